@@ -1,0 +1,58 @@
+use clap::Args;
+
+use super::flags::{ScenarioFlags, VaryFlags};
+use super::output::{Format, OutputFlags};
+use super::{Answer, table};
+use crate::error::Result;
+use crate::report::{Point, Sweep, best, describe};
+use crate::theory;
+
+/// T̂ and Ĉ alone, with no simulation
+#[derive(Args)]
+#[command(
+    after_help = "Example:\n  kofn estimate -n 20 -k 3 --lambda 1 --service pareto:scale=1,shape=2.2 --vary r=3..20"
+)]
+pub struct Estimate {
+    #[command(flatten)]
+    scenario: ScenarioFlags,
+    #[command(flatten)]
+    vary: VaryFlags,
+    #[command(flatten)]
+    threads: super::flags::ThreadFlags,
+    #[command(flatten)]
+    output: OutputFlags,
+}
+
+impl Estimate {
+    pub fn execute(self) -> Result<Answer> {
+        let scenario = self.vary.apply(self.scenario.scenario()?)?;
+        let output = self.output.open(self.scenario.path.as_deref())?;
+        let sweep = self.threads.with_runner(self.output.quiet, |runner| runner.estimate(&scenario))?;
+        output.deliver(|format| match format {
+            Format::Table => to_table(&sweep),
+            Format::Json => sweep.to_json(),
+            Format::Csv => sweep.to_csv(),
+        })?;
+        output.warn(sweep.warnings.iter().map(|warning| (String::new(), warning)));
+        Ok(Answer::Yes)
+    }
+}
+
+fn to_table(sweep: &Sweep<theory::Estimate>) -> String {
+    let is_best =
+        best::mark(&sweep.keys, sweep.points.iter().map(|p| (&p.labels[..], p.result().ok().and_then(|e| e.t_hat()))));
+    let header = sweep.keys.iter().map(|key| describe::symbol(key)).chain(["T̂", "Ĉ", ""].map(String::from)).collect();
+    let row = |(point, is_best): (&Point<theory::Estimate>, bool)| {
+        let cells = match point.result() {
+            Ok(estimate) => [
+                table::estimate(estimate.t_hat(), 7),
+                table::estimate(estimate.c_hat(), 7),
+                if is_best { "least T̂" } else { "" }.into(),
+            ],
+            Err(error) => [String::new(), String::new(), format!("invalid: {error}")],
+        };
+        point.labels.iter().map(describe::label).chain(cells).collect()
+    };
+    let rows: Vec<Vec<String>> = [header].into_iter().chain(sweep.points.iter().zip(is_best).map(row)).collect();
+    format!("{}\n\n{}", describe::system(&sweep.scenario), table::align(&rows, |column| column == sweep.keys.len() + 2))
+}

@@ -1,0 +1,194 @@
+//! The flags that several commands share.
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use clap::{Args, ValueEnum};
+use indicatif::{ProgressBar, ProgressStyle};
+
+use crate::error::{Error, Result};
+use crate::scenario::{MAX_BYTES, Scenario};
+use crate::{Engine, Runner, io};
+
+#[derive(Args)]
+#[command(allow_negative_numbers = true, next_help_heading = "Scenario")]
+pub struct ScenarioFlags {
+    /// A JSON file, or - for standard input. Flags override it, or stand in for it
+    #[arg(value_name = "SCENARIO")]
+    pub path: Option<PathBuf>,
+    /// Servers
+    #[arg(short)]
+    n: Option<String>,
+    /// Servers that a job is forked to [default: r]
+    #[arg(long)]
+    r_f: Option<String>,
+    /// The most tasks of a job that start [default: r_f, or else n]
+    #[arg(short)]
+    r: Option<String>,
+    /// Tasks that finish a job
+    #[arg(short)]
+    k: Option<String>,
+    /// Poisson arrivals at this rate; at 0, jobs never meet
+    #[arg(long, visible_alias = "lambda", value_name = "λ", conflicts_with = "load")]
+    arrival_rate: Option<String>,
+    /// Poisson arrivals at this share of capacity
+    #[arg(long, value_name = "SHARE")]
+    load: Option<String>,
+    /// Task times, such as exponential:rate=1,shift=1, or a model's file
+    #[arg(long, value_name = "DISTRIBUTION")]
+    service: Option<String>,
+    /// fcfs or gang, with options such as gang:release=task [default: fcfs]
+    #[arg(long)]
+    policy: Option<String>,
+    /// [default: 1]
+    #[arg(long)]
+    seed: Option<String>,
+    /// Measure this many jobs in all
+    #[arg(long, value_name = "COUNT", conflicts_with = "precision")]
+    jobs: Option<String>,
+    /// Run until the 95% half-width is this share of the value [default: 0.01]
+    #[arg(long, value_name = "SHARE")]
+    precision: Option<String>,
+    /// Set any key of the scenario, such as run.metric=latency.p99
+    #[arg(long, value_name = "KEY=VALUE")]
+    set: Vec<String>,
+}
+
+impl ScenarioFlags {
+    pub fn scenario(&self) -> Result<Scenario> {
+        let mut scenario = match &self.path {
+            None => Scenario::new(),
+            Some(path) if path == Path::new("-") => {
+                Scenario::parse(&read_input(path, MAX_BYTES)?, Path::new(""), STANDARD_INPUT)?
+            }
+            Some(path) => Scenario::from_file(path)?,
+        };
+        let flags = [
+            ("n", &self.n),
+            ("r_f", &self.r_f),
+            ("r", &self.r),
+            ("k", &self.k),
+            ("arrival_rate", &self.arrival_rate),
+            ("load", &self.load),
+            ("service", &self.service),
+            ("policy", &self.policy),
+            ("run.seed", &self.seed),
+            ("run.jobs", &self.jobs),
+            ("run.precision", &self.precision),
+        ];
+        let mut settings: Vec<(&str, &str)> =
+            flags.iter().filter_map(|(key, value)| Some((*key, value.as_deref()?))).collect();
+        for setting in &self.set {
+            settings.push(assignment("--set", setting, "run.metric=latency.p99")?);
+        }
+        for (key, value) in in_order(settings)? {
+            scenario = scenario.set(key, value)?;
+        }
+        Ok(scenario)
+    }
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Scenario")]
+pub struct VaryFlags {
+    /// Sweep a key over 3..20, 0.1..2:0.1, a,b,c or a JSON list. It joins the scenario's sweep
+    #[arg(long, value_name = "KEY=VALUES")]
+    vary: Vec<String>,
+}
+
+impl VaryFlags {
+    pub fn apply(&self, scenario: Scenario) -> Result<Scenario> {
+        let axes: Vec<(&str, &str)> =
+            self.vary.iter().map(|axis| assignment("--vary", axis, "r=3..20")).collect::<Result<_>>()?;
+        in_order(axes.clone())?;
+        axes.into_iter().try_fold(scenario, |scenario, (key, values)| scenario.vary(key, values))
+    }
+}
+
+fn assignment<'a>(flag: &str, text: &'a str, example: &str) -> Result<(&'a str, &'a str)> {
+    let (key, value) = text
+        .split_once('=')
+        .ok_or_else(|| Error::input(format!("`{text}` has no =; write it like {example}")).at(flag))?;
+    Ok((key.trim(), value))
+}
+
+/// Puts each key before its parts, and refuses one that would undo another.
+fn in_order<'a>(mut settings: Vec<(&'a str, &'a str)>) -> Result<Vec<(&'a str, &'a str)>> {
+    settings.sort_by_key(|(key, _)| key.matches('.').count());
+    for (i, (key, _)) in settings.iter().enumerate() {
+        if let Some((other, _)) = settings[..i].iter().find(|(other, _)| crate::scenario::displaces(key, other)) {
+            return Err(Error::input(format!("would undo the flag that gives `{other}`; keep one of them")).at(key));
+        }
+    }
+    Ok(settings)
+}
+
+const STANDARD_INPUT: &str = "standard input";
+
+/// The text of a file, or of standard input for `-`.
+pub fn read_input(path: &Path, limit: u64) -> Result<String> {
+    match path == Path::new("-") {
+        true => io::read_text(std::io::stdin(), limit).map_err(|error| error.at(STANDARD_INPUT)),
+        false => io::read_file(path, limit),
+    }
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Execution")]
+pub struct ExecutionFlags {
+    #[command(flatten)]
+    threads: ThreadFlags,
+    /// auto takes the recursion wherever it applies
+    #[arg(long, value_enum, default_value = "auto")]
+    engine: EngineName,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum EngineName {
+    Auto,
+    Event,
+    Recursion,
+}
+
+impl ExecutionFlags {
+    pub fn with_runner<T>(&self, quiet: bool, work: impl FnOnce(Runner) -> T) -> T {
+        let engine = match self.engine {
+            EngineName::Auto => Engine::Auto,
+            EngineName::Event => Engine::Event,
+            EngineName::Recursion => Engine::Recursion,
+        };
+        self.threads.with_runner(quiet, |runner| work(runner.engine(engine)))
+    }
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Execution")]
+pub struct ThreadFlags {
+    /// Threads to use; no result depends on it [default: all cores]
+    #[arg(long, value_name = "COUNT")]
+    threads: Option<std::num::NonZeroUsize>,
+}
+
+impl ThreadFlags {
+    /// Does `work` with a bar of its progress, which shows only on a terminal.
+    pub fn with_runner<T>(&self, quiet: bool, work: impl FnOnce(Runner) -> T) -> T {
+        const STEPS: u64 = 10_000;
+        /// Quick answers need no bar.
+        const PATIENCE: Duration = Duration::from_millis(300);
+        let bar = if quiet { ProgressBar::hidden() } else { ProgressBar::new(STEPS) };
+        let style = ProgressStyle::with_template("{bar:40} {percent:>3}%  {elapsed} so far, ETA {eta}");
+        bar.set_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()));
+        let mut runner = Runner::new().threads(self.threads.map_or(0, usize::from));
+        if !bar.is_hidden() {
+            let (bar, start) = (bar.clone(), std::time::Instant::now());
+            runner = runner.progress(move |share| {
+                if start.elapsed() > PATIENCE {
+                    bar.set_position((share * STEPS as f64) as u64);
+                }
+            });
+        }
+        let result = work(runner);
+        bar.finish_and_clear();
+        result
+    }
+}

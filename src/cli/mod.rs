@@ -1,0 +1,65 @@
+//! The command line.
+
+mod estimate;
+mod flags;
+mod output;
+mod plot;
+mod run;
+mod sweep;
+mod table;
+
+use std::io::Write;
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+use crate::error::ErrorKind;
+
+/// Latency and cost of fork-join coded computation.
+///
+/// A job is forked to r_f of n servers, r of its tasks run, and any k of them finish it.
+#[derive(Parser)]
+#[command(name = "kofn", version, max_term_width = 110)]
+#[command(after_help = "Exit status: 0 answered, 1 the run failed, 2 bad input, 3 the answer is no (unstable).")]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    Run(run::Run),
+    Sweep(sweep::Sweep),
+    Estimate(estimate::Estimate),
+    Plot(plot::Plot),
+}
+
+/// How a command that ran to its end came out.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+enum Answer {
+    Yes,
+    No,
+}
+
+/// Runs the command that the program's arguments name.
+pub fn main() -> ExitCode {
+    let result = match Cli::parse().command {
+        Command::Run(command) => command.execute(),
+        Command::Sweep(command) => command.execute(),
+        Command::Estimate(command) => command.execute(),
+        Command::Plot(command) => command.execute(),
+    };
+    ExitCode::from(match result {
+        Ok(Answer::Yes) => 0,
+        Ok(Answer::No) => 3,
+        Err(error) => {
+            tell("error", &error);
+            if error.kind() == ErrorKind::Input { 2 } else { 1 }
+        }
+    })
+}
+
+/// Writes a line to standard error. If that is closed, there is nobody to tell.
+fn tell(kind: &str, message: impl std::fmt::Display) {
+    let _ = writeln!(std::io::stderr(), "{kind}: {message}");
+}

@@ -1,0 +1,66 @@
+use std::path::PathBuf;
+
+use clap::{Args, ValueEnum};
+
+use super::Answer;
+use super::flags::read_input;
+use super::output::Picture;
+use crate::error::Result;
+use crate::io::MEGABYTE;
+
+/// Draw saved results again
+#[derive(Args)]
+#[command(after_help = "Example:\n  kofn plot results.json --x cost.mean --y latency.p99 --out tradeoff.svg")]
+pub struct Plot {
+    /// The JSON of run, sweep or estimate, or - for standard input
+    results: PathBuf,
+    /// The picture, as .svg or .png
+    #[arg(long, value_name = "FILE")]
+    out: PathBuf,
+    /// A varied key or a metric [default: the first varied key]
+    #[arg(long, value_name = "NAME")]
+    x: Option<String>,
+    /// A varied key or a metric [default: the scenario's run.metric]
+    #[arg(long, value_name = "NAME")]
+    y: Option<String>,
+    /// A curve for each of its values [default: the second varied key]
+    #[arg(long, value_name = "NAME")]
+    series: Option<String>,
+    /// A panel for each of its values [default: the other varied keys]
+    #[arg(long, value_name = "NAME")]
+    panel: Option<String>,
+    /// The axes that are logarithmic [default: y, if it spans a factor of ten]
+    #[arg(long, value_name = "AXES", value_enum, value_delimiter = ',')]
+    log: Vec<Log>,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum Log {
+    X,
+    Y,
+    None,
+}
+
+impl Plot {
+    pub fn execute(self) -> Result<Answer> {
+        let picture = Picture::open(&self.out, Some(&self.results))?;
+        let text = read_input(&self.results, 4096 * MEGABYTE)?;
+        let mut plot = crate::Plot::from_json(&text).map_err(|error| error.at(self.results.display()))?;
+        type Choose = fn(crate::Plot, &str) -> crate::Plot;
+        let choices: [(_, Choose); 4] = [
+            (self.x, crate::Plot::x),
+            (self.y, crate::Plot::y),
+            (self.series, crate::Plot::series),
+            (self.panel, crate::Plot::panel),
+        ];
+        for (name, choose) in choices {
+            if let Some(name) = name {
+                plot = choose(plot, &name);
+            }
+        }
+        if !self.log.is_empty() {
+            plot = plot.log(self.log.contains(&Log::X), self.log.contains(&Log::Y));
+        }
+        picture.draw(&plot).map(|()| Answer::Yes)
+    }
+}

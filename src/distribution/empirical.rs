@@ -1,0 +1,38 @@
+use super::{Distribution, sample_by_fill};
+use crate::random::{Rng, pick};
+
+/// Each of a list of measured times, with equal probability.
+#[derive(Debug)]
+pub struct Empirical {
+    /// Sorted, so that the order of a file's rows changes no result.
+    samples: Vec<f64>,
+}
+
+impl Distribution for Empirical {
+    fn sample(&self, rng: &mut Rng) -> f64 {
+        sample_by_fill(self, rng)
+    }
+
+    fn survival(&self, t: f64) -> f64 {
+        let above = self.samples.len() - self.samples.partition_point(|&sample| sample <= t);
+        above as f64 / self.samples.len() as f64
+    }
+
+    fn breakpoints(&self) -> Vec<f64> {
+        self.samples.clone()
+    }
+
+    fn fill(&self, values: &mut [f64]) {
+        for value in values {
+            *value = self.samples[pick(*value, self.samples.len())];
+        }
+    }
+}
+
+impl Empirical {
+    /// `samples` holds at least one time.
+    pub fn new(mut samples: Vec<f64>) -> Self {
+        samples.sort_unstable_by(f64::total_cmp);
+        Self { samples }
+    }
+}

@@ -1,0 +1,93 @@
+use std::sync::Arc;
+
+use super::{Deterministic, Distribution, Exponential, sample_by_fill};
+use crate::random::Rng;
+use crate::simd;
+
+/// A distribution as a scenario uses it: X = shift + factor × draw.
+#[derive(Debug, Clone)]
+pub struct Law {
+    draw: Arc<dyn Distribution>,
+    family: Family,
+    factor: f64,
+    shift: f64,
+}
+
+/// The families that theory has special results for.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Family {
+    Deterministic,
+    Exponential,
+    ShiftedExponential,
+    Other,
+}
+
+impl Law {
+    pub fn new(draw: impl Distribution + 'static) -> Self {
+        Self::shared(Arc::new(draw))
+    }
+
+    pub fn shared(draw: Arc<dyn Distribution>) -> Self {
+        Self { draw, family: Family::Other, factor: 1.0, shift: 0.0 }
+    }
+
+    pub fn constant(value: f64) -> Self {
+        Self { family: Family::Deterministic, ..Self::new(Deterministic { value }) }
+    }
+
+    pub fn exponential(mean: f64) -> Self {
+        Self { family: Family::Exponential, ..Self::new(Exponential { mean }) }
+    }
+
+    /// shift + factor × X.
+    pub fn transformed(self, factor: f64, shift: f64) -> Self {
+        if factor == 0.0 {
+            return Self::constant(shift);
+        }
+        let family = match self.family {
+            Family::Exponential if shift > 0.0 => Family::ShiftedExponential,
+            same => same,
+        };
+        Self { draw: self.draw, family, factor: factor * self.factor, shift: shift + factor * self.shift }
+    }
+
+    pub fn family(&self) -> Family {
+        self.family
+    }
+}
+
+impl Distribution for Law {
+    fn sample(&self, rng: &mut Rng) -> f64 {
+        sample_by_fill(self, rng)
+    }
+
+    fn survival(&self, t: f64) -> f64 {
+        if t < self.shift {
+            return 1.0;
+        }
+        self.draw.survival(((t - self.shift) / self.factor).clamp(f64::MIN_POSITIVE, f64::MAX))
+    }
+
+    fn tail_index(&self) -> Option<f64> {
+        self.draw.tail_index()
+    }
+
+    fn breakpoints(&self) -> Vec<f64> {
+        let mut points = self.draw.breakpoints();
+        points.push(0.0);
+        points.iter_mut().for_each(|t| *t = self.shift + self.factor * *t);
+        points
+    }
+
+    fn fill(&self, values: &mut [f64]) {
+        self.draw.fill(values);
+        let Self { factor, shift, .. } = *self;
+        if (factor, shift) != (1.0, 0.0) {
+            simd::map(
+                values,
+                #[inline(always)]
+                move |draw| shift + factor * draw,
+            );
+        }
+    }
+}

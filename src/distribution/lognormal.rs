@@ -1,0 +1,37 @@
+use super::{Distribution, sample_by_fill};
+use crate::random::{Rng, companion, math};
+use crate::simd;
+
+/// ln X is normal, with mean `mu` and standard deviation `sigma`.
+#[derive(Debug)]
+pub struct Lognormal {
+    pub mu: f64,
+    pub sigma: f64,
+}
+
+impl Distribution for Lognormal {
+    fn sample(&self, rng: &mut Rng) -> f64 {
+        sample_by_fill(self, rng)
+    }
+
+    fn survival(&self, t: f64) -> f64 {
+        0.5 * statrs::function::erf::erfc((t.ln() - self.mu) / (self.sigma * std::f64::consts::SQRT_2))
+    }
+
+    fn fill(&self, values: &mut [f64]) {
+        let Self { mu, sigma } = *self;
+        simd::map(
+            values,
+            #[inline(always)]
+            move |u| math::exp(mu + sigma * math::normal(u, companion(u))),
+        );
+    }
+}
+
+impl Lognormal {
+    /// From the mean and standard deviation of X itself.
+    pub fn with_moments(mean: f64, sd: f64) -> Self {
+        let variance = (sd / mean).powi(2).ln_1p();
+        Self { mu: mean.ln() - variance / 2.0, sigma: variance.sqrt() }
+    }
+}

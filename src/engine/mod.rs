@@ -1,0 +1,68 @@
+//! Simulation: two engines that give the same outcomes, and what it takes to run them to an answer.
+
+#[cfg(test)]
+mod agreement;
+mod event;
+mod plan;
+mod recursion;
+mod replications;
+mod saturation;
+mod stopping;
+mod tally;
+mod workload;
+
+use std::fmt;
+
+pub use plan::{Length, Plan, Settings, Traffic};
+pub use replications::Replications;
+pub use saturation::Saturation;
+pub use stopping::{Measurement, Shortfall, measure};
+pub use workload::Workload;
+
+use crate::error::Result;
+use crate::simd::Lanes;
+
+/// Which engine simulates. Given the same scenario, the two see the same jobs.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Engine {
+    /// The recursion wherever it applies.
+    #[default]
+    Auto,
+    /// A discrete-event simulation of the scheduler.
+    Event,
+    /// A recursion over jobs, many times faster.
+    Recursion,
+}
+
+impl Engine {
+    /// The engine that `Auto` stands for.
+    pub(crate) fn resolved(self) -> Self {
+        if self == Self::Auto { Self::Recursion } else { self }
+    }
+}
+
+impl fmt::Display for Engine {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Auto => "auto",
+            Self::Event => "event",
+            Self::Recursion => "recursion",
+        })
+    }
+}
+
+/// One job of each replication in a block.
+#[derive(Debug, Clone, Copy, Default)]
+struct Outcomes {
+    latency: Lanes,
+    wait: Lanes,
+    cost: Lanes,
+    waste: Lanes,
+}
+
+/// A block of replications, one to a lane.
+trait Simulator: Send {
+    /// Follows the next jobs to their ends, in order of arrival. Only the first `lanes` must advance.
+    fn simulate(&mut self, jobs: &mut [Outcomes], lanes: usize) -> Result<()>;
+}

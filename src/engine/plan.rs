@@ -1,0 +1,125 @@
+//! How many replications, how long a warm-up and how short a run may be, from the scenario alone.
+
+use crate::metric::Metric;
+use crate::system::{Discipline, System};
+use crate::theory::{OrderStatistic, one_job_can_block};
+
+/// The warm-up, in relaxation times. It leaves an M/M/1 queue's mean 0.007% short; half of it, 0.3%.
+const WARMUP_RELAXATIONS: f64 = 6.0;
+/// With fewer relaxation times than this in all, the means of replications are too skewed.
+const LEAST_RELAXATIONS: f64 = 300.0;
+/// Stands in for E[Y²] / E[Y]² where that is infinite.
+const WILD_VARIABILITY: f64 = 100.0;
+
+/// What a scenario's `run` asks for.
+#[derive(Debug, Clone)]
+pub struct Settings {
+    pub seed: u64,
+    pub length: Length,
+    pub metric: Metric,
+    pub quantiles: Vec<f64>,
+    pub warmup: Option<u64>,
+    pub replications: Option<usize>,
+    pub batch: Option<u64>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Length {
+    Jobs(u64),
+    Precision { target: f64, max_jobs: u64 },
+}
+
+impl Length {
+    pub const DEFAULT_PRECISION: f64 = 0.01;
+    pub const DEFAULT_MAX_JOBS: u64 = 200_000_000;
+
+    /// The most jobs that may be measured.
+    pub fn most_jobs(self) -> u64 {
+        match self {
+            Self::Jobs(jobs) | Self::Precision { max_jobs: jobs, .. } => jobs,
+        }
+    }
+}
+
+/// How jobs meet.
+#[derive(Debug, Clone, Copy)]
+pub enum Traffic {
+    /// `load` is the arrival rate over capacity, and `variability` is E[A²] / E[A]² of the gaps.
+    Steady { load: f64, variability: f64 },
+    /// So many jobs at a time, into an empty system.
+    Batches(u64),
+}
+
+#[derive(Debug, Clone, Copy)]
+pub struct Plan {
+    pub replications: usize,
+    /// Jobs in each replication.
+    pub warmup: u64,
+    /// The warm-up that this system should have.
+    pub wanted_warmup: u64,
+    /// With fewer measured jobs in all, intervals cannot be trusted.
+    pub least_jobs: u64,
+    /// A run to a precision takes its first look after so many jobs.
+    pub first_round: u64,
+    /// Roughly how many jobs are worth one independent job.
+    pub memory: f64,
+    /// Jobs are measured in multiples of this.
+    pub batch: u64,
+}
+
+impl Plan {
+    /// `job` is X(k:r).
+    pub fn new(system: &System, job: &OrderStatistic, traffic: Traffic, settings: &Settings) -> Self {
+        let (batch, memory, wanted_warmup) = match traffic {
+            Traffic::Batches(batch) => (batch, 0.0, 0),
+            Traffic::Steady { load, variability } => {
+                let (queue, whole) = relaxation(system, job, load, variability);
+                (1, queue, 100u64.saturating_add((WARMUP_RELAXATIONS * whole) as u64))
+            }
+        };
+        let most_jobs = settings.length.most_jobs();
+
+        // Every replication pays for its own warm-up and its own servers.
+        let burden = (wanted_warmup.max(batch) as f64 * system.r_f as f64).max(16.0 * system.n as f64);
+        let affordable = if burden < 2e6 { 32 } else { 16 };
+        let replications = settings.replications.unwrap_or(most_jobs.div_ceil(batch).clamp(2, affordable) as usize);
+
+        let warmup_budget = most_jobs.max(Length::DEFAULT_MAX_JOBS) / replications as u64;
+        let warmup = settings.warmup.unwrap_or(wanted_warmup.min(warmup_budget));
+
+        let queues = matches!(traffic, Traffic::Steady { .. }) && one_job_can_block(system);
+        let least = (LEAST_RELAXATIONS * memory).max(100.0 * rarity(job, queues)).max(16.0 * batch as f64);
+        let least_jobs = (least as u64).max(1000);
+        // Enough for a p999, unless jobs are so wide that it would be felt.
+        let first_round = least_jobs.max((20_000_000 / system.r_f as u64).clamp(1024, 1 << 17));
+        Self { replications, warmup, wanted_warmup, least_jobs, first_round, memory, batch }
+    }
+}
+
+/// The jobs that it takes one queue, and the whole system, to forget their state.
+///
+/// The first is that of an M/M/1 queue, ρ / (1 − √ρ)², scaled as in heavy traffic.
+fn relaxation(system: &System, job: &OrderStatistic, load: f64, gap_variability: f64) -> (f64, f64) {
+    let tamed = |variability: f64| if variability.is_finite() { variability } else { WILD_VARIABILITY };
+    let service = tamed(job.variability());
+    let burstiness = ((service + tamed(gap_variability) - 2.0) / 2.0).max(0.5);
+    let queue = burstiness * load / (1.0 - load.sqrt()).powi(2);
+
+    let side_by_side = system.n as f64 / system.r as f64;
+    let (queues, filling) = match system.discipline {
+        _ if system.is_grouped() => (system.groups() as f64, side_by_side),
+        Discipline::Gang { .. } => (1.0, side_by_side),
+        // A choice of servers shortens the queues, but they fill only as fast as work is left over.
+        Discipline::Fcfs { .. } => (system.n as f64 / system.r_f as f64, side_by_side / (1.0 - load)),
+    };
+    (queue, queues * queue + service * filling * load)
+}
+
+/// The jobs that it takes to see one of those that decide the mean latency.
+///
+/// A job adds its run time to its own latency and, if it `blocks` a queue, the square of it to others'.
+fn rarity(job: &OrderStatistic, blocks: bool) -> f64 {
+    let ratio = if blocks { (job.norm(4) / job.norm(2)).powi(4) } else { job.variability() };
+    // No run is long enough for an infinite moment. The report warns of those.
+    if ratio.is_finite() { ratio } else { WILD_VARIABILITY }
+}

@@ -1,0 +1,139 @@
+//! The recursion under gang: a job starts when it has arrived and r servers are free.
+
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+
+use fearless_simd::prelude::*;
+
+use super::select::Selector;
+use super::{Job, Outcomes, Queues};
+use crate::random::pick;
+use crate::simd::{LANES, Lanes, Vector};
+use crate::system::{Release, System};
+
+/// Past this many places, a heap in each lane beats sorted rows.
+const MAX_SORTED: usize = 192;
+
+pub struct Gang {
+    free: FreeTimes,
+    /// The places that a job takes: r if they are servers, 1 if they are sets of r.
+    taken: usize,
+    release: Release,
+    k: usize,
+    kth_time: Selector,
+}
+
+/// When each place comes free.
+enum FreeTimes {
+    /// Sets of r servers, each with its own queue.
+    Groups(Vec<Lanes>),
+    Sorted(Vec<Lanes>),
+    /// The bits of times, which are not negative and so sort as their bits do.
+    Heaps(Box<[BinaryHeap<Reverse<u64>>; LANES]>),
+}
+
+impl Gang {
+    pub fn new(system: &System, release: Release) -> Self {
+        // A group's next job needs all r of its servers, so it gains nothing from an early release.
+        let by_server = release == Release::Task && !system.is_grouped();
+        let (places, taken) = if by_server { (system.n, system.r) } else { (system.groups(), 1) };
+        let free = if system.is_grouped() && places > 1 {
+            FreeTimes::Groups(vec![Lanes::ZERO; places])
+        } else if places <= MAX_SORTED {
+            FreeTimes::Sorted(vec![Lanes::ZERO; places])
+        } else {
+            FreeTimes::Heaps(Box::new(std::array::from_fn(|_| vec![Reverse(0); places].into())))
+        };
+        Self { free, taken, release, k: system.k, kth_time: Selector::new(system.k, system.r) }
+    }
+
+    /// Takes the places that come free first, gives them back when the job has used them, and returns its start.
+    #[inline(always)]
+    fn occupy<S: Simd>(&mut self, simd: S, arrival: Vector<S>, run_time: Vector<S>, job: Job<'_>) -> Vector<S> {
+        let taken = self.taken;
+        match &mut self.free {
+            FreeTimes::Groups(free) => {
+                let mut start = arrival.to_array();
+                for (lane, start) in start.iter_mut().enumerate() {
+                    let group = pick(job.placements[0].0[lane], free.len());
+                    *start = start.max(free[group].0[lane]);
+                    free[group].0[lane] = *start + run_time[lane];
+                }
+                Vector::load_array(simd, start)
+            }
+            FreeTimes::Sorted(free) => {
+                let start = arrival.max(free[taken - 1].load(simd));
+                for place in (0..taken).rev() {
+                    let used = if taken == 1 { run_time } else { run_time.min(job.times[place].load(simd)) };
+                    insert(simd, &mut free[place..], start + used);
+                }
+                start
+            }
+            FreeTimes::Heaps(heaps) => {
+                let mut start = arrival.to_array();
+                for (lane, (heap, start)) in heaps.iter_mut().zip(&mut start).enumerate() {
+                    let last = (0..taken).filter_map(|_| heap.pop()).last();
+                    *start = start.max(last.map_or(0.0, |Reverse(bits)| f64::from_bits(bits)));
+                    for time in &job.times[..taken] {
+                        let used = if taken == 1 { run_time[lane] } else { run_time[lane].min(time.0[lane]) };
+                        heap.push(Reverse((*start + used).to_bits()));
+                    }
+                }
+                Vector::load_array(simd, start)
+            }
+        }
+    }
+}
+
+/// Drops the first of `sorted`, and puts `value` in its place in the order.
+#[inline(always)]
+fn insert<S: Simd>(simd: S, sorted: &mut [Lanes], value: Vector<S>) {
+    let mut carried = value;
+    for i in 1..sorted.len() {
+        let next = sorted[i].load(simd);
+        sorted[i - 1].store(carried.min(next));
+        carried = value.max(next);
+    }
+    sorted[sorted.len() - 1].store(carried);
+}
+
+impl Queues for Gang {
+    fn random_slots(&self) -> (usize, usize) {
+        (usize::from(matches!(self.free, FreeTimes::Groups(_))), 0)
+    }
+
+    #[inline(always)]
+    fn serve<S: Simd>(&mut self, simd: S, arrival: Vector<S>, job: Job<'_>, outcome: &mut Outcomes) -> Vector<S> {
+        let run_time = self.kth_time.select(simd, job.times);
+        let start = self.occupy(simd, arrival, run_time, job);
+
+        let (mut running, mut idle) = (Vector::splat(simd, 0.0), Vector::splat(simd, 0.0));
+        for time in job.times {
+            let ran = time.load(simd).min(run_time);
+            running += ran;
+            idle += run_time - ran;
+        }
+        let unused = run_time * (job.times.len() - self.k) as f64;
+        let (cost, waste) = match self.release {
+            Release::Job => (running + idle, unused + idle),
+            Release::Task => (running, unused),
+        };
+        outcome.latency.store(start - arrival + run_time);
+        outcome.wait.store(start - arrival);
+        outcome.cost.store(cost);
+        outcome.waste.store(waste);
+        start + run_time
+    }
+
+    fn rebase(&mut self, elapsed: &Lanes) {
+        match &mut self.free {
+            FreeTimes::Groups(free) | FreeTimes::Sorted(free) => super::rebase(free, elapsed),
+            FreeTimes::Heaps(heaps) => {
+                for (heap, elapsed) in heaps.iter_mut().zip(elapsed.0) {
+                    let earlier = |Reverse(bits)| Reverse((f64::from_bits(bits) - elapsed).max(0.0).to_bits());
+                    *heap = std::mem::take(heap).into_iter().map(earlier).collect();
+                }
+            }
+        }
+    }
+}

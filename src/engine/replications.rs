@@ -1,0 +1,155 @@
+//! Independent replications that advance in rounds, a block of lanes to a thread.
+
+use rayon::prelude::*;
+
+use super::tally::Tally;
+use super::{Engine, Outcomes, Simulator, Workload, event, recursion};
+use crate::error::Result;
+use crate::metric::{Metric, Statistic};
+use crate::simd::{LANES, Lanes};
+use crate::stats::{Histogram, Interval, Quantiles, Totals};
+
+/// Jobs that a block simulates between two visits to its tally.
+const CHUNK: u64 = 96;
+/// Tasks that a lane simulates between two reports of progress.
+const TASKS_PER_TICK: u64 = 1 << 16;
+
+/// Told the number of jobs simulated since it was last called.
+pub type Tick<'a> = &'a (dyn Fn(u64) + Sync);
+
+pub struct Replications {
+    workload: Workload,
+    count: usize,
+    blocks: Vec<Block>,
+}
+
+struct Block {
+    simulator: Box<dyn Simulator>,
+    first_replication: usize,
+    lanes: usize,
+    next_job: u64,
+    tally: Box<Tally>,
+    last_wait: Lanes,
+}
+
+impl Replications {
+    pub fn new(workload: Workload, engine: Engine, count: usize) -> Self {
+        let block = |first_replication: usize| {
+            let lanes = LANES.min(count - first_replication);
+            let simulator = match engine.resolved() {
+                Engine::Event => Box::new(event::Events::new(&workload, first_replication, lanes)),
+                _ => recursion::build(&workload, first_replication),
+            };
+            Block { simulator, first_replication, lanes, next_job: 0, tally: Box::default(), last_wait: Lanes::ZERO }
+        };
+        let blocks = (0..count).step_by(LANES).map(block).collect();
+        Self { workload, count, blocks }
+    }
+
+    /// Simulates `jobs` in each replication, and does not measure them.
+    pub(super) fn warm_up(&mut self, jobs: u64, tick: Tick<'_>) -> Result<()> {
+        self.on_blocks(|block, workload| block.advance(workload, jobs, block.lanes, false, tick))
+    }
+
+    /// Measures `jobs` more in all, rounded up to whole batches and shared out as evenly as can be.
+    ///
+    /// After a round that could not be shared equally, the replications are out of step: it must be the last.
+    pub(super) fn measure(&mut self, jobs: u64, tick: Tick<'_>) -> Result<()> {
+        let batch = self.workload.batch.unwrap_or(1);
+        let (batches, count) = (jobs.div_ceil(batch), self.count as u64);
+        self.on_blocks(|block, workload| {
+            block.advance(workload, batches / count * batch, block.lanes, true, tick)?;
+            match ((batches % count) as usize).saturating_sub(block.first_replication) {
+                0 => Ok(()),
+                lanes => block.advance(workload, batch, lanes.min(block.lanes), true, tick),
+            }
+        })
+    }
+
+    fn on_blocks(&mut self, work: impl Fn(&mut Block, &Workload) -> Result<()> + Sync) -> Result<()> {
+        // Collected first, so that the error is the first block's and not the fastest thread's.
+        let results: Vec<_> =
+            self.blocks.par_iter_mut().with_max_len(1).map(|block| work(block, &self.workload)).collect();
+        results.into_iter().collect()
+    }
+
+    /// The jobs measured so far, in all replications.
+    pub fn jobs(&self) -> u64 {
+        self.each(|block| block.tally.jobs).sum::<f64>() as u64
+    }
+
+    pub fn count(&self) -> usize {
+        self.count
+    }
+
+    /// One number from each replication, in order.
+    fn each(&self, lanes: impl Fn(&Block) -> Lanes) -> impl Iterator<Item = f64> {
+        self.blocks.iter().flat_map(move |block| lanes(block).0).take(self.count)
+    }
+
+    /// The wait of the latest job of each replication.
+    pub(super) fn last_waits(&self) -> Vec<f64> {
+        self.each(|block| block.last_wait).collect()
+    }
+
+    fn totals(&self, sum: impl Fn(&Tally) -> Lanes, count: impl Fn(&Tally) -> Lanes) -> Interval {
+        self.each(|block| sum(&block.tally)).zip(self.each(|block| count(&block.tally))).collect::<Totals>().interval()
+    }
+
+    fn quantiles(&self, histogram: impl Fn(&Tally) -> &Histogram) -> Quantiles<'_> {
+        Quantiles::new(self.blocks.iter().map(|block| histogram(&block.tally)).collect(), self.count)
+    }
+
+    pub fn latencies(&self) -> Quantiles<'_> {
+        self.quantiles(|tally| &tally.latencies)
+    }
+
+    /// The mean number of occupied servers, from a batch's first arrival to its last finish.
+    pub fn occupied_in_batch(&self) -> Interval {
+        self.totals(|tally| tally.sums.cost, Tally::makespans)
+    }
+
+    /// `None` if the jobs so far cannot tell, or if it is not a matter of single jobs or batches.
+    pub fn estimate(&self, metric: Metric) -> Option<Interval> {
+        let per_job = |sum: fn(&Tally) -> Lanes| Some(self.totals(sum, |tally| tally.jobs));
+        match metric {
+            Metric::Latency(Statistic::Mean) => per_job(|tally| tally.sums.latency),
+            Metric::Wait(Statistic::Mean) => per_job(|tally| tally.sums.wait),
+            Metric::Cost => per_job(|tally| tally.sums.cost),
+            Metric::Waste => per_job(|tally| tally.sums.waste),
+            Metric::Makespan => {
+                per_job(Tally::makespans).zip(self.workload.batch).map(|(mean, batch)| mean.map(|t| t * batch as f64))
+            }
+            Metric::Latency(Statistic::Quantile(level)) => self.latencies().at(level),
+            Metric::Wait(Statistic::Quantile(level)) => self.quantiles(|tally| &tally.waits).at(level),
+            Metric::Utilization | Metric::Capacity | Metric::SuccessRate => None,
+        }
+    }
+}
+
+impl Block {
+    fn advance(&mut self, workload: &Workload, jobs: u64, lanes: usize, measured: bool, tick: Tick<'_>) -> Result<()> {
+        let mut outcomes = [Outcomes::default(); CHUNK as usize];
+        let mut gaps = [Lanes::ZERO; CHUNK as usize];
+        let (end, mut reported) = (self.next_job + jobs, self.next_job);
+        while self.next_job < end {
+            let count = CHUNK.min(end - self.next_job) as usize;
+            let outcomes = &mut outcomes[..count];
+            self.simulator.simulate(outcomes, lanes)?;
+            if measured {
+                self.tally.record(outcomes, lanes);
+                if workload.batch.is_some() {
+                    workload.fill_gaps(self.first_replication, self.next_job, &mut gaps[..count])?;
+                    self.tally.record_batches(&gaps, outcomes, lanes);
+                }
+            }
+            self.last_wait = outcomes[count - 1].wait;
+            self.next_job += count as u64;
+            if self.next_job == end || (self.next_job - reported) * workload.system.r_f as u64 >= TASKS_PER_TICK {
+                tick((self.next_job - reported) * lanes as u64);
+                reported = self.next_job;
+            }
+        }
+        Ok(())
+    }
+}

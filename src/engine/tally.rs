@@ -1,0 +1,77 @@
+//! The statistics of one block of replications.
+
+use fearless_simd::dispatch;
+
+use super::Outcomes;
+use crate::simd::{self, LANES, Lanes};
+use crate::stats::Histogram;
+
+#[derive(Default)]
+pub struct Tally {
+    pub jobs: Lanes,
+    pub sums: Outcomes,
+    pub latencies: Histogram,
+    pub waits: Histogram,
+    /// Over the batches that have ended.
+    makespans: Lanes,
+    /// In the current batch: the last arrival and the last finish, from the first arrival.
+    arrival: Lanes,
+    finish: Lanes,
+}
+
+impl Tally {
+    /// Counts the first `lanes` of each of `jobs`.
+    pub fn record(&mut self, jobs: &[Outcomes], lanes: usize) {
+        if lanes == LANES {
+            // The same code, with a constant that lets it vectorise.
+            dispatch!(simd::level(), _simd => self.record_lanes(jobs, LANES));
+        } else {
+            self.record_lanes(jobs, lanes);
+        }
+    }
+
+    #[inline(always)]
+    fn record_lanes(&mut self, jobs: &[Outcomes], lanes: usize) {
+        // Adding the small terms up first keeps the sum of 10¹⁰ accurate.
+        let mut sums = Outcomes::default();
+        for job in jobs {
+            add(&mut sums, job, lanes);
+        }
+        add(&mut self.sums, &sums, lanes);
+        self.jobs.0[..lanes].iter_mut().for_each(|count| *count += jobs.len() as f64);
+        for job in jobs {
+            self.latencies.record(&job.latency, lanes);
+            self.waits.record(&job.wait, lanes);
+        }
+    }
+
+    /// Follows batches through `jobs`. An infinite gap begins one.
+    pub fn record_batches(&mut self, gaps: &[Lanes], jobs: &[Outcomes], lanes: usize) {
+        for (gap, job) in gaps.iter().zip(jobs) {
+            for lane in 0..lanes {
+                let (arrival, finish) = (&mut self.arrival.0[lane], &mut self.finish.0[lane]);
+                *arrival += gap.0[lane];
+                if arrival.is_infinite() {
+                    self.makespans.0[lane] += *finish;
+                    (*arrival, *finish) = (0.0, 0.0);
+                }
+                *finish = finish.max(*arrival + job.latency.0[lane]);
+            }
+        }
+    }
+
+    /// The sum of the makespans, once the current batch is whole.
+    pub fn makespans(&self) -> Lanes {
+        Lanes(std::array::from_fn(|lane| self.makespans.0[lane] + self.finish.0[lane]))
+    }
+}
+
+#[inline(always)]
+fn add(sums: &mut Outcomes, terms: &Outcomes, lanes: usize) {
+    for lane in 0..lanes {
+        sums.latency.0[lane] += terms.latency.0[lane];
+        sums.wait.0[lane] += terms.wait.0[lane];
+        sums.cost.0[lane] += terms.cost.0[lane];
+        sums.waste.0[lane] += terms.waste.0[lane];
+    }
+}

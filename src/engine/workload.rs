@@ -1,0 +1,64 @@
+//! The jobs that a simulation sees: when they come, and how long their tasks take.
+
+use fearless_simd::dispatch;
+
+use crate::distribution::{Distribution, Law};
+use crate::error::{Error, Result};
+use crate::random::{Purpose, Streams};
+use crate::simd::{self, Lanes};
+use crate::system::System;
+
+#[derive(Debug, Clone)]
+pub struct Workload {
+    pub system: System,
+    pub seed: u64,
+    /// The times between arrivals.
+    pub gaps: Law,
+    /// After each so many jobs, the system empties before the next one comes.
+    pub batch: Option<u64>,
+    /// Roughly a job's run time.
+    pub time_scale: f64,
+}
+
+impl Workload {
+    /// Clocks are set back to 0 on passing this, so that they resolve 10⁻¹² of a job however long the run.
+    pub(super) fn clock_limit(&self) -> f64 {
+        4096.0 * self.time_scale
+    }
+
+    /// Turns uniform numbers into task times.
+    pub(super) fn to_times(&self, values: &mut [f64]) -> Result<()> {
+        draw(&self.system.service, values).map_err(|error| error.at("service"))
+    }
+
+    /// Turns uniform numbers, `width` for each job from `first_job` on, into the times since the
+    /// arrival before. The first job of a batch comes infinitely late.
+    pub(super) fn to_gaps(&self, first_job: u64, width: usize, values: &mut [f64]) -> Result<()> {
+        draw(&self.gaps, values).map_err(|error| error.at("interarrival"))?;
+        if let Some(batch) = self.batch {
+            let first = first_job.next_multiple_of(batch) - first_job;
+            values
+                .chunks_mut(width)
+                .skip(first as usize)
+                .step_by(batch as usize)
+                .for_each(|gaps| gaps.fill(f64::INFINITY));
+        }
+        Ok(())
+    }
+
+    /// The gaps of a block of replications, a row for each job.
+    pub(super) fn fill_gaps(&self, first_replication: usize, first_job: u64, gaps: &mut [Lanes]) -> Result<()> {
+        Streams::new(self.seed, first_replication, Purpose::Gap).fill(first_job, 1, gaps);
+        self.to_gaps(first_job, simd::LANES, bytemuck::cast_slice_mut(gaps))
+    }
+}
+
+fn draw(law: &Law, values: &mut [f64]) -> Result<()> {
+    law.fill(values);
+    let is_time = |x: f64| (0.0..f64::INFINITY).contains(&x);
+    if dispatch!(simd::level(), _simd => values.iter().map(|&x| u64::from(!is_time(x))).sum::<u64>()) == 0 {
+        return Ok(());
+    }
+    let bad = values.iter().find(|&&x| !is_time(x)).unwrap_or(&f64::NAN);
+    Err(Error::failed(format!("drew {bad}, but a time must be finite and not negative; change the distribution")))
+}

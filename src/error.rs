@@ -1,0 +1,114 @@
+//! The one error type of the crate.
+
+use std::fmt;
+
+/// What went wrong, in one line that names the place and the remedy.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Error {
+    cause: Cause,
+    /// Outermost first: a file, then a dotted key, then a file that the key names.
+    places: Vec<String>,
+    message: String,
+}
+
+/// Whose move it is after an [`Error`].
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum ErrorKind {
+    /// The scenario, or a file or an option that goes with it, must be changed.
+    Input,
+    /// The input was accepted, but the run could not be finished.
+    Failed,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+enum Cause {
+    Malformed,
+    OutOfRange,
+    Failed,
+}
+
+pub(crate) type Result<T> = std::result::Result<T, Error>;
+
+impl Error {
+    /// Input that cannot be understood. It stops a whole sweep.
+    pub(crate) fn input(message: impl Into<String>) -> Self {
+        Self::new(Cause::Malformed, message.into())
+    }
+
+    /// Well-formed values that describe no system. A sweep marks the point `invalid` and goes on.
+    pub(crate) fn out_of_range(message: impl Into<String>) -> Self {
+        Self::new(Cause::OutOfRange, message.into())
+    }
+
+    pub(crate) fn failed(message: impl Into<String>) -> Self {
+        Self::new(Cause::Failed, message.into())
+    }
+
+    fn new(cause: Cause, message: String) -> Self {
+        Self { cause, places: Vec::new(), message }
+    }
+
+    /// Puts `place` in front of the places already named.
+    pub(crate) fn at(mut self, place: impl fmt::Display) -> Self {
+        let place = place.to_string();
+        if !place.is_empty() {
+            self.places.insert(0, place);
+        }
+        self
+    }
+
+    pub(crate) fn place(&self) -> &str {
+        self.places.first().map_or("", String::as_str)
+    }
+
+    pub(crate) fn is_out_of_range(&self) -> bool {
+        self.cause == Cause::OutOfRange
+    }
+
+    /// Whether the input or the run is at fault.
+    pub fn kind(&self) -> ErrorKind {
+        match self.cause {
+            Cause::Malformed | Cause::OutOfRange => ErrorKind::Input,
+            Cause::Failed => ErrorKind::Failed,
+        }
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let line = self.places.iter().map(|place| format!("{place}: ")).collect::<String>() + &self.message;
+        f.write_str(&printable(&line))
+    }
+}
+
+impl std::error::Error for Error {}
+
+/// Escapes control characters, so that a user's text can neither break a line nor drive a terminal.
+pub(crate) fn printable(text: &str) -> String {
+    let mut shown = String::with_capacity(text.len());
+    for c in text.chars() {
+        if c.is_control() || matches!(c, '\u{fffe}' | '\u{ffff}') {
+            shown.extend(c.escape_default());
+        } else {
+            shown.push(c);
+        }
+    }
+    shown
+}
+
+/// The remedy for a name that is none of `known`: the nearest if one is near, otherwise all of them.
+pub(crate) fn suggest<S: AsRef<str>>(name: &str, known: &[S]) -> String {
+    const SHOWN: usize = 16;
+    let name: String = name.to_lowercase().chars().take(100).collect();
+    let likeness = |other: &&str| strsim::normalized_damerau_levenshtein(&name, &other.to_lowercase());
+    let names = || known.iter().map(AsRef::as_ref);
+    let nearest = names().rev().max_by(|a, b| likeness(a).total_cmp(&likeness(b)));
+    match nearest {
+        Some(nearest) if likeness(&nearest) >= 0.5 => format!("did you mean `{nearest}`?"),
+        _ => {
+            let more = if known.len() > SHOWN { ", …" } else { "" };
+            format!("use one of {}{more}", names().take(SHOWN).collect::<Vec<_>>().join(", "))
+        }
+    }
+}

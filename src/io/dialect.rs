@@ -1,0 +1,52 @@
+//! What separates the cells of a table.
+
+use super::number::{self, Decimal};
+use crate::error::{Error, Result};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Separator {
+    Byte(u8),
+    /// Any run of spaces.
+    Spaces,
+    /// There is one column.
+    None,
+}
+
+/// Judges by `lines`, the first of a table that are not blank or comments.
+///
+/// `several_columns` says that the user has asked for more than a first column.
+pub fn detect(lines: &[&str], decimal: Option<Decimal>, several_columns: bool) -> Result<Separator> {
+    // Titles come first, and would outvote a short table.
+    let body = &lines[lines.len() / 2..];
+    let unquoted = |line: &str, separator: char| line.split('"').step_by(2).any(|part| part.contains(separator));
+    let is_common = |separator| 2 * body.iter().filter(|line| unquoted(line, separator)).count() > body.len();
+
+    if let Some(&separator) = [b'\t', b';', b'|'].iter().find(|&&byte| is_common(char::from(byte))) {
+        return Ok(Separator::Byte(separator));
+    }
+    // In `0,5 1,25` the commas are decimal; in `0, 5` and `a b,c` they are not.
+    let is_number = |cell: &str| number::parse(cell.trim_matches('"'), decimal).is_some() && !cell.ends_with(',');
+    let all_numbers = body.iter().all(|line| line.split_whitespace().all(is_number));
+    if is_common(' ') && (all_numbers || !is_common(',')) {
+        return Ok(Separator::Spaces);
+    }
+    if !is_common(',') {
+        return Ok(Separator::None);
+    }
+
+    // Rows such as `0,964` are one number or two, and only the rest of the file can tell.
+    let (rows, text): (Vec<&str>, Vec<&str>) = lines.iter().partition(|line| is_number(line.trim()));
+    let is_pair = |line: &&str| unquoted(line, ',');
+    let has_two_names = text.last().is_some_and(is_pair);
+    let has_points = rows.iter().any(|line| line.contains('.'));
+    if !all_numbers || has_two_names || has_points || several_columns || decimal == Some(Decimal::Point) {
+        Ok(Separator::Byte(b','))
+    } else if decimal == Some(Decimal::Comma) || !text.is_empty() || !rows.iter().all(is_pair) {
+        Ok(Separator::None)
+    } else {
+        Err(Error::input(format!(
+            "`{}` may be one number or two; set `decimal` to \",\" for one, or to \".\" and give `column` for two",
+            body[0].trim()
+        )))
+    }
+}

@@ -1,0 +1,238 @@
+//! Measured times, from one column of a table.
+
+use std::path::Path;
+
+use super::json::shorten;
+pub use super::number::Decimal;
+use super::number::{self, Mark};
+pub use super::table::Column;
+use super::table::{Row, Table, same_name};
+use crate::error::{Error, Result};
+
+pub const MAX_SAMPLES: usize = 10_000_000;
+const MAX_BYTES: u64 = 1024 * super::MEGABYTE;
+
+/// Which cells of a table are the samples.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Hash)]
+pub struct Selection {
+    pub column: Option<Column>,
+    /// Only rows that have each of these values.
+    pub filters: Vec<(Column, String)>,
+    pub decimal: Option<Decimal>,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Samples {
+    /// At least one, and each finite and not negative.
+    pub times: Vec<f64>,
+    pub empty_cells: usize,
+}
+
+pub fn read(path: &Path, selection: &Selection) -> Result<Samples> {
+    parse(&super::read_file(path, MAX_BYTES)?, selection).map_err(|error| error.at(path.display()))
+}
+
+fn parse(text: &str, selection: &Selection) -> Result<Samples> {
+    if text.trim_start().starts_with(['{', '[']) {
+        return Err(Error::input(
+            "holds JSON, not a table; save the times one to a line, or list them under `samples`",
+        ));
+    }
+    let wanted: Vec<&Column> =
+        selection.column.iter().chain(selection.filters.iter().map(|(column, _)| column)).collect();
+    let table = Table::new(text, selection.decimal, &wanted)?;
+    if table.is_empty() {
+        return Err(Error::input("has no rows of numbers; name a file with at least one time in it"));
+    }
+    let filters = selection.filters.iter().map(|(column, value)| Ok(Filter::new(table.find(column)?, value)));
+    let filters: Vec<Filter> = filters.collect::<Result<_>>()?;
+    let column =
+        selection.column.as_ref().map_or_else(|| only_column(&table, &filters), |column| table.find(column))?;
+    let refuse = |row: &Row, problem: &str| {
+        let place = format!("{}, column {}", table.line(row), table.label(column));
+        Error::input(format!("`{}` {problem}", shorten(&row.cells[column], 40))).at(place)
+    };
+
+    let mut samples = Samples { times: Vec::new(), empty_cells: 0 };
+    let (mut point, mut comma, mut doubtful) = (None, None, None);
+    for row in table.rows() {
+        let row = row?;
+        if !filters.iter().all(|filter| filter.admits(&row, selection.decimal)) {
+            continue;
+        }
+        if row.cells[column].is_empty() {
+            samples.empty_cells += 1;
+            continue;
+        }
+        let (time, mark) = match number::parse(&row.cells[column], selection.decimal) {
+            Some((time, _)) if time < 0.0 => {
+                return Err(refuse(&row, "is negative, and no time is; mend or remove the row"));
+            }
+            Some((time, mark)) if time.is_finite() => (time.abs(), mark),
+            _ => return Err(refuse(&row, "is not a time; write a plain number, or leave the cell empty")),
+        };
+        if is_summary(&row) {
+            return Err(refuse(&row, "seems to sum up the other rows; remove its row, or begin it with #"));
+        }
+        if samples.times.len() == MAX_SAMPLES {
+            return Err(Error::input(format!("is past the limit of {MAX_SAMPLES} samples; thin it out")));
+        }
+        samples.times.push(time);
+        match mark {
+            Mark::None => continue,
+            Mark::Sure(Decimal::Point) => point.get_or_insert(row),
+            Mark::Sure(Decimal::Comma) => comma.get_or_insert(row),
+            Mark::Doubtful => doubtful.get_or_insert(row),
+        };
+    }
+
+    match (point, comma, doubtful) {
+        (Some(row), Some(_), _) => {
+            Err(refuse(&row, "has a point where other rows have a decimal comma; use one mark, or set `decimal`"))
+        }
+        (_, None, Some(row)) => {
+            Err(refuse(&row, "may have a decimal comma or a thousands mark; set `decimal` to \",\" or \".\""))
+        }
+        _ if samples.times.is_empty() && samples.empty_cells == 0 => Err(no_match(&table, &filters, selection.decimal)),
+        _ if samples.times.is_empty() => {
+            Err(Error::input(format!("column {} is empty; name a column that holds times", table.label(column))))
+        }
+        _ => Ok(samples),
+    }
+}
+
+/// A spreadsheet's last row, labelled in its first cell.
+fn is_summary(row: &Row) -> bool {
+    let label = row.cells[0].trim_end_matches(':');
+    ["total", "totals", "grand total", "average"].iter().any(|word| label.eq_ignore_ascii_case(word))
+        && row.cells.iter().any(str::is_empty)
+}
+
+fn only_column(table: &Table, filters: &[Filter]) -> Result<usize> {
+    let columns: Vec<usize> =
+        table.numeric_columns().filter(|&i| filters.iter().all(|filter| filter.column != i)).collect();
+    match columns[..] {
+        [only] => Ok(only),
+        [] => Err(Error::input("has no column of numbers; name a file that has one")),
+        _ => {
+            let labels: Vec<String> = columns.iter().map(|&i| table.label(i)).collect();
+            Err(Error::input(format!(
+                "has several columns of numbers; set `column` to one of {}",
+                shorten(&labels.join(", "), 200)
+            )))
+        }
+    }
+}
+
+fn no_match(table: &Table, filters: &[Filter], decimal: Option<Decimal>) -> Error {
+    let rows = || table.rows().flatten();
+    let Some(filter) = filters.iter().find(|filter| !rows().any(|row| filter.admits(&row, decimal))) else {
+        return Error::input("no row meets all the conditions in `where`; drop or change one");
+    };
+    let mut seen: Vec<String> = Vec::new();
+    for row in rows() {
+        if seen.len() <= 20 && !seen.iter().any(|value| *value == row.cells[filter.column]) {
+            seen.push(row.cells[filter.column].into());
+        }
+    }
+    let (label, seen) = (table.label(filter.column), shorten(&seen.join(", "), 100));
+    Error::input(format!("no row has {} in column {label}; set `where` to one of its values: {seen}", filter.text))
+}
+
+struct Filter {
+    column: usize,
+    text: String,
+    number: Option<f64>,
+}
+
+impl Filter {
+    fn new(column: usize, text: &str) -> Self {
+        Self { column, text: text.into(), number: text.trim().parse().ok().filter(|number: &f64| number.is_finite()) }
+    }
+
+    /// Numbers are compared as numbers, so 0.25 admits `0.250`.
+    fn admits(&self, row: &Row, decimal: Option<Decimal>) -> bool {
+        let cell = &row.cells[self.column];
+        match self.number {
+            Some(wanted) => number::parse(cell, decimal).is_some_and(|(value, _)| value == wanted),
+            None => same_name(cell, &self.text),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn named(name: &str) -> Selection {
+        Selection { column: Some(Column::Name(name.into())), ..Selection::default() }
+    }
+
+    #[test]
+    fn a_table_gives_the_same_times_however_it_is_saved() {
+        let selection = Selection { filters: vec![(Column::Name("load".into()), "0.25".into())], ..named("seconds") };
+        for text in [
+            "load,seconds\n0.25,0.5\n1,9\n0.25,1.125\n",
+            "load;seconds\r\n0,25;0,5\r\n1;9\r\n0,25;1,125",
+            "load\tseconds\r0.250\t0.5\r1\t9\r2.5e-1\t1.125\r",
+            "  load   seconds\n  0.25   0.5\n  1      9\n  0.25   1.125\n",
+            "load seconds\n0,25 0,5\n1 9\n0,25 1,125\n",
+            "Timings,2024\n\n Load , SECONDS ,\n0.25,0.5,\n# a \"remark,\"\n,,\n1,9,\n0.25,1.125,\n",
+            ",load,seconds\n0,\"0.25\",\"0,5\"\n1, \"1\",9\n2,0.25,\"1,125\"\n",
+            "# made by numpy\n# load seconds\n0.25 0.5\n1 9\n0.25 1.125\n",
+            "load,note,seconds\n0.25,\"two\nlines\",0.5\n1,,9\n0.25,a b c,1.125\n",
+        ] {
+            assert_eq!(parse(text, &selection).map(|samples| samples.times), Ok(vec![0.5, 1.125]), "{text:?}");
+        }
+    }
+
+    #[test]
+    fn a_lone_column_needs_no_name() {
+        for text in [
+            "0.5\n2\n1.125",
+            "My timings\ntask time (s)\n0.5\n2\n1.125\n",
+            "seconds\n0,5\n2,0\n1,125\n",
+            "0,5\n2\n1,125\n",
+            ",0\n0,0.5\n1,2\n2,1.125\n",
+            "host,seconds\na,0.5\nb,2\nc,1.125\n",
+        ] {
+            assert_eq!(
+                parse(text, &Selection::default()).map(|samples| samples.times),
+                Ok(vec![0.5, 2.0, 1.125]),
+                "{text:?}"
+            );
+        }
+    }
+
+    #[test]
+    fn empty_cells_are_counted() {
+        assert_eq!(parse("id,t\n1,\n2,3\n3,\n", &named("t")), Ok(Samples { times: vec![3.0], empty_cells: 2 }));
+    }
+
+    #[test]
+    fn what_is_wrong_or_ambiguous_is_named() {
+        let any = Selection::default;
+        for (text, selection, expected) in [
+            ("", any(), "no rows"),
+            ("id,t\n1,\n2,\n", named("t"), "column `t` is empty"),
+            ("id,t\n1,2.5\n", any(), "one of `id`, `t`"),
+            ("id,time\n1,2.5\n", named("tiem"), "did you mean `time`"),
+            ("t,t\n1,2.5\n", named("t"), "several columns named"),
+            ("t\n1\n\n# note\nfast\n2\n", any(), "line 5, column `t`: `fast` is not a time"),
+            ("NaN\n1\n", any(), "line 1"),
+            ("t\nNA\n1\n2\n", any(), "line 2"),
+            ("1\n#N/A\n2\n3\n", any(), "line 2"),
+            ("1\n-2\n", any(), "negative"),
+            ("t\n1,234\n2,500\n", any(), "thousands mark"),
+            ("0,5\n1,25\n", any(), "one number or two"),
+            ("a;t\nx;1,5\ny;2.5\n", named("t"), "line 3"),
+            ("id,t\n1,2.5\n3\n4,5.5\n5,1.0\n", named("t"), "line 3: has 1 cells"),
+            ("t,note\n1,a\n2,\"b\n3,c\n", named("t"), "never closed"),
+            ("id,host,t\n1,a,2\n2,b,3\nTotal,,5\n", named("t"), "sum up"),
+            ("a,t\nx,1\ny,2\n", Selection { filters: vec![(Column::Number(1), "z".into())], ..any() }, "values: x, y"),
+        ] {
+            let message = parse(text, &selection).unwrap_err().to_string();
+            assert!(message.contains(expected), "{text:?}: {message}");
+        }
+    }
+}

@@ -1,0 +1,210 @@
+//! A table of text, as people save it: its rows, and the names of its columns.
+
+use super::dialect::{self, Separator};
+use super::number::{self, Decimal};
+use crate::error::{Error, Result, suggest};
+
+/// The layout is judged from so many rows.
+const HEAD: usize = 200;
+
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub enum Column {
+    Name(String),
+    /// From 1.
+    Number(usize),
+}
+
+pub struct Table {
+    /// With `\n` after every line, and comments blanked.
+    text: String,
+    separator: Separator,
+    /// Empty if there is no header.
+    names: Vec<String>,
+    /// The first rows of data.
+    head: Vec<Row>,
+    width: usize,
+}
+
+#[derive(Debug, Clone)]
+pub struct Row {
+    pub cells: csv::StringRecord,
+    offset: usize,
+}
+
+impl Row {
+    /// Without the empty cells at its end.
+    fn width(&self) -> usize {
+        self.cells.len() - self.cells.iter().rev().take_while(|cell| cell.is_empty()).count()
+    }
+
+    fn has_data(&self) -> bool {
+        self.cells.iter().any(number::is_datum)
+    }
+}
+
+impl Table {
+    /// The columns that will be `wanted` help to tell the header from a title.
+    pub fn new(source: &str, decimal: Option<Decimal>, wanted: &[&Column]) -> Result<Self> {
+        let (text, last_comment) = without_comments(source);
+        let lines: Vec<&str> = text.lines().filter(|line| !line.is_empty()).take(HEAD).collect();
+        let several = wanted.len() > 1 || wanted.iter().any(|column| matches!(column, Column::Number(2..)));
+        let separator = dialect::detect(&lines, decimal, several)?;
+
+        let mut head: Vec<Row> = rows(&text, separator).filter(|row| row.width() > 0).take(HEAD).collect();
+        let width = head.get(head.len() / 2..).and_then(|body| body.iter().map(Row::width).max()).unwrap_or(0);
+        let names = match find_header(&head, width, wanted) {
+            (Some(header), _) => head.drain(..=header).next_back(),
+            (None, titles) => {
+                head.drain(..titles);
+                // numpy and gnuplot write the header as a comment.
+                rows(last_comment, separator).next().filter(|comment| comment.width() == width && !comment.has_data())
+            }
+        };
+        let names: Vec<String> =
+            names.iter().flat_map(|row| row.cells.iter().take(row.width())).map(Into::into).collect();
+        let width = if names.is_empty() { width } else { names.len() };
+        Ok(Self { text, separator, names, head, width })
+    }
+
+    /// The index of a column.
+    pub fn find(&self, column: &Column) -> Result<usize> {
+        let name = match column {
+            Column::Number(number) if (1..=self.width).contains(number) => return Ok(number - 1),
+            Column::Number(number) => {
+                return Err(Error::input(format!("has no column {number}; use a number from 1 to {}", self.width)));
+            }
+            Column::Name(name) => name,
+        };
+        let matching =
+            |same: fn(&str, &str) -> bool| (0..self.names.len()).filter(|&i| same(&self.names[i], name)).collect();
+        let exact: Vec<usize> = matching(|a, b| a == b);
+        match (&if exact.is_empty() { matching(same_name) } else { exact }[..], name.parse()) {
+            (&[index], _) => Ok(index),
+            ([], Ok(number)) => self.find(&Column::Number(number)),
+            ([], _) if self.names.is_empty() => Err(Error::input(format!(
+                "has no header with a name for each of its {} columns, so none is `{name}`; give its number instead",
+                self.width
+            ))),
+            ([], _) => Err(Error::input(format!("has no column `{name}`; {}", suggest(name, &self.names)))),
+            _ => Err(Error::input(format!("has several columns named `{name}`; give the number of one"))),
+        }
+    }
+
+    /// The columns that hold numbers, apart from an unnamed index.
+    pub fn numeric_columns(&self) -> impl Iterator<Item = usize> {
+        let is_index =
+            |i: usize| i == 0 && self.names.first().is_some_and(|name| name.is_empty() || name == "Unnamed: 0");
+        let is_numeric =
+            |i| self.head.iter().any(|row| row.cells.get(i).and_then(|cell| number::parse(cell, None)).is_some());
+        (0..self.width).filter(move |&i| self.width == 1 || (!is_index(i) && is_numeric(i)))
+    }
+
+    /// What a message calls a column.
+    pub fn label(&self, index: usize) -> String {
+        self.names
+            .get(index)
+            .filter(|name| !name.is_empty())
+            .map_or((index + 1).to_string(), |name| format!("`{name}`"))
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.head.is_empty()
+    }
+
+    /// The rows of data. Each has a cell in every column.
+    pub fn rows(&self) -> impl Iterator<Item = Result<Row>> {
+        let first = self.head.first().map_or(usize::MAX, |row| row.offset);
+        let is_blank = |row: &Row| row.width() == 0 && self.width > 1;
+        rows(&self.text, self.separator).filter(move |row| row.offset >= first && !is_blank(row)).map(|row| {
+            let problem = if row.cells.len() < self.width || row.width() > self.width {
+                format!(
+                    "has {} cells where the table has {} columns; mend the row, or begin it with #",
+                    row.width(),
+                    self.width
+                )
+            } else if self.is_unclosed(&row) {
+                "opens a quote that is never closed; close it".into()
+            } else {
+                return Ok(row);
+            };
+            Err(Error::input(problem).at(self.line(&row)))
+        })
+    }
+
+    /// Whether a quoted cell has swallowed the rest of the file.
+    fn is_unclosed(&self, row: &Row) -> bool {
+        let last = row.cells.iter().next_back().unwrap_or_default();
+        last.contains('\n') && self.text.trim_end().ends_with(last.rsplit('\n').next().unwrap_or_default())
+    }
+
+    /// The place of a row, for a message.
+    pub fn line(&self, row: &Row) -> String {
+        let (before, rest) = self.text.split_at(row.offset);
+        let blank = rest.len() - rest.trim_start_matches('\n').len();
+        format!("line {}", before.matches('\n').count() + blank + 1)
+    }
+}
+
+/// The text with its comments blanked, and the last comment that comes before anything else.
+fn without_comments(source: &str) -> (String, &str) {
+    let mut text = String::with_capacity(source.len() + 1);
+    let (mut last_comment, mut has_begun) = ("", false);
+    for line in source.trim_end_matches('\u{1a}').lines().flat_map(|line| line.split('\r')) {
+        let line = line.trim_matches([' ', '\u{feff}']);
+        if !line.starts_with('#') || number::is_spreadsheet_error(line) {
+            text.push_str(if line.trim().is_empty() { "" } else { line });
+            has_begun |= !line.trim().is_empty();
+        } else if !has_begun {
+            last_comment = line.trim_start_matches(['#', ' ']);
+        }
+        text.push('\n');
+    }
+    (text, last_comment)
+}
+
+fn rows(text: &str, separator: Separator) -> impl Iterator<Item = Row> {
+    let delimiter = match separator {
+        Separator::Byte(byte) => byte,
+        Separator::Spaces => b' ',
+        Separator::None => 0,
+    };
+    let mut reader = csv::ReaderBuilder::new();
+    reader.has_headers(false).flexible(true).delimiter(delimiter);
+    // Text in memory, with rows of any length, gives the reader nothing to fail on.
+    reader.from_reader(text.as_bytes()).into_records().map_while(std::result::Result::ok).map(move |record| {
+        // A quote after a space is not the reader's, so it is still there.
+        let cells = record.iter().map(|cell| cell.trim().trim_matches('"').trim());
+        Row {
+            cells: cells.filter(|cell| separator != Separator::Spaces || !cell.is_empty()).collect(),
+            offset: record.position().map_or(0, |position| position.byte() as usize),
+        }
+    })
+}
+
+/// The header among the first rows, if there is one, and the first row that looks like data.
+fn find_header(head: &[Row], width: usize, wanted: &[&Column]) -> (Option<usize>, usize) {
+    let is_data = |row: &Row| row.has_data() && (row.cells.len() >= width || row.cells.iter().all(number::is_datum));
+    let first_data = head.iter().position(is_data).unwrap_or(head.len());
+
+    let is_wanted = |cell: &str| {
+        let is_named = |column: &&Column| matches!(column, Column::Name(name) if same_name(cell, name) && name.parse::<usize>().is_err());
+        wanted.iter().any(is_named)
+    };
+    // A header may hold numbers, and a title beside it may too.
+    let named = head.iter().position(|row| row.width() >= width && row.cells.iter().any(is_wanted));
+    let named = named.filter(|&i| i <= first_data || !head[i].has_data());
+    // pandas names the columns of a bare array 0, 1, … and leaves its index unnamed.
+    let counts = |row: &Row| row.cells.iter().skip(1).zip(0..).all(|(cell, i)| cell.parse() == Ok(i));
+    let numbered = head.get(first_data).filter(|row| row.cells[0].is_empty() && counts(row)).map(|_| first_data);
+
+    let filled = |row: &Row| row.cells.iter().filter(|cell| !cell.is_empty()).count();
+    let fullest = (0..first_data).filter(|&i| head[i].width() >= width).max_by_key(|&i| filled(&head[i]));
+    (named.or(numbered).or(fullest), first_data)
+}
+
+/// Whether two names differ at most in letter case and spaces.
+pub fn same_name(a: &str, b: &str) -> bool {
+    let letters =
+        |name: &'_ str| name.chars().filter(|c| !c.is_whitespace()).flat_map(char::to_lowercase).collect::<String>();
+    letters(a) == letters(b)
+}

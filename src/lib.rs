@@ -1,0 +1,81 @@
+//! A simulator of fork-join coded computation.
+//!
+//! A job is forked to `r_f` of `n` servers, `r` of its tasks run, and any `k` of them finish it.
+//! kofn says what latency and cost to expect, beside the estimates T̂ and Ĉ.
+//!
+//! A [`Scenario`] describes the system, and [`run`] simulates it until the mean latency is known to 1%:
+//!
+//! ```
+//! use kofn::{Scenario, Status};
+//!
+//! let scenario = Scenario::from_json(
+//!     r#"{"n": 20, "r": 5, "k": 3, "arrival_rate": 0.5, "policy": "gang",
+//!         "service": {"kind": "exponential", "rate": 1, "shift": 1}}"#,
+//! )?;
+//! let report = kofn::run(&scenario)?;
+//! assert_eq!(report.status(), Status::Ok);
+//! let latency = report.metric("latency.mean").unwrap();
+//! println!("{} ± {}, T̂ = {:?}", latency.value, latency.half_width(), report.estimate().t_hat());
+//!
+//! // Which r is best?
+//! let sweep = kofn::sweep(&scenario.vary("r", "3..20")?)?;
+//! let latency = |point: &kofn::Point| Some(point.result().ok()?.metric("latency.mean")?.value);
+//! let stable = sweep.points().iter().filter_map(|point| Some((latency(point)?, point.values())));
+//! let (_, best) = stable.min_by(|a, b| a.0.total_cmp(&b.0)).unwrap();
+//! assert_eq!(best, ["10"]);
+//! # Ok::<(), kofn::Error>(())
+//! ```
+//!
+//! A [`Runner`] picks the engine and the threads, and a [`Distribution`] of your own can stand in
+//! for the built-in ones. The features `plot` and `cli`, both on by default, add pictures and the command.
+
+// Each module imports only from those below it.
+#[cfg(feature = "cli")]
+#[doc(hidden)]
+pub mod cli;
+
+#[cfg(feature = "plot")]
+mod plot;
+
+mod study;
+
+mod report;
+
+mod scenario;
+
+mod io;
+
+mod engine;
+
+mod theory;
+
+mod scheduler;
+
+mod policy;
+
+mod cluster;
+mod metric;
+mod system;
+
+mod distribution;
+
+mod random;
+mod stats;
+
+mod simd;
+mod warning;
+
+mod error;
+
+pub use distribution::Distribution;
+pub use engine::Engine;
+pub use error::{Error, ErrorKind};
+#[cfg(feature = "plot")]
+pub use plot::Plot;
+pub use random::Rng;
+pub use report::{Point, Report, Status, Sweep};
+pub use scenario::Scenario;
+pub use stats::Interval;
+pub use study::{Runner, estimate, run, sweep};
+pub use theory::Estimate;
+pub use warning::Warning;

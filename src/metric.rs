@@ -1,0 +1,104 @@
+//! The quantities that a report holds, and their dotted names.
+
+use std::fmt;
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Statistic {
+    Mean,
+    /// At a level strictly between 0 and 1.
+    Quantile(f64),
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Metric {
+    Latency(Statistic),
+    Wait(Statistic),
+    Cost,
+    Waste,
+    Makespan,
+    Utilization,
+    Capacity,
+    SuccessRate,
+}
+
+impl Metric {
+    pub const MEAN_LATENCY: Self = Self::Latency(Statistic::Mean);
+    pub const MEDIAN_LATENCY: Self = Self::Latency(Statistic::Quantile(0.5));
+
+    /// The inverse of `to_string`.
+    pub fn parse(name: &str) -> Option<Self> {
+        let metric = match name.split_once('.') {
+            Some(("latency", statistic)) => Self::Latency(Statistic::parse(statistic)?),
+            Some(("wait", statistic)) => Self::Wait(Statistic::parse(statistic)?),
+            _ => [Self::Cost, Self::Waste, Self::Makespan, Self::Utilization, Self::Capacity, Self::SuccessRate]
+                .into_iter()
+                .find(|metric| metric.to_string() == name)?,
+        };
+        Some(metric)
+    }
+
+    /// The level, if this is a quantile.
+    pub fn level(self) -> Option<f64> {
+        match self {
+            Self::Latency(Statistic::Quantile(level)) | Self::Wait(Statistic::Quantile(level)) => Some(level),
+            _ => None,
+        }
+    }
+
+    /// Whether it exists only in a stable system.
+    pub fn needs_stability(self) -> bool {
+        matches!(self, Self::Latency(_) | Self::Wait(_))
+    }
+}
+
+impl Statistic {
+    fn parse(name: &str) -> Option<Self> {
+        if name == "mean" {
+            return Some(Self::Mean);
+        }
+        let level: f64 = format!("0.{}", name.strip_prefix('p')?).parse().ok()?;
+        // `p5` and `p100` would read as 0.5 and 0.1, which nobody means by them.
+        Some(Self::Quantile(level)).filter(|quantile| level > 0.0 && quantile.to_string() == name)
+    }
+}
+
+impl fmt::Display for Statistic {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Mean => f.write_str("mean"),
+            Self::Quantile(level) => write!(f, "p{:0<2}", level.to_string().trim_start_matches("0.")),
+        }
+    }
+}
+
+impl fmt::Display for Metric {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Latency(statistic) => write!(f, "latency.{statistic}"),
+            Self::Wait(statistic) => write!(f, "wait.{statistic}"),
+            Self::Cost => f.write_str("cost.mean"),
+            Self::Waste => f.write_str("waste.mean"),
+            Self::Makespan => f.write_str("makespan"),
+            Self::Utilization => f.write_str("utilization"),
+            Self::Capacity => f.write_str("capacity"),
+            Self::SuccessRate => f.write_str("success_rate"),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn quantiles_are_named_by_their_digits() {
+        for (level, name) in [(0.5, "p50"), (0.05, "p05"), (0.1, "p10"), (0.999, "p999"), (0.001, "p001")] {
+            let (metric, name) = (Metric::Wait(Statistic::Quantile(level)), format!("wait.{name}"));
+            assert_eq!(metric.to_string(), name);
+            assert_eq!(Metric::parse(&name), Some(metric));
+        }
+        for name in ["latency.p5", "latency.p100", "latency.p00", "latency.p9e1", "latency", "cost.p99"] {
+            assert_eq!(Metric::parse(name), None, "{name}");
+        }
+    }
+}

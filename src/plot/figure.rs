@@ -1,0 +1,75 @@
+//! What a picture shows, in the units of its data.
+
+use plotters::style::RGBColor;
+
+use super::axis::Axis;
+
+pub type At = (f64, f64);
+
+pub struct Figure {
+    pub title: String,
+    /// Each with one chart, or with two that share their x.
+    pub panels: Vec<Panel>,
+    /// Groups of entries, with a gap between them.
+    pub legend: Vec<Vec<Entry>>,
+}
+
+pub struct Panel {
+    pub title: String,
+    pub charts: Vec<Chart>,
+}
+
+pub struct Chart {
+    pub x: Axis,
+    pub y: Axis,
+    /// Drawn in order.
+    pub shapes: Vec<(Shape, RGBColor)>,
+}
+
+pub enum Shape {
+    /// The outline of an interval's band.
+    Band(Vec<At>),
+    Line(Vec<At>, Stroke),
+    Mark(At, Symbol),
+    /// Text beside a point.
+    Label(At, String, Side),
+    /// A cross at this x, in a numbered row above the chart.
+    Unstable(f64, usize),
+    /// Text in the middle of the chart.
+    Notice(String),
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Stroke {
+    Solid,
+    Dashed,
+    Thin,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Symbol {
+    Dot,
+    Hollow,
+    Ring,
+    Cross,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Side {
+    Below,
+    UpperRight,
+}
+
+pub struct Entry {
+    pub key: Key,
+    pub color: RGBColor,
+    pub text: String,
+}
+
+/// The sample beside a legend's text.
+#[derive(Debug, Clone, Copy)]
+pub enum Key {
+    Line(Stroke),
+    Band,
+    Mark(Symbol),
+}

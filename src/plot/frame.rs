@@ -1,0 +1,142 @@
+//! One chart on the page: its axes and its shapes.
+
+use plotters::style::text_anchor::HPos;
+
+use super::canvas::{Canvas, SMALL, TEXT, fit, text_width};
+use super::figure::{At, Chart, Shape, Side, Stroke, Symbol};
+use super::palette::{GRAY, GRID, INK};
+use crate::error::Result;
+
+/// The height of a row of crosses.
+pub const CROSS_ROW: f64 = 8.0;
+
+/// A chart in its place.
+pub struct Frame<'a, 'b> {
+    pub canvas: &'a Canvas<'b>,
+    pub chart: &'a Chart,
+    pub corner: At,
+    pub size: At,
+}
+
+impl Frame<'_, '_> {
+    /// From data to the unit square.
+    fn relative(&self, (x, y): At) -> At {
+        (self.chart.x.position(x), self.chart.y.position(y))
+    }
+
+    /// From the unit square to the page.
+    fn place(&self, (x, y): At) -> At {
+        (self.corner.0 + x * self.size.0, self.corner.1 + (1.0 - y) * self.size.1)
+    }
+
+    pub fn axes(&self, is_lowest: bool) -> Result<()> {
+        let Self { canvas, chart, .. } = self;
+        for (tick, label) in &chart.y.ticks {
+            let [left, right] = [0.0, 1.0].map(|x| self.place((x, chart.y.position(*tick))));
+            canvas.line(&[left, right], GRID, 0.7)?;
+            canvas.line(&[(left.0 - 3.5, left.1), left], GRAY, 0.8)?;
+            canvas.text(label, (left.0 - 6.0, left.1), (SMALL, INK), HPos::Right)?;
+        }
+        let room = self.size.0 / chart.x.ticks.len().max(1) as f64 - 4.0;
+        // Numbers that would run together are thinned out, and names are cut short.
+        let is_crowded = chart.x.ticks.iter().any(|(_, label)| text_width(label, SMALL) > room);
+        let stride = if is_crowded && chart.x.ticks.len() > 4 { 2 } else { 1 };
+        for (i, (tick, label)) in chart.x.ticks.iter().enumerate() {
+            let [bottom, top] = [0.0, 1.0].map(|y| self.place((chart.x.position(*tick), y)));
+            canvas.line(&[bottom, top], GRID, 0.7)?;
+            canvas.line(&[(bottom.0, bottom.1 + 3.5), bottom], GRAY, 0.8)?;
+            if is_lowest && i % stride == 0 {
+                canvas.text(
+                    &fit(label, stride as f64 * room, SMALL),
+                    (bottom.0, bottom.1 + 13.0),
+                    (SMALL, INK),
+                    HPos::Center,
+                )?;
+            }
+        }
+        if is_lowest {
+            let (x, y) = self.place((0.5, 0.0));
+            canvas.text(&fit(&chart.x.title, self.size.0, TEXT), (x, y + 30.0), (TEXT, INK), HPos::Center)?;
+        }
+        canvas.line(
+            &[(0.0, 0.0), (1.0, 0.0), (1.0, 1.0), (0.0, 1.0), (0.0, 0.0), (1.0, 0.0)].map(|at| self.place(at)),
+            GRAY,
+            0.8,
+        )
+    }
+
+    pub fn shapes(&self) -> Result<()> {
+        let is_inside = |at: At| (0.0..=1.0).contains(&at.0) && (0.0..=1.0).contains(&at.1);
+        let mut labelled: Vec<At> = Vec::new();
+        for (shape, color) in &self.chart.shapes {
+            match *shape {
+                Shape::Band(ref outline) => {
+                    let within =
+                        |&at| self.place((self.relative(at).0.clamp(0.0, 1.0), self.relative(at).1.clamp(0.0, 1.0)));
+                    self.canvas.band(&outline.iter().map(within).collect::<Vec<_>>(), *color)?;
+                }
+                Shape::Line(ref points, stroke) => {
+                    let mut points: Vec<At> = points.iter().map(|&at| self.relative(at)).collect();
+                    if let (&[(x, y)], Stroke::Dashed) = (&points[..], stroke) {
+                        points = vec![(x - 0.025, y), (x + 0.025, y)];
+                    }
+                    for piece in clip(&points) {
+                        self.canvas.stroke(
+                            &piece.into_iter().map(|at| self.place(at)).collect::<Vec<_>>(),
+                            *color,
+                            stroke,
+                        )?;
+                    }
+                }
+                Shape::Mark(at, symbol) if is_inside(self.relative(at)) => {
+                    self.canvas.mark(self.place(self.relative(at)), symbol, *color)?
+                }
+                Shape::Label(at, ref text, side) if is_inside(self.relative(at)) => {
+                    let (x, y) = self.place(self.relative(at));
+                    let half = text_width(text, SMALL) / 2.0;
+                    let (x, y) = if side == Side::Below { (x, y + 14.0) } else { (x + half + 6.0, y - 8.0) };
+                    let x = x.min(self.corner.0 + self.size.0 - half - 3.0).max(self.corner.0 + half + 3.0);
+                    // A label that would run into an earlier one is left out: its mark is still there.
+                    if !labelled
+                        .iter()
+                        .any(|other| (other.0 - x).abs() < 2.0 * half + 4.0 && (other.1 - y).abs() < SMALL)
+                    {
+                        labelled.push((x, y));
+                        self.canvas.label(text, (x, y), half, *color)?;
+                    }
+                }
+                Shape::Unstable(x, row) => {
+                    let (x, top) = self.place((self.chart.x.position(x), 1.0));
+                    self.canvas.mark((x, top - (row as f64 + 0.8) * CROSS_ROW), Symbol::Cross, *color)?;
+                }
+                Shape::Notice(ref text) => {
+                    self.canvas.text(text, self.place((0.5, 0.5)), (TEXT, *color), HPos::Center)?
+                }
+                Shape::Mark(..) | Shape::Label(..) => {}
+            }
+        }
+        Ok(())
+    }
+}
+
+/// The parts of a line that lie in the unit square.
+fn clip(points: &[At]) -> Vec<Vec<At>> {
+    let mut pieces: Vec<Vec<At>> = Vec::new();
+    for pair in points.windows(2) {
+        let (a, b) = (pair[0], pair[1]);
+        let inside = |from: f64, to: f64| match to - from {
+            0.0 if (0.0..=1.0).contains(&from) => (0.0, 1.0),
+            0.0 => (1.0, 0.0),
+            step => ((-from / step).min((1.0 - from) / step), (-from / step).max((1.0 - from) / step)),
+        };
+        let (x, y) = (inside(a.0, b.0), inside(a.1, b.1));
+        let (enter, leave) = (x.0.max(y.0).max(0.0), x.1.min(y.1).min(1.0));
+        let along = |t: f64| (a.0 * (1.0 - t) + b.0 * t, a.1 * (1.0 - t) + b.1 * t);
+        match pieces.last_mut() {
+            _ if enter > leave => {}
+            Some(piece) if piece.last() == Some(&along(enter)) => piece.push(along(leave)),
+            _ => pieces.push(vec![along(enter), along(leave)]),
+        }
+    }
+    pieces
+}

@@ -1,0 +1,132 @@
+//! Results in, pictures out.
+
+mod axis;
+mod canvas;
+mod curves;
+mod figure;
+mod frame;
+mod layout;
+mod palette;
+mod records;
+mod sweep;
+mod tail;
+
+use resvg::{tiny_skia, usvg};
+use serde_json::Value;
+
+use self::figure::Figure;
+use crate::error::{Error, Result};
+use crate::scenario::FORMAT_VERSION;
+
+/// Pixels of a PNG to a point of the figure: about 290 to the inch.
+const PNG_SCALE: f32 = 3.0;
+
+/// A picture of results: for a sweep, latency above cost; for a run, the tail of its latency.
+///
+/// ```
+/// let scenario = kofn::Scenario::from_json(r#"{"n": 6, "k": 2, "load": 0.5, "service": 1}"#)?;
+/// let results = kofn::sweep(&scenario.vary("r", "2..6")?)?.to_json();
+/// let svg = kofn::Plot::from_json(&results)?.y("latency.p99").to_svg()?;
+/// assert!(svg.starts_with("<svg"));
+/// # Ok::<(), kofn::Error>(())
+/// ```
+#[derive(Debug, Clone)]
+pub struct Plot {
+    results: Value,
+    choices: Choices,
+}
+
+/// What the user has said of a sweep's plot. Each name is a varied key or a metric.
+#[derive(Debug, Clone, Default, PartialEq)]
+struct Choices {
+    x: Option<String>,
+    y: Option<String>,
+    series: Option<String>,
+    panel: Option<String>,
+    /// Whether x and y are logarithmic.
+    log: Option<(bool, bool)>,
+}
+
+impl Plot {
+    /// From the JSON of a run, a sweep or the estimates.
+    pub fn from_json(results: &str) -> Result<Self> {
+        let results = crate::io::json::parse(results)?;
+        if !results["kofn"].is_string() || !(results["points"].is_array() || results["tail"].is_array()) {
+            return Err(Error::input("holds no results; save some with `kofn sweep SCENARIO --out results.json`"));
+        }
+        if results["version"] != FORMAT_VERSION {
+            return Err(Error::input(format!(
+                "is of version {}, which this kofn cannot read; upgrade it",
+                results["version"]
+            )));
+        }
+        Ok(Self { results, choices: Choices::default() })
+    }
+
+    /// Puts a varied key or a metric on the horizontal axis. The default is the first varied key.
+    pub fn x(mut self, name: &str) -> Self {
+        self.choices.x = Some(name.into());
+        self
+    }
+
+    /// Puts a varied key or a metric on the vertical axis. The default is the scenario's `run.metric`.
+    pub fn y(mut self, name: &str) -> Self {
+        self.choices.y = Some(name.into());
+        self
+    }
+
+    /// Draws a curve for each value of `name`. The default is the second varied key.
+    pub fn series(mut self, name: &str) -> Self {
+        self.choices.series = Some(name.into());
+        self
+    }
+
+    /// Draws a panel for each value of `name`. Varied keys that have no other place make panels too.
+    pub fn panel(mut self, name: &str) -> Self {
+        self.choices.panel = Some(name.into());
+        self
+    }
+
+    /// Says which axes are logarithmic. By default the vertical one is, if its values span a factor of ten.
+    pub fn log(mut self, x: bool, y: bool) -> Self {
+        self.choices.log = Some((x, y));
+        self
+    }
+
+    fn figure(&self) -> Result<Figure> {
+        match &self.results["points"] {
+            Value::Array(points) => sweep::figure(&self.results["scenario"], points, &self.choices),
+            _ if (Choices { log: None, ..self.choices.clone() }) == Choices::default() => {
+                tail::figure(&self.results, self.choices.log)
+            }
+            _ => Err(Error::input(
+                "the plot of one run is its latency tail; to choose axes, series or panels, plot a sweep",
+            )),
+        }
+    }
+
+    /// The picture as SVG.
+    pub fn to_svg(&self) -> Result<String> {
+        layout::svg(&self.figure()?)
+    }
+
+    /// The same picture as PNG. It needs no font from the system.
+    pub fn to_png(&self) -> Result<Vec<u8>> {
+        let font = usvg::FontdbResolver::new(|| {
+            let mut fonts = usvg::fontdb::Database::new();
+            fonts.load_font_data(dejavu::sans::regular().to_vec());
+            fonts
+        });
+        let resolvers = usvg::Resolvers { font: &font, ..usvg::Resolvers::default() };
+        let tree = usvg::Tree::from_str(&self.to_svg()?, &usvg::Options::default(), &resolvers).map_err(failed)?;
+        let (width, height) = (tree.size().width() * PNG_SCALE, tree.size().height() * PNG_SCALE);
+        let mut pixels =
+            tiny_skia::Pixmap::new(width as u32, height as u32).ok_or_else(|| failed("it is too large"))?;
+        resvg::render(&tree, tiny_skia::Transform::from_scale(PNG_SCALE, PNG_SCALE), &mut pixels.as_mut());
+        pixels.encode_png().map_err(failed)
+    }
+}
+
+fn failed(cause: impl std::fmt::Display) -> Error {
+    Error::failed(format!("the plot cannot be drawn: {cause}"))
+}

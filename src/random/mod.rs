@@ -1,0 +1,190 @@
+//! Random numbers that depend on what they are for, and never on when they are drawn.
+//!
+//! The number for (seed, replication, purpose, job, slot) is an output of SplitMix64, computed from
+//! its position. So both engines see the same jobs, raising r or changing λ leaves every other draw
+//! as it was, and threads cannot change a result.
+
+pub mod math;
+
+use std::convert::Infallible;
+
+use fearless_simd::dispatch;
+use rand::rngs::Xoshiro256PlusPlus;
+use rand::{Rng as _, SeedableRng, TryRng};
+
+use crate::simd::{self, LANES, Lanes};
+
+/// SplitMix64's increment: 2⁶⁴ over the golden ratio.
+const JOB_STEP: u64 = 0x9e37_79b9_7f4a_7c15;
+/// Jumps `JOB_STEP` places along the sequence, which keeps 10⁶ slots more than 10¹² jobs apart.
+const SLOT_STEP: u64 = JOB_STEP.wrapping_mul(JOB_STEP);
+
+/// SplitMix64's output function.
+#[inline(always)]
+fn mix(z: u64) -> u64 {
+    let z = (z ^ (z >> 30)).wrapping_mul(0xbf58_476d_1ce4_e5b9);
+    let z = (z ^ (z >> 27)).wrapping_mul(0x94d0_49bb_1331_11eb);
+    z ^ (z >> 31)
+}
+
+/// The middle of one of 2⁵² equal cells of (0, 1): never 0 or 1.
+#[inline(always)]
+fn to_uniform(word: u64) -> f64 {
+    f64::from_bits(1f64.to_bits() | word >> 12) - (1.0 - f64::EPSILON / 2.0)
+}
+
+/// A second uniform number, hashed from the first, for a draw that needs two.
+#[inline(always)]
+pub fn companion(uniform: f64) -> f64 {
+    to_uniform(mix(uniform.to_bits()))
+}
+
+/// The index in `0..count` that `uniform` picks.
+#[inline(always)]
+pub fn pick(uniform: f64, count: usize) -> usize {
+    // Counts fit in 32 bits, which convert faster.
+    ((uniform * f64::from(count as u32)) as u32 as usize).min(count - 1)
+}
+
+/// What a stream is for. The numbers are part of every seeded result.
+#[derive(Debug, Clone, Copy)]
+pub enum Purpose {
+    Gap = 1,
+    Service = 2,
+    Placement = 3,
+    Tie = 4,
+}
+
+/// One replication's uniform numbers for one purpose.
+#[derive(Debug, Clone, Copy)]
+pub struct Stream(u64);
+
+impl Stream {
+    pub fn new(seed: u64, replication: usize, purpose: Purpose) -> Self {
+        let absorb = |key: u64, part: u64| mix(key.wrapping_add(part.wrapping_add(1).wrapping_mul(JOB_STEP)));
+        Self([seed, replication as u64, purpose as u64].into_iter().fold(0, absorb))
+    }
+
+    #[inline(always)]
+    pub fn uniform(self, job: u64, slot: usize) -> f64 {
+        let offset = job.wrapping_mul(JOB_STEP).wrapping_add((slot as u64).wrapping_mul(SLOT_STEP));
+        to_uniform(mix(self.0.wrapping_add(offset)))
+    }
+}
+
+/// The streams of [`LANES`] consecutive replications.
+#[derive(Debug, Clone, Copy)]
+pub struct Streams([Stream; LANES]);
+
+impl Streams {
+    pub fn new(seed: u64, first_replication: usize, purpose: Purpose) -> Self {
+        Self(std::array::from_fn(|lane| Stream::new(seed, first_replication + lane, purpose)))
+    }
+
+    /// Fills `rows` with `slots` rows for each job from `first_job` on.
+    pub fn fill(&self, first_job: u64, slots: usize, rows: &mut [Lanes]) {
+        use fearless_simd::{prelude::*, u64x8};
+        dispatch!(simd::level(), simd => {
+            let keys = u64x8::load_array(simd, self.0.map(|stream| stream.0));
+            for (job, rows) in (first_job..).zip(rows.chunks_exact_mut(slots)) {
+                let mut position = keys + job.wrapping_mul(JOB_STEP);
+                for row in rows {
+                    // `mix` and `to_uniform`, on all lanes at once.
+                    let z = (position ^ (position >> 30)) * 0xbf58_476d_1ce4_e5b9;
+                    let z = (z ^ (z >> 27)) * 0x94d0_49bb_1331_11eb;
+                    let cell: simd::Vector<_> = (((z ^ (z >> 31)) >> 12) | 1f64.to_bits()).bitcast();
+                    row.store(cell - (1.0 - f64::EPSILON / 2.0));
+                    position += SLOT_STEP;
+                }
+            }
+        });
+    }
+}
+
+/// The generator that a [`Distribution`](crate::Distribution) draws from: Xoshiro256++.
+///
+/// Each draw gets a generator of its own, so it may take as many numbers as it needs. The type also
+/// works as a generator of `rand` 0.10, and so with `rand_distr`.
+#[derive(Debug, Clone)]
+pub struct Rng(Xoshiro256PlusPlus);
+
+impl Rng {
+    /// A generator for trying a distribution outside a simulation.
+    pub fn new(seed: u64) -> Self {
+        Self(Xoshiro256PlusPlus::seed_from_u64(seed))
+    }
+
+    /// A uniform number strictly between 0 and 1.
+    pub fn uniform(&mut self) -> f64 {
+        to_uniform(self.0.next_u64())
+    }
+}
+
+impl TryRng for Rng {
+    type Error = Infallible;
+
+    fn try_next_u32(&mut self) -> Result<u32, Infallible> {
+        self.0.try_next_u32()
+    }
+
+    fn try_next_u64(&mut self) -> Result<u64, Infallible> {
+        self.0.try_next_u64()
+    }
+
+    fn try_fill_bytes(&mut self, bytes: &mut [u8]) -> Result<(), Infallible> {
+        self.0.try_fill_bytes(bytes)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_sequence_is_splitmix64() {
+        // `rand` fills a Xoshiro's state from SplitMix64, so its first output follows from ours.
+        let word = |i: u64| mix(77u64.wrapping_add(i.wrapping_mul(JOB_STEP)));
+        let first = word(1).wrapping_add(word(4)).rotate_left(23).wrapping_add(word(1));
+        assert_eq!(Xoshiro256PlusPlus::seed_from_u64(77).next_u64(), first);
+    }
+
+    #[test]
+    fn uniforms_avoid_both_ends() {
+        assert!(to_uniform(0) > 0.0 && to_uniform(u64::MAX) < 1.0);
+        assert_eq!(pick(to_uniform(u64::MAX), 3), 2);
+    }
+
+    #[test]
+    fn lanes_hold_the_numbers_of_their_replications() {
+        let mut rows = [Lanes::ZERO; 6];
+        Streams::new(5, 16, Purpose::Tie).fill(1000, 3, &mut rows);
+        for (i, row) in rows.iter().enumerate() {
+            let alone = |lane| Stream::new(5, 16 + lane, Purpose::Tie).uniform(1000 + i as u64 / 3, i % 3);
+            assert_eq!(row.0, std::array::from_fn(alone));
+        }
+    }
+
+    #[test]
+    fn neighbouring_draws_are_independent() {
+        const JOBS: u64 = 1 << 20;
+        let base = Stream::new(1, 0, Purpose::Service);
+        let neighbours: [&dyn Fn(u64) -> f64; 6] = [
+            &|job| base.uniform(job + 1, 0),
+            &|job| base.uniform(job, 1),
+            &|job| Stream::new(2, 0, Purpose::Service).uniform(job, 0),
+            &|job| Stream::new(1, 1, Purpose::Service).uniform(job, 0),
+            &|job| Stream::new(1, 0, Purpose::Gap).uniform(job, 0),
+            &|job| companion(base.uniform(job, 0)),
+        ];
+        for neighbour in neighbours {
+            let mut cells = [0.0; 1024];
+            for job in 0..JOBS {
+                cells[32 * pick(base.uniform(job, 0), 32) + pick(neighbour(job), 32)] += 1.0;
+            }
+            let expected = JOBS as f64 / 1024.0;
+            let chi_square: f64 = cells.iter().map(|count| (count - expected).powi(2) / expected).sum();
+            // Four standard deviations, at 1,023 degrees of freedom.
+            assert!((chi_square - 1023.0).abs() < 4.0 * 2046f64.sqrt(), "{chi_square}");
+        }
+    }
+}

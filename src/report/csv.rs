@@ -1,0 +1,82 @@
+use std::collections::HashMap;
+
+use serde_json::Value;
+
+use super::{Report, Status};
+use crate::error::Error;
+use crate::theory::Estimate;
+
+/// A result's cells in CSV, by the names of their columns.
+pub trait Columns {
+    fn columns(&self) -> Vec<(String, Value)>;
+}
+
+impl Columns for Estimate {
+    fn columns(&self) -> Vec<(String, Value)> {
+        super::Fields::fields(self).into_iter().collect()
+    }
+}
+
+impl Columns for Report {
+    fn columns(&self) -> Vec<(String, Value)> {
+        let mut columns = vec![("status".into(), self.status.to_string().into())];
+        for (metric, interval) in &self.metrics {
+            columns.push((metric.to_string(), interval.map(|i| i.value).into()));
+            columns.push((format!("{metric}.low"), interval.map(|i| i.low).into()));
+            columns.push((format!("{metric}.high"), interval.map(|i| i.high).into()));
+        }
+        let codes: Vec<&str> = self.warnings.iter().map(|warning| warning.code()).collect();
+        let rest: [(&str, Value); _] = [
+            ("estimate.t_hat", self.estimate.t_hat().into()),
+            ("estimate.c_hat", self.estimate.c_hat().into()),
+            ("arrival_rate", self.arrival_rate.into()),
+            ("jobs", self.jobs.into()),
+            ("engine", self.engine.to_string().into()),
+            ("warnings", codes.join(" ").into()),
+        ];
+        columns.extend(rest.map(|(name, value)| (name.into(), value)));
+        columns
+    }
+}
+
+/// A row for each point. `rows` is called twice, as points may differ in their columns.
+pub fn table<'a, T: Columns + 'a, I>(keys: &[String], rows: impl Fn() -> I) -> String
+where
+    I: Iterator<Item = (&'a [Value], Result<&'a T, &'a Error>)>,
+{
+    let mut names = keys.to_vec();
+    let mut index: HashMap<String, usize> = names.iter().cloned().zip(0..).collect();
+    let found = rows().filter_map(|(_, result)| result.ok()).flat_map(|result| result.columns()).map(|(name, _)| name);
+    for name in found.chain(["error".into()]) {
+        index.entry(name).or_insert_with_key(|name| {
+            names.push(name.clone());
+            names.len() - 1
+        });
+    }
+
+    let row = |(labels, result): (&[Value], Result<&T, &Error>)| {
+        let invalid = |error: &Error| {
+            vec![("status".into(), Status::Invalid.to_string().into()), ("error".into(), error.to_string().into())]
+        };
+        let mut cells = vec![String::new(); names.len()];
+        for (name, value) in result.map_or_else(invalid, T::columns) {
+            cells[index[&name]] = cell(&value);
+        }
+        cells.iter_mut().zip(labels).for_each(|(place, label)| *place = cell(label));
+        cells
+    };
+    let mut writer = csv::Writer::from_writer(Vec::new());
+    std::iter::once(names.clone())
+        .chain(rows().map(row))
+        .for_each(|cells| writer.write_record(cells).expect("rows are equally long"));
+    String::from_utf8(writer.into_inner().expect("memory can be written to")).expect("cells are UTF-8")
+}
+
+fn cell(value: &Value) -> String {
+    match value {
+        Value::Null => String::new(),
+        // A spreadsheet would take these for formulas.
+        Value::String(text) if text.starts_with(['=', '+', '-', '@', '\t', '\r']) => format!("'{text}"),
+        other => crate::io::json::plain(other),
+    }
+}

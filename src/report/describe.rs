@@ -1,0 +1,78 @@
+//! Numbers, keys and systems in words, for tables and plots.
+
+use serde_json::Value;
+
+use crate::error::printable;
+use crate::io::json::{plain, shorten};
+
+/// To `digits` significant digits, with an exponent only for the very large or small.
+pub fn number(x: f64, digits: usize) -> String {
+    let rounded = crate::stats::round_to(x, digits);
+    match rounded.abs().log10().floor() as i32 {
+        _ if x == 0.0 => "0".into(),
+        exponent @ -3..=5 => format!("{x:.*}", (digits as i32 - 1 - exponent).max(0) as usize),
+        _ => format!("{x:.*e}", digits - 1),
+    }
+}
+
+/// The symbol that the field uses for a key, if it has one.
+pub fn symbol(key: &str) -> String {
+    match key {
+        "arrival_rate" => "λ".into(),
+        other => printable(other),
+    }
+}
+
+/// A value of a key, in its short form.
+pub fn label(value: &Value) -> String {
+    let text = match value {
+        Value::Object(entries) if entries.contains_key("kind") => {
+            let option = |(name, value): (&String, &Value)| match (name.as_str(), value) {
+                ("kind" | "description" | "$schema", _) => None,
+                ("samples" | "components", Value::Array(items)) => Some(format!("{} {name}", items.len())),
+                ("file", Value::String(path)) => Some(path.rsplit(['/', '\\']).next().unwrap_or(path).into()),
+                ("where", Value::Object(filters)) => Some(
+                    filters
+                        .iter()
+                        .map(|(column, value)| format!("{column} = {}", plain(value)))
+                        .collect::<Vec<_>>()
+                        .join(", "),
+                ),
+                _ => Some(format!("{name} {}", label(value))),
+            };
+            let (kind, options) = (plain(&entries["kind"]), entries.iter().filter_map(option).collect::<Vec<_>>());
+            if options.is_empty() { kind } else { format!("{kind} ({})", options.join(", ")) }
+        }
+        Value::Number(number) => plain(value).trim_end_matches(if number.is_f64() { ".0" } else { "" }).into(),
+        other => plain(other),
+    };
+    printable(&shorten(&text, 100))
+}
+
+/// What all points of `scenario` share, in one line.
+pub fn system(scenario: &Value) -> String {
+    let mut shared = scenario.clone();
+    let sweep = scenario["sweep"].as_object().into_iter().flatten();
+    let keys = |(key, values): (&String, &Value)| match values.as_object() {
+        Some(cases) => cases.values().filter_map(Value::as_object).flat_map(|case| case.keys().cloned()).collect(),
+        None => vec![key.clone()],
+    };
+    for key in sweep.flat_map(keys) {
+        crate::scenario::unset(&mut shared, &key);
+    }
+    if shared["r_f"] == shared["r"] {
+        crate::scenario::unset(&mut shared, "r_f");
+    }
+    let part = |key: &str| {
+        let value = label(shared.pointer(&format!("/{}", key.replace('.', "/")))?);
+        Some(match key {
+            "policy" => value,
+            "service" => format!("X ~ {value}"),
+            "interarrival" => format!("gaps ~ {value}"),
+            "run.batch" => format!("batches of {value}"),
+            _ => format!("{} = {value}", symbol(key)),
+        })
+    };
+    let keys = ["policy", "n", "r_f", "r", "k", "arrival_rate", "load", "interarrival", "run.batch", "service"];
+    keys.into_iter().filter_map(part).collect::<Vec<_>>().join(", ")
+}

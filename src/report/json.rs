@@ -1,0 +1,115 @@
+use serde::ser::{Serialize, SerializeMap, Serializer};
+use serde_json::{Map, Value, json};
+
+use super::{Report, Status};
+use crate::error::Error;
+use crate::scenario::FORMAT_VERSION;
+use crate::stats::Interval;
+use crate::theory::Estimate;
+use crate::warning::Warning;
+
+/// A result's keys in JSON.
+pub trait Fields {
+    /// The keys that an invalid point has as well, as null.
+    const ALWAYS: &[&str];
+
+    fn fields(&self) -> Map<String, Value>;
+}
+
+impl Fields for Estimate {
+    const ALWAYS: &[&str] = &["t_hat", "c_hat"];
+
+    fn fields(&self) -> Map<String, Value> {
+        object([
+            ("status", Status::Ok.to_string().into()),
+            ("t_hat", self.t_hat().into()),
+            ("c_hat", self.c_hat().into()),
+        ])
+    }
+}
+
+impl Fields for Report {
+    const ALWAYS: &[&str] =
+        &["latency", "wait", "cost", "waste", "utilization", "capacity", "success_rate", "estimate"];
+
+    fn fields(&self) -> Map<String, Value> {
+        let mut fields = object([
+            ("status", self.status.to_string().into()),
+            ("engine", self.engine.to_string().into()),
+            ("jobs", self.jobs.into()),
+            ("replications", self.replications.into()),
+            ("warmup", self.warmup.into()),
+            ("arrival_rate", self.arrival_rate.into()),
+        ]);
+        for &(metric, value) in &self.metrics {
+            let name = metric.to_string();
+            let (group, statistic) = name.split_once('.').unwrap_or((&name, ""));
+            let place = fields.entry(group).or_insert(Value::Null);
+            match statistic {
+                _ if self.status == Status::Unstable && metric.needs_stability() => {}
+                "" => *place = value.map(interval).into(),
+                _ => place[statistic] = value.map(interval).into(),
+            }
+        }
+        fields.insert("estimate".into(), json!({"t_hat": self.estimate.t_hat(), "c_hat": self.estimate.c_hat()}));
+        fields.insert("warnings".into(), warnings(&self.warnings));
+        if self.scenario.is_some() {
+            let step = |&(share, latency): &(f64, Interval)| json!({"share": share, "latency": interval(latency)});
+            fields.insert("tail".into(), self.tail.iter().map(step).collect());
+        }
+        fields
+    }
+}
+
+fn object<const N: usize>(entries: [(&str, Value); N]) -> Map<String, Value> {
+    entries.into_iter().map(|(key, value)| (key.into(), value)).collect()
+}
+
+fn interval(Interval { value, low, high }: Interval) -> Value {
+    json!({"value": value, "low": low, "high": high})
+}
+
+pub fn warnings(warnings: &[Warning]) -> Value {
+    warnings.iter().map(|warning| json!({"code": warning.code(), "message": warning.message()})).collect()
+}
+
+pub fn point<T: Fields>(keys: &[String], labels: &[Value], result: Result<&T, &Error>) -> Value {
+    let mut point = object([("point", keys.iter().cloned().zip(labels.iter().cloned()).collect())]);
+    match result {
+        Ok(result) => point.extend(result.fields()),
+        Err(error) => {
+            point.extend(object([("status", Status::Invalid.to_string().into()), ("error", error.to_string().into())]));
+            point.extend(T::ALWAYS.iter().map(|&key| (key.into(), Value::Null)));
+            point.insert("warnings".into(), json!([]));
+        }
+    }
+    point.into()
+}
+
+/// What a command prints. `points` are made one at a time, as there may be a million.
+pub fn document(
+    scenario: Option<&Value>,
+    fields: Map<String, Value>,
+    points: Option<impl Iterator<Item = Value> + Clone>,
+) -> String {
+    struct List<I>(I);
+
+    impl<I: Iterator<Item = Value> + Clone> Serialize for List<I> {
+        fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+            serializer.collect_seq(self.0.clone())
+        }
+    }
+
+    let mut head = object([("version", FORMAT_VERSION.into()), ("kofn", env!("CARGO_PKG_VERSION").into())]);
+    head.extend(scenario.map(|scenario| ("scenario".into(), scenario.clone())));
+    let mut bytes = Vec::new();
+    let write = || {
+        let mut serializer = serde_json::Serializer::pretty(&mut bytes);
+        let mut map = serializer.serialize_map(None)?;
+        head.iter().chain(&fields).try_for_each(|(key, value)| map.serialize_entry(key, value))?;
+        points.map(|points| map.serialize_entry("points", &List(points))).transpose()?;
+        map.end()
+    };
+    write().expect("JSON values can be written to memory");
+    String::from_utf8(bytes).expect("JSON is UTF-8") + "\n"
+}

@@ -1,0 +1,116 @@
+//! Results, and their JSON and CSV.
+
+#[cfg(feature = "plot")]
+pub mod best;
+mod csv;
+#[cfg(feature = "plot")]
+pub mod describe;
+mod json;
+mod sweep;
+
+use std::fmt;
+
+use serde_json::Value;
+
+pub use self::csv::Columns;
+pub use self::json::Fields;
+pub use self::sweep::{Point, Sweep};
+use crate::engine::Engine;
+use crate::error::Error;
+use crate::metric::Metric;
+use crate::stats::Interval;
+use crate::theory::Estimate;
+use crate::warning::Warning;
+
+/// How far a result can be relied on.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Status {
+    /// The run reached its precision, or its number of jobs, and its intervals hold.
+    Ok,
+    /// The run was too short. A warning says what would mend it.
+    Imprecise,
+    /// Jobs arrive at or above capacity, so there is no steady-state latency.
+    Unstable,
+    /// The values at this point of a sweep describe no system.
+    Invalid,
+}
+
+impl fmt::Display for Status {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Ok => "ok",
+            Self::Imprecise => "imprecise",
+            Self::Unstable => "unstable",
+            Self::Invalid => "invalid",
+        })
+    }
+}
+
+/// What the simulation of one system found.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Report {
+    /// Left out at a point of a sweep, as is `tail`.
+    pub(crate) scenario: Option<Value>,
+    pub(crate) status: Status,
+    pub(crate) engine: Engine,
+    pub(crate) jobs: u64,
+    pub(crate) replications: usize,
+    pub(crate) warmup: u64,
+    pub(crate) arrival_rate: f64,
+    /// The metric that the run was about.
+    pub(crate) subject: Metric,
+    pub(crate) metrics: Vec<(Metric, Option<Interval>)>,
+    pub(crate) estimate: Estimate,
+    /// Shares of the jobs, each with the latency that they exceed.
+    pub(crate) tail: Vec<(f64, Interval)>,
+    pub(crate) warnings: Vec<Warning>,
+}
+
+impl Report {
+    /// How far the numbers can be relied on.
+    pub fn status(&self) -> Status {
+        self.status
+    }
+
+    /// The engine that ran: never [`Engine::Auto`].
+    pub fn engine(&self) -> Engine {
+        self.engine
+    }
+
+    /// The jobs that were measured, in all replications.
+    pub fn jobs(&self) -> u64 {
+        self.jobs
+    }
+
+    /// A metric by its dotted name, such as `latency.mean`, `wait.p99`, `cost.mean` or `capacity`.
+    ///
+    /// It is `None` if the metric is infinite or unknown, or if the report has none of that name.
+    pub fn metric(&self, name: &str) -> Option<Interval> {
+        self.get(Metric::parse(name)?)
+    }
+
+    pub(crate) fn get(&self, metric: Metric) -> Option<Interval> {
+        self.metrics.iter().find(|(known, _)| *known == metric)?.1
+    }
+
+    /// T̂ and Ĉ for the same system.
+    pub fn estimate(&self) -> Estimate {
+        self.estimate
+    }
+
+    /// What a reader of the numbers should know.
+    pub fn warnings(&self) -> &[Warning] {
+        &self.warnings
+    }
+
+    /// What `kofn run --format json` prints.
+    pub fn to_json(&self) -> String {
+        json::document(self.scenario.as_ref(), self.fields(), None::<std::iter::Empty<Value>>)
+    }
+
+    /// What `kofn run --format csv` prints.
+    pub fn to_csv(&self) -> String {
+        csv::table(&[], || [(&[][..], Ok::<_, &Error>(self))].into_iter())
+    }
+}

@@ -1,0 +1,192 @@
+//! Distributions as a scenario writes them.
+
+use std::collections::HashMap;
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use super::node::{Node, Object};
+use crate::distribution::{Distribution, Empirical, Gamma, Law, Lognormal, Mixture, Pareto, Uniform, Weibull};
+use crate::error::{Error, Result};
+use crate::io::json::plain;
+use crate::io::samples::{self, Column, Decimal, MAX_SAMPLES, Selection};
+use crate::warning::Warning;
+
+/// The kind that stands for a distribution given in code.
+pub const CUSTOM: &str = "custom";
+
+type Build = fn(&Object<'_>, &mut Reader<'_>) -> Result<Law>;
+
+/// Each kind, its keys, and what builds it.
+const KINDS: [(&str, (&[&str], Build)); 9] = [
+    ("deterministic", (&["value"], deterministic)),
+    ("exponential", (&["rate", "mean"], exponential)),
+    ("uniform", (&["min", "max"], uniform)),
+    ("pareto", (&["scale", "shape"], pareto)),
+    ("weibull", (&["shape", "scale"], weibull)),
+    ("gamma", (&["shape", "scale"], gamma)),
+    ("lognormal", (&["mu", "sigma", "mean", "sd"], lognormal)),
+    ("mixture", (&["components"], mixture)),
+    ("empirical", (&["samples", "file", "column", "where", "decimal"], empirical)),
+];
+
+pub fn is_kind(name: &str) -> bool {
+    KINDS.iter().any(|(kind, _)| *kind == name)
+}
+
+/// The distributions that come from outside the JSON. A sweep reads each file once.
+#[derive(Debug, Default)]
+pub struct Sources {
+    /// By the key that they stand at.
+    custom: HashMap<String, Arc<dyn Distribution>>,
+    /// Each with its number of empty cells.
+    files: Mutex<HashMap<(PathBuf, Selection), (Law, usize)>>,
+}
+
+impl Sources {
+    pub fn new(custom: HashMap<String, Arc<dyn Distribution>>) -> Self {
+        Self { custom, files: Mutex::default() }
+    }
+
+    fn file(&self, path: PathBuf, selection: Selection) -> Result<(Law, usize)> {
+        let mut files = self.files.lock().unwrap_or_else(PoisonError::into_inner);
+        let key = (path, selection);
+        if !files.contains_key(&key) {
+            let samples = samples::read(&key.0, &key.1)?;
+            files.insert(key.clone(), (Law::new(Empirical::new(samples.times)), samples.empty_cells));
+        }
+        Ok(files[&key].clone())
+    }
+}
+
+pub struct Reader<'a> {
+    pub sources: &'a Sources,
+    pub warnings: Vec<Warning>,
+}
+
+impl Reader<'_> {
+    /// `node` is an object: numbers and paths were expanded when it was set.
+    pub fn read(&mut self, node: &Node<'_>) -> Result<Law> {
+        const COMMON: [&str; 4] = ["factor", "shift", "description", "$schema"];
+        if !node.value.is_object() {
+            return Err(node.expected("a distribution: an object with a `kind`, a number, or the path of a model"));
+        }
+        let (build, object) = match node.value["kind"] == CUSTOM {
+            true => node.variant(&[(CUSTOM, (&[], custom as Build))], &COMMON)?,
+            false => node.variant(&KINDS, &COMMON)?,
+        };
+        let law = build(&object, self)?;
+        let factor = object.optional("factor", |node| node.non_negative())?.unwrap_or(1.0);
+        let shift = object.optional("shift", |node| node.non_negative())?.unwrap_or(0.0);
+        Ok(law.transformed(factor, shift))
+    }
+}
+
+fn custom(object: &Object<'_>, reader: &mut Reader<'_>) -> Result<Law> {
+    let custom = reader.sources.custom.get(object.key()).cloned().map(Law::shared);
+    custom.ok_or_else(|| {
+        Error::input("was defined in a program; run that program, or name a built-in kind").at(object.key())
+    })
+}
+
+fn deterministic(object: &Object<'_>, _: &mut Reader<'_>) -> Result<Law> {
+    Ok(Law::constant(object.require("value", "the constant time")?.non_negative()?))
+}
+
+fn exponential(object: &Object<'_>, _: &mut Reader<'_>) -> Result<Law> {
+    object.exclusive(&["rate"], &["mean"])?;
+    Ok(Law::exponential(match object.get("mean") {
+        Some(mean) => mean.positive()?,
+        None => object.require("rate", "a `rate` or a `mean`")?.positive()?.recip(),
+    }))
+}
+
+fn uniform(object: &Object<'_>, _: &mut Reader<'_>) -> Result<Law> {
+    let min = object.require("min", "the least time")?.non_negative()?;
+    let max = object
+        .require("max", "the greatest time")?
+        .number_where(|max| max >= min, &format!("at least `min`, {min}"))?;
+    Ok(if min == max { Law::constant(min) } else { Law::new(Uniform { min, max }) })
+}
+
+fn shape_and_scale(object: &Object<'_>) -> Result<(f64, f64)> {
+    let parameter = |name| object.require(name, "a `shape` and a `scale`")?.positive();
+    Ok((parameter("shape")?, parameter("scale")?))
+}
+
+fn pareto(object: &Object<'_>, _: &mut Reader<'_>) -> Result<Law> {
+    shape_and_scale(object).map(|(shape, scale)| Law::new(Pareto { scale, shape }))
+}
+
+fn weibull(object: &Object<'_>, _: &mut Reader<'_>) -> Result<Law> {
+    shape_and_scale(object).map(|(shape, scale)| Law::new(Weibull { shape, scale }))
+}
+
+fn gamma(object: &Object<'_>, _: &mut Reader<'_>) -> Result<Law> {
+    let (shape, scale) = shape_and_scale(object)?;
+    let too_narrow = format!("`shape` is past the limit of {:e}; use a deterministic time", Gamma::MAX_SHAPE);
+    Gamma::new(shape, scale).map(Law::new).ok_or_else(|| Error::out_of_range(too_narrow).at(object.key()))
+}
+
+fn lognormal(object: &Object<'_>, _: &mut Reader<'_>) -> Result<Law> {
+    object.exclusive(&["mu", "sigma"], &["mean", "sd"])?;
+    let parameter = |name| object.require(name, "`mu` and `sigma` of the logarithm, or `mean` and `sd` of the time");
+    let lognormal = if object.get("mean").or(object.get("sd")).is_some() {
+        let mean = parameter("mean")?.positive()?;
+        let sd = parameter("sd")?
+            .number_where(|sd| (0.0..1e100).contains(&(sd / mean)), "from 0 to 10¹⁰⁰ times the mean")?;
+        Lognormal::with_moments(mean, sd)
+    } else {
+        Lognormal { mu: parameter("mu")?.number()?, sigma: parameter("sigma")?.non_negative()? }
+    };
+    Ok(if lognormal.sigma == 0.0 { Law::constant(lognormal.mu.exp()) } else { Law::new(lognormal) })
+}
+
+fn mixture(object: &Object<'_>, reader: &mut Reader<'_>) -> Result<Law> {
+    let components = object.require("components", "a list of objects with a `weight` and a `distribution`")?;
+    let mut weighted = Vec::new();
+    for component in components.items()? {
+        let component = component.object(&["weight", "distribution"])?;
+        let weight = component.require("weight", "its share of the draws")?.non_negative()?;
+        weighted.push((weight, reader.read(&component.require("distribution", "what it draws from")?)?));
+    }
+    let all_zero = || Error::out_of_range("every weight is 0; raise one").at(&components.key);
+    Mixture::new(weighted).map(Law::new).ok_or_else(all_zero)
+}
+
+fn empirical(object: &Object<'_>, reader: &mut Reader<'_>) -> Result<Law> {
+    object.exclusive(&["samples"], &["file", "column", "where", "decimal"])?;
+    if let Some(samples) = object.get("samples") {
+        if samples.items()?.len() > MAX_SAMPLES {
+            return Err(
+                Error::input(format!("is past the limit of {MAX_SAMPLES} samples; thin it out")).at(&samples.key)
+            );
+        }
+        return Ok(Law::new(Empirical::new(samples.items()?.map(|time| time.non_negative()).collect::<Result<_>>()?)));
+    }
+
+    let file = object.require("file", "a `file` of times, or a list of `samples`")?;
+    let column = |node: Node<'_>| match node.value.as_str() {
+        Some(name) => Ok(Column::Name(name.into())),
+        None => Ok(Column::Number(
+            node.count(1..=1_000_000).map_err(|_| node.expected("a name, or a number from 1"))? as usize
+        )),
+    };
+    let filter = |(name, node): (&str, Node<'_>)| match node.value.is_array()
+        || node.value.is_object()
+        || node.value.is_null()
+    {
+        true => Err(node.expected("one number or text")),
+        false => Ok((Column::Name(name.into()), plain(node.value))),
+    };
+    let selection = Selection {
+        column: object.optional("column", column)?,
+        filters: object.optional("where", |node| node.entries()?.map(filter).collect())?.unwrap_or_default(),
+        decimal: object.optional("decimal", |node| node.choice(&[(".", Decimal::Point), (",", Decimal::Comma)]))?,
+    };
+    let path = file.text()?;
+    let (law, empty_cells) = reader.sources.file(path.into(), selection).map_err(|error| error.at(&file.key))?;
+    if empty_cells > 0 {
+        reader.warnings.push(Warning::new("empty-cells", format!("{path}: empty cells were skipped: {empty_cells}")));
+    }
+    Ok(law)
+}

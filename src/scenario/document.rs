@@ -1,0 +1,77 @@
+//! Changing a scenario's JSON by dotted key.
+
+use serde_json::{Map, Value, json};
+
+use super::experiment::ARRIVAL_KEYS;
+use crate::error::{Error, Result};
+
+/// Whether `key` is `outer`, or lies inside it.
+pub fn is_within(key: &str, outer: &str) -> bool {
+    outer.is_empty() || key.strip_prefix(outer).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
+}
+
+/// The keys that say the same thing as `key` in another way, and so give way to it.
+pub fn rivals(key: &str) -> Vec<String> {
+    let top = key.split('.').next().unwrap_or(key);
+    let mut rivals: Vec<String> = match key.rsplit_once('.') {
+        Some(("run", "jobs")) => vec!["run.precision".into(), "run.max_jobs".into()],
+        Some(("run", "precision" | "max_jobs")) => vec!["run.jobs".into()],
+        Some((outer, "rate")) if !outer.ends_with("where") => vec![format!("{outer}.mean")],
+        Some((outer, "mean")) if !outer.ends_with("where") => vec![format!("{outer}.rate")],
+        _ => Vec::new(),
+    };
+    if ARRIVAL_KEYS.contains(&top) {
+        rivals.extend(ARRIVAL_KEYS.into_iter().filter(|&other| other != top).map(String::from));
+    }
+    rivals
+}
+
+/// Whether setting `key` undoes what was set at `other`.
+pub fn displaces(key: &str, other: &str) -> bool {
+    is_within(other, key) || rivals(key).iter().any(|rival| is_within(other, rival))
+}
+
+/// Removes a key, and its rivals.
+pub fn unset(document: &mut Value, key: &str) {
+    remove(document, key);
+    rivals(key).iter().for_each(|rival| remove(document, rival));
+}
+
+fn remove(document: &mut Value, key: &str) {
+    let (outer, name) = key.rsplit_once('.').map_or((String::new(), key), |(outer, name)| (format!("/{outer}"), name));
+    if let Some(Value::Object(entries)) = document.pointer_mut(&outer.replace('.', "/")) {
+        entries.shift_remove(name);
+    }
+}
+
+/// Sets a key, and removes its rivals. A number in the key picks from a list, from 0.
+pub fn set(document: &mut Value, key: &str, value: Value) -> Result<()> {
+    const MAX_PARTS: usize = 64;
+    if key.split('.').any(str::is_empty) || key.split('.').count() > MAX_PARTS {
+        return Err(Error::input(format!("`{key}` is no key; write it like `r` or `service.shift`")));
+    }
+    rivals(key).iter().for_each(|rival| remove(document, rival));
+    if key.starts_with("policy.") && document.get("policy").is_none() {
+        document["policy"] = json!({"kind": "fcfs"});
+    }
+
+    let mut place = document;
+    for name in key.split('.') {
+        place = match place {
+            Value::Object(entries) => entries.entry(name).or_insert(Map::new().into()),
+            Value::Array(items) => {
+                let count = items.len();
+                let outside =
+                    || Error::input(format!("has no item `{name}` in a list of {count}; count from 0")).at(key);
+                name.parse().ok().and_then(|i: usize| items.get_mut(i)).ok_or_else(outside)?
+            }
+            other => {
+                return Err(
+                    Error::input(format!("has no part `{name}` in the value {other}; set the whole of it")).at(key)
+                );
+            }
+        };
+    }
+    *place = value;
+    Ok(())
+}

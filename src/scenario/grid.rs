@@ -1,0 +1,119 @@
+//! The points of a sweep: the product of its axes, the last fastest.
+
+use serde_json::{Map, Value, json};
+
+use super::distribution::Sources;
+use super::document::{self, displaces, is_within};
+use super::experiment::FORMAT_VERSION;
+use super::{Experiment, Scenario};
+use crate::error::{Error, Result};
+
+pub struct Grid<'a> {
+    scenario: &'a Scenario,
+    sources: Sources,
+}
+
+impl<'a> Grid<'a> {
+    /// Refuses, before any work is done, a sweep that is malformed at some point or valid at none.
+    pub fn new(scenario: &'a Scenario) -> Result<Self> {
+        let grid = Self { scenario, sources: scenario.sources() };
+        grid.check_overlaps()?;
+        let mut invalid = 0;
+        for index in 0..grid.len() {
+            match grid.experiment(index) {
+                Err(error) if error.is_out_of_range() && invalid + 1 < grid.len() => invalid += 1,
+                Err(error) if error.is_out_of_range() => {
+                    return Err(grid.locate(0, grid.experiment(0).err().unwrap_or(error)));
+                }
+                Err(error) => return Err(grid.locate(index, error)),
+                Ok(_) => {}
+            }
+        }
+        Ok(grid)
+    }
+
+    /// Refuses a value that would be overwritten at every point where it applies.
+    fn check_overlaps(&self) -> Result<()> {
+        let axes = &self.scenario.axes;
+        for (i, axis) in axes.iter().enumerate() {
+            for key in axis.keys() {
+                let refuse = |message: String| Err(Error::input(message).at(format!("sweep.{}", axis.key)));
+                // An inner key is set after the outer one, so those two can be varied together.
+                let clashes = |other: &&str| key == *other || (!is_within(other, key) && displaces(key, other));
+                if let Some((other, _)) =
+                    axes[..i].iter().find_map(|other| Some((&other.key, other.keys().into_iter().find(clashes)?)))
+                {
+                    return refuse(format!("`{key}` would undo what `{other}` varies; keep one of them"));
+                }
+                if let Some(set) = self.scenario.overrides.iter().find(|set| displaces(key, set)) {
+                    return refuse(format!("would undo the value given for `{set}`; change the sweep instead"));
+                }
+            }
+        }
+        Ok(())
+    }
+
+    pub fn len(&self) -> usize {
+        self.scenario.axes.iter().map(|axis| axis.labels.len()).product()
+    }
+
+    pub fn keys(&self) -> Vec<String> {
+        self.scenario.axes.iter().map(|axis| axis.key.clone()).collect()
+    }
+
+    /// Which value each axis has at a point.
+    fn choices(&self, mut index: usize) -> Vec<usize> {
+        let mut choices = vec![0; self.scenario.axes.len()];
+        for (choice, axis) in choices.iter_mut().zip(&self.scenario.axes).rev() {
+            (index, *choice) = (index / axis.labels.len(), index % axis.labels.len());
+        }
+        choices
+    }
+
+    /// The value of each varied key, as the user wrote it.
+    pub fn labels(&self, index: usize) -> Vec<Value> {
+        self.scenario.axes.iter().zip(self.choices(index)).map(|(axis, choice)| axis.labels[choice].clone()).collect()
+    }
+
+    pub fn experiment(&self, index: usize) -> Result<Experiment> {
+        let mut settings: Vec<_> =
+            self.scenario.axes.iter().zip(self.choices(index)).flat_map(|(axis, i)| axis.settings(i)).collect();
+        settings.sort_by_key(|(key, _)| key.matches('.').count());
+        let mut point = self.scenario.document.clone();
+        for (key, value) in settings {
+            document::set(&mut point, key, value.clone())?;
+        }
+        Experiment::read(&point, &self.sources)
+    }
+
+    /// Adds to an error at a point where its key was written.
+    pub fn locate(&self, index: usize, error: Error) -> Error {
+        let sets_it = |key: &str| is_within(error.place(), key) || is_within(key, error.place());
+        let mut axes = self.scenario.axes.iter().zip(self.choices(index));
+        match axes.find(|(axis, choice)| axis.settings(*choice).iter().any(|(key, _)| sets_it(key))) {
+            Some((axis, _)) => error.at("sweep").at(axis.origin.as_deref().unwrap_or_default()),
+            None => self.scenario.locate(error),
+        }
+    }
+
+    /// The scenario of the whole sweep. Defaults that follow a varied key stay unwritten.
+    pub fn resolved(&self) -> Value {
+        let mut resolved = json!({"version": FORMAT_VERSION});
+        for (key, value) in self.scenario.document.as_object().into_iter().flatten() {
+            resolved[key] = value.clone();
+        }
+        let sweep: Map<_, _> = self.scenario.axes.iter().map(|axis| (axis.key.clone(), axis.to_json())).collect();
+        for (key, default) in [("policy", json!({"kind": "fcfs"})), ("run", json!({}))] {
+            if resolved[key].is_null() {
+                resolved[key] = default;
+            }
+        }
+        if let Some(run) = resolved["run"].as_object_mut() {
+            run.entry("seed").or_insert(1.into());
+        }
+        if !sweep.is_empty() {
+            resolved["sweep"] = sweep.into();
+        }
+        resolved
+    }
+}

@@ -1,0 +1,221 @@
+//! Scenarios: one JSON object, changed by dotted keys, and read into experiments.
+
+mod axis;
+mod distribution;
+mod document;
+mod expand;
+mod experiment;
+mod grid;
+mod node;
+mod notation;
+
+use std::collections::HashMap;
+use std::fmt::Display;
+use std::path::Path;
+use std::sync::Arc;
+
+use serde_json::{Value, json};
+
+use self::axis::Axis;
+use self::distribution::{CUSTOM, Sources};
+#[cfg(feature = "cli")]
+pub use self::document::displaces;
+pub use self::document::unset;
+use self::expand::Expansion;
+pub use self::expand::MAX_BYTES;
+pub use self::experiment::{Experiment, FORMAT_VERSION};
+pub use self::grid::Grid;
+use self::node::Node;
+use crate::distribution::Distribution;
+use crate::error::{Error, Result};
+use crate::io::{self, json};
+
+/// A system, its arrivals, how long to run it, and what to sweep.
+///
+/// It holds the same JSON that the command line takes. Its values are checked when it is run, so
+/// keys can be set in any order.
+///
+/// ```
+/// let scenario = kofn::Scenario::from_json(r#"{"n": 20, "k": 3, "arrival_rate": 0.5}"#)?
+///     .set("service", "exponential:rate=1,shift=1")?
+///     .set("policy", "gang")?
+///     .vary("r", "3..20")?;
+/// assert_eq!(kofn::estimate(&scenario)?.points().len(), 18);
+/// # Ok::<(), kofn::Error>(())
+/// ```
+#[derive(Debug, Clone)]
+pub struct Scenario {
+    /// An expanded object, without its `sweep`.
+    document: Value,
+    axes: Vec<Axis>,
+    /// The keys that were set after it was read.
+    overrides: Vec<String>,
+    /// Keys, each with the file that it comes from, or none. A later entry outranks an earlier.
+    origins: Vec<(String, String)>,
+    custom: HashMap<String, Arc<dyn Distribution>>,
+}
+
+impl Default for Scenario {
+    fn default() -> Self {
+        Self {
+            document: json!({}),
+            axes: Vec::new(),
+            overrides: Vec::new(),
+            origins: Vec::new(),
+            custom: HashMap::new(),
+        }
+    }
+}
+
+impl Scenario {
+    /// A scenario with no keys.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Reads a scenario from JSON text. Paths in it start from the working directory.
+    pub fn from_json(text: &str) -> Result<Self> {
+        Self::parse(text, Path::new(""), "")
+    }
+
+    /// Reads a scenario from a JSON file. Paths in it start from the file's directory.
+    pub fn from_file(path: impl AsRef<Path>) -> Result<Self> {
+        let path = path.as_ref();
+        Self::parse(&io::read_file(path, MAX_BYTES)?, path.parent().unwrap_or(path), &path.display().to_string())
+    }
+
+    /// `origin` is what errors call the text.
+    pub(crate) fn parse(text: &str, directory: &Path, origin: &str) -> Result<Self> {
+        let read = || {
+            if text.len() as u64 > MAX_BYTES {
+                return Err(io::too_large(MAX_BYTES).at("the scenario"));
+            }
+            let mut document = json::parse(text)?;
+            if document.get("kofn").is_some() && document.get("scenario").is_some() {
+                return Err(Error::input("holds results; to run them again, pass what they have under `scenario`"));
+            }
+            let sweep = match &mut document {
+                Value::Object(entries) => entries.shift_remove("sweep").unwrap_or(json!({})),
+                other => return Err(Node::root(other).expected("a JSON object")),
+            };
+            let mut expansion = Expansion::default();
+            expansion.expand("", &mut document, directory)?;
+            let origins = [(String::new(), origin.into())].into_iter().chain(expansion.models).collect();
+            let mut scenario = Self { document, origins, ..Self::default() };
+            for (key, node) in (Node { key: "sweep".into(), value: &sweep }).entries()? {
+                scenario.add_axis(Axis::read(key, &node, directory, Some(origin.into()))?)?;
+            }
+            Ok(scenario)
+        };
+        read().map_err(|error| error.at(origin))
+    }
+
+    /// Sets a dotted key, as `--set KEY=VALUE` does.
+    ///
+    /// The value is JSON, a short form such as `gang:release=task`, or plain text. It displaces a
+    /// sweep of the same key, and the keys that say the same in another way: `load` displaces
+    /// `arrival_rate`, and `run.jobs` displaces `run.precision`.
+    pub fn set(self, key: &str, value: impl Display) -> Result<Self> {
+        let text = value.to_string();
+        if let Some(varied) = key.strip_prefix("sweep.") {
+            return self.vary(varied, &text);
+        }
+        if key == "sweep" {
+            return Err(Error::input("cannot be set whole; vary each key by itself").at(key));
+        }
+        let mut value =
+            if key == "description" { text.into() } else { notation::value(&text).map_err(|error| error.at(key))? };
+        let mut expansion = Expansion::default();
+        expansion.expand(key, &mut value, Path::new(""))?;
+        let mut scenario = self;
+        document::set(&mut scenario.document, key, value)?;
+        scenario.note_override(key);
+        scenario.origins.extend(expansion.models);
+        Ok(scenario)
+    }
+
+    fn note_override(&mut self, key: &str) {
+        self.displace_axes(key);
+        self.overrides.retain(|other| !document::displaces(key, other));
+        self.overrides.push(key.into());
+        self.origins.push((key.into(), String::new()));
+    }
+
+    /// Drops the axes of `key` and of its rivals. Those of its parts still apply.
+    fn displace_axes(&mut self, key: &str) {
+        let rivals = document::rivals(key);
+        self.axes.retain(|axis| axis.key != key && !rivals.iter().any(|rival| document::is_within(&axis.key, rival)));
+    }
+
+    /// Sweeps a dotted key over `values`: `3..20`, `0.1..2:0.1`, `a,b,c` or a JSON list.
+    ///
+    /// It takes the place of a sweep of the same key, and joins those of other keys.
+    pub fn vary(mut self, key: &str, values: &str) -> Result<Self> {
+        let place = format!("sweep.{key}");
+        let values =
+            if key == "case" { notation::value(values).map_err(|error| error.at(&place))? } else { values.into() };
+        let axis = Axis::read(key, &Node { key: place, value: &values }, Path::new(""), None)?;
+        let rivals = document::rivals(key);
+        let gives_way = |other: &str| other == key || rivals.iter().any(|rival| document::is_within(other, rival));
+        self.overrides.retain(|other| !gives_way(other));
+        let position = self.axes.iter().position(|old| gives_way(&old.key));
+        self.displace_axes(key);
+        self.add_axis(axis)?;
+        if let Some(position) = position {
+            self.axes[position..].rotate_right(1);
+        }
+        Ok(self)
+    }
+
+    fn add_axis(&mut self, axis: Axis) -> Result<()> {
+        let points: usize = self.axes.iter().map(|axis| axis.labels.len()).product();
+        if points.saturating_mul(axis.labels.len()) > notation::MAX_POINTS {
+            return Err(notation::too_many_points().at(format!("sweep.{}", axis.key)));
+        }
+        self.axes.push(axis);
+        Ok(())
+    }
+
+    /// Draws task times from a distribution of your own. `service.factor` and `service.shift` apply to it.
+    pub fn service(self, distribution: impl Distribution + 'static) -> Self {
+        self.with_custom("service", Arc::new(distribution))
+    }
+
+    /// Draws the times between arrivals from a distribution of your own.
+    pub fn interarrival(self, distribution: impl Distribution + 'static) -> Self {
+        self.with_custom("interarrival", Arc::new(distribution))
+    }
+
+    fn with_custom(mut self, key: &str, distribution: Arc<dyn Distribution>) -> Self {
+        unset(&mut self.document, key);
+        self.document[key] = json!({"kind": CUSTOM});
+        self.custom.insert(key.into(), distribution);
+        self.note_override(key);
+        self
+    }
+
+    fn sources(&self) -> Sources {
+        Sources::new(self.custom.clone())
+    }
+
+    /// The keys that it sweeps.
+    pub(crate) fn varied(&self) -> Vec<&str> {
+        self.axes.iter().map(|axis| axis.key.as_str()).collect()
+    }
+
+    /// The one experiment that it describes apart from its sweep, and that as JSON with no defaults left out.
+    pub(crate) fn experiment(&self) -> Result<(Experiment, Value)> {
+        let experiment = Experiment::read(&self.document, &self.sources()).map_err(|error| self.locate(error))?;
+        let resolved = experiment.resolved(&self.document);
+        Ok((experiment, resolved))
+    }
+
+    /// Adds to an error the file in which its key was written.
+    pub(crate) fn locate(&self, error: Error) -> Error {
+        let is_source = |key: &str| document::is_within(error.place(), key);
+        match self.origins.iter().rfind(|(key, _)| is_source(key)) {
+            Some((_, file)) => error.at(file),
+            None => error,
+        }
+    }
+}

@@ -1,0 +1,158 @@
+//! Quantiles with intervals, by Woodruff's method: find an interval for the share of jobs below the
+//! quantile, from the spread between replications, and map its ends back to times.
+
+use super::histogram::{Histogram, edges, fine_bins};
+use super::interval::{Interval, Totals, critical_value, round_to};
+
+/// A quantile is unknown unless this many jobs lie beyond it…
+const LEAST_JOBS_BEYOND: f64 = 20.0;
+/// …and, as slow jobs come in bursts, unless those are worth this many independent ones.
+const LEAST_INDEPENDENT_BEYOND: f64 = 5.0;
+
+/// The pooled distribution of several replications.
+pub struct Quantiles<'a> {
+    histograms: Vec<&'a Histogram>,
+    /// The occupied coarse bins, in order.
+    bins: Vec<Bin>,
+    least: f64,
+    greatest: f64,
+}
+
+struct Bin {
+    coarse: usize,
+    /// For each replication, the times in this bin or below.
+    running: Vec<f64>,
+    pooled: f64,
+}
+
+/// The fine bin that holds a quantile, and how far through its times the quantile lies.
+struct Position {
+    bin: usize,
+    fine: usize,
+    share: f64,
+}
+
+impl<'a> Quantiles<'a> {
+    /// The first `replications` lanes of `histograms` are in use, and each holds a time.
+    pub fn new(histograms: Vec<&'a Histogram>, replications: usize) -> Self {
+        let mut occupied: Vec<usize> = histograms.iter().flat_map(|histogram| histogram.occupied()).collect();
+        occupied.sort_unstable();
+        occupied.dedup();
+        let mut running = vec![0.0; replications];
+        let mut bins = Vec::new();
+        for coarse in occupied {
+            let counts = histograms.iter().flat_map(|histogram| histogram.by_lane(coarse));
+            running.iter_mut().zip(counts).for_each(|(total, count)| *total += count as f64);
+            bins.push(Bin { coarse, running: running.clone(), pooled: running.iter().sum() });
+        }
+        let ranges = histograms.iter().map(|histogram| histogram.range());
+        let (least, greatest) = ranges.fold((f64::INFINITY, 0.0), |a, b| (a.0.min(b.0), b.1.max(a.1)));
+        Self { histograms, bins, least, greatest }
+    }
+
+    fn all(&self) -> &Bin {
+        &self.bins[self.bins.len() - 1]
+    }
+
+    /// The quantile at `level`, or `None` if too few jobs lie beyond it.
+    pub fn at(&self, level: f64) -> Option<Interval> {
+        let count = self.all().pooled;
+        let position = self.locate(level);
+        let below = position.bin.checked_sub(1).map_or(1.0, |bin| self.design_effect(bin));
+        let effect = self.design_effect(position.bin).max(below);
+        let beyond = count * level.min(1.0 - level);
+        if beyond < LEAST_JOBS_BEYOND || beyond < LEAST_INDEPENDENT_BEYOND * effect {
+            return None;
+        }
+
+        // On the scale of log odds, because a count of rare jobs is skewed.
+        let spread = critical_value(self.all().running.len()) * (effect / (count * level * (1.0 - level))).sqrt();
+        let moved = |by: f64| self.locate(level / (level + (1.0 - level) * (-by).exp())).fine;
+        let (first, last) = (moved(-spread), moved(spread));
+        let (from, to) = edges(position.fine);
+        // Where the whole interval falls in a bin or two, many jobs may take exactly the same time.
+        let value = if last - first <= 1 { shortest_decimal(from, to) } else { from + position.share * (to - from) };
+        Some(Interval { value, low: edges(first).0, high: edges(last).1 }.map(|t| t.clamp(self.least, self.greatest)))
+    }
+
+    fn locate(&self, level: f64) -> Position {
+        let rank = level * self.all().pooled;
+        let bin = self.bins.partition_point(|bin| bin.pooled < rank).min(self.bins.len() - 1);
+        let mut left = rank - bin.checked_sub(1).map_or(0.0, |below| self.bins[below].pooled);
+        let mut position = Position { bin, fine: 0, share: 0.0 };
+        for fine in fine_bins(self.bins[bin].coarse) {
+            let count = self.histograms.iter().map(|histogram| histogram.count(fine)).sum::<u64>() as f64;
+            if count > 0.0 {
+                position = Position { bin, fine, share: left / count };
+                left -= count;
+                if left <= 0.0 {
+                    break;
+                }
+            }
+        }
+        position
+    }
+
+    /// How many jobs are worth one independent job, in the share of times up to the top of `bin`.
+    fn design_effect(&self, bin: usize) -> f64 {
+        let counts = self.bins[bin].running.iter().zip(&self.all().running);
+        let totals: Totals = counts.map(|(&below, &all)| (below, all)).collect();
+        let independent = totals.mean() * (1.0 - totals.mean()) / totals.count();
+        if independent > 0.0 { (totals.standard_error().powi(2) / independent).max(1.0) } else { 1.0 }
+    }
+}
+
+/// The number with the fewest digits from `low` to `high`.
+fn shortest_decimal(low: f64, high: f64) -> f64 {
+    let middle = low.midpoint(high);
+    (1..17).map(|digits| round_to(middle, digits)).find(|x| (low..=high).contains(x)).unwrap_or(middle)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::Rng;
+    use crate::simd::{LANES, Lanes};
+
+    fn histogram(rows: usize, mut time: impl FnMut(usize, usize) -> f64) -> Histogram {
+        let mut histogram = Histogram::default();
+        (0..rows).for_each(|row| histogram.record(&Lanes(std::array::from_fn(|lane| time(row, lane))), LANES));
+        histogram
+    }
+
+    #[test]
+    fn a_time_that_many_jobs_share_is_found_exactly() {
+        let histogram = histogram(1000, |row, _| [0.0, 0.0, 0.1, 2.0, 1e300][row % 5]);
+        let quantiles = Quantiles::new(vec![&histogram], LANES);
+        assert_eq!(quantiles.at(0.2), Some(Interval::exact(0.0)));
+        assert_eq!([0.5, 0.7, 0.9].map(|level| quantiles.at(level).unwrap().value), [0.1, 2.0, 1e300]);
+    }
+
+    #[test]
+    fn a_quantile_with_too_few_jobs_beyond_it_is_unknown() {
+        let mut rng = Rng::new(1);
+        let histogram = histogram(1250, |_, _| rng.uniform());
+        let quantiles = Quantiles::new(vec![&histogram], LANES);
+        assert!(quantiles.at(0.99).is_some());
+        assert_eq!([quantiles.at(0.999), quantiles.at(0.999_999), quantiles.at(1e-6)], [None; 3]);
+    }
+
+    #[test]
+    fn intervals_cover_the_truth_when_jobs_are_correlated() {
+        const TRIES: u64 = 1000;
+        let covered = (0..TRIES).filter(|&seed| {
+            // Exponential times, each repeated ten times.
+            let (mut rng, mut times) = (Rng::new(seed), [0.0; LANES]);
+            let histogram = histogram(5000, |row, lane| {
+                if row % 10 == 0 {
+                    times[lane] = -rng.uniform().ln();
+                }
+                times[lane]
+            });
+            let interval = Quantiles::new(vec![&histogram], LANES).at(0.9).unwrap();
+            (interval.low..=interval.high).contains(&10f64.ln())
+        });
+        let share = covered.count() as f64 / TRIES as f64;
+        assert!((share - 0.95).abs() < 4.0 * (0.95 * 0.05 / TRIES as f64).sqrt(), "{share}");
+    }
+}

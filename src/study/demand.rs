@@ -1,0 +1,98 @@
+//! Arrivals against capacity: the arrival rate, and whether the system can keep up with it.
+
+use crate::distribution::Law;
+use crate::engine::{Saturation, Traffic};
+use crate::error::{Error, Result};
+use crate::scenario::Experiment;
+use crate::stats::Interval;
+use crate::system::Arrivals;
+use crate::theory::{ACCURACY, OrderStatistic, exact_capacity};
+
+/// Of a capacity that is simulated.
+const PRECISION: f64 = 0.002;
+/// An arrival rate must be so many half-widths from a simulated capacity to count as above or below it.
+const CLEARANCE: f64 = 2.0;
+
+pub struct Demand {
+    pub arrival_rate: f64,
+    pub gaps: Law,
+    pub capacity: Interval,
+    pub verdict: Verdict,
+    /// The run that found the capacity, if no formula gives it.
+    pub saturation: Option<Saturation>,
+}
+
+#[derive(Debug, Clone, Copy)]
+pub enum Verdict {
+    Runnable(Traffic),
+    Unstable,
+    /// The arrival rate is too near the capacity to tell.
+    Undecided,
+}
+
+impl Demand {
+    /// λ alone, which needs the capacity only if it is given as a load. `job` is X(k:r).
+    pub fn arrival_rate(experiment: &Experiment, job: &OrderStatistic) -> Result<f64> {
+        match &experiment.arrivals {
+            Arrivals::Rate(rate) => Ok(*rate),
+            Arrivals::Renewal(gaps) => Ok(OrderStatistic::single(gaps).mean().recip()),
+            Arrivals::Load(_) => Self::new(experiment, job).map(|demand| demand.arrival_rate),
+        }
+    }
+
+    pub fn new(experiment: &Experiment, job: &OrderStatistic) -> Result<Self> {
+        let Experiment { system, arrivals, settings, .. } = experiment;
+        let renewal =
+            if let Arrivals::Renewal(gaps) = arrivals { Some((gaps, OrderStatistic::single(gaps))) } else { None };
+        let rate_at = |capacity: f64| match (arrivals, &renewal) {
+            (Arrivals::Load(load), _) if *load > 0.0 => load * capacity,
+            (Arrivals::Rate(rate), _) => *rate,
+            (_, renewal) => renewal.as_ref().map_or(0.0, |(_, gaps)| gaps.mean().recip()),
+        };
+        let is_single = matches!(arrivals, Arrivals::Rate(0.0) | Arrivals::Load(0.0));
+        let margin = |capacity: Interval| (CLEARANCE * capacity.half_width()).max(ACCURACY * capacity.value);
+        let is_clear = |capacity: Interval| (rate_at(capacity.value) - capacity.value).abs() > margin(capacity);
+
+        let mut saturation = None;
+        let capacity = match exact_capacity(system, job) {
+            Some(capacity) => Interval::exact(capacity),
+            None => {
+                // An error in the capacity is an error in λ, which latency magnifies by 1 / (1 − load).
+                let precision = if let &Arrivals::Load(load @ ..1.0) = arrivals {
+                    PRECISION.min(0.005 * (1.0 - load))
+                } else {
+                    PRECISION
+                };
+                let is_settled = |capacity| {
+                    settings.batch.is_some() || matches!(arrivals, Arrivals::Load(1.0..)) || is_clear(capacity)
+                };
+                let run = saturation.insert(Saturation::new(system, settings.seed, job.typical())?);
+                run.refine(|capacity| capacity.precision() <= precision && is_settled(capacity))?
+            }
+        };
+
+        let arrival_rate = rate_at(capacity.value);
+        if matches!(arrivals, Arrivals::Load(_)) && !is_single && !arrival_rate.is_normal() {
+            let message =
+                format!("is a share of the capacity, which is {}; give `arrival_rate` instead", capacity.value);
+            return Err(Error::out_of_range(message).at("load"));
+        }
+        let is_exact = capacity.precision() <= ACCURACY;
+        let verdict = match settings.batch {
+            _ if is_single => Verdict::Runnable(Traffic::Batches(1)),
+            Some(batch) => Verdict::Runnable(Traffic::Batches(batch)),
+            None if arrival_rate < capacity.value && (is_clear(capacity) || capacity.value.is_infinite()) => {
+                let variability = renewal.as_ref().map_or(2.0, |(_, gaps)| gaps.variability());
+                Verdict::Runnable(Traffic::Steady { load: arrival_rate / capacity.value, variability })
+            }
+            None if is_exact || is_clear(capacity) || matches!(arrivals, Arrivals::Load(1.0..)) => Verdict::Unstable,
+            None => Verdict::Undecided,
+        };
+        let gaps = match renewal {
+            Some((gaps, _)) => gaps.clone(),
+            None if is_single => Law::constant(0.0),
+            None => Law::exponential(arrival_rate.recip()),
+        };
+        Ok(Self { arrival_rate, gaps, capacity, verdict, saturation })
+    }
+}

@@ -1,0 +1,77 @@
+//! A validated system and its arrivals. Nothing here knows of files.
+
+use crate::distribution::Law;
+
+/// The (n, r_f, r, k) system, with 1 ≤ k ≤ r ≤ r_f ≤ n, and r_f = r under gang.
+#[derive(Debug, Clone)]
+pub struct System {
+    pub n: usize,
+    pub r_f: usize,
+    pub r: usize,
+    pub k: usize,
+    pub service: Law,
+    pub discipline: Discipline,
+}
+
+/// A built-in policy with its options.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Discipline {
+    /// A queue at every server.
+    Fcfs { placement: Placement },
+    /// All the tasks of a job start together.
+    Gang { release: Release, queue: Queue },
+}
+
+/// How fcfs picks a job's r_f servers.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Placement {
+    Random,
+    /// One of ⌊n/r_f⌋ fixed groups.
+    Group,
+}
+
+/// Whose end frees a server under gang.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Release {
+    Job,
+    Task,
+}
+
+/// Where jobs wait under gang.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Queue {
+    Central,
+    /// At one of ⌊n/r⌋ fixed groups.
+    Group,
+}
+
+impl System {
+    /// How many jobs fit side by side.
+    pub fn groups(&self) -> usize {
+        self.n / self.r_f
+    }
+
+    /// Whether the servers are split into fixed groups that never share a job.
+    pub fn is_grouped(&self) -> bool {
+        match self.discipline {
+            Discipline::Fcfs { placement } => placement == Placement::Group || self.r_f == self.n,
+            Discipline::Gang { queue, .. } => queue == Queue::Group || self.r == self.n,
+        }
+    }
+
+    /// The servers that ever get a task.
+    pub fn servers_in_use(&self) -> usize {
+        if self.is_grouped() { self.groups() * self.r_f } else { self.n }
+    }
+}
+
+/// How jobs come.
+#[derive(Debug, Clone)]
+pub enum Arrivals {
+    /// Poisson at this rate. At 0, jobs never meet.
+    Rate(f64),
+    /// Poisson at this share of capacity.
+    Load(f64),
+    /// Independent times between arrivals.
+    Renewal(Law),
+}

@@ -1,0 +1,16 @@
+//! What can be said of a system without simulating it.
+
+mod binomial;
+mod capacity;
+mod estimate;
+mod order;
+mod quadrature;
+mod tails;
+
+pub use capacity::exact_capacity;
+pub use estimate::Estimate;
+pub use order::OrderStatistic;
+pub use tails::{one_job_can_block, queueing_mean_is_infinite};
+
+/// Moments are good to this relative error, so values that are closer count as equal.
+pub const ACCURACY: f64 = 1e-10;

@@ -1,0 +1,237 @@
+//! X(k:r), the k-th smallest of r draws, and its moments.
+
+use super::binomial;
+use super::quadrature::Integral;
+use crate::distribution::{Distribution, Law};
+
+/// Below this a probability is about to underflow, so the integral ends.
+const VANISHING: f64 = 1e-280;
+/// The powers of 4 that are floats, with room for their neighbours.
+const OCTAVES: std::ops::RangeInclusive<i32> = -480..=511;
+
+#[derive(Debug, Clone)]
+pub struct OrderStatistic {
+    law: Law,
+    k: usize,
+    r: usize,
+    /// P(X(k:r) > t) at powers of 4, from about the median until it vanishes. Empty if X(k:r) is 0.
+    profile: Vec<(f64, f64)>,
+    mean: f64,
+    root_mean_square: f64,
+}
+
+impl OrderStatistic {
+    pub fn new(law: &Law, k: usize, r: usize) -> Self {
+        let mut this = Self { law: law.clone(), k, r, profile: Vec::new(), mean: 0.0, root_mean_square: 0.0 };
+        let grid: Vec<f64> = OCTAVES.map(|octave| 4f64.powi(octave)).collect();
+        let positive = this.survival(grid[0]);
+        if positive > VANISHING || positive.is_nan() {
+            let median = grid.partition_point(|&t| this.survival(t) >= positive / 2.0).saturating_sub(1);
+            for &t in &grid[median..] {
+                let survival = this.survival(t);
+                this.profile.push((t, survival));
+                if survival <= VANISHING {
+                    break;
+                }
+            }
+        }
+        (this.mean, this.root_mean_square) = (this.norm(1), this.norm(2));
+        this
+    }
+
+    /// One draw of `law`.
+    pub fn single(law: &Law) -> Self {
+        Self::new(law, 1, 1)
+    }
+
+    /// X(k:r) exceeds t when at least r − k + 1 draws do.
+    pub fn survival(&self, t: f64) -> f64 {
+        binomial::at_least(self.r - self.k + 1, self.r, self.law.survival(t))
+    }
+
+    /// Moments of this order and above are infinite. It is infinite itself for a light tail.
+    pub fn tail_index(&self) -> f64 {
+        // Rounded, so that a shape of 0.1 with 30 draws to spare gives 3 and no more.
+        let index = |alpha| crate::stats::round_to(alpha * (self.r - self.k + 1) as f64, 14);
+        self.law.tail_index().map_or(f64::INFINITY, index)
+    }
+
+    /// Within a factor of 4 of the median of the positive times.
+    pub fn typical(&self) -> f64 {
+        self.profile.first().map_or(0.0, |&(t, _)| t)
+    }
+
+    pub fn mean(&self) -> f64 {
+        self.mean
+    }
+
+    /// E[Y²] / E[Y]²: 1 for a constant, 2 for an exponential.
+    pub fn variability(&self) -> f64 {
+        match self.mean {
+            0.0 => 1.0,
+            f64::INFINITY => f64::INFINITY,
+            mean => (self.root_mean_square / mean).powi(2),
+        }
+    }
+
+    /// E[Y^p]^(1/p), which is a float even where E[Y^p] is too large or too small to be one.
+    pub fn norm(&self, power: i32) -> f64 {
+        let p = f64::from(power);
+        let index = self.tail_index();
+        let Some(&(end, beyond_end)) = self.profile.last() else { return 0.0 };
+        if index <= p {
+            return f64::INFINITY;
+        }
+        // In this unit of time the moment is at least 1, by Markov's inequality.
+        let unit = self.profile.iter().map(|(t, survival)| t * survival.powf(1.0 / p)).fold(0.0, f64::max);
+        let integral = Integral { falling: |t: f64| self.survival(t * unit), power };
+
+        let (start, end) = (1e-15, end / unit);
+        if !end.is_finite() {
+            return f64::INFINITY;
+        }
+        let mut knots: Vec<f64> = self.law.breakpoints().iter().map(|t| t / unit).collect();
+        knots.extend(OCTAVES.map(|octave| 4f64.powi(octave)));
+        knots.retain(|&t| start < t && t < end);
+        knots.extend([start, end]);
+        knots.sort_by(f64::total_cmp);
+        knots.dedup();
+
+        // Past the last float the tail is taken to be a power law. If it matters there and does
+        // not yet fall like one, the moment is out of reach.
+        let remainder = |index: f64| p * integral.weighted(end, beyond_end) / (index - p).max(f64::MIN_POSITIVE);
+        let seen_index = self.profile.iter().rev().nth(1).map_or(0.0, |&(_, before)| (before / beyond_end).log(4.0));
+        let moment = integral.over(&knots) + remainder(index);
+        let is_sure = (remainder(seen_index) - remainder(index)).abs() <= 1e-6 * moment;
+        if is_sure { unit * moment.powf(1.0 / p) } else { f64::INFINITY }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use statrs::function::gamma::{gamma, ln_gamma};
+
+    use super::*;
+    use crate::distribution::*;
+
+    #[track_caller]
+    fn assert_moments(law: &Law, (k, r): (usize, usize), first: f64, second: f64) {
+        let order = OrderStatistic::new(law, k, r);
+        // The logarithm of a binomial coefficient loses a digit for each digit of r.
+        let tolerance = 1e-10_f64.max(1e-14 * r as f64);
+        for (ours, exact) in [(order.mean(), first), (order.norm(2), second.sqrt())] {
+            let close = ours == exact || (ours / exact - 1.0).abs() < tolerance;
+            assert!(close, "{k} of {r}, {law:?}: {ours} against {exact}");
+        }
+    }
+
+    const SHAPES: [(usize, usize); 9] =
+        [(1, 1), (1, 5), (3, 5), (5, 5), (9, 12), (500, 600), (1, 5000), (4999, 5000), (600_000, 1_000_000)];
+
+    #[test]
+    fn exponential_by_renyis_representation() {
+        for (k, r) in SHAPES {
+            let spacings = || (r - k + 1..=r).map(|i| 1.0 / i as f64);
+            let (mean, variance) = (spacings().sum::<f64>(), spacings().map(|s| s * s).sum::<f64>());
+            for (scale, shift) in [(1.0, 0.0), (1e-6, 3e-6), (1e9, 0.0), (1e-3, 1e3)] {
+                let first = shift + scale * mean;
+                let law = Law::exponential(scale).transformed(1.0, shift);
+                assert_moments(&law, (k, r), first, first * first + scale * scale * variance);
+            }
+        }
+    }
+
+    #[test]
+    fn uniform_by_the_beta_distribution() {
+        for (k, r) in SHAPES {
+            let first = k as f64 / (r + 1) as f64;
+            let second = first * (k + 1) as f64 / (r + 2) as f64;
+            let law = Law::new(Uniform { min: 2.0, max: 5.0 });
+            assert_moments(&law, (k, r), 2.0 + 3.0 * first, 4.0 + 12.0 * first + 9.0 * second);
+        }
+    }
+
+    #[test]
+    fn pareto_down_to_the_edge_of_infinity() {
+        for (k, r) in SHAPES {
+            for index in [0.9, 1.0, 1.001, 1.1, 2.0, 2.001, 2.2, 5.0, 1e4] {
+                let shape = index / (r - k + 1) as f64;
+                let moment = |p: f64| match index > p {
+                    true => (r - k + 1..=r).map(|i| i as f64 / (i as f64 - p / shape)).product(),
+                    false => f64::INFINITY,
+                };
+                // Smaller shapes put much of their weight past the largest float.
+                if index <= 1.0 || shape > 0.1 {
+                    assert_moments(&Law::new(Pareto { scale: 1.0, shape }), (k, r), moment(1.0), moment(2.0));
+                }
+            }
+        }
+    }
+
+    #[test]
+    fn a_moment_that_floats_cannot_reach_is_not_guessed() {
+        let pareto = Law::new(Pareto { scale: 1.0, shape: 2.001 / 101.0 });
+        assert_eq!(OrderStatistic::new(&pareto, 500, 600).norm(2), f64::INFINITY);
+        assert_eq!(OrderStatistic::single(&Law::new(Lognormal { mu: 0.0, sigma: 19.0 })).norm(2), f64::INFINITY);
+    }
+
+    #[test]
+    fn the_least_of_weibull_times_is_weibull() {
+        for shape in [0.1, 0.5, 2.0, 200.0] {
+            for r in [1, 7, 3000] {
+                let moment = |p: f64| f64::from(r).powf(-p / shape) * gamma(1.0 + p / shape);
+                assert_moments(&Law::new(Weibull { shape, scale: 1.0 }), (1, r as usize), moment(1.0), moment(2.0));
+            }
+        }
+    }
+
+    #[test]
+    fn gamma_and_lognormal() {
+        for shape in [1e-3, 0.5, 3.0, 1e4] {
+            let law = Law::new(Gamma::new(shape, 1.0).unwrap());
+            assert_moments(&law, (1, 1), shape, shape * (shape + 1.0));
+            // The larger of two has mean a + Γ(a + ½) / (Γ(a) √π).
+            let larger = shape + (ln_gamma(shape + 0.5) - ln_gamma(shape)).exp() / std::f64::consts::PI.sqrt();
+            assert!((OrderStatistic::new(&law, 2, 2).mean() / larger - 1.0).abs() < 1e-10);
+        }
+        for sigma in [1e-6, 0.3, 1.5, 8.0_f64] {
+            let moment = |p: f64| (-14.0 * p + (p * sigma).powi(2) / 2.0).exp();
+            assert_moments(&Law::new(Lognormal { mu: -14.0, sigma }), (1, 1), moment(1.0), moment(2.0));
+        }
+    }
+
+    #[test]
+    fn samples_by_enumeration() {
+        let samples = [0.0, 0.1, 0.1, 0.7, 30.0];
+        let times = samples.map(|x| 0.3 + 1.1 * x);
+        let (mut first, mut second) = (0.0, 0.0);
+        for code in 0..125 {
+            let mut three = [times[code % 5], times[code / 5 % 5], times[code / 25]];
+            three.sort_by(f64::total_cmp);
+            first += three[1] / 125.0;
+            second += three[1] * three[1] / 125.0;
+        }
+        assert_moments(&Law::new(Empirical::new(samples.to_vec())).transformed(1.1, 0.3), (2, 3), first, second);
+    }
+
+    #[test]
+    fn mixtures_hide_neither_a_rare_mode_nor_a_narrow_one() {
+        let mixture = |weighted| Law::new(Mixture::new(weighted).unwrap());
+        let rare = mixture(vec![(1.0 - 1e-12, Law::exponential(1.0)), (1e-12, Law::constant(1e12))]);
+        assert_moments(&rare, (1, 1), 2.0, 2.0 + 1e12);
+        for second in [1.7, 2.9, 3.3] {
+            let spike = |mean| (1.0, Law::new(Lognormal::with_moments(mean, 1e-7)));
+            let narrow = mixture(vec![spike(1.2), spike(second)]);
+            assert_moments(&narrow, (1, 1), (1.2 + second) / 2.0, (1.44 + second * second) / 2.0);
+        }
+    }
+
+    #[test]
+    fn extreme_scales_and_zero() {
+        for scale in [1e-250, 1e250] {
+            let order = OrderStatistic::single(&Law::exponential(scale));
+            assert!((order.mean() / scale - 1.0).abs() < 1e-10 && (order.variability() - 2.0).abs() < 1e-9);
+        }
+        assert_moments(&Law::constant(0.0), (1, 2), 0.0, 0.0);
+    }
+}

@@ -1,0 +1,30 @@
+use std::fmt;
+
+/// Something that a reader of the numbers should know.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Warning {
+    code: &'static str,
+    message: String,
+}
+
+impl Warning {
+    pub(crate) fn new(code: &'static str, message: impl Into<String>) -> Self {
+        Self { code, message: message.into() }
+    }
+
+    /// A name for programs to test, such as `heavy-tail`.
+    pub fn code(&self) -> &str {
+        self.code
+    }
+
+    /// The cause and the remedy, for people. Its wording may change.
+    pub fn message(&self) -> &str {
+        &self.message
+    }
+}
+
+impl fmt::Display for Warning {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} [{}]", crate::error::printable(&self.message), self.code)
+    }
+}
