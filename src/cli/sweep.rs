@@ -48,12 +48,14 @@ fn to_table(sweep: &report::Sweep) -> String {
         .map(|report| report.subject)
         .find(|&subject| subject != Metric::MEDIAN_LATENCY)
         .unwrap_or(Metric::MEDIAN_LATENCY);
-    let mut others = vec![subject, Metric::Latency(Statistic::Quantile(0.99)), Metric::Makespan];
-    others.extend(reports().map(|report| report.subject).find(|&other| other != subject));
-    others.dedup();
-    others.retain(|&metric| {
-        ![Metric::MEAN_LATENCY, Metric::Cost].contains(&metric) && reports().any(|report| report.get(metric).is_some())
-    });
+    let mut others = Vec::new();
+    let candidates =
+        reports().map(|report| report.subject).chain([Metric::Latency(Statistic::Quantile(0.99)), Metric::Makespan]);
+    for metric in candidates.filter(|metric| ![Metric::MEAN_LATENCY, Metric::Cost].contains(metric)) {
+        if !others.contains(&metric) && reports().any(|report| report.get(metric).is_some()) {
+            others.push(metric);
+        }
+    }
 
     let value = |report: &Report, metric| report.get(metric).map(|interval| interval.value);
     let is_best = best::mark(

@@ -106,13 +106,17 @@ fn relaxation(system: &System, job: &OrderStatistic, load: f64, gap_variability:
     let queue = burstiness * load / (1.0 - load.sqrt()).powi(2);
 
     let side_by_side = system.n as f64 / system.r as f64;
-    let (queues, filling) = match system.discipline {
-        _ if system.is_grouped() => (system.groups() as f64, side_by_side),
-        Discipline::Gang { .. } => (1.0, side_by_side),
-        // A choice of servers shortens the queues, but they fill only as fast as work is left over.
-        Discipline::Fcfs { .. } => (system.n as f64 / system.r_f as f64, side_by_side / (1.0 - load)),
+    let queues = match system.discipline {
+        _ if system.is_grouped() => system.groups() as f64,
+        Discipline::Gang { .. } => 1.0,
+        // Each server has a queue, but a long one loses the tasks that a job can do without, and so
+        // drains faster than by 1 − ρ alone.
+        Discipline::Fcfs { .. } => {
+            let spared = 1.0 - system.k as f64 / system.r_f as f64;
+            (side_by_side * (1.0 - load) / (1.0 - load + spared)).max(1.0)
+        }
     };
-    (queue, queues * queue + service * filling * load)
+    (queue, queues * queue + service * side_by_side * load)
 }
 
 /// The jobs that it takes to see one of those that decide the mean latency.

@@ -5,16 +5,22 @@ use crate::distribution::Law;
 use crate::error::Result;
 use crate::metric::Metric;
 use crate::stats::{Interval, Totals};
-use crate::system::{Discipline, System};
+use crate::system::{Discipline, Release, System};
 
 const REPLICATIONS: usize = 16;
 /// Tasks for each server before measuring. The servers need them to drift apart as far as they will.
 const WARMUP_TASKS: u64 = 64;
 /// No round is begun that would take the measured tasks past this: a few tenths of a second.
 const MOST_TASKS: u64 = 100_000_000;
+/// A system in which more jobs than this fit side by side is simulated at this size, and scaled up.
+/// Capacity per server then differs by less than the share of one job, which the interval allows for.
+const MOST_GROUPS: usize = 2048;
 
 pub struct Saturation {
-    system: System,
+    /// The system that is simulated, which may be smaller than the one asked about.
+    model: System,
+    /// The real capacity over the model's.
+    scale: Interval,
     replications: Replications,
     warmup: u64,
     /// Every job arrives at time 0, so its wait is its start.
@@ -24,36 +30,37 @@ pub struct Saturation {
 impl Saturation {
     /// Warms up, and measures a first round.
     pub fn new(system: &System, seed: u64, time_scale: f64) -> Result<Self> {
-        let workload = Workload { system: system.clone(), seed, gaps: Law::constant(0.0), batch: None, time_scale };
+        let (model, scale) = shrink(system);
+        let workload = Workload { system: model.clone(), seed, gaps: Law::constant(0.0), batch: None, time_scale };
         let mut replications = Replications::new(workload, Engine::Recursion, REPLICATIONS);
-        let side_by_side = system.n.div_ceil(system.r) as u64;
-        let least = (100_000 / system.r_f as u64).clamp(16, 1000);
+        let side_by_side = model.n.div_ceil(model.r) as u64;
+        let least = (100_000 / model.r_f as u64).clamp(16, 1000);
         let warmup = WARMUP_TASKS * side_by_side + least;
         replications.warm_up(warmup, &|_| {})?;
         let first_starts = replications.last_waits();
         replications.measure((4 * side_by_side + 2 * least) * REPLICATIONS as u64, &|_| {})?;
-        Ok(Self { system: system.clone(), replications, warmup, first_starts })
+        Ok(Self { model, scale, replications, warmup, first_starts })
     }
 
     /// Doubles the run until its capacity is `good_enough`, or its budget is spent.
     pub fn refine(&mut self, good_enough: impl Fn(Interval) -> bool) -> Result<Interval> {
-        while !good_enough(self.capacity()) && 2 * self.replications.jobs() * self.system.r_f as u64 <= MOST_TASKS {
+        while !good_enough(self.capacity()) && 2 * self.replications.jobs() * self.model.r_f as u64 <= MOST_TASKS {
             self.replications.measure(self.replications.jobs(), &|_| {})?;
         }
         Ok(self.capacity())
     }
 
     fn capacity(&self) -> Interval {
-        let time_per_job = match (self.system.discipline, self.estimate(Metric::Cost)) {
+        let time_per_job = match (self.model.discipline, self.estimate(Metric::Cost)) {
             // No server idles, and a sum over all of them is steadier than any one clock.
-            (Discipline::Fcfs { .. }, Some(cost)) => cost.map(|cost| cost / self.system.servers_in_use() as f64),
+            (Discipline::Fcfs { .. }, Some(cost)) => cost.map(|cost| cost / self.model.n as f64),
             _ => {
                 let jobs = self.replications.jobs() as f64 / REPLICATIONS as f64;
                 let starts = self.replications.last_waits().into_iter().zip(&self.first_starts);
                 starts.map(|(last, first)| (last - first, jobs)).collect::<Totals>().interval()
             }
         };
-        time_per_job.map(f64::recip)
+        time_per_job.map(f64::recip).times(self.scale)
     }
 
     pub fn estimate(&self, metric: Metric) -> Option<Interval> {
@@ -64,4 +71,14 @@ impl Saturation {
     pub fn size(&self) -> (u64, usize, u64) {
         (self.replications.jobs(), REPLICATIONS, self.warmup)
     }
+}
+
+/// The smallest system that saturates as this one does, and what its capacity must be multiplied by.
+fn shrink(system: &System) -> (System, Interval) {
+    if system.is_grouped() || matches!(system.discipline, Discipline::Gang { release: Release::Job, .. }) {
+        return (System { n: system.r_f, ..system.clone() }, Interval::exact(system.groups() as f64));
+    }
+    let n = system.n.min(MOST_GROUPS * system.r_f);
+    let (value, slack) = (system.n as f64 / n as f64, if n < system.n { 1.0 / MOST_GROUPS as f64 } else { 0.0 });
+    (System { n, ..system.clone() }, Interval { value, low: value * (1.0 - slack), high: value * (1.0 + slack) })
 }

@@ -65,7 +65,7 @@ pub fn measure(
                 }
                 let wanted = (total as f64 * lacking * MARGIN) as u64;
                 if total == max_jobs {
-                    shortfalls.push(Shortfall::Precision { reached, wanted });
+                    shortfalls.push(Shortfall::Precision { reached, wanted: wanted.max(plan.least_jobs) });
                     break;
                 }
                 total = (total as f64 * (lacking * MARGIN).max(GROWTH.0).min(GROWTH.1)) as u64;
@@ -74,7 +74,7 @@ pub fn measure(
         }
     }
 
-    if replications.jobs() < plan.least_jobs {
+    if replications.jobs() < plan.least_jobs && shortfalls.is_empty() {
         shortfalls.push(Shortfall::Jobs { wanted: plan.least_jobs });
     }
     // A run far longer than the warm-up that it lacks hides the empty start just as well.

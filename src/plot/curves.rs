@@ -32,11 +32,14 @@ impl Style<'_> {
     pub fn shapes(&self, curves: &[Vec<Spot<'_>>]) -> Vec<(Shape, RGBColor)> {
         let mut shapes = Vec::new();
         let mut row = 0;
-        let coincide = !self.is_main && self.coincide(curves);
+        // Curves that lie on one another are gray, as the last one's colour would claim them all.
+        let is_shared = !self.is_main && coincide(curves, self.y);
+        let is_estimate_shared = estimate_of(self.y).is_some_and(|(estimate, _)| coincide(curves, estimate));
         for (i, curve) in curves.iter().enumerate() {
             let color = palette::series(i, curves.len());
-            let drawn = self.curve(curve).into_iter().chain(self.estimate(curve));
-            shapes.extend(drawn.map(|shape| (shape, if coincide { GRAY } else { color })));
+            for (drawn, is_shared) in [(self.curve(curve), is_shared), (self.estimate(curve), is_estimate_shared)] {
+                shapes.extend(drawn.into_iter().map(|shape| (shape, if is_shared { GRAY } else { color })));
+            }
             for spot in curve.iter().filter(|spot| spot.is_best) {
                 let Some(at) = spot.x.zip(value(spot.point, self.y)) else { continue };
                 let text = format!("r = {}", label(spot.point, "r"));
@@ -61,15 +64,6 @@ impl Style<'_> {
             _ => 2,
         });
         shapes
-    }
-
-    /// Whether the last curve would hide all the others, as when cost does not depend on λ.
-    fn coincide(&self, curves: &[Vec<Spot<'_>>]) -> bool {
-        let is_same = |(a, b): (&Spot<'_>, &Spot<'_>)| match value(a.point, self.y).zip(value(b.point, self.y)) {
-            Some((ya, yb)) => a.x == b.x && (ya - yb).abs() <= 0.005 * ya,
-            None => true,
-        };
-        curves.len() > 1 && curves.iter().all(|curve| curve.iter().zip(&curves[0]).all(is_same))
     }
 
     /// The stretches of a curve on which `name` has a value. Categories are not joined.
@@ -111,4 +105,12 @@ impl Style<'_> {
         };
         self.stretches(curve, name).into_iter().map(line).collect()
     }
+}
+
+/// Whether there are several curves, and `name` is the same on them all.
+fn coincide(curves: &[Vec<Spot<'_>>], name: &str) -> bool {
+    let is_same = |(a, b): (&Spot<'_>, &Spot<'_>)| {
+        a.x == b.x && value(a.point, name).zip(value(b.point, name)).is_none_or(|(a, b)| (a - b).abs() <= 0.005 * a)
+    };
+    curves.len() > 1 && curves.iter().all(|a| curves.iter().all(|b| a.iter().zip(b).all(is_same)))
 }

@@ -89,7 +89,8 @@ pub fn figure(scenario: &Value, points: &[Value], choices: &Choices) -> Result<F
         check_log(&roles.x, &shown, log)?;
         (Axis::spanning(title(&roles.x), &shown, log, (0.04, 0.04)), xs)
     };
-    let y_axis = |(i, y): (usize, &String)| y_axis(points, y, choices.log.map(|(_, log)| log && i == 0));
+    let has_x_for_all = records.keys.contains(&roles.x);
+    let y_axis = |(i, y): (usize, &String)| y_axis(points, y, has_x_for_all, choices.log.map(|(_, log)| log && i == 0));
     let y_axes: Vec<Axis> = roles.ys.iter().enumerate().map(y_axis).collect::<Result<_>>()?;
 
     let mut curves: Vec<Vec<Vec<Spot<'_>>>> =
@@ -104,7 +105,7 @@ pub fn figure(scenario: &Value, points: &[Value], choices: &Choices) -> Result<F
 
     let panel = |(labels, curves): (&Vec<String>, &Vec<Vec<Spot<'_>>>)| {
         let chart = |(i, (y, axis)): (usize, (&String, &Axis))| {
-            let style = Style { y, is_main: i == 0, is_categorical, has_x_for_all: records.keys.contains(&roles.x) };
+            let style = Style { y, is_main: i == 0, is_categorical, has_x_for_all };
             Chart { x: x_axis.clone(), y: axis.clone(), shapes: style.shapes(curves) }
         };
         Panel {
@@ -147,7 +148,7 @@ fn check_log(name: &str, values: &[f64], log: bool) -> Result<()> {
 }
 
 /// All panels share it. `log` is `None` if the values are to decide.
-fn y_axis(points: &[Value], name: &str, log: Option<bool>) -> Result<Axis> {
+fn y_axis(points: &[Value], name: &str, with_estimate: bool, log: Option<bool>) -> Result<Axis> {
     let intervals: Vec<Interval> = points.iter().filter_map(|point| interval(field(point, name))).collect();
     let values: Vec<f64> = intervals.iter().map(|interval| interval.value).collect();
     check_log(name, &values, log == Some(true))?;
@@ -157,6 +158,7 @@ fn y_axis(points: &[Value], name: &str, log: Option<bool>) -> Result<Axis> {
 
     // An estimate near its pole, or a very wide interval, would flatten all the curves.
     let estimates = estimate_of(name)
+        .filter(|_| with_estimate)
         .into_iter()
         .flat_map(|(estimate, _)| points.iter().filter_map(|point| value(point, estimate)));
     let others = estimates.chain(intervals.iter().flat_map(|interval| [interval.low, interval.high]));

@@ -33,6 +33,11 @@ impl Interval {
         Self { value: f(self.value), low: a.min(b), high: a.max(b) }
     }
 
+    /// The interval for the product of two quantities that are not negative. It errs on the wide side.
+    pub(crate) fn times(self, other: Self) -> Self {
+        Self { value: self.value * other.value, low: self.low * other.low, high: self.high * other.high }
+    }
+
     pub(crate) fn is_finite(&self) -> bool {
         [self.value, self.low, self.high].iter().all(|x| x.is_finite())
     }

@@ -30,6 +30,7 @@ pub fn simulate(
     let mut report = point.blank_report(engine);
     match point.demand.verdict {
         Verdict::Runnable(traffic) => {
+            drop(saturation);
             let replications = point.run(traffic, &mut report, progress)?;
             if with_tail {
                 report.tail = tail(&replications);
@@ -188,16 +189,12 @@ impl Point<'_> {
         let Experiment { system, settings, .. } = self.experiment;
         let saturation = saturation.map_or_else(|| Saturation::new(system, settings.seed, self.job.typical()), Ok)?;
         (report.jobs, report.replications, report.warmup) = saturation.size();
-        let occupied = |cost: Interval| Interval {
-            value: cost.value * capacity.value,
-            low: cost.low * capacity.low,
-            high: cost.high * capacity.high,
-        };
         for (metric, interval) in &mut report.metrics {
             match metric {
                 Metric::Cost | Metric::Waste => *interval = saturation.estimate(*metric),
                 Metric::Utilization => {
-                    *interval = saturation.estimate(Metric::Cost).map(|cost| self.share_of_servers(occupied(cost)))
+                    *interval =
+                        saturation.estimate(Metric::Cost).map(|cost| self.share_of_servers(cost.times(capacity)))
                 }
                 _ => {}
             }
