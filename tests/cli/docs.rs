@@ -1,0 +1,51 @@
+//! The commands that the README and the docs show.
+
+use crate::{Desk, common, finish};
+
+/// The contents of the fenced blocks, each with the word after its fence.
+fn blocks(page: &str) -> impl Iterator<Item = (&str, &str)> {
+    page.split("```").skip(1).step_by(2).filter_map(|block| block.split_once('\n'))
+}
+
+#[test]
+fn every_command_runs_and_prints_what_is_shown() {
+    let mut commands = 0;
+    for path in common::files("docs", "md").into_iter().chain([common::root().join("README.md")]) {
+        let desk = Desk::new();
+        for (directory, extension) in [("scenarios", "json"), ("models", "json"), ("models", "csv")] {
+            for file in common::files(directory, extension) {
+                desk.write(
+                    &format!("{directory}/{}", file.file_name().unwrap().display()),
+                    std::fs::read(&file).unwrap(),
+                );
+            }
+        }
+        let mut printed = String::new();
+        for (language, block) in blocks(&std::fs::read_to_string(&path).unwrap()) {
+            match language.split_once(' ').unwrap_or((language, "")) {
+                ("json", name) if !name.is_empty() => drop(desk.write(name, block)),
+                // Pinned output: it keeps the page true, and says nothing of whether the numbers are right.
+                ("text", "output") => {
+                    let words = |line: &str| line.split_whitespace().collect::<Vec<_>>().join(" ");
+                    for line in block.lines().filter(|line| line.trim() != "…") {
+                        assert!(
+                            printed.lines().any(|found| words(found) == words(line)),
+                            "{path:?}: `{line}` in\n{printed}"
+                        );
+                    }
+                }
+                ("sh", _) => {
+                    let lines = block.replace("\\\n", " ").replace("cargo run --release --", "kofn");
+                    for arguments in lines.lines().filter_map(|line| line.strip_prefix("kofn ")) {
+                        let output = finish(&mut desk.command(arguments.split_whitespace()), "");
+                        assert_eq!(output.code, 0, "{path:?}: kofn {arguments}: {}", output.stderr);
+                        printed = output.stdout;
+                        commands += 1;
+                    }
+                }
+                _ => {}
+            }
+        }
+    }
+    assert!(commands >= 8, "{commands}");
+}

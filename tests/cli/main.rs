@@ -1,0 +1,68 @@
+//! The command, as a user runs it.
+
+#[path = "../common/mod.rs"]
+mod common;
+mod docs;
+mod errors;
+mod output;
+mod plots;
+mod scenarios;
+
+use std::io::Write;
+use std::process::{Command, Stdio};
+
+use serde_json::Value;
+
+/// A small system, as flags.
+const SYSTEM: &str = "-n 4 -k 2 --lambda 0.5 --service exponential:rate=1 --jobs 20000";
+
+/// An empty working directory.
+struct Desk(tempfile::TempDir);
+
+struct Output {
+    code: i32,
+    stdout: String,
+    stderr: String,
+}
+
+impl Desk {
+    fn new() -> Self {
+        Self(tempfile::tempdir().unwrap())
+    }
+
+    fn write(&self, name: &str, contents: impl AsRef<[u8]>) -> &Self {
+        let path = self.0.path().join(name);
+        std::fs::create_dir_all(path.parent().unwrap()).unwrap();
+        std::fs::write(path, contents).unwrap();
+        self
+    }
+
+    fn read(&self, name: &str) -> String {
+        String::from_utf8_lossy(&std::fs::read(self.0.path().join(name)).unwrap()).into()
+    }
+
+    fn command<'a>(&self, arguments: impl IntoIterator<Item = &'a str>) -> Command {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_kofn"));
+        command.args(arguments).current_dir(self.0.path());
+        command
+    }
+
+    /// The arguments are split at spaces.
+    fn kofn(&self, arguments: &str) -> Output {
+        finish(&mut self.command(arguments.split_whitespace()), "")
+    }
+
+    #[track_caller]
+    fn json(&self, arguments: &str) -> Value {
+        let output = self.kofn(&format!("{arguments} --format json"));
+        serde_json::from_str(&output.stdout).unwrap_or_else(|_| panic!("{}", output.stderr))
+    }
+}
+
+fn finish(command: &mut Command, input: &str) -> Output {
+    let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+    child.stdin.take().unwrap().write_all(input.as_bytes()).unwrap();
+    let output = child.wait_with_output().unwrap();
+    let [stdout, stderr] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
+    Output { code: output.status.code().unwrap(), stdout, stderr }
+}

@@ -1,0 +1,143 @@
+//! What the commands print and save.
+
+use serde_json::{Value, json};
+
+use crate::{Desk, SYSTEM, finish};
+
+fn keys(object: &Value) -> Vec<&str> {
+    object.as_object().unwrap().keys().map(String::as_str).collect()
+}
+
+#[test]
+fn the_bytes_depend_on_neither_threads_nor_instruction_set() {
+    let desk = Desk::new();
+    desk.write(
+        "s.json",
+        r#"{"n": 24, "k": 10, "load": 0.4, "run": {"precision": 0.05, "max_jobs": 20000}, "sweep": {
+            "service": ["exponential:rate=1,shift=1", "pareto:scale=1,shape=2", "weibull:shape=0.7,scale=1", 1,
+                "gamma:shape=2,scale=1", "lognormal:mu=0,sigma=1", "uniform:min=0,max=1", "empirical:samples=[1,2,7]",
+                {"kind": "mixture", "components": [{"weight": 3, "distribution": 1}, {"weight": 1, "distribution": "exponential:mean=3"}]}],
+            "case": {"all": {}, "random": {"r_f": 14, "r": 11}, "groups": {"r": 12, "policy.placement": "group"},
+                "gang": {"r": 11, "policy": "gang:release=task"}, "batch": {"r": 11, "policy": "gang:queue=group", "run.batch": 7}}}}"#,
+    );
+    for engine in ["recursion", "event --jobs 500"] {
+        let sweep = |threads, level| {
+            let arguments = format!("sweep s.json --format json --threads {threads} --engine {engine}");
+            finish(desk.command(arguments.split(' ')).env("KOFN_SIMD", level), "").stdout
+        };
+        let first = sweep(1, "off");
+        assert_eq!(first.matches(r#""engine""#).count(), 45);
+        for (threads, level) in [(2, "avx2"), (7, "avx512")] {
+            assert!(sweep(threads, level) == first, "{engine}, {threads} threads, {level}");
+        }
+    }
+}
+
+#[test]
+fn a_report_has_its_keys_and_its_scenario_runs_again() {
+    let desk = Desk::new();
+    desk.write("study/times.csv", "t\n1\n2\n4\n")
+        .write("study/models/m.json", r#"{"kind": "empirical", "file": "../times.csv"}"#);
+    desk.write(
+        "study/s.json",
+        "\u{feff}{\"n\": 2e1, \"r\": 4.0, \"k\": 2, \"load\": 0.5, \"service\": \"models/m.json\"}",
+    );
+    let report = desk.json("run study/s.json --set run.quantiles=[0.05,0.99]");
+    for key in [
+        "version",
+        "kofn",
+        "status",
+        "engine",
+        "jobs",
+        "cost",
+        "waste",
+        "utilization",
+        "capacity",
+        "estimate",
+        "warnings",
+    ] {
+        assert!(!report[key].is_null(), "{key}");
+    }
+    assert_eq!(keys(&report["latency"]), ["mean", "p05", "p99"]);
+    assert_eq!(report["success_rate"], json!({"value": 1.0, "low": 1.0, "high": 1.0}));
+    assert_eq!(report["scenario"]["r_f"], 4);
+
+    let again = finish(&mut Desk::new().command(["run", "-", "--format", "json"]), &report["scenario"].to_string());
+    assert_eq!(serde_json::from_str::<Value>(&again.stdout).unwrap(), report);
+}
+
+#[test]
+fn a_point_gives_the_numbers_of_its_run_and_the_sweep_runs_again() {
+    let desk = Desk::new();
+    let sweep = desk.json(&format!("sweep {SYSTEM} --vary r=1..3 --vary service.shift=0.1..0.3:0.1"));
+    let points = sweep["points"].as_array().unwrap();
+    assert_eq!(points[5]["point"], json!({"r": 2, "service.shift": 0.3}));
+    assert_eq!((&points[0]["status"], points[0]["error"].is_string()), (&json!("invalid"), true));
+
+    let run = desk.json(&format!("run {SYSTEM} -r 2 --set service.shift=0.3"));
+    keys(&points[5])
+        .into_iter()
+        .filter(|&key| key != "point")
+        .for_each(|key| assert_eq!(points[5][key], run[key], "{key}"));
+    assert_eq!(desk.write("again.json", sweep["scenario"].to_string()).json("sweep again.json"), sweep);
+}
+
+#[test]
+fn flags_displace_what_the_scenario_says_in_another_way() {
+    let desk = Desk::new();
+    desk.write("s.json", r#"{"n": 4, "k": 2, "service": 1, "run": {"precision": 0.1}, "sweep": {"arrival_rate": [0.1, 0.2], "r": "2..4"}}"#);
+    assert_eq!(desk.json("sweep s.json --load 0.5 --jobs 2000")["points"][2]["point"], json!({"r": 4}));
+    assert_eq!(desk.json("sweep s.json --vary load=0.3")["points"][0]["point"].to_string(), r#"{"load":0.3,"r":2}"#);
+
+    let run = desk.kofn("run s.json --lambda 0.1");
+    assert!(run.code == 0 && run.stderr.contains("does not use the sweep over r"), "{}", run.stderr);
+    assert_eq!(desk.kofn("run s.json --lambda 0.1 --quiet").stderr, "");
+}
+
+#[test]
+fn an_unstable_run_prints_its_report_and_exits_3() {
+    let (desk, system) = (Desk::new(), "-n 1 -k 1 --service 1 --lambda 2");
+    assert_eq!(desk.kofn(&format!("run {system}")).code, 3);
+    let report = desk.json(&format!("run {system}"));
+    assert_eq!(
+        [&report["status"], &report["latency"], &report["wait"]],
+        [&json!("unstable"), &Value::Null, &Value::Null]
+    );
+    assert_eq!(desk.kofn(&format!("sweep {system} --vary n=1,2")).code, 0);
+}
+
+#[test]
+fn csv_has_a_row_a_point_and_keeps_text_as_text() {
+    let desk = Desk::new();
+    desk.write("s.json", r#"{"sweep": {"case": {"=1+1": {"r": 2}, "a,\"b": {"r": 1}}}}"#);
+    let output = desk.kofn(&format!("sweep s.json {SYSTEM} --vary arrival_rate=0.5,9 --out r.csv --quiet"));
+    assert_eq!((output.code, output.stdout.as_str()), (0, ""));
+    let text = desk.read("r.csv");
+    assert!(text.starts_with("case,arrival_rate,status,latency.mean,latency.mean.low,latency.mean.high,latency.p50,"));
+    let rows: Vec<Vec<String>> = csv::Reader::from_reader(text.as_bytes()).deserialize().map(Result::unwrap).collect();
+    let heads: Vec<String> = rows.iter().map(|row| row[..3].join(" ")).collect();
+    assert_eq!(heads, ["'=1+1 0.5 ok", "'=1+1 9 unstable", "a,\"b 0.5 invalid", "a,\"b 9 invalid"]);
+    assert!(rows[0][3].parse::<f64>().is_ok() && rows[1][3].is_empty());
+}
+
+#[test]
+fn estimates_come_one_to_a_point() {
+    let desk = Desk::new();
+    let alone = desk.json("estimate -n 1 -k 1 --lambda 0.5 --service exponential:rate=1");
+    assert_eq!(alone["points"], json!([{"point": {}, "status": "ok", "t_hat": 2.0, "c_hat": 1.0}]));
+    let table =
+        desk.kofn("estimate -n 20 -k 3 --lambda 0.5 --service exponential:rate=1,shift=1 --vary r=2..20").stdout;
+    assert!(table.lines().any(|line| line.starts_with("11  1.671") && line.ends_with("least T̂")), "{table}");
+}
+
+#[test]
+fn a_table_of_times_may_be_utf16_and_have_gaps() {
+    let desk = Desk::new();
+    let text = "\u{feff}id\tseconds\r\n1\t1,5\r\n2\t\r\n3\t2,5\r\n";
+    desk.write("t.txt", text.encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<u8>>());
+    let estimates = desk.json("estimate -n 1 -k 1 --lambda 0 --service empirical:file=t.txt,column=seconds");
+    assert_eq!(
+        (&estimates["points"][0]["c_hat"], &estimates["warnings"][0]["code"]),
+        (&json!(2.0), &json!("empty-cells"))
+    );
+}

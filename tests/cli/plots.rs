@@ -1,0 +1,73 @@
+//! What the pictures hold. How they look is for eyes.
+
+use crate::{Desk, SYSTEM};
+
+/// The text of a well-formed SVG.
+fn texts(svg: &str) -> Vec<String> {
+    let document = resvg::usvg::roxmltree::Document::parse(svg).unwrap();
+    document
+        .descendants()
+        .filter(|node| node.has_tag_name("text"))
+        .map(|node| node.text().unwrap().trim().into())
+        .collect()
+}
+
+#[track_caller]
+fn assert_shows(desk: &Desk, arguments: &str, expected: &[&str]) {
+    let output = desk.kofn(arguments);
+    assert!(matches!(output.code, 0 | 3), "{}", output.stderr);
+    let texts = texts(&desk.read("p.svg"));
+    assert!(expected.iter().all(|text| texts.iter().any(|found| found == text)), "{expected:?} in {texts:?}");
+}
+
+#[test]
+fn a_sweep_shows_latency_cost_the_estimates_and_the_best_r() {
+    let desk = Desk::new();
+    let sweep =
+        "sweep -n 20 -k 3 --policy gang --service exponential:rate=1,shift=1 --vary r=8..12 --vary arrival_rate=0.5,1";
+    let expected = ["mean latency", "mean cost (server time)", "T̂, Ĉ", "unstable", "λ = 0.5, best r = 10"];
+    assert_shows(&desk, &format!("{sweep} --plot p.svg --out r.json"), &expected);
+
+    let first = desk.read("p.svg");
+    assert_shows(&desk, "plot r.json --out p.svg", &[]);
+    assert!(desk.read("p.svg") == first);
+    assert_shows(
+        &desk,
+        "plot r.json --out p.svg --x arrival_rate --y latency.p99 --log x,y",
+        &["p99 latency", "r = 12"],
+    );
+    assert_shows(&desk, "plot r.json --out p.svg --x cost.mean --panel arrival_rate", &["λ = 1", "r = 10"]);
+    assert!(desk.kofn("plot r.json --out p.svg --y latency.maen").stderr.contains("`latency.mean`"));
+    assert_eq!(desk.kofn("plot r.json --out p.png").code, 0);
+    assert!(desk.read("p.png").contains("PNG\r\n"));
+}
+
+#[test]
+fn a_run_shows_its_tail() {
+    let desk = Desk::new();
+    assert_shows(
+        &desk,
+        "run -n 1 -k 1 --lambda 0 --service 2 --plot p.svg",
+        &["P(latency > t)", "p99 = 2.000", "0.001"],
+    );
+    assert_shows(
+        &desk,
+        "run -n 1 -k 1 --lambda 1 --service 2 --plot p.svg",
+        &["unstable: latency grows without bound"],
+    );
+}
+
+#[test]
+fn degenerate_results_are_drawn_too() {
+    let desk = Desk::new();
+    assert_shows(
+        &desk,
+        &format!("sweep {SYSTEM} --vary load=1,2 --plot p.svg"),
+        &["no point has a finite mean latency"],
+    );
+    assert_shows(&desk, &format!("sweep {SYSTEM} --vary r=3 --plot p.svg"), &["3"]);
+    assert_shows(&desk, "sweep -n 2 -k 1 --lambda 0 --vary service=0,1e300 --plot p.svg", &["10³⁰⁰"]);
+    assert_shows(&desk, &format!("estimate {SYSTEM} --vary r=1..4 --plot p.svg"), &["estimated latency T̂"]);
+    desk.write("s.json", r#"{"sweep": {"case": {"<b>&": {}, "a\u0001": {}}}}"#);
+    assert_shows(&desk, &format!("sweep s.json {SYSTEM} --plot p.svg"), &["<b>&", "a\\u{1}"]);
+}

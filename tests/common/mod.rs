@@ -1,0 +1,52 @@
+//! What the integration tests share. Each uses only part of it.
+#![allow(dead_code)]
+
+use std::path::{Path, PathBuf};
+
+use kofn::{Interval, Report, Scenario};
+
+/// Student's t at the default 32 replications.
+const HALF_WIDTH_IN_ERRORS: f64 = 2.04;
+
+pub fn standard_error(interval: Interval) -> f64 {
+    interval.half_width() / HALF_WIDTH_IN_ERRORS
+}
+
+/// Within four standard errors of a `truth` that has a standard error of its own.
+#[track_caller]
+pub fn assert_agrees(report: &Report, metric: &str, truth: f64, its_error: f64, case: &str) {
+    let found = report.metric(metric).unwrap_or_else(|| panic!("{case}: {metric} is null"));
+    let allowed = 4.0 * standard_error(found).hypot(its_error) + 1e-9 * truth;
+    assert!((found.value - truth).abs() <= allowed, "{case}: {metric} is {found:?}, against {truth}");
+}
+
+/// From `key=value` pairs between spaces.
+pub fn scenario(settings: &str) -> Scenario {
+    let set = |scenario: Scenario, setting: &str| {
+        let (key, value) = setting.split_once('=').unwrap();
+        scenario.set(key, value).unwrap()
+    };
+    settings.split_whitespace().fold(Scenario::new(), set)
+}
+
+pub fn run(settings: &str) -> Report {
+    kofn::run(&scenario(settings)).unwrap()
+}
+
+pub fn codes(report: &Report) -> Vec<&str> {
+    report.warnings().iter().map(|warning| warning.code()).collect()
+}
+
+pub fn root() -> &'static Path {
+    Path::new(env!("CARGO_MANIFEST_DIR"))
+}
+
+/// The files of a top-level directory that have this extension, of which there are some.
+pub fn files(directory: &str, extension: &str) -> Vec<PathBuf> {
+    let entries = std::fs::read_dir(root().join(directory)).unwrap().map(|entry| entry.unwrap().path());
+    let mut files: Vec<PathBuf> =
+        entries.filter(|path| path.extension().is_some_and(|found| found == extension)).collect();
+    files.sort();
+    assert!(!files.is_empty());
+    files
+}

@@ -1,0 +1,48 @@
+//! Published timings, which are not part of the project. Set `KOFN_DATA` to the directory that holds
+//! them, and run `cargo test --test real_data -- --ignored`.
+
+mod common;
+
+use kofn::{Engine, Scenario};
+
+fn with_samples(settings: &str, file: &str, selection: &str) -> Scenario {
+    let path = std::path::Path::new(&std::env::var_os("KOFN_DATA").expect("set KOFN_DATA")).join(file);
+    let scenario = common::scenario(settings).set("service", format!("empirical:{selection}")).unwrap();
+    scenario.set("service.file", path.display()).unwrap()
+}
+
+/// Task times of 256 AWS Lambda workers, from mamaj/Sequential-Gradient-Coding-2.
+fn lambda_workers() -> Scenario {
+    with_samples("n=100 k=9 policy=gang", "lambda_gradient_coding.csv", "column=seconds,where.load=0.25")
+}
+
+#[test]
+#[ignore = "needs KOFN_DATA"]
+fn the_sweep_of_lambda_timings_matches_an_independent_one() {
+    let sweep =
+        kofn::sweep(&lambda_workers().vary("r", "9..30").unwrap().vary("arrival_rate", "1..7").unwrap()).unwrap();
+    let at = |r: usize| sweep.points()[(r - 9) * 7 + 4].result().unwrap();
+    assert!(sweep.points().iter().all(|point| point.result().unwrap().engine() == Engine::Recursion));
+    assert!((at(11).estimate().t_hat().unwrap() / 1.724331 - 1.0).abs() < 1e-6);
+    assert!((at(11).estimate().c_hat().unwrap() / 11.366633 - 1.0).abs() < 1e-6);
+    // Those are good to 0.5%, which is two standard errors.
+    common::assert_agrees(at(11), "latency.mean", 1.049, 0.0026, "r = 11");
+    common::assert_agrees(at(12), "latency.mean", 1.023, 0.0026, "r = 12");
+    let latency = |r: &usize| at(*r).metric("latency.mean").map_or(f64::INFINITY, |mean| mean.value);
+    assert_eq!((9..=30).min_by(|a, b| latency(a).total_cmp(&latency(b))), Some(12));
+}
+
+#[test]
+#[ignore = "needs KOFN_DATA"]
+fn real_files_have_their_published_means() {
+    for (file, selection, mean) in [
+        ("lambda_gradient_coding.csv", "column=seconds,where.load=0.25", 1.021360),
+        ("lambda_load025_savetxt.txt", "", 1.021360),
+        ("alibaba2017_pandas_index.csv", "column=duration", 68.86689),
+        ("fio_randrw_clat.1.log", "column=2", 83665.885),
+    ] {
+        let estimates = kofn::estimate(&with_samples("n=1 k=1 arrival_rate=0", file, selection)).unwrap();
+        let found = estimates.points()[0].result().unwrap().c_hat().unwrap();
+        assert!((found / mean - 1.0).abs() < 1e-6, "{file}: {found}");
+    }
+}

@@ -1,0 +1,181 @@
+//! What a run reports, on systems whose answers are known.
+
+mod common;
+
+use common::{assert_agrees, codes, run, scenario};
+use kofn::{Distribution, Engine, ErrorKind, Rng, Runner, Status};
+
+const MM1: &str = "n=1 k=1 service=exponential:rate=1";
+
+#[test]
+fn a_run_stops_at_its_precision_on_its_metric() {
+    for (metric, truth) in [("latency.mean", 5.0), ("latency.p95", 5.0 * 20f64.ln()), ("wait.mean", 4.0)] {
+        let report = run(&format!("{MM1} arrival_rate=0.8 run.precision=0.02 run.metric={metric}"));
+        let found = report.metric(metric).unwrap();
+        assert_eq!(report.status(), Status::Ok);
+        assert!((0.005..=0.02).contains(&(found.half_width() / found.value)), "{metric}: {found:?}");
+        assert_agrees(&report, metric, truth, 0.0, "M/M/1");
+    }
+}
+
+#[test]
+fn exactly_the_jobs_asked_for_are_measured() {
+    for (settings, jobs) in [("", 100_003), ("run.replications=11", 54_321), ("", 5)] {
+        for engine in [Engine::Recursion, Engine::Event] {
+            let scenario = scenario(&format!("{MM1} arrival_rate=0.3 run.jobs={jobs} {settings}"));
+            assert_eq!(Runner::new().engine(engine).run(&scenario).unwrap().jobs(), jobs);
+        }
+    }
+}
+
+#[test]
+fn a_run_that_falls_short_is_imprecise_and_says_why() {
+    for (settings, code) in [
+        ("arrival_rate=0.9 run.max_jobs=1e6", "max-jobs"),
+        ("arrival_rate=0.9 run.jobs=1e4", "short-run"),
+        ("n=1000 r=1 arrival_rate=900 run.jobs=1e6 run.warmup=1000", "short-warmup"),
+    ] {
+        let report = run(&format!("{MM1} {settings}"));
+        assert_eq!(report.status(), Status::Imprecise, "{settings}");
+        assert!(codes(&report).contains(&code), "{settings}: {:?}", report.warnings());
+    }
+}
+
+#[test]
+fn an_overloaded_system_has_no_latency() {
+    let sweep = kofn::sweep(&scenario(MM1).vary("arrival_rate", "0.5,1,1.2").unwrap()).unwrap();
+    let reports: Vec<_> = sweep.points().iter().map(|point| point.result().unwrap()).collect();
+    assert_agrees(reports[0], "latency.mean", 2.0, 0.0, "M/M/1");
+    for report in &reports[1..] {
+        assert_eq!(report.status(), Status::Unstable);
+        assert_eq!(["latency.mean", "latency.p50", "wait.mean"].map(|metric| report.metric(metric)), [None; 3]);
+        assert_eq!(report.estimate().t_hat(), None);
+    }
+    assert_eq!(run("n=1 k=1 service=0.3 interarrival=0.3").status(), Status::Unstable);
+    assert_eq!(run(&format!("{MM1} interarrival=0")).status(), Status::Unstable);
+}
+
+#[test]
+fn a_rate_too_near_a_simulated_capacity_gets_no_verdict() {
+    let report = run("n=20 r_f=8 r=5 k=3 service=exponential:rate=1,shift=1 load=0.99999");
+    assert_eq!((report.status(), report.metric("latency.mean")), (Status::Imprecise, None));
+    assert_eq!(codes(&report), ["near-capacity"]);
+}
+
+#[test]
+fn load_is_a_share_of_capacity() {
+    // Three pairs of servers and one left over, so each pair is M/M/1 with rate 2.
+    let report = run("n=7 r=2 k=1 policy=fcfs:placement=group service=exponential:rate=1 load=0.75");
+    assert_agrees(&report, "latency.mean", 2.0, 0.0, "pairs");
+    assert_agrees(&report, "utilization", 0.75 * 6.0 / 7.0, 0.0, "pairs");
+}
+
+#[test]
+fn an_infinite_mean_is_null_and_the_median_is_found() {
+    let single = run("n=1 k=1 arrival_rate=0 service=pareto:scale=1,shape=0.5");
+    assert_agrees(&single, "latency.p50", 4.0, 0.0, "one Pareto task");
+    assert_eq!([single.metric("latency.mean"), single.metric("cost.mean")], [None; 2]);
+
+    // With index 1.7, it takes two long jobs at once to make the mean finite.
+    for (servers, is_infinite) in
+        [("n=1 arrival_rate=0.1", true), ("n=2 arrival_rate=0.5", true), ("n=2 arrival_rate=0.1", false)]
+    {
+        let report = run(&format!("{servers} r=1 k=1 policy=gang service=pareto:scale=1,shape=1.7 run.max_jobs=1e6"));
+        assert_eq!(report.metric("latency.mean").is_none(), is_infinite, "{servers}");
+        assert_eq!(codes(&report).contains(&"infinite-mean"), is_infinite, "{servers}");
+        assert!(codes(&report).contains(&"heavy-tail") && report.metric("latency.p50").is_some());
+    }
+    assert_eq!(run("n=1 k=1 arrival_rate=0.001 service=pareto:scale=1,shape=1").status(), Status::Unstable);
+    assert!(!codes(&run("n=3 k=1 arrival_rate=0.1 service=pareto:scale=1,shape=1.5")).contains(&"heavy-tail"));
+}
+
+#[test]
+fn rare_long_tasks_keep_a_run_going_until_it_has_seen_them() {
+    let rare = r#"mixture:components=[{"weight":1,"distribution":1},{"weight":1e-6,"distribution":1e4}]"#;
+    let report = run(&format!("n=1 k=1 arrival_rate=0 service={rare} run.precision=0.05"));
+    assert_agrees(&report, "latency.mean", 1.01 / (1.0 + 1e-6), 0.0, "rare giants");
+}
+
+#[test]
+fn a_batch_starts_from_empty() {
+    for engine in [Engine::Recursion, Engine::Event] {
+        let run = |settings: &str| Runner::new().engine(engine).run(&scenario(settings)).unwrap();
+        // Jobs come at 0, 1, 2 and 3, and leave at 3, 6, 9 and 12.
+        let spaced = run("n=2 k=1 service=3 interarrival=1 run.batch=4");
+        for (metric, truth) in [("makespan", 12.0), ("latency.mean", 6.0), ("wait.mean", 3.0), ("utilization", 1.0)] {
+            assert_agrees(&spaced, metric, truth, 0.0, "spaced");
+        }
+        // The second job ends at max(X₁, A) + X₂.
+        assert_agrees(&run(&format!("{MM1} arrival_rate=1 run.batch=2")), "makespan", 2.5, 0.0, "two jobs");
+    }
+}
+
+#[test]
+fn long_gaps_and_extreme_units_cost_no_precision() {
+    for engine in [Engine::Recursion, Engine::Event] {
+        for (mean, rate) in [(1e-6, 1e-12), (1e-200, 0.0), (1e200, 1e-220)] {
+            let scenario = scenario(&format!("n=9 r=4 k=2 service=exponential:mean={mean:e} arrival_rate={rate:e}"));
+            let report = Runner::new().engine(engine).run(&scenario).unwrap();
+            assert_agrees(&report, "latency.mean", mean * 7.0 / 12.0, 0.0, "two of four");
+        }
+    }
+}
+
+#[test]
+fn raising_r_leaves_the_other_draws_as_they_were() {
+    // With common draws one more task never makes a job slower, however short the run.
+    for seed in 0..20 {
+        let scenario =
+            scenario(&format!("n=40 k=1 arrival_rate=0 service=gamma:shape=2,scale=1 run.jobs=2 run.seed={seed}"));
+        let sweep = kofn::sweep(&scenario.vary("r", "1..40").unwrap()).unwrap();
+        let means = sweep.points().iter().map(|point| point.result().unwrap().metric("latency.mean").unwrap().value);
+        assert!(means.rev().is_sorted());
+    }
+}
+
+/// 1 or 3 with equal chances, times a sign that makes it no time at all if negative.
+#[derive(Debug)]
+struct Coin(f64);
+
+impl Distribution for Coin {
+    fn sample(&self, rng: &mut Rng) -> f64 {
+        self.0 * if rand::RngExt::random(rng) { 1.0 } else { 3.0 }
+    }
+
+    fn survival(&self, t: f64) -> f64 {
+        [1.0, 3.0].iter().filter(|&&time| time > t).count() as f64 / 2.0
+    }
+}
+
+#[test]
+fn a_users_distribution_is_simulated_and_integrated() {
+    // The lesser of two tosses, plus 1, is 2 or 4: mean 2.5, second moment 7.
+    let scenario = scenario("n=2 k=1 arrival_rate=0.2").service(Coin(1.0)).set("service.shift", 1).unwrap();
+    let report = kofn::run(&scenario).unwrap();
+    assert_agrees(&report, "latency.mean", 3.9, 0.0, "coin");
+    assert!((report.estimate().t_hat().unwrap() - 3.9).abs() < 1e-9);
+
+    // Half the gaps are 1 and half are 3, so a job of length 1 never waits.
+    let spaced = kofn::run(&common::scenario("n=1 k=1 service=1 arrival_rate=9").interarrival(Coin(1.0))).unwrap();
+    assert_agrees(&spaced, "wait.mean", 0.0, 0.0, "gaps");
+    assert_agrees(&spaced, "utilization", 0.5, 0.0, "gaps");
+}
+
+#[test]
+fn a_users_distribution_that_draws_no_time_ends_the_run() {
+    for sign in [-1.0, f64::NAN, f64::INFINITY] {
+        let error = kofn::run(&scenario("n=2 k=1 arrival_rate=0.2").service(Coin(sign))).unwrap_err();
+        assert_eq!(error.kind(), ErrorKind::Failed);
+        assert!(error.to_string().starts_with("service: drew"), "{error}");
+    }
+}
+
+#[test]
+fn progress_is_reported_up_to_the_whole() {
+    let shares = std::sync::Arc::new(std::sync::Mutex::new(Vec::new()));
+    let seen = shares.clone();
+    let runner = Runner::new().threads(1).progress(move |share| seen.lock().unwrap().push(share));
+    runner.sweep(&scenario(&format!("{MM1} run.jobs=4e6")).vary("load", "0.2,0.4").unwrap()).unwrap();
+    let shares = shares.lock().unwrap();
+    assert!(shares.len() > 10 && shares.is_sorted() && shares[0] < 0.1 && shares.last() == Some(&1.0), "{shares:?}");
+}
