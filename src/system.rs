@@ -54,9 +54,14 @@ impl System {
     /// Whether the servers are split into fixed groups that never share a job.
     pub fn is_grouped(&self) -> bool {
         match self.discipline {
-            Discipline::Fcfs { placement } => placement == Placement::Group || self.r_f == self.n,
+            Discipline::Fcfs { placement } => placement == Placement::Group || self.r_f == self.n || self.r_f == 1,
             Discipline::Gang { queue, .. } => queue == Queue::Group || self.r == self.n,
         }
+    }
+
+    /// One of the groups of a system that has them.
+    pub fn one_group(&self) -> Self {
+        Self { n: self.r_f, ..self.clone() }
     }
 
     /// The servers that ever get a task.
@@ -74,4 +79,13 @@ pub enum Arrivals {
     Load(f64),
     /// Independent times between arrivals.
     Renewal(Law),
+}
+
+/// How jobs meet, in a system that can keep up with them.
+#[derive(Debug, Clone, Copy)]
+pub enum Traffic {
+    /// `load` is the arrival rate over capacity, and `variability` is E[A²] / E[A]² of the gaps.
+    Steady { arrival_rate: f64, load: f64, variability: f64, is_poisson: bool },
+    /// So many jobs at a time, into an empty system.
+    Batches(u64),
 }

@@ -90,10 +90,14 @@ fn an_infinite_mean_is_null_and_the_median_is_found() {
 }
 
 #[test]
-fn rare_long_tasks_keep_a_run_going_until_it_has_seen_them() {
+fn an_interval_allows_for_long_tasks_that_the_run_has_not_met() {
     let rare = r#"mixture:components=[{"weight":1,"distribution":1},{"weight":1e-6,"distribution":1e4}]"#;
     let report = run(&format!("n=1 k=1 arrival_rate=0 service={rare} run.precision=0.05"));
-    assert_agrees(&report, "latency.mean", 1.01 / (1.0 + 1e-6), 0.0, "rare giants");
+    // It stops before the first giant, so the giants' whole part of the mean lies above the value.
+    let mean = report.metric("latency.mean").unwrap();
+    assert!(mean.value == 1.0 && (mean.high - 1.01 / (1.0 + 1e-6)).abs() < 1e-9, "{mean:?}");
+    let report = run(&format!("n=1 k=1 arrival_rate=0 service={rare} run.precision=0.005"));
+    assert!(report.jobs() > 1_000_000 && report.metric("latency.mean").unwrap().low > 1.0);
 }
 
 #[test]
@@ -125,8 +129,9 @@ fn long_gaps_and_extreme_units_cost_no_precision() {
 fn raising_r_leaves_the_other_draws_as_they_were() {
     // With common draws one more task never makes a job slower, however short the run.
     for seed in 0..20 {
-        let scenario =
-            scenario(&format!("n=40 k=1 arrival_rate=0 service=gamma:shape=2,scale=1 run.jobs=2 run.seed={seed}"));
+        let scenario = scenario(&format!(
+            "n=40 k=1 policy=gang arrival_rate=0 service=gamma:shape=2,scale=1 run.jobs=2 run.seed={seed}"
+        ));
         let sweep = kofn::sweep(&scenario.vary("r", "1..40").unwrap()).unwrap();
         let means = sweep.points().iter().map(|point| point.result().unwrap().metric("latency.mean").unwrap().value);
         assert!(means.rev().is_sorted());

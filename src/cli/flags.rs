@@ -29,7 +29,7 @@ pub struct ScenarioFlags {
     #[arg(short)]
     k: Option<String>,
     /// Poisson arrivals at this rate; at 0, jobs never meet
-    #[arg(long, visible_alias = "lambda", value_name = "λ", conflicts_with = "load")]
+    #[arg(long, visible_alias = "lambda", value_name = "λ", conflicts_with = "load", allow_hyphen_values = true)]
     arrival_rate: Option<String>,
     /// Poisson arrivals at this share of capacity
     #[arg(long, value_name = "SHARE")]

@@ -13,10 +13,10 @@ mod workload;
 
 use std::fmt;
 
-pub use plan::{Length, Plan, Settings, Traffic};
+pub use plan::{Length, Plan, Settings};
 pub use replications::Replications;
 pub use saturation::Saturation;
-pub use stopping::{Measurement, Shortfall, measure};
+pub use stopping::{Shortfall, measure};
 pub use workload::Workload;
 
 use crate::error::Result;

@@ -1,13 +1,19 @@
 //! How many replications, how long a warm-up and how short a run may be, from the scenario alone.
 
 use crate::metric::Metric;
-use crate::system::{Discipline, System};
+use crate::system::{Discipline, System, Traffic};
 use crate::theory::{OrderStatistic, one_job_can_block};
 
 /// The warm-up, in relaxation times. It leaves an M/M/1 queue's mean 0.007% short; half of it, 0.3%.
 const WARMUP_RELAXATIONS: f64 = 6.0;
 /// With fewer relaxation times than this in all, the means of replications are too skewed.
 const LEAST_RELAXATIONS: f64 = 300.0;
+/// Past this many jobs, it is worth warming up one group rather than all.
+const LONG_WARMUP: u64 = 1_000_000;
+/// The warm-up may take this many times the most jobs that are measured.
+const WARMUP_OVERDRAFT: u64 = 5;
+/// Jobs that are longer than this, in mean run times, are too rare to wait for.
+const LONGEST_AWAITED: f64 = 1e4;
 /// Stands in for E[Y²] / E[Y]² where that is infinite.
 const WILD_VARIABILITY: f64 = 100.0;
 
@@ -41,17 +47,11 @@ impl Length {
     }
 }
 
-/// How jobs meet.
-#[derive(Debug, Clone, Copy)]
-pub enum Traffic {
-    /// `load` is the arrival rate over capacity, and `variability` is E[A²] / E[A]² of the gaps.
-    Steady { load: f64, variability: f64 },
-    /// So many jobs at a time, into an empty system.
-    Batches(u64),
-}
-
 #[derive(Debug, Clone, Copy)]
 pub struct Plan {
+    pub traffic: Traffic,
+    /// Whether one group is simulated in place of many that are alike and independent.
+    pub one_group: bool,
     pub replications: usize,
     /// Jobs in each replication.
     pub warmup: u64,
@@ -70,9 +70,18 @@ pub struct Plan {
 impl Plan {
     /// `job` is X(k:r).
     pub fn new(system: &System, job: &OrderStatistic, traffic: Traffic, settings: &Settings) -> Self {
+        let whole = Self::of(system, job, traffic, settings);
+        let are_independent = system.is_grouped() && matches!(traffic, Traffic::Steady { is_poisson: true, .. });
+        match are_independent && settings.warmup.is_none() && whole.wanted_warmup > LONG_WARMUP {
+            true => Self { one_group: true, ..Self::of(&system.one_group(), job, traffic, settings) },
+            false => whole,
+        }
+    }
+
+    fn of(system: &System, job: &OrderStatistic, traffic: Traffic, settings: &Settings) -> Self {
         let (batch, memory, wanted_warmup) = match traffic {
             Traffic::Batches(batch) => (batch, 0.0, 0),
-            Traffic::Steady { load, variability } => {
+            Traffic::Steady { load, variability, .. } => {
                 let (queue, whole) = relaxation(system, job, load, variability);
                 (1, queue, 100u64.saturating_add((WARMUP_RELAXATIONS * whole) as u64))
             }
@@ -84,15 +93,14 @@ impl Plan {
         let affordable = if burden < 2e6 { 32 } else { 16 };
         let replications = settings.replications.unwrap_or(most_jobs.div_ceil(batch).clamp(2, affordable) as usize);
 
-        let warmup_budget = most_jobs.max(Length::DEFAULT_MAX_JOBS) / replications as u64;
-        let warmup = settings.warmup.unwrap_or(wanted_warmup.min(warmup_budget));
-
-        let queues = matches!(traffic, Traffic::Steady { .. }) && one_job_can_block(system);
-        let least = (LEAST_RELAXATIONS * memory).max(100.0 * rarity(job, queues)).max(16.0 * batch as f64);
-        let least_jobs = (least as u64).max(1000);
+        let least_jobs = ((LEAST_RELAXATIONS * memory) as u64).max(16 * batch).max(1000);
+        // A run that will be too short anyway is not worth a long warm-up.
+        let budget = most_jobs.max(Length::DEFAULT_MAX_JOBS) / replications as u64;
+        let is_worthwhile = least_jobs <= most_jobs && wanted_warmup <= WARMUP_OVERDRAFT * budget;
+        let warmup = settings.warmup.unwrap_or(if is_worthwhile { wanted_warmup } else { wanted_warmup.min(budget) });
         // Enough for a p999, unless jobs are so wide that it would be felt.
         let first_round = least_jobs.max((20_000_000 / system.r_f as u64).clamp(1024, 1 << 17));
-        Self { replications, warmup, wanted_warmup, least_jobs, first_round, memory, batch }
+        Self { traffic, one_group: false, replications, warmup, wanted_warmup, least_jobs, first_round, memory, batch }
     }
 }
 
@@ -103,7 +111,12 @@ fn relaxation(system: &System, job: &OrderStatistic, load: f64, gap_variability:
     let tamed = |variability: f64| if variability.is_finite() { variability } else { WILD_VARIABILITY };
     let service = tamed(job.variability());
     let burstiness = ((service + tamed(gap_variability) - 2.0) / 2.0).max(0.5);
-    let queue = burstiness * load / (1.0 - load.sqrt()).powi(2);
+    let mut queue = burstiness * load / (1.0 - load.sqrt()).powi(2);
+    if one_job_can_block(system) {
+        // Most waiting is behind jobs of about this length, and their backlogs must have time to drain.
+        let long_job = tamed((job.norm(3) / job.norm(2)).powi(2) * job.norm(3) / job.mean()).min(LONGEST_AWAITED);
+        queue = queue.max(long_job * load / (1.0 - load));
+    }
 
     let side_by_side = system.n as f64 / system.r as f64;
     let queues = match system.discipline {
@@ -117,13 +130,4 @@ fn relaxation(system: &System, job: &OrderStatistic, load: f64, gap_variability:
         }
     };
     (queue, queues * queue + service * side_by_side * load)
-}
-
-/// The jobs that it takes to see one of those that decide the mean latency.
-///
-/// A job adds its run time to its own latency and, if it `blocks` a queue, the square of it to others'.
-fn rarity(job: &OrderStatistic, blocks: bool) -> f64 {
-    let ratio = if blocks { (job.norm(4) / job.norm(2)).powi(4) } else { job.variability() };
-    // No run is long enough for an infinite moment. The report warns of those.
-    if ratio.is_finite() { ratio } else { WILD_VARIABILITY }
 }

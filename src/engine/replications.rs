@@ -7,7 +7,8 @@ use super::{Engine, Outcomes, Simulator, Workload, event, recursion};
 use crate::error::Result;
 use crate::metric::{Metric, Statistic};
 use crate::simd::{LANES, Lanes};
-use crate::stats::{Histogram, Interval, Quantiles, Totals};
+use crate::stats::{Histogram, Interval, Quantiles, Sample, Totals};
+use crate::theory::RareJobs;
 
 /// Jobs that a block simulates between two visits to its tally.
 const CHUNK: u64 = 96;
@@ -19,6 +20,7 @@ pub type Tick<'a> = &'a (dyn Fn(u64) + Sync);
 
 pub struct Replications {
     workload: Workload,
+    rare: RareJobs,
     count: usize,
     blocks: Vec<Block>,
 }
@@ -33,7 +35,7 @@ struct Block {
 }
 
 impl Replications {
-    pub fn new(workload: Workload, engine: Engine, count: usize) -> Self {
+    pub fn new(workload: Workload, rare: RareJobs, engine: Engine, count: usize) -> Self {
         let block = |first_replication: usize| {
             let lanes = LANES.min(count - first_replication);
             let simulator = match engine.resolved() {
@@ -43,7 +45,7 @@ impl Replications {
             Block { simulator, first_replication, lanes, next_job: 0, tally: Box::default(), last_wait: Lanes::ZERO }
         };
         let blocks = (0..count).step_by(LANES).map(block).collect();
-        Self { workload, count, blocks }
+        Self { workload, rare, count, blocks }
     }
 
     /// Simulates `jobs` in each replication, and does not measure them.
@@ -78,10 +80,6 @@ impl Replications {
         self.each(|block| block.tally.jobs).sum::<f64>() as u64
     }
 
-    pub fn count(&self) -> usize {
-        self.count
-    }
-
     /// One number from each replication, in order.
     fn each(&self, lanes: impl Fn(&Block) -> Lanes) -> impl Iterator<Item = f64> {
         self.blocks.iter().flat_map(move |block| lanes(block).0).take(self.count)
@@ -92,8 +90,8 @@ impl Replications {
         self.each(|block| block.last_wait).collect()
     }
 
-    fn totals(&self, sum: impl Fn(&Tally) -> Lanes, count: impl Fn(&Tally) -> Lanes) -> Interval {
-        self.each(|block| sum(&block.tally)).zip(self.each(|block| count(&block.tally))).collect::<Totals>().interval()
+    fn totals(&self, sum: impl Fn(&Tally) -> Lanes, count: impl Fn(&Tally) -> Lanes) -> Totals {
+        self.each(|block| sum(&block.tally)).zip(self.each(|block| count(&block.tally))).collect()
     }
 
     fn quantiles(&self, histogram: impl Fn(&Tally) -> &Histogram) -> Quantiles<'_> {
@@ -106,24 +104,34 @@ impl Replications {
 
     /// The mean number of occupied servers, from a batch's first arrival to its last finish.
     pub fn occupied_in_batch(&self) -> Interval {
-        self.totals(|tally| tally.sums.cost, Tally::makespans)
+        self.totals(|tally| tally.sums.cost, Tally::makespans).sample(0.0).interval()
+    }
+
+    /// The part of a mean that the jobs so far may have missed.
+    pub(super) fn allowance(&self, metric: Metric) -> f64 {
+        self.rare.allowance(metric, self.jobs())
     }
 
     /// `None` if the jobs so far cannot tell, or if it is not a matter of single jobs or batches.
-    pub fn estimate(&self, metric: Metric) -> Option<Interval> {
-        let per_job = |sum: fn(&Tally) -> Lanes| Some(self.totals(sum, |tally| tally.jobs));
+    pub fn sample(&self, metric: Metric) -> Option<Sample> {
+        let mean = |sum: fn(&Tally) -> Lanes, jobs_to_a_term: u64| {
+            let terms = |tally: &Tally| Lanes(tally.jobs.0.map(|jobs| jobs / jobs_to_a_term as f64));
+            Some(self.totals(sum, terms).sample(self.allowance(metric)))
+        };
         match metric {
-            Metric::Latency(Statistic::Mean) => per_job(|tally| tally.sums.latency),
-            Metric::Wait(Statistic::Mean) => per_job(|tally| tally.sums.wait),
-            Metric::Cost => per_job(|tally| tally.sums.cost),
-            Metric::Waste => per_job(|tally| tally.sums.waste),
-            Metric::Makespan => {
-                per_job(Tally::makespans).zip(self.workload.batch).map(|(mean, batch)| mean.map(|t| t * batch as f64))
-            }
-            Metric::Latency(Statistic::Quantile(level)) => self.latencies().at(level),
-            Metric::Wait(Statistic::Quantile(level)) => self.quantiles(|tally| &tally.waits).at(level),
+            Metric::Latency(Statistic::Mean) => mean(|tally| tally.sums.latency, 1),
+            Metric::Wait(Statistic::Mean) => mean(|tally| tally.sums.wait, 1),
+            Metric::Cost => mean(|tally| tally.sums.cost, 1),
+            Metric::Waste => mean(|tally| tally.sums.waste, 1),
+            Metric::Makespan => mean(Tally::makespans, self.workload.batch?),
+            Metric::Latency(Statistic::Quantile(level)) => self.latencies().sample(level),
+            Metric::Wait(Statistic::Quantile(level)) => self.quantiles(|tally| &tally.waits).sample(level),
             Metric::Utilization | Metric::Capacity | Metric::SuccessRate => None,
         }
+    }
+
+    pub fn estimate(&self, metric: Metric) -> Option<Interval> {
+        self.sample(metric).map(|sample| sample.interval())
     }
 }
 

@@ -5,7 +5,8 @@ use crate::distribution::Law;
 use crate::error::Result;
 use crate::metric::Metric;
 use crate::stats::{Interval, Totals};
-use crate::system::{Discipline, Release, System};
+use crate::system::{Discipline, Release, System, Traffic};
+use crate::theory::{OrderStatistic, RareJobs};
 
 const REPLICATIONS: usize = 16;
 /// Tasks for each server before measuring. The servers need them to drift apart as far as they will.
@@ -28,11 +29,13 @@ pub struct Saturation {
 }
 
 impl Saturation {
-    /// Warms up, and measures a first round.
-    pub fn new(system: &System, seed: u64, time_scale: f64) -> Result<Self> {
+    /// Warms up, and measures a first round. `job` is X(k:r).
+    pub fn new(system: &System, job: &OrderStatistic, seed: u64) -> Result<Self> {
         let (model, scale) = shrink(system);
-        let workload = Workload { system: model.clone(), seed, gaps: Law::constant(0.0), batch: None, time_scale };
-        let mut replications = Replications::new(workload, Engine::Recursion, REPLICATIONS);
+        let gaps = Law::constant(0.0);
+        let workload = Workload { system: model.clone(), seed, gaps, batch: None, time_scale: job.typical() };
+        let rare = RareJobs::new(system, job, Traffic::Batches(1));
+        let mut replications = Replications::new(workload, rare, Engine::Recursion, REPLICATIONS);
         let side_by_side = model.n.div_ceil(model.r) as u64;
         let least = (100_000 / model.r_f as u64).clamp(16, 1000);
         let warmup = WARMUP_TASKS * side_by_side + least;
@@ -42,22 +45,23 @@ impl Saturation {
         Ok(Self { model, scale, replications, warmup, first_starts })
     }
 
-    /// Doubles the run until its capacity is `good_enough`, or its budget is spent.
-    pub fn refine(&mut self, good_enough: impl Fn(Interval) -> bool) -> Result<Interval> {
-        while !good_enough(self.capacity()) && 2 * self.replications.jobs() * self.model.r_f as u64 <= MOST_TASKS {
+    /// Doubles the run until it is `good_enough`, or its budget is spent.
+    pub fn refine(&mut self, good_enough: impl Fn(&Self) -> bool) -> Result<()> {
+        while !good_enough(self) && 2 * self.replications.jobs() * self.model.r_f as u64 <= MOST_TASKS {
             self.replications.measure(self.replications.jobs(), &|_| {})?;
         }
-        Ok(self.capacity())
+        Ok(())
     }
 
-    fn capacity(&self) -> Interval {
+    pub fn capacity(&self) -> Interval {
         let time_per_job = match (self.model.discipline, self.estimate(Metric::Cost)) {
             // No server idles, and a sum over all of them is steadier than any one clock.
             (Discipline::Fcfs { .. }, Some(cost)) => cost.map(|cost| cost / self.model.n as f64),
             _ => {
                 let jobs = self.replications.jobs() as f64 / REPLICATIONS as f64;
                 let starts = self.replications.last_waits().into_iter().zip(&self.first_starts);
-                starts.map(|(last, first)| (last - first, jobs)).collect::<Totals>().interval()
+                let allowance = self.replications.allowance(Metric::Cost) / self.model.n as f64;
+                starts.map(|(last, first)| (last - first, jobs)).collect::<Totals>().sample(allowance).interval()
             }
         };
         time_per_job.map(f64::recip).times(self.scale)
@@ -76,7 +80,7 @@ impl Saturation {
 /// The smallest system that saturates as this one does, and what its capacity must be multiplied by.
 fn shrink(system: &System) -> (System, Interval) {
     if system.is_grouped() || matches!(system.discipline, Discipline::Gang { release: Release::Job, .. }) {
-        return (System { n: system.r_f, ..system.clone() }, Interval::exact(system.groups() as f64));
+        return (system.one_group(), Interval::exact(system.groups() as f64));
     }
     let n = system.n.min(MOST_GROUPS * system.r_f);
     let (value, slack) = (system.n as f64 / n as f64, if n < system.n { 1.0 / MOST_GROUPS as f64 } else { 0.0 });

@@ -1,21 +1,15 @@
-//! Runs replications in rounds until the answer is as precise as was asked.
+//! Runs replications in rounds until they answer the question.
 
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use super::{Engine, Length, Plan, Replications, Workload};
+use super::{Length, Plan, Replications};
 use crate::error::Result;
-use crate::metric::Metric;
 
 /// Each round multiplies the jobs by a factor between these. Many small rounds would give a lucky
 /// estimate of the spread many chances to stop the run.
 const GROWTH: (f64, f64) = (1.5, 8.0);
 /// Aims this much past the jobs that seem to be needed.
 const MARGIN: f64 = 1.25;
-
-pub struct Measurement {
-    pub replications: Replications,
-    pub shortfalls: Vec<Shortfall>,
-}
 
 /// Why a run is imprecise.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -24,19 +18,21 @@ pub enum Shortfall {
     Warmup { wanted: u64 },
     /// Intervals need so many jobs to hold.
     Jobs { wanted: u64 },
-    /// `max_jobs` ran out at this precision, if the metric was known at all.
-    Precision { reached: Option<f64>, wanted: u64 },
+    /// `max_jobs` ran out, and the question needs at least so many.
+    MaxJobs { wanted: u64 },
 }
 
-/// `progress` is told the share of the work that is done.
+/// Warms `replications` up, and measures a fixed number of jobs or else as many as are needed.
+///
+/// `lacking` tells how many times the jobs so far are needed: at most 1 when they will do, `None`
+/// when it cannot be said. `progress` is told the share of the work that is done.
 pub fn measure(
-    workload: Workload,
-    engine: Engine,
+    replications: &mut Replications,
     plan: &Plan,
-    (length, metric): (Length, Metric),
+    length: Length,
+    lacking: impl Fn(&Replications) -> Option<f64>,
     progress: &(dyn Fn(f64) + Sync),
-) -> Result<Measurement> {
-    let mut replications = Replications::new(workload, engine, plan.replications);
+) -> Result<Vec<Shortfall>> {
     let warmup = plan.warmup.saturating_mul(plan.replications as u64);
     let (done, expected) = (AtomicU64::new(0), AtomicU64::new(0));
     let expect = |jobs: u64| expected.store(warmup.saturating_add(jobs.min(length.most_jobs())), Relaxed);
@@ -52,20 +48,19 @@ pub fn measure(
     let mut shortfalls = Vec::new();
     match length {
         Length::Jobs(jobs) => replications.measure(jobs, &tick)?,
-        Length::Precision { target, max_jobs } => {
+        Length::Precision { max_jobs, .. } => {
             let round = plan.batch * plan.replications as u64;
             let mut total = plan.first_round;
             loop {
                 total = total.checked_next_multiple_of(round).unwrap_or(total).min(max_jobs);
                 replications.measure(total - replications.jobs(), &tick)?;
-                let reached = replications.estimate(metric).map(|interval| interval.precision());
-                let lacking = reached.map_or(GROWTH.1, |reached| (reached / target).powi(2));
+                let lacking = lacking(replications).filter(|factor| factor.is_finite()).unwrap_or(GROWTH.1);
                 if lacking <= 1.0 {
                     break;
                 }
                 let wanted = (total as f64 * lacking * MARGIN) as u64;
                 if total == max_jobs {
-                    shortfalls.push(Shortfall::Precision { reached, wanted: wanted.max(plan.least_jobs) });
+                    shortfalls.push(Shortfall::MaxJobs { wanted: wanted.max(plan.least_jobs) });
                     break;
                 }
                 total = (total as f64 * (lacking * MARGIN).max(GROWTH.0).min(GROWTH.1)) as u64;
@@ -82,5 +77,5 @@ pub fn measure(
     if plan.warmup < plan.wanted_warmup / 2 && each / 1000 < plan.wanted_warmup {
         shortfalls.push(Shortfall::Warmup { wanted: plan.wanted_warmup });
     }
-    Ok(Measurement { replications, shortfalls })
+    Ok(shortfalls)
 }

@@ -21,6 +21,12 @@ pub struct Workload {
 }
 
 impl Workload {
+    /// What one group sees, when Poisson arrivals are shared among groups at random.
+    pub fn one_group(self) -> Self {
+        let gaps = self.gaps.transformed(self.system.groups() as f64, 0.0);
+        Self { system: self.system.one_group(), gaps, ..self }
+    }
+
     /// Clocks are set back to 0 on passing this, so that they resolve 10⁻¹² of a job however long the run.
     pub(super) fn clock_limit(&self) -> f64 {
         4096.0 * self.time_scale

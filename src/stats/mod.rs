@@ -3,7 +3,9 @@
 mod histogram;
 mod interval;
 mod quantile;
+mod sample;
 
 pub use histogram::{Histogram, RESOLUTION};
-pub use interval::{Interval, Totals, round_to};
+pub use interval::{Interval, round_to};
 pub use quantile::Quantiles;
+pub use sample::{Sample, Totals, students_t};

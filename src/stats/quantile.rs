@@ -2,12 +2,16 @@
 //! quantile, from the spread between replications, and map its ends back to times.
 
 use super::histogram::{Histogram, edges, fine_bins};
-use super::interval::{Interval, Totals, critical_value, round_to};
+use super::interval::{Interval, round_to};
+use super::sample::{Sample, Totals, critical_value, length};
 
 /// A quantile is unknown unless this many jobs lie beyond it…
 const LEAST_JOBS_BEYOND: f64 = 20.0;
 /// …and, as slow jobs come in bursts, unless those are worth this many independent ones.
 const LEAST_INDEPENDENT_BEYOND: f64 = 5.0;
+
+/// Replications are told apart only by coarse bins, so this share of a quantile's error counts as its own.
+const UNPAIRED_SHARE: f64 = 0.25;
 
 /// The pooled distribution of several replications.
 pub struct Quantiles<'a> {
@@ -75,6 +79,18 @@ impl<'a> Quantiles<'a> {
         Some(Interval { value, low: edges(first).0, high: edges(last).1 }.map(|t| t.clamp(self.least, self.greatest)))
     }
 
+    /// The same, with each replication's part in its error.
+    pub fn sample(&self, level: f64) -> Option<Sample> {
+        let interval = self.at(level)?;
+        let error = interval.reach() / critical_value(self.all().running.len());
+        // A replication with more of its jobs below the quantile pulls it down.
+        let pulls = self.shares_up_to(self.locate(level).bin).errors();
+        let pull = length(pulls.iter().copied());
+        let errors = pulls.iter().map(|part| if pull > 0.0 { -error * part / pull } else { 0.0 }).collect();
+        let own_error = if pull > 0.0 { UNPAIRED_SHARE * error } else { error };
+        Some(Sample { interval, errors, own_error, allowance: 0.0 })
+    }
+
     fn locate(&self, level: f64) -> Position {
         let rank = level * self.all().pooled;
         let bin = self.bins.partition_point(|bin| bin.pooled < rank).min(self.bins.len() - 1);
@@ -93,10 +109,14 @@ impl<'a> Quantiles<'a> {
         position
     }
 
+    /// Of the times up to the top of `bin`.
+    fn shares_up_to(&self, bin: usize) -> Totals {
+        self.bins[bin].running.iter().copied().zip(self.all().running.iter().copied()).collect()
+    }
+
     /// How many jobs are worth one independent job, in the share of times up to the top of `bin`.
     fn design_effect(&self, bin: usize) -> f64 {
-        let counts = self.bins[bin].running.iter().zip(&self.all().running);
-        let totals: Totals = counts.map(|(&below, &all)| (below, all)).collect();
+        let totals = self.shares_up_to(bin);
         let independent = totals.mean() * (1.0 - totals.mean()) / totals.count();
         if independent > 0.0 { (totals.standard_error().powi(2) / independent).max(1.0) } else { 1.0 }
     }

@@ -1,17 +1,21 @@
 //! Arrivals against capacity: the arrival rate, and whether the system can keep up with it.
 
-use crate::distribution::Law;
-use crate::engine::{Saturation, Traffic};
+use crate::distribution::{Family, Law};
+use crate::engine::Saturation;
 use crate::error::{Error, Result};
+use crate::metric::Metric;
 use crate::scenario::Experiment;
 use crate::stats::Interval;
-use crate::system::Arrivals;
+use crate::system::{Arrivals, Traffic};
 use crate::theory::{ACCURACY, OrderStatistic, exact_capacity};
 
 /// Of a capacity that is simulated.
 const PRECISION: f64 = 0.002;
-/// An arrival rate must be so many half-widths from a simulated capacity to count as above or below it.
+/// An arrival rate counts as above or below a simulated capacity outside so many times its interval.
 const CLEARANCE: f64 = 2.0;
+
+/// Whether what a saturated run has found of a metric is precise enough for the question at hand.
+pub type WillDo<'a> = &'a dyn Fn(Metric, Interval) -> bool;
 
 pub struct Demand {
     pub arrival_rate: f64,
@@ -36,11 +40,11 @@ impl Demand {
         match &experiment.arrivals {
             Arrivals::Rate(rate) => Ok(*rate),
             Arrivals::Renewal(gaps) => Ok(OrderStatistic::single(gaps).mean().recip()),
-            Arrivals::Load(_) => Self::new(experiment, job).map(|demand| demand.arrival_rate),
+            Arrivals::Load(_) => Self::new(experiment, job, &|_, _| true).map(|demand| demand.arrival_rate),
         }
     }
 
-    pub fn new(experiment: &Experiment, job: &OrderStatistic) -> Result<Self> {
+    pub fn new(experiment: &Experiment, job: &OrderStatistic, will_do: WillDo<'_>) -> Result<Self> {
         let Experiment { system, arrivals, settings, .. } = experiment;
         let renewal =
             if let Arrivals::Renewal(gaps) = arrivals { Some((gaps, OrderStatistic::single(gaps))) } else { None };
@@ -50,8 +54,10 @@ impl Demand {
             (_, renewal) => renewal.as_ref().map_or(0.0, |(_, gaps)| gaps.mean().recip()),
         };
         let is_single = matches!(arrivals, Arrivals::Rate(0.0) | Arrivals::Load(0.0));
-        let margin = |capacity: Interval| (CLEARANCE * capacity.half_width()).max(ACCURACY * capacity.value);
-        let is_clear = |capacity: Interval| (rate_at(capacity.value) - capacity.value).abs() > margin(capacity);
+        let is_clear = |capacity: Interval| {
+            let (rate, doubt) = (rate_at(capacity.value), capacity.stretched(CLEARANCE));
+            rate < doubt.low * (1.0 - ACCURACY) || rate > doubt.high * (1.0 + ACCURACY)
+        };
 
         let mut saturation = None;
         let capacity = match exact_capacity(system, job) {
@@ -66,8 +72,12 @@ impl Demand {
                 let is_settled = |capacity| {
                     settings.batch.is_some() || matches!(arrivals, Arrivals::Load(1.0..)) || is_clear(capacity)
                 };
-                let run = saturation.insert(Saturation::new(system, settings.seed, job.typical())?);
-                run.refine(|capacity| capacity.precision() <= precision && is_settled(capacity))?
+                let run = saturation.insert(Saturation::new(system, job, settings.seed)?);
+                run.refine(|run| {
+                    let capacity = run.capacity();
+                    capacity.precision() <= precision && is_settled(capacity) && will_do(Metric::Capacity, capacity)
+                })?;
+                run.capacity()
             }
         };
 
@@ -83,7 +93,9 @@ impl Demand {
             Some(batch) => Verdict::Runnable(Traffic::Batches(batch)),
             None if arrival_rate < capacity.value && (is_clear(capacity) || capacity.value.is_infinite()) => {
                 let variability = renewal.as_ref().map_or(2.0, |(_, gaps)| gaps.variability());
-                Verdict::Runnable(Traffic::Steady { load: arrival_rate / capacity.value, variability })
+                let is_poisson = renewal.as_ref().is_none_or(|(gaps, _)| gaps.family() == Family::Exponential);
+                let load = arrival_rate / capacity.value;
+                Verdict::Runnable(Traffic::Steady { arrival_rate, load, variability, is_poisson })
             }
             None if is_exact || is_clear(capacity) || matches!(arrivals, Arrivals::Load(1.0..)) => Verdict::Unstable,
             None => Verdict::Undecided,

@@ -1,5 +1,6 @@
 //! Questions that are put to a scenario: one run, a sweep, the estimates.
 
+mod caveats;
 mod demand;
 mod point;
 mod progress;

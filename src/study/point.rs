@@ -1,71 +1,86 @@
 //! From one experiment to its report.
 
-use super::demand::{Demand, Verdict};
-use crate::engine::{self, Engine, Length, Plan, Replications, Saturation, Shortfall, Traffic, Workload};
+use super::caveats;
+use super::demand::{Demand, Verdict, WillDo};
+use crate::engine::{self, Engine, Length, Plan, Replications, Saturation, Settings, Workload};
 use crate::error::Result;
 use crate::metric::{Metric, Statistic};
 use crate::report::{Report, Status};
 use crate::scenario::Experiment;
 use crate::stats::{Interval, RESOLUTION, round_to};
-use crate::theory::{Estimate, OrderStatistic, queueing_mean_is_infinite};
-use crate::warning::Warning;
+use crate::system::{System, Traffic};
+use crate::theory::{Estimate, OrderStatistic, RareJobs, queueing_mean_is_infinite};
 
 /// Significant digits of a simulated number. The rest are rounding noise.
 const DIGITS: usize = 10;
-/// At this tail index the variance of a queue's latency is infinite.
-const HEAVY_TAIL: f64 = 4.0;
 
-/// `progress` is told the share of the work that is done.
-pub fn simulate(
-    experiment: &Experiment,
-    engine: Engine,
-    with_tail: bool,
-    progress: &(dyn Fn(f64) + Sync),
-) -> Result<Report> {
-    let system = &experiment.system;
-    let job = OrderStatistic::new(&system.service, system.k, system.r);
-    let mut demand = Demand::new(experiment, &job)?;
-    let saturation = demand.saturation.take();
-    let point = Point { experiment, job, demand };
-    let mut report = point.blank_report(engine);
-    match point.demand.verdict {
-        Verdict::Runnable(traffic) => {
-            drop(saturation);
-            let replications = point.run(traffic, &mut report, progress)?;
-            if with_tail {
-                report.tail = tail(&replications);
-            }
-        }
-        Verdict::Unstable | Verdict::Undecided => point.saturate(saturation, &mut report)?,
-    }
-    for (_, interval) in &mut report.metrics {
-        *interval = interval.filter(Interval::is_finite).map(tidy);
-    }
-    Ok(report)
+/// Told the share of the work that is done.
+pub type Tell<'a> = &'a (dyn Fn(f64) + Sync);
+
+/// Runs an experiment as its `run` says.
+pub fn simulate(experiment: &Experiment, engine: Engine, with_tail: bool, tell: Tell<'_>) -> Result<Report> {
+    let point = Point::new(experiment.clone(), engine, &|_, _| true)?;
+    let Some(plan) = point.plan(&experiment.settings) else { return Ok(point.known) };
+    let length = experiment.settings.length;
+    let (report, replications) = point.run(&plan, length, |run| point.lacking(run, length), tell)?;
+    Ok(Report { tail: if with_tail { tail(&replications) } else { Vec::new() }, ..report })
 }
 
-fn tidy(interval: Interval) -> Interval {
-    interval.map(|x| round_to(x, DIGITS))
-}
-
-struct Point<'a> {
-    experiment: &'a Experiment,
+/// An experiment whose capacity has been found.
+pub struct Point {
+    pub experiment: Experiment,
     /// X(k:r).
     job: OrderStatistic,
     demand: Demand,
+    /// All that is known before a run, and all there is to know if there is no steady state to run.
+    pub known: Report,
 }
 
-impl Point<'_> {
+impl Point {
+    pub fn new(experiment: Experiment, engine: Engine, will_do: WillDo<'_>) -> Result<Self> {
+        let system = &experiment.system;
+        let job = OrderStatistic::new(&system.service, system.k, system.r);
+        let mut demand = Demand::new(&experiment, &job, will_do)?;
+        let saturation = demand.saturation.take();
+        let known = Report {
+            scenario: None,
+            status: Status::Ok,
+            engine: engine.resolved(),
+            jobs: 0,
+            replications: 0,
+            warmup: 0,
+            arrival_rate: round_to(demand.arrival_rate, DIGITS),
+            subject: experiment.settings.metric,
+            metrics: Vec::new(),
+            estimate: Estimate::new(system, &job, demand.arrival_rate),
+            tail: Vec::new(),
+            warnings: experiment.warnings.clone(),
+        };
+        let mut point = Self { experiment, job, demand, known };
+        point.foresee();
+        if point.traffic().is_none() {
+            point.saturate(saturation, will_do)?;
+        }
+        Ok(point)
+    }
+
+    fn traffic(&self) -> Option<Traffic> {
+        match self.demand.verdict {
+            Verdict::Runnable(traffic) => Some(traffic),
+            Verdict::Unstable | Verdict::Undecided => None,
+        }
+    }
+
     /// Whether `metric` is known to have no finite value.
-    fn is_infinite(&self, metric: Metric) -> bool {
+    pub fn is_infinite(&self, metric: Metric) -> bool {
         let every_mean = self.job.mean().is_infinite();
-        let queueing = match self.demand.verdict {
-            Verdict::Runnable(Traffic::Steady { load, .. }) if load > 0.0 => {
+        let queueing = match self.traffic() {
+            Some(Traffic::Steady { load, .. }) if load > 0.0 => {
                 queueing_mean_is_infinite(&self.experiment.system, &self.job, load)
             }
             _ => false,
         };
-        let jobs_meet = !matches!(self.demand.verdict, Verdict::Runnable(Traffic::Batches(1)));
+        let jobs_meet = !matches!(self.traffic(), Some(Traffic::Batches(1)));
         match metric {
             Metric::Latency(Statistic::Mean) => every_mean || queueing,
             Metric::Wait(Statistic::Mean) => jobs_meet && (every_mean || queueing),
@@ -74,22 +89,9 @@ impl Point<'_> {
         }
     }
 
-    /// All that is known before the simulation.
-    fn blank_report(&self, engine: Engine) -> Report {
-        let Experiment { system, settings, warnings, .. } = self.experiment;
-        let mut warnings = warnings.clone();
-        let index = self.job.tail_index();
-        if self.is_infinite(Metric::MEAN_LATENCY) {
-            let message = "the tail of the task times makes the mean latency infinite; use quantiles, or raise r";
-            warnings.push(Warning::new("infinite-mean", message));
-        }
-        if index <= HEAVY_TAIL {
-            let message = format!(
-                "X(k:r) has a tail of index {index}, so intervals for means cannot be trusted; use quantiles, or raise r"
-            );
-            warnings.push(Warning::new("heavy-tail", message));
-        }
-
+    /// Lists the metrics, and says what needs no run.
+    fn foresee(&mut self) {
+        let settings = &self.experiment.settings;
         let subject = if self.is_infinite(settings.metric) { Metric::MEDIAN_LATENCY } else { settings.metric };
         let mut levels: Vec<f64> = settings.quantiles.iter().copied().chain(subject.level()).collect();
         levels.sort_by(f64::total_cmp);
@@ -101,131 +103,127 @@ impl Point<'_> {
             .chain(settings.batch.map(|_| Metric::Makespan))
             .chain([Metric::Utilization, Metric::Capacity, Metric::SuccessRate]);
         let known = |metric| match metric {
-            Metric::Capacity => Some(self.demand.capacity),
+            Metric::Capacity => tidy(self.demand.capacity),
             Metric::SuccessRate => Some(Interval::exact(1.0)),
             _ => None,
         };
-        Report {
-            scenario: None,
-            status: Status::Ok,
-            engine: engine.resolved(),
-            jobs: 0,
-            replications: 0,
-            warmup: 0,
-            arrival_rate: round_to(self.demand.arrival_rate, DIGITS),
-            subject,
-            metrics: metrics.map(|metric| (metric, known(metric))).collect(),
-            estimate: Estimate::new(system, &self.job, self.demand.arrival_rate),
-            tail: Vec::new(),
-            warnings,
-        }
-    }
+        self.known.metrics = metrics.map(|metric| (metric, known(metric))).collect();
+        self.known.subject = subject;
 
-    fn run(&self, traffic: Traffic, report: &mut Report, progress: &(dyn Fn(f64) + Sync)) -> Result<Replications> {
-        let Experiment { system, settings, .. } = self.experiment;
-        let plan = Plan::new(system, &self.job, traffic, settings);
-        let batch = if let Traffic::Batches(batch) = traffic { Some(batch) } else { None };
-        let gaps = self.demand.gaps.clone();
-        let workload =
-            Workload { system: system.clone(), seed: settings.seed, gaps, batch, time_scale: self.job.typical() };
-        let length = match settings.length {
-            Length::Precision { target, max_jobs } if report.subject.level().is_some() => {
-                Length::Precision { target: target.max(RESOLUTION), max_jobs }
-            }
-            length => length,
-        };
-        let engine::Measurement { replications, shortfalls } =
-            engine::measure(workload, report.engine, &plan, (length, report.subject), progress)?;
-
-        (report.jobs, report.replications, report.warmup) = (replications.jobs(), replications.count(), plan.warmup);
-        let utilization = match batch {
-            _ if self.demand.arrival_rate == 0.0 => Some(Interval::exact(0.0)),
-            _ if self.is_infinite(Metric::Cost) => None,
-            Some(_) => Some(self.share_of_servers(replications.occupied_in_batch())),
-            // By Little's law.
-            None => replications
-                .estimate(Metric::Cost)
-                .map(|cost| self.share_of_servers(cost.map(|cost| cost * self.demand.arrival_rate))),
-        };
-        let mut unknown = Vec::new();
-        for (metric, interval) in &mut report.metrics {
-            *interval = match *metric {
-                Metric::Utilization => utilization,
-                _ if interval.is_some() || self.is_infinite(*metric) => *interval,
-                _ => replications.estimate(*metric),
-            };
-            unknown.extend((interval.is_none() && metric.level().is_some()).then(|| metric.to_string()));
-        }
-
-        if !unknown.is_empty() {
-            let message =
-                format!("too few jobs lie beyond {}; raise run.jobs, or make it run.metric", unknown.join(", "));
-            report.warnings.push(Warning::new("few-jobs", message));
-        }
-        if !shortfalls.is_empty() {
-            report.status = Status::Imprecise;
-        }
-        let subject = report.subject;
-        report.warnings.extend(shortfalls.into_iter().map(|shortfall| explain(shortfall, subject, length)));
-        Ok(replications)
+        let infinite_mean = self.is_infinite(Metric::MEAN_LATENCY).then(caveats::infinite_mean);
+        self.known.warnings.extend([infinite_mean, caveats::heavy_tail(&self.job)].into_iter().flatten());
     }
 
     /// With no steady state to measure, the costs are those of a system whose queues never empty.
-    fn saturate(&self, saturation: Option<Saturation>, report: &mut Report) -> Result<()> {
+    fn saturate(&mut self, saturation: Option<Saturation>, will_do: WillDo<'_>) -> Result<()> {
         let Demand { arrival_rate, capacity, verdict, .. } = self.demand;
-        report.status = Status::Unstable;
+        self.known.status = Status::Unstable;
         if let Verdict::Undecided = verdict {
-            report.status = Status::Imprecise;
-            let Interval { low, high, .. } = capacity.map(|rate| round_to(rate, 6));
-            let message = format!(
-                "λ = {arrival_rate} is too near the capacity, {low} to {high}, to tell if the system is stable; lower it"
-            );
-            report.warnings.push(Warning::new("near-capacity", message));
+            self.known.status = Status::Imprecise;
+            self.known.warnings.push(caveats::near_capacity(arrival_rate, capacity));
         }
         if self.is_infinite(Metric::Cost) {
             return Ok(());
         }
 
-        let Experiment { system, settings, .. } = self.experiment;
-        let saturation = saturation.map_or_else(|| Saturation::new(system, settings.seed, self.job.typical()), Ok)?;
-        (report.jobs, report.replications, report.warmup) = saturation.size();
-        for (metric, interval) in &mut report.metrics {
-            match metric {
-                Metric::Cost | Metric::Waste => *interval = saturation.estimate(*metric),
-                Metric::Utilization => {
-                    *interval =
-                        saturation.estimate(Metric::Cost).map(|cost| self.share_of_servers(cost.times(capacity)))
-                }
-                _ => {}
+        let Experiment { system, settings, .. } = &self.experiment;
+        let mut saturation = saturation.map_or_else(|| Saturation::new(system, &self.job, settings.seed), Ok)?;
+        let found = |run: &Saturation, metric| match metric {
+            Metric::Cost | Metric::Waste => run.estimate(metric),
+            Metric::Utilization => {
+                run.estimate(Metric::Cost).map(|cost| share_of_servers(system, cost.times(capacity)))
             }
+            _ => None,
+        };
+        let metrics = [Metric::Cost, Metric::Waste, Metric::Utilization];
+        saturation
+            .refine(|run| metrics.iter().all(|&metric| found(run, metric).is_none_or(|it| will_do(metric, it))))?;
+        (self.known.jobs, self.known.replications, self.known.warmup) = saturation.size();
+        for (metric, interval) in &mut self.known.metrics {
+            *interval = interval.or_else(|| tidy(found(&saturation, *metric)?));
         }
         Ok(())
     }
 
-    fn share_of_servers(&self, occupied: Interval) -> Interval {
-        let system = &self.experiment.system;
-        occupied.map(|servers| servers.clamp(0.0, system.servers_in_use() as f64) / system.n as f64)
+    /// `None` if there is no steady state to run.
+    pub fn plan(&self, settings: &Settings) -> Option<Plan> {
+        Some(Plan::new(&self.experiment.system, &self.job, self.traffic()?, settings))
+    }
+
+    /// How many times the jobs so far it takes to know the subject as precisely as `length` asks.
+    pub fn lacking(&self, replications: &Replications, length: Length) -> Option<f64> {
+        let Length::Precision { target, .. } = length else { return Some(0.0) };
+        let subject = self.known.subject;
+        let target = if subject.level().is_some() { target.max(RESOLUTION) } else { target };
+        replications.estimate(subject).map(|found| (found.precision() / target).powi(2))
+    }
+
+    /// Follows a `plan` of this point. For `lacking`, see [`engine::measure`].
+    pub fn run(
+        &self,
+        plan: &Plan,
+        length: Length,
+        lacking: impl Fn(&Replications) -> Option<f64>,
+        tell: Tell<'_>,
+    ) -> Result<(Report, Replications)> {
+        let Experiment { system, settings, .. } = &self.experiment;
+        let workload = Workload {
+            system: system.clone(),
+            seed: settings.seed,
+            gaps: self.demand.gaps.clone(),
+            batch: if let Traffic::Batches(batch) = plan.traffic { Some(batch) } else { None },
+            time_scale: self.job.typical(),
+        };
+        let workload = if plan.one_group { workload.one_group() } else { workload };
+        let rare = RareJobs::new(system, &self.job, plan.traffic);
+        let mut replications = Replications::new(workload, rare, self.known.engine, plan.replications);
+        let shortfalls = engine::measure(&mut replications, plan, length, lacking, tell)?;
+
+        let mut report = self.report(plan, &replications);
+        if !shortfalls.is_empty() {
+            report.status = Status::Imprecise;
+        }
+        let (subject, found) = (report.subject, report.get(report.subject));
+        report.warnings.extend(caveats::few_jobs(&report));
+        report.warnings.extend(shortfalls.into_iter().map(|lack| caveats::shortfall(lack, length, subject, found)));
+        Ok((report, replications))
+    }
+
+    /// What the jobs so far say.
+    pub fn report(&self, plan: &Plan, replications: &Replications) -> Report {
+        let (system, arrival_rate) = (&self.experiment.system, self.demand.arrival_rate);
+        let found = |metric| match (metric, plan.traffic) {
+            (Metric::Utilization, _) if arrival_rate == 0.0 => Some(Interval::exact(0.0)),
+            (Metric::Utilization, _) if self.is_infinite(Metric::Cost) => None,
+            (Metric::Utilization, Traffic::Batches(_)) => {
+                Some(share_of_servers(system, replications.occupied_in_batch()))
+            }
+            // By Little's law.
+            (Metric::Utilization, Traffic::Steady { .. }) => {
+                Some(share_of_servers(system, replications.estimate(Metric::Cost)?.map(|cost| cost * arrival_rate)))
+            }
+            _ if self.is_infinite(metric) => None,
+            _ => replications.estimate(metric),
+        };
+        let metrics =
+            self.known.metrics.iter().map(|&(metric, known)| (metric, known.or_else(|| tidy(found(metric)?))));
+        Report {
+            jobs: replications.jobs(),
+            replications: plan.replications,
+            warmup: plan.warmup,
+            metrics: metrics.collect(),
+            ..self.known.clone()
+        }
     }
 }
 
-fn explain(shortfall: Shortfall, metric: Metric, length: Length) -> Warning {
-    let about = |jobs: u64| format!("{:.1e}", jobs as f64 * 1.05);
-    let key = if let Length::Jobs(_) = length { "run.jobs" } else { "run.max_jobs" };
-    match shortfall {
-        Shortfall::Warmup { wanted } => Warning::new(
-            "short-warmup",
-            format!("the warm-up was too short to forget the empty start; set run.warmup to {}", about(wanted)),
-        ),
-        Shortfall::Jobs { wanted } => Warning::new(
-            "short-run",
-            format!("the run was too short for its intervals to hold; raise {key} to {}", about(wanted)),
-        ),
-        Shortfall::Precision { reached, wanted } => {
-            let reached = reached.map_or("unknown".into(), |share| format!("at ±{}%", round_to(100.0 * share, 2)));
-            let remedy = format!("raise it to about {}, or loosen run.precision", about(wanted));
-            Warning::new("max-jobs", format!("run.max_jobs ran out with {metric} {reached}; {remedy}"))
-        }
-    }
+/// `None` unless it is finite.
+fn tidy(interval: Interval) -> Option<Interval> {
+    interval.is_finite().then(|| interval.map(|x| round_to(x, DIGITS)))
+}
+
+fn share_of_servers(system: &System, occupied: Interval) -> Interval {
+    occupied.map(|servers| servers.clamp(0.0, system.servers_in_use() as f64) / system.n as f64)
 }
 
 /// The latency that each of a falling series of shares of the jobs exceeds, as far as the jobs can tell.
@@ -233,7 +231,7 @@ fn tail(replications: &Replications) -> Vec<(f64, Interval)> {
     const STEPS: [f64; 10] = [0.8, 0.7, 0.6, 0.5, 0.4, 0.3, 0.25, 0.2, 0.15, 0.1];
     let latencies = replications.latencies();
     let decades = (0..12).flat_map(|decade| STEPS.map(|step| round_to(step / 10f64.powi(decade), 2)));
-    let step = |share: f64| Some((share, tidy(latencies.at(1.0 - share).filter(Interval::is_finite)?)));
+    let step = |share: f64| Some((share, tidy(latencies.at(1.0 - share)?)?));
     [0.999, 0.99, 0.95, 0.9]
         .into_iter()
         .chain(decades)

@@ -5,11 +5,13 @@ mod capacity;
 mod estimate;
 mod order;
 mod quadrature;
+mod rare;
 mod tails;
 
 pub use capacity::exact_capacity;
 pub use estimate::Estimate;
 pub use order::OrderStatistic;
+pub use rare::RareJobs;
 pub use tails::{one_job_can_block, queueing_mean_is_infinite};
 
 /// Moments are good to this relative error, so values that are closer count as equal.

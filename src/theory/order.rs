@@ -74,26 +74,42 @@ impl OrderStatistic {
         }
     }
 
+    /// The least time that no more than `share` of the draws exceed.
+    pub fn exceeded_by(&self, share: f64) -> f64 {
+        // Floats that are not negative sort as their bits do.
+        let (mut below, mut above) = (0, f64::MAX.to_bits());
+        while above - below > 1 {
+            let middle = below.midpoint(above);
+            *(if self.survival(f64::from_bits(middle)) > share { &mut below } else { &mut above }) = middle;
+        }
+        if below == 0 { 0.0 } else { f64::from_bits(above) }
+    }
+
     /// E[Y^p]^(1/p), which is a float even where E[Y^p] is too large or too small to be one.
     pub fn norm(&self, power: i32) -> f64 {
+        self.norm_above(power, 0.0)
+    }
+
+    /// E[max(Y^p − t^p, 0)]^(1/p).
+    pub fn norm_above(&self, power: i32, t: f64) -> f64 {
         let p = f64::from(power);
         let index = self.tail_index();
         let Some(&(end, beyond_end)) = self.profile.last() else { return 0.0 };
         if index <= p {
             return f64::INFINITY;
         }
-        // In this unit of time the moment is at least 1, by Markov's inequality.
+        // In this unit of time the whole moment is at least 1, by Markov's inequality.
         let unit = self.profile.iter().map(|(t, survival)| t * survival.powf(1.0 / p)).fold(0.0, f64::max);
         let integral = Integral { falling: |t: f64| self.survival(t * unit), power };
 
-        let (start, end) = (1e-15, end / unit);
+        let end = end / unit;
         if !end.is_finite() {
             return f64::INFINITY;
         }
-        let mut knots: Vec<f64> = self.law.breakpoints().iter().map(|t| t / unit).collect();
-        knots.extend(OCTAVES.map(|octave| 4f64.powi(octave)));
-        knots.retain(|&t| start < t && t < end);
-        knots.extend([start, end]);
+        let start = (t / unit).max(1e-15).min(end);
+        let breakpoints = self.law.breakpoints().into_iter().map(|t| t / unit);
+        let knots = breakpoints.chain(OCTAVES.map(|octave| 4f64.powi(octave))).filter(|&t| start < t && t < end);
+        let mut knots: Vec<f64> = knots.chain([start, end]).collect();
         knots.sort_by(f64::total_cmp);
         knots.dedup();
 
@@ -102,7 +118,7 @@ impl OrderStatistic {
         let remainder = |index: f64| p * integral.weighted(end, beyond_end) / (index - p).max(f64::MIN_POSITIVE);
         let seen_index = self.profile.iter().rev().nth(1).map_or(0.0, |&(_, before)| (before / beyond_end).log(4.0));
         let moment = integral.over(&knots) + remainder(index);
-        let is_sure = (remainder(seen_index) - remainder(index)).abs() <= 1e-6 * moment;
+        let is_sure = (remainder(seen_index) - remainder(index)).abs() <= 1e-6 * moment.max(1.0);
         if is_sure { unit * moment.powf(1.0 / p) } else { f64::INFINITY }
     }
 }

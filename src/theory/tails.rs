@@ -16,15 +16,33 @@ pub fn one_job_can_block(system: &System) -> bool {
     }
 }
 
+/// The share of later jobs that cannot finish while one long job lasts.
+pub fn blocked_share(system: &System) -> f64 {
+    let &System { n, r, k, .. } = system;
+    match system.discipline {
+        _ if !one_job_can_block(system) => 0.0,
+        _ if system.is_grouped() => 1.0 / system.groups() as f64,
+        Discipline::Gang { .. } => 1.0,
+        // Those that are sent to all of its r − k + 1 servers.
+        Discipline::Fcfs { .. } => (0..=r - k).map(|i| (r - i) as f64 / (n - i) as f64).product(),
+    }
+}
+
+/// The c of a system that is one or more M/G/c queues with service X(k:r).
+pub fn servers_to_a_queue(system: &System) -> Option<usize> {
+    let &System { r_f, r, k, .. } = system;
+    match system.discipline {
+        Discipline::Gang { .. } if one_job_can_block(system) => Some(1),
+        Discipline::Gang { release, .. } => (release == Release::Job || k == 1).then_some(system.groups()),
+        Discipline::Fcfs { .. } if system.is_grouped() && k == 1 && r == r_f => Some(1),
+        Discipline::Fcfs { .. } => (system.is_grouped() && r == 1).then_some(r_f),
+    }
+}
+
 /// Whether the mean latency is known to be infinite at a `load` between 0 and 1. `job` is X(k:r).
 pub fn queueing_mean_is_infinite(system: &System, job: &OrderStatistic, load: f64) -> bool {
     // In an M/G/c queue it takes c − ⌊cρ⌋ long jobs at once to build a backlog (Scheller-Wolf).
     let spare = |servers: usize| servers as f64 - (servers as f64 * load).floor();
-    let long_jobs = match system.discipline {
-        _ if one_job_can_block(system) => 1.0,
-        Discipline::Gang { release, .. } if release == Release::Job || system.k == 1 => spare(system.groups()),
-        Discipline::Fcfs { .. } if system.r == 1 && system.is_grouped() => spare(system.r_f),
-        _ => return false,
-    };
-    long_jobs * (job.tail_index() - 1.0) <= 1.0
+    let long_jobs = if one_job_can_block(system) { Some(1.0) } else { servers_to_a_queue(system).map(spare) };
+    long_jobs.is_some_and(|long_jobs| long_jobs * (job.tail_index() - 1.0) <= 1.0)
 }

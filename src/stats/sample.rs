@@ -1,0 +1,127 @@
+//! Estimates from independent replications, and comparisons of two that saw the same jobs.
+
+use statrs::distribution::{ContinuousCDF, StudentsT};
+
+use super::Interval;
+
+/// For each of two or more replications, a sum and the number of its terms.
+#[derive(Debug, Clone)]
+pub struct Totals(Vec<(f64, f64)>);
+
+impl FromIterator<(f64, f64)> for Totals {
+    fn from_iter<I: IntoIterator<Item = (f64, f64)>>(totals: I) -> Self {
+        Self(totals.into_iter().collect())
+    }
+}
+
+impl Totals {
+    pub fn count(&self) -> f64 {
+        self.0.iter().map(|(_, count)| count).sum()
+    }
+
+    pub fn mean(&self) -> f64 {
+        self.0.iter().map(|(sum, _)| sum).sum::<f64>() / self.count()
+    }
+
+    /// Each replication's part in the error of the mean. Terms may be correlated within one, but not across them.
+    pub(super) fn errors(&self) -> Vec<f64> {
+        let (mean, count, replications) = (self.mean(), self.count(), self.0.len() as f64);
+        let correction = (replications / (replications - 1.0)).sqrt();
+        self.0.iter().map(|(sum, terms)| (sum - mean * terms) / count * correction).collect()
+    }
+
+    /// Of the mean.
+    pub fn standard_error(&self) -> f64 {
+        length(self.errors())
+    }
+
+    /// The mean of a quantity that is never negative, and that may be higher by `allowance` than the terms show.
+    pub fn sample(&self, allowance: f64) -> Sample {
+        let (value, half) = (self.mean(), critical_value(self.0.len()) * self.standard_error());
+        let interval = Interval { value, low: (value - half).max(0.0), high: value + half + allowance };
+        Sample { interval, errors: self.errors(), own_error: 0.0, allowance }
+    }
+}
+
+/// An estimate, with what it takes to compare it with another replication by replication.
+#[derive(Debug, Clone)]
+pub struct Sample {
+    pub(super) interval: Interval,
+    /// Each replication's part in the error. Their squares add up to the variance.
+    pub(super) errors: Vec<f64>,
+    /// A standard error that common random numbers cannot be trusted to cancel.
+    pub(super) own_error: f64,
+    pub(super) allowance: f64,
+}
+
+impl Sample {
+    pub fn interval(&self) -> Interval {
+        self.interval
+    }
+
+    /// What the truth lies between, `critical` standard errors to each side.
+    pub fn bounds(&self, critical: f64) -> (f64, f64) {
+        let half = critical * length(self.errors.iter().copied());
+        (self.interval.value - half, self.interval.value + half + self.allowance)
+    }
+
+    /// An upper bound on how far this truth lies above `other`'s, at `critical` standard errors.
+    pub fn most_above(&self, other: &Self, critical: f64) -> f64 {
+        debug_assert_eq!(self.errors.len(), other.errors.len());
+        let paired = self.errors.iter().zip(&other.errors).map(|(a, b)| a - b);
+        let error = length(paired.chain([self.own_error, other.own_error]));
+        self.interval.value - other.interval.value + critical * error + self.allowance
+    }
+}
+
+/// By `hypot`, because the squares of very long or very short times are not floats.
+pub(super) fn length(parts: impl IntoIterator<Item = f64>) -> f64 {
+    parts.into_iter().fold(0.0, f64::hypot)
+}
+
+/// The standard errors by which an estimate is too high with probability `risk`: Student's t.
+pub fn students_t(replications: usize, risk: f64) -> f64 {
+    StudentsT::new(0.0, 1.0, replications as f64 - 1.0).map_or(f64::INFINITY, |t| t.inverse_cdf(1.0 - risk))
+}
+
+/// The standard errors in half a 95% interval.
+pub(super) fn critical_value(replications: usize) -> f64 {
+    students_t(replications, 0.025)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn sample(means: [f64; 3]) -> Sample {
+        means.iter().map(|mean| (10.0 * mean, 10.0)).collect::<Totals>().sample(0.0)
+    }
+
+    #[test]
+    fn critical_values_match_the_tables() {
+        for (replications, t) in [(2, 12.706), (8, 2.365), (16, 2.131), (32, 2.040), (1001, 1.962)] {
+            assert!((students_t(replications, 0.025) - t).abs() < 5e-4, "{replications}");
+        }
+        assert!((students_t(31, 0.0005) - 3.646).abs() < 5e-4);
+        // With one degree of freedom, t is Cauchy's distribution.
+        assert!((students_t(2, 1e-6) * std::f64::consts::PI * 1e-6 - 1.0).abs() < 1e-3);
+    }
+
+    #[test]
+    fn equal_replications_give_students_interval_at_any_scale() {
+        for scale in [1.0, 1e-200, 1e200] {
+            // A standard error of 1/√3.
+            let interval = sample([1.0, 2.0, 3.0].map(|mean| mean * scale)).interval();
+            assert!((interval.value / scale - 2.0).abs() < 1e-12);
+            assert!((interval.high / scale - 2.0 - critical_value(3) / 3f64.sqrt()).abs() < 1e-9);
+            assert_eq!(interval.low, 0.0);
+        }
+    }
+
+    #[test]
+    fn what_two_samples_share_cancels() {
+        // The differences are 1, 2 and 3.
+        let bound = sample([11.0, 52.0, 33.0]).most_above(&sample([10.0, 50.0, 30.0]), 3.0);
+        assert!((bound - 2.0 - 3f64.sqrt()).abs() < 1e-9);
+    }
+}

@@ -1,0 +1,62 @@
+//! The warnings that a simulation's numbers come with.
+
+use crate::engine::{Length, Shortfall};
+use crate::metric::Metric;
+use crate::report::Report;
+use crate::stats::{Interval, round_to};
+use crate::theory::OrderStatistic;
+use crate::warning::Warning;
+
+/// At this tail index the variance of a queue's latency is infinite.
+const HEAVY_TAIL: f64 = 4.0;
+
+pub fn infinite_mean() -> Warning {
+    let message = "the tail of the task times makes the mean latency infinite; use quantiles, or raise r";
+    Warning::new("infinite-mean", message)
+}
+
+/// `job` is X(k:r).
+pub fn heavy_tail(job: &OrderStatistic) -> Option<Warning> {
+    let index = job.tail_index();
+    let message = format!(
+        "X(k:r) has a tail of index {index}, so intervals for means cannot be trusted; use quantiles, or raise r"
+    );
+    (index <= HEAVY_TAIL).then(|| Warning::new("heavy-tail", message))
+}
+
+pub fn near_capacity(arrival_rate: f64, capacity: Interval) -> Warning {
+    let (rate, Interval { low, high, .. }) = (round_to(arrival_rate, 6), capacity.map(|rate| round_to(rate, 6)));
+    let message =
+        format!("λ = {rate} is too near the capacity, {low} to {high}, to tell if the system is stable; lower it");
+    Warning::new("near-capacity", message)
+}
+
+/// For the quantiles that `report` leaves unknown.
+pub fn few_jobs(report: &Report) -> Option<Warning> {
+    let unknown = report.metrics.iter().filter(|(metric, found)| metric.level().is_some() && found.is_none());
+    let names: Vec<String> = unknown.map(|(metric, _)| metric.to_string()).collect();
+    let message = format!("too few jobs lie beyond {}; raise run.jobs, or make it run.metric", names.join(", "));
+    (!names.is_empty()).then(|| Warning::new("few-jobs", message))
+}
+
+/// `found` is what the run found of `metric`.
+pub fn shortfall(shortfall: Shortfall, length: Length, metric: Metric, found: Option<Interval>) -> Warning {
+    let about = |jobs: u64| format!("{:.1e}", jobs as f64 * 1.05);
+    let key = if let Length::Jobs(_) = length { "run.jobs" } else { "run.max_jobs" };
+    match shortfall {
+        Shortfall::Warmup { wanted } => Warning::new(
+            "short-warmup",
+            format!("the warm-up was too short to forget the empty start; set run.warmup to {}", about(wanted)),
+        ),
+        Shortfall::Jobs { wanted } => Warning::new(
+            "short-run",
+            format!("the run was too short for its intervals to hold; raise {key} to {}", about(wanted)),
+        ),
+        Shortfall::MaxJobs { wanted } => {
+            let reached = |found: Interval| format!("at ±{}%", round_to(100.0 * found.precision(), 2));
+            let reached = found.map_or("unknown".into(), reached);
+            let remedy = format!("raise it to {} or more, or ask for less precision", about(wanted));
+            Warning::new("max-jobs", format!("run.max_jobs ran out with {metric} {reached}; {remedy}"))
+        }
+    }
+}

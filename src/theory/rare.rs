@@ -1,0 +1,108 @@
+//! What the longest jobs add to a mean.
+//!
+//! The spread between replications says nothing of jobs that none of them has met. The distribution
+//! does, so the upper end of a mean's interval is raised by what the rarest jobs contribute.
+
+use super::OrderStatistic;
+use super::tails::{blocked_share, servers_to_a_queue};
+use crate::metric::{Metric, Statistic};
+use crate::system::{System, Traffic};
+
+/// One run in twenty meets none of the jobs of which it should meet three.
+const MAY_BE_MISSED: f64 = 3.0;
+
+/// A job that runs for y mean run times delays the others by `linear` × y + `quadratic` × y² of them, in all.
+#[derive(Debug, Clone)]
+pub struct RareJobs {
+    /// X(k:r).
+    job: OrderStatistic,
+    median: f64,
+    r: f64,
+    batch: f64,
+    linear: f64,
+    quadratic: f64,
+}
+
+impl RareJobs {
+    pub fn new(system: &System, job: &OrderStatistic, traffic: Traffic) -> Self {
+        let (batch, linear, quadratic) = match traffic {
+            Traffic::Batches(batch) => (batch as f64, blocked_share(system) * (batch - 1) as f64 / 2.0, 0.0),
+            Traffic::Steady { arrival_rate, load, .. } => {
+                // As a fluid: while the long job lasts a backlog grows, and afterwards it drains.
+                let (growth, drain) = match servers_to_a_queue(system).map(|servers| servers as f64) {
+                    Some(servers) => ((1.0 - servers * (1.0 - load)).max(0.0), servers * (1.0 - load)),
+                    None => (blocked_share(system) * arrival_rate * job.mean(), 1.0 - load),
+                };
+                (1.0, 0.0, growth / (2.0 * drain))
+            }
+        };
+        Self { job: job.clone(), median: job.exceeded_by(0.5), r: system.r as f64, batch, linear, quadratic }
+    }
+
+    /// The latency that a job adds, its own and others', if it runs for `time`. Both are in mean run times.
+    pub fn harm(&self, time: f64) -> f64 {
+        time * (1.0 + self.linear + self.quadratic * time)
+    }
+
+    /// The mean of [`harm`](Self::harm) over all jobs.
+    pub fn mean_harm(&self) -> f64 {
+        1.0 + self.linear + if self.quadratic > 0.0 { self.quadratic * self.job.variability() } else { 0.0 }
+    }
+
+    /// The part of a mean that a run of so many `jobs` may have missed.
+    pub fn allowance(&self, metric: Metric, jobs: u64) -> f64 {
+        let (linear, quadratic) = match metric {
+            Metric::Latency(Statistic::Mean) => (1.0 + self.linear, self.quadratic),
+            Metric::Wait(Statistic::Mean) => (self.linear, self.quadratic),
+            Metric::Cost | Metric::Waste => (self.r, 0.0),
+            Metric::Makespan => (self.batch, 0.0),
+            _ => return 0.0,
+        };
+        let (mean, share) = (self.job.mean(), (MAY_BE_MISSED / jobs as f64).min(0.5));
+        let threshold = self.job.exceeded_by(share);
+        // By how much the longest `share` of the jobs outweigh as many ordinary ones.
+        let excess = |weight: f64, power: i32| {
+            let raised = |time: f64| (time / mean).powi(power);
+            match weight > 0.0 && mean > 0.0 {
+                true => {
+                    let beyond = raised(self.job.norm_above(power, threshold));
+                    weight * (beyond + share * (raised(threshold) - raised(self.median)))
+                }
+                false => 0.0,
+            }
+        };
+        mean * (excess(linear, 1) + excess(quadratic, 2))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::distribution::{Law, Pareto};
+    use crate::system::{Discipline, Placement};
+
+    fn one_queue(service: Law, load: f64) -> RareJobs {
+        let job = OrderStatistic::single(&service);
+        let discipline = Discipline::Fcfs { placement: Placement::Random };
+        let traffic = Traffic::Steady { arrival_rate: load / job.mean(), load, variability: 2.0, is_poisson: true };
+        RareJobs::new(&System { n: 1, r_f: 1, r: 1, k: 1, service, discipline }, &job, traffic)
+    }
+
+    #[test]
+    fn the_allowance_is_the_longest_jobs_part_of_the_pollaczek_khinchine_mean() {
+        // The longest millionth of Pareto(1, 3) times lies above 100. Their part of E[X] is 1.5e-4, and of E[X²] 0.03.
+        let median = 2f64.cbrt();
+        let wait = (0.03 - 1e-6 * median * median) / 3.0;
+        let rare = one_queue(Law::new(Pareto { scale: 1.0, shape: 3.0 }), 0.5);
+        let allowance = |metric| rare.allowance(metric, 3_000_000);
+        assert!((allowance(Metric::Wait(Statistic::Mean)) / wait - 1.0).abs() < 1e-6);
+        assert!((allowance(Metric::MEAN_LATENCY) / (wait + 1.5e-4 - 1e-6 * median) - 1.0).abs() < 1e-6);
+    }
+
+    #[test]
+    fn constant_times_need_none() {
+        for time in [0.0, 0.3, 1e200] {
+            assert!(one_queue(Law::constant(time), 0.5).allowance(Metric::MEAN_LATENCY, 1000) <= 1e-13 * time);
+        }
+    }
+}
