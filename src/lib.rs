@@ -77,5 +77,5 @@ pub use report::{Point, Report, Status, Sweep};
 pub use scenario::Scenario;
 pub use stats::Interval;
 pub use study::{Runner, estimate, run, sweep};
-pub use theory::Estimate;
+pub use theory::{Estimate, Theory, TheoryKind};
 pub use warning::Warning;

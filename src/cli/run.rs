@@ -6,6 +6,7 @@ use super::{Answer, table};
 use crate::error::Result;
 use crate::metric::Metric;
 use crate::report::{Report, Status, describe};
+use crate::theory::{Theory, TheoryKind};
 
 /// Simulate one system: its latency, cost and capacity, beside T̂ and Ĉ
 #[derive(Args)]
@@ -71,5 +72,21 @@ fn to_table(report: &Report) -> String {
         ),
     };
     let system = report.scenario.as_ref().map(describe::system).unwrap_or_default();
-    format!("{system}\n{}: {verdict}\n\n{}", report.status, table::align(&rows, |column| column != 1))
+    format!("{system}\n{}: {verdict}\n\n{}{}", report.status, table::align(&rows, |column| column != 1), theory(report))
+}
+
+fn theory(report: &Report) -> String {
+    let row = |known: &Theory| {
+        let sign = match known.kind() {
+            TheoryKind::Exact => "=",
+            TheoryKind::Lower => "≥",
+            TheoryKind::Upper => "≤",
+            TheoryKind::Approximation => "≈",
+        };
+        vec![known.metric(), format!("{sign} {}", describe::number(known.value(), 6)), known.name().into()]
+    };
+    match report.theory.iter().map(row).collect::<Vec<_>>() {
+        rows if rows.is_empty() => String::new(),
+        rows => format!("\nBy theory:\n{}", table::align(&rows, |_| true)),
+    }
 }

@@ -1,3 +1,5 @@
+use std::sync::Arc;
+
 use super::{Distribution, sample_by_fill};
 use crate::random::{Rng, pick};
 
@@ -5,7 +7,7 @@ use crate::random::{Rng, pick};
 #[derive(Debug)]
 pub struct Empirical {
     /// Sorted, so that the order of a file's rows changes no result.
-    samples: Vec<f64>,
+    pub(super) samples: Arc<[f64]>,
 }
 
 impl Distribution for Empirical {
@@ -19,7 +21,7 @@ impl Distribution for Empirical {
     }
 
     fn breakpoints(&self) -> Vec<f64> {
-        self.samples.clone()
+        self.samples.to_vec()
     }
 
     fn fill(&self, values: &mut [f64]) {
@@ -33,6 +35,6 @@ impl Empirical {
     /// `samples` holds at least one time.
     pub fn new(mut samples: Vec<f64>) -> Self {
         samples.sort_unstable_by(f64::total_cmp);
-        Self { samples }
+        Self { samples: samples.into() }
     }
 }

@@ -1,6 +1,6 @@
 use std::sync::Arc;
 
-use super::{Deterministic, Distribution, Exponential, sample_by_fill};
+use super::{Deterministic, Distribution, Empirical, Exponential, Mixture, sample_by_fill};
 use crate::random::Rng;
 use crate::simd;
 
@@ -9,6 +9,8 @@ use crate::simd;
 pub struct Law {
     draw: Arc<dyn Distribution>,
     family: Family,
+    /// The measured values that `draw` is made of, sorted.
+    samples: Arc<[f64]>,
     factor: f64,
     shift: f64,
 }
@@ -28,7 +30,7 @@ impl Law {
     }
 
     pub fn shared(draw: Arc<dyn Distribution>) -> Self {
-        Self { draw, family: Family::Other, factor: 1.0, shift: 0.0 }
+        Self { draw, family: Family::Other, samples: Arc::default(), factor: 1.0, shift: 0.0 }
     }
 
     pub fn constant(value: f64) -> Self {
@@ -37,6 +39,20 @@ impl Law {
 
     pub fn exponential(mean: f64) -> Self {
         Self { family: Family::Exponential, ..Self::new(Exponential { mean }) }
+    }
+
+    /// `samples` holds at least one time.
+    pub fn empirical(samples: Vec<f64>) -> Self {
+        let draw = Empirical::new(samples);
+        Self { samples: draw.samples.clone(), ..Self::new(draw) }
+    }
+
+    /// `None` unless some weight is positive.
+    pub fn mixture(weighted: Vec<(f64, Self)>) -> Option<Self> {
+        let drawn = weighted.iter().filter(|(weight, _)| *weight > 0.0);
+        let mut samples: Vec<f64> = drawn.flat_map(|(_, law)| law.samples()).collect();
+        samples.sort_by(f64::total_cmp);
+        Some(Self { samples: samples.into(), ..Self::new(Mixture::new(weighted)?) })
     }
 
     /// shift + factor × X.
@@ -48,11 +64,20 @@ impl Law {
             Family::Exponential if shift > 0.0 => Family::ShiftedExponential,
             same => same,
         };
-        Self { draw: self.draw, family, factor: factor * self.factor, shift: shift + factor * self.shift }
+        Self { family, factor: factor * self.factor, shift: shift + factor * self.shift, ..self }
     }
 
     pub fn family(&self) -> Family {
         self.family
+    }
+
+    pub fn shift(&self) -> f64 {
+        self.shift
+    }
+
+    /// The measured times that it draws from, sorted. There are none unless it is empirical, at least in part.
+    pub fn samples(&self) -> Vec<f64> {
+        self.samples.iter().map(|sample| self.shift + self.factor * sample).collect()
     }
 }
 

@@ -5,7 +5,7 @@ use super::{Report, Status};
 use crate::error::Error;
 use crate::scenario::FORMAT_VERSION;
 use crate::stats::Interval;
-use crate::theory::Estimate;
+use crate::theory::{Estimate, Theory};
 use crate::warning::Warning;
 
 /// A result's keys in JSON.
@@ -30,7 +30,7 @@ impl Fields for Estimate {
 
 impl Fields for Report {
     const ALWAYS: &[&str] =
-        &["latency", "wait", "cost", "waste", "utilization", "capacity", "success_rate", "estimate"];
+        &["latency", "wait", "cost", "waste", "utilization", "capacity", "success_rate", "estimate", "theory"];
 
     fn fields(&self) -> Map<String, Value> {
         let mut fields = object([
@@ -52,6 +52,8 @@ impl Fields for Report {
             }
         }
         fields.insert("estimate".into(), json!({"t_hat": self.estimate.t_hat(), "c_hat": self.estimate.c_hat()}));
+        let theory = |known: &Theory| json!({"name": known.name(), "metric": known.metric(), "kind": known.kind().to_string(), "value": known.value()});
+        fields.insert("theory".into(), self.theory.iter().map(theory).collect());
         fields.insert("warnings".into(), warnings(&self.warnings));
         if self.scenario.is_some() {
             let step = |&(share, latency): &(f64, Interval)| json!({"share": share, "latency": interval(latency)});

@@ -19,7 +19,7 @@ use crate::engine::Engine;
 use crate::error::Error;
 use crate::metric::Metric;
 use crate::stats::Interval;
-use crate::theory::Estimate;
+use crate::theory::{Estimate, Theory};
 use crate::warning::Warning;
 
 /// How far a result can be relied on.
@@ -62,6 +62,7 @@ pub struct Report {
     pub(crate) subject: Metric,
     pub(crate) metrics: Vec<(Metric, Option<Interval>)>,
     pub(crate) estimate: Estimate,
+    pub(crate) theory: Vec<Theory>,
     /// Shares of the jobs, each with the latency that they exceed.
     pub(crate) tail: Vec<(f64, Interval)>,
     pub(crate) warnings: Vec<Warning>,
@@ -97,6 +98,11 @@ impl Report {
     /// T̂ and Ĉ for the same system.
     pub fn estimate(&self) -> Estimate {
         self.estimate
+    }
+
+    /// The exact results, bounds and approximations that hold for the same system.
+    pub fn theory(&self) -> &[Theory] {
+        &self.theory
     }
 
     /// What a reader of the numbers should know.

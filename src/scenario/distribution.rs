@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use super::node::{Node, Object};
-use crate::distribution::{Distribution, Empirical, Gamma, Law, Lognormal, Mixture, Pareto, Uniform, Weibull};
+use crate::distribution::{Distribution, Gamma, Law, Lognormal, Pareto, Uniform, Weibull};
 use crate::error::{Error, Result};
 use crate::io::json::plain;
 use crate::io::samples::{self, Column, Decimal, MAX_SAMPLES, Selection};
@@ -52,7 +52,7 @@ impl Sources {
         let key = (path, selection);
         if !files.contains_key(&key) {
             let samples = samples::read(&key.0, &key.1)?;
-            files.insert(key.clone(), (Law::new(Empirical::new(samples.times)), samples.empty_cells));
+            files.insert(key.clone(), (Law::empirical(samples.times), samples.empty_cells));
         }
         Ok(files[&key].clone())
     }
@@ -118,11 +118,15 @@ fn pareto(object: &Object<'_>, _: &mut Reader<'_>) -> Result<Law> {
 }
 
 fn weibull(object: &Object<'_>, _: &mut Reader<'_>) -> Result<Law> {
-    shape_and_scale(object).map(|(shape, scale)| Law::new(Weibull { shape, scale }))
+    let (shape, scale) = shape_and_scale(object)?;
+    Ok(if shape == 1.0 { Law::exponential(scale) } else { Law::new(Weibull { shape, scale }) })
 }
 
 fn gamma(object: &Object<'_>, _: &mut Reader<'_>) -> Result<Law> {
     let (shape, scale) = shape_and_scale(object)?;
+    if shape == 1.0 {
+        return Ok(Law::exponential(scale));
+    }
     let too_narrow = format!("`shape` is past the limit of {:e}; use a deterministic time", Gamma::MAX_SHAPE);
     Gamma::new(shape, scale).map(Law::new).ok_or_else(|| Error::out_of_range(too_narrow).at(object.key()))
 }
@@ -150,7 +154,7 @@ fn mixture(object: &Object<'_>, reader: &mut Reader<'_>) -> Result<Law> {
         weighted.push((weight, reader.read(&component.require("distribution", "what it draws from")?)?));
     }
     let all_zero = || Error::out_of_range("every weight is 0; raise one").at(&components.key);
-    Mixture::new(weighted).map(Law::new).ok_or_else(all_zero)
+    Law::mixture(weighted).ok_or_else(all_zero)
 }
 
 fn empirical(object: &Object<'_>, reader: &mut Reader<'_>) -> Result<Law> {
@@ -161,7 +165,7 @@ fn empirical(object: &Object<'_>, reader: &mut Reader<'_>) -> Result<Law> {
                 Error::input(format!("is past the limit of {MAX_SAMPLES} samples; thin it out")).at(&samples.key)
             );
         }
-        return Ok(Law::new(Empirical::new(samples.items()?.map(|time| time.non_negative()).collect::<Result<_>>()?)));
+        return Ok(Law::empirical(samples.items()?.map(|time| time.non_negative()).collect::<Result<_>>()?));
     }
 
     let file = object.require("file", "a `file` of times, or a list of `samples`")?;

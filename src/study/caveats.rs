@@ -1,14 +1,19 @@
 //! The warnings that a simulation's numbers come with.
 
 use crate::engine::{Length, Shortfall};
-use crate::metric::Metric;
+use crate::metric::{Metric, Statistic};
 use crate::report::Report;
+use crate::scenario::Experiment;
 use crate::stats::{Interval, round_to};
-use crate::theory::OrderStatistic;
+use crate::system::{Arrivals, Traffic};
+use crate::theory::{OrderStatistic, RareJobs, Support};
 use crate::warning::Warning;
 
 /// At this tail index the variance of a queue's latency is infinite.
 const HEAVY_TAIL: f64 = 4.0;
+
+/// Ten, less what rounding may take from exactly ten.
+const FEW_SAMPLES: f64 = 10.0 - 1e-6;
 
 pub fn infinite_mean() -> Warning {
     let message = "the tail of the task times makes the mean latency infinite; use quantiles, or raise r";
@@ -22,6 +27,38 @@ pub fn heavy_tail(job: &OrderStatistic) -> Option<Warning> {
         "X(k:r) has a tail of index {index}, so intervals for means cannot be trusted; use quantiles, or raise r"
     );
     (index <= HEAVY_TAIL).then(|| Warning::new("heavy-tail", message))
+}
+
+/// `traffic` is `None` with no steady state, and `levels` are those of the reported quantiles.
+pub fn few_samples(
+    experiment: &Experiment,
+    job: &OrderStatistic,
+    traffic: Option<Traffic>,
+    levels: &[f64],
+) -> Vec<Warning> {
+    let system = &experiment.system;
+    let mut supports = Vec::new();
+    if let Some(support) = Support::new(job, system.service.samples()) {
+        if let Some(traffic) = traffic {
+            let rare = RareJobs::new(system, job, traffic);
+            supports.push((Metric::MEAN_LATENCY, support.of_mean(|time| rare.harm(time))));
+            let quantile = |&level: &f64| (Metric::Latency(Statistic::Quantile(level)), support.of_quantile(level));
+            supports.extend(levels.iter().map(quantile));
+        }
+        supports.push((Metric::Cost, support.of_mean(|time| time)));
+    }
+    let thin = supports.iter().filter(|(_, samples)| *samples < FEW_SAMPLES).map(|(metric, _)| metric.to_string());
+    let thin = thin.collect::<Vec<_>>().join(", ");
+    let has_few_gaps =
+        matches!(&experiment.arrivals, Arrivals::Renewal(gaps) if (1..10).contains(&gaps.samples().len()));
+
+    let warning = |(key, metrics): (&str, &str)| {
+        let cause = format!("fewer than ten of the samples in `{key}` decide {metrics}");
+        Warning::new("few-samples", format!("{cause}, and intervals cover simulation error only; measure more times"))
+    };
+    let found =
+        [(!thin.is_empty()).then_some(("service", &*thin)), has_few_gaps.then_some(("interarrival", "the waits"))];
+    found.into_iter().flatten().map(warning).collect()
 }
 
 pub fn near_capacity(arrival_rate: f64, capacity: Interval) -> Warning {

@@ -9,7 +9,7 @@ use crate::report::{Report, Status};
 use crate::scenario::Experiment;
 use crate::stats::{Interval, RESOLUTION, round_to};
 use crate::system::{System, Traffic};
-use crate::theory::{Estimate, OrderStatistic, RareJobs, queueing_mean_is_infinite};
+use crate::theory::{Estimate, OrderStatistic, RareJobs, known_results, queueing_mean_is_infinite};
 
 /// Significant digits of a simulated number. The rest are rounding noise.
 const DIGITS: usize = 10;
@@ -53,6 +53,7 @@ impl Point {
             subject: experiment.settings.metric,
             metrics: Vec::new(),
             estimate: Estimate::new(system, &job, demand.arrival_rate),
+            theory: Vec::new(),
             tail: Vec::new(),
             warnings: experiment.warnings.clone(),
         };
@@ -109,9 +110,13 @@ impl Point {
         };
         self.known.metrics = metrics.map(|metric| (metric, known(metric))).collect();
         self.known.subject = subject;
+        self.known.theory = known_results(&self.experiment.system, &self.job, self.traffic(), &levels);
 
         let infinite_mean = self.is_infinite(Metric::MEAN_LATENCY).then(caveats::infinite_mean);
-        self.known.warnings.extend([infinite_mean, caveats::heavy_tail(&self.job)].into_iter().flatten());
+        let few_samples = caveats::few_samples(&self.experiment, &self.job, self.traffic(), &levels);
+        self.known
+            .warnings
+            .extend([infinite_mean, caveats::heavy_tail(&self.job)].into_iter().flatten().chain(few_samples));
     }
 
     /// With no steady state to measure, the costs are those of a system whose queues never empty.

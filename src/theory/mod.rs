@@ -3,15 +3,21 @@
 mod binomial;
 mod capacity;
 mod estimate;
+mod known;
+mod multiserver;
 mod order;
 mod quadrature;
 mod rare;
+mod support;
 mod tails;
+mod two_of_n;
 
 pub use capacity::exact_capacity;
 pub use estimate::Estimate;
+pub use known::{Theory, TheoryKind, known_results};
 pub use order::OrderStatistic;
 pub use rare::RareJobs;
+pub use support::Support;
 pub use tails::{one_job_can_block, queueing_mean_is_infinite};
 
 /// Moments are good to this relative error, so values that are closer count as equal.

@@ -39,14 +39,10 @@ impl RareJobs {
         Self { job: job.clone(), median: job.exceeded_by(0.5), r: system.r as f64, batch, linear, quadratic }
     }
 
-    /// The latency that a job adds, its own and others', if it runs for `time`. Both are in mean run times.
+    /// The latency, its own and others', that a job adds if it runs for so many means. That of all jobs averages 1.
     pub fn harm(&self, time: f64) -> f64 {
-        time * (1.0 + self.linear + self.quadratic * time)
-    }
-
-    /// The mean of [`harm`](Self::harm) over all jobs.
-    pub fn mean_harm(&self) -> f64 {
-        1.0 + self.linear + if self.quadratic > 0.0 { self.quadratic * self.job.variability() } else { 0.0 }
+        let queueing = if self.quadratic > 0.0 { self.quadratic * self.job.variability() } else { 0.0 };
+        time * (1.0 + self.linear + self.quadratic * time) / (1.0 + self.linear + queueing)
     }
 
     /// The part of a mean that a run of so many `jobs` may have missed.

@@ -1,0 +1,48 @@
+//! Latencies from queueing theory. None of this uses kofn.
+
+pub struct Truth {
+    pub mean: f64,
+    pub p99: f64,
+}
+
+/// The latency of M/M/1, which is exponential with rate μ − λ.
+pub fn exponential(rate: f64) -> Truth {
+    Truth { mean: 1.0 / rate, p99: 100f64.ln() / rate }
+}
+
+/// For μ = 1. The latency is exponential with rate 1 − σ, where σ = exp(−gap (1 − σ)).
+pub fn dm1(gap: f64) -> Truth {
+    exponential(1.0 - (0..10_000).fold(0.0, |sigma: f64, _| (-gap * (1.0 - sigma)).exp()))
+}
+
+/// With Erlang's probability a job waits, for an exponential time of rate cμ − λ.
+pub fn mmc(servers: u32, lambda: f64, mu: f64) -> Truth {
+    let (c, offered) = (f64::from(servers), lambda / mu);
+    let (_, fewer) = (1..=servers).rev().fold((1.0, 0.0), |(term, sum), busy| {
+        let term = term * f64::from(busy) / offered;
+        (term, sum + term)
+    });
+    let (waits, drain) = (1.0 / (1.0 + (1.0 - offered / c) * fewer), c * mu - lambda);
+    let beyond = |t: f64| (-mu * t).exp() + waits * mu * ((-mu * t).exp() - (-drain * t).exp()) / (drain - mu);
+    let p99 = (0..).map(|i| f64::from(i) * 1e-6 / mu).find(|&t| beyond(t) < 0.01).unwrap_or(f64::NAN);
+    Truth { mean: 1.0 / mu + waits / drain, p99 }
+}
+
+/// From the first two moments and the survival function S of the service. The distribution G of the
+/// latency solves G(t) = (1 − ρ)(1 − S(t)) + λ ∫ G(t − y) S(y) dy, here by the trapezoid rule.
+pub fn mg1(lambda: f64, [first, second]: [f64; 2], survival: impl Fn(f64) -> f64) -> Truth {
+    const STEP: f64 = 0.002;
+    // At a jump, the rule needs the average of the two sides.
+    let survival = |t: f64| survival(t - 1e-9).midpoint(survival(t + 1e-9));
+    let idle = 1.0 - lambda * first;
+    let (mut s, mut g) = (Vec::new(), vec![0.0]);
+    while g[g.len() - 1] < 0.99 {
+        let at_t = survival(g.len() as f64 * STEP);
+        let inner: f64 = g.iter().rev().zip(&s).map(|(g, s)| g * s).sum();
+        g.push((idle * (1.0 - at_t) + lambda * STEP * inner) / (1.0 - lambda * STEP / 2.0));
+        s.push(at_t);
+    }
+    let (last, before) = (g[g.len() - 1], g[g.len() - 2]);
+    let p99 = STEP * ((g.len() - 1) as f64 - (last - 0.99) / (last - before));
+    Truth { mean: first + lambda * second / (2.0 * idle), p99 }
+}

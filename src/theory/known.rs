@@ -1,0 +1,217 @@
+//! The exact results, bounds and approximations that hold for a system.
+
+use std::fmt;
+
+use super::estimate::pollaczek_khinchine;
+use super::tails::servers_to_a_queue;
+use super::{OrderStatistic, multiserver, two_of_n};
+use crate::distribution::Family;
+use crate::metric::{Metric, Statistic};
+use crate::system::{Discipline, Release, System, Traffic};
+
+/// What theory says of one metric of a system.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Theory {
+    name: &'static str,
+    pub(crate) metric: Metric,
+    kind: TheoryKind,
+    value: f64,
+}
+
+/// How a [`Theory`] stands to the truth.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum TheoryKind {
+    /// It is the truth.
+    Exact,
+    /// The truth is no less.
+    Lower,
+    /// The truth is no more.
+    Upper,
+    /// It may be off in either direction.
+    Approximation,
+}
+
+impl Theory {
+    /// What the result is usually called.
+    pub fn name(&self) -> &str {
+        self.name
+    }
+
+    /// The dotted name of the metric, such as `latency.mean`.
+    pub fn metric(&self) -> String {
+        self.metric.to_string()
+    }
+
+    /// Whether it is exact, a bound or an approximation.
+    pub fn kind(&self) -> TheoryKind {
+        self.kind
+    }
+
+    /// Always finite.
+    pub fn value(&self) -> f64 {
+        self.value
+    }
+}
+
+impl fmt::Display for TheoryKind {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Exact => "exact",
+            Self::Lower => "lower",
+            Self::Upper => "upper",
+            Self::Approximation => "approximation",
+        })
+    }
+}
+
+use TheoryKind::{Approximation, Exact, Lower, Upper};
+
+const LATENCY: Metric = Metric::MEAN_LATENCY;
+
+/// `job` is X(k:r), `traffic` is `None` with no steady state, and `levels` are those of the quantiles in question.
+pub fn known_results(system: &System, job: &OrderStatistic, traffic: Option<Traffic>, levels: &[f64]) -> Vec<Theory> {
+    let mut known = Known { system, job, results: Vec::new() };
+    known.for_any_arrivals();
+    let arrival_rate = match traffic {
+        Some(Traffic::Batches(1)) => {
+            known.add("mean of X(k:r)", LATENCY, Exact, job.mean());
+            0.0
+        }
+        Some(Traffic::Steady { arrival_rate, is_poisson: true, .. }) => arrival_rate,
+        _ => return known.results,
+    };
+
+    // Groups share Poisson arrivals at random, so each is a system of its own.
+    let arrival_rate = if system.is_grouped() { arrival_rate / system.groups() as f64 } else { arrival_rate };
+    if let Some(servers) = servers_to_a_queue(system) {
+        known.single_queue(servers, arrival_rate, levels);
+    }
+    let is_exponential = system.service.family() == Family::Exponential;
+    match system.discipline {
+        Discipline::Fcfs { .. } if system.is_grouped() && system.r == system.r_f && system.r > 1 => {
+            known.fork_join(arrival_rate);
+        }
+        Discipline::Fcfs { .. } if !system.is_grouped() && system.k == 1 && is_exponential => {
+            known.random_placement(arrival_rate);
+        }
+        _ => {}
+    }
+    known.results
+}
+
+struct Known<'a> {
+    system: &'a System,
+    job: &'a OrderStatistic,
+    results: Vec<Theory>,
+}
+
+impl Known<'_> {
+    /// A value that is not finite says nothing, and is left out.
+    fn add(&mut self, name: &'static str, metric: Metric, kind: TheoryKind, value: f64) {
+        if value.is_finite() {
+            self.results.push(Theory { name, metric, kind, value: crate::stats::round_to(value, 10) });
+        }
+    }
+
+    fn mean_task(&self) -> f64 {
+        OrderStatistic::single(&self.system.service).mean()
+    }
+
+    fn for_any_arrivals(&mut self) {
+        let (system, run_time) = (self.system, self.job.mean());
+        let is_held = matches!(system.discipline, Discipline::Gang { release: Release::Job, .. });
+        let in_step = system.k == 1 && servers_to_a_queue(system).is_some();
+        if is_held || in_step {
+            self.add("r servers for X(k:r)", Metric::Cost, Exact, system.r as f64 * run_time);
+        }
+        if is_held {
+            self.add("⌊n/r⌋ jobs at a time", Metric::Capacity, Exact, system.groups() as f64 / run_time);
+        }
+    }
+
+    /// M/G/c, with service X(k:r).
+    fn single_queue(&mut self, servers: usize, arrival_rate: f64, levels: &[f64]) {
+        let (mean, family) = (self.job.mean(), self.system.service.family());
+        let is_exponential = family == Family::Exponential && self.system.k == 1;
+        let load = arrival_rate * mean / servers as f64;
+        // By Little's law.
+        let latency = |waiting: f64| mean + waiting / arrival_rate;
+        if servers == 1 {
+            let latency = pollaczek_khinchine(arrival_rate, self.job);
+            self.add("Pollaczek–Khinchine", LATENCY, Exact, latency);
+            for &level in levels.iter().filter(|_| is_exponential) {
+                self.add("M/M/1", Metric::Latency(Statistic::Quantile(level)), Exact, -latency * (-level).ln_1p());
+            }
+        } else if is_exponential {
+            self.add("M/M/c (Erlang C)", LATENCY, Exact, latency(multiserver::exponential(servers, load)));
+        } else if family == Family::Deterministic {
+            self.add("M/D/c (Crommelin)", LATENCY, Exact, latency(multiserver::constant(servers, load)));
+        }
+    }
+
+    /// (n, n, n, k).
+    fn fork_join(&mut self, arrival_rate: f64) {
+        const BOUND: &str = "Joshi, Soljanin and Wornell";
+        let &System { r: n, k, ref service, .. } = self.system;
+        let fastest = OrderStatistic::new(service, 1, n);
+        let least_wait = pollaczek_khinchine(arrival_rate, &fastest) - fastest.mean();
+        self.add(BOUND, LATENCY, Lower, self.job.mean() + least_wait);
+        self.add(BOUND, LATENCY, Upper, pollaczek_khinchine(arrival_rate, self.job));
+        if !matches!(service.family(), Family::Exponential | Family::ShiftedExponential) {
+            return;
+        }
+
+        let (mean, shift) = (self.mean_task(), service.shift());
+        let (delay, last_tasks) = (mean - shift, (n - k + 1) as f64);
+        let first_k = k as f64 * shift + delay * (0..k).map(|i| (k - i) as f64 / (n - i) as f64).sum::<f64>();
+        let fastest_of_last = shift + delay / last_tasks;
+        self.add(BOUND, Metric::Cost, Lower, first_k + (last_tasks - 1.0) * fastest_of_last);
+        self.add(BOUND, Metric::Cost, Upper, (k - 1) as f64 * mean + last_tasks * fastest_of_last);
+        if service.family() != Family::Exponential {
+            return;
+        }
+
+        let load = arrival_rate * mean;
+        let two_of_two = mean * (12.0 - load) / (8.0 * (1.0 - load));
+        if (n, k) == (2, 2) {
+            self.add("Flatto–Hahn", LATENCY, Exact, two_of_two);
+        } else if k == 2 {
+            let latency = two_of_n::mean_latency(n, load).unwrap_or(f64::NAN);
+            self.add("Markov chain for k = 2", LATENCY, Exact, mean * latency);
+        } else if k == n {
+            // Hₙ / H₂.
+            let scale = self.job.mean() / mean / 1.5;
+            self.add(
+                "Nelson–Tantawi",
+                LATENCY,
+                Approximation,
+                (scale + 4.0 * load / 11.0 * (1.0 - scale)) * two_of_two,
+            );
+        }
+    }
+
+    /// (n, d, r, 1) with exponential times.
+    fn random_placement(&mut self, arrival_rate: f64) {
+        const MOST_TERMS: f64 = 1e7;
+        let &System { n, r_f: d, r, .. } = self.system;
+        let mean = self.mean_task();
+        let load = arrival_rate * mean / n as f64;
+        if r == d {
+            // C(n − 1, d − 1) / C(i − 1, d − 1), from i = n down.
+            let (mut ratio, mut sum) = (1.0, 0.0);
+            for i in (d..=n).rev() {
+                sum += 1.0 / (ratio - load);
+                ratio *= (i - 1) as f64 / (i - d) as f64;
+            }
+            self.add("redundancy-d (Gardner and others)", LATENCY, Exact, mean * sum / n as f64);
+        } else if r == 1 {
+            let (d, terms) = (d as f64, -37.0 / (d as f64 * load.ln()));
+            if terms < MOST_TERMS {
+                let term = |j: u32| load.powf(d * f64::from(j)) / (1.0 + f64::from(j) * (d - 1.0));
+                let sum: f64 = (0..=terms as u32 + 1).map(term).sum();
+                self.add("least work of d, as n → ∞ (Hellemans and Van Houdt)", LATENCY, Approximation, mean * sum);
+            }
+        }
+    }
+}
