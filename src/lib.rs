@@ -17,15 +17,14 @@
 //! let latency = report.metric("latency.mean").unwrap();
 //! println!("{} ± {}, T̂ = {:?}", latency.value, latency.half_width(), report.estimate().t_hat());
 //!
-//! // Which r is best?
-//! let sweep = kofn::sweep(&scenario.vary("r", "3..20")?)?;
-//! let latency = |point: &kofn::Point| Some(point.result().ok()?.metric("latency.mean")?.value);
-//! let stable = sweep.points().iter().filter_map(|point| Some((latency(point)?, point.values())));
-//! let (_, best) = stable.min_by(|a, b| a.0.total_cmp(&b.0)).unwrap();
-//! assert_eq!(best, ["10"]);
+//! // Which r is best, at each of two arrival rates?
+//! let optima = kofn::optimize(&scenario.vary("arrival_rate", "0.5,1.5")?)?;
+//! let best = optima.points().iter().map(|point| Some(point.result().ok()?.best()?.r()));
+//! assert!(best.eq([Some(10), Some(5)]));
 //! # Ok::<(), kofn::Error>(())
 //! ```
 //!
+//! [`sweep`] runs a grid, and [`assert_check`] makes a regression test of a scenario.
 //! A [`Runner`] picks the engine and the threads, and a [`Distribution`] of your own can stand in
 //! for the built-in ones. The features `plot` and `cli`, both on by default, add pictures and the command.
 
@@ -73,9 +72,9 @@ pub use error::{Error, ErrorKind};
 #[cfg(feature = "plot")]
 pub use plot::Plot;
 pub use random::Rng;
-pub use report::{Point, Report, Status, Sweep};
+pub use report::{Candidate, Check, Optimum, Point, Report, Status, Sweep};
 pub use scenario::Scenario;
 pub use stats::Interval;
-pub use study::{Runner, estimate, run, sweep};
+pub use study::{Runner, assert_check, check, estimate, optimize, run, sweep};
 pub use theory::{Estimate, Theory, TheoryKind};
 pub use warning::Warning;

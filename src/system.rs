@@ -84,8 +84,16 @@ pub enum Arrivals {
 /// How jobs meet, in a system that can keep up with them.
 #[derive(Debug, Clone, Copy)]
 pub enum Traffic {
-    /// `load` is the arrival rate over capacity, and `variability` is E[A²] / E[A]² of the gaps.
-    Steady { arrival_rate: f64, load: f64, variability: f64, is_poisson: bool },
+    Steady {
+        arrival_rate: f64,
+        /// The arrival rate over capacity.
+        load: f64,
+        /// E[A²] / E[A]² of the gaps.
+        variability: f64,
+        /// The jobs that pile up between two gaps that are long enough to clear them.
+        burst: f64,
+        is_poisson: bool,
+    },
     /// So many jobs at a time, into an empty system.
     Batches(u64),
 }

@@ -1,7 +1,7 @@
 use clap::Args;
 
 use super::flags::{ScenarioFlags, VaryFlags};
-use super::output::{Format, OutputFlags};
+use super::output::{Format, OutputAndPlotFlags};
 use super::{Answer, table};
 use crate::error::Result;
 use crate::report::{Point, Sweep, best, describe};
@@ -20,27 +20,30 @@ pub struct Estimate {
     #[command(flatten)]
     threads: super::flags::ThreadFlags,
     #[command(flatten)]
-    output: OutputFlags,
+    output: OutputAndPlotFlags,
 }
 
 impl Estimate {
     pub fn execute(self) -> Result<Answer> {
         let scenario = self.vary.apply(self.scenario.scenario()?)?;
-        let output = self.output.open(self.scenario.path.as_deref())?;
-        let sweep = self.threads.with_runner(self.output.quiet, |runner| runner.estimate(&scenario))?;
+        let output = self.output.open(&scenario.files())?;
+        let sweep = self.threads.with_runner(output.quiet, |runner| runner.estimate(&scenario))?;
         output.deliver(|format| match format {
             Format::Table => to_table(&sweep),
             Format::Json => sweep.to_json(),
             Format::Csv => sweep.to_csv(),
         })?;
-        output.warn(sweep.warnings.iter().map(|warning| (String::new(), warning)));
+        output.warn_of_sweep(&sweep, |_| Vec::new());
         Ok(Answer::Yes)
     }
 }
 
 fn to_table(sweep: &Sweep<theory::Estimate>) -> String {
-    let is_best =
-        best::mark(&sweep.keys, sweep.points.iter().map(|p| (&p.labels[..], p.result().ok().and_then(|e| e.t_hat()))));
+    let is_best = best::mark(
+        &sweep.scenario,
+        &sweep.keys,
+        sweep.points.iter().map(|p| (&p.labels[..], p.result().ok().and_then(|e| e.t_hat()))),
+    );
     let header = sweep.keys.iter().map(|key| describe::symbol(key)).chain(["T̂", "Ĉ", ""].map(String::from)).collect();
     let row = |(point, is_best): (&Point<theory::Estimate>, bool)| {
         let cells = match point.result() {

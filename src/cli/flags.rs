@@ -15,7 +15,14 @@ use crate::{Engine, Runner, io};
 pub struct ScenarioFlags {
     /// A JSON file, or - for standard input. Flags override it, or stand in for it
     #[arg(value_name = "SCENARIO")]
-    pub path: Option<PathBuf>,
+    path: Option<PathBuf>,
+    #[command(flatten)]
+    overrides: OverrideFlags,
+}
+
+#[derive(Args)]
+#[command(allow_negative_numbers = true, next_help_heading = "Scenario")]
+pub struct OverrideFlags {
     /// Servers
     #[arg(short)]
     n: Option<String>,
@@ -54,15 +61,35 @@ pub struct ScenarioFlags {
     set: Vec<String>,
 }
 
+/// A key, and its value if it was given.
+type Flag<'a> = (&'a str, &'a Option<String>);
+
 impl ScenarioFlags {
     pub fn scenario(&self) -> Result<Scenario> {
-        let mut scenario = match &self.path {
-            None => Scenario::new(),
-            Some(path) if path == Path::new("-") => {
-                Scenario::parse(&read_input(path, MAX_BYTES)?, Path::new(""), STANDARD_INPUT)?
-            }
-            Some(path) => Scenario::from_file(path)?,
-        };
+        self.scenario_with(&[])
+    }
+
+    /// With the keys that a command's `own` flags stand for.
+    pub fn scenario_with(&self, own: &[Flag<'_>]) -> Result<Scenario> {
+        self.overrides.apply(self.path.as_deref().map_or_else(|| Ok(Scenario::new()), read_scenario)?, own)
+    }
+}
+
+/// From a file, or from standard input for `-`.
+pub fn read_scenario(path: &Path) -> Result<Scenario> {
+    match path == Path::new("-") {
+        true => Scenario::parse(&read_input(path, MAX_BYTES)?, Path::new(""), STANDARD_INPUT),
+        false => Scenario::from_file(path),
+    }
+}
+
+impl OverrideFlags {
+    pub fn apply(&self, scenario: Scenario, own: &[Flag<'_>]) -> Result<Scenario> {
+        self.settings(own)?.into_iter().try_fold(scenario, |scenario, (key, value)| scenario.set(key, value))
+    }
+
+    /// Each key that is given, with its value.
+    pub fn settings<'a>(&'a self, own: &[Flag<'a>]) -> Result<Vec<(&'a str, &'a str)>> {
         let flags = [
             ("n", &self.n),
             ("r_f", &self.r_f),
@@ -77,14 +104,11 @@ impl ScenarioFlags {
             ("run.precision", &self.precision),
         ];
         let mut settings: Vec<(&str, &str)> =
-            flags.iter().filter_map(|(key, value)| Some((*key, value.as_deref()?))).collect();
+            flags.iter().chain(own).filter_map(|(key, value)| Some((*key, value.as_deref()?))).collect();
         for setting in &self.set {
             settings.push(assignment("--set", setting, "run.metric=latency.p99")?);
         }
-        for (key, value) in in_order(settings)? {
-            scenario = scenario.set(key, value)?;
-        }
-        Ok(scenario)
+        in_order(settings)
     }
 }
 

@@ -1,12 +1,16 @@
 //! The command line.
 
+mod check;
 mod estimate;
 mod flags;
+mod junit;
+mod optimize;
 mod output;
 mod plot;
 mod run;
 mod sweep;
 mod table;
+mod target;
 
 use std::io::Write;
 use std::process::ExitCode;
@@ -20,7 +24,9 @@ use crate::error::ErrorKind;
 /// A job is forked to r_f of n servers, r of its tasks run, and any k of them finish it.
 #[derive(Parser)]
 #[command(name = "kofn", version, max_term_width = 110)]
-#[command(after_help = "Exit status: 0 answered, 1 the run failed, 2 bad input, 3 the answer is no (unstable).")]
+#[command(
+    after_help = "Exit status: 0 answered, 1 the run failed, 2 bad input, 3 the answer is no (unstable, no feasible r, a failed check)."
+)]
 struct Cli {
     #[command(subcommand)]
     command: Command,
@@ -31,6 +37,8 @@ enum Command {
     Run(run::Run),
     Sweep(sweep::Sweep),
     Estimate(estimate::Estimate),
+    Optimize(optimize::Optimize),
+    Check(check::Check),
     Plot(plot::Plot),
 }
 
@@ -47,6 +55,8 @@ pub fn main() -> ExitCode {
         Command::Run(command) => command.execute(),
         Command::Sweep(command) => command.execute(),
         Command::Estimate(command) => command.execute(),
+        Command::Optimize(command) => command.execute(),
+        Command::Check(command) => command.execute(),
         Command::Plot(command) => command.execute(),
     };
     ExitCode::from(match result {

@@ -5,8 +5,10 @@ use std::path::{Path, PathBuf};
 
 use clap::{Args, ValueEnum};
 
+use super::target::Target;
 use crate::error::{Error, Result};
 use crate::plot::Plot;
+use crate::report::Sweep;
 use crate::warning::Warning;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, ValueEnum)]
@@ -25,12 +27,26 @@ pub struct OutputFlags {
     /// Also save the results, as .json, .csv or .txt
     #[arg(long, value_name = "FILE")]
     out: Option<PathBuf>,
-    /// Also draw them, as .svg or .png
-    #[arg(long, value_name = "FILE")]
-    plot: Option<PathBuf>,
     /// No progress and no warnings; with --out, no table either
     #[arg(long, short)]
-    pub quiet: bool,
+    quiet: bool,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Output")]
+pub struct OutputAndPlotFlags {
+    #[command(flatten)]
+    output: OutputFlags,
+    /// Also draw the results, as .svg or .png
+    #[arg(long, value_name = "FILE")]
+    plot: Option<PathBuf>,
+}
+
+impl OutputAndPlotFlags {
+    pub fn open(&self, inputs: &[PathBuf]) -> Result<Output> {
+        let picture = self.plot.as_deref().map(|path| Picture::open(path, inputs)).transpose()?;
+        Ok(Output { picture, ..self.output.open(inputs)? })
+    }
 }
 
 /// Destinations that were found writable before the work began.
@@ -38,12 +54,12 @@ pub struct Output {
     printed: Option<Format>,
     saved: Option<(Target, Format)>,
     picture: Option<Picture>,
-    quiet: bool,
+    pub quiet: bool,
 }
 
 impl OutputFlags {
-    /// `input` is the file that the command reads, which must not be overwritten.
-    pub fn open(&self, input: Option<&Path>) -> Result<Output> {
+    /// `inputs` are the files that the command reads, which must not be overwritten.
+    pub fn open(&self, inputs: &[PathBuf]) -> Result<Output> {
         let saved = |path: &PathBuf| {
             let format = match extension(path).as_str() {
                 "json" => Some(Format::Json),
@@ -54,12 +70,12 @@ impl OutputFlags {
             let unknown = || {
                 Error::input("its ending names no format; use .json, .csv or .txt, or give --format").at(path.display())
             };
-            Ok((Target::open(path, input)?, format.ok_or_else(unknown)?))
+            Ok((Target::open(path, inputs)?, format.ok_or_else(unknown)?))
         };
         Ok(Output {
             printed: self.format.or((!self.quiet || self.out.is_none()).then_some(Format::Table)),
             saved: self.out.as_ref().map(saved).transpose()?,
-            picture: self.plot.as_deref().map(|path| Picture::open(path, input)).transpose()?,
+            picture: None,
             quiet: self.quiet,
         })
     }
@@ -72,6 +88,15 @@ impl Output {
         let printed = self.printed.into_iter().try_for_each(|format| print(&render(format)));
         let drawn = self.picture.iter().try_for_each(|picture| picture.draw(&Plot::from_json(&render(Format::Json))?));
         saved.and(printed).and(drawn)
+    }
+
+    /// Tells the sweep's own warnings, and those that `of` finds at its points.
+    pub fn warn_of_sweep<T>(&self, sweep: &Sweep<T>, of: impl Fn(&T) -> Vec<&Warning>) {
+        let at_points = sweep.points.iter().flat_map(|point| {
+            let warnings = point.result().map(&of).unwrap_or_default();
+            warnings.into_iter().map(|warning| (super::table::place(&sweep.keys, &point.labels), warning))
+        });
+        self.warn(sweep.warnings.iter().map(|warning| (String::new(), warning)).chain(at_points));
     }
 
     /// Tells the first warning of each kind, with where it was found and how often.
@@ -112,70 +137,15 @@ pub struct Picture {
 }
 
 impl Picture {
-    pub fn open(path: &Path, input: Option<&Path>) -> Result<Self> {
+    pub fn open(path: &Path, inputs: &[PathBuf]) -> Result<Self> {
         match extension(path).as_str() {
-            kind @ ("svg" | "png") => Ok(Self { target: Target::open(path, input)?, is_png: kind == "png" }),
+            kind @ ("svg" | "png") => Ok(Self { target: Target::open(path, inputs)?, is_png: kind == "png" }),
             _ => Err(Error::input("its ending names no kind of picture; use .svg or .png").at(path.display())),
         }
     }
 
     pub fn draw(&self, plot: &Plot) -> Result<()> {
         let bytes = if self.is_png { plot.to_png() } else { plot.to_svg().map(String::into_bytes) };
-        self.target.write(&bytes.map_err(|error| error.at(self.target.given.display()))?)
-    }
-}
-
-/// A file that is replaced whole, or not at all.
-struct Target {
-    given: PathBuf,
-    /// With links followed, so that they stay links.
-    real: PathBuf,
-}
-
-impl Target {
-    fn open(path: &Path, input: Option<&Path>) -> Result<Self> {
-        let target = Self { given: path.into(), real: path.canonicalize().unwrap_or(path.into()) };
-        let refuse = |problem: String| Err(Error::input(problem).at(path.display()));
-        if input.and_then(|input| input.canonicalize().ok()).is_some_and(|input| input == target.real) {
-            return refuse("is also the input, which would be lost; name another file".into());
-        }
-        if target.real.is_dir() {
-            return refuse("is a directory; name a file".into());
-        }
-        let trial = if target.is_special() { Ok(()) } else { target.draft().map(drop) };
-        match trial {
-            Ok(()) => Ok(target),
-            Err(error) => refuse(format!(
-                "cannot be written ({}); name a file in a directory that exists and is writable",
-                error.kind()
-            )),
-        }
-    }
-
-    /// A pipe or a device, which must be written to and not replaced.
-    fn is_special(&self) -> bool {
-        self.real.metadata().is_ok_and(|metadata| !metadata.is_file())
-    }
-
-    fn draft(&self) -> std::io::Result<tempfile::NamedTempFile> {
-        let directory = self.real.parent().filter(|parent| *parent != Path::new("")).unwrap_or(Path::new("."));
-        // Opened as any new file is, as a temporary one would be private.
-        tempfile::Builder::new().prefix(".kofn-").make_in(directory, |path| std::fs::File::create_new(path))
-    }
-
-    fn write(&self, bytes: &[u8]) -> Result<()> {
-        let replace = || {
-            if self.is_special() {
-                return std::fs::write(&self.real, bytes);
-            }
-            let mut draft = self.draft()?;
-            draft.write_all(bytes)?;
-            if let Ok(old) = self.real.metadata() {
-                draft.as_file().set_permissions(old.permissions())?;
-            }
-            draft.persist(&self.real).map(drop).map_err(|error| error.error)
-        };
-        replace()
-            .map_err(|error| Error::failed(format!("cannot be written: {}", error.kind())).at(self.given.display()))
+        self.target.write(&bytes.map_err(|error| error.at("the plot"))?)
     }
 }

@@ -43,7 +43,7 @@ enum Log {
 
 impl Plot {
     pub fn execute(self) -> Result<Answer> {
-        let picture = Picture::open(&self.out, Some(&self.results))?;
+        let picture = Picture::open(&self.out, std::slice::from_ref(&self.results))?;
         let text = read_input(&self.results, 4096 * MEGABYTE)?;
         let mut plot = crate::Plot::from_json(&text).map_err(|error| error.at(self.results.display()))?;
         type Choose = fn(crate::Plot, &str) -> crate::Plot;

@@ -1,7 +1,7 @@
 use clap::Args;
 
 use super::flags::{ExecutionFlags, ScenarioFlags};
-use super::output::{Format, OutputFlags};
+use super::output::{Format, OutputAndPlotFlags};
 use super::{Answer, table};
 use crate::error::Result;
 use crate::metric::Metric;
@@ -17,14 +17,14 @@ pub struct Run {
     #[command(flatten)]
     execution: ExecutionFlags,
     #[command(flatten)]
-    output: OutputFlags,
+    output: OutputAndPlotFlags,
 }
 
 impl Run {
     pub fn execute(self) -> Result<Answer> {
         let scenario = self.scenario.scenario()?;
-        let output = self.output.open(self.scenario.path.as_deref())?;
-        let report = self.execution.with_runner(self.output.quiet, |runner| runner.run(&scenario))?;
+        let output = self.output.open(&scenario.files())?;
+        let report = self.execution.with_runner(output.quiet, |runner| runner.run(&scenario))?;
         output.deliver(|format| match format {
             Format::Table => to_table(&report),
             Format::Json => report.to_json(),
@@ -41,7 +41,7 @@ fn to_table(report: &Report) -> String {
         if report.status == Status::Unstable && metric.needs_stability() && metric.level().is_some() {
             continue;
         }
-        let digits = table::digits(interval);
+        let digits = describe::digits(interval);
         let ends = match interval {
             Some(interval) if interval.low < interval.high => {
                 [interval.low, interval.high].map(|x| describe::number(x, digits)).join(" to ")

@@ -1,7 +1,7 @@
 use clap::Args;
 
 use super::flags::{ExecutionFlags, ScenarioFlags, VaryFlags};
-use super::output::{Format, OutputFlags};
+use super::output::{Format, OutputAndPlotFlags};
 use super::{Answer, table};
 use crate::error::Result;
 use crate::metric::{Metric, Statistic};
@@ -19,24 +19,20 @@ pub struct Sweep {
     #[command(flatten)]
     execution: ExecutionFlags,
     #[command(flatten)]
-    output: OutputFlags,
+    output: OutputAndPlotFlags,
 }
 
 impl Sweep {
     pub fn execute(self) -> Result<Answer> {
         let scenario = self.vary.apply(self.scenario.scenario()?)?;
-        let output = self.output.open(self.scenario.path.as_deref())?;
-        let sweep = self.execution.with_runner(self.output.quiet, |runner| runner.sweep(&scenario))?;
+        let output = self.output.open(&scenario.files())?;
+        let sweep = self.execution.with_runner(output.quiet, |runner| runner.sweep(&scenario))?;
         output.deliver(|format| match format {
             Format::Table => to_table(&sweep),
             Format::Json => sweep.to_json(),
             Format::Csv => sweep.to_csv(),
         })?;
-        let reports = sweep.points.iter().filter_map(|point| Some((point, point.result().ok()?)));
-        let keys = &sweep.keys;
-        output.warn(reports.flat_map(|(point, report)| {
-            report.warnings.iter().map(|warning| (table::place(keys, &point.labels), warning))
-        }));
+        output.warn_of_sweep(&sweep, |report| report.warnings.iter().collect());
         Ok(Answer::Yes)
     }
 }
@@ -45,6 +41,7 @@ fn to_table(sweep: &report::Sweep) -> String {
     let reports = || sweep.points.iter().filter_map(|point| point.result().ok());
     // One metric decides for the whole table, though a point with no mean falls back on its median.
     let subject = reports()
+        .filter(|report| report.status != Status::Unstable)
         .map(|report| report.subject)
         .find(|&subject| subject != Metric::MEDIAN_LATENCY)
         .unwrap_or(Metric::MEDIAN_LATENCY);
@@ -59,10 +56,13 @@ fn to_table(sweep: &report::Sweep) -> String {
 
     let value = |report: &Report, metric| report.get(metric).map(|interval| interval.value);
     let is_best = best::mark(
+        &sweep.scenario,
         &sweep.keys,
         sweep.points.iter().map(|p| (&p.labels[..], p.result().ok().and_then(|r| value(r, subject)))),
     );
     let mut header: Vec<String> = sweep.keys.iter().map(|key| describe::symbol(key)).collect();
+    let by_load = best::is_by_load(&sweep.scenario) && !sweep.keys.iter().any(|key| key == "arrival_rate");
+    header.extend(by_load.then(|| "λ".into()));
     header.extend(["latency.mean", "±", "T̂"].map(String::from));
     header.extend(others.iter().map(Metric::to_string));
     header.extend(["cost.mean", "Ĉ", "utilization", ""].map(String::from));
@@ -73,6 +73,7 @@ fn to_table(sweep: &report::Sweep) -> String {
             Err(error) => format!("invalid: {error}"),
             Ok(report) => {
                 let mean = report.get(Metric::MEAN_LATENCY);
+                cells.extend(by_load.then(|| describe::number(report.arrival_rate, 4)));
                 cells.push(table::number(value(report, Metric::MEAN_LATENCY), 4));
                 cells.push(mean.map(|mean| describe::number(mean.half_width(), 2)).unwrap_or_default());
                 cells.push(table::estimate(report.estimate.t_hat(), 4));
@@ -97,8 +98,13 @@ fn to_table(sweep: &report::Sweep) -> String {
 
 /// A line for each best point, with the values of r whose intervals reach it.
 fn summary(sweep: &report::Sweep, subject: Metric, is_best: &[bool]) -> String {
-    let Some(r) = sweep.keys.iter().position(|key| key == "r").filter(|_| is_best.contains(&true)) else {
-        return String::new();
+    let r = match sweep.keys.iter().position(|key| key == "r") {
+        Some(_) if best::is_by_load(&sweep.scenario) => {
+            return "\nAt a fixed load, λ changes with the capacity of each r. For the best r, give λ instead.\n"
+                .into();
+        }
+        Some(r) if is_best.contains(&true) => r,
+        _ => return String::new(),
     };
     let others = |point: &Point| [&point.labels[..r], &point.labels[r + 1..]].concat();
     let interval = |point: &Point| point.result().ok()?.get(subject);

@@ -4,10 +4,9 @@ use serde_json::Value;
 use unicode_width::UnicodeWidthStr;
 
 use crate::report::describe;
-use crate::stats::Interval;
 
 /// What stands for a number that is infinite or unknown.
-const NONE: &str = "–";
+pub const NONE: &str = "–";
 
 /// Columns for which `is_text` holds go to the left, and the others to the right.
 pub fn align(rows: &[Vec<String>], is_text: impl Fn(usize) -> bool) -> String {
@@ -34,14 +33,6 @@ pub fn number(x: Option<f64>, digits: usize) -> String {
 /// An estimate that has no value is infinite.
 pub fn estimate(x: Option<f64>, digits: usize) -> String {
     x.map_or("∞".into(), |x| describe::number(x, digits))
-}
-
-/// Enough to tell the ends of the interval apart.
-pub fn digits(interval: Option<Interval>) -> usize {
-    interval
-        .map(|interval| interval.precision())
-        .filter(|&share| share > 0.0)
-        .map_or(4, |share| (1.5 - share.log10()).clamp(4.0, 7.0) as usize)
 }
 
 /// The values of the varied keys, as in `r = 3, λ = 0.5`.

@@ -13,10 +13,10 @@ mod workload;
 
 use std::fmt;
 
-pub use plan::{Length, Plan, Settings};
+pub use plan::{Length, Plan, Settings, Shortfall};
 pub use replications::Replications;
 pub use saturation::Saturation;
-pub use stopping::{Shortfall, measure};
+pub use stopping::measure;
 pub use workload::Workload;
 
 use crate::error::Result;

@@ -14,6 +14,8 @@ const LONG_WARMUP: u64 = 1_000_000;
 const WARMUP_OVERDRAFT: u64 = 5;
 /// Jobs that are longer than this, in mean run times, are too rare to wait for.
 const LONGEST_AWAITED: f64 = 1e4;
+/// A relaxation time is at least so many bursts of arrivals.
+const BURSTS_TO_RELAX: f64 = 4.0;
 /// Stands in for E[Y²] / E[Y]² where that is infinite.
 const WILD_VARIABILITY: f64 = 100.0;
 
@@ -22,6 +24,8 @@ const WILD_VARIABILITY: f64 = 100.0;
 pub struct Settings {
     pub seed: u64,
     pub length: Length,
+    /// Whether the scenario states its precision, rather than leaving it at the default.
+    pub is_precision_given: bool,
     pub metric: Metric,
     pub quantiles: Vec<f64>,
     pub warmup: Option<u64>,
@@ -67,6 +71,17 @@ pub struct Plan {
     pub batch: u64,
 }
 
+/// Why a run is imprecise.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Shortfall {
+    /// Each replication needs a warm-up of so many jobs.
+    Warmup { wanted: u64 },
+    /// Intervals need so many jobs to hold.
+    Jobs { wanted: u64 },
+    /// `max_jobs` ran out, and the question needs at least so many.
+    MaxJobs { wanted: u64 },
+}
+
 impl Plan {
     /// `job` is X(k:r).
     pub fn new(system: &System, job: &OrderStatistic, traffic: Traffic, settings: &Settings) -> Self {
@@ -78,11 +93,21 @@ impl Plan {
         }
     }
 
+    /// Why the intervals of a run of so many `jobs` cannot be trusted, if they cannot.
+    pub fn shortfalls(&self, jobs: u64) -> impl Iterator<Item = Shortfall> {
+        let too_short = (jobs < self.least_jobs).then_some(Shortfall::Jobs { wanted: self.least_jobs });
+        // A run far longer than the warm-up that it lacks hides the empty start just as well.
+        let is_cold =
+            self.warmup < self.wanted_warmup / 2 && jobs / self.replications as u64 / 1000 < self.wanted_warmup;
+        too_short.into_iter().chain(is_cold.then_some(Shortfall::Warmup { wanted: self.wanted_warmup }))
+    }
+
     fn of(system: &System, job: &OrderStatistic, traffic: Traffic, settings: &Settings) -> Self {
         let (batch, memory, wanted_warmup) = match traffic {
             Traffic::Batches(batch) => (batch, 0.0, 0),
-            Traffic::Steady { load, variability, .. } => {
+            Traffic::Steady { load, variability, burst, .. } => {
                 let (queue, whole) = relaxation(system, job, load, variability);
+                let (queue, whole) = (queue.max(BURSTS_TO_RELAX * burst), whole.max(BURSTS_TO_RELAX * burst));
                 (1, queue, 100u64.saturating_add((WARMUP_RELAXATIONS * whole) as u64))
             }
         };

@@ -2,7 +2,7 @@
 
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use super::{Length, Plan, Replications};
+use super::{Length, Plan, Replications, Shortfall};
 use crate::error::Result;
 
 /// Each round multiplies the jobs by a factor between these. Many small rounds would give a lucky
@@ -10,17 +10,6 @@ use crate::error::Result;
 const GROWTH: (f64, f64) = (1.5, 8.0);
 /// Aims this much past the jobs that seem to be needed.
 const MARGIN: f64 = 1.25;
-
-/// Why a run is imprecise.
-#[derive(Debug, Clone, Copy, PartialEq)]
-pub enum Shortfall {
-    /// Each replication needs a warm-up of so many jobs.
-    Warmup { wanted: u64 },
-    /// Intervals need so many jobs to hold.
-    Jobs { wanted: u64 },
-    /// `max_jobs` ran out, and the question needs at least so many.
-    MaxJobs { wanted: u64 },
-}
 
 /// Warms `replications` up, and measures a fixed number of jobs or else as many as are needed.
 ///
@@ -69,13 +58,10 @@ pub fn measure(
         }
     }
 
-    if replications.jobs() < plan.least_jobs && shortfalls.is_empty() {
-        shortfalls.push(Shortfall::Jobs { wanted: plan.least_jobs });
-    }
-    // A run far longer than the warm-up that it lacks hides the empty start just as well.
-    let each = replications.jobs() / plan.replications as u64;
-    if plan.warmup < plan.wanted_warmup / 2 && each / 1000 < plan.wanted_warmup {
-        shortfalls.push(Shortfall::Warmup { wanted: plan.wanted_warmup });
-    }
+    // Running out of jobs already says how many are wanted.
+    let ran_out = !shortfalls.is_empty();
+    shortfalls.extend(
+        plan.shortfalls(replications.jobs()).filter(|lack| !(ran_out && matches!(lack, Shortfall::Jobs { .. }))),
+    );
     Ok(shortfalls)
 }

@@ -112,7 +112,12 @@ fn only_column(table: &Table, filters: &[Filter]) -> Result<usize> {
     let columns: Vec<usize> =
         table.numeric_columns().filter(|&i| filters.iter().all(|filter| filter.column != i)).collect();
     match columns[..] {
-        [only] => Ok(only),
+        [only] => table.rival_of(only).map_or(Ok(only), |rival| {
+            let (only, rival) = (table.label(only), table.label(rival));
+            Err(Error::input(format!(
+                "may have its times in {only} or in {rival}; set `column`, and write them as plain numbers"
+            )))
+        }),
         [] => Err(Error::input("has no column of numbers; name a file that has one")),
         _ => {
             let labels: Vec<String> = columns.iter().map(|&i| table.label(i)).collect();
@@ -216,6 +221,7 @@ mod tests {
             ("", any(), "no rows"),
             ("id,t\n1,\n2,\n", named("t"), "column `t` is empty"),
             ("id,t\n1,2.5\n", any(), "one of `id`, `t`"),
+            ("id,t\n1,15ms\n2,7ms\n", any(), "in `id` or in `t`"),
             ("id,time\n1,2.5\n", named("tiem"), "did you mean `time`"),
             ("t,t\n1,2.5\n", named("t"), "several columns named"),
             ("t\n1\n\n# note\nfast\n2\n", any(), "line 5, column `t`: `fast` is not a time"),

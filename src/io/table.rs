@@ -99,6 +99,16 @@ impl Table {
         (0..self.width).filter(move |&i| self.width == 1 || (!is_index(i) && is_numeric(i)))
     }
 
+    /// A column of something like `15ms`, if the one at `index` holds only whole numbers and so may be a label.
+    pub fn rival_of(&self, index: usize) -> Option<usize> {
+        let cells = |i: usize| self.head.iter().filter_map(move |row| row.cells.get(i));
+        let is_rival = |&i: &usize| {
+            cells(i).any(|cell| cell.starts_with(|c: char| c.is_ascii_digit()) && number::parse(cell, None).is_none())
+        };
+        let is_whole = cells(index).all(|cell| cell.bytes().all(|byte| byte.is_ascii_digit()));
+        (0..self.width).filter(|&i| is_whole && i != index).find(is_rival)
+    }
+
     /// What a message calls a column.
     pub fn label(&self, index: usize) -> String {
         self.names

@@ -113,6 +113,10 @@ impl Canvas<'_> {
                 self.circle((x, y), 2.6, WHITE.filled()).and_then(|()| self.circle((x, y), 2.6, pen(color, 1.1)))
             }
             Symbol::Ring => self.circle((x, y), 5.8, pen(color, 1.7)),
+            Symbol::Diamond => {
+                let corners = [(-1.0, 0.0), (0.0, 1.0), (1.0, 0.0), (0.0, -1.0), (-1.0, 0.0), (0.0, 1.0)];
+                self.line(&corners.map(|(dx, dy)| (x + 7.5 * dx, y + 7.5 * dy)), color, 1.3)
+            }
             Symbol::Cross => {
                 [ARM, -ARM].iter().try_for_each(|arm| self.line(&[(x - ARM, y - arm), (x + ARM, y + arm)], color, 1.2))
             }

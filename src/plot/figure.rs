@@ -51,6 +51,7 @@ pub enum Symbol {
     Dot,
     Hollow,
     Ring,
+    Diamond,
     Cross,
 }
 

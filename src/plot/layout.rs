@@ -92,7 +92,10 @@ impl Layout {
             (TEXT, INK),
             HPos::Center,
         )?;
-        for (i, (chart, &height)) in panel.charts.iter().zip(self.chart_heights).enumerate() {
+        // A lone chart is as tall as its neighbours' two.
+        let whole = [self.chart_heights.iter().map(|height| height + GAP).sum::<f64>() - GAP];
+        let heights = if panel.charts.len() == 1 { &whole } else { self.chart_heights };
+        for (i, (chart, &height)) in panel.charts.iter().zip(heights).enumerate() {
             let frame = Frame { canvas, chart, corner: (left, top), size: (self.chart_width, height) };
             frame.axes(i + 1 == panel.charts.len())?;
             frame.shapes()?;

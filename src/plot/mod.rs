@@ -6,6 +6,7 @@ mod curves;
 mod figure;
 mod frame;
 mod layout;
+mod optimum;
 mod palette;
 mod records;
 mod sweep;
@@ -21,7 +22,8 @@ use crate::scenario::FORMAT_VERSION;
 /// Pixels of a PNG to a point of the figure: about 290 to the inch.
 const PNG_SCALE: f32 = 3.0;
 
-/// A picture of results: for a sweep, latency above cost; for a run, the tail of its latency.
+/// A picture of results: for a sweep, latency above cost; for a run, the tail of its latency; for
+/// an optimum, its candidates and the latency–cost frontier.
 ///
 /// ```
 /// let scenario = kofn::Scenario::from_json(r#"{"n": 6, "k": 2, "load": 0.5, "service": 1}"#)?;
@@ -43,16 +45,21 @@ struct Choices {
     y: Option<String>,
     series: Option<String>,
     panel: Option<String>,
+    /// What the lower chart shows, if not the cost.
+    beneath: Option<String>,
     /// Whether x and y are logarithmic.
     log: Option<(bool, bool)>,
 }
 
 impl Plot {
-    /// From the JSON of a run, a sweep or the estimates.
+    /// From the JSON of a run, a sweep, the estimates or an optimum.
     pub fn from_json(results: &str) -> Result<Self> {
-        let results = crate::io::json::parse(results)?;
-        if !results["kofn"].is_string() || !(results["points"].is_array() || results["tail"].is_array()) {
-            return Err(Error::input("holds no results; save some with `kofn sweep SCENARIO --out results.json`"));
+        let is_object = results.trim_start_matches(|c: char| c.is_whitespace() || c == '\u{feff}').starts_with('{');
+        let results = if is_object { crate::io::json::parse(results)? } else { Value::Null };
+        if !results["kofn"].is_string() || !["points", "tail", "candidates"].iter().any(|key| results[key].is_array()) {
+            return Err(Error::input(
+                "holds no results in JSON; save some with `kofn sweep SCENARIO --out results.json`",
+            ));
         }
         if results["version"] != FORMAT_VERSION {
             return Err(Error::input(format!(
@@ -95,6 +102,10 @@ impl Plot {
 
     fn figure(&self) -> Result<Figure> {
         match &self.results["points"] {
+            Value::Array(points) if points.iter().any(|point| point["candidates"].is_array()) => {
+                optimum::choices(&self.results["scenario"], points, &self.choices)
+            }
+            _ if self.results["candidates"].is_array() => optimum::candidates(&self.results, &self.choices),
             Value::Array(points) => sweep::figure(&self.results["scenario"], points, &self.choices),
             _ if (Choices { log: None, ..self.choices.clone() }) == Choices::default() => {
                 tail::figure(&self.results, self.choices.log)

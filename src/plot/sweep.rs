@@ -55,6 +55,7 @@ impl Roles {
                 "`{y}` is not a number, so it cannot be y; make it x, the series or the panel"
             )));
         }
+        let cost = choices.beneath.as_deref().unwrap_or(cost);
         let has_cost = y != cost && records.keys.contains(&x);
         let ys = [y].into_iter().chain(has_cost.then_some(cost)).map(String::from).collect();
         Ok(Self { x, along, ys, series, panels })
@@ -95,7 +96,7 @@ pub fn figure(scenario: &Value, points: &[Value], choices: &Choices) -> Result<F
 
     let mut curves: Vec<Vec<Vec<Spot<'_>>>> =
         panels.iter().map(|_| series.iter().map(|_| Vec::new()).collect()).collect();
-    for (i, (point, is_best)) in points.iter().zip(best_points(&records, &roles.ys[0])).enumerate() {
+    for (i, (point, is_best)) in points.iter().zip(best_points(scenario, &records, &roles.ys[0])).enumerate() {
         curves[panel_of[i]][series_of[i]].push(Spot { point, x: xs[i], is_best });
     }
     if let Some(along) = &roles.along {
@@ -132,7 +133,7 @@ pub fn figure(scenario: &Value, points: &[Value], choices: &Choices) -> Result<F
 
 fn caption(names: &[String], labels: &[String]) -> String {
     let part = |(name, label): (&String, &String)| match name.as_str() {
-        "case" | "policy" | "service" => label.clone(),
+        "case" | "policy" | "service" | "choice" => label.clone(),
         _ => format!("{} = {label}", describe::symbol(name)),
     };
     names.iter().zip(labels).map(part).collect::<Vec<_>>().join(", ")
@@ -168,13 +169,17 @@ fn y_axis(points: &[Value], name: &str, with_estimate: bool, log: Option<bool>) 
 }
 
 /// The best r is marked only where less is better.
-fn best_points(records: &Records<'_>, y: &str) -> Vec<bool> {
+fn best_points(scenario: &Value, records: &Records<'_>, y: &str) -> Vec<bool> {
+    // Among an optimum's candidates it has been chosen already, under the budget.
+    if records.keys == ["r"] && records.points.iter().all(|point| point["outcome"].is_string()) {
+        return records.points.iter().map(|point| point["outcome"] == "best").collect();
+    }
     let is_time = matches!(Metric::parse(y), Some(Metric::Latency(_) | Metric::Wait(_) | Metric::Makespan))
         || y.ends_with("t_hat");
     let labels = |point: &Value| records.keys.iter().map(|key| field(point, key).clone()).collect();
     let labels: Vec<Vec<Value>> = records.points.iter().map(labels).collect();
     let values = records.points.iter().map(|point| value(point, y).filter(|_| is_time));
-    best::mark(&records.keys, labels.iter().map(Vec::as_slice).zip(values))
+    best::mark(scenario, &records.keys, labels.iter().map(Vec::as_slice).zip(values))
 }
 
 /// The legend of the symbols that occur.

@@ -65,14 +65,16 @@ where
         cells.iter_mut().zip(labels).for_each(|(place, label)| *place = cell(label));
         cells
     };
+    write(std::iter::once(names.clone()).chain(rows().map(row)))
+}
+
+pub fn write(rows: impl Iterator<Item = Vec<String>>) -> String {
     let mut writer = csv::Writer::from_writer(Vec::new());
-    std::iter::once(names.clone())
-        .chain(rows().map(row))
-        .for_each(|cells| writer.write_record(cells).expect("rows are equally long"));
+    rows.for_each(|cells| writer.write_record(cells).expect("rows are equally long"));
     String::from_utf8(writer.into_inner().expect("memory can be written to")).expect("cells are UTF-8")
 }
 
-fn cell(value: &Value) -> String {
+pub fn cell(value: &Value) -> String {
     match value {
         Value::Null => String::new(),
         // A spreadsheet would take these for formulas.

@@ -4,6 +4,7 @@ use serde_json::Value;
 
 use crate::error::printable;
 use crate::io::json::{plain, shorten};
+use crate::stats::Interval;
 
 /// To `digits` significant digits, with an exponent only for the very large or small.
 pub fn number(x: f64, digits: usize) -> String {
@@ -15,7 +16,16 @@ pub fn number(x: f64, digits: usize) -> String {
     }
 }
 
+/// Enough to tell the ends of the interval apart.
+pub fn digits(interval: Option<Interval>) -> usize {
+    interval
+        .map(|interval| interval.precision())
+        .filter(|&share| share > 0.0)
+        .map_or(4, |share| (1.5 - share.log10()).clamp(4.0, 7.0) as usize)
+}
+
 /// The symbol that the field uses for a key, if it has one.
+#[cfg(feature = "plot")]
 pub fn symbol(key: &str) -> String {
     match key {
         "arrival_rate" => "λ".into(),
@@ -50,6 +60,7 @@ pub fn label(value: &Value) -> String {
 }
 
 /// What all points of `scenario` share, in one line.
+#[cfg(feature = "plot")]
 pub fn system(scenario: &Value) -> String {
     let mut shared = scenario.clone();
     let sweep = scenario["sweep"].as_object().into_iter().flatten();
@@ -69,10 +80,15 @@ pub fn system(scenario: &Value) -> String {
             "policy" => value,
             "service" => format!("X ~ {value}"),
             "interarrival" => format!("gaps ~ {value}"),
+            "optimize.r_max" => format!("r ≤ {value}"),
+            "optimize.budget" => format!("cost ≤ {value}"),
             "run.batch" => format!("batches of {value}"),
             _ => format!("{} = {value}", symbol(key)),
         })
     };
     let keys = ["policy", "n", "r_f", "r", "k", "arrival_rate", "load", "interarrival", "run.batch", "service"];
-    keys.into_iter().filter_map(part).collect::<Vec<_>>().join(", ")
+    let limits = ["optimize.r_max", "optimize.budget"]
+        .into_iter()
+        .filter(|_| shared["r"].is_null() && scenario["sweep"]["r"].is_null());
+    keys.into_iter().chain(limits).filter_map(part).collect::<Vec<_>>().join(", ")
 }

@@ -63,11 +63,11 @@ impl Fields for Report {
     }
 }
 
-fn object<const N: usize>(entries: [(&str, Value); N]) -> Map<String, Value> {
+pub fn object<const N: usize>(entries: [(&str, Value); N]) -> Map<String, Value> {
     entries.into_iter().map(|(key, value)| (key.into(), value)).collect()
 }
 
-fn interval(Interval { value, low, high }: Interval) -> Value {
+pub fn interval(Interval { value, low, high }: Interval) -> Value {
     json!({"value": value, "low": low, "high": high})
 }
 
@@ -87,6 +87,8 @@ pub fn point<T: Fields>(keys: &[String], labels: &[Value], result: Result<&T, &E
     }
     point.into()
 }
+
+pub const NO_POINTS: Option<std::iter::Empty<Value>> = None;
 
 /// What a command prints. `points` are made one at a time, as there may be a million.
 pub fn document(

@@ -2,18 +2,21 @@
 
 #[cfg(feature = "plot")]
 pub mod best;
+mod check;
 mod csv;
-#[cfg(feature = "plot")]
 pub mod describe;
 mod json;
+mod optimum;
 mod sweep;
 
 use std::fmt;
 
 use serde_json::Value;
 
+pub use self::check::{Check, Checked, Finding, Observed, Verdict};
 pub use self::csv::Columns;
 pub use self::json::Fields;
+pub use self::optimum::{Candidate, Optimum, Outcome};
 pub use self::sweep::{Point, Sweep};
 use crate::engine::Engine;
 use crate::error::Error;
@@ -34,6 +37,8 @@ pub enum Status {
     Unstable,
     /// The values at this point of a sweep describe no system.
     Invalid,
+    /// No r is both stable and within the budget. Only an [`Optimum`] has this status.
+    Infeasible,
 }
 
 impl fmt::Display for Status {
@@ -43,6 +48,7 @@ impl fmt::Display for Status {
             Self::Imprecise => "imprecise",
             Self::Unstable => "unstable",
             Self::Invalid => "invalid",
+            Self::Infeasible => "infeasible",
         })
     }
 }
@@ -95,6 +101,11 @@ impl Report {
         self.metrics.iter().find(|(known, _)| *known == metric)?.1
     }
 
+    /// The plain number at a dotted key of the JSON.
+    pub(crate) fn number(&self, key: &str) -> Option<f64> {
+        Value::from(self.fields()).pointer(&format!("/{}", key.replace('.', "/")))?.as_f64()
+    }
+
     /// T̂ and Ĉ for the same system.
     pub fn estimate(&self) -> Estimate {
         self.estimate
@@ -112,7 +123,7 @@ impl Report {
 
     /// What `kofn run --format json` prints.
     pub fn to_json(&self) -> String {
-        json::document(self.scenario.as_ref(), self.fields(), None::<std::iter::Empty<Value>>)
+        json::document(self.scenario.as_ref(), self.fields(), json::NO_POINTS)
     }
 
     /// What `kofn run --format csv` prints.

@@ -1,13 +1,13 @@
 use serde_json::Value;
 
-use super::{Columns, Fields, Report, csv, json};
+use super::{Columns, Fields, Optimum, Report, csv, json};
 use crate::error::Error;
 use crate::io::json::plain;
 use crate::theory::Estimate;
 use crate::warning::Warning;
 
-/// A result at each point of a grid: a [`Report`] from [`sweep`](crate::sweep), or an [`Estimate`]
-/// from [`estimate`](crate::estimate).
+/// A result at each point of a grid: a [`Report`] from [`sweep`](crate::sweep), an [`Estimate`]
+/// from [`estimate`](crate::estimate), or an [`Optimum`] from [`optimize`](crate::optimize).
 #[derive(Debug, Clone, PartialEq)]
 pub struct Sweep<T = Report> {
     pub(crate) scenario: Value,
@@ -77,6 +77,25 @@ impl Sweep<Estimate> {
     }
 
     /// What `kofn estimate --format csv` prints.
+    pub fn to_csv(&self) -> String {
+        to_csv(self)
+    }
+}
+
+impl Sweep<Optimum> {
+    /// What `kofn optimize --format json` prints. If nothing varies, it has no `points` but the keys of the one.
+    pub fn to_json(&self) -> String {
+        match (&self.keys[..], &self.points[..]) {
+            ([], [Point { result: Ok(optimum), .. }]) => {
+                let mut fields = optimum.fields();
+                fields["warnings"] = json::warnings(&[&self.warnings[..], &optimum.warnings].concat());
+                json::document(Some(&self.scenario), fields, json::NO_POINTS)
+            }
+            _ => to_json(self),
+        }
+    }
+
+    /// What `kofn optimize --format csv` prints.
     pub fn to_csv(&self) -> String {
         to_csv(self)
     }

@@ -1,6 +1,6 @@
 //! One varied key of a sweep.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use serde_json::{Map, Value};
 
@@ -17,6 +17,8 @@ pub struct Axis {
     pub key: String,
     /// The file that it comes from, if any.
     pub origin: Option<String>,
+    /// The models and tables that its values name.
+    pub files: Vec<PathBuf>,
     /// Each value as the user wrote it, or each case's name.
     pub labels: Vec<Value>,
     /// The same expanded, or each case's keys.
@@ -60,7 +62,7 @@ impl Axis {
             return Err(Error::input("has no values; give at least one").at(&node.key));
         }
         let text = node.value.as_str().filter(|_| labels == values).map(String::from);
-        Ok(Self { key: key.into(), origin, labels, values, text })
+        Ok(Self { key: key.into(), origin, files: expansion.files, labels, values, text })
     }
 
     /// The keys that the value at `index` sets, and what it sets them to.

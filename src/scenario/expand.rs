@@ -2,7 +2,7 @@
 //!
 //! A number, a model's path or `kind:key=value` becomes an object, and a path becomes absolute.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 
@@ -44,6 +44,8 @@ impl Role {
 pub struct Expansion {
     /// Each key that a model filled, with the model's path.
     pub models: Vec<(String, String)>,
+    /// Every model and table that was named.
+    pub files: Vec<PathBuf>,
     bytes: u64,
 }
 
@@ -78,6 +80,7 @@ impl Expansion {
                 // A file that is missing is reported when it is read.
                 let path = path.canonicalize().or_else(|_| std::path::absolute(&path)).unwrap_or(path);
                 *value = path.to_string_lossy().into();
+                self.files.push(path);
             }
             (Role::Distribution, Value::Number(constant)) => {
                 *value = json!({"kind": "deterministic", "value": constant})
@@ -91,6 +94,7 @@ impl Expansion {
             (Role::Distribution, Value::String(path)) => {
                 let path = directory.join(path);
                 *value = self.read_model(&path).map_err(here)?;
+                self.files.push(path.clone());
                 self.models.push((key.into(), path.display().to_string()));
                 return self.visit(role, key, value, path.parent().unwrap_or(directory), (mixtures, files + 1));
             }

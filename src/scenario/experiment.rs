@@ -3,6 +3,7 @@
 use serde_json::{Map, Value, json};
 
 use super::distribution::{Reader, Sources};
+use super::expect::{self, Expectation};
 use super::node::{Node, Object};
 use crate::engine::{Length, Settings};
 use crate::error::{Error, Result};
@@ -19,7 +20,7 @@ const MAX_BATCH: u64 = 10_000_000;
 const MAX_REPLICATIONS: u64 = 1024;
 const MAX_QUANTILES: usize = 100;
 
-pub const KEYS: [&str; 15] = [
+pub const KEYS: [&str; 16] = [
     "n",
     "r_f",
     "r",
@@ -31,6 +32,7 @@ pub const KEYS: [&str; 15] = [
     "policy",
     "run",
     "sweep",
+    "optimize",
     "expect",
     "version",
     "description",
@@ -49,6 +51,11 @@ pub struct Experiment {
     pub system: System,
     pub arrivals: Arrivals,
     pub settings: Settings,
+    pub expect: Vec<Expectation>,
+    /// The greatest r that `optimize` may choose.
+    pub r_max: Option<usize>,
+    /// The greatest mean cost that it may choose.
+    pub budget: Option<f64>,
     pub warnings: Vec<Warning>,
 }
 
@@ -68,7 +75,13 @@ impl Experiment {
         let mut reader = Reader { sources, warnings: Vec::new() };
         let discipline =
             top.optional("policy", discipline)?.unwrap_or(Discipline::Fcfs { placement: Placement::Random });
-        let settings = settings(&top.get("run").unwrap_or(Node { key: "run".into(), value: &json!({}) }))?;
+        let nothing = json!({});
+        let section = |key: &str| top.get(key).unwrap_or(Node { key: key.into(), value: &nothing });
+        let expect = expect::read(&section("expect"), document["run"].get("batch").is_some())?;
+        let settings = settings(&section("run"), &expect)?;
+        let optimize = section("optimize").object(&["r_max", "budget"])?;
+        let r_max = optimize.optional("r_max", |node| node.count(1..=MAX_SERVERS))?.map(|r_max| r_max as usize);
+        let budget = optimize.optional("budget", |node| node.non_negative())?;
         let service =
             reader.read(&top.require("service", "the distribution of task times, such as exponential:rate=1")?)?;
         let arrivals = arrivals(&top, &mut reader)?;
@@ -78,7 +91,8 @@ impl Experiment {
                 "needs jobs that meet, which at a rate of 0 they never do; for all at once, give `interarrival`: 0";
             return Err(Error::out_of_range(message).at("run.batch"));
         }
-        Ok(Self { system: System { n, r_f, r, k, service, discipline }, arrivals, settings, warnings: reader.warnings })
+        let system = System { n, r_f, r, k, service, discipline };
+        Ok(Self { system, arrivals, settings, expect, r_max, budget, warnings: reader.warnings })
     }
 
     /// The `document` that this was read from, with its defaults written out.
@@ -94,6 +108,8 @@ impl Experiment {
         ARRIVAL_KEYS.into_iter().chain(["service"]).for_each(|key| copy(key, None));
         copy("policy", Some(policy_json(discipline)));
         copy("run", Some(run_json(&self.settings)));
+        copy("optimize", None);
+        copy("expect", None);
         resolved.into()
     }
 }
@@ -166,7 +182,7 @@ fn policy_json(discipline: Discipline) -> Value {
     }
 }
 
-fn settings(node: &Node<'_>) -> Result<Settings> {
+fn settings(node: &Node<'_>, expect: &[Expectation]) -> Result<Settings> {
     let run = node.object(&RUN_KEYS)?;
     run.exclusive(&["jobs"], &["precision", "max_jobs"])?;
     let batch = run.optional("batch", |node| node.count(1..=MAX_BATCH))?;
@@ -199,12 +215,13 @@ fn settings(node: &Node<'_>) -> Result<Settings> {
     };
 
     let mut quantiles = run.optional("quantiles", levels)?.unwrap_or_else(|| vec![0.5, 0.9, 0.99, 0.999]);
-    quantiles.extend(metric.level());
+    quantiles.extend(expect.iter().filter_map(Expectation::metric).chain([metric]).filter_map(Metric::level));
     quantiles.sort_by(f64::total_cmp);
     quantiles.dedup();
     Ok(Settings {
         seed: run.optional("seed", |node| node.count(0..=u64::MAX))?.unwrap_or(1),
         length,
+        is_precision_given: run.get("precision").is_some(),
         metric,
         quantiles,
         warmup: run.optional("warmup", |node| node.count(0..=MAX_JOBS))?,

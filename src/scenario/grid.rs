@@ -7,6 +7,7 @@ use super::document::{self, displaces, is_within};
 use super::experiment::FORMAT_VERSION;
 use super::{Experiment, Scenario};
 use crate::error::{Error, Result};
+use crate::warning::Warning;
 
 pub struct Grid<'a> {
     scenario: &'a Scenario,
@@ -55,6 +56,10 @@ impl<'a> Grid<'a> {
 
     pub fn len(&self) -> usize {
         self.scenario.axes.iter().map(|axis| axis.labels.len()).product()
+    }
+
+    pub fn warnings(&self) -> Vec<Warning> {
+        self.scenario.warnings.clone()
     }
 
     pub fn keys(&self) -> Vec<String> {

@@ -4,14 +4,18 @@ mod axis;
 mod distribution;
 mod document;
 mod expand;
+mod expect;
 mod experiment;
 mod grid;
 mod node;
 mod notation;
+mod search;
+#[cfg(feature = "cli")]
+pub mod update;
 
 use std::collections::HashMap;
 use std::fmt::Display;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use serde_json::{Value, json};
@@ -23,12 +27,15 @@ pub use self::document::displaces;
 pub use self::document::unset;
 use self::expand::Expansion;
 pub use self::expand::MAX_BYTES;
+pub use self::expect::{Expectation, Expected, Subject};
 pub use self::experiment::{Experiment, FORMAT_VERSION};
 pub use self::grid::Grid;
 use self::node::Node;
+pub use self::search::search;
 use crate::distribution::Distribution;
 use crate::error::{Error, Result};
 use crate::io::{self, json};
+use crate::warning::Warning;
 
 /// A system, its arrivals, how long to run it, and what to sweep.
 ///
@@ -52,6 +59,10 @@ pub struct Scenario {
     overrides: Vec<String>,
     /// Keys, each with the file that it comes from, or none. A later entry outranks an earlier.
     origins: Vec<(String, String)>,
+    /// Its own file, and the models and tables that it has named.
+    files: Vec<PathBuf>,
+    /// Of what was given and is not used.
+    warnings: Vec<Warning>,
     custom: HashMap<String, Arc<dyn Distribution>>,
 }
 
@@ -62,6 +73,8 @@ impl Default for Scenario {
             axes: Vec::new(),
             overrides: Vec::new(),
             origins: Vec::new(),
+            files: Vec::new(),
+            warnings: Vec::new(),
             custom: HashMap::new(),
         }
     }
@@ -81,7 +94,13 @@ impl Scenario {
     /// Reads a scenario from a JSON file. Paths in it start from the file's directory.
     pub fn from_file(path: impl AsRef<Path>) -> Result<Self> {
         let path = path.as_ref();
-        Self::parse(&io::read_file(path, MAX_BYTES)?, path.parent().unwrap_or(path), &path.display().to_string())
+        Self::from_text_of(path, &io::read_file(path, MAX_BYTES)?)
+    }
+
+    fn from_text_of(path: &Path, text: &str) -> Result<Self> {
+        let mut scenario = Self::parse(text, path.parent().unwrap_or(path), &path.display().to_string())?;
+        scenario.files.push(path.into());
+        Ok(scenario)
     }
 
     /// `origin` is what errors call the text.
@@ -101,7 +120,7 @@ impl Scenario {
             let mut expansion = Expansion::default();
             expansion.expand("", &mut document, directory)?;
             let origins = [(String::new(), origin.into())].into_iter().chain(expansion.models).collect();
-            let mut scenario = Self { document, origins, ..Self::default() };
+            let mut scenario = Self { document, origins, files: expansion.files, ..Self::default() };
             for (key, node) in (Node { key: "sweep".into(), value: &sweep }).entries()? {
                 scenario.add_axis(Axis::read(key, &node, directory, Some(origin.into()))?)?;
             }
@@ -131,6 +150,7 @@ impl Scenario {
         document::set(&mut scenario.document, key, value)?;
         scenario.note_override(key);
         scenario.origins.extend(expansion.models);
+        scenario.files.extend(expansion.files);
         Ok(scenario)
     }
 
@@ -157,7 +177,10 @@ impl Scenario {
         let axis = Axis::read(key, &Node { key: place, value: &values }, Path::new(""), None)?;
         let rivals = document::rivals(key);
         let gives_way = |other: &str| other == key || rivals.iter().any(|rival| document::is_within(other, rival));
-        self.overrides.retain(|other| !gives_way(other));
+        for unused in self.overrides.extract_if(.., |other| gives_way(other)) {
+            let message = format!("the value given for `{unused}` is not used, as `{key}` is varied; leave it out");
+            self.warnings.push(Warning::new("key-unused", message));
+        }
         let position = self.axes.iter().position(|old| gives_way(&old.key));
         self.displace_axes(key);
         self.add_axis(axis)?;
@@ -172,6 +195,7 @@ impl Scenario {
         if points.saturating_mul(axis.labels.len()) > notation::MAX_POINTS {
             return Err(notation::too_many_points().at(format!("sweep.{}", axis.key)));
         }
+        self.files.extend(axis.files.iter().cloned());
         self.axes.push(axis);
         Ok(())
     }
@@ -196,6 +220,45 @@ impl Scenario {
 
     fn sources(&self) -> Sources {
         Sources::new(self.custom.clone())
+    }
+
+    /// What errors call it: the path of its file, if it has one.
+    pub(crate) fn name(&self) -> &str {
+        self.origins.first().filter(|(key, _)| key.is_empty()).map_or("", |(_, name)| name)
+    }
+
+    /// Every file that it is read from.
+    #[cfg(feature = "cli")]
+    pub(crate) fn files(&self) -> Vec<PathBuf> {
+        self.files.clone()
+    }
+
+    /// Without r and r_f, for a command that chooses them.
+    pub(crate) fn with_r_open(mut self) -> Result<Self> {
+        const CHOSEN: [&str; 2] = ["r", "r_f"];
+        let sets_one = |axis: &Axis| axis.keys().iter().any(|key| CHOSEN.contains(key));
+        // A file may serve `sweep` too, so its own range of r is only set aside.
+        if let Some(axis) =
+            self.axes.iter().find(|axis| sets_one(axis) && (axis.origin.is_none() || axis.key == "case"))
+        {
+            let message = "varies r or r_f, which optimize chooses; leave them out, and limit r by `optimize.r_max`";
+            return Err(Error::input(message)
+                .at(format!("sweep.{}", axis.key))
+                .at(axis.origin.as_deref().unwrap_or("")));
+        }
+        if CHOSEN.iter().any(|key| self.document.get(key).is_some()) || self.axes.iter().any(sets_one) {
+            let message = "optimize chooses r and r_f, so the values given for them are not used; --r-max limits both";
+            self.warnings.push(Warning::new("key-unused", message));
+        }
+        CHOSEN.iter().for_each(|key| unset(&mut self.document, key));
+        self.axes.retain(|axis| !sets_one(axis));
+        Ok(self)
+    }
+
+    /// For a command that runs it once.
+    pub(crate) fn sweep_unused(&self) -> Option<Warning> {
+        let message = format!("one run does not use the sweep over {}; `kofn sweep` does", self.varied().join(", "));
+        (!self.axes.is_empty()).then(|| Warning::new("sweep-unused", message))
     }
 
     /// The keys that it sweeps.

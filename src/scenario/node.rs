@@ -106,7 +106,8 @@ impl<'a> Node<'a> {
         let names = || kinds.iter().map(|(name, _)| *name).collect::<Vec<_>>().join(", ");
         let Some((_, kind)) = self.entries()?.find(|(name, _)| *name == "kind") else {
             let any = kinds.iter().flat_map(|(_, (keys, _))| keys.iter()).chain(common).chain(&["kind"]);
-            let object = self.object(&any.copied().collect::<Vec<_>>())?;
+            let any: std::collections::BTreeSet<&str> = any.copied().collect();
+            let object = self.object(&Vec::from_iter(any))?;
             return Err(object.missing("kind", &format!("one of {}", names())));
         };
         let (keys, meaning) = kind.choice(kinds)?;

@@ -173,6 +173,6 @@ mod tests {
             (interval.low..=interval.high).contains(&10f64.ln())
         });
         let share = covered.count() as f64 / TRIES as f64;
-        assert!((share - 0.95).abs() < 4.0 * (0.95 * 0.05 / TRIES as f64).sqrt(), "{share}");
+        assert!((share - 0.96).abs() < 4.0 * (0.96 * 0.04 / TRIES as f64).sqrt(), "{share}");
     }
 }

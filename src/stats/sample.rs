@@ -85,8 +85,10 @@ pub fn students_t(replications: usize, risk: f64) -> f64 {
 }
 
 /// The standard errors in half a 95% interval.
+///
+/// They are those of 96%, as skewed replications and stopping on a narrow interval each cost some coverage.
 pub(super) fn critical_value(replications: usize) -> f64 {
-    students_t(replications, 0.025)
+    students_t(replications, 0.02)
 }
 
 #[cfg(test)]

@@ -9,13 +9,16 @@ use crate::stats::Interval;
 use crate::system::{Arrivals, Traffic};
 use crate::theory::{ACCURACY, OrderStatistic, exact_capacity};
 
-/// Of a capacity that is simulated.
-const PRECISION: f64 = 0.002;
 /// An arrival rate counts as above or below a simulated capacity outside so many times its interval.
 const CLEARANCE: f64 = 2.0;
 
 /// Whether what a saturated run has found of a metric is precise enough for the question at hand.
 pub type WillDo<'a> = &'a dyn Fn(Metric, Interval) -> bool;
+
+/// What will do for any report.
+pub fn usual_precision(metric: Metric, found: Interval) -> bool {
+    metric != Metric::Capacity || found.precision() <= 0.002
+}
 
 pub struct Demand {
     pub arrival_rate: f64,
@@ -40,7 +43,7 @@ impl Demand {
         match &experiment.arrivals {
             Arrivals::Rate(rate) => Ok(*rate),
             Arrivals::Renewal(gaps) => Ok(OrderStatistic::single(gaps).mean().recip()),
-            Arrivals::Load(_) => Self::new(experiment, job, &|_, _| true).map(|demand| demand.arrival_rate),
+            Arrivals::Load(_) => Self::new(experiment, job, &usual_precision).map(|demand| demand.arrival_rate),
         }
     }
 
@@ -64,11 +67,7 @@ impl Demand {
             Some(capacity) => Interval::exact(capacity),
             None => {
                 // An error in the capacity is an error in λ, which latency magnifies by 1 / (1 − load).
-                let precision = if let &Arrivals::Load(load @ ..1.0) = arrivals {
-                    PRECISION.min(0.005 * (1.0 - load))
-                } else {
-                    PRECISION
-                };
+                let precision = if let &Arrivals::Load(load @ ..1.0) = arrivals { 0.005 * (1.0 - load) } else { 1.0 };
                 let is_settled = |capacity| {
                     settings.batch.is_some() || matches!(arrivals, Arrivals::Load(1.0..)) || is_clear(capacity)
                 };
@@ -95,7 +94,8 @@ impl Demand {
                 let variability = renewal.as_ref().map_or(2.0, |(_, gaps)| gaps.variability());
                 let is_poisson = renewal.as_ref().is_none_or(|(gaps, _)| gaps.family() == Family::Exponential);
                 let load = arrival_rate / capacity.value;
-                Verdict::Runnable(Traffic::Steady { arrival_rate, load, variability, is_poisson })
+                let burst = renewal.as_ref().map_or(0.0, |(_, gaps)| burst(gaps, capacity.value));
+                Verdict::Runnable(Traffic::Steady { arrival_rate, load, variability, burst, is_poisson })
             }
             None if is_exact || is_clear(capacity) || matches!(arrivals, Arrivals::Load(1.0..)) => Verdict::Unstable,
             None => Verdict::Undecided,
@@ -107,4 +107,18 @@ impl Demand {
         };
         Ok(Self { arrival_rate, gaps, capacity, verdict, saturation })
     }
+}
+
+/// Capacity × t, for the least t at which gaps that are cut off at t still leave the system stable.
+///
+/// Where stability rests on rare, very long gaps, this is far more than their moments suggest.
+fn burst(gaps: &OrderStatistic, capacity: f64) -> f64 {
+    const STEP: f64 = 1.02;
+    // In units of one job's time at capacity.
+    let (mut cutoff, mut mean_gap) = (1e-6, 0.0);
+    while mean_gap < 1.0 && cutoff < 1e15 && capacity.is_finite() {
+        mean_gap += gaps.survival(cutoff / capacity) * cutoff * (STEP - 1.0);
+        cutoff *= STEP;
+    }
+    cutoff
 }

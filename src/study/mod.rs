@@ -1,21 +1,26 @@
-//! Questions that are put to a scenario: one run, a sweep, the estimates.
+//! Questions that are put to a scenario: one run, a sweep, the estimates, the best r, a check.
 
 mod caveats;
+mod check;
 mod demand;
+mod optimize;
 mod point;
 mod progress;
+mod race;
 
 use std::fmt;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use rayon::prelude::*;
 
 use self::demand::Demand;
+use self::point::Tell;
 use self::progress::{Listener, Progress};
 use crate::engine::Engine;
 use crate::error::{Error, Result};
-use crate::report::{Point, Report, Sweep};
-use crate::scenario::{Experiment, Grid, Scenario};
+use crate::report::{Check, Checked, Optimum, Point, Report, Sweep};
+use crate::scenario::{self, Experiment, Grid, Scenario};
 use crate::theory::{Estimate, OrderStatistic};
 use crate::warning::Warning;
 
@@ -36,7 +41,58 @@ pub fn estimate(scenario: &Scenario) -> Result<Sweep<Estimate>> {
     Runner::new().estimate(scenario)
 }
 
-/// [`run`], [`sweep`] and [`estimate`], with a choice of engine and threads, and reports of progress.
+/// The heuristic's r and the best r, at every point of the scenario's sweep, or at its one point.
+///
+/// ```
+/// let scenario = kofn::Scenario::from_json(
+///     r#"{"n": 20, "k": 3, "arrival_rate": 0.5, "policy": "gang", "service": "exponential:rate=1,shift=1"}"#,
+/// )?;
+/// let optima = kofn::optimize(&scenario)?;
+/// let optimum = optima.points()[0].result().unwrap();
+/// assert_eq!((optimum.heuristic().unwrap().r(), optimum.best().unwrap().r()), (11, 10));
+/// assert!(optimum.regret().unwrap() > 0.7);
+/// # Ok::<(), kofn::Error>(())
+/// ```
+pub fn optimize(scenario: &Scenario) -> Result<Sweep<Optimum>> {
+    Runner::new().optimize(scenario)
+}
+
+/// Runs `scenario` until it is clear whether it meets its `expect`. In a test, see [`assert_check`].
+///
+/// ```
+/// let scenario = kofn::Scenario::from_json(
+///     r#"{"n": 1, "k": 1, "arrival_rate": 0.5, "service": 1, "expect": {"latency.mean": {"max": 1.6}}}"#,
+/// )?;
+/// let check = kofn::check(&scenario)?;
+/// assert!(check.passed(), "{check}");
+/// # Ok::<(), kofn::Error>(())
+/// ```
+pub fn check(scenario: &Scenario) -> Result<Check> {
+    Runner::new().check(scenario)
+}
+
+/// `kofn check PATH` for a test: checks a scenario's file, or all those in a folder.
+///
+/// ```
+/// kofn::assert_check("validation/mm1-quantiles.json");
+/// ```
+///
+/// # Panics
+///
+/// If an entry fails or is inconclusive, if a file is bad, or if there is nothing to check.
+#[track_caller]
+pub fn assert_check(path: impl AsRef<Path>) {
+    let check = scenario::search(&[&path]).and_then(|found| {
+        let scenarios: Vec<Scenario> = found.scenarios.into_iter().map(|(_, scenario)| scenario).collect();
+        Runner::new().check_all(&scenarios, &found.skipped)
+    });
+    match check {
+        Ok(check) => assert!(check.passed(), "{check}"),
+        Err(error) => panic!("{error}"),
+    }
+}
+
+/// [`run`], [`sweep`], [`estimate`], [`optimize`] and [`check`], with a choice of engine and threads, and reports of progress.
 ///
 /// ```
 /// use kofn::{Engine, Runner, Scenario};
@@ -88,19 +144,16 @@ impl Runner {
         let progress = Progress::new(self.listener.clone(), 1);
         let simulate = || progress.part(|tell| point::simulate(&experiment, self.engine, true, tell));
         let mut report = self.on_threads(simulate).map_err(|error| scenario.locate(error))?;
-        if let varied @ [_, ..] = &scenario.varied()[..] {
-            let message = format!("one run does not use the sweep over {}; `kofn sweep` does", varied.join(", "));
-            report.warnings.push(Warning::new("sweep-unused", message));
-        }
+        report.warnings.extend(scenario.sweep_unused());
         Ok(Report { scenario: Some(resolved), ..report })
     }
 
     /// See [`sweep`].
     pub fn sweep(&self, scenario: &Scenario) -> Result<Sweep> {
         if scenario.varied().is_empty() {
-            return Err(
-                scenario.locate(Error::input("is missing; give it, or vary a key, as in --vary r=3..20").at("sweep"))
-            );
+            return Err(scenario.locate(
+                Error::input("is missing; give it, or give a range to --vary, as in --vary r=3..20").at("sweep"),
+            ));
         }
         self.at_each_point(scenario, |experiment, tell| point::simulate(experiment, self.engine, false, tell))
     }
@@ -113,7 +166,7 @@ impl Runner {
             let estimate = Estimate::new(system, &job, Demand::arrival_rate(experiment, &job)?);
             Ok((estimate, experiment.warnings.clone()))
         })?;
-        let mut warnings = Vec::new();
+        let mut warnings = std::mem::take(&mut sweep.warnings);
         let points = std::mem::take(&mut sweep.points).into_iter().map(|Point { labels, result }| {
             let result = result.map(|(estimate, found)| {
                 found
@@ -127,10 +180,76 @@ impl Runner {
         Ok(Sweep { scenario: sweep.scenario, keys: sweep.keys, points, warnings })
     }
 
+    /// See [`optimize`].
+    pub fn optimize(&self, scenario: &Scenario) -> Result<Sweep<Optimum>> {
+        self.at_each_point(&scenario.clone().with_r_open()?, |experiment, tell| {
+            optimize::optimize(experiment, self.engine, tell)
+        })
+    }
+
+    /// See [`check`].
+    pub fn check(&self, scenario: &Scenario) -> Result<Check> {
+        self.check_all(std::slice::from_ref(scenario), &[])
+    }
+
+    /// The `skipped` files, which expect nothing, get a warning.
+    pub(crate) fn check_all(&self, scenarios: &[Scenario], skipped: &[PathBuf]) -> Result<Check> {
+        if scenarios.is_empty() {
+            return Err(Error::input(
+                "there is nothing to check; name a scenario that has `expect`, or a folder with one",
+            ));
+        }
+        let checked = self.on_each(scenarios, |experiment, tell| check::verify(experiment, self.engine, tell))?;
+        let file = |(scenario, (findings, report)): (&Scenario, (_, Report))| {
+            // Quantiles that nobody asked about may be null, and the findings tell of jobs that ran out.
+            let warnings =
+                report.warnings.into_iter().filter(|warning| !matches!(warning.code(), "few-jobs" | "max-jobs"));
+            Checked {
+                name: scenario.name().into(),
+                findings,
+                warnings: warnings.chain(scenario.sweep_unused()).collect(),
+            }
+        };
+        let skip = |path: &PathBuf| Checked {
+            name: path.display().to_string(),
+            findings: Vec::new(),
+            warnings: vec![Warning::new("no-expect", "it has no `expect`, so it was skipped")],
+        };
+        Ok(Check { files: scenarios.iter().zip(checked).map(file).chain(skipped.iter().map(skip)).collect() })
+    }
+
+    /// For each scenario, today's values of the keys that `--update` rewrites.
+    #[cfg(feature = "cli")]
+    pub(crate) fn record_all(&self, scenarios: &[Scenario]) -> Result<Vec<Vec<(String, f64)>>> {
+        self.on_each(scenarios, |experiment, tell| check::record(experiment, self.engine, tell))
+    }
+
+    /// Reads all of `scenarios` before it runs any.
+    fn on_each<T: Send>(
+        &self,
+        scenarios: &[Scenario],
+        answer: impl Fn(&Experiment, Tell<'_>) -> Result<T> + Sync,
+    ) -> Result<Vec<T>> {
+        let read = |scenario: &Scenario| match scenario.experiment()?.0 {
+            experiment if experiment.expect.is_empty() => {
+                Err(scenario.locate(Error::input("is missing, so there is nothing to check; give it").at("expect")))
+            }
+            experiment => Ok(experiment),
+        };
+        let experiments: Vec<Experiment> = scenarios.iter().map(read).collect::<Result<_>>()?;
+        let progress = Progress::new(self.listener.clone(), scenarios.len());
+        let each = |(scenario, experiment): (&Scenario, &Experiment)| {
+            progress.part(|tell| answer(experiment, tell)).map_err(|error| scenario.locate(error))
+        };
+        let results: Vec<_> =
+            self.on_threads(|| Ok(scenarios.par_iter().zip(&experiments).with_max_len(1).map(each).collect()))?;
+        results.into_iter().collect()
+    }
+
     fn at_each_point<T: Send>(
         &self,
         scenario: &Scenario,
-        answer: impl Fn(&Experiment, &(dyn Fn(f64) + Sync)) -> Result<T> + Sync,
+        answer: impl Fn(&Experiment, Tell<'_>) -> Result<T> + Sync,
     ) -> Result<Sweep<T>> {
         let grid = Grid::new(scenario)?;
         let progress = Progress::new(self.listener.clone(), grid.len());
@@ -146,7 +265,7 @@ impl Runner {
         {
             return Err(grid.locate(0, error.clone()));
         }
-        Ok(Sweep { scenario: grid.resolved(), keys: grid.keys(), points, warnings: Vec::new() })
+        Ok(Sweep { scenario: grid.resolved(), keys: grid.keys(), points, warnings: grid.warnings() })
     }
 
     fn on_threads<T: Send>(&self, work: impl FnOnce() -> Result<T> + Send) -> Result<T> {

@@ -1,7 +1,7 @@
 //! From one experiment to its report.
 
 use super::caveats;
-use super::demand::{Demand, Verdict, WillDo};
+use super::demand::{Demand, Verdict, WillDo, usual_precision};
 use crate::engine::{self, Engine, Length, Plan, Replications, Saturation, Settings, Workload};
 use crate::error::Result;
 use crate::metric::{Metric, Statistic};
@@ -14,12 +14,15 @@ use crate::theory::{Estimate, OrderStatistic, RareJobs, known_results, queueing_
 /// Significant digits of a simulated number. The rest are rounding noise.
 const DIGITS: usize = 10;
 
+/// Below this share of the shortest run time, a time is rounding noise.
+const CLOCK_NOISE: f64 = 1e-12;
+
 /// Told the share of the work that is done.
 pub type Tell<'a> = &'a (dyn Fn(f64) + Sync);
 
 /// Runs an experiment as its `run` says.
 pub fn simulate(experiment: &Experiment, engine: Engine, with_tail: bool, tell: Tell<'_>) -> Result<Report> {
-    let point = Point::new(experiment.clone(), engine, &|_, _| true)?;
+    let point = Point::new(experiment.clone(), engine, &usual_precision)?;
     let Some(plan) = point.plan(&experiment.settings) else { return Ok(point.known) };
     let length = experiment.settings.length;
     let (report, replications) = point.run(&plan, length, |run| point.lacking(run, length), tell)?;
@@ -30,7 +33,7 @@ pub fn simulate(experiment: &Experiment, engine: Engine, with_tail: bool, tell: 
 pub struct Point {
     pub experiment: Experiment,
     /// X(k:r).
-    job: OrderStatistic,
+    pub job: OrderStatistic,
     demand: Demand,
     /// All that is known before a run, and all there is to know if there is no steady state to run.
     pub known: Report,
@@ -38,6 +41,19 @@ pub struct Point {
 
 impl Point {
     pub fn new(experiment: Experiment, engine: Engine, will_do: WillDo<'_>) -> Result<Self> {
+        let (mut point, saturation) = Self::with_capacity(experiment, engine, will_do)?;
+        if point.traffic().is_none() && !point.is_infinite(Metric::Cost) {
+            point.saturate(saturation, will_do)?;
+        }
+        Ok(point)
+    }
+
+    /// The same without the costs of an unstable system, and the run that found the capacity if one did.
+    pub fn with_capacity(
+        experiment: Experiment,
+        engine: Engine,
+        will_do: WillDo<'_>,
+    ) -> Result<(Self, Option<Saturation>)> {
         let system = &experiment.system;
         let job = OrderStatistic::new(&system.service, system.k, system.r);
         let mut demand = Demand::new(&experiment, &job, will_do)?;
@@ -59,10 +75,7 @@ impl Point {
         };
         let mut point = Self { experiment, job, demand, known };
         point.foresee();
-        if point.traffic().is_none() {
-            point.saturate(saturation, will_do)?;
-        }
-        Ok(point)
+        Ok((point, saturation))
     }
 
     fn traffic(&self) -> Option<Traffic> {
@@ -117,20 +130,19 @@ impl Point {
         self.known
             .warnings
             .extend([infinite_mean, caveats::heavy_tail(&self.job)].into_iter().flatten().chain(few_samples));
+        match self.demand.verdict {
+            Verdict::Runnable(_) => {}
+            Verdict::Unstable => self.known.status = Status::Unstable,
+            Verdict::Undecided => {
+                self.known.status = Status::Imprecise;
+                self.known.warnings.push(caveats::near_capacity(self.demand.arrival_rate, self.demand.capacity));
+            }
+        }
     }
 
     /// With no steady state to measure, the costs are those of a system whose queues never empty.
     fn saturate(&mut self, saturation: Option<Saturation>, will_do: WillDo<'_>) -> Result<()> {
-        let Demand { arrival_rate, capacity, verdict, .. } = self.demand;
-        self.known.status = Status::Unstable;
-        if let Verdict::Undecided = verdict {
-            self.known.status = Status::Imprecise;
-            self.known.warnings.push(caveats::near_capacity(arrival_rate, capacity));
-        }
-        if self.is_infinite(Metric::Cost) {
-            return Ok(());
-        }
-
+        let capacity = self.demand.capacity;
         let Experiment { system, settings, .. } = &self.experiment;
         let mut saturation = saturation.map_or_else(|| Saturation::new(system, &self.job, settings.seed), Ok)?;
         let found = |run: &Saturation, metric| match metric {
@@ -197,6 +209,7 @@ impl Point {
     /// What the jobs so far say.
     pub fn report(&self, plan: &Plan, replications: &Replications) -> Report {
         let (system, arrival_rate) = (&self.experiment.system, self.demand.arrival_rate);
+        let noise = CLOCK_NOISE * self.job.exceeded_by(1.0 - 1e-12);
         let found = |metric| match (metric, plan.traffic) {
             (Metric::Utilization, _) if arrival_rate == 0.0 => Some(Interval::exact(0.0)),
             (Metric::Utilization, _) if self.is_infinite(Metric::Cost) => None,
@@ -208,7 +221,8 @@ impl Point {
                 Some(share_of_servers(system, replications.estimate(Metric::Cost)?.map(|cost| cost * arrival_rate)))
             }
             _ if self.is_infinite(metric) => None,
-            _ => replications.estimate(metric),
+            // Times that tie in decimal need not in binary, and leave waits of a few last digits.
+            _ => replications.estimate(metric).map(|found| found.map(|x| if x < noise { 0.0 } else { x })),
         };
         let metrics =
             self.known.metrics.iter().map(|&(metric, known)| (metric, known.or_else(|| tidy(found(metric)?))));

@@ -1,26 +1,32 @@
-use super::{OrderStatistic, one_job_can_block};
+//! Capacity and cost, where a formula gives them.
+
+use super::OrderStatistic;
+use super::tails::servers_to_a_queue;
 use crate::distribution::Family;
 use crate::system::{Discipline, Release, System};
 
-/// The highest arrival rate that is sustained, where a formula gives it. `job` is X(k:r).
+/// The highest arrival rate that is sustained. `job` is X(k:r).
 pub fn exact_capacity(system: &System, job: &OrderStatistic) -> Option<f64> {
-    let &System { r_f, r, k, .. } = system;
-    let family = system.service.family();
-    // The servers of a job come free together, so the system is so many queues with service X(k:r).
-    let in_step = k == 1 || family == Family::Deterministic;
-    let in_groups = system.groups() as f64 / job.mean();
-    if job.mean() == 0.0 || job.mean().is_infinite() {
-        return Some(in_groups);
+    let &System { r_f, r, .. } = system;
+    let is_gang = matches!(system.discipline, Discipline::Gang { .. });
+    // The servers of a job come free together.
+    let in_step =
+        system.service.family() == Family::Deterministic && (is_gang || (system.is_grouped() && r_f % r == 0));
+    if in_step || servers_to_a_queue(system).is_some() || job.mean() == 0.0 || job.mean().is_infinite() {
+        return Some((system.servers_in_use() / r) as f64 / job.mean());
     }
-    match system.discipline {
-        Discipline::Gang { release, .. } => {
-            (in_step || release == Release::Job || one_job_can_block(system)).then_some(in_groups)
-        }
-        // Saturated servers never idle, and a job costs k whole tasks: none is cut short, or
-        // (without memory) what is cut short takes as long as it saves.
-        Discipline::Fcfs { .. } if k == r || family == Family::Exponential => {
-            Some(system.servers_in_use() as f64 / (k as f64 * OrderStatistic::single(&system.service).mean()))
-        }
-        Discipline::Fcfs { .. } => (in_step && r == r_f && system.is_grouped()).then_some(in_groups),
+    // Under fcfs, saturated servers never idle.
+    exact_cost(system, job).filter(|_| !is_gang).map(|cost| system.servers_in_use() as f64 / cost)
+}
+
+/// The mean cost of a job, if it is the same at any load.
+pub fn exact_cost(system: &System, job: &OrderStatistic) -> Option<f64> {
+    let &System { r, k, .. } = system;
+    let is_held = matches!(system.discipline, Discipline::Gang { release: Release::Job, .. });
+    if is_held || (k == 1 && servers_to_a_queue(system).is_some()) {
+        return Some(r as f64 * job.mean());
     }
+    // No task is cut short or, without memory, what is cut short takes as long as it saves.
+    (k == r || system.service.family() == Family::Exponential)
+        .then(|| k as f64 * OrderStatistic::single(&system.service).mean())
 }

@@ -12,7 +12,7 @@ mod support;
 mod tails;
 mod two_of_n;
 
-pub use capacity::exact_capacity;
+pub use capacity::{exact_capacity, exact_cost};
 pub use estimate::Estimate;
 pub use known::{Theory, TheoryKind, known_results};
 pub use order::OrderStatistic;

@@ -4,9 +4,9 @@
 //! does, so the upper end of a mean's interval is raised by what the rarest jobs contribute.
 
 use super::OrderStatistic;
-use super::tails::{blocked_share, servers_to_a_queue};
+use super::tails::{blocked_share, long_jobs_to_fill};
 use crate::metric::{Metric, Statistic};
-use crate::system::{System, Traffic};
+use crate::system::{Discipline, Release, System, Traffic};
 
 /// One run in twenty meets none of the jobs of which it should meet three.
 const MAY_BE_MISSED: f64 = 3.0;
@@ -18,9 +18,13 @@ pub struct RareJobs {
     job: OrderStatistic,
     median: f64,
     r: f64,
+    /// The most servers whose time a long job wastes.
+    wasted: f64,
     batch: f64,
     linear: f64,
     quadratic: f64,
+    /// Whether any number of jobs may come at once, so that some must wait however light the load.
+    can_crowd: bool,
 }
 
 impl RareJobs {
@@ -29,14 +33,23 @@ impl RareJobs {
             Traffic::Batches(batch) => (batch as f64, blocked_share(system) * (batch - 1) as f64 / 2.0, 0.0),
             Traffic::Steady { arrival_rate, load, .. } => {
                 // As a fluid: while the long job lasts a backlog grows, and afterwards it drains.
-                let (growth, drain) = match servers_to_a_queue(system).map(|servers| servers as f64) {
-                    Some(servers) => ((1.0 - servers * (1.0 - load)).max(0.0), servers * (1.0 - load)),
-                    None => (blocked_share(system) * arrival_rate * job.mean(), 1.0 - load),
-                };
-                (1.0, 0.0, growth / (2.0 * drain))
+                let spare = long_jobs_to_fill(system) * (1.0 - load);
+                let overload = (1.0 - spare).max(0.0) / spare;
+                let blocking = blocked_share(system) * arrival_rate * job.mean() / (1.0 - load);
+                (1.0, 0.0, overload.max(blocking) / 2.0)
             }
         };
-        Self { job: job.clone(), median: job.exceeded_by(0.5), r: system.r as f64, batch, linear, quadratic }
+        let is_held = matches!(system.discipline, Discipline::Gang { release: Release::Job, .. });
+        Self {
+            job: job.clone(),
+            median: job.exceeded_by(0.5),
+            r: system.r as f64,
+            wasted: (if is_held { system.r - 1 } else { system.r - system.k }) as f64,
+            batch,
+            linear,
+            quadratic,
+            can_crowd: matches!(traffic, Traffic::Steady { is_poisson: true, .. }),
+        }
     }
 
     /// The latency, its own and others', that a job adds if it runs for so many means. That of all jobs averages 1.
@@ -50,7 +63,8 @@ impl RareJobs {
         let (linear, quadratic) = match metric {
             Metric::Latency(Statistic::Mean) => (1.0 + self.linear, self.quadratic),
             Metric::Wait(Statistic::Mean) => (self.linear, self.quadratic),
-            Metric::Cost | Metric::Waste => (self.r, 0.0),
+            Metric::Cost => (self.r, 0.0),
+            Metric::Waste => (self.wasted, 0.0),
             Metric::Makespan => (self.batch, 0.0),
             _ => return 0.0,
         };
@@ -67,7 +81,9 @@ impl RareJobs {
                 false => 0.0,
             }
         };
-        mean * (excess(linear, 1) + excess(quadratic, 2))
+        // As rare a crowd makes a job wait for about one run time.
+        let crowds = if self.can_crowd && metric.needs_stability() { share } else { 0.0 };
+        mean * (excess(linear, 1) + excess(quadratic, 2) + crowds)
     }
 }
 
@@ -80,7 +96,8 @@ mod tests {
     fn one_queue(service: Law, load: f64) -> RareJobs {
         let job = OrderStatistic::single(&service);
         let discipline = Discipline::Fcfs { placement: Placement::Random };
-        let traffic = Traffic::Steady { arrival_rate: load / job.mean(), load, variability: 2.0, is_poisson: true };
+        let traffic =
+            Traffic::Steady { arrival_rate: load / job.mean(), load, variability: 2.0, burst: 0.0, is_poisson: false };
         RareJobs::new(&System { n: 1, r_f: 1, r: 1, k: 1, service, discipline }, &job, traffic)
     }
 

@@ -34,15 +34,20 @@ pub fn servers_to_a_queue(system: &System) -> Option<usize> {
     match system.discipline {
         Discipline::Gang { .. } if one_job_can_block(system) => Some(1),
         Discipline::Gang { release, .. } => (release == Release::Job || k == 1).then_some(system.groups()),
-        Discipline::Fcfs { .. } if system.is_grouped() && k == 1 && r == r_f => Some(1),
-        Discipline::Fcfs { .. } => (system.is_grouped() && r == 1).then_some(r_f),
+        // Servers come free r at a time.
+        Discipline::Fcfs { .. } => (system.is_grouped() && k == 1 && r_f % r == 0).then_some(r_f / r),
     }
 }
 
-/// Whether the mean latency is known to be infinite at a `load` between 0 and 1. `job` is X(k:r).
+/// How many long jobs it takes to leave a queue with no capacity, if they take it away evenly.
+pub fn long_jobs_to_fill(system: &System) -> f64 {
+    let shared = if system.is_grouped() { system.r_f } else { system.n };
+    servers_to_a_queue(system).map_or(shared as f64 / (system.r - system.k + 1) as f64, |servers| servers as f64)
+}
+
+/// Whether the mean latency is infinite at a `load` between 0 and 1. `job` is X(k:r).
 pub fn queueing_mean_is_infinite(system: &System, job: &OrderStatistic, load: f64) -> bool {
-    // In an M/G/c queue it takes c − ⌊cρ⌋ long jobs at once to build a backlog (Scheller-Wolf).
-    let spare = |servers: usize| servers as f64 - (servers as f64 * load).floor();
-    let long_jobs = if one_job_can_block(system) { Some(1.0) } else { servers_to_a_queue(system).map(spare) };
-    long_jobs.is_some_and(|long_jobs| long_jobs * (job.tail_index() - 1.0) <= 1.0)
+    // A backlog builds once long jobs have taken the spare capacity: Scheller-Wolf's result for M/G/c.
+    let long_jobs = if one_job_can_block(system) { 1.0 } else { (long_jobs_to_fill(system) * (1.0 - load)).ceil() };
+    long_jobs * (job.tail_index() - 1.0) <= 1.0
 }

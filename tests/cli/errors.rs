@@ -80,11 +80,17 @@ fn in_the_flags() {
 }
 
 #[test]
-fn the_scenario_is_never_overwritten() {
+fn an_input_is_never_overwritten() {
     let desk = Desk::new();
-    assert_refused(
-        desk.write("s.json", "{}").kofn(&format!("run s.json {SYSTEM} --out ./s.json")),
-        &["also the input"],
-    );
+    assert_refused(desk.write("s.json", "{}").kofn(&format!("run s.json {SYSTEM} --out ./s.json")), &["also an input"]);
     assert_eq!(desk.read("s.json"), "{}");
+    desk.write("t.csv", "1\n2\n").write("m.json", r#"{"kind": "empirical", "file": "t.csv"}"#);
+    for use_and_out in [
+        "--service m.json --out t.csv",
+        "--service m.json --out m.json",
+        "--vary service=m.json --out t.csv",
+        "--vary service=m.json --out m.json",
+    ] {
+        assert_refused(desk.kofn(&format!("estimate -n 1 -k 1 --lambda 0 {use_and_out}")), &["also an input"]);
+    }
 }

@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 
 use kofn::{Interval, Report, Scenario};
 
-/// Student's t at the default 32 replications.
-const HALF_WIDTH_IN_ERRORS: f64 = 2.04;
+/// Student's t for 96%, at the default 32 replications.
+const HALF_WIDTH_IN_ERRORS: f64 = 2.144;
 
 pub fn standard_error(interval: Interval) -> f64 {
     interval.half_width() / HALF_WIDTH_IN_ERRORS

@@ -14,6 +14,9 @@ use crate::system::{Release, System};
 /// Past this many places, a heap in each lane beats sorted rows.
 const MAX_SORTED: usize = 192;
 
+/// If a job takes at least one place in so many, finding them among all beats a heap.
+const MAX_SELECTED: usize = 16;
+
 pub struct Gang {
     free: FreeTimes,
     /// The places that a job takes: r if they are servers, 1 if they are sets of r.
@@ -30,6 +33,8 @@ enum FreeTimes {
     Sorted(Vec<Lanes>),
     /// The bits of times, which are not negative and so sort as their bits do.
     Heaps(Box<[BinaryHeap<Reverse<u64>>; LANES]>),
+    /// The same bits, in no order.
+    Unsorted(Box<[Vec<u64>; LANES]>),
 }
 
 impl Gang {
@@ -41,6 +46,8 @@ impl Gang {
             FreeTimes::Groups(vec![Lanes::ZERO; places])
         } else if places <= MAX_SORTED {
             FreeTimes::Sorted(vec![Lanes::ZERO; places])
+        } else if places <= MAX_SELECTED * taken {
+            FreeTimes::Unsorted(Box::new(std::array::from_fn(|_| vec![0; places])))
         } else {
             FreeTimes::Heaps(Box::new(std::array::from_fn(|_| vec![Reverse(0); places].into())))
         };
@@ -68,6 +75,16 @@ impl Gang {
                     insert(simd, &mut free[place..], start + used);
                 }
                 start
+            }
+            FreeTimes::Unsorted(lanes) => {
+                let mut start = arrival.to_array();
+                for (lane, (free, start)) in lanes.iter_mut().zip(&mut start).enumerate() {
+                    *start = start.max(f64::from_bits(*free.select_nth_unstable(taken - 1).1));
+                    for (place, time) in free.iter_mut().zip(job.times) {
+                        *place = (*start + run_time[lane].min(time.0[lane])).to_bits();
+                    }
+                }
+                Vector::load_array(simd, start)
             }
             FreeTimes::Heaps(heaps) => {
                 let mut start = arrival.to_array();
@@ -126,12 +143,18 @@ impl Queues for Gang {
     }
 
     fn rebase(&mut self, elapsed: &Lanes) {
+        let earlier = |bits, elapsed: f64| (f64::from_bits(bits) - elapsed).max(0.0).to_bits();
         match &mut self.free {
             FreeTimes::Groups(free) | FreeTimes::Sorted(free) => super::rebase(free, elapsed),
             FreeTimes::Heaps(heaps) => {
                 for (heap, elapsed) in heaps.iter_mut().zip(elapsed.0) {
-                    let earlier = |Reverse(bits)| Reverse((f64::from_bits(bits) - elapsed).max(0.0).to_bits());
-                    *heap = std::mem::take(heap).into_iter().map(earlier).collect();
+                    *heap =
+                        std::mem::take(heap).into_iter().map(|Reverse(bits)| Reverse(earlier(bits, elapsed))).collect();
+                }
+            }
+            FreeTimes::Unsorted(lanes) => {
+                for (free, elapsed) in lanes.iter_mut().zip(elapsed.0) {
+                    free.iter_mut().for_each(|bits| *bits = earlier(*bits, elapsed));
                 }
             }
         }

@@ -1,0 +1,98 @@
+use std::path::{Path, PathBuf};
+
+use clap::Args;
+
+use super::flags::{ExecutionFlags, OverrideFlags, read_scenario};
+use super::output::{Format, OutputFlags};
+use super::target::Target;
+use super::{Answer, junit, table};
+use crate::Runner;
+use crate::error::{Error, Result, printable};
+use crate::report::{self, Finding};
+use crate::scenario::{self, Scenario, update};
+
+/// Test whether scenarios meet their `expect`
+#[derive(Args)]
+#[command(after_help = "Example:\n  kofn check validation --junit results.xml")]
+pub struct Check {
+    /// Scenarios, folders to search for them, or - for standard input
+    #[arg(required = true, value_name = "PATH")]
+    paths: Vec<PathBuf>,
+    /// First write today's values into the files, wherever an entry has a tolerance and no source
+    #[arg(long)]
+    update: bool,
+    /// Also save the results as JUnit XML
+    #[arg(long, value_name = "FILE")]
+    junit: Option<PathBuf>,
+    #[command(flatten)]
+    overrides: OverrideFlags,
+    #[command(flatten)]
+    execution: ExecutionFlags,
+    #[command(flatten)]
+    output: OutputFlags,
+}
+
+impl Check {
+    pub fn execute(self) -> Result<Answer> {
+        let (piped, paths): (Vec<&PathBuf>, Vec<_>) = self.paths.iter().partition(|path| *path == Path::new("-"));
+        if self.update && !(piped.is_empty() && self.overrides.settings(&[])?.is_empty()) {
+            let message = "records what a file gives as it stands; name files, and drop the flags that change them";
+            return Err(Error::input(message).at("--update"));
+        }
+        let found = scenario::search(&paths)?;
+        let (paths, mut scenarios): (Vec<PathBuf>, Vec<Scenario>) = found.scenarios.into_iter().unzip();
+        scenarios.extend(piped.first().map(|path| read_scenario(path)).transpose()?);
+        let mut scenarios: Vec<Scenario> =
+            scenarios.into_iter().map(|it| self.overrides.apply(it, &[])).collect::<Result<_>>()?;
+
+        let inputs: Vec<PathBuf> = scenarios.iter().flat_map(Scenario::files).chain(found.skipped.clone()).collect();
+        let output = self.output.open(&inputs)?;
+        let junit = self.junit.as_deref().map(|path| Target::open(path, &inputs)).transpose()?;
+        if self.update {
+            let updated = self.execution.with_runner(output.quiet, |runner| record(&runner, &paths, &scenarios))?;
+            updated
+                .iter()
+                .filter(|_| !output.quiet)
+                .for_each(|path| super::tell("updated", printable(&path.to_string_lossy())));
+            scenarios = paths.iter().map(Scenario::from_file).collect::<Result<_>>()?;
+        }
+
+        let check = self.execution.with_runner(output.quiet, |runner| runner.check_all(&scenarios, &found.skipped))?;
+        let saved = junit.iter().try_for_each(|target| target.write(&junit::render(&check)));
+        output.deliver(|format| match format {
+            Format::Table => to_table(&check),
+            Format::Json => check.to_json(),
+            Format::Csv => check.to_csv(),
+        })?;
+        output.warn(
+            check.files.iter().flat_map(|file| file.warnings.iter().map(|warning| (printable(&file.name), warning))),
+        );
+        saved.map(|()| if check.passed() { Answer::Yes } else { Answer::No })
+    }
+}
+
+/// Writes today's values, and returns the files that changed.
+fn record<'a>(runner: &Runner, paths: &'a [PathBuf], scenarios: &[Scenario]) -> Result<Vec<&'a PathBuf>> {
+    let mut changes = Vec::new();
+    for (path, values) in paths.iter().zip(runner.record_all(scenarios)?).filter(|(_, values)| !values.is_empty()) {
+        let refuse = |problem: &str| Error::input(problem).at(path.display());
+        let old =
+            std::fs::read_to_string(path).map_err(|_| refuse("cannot be updated as it is saved; save it as UTF-8"))?;
+        let new = values.iter().try_fold(old.clone(), |text, (key, value)| update::with_value(&text, key, *value));
+        let new = new.ok_or_else(|| refuse("changed during the run; try again"))?;
+        if new != old {
+            changes.push((path, Target::open(path, &[])?, new));
+        }
+    }
+    changes.into_iter().map(|(path, target, text)| target.write(text.as_bytes()).map(|()| path)).collect()
+}
+
+fn to_table(check: &report::Check) -> String {
+    let row = |(file, finding): (&str, &Finding)| {
+        let (observed, expected) = finding.texts();
+        vec![finding.verdict.to_string(), printable(file), finding.expectation.key.clone(), observed, expected]
+    };
+    let header = ["", "file", "key", "observed (95% interval)", "expected"].map(String::from).to_vec();
+    let rows: Vec<Vec<String>> = [header].into_iter().chain(check.findings().map(row)).collect();
+    format!("{}\n{check}\n", table::align(&rows, |_| true))
+}

@@ -1,0 +1,102 @@
+//! The figures of `optimize`. Each is a sweep's figure of points that are made from its results.
+
+use serde_json::{Value, json};
+
+use super::axis::Axis;
+use super::figure::{At, Chart, Entry, Figure, Key, Panel, Shape, Side, Stroke, Symbol};
+use super::palette::{self, GRAY, INK};
+use super::records::{title, value};
+use super::{Choices, sweep};
+use crate::error::Result;
+
+/// `report` as a point with these `labels`.
+fn point(report: &Value, labels: Value) -> Value {
+    let mut point = if report.is_object() { report.clone() } else { json!({"status": "invalid"}) };
+    point["point"] = labels;
+    point
+}
+
+/// The two choices against a varied key: their latency, and their r beneath it.
+pub fn choices(scenario: &Value, optima: &[Value], choices: &Choices) -> Result<Figure> {
+    let both = |optimum: &Value| {
+        [("best", "best r"), ("heuristic", "the heuristic's r")].map(|(key, name)| {
+            let mut labels = optimum["point"].as_object().cloned().unwrap_or_default();
+            labels.insert("choice".into(), name.into());
+            point(&optimum[key], labels.into())
+        })
+    };
+    let points: Vec<Value> = optima.iter().flat_map(both).collect();
+    let series = choices.series.clone().or(Some("choice".into()));
+    let beneath = points.iter().any(|point| point["r"].is_number()).then(|| "r".into());
+    sweep::figure(scenario, &points, &Choices { series, beneath, ..choices.clone() })
+}
+
+/// Every candidate against r, and beside that the frontier, unless other axes are asked for.
+pub fn candidates(optimum: &Value, choices: &Choices) -> Result<Figure> {
+    let candidates = optimum["candidates"].as_array().into_iter().flatten();
+    let points: Vec<Value> = candidates.map(|candidate| point(candidate, json!({"r": candidate["r"]}))).collect();
+    let metric = choices.y.as_deref().or(optimum["metric"].as_str()).unwrap_or("latency.mean");
+    let has_values = points.iter().any(|point| value(point, metric).is_some());
+    let y = if has_values { Some(metric.into()) } else { choices.y.clone() };
+    let mut figure = sweep::figure(&optimum["scenario"], &points, &Choices { y, ..choices.clone() })?;
+    let [Panel { charts, .. }] = &mut figure.panels[..] else { return Ok(figure) };
+    let ([upper, lower], None) = (&mut charts[..], &choices.x) else { return Ok(figure) };
+
+    let (heuristic, budget) = (&optimum["heuristic"], optimum["scenario"]["optimize"]["budget"].as_f64());
+    let color = palette::series(1, 2);
+    let mut legend = Vec::new();
+    let diamond =
+        |x: &str, y: &str| Some((Shape::Mark(value(heuristic, x).zip(value(heuristic, y))?, Symbol::Diamond), color));
+    if heuristic.is_object() {
+        // An unstable choice has only the latency that the heuristic believed in.
+        upper
+            .shapes
+            .extend(diamond("r", metric).or_else(|| diamond("r", "t_hat").filter(|_| metric == "latency.mean")));
+        lower.shapes.extend(diamond("r", "c_hat"));
+        let remark = if heuristic["status"] == "unstable" { ", unstable" } else { "" };
+        let text = format!("the heuristic's r = {}{remark}", heuristic["r"]);
+        legend.push(Entry { key: Key::Mark(Symbol::Diamond), color, text });
+    }
+    if let Some(budget) = budget {
+        lower.shapes.push((Shape::Line(vec![(0.0, budget), (f64::MAX, budget)], Stroke::Thin), INK));
+        legend.push(Entry { key: Key::Line(Stroke::Thin), color: INK, text: "budget".into() });
+    }
+    if has_values {
+        let mut chart = frontier(&points, metric, upper.y.clone(), budget);
+        chart.shapes.extend(diamond("cost.mean", metric));
+        figure.panels.push(Panel { title: "latency–cost frontier".into(), charts: vec![chart] });
+        figure.panels[0].title = "candidates".into();
+    }
+    figure.legend.push(legend);
+    Ok(figure)
+}
+
+/// A dot for each candidate, and a line through those that no other beats in both `metric` and cost.
+fn frontier(points: &[Value], metric: &str, y: Axis, budget: Option<f64>) -> Chart {
+    let place = |point| Some((value(point, "cost.mean").zip(value(point, metric))?, point));
+    let mut spots: Vec<(At, &Value)> = points.iter().filter_map(place).collect();
+    spots.sort_by(|(a, _), (b, _)| a.0.total_cmp(&b.0).then(a.1.total_cmp(&b.1)));
+
+    let color = palette::series(0, 1);
+    let (mut line, mut marks, mut labels) = (Vec::<At>::new(), Vec::new(), Vec::new());
+    for &(at, point) in &spots {
+        let is_efficient = line.last().is_none_or(|last| at.1 < last.1);
+        line.extend(is_efficient.then_some(at));
+        let (symbol, color) = (
+            if point["status"] == "ok" { Symbol::Dot } else { Symbol::Hollow },
+            if is_efficient { color } else { GRAY },
+        );
+        marks.push((Shape::Mark(at, symbol), color));
+        if point["outcome"] == "best" {
+            marks.push((Shape::Mark(at, Symbol::Ring), color));
+            labels.insert(0, (Shape::Label(at, format!("r = {}", point["r"]), Side::Below), color));
+        } else {
+            labels.push((Shape::Label(at, point["r"].to_string(), Side::UpperRight), color));
+        }
+    }
+    let costs: Vec<f64> = spots.iter().map(|((cost, _), _)| *cost).collect();
+    let limit = budget.map(|budget| (Shape::Line(vec![(budget, 0.0), (budget, f64::MAX)], Stroke::Thin), INK));
+    let shapes =
+        limit.into_iter().chain([(Shape::Line(line, Stroke::Solid), color)]).chain(labels).chain(marks).collect();
+    Chart { x: Axis::spanning(title("cost.mean"), &costs, false, (0.06, 0.08)), y, shapes }
+}

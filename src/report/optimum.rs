@@ -1,0 +1,157 @@
+use std::fmt;
+
+use serde_json::{Map, Value};
+
+use super::json::{self, object};
+use super::{Columns, Fields, Report, Status};
+use crate::metric::Metric;
+use crate::stats::round_to;
+use crate::warning::Warning;
+
+/// The r that the heuristic picks, and the best r by simulation.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Optimum {
+    pub(crate) status: Status,
+    /// What the best is the best by.
+    pub(crate) metric: Metric,
+    /// With 95% confidence, the best is no more than this share above any other candidate.
+    pub(crate) gap: Option<f64>,
+    /// An index into `candidates`.
+    pub(crate) heuristic: Option<usize>,
+    pub(crate) candidates: Vec<Candidate>,
+    pub(crate) warnings: Vec<Warning>,
+}
+
+/// One value of r in an [`Optimum`].
+#[derive(Debug, Clone, PartialEq)]
+pub struct Candidate {
+    pub(crate) r: usize,
+    pub(crate) r_f: usize,
+    pub(crate) outcome: Outcome,
+    pub(crate) report: Report,
+}
+
+/// Why a candidate is the best, or is not.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Outcome {
+    Best,
+    /// It was not shown to be worse.
+    Close,
+    Worse,
+    OverBudget,
+    Unstable,
+    NearCapacity,
+}
+
+impl fmt::Display for Outcome {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Best => "best",
+            Self::Close => "close",
+            Self::Worse => "worse",
+            Self::OverBudget => "over-budget",
+            Self::Unstable => "unstable",
+            Self::NearCapacity => "near-capacity",
+        })
+    }
+}
+
+impl Candidate {
+    /// The most tasks of a job that start.
+    pub fn r(&self) -> usize {
+        self.r
+    }
+
+    /// The servers that a job is forked to.
+    pub fn r_f(&self) -> usize {
+        self.r_f
+    }
+
+    /// It is as precise as was asked for the best and for the heuristic's choice. Others stop when they have lost.
+    pub fn report(&self) -> &Report {
+        &self.report
+    }
+
+    fn choice(&self) -> Map<String, Value> {
+        object([("r", self.r.into()), ("r_f", self.r_f.into()), ("outcome", self.outcome.to_string().into())])
+    }
+
+    fn to_value(&self) -> Value {
+        self.choice().into_iter().chain(self.report.fields()).collect()
+    }
+}
+
+impl Optimum {
+    /// [`Status::Ok`] if the best is within `run.precision` of the true best, with 95% probability.
+    pub fn status(&self) -> Status {
+        self.status
+    }
+
+    /// The least T̂ with Ĉ within the budget, unless none is finite. It may be unstable.
+    pub fn heuristic(&self) -> Option<&Candidate> {
+        self.heuristic.map(|index| &self.candidates[index])
+    }
+
+    /// The least `run.metric` with the true cost within the budget, unless no r is feasible.
+    pub fn best(&self) -> Option<&Candidate> {
+        self.candidates.iter().find(|candidate| candidate.outcome == Outcome::Best)
+    }
+
+    /// The heuristic's mean latency over the best's, less 1, if both are finite.
+    pub fn regret(&self) -> Option<f64> {
+        self.regret_in(Metric::MEAN_LATENCY)
+    }
+
+    pub(crate) fn regret_in(&self, metric: Metric) -> Option<f64> {
+        let [heuristic, best] = [self.heuristic()?.report.get(metric)?.value, self.best()?.report.get(metric)?.value];
+        Some(if heuristic == best { 0.0 } else { round_to(heuristic / best - 1.0, 10) }).filter(|it| it.is_finite())
+    }
+
+    /// Every r from k to `optimize.r_max`.
+    pub fn candidates(&self) -> &[Candidate] {
+        &self.candidates
+    }
+
+    /// Of the choice. The candidates' reports have their own.
+    pub fn warnings(&self) -> &[Warning] {
+        &self.warnings
+    }
+
+    fn summary(&self) -> Map<String, Value> {
+        object([
+            ("status", self.status.to_string().into()),
+            ("metric", self.metric.to_string().into()),
+            ("gap", self.gap.into()),
+            ("regret", self.regret().into()),
+            ("metric_regret", self.regret_in(self.metric).into()),
+        ])
+    }
+
+    fn choices(&self) -> [(&'static str, Option<&Candidate>); 2] {
+        [("heuristic", self.heuristic()), ("best", self.best())]
+    }
+}
+
+impl Fields for Optimum {
+    const ALWAYS: &[&str] = &["heuristic", "best", "regret", "candidates"];
+
+    fn fields(&self) -> Map<String, Value> {
+        let mut fields = self.summary();
+        fields.extend(object(self.choices().map(|(name, choice)| (name, choice.map(Candidate::to_value).into()))));
+        fields.insert("candidates".into(), self.candidates.iter().map(Candidate::to_value).collect());
+        fields.insert("warnings".into(), json::warnings(&self.warnings));
+        fields
+    }
+}
+
+impl Columns for Optimum {
+    fn columns(&self) -> Vec<(String, Value)> {
+        let mut columns: Vec<_> = self.summary().into_iter().collect();
+        columns.extend(self.choices().map(|(name, choice)| (format!("{name}.r"), choice.map(Candidate::r).into())));
+        for (name, choice) in self.choices() {
+            let own = choice.into_iter().flat_map(|it| it.choice().into_iter().chain(it.report.columns()));
+            columns.extend(own.map(|(column, value)| (format!("{name}.{column}"), value)));
+        }
+        columns
+    }
+}

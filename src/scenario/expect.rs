@@ -1,0 +1,122 @@
+//! What a scenario's `expect` says that its report will hold.
+
+use serde_json::Value;
+
+use super::node::Node;
+use crate::error::{Error, Result, suggest};
+use crate::metric::Metric;
+
+const STATUSES: [(&str, &str); 3] = [("ok", "ok"), ("imprecise", "imprecise"), ("unstable", "unstable")];
+/// The keys of a report that hold a plain number.
+const NUMBERS: [&str; 6] = ["estimate.t_hat", "estimate.c_hat", "arrival_rate", "jobs", "replications", "warmup"];
+
+#[derive(Debug, Clone)]
+pub struct Expectation {
+    pub key: String,
+    pub subject: Subject,
+    pub expected: Expected,
+    pub has_source: bool,
+    /// As it was written.
+    pub json: Value,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Subject {
+    Status,
+    Metric(Metric),
+    /// At the expectation's key.
+    Number,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Expected {
+    Status(&'static str),
+    /// The tolerance is relative. The value is `None` until it has been recorded.
+    Near {
+        value: Option<f64>,
+        tolerance: f64,
+    },
+    Between {
+        min: f64,
+        max: f64,
+    },
+}
+
+impl Expectation {
+    /// The least and the greatest number that meets it.
+    pub fn bounds(&self) -> Option<(f64, f64)> {
+        match self.expected {
+            Expected::Near { value, tolerance } => {
+                value.map(|value| (value * (1.0 - tolerance), value * (1.0 + tolerance)))
+            }
+            Expected::Between { min, max } => Some((min, max)),
+            Expected::Status(_) => None,
+        }
+    }
+
+    /// The tolerance, if `--update` may write the value.
+    pub fn recordable(&self) -> Option<f64> {
+        match self.expected {
+            Expected::Near { tolerance, .. } if !self.has_source => Some(tolerance),
+            _ => None,
+        }
+    }
+
+    pub fn metric(&self) -> Option<Metric> {
+        if let Subject::Metric(metric) = self.subject { Some(metric) } else { None }
+    }
+}
+
+pub fn read(node: &Node<'_>, has_batch: bool) -> Result<Vec<Expectation>> {
+    let is_unstable = node.value["status"] == "unstable";
+    let entry = |(key, node): (&str, Node<'_>)| {
+        let refuse = |problem: &str| Err(Error::input(problem).at(&node.key));
+        let subject = match Metric::parse(key.strip_suffix(".value").unwrap_or(key)) {
+            Some(Metric::Makespan) if !has_batch => return refuse("exists only for batches; give `run.batch`"),
+            Some(metric) if is_unstable && metric.needs_stability() => {
+                return refuse("cannot go with the status `unstable`, which has none; remove one of them");
+            }
+            Some(metric) => Subject::Metric(metric),
+            None if key == "status" => Subject::Status,
+            None if NUMBERS.contains(&key) => Subject::Number,
+            None => {
+                let metrics = ["latency.mean", "latency.p99", "wait.mean", "wait.p99", "cost.mean", "waste.mean"];
+                let others = ["utilization", "capacity", "success_rate", "makespan", "status"];
+                return refuse(&format!(
+                    "cannot be checked; {}",
+                    suggest(key, &[&metrics[..], &others, &NUMBERS].concat())
+                ));
+            }
+        };
+        let expected =
+            if subject == Subject::Status { Expected::Status(node.choice(&STATUSES)?) } else { range(&node)? };
+        let has_source = node.value.get("source").is_some();
+        Ok(Expectation { key: key.into(), subject, expected, has_source, json: node.value.clone() })
+    };
+    node.entries()?.map(entry).collect()
+}
+
+fn range(node: &Node<'_>) -> Result<Expected> {
+    if !node.value.is_object() {
+        return Err(node.expected(r#"like {"value": 2.5, "tolerance": 0.01}, or {"min": 2, "max": 3}"#));
+    }
+    let entry = node.object(&["value", "tolerance", "min", "max", "source"])?;
+    entry.exclusive(&["value", "tolerance"], &["min", "max"])?;
+    let source = entry.optional("source", |node| node.text())?;
+    let min = entry.optional("min", |node| node.number())?;
+    let at_least_min = |max: Node<'_>| max.number_where(|max| min.is_none_or(|min| min <= max), "at least `min`");
+    let max = entry.optional("max", at_least_min)?;
+    if min.is_some() || max.is_some() {
+        return Ok(Expected::Between { min: min.unwrap_or(f64::NEG_INFINITY), max: max.unwrap_or(f64::INFINITY) });
+    }
+    let tolerance =
+        entry.require("tolerance", "the share by which `value` may be off, such as 0.01; or `min` and `max`")?;
+    let tolerance =
+        tolerance.number_where(|share| (0.0..=1.0).contains(&share), "a share from 0 to 1, such as 0.01 for 1%")?;
+    let value =
+        entry.get("value").filter(|value| !value.value.is_null()).map(|value| value.non_negative()).transpose()?;
+    if value.is_none() && source.is_some() {
+        return Err(entry.missing("value", "the number that the source has"));
+    }
+    Ok(Expected::Near { value, tolerance })
+}

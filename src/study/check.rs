@@ -1,0 +1,137 @@
+//! Whether a scenario meets its `expect`.
+
+use super::demand::usual_precision;
+use super::point::{Point, Tell};
+use crate::engine::{Engine, Replications};
+use crate::error::Result;
+use crate::metric::Metric;
+use crate::report::{Finding, Observed, Report, Status, Verdict};
+use crate::scenario::{Expectation, Expected, Experiment, Subject};
+use crate::stats::Interval;
+
+/// A run ends on a failure only if so many times its interval lies outside the bounds. An early,
+/// wide interval misses narrow bounds one time in twenty, even when they hold the truth.
+const SURELY: f64 = 2.5;
+/// A value is recorded when its interval is within this share of the tolerance, so that any seed will meet it.
+#[cfg(feature = "cli")]
+const RECORDING: f64 = 0.25;
+
+/// What a run found, and whether its intervals hold.
+struct Evidence {
+    report: Report,
+    holds: bool,
+}
+
+/// A finding for each entry, and the report behind them.
+pub fn verify(experiment: &Experiment, engine: Engine, tell: Tell<'_>) -> Result<(Vec<Finding>, Report)> {
+    let evidence = gather(experiment, engine, &lacking_for_verdict, tell)?;
+    let expects_unstable = experiment.expect.iter().any(|entry| entry.expected == Expected::Status("unstable"));
+    let findings = experiment.expect.iter().map(|entry| judge(entry, &evidence, expects_unstable)).collect();
+    Ok((findings, evidence.report))
+}
+
+/// Today's value for each key that may be rewritten, where a run can tell it.
+#[cfg(feature = "cli")]
+pub fn record(experiment: &Experiment, engine: Engine, tell: Tell<'_>) -> Result<Vec<(String, f64)>> {
+    let entries = || experiment.expect.iter().filter_map(|entry| Some((entry, entry.recordable()?)));
+    if entries().next().is_none() {
+        return Ok(Vec::new());
+    }
+    let lacking = |entry: &Expectation, found: Interval| match entry.recordable() {
+        Some(tolerance) if found.precision() > 0.0 => (found.precision() / (RECORDING * tolerance)).powi(2),
+        _ => 0.0,
+    };
+    let evidence = gather(experiment, engine, &lacking, tell)?;
+    let value = |(entry, tolerance): (&Expectation, f64)| {
+        let found = observe(entry, &evidence.report).filter(|_| evidence.holds || !needs_a_run(entry))?;
+        let digits = (4.0 - tolerance.log10()).clamp(4.0, 15.0) as usize;
+        Some((entry.key.clone(), crate::stats::round_to(found.value, digits)))
+    };
+    Ok(entries().filter_map(value).collect())
+}
+
+/// Runs until no entry is `lacking`, which tells how many times the jobs so far it needs.
+fn gather(
+    experiment: &Experiment,
+    engine: Engine,
+    lacking: &dyn Fn(&Expectation, Interval) -> f64,
+    tell: Tell<'_>,
+) -> Result<Evidence> {
+    let Experiment { settings, expect, .. } = experiment;
+    let will_do = |metric, found| {
+        let mut entries = expect.iter().filter(|entry| entry.metric() == Some(metric));
+        usual_precision(metric, found) && entries.all(|entry| lacking(entry, found) <= 1.0)
+    };
+    let point = Point::new(experiment.clone(), engine, &will_do)?;
+    let Some(plan) = point.plan(settings) else {
+        return Ok(Evidence { holds: point.known.status == Status::Unstable, report: point.known });
+    };
+
+    // A status is that of a run to its precision.
+    let needs_precision = settings.is_precision_given || expect.iter().any(|entry| entry.subject == Subject::Status);
+    let most_lacking = |replications: &Replications| {
+        let report = point.report(&plan, replications);
+        let least = if needs_precision { point.lacking(replications, settings.length)? } else { 0.0 };
+        expect.iter().filter(|entry| needs_a_run(entry)).try_fold(least, |most, entry| match observe(entry, &report) {
+            Some(found) => Some(most.max(lacking(entry, found))),
+            // More jobs may yet reveal a quantile, but never an infinite mean.
+            None => entry.metric().and_then(Metric::level).is_none().then_some(most),
+        })
+    };
+    let (report, _) = point.run(&plan, settings.length, most_lacking, tell)?;
+    Ok(Evidence { holds: plan.shortfalls(report.jobs).next().is_none(), report })
+}
+
+fn needs_a_run(entry: &Expectation) -> bool {
+    entry.metric().is_some_and(|metric| !matches!(metric, Metric::Capacity | Metric::SuccessRate))
+}
+
+fn observe(entry: &Expectation, report: &Report) -> Option<Interval> {
+    match entry.subject {
+        Subject::Metric(metric) => report.get(metric),
+        Subject::Number => report.number(&entry.key).map(Interval::exact),
+        Subject::Status => None,
+    }
+}
+
+fn lacking_for_verdict(entry: &Expectation, found: Interval) -> f64 {
+    let Some((min, max)) = entry.bounds() else { return 0.0 };
+    let Interval { value, low, high } = found;
+    let ratio = |reach: f64, room: f64| if reach > 0.0 { (reach / room).powi(2) } else { 0.0 };
+    match value {
+        _ if value < min => ratio(SURELY * (high - value), min - value),
+        _ if value > max => ratio(SURELY * (value - low), value - max),
+        _ => ratio(value - low, value - min).max(ratio(high - value, max - value)),
+    }
+}
+
+fn judge(entry: &Expectation, Evidence { report, holds }: &Evidence, expects_unstable: bool) -> Finding {
+    let found = observe(entry, report);
+    // The warning that says what would mend a run.
+    let remedy = |codes: &[&str]| report.warnings.iter().find(|it| codes.contains(&it.code())).map(|it| it.message());
+    let (verdict, reason) = match (entry.expected, found.zip(entry.bounds())) {
+        (Expected::Status(status), _) if status == report.status.to_string() => (Verdict::Pass, ""),
+        (Expected::Status(_), _) => (Verdict::Fail, "the status differs"),
+        _ if report.status == Status::Unstable && !expects_unstable => (Verdict::Fail, "the system is unstable"),
+        (_, None) if found.is_some() => (Verdict::Fail, "no value is recorded yet; `kofn check --update` writes one"),
+        (_, None) => {
+            let cause = if entry.metric().and_then(Metric::level).is_some() { "few-jobs" } else { "infinite-mean" };
+            (Verdict::Fail, remedy(&["near-capacity", cause]).unwrap_or("it is infinite"))
+        }
+        _ if needs_a_run(entry) && !holds => {
+            (Verdict::Inconclusive, remedy(&["near-capacity", "short-warmup", "short-run", "max-jobs"]).unwrap_or(""))
+        }
+        (_, Some((found, (min, max)))) if min <= found.low && found.high <= max => (Verdict::Pass, ""),
+        (_, Some((found, (min, _)))) if found.high < min => (Verdict::Fail, "too low"),
+        (_, Some((found, (_, max)))) if found.low > max => (Verdict::Fail, "too high"),
+        _ if !needs_a_run(entry) || report.status == Status::Unstable => {
+            (Verdict::Inconclusive, "the interval of the saturated run crosses a bound; widen the bounds")
+        }
+        _ => {
+            (Verdict::Inconclusive, "the interval crosses a bound; raise run.max_jobs or run.jobs, or widen the bounds")
+        }
+    };
+    let observed =
+        if entry.subject == Subject::Status { Observed::Status(report.status) } else { Observed::Number(found) };
+    Finding { expectation: entry.clone(), observed, verdict, reason: reason.into() }
+}

@@ -1,0 +1,99 @@
+//! The heuristic's r, and the best r by simulation.
+
+use rayon::prelude::*;
+
+use super::demand::usual_precision;
+use super::point::{Point, Tell, simulate};
+use super::race::{Entrant, Race};
+use crate::engine::Engine;
+use crate::error::{Error, Result};
+use crate::metric::Metric;
+use crate::report::{Candidate, Optimum, Outcome, Status};
+use crate::scenario::Experiment;
+use crate::stats::{Interval, round_to};
+use crate::system::{Arrivals, Discipline, System};
+use crate::theory::ACCURACY;
+use crate::warning::Warning;
+
+/// Most candidates need their capacity only to be judged stable.
+const CAPACITY_PRECISION: f64 = 0.01;
+
+/// The r and r_f of `experiment` are not used.
+pub fn optimize(experiment: &Experiment, engine: Engine, tell: Tell<'_>) -> Result<Optimum> {
+    let will_do = |metric, found: Interval| usual_precision(metric, found) || found.precision() <= CAPACITY_PRECISION;
+    let enter = |candidate| Ok(Entrant::new(Point::with_capacity(candidate, engine, &will_do)?.0));
+    let entered: Vec<Result<Entrant>> = candidates(experiment)?.into_par_iter().with_max_len(1).map(enter).collect();
+    let mut entrants: Vec<Entrant> = entered.into_iter().collect::<Result<_>>()?;
+    let heuristic = heuristic(&entrants, experiment.budget);
+
+    // Those whose mean is infinite race by their medians, and only if no other is feasible.
+    let race = Race::new(experiment, entrants.len());
+    let mut metric = experiment.settings.metric;
+    let mut finish = race.run(&mut entrants, metric, tell)?;
+    if finish.is_none() && entrants.iter().any(|entrant| entrant.outcome.is_none()) {
+        metric = Metric::MEDIAN_LATENCY;
+        finish = race.run(&mut entrants, metric, tell)?;
+    }
+
+    // The two choices are reported as precisely as a run would be.
+    let candidate = |(index, entrant): (usize, Entrant)| {
+        let is_chosen = Some(index) == heuristic || entrant.outcome == Some(Outcome::Best);
+        let System { r, r_f, .. } = entrant.point.experiment.system;
+        let report = match is_chosen && !race.is_precise(&entrant) {
+            true => simulate(&entrant.point.experiment, engine, false, &|_| {})?,
+            false => entrant.report,
+        };
+        Ok(Candidate { r, r_f, outcome: entrant.outcome.unwrap_or(Outcome::Worse), report })
+    };
+    let candidates: Vec<Candidate> = entrants.into_iter().enumerate().map(candidate).collect::<Result<_>>()?;
+
+    let gap = finish.and_then(|finish| finish.gap).map(|gap| round_to(gap, 4));
+    let (status, warnings) = match finish {
+        Some(finish) if finish.is_sure => (Status::Ok, Vec::new()),
+        Some(_) => (Status::Imprecise, vec![race.shortfall(gap)]),
+        None => (Status::Infeasible, vec![infeasible(&candidates)]),
+    };
+    Ok(Optimum { status, metric, gap, heuristic, candidates, warnings })
+}
+
+fn candidates(experiment: &Experiment) -> Result<Vec<Experiment>> {
+    let System { n, k, discipline, .. } = experiment.system;
+    if let Arrivals::Load(_) = experiment.arrivals {
+        let message = "is a share of the capacity, which differs for each r; give `arrival_rate` instead";
+        return Err(Error::input(message).at("load"));
+    }
+    let r_max = experiment.r_max.unwrap_or(n);
+    if !(k..=n).contains(&r_max) {
+        return Err(
+            Error::out_of_range(format!("is {r_max}, but must be from k = {k} to n = {n}")).at("optimize.r_max")
+        );
+    }
+    let candidate = |r| {
+        let r_f = if let Discipline::Gang { .. } = discipline { r } else { r_max };
+        Experiment { system: System { r_f, r, ..experiment.system.clone() }, ..experiment.clone() }
+    };
+    Ok((k..=r_max).map(candidate).collect())
+}
+
+/// The least T̂ with Ĉ within the budget, and of equals the first.
+fn heuristic(entrants: &[Entrant], budget: Option<f64>) -> Option<usize> {
+    let t_hat = |entrant: &Entrant| {
+        let estimate = entrant.report.estimate;
+        let is_affordable = |budget| estimate.c_hat().is_some_and(|c_hat| c_hat <= budget * (1.0 + ACCURACY));
+        estimate.t_hat().filter(|_| budget.is_none_or(is_affordable))
+    };
+    let least = entrants.iter().filter_map(t_hat).reduce(f64::min)?;
+    entrants.iter().position(|entrant| t_hat(entrant).is_some_and(|t_hat| t_hat <= least * (1.0 + ACCURACY)))
+}
+
+fn infeasible(candidates: &[Candidate]) -> Warning {
+    let message = match candidates.iter().any(|candidate| candidate.outcome == Outcome::OverBudget) {
+        true => "every stable r costs more than the budget; raise it".into(),
+        false => {
+            let capacities = candidates.iter().filter_map(|candidate| candidate.report.get(Metric::Capacity));
+            let greatest = capacities.map(|capacity| capacity.value).fold(0.0, f64::max);
+            format!("no r is stable, as the greatest capacity is {}; lower λ, or add servers", round_to(greatest, 4))
+        }
+    };
+    Warning::new("infeasible", message)
+}
