@@ -34,6 +34,16 @@ fn the_sweep_of_lambda_timings_matches_an_independent_one() {
 
 #[test]
 #[ignore = "needs KOFN_DATA"]
+fn the_heuristic_picks_one_task_too_few_for_the_lambda_timings() {
+    let optima = kofn::optimize(&lambda_workers().set("arrival_rate", 5).unwrap()).unwrap();
+    let optimum = optima.points()[0].result().unwrap();
+    assert_eq!([optimum.heuristic(), optimum.best()].map(|choice| choice.unwrap().r()), [11, 12]);
+    common::assert_agrees(optimum.best().unwrap().report(), "latency.mean", 1.023, 0.0026, "the best");
+    assert_eq!(optimum.best().unwrap().report().warnings(), []);
+}
+
+#[test]
+#[ignore = "needs KOFN_DATA"]
 fn real_files_have_their_published_means() {
     for (file, selection, mean) in [
         ("lambda_gradient_coding.csv", "column=seconds,where.load=0.25", 1.021360),

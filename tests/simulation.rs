@@ -85,6 +85,8 @@ fn an_infinite_mean_is_null_and_the_median_is_found() {
         assert_eq!(codes(&report).contains(&"infinite-mean"), is_infinite, "{servers}");
         assert!(codes(&report).contains(&"heavy-tail") && report.metric("latency.p50").is_some());
     }
+    let pairs = run("n=4 r_f=4 r=2 k=1 load=0.7 service=pareto:scale=1,shape=0.9 run.jobs=1e4");
+    assert!(codes(&pairs).contains(&"infinite-mean"), "M/G/2 with a tail of index 1.8");
     assert_eq!(run("n=1 k=1 arrival_rate=0.001 service=pareto:scale=1,shape=1").status(), Status::Unstable);
     assert!(!codes(&run("n=3 k=1 arrival_rate=0.1 service=pareto:scale=1,shape=1.5")).contains(&"heavy-tail"));
 }
@@ -98,6 +100,54 @@ fn an_interval_allows_for_long_tasks_that_the_run_has_not_met() {
     assert!(mean.value == 1.0 && (mean.high - 1.01 / (1.0 + 1e-6)).abs() < 1e-9, "{mean:?}");
     let report = run(&format!("n=1 k=1 arrival_rate=0 service={rare} run.precision=0.005"));
     assert!(report.jobs() > 1_000_000 && report.metric("latency.mean").unwrap().low > 1.0);
+}
+
+#[test]
+fn a_wait_that_was_never_seen_is_not_called_impossible() {
+    // By Erlang's C formula, M/M/20 at load 0.25 has a mean wait of 2.3×10⁻⁸.
+    let wait = run("n=20 r=1 k=1 policy=gang arrival_rate=5 service=exponential:rate=1").metric("wait.mean").unwrap();
+    assert!(wait.value == 0.0 && wait.high > 2.3e-8, "{wait:?}");
+    assert_eq!(run("n=2 k=2 load=0.5 service=exponential:rate=1").metric("waste.mean").unwrap().high, 0.0);
+}
+
+#[test]
+fn bursts_of_arrivals_lengthen_the_run() {
+    // The mean of G/M/1 is 1 / (1 − σ), where σ = E[exp(−(1 − σ) A)]. Here λ is 0, and yet jobs queue.
+    let bursts = format!("{MM1} interarrival=pareto:scale=0.1,shape=0.9");
+    assert_agrees(&run(&format!("{bursts} run.precision=0.05")), "latency.mean", 100.9, 0.03, "bursts");
+    assert_eq!(run(&format!("{bursts} run.jobs=2e4")).status(), Status::Imprecise);
+}
+
+#[test]
+fn ten_thousand_queues_at_a_high_load_are_warmed_up() {
+    let report = run(&format!("{MM1} n=10000 r=1 load=0.95 run.precision=0.03"));
+    assert_eq!(report.status(), Status::Ok);
+    assert_agrees(&report, "latency.mean", 20.0, 0.0, "M/M/1");
+    assert_agrees(&report, "utilization", 0.95, 0.0, "M/M/1");
+}
+
+#[test]
+fn a_metric_that_rests_on_few_samples_is_named() {
+    let evenly = |count: u32, last: f64| {
+        format!("empirical:samples={:?}", (1..count).map(f64::from).chain([last]).collect::<Vec<_>>()).replace(' ', "")
+    };
+    for (settings, service, named) in [
+        ("n=1", evenly(10_000, 1e4), ""),
+        ("n=1", evenly(2000, 2e3), "latency.p999"),
+        ("n=1 run.quantiles=[0.5]", evenly(9, 9.0), "latency.mean, latency.p50, cost.mean"),
+        // Two copies make the longest times irrelevant, and a thousand leave only the shortest.
+        ("n=2", evenly(2000, 1e6), ""),
+        ("n=1000 run.quantiles=[0.5]", evenly(2000, 2e3), "latency.mean, latency.p50, cost.mean"),
+        // One outlier is a twentieth of the mean, and nearly all of the second moment.
+        ("n=1 run.quantiles=[]", evenly(2000, 1e5), ""),
+        ("n=1 run.quantiles=[] load=0.5", evenly(2000, 1e5), "latency.mean"),
+    ] {
+        let report = run(&format!("k=1 load=0 run.jobs=100 service={service} {settings}"));
+        let warning = report.warnings().iter().find(|warning| warning.code() == "few-samples");
+        let found =
+            warning.map_or("", |it| it.message().split_once("decide ").unwrap().1.split_once(", and").unwrap().0);
+        assert_eq!(found, named, "{settings}");
+    }
 }
 
 #[test]

@@ -11,11 +11,15 @@ use crate::theory::{OrderStatistic, RareJobs};
 const REPLICATIONS: usize = 16;
 /// Tasks for each server before measuring. The servers need them to drift apart as far as they will.
 const WARMUP_TASKS: u64 = 64;
+/// The same for jobs that fork wide, and so keep the servers level by taking the first to come free.
+const LEVEL_WARMUP_TASKS: u64 = 8;
 /// No round is begun that would take the measured tasks past this: a few tenths of a second.
 const MOST_TASKS: u64 = 100_000_000;
 /// A system in which more jobs than this fit side by side is simulated at this size, and scaled up.
-/// Capacity per server then differs by less than the share of one job, which the interval allows for.
+/// Capacity per server then differs by less than half the share of one job, which the interval allows for.
 const MOST_GROUPS: usize = 2048;
+/// The same for jobs that fork wide, each of which takes longer to simulate.
+const MOST_WIDE_GROUPS: usize = 128;
 
 pub struct Saturation {
     /// The system that is simulated, which may be smaller than the one asked about.
@@ -38,7 +42,7 @@ impl Saturation {
         let mut replications = Replications::new(workload, rare, Engine::Recursion, REPLICATIONS);
         let side_by_side = model.n.div_ceil(model.r) as u64;
         let least = (100_000 / model.r_f as u64).clamp(16, 1000);
-        let warmup = WARMUP_TASKS * side_by_side + least;
+        let warmup = side_by_side * if forks_wide(&model) { LEVEL_WARMUP_TASKS } else { WARMUP_TASKS } + least;
         replications.warm_up(warmup, &|_| {})?;
         let first_starts = replications.last_waits();
         replications.measure((4 * side_by_side + 2 * least) * REPLICATIONS as u64, &|_| {})?;
@@ -47,7 +51,13 @@ impl Saturation {
 
     /// Doubles the run until it is `good_enough`, or its budget is spent.
     pub fn refine(&mut self, good_enough: impl Fn(&Self) -> bool) -> Result<()> {
-        while !good_enough(self) && 2 * self.replications.jobs() * self.model.r_f as u64 <= MOST_TASKS {
+        // More jobs do nothing for the doubt that comes of scaling up.
+        let can_improve =
+            |run: &Self| run.capacity().precision() > 1.25 * run.scale.precision() || run.scale.precision() == 0.0;
+        while !good_enough(self)
+            && can_improve(self)
+            && 2 * self.replications.jobs() * self.model.r_f as u64 <= MOST_TASKS
+        {
             self.replications.measure(self.replications.jobs(), &|_| {})?;
         }
         Ok(())
@@ -77,12 +87,18 @@ impl Saturation {
     }
 }
 
+fn forks_wide(system: &System) -> bool {
+    system.r_f >= 4 * system.r
+}
+
 /// The smallest system that saturates as this one does, and what its capacity must be multiplied by.
 fn shrink(system: &System) -> (System, Interval) {
-    if system.is_grouped() || matches!(system.discipline, Discipline::Gang { release: Release::Job, .. }) {
-        return (system.one_group(), Interval::exact(system.groups() as f64));
-    }
-    let n = system.n.min(MOST_GROUPS * system.r_f);
-    let (value, slack) = (system.n as f64 / n as f64, if n < system.n { 1.0 / MOST_GROUPS as f64 } else { 0.0 });
-    (System { n, ..system.clone() }, Interval { value, low: value * (1.0 - slack), high: value * (1.0 + slack) })
+    let is_held = matches!(system.discipline, Discipline::Gang { release: Release::Job, .. });
+    let (copies, whole) =
+        if system.is_grouped() || is_held { (system.groups(), system.one_group()) } else { (1, system.clone()) };
+    let most = if forks_wide(system) { MOST_WIDE_GROUPS } else { MOST_GROUPS };
+    let n = whole.n.min(most * whole.r);
+    let (value, slack) = ((copies * whole.n) as f64 / n as f64, if n < whole.n { 0.5 / most as f64 } else { 0.0 });
+    let scale = Interval { value, low: value * (1.0 - slack), high: value * (1.0 + slack) };
+    (System { n, r_f: whole.r_f.min(n), ..whole }, scale)
 }

@@ -28,17 +28,29 @@ pub fn choices(scenario: &Value, optima: &[Value], choices: &Choices) -> Result<
     let points: Vec<Value> = optima.iter().flat_map(both).collect();
     let series = choices.series.clone().or(Some("choice".into()));
     let beneath = points.iter().any(|point| point["r"].is_number()).then(|| "r".into());
-    sweep::figure(scenario, &points, &Choices { series, beneath, ..choices.clone() })
+    let mut figure = sweep::figure(scenario, &points, &Choices { series, beneath, ..choices.clone() })?;
+    // Where the two agree, the best shows.
+    for chart in figure.panels.iter_mut().flat_map(|panel| &mut panel.charts) {
+        chart.shapes.sort_by_key(|(shape, color)| (!matches!(shape, Shape::Band(_)), *color == palette::series(0, 2)));
+    }
+    Ok(figure)
 }
 
 /// Every candidate against r, and beside that the frontier, unless other axes are asked for.
 pub fn candidates(optimum: &Value, choices: &Choices) -> Result<Figure> {
     let candidates = optimum["candidates"].as_array().into_iter().flatten();
-    let points: Vec<Value> = candidates.map(|candidate| point(candidate, json!({"r": candidate["r"]}))).collect();
+    let mut points: Vec<Value> = candidates.map(|candidate| point(candidate, json!({"r": candidate["r"]}))).collect();
+    // A long run of unstable candidates at the end would squeeze the rest.
+    let is_telling = |point: &Value| point["status"] != "unstable" || point["r"] == optimum["heuristic"]["r"];
+    let shown = points.iter().rposition(is_telling).map_or(points.len(), |last| last + 4 + last / 2);
+    let greatest = points.drain(shown.min(points.len())..).next_back().map(|point| point["r"].clone());
     let metric = choices.y.as_deref().or(optimum["metric"].as_str()).unwrap_or("latency.mean");
     let has_values = points.iter().any(|point| value(point, metric).is_some());
     let y = if has_values { Some(metric.into()) } else { choices.y.clone() };
     let mut figure = sweep::figure(&optimum["scenario"], &points, &Choices { y, ..choices.clone() })?;
+    if let Some((entry, r)) = figure.legend.iter_mut().flatten().find(|entry| entry.text == "unstable").zip(greatest) {
+        entry.text += &format!(", and on to r = {r}");
+    }
     let [Panel { charts, .. }] = &mut figure.panels[..] else { return Ok(figure) };
     let ([upper, lower], None) = (&mut charts[..], &choices.x) else { return Ok(figure) };
 

@@ -34,8 +34,8 @@ pub struct Entrant {
     pub outcome: Option<Outcome>,
     /// Whether its cost is known to be within the budget.
     is_affordable: bool,
-    /// Whether the intervals of its latest round hold. If not, the round had too short a warm-up or too
-    /// few jobs, which flatters it: it can be dropped, but cannot lead.
+    /// Whether `sample` holds. If not, its round had too short a warm-up or too few jobs, which
+    /// flatters it: it can be dropped, but cannot lead.
     is_trusted: bool,
     sample: Option<Sample>,
 }
@@ -148,8 +148,11 @@ impl Race {
         let is_warm = full.warmup <= GROWTH * each || self.rounds.last() == Some(&jobs);
         let plan = if is_warm { full } else { Plan { warmup: each, ..full } };
         let (report, replications) = entrant.point.run(&plan, Length::Jobs(jobs), |_| None, &|_| {})?;
-        entrant.is_trusted = is_warm && report.status == Status::Ok;
-        entrant.sample = replications.sample(metric);
+        let sample = replications.sample(metric);
+        entrant.is_trusted = is_warm && report.status == Status::Ok && sample.is_some();
+        // A quantile that is out of reach is no less than a lower one.
+        let lower = [0.99, 0.9, 0.5].into_iter().filter_map(|level| metric.at_lower_level(level));
+        entrant.sample = sample.or_else(|| lower.filter_map(|lower| replications.sample(lower)).next());
         entrant.report = report;
 
         let is_open = entrant.is_trusted && !entrant.is_affordable && entrant.outcome.is_none();
@@ -197,7 +200,10 @@ impl Race {
             if entrant.report.subject.level().is_some() { self.precision.max(RESOLUTION) } else { self.precision };
         let is_last = self.rounds.last().is_some_and(|&jobs| entrant.report.jobs >= jobs);
         let is_fixed = matches!(self.settings.length, Length::Jobs(_));
-        (is_fixed && is_last) || (entrant.is_trusted && found.is_some_and(|found| found.precision() <= target))
+        let is_long =
+            is_last || entrant.point.plan(&self.settings).is_some_and(|plan| entrant.report.jobs >= plan.first_round);
+        (is_fixed && is_last)
+            || (is_long && entrant.is_trusted && found.is_some_and(|found| found.precision() <= target))
     }
 
     /// For a race that was not sure of its winner.
@@ -213,7 +219,7 @@ impl Race {
 
 /// The least of those that can be relied on.
 fn leader(field: &[&mut Entrant]) -> Option<usize> {
-    least(field, |entrant| entrant.is_trusted && entrant.is_affordable && entrant.sample.is_some())
+    least(field, |entrant| entrant.is_trusted && entrant.is_affordable)
 }
 
 /// Of equals, the one with the smallest r.

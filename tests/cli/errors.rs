@@ -3,7 +3,7 @@
 use crate::{Desk, Output, SYSTEM, finish};
 
 #[track_caller]
-fn assert_refused(output: Output, parts: &[&str]) {
+pub fn assert_refused(output: Output, parts: &[&str]) {
     assert_eq!((output.code, output.stdout.as_str(), output.stderr.lines().count()), (2, "", 1), "{}", output.stderr);
     assert!(parts.iter().all(|part| output.stderr.contains(part)), "{parts:?} in {}", output.stderr);
 }
@@ -65,6 +65,12 @@ fn in_the_flags() {
         ("run $ --out absent/r.json", "cannot be written"),
         ("run $ --out r.xlsx", ".json, .csv or .txt"),
         ("run $ --plot r.pdf", ".svg or .png"),
+        ("run $ --set expect.bogus=3", "expect.bogus: cannot be checked"),
+        ("optimize $ --r-max 5", "optimize.r_max: is 5"),
+        ("optimize $ --budget -1", "optimize.budget: is -1"),
+        ("optimize $ --vary r=2..4", "optimize chooses"),
+        ("optimize -n 4 -k 2 --service 1 --load 0.5", "give `arrival_rate`"),
+        ("sweep $ --vary lambda=1,2", "did you mean `arrival_rate`"),
         ("sweep $", "--vary"),
         ("sweep $ --vary rr=2..4", "sweep: rr: unknown key"),
         ("sweep $ --vary r=4..2", "lower end first"),

@@ -1,5 +1,6 @@
 //! The command, as a user runs it.
 
+mod check;
 #[path = "../common/mod.rs"]
 mod common;
 mod docs;

@@ -141,3 +141,29 @@ fn a_table_of_times_may_be_utf16_and_have_gaps() {
         (&json!(2.0), &json!("empty-cells"))
     );
 }
+
+#[test]
+fn an_optimum_is_at_the_top_or_at_each_point() {
+    let (desk, system) =
+        (Desk::new(), "optimize -n 8 -k 2 --policy gang --service exponential:rate=1,shift=1 --r-max 5");
+    let alone = desk.json(&format!("{system} --lambda 0.5 --threads 1"));
+    assert_eq!((&alone["best"]["r"], &alone["best"]["r_f"]), (&json!(4), &json!(4)));
+    assert!(alone["heuristic"]["latency"]["mean"]["value"].is_f64() && alone["candidates"][3]["r"] == 5);
+    assert_eq!(desk.write("again.json", alone["scenario"].to_string()).json("optimize again.json --threads 7"), alone);
+
+    let varied = desk.json(&format!("{system} --vary arrival_rate=0.5,9"));
+    ["heuristic", "best", "regret", "candidates"]
+        .iter()
+        .for_each(|key| assert_eq!(varied["points"][0][key], alone[key]));
+    assert_eq!((&varied["points"][1]["best"], &varied["points"][1]["status"]), (&Value::Null, &json!("infeasible")));
+    assert_eq!(desk.kofn(&format!("{system} --lambda 9")).code, 3);
+    let csv = desk.kofn(&format!("{system} --vary arrival_rate=9,0.5 --format csv")).stdout;
+    assert!(csv.starts_with("arrival_rate,status,metric,gap,regret,metric_regret,heuristic.r,best.r,"), "{csv}");
+}
+
+#[test]
+fn a_sweep_by_load_names_no_best_r_and_an_unused_flag_is_told_of() {
+    let output = Desk::new().kofn("sweep -n 4 -k 1 -r 2 --service 1 --policy gang --load 0.5 --vary r=1..4");
+    assert!(output.stdout.contains("give λ instead") && !output.stdout.contains("best r\n"), "{}", output.stdout);
+    assert!(output.stderr.contains("`r` is not used"), "{}", output.stderr);
+}

@@ -71,3 +71,20 @@ fn degenerate_results_are_drawn_too() {
     desk.write("s.json", r#"{"sweep": {"case": {"<b>&": {}, "a\u0001": {}}}}"#);
     assert_shows(&desk, &format!("sweep s.json {SYSTEM} --plot p.svg"), &["<b>&", "a\\u{1}"]);
 }
+
+#[test]
+fn an_optimum_shows_both_choices_and_the_frontier() {
+    let (desk, system) =
+        (Desk::new(), "optimize -n 20 -k 3 --policy gang --service exponential:rate=1,shift=1 --plot p.svg");
+    let expected = ["latency–cost frontier", "T̂, Ĉ", "r = 10", "the heuristic's r = 11", "budget"];
+    assert_shows(&desk, &format!("{system} --lambda 0.5 --budget 15 --out r.json"), &expected);
+    assert_shows(&desk, "plot r.json --out p.svg --y latency.p99", &["p99 latency", "latency–cost frontier"]);
+    assert_shows(
+        &desk,
+        &format!("{system} --vary arrival_rate=0.5,1,9"),
+        &["best r", "the heuristic's r", "tasks that run, r"],
+    );
+    for arrivals in ["--lambda 9", "--vary arrival_rate=8,9"] {
+        assert_shows(&desk, &format!("{system} {arrivals}"), &["no point has a finite mean latency"]);
+    }
+}
