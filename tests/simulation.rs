@@ -103,6 +103,22 @@ fn an_interval_allows_for_long_tasks_that_the_run_has_not_met() {
 }
 
 #[test]
+fn a_quantile_at_the_edge_of_reach_is_null_rather_than_wrong() {
+    const SEEDS: f64 = 600.0;
+    // Over these lengths p999 comes within reach. Runs that have missed the long queues must not be the first to tell.
+    let mut known = Vec::new();
+    for jobs in [3e4, 6e4, 1.2e5, 2.4e5] {
+        let seeds =
+            scenario(&format!("{MM1} load=0.5 run.jobs={jobs}")).vary("run.seed", &format!("1..{SEEDS}")).unwrap();
+        let sweep = kofn::sweep(&seeds).unwrap();
+        known = sweep.points().iter().filter_map(|point| point.result().unwrap().metric("latency.p999")).collect();
+        let wrong = known.iter().filter(|it| !(it.low..=it.high).contains(&(2.0 * 1000f64.ln()))).count() as f64;
+        assert!(wrong <= 0.05 * SEEDS + 4.0 * (0.95 * 0.05 * SEEDS).sqrt(), "{wrong} at {jobs} jobs");
+    }
+    assert!(known.len() as f64 > SEEDS / 2.0);
+}
+
+#[test]
 fn a_wait_that_was_never_seen_is_not_called_impossible() {
     // By Erlang's C formula, M/M/20 at load 0.25 has a mean wait of 2.3×10⁻⁸.
     let wait = run("n=20 r=1 k=1 policy=gang arrival_rate=5 service=exponential:rate=1").metric("wait.mean").unwrap();

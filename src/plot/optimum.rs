@@ -11,7 +11,7 @@ use crate::error::Result;
 
 /// `report` as a point with these `labels`.
 fn point(report: &Value, labels: Value) -> Value {
-    let mut point = if report.is_object() { report.clone() } else { json!({"status": "invalid"}) };
+    let mut point = if report.is_object() { report.clone() } else { json!({"status": "invalid", "latency": null}) };
     point["point"] = labels;
     point
 }

@@ -8,7 +8,9 @@ use super::sample::{Sample, Totals, critical_value, length};
 /// A quantile is unknown unless this many jobs lie beyond it…
 const LEAST_JOBS_BEYOND: f64 = 20.0;
 /// …and, as slow jobs come in bursts, unless those are worth this many independent ones.
-const LEAST_INDEPENDENT_BEYOND: f64 = 5.0;
+const LEAST_INDEPENDENT_BEYOND: f64 = 15.0;
+/// It takes so many independent jobs beyond a quantile to show how large their bursts are.
+const ENOUGH_FOR_BURSTS: f64 = 200.0;
 
 /// Replications are told apart only by coarse bins, so this share of a quantile's error counts as its own.
 const UNPAIRED_SHARE: f64 = 0.25;
@@ -62,9 +64,7 @@ impl<'a> Quantiles<'a> {
     pub fn at(&self, level: f64) -> Option<Interval> {
         let count = self.all().pooled;
         let position = self.locate(level);
-        let below = position.bin.checked_sub(1).map_or(1.0, |bin| self.design_effect(bin));
-        let effect = self.design_effect(position.bin).max(below);
-        let beyond = count * level.min(1.0 - level);
+        let (effect, beyond) = (self.burstiness(level), count * level.min(1.0 - level));
         if beyond < LEAST_JOBS_BEYOND || beyond < LEAST_INDEPENDENT_BEYOND * effect {
             return None;
         }
@@ -107,6 +107,20 @@ impl<'a> Quantiles<'a> {
             }
         }
         position
+    }
+
+    /// The design effect at `level`. A run that has missed the largest bursts understates both it and
+    /// the quantile, so with few jobs beyond it is taken to be no less than nearer the median.
+    fn burstiness(&self, level: f64) -> f64 {
+        let (mut share, mut effect) = (level.min(1.0 - level), 1.0_f64);
+        loop {
+            let bin = self.locate(if level > 0.5 { 1.0 - share } else { share }).bin;
+            effect = effect.max(self.design_effect(bin)).max(self.design_effect(bin.saturating_sub(1)));
+            if share * self.all().pooled >= ENOUGH_FOR_BURSTS * effect || share > 0.1 {
+                return effect;
+            }
+            share *= 4.0;
+        }
     }
 
     /// Of the times up to the top of `bin`.
