@@ -32,7 +32,11 @@ impl Sweep {
             Format::Json => sweep.to_json(),
             Format::Csv => sweep.to_csv(),
         })?;
-        output.warn_of_sweep(&sweep, |report| report.warnings.iter().collect());
+        output.warn_of_sweep(&sweep, |report| {
+            // Most sweeps have a point whose farthest quantile is null. That matters if it was asked for.
+            let is_asked = !sweep.scenario["run"]["quantiles"].is_null() || report.get(report.subject).is_none();
+            report.warnings.iter().filter(|warning| is_asked || warning.code() != "few-jobs").collect()
+        });
         Ok(Answer::Yes)
     }
 }

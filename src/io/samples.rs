@@ -26,6 +26,8 @@ pub struct Samples {
     /// At least one, and each finite and not negative.
     pub times: Vec<f64>,
     pub empty_cells: usize,
+    /// Rows that were left out because a cell that `where` compares with a number holds none.
+    pub unreadable_rows: usize,
 }
 
 pub fn read(path: &Path, selection: &Selection) -> Result<Samples> {
@@ -53,11 +55,13 @@ fn parse(text: &str, selection: &Selection) -> Result<Samples> {
         Error::input(format!("`{}` {problem}", shorten(&row.cells[column], 40))).at(place)
     };
 
-    let mut samples = Samples { times: Vec::new(), empty_cells: 0 };
+    let mut samples = Samples { times: Vec::new(), empty_cells: 0, unreadable_rows: 0 };
     let (mut point, mut comma, mut doubtful) = (None, None, None);
     for row in table.rows() {
         let row = row?;
-        if !filters.iter().all(|filter| filter.admits(&row, selection.decimal)) {
+        let unmet = || filters.iter().filter(|filter| !filter.admits(&row, selection.decimal));
+        if unmet().next().is_some() {
+            samples.unreadable_rows += usize::from(unmet().all(|filter| filter.cannot_read(&row, selection.decimal)));
             continue;
         }
         if row.cells[column].is_empty() {
@@ -155,6 +159,11 @@ impl Filter {
         Self { column, text: text.into(), number: text.trim().parse().ok().filter(|number: &f64| number.is_finite()) }
     }
 
+    fn cannot_read(&self, row: &Row, decimal: Option<Decimal>) -> bool {
+        self.number.is_some()
+            && number::parse(&row.cells[self.column], decimal).is_none_or(|(value, _)| !value.is_finite())
+    }
+
     /// Numbers are compared as numbers, so 0.25 admits `0.250`.
     fn admits(&self, row: &Row, decimal: Option<Decimal>) -> bool {
         let cell = &row.cells[self.column];
@@ -210,8 +219,13 @@ mod tests {
     }
 
     #[test]
-    fn empty_cells_are_counted() {
-        assert_eq!(parse("id,t\n1,\n2,3\n3,\n", &named("t")), Ok(Samples { times: vec![3.0], empty_cells: 2 }));
+    fn what_is_skipped_is_counted() {
+        assert_eq!(
+            parse("id,t\n1,\n2,3\n3,\n", &named("t")),
+            Ok(Samples { times: vec![3.0], empty_cells: 2, unreadable_rows: 0 })
+        );
+        let selection = Selection { filters: vec![(Column::Name("id".into()), "2".into())], ..named("t") };
+        assert_eq!(parse("id,t\n1,1\n2,3\nn/a,4\n,5\n", &selection).unwrap().unreadable_rows, 2);
     }
 
     #[test]

@@ -38,21 +38,37 @@ pub fn is_kind(name: &str) -> bool {
 pub struct Sources {
     /// By the key that they stand at.
     custom: HashMap<String, Arc<dyn Distribution>>,
-    /// Each with its number of empty cells.
-    files: Mutex<HashMap<(PathBuf, Selection), (Law, usize)>>,
+    files: Mutex<HashMap<(PathBuf, Selection), Measured>>,
 }
+
+/// The samples of a file, with the warnings of what was skipped in it.
+type Measured = (Law, Vec<Warning>);
 
 impl Sources {
     pub fn new(custom: HashMap<String, Arc<dyn Distribution>>) -> Self {
         Self { custom, files: Mutex::default() }
     }
 
-    fn file(&self, path: PathBuf, selection: Selection) -> Result<(Law, usize)> {
+    fn file(&self, path: PathBuf, selection: Selection) -> Result<Measured> {
         let mut files = self.files.lock().unwrap_or_else(PoisonError::into_inner);
         let key = (path, selection);
         if !files.contains_key(&key) {
             let samples = samples::read(&key.0, &key.1)?;
-            files.insert(key.clone(), (Law::empirical(samples.times), samples.empty_cells));
+            let skipped = [
+                ("empty-cells", "empty cells were skipped", samples.empty_cells),
+                (
+                    "unreadable-rows",
+                    "rows were skipped that have no number where `where` needs one",
+                    samples.unreadable_rows,
+                ),
+            ];
+            let warning = |(code, what, count)| {
+                (count > 0).then(|| Warning::new(code, format!("{}: {what}: {count}", key.0.display())))
+            };
+            files.insert(
+                key.clone(),
+                (Law::empirical(samples.times), skipped.into_iter().filter_map(warning).collect()),
+            );
         }
         Ok(files[&key].clone())
     }
@@ -187,10 +203,7 @@ fn empirical(object: &Object<'_>, reader: &mut Reader<'_>) -> Result<Law> {
         filters: object.optional("where", |node| node.entries()?.map(filter).collect())?.unwrap_or_default(),
         decimal: object.optional("decimal", |node| node.choice(&[(".", Decimal::Point), (",", Decimal::Comma)]))?,
     };
-    let path = file.text()?;
-    let (law, empty_cells) = reader.sources.file(path.into(), selection).map_err(|error| error.at(&file.key))?;
-    if empty_cells > 0 {
-        reader.warnings.push(Warning::new("empty-cells", format!("{path}: empty cells were skipped: {empty_cells}")));
-    }
+    let (law, warnings) = reader.sources.file(file.text()?.into(), selection).map_err(|error| error.at(&file.key))?;
+    reader.warnings.extend(warnings);
     Ok(law)
 }

@@ -15,7 +15,6 @@ pub struct Expectation {
     pub key: String,
     pub subject: Subject,
     pub expected: Expected,
-    pub has_source: bool,
     /// As it was written.
     pub json: Value,
 }
@@ -55,9 +54,10 @@ impl Expectation {
     }
 
     /// The tolerance, if `--update` may write the value.
+    #[cfg(feature = "cli")]
     pub fn recordable(&self) -> Option<f64> {
         match self.expected {
-            Expected::Near { tolerance, .. } if !self.has_source => Some(tolerance),
+            Expected::Near { tolerance, .. } if self.json.get("source").is_none() => Some(tolerance),
             _ => None,
         }
     }
@@ -90,8 +90,7 @@ pub fn read(node: &Node<'_>, has_batch: bool) -> Result<Vec<Expectation>> {
         };
         let expected =
             if subject == Subject::Status { Expected::Status(node.choice(&STATUSES)?) } else { range(&node)? };
-        let has_source = node.value.get("source").is_some();
-        Ok(Expectation { key: key.into(), subject, expected, has_source, json: node.value.clone() })
+        Ok(Expectation { key: key.into(), subject, expected, json: node.value.clone() })
     };
     node.entries()?.map(entry).collect()
 }
