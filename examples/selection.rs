@@ -31,10 +31,10 @@ const SYSTEMS: [System; 5] = [
         |r| in_groups((60, 3, 1.0), 0.6, r),
     ),
     (
-        "1 of r in groups, load 0.75",
-        r#"{"n": 60, "k": 1, "arrival_rate": 42, "policy": "gang:queue=group", "service": "exponential:rate=1,shift=0.008"}"#,
+        "1 of r in groups, load 0.64",
+        r#"{"n": 60, "k": 1, "arrival_rate": 24, "policy": "gang:queue=group", "service": "exponential:rate=1,shift=0.04"}"#,
         60,
-        |r| in_groups((60, 1, 0.008), 42.0, r),
+        |r| in_groups((60, 1, 0.04), 24.0, r),
     ),
     // In this one and the next, each r is 1.1% better than the last: just too much to be excused.
     (
