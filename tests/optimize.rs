@@ -96,4 +96,9 @@ fn it_says_when_there_is_no_answer_or_no_sure_one() {
         assert_eq!((optimum.status(), optimum.warnings()[0].code()), (status, code), "{settings}");
         assert_eq!(optimum.best().is_none(), status == Status::Infeasible);
     }
+    let one = "n=6 k=4 r=4 optimize.r_max=4 policy=gang:release=task service=exponential:rate=1,shift=1";
+    // The capacity of the only candidate, as far as a saturated run can tell.
+    let capacity = common::run(&format!("{one} load=0.99999")).metric("capacity").unwrap().value;
+    let optimum = optimize(&format!("{one} arrival_rate={capacity}"));
+    assert_eq!((optimum.status(), optimum.warnings()[0].code()), (Status::Imprecise, "near-capacity"));
 }

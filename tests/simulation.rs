@@ -85,8 +85,16 @@ fn an_infinite_mean_is_null_and_the_median_is_found() {
         assert_eq!(codes(&report).contains(&"infinite-mean"), is_infinite, "{servers}");
         assert!(codes(&report).contains(&"heavy-tail") && report.metric("latency.p50").is_some());
     }
-    let pairs = run("n=4 r_f=4 r=2 k=1 load=0.7 service=pareto:scale=1,shape=0.9 run.jobs=1e4");
-    assert!(codes(&pairs).contains(&"infinite-mean"), "M/G/2 with a tail of index 1.8");
+    // In each, two long jobs block a third, and the shorter of what they have left has an index of 2(α − 1).
+    for system in
+        ["n=4 r_f=4 r=2 k=1", "n=20 r_f=2 r=1 k=1", "n=10 r_f=10 r=9 k=9", "n=7 r=6 k=6 policy=gang:release=task"]
+    {
+        for (index, is_infinite) in [(1.4, true), (1.6, false)] {
+            let shape = if system.starts_with("n=4") { index / 2.0 } else { index };
+            let report = run(&format!("service=pareto:scale=1,shape={shape} {system} load=0.2 run.jobs=1e4"));
+            assert_eq!(codes(&report).contains(&"infinite-mean"), is_infinite, "{system} at {index}");
+        }
+    }
     assert_eq!(run("n=1 k=1 arrival_rate=0.001 service=pareto:scale=1,shape=1").status(), Status::Unstable);
     assert!(!codes(&run("n=3 k=1 arrival_rate=0.1 service=pareto:scale=1,shape=1.5")).contains(&"heavy-tail"));
 }

@@ -22,6 +22,7 @@ fn published_values_are_listed() {
         ("n=2 r_f=2 r=1 k=1 arrival_rate=9 service.rate=5", "latency.mean exact 1.052632"),
         ("n=11 r=5 k=1 arrival_rate=9 policy=gang", "latency.mean exact 1.052632"),
         ("n=5 r_f=5 r=1 k=1 arrival_rate=4 service=1", "latency.mean exact 1.28906"),
+        ("n=10 r_f=10 r=2 k=2 arrival_rate=4 service=1", "latency.mean exact 1.28906"),
         ("n=2 k=2 arrival_rate=0.5", "latency.mean exact 2.875"),
         (
             "n=7 r=2 k=2 arrival_rate=1.5 policy.placement=group service=gamma:shape=1,scale=1",
@@ -103,7 +104,7 @@ fn random_system(seed: u64) -> String {
     format!("n={n} r_f={r_f} r={r} k={k} policy={policy} service={service} {arrivals} run.jobs=2e5 run.seed={seed}")
 }
 
-/// By more than five standard errors, which among some 1,500 comparisons is a 3% chance.
+/// By more than five standard errors, as there are over a thousand comparisons.
 fn contradictions(report: &Report) -> impl Iterator<Item = String> {
     report.theory().iter().filter_map(|known| {
         let found = report.metric(&known.metric())?;

@@ -6,9 +6,8 @@ use super::flags::{ExecutionFlags, OverrideFlags, read_scenario};
 use super::output::{Format, OutputFlags};
 use super::target::Target;
 use super::{Answer, junit, table};
-use crate::Runner;
 use crate::error::{Error, Result, printable};
-use crate::report::{self, Finding};
+use crate::report::{self, Checked, Finding};
 use crate::scenario::{self, Scenario, update};
 
 /// Test whether scenarios meet their `expect`
@@ -34,6 +33,15 @@ pub struct Check {
 
 impl Check {
     pub fn execute(self) -> Result<Answer> {
+        self.check().inspect_err(|error| {
+            // An earlier run's report must not stand for this one. An XML file cannot be among the inputs.
+            if let Some(path) = self.junit.as_ref().filter(|path| path.extension().is_some_and(|end| end == "xml")) {
+                let _ = Target::open(path, &[]).and_then(|target| target.write(&junit::render_error(error)));
+            }
+        })
+    }
+
+    fn check(&self) -> Result<Answer> {
         let (piped, paths): (Vec<&PathBuf>, Vec<_>) = self.paths.iter().partition(|path| *path == Path::new("-"));
         if self.update && !(piped.is_empty() && self.overrides.settings(&[])?.is_empty()) {
             let message = "records what a file gives as it stands; name files, and drop the flags that change them";
@@ -49,11 +57,22 @@ impl Check {
         let output = self.output.open(&inputs)?;
         let junit = self.junit.as_deref().map(|path| Target::open(path, &inputs)).transpose()?;
         if self.update {
-            let updated = self.execution.with_runner(output.quiet, |runner| record(&runner, &paths, &scenarios))?;
-            updated
-                .iter()
-                .filter(|_| !output.quiet)
-                .for_each(|path| super::tell("updated", printable(&path.to_string_lossy())));
+            let recorded = self.execution.with_runner(output.quiet, |runner| runner.record_all(&scenarios))?;
+            let mut changes = Vec::new();
+            for (path, values) in paths.iter().zip(&recorded) {
+                let name = printable(&path.to_string_lossy());
+                values
+                    .iter()
+                    .filter_map(|value| value.as_ref().err())
+                    .for_each(|why| output.warn([(name.clone(), why)].into_iter()));
+                changes.extend(rewritten(path, values.iter().flatten())?.map(|change| (name, change)));
+            }
+            for (name, (target, text)) in changes {
+                target.write(text.as_bytes())?;
+                if !output.quiet {
+                    super::tell("updated", name);
+                }
+            }
             scenarios = paths.iter().map(Scenario::from_file).collect::<Result<_>>()?;
         }
 
@@ -64,33 +83,29 @@ impl Check {
             Format::Json => check.to_json(),
             Format::Csv => check.to_csv(),
         })?;
-        output.warn(
-            check.files.iter().flat_map(|file| file.warnings.iter().map(|warning| (printable(&file.name), warning))),
-        );
+        output.warn(check.files.iter().flat_map(|file| file.warnings.iter().map(|warning| (file.name(), warning))));
         saved.map(|()| if check.passed() { Answer::Yes } else { Answer::No })
     }
 }
 
-/// Writes today's values, and returns the files that changed.
-fn record<'a>(runner: &Runner, paths: &'a [PathBuf], scenarios: &[Scenario]) -> Result<Vec<&'a PathBuf>> {
-    let mut changes = Vec::new();
-    for (path, values) in paths.iter().zip(runner.record_all(scenarios)?).filter(|(_, values)| !values.is_empty()) {
-        let refuse = |problem: &str| Error::input(problem).at(path.display());
-        let old =
-            std::fs::read_to_string(path).map_err(|_| refuse("cannot be updated as it is saved; save it as UTF-8"))?;
-        let new = values.iter().try_fold(old.clone(), |text, (key, value)| update::with_value(&text, key, *value));
-        let new = new.ok_or_else(|| refuse("changed during the run; try again"))?;
-        if new != old {
-            changes.push((path, Target::open(path, &[])?, new));
-        }
+/// The file and its new text, unless `values` leave it as it is.
+fn rewritten<'a>(path: &Path, values: impl Iterator<Item = &'a (String, f64)>) -> Result<Option<(Target, String)>> {
+    let mut values = values.peekable();
+    if values.peek().is_none() {
+        return Ok(None);
     }
-    changes.into_iter().map(|(path, target, text)| target.write(text.as_bytes()).map(|()| path)).collect()
+    let refuse = |problem: &str| Error::input(problem).at(path.display());
+    let old =
+        std::fs::read_to_string(path).map_err(|_| refuse("cannot be updated as it is saved; save it as UTF-8"))?;
+    let new = values.try_fold(old.clone(), |text, (key, value)| update::with_value(&text, key, *value));
+    let new = new.ok_or_else(|| refuse("changed during the run; try again"))?;
+    (new != old).then(|| Ok((Target::open(path, &[])?, new))).transpose()
 }
 
 fn to_table(check: &report::Check) -> String {
-    let row = |(file, finding): (&str, &Finding)| {
+    let row = |(file, finding): (&Checked, &Finding)| {
         let (observed, expected) = finding.texts();
-        vec![finding.verdict.to_string(), printable(file), finding.expectation.key.clone(), observed, expected]
+        vec![finding.verdict.to_string(), file.name(), finding.expectation.key.clone(), observed, expected]
     };
     let header = ["", "file", "key", "observed (95% interval)", "expected"].map(String::from).to_vec();
     let rows: Vec<Vec<String>> = [header].into_iter().chain(check.findings().map(row)).collect();

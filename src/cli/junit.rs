@@ -3,25 +3,39 @@
 use quick_xml::Writer;
 use quick_xml::events::{BytesDecl, BytesText, Event};
 
-use crate::error::printable;
+use crate::error::Error;
 use crate::report::{Check, Checked, Finding, Verdict};
 
 type Xml = Writer<Vec<u8>>;
 
 pub fn render(check: &Check) -> Vec<u8> {
+    let mut files = check.files.iter().filter(|file| !file.findings.is_empty());
+    let findings: Vec<&Finding> = check.findings().map(|(_, finding)| finding).collect();
+    document(|xml| group(xml, "testsuites", "kofn check", &findings, |xml| files.try_for_each(|file| suite(xml, file))))
+}
+
+/// For a check that could not be run.
+pub fn render_error(error: &Error) -> Vec<u8> {
+    let (message, counts) =
+        (error.to_string(), [("name", "kofn check"), ("tests", "1"), ("failures", "0"), ("errors", "1")]);
+    let cause =
+        |xml: &mut Xml| xml.create_element("error").with_attribute(("message", &*message)).write_empty().map(drop);
+    let case =
+        |xml: &mut Xml| xml.create_element("testcase").with_attribute(counts[0]).write_inner_content(cause).map(drop);
+    let suite =
+        |xml: &mut Xml| xml.create_element("testsuite").with_attributes(counts).write_inner_content(case).map(drop);
+    document(|xml| xml.create_element("testsuites").with_attributes(counts).write_inner_content(suite).map(drop))
+}
+
+fn document(root: impl FnOnce(&mut Xml) -> std::io::Result<()>) -> Vec<u8> {
     let mut xml = Writer::new_with_indent(Vec::new(), ' ', 2);
-    let mut write = || {
-        xml.write_event(Event::Decl(BytesDecl::new("1.0", Some("UTF-8"), None)))?;
-        let mut files = check.files.iter().filter(|file| !file.findings.is_empty());
-        let findings: Vec<&Finding> = check.findings().map(|(_, finding)| finding).collect();
-        group(&mut xml, "testsuites", "kofn check", &findings, |xml| files.try_for_each(|file| suite(xml, file)))
-    };
-    write().expect("memory can be written to");
+    let declared = xml.write_event(Event::Decl(BytesDecl::new("1.0", Some("UTF-8"), None)));
+    declared.and_then(|()| root(&mut xml)).expect("memory can be written to");
     [xml.into_inner(), b"\n".into()].concat()
 }
 
 fn suite(xml: &mut Xml, file: &Checked) -> std::io::Result<()> {
-    let (name, findings) = (printable(&file.name), Vec::from_iter(&file.findings));
+    let (name, findings) = (file.name(), Vec::from_iter(&file.findings));
     group(xml, "testsuite", &name, &findings, |xml| findings.iter().try_for_each(|finding| case(xml, &name, finding)))
 }
 

@@ -96,12 +96,18 @@ fn conclusion(optimum: &Optimum) -> String {
             format!("{name} r = {}, r_f = {}, which is unstable\n", it.r, it.r_f)
         }
         Some(it) => {
-            let (subject, cost) = (value(it, optimum.metric), value(it, Metric::Cost));
-            format!("{name} r = {}, r_f = {}: {} {subject}, cost.mean {cost}\n", it.r, it.r_f, optimum.metric)
+            let mut values =
+                [optimum.metric, Metric::Cost].map(|metric| format!("{metric} {}", value(it, metric))).to_vec();
+            values.dedup();
+            format!("{name} r = {}, r_f = {}: {}\n", it.r, it.r_f, values.join(", "))
         }
         None => format!("{name} no r: {absence}\n"),
     };
-    let mut text = choice("The heuristic picks", optimum.heuristic(), "none has a finite T̂ with Ĉ within the budget");
+    let mut text = choice(
+        "The heuristic picks",
+        optimum.heuristic(),
+        "none has a finite T̂, or none of those is within the budget",
+    );
     text += &choice(
         "The best is",
         optimum.best(),
@@ -116,8 +122,12 @@ fn conclusion(optimum: &Optimum) -> String {
     }));
     let mut metrics = vec![optimum.metric, Metric::MEAN_LATENCY];
     metrics.dedup();
-    let regrets: Vec<String> =
-        metrics.iter().filter_map(|&it| Some(format!("{} in {it}", percent(optimum.regret_in(it)?)))).collect();
+    let regrets: Vec<String> = metrics
+        .iter()
+        .filter_map(|&it| {
+            Some(format!("{} ± {} in {it}", percent(optimum.regret_in(it)?), percent(optimum.regret_half_width(it)?)))
+        })
+        .collect();
     text.extend((!regrets.is_empty()).then(|| format!("Regret: {}\n", regrets.join(", "))));
     text
 }

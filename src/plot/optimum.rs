@@ -16,22 +16,39 @@ fn point(report: &Value, labels: Value) -> Value {
     point
 }
 
+fn unstable_entry(figure: &mut Figure) -> Option<&mut Entry> {
+    figure.legend.iter_mut().flatten().find(|entry| matches!(entry.key, Key::Mark(Symbol::Cross)))
+}
+
 /// The two choices against a varied key: their latency, and their r beneath it.
 pub fn choices(scenario: &Value, optima: &[Value], choices: &Choices) -> Result<Figure> {
     let both = |optimum: &Value| {
         [("best", "best r"), ("heuristic", "the heuristic's r")].map(|(key, name)| {
             let mut labels = optimum["point"].as_object().cloned().unwrap_or_default();
             labels.insert("choice".into(), name.into());
-            point(&optimum[key], labels.into())
+            let mut point = point(&optimum[key], labels.into());
+            if key == "best" && optimum["status"] == "infeasible" {
+                point["status"] = "unstable".into();
+            }
+            point
         })
     };
     let points: Vec<Value> = optima.iter().flat_map(both).collect();
     let series = choices.series.clone().or(Some("choice".into()));
     let beneath = points.iter().any(|point| point["r"].is_number()).then(|| "r".into());
     let mut figure = sweep::figure(scenario, &points, &Choices { series, beneath, ..choices.clone() })?;
-    // Where the two agree, the best shows.
-    for chart in figure.panels.iter_mut().flat_map(|panel| &mut panel.charts) {
-        chart.shapes.sort_by_key(|(shape, color)| (!matches!(shape, Shape::Band(_)), *color == palette::series(0, 2)));
+    // Where the two agree, the best's line lies on top, and the heuristic's diamonds show around it.
+    let is_best = |color| color == palette::series(0, 2);
+    for chart in figure.panels.iter_mut().flat_map(|panel| &mut panel.charts).filter(|_| choices.series.is_none()) {
+        for (shape, color) in &mut chart.shapes {
+            if let (Shape::Mark(_, symbol @ Symbol::Dot), false) = (shape, is_best(*color)) {
+                *symbol = Symbol::Diamond;
+            }
+        }
+        chart.shapes.sort_by_key(|(shape, color)| (!matches!(shape, Shape::Band(_)), is_best(*color)));
+    }
+    if let Some(entry) = unstable_entry(&mut figure).filter(|_| optima.iter().any(|it| it["status"] == "infeasible")) {
+        entry.text += ", or no r is feasible";
     }
     Ok(figure)
 }
@@ -48,7 +65,7 @@ pub fn candidates(optimum: &Value, choices: &Choices) -> Result<Figure> {
     let has_values = points.iter().any(|point| value(point, metric).is_some());
     let y = if has_values { Some(metric.into()) } else { choices.y.clone() };
     let mut figure = sweep::figure(&optimum["scenario"], &points, &Choices { y, ..choices.clone() })?;
-    if let Some((entry, r)) = figure.legend.iter_mut().flatten().find(|entry| entry.text == "unstable").zip(greatest) {
+    if let Some((entry, r)) = unstable_entry(&mut figure).zip(greatest) {
         entry.text += &format!(", and on to r = {r}");
     }
     let [Panel { charts, .. }] = &mut figure.panels[..] else { return Ok(figure) };

@@ -1,6 +1,6 @@
 use std::fmt;
 
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 
 use super::{Status, csv, describe, json};
 use crate::error::printable;
@@ -15,10 +15,11 @@ pub struct Check {
     pub(crate) files: Vec<Checked>,
 }
 
-/// One scenario. It has no findings if it was skipped.
-#[derive(Debug, Clone)]
+/// One scenario, or one point of its sweep. It has no findings if it was skipped.
+#[derive(Debug, Clone, Default)]
 pub struct Checked {
-    pub name: String,
+    pub file: String,
+    pub point: Map<String, Value>,
     pub findings: Vec<Finding>,
     pub warnings: Vec<Warning>,
 }
@@ -56,13 +57,23 @@ impl fmt::Display for Verdict {
     }
 }
 
+impl Checked {
+    /// The file and the point, fit to print.
+    pub fn name(&self) -> String {
+        let values = self.point.iter().map(|(key, value)| format!("{key} = {}", describe::label(value)));
+        let parts: Vec<String> =
+            [self.file.clone()].into_iter().chain(values).filter(|part| !part.is_empty()).collect();
+        printable(&parts.join(", "))
+    }
+}
+
 impl Finding {
     /// What was observed and what was expected, in words.
     pub fn texts(&self) -> (String, String) {
         let observed = match self.observed {
             Observed::Status(status) => status.to_string(),
             Observed::Number(None) => "null".into(),
-            Observed::Number(Some(found)) if found.low == found.high => Value::from(found.value).to_string(),
+            Observed::Number(Some(found)) if found.low == found.high => describe::label(&found.value.into()),
             Observed::Number(Some(found)) => {
                 let [value, low, high] =
                     [found.value, found.low, found.high].map(|x| describe::number(x, describe::digits(Some(found))));
@@ -91,9 +102,8 @@ impl fmt::Display for Finding {
 }
 
 impl Check {
-    /// Each with the name of its scenario.
-    pub(crate) fn findings(&self) -> impl Iterator<Item = (&str, &Finding)> {
-        self.files.iter().flat_map(|file| file.findings.iter().map(|finding| (file.name.as_str(), finding)))
+    pub(crate) fn findings(&self) -> impl Iterator<Item = (&Checked, &Finding)> {
+        self.files.iter().flat_map(|file| file.findings.iter().map(move |finding| (file, finding)))
     }
 
     /// Whether every entry passed. An inconclusive one did not.
@@ -114,16 +124,19 @@ impl Check {
 
     /// What `kofn check --format json` prints.
     pub fn to_json(&self) -> String {
-        let result = |(file, finding): (&str, &Finding)| {
+        let result = |(checked, finding): (&Checked, &Finding)| {
             let observed = match finding.observed {
                 Observed::Status(status) => status.to_string().into(),
                 Observed::Number(found) => Value::from(found.map(json::interval)),
             };
             let Finding { expectation: Expectation { key, json, .. }, verdict, reason, .. } = finding;
-            json!({"file": file, "key": key, "observed": observed, "expected": json, "verdict": verdict.to_string(), "message": reason})
+            json!({
+                "file": checked.file, "point": checked.point, "key": key, "observed": observed, "expected": json,
+                "verdict": verdict.to_string(), "message": reason,
+            })
         };
         let warnings = self.files.iter().flat_map(|file| {
-            let warning = |it: &Warning| json!({"file": file.name, "code": it.code(), "message": it.message()});
+            let warning = |it: &Warning| json!({"file": file.file, "code": it.code(), "message": it.message()});
             file.warnings.iter().map(warning)
         });
         let fields = [
@@ -137,14 +150,14 @@ impl Check {
     /// What `kofn check --format csv` prints.
     pub fn to_csv(&self) -> String {
         let header = ["file", "key", "verdict", "observed", "observed.low", "observed.high", "min", "max", "message"];
-        let row = |(file, finding): (&str, &Finding)| {
+        let row = |(checked, finding): (&Checked, &Finding)| {
             let (observed, found) = match finding.observed {
                 Observed::Status(status) => (status.to_string().into(), None),
                 Observed::Number(found) => (Value::from(found.map(|found| found.value)), found),
             };
             let (min, max) = finding.expectation.bounds().unzip();
             let numbers = [found.map(|found| found.low), found.map(|found| found.high), min, max].map(Value::from);
-            let head = [file, &finding.expectation.key, &finding.verdict.to_string()].map(Value::from);
+            let head = [checked.name(), finding.expectation.key.clone(), finding.verdict.to_string()].map(Value::from);
             head.into_iter()
                 .chain([observed])
                 .chain(numbers)
@@ -159,7 +172,8 @@ impl Check {
 impl fmt::Display for Check {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         for (file, finding) in self.findings().filter(|(_, finding)| finding.verdict != Verdict::Pass) {
-            writeln!(f, "{}{}{finding}", printable(file), if file.is_empty() { "" } else { ": " })?;
+            let name = file.name();
+            writeln!(f, "{name}{}{finding}", if name.is_empty() { "" } else { ": " })?;
         }
         f.write_str(&self.tally())
     }

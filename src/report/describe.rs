@@ -21,7 +21,7 @@ pub fn digits(interval: Option<Interval>) -> usize {
     interval
         .map(|interval| interval.precision())
         .filter(|&share| share > 0.0)
-        .map_or(4, |share| (1.5 - share.log10()).clamp(4.0, 7.0) as usize)
+        .map_or(4, |share| (1.8 - share.log10()).clamp(4.0, 7.0) as usize)
 }
 
 /// The symbol that the field uses for a key, if it has one.

@@ -38,6 +38,8 @@ pub enum Outcome {
     /// It was not shown to be worse.
     Close,
     Worse,
+    /// Its metric is infinite.
+    Infinite,
     OverBudget,
     Unstable,
     NearCapacity,
@@ -49,6 +51,7 @@ impl fmt::Display for Outcome {
             Self::Best => "best",
             Self::Close => "close",
             Self::Worse => "worse",
+            Self::Infinite => "infinite",
             Self::OverBudget => "over-budget",
             Self::Unstable => "unstable",
             Self::NearCapacity => "near-capacity",
@@ -107,6 +110,13 @@ impl Optimum {
         Some(if heuristic == best { 0.0 } else { round_to(heuristic / best - 1.0, 10) }).filter(|it| it.is_finite())
     }
 
+    /// Half a 95% interval for the regret. It is on the wide side, as the two runs met the same jobs.
+    pub(crate) fn regret_half_width(&self, metric: Metric) -> Option<f64> {
+        let (heuristic, best, regret) = (self.heuristic()?, self.best()?, self.regret_in(metric)?);
+        let error = heuristic.report.get(metric)?.precision().hypot(best.report.get(metric)?.precision());
+        Some(if heuristic.r == best.r { 0.0 } else { round_to((1.0 + regret) * error, 3) })
+    }
+
     /// Every r from k to `optimize.r_max`.
     pub fn candidates(&self) -> &[Candidate] {
         &self.candidates
@@ -123,6 +133,7 @@ impl Optimum {
             ("metric", self.metric.to_string().into()),
             ("gap", self.gap.into()),
             ("regret", self.regret().into()),
+            ("regret_half_width", self.regret_half_width(Metric::MEAN_LATENCY).into()),
             ("metric_regret", self.regret_in(self.metric).into()),
         ])
     }

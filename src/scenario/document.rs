@@ -2,6 +2,7 @@
 
 use serde_json::{Map, Value, json};
 
+use super::expect::ENTRY_KEYS;
 use super::experiment::ARRIVAL_KEYS;
 use crate::error::{Error, Result};
 
@@ -44,6 +45,15 @@ fn remove(document: &mut Value, key: &str) {
     }
 }
 
+/// The names that lead to a key. Those of the entries of `expect` have dots of their own.
+fn parts(key: &str) -> Vec<&str> {
+    match key.strip_prefix("expect.").map(|rest| (rest, rest.rsplit_once('.'))) {
+        Some((_, Some((entry, part)))) if ENTRY_KEYS.contains(&part) => vec!["expect", entry, part],
+        Some((entry, _)) => vec!["expect", entry],
+        None => key.split('.').collect(),
+    }
+}
+
 /// Sets a key, and removes its rivals. A number in the key picks from a list, from 0.
 pub fn set(document: &mut Value, key: &str, value: Value) -> Result<()> {
     const MAX_PARTS: usize = 64;
@@ -56,7 +66,7 @@ pub fn set(document: &mut Value, key: &str, value: Value) -> Result<()> {
     }
 
     let mut place = document;
-    for name in key.split('.') {
+    for name in parts(key) {
         place = match place {
             Value::Object(entries) => entries.entry(name).or_insert(Map::new().into()),
             Value::Array(items) => {

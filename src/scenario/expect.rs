@@ -6,6 +6,7 @@ use super::node::Node;
 use crate::error::{Error, Result, suggest};
 use crate::metric::Metric;
 
+pub const ENTRY_KEYS: [&str; 5] = ["value", "tolerance", "min", "max", "source"];
 const STATUSES: [(&str, &str); 3] = [("ok", "ok"), ("imprecise", "imprecise"), ("unstable", "unstable")];
 /// The keys of a report that hold a plain number.
 const NUMBERS: [&str; 6] = ["estimate.t_hat", "estimate.c_hat", "arrival_rate", "jobs", "replications", "warmup"];
@@ -79,6 +80,11 @@ pub fn read(node: &Node<'_>, has_batch: bool) -> Result<Vec<Expectation>> {
             Some(metric) => Subject::Metric(metric),
             None if key == "status" => Subject::Status,
             None if NUMBERS.contains(&key) => Subject::Number,
+            None if key.split_once(".p").is_some_and(|(_, level)| level.starts_with(|c: char| c.is_ascii_digit())) => {
+                return refuse(
+                    "names no quantile; write those of latency or wait by their digits: p05, p50, p99, p999",
+                );
+            }
             None => {
                 let metrics = ["latency.mean", "latency.p99", "wait.mean", "wait.p99", "cost.mean", "waste.mean"];
                 let others = ["utilization", "capacity", "success_rate", "makespan", "status"];
@@ -99,7 +105,7 @@ fn range(node: &Node<'_>) -> Result<Expected> {
     if !node.value.is_object() {
         return Err(node.expected(r#"like {"value": 2.5, "tolerance": 0.01}, or {"min": 2, "max": 3}"#));
     }
-    let entry = node.object(&["value", "tolerance", "min", "max", "source"])?;
+    let entry = node.object(&ENTRY_KEYS)?;
     entry.exclusive(&["value", "tolerance"], &["min", "max"])?;
     let source = entry.optional("source", |node| node.text())?;
     let min = entry.optional("min", |node| node.number())?;

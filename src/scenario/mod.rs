@@ -255,7 +255,7 @@ impl Scenario {
         Ok(self)
     }
 
-    /// For a command that runs it once.
+    /// For `run`.
     pub(crate) fn sweep_unused(&self) -> Option<Warning> {
         let message = format!("one run does not use the sweep over {}; `kofn sweep` does", self.varied().join(", "));
         (!self.axes.is_empty()).then(|| Warning::new("sweep-unused", message))

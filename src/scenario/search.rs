@@ -49,7 +49,9 @@ impl Found {
         let text = io::read_file(&path, MAX_BYTES)?;
         let document = json::parse(&text).map_err(|error| error.at(path.display()))?;
         let has = |key: &str| document.get(key).is_some();
-        if has("expect") && document["expect"] != serde_json::json!({}) {
+        let expects = |keys: &serde_json::Value| keys.get("expect").is_some_and(|it| *it != serde_json::json!({}));
+        let mut cases = document["sweep"]["case"].as_object().into_iter().flat_map(|cases| cases.values());
+        if expects(&document) || cases.any(expects) {
             let scenario = Scenario::from_text_of(&path, &text)?;
             self.scenarios.push((path, scenario));
         } else if has("service") || has("n") && has("k") {

@@ -1,13 +1,15 @@
 //! Whether a scenario meets its `expect`.
 
 use super::demand::usual_precision;
-use super::point::{Point, Tell};
+use super::point::{Point, Tell, simulate};
 use crate::engine::{Engine, Replications};
 use crate::error::Result;
 use crate::metric::Metric;
 use crate::report::{Finding, Observed, Report, Status, Verdict};
 use crate::scenario::{Expectation, Expected, Experiment, Subject};
-use crate::stats::Interval;
+use crate::stats::{Interval, RESOLUTION};
+#[cfg(feature = "cli")]
+use crate::warning::Warning;
 
 /// A run ends on a failure only if so many times its interval lies outside the bounds. An early,
 /// wide interval misses narrow bounds one time in twenty, even when they hold the truth.
@@ -20,6 +22,18 @@ const RECORDING: f64 = 0.25;
 struct Evidence {
     report: Report,
     holds: bool,
+    /// What `run` gives, if an entry is about the run itself, which a check lengthens or cuts short.
+    plain: Option<Report>,
+}
+
+impl Evidence {
+    fn report_for(&self, entry: &Expectation) -> &Report {
+        self.plain.as_ref().filter(|_| is_about_the_run(entry)).unwrap_or(&self.report)
+    }
+}
+
+fn is_about_the_run(entry: &Expectation) -> bool {
+    entry.subject == Subject::Status || entry.key == "jobs"
 }
 
 /// A finding for each entry, and the report behind them.
@@ -30,24 +44,38 @@ pub fn verify(experiment: &Experiment, engine: Engine, tell: Tell<'_>) -> Result
     Ok((findings, evidence.report))
 }
 
-/// Today's value for each key that may be rewritten, where a run can tell it.
+/// Today's value for each key that may be rewritten, or why a run cannot tell it.
 #[cfg(feature = "cli")]
-pub fn record(experiment: &Experiment, engine: Engine, tell: Tell<'_>) -> Result<Vec<(String, f64)>> {
+pub type Recorded = Vec<std::result::Result<(String, f64), Warning>>;
+
+#[cfg(feature = "cli")]
+pub fn record(experiment: &Experiment, engine: Engine, tell: Tell<'_>) -> Result<Recorded> {
     let entries = || experiment.expect.iter().filter_map(|entry| Some((entry, entry.recordable()?)));
     if entries().next().is_none() {
         return Ok(Vec::new());
     }
     let lacking = |entry: &Expectation, found: Interval| match entry.recordable() {
-        Some(tolerance) if found.precision() > 0.0 => (found.precision() / (RECORDING * tolerance)).powi(2),
+        Some(tolerance) if tolerance > 0.0 && !is_resolved(entry, found) => {
+            (found.precision() / (RECORDING * tolerance)).powi(2)
+        }
         _ => 0.0,
     };
     let evidence = gather(experiment, engine, &lacking, tell)?;
     let value = |(entry, tolerance): (&Expectation, f64)| {
-        let found = observe(entry, &evidence.report).filter(|_| evidence.holds || !needs_a_run(entry))?;
-        let digits = (4.0 - tolerance.log10()).clamp(4.0, 15.0) as usize;
-        Some((entry.key.clone(), crate::stats::round_to(found.value, digits)))
+        let cause = match observe(entry, evidence.report_for(entry)) {
+            None => "it is null",
+            Some(_) if needs_a_run(entry) && !evidence.holds => "the run is too short for its intervals to hold",
+            Some(found) if found.precision() > tolerance => {
+                "its interval is wider than the tolerance; allow more jobs, or widen that"
+            }
+            Some(found) => {
+                let digits = (4.0 - tolerance.log10()).clamp(4.0, 15.0) as usize;
+                return Ok((entry.key.clone(), crate::stats::round_to(found.value, digits)));
+            }
+        };
+        Err(Warning::new("not-recorded", format!("{} was not recorded, as {cause}", entry.key)))
     };
-    Ok(entries().filter_map(value).collect())
+    Ok(entries().map(value).collect())
 }
 
 /// Runs until no entry is `lacking`, which tells how many times the jobs so far it needs.
@@ -64,14 +92,12 @@ fn gather(
     };
     let point = Point::new(experiment.clone(), engine, &will_do)?;
     let Some(plan) = point.plan(settings) else {
-        return Ok(Evidence { holds: point.known.status == Status::Unstable, report: point.known });
+        return Ok(Evidence { holds: point.known.status == Status::Unstable, report: point.known, plain: None });
     };
 
-    // A status is that of a run to its precision.
-    let needs_precision = settings.is_precision_given || expect.iter().any(|entry| entry.subject == Subject::Status);
     let most_lacking = |replications: &Replications| {
         let report = point.report(&plan, replications);
-        let least = if needs_precision { point.lacking(replications, settings.length)? } else { 0.0 };
+        let least = if settings.is_precision_given { point.lacking(replications, settings.length)? } else { 0.0 };
         expect.iter().filter(|entry| needs_a_run(entry)).try_fold(least, |most, entry| match observe(entry, &report) {
             Some(found) => Some(most.max(lacking(entry, found))),
             // More jobs may yet reveal a quantile, but never an infinite mean.
@@ -79,7 +105,9 @@ fn gather(
         })
     };
     let (report, _) = point.run(&plan, settings.length, most_lacking, tell)?;
-    Ok(Evidence { holds: plan.shortfalls(report.jobs).next().is_none(), report })
+    let plain =
+        expect.iter().any(is_about_the_run).then(|| simulate(experiment, engine, false, &|_| {})).transpose()?;
+    Ok(Evidence { holds: plan.shortfalls(report.jobs).next().is_none(), report, plain })
 }
 
 fn needs_a_run(entry: &Expectation) -> bool {
@@ -94,8 +122,16 @@ fn observe(entry: &Expectation, report: &Report) -> Option<Interval> {
     }
 }
 
+/// Whether it is a quantile whose interval is down to one bin of the histogram.
+fn is_resolved(entry: &Expectation, found: Interval) -> bool {
+    entry.metric().and_then(Metric::level).is_some() && found.high - found.low <= 1.001 * RESOLUTION * found.high
+}
+
 fn lacking_for_verdict(entry: &Expectation, found: Interval) -> f64 {
-    let Some((min, max)) = entry.bounds() else { return 0.0 };
+    // No number of jobs fits an interval between equal bounds.
+    let Some((min, max)) = entry.bounds().filter(|(min, max)| min < max && !is_resolved(entry, found)) else {
+        return 0.0;
+    };
     let Interval { value, low, high } = found;
     let ratio = |reach: f64, room: f64| if reach > 0.0 { (reach / room).powi(2) } else { 0.0 };
     match value {
@@ -105,7 +141,8 @@ fn lacking_for_verdict(entry: &Expectation, found: Interval) -> f64 {
     }
 }
 
-fn judge(entry: &Expectation, Evidence { report, holds }: &Evidence, expects_unstable: bool) -> Finding {
+fn judge(entry: &Expectation, evidence: &Evidence, expects_unstable: bool) -> Finding {
+    let (report, holds) = (evidence.report_for(entry), evidence.holds);
     let found = observe(entry, report);
     // The warning that says what would mend a run.
     let remedy = |codes: &[&str]| report.warnings.iter().find(|it| codes.contains(&it.code())).map(|it| it.message());
@@ -124,6 +161,9 @@ fn judge(entry: &Expectation, Evidence { report, holds }: &Evidence, expects_uns
         (_, Some((found, (min, max)))) if min <= found.low && found.high <= max => (Verdict::Pass, ""),
         (_, Some((found, (min, _)))) if found.high < min => (Verdict::Fail, "too low"),
         (_, Some((found, (_, max)))) if found.low > max => (Verdict::Fail, "too high"),
+        (_, Some((found, (min, max)))) if min == max || is_resolved(entry, found) => {
+            (Verdict::Inconclusive, "no number of jobs would fit the interval in; widen the bounds by 0.1% or more")
+        }
         _ if !needs_a_run(entry) || report.status == Status::Unstable => {
             (Verdict::Inconclusive, "the interval of the saturated run crosses a bound; widen the bounds")
         }

@@ -7,9 +7,10 @@ mod optimize;
 mod point;
 mod progress;
 mod race;
+mod suite;
 
 use std::fmt;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 
 use rayon::prelude::*;
@@ -19,10 +20,9 @@ use self::point::Tell;
 use self::progress::{Listener, Progress};
 use crate::engine::Engine;
 use crate::error::{Error, Result};
-use crate::report::{Check, Checked, Optimum, Point, Report, Sweep};
+use crate::report::{Check, Optimum, Point, Report, Sweep};
 use crate::scenario::{self, Experiment, Grid, Scenario};
 use crate::theory::{Estimate, OrderStatistic};
-use crate::warning::Warning;
 
 const MAX_THREADS: usize = 1024;
 
@@ -190,60 +190,6 @@ impl Runner {
     /// See [`check`].
     pub fn check(&self, scenario: &Scenario) -> Result<Check> {
         self.check_all(std::slice::from_ref(scenario), &[])
-    }
-
-    /// The `skipped` files, which expect nothing, get a warning.
-    pub(crate) fn check_all(&self, scenarios: &[Scenario], skipped: &[PathBuf]) -> Result<Check> {
-        if scenarios.is_empty() {
-            return Err(Error::input(
-                "there is nothing to check; name a scenario that has `expect`, or a folder with one",
-            ));
-        }
-        let checked = self.on_each(scenarios, |experiment, tell| check::verify(experiment, self.engine, tell))?;
-        let file = |(scenario, (findings, report)): (&Scenario, (_, Report))| {
-            // Quantiles that nobody asked about may be null, and the findings tell of jobs that ran out.
-            let warnings =
-                report.warnings.into_iter().filter(|warning| !matches!(warning.code(), "few-jobs" | "max-jobs"));
-            Checked {
-                name: scenario.name().into(),
-                findings,
-                warnings: warnings.chain(scenario.sweep_unused()).collect(),
-            }
-        };
-        let skip = |path: &PathBuf| Checked {
-            name: path.display().to_string(),
-            findings: Vec::new(),
-            warnings: vec![Warning::new("no-expect", "it has no `expect`, so it was skipped")],
-        };
-        Ok(Check { files: scenarios.iter().zip(checked).map(file).chain(skipped.iter().map(skip)).collect() })
-    }
-
-    /// For each scenario, today's values of the keys that `--update` rewrites.
-    #[cfg(feature = "cli")]
-    pub(crate) fn record_all(&self, scenarios: &[Scenario]) -> Result<Vec<Vec<(String, f64)>>> {
-        self.on_each(scenarios, |experiment, tell| check::record(experiment, self.engine, tell))
-    }
-
-    /// Reads all of `scenarios` before it runs any.
-    fn on_each<T: Send>(
-        &self,
-        scenarios: &[Scenario],
-        answer: impl Fn(&Experiment, Tell<'_>) -> Result<T> + Sync,
-    ) -> Result<Vec<T>> {
-        let read = |scenario: &Scenario| match scenario.experiment()?.0 {
-            experiment if experiment.expect.is_empty() => {
-                Err(scenario.locate(Error::input("is missing, so there is nothing to check; give it").at("expect")))
-            }
-            experiment => Ok(experiment),
-        };
-        let experiments: Vec<Experiment> = scenarios.iter().map(read).collect::<Result<_>>()?;
-        let progress = Progress::new(self.listener.clone(), scenarios.len());
-        let each = |(scenario, experiment): (&Scenario, &Experiment)| {
-            progress.part(|tell| answer(experiment, tell)).map_err(|error| scenario.locate(error))
-        };
-        let results: Vec<_> =
-            self.on_threads(|| Ok(scenarios.par_iter().zip(&experiments).with_max_len(1).map(each).collect()))?;
-        results.into_iter().collect()
     }
 
     fn at_each_point<T: Send>(

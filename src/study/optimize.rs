@@ -43,7 +43,7 @@ pub fn optimize(experiment: &Experiment, engine: Engine, tell: Tell<'_>) -> Resu
             true => simulate(&entrant.point.experiment, engine, false, &|_| {})?,
             false => entrant.report,
         };
-        Ok(Candidate { r, r_f, outcome: entrant.outcome.unwrap_or(Outcome::Worse), report })
+        Ok(Candidate { r, r_f, outcome: entrant.outcome.unwrap_or(Outcome::Infinite), report })
     };
     let candidates: Vec<Candidate> = entrants.into_iter().enumerate().map(candidate).collect::<Result<_>>()?;
 
@@ -51,7 +51,13 @@ pub fn optimize(experiment: &Experiment, engine: Engine, tell: Tell<'_>) -> Resu
     let (status, warnings) = match finish {
         Some(finish) if finish.is_sure => (Status::Ok, Vec::new()),
         Some(_) => (Status::Imprecise, vec![race.shortfall(gap)]),
-        None => (Status::Infeasible, vec![infeasible(&candidates)]),
+        None => match candidates.iter().find(|candidate| candidate.outcome == Outcome::NearCapacity) {
+            Some(doubtful) => (
+                Status::Imprecise,
+                doubtful.report.warnings.iter().filter(|it| it.code() == "near-capacity").cloned().collect(),
+            ),
+            None => (Status::Infeasible, vec![infeasible(&candidates)]),
+        },
     };
     Ok(Optimum { status, metric, gap, heuristic, candidates, warnings })
 }
@@ -87,12 +93,20 @@ fn heuristic(entrants: &[Entrant], budget: Option<f64>) -> Option<usize> {
 }
 
 fn infeasible(candidates: &[Candidate]) -> Warning {
-    let message = match candidates.iter().any(|candidate| candidate.outcome == Outcome::OverBudget) {
-        true => "every stable r costs more than the budget; raise it".into(),
-        false => {
-            let capacities = candidates.iter().filter_map(|candidate| candidate.report.get(Metric::Capacity));
-            let greatest = capacities.map(|capacity| capacity.value).fold(0.0, f64::max);
-            format!("no r is stable, as the greatest capacity is {}; lower λ, or add servers", round_to(greatest, 4))
+    let values = |metric| {
+        candidates
+            .iter()
+            .filter(move |it| metric != Metric::Cost || it.outcome == Outcome::OverBudget)
+            .filter_map(move |it| Some(round_to(it.report.get(metric)?.value, 4)))
+    };
+    let message = match values(Metric::Cost).reduce(f64::min) {
+        Some(least) => format!("every stable r costs more than the budget, the cheapest about {least}; raise it"),
+        None if candidates.iter().any(|it| it.outcome == Outcome::OverBudget) => {
+            "every stable r has an infinite cost; drop the budget, or allow a greater r".into()
+        }
+        None => {
+            let greatest = values(Metric::Capacity).fold(0.0, f64::max);
+            format!("no r is stable, as the greatest capacity is {greatest}; lower λ, or add servers")
         }
     };
     Warning::new("infeasible", message)

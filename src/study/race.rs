@@ -212,8 +212,13 @@ impl Race {
             Length::Jobs(_) => ("short-run", "run.jobs"),
             Length::Precision { .. } => ("max-jobs", "run.max_jobs"),
         };
+        let lacking = gap.map_or(0.0, |gap| (gap / self.precision).powi(2)).max(GROWTH as f64);
+        let wanted = (self.settings.length.most_jobs() as f64 * lacking).max(1e4);
         let state = gap.map_or("is not settled".into(), |gap| format!("may be {}% off", round_to(100.0 * gap, 2)));
-        Warning::new(code, format!("{key} ran out, and the choice of the best r {state}; raise it"))
+        Warning::new(
+            code,
+            format!("{key} ran out, and the choice of the best r {state}; raise it to {wanted:.1e} or more"),
+        )
     }
 }
 

@@ -1,20 +1,16 @@
 //! Capacity and cost, where a formula gives them.
 
 use super::OrderStatistic;
-use super::tails::servers_to_a_queue;
+use super::tails::{is_in_step, servers_to_a_queue};
 use crate::distribution::Family;
-use crate::system::{Discipline, Release, System};
+use crate::system::{Discipline, System};
 
 /// The highest arrival rate that is sustained. `job` is X(k:r).
 pub fn exact_capacity(system: &System, job: &OrderStatistic) -> Option<f64> {
-    let &System { r_f, r, .. } = system;
-    let is_gang = matches!(system.discipline, Discipline::Gang { .. });
-    // The servers of a job come free together.
-    let in_step =
-        system.service.family() == Family::Deterministic && (is_gang || (system.is_grouped() && r_f % r == 0));
-    if in_step || servers_to_a_queue(system).is_some() || job.mean() == 0.0 || job.mean().is_infinite() {
-        return Some((system.servers_in_use() / r) as f64 / job.mean());
+    if servers_to_a_queue(system).is_some() || job.mean() == 0.0 || job.mean().is_infinite() {
+        return Some((system.servers_in_use() / system.r) as f64 / job.mean());
     }
+    let is_gang = matches!(system.discipline, Discipline::Gang { .. });
     // Under fcfs, saturated servers never idle.
     exact_cost(system, job).filter(|_| !is_gang).map(|cost| system.servers_in_use() as f64 / cost)
 }
@@ -22,8 +18,7 @@ pub fn exact_capacity(system: &System, job: &OrderStatistic) -> Option<f64> {
 /// The mean cost of a job, if it is the same at any load.
 pub fn exact_cost(system: &System, job: &OrderStatistic) -> Option<f64> {
     let &System { r, k, .. } = system;
-    let is_held = matches!(system.discipline, Discipline::Gang { release: Release::Job, .. });
-    if is_held || (k == 1 && servers_to_a_queue(system).is_some()) {
+    if is_in_step(system) {
         return Some(r as f64 * job.mean());
     }
     // No task is cut short or, without memory, what is cut short takes as long as it saves.

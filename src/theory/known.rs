@@ -3,7 +3,7 @@
 use std::fmt;
 
 use super::estimate::pollaczek_khinchine;
-use super::tails::servers_to_a_queue;
+use super::tails::{is_in_step, servers_to_a_queue};
 use super::{OrderStatistic, multiserver, two_of_n};
 use crate::distribution::Family;
 use crate::metric::{Metric, Statistic};
@@ -120,12 +120,10 @@ impl Known<'_> {
 
     fn for_any_arrivals(&mut self) {
         let (system, run_time) = (self.system, self.job.mean());
-        let is_held = matches!(system.discipline, Discipline::Gang { release: Release::Job, .. });
-        let in_step = system.k == 1 && servers_to_a_queue(system).is_some();
-        if is_held || in_step {
+        if is_in_step(system) {
             self.add("r servers for X(k:r)", Metric::Cost, Exact, system.r as f64 * run_time);
         }
-        if is_held {
+        if let Discipline::Gang { release: Release::Job, .. } = system.discipline {
             self.add("⌊n/r⌋ jobs at a time", Metric::Capacity, Exact, system.groups() as f64 / run_time);
         }
     }

@@ -1,19 +1,25 @@
 //! When long jobs make the mean latency infinite in a stable system.
 
 use super::OrderStatistic;
+use crate::distribution::Family;
 use crate::system::{Discipline, Release, System};
 
-/// Whether one long job holds up later ones for as long as it lasts, as in an M/G/1 queue.
+/// How many long jobs at once can hold up a later one for as long as they last.
 ///
 /// A long job keeps r − k + 1 of its tasks running.
-pub fn one_job_can_block(system: &System) -> bool {
+fn long_jobs_to_block(system: &System) -> usize {
     let &System { n, r_f, r, k, .. } = system;
     match system.discipline {
-        Discipline::Fcfs { .. } => r_f == r,
-        Discipline::Gang { .. } if system.is_grouped() => true,
-        Discipline::Gang { release: Release::Job, .. } => system.groups() == 1,
-        Discipline::Gang { release: Release::Task, .. } => n - (r - k + 1) < r,
+        Discipline::Fcfs { .. } => (r_f - k + 1).div_ceil(r - k + 1),
+        Discipline::Gang { .. } if system.is_grouped() => 1,
+        Discipline::Gang { release: Release::Job, .. } => system.groups(),
+        Discipline::Gang { release: Release::Task, .. } => (n - r + 1).div_ceil(r - k + 1),
     }
+}
+
+/// As in an M/G/1 queue.
+pub fn one_job_can_block(system: &System) -> bool {
+    long_jobs_to_block(system) == 1
 }
 
 /// The share of later jobs that cannot finish while one long job lasts.
@@ -28,14 +34,21 @@ pub fn blocked_share(system: &System) -> f64 {
     }
 }
 
+/// Whether a job's r servers are taken together and come free together.
+pub fn is_in_step(system: &System) -> bool {
+    let end_together = system.k == 1 || system.service.family() == Family::Deterministic;
+    match system.discipline {
+        Discipline::Gang { release, .. } => release == Release::Job || end_together,
+        Discipline::Fcfs { .. } => end_together && system.is_grouped() && system.r_f.is_multiple_of(system.r),
+    }
+}
+
 /// The c of a system that is one or more M/G/c queues with service X(k:r).
 pub fn servers_to_a_queue(system: &System) -> Option<usize> {
-    let &System { r_f, r, k, .. } = system;
     match system.discipline {
         Discipline::Gang { .. } if one_job_can_block(system) => Some(1),
-        Discipline::Gang { release, .. } => (release == Release::Job || k == 1).then_some(system.groups()),
-        // Servers come free r at a time.
-        Discipline::Fcfs { .. } => (system.is_grouped() && k == 1 && r_f % r == 0).then_some(r_f / r),
+        Discipline::Gang { .. } => is_in_step(system).then_some(system.groups()),
+        Discipline::Fcfs { .. } => is_in_step(system).then_some(system.r_f / system.r),
     }
 }
 
@@ -48,6 +61,6 @@ pub fn long_jobs_to_fill(system: &System) -> f64 {
 /// Whether the mean latency is infinite at a `load` between 0 and 1. `job` is X(k:r).
 pub fn queueing_mean_is_infinite(system: &System, job: &OrderStatistic, load: f64) -> bool {
     // A backlog builds once long jobs have taken the spare capacity: Scheller-Wolf's result for M/G/c.
-    let long_jobs = if one_job_can_block(system) { 1.0 } else { (long_jobs_to_fill(system) * (1.0 - load)).ceil() };
+    let long_jobs = (long_jobs_to_fill(system) * (1.0 - load)).ceil().min(long_jobs_to_block(system) as f64);
     long_jobs * (job.tail_index() - 1.0) <= 1.0
 }

@@ -19,6 +19,9 @@ fn each_verdict_has_its_exit_code_and_its_reason() {
         (r#""latency.p99999": {"min": 20}"#, "", "", "pass", ""),
         (r#""estimate.t_hat": {"value": 2, "tolerance": 0}"#, "", "", "pass", ""),
         (r#""status": "unstable""#, "", "--lambda 1", "pass", ""),
+        (r#""status": "imprecise""#, "", "--set run.max_jobs=1e5", "pass", ""),
+        (MEAN, "", "--set expect.latency.mean.value=3", "fail", "too low"),
+        (r#""latency.p10": {"max": 1}"#, "", "--service 1", "inconclusive", "widen the bounds by 0.1%"),
         (r#""latency.mean": {"max": 1.99}"#, "", "", "fail", "too high"),
         (r#""status": "unstable""#, "", "", "fail", "status"),
         (r#""capacity": {"min": 0.5}"#, "", "--lambda 1", "fail", "unstable"),
@@ -100,6 +103,8 @@ fn a_check_that_could_not_fail_is_refused() {
         (mm1("", ""), "", "nothing to check"),
         (mm1(r#""latency.mean": {}"#, ""), "", "tolerance: is missing"),
         (mm1(r#""latency.maen": {"max": 3}"#, ""), "", "`latency.mean`"),
+        (mm1(r#""latency.p99.9": {"max": 3}"#, ""), "", "p999"),
+        (mm1(r#""jobs": {"tolerance": 0}"#, r#""sweep": {"n": [1, 2]},"#), "--update", "many points"),
         (mm1(r#""latency.mean": 2"#, ""), "", "must be like"),
         (mm1(r#""latency.mean": {"value": 2, "tolerance": 5}"#, ""), "", "0.01 for 1%"),
         (mm1(r#""latency.mean": {"min": 3, "max": 2}"#, ""), "", "at least `min`"),
@@ -110,4 +115,26 @@ fn a_check_that_could_not_fail_is_refused() {
     ] {
         crate::errors::assert_refused(Desk::new().write("s.json", text).kofn(&format!("check . {flags}")), &[part]);
     }
+}
+
+#[test]
+fn every_point_of_a_sweep_is_checked() {
+    let desk = Desk::new();
+    desk.write("s.json", mm1(r#""latency.mean": {"max": 2.2}"#, r#""sweep": {"arrival_rate": [0.5, 0.6, 1.5]},"#));
+    let results = desk.json("check s.json")["results"].clone();
+    assert_eq!([0, 1, 2].map(|point| results[point]["verdict"].clone()), ["pass", "fail", "fail"]);
+    assert_eq!(results[1]["point"], json!({"arrival_rate": 0.6}));
+}
+
+#[test]
+fn what_was_not_done_is_said() {
+    let desk = Desk::new();
+    let text = mm1(r#""latency.mean": {"value": 9, "tolerance": 0.01}"#, r#""run": {"jobs": 20000},"#);
+    let output = desk.write("s.json", &text).kofn("check s.json --update");
+    assert!(output.stderr.contains("not recorded") && desk.read("s.json") == text, "{}", output.stderr);
+
+    desk.write("s.json", mm1(r#""latency.mean": {"max": 3}"#, r#""run": {"precision": 1e-4, "max_jobs": 2e5},"#));
+    assert_eq!(desk.json("check s.json --junit j.xml")["warnings"][0]["code"], "max-jobs");
+    assert_eq!(desk.kofn("check s.json -k 2 --junit j.xml").code, 2);
+    assert!(desk.read("j.xml").contains(r#"errors="1""#));
 }

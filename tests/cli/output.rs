@@ -158,7 +158,10 @@ fn an_optimum_is_at_the_top_or_at_each_point() {
     assert_eq!((&varied["points"][1]["best"], &varied["points"][1]["status"]), (&Value::Null, &json!("infeasible")));
     assert_eq!(desk.kofn(&format!("{system} --lambda 9")).code, 3);
     let csv = desk.kofn(&format!("{system} --vary arrival_rate=9,0.5 --format csv")).stdout;
-    assert!(csv.starts_with("arrival_rate,status,metric,gap,regret,metric_regret,heuristic.r,best.r,"), "{csv}");
+    assert!(
+        csv.starts_with("arrival_rate,status,metric,gap,regret,regret_half_width,metric_regret,heuristic.r,best.r,"),
+        "{csv}"
+    );
 }
 
 #[test]

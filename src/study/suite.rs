@@ -1,0 +1,93 @@
+//! Checks many scenarios, each at every point of its sweep.
+
+use std::path::PathBuf;
+
+use rayon::prelude::*;
+
+use super::point::Tell;
+use super::progress::Progress;
+use super::{Runner, check};
+use crate::error::{Error, Result};
+use crate::report::{Check, Checked, Finding, Report, Verdict};
+use crate::scenario::{Experiment, Grid, Scenario};
+use crate::warning::Warning;
+
+/// One point of a scenario.
+struct Case<'a> {
+    scenario: &'a Scenario,
+    /// The varied keys, with their values.
+    point: serde_json::Map<String, serde_json::Value>,
+    experiment: Experiment,
+}
+
+/// The points that expect something. All are read before any is run.
+fn cases(scenario: &Scenario) -> Result<Vec<Case<'_>>> {
+    let grid = Grid::new(scenario)?;
+    let case = |index| {
+        let experiment = grid.experiment(index).map_err(|error| grid.locate(index, error))?;
+        Ok(Case { scenario, point: grid.keys().into_iter().zip(grid.labels(index)).collect(), experiment })
+    };
+    let mut cases: Vec<Case<'_>> = (0..grid.len()).map(case).collect::<Result<_>>()?;
+    cases.retain(|case| !case.experiment.expect.is_empty());
+    if cases.is_empty() {
+        return Err(scenario.locate(Error::input("is missing, so there is nothing to check; give it").at("expect")));
+    }
+    Ok(cases)
+}
+
+impl Runner {
+    /// The `skipped` files, which expect nothing, get a warning.
+    pub(crate) fn check_all(&self, scenarios: &[Scenario], skipped: &[PathBuf]) -> Result<Check> {
+        if scenarios.is_empty() {
+            return Err(Error::input(
+                "there is nothing to check; name a scenario that has `expect`, or a folder with one",
+            ));
+        }
+        let cases: Vec<Vec<Case<'_>>> = scenarios.iter().map(cases).collect::<Result<_>>()?;
+        let cases: Vec<Case<'_>> = cases.into_iter().flatten().collect();
+        let results = self.on_each(&cases, |experiment, tell| check::verify(experiment, self.engine, tell))?;
+
+        let checked = |(case, (findings, Report { mut warnings, .. })): (Case<'_>, (Vec<_>, Report))| {
+            // Quantiles that nobody asked about may be null, and an inconclusive finding tells of jobs that ran out.
+            let has_told = findings.iter().any(|finding: &Finding| finding.verdict == Verdict::Inconclusive);
+            warnings.retain(|warning| warning.code() != "few-jobs" && !(has_told && warning.code() == "max-jobs"));
+            Checked { file: case.scenario.name().into(), point: case.point, findings, warnings }
+        };
+        let skip = |path: &PathBuf| Checked {
+            file: path.display().to_string(),
+            warnings: vec![Warning::new("no-expect", "it has no `expect`, so it was skipped")],
+            ..Checked::default()
+        };
+        Ok(Check { files: cases.into_iter().zip(results).map(checked).chain(skipped.iter().map(skip)).collect() })
+    }
+
+    /// For each scenario, today's values of the keys that `--update` rewrites.
+    #[cfg(feature = "cli")]
+    pub(crate) fn record_all(&self, scenarios: &[Scenario]) -> Result<Vec<check::Recorded>> {
+        let only_case = |scenario| {
+            let mut cases = cases(scenario)?;
+            let has_values = |case: &Case<'_>| case.experiment.expect.iter().any(|entry| entry.recordable().is_some());
+            if cases.iter().any(|case| !case.point.is_empty() && has_values(case)) {
+                let message =
+                    "has many points, and --update records one value; give each point a file, or each value a source";
+                return Err(scenario.locate(Error::input(message).at("sweep")));
+            }
+            Ok(cases.swap_remove(0))
+        };
+        let cases: Vec<Case<'_>> = scenarios.iter().map(only_case).collect::<Result<_>>()?;
+        self.on_each(&cases, |experiment, tell| check::record(experiment, self.engine, tell))
+    }
+
+    fn on_each<T: Send>(
+        &self,
+        cases: &[Case<'_>],
+        answer: impl Fn(&Experiment, Tell<'_>) -> Result<T> + Sync,
+    ) -> Result<Vec<T>> {
+        let progress = Progress::new(self.listener.clone(), cases.len());
+        let each = |case: &Case<'_>| {
+            progress.part(|tell| answer(&case.experiment, tell)).map_err(|error| case.scenario.locate(error))
+        };
+        let results: Vec<_> = self.on_threads(|| Ok(cases.par_iter().with_max_len(1).map(each).collect()))?;
+        results.into_iter().collect()
+    }
+}
