@@ -38,6 +38,9 @@ mod plot;
 
 mod study;
 
+#[cfg(feature = "cli")]
+mod lab;
+
 mod report;
 
 mod scenario;

@@ -49,10 +49,12 @@ fn real_files_have_their_published_means() {
         ("lambda_gradient_coding.csv", "column=seconds,where.load=0.25", 1.021360),
         ("lambda_load025_savetxt.txt", "", 1.021360),
         ("alibaba2017_pandas_index.csv", "column=duration", 68.86689),
+        ("hyperfine_3em.json", "column=bench_fh", 0.040317),
         ("fio_randrw_clat.1.log", "column=2", 83665.885),
     ] {
         let estimates = kofn::estimate(&with_samples("n=1 k=1 arrival_rate=0", file, selection)).unwrap();
         let found = estimates.points()[0].result().unwrap().c_hat().unwrap();
-        assert!((found / mean - 1.0).abs() < 1e-6, "{file}: {found}");
+        // They are published to six decimals or seven digits.
+        assert!((found - mean).abs() < (1e-6 * mean).max(5e-7), "{file}: {found}");
     }
 }

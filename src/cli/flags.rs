@@ -129,7 +129,7 @@ impl VaryFlags {
     }
 }
 
-fn assignment<'a>(flag: &str, text: &'a str, example: &str) -> Result<(&'a str, &'a str)> {
+pub fn assignment<'a>(flag: &str, text: &'a str, example: &str) -> Result<(&'a str, &'a str)> {
     let (key, value) = text
         .split_once('=')
         .ok_or_else(|| Error::input(format!("`{text}` has no =; write it like {example}")).at(flag))?;

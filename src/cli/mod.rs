@@ -2,6 +2,7 @@
 
 mod check;
 mod estimate;
+mod fit;
 mod flags;
 mod junit;
 mod optimize;
@@ -39,6 +40,7 @@ enum Command {
     Estimate(estimate::Estimate),
     Optimize(optimize::Optimize),
     Check(check::Check),
+    Fit(fit::Fit),
     Plot(plot::Plot),
 }
 
@@ -57,6 +59,7 @@ pub fn main() -> ExitCode {
         Command::Estimate(command) => command.execute(),
         Command::Optimize(command) => command.execute(),
         Command::Check(command) => command.execute(),
+        Command::Fit(command) => command.execute(),
         Command::Plot(command) => command.execute(),
     };
     ExitCode::from(match result {

@@ -82,6 +82,11 @@ impl OutputFlags {
 }
 
 impl Output {
+    /// For a command whose `--out` is not its results.
+    pub fn printing(format: Format, picture: Option<Picture>, quiet: bool) -> Self {
+        Self { printed: Some(format), saved: None, picture, quiet }
+    }
+
     /// Each destination gets its turn, even if another has failed.
     pub fn deliver(&self, render: impl Fn(Format) -> String) -> Result<()> {
         let saved = self.saved.iter().try_for_each(|(target, format)| target.write(render(*format).as_bytes()));

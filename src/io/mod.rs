@@ -1,6 +1,7 @@
 //! Reading users' files: text, JSON and tables.
 
 mod dialect;
+mod hyperfine;
 pub mod json;
 mod number;
 pub mod samples;

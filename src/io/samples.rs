@@ -1,4 +1,4 @@
-//! Measured times, from one column of a table.
+//! Measured times, from one column of a table or one command of a hyperfine export.
 
 use std::path::Path;
 
@@ -8,6 +8,7 @@ use super::number::{self, Mark};
 pub use super::table::Column;
 use super::table::{Row, Table, same_name};
 use crate::error::{Error, Result};
+use crate::warning::Warning;
 
 pub const MAX_SAMPLES: usize = 10_000_000;
 const MAX_BYTES: u64 = 1024 * super::MEGABYTE;
@@ -30,15 +31,31 @@ pub struct Samples {
     pub unreadable_rows: usize,
 }
 
+impl Samples {
+    /// Of what was skipped in the file at `path`.
+    pub fn warnings(&self, path: &Path) -> Vec<Warning> {
+        let skipped = [
+            ("empty-cells", "empty cells were skipped", self.empty_cells),
+            ("unreadable-rows", "rows were skipped that have no number where `where` needs one", self.unreadable_rows),
+        ];
+        let warning = |(code, what, count)| {
+            (count > 0).then(|| Warning::new(code, format!("{}: {what}: {count}", path.display())))
+        };
+        skipped.into_iter().filter_map(warning).collect()
+    }
+}
+
 pub fn read(path: &Path, selection: &Selection) -> Result<Samples> {
     parse(&super::read_file(path, MAX_BYTES)?, selection).map_err(|error| error.at(path.display()))
 }
 
 fn parse(text: &str, selection: &Selection) -> Result<Samples> {
     if text.trim_start().starts_with(['{', '[']) {
-        return Err(Error::input(
-            "holds JSON, not a table; save the times one to a line, or list them under `samples`",
-        ));
+        return super::hyperfine::times(text, selection).map(|times| Samples {
+            times,
+            empty_cells: 0,
+            unreadable_rows: 0,
+        });
     }
     let wanted: Vec<&Column> =
         selection.column.iter().chain(selection.filters.iter().map(|(column, _)| column)).collect();

@@ -4,6 +4,7 @@ mod axis;
 mod canvas;
 mod curves;
 mod figure;
+mod fit;
 mod frame;
 mod layout;
 mod optimum;
@@ -52,11 +53,13 @@ struct Choices {
 }
 
 impl Plot {
-    /// From the JSON of a run, a sweep, the estimates or an optimum.
+    /// From the JSON of a run, a sweep, the estimates, an optimum or a fit.
     pub fn from_json(results: &str) -> Result<Self> {
         let is_object = results.trim_start_matches(|c: char| c.is_whitespace() || c == '\u{feff}').starts_with('{');
         let results = if is_object { crate::io::json::parse(results)? } else { Value::Null };
-        if !results["kofn"].is_string() || !["points", "tail", "candidates"].iter().any(|key| results[key].is_array()) {
+        if !results["kofn"].is_string()
+            || !["points", "tail", "candidates", "fits"].iter().any(|key| results[key].is_array())
+        {
             return Err(Error::input(
                 "holds no results in JSON; save some with `kofn sweep SCENARIO --out results.json`",
             ));
@@ -107,12 +110,11 @@ impl Plot {
             }
             _ if self.results["candidates"].is_array() => optimum::candidates(&self.results, &self.choices),
             Value::Array(points) => sweep::figure(&self.results["scenario"], points, &self.choices),
-            _ if (Choices { log: None, ..self.choices.clone() }) == Choices::default() => {
-                tail::figure(&self.results, self.choices.log)
+            _ if (Choices { log: None, ..self.choices.clone() }) != Choices::default() => {
+                Err(Error::input("a run and a fit have one plot each; to choose axes, series or panels, plot a sweep"))
             }
-            _ => Err(Error::input(
-                "the plot of one run is its latency tail; to choose axes, series or panels, plot a sweep",
-            )),
+            _ if self.results["fits"].is_array() => Ok(fit::figure(&self.results, self.choices.log)),
+            _ => tail::figure(&self.results, self.choices.log),
         }
     }
 

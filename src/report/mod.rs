@@ -3,9 +3,9 @@
 #[cfg(feature = "plot")]
 pub mod best;
 mod check;
-mod csv;
+pub mod csv;
 pub mod describe;
-mod json;
+pub mod json;
 mod optimum;
 mod sweep;
 

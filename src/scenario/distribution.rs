@@ -4,6 +4,8 @@ use std::collections::HashMap;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, PoisonError};
 
+use serde_json::Value;
+
 use super::node::{Node, Object};
 use crate::distribution::{Distribution, Gamma, Law, Lognormal, Pareto, Uniform, Weibull};
 use crate::error::{Error, Result};
@@ -54,24 +56,23 @@ impl Sources {
         let key = (path, selection);
         if !files.contains_key(&key) {
             let samples = samples::read(&key.0, &key.1)?;
-            let skipped = [
-                ("empty-cells", "empty cells were skipped", samples.empty_cells),
-                (
-                    "unreadable-rows",
-                    "rows were skipped that have no number where `where` needs one",
-                    samples.unreadable_rows,
-                ),
-            ];
-            let warning = |(code, what, count)| {
-                (count > 0).then(|| Warning::new(code, format!("{}: {what}: {count}", key.0.display())))
-            };
-            files.insert(
-                key.clone(),
-                (Law::empirical(samples.times), skipped.into_iter().filter_map(warning).collect()),
-            );
+            let warnings = samples.warnings(&key.0);
+            files.insert(key.clone(), (Law::empirical(samples.times), warnings));
         }
         Ok(files[&key].clone())
     }
+}
+
+/// The distribution that an object with no short forms stands for.
+#[cfg(feature = "plot")]
+pub fn read_law(distribution: &Value) -> Result<Law> {
+    Reader { sources: &Sources::default(), warnings: Vec::new() }.read(&Node::root(distribution))
+}
+
+/// The cells that an empirical distribution with a `file` names.
+#[cfg(feature = "cli")]
+pub fn read_selection(empirical: &Value) -> Result<Selection> {
+    selection(&Node::root(empirical).object(&["kind", "file", "column", "where", "decimal"])?)
 }
 
 pub struct Reader<'a> {
@@ -185,25 +186,27 @@ fn empirical(object: &Object<'_>, reader: &mut Reader<'_>) -> Result<Law> {
     }
 
     let file = object.require("file", "a `file` of times, or a list of `samples`")?;
+    let (law, warnings) =
+        reader.sources.file(file.text()?.into(), selection(object)?).map_err(|error| error.at(&file.key))?;
+    reader.warnings.extend(warnings);
+    Ok(law)
+}
+
+/// The cells of its file that an empirical distribution names.
+fn selection(object: &Object<'_>) -> Result<Selection> {
     let column = |node: Node<'_>| match node.value.as_str() {
         Some(name) => Ok(Column::Name(name.into())),
         None => Ok(Column::Number(
             node.count(1..=1_000_000).map_err(|_| node.expected("a name, or a number from 1"))? as usize
         )),
     };
-    let filter = |(name, node): (&str, Node<'_>)| match node.value.is_array()
-        || node.value.is_object()
-        || node.value.is_null()
-    {
-        true => Err(node.expected("one number or text")),
-        false => Ok((Column::Name(name.into()), plain(node.value))),
+    let filter = |(name, node): (&str, Node<'_>)| match node.value {
+        Value::Array(_) | Value::Object(_) | Value::Null => Err(node.expected("one number or text")),
+        value => Ok((Column::Name(name.into()), plain(value))),
     };
-    let selection = Selection {
+    Ok(Selection {
         column: object.optional("column", column)?,
         filters: object.optional("where", |node| node.entries()?.map(filter).collect())?.unwrap_or_default(),
         decimal: object.optional("decimal", |node| node.choice(&[(".", Decimal::Point), (",", Decimal::Comma)]))?,
-    };
-    let (law, warnings) = reader.sources.file(file.text()?.into(), selection).map_err(|error| error.at(&file.key))?;
-    reader.warnings.extend(warnings);
-    Ok(law)
+    })
 }

@@ -21,6 +21,10 @@ use std::sync::Arc;
 use serde_json::{Value, json};
 
 use self::axis::Axis;
+#[cfg(feature = "plot")]
+pub use self::distribution::read_law;
+#[cfg(feature = "cli")]
+pub use self::distribution::read_selection;
 use self::distribution::{CUSTOM, Sources};
 #[cfg(feature = "cli")]
 pub use self::document::displaces;

@@ -5,6 +5,7 @@ mod check;
 mod common;
 mod docs;
 mod errors;
+mod fit;
 mod output;
 mod plots;
 mod scenarios;

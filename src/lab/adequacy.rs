@@ -1,0 +1,47 @@
+//! Whether a distribution describes samples, and whether the samples are independent.
+
+use super::likelihood::mean;
+use crate::distribution::Distribution;
+
+/// Kolmogorov and Smirnov's distance: the most by which the two distribution functions differ.
+pub fn distance(distribution: &impl Distribution, sorted: &[f64]) -> f64 {
+    let count = sorted.len() as f64;
+    let at = |(index, &time): (usize, &f64)| {
+        let below = 1.0 - distribution.survival(time);
+        (below - index as f64 / count).max((index + 1) as f64 / count - below)
+    };
+    sorted.iter().enumerate().map(at).fold(0.0, f64::max)
+}
+
+/// Why `distribution`, at this `distance` from `sorted`, does not describe it, if it does not.
+///
+/// A flaw must be both beyond chance and large enough to matter.
+pub fn flaw(distribution: &impl Distribution, distance: f64, sorted: &[f64]) -> Option<String> {
+    const SLIGHT_DISTANCE: f64 = 0.02;
+    let count = sorted.len() as f64;
+    let allowed = (1.36 / count.sqrt()).max(SLIGHT_DISTANCE);
+    if distance > allowed {
+        return Some(format!("its KS distance is {distance:.3}, where {allowed:.3} would do"));
+    }
+    // That distance is blind to the tail, which is what redundancy is about.
+    [(0.01, "p99"), (0.001, "p999")].into_iter().find_map(|(share, name)| {
+        let beyond = (sorted.len() - sorted.partition_point(|&time| distribution.survival(time) >= share)) as f64;
+        let expected = share * count;
+        // The square root of a Poisson count has a standard error of ½.
+        let is_off = (beyond.sqrt() - expected.sqrt()).abs() > 2.0 && !(0.5..=2.0).contains(&(beyond / expected));
+        is_off.then(|| format!("{beyond} samples lie beyond its {name}, where {expected:.0} should"))
+    })
+}
+
+/// The correlation between the rank of each time and that of the next, if it is beyond chance and matters.
+pub fn serial_correlation(times: &[f64], sorted: &[f64]) -> Option<f64> {
+    const SLIGHT: f64 = 0.1;
+    let count = times.len() as f64;
+    // Equal times share the middle of their ranks.
+    let rank = |&time: &f64| {
+        (sorted.partition_point(|&it| it < time) + sorted.partition_point(|&it| it <= time)) as f64 - count
+    };
+    let ranks: Vec<f64> = times.iter().map(rank).collect();
+    let correlation = mean(ranks.windows(2).map(|pair| pair[0] * pair[1])) / mean(ranks.iter().map(|rank| rank * rank));
+    (correlation.abs() > (3.0 / count.sqrt()).max(SLIGHT)).then_some(correlation)
+}

@@ -1,0 +1,97 @@
+//! `kofn fit`, on samples that rand_distr draws.
+
+use kofn::Rng;
+use rand::RngExt;
+use rand_distr::{Exp, Gamma, LogNormal, Pareto, Uniform, Weibull};
+use serde_json::{Value, json};
+
+use crate::Desk;
+
+const COUNT: usize = 10_000;
+
+fn draws(distribution: impl rand_distr::Distribution<f64>, shift: f64) -> Vec<f64> {
+    let mut rng = Rng::new(1);
+    (0..COUNT).map(|_| shift + rng.sample(&distribution)).collect()
+}
+
+fn fit(desk: &Desk, times: &[f64]) -> Value {
+    let lines: String = times.iter().map(|time| format!("{time:e}\n")).collect();
+    desk.write("t.txt", lines).json("fit t.txt --out m.json --plot p.svg")
+}
+
+fn codes(fit: &Value) -> Vec<&str> {
+    fit["warnings"].as_array().unwrap().iter().map(|warning| warning["code"].as_str().unwrap()).collect()
+}
+
+#[test]
+fn each_family_is_recovered() {
+    // Each parameter with its truth and its standard error, from the Fisher information at 10⁴ samples.
+    for (kind, times, parameters) in [
+        ("exponential", draws(Exp::new(2.0).unwrap(), 1.0), &[("rate", 2.0, 0.02), ("shift", 1.0, 5e-5)][..]),
+        ("uniform", draws(Uniform::new(1.0, 3.0).unwrap(), 0.0), &[("min", 1.0, 2e-4), ("max", 3.0, 2e-4)]),
+        ("pareto", draws(Pareto::new(2.0, 2.5).unwrap(), 0.0), &[("scale", 2.0, 8e-5), ("shape", 2.5, 0.025)]),
+        ("weibull", draws(Weibull::new(3.0, 0.6).unwrap(), 1.0), &[("shape", 0.6, 0.0047), ("scale", 3.0, 0.053)]),
+        ("gamma", draws(Gamma::new(1.5, 2.0).unwrap(), 5.0), &[("shape", 1.5, 0.019), ("scale", 2.0, 0.031)]),
+        ("lognormal", draws(LogNormal::new(0.5, 1.0).unwrap(), 2.0), &[("sigma", 1.0, 0.0095), ("shift", 2.0, 0.0064)]),
+    ] {
+        let fit = fit(&Desk::new(), &times);
+        // A family that holds the true one, or nearly, may beat it by chance, but not by much.
+        let own = fit["fits"].as_array().unwrap().iter().find(|it| it["distribution"]["kind"] == kind).unwrap();
+        assert!(
+            own["aic"].as_f64().unwrap() < fit["fits"][0]["aic"].as_f64().unwrap() + 6.0 && codes(&fit).is_empty(),
+            "{fit}"
+        );
+        for (name, truth, error) in parameters {
+            assert!((own["distribution"][name].as_f64().unwrap() - truth).abs() <= 4.0 * error, "{name} in {own}");
+        }
+    }
+}
+
+#[test]
+fn the_unit_changes_neither_shapes_nor_ranking() {
+    let seconds = draws(Gamma::new(3.0, 2e-6).unwrap(), 1e-5);
+    let least = seconds.iter().copied().fold(f64::INFINITY, f64::min);
+    let [small, large] =
+        [1.0, 1e9].map(|unit| fit(&Desk::new(), &seconds.iter().map(|time| time * unit).collect::<Vec<_>>()));
+    for (a, b) in small["fits"].as_array().unwrap().iter().zip(large["fits"].as_array().unwrap()) {
+        let [a, b] = [&a["distribution"], &b["distribution"]];
+        let shape = |of: &Value| of["shape"].as_f64().or(of["sigma"].as_f64()).unwrap_or(1.0);
+        assert!(a["kind"] == b["kind"] && (shape(a) / shape(b) - 1.0).abs() < 1e-4, "{a} against {b}");
+        assert!((0.0..=least).contains(&a["shift"].as_f64().unwrap_or(0.0)));
+    }
+}
+
+#[test]
+fn the_model_is_the_best_fit_or_else_the_samples() {
+    let bulk = draws(Exp::new(1.0).unwrap(), 1.0);
+    let slowed = |every: usize, by: f64| {
+        let mut rng = Rng::new(2);
+        bulk.iter().map(|time| if rng.random_range(0..every) == 0 { time + by } else { *time }).collect::<Vec<_>>()
+    };
+    // Two modes, and then stragglers too rare for the KS distance to see.
+    for (times, kind) in
+        [(slowed(3, 10.0), "empirical"), (slowed(150, 10.0), "empirical"), (vec![0.5; 20], "deterministic")]
+    {
+        let desk = Desk::new();
+        let fit = fit(&desk, &times);
+        assert_eq!(
+            (&fit["model"]["kind"], codes(&fit) == ["poor-fit"]),
+            (&json!(kind), kind == "empirical"),
+            "{}",
+            fit["fits"]
+        );
+        let mean = desk.json("estimate -n 1 -k 1 --lambda 0 --service m.json")["points"][0]["c_hat"].as_f64().unwrap();
+        assert!((mean * times.len() as f64 / times.iter().sum::<f64>() - 1.0).abs() < 1e-9);
+    }
+}
+
+#[test]
+fn what_limits_a_fit_is_warned_of() {
+    let times = draws(Exp::new(1.0).unwrap(), 0.0);
+    let in_pairs: Vec<f64> = (0..COUNT).map(|index| times[index / 2]).collect();
+    assert!(codes(&fit(&Desk::new(), &in_pairs)).contains(&"correlated"));
+    assert_eq!(codes(&fit(&Desk::new(), &[0.0, 2.0, 1.0])), ["zero-times", "few-samples"]);
+    for extreme in [&[0.0][..], &[1e-300, 1e300], &[1.0, 1.0 + f64::EPSILON], &[0.0, 5e-324], &[1e308, 1.7e308]] {
+        assert_eq!(fit(&Desk::new(), extreme)["count"], extreme.len());
+    }
+}
