@@ -21,10 +21,11 @@ impl Axis {
         let scaled = || shown().map(|x| if log { x.log10() } else { x });
         let (least, greatest) = scaled().reduce(f64::min).zip(scaled().reduce(f64::max)).unwrap_or((0.0, 1.0));
         let size = if log { 1.0 } else { least.abs().max(greatest.abs()) };
+        let are_counts = shown().all(|x| x.fract() == 0.0);
         // A constant, or noise around one, sits in the middle of a range of its own size.
         let flat = if greatest - least > 1e-7 * size && size > 1e-300 {
             0.0
-        } else if size > 1e-300 {
+        } else if size > 1e-300 && !(are_counts && size < 10.0 && !log) {
             size / 10.0
         } else {
             1.0
@@ -32,7 +33,6 @@ impl Axis {
         let span = greatest - least;
         let ends = (least - flat - margins.0 * span, greatest + flat + margins.1 * span);
 
-        let are_counts = shown().all(|x| x.fract() == 0.0) && span >= 1.0;
         let mut ticks = if log { log_ticks(ends) } else { linear_ticks(ends, are_counts) };
         ticks.retain(|&tick| tick >= 0.0 || least < 0.0);
         let is_plain = ticks.iter().all(|&tick| tick == 0.0 || (1e-3..1e6).contains(&tick.abs()));
@@ -106,6 +106,7 @@ mod tests {
     fn ticks_are_round() {
         assert_eq!(labels(&[0.1, 0.55], false), ["0.1", "0.2", "0.3", "0.4", "0.5"]);
         assert_eq!(labels(&[3.0, 5.0], false), ["3", "4", "5"]);
+        assert_eq!(labels(&[4.0], false), ["3", "4", "5"]);
         assert_eq!(labels(&[1e-4, 1.0], true), ["10⁻⁴", "10⁻³", "10⁻²", "10⁻¹", "1"]);
     }
 
