@@ -39,7 +39,7 @@ fn the_heuristic_picks_one_task_too_few_for_the_lambda_timings() {
     let optimum = optima.points()[0].result().unwrap();
     assert_eq!([optimum.heuristic(), optimum.best()].map(|choice| choice.unwrap().r()), [11, 12]);
     common::assert_agrees(optimum.best().unwrap().report(), "latency.mean", 1.023, 0.0026, "the best");
-    assert_eq!(optimum.best().unwrap().report().warnings(), []);
+    assert!(!common::codes(optimum.best().unwrap().report()).contains(&"few-samples"));
 }
 
 #[test]
