@@ -19,6 +19,8 @@ pub enum ErrorKind {
     Input,
     /// The input was accepted, but the run could not be finished.
     Failed,
+    /// The tasks at hand do not give a product that can be vouched for.
+    Undecodable,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -26,6 +28,7 @@ enum Cause {
     Malformed,
     OutOfRange,
     Failed,
+    Undecodable,
 }
 
 pub(crate) type Result<T> = std::result::Result<T, Error>;
@@ -43,6 +46,10 @@ impl Error {
 
     pub(crate) fn failed(message: impl Into<String>) -> Self {
         Self::new(Cause::Failed, message.into())
+    }
+
+    pub(crate) fn undecodable(message: impl Into<String>) -> Self {
+        Self::new(Cause::Undecodable, message.into())
     }
 
     fn new(cause: Cause, message: String) -> Self {
@@ -71,6 +78,7 @@ impl Error {
         match self.cause {
             Cause::Malformed | Cause::OutOfRange => ErrorKind::Input,
             Cause::Failed => ErrorKind::Failed,
+            Cause::Undecodable => ErrorKind::Undecodable,
         }
     }
 }

@@ -59,7 +59,12 @@ mod cluster;
 mod metric;
 mod system;
 
+mod machine;
+
+mod code;
 mod distribution;
+
+mod linalg;
 
 mod random;
 mod stats;
@@ -69,6 +74,7 @@ mod warning;
 
 mod error;
 
+pub use code::{Code, Coder, Completion, Product, Weights};
 pub use distribution::Distribution;
 pub use engine::Engine;
 pub use error::{Error, ErrorKind};

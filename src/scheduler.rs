@@ -7,7 +7,7 @@
 
 use crate::cluster::{Cluster, Command, Outcome};
 use crate::policy::{self, Policy};
-use crate::system::{Discipline, Release, System};
+use crate::system::System;
 
 pub struct Scheduler {
     cluster: Cluster,
@@ -16,11 +16,7 @@ pub struct Scheduler {
 
 impl Scheduler {
     pub fn new(system: &System, seed: u64, replication: usize) -> Self {
-        let holds = matches!(system.discipline, Discipline::Gang { release: Release::Job, .. });
-        Self {
-            cluster: Cluster::new(system.n, system.r, system.k, holds),
-            policy: policy::build(system, seed, replication),
-        }
+        Self { cluster: Cluster::new(system), policy: policy::build(system, seed, replication) }
     }
 
     /// The next job has arrived.
@@ -30,24 +26,25 @@ impl Scheduler {
         self.policy.on_arrival(job, &self.cluster);
     }
 
-    /// The server's task has run to its end.
-    pub fn finished(&mut self, now: f64, server: usize) {
+    /// The server's task has run to its end. Says whether that completes its job.
+    pub fn finished(&mut self, now: f64, server: usize) -> bool {
         self.cluster.set_time(now);
-        self.cluster.finish(server);
+        let completes = self.cluster.finish(server);
         self.offer_freed();
+        completes
     }
 
     /// The server has obeyed a [`Command::Cancel`]. Only now is it free.
     pub fn stopped(&mut self, now: f64, server: usize) {
         self.cluster.set_time(now);
-        self.cluster.vacate(server);
+        self.cluster.release(server);
         self.offer_freed();
     }
 
     /// Replaces `commands` by the cancellations that are due or, if none is, by one job's starts.
     pub fn decide(&mut self, now: f64, commands: &mut Vec<Command>) {
         self.cluster.set_time(now);
-        self.cluster.cancel_completed();
+        self.cluster.cancel_needless();
         self.offer_freed();
         if self.cluster.commands.is_empty() {
             self.policy.start_next(&mut self.cluster);
@@ -72,6 +69,11 @@ impl Scheduler {
         self.cluster.backlog()
     }
 
+    /// The number of free servers.
+    pub fn idle(&self) -> usize {
+        self.cluster.idle()
+    }
+
     /// Moves the origin of time forward by `elapsed`, so that long runs lose no precision.
     pub fn rebase(&mut self, elapsed: f64) {
         self.cluster.rebase(elapsed);
@@ -81,13 +83,27 @@ impl Scheduler {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::code::Scheme;
     use crate::distribution::Law;
-    use crate::system::{Placement, Queue};
+    use crate::system::{Discipline, Placement, Queue, Release};
 
     const FCFS: Discipline = Discipline::Fcfs { placement: Placement::Random };
 
-    fn scheduler([n, r_f, r, k]: [usize; 4], discipline: Discipline, seed: u64) -> Scheduler {
-        Scheduler::new(&System { n, r_f, r, k, service: Law::constant(1.0), discipline }, seed, 0)
+    fn scheduler(counts: [usize; 4], discipline: Discipline, seed: u64) -> Scheduler {
+        Scheduler::new(&System::plain(counts, Law::constant(1.0), discipline), seed, 0)
+    }
+
+    fn coded(r_f: usize, scheme: &Scheme, discipline: Discipline) -> Scheduler {
+        let counts = [r_f, r_f, scheme.r(), scheme.threshold()];
+        let system = System::plain(counts, Law::constant(1.0), discipline);
+        Scheduler::new(&System { completion: Some(scheme.completion()), ..system }, 1, 0)
+    }
+
+    /// The server of each task that starts now.
+    fn servers(scheduler: &mut Scheduler, now: f64) -> Vec<usize> {
+        let start = |command| if let Command::Start { server, task, .. } = command { (task, server) } else { panic!() };
+        let starts: std::collections::BTreeMap<_, _> = decide(scheduler, now).into_iter().map(start).collect();
+        starts.into_values().collect()
     }
 
     fn decide(scheduler: &mut Scheduler, now: f64) -> Vec<Command> {
@@ -122,6 +138,37 @@ mod tests {
         scheduler.finished(1.0, 1);
         assert_eq!(decide(&mut scheduler, 1.0), []);
         assert_eq!(scheduler.retire(), Some(Outcome { latency: 1.0, wait: 0.0, cost: 2.0, waste: 1.0 }));
+    }
+
+    #[test]
+    fn a_finished_piece_cancels_its_copies() {
+        let gang = |release| Discipline::Gang { release, queue: Queue::Central };
+        for (r_f, discipline, idle, cost) in [(4, FCFS, 2, 8.0), (6, FCFS, 4, 8.0), (4, gang(Release::Job), 0, 12.0)] {
+            let mut scheduler = coded(r_f, &Scheme::replication(2, 4, None), discipline);
+            scheduler.arrived(0.0);
+            let servers = servers(&mut scheduler, 0.0);
+            assert!(!scheduler.finished(1.0, servers[2]));
+            assert_eq!(decide(&mut scheduler, 1.0), [Command::Cancel { server: servers[0] }]);
+            scheduler.stopped(1.0, servers[0]);
+            assert_eq!(scheduler.idle(), idle);
+            assert!(scheduler.finished(3.0, servers[1]));
+            assert_eq!(decide(&mut scheduler, 3.0), [Command::Cancel { server: servers[3] }]);
+            scheduler.stopped(3.0, servers[3]);
+            assert_eq!(scheduler.retire(), Some(Outcome { latency: 3.0, wait: 0.0, cost, waste: cost - 4.0 }));
+        }
+    }
+
+    #[test]
+    fn the_first_tasks_of_a_systematic_code_leave_the_others_unused() {
+        let mut scheduler = coded(5, &Scheme::systematic_matdot(3, 5, None), FCFS);
+        scheduler.arrived(0.0);
+        let servers = servers(&mut scheduler, 0.0);
+        let finishes =
+            [(1.0, 4), (2.0, 0), (3.0, 1), (4.0, 2)].map(|(now, task)| scheduler.finished(now, servers[task]));
+        assert_eq!(finishes, [false, false, false, true]);
+        assert_eq!(decide(&mut scheduler, 4.0), [Command::Cancel { server: servers[3] }]);
+        scheduler.stopped(4.0, servers[3]);
+        assert_eq!(scheduler.retire(), Some(Outcome { latency: 4.0, wait: 0.0, cost: 14.0, waste: 5.0 }));
     }
 
     #[test]

@@ -1,5 +1,6 @@
 //! A validated system and its arrivals. Nothing here knows of files.
 
+use crate::code::Completion;
 use crate::distribution::Law;
 
 /// The (n, r_f, r, k) system, with 1 ≤ k ≤ r ≤ r_f ≤ n, and r_f = r under gang.
@@ -8,9 +9,34 @@ pub struct System {
     pub n: usize,
     pub r_f: usize,
     pub r: usize,
+    /// Any so many tasks complete a job.
     pub k: usize,
+    /// X, with the overhead of a task.
     pub service: Law,
     pub discipline: Discipline,
+    /// The rule of a code, if it is more than any k.
+    pub completion: Option<Completion>,
+    /// So many of a job's first tasks need no encoding, and take these times in place of `service`.
+    pub uncoded: Option<(usize, Law)>,
+    pub cancel: Option<Cancellation>,
+    /// Follows a job's last finish, and occupies no server.
+    pub decode: Option<Law>,
+}
+
+/// How long a server stays occupied after its task is cancelled.
+#[derive(Debug, Clone)]
+pub struct Cancellation {
+    pub time: Law,
+    /// A task ends with a product that is so long, and that stops only between two panels.
+    pub product: f64,
+    pub panel: f64,
+}
+
+impl Cancellation {
+    /// What is left of the panel at hand, when a task has so long `left` to run.
+    pub fn rest_of_panel(&self, left: f64) -> f64 {
+        if left < self.product { left % self.panel } else { 0.0 }
+    }
 }
 
 /// A built-in policy with its options.
@@ -46,6 +72,25 @@ pub enum Queue {
 }
 
 impl System {
+    /// Any k tasks complete a job, and nothing but tasks takes time.
+    pub fn plain([n, r_f, r, k]: [usize; 4], service: Law, discipline: Discipline) -> Self {
+        Self { n, r_f, r, k, service, discipline, completion: None, uncoded: None, cancel: None, decode: None }
+    }
+
+    /// What keeps its queues from being those of a plain system, which the recursion and most of theory assume.
+    pub fn complication(&self) -> Option<&'static str> {
+        let found = [
+            (self.completion.is_some(), "a code for which some sets of fewer than k tasks suffice"),
+            (self.uncoded.is_some(), "tasks that differ in their encoding"),
+            (self.cancel.is_some(), "cancellation that takes time"),
+        ];
+        found.into_iter().find_map(|(is_there, what)| is_there.then_some(what))
+    }
+
+    pub fn is_plain(&self) -> bool {
+        self.complication().is_none()
+    }
+
     /// How many jobs fit side by side.
     pub fn groups(&self) -> usize {
         self.n / self.r_f

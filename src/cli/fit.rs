@@ -63,7 +63,7 @@ impl Fit {
             Format::Json => fit.to_json(),
             Format::Csv => fit.to_csv(),
         })?;
-        output.warn(fit.warnings.iter().map(|warning| (String::new(), warning)));
+        output.warn_each(&fit.warnings);
         saved.map(|()| Answer::Yes)
     }
 

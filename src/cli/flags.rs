@@ -1,10 +1,10 @@
 //! The flags that several commands share.
 
 use std::path::{Path, PathBuf};
-use std::time::Duration;
 
 use clap::{Args, ValueEnum};
-use indicatif::{ProgressBar, ProgressStyle};
+
+use super::bar::with_bar;
 
 use crate::error::{Error, Result};
 use crate::scenario::{MAX_BYTES, Scenario};
@@ -44,6 +44,15 @@ pub struct OverrideFlags {
     /// Task times, such as exponential:rate=1,shift=1, or a model's file
     #[arg(long, value_name = "DISTRIBUTION")]
     service: Option<String>,
+    /// A code, such as matdot:p=2 or polydot:m=2,p=2,d=2. It sets k
+    #[arg(long)]
+    code: Option<String>,
+    /// The sizes of the product, such as 512x512x512
+    #[arg(long)]
+    shape: Option<String>,
+    /// A model from `kofn calibrate`, which with a code and a shape gives the task times
+    #[arg(long, value_name = "FILE", conflicts_with = "service")]
+    machine: Option<String>,
     /// fcfs or gang, with options such as gang:release=task [default: fcfs]
     #[arg(long)]
     policy: Option<String>,
@@ -94,10 +103,13 @@ impl OverrideFlags {
             ("n", &self.n),
             ("r_f", &self.r_f),
             ("r", &self.r),
+            ("code", &self.code),
             ("k", &self.k),
             ("arrival_rate", &self.arrival_rate),
             ("load", &self.load),
             ("service", &self.service),
+            ("shape", &self.shape),
+            ("machine", &self.machine),
             ("policy", &self.policy),
             ("run.seed", &self.seed),
             ("run.jobs", &self.jobs),
@@ -134,6 +146,19 @@ pub fn assignment<'a>(flag: &str, text: &'a str, example: &str) -> Result<(&'a s
         .split_once('=')
         .ok_or_else(|| Error::input(format!("`{text}` has no =; write it like {example}")).at(flag))?;
     Ok((key.trim(), value))
+}
+
+/// The whole numbers in lists such as `0,3,7..9`, in order and each once.
+pub fn counts(flag: &str, lists: &[String]) -> Result<Vec<usize>> {
+    let mut counts = std::collections::BTreeSet::new();
+    for list in lists.iter().filter(|list| !list.trim().is_empty()) {
+        for value in crate::scenario::parse_values(list).map_err(|error| error.at(flag))? {
+            let refuse =
+                || Error::input(format!("{value} is not a whole number from 0; write it like 0,3,7 or 0..9")).at(flag);
+            counts.insert(value.as_u64().ok_or_else(refuse)? as usize);
+        }
+    }
+    Ok(counts.into_iter().collect())
 }
 
 /// Puts each key before its parts, and refuses one that would undo another.
@@ -194,25 +219,10 @@ pub struct ThreadFlags {
 }
 
 impl ThreadFlags {
-    /// Does `work` with a bar of its progress, which shows only on a terminal.
     pub fn with_runner<T>(&self, quiet: bool, work: impl FnOnce(Runner) -> T) -> T {
-        const STEPS: u64 = 10_000;
-        /// Quick answers need no bar.
-        const PATIENCE: Duration = Duration::from_millis(300);
-        let bar = if quiet { ProgressBar::hidden() } else { ProgressBar::new(STEPS) };
-        let style = ProgressStyle::with_template("{bar:40} {percent:>3}%  {elapsed} so far, ETA {eta}");
-        bar.set_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()));
-        let mut runner = Runner::new().threads(self.threads.map_or(0, usize::from));
-        if !bar.is_hidden() {
-            let (bar, start) = (bar.clone(), std::time::Instant::now());
-            runner = runner.progress(move |share| {
-                if start.elapsed() > PATIENCE {
-                    bar.set_position((share * STEPS as f64) as u64);
-                }
-            });
-        }
-        let result = work(runner);
-        bar.finish_and_clear();
-        result
+        let runner = Runner::new().threads(self.threads.map_or(0, usize::from));
+        with_bar(quiet, |bar| {
+            work(if bar.is_hidden() { runner } else { runner.progress(move |share| bar.show(share)) })
+        })
     }
 }

@@ -1,10 +1,15 @@
 //! The command line.
 
+mod bar;
+mod calibrate;
 mod check;
+mod codes;
 mod estimate;
 mod fit;
 mod flags;
 mod junit;
+mod measure;
+mod multiply;
 mod optimize;
 mod output;
 mod plot;
@@ -26,7 +31,7 @@ use crate::error::ErrorKind;
 #[derive(Parser)]
 #[command(name = "kofn", version, max_term_width = 110)]
 #[command(
-    after_help = "Exit status: 0 answered, 1 the run failed, 2 bad input, 3 the answer is no (unstable, no feasible r, a failed check)."
+    after_help = "Exit status: 0 answered, 1 the run failed, 2 bad input, 3 the answer is no (unstable, no feasible r, a failed check, an undecodable product)."
 )]
 struct Cli {
     #[command(subcommand)]
@@ -42,7 +47,14 @@ enum Command {
     Check(check::Check),
     Fit(fit::Fit),
     Plot(plot::Plot),
+    Codes(codes::Codes),
+    Multiply(multiply::Multiply),
+    Calibrate(calibrate::Calibrate),
+    Measure(measure::Measure),
 }
+
+/// The exit code that shells give to a program that Ctrl-C has ended.
+const INTERRUPTED: u8 = 130;
 
 /// How a command that ran to its end came out.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -61,15 +73,24 @@ pub fn main() -> ExitCode {
         Command::Check(command) => command.execute(),
         Command::Fit(command) => command.execute(),
         Command::Plot(command) => command.execute(),
+        Command::Codes(command) => command.execute(),
+        Command::Multiply(command) => command.execute(),
+        Command::Calibrate(command) => command.execute(),
+        Command::Measure(command) => command.execute(),
     };
-    ExitCode::from(match result {
+    let code = match result {
         Ok(Answer::Yes) => 0,
         Ok(Answer::No) => 3,
         Err(error) => {
             tell("error", &error);
-            if error.kind() == ErrorKind::Input { 2 } else { 1 }
+            match error.kind() {
+                ErrorKind::Failed => 1,
+                ErrorKind::Input => 2,
+                ErrorKind::Undecodable => 3,
+            }
         }
-    })
+    };
+    ExitCode::from(if crate::lab::is_interrupted() { INTERRUPTED } else { code })
 }
 
 /// Writes a line to standard error. If that is closed, there is nobody to tell.

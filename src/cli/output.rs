@@ -104,6 +104,10 @@ impl Output {
         self.warn(sweep.warnings.iter().map(|warning| (String::new(), warning)).chain(at_points));
     }
 
+    pub fn warn_each(&self, warnings: &[Warning]) {
+        warnings.iter().filter(|_| !self.quiet).for_each(|warning| super::tell("warning", warning));
+    }
+
     /// Tells the first warning of each kind, with where it was found and how often.
     pub fn warn<'a>(&self, warnings: impl Iterator<Item = (String, &'a Warning)>) {
         let mut kinds: Vec<(String, &Warning, usize)> = Vec::new();
@@ -132,7 +136,7 @@ fn print(text: &str) -> Result<()> {
     }
 }
 
-fn extension(path: &Path) -> String {
+pub fn extension(path: &Path) -> String {
     path.extension().unwrap_or_default().to_string_lossy().to_lowercase()
 }
 

@@ -30,7 +30,7 @@ impl Run {
             Format::Json => report.to_json(),
             Format::Csv => report.to_csv(),
         })?;
-        output.warn(report.warnings.iter().map(|warning| (String::new(), warning)));
+        output.warn_each(&report.warnings);
         Ok(if report.status == Status::Unstable { Answer::No } else { Answer::Yes })
     }
 }
@@ -71,7 +71,7 @@ fn to_table(report: &Report) -> String {
             report.engine
         ),
     };
-    let system = report.scenario.as_ref().map(describe::system).unwrap_or_default();
+    let system = describe::coded_system(&report.scenario.clone().unwrap_or_default(), report.code.as_ref());
     format!("{system}\n{}: {verdict}\n\n{}{}", report.status, table::align(&rows, |column| column != 1), theory(report))
 }
 

@@ -1,5 +1,6 @@
 use std::sync::Arc;
 
+use super::sum::Sum;
 use super::{Deterministic, Distribution, Empirical, Exponential, Mixture, sample_by_fill};
 use crate::random::Rng;
 use crate::simd;
@@ -65,6 +66,27 @@ impl Law {
             same => same,
         };
         Self { family, factor: factor * self.factor, shift: shift + factor * self.shift, ..self }
+    }
+
+    /// The sum of two independent draws. The second is drawn from the [`addend`](crate::random::addend) of the first's number.
+    pub fn plus(self, other: Self) -> Self {
+        match (self.value(), other.value()) {
+            (_, Some(constant)) => self.transformed(1.0, constant),
+            (Some(constant), _) => other.transformed(1.0, constant),
+            _ => Self::new(Sum::new(self, other)),
+        }
+    }
+
+    /// Its one value, if it is a constant.
+    pub fn value(&self) -> Option<f64> {
+        (self.family == Family::Deterministic).then(|| self.at(0.5))
+    }
+
+    /// The draw that a uniform number stands for.
+    pub fn at(&self, uniform: f64) -> f64 {
+        let mut value = [uniform];
+        self.fill(&mut value);
+        value[0]
     }
 
     pub fn family(&self) -> Family {

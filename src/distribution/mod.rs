@@ -8,6 +8,7 @@ mod law;
 mod lognormal;
 mod mixture;
 mod pareto;
+mod sum;
 #[cfg(test)]
 mod tests;
 mod uniform;

@@ -22,6 +22,8 @@ fn built_ins() -> Vec<(Law, f64)> {
         (two_modes.clone(), 1.05),
         (mixture(vec![(1.0, two_modes), (0.0, Law::constant(9.0)), (1.0, Law::constant(1.0))]), 1.025),
         (mixture((1..=6).map(|i| (1.0, Law::exponential(f64::from(i)))).collect()), 3.5),
+        (Law::exponential(1.0).plus(Law::new(Uniform { min: 1.0, max: 4.0 })), 3.5),
+        (Law::new(Empirical::new(vec![5.0, 1.0, 2.0, 2.0])).plus(Law::new(Pareto { scale: 1.0, shape: 3.0 })), 4.0),
     ]
 }
 

@@ -41,7 +41,7 @@ fn random_workload(seed: u64, most: usize, lattice: bool) -> Workload {
     };
     let batch = [None, None, None, Some(1), Some(17)][up_to(5) - 1];
     // So short a scale sets the clocks back every few jobs.
-    Workload { system: System { n, r_f, r, k, service, discipline }, seed, gaps, batch, time_scale: 1.0 / 256.0 }
+    Workload { system: System::plain([n, r_f, r, k], service, discipline), seed, gaps, batch, time_scale: 1.0 / 256.0 }
 }
 
 fn assert_agreement(workload: &Workload, jobs: usize, tolerance: f64) {
@@ -76,5 +76,15 @@ fn on_systems_wide_enough_for_heaps_and_linear_selection() {
     for seed in 0..48 {
         assert_agreement(&random_workload(seed, 400, true), 400, 0.0);
         assert_agreement(&random_workload(seed, 3000, true), 40, 0.0);
+    }
+}
+
+#[test]
+fn in_saturation() {
+    for seed in 0..300 {
+        let workload = Workload { gaps: Law::constant(0.0), batch: None, ..random_workload(seed, 24, seed % 5 == 0) };
+        // Groups are saturated one at a time.
+        let workload = if workload.system.is_grouped() { workload.one_group() } else { workload };
+        assert_agreement(&workload, 200, 1e-9);
     }
 }

@@ -1,13 +1,12 @@
 //! The event engine: a simulated clock that drives the scheduler.
 
-use std::cmp::Reverse;
-use std::collections::BinaryHeap;
-
+use super::calendar::Calendar;
 use super::{Outcomes, Simulator, Workload};
 use crate::cluster::{Command, Outcome};
 use crate::error::{Error, Result};
 use crate::random::{Purpose, Stream};
 use crate::scheduler::Scheduler;
+use crate::system::Discipline;
 
 /// The most tasks that one replication keeps track of, at about 16 bytes each and 100 more a job.
 const MAX_BACKLOG: usize = 1 << 26;
@@ -36,23 +35,44 @@ impl Simulator for Events {
     }
 }
 
+#[derive(Clone, Copy)]
+enum Cancel {
+    /// The uniform number that would give its time.
+    Possible(f64),
+    /// What the calendar holds is the end of it, and not of the task.
+    Begun,
+}
+
 struct Replication {
     workload: Workload,
     scheduler: Scheduler,
     calendar: Calendar,
     gap_stream: Stream,
     service_stream: Stream,
+    cancel_stream: Stream,
+    /// For each server, if cancelling takes time.
+    cancels: Vec<Cancel>,
+    /// If all jobs arrive at time 0, one is let in whenever so many servers are free.
+    hunger: Option<usize>,
     gaps: [f64; GAPS_AHEAD],
     arrived: u64,
     next_arrival: f64,
+    /// Kept only in saturation.
+    now: f64,
     commands: Vec<Command>,
     times: Vec<f64>,
 }
 
 impl Replication {
     fn new(workload: &Workload, replication: usize) -> Self {
+        let system = &workload.system;
+        let width = if let Discipline::Gang { .. } = system.discipline { system.r } else { 1 };
+        let hunger = workload.is_saturated().then(|| system.n - system.servers_in_use() + width);
         Self {
             workload: workload.clone(),
+            cancel_stream: Stream::new(workload.seed, replication, Purpose::Cancel),
+            cancels: if system.cancel.is_some() { vec![Cancel::Begun; system.n] } else { Vec::new() },
+            hunger,
             scheduler: Scheduler::new(&workload.system, workload.seed, replication),
             calendar: Calendar::new(workload.system.n),
             gap_stream: Stream::new(workload.seed, replication, Purpose::Gap),
@@ -60,6 +80,7 @@ impl Replication {
             gaps: [0.0; GAPS_AHEAD],
             arrived: 0,
             next_arrival: 0.0,
+            now: 0.0,
             commands: Vec::new(),
             times: Vec::new(),
         }
@@ -70,8 +91,22 @@ impl Replication {
             if let Some(outcome) = self.scheduler.retire() {
                 return Ok(outcome);
             }
-            self.step()?;
+            match self.hunger {
+                Some(hunger) => self.step_saturated(hunger)?,
+                None => self.step()?,
+            }
         }
+    }
+
+    /// An endless queue is let in only as far as it matters, since no job is affected by a later one.
+    fn step_saturated(&mut self, hunger: usize) -> Result<()> {
+        if self.scheduler.idle() >= hunger {
+            self.arrive(0.0)?;
+        } else {
+            self.now = finite(self.calendar.next_end())?;
+            self.finish_due(self.now);
+        }
+        self.settle(self.now)
     }
 
     /// Handles all that happens at the next instant.
@@ -80,10 +115,7 @@ impl Replication {
             // Nothing happens in an empty system, so its clock can start again.
             self.next_arrival = 0.0;
         }
-        let mut now = self.calendar.next_end().min(self.next_arrival);
-        if now == f64::INFINITY {
-            return Err(Error::failed("the clock passed 10³⁰⁸; use a longer unit of time"));
-        }
+        let mut now = finite(self.calendar.next_end().min(self.next_arrival))?;
         if now > self.workload.clock_limit() && now == self.next_arrival {
             self.scheduler.rebase(now);
             self.calendar.rebase(now);
@@ -94,6 +126,11 @@ impl Replication {
         while self.next_arrival == now {
             self.arrive(now)?;
         }
+        self.settle(now)
+    }
+
+    /// Obeys the scheduler until it has no more to say.
+    fn settle(&mut self, now: f64) -> Result<()> {
         loop {
             self.scheduler.decide(now, &mut self.commands);
             if self.commands.is_empty() {
@@ -106,7 +143,10 @@ impl Replication {
 
     fn finish_due(&mut self, now: f64) {
         while let Some(server) = self.calendar.pop_due(now) {
-            self.scheduler.finished(now, server);
+            match self.cancels.get(server) {
+                Some(Cancel::Begun) => self.scheduler.stopped(now, server),
+                _ => _ = self.scheduler.finished(now, server),
+            }
         }
     }
 
@@ -115,7 +155,7 @@ impl Replication {
         if self.scheduler.backlog() * (self.workload.system.r_f + 6) > MAX_BACKLOG {
             let backlog = self.scheduler.backlog();
             return Err(Error::failed(format!(
-                "the event engine cannot hold a backlog of {backlog} jobs; use the recursion"
+                "the event engine cannot hold a backlog of {backlog} jobs; use the recursion, or a smaller batch"
             )));
         }
         let index = self.arrived as usize % GAPS_AHEAD;
@@ -138,16 +178,30 @@ impl Replication {
         if !self.times.is_empty() {
             self.workload.to_times(&mut self.times)?;
         }
-        let mut started = 0;
+        let mut times = self.times.iter();
         for &command in &self.commands {
-            match command {
-                Command::Start { server, .. } => {
-                    self.calendar.start(server, now + self.times[started]);
-                    started += 1;
+            match (command, &self.workload.system.cancel) {
+                (Command::Start { server, job, slot, task }, _) => {
+                    let coded = *times.next().expect("each start has a time");
+                    let time = match &self.workload.system.uncoded {
+                        Some((count, law)) if task < *count => law.at(self.service_stream.uniform(job, slot)),
+                        _ => coded,
+                    };
+                    self.calendar.start(server, now + time);
+                    if let Some(cancel) = self.cancels.get_mut(server) {
+                        *cancel = Cancel::Possible(self.cancel_stream.uniform(job, slot));
+                    }
                 }
-                Command::Cancel { server } => {
+                (Command::Cancel { server }, None) => {
                     self.calendar.cancel(server);
                     self.scheduler.stopped(now, server);
+                }
+                (Command::Cancel { server }, Some(cancellation)) => {
+                    let left = self.calendar.cancel(server) - now;
+                    if let Cancel::Possible(uniform) = std::mem::replace(&mut self.cancels[server], Cancel::Begun) {
+                        self.calendar
+                            .start(server, now + cancellation.rest_of_panel(left) + cancellation.time.at(uniform));
+                    }
                 }
             }
         }
@@ -155,65 +209,18 @@ impl Replication {
     }
 }
 
-/// The end of a running task. Ordered by time, then by start.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-struct End {
-    /// The bits of a time, which is not negative and so sorts as they do.
-    time: u64,
-    serial: u64,
-    server: usize,
+fn finite(time: f64) -> Result<f64> {
+    match time.is_finite() {
+        true => Ok(time),
+        false => Err(Error::failed("the clock passed 10³⁰⁸; use a longer unit of time")),
+    }
 }
 
-/// When the running tasks will end.
-struct Calendar {
-    /// The end of a cancelled task stays here until it comes up, or until there are too many.
-    ends: BinaryHeap<Reverse<End>>,
-    /// The serial number of each server's task, or 0.
-    running: Vec<u64>,
-    started: u64,
-    cancelled: usize,
-}
-
-impl Calendar {
-    fn new(servers: usize) -> Self {
-        Self { ends: BinaryHeap::new(), running: vec![0; servers], started: 0, cancelled: 0 }
-    }
-
-    fn start(&mut self, server: usize, end: f64) {
-        self.started += 1;
-        self.running[server] = self.started;
-        self.ends.push(Reverse(End { time: end.to_bits(), serial: self.started, server }));
-    }
-
-    fn cancel(&mut self, server: usize) {
-        self.running[server] = 0;
-        self.cancelled += 1;
-        if self.cancelled > self.ends.len() / 2 + 16 {
-            self.ends.retain(|Reverse(end)| self.running[end.server] == end.serial);
-            self.cancelled = 0;
-        }
-    }
-
-    /// Infinite if nothing runs.
-    fn next_end(&mut self) -> f64 {
-        while let Some(Reverse(end)) = self.ends.peek() {
-            if self.running[end.server] == end.serial {
-                return f64::from_bits(end.time);
-            }
-            self.ends.pop();
-            self.cancelled -= 1;
-        }
-        f64::INFINITY
-    }
-
-    fn pop_due(&mut self, now: f64) -> Option<usize> {
-        if self.next_end() <= now { self.ends.pop().map(|Reverse(end)| end.server) } else { None }
-    }
-
-    /// No running task ends before `elapsed`.
-    fn rebase(&mut self, elapsed: f64) {
-        let mut ends = std::mem::take(&mut self.ends).into_vec();
-        ends.iter_mut().for_each(|Reverse(end)| end.time = (f64::from_bits(end.time) - elapsed).max(0.0).to_bits());
-        self.ends = ends.into();
-    }
+/// The latencies of the first `jobs` of the first replication, from an empty system.
+#[cfg(feature = "cli")]
+pub fn replay(workload: &Workload, jobs: usize) -> Result<Vec<f64>> {
+    let mut outcomes = vec![Outcomes::default(); jobs];
+    Events::new(workload, 0, 1).simulate(&mut outcomes, 1)?;
+    workload.add_decoding(0, 0, &mut outcomes)?;
+    Ok(outcomes.iter().map(|outcome| outcome.latency.0[0]).collect())
 }

@@ -2,6 +2,7 @@
 
 #[cfg(test)]
 mod agreement;
+mod calendar;
 mod event;
 mod plan;
 mod recursion;
@@ -13,14 +14,17 @@ mod workload;
 
 use std::fmt;
 
+#[cfg(feature = "cli")]
+pub use event::replay;
 pub use plan::{Length, Plan, Settings, Shortfall};
 pub use replications::Replications;
 pub use saturation::Saturation;
 pub use stopping::measure;
 pub use workload::Workload;
 
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::simd::Lanes;
+use crate::system::System;
 
 /// Which engine simulates. Given the same scenario, the two see the same jobs.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -37,8 +41,19 @@ pub enum Engine {
 
 impl Engine {
     /// The engine that `Auto` stands for.
-    pub(crate) fn resolved(self) -> Self {
-        if self == Self::Auto { Self::Recursion } else { self }
+    pub(crate) fn best_for(system: &System) -> Self {
+        if system.is_plain() { Self::Recursion } else { Self::Event }
+    }
+
+    /// Never `Auto`, and never one that cannot simulate the system.
+    pub(crate) fn resolved(self, system: &System) -> Result<Self> {
+        match (self, system.complication()) {
+            (Self::Auto, _) => Ok(Self::best_for(system)),
+            (Self::Recursion, Some(what)) => {
+                Err(Error::out_of_range(format!("the recursion cannot simulate {what}; use the engine `auto`")))
+            }
+            (chosen, _) => Ok(chosen),
+        }
     }
 }
 

@@ -35,10 +35,11 @@ struct Block {
 }
 
 impl Replications {
+    /// `engine` is resolved.
     pub fn new(workload: Workload, rare: RareJobs, engine: Engine, count: usize) -> Self {
         let block = |first_replication: usize| {
             let lanes = LANES.min(count - first_replication);
-            let simulator = match engine.resolved() {
+            let simulator = match engine {
                 Engine::Event => Box::new(event::Events::new(&workload, first_replication, lanes)),
                 _ => recursion::build(&workload, first_replication),
             };
@@ -145,6 +146,7 @@ impl Block {
             let outcomes = &mut outcomes[..count];
             self.simulator.simulate(outcomes, lanes)?;
             if measured {
+                workload.add_decoding(self.first_replication, self.next_job, outcomes)?;
                 self.tally.record(outcomes, lanes);
                 if workload.batch.is_some() {
                     workload.fill_gaps(self.first_replication, self.next_job, &mut gaps[..count])?;

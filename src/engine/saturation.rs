@@ -39,9 +39,9 @@ impl Saturation {
         let gaps = Law::constant(0.0);
         let workload = Workload { system: model.clone(), seed, gaps, batch: None, time_scale: job.typical() };
         let rare = RareJobs::new(system, job, Traffic::Batches(1));
-        let mut replications = Replications::new(workload, rare, Engine::Recursion, REPLICATIONS);
+        let mut replications = Replications::new(workload, rare, Engine::best_for(system), REPLICATIONS);
         let side_by_side = model.n.div_ceil(model.r) as u64;
-        let least = (100_000 / model.r_f as u64).clamp(16, 1000);
+        let least = (100_000 / tasks_to_a_job(&model)).clamp(16, 1000);
         let warmup = side_by_side * if forks_wide(&model) { LEVEL_WARMUP_TASKS } else { WARMUP_TASKS } + least;
         replications.warm_up(warmup, &|_| {})?;
         let first_starts = replications.last_waits();
@@ -56,7 +56,7 @@ impl Saturation {
             |run: &Self| run.capacity().precision() > 1.25 * run.scale.precision() || run.scale.precision() == 0.0;
         while !good_enough(self)
             && can_improve(self)
-            && 2 * self.replications.jobs() * self.model.r_f as u64 <= MOST_TASKS
+            && 2 * self.replications.jobs() * tasks_to_a_job(&self.model) <= MOST_TASKS
         {
             self.replications.measure(self.replications.jobs(), &|_| {})?;
         }
@@ -87,13 +87,20 @@ impl Saturation {
     }
 }
 
+/// What a job counts for against a budget of tasks.
+fn tasks_to_a_job(system: &System) -> u64 {
+    const EVENT_ENGINE: u64 = 20;
+    system.r_f as u64 * if system.is_plain() { 1 } else { EVENT_ENGINE }
+}
+
 fn forks_wide(system: &System) -> bool {
     system.r_f >= 4 * system.r
 }
 
 /// The smallest system that saturates as this one does, and what its capacity must be multiplied by.
 fn shrink(system: &System) -> (System, Interval) {
-    let is_held = matches!(system.discipline, Discipline::Gang { release: Release::Job, .. });
+    let is_held =
+        matches!(system.discipline, Discipline::Gang { release: Release::Job, .. }) && system.cancel.is_none();
     let (copies, whole) =
         if system.is_grouped() || is_held { (system.groups(), system.one_group()) } else { (1, system.clone()) };
     let most = if forks_wide(system) { MOST_WIDE_GROUPS } else { MOST_GROUPS };

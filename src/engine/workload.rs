@@ -2,6 +2,7 @@
 
 use fearless_simd::dispatch;
 
+use super::Outcomes;
 use crate::distribution::{Distribution, Law};
 use crate::error::{Error, Result};
 use crate::random::{Purpose, Streams};
@@ -27,6 +28,23 @@ impl Workload {
         Self { system: self.system.one_group(), gaps, ..self }
     }
 
+    /// Whether endless jobs all arrive at time 0.
+    pub(super) fn is_saturated(&self) -> bool {
+        self.batch.is_none() && self.gaps.value() == Some(0.0)
+    }
+
+    /// Adds the time to decode to the latencies of a block of replications. It delays no other job.
+    pub(super) fn add_decoding(&self, first_replication: usize, first_job: u64, jobs: &mut [Outcomes]) -> Result<()> {
+        let Some(decode) = &self.system.decode else { return Ok(()) };
+        let mut times = vec![Lanes::ZERO; jobs.len()];
+        Streams::new(self.seed, first_replication, Purpose::Decode).fill(first_job, 1, &mut times);
+        draw(decode, bytemuck::cast_slice_mut(&mut times)).map_err(|error| error.at("overhead.decode"))?;
+        for (job, times) in jobs.iter_mut().zip(times) {
+            job.latency.0.iter_mut().zip(times.0).for_each(|(latency, time)| *latency += time);
+        }
+        Ok(())
+    }
+
     /// Clocks are set back to 0 on passing this, so that they resolve 10⁻¹² of a job however long the run.
     pub(super) fn clock_limit(&self) -> f64 {
         4096.0 * self.time_scale
@@ -50,6 +68,13 @@ impl Workload {
                 .for_each(|gaps| gaps.fill(f64::INFINITY));
         }
         Ok(())
+    }
+
+    /// The same for one job of the first replication.
+    #[cfg(feature = "cli")]
+    pub fn gap_before(&self, job: u64) -> Result<f64> {
+        let mut gap = [crate::random::Stream::new(self.seed, 0, Purpose::Gap).uniform(job, 0)];
+        self.to_gaps(job, 1, &mut gap).map(|()| gap[0])
     }
 
     /// The gaps of a block of replications, a row for each job.

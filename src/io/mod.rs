@@ -3,6 +3,8 @@
 mod dialect;
 mod hyperfine;
 pub mod json;
+#[cfg(feature = "cli")]
+pub mod matrix;
 mod number;
 pub mod samples;
 mod table;

@@ -15,6 +15,38 @@ pub enum Mark {
     Doubtful,
 }
 
+/// Where in a table each kind of mark was first seen.
+pub struct Marks<T>([Option<T>; 3]);
+
+impl<T> Marks<T> {
+    pub fn new() -> Self {
+        Self([None, None, None])
+    }
+
+    pub fn note(&mut self, mark: Mark, place: impl FnOnce() -> T) {
+        let [point, comma, doubtful] = &mut self.0;
+        match mark {
+            Mark::None => return,
+            Mark::Sure(Decimal::Point) => point.get_or_insert_with(place),
+            Mark::Sure(Decimal::Comma) => comma.get_or_insert_with(place),
+            Mark::Doubtful => doubtful.get_or_insert_with(place),
+        };
+    }
+
+    /// A cell that may have been misread, and why.
+    pub fn doubt(self) -> Option<(T, &'static str)> {
+        match self.0 {
+            [Some(place), Some(_), _] => {
+                Some((place, "has a point where other rows have a decimal comma; use one mark, or set `decimal`"))
+            }
+            [_, None, Some(place)] => {
+                Some((place, "may have a decimal comma or a thousands mark; set `decimal` to \",\" or \".\""))
+            }
+            _ => None,
+        }
+    }
+}
+
 /// Reads `cell` with the decimal mark that is `given`, or else with the one that it shows.
 pub fn parse(cell: &str, given: Option<Decimal>) -> Option<(f64, Mark)> {
     let mark = match (given, cell.rfind('.'), cell.rfind(',')) {

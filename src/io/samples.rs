@@ -4,14 +4,14 @@ use std::path::Path;
 
 use super::json::shorten;
 pub use super::number::Decimal;
-use super::number::{self, Mark};
+use super::number::{self, Marks};
 pub use super::table::Column;
 use super::table::{Row, Table, same_name};
 use crate::error::{Error, Result};
 use crate::warning::Warning;
 
 pub const MAX_SAMPLES: usize = 10_000_000;
-const MAX_BYTES: u64 = 1024 * super::MEGABYTE;
+pub const MAX_BYTES: u64 = 1024 * super::MEGABYTE;
 
 /// Which cells of a table are the samples.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Hash)]
@@ -73,7 +73,7 @@ fn parse(text: &str, selection: &Selection) -> Result<Samples> {
     };
 
     let mut samples = Samples { times: Vec::new(), empty_cells: 0, unreadable_rows: 0 };
-    let (mut point, mut comma, mut doubtful) = (None, None, None);
+    let mut marks = Marks::new();
     for row in table.rows() {
         let row = row?;
         let unmet = || filters.iter().filter(|filter| !filter.admits(&row, selection.decimal));
@@ -99,21 +99,11 @@ fn parse(text: &str, selection: &Selection) -> Result<Samples> {
             return Err(Error::input(format!("is past the limit of {MAX_SAMPLES} samples; thin it out")));
         }
         samples.times.push(time);
-        match mark {
-            Mark::None => continue,
-            Mark::Sure(Decimal::Point) => point.get_or_insert(row),
-            Mark::Sure(Decimal::Comma) => comma.get_or_insert(row),
-            Mark::Doubtful => doubtful.get_or_insert(row),
-        };
+        marks.note(mark, || row);
     }
 
-    match (point, comma, doubtful) {
-        (Some(row), Some(_), _) => {
-            Err(refuse(&row, "has a point where other rows have a decimal comma; use one mark, or set `decimal`"))
-        }
-        (_, None, Some(row)) => {
-            Err(refuse(&row, "may have a decimal comma or a thousands mark; set `decimal` to \",\" or \".\""))
-        }
+    match marks.doubt() {
+        Some((row, problem)) => Err(refuse(&row, problem)),
         _ if samples.times.is_empty() && samples.empty_cells == 0 => Err(no_match(&table, &filters, selection.decimal)),
         _ if samples.times.is_empty() => {
             Err(Error::input(format!("column {} is empty; name a column that holds times", table.label(column))))

@@ -22,7 +22,7 @@ pub struct Table {
     names: Vec<String>,
     /// The first rows of data.
     head: Vec<Row>,
-    width: usize,
+    pub width: usize,
 }
 
 #[derive(Debug, Clone)]
@@ -90,10 +90,14 @@ impl Table {
         }
     }
 
+    /// Whether the first column is an unnamed index, as pandas writes.
+    pub fn has_index(&self) -> bool {
+        self.names.first().is_some_and(|name| name.is_empty() || name == "Unnamed: 0")
+    }
+
     /// The columns that hold numbers, apart from an unnamed index.
     pub fn numeric_columns(&self) -> impl Iterator<Item = usize> {
-        let is_index =
-            |i: usize| i == 0 && self.names.first().is_some_and(|name| name.is_empty() || name == "Unnamed: 0");
+        let is_index = |i: usize| i == 0 && self.has_index();
         let is_numeric =
             |i| self.head.iter().any(|row| row.cells.get(i).and_then(|cell| number::parse(cell, None)).is_some());
         (0..self.width).filter(move |&i| self.width == 1 || (!is_index(i) && is_numeric(i)))
@@ -119,6 +123,12 @@ impl Table {
 
     pub fn is_empty(&self) -> bool {
         self.head.is_empty()
+    }
+
+    /// The last line of text above the first row of data, if there is one.
+    #[cfg(feature = "cli")]
+    pub fn heading(&self) -> Option<&str> {
+        self.text[..self.head.first()?.offset].lines().rfind(|line| !line.is_empty())
     }
 
     /// The rows of data. Each has a cell in every column.

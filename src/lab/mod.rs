@@ -1,7 +1,15 @@
-//! From measurements to models.
+//! From measurements to models: fitted distributions, a calibrated machine, and the live cluster.
 
 mod adequacy;
+mod calibrate;
+mod crew;
 mod fit;
 mod likelihood;
+pub mod live;
+mod model;
+mod trial;
 
+pub use calibrate::Calibration;
+pub use crew::{MAX_WORKERS, cores, interrupt, is_interrupted};
 pub use fit::{Fit, Fitted};
+pub use model::cpu;

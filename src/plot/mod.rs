@@ -7,6 +7,7 @@ mod figure;
 mod fit;
 mod frame;
 mod layout;
+mod measurement;
 mod optimum;
 mod palette;
 mod records;
@@ -53,12 +54,12 @@ struct Choices {
 }
 
 impl Plot {
-    /// From the JSON of a run, a sweep, the estimates, an optimum or a fit.
+    /// From the JSON of a run, a sweep, the estimates, an optimum, a fit or a live run.
     pub fn from_json(results: &str) -> Result<Self> {
         let is_object = results.trim_start_matches(|c: char| c.is_whitespace() || c == '\u{feff}').starts_with('{');
         let results = if is_object { crate::io::json::parse(results)? } else { Value::Null };
-        if !results["kofn"].is_string()
-            || !["points", "tail", "candidates", "fits"].iter().any(|key| results[key].is_array())
+        let lists = ["/points", "/tail", "/candidates", "/fits", "/measured/tail"];
+        if !results["kofn"].is_string() || !lists.iter().any(|list| results.pointer(list).is_some_and(Value::is_array))
         {
             return Err(Error::input(
                 "holds no results in JSON; save some with `kofn sweep SCENARIO --out results.json`",
@@ -110,10 +111,11 @@ impl Plot {
             }
             _ if self.results["candidates"].is_array() => optimum::candidates(&self.results, &self.choices),
             Value::Array(points) => sweep::figure(&self.results["scenario"], points, &self.choices),
-            _ if (Choices { log: None, ..self.choices.clone() }) != Choices::default() => {
-                Err(Error::input("a run and a fit have one plot each; to choose axes, series or panels, plot a sweep"))
-            }
+            _ if (Choices { log: None, ..self.choices.clone() }) != Choices::default() => Err(Error::input(
+                "a run, a live run and a fit have one plot each; to choose axes, series or panels, plot a sweep",
+            )),
             _ if self.results["fits"].is_array() => Ok(fit::figure(&self.results, self.choices.log)),
+            _ if self.results["measured"].is_object() => Ok(measurement::figure(&self.results, self.choices.log)),
             _ => tail::figure(&self.results, self.choices.log),
         }
     }

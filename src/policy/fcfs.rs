@@ -64,7 +64,7 @@ impl Fcfs {
     fn gather_oldest(&mut self, cluster: &Cluster) -> Option<JobId> {
         for server in self.freed.drain(..) {
             let queue = &mut self.queues[server];
-            while queue.front().is_some_and(|task| cluster.may_start(task.job) == 0) {
+            while queue.front().is_some_and(|task| !cluster.wants(task.job, task.slot as usize)) {
                 queue.pop_front();
             }
             self.ready.extend(queue.front().copied().map(Reverse));
@@ -73,7 +73,11 @@ impl Fcfs {
         self.candidates.clear();
         while let Some(&Reverse(task)) = self.ready.peek().filter(|task| task.0.job == job) {
             self.ready.pop();
-            self.candidates.push(task);
+            // A task of no length may have made it needless since it came to the head.
+            match cluster.wants(job, task.slot as usize) {
+                true => self.candidates.push(task),
+                false => self.freed.push(task.server as usize),
+            }
         }
         Some(job)
     }
@@ -99,8 +103,7 @@ impl Policy for Fcfs {
 
     fn start_next(&mut self, cluster: &mut Cluster) {
         while let Some(job) = self.gather_oldest(cluster) {
-            let allowed = cluster.may_start(job);
-            let mut wanted = allowed;
+            let mut wanted = cluster.may_start(job);
             for (task, left) in self.candidates.iter().zip((1..=self.candidates.len()).rev()) {
                 let (slot, server) = (task.slot as usize, task.server as usize);
                 self.queues[server].pop_front();
@@ -112,7 +115,7 @@ impl Policy for Fcfs {
                     self.freed.push(server);
                 }
             }
-            if allowed > 0 {
+            if !self.candidates.is_empty() {
                 return;
             }
         }

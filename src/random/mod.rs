@@ -39,6 +39,12 @@ pub fn companion(uniform: f64) -> f64 {
     to_uniform(mix(uniform.to_bits()))
 }
 
+/// A third, for the second term of a sum of times.
+#[inline(always)]
+pub fn addend(uniform: f64) -> f64 {
+    to_uniform(mix(!uniform.to_bits()))
+}
+
 /// The index in `0..count` that `uniform` picks.
 #[inline(always)]
 pub fn pick(uniform: f64, count: usize) -> usize {
@@ -53,6 +59,8 @@ pub enum Purpose {
     Service = 2,
     Placement = 3,
     Tie = 4,
+    Cancel = 5,
+    Decode = 6,
 }
 
 /// One replication's uniform numbers for one purpose.
@@ -168,13 +176,14 @@ mod tests {
     fn neighbouring_draws_are_independent() {
         const JOBS: u64 = 1 << 20;
         let base = Stream::new(1, 0, Purpose::Service);
-        let neighbours: [&dyn Fn(u64) -> f64; 6] = [
+        let neighbours: [&dyn Fn(u64) -> f64; 7] = [
             &|job| base.uniform(job + 1, 0),
             &|job| base.uniform(job, 1),
             &|job| Stream::new(2, 0, Purpose::Service).uniform(job, 0),
             &|job| Stream::new(1, 1, Purpose::Service).uniform(job, 0),
             &|job| Stream::new(1, 0, Purpose::Gap).uniform(job, 0),
             &|job| companion(base.uniform(job, 0)),
+            &|job| addend(base.uniform(job, 0)),
         ];
         for neighbour in neighbours {
             let mut cells = [0.0; 1024];

@@ -35,6 +35,9 @@ impl Columns for Report {
             ("warnings", codes.join(" ").into()),
         ];
         columns.extend(rest.map(|(name, value)| (name.into(), value)));
+        let of_code = |code: &Value| ["threshold", "points"].map(|key| (format!("code.{key}"), code[key].clone()));
+        columns.extend(self.code.iter().flat_map(of_code));
+        columns.extend(self.backend.clone().map(|backend| ("backend".into(), backend.into())));
         columns
     }
 }
@@ -66,6 +69,24 @@ where
         cells
     };
     write(std::iter::once(names.clone()).chain(rows().map(row)))
+}
+
+/// Each record has the same names, and there is one at least.
+#[cfg(feature = "cli")]
+pub fn of_records(records: &[Vec<(String, Value)>]) -> String {
+    let header = records[0].iter().map(|(name, _)| name.clone()).collect();
+    write(
+        [header].into_iter().chain(records.iter().map(|record| record.iter().map(|(_, value)| cell(value)).collect())),
+    )
+}
+
+/// The numbers and texts in `value`, by their dotted names. A list is one text.
+#[cfg(feature = "cli")]
+pub fn flatten(name: &str, value: &Value) -> Vec<(String, Value)> {
+    let inner = |(key, value): (&String, &Value)| flatten(format!("{name}.{key}").trim_start_matches('.'), value);
+    value
+        .as_object()
+        .map_or_else(|| vec![(name.into(), value.clone())], |entries| entries.iter().flat_map(inner).collect())
 }
 
 pub fn write(rows: impl Iterator<Item = Vec<String>>) -> String {

@@ -38,7 +38,7 @@ pub fn label(value: &Value) -> String {
     let text = match value {
         Value::Object(entries) if entries.contains_key("kind") => {
             let option = |(name, value): (&String, &Value)| match (name.as_str(), value) {
-                ("kind" | "description" | "$schema", _) => None,
+                ("kind" | "description" | "$schema", _) | (_, Value::Null) => None,
                 ("samples" | "components", Value::Array(items)) => Some(format!("{} {name}", items.len())),
                 ("file", Value::String(path)) => Some(path.rsplit(['/', '\\']).next().unwrap_or(path).into()),
                 ("where", Value::Object(filters)) => Some(
@@ -52,6 +52,16 @@ pub fn label(value: &Value) -> String {
             };
             let (kind, options) = (plain(&entries["kind"]), entries.iter().filter_map(option).collect::<Vec<_>>());
             if options.is_empty() { kind } else { format!("{kind} ({})", options.join(", ")) }
+        }
+        Value::Object(entries) if entries.contains_key("inner") => {
+            ["rows", "inner", "cols"].map(|side| label(&value[side])).join("×")
+        }
+        Value::Object(entries) if entries.contains_key("product") => {
+            let named = ["backend", "cpu"].into_iter().filter_map(|key| value[key].as_str());
+            named
+                .map(String::from)
+                .reduce(|backend, cpu| format!("{backend} on {cpu}"))
+                .unwrap_or("a machine model".into())
         }
         Value::Number(number) => plain(value).trim_end_matches(if number.is_f64() { ".0" } else { "" }).into(),
         other => plain(other),
@@ -77,7 +87,8 @@ pub fn system(scenario: &Value) -> String {
     let part = |key: &str| {
         let value = label(shared.pointer(&format!("/{}", key.replace('.', "/")))?);
         Some(match key {
-            "policy" => value,
+            "policy" | "code" | "shape" | "machine" => value,
+            "overhead.task" => format!("delays ~ {value}"),
             "service" => format!("X ~ {value}"),
             "interarrival" => format!("gaps ~ {value}"),
             "optimize.r_max" => format!("r ≤ {value}"),
@@ -86,9 +97,20 @@ pub fn system(scenario: &Value) -> String {
             _ => format!("{} = {value}", symbol(key)),
         })
     };
-    let keys = ["policy", "n", "r_f", "r", "k", "arrival_rate", "load", "interarrival", "run.batch", "service"];
+    let keys = "policy n r_f r k code shape arrival_rate load interarrival run.batch service overhead.task \
+                overhead.cancel overhead.decode network.bandwidth network.latency machine";
     let limits = ["optimize.r_max", "optimize.budget"]
         .into_iter()
         .filter(|_| shared["r"].is_null() && scenario["sweep"]["r"].is_null());
-    keys.into_iter().chain(limits).filter_map(part).collect::<Vec<_>>().join(", ")
+    keys.split_whitespace().chain(limits).filter_map(part).collect::<Vec<_>>().join(", ")
+}
+
+/// The same, with the points that its `code` has come to use.
+#[cfg(feature = "cli")]
+pub fn coded_system(scenario: &Value, code: Option<&Value>) -> String {
+    let mut scenario = scenario.clone();
+    if let Some(code) = code {
+        scenario["code"]["points"] = code["points"].clone();
+    }
+    system(&scenario)
 }

@@ -41,6 +41,8 @@ impl Fields for Report {
             ("warmup", self.warmup.into()),
             ("arrival_rate", self.arrival_rate.into()),
         ]);
+        fields.extend(self.code.clone().map(|code| ("code".into(), code)));
+        fields.extend(self.backend.clone().map(|backend| ("backend".into(), backend.into())));
         for &(metric, value) in &self.metrics {
             let name = metric.to_string();
             let (group, statistic) = name.split_once('.').unwrap_or((&name, ""));
@@ -56,8 +58,7 @@ impl Fields for Report {
         fields.insert("theory".into(), self.theory.iter().map(theory).collect());
         fields.insert("warnings".into(), warnings(&self.warnings));
         if self.scenario.is_some() {
-            let step = |&(share, latency): &(f64, Interval)| json!({"share": share, "latency": interval(latency)});
-            fields.insert("tail".into(), self.tail.iter().map(step).collect());
+            fields.insert("tail".into(), tail(&self.tail));
         }
         fields
     }
@@ -69,6 +70,10 @@ pub fn object<const N: usize>(entries: [(&str, Value); N]) -> Map<String, Value>
 
 pub fn interval(Interval { value, low, high }: Interval) -> Value {
     json!({"value": value, "low": low, "high": high})
+}
+
+pub fn tail(tail: &[(f64, Interval)]) -> Value {
+    tail.iter().map(|&(share, latency)| json!({"share": share, "latency": interval(latency)})).collect()
 }
 
 pub fn warnings(warnings: &[Warning]) -> Value {

@@ -6,6 +6,8 @@ mod check;
 pub mod csv;
 pub mod describe;
 pub mod json;
+#[cfg(feature = "cli")]
+mod measurement;
 mod optimum;
 mod sweep;
 
@@ -16,6 +18,8 @@ use serde_json::Value;
 pub use self::check::{Check, Checked, Finding, Observed, Verdict};
 pub use self::csv::Columns;
 pub use self::json::Fields;
+#[cfg(feature = "cli")]
+pub use self::measurement::{Comparison, Latencies, Measurement};
 pub use self::optimum::{Candidate, Optimum, Outcome};
 pub use self::sweep::{Point, Sweep};
 use crate::engine::Engine;
@@ -60,6 +64,10 @@ pub struct Report {
     pub(crate) scenario: Option<Value>,
     pub(crate) status: Status,
     pub(crate) engine: Engine,
+    /// With its threshold and its points.
+    pub(crate) code: Option<Value>,
+    /// Of the machine model.
+    pub(crate) backend: Option<String>,
     pub(crate) jobs: u64,
     pub(crate) replications: usize,
     pub(crate) warmup: u64,

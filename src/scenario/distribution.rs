@@ -6,6 +6,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use serde_json::Value;
 
+use super::code::Recipe;
 use super::node::{Node, Object};
 use crate::distribution::{Distribution, Gamma, Law, Lognormal, Pareto, Uniform, Weibull};
 use crate::error::{Error, Result};
@@ -35,20 +36,30 @@ pub fn is_kind(name: &str) -> bool {
     KINDS.iter().any(|(kind, _)| *kind == name)
 }
 
-/// The distributions that come from outside the JSON. A sweep reads each file once.
+/// What comes from outside the JSON. A sweep reads each file once.
 #[derive(Debug, Default)]
 pub struct Sources {
     /// By the key that they stand at.
     custom: HashMap<String, Arc<dyn Distribution>>,
+    pub code: Option<Recipe>,
     files: Mutex<HashMap<(PathBuf, Selection), Measured>>,
+    /// The latest sum of two distributions, by their JSON.
+    sum: Mutex<Option<([Value; 2], Law)>>,
 }
 
 /// The samples of a file, with the warnings of what was skipped in it.
 type Measured = (Law, Vec<Warning>);
 
 impl Sources {
-    pub fn new(custom: HashMap<String, Arc<dyn Distribution>>) -> Self {
-        Self { custom, files: Mutex::default() }
+    pub fn new(custom: HashMap<String, Arc<dyn Distribution>>, code: Option<Recipe>) -> Self {
+        Self { custom, code, ..Self::default() }
+    }
+
+    /// Points of a sweep share a sum, which takes a while to tabulate.
+    pub fn sum(&self, written: [&Value; 2], first: Law, second: Law) -> Law {
+        let mut latest = self.sum.lock().unwrap_or_else(PoisonError::into_inner);
+        latest.take_if(|(other, _)| other.each_ref() != written);
+        latest.get_or_insert_with(|| (written.map(Value::clone), first.plus(second))).1.clone()
     }
 
     fn file(&self, path: PathBuf, selection: Selection) -> Result<Measured> {

@@ -19,6 +19,9 @@ pub fn rivals(key: &str) -> Vec<String> {
         Some(("run", "precision" | "max_jobs")) => vec!["run.jobs".into()],
         Some((outer, "rate")) if !outer.ends_with("where") => vec![format!("{outer}.mean")],
         Some((outer, "mean")) if !outer.ends_with("where") => vec![format!("{outer}.rate")],
+        None if key == "code" => vec!["k".into()],
+        None if key == "machine" => vec!["service".into()],
+        None if key == "service" => vec!["machine".into()],
         _ => Vec::new(),
     };
     if ARRIVAL_KEYS.contains(&top) {

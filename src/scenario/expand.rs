@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 
+use super::code::expand_shape;
 use super::distribution::is_kind;
 use super::node::join;
 use super::notation;
@@ -19,7 +20,11 @@ const MAX_DEPTH: usize = 16;
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 enum Role {
     Scenario,
-    Policy,
+    /// An object that a bare `kind` can stand for.
+    Kind,
+    Shape,
+    Machine,
+    Overhead,
     Distribution,
     Components,
     Component,
@@ -30,7 +35,11 @@ enum Role {
 impl Role {
     fn child(self, name: &str) -> Self {
         match (self, name) {
-            (Self::Scenario, "policy") => Self::Policy,
+            (Self::Scenario, "policy" | "code") => Self::Kind,
+            (Self::Scenario, "shape") => Self::Shape,
+            (Self::Scenario, "machine") => Self::Machine,
+            (Self::Scenario, "overhead") => Self::Overhead,
+            (Self::Overhead, "task" | "cancel" | "decode") => Self::Distribution,
             (Self::Scenario, "service" | "interarrival") | (Self::Component, "distribution") => Self::Distribution,
             (Self::Distribution, "components") => Self::Components,
             (Self::Distribution, "file") => Self::Path,
@@ -85,15 +94,18 @@ impl Expansion {
             (Role::Distribution, Value::Number(constant)) => {
                 *value = json!({"kind": "deterministic", "value": constant})
             }
-            (Role::Policy, Value::String(text)) => *value = notation::object(text).map_err(here)?,
+            (Role::Kind, Value::String(text)) => *value = notation::object(text).map_err(here)?,
+            (Role::Shape, Value::String(_) | Value::Number(_)) => {
+                *value = expand_shape(&json::plain(value)).map_err(here)?
+            }
             (Role::Distribution, Value::String(text))
                 if notation::has_options(text) || is_kind(text.split(':').next().unwrap_or(text)) =>
             {
                 *value = notation::object(text).map_err(here)?;
             }
-            (Role::Distribution, Value::String(path)) => {
+            (Role::Distribution | Role::Machine, Value::String(path)) => {
                 let path = directory.join(path);
-                *value = self.read_model(&path).map_err(here)?;
+                *value = self.read_model(&path, role).map_err(here)?;
                 self.files.push(path.clone());
                 self.models.push((key.into(), path.display().to_string()));
                 return self.visit(role, key, value, path.parent().unwrap_or(directory), (mixtures, files + 1));
@@ -110,7 +122,7 @@ impl Expansion {
         }
     }
 
-    fn read_model(&mut self, path: &Path) -> Result<Value> {
+    fn read_model(&mut self, path: &Path, role: Role) -> Result<Value> {
         let text = io::read_file(path, MAX_BYTES)?;
         // Each file counts for a page at least, so that small models that name one another cannot multiply.
         self.bytes += text.len().max(4096) as u64;
@@ -119,6 +131,7 @@ impl Expansion {
         }
         let not_a_model = |error| match text.trim_start().starts_with('{') {
             true => error,
+            false if role == Role::Machine => Error::input("is not a JSON model; make one with `kofn calibrate`"),
             false => Error::input("is not a JSON model; for a table of times, write empirical:file=PATH,column=NAME"),
         };
         json::parse(&text).map_err(|error| not_a_model(error).at(path.display()))

@@ -4,7 +4,9 @@ use serde_json::{Map, Value, json};
 
 use super::distribution::{Reader, Sources};
 use super::expect::{self, Expectation};
-use super::node::{Node, Object};
+use super::job::Job;
+use super::node::{Node, Object, join};
+use crate::code::Scheme;
 use crate::engine::{Length, Settings};
 use crate::error::{Error, Result};
 use crate::metric::Metric;
@@ -20,7 +22,7 @@ const MAX_BATCH: u64 = 10_000_000;
 const MAX_REPLICATIONS: u64 = 1024;
 const MAX_QUANTILES: usize = 100;
 
-pub const KEYS: [&str; 16] = [
+pub const KEYS: [&str; 21] = [
     "n",
     "r_f",
     "r",
@@ -29,6 +31,11 @@ pub const KEYS: [&str; 16] = [
     "load",
     "interarrival",
     "service",
+    "code",
+    "shape",
+    "machine",
+    "network",
+    "overhead",
     "policy",
     "run",
     "sweep",
@@ -49,6 +56,9 @@ const QUEUES: [(&str, Queue); 2] = [("central", Queue::Central), ("group", Queue
 #[derive(Debug, Clone)]
 pub struct Experiment {
     pub system: System,
+    /// What `system` is made from, and the code for its r.
+    pub job: Job,
+    pub scheme: Option<Scheme>,
     pub arrivals: Arrivals,
     pub settings: Settings,
     pub expect: Vec<Expectation>,
@@ -61,13 +71,7 @@ pub struct Experiment {
 
 impl Experiment {
     pub fn read(document: &Value, sources: &Sources) -> Result<Self> {
-        // A later format may have keys that this one lacks, so its number is the first thing to tell.
-        if let Some(version) = document.get("version").filter(|version| version.as_f64() != Some(FORMAT_VERSION as f64))
-        {
-            let message =
-                format!("is {version}, but this kofn reads version {FORMAT_VERSION}; correct it, or upgrade kofn");
-            return Err(Error::input(message).at("version"));
-        }
+        check_version(&Node::root(document))?;
         let top = Node::root(document).object(&KEYS)?;
         top.optional("description", |node| node.text())?;
         top.optional("$schema", |node| node.text())?;
@@ -82,17 +86,28 @@ impl Experiment {
         let optimize = section("optimize").object(&["r_max", "budget"])?;
         let r_max = optimize.optional("r_max", |node| node.count(1..=MAX_SERVERS))?.map(|r_max| r_max as usize);
         let budget = optimize.optional("budget", |node| node.non_negative())?;
-        let service =
-            reader.read(&top.require("service", "the distribution of task times, such as exponential:rate=1")?)?;
-        let arrivals = arrivals(&top, &mut reader)?;
-        let [n, r_f, r, k] = counts(&top, discipline)?;
+        let arrivals = arrivals(&top, &mut reader);
+        let job = Job::read(&top, top.optional("k", count)?, &mut reader)?;
+        let arrivals = arrivals?;
+        let [n, r_f, r] = counts(&top, job.k, discipline)?;
         if settings.batch > Some(1) && matches!(arrivals, Arrivals::Rate(0.0) | Arrivals::Load(0.0)) {
             let message =
                 "needs jobs that meet, which at a rate of 0 they never do; for all at once, give `interarrival`: 0";
             return Err(Error::out_of_range(message).at("run.batch"));
         }
-        let system = System { n, r_f, r, k, service, discipline };
-        Ok(Self { system, arrivals, settings, expect, r_max, budget, warnings: reader.warnings })
+        let (system, scheme, warnings) = build(&job, [n, r_f, r], discipline)?;
+        Ok(Self { system, job, scheme, arrivals, settings, expect, r_max, budget, warnings })
+    }
+
+    /// The same with k ≤ `r` ≤ `r_f` ≤ n. A code may refuse that r.
+    pub fn with_r(&self, r_f: usize, r: usize) -> Result<Self> {
+        let (system, scheme, warnings) = build(&self.job, [self.system.n, r_f, r], self.system.discipline)?;
+        Ok(Self { system, scheme, warnings, ..self.clone() })
+    }
+
+    /// The code as output describes it.
+    pub fn code(&self) -> Option<Value> {
+        self.job.code.as_ref().zip(self.scheme.as_ref()).map(|(code, scheme)| code.describe(scheme))
     }
 
     /// The `document` that this was read from, with its defaults written out.
@@ -105,25 +120,50 @@ impl Experiment {
         };
         copy("description", None);
         [("n", n), ("r_f", r_f), ("r", r), ("k", k)].into_iter().for_each(|(key, count)| copy(key, Some(count.into())));
-        ARRIVAL_KEYS.into_iter().chain(["service"]).for_each(|key| copy(key, None));
+        ARRIVAL_KEYS
+            .into_iter()
+            .chain(["service", "code", "shape", "network", "overhead"])
+            .for_each(|key| copy(key, None));
         copy("policy", Some(policy_json(discipline)));
         copy("run", Some(run_json(&self.settings)));
         copy("optimize", None);
         copy("expect", None);
+        copy("machine", None);
         resolved.into()
     }
 }
 
-/// n, r_f, r and k.
-fn counts(top: &Object<'_>, discipline: Discipline) -> Result<[usize; 4]> {
-    let count = |node: Node<'_>| node.count(1..=MAX_SERVERS).map(|count| count as usize);
+/// A later format may have keys that this one lacks, so its number is the first thing to tell.
+pub(super) fn check_version(node: &Node<'_>) -> Result<()> {
+    match node.value.get("version").filter(|version| version.as_f64() != Some(FORMAT_VERSION as f64)) {
+        Some(version) => {
+            let message =
+                format!("is {version}, but this kofn reads version {FORMAT_VERSION}; correct it, or upgrade kofn");
+            Err(Error::input(message).at(join(&node.key, "version")))
+        }
+        None => Ok(()),
+    }
+}
+
+fn build(job: &Job, [n, r_f, r]: [usize; 3], discipline: Discipline) -> Result<(System, Option<Scheme>, Vec<Warning>)> {
+    let scheme = job.scheme(r)?;
+    let k = scheme.as_ref().map(Scheme::threshold).or(job.k).expect("a job has a k or a code");
+    let (system, warnings) = job.system([n, r_f, r, k], scheme.as_ref(), discipline);
+    Ok((system, scheme, warnings))
+}
+
+fn count(node: Node<'_>) -> Result<usize> {
+    node.count(1..=MAX_SERVERS).map(|count| count as usize)
+}
+
+/// n, r_f and r.
+fn counts(top: &Object<'_>, k: Option<usize>, discipline: Discipline) -> Result<[usize; 3]> {
     let n = count(top.require("n", "the number of servers")?)?;
-    let k = count(top.require("k", "the number of tasks that finish a job")?)?;
     let (given_r_f, given_r) = (top.optional("r_f", count)?, top.optional("r", count)?);
     let (r_f, r) = (given_r_f.or(given_r).unwrap_or(n), given_r.or(given_r_f).unwrap_or(n));
 
     // Only the keys that were given are named, as the others follow them.
-    let given = [("k", Some(k)), ("r", given_r), ("r_f", given_r_f), ("n", Some(n))];
+    let given = [("k", k), ("r", given_r), ("r_f", given_r_f), ("n", Some(n))];
     let given: Vec<(&str, usize)> = given.into_iter().filter_map(|(key, count)| Some((key, count?))).collect();
     if let Some(&[(low, a), (high, b)]) = given.windows(2).find(|pair| pair[0].1 > pair[1].1) {
         let message =
@@ -135,7 +175,7 @@ fn counts(top: &Object<'_>, discipline: Discipline) -> Result<[usize; 4]> {
             format!("r_f = {r_f} differs from r = {r}, but gang starts every task that it forks; leave r_f out");
         return Err(Error::out_of_range(message).at("r_f"));
     }
-    Ok([n, r_f, r, k])
+    Ok([n, r_f, r])
 }
 
 fn arrivals(top: &Object<'_>, reader: &mut Reader<'_>) -> Result<Arrivals> {

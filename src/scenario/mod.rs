@@ -1,12 +1,15 @@
 //! Scenarios: one JSON object, changed by dotted keys, and read into experiments.
 
 mod axis;
+mod code;
 mod distribution;
 mod document;
 mod expand;
 mod expect;
 mod experiment;
 mod grid;
+mod job;
+mod machine;
 mod node;
 mod notation;
 mod search;
@@ -21,6 +24,9 @@ use std::sync::Arc;
 use serde_json::{Value, json};
 
 use self::axis::Axis;
+pub use self::code::Recipe;
+#[cfg(feature = "cli")]
+pub use self::code::parse_shape;
 #[cfg(feature = "plot")]
 pub use self::distribution::read_law;
 #[cfg(feature = "cli")]
@@ -34,8 +40,14 @@ pub use self::expand::MAX_BYTES;
 pub use self::expect::{Expectation, Expected, Subject};
 pub use self::experiment::{Experiment, FORMAT_VERSION};
 pub use self::grid::Grid;
+#[cfg(feature = "cli")]
+pub use self::job::Job;
+pub use self::job::Times;
 use self::node::Node;
+#[cfg(feature = "cli")]
+pub use self::notation::values as parse_values;
 pub use self::search::search;
+use crate::code::{Code, Scheme};
 use crate::distribution::Distribution;
 use crate::error::{Error, Result};
 use crate::io::{self, json};
@@ -68,6 +80,7 @@ pub struct Scenario {
     /// Of what was given and is not used.
     warnings: Vec<Warning>,
     custom: HashMap<String, Arc<dyn Distribution>>,
+    custom_code: Option<Recipe>,
 }
 
 impl Default for Scenario {
@@ -80,6 +93,7 @@ impl Default for Scenario {
             files: Vec::new(),
             warnings: Vec::new(),
             custom: HashMap::new(),
+            custom_code: None,
         }
     }
 }
@@ -214,16 +228,32 @@ impl Scenario {
         self.with_custom("interarrival", Arc::new(distribution))
     }
 
+    /// Uses a code of your own, which `make` gives for each r that is tried. See [`Code`].
+    pub fn code<C: Code + 'static>(mut self, make: impl Fn(usize) -> C + Send + Sync + 'static) -> Self {
+        self.custom_code = Some(Recipe::custom(move |r| Scheme::new(make(r))));
+        self.marked_custom("code")
+    }
+
     fn with_custom(mut self, key: &str, distribution: Arc<dyn Distribution>) -> Self {
+        self.custom.insert(key.into(), distribution);
+        self.marked_custom(key)
+    }
+
+    fn marked_custom(mut self, key: &str) -> Self {
         unset(&mut self.document, key);
         self.document[key] = json!({"kind": CUSTOM});
-        self.custom.insert(key.into(), distribution);
         self.note_override(key);
         self
     }
 
     fn sources(&self) -> Sources {
-        Sources::new(self.custom.clone())
+        Sources::new(self.custom.clone(), self.custom_code.clone())
+    }
+
+    /// Whether it has a key at its top level.
+    #[cfg(feature = "cli")]
+    pub(crate) fn has(&self, key: &str) -> bool {
+        self.document.get(key).is_some()
     }
 
     /// What errors call it: the path of its file, if it has one.

@@ -54,7 +54,7 @@ impl Found {
         if expects(&document) || cases.any(expects) {
             let scenario = Scenario::from_text_of(&path, &text)?;
             self.scenarios.push((path, scenario));
-        } else if has("service") || has("n") && has("k") {
+        } else if has("service") || has("machine") || has("n") && has("k") {
             // A misspelt `expect` must not pass for none.
             Node::root(&document).object(&KEYS).map_err(|error| error.at(path.display()))?;
             self.skipped.push(path);

@@ -4,8 +4,12 @@ mod histogram;
 mod interval;
 mod quantile;
 mod sample;
+#[cfg(feature = "cli")]
+mod series;
 
 pub use histogram::{Histogram, RESOLUTION};
 pub use interval::{Interval, round_to};
 pub use quantile::Quantiles;
 pub use sample::{Sample, Totals, students_t};
+#[cfg(feature = "cli")]
+pub use series::Series;

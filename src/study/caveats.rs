@@ -1,9 +1,10 @@
 //! The warnings that a simulation's numbers come with.
 
+use crate::code::Scheme;
 use crate::engine::{Length, Shortfall};
 use crate::metric::{Metric, Statistic};
 use crate::report::Report;
-use crate::scenario::Experiment;
+use crate::scenario::{Experiment, Times};
 use crate::stats::{Interval, round_to};
 use crate::system::{Arrivals, Traffic};
 use crate::theory::{OrderStatistic, RareJobs, Support};
@@ -38,7 +39,16 @@ pub fn few_samples(
 ) -> Vec<Warning> {
     let system = &experiment.system;
     let mut supports = Vec::new();
-    if let Some(support) = Support::new(job, system.service.samples()) {
+    // A sum has no samples of its own, so it is judged without the overhead.
+    let alone = match &experiment.job.times {
+        Times::Service { alone, .. } if system.service.samples().is_empty() && !alone.samples().is_empty() => {
+            Some((OrderStatistic::new(alone, system.k, system.r), alone.samples()))
+        }
+        _ => None,
+    };
+    let (job, samples) =
+        alone.as_ref().map_or((job, system.service.samples()), |(job, samples)| (job, samples.clone()));
+    if let Some(support) = Support::new(job, samples) {
         if let Some(traffic) = traffic {
             let rare = RareJobs::new(system, job, traffic);
             supports.push((Metric::MEAN_LATENCY, support.of_mean(|time| rare.harm(time))));
@@ -59,6 +69,20 @@ pub fn few_samples(
     let found =
         [(!thin.is_empty()).then_some(("service", &*thin)), has_few_gaps.then_some(("interarrival", "the waits"))];
     found.into_iter().flatten().map(warning).collect()
+}
+
+/// For a polynomial code from whose first k results a real job could not always decode.
+pub fn ill_conditioned(scheme: &Scheme) -> Option<Warning> {
+    const GREATEST_TRIED: usize = 256;
+    let k = scheme.threshold();
+    let is_tried = scheme.points().is_some() && k <= GREATEST_TRIED;
+    let tries = (3_000_000 / k.min(GREATEST_TRIED).pow(3)).clamp(2, 100);
+    let ill = is_tried.then(|| scheme.ill_conditioned_among(tries)).filter(|&ill| ill > 0)?;
+    let message = format!(
+        "{ill} of {tries} random sets of {k} tasks are too ill-conditioned to decode, and a real job would wait for \
+         more; the simulation does not, so use points=auto, or a smaller r"
+    );
+    Some(Warning::new("ill-conditioned", message))
 }
 
 pub fn near_capacity(arrival_rate: f64, capacity: Interval) -> Warning {

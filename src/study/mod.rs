@@ -3,6 +3,8 @@
 mod caveats;
 mod check;
 mod demand;
+#[cfg(feature = "cli")]
+mod measure;
 mod optimize;
 mod point;
 mod progress;
@@ -162,7 +164,7 @@ impl Runner {
     pub fn estimate(&self, scenario: &Scenario) -> Result<Sweep<Estimate>> {
         let mut sweep = self.at_each_point(scenario, |experiment, _| {
             let system = &experiment.system;
-            let job = OrderStatistic::new(&system.service, system.k, system.r);
+            let job = OrderStatistic::of_job(system);
             let estimate = Estimate::new(system, &job, Demand::arrival_rate(experiment, &job)?);
             Ok((estimate, experiment.warnings.clone()))
         })?;

@@ -63,7 +63,8 @@ pub fn optimize(experiment: &Experiment, engine: Engine, tell: Tell<'_>) -> Resu
 }
 
 fn candidates(experiment: &Experiment) -> Result<Vec<Experiment>> {
-    let System { n, k, discipline, .. } = experiment.system;
+    let (System { n, discipline, .. }, k) = (&experiment.system, experiment.job.k.unwrap_or(1));
+    let n = *n;
     if let Arrivals::Load(_) = experiment.arrivals {
         let message = "is a share of the capacity, which differs for each r; give `arrival_rate` instead";
         return Err(Error::input(message).at("load"));
@@ -74,11 +75,13 @@ fn candidates(experiment: &Experiment) -> Result<Vec<Experiment>> {
             Error::out_of_range(format!("is {r_max}, but must be from k = {k} to n = {n}")).at("optimize.r_max")
         );
     }
-    let candidate = |r| {
-        let r_f = if let Discipline::Gang { .. } = discipline { r } else { r_max };
-        Experiment { system: System { r_f, r, ..experiment.system.clone() }, ..experiment.clone() }
-    };
-    Ok((k..=r_max).map(candidate).collect())
+    let candidate = |r| experiment.with_r(if let Discipline::Gang { .. } = discipline { r } else { r_max }, r);
+    // A code refuses the r that are below its threshold.
+    let candidates: Vec<Experiment> = (k..=r_max).filter_map(|r| candidate(r).ok()).collect();
+    match candidates.is_empty() {
+        true => candidate(r_max).map(|only| vec![only]),
+        false => Ok(candidates),
+    }
 }
 
 /// The least T̂ with Ĉ within the budget, and of equals the first.

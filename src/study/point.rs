@@ -22,11 +22,7 @@ pub type Tell<'a> = &'a (dyn Fn(f64) + Sync);
 
 /// Runs an experiment as its `run` says.
 pub fn simulate(experiment: &Experiment, engine: Engine, with_tail: bool, tell: Tell<'_>) -> Result<Report> {
-    let point = Point::new(experiment.clone(), engine, &usual_precision)?;
-    let Some(plan) = point.plan(&experiment.settings) else { return Ok(point.known) };
-    let length = experiment.settings.length;
-    let (report, replications) = point.run(&plan, length, |run| point.lacking(run, length), tell)?;
-    Ok(Report { tail: if with_tail { tail(&replications) } else { Vec::new() }, ..report })
+    Point::new(experiment.clone(), engine, &usual_precision)?.simulate(with_tail, tell)
 }
 
 /// An experiment whose capacity has been found.
@@ -55,13 +51,16 @@ impl Point {
         will_do: WillDo<'_>,
     ) -> Result<(Self, Option<Saturation>)> {
         let system = &experiment.system;
-        let job = OrderStatistic::new(&system.service, system.k, system.r);
+        let engine = engine.resolved(system)?;
+        let job = OrderStatistic::of_job(system);
         let mut demand = Demand::new(&experiment, &job, will_do)?;
         let saturation = demand.saturation.take();
         let known = Report {
             scenario: None,
             status: Status::Ok,
-            engine: engine.resolved(),
+            engine,
+            code: experiment.code(),
+            backend: experiment.job.machine().map(|machine| machine.backend.clone()),
             jobs: 0,
             replications: 0,
             warmup: 0,
@@ -126,10 +125,11 @@ impl Point {
         self.known.theory = known_results(&self.experiment.system, &self.job, self.traffic(), &levels);
 
         let infinite_mean = self.is_infinite(Metric::MEAN_LATENCY).then(caveats::infinite_mean);
+        let ill_conditioned = self.experiment.scheme.as_ref().and_then(caveats::ill_conditioned);
         let few_samples = caveats::few_samples(&self.experiment, &self.job, self.traffic(), &levels);
-        self.known
-            .warnings
-            .extend([infinite_mean, caveats::heavy_tail(&self.job)].into_iter().flatten().chain(few_samples));
+        self.known.warnings.extend(
+            [infinite_mean, caveats::heavy_tail(&self.job), ill_conditioned].into_iter().flatten().chain(few_samples),
+        );
         match self.demand.verdict {
             Verdict::Runnable(_) => {}
             Verdict::Unstable => self.known.status = Status::Unstable,
@@ -175,6 +175,25 @@ impl Point {
         replications.estimate(subject).map(|found| (found.precision() / target).powi(2))
     }
 
+    /// Runs as the experiment's `run` says.
+    pub fn simulate(&self, with_tail: bool, tell: Tell<'_>) -> Result<Report> {
+        let Some(plan) = self.plan(&self.experiment.settings) else { return Ok(self.known.clone()) };
+        let length = self.experiment.settings.length;
+        let (report, replications) = self.run(&plan, length, |run| self.lacking(run, length), tell)?;
+        let latencies = replications.latencies();
+        Ok(Report { tail: if with_tail { tail(|level| tidy(latencies.at(level)?)) } else { Vec::new() }, ..report })
+    }
+
+    pub fn workload(&self) -> Workload {
+        Workload {
+            system: self.experiment.system.clone(),
+            seed: self.experiment.settings.seed,
+            gaps: self.demand.gaps.clone(),
+            batch: if let Some(Traffic::Batches(batch)) = self.traffic() { Some(batch) } else { None },
+            time_scale: self.job.typical(),
+        }
+    }
+
     /// Follows a `plan` of this point. For `lacking`, see [`engine::measure`].
     pub fn run(
         &self,
@@ -183,16 +202,8 @@ impl Point {
         lacking: impl Fn(&Replications) -> Option<f64>,
         tell: Tell<'_>,
     ) -> Result<(Report, Replications)> {
-        let Experiment { system, settings, .. } = &self.experiment;
-        let workload = Workload {
-            system: system.clone(),
-            seed: settings.seed,
-            gaps: self.demand.gaps.clone(),
-            batch: if let Traffic::Batches(batch) = plan.traffic { Some(batch) } else { None },
-            time_scale: self.job.typical(),
-        };
-        let workload = if plan.one_group { workload.one_group() } else { workload };
-        let rare = RareJobs::new(system, &self.job, plan.traffic);
+        let workload = if plan.one_group { self.workload().one_group() } else { self.workload() };
+        let rare = RareJobs::new(&self.experiment.system, &self.job, plan.traffic);
         let mut replications = Replications::new(workload, rare, self.known.engine, plan.replications);
         let shortfalls = engine::measure(&mut replications, plan, length, lacking, tell)?;
 
@@ -246,11 +257,10 @@ fn share_of_servers(system: &System, occupied: Interval) -> Interval {
 }
 
 /// The latency that each of a falling series of shares of the jobs exceeds, as far as the jobs can tell.
-fn tail(replications: &Replications) -> Vec<(f64, Interval)> {
+pub fn tail(quantile: impl Fn(f64) -> Option<Interval>) -> Vec<(f64, Interval)> {
     const STEPS: [f64; 10] = [0.8, 0.7, 0.6, 0.5, 0.4, 0.3, 0.25, 0.2, 0.15, 0.1];
-    let latencies = replications.latencies();
     let decades = (0..12).flat_map(|decade| STEPS.map(|step| round_to(step / 10f64.powi(decade), 2)));
-    let step = |share: f64| Some((share, tidy(latencies.at(1.0 - share)?)?));
+    let step = |share: f64| Some((share, quantile(1.0 - share)?));
     [0.999, 0.99, 0.95, 0.9]
         .into_iter()
         .chain(decades)

@@ -16,7 +16,13 @@ pub fn at_least(least: usize, trials: usize, p: f64) -> f64 {
     }
 }
 
-/// The same where `least` is above the mean, so that the terms only fall.
+/// P(just `count` of `trials` succeed), for 1 ≤ `count` ≤ `trials`.
+pub fn exactly(count: usize, trials: usize, p: f64) -> f64 {
+    let failures = if count == trials { 0.0 } else { (trials - count) as f64 * (-p).ln_1p() };
+    (ln_binomial(trials as u64, count as u64) + count as f64 * p.ln() + failures).exp()
+}
+
+/// [`at_least`] where `least` is above the mean, so that the terms only fall.
 fn upper_tail(least: usize, trials: usize, ln_p: f64, ln_q: f64) -> f64 {
     let first = ln_binomial(trials as u64, least as u64) + least as f64 * ln_p + (trials - least) as f64 * ln_q;
     let odds = (ln_p - ln_q).exp();

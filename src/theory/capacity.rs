@@ -22,6 +22,6 @@ pub fn exact_cost(system: &System, job: &OrderStatistic) -> Option<f64> {
         return Some(r as f64 * job.mean());
     }
     // No task is cut short or, without memory, what is cut short takes as long as it saves.
-    (k == r || system.service.family() == Family::Exponential)
+    (system.is_plain() && (k == r || system.service.family() == Family::Exponential))
         .then(|| k as f64 * OrderStatistic::single(&system.service).mean())
 }

@@ -5,6 +5,7 @@ use std::fmt;
 use super::estimate::pollaczek_khinchine;
 use super::tails::{is_in_step, servers_to_a_queue};
 use super::{OrderStatistic, multiserver, two_of_n};
+use crate::code::Early;
 use crate::distribution::Family;
 use crate::metric::{Metric, Statistic};
 use crate::system::{Discipline, Release, System, Traffic};
@@ -71,13 +72,23 @@ const LATENCY: Metric = Metric::MEAN_LATENCY;
 
 /// `job` is X(k:r), `traffic` is `None` with no steady state, and `levels` are those of the quantiles in question.
 pub fn known_results(system: &System, job: &OrderStatistic, traffic: Option<Traffic>, levels: &[f64]) -> Vec<Theory> {
-    let mut known = Known { system, job, results: Vec::new() };
+    let decode = system.decode.as_ref().map(|decode| OrderStatistic::single(decode).mean());
+    let mut known = Known { system, job, decode: decode.unwrap_or(0.0), results: Vec::new() };
+    // Only a mean is moved by the mean time to decode.
+    let levels = if decode.is_some() { &[] } else { levels };
+    if matches!(traffic, Some(Traffic::Batches(1))) && system.uncoded.is_none() {
+        match system.completion.as_ref().map(|completion| &completion.early) {
+            None => known.add("mean of X(k:r)", LATENCY, Exact, job.mean()),
+            Some(Early::When(_)) => known.add("mean of X(k:r)", LATENCY, Upper, job.mean()),
+            Some(_) => known.add("mean time until the code's rule is met", LATENCY, Exact, job.mean()),
+        }
+    }
+    if !system.is_plain() {
+        return known.results;
+    }
     known.for_any_arrivals();
     let arrival_rate = match traffic {
-        Some(Traffic::Batches(1)) => {
-            known.add("mean of X(k:r)", LATENCY, Exact, job.mean());
-            0.0
-        }
+        Some(Traffic::Batches(1)) => 0.0,
         Some(Traffic::Steady { arrival_rate, is_poisson: true, .. }) => arrival_rate,
         _ => return known.results,
     };
@@ -103,12 +114,15 @@ pub fn known_results(system: &System, job: &OrderStatistic, traffic: Option<Traf
 struct Known<'a> {
     system: &'a System,
     job: &'a OrderStatistic,
+    /// Its mean time, which adds to every latency.
+    decode: f64,
     results: Vec<Theory>,
 }
 
 impl Known<'_> {
     /// A value that is not finite says nothing, and is left out.
     fn add(&mut self, name: &'static str, metric: Metric, kind: TheoryKind, value: f64) {
+        let value = if metric == LATENCY { value + self.decode } else { value };
         if value.is_finite() {
             self.results.push(Theory { name, metric, kind, value: crate::stats::round_to(value, 10) });
         }

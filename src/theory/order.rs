@@ -1,8 +1,10 @@
-//! X(k:r), the k-th smallest of r draws, and its moments.
+//! X(k:r), the k-th smallest of r draws, and its moments. Under a code that can end early, it is the time of that end.
 
 use super::binomial;
 use super::quadrature::Integral;
+use crate::code::Early;
 use crate::distribution::{Distribution, Law};
+use crate::system::System;
 
 /// Below this a probability is about to underflow, so the integral ends.
 const VANISHING: f64 = 1e-280;
@@ -14,6 +16,7 @@ pub struct OrderStatistic {
     law: Law,
     k: usize,
     r: usize,
+    early: Early,
     /// P(X(k:r) > t) at powers of 4, from about the median until it vanishes. Empty if X(k:r) is 0.
     profile: Vec<(f64, f64)>,
     mean: f64,
@@ -22,7 +25,17 @@ pub struct OrderStatistic {
 
 impl OrderStatistic {
     pub fn new(law: &Law, k: usize, r: usize) -> Self {
-        let mut this = Self { law: law.clone(), k, r, profile: Vec::new(), mean: 0.0, root_mean_square: 0.0 };
+        Self::with(law, k, r, Early::Never)
+    }
+
+    /// The run time of a job whose tasks start together.
+    pub fn of_job(system: &System) -> Self {
+        let early = system.completion.as_ref().map_or(Early::Never, |completion| completion.early.clone());
+        Self::with(&system.service, system.k, system.r, early)
+    }
+
+    fn with(law: &Law, k: usize, r: usize, early: Early) -> Self {
+        let mut this = Self { law: law.clone(), k, r, early, profile: Vec::new(), mean: 0.0, root_mean_square: 0.0 };
         let grid: Vec<f64> = OCTAVES.map(|octave| 4f64.powi(octave)).collect();
         let positive = this.survival(grid[0]);
         if positive > VANISHING || positive.is_nan() {
@@ -44,9 +57,28 @@ impl OrderStatistic {
         Self::new(law, 1, 1)
     }
 
-    /// X(k:r) exceeds t when at least r − k + 1 draws do.
     pub fn survival(&self, t: f64) -> f64 {
-        binomial::at_least(self.r - self.k + 1, self.r, self.law.survival(t))
+        let (r, late) = (self.r, self.law.survival(t));
+        // X(k:r) exceeds t when so many draws do.
+        let too_many = r - self.k + 1;
+        match self.early {
+            // Nothing is known of a user's rule, but that any k suffice.
+            Early::Never | Early::When(_) => binomial::at_least(too_many, r, late),
+            Early::Pieces(pieces) => {
+                let done = |count: usize, copies: usize| match count {
+                    0 => 0.0,
+                    _ => count as f64 * (-late.powi(copies as i32)).ln_1p(),
+                };
+                -(done(r % pieces, r / pieces + 1) + done(pieces - r % pieces, r / pieces)).exp_m1()
+            }
+            Early::First(first) => {
+                let others = |own: usize| match too_many.saturating_sub(own) {
+                    0 => 1.0,
+                    wanted => binomial::at_least(wanted, r - first, late),
+                };
+                (1..=first).map(|own| binomial::exactly(own, first, late) * others(own)).sum::<f64>().min(1.0)
+            }
+        }
     }
 
     /// Moments of this order and above are infinite. It is infinite itself for a light tail.
@@ -240,6 +272,34 @@ mod tests {
             let narrow = mixture(vec![spike(1.2), spike(second)]);
             assert_moments(&narrow, (1, 1), (1.2 + second) / 2.0, (1.44 + second * second) / 2.0);
         }
+    }
+
+    #[test]
+    fn sums_of_two_times() {
+        let assert_close = |law: &Law, (k, r), truth: &Law, tolerance: f64| {
+            let (ours, truth) = (OrderStatistic::new(law, k, r), OrderStatistic::new(truth, k, r));
+            for power in [1, 2] {
+                let (ours, truth) = (ours.norm(power), truth.norm(power));
+                assert!((ours / truth - 1.0).abs() < tolerance, "{k} of {r}: {ours} against {truth}");
+            }
+        };
+        let gamma = |shape| Law::new(Gamma::new(shape, 0.02).unwrap());
+        let steps = |step: f64, count: u32| Law::empirical((0..count).map(|i| step * f64::from(i)).collect());
+        let uniform = |max| Law::new(Uniform { min: 0.0, max });
+        for (sum, truth, tolerance) in [
+            (Law::exponential(0.02).plus(Law::exponential(0.02)), gamma(2.0), 1e-6),
+            (gamma(0.3).plus(gamma(4.0)), gamma(4.3), 1e-6),
+            (steps(1.0, 4).plus(uniform(1.0)), uniform(4.0), 1e-6),
+            (steps(1.0, 3).transformed(1.0, 1.0).plus(steps(3.0, 2)), steps(1.0, 6).transformed(1.0, 1.0), 1e-6),
+            (uniform(1.0).plus(steps(1.0, 500)), uniform(500.0), 1e-4),
+        ] {
+            for shape in [(1, 1), (3, 5), (1, 100), (1000, 1000)] {
+                assert_close(&sum, shape, &truth, tolerance);
+            }
+        }
+        // Means add up, however heavy the tail.
+        let heavy = OrderStatistic::single(&Law::new(Pareto { scale: 1.0, shape: 1.25 }).plus(Law::exponential(3.0)));
+        assert!((heavy.mean() / 8.0 - 1.0).abs() < 1e-6 && heavy.variability().is_infinite(), "{}", heavy.mean());
     }
 
     #[test]

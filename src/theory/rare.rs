@@ -98,7 +98,7 @@ mod tests {
         let discipline = Discipline::Fcfs { placement: Placement::Random };
         let traffic =
             Traffic::Steady { arrival_rate: load / job.mean(), load, variability: 2.0, burst: 0.0, is_poisson: false };
-        RareJobs::new(&System { n: 1, r_f: 1, r: 1, k: 1, service, discipline }, &job, traffic)
+        RareJobs::new(&System::plain([1; 4], service, discipline), &job, traffic)
     }
 
     #[test]

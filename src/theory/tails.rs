@@ -38,6 +38,7 @@ pub fn blocked_share(system: &System) -> f64 {
 pub fn is_in_step(system: &System) -> bool {
     let end_together = system.k == 1 || system.service.family() == Family::Deterministic;
     match system.discipline {
+        _ if !system.is_plain() => false,
         Discipline::Gang { release, .. } => release == Release::Job || end_together,
         Discipline::Fcfs { .. } => end_together && system.is_grouped() && system.r_f.is_multiple_of(system.r),
     }
@@ -46,6 +47,7 @@ pub fn is_in_step(system: &System) -> bool {
 /// The c of a system that is one or more M/G/c queues with service X(k:r).
 pub fn servers_to_a_queue(system: &System) -> Option<usize> {
     match system.discipline {
+        _ if !system.is_plain() => None,
         Discipline::Gang { .. } if one_job_can_block(system) => Some(1),
         Discipline::Gang { .. } => is_in_step(system).then_some(system.groups()),
         Discipline::Fcfs { .. } => is_in_step(system).then_some(system.r_f / system.r),
@@ -55,7 +57,11 @@ pub fn servers_to_a_queue(system: &System) -> Option<usize> {
 /// How many long jobs it takes to leave a queue with no capacity, if they take it away evenly.
 pub fn long_jobs_to_fill(system: &System) -> f64 {
     let shared = if system.is_grouped() { system.r_f } else { system.n };
-    servers_to_a_queue(system).map_or(shared as f64 / (system.r - system.k + 1) as f64, |servers| servers as f64)
+    match (servers_to_a_queue(system), system.discipline) {
+        (Some(servers), _) => servers as f64,
+        (None, Discipline::Gang { release: Release::Job, .. }) => (shared / system.r) as f64,
+        (None, _) => shared as f64 / (system.r - system.k + 1) as f64,
+    }
 }
 
 /// Whether the mean latency is infinite at a `load` between 0 and 1. `job` is X(k:r).

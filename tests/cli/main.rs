@@ -6,6 +6,8 @@ mod common;
 mod docs;
 mod errors;
 mod fit;
+mod live;
+mod multiply;
 mod output;
 mod plots;
 mod scenarios;

@@ -1,0 +1,99 @@
+//! How far to believe a machine model, on this machine. Run it on a quiet one, with
+//! `cargo bench --bench live --features openblas`. It takes about eleven minutes.
+//!
+//! The words `worker`, `extrapolation` and `replay` after `--` pick parts of it.
+
+use std::process::Command;
+use std::time::Instant;
+
+use ndarray::Array2;
+use serde_json::Value;
+
+const RUNS: usize = 5;
+const DELAYED: &str = "-n 8 -r 4 --code matdot:p=2 --shape 128 --load 0.6 --set overhead.task=exponential:mean=0.02";
+
+fn main() {
+    let directory = tempfile::tempdir().expect("a temporary directory");
+    std::env::set_current_dir(&directory).expect("it exists");
+    let chosen: Vec<String> = std::env::args().skip(1).filter(|word| !word.starts_with('-')).collect();
+    let machine = kofn("calibrate --shape 8 --seconds 0 --out m.json");
+    println!("{} on {}; medians of {RUNS}, with their ranges.", machine["library"], machine["cpu"]);
+    for (name, part) in [("worker", worker as fn()), ("extrapolation", extrapolation), ("replay", replay)] {
+        if chosen.is_empty() || chosen.iter().any(|word| word == name) {
+            part();
+        }
+    }
+}
+
+/// A live worker against one call of GEMM, in turns.
+fn worker() {
+    const PRODUCTS: u32 = 20;
+    let a = Array2::from_shape_fn((1000, 1000), |(i, j)| ((i * j) as f64).sin());
+    let (b, mut c) = (a.clone(), a.clone());
+    // This also keeps the backend to one thread.
+    kofn::Coder::new("uncoded", 1, [1000; 3]).and_then(|coder| coder.multiply(a.view(), b.view(), &[])).unwrap();
+    let ratio = |_| {
+        let start = Instant::now();
+        (0..PRODUCTS).for_each(|_| ndarray::linalg::general_mat_mul(1.0, &a, &b, 0.0, &mut c));
+        let bare = start.elapsed().as_secs_f64() / f64::from(PRODUCTS);
+        bare / task_times(&format!("-n 1 --code uncoded --shape 1000 --jobs {PRODUCTS}")).0
+    };
+    println!("\nA worker's speed at side 1,000, over the bare GEMM's: {}", spread((0..RUNS).map(ratio), ""));
+}
+
+/// Each shape has eight times the flops of the largest that its calibration timed.
+fn extrapolation() {
+    println!("\nThe model's task time over the measured one, less 1:");
+    for (calibration, system) in [
+        ("", "-n 1 --code uncoded --shape 2560 --jobs 4"),
+        ("--shape 500", "-n 1 --code uncoded --shape 1000 --jobs 40"),
+        ("--code matdot:p=2 --shape 1000", "-n 1 --code uncoded --shape 2000x1000x2000 --jobs 10"),
+    ] {
+        let error = |_| {
+            kofn(&format!("calibrate {calibration} --workers 1 --seconds 5 --out m.json"));
+            let (measured, modelled) = task_times(system);
+            modelled / measured - 1.0
+        };
+        println!("calibrate {calibration}, then {system}: {}", spread((0..RUNS).map(error), "+"));
+    }
+}
+
+fn replay() {
+    println!("\nReplayed over measured latency, less 1:");
+    for system in [
+        format!("{DELAYED} --policy gang"),
+        format!("{DELAYED} --policy fcfs"),
+        "-n 2 --code uncoded --shape 800 --load 0.5".into(),
+    ] {
+        let reports = [1, 2, 3, 4, 5].map(|seed| kofn(&format!("measure {system} --jobs 1000 --seed {seed}")));
+        let of = |pointer| reports.iter().map(move |report| number(report, pointer));
+        println!("measure {system}");
+        println!("  mean {}, p99 {}", spread(of("/error/mean"), "+"), spread(of("/error/p99"), "+"));
+        println!("  a product takes {:.2} ms", 1e3 * of("/measured/task_time").sum::<f64>() / RUNS as f64);
+    }
+}
+
+/// The measured and the modelled, of jobs that never meet.
+fn task_times(system: &str) -> (f64, f64) {
+    let report = kofn(&format!("measure {system} --lambda 0 --machine m.json"));
+    (number(&report, "/measured/task_time"), number(&report, "/replayed/task_time"))
+}
+
+fn kofn(arguments: &str) -> Value {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_kofn"));
+    let output = command.args(arguments.split_whitespace()).args(["--format", "json"]).output().expect("it is built");
+    assert!(output.status.success(), "kofn {arguments}: {}", String::from_utf8_lossy(&output.stderr));
+    serde_json::from_slice(&output.stdout).expect("it prints JSON")
+}
+
+fn number(report: &Value, pointer: &str) -> f64 {
+    report.pointer(pointer).and_then(Value::as_f64).expect("the report has it")
+}
+
+/// As percentages, with a `sign` before those above 0.
+fn spread(shares: impl Iterator<Item = f64>, sign: &str) -> String {
+    let mut shares: Vec<f64> = shares.collect();
+    shares.sort_by(f64::total_cmp);
+    let percent = |i: usize| format!("{}{:.1}%", if shares[i] > 0.0 { sign } else { "" }, 100.0 * shares[i]);
+    format!("{} ({} to {})", percent(RUNS / 2), percent(0), percent(RUNS - 1))
+}

@@ -1,0 +1,129 @@
+use std::path::PathBuf;
+use std::time::Duration;
+
+use clap::Args;
+use serde_json::Value;
+
+use super::bar::with_bar;
+use super::output::{Format, Output};
+use super::target::Target;
+use super::{Answer, table};
+use crate::error::{Error, Result};
+use crate::lab::{self, Calibration};
+use crate::report::{csv, describe};
+use crate::scenario::{Recipe, parse_shape};
+
+const MAX_SECONDS: f64 = 3600.0;
+
+/// Time real coded products on this machine, and save a model of it
+#[derive(Args)]
+#[command(after_help = "Example:\n  kofn calibrate --code matdot:p=2 --shape 1000x1000x1000 --out machine.json")]
+pub struct Calibrate {
+    /// The model, for a scenario's `machine`
+    #[arg(long, value_name = "MACHINE")]
+    out: PathBuf,
+    /// Be most accurate for this code [default: uncoded, if a shape is given]
+    #[arg(long)]
+    code: Option<String>,
+    /// Be most accurate at this shape, as ROWSxINNERxCOLS [default: 1000x1000x1000, if a code is given]
+    #[arg(long)]
+    shape: Option<String>,
+    /// The code's tasks [default: its threshold]
+    #[arg(short, requires = "code")]
+    r: Option<std::num::NonZeroUsize>,
+    /// Workers that multiply at the same time [default: 2, given two cores]
+    #[arg(long, value_name = "COUNT")]
+    workers: Option<usize>,
+    /// About how long to take
+    #[arg(long, default_value = "20")]
+    seconds: f64,
+    /// What standard output gets
+    #[arg(long, value_enum, default_value = "table")]
+    format: Format,
+    /// No progress
+    #[arg(long, short)]
+    quiet: bool,
+}
+
+impl Calibrate {
+    pub fn execute(self) -> Result<Answer> {
+        let calibration = self.calibration()?;
+        let target = Target::open(&self.out, &[])?;
+        let machine = with_bar(self.quiet, |bar| calibration.run(&|share| bar.show(share)))?;
+        let saved = target.write(to_json(&machine).as_bytes());
+        Output::printing(self.format, None, self.quiet).deliver(|format| match format {
+            Format::Table => to_table(&machine),
+            Format::Json => to_json(&machine),
+            Format::Csv => {
+                let record = |size| {
+                    [("backend".into(), machine["backend"].clone())].into_iter().chain(csv::flatten("", size)).collect()
+                };
+                csv::of_records(&sizes(&machine).map(record).collect::<Vec<_>>())
+            }
+        })?;
+        saved.map(|()| Answer::Yes)
+    }
+
+    fn calibration(&self) -> Result<Calibration> {
+        let (workers, most) = (self.workers.unwrap_or(lab::cores().min(2)), lab::cores().min(lab::MAX_WORKERS));
+        if !(1..=most).contains(&workers) {
+            return Err(Error::input(format!("is {workers}, but each needs a core; give 1 to {most}")).at("--workers"));
+        }
+        if !(0.0..=MAX_SECONDS).contains(&self.seconds) {
+            return Err(Error::input(format!("is {}; give 0 to {MAX_SECONDS}", self.seconds)).at("--seconds"));
+        }
+        let length = Duration::from_secs_f64(self.seconds);
+        if self.code.is_none() && self.shape.is_none() {
+            return Calibration::general(workers, length);
+        }
+        let code = Recipe::parse(self.code.as_deref().unwrap_or("uncoded"))?;
+        let shape = parse_shape(self.shape.as_deref().unwrap_or("1000"))?;
+        Calibration::focused(&code, self.r.map_or(code.least_r, usize::from), shape, workers, length)?.with_streams()
+    }
+}
+
+fn sizes(machine: &Value) -> impl Iterator<Item = &Value> {
+    machine["sizes"].as_array().into_iter().flatten()
+}
+
+/// A line for each key and each size, as a line for each number would bury the rates.
+fn to_json(machine: &Value) -> String {
+    let line = |(key, value): (&String, &Value)| match key.as_str() {
+        "sizes" => {
+            let lines: Vec<String> = sizes(machine).map(|size| format!("    {size}")).collect();
+            format!("  \"sizes\": [\n{}\n  ]", lines.join(",\n"))
+        }
+        _ => format!("  \"{key}\": {value}"),
+    };
+    format!("{{\n{}\n}}\n", machine.as_object().into_iter().flatten().map(line).collect::<Vec<_>>().join(",\n"))
+}
+
+fn to_table(machine: &Value) -> String {
+    let number = |value: &Value| value.as_f64().unwrap_or(f64::NAN);
+    let row = |size: &Value| {
+        let (seconds, modelled) = (number(&size["seconds"]), number(&size["modelled"]));
+        vec![
+            describe::label(&size["code"]),
+            describe::label(&size["shape"]),
+            size["tasks"].to_string(),
+            describe::number(1e3 * seconds, 3),
+            describe::number(number(&size["flops"]) / seconds / 1e9, 3),
+            format!("{:+.0}%", 100.0 * (modelled / seconds - 1.0)),
+        ]
+    };
+    let header = ["code", "shape", "tasks", "ms a task", "Gflop/s", "model is off by"].map(String::from).to_vec();
+    let rows: Vec<Vec<String>> = [header].into_iter().chain(sizes(machine).map(row)).collect();
+    let microseconds = |key: &str| {
+        let times = machine[key].as_array().map_or(&[][..], Vec::as_slice);
+        (1e6 * times.iter().map(number).sum::<f64>() / times.len() as f64).round()
+    };
+    format!(
+        "{}, {} at a time\n\n{}\nDispatch takes {} µs, waking {} µs and cancelling {} µs.\n",
+        describe::label(machine),
+        machine["workers"],
+        table::align(&rows, |column| column < 2),
+        microseconds("dispatch"),
+        microseconds("wake_up"),
+        microseconds("cancellation"),
+    )
+}

@@ -1,0 +1,126 @@
+use clap::Args;
+use serde_json::{Value, json};
+
+use super::output::{Format, OutputFlags};
+use super::{Answer, table};
+use crate::code::Survey;
+use crate::error::Result;
+use crate::linalg::{BACKEND, Shape};
+use crate::report::{csv, describe, json};
+use crate::scenario::{Recipe, parse_shape};
+use crate::stats::round_to;
+
+/// Compare codes: threshold, storage, computation, communication, decoding and conditioning
+#[derive(Args)]
+#[command(
+    after_help = "Example:\n  kofn codes --code uncoded matdot:p=4 polydot:m=2,p=2,d=2 -r 12 --shape 4000x4000x100"
+)]
+pub struct Codes {
+    /// One or more, such as matdot:p=2 or polydot:m=2,p=2,d=2
+    #[arg(long, required = true, num_args = 1..)]
+    code: Vec<String>,
+    /// Tasks
+    #[arg(short)]
+    r: std::num::NonZeroUsize,
+    /// The sizes of the product, as ROWSxINNERxCOLS
+    #[arg(long, default_value = "1000x1000x1000")]
+    shape: String,
+    #[command(flatten)]
+    output: OutputFlags,
+}
+
+impl Codes {
+    pub fn execute(self) -> Result<Answer> {
+        let (shape, r) = (parse_shape(&self.shape)?, self.r.get());
+        let output = self.output.open(&[])?;
+        let read = |text: &String| {
+            let code = Recipe::parse(text).and_then(|recipe| Ok((recipe.coder(r, shape)?.scheme, recipe)));
+            code.map_err(|error| error.at(text))
+        };
+        let codes: Vec<_> = self.code.iter().map(read).collect::<Result<_>>()?;
+        let entries: Vec<Value> = codes.iter().map(|(scheme, recipe)| entry(recipe, scheme, shape)).collect();
+
+        let sizes = json!({"rows": shape.rows, "inner": shape.inner, "cols": shape.cols});
+        output.deliver(|format| match format {
+            Format::Table => {
+                format!("r = {r}, {}, {BACKEND} backend\n\n{}", describe::label(&sizes), to_table(&entries))
+            }
+            Format::Json => {
+                let fields = [
+                    ("backend", BACKEND.into()),
+                    ("r", r.into()),
+                    ("shape", sizes.clone()),
+                    ("codes", entries.clone().into()),
+                ];
+                json::document(None, json::object(fields), json::NO_POINTS)
+            }
+            Format::Csv => {
+                let record = |entry: &Value| {
+                    let mut entry = entry.clone();
+                    entry["code"] = describe::label(&entry["code"]).into();
+                    csv::flatten("", &entry)
+                };
+                csv::of_records(&entries.iter().map(record).collect::<Vec<_>>())
+            }
+        })?;
+        Ok(Answer::Yes)
+    }
+}
+
+fn entry(recipe: &Recipe, scheme: &crate::code::Scheme, shape: Shape) -> Value {
+    let ([m, p, d], parts, work) = (scheme.grid(), scheme.parts as f64, scheme.work(shape));
+    let Survey { condition, error, sets, is_exhaustive } = scheme.survey();
+    let flops = parts * (work.encode.flops + work.product.flops);
+    // All parts of a task share its one copy of B.
+    let sent = parts * work.operands[0] + work.operands[1];
+    json!({
+        "code": recipe.json,
+        "points": scheme.points().map(|points| points.name()),
+        "threshold": scheme.threshold(),
+        "threshold_parts": scheme.completion().k,
+        "storage": {"a": parts / (m * p) as f64, "b": 1.0 / (p * d) as f64},
+        "computation": {"share": parts * work.product.flops / shape.flops(), "flops": flops},
+        "communication": {"bytes_in": sent, "bytes_out": parts * work.result},
+        "decoding": {"flops": (scheme.solve_effort().flops + scheme.decode_effort(shape).flops).round()},
+        "condition": {
+            "typical": round_to(condition.typical, 4),
+            "worst": round_to(condition.worst, 4),
+            "exhaustive": is_exhaustive,
+            "sets": sets,
+        },
+        "error": {"typical": round_to(error.typical, 2), "worst": round_to(error.worst, 2)},
+    })
+}
+
+/// A column for each code.
+fn to_table(entries: &[Value]) -> String {
+    type Show = fn(&Value) -> String;
+    let text: Show = |value| if value.is_null() { table::NONE.into() } else { describe::label(value) };
+    let number: Show = |value| table::estimate(value.as_f64(), 3);
+    let rough: Show = |value| value.as_f64().map_or("∞".into(), |x| format!("{x:.0e}"));
+    let megabytes: Show = |value| table::estimate(value.as_f64().map(|bytes| bytes / 1e6), 3);
+    let searched: Show = |found| format!("{}{}", if found["exhaustive"] == true { "all " } else { "" }, found["sets"]);
+    let mut lines = vec![
+        ("", "/code", text),
+        ("points", "/points", text),
+        ("threshold", "/threshold", text),
+        ("threshold, in parts", "/threshold_parts", text),
+        ("a task's share of A", "/storage/a", number),
+        ("a task's share of B", "/storage/b", number),
+        ("a task's share of the flops", "/computation/share", number),
+        ("MB to a worker", "/communication/bytes_in", megabytes),
+        ("MB from a worker", "/communication/bytes_out", megabytes),
+        ("flops to decode", "/decoding/flops", number),
+        ("condition, typical", "/condition/typical", number),
+        ("condition, worst", "/condition/worst", number),
+        ("relative error, worst", "/error/worst", rough),
+        ("sets searched", "/condition", searched),
+    ];
+    if entries.iter().all(|entry| entry["threshold"] == entry["threshold_parts"]) {
+        lines.remove(3);
+    }
+    let row = |&(name, pointer, show): &(&str, &str, Show)| {
+        [name.into()].into_iter().chain(entries.iter().filter_map(|entry| entry.pointer(pointer)).map(show)).collect()
+    };
+    table::align(&lines.iter().map(row).collect::<Vec<_>>(), |column| column == 0)
+}

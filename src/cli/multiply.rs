@@ -1,0 +1,128 @@
+use std::path::PathBuf;
+
+use clap::Args;
+use serde_json::{Value, json};
+
+use super::output::{Format, Output};
+use super::target::Target;
+use super::{Answer, flags};
+use crate::code::{self, Product};
+use crate::error::{Error, ErrorKind, Result};
+use crate::io::matrix::{self, Source};
+use crate::io::samples::Decimal;
+use crate::linalg::{BACKEND, Shape};
+use crate::report::{csv, describe, json};
+use crate::scenario::Recipe;
+use crate::stats::round_to;
+
+/// Multiply two matrices with a code, and decode from the tasks that are not lost
+#[derive(Args)]
+#[command(
+    after_help = "Example:\n  kofn multiply a.npy b.npy --code polydot:m=2,p=2,d=2 -r 12 --lose 0,3,7 --out c.npy"
+)]
+pub struct Multiply {
+    /// A .npy file, or a table of numbers with no header
+    a: PathBuf,
+    /// The same. It may be a vector
+    b: PathBuf,
+    /// Such as matdot:p=2 or polydot:m=2,p=2,d=2
+    #[arg(long)]
+    code: String,
+    /// Tasks
+    #[arg(short)]
+    r: std::num::NonZeroUsize,
+    /// Tasks that give no result, numbered from 0: 0,3,7 or 0..9
+    #[arg(long, value_name = "TASKS", allow_hyphen_values = true)]
+    lose: Vec<String>,
+    /// The product, as .npy or .csv
+    #[arg(long, value_name = "C")]
+    out: PathBuf,
+    /// The decimal mark, if the tables do not show it
+    #[arg(long, value_name = "MARK", value_parser = [".", ","])]
+    decimal: Option<String>,
+    /// What standard output gets
+    #[arg(long, value_enum, default_value = "table")]
+    format: Format,
+    /// No warnings
+    #[arg(long, short)]
+    quiet: bool,
+}
+
+impl Multiply {
+    pub fn execute(self) -> Result<Answer> {
+        let (recipe, r) = (Recipe::parse(&self.code)?, self.r.get());
+        let lost = flags::counts("--lose", &self.lose)?;
+        if !matches!(super::output::extension(&self.out).as_str(), "npy" | "csv") {
+            return Err(Error::input("its ending names no format; use .npy or .csv").at(self.out.display()));
+        }
+        let target = Target::open(&self.out, &[self.a.clone(), self.b.clone()])?;
+        let decimal = self.decimal.as_ref().map(|mark| if mark == "," { Decimal::Comma } else { Decimal::Point });
+        let (a, b) = (Source::open(&self.a, decimal)?, Source::open(&self.b, decimal)?);
+        let shape = shape(&a, &b)?;
+        let coder = recipe.coder(r, shape)?;
+        coder.check_room_to_multiply()?;
+
+        let mut warnings = [&a.warnings[..], &b.warnings].concat();
+        // As in numpy, a vector's dimension is not in the product.
+        let sides = [(a.shape.len(), shape.rows), (b.shape.len(), shape.cols)];
+        let sides: Vec<usize> =
+            sides.into_iter().filter(|(dimensions, _)| *dimensions == 2).map(|(_, side)| side).collect();
+        let read = |source: Source, size| {
+            let (name, matrix) = (source.path.display().to_string(), source.read(size)?);
+            code::check_factor(matrix.view(), size).map(|()| matrix).map_err(|error| error.at(name))
+        };
+        let (a, b) = (read(a, (shape.rows, shape.inner))?, read(b, (shape.inner, shape.cols))?);
+        let product = match coder.multiply(a.view(), b.view(), &lost) {
+            Err(error) if error.kind() != ErrorKind::Undecodable => return Err(error),
+            product => product,
+        };
+        if let Ok(product) = &product {
+            let entries = product.matrix().view().into_shape_with_order(sides).expect("it has that many entries");
+            target.write(&matrix::to_bytes(entries, matrix::is_npy(&self.out)))?;
+            warnings.extend_from_slice(product.warnings());
+        }
+
+        let fields = json::object([
+            ("status", if product.is_ok() { "ok" } else { "undecodable" }.into()),
+            ("backend", BACKEND.into()),
+            ("code", recipe.describe(&coder.scheme)),
+            ("r", r.into()),
+            ("lost", lost.clone().into()),
+            ("shape", json!({"rows": shape.rows, "inner": shape.inner, "cols": shape.cols})),
+            ("relative_error", product.as_ref().ok().map(|product| round_to(product.relative_error(), 2)).into()),
+            ("error", product.as_ref().err().map(Error::to_string).into()),
+            ("warnings", json::warnings(&warnings)),
+        ]);
+        let output = Output::printing(self.format, None, self.quiet);
+        output.deliver(|format| match format {
+            Format::Table => self.to_table(&fields.clone().into(), product.as_ref().ok(), r - lost.len()),
+            Format::Json => json::document(None, fields.clone(), json::NO_POINTS),
+            Format::Csv => csv::of_records(&[csv::flatten("", &fields.clone().into())]),
+        })?;
+        output.warn_each(&warnings);
+        product.map(|_| Answer::Yes)
+    }
+
+    fn to_table(&self, report: &Value, product: Option<&Product>, left: usize) -> String {
+        let outcome = match product.map(Product::relative_error) {
+            Some(0.0) => "decoded with no error found".into(),
+            Some(error) => format!("decoded with a relative error of {error:.1e}"),
+            None => "not decoded".into(),
+        };
+        let (code, shape) = (describe::label(&report["code"]), describe::label(&report["shape"]));
+        format!("{code}, {shape}, {BACKEND} backend\n{left} of {} tasks: {outcome}\n", self.r)
+    }
+}
+
+/// A vector is a row on the left, and a column on the right.
+fn shape(a: &Source, b: &Source) -> Result<Shape> {
+    let (rows, inner) = if let [rows, inner] = a.shape[..] { (rows, inner) } else { (1, a.shape[0]) };
+    let (also_inner, cols) = (b.shape[0], b.shape.get(1).copied().unwrap_or(1));
+    if inner == also_inner {
+        return Ok(Shape { rows, inner, cols });
+    }
+    let (a, b) = (a.path.display(), b.path.display());
+    Err(Error::input(format!(
+        "the shapes do not match: {a} is {rows} × {inner} and {b} is {also_inner} × {cols}; give B as many rows as A has columns"
+    )))
+}

@@ -1,0 +1,112 @@
+//! Which sets of finished tasks complete a job.
+
+use std::fmt;
+use std::sync::Arc;
+
+/// Which sets of finished tasks complete a job.
+#[derive(Debug, Clone)]
+pub struct Completion {
+    pub(crate) k: usize,
+    pub(crate) early: Early,
+    /// What must hold as well, unless every task has finished.
+    proviso: Option<Test>,
+}
+
+/// How fewer than k tasks may suffice.
+#[derive(Debug, Clone)]
+pub enum Early {
+    Never,
+    /// A copy of each of so many pieces. Task i is a copy of piece i mod that.
+    Pieces(usize),
+    /// The first so many tasks.
+    First(usize),
+    When(Test),
+}
+
+#[derive(Clone)]
+pub struct Test(Arc<Predicate>);
+
+type Predicate = dyn Fn(&[bool]) -> bool + Send + Sync;
+
+impl fmt::Debug for Test {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("Test")
+    }
+}
+
+/// The results that a job has so far.
+#[derive(Debug, Default)]
+pub struct Progress {
+    count: usize,
+    /// Of them, those that count towards an early end.
+    early: usize,
+    /// For each task, or each piece. It stays empty where only the count matters.
+    finished: Vec<bool>,
+}
+
+impl Completion {
+    /// Any `k` tasks.
+    pub fn any(k: usize) -> Self {
+        Self::with(k, Early::Never)
+    }
+
+    /// Also any smaller set that passes `test`, which is given a flag for each task.
+    ///
+    /// A set that passes must still pass with more tasks in it.
+    pub fn or_when(self, test: impl Fn(&[bool]) -> bool + Send + Sync + 'static) -> Self {
+        Self { early: Early::When(Test(Arc::new(test))), ..self }
+    }
+
+    pub(super) fn with(k: usize, early: Early) -> Self {
+        Self { k, early, proviso: None }
+    }
+
+    /// Makes a job whose set fails `test` wait for another task, while there is one.
+    #[cfg(feature = "cli")]
+    pub(crate) fn provided(self, test: impl Fn(&[bool]) -> bool + Send + Sync + 'static) -> Self {
+        Self { proviso: Some(Test(Arc::new(test))), ..self }
+    }
+
+    /// Whether it is just any k.
+    pub(crate) fn is_any(&self) -> bool {
+        matches!(self.early, Early::Never) && self.proviso.is_none()
+    }
+
+    /// Whether the task's result would add to what an unfinished job has.
+    pub(crate) fn needs(&self, progress: &Progress, task: usize) -> bool {
+        !matches!(self.early, Early::Pieces(pieces) if progress.finished.get(task % pieces) == Some(&true))
+    }
+
+    /// Counts the result of one of `r` tasks, which the job [`needs`](Self::needs), and says if that completes it.
+    pub(crate) fn record(&self, progress: &mut Progress, task: usize, r: usize) -> bool {
+        progress.count += 1;
+        if self.is_any() {
+            return progress.count >= self.k;
+        }
+        progress.finished.resize(r, false);
+        progress.finished[if let Early::Pieces(pieces) = self.early { task % pieces } else { task }] = true;
+        progress.early += usize::from(self.counts_early(task));
+        let suffices = progress.count >= self.k || self.is_early(progress);
+        suffices && (progress.count == r || self.proviso.as_ref().is_none_or(|test| test.0(&progress.finished)))
+    }
+
+    /// Whether an early end would use the task's result.
+    pub(crate) fn counts_early(&self, task: usize) -> bool {
+        !matches!(self.early, Early::First(first) if task >= first)
+    }
+
+    /// Whether the job has a set that suffices however small it is.
+    pub(crate) fn is_early(&self, progress: &Progress) -> bool {
+        match &self.early {
+            Early::Never => false,
+            Early::Pieces(count) | Early::First(count) => progress.early == *count,
+            Early::When(test) => test.0(&progress.finished),
+        }
+    }
+
+    /// Whether these `tasks`, out of `r`, complete a job.
+    pub(crate) fn is_met_by(&self, tasks: &[usize], r: usize) -> bool {
+        let mut progress = Progress::default();
+        tasks.iter().any(|&task| self.needs(&progress, task) && self.record(&mut progress, task, r))
+    }
+}

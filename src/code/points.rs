@@ -1,0 +1,62 @@
+//! Where a polynomial code is evaluated.
+
+use std::f64::consts::{PI, TAU};
+
+use nalgebra::Complex;
+
+use super::Scheme;
+
+/// `auto` keeps to real arithmetic while the worst set of tasks loses no more than this.
+const REAL_ERROR: f64 = 1e-9;
+/// Past this threshold no real points do.
+const MOST_REAL: usize = 32;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Points {
+    /// The r-th roots of unity.
+    UnitCircle,
+    /// cos((2i − 1)π / 2r), for i from 1.
+    Chebyshev,
+    /// 1 to r.
+    Equispaced,
+}
+
+impl Points {
+    pub const ALL: [Self; 3] = [Self::UnitCircle, Self::Chebyshev, Self::Equispaced];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::UnitCircle => "unit-circle",
+            Self::Chebyshev => "chebyshev",
+            Self::Equispaced => "equispaced",
+        }
+    }
+
+    pub(super) fn is_complex(self) -> bool {
+        self == Self::UnitCircle
+    }
+
+    /// A power of the point at `place`, from 0, of `count`.
+    pub(super) fn power(self, place: usize, count: usize, exponent: usize) -> Complex<f64> {
+        let real = match self {
+            Self::UnitCircle => {
+                // Whole turns are dropped first, so that a high power is as accurate as the first.
+                let (sin, cos) =
+                    (TAU * ((place as u64 * exponent as u64) % count as u64) as f64 / count as f64).sin_cos();
+                return Complex::new(cos, sin);
+            }
+            Self::Chebyshev => (PI * (place as f64 + 0.5) / count as f64).cos(),
+            Self::Equispaced => (place + 1) as f64,
+        };
+        real.powi(exponent as i32).into()
+    }
+}
+
+/// The code at the points that are `chosen`, or else at those that `auto` stands for.
+pub fn resolve(chosen: Option<Points>, at: impl Fn(Points) -> Scheme) -> Scheme {
+    let scheme = at(chosen.unwrap_or(Points::Chebyshev));
+    match chosen.is_some() || (scheme.threshold() <= MOST_REAL && scheme.worst_error() <= REAL_ERROR) {
+        true => scheme,
+        false => at(Points::UnitCircle),
+    }
+}

@@ -1,0 +1,59 @@
+//! Checks on the factors, and on a decoded product against them.
+
+use ndarray::{ArrayView2, Axis};
+
+use super::VOUCHED;
+use crate::error::{Error, Result};
+use crate::linalg::{norm, product, random};
+use crate::warning::Warning;
+
+/// So many probes understate an error by more than `MARGIN` once in 10⁷ products.
+const PROBES: usize = 16;
+const MARGIN: f64 = 4.0;
+/// An error of this share of |A|·|B| is one that rounding may leave in any product.
+const UNAVOIDABLE: f64 = 1e-14;
+
+pub fn check_factor(matrix: ArrayView2<'_, f64>, (rows, cols): (usize, usize)) -> Result<()> {
+    if matrix.dim() != (rows, cols) {
+        let (has_rows, has_cols) = matrix.dim();
+        return Err(Error::input(format!(
+            "is {has_rows} × {has_cols}, but the shape makes it {rows} × {cols}; change one of them"
+        )));
+    }
+    match matrix.indexed_iter().find(|(_, entry)| !entry.is_finite()) {
+        Some(((row, col), entry)) => Err(Error::input(format!(
+            "has {entry} in row {}, column {}, which a code would spread to other entries; replace it by a number",
+            row + 1,
+            col + 1
+        ))),
+        None => Ok(()),
+    }
+}
+
+/// The relative error of `c` as the product a·b, by Freivalds's method: C·x against A·(B·x), for random x.
+///
+/// Conditioning alone cannot tell it, as a code mixes blocks that may differ greatly in size.
+pub fn vouch(a: ArrayView2<'_, f64>, b: ArrayView2<'_, f64>, c: ArrayView2<'_, f64>) -> Result<(f64, Option<Warning>)> {
+    let probes = random((c.ncols(), PROBES), 1) / (PROBES as f64).sqrt();
+    let difference = product(c, probes.view()) - product(a, product(b, probes.view()).view());
+    let error = norm(difference.view());
+    if !error.is_finite() {
+        return Err(Error::undecodable("the product, or a task's, is past 10³⁰⁸; scale the matrices down"));
+    }
+    let relative = if error == 0.0 { 0.0 } else { error / norm(c) };
+    if MARGIN * relative <= VOUCHED {
+        return Ok((relative, None));
+    }
+
+    let outer = a.axis_chunks_iter(Axis(1), 1).zip(b.axis_chunks_iter(Axis(0), 1));
+    if error <= UNAVOIDABLE * outer.map(|(column, row)| norm(column) * norm(row)).sum::<f64>() {
+        let message = format!(
+            "the terms of the product cancel, so it is good only to {error:.0e} in all, as an uncoded one would be"
+        );
+        return Ok((relative, Some(Warning::new("cancellation", message))));
+    }
+    Err(Error::undecodable(format!(
+        "the decoded product is off by a relative {relative:.0e}, as the code mixes blocks of very different sizes \
+         or is ill-conditioned; scale the columns of A and the rows of B alike, or use more tasks"
+    )))
+}

@@ -1,0 +1,150 @@
+//! The sum of two independent times. Its draws are exact, and its survival function is a table.
+
+use std::sync::OnceLock;
+
+use super::{Distribution, Law, sample_by_fill};
+use crate::random::{Rng, addend};
+
+/// The table ends where the survival function falls below this.
+const VANISHING: f64 = 1e-290;
+const MOST_KNOTS: usize = 40_000;
+/// With more steps than this, a distribution is too rough to follow closely.
+const FEW_STEPS: usize = 64;
+
+#[derive(Debug)]
+pub struct Sum {
+    parts: [Law; 2],
+    /// ln P(X > t) is linear in ln t between two knots.
+    table: OnceLock<Vec<Knot>>,
+}
+
+#[derive(Debug, Clone, Copy)]
+struct Knot {
+    t: f64,
+    survival: f64,
+}
+
+impl Sum {
+    pub fn new(first: Law, second: Law) -> Self {
+        Self { parts: [first, second], table: OnceLock::new() }
+    }
+
+    fn table(&self) -> &[Knot] {
+        self.table.get_or_init(|| self.tabulate())
+    }
+
+    /// Halves each stretch, from powers of 4 on, until its middle lies where its ends say.
+    fn tabulate(&self) -> Vec<Knot> {
+        let is_rough = self.parts.iter().any(|part| part.breakpoints().len() > FEW_STEPS);
+        let (in_table, in_integral) = if is_rough { (4e-6, 4e-7) } else { (4e-7, 4e-8) };
+        // Far out in the tail little is at stake. Near 1, what counts is the distance from it.
+        let slack = |survival: f64| (1e-9 / survival).powf(0.25).clamp(1.0, 1e3) * (1.0 - survival).max(1e-6).sqrt();
+        let knot = |t: f64, before: f64| {
+            let survival = self.convolve(t, before, in_integral * slack(before));
+            Knot { t, survival: survival.clamp(VANISHING, before) }
+        };
+
+        let mut knots = vec![knot(4f64.powi(-480), 1.0)];
+        let mut pending = Vec::new();
+        while let Some(&last) = knots.last().filter(|last| last.survival > VANISHING && last.t < f64::MAX / 4.0) {
+            knots.push(knot(4.0 * last.t, last.survival));
+            pending.push((last, knots[knots.len() - 1]));
+        }
+        while !pending.is_empty() && knots.len() + pending.len() <= MOST_KNOTS {
+            for (a, b) in std::mem::take(&mut pending).into_iter().filter(|(a, b)| a.survival > b.survival) {
+                let middle = knot(a.t.sqrt() * b.t.sqrt(), a.survival);
+                let middle = Knot { survival: middle.survival.max(b.survival), ..middle };
+                knots.push(middle);
+                let (fall, width) = ((a.survival / b.survival).ln(), (b.t / a.t).ln());
+                // A step may be anywhere in a stretch whose middle happens to fit.
+                let miss =
+                    ((a.survival / middle.survival).ln() - fall / 2.0).abs().max(1e-3 * fall * fall.min(1.0) * width);
+                // Where it is steep, the miss is measured in time.
+                if miss > in_table * slack(a.survival) * (fall / width).max(1.0) {
+                    pending.extend([(a, middle), (middle, b)]);
+                }
+            }
+        }
+        knots.sort_by(|a, b| a.t.total_cmp(&b.t));
+        knots
+    }
+
+    /// P(X + Y > t), which is at most `bound`. Each stretch of the integral may miss by `tolerance` times it.
+    fn convolve(&self, t: f64, mut bound: f64, tolerance: f64) -> f64 {
+        let [x, y] = &self.parts;
+        loop {
+            // Either both are past t / 2, or one is not and the other makes up for it.
+            let half = |short: &Law, long: &Law| {
+                let at = |time: f64| Step { time, short: short.survival(time), long: long.survival(t - time) };
+                let (first, last) = (at(0.0), at(t / 2.0));
+                (1.0 - first.short) * first.long + stieltjes(&at, first, last, tolerance * bound)
+            };
+            let found = x.survival(t / 2.0) * y.survival(t / 2.0) + half(x, y) + half(y, x);
+            if found >= bound / 4.0 || found <= VANISHING || found.is_nan() {
+                return found;
+            }
+            bound = found;
+        }
+    }
+}
+
+/// The survival of one part at `time`, and of the other at the rest of t.
+#[derive(Clone, Copy)]
+struct Step {
+    time: f64,
+    short: f64,
+    long: f64,
+}
+
+/// −∫ long d(short), by the trapezoid rule with one Richardson step, halving until that step is small.
+fn stieltjes(at: &impl Fn(f64) -> Step, a: Step, b: Step, tolerance: f64) -> f64 {
+    let trapezoid = |a: Step, b: Step| a.long.midpoint(b.long) * (a.short - b.short);
+    // Both are monotone, so this bounds the error.
+    let doubt = (b.long - a.long) * (a.short - b.short);
+    if doubt <= 0.1 * tolerance || doubt.is_nan() || b.time - a.time <= 1e-14 * b.time {
+        return trapezoid(a, b);
+    }
+    let middle = at(a.time.midpoint(b.time));
+    let (coarse, fine) = (trapezoid(a, b), trapezoid(a, middle) + trapezoid(middle, b));
+    match (fine - coarse).abs() <= tolerance && doubt <= 1e4 * tolerance {
+        true => fine + (fine - coarse) / 3.0,
+        false => stieltjes(at, a, middle, tolerance) + stieltjes(at, middle, b, tolerance),
+    }
+}
+
+impl Distribution for Sum {
+    fn sample(&self, rng: &mut Rng) -> f64 {
+        sample_by_fill(self, rng)
+    }
+
+    fn survival(&self, t: f64) -> f64 {
+        let table = self.table();
+        let next = table.partition_point(|knot| knot.t <= t);
+        let (a, b) = (table[next.saturating_sub(1)], table[next.min(table.len() - 1)]);
+        match a.survival {
+            VANISHING => 0.0,
+            flat if flat == b.survival => flat,
+            _ => a.survival * (b.survival / a.survival).powf((t / a.t).ln() / (b.t / a.t).ln()),
+        }
+    }
+
+    fn tail_index(&self) -> Option<f64> {
+        self.parts.iter().filter_map(Law::tail_index).reduce(f64::min)
+    }
+
+    fn breakpoints(&self) -> Vec<f64> {
+        self.table().iter().map(|knot| knot.t).collect()
+    }
+
+    fn fill(&self, values: &mut [f64]) {
+        const CHUNK: usize = 64;
+        let mut others = [0.0; CHUNK];
+        for values in values.chunks_mut(CHUNK) {
+            let others = &mut others[..values.len()];
+            others.iter_mut().zip(&*values).for_each(|(other, &uniform)| *other = addend(uniform));
+            self.parts[0].fill(values);
+            self.parts[1].fill(others);
+            values.iter_mut().zip(others).for_each(|(value, other)| *value += *other);
+        }
+    }
+}

@@ -1,0 +1,107 @@
+//! Which sizes a calibration times, and for how long.
+
+use std::time::Duration;
+
+use serde_json::Value;
+
+use super::crew::Problem;
+use super::model::{self, Measured};
+use super::trial::{self, Delays, Trial};
+use crate::code::Scheme;
+use crate::error::Result;
+use crate::linalg::Shape;
+use crate::scenario::Recipe;
+
+/// Every size is visited so many times, so that a slow spell of the machine does not fall on one alone.
+const PASSES: u32 = 4;
+/// A task with more than this is timed at a smaller size.
+const MOST_FLOPS: f64 = 8e9;
+const MOST_BYTES: f64 = 4e8;
+/// What the size that the user has named counts for, against any other, in the time spent and in the fit.
+const FOCUS: f64 = 30.0;
+
+const PRODUCTS: [(&str, usize, [usize; 3]); 9] = [
+    ("uncoded", 1, [64, 64, 64]),
+    ("uncoded", 1, [256, 256, 256]),
+    ("uncoded", 1, [512, 512, 512]),
+    ("uncoded", 1, [1024, 1024, 1024]),
+    ("uncoded", 1, [1280, 1280, 1280]),
+    ("uncoded", 1, [2048, 2048, 64]),
+    ("matdot:p=2", 3, [128, 128, 128]),
+    ("matdot:p=2", 3, [1024, 1536, 1024]),
+    ("polydot:m=2,p=2,d=2", 9, [1536, 1536, 1536]),
+];
+/// These are too large for most caches, and show what a byte costs.
+const STREAMS: [(&str, usize, [usize; 3]); 2] = [("uncoded", 1, [4096, 4096, 1]), ("matdot:p=2", 3, [4096, 4096, 1])];
+
+/// What to time.
+pub struct Calibration {
+    /// Each code, r and shape, with its weight.
+    sizes: Vec<(Recipe, usize, Shape, f64)>,
+    /// So many run at once.
+    pub workers: usize,
+    pub length: Duration,
+}
+
+impl Calibration {
+    /// For any code and shape.
+    pub fn general(workers: usize, length: Duration) -> Result<Self> {
+        Self { sizes: Vec::new(), workers, length }.with(&PRODUCTS)?.with_streams()
+    }
+
+    /// For one code and shape, or as near to that as can be timed quickly.
+    pub fn focused(code: &Recipe, r: usize, shape: Shape, workers: usize, length: Duration) -> Result<Self> {
+        let scaled = |factor: f64| {
+            Shape::from([shape.rows, shape.inner, shape.cols].map(|side| (side as f64 * factor).ceil() as usize))
+        };
+        let scheme = code.coder(r, shape)?.scheme;
+        let is_quick = |&factor: &f64| {
+            let (shape, work) = (scaled(factor), scheme.work(scaled(factor)));
+            let results = (scheme.completion().k + workers) as f64 * work.result;
+            work.product.flops <= MOST_FLOPS && shape.bytes().iter().sum::<f64>() + results <= MOST_BYTES
+        };
+        let top = std::iter::successors(Some(1.0), |factor| Some(factor * 0.9)).find(is_quick).unwrap_or(1.0);
+        let size = |(share, weight): (f64, f64)| (code.clone(), r, scaled(top * share), weight);
+        Ok(Self { sizes: [(0.25, 1.0), (0.5, 1.0), (1.0, FOCUS)].map(size).into(), workers, length })
+    }
+
+    /// Adds what it takes to say something of other codes and shapes.
+    pub fn with_streams(self) -> Result<Self> {
+        self.with(&STREAMS)
+    }
+
+    fn with(mut self, sizes: &[(&str, usize, [usize; 3])]) -> Result<Self> {
+        for &(code, r, shape) in sizes {
+            self.sizes.push((Recipe::parse(code)?, r, shape.into(), 1.0));
+        }
+        Ok(self)
+    }
+
+    /// The machine model. `tell` is told the share of the work that is done.
+    pub fn run(&self, tell: &dyn Fn(f64)) -> Result<Value> {
+        let problem = |code: &Recipe, r, shape| code.coder(r, shape).map(|coder| Problem::new(coder, 1));
+        let trial = |(code, r, shape, _): &(Recipe, usize, Shape, f64)| problem(code, *r, *shape).map(Trial::new);
+        let mut trials: Vec<Trial> = self.sizes.iter().map(trial).collect::<Result<_>>()?;
+        let (idle, mut delays) = (problem(&Recipe::parse("uncoded")?, 1, [1, 1, 1].into())?, Delays::default());
+
+        let pass = self.length / PASSES;
+        let weights: f64 = self.sizes.iter().map(|size| size.3).sum();
+        let mut done = 0.0;
+        for _ in 0..PASSES {
+            delays.run(&idle, self.workers.max(2), pass.mul_f64(0.15))?;
+            for (trial, size) in trials.iter_mut().zip(&self.sizes) {
+                trial.run(self.workers, pass.mul_f64(0.8 * size.3 / weights))?;
+                done += size.3 / weights / f64::from(PASSES);
+                tell(done);
+            }
+        }
+        let solves = [2, 5, 20, 50].map(|p| {
+            let scheme = Scheme::polydot([1, p, 1], 2 * p + 2, None);
+            (scheme.solve_effort(), trial::solve(&scheme, self.length.mul_f64(0.01)))
+        });
+
+        let measured =
+            trials.iter().zip(&self.sizes).map(|(trial, size)| Measured { code: &size.0, trial, weight: size.3 });
+        Ok(model::describe(&measured.collect::<Vec<_>>(), &delays, &solves, self.workers))
+    }
+}

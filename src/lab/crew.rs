@@ -1,0 +1,148 @@
+//! Worker threads that encode and multiply real matrices, and can be called off.
+
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender, TryRecvError};
+use std::thread::Scope;
+use std::time::{Duration, Instant};
+
+use ndarray::Array2;
+
+use crate::code::{Coder, Scratch};
+use crate::error::{Error, Result};
+use crate::linalg::{self, Planes, Shape, Stopped};
+
+pub const MAX_WORKERS: usize = 256;
+/// The longest wait between two looks at [`is_interrupted`].
+pub const POLL: Duration = Duration::from_millis(100);
+
+static INTERRUPTED: AtomicBool = AtomicBool::new(false);
+
+/// Asks all timed work to end.
+pub fn interrupt() {
+    INTERRUPTED.store(true, Relaxed);
+}
+
+pub fn is_interrupted() -> bool {
+    INTERRUPTED.load(Relaxed)
+}
+
+pub fn interrupted() -> Error {
+    Error::failed("was interrupted before anything was measured")
+}
+
+pub fn cores() -> usize {
+    std::thread::available_parallelism().map_or(1, usize::from)
+}
+
+/// A code, and two random matrices for it to multiply.
+pub struct Problem {
+    pub coder: Coder,
+    pub a: Array2<f64>,
+    pub b: Array2<f64>,
+}
+
+impl Problem {
+    pub fn new(coder: Coder, seed: u64) -> Self {
+        let Shape { rows, inner, cols } = coder.shape;
+        Self { coder, a: linalg::random((rows, inner), seed), b: linalg::random((inner, cols), !seed) }
+    }
+}
+
+pub struct Order {
+    pub job: u64,
+    pub task: usize,
+    /// A wait that comes before the work.
+    pub delay: Option<Duration>,
+    /// Multiplies the product.
+    pub factor: f64,
+    /// Where the result goes.
+    pub result: Planes,
+}
+
+pub struct Reply {
+    pub server: usize,
+    pub order: Order,
+    /// `None` if the task was cancelled.
+    pub stamps: Option<Stamps>,
+}
+
+/// When a worker reached each stage of a task.
+#[derive(Debug, Clone, Copy)]
+pub struct Stamps {
+    pub received: Instant,
+    pub woke: Instant,
+    pub encoded: Instant,
+    pub multiplied: Instant,
+}
+
+enum Message {
+    Run(Order),
+    Cancel,
+}
+
+/// Each order gets one reply. Dropping the crew stops its workers.
+pub struct Crew(Vec<Sender<Message>>);
+
+impl Crew {
+    pub fn new<'scope, E: From<Reply> + Send + 'scope>(
+        scope: &'scope Scope<'scope, '_>,
+        problem: &'scope Problem,
+        workers: usize,
+        replies: &Sender<E>,
+    ) -> Result<Self> {
+        let hire = |server| {
+            let ((sender, inbox), replies) = (mpsc::channel(), replies.clone());
+            spawn(scope, move || work(server, problem, &inbox, &replies)).map(|()| sender)
+        };
+        (0..workers).map(hire).collect::<Result<_>>().map(Self)
+    }
+
+    /// The server must have replied to its last order.
+    pub fn start(&self, server: usize, order: Order) {
+        self.send(server, Message::Run(order));
+    }
+
+    /// It does no harm if the task has just finished.
+    pub fn cancel(&self, server: usize) {
+        self.send(server, Message::Cancel);
+    }
+
+    fn send(&self, server: usize, message: Message) {
+        self.0[server].send(message).expect("a worker lives as long as its crew");
+    }
+}
+
+pub fn spawn<'scope>(scope: &'scope Scope<'scope, '_>, work: impl FnOnce() + Send + 'scope) -> Result<()> {
+    let started = std::thread::Builder::new().spawn_scoped(scope, work);
+    started.map(drop).map_err(|error| Error::failed(format!("cannot start a thread ({error}); use fewer workers")))
+}
+
+fn work<E: From<Reply>>(server: usize, problem: &Problem, inbox: &Receiver<Message>, replies: &Sender<E>) {
+    let mut scratch = Scratch::default();
+    for message in inbox {
+        if let Message::Run(mut order) = message {
+            let stamps = carry_out(&mut order, problem, &mut scratch, inbox).ok();
+            // Nobody listens once the run is over.
+            let _ = replies.send(Reply { server, order, stamps }.into());
+        }
+    }
+}
+
+/// All that can come to a busy worker's `inbox` is the word to stop.
+fn carry_out(
+    order: &mut Order,
+    Problem { coder, a, b }: &Problem,
+    scratch: &mut Scratch,
+    inbox: &Receiver<Message>,
+) -> std::result::Result<Stamps, Stopped> {
+    let received = Instant::now();
+    if order.delay.is_some_and(|delay| !matches!(inbox.recv_timeout(delay), Err(RecvTimeoutError::Timeout))) {
+        return Err(Stopped);
+    }
+    let woke = Instant::now();
+    let stop = || !matches!(inbox.try_recv(), Err(TryRecvError::Empty));
+    let operands = coder.encode(order.task, (a.view(), b.view()), scratch, &stop)?;
+    let encoded = Instant::now();
+    coder.compute(order.factor, &operands, &mut order.result, &stop)?;
+    Ok(Stamps { received, woke, encoded, multiplied: Instant::now() })
+}

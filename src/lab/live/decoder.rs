@@ -1,0 +1,64 @@
+//! Threads that decode finished jobs, and then check them.
+
+use std::sync::mpsc::Receiver;
+use std::sync::{Mutex, PoisonError};
+use std::time::Instant;
+
+use ndarray::{Array2, Zip};
+
+use crate::cluster::JobId;
+use crate::code::{Coder, Decoding};
+use crate::lab::crew::{self, Problem};
+use crate::linalg::{self, Planes, Stopped};
+
+pub struct Finished {
+    pub job: JobId,
+    pub decoding: Decoding,
+    pub results: Vec<Planes>,
+}
+
+pub struct Decoded {
+    pub job: JobId,
+    /// When the product was ready, which is before it was checked.
+    pub at: Instant,
+    pub error: f64,
+    pub results: Vec<Planes>,
+}
+
+/// A·B, computed without a code.
+pub struct Reference {
+    product: Array2<f64>,
+    norm: f64,
+}
+
+impl Reference {
+    pub fn new(Problem { a, b, .. }: &Problem) -> Result<Self, Stopped> {
+        let mut product = Array2::zeros((a.nrows(), b.ncols()));
+        linalg::add_product(1.0, (a.view(), b.view()), 0.0, product.view_mut(), &crew::is_interrupted)?;
+        Ok(Self { norm: linalg::norm(product.view()), product })
+    }
+
+    /// A job computes this multiple of A·B, so that another job's result cannot pass for its own.
+    pub fn factor(job: JobId) -> f64 {
+        1.0 + (job % 1024) as f64 / 1024.0
+    }
+
+    fn relative_error(&self, job: JobId, product: &Array2<f64>) -> f64 {
+        let factor = Self::factor(job);
+        let squares =
+            Zip::from(product).and(&self.product).fold(0.0, |sum, found, truth| sum + (found - factor * truth).powi(2));
+        squares.sqrt() / (factor * self.norm)
+    }
+}
+
+/// Returns when the queue's sender is gone, or on an interruption.
+pub fn serve(coder: &Coder, reference: &Reference, queue: &Mutex<Receiver<Finished>>, report: impl Fn(Decoded)) {
+    // Written once, so that its pages are there when the clock runs.
+    let mut product = reference.product.mapv(|_| f64::NAN);
+    let next = || queue.lock().unwrap_or_else(PoisonError::into_inner).recv().ok().filter(|_| !crew::is_interrupted());
+    while let Some(Finished { job, decoding, results }) = next() {
+        coder.decode(&decoding, &results, &mut product);
+        let at = Instant::now();
+        report(Decoded { job, at, error: reference.relative_error(job, &product), results });
+    }
+}

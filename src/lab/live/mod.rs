@@ -1,0 +1,293 @@
+//! The live cluster: the scheduler of the event engine, driven by a real clock and real workers.
+
+mod decoder;
+mod tally;
+
+use std::collections::HashMap;
+use std::sync::mpsc::{self, Receiver, Sender};
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::{Duration, Instant};
+
+use self::decoder::{Decoded, Finished, Reference};
+pub use self::tally::Tally;
+use super::crew::{self, Crew, Order, Problem, Reply};
+use crate::cluster::{Command, JobId};
+use crate::code::{Coder, Decoding, Early, VOUCHED};
+use crate::distribution::Law;
+use crate::engine::Workload;
+use crate::error::{Error, Result};
+use crate::linalg::Planes;
+use crate::random::{Purpose, Stream, addend};
+use crate::scenario::Job;
+use crate::scheduler::Scheduler;
+use crate::system::System;
+
+/// Two, so that checking one product does not hold up the next.
+const DECODERS: usize = 2;
+/// Finished jobs that may wait to be decoded, before the run is given up.
+const MOST_UNDECODED: usize = 16;
+
+pub struct Live {
+    /// Its system makes a job wait while its results are ill-conditioned.
+    pub workload: Workload,
+    coder: Coder,
+    /// What each task sleeps through.
+    delays: Vec<Option<Law>>,
+    latest: Arc<Mutex<Latest>>,
+}
+
+/// The decoding that was last found, and how often a set has been turned down.
+#[derive(Default)]
+struct Latest {
+    solved: Option<(Vec<usize>, Decoding)>,
+    refusals: u64,
+}
+
+enum Event {
+    Reply(Reply),
+    Decoded(Decoded),
+}
+
+impl From<Reply> for Event {
+    fn from(reply: Reply) -> Self {
+        Self::Reply(reply)
+    }
+}
+
+pub fn check_size(system: &System) -> Result<()> {
+    if system.n > crew::MAX_WORKERS {
+        let message =
+            format!("is {}, which is past the limit of {} live workers; lower it", system.n, crew::MAX_WORKERS);
+        return Err(Error::input(message).at("n"));
+    }
+    Ok(())
+}
+
+/// Refuses matrices that would not fit, and a code that no set of tasks can decode.
+pub fn check(system: &System, coder: &Coder) -> Result<()> {
+    // Under fcfs more jobs may be under way than fit side by side.
+    let results = 2 * system.n + DECODERS * system.r;
+    coder.check_memory(1 + DECODERS, results, system.n).map_err(|error| error.at("shape"))?;
+    match coder.scheme.decoding(&Vec::from_iter(0..system.r)).error {
+        error if error > VOUCHED => Err(coder.ill_conditioned(error).at("code")),
+        _ => Ok(()),
+    }
+}
+
+impl Live {
+    pub fn new(mut workload: Workload, job: &Job, coder: Coder) -> Self {
+        let (scheme, latest) = (coder.scheme.clone(), Arc::new(Mutex::new(Latest::default())));
+        let (plain, plain_work) = scheme.uncoded(coder.shape).unzip();
+        let work = |task| plain_work.filter(|_| Some(task) < plain).unwrap_or_else(|| scheme.work(coder.shape));
+        let delays = (0..scheme.r()).map(|task| job.delay(&work(task))).collect();
+
+        // Copies need no solving.
+        if !matches!(scheme.completion().early, Early::Pieces(_)) {
+            let (completion, latest) = (scheme.completion(), latest.clone());
+            workload.system.completion = Some(completion.provided(move |finished| {
+                let set: Vec<usize> = (0..finished.len()).filter(|&task| finished[task]).collect();
+                let decoding = scheme.decoding(&set);
+                let will_do = decoding.error <= VOUCHED;
+                let mut latest = latest.lock().unwrap_or_else(PoisonError::into_inner);
+                *latest = Latest { solved: Some((set, decoding)), refusals: latest.refusals + u64::from(!will_do) };
+                will_do
+            }));
+        }
+        Self { workload, coder, delays, latest }
+    }
+
+    /// Runs the first `jobs` of the workload's first replication, or those that come before an interruption.
+    pub fn run(&self, jobs: usize, tell: &dyn Fn(f64)) -> Result<Tally> {
+        let problem = Problem::new(self.coder.clone(), self.workload.seed);
+        let reference = Reference::new(&problem).map_err(|_| crew::interrupted())?;
+        let (to_decoders, undecoded) = mpsc::channel();
+        let undecoded = Mutex::new(undecoded);
+        let mut tally = std::thread::scope(|scope| {
+            let (sender, events) = mpsc::channel();
+            let crew = Crew::new(scope, &problem, self.workload.system.n, &sender)?;
+            for sender in std::iter::repeat_n(sender, DECODERS) {
+                let (undecoded, reference) = (&undecoded, &reference);
+                crew::spawn(scope, move || {
+                    decoder::serve(&self.coder, reference, undecoded, |done| drop(sender.send(Event::Decoded(done))));
+                })?;
+            }
+            Driver::new(self, crew, events, to_decoders).run(jobs, tell)
+        })?;
+        tally.refusals = self.latest.lock().unwrap_or_else(PoisonError::into_inner).refusals;
+        Ok(tally)
+    }
+
+    /// The one that the scheduler has just found for this set, if it has.
+    fn decoding(&self, set: &[usize]) -> Decoding {
+        let solved = self.latest.lock().unwrap_or_else(PoisonError::into_inner).solved.take();
+        solved.filter(|(its, _)| its == set).map_or_else(|| self.coder.scheme.decoding(set), |(_, decoding)| decoding)
+    }
+}
+
+struct Driver<'a> {
+    live: &'a Live,
+    scheduler: Scheduler,
+    crew: Crew,
+    events: Receiver<Event>,
+    to_decoders: Sender<Finished>,
+    start: Instant,
+    /// The results of each job that is under way, by task.
+    results: HashMap<JobId, Vec<Planes>>,
+    /// Servers whose replies count as stops, even if the task finished first.
+    is_cancelled: Vec<bool>,
+    undecoded: usize,
+    /// The memory of old results, which saves a worker the faults of fresh pages.
+    spare: Vec<Planes>,
+    commands: Vec<Command>,
+    tally: Tally,
+}
+
+impl<'a> Driver<'a> {
+    fn new(live: &'a Live, crew: Crew, events: Receiver<Event>, to_decoders: Sender<Finished>) -> Self {
+        let Workload { system, seed, .. } = &live.workload;
+        Self {
+            live,
+            scheduler: Scheduler::new(system, *seed, 0),
+            crew,
+            events,
+            to_decoders,
+            start: Instant::now(),
+            results: HashMap::new(),
+            is_cancelled: vec![false; system.n],
+            undecoded: 0,
+            spare: Vec::new(),
+            commands: Vec::new(),
+            tally: Tally::default(),
+        }
+    }
+
+    fn seconds(&self, instant: Instant) -> f64 {
+        (instant - self.start).as_secs_f64()
+    }
+
+    fn run(mut self, jobs: usize, tell: &dyn Fn(f64)) -> Result<Tally> {
+        self.warm_up()?;
+        self.start = Instant::now();
+        let mut next_arrival = 0.0;
+        while self.tally.decoded < jobs && !crew::is_interrupted() {
+            let now = self.seconds(Instant::now());
+            let is_empty = self.scheduler.backlog() == 0 && self.undecoded == 0;
+            if next_arrival == f64::INFINITY && is_empty {
+                next_arrival = now;
+            }
+            // Latency counts from when a job was due, so that a late scheduler cannot hide its lateness.
+            while next_arrival <= now && self.tally.arrived() < jobs {
+                self.scheduler.arrived(now);
+                self.tally.arrive(next_arrival);
+                next_arrival += self.live.workload.gap_before(self.tally.arrived() as u64)?;
+            }
+            self.obey(now);
+            while self.scheduler.retire().is_some() {}
+
+            let is_empty = self.scheduler.backlog() == 0 && self.undecoded == 0;
+            let wait = match next_arrival {
+                _ if self.tally.arrived() == jobs => crew::POLL,
+                f64::INFINITY if is_empty => continue,
+                due => duration(due - self.seconds(Instant::now())).min(crew::POLL),
+            };
+            match self.events.recv_timeout(wait) {
+                Ok(Event::Reply(reply)) => self.on_reply(reply)?,
+                Ok(Event::Decoded(decoded)) => {
+                    self.on_decoded(decoded)?;
+                    tell(self.tally.decoded as f64 / jobs as f64);
+                }
+                Err(_) => {}
+            }
+        }
+        Ok(self.tally)
+    }
+
+    /// Has each worker touch its memory, and the library start up, before the clock does.
+    fn warm_up(&mut self) -> Result<()> {
+        let System { n, r, .. } = self.live.workload.system;
+        for server in 0..n {
+            self.crew.start(server, Order { job: 0, task: r - 1, delay: None, factor: 1.0, result: Planes::default() });
+        }
+        while self.spare.len() < n {
+            match self.events.recv_timeout(crew::POLL) {
+                _ if crew::is_interrupted() => return Err(crew::interrupted()),
+                Ok(Event::Reply(reply)) => self.spare.push(reply.order.result),
+                _ => {}
+            }
+        }
+        Ok(())
+    }
+
+    fn obey(&mut self, now: f64) {
+        let draws = Stream::new(self.live.workload.seed, 0, Purpose::Service);
+        loop {
+            self.scheduler.decide(now, &mut self.commands);
+            if self.commands.is_empty() {
+                return;
+            }
+            for &command in &self.commands {
+                match command {
+                    Command::Start { server, job, slot, task } => {
+                        // The number that a simulation draws the same delay from.
+                        let delay = self.live.delays[task].as_ref().map(|law| law.at(addend(draws.uniform(job, slot))));
+                        let result = self.spare.pop().unwrap_or_default();
+                        let order =
+                            Order { job, task, delay: delay.map(duration), factor: Reference::factor(job), result };
+                        self.crew.start(server, order);
+                    }
+                    Command::Cancel { server } => {
+                        self.is_cancelled[server] = true;
+                        self.crew.cancel(server);
+                    }
+                }
+            }
+        }
+    }
+
+    fn on_reply(&mut self, Reply { server, order, stamps }: Reply) -> Result<()> {
+        let now = self.seconds(Instant::now());
+        let was_cancelled = std::mem::take(&mut self.is_cancelled[server]);
+        if let Some(stamps) = stamps {
+            self.tally.compute(order.task, self.seconds(stamps.woke), self.seconds(stamps.multiplied));
+        }
+        if was_cancelled {
+            self.scheduler.stopped(now, server);
+            self.spare.push(order.result);
+            return Ok(());
+        }
+        let r = self.live.workload.system.r;
+        self.results.entry(order.job).or_insert_with(|| vec![Planes::default(); r])[order.task] = order.result;
+        if !self.scheduler.finished(now, server) {
+            return Ok(());
+        }
+
+        let results = self.results.remove(&order.job).unwrap_or_default();
+        let set: Vec<usize> = (0..r).filter(|&task| !results[task].0.is_empty()).collect();
+        let finished = Finished { job: order.job, decoding: self.live.decoding(&set), results };
+        self.undecoded += 1;
+        let held = (self.undecoded + self.results.len()) * set.len();
+        if self.undecoded > MOST_UNDECODED && self.live.coder.check_memory(0, held, 0).is_err() {
+            return Err(Error::failed(
+                "jobs finish faster than they are decoded, and fill the memory; lower the arrival rate",
+            ));
+        }
+        self.to_decoders.send(finished).expect("the queue outlives the driver");
+        Ok(())
+    }
+
+    fn on_decoded(&mut self, Decoded { job, at, error, results }: Decoded) -> Result<()> {
+        if error.is_nan() || error > VOUCHED {
+            return Err(Error::failed(format!(
+                "job {job} was decoded with a relative error of {error:.0e}; use other points"
+            )));
+        }
+        self.undecoded -= 1;
+        self.spare.extend(results.into_iter().filter(|result| !result.0.is_empty()));
+        self.tally.decode(job as usize, self.seconds(at), error);
+        Ok(())
+    }
+}
+
+fn duration(seconds: f64) -> Duration {
+    Duration::try_from_secs_f64(seconds.max(0.0)).unwrap_or(Duration::MAX)
+}

@@ -1,0 +1,156 @@
+//! From timed trials to a machine model, as a scenario reads it.
+
+use nalgebra::{DMatrix, DVector};
+use serde_json::{Value, json};
+
+use super::crew::cores;
+use super::trial::{Delays, Trial};
+use crate::code::{Effort, Work};
+use crate::linalg;
+use crate::machine::Rates;
+use crate::report::describe::label;
+use crate::scenario::{FORMAT_VERSION, Recipe};
+use crate::stats::round_to;
+
+/// A list of times is kept as at most so many equally likely ones.
+const BINS: usize = 64;
+const DIGITS: usize = 4;
+
+pub struct Measured<'a> {
+    pub code: &'a Recipe,
+    pub trial: &'a Trial,
+    pub weight: f64,
+}
+
+pub fn cpu() -> String {
+    let processors = sysinfo::RefreshKind::nothing().with_cpu(sysinfo::CpuRefreshKind::nothing());
+    let system = sysinfo::System::new_with_specifics(processors);
+    let brand = system.cpus().first().map(|cpu| cpu.brand().trim()).filter(|brand| !brand.is_empty());
+    brand.unwrap_or(std::env::consts::ARCH).into()
+}
+
+/// `solves` are the mean times to find a decoder's weights.
+pub fn describe(measured: &[Measured<'_>], delays: &Delays, solves: &[(Effort, f64)], workers: usize) -> Value {
+    let rates = |of: &dyn Fn(&Trial) -> (Effort, f64)| {
+        fit(&measured.iter().map(|size| (of(size.trial).0, of(size.trial).1, size.weight)).collect::<Vec<_>>())
+    };
+    let decode = rates(&|trial| {
+        let coder = &trial.problem.coder;
+        (coder.scheme.decode_effort(coder.shape), mean(&trial.decodes))
+    });
+    // The results are handed to a decoding thread, which takes half of a worker's round trip.
+    let decode = Rates { fixed: decode.fixed + mean(&delays.dispatches) / 2.0, ..decode };
+    let encode = rates(&|trial| (trial.work.encode, mean(&trial.encodes)));
+    let product = rates(&|trial| (trial.work.product, mean(&trial.products)));
+    let modelled = |work: &Work| encode.seconds(work.encode) + product.seconds(work.product);
+    json!({
+        "version": FORMAT_VERSION,
+        "kofn": env!("CARGO_PKG_VERSION"),
+        "backend": linalg::BACKEND,
+        "library": linalg::library(),
+        "cpu": cpu(),
+        "cores": cores(),
+        "workers": workers,
+        "encode": to_json(encode),
+        "product": to_json(product),
+        "solve": to_json(fit(&solves.iter().map(|&(effort, seconds)| (effort, seconds, 1.0)).collect::<Vec<_>>())),
+        "decode": to_json(decode),
+        "dispatch": binned(delays.dispatches.clone()),
+        "wake_up": binned(delays.wake_ups.clone()),
+        "cancellation": binned(delays.cancellations.clone()),
+        "sizes": measured.iter().map(|it| size(it, modelled(&it.trial.work))).collect::<Value>(),
+    })
+}
+
+fn size(&Measured { code, trial, .. }: &Measured<'_>, modelled: f64) -> Value {
+    let times: Vec<f64> = trial.encodes.iter().zip(&trial.products).map(|(encode, product)| encode + product).collect();
+    let seconds = mean(&times);
+    json!({
+        "code": label(&code.json),
+        "r": trial.problem.coder.scheme.r(),
+        "shape": trial.problem.coder.shape.to_string(),
+        "tasks": times.len(),
+        "flops": trial.work.product.flops,
+        "bytes": trial.work.product.bytes,
+        "seconds": round_to(seconds, DIGITS),
+        "modelled": round_to(modelled, DIGITS),
+        "noise": binned(times.iter().map(|time| time / seconds).collect()),
+        "dispatch": binned(trial.dispatches.clone()),
+    })
+}
+
+fn to_json(Rates { fixed, per_flop, per_byte }: Rates) -> Value {
+    let [fixed, per_flop, per_byte] = [fixed, per_flop, per_byte].map(|rate| round_to(rate, DIGITS));
+    json!({"fixed": fixed, "per_flop": per_flop, "per_byte": per_byte})
+}
+
+fn mean(times: &[f64]) -> f64 {
+    times.iter().sum::<f64>() / times.len() as f64
+}
+
+/// The means of equal shares of the sorted times, which keeps their own mean.
+fn binned(mut times: Vec<f64>) -> Vec<f64> {
+    times.sort_by(f64::total_cmp);
+    // With each time repeated once for each bin, the shares are whole.
+    let (count, bins) = (times.len(), BINS.min(times.len().next_power_of_two()));
+    let bin = |bin: usize| (bin * count..(bin + 1) * count).map(|i| times[i / bins]).sum::<f64>() / count as f64;
+    (0..bins).map(bin).map(|time| round_to(time, DIGITS)).collect()
+}
+
+/// The rates, none negative, with the least weighted sum of squared relative errors in the seconds.
+fn fit(points: &[(Effort, f64, f64)]) -> Rates {
+    let points: Vec<_> = points.iter().filter(|(effort, seconds, _)| effort.bytes > 0.0 && *seconds > 0.0).collect();
+    if points.is_empty() {
+        return Rates::default();
+    }
+    let design = DMatrix::from_fn(points.len(), 3, |row, column| {
+        let (effort, seconds, weight) = points[row];
+        [1.0, effort.flops, effort.bytes][column] / seconds * weight.sqrt()
+    });
+    let wanted = DVector::from_fn(points.len(), |row, _| points[row].2.sqrt());
+
+    // The best fit leaves some rates at 0 and is unconstrained in the others, so each choice is tried.
+    let with = |free: u32| {
+        let scale = DVector::from_fn(3, |column, _| f64::from(free >> column & 1) / design.column(column).norm());
+        let scaled = &design * DMatrix::from_diagonal(&scale);
+        let rates = scaled.svd(true, true).solve(&wanted, 1e-9).ok()?.component_mul(&scale);
+        rates.iter().all(|&rate| rate >= 0.0).then(|| ((&design * &rates - &wanted).norm(), rates))
+    };
+    let best = (1..8).filter_map(with).min_by(|a, b| a.0.total_cmp(&b.0));
+    best.map_or(Rates::default(), |(_, rates)| Rates {
+        fixed: rates[0].abs(),
+        per_flop: rates[1].abs(),
+        per_byte: rates[2].abs(),
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn exact_times_give_back_their_rates() {
+        let efforts = [(1e5, 1e4), (1e7, 1e6), (1e9, 1e7), (1e7, 1e8)].map(|(flops, bytes)| Effort { flops, bytes });
+        for [fixed, per_flop, per_byte] in [[2e-5, 3e-11, 1e-10], [0.0, 3e-11, 0.0], [1e-3, 0.0, 1e-10]] {
+            let truth = Rates { fixed, per_flop, per_byte };
+            let found = fit(&efforts.map(|effort| (effort, truth.seconds(effort), 1.0)));
+            let far = Effort { flops: 1e13, bytes: 1e10 };
+            assert!((found.seconds(far) / truth.seconds(far) - 1.0).abs() < 1e-6, "{found:?}");
+        }
+    }
+
+    #[test]
+    fn no_rate_is_negative() {
+        // A line through these has a negative intercept.
+        let found =
+            fit(&[(1.0, 1.0), (2.0, 4.0)].map(|(size, seconds)| (Effort { flops: size, bytes: size }, seconds, 1.0)));
+        assert!(found.fixed < 1e-12 && (found.per_flop + found.per_byte - 1.2).abs() < 1e-9, "{found:?}");
+    }
+
+    #[test]
+    fn bins_keep_the_mean() {
+        assert_eq!(binned(vec![9.0, 0.0, 3.0]), [0.0, 2.0, 5.0, 9.0]);
+        let bins = binned((0..1000).map(f64::from).collect());
+        assert!(bins.len() == BINS && (mean(&bins) - 499.5).abs() < 0.05);
+    }
+}

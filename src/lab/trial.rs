@@ -1,0 +1,171 @@
+//! Timed rounds of real work, on the same workers that the live cluster uses.
+
+use std::sync::mpsc::{self, Receiver};
+use std::time::{Duration, Instant};
+
+use ndarray::Array2;
+
+use super::crew::{self, Crew, Order, Problem, Reply};
+use crate::code::{Scheme, Work};
+use crate::error::Result;
+use crate::linalg::Planes;
+
+/// Workers rest between two rounds, as they do between jobs, which cools their caches and their cores.
+const REST: (Duration, Duration) = (Duration::from_millis(2), Duration::from_millis(10));
+
+/// The times of one size of task, in seconds.
+pub struct Trial {
+    pub problem: Problem,
+    pub work: Work,
+    pub encodes: Vec<f64>,
+    pub products: Vec<f64>,
+    pub decodes: Vec<f64>,
+    pub dispatches: Vec<f64>,
+}
+
+/// The delays of a worker that waits, in seconds.
+#[derive(Default)]
+pub struct Delays {
+    pub dispatches: Vec<f64>,
+    pub wake_ups: Vec<f64>,
+    pub cancellations: Vec<f64>,
+}
+
+impl Trial {
+    pub fn new(problem: Problem) -> Self {
+        let work = problem.coder.scheme.work(problem.coder.shape);
+        Self { problem, work, encodes: Vec::new(), products: Vec::new(), decodes: Vec::new(), dispatches: Vec::new() }
+    }
+
+    /// Adds rounds for about that long. In each, the `workers` run a task at once, and then a product is decoded.
+    pub fn run(&mut self, workers: usize, length: Duration) -> Result<()> {
+        let Self { problem, encodes, products, decodes, dispatches, .. } = self;
+        let coder = &problem.coder;
+        let (k, r) = (coder.scheme.completion().k, coder.scheme.results());
+        // Every other result first, which for a systematic code mixes the two sorts.
+        let set: Vec<usize> = (0..r).step_by(2).chain((1..r).step_by(2)).take(k).collect();
+        let decoding = coder.scheme.decoding(&set);
+        let mut product = Array2::zeros((coder.shape.rows, coder.shape.cols));
+        with_rounds(problem, workers, |rounds| {
+            rounds.run(|_| None, None)?;
+            // Decoding takes as long whatever the results hold.
+            let mut results = vec![Planes::default(); r];
+            set.iter().for_each(|&result| results[result] = rounds.buffers[0].clone());
+            coder.decode(&decoding, &results, &mut product);
+
+            let start = Instant::now();
+            loop {
+                let round = Instant::now();
+                for (stamps, elapsed) in rounds.run(|_| None, None)?.into_iter().filter_map(Answer::finished) {
+                    encodes.push((stamps.encoded - stamps.woke).as_secs_f64());
+                    products.push((stamps.multiplied - stamps.encoded).as_secs_f64());
+                    dispatches.push((elapsed - (stamps.multiplied - stamps.woke)).as_secs_f64());
+                }
+                set.iter()
+                    .zip(&mut rounds.buffers)
+                    .for_each(|(&result, new)| std::mem::swap(&mut results[result], new));
+                let decode = Instant::now();
+                coder.decode(&decoding, &results, &mut product);
+                decodes.push(decode.elapsed().as_secs_f64());
+                if start.elapsed() > length {
+                    return Ok(());
+                }
+                std::thread::sleep(round.elapsed().clamp(REST.0, REST.1));
+            }
+        })
+    }
+}
+
+impl Delays {
+    /// Adds rounds for about that long. `problem` should be one that takes no time.
+    pub fn run(&mut self, problem: &Problem, workers: usize, length: Duration) -> Result<()> {
+        let start = Instant::now();
+        with_rounds(problem, workers, |rounds| {
+            // Unequal, so that the workers wake one at a time.
+            let delay = |server: usize| REST.0 + (REST.1 - REST.0) * server as u32 / workers as u32;
+            while self.cancellations.is_empty() || start.elapsed() < length {
+                for answer in rounds.run(|server| Some(delay(server)), None)? {
+                    let wanted = delay(answer.server);
+                    if let Some((stamps, elapsed)) = answer.finished() {
+                        self.wake_ups.push((stamps.woke - stamps.received).saturating_sub(wanted).as_secs_f64());
+                        self.dispatches.push((elapsed - (stamps.multiplied - stamps.received)).as_secs_f64());
+                    }
+                }
+                let cancelled = rounds.run(|_| Some(Duration::MAX), Some(REST.0))?;
+                self.cancellations.extend(cancelled.iter().map(|answer| answer.elapsed.as_secs_f64()));
+            }
+            Ok(())
+        })
+    }
+}
+
+/// The mean time to find a decoder's weights.
+pub fn solve(scheme: &Scheme, length: Duration) -> f64 {
+    let set: Vec<usize> = (scheme.results() - scheme.completion().k..scheme.results()).collect();
+    let (mut total, mut count) = (Duration::ZERO, 0.0);
+    let start = Instant::now();
+    while count == 0.0 || start.elapsed() < length {
+        std::thread::sleep(REST.0);
+        let solve = Instant::now();
+        std::hint::black_box(scheme.decoding(&set));
+        (total, count) = (total + solve.elapsed(), count + 1.0);
+    }
+    total.as_secs_f64() / count
+}
+
+struct Rounds {
+    crew: Crew,
+    replies: Receiver<Reply>,
+    task: usize,
+    /// Each worker's latest result.
+    buffers: Vec<Planes>,
+}
+
+struct Answer {
+    server: usize,
+    stamps: Option<crew::Stamps>,
+    /// From the last word to the workers until this reply was seen.
+    elapsed: Duration,
+}
+
+impl Answer {
+    fn finished(self) -> Option<(crew::Stamps, Duration)> {
+        Some((self.stamps?, self.elapsed))
+    }
+}
+
+fn with_rounds(problem: &Problem, workers: usize, run: impl FnOnce(&mut Rounds) -> Result<()>) -> Result<()> {
+    std::thread::scope(|scope| {
+        let (sender, replies) = mpsc::channel();
+        let crew = Crew::new(scope, problem, workers, &sender)?;
+        let task = problem.coder.scheme.results() - 1;
+        run(&mut Rounds { crew, replies, task, buffers: vec![Planes::default(); workers] })
+    })
+}
+
+impl Rounds {
+    /// Gives every worker the task, perhaps cancels them all so long `after`, and waits for their replies.
+    fn run(&mut self, delay: impl Fn(usize) -> Option<Duration>, after: Option<Duration>) -> Result<Vec<Answer>> {
+        let mut start = Instant::now();
+        for (server, buffer) in self.buffers.iter_mut().enumerate() {
+            let result = std::mem::take(buffer);
+            self.crew.start(server, Order { job: 0, task: self.task, delay: delay(server), factor: 1.0, result });
+        }
+        if let Some(after) = after {
+            std::thread::sleep(after);
+            start = Instant::now();
+            (0..self.buffers.len()).for_each(|server| self.crew.cancel(server));
+        }
+        let mut answers = Vec::new();
+        while answers.len() < self.buffers.len() {
+            if crew::is_interrupted() {
+                return Err(crew::interrupted());
+            }
+            if let Ok(Reply { server, order, stamps }) = self.replies.recv_timeout(crew::POLL) {
+                answers.push(Answer { server, stamps, elapsed: start.elapsed() });
+                self.buffers[server] = order.result;
+            }
+        }
+        Ok(answers)
+    }
+}

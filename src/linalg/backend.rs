@@ -1,0 +1,41 @@
+//! The library that multiplies: OpenBLAS, or the GEMM that is built in.
+
+pub const BACKEND: &str = if cfg!(feature = "openblas") { "openblas" } else { "embedded" };
+
+#[cfg(feature = "openblas")]
+#[allow(unsafe_code, reason = "OpenBLAS is configured through its C functions")]
+mod openblas {
+    use std::ffi::{c_char, c_int};
+
+    use openblas_src as _;
+
+    // SAFETY: these are the declarations in OpenBLAS's cblas.h, and neither function takes a pointer.
+    unsafe extern "C" {
+        pub safe fn openblas_set_num_threads(threads: c_int);
+        safe fn openblas_get_config() -> *const c_char;
+    }
+
+    #[cfg_attr(not(feature = "cli"), expect(dead_code))]
+    pub fn configuration() -> String {
+        // SAFETY: it points to a static string that ends in a zero.
+        unsafe { std::ffi::CStr::from_ptr(openblas_get_config()) }.to_string_lossy().into()
+    }
+}
+
+/// A task is one thread, so the library must start none of its own.
+pub fn use_one_thread() {
+    #[cfg(feature = "openblas")]
+    {
+        static ONCE: std::sync::Once = std::sync::Once::new();
+        ONCE.call_once(|| openblas::openblas_set_num_threads(1));
+    }
+}
+
+/// Its name, with the version and the kernel if it tells them.
+#[cfg(feature = "cli")]
+pub fn library() -> String {
+    #[cfg(feature = "openblas")]
+    return openblas::configuration();
+    #[cfg(not(feature = "openblas"))]
+    "matrixmultiply".into()
+}

@@ -1,0 +1,204 @@
+//! What a job is: what completes it, and where its times come from. With r, that makes a system.
+
+use std::sync::Arc;
+
+use super::code::{self, Recipe};
+use super::distribution::Reader;
+use super::machine;
+use super::node::{Node, Object};
+use crate::code::{Early, Scheme, Work};
+use crate::distribution::{Distribution, Empirical, Law};
+use crate::error::{Error, Result};
+use crate::linalg::Shape;
+use crate::machine::{Machine, Network};
+use crate::system::{Cancellation, Discipline, System};
+use crate::warning::Warning;
+
+/// Theory and the intervals take no account of a heavier tail in the time to cancel or decode.
+const LEAST_TAIL_INDEX: f64 = 4.0;
+/// A machine's decoding is worth a word if it is this share of a task.
+const NOTABLE: f64 = 0.05;
+
+#[derive(Debug, Clone)]
+pub struct Job {
+    /// There is this, a code, or both.
+    pub k: Option<usize>,
+    pub code: Option<Recipe>,
+    pub shape: Option<Shape>,
+    pub times: Times,
+    pub network: Option<Network>,
+    pub overhead: Overhead,
+    /// Of what was given, whatever r is.
+    warnings: Vec<Warning>,
+}
+
+#[derive(Debug, Clone)]
+pub enum Times {
+    /// As given, and with `overhead.task`.
+    Service {
+        alone: Law,
+        whole: Law,
+    },
+    Machine(Arc<Machine>),
+}
+
+/// None of them is the constant 0.
+#[derive(Debug, Clone, Default)]
+pub struct Overhead {
+    pub task: Option<Law>,
+    pub cancel: Option<Law>,
+    pub decode: Option<Law>,
+}
+
+impl Overhead {
+    fn read(node: &Node<'_>, reader: &mut Reader<'_>) -> Result<Self> {
+        let object = node.object(&["task", "cancel", "decode"])?;
+        let mut read = |name: &str| {
+            let law = object.optional(name, |node| match reader.read(&node)? {
+                law if name != "task" && law.tail_index().is_some_and(|index| index <= LEAST_TAIL_INDEX) => {
+                    let message = format!(
+                        "has a tail of index {LEAST_TAIL_INDEX} or less, which only task times may; lighten it"
+                    );
+                    Err(Error::out_of_range(message).at(&node.key))
+                }
+                law => Ok(law),
+            })?;
+            Ok(law.filter(|law| law.value() != Some(0.0)))
+        };
+        Ok(Self { task: read("task")?, cancel: read("cancel")?, decode: read("decode")? })
+    }
+}
+
+impl Job {
+    /// The `reader`'s warnings become the job's.
+    pub(super) fn read(top: &Object<'_>, k: Option<usize>, reader: &mut Reader<'_>) -> Result<Self> {
+        top.exclusive(&["machine"], &["service"])?;
+        let code = top.optional("code", |node| Recipe::read(&node, reader.sources.code.as_ref()))?;
+        let shape = top.optional("shape", |node| code::shape(&node))?;
+        let network = top.optional("network", |node| machine::network(&node))?;
+        let overhead = top.optional("overhead", |node| Overhead::read(&node, reader))?.unwrap_or_default();
+        if let Some(user) = ["machine", "network"].into_iter().find(|key| top.get(key).is_some()) {
+            top.require("code", &format!("a code such as matdot:p=2 or uncoded, as `{user}` needs one"))?;
+            top.require("shape", &format!("the sizes of the product, such as 512x512x512, as `{user}` needs them"))?;
+        } else if shape.is_some() {
+            let message =
+                "`shape` is not used, as `service` gives the times; replace that by `machine`, or add `network`";
+            reader.warnings.push(Warning::new("key-unused", message));
+        }
+
+        let times = match top.get("machine") {
+            Some(node) => Times::Machine(machine::machine(&node)?.into()),
+            None => {
+                let meaning = "the distribution of task times, such as exponential:rate=1, or else a `machine`";
+                let node = top.require("service", meaning)?;
+                let alone = reader.read(&node)?;
+                let whole = match overhead.task.clone().zip(top.get("overhead")) {
+                    Some((task, given)) => reader.sources.sum([node.value, &given.value["task"]], alone.clone(), task),
+                    None => alone.clone(),
+                };
+                Times::Service { alone, whole }
+            }
+        };
+        if k.is_none() && code.is_none() {
+            return Err(top.missing("k", "the number of tasks that finish a job, or else a `code`"));
+        }
+        Ok(Self { k, code, shape, times, network, overhead, warnings: std::mem::take(&mut reader.warnings) })
+    }
+
+    pub fn machine(&self) -> Option<&Machine> {
+        if let Times::Machine(machine) = &self.times { Some(machine) } else { None }
+    }
+
+    /// The code for `r` tasks, if there is one.
+    pub(super) fn scheme(&self, r: usize) -> Result<Option<Scheme>> {
+        let Some(scheme) = self.code.as_ref().map(|code| code.scheme(r, self.shape)).transpose()? else {
+            return Ok(None);
+        };
+        match (self.k, scheme.threshold()) {
+            _ if scheme.parts > 1 => {
+                Err(Error::out_of_range("above 1 cannot be simulated; leave it out").at("code.parts"))
+            }
+            (Some(k), threshold) if k != threshold => {
+                Err(Error::out_of_range(format!("is {k}, but the code sets it to {threshold}; leave it out")).at("k"))
+            }
+            _ => Ok(Some(scheme)),
+        }
+    }
+
+    /// What a live task sleeps through before its `work`: the transfer, and `overhead.task`.
+    pub fn delay(&self, work: &Work) -> Option<Law> {
+        add(self.overhead.task.clone(), self.network.map(|network| Law::constant(network.transfer(work))))
+    }
+
+    fn task_time(&self, work: Option<&Work>) -> Law {
+        match (&self.times, work) {
+            (Times::Service { whole, .. }, _) => whole
+                .clone()
+                .transformed(1.0, self.network.zip(work).map_or(0.0, |(network, work)| network.transfer(work))),
+            (Times::Machine(machine), Some(work)) => match self.delay(work) {
+                Some(delay) => machine.task(work, true).plus(delay),
+                None => machine.task(work, false),
+            },
+            (Times::Machine(_), None) => unreachable!("a machine is read only with a code and a shape"),
+        }
+    }
+
+    /// `counts` are n, r_f, r and k, and `scheme` is the code for that r.
+    pub(super) fn system(
+        &self,
+        counts: [usize; 4],
+        scheme: Option<&Scheme>,
+        discipline: Discipline,
+    ) -> (System, Vec<Warning>) {
+        let [_, _, r, k] = counts;
+        let sized = scheme.zip(self.shape).filter(|_| self.machine().is_some() || self.network.is_some());
+        let work = sized.map(|(scheme, shape)| scheme.work(shape));
+        let uncoded = sized.and_then(|(scheme, shape)| scheme.uncoded(shape));
+        // Without a machine, the tasks differ only if the others are complex, and so take longer to send.
+        let uncoded = uncoded
+            .filter(|(_, plain)| self.machine().is_some() || work.is_some_and(|work| work.result > plain.result));
+        let mut system = System {
+            completion: scheme.map(Scheme::completion).filter(|completion| !completion.is_any()),
+            uncoded: uncoded.map(|(count, work)| (count, self.task_time(Some(&work)))),
+            cancel: self.overhead.cancel.clone().map(|time| Cancellation { time, product: 0.0, panel: 0.0 }),
+            decode: self.overhead.decode.clone(),
+            ..System::plain(counts, self.task_time(work.as_ref()), discipline)
+        };
+
+        let mut warnings = self.warnings.clone();
+        let mut is_decoding_notable = system.decode.is_some();
+        if let (Some(machine), Some(work), Some((scheme, shape))) = (self.machine(), work, sized) {
+            let measured =
+                (!machine.cancellation.is_empty()).then(|| Law::new(Empirical::new(machine.cancellation.clone())));
+            let product = machine.product.seconds(work.product);
+            let time = add(measured, self.overhead.cancel.clone());
+            system.cancel = time.map(|time| Cancellation { time, product, panel: product / work.panels });
+            let decode =
+                machine.solve.seconds(scheme.solve_effort()) + machine.decode.seconds(scheme.decode_effort(shape));
+            system.decode = add(system.decode, (decode > 0.0).then(|| Law::constant(decode)));
+            is_decoding_notable |= decode > NOTABLE * machine.seconds(&work);
+            warnings.extend(machine.extrapolation(&work));
+        }
+        if k == r && system.completion.is_none() {
+            system.cancel = None;
+        }
+
+        let ends_early =
+            system.completion.as_ref().is_some_and(|completion| matches!(completion.early, Early::When(_)));
+        let omitted = [
+            (is_decoding_notable, "the time to decode"),
+            (self.overhead.cancel.is_some() && system.cancel.is_some(), "the time to cancel"),
+            (system.uncoded.is_some(), "that the first tasks need no encoding"),
+            (ends_early, "that some sets of fewer than k tasks suffice"),
+        ];
+        let omitted: Vec<&str> =
+            omitted.into_iter().filter_map(|(is_omitted, what)| is_omitted.then_some(what)).collect();
+        let message = format!("T̂ and Ĉ leave out {}; go by the simulated values", omitted.join(", and "));
+        warnings.extend((!omitted.is_empty()).then(|| Warning::new("estimate-omits", message)));
+        (system, warnings)
+    }
+}
+
+fn add(first: Option<Law>, second: Option<Law>) -> Option<Law> {
+    first.into_iter().chain(second).reduce(Law::plus)
+}

@@ -1,0 +1,203 @@
+//! A live run, beside its replay and the steady state.
+
+use std::time::Duration;
+
+use serde_json::Value;
+
+use super::Runner;
+use super::demand::usual_precision;
+use super::point::{Point, tail};
+use crate::code::Coder;
+use crate::engine::{self, Length};
+use crate::error::{Error, Result};
+use crate::lab::live::{self, Live, Tally};
+use crate::lab::{self, Calibration};
+use crate::linalg;
+use crate::machine::Machine;
+use crate::metric::Statistic;
+use crate::report::{Latencies, Measurement, Status};
+use crate::scenario::{Experiment, Recipe, Scenario};
+use crate::stats::{Series, round_to};
+use crate::warning::Warning;
+
+/// Unless `run.jobs` says otherwise, a run has so many jobs, or as many as take so many seconds.
+const USUAL: (f64, f64) = (2000.0, 60.0);
+const FEWEST_JOBS: f64 = 5.0;
+const MAX_JOBS: u64 = 1_000_000;
+const CALIBRATION: Duration = Duration::from_secs(5);
+/// Time without a core is worth a warning at this share of a task.
+const CROWDED: f64 = 0.02;
+/// So is a task time that is this far from the model's, as a share of a whole task.
+const DRIFT: f64 = 0.1;
+
+impl Runner {
+    /// Runs the scenario on real workers. Without a `machine`, it calibrates one first.
+    pub(crate) fn measure(&self, scenario: &Scenario) -> Result<Measurement> {
+        let tell = |from: f64, to: f64| {
+            move |share: f64| self.listener.iter().for_each(|tell| tell(from + share * (to - from)))
+        };
+        let (calibrated, mut warnings) = with_machine(scenario, &tell(0.0, 0.1))?;
+        let (mut experiment, resolved) = calibrated.experiment()?;
+        let locate = |error| scenario.locate(error);
+        let coder = coder(&experiment).map_err(locate)?;
+        let machine = experiment.job.machine().cloned().expect("it was given or calibrated");
+
+        let asked = experiment.settings.clone();
+        prepare(&mut experiment, &machine);
+        let (point, simulated) = self.on_threads(|| {
+            let point = Point::new(experiment, self.engine, &usual_precision)?;
+            point.simulate(true, &|_| {}).map(|report| (point, report))
+        })?;
+        let warmup = asked.warmup.unwrap_or(0) as usize;
+        let jobs = if let Length::Jobs(jobs) = asked.length { jobs as usize } else { usual_jobs(&point) };
+        let jobs = jobs.next_multiple_of(asked.batch.unwrap_or(1) as usize);
+
+        let live = Live::new(point.workload(), &point.experiment.job, coder.clone());
+        let tally = live.run(warmup + jobs, &tell(0.1, 1.0))?;
+        let measured = tally.latencies();
+        let replayed = engine::replay(&live.workload, measured.len())?;
+        let done = measured.len().saturating_sub(warmup);
+
+        let first_coded = coder.scheme.uncoded(coder.shape).map_or(0, |(count, _)| count);
+        let task_times = (tally.task_time(first_coded), machine.seconds(&coder.scheme.work(coder.shape)));
+        let shortfall = shortfall(&point, done, jobs);
+        let status = if shortfall.is_some() { Status::Imprecise } else { Status::Ok };
+        warnings.extend(shortfall.into_iter().chain(caveats(&point, &machine, &tally, task_times)));
+        let unstable =
+            "the system is unstable, so the measured latency only grows with the run; lower the arrival rate";
+        warnings.extend((simulated.status == Status::Unstable).then(|| Warning::new("unstable", unstable)));
+        warnings.extend(simulated.warnings.iter().filter(|it| it.code() != "estimate-omits").cloned());
+        warnings.extend(scenario.sweep_unused());
+
+        let levels = &point.experiment.settings.quantiles;
+        let summary = |times: &[f64], task_time| summarise(&times[times.len() - done..], levels, task_time);
+        Ok(Measurement {
+            scenario: resolved,
+            status,
+            jobs: done,
+            max_relative_error: tally.max_error,
+            measured: summary(&measured, task_times.0),
+            replayed: summary(&replayed, Some(task_times.1)),
+            simulated,
+            warnings,
+        })
+    }
+}
+
+/// The scenario as it is, or with a fresh calibration. All that can be refused is refused before that.
+fn with_machine(scenario: &Scenario, tell: &dyn Fn(f64)) -> Result<(Scenario, Vec<Warning>)> {
+    for (key, example) in [("code", "matdot:p=2 or uncoded"), ("shape", "512x512x512")] {
+        if !scenario.has(key) {
+            let message = format!("is missing, and a live run multiplies real matrices; give one such as {example}");
+            return Err(scenario.locate(Error::input(message).at(key)));
+        }
+    }
+    if scenario.has("machine") {
+        return Ok((scenario.clone(), Vec::new()));
+    }
+    let (draft, _) = scenario.clone().set("service", 1)?.experiment()?;
+    let coder = coder(&draft).map_err(|error| scenario.locate(error))?;
+    let (r, workers) = (draft.system.r, draft.system.r.min(lab::cores()));
+    let machine: Value = Calibration::focused(recipe(&draft), r, coder.shape, workers, CALIBRATION)?.run(tell)?;
+    let message = "`service` is not used, as the tasks are real; to add a wait to each, give `overhead.task`";
+    let unused = scenario.has("service").then(|| Warning::new("key-unused", message));
+    Ok((scenario.clone().set("machine", machine)?, unused.into_iter().collect()))
+}
+
+fn recipe(experiment: &Experiment) -> &Recipe {
+    experiment.job.code.as_ref().expect("the scenario has a code")
+}
+
+/// Refuses what cannot be run for real.
+fn coder(experiment: &Experiment) -> Result<Coder> {
+    let Experiment { system, job, settings, .. } = experiment;
+    for (key, law) in [("overhead.cancel", &job.overhead.cancel), ("overhead.decode", &job.overhead.decode)] {
+        if law.is_some() {
+            return Err(Error::input("cannot be injected into a live run, where it is real; leave it out").at(key));
+        }
+    }
+    let jobs = if let Length::Jobs(jobs) = settings.length { jobs } else { 0 };
+    let counts = [("run.jobs", Some(jobs)), ("run.warmup", settings.warmup), ("run.batch", settings.batch)];
+    if let Some((key, _)) = counts.into_iter().find(|(_, count)| *count > Some(MAX_JOBS)) {
+        return Err(Error::input(format!("is past the limit of {MAX_JOBS} live jobs; lower it")).at(key));
+    }
+    live::check_size(system)?;
+    let coder = recipe(experiment).coder(system.r, job.shape.expect("the scenario has a shape"))?;
+    live::check(system, &coder).map(|()| coder)
+}
+
+/// Makes the experiment the one to simulate: `run.jobs` and `run.warmup` are for the live run.
+fn prepare(Experiment { system, settings, .. }: &mut Experiment, machine: &Machine) {
+    if let Length::Jobs(_) = settings.length {
+        settings.length = Length::Precision { target: Length::DEFAULT_PRECISION, max_jobs: Length::DEFAULT_MAX_JOBS };
+    }
+    settings.warmup = None;
+    settings.quantiles.extend([0.5, 0.99]);
+    settings.quantiles.sort_by(f64::total_cmp);
+    settings.quantiles.dedup();
+    // The live scheduler sleeps until a job is due, and wakes as late as a worker does.
+    let late = machine.wake_up.iter().sum::<f64>() / machine.wake_up.len().max(1) as f64;
+    system.decode = system.decode.take().map(|decode| decode.transformed(1.0, late));
+}
+
+fn usual_jobs(point: &Point) -> usize {
+    let capacity = point.known.metric("capacity").map_or(f64::INFINITY, |capacity| capacity.value);
+    let rate =
+        if point.known.arrival_rate > 0.0 { point.known.arrival_rate.min(capacity) } else { point.job.mean().recip() };
+    (rate * USUAL.1).clamp(FEWEST_JOBS, USUAL.0) as usize
+}
+
+fn summarise(times: &[f64], levels: &[f64], task_time: Option<f64>) -> Latencies {
+    let series = Series::new(times.to_vec());
+    let tidy = |interval: crate::Interval| interval.map(|time| round_to(time, 7));
+    let quantiles = levels.iter().map(|&level| (Statistic::Quantile(level), series.quantile(level).map(tidy)));
+    Latencies {
+        statistics: [(Statistic::Mean, series.mean().map(tidy))].into_iter().chain(quantiles).collect(),
+        tail: tail(|level| series.quantile(level).map(tidy)),
+        task_time: task_time.map(|time| round_to(time, 5)),
+    }
+}
+
+/// Why the intervals of `done` live jobs, out of the `jobs` that were meant, cannot be trusted.
+fn shortfall(point: &Point, done: usize, jobs: usize) -> Option<Warning> {
+    if done < jobs {
+        return Some(Warning::new("interrupted", format!("the run was interrupted after {done} of {jobs} jobs")));
+    }
+    let least = point.plan(&point.experiment.settings)?.least_jobs;
+    let message = format!(
+        "`error` compares the same jobs, but {done} are too few for the measured and replayed intervals to hold; \
+         for those, raise run.jobs to {least}"
+    );
+    ((done as u64) < least).then(|| Warning::new("short-run", message))
+}
+
+/// `task_times` are the measured and the predicted.
+fn caveats(point: &Point, machine: &Machine, tally: &Tally, task_times: (Option<f64>, f64)) -> Vec<Warning> {
+    let (cores, typical) = (lab::cores(), point.job.mean());
+    let crowding = tally.crowding(cores);
+    let competed = (crowding > CROWDED * typical).then(|| {
+        let cause = format!("workers competed for {cores} cores, and a task went {:.1} ms without one", 1e3 * crowding);
+        Warning::new(
+            "core-contention",
+            format!("{cause}, which no simulation knows of; lower n, or let `overhead.task` outweigh the product"),
+        )
+    });
+    let drifted =
+        task_times.0.filter(|measured| competed.is_none() && (measured - task_times.1).abs() > DRIFT * typical);
+    let drifted = drifted.map(|measured| {
+        let cause = format!("tasks took {:.2} times as long as the machine model says", measured / task_times.1);
+        Warning::new("model-missed", format!("{cause}; calibrate with this code and shape, on a quiet machine"))
+    });
+    let here = (linalg::BACKEND, lab::cpu());
+    let foreign = (here != (machine.backend.as_str(), machine.cpu.clone())).then(|| {
+        let cause =
+            format!("the model is of {} on {}, but this is {} on {}", machine.backend, machine.cpu, here.0, here.1);
+        Warning::new("other-machine", format!("{cause}; leave `machine` out to calibrate here"))
+    });
+    let waited = (tally.refusals > 0).then(|| {
+        let message =
+            format!("a job waited for one more task {} times, as its results were ill-conditioned", tally.refusals);
+        Warning::new("waited", format!("{message}; `replayed` does the same, and `simulated` does not"))
+    });
+    [competed, drifted, foreign, waited].into_iter().flatten().collect()
+}

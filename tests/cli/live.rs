@@ -1,0 +1,114 @@
+//! `kofn calibrate` and `kofn measure`. How long anything took is never asserted.
+
+use serde_json::Value;
+
+use crate::Desk;
+use crate::errors::assert_refused;
+
+/// A nanosecond a flop, and nothing else.
+const MACHINE: &str = r#"{"product": {"per_flop": 1e-9}}"#;
+
+fn desk() -> Desk {
+    let desk = Desk::new();
+    desk.write("m.json", MACHINE);
+    desk
+}
+
+fn has_warning(report: &Value, code: &str) -> bool {
+    report["warnings"].as_array().unwrap().iter().any(|warning| warning["code"] == code)
+}
+
+#[test]
+fn a_calibration_serves_as_a_scenarios_machine() {
+    let desk = Desk::new();
+    let printed = desk.json("calibrate --code matdot:p=2 --shape 64 --seconds 0.2 --out m.json");
+    assert_eq!(printed, serde_json::from_str::<Value>(&desk.read("m.json")).unwrap());
+    assert_eq!(printed["backend"], if cfg!(feature = "openblas") { "openblas" } else { "embedded" });
+    assert!(printed["sizes"].as_array().unwrap().iter().any(|size| size["shape"] == "64x64x64"));
+
+    let report = desk.json("run -n 8 -r 4 --code matdot:p=2 --shape 9000 --machine m.json --load 0.3 --precision 0.05");
+    assert!(report["status"] == "ok" && report["backend"] == printed["backend"], "{report}");
+    assert!(has_warning(&report, "extrapolation"));
+}
+
+#[test]
+fn every_code_runs_live_under_every_policy() {
+    let desk = desk();
+    for (code, policy) in [
+        ("uncoded -r 2", "fcfs"),
+        ("replication:pieces=2 -r 4", "gang:release=task"),
+        ("replication:pieces=2 -r 3 --r-f 5", "fcfs"),
+        ("mds:k=3 -r 5", "gang"),
+        ("matdot:p=2,systematic=true -r 5", "fcfs:placement=group"),
+        ("matdot:p=2,points=unit-circle -r 4", "gang:queue=group"),
+        ("polydot:m=2,p=2,d=2 -r 10", "fcfs"),
+    ] {
+        let system = format!("-n 10 --code {code} --policy {policy} --set overhead.task=exponential:mean=0.001");
+        let report =
+            desk.json(&format!("measure {system} --shape 24x20x9 --machine m.json --load 0.5 --jobs 60 --plot p.svg"));
+        assert_eq!(report["jobs"], 60, "{code}");
+        assert!(report["max_relative_error"].as_f64().unwrap() < 1e-10, "{code}");
+        let mean = |source: &str| report[source]["latency"]["mean"]["value"].as_f64().unwrap();
+        let error = report["error"]["mean"].as_f64().unwrap();
+        assert!((error - (mean("replayed") / mean("measured") - 1.0)).abs() < 1e-9 && mean("simulated") > 0.0);
+        assert!(has_warning(&report, "other-machine") && desk.read("p.svg").contains("replayed"));
+    }
+}
+
+#[test]
+fn a_cancelled_wait_ends_at_once() {
+    // About every other job has a task that would wait for days, and one in a million has no other.
+    let wait = r#"{"kind":"mixture","components":[{"weight":9,"distribution":0},{"weight":1,"distribution":1e6}]}"#;
+    let system = "-n 6 --code replication:pieces=1 --lambda 0 --jobs 50 --shape 8 --machine m.json";
+    let report = desk().json(&format!("measure {system} --set overhead.task={wait}"));
+    assert_eq!(report["jobs"], 50);
+}
+
+#[test]
+fn a_job_waits_for_one_more_task_while_its_set_is_ill_conditioned() {
+    let system = "-n 60 --code matdot:p=7,points=chebyshev --lambda 0 --jobs 5 --shape 14 --machine m.json";
+    // With no delay, tasks tend to finish in the order of their points, which is the worst.
+    let report = desk().json(&format!("measure {system}"));
+    assert!(report["max_relative_error"].as_f64().unwrap() <= 1e-6 && report["jobs"] == 5, "{report}");
+}
+
+#[test]
+fn what_cannot_run_live_is_refused() {
+    for (arguments, parts) in [
+        ("-n 4 -k 2 --service 1", &["code: is missing"][..]),
+        ("-n 4 --code uncoded", &["shape: is missing"]),
+        ("-n 257 -r 2 --code uncoded --shape 8", &["limit of 256 live workers"]),
+        ("-n 2 --code uncoded --shape 30000", &["shape: ", "limit of 8 GB"]),
+        ("-n 2 --code matdot:p=2 --shape 8", &["needs 3 tasks", "r = 2"]),
+        ("-n 2 --code uncoded --shape 8 --set overhead.decode=1", &["overhead.decode: ", "leave it out"]),
+    ] {
+        assert_refused(desk().kofn(&format!("measure --lambda 1 {arguments}")), parts);
+    }
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn ctrl_c_reports_what_was_measured() {
+    use std::process::{Command, Stdio};
+
+    let desk = desk();
+    let arguments =
+        "measure -n 40 -r 2 --code uncoded --shape 8 --machine m.json --lambda 200 --jobs 1e6 --format json";
+    let child = desk
+        .command(arguments.split(' '))
+        .env("RAYON_NUM_THREADS", "2")
+        .stdout(Stdio::piped())
+        .stderr(Stdio::null())
+        .spawn()
+        .unwrap();
+    // The workers are there once the handler is.
+    while std::fs::read_dir(format!("/proc/{}/task", child.id())).unwrap().count() < 40 {
+        std::thread::sleep(std::time::Duration::from_millis(50));
+    }
+    std::thread::sleep(std::time::Duration::from_secs(1));
+    assert!(Command::new("sh").args(["-c", &format!("kill -INT {}", child.id())]).status().unwrap().success());
+    let output = child.wait_with_output().unwrap();
+    let report: Value = serde_json::from_slice(&output.stdout).unwrap();
+    assert!(output.status.code() == Some(130) && has_warning(&report, "interrupted"), "{report}");
+    assert!(report["jobs"].as_u64().unwrap() < 1_000_000 && report["status"] == "imprecise");
+}

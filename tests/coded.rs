@@ -1,0 +1,169 @@
+//! Codes, overheads and machine models in a simulation.
+
+mod common;
+
+use common::{assert_agrees, codes, run, scenario};
+use kofn::{Code, Coder, Completion, Engine, ErrorKind, Runner, Weights};
+use ndarray::array;
+
+const ALONE: &str = "arrival_rate=0 run.jobs=400000";
+/// A thousand flops a second, and nothing else.
+const MACHINE: &str = r#"machine={"product":{"per_flop":0.001}}"#;
+
+fn assert_means(settings: &str, latency: f64, cost: f64) {
+    let report = run(&format!("{ALONE} {settings}"));
+    assert_agrees(&report, "latency.mean", latency, 0.0, settings);
+    assert_agrees(&report, "cost.mean", cost, 0.0, settings);
+}
+
+#[test]
+fn a_code_that_takes_any_k_is_the_plain_system() {
+    for (code, k) in [("matdot:p=2", 3), ("polynomial:m=2,d=3", 6), ("polydot:m=2,p=2,d=2", 9), ("uncoded", 10)] {
+        let system = "n=20 r=10 arrival_rate=0.3 service=exponential:rate=1 run.jobs=20000";
+        let (coded, plain) = (run(&format!("{system} code={code}")), run(&format!("{system} k={k}")));
+        assert_eq!(coded.metric("latency.mean"), plain.metric("latency.mean"), "{code}");
+        assert_eq!(coded.estimate().t_hat(), plain.estimate().t_hat(), "{code}");
+    }
+}
+
+#[test]
+fn replication_takes_the_slowest_piece_at_its_quickest_copy() {
+    let copies = "service=exponential:rate=1 code=replication:pieces=2";
+    // The greater of two Exp(2). Each piece occupies two servers for 1/2.
+    assert_means(&format!("n=4 {copies}"), 0.75, 2.0);
+    assert_means(&format!("n=6 r_f=6 r=4 {copies}"), 0.75, 2.0);
+    assert_means(&format!("n=4 {copies} policy=gang"), 0.75, 3.0);
+    // The greater of Exp(2) and Exp(1): 1/2 + 1 − 1/3.
+    assert_means(&format!("n=3 {copies}"), 7.0 / 6.0, 2.0);
+    let estimate = run(&format!("{ALONE} n=4 {copies}")).estimate().t_hat().unwrap();
+    assert!((estimate - 0.75).abs() < 1e-9, "{estimate}");
+}
+
+#[test]
+fn a_systematic_code_may_end_on_its_first_tasks() {
+    // The first two to finish are the systematic ones once in three, and otherwise it takes the third.
+    let latency = 1.0 / 3.0 + 1.0 / 2.0 + 2.0 / 3.0;
+    assert_means("n=3 service=exponential:rate=1 code=matdot:p=2,systematic=true", latency, 2.0 + 2.0 / 3.0);
+}
+
+#[test]
+fn each_overhead_falls_where_it_should() {
+    let system = "n=2 k=1 service=exponential:rate=1";
+    assert_means(&format!("{system} overhead.task=0.25"), 0.75, 1.5);
+    assert_means(&format!("{system} overhead.decode=exponential:mean=2"), 2.5, 1.0);
+    assert_means(&format!("{system} overhead.cancel=uniform:min=0,max=1"), 0.5, 1.5);
+    // The lesser of two Erlang(2, 1) has the mean 5/4.
+    let sum = format!("{system} overhead.task=exponential:rate=1");
+    assert_means(&sum, 1.25, 2.5);
+    assert!((run(&format!("{ALONE} {sum}")).estimate().t_hat().unwrap() - 1.25).abs() < 1e-5);
+}
+
+#[test]
+fn slow_cancellation_lowers_the_capacity() {
+    // Each job holds both servers for Exp(2) and then 0.5, so this is M/G/1 with E[S] = 1 and E[S²] = 5/4.
+    let report = run("n=2 k=1 service=exponential:rate=1 overhead.cancel=0.5 policy=gang arrival_rate=0.5");
+    assert_agrees(&report, "capacity", 1.0, 0.0, "capacity");
+    assert_agrees(&report, "latency.mean", 0.5 * 1.25 / (2.0 * 0.5) + 0.5, 0.0, "Pollaczek–Khinchine");
+    assert_eq!(codes(&report), ["estimate-omits"]);
+}
+
+#[test]
+fn a_machine_charges_each_task_its_flops() {
+    for (code, r, flops) in [
+        ("uncoded", 4, 2.0 * 5.0 * 10.0 * 5.0),
+        ("matdot:p=2", 4, 2.0 * 10.0 * 5.0 * 10.0),
+        ("matdot:p=3", 5, 2.0 * 10.0 * 4.0 * 10.0),
+        ("polydot:m=2,p=2,d=2,points=unit-circle", 9, 4.0 * 2.0 * 125.0),
+    ] {
+        let seconds = flops / 1000.0;
+        assert_means(&format!("n={r} code={code} shape=10 {MACHINE}"), seconds, f64::from(r) * seconds);
+    }
+}
+
+#[test]
+fn a_network_carries_the_operands_and_the_result() {
+    // 8 bytes each for 10 × 5, 5 × 10 and 10 × 10 entries, and the latency both ways.
+    let (system, transfer) = ("n=3 code=matdot:p=2 shape=10 network.bandwidth=800 network.latency=0.25", 2.5);
+    assert_means(&format!("{system} {MACHINE}"), 1.0 + transfer, 3.0 * (1.0 + transfer));
+    assert_means(&format!("{system} service=2"), 2.0 + transfer, 3.0 * (2.0 + transfer));
+}
+
+#[test]
+fn a_machine_warns_beyond_the_sizes_that_it_measured() {
+    let machine = r#"machine={"product":{"per_flop":1e-9},"sizes":[{"flops":2000,"bytes":2400,"seconds":2e-6}]}"#;
+    let warns = |side| codes(&run(&format!("{ALONE} n=1 code=uncoded shape={side} {machine}"))) == ["extrapolation"];
+    assert_eq!([5, 10, 20].map(warns), [false, false, true]);
+}
+
+#[test]
+fn the_search_for_r_starts_at_the_threshold() {
+    // Alone and with exponential times, every further task helps.
+    let optima = kofn::optimize(&scenario("n=6 code=matdot:p=2 arrival_rate=0 service=exponential:rate=1")).unwrap();
+    let optimum = optima.points()[0].result().unwrap();
+    assert_eq!(optimum.best().unwrap().r(), 6);
+    assert_eq!(optimum.candidates().iter().map(|candidate| candidate.r()).collect::<Vec<_>>(), [3, 4, 5, 6]);
+}
+
+#[test]
+fn the_recursion_refuses_what_it_cannot_simulate() {
+    let system = scenario(&format!("{ALONE} n=4 service=1 code=replication:pieces=2"));
+    let error = Runner::new().engine(Engine::Recursion).run(&system).unwrap_err();
+    assert!(error.to_string().contains("the recursion cannot simulate"), "{error}");
+}
+
+/// Strassen's seven products.
+#[derive(Debug)]
+struct Strassen;
+
+impl Code for Strassen {
+    fn tasks(&self) -> usize {
+        7
+    }
+
+    fn grid(&self) -> [usize; 3] {
+        [2, 2, 2]
+    }
+
+    fn completion(&self) -> Completion {
+        Completion::any(7)
+    }
+
+    fn weights(&self, task: usize) -> Weights {
+        let a = [[1, 0, 0, 1], [0, 0, 1, 1], [1, 0, 0, 0], [0, 0, 0, 1], [1, 1, 0, 0], [-1, 0, 1, 0], [0, 1, 0, -1]];
+        let b = [[1, 0, 0, 1], [1, 0, 0, 0], [0, 1, 0, -1], [-1, 0, 1, 0], [0, 0, 0, 1], [1, 1, 0, 0], [0, 0, 1, 1]];
+        let add = |sum: Weights, i: usize| sum.a(i / 2, i % 2, a[task][i].into()).b(i / 2, i % 2, b[task][i].into());
+        (0..4).fold(Weights::new(), add)
+    }
+}
+
+/// It claims that either task will do, but one of them has only half of A.
+#[derive(Debug)]
+struct Boastful;
+
+impl Code for Boastful {
+    fn tasks(&self) -> usize {
+        2
+    }
+
+    fn grid(&self) -> [usize; 3] {
+        [2, 1, 1]
+    }
+
+    fn completion(&self) -> Completion {
+        Completion::any(1)
+    }
+
+    fn weights(&self, task: usize) -> Weights {
+        Weights::new().a(task, 0, 1.0).b(0, 0, 1.0)
+    }
+}
+
+#[test]
+fn the_decoder_of_a_users_code_is_found_or_found_not_to_exist() {
+    let (a, b) = (array![[1.0, 2.0], [3.0, 4.0]], array![[5.0, 6.0], [7.0, 8.0]]);
+    let product = Coder::with_code(Strassen, [2, 2, 2]).unwrap().multiply(a.view(), b.view(), &[]).unwrap();
+    assert!((product.matrix() - array![[19.0, 22.0], [43.0, 50.0]]).iter().all(|error| error.abs() < 1e-12));
+
+    let error = Coder::with_code(Boastful, [2, 2, 2]).unwrap().multiply(a.view(), b.view(), &[1]).unwrap_err();
+    assert_eq!(error.kind(), ErrorKind::Undecodable);
+}
