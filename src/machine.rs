@@ -1,7 +1,7 @@
 //! A model of one computer: how long the work of a code takes on it, in seconds.
 
 use crate::code::{Effort, Work};
-use crate::distribution::{Empirical, Law};
+use crate::distribution::Law;
 use crate::random::pick;
 use crate::warning::Warning;
 
@@ -91,7 +91,7 @@ impl Machine {
         };
         let wake_up = if sleeps { &self.wake_up[..] } else { &[] };
         let time = |i| seconds * spread(noise, 1, i) + spread(dispatch, 189, i) + spread(wake_up, 119, i);
-        Law::new(Empirical::new((0..COMBINATIONS).map(time).collect()))
+        Law::discrete((0..COMBINATIONS).map(time).collect())
     }
 
     /// For work that is larger than any that was measured.

@@ -12,6 +12,8 @@ pub struct Law {
     family: Family,
     /// The measured values that `draw` is made of, sorted.
     samples: Arc<[f64]>,
+    /// Its equally likely values, if it has no others.
+    atoms: Option<Arc<[f64]>>,
     factor: f64,
     shift: f64,
 }
@@ -31,7 +33,7 @@ impl Law {
     }
 
     pub fn shared(draw: Arc<dyn Distribution>) -> Self {
-        Self { draw, family: Family::Other, samples: Arc::default(), factor: 1.0, shift: 0.0 }
+        Self { draw, family: Family::Other, samples: Arc::default(), atoms: None, factor: 1.0, shift: 0.0 }
     }
 
     pub fn constant(value: f64) -> Self {
@@ -42,10 +44,16 @@ impl Law {
         Self { family: Family::Exponential, ..Self::new(Exponential { mean }) }
     }
 
-    /// `samples` holds at least one time.
+    /// Each of the `values`, of which there is one at least, is equally likely.
+    pub fn discrete(values: Vec<f64>) -> Self {
+        let draw = Empirical::new(values);
+        Self { atoms: Some(draw.samples.clone()), ..Self::new(draw) }
+    }
+
+    /// The same, of values that were measured one by one.
     pub fn empirical(samples: Vec<f64>) -> Self {
-        let draw = Empirical::new(samples);
-        Self { samples: draw.samples.clone(), ..Self::new(draw) }
+        let law = Self::discrete(samples);
+        Self { samples: law.atoms.clone().unwrap_or_default(), ..law }
     }
 
     /// `None` unless some weight is positive.
@@ -95,6 +103,10 @@ impl Law {
 
     pub fn shift(&self) -> f64 {
         self.shift
+    }
+
+    pub(super) fn atoms(&self) -> Option<impl ExactSizeIterator<Item = f64>> {
+        Some(self.atoms.as_ref()?.iter().map(|atom| self.shift + self.factor * atom))
     }
 
     /// The measured times that it draws from, sorted. There are none unless it is empirical, at least in part.

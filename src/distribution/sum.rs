@@ -10,6 +10,8 @@ const VANISHING: f64 = 1e-290;
 const MOST_KNOTS: usize = 40_000;
 /// With more steps than this, a distribution is too rough to follow closely.
 const FEW_STEPS: usize = 64;
+/// Up to so many, adding up a term for each value is quicker than integrating.
+const FEW_ATOMS: usize = 4096;
 
 #[derive(Debug)]
 pub struct Sum {
@@ -72,6 +74,12 @@ impl Sum {
     /// P(X + Y > t), which is at most `bound`. Each stretch of the integral may miss by `tolerance` times it.
     fn convolve(&self, t: f64, mut bound: f64, tolerance: f64) -> f64 {
         let [x, y] = &self.parts;
+        for (discrete, other) in [(x, y), (y, x)] {
+            if let Some(atoms) = discrete.atoms().filter(|atoms| atoms.len() <= FEW_ATOMS) {
+                let count = atoms.len() as f64;
+                return atoms.map(|atom| other.survival(t - atom)).sum::<f64>() / count;
+            }
+        }
         loop {
             // Either both are past t / 2, or one is not and the other makes up for it.
             let half = |short: &Law, long: &Law| {

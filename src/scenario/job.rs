@@ -7,7 +7,7 @@ use super::distribution::Reader;
 use super::machine;
 use super::node::{Node, Object};
 use crate::code::{Early, Scheme, Work};
-use crate::distribution::{Distribution, Empirical, Law};
+use crate::distribution::{Distribution, Law};
 use crate::error::{Error, Result};
 use crate::linalg::Shape;
 use crate::machine::{Machine, Network};
@@ -169,7 +169,7 @@ impl Job {
         let mut is_decoding_notable = system.decode.is_some();
         if let (Some(machine), Some(work), Some((scheme, shape))) = (self.machine(), work, sized) {
             let measured =
-                (!machine.cancellation.is_empty()).then(|| Law::new(Empirical::new(machine.cancellation.clone())));
+                (!machine.cancellation.is_empty()).then(|| Law::discrete(machine.cancellation.clone()));
             let product = machine.product.seconds(work.product);
             let time = add(measured, self.overhead.cancel.clone());
             system.cancel = time.map(|time| Cancellation { time, product, panel: product / work.panels });
