@@ -1,5 +1,5 @@
 //! How far to believe a machine model, on this machine. Run it on a quiet one, with
-//! `cargo bench --bench live --features openblas`. It takes about eleven minutes.
+//! `cargo bench --bench live --features openblas`. It takes about fifteen minutes.
 //!
 //! The words `worker`, `extrapolation` and `replay` after `--` pick parts of it.
 
@@ -27,33 +27,34 @@ fn main() {
 
 /// A live worker against one call of GEMM, in turns.
 fn worker() {
-    const PRODUCTS: u32 = 20;
+    const PRODUCTS: u32 = 5;
     let a = Array2::from_shape_fn((1000, 1000), |(i, j)| ((i * j) as f64).sin());
     let (b, mut c) = (a.clone(), a.clone());
     // This also keeps the backend to one thread.
     kofn::Coder::new("uncoded", 1, [1000; 3]).and_then(|coder| coder.multiply(a.view(), b.view(), &[])).unwrap();
-    let ratio = |_| {
+    let mut turn = |_| {
         let start = Instant::now();
         (0..PRODUCTS).for_each(|_| ndarray::linalg::general_mat_mul(1.0, &a, &b, 0.0, &mut c));
         let bare = start.elapsed().as_secs_f64() / f64::from(PRODUCTS);
-        bare / task_times(&format!("-n 1 --code uncoded --shape 1000 --jobs {PRODUCTS}")).0
+        (task_times(&format!("-n 1 --code uncoded --shape 1000 --jobs {PRODUCTS}")).0, bare)
     };
-    println!("\nA worker's speed at side 1,000, over the bare GEMM's: {}", spread((0..RUNS).map(ratio), ""));
+    let speed = |_| ratio((0..10).map(&mut turn));
+    println!("\nA worker's speed at side 1,000, over the bare GEMM's: {}", spread((0..RUNS).map(speed), ""));
 }
 
 /// Each shape has eight times the flops of the largest that its calibration timed.
 fn extrapolation() {
     println!("\nThe model's task time over the measured one, less 1:");
     for (calibration, system) in [
-        ("", "-n 1 --code uncoded --shape 2560 --jobs 4"),
-        ("--shape 500", "-n 1 --code uncoded --shape 1000 --jobs 40"),
-        ("--code matdot:p=2 --shape 1000", "-n 1 --code uncoded --shape 2000x1000x2000 --jobs 10"),
+        ("", "-n 1 --code uncoded --shape 2560 --jobs 3"),
+        ("--shape 500", "-n 1 --code uncoded --shape 1000 --jobs 20"),
+        ("--code matdot:p=2 --shape 1000", "-n 1 --code uncoded --shape 2000x1000x2000 --jobs 6"),
     ] {
-        let error = |_| {
-            kofn(&format!("calibrate {calibration} --workers 1 --seconds 5 --out m.json"));
-            let (measured, modelled) = task_times(system);
-            modelled / measured - 1.0
+        let turn = |_| {
+            kofn(&format!("calibrate {calibration} --workers 1 --seconds 2 --out m.json"));
+            task_times(system)
         };
+        let error = |_| ratio((0..3).map(turn)) - 1.0;
         println!("calibrate {calibration}, then {system}: {}", spread((0..RUNS).map(error), "+"));
     }
 }
@@ -63,7 +64,7 @@ fn replay() {
     for system in [
         format!("{DELAYED} --policy gang"),
         format!("{DELAYED} --policy fcfs"),
-        "-n 2 --code uncoded --shape 800 --load 0.5".into(),
+        "-n 2 --code uncoded --shape 700 --load 0.5".into(),
     ] {
         let reports = [1, 2, 3, 4, 5].map(|seed| kofn(&format!("measure {system} --jobs 1000 --seed {seed}")));
         let of = |pointer| reports.iter().map(move |report| number(report, pointer));
@@ -71,6 +72,12 @@ fn replay() {
         println!("  mean {}, p99 {}", spread(of("/error/mean"), "+"), spread(of("/error/p99"), "+"));
         println!("  a product takes {:.2} ms", 1e3 * of("/measured/task_time").sum::<f64>() / RUNS as f64);
     }
+}
+
+/// Of the sum of the second times to that of the first. Taking them in turns evens out a drift in speed.
+fn ratio(turns: impl Iterator<Item = (f64, f64)>) -> f64 {
+    let (first, second) = turns.fold((0.0, 0.0), |sums, turn| (sums.0 + turn.0, sums.1 + turn.1));
+    second / first
 }
 
 /// The measured and the modelled, of jobs that never meet.

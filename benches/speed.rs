@@ -1,4 +1,4 @@
-//! Time per job on one core, in draw loops, and peak memory. Run it with `cargo bench`.
+//! Time per job on one core, in draw loops, and peak memory. Run it with `cargo bench --bench speed`.
 //!
 //! A draw loop is the time that `rand_distr::Exp1` on Xoshiro256++ takes to draw the r + 1 numbers
 //! that one job needs. Each timing is paired with one of that loop, as machines change pace.

@@ -25,8 +25,11 @@
 //! ```
 //!
 //! [`sweep`] runs a grid, and [`assert_check`] makes a regression test of a scenario.
-//! A [`Runner`] picks the engine and the threads, and a [`Distribution`] of your own can stand in
-//! for the built-in ones. The features `plot` and `cli`, both on by default, add pictures and the command.
+//! A [`Runner`] picks the engine and the threads, and a [`Coder`] multiplies real matrices with a code.
+//! A [`Distribution`] or a [`Code`] of your own can stand in for the built-in ones.
+//!
+//! The features `plot` and `cli`, both on by default, add pictures and the command. With `openblas`,
+//! the system's OpenBLAS multiplies in place of the embedded GEMM.
 
 // Each module imports only from those below it.
 #[cfg(feature = "cli")]

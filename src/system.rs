@@ -91,6 +91,12 @@ impl System {
         self.complication().is_none()
     }
 
+    /// What it takes to simulate a job, in tasks of the recursion.
+    pub fn effort(&self) -> u64 {
+        const EVENT_ENGINE: u64 = 20;
+        self.r_f as u64 * if self.is_plain() { 1 } else { EVENT_ENGINE }
+    }
+
     /// How many jobs fit side by side.
     pub fn groups(&self) -> usize {
         self.n / self.r_f

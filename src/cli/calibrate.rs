@@ -49,7 +49,7 @@ impl Calibrate {
     pub fn execute(self) -> Result<Answer> {
         let calibration = self.calibration()?;
         let target = Target::open(&self.out, &[])?;
-        let machine = with_bar(self.quiet, |bar| calibration.run(&|share| bar.show(share)))?;
+        let machine = with_bar(self.quiet, |bar| calibration.run(&|share| bar.show(share)))?.model();
         let saved = target.write(to_json(&machine).as_bytes());
         Output::printing(self.format, None, self.quiet).deliver(|format| match format {
             Format::Table => to_table(&machine),

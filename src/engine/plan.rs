@@ -124,7 +124,7 @@ impl Plan {
         let is_worthwhile = least_jobs <= most_jobs && wanted_warmup <= WARMUP_OVERDRAFT * budget;
         let warmup = settings.warmup.unwrap_or(if is_worthwhile { wanted_warmup } else { wanted_warmup.min(budget) });
         // Enough for a p999, unless jobs are so wide that it would be felt.
-        let first_round = least_jobs.max((20_000_000 / system.r_f as u64).clamp(1024, 1 << 17));
+        let first_round = least_jobs.max((20_000_000 / system.effort()).clamp(1024, 1 << 17));
         Self { traffic, one_group: false, replications, warmup, wanted_warmup, least_jobs, first_round, memory, batch }
     }
 }

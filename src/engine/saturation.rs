@@ -41,7 +41,7 @@ impl Saturation {
         let rare = RareJobs::new(system, job, Traffic::Batches(1));
         let mut replications = Replications::new(workload, rare, Engine::best_for(system), REPLICATIONS);
         let side_by_side = model.n.div_ceil(model.r) as u64;
-        let least = (100_000 / tasks_to_a_job(&model)).clamp(16, 1000);
+        let least = (100_000 / model.effort()).clamp(16, 1000);
         let warmup = side_by_side * if forks_wide(&model) { LEVEL_WARMUP_TASKS } else { WARMUP_TASKS } + least;
         replications.warm_up(warmup, &|_| {})?;
         let first_starts = replications.last_waits();
@@ -56,7 +56,7 @@ impl Saturation {
             |run: &Self| run.capacity().precision() > 1.25 * run.scale.precision() || run.scale.precision() == 0.0;
         while !good_enough(self)
             && can_improve(self)
-            && 2 * self.replications.jobs() * tasks_to_a_job(&self.model) <= MOST_TASKS
+            && 2 * self.replications.jobs() * self.model.effort() <= MOST_TASKS
         {
             self.replications.measure(self.replications.jobs(), &|_| {})?;
         }
@@ -85,12 +85,6 @@ impl Saturation {
     pub fn size(&self) -> (u64, usize, u64) {
         (self.replications.jobs(), REPLICATIONS, self.warmup)
     }
-}
-
-/// What a job counts for against a budget of tasks.
-fn tasks_to_a_job(system: &System) -> u64 {
-    const EVENT_ENGINE: u64 = 20;
-    system.r_f as u64 * if system.is_plain() { 1 } else { EVENT_ENGINE }
 }
 
 fn forks_wide(system: &System) -> bool {

@@ -7,7 +7,7 @@ use serde_json::Value;
 use super::crew::Problem;
 use super::model::{self, Measured};
 use super::trial::{self, Delays, Trial};
-use crate::code::Scheme;
+use crate::code::{Effort, Scheme};
 use crate::error::Result;
 use crate::linalg::Shape;
 use crate::scenario::Recipe;
@@ -77,31 +77,54 @@ impl Calibration {
         Ok(self)
     }
 
-    /// The machine model. `tell` is told the share of the work that is done.
-    pub fn run(&self, tell: &dyn Fn(f64)) -> Result<Value> {
+    /// `tell` is told the share of the work that is done.
+    pub fn run(self, tell: &dyn Fn(f64)) -> Result<Timings> {
         let problem = |code: &Recipe, r, shape| code.coder(r, shape).map(|coder| Problem::new(coder, 1));
         let trial = |(code, r, shape, _): &(Recipe, usize, Shape, f64)| problem(code, *r, *shape).map(Trial::new);
-        let mut trials: Vec<Trial> = self.sizes.iter().map(trial).collect::<Result<_>>()?;
-        let (idle, mut delays) = (problem(&Recipe::parse("uncoded")?, 1, [1, 1, 1].into())?, Delays::default());
-
-        let pass = self.length / PASSES;
-        let weights: f64 = self.sizes.iter().map(|size| size.3).sum();
-        let mut done = 0.0;
-        for _ in 0..PASSES {
-            delays.run(&idle, self.workers.max(2), pass.mul_f64(0.15))?;
-            for (trial, size) in trials.iter_mut().zip(&self.sizes) {
-                trial.run(self.workers, pass.mul_f64(0.8 * size.3 / weights))?;
-                done += size.3 / weights / f64::from(PASSES);
-                tell(done);
-            }
-        }
+        let trials = self.sizes.iter().map(trial).collect::<Result<_>>()?;
+        let idle = problem(&Recipe::parse("uncoded")?, 1, [1, 1, 1].into())?;
         let solves = [2, 5, 20, 50].map(|p| {
             let scheme = Scheme::polydot([1, p, 1], 2 * p + 2, None);
             (scheme.solve_effort(), trial::solve(&scheme, self.length.mul_f64(0.01)))
         });
+        let length = self.length / PASSES;
+        let mut timings = Timings { calibration: self, trials, idle, delays: Delays::default(), solves };
+        for pass in 0..PASSES {
+            timings.pass(length, &|share| tell((f64::from(pass) + share) / f64::from(PASSES)))?;
+        }
+        Ok(timings)
+    }
+}
 
+/// What a calibration has timed so far.
+pub struct Timings {
+    calibration: Calibration,
+    trials: Vec<Trial>,
+    idle: Problem,
+    delays: Delays,
+    solves: [(Effort, f64); 4],
+}
+
+impl Timings {
+    /// Visits every size once more, in about that long.
+    pub fn pass(&mut self, length: Duration, tell: &dyn Fn(f64)) -> Result<()> {
+        let Calibration { sizes, workers, .. } = &self.calibration;
+        let weights: f64 = sizes.iter().map(|size| size.3).sum();
+        self.delays.run(&self.idle, (*workers).max(2), length.mul_f64(0.15))?;
+        let mut done = 0.0;
+        for (trial, size) in self.trials.iter_mut().zip(sizes) {
+            trial.run(*workers, length.mul_f64(0.8 * size.3 / weights))?;
+            done += size.3 / weights;
+            tell(done);
+        }
+        Ok(())
+    }
+
+    /// The machine model.
+    pub fn model(&self) -> Value {
+        let Calibration { sizes, workers, .. } = &self.calibration;
         let measured =
-            trials.iter().zip(&self.sizes).map(|(trial, size)| Measured { code: &size.0, trial, weight: size.3 });
-        Ok(model::describe(&measured.collect::<Vec<_>>(), &delays, &solves, self.workers))
+            self.trials.iter().zip(sizes).map(|(trial, size)| Measured { code: &size.0, trial, weight: size.3 });
+        model::describe(&measured.collect::<Vec<_>>(), &self.delays, &self.solves, *workers)
     }
 }

@@ -9,7 +9,7 @@ pub mod live;
 mod model;
 mod trial;
 
-pub use calibrate::Calibration;
+pub use calibrate::{Calibration, Timings};
 pub use crew::{MAX_WORKERS, cores, interrupt, is_interrupted};
 pub use fit::{Fit, Fitted};
 pub use model::cpu;

@@ -13,6 +13,13 @@ pub fn combine(
     terms: &[(f64, ArrayView2<'_, f64>)],
     stop: Stop<'_>,
 ) -> Result<(), Stopped> {
+    // Decoding with no code is one copy.
+    if let [(1.0, matrix)] = terms
+        && matrix.dim() == out.dim()
+    {
+        out.assign(matrix);
+        return Ok(());
+    }
     let height = STRIP.div_ceil(out.ncols().max(1));
     for (index, mut strip) in out.axis_chunks_iter_mut(Axis(0), height).enumerate() {
         if index % STRIPS_TO_A_STEP == 0 && stop() {

@@ -168,8 +168,7 @@ impl Job {
         let mut warnings = self.warnings.clone();
         let mut is_decoding_notable = system.decode.is_some();
         if let (Some(machine), Some(work), Some((scheme, shape))) = (self.machine(), work, sized) {
-            let measured =
-                (!machine.cancellation.is_empty()).then(|| Law::discrete(machine.cancellation.clone()));
+            let measured = (!machine.cancellation.is_empty()).then(|| Law::discrete(machine.cancellation.clone()));
             let product = machine.product.seconds(work.product);
             let time = add(measured, self.overhead.cancel.clone());
             system.cancel = time.map(|time| Cancellation { time, product, panel: product / work.panels });

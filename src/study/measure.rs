@@ -8,10 +8,10 @@ use super::Runner;
 use super::demand::usual_precision;
 use super::point::{Point, tail};
 use crate::code::Coder;
-use crate::engine::{self, Length};
+use crate::engine::{self, Length, Settings};
 use crate::error::{Error, Result};
 use crate::lab::live::{self, Live, Tally};
-use crate::lab::{self, Calibration};
+use crate::lab::{self, Calibration, Timings};
 use crate::linalg;
 use crate::machine::Machine;
 use crate::metric::Statistic;
@@ -20,11 +20,13 @@ use crate::scenario::{Experiment, Recipe, Scenario};
 use crate::stats::{Series, round_to};
 use crate::warning::Warning;
 
-/// Unless `run.jobs` says otherwise, a run has so many jobs, or as many as take so many seconds.
+/// Unless `run.jobs` says otherwise, a run has so many jobs at least, or as many as take so many seconds.
 const USUAL: (f64, f64) = (2000.0, 60.0);
 const FEWEST_JOBS: f64 = 5.0;
 const MAX_JOBS: u64 = 1_000_000;
-const CALIBRATION: Duration = Duration::from_secs(5);
+const CALIBRATION: Duration = Duration::from_secs(2);
+/// A machine's speed drifts, so the calibration goes on in spells of this length between jobs.
+const INTERLUDE: Duration = Duration::from_millis(100);
 /// Time without a core is worth a warning at this share of a task.
 const CROWDED: f64 = 0.02;
 /// So is a task time that is this far from the model's, as a share of a whole task.
@@ -36,26 +38,33 @@ impl Runner {
         let tell = |from: f64, to: f64| {
             move |share: f64| self.listener.iter().for_each(|tell| tell(from + share * (to - from)))
         };
-        let (calibrated, mut warnings) = with_machine(scenario, &tell(0.0, 0.1))?;
-        let (mut experiment, resolved) = calibrated.experiment()?;
-        let locate = |error| scenario.locate(error);
-        let coder = coder(&experiment).map_err(locate)?;
-        let machine = experiment.job.machine().cloned().expect("it was given or calibrated");
-
-        let asked = experiment.settings.clone();
-        prepare(&mut experiment, &machine);
-        let (point, simulated) = self.on_threads(|| {
-            let point = Point::new(experiment, self.engine, &usual_precision)?;
-            point.simulate(true, &|_| {}).map(|report| (point, report))
-        })?;
+        let (mut timings, mut warnings) = calibrate(scenario, &tell(0.0, 0.05))?;
+        let mut stage = self.stage(scenario, timings.as_ref())?;
+        let asked = stage.asked.clone();
         let warmup = asked.warmup.unwrap_or(0) as usize;
-        let jobs = if let Length::Jobs(jobs) = asked.length { jobs as usize } else { usual_jobs(&point) };
+        let jobs = if let Length::Jobs(jobs) = asked.length { jobs as usize } else { usual_jobs(&stage.point) };
         let jobs = jobs.next_multiple_of(asked.batch.unwrap_or(1) as usize);
 
-        let live = Live::new(point.workload(), &point.experiment.job, coder.clone());
-        let tally = live.run(warmup + jobs, &tell(0.1, 1.0))?;
+        let live = Live::new(stage.point.workload(), &stage.point.experiment.job, stage.coder.clone());
+        let tally = match &mut timings {
+            // An interruption is the only error, and the run sees it too.
+            Some(timings) => {
+                live.run(warmup + jobs, Some(&mut || drop(timings.pass(INTERLUDE, &|_| {}))), &tell(0.05, 1.0))?
+            }
+            None => live.run(warmup + jobs, None, &tell(0.0, 1.0))?,
+        };
+        if timings.is_some() {
+            // The model has changed, and with it the capacity, but the arrivals must not.
+            let rate = stage.point.known.arrival_rate;
+            let fixed = if scenario.has("load") { &scenario.clone().set("arrival_rate", rate)? } else { scenario };
+            stage = self.stage(fixed, timings.as_ref())?;
+        }
+        let Stage { point, resolved, coder, machine, .. } = stage;
+        let (simulated, point) = self.on_threads(move || Ok((point.simulate(true, &|_| {})?, point)))?;
+        let mut workload = point.workload();
+        workload.system.completion = live.workload.system.completion.clone();
         let measured = tally.latencies();
-        let replayed = engine::replay(&live.workload, measured.len())?;
+        let replayed = engine::replay(&workload, measured.len())?;
         let done = measured.len().saturating_sub(warmup);
 
         let first_coded = coder.scheme.uncoded(coder.shape).map_or(0, |(count, _)| count);
@@ -82,10 +91,32 @@ impl Runner {
             warnings,
         })
     }
+
+    /// With `timings`, their model is the scenario's machine.
+    fn stage(&self, scenario: &Scenario, timings: Option<&Timings>) -> Result<Stage> {
+        let calibrated = timings.map(|timings| scenario.clone().set("machine", timings.model())).transpose()?;
+        let (mut experiment, resolved) = calibrated.as_ref().unwrap_or(scenario).experiment()?;
+        let coder = coder(&experiment).map_err(|error| scenario.locate(error))?;
+        let machine = experiment.job.machine().cloned().expect("it was given or calibrated");
+        let asked = experiment.settings.clone();
+        prepare(&mut experiment, &machine);
+        let point = self.on_threads(|| Point::new(experiment, self.engine, &usual_precision))?;
+        Ok(Stage { point, resolved, asked, coder, machine })
+    }
 }
 
-/// The scenario as it is, or with a fresh calibration. All that can be refused is refused before that.
-fn with_machine(scenario: &Scenario, tell: &dyn Fn(f64)) -> Result<(Scenario, Vec<Warning>)> {
+/// A scenario that is ready to be run, for real and in simulation.
+struct Stage {
+    point: Point,
+    resolved: Value,
+    /// Of the live run.
+    asked: Settings,
+    coder: Coder,
+    machine: Machine,
+}
+
+/// Times this machine, unless the scenario has one. All that can be refused is refused before that.
+fn calibrate(scenario: &Scenario, tell: &dyn Fn(f64)) -> Result<(Option<Timings>, Vec<Warning>)> {
     for (key, example) in [("code", "matdot:p=2 or uncoded"), ("shape", "512x512x512")] {
         if !scenario.has(key) {
             let message = format!("is missing, and a live run multiplies real matrices; give one such as {example}");
@@ -93,15 +124,15 @@ fn with_machine(scenario: &Scenario, tell: &dyn Fn(f64)) -> Result<(Scenario, Ve
         }
     }
     if scenario.has("machine") {
-        return Ok((scenario.clone(), Vec::new()));
+        return Ok((None, Vec::new()));
     }
     let (draft, _) = scenario.clone().set("service", 1)?.experiment()?;
     let coder = coder(&draft).map_err(|error| scenario.locate(error))?;
     let (r, workers) = (draft.system.r, draft.system.r.min(lab::cores()));
-    let machine: Value = Calibration::focused(recipe(&draft), r, coder.shape, workers, CALIBRATION)?.run(tell)?;
+    let timings = Calibration::focused(recipe(&draft), r, coder.shape, workers, CALIBRATION)?.run(tell)?;
     let message = "`service` is not used, as the tasks are real; to add a wait to each, give `overhead.task`";
     let unused = scenario.has("service").then(|| Warning::new("key-unused", message));
-    Ok((scenario.clone().set("machine", machine)?, unused.into_iter().collect()))
+    Ok((Some(timings), unused.into_iter().collect()))
 }
 
 fn recipe(experiment: &Experiment) -> &Recipe {
@@ -144,7 +175,9 @@ fn usual_jobs(point: &Point) -> usize {
     let capacity = point.known.metric("capacity").map_or(f64::INFINITY, |capacity| capacity.value);
     let rate =
         if point.known.arrival_rate > 0.0 { point.known.arrival_rate.min(capacity) } else { point.job.mean().recip() };
-    (rate * USUAL.1).clamp(FEWEST_JOBS, USUAL.0) as usize
+    // With a margin, as the model may yet change.
+    let needed = point.plan(&point.experiment.settings).map_or(0.0, |plan| 1.1 * plan.least_jobs as f64);
+    (rate * USUAL.1).clamp(FEWEST_JOBS, needed.clamp(USUAL.0, MAX_JOBS as f64)) as usize
 }
 
 fn summarise(times: &[f64], levels: &[f64], task_time: Option<f64>) -> Latencies {

@@ -1,6 +1,6 @@
 //! The commands that the README and the docs show.
 
-use crate::{Desk, common, finish};
+use crate::{Desk, common};
 
 /// The contents of the fenced blocks, each with the word after its fence.
 fn blocks(page: &str) -> impl Iterator<Item = (&str, &str)> {
@@ -23,7 +23,7 @@ fn every_command_runs_and_prints_what_is_shown() {
         let mut printed = String::new();
         for (language, block) in blocks(&std::fs::read_to_string(&path).unwrap()) {
             match language.split_once(' ').unwrap_or((language, "")) {
-                ("json", name) if !name.is_empty() => drop(desk.write(name, block)),
+                ("json" | "csv", name) if !name.is_empty() => drop(desk.write(name, block)),
                 // Pinned output: it keeps the page true, and says nothing of whether the numbers are right.
                 ("text", "output") => {
                     let words = |line: &str| line.split_whitespace().collect::<Vec<_>>().join(" ");
@@ -34,10 +34,16 @@ fn every_command_runs_and_prints_what_is_shown() {
                         );
                     }
                 }
-                ("sh", _) => {
+                ("sh", is_timed) => {
                     let lines = block.replace("\\\n", " ").replace("cargo run --release --", "kofn");
                     for arguments in lines.lines().filter_map(|line| line.strip_prefix("kofn ")) {
-                        let output = finish(&mut desk.command(arguments.split_whitespace()), "");
+                        // What takes real time is cut short.
+                        let shortened = match (is_timed, arguments.starts_with("calibrate")) {
+                            ("timed", true) => "--seconds 0",
+                            ("timed", false) => "--jobs 50",
+                            _ => "",
+                        };
+                        let output = desk.kofn(&format!("{arguments} {shortened}"));
                         assert_eq!(output.code, 0, "{path:?}: kofn {arguments}: {}", output.stderr);
                         printed = output.stdout;
                         commands += 1;

@@ -4,7 +4,7 @@ use std::sync::mpsc::Receiver;
 use std::sync::{Mutex, PoisonError};
 use std::time::Instant;
 
-use ndarray::{Array2, Zip};
+use ndarray::Array2;
 
 use crate::cluster::JobId;
 use crate::code::{Coder, Decoding};
@@ -45,9 +45,15 @@ impl Reference {
 
     fn relative_error(&self, job: JobId, product: &Array2<f64>) -> f64 {
         let factor = Self::factor(job);
-        let squares =
-            Zip::from(product).and(&self.product).fold(0.0, |sum, found, truth| sum + (found - factor * truth).powi(2));
-        squares.sqrt() / (factor * self.norm)
+        let [found, truth] = [product, &self.product].map(|matrix| matrix.as_slice().expect("it is in row order"));
+        // Several sums vectorise, so that the check takes less of a core from the workers.
+        let mut squares = [0.0; 16];
+        for (found, truth) in found.chunks(squares.len()).zip(truth.chunks(squares.len())) {
+            for ((sum, found), truth) in squares.iter_mut().zip(found).zip(truth) {
+                *sum += (found - factor * truth).powi(2);
+            }
+        }
+        squares.iter().sum::<f64>().sqrt() / (factor * self.norm)
     }
 }
 

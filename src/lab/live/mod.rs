@@ -27,6 +27,12 @@ const DECODERS: usize = 2;
 /// Finished jobs that may wait to be decoded, before the run is given up.
 const MOST_UNDECODED: usize = 16;
 
+/// The run goes on for at least so many times the length of an interlude before the next.
+const INTERLUDE_SPACING: u32 = 3;
+
+/// Work that is done while the system is empty, and its clock stopped.
+pub type Interlude<'a> = &'a mut dyn FnMut();
+
 pub struct Live {
     /// Its system makes a job wait while its results are ill-conditioned.
     pub workload: Workload,
@@ -97,7 +103,7 @@ impl Live {
     }
 
     /// Runs the first `jobs` of the workload's first replication, or those that come before an interruption.
-    pub fn run(&self, jobs: usize, tell: &dyn Fn(f64)) -> Result<Tally> {
+    pub fn run(&self, jobs: usize, interlude: Option<Interlude<'_>>, tell: &dyn Fn(f64)) -> Result<Tally> {
         let problem = Problem::new(self.coder.clone(), self.workload.seed);
         let reference = Reference::new(&problem).map_err(|_| crew::interrupted())?;
         let (to_decoders, undecoded) = mpsc::channel();
@@ -111,7 +117,7 @@ impl Live {
                     decoder::serve(&self.coder, reference, undecoded, |done| drop(sender.send(Event::Decoded(done))));
                 })?;
             }
-            Driver::new(self, crew, events, to_decoders).run(jobs, tell)
+            Driver::new(self, crew, events, to_decoders).run(jobs, interlude, tell)
         })?;
         tally.refusals = self.latest.lock().unwrap_or_else(PoisonError::into_inner).refusals;
         Ok(tally)
@@ -165,14 +171,26 @@ impl<'a> Driver<'a> {
         (instant - self.start).as_secs_f64()
     }
 
-    fn run(mut self, jobs: usize, tell: &dyn Fn(f64)) -> Result<Tally> {
+    fn is_empty(&self) -> bool {
+        self.scheduler.backlog() == 0 && self.undecoded == 0
+    }
+
+    fn run(mut self, jobs: usize, mut interlude: Option<Interlude<'_>>, tell: &dyn Fn(f64)) -> Result<Tally> {
         self.warm_up()?;
         self.start = Instant::now();
-        let mut next_arrival = 0.0;
+        let (mut next_arrival, mut next_interlude) = (0.0, self.start);
         while self.tally.decoded < jobs && !crew::is_interrupted() {
             let now = self.seconds(Instant::now());
-            let is_empty = self.scheduler.backlog() == 0 && self.undecoded == 0;
-            if next_arrival == f64::INFINITY && is_empty {
+            if let Some(interlude) = &mut interlude
+                && (self.is_empty() && now < next_arrival && Instant::now() > next_interlude)
+            {
+                let from = Instant::now();
+                interlude();
+                let length = from.elapsed();
+                self.start += length;
+                next_interlude = from + (1 + INTERLUDE_SPACING) * length;
+            }
+            if next_arrival == f64::INFINITY && self.is_empty() {
                 next_arrival = now;
             }
             // Latency counts from when a job was due, so that a late scheduler cannot hide its lateness.
@@ -184,10 +202,9 @@ impl<'a> Driver<'a> {
             self.obey(now);
             while self.scheduler.retire().is_some() {}
 
-            let is_empty = self.scheduler.backlog() == 0 && self.undecoded == 0;
             let wait = match next_arrival {
                 _ if self.tally.arrived() == jobs => crew::POLL,
-                f64::INFINITY if is_empty => continue,
+                f64::INFINITY if self.is_empty() => continue,
                 due => duration(due - self.seconds(Instant::now())).min(crew::POLL),
             };
             match self.events.recv_timeout(wait) {
