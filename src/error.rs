@@ -19,6 +19,8 @@ pub enum ErrorKind {
     Input,
     /// The input was accepted, but the run could not be finished.
     Failed,
+    /// A policy broke a rule of the referee, or stalled.
+    Illegal,
     /// The tasks at hand do not give a product that can be vouched for.
     Undecodable,
 }
@@ -28,6 +30,8 @@ enum Cause {
     Malformed,
     OutOfRange,
     Failed,
+    Overflow,
+    Illegal,
     Undecodable,
 }
 
@@ -46,6 +50,15 @@ impl Error {
 
     pub(crate) fn failed(message: impl Into<String>) -> Self {
         Self::new(Cause::Failed, message.into())
+    }
+
+    /// A queue has outgrown its bound, which a steady state would not.
+    pub(crate) fn overflow(message: impl Into<String>) -> Self {
+        Self::new(Cause::Overflow, message.into())
+    }
+
+    pub(crate) fn illegal(message: impl Into<String>) -> Self {
+        Self::new(Cause::Illegal, message.into())
     }
 
     pub(crate) fn undecodable(message: impl Into<String>) -> Self {
@@ -73,11 +86,21 @@ impl Error {
         self.cause == Cause::OutOfRange
     }
 
+    pub(crate) fn is_overflow(&self) -> bool {
+        self.cause == Cause::Overflow
+    }
+
+    /// Adds to the end of its message.
+    pub(crate) fn followed_by(self, more: &str) -> Self {
+        Self { message: self.message + more, ..self }
+    }
+
     /// Whether the input or the run is at fault.
     pub fn kind(&self) -> ErrorKind {
         match self.cause {
             Cause::Malformed | Cause::OutOfRange => ErrorKind::Input,
-            Cause::Failed => ErrorKind::Failed,
+            Cause::Failed | Cause::Overflow => ErrorKind::Failed,
+            Cause::Illegal => ErrorKind::Illegal,
             Cause::Undecodable => ErrorKind::Undecodable,
         }
     }

@@ -26,15 +26,15 @@
 //!
 //! [`sweep`] runs a grid, and [`assert_check`] makes a regression test of a scenario.
 //! A [`Runner`] picks the engine and the threads, and a [`Coder`] multiplies real matrices with a code.
-//! A [`Distribution`] or a [`Code`] of your own can stand in for the built-in ones.
+//! A [`Policy`], a [`Distribution`] or a [`Code`] of your own can stand in for the built-in ones. Give it a
+//! name, by [`register_policy`] and its like, and `kofn::main` is the whole command with it.
 //!
 //! The features `plot` and `cli`, both on by default, add pictures and the command. With `openblas`,
 //! the system's OpenBLAS multiplies in place of the embedded GEMM.
 
 // Each module imports only from those below it.
 #[cfg(feature = "cli")]
-#[doc(hidden)]
-pub mod cli;
+mod cli;
 
 #[cfg(feature = "plot")]
 mod plot;
@@ -55,6 +55,8 @@ mod engine;
 mod theory;
 
 mod scheduler;
+
+mod registry;
 
 mod policy;
 
@@ -77,16 +79,21 @@ mod warning;
 
 mod error;
 
+#[cfg(feature = "cli")]
+pub use cli::main;
+pub use cluster::{Cluster, Job, Task};
 pub use code::{Code, Coder, Completion, Product, Weights};
 pub use distribution::Distribution;
 pub use engine::Engine;
 pub use error::{Error, ErrorKind};
 #[cfg(feature = "plot")]
 pub use plot::Plot;
+pub use policy::Policy;
 pub use random::Rng;
+pub use registry::{Options, register_code, register_distribution, register_policy};
 pub use report::{Candidate, Check, Optimum, Point, Report, Status, Sweep};
 pub use scenario::Scenario;
 pub use stats::Interval;
-pub use study::{Runner, assert_check, check, estimate, optimize, run, sweep};
+pub use study::{Runner, assert_check, check, check_policy, estimate, optimize, run, sweep};
 pub use theory::{Estimate, Theory, TheoryKind};
 pub use warning::Warning;

@@ -1,5 +1,5 @@
 //! The `kofn` command.
 
 fn main() -> std::process::ExitCode {
-    kofn::cli::main()
+    kofn::main()
 }

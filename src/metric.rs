@@ -7,6 +7,7 @@ pub enum Statistic {
     Mean,
     /// At a level strictly between 0 and 1.
     Quantile(f64),
+    Max,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -15,6 +16,7 @@ pub enum Metric {
     Wait(Statistic),
     Cost,
     Waste,
+    Slowdown,
     Makespan,
     Utilization,
     Capacity,
@@ -30,11 +32,40 @@ impl Metric {
         let metric = match name.split_once('.') {
             Some(("latency", statistic)) => Self::Latency(Statistic::parse(statistic)?),
             Some(("wait", statistic)) => Self::Wait(Statistic::parse(statistic)?),
-            _ => [Self::Cost, Self::Waste, Self::Makespan, Self::Utilization, Self::Capacity, Self::SuccessRate]
-                .into_iter()
-                .find(|metric| metric.to_string() == name)?,
+            _ => [
+                Self::Cost,
+                Self::Waste,
+                Self::Slowdown,
+                Self::Makespan,
+                Self::Utilization,
+                Self::Capacity,
+                Self::SuccessRate,
+            ]
+            .into_iter()
+            .find(|metric| metric.to_string() == name)?,
         };
         Some(metric)
+    }
+
+    /// The class and the metric in a name such as `classes.small.latency.mean`.
+    pub fn of_class(name: &str) -> Option<(&str, Self)> {
+        let name = name.strip_prefix("classes.")?;
+        let name = name.strip_suffix(".value").unwrap_or(name);
+        let (dot, _) = name.rmatch_indices('.').nth(1)?;
+        Some((&name[..dot], Self::parse(&name[dot + 1..])?))
+    }
+
+    /// Those that each job has a value of, with quantiles at these `levels`.
+    pub fn of_jobs(levels: &[f64], is_trace: bool) -> Vec<Self> {
+        let quantiles = levels.iter().map(|&level| Statistic::Quantile(level));
+        let statistics = [Statistic::Mean].into_iter().chain(quantiles).chain(is_trace.then_some(Statistic::Max));
+        let times = statistics.clone().map(Self::Latency).chain(statistics.map(Self::Wait));
+        times.chain([Self::Cost, Self::Waste]).chain(is_trace.then_some(Self::Slowdown)).collect()
+    }
+
+    /// Whether each job has a value of it, and so each class.
+    pub fn is_of_jobs(self) -> bool {
+        !matches!(self, Self::Makespan | Self::Utilization | Self::Capacity | Self::SuccessRate)
     }
 
     /// The level, if this is a quantile.
@@ -59,8 +90,8 @@ impl Metric {
 
 impl Statistic {
     fn parse(name: &str) -> Option<Self> {
-        if name == "mean" {
-            return Some(Self::Mean);
+        if let Some(named) = [Self::Mean, Self::Max].into_iter().find(|it| it.to_string() == name) {
+            return Some(named);
         }
         let level: f64 = format!("0.{}", name.strip_prefix('p')?).parse().ok()?;
         // `p5` and `p100` would read as 0.5 and 0.1, which nobody means by them.
@@ -72,6 +103,7 @@ impl fmt::Display for Statistic {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Mean => f.write_str("mean"),
+            Self::Max => f.write_str("max"),
             Self::Quantile(level) => write!(f, "p{:0<2}", level.to_string().trim_start_matches("0.")),
         }
     }
@@ -84,6 +116,7 @@ impl fmt::Display for Metric {
             Self::Wait(statistic) => write!(f, "wait.{statistic}"),
             Self::Cost => f.write_str("cost.mean"),
             Self::Waste => f.write_str("waste.mean"),
+            Self::Slowdown => f.write_str("slowdown.mean"),
             Self::Makespan => f.write_str("makespan"),
             Self::Utilization => f.write_str("utilization"),
             Self::Capacity => f.write_str("capacity"),

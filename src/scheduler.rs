@@ -1,77 +1,142 @@
 //! The scheduler: a state machine with no clock and no threads.
 //!
 //! Events go in with their time, and commands come out. At one instant the caller reports every
-//! finish, in start order, then every arrival, and only then calls [`Scheduler::decide`] until it
-//! returns nothing. So a task that ends together with its job's k-th has finished, and is not
-//! cancelled.
+//! finish, in start order, then rings the timers, then reports every arrival, and only then calls
+//! [`Scheduler::decide`] until it returns nothing. So a task that ends together with its job's k-th
+//! has finished, and is not cancelled.
 
-use crate::cluster::{Cluster, Command, Outcome};
-use crate::policy::{self, Policy};
-use crate::system::System;
+use crate::cluster::{Cluster, Command, MAX_TIMERS, Record, Task};
+use crate::error::Result;
+use crate::policy::{self, Adapter, Policy};
+use crate::random::{Purpose, Stream};
+use crate::system::{Discipline, Request, System};
 
 pub struct Scheduler {
     cluster: Cluster,
     policy: Box<dyn Policy>,
+    adapter: Option<Adapter>,
+    arrived: u64,
+    /// Timers that have rung since a task ended.
+    rung: usize,
 }
 
 impl Scheduler {
-    pub fn new(system: &System, seed: u64, replication: usize) -> Self {
-        Self { cluster: Cluster::new(system), policy: policy::build(system, seed, replication) }
+    /// With the system's policy, fresh for one replication.
+    pub fn new(system: &System, seed: u64, replication: usize) -> Result<Self> {
+        let policy = match system.discipline {
+            Discipline::Fcfs { placement } => policy::fcfs(system, placement, seed, replication),
+            Discipline::Gang { release, order, .. } => policy::gang(system, release, order, seed, replication),
+            Discipline::Custom(ref custom) => {
+                let json = custom.as_ref();
+                let plugin = crate::registry::POLICIES.find("policy", json, &[]).expect("no name is ever unregistered");
+                plugin.build(Stream::new(seed, replication, Purpose::Policy).generator())?
+            }
+        };
+        let adapter = system.adapt.map(|settings| Adapter::new(system, settings, seed, replication));
+        Ok(Self { cluster: Cluster::new(system, policy.holds_servers()), policy, adapter, arrived: 0, rung: 0 })
+    }
+
+    pub fn cluster(&self) -> &Cluster {
+        &self.cluster
+    }
+
+    /// The last r that `adapt` chose.
+    pub fn adapted_r(&self) -> Option<usize> {
+        self.adapter.as_ref()?.r()
     }
 
     /// The next job has arrived.
-    pub fn arrived(&mut self, now: f64) {
+    pub fn arrived(&mut self, now: f64, mut request: Request) {
         self.cluster.set_time(now);
-        let job = self.cluster.admit();
+        if let Some(adapter) = &mut self.adapter {
+            request = adapter.shape(self.arrived, self.cluster.now(), request);
+        }
+        self.arrived += 1;
+        let job = self.cluster.admit(request);
         self.policy.on_arrival(job, &self.cluster);
     }
 
     /// The server's task has run to its end. Says whether that completes its job.
     pub fn finished(&mut self, now: f64, server: usize) -> bool {
         self.cluster.set_time(now);
-        let completes = self.cluster.finish(server);
-        self.offer_freed();
+        let (task, completes) = self.cluster.finish(server);
+        self.ended(task, true);
         completes
     }
 
     /// The server has obeyed a [`Command::Cancel`]. Only now is it free.
     pub fn stopped(&mut self, now: f64, server: usize) {
         self.cluster.set_time(now);
-        self.cluster.release(server);
+        let task = self.cluster.stop(server);
+        self.ended(task, false);
+    }
+
+    fn ended(&mut self, task: Task, has_finished: bool) {
+        self.rung = 0;
+        if let Some(adapter) = &mut self.adapter {
+            adapter.observe(task.elapsed(), has_finished);
+        }
+        self.policy.on_task_end(task, has_finished, &self.cluster);
         self.offer_freed();
     }
 
-    /// Replaces `commands` by the cancellations that are due or, if none is, by one job's starts.
-    pub fn decide(&mut self, now: f64, commands: &mut Vec<Command>) {
+    /// Infinite if none is set.
+    pub fn next_timer(&self) -> f64 {
+        self.cluster.timers.next()
+    }
+
+    /// Rings the timers that are due.
+    pub fn ring(&mut self, now: f64) {
+        while let Some(token) = self.cluster.timers.pop_due(now) {
+            self.cluster.set_time(now);
+            self.policy.on_timer(token, &self.cluster);
+            self.rung += 1;
+            if self.rung > MAX_TIMERS {
+                self.cluster.stall(&format!("{MAX_TIMERS} timers have rung with no task ending"));
+            }
+        }
+    }
+
+    /// Replaces `commands` by the cancellations that are due or, if none is, by what the policy does next.
+    pub fn decide(&mut self, now: f64, commands: &mut Vec<Command>) -> Result<()> {
         self.cluster.set_time(now);
         self.cluster.cancel_needless();
         self.offer_freed();
         if self.cluster.commands.is_empty() {
-            self.policy.start_next(&mut self.cluster);
+            self.policy.schedule(&mut self.cluster);
+            self.cluster.check_stall();
         }
         commands.clear();
         std::mem::swap(commands, &mut self.cluster.commands);
+        self.cluster.foul.as_ref().map_or(Ok(()), |foul| Err(foul.clone()))
     }
 
     fn offer_freed(&mut self) {
-        for server in self.cluster.freed.drain(..) {
-            self.policy.on_free(server);
+        for &server in &self.cluster.freed {
+            self.policy.on_free(server, &self.cluster);
         }
+        self.cluster.freed.clear();
     }
 
-    /// The oldest job's outcome, once it has left. Outcomes come in order of arrival.
-    pub fn retire(&mut self) -> Option<Outcome> {
+    /// The oldest job, once it has left. So they come in order of arrival.
+    pub fn retire(&mut self) -> Option<Record> {
         self.cluster.retire()
+    }
+
+    #[cfg(any(feature = "cli", test))]
+    pub fn keep_spans(&mut self) {
+        self.cluster.spans = Some(Vec::new());
+    }
+
+    /// The tasks that have left their servers since the last call, if they are kept.
+    #[cfg(any(feature = "cli", test))]
+    pub fn spans(&mut self) -> impl Iterator<Item = crate::cluster::Span> {
+        self.cluster.spans.iter_mut().flat_map(|spans| spans.drain(..))
     }
 
     /// The number of jobs that have arrived and are not retired.
     pub fn backlog(&self) -> usize {
         self.cluster.backlog()
-    }
-
-    /// The number of free servers.
-    pub fn idle(&self) -> usize {
-        self.cluster.idle()
     }
 
     /// Moves the origin of time forward by `elapsed`, so that long runs lose no precision.
@@ -83,92 +148,108 @@ impl Scheduler {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::cluster::{Outcome, Start};
     use crate::code::Scheme;
     use crate::distribution::Law;
-    use crate::system::{Discipline, Placement, Queue, Release};
+    use crate::system::{Order, Placement, Queue, Release};
 
     const FCFS: Discipline = Discipline::Fcfs { placement: Placement::Random };
 
+    fn with_a_job(system: &System, seed: u64) -> Scheduler {
+        let mut scheduler = Scheduler::new(system, seed, 0).unwrap();
+        scheduler.arrived(0.0, system.request(1.0));
+        scheduler
+    }
+
     fn scheduler(counts: [usize; 4], discipline: Discipline, seed: u64) -> Scheduler {
-        Scheduler::new(&System::plain(counts, Law::constant(1.0), discipline), seed, 0)
+        with_a_job(&System::plain(counts, Law::constant(1.0), discipline), seed)
     }
 
     fn coded(r_f: usize, scheme: &Scheme, discipline: Discipline) -> Scheduler {
         let counts = [r_f, r_f, scheme.r(), scheme.threshold()];
         let system = System::plain(counts, Law::constant(1.0), discipline);
-        Scheduler::new(&System { completion: Some(scheme.completion()), ..system }, 1, 0)
+        with_a_job(&System { completion: Some(scheme.completion()), ..system }, 1)
     }
 
     /// The server of each task that starts now.
     fn servers(scheduler: &mut Scheduler, now: f64) -> Vec<usize> {
-        let start = |command| if let Command::Start { server, task, .. } = command { (task, server) } else { panic!() };
+        let start =
+            |command| if let Command::Start(Start { server, task, .. }) = command { (task, server) } else { panic!() };
         let starts: std::collections::BTreeMap<_, _> = decide(scheduler, now).into_iter().map(start).collect();
         starts.into_values().collect()
     }
 
     fn decide(scheduler: &mut Scheduler, now: f64) -> Vec<Command> {
         let mut commands = Vec::new();
-        scheduler.decide(now, &mut commands);
+        scheduler.decide(now, &mut commands).unwrap();
         commands
     }
 
     #[test]
     fn two_of_three_with_times_1_2_and_5() {
-        let gang = |release| Discipline::Gang { release, queue: Queue::Central };
+        let gang = |release| Discipline::Gang { release, queue: Queue::Central, order: Order::Fcfs };
         for (discipline, cost) in [(FCFS, 5.0), (gang(Release::Job), 6.0), (gang(Release::Task), 5.0)] {
             let mut scheduler = scheduler([3, 3, 3, 2], discipline, 1);
-            scheduler.arrived(0.0);
             assert_eq!(decide(&mut scheduler, 0.0).len(), 3);
             scheduler.finished(1.0, 2);
             assert_eq!(decide(&mut scheduler, 1.0), []);
             scheduler.finished(2.0, 0);
             assert_eq!(decide(&mut scheduler, 2.0), [Command::Cancel { server: 1 }]);
-            assert_eq!(scheduler.retire(), None, "the server has not stopped yet");
+            assert_eq!(scheduler.retire().map(|job| job.outcome), None, "the server has not stopped yet");
             scheduler.stopped(2.0, 1);
-            assert_eq!(scheduler.retire(), Some(Outcome { latency: 2.0, wait: 0.0, cost, waste: cost - 3.0 }));
+            assert_eq!(
+                scheduler.retire().map(|job| job.outcome),
+                Some(Outcome { latency: 2.0, wait: 0.0, cost, waste: cost - 3.0 })
+            );
         }
     }
 
     #[test]
     fn a_task_that_ends_with_the_kth_is_not_cancelled() {
         let mut scheduler = scheduler([2, 2, 2, 1], FCFS, 1);
-        scheduler.arrived(0.0);
         decide(&mut scheduler, 0.0);
         scheduler.finished(1.0, 0);
         scheduler.finished(1.0, 1);
         assert_eq!(decide(&mut scheduler, 1.0), []);
-        assert_eq!(scheduler.retire(), Some(Outcome { latency: 1.0, wait: 0.0, cost: 2.0, waste: 1.0 }));
+        assert_eq!(
+            scheduler.retire().map(|job| job.outcome),
+            Some(Outcome { latency: 1.0, wait: 0.0, cost: 2.0, waste: 1.0 })
+        );
     }
 
     #[test]
     fn a_finished_piece_cancels_its_copies() {
-        let gang = |release| Discipline::Gang { release, queue: Queue::Central };
+        let gang = |release| Discipline::Gang { release, queue: Queue::Central, order: Order::Fcfs };
         for (r_f, discipline, idle, cost) in [(4, FCFS, 2, 8.0), (6, FCFS, 4, 8.0), (4, gang(Release::Job), 0, 12.0)] {
             let mut scheduler = coded(r_f, &Scheme::replication(2, 4, None), discipline);
-            scheduler.arrived(0.0);
             let servers = servers(&mut scheduler, 0.0);
             assert!(!scheduler.finished(1.0, servers[2]));
             assert_eq!(decide(&mut scheduler, 1.0), [Command::Cancel { server: servers[0] }]);
             scheduler.stopped(1.0, servers[0]);
-            assert_eq!(scheduler.idle(), idle);
+            assert_eq!(scheduler.cluster().idle(), idle);
             assert!(scheduler.finished(3.0, servers[1]));
             assert_eq!(decide(&mut scheduler, 3.0), [Command::Cancel { server: servers[3] }]);
             scheduler.stopped(3.0, servers[3]);
-            assert_eq!(scheduler.retire(), Some(Outcome { latency: 3.0, wait: 0.0, cost, waste: cost - 4.0 }));
+            assert_eq!(
+                scheduler.retire().map(|job| job.outcome),
+                Some(Outcome { latency: 3.0, wait: 0.0, cost, waste: cost - 4.0 })
+            );
         }
     }
 
     #[test]
     fn the_first_tasks_of_a_systematic_code_leave_the_others_unused() {
         let mut scheduler = coded(5, &Scheme::systematic_matdot(3, 5, None), FCFS);
-        scheduler.arrived(0.0);
         let servers = servers(&mut scheduler, 0.0);
         let finishes =
             [(1.0, 4), (2.0, 0), (3.0, 1), (4.0, 2)].map(|(now, task)| scheduler.finished(now, servers[task]));
         assert_eq!(finishes, [false, false, false, true]);
         assert_eq!(decide(&mut scheduler, 4.0), [Command::Cancel { server: servers[3] }]);
         scheduler.stopped(4.0, servers[3]);
-        assert_eq!(scheduler.retire(), Some(Outcome { latency: 4.0, wait: 0.0, cost: 14.0, waste: 5.0 }));
+        assert_eq!(
+            scheduler.retire().map(|job| job.outcome),
+            Some(Outcome { latency: 4.0, wait: 0.0, cost: 14.0, waste: 5.0 })
+        );
     }
 
     #[test]
@@ -177,7 +258,6 @@ mod tests {
         let mut counts = std::collections::BTreeMap::new();
         for seed in 0..TRIES {
             let mut scheduler = scheduler([4, 4, 2, 1], FCFS, seed);
-            scheduler.arrived(0.0);
             *counts.entry(format!("{:?}", decide(&mut scheduler, 0.0))).or_insert(0.0) += 1.0;
         }
         let expected = TRIES as f64 / 6.0;

@@ -12,6 +12,11 @@ impl Warning {
         Self { code, message: message.into() }
     }
 
+    /// With the file or the key that it is about in front.
+    pub(crate) fn about(&self, place: impl fmt::Display) -> Self {
+        Self::new(self.code, format!("{place}: {}", self.message))
+    }
+
     /// A name for programs to test, such as `heavy-tail`.
     pub fn code(&self) -> &str {
         self.code

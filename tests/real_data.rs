@@ -58,3 +58,34 @@ fn real_files_have_their_published_means() {
         assert!((found - mean).abs() < (1e-6 * mean).max(5e-7), "{file}: {found}");
     }
 }
+
+fn replay(file: &str, settings: &str) -> kofn::Report {
+    let path = std::path::Path::new(&std::env::var_os("KOFN_DATA").expect("set KOFN_DATA")).join(file);
+    kofn::run(&common::scenario(settings).set("trace.file", path.display()).unwrap()).unwrap()
+}
+
+/// From the Parallel Workloads Archive. The first result is also that of jad-darrous/predictsim.
+#[test]
+#[ignore = "needs KOFN_DATA"]
+fn kth_sp2_gives_the_results_of_independent_simulators() {
+    for (settings, latency, slowdown) in [
+        ("policy=backfill trace.estimates=exact", 15187.607703, Some(71.722385)),
+        ("policy=backfill", 15694.513360, Some(92.687654)),
+        ("policy=gang", 362636.335241, None),
+    ] {
+        let report = replay("KTH-SP2-full.swf.gz", &format!("n=100 {settings}"));
+        let is_near = |name, value: f64| (report.metric(name).unwrap().value - value).abs() < 5.1e-7;
+        assert!(
+            is_near("latency.mean", latency) && slowdown.is_none_or(|it| is_near("slowdown.mean", it)),
+            "{settings}"
+        );
+        assert_eq!(report.jobs(), 28_481);
+    }
+}
+
+#[test]
+#[ignore = "needs KOFN_DATA"]
+fn nasa_ipsc_has_jobs_of_no_length_and_no_estimates() {
+    let report = replay("NASA-iPSC-1993-3.1-cln.swf.gz", "n=128 policy=backfill");
+    assert_eq!((report.jobs(), common::codes(&report)), (18_239 - 173, vec!["jobs-skipped", "jobs-unestimated"]));
+}

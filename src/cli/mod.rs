@@ -8,6 +8,7 @@ mod estimate;
 mod fit;
 mod flags;
 mod junit;
+mod logs;
 mod measure;
 mod multiply;
 mod optimize;
@@ -63,7 +64,7 @@ enum Answer {
     No,
 }
 
-/// Runs the command that the program's arguments name.
+/// The whole `kofn` command, with all that has been registered. Return it from your own `main`.
 pub fn main() -> ExitCode {
     let result = match Cli::parse().command {
         Command::Run(command) => command.execute(),
@@ -84,7 +85,7 @@ pub fn main() -> ExitCode {
         Err(error) => {
             tell("error", &error);
             match error.kind() {
-                ErrorKind::Failed => 1,
+                ErrorKind::Failed | ErrorKind::Illegal => 1,
                 ErrorKind::Input => 2,
                 ErrorKind::Undecodable => 3,
             }

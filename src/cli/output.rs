@@ -43,6 +43,10 @@ pub struct OutputAndPlotFlags {
 }
 
 impl OutputAndPlotFlags {
+    pub fn paths(&self) -> impl Iterator<Item = &PathBuf> {
+        self.output.out.iter().chain(&self.plot)
+    }
+
     pub fn open(&self, inputs: &[PathBuf]) -> Result<Output> {
         let picture = self.plot.as_deref().map(|path| Picture::open(path, inputs)).transpose()?;
         Ok(Output { picture, ..self.output.open(inputs)? })
@@ -154,7 +158,11 @@ impl Picture {
     }
 
     pub fn draw(&self, plot: &Plot) -> Result<()> {
-        let bytes = if self.is_png { plot.to_png() } else { plot.to_svg().map(String::into_bytes) };
+        self.save(plot.to_svg())
+    }
+
+    pub fn save(&self, svg: Result<String>) -> Result<()> {
+        let bytes = svg.and_then(|svg| if self.is_png { crate::plot::to_png(&svg) } else { Ok(svg.into_bytes()) });
         self.target.write(&bytes.map_err(|error| error.at("the plot"))?)
     }
 }

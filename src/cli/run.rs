@@ -1,11 +1,12 @@
 use clap::Args;
 
 use super::flags::{ExecutionFlags, ScenarioFlags};
+use super::logs::LogFlags;
 use super::output::{Format, OutputAndPlotFlags};
-use super::{Answer, table};
-use crate::error::Result;
-use crate::metric::Metric;
-use crate::report::{Report, Status, describe};
+use super::{Answer, table, target};
+use crate::error::{Result, printable};
+use crate::metric::{Metric, Statistic};
+use crate::report::{Group, Report, Status, describe};
 use crate::theory::{Theory, TheoryKind};
 
 /// Simulate one system: its latency, cost and capacity, beside T̂ and Ĉ
@@ -18,19 +19,24 @@ pub struct Run {
     execution: ExecutionFlags,
     #[command(flatten)]
     output: OutputAndPlotFlags,
+    #[command(flatten)]
+    logs: LogFlags,
 }
 
 impl Run {
     pub fn execute(self) -> Result<Answer> {
         let scenario = self.scenario.scenario()?;
         let output = self.output.open(&scenario.files())?;
-        let report = self.execution.with_runner(output.quiet, |runner| runner.run(&scenario))?;
+        let logs = self.logs.open(&scenario.files())?;
+        target::check_distinct(self.output.paths().chain(self.logs.paths()))?;
+        let (report, first) = self.execution.with_runner(output.quiet, |runner| runner.run_to_follow(&scenario))?;
         output.deliver(|format| match format {
             Format::Table => to_table(&report),
             Format::Json => report.to_json(),
             Format::Csv => report.to_csv(),
         })?;
         output.warn_each(&report.warnings);
+        logs.write(&first, title(&report))?;
         Ok(if report.status == Status::Unstable { Answer::No } else { Answer::Yes })
     }
 }
@@ -49,6 +55,7 @@ fn to_table(report: &Report) -> String {
             _ => String::new(),
         };
         let estimate = match metric {
+            _ if report.is_of_trace() => String::new(),
             Metric::MEAN_LATENCY => format!("T̂ = {}", table::estimate(report.estimate.t_hat(), 4)),
             Metric::Cost => format!("Ĉ = {}", table::estimate(report.estimate.c_hat(), 4)),
             _ => String::new(),
@@ -63,6 +70,16 @@ fn to_table(report: &Report) -> String {
 
     let rate = table::estimate(Some(report.arrival_rate).filter(|rate| rate.is_finite()), 4);
     let verdict = match report.status {
+        Status::Unstable if report.get(Metric::Capacity).is_none() => {
+            format!("at λ = {rate}, the backlog keeps growing")
+        }
+        _ if report.is_of_trace() => {
+            let jobs = table::count(report.jobs / report.replications as u64);
+            match report.replications {
+                1 => format!("{jobs} jobs, replayed once, as nothing is random"),
+                count => format!("{jobs} jobs, replayed {} times", table::count(count as u64)),
+            }
+        }
         Status::Unstable => format!("λ = {rate} is not below the capacity, so the queues grow without bound"),
         _ => format!(
             "{} jobs at λ = {rate}, in {} replications, {} engine",
@@ -71,8 +88,33 @@ fn to_table(report: &Report) -> String {
             report.engine
         ),
     };
-    let system = describe::coded_system(&report.scenario.clone().unwrap_or_default(), report.code.as_ref());
-    format!("{system}\n{}: {verdict}\n\n{}{}", report.status, table::align(&rows, |column| column != 1), theory(report))
+    let adapted = report.adapted_r.map_or(String::new(), |r| format!("adapt last chose r = {r}\n"));
+    let table = table::align(&rows, |column| column != 1);
+    format!("{}\n{}: {verdict}\n{adapted}\n{table}{}{}", title(report), report.status, classes(report), theory(report))
+}
+
+fn title(report: &Report) -> String {
+    describe::coded_system(&report.scenario.clone().unwrap_or_default(), report.code.as_ref())
+}
+
+fn classes(report: &Report) -> String {
+    let shown =
+        [Metric::MEAN_LATENCY, Metric::Latency(Statistic::Quantile(0.99)), Metric::Wait(Statistic::Mean), Metric::Cost];
+    let row = |class: &Group| {
+        let mut cells = vec![printable(&class.path[1]), table::count(class.jobs.unwrap_or(0))];
+        cells.extend(shown.map(|metric| table::number(class.get(metric).map(|it| it.value), 4)));
+        cells.insert(3, class.get(shown[0]).map(|mean| describe::number(mean.half_width(), 2)).unwrap_or_default());
+        cells
+    };
+    let header =
+        ["class", "jobs", "latency.mean", "±", "latency.p99", "wait.mean", "cost.mean"].map(String::from).to_vec();
+    match report.groups.iter().any(|class| class.jobs > Some(0)) {
+        true => format!(
+            "\n{}",
+            table::align(&[vec![header], report.groups.iter().map(row).collect()].concat(), |column| column == 0)
+        ),
+        false => String::new(),
+    }
 }
 
 fn theory(report: &Report) -> String {

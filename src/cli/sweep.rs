@@ -1,11 +1,12 @@
 use clap::Args;
 
-use super::flags::{ExecutionFlags, ScenarioFlags, VaryFlags};
+use super::flags::{ExecutionFlags, ScenarioFlags, VaryFlags, assignment};
 use super::output::{Format, OutputAndPlotFlags};
 use super::{Answer, table};
 use crate::error::Result;
 use crate::metric::{Metric, Statistic};
 use crate::report::{self, Point, Report, Status, best, describe};
+use crate::theory::Estimate;
 
 /// Simulate a grid of systems, and find the best r
 #[derive(Args)]
@@ -16,6 +17,9 @@ pub struct Sweep {
     scenario: ScenarioFlags,
     #[command(flatten)]
     vary: VaryFlags,
+    /// Also give each point's difference from the one with this value of a varied key, on the same jobs
+    #[arg(long, value_name = "KEY=VALUE", help_heading = "Scenario")]
+    baseline: Vec<String>,
     #[command(flatten)]
     execution: ExecutionFlags,
     #[command(flatten)]
@@ -26,7 +30,11 @@ impl Sweep {
     pub fn execute(self) -> Result<Answer> {
         let scenario = self.vary.apply(self.scenario.scenario()?)?;
         let output = self.output.open(&scenario.files())?;
-        let sweep = self.execution.with_runner(output.quiet, |runner| runner.sweep(&scenario))?;
+        let baseline: Vec<_> =
+            self.baseline.iter().map(|it| assignment("--baseline", it, "policy=gang")).collect::<Result<_>>()?;
+        let sweep = self.execution.with_runner(output.quiet, |runner| {
+            baseline.into_iter().fold(runner, |runner, (key, value)| runner.baseline(key, value)).sweep(&scenario)
+        })?;
         output.deliver(|format| match format {
             Format::Table => to_table(&sweep),
             Format::Json => sweep.to_json(),
@@ -50,8 +58,11 @@ fn to_table(sweep: &report::Sweep) -> String {
         .find(|&subject| subject != Metric::MEDIAN_LATENCY)
         .unwrap_or(Metric::MEDIAN_LATENCY);
     let mut others = Vec::new();
-    let candidates =
-        reports().map(|report| report.subject).chain([Metric::Latency(Statistic::Quantile(0.99)), Metric::Makespan]);
+    let candidates = reports().map(|report| report.subject).chain([
+        Metric::Latency(Statistic::Quantile(0.99)),
+        Metric::Slowdown,
+        Metric::Makespan,
+    ]);
     for metric in candidates.filter(|metric| ![Metric::MEAN_LATENCY, Metric::Cost].contains(metric)) {
         if !others.contains(&metric) && reports().any(|report| report.get(metric).is_some()) {
             others.push(metric);
@@ -64,28 +75,51 @@ fn to_table(sweep: &report::Sweep) -> String {
         &sweep.keys,
         sweep.points.iter().map(|p| (&p.labels[..], p.result().ok().and_then(|r| value(r, subject)))),
     );
-    let mut header: Vec<String> = sweep.keys.iter().map(|key| describe::symbol(key)).collect();
-    let by_load = best::is_by_load(&sweep.scenario) && !sweep.keys.iter().any(|key| key == "arrival_rate");
-    header.extend(by_load.then(|| "λ".into()));
-    header.extend(["latency.mean", "±", "T̂"].map(String::from));
-    header.extend(others.iter().map(Metric::to_string));
-    header.extend(["cost.mean", "Ĉ", "utilization", ""].map(String::from));
+    type Column<'a> = (String, Box<dyn Fn(&Report) -> String + 'a>);
+    let of = |name: String, digits| -> Column<'_> {
+        (name.clone(), Box::new(move |report| table::number(report.metric(&name).map(|it| it.value), digits)))
+    };
+    let doubt = |name: String| -> Column<'_> {
+        (
+            "±".into(),
+            Box::new(move |it| it.metric(&name).map(|it| describe::number(it.half_width(), 2)).unwrap_or_default()),
+        )
+    };
+    let estimate = |name: &str, which: fn(&Estimate) -> Option<f64>| -> Option<Column<'_>> {
+        let cell = move |it: &Report| {
+            if it.is_of_trace() { table::NONE.into() } else { table::estimate(which(&it.estimate), 4) }
+        };
+        reports().any(|report| !report.is_of_trace()).then(|| (name.into(), Box::new(cell) as _))
+    };
+    let mut columns: Vec<Column<'_>> = Vec::new();
+    if best::is_by_load(&sweep.scenario) && !sweep.keys.iter().any(|key| key == "arrival_rate") {
+        columns.push(("λ".into(), Box::new(|report| describe::number(report.arrival_rate, 4))));
+    }
+    if reports().any(|report| report.adapted_r.is_some()) {
+        columns.push((
+            "adapt.r".into(),
+            Box::new(|report| report.adapted_r.map_or(table::NONE.into(), |r| r.to_string())),
+        ));
+    }
+    columns.extend([of("latency.mean".into(), 4), doubt("latency.mean".into())]);
+    if reports().any(|report| report.groups.iter().any(|group| group.path[0] == "difference")) {
+        let (name, cell) = of(format!("difference.{subject}"), 4);
+        let title = if subject == Metric::MEAN_LATENCY { "difference".into() } else { name.clone() };
+        columns.extend([(title, cell), doubt(name)]);
+    }
+    columns.extend(estimate("T̂", Estimate::t_hat));
+    columns.extend(others.iter().chain(&[Metric::Cost]).map(|metric| of(metric.to_string(), 4)));
+    columns.extend(estimate("Ĉ", Estimate::c_hat).into_iter().chain([of("utilization".into(), 3)]));
 
+    let keys = sweep.keys.iter().map(|key| describe::symbol(key));
+    let header: Vec<String> =
+        keys.chain(columns.iter().map(|(title, _)| title.clone())).chain([String::new()]).collect();
     let row = |(point, &is_best): (&Point, &bool)| {
         let mut cells: Vec<String> = point.labels.iter().map(describe::label).collect();
         let note = match point.result() {
             Err(error) => format!("invalid: {error}"),
             Ok(report) => {
-                let mean = report.get(Metric::MEAN_LATENCY);
-                cells.extend(by_load.then(|| describe::number(report.arrival_rate, 4)));
-                cells.push(table::number(value(report, Metric::MEAN_LATENCY), 4));
-                cells.push(mean.map(|mean| describe::number(mean.half_width(), 2)).unwrap_or_default());
-                cells.push(table::estimate(report.estimate.t_hat(), 4));
-                cells.extend(
-                    others.iter().chain(&[Metric::Cost]).map(|&metric| table::number(value(report, metric), 4)),
-                );
-                cells.push(table::estimate(report.estimate.c_hat(), 4));
-                cells.push(table::number(value(report, Metric::Utilization), 3));
+                cells.extend(columns.iter().map(|(_, cell)| cell(report)));
                 let status = (report.status != Status::Ok).then(|| report.status.to_string());
                 status.into_iter().chain(is_best.then(|| "best r".into())).collect::<Vec<_>>().join(", ")
             }

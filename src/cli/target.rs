@@ -1,3 +1,4 @@
+use std::fs::File;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
@@ -38,22 +39,59 @@ impl Target {
     fn draft(&self) -> std::io::Result<tempfile::NamedTempFile> {
         let directory = self.real.parent().filter(|parent| *parent != Path::new("")).unwrap_or(Path::new("."));
         // Opened as any new file is, as a temporary one would be private.
-        tempfile::Builder::new().prefix(".kofn-").make_in(directory, |path| std::fs::File::create_new(path))
+        tempfile::Builder::new().prefix(".kofn-").make_in(directory, |path| File::create_new(path))
     }
 
     pub fn write(&self, bytes: &[u8]) -> Result<()> {
-        let replace = || {
-            if self.is_special() {
-                return std::fs::write(&self.real, bytes);
-            }
-            let mut draft = self.draft()?;
-            draft.write_all(bytes)?;
-            if let Ok(old) = self.real.metadata() {
-                draft.as_file().set_permissions(old.permissions())?;
-            }
-            draft.persist(&self.real).map(drop).map_err(|error| error.error)
-        };
-        replace()
-            .map_err(|error| Error::failed(format!("cannot be written: {}", error.kind())).at(self.given.display()))
+        let (draft, mut file) = self.begin()?;
+        file.write_all(bytes).map_err(|error| draft.failure(&error))?;
+        draft.commit()
     }
+
+    /// For what is written bit by bit, to the file that comes with it.
+    pub fn begin(&self) -> Result<(Draft<'_>, File)> {
+        let mut draft = Draft { target: self, path: None };
+        let file = match self.is_special() {
+            true => File::create(&self.real),
+            false => self.draft().map(|file| {
+                let (file, path) = file.into_parts();
+                draft.path = Some(path);
+                file
+            }),
+        };
+        file.map_err(|error| draft.failure(&error)).map(|file| (draft, file))
+    }
+}
+
+/// It takes the place of its target once it is committed, and is removed otherwise.
+pub struct Draft<'a> {
+    target: &'a Target,
+    path: Option<tempfile::TempPath>,
+}
+
+impl Draft<'_> {
+    pub fn failure(&self, error: &std::io::Error) -> Error {
+        Error::failed(format!("cannot be written: {}", error.kind())).at(self.target.given.display())
+    }
+
+    pub fn commit(mut self) -> Result<()> {
+        let (Some(path), real) = (self.path.take(), &self.target.real) else { return Ok(()) };
+        let kept = real.metadata().map_or(Ok(()), |old| std::fs::set_permissions(&path, old.permissions()));
+        kept.and_then(|()| path.persist(real).map_err(|error| error.error)).map_err(|error| self.failure(&error))
+    }
+}
+
+/// Refuses two outputs that are one file.
+pub fn check_distinct<'a>(paths: impl Iterator<Item = &'a PathBuf>) -> Result<()> {
+    let mut seen = Vec::new();
+    for path in paths.filter(|path| !path.metadata().is_ok_and(|metadata| !metadata.is_file())) {
+        let absolute = std::path::absolute(path).ok();
+        if seen.contains(&absolute) {
+            return Err(
+                Error::input("is named for two outputs, and one would be lost; name another file").at(path.display())
+            );
+        }
+        seen.push(absolute);
+    }
+    Ok(())
 }

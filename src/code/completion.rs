@@ -37,11 +37,25 @@ impl fmt::Debug for Test {
 /// The results that a job has so far.
 #[derive(Debug, Default)]
 pub struct Progress {
+    /// Any so many suffice. The jobs of a trace each have their own.
+    k: usize,
+    /// How many the code has, which may be more than the job's r.
+    tasks: usize,
     count: usize,
     /// Of them, those that count towards an early end.
     early: usize,
     /// For each task, or each piece. It stays empty where only the count matters.
     finished: Vec<bool>,
+}
+
+impl Progress {
+    pub fn new(k: usize, tasks: usize) -> Self {
+        Self { k, tasks, ..Self::default() }
+    }
+
+    pub fn count(&self) -> usize {
+        self.count
+    }
 }
 
 impl Completion {
@@ -81,12 +95,12 @@ impl Completion {
     pub(crate) fn record(&self, progress: &mut Progress, task: usize, r: usize) -> bool {
         progress.count += 1;
         if self.is_any() {
-            return progress.count >= self.k;
+            return progress.count >= progress.k;
         }
-        progress.finished.resize(r, false);
+        progress.finished.resize(progress.tasks, false);
         progress.finished[if let Early::Pieces(pieces) = self.early { task % pieces } else { task }] = true;
         progress.early += usize::from(self.counts_early(task));
-        let suffices = progress.count >= self.k || self.is_early(progress);
+        let suffices = progress.count >= progress.k || self.is_early(progress);
         suffices && (progress.count == r || self.proviso.as_ref().is_none_or(|test| test.0(&progress.finished)))
     }
 
@@ -106,7 +120,7 @@ impl Completion {
 
     /// Whether these `tasks`, out of `r`, complete a job.
     pub(crate) fn is_met_by(&self, tasks: &[usize], r: usize) -> bool {
-        let mut progress = Progress::default();
+        let mut progress = Progress::new(self.k, r);
         tasks.iter().any(|&task| self.needs(&progress, task) && self.record(&mut progress, task, r))
     }
 }

@@ -32,7 +32,7 @@ impl Points {
         }
     }
 
-    pub(super) fn is_complex(self) -> bool {
+    pub fn is_complex(self) -> bool {
         self == Self::UnitCircle
     }
 

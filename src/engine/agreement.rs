@@ -6,15 +6,19 @@ use crate::Rng;
 use crate::distribution::{Empirical, Gamma, Law, Pareto};
 use crate::random::pick;
 use crate::simd::LANES;
-use crate::system::{Discipline, Placement, Queue, Release, System};
+use crate::system::{Discipline, Order, Placement, Queue, Release, System};
 
-const DISCIPLINES: [Discipline; 6] = [
+const DISCIPLINES: [Discipline; 10] = [
+    Discipline::Fcfs { placement: Placement::RoundRobin },
+    Discipline::Gang { release: Release::Job, queue: Queue::Central, order: Order::Backfill },
+    Discipline::Gang { release: Release::Task, queue: Queue::Central, order: Order::FirstFit },
+    Discipline::Gang { release: Release::Job, queue: Queue::Central, order: Order::ShortestFirst },
     Discipline::Fcfs { placement: Placement::Random },
     Discipline::Fcfs { placement: Placement::Group },
-    Discipline::Gang { release: Release::Job, queue: Queue::Central },
-    Discipline::Gang { release: Release::Task, queue: Queue::Central },
-    Discipline::Gang { release: Release::Job, queue: Queue::Group },
-    Discipline::Gang { release: Release::Task, queue: Queue::Group },
+    Discipline::Gang { release: Release::Job, queue: Queue::Central, order: Order::Fcfs },
+    Discipline::Gang { release: Release::Task, queue: Queue::Central, order: Order::Fcfs },
+    Discipline::Gang { release: Release::Job, queue: Queue::Group, order: Order::Fcfs },
+    Discipline::Gang { release: Release::Task, queue: Queue::Group, order: Order::Fcfs },
 ];
 
 /// A random system of up to `most` servers, from lightly loaded to overloaded.
@@ -23,7 +27,7 @@ const DISCIPLINES: [Discipline; 6] = [
 fn random_workload(seed: u64, most: usize, lattice: bool) -> Workload {
     let mut rng = Rng::new(seed);
     let mut up_to = |most: usize| 1 + pick(rng.uniform(), most);
-    let discipline = DISCIPLINES[seed as usize % DISCIPLINES.len()];
+    let discipline = DISCIPLINES[seed as usize % DISCIPLINES.len()].clone();
     let n = up_to(most);
     let widest = [n, n, n.min(3)][up_to(3) - 1];
     let r_f = if up_to(4) == 1 { n } else { up_to(widest) };
@@ -41,7 +45,14 @@ fn random_workload(seed: u64, most: usize, lattice: bool) -> Workload {
     };
     let batch = [None, None, None, Some(1), Some(17)][up_to(5) - 1];
     // So short a scale sets the clocks back every few jobs.
-    Workload { system: System::plain([n, r_f, r, k], service, discipline), seed, gaps, batch, time_scale: 1.0 / 256.0 }
+    Workload {
+        system: System::plain([n, r_f, r, k], service, discipline),
+        seed,
+        gaps,
+        batch,
+        time_scale: 1.0 / 256.0,
+        estimate: 1.0,
+    }
 }
 
 fn assert_agreement(workload: &Workload, jobs: usize, tolerance: f64) {
@@ -50,7 +61,7 @@ fn assert_agreement(workload: &Workload, jobs: usize, tolerance: f64) {
         simulator.simulate(&mut outcomes, LANES).unwrap();
         outcomes
     };
-    let by_events = outcomes(&mut Events::new(workload, 0, LANES));
+    let by_events = outcomes(&mut Events::new(workload, 0, LANES).unwrap());
     let by_recursion = outcomes(&mut *recursion::build(workload, 0));
     for (job, (a, b)) in by_events.iter().zip(&by_recursion).enumerate() {
         for lane in 0..LANES {
@@ -63,17 +74,17 @@ fn assert_agreement(workload: &Workload, jobs: usize, tolerance: f64) {
 
 #[test]
 fn exactly_when_times_tie() {
-    (0..900).for_each(|seed| assert_agreement(&random_workload(seed, 24, true), 300, 0.0));
+    (0..1500).for_each(|seed| assert_agreement(&random_workload(seed, 24, true), 300, 0.0));
 }
 
 #[test]
 fn to_rounding_when_times_are_continuous() {
-    (0..900).for_each(|seed| assert_agreement(&random_workload(seed, 24, false), 300, 1e-9));
+    (0..1500).for_each(|seed| assert_agreement(&random_workload(seed, 24, false), 300, 1e-9));
 }
 
 #[test]
 fn on_systems_wide_enough_for_heaps_and_linear_selection() {
-    for seed in 0..48 {
+    for seed in 0..60 {
         assert_agreement(&random_workload(seed, 400, true), 400, 0.0);
         assert_agreement(&random_workload(seed, 3000, true), 40, 0.0);
     }
@@ -82,7 +93,7 @@ fn on_systems_wide_enough_for_heaps_and_linear_selection() {
 #[test]
 fn in_saturation() {
     for seed in 0..300 {
-        let workload = Workload { gaps: Law::constant(0.0), batch: None, ..random_workload(seed, 24, seed % 5 == 0) };
+        let workload = Workload { gaps: Law::constant(0.0), batch: None, ..random_workload(seed, 24, seed % 7 == 0) };
         // Groups are saturated one at a time.
         let workload = if workload.system.is_grouped() { workload.one_group() } else { workload };
         assert_agreement(&workload, 200, 1e-9);

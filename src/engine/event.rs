@@ -1,24 +1,24 @@
 //! The event engine: a simulated clock that drives the scheduler.
 
 use super::calendar::Calendar;
+use super::draws::Draws;
 use super::{Outcomes, Simulator, Workload};
-use crate::cluster::{Command, Outcome};
+use crate::cluster::{Command, Outcome, Record, Start};
 use crate::error::{Error, Result};
-use crate::random::{Purpose, Stream};
 use crate::scheduler::Scheduler;
-use crate::system::Discipline;
+use crate::system::{Discipline, System};
 
-/// The most tasks that one replication keeps track of, at about 16 bytes each and 100 more a job.
+/// The most tasks that one replication keeps track of, at about 16 bytes each and 200 more a job.
 const MAX_BACKLOG: usize = 1 << 26;
-/// Gaps are drawn this many at a time.
-const GAPS_AHEAD: usize = 64;
+/// No steady state that a run could reach has so many jobs waiting, and so many more for each server.
+const MAX_CONGESTION: (usize, usize) = (1 << 20, 64);
 
 /// Independent event simulations, one to a lane.
 pub struct Events(Vec<Replication>);
 
 impl Events {
-    pub fn new(workload: &Workload, first_replication: usize, lanes: usize) -> Self {
-        Self((0..lanes).map(|lane| Replication::new(workload, first_replication + lane)).collect())
+    pub fn new(workload: &Workload, first_replication: usize, lanes: usize) -> Result<Self> {
+        (0..lanes).map(|lane| Replication::new(workload, first_replication + lane)).collect::<Result<_>>().map(Self)
     }
 }
 
@@ -26,181 +26,211 @@ impl Simulator for Events {
     fn simulate(&mut self, jobs: &mut [Outcomes], lanes: usize) -> Result<()> {
         for (lane, replication) in self.0[..lanes].iter_mut().enumerate() {
             for job in jobs.iter_mut() {
-                let Outcome { latency, wait, cost, waste } = replication.next_outcome()?;
+                let Outcome { latency, wait, cost, waste } = replication.next_job()?.outcome;
                 (job.latency.0[lane], job.wait.0[lane], job.cost.0[lane], job.waste.0[lane]) =
                     (latency, wait, cost, waste);
             }
         }
         Ok(())
     }
+
+    fn adapted_r(&self) -> Vec<Option<usize>> {
+        self.0.iter().map(|replication| replication.scheduler.adapted_r()).collect()
+    }
 }
 
 #[derive(Clone, Copy)]
 enum Cancel {
-    /// The uniform number that would give its time.
-    Possible(f64),
+    /// The task, which gives its time.
+    Possible(Start),
     /// What the calendar holds is the end of it, and not of the task.
     Begun,
 }
 
-struct Replication {
+/// One run from an empty system.
+pub struct Replication {
     workload: Workload,
-    scheduler: Scheduler,
+    pub scheduler: Scheduler,
     calendar: Calendar,
-    gap_stream: Stream,
-    service_stream: Stream,
-    cancel_stream: Stream,
+    draws: Draws,
     /// For each server, if cancelling takes time.
     cancels: Vec<Cancel>,
-    /// If all jobs arrive at time 0, one is let in whenever so many servers are free.
-    hunger: Option<usize>,
-    gaps: [f64; GAPS_AHEAD],
-    arrived: u64,
+    /// Whether all jobs arrive at time 0, and never end.
+    is_saturated: bool,
+    /// Whether the times of arrival are given, so that the clock must not be set back.
+    is_timed: bool,
+    pub arrived: u64,
     next_arrival: f64,
-    /// Kept only in saturation.
     now: f64,
     commands: Vec<Command>,
     times: Vec<f64>,
 }
 
 impl Replication {
-    fn new(workload: &Workload, replication: usize) -> Self {
+    pub fn new(workload: &Workload, replication: usize) -> Result<Self> {
         let system = &workload.system;
-        let width = if let Discipline::Gang { .. } = system.discipline { system.r } else { 1 };
-        let hunger = workload.is_saturated().then(|| system.n - system.servers_in_use() + width);
-        Self {
+        let timed = system.trace().filter(|trace| trace.is_timed);
+        let takes_time = system.kinds().any(|(_, kind)| kind.cancel.is_some());
+        Ok(Self {
             workload: workload.clone(),
-            cancel_stream: Stream::new(workload.seed, replication, Purpose::Cancel),
-            cancels: if system.cancel.is_some() { vec![Cancel::Begun; system.n] } else { Vec::new() },
-            hunger,
-            scheduler: Scheduler::new(&workload.system, workload.seed, replication),
-            calendar: Calendar::new(workload.system.n),
-            gap_stream: Stream::new(workload.seed, replication, Purpose::Gap),
-            service_stream: Stream::new(workload.seed, replication, Purpose::Service),
-            gaps: [0.0; GAPS_AHEAD],
+            scheduler: Scheduler::new(system, workload.seed, replication)?,
+            calendar: Calendar::new(system.n),
+            draws: Draws::new(workload.seed, replication),
+            cancels: if takes_time { vec![Cancel::Begun; system.n] } else { Vec::new() },
+            is_saturated: workload.is_saturated(),
+            is_timed: timed.is_some(),
             arrived: 0,
-            next_arrival: 0.0,
+            next_arrival: timed.map_or(0.0, |trace| trace.jobs[0].arrival),
             now: 0.0,
             commands: Vec::new(),
             times: Vec::new(),
+        })
+    }
+
+    /// Runs until the next job in order of arrival has left. A trace must have one more.
+    pub fn next_job(&mut self) -> Result<Record> {
+        loop {
+            if let Some(record) = self.scheduler.retire() {
+                return Ok(record);
+            }
+            if self.is_saturated { self.step_saturated()? } else { self.step()? }
         }
     }
 
-    fn next_outcome(&mut self) -> Result<Outcome> {
-        loop {
-            if let Some(outcome) = self.scheduler.retire() {
-                return Ok(outcome);
-            }
-            match self.hunger {
-                Some(hunger) => self.step_saturated(hunger)?,
-                None => self.step()?,
-            }
+    /// The same, with the time to decode in its latency.
+    pub fn next_decoded(&mut self) -> Result<Record> {
+        let mut record = self.next_job()?;
+        record.outcome.latency += self.draws.decoding(&self.workload, record.job, record.request.kind as usize)?;
+        Ok(record)
+    }
+
+    /// Runs until more jobs have arrived, whatever has become of the earlier ones.
+    pub fn next_arrival(&mut self) -> Result<()> {
+        let arrived = self.arrived;
+        while self.arrived == arrived {
+            self.step()?;
+            while self.scheduler.retire().is_some() {}
         }
+        Ok(())
     }
 
     /// An endless queue is let in only as far as it matters, since no job is affected by a later one.
-    fn step_saturated(&mut self, hunger: usize) -> Result<()> {
-        if self.scheduler.idle() >= hunger {
+    fn step_saturated(&mut self) -> Result<()> {
+        let (cluster, system) = (self.scheduler.cluster(), &self.workload.system);
+        let is_hungry = match system.discipline {
+            Discipline::Gang { .. } => cluster.waiting().next().is_none(),
+            _ => cluster.idle() > system.n - system.servers_in_use(),
+        };
+        if is_hungry {
             self.arrive(0.0)?;
         } else {
             self.now = finite(self.calendar.next_end())?;
-            self.finish_due(self.now);
+            self.finish_due();
         }
-        self.settle(self.now)
+        self.settle()
     }
 
     /// Handles all that happens at the next instant.
     fn step(&mut self) -> Result<()> {
-        if self.scheduler.backlog() == 0 {
+        let is_new_batch = self.next_arrival == f64::INFINITY;
+        if self.scheduler.backlog() == 0
+            && !self.is_timed
+            && (is_new_batch || self.next_arrival <= self.scheduler.next_timer())
+        {
             // Nothing happens in an empty system, so its clock can start again.
+            self.scheduler.rebase(if is_new_batch { self.now } else { self.next_arrival });
             self.next_arrival = 0.0;
         }
-        let mut now = finite(self.calendar.next_end().min(self.next_arrival))?;
-        if now > self.workload.clock_limit() && now == self.next_arrival {
-            self.scheduler.rebase(now);
-            self.calendar.rebase(now);
-            (now, self.next_arrival) = (0.0, 0.0);
+        self.now = finite(self.calendar.next_end().min(self.scheduler.next_timer()).min(self.next_arrival))?;
+        if self.now > self.workload.clock_limit() && self.now == self.next_arrival && !self.is_timed {
+            self.scheduler.rebase(self.now);
+            self.calendar.rebase(self.now);
+            (self.now, self.next_arrival) = (0.0, 0.0);
         }
 
-        self.finish_due(now);
-        while self.next_arrival == now {
-            self.arrive(now)?;
+        self.finish_due();
+        self.scheduler.ring(self.now);
+        while self.next_arrival == self.now {
+            self.arrive(self.now)?;
         }
-        self.settle(now)
+        self.settle()
     }
 
     /// Obeys the scheduler until it has no more to say.
-    fn settle(&mut self, now: f64) -> Result<()> {
+    fn settle(&mut self) -> Result<()> {
         loop {
-            self.scheduler.decide(now, &mut self.commands);
+            self.scheduler.decide(self.now, &mut self.commands)?;
             if self.commands.is_empty() {
                 return Ok(());
             }
-            self.obey(now)?;
-            self.finish_due(now);
+            self.obey()?;
+            self.finish_due();
         }
     }
 
-    fn finish_due(&mut self, now: f64) {
-        while let Some(server) = self.calendar.pop_due(now) {
+    fn finish_due(&mut self) {
+        while let Some(server) = self.calendar.pop_due(self.now) {
             match self.cancels.get(server) {
-                Some(Cancel::Begun) => self.scheduler.stopped(now, server),
-                _ => _ = self.scheduler.finished(now, server),
+                Some(Cancel::Begun) => self.scheduler.stopped(self.now, server),
+                _ => _ = self.scheduler.finished(self.now, server),
             }
         }
     }
 
     fn arrive(&mut self, now: f64) -> Result<()> {
-        self.scheduler.arrived(now);
-        if self.scheduler.backlog() * (self.workload.system.r_f + 6) > MAX_BACKLOG {
-            let backlog = self.scheduler.backlog();
-            return Err(Error::failed(format!(
-                "the event engine cannot hold a backlog of {backlog} jobs; use the recursion, or a smaller batch"
-            )));
-        }
-        let index = self.arrived as usize % GAPS_AHEAD;
+        self.scheduler.arrived(now, self.draws.request(&self.workload, self.arrived));
         self.arrived += 1;
-        if index == 0 {
-            self.gaps = std::array::from_fn(|ahead| self.gap_stream.uniform(self.arrived + ahead as u64, 0));
-            self.workload.to_gaps(self.arrived, 1, &mut self.gaps)?;
-        }
-        self.next_arrival = now + self.gaps[index];
+        self.next_arrival = match self.workload.system.trace().map(|trace| trace.jobs.get(self.arrived as usize)) {
+            Some(None) => f64::INFINITY,
+            Some(Some(job)) if self.is_timed => job.arrival,
+            Some(Some(_)) => now + self.draws.gap_before(&self.workload, self.arrived)?,
+            None => {
+                self.check_backlog()?;
+                now + self.draws.gap_before(&self.workload, self.arrived)?
+            }
+        };
         Ok(())
     }
 
-    fn obey(&mut self, now: f64) -> Result<()> {
-        self.times.clear();
-        for &command in &self.commands {
-            if let Command::Start { job, slot, .. } = command {
-                self.times.push(self.service_stream.uniform(job, slot));
-            }
+    fn check_backlog(&self) -> Result<()> {
+        let (System { n, r_f, .. }, backlog) = (&self.workload.system, self.scheduler.backlog());
+        let (bound, is_full) = (MAX_CONGESTION.0 + MAX_CONGESTION.1 * n, backlog * (r_f + 14) > MAX_BACKLOG);
+        if !is_full && backlog <= bound {
+            return Ok(());
         }
-        if !self.times.is_empty() {
-            self.workload.to_times(&mut self.times)?;
+        let congestion = self.scheduler.cluster().congestion();
+        let is_steady = self.workload.batch.is_none() && self.workload.system.misleads_saturation().is_some();
+        if is_steady && (congestion > bound || (is_full && 2 * congestion > backlog)) {
+            Err(Error::overflow(format!("a backlog of {backlog} jobs built up; lower the arrival rate")))
+        } else if is_full {
+            Err(Error::failed(format!(
+                "the event engine cannot hold a backlog of {backlog} jobs; use the recursion, a smaller batch, or a lighter tail"
+            )))
+        } else {
+            Ok(())
         }
+    }
+
+    fn obey(&mut self) -> Result<()> {
+        self.draws.task_times(&self.workload, &self.commands, &mut self.times)?;
         let mut times = self.times.iter();
         for &command in &self.commands {
-            match (command, &self.workload.system.cancel) {
-                (Command::Start { server, job, slot, task }, _) => {
-                    let coded = *times.next().expect("each start has a time");
-                    let time = match &self.workload.system.uncoded {
-                        Some((count, law)) if task < *count => law.at(self.service_stream.uniform(job, slot)),
-                        _ => coded,
-                    };
-                    self.calendar.start(server, now + time);
-                    if let Some(cancel) = self.cancels.get_mut(server) {
-                        *cancel = Cancel::Possible(self.cancel_stream.uniform(job, slot));
+            match command {
+                Command::Start(start) => {
+                    self.calendar.start(start.server, self.now + times.next().expect("each start has a time"));
+                    if let Some(cancel) = self.cancels.get_mut(start.server) {
+                        *cancel = Cancel::Possible(start);
                     }
                 }
-                (Command::Cancel { server }, None) => {
-                    self.calendar.cancel(server);
-                    self.scheduler.stopped(now, server);
-                }
-                (Command::Cancel { server }, Some(cancellation)) => {
-                    let left = self.calendar.cancel(server) - now;
-                    if let Cancel::Possible(uniform) = std::mem::replace(&mut self.cancels[server], Cancel::Begun) {
-                        self.calendar
-                            .start(server, now + cancellation.rest_of_panel(left) + cancellation.time.at(uniform));
+                Command::Cancel { server } => {
+                    let left = self.calendar.cancel(server) - self.now;
+                    let delay = match self.cancels.get_mut(server).map(|it| std::mem::replace(it, Cancel::Begun)) {
+                        Some(Cancel::Possible(start)) => self.draws.cancellation(&self.workload, start, left),
+                        _ => None,
+                    };
+                    match delay {
+                        Some(delay) => self.calendar.start(server, self.now + delay),
+                        None => self.scheduler.stopped(self.now, server),
                     }
                 }
             }
@@ -214,13 +244,4 @@ fn finite(time: f64) -> Result<f64> {
         true => Ok(time),
         false => Err(Error::failed("the clock passed 10³⁰⁸; use a longer unit of time")),
     }
-}
-
-/// The latencies of the first `jobs` of the first replication, from an empty system.
-#[cfg(feature = "cli")]
-pub fn replay(workload: &Workload, jobs: usize) -> Result<Vec<f64>> {
-    let mut outcomes = vec![Outcomes::default(); jobs];
-    Events::new(workload, 0, 1).simulate(&mut outcomes, 1)?;
-    workload.add_decoding(0, 0, &mut outcomes)?;
-    Ok(outcomes.iter().map(|outcome| outcome.latency.0[0]).collect())
 }

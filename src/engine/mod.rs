@@ -3,8 +3,10 @@
 #[cfg(test)]
 mod agreement;
 mod calendar;
+mod draws;
 mod event;
 mod plan;
+mod probe;
 mod recursion;
 mod replications;
 mod saturation;
@@ -14,9 +16,9 @@ mod workload;
 
 use std::fmt;
 
-#[cfg(feature = "cli")]
-pub use event::replay;
+pub use event::Replication;
 pub use plan::{Length, Plan, Settings, Shortfall};
+pub use probe::{Finding, Probe};
 pub use replications::Replications;
 pub use saturation::Saturation;
 pub use stopping::measure;
@@ -80,4 +82,9 @@ struct Outcomes {
 trait Simulator: Send {
     /// Follows the next jobs to their ends, in order of arrival. Only the first `lanes` must advance.
     fn simulate(&mut self, jobs: &mut [Outcomes], lanes: usize) -> Result<()>;
+
+    /// The last r that `adapt` chose in each lane.
+    fn adapted_r(&self) -> Vec<Option<usize>> {
+        Vec::new()
+    }
 }

@@ -86,7 +86,8 @@ impl Plan {
     /// `job` is X(k:r).
     pub fn new(system: &System, job: &OrderStatistic, traffic: Traffic, settings: &Settings) -> Self {
         let whole = Self::of(system, job, traffic, settings);
-        let are_independent = system.is_grouped() && matches!(traffic, Traffic::Steady { is_poisson: true, .. });
+        let are_independent =
+            system.is_grouped() && matches!(traffic, Traffic::Steady { is_poisson: true, probed: None, .. });
         match are_independent && settings.warmup.is_none() && whole.wanted_warmup > LONG_WARMUP {
             true => Self { one_group: true, ..Self::of(&system.one_group(), job, traffic, settings) },
             false => whole,
@@ -105,6 +106,10 @@ impl Plan {
     fn of(system: &System, job: &OrderStatistic, traffic: Traffic, settings: &Settings) -> Self {
         let (batch, memory, wanted_warmup) = match traffic {
             Traffic::Batches(batch) => (batch, 0.0, 0),
+            Traffic::Steady { probed: Some(memory), burst, .. } => {
+                let bursts = BURSTS_TO_RELAX * burst;
+                (1, memory.relaxation.max(bursts), memory.warmup.max((WARMUP_RELAXATIONS * bursts) as u64))
+            }
             Traffic::Steady { load, variability, burst, .. } => {
                 let (queue, whole) = relaxation(system, job, load, variability);
                 let (queue, whole) = (queue.max(BURSTS_TO_RELAX * burst), whole.max(BURSTS_TO_RELAX * burst));
@@ -118,7 +123,7 @@ impl Plan {
         let affordable = if burden < 2e6 { 32 } else { 16 };
         let replications = settings.replications.unwrap_or(most_jobs.div_ceil(batch).clamp(2, affordable) as usize);
 
-        let least_jobs = ((LEAST_RELAXATIONS * memory) as u64).max(16 * batch).max(1000);
+        let least_jobs = ((LEAST_RELAXATIONS * memory.max(system.rarity())) as u64).max(16 * batch).max(1000);
         // A run that will be too short anyway is not worth a long warm-up.
         let budget = most_jobs.max(Length::DEFAULT_MAX_JOBS) / replications as u64;
         let is_worthwhile = least_jobs <= most_jobs && wanted_warmup <= WARMUP_OVERDRAFT * budget;
@@ -149,7 +154,7 @@ fn relaxation(system: &System, job: &OrderStatistic, load: f64, gap_variability:
         Discipline::Gang { .. } => 1.0,
         // Each server has a queue, but a long one loses the tasks that a job can do without, and so
         // drains faster than by 1 − ρ alone.
-        Discipline::Fcfs { .. } => {
+        _ => {
             let spared = 1.0 - system.k as f64 / system.r_f as f64;
             (side_by_side * (1.0 - load) / (1.0 - load + spared)).max(1.0)
         }

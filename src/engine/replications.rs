@@ -2,25 +2,29 @@
 
 use rayon::prelude::*;
 
+use super::draws::Draws;
 use super::tally::Tally;
 use super::{Engine, Outcomes, Simulator, Workload, event, recursion};
 use crate::error::Result;
 use crate::metric::{Metric, Statistic};
 use crate::simd::{LANES, Lanes};
 use crate::stats::{Histogram, Interval, Quantiles, Sample, Totals};
-use crate::theory::RareJobs;
+use crate::theory::Allowances;
 
 /// Jobs that a block simulates between two visits to its tally.
 const CHUNK: u64 = 96;
 /// Tasks that a lane simulates between two reports of progress.
 const TASKS_PER_TICK: u64 = 1 << 16;
 
+/// With fewer measured jobs than this, nothing is said of a class.
+const FEWEST_OF_A_CLASS: u64 = 30;
+
 /// Told the number of jobs simulated since it was last called.
 pub type Tick<'a> = &'a (dyn Fn(u64) + Sync);
 
 pub struct Replications {
     workload: Workload,
-    rare: RareJobs,
+    rare: Allowances,
     count: usize,
     blocks: Vec<Block>,
 }
@@ -31,22 +35,26 @@ struct Block {
     lanes: usize,
     next_job: u64,
     tally: Box<Tally>,
+    /// Of each class alone.
+    classes: Vec<Tally>,
     last_wait: Lanes,
 }
 
 impl Replications {
     /// `engine` is resolved.
-    pub fn new(workload: Workload, rare: RareJobs, engine: Engine, count: usize) -> Self {
+    pub fn new(workload: Workload, rare: Allowances, engine: Engine, count: usize) -> Result<Self> {
         let block = |first_replication: usize| {
             let lanes = LANES.min(count - first_replication);
             let simulator = match engine {
-                Engine::Event => Box::new(event::Events::new(&workload, first_replication, lanes)),
+                Engine::Event => Box::new(event::Events::new(&workload, first_replication, lanes)?),
                 _ => recursion::build(&workload, first_replication),
             };
-            Block { simulator, first_replication, lanes, next_job: 0, tally: Box::default(), last_wait: Lanes::ZERO }
+            let (tally, classes) =
+                (Box::default(), workload.system.classes().iter().map(|_| Tally::default()).collect());
+            Ok(Block { simulator, first_replication, lanes, next_job: 0, tally, classes, last_wait: Lanes::ZERO })
         };
-        let blocks = (0..count).step_by(LANES).map(block).collect();
-        Self { workload, rare, count, blocks }
+        let blocks = (0..count).step_by(LANES).map(block).collect::<Result<_>>()?;
+        Ok(Self { workload, rare, count, blocks })
     }
 
     /// Simulates `jobs` in each replication, and does not measure them.
@@ -78,7 +86,17 @@ impl Replications {
 
     /// The jobs measured so far, in all replications.
     pub fn jobs(&self) -> u64 {
-        self.each(|block| block.tally.jobs).sum::<f64>() as u64
+        self.jobs_of(None)
+    }
+
+    /// The same of one class, or of all.
+    pub fn jobs_of(&self, class: Option<usize>) -> u64 {
+        self.each(|block| block.tally(class).jobs).sum::<f64>() as u64
+    }
+
+    /// The last r that `adapt` chose in each replication.
+    pub fn adapted_r(&self) -> impl Iterator<Item = Option<usize>> {
+        self.blocks.iter().flat_map(|block| block.simulator.adapted_r())
     }
 
     /// One number from each replication, in order.
@@ -91,43 +109,51 @@ impl Replications {
         self.each(|block| block.last_wait).collect()
     }
 
-    fn totals(&self, sum: impl Fn(&Tally) -> Lanes, count: impl Fn(&Tally) -> Lanes) -> Totals {
-        self.each(|block| sum(&block.tally)).zip(self.each(|block| count(&block.tally))).collect()
+    fn totals(&self, class: Option<usize>, sum: impl Fn(&Tally) -> Lanes, count: impl Fn(&Tally) -> Lanes) -> Totals {
+        self.each(|block| sum(block.tally(class))).zip(self.each(|block| count(block.tally(class)))).collect()
     }
 
-    fn quantiles(&self, histogram: impl Fn(&Tally) -> &Histogram) -> Quantiles<'_> {
-        Quantiles::new(self.blocks.iter().map(|block| histogram(&block.tally)).collect(), self.count)
+    fn quantiles(&self, class: Option<usize>, histogram: impl Fn(&Tally) -> &Histogram) -> Quantiles<'_> {
+        Quantiles::new(self.blocks.iter().map(|block| histogram(block.tally(class))).collect(), self.count)
     }
 
     pub fn latencies(&self) -> Quantiles<'_> {
-        self.quantiles(|tally| &tally.latencies)
+        self.quantiles(None, |tally| &tally.latencies)
     }
 
     /// The mean number of occupied servers, from a batch's first arrival to its last finish.
     pub fn occupied_in_batch(&self) -> Interval {
-        self.totals(|tally| tally.sums.cost, Tally::makespans).sample(0.0).interval()
+        self.totals(None, |tally| tally.sums.cost, Tally::makespans).sample(0.0).interval()
     }
 
     /// The part of a mean that the jobs so far may have missed.
     pub(super) fn allowance(&self, metric: Metric) -> f64 {
-        self.rare.allowance(metric, self.jobs())
+        self.rare.of(metric, None, self.jobs())
     }
 
     /// `None` if the jobs so far cannot tell, or if it is not a matter of single jobs or batches.
     pub fn sample(&self, metric: Metric) -> Option<Sample> {
+        self.sample_of(None, metric)
+    }
+
+    /// The same of one class, or of all.
+    pub fn sample_of(&self, class: Option<usize>, metric: Metric) -> Option<Sample> {
         let mean = |sum: fn(&Tally) -> Lanes, jobs_to_a_term: u64| {
             let terms = |tally: &Tally| Lanes(tally.jobs.0.map(|jobs| jobs / jobs_to_a_term as f64));
-            Some(self.totals(sum, terms).sample(self.allowance(metric)))
+            Some(self.totals(class, sum, terms).sample(self.rare.of(metric, class, self.jobs())))
         };
         match metric {
+            _ if class.is_some() && self.jobs_of(class) < FEWEST_OF_A_CLASS => None,
             Metric::Latency(Statistic::Mean) => mean(|tally| tally.sums.latency, 1),
             Metric::Wait(Statistic::Mean) => mean(|tally| tally.sums.wait, 1),
             Metric::Cost => mean(|tally| tally.sums.cost, 1),
             Metric::Waste => mean(|tally| tally.sums.waste, 1),
             Metric::Makespan => mean(Tally::makespans, self.workload.batch?),
-            Metric::Latency(Statistic::Quantile(level)) => self.latencies().sample(level),
-            Metric::Wait(Statistic::Quantile(level)) => self.quantiles(|tally| &tally.waits).sample(level),
-            Metric::Utilization | Metric::Capacity | Metric::SuccessRate => None,
+            Metric::Latency(Statistic::Quantile(level)) => {
+                self.quantiles(class, |tally| &tally.latencies).sample(level)
+            }
+            Metric::Wait(Statistic::Quantile(level)) => self.quantiles(class, |tally| &tally.waits).sample(level),
+            _ => None,
         }
     }
 
@@ -137,6 +163,19 @@ impl Replications {
 }
 
 impl Block {
+    fn tally(&self, class: Option<usize>) -> &Tally {
+        class.map_or(&self.tally, |class| &self.classes[class])
+    }
+
+    fn record_classes(&mut self, workload: &Workload, jobs: &[Outcomes], lanes: usize) {
+        for lane in (0..lanes).filter(|_| !workload.system.classes().is_empty()) {
+            let draws = Draws::new(workload.seed, self.first_replication + lane);
+            for (job, outcomes) in (self.next_job..).zip(jobs) {
+                self.classes[draws.request(workload, job).class as usize].record_one(outcomes, lane);
+            }
+        }
+    }
+
     fn advance(&mut self, workload: &Workload, jobs: u64, lanes: usize, measured: bool, tick: Tick<'_>) -> Result<()> {
         let mut outcomes = [Outcomes::default(); CHUNK as usize];
         let mut gaps = [Lanes::ZERO; CHUNK as usize];
@@ -148,6 +187,7 @@ impl Block {
             if measured {
                 workload.add_decoding(self.first_replication, self.next_job, outcomes)?;
                 self.tally.record(outcomes, lanes);
+                self.record_classes(workload, outcomes, lanes);
                 if workload.batch.is_some() {
                     workload.fill_gaps(self.first_replication, self.next_job, &mut gaps[..count])?;
                     self.tally.record_batches(&gaps, outcomes, lanes);

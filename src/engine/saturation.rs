@@ -6,7 +6,7 @@ use crate::error::Result;
 use crate::metric::Metric;
 use crate::stats::{Interval, Totals};
 use crate::system::{Discipline, Release, System, Traffic};
-use crate::theory::{OrderStatistic, RareJobs};
+use crate::theory::{Allowances, RunTime};
 
 const REPLICATIONS: usize = 16;
 /// Tasks for each server before measuring. The servers need them to drift apart as far as they will.
@@ -33,15 +33,16 @@ pub struct Saturation {
 }
 
 impl Saturation {
-    /// Warms up, and measures a first round. `job` is X(k:r).
-    pub fn new(system: &System, job: &OrderStatistic, seed: u64) -> Result<Self> {
+    /// Warms up, and measures a first round.
+    pub fn new(system: &System, run_times: &[RunTime], seed: u64) -> Result<Self> {
         let (model, scale) = shrink(system);
         let gaps = Law::constant(0.0);
-        let workload = Workload { system: model.clone(), seed, gaps, batch: None, time_scale: job.typical() };
-        let rare = RareJobs::new(system, job, Traffic::Batches(1));
-        let mut replications = Replications::new(workload, rare, Engine::best_for(system), REPLICATIONS);
-        let side_by_side = model.n.div_ceil(model.r) as u64;
-        let least = (100_000 / model.effort()).clamp(16, 1000);
+        let time_scale = RunTime::heaviest(run_times).job.typical();
+        let workload = Workload { system: model.clone(), seed, gaps, batch: None, time_scale, estimate: 0.0 };
+        let rare = Allowances::new(run_times, Traffic::Batches(1));
+        let mut replications = Replications::new(workload, rare, Engine::best_for(system), REPLICATIONS)?;
+        let side_by_side = model.side_by_side().ceil() as u64;
+        let least = (100_000 / model.effort()).clamp(16, 1000).max((10.0 * model.rarity()).min(1e6) as u64);
         let warmup = side_by_side * if forks_wide(&model) { LEVEL_WARMUP_TASKS } else { WARMUP_TASKS } + least;
         replications.warm_up(warmup, &|_| {})?;
         let first_starts = replications.last_waits();
@@ -64,7 +65,7 @@ impl Saturation {
     }
 
     pub fn capacity(&self) -> Interval {
-        let time_per_job = match (self.model.discipline, self.estimate(Metric::Cost)) {
+        let time_per_job = match (&self.model.discipline, self.estimate(Metric::Cost)) {
             // No server idles, and a sum over all of them is steadier than any one clock.
             (Discipline::Fcfs { .. }, Some(cost)) => cost.map(|cost| cost / self.model.n as f64),
             _ => {
@@ -93,8 +94,9 @@ fn forks_wide(system: &System) -> bool {
 
 /// The smallest system that saturates as this one does, and what its capacity must be multiplied by.
 fn shrink(system: &System) -> (System, Interval) {
-    let is_held =
-        matches!(system.discipline, Discipline::Gang { release: Release::Job, .. }) && system.cancel.is_none();
+    let is_held = matches!(system.discipline, Discipline::Gang { release: Release::Job, .. })
+        && system.cancel.is_none()
+        && system.mix.is_none();
     let (copies, whole) =
         if system.is_grouped() || is_held { (system.groups(), system.one_group()) } else { (1, system.clone()) };
     let most = if forks_wide(system) { MOST_WIDE_GROUPS } else { MOST_GROUPS };

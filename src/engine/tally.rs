@@ -35,14 +35,22 @@ impl Tally {
         // Adding the small terms up first keeps the sum of 10¹⁰ accurate.
         let mut sums = Outcomes::default();
         for job in jobs {
-            add(&mut sums, job, lanes);
+            add(&mut sums, job, 0..lanes);
         }
-        add(&mut self.sums, &sums, lanes);
+        add(&mut self.sums, &sums, 0..lanes);
         self.jobs.0[..lanes].iter_mut().for_each(|count| *count += jobs.len() as f64);
         for job in jobs {
             self.latencies.record(&job.latency, lanes);
             self.waits.record(&job.wait, lanes);
         }
+    }
+
+    /// Counts one lane of a job.
+    pub fn record_one(&mut self, job: &Outcomes, lane: usize) {
+        add(&mut self.sums, job, lane..lane + 1);
+        self.jobs.0[lane] += 1.0;
+        self.latencies.record_one(job.latency.0[lane], lane);
+        self.waits.record_one(job.wait.0[lane], lane);
     }
 
     /// Follows batches through `jobs`. An infinite gap begins one.
@@ -67,8 +75,8 @@ impl Tally {
 }
 
 #[inline(always)]
-fn add(sums: &mut Outcomes, terms: &Outcomes, lanes: usize) {
-    for lane in 0..lanes {
+fn add(sums: &mut Outcomes, terms: &Outcomes, lanes: std::ops::Range<usize>) {
+    for lane in lanes {
         sums.latency.0[lane] += terms.latency.0[lane];
         sums.wait.0[lane] += terms.wait.0[lane];
         sums.cost.0[lane] += terms.cost.0[lane];

@@ -3,6 +3,7 @@
 use fearless_simd::dispatch;
 
 use super::Outcomes;
+use super::draws::Draws;
 use crate::distribution::{Distribution, Law};
 use crate::error::{Error, Result};
 use crate::random::{Purpose, Streams};
@@ -19,6 +20,8 @@ pub struct Workload {
     pub batch: Option<u64>,
     /// Roughly a job's run time.
     pub time_scale: f64,
+    /// What a policy is told of a job's run time, if jobs are alike.
+    pub estimate: f64,
 }
 
 impl Workload {
@@ -30,17 +33,30 @@ impl Workload {
 
     /// Whether endless jobs all arrive at time 0.
     pub(super) fn is_saturated(&self) -> bool {
-        self.batch.is_none() && self.gaps.value() == Some(0.0)
+        self.batch.is_none() && self.system.trace().is_none() && self.gaps.value() == Some(0.0)
     }
 
     /// Adds the time to decode to the latencies of a block of replications. It delays no other job.
     pub(super) fn add_decoding(&self, first_replication: usize, first_job: u64, jobs: &mut [Outcomes]) -> Result<()> {
+        if self.system.mix.is_some() {
+            return self.add_decoding_by_kind(first_replication, first_job, jobs);
+        }
         let Some(decode) = &self.system.decode else { return Ok(()) };
         let mut times = vec![Lanes::ZERO; jobs.len()];
         Streams::new(self.seed, first_replication, Purpose::Decode).fill(first_job, 1, &mut times);
         draw(decode, bytemuck::cast_slice_mut(&mut times)).map_err(|error| error.at("overhead.decode"))?;
         for (job, times) in jobs.iter_mut().zip(times) {
             job.latency.0.iter_mut().zip(times.0).for_each(|(latency, time)| *latency += time);
+        }
+        Ok(())
+    }
+
+    fn add_decoding_by_kind(&self, first_replication: usize, first_job: u64, jobs: &mut [Outcomes]) -> Result<()> {
+        for lane in (0..simd::LANES).filter(|_| self.system.kinds().any(|(_, kind)| kind.decode.is_some())) {
+            let draws = Draws::new(self.seed, first_replication + lane);
+            for (job, outcomes) in (first_job..).zip(&mut *jobs) {
+                outcomes.latency.0[lane] += draws.decoding(self, job, draws.request(self, job).kind as usize)?;
+            }
         }
         Ok(())
     }
@@ -84,7 +100,7 @@ impl Workload {
     }
 }
 
-fn draw(law: &Law, values: &mut [f64]) -> Result<()> {
+pub(super) fn draw(law: &Law, values: &mut [f64]) -> Result<()> {
     law.fill(values);
     let is_time = |x: f64| (0.0..f64::INFINITY).contains(&x);
     if dispatch!(simd::level(), _simd => values.iter().map(|&x| u64::from(!is_time(x))).sum::<u64>()) == 0 {

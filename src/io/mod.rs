@@ -8,6 +8,7 @@ pub mod matrix;
 mod number;
 pub mod samples;
 mod table;
+pub mod trace;
 
 use std::io::Read;
 use std::path::Path;
@@ -26,6 +27,13 @@ pub fn read_file(path: &Path, limit: u64) -> Result<String> {
         read_text(file, limit)
     };
     open().map_err(|error| error.at(path.display()))
+}
+
+/// The same for a gzipped file, of at most `limit` bytes when unpacked.
+fn read_gzip(path: &Path, limit: u64) -> Result<String> {
+    let file = std::fs::File::open(path).map_err(unreadable);
+    file.and_then(|file| read_text(flate2::read::MultiGzDecoder::new(file), limit))
+        .map_err(|error| error.at(path.display()))
 }
 
 /// UTF-8, or UTF-16 with a byte-order mark.

@@ -253,7 +253,7 @@ mod tests {
             ("t\n1,234\n2,500\n", any(), "thousands mark"),
             ("0,5\n1,25\n", any(), "one number or two"),
             ("a;t\nx;1,5\ny;2.5\n", named("t"), "line 3"),
-            ("id,t\n1,2.5\n3\n4,5.5\n5,1.0\n", named("t"), "line 3: has 1 cells"),
+            ("id,t\n1,2.5\n3\n4,5.5\n5,1.0\n", named("t"), "line 3, column `t`: has 1 cells"),
             ("t,note\n1,a\n2,\"b\n3,c\n", named("t"), "never closed"),
             ("id,host,t\n1,a,2\n2,b,3\nTotal,,5\n", named("t"), "sum up"),
             ("a,t\nx,1\ny,2\n", Selection { filters: vec![(Column::Number(1), "z".into())], ..any() }, "values: x, y"),

@@ -90,6 +90,11 @@ impl Table {
         }
     }
 
+    /// Empty if there is no header.
+    pub fn names(&self) -> &[String] {
+        &self.names
+    }
+
     /// Whether the first column is an unnamed index, as pandas writes.
     pub fn has_index(&self) -> bool {
         self.names.first().is_some_and(|name| name.is_empty() || name == "Unnamed: 0")
@@ -147,8 +152,25 @@ impl Table {
             } else {
                 return Ok(row);
             };
-            Err(Error::input(problem).at(self.line(&row)))
+            let column = if self.is_unclosed(&row) { row.cells.len() - 1 } else { row.cells.len().min(self.width) };
+            Err(Error::input(problem).at(format!("{}, column {}", self.line(&row), self.label(column))))
         })
+    }
+
+    /// The same, each with its line.
+    pub fn numbered_rows(&self) -> impl Iterator<Item = Result<(u32, Row)>> {
+        let (mut line, mut counted) = (1, 0);
+        self.rows().map(move |row| {
+            let (row, before) = (row?, counted);
+            counted = self.start(&row);
+            line += self.text[before..counted].matches('\n').count() as u32;
+            Ok((line, row))
+        })
+    }
+
+    /// Where a row's text begins, past any blank lines.
+    fn start(&self, row: &Row) -> usize {
+        self.text.len() - self.text[row.offset..].trim_start_matches('\n').len()
     }
 
     /// Whether a quoted cell has swallowed the rest of the file.
@@ -159,9 +181,7 @@ impl Table {
 
     /// The place of a row, for a message.
     pub fn line(&self, row: &Row) -> String {
-        let (before, rest) = self.text.split_at(row.offset);
-        let blank = rest.len() - rest.trim_start_matches('\n').len();
-        format!("line {}", before.matches('\n').count() + blank + 1)
+        format!("line {}", self.text[..self.start(row)].matches('\n').count() + 1)
     }
 }
 

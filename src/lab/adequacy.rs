@@ -1,7 +1,10 @@
 //! Whether a distribution describes samples, and whether the samples are independent.
 
+use statrs::function::gamma::gamma_lr;
+
 use super::likelihood::mean;
 use crate::distribution::Distribution;
+use crate::stats::round_to;
 
 /// Kolmogorov and Smirnov's distance: the most by which the two distribution functions differ.
 pub fn distance(distribution: &impl Distribution, sorted: &[f64]) -> f64 {
@@ -24,12 +27,27 @@ pub fn flaw(distribution: &impl Distribution, distance: f64, sorted: &[f64]) -> 
         return Some(format!("its KS distance is {distance:.3}, where {allowed:.3} would do"));
     }
     // That distance is blind to the tail, which is what redundancy is about.
-    [(0.01, "p99"), (0.001, "p999")].into_iter().find_map(|(share, name)| {
+    let miscounted = [(0.01, "p99"), (0.001, "p999")].into_iter().find_map(|(share, name)| {
         let beyond = (sorted.len() - sorted.partition_point(|&time| distribution.survival(time) >= share)) as f64;
         let expected = share * count;
         // The square root of a Poisson count has a standard error of ½.
         let is_off = (beyond.sqrt() - expected.sqrt()).abs() > 2.0 && !(0.5..=2.0).contains(&(beyond / expected));
         is_off.then(|| format!("{beyond} samples lie beyond its {name}, where {expected:.0} should"))
+    });
+    miscounted.or_else(|| stragglers(distribution, sorted))
+}
+
+/// The same for a few samples that lie far out, by the Poisson law of their count.
+fn stragglers(distribution: &impl Distribution, sorted: &[f64]) -> Option<String> {
+    const CHANCE: f64 = 1e-4;
+    (1..=sorted.len().min(10)).rev().find_map(|seen| {
+        let time = sorted[sorted.len() - seen];
+        let expected = sorted.len() as f64 * distribution.survival(time);
+        let is_far = expected <= 0.0 || gamma_lr(seen as f64, expected) < CHANCE;
+        // A fitted upper end lies on the greatest sample.
+        let is_end = expected <= 0.0 && distribution.survival(time * (1.0 - 1e-9)) > 0.0;
+        (is_far && !is_end)
+            .then(|| format!("the {seen} greatest samples, from {} on, are beyond its reach", round_to(time, 4)))
     })
 }
 

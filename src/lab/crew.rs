@@ -64,6 +64,8 @@ pub struct Reply {
     pub order: Order,
     /// `None` if the task was cancelled.
     pub stamps: Option<Stamps>,
+    /// When it began to compute and when it left off, unless it was cancelled in its wait.
+    pub computed: Option<(Instant, Instant)>,
 }
 
 /// When a worker reached each stage of a task.
@@ -121,28 +123,30 @@ fn work<E: From<Reply>>(server: usize, problem: &Problem, inbox: &Receiver<Messa
     let mut scratch = Scratch::default();
     for message in inbox {
         if let Message::Run(mut order) = message {
-            let stamps = carry_out(&mut order, problem, &mut scratch, inbox).ok();
+            let received = Instant::now();
+            // All that can come to a busy worker is the word to stop.
+            let has_waited = |delay| matches!(inbox.recv_timeout(delay), Err(RecvTimeoutError::Timeout));
+            let woke = order.delay.is_none_or(has_waited).then(Instant::now);
+            let stamps = woke.and_then(|woke| {
+                let encoded = compute(&mut order, problem, &mut scratch, inbox).ok()?;
+                Some(Stamps { received, woke, encoded, multiplied: Instant::now() })
+            });
+            let computed = woke.map(|woke| (woke, Instant::now()));
             // Nobody listens once the run is over.
-            let _ = replies.send(Reply { server, order, stamps }.into());
+            let _ = replies.send(Reply { server, order, stamps, computed }.into());
         }
     }
 }
 
-/// All that can come to a busy worker's `inbox` is the word to stop.
-fn carry_out(
+/// Gives the time at which the operands were encoded.
+fn compute(
     order: &mut Order,
     Problem { coder, a, b }: &Problem,
     scratch: &mut Scratch,
     inbox: &Receiver<Message>,
-) -> std::result::Result<Stamps, Stopped> {
-    let received = Instant::now();
-    if order.delay.is_some_and(|delay| !matches!(inbox.recv_timeout(delay), Err(RecvTimeoutError::Timeout))) {
-        return Err(Stopped);
-    }
-    let woke = Instant::now();
+) -> std::result::Result<Instant, Stopped> {
     let stop = || !matches!(inbox.try_recv(), Err(TryRecvError::Empty));
     let operands = coder.encode(order.task, (a.view(), b.view()), scratch, &stop)?;
     let encoded = Instant::now();
-    coder.compute(order.factor, &operands, &mut order.result, &stop)?;
-    Ok(Stamps { received, woke, encoded, multiplied: Instant::now() })
+    coder.compute(order.factor, &operands, &mut order.result, &stop).map(|()| encoded)
 }

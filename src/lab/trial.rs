@@ -161,7 +161,7 @@ impl Rounds {
             if crew::is_interrupted() {
                 return Err(crew::interrupted());
             }
-            if let Ok(Reply { server, order, stamps }) = self.replies.recv_timeout(crew::POLL) {
+            if let Ok(Reply { server, order, stamps, .. }) = self.replies.recv_timeout(crew::POLL) {
                 answers.push(Answer { server, stamps, elapsed: start.elapsed() });
                 self.buffers[server] = order.result;
             }

@@ -41,6 +41,14 @@ impl Axis {
         Self { title, ticks, log, ends }
     }
 
+    /// For so many rows, numbered from 0 at the bottom.
+    #[cfg(feature = "cli")]
+    pub fn rows(title: String, count: usize) -> Self {
+        let ends = (-0.5, count as f64 - 0.5);
+        let ticks = linear_ticks((0.0, count as f64), true).into_iter().filter(|&tick| tick < ends.1);
+        Self { title, ticks: ticks.map(|tick| (tick, tick.to_string())).collect(), log: false, ends }
+    }
+
     /// With each of `names` at its index.
     pub fn categories(title: String, names: Vec<String>) -> Self {
         let ends = (-0.5, names.len() as f64 - 0.5);

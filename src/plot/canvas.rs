@@ -101,6 +101,20 @@ impl Canvas<'_> {
             .map_err(failed)
     }
 
+    /// With `text` in it, if that fits. A white edge parts it from the next.
+    pub fn bar(&self, [(left, top), (right, bottom)]: [At; 2], color: RGBColor, text: &str) -> Result<()> {
+        let (width, height) = (right - left, bottom - top);
+        let corners = [(left, top), (left + (width - 0.5).max(0.8 * width).max(0.05), top + height.max(0.05))];
+        self.0.draw(&Rectangle::new(corners.map(units), color.filled())).map_err(failed)?;
+        let size = (0.75 * height).min(9.0);
+        match size >= 5.0 && !text.is_empty() && text_width(text, size) + 2.0 < width {
+            true => {
+                self.text(text, (left.midpoint(right), top.midpoint(bottom) + 0.1 * size), (size, WHITE), HPos::Center)
+            }
+            false => Ok(()),
+        }
+    }
+
     fn circle(&self, at: At, radius: f64, style: ShapeStyle) -> Result<()> {
         self.0.draw(&Circle::new(units(at), (radius * UNITS) as i32, style)).map_err(failed)
     }
@@ -145,6 +159,7 @@ impl Canvas<'_> {
         match entry.key {
             Key::Line(stroke) => self.stroke(&[(x, y), (right, y)], entry.color, stroke)?,
             Key::Mark(symbol) => self.mark((x.midpoint(right), y), symbol, entry.color)?,
+            Key::Patch => self.bar([(x, y - 4.5), (right, y + 4.5)], entry.color, "")?,
             Key::Band => {
                 self.band(&[(x, y - 4.0), (right, y - 4.0), (right, y + 4.0), (x, y + 4.0)], entry.color)?;
                 self.stroke(&[(x, y), (right, y)], entry.color, Stroke::Solid)?;

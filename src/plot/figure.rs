@@ -31,6 +31,9 @@ pub enum Shape {
     Band(Vec<At>),
     Line(Vec<At>, Stroke),
     Mark(At, Symbol),
+    /// Its upper left and lower right corners, and what is written in it if there is room.
+    #[cfg_attr(not(feature = "cli"), expect(dead_code))]
+    Bar([At; 2], String),
     /// Text beside a point.
     Label(At, String, Side),
     /// A cross at this x, in a numbered row above the chart.
@@ -72,5 +75,7 @@ pub struct Entry {
 pub enum Key {
     Line(Stroke),
     Band,
+    #[cfg_attr(not(feature = "cli"), expect(dead_code))]
+    Patch,
     Mark(Symbol),
 }

@@ -105,6 +105,9 @@ impl Frame<'_, '_> {
                         self.canvas.label(text, (x, y), half, *color)?;
                     }
                 }
+                Shape::Bar(corners, ref text) => {
+                    self.canvas.bar(corners.map(|at| self.place(self.relative(at))), *color, text)?
+                }
                 Shape::Unstable(x, row) => {
                     let (x, top) = self.place((self.chart.x.position(x), 1.0));
                     self.canvas.mark((x, top - (row as f64 + 0.8) * CROSS_ROW), Symbol::Cross, *color)?;

@@ -3,7 +3,7 @@
 use plotters::style::text_anchor::HPos;
 
 use super::canvas::{self, Canvas, KEY_WIDTH, SMALL, TEXT, fit, text_width, wrap};
-use super::figure::{At, Figure, Panel, Shape};
+use super::figure::{At, Figure, Key, Panel, Shape};
 use super::frame::{CROSS_ROW, Frame};
 use super::palette::INK;
 use crate::error::Result;
@@ -36,7 +36,14 @@ impl Layout {
         let count = figure.panels.len().max(1);
         let columns = if count == 4 { 2 } else { count.min(3) };
         let charts = || figure.panels.iter().flat_map(|panel| &panel.charts);
-        let chart_width = if count == 1 { 470.0 } else { 320.0 };
+        let is_timeline = figure.legend.iter().flatten().any(|entry| matches!(entry.key, Key::Patch));
+        let chart_width = if is_timeline {
+            760.0
+        } else if count == 1 {
+            470.0
+        } else {
+            320.0
+        };
         let chart_heights: &[f64] = if charts().count() > count { &[260.0, 140.0] } else { &[300.0] };
 
         let widest =

@@ -13,11 +13,15 @@ mod palette;
 mod records;
 mod sweep;
 mod tail;
+#[cfg(feature = "cli")]
+mod timeline;
 
 use resvg::{tiny_skia, usvg};
 use serde_json::Value;
 
 use self::figure::Figure;
+#[cfg(feature = "cli")]
+pub use self::timeline::svg as timeline;
 use crate::error::{Error, Result};
 use crate::scenario::FORMAT_VERSION;
 
@@ -127,19 +131,22 @@ impl Plot {
 
     /// The same picture as PNG. It needs no font from the system.
     pub fn to_png(&self) -> Result<Vec<u8>> {
-        let font = usvg::FontdbResolver::new(|| {
-            let mut fonts = usvg::fontdb::Database::new();
-            fonts.load_font_data(dejavu::sans::regular().to_vec());
-            fonts
-        });
-        let resolvers = usvg::Resolvers { font: &font, ..usvg::Resolvers::default() };
-        let tree = usvg::Tree::from_str(&self.to_svg()?, &usvg::Options::default(), &resolvers).map_err(failed)?;
-        let (width, height) = (tree.size().width() * PNG_SCALE, tree.size().height() * PNG_SCALE);
-        let mut pixels =
-            tiny_skia::Pixmap::new(width as u32, height as u32).ok_or_else(|| failed("it is too large"))?;
-        resvg::render(&tree, tiny_skia::Transform::from_scale(PNG_SCALE, PNG_SCALE), &mut pixels.as_mut());
-        pixels.encode_png().map_err(failed)
+        to_png(&self.to_svg()?)
     }
+}
+
+pub fn to_png(svg: &str) -> Result<Vec<u8>> {
+    let font = usvg::FontdbResolver::new(|| {
+        let mut fonts = usvg::fontdb::Database::new();
+        fonts.load_font_data(dejavu::sans::regular().to_vec());
+        fonts
+    });
+    let resolvers = usvg::Resolvers { font: &font, ..usvg::Resolvers::default() };
+    let tree = usvg::Tree::from_str(svg, &usvg::Options::default(), &resolvers).map_err(failed)?;
+    let (width, height) = (tree.size().width() * PNG_SCALE, tree.size().height() * PNG_SCALE);
+    let mut pixels = tiny_skia::Pixmap::new(width as u32, height as u32).ok_or_else(|| failed("it is too large"))?;
+    resvg::render(&tree, tiny_skia::Transform::from_scale(PNG_SCALE, PNG_SCALE), &mut pixels.as_mut());
+    pixels.encode_png().map_err(failed)
 }
 
 fn failed(cause: impl std::fmt::Display) -> Error {

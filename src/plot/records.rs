@@ -65,6 +65,18 @@ pub fn estimate_of(name: &str) -> Option<(&'static str, &'static str)> {
     }
 }
 
+/// The dotted names of what can be drawn, of the `value` at `key`.
+fn names(key: &str, value: &Value) -> Vec<String> {
+    match value {
+        Value::Array(_) => Vec::new(),
+        Value::Null if !key.contains('.') => Vec::new(),
+        Value::Object(group) if interval(value).is_none() => {
+            group.iter().flat_map(|(part, value)| names(&format!("{key}.{part}"), value)).collect()
+        }
+        _ => vec![key.into()],
+    }
+}
+
 impl<'a> Records<'a> {
     pub fn new(points: &'a [Value]) -> Self {
         let first = points.first().and_then(|point| point["point"].as_object());
@@ -77,15 +89,9 @@ impl<'a> Records<'a> {
         // These are null as a whole where every point is unstable.
         known.extend(["latency.mean", "wait.mean"].into_iter().filter(|_| self.are_simulated()).map(String::from));
         known.extend(["t_hat", "c_hat", "estimate.t_hat", "estimate.c_hat"].map(String::from));
-        for (key, value) in self.points.iter().filter_map(Value::as_object).flatten() {
-            let names: Vec<String> = match value {
-                _ if key == "point" || value.is_array() || value.is_null() => continue,
-                Value::Object(group) if interval(value).is_none() => {
-                    group.keys().map(|part| format!("{key}.{part}")).collect()
-                }
-                _ => vec![key.clone()],
-            };
-            names.into_iter().for_each(|name| known.extend((!known.contains(&name)).then_some(name)));
+        for (key, value) in self.points.iter().filter_map(Value::as_object).flatten().filter(|(key, _)| *key != "point")
+        {
+            names(key, value).into_iter().for_each(|name| known.extend((!known.contains(&name)).then_some(name)));
         }
         match known.iter().any(|known| known == name) {
             true => Ok(()),

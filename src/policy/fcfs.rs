@@ -4,9 +4,9 @@ use std::cmp::Reverse;
 use std::collections::{BinaryHeap, VecDeque};
 
 use super::Policy;
-use crate::cluster::{Cluster, JobId};
-use crate::random::{Stream, pick};
-use crate::system::System;
+use super::placement::Placer;
+use crate::cluster::{self, Cluster, Job, JobId};
+use crate::random::Stream;
 
 /// Ordered oldest job first.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -17,13 +17,11 @@ struct Task {
 }
 
 pub struct Fcfs {
-    r_f: usize,
-    /// The number of fixed groups, or `None` to pick servers at random.
-    groups: Option<usize>,
-    placements: Stream,
+    placer: Placer,
     ties: Stream,
-    /// All servers, in the order that the last job's shuffle left them.
-    deck: Vec<u32>,
+    /// They are placed once the tasks that end at this instant have left their servers.
+    arrived: Vec<Job>,
+    chosen: Vec<u32>,
     /// A withdrawn or cancelled task stays until it reaches the head, and is dropped there.
     queues: Vec<VecDeque<Task>>,
     /// Free servers whose queues are yet to be looked at.
@@ -34,30 +32,30 @@ pub struct Fcfs {
 }
 
 impl Fcfs {
-    pub fn new(system: &System, placements: Stream, ties: Stream) -> Self {
+    pub fn new(n: usize, placer: Placer, ties: Stream) -> Self {
         Self {
-            r_f: system.r_f,
-            groups: system.is_grouped().then(|| system.groups()),
-            placements,
+            placer,
             ties,
-            deck: (0..system.n as u32).collect(),
-            queues: vec![VecDeque::new(); system.n],
+            arrived: Vec::new(),
+            chosen: Vec::new(),
+            queues: vec![VecDeque::new(); n],
             freed: Vec::new(),
             ready: BinaryHeap::new(),
             candidates: Vec::new(),
         }
     }
 
-    /// Picks the job's servers, and returns where in the deck they begin.
-    fn place(&mut self, job: JobId) -> usize {
-        if let Some(groups) = self.groups {
-            return pick(self.placements.uniform(job, 0), groups) * self.r_f;
+    fn fork_arrived(&mut self, cluster: &Cluster) {
+        for job in self.arrived.drain(..) {
+            self.placer.place(&job, &mut self.chosen);
+            for (slot, &server) in (0..).zip(&self.chosen) {
+                let queue = &mut self.queues[server as usize];
+                queue.push_back(Task { job: job.id(), slot, server });
+                if queue.len() == 1 && cluster.is_free(server as usize) {
+                    self.freed.push(server as usize);
+                }
+            }
         }
-        for slot in 0..self.r_f {
-            let other = slot + pick(self.placements.uniform(job, slot), self.deck.len() - slot);
-            self.deck.swap(slot, other);
-        }
-        0
     }
 
     /// Moves the ready tasks of the oldest job that has any into `candidates`.
@@ -84,36 +82,44 @@ impl Fcfs {
 }
 
 impl Policy for Fcfs {
-    fn on_arrival(&mut self, job: JobId, cluster: &Cluster) {
-        let first = self.place(job);
-        for (slot, &server) in (0..).zip(&self.deck[first..first + self.r_f]) {
-            let queue = &mut self.queues[server as usize];
-            queue.push_back(Task { job, slot, server });
-            if queue.len() == 1 && cluster.is_free(server as usize) {
-                self.freed.push(server as usize);
-            }
+    fn on_arrival(&mut self, job: Job, _: &Cluster) {
+        self.arrived.push(job);
+    }
+
+    fn on_task_end(&mut self, task: cluster::Task, _: bool, cluster: &Cluster) {
+        if let Some(lengths) = self.placer.lengths() {
+            lengths.withdraw(task.job(), cluster);
         }
     }
 
-    fn on_free(&mut self, server: usize) {
+    fn on_free(&mut self, server: usize, _: &Cluster) {
+        if let Some(lengths) = self.placer.lengths() {
+            lengths.shorten(server);
+        }
         if !self.queues[server].is_empty() {
             self.freed.push(server);
         }
     }
 
-    fn start_next(&mut self, cluster: &mut Cluster) {
+    /// Going job by job lets a task of no length end before the next job is looked at.
+    fn schedule(&mut self, cluster: &mut Cluster) {
+        self.fork_arrived(cluster);
         while let Some(job) = self.gather_oldest(cluster) {
-            let mut wanted = cluster.may_start(job);
+            let mut wanted = cluster.job(job).map_or(0, |job| job.unstarted());
             for (task, left) in self.candidates.iter().zip((1..=self.candidates.len()).rev()) {
                 let (slot, server) = (task.slot as usize, task.server as usize);
                 self.queues[server].pop_front();
                 // Taking each with probability wanted / left gives a uniformly random subset.
                 if wanted >= left || self.ties.uniform(job, slot) * (left as f64) < wanted as f64 {
-                    cluster.start(job, slot, server);
+                    cluster.start_at(job, Some(slot), server);
+                    self.placer.lengths().into_iter().for_each(|lengths| lengths.started(job, slot));
                     wanted -= 1;
                 } else if !self.queues[server].is_empty() {
                     self.freed.push(server);
                 }
+            }
+            if let Some(lengths) = self.placer.lengths().filter(|_| wanted == 0) {
+                lengths.withdraw(job, cluster);
             }
             if !self.candidates.is_empty() {
                 return;

@@ -3,18 +3,19 @@
 use std::collections::VecDeque;
 
 use super::Policy;
-use crate::cluster::{Cluster, JobId};
+use crate::cluster::{Cluster, Job, JobId};
 use crate::random::{Stream, pick};
 use crate::system::System;
 
 /// Servers that share a queue: all n, or a group of r.
 struct Pool {
-    queue: VecDeque<JobId>,
+    /// Each job with its r.
+    queue: VecDeque<(JobId, usize)>,
     free: Vec<usize>,
 }
 
 pub struct Gang {
-    r: usize,
+    holds: bool,
     pool_size: usize,
     placements: Stream,
     pools: Vec<Pool>,
@@ -23,41 +24,43 @@ pub struct Gang {
 }
 
 impl Gang {
-    pub fn new(system: &System, placements: Stream) -> Self {
+    pub fn new(system: &System, holds: bool, placements: Stream) -> Self {
         let pool_size = if system.is_grouped() { system.r } else { system.n };
         let pool = |i| Pool { queue: VecDeque::new(), free: (i * pool_size..(i + 1) * pool_size).rev().collect() };
         let pools = (0..system.n / pool_size).map(pool).collect();
-        Self { r: system.r, pool_size, placements, pools, changed: Vec::new() }
+        Self { holds, pool_size, placements, pools, changed: Vec::new() }
     }
 }
 
 impl Policy for Gang {
-    fn on_arrival(&mut self, job: JobId, _: &Cluster) {
-        let pool = pick(self.placements.uniform(job, 0), self.pools.len());
-        self.pools[pool].queue.push_back(job);
+    fn on_arrival(&mut self, job: Job, _: &Cluster) {
+        let pool = pick(self.placements.uniform(job.id(), 0), self.pools.len());
+        self.pools[pool].queue.push_back((job.id(), job.r()));
         self.changed.push(pool);
     }
 
-    fn on_free(&mut self, server: usize) {
+    fn on_free(&mut self, server: usize, _: &Cluster) {
         let pool = server / self.pool_size;
-        self.pools[pool].free.push(server);
-        if self.pools[pool].free.len() == self.r {
+        let Pool { queue, free } = &mut self.pools[pool];
+        free.push(server);
+        if queue.front().is_some_and(|&(_, r)| r == free.len()) {
             self.changed.push(pool);
         }
     }
 
-    fn start_next(&mut self, cluster: &mut Cluster) {
+    /// Going job by job lets a task of no length end before the next job is looked at.
+    fn schedule(&mut self, cluster: &mut Cluster) {
         while let Some(&pool) = self.changed.last() {
             let Pool { queue, free } = &mut self.pools[pool];
-            if free.len() >= self.r
-                && let Some(job) = queue.pop_front()
-            {
-                for (slot, server) in free.drain(free.len() - self.r..).rev().enumerate() {
-                    cluster.start(job, slot, server);
-                }
-                return;
+            if let Some(&(job, r)) = queue.front().filter(|(_, r)| *r <= free.len()) {
+                queue.pop_front();
+                return free.drain(free.len() - r..).rev().for_each(|server| cluster.start(job, server));
             }
             self.changed.pop();
         }
+    }
+
+    fn holds_servers(&self) -> bool {
+        self.holds
     }
 }

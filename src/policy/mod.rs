@@ -1,30 +1,84 @@
 //! Policies: which task starts where, and when.
 
+mod adapt;
+mod backfill;
 mod fcfs;
 mod gang;
+mod placement;
+mod reorder;
+mod shortest;
 
-use crate::cluster::{Cluster, JobId};
+pub use self::adapt::Adapter;
+use crate::cluster::{Cluster, Job, Task};
 use crate::random::{Purpose, Stream};
-use crate::system::{Discipline, System};
+use crate::system::{Order, Placement, Release, System};
 
+/// Decides which task starts where, and when.
+///
+/// At one instant a policy hears of every task that has ended, then of timers, then of arrivals,
+/// and only then is asked to [`schedule`](Self::schedule). It is built afresh for each replication,
+/// by the function that was given to [`register_policy`](crate::register_policy).
+///
+/// ```
+/// use kofn::{Cluster, Policy, Scenario};
+///
+/// /// The youngest job starts as soon as it fits.
+/// struct LastFirst;
+///
+/// impl Policy for LastFirst {
+///     fn schedule(&mut self, cluster: &mut Cluster) {
+///         if let Some(job) = cluster.waiting().last().filter(|job| job.r() <= cluster.idle()) {
+///             let servers: Vec<usize> = cluster.free_servers().take(job.r()).collect();
+///             servers.into_iter().for_each(|server| cluster.start(job.id(), server));
+///         }
+///     }
+/// }
+///
+/// kofn::register_policy("last-first", |_options, _rng| Ok(LastFirst))?;
+/// kofn::check_policy("last-first")?;
+///
+/// let scenario = Scenario::from_json(r#"{"n": 1, "k": 1, "arrival_rate": 0.5, "service": "exponential:rate=1"}"#)?;
+/// let report = kofn::run(&scenario.set("policy", "last-first")?)?;
+/// assert!((report.metric("latency.mean").unwrap().value - 2.0).abs() < 0.05);
+/// # Ok::<(), kofn::Error>(())
+/// ```
+#[allow(unused_variables)]
 pub trait Policy: Send {
-    fn on_arrival(&mut self, job: JobId, cluster: &Cluster);
-
-    fn on_free(&mut self, server: usize);
-
-    /// Starts the tasks that one job can start now. It is called again until it starts none.
+    /// Starts or cancels tasks, sets timers, or changes a job's r.
     ///
-    /// Going job by job lets a task of no length end before the next job is looked at.
-    fn start_next(&mut self, cluster: &mut Cluster);
+    /// It is called again at the same instant until it starts and cancels nothing, so it may deal with one
+    /// job at a time. If a job is then unfinished and no task runs, a timer must be pending.
+    fn schedule(&mut self, cluster: &mut Cluster);
+
+    /// A job has arrived.
+    fn on_arrival(&mut self, job: Job, cluster: &Cluster) {}
+
+    /// A task has finished, or else was cancelled and has stopped.
+    fn on_task_end(&mut self, task: Task, has_finished: bool, cluster: &Cluster) {}
+
+    /// A server has come free. All are free at first.
+    fn on_free(&mut self, server: usize, cluster: &Cluster) {}
+
+    /// A [timer](Cluster::set_timer) has run out.
+    fn on_timer(&mut self, token: u64, cluster: &Cluster) {}
+
+    /// Whether a job keeps each of its servers until it is done, as under `gang`. It is asked once.
+    fn holds_servers(&self) -> bool {
+        false
+    }
 }
 
-/// The system's policy, fresh for one replication.
-pub fn build(system: &System, seed: u64, replication: usize) -> Box<dyn Policy> {
-    let placements = Stream::new(seed, replication, Purpose::Placement);
-    match system.discipline {
-        Discipline::Fcfs { .. } => {
-            Box::new(fcfs::Fcfs::new(system, placements, Stream::new(seed, replication, Purpose::Tie)))
-        }
-        Discipline::Gang { .. } => Box::new(gang::Gang::new(system, placements)),
+pub fn fcfs(system: &System, placement: Placement, seed: u64, replication: usize) -> Box<dyn Policy> {
+    let [placements, ties] = [Purpose::Placement, Purpose::Tie].map(|purpose| Stream::new(seed, replication, purpose));
+    Box::new(fcfs::Fcfs::new(system.n, placement::Placer::new(system, placement, placements), ties))
+}
+
+pub fn gang(system: &System, release: Release, order: Order, seed: u64, replication: usize) -> Box<dyn Policy> {
+    let holds = release == Release::Job;
+    match order {
+        Order::Fcfs => Box::new(gang::Gang::new(system, holds, Stream::new(seed, replication, Purpose::Placement))),
+        Order::ShortestFirst => Box::new(reorder::ShortestFirst::new(holds)),
+        Order::FirstFit => Box::new(reorder::FirstFit::new(holds)),
+        Order::Backfill => Box::new(backfill::Backfill::new(system.n, holds)),
     }
 }

@@ -61,6 +61,10 @@ pub enum Purpose {
     Tie = 4,
     Cancel = 5,
     Decode = 6,
+    Class = 7,
+    Size = 8,
+    Explore = 9,
+    Policy = 10,
 }
 
 /// One replication's uniform numbers for one purpose.
@@ -71,6 +75,11 @@ impl Stream {
     pub fn new(seed: u64, replication: usize, purpose: Purpose) -> Self {
         let absorb = |key: u64, part: u64| mix(key.wrapping_add(part.wrapping_add(1).wrapping_mul(JOB_STEP)));
         Self([seed, replication as u64, purpose as u64].into_iter().fold(0, absorb))
+    }
+
+    /// For whoever draws in an order of its own.
+    pub fn generator(self) -> Rng {
+        Rng::new(self.0)
     }
 
     #[inline(always)]
@@ -109,9 +118,9 @@ impl Streams {
     }
 }
 
-/// The generator that a [`Distribution`](crate::Distribution) draws from: Xoshiro256++.
+/// The generator that a [`Distribution`](crate::Distribution) or a [`Policy`](crate::Policy) draws from: Xoshiro256++.
 ///
-/// Each draw gets a generator of its own, so it may take as many numbers as it needs. The type also
+/// Each draw of a time gets a generator of its own, so it may take as many numbers as it needs. The type also
 /// works as a generator of `rand` 0.10, and so with `rand_distr`.
 #[derive(Debug, Clone)]
 pub struct Rng(Xoshiro256PlusPlus);

@@ -4,6 +4,7 @@ use serde_json::Value;
 
 use super::{Report, Status};
 use crate::error::Error;
+use crate::stats::Interval;
 use crate::theory::Estimate;
 
 /// A result's cells in CSV, by the names of their columns.
@@ -20,11 +21,7 @@ impl Columns for Estimate {
 impl Columns for Report {
     fn columns(&self) -> Vec<(String, Value)> {
         let mut columns = vec![("status".into(), self.status.to_string().into())];
-        for (metric, interval) in &self.metrics {
-            columns.push((metric.to_string(), interval.map(|i| i.value).into()));
-            columns.push((format!("{metric}.low"), interval.map(|i| i.low).into()));
-            columns.push((format!("{metric}.high"), interval.map(|i| i.high).into()));
-        }
+        columns.extend(self.metrics.iter().flat_map(|&(metric, found)| ends(metric.to_string(), found)));
         let codes: Vec<&str> = self.warnings.iter().map(|warning| warning.code()).collect();
         let rest: [(&str, Value); _] = [
             ("estimate.t_hat", self.estimate.t_hat().into()),
@@ -38,8 +35,19 @@ impl Columns for Report {
         let of_code = |code: &Value| ["threshold", "points"].map(|key| (format!("code.{key}"), code[key].clone()));
         columns.extend(self.code.iter().flat_map(of_code));
         columns.extend(self.backend.clone().map(|backend| ("backend".into(), backend.into())));
+        columns.extend(self.adapted_r.map(|r| ("adapt.r".into(), r.into())));
+        for group in &self.groups {
+            let path = group.path.join(".");
+            columns.extend(group.jobs.map(|jobs| (format!("{path}.jobs"), jobs.into())));
+            columns.extend(group.metrics.iter().flat_map(|&(metric, found)| ends(format!("{path}.{metric}"), found)));
+        }
         columns
     }
+}
+
+fn ends(name: String, found: Option<Interval>) -> [(String, Value); 3] {
+    let [value, low, high] = found.map_or([None; 3], |it| [it.value, it.low, it.high].map(Some));
+    [(name.clone(), value.into()), (format!("{name}.low"), low.into()), (format!("{name}.high"), high.into())]
 }
 
 /// A row for each point. `rows` is called twice, as points may differ in their columns.

@@ -39,8 +39,9 @@ pub fn label(value: &Value) -> String {
         Value::Object(entries) if entries.contains_key("kind") => {
             let option = |(name, value): (&String, &Value)| match (name.as_str(), value) {
                 ("kind" | "description" | "$schema", _) | (_, Value::Null) => None,
+                ("order", order) if order == "fcfs" => None,
                 ("samples" | "components", Value::Array(items)) => Some(format!("{} {name}", items.len())),
-                ("file", Value::String(path)) => Some(path.rsplit(['/', '\\']).next().unwrap_or(path).into()),
+                ("file", Value::String(path)) => Some(file_name(path)),
                 ("where", Value::Object(filters)) => Some(
                     filters
                         .iter()
@@ -52,6 +53,10 @@ pub fn label(value: &Value) -> String {
             };
             let (kind, options) = (plain(&entries["kind"]), entries.iter().filter_map(option).collect::<Vec<_>>());
             if options.is_empty() { kind } else { format!("{kind} ({})", options.join(", ")) }
+        }
+        Value::Object(entries) if entries.contains_key("file") => file_name(&plain(&value["file"])),
+        Value::Array(classes) if classes.iter().all(|class| class["name"].is_string()) => {
+            classes.iter().map(|class| plain(&class["name"])).collect::<Vec<_>>().join(" + ")
         }
         Value::Object(entries) if entries.contains_key("inner") => {
             ["rows", "inner", "cols"].map(|side| label(&value[side])).join("×")
@@ -67,6 +72,10 @@ pub fn label(value: &Value) -> String {
         other => plain(other),
     };
     printable(&shorten(&text, 100))
+}
+
+fn file_name(path: &str) -> String {
+    path.rsplit(['/', '\\']).next().unwrap_or(path).into()
 }
 
 /// What all points of `scenario` share, in one line.
@@ -87,7 +96,10 @@ pub fn system(scenario: &Value) -> String {
     let part = |key: &str| {
         let value = label(shared.pointer(&format!("/{}", key.replace('.', "/")))?);
         Some(match key {
-            "policy" | "code" | "shape" | "machine" => value,
+            "policy" | "code" | "shape" | "machine" | "trace" => value,
+            "adapt" => "adaptive r".into(),
+            "classes" => format!("classes {value}"),
+            "job_size" => format!("sizes ~ {value}"),
             "overhead.task" => format!("delays ~ {value}"),
             "service" => format!("X ~ {value}"),
             "interarrival" => format!("gaps ~ {value}"),
@@ -97,7 +109,8 @@ pub fn system(scenario: &Value) -> String {
             _ => format!("{} = {value}", symbol(key)),
         })
     };
-    let keys = "policy n r_f r k code shape arrival_rate load interarrival run.batch service overhead.task \
+    let keys = "policy n r_f r k adapt classes code shape trace trace.arrival_scale arrival_rate load interarrival \
+                run.batch service job_size overhead.task \
                 overhead.cancel overhead.decode network.bandwidth network.latency machine";
     let limits = ["optimize.r_max", "optimize.budget"]
         .into_iter()

@@ -1,8 +1,9 @@
 use serde::ser::{Serialize, SerializeMap, Serializer};
 use serde_json::{Map, Value, json};
 
-use super::{Report, Status};
+use super::{Group, Report, Status};
 use crate::error::Error;
+use crate::metric::Metric;
 use crate::scenario::FORMAT_VERSION;
 use crate::stats::Interval;
 use crate::theory::{Estimate, Theory};
@@ -43,7 +44,30 @@ impl Fields for Report {
         ]);
         fields.extend(self.code.clone().map(|code| ("code".into(), code)));
         fields.extend(self.backend.clone().map(|backend| ("backend".into(), backend.into())));
-        for &(metric, value) in &self.metrics {
+        self.add_metrics(&self.metrics, &mut fields);
+        for Group { path, jobs, metrics } in &self.groups {
+            let mut place = &mut fields;
+            for name in path {
+                place = place.entry(name).or_insert(json!({})).as_object_mut().expect("no metric has a group's name");
+            }
+            place.extend(jobs.map(|jobs| ("jobs".into(), jobs.into())));
+            self.add_metrics(metrics, place);
+        }
+        fields.extend(self.adapted_r.map(|r| ("adapt".into(), json!({"r": r}))));
+        fields.insert("estimate".into(), json!({"t_hat": self.estimate.t_hat(), "c_hat": self.estimate.c_hat()}));
+        let theory = |known: &Theory| json!({"name": known.name(), "metric": known.metric(), "kind": known.kind().to_string(), "value": known.value()});
+        fields.insert("theory".into(), self.theory.iter().map(theory).collect());
+        fields.insert("warnings".into(), warnings(&self.warnings));
+        if self.scenario.is_some() {
+            fields.insert("tail".into(), tail(&self.tail));
+        }
+        fields
+    }
+}
+
+impl Report {
+    fn add_metrics(&self, metrics: &[(Metric, Option<Interval>)], fields: &mut Map<String, Value>) {
+        for &(metric, value) in metrics {
             let name = metric.to_string();
             let (group, statistic) = name.split_once('.').unwrap_or((&name, ""));
             let place = fields.entry(group).or_insert(Value::Null);
@@ -53,14 +77,6 @@ impl Fields for Report {
                 _ => place[statistic] = value.map(interval).into(),
             }
         }
-        fields.insert("estimate".into(), json!({"t_hat": self.estimate.t_hat(), "c_hat": self.estimate.c_hat()}));
-        let theory = |known: &Theory| json!({"name": known.name(), "metric": known.metric(), "kind": known.kind().to_string(), "value": known.value()});
-        fields.insert("theory".into(), self.theory.iter().map(theory).collect());
-        fields.insert("warnings".into(), warnings(&self.warnings));
-        if self.scenario.is_some() {
-            fields.insert("tail".into(), tail(&self.tail));
-        }
-        fields
     }
 }
 

@@ -25,6 +25,7 @@ pub use self::sweep::{Point, Sweep};
 use crate::engine::Engine;
 use crate::error::Error;
 use crate::metric::Metric;
+use crate::scenario::Experiment;
 use crate::stats::Interval;
 use crate::theory::{Estimate, Theory};
 use crate::warning::Warning;
@@ -75,6 +76,9 @@ pub struct Report {
     /// The metric that the run was about.
     pub(crate) subject: Metric,
     pub(crate) metrics: Vec<(Metric, Option<Interval>)>,
+    pub(crate) groups: Vec<Group>,
+    /// The last choice of `adapt`.
+    pub(crate) adapted_r: Option<usize>,
     pub(crate) estimate: Estimate,
     pub(crate) theory: Vec<Theory>,
     /// Shares of the jobs, each with the latency that they exceed.
@@ -82,7 +86,61 @@ pub struct Report {
     pub(crate) warnings: Vec<Warning>,
 }
 
+/// More metrics, under a key of their own: a class's, or the differences from a baseline.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Group {
+    pub path: Vec<String>,
+    pub jobs: Option<u64>,
+    pub metrics: Vec<(Metric, Option<Interval>)>,
+}
+
+impl Group {
+    pub fn of_class(name: &str, jobs: u64, metrics: Vec<(Metric, Option<Interval>)>) -> Self {
+        Self { path: vec!["classes".into(), name.into()], jobs: Some(jobs), metrics }
+    }
+
+    pub fn get(&self, metric: Metric) -> Option<Interval> {
+        self.metrics.iter().find(|(known, _)| *known == metric)?.1
+    }
+}
+
 impl Report {
+    /// Of a run that has not begun.
+    pub(crate) fn blank(experiment: &Experiment, engine: Engine, arrival_rate: f64, estimate: Estimate) -> Self {
+        Self {
+            scenario: None,
+            status: Status::Ok,
+            engine,
+            code: experiment.code(),
+            backend: experiment.job.machine().map(|machine| machine.backend.clone()),
+            jobs: 0,
+            replications: 0,
+            warmup: 0,
+            arrival_rate,
+            subject: experiment.settings.metric,
+            metrics: Vec::new(),
+            groups: Vec::new(),
+            adapted_r: None,
+            estimate,
+            theory: Vec::new(),
+            tail: Vec::new(),
+            warnings: experiment.warnings.clone(),
+        }
+    }
+
+    /// The r that most replications chose, and of equals the least.
+    pub(crate) fn commonest(choices: impl Iterator<Item = usize>) -> usize {
+        let mut counts = std::collections::BTreeMap::new();
+        choices.for_each(|r| *counts.entry(r).or_insert(0) += 1);
+        counts.into_iter().rev().max_by_key(|&(_, count)| count).map_or(0, |(r, _)| r)
+    }
+
+    /// Whether it is of a trace, which has no T̂ or Ĉ.
+    #[cfg(feature = "cli")]
+    pub(crate) fn is_of_trace(&self) -> bool {
+        self.metrics.iter().any(|(metric, _)| *metric == Metric::Slowdown)
+    }
+
     /// How far the numbers can be relied on.
     pub fn status(&self) -> Status {
         self.status
@@ -98,11 +156,19 @@ impl Report {
         self.jobs
     }
 
-    /// A metric by its dotted name, such as `latency.mean`, `wait.p99`, `cost.mean` or `capacity`.
+    /// A metric by its dotted name, such as `latency.mean`, `wait.p99`, `capacity`,
+    /// `classes.small.cost.mean` or `difference.latency.mean`.
     ///
     /// It is `None` if the metric is infinite or unknown, or if the report has none of that name.
     pub fn metric(&self, name: &str) -> Option<Interval> {
-        self.get(Metric::parse(name)?)
+        let of_group =
+            |group: &Group| group.get(Metric::parse(name.strip_prefix(&group.path.join("."))?.strip_prefix('.')?)?);
+        Metric::parse(name).map_or_else(|| self.groups.iter().find_map(of_group), |metric| self.get(metric))
+    }
+
+    /// The r that `adapt` chose last, in most replications.
+    pub fn adapted_r(&self) -> Option<usize> {
+        self.adapted_r
     }
 
     pub(crate) fn get(&self, metric: Metric) -> Option<Interval> {

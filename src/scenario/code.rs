@@ -11,6 +11,7 @@ use super::notation;
 use crate::code::{Coder, Points, Scheme};
 use crate::error::{Error, Result};
 use crate::linalg::Shape;
+use crate::registry::CODES;
 
 const MAX_BLOCKS: u64 = 1_000_000;
 const MAX_PARTS: u64 = 1024;
@@ -24,8 +25,10 @@ pub struct Recipe {
     /// As it was written.
     pub json: Value,
     pub least_r: usize,
-    make: Arc<dyn Fn(usize, Option<Shape>) -> Scheme + Send + Sync>,
+    make: Arc<Make>,
 }
+
+type Make = dyn Fn(usize, Option<Shape>) -> Result<Scheme> + Send + Sync;
 
 impl fmt::Debug for Recipe {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -47,7 +50,7 @@ const KINDS: [(&str, (&[&str], Build)); 6] = [
 
 impl Recipe {
     fn new(least_r: usize, make: impl Fn(usize, Option<Shape>) -> Scheme + Send + Sync + 'static) -> Self {
-        Self { json: json!({"kind": CUSTOM}), least_r, make: Arc::new(make) }
+        Self { json: json!({"kind": CUSTOM}), least_r, make: Arc::new(move |r, shape| Ok(make(r, shape))) }
     }
 
     pub fn custom(make: impl Fn(usize) -> Scheme + Send + Sync + 'static) -> Self {
@@ -61,7 +64,10 @@ impl Recipe {
             let absent = || Error::input("was defined in a program; run that program, or name a built-in kind");
             return custom.cloned().ok_or_else(|| absent().at(&node.key));
         }
-        let (build, object) = node.variant(&KINDS, &[])?;
+        if let Some(plugin) = CODES.find(&node.key, node.value, &[]) {
+            return Ok(Self { json: node.value.clone(), least_r: 1, make: Arc::new(move |r, _| plugin.build(r)) });
+        }
+        let (build, object) = node.variant_beside(&KINDS, &[], &CODES.names())?;
         Ok(Self { json: node.value.clone(), ..build(&object)? })
     }
 
@@ -79,7 +85,7 @@ impl Recipe {
                 "needs {least} tasks at least, and r = {r} is below that threshold; raise r, or cut more coarsely"
             ));
         }
-        match (self.make)(r, shape) {
+        match (self.make)(r, shape)? {
             scheme if scheme.r() == r => scheme.checked().map_err(|error| error.at("code")),
             scheme => refuse(format!("has {} tasks, but was asked for r = {r}; make it for that r", scheme.r())),
         }

@@ -1,7 +1,7 @@
 //! Distributions as a scenario writes them.
 
 use std::collections::HashMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use serde_json::Value;
@@ -12,10 +12,14 @@ use crate::distribution::{Distribution, Gamma, Law, Lognormal, Pareto, Uniform, 
 use crate::error::{Error, Result};
 use crate::io::json::plain;
 use crate::io::samples::{self, Column, Decimal, MAX_SAMPLES, Selection};
+use crate::io::trace::{self, Format, Rows};
+use crate::registry::DISTRIBUTIONS;
 use crate::warning::Warning;
 
 /// The kind that stands for a distribution given in code.
 pub const CUSTOM: &str = "custom";
+
+pub const DECIMALS: [(&str, Decimal); 2] = [(".", Decimal::Point), (",", Decimal::Comma)];
 
 type Build = fn(&Object<'_>, &mut Reader<'_>) -> Result<Law>;
 
@@ -33,7 +37,7 @@ const KINDS: [(&str, (&[&str], Build)); 9] = [
 ];
 
 pub fn is_kind(name: &str) -> bool {
-    KINDS.iter().any(|(kind, _)| *kind == name)
+    KINDS.iter().any(|(kind, _)| *kind == name) || DISTRIBUTIONS.names().iter().any(|kind| kind == name)
 }
 
 /// What comes from outside the JSON. A sweep reads each file once.
@@ -43,9 +47,12 @@ pub struct Sources {
     custom: HashMap<String, Arc<dyn Distribution>>,
     pub code: Option<Recipe>,
     files: Mutex<HashMap<(PathBuf, Selection), Measured>>,
+    traces: Mutex<HashMap<TraceFile, Arc<Rows>>>,
     /// The latest sum of two distributions, by their JSON.
     sum: Mutex<Option<([Value; 2], Law)>>,
 }
+
+type TraceFile = (PathBuf, Format, Option<Decimal>);
 
 /// The samples of a file, with the warnings of what was skipped in it.
 type Measured = (Law, Vec<Warning>);
@@ -60,6 +67,15 @@ impl Sources {
         let mut latest = self.sum.lock().unwrap_or_else(PoisonError::into_inner);
         latest.take_if(|(other, _)| other.each_ref() != written);
         latest.get_or_insert_with(|| (written.map(Value::clone), first.plus(second))).1.clone()
+    }
+
+    pub fn trace(&self, path: &Path, format: Format, decimal: Option<Decimal>) -> Result<Arc<Rows>> {
+        let mut traces = self.traces.lock().unwrap_or_else(PoisonError::into_inner);
+        let key = (path.to_owned(), format, decimal);
+        if !traces.contains_key(&key) {
+            traces.insert(key.clone(), trace::read(path, format, decimal)?.into());
+        }
+        Ok(traces[&key].clone())
     }
 
     fn file(&self, path: PathBuf, selection: Selection) -> Result<Measured> {
@@ -98,13 +114,17 @@ impl Reader<'_> {
         if !node.value.is_object() {
             return Err(node.expected("a distribution: an object with a `kind`, a number, or the path of a model"));
         }
-        let (build, object) = match node.value["kind"] == CUSTOM {
-            true => node.variant(&[(CUSTOM, (&[], custom as Build))], &COMMON)?,
-            false => node.variant(&KINDS, &COMMON)?,
+        let law = match DISTRIBUTIONS.find(&node.key, node.value, &COMMON) {
+            Some(plugin) => plugin.build(())?,
+            None if node.value["kind"] == CUSTOM => custom(&node.object(&[&COMMON[..], &["kind"]].concat())?, self)?,
+            None => {
+                let (build, object) = node.variant_beside(&KINDS, &COMMON, &DISTRIBUTIONS.names())?;
+                build(&object, self)?
+            }
         };
-        let law = build(&object, self)?;
-        let factor = object.optional("factor", |node| node.non_negative())?.unwrap_or(1.0);
-        let shift = object.optional("shift", |node| node.non_negative())?.unwrap_or(0.0);
+        let common =
+            |name| node.entries()?.find(|(key, _)| *key == name).map(|(_, node)| node.non_negative()).transpose();
+        let (factor, shift) = (common("factor")?.unwrap_or(1.0), common("shift")?.unwrap_or(0.0));
         Ok(law.transformed(factor, shift))
     }
 }
@@ -218,6 +238,6 @@ fn selection(object: &Object<'_>) -> Result<Selection> {
     Ok(Selection {
         column: object.optional("column", column)?,
         filters: object.optional("where", |node| node.entries()?.map(filter).collect())?.unwrap_or_default(),
-        decimal: object.optional("decimal", |node| node.choice(&[(".", Decimal::Point), (",", Decimal::Comma)]))?,
+        decimal: object.optional("decimal", |node| node.choice(&DECIMALS))?,
     })
 }

@@ -25,6 +25,9 @@ enum Role {
     Shape,
     Machine,
     Overhead,
+    Classes,
+    Class,
+    Trace,
     Distribution,
     Components,
     Component,
@@ -40,9 +43,13 @@ impl Role {
             (Self::Scenario, "machine") => Self::Machine,
             (Self::Scenario, "overhead") => Self::Overhead,
             (Self::Overhead, "task" | "cancel" | "decode") => Self::Distribution,
-            (Self::Scenario, "service" | "interarrival") | (Self::Component, "distribution") => Self::Distribution,
+            (Self::Scenario, "classes") => Self::Classes,
+            (Self::Classes, _) => Self::Class,
+            (Self::Scenario, "trace") => Self::Trace,
+            (Self::Scenario, "service" | "interarrival" | "job_size") => Self::Distribution,
+            (Self::Class, "service") | (Self::Component, "distribution") => Self::Distribution,
             (Self::Distribution, "components") => Self::Components,
-            (Self::Distribution, "file") => Self::Path,
+            (Self::Distribution | Self::Trace, "file") => Self::Path,
             (Self::Components, _) => Self::Component,
             _ => Self::Other,
         }
@@ -94,6 +101,7 @@ impl Expansion {
             (Role::Distribution, Value::Number(constant)) => {
                 *value = json!({"kind": "deterministic", "value": constant})
             }
+            (Role::Trace, Value::String(path)) => *value = json!({"file": path}),
             (Role::Kind, Value::String(text)) => *value = notation::object(text).map_err(here)?,
             (Role::Shape, Value::String(_) | Value::Number(_)) => {
                 *value = expand_shape(&json::plain(value)).map_err(here)?

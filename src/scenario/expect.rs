@@ -4,12 +4,14 @@ use serde_json::Value;
 
 use super::node::Node;
 use crate::error::{Error, Result, suggest};
-use crate::metric::Metric;
+use crate::metric::{Metric, Statistic};
+use crate::system::System;
 
 pub const ENTRY_KEYS: [&str; 5] = ["value", "tolerance", "min", "max", "source"];
 const STATUSES: [(&str, &str); 3] = [("ok", "ok"), ("imprecise", "imprecise"), ("unstable", "unstable")];
 /// The keys of a report that hold a plain number.
-const NUMBERS: [&str; 6] = ["estimate.t_hat", "estimate.c_hat", "arrival_rate", "jobs", "replications", "warmup"];
+const NUMBERS: [&str; 7] =
+    ["adapt.r", "estimate.t_hat", "estimate.c_hat", "arrival_rate", "jobs", "replications", "warmup"];
 
 #[derive(Debug, Clone)]
 pub struct Expectation {
@@ -24,6 +26,8 @@ pub struct Expectation {
 pub enum Subject {
     Status,
     Metric(Metric),
+    /// Of the class that the expectation's key names.
+    OfClass(Metric),
     /// At the expectation's key.
     Number,
 }
@@ -63,20 +67,64 @@ impl Expectation {
         }
     }
 
+    /// Of all jobs, or of a class.
+    pub fn any_metric(&self) -> Option<Metric> {
+        if let Subject::Metric(metric) | Subject::OfClass(metric) = self.subject { Some(metric) } else { None }
+    }
+
+    /// Refuses an entry about what the system lacks.
+    pub fn check_against(&self, system: &System) -> Result<()> {
+        let problem = match Metric::of_class(&self.key) {
+            Some((name, _)) if system.classes().is_empty() => {
+                format!("names the class `{name}`, but there are none; give `classes`")
+            }
+            Some((name, _)) if !system.classes().iter().any(|it| it == name) => {
+                format!("names no class; {}", suggest(name, system.classes()))
+            }
+            _ if self.key == "adapt.r" && system.adapt.is_none() => "exists only with `adapt`; give that".into(),
+            _ => return Ok(()),
+        };
+        Err(Error::input(problem).at(format!("expect.{}", self.key)))
+    }
+
     pub fn metric(&self) -> Option<Metric> {
         if let Subject::Metric(metric) = self.subject { Some(metric) } else { None }
     }
 }
 
-pub fn read(node: &Node<'_>, has_batch: bool) -> Result<Vec<Expectation>> {
+/// What a scenario has, of the things that some metrics need.
+#[derive(Clone, Copy)]
+pub struct Scope {
+    pub batch: bool,
+    pub trace: bool,
+}
+
+impl Scope {
+    /// What it takes for a report to have the metric, if that is not there.
+    pub fn lacks(self, metric: Metric) -> Option<&'static str> {
+        match metric {
+            _ if self.trace => None,
+            Metric::Makespan if !self.batch => Some("`run.batch` or a `trace`"),
+            Metric::Slowdown | Metric::Latency(Statistic::Max) | Metric::Wait(Statistic::Max) => Some("a `trace`"),
+            _ => None,
+        }
+    }
+}
+
+pub fn read(node: &Node<'_>, scope: Scope) -> Result<Vec<Expectation>> {
     let is_unstable = node.value["status"] == "unstable";
     let entry = |(key, node): (&str, Node<'_>)| {
         let refuse = |problem: &str| Err(Error::input(problem).at(&node.key));
-        let subject = match Metric::parse(key.strip_suffix(".value").unwrap_or(key)) {
-            Some(Metric::Makespan) if !has_batch => return refuse("exists only for batches; give `run.batch`"),
+        let of_class = Metric::of_class(key).map(|(_, metric)| metric);
+        let metric = of_class.or_else(|| Metric::parse(key.strip_suffix(".value").unwrap_or(key)));
+        if let Some(needed) = metric.and_then(|metric| scope.lacks(metric)) {
+            return refuse(&format!("exists only for some runs; give {needed}"));
+        }
+        let subject = match metric {
             Some(metric) if is_unstable && metric.needs_stability() => {
                 return refuse("cannot go with the status `unstable`, which has none; remove one of them");
             }
+            Some(metric) if of_class.is_some() => Subject::OfClass(metric),
             Some(metric) => Subject::Metric(metric),
             None if key == "status" => Subject::Status,
             None if NUMBERS.contains(&key) => Subject::Number,

@@ -75,6 +75,18 @@ impl<'a> Grid<'a> {
         choices
     }
 
+    /// The point that differs from one only in that each of the `fixed` axes has its value of that number.
+    pub fn moved(&self, index: usize, fixed: &[(usize, usize)]) -> usize {
+        let mut choices = self.choices(index);
+        fixed.iter().for_each(|&(axis, choice)| choices[axis] = choice);
+        self.scenario.axes.iter().zip(choices).fold(0, |index, (axis, choice)| index * axis.labels.len() + choice)
+    }
+
+    /// The values of one axis, as the user wrote them.
+    pub fn values(&self, axis: usize) -> &[Value] {
+        &self.scenario.axes[axis].labels
+    }
+
     /// The value of each varied key, as the user wrote it.
     pub fn labels(&self, index: usize) -> Vec<Value> {
         self.scenario.axes.iter().zip(self.choices(index)).map(|(axis, choice)| axis.labels[choice].clone()).collect()
@@ -85,9 +97,10 @@ impl<'a> Grid<'a> {
             self.scenario.axes.iter().zip(self.choices(index)).flat_map(|(axis, i)| axis.settings(i)).collect();
         settings.sort_by_key(|(key, _)| key.matches('.').count());
         let mut point = self.scenario.document.clone();
-        for (key, value) in settings {
+        for &(key, value) in &settings {
             document::set(&mut point, key, value.clone())?;
         }
+        self.scenario.settle_arrivals(&mut point, &Vec::from_iter(settings.iter().map(|(key, _)| *key)));
         Experiment::read(&point, &self.sources)
     }
 
@@ -107,6 +120,7 @@ impl<'a> Grid<'a> {
         for (key, value) in self.scenario.document.as_object().into_iter().flatten() {
             resolved[key] = value.clone();
         }
+        self.scenario.settle_arrivals(&mut resolved, &[]);
         let sweep: Map<_, _> = self.scenario.axes.iter().map(|axis| (axis.key.clone(), axis.to_json())).collect();
         for (key, default) in [("policy", json!({"kind": "fcfs"})), ("run", json!({}))] {
             if resolved[key].is_null() {

@@ -6,12 +6,12 @@ use super::code::{self, Recipe};
 use super::distribution::Reader;
 use super::machine;
 use super::node::{Node, Object};
-use crate::code::{Early, Scheme, Work};
+use crate::code::{Early, Points, Scheme, Work};
 use crate::distribution::{Distribution, Law};
 use crate::error::{Error, Result};
 use crate::linalg::Shape;
 use crate::machine::{Machine, Network};
-use crate::system::{Cancellation, Discipline, System};
+use crate::system::{Cancellation, Discipline, Release, System};
 use crate::warning::Warning;
 
 /// Theory and the intervals take no account of a heavier tail in the time to cancel or decode.
@@ -28,6 +28,7 @@ pub struct Job {
     pub times: Times,
     pub network: Option<Network>,
     pub overhead: Overhead,
+    size: Option<Law>,
     /// Of what was given, whatever r is.
     warnings: Vec<Warning>,
 }
@@ -77,6 +78,11 @@ impl Job {
         let shape = top.optional("shape", |node| code::shape(&node))?;
         let network = top.optional("network", |node| machine::network(&node))?;
         let overhead = top.optional("overhead", |node| Overhead::read(&node, reader))?.unwrap_or_default();
+        let size = top.optional("job_size", |node| reader.read(&node))?;
+        top.exclusive(&["machine", "network"], &["job_size"])?;
+        if size.is_some() && overhead.task.is_some() {
+            return Err(Error::out_of_range("cannot go with `overhead.task`; remove one of them").at("job_size"));
+        }
         if let Some(user) = ["machine", "network"].into_iter().find(|key| top.get(key).is_some()) {
             top.require("code", &format!("a code such as matdot:p=2 or uncoded, as `{user}` needs one"))?;
             top.require("shape", &format!("the sizes of the product, such as 512x512x512, as `{user}` needs them"))?;
@@ -102,7 +108,7 @@ impl Job {
         if k.is_none() && code.is_none() {
             return Err(top.missing("k", "the number of tasks that finish a job, or else a `code`"));
         }
-        Ok(Self { k, code, shape, times, network, overhead, warnings: std::mem::take(&mut reader.warnings) })
+        Ok(Self { k, code, shape, times, network, overhead, size, warnings: std::mem::take(&mut reader.warnings) })
     }
 
     pub fn machine(&self) -> Option<&Machine> {
@@ -150,7 +156,7 @@ impl Job {
         scheme: Option<&Scheme>,
         discipline: Discipline,
     ) -> (System, Vec<Warning>) {
-        let [_, _, r, k] = counts;
+        let [n, _, r, k] = counts;
         let sized = scheme.zip(self.shape).filter(|_| self.machine().is_some() || self.network.is_some());
         let work = sized.map(|(scheme, shape)| scheme.work(shape));
         let uncoded = sized.and_then(|(scheme, shape)| scheme.uncoded(shape));
@@ -162,6 +168,8 @@ impl Job {
             uncoded: uncoded.map(|(count, work)| (count, self.task_time(Some(&work)))),
             cancel: self.overhead.cancel.clone().map(|time| Cancellation { time, product: 0.0, panel: 0.0 }),
             decode: self.overhead.decode.clone(),
+            job_size: self.size.clone(),
+            most_r: if scheme.is_some() { r } else { n },
             ..System::plain(counts, self.task_time(work.as_ref()), discipline)
         };
 
@@ -178,17 +186,26 @@ impl Job {
             is_decoding_notable |= decode > NOTABLE * machine.seconds(&work);
             warnings.extend(machine.extrapolation(&work));
         }
-        if k == r && system.completion.is_none() {
+        if k == r && system.completion.is_none() && !system.is_custom() {
             system.cancel = None;
         }
 
-        let ends_early =
-            system.completion.as_ref().is_some_and(|completion| matches!(completion.early, Early::When(_)));
+        let is_chosen =
+            self.code.as_ref().is_some_and(|code| code.json["points"].as_str().is_none_or(|it| it == "auto"));
+        if is_chosen && sized.is_some_and(|(scheme, _)| scheme.points().is_some_and(Points::is_complex)) {
+            let message = "real points would lose digits at this r, so the code takes complex ones, and a task up to \
+                           four times the flops; to keep them real, give points=chebyshev";
+            warnings.push(Warning::new("complex-points", message));
+        }
+
+        let early = system.completion.as_ref().map(|completion| &completion.early);
+        let holds = matches!(system.discipline, Discipline::Gang { release: Release::Job, .. });
         let omitted = [
             (is_decoding_notable, "the time to decode"),
             (self.overhead.cancel.is_some() && system.cancel.is_some(), "the time to cancel"),
             (system.uncoded.is_some(), "that the first tasks need no encoding"),
-            (ends_early, "that some sets of fewer than k tasks suffice"),
+            (matches!(early, Some(Early::When(_))), "that some sets of fewer than k tasks suffice"),
+            (matches!(early, Some(Early::Pieces(_))) && !holds, "that a finished piece cancels its copies"),
         ];
         let omitted: Vec<&str> =
             omitted.into_iter().filter_map(|(is_omitted, what)| is_omitted.then_some(what)).collect();

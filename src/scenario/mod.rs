@@ -12,7 +12,10 @@ mod job;
 mod machine;
 mod node;
 mod notation;
+mod policy;
+mod population;
 mod search;
+mod trace;
 #[cfg(feature = "cli")]
 pub mod update;
 
@@ -38,12 +41,14 @@ pub use self::document::unset;
 use self::expand::Expansion;
 pub use self::expand::MAX_BYTES;
 pub use self::expect::{Expectation, Expected, Subject};
+use self::experiment::ARRIVAL_KEYS;
 pub use self::experiment::{Experiment, FORMAT_VERSION};
 pub use self::grid::Grid;
 #[cfg(feature = "cli")]
 pub use self::job::Job;
 pub use self::job::Times;
 use self::node::Node;
+pub use self::notation::value as parse_value;
 #[cfg(feature = "cli")]
 pub use self::notation::values as parse_values;
 pub use self::search::search;
@@ -302,9 +307,31 @@ impl Scenario {
 
     /// The one experiment that it describes apart from its sweep, and that as JSON with no defaults left out.
     pub(crate) fn experiment(&self) -> Result<(Experiment, Value)> {
-        let experiment = Experiment::read(&self.document, &self.sources()).map_err(|error| self.locate(error))?;
-        let resolved = experiment.resolved(&self.document);
+        let mut document = self.document.clone();
+        self.settle_arrivals(&mut document, &[]);
+        let experiment = Experiment::read(&document, &self.sources()).map_err(|error| self.locate(error))?;
+        let resolved = experiment.resolved(&document);
         Ok((experiment, resolved))
+    }
+
+    /// Lets a trace that was set or `varied` displace the arrivals that were not, and the reverse.
+    ///
+    /// That waits until all keys are set, as a `credence` trace needs an arrival rate.
+    fn settle_arrivals(&self, document: &mut Value, varied: &[&str]) {
+        let is_set = |top: &&str| {
+            self.overrides
+                .iter()
+                .map(String::as_str)
+                .chain(varied.iter().copied())
+                .any(|key| document::is_within(key, top))
+        };
+        if document.get("trace").is_some_and(trace::is_timed) {
+            match (is_set(&"trace"), ARRIVAL_KEYS.iter().any(is_set)) {
+                (true, false) => unset(document, ARRIVAL_KEYS[0]),
+                (false, true) => unset(document, "trace"),
+                _ => {}
+            }
+        }
     }
 
     /// Adds to an error the file in which its key was written.

@@ -15,9 +15,12 @@ pub struct Node<'a> {
 }
 
 /// An object with no unknown keys.
+#[derive(Clone)]
 pub struct Object<'a> {
     key: String,
     entries: &'a Map<String, Value>,
+    /// Has the keys that this one leaves out.
+    fallback: Option<Box<Self>>,
 }
 
 pub fn join(key: &str, child: impl std::fmt::Display) -> String {
@@ -97,8 +100,19 @@ impl<'a> Node<'a> {
         let entries = self.value.as_object().ok_or_else(|| self.expected("an object"))?;
         match entries.keys().find(|name| !known.contains(&name.as_str())) {
             Some(name) => Err(Error::input(format!("unknown key; {}", suggest(name, known))).at(join(&self.key, name))),
-            None => Ok(Object { key: self.key.clone(), entries }),
+            None => Ok(Object { key: self.key.clone(), entries, fallback: None }),
         }
+    }
+
+    /// The same as [`variant`](Self::variant), for a kind that is none of the `registered` ones, which errors name too.
+    pub fn variant_beside<T: Copy>(
+        &self,
+        kinds: &[(&str, (&[&str], T))],
+        common: &[&str],
+        registered: &[String],
+    ) -> Result<(T, Object<'a>)> {
+        let others = registered.iter().map(|name| (name.as_str(), kinds[0].1));
+        self.variant(&kinds.iter().copied().chain(others).collect::<Vec<_>>(), common)
     }
 
     /// An object whose `kind` picks one of `kinds`, each with its own keys, beside the `common` ones.
@@ -121,7 +135,13 @@ impl<'a> Object<'a> {
     }
 
     pub fn get(&self, name: &str) -> Option<Node<'a>> {
-        self.entries.get(name).map(|value| Node { key: join(&self.key, name), value })
+        let own = self.entries.get(name).map(|value| Node { key: join(&self.key, name), value });
+        own.or_else(|| self.fallback.as_ref()?.get(name))
+    }
+
+    /// With the keys of `other` for those that it lacks.
+    pub fn or(self, other: &Self) -> Self {
+        Self { fallback: Some(Box::new(self.fallback.map_or_else(|| other.clone(), |first| first.or(other)))), ..self }
     }
 
     /// `meaning` tells a user who left it out what to give.

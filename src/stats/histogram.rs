@@ -48,13 +48,22 @@ impl Histogram {
             *least = if time < *least { time } else { *least };
             *greatest = if time > *greatest { time } else { *greatest };
         }
-        for (lane, time) in times.0[..lanes].iter().enumerate() {
-            let bin = (time.to_bits() >> (52 - FINE_BITS)) as usize;
-            let octave = self.octaves[(bin >> FINE_BITS) % OCTAVES].get_or_insert_with(new_octave);
-            let fine = bin % (1 << FINE_BITS);
-            octave.fine[fine] += 1;
-            octave.coarse[fine / FINE_PER_COARSE][lane] += 1;
-        }
+        times.0[..lanes].iter().enumerate().for_each(|(lane, &time)| self.bin(time, lane));
+    }
+
+    /// Counts one time.
+    pub fn record_one(&mut self, time: f64, lane: usize) {
+        (self.least.0[lane], self.greatest.0[lane]) = (self.least.0[lane].min(time), self.greatest.0[lane].max(time));
+        self.bin(time, lane);
+    }
+
+    #[inline(always)]
+    fn bin(&mut self, time: f64, lane: usize) {
+        let bin = (time.to_bits() >> (52 - FINE_BITS)) as usize;
+        let octave = self.octaves[(bin >> FINE_BITS) % OCTAVES].get_or_insert_with(new_octave);
+        let fine = bin % (1 << FINE_BITS);
+        octave.fine[fine] += 1;
+        octave.coarse[fine / FINE_PER_COARSE][lane] += 1;
     }
 
     /// The least and the greatest time.

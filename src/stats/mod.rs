@@ -6,6 +6,7 @@ mod quantile;
 mod sample;
 #[cfg(feature = "cli")]
 mod series;
+mod survival;
 
 pub use histogram::{Histogram, RESOLUTION};
 pub use interval::{Interval, round_to};
@@ -13,3 +14,4 @@ pub use quantile::Quantiles;
 pub use sample::{Sample, Totals, students_t};
 #[cfg(feature = "cli")]
 pub use series::Series;
+pub use survival::KaplanMeier;

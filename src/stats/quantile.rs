@@ -39,7 +39,7 @@ struct Position {
 }
 
 impl<'a> Quantiles<'a> {
-    /// The first `replications` lanes of `histograms` are in use, and each holds a time.
+    /// The first `replications` lanes of `histograms` are in use, and they hold a time at least.
     pub fn new(histograms: Vec<&'a Histogram>, replications: usize) -> Self {
         let mut occupied: Vec<usize> = histograms.iter().flat_map(|histogram| histogram.occupied()).collect();
         occupied.sort_unstable();

@@ -55,6 +55,23 @@ pub struct Sample {
 }
 
 impl Sample {
+    /// What every replication would give.
+    pub fn exact(value: f64) -> Self {
+        Self { interval: Interval::exact(value), errors: Vec::new(), own_error: 0.0, allowance: 0.0 }
+    }
+
+    /// This less `other`. The two have equally many replications, or else one is exact.
+    pub fn minus(&self, other: &Self) -> Interval {
+        let (value, count) = (self.interval.value - other.interval.value, self.errors.len().max(other.errors.len()));
+        let part = |sample: &Self, i: usize| sample.errors.get(i).copied().unwrap_or(0.0);
+        let paired = length((0..count).map(|i| part(self, i) - part(other, i)));
+        if count == 0 || (paired == 0.0 && self.interval == other.interval) {
+            return Interval::exact(value);
+        }
+        let half = critical_value(count) * length([paired, self.own_error, other.own_error]);
+        Interval { value, low: value - half - other.allowance, high: value + half + self.allowance }
+    }
+
     pub fn interval(&self) -> Interval {
         self.interval
     }
@@ -81,7 +98,8 @@ pub(super) fn length(parts: impl IntoIterator<Item = f64>) -> f64 {
 
 /// The standard errors by which an estimate is too high with probability `risk`: Student's t.
 pub fn students_t(replications: usize, risk: f64) -> f64 {
-    StudentsT::new(0.0, 1.0, replications as f64 - 1.0).map_or(f64::INFINITY, |t| t.inverse_cdf(1.0 - risk))
+    // The library is wrong far past this, where t no longer changes.
+    StudentsT::new(0.0, 1.0, replications.min(10_000) as f64 - 1.0).map_or(f64::INFINITY, |t| t.inverse_cdf(1.0 - risk))
 }
 
 /// The standard errors in half a 95% interval.

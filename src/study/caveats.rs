@@ -7,7 +7,7 @@ use crate::report::Report;
 use crate::scenario::{Experiment, Times};
 use crate::stats::{Interval, round_to};
 use crate::system::{Arrivals, Traffic};
-use crate::theory::{OrderStatistic, RareJobs, Support};
+use crate::theory::{OrderStatistic, RareJobs, RunTime, Support};
 use crate::warning::Warning;
 
 /// At this tail index the variance of a queue's latency is infinite.
@@ -33,22 +33,26 @@ pub fn heavy_tail(job: &OrderStatistic) -> Option<Warning> {
 /// `traffic` is `None` with no steady state, and `levels` are those of the reported quantiles.
 pub fn few_samples(
     experiment: &Experiment,
-    job: &OrderStatistic,
+    run_times: &[RunTime],
     traffic: Option<Traffic>,
     levels: &[f64],
 ) -> Vec<Warning> {
-    let system = &experiment.system;
+    let RunTime { system, job, .. } = RunTime::heaviest(run_times);
     let mut supports = Vec::new();
     // A sum has no samples of its own, so it is judged without the overhead.
     let alone = match &experiment.job.times {
-        Times::Service { alone, .. } if system.service.samples().is_empty() && !alone.samples().is_empty() => {
+        Times::Service { alone, .. }
+            if experiment.system.mix.is_none()
+                && system.service.samples().is_empty()
+                && !alone.samples().is_empty() =>
+        {
             Some((OrderStatistic::new(alone, system.k, system.r), alone.samples()))
         }
         _ => None,
     };
     let (job, samples) =
         alone.as_ref().map_or((job, system.service.samples()), |(job, samples)| (job, samples.clone()));
-    if let Some(support) = Support::new(job, samples) {
+    if let Some(support) = Support::new(job, samples).filter(|_| system.job_size.is_none()) {
         if let Some(traffic) = traffic {
             let rare = RareJobs::new(system, job, traffic);
             supports.push((Metric::MEAN_LATENCY, support.of_mean(|time| rare.harm(time))));
@@ -85,7 +89,21 @@ pub fn ill_conditioned(scheme: &Scheme) -> Option<Warning> {
     Some(Warning::new("ill-conditioned", message))
 }
 
-pub fn near_capacity(arrival_rate: f64, capacity: Interval) -> Warning {
+pub fn growing_backlog() -> Warning {
+    Warning::new("growing-backlog", "the backlog keeps growing, or some jobs starve; lower λ, or change the policy")
+}
+
+pub fn near_capacity(arrival_rate: f64, capacity: Option<Interval>) -> Warning {
+    let Some(capacity) = capacity else {
+        let cause = format!(
+            "at λ = {}, the backlog neither settled nor clearly grew in a pilot run",
+            round_to(arrival_rate, 6)
+        );
+        return Warning::new(
+            "near-capacity",
+            format!("{cause}; lower λ, or give `run.batch` for runs of a fixed length"),
+        );
+    };
     let (rate, Interval { low, high, .. }) = (round_to(arrival_rate, 6), capacity.map(|rate| round_to(rate, 6)));
     let message =
         format!("λ = {rate} is too near the capacity, {low} to {high}, to tell if the system is stable; lower it");

@@ -1,7 +1,8 @@
 //! Whether a scenario meets its `expect`.
 
 use super::demand::usual_precision;
-use super::point::{Point, Tell, simulate};
+use super::point::{Point, Tell};
+use super::{simulated, trace};
 use crate::engine::{Engine, Replications};
 use crate::error::Result;
 use crate::metric::Metric;
@@ -90,33 +91,44 @@ fn gather(
         let mut entries = expect.iter().filter(|entry| entry.metric() == Some(metric));
         usual_precision(metric, found) && entries.all(|entry| lacking(entry, found) <= 1.0)
     };
-    let point = Point::new(experiment.clone(), engine, &will_do)?;
-    let Some(plan) = point.plan(settings) else {
-        return Ok(Evidence { holds: point.known.status == Status::Unstable, report: point.known, plain: None });
-    };
-
-    let most_lacking = |replications: &Replications| {
-        let report = point.report(&plan, replications);
-        let least = if settings.is_precision_given { point.lacking(replications, settings.length)? } else { 0.0 };
-        expect.iter().filter(|entry| needs_a_run(entry)).try_fold(least, |most, entry| match observe(entry, &report) {
+    let most_lacking = |report: &Report, least: f64| {
+        expect.iter().filter(|entry| needs_a_run(entry)).try_fold(least, |most, entry| match observe(entry, report) {
             Some(found) => Some(most.max(lacking(entry, found))),
             // More jobs may yet reveal a quantile, but never an infinite mean.
-            None => entry.metric().and_then(Metric::level).is_none().then_some(most),
+            None => entry.any_metric().and_then(Metric::level).is_none().then_some(most),
         })
     };
-    let (report, _) = point.run(&plan, settings.length, most_lacking, tell)?;
+    let (report, holds) = if experiment.system.trace().is_some() {
+        let least =
+            |report: &Report| if settings.is_precision_given { trace::lacking(experiment, report) } else { 0.0 };
+        let lacking = |report: &Report| most_lacking(report, least(report)).unwrap_or(0.0);
+        (trace::replay(experiment, engine, &lacking, tell)?.report, true)
+    } else {
+        let point = Point::new(experiment.clone(), engine, &will_do)?;
+        let Some(plan) = point.plan(settings) else {
+            return Ok(Evidence { holds: point.known.status == Status::Unstable, report: point.known, plain: None });
+        };
+        let lacking = |replications: &Replications| {
+            let least = if settings.is_precision_given { point.lacking(replications, settings.length)? } else { 0.0 };
+            most_lacking(&point.report(&plan, replications), least)
+        };
+        let (report, _) = point.run(&plan, settings.length, lacking, tell)?;
+        let holds = plan.shortfalls(report.jobs).next().is_none();
+        (report, holds)
+    };
     let plain =
-        expect.iter().any(is_about_the_run).then(|| simulate(experiment, engine, false, &|_| {})).transpose()?;
-    Ok(Evidence { holds: plan.shortfalls(report.jobs).next().is_none(), report, plain })
+        expect.iter().any(is_about_the_run).then(|| simulated::report(experiment, engine, &|_| {})).transpose()?;
+    Ok(Evidence { holds, report, plain })
 }
 
 fn needs_a_run(entry: &Expectation) -> bool {
-    entry.metric().is_some_and(|metric| !matches!(metric, Metric::Capacity | Metric::SuccessRate))
+    entry.any_metric().is_some_and(|metric| !matches!(metric, Metric::Capacity | Metric::SuccessRate))
 }
 
 fn observe(entry: &Expectation, report: &Report) -> Option<Interval> {
     match entry.subject {
         Subject::Metric(metric) => report.get(metric),
+        Subject::OfClass(_) => report.metric(entry.key.trim_end_matches(".value")),
         Subject::Number => report.number(&entry.key).map(Interval::exact),
         Subject::Status => None,
     }
@@ -124,7 +136,7 @@ fn observe(entry: &Expectation, report: &Report) -> Option<Interval> {
 
 /// Whether it is a quantile whose interval is down to one bin of the histogram.
 fn is_resolved(entry: &Expectation, found: Interval) -> bool {
-    entry.metric().and_then(Metric::level).is_some() && found.high - found.low <= 1.001 * RESOLUTION * found.high
+    entry.any_metric().and_then(Metric::level).is_some() && found.high - found.low <= 1.001 * RESOLUTION * found.high
 }
 
 fn lacking_for_verdict(entry: &Expectation, found: Interval) -> f64 {
@@ -153,7 +165,7 @@ fn judge(entry: &Expectation, evidence: &Evidence, expects_unstable: bool) -> Fi
         (_, None) if found.is_some() => (Verdict::Fail, "no value is recorded yet; `kofn check --update` writes one"),
         (_, None) => {
             let cause = if entry.metric().and_then(Metric::level).is_some() { "few-jobs" } else { "infinite-mean" };
-            (Verdict::Fail, remedy(&["near-capacity", cause]).unwrap_or("it is infinite"))
+            (Verdict::Fail, remedy(&["near-capacity", cause]).unwrap_or("it is infinite, or unknown"))
         }
         _ if needs_a_run(entry) && !holds => {
             (Verdict::Inconclusive, remedy(&["near-capacity", "short-warmup", "short-run", "max-jobs"]).unwrap_or(""))

@@ -1,13 +1,13 @@
 //! Arrivals against capacity: the arrival rate, and whether the system can keep up with it.
 
 use crate::distribution::{Family, Law};
-use crate::engine::Saturation;
+use crate::engine::{Finding, Probe, Saturation, Workload};
 use crate::error::{Error, Result};
 use crate::metric::Metric;
 use crate::scenario::Experiment;
 use crate::stats::Interval;
-use crate::system::{Arrivals, Traffic};
-use crate::theory::{ACCURACY, OrderStatistic, exact_capacity};
+use crate::system::{Arrivals, System, Traffic};
+use crate::theory::{ACCURACY, OrderStatistic, RunTime, exact_capacity};
 
 /// An arrival rate counts as above or below a simulated capacity outside so many times its interval.
 const CLEARANCE: f64 = 2.0;
@@ -23,10 +23,9 @@ pub fn usual_precision(metric: Metric, found: Interval) -> bool {
 pub struct Demand {
     pub arrival_rate: f64,
     pub gaps: Law,
-    pub capacity: Interval,
+    /// `None` where saturation would mislead.
+    pub capacity: Option<Interval>,
     pub verdict: Verdict,
-    /// The run that found the capacity, if no formula gives it.
-    pub saturation: Option<Saturation>,
 }
 
 #[derive(Debug, Clone, Copy)]
@@ -38,16 +37,22 @@ pub enum Verdict {
 }
 
 impl Demand {
-    /// λ alone, which needs the capacity only if it is given as a load. `job` is X(k:r).
-    pub fn arrival_rate(experiment: &Experiment, job: &OrderStatistic) -> Result<f64> {
+    /// λ alone, which needs the capacity only if it is given as a load.
+    pub fn arrival_rate(experiment: &Experiment, run_times: &[RunTime]) -> Result<f64> {
         match &experiment.arrivals {
             Arrivals::Rate(rate) => Ok(*rate),
             Arrivals::Renewal(gaps) => Ok(OrderStatistic::single(gaps).mean().recip()),
-            Arrivals::Load(_) => Self::new(experiment, job, &usual_precision).map(|demand| demand.arrival_rate),
+            Arrivals::Load(_) => Self::new(experiment, run_times, &usual_precision).map(|(it, _)| it.arrival_rate),
+            Arrivals::Traced => Ok(f64::NAN),
         }
     }
 
-    pub fn new(experiment: &Experiment, job: &OrderStatistic, will_do: WillDo<'_>) -> Result<Self> {
+    /// With the run that found the capacity, if one did.
+    pub fn new(
+        experiment: &Experiment,
+        run_times: &[RunTime],
+        will_do: WillDo<'_>,
+    ) -> Result<(Self, Option<Saturation>)> {
         let Experiment { system, arrivals, settings, .. } = experiment;
         let renewal =
             if let Arrivals::Renewal(gaps) = arrivals { Some((gaps, OrderStatistic::single(gaps))) } else { None };
@@ -63,50 +68,90 @@ impl Demand {
         };
 
         let mut saturation = None;
-        let capacity = match exact_capacity(system, job) {
-            Some(capacity) => Interval::exact(capacity),
-            None => {
+        let capacity = match (exact_capacity(system, &RunTime::heaviest(run_times).job), system.misleads_saturation()) {
+            (Some(capacity), _) => Some(Interval::exact(capacity)),
+            (None, Some(cause)) if matches!(arrivals, Arrivals::Load(_)) && !is_single => {
+                let message =
+                    format!("is a share of the capacity, which is not known with {cause}; give `arrival_rate` instead");
+                return Err(Error::out_of_range(message).at("load"));
+            }
+            (None, Some(_)) => None,
+            (None, None) => {
                 // An error in the capacity is an error in λ, which latency magnifies by 1 / (1 − load).
                 let precision = if let &Arrivals::Load(load @ ..1.0) = arrivals { 0.005 * (1.0 - load) } else { 1.0 };
                 let is_settled = |capacity| {
                     settings.batch.is_some() || matches!(arrivals, Arrivals::Load(1.0..)) || is_clear(capacity)
                 };
-                let run = saturation.insert(Saturation::new(system, job, settings.seed)?);
+                let run = saturation.insert(Saturation::new(system, run_times, settings.seed)?);
                 run.refine(|run| {
                     let capacity = run.capacity();
                     capacity.precision() <= precision && is_settled(capacity) && will_do(Metric::Capacity, capacity)
                 })?;
-                run.capacity()
+                Some(run.capacity())
             }
         };
 
-        let arrival_rate = rate_at(capacity.value);
+        let limit = capacity.map_or(f64::INFINITY, |capacity| capacity.value);
+        let arrival_rate = rate_at(limit);
         if matches!(arrivals, Arrivals::Load(_)) && !is_single && !arrival_rate.is_normal() {
-            let message =
-                format!("is a share of the capacity, which is {}; give `arrival_rate` instead", capacity.value);
+            let message = format!("is a share of the capacity, which is {limit}; give `arrival_rate` instead");
             return Err(Error::out_of_range(message).at("load"));
         }
-        let is_exact = capacity.precision() <= ACCURACY;
-        let verdict = match settings.batch {
+        let gaps = renewal.as_ref().map_or_else(|| poisson_gaps(arrival_rate), |(gaps, _)| Law::clone(gaps));
+        let steady = |load: f64, probed| {
+            let variability = renewal.as_ref().map_or(2.0, |(_, gaps)| gaps.variability());
+            let is_poisson = renewal.as_ref().is_none_or(|(gaps, _)| gaps.family() == Family::Exponential);
+            let limit = if capacity.is_some() { limit } else { arrival_rate / load };
+            let burst = renewal.as_ref().map_or(0.0, |(_, gaps)| burst(gaps, limit));
+            Verdict::Runnable(Traffic::Steady { arrival_rate, load, variability, burst, is_poisson, probed })
+        };
+        let probe = || {
+            Probe::run(
+                &workload(experiment, run_times, gaps.clone(), None),
+                first_stage(system, run_times, arrival_rate),
+            )
+        };
+        let verdict = match (settings.batch, capacity) {
             _ if is_single => Verdict::Runnable(Traffic::Batches(1)),
-            Some(batch) => Verdict::Runnable(Traffic::Batches(batch)),
-            None if arrival_rate < capacity.value && (is_clear(capacity) || capacity.value.is_infinite()) => {
-                let variability = renewal.as_ref().map_or(2.0, |(_, gaps)| gaps.variability());
-                let is_poisson = renewal.as_ref().is_none_or(|(gaps, _)| gaps.family() == Family::Exponential);
-                let load = arrival_rate / capacity.value;
-                let burst = renewal.as_ref().map_or(0.0, |(_, gaps)| burst(gaps, capacity.value));
-                Verdict::Runnable(Traffic::Steady { arrival_rate, load, variability, burst, is_poisson })
+            (Some(batch), _) => Verdict::Runnable(Traffic::Batches(batch)),
+            (None, None) if arrival_rate.is_infinite() => Verdict::Unstable,
+            (None, None) => match probe()? {
+                Probe { finding: Finding::Settles, memory, utilization } => {
+                    steady(utilization.clamp(1e-9, 0.95), Some(memory))
+                }
+                Probe { finding: Finding::Grows, .. } => Verdict::Unstable,
+                Probe { finding: Finding::Undecided, .. } => Verdict::Undecided,
+            },
+            (None, Some(capacity)) if arrival_rate < limit && (is_clear(capacity) || limit.is_infinite()) => {
+                let has_formula = system.mix.is_none() && system.job_size.is_none();
+                steady(arrival_rate / limit, if has_formula { None } else { Some(probe()?.memory) })
             }
-            None if is_exact || is_clear(capacity) || matches!(arrivals, Arrivals::Load(1.0..)) => Verdict::Unstable,
-            None => Verdict::Undecided,
+            (None, Some(capacity)) if capacity.precision() <= ACCURACY || is_clear(capacity) => Verdict::Unstable,
+            _ if matches!(arrivals, Arrivals::Load(1.0..)) => Verdict::Unstable,
+            _ => Verdict::Undecided,
         };
-        let gaps = match renewal {
-            Some((gaps, _)) => gaps.clone(),
-            None if is_single => Law::constant(0.0),
-            None => Law::exponential(arrival_rate.recip()),
-        };
-        Ok(Self { arrival_rate, gaps, capacity, verdict, saturation })
+        Ok((Self { arrival_rate, gaps, capacity, verdict }, saturation))
     }
+}
+
+/// At a rate of 0 they are not used, as each job is a batch.
+pub fn poisson_gaps(arrival_rate: f64) -> Law {
+    if arrival_rate == 0.0 { Law::constant(0.0) } else { Law::exponential(arrival_rate.recip()) }
+}
+
+pub fn workload(experiment: &Experiment, run_times: &[RunTime], gaps: Law, batch: Option<u64>) -> Workload {
+    let Experiment { system, settings, .. } = experiment;
+    let (time_scale, estimate) = (RunTime::heaviest(run_times).job.typical(), RunTime::mean(run_times));
+    Workload { system: system.clone(), seed: settings.seed, gaps, batch, time_scale, estimate }
+}
+
+/// The jobs that it takes to fill a system, to meet each kind, and for `adapt` to have chosen.
+fn first_stage(system: &System, run_times: &[RunTime], arrival_rate: f64) -> f64 {
+    let longest = run_times.iter().map(|it| it.job.exceeded_by(0.01)).fold(0.0, f64::max);
+    let adapting = system.adapt.map_or(0.0, |adapt| 2.0 * adapt.after as f64 / system.k as f64);
+    // An overloaded system is full long before its longest jobs end.
+    let filling = (arrival_rate * longest).min(100.0 * system.side_by_side() * system.rarity());
+    [500.0, filling, 10.0 * system.rarity(), adapting].into_iter().fold(0.0, f64::max)
 }
 
 /// Capacity × t, for the least t at which gaps that are cut off at t still leave the system stable.

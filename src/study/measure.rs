@@ -8,7 +8,7 @@ use super::Runner;
 use super::demand::usual_precision;
 use super::point::{Point, tail};
 use crate::code::Coder;
-use crate::engine::{self, Length, Settings};
+use crate::engine::{Length, Replication, Settings};
 use crate::error::{Error, Result};
 use crate::lab::live::{self, Live, Tally};
 use crate::lab::{self, Calibration, Timings};
@@ -60,17 +60,23 @@ impl Runner {
             stage = self.stage(fixed, timings.as_ref())?;
         }
         let Stage { point, resolved, coder, machine, .. } = stage;
-        let (simulated, point) = self.on_threads(move || Ok((point.simulate(true, &|_| {})?, point)))?;
+        let (simulated, point) = self.on_threads(move || Ok((point.simulate(&|_| {})?.report, point)))?;
         let mut workload = point.workload();
         workload.system.completion = live.workload.system.completion.clone();
         let measured = tally.latencies();
-        let replayed = engine::replay(&workload, measured.len())?;
+        let mut replay = Replication::new(&workload, 0)?;
+        let replayed: Vec<f64> =
+            measured.iter().map(|_| Ok(replay.next_decoded()?.outcome.latency)).collect::<Result<_>>()?;
         let done = measured.len().saturating_sub(warmup);
 
         let first_coded = coder.scheme.uncoded(coder.shape).map_or(0, |(count, _)| count);
         let task_times = (tally.task_time(first_coded), machine.seconds(&coder.scheme.work(coder.shape)));
         let shortfall = shortfall(&point, done, jobs);
-        let status = if shortfall.is_some() { Status::Imprecise } else { Status::Ok };
+        let status = match simulated.status {
+            Status::Unstable => Status::Unstable,
+            _ if shortfall.is_some() || point.plan(&point.experiment.settings).is_none() => Status::Imprecise,
+            _ => Status::Ok,
+        };
         warnings.extend(shortfall.into_iter().chain(caveats(&point, &machine, &tally, task_times)));
         let unstable =
             "the system is unstable, so the measured latency only grows with the run; lower the arrival rate";
@@ -117,6 +123,11 @@ struct Stage {
 
 /// Times this machine, unless the scenario has one. All that can be refused is refused before that.
 fn calibrate(scenario: &Scenario, tell: &dyn Fn(f64)) -> Result<(Option<Timings>, Vec<Warning>)> {
+    if let Some(key) = ["trace", "classes", "adapt", "job_size"].into_iter().find(|key| scenario.has(key)) {
+        return Err(
+            scenario.locate(Error::input("cannot go with a live run, whose jobs are all alike; remove it").at(key))
+        );
+    }
     for (key, example) in [("code", "matdot:p=2 or uncoded"), ("shape", "512x512x512")] {
         if !scenario.has(key) {
             let message = format!("is missing, and a live run multiplies real matrices; give one such as {example}");
@@ -223,8 +234,10 @@ fn caveats(point: &Point, machine: &Machine, tally: &Tally, task_times: (Option<
     });
     let here = (linalg::BACKEND, lab::cpu());
     let foreign = (here != (machine.backend.as_str(), machine.cpu.clone())).then(|| {
-        let cause =
-            format!("the model is of {} on {}, but this is {} on {}", machine.backend, machine.cpu, here.0, here.1);
+        let cause = match (machine.backend.as_str(), machine.cpu.as_str()) {
+            ("unknown", "unknown") => "the model names no backend or CPU".into(),
+            (backend, cpu) => format!("the model is of {backend} on {cpu}, but this is {} on {}", here.0, here.1),
+        };
         Warning::new("other-machine", format!("{cause}; leave `machine` out to calibrate here"))
     });
     let waited = (tally.refusals > 0).then(|| {

@@ -2,29 +2,41 @@
 
 mod caveats;
 mod check;
+mod compare;
+mod conformance;
 mod demand;
+#[cfg(feature = "cli")]
+mod follow;
 #[cfg(feature = "cli")]
 mod measure;
 mod optimize;
 mod point;
 mod progress;
 mod race;
+mod simulated;
 mod suite;
+mod trace;
 
 use std::fmt;
 use std::path::Path;
 use std::sync::Arc;
 
 use rayon::prelude::*;
+use serde_json::Value;
 
+pub use self::conformance::check_policy;
 use self::demand::Demand;
+#[cfg(feature = "cli")]
+pub use self::follow::{FirstReplication, Timeline};
 use self::point::Tell;
 use self::progress::{Listener, Progress};
+use self::simulated::Simulated;
 use crate::engine::Engine;
-use crate::error::{Error, Result};
+use crate::error::{Error, ErrorKind, Result};
+use crate::io::json::plain;
 use crate::report::{Check, Optimum, Point, Report, Sweep};
 use crate::scenario::{self, Experiment, Grid, Scenario};
-use crate::theory::{Estimate, OrderStatistic};
+use crate::theory::{Estimate, RunTime};
 
 const MAX_THREADS: usize = 1024;
 
@@ -108,6 +120,7 @@ pub fn assert_check(path: impl AsRef<Path>) {
 pub struct Runner {
     engine: Engine,
     threads: usize,
+    baseline: Vec<(String, String)>,
     listener: Option<Listener>,
 }
 
@@ -133,6 +146,14 @@ impl Runner {
         Self { threads, ..self }
     }
 
+    /// Has a [sweep](Self::sweep) compare each point with the one at which the varied `key` has that `value`.
+    ///
+    /// Reports gain metrics such as `difference.latency.mean`, from runs on the same jobs. No other number changes.
+    pub fn baseline(mut self, key: &str, value: impl fmt::Display) -> Self {
+        self.baseline.push((key.into(), value.to_string()));
+        self
+    }
+
     /// Calls `listener`, often and from any thread, with the share of the work that is done.
     ///
     /// The share falls when a run turns out to need more jobs than it seemed to.
@@ -142,12 +163,23 @@ impl Runner {
 
     /// See [`run`].
     pub fn run(&self, scenario: &Scenario) -> Result<Report> {
+        self.simulate(scenario).map(|run| run.report)
+    }
+
+    /// The same, with what it takes to log the run.
+    #[cfg(feature = "cli")]
+    pub(crate) fn run_to_follow(&self, scenario: &Scenario) -> Result<(Report, FirstReplication)> {
+        self.simulate(scenario).map(|run| (run.report.clone(), FirstReplication::of(run)))
+    }
+
+    fn simulate(&self, scenario: &Scenario) -> Result<Simulated> {
         let (experiment, resolved) = scenario.experiment()?;
         let progress = Progress::new(self.listener.clone(), 1);
-        let simulate = || progress.part(|tell| point::simulate(&experiment, self.engine, true, tell));
-        let mut report = self.on_threads(simulate).map_err(|error| scenario.locate(error))?;
-        report.warnings.extend(scenario.sweep_unused());
-        Ok(Report { scenario: Some(resolved), ..report })
+        let simulate = || progress.part(|tell| simulated::simulate(&experiment, self.engine, tell));
+        let mut run = self.on_threads(simulate).map_err(|error| scenario.locate(error))?;
+        run.report.warnings.extend(scenario.sweep_unused());
+        run.report.scenario = Some(resolved);
+        Ok(run)
     }
 
     /// See [`sweep`].
@@ -157,15 +189,26 @@ impl Runner {
                 Error::input("is missing; give it, or give a range to --vary, as in --vary r=3..20").at("sweep"),
             ));
         }
-        self.at_each_point(scenario, |experiment, tell| point::simulate(experiment, self.engine, false, tell))
+        let grid = Grid::new(scenario)?;
+        if self.baseline.is_empty() {
+            return self.at_each_point(&grid, |experiment, tell| simulated::report(experiment, self.engine, tell));
+        }
+        let partners = compare::partners(&grid, &self.baseline)?;
+        let runs = self.at_each_point(&grid, |experiment, tell| simulated::simulate(experiment, self.engine, tell))?;
+        self.on_threads(|| Ok(compare::compare(runs, &partners)))
     }
 
     /// See [`estimate`].
     pub fn estimate(&self, scenario: &Scenario) -> Result<Sweep<Estimate>> {
-        let mut sweep = self.at_each_point(scenario, |experiment, _| {
-            let system = &experiment.system;
-            let job = OrderStatistic::of_job(system);
-            let estimate = Estimate::new(system, &job, Demand::arrival_rate(experiment, &job)?);
+        let mut sweep = self.at_each_point(&Grid::new(scenario)?, |experiment, _| {
+            if experiment.system.trace().is_some() {
+                return Err(Error::input(
+                    "has no T̂ or Ĉ, which are of a steady state; use run, or give `arrival_rate`",
+                )
+                .at("trace"));
+            }
+            let run_times = RunTime::all(&experiment.system);
+            let estimate = Estimate::new(&run_times, Demand::arrival_rate(experiment, &run_times)?);
             Ok((estimate, experiment.warnings.clone()))
         })?;
         let mut warnings = std::mem::take(&mut sweep.warnings);
@@ -184,7 +227,7 @@ impl Runner {
 
     /// See [`optimize`].
     pub fn optimize(&self, scenario: &Scenario) -> Result<Sweep<Optimum>> {
-        self.at_each_point(&scenario.clone().with_r_open()?, |experiment, tell| {
+        self.at_each_point(&Grid::new(&scenario.clone().with_r_open()?)?, |experiment, tell| {
             optimize::optimize(experiment, self.engine, tell)
         })
     }
@@ -196,10 +239,9 @@ impl Runner {
 
     fn at_each_point<T: Send>(
         &self,
-        scenario: &Scenario,
+        grid: &Grid<'_>,
         answer: impl Fn(&Experiment, Tell<'_>) -> Result<T> + Sync,
     ) -> Result<Sweep<T>> {
-        let grid = Grid::new(scenario)?;
         let progress = Progress::new(self.listener.clone(), grid.len());
         let point = |index| Point {
             labels: grid.labels(index),
@@ -208,10 +250,19 @@ impl Runner {
         // Points differ greatly in length, so each is a task of its own.
         let points: Vec<Point<T>> =
             self.on_threads(|| Ok((0..grid.len()).into_par_iter().with_max_len(1).map(point).collect()))?;
-        if points.iter().all(|point| point.result.is_err())
-            && let Some(Err(error)) = points.first().map(Point::result)
-        {
-            return Err(grid.locate(0, error.clone()));
+        // A policy that breaks a rule at one point is not to be trusted at any.
+        let errors = points.iter().enumerate().filter_map(|(index, point)| Some((index, point.result().err()?)));
+        let is_all = errors.clone().count() == points.len();
+        if let Some((index, error)) = errors.clone().find(|(_, error)| is_all || error.kind() == ErrorKind::Illegal) {
+            let place = |(key, label): (&String, Value)| format!(", at {key} = {}", plain(&label));
+            let place: String = grid
+                .keys()
+                .iter()
+                .zip(grid.labels(index))
+                .map(place)
+                .filter(|_| error.kind() == ErrorKind::Illegal)
+                .collect();
+            return Err(grid.locate(index, error.clone().followed_by(&place)));
         }
         Ok(Sweep { scenario: grid.resolved(), keys: grid.keys(), points, warnings: grid.warnings() })
     }

@@ -3,8 +3,9 @@
 use rayon::prelude::*;
 
 use super::demand::usual_precision;
-use super::point::{Point, Tell, simulate};
+use super::point::{Point, Tell};
 use super::race::{Entrant, Race};
+use super::simulated;
 use crate::engine::Engine;
 use crate::error::{Error, Result};
 use crate::metric::Metric;
@@ -40,7 +41,7 @@ pub fn optimize(experiment: &Experiment, engine: Engine, tell: Tell<'_>) -> Resu
         let is_chosen = Some(index) == heuristic || entrant.outcome == Some(Outcome::Best);
         let System { r, r_f, .. } = entrant.point.experiment.system;
         let report = match is_chosen && !race.is_precise(&entrant) {
-            true => simulate(&entrant.point.experiment, engine, false, &|_| {})?,
+            true => simulated::report(&entrant.point.experiment, engine, &|_| {})?,
             false => entrant.report,
         };
         Ok(Candidate { r, r_f, outcome: entrant.outcome.unwrap_or(Outcome::Infinite), report })
@@ -48,7 +49,7 @@ pub fn optimize(experiment: &Experiment, engine: Engine, tell: Tell<'_>) -> Resu
     let candidates: Vec<Candidate> = entrants.into_iter().enumerate().map(candidate).collect::<Result<_>>()?;
 
     let gap = finish.and_then(|finish| finish.gap).map(|gap| round_to(gap, 4));
-    let (status, warnings) = match finish {
+    let (status, mut warnings) = match finish {
         Some(finish) if finish.is_sure => (Status::Ok, Vec::new()),
         Some(_) => (Status::Imprecise, vec![race.shortfall(gap)]),
         None => match candidates.iter().find(|candidate| candidate.outcome == Outcome::NearCapacity) {
@@ -59,12 +60,25 @@ pub fn optimize(experiment: &Experiment, engine: Engine, tell: Tell<'_>) -> Resu
             None => (Status::Infeasible, vec![infeasible(&candidates)]),
         },
     };
+    // It is why the greater r lose, whether or not the chosen ones have it.
+    let complex = |it: &Candidate| {
+        let warning = it.report.warnings.iter().find(|warning| warning.code() == "complex-points")?;
+        Some(Warning::new("complex-points", format!("from r = {} on: {}", it.r, warning.message())))
+    };
+    warnings.extend(candidates.iter().find_map(complex));
     Ok(Optimum { status, metric, gap, heuristic, candidates, warnings })
 }
 
 fn candidates(experiment: &Experiment) -> Result<Vec<Experiment>> {
     let (System { n, discipline, .. }, k) = (&experiment.system, experiment.job.k.unwrap_or(1));
-    let n = *n;
+    let (n, system) = (*n, &experiment.system);
+    let others =
+        [("trace", system.trace().is_some()), ("classes", system.mix.is_some()), ("adapt", system.adapt.is_some())];
+    if let Some((key, _)) = others.into_iter().find(|(_, is_there)| *is_there) {
+        return Err(
+            Error::input("cannot go with optimize, which chooses one r for all jobs; remove it, or use sweep").at(key)
+        );
+    }
     if let Arrivals::Load(_) = experiment.arrivals {
         let message = "is a share of the capacity, which differs for each r; give `arrival_rate` instead";
         return Err(Error::input(message).at("load"));
@@ -75,7 +89,7 @@ fn candidates(experiment: &Experiment) -> Result<Vec<Experiment>> {
             Error::out_of_range(format!("is {r_max}, but must be from k = {k} to n = {n}")).at("optimize.r_max")
         );
     }
-    let candidate = |r| experiment.with_r(if let Discipline::Gang { .. } = discipline { r } else { r_max }, r);
+    let candidate = |r| experiment.with_r(if let Discipline::Fcfs { .. } = discipline { r_max } else { r }, r);
     // A code refuses the r that are below its threshold.
     let candidates: Vec<Experiment> = (k..=r_max).filter_map(|r| candidate(r).ok()).collect();
     match candidates.is_empty() {

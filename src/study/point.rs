@@ -1,15 +1,16 @@
 //! From one experiment to its report.
 
 use super::caveats;
-use super::demand::{Demand, Verdict, WillDo, usual_precision};
+use super::demand::{self, Demand, Verdict, WillDo};
+use super::simulated::{self, Simulated};
 use crate::engine::{self, Engine, Length, Plan, Replications, Saturation, Settings, Workload};
 use crate::error::Result;
 use crate::metric::{Metric, Statistic};
-use crate::report::{Report, Status};
+use crate::report::{Group, Report, Status};
 use crate::scenario::Experiment;
 use crate::stats::{Interval, RESOLUTION, round_to};
 use crate::system::{System, Traffic};
-use crate::theory::{Estimate, OrderStatistic, RareJobs, known_results, queueing_mean_is_infinite};
+use crate::theory::{Allowances, Estimate, OrderStatistic, RunTime, known_results, queueing_mean_is_infinite};
 
 /// Significant digits of a simulated number. The rest are rounding noise.
 const DIGITS: usize = 10;
@@ -20,16 +21,12 @@ const CLOCK_NOISE: f64 = 1e-12;
 /// Told the share of the work that is done.
 pub type Tell<'a> = &'a (dyn Fn(f64) + Sync);
 
-/// Runs an experiment as its `run` says.
-pub fn simulate(experiment: &Experiment, engine: Engine, with_tail: bool, tell: Tell<'_>) -> Result<Report> {
-    Point::new(experiment.clone(), engine, &usual_precision)?.simulate(with_tail, tell)
-}
-
-/// An experiment whose capacity has been found.
+/// An experiment with no trace, whose capacity has been found.
 pub struct Point {
     pub experiment: Experiment,
-    /// X(k:r).
+    /// X(k:r), of the longest sort of job.
     pub job: OrderStatistic,
+    run_times: Vec<RunTime>,
     demand: Demand,
     /// All that is known before a run, and all there is to know if there is no steady state to run.
     pub known: Report,
@@ -38,7 +35,8 @@ pub struct Point {
 impl Point {
     pub fn new(experiment: Experiment, engine: Engine, will_do: WillDo<'_>) -> Result<Self> {
         let (mut point, saturation) = Self::with_capacity(experiment, engine, will_do)?;
-        if point.traffic().is_none() && !point.is_infinite(Metric::Cost) {
+        let saturates = point.experiment.system.misleads_saturation().is_none();
+        if point.traffic().is_none() && saturates && !point.is_infinite(Metric::Cost) {
             point.saturate(saturation, will_do)?;
         }
         Ok(point)
@@ -52,27 +50,11 @@ impl Point {
     ) -> Result<(Self, Option<Saturation>)> {
         let system = &experiment.system;
         let engine = engine.resolved(system)?;
-        let job = OrderStatistic::of_job(system);
-        let mut demand = Demand::new(&experiment, &job, will_do)?;
-        let saturation = demand.saturation.take();
-        let known = Report {
-            scenario: None,
-            status: Status::Ok,
-            engine,
-            code: experiment.code(),
-            backend: experiment.job.machine().map(|machine| machine.backend.clone()),
-            jobs: 0,
-            replications: 0,
-            warmup: 0,
-            arrival_rate: round_to(demand.arrival_rate, DIGITS),
-            subject: experiment.settings.metric,
-            metrics: Vec::new(),
-            estimate: Estimate::new(system, &job, demand.arrival_rate),
-            theory: Vec::new(),
-            tail: Vec::new(),
-            warnings: experiment.warnings.clone(),
-        };
-        let mut point = Self { experiment, job, demand, known };
+        let run_times = RunTime::all(system);
+        let (demand, saturation) = Demand::new(&experiment, &run_times, will_do)?;
+        let estimate = Estimate::new(&run_times, demand.arrival_rate);
+        let known = Report::blank(&experiment, engine, round_to(demand.arrival_rate, DIGITS), estimate);
+        let mut point = Self { experiment, job: RunTime::heaviest(&run_times).job.clone(), run_times, demand, known };
         point.foresee();
         Ok((point, saturation))
     }
@@ -86,10 +68,12 @@ impl Point {
 
     /// Whether `metric` is known to have no finite value.
     pub fn is_infinite(&self, metric: Metric) -> bool {
-        let every_mean = self.job.mean().is_infinite();
+        let system = &self.experiment.system;
+        // A policy of the user's may cut any tail short.
+        let every_mean = self.job.mean().is_infinite() && !system.is_custom();
         let queueing = match self.traffic() {
-            Some(Traffic::Steady { load, .. }) if load > 0.0 => {
-                queueing_mean_is_infinite(&self.experiment.system, &self.job, load)
+            Some(Traffic::Steady { load, .. }) if load > 0.0 && self.demand.capacity.is_some() => {
+                queueing_mean_is_infinite(&RunTime::heaviest(&self.run_times).system, &self.job, load)
             }
             _ => false,
         };
@@ -109,30 +93,32 @@ impl Point {
         let mut levels: Vec<f64> = settings.quantiles.iter().copied().chain(subject.level()).collect();
         levels.sort_by(f64::total_cmp);
         levels.dedup();
-        let statistics = || [Statistic::Mean].into_iter().chain(levels.iter().map(|&level| Statistic::Quantile(level)));
-        let metrics = (statistics().map(Metric::Latency))
-            .chain(statistics().map(Metric::Wait))
-            .chain([Metric::Cost, Metric::Waste])
-            .chain(settings.batch.map(|_| Metric::Makespan))
-            .chain([Metric::Utilization, Metric::Capacity, Metric::SuccessRate]);
+        let of_jobs = Metric::of_jobs(&levels, false);
+        let metrics = (of_jobs.iter().copied()).chain(settings.batch.map(|_| Metric::Makespan)).chain([
+            Metric::Utilization,
+            Metric::Capacity,
+            Metric::SuccessRate,
+        ]);
         let known = |metric| match metric {
-            Metric::Capacity => tidy(self.demand.capacity),
+            Metric::Capacity => self.demand.capacity.and_then(tidy),
             Metric::SuccessRate => Some(Interval::exact(1.0)),
             _ => None,
         };
         self.known.metrics = metrics.map(|metric| (metric, known(metric))).collect();
+        let unknown = |name: &String| Group::of_class(name, 0, of_jobs.iter().map(|&metric| (metric, None)).collect());
+        self.known.groups = self.experiment.system.classes().iter().map(unknown).collect();
         self.known.subject = subject;
         self.known.theory = known_results(&self.experiment.system, &self.job, self.traffic(), &levels);
 
         let infinite_mean = self.is_infinite(Metric::MEAN_LATENCY).then(caveats::infinite_mean);
         let ill_conditioned = self.experiment.scheme.as_ref().and_then(caveats::ill_conditioned);
-        let few_samples = caveats::few_samples(&self.experiment, &self.job, self.traffic(), &levels);
+        let few_samples = caveats::few_samples(&self.experiment, &self.run_times, self.traffic(), &levels);
         self.known.warnings.extend(
             [infinite_mean, caveats::heavy_tail(&self.job), ill_conditioned].into_iter().flatten().chain(few_samples),
         );
         match self.demand.verdict {
             Verdict::Runnable(_) => {}
-            Verdict::Unstable => self.known.status = Status::Unstable,
+            Verdict::Unstable => self.known = self.unstable(),
             Verdict::Undecided => {
                 self.known.status = Status::Imprecise;
                 self.known.warnings.push(caveats::near_capacity(self.demand.arrival_rate, self.demand.capacity));
@@ -140,11 +126,18 @@ impl Point {
         }
     }
 
+    /// Its report, if it has no steady state.
+    pub fn unstable(&self) -> Report {
+        let growing = self.demand.capacity.is_none().then(caveats::growing_backlog);
+        let warnings = self.known.warnings.iter().cloned().chain(growing).collect();
+        Report { status: Status::Unstable, warnings, ..self.known.clone() }
+    }
+
     /// With no steady state to measure, the costs are those of a system whose queues never empty.
     fn saturate(&mut self, saturation: Option<Saturation>, will_do: WillDo<'_>) -> Result<()> {
-        let capacity = self.demand.capacity;
+        let Some(capacity) = self.demand.capacity else { return Ok(()) };
         let Experiment { system, settings, .. } = &self.experiment;
-        let mut saturation = saturation.map_or_else(|| Saturation::new(system, &self.job, settings.seed), Ok)?;
+        let mut saturation = saturation.map_or_else(|| Saturation::new(system, &self.run_times, settings.seed), Ok)?;
         let found = |run: &Saturation, metric| match metric {
             Metric::Cost | Metric::Waste => run.estimate(metric),
             Metric::Utilization => {
@@ -176,22 +169,30 @@ impl Point {
     }
 
     /// Runs as the experiment's `run` says.
-    pub fn simulate(&self, with_tail: bool, tell: Tell<'_>) -> Result<Report> {
-        let Some(plan) = self.plan(&self.experiment.settings) else { return Ok(self.known.clone()) };
+    pub fn simulate(&self, tell: Tell<'_>) -> Result<Simulated> {
+        let unrun = |report| Ok(Simulated { report, samples: Vec::new(), workload: self.workload(), plan: None });
+        let Some(plan) = self.plan(&self.experiment.settings) else { return unrun(self.known.clone()) };
         let length = self.experiment.settings.length;
-        let (report, replications) = self.run(&plan, length, |run| self.lacking(run, length), tell)?;
+        let (report, replications) = match self.run(&plan, length, |run| self.lacking(run, length), tell) {
+            Err(error) if error.is_overflow() && self.demand.capacity.is_none() => return unrun(self.unstable()),
+            run => run?,
+        };
         let latencies = replications.latencies();
-        Ok(Report { tail: if with_tail { tail(|level| tidy(latencies.at(level)?)) } else { Vec::new() }, ..report })
+        Ok(Simulated {
+            samples: simulated::samples(&report, self.experiment.system.classes(), &replications),
+            report: Report { tail: tail(|level| tidy(latencies.at(level)?)), ..report },
+            workload: self.workload_of(&plan),
+            plan: Some((plan, Allowances::new(&self.run_times, plan.traffic))),
+        })
     }
 
     pub fn workload(&self) -> Workload {
-        Workload {
-            system: self.experiment.system.clone(),
-            seed: self.experiment.settings.seed,
-            gaps: self.demand.gaps.clone(),
-            batch: if let Some(Traffic::Batches(batch)) = self.traffic() { Some(batch) } else { None },
-            time_scale: self.job.typical(),
-        }
+        let batch = if let Some(Traffic::Batches(batch)) = self.traffic() { Some(batch) } else { None };
+        demand::workload(&self.experiment, &self.run_times, self.demand.gaps.clone(), batch)
+    }
+
+    fn workload_of(&self, plan: &Plan) -> Workload {
+        if plan.one_group { self.workload().one_group() } else { self.workload() }
     }
 
     /// Follows a `plan` of this point. For `lacking`, see [`engine::measure`].
@@ -202,9 +203,8 @@ impl Point {
         lacking: impl Fn(&Replications) -> Option<f64>,
         tell: Tell<'_>,
     ) -> Result<(Report, Replications)> {
-        let workload = if plan.one_group { self.workload().one_group() } else { self.workload() };
-        let rare = RareJobs::new(&self.experiment.system, &self.job, plan.traffic);
-        let mut replications = Replications::new(workload, rare, self.known.engine, plan.replications);
+        let rare = Allowances::new(&self.run_times, plan.traffic);
+        let mut replications = Replications::new(self.workload_of(plan), rare, self.known.engine, plan.replications)?;
         let shortfalls = engine::measure(&mut replications, plan, length, lacking, tell)?;
 
         let mut report = self.report(plan, &replications);
@@ -220,7 +220,12 @@ impl Point {
     /// What the jobs so far say.
     pub fn report(&self, plan: &Plan, replications: &Replications) -> Report {
         let (system, arrival_rate) = (&self.experiment.system, self.demand.arrival_rate);
-        let noise = CLOCK_NOISE * self.job.exceeded_by(1.0 - 1e-12);
+        let shortest = self.run_times.iter().map(|it| it.job.exceeded_by(1.0 - 1e-12)).fold(f64::INFINITY, f64::min);
+        // Times that tie in decimal need not in binary, and leave waits of a few last digits.
+        let measured = |class, metric| {
+            let found = replications.sample_of(class, metric).filter(|_| !self.is_infinite(metric))?.interval();
+            Some(found.map(|x| if x < CLOCK_NOISE * shortest { 0.0 } else { x }))
+        };
         let found = |metric| match (metric, plan.traffic) {
             (Metric::Utilization, _) if arrival_rate == 0.0 => Some(Interval::exact(0.0)),
             (Metric::Utilization, _) if self.is_infinite(Metric::Cost) => None,
@@ -231,13 +236,22 @@ impl Point {
             (Metric::Utilization, Traffic::Steady { .. }) => {
                 Some(share_of_servers(system, replications.estimate(Metric::Cost)?.map(|cost| cost * arrival_rate)))
             }
-            _ if self.is_infinite(metric) => None,
-            // Times that tie in decimal need not in binary, and leave waits of a few last digits.
-            _ => replications.estimate(metric).map(|found| found.map(|x| if x < noise { 0.0 } else { x })),
+            _ => measured(None, metric),
         };
         let metrics =
             self.known.metrics.iter().map(|&(metric, known)| (metric, known.or_else(|| tidy(found(metric)?))));
+        let class = |(class, group): (usize, &Group)| {
+            let metrics =
+                group.metrics.iter().map(|&(metric, _)| (metric, measured(Some(class), metric).and_then(tidy)));
+            Group { jobs: Some(replications.jobs_of(Some(class))), metrics: metrics.collect(), ..group.clone() }
+        };
+        let adapted_r =
+            system.adapt.map(|_| Report::commonest(replications.adapted_r().map(|r| r.unwrap_or(system.r))));
+        let at_r = |r| Estimate::new(&RunTime::all(&System { r, adapt: None, ..system.clone() }), arrival_rate);
         Report {
+            groups: self.known.groups.iter().enumerate().map(class).collect(),
+            adapted_r,
+            estimate: adapted_r.map_or(self.known.estimate, at_r),
             jobs: replications.jobs(),
             replications: plan.replications,
             warmup: plan.warmup,
@@ -258,14 +272,12 @@ fn share_of_servers(system: &System, occupied: Interval) -> Interval {
 
 /// The latency that each of a falling series of shares of the jobs exceeds, as far as the jobs can tell.
 pub fn tail(quantile: impl Fn(f64) -> Option<Interval>) -> Vec<(f64, Interval)> {
+    let step = |share: f64| Some((share, quantile(1.0 - share)?));
+    tail_shares().map(step).skip_while(Option::is_none).map_while(|step| step).collect()
+}
+
+pub fn tail_shares() -> impl Iterator<Item = f64> {
     const STEPS: [f64; 10] = [0.8, 0.7, 0.6, 0.5, 0.4, 0.3, 0.25, 0.2, 0.15, 0.1];
     let decades = (0..12).flat_map(|decade| STEPS.map(|step| round_to(step / 10f64.powi(decade), 2)));
-    let step = |share: f64| Some((share, quantile(1.0 - share)?));
-    [0.999, 0.99, 0.95, 0.9]
-        .into_iter()
-        .chain(decades)
-        .map(step)
-        .skip_while(Option::is_none)
-        .map_while(|step| step)
-        .collect()
+    [0.999, 0.99, 0.95, 0.9].into_iter().chain(decades)
 }

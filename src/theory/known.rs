@@ -8,7 +8,7 @@ use super::{OrderStatistic, multiserver, two_of_n};
 use crate::code::Early;
 use crate::distribution::Family;
 use crate::metric::{Metric, Statistic};
-use crate::system::{Discipline, Release, System, Traffic};
+use crate::system::{Discipline, Placement, Release, System, Traffic};
 
 /// What theory says of one metric of a system.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -72,6 +72,9 @@ const LATENCY: Metric = Metric::MEAN_LATENCY;
 
 /// `job` is X(k:r), `traffic` is `None` with no steady state, and `levels` are those of the quantiles in question.
 pub fn known_results(system: &System, job: &OrderStatistic, traffic: Option<Traffic>, levels: &[f64]) -> Vec<Theory> {
+    if !system.is_uniform() || system.job_size.is_some() {
+        return Vec::new();
+    }
     let decode = system.decode.as_ref().map(|decode| OrderStatistic::single(decode).mean());
     let mut known = Known { system, job, decode: decode.unwrap_or(0.0), results: Vec::new() };
     // Only a mean is moved by the mean time to decode.
@@ -103,7 +106,9 @@ pub fn known_results(system: &System, job: &OrderStatistic, traffic: Option<Traf
         Discipline::Fcfs { .. } if system.is_grouped() && system.r == system.r_f && system.r > 1 => {
             known.fork_join(arrival_rate);
         }
-        Discipline::Fcfs { .. } if !system.is_grouped() && system.k == 1 && is_exponential => {
+        Discipline::Fcfs { placement: Placement::Random }
+            if !system.is_grouped() && system.k == 1 && is_exponential =>
+        {
             known.random_placement(arrival_rate);
         }
         _ => {}

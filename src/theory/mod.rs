@@ -3,6 +3,7 @@
 mod binomial;
 mod capacity;
 mod estimate;
+mod kinds;
 mod known;
 mod multiserver;
 mod order;
@@ -14,9 +15,10 @@ mod two_of_n;
 
 pub use capacity::{exact_capacity, exact_cost};
 pub use estimate::Estimate;
+pub use kinds::{RunTime, moments};
 pub use known::{Theory, TheoryKind, known_results};
 pub use order::OrderStatistic;
-pub use rare::RareJobs;
+pub use rare::{Allowances, RareJobs};
 pub use support::Support;
 pub use tails::{one_job_can_block, queueing_mean_is_infinite};
 

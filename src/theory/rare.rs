@@ -3,8 +3,8 @@
 //! The spread between replications says nothing of jobs that none of them has met. The distribution
 //! does, so the upper end of a mean's interval is raised by what the rarest jobs contribute.
 
-use super::OrderStatistic;
 use super::tails::{blocked_share, long_jobs_to_fill};
+use super::{OrderStatistic, RunTime};
 use crate::metric::{Metric, Statistic};
 use crate::system::{Discipline, Release, System, Traffic};
 
@@ -87,6 +87,30 @@ impl RareJobs {
     }
 }
 
+/// The same for every sort of job in a system, each with its share and its class.
+#[derive(Debug, Clone)]
+pub struct Allowances(Vec<(f64, usize, RareJobs)>);
+
+impl Allowances {
+    pub fn new(run_times: &[RunTime], traffic: Traffic) -> Self {
+        Self(run_times.iter().map(|it| (it.share, it.class, RareJobs::new(&it.system, &it.job, traffic))).collect())
+    }
+
+    /// For a mean over one `class`, or over all, when so many `jobs` of any class have been measured.
+    pub fn of(&self, metric: Metric, class: Option<usize>, jobs: u64) -> f64 {
+        let part = |(share, own, rare): &(f64, usize, RareJobs)| {
+            let allowance = rare.allowance(metric, (share * jobs as f64).ceil() as u64);
+            match class {
+                Some(class) if class == *own => allowance,
+                // The long jobs of another class only make this one wait.
+                Some(_) if !metric.needs_stability() => 0.0,
+                _ => share * allowance,
+            }
+        };
+        self.0.iter().map(part).sum()
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -96,8 +120,14 @@ mod tests {
     fn one_queue(service: Law, load: f64) -> RareJobs {
         let job = OrderStatistic::single(&service);
         let discipline = Discipline::Fcfs { placement: Placement::Random };
-        let traffic =
-            Traffic::Steady { arrival_rate: load / job.mean(), load, variability: 2.0, burst: 0.0, is_poisson: false };
+        let traffic = Traffic::Steady {
+            arrival_rate: load / job.mean(),
+            load,
+            variability: 2.0,
+            burst: 0.0,
+            is_poisson: false,
+            probed: None,
+        };
         RareJobs::new(&System::plain([1; 4], service, discipline), &job, traffic)
     }
 

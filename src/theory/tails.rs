@@ -10,7 +10,9 @@ use crate::system::{Discipline, Release, System};
 fn long_jobs_to_block(system: &System) -> usize {
     let &System { n, r_f, r, k, .. } = system;
     match system.discipline {
-        Discipline::Fcfs { .. } => (r_f - k + 1).div_ceil(r - k + 1),
+        // Later jobs go round it.
+        _ if system.joins_shortest_queue() => (n - k + 1).div_ceil(r - k + 1),
+        Discipline::Fcfs { .. } | Discipline::Custom(_) => (r_f - k + 1).div_ceil(r - k + 1),
         Discipline::Gang { .. } if system.is_grouped() => 1,
         Discipline::Gang { release: Release::Job, .. } => system.groups(),
         Discipline::Gang { release: Release::Task, .. } => (n - r + 1).div_ceil(r - k + 1),
@@ -30,7 +32,7 @@ pub fn blocked_share(system: &System) -> f64 {
         _ if system.is_grouped() => 1.0 / system.groups() as f64,
         Discipline::Gang { .. } => 1.0,
         // Those that are sent to all of its r − k + 1 servers.
-        Discipline::Fcfs { .. } => (0..=r - k).map(|i| (r - i) as f64 / (n - i) as f64).product(),
+        _ => (0..=r - k).map(|i| (r - i) as f64 / (n - i) as f64).product(),
     }
 }
 
@@ -40,7 +42,7 @@ pub fn is_in_step(system: &System) -> bool {
     match system.discipline {
         _ if !system.is_plain() => false,
         Discipline::Gang { release, .. } => release == Release::Job || end_together,
-        Discipline::Fcfs { .. } => end_together && system.is_grouped() && system.r_f.is_multiple_of(system.r),
+        _ => end_together && system.is_grouped() && system.r_f.is_multiple_of(system.r),
     }
 }
 
@@ -50,14 +52,14 @@ pub fn servers_to_a_queue(system: &System) -> Option<usize> {
         _ if !system.is_plain() => None,
         Discipline::Gang { .. } if one_job_can_block(system) => Some(1),
         Discipline::Gang { .. } => is_in_step(system).then_some(system.groups()),
-        Discipline::Fcfs { .. } => is_in_step(system).then_some(system.r_f / system.r),
+        _ => is_in_step(system).then_some(system.r_f / system.r),
     }
 }
 
 /// How many long jobs it takes to leave a queue with no capacity, if they take it away evenly.
 pub fn long_jobs_to_fill(system: &System) -> f64 {
     let shared = if system.is_grouped() { system.r_f } else { system.n };
-    match (servers_to_a_queue(system), system.discipline) {
+    match (servers_to_a_queue(system), &system.discipline) {
         (Some(servers), _) => servers as f64,
         (None, Discipline::Gang { release: Release::Job, .. }) => (shared / system.r) as f64,
         (None, _) => shared as f64 / (system.r - system.k + 1) as f64,

@@ -11,6 +11,8 @@ mod multiply;
 mod output;
 mod plots;
 mod scenarios;
+mod schedules;
+mod traces;
 
 use std::io::Write;
 use std::process::{Command, Stdio};

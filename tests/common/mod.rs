@@ -16,7 +16,7 @@ pub fn standard_error(interval: Interval) -> f64 {
 #[track_caller]
 pub fn assert_agrees(report: &Report, metric: &str, truth: f64, its_error: f64, case: &str) {
     let found = report.metric(metric).unwrap_or_else(|| panic!("{case}: {metric} is null"));
-    let allowed = 4.0 * standard_error(found).hypot(its_error) + 1e-9 * truth;
+    let allowed = 4.0 * standard_error(found).hypot(its_error) + 1e-9 * truth.abs();
     assert!((found.value - truth).abs() <= allowed, "{case}: {metric} is {found:?}, against {truth}");
 }
 

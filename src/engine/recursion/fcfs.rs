@@ -12,7 +12,7 @@ use super::select::Selector;
 use super::{Job, Outcomes, Queues};
 use crate::random::pick;
 use crate::simd::{LANES, Lanes, Vector};
-use crate::system::System;
+use crate::system::{self, Discipline, System};
 
 pub struct Fcfs {
     /// A row for each server. Servers are alike, so placement moves a job's own to the front.
@@ -33,18 +33,23 @@ enum Placement {
     Fixed,
     Groups(usize),
     Random,
+    /// From this server on. The servers' rows follow r_f spare ones.
+    RoundRobin(usize),
 }
 
 impl Fcfs {
     pub fn new(system: &System) -> Self {
         let &System { r_f, r, k, .. } = system;
+        let is_in_turn =
+            !system.is_grouped() && system.discipline == Discipline::Fcfs { placement: system::Placement::RoundRobin };
         let placement = match system.groups() {
+            _ if is_in_turn => Placement::RoundRobin(0),
             _ if !system.is_grouped() => Placement::Random,
             1 => Placement::Fixed,
             groups => Placement::Groups(groups),
         };
         Self {
-            free: vec![Lanes::ZERO; system.servers_in_use()],
+            free: vec![Lanes::ZERO; system.servers_in_use() + if is_in_turn { r_f } else { 0 }],
             placement,
             r,
             k,
@@ -59,9 +64,12 @@ impl Fcfs {
     #[inline(always)]
     fn exchange(&mut self, placements: &[Lanes]) {
         let (n, r_f) = (self.free.len(), self.ends.len());
+        if let Placement::RoundRobin(next) = self.placement {
+            return (r_f + next..n).chain(r_f..).zip(0..r_f).for_each(|(row, slot)| self.free.swap(slot, row));
+        }
         let free: &mut [f64] = bytemuck::cast_slice_mut(&mut self.free);
         match self.placement {
-            Placement::Fixed => {}
+            Placement::Fixed | Placement::RoundRobin(_) => {}
             Placement::Groups(groups) => {
                 for (lane, &uniform) in placements[0].0.iter().enumerate() {
                     let first = pick(uniform, groups) * r_f;
@@ -117,7 +125,7 @@ impl Queues for Fcfs {
     fn random_slots(&self) -> (usize, usize) {
         let r_f = self.ends.len();
         let placements = match self.placement {
-            Placement::Fixed => 0,
+            Placement::Fixed | Placement::RoundRobin(_) => 0,
             Placement::Groups(_) => 1,
             Placement::Random => r_f,
         };
@@ -153,8 +161,11 @@ impl Queues for Fcfs {
         if finished.simd_gt(self.k as f64).any_true() {
             waste += self.surplus(job.times, Lanes(done.to_array()), Lanes(finished.to_array())).load(simd);
         }
-        if let Placement::Groups(_) = self.placement {
+        if let Placement::Groups(_) | Placement::RoundRobin(_) = self.placement {
             self.exchange(job.placements);
+        }
+        if let Placement::RoundRobin(next) = &mut self.placement {
+            *next = (*next + self.ends.len()) % (self.free.len() - self.ends.len());
         }
 
         outcome.latency.store(done - arrival);

@@ -41,10 +41,10 @@ struct Job<'a> {
 pub fn build(workload: &Workload, first_replication: usize) -> Box<dyn Simulator> {
     let system = &workload.system;
     match system.discipline {
-        Discipline::Fcfs { .. } => Box::new(Recursion::new(fcfs::Fcfs::new(system), workload, first_replication)),
         Discipline::Gang { release, .. } => {
             Box::new(Recursion::new(gang::Gang::new(system, release), workload, first_replication))
         }
+        _ => Box::new(Recursion::new(fcfs::Fcfs::new(system), workload, first_replication)),
     }
 }
 

@@ -11,7 +11,7 @@ use std::time::{Duration, Instant};
 use self::decoder::{Decoded, Finished, Reference};
 pub use self::tally::Tally;
 use super::crew::{self, Crew, Order, Problem, Reply};
-use crate::cluster::{Command, JobId};
+use crate::cluster::{Command, JobId, Start};
 use crate::code::{Coder, Decoding, Early, VOUCHED};
 use crate::distribution::Law;
 use crate::engine::Workload;
@@ -26,6 +26,9 @@ use crate::system::System;
 const DECODERS: usize = 2;
 /// Finished jobs that may wait to be decoded, before the run is given up.
 const MOST_UNDECODED: usize = 16;
+
+/// The error that a set may be expected to give. The true one can be some times that.
+const ADEQUATE: f64 = VOUCHED / 4.0;
 
 /// The run goes on for at least so many times the length of an interlude before the next.
 const INTERLUDE_SPACING: u32 = 3;
@@ -75,7 +78,7 @@ pub fn check(system: &System, coder: &Coder) -> Result<()> {
     let results = 2 * system.n + DECODERS * system.r;
     coder.check_memory(1 + DECODERS, results, system.n).map_err(|error| error.at("shape"))?;
     match coder.scheme.decoding(&Vec::from_iter(0..system.r)).error {
-        error if error > VOUCHED => Err(coder.ill_conditioned(error).at("code")),
+        error if error > ADEQUATE => Err(coder.ill_conditioned(error).at("code")),
         _ => Ok(()),
     }
 }
@@ -93,7 +96,7 @@ impl Live {
             workload.system.completion = Some(completion.provided(move |finished| {
                 let set: Vec<usize> = (0..finished.len()).filter(|&task| finished[task]).collect();
                 let decoding = scheme.decoding(&set);
-                let will_do = decoding.error <= VOUCHED;
+                let will_do = decoding.error <= ADEQUATE;
                 let mut latest = latest.lock().unwrap_or_else(PoisonError::into_inner);
                 *latest = Latest { solved: Some((set, decoding)), refusals: latest.refusals + u64::from(!will_do) };
                 will_do
@@ -117,7 +120,7 @@ impl Live {
                     decoder::serve(&self.coder, reference, undecoded, |done| drop(sender.send(Event::Decoded(done))));
                 })?;
             }
-            Driver::new(self, crew, events, to_decoders).run(jobs, interlude, tell)
+            Driver::new(self, crew, events, to_decoders)?.run(jobs, interlude, tell)
         })?;
         tally.refusals = self.latest.lock().unwrap_or_else(PoisonError::into_inner).refusals;
         Ok(tally)
@@ -149,11 +152,11 @@ struct Driver<'a> {
 }
 
 impl<'a> Driver<'a> {
-    fn new(live: &'a Live, crew: Crew, events: Receiver<Event>, to_decoders: Sender<Finished>) -> Self {
+    fn new(live: &'a Live, crew: Crew, events: Receiver<Event>, to_decoders: Sender<Finished>) -> Result<Self> {
         let Workload { system, seed, .. } = &live.workload;
-        Self {
+        Ok(Self {
             live,
-            scheduler: Scheduler::new(system, *seed, 0),
+            scheduler: Scheduler::new(system, *seed, 0)?,
             crew,
             events,
             to_decoders,
@@ -164,7 +167,7 @@ impl<'a> Driver<'a> {
             spare: Vec::new(),
             commands: Vec::new(),
             tally: Tally::default(),
-        }
+        })
     }
 
     fn seconds(&self, instant: Instant) -> f64 {
@@ -193,20 +196,22 @@ impl<'a> Driver<'a> {
             if next_arrival == f64::INFINITY && self.is_empty() {
                 next_arrival = now;
             }
+            self.scheduler.ring(now);
             // Latency counts from when a job was due, so that a late scheduler cannot hide its lateness.
             while next_arrival <= now && self.tally.arrived() < jobs {
-                self.scheduler.arrived(now);
+                self.scheduler.arrived(now, self.live.workload.system.request(self.live.workload.estimate));
                 self.tally.arrive(next_arrival);
                 next_arrival += self.live.workload.gap_before(self.tally.arrived() as u64)?;
             }
-            self.obey(now);
+            self.obey(now)?;
             while self.scheduler.retire().is_some() {}
 
-            let wait = match next_arrival {
-                _ if self.tally.arrived() == jobs => crew::POLL,
+            let due = match next_arrival {
+                _ if self.tally.arrived() == jobs => f64::INFINITY,
                 f64::INFINITY if self.is_empty() => continue,
-                due => duration(due - self.seconds(Instant::now())).min(crew::POLL),
+                due => due,
             };
+            let wait = duration(due.min(self.scheduler.next_timer()) - self.seconds(Instant::now())).min(crew::POLL);
             match self.events.recv_timeout(wait) {
                 Ok(Event::Reply(reply)) => self.on_reply(reply)?,
                 Ok(Event::Decoded(decoded)) => {
@@ -235,16 +240,16 @@ impl<'a> Driver<'a> {
         Ok(())
     }
 
-    fn obey(&mut self, now: f64) {
+    fn obey(&mut self, now: f64) -> Result<()> {
         let draws = Stream::new(self.live.workload.seed, 0, Purpose::Service);
         loop {
-            self.scheduler.decide(now, &mut self.commands);
+            self.scheduler.decide(now, &mut self.commands)?;
             if self.commands.is_empty() {
-                return;
+                return Ok(());
             }
             for &command in &self.commands {
                 match command {
-                    Command::Start { server, job, slot, task } => {
+                    Command::Start(Start { server, job, slot, task, .. }) => {
                         // The number that a simulation draws the same delay from.
                         let delay = self.live.delays[task].as_ref().map(|law| law.at(addend(draws.uniform(job, slot))));
                         let result = self.spare.pop().unwrap_or_default();
@@ -261,11 +266,11 @@ impl<'a> Driver<'a> {
         }
     }
 
-    fn on_reply(&mut self, Reply { server, order, stamps }: Reply) -> Result<()> {
+    fn on_reply(&mut self, Reply { server, order, stamps, computed }: Reply) -> Result<()> {
         let now = self.seconds(Instant::now());
         let was_cancelled = std::mem::take(&mut self.is_cancelled[server]);
-        if let Some(stamps) = stamps {
-            self.tally.compute(order.task, self.seconds(stamps.woke), self.seconds(stamps.multiplied));
+        if let Some((from, to)) = computed {
+            self.tally.compute(stamps.map(|_| order.task), self.seconds(from), self.seconds(to));
         }
         if was_cancelled {
             self.scheduler.stopped(now, server);

@@ -8,8 +8,8 @@ pub struct Tally {
     pub max_error: f64,
     /// How often a job's results were too ill-conditioned, so that it waited for one more.
     pub refusals: u64,
-    /// Each task that ran to its end, and when it encoded and multiplied.
-    computed: Vec<(usize, f64, f64)>,
+    /// Each task that encoded and multiplied, and when. One that was cancelled has no number.
+    computed: Vec<(Option<usize>, f64, f64)>,
 }
 
 /// The first so many tasks are enough to judge by.
@@ -24,7 +24,7 @@ impl Tally {
         self.jobs.push((time, None));
     }
 
-    pub(super) fn compute(&mut self, task: usize, from: f64, to: f64) {
+    pub(super) fn compute(&mut self, task: Option<usize>, from: f64, to: f64) {
         self.computed.extend((self.computed.len() < MOST_TASKS).then_some((task, from, to)));
     }
 
@@ -39,10 +39,10 @@ impl Tally {
         self.jobs.iter().map_while(|&(_, latency)| latency).collect()
     }
 
-    /// The mean time to encode and multiply, of the tasks from `first` on.
+    /// The mean time to encode and multiply, of the tasks from `first` on that finished.
     pub fn task_time(&self, first: usize) -> Option<f64> {
         let times: Vec<f64> =
-            self.computed.iter().filter(|(task, ..)| *task >= first).map(|(_, from, to)| to - from).collect();
+            self.computed.iter().filter(|(task, ..)| *task >= Some(first)).map(|(_, from, to)| to - from).collect();
         (!times.is_empty()).then(|| times.iter().sum::<f64>() / times.len() as f64)
     }
 
@@ -67,7 +67,9 @@ mod tests {
     #[test]
     fn crowding_is_the_time_without_a_core() {
         let mut tally = Tally::default();
-        [(0.0, 4.0), (1.0, 3.0), (2.0, 6.0), (7.0, 8.0)].into_iter().for_each(|(from, to)| tally.compute(0, from, to));
+        [(0.0, 4.0), (1.0, 3.0), (2.0, 6.0), (7.0, 8.0)]
+            .into_iter()
+            .for_each(|(from, to)| tally.compute(None, from, to));
         assert_eq!([1, 2, 3].map(|cores| tally.crowding(cores)), [1.0, 0.25, 0.0]);
     }
 

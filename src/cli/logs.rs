@@ -1,0 +1,114 @@
+//! What happened in a run: the logs of its jobs and its tasks, and its timeline.
+
+use std::fs::File;
+use std::path::PathBuf;
+
+use clap::Args;
+
+use super::output::Picture;
+use super::target::{Draft, Target};
+use crate::cluster::{Record, Span};
+use crate::error::{Error, Result};
+use crate::plot;
+use crate::report::csv::cell;
+use crate::study::FirstReplication;
+
+#[derive(Args)]
+#[command(next_help_heading = "The first replication")]
+pub struct LogFlags {
+    /// Save a row of CSV for each job
+    #[arg(long, value_name = "FILE")]
+    job_log: Option<PathBuf>,
+    /// Save a row of CSV for each task that started
+    #[arg(long, value_name = "FILE")]
+    task_log: Option<PathBuf>,
+    /// Draw servers against time, as .svg or .png
+    #[arg(long, value_name = "FILE")]
+    timeline: Option<PathBuf>,
+    /// The times that the timeline shows [default: the first few hundred tasks]
+    #[arg(long, value_name = "A..B", requires = "timeline")]
+    window: Option<String>,
+}
+
+/// Destinations that were found writable before the work began.
+pub struct Logs {
+    jobs: Option<Target>,
+    tasks: Option<Target>,
+    timeline: Option<Picture>,
+    window: Option<(f64, f64)>,
+}
+
+impl LogFlags {
+    pub fn paths(&self) -> impl Iterator<Item = &PathBuf> {
+        [&self.job_log, &self.task_log, &self.timeline].into_iter().flatten()
+    }
+
+    pub fn open(&self, inputs: &[PathBuf]) -> Result<Logs> {
+        let [jobs, tasks] =
+            [&self.job_log, &self.task_log].map(|path| path.as_ref().map(|it| Target::open(it, inputs)).transpose());
+        let timeline = self.timeline.as_ref().map(|path| Picture::open(path, inputs)).transpose()?;
+        Ok(Logs { jobs: jobs?, tasks: tasks?, timeline, window: self.window.as_deref().map(window).transpose()? })
+    }
+}
+
+fn window(text: &str) -> Result<(f64, f64)> {
+    let ends = text.split_once("..").and_then(|(from, to)| from.trim().parse().ok().zip(to.trim().parse().ok()));
+    ends.filter(|&(from, to)| 0.0 <= from && from < to && to < f64::INFINITY).ok_or_else(|| {
+        Error::input(format!("`{text}` is no window; write it like 100..150, with the earlier time first"))
+            .at("--window")
+    })
+}
+
+impl Logs {
+    /// `title` is the timeline's.
+    pub fn write(&self, run: &FirstReplication, title: String) -> Result<()> {
+        if self.jobs.is_some() || self.tasks.is_some() {
+            let class = if run.classes().is_empty() { "" } else { ",class" };
+            let mut jobs =
+                Log::begin(&self.jobs, &format!("job,arrival,start,finish,latency,cost,r,k,outcome{class}"))?;
+            let mut tasks = Log::begin(&self.tasks, "job,task,server,start,end,outcome")?;
+            let classes: Vec<String> = run.classes().iter().map(|name| cell(&name.as_str().into())).collect();
+            let job = |&Record { job, arrival, request, outcome: it }: &Record| {
+                let class = classes.get(request.class as usize).map_or(&[][..], std::slice::from_ref);
+                let times = [arrival, arrival + it.wait, arrival + it.latency, it.latency, it.cost];
+                jobs.iter_mut().try_for_each(|log| log.row((job, times, request.r, request.k, "succeeded", class)))
+            };
+            let task = |it: &Span| {
+                let outcome = if it.has_finished { "finished" } else { "cancelled" };
+                tasks.iter_mut().try_for_each(|log| log.row((it.job, it.task, it.server, it.start, it.end, outcome)))
+            };
+            run.log(job, task)?;
+            jobs.into_iter().chain(tasks).try_for_each(Log::end)?;
+        }
+        match &self.timeline {
+            Some(picture) => picture.save(plot::timeline(title, &run.timeline(self.window)?)),
+            None => Ok(()),
+        }
+    }
+}
+
+struct Log<'a> {
+    draft: Draft<'a>,
+    writer: csv::Writer<File>,
+}
+
+impl<'a> Log<'a> {
+    fn begin(target: &'a Option<Target>, header: &str) -> Result<Option<Self>> {
+        let Some(target) = target else { return Ok(None) };
+        let (draft, file) = target.begin()?;
+        let mut log = Self { draft, writer: csv::WriterBuilder::new().has_headers(false).from_writer(file) };
+        log.row(Vec::from_iter(header.split(','))).map(|()| Some(log))
+    }
+
+    fn row(&mut self, cells: impl serde::Serialize) -> Result<()> {
+        self.writer.serialize(cells).map_err(|error| match error.into_kind() {
+            csv::ErrorKind::Io(error) => self.draft.failure(&error),
+            other => unreachable!("rows are equally long, and hold numbers and text: {other:?}"),
+        })
+    }
+
+    fn end(mut self) -> Result<()> {
+        self.writer.flush().map_err(|error| self.draft.failure(&error))?;
+        self.draft.commit()
+    }
+}

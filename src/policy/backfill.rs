@@ -1,0 +1,112 @@
+//! EASY backfilling: a job may pass the head if, going by estimates, that does not delay it.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Bound::{Excluded, Unbounded};
+
+use super::Policy;
+use super::reorder::start_gang;
+use crate::cluster::{Cluster, Job, JobId};
+
+/// The bits of a time, which sort as it does, and a job.
+type Timed = (u64, JobId);
+
+pub struct Backfill {
+    holds: bool,
+    /// The waiting jobs, by r. None is empty.
+    queues: BTreeMap<usize, Queue>,
+    /// Each running job by its estimated end, with the servers that it occupies.
+    running: BTreeMap<Timed, usize>,
+    /// The entry in `running` of each occupied server.
+    owners: Vec<Timed>,
+    servers: Vec<usize>,
+}
+
+/// Jobs of one width, in two orders, so that a long queue need not be scanned.
+#[derive(Default)]
+struct Queue {
+    by_age: BTreeSet<JobId>,
+    by_estimate: BTreeSet<Timed>,
+}
+
+impl Queue {
+    /// The oldest job whose estimate `is_short`, which holds for the least ones.
+    fn oldest(&self, is_short: impl Fn(f64) -> bool) -> Option<JobId> {
+        let next =
+            |&&(estimate, _): &&Timed| self.by_estimate.range((Excluded((estimate, JobId::MAX)), Unbounded)).next();
+        let firsts = std::iter::successors(self.by_estimate.first(), next);
+        firsts.take_while(|(estimate, _)| is_short(f64::from_bits(*estimate))).map(|&(_, job)| job).min()
+    }
+}
+
+impl Backfill {
+    pub fn new(n: usize, holds: bool) -> Self {
+        Self { holds, queues: BTreeMap::new(), running: BTreeMap::new(), owners: vec![(0, 0); n], servers: Vec::new() }
+    }
+
+    /// The earliest time at which `r` servers should be free, and how many more will be then.
+    fn reservation(&self, r: usize, cluster: &Cluster) -> (f64, usize) {
+        let (mut time, mut free) = (cluster.now(), cluster.idle());
+        for (&(end, _), servers) in &self.running {
+            let end = f64::from_bits(end);
+            if free >= r && end > time {
+                break;
+            }
+            (time, free) = (time.max(end), free + servers);
+        }
+        (time, free - r)
+    }
+
+    /// The oldest job that may pass a head of width `r`.
+    fn filler(&self, r: usize, cluster: &Cluster) -> Option<JobId> {
+        let mut fitting = self.queues.range(..=cluster.idle()).peekable();
+        fitting.peek()?;
+        let (reserved, spare) = self.reservation(r, cluster);
+        let oldest = |(&r, queue): (&usize, &Queue)| match r <= spare {
+            true => queue.by_age.first().copied(),
+            false => queue.oldest(|estimate| cluster.now() + estimate <= reserved),
+        };
+        fitting.filter_map(oldest).min()
+    }
+
+    fn start(&mut self, job: Job, cluster: &mut Cluster) {
+        let queue = self.queues.entry(job.r()).or_default();
+        queue.by_age.remove(&job.id());
+        queue.by_estimate.remove(&(job.estimate().to_bits(), job.id()));
+        if queue.by_age.is_empty() {
+            self.queues.remove(&job.r());
+        }
+        start_gang(cluster, job.id(), job.r(), &mut self.servers);
+        let entry = ((cluster.now() + job.estimate()).to_bits(), job.id());
+        self.running.insert(entry, job.r());
+        self.servers.iter().for_each(|&server| self.owners[server] = entry);
+    }
+}
+
+impl Policy for Backfill {
+    fn on_arrival(&mut self, job: Job, _: &Cluster) {
+        let queue = self.queues.entry(job.r()).or_default();
+        queue.by_age.insert(job.id());
+        queue.by_estimate.insert((job.estimate().to_bits(), job.id()));
+    }
+
+    fn on_free(&mut self, server: usize, _: &Cluster) {
+        let servers = self.running.get_mut(&self.owners[server]).expect("an occupied server has an owner");
+        *servers -= 1;
+        if *servers == 0 {
+            self.running.remove(&self.owners[server]);
+        }
+    }
+
+    /// Starting the oldest filler again and again is the same as one scan, as what is free and spare only falls.
+    fn schedule(&mut self, cluster: &mut Cluster) {
+        let Some(head) = cluster.waiting().next() else { return };
+        let next = if head.r() <= cluster.idle() { Some(head.id()) } else { self.filler(head.r(), cluster) };
+        if let Some(job) = next.and_then(|job| cluster.job(job)) {
+            self.start(job, cluster);
+        }
+    }
+
+    fn holds_servers(&self) -> bool {
+        self.holds
+    }
+}

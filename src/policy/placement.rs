@@ -1,0 +1,61 @@
+//! How fcfs picks the servers of a job.
+
+use super::shortest::ShortestQueue;
+use crate::cluster::Job;
+use crate::random::{Stream, pick};
+use crate::system::{Placement, System};
+
+pub struct Placer {
+    draws: Stream,
+    rule: Rule,
+}
+
+enum Rule {
+    /// One of so many fixed groups.
+    Groups(usize),
+    /// All servers, in the order that the last job's shuffle left them.
+    Random(Vec<u32>),
+    RoundRobin {
+        next: u32,
+        n: u32,
+    },
+    Shortest(ShortestQueue),
+}
+
+impl Placer {
+    pub fn new(system: &System, placement: Placement, draws: Stream) -> Self {
+        let rule = match placement {
+            _ if system.is_grouped() => Rule::Groups(system.groups()),
+            Placement::Random | Placement::Group => Rule::Random((0..system.n as u32).collect()),
+            Placement::RoundRobin => Rule::RoundRobin { next: 0, n: system.n as u32 },
+            Placement::ShortestQueue => Rule::Shortest(ShortestQueue::new(system.n)),
+        };
+        Self { draws, rule }
+    }
+
+    /// Replaces `servers` by the job's, one for each slot.
+    pub fn place(&mut self, job: &Job, servers: &mut Vec<u32>) {
+        let (r_f, uniform) = (job.r_f(), |slot| self.draws.uniform(job.id(), slot));
+        servers.clear();
+        match &mut self.rule {
+            Rule::Groups(groups) => servers.extend((pick(uniform(0), *groups) as u32 * r_f as u32..).take(r_f)),
+            Rule::Random(deck) => {
+                for slot in 0..r_f {
+                    let other = slot + pick(uniform(slot), deck.len() - slot);
+                    deck.swap(slot, other);
+                }
+                servers.extend(&deck[..r_f]);
+            }
+            Rule::RoundRobin { next, n } => {
+                servers.extend((*next..*n).chain(0..).take(r_f));
+                *next = (*next + r_f as u32) % *n;
+            }
+            Rule::Shortest(lengths) => lengths.place(job, uniform, servers),
+        }
+    }
+
+    /// What must be kept up to date, if placement goes by the lengths of the queues.
+    pub fn lengths(&mut self) -> Option<&mut ShortestQueue> {
+        if let Rule::Shortest(lengths) = &mut self.rule { Some(lengths) } else { None }
+    }
+}

@@ -1,0 +1,257 @@
+//! Replays of a trace. Each gives one value of every metric, and a report has their means.
+
+use rayon::prelude::*;
+
+use super::point::{Tell, tail_shares};
+use super::simulated::{Samples, Simulated};
+use super::{caveats, demand};
+use crate::distribution::Law;
+use crate::engine::{Engine, Length, Replication, Shortfall, Workload};
+use crate::error::Result;
+use crate::metric::{Metric, Statistic};
+use crate::report::{Group, Report, Status};
+use crate::scenario::Experiment;
+use crate::stats::{Interval, Sample, Totals, round_to};
+use crate::system::{Arrivals, Discipline, Placement, Queue, System};
+use crate::theory::{Estimate, RunTime};
+
+const DIGITS: usize = 12;
+/// A job counts as running at least so long in its slowdown.
+const SHORTEST_RUN: f64 = 10.0;
+/// The first look comes after about so many jobs, in as many replays as lie between these.
+const FIRST_ROUND: (usize, [usize; 2]) = (1 << 17, [32, 1024]);
+const MOST_REPLAYS: usize = 1 << 18;
+
+/// Runs as the experiment's `run` says, and on until a report is not `lacking`, which tells how many
+/// times the replays so far it needs.
+pub fn replay(
+    experiment: &Experiment,
+    engine: Engine,
+    lacking: &dyn Fn(&Report) -> f64,
+    tell: Tell<'_>,
+) -> Result<Simulated> {
+    let Experiment { system, settings, arrivals, .. } = experiment;
+    engine.resolved(system)?;
+    let gaps = if let &Arrivals::Rate(rate) = arrivals { demand::poisson_gaps(rate) } else { Law::constant(0.0) };
+    let batch = matches!(arrivals, Arrivals::Rate(0.0)).then_some(1);
+    let workload =
+        Workload { system: system.clone(), seed: settings.seed, gaps, batch, time_scale: f64::INFINITY, estimate: 0.0 };
+    let mut replays = Replays::new(workload, &settings.quantiles);
+
+    let jobs = replays.jobs();
+    let most = ((settings.length.most_jobs() / jobs as u64) as usize).clamp(2, MOST_REPLAYS);
+    let fixed = if is_random(system) { settings.replications } else { Some(1) };
+    let mut count = fixed.unwrap_or((FIRST_ROUND.0 / jobs).clamp(FIRST_ROUND.1[0], FIRST_ROUND.1[1]).min(most));
+    loop {
+        replays.extend_to(count, tell)?;
+        let mut report = replays.report(experiment);
+        let lacking = lacking(&report);
+        if lacking > 1.0 && fixed.is_none() && count < most {
+            count = ((count as f64 * (1.25 * lacking).clamp(1.5, 8.0)) as usize).min(most);
+            continue;
+        }
+        if lacking > 1.0 && fixed.is_none() {
+            let shortfall = Shortfall::MaxJobs { wanted: (report.jobs as f64 * lacking) as u64 };
+            report.status = Status::Imprecise;
+            report.warnings.push(caveats::shortfall(
+                shortfall,
+                settings.length,
+                report.subject,
+                report.get(report.subject),
+            ));
+        }
+        return Ok(Simulated { report, samples: replays.samples(), workload: replays.workload, plan: None });
+    }
+}
+
+/// How many times the replays so far it takes to reach the precision of the experiment's `run`.
+pub fn lacking(experiment: &Experiment, report: &Report) -> f64 {
+    match (experiment.settings.length, report.get(report.subject)) {
+        (Length::Precision { target, .. }, Some(found)) => (found.precision() / target).powi(2),
+        _ => 0.0,
+    }
+}
+
+/// The samples of so many replays, for the quantiles at these `levels`.
+pub fn samples(workload: &Workload, levels: &[f64], count: usize) -> Result<Samples> {
+    let mut replays = Replays::new(workload.clone(), levels);
+    replays.extend_to(count, &|_| {}).map(|()| replays.samples())
+}
+
+/// Whether two replays can differ.
+fn is_random(system: &System) -> bool {
+    let Some(trace) = system.trace() else { return true };
+    let laws = [
+        trace.delay.as_ref(),
+        system.decode.as_ref(),
+        system.job_size.as_ref(),
+        system.cancel.as_ref().map(|it| &it.time),
+    ];
+    let all = |holds: &dyn Fn(usize, usize) -> bool| {
+        trace.jobs.iter().all(|job| holds(job.request.r_f as usize, job.request.r as usize))
+    };
+    let is_placed_by_rule = match system.discipline {
+        Discipline::Gang { queue, .. } => queue == Queue::Central,
+        Discipline::Fcfs { placement: Placement::RoundRobin } => all(&|r_f, r| r_f == r),
+        Discipline::Fcfs { .. } => all(&|_, r| r == system.n),
+        Discipline::Custom(_) => false,
+    };
+    !(is_placed_by_rule && trace.is_timed && system.adapt.is_none())
+        || trace.jobs.iter().any(|job| job.times.is_empty())
+        || laws.into_iter().flatten().any(|law| law.value().is_none())
+}
+
+struct Replays {
+    workload: Workload,
+    /// Each of one class, or of all jobs. The levels of the tail come last.
+    columns: Vec<(Option<usize>, Metric)>,
+    tail: Vec<f64>,
+    /// For each replay, a value in each column, and the last r of `adapt`.
+    rows: Vec<(Vec<f64>, Option<usize>)>,
+}
+
+/// What the jobs of one replay went through.
+#[derive(Default, Clone)]
+struct Jobs {
+    latencies: Vec<f64>,
+    waits: Vec<f64>,
+    cost: f64,
+    waste: f64,
+    slowdown: f64,
+}
+
+impl Replays {
+    fn new(workload: Workload, levels: &[f64]) -> Self {
+        let metrics = Metric::of_jobs(levels, true);
+        let whole = metrics.iter().copied().chain([Metric::Makespan, Metric::Utilization]).map(|metric| (None, metric));
+        let classes =
+            (0..workload.system.classes().len()).flat_map(|class| metrics.iter().map(move |&it| (Some(class), it)));
+        let mut replays =
+            Self { columns: whole.chain(classes).collect(), workload, tail: Vec::new(), rows: Vec::new() };
+        replays.tail = tail_shares().filter(|share| share * replays.jobs() as f64 >= 0.999).collect();
+        replays
+            .columns
+            .extend(replays.tail.iter().map(|share| (None, Metric::Latency(Statistic::Quantile(1.0 - share)))));
+        replays
+    }
+
+    fn jobs(&self) -> usize {
+        self.workload.system.trace().map_or(0, |trace| trace.jobs.len())
+    }
+
+    fn extend_to(&mut self, count: usize, tell: Tell<'_>) -> Result<()> {
+        let rows: Vec<_> =
+            (self.rows.len()..count).into_par_iter().map(|replication| self.run(replication, tell)).collect();
+        rows.into_iter().try_for_each(|row| row.map(|row| self.rows.push(row)))
+    }
+
+    fn run(&self, replication: usize, tell: Tell<'_>) -> Result<(Vec<f64>, Option<usize>)> {
+        let system = &self.workload.system;
+        let mut run = Replication::new(&self.workload, replication)?;
+        let (mut all, mut classes) = (Jobs::default(), vec![Jobs::default(); system.classes().len()]);
+        let (mut first, mut last) = (f64::INFINITY, 0.0_f64);
+        for index in 0..self.jobs() {
+            let job = run.next_decoded()?;
+            let (latency, wait) = (job.outcome.latency, job.outcome.wait);
+            (first, last) = (first.min(job.arrival), last.max(job.arrival + latency));
+            for jobs in [&mut all].into_iter().chain(classes.get_mut(job.request.class as usize)) {
+                jobs.latencies.push(latency);
+                jobs.waits.push(wait);
+                jobs.cost += job.outcome.cost;
+                jobs.waste += job.outcome.waste;
+                jobs.slowdown += (latency / (latency - wait).max(SHORTEST_RUN)).max(1.0);
+            }
+            if replication == 0 && index % 4096 == 0 {
+                tell(index as f64 / self.jobs() as f64);
+            }
+        }
+        for jobs in classes.iter_mut().chain([&mut all]) {
+            [&mut jobs.latencies, &mut jobs.waits].into_iter().for_each(|times| times.sort_unstable_by(f64::total_cmp));
+        }
+        let value = |&(class, metric): &(Option<usize>, Metric)| match metric {
+            Metric::Makespan => last - first,
+            Metric::Utilization if last > first => (all.cost / (last - first) / system.n as f64).min(1.0),
+            Metric::Utilization => 0.0,
+            _ => class.map_or(&all, |class| &classes[class]).value(metric),
+        };
+        Ok((self.columns.iter().map(value).collect(), run.scheduler.adapted_r()))
+    }
+
+    fn sample(&self, column: usize) -> Option<Sample> {
+        let values = || self.rows.iter().map(|(row, _)| row[column]);
+        let first = values().next().filter(|_| values().all(f64::is_finite))?;
+        Some(match values().all(|value| value == first) {
+            true => Sample::exact(first),
+            false => values().map(|value| (value, 1.0)).collect::<Totals>().sample(0.0),
+        })
+    }
+
+    fn samples(&self) -> Samples {
+        let columns = self.columns[..self.columns.len() - self.tail.len()].iter().enumerate();
+        let name = |class: Option<usize>| class.map(|class| self.workload.system.classes()[class].clone());
+        columns.filter_map(|(i, &(class, metric))| Some((name(class), metric, self.sample(i)?))).collect()
+    }
+
+    fn report(&self, experiment: &Experiment) -> Report {
+        let system = &self.workload.system;
+        let jobs = &system.trace().expect("only a trace is replayed").jobs;
+        let found = |column| self.sample(column).map(|sample| sample.interval().map(|x| round_to(x, DIGITS)));
+        let named = self.columns.len() - self.tail.len();
+        let metrics = |of: Option<usize>| -> Vec<_> {
+            let columns = self.columns[..named].iter().enumerate().filter(|(_, (class, _))| *class == of);
+            columns.map(|(column, &(_, metric))| (metric, found(column))).collect()
+        };
+        let class = |(class, name): (usize, &String)| {
+            let count = jobs.iter().filter(|job| job.request.class as usize == class).count();
+            Group::of_class(name, (count * self.rows.len()) as u64, metrics(Some(class)))
+        };
+        let arrival_rate = match experiment.arrivals {
+            Arrivals::Rate(rate) => rate,
+            _ => (jobs.len() - 1) as f64 / (jobs[jobs.len() - 1].arrival - jobs[0].arrival),
+        };
+        // The kinds of a table stand for any k and r, so the tail is judged by the job with the fewest tasks to spare.
+        let drawn = jobs.iter().filter(|job| job.times.is_empty()).map(|job| job.request);
+        let tightest = drawn.min_by_key(|job| job.r - job.k);
+        let tightest = tightest.map(|job| System {
+            k: job.k as usize,
+            r: job.r as usize,
+            ..system.kind(job.kind as usize).clone()
+        });
+        let heavy_tail =
+            tightest.and_then(|system| caveats::heavy_tail(&RunTime::heaviest(&RunTime::all(&system)).job));
+        Report {
+            jobs: (jobs.len() * self.rows.len()) as u64,
+            replications: self.rows.len(),
+            metrics: [metrics(None), vec![(Metric::Capacity, None), (Metric::SuccessRate, Some(Interval::exact(1.0)))]]
+                .concat(),
+            groups: system.classes().iter().enumerate().map(class).collect(),
+            adapted_r: system.adapt.map(|_| Report::commonest(self.rows.iter().map(|(_, r)| r.unwrap_or(system.r)))),
+            tail: self.tail.iter().zip(named..).filter_map(|(&share, column)| Some((share, found(column)?))).collect(),
+            warnings: experiment.warnings.iter().cloned().chain(heavy_tail).collect(),
+            ..Report::blank(experiment, Engine::Event, round_to(arrival_rate, 10), Estimate::NONE)
+        }
+    }
+}
+
+impl Jobs {
+    /// Its times are sorted. It is NaN if there are no jobs.
+    fn value(&self, metric: Metric) -> f64 {
+        let count = self.latencies.len() as f64;
+        let of = |times: &[f64], statistic| match statistic {
+            Statistic::Mean => times.iter().sum::<f64>() / count,
+            Statistic::Max => times.last().copied().unwrap_or(f64::NAN),
+            // The least time that so great a share does not exceed, however the product is rounded.
+            Statistic::Quantile(level) => {
+                times.get((level * count * (1.0 - 1e-12)) as usize).copied().unwrap_or(f64::NAN)
+            }
+        };
+        match metric {
+            Metric::Latency(statistic) => of(&self.latencies, statistic),
+            Metric::Wait(statistic) => of(&self.waits, statistic),
+            Metric::Cost => self.cost / count,
+            Metric::Waste => self.waste / count,
+            Metric::Slowdown => self.slowdown / count,
+            _ => f64::NAN,
+        }
+    }
+}

@@ -1,0 +1,263 @@
+//! A validated system and its arrivals. Nothing here knows of files.
+
+mod mix;
+
+use std::sync::Arc;
+
+pub use self::mix::{Kind, Mix, Request, Source, Trace, TracedJob};
+use crate::code::Completion;
+use crate::distribution::Law;
+
+/// The (n, r_f, r, k) system, with 1 ≤ k ≤ r ≤ r_f ≤ n, and r_f = r under gang.
+#[derive(Debug, Clone)]
+pub struct System {
+    pub n: usize,
+    pub r_f: usize,
+    pub r: usize,
+    /// Any so many tasks complete a job.
+    pub k: usize,
+    /// The greatest r that a policy may give a job.
+    pub most_r: usize,
+    /// X, with the overhead of a task.
+    pub service: Law,
+    pub discipline: Discipline,
+    /// The rule of a code, if it is more than any k.
+    pub completion: Option<Completion>,
+    /// So many of a job's first tasks need no encoding, and take these times in place of `service`.
+    pub uncoded: Option<(usize, Law)>,
+    pub cancel: Option<Cancellation>,
+    /// Follows a job's last finish, and occupies no server.
+    pub decode: Option<Law>,
+    /// Drawn once for a job, and multiplies the times of all its tasks.
+    pub job_size: Option<Law>,
+    pub adapt: Option<Adaptation>,
+    /// If jobs differ. The keys above are then those of the widest kind.
+    pub mix: Option<Arc<Mix>>,
+}
+
+/// How the scheduler chooses r by itself.
+#[derive(Debug, Clone, Copy)]
+pub struct Adaptation {
+    /// It chooses again after each so many tasks.
+    pub after: u64,
+    /// The share of jobs that run with r = k.
+    pub explore: f64,
+    pub r_max: usize,
+    pub budget: Option<f64>,
+}
+
+/// How long a server stays occupied after its task is cancelled.
+#[derive(Debug, Clone)]
+pub struct Cancellation {
+    pub time: Law,
+    /// A task ends with a product that is so long, and that stops only between two panels.
+    pub product: f64,
+    pub panel: f64,
+}
+
+impl Cancellation {
+    /// What is left of the panel at hand, when a task has so long `left` to run.
+    pub fn rest_of_panel(&self, left: f64) -> f64 {
+        if left < self.product { left % self.panel } else { 0.0 }
+    }
+}
+
+/// A policy with its options.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Discipline {
+    /// A queue at every server.
+    Fcfs { placement: Placement },
+    /// All the tasks of a job start together.
+    Gang { release: Release, queue: Queue, order: Order },
+    /// One that is registered, as the scenario writes it.
+    Custom(Arc<serde_json::Value>),
+}
+
+/// How fcfs picks a job's r_f servers.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Placement {
+    Random,
+    /// One of ⌊n/r_f⌋ fixed groups.
+    Group,
+    RoundRobin,
+    ShortestQueue,
+}
+
+/// Which waiting job starts next under gang. Where all jobs are alike, it is always the oldest.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Order {
+    Fcfs,
+    ShortestFirst,
+    FirstFit,
+    Backfill,
+}
+
+/// Whose end frees a server under gang.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Release {
+    Job,
+    Task,
+}
+
+/// Where jobs wait under gang.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Queue {
+    Central,
+    /// At one of ⌊n/r⌋ fixed groups.
+    Group,
+}
+
+impl System {
+    /// Any k tasks complete a job, and nothing but tasks takes time.
+    pub fn plain([n, r_f, r, k]: [usize; 4], service: Law, discipline: Discipline) -> Self {
+        let (completion, uncoded, cancel, decode, job_size, adapt, mix) = Default::default();
+        Self { n, r_f, r, k, most_r: n, service, discipline, completion, uncoded, cancel, decode, job_size, adapt, mix }
+    }
+
+    /// What its jobs ask for, if they are all alike.
+    pub fn request(&self, estimate: f64) -> Request {
+        let [r_f, r, k, most_r] = [self.r_f, self.r, self.k, self.most_r].map(|count| count as u32);
+        Request { kind: 0, class: 0, r_f, r, k, most_r, estimate }
+    }
+
+    /// Each kind of job, with its share. Without a mix it is the only one.
+    pub fn kinds(&self) -> impl Iterator<Item = (f64, &Self)> + Clone {
+        let mixed = self.mix.iter().flat_map(|mix| &mix.kinds).map(|kind| (kind.share, &kind.system));
+        mixed.chain(self.mix.is_none().then_some((1.0, self)))
+    }
+
+    pub fn kind(&self, kind: usize) -> &Self {
+        self.mix.as_ref().map_or(self, |mix| &mix.kinds[kind].system)
+    }
+
+    pub fn classes(&self) -> &[String] {
+        self.mix.as_ref().map_or(&[], |mix| &mix.classes)
+    }
+
+    pub fn trace(&self) -> Option<&Trace> {
+        if let Source::Trace(trace) = &self.mix.as_ref()?.source { Some(trace) } else { None }
+    }
+
+    /// One job in so many is of the rarest kind.
+    pub fn rarity(&self) -> f64 {
+        self.kinds().filter(|(share, _)| *share > 0.0).fold(1.0, |most, (share, _)| share.recip().max(most))
+    }
+
+    /// How many jobs of the mean width fit side by side.
+    pub fn side_by_side(&self) -> f64 {
+        let width = |system: &Self| if system.adapt.is_some() { system.k } else { system.r } as f64;
+        self.n as f64 / self.kinds().map(|(share, system)| share * width(system)).sum::<f64>()
+    }
+
+    /// Whether every job has the same r_f, r and k.
+    pub fn is_uniform(&self) -> bool {
+        self.mix.is_none() && self.adapt.is_none() && !self.is_custom()
+    }
+
+    pub fn is_custom(&self) -> bool {
+        matches!(self.discipline, Discipline::Custom(_))
+    }
+
+    pub fn joins_shortest_queue(&self) -> bool {
+        matches!(self.discipline, Discipline::Fcfs { placement: Placement::ShortestQueue }) && !self.is_grouped()
+    }
+
+    /// Why a run in which all jobs arrive at once says nothing of the capacity, if it does not.
+    pub fn misleads_saturation(&self) -> Option<&'static str> {
+        let reorders = matches!(self.discipline, Discipline::Gang { order, .. } if order != Order::Fcfs);
+        let found = [
+            (self.is_custom(), "a registered policy"),
+            (self.adapt.is_some(), "`adapt`"),
+            (self.joins_shortest_queue(), "the placement `shortest-queue`"),
+            (reorders && self.mix.is_some(), "a policy that reorders jobs"),
+        ];
+        found.into_iter().find_map(|(is_there, what)| is_there.then_some(what))
+    }
+
+    /// What keeps its queues from being those of a plain system, which the recursion and most of theory assume.
+    pub fn complication(&self) -> Option<&'static str> {
+        let found = [
+            (self.trace().is_some(), "a trace"),
+            (self.mix.is_some(), "classes of jobs"),
+            (self.job_size.is_some(), "`job_size`"),
+            (self.completion.is_some(), "a code for which some sets of fewer than k tasks suffice"),
+            (self.uncoded.is_some(), "tasks that differ in their encoding"),
+            (self.cancel.is_some(), "cancellation that takes time"),
+        ];
+        found.into_iter().find_map(|(is_there, what)| is_there.then_some(what)).or(self.misleads_saturation())
+    }
+
+    pub fn is_plain(&self) -> bool {
+        self.complication().is_none()
+    }
+
+    /// What it takes to simulate a job, in tasks of the recursion.
+    pub fn effort(&self) -> u64 {
+        const EVENT_ENGINE: u64 = 20;
+        self.r_f as u64 * if self.is_plain() { 1 } else { EVENT_ENGINE }
+    }
+
+    /// How many jobs fit side by side.
+    pub fn groups(&self) -> usize {
+        self.n / self.r_f
+    }
+
+    /// Whether the servers are split into fixed groups that never share a job.
+    pub fn is_grouped(&self) -> bool {
+        match self.discipline {
+            Discipline::Fcfs { placement: Placement::Group } | Discipline::Gang { queue: Queue::Group, .. } => true,
+            _ if !self.is_uniform() => false,
+            Discipline::Fcfs { placement: Placement::Random } if self.r_f == 1 => true,
+            _ => self.r_f == self.n,
+        }
+    }
+
+    /// One of the groups of a system that has them.
+    pub fn one_group(&self) -> Self {
+        Self { n: self.r_f, ..self.clone() }
+    }
+
+    /// The servers that ever get a task.
+    pub fn servers_in_use(&self) -> usize {
+        if self.is_grouped() { self.groups() * self.r_f } else { self.n }
+    }
+}
+
+/// How jobs come.
+#[derive(Debug, Clone)]
+pub enum Arrivals {
+    /// Poisson at this rate. At 0, jobs never meet.
+    Rate(f64),
+    /// Poisson at this share of capacity.
+    Load(f64),
+    /// Independent times between arrivals.
+    Renewal(Law),
+    /// At the times that the trace gives.
+    Traced,
+}
+
+/// How jobs meet, in a system that can keep up with them.
+#[derive(Debug, Clone, Copy)]
+pub enum Traffic {
+    Steady {
+        arrival_rate: f64,
+        /// The arrival rate over capacity.
+        load: f64,
+        /// E[A²] / E[A]² of the gaps.
+        variability: f64,
+        /// The jobs that pile up between two gaps that are long enough to clear them.
+        burst: f64,
+        is_poisson: bool,
+        /// For a system that no formula covers.
+        probed: Option<Memory>,
+    },
+    /// So many jobs at a time, into an empty system.
+    Batches(u64),
+}
+
+/// How long a system remembers its state, in jobs, as a pilot run found it.
+#[derive(Debug, Clone, Copy)]
+pub struct Memory {
+    pub relaxation: f64,
+    pub warmup: u64,
+}

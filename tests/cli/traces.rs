@@ -1,0 +1,132 @@
+//! Traces in each format, their mistakes, and the timeline.
+
+use std::io::Write;
+
+use serde_json::{Value, json};
+
+use crate::{Desk, common};
+
+const SMALL: &str = "arrival,r,k,service,estimate\n0,7,7,10,10\n1,7,7,10,10\n2,1,1,10,10\n";
+
+fn swf([arrival, time, allocated, requested, estimate]: [i32; 5]) -> String {
+    format!("1 {arrival} -1 {time} {allocated} -1 -1 {requested} {estimate} -1 1 1 1 -1 -1 -1 -1 -1\n")
+}
+
+fn warnings(report: &Value) -> Vec<String> {
+    let line = |it: &Value| {
+        format!("{} {}", it["code"].as_str().unwrap(), it["message"].as_str().unwrap().rsplit(' ').next().unwrap())
+    };
+    report["warnings"].as_array().unwrap().iter().map(line).collect()
+}
+
+#[test]
+fn a_trace_with_nothing_random_has_exact_metrics_and_logs() {
+    let desk = Desk::new();
+    let report = desk
+        .write("t.csv", SMALL)
+        .json("run -n 10 --set trace=t.csv --policy backfill --job-log j.csv --timeline t.svg");
+    let exact = |value: f64| json!({"value": value, "low": value, "high": value});
+    assert_eq!(
+        [&report["latency"]["mean"], &report["latency"]["max"], &report["wait"]["p50"]],
+        [13.0, 19.0, 0.0].map(exact).each_ref()
+    );
+    assert_eq!(
+        [&report["makespan"], &report["utilization"], &report["slowdown"]["mean"]],
+        [20.0, 0.75, 1.3].map(exact).each_ref()
+    );
+    assert_eq!((&report["jobs"], &report["capacity"]), (&json!(3), &Value::Null));
+    let log = "job,arrival,start,finish,latency,cost,r,k,outcome\n0,0.0,0.0,10.0,10.0,70.0,7,7,succeeded\n\
+               1,1.0,10.0,20.0,19.0,70.0,7,7,succeeded\n2,2.0,2.0,12.0,10.0,10.0,1,1,succeeded\n";
+    assert_eq!(desk.read("j.csv"), log);
+    // A bar for each of 15 tasks, and one in the legend.
+    assert_eq!(desk.read("t.svg").matches("fill=\"#0072B2\"").count(), 16);
+
+    desk.write("s.json", report["scenario"].to_string());
+    assert_eq!(desk.json("run s.json"), report);
+}
+
+#[test]
+fn rows_out_of_order_and_other_spellings_give_the_same_result() {
+    let desk = Desk::new();
+    let run = |text: &str| desk.write("t.csv", text).json("run -n 10 --set trace=t.csv --policy gang");
+    let shuffled = run("arrival,r,k,service,estimate\n2,1,1,10,10\n0,7,7,10,10\n1,7,7,10,10\n");
+    assert_eq!((&shuffled["latency"], warnings(&shuffled)), (&run(SMALL)["latency"], vec!["rows-sorted 1".to_owned()]));
+    let saved = run(
+        "\u{feff}My jobs\r\nArrival; R; K; Service; Note\r\n0,0;7;7;10,0;a\r\n\r\n1,0;7;7;10,0;b\r\n2,0;1;1;10,0;\r\n",
+    );
+    assert_eq!((&saved["latency"], &saved["warnings"][0]["code"]), (&shuffled["latency"], &json!("column-unused")));
+}
+
+#[test]
+fn a_bad_row_is_named_by_its_line_and_column() {
+    let desk = Desk::new();
+    for (row, message) in [
+        ("x,1,1,1,1", "line 6, column `arrival`: `x` is not a time"),
+        ("3,1.5,1,1,1", "line 6, column `r`: `1.5` is no count"),
+        ("3,2,3,1,1", "line 6, column `k`: k = 3 is above r = 2"),
+        ("3,11,1,1,1", "line 6, column `r`: r = 11 is above n = 10"),
+        ("3,3,1,1 2,1", "line 6, column `service`: has 2 times, but r = 3"),
+        ("3,2,1,1 -2,1", "line 6, column `service`: `-2` is not a time"),
+        ("3,2,1,,1", "line 6, column `service`: is missing"),
+        ("3,2,1,1,nan", "line 6, column `estimate`: `nan` is not a time"),
+        ("3,2,1", "line 6, column `service`: has 3 cells"),
+    ] {
+        let output = desk.write("t.csv", format!("{SMALL}\n{row}\n")).kofn("run -n 10 --set trace=t.csv");
+        assert!(output.code == 2 && output.stderr.contains(message), "{row}: {}", output.stderr);
+    }
+    let output = desk
+        .write("t.swf", format!("; a comment\n{}", swf([0, 1, 1, 1, 1]).replace("-1 1 1 -1", "-1 x 1 -1")))
+        .kofn("run -n 1 --set trace=t.swf");
+    assert!(output.stderr.contains("line 2, column 4 (run time): `x`"), "{}", output.stderr);
+}
+
+#[test]
+fn swf_is_cut_skipped_and_estimated_with_a_count_of_each() {
+    let jobs = [[0, 30, 1, 2, 20], [0, 5, 2, -1, -1], [1, 0, 1, 1, 9], [1, 5, -1, -1, 9], [1, 5, 3, 3, 9]];
+    let mut gzip = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
+    gzip.write_all(format!("; Version: 2\n{}", jobs.map(swf).concat()).as_bytes()).unwrap();
+    let report =
+        Desk::new().write("t.swf.gz", gzip.finish().unwrap()).json("run -n 2 --set trace=t.swf.gz --policy backfill");
+    assert_eq!(warnings(&report), ["jobs-skipped 3", "jobs-cut 1", "jobs-unestimated 1"]);
+    assert_eq!([&report["latency"]["mean"]["value"], &report["cost"]["mean"]["value"]], [22.5, 25.0]);
+}
+
+#[test]
+fn drawn_times_are_replayed_to_a_precision_with_results_for_each_class() {
+    let desk = Desk::new();
+    desk.write("t.csv", "arrival,r,k,class\n0,2,1,=fast\n1000,2,2,slow\n");
+    let report = desk.json("run -n 2 --set trace=t.csv --service exponential:rate=1 --job-log j.csv");
+    for (class, mean) in [("=fast", 0.5), ("slow", 1.5)] {
+        let [value, high] =
+            ["value", "high"].map(|end| report["classes"][class]["latency"]["mean"][end].as_f64().unwrap());
+        assert!((value - mean).abs() < 2.0 * (high - value) && high < 1.05 * value, "{class}: {value}");
+    }
+    assert!(desk.read("j.csv").contains("succeeded,'=fast\n"));
+}
+
+#[test]
+fn credence_rows_take_their_times_from_the_machine() {
+    let desk = Desk::new();
+    desk.write("t.csv", "1000,matdot,3\n1000,Polynomial,9\n1000,uncoded,4\n")
+        .write("m.json", r#"{"product": {"per_flop": 1e-9}}"#);
+    let report = desk.json("run -n 9 --lambda 0 --machine m.json --set trace=t.csv --set trace.format=credence");
+    // A half, an eighth and a quarter of 2×10⁹ flops.
+    for (class, time) in [("matdot", 1.0), ("polynomial", 0.25), ("uncoded", 0.5)] {
+        assert!(
+            (report["classes"][class]["latency"]["mean"]["value"].as_f64().unwrap() - time).abs() < 1e-9,
+            "{class}"
+        );
+    }
+}
+
+#[test]
+fn a_trace_and_a_rate_from_the_command_line_displace_each_other() {
+    let desk = Desk::new();
+    desk.write("t.csv", SMALL)
+        .write("s.json", std::fs::read(common::root().join("scenarios/five-of-ten.json")).unwrap());
+    let traced = desk.json("run s.json --set trace=t.csv --policy gang");
+    assert_eq!(traced["jobs"], 3);
+    desk.write("traced.json", traced["scenario"].to_string());
+    assert_eq!(desk.json("run traced.json --lambda 0 --jobs 2000")["jobs"], 2000);
+    assert_eq!(desk.kofn("run s.json --set trace=t.csv --lambda 1").code, 2);
+}
