@@ -18,11 +18,14 @@ fn main() -> Result<(), Error> {
         [("polydot:m=2,p=2,d=2", 12), ("polydot:m=2,p=2,d=2", 20), ("matdot:p=50", 102), ("polydot:m=7,p=2,d=7", 102)]
     {
         let coder = Coder::new(code, r, SHAPE)?;
-        let losses: Vec<Vec<usize>> = (0..r).combinations(r - coder.threshold()).collect();
-        let error = |lost: &Vec<usize>| Ok(norm(&(coder.multiply(a.view(), b.view(), lost)?.matrix() - &truth)));
+        let all: Vec<Vec<usize>> = (0..r).combinations(r - coder.threshold()).collect();
+        // Of a large code, a sample and the runs of neighbours, which are the hardest.
+        let is_tried = |&(i, lost): &(usize, &Vec<usize>)| r <= 20 || i % 40 == 0 || lost[2] - lost[0] == 2;
+        let losses: Vec<&Vec<usize>> = all.iter().enumerate().filter(is_tried).map(|(_, lost)| lost).collect();
+        let error = |lost: &&Vec<usize>| Ok(norm(&(coder.multiply(a.view(), b.view(), lost)?.matrix() - &truth)));
         let errors: Vec<f64> = losses.par_iter().map(error).collect::<Result<_, Error>>()?;
         let worst = errors.into_iter().fold(0.0, f64::max) / norm(&truth);
-        println!("| `{code}` | {r} | all {} | {worst:.0e} |", losses.len());
+        println!("| `{code}` | {r} | {} of {} | {worst:.0e} |", losses.len(), all.len());
     }
     Ok(())
 }

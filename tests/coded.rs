@@ -167,3 +167,23 @@ fn the_decoder_of_a_users_code_is_found_or_found_not_to_exist() {
     let error = Coder::with_code(Boastful, [2, 2, 2]).unwrap().multiply(a.view(), b.view(), &[1]).unwrap_err();
     assert_eq!(error.kind(), ErrorKind::Undecodable);
 }
+
+#[test]
+fn rows_or_columns_that_larger_ones_swamp_are_warned_of() {
+    let (even, uneven) = (array![[1.0, 2.0], [3.0, 4.0]], array![[1e18, 2e18], [3.0, 4.0]]);
+    let empty = array![[1.0, 2.0], [0.0, 0.0]];
+    let coder = Coder::new("polynomial:m=2,d=2", 5, [2; 3]).unwrap();
+    let warnings =
+        |a, b| coder.multiply(a, b, &[]).unwrap().warnings().iter().map(ToString::to_string).collect::<String>();
+    assert!(warnings(uneven.view(), even.view()).contains("from row 2 on"));
+    assert!(warnings(even.view(), uneven.t()).contains("from column 2 on"));
+    assert_eq!(warnings(empty.view(), even.view()), "");
+}
+
+#[test]
+fn a_change_to_complex_points_is_warned_of() {
+    let system = r#"n=20 code=polydot:m=2,p=2,d=2 shape=100 arrival_rate=0 machine={"product":{"per_flop":1e-9}}"#;
+    let is_warned = |r| run(&format!("{system} r={r}")).warnings().iter().any(|it| it.code() == "complex-points");
+    assert_eq!([12, 20].map(is_warned), [false, true]);
+    assert!(kofn::optimize(&scenario(system)).unwrap().to_json().contains("from r = 17 on"));
+}

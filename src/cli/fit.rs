@@ -46,6 +46,9 @@ pub struct Fit {
 
 impl Fit {
     pub fn execute(self) -> Result<Answer> {
+        if let Some(path) = self.out.as_deref().filter(|path| super::output::extension(path) != "json") {
+            return Err(Error::input("is to hold a model, which is JSON; end it in .json").at(path.display()));
+        }
         let inputs = std::slice::from_ref(&self.file);
         let model = self.out.as_deref().map(|path| Target::open(path, inputs)).transpose()?;
         let picture = self.plot.as_deref().map(|path| Picture::open(path, inputs)).transpose()?;

@@ -56,13 +56,14 @@ fn to_table(measurement: &Measurement) -> String {
     let rows: Vec<Vec<String>> = [header].into_iter().chain(measurement.comparisons().map(row)).chain([task]).collect();
 
     let simulated = &measurement.simulated;
+    let decoded = format!(", all decoded to a relative error of {:.1e}", measurement.max_relative_error);
     format!(
-        "{}\n{}: {} jobs at λ = {} on the {BACKEND} backend, all decoded to a relative error of {:.1e}\n\n{}",
+        "{}\n{}: {} jobs at λ = {} on the {BACKEND} backend{}\n\n{}",
         describe::coded_system(&measurement.scenario, simulated.code.as_ref()),
         measurement.status,
         table::count(measurement.jobs as u64),
         table::estimate(Some(simulated.arrival_rate).filter(|rate| rate.is_finite()), 4),
-        measurement.max_relative_error,
+        if measurement.jobs > 0 { &decoded } else { "" },
         table::align(&rows, |column| column == 0),
     )
 }

@@ -120,7 +120,6 @@ impl Source {
     }
 }
 
-/// Entries of any real type.
 fn read_npy(header: &Header, reader: BufReader<File>, count: usize) -> Result<Vec<f64>> {
     fn read<T: ReadableElement>(
         header: &Header,
@@ -146,7 +145,7 @@ fn read_npy(header: &Header, reader: BufReader<File>, count: usize) -> Result<Ve
         _ => {
             let kind = shorten(&header.type_descriptor.to_string(), 40);
             return Err(Error::input(format!(
-                "holds entries of the type {kind}; save real numbers, as by astype(float)"
+                "holds entries of the type {kind}; save real numbers of 32 or 64 bits, as by astype(float)"
             )));
         }
     };

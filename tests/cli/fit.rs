@@ -95,3 +95,11 @@ fn what_limits_a_fit_is_warned_of() {
         assert_eq!(fit(&Desk::new(), extreme)["count"], extreme.len());
     }
 }
+
+#[test]
+fn a_few_stragglers_among_few_samples_spoil_a_fit() {
+    let mut times = draws(LogNormal::new(0.0, 0.5).unwrap(), 0.0)[..97].to_vec();
+    assert!(!codes(&fit(&Desk::new(), &times)).contains(&"poor-fit"));
+    times.extend([20.0, 25.0, 30.0]);
+    assert!(codes(&fit(&Desk::new(), &times)).contains(&"poor-fit"));
+}

@@ -66,10 +66,17 @@ fn a_cancelled_wait_ends_at_once() {
 
 #[test]
 fn a_job_waits_for_one_more_task_while_its_set_is_ill_conditioned() {
-    let system = "-n 60 --code matdot:p=7,points=chebyshev --lambda 0 --jobs 5 --shape 14 --machine m.json";
-    // With no delay, tasks tend to finish in the order of their points, which is the worst.
-    let report = desk().json(&format!("measure {system}"));
+    // In whatever order tasks finish, the first 29 of 60 are all but sure to be ill-conditioned.
+    let report = desk()
+        .json("measure -n 60 --code matdot:p=15,points=chebyshev --lambda 0 --jobs 5 --shape 14 --machine m.json");
     assert!(report["max_relative_error"].as_f64().unwrap() <= 1e-6 && report["jobs"] == 5, "{report}");
+    assert!(has_warning(&report, "waited"), "{report}");
+}
+
+#[test]
+fn an_overloaded_live_run_is_unstable() {
+    let report = desk().json("measure -n 2 --code uncoded --shape 64 --machine m.json --load 1.5 --jobs 20");
+    assert!(report["status"] == "unstable" && has_warning(&report, "unstable"), "{report}");
 }
 
 #[test]
