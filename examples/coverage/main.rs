@@ -6,7 +6,7 @@ mod truth;
 
 use std::process::ExitCode;
 
-use kofn::{Interval, Report, Scenario, Status};
+use kofn::{Cluster, Interval, Policy, Report, Scenario, Status};
 use rayon::prelude::*;
 
 use self::truth::Truth;
@@ -55,10 +55,32 @@ fn systems() -> Vec<(&'static str, &'static str, Truth)> {
             "n=10000 r=10 policy=gang arrival_rate=9500",
             truth::mmc(1000, 9500.0, 10.0),
         ),
+        // A pilot run finds the warm-up of these.
+        (
+            "registered, M/M/2, load 0.8",
+            "n=2 policy=oldest arrival_rate=1.6 run.precision=0.02",
+            truth::mmc(2, 1.6, 1.0),
+        ),
+        (
+            "hyperexponential as two classes",
+            r#"arrival_rate=0.5 run.precision=0.02 classes=[{"name":"a","weight":9,"service":"exponential:rate=2"},{"name":"b","service":"exponential:mean=6"}]"#,
+            truth::mg1(0.5, [1.05, 7.65], two_modes),
+        ),
     ]
 }
 
+/// First come, first served, for jobs of one task.
+struct Oldest;
+
+impl Policy for Oldest {
+    fn schedule(&mut self, cluster: &mut Cluster) {
+        let next = cluster.waiting().next().zip(cluster.free_servers().next());
+        next.into_iter().for_each(|(job, server)| cluster.start(job.id(), server));
+    }
+}
+
 fn main() -> Result<ExitCode, Box<dyn std::error::Error>> {
+    kofn::register_policy("oldest", |_, _| Ok(Oldest))?;
     let mut arguments = std::env::args().skip(1);
     let seeds: u64 = arguments.next().map_or(Ok(1000), |count| count.parse())?;
     let first: u64 = arguments.next().map_or(Ok(1), |seed| seed.parse())?;

@@ -278,8 +278,8 @@ impl Context<'_> {
             }
             if kind == kinds.len() {
                 let code = match self.rows.classes[class].as_str() {
-                    "matdot" => json!({"kind": "matdot", "p": 2}),
-                    "polynomial" => json!({"kind": "polydot", "m": 2, "p": 2, "d": 2}),
+                    "matdot" => json!({"kind": "matdot", "p": 2, "points": "chebyshev"}),
+                    "polynomial" => json!({"kind": "polydot", "m": 2, "p": 2, "d": 2, "points": "chebyshev"}),
                     _ => json!({"kind": "uncoded"}),
                 };
                 let keys = json!({"code": code, "shape": {"rows": side, "inner": side, "cols": side}});

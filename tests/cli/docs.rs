@@ -55,3 +55,13 @@ fn every_command_runs_and_prints_what_is_shown() {
     }
     assert!(commands >= 8, "{commands}");
 }
+
+#[test]
+fn the_guide_to_policies_quotes_its_example() {
+    let read = |path| std::fs::read_to_string(common::root().join(path)).unwrap();
+    let (guide, example) = (read("docs/policies.md"), read("examples/elastic.rs"));
+    let quoted = blocks(&guide).filter(|(language, block)| *language == "rust" && !block.starts_with("#[test]"));
+    for line in quoted.flat_map(|(_, block)| block.lines()) {
+        assert!(example.lines().any(|found| found.trim() == line.trim()), "{line}");
+    }
+}
