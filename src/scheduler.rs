@@ -45,6 +45,11 @@ impl Scheduler {
         self.adapter.as_ref()?.r()
     }
 
+    /// A new batch begins, in which `adapt` knows nothing of the last.
+    pub fn begin_batch(&mut self) {
+        self.adapter.iter_mut().for_each(Adapter::forget);
+    }
+
     /// The next job has arrived.
     pub fn arrived(&mut self, now: f64, mut request: Request) {
         self.cluster.set_time(now);

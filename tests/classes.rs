@@ -119,3 +119,25 @@ fn adapt_follows_a_change_in_the_arrival_rate() {
         assert_eq!(kofn::run(&system.set("trace", file.path().display()).unwrap()).unwrap().adapted_r(), Some(r));
     }
 }
+
+#[test]
+fn adapt_refuses_what_would_mislead_it_and_says_what_it_chose() {
+    let system = "n=20 r=3 k=3 policy=gang service=exponential:rate=1,shift=0.1 adapt.after=3000";
+    for keys in ["arrival_rate=0", "arrival_rate=1 job_size=exponential:mean=1"] {
+        assert!(kofn::run(&scenario(&format!("{system} {keys}"))).unwrap_err().to_string().contains("adapt"), "{keys}");
+    }
+    // The heuristic picks r = 13 or so, whose capacity is 2.848.
+    let misled = common::run(&format!("{system} arrival_rate=3.5"));
+    assert!(misled.status() == kofn::Status::Unstable && misled.adapted_r() > Some(10), "{misled:?}");
+    // No batch has 3,000 tasks, so each job costs three times the longest of three.
+    let batches = common::run(&format!("{system} arrival_rate=1 run.batch=100 run.jobs=64000 adapt.budget=1"));
+    assert_agrees(&batches, "cost.mean", 3.0 * (0.1 + 11.0 / 6.0), 0.0, "batches");
+    assert!(common::codes(&batches).contains(&"over-budget"));
+}
+
+#[test]
+fn a_key_that_every_class_overrides_is_warned_of() {
+    let report = kofn::run(&in_classes("n=2 k=1 r=2 service=1 arrival_rate=0", r#"[{"name": "a", "r": 1}]"#)).unwrap();
+    let messages: Vec<&str> = report.warnings().iter().map(|warning| warning.message()).collect();
+    assert_eq!(messages, ["`r` is not used, as every class has its own"]);
+}

@@ -44,6 +44,10 @@ impl LogFlags {
     }
 
     pub fn open(&self, inputs: &[PathBuf]) -> Result<Logs> {
+        let is_no_table = |path: &&PathBuf| path.as_os_str() == "-" || super::output::extension(path) == "json";
+        if let Some(path) = self.job_log.iter().chain(&self.task_log).find(is_no_table) {
+            return Err(Error::input("cannot take a log, which is a file of CSV; name one in .csv").at(path.display()));
+        }
         let [jobs, tasks] =
             [&self.job_log, &self.task_log].map(|path| path.as_ref().map(|it| Target::open(it, inputs)).transpose());
         let timeline = self.timeline.as_ref().map(|path| Picture::open(path, inputs)).transpose()?;

@@ -114,18 +114,22 @@ impl Output {
 
     /// Tells the first warning of each kind, with where it was found and how often.
     pub fn warn<'a>(&self, warnings: impl Iterator<Item = (String, &'a Warning)>) {
-        let mut kinds: Vec<(String, &Warning, usize)> = Vec::new();
+        let mut kinds: Vec<(String, &Warning, usize, bool)> = Vec::new();
         for (place, warning) in warnings.filter(|_| !self.quiet) {
-            match kinds.iter_mut().find(|(_, first, _)| first.code() == warning.code()) {
-                Some((.., others)) => *others += 1,
-                None => kinds.push((place, warning, 0)),
+            // Each unused key is a matter of its own.
+            let is_alike =
+                |first: &Warning| first == warning || (first.code() == warning.code() && first.code() != "key-unused");
+            match kinds.iter_mut().find(|(_, first, ..)| is_alike(first)) {
+                Some((_, first, others, differ)) => (*others, *differ) = (*others + 1, *differ || *first != warning),
+                None => kinds.push((place, warning, 0, false)),
             }
         }
-        for (place, warning, others) in kinds {
-            match (place.as_str(), others) {
-                ("", _) => super::tell("warning", warning),
-                (_, 0) => super::tell("warning", format!("at {place}: {warning}")),
-                _ => super::tell("warning", format!("at {place}, and {others} more: {warning}")),
+        for (place, warning, others, differ) in kinds {
+            match (place.as_str(), others, differ) {
+                ("", ..) => super::tell("warning", warning),
+                (_, 0, _) => super::tell("warning", format!("at {place}: {warning}")),
+                (.., false) => super::tell("warning", format!("at {place}, and {others} more: {warning}")),
+                _ => super::tell("warning", format!("at {place}, and with other figures at {others} more: {warning}")),
             }
         }
     }

@@ -74,10 +74,11 @@ fn to_table(report: &Report) -> String {
             format!("at λ = {rate}, the backlog keeps growing")
         }
         _ if report.is_of_trace() => {
-            let jobs = table::count(report.jobs / report.replications as u64);
+            let jobs = report.jobs / report.replications as u64;
+            let jobs = if jobs == 1 { "1 job".into() } else { format!("{} jobs", table::count(jobs)) };
             match report.replications {
-                1 => format!("{jobs} jobs, replayed once, as nothing is random"),
-                count => format!("{jobs} jobs, replayed {} times", table::count(count as u64)),
+                1 => format!("{jobs}, replayed once, as nothing is random"),
+                count => format!("{jobs}, replayed {} times", table::count(count as u64)),
             }
         }
         Status::Unstable => format!("λ = {rate} is not below the capacity, so the queues grow without bound"),

@@ -140,6 +140,9 @@ impl Replication {
             // Nothing happens in an empty system, so its clock can start again.
             self.scheduler.rebase(if is_new_batch { self.now } else { self.next_arrival });
             self.next_arrival = 0.0;
+            if is_new_batch {
+                self.scheduler.begin_batch();
+            }
         }
         self.now = finite(self.calendar.next_end().min(self.scheduler.next_timer()).min(self.next_arrival))?;
         if self.now > self.workload.clock_limit() && self.now == self.next_arrival && !self.is_timed {

@@ -26,6 +26,8 @@ pub struct Probe {
     pub memory: Memory,
     /// The share of the servers that the last arrivals found occupied.
     pub utilization: f64,
+    /// The last r that `adapt` chose, in each replication where it did.
+    pub adapted_r: Vec<usize>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -56,6 +58,8 @@ impl Probe {
             (0..REPLICATIONS).map(|index| Replication::new(workload, index)).collect::<Result<_>>()?;
         let width: f64 = system.kinds().map(|(share, kind)| share * kind.r_f as f64).sum();
         let most = MOST.0.min(MOST.1 / width).max(64.0 * system.side_by_side());
+        let jobs = jobs.min(most / 2.0);
+        let adapted_r = |runs: &[Replication]| runs.iter().filter_map(|run| run.scheduler.adapted_r()).collect();
         let (mut total, mut stages) = (jobs.min(most / 8.0).ceil(), Vec::<Vec<Stage>>::new());
         loop {
             let observed: Vec<_> = runs.par_iter_mut().with_max_len(1).map(|run| observe(run, total as u64)).collect();
@@ -63,7 +67,7 @@ impl Probe {
             match observed.into_iter().collect() {
                 Ok(stage) => stages.push(stage),
                 Err(error) if error.is_overflow() => {
-                    return Ok(Self { finding: Finding::Grows, memory, utilization: 1.0 });
+                    return Ok(Self { finding: Finding::Grows, memory, utilization: 1.0, adapted_r: adapted_r(&runs) });
                 }
                 Err(error) => return Err(error),
             }
@@ -83,7 +87,7 @@ impl Probe {
                     continue;
                 }
             };
-            return Ok(Self { finding, memory, utilization });
+            return Ok(Self { finding, memory, utilization, adapted_r: adapted_r(&runs) });
         }
     }
 }

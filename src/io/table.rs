@@ -86,7 +86,7 @@ impl Table {
                 self.width
             ))),
             ([], _) => Err(Error::input(format!("has no column `{name}`; {}", suggest(name, &self.names)))),
-            _ => Err(Error::input(format!("has several columns named `{name}`; give the number of one"))),
+            _ => Err(Error::input(format!("has several columns named `{name}`; rename one, or give its number"))),
         }
     }
 
@@ -131,7 +131,6 @@ impl Table {
     }
 
     /// The last line of text above the first row of data, if there is one.
-    #[cfg(feature = "cli")]
     pub fn heading(&self) -> Option<&str> {
         self.text[..self.head.first()?.offset].lines().rfind(|line| !line.is_empty())
     }

@@ -143,6 +143,14 @@ impl Reader {
         let names = COLUMNS.map(|name| Column::Name(name.into()));
         let table = Table::new(text, decimal, &names.each_ref())?;
         if table.names().is_empty() && !table.is_empty() {
+            let header = table.heading().filter(|line| line.to_lowercase().contains("arrival"));
+            if let Some((header, (line, _))) = header.zip(table.numbered_rows().flatten().next()) {
+                let message = format!(
+                    "has more cells than the header `{}`; part the times of a job's tasks by spaces",
+                    shorten(header, 60)
+                );
+                return Err(Error::input(message).at(format!("line {line}, column {}", table.width)));
+            }
             return Err(Error::input(
                 "has no header; begin it with one such as arrival,r,k,service, or give its `format`",
             ));

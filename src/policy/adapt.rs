@@ -49,6 +49,10 @@ impl Adapter {
         }
     }
 
+    pub fn forget(&mut self) {
+        (self.times, self.tasks, self.arrivals, self.choice) = Default::default();
+    }
+
     /// Its last choice.
     pub fn r(&self) -> Option<usize> {
         self.choice.map(|choice| choice.r)

@@ -10,6 +10,11 @@ use crate::cluster::{Cluster, Job, JobId};
 /// The bits of a time, which sort as it does, and a job.
 type Timed = (u64, JobId);
 
+/// Whether `end` is no later than `time`, given that 0.1 + 0.2 should be no later than 0.3.
+fn is_by(end: f64, time: f64) -> bool {
+    end <= time * (1.0 + 4.0 * f64::EPSILON)
+}
+
 pub struct Backfill {
     holds: bool,
     /// The waiting jobs, by r. None is empty.
@@ -48,7 +53,7 @@ impl Backfill {
         let (mut time, mut free) = (cluster.now(), cluster.idle());
         for (&(end, _), servers) in &self.running {
             let end = f64::from_bits(end);
-            if free >= r && end > time {
+            if free >= r && !is_by(end, time) {
                 break;
             }
             (time, free) = (time.max(end), free + servers);
@@ -63,7 +68,7 @@ impl Backfill {
         let (reserved, spare) = self.reservation(r, cluster);
         let oldest = |(&r, queue): (&usize, &Queue)| match r <= spare {
             true => queue.by_age.first().copied(),
-            false => queue.oldest(|estimate| cluster.now() + estimate <= reserved),
+            false => queue.oldest(|estimate| is_by(cluster.now() + estimate, reserved)),
         };
         fitting.filter_map(oldest).min()
     }

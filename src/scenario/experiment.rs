@@ -92,6 +92,10 @@ impl Experiment {
         let Population { system, job, scheme, warnings } = Population::read(&top, &discipline, &mut reader)?;
         let arrivals = arrivals?;
         expect.iter().try_for_each(|entry| entry.check_against(&system))?;
+        if system.adapt.is_some() && matches!(arrivals, Arrivals::Rate(0.0) | Arrivals::Load(0.0)) {
+            let message = "has nothing to learn from, as at a rate of 0 each job is alone; give a small rate instead";
+            return Err(Error::out_of_range(message).at("adapt"));
+        }
         if settings.batch > Some(1) && matches!(arrivals, Arrivals::Rate(0.0) | Arrivals::Load(0.0)) {
             let message =
                 "needs jobs that meet, which at a rate of 0 they never do; for all at once, give `interarrival`: 0";

@@ -34,12 +34,13 @@ pub struct Class<'a> {
 
 impl Population {
     pub fn read(top: &Object<'_>, discipline: &Discipline, reader: &mut Reader<'_>) -> Result<Self> {
-        top.exclusive(&["classes"], &["adapt"])?;
+        // `adapt` pools task times, as if they were independent and alike.
+        top.exclusive(&["classes", "job_size"], &["adapt"])?;
         let classes = top.optional("classes", |node| classes(&node, top))?.unwrap_or_default();
         let mut population = match top.get("trace") {
             Some(node) => trace::read(&node, top, &classes, discipline, reader)?,
             None if classes.is_empty() => Self::alike(top, discipline, reader)?,
-            None => Self::in_classes(&classes, discipline, reader)?,
+            None => Self::in_classes(top, &classes, discipline, reader)?,
         };
         if let Some(node) = top.get("adapt") {
             population.adapt(&node)?;
@@ -61,7 +62,12 @@ impl Population {
         Ok(Self { system, job, scheme, warnings })
     }
 
-    fn in_classes(classes: &[Class<'_>], discipline: &Discipline, reader: &mut Reader<'_>) -> Result<Self> {
+    fn in_classes(
+        top: &Object<'_>,
+        classes: &[Class<'_>],
+        discipline: &Discipline,
+        reader: &mut Reader<'_>,
+    ) -> Result<Self> {
         let greatest = classes.iter().map(|class| class.weight).fold(0.0, f64::max);
         if greatest == 0.0 {
             return Err(Error::out_of_range("every weight is 0; raise one").at("classes"));
@@ -74,9 +80,15 @@ impl Population {
             part.kind([index, index], class.weight / greatest / total, estimate)
         };
         let kinds = classes.iter().zip(&parts).enumerate().map(kind).collect();
-        let mixed = Self::mixed(parts, Mix::drawn(classes.iter().map(|class| class.name.into()).collect(), kinds));
+        let mut mixed = Self::mixed(parts, Mix::drawn(classes.iter().map(|class| class.name.into()).collect(), kinds));
         let widths = mixed.system.kinds().map(|(_, kind)| kind.r_f);
         check_groups(&mixed.system, widths.clone().min() == widths.max())?;
+        let is_overridden =
+            |key: &&str| classes.iter().all(|class| class.keys.get(key).is_some_and(|node| node.key != *key));
+        let unused =
+            ["r_f", "r", "k", "service"].into_iter().filter(|key| top.get(key).is_some()).filter(is_overridden);
+        let warning = |key| Warning::new("key-unused", format!("`{key}` is not used, as every class has its own"));
+        mixed.warnings.extend(unused.map(warning));
         Ok(mixed)
     }
 

@@ -9,6 +9,7 @@ use super::distribution::{DECIMALS, Reader};
 use super::job::Job;
 use super::node::{Node, Object};
 use super::population::{Class, Population, check_groups, count, mean_run_time, widths};
+use crate::distribution::Law;
 use crate::error::{Error, Result, suggest};
 use crate::io::trace::{Format, Row, Rows};
 use crate::system::{Discipline, Kind, Mix, Order, Request, Source, System, Trace, TracedJob};
@@ -17,6 +18,8 @@ use crate::warning::Warning;
 const FORMATS: [(&str, Format); 3] = [("jobs", Format::Jobs), ("swf", Format::Swf), ("credence", Format::Credence)];
 /// Each sort of job in a `credence` trace has its times worked out from the machine model.
 const MAX_KINDS: usize = 10_000;
+/// A first arrival from here on is taken for a date.
+const EPOCH: f64 = 1e8;
 
 /// Whether the `trace` of a scenario has times of arrival.
 pub fn is_timed(trace: &Value) -> bool {
@@ -53,6 +56,9 @@ pub fn read(
     let is_exact =
         object.optional("estimates", |node| node.choice(&[("given", false), ("exact", true)]))? == Some(true);
     let decimal = object.optional("decimal", |node| node.choice(&DECIMALS))?;
+    if decimal.is_some() && format != Format::Jobs {
+        return Err(Error::input("is only for a table of `jobs`; remove it").at("trace.decimal"));
+    }
     let n = count(top.require("n", "the number of servers")?)?;
     let barred: &[&str] = match format {
         Format::Jobs => &["code", "machine", "network"],
@@ -76,15 +82,23 @@ pub fn read(
 
     let jobs = &population.system.trace().expect("it was made from one").jobs;
     let Request { r_f, r, k, .. } = jobs[0].request;
-    let is_adaptable = |job: &TracedJob| job.request.k == k && job.request.kind == 0 && job.times.len() <= 1;
+    let is_adaptable = |job: &TracedJob| job.request.k == k && job.request.kind == 0 && job.times.is_empty();
     if top.get("adapt").is_some() && !jobs.iter().all(is_adaptable) {
-        let message =
-            "needs jobs of one class and one k, with no time for each task, and the trace has others; remove it";
+        let message = "needs jobs of one class and one k, whose times are drawn from `service`, and the trace has others; remove it";
         return Err(Error::input(message).at("adapt"));
     }
     let equally_wide = jobs.iter().all(|job| job.request.r_f == r_f);
     population.system = System { r_f: r_f as usize, r: r as usize, k: k as usize, ..population.system };
     check_groups(&population.system, equally_wide).map(|()| population)
+}
+
+/// The real run time of a job whose row gives this `time`.
+fn exact(time: f64, Population { system, job, .. }: &Population) -> Result<f64> {
+    let constant = |law: &Option<Law>, neutral: f64, key: &str| {
+        let drawn = || Error::out_of_range(format!("cannot be exact, as `{key}` is drawn; remove one of them"));
+        law.as_ref().map_or(Some(neutral), Law::value).ok_or_else(|| drawn().at("trace.estimates"))
+    };
+    Ok(time * constant(&system.job_size, 1.0, "job_size")? + constant(&job.overhead.task, 0.0, "overhead.task")?)
 }
 
 /// What a class, or else the scenario, gives to the rows that lack it.
@@ -134,6 +148,8 @@ impl Context<'_> {
         let known: Vec<Option<usize>> =
             self.rows.classes.iter().map(|name| names.iter().position(|it| it == name)).collect();
 
+        // Clocks that count from 1970 would leave a float no digits for a task's time.
+        let origin = Some(self.rows.rows[0].arrival.floor()).filter(|&first| first >= EPOCH).unwrap_or(0.0);
         let (mut jobs, mut counts, mut means) = (Vec::new(), Counts::default(), HashMap::new());
         for row in &self.rows.rows {
             if is_swf && row.r > Some(self.n as u32) {
@@ -154,7 +170,7 @@ impl Context<'_> {
             let mut request = Request { kind: kind as u32, class: kind as u32, ..self.request(row, &defaults[kind])? };
             let stated = row.estimate.or(defaults[kind].estimate);
             request.estimate = match (stated, self.run_time(row, request.k)) {
-                (_, Some(time)) if self.is_exact => time,
+                (_, Some(time)) if self.is_exact => exact(time, &parts[kind])?,
                 (_, None) if self.is_exact => {
                     return Err(self.at(
                         row,
@@ -177,7 +193,7 @@ impl Context<'_> {
                 }),
             };
             counts.cut += usize::from(row.is_cut);
-            jobs.push(TracedJob { arrival: row.arrival * self.scale, request, times: row.times.clone() });
+            jobs.push(TracedJob { arrival: (row.arrival - origin) * self.scale, request, times: row.times.clone() });
         }
         if jobs.is_empty() {
             return Err(
@@ -189,6 +205,10 @@ impl Context<'_> {
             Trace { jobs, is_timed: true, times: self.rows.times.clone(), delay: parts[0].job.overhead.task.clone() };
         let mut population = self.assemble(parts, kinds, names, trace);
         population.warnings.extend(self.warnings(&counts, classes));
+        let shifted = format!("times count from {origin}, to keep their digits");
+        population
+            .warnings
+            .extend((origin > 0.0).then(|| Warning::new("times-shifted", shifted).about(self.path.display())));
         Ok(population)
     }
 
@@ -251,7 +271,10 @@ impl Context<'_> {
             ("k", all(|row| row.k.is_some())),
             ("r", all(|row| row.r.is_some())),
             ("r_f", all(|row| row.r_f.is_some())),
-            ("service", all(|row| !row.times.is_empty() && row.estimate.is_some())),
+            (
+                "service",
+                all(|row| !row.times.is_empty()) && (!self.uses_estimates() || all(|row| row.estimate.is_some())),
+            ),
             ("weight", true),
         ];
         let is_given = |key| self.top.get(key).is_some() || classes.iter().any(|class| class.keys.get(key).is_some());

@@ -6,8 +6,8 @@ use crate::metric::{Metric, Statistic};
 use crate::report::Report;
 use crate::scenario::{Experiment, Times};
 use crate::stats::{Interval, round_to};
-use crate::system::{Arrivals, Traffic};
-use crate::theory::{OrderStatistic, RareJobs, RunTime, Support};
+use crate::system::{Arrivals, System, Traffic};
+use crate::theory::{Estimate, OrderStatistic, RareJobs, RunTime, Support};
 use crate::warning::Warning;
 
 /// At this tail index the variance of a queue's latency is infinite.
@@ -89,8 +89,18 @@ pub fn ill_conditioned(scheme: &Scheme) -> Option<Warning> {
     Some(Warning::new("ill-conditioned", message))
 }
 
-pub fn growing_backlog() -> Warning {
-    Warning::new("growing-backlog", "the backlog keeps growing, or some jobs starve; lower λ, or change the policy")
+pub fn growing_backlog(system: &System) -> Warning {
+    let remedy = match system.adapt {
+        Some(_) => "T̂ may have misled `adapt`, so ask `kofn optimize` for a stable r, and make it `adapt.r_max`",
+        None => "lower λ, or change the policy",
+    };
+    Warning::new("growing-backlog", format!("the backlog keeps growing, or some jobs starve; {remedy}"))
+}
+
+/// `estimate` is for the r that `adapt` chose, from times of its own that are good to a few percent.
+pub fn over_budget(budget: Option<f64>, estimate: Estimate) -> Option<Warning> {
+    let message = "`adapt` found no stable r within its budget, and took the cheapest; raise the budget";
+    (estimate.c_hat()? > 1.05 * budget?).then(|| Warning::new("over-budget", message))
 }
 
 pub fn near_capacity(arrival_rate: f64, capacity: Option<Interval>) -> Warning {

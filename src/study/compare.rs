@@ -9,6 +9,7 @@ use crate::io::json::plain;
 use crate::report::{Group, Point, Report, Sweep};
 use crate::scenario::{Grid, parse_value};
 use crate::stats::round_to;
+use crate::warning::Warning;
 
 /// For each point, the one that differs from it only in having the `baseline`'s value of each of its keys.
 pub fn partners(grid: &Grid<'_>, baseline: &[(String, String)]) -> Result<Vec<usize>> {
@@ -45,7 +46,12 @@ pub fn compare(sweep: Sweep<Simulated>, partners: &[usize]) -> Sweep {
                 Err(_) => (Vec::new(), Vec::new()),
             };
             let groups = run.report.groups.iter().cloned().chain(differences(&run.report, &own, &theirs)).collect();
-            Ok(Report { groups, tail: Vec::new(), ..run.report.clone() })
+            let jobs = |run: &Simulated| run.workload.system.trace().map(|trace| trace.jobs.len());
+            let is_unlike = sweep.points[partners[index]].result.as_ref().is_ok_and(|base| jobs(base) != jobs(run));
+            let unlike = "the baseline replays other jobs of the trace, so `difference` compares unlike things";
+            let warnings =
+                run.report.warnings.iter().cloned().chain(is_unlike.then(|| Warning::new("other-jobs", unlike)));
+            Ok(Report { groups, tail: Vec::new(), warnings: warnings.collect(), ..run.report.clone() })
         };
         Point { labels: labels.clone(), result: result.as_ref().map_err(Error::clone).and_then(compared) }
     };

@@ -26,6 +26,8 @@ pub struct Demand {
     /// `None` where saturation would mislead.
     pub capacity: Option<Interval>,
     pub verdict: Verdict,
+    /// What `adapt` had chosen in each replication of a pilot run that found no steady state.
+    pub adapted_r: Vec<usize>,
 }
 
 #[derive(Debug, Clone, Copy)]
@@ -111,16 +113,19 @@ impl Demand {
                 first_stage(system, run_times, arrival_rate),
             )
         };
+        let mut adapted_r = Vec::new();
         let verdict = match (settings.batch, capacity) {
             _ if is_single => Verdict::Runnable(Traffic::Batches(1)),
             (Some(batch), _) => Verdict::Runnable(Traffic::Batches(batch)),
             (None, None) if arrival_rate.is_infinite() => Verdict::Unstable,
             (None, None) => match probe()? {
-                Probe { finding: Finding::Settles, memory, utilization } => {
+                Probe { finding: Finding::Settles, memory, utilization, .. } => {
                     steady(utilization.clamp(1e-9, 0.95), Some(memory))
                 }
-                Probe { finding: Finding::Grows, .. } => Verdict::Unstable,
-                Probe { finding: Finding::Undecided, .. } => Verdict::Undecided,
+                unsettled => {
+                    adapted_r = unsettled.adapted_r;
+                    if unsettled.finding == Finding::Grows { Verdict::Unstable } else { Verdict::Undecided }
+                }
             },
             (None, Some(capacity)) if arrival_rate < limit && (is_clear(capacity) || limit.is_infinite()) => {
                 let has_formula = system.mix.is_none() && system.job_size.is_none();
@@ -130,7 +135,7 @@ impl Demand {
             _ if matches!(arrivals, Arrivals::Load(1.0..)) => Verdict::Unstable,
             _ => Verdict::Undecided,
         };
-        Ok((Self { arrival_rate, gaps, capacity, verdict }, saturation))
+        Ok((Self { arrival_rate, gaps, capacity, verdict, adapted_r }, saturation))
     }
 }
 

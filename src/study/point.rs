@@ -116,6 +116,9 @@ impl Point {
         self.known.warnings.extend(
             [infinite_mean, caveats::heavy_tail(&self.job), ill_conditioned].into_iter().flatten().chain(few_samples),
         );
+        if !self.demand.adapted_r.is_empty() {
+            self.known = self.adapted(self.known.clone(), Report::commonest(self.demand.adapted_r.iter().copied()));
+        }
         match self.demand.verdict {
             Verdict::Runnable(_) => {}
             Verdict::Unstable => self.known = self.unstable(),
@@ -126,9 +129,18 @@ impl Point {
         }
     }
 
+    /// The `report` with the r that `adapt` chose, and the estimates for that.
+    fn adapted(&self, mut report: Report, r: usize) -> Report {
+        let system = &self.experiment.system;
+        let run_times = RunTime::all(&System { r, adapt: None, ..system.clone() });
+        (report.adapted_r, report.estimate) = (Some(r), Estimate::new(&run_times, self.demand.arrival_rate));
+        report.warnings.extend(caveats::over_budget(system.adapt.and_then(|adapt| adapt.budget), report.estimate));
+        report
+    }
+
     /// Its report, if it has no steady state.
     pub fn unstable(&self) -> Report {
-        let growing = self.demand.capacity.is_none().then(caveats::growing_backlog);
+        let growing = self.demand.capacity.is_none().then(|| caveats::growing_backlog(&self.experiment.system));
         let warnings = self.known.warnings.iter().cloned().chain(growing).collect();
         Report { status: Status::Unstable, warnings, ..self.known.clone() }
     }
@@ -245,18 +257,17 @@ impl Point {
                 group.metrics.iter().map(|&(metric, _)| (metric, measured(Some(class), metric).and_then(tidy)));
             Group { jobs: Some(replications.jobs_of(Some(class))), metrics: metrics.collect(), ..group.clone() }
         };
-        let adapted_r =
-            system.adapt.map(|_| Report::commonest(replications.adapted_r().map(|r| r.unwrap_or(system.r))));
-        let at_r = |r| Estimate::new(&RunTime::all(&System { r, adapt: None, ..system.clone() }), arrival_rate);
-        Report {
+        let report = Report {
             groups: self.known.groups.iter().enumerate().map(class).collect(),
-            adapted_r,
-            estimate: adapted_r.map_or(self.known.estimate, at_r),
             jobs: replications.jobs(),
             replications: plan.replications,
             warmup: plan.warmup,
             metrics: metrics.collect(),
             ..self.known.clone()
+        };
+        match system.adapt {
+            Some(_) => self.adapted(report, Report::commonest(replications.adapted_r().map(|r| r.unwrap_or(system.r)))),
+            None => report,
         }
     }
 }

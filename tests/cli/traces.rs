@@ -4,6 +4,7 @@ use std::io::Write;
 
 use serde_json::{Value, json};
 
+use crate::errors::assert_refused;
 use crate::{Desk, common};
 
 const SMALL: &str = "arrival,r,k,service,estimate\n0,7,7,10,10\n1,7,7,10,10\n2,1,1,10,10\n";
@@ -129,4 +130,24 @@ fn a_trace_and_a_rate_from_the_command_line_displace_each_other() {
     desk.write("traced.json", traced["scenario"].to_string());
     assert_eq!(desk.json("run traced.json --lambda 0 --jobs 2000")["jobs"], 2000);
     assert_eq!(desk.kofn("run s.json --set trace=t.csv --lambda 1").code, 2);
+}
+
+#[test]
+fn dates_decimals_and_constant_factors_leave_a_schedule_as_it_should_be() {
+    for (rows, keys, mean_wait) in [
+        ("1700000000000000000,4,4,100\n1700000000000000000,4,4,100", "", 50.0),
+        // The third job ends just as the second is due.
+        ("0,3,3,0.3\n0.05,4,4,5\n0.1,1,1,0.2", "", 0.25 / 3.0),
+        // Here it would end at 5.5, and the second is due at 5.
+        ("0,3,3,10\n1,4,4,5\n1,1,1,9", "--set job_size=0.5", (4.0 + 6.5) / 3.0),
+    ] {
+        let desk = Desk::new();
+        desk.write("t.csv", format!("arrival,r,k,service\n{rows}\n"));
+        let report =
+            desk.json(&format!("run -n 4 --policy backfill --set trace=t.csv --set trace.estimates=exact {keys}"));
+        assert!((report["wait"]["mean"]["value"].as_f64().unwrap() - mean_wait).abs() < 1e-9, "{rows}: {report}");
+    }
+    let desk = Desk::new();
+    desk.write("t.csv", "arrival,r,k,service\n0,3,2,1,2,5\n1,3,2,1,2,5\n");
+    assert_refused(desk.kofn("run -n 4 --set trace=t.csv"), &["line 2, column 6", "by spaces"]);
 }
