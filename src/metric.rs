@@ -21,6 +21,10 @@ pub enum Metric {
     Utilization,
     Capacity,
     SuccessRate,
+    Availability,
+    /// Of parity serving.
+    Reconstructed,
+    Accuracy,
 }
 
 impl Metric {
@@ -40,6 +44,9 @@ impl Metric {
                 Self::Utilization,
                 Self::Capacity,
                 Self::SuccessRate,
+                Self::Availability,
+                Self::Reconstructed,
+                Self::Accuracy,
             ]
             .into_iter()
             .find(|metric| metric.to_string() == name)?,
@@ -51,8 +58,7 @@ impl Metric {
     pub fn of_class(name: &str) -> Option<(&str, Self)> {
         let name = name.strip_prefix("classes.")?;
         let name = name.strip_suffix(".value").unwrap_or(name);
-        let (dot, _) = name.rmatch_indices('.').nth(1)?;
-        Some((&name[..dot], Self::parse(&name[dot + 1..])?))
+        name.rmatch_indices('.').take(2).find_map(|(dot, _)| Some((&name[..dot], Self::parse(&name[dot + 1..])?)))
     }
 
     /// Those that each job has a value of, with quantiles at these `levels`.
@@ -63,9 +69,23 @@ impl Metric {
         times.chain([Self::Cost, Self::Waste]).chain(is_trace.then_some(Self::Slowdown)).collect()
     }
 
+    /// The same and the rate of success, which is what a class has.
+    pub fn of_a_class(levels: &[f64], is_trace: bool) -> Vec<Self> {
+        [Self::of_jobs(levels, is_trace), vec![Self::SuccessRate]].concat()
+    }
+
     /// Whether each job has a value of it, and so each class.
     pub fn is_of_jobs(self) -> bool {
-        !matches!(self, Self::Makespan | Self::Utilization | Self::Capacity | Self::SuccessRate)
+        !matches!(self, Self::Makespan | Self::Utilization | Self::Capacity | Self::Availability)
+    }
+
+    pub fn is_time(self) -> bool {
+        matches!(self, Self::Latency(_) | Self::Wait(_) | Self::Cost | Self::Waste | Self::Makespan)
+    }
+
+    /// Whether it leaves out the jobs that fail.
+    pub fn is_of_successes(self) -> bool {
+        matches!(self, Self::Latency(_) | Self::Wait(_) | Self::Slowdown | Self::Reconstructed | Self::Accuracy)
     }
 
     /// The level, if this is a quantile.
@@ -121,6 +141,9 @@ impl fmt::Display for Metric {
             Self::Utilization => f.write_str("utilization"),
             Self::Capacity => f.write_str("capacity"),
             Self::SuccessRate => f.write_str("success_rate"),
+            Self::Availability => f.write_str("availability"),
+            Self::Reconstructed => f.write_str("serving.reconstructed"),
+            Self::Accuracy => f.write_str("serving.accuracy"),
         }
     }
 }

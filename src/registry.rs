@@ -15,7 +15,8 @@ use crate::random::Rng;
 pub static POLICIES: Registry<Rng, Box<dyn Policy>> = Registry::new("fcfs gang backfill");
 pub static DISTRIBUTIONS: Registry<(), Law> =
     Registry::new("deterministic exponential uniform pareto weibull gamma lognormal mixture empirical custom");
-pub static CODES: Registry<usize, Scheme> = Registry::new("uncoded replication mds polynomial matdot polydot custom");
+pub static CODES: Registry<usize, Scheme> =
+    Registry::new("uncoded replication mds polynomial matdot polydot ldpc lt custom");
 
 /// Lets scenarios name a [`Policy`] of your own, as in `--policy NAME:key=value`.
 ///

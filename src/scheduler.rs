@@ -1,13 +1,13 @@
 //! The scheduler: a state machine with no clock and no threads.
 //!
 //! Events go in with their time, and commands come out. At one instant the caller reports every
-//! finish, in start order, then rings the timers, then reports every arrival, and only then calls
+//! finish, in start order, then failures and repairs, then rings the timers, then reports every arrival, and only then calls
 //! [`Scheduler::decide`] until it returns nothing. So a task that ends together with its job's k-th
 //! has finished, and is not cancelled.
 
 use crate::cluster::{Cluster, Command, MAX_TIMERS, Record, Task};
 use crate::error::Result;
-use crate::policy::{self, Adapter, Policy};
+use crate::policy::{self, Adapter, Policy, Retrier};
 use crate::random::{Purpose, Stream};
 use crate::system::{Discipline, Request, System};
 
@@ -15,6 +15,7 @@ pub struct Scheduler {
     cluster: Cluster,
     policy: Box<dyn Policy>,
     adapter: Option<Adapter>,
+    retrier: Option<Retrier>,
     arrived: u64,
     /// Timers that have rung since a task ended.
     rung: usize,
@@ -33,7 +34,11 @@ impl Scheduler {
             }
         };
         let adapter = system.adapt.map(|settings| Adapter::new(system, settings, seed, replication));
-        Ok(Self { cluster: Cluster::new(system, policy.holds_servers()), policy, adapter, arrived: 0, rung: 0 })
+        // Under fcfs a lost task joins a queue, as any other does.
+        let is_central = !matches!(system.discipline, Discipline::Fcfs { .. });
+        let retrier = (is_central && system.conditions.retries()).then(|| Retrier::new(seed, replication));
+        let cluster = Cluster::new(system, policy.holds_servers());
+        Ok(Self { cluster, policy, adapter, retrier, arrived: 0, rung: 0 })
     }
 
     pub fn cluster(&self) -> &Cluster {
@@ -61,19 +66,32 @@ impl Scheduler {
         self.policy.on_arrival(job, &self.cluster);
     }
 
-    /// The server's task has run to its end. Says whether that completes its job.
-    pub fn finished(&mut self, now: f64, server: usize) -> bool {
+    /// The seat's task has run to the end of a part. Says whether that completes its job.
+    pub fn finished(&mut self, now: f64, seat: usize) -> bool {
         self.cluster.set_time(now);
-        let (task, completes) = self.cluster.finish(server);
-        self.ended(task, true);
+        let (task, completes) = self.cluster.finish(seat);
+        task.into_iter().for_each(|task| self.ended(task, true));
         completes
     }
 
-    /// The server has obeyed a [`Command::Cancel`]. Only now is it free.
-    pub fn stopped(&mut self, now: f64, server: usize) {
+    /// The seat's task has obeyed a [`Command::Cancel`]. Only now is the seat free.
+    pub fn stopped(&mut self, now: f64, seat: usize) {
         self.cluster.set_time(now);
-        let task = self.cluster.stop(server);
+        let task = self.cluster.stop(seat);
         self.ended(task, false);
+    }
+
+    pub fn went_down(&mut self, now: f64, server: usize, is_for_good: bool) {
+        self.cluster.set_time(now);
+        self.cluster.take_down(server, is_for_good).into_iter().for_each(|task| self.ended(task, false));
+        self.policy.on_taken(server, &self.cluster);
+        self.tell_news();
+    }
+
+    pub fn came_up(&mut self, now: f64, server: usize) {
+        self.cluster.set_time(now);
+        self.cluster.bring_up(server);
+        self.tell_news();
     }
 
     fn ended(&mut self, task: Task, has_finished: bool) {
@@ -82,18 +100,23 @@ impl Scheduler {
             adapter.observe(task.elapsed(), has_finished);
         }
         self.policy.on_task_end(task, has_finished, &self.cluster);
-        self.offer_freed();
+        self.tell_news();
     }
 
     /// Infinite if none is set.
     pub fn next_timer(&self) -> f64 {
-        self.cluster.timers.next()
+        self.cluster.next_alarm()
     }
 
-    /// Rings the timers that are due.
+    /// Deals with the deadlines, the hedges and the timers that are due.
     pub fn ring(&mut self, now: f64) {
+        self.cluster.set_time(now);
+        self.cluster.expire();
+        self.tell_news();
+        while let Some(job) = self.cluster.pop_hedged() {
+            self.policy.on_timer(job, &self.cluster);
+        }
         while let Some(token) = self.cluster.timers.pop_due(now) {
-            self.cluster.set_time(now);
             self.policy.on_timer(token, &self.cluster);
             self.rung += 1;
             if self.rung > MAX_TIMERS {
@@ -105,21 +128,31 @@ impl Scheduler {
     /// Replaces `commands` by the cancellations that are due or, if none is, by what the policy does next.
     pub fn decide(&mut self, now: f64, commands: &mut Vec<Command>) -> Result<()> {
         self.cluster.set_time(now);
-        self.cluster.cancel_needless();
-        self.offer_freed();
-        if self.cluster.commands.is_empty() {
+        loop {
+            self.cluster.cancel_needless();
+            self.tell_news();
+            if let Some(retrier) = self.retrier.as_mut().filter(|_| self.cluster.commands.is_empty()) {
+                retrier.schedule(&mut self.cluster, &mut *self.policy);
+            }
+            if !self.cluster.commands.is_empty() {
+                break;
+            }
             self.policy.schedule(&mut self.cluster);
-            self.cluster.check_stall();
+            if !self.cluster.has_news() {
+                self.cluster.check_stall();
+                break;
+            }
         }
         commands.clear();
         std::mem::swap(commands, &mut self.cluster.commands);
         self.cluster.foul.as_ref().map_or(Ok(()), |foul| Err(foul.clone()))
     }
 
-    fn offer_freed(&mut self) {
-        for &server in &self.cluster.freed {
-            self.policy.on_free(server, &self.cluster);
-        }
+    /// Tells the policy of the jobs that have failed, and of the servers that have come free.
+    fn tell_news(&mut self) {
+        self.cluster.failed.iter().for_each(|&job| self.policy.on_failure(job, &self.cluster));
+        self.cluster.freed.iter().for_each(|&server| self.policy.on_free(server, &self.cluster));
+        self.cluster.failed.clear();
         self.cluster.freed.clear();
     }
 
@@ -199,12 +232,12 @@ mod tests {
             scheduler.finished(1.0, 2);
             assert_eq!(decide(&mut scheduler, 1.0), []);
             scheduler.finished(2.0, 0);
-            assert_eq!(decide(&mut scheduler, 2.0), [Command::Cancel { server: 1 }]);
+            assert_eq!(decide(&mut scheduler, 2.0), [Command::Cancel { seat: 1 }]);
             assert_eq!(scheduler.retire().map(|job| job.outcome), None, "the server has not stopped yet");
             scheduler.stopped(2.0, 1);
             assert_eq!(
                 scheduler.retire().map(|job| job.outcome),
-                Some(Outcome { latency: 2.0, wait: 0.0, cost, waste: cost - 3.0 })
+                Some(Outcome { latency: 2.0, wait: 0.0, cost, waste: cost - 3.0, ..Outcome::default() })
             );
         }
     }
@@ -218,7 +251,7 @@ mod tests {
         assert_eq!(decide(&mut scheduler, 1.0), []);
         assert_eq!(
             scheduler.retire().map(|job| job.outcome),
-            Some(Outcome { latency: 1.0, wait: 0.0, cost: 2.0, waste: 1.0 })
+            Some(Outcome { latency: 1.0, wait: 0.0, cost: 2.0, waste: 1.0, ..Outcome::default() })
         );
     }
 
@@ -229,15 +262,15 @@ mod tests {
             let mut scheduler = coded(r_f, &Scheme::replication(2, 4, None), discipline);
             let servers = servers(&mut scheduler, 0.0);
             assert!(!scheduler.finished(1.0, servers[2]));
-            assert_eq!(decide(&mut scheduler, 1.0), [Command::Cancel { server: servers[0] }]);
+            assert_eq!(decide(&mut scheduler, 1.0), [Command::Cancel { seat: servers[0] }]);
             scheduler.stopped(1.0, servers[0]);
             assert_eq!(scheduler.cluster().idle(), idle);
             assert!(scheduler.finished(3.0, servers[1]));
-            assert_eq!(decide(&mut scheduler, 3.0), [Command::Cancel { server: servers[3] }]);
+            assert_eq!(decide(&mut scheduler, 3.0), [Command::Cancel { seat: servers[3] }]);
             scheduler.stopped(3.0, servers[3]);
             assert_eq!(
                 scheduler.retire().map(|job| job.outcome),
-                Some(Outcome { latency: 3.0, wait: 0.0, cost, waste: cost - 4.0 })
+                Some(Outcome { latency: 3.0, wait: 0.0, cost, waste: cost - 4.0, ..Outcome::default() })
             );
         }
     }
@@ -249,11 +282,11 @@ mod tests {
         let finishes =
             [(1.0, 4), (2.0, 0), (3.0, 1), (4.0, 2)].map(|(now, task)| scheduler.finished(now, servers[task]));
         assert_eq!(finishes, [false, false, false, true]);
-        assert_eq!(decide(&mut scheduler, 4.0), [Command::Cancel { server: servers[3] }]);
+        assert_eq!(decide(&mut scheduler, 4.0), [Command::Cancel { seat: servers[3] }]);
         scheduler.stopped(4.0, servers[3]);
         assert_eq!(
             scheduler.retire().map(|job| job.outcome),
-            Some(Outcome { latency: 4.0, wait: 0.0, cost: 14.0, waste: 5.0 })
+            Some(Outcome { latency: 4.0, wait: 0.0, cost: 14.0, waste: 5.0, ..Outcome::default() })
         );
     }
 

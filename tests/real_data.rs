@@ -5,10 +5,13 @@ mod common;
 
 use kofn::{Engine, Scenario};
 
+fn data(file: &str) -> String {
+    format!("{}/{file}", std::env::var("KOFN_DATA").expect("set KOFN_DATA"))
+}
+
 fn with_samples(settings: &str, file: &str, selection: &str) -> Scenario {
-    let path = std::path::Path::new(&std::env::var_os("KOFN_DATA").expect("set KOFN_DATA")).join(file);
     let scenario = common::scenario(settings).set("service", format!("empirical:{selection}")).unwrap();
-    scenario.set("service.file", path.display()).unwrap()
+    scenario.set("service.file", data(file)).unwrap()
 }
 
 /// Task times of 256 AWS Lambda workers, from mamaj/Sequential-Gradient-Coding-2.
@@ -60,8 +63,7 @@ fn real_files_have_their_published_means() {
 }
 
 fn replay(file: &str, settings: &str) -> kofn::Report {
-    let path = std::path::Path::new(&std::env::var_os("KOFN_DATA").expect("set KOFN_DATA")).join(file);
-    kofn::run(&common::scenario(settings).set("trace.file", path.display()).unwrap()).unwrap()
+    kofn::run(&common::scenario(settings).set("trace.file", data(file)).unwrap()).unwrap()
 }
 
 /// From the Parallel Workloads Archive. The first result is also that of jad-darrous/predictsim.
@@ -88,4 +90,23 @@ fn kth_sp2_gives_the_results_of_independent_simulators() {
 fn nasa_ipsc_has_jobs_of_no_length_and_no_estimates() {
     let report = replay("NASA-iPSC-1993-3.1-cln.swf.gz", "n=128 policy=backfill");
     assert_eq!((report.jobs(), common::codes(&report)), (18_239 - 173, vec!["jobs-skipped", "jobs-unestimated"]));
+}
+
+/// Of 400 GPU servers, from stepfun-ai/InfiniteHBD-Trace.
+#[test]
+#[ignore = "needs KOFN_DATA"]
+fn the_fault_trace_has_its_published_availability() {
+    let jobs = common::scenario("n=400 r=1 k=1 service=1e-9 arrival_rate=0");
+    let report = kofn::run(&jobs.set("failures.trace", data("infinitehbd_fault_trace.json")).unwrap()).unwrap();
+    assert!((report.metric("availability").unwrap().value - 0.976852).abs() < 5e-7);
+    // A task of no length succeeds if its server is up.
+    common::assert_agrees(&report, "success_rate", 0.976852, 0.0, "");
+}
+
+#[test]
+#[ignore = "needs KOFN_DATA"]
+fn draws_by_round_give_the_slowest_of_the_lambda_workers() {
+    let selection = "column=seconds,where.load=0.25,group=round";
+    let report = kofn::run(&with_samples("n=256 k=256 arrival_rate=0", "lambda_gradient_coding.csv", selection));
+    assert!((report.unwrap().metric("latency.mean").unwrap().value / 2.06 - 1.0).abs() < 0.1);
 }

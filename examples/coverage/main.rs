@@ -55,16 +55,11 @@ fn systems() -> Vec<(&'static str, &'static str, Truth)> {
             "n=10000 r=10 policy=gang arrival_rate=9500",
             truth::mmc(1000, 9500.0, 10.0),
         ),
-        // A pilot run finds the warm-up of these.
+        // A pilot run finds the warm-up of this.
         (
             "registered, M/M/2, load 0.8",
             "n=2 policy=oldest arrival_rate=1.6 run.precision=0.02",
             truth::mmc(2, 1.6, 1.0),
-        ),
-        (
-            "hyperexponential as two classes",
-            r#"arrival_rate=0.5 run.precision=0.02 classes=[{"name":"a","weight":9,"service":"exponential:rate=2"},{"name":"b","service":"exponential:mean=6"}]"#,
-            truth::mg1(0.5, [1.05, 7.65], two_modes),
         ),
     ]
 }

@@ -78,6 +78,7 @@ fn entry(recipe: &Recipe, scheme: &crate::code::Scheme, shape: Shape) -> Value {
         "points": scheme.points().map(|points| points.name()),
         "threshold": scheme.threshold(),
         "threshold_parts": scheme.completion().k,
+        "mean_needed": round_to(scheme.mean_needed(), 3),
         "storage": {"a": parts / (m * p) as f64, "b": 1.0 / (p * d) as f64},
         "computation": {"share": parts * work.product.flops / shape.flops(), "flops": flops},
         "communication": {"bytes_in": sent, "bytes_out": parts * work.result},
@@ -105,6 +106,7 @@ fn to_table(entries: &[Value]) -> String {
         ("points", "/points", text),
         ("threshold", "/threshold", text),
         ("threshold, in parts", "/threshold_parts", text),
+        ("tasks needed, on average", "/mean_needed", number),
         ("a task's share of A", "/storage/a", number),
         ("a task's share of B", "/storage/b", number),
         ("a task's share of the flops", "/computation/share", number),
@@ -116,8 +118,10 @@ fn to_table(entries: &[Value]) -> String {
         ("relative error, worst", "/error/worst", rough),
         ("sets searched", "/condition", searched),
     ];
-    if entries.iter().all(|entry| entry["threshold"] == entry["threshold_parts"]) {
-        lines.remove(3);
+    for (line, key) in [(4, "mean_needed"), (3, "threshold_parts")] {
+        if entries.iter().all(|entry| entry["threshold"].as_f64() == entry[key].as_f64()) {
+            lines.remove(line);
+        }
     }
     let row = |&(name, pointer, show): &(&str, &str, Show)| {
         [name.into()].into_iter().chain(entries.iter().filter_map(|entry| entry.pointer(pointer)).map(show)).collect()

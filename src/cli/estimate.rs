@@ -42,7 +42,7 @@ fn to_table(sweep: &Sweep<theory::Estimate>) -> String {
     let is_best = best::mark(
         &sweep.scenario,
         &sweep.keys,
-        sweep.points.iter().map(|p| (&p.labels[..], p.result().ok().and_then(|e| e.t_hat()))),
+        sweep.points.iter().map(|p| (&p.labels[..], p.result().ok().and_then(|e| e.t_hat().zip(Some(1.0))))),
     );
     let header = sweep.keys.iter().map(|key| describe::symbol(key)).chain(["T̂", "Ĉ", ""].map(String::from)).collect();
     let row = |(point, is_best): (&Point<theory::Estimate>, bool)| {

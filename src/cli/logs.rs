@@ -7,7 +7,7 @@ use clap::Args;
 
 use super::output::Picture;
 use super::target::{Draft, Target};
-use crate::cluster::{Record, Span};
+use crate::cluster::{Ending, Fate, Record, Span};
 use crate::error::{Error, Result};
 use crate::plot;
 use crate::report::csv::cell;
@@ -72,13 +72,19 @@ impl Logs {
                 Log::begin(&self.jobs, &format!("job,arrival,start,finish,latency,cost,r,k,outcome{class}"))?;
             let mut tasks = Log::begin(&self.tasks, "job,task,server,start,end,outcome")?;
             let classes: Vec<String> = run.classes().iter().map(|name| cell(&name.as_str().into())).collect();
-            let job = |&Record { job, arrival, request, outcome: it }: &Record| {
+            let job = |&Record { job, arrival, request, has_started, outcome: it }: &Record| {
                 let class = classes.get(request.class as usize).map_or(&[][..], std::slice::from_ref);
-                let times = [arrival, arrival + it.wait, arrival + it.latency, it.latency, it.cost];
-                jobs.iter_mut().try_for_each(|log| log.row((job, times, request.r, request.k, "succeeded", class)))
+                let (latency, outcome) =
+                    if it.fate == Fate::Failed { (None, "failed") } else { (Some(it.latency), "succeeded") };
+                let times = (arrival, has_started.then_some(arrival + it.wait), arrival + it.latency, latency, it.cost);
+                jobs.iter_mut().try_for_each(|log| log.row((job, times, request.r, request.k, outcome, class)))
             };
             let task = |it: &Span| {
-                let outcome = if it.has_finished { "finished" } else { "cancelled" };
+                let outcome = match it.ending {
+                    Ending::Finished => "finished",
+                    Ending::Cancelled => "cancelled",
+                    Ending::Lost => "lost",
+                };
                 tasks.iter_mut().try_for_each(|log| log.row((it.job, it.task, it.server, it.start, it.end, outcome)))
             };
             run.log(job, task)?;

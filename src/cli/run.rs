@@ -4,7 +4,7 @@ use super::flags::{ExecutionFlags, ScenarioFlags};
 use super::logs::LogFlags;
 use super::output::{Format, OutputAndPlotFlags};
 use super::{Answer, table, target};
-use crate::error::{Result, printable};
+use crate::error::{Error, Result, printable};
 use crate::metric::{Metric, Statistic};
 use crate::report::{Group, Report, Status, describe};
 use crate::theory::{Theory, TheoryKind};
@@ -27,6 +27,10 @@ impl Run {
     pub fn execute(self) -> Result<Answer> {
         let scenario = self.scenario.scenario()?;
         let output = self.output.open(&scenario.files())?;
+        if let Some(path) = self.logs.paths().next().filter(|_| scenario.has("serving")) {
+            let message = "cannot show `serving`, whose two pools are simulated apart; leave it out";
+            return Err(Error::input(message).at(path.display()));
+        }
         let logs = self.logs.open(&scenario.files())?;
         target::check_distinct(self.output.paths().chain(self.logs.paths()))?;
         let (report, first) = self.execution.with_runner(output.quiet, |runner| runner.run_to_follow(&scenario))?;

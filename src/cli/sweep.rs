@@ -57,12 +57,16 @@ fn to_table(sweep: &report::Sweep) -> String {
         .map(|report| report.subject)
         .find(|&subject| subject != Metric::MEDIAN_LATENCY)
         .unwrap_or(Metric::MEDIAN_LATENCY);
+    let some_fail = reports().any(|report| report.get(Metric::SuccessRate).is_some_and(|rate| rate.value < 1.0));
     let mut others = Vec::new();
     let candidates = reports().map(|report| report.subject).chain([
         Metric::Latency(Statistic::Quantile(0.99)),
         Metric::Slowdown,
         Metric::Makespan,
+        Metric::Reconstructed,
+        Metric::Accuracy,
     ]);
+    let candidates = candidates.chain(some_fail.then_some(Metric::SuccessRate));
     for metric in candidates.filter(|metric| ![Metric::MEAN_LATENCY, Metric::Cost].contains(metric)) {
         if !others.contains(&metric) && reports().any(|report| report.get(metric).is_some()) {
             others.push(metric);
@@ -70,11 +74,9 @@ fn to_table(sweep: &report::Sweep) -> String {
     }
 
     let value = |report: &Report, metric| report.get(metric).map(|interval| interval.value);
-    let is_best = best::mark(
-        &sweep.scenario,
-        &sweep.keys,
-        sweep.points.iter().map(|p| (&p.labels[..], p.result().ok().and_then(|r| value(r, subject)))),
-    );
+    let found = |report| value(report, subject).zip(value(report, Metric::SuccessRate)).filter(|_| subject.is_time());
+    let found = sweep.points.iter().map(|point| (&point.labels[..], point.result().ok().and_then(found)));
+    let is_best = best::mark(&sweep.scenario, &sweep.keys, found);
     type Column<'a> = (String, Box<dyn Fn(&Report) -> String + 'a>);
     let of = |name: String, digits| -> Column<'_> {
         (name.clone(), Box::new(move |report| table::number(report.metric(&name).map(|it| it.value), digits)))
@@ -131,11 +133,11 @@ fn to_table(sweep: &report::Sweep) -> String {
     let rows: Vec<Vec<String>> =
         [header.clone()].into_iter().chain(sweep.points.iter().zip(&is_best).map(row)).collect();
     let table = table::align(&rows, |column| column + 1 == header.len());
-    format!("{}\n\n{table}{}", describe::system(&sweep.scenario), summary(sweep, subject, &is_best))
+    format!("{}\n\n{table}{}", describe::system(&sweep.scenario), summary(sweep, subject, some_fail, &is_best))
 }
 
 /// A line for each best point, with the values of r whose intervals reach it.
-fn summary(sweep: &report::Sweep, subject: Metric, is_best: &[bool]) -> String {
+fn summary(sweep: &report::Sweep, subject: Metric, some_fail: bool, is_best: &[bool]) -> String {
     let r = match sweep.keys.iter().position(|key| key == "r") {
         Some(_) if best::is_by_load(&sweep.scenario) => {
             return "\nAt a fixed load, λ changes with the capacity of each r. For the best r, give λ instead.\n"
@@ -167,7 +169,8 @@ fn summary(sweep: &report::Sweep, subject: Metric, is_best: &[bool]) -> String {
         Some(vec![table::place(&keys, &others(best)), best_r, describe::number(least.value, 4), close])
     };
     format!(
-        "\nThe best r, by {subject}:\n{}",
+        "\nThe best r, by {subject}{}:\n{}",
+        if some_fail { " of the jobs that succeed" } else { "" },
         table::align(&bests.into_iter().filter_map(line).collect::<Vec<_>>(), |_| true)
     )
 }

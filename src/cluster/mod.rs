@@ -1,76 +1,30 @@
 //! Jobs, servers and the tasks between them, with the accounts of each job.
 
+mod loss;
+mod progress;
+mod records;
 mod referee;
 mod roll;
+mod sharing;
 mod timers;
 mod view;
+mod watch;
 
 use std::collections::VecDeque;
 
+use self::loss::Losses;
+pub use self::loss::RESTART;
+pub use self::records::{Command, Ending, Fate, JobId, Outcome, Record, Span, Start};
 pub use self::referee::MAX_TIMERS;
 use self::roll::{FreeServers, Links};
+use self::sharing::Seats;
+pub use self::sharing::ServiceClock;
 use self::timers::Timers;
 pub use self::view::{Job, Task};
-use crate::code::{Completion, Early, Progress};
+use self::watch::Watch;
+use crate::code::{Completion, Progress};
 use crate::error::Error;
-use crate::system::{Request, System};
-
-/// A job's number, from 0 in order of arrival.
-pub type JobId = u64;
-
-/// What the scheduler asks of whoever keeps the clock.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Command {
-    /// Run a task, and report when it has finished.
-    Start(Start),
-    /// Stop the server's task, and report when it has stopped.
-    Cancel { server: usize },
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub struct Start {
-    pub server: usize,
-    pub job: JobId,
-    pub kind: usize,
-    /// Where it was forked to, one of r_f.
-    pub slot: usize,
-    /// One of r.
-    pub task: usize,
-    /// How many of the job's tasks started before it.
-    pub rank: usize,
-}
-
-/// What a job went through.
-#[derive(Debug, Clone, Copy, Default, PartialEq)]
-pub struct Outcome {
-    pub latency: f64,
-    pub wait: f64,
-    pub cost: f64,
-    pub waste: f64,
-}
-
-/// A job that has left.
-#[derive(Debug, Clone, Copy, PartialEq)]
-pub struct Record {
-    pub job: JobId,
-    pub arrival: f64,
-    pub request: Request,
-    pub outcome: Outcome,
-}
-
-/// A task that has left its server.
-#[derive(Debug, Clone, Copy, PartialEq)]
-pub struct Span {
-    pub job: JobId,
-    pub task: usize,
-    pub server: usize,
-    pub start: f64,
-    /// When it finished, or had stopped.
-    pub end: f64,
-    /// Later than its end, if its job held the server.
-    pub released: f64,
-    pub has_finished: bool,
-}
+use crate::system::{Busy, Cancel, Parts, Request, System};
 
 /// The accounts of one job.
 #[derive(Debug, Default)]
@@ -79,6 +33,8 @@ struct Account {
     request: Request,
     /// How many more of its tasks may start.
     allowed: u32,
+    /// Of those, the last so many wait for its hedge.
+    withheld: u32,
     started: u32,
     running: u32,
     /// Servers that still run or hold one of its tasks.
@@ -86,8 +42,10 @@ struct Account {
     /// Tasks are handed out in order, from this one on, unless each slot has its own.
     next_task: u32,
     progress: Progress,
+    losses: Option<Box<Losses>>,
+    /// Whether it has succeeded or failed.
     is_done: bool,
-    /// Where each task started. Some of those servers may serve other jobs by now.
+    /// The seat that each task started on. Some of those may serve other jobs by now.
     servers: Vec<Option<u32>>,
     /// The number of its first start among all starts.
     first_start: u64,
@@ -98,9 +56,13 @@ struct Account {
     outcome: Outcome,
 }
 
+/// A server or, where those are shared, a seat on one.
 #[derive(Debug, Clone, Copy, Default)]
 struct Server {
     occupant: Option<Occupant>,
+    is_down: bool,
+    /// Whether that is for good.
+    is_gone: bool,
     /// The youngest job that has started here, and the number of the last start.
     newest_job: Option<JobId>,
     last_start: u64,
@@ -110,13 +72,17 @@ struct Server {
 struct Occupant {
     job: JobId,
     task: u32,
+    rank: u32,
+    /// How many it has finished.
+    part: u32,
     start: f64,
     /// Of its last change of state.
     since: f64,
+    /// When it last gave a result that its job took: by the clock of its service, and by the real one.
+    booked: f64,
+    useful_until: f64,
     state: State,
-    has_finished: bool,
-    /// Whether its job uses its result.
-    is_used: bool,
+    ending: Ending,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -139,6 +105,13 @@ pub struct Cluster {
     classes: Vec<String>,
     /// Whether a job keeps its servers until it is done.
     holds: bool,
+    parts: Option<Parts>,
+    cancel: Cancel,
+    retries: bool,
+    /// How many tasks a job forks before its hedge.
+    first_forks: u32,
+    hedges: Option<Watch>,
+    deadlines: Option<Watch>,
     /// All other times are from here.
     origin: f64,
     now: f64,
@@ -148,13 +121,18 @@ pub struct Cluster {
     unfinished: usize,
     /// The ends of the list of jobs that have not started.
     waiting: Links,
+    n: usize,
     servers: Vec<Server>,
+    seats: Option<Seats>,
     free: FreeServers,
+    /// How many servers are down for a while, and how many for good.
+    returning: usize,
+    gone: usize,
     /// Tasks that have neither finished nor stopped.
     under_way: usize,
     starts: u64,
-    /// Jobs that are done, and whose other tasks are yet to be cancelled.
-    completed: Vec<JobId>,
+    /// Jobs that are done, and whose other tasks are yet to be dealt with; and whether running ones stop.
+    completed: Vec<(JobId, bool)>,
     /// The same for the copies of a finished piece.
     copies: Vec<(JobId, usize)>,
     /// Emptied lists of servers, kept so that a job allocates nothing.
@@ -163,6 +141,9 @@ pub struct Cluster {
     /// The first rule that was broken.
     pub(crate) foul: Option<Error>,
     pub(crate) freed: Vec<usize>,
+    pub(crate) failed: Vec<Job>,
+    /// Tasks that are to run again, each with its job and the server that lost it.
+    pub(crate) lost: Vec<(JobId, usize, usize)>,
     pub(crate) commands: Vec<Command>,
     /// Kept only if somebody reads them.
     pub(crate) spans: Option<Vec<Span>>,
@@ -171,18 +152,29 @@ pub struct Cluster {
 impl Cluster {
     pub(crate) fn new(system: &System, holds: bool) -> Self {
         let completion = |system: &System| system.completion.clone().unwrap_or(Completion::any(system.k));
+        let conditions = &system.conditions;
         Self {
             completions: system.kinds().map(|(_, system)| completion(system)).collect(),
             classes: system.classes().to_vec(),
             holds,
+            parts: system.parts,
+            cancel: conditions.cancel,
+            retries: conditions.retries(),
+            first_forks: conditions.hedge.map_or(u32::MAX, |hedge| hedge.first as u32),
+            hedges: conditions.hedge.map(|hedge| Watch::new(hedge.after)),
+            deadlines: conditions.deadline.map(Watch::new),
             origin: 0.0,
             now: 0.0,
             jobs: VecDeque::new(),
             oldest: 0,
             unfinished: 0,
             waiting: Links::default(),
+            n: system.n,
             servers: vec![Server::default(); system.n],
+            seats: (conditions.busy == Busy::Share).then(|| Seats::new(system.n)),
             free: FreeServers::all(system.n),
+            returning: 0,
+            gone: 0,
             under_way: 0,
             starts: 0,
             completed: Vec::new(),
@@ -191,6 +183,8 @@ impl Cluster {
             timers: Timers::default(),
             foul: None,
             freed: Vec::new(),
+            failed: Vec::new(),
+            lost: Vec::new(),
             commands: Vec::new(),
             spans: None,
         }
@@ -200,18 +194,44 @@ impl Cluster {
         (job - self.oldest) as usize
     }
 
-    fn unfinished(&self, job: JobId) -> Option<&Account> {
-        self.jobs.get(job.checked_sub(self.oldest)? as usize).filter(|job| !job.is_done)
+    fn account(&self, job: JobId) -> Option<&Account> {
+        self.jobs.get(job.checked_sub(self.oldest)? as usize)
     }
 
-    fn needs(&self, job: &Account, task: usize) -> bool {
-        self.completions[job.request.kind as usize].needs(&job.progress, task)
+    fn unfinished(&self, job: JobId) -> Option<&Account> {
+        self.account(job).filter(|job| !job.is_done)
+    }
+
+    fn server_of(&self, seat: usize) -> usize {
+        self.seats.as_ref().map_or(seat, |seats| seats.server(seat))
+    }
+
+    /// Whether the task has not been withdrawn, as a copy of a finished piece is.
+    fn may_run(&self, job: &Account, task: usize) -> bool {
+        self.completions[job.request.kind as usize].needs(&job.progress, task) || self.cancel == Cancel::None
     }
 
     /// Whether the task that was forked to `slot` may still start.
     pub(crate) fn wants(&self, job: JobId, slot: usize) -> bool {
-        self.unfinished(job)
-            .is_some_and(|job| job.allowed > 0 && (job.request.r_f > job.request.r || self.needs(job, slot)))
+        self.account(job).is_some_and(|job| match slot.checked_sub(RESTART) {
+            None => job.allowed > 0 && (job.request.r_f > job.request.r || self.may_run(job, slot)),
+            Some(task) => !job.is_done && self.may_run(job, task),
+        })
+    }
+
+    /// How many more of a job's tasks may start, even if it is done.
+    pub(crate) fn allowed(&self, job: JobId) -> usize {
+        self.account(job).map_or(0, |job| job.allowed as usize)
+    }
+
+    /// Whether a task of the job has run on that server, and was not lost there.
+    pub(crate) fn has_used(&self, job: JobId, server: usize) -> bool {
+        self.account(job).is_some_and(|job| job.servers.contains(&Some(server as u32)))
+    }
+
+    /// Whether a job has failed since the scheduler last looked.
+    pub(crate) fn has_news(&self) -> bool {
+        !self.failed.is_empty()
     }
 
     /// The number of jobs from the oldest one that has not left.
@@ -238,164 +258,23 @@ impl Cluster {
         self.timers.rebase(elapsed);
         if !self.jobs.is_empty() {
             self.jobs.iter_mut().for_each(|job| job.arrival -= elapsed);
+            let is_shared = self.seats.as_mut().map(|seats| seats.rebase(elapsed)).is_some();
             for task in self.servers.iter_mut().filter_map(|server| server.occupant.as_mut()) {
-                (task.start, task.since) = (task.start - elapsed, task.since - elapsed);
+                [&mut task.start, &mut task.since, &mut task.useful_until]
+                    .into_iter()
+                    .for_each(|time| *time -= elapsed);
+                task.booked -= if is_shared { 0.0 } else { elapsed };
             }
         }
     }
 
     pub(crate) fn admit(&mut self, request: Request) -> Job {
-        let (id, progress) =
-            (self.oldest + self.jobs.len() as JobId, Progress::new(request.k as usize, request.most_r as usize));
-        self.jobs.push_back(Account { arrival: self.now, request, allowed: request.r, progress, ..Account::default() });
+        let id = self.oldest + self.jobs.len() as JobId;
+        let progress = Progress::new(self.parts.map_or(request.k as usize, |it| it.needed), request.most_r as usize);
+        let (allowed, withheld) = (request.r, request.r.saturating_sub(self.first_forks));
+        self.jobs.push_back(Account { arrival: self.now, request, allowed, withheld, progress, ..Account::default() });
         self.unfinished += 1;
         self.enqueue(id);
         self.snapshot(id, &self.jobs[self.index(id)])
-    }
-
-    /// The start is legal. With no `slot`, the task is the job's next.
-    fn launch(&mut self, id: JobId, slot: Option<usize>, server: usize) {
-        let index = self.index(id);
-        self.starts += 1;
-        if self.jobs[index].started == 0 {
-            self.dequeue(id);
-            let job = &mut self.jobs[index];
-            (job.outcome.wait, job.first_start) = (self.now - job.arrival, self.starts);
-            job.servers = self.spare.pop().unwrap_or_default();
-            job.servers.resize(job.request.r as usize, None);
-        }
-        let job = &self.jobs[index];
-        let Request { r_f, r, kind, .. } = job.request;
-        let next = || (job.next_task as usize..r as usize).find(|&task| self.needs(job, task));
-        let task = slot.filter(|_| r_f == r).or_else(next).expect("a task that is allowed is needed");
-        let (kind, slot, rank) = (kind as usize, slot.unwrap_or(task), job.started as usize);
-        self.commands.push(Command::Start(Start { server, job: id, kind, slot, task, rank }));
-
-        let job = &mut self.jobs[index];
-        job.next_task = task as u32 + 1;
-        job.allowed -= 1;
-        job.started += 1;
-        job.running += 1;
-        job.occupied += 1;
-        job.servers[task] = Some(server as u32);
-        self.under_way += 1;
-        self.free.remove(server);
-        let (task, start, state) = (task as u32, self.now, State::Running);
-        self.servers[server] = Server {
-            occupant: Some(Occupant { job: id, task, start, since: start, state, has_finished: false, is_used: false }),
-            newest_job: self.servers[server].newest_job.max(Some(id)),
-            last_start: self.starts,
-        };
-    }
-
-    /// The server's task has run to its end. Also says whether that completes its job.
-    pub(crate) fn finish(&mut self, server: usize) -> (Task, bool) {
-        let occupant = self.servers[server].occupant.as_mut().expect("only a task that started can finish");
-        let (id, task, elapsed) = (occupant.job, occupant.task as usize, self.now - occupant.start);
-        let job = &mut self.jobs[(id - self.oldest) as usize];
-        let (completion, r) = (&self.completions[job.request.kind as usize], job.request.r as usize);
-        let is_used = !job.is_done && completion.needs(&job.progress, task);
-        (occupant.has_finished, occupant.is_used) = (true, is_used);
-        job.running -= 1;
-        if is_used {
-            job.outcome.cost += elapsed;
-            job.standby += if completion.counts_early(task) { 0.0 } else { elapsed };
-            job.is_done = completion.record(&mut job.progress, task, r);
-            if job.is_done {
-                job.outcome.latency = self.now - job.arrival;
-                if job.standby > 0.0 && completion.is_early(&job.progress) {
-                    job.outcome.waste += job.standby;
-                }
-                self.unfinished -= 1;
-                self.completed.push(id);
-            } else if let Early::Pieces(pieces) = completion.early {
-                let copies = (task % pieces..r).step_by(pieces);
-                job.allowed -= copies.clone().filter(|&copy| job.servers[copy].is_none()).count() as u32;
-                self.copies.extend(copies.map(|copy| (id, copy)));
-            }
-        }
-        let completes = is_used && job.is_done;
-        self.check_can_finish(id);
-        self.end(server);
-        (Task { job: id, server, elapsed }, completes)
-    }
-
-    /// The server has obeyed the word to stop.
-    pub(crate) fn stop(&mut self, server: usize) -> Task {
-        let Occupant { job, start, since, .. } =
-            self.servers[server].occupant.expect("only a task that started can stop");
-        self.end(server);
-        Task { job, server, elapsed: since - start }
-    }
-
-    fn end(&mut self, server: usize) {
-        let Some(task) = &mut self.servers[server].occupant else { return };
-        (task.state, task.since) = (State::Held, self.now);
-        self.under_way -= 1;
-        if !self.holds || self.jobs[(task.job - self.oldest) as usize].is_done {
-            self.vacate(server);
-        }
-    }
-
-    /// Frees a server, and books the time that is not yet accounted for as waste.
-    fn vacate(&mut self, server: usize) {
-        let Some(Occupant { job: id, task, start, since, has_finished, is_used, .. }) =
-            self.servers[server].occupant.take()
-        else {
-            return;
-        };
-        let (wasted, index) = (self.now - if is_used { since } else { start }, self.index(id));
-        let job = &mut self.jobs[index];
-        job.outcome.cost += wasted;
-        job.outcome.waste += wasted;
-        job.occupied -= 1;
-        self.free.insert(server);
-        self.freed.push(server);
-        if let Some(spans) = &mut self.spans {
-            let [start, end, released] = [start, since, self.now].map(|time| self.origin + time);
-            spans.push(Span { job: id, task: task as usize, server, start, end, released, has_finished });
-        }
-    }
-
-    /// Cancels the tasks that their jobs no longer need.
-    pub(crate) fn cancel_needless(&mut self) {
-        while let Some((id, task)) = self.copies.pop() {
-            self.call_off(id, self.jobs[self.index(id)].servers[task]);
-        }
-        while let Some(id) = self.completed.pop() {
-            let index = self.index(id);
-            let mut servers = std::mem::take(&mut self.jobs[index].servers);
-            servers.drain(..).for_each(|server| self.call_off(id, server));
-            self.spare.push(servers);
-        }
-    }
-
-    /// Does nothing unless the job still has that server.
-    fn call_off(&mut self, id: JobId, server: Option<u32>) {
-        let Some(server) = server.map(|server| server as usize) else { return };
-        let Some(task) = self.servers[server].occupant.as_mut().filter(|task| task.job == id) else { return };
-        let job = &mut self.jobs[(id - self.oldest) as usize];
-        match task.state {
-            State::Running => {
-                (task.state, task.since) = (State::Stopping, self.now);
-                job.running -= 1;
-                self.commands.push(Command::Cancel { server });
-            }
-            State::Held if job.is_done => self.vacate(server),
-            State::Held | State::Stopping => {}
-        }
-    }
-
-    /// Removes the oldest job, if it is done and has left all its servers.
-    pub(crate) fn retire(&mut self) -> Option<Record> {
-        let job = self.jobs.front()?;
-        if !job.is_done || job.occupied > 0 || !job.servers.is_empty() {
-            return None;
-        }
-        let record =
-            Record { job: self.oldest, arrival: self.origin + job.arrival, request: job.request, outcome: job.outcome };
-        self.oldest += 1;
-        self.jobs.pop_front();
-        Some(record)
     }
 }

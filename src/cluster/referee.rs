@@ -13,6 +13,7 @@ pub const MAX_TIMERS: usize = 10_000_000;
 pub enum Objection {
     NoJob,
     NoServer,
+    Down,
     Busy,
     PastR,
     Twice,
@@ -43,8 +44,15 @@ impl Cluster {
     pub fn cancel(&mut self, server: usize) {
         match self.task(server) {
             Some(task) => {
-                self.call_off(task.job, Some(server as u32));
-                self.check_can_finish(task.job);
+                let (index, occupant) = (self.index(task.job), self.servers[server].occupant);
+                occupant.into_iter().for_each(|it| self.jobs[index].give_up(it.task as usize));
+                self.call_off(task.job, Some(server as u32), true);
+                if self.unfinished(task.job).is_some_and(|job| !self.can_complete(task.job, job)) {
+                    let id = task.job;
+                    self.rule_against(format!(
+                        "it cancelled so many tasks of job {id} that the rest cannot complete it"
+                    ));
+                }
             }
             None => self.rule_against(format!("it cancelled on server {server}, but no task runs there")),
         }
@@ -81,7 +89,8 @@ impl Cluster {
     }
 
     pub(super) fn objection(&self, id: JobId, server: usize) -> Option<Objection> {
-        let Some(job) = self.unfinished(id) else { return Some(Objection::NoJob) };
+        let job = self.account(id).filter(|job| !job.is_done || job.allowed > 0);
+        let Some(job) = job else { return Some(Objection::NoJob) };
         let Some(place) = self.servers.get(server) else { return Some(Objection::NoServer) };
         // The job's own servers are searched only if the server's history leaves a doubt.
         let is_doubtful = place.newest_job >= Some(id) && place.last_start >= job.first_start;
@@ -89,6 +98,7 @@ impl Cluster {
             () if job.allowed == 0 => Some(Objection::PastR),
             () if is_doubtful && job.servers.contains(&Some(server as u32)) => Some(Objection::Twice),
             () if place.occupant.is_some() => Some(Objection::Busy),
+            () if place.is_down => Some(Objection::Down),
             () => None,
         }
     }
@@ -101,6 +111,7 @@ impl Cluster {
             (Objection::PastR, _) => {
                 format!("no more than r = {} of its tasks may start", self.jobs[self.index(job)].request.r)
             }
+            (Objection::Down, _) => "that server is down".into(),
             (Objection::Twice, _) => "two tasks of a job may not use one server".into(),
             (Objection::Busy, Some(task)) if task.state == State::Stopping => {
                 format!("that server is busy until its task of job {} has stopped", task.job)
@@ -110,20 +121,22 @@ impl Cluster {
         self.rule_against(format!("it started a task of job {job} on server {server}, but {rule}"));
     }
 
-    pub(super) fn check_can_finish(&mut self, id: JobId) {
-        let Some(job) = self.unfinished(id) else { return };
-        let left = (job.running + job.allowed) as usize;
-        let is_any = self.completions[job.request.kind as usize].is_any();
-        if left == 0 || (is_any && job.progress.count() + left < job.request.k as usize) {
-            self.rule_against(format!("it cancelled so many tasks of job {id} that the rest cannot complete it"));
-        }
-    }
-
     /// For when the policy has no more to say. Another arrival might move it, but none need come.
     pub(crate) fn check_stall(&mut self) {
-        if self.under_way == 0 && self.unfinished > 0 && self.timers.len() == 0 {
-            self.stall("no task runs and no timer is set");
+        if self.under_way > 0 || self.unfinished == 0 || self.returning > 0 || self.next_alarm().is_finite() {
+            return;
         }
+        let Some((id, job)) = (self.oldest..).zip(&self.jobs).find(|(_, job)| !job.is_done) else { return };
+        if self.gone == 0 {
+            return self.stall("no task runs and no timer is set");
+        }
+        let (time, up) = (round_to(self.now(), 10), self.n - self.gone);
+        let message = format!(
+            "at time {time}, only {up} of {} servers are left for good, and job {id} with r = {} can never finish; \
+             lower r, add servers, or give a `deadline`",
+            self.n, job.request.r
+        );
+        self.foul.get_or_insert(Error::failed(message).at("failures"));
     }
 
     #[cold]

@@ -116,7 +116,7 @@ impl Cluster {
 
     /// The number of servers.
     pub fn n(&self) -> usize {
-        self.servers.len()
+        self.n
     }
 
     /// The number of free servers.
@@ -124,9 +124,14 @@ impl Cluster {
         self.free.count
     }
 
-    /// Whether there is such a server, and it neither runs a task, nor is stopping one, nor is held.
+    /// Whether there is such a server, and it is up, and neither runs a task, nor is stopping one, nor is held.
     pub fn is_free(&self, server: usize) -> bool {
-        self.servers.get(server).is_some_and(|server| server.occupant.is_none())
+        self.servers.get(server).is_some_and(|server| server.occupant.is_none() && !server.is_down)
+    }
+
+    /// Whether there is such a server, and it has not failed.
+    pub fn is_up(&self, server: usize) -> bool {
+        self.servers.get(server).is_some_and(|server| !server.is_down)
     }
 
     /// The free servers, in order.

@@ -11,7 +11,7 @@ use crate::linalg::{self, Planes, Shape, Stop, Stopped};
 use crate::warning::Warning;
 
 /// Decoding takes time that grows with the cube of this.
-const MAX_RESULTS: usize = 1024;
+pub const MAX_RESULTS: usize = 1024;
 /// Of the products of two blocks that the decoder solves for, unless they form a polynomial.
 const MAX_UNKNOWNS: f64 = 16_384.0;
 
@@ -123,6 +123,17 @@ impl Coder {
             .map_err(|error| error.at("the product"))
     }
 
+    /// Refuses a code that is content with a part of the product.
+    pub(crate) fn check_whole(&self) -> Result<()> {
+        let refusal =
+            Error::out_of_range("below 1 gives only a part of the product, and is for simulation; leave it out");
+        if self.scheme.graph().is_some_and(|graph| graph.is_partial()) {
+            Err(refusal.at("code.recover"))
+        } else {
+            Ok(())
+        }
+    }
+
     /// Runs the tasks that are not `lost`, on all cores, and decodes A·B from all their results.
     ///
     /// The error is [`Undecodable`](crate::ErrorKind::Undecodable) if those tasks are too few, or too
@@ -132,6 +143,7 @@ impl Coder {
         verify::check_factor(a, (rows, inner)).map_err(|error| error.at("A"))?;
         verify::check_factor(b, (inner, cols)).map_err(|error| error.at("B"))?;
         self.check_room_to_multiply()?;
+        self.check_whole()?;
         let kept = self.kept(lost)?;
         let decoding = self.scheme.decoding(&kept);
         if decoding.error > VOUCHED {
@@ -165,6 +177,7 @@ impl Coder {
         let needed = match completion.early {
             Early::Pieces(pieces) => format!("a copy of each of {pieces} pieces"),
             Early::First(first) => format!("any {}, or the first {first}", self.threshold()),
+            Early::Peeling(_) => format!("a set that peels, as any {} do", self.threshold()),
             Early::Never | Early::When(_) => format!("any {}", self.threshold()),
         };
         let left = kept.len() / self.scheme.parts;

@@ -3,6 +3,8 @@
 use std::fmt;
 use std::sync::Arc;
 
+use super::peeling::{Graph, Peeler};
+
 /// Which sets of finished tasks complete a job.
 #[derive(Debug, Clone)]
 pub struct Completion {
@@ -20,6 +22,7 @@ pub enum Early {
     Pieces(usize),
     /// The first so many tasks.
     First(usize),
+    Peeling(Arc<Graph>),
     When(Test),
 }
 
@@ -46,6 +49,7 @@ pub struct Progress {
     early: usize,
     /// For each task, or each piece. It stays empty where only the count matters.
     finished: Vec<bool>,
+    peeler: Option<Box<Peeler>>,
 }
 
 impl Progress {
@@ -100,6 +104,9 @@ impl Completion {
         progress.finished.resize(progress.tasks, false);
         progress.finished[if let Early::Pieces(pieces) = self.early { task % pieces } else { task }] = true;
         progress.early += usize::from(self.counts_early(task));
+        if let Early::Peeling(graph) = &self.early {
+            graph.add(progress.peeler.get_or_insert_with(|| graph.peeler().into()), task, |_, _| {});
+        }
         let suffices = progress.count >= progress.k || self.is_early(progress);
         suffices && (progress.count == r || self.proviso.as_ref().is_none_or(|test| test.0(&progress.finished)))
     }
@@ -114,6 +121,7 @@ impl Completion {
         match &self.early {
             Early::Never => false,
             Early::Pieces(count) | Early::First(count) => progress.early == *count,
+            Early::Peeling(graph) => progress.peeler.as_ref().is_some_and(|peeler| graph.is_complete(peeler)),
             Early::When(test) => test.0(&progress.finished),
         }
     }

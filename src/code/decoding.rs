@@ -10,7 +10,9 @@ use super::{Scheme, Weights};
 /// No product is returned whose relative error may be above this.
 pub const VOUCHED: f64 = 1e-6;
 /// The relative error of a result: several roundings, in encoding and in GEMM.
-const ROUNDING: f64 = 1e-15;
+pub(super) const ROUNDING: f64 = 1e-15;
+/// The error up to which peeling will do.
+const PEELED: f64 = 1e-11;
 /// What a unit of weight costs in the least-squares problem. It picks the smallest weights where many would do.
 const RIDGE: f64 = 1e-14;
 
@@ -45,6 +47,12 @@ impl Scheme {
         let sums = self.plain_sums(results, &weights);
         if sums.iter().all(Option::is_some) {
             return Decoding { blocks: sums.into_iter().flatten().collect(), error: ROUNDING };
+        }
+        // A long chain of checks can lose digits, which least squares does not.
+        let peeled =
+            self.graph().map(|graph| graph.decoding(results, &weights.iter().map(Weights::size).collect::<Vec<_>>()));
+        if let Some(peeled) = peeled.filter(|peeled| peeled.error <= PEELED) {
+            return peeled;
         }
         let solved = solve(self.equations(results, &weights), results, &weights, self.grid()[1]);
         Decoding {

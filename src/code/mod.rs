@@ -3,7 +3,10 @@
 mod coder;
 mod completion;
 mod decoding;
+mod ldpc;
+mod lt;
 mod mds;
+mod peeling;
 mod points;
 mod polydot;
 mod replication;
@@ -19,7 +22,7 @@ use std::sync::Arc;
 
 #[cfg(feature = "cli")]
 pub use coder::Scratch;
-pub use coder::{Coder, Product};
+pub use coder::{Coder, MAX_RESULTS, Product};
 pub use completion::{Completion, Early, Progress};
 #[cfg(feature = "cli")]
 pub use decoding::Decoding;
@@ -110,20 +113,26 @@ pub struct Scheme {
     evaluation: Option<Arc<dyn Evaluation>>,
     /// Each of r tasks gives so many results, one after another. The code calls each a task: result i is of task i mod r.
     pub parts: usize,
+    /// The result whose work stands for that of all that are coded, if it is not the last.
+    typical: Option<usize>,
 }
 
 impl Scheme {
     pub fn new(code: impl Code + 'static) -> Self {
-        Self { code: Arc::new(code), evaluation: None, parts: 1 }
+        Self { code: Arc::new(code), evaluation: None, parts: 1, typical: None }
     }
 
     fn evaluating(code: impl Evaluation + 'static) -> Self {
         let code = Arc::new(code);
-        Self { code: code.clone(), evaluation: Some(code), parts: 1 }
+        Self { code: code.clone(), evaluation: Some(code), parts: 1, typical: None }
     }
 
     pub fn results(&self) -> usize {
         self.code.tasks()
+    }
+
+    pub fn typical_result(&self) -> usize {
+        self.typical.unwrap_or(self.results() - 1)
     }
 
     pub fn r(&self) -> usize {

@@ -66,6 +66,24 @@ impl Scheme {
         (0..tries).into_par_iter().filter(is_ill).count()
     }
 
+    /// The mean number of tasks that complete a job, if they finish in a random order. It is exact for any k.
+    #[cfg(feature = "cli")]
+    pub fn mean_needed(&self) -> f64 {
+        let (completion, r) = (self.completion(), self.results());
+        if completion.is_any() {
+            return self.threshold() as f64;
+        }
+        let (mut rng, mut order, tries) = (Rng::new(1), Vec::from_iter(0..r), (4_000_000 / r).min(100_000));
+        let mut needed = |_| {
+            (0..r).for_each(|place| order.swap(place, place + pick(rng.uniform(), r - place)));
+            let mut progress = super::Progress::new(completion.k, r);
+            let completes =
+                |&task: &usize| completion.needs(&progress, task) && completion.record(&mut progress, task, r);
+            order.iter().position(completes).map_or(r, |place| place + 1)
+        };
+        (0..tries).map(&mut needed).sum::<usize>() as f64 / tries as f64
+    }
+
     /// Tries every set if that takes about a second, and otherwise as many random and clustered ones.
     #[cfg(feature = "cli")]
     pub fn survey(&self) -> Survey {

@@ -80,6 +80,35 @@ fn every_sufficient_set_decodes_and_every_other_is_refused() {
 }
 
 #[test]
+fn peeling_decodes_the_sets_that_complete_a_simulated_job() {
+    let factors = Factors::new([11, 7, 5]);
+    let decodable = |code: &str, r: usize| {
+        let coder = factors.coder(code, r);
+        let decodes = |&lost: &u32| {
+            let found = factors.relative_error(&coder, &members(lost, r)).inspect(|&error| assert!(error < 1e-12));
+            assert_eq!(found.is_ok(), coder.scheme.completion().is_met_by(&members(!lost, r), r), "{code}: {lost:b}");
+            assert!(found.is_ok() || r - (lost.count_ones() as usize) < coder.threshold(), "{code}: {lost:b}");
+            found.is_ok()
+        };
+        (0..1 << r).filter(decodes).count()
+    };
+    // Two separate checks of four, each of which can lose one task or none.
+    assert_eq!(decodable("ldpc:variable_degree=1,check_degree=4", 8), 5 * 5);
+    // Of the sets of 12 tasks, 2,510 have six or more, and 3,797 four or more.
+    assert!((13..2510).contains(&decodable("ldpc:variable_degree=3,check_degree=6", 12)));
+    assert!((13..3797).contains(&decodable("lt:k=4", 12)));
+}
+
+#[test]
+fn long_peeling_codes_are_accurate() {
+    let factors = Factors::new([300, 5, 3]);
+    for code in ["ldpc:variable_degree=3,check_degree=6", "lt:k=100"] {
+        let error = factors.relative_error(&factors.coder(code, 200), &Vec::from_iter((0..200).step_by(5)));
+        assert!(error.as_ref().is_ok_and(|&error| error < 1e-10), "{code}: {error:?}");
+    }
+}
+
+#[test]
 fn large_codes_are_accurate_with_any_three_tasks_lost() {
     let factors = Factors::new([14, 100, 14]);
     for code in ["matdot:p=50", "polydot:m=7,p=2,d=7", "matdot:p=50,systematic=true", "mds:k=99"] {

@@ -1,7 +1,7 @@
 use std::sync::Arc;
 
 use super::sum::Sum;
-use super::{Deterministic, Distribution, Empirical, Exponential, Mixture, sample_by_fill};
+use super::{Deterministic, Distribution, Empirical, Exponential, Grouped, Mixture, sample_by_fill};
 use crate::random::Rng;
 use crate::simd;
 
@@ -14,6 +14,8 @@ pub struct Law {
     samples: Arc<[f64]>,
     /// Its equally likely values, if it has no others.
     atoms: Option<Arc<[f64]>>,
+    /// How many groups it has, if it is [`Grouped`].
+    groups: Option<usize>,
     factor: f64,
     shift: f64,
 }
@@ -33,7 +35,15 @@ impl Law {
     }
 
     pub fn shared(draw: Arc<dyn Distribution>) -> Self {
-        Self { draw, family: Family::Other, samples: Arc::default(), atoms: None, factor: 1.0, shift: 0.0 }
+        Self {
+            draw,
+            family: Family::Other,
+            samples: Arc::default(),
+            atoms: None,
+            groups: None,
+            factor: 1.0,
+            shift: 0.0,
+        }
     }
 
     pub fn constant(value: f64) -> Self {
@@ -54,6 +64,12 @@ impl Law {
     pub fn empirical(samples: Vec<f64>) -> Self {
         let law = Self::discrete(samples);
         Self { samples: law.atoms.clone().unwrap_or_default(), ..law }
+    }
+
+    /// Samples in `groups`, none of which is empty.
+    pub fn grouped(groups: Vec<Vec<f64>>) -> Self {
+        let (count, draw) = (groups.len(), Grouped::new(groups));
+        Self { samples: draw.breakpoints().into(), groups: Some(count), ..Self::new(draw) }
     }
 
     /// `None` unless some weight is positive.
@@ -99,6 +115,10 @@ impl Law {
 
     pub fn family(&self) -> Family {
         self.family
+    }
+
+    pub fn groups(&self) -> Option<usize> {
+        self.groups
     }
 
     pub fn shift(&self) -> f64 {

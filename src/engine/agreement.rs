@@ -3,10 +3,10 @@
 use super::event::Events;
 use super::{Outcomes, Simulator, Workload, recursion};
 use crate::Rng;
-use crate::distribution::{Empirical, Gamma, Law, Pareto};
+use crate::distribution::{Empirical, Gamma, Law, Pareto, Uniform};
 use crate::random::pick;
 use crate::simd::LANES;
-use crate::system::{Discipline, Order, Placement, Queue, Release, System};
+use crate::system::{Cancel, Discipline, Order, Placement, Queue, Release, System};
 
 const DISCIPLINES: [Discipline; 10] = [
     Discipline::Fcfs { placement: Placement::RoundRobin },
@@ -44,15 +44,20 @@ fn random_workload(seed: u64, most: usize, lattice: bool) -> Workload {
         (services[up_to(3) - 1].clone(), Law::exponential(gap))
     };
     let batch = [None, None, None, Some(1), Some(17)][up_to(5) - 1];
-    // So short a scale sets the clocks back every few jobs.
-    Workload {
-        system: System::plain([n, r_f, r, k], service, discipline),
-        seed,
-        gaps,
-        batch,
-        time_scale: 1.0 / 256.0,
-        estimate: 1.0,
+    let mut system = System::plain([n, r_f, r, k], service, discipline);
+    // Half the systems have some of what the recursion carries of real clusters.
+    let is_real = up_to(2) == 1;
+    let mut has = || is_real && up_to(3) == 1;
+    let scale = || if lattice { samples(&[0.5, 1.0, 2.0]) } else { Law::new(Uniform { min: 0.5, max: 2.0 }) };
+    let mut speeds = Rng::new(!seed);
+    system.conditions.speeds = has().then(|| (0..n).map(|_| scale().at(speeds.uniform())).collect());
+    system.conditions.cancel = if has() { Cancel::Queued } else { [Cancel::All, Cancel::None][usize::from(has())] };
+    (system.job_size, system.task.delay) = (has().then(scale), has().then(scale));
+    if lattice && has() {
+        system.task.work = Law::grouped(vec![vec![0.5, 1.0], vec![0.0, 2.0, 4.0]]);
     }
+    // So short a scale sets the clocks back every few jobs.
+    Workload { batch, time_scale: 1.0 / 256.0, estimate: 1.0, ..Workload::new(system, seed, gaps) }
 }
 
 fn assert_agreement(workload: &Workload, jobs: usize, tolerance: f64) {
@@ -93,7 +98,9 @@ fn on_systems_wide_enough_for_heaps_and_linear_selection() {
 #[test]
 fn in_saturation() {
     for seed in 0..300 {
-        let workload = Workload { gaps: Law::constant(0.0), batch: None, ..random_workload(seed, 24, seed % 7 == 0) };
+        let mut workload =
+            Workload { gaps: Law::constant(0.0), batch: None, ..random_workload(seed, 24, seed % 7 == 0) };
+        workload.system.conditions.speeds = None;
         // Groups are saturated one at a time.
         let workload = if workload.system.is_grouped() { workload.one_group() } else { workload };
         assert_agreement(&workload, 200, 1e-9);

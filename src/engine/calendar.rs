@@ -37,8 +37,7 @@ impl Calendar {
 
     /// Returns when the task would have ended.
     pub fn cancel(&mut self, server: usize) -> f64 {
-        self.running[server] = 0;
-        self.cancelled += 1;
+        self.cancelled += usize::from(std::mem::take(&mut self.running[server]) > 0);
         if self.cancelled > self.ends.len() / 2 + 16 {
             self.ends.retain(|Reverse(end)| self.running[end.server] == end.serial);
             self.cancelled = 0;
@@ -59,7 +58,9 @@ impl Calendar {
     }
 
     pub fn pop_due(&mut self, now: f64) -> Option<usize> {
-        if self.next_end() <= now { self.ends.pop().map(|Reverse(end)| end.server) } else { None }
+        let Reverse(End { server, .. }) = (self.next_end() <= now).then(|| self.ends.pop())??;
+        self.running[server] = 0;
+        Some(server)
     }
 
     /// No running task ends before `elapsed`.

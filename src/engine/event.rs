@@ -1,12 +1,13 @@
 //! The event engine: a simulated clock that drives the scheduler.
 
-use super::calendar::Calendar;
 use super::draws::Draws;
+use super::outages::Outages;
+use super::processors::Processors;
 use super::{Outcomes, Simulator, Workload};
-use crate::cluster::{Command, Outcome, Record, Start};
+use crate::cluster::{Command, Fate, Outcome, Record, Start};
 use crate::error::{Error, Result};
 use crate::scheduler::Scheduler;
-use crate::system::{Discipline, System};
+use crate::system::{Busy, Discipline, System};
 
 /// The most tasks that one replication keeps track of, at about 16 bytes each and 200 more a job.
 const MAX_BACKLOG: usize = 1 << 26;
@@ -26,9 +27,10 @@ impl Simulator for Events {
     fn simulate(&mut self, jobs: &mut [Outcomes], lanes: usize) -> Result<()> {
         for (lane, replication) in self.0[..lanes].iter_mut().enumerate() {
             for job in jobs.iter_mut() {
-                let Outcome { latency, wait, cost, waste } = replication.next_job()?.outcome;
+                let Outcome { latency, wait, cost, waste, fate } = replication.next_job()?.outcome;
                 (job.latency.0[lane], job.wait.0[lane], job.cost.0[lane], job.waste.0[lane]) =
                     (latency, wait, cost, waste);
+                job.fates[lane] = fate;
             }
         }
         Ok(())
@@ -39,22 +41,23 @@ impl Simulator for Events {
     }
 }
 
+/// What the processors hold for a seat.
 #[derive(Clone, Copy)]
-enum Cancel {
-    /// The task, which gives its time.
-    Possible(Start),
-    /// What the calendar holds is the end of it, and not of the task.
-    Begun,
+enum Doing {
+    /// The part that it names.
+    Task(Start),
+    Stopping,
 }
 
 /// One run from an empty system.
 pub struct Replication {
     workload: Workload,
     pub scheduler: Scheduler,
-    calendar: Calendar,
+    processors: Processors,
+    outages: Option<Outages>,
     draws: Draws,
-    /// For each server, if cancelling takes time.
-    cancels: Vec<Cancel>,
+    /// For each seat, if cancelling takes time or tasks have parts.
+    doings: Vec<Doing>,
     /// Whether all jobs arrive at time 0, and never end.
     is_saturated: bool,
     /// Whether the times of arrival are given, so that the clock must not be set back.
@@ -70,13 +73,18 @@ impl Replication {
     pub fn new(workload: &Workload, replication: usize) -> Result<Self> {
         let system = &workload.system;
         let timed = system.trace().filter(|trace| trace.is_timed);
-        let takes_time = system.kinds().any(|(_, kind)| kind.cancel.is_some());
+        let is_followed = system.kinds().any(|(_, kind)| kind.stopping.is_some() || kind.parts.is_some());
+        let mut scheduler = Scheduler::new(system, workload.seed, replication)?;
+        let failures = system.conditions.failures.as_ref();
+        let mut outages = failures.map(|failures| Outages::new(failures, system.n, workload.seed, replication));
+        outages.iter_mut().for_each(|outages| outages.begin(timed.map_or(0.0, |trace| trace.origin), &mut scheduler));
         Ok(Self {
             workload: workload.clone(),
-            scheduler: Scheduler::new(system, workload.seed, replication)?,
-            calendar: Calendar::new(system.n),
-            draws: Draws::new(workload.seed, replication),
-            cancels: if takes_time { vec![Cancel::Begun; system.n] } else { Vec::new() },
+            scheduler,
+            processors: Processors::new(system.n, system.conditions.busy == Busy::Share),
+            outages,
+            draws: Draws::new(workload, replication),
+            doings: if is_followed { vec![Doing::Stopping; system.n] } else { Vec::new() },
             is_saturated: workload.is_saturated(),
             is_timed: timed.is_some(),
             arrived: 0,
@@ -90,17 +98,23 @@ impl Replication {
     /// Runs until the next job in order of arrival has left. A trace must have one more.
     pub fn next_job(&mut self) -> Result<Record> {
         loop {
-            if let Some(record) = self.scheduler.retire() {
+            if let Some(record) = self.retire() {
                 return Ok(record);
             }
             if self.is_saturated { self.step_saturated()? } else { self.step()? }
         }
     }
 
-    /// The same, with the time to decode in its latency.
+    fn retire(&mut self) -> Option<Record> {
+        self.scheduler.retire().inspect(|_| self.outages.iter_mut().for_each(Outages::note_progress))
+    }
+
+    /// As [`next_job`](Self::next_job), with the time to decode in its latency.
     pub fn next_decoded(&mut self) -> Result<Record> {
         let mut record = self.next_job()?;
-        record.outcome.latency += self.draws.decoding(&self.workload, record.job, record.request.kind as usize)?;
+        if record.outcome.fate != Fate::Failed {
+            record.outcome.latency += self.draws.decoding(&self.workload, record.job, record.request.kind as usize)?;
+        }
         Ok(record)
     }
 
@@ -109,7 +123,7 @@ impl Replication {
         let arrived = self.arrived;
         while self.arrived == arrived {
             self.step()?;
-            while self.scheduler.retire().is_some() {}
+            while self.retire().is_some() {}
         }
         Ok(())
     }
@@ -124,8 +138,8 @@ impl Replication {
         if is_hungry {
             self.arrive(0.0)?;
         } else {
-            self.now = finite(self.calendar.next_end())?;
-            self.finish_due();
+            self.now = finite(self.processors.next_end())?;
+            self.finish_due()?;
         }
         self.settle()
     }
@@ -137,26 +151,42 @@ impl Replication {
             && !self.is_timed
             && (is_new_batch || self.next_arrival <= self.scheduler.next_timer())
         {
-            // Nothing happens in an empty system, so its clock can start again.
-            self.scheduler.rebase(if is_new_batch { self.now } else { self.next_arrival });
-            self.next_arrival = 0.0;
-            if is_new_batch {
-                self.scheduler.begin_batch();
-            }
+            self.skip_to_arrival(is_new_batch);
         }
-        self.now = finite(self.calendar.next_end().min(self.scheduler.next_timer()).min(self.next_arrival))?;
+        let change = self.outages.as_ref().map_or(f64::INFINITY, Outages::next_change);
+        self.now =
+            finite(self.processors.next_end().min(change).min(self.scheduler.next_timer()).min(self.next_arrival))?;
         if self.now > self.workload.clock_limit() && self.now == self.next_arrival && !self.is_timed {
             self.scheduler.rebase(self.now);
-            self.calendar.rebase(self.now);
+            self.processors.rebase(self.now);
+            self.outages.iter_mut().for_each(|outages| outages.rebase(self.now));
             (self.now, self.next_arrival) = (0.0, 0.0);
         }
 
-        self.finish_due();
+        self.finish_due()?;
+        if let Some(outages) = &mut self.outages {
+            outages.advance(self.now, &mut self.scheduler)?;
+        }
         self.scheduler.ring(self.now);
         while self.next_arrival == self.now {
             self.arrive(self.now)?;
         }
         self.settle()
+    }
+
+    /// Nothing happens to an empty system, so its clock can start again.
+    fn skip_to_arrival(&mut self, is_new_batch: bool) {
+        let elapsed = if is_new_batch { self.now } else { self.next_arrival };
+        self.scheduler.rebase(elapsed);
+        self.next_arrival = 0.0;
+        match (&mut self.outages, is_new_batch) {
+            (Some(outages), true) => outages.begin(0.0, &mut self.scheduler),
+            (Some(outages), false) => outages.skip(elapsed, &mut self.scheduler),
+            (None, _) => {}
+        }
+        if is_new_batch {
+            self.scheduler.begin_batch();
+        }
     }
 
     /// Obeys the scheduler until it has no more to say.
@@ -167,17 +197,26 @@ impl Replication {
                 return Ok(());
             }
             self.obey()?;
-            self.finish_due();
+            self.finish_due()?;
         }
     }
 
-    fn finish_due(&mut self) {
-        while let Some(server) = self.calendar.pop_due(self.now) {
-            match self.cancels.get(server) {
-                Some(Cancel::Begun) => self.scheduler.stopped(self.now, server),
-                _ => _ = self.scheduler.finished(self.now, server),
+    fn finish_due(&mut self) -> Result<()> {
+        while let Some(seat) = self.processors.pop_due(self.now) {
+            if let Some(Doing::Stopping) = self.doings.get(seat) {
+                self.scheduler.stopped(self.now, seat);
+                continue;
+            }
+            self.scheduler.finished(self.now, seat);
+            if let Some((Doing::Task(task), parts)) = self.doings.get_mut(seat).zip(self.workload.system.parts)
+                && task.part as usize + 1 < parts.each
+            {
+                (task.part, task.is_fresh) = (task.part + 1, false);
+                self.draws.task_times(&self.workload, &[Command::Start(*task)], &mut self.times)?;
+                self.processors.start(self.now, task.server, seat, self.times[0]);
             }
         }
+        Ok(())
     }
 
     fn arrive(&mut self, now: f64) -> Result<()> {
@@ -219,23 +258,27 @@ impl Replication {
         let mut times = self.times.iter();
         for &command in &self.commands {
             match command {
-                Command::Start(start) => {
-                    self.calendar.start(start.server, self.now + times.next().expect("each start has a time"));
-                    if let Some(cancel) = self.cancels.get_mut(start.server) {
-                        *cancel = Cancel::Possible(start);
+                Command::Start(start @ Start { server, seat, .. }) => {
+                    self.processors.start(self.now, server, seat, *times.next().expect("each start has a time"));
+                    if !self.doings.is_empty() {
+                        self.doings.resize(self.doings.len().max(seat + 1), Doing::Stopping);
+                        self.doings[seat] = Doing::Task(start);
                     }
                 }
-                Command::Cancel { server } => {
-                    let left = self.calendar.cancel(server) - self.now;
-                    let delay = match self.cancels.get_mut(server).map(|it| std::mem::replace(it, Cancel::Begun)) {
-                        Some(Cancel::Possible(start)) => self.draws.cancellation(&self.workload, start, left),
+                Command::Cancel { seat } => {
+                    let left = self.processors.cancel(self.now, seat);
+                    let stopping = match self.doings.get_mut(seat).map(|it| std::mem::replace(it, Doing::Stopping)) {
+                        Some(Doing::Task(task)) => {
+                            self.draws.cancellation(&self.workload, task, left).zip(Some(task.server))
+                        }
                         _ => None,
                     };
-                    match delay {
-                        Some(delay) => self.calendar.start(server, self.now + delay),
-                        None => self.scheduler.stopped(self.now, server),
+                    match stopping {
+                        Some((time, server)) => self.processors.start(self.now, server, seat, time),
+                        None => self.scheduler.stopped(self.now, seat),
                     }
                 }
+                Command::Lose { seat } => _ = self.processors.cancel(self.now, seat),
             }
         }
         Ok(())

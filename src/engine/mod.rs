@@ -5,8 +5,11 @@ mod agreement;
 mod calendar;
 mod draws;
 mod event;
+mod outages;
+mod parity;
 mod plan;
 mod probe;
+mod processors;
 mod recursion;
 mod replications;
 mod saturation;
@@ -24,8 +27,9 @@ pub use saturation::Saturation;
 pub use stopping::measure;
 pub use workload::Workload;
 
+use crate::cluster::Fate;
 use crate::error::{Error, Result};
-use crate::simd::Lanes;
+use crate::simd::{LANES, Lanes};
 use crate::system::System;
 
 /// Which engine simulates. Given the same scenario, the two see the same jobs.
@@ -44,12 +48,12 @@ pub enum Engine {
 impl Engine {
     /// The engine that `Auto` stands for.
     pub(crate) fn best_for(system: &System) -> Self {
-        if system.is_plain() { Self::Recursion } else { Self::Event }
+        if system.needs_events().is_none() { Self::Recursion } else { Self::Event }
     }
 
     /// Never `Auto`, and never one that cannot simulate the system.
     pub(crate) fn resolved(self, system: &System) -> Result<Self> {
-        match (self, system.complication()) {
+        match (self, system.needs_events()) {
             (Self::Auto, _) => Ok(Self::best_for(system)),
             (Self::Recursion, Some(what)) => {
                 Err(Error::out_of_range(format!("the recursion cannot simulate {what}; use the engine `auto`")))
@@ -76,6 +80,8 @@ struct Outcomes {
     wait: Lanes,
     cost: Lanes,
     waste: Lanes,
+    /// The recursion leaves them as they are.
+    fates: [Fate; LANES],
 }
 
 /// A block of replications, one to a lane.
@@ -86,5 +92,27 @@ trait Simulator: Send {
     /// The last r that `adapt` chose in each lane.
     fn adapted_r(&self) -> Vec<Option<usize>> {
         Vec::new()
+    }
+}
+
+/// For a block of so many `lanes`. `engine` is resolved.
+fn simulator(
+    workload: &Workload,
+    engine: Engine,
+    first_replication: usize,
+    lanes: usize,
+) -> Result<Box<dyn Simulator>> {
+    let pool = |workload: &Workload| -> Result<Box<dyn Simulator>> {
+        Ok(match engine {
+            Engine::Event => Box::new(event::Events::new(workload, first_replication, lanes)?),
+            _ => recursion::build(workload, first_replication),
+        })
+    };
+    match workload.system.conditions.serving {
+        Some(serving) => {
+            let pools = [pool(workload)?, pool(&workload.of_parities(serving))?];
+            Ok(Box::new(parity::Parity::new(pools, serving.k, workload, first_replication)))
+        }
+        None => pool(workload),
     }
 }

@@ -8,6 +8,9 @@ use crate::theory::{OrderStatistic, one_job_can_block};
 const WARMUP_RELAXATIONS: f64 = 6.0;
 /// With fewer relaxation times than this in all, the means of replications are too skewed.
 const LEAST_RELAXATIONS: f64 = 300.0;
+/// The same for independent failures of servers, unless they touch less than this share of the jobs.
+const LEAST_OUTAGES: f64 = 100.0;
+const SLIGHT_SHARE: f64 = 1e-5;
 /// Past this many jobs, it is worth warming up one group rather than all.
 const LONG_WARMUP: u64 = 1_000_000;
 /// The warm-up may take this many times the most jobs that are measured.
@@ -123,14 +126,30 @@ impl Plan {
         let affordable = if burden < 2e6 { 32 } else { 16 };
         let replications = settings.replications.unwrap_or(most_jobs.div_ceil(batch).clamp(2, affordable) as usize);
 
-        let least_jobs = ((LEAST_RELAXATIONS * memory.max(system.rarity())) as u64).max(16 * batch).max(1000);
+        let least_jobs =
+            (LEAST_RELAXATIONS * memory.max(system.rarity())).max(LEAST_OUTAGES * outage(system, job, traffic));
+        let least_jobs = (least_jobs as u64).max(16 * batch).max(1000);
         // A run that will be too short anyway is not worth a long warm-up.
         let budget = most_jobs.max(Length::DEFAULT_MAX_JOBS) / replications as u64;
         let is_worthwhile = least_jobs <= most_jobs && wanted_warmup <= WARMUP_OVERDRAFT * budget;
         let warmup = settings.warmup.unwrap_or(if is_worthwhile { wanted_warmup } else { wanted_warmup.min(budget) });
         // Enough for a p999, unless jobs are so wide that it would be felt.
-        let first_round = least_jobs.max((20_000_000 / system.effort()).clamp(1024, 1 << 17));
+        let redrawn =
+            if batch == 1 && memory == 0.0 && system.conditions.failures.is_some() { 10 * system.n } else { 0 };
+        let first_round = least_jobs.max((20_000_000 / (system.effort() + redrawn as u64)).clamp(1024, 1 << 17));
         Self { traffic, one_group: false, replications, warmup, wanted_warmup, least_jobs, first_round, memory, batch }
+    }
+}
+
+/// The jobs that come between two failures.
+fn outage(system: &System, job: &OrderStatistic, traffic: Traffic) -> f64 {
+    match (&system.conditions.failures, traffic) {
+        (Some(it), Traffic::Steady { arrival_rate, .. })
+            if system.r_f as f64 * (job.typical() + it.down) > SLIGHT_SHARE * it.cycle =>
+        {
+            arrival_rate * it.cycle / system.n as f64
+        }
+        _ => 0.0,
     }
 }
 

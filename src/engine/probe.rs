@@ -58,7 +58,7 @@ impl Probe {
             (0..REPLICATIONS).map(|index| Replication::new(workload, index)).collect::<Result<_>>()?;
         let width: f64 = system.kinds().map(|(share, kind)| share * kind.r_f as f64).sum();
         let most = MOST.0.min(MOST.1 / width).max(64.0 * system.side_by_side());
-        let jobs = jobs.min(most / 2.0);
+        let (jobs, can_grow) = (jobs.min(most / 2.0), !system.conditions.bounds_backlog());
         let adapted_r = |runs: &[Replication]| runs.iter().filter_map(|run| run.scheduler.adapted_r()).collect();
         let (mut total, mut stages) = (jobs.min(most / 8.0).ceil(), Vec::<Vec<Stage>>::new());
         loop {
@@ -67,7 +67,8 @@ impl Probe {
             match observed.into_iter().collect() {
                 Ok(stage) => stages.push(stage),
                 Err(error) if error.is_overflow() => {
-                    return Ok(Self { finding: Finding::Grows, memory, utilization: 1.0, adapted_r: adapted_r(&runs) });
+                    let finding = if can_grow { Finding::Grows } else { Finding::Undecided };
+                    return Ok(Self { finding, memory, utilization: 1.0, adapted_r: adapted_r(&runs) });
                 }
                 Err(error) => return Err(error),
             }
@@ -75,7 +76,9 @@ impl Probe {
             let utilization = 1.0 - moments(last.iter().map(|it| it.idle)).0 / system.n as f64;
             let correlation = correlation_time(last, total / 2.0);
             let (finding, memory) = match &stages[..] {
-                [.., a, b, c] if total >= jobs && (grows([a, b, c], |it| it.jobs) || starves([a, b, c])) => {
+                [.., a, b, c]
+                    if can_grow && total >= jobs && (grows([a, b, c], |it| it.jobs) || starves([a, b, c])) =>
+                {
                     (Finding::Grows, memory)
                 }
                 [.., _, b, c] if total >= jobs && total / 2.0 >= SETTLED * correlation && is_level(b, c) => {

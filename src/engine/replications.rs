@@ -4,7 +4,7 @@ use rayon::prelude::*;
 
 use super::draws::Draws;
 use super::tally::Tally;
-use super::{Engine, Outcomes, Simulator, Workload, event, recursion};
+use super::{Engine, Outcomes, Simulator, Workload};
 use crate::error::Result;
 use crate::metric::{Metric, Statistic};
 use crate::simd::{LANES, Lanes};
@@ -16,8 +16,8 @@ const CHUNK: u64 = 96;
 /// Tasks that a lane simulates between two reports of progress.
 const TASKS_PER_TICK: u64 = 1 << 16;
 
-/// With fewer measured jobs than this, nothing is said of a class.
-const FEWEST_OF_A_CLASS: u64 = 30;
+/// With fewer measured jobs than this, nothing is said of a class, nor of the latency where others fail.
+const FEWEST: u64 = 30;
 
 /// Told the number of jobs simulated since it was last called.
 pub type Tick<'a> = &'a (dyn Fn(u64) + Sync);
@@ -38,6 +38,8 @@ struct Block {
     /// Of each class alone.
     classes: Vec<Tally>,
     last_wait: Lanes,
+    /// The greatest latency so far, in a saturated run.
+    last_finish: Lanes,
 }
 
 impl Replications {
@@ -45,13 +47,11 @@ impl Replications {
     pub fn new(workload: Workload, rare: Allowances, engine: Engine, count: usize) -> Result<Self> {
         let block = |first_replication: usize| {
             let lanes = LANES.min(count - first_replication);
-            let simulator = match engine {
-                Engine::Event => Box::new(event::Events::new(&workload, first_replication, lanes)?),
-                _ => recursion::build(&workload, first_replication),
-            };
+            let simulator = super::simulator(&workload, engine, first_replication, lanes)?;
             let (tally, classes) =
                 (Box::default(), workload.system.classes().iter().map(|_| Tally::default()).collect());
-            Ok(Block { simulator, first_replication, lanes, next_job: 0, tally, classes, last_wait: Lanes::ZERO })
+            let (last_wait, last_finish) = Default::default();
+            Ok(Block { simulator, first_replication, lanes, next_job: 0, tally, classes, last_wait, last_finish })
         };
         let blocks = (0..count).step_by(LANES).map(block).collect::<Result<_>>()?;
         Ok(Self { workload, rare, count, blocks })
@@ -104,9 +104,14 @@ impl Replications {
         self.blocks.iter().flat_map(move |block| lanes(block).0).take(self.count)
     }
 
-    /// The wait of the latest job of each replication.
-    pub(super) fn last_waits(&self) -> Vec<f64> {
-        self.each(|block| block.last_wait).collect()
+    /// How far each replication of a saturated run has come: its last start or, where servers drift apart, its last finish.
+    pub(super) fn clocks(&self, servers_drift: bool) -> Vec<f64> {
+        self.each(|block| if servers_drift { block.last_finish } else { block.last_wait }).collect()
+    }
+
+    /// Of the measured jobs of one class, or of all.
+    pub fn successes(&self, class: Option<usize>) -> u64 {
+        self.each(|block| block.tally(class).succeeded()).sum::<f64>() as u64
     }
 
     fn totals(&self, class: Option<usize>, sum: impl Fn(&Tally) -> Lanes, count: impl Fn(&Tally) -> Lanes) -> Totals {
@@ -117,8 +122,9 @@ impl Replications {
         Quantiles::new(self.blocks.iter().map(|block| histogram(block.tally(class))).collect(), self.count)
     }
 
-    pub fn latencies(&self) -> Quantiles<'_> {
-        self.quantiles(None, |tally| &tally.latencies)
+    /// `None` if too few jobs have succeeded.
+    pub fn latencies(&self) -> Option<Quantiles<'_>> {
+        (self.successes(None) >= FEWEST.min(self.jobs())).then(|| self.quantiles(None, |tally| &tally.latencies))
     }
 
     /// The mean number of occupied servers, from a batch's first arrival to its last finish.
@@ -138,17 +144,30 @@ impl Replications {
 
     /// The same of one class, or of all.
     pub fn sample_of(&self, class: Option<usize>, metric: Metric) -> Option<Sample> {
-        let mean = |sum: fn(&Tally) -> Lanes, jobs_to_a_term: u64| {
-            let terms = |tally: &Tally| Lanes(tally.jobs.0.map(|jobs| jobs / jobs_to_a_term as f64));
-            Some(self.totals(class, sum, terms).sample(self.rare.of(metric, class, self.jobs())))
+        let (conditions, successes) = (&self.workload.system.conditions, self.successes(class));
+        // So many jobs of all classes go with those that have succeeded.
+        let counted = if metric.needs_stability() { self.successes(None) } else { self.jobs() };
+        let mean = |sum: fn(&Tally) -> Lanes, terms: &dyn Fn(&Tally) -> Lanes| {
+            Some(self.totals(class, sum, terms).sample(self.rare.of(metric, class, counted)))
         };
+        let reconstructed = || self.totals(class, |tally| tally.reconstructed, Tally::succeeded).share();
         match metric {
-            _ if class.is_some() && self.jobs_of(class) < FEWEST_OF_A_CLASS => None,
-            Metric::Latency(Statistic::Mean) => mean(|tally| tally.sums.latency, 1),
-            Metric::Wait(Statistic::Mean) => mean(|tally| tally.sums.wait, 1),
-            Metric::Cost => mean(|tally| tally.sums.cost, 1),
-            Metric::Waste => mean(|tally| tally.sums.waste, 1),
-            Metric::Makespan => mean(Tally::makespans, self.workload.batch?),
+            Metric::SuccessRate if !conditions.can_fail() => Some(Sample::exact(1.0)),
+            _ if class.is_some() && self.jobs_of(class) < FEWEST => None,
+            Metric::SuccessRate => Some(self.totals(class, Tally::succeeded, |tally| tally.jobs).share()),
+            _ if metric.is_of_successes() && successes < FEWEST.min(self.jobs_of(class)) => None,
+            Metric::Latency(Statistic::Mean) => mean(|tally| tally.sums.latency, &Tally::succeeded),
+            Metric::Wait(Statistic::Mean) => mean(|tally| tally.sums.wait, &Tally::succeeded),
+            Metric::Cost => mean(|tally| tally.sums.cost, &|tally| tally.jobs),
+            Metric::Waste => mean(|tally| tally.sums.waste, &|tally| tally.jobs),
+            Metric::Makespan => {
+                let batch = self.workload.batch? as f64;
+                mean(Tally::makespans, &|tally| Lanes(tally.jobs.0.map(|jobs| jobs / batch)))
+            }
+            Metric::Reconstructed => conditions.serving.map(|_| reconstructed()),
+            Metric::Accuracy => {
+                conditions.serving?.accuracy.map(|[direct, other]| reconstructed().scaled(other - direct, direct))
+            }
             Metric::Latency(Statistic::Quantile(level)) => {
                 self.quantiles(class, |tally| &tally.latencies).sample(level)
             }
@@ -169,7 +188,7 @@ impl Block {
 
     fn record_classes(&mut self, workload: &Workload, jobs: &[Outcomes], lanes: usize) {
         for lane in (0..lanes).filter(|_| !workload.system.classes().is_empty()) {
-            let draws = Draws::new(workload.seed, self.first_replication + lane);
+            let draws = Draws::new(workload, self.first_replication + lane);
             for (job, outcomes) in (self.next_job..).zip(jobs) {
                 self.classes[draws.request(workload, job).class as usize].record_one(outcomes, lane);
             }
@@ -179,14 +198,18 @@ impl Block {
     fn advance(&mut self, workload: &Workload, jobs: u64, lanes: usize, measured: bool, tick: Tick<'_>) -> Result<()> {
         let mut outcomes = [Outcomes::default(); CHUNK as usize];
         let mut gaps = [Lanes::ZERO; CHUNK as usize];
-        let (end, mut reported) = (self.next_job + jobs, self.next_job);
+        let (end, mut reported, is_saturated) = (self.next_job + jobs, self.next_job, workload.is_saturated());
         while self.next_job < end {
             let count = CHUNK.min(end - self.next_job) as usize;
             let outcomes = &mut outcomes[..count];
             self.simulator.simulate(outcomes, lanes)?;
             if measured {
                 workload.add_decoding(self.first_replication, self.next_job, outcomes)?;
-                self.tally.record(outcomes, lanes);
+                if workload.system.conditions.can_fail() || workload.system.conditions.serving.is_some() {
+                    outcomes.iter().for_each(|job| (0..lanes).for_each(|lane| self.tally.record_one(job, lane)));
+                } else {
+                    self.tally.record(outcomes, lanes);
+                }
                 self.record_classes(workload, outcomes, lanes);
                 if workload.batch.is_some() {
                     workload.fill_gaps(self.first_replication, self.next_job, &mut gaps[..count])?;
@@ -194,6 +217,9 @@ impl Block {
                 }
             }
             self.last_wait = outcomes[count - 1].wait;
+            for job in outcomes.iter().take_while(|_| is_saturated) {
+                self.last_finish.0 = std::array::from_fn(|lane| self.last_finish.0[lane].max(job.latency.0[lane]));
+            }
             self.next_job += count as u64;
             if self.next_job == end || (self.next_job - reported) * workload.system.r_f as u64 >= TASKS_PER_TICK {
                 tick((self.next_job - reported) * lanes as u64);

@@ -5,7 +5,7 @@ use crate::distribution::Law;
 use crate::error::Result;
 use crate::metric::Metric;
 use crate::stats::{Interval, Totals};
-use crate::system::{Discipline, Release, System, Traffic};
+use crate::system::{Cancel, Discipline, Release, System, Traffic};
 use crate::theory::{Allowances, RunTime};
 
 const REPLICATIONS: usize = 16;
@@ -13,6 +13,8 @@ const REPLICATIONS: usize = 16;
 const WARMUP_TASKS: u64 = 64;
 /// The same for jobs that fork wide, and so keep the servers level by taking the first to come free.
 const LEVEL_WARMUP_TASKS: u64 = 8;
+/// The same for servers with speeds, the slowest of which must have fallen behind for good.
+const DRIFT_WARMUP_TASKS: u64 = 2048;
 /// No round is begun that would take the measured tasks past this: a few tenths of a second.
 const MOST_TASKS: u64 = 100_000_000;
 /// A system in which more jobs than this fit side by side is simulated at this size, and scaled up.
@@ -38,15 +40,20 @@ impl Saturation {
         let (model, scale) = shrink(system);
         let gaps = Law::constant(0.0);
         let time_scale = RunTime::heaviest(run_times).job.typical();
-        let workload = Workload { system: model.clone(), seed, gaps, batch: None, time_scale, estimate: 0.0 };
+        let workload = Workload { time_scale, ..Workload::new(model.clone(), seed, gaps) };
         let rare = Allowances::new(run_times, Traffic::Batches(1));
         let mut replications = Replications::new(workload, rare, Engine::best_for(system), REPLICATIONS)?;
         let side_by_side = model.side_by_side().ceil() as u64;
         let least = (100_000 / model.effort()).clamp(16, 1000).max((10.0 * model.rarity()).min(1e6) as u64);
-        let warmup = side_by_side * if forks_wide(&model) { LEVEL_WARMUP_TASKS } else { WARMUP_TASKS } + least;
+        let each = match () {
+            () if servers_drift(&model) => DRIFT_WARMUP_TASKS,
+            () if forks_wide(&model) => LEVEL_WARMUP_TASKS,
+            () => WARMUP_TASKS,
+        };
+        let warmup = side_by_side * each + least;
         replications.warm_up(warmup, &|_| {})?;
-        let first_starts = replications.last_waits();
-        replications.measure((4 * side_by_side + 2 * least) * REPLICATIONS as u64, &|_| {})?;
+        let first_starts = replications.clocks(servers_drift(&model));
+        replications.measure((side_by_side * (each / 16).max(4) + 2 * least) * REPLICATIONS as u64, &|_| {})?;
         Ok(Self { model, scale, replications, warmup, first_starts })
     }
 
@@ -67,10 +74,12 @@ impl Saturation {
     pub fn capacity(&self) -> Interval {
         let time_per_job = match (&self.model.discipline, self.estimate(Metric::Cost)) {
             // No server idles, and a sum over all of them is steadier than any one clock.
-            (Discipline::Fcfs { .. }, Some(cost)) => cost.map(|cost| cost / self.model.n as f64),
+            (Discipline::Fcfs { .. }, Some(cost)) if !servers_drift(&self.model) => {
+                cost.map(|cost| cost / self.model.n as f64)
+            }
             _ => {
                 let jobs = self.replications.jobs() as f64 / REPLICATIONS as f64;
-                let starts = self.replications.last_waits().into_iter().zip(&self.first_starts);
+                let starts = self.replications.clocks(servers_drift(&self.model)).into_iter().zip(&self.first_starts);
                 let allowance = self.replications.allowance(Metric::Cost) / self.model.n as f64;
                 starts.map(|(last, first)| (last - first, jobs)).collect::<Totals>().sample(allowance).interval()
             }
@@ -88,14 +97,22 @@ impl Saturation {
     }
 }
 
+fn servers_drift(system: &System) -> bool {
+    system.conditions.speeds.is_some() && matches!(system.discipline, Discipline::Fcfs { .. })
+}
+
 fn forks_wide(system: &System) -> bool {
     system.r_f >= 4 * system.r
 }
 
 /// The smallest system that saturates as this one does, and what its capacity must be multiplied by.
 fn shrink(system: &System) -> (System, Interval) {
+    if system.conditions.speeds.is_some() {
+        return (system.clone(), Interval::exact(1.0));
+    }
     let is_held = matches!(system.discipline, Discipline::Gang { release: Release::Job, .. })
-        && system.cancel.is_none()
+        && system.stopping.is_none()
+        && system.conditions.cancel == Cancel::All
         && system.mix.is_none();
     let (copies, whole) =
         if system.is_grouped() || is_held { (system.groups(), system.one_group()) } else { (1, system.clone()) };

@@ -3,12 +3,16 @@
 use fearless_simd::dispatch;
 
 use super::Outcomes;
+use crate::cluster::Fate;
 use crate::simd::{self, LANES, Lanes};
 use crate::stats::Histogram;
 
 #[derive(Default)]
 pub struct Tally {
     pub jobs: Lanes,
+    pub failed: Lanes,
+    pub reconstructed: Lanes,
+    /// Latency and wait are of the jobs that succeed.
     pub sums: Outcomes,
     pub latencies: Histogram,
     pub waits: Histogram,
@@ -20,7 +24,7 @@ pub struct Tally {
 }
 
 impl Tally {
-    /// Counts the first `lanes` of each of `jobs`.
+    /// Counts the first `lanes` of each of `jobs`, all of which have succeeded by their own tasks.
     pub fn record(&mut self, jobs: &[Outcomes], lanes: usize) {
         if lanes == LANES {
             // The same code, with a constant that lets it vectorise.
@@ -45,12 +49,21 @@ impl Tally {
         }
     }
 
-    /// Counts one lane of a job.
+    /// Counts one lane of a job, whatever its fate.
     pub fn record_one(&mut self, job: &Outcomes, lane: usize) {
-        add(&mut self.sums, job, lane..lane + 1);
         self.jobs.0[lane] += 1.0;
+        if job.fates[lane] == Fate::Failed {
+            self.failed.0[lane] += 1.0;
+            return add(&mut self.sums, &Outcomes { latency: Lanes::ZERO, wait: Lanes::ZERO, ..*job }, lane..lane + 1);
+        }
+        add(&mut self.sums, job, lane..lane + 1);
+        self.reconstructed.0[lane] += f64::from(job.fates[lane] == Fate::Reconstructed);
         self.latencies.record_one(job.latency.0[lane], lane);
         self.waits.record_one(job.wait.0[lane], lane);
+    }
+
+    pub fn succeeded(&self) -> Lanes {
+        Lanes(std::array::from_fn(|lane| self.jobs.0[lane] - self.failed.0[lane]))
     }
 
     /// Follows batches through `jobs`. An infinite gap begins one.

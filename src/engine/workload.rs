@@ -4,11 +4,12 @@ use fearless_simd::dispatch;
 
 use super::Outcomes;
 use super::draws::Draws;
-use crate::distribution::{Distribution, Law};
+use crate::cluster::Fate;
+use crate::distribution::{Distribution, Grouped, Law};
 use crate::error::{Error, Result};
-use crate::random::{Purpose, Streams};
+use crate::random::{Purpose, Stream, Streams, addend};
 use crate::simd::{self, Lanes};
-use crate::system::System;
+use crate::system::{Serving, System, TaskTime};
 
 #[derive(Debug, Clone)]
 pub struct Workload {
@@ -22,9 +23,23 @@ pub struct Workload {
     pub time_scale: f64,
     /// What a policy is told of a job's run time, if jobs are alike.
     pub estimate: f64,
+    /// Jobs come with every so-manieth arrival of that seed. It is the workload's own and 1, but for parity tasks.
+    pub arrivals: (u64, usize),
 }
 
 impl Workload {
+    /// With no batches and no estimate, on a clock that is never set back.
+    pub fn new(system: System, seed: u64, gaps: Law) -> Self {
+        Self { system, seed, gaps, batch: None, time_scale: f64::INFINITY, estimate: 0.0, arrivals: (seed, 1) }
+    }
+
+    /// The parity tasks of its queries, on their own servers.
+    pub(super) fn of_parities(&self, serving: Serving) -> Self {
+        let system = System { n: serving.parity_servers(self.system.n), ..self.system.clone() };
+        let seed = Stream::new(self.seed, 0, Purpose::Parity).seed();
+        Self { system, seed, arrivals: (self.seed, serving.k), ..self.clone() }
+    }
+
     /// What one group sees, when Poisson arrivals are shared among groups at random.
     pub fn one_group(self) -> Self {
         let gaps = self.gaps.transformed(self.system.groups() as f64, 0.0);
@@ -46,15 +61,17 @@ impl Workload {
         Streams::new(self.seed, first_replication, Purpose::Decode).fill(first_job, 1, &mut times);
         draw(decode, bytemuck::cast_slice_mut(&mut times)).map_err(|error| error.at("overhead.decode"))?;
         for (job, times) in jobs.iter_mut().zip(times) {
-            job.latency.0.iter_mut().zip(times.0).for_each(|(latency, time)| *latency += time);
+            let succeeded =
+                job.latency.0.iter_mut().zip(times.0).zip(job.fates).filter(|(_, fate)| *fate != Fate::Failed);
+            succeeded.for_each(|((latency, time), _)| *latency += time);
         }
         Ok(())
     }
 
     fn add_decoding_by_kind(&self, first_replication: usize, first_job: u64, jobs: &mut [Outcomes]) -> Result<()> {
         for lane in (0..simd::LANES).filter(|_| self.system.kinds().any(|(_, kind)| kind.decode.is_some())) {
-            let draws = Draws::new(self.seed, first_replication + lane);
-            for (job, outcomes) in (first_job..).zip(&mut *jobs) {
+            let draws = Draws::new(self, first_replication + lane);
+            for (job, outcomes) in (first_job..).zip(&mut *jobs).filter(|(_, it)| it.fates[lane] != Fate::Failed) {
                 outcomes.latency.0[lane] += draws.decoding(self, job, draws.request(self, job).kind as usize)?;
             }
         }
@@ -64,11 +81,6 @@ impl Workload {
     /// Clocks are set back to 0 on passing this, so that they resolve 10⁻¹² of a job however long the run.
     pub(super) fn clock_limit(&self) -> f64 {
         4096.0 * self.time_scale
-    }
-
-    /// Turns uniform numbers into task times.
-    pub(super) fn to_times(&self, values: &mut [f64]) -> Result<()> {
-        draw(&self.system.service, values).map_err(|error| error.at("service"))
     }
 
     /// Turns uniform numbers, `width` for each job from `first_job` on, into the times since the
@@ -89,15 +101,47 @@ impl Workload {
     /// The same for one job of the first replication.
     #[cfg(feature = "cli")]
     pub fn gap_before(&self, job: u64) -> Result<f64> {
-        let mut gap = [crate::random::Stream::new(self.seed, 0, Purpose::Gap).uniform(job, 0)];
+        let mut gap = [Stream::new(self.seed, 0, Purpose::Gap).uniform(job, 0)];
         self.to_gaps(job, 1, &mut gap).map(|()| gap[0])
     }
 
     /// The gaps of a block of replications, a row for each job.
     pub(super) fn fill_gaps(&self, first_replication: usize, first_job: u64, gaps: &mut [Lanes]) -> Result<()> {
-        Streams::new(self.seed, first_replication, Purpose::Gap).fill(first_job, 1, gaps);
-        self.to_gaps(first_job, simd::LANES, bytemuck::cast_slice_mut(gaps))
+        let (seed, every) = self.arrivals;
+        let streams = Streams::new(seed, first_replication, Purpose::Gap);
+        if every == 1 {
+            streams.fill(first_job, 1, gaps);
+            return self.to_gaps(first_job, simd::LANES, bytemuck::cast_slice_mut(gaps));
+        }
+        let mut all = vec![Lanes::ZERO; every * gaps.len()];
+        streams.fill(every as u64 * first_job, 1, &mut all);
+        self.to_gaps(0, simd::LANES, bytemuck::cast_slice_mut(&mut all))?;
+        for (gap, parts) in gaps.iter_mut().zip(all.chunks(every)) {
+            gap.0 = std::array::from_fn(|lane| parts.iter().map(|part| part.0[lane]).sum());
+        }
+        Ok(())
     }
+}
+
+/// Turns the uniform numbers of tasks into their work, and replaces `delays` by theirs, if they have any.
+///
+/// `of_job` gives, for an index of `values`, the number with which that task's job picks a group of samples.
+pub(super) fn draw_tasks(
+    TaskTime { work, delay }: &TaskTime,
+    values: &mut [f64],
+    delays: &mut Vec<f64>,
+    of_job: impl Fn(usize) -> f64,
+) -> Result<()> {
+    delays.clear();
+    if let Some(delay) = delay {
+        delays.extend(&*values);
+        simd::map(delays, addend);
+        draw(delay, delays).map_err(|error| error.at("overhead.task"))?;
+    }
+    if let Some(groups) = work.groups() {
+        values.iter_mut().enumerate().for_each(|(i, uniform)| *uniform = Grouped::within(groups, of_job(i), *uniform));
+    }
+    draw(work, values).map_err(|error| error.at("service"))
 }
 
 pub(super) fn draw(law: &Law, values: &mut [f64]) -> Result<()> {

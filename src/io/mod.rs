@@ -1,6 +1,7 @@
 //! Reading users' files: text, JSON and tables.
 
 mod dialect;
+pub mod faults;
 mod hyperfine;
 pub mod json;
 #[cfg(feature = "cli")]

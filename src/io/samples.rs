@@ -1,5 +1,6 @@
 //! Measured times, from one column of a table or one command of a hyperfine export.
 
+use std::collections::HashMap;
 use std::path::Path;
 
 use super::json::shorten;
@@ -19,19 +20,29 @@ pub struct Selection {
     pub column: Option<Column>,
     /// Only rows that have each of these values.
     pub filters: Vec<(Column, String)>,
+    /// Rows with one value there are a group.
+    pub group: Option<Column>,
     pub decimal: Option<Decimal>,
 }
 
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, Default, PartialEq)]
 pub struct Samples {
     /// At least one, and each finite and not negative.
     pub times: Vec<f64>,
+    /// The number of each time's group, if they are in groups.
+    pub groups: Vec<u32>,
     pub empty_cells: usize,
     /// Rows that were left out because a cell that `where` compares with a number holds none.
     pub unreadable_rows: usize,
 }
 
 impl Samples {
+    pub fn by_group(&self) -> Vec<Vec<f64>> {
+        let mut groups = vec![Vec::new(); self.groups.iter().max().map_or(0, |&last| last as usize + 1)];
+        self.groups.iter().zip(&self.times).for_each(|(&group, &time)| groups[group as usize].push(time));
+        groups
+    }
+
     /// Of what was skipped in the file at `path`.
     pub fn warnings(&self, path: &Path) -> Vec<Warning> {
         let skipped = [
@@ -51,28 +62,32 @@ pub fn read(path: &Path, selection: &Selection) -> Result<Samples> {
 
 fn parse(text: &str, selection: &Selection) -> Result<Samples> {
     if text.trim_start().starts_with(['{', '[']) {
-        return super::hyperfine::times(text, selection).map(|times| Samples {
-            times,
-            empty_cells: 0,
-            unreadable_rows: 0,
-        });
+        if selection.group.is_some() {
+            return Err(Error::input("is a hyperfine export, which has no groups; leave `group` out"));
+        }
+        return super::hyperfine::times(text, selection).map(|times| Samples { times, ..Samples::default() });
     }
-    let wanted: Vec<&Column> =
-        selection.column.iter().chain(selection.filters.iter().map(|(column, _)| column)).collect();
+    let wanted: Vec<&Column> = selection
+        .column
+        .iter()
+        .chain(&selection.group)
+        .chain(selection.filters.iter().map(|(column, _)| column))
+        .collect();
     let table = Table::new(text, selection.decimal, &wanted)?;
     if table.is_empty() {
         return Err(Error::input("has no rows of numbers; name a file with at least one time in it"));
     }
     let filters = selection.filters.iter().map(|(column, value)| Ok(Filter::new(table.find(column)?, value)));
     let filters: Vec<Filter> = filters.collect::<Result<_>>()?;
-    let column =
-        selection.column.as_ref().map_or_else(|| only_column(&table, &filters), |column| table.find(column))?;
+    let group = selection.group.as_ref().map(|column| table.find(column)).transpose()?;
+    let others: Vec<usize> = filters.iter().map(|filter| filter.column).chain(group).collect();
+    let column = selection.column.as_ref().map_or_else(|| only_column(&table, &others), |column| table.find(column))?;
     let refuse = |row: &Row, problem: &str| {
         let place = format!("{}, column {}", table.line(row), table.label(column));
         Error::input(format!("`{}` {problem}", shorten(&row.cells[column], 40))).at(place)
     };
 
-    let mut samples = Samples { times: Vec::new(), empty_cells: 0, unreadable_rows: 0 };
+    let (mut samples, mut names) = (Samples::default(), HashMap::new());
     let mut marks = Marks::new();
     for row in table.rows() {
         let row = row?;
@@ -98,6 +113,17 @@ fn parse(text: &str, selection: &Selection) -> Result<Samples> {
         if samples.times.len() == MAX_SAMPLES {
             return Err(Error::input(format!("is past the limit of {MAX_SAMPLES} samples; thin it out")));
         }
+        if let Some(group) = group {
+            let (cell, next) = (&row.cells[group], names.len() as u32);
+            if cell.is_empty() {
+                let place = format!("{}, column {}", table.line(&row), table.label(group));
+                return Err(Error::input("is empty, so its time is in no group; fill it in").at(place));
+            }
+            // As in `where`, 1 and 1.0 are one value, and so are A and a.
+            let name =
+                number::parse(cell, selection.decimal).map_or_else(|| cell.to_lowercase(), |(x, _)| x.to_string());
+            samples.groups.push(*names.entry(name).or_insert(next));
+        }
         samples.times.push(time);
         marks.note(mark, || row);
     }
@@ -119,9 +145,8 @@ fn is_summary(row: &Row) -> bool {
         && row.cells.iter().any(str::is_empty)
 }
 
-fn only_column(table: &Table, filters: &[Filter]) -> Result<usize> {
-    let columns: Vec<usize> =
-        table.numeric_columns().filter(|&i| filters.iter().all(|filter| filter.column != i)).collect();
+fn only_column(table: &Table, others: &[usize]) -> Result<usize> {
+    let columns: Vec<usize> = table.numeric_columns().filter(|i| !others.contains(i)).collect();
     match columns[..] {
         [only] => table.rival_of(only).map_or(Ok(only), |rival| {
             let (only, rival) = (table.label(only), table.label(rival));
@@ -229,7 +254,7 @@ mod tests {
     fn what_is_skipped_is_counted() {
         assert_eq!(
             parse("id,t\n1,\n2,3\n3,\n", &named("t")),
-            Ok(Samples { times: vec![3.0], empty_cells: 2, unreadable_rows: 0 })
+            Ok(Samples { times: vec![3.0], empty_cells: 2, ..Samples::default() })
         );
         let selection = Selection { filters: vec![(Column::Name("id".into()), "2".into())], ..named("t") };
         assert_eq!(parse("id,t\n1,1\n2,3\nn/a,4\n,5\n", &selection).unwrap().unreadable_rows, 2);

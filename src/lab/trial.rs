@@ -138,7 +138,7 @@ fn with_rounds(problem: &Problem, workers: usize, run: impl FnOnce(&mut Rounds) 
     std::thread::scope(|scope| {
         let (sender, replies) = mpsc::channel();
         let crew = Crew::new(scope, problem, workers, &sender)?;
-        let task = problem.coder.scheme.results() - 1;
+        let task = problem.coder.scheme.typical_result();
         run(&mut Rounds { crew, replies, task, buffers: vec![Planes::default(); workers] })
     })
 }

@@ -44,6 +44,9 @@ pub fn value(point: &Value, name: &str) -> Option<f64> {
 pub fn title(name: &str) -> String {
     match (Metric::parse(name), name.trim_start_matches("estimate.")) {
         (Some(Metric::Cost), _) => "mean cost (server time)".into(),
+        (Some(Metric::SuccessRate), _) => "success rate".into(),
+        (Some(Metric::Reconstructed), _) => "share reconstructed".into(),
+        (Some(Metric::Accuracy), _) => "accuracy".into(),
         (Some(_), _) => name.split('.').rev().collect::<Vec<_>>().join(" "),
         (_, "t_hat") => "estimated latency T̂".into(),
         (_, "c_hat") => "estimated cost Ĉ".into(),

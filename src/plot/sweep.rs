@@ -55,6 +55,13 @@ impl Roles {
                 "`{y}` is not a number, so it cannot be y; make it x, the series or the panel"
             )));
         }
+        // Latency means little without the share of the jobs that it is of.
+        let some_fail = records.points.iter().any(|point| value(point, "success_rate").is_some_and(|rate| rate < 1.0));
+        let cost = match y {
+            "success_rate" => "latency.mean",
+            _ if some_fail && y != cost => "success_rate",
+            _ => cost,
+        };
         let cost = choices.beneath.as_deref().unwrap_or(cost);
         let has_cost = y != cost && records.keys.contains(&x);
         let ys = [y].into_iter().chain(has_cost.then_some(cost)).map(String::from).collect();
@@ -178,7 +185,8 @@ fn best_points(scenario: &Value, records: &Records<'_>, y: &str) -> Vec<bool> {
         || y.ends_with("t_hat");
     let labels = |point: &Value| records.keys.iter().map(|key| field(point, key).clone()).collect();
     let labels: Vec<Vec<Value>> = records.points.iter().map(labels).collect();
-    let values = records.points.iter().map(|point| value(point, y).filter(|_| is_time));
+    let found = |point| value(point, y).zip(value(point, "success_rate").or(Some(1.0))).filter(|_| is_time);
+    let values = records.points.iter().map(found);
     best::mark(scenario, &records.keys, labels.iter().map(Vec::as_slice).zip(values))
 }
 

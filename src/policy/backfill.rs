@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Bound::{Excluded, Unbounded};
 
 use super::Policy;
-use super::reorder::start_gang;
+use super::free::Starter;
 use crate::cluster::{Cluster, Job, JobId};
 
 /// The bits of a time, which sort as it does, and a job.
@@ -22,8 +22,8 @@ pub struct Backfill {
     /// Each running job by its estimated end, with the servers that it occupies.
     running: BTreeMap<Timed, usize>,
     /// The entry in `running` of each occupied server.
-    owners: Vec<Timed>,
-    servers: Vec<usize>,
+    owners: Vec<Option<Timed>>,
+    starter: Starter,
 }
 
 /// Jobs of one width, in two orders, so that a long queue need not be scanned.
@@ -44,11 +44,12 @@ impl Queue {
 }
 
 impl Backfill {
-    pub fn new(n: usize, holds: bool) -> Self {
-        Self { holds, queues: BTreeMap::new(), running: BTreeMap::new(), owners: vec![(0, 0); n], servers: Vec::new() }
+    pub fn new(n: usize, holds: bool, starter: Starter) -> Self {
+        Self { holds, queues: BTreeMap::new(), running: BTreeMap::new(), owners: vec![None; n], starter }
     }
 
     /// The earliest time at which `r` servers should be free, and how many more will be then.
+    /// Nothing is expected of servers that are down.
     fn reservation(&self, r: usize, cluster: &Cluster) -> (f64, usize) {
         let (mut time, mut free) = (cluster.now(), cluster.idle());
         for (&(end, _), servers) in &self.running {
@@ -58,7 +59,7 @@ impl Backfill {
             }
             (time, free) = (time.max(end), free + servers);
         }
-        (time, free - r)
+        free.checked_sub(r).map_or((f64::INFINITY, 0), |spare| (time, spare))
     }
 
     /// The oldest job that may pass a head of width `r`.
@@ -73,17 +74,20 @@ impl Backfill {
         fitting.filter_map(oldest).min()
     }
 
-    fn start(&mut self, job: Job, cluster: &mut Cluster) {
+    fn dequeue(&mut self, job: Job) {
         let queue = self.queues.entry(job.r()).or_default();
         queue.by_age.remove(&job.id());
         queue.by_estimate.remove(&(job.estimate().to_bits(), job.id()));
         if queue.by_age.is_empty() {
             self.queues.remove(&job.r());
         }
-        start_gang(cluster, job.id(), job.r(), &mut self.servers);
+    }
+
+    fn start(&mut self, job: Job, cluster: &mut Cluster) {
+        self.dequeue(job);
         let entry = ((cluster.now() + job.estimate()).to_bits(), job.id());
         self.running.insert(entry, job.r());
-        self.servers.iter().for_each(|&server| self.owners[server] = entry);
+        self.starter.start(cluster, job.id(), job.r()).iter().for_each(|&server| self.owners[server] = Some(entry));
     }
 }
 
@@ -95,11 +99,20 @@ impl Policy for Backfill {
     }
 
     fn on_free(&mut self, server: usize, _: &Cluster) {
-        let servers = self.running.get_mut(&self.owners[server]).expect("an occupied server has an owner");
+        let Some(owner) = self.owners[server].take() else { return };
+        let servers = self.running.get_mut(&owner).expect("an owner is running");
         *servers -= 1;
         if *servers == 0 {
-            self.running.remove(&self.owners[server]);
+            self.running.remove(&owner);
         }
+    }
+
+    fn on_taken(&mut self, server: usize, cluster: &Cluster) {
+        self.on_free(server, cluster);
+    }
+
+    fn on_failure(&mut self, job: Job, _: &Cluster) {
+        self.dequeue(job);
     }
 
     /// Starting the oldest filler again and again is the same as one scan, as what is free and spare only falls.

@@ -3,19 +3,24 @@
 mod adapt;
 mod backfill;
 mod fcfs;
+mod forks;
+mod free;
 mod gang;
 mod placement;
 mod reorder;
+mod retry;
 mod shortest;
 
 pub use self::adapt::Adapter;
+pub use self::free::shuffle_front;
+pub use self::retry::Retrier;
 use crate::cluster::{Cluster, Job, Task};
 use crate::random::{Purpose, Stream};
 use crate::system::{Order, Placement, Release, System};
 
 /// Decides which task starts where, and when.
 ///
-/// At one instant a policy hears of every task that has ended, then of timers, then of arrivals,
+/// At one instant a policy hears of every task that has ended, then of failures and repairs, then of timers, then of arrivals,
 /// and only then is asked to [`schedule`](Self::schedule). It is built afresh for each replication,
 /// by the function that was given to [`register_policy`](crate::register_policy).
 ///
@@ -53,11 +58,17 @@ pub trait Policy: Send {
     /// A job has arrived.
     fn on_arrival(&mut self, job: Job, cluster: &Cluster) {}
 
-    /// A task has finished, or else was cancelled and has stopped.
+    /// A task has finished, or else was lost, or was cancelled and has stopped.
     fn on_task_end(&mut self, task: Task, has_finished: bool, cluster: &Cluster) {}
 
     /// A server has come free. All are free at first.
     fn on_free(&mut self, server: usize, cluster: &Cluster) {}
+
+    /// A server, free or not, has gone down, or has been given a lost task to run again. It will come free as any other.
+    fn on_taken(&mut self, server: usize, cluster: &Cluster) {}
+
+    /// A job has missed its deadline, or has lost too many tasks. It is shown as it last stood.
+    fn on_failure(&mut self, job: Job, cluster: &Cluster) {}
 
     /// A [timer](Cluster::set_timer) has run out.
     fn on_timer(&mut self, token: u64, cluster: &Cluster) {}
@@ -69,16 +80,19 @@ pub trait Policy: Send {
 }
 
 pub fn fcfs(system: &System, placement: Placement, seed: u64, replication: usize) -> Box<dyn Policy> {
-    let [placements, ties] = [Purpose::Placement, Purpose::Tie].map(|purpose| Stream::new(seed, replication, purpose));
-    Box::new(fcfs::Fcfs::new(system.n, placement::Placer::new(system, placement, placements), ties))
+    let stream = |purpose| Stream::new(seed, replication, purpose);
+    let placer = placement::Placer::new(system, placement, stream(Purpose::Placement));
+    Box::new(fcfs::Fcfs::new(system, forks::Forks::new(system, placer, stream(Purpose::Retry)), stream(Purpose::Tie)))
 }
 
 pub fn gang(system: &System, release: Release, order: Order, seed: u64, replication: usize) -> Box<dyn Policy> {
-    let holds = release == Release::Job;
+    let (holds, stream) = (release == Release::Job, |purpose| Stream::new(seed, replication, purpose));
+    let lots = system.conditions.servers_differ().then(|| stream(Purpose::Tie));
+    let starter = free::Starter::new(lots);
     match order {
-        Order::Fcfs => Box::new(gang::Gang::new(system, holds, Stream::new(seed, replication, Purpose::Placement))),
-        Order::ShortestFirst => Box::new(reorder::ShortestFirst::new(holds)),
-        Order::FirstFit => Box::new(reorder::FirstFit::new(holds)),
-        Order::Backfill => Box::new(backfill::Backfill::new(system.n, holds)),
+        Order::Fcfs => Box::new(gang::Gang::new(system, holds, stream(Purpose::Placement), lots)),
+        Order::ShortestFirst => Box::new(reorder::ShortestFirst::new(holds, starter)),
+        Order::FirstFit => Box::new(reorder::FirstFit::new(holds, starter)),
+        Order::Backfill => Box::new(backfill::Backfill::new(system.n, holds, starter)),
     }
 }

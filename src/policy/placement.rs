@@ -1,6 +1,7 @@
 //! How fcfs picks the servers of a job.
 
 use super::shortest::ShortestQueue;
+use super::shuffle_front;
 use crate::cluster::Job;
 use crate::random::{Stream, pick};
 use crate::system::{Placement, System};
@@ -40,18 +41,20 @@ impl Placer {
         match &mut self.rule {
             Rule::Groups(groups) => servers.extend((pick(uniform(0), *groups) as u32 * r_f as u32..).take(r_f)),
             Rule::Random(deck) => {
-                for slot in 0..r_f {
-                    let other = slot + pick(uniform(slot), deck.len() - slot);
-                    deck.swap(slot, other);
-                }
+                shuffle_front(deck, r_f, uniform);
                 servers.extend(&deck[..r_f]);
             }
             Rule::RoundRobin { next, n } => {
                 servers.extend((*next..*n).chain(0..).take(r_f));
                 *next = (*next + r_f as u32) % *n;
             }
-            Rule::Shortest(lengths) => lengths.place(job, uniform, servers),
+            Rule::Shortest(lengths) => lengths.shortest(r_f, uniform, servers),
         }
+    }
+
+    /// A task no longer counts in the length of that server's queue.
+    pub fn leave(&mut self, server: u32) {
+        self.lengths().into_iter().for_each(|lengths| lengths.shorten(server as usize));
     }
 
     /// What must be kept up to date, if placement goes by the lengths of the queues.

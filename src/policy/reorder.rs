@@ -1,42 +1,38 @@
 //! Gang scheduling out of the order of arrival.
 
-use std::cmp::Reverse;
-use std::collections::{BTreeMap, BinaryHeap, VecDeque};
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::Policy;
+use super::free::Starter;
 use crate::cluster::{Cluster, Job, JobId};
 
-/// Starts a job's `r` tasks on the first free servers, and leaves those in `servers`.
-pub fn start_gang(cluster: &mut Cluster, job: JobId, r: usize, servers: &mut Vec<usize>) {
-    servers.clear();
-    servers.extend(cluster.free_servers().take(r));
-    servers.iter().for_each(|&server| cluster.start(job, server));
-}
-
 /// The job with the least estimate is the head, and nobody passes it.
-#[derive(Default)]
 pub struct ShortestFirst {
     holds: bool,
     /// The bits of each job's estimate, which sort as it does; the job; its r.
-    queue: BinaryHeap<Reverse<(u64, JobId, usize)>>,
-    servers: Vec<usize>,
+    queue: BTreeSet<(u64, JobId, usize)>,
+    starter: Starter,
 }
 
 impl ShortestFirst {
-    pub fn new(holds: bool) -> Self {
-        Self { holds, ..Self::default() }
+    pub fn new(holds: bool, starter: Starter) -> Self {
+        Self { holds, queue: BTreeSet::new(), starter }
     }
 }
 
 impl Policy for ShortestFirst {
     fn on_arrival(&mut self, job: Job, _: &Cluster) {
-        self.queue.push(Reverse((job.estimate().to_bits(), job.id(), job.r())));
+        self.queue.insert((job.estimate().to_bits(), job.id(), job.r()));
+    }
+
+    fn on_failure(&mut self, job: Job, _: &Cluster) {
+        self.queue.remove(&(job.estimate().to_bits(), job.id(), job.r()));
     }
 
     fn schedule(&mut self, cluster: &mut Cluster) {
-        if let Some(&Reverse((_, job, r))) = self.queue.peek().filter(|Reverse((.., r))| *r <= cluster.idle()) {
-            self.queue.pop();
-            start_gang(cluster, job, r, &mut self.servers);
+        if let Some(&(_, job, r)) = self.queue.first().filter(|(.., r)| *r <= cluster.idle()) {
+            self.queue.pop_first();
+            self.starter.start(cluster, job, r);
         }
     }
 
@@ -46,33 +42,39 @@ impl Policy for ShortestFirst {
 }
 
 /// The oldest job that fits starts.
-#[derive(Default)]
 pub struct FirstFit {
     holds: bool,
     /// By r. None is empty.
-    queues: BTreeMap<usize, VecDeque<JobId>>,
-    servers: Vec<usize>,
+    queues: BTreeMap<usize, BTreeSet<JobId>>,
+    starter: Starter,
 }
 
 impl FirstFit {
-    pub fn new(holds: bool) -> Self {
-        Self { holds, ..Self::default() }
+    pub fn new(holds: bool, starter: Starter) -> Self {
+        Self { holds, queues: BTreeMap::new(), starter }
+    }
+
+    fn remove(&mut self, job: JobId, r: usize) {
+        if self.queues.get_mut(&r).is_some_and(|queue| queue.remove(&job) && queue.is_empty()) {
+            self.queues.remove(&r);
+        }
     }
 }
 
 impl Policy for FirstFit {
     fn on_arrival(&mut self, job: Job, _: &Cluster) {
-        self.queues.entry(job.r()).or_default().push_back(job.id());
+        self.queues.entry(job.r()).or_default().insert(job.id());
+    }
+
+    fn on_failure(&mut self, job: Job, _: &Cluster) {
+        self.remove(job.id(), job.r());
     }
 
     fn schedule(&mut self, cluster: &mut Cluster) {
-        let Some((&r, queue)) = self.queues.range_mut(..=cluster.idle()).min_by_key(|(_, queue)| queue[0]) else {
-            return;
-        };
-        start_gang(cluster, queue[0], r, &mut self.servers);
-        queue.pop_front();
-        if queue.is_empty() {
-            self.queues.remove(&r);
+        let heads = self.queues.range(..=cluster.idle()).filter_map(|(&r, queue)| Some((*queue.first()?, r)));
+        if let Some((job, r)) = heads.min() {
+            self.remove(job, r);
+            self.starter.start(cluster, job, r);
         }
     }
 

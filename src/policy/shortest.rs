@@ -1,8 +1,5 @@
 //! The servers in order of the tasks that are queued or running at each.
 
-use std::collections::BTreeMap;
-
-use crate::cluster::{Cluster, Job, JobId};
 use crate::random::pick;
 
 pub struct ShortestQueue {
@@ -12,42 +9,20 @@ pub struct ShortestQueue {
     places: Vec<(usize, usize)>,
     /// For each length, where in that order the longer queues begin.
     ends: Vec<usize>,
-    /// For each job that has tasks in queues, the server of each slot that still has one.
-    queued: BTreeMap<JobId, Vec<Option<u32>>>,
 }
 
 impl ShortestQueue {
     pub fn new(n: usize) -> Self {
         let places = (0..n).map(|place| (place, 0)).collect();
-        Self { servers: (0..n as u32).collect(), places, ends: vec![n], queued: BTreeMap::new() }
+        Self { servers: (0..n as u32).collect(), places, ends: vec![n] }
     }
 
-    /// Adds the job's servers to the empty `chosen`. `uniform` is a number for each slot.
-    pub fn place(&mut self, job: &Job, uniform: impl Fn(usize) -> f64, chosen: &mut Vec<u32>) {
-        for slot in 0..job.r_f() {
+    /// Adds so many servers to the empty `chosen`, shortest first. `uniform` is a number for each.
+    pub fn shortest(&mut self, count: usize, uniform: impl Fn(usize) -> f64, chosen: &mut Vec<u32>) {
+        for slot in 0..count {
             let equals = self.ends[self.places[self.servers[slot] as usize].1] - slot;
             self.swap(slot, slot + pick(uniform(slot), equals));
             chosen.push(self.servers[slot]);
-        }
-        chosen.iter().for_each(|&server| self.lengthen(server as usize));
-        self.queued.insert(job.id(), chosen.iter().copied().map(Some).collect());
-    }
-
-    /// The task goes on counting until its server is free.
-    pub fn started(&mut self, job: JobId, slot: usize) {
-        self.queued.entry(job).and_modify(|slots| slots[slot] = None);
-    }
-
-    /// Stops counting the job's tasks that will never start.
-    pub fn withdraw(&mut self, job: JobId, cluster: &Cluster) {
-        let Some(mut slots) = self.queued.remove(&job) else { return };
-        for (slot, server) in slots.iter_mut().enumerate() {
-            if let Some(server) = server.take_if(|_| !cluster.wants(job, slot)) {
-                self.shorten(server as usize);
-            }
-        }
-        if slots.iter().any(Option::is_some) {
-            self.queued.insert(job, slots);
         }
     }
 
@@ -56,7 +31,7 @@ impl ShortestQueue {
         [a, b].into_iter().for_each(|place| self.places[self.servers[place] as usize].0 = place);
     }
 
-    fn lengthen(&mut self, server: usize) {
+    pub fn lengthen(&mut self, server: usize) {
         let (place, length) = self.places[server];
         self.ends[length] -= 1;
         self.swap(place, self.ends[length]);

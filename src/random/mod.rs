@@ -65,6 +65,11 @@ pub enum Purpose {
     Size = 8,
     Explore = 9,
     Policy = 10,
+    Group = 11,
+    Speed = 12,
+    Outage = 13,
+    Retry = 14,
+    Parity = 15,
 }
 
 /// One replication's uniform numbers for one purpose.
@@ -75,6 +80,17 @@ impl Stream {
     pub fn new(seed: u64, replication: usize, purpose: Purpose) -> Self {
         let absorb = |key: u64, part: u64| mix(key.wrapping_add(part.wrapping_add(1).wrapping_mul(JOB_STEP)));
         Self([seed, replication as u64, purpose as u64].into_iter().fold(0, absorb))
+    }
+
+    /// Other numbers for the same jobs and slots, unless `branch` is 0.
+    #[inline(always)]
+    pub fn branch(self, branch: u64) -> Self {
+        if branch == 0 { self } else { Self(mix(self.0 ^ mix(branch))) }
+    }
+
+    /// A seed for a system of its own.
+    pub fn seed(self) -> u64 {
+        self.0
     }
 
     /// For whoever draws in an order of its own.

@@ -1,6 +1,6 @@
 //! The best r of a sweep.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use serde_json::Value;
 
@@ -12,29 +12,30 @@ pub fn is_by_load(scenario: &Value) -> bool {
         || cases.chain([sweep]).any(|keys| keys.get("load").is_some())
 }
 
-/// For each point, whether it has the least value among those that differ from it in r alone.
+/// Failing more often than another r by this much disqualifies one, whose latency is only of the lucky jobs.
+const SUCCESS_MARGIN: f64 = 0.01;
+
+/// For each point, with its value and its rate of success, whether it is the best of those that differ in r alone.
 ///
 /// Of equal values the smallest r is taken. No point is the best unless r is varied, and λ stays as it is.
 pub fn mark<'a>(
     scenario: &Value,
     keys: &[String],
-    points: impl Iterator<Item = (&'a [Value], Option<f64>)>,
+    points: impl ExactSizeIterator<Item = (&'a [Value], Option<(f64, f64)>)>,
 ) -> Vec<bool> {
-    let r = keys.iter().position(|key| key == "r").filter(|_| !is_by_load(scenario));
-    let mut marks = Vec::new();
-    let mut least: HashMap<Vec<&Value>, (usize, _)> = HashMap::new();
-    let mut values_of_r = std::collections::HashSet::new();
-    for (index, (labels, value)) in points.enumerate() {
-        marks.push(false);
-        let Some(r) = r else { continue };
+    let mut marks = vec![false; points.len()];
+    let Some(r) = keys.iter().position(|key| key == "r").filter(|_| !is_by_load(scenario)) else { return marks };
+    let mut rivals: HashMap<Vec<&Value>, Vec<_>> = HashMap::new();
+    let mut values_of_r = HashSet::new();
+    for (index, (labels, found)) in points.enumerate() {
         values_of_r.insert(&labels[r]);
-        if let Some(rank) = value.map(|value| (value, labels[r].as_f64())) {
-            let best = least.entry(labels[..r].iter().chain(&labels[r + 1..]).collect()).or_insert((index, rank));
-            if rank < best.1 {
-                *best = (index, rank);
-            }
-        }
+        let entry = found.map(|(value, success)| ((value, labels[r].as_f64(), index), success));
+        rivals.entry(labels[..r].iter().chain(&labels[r + 1..]).collect()).or_default().extend(entry);
     }
-    least.values().for_each(|&(index, _)| marks[index] = values_of_r.len() > 1);
+    for rivals in rivals.values().filter(|_| values_of_r.len() > 1) {
+        let highest = rivals.iter().map(|&(_, success)| success).fold(0.0, f64::max);
+        let ranks = rivals.iter().filter(|(_, success)| *success >= highest - SUCCESS_MARGIN).map(|&(rank, _)| rank);
+        ranks.reduce(|a, b| if b < a { b } else { a }).into_iter().for_each(|(.., index)| marks[index] = true);
+    }
     marks
 }

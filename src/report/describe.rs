@@ -40,6 +40,8 @@ pub fn label(value: &Value) -> String {
             let option = |(name, value): (&String, &Value)| match (name.as_str(), value) {
                 ("kind" | "description" | "$schema", _) | (_, Value::Null) => None,
                 ("order", order) if order == "fcfs" => None,
+                ("busy", busy) if busy == "queue" => None,
+                ("accuracy", _) => None,
                 ("samples" | "components", Value::Array(items)) => Some(format!("{} {name}", items.len())),
                 ("file", Value::String(path)) => Some(file_name(path)),
                 ("where", Value::Object(filters)) => Some(
@@ -98,6 +100,12 @@ pub fn system(scenario: &Value) -> String {
         Some(match key {
             "policy" | "code" | "shape" | "machine" | "trace" => value,
             "adapt" => "adaptive r".into(),
+            "serving" => value,
+            "split" => (shared["split"] == true).then(|| "split among k".into())?,
+            "speeds" if shared["speeds"].is_object() => format!("speeds ~ {value}"),
+            "failures.up" | "failures.down" => format!("{} ~ {value}", &key["failures.".len()..]),
+            "failures.trace" => format!("faults of {}", file_name(&plain(&shared["failures"]["trace"]))),
+            "failures.lost" => format!("{value} what is lost"),
             "classes" => format!("classes {value}"),
             "job_size" => format!("sizes ~ {value}"),
             "overhead.task" => format!("delays ~ {value}"),
@@ -110,7 +118,8 @@ pub fn system(scenario: &Value) -> String {
         })
     };
     let keys = "policy n r_f r k adapt classes code shape trace trace.arrival_scale arrival_rate load interarrival \
-                run.batch service job_size overhead.task \
+                run.batch serving service split job_size speeds cancel hedge.first hedge.after deadline failures.up \
+                failures.down failures.trace failures.lost overhead.task \
                 overhead.cancel overhead.decode network.bandwidth network.latency machine";
     let limits = ["optimize.r_max", "optimize.budget"]
         .into_iter()

@@ -17,6 +17,9 @@ const MAX_BLOCKS: u64 = 1_000_000;
 const MAX_PARTS: u64 = 1024;
 /// Its run time is a sum with p terms, at every time that an integral asks for.
 const MAX_SYSTEMATIC: u64 = 512;
+const MAX_DEGREE: u64 = 64;
+/// Of a code on a graph, which every job in the system peels for itself.
+const MAX_PEELED: usize = 100_000;
 const MAX_SIDE: u64 = 1_000_000_000;
 
 /// A kind of code with its parameters, for any r that is large enough.
@@ -39,13 +42,15 @@ impl fmt::Debug for Recipe {
 type Build = fn(&Object<'_>) -> Result<Recipe>;
 
 /// Each kind, its keys, and what builds it.
-const KINDS: [(&str, (&[&str], Build)); 6] = [
+const KINDS: [(&str, (&[&str], Build)); 8] = [
     ("uncoded", (&[], uncoded)),
     ("replication", (&["pieces"], replication)),
     ("mds", (&["k", "parts", "points"], mds)),
     ("polynomial", (&["m", "d", "points"], polynomial)),
     ("matdot", (&["p", "systematic", "points"], matdot)),
     ("polydot", (&["m", "p", "d", "points"], polydot)),
+    ("ldpc", (&["variable_degree", "check_degree", "recover"], ldpc)),
+    ("lt", (&["k", "c", "delta"], lt)),
 ];
 
 impl Recipe {
@@ -161,12 +166,43 @@ fn polydot(object: &Object<'_>) -> Result<Recipe> {
 }
 
 fn matdot(object: &Object<'_>) -> Result<Recipe> {
-    let flag = |node: Node<'_>| node.value.as_bool().ok_or_else(|| node.expected("true or false"));
-    if object.optional("systematic", flag)? != Some(true) {
+    if object.optional("systematic", |node| node.flag())? != Some(true) {
         return on_grid(object, [1, blocks(object, "p", P)?, 1]);
     }
     let (p, points) = (object.require("p", P)?.count(1..=MAX_SYSTEMATIC)? as usize, points(object)?);
     Ok(Recipe::new(2 * p - 1, move |r, _| Scheme::systematic_matdot(p, r, points)))
+}
+
+/// A code on a random graph, which `draw` may fail to find.
+fn on_graph(least_r: usize, draw: impl Fn(usize) -> Option<Scheme> + Send + Sync + 'static) -> Recipe {
+    let make = move |r, _| {
+        let refuse = |problem: String| Error::out_of_range(problem).at("code");
+        if r > MAX_PEELED {
+            return Err(refuse(format!("has r = {r} tasks, past the limit of {MAX_PEELED} for peeling; lower r")));
+        }
+        draw(r).ok_or_else(|| refuse(format!("was not found in a form that r = {r} tasks decode; raise r")))
+    };
+    Recipe { json: Value::Null, least_r, make: Arc::new(make) }
+}
+
+fn ldpc(object: &Object<'_>) -> Result<Recipe> {
+    let variable = object
+        .require("variable_degree", "the number of checks that a task is in, such as 3")?
+        .count(1..=MAX_DEGREE - 1)?;
+    let check = object
+        .require("check_degree", "the number of tasks in a check, such as 6")?
+        .count(variable + 1..=MAX_DEGREE)?;
+    let share = |node: Node<'_>| node.number_where(|x| 0.0 < x && x <= 1.0, "a share above 0, and up to 1");
+    let (recover, check) = (object.optional("recover", share)?.unwrap_or(1.0), check as usize);
+    Ok(on_graph(check, move |r| Scheme::ldpc(r, variable as usize, check, recover)))
+}
+
+fn lt(object: &Object<'_>) -> Result<Recipe> {
+    let k = blocks(object, "k", "the number of strips that A's rows are cut into")?;
+    let fraction = |node: Node<'_>| node.number_where(|x| 0.0 < x && x < 1.0, "between 0 and 1");
+    let (c, delta) =
+        (object.optional("c", fraction)?.unwrap_or(0.03), object.optional("delta", fraction)?.unwrap_or(0.5));
+    Ok(on_graph(k, move |r| Scheme::lt(k, r, c, delta)))
 }
 
 /// The object that `512x256x64`, or the one side of a square product, stands for.

@@ -14,6 +14,7 @@ use crate::io::json::plain;
 use crate::io::samples::{self, Column, Decimal, MAX_SAMPLES, Selection};
 use crate::io::trace::{self, Format, Rows};
 use crate::registry::DISTRIBUTIONS;
+use crate::system::Conditions;
 use crate::warning::Warning;
 
 /// The kind that stands for a distribution given in code.
@@ -33,7 +34,7 @@ const KINDS: [(&str, (&[&str], Build)); 9] = [
     ("gamma", (&["shape", "scale"], gamma)),
     ("lognormal", (&["mu", "sigma", "mean", "sd"], lognormal)),
     ("mixture", (&["components"], mixture)),
-    ("empirical", (&["samples", "file", "column", "where", "decimal"], empirical)),
+    ("empirical", (&["samples", "file", "column", "where", "group", "decimal"], empirical)),
 ];
 
 pub fn is_kind(name: &str) -> bool {
@@ -84,7 +85,9 @@ impl Sources {
         if !files.contains_key(&key) {
             let samples = samples::read(&key.0, &key.1)?;
             let warnings = samples.warnings(&key.0);
-            files.insert(key.clone(), (Law::empirical(samples.times), warnings));
+            let law =
+                if key.1.group.is_some() { Law::grouped(samples.by_group()) } else { Law::empirical(samples.times) };
+            files.insert(key.clone(), (law, warnings));
         }
         Ok(files[&key].clone())
     }
@@ -93,7 +96,7 @@ impl Sources {
 /// The distribution that an object with no short forms stands for.
 #[cfg(feature = "plot")]
 pub fn read_law(distribution: &Value) -> Result<Law> {
-    Reader { sources: &Sources::default(), warnings: Vec::new() }.read(&Node::root(distribution))
+    Reader::new(&Sources::default()).read(&Node::root(distribution))
 }
 
 /// The cells that an empirical distribution with a `file` names.
@@ -105,9 +108,15 @@ pub fn read_selection(empirical: &Value) -> Result<Selection> {
 pub struct Reader<'a> {
     pub sources: &'a Sources,
     pub warnings: Vec<Warning>,
+    /// Of the scenario, once they are read.
+    pub conditions: Conditions,
 }
 
-impl Reader<'_> {
+impl<'a> Reader<'a> {
+    pub fn new(sources: &'a Sources) -> Self {
+        Self { sources, warnings: Vec::new(), conditions: Conditions::default() }
+    }
+
     /// `node` is an object: numbers and paths were expanded when it was set.
     pub fn read(&mut self, node: &Node<'_>) -> Result<Law> {
         const COMMON: [&str; 4] = ["factor", "shift", "description", "$schema"];
@@ -206,7 +215,10 @@ fn mixture(object: &Object<'_>, reader: &mut Reader<'_>) -> Result<Law> {
 }
 
 fn empirical(object: &Object<'_>, reader: &mut Reader<'_>) -> Result<Law> {
-    object.exclusive(&["samples"], &["file", "column", "where", "decimal"])?;
+    object.exclusive(&["samples"], &["file", "column", "where", "group", "decimal"])?;
+    if let Some(group) = object.get("group").filter(|_| !matches!(object.key().rsplit('.').next(), Some("service"))) {
+        return Err(Error::input("is only for a `service` that is wholly empirical; leave it out").at(&group.key));
+    }
     if let Some(samples) = object.get("samples") {
         if samples.items()?.len() > MAX_SAMPLES {
             return Err(
@@ -238,6 +250,7 @@ fn selection(object: &Object<'_>) -> Result<Selection> {
     Ok(Selection {
         column: object.optional("column", column)?,
         filters: object.optional("where", |node| node.entries()?.map(filter).collect())?.unwrap_or_default(),
+        group: object.optional("group", column)?,
         decimal: object.optional("decimal", |node| node.choice(&DECIMALS))?,
     })
 }

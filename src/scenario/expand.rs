@@ -28,6 +28,7 @@ enum Role {
     Classes,
     Class,
     Trace,
+    Failures,
     Distribution,
     Components,
     Component,
@@ -38,7 +39,7 @@ enum Role {
 impl Role {
     fn child(self, name: &str) -> Self {
         match (self, name) {
-            (Self::Scenario, "policy" | "code") => Self::Kind,
+            (Self::Scenario, "policy" | "code" | "serving") => Self::Kind,
             (Self::Scenario, "shape") => Self::Shape,
             (Self::Scenario, "machine") => Self::Machine,
             (Self::Scenario, "overhead") => Self::Overhead,
@@ -46,7 +47,10 @@ impl Role {
             (Self::Scenario, "classes") => Self::Classes,
             (Self::Classes, _) => Self::Class,
             (Self::Scenario, "trace") => Self::Trace,
-            (Self::Scenario, "service" | "interarrival" | "job_size") => Self::Distribution,
+            (Self::Scenario, "service" | "interarrival" | "job_size" | "speeds") => Self::Distribution,
+            (Self::Scenario, "failures") => Self::Failures,
+            (Self::Failures, "up" | "down") => Self::Distribution,
+            (Self::Failures, "trace") => Self::Path,
             (Self::Class, "service") | (Self::Component, "distribution") => Self::Distribution,
             (Self::Distribution, "components") => Self::Components,
             (Self::Distribution | Self::Trace, "file") => Self::Path,

@@ -82,7 +82,15 @@ impl Expectation {
                 format!("names no class; {}", suggest(name, system.classes()))
             }
             _ if self.key == "adapt.r" && system.adapt.is_none() => "exists only with `adapt`; give that".into(),
-            _ => return Ok(()),
+            _ => match (self.metric(), &system.conditions) {
+                (Some(Metric::Availability), it) if it.failures.is_none() => {
+                    "exists only with `failures`; give that".into()
+                }
+                (Some(Metric::Reconstructed | Metric::Accuracy), it) if it.serving.is_none() => {
+                    "exists only with `serving`; give that".into()
+                }
+                _ => return Ok(()),
+            },
         };
         Err(Error::input(problem).at(format!("expect.{}", self.key)))
     }

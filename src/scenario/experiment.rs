@@ -7,7 +7,7 @@ use super::expect::{self, Expectation, Scope};
 use super::job::Job;
 use super::node::{Node, Object, join};
 use super::population::{MAX_SERVERS, Population};
-use super::{policy, trace};
+use super::{conditions, policy, trace};
 use crate::code::Scheme;
 use crate::engine::{Length, Settings};
 use crate::error::{Error, Result};
@@ -23,7 +23,7 @@ const MAX_BATCH: u64 = 10_000_000;
 const MAX_REPLICATIONS: u64 = 1024;
 const MAX_QUANTILES: usize = 100;
 
-pub const KEYS: [&str; 25] = [
+pub const KEYS: [&str; 32] = [
     "n",
     "r_f",
     "r",
@@ -40,6 +40,13 @@ pub const KEYS: [&str; 25] = [
     "machine",
     "network",
     "overhead",
+    "split",
+    "cancel",
+    "speeds",
+    "hedge",
+    "deadline",
+    "failures",
+    "serving",
     "policy",
     "adapt",
     "run",
@@ -77,7 +84,7 @@ impl Experiment {
         top.optional("description", |node| node.text())?;
         top.optional("$schema", |node| node.text())?;
 
-        let mut reader = Reader { sources, warnings: Vec::new() };
+        let mut reader = Reader::new(sources);
         let discipline =
             top.optional("policy", policy::read)?.unwrap_or(Discipline::Fcfs { placement: Placement::Random });
         let nothing = json!({});
@@ -89,8 +96,17 @@ impl Experiment {
         let r_max = optimize.optional("r_max", |node| node.count(1..=MAX_SERVERS))?.map(|r_max| r_max as usize);
         let budget = optimize.optional("budget", |node| node.non_negative())?;
         let arrivals = arrivals(&top, &mut reader);
+        reader.conditions = conditions::read(&top, settings.seed, scope.batch || scope.trace, &mut reader)?;
         let Population { system, job, scheme, warnings } = Population::read(&top, &discipline, &mut reader)?;
         let arrivals = arrivals?;
+        conditions::check(&system)?;
+        if system.conditions.serving.is_some()
+            && (scope.batch || matches!(arrivals, Arrivals::Rate(0.0) | Arrivals::Load(0.0)))
+        {
+            let message =
+                "needs a steady stream of queries to fill its groups; give a rate above 0, and no `run.batch`";
+            return Err(Error::out_of_range(message).at("serving"));
+        }
         expect.iter().try_for_each(|entry| entry.check_against(&system))?;
         if system.adapt.is_some() && matches!(arrivals, Arrivals::Rate(0.0) | Arrivals::Load(0.0)) {
             let message = "has nothing to learn from, as at a rate of 0 each job is alone; give a small rate instead";
@@ -118,7 +134,7 @@ impl Experiment {
 
     /// The `document` that this was read from, with its defaults written out.
     pub fn resolved(&self, document: &Value) -> Value {
-        let System { n, r_f, r, k, ref discipline, ref mix, .. } = self.system;
+        let System { n, r_f, r, k, ref mix, .. } = self.system;
         let mut resolved = Map::new();
         resolved.insert("version".into(), FORMAT_VERSION.into());
         let mut copy = |key: &str, value: Option<Value>| {
@@ -132,8 +148,9 @@ impl Experiment {
         ARRIVAL_KEYS
             .into_iter()
             .chain(["trace", "service", "job_size", "classes", "code", "shape", "network", "overhead"])
+            .chain(["split", "cancel", "speeds", "hedge", "deadline", "failures", "serving"])
             .for_each(|key| copy(key, None));
-        copy("policy", Some(policy::to_json(discipline)));
+        copy("policy", Some(policy::to_json(&self.system)));
         copy("adapt", None);
         copy("run", Some(run_json(&self.settings)));
         copy("optimize", None);
@@ -239,8 +256,8 @@ fn stopping_metric(node: &Node<'_>, scope: Scope) -> Result<Metric> {
             Err(node
                 .out_of_range(&format!("another metric, unless {} is given", scope.lacks(metric).unwrap_or_default())))
         }
-        Some(Metric::Utilization | Metric::Capacity | Metric::SuccessRate) | None => Err(node.expected(
-            "latency.mean, a quantile such as latency.p99, the same for wait, cost.mean, waste.mean or makespan",
+        Some(Metric::Utilization | Metric::Capacity | Metric::Availability | Metric::Reconstructed | Metric::Accuracy) | None => Err(node.expected(
+            "latency.mean, a quantile such as latency.p99, the same for wait, cost.mean, waste.mean, makespan or success_rate",
         )),
         Some(metric) => Ok(metric),
     }

@@ -4,14 +4,14 @@ use std::sync::Arc;
 
 use super::code::{self, Recipe};
 use super::distribution::Reader;
-use super::machine;
 use super::node::{Node, Object};
-use crate::code::{Early, Points, Scheme, Work};
+use super::{machine, omissions};
+use crate::code::{MAX_RESULTS, Points, Scheme, Work};
 use crate::distribution::{Distribution, Law};
 use crate::error::{Error, Result};
 use crate::linalg::Shape;
 use crate::machine::{Machine, Network};
-use crate::system::{Cancellation, Discipline, Release, System};
+use crate::system::{Cancel, Cancellation, Conditions, Discipline, Parts, System, TaskTime};
 use crate::warning::Warning;
 
 /// Theory and the intervals take no account of a heavier tail in the time to cancel or decode.
@@ -29,6 +29,9 @@ pub struct Job {
     pub network: Option<Network>,
     pub overhead: Overhead,
     size: Option<Law>,
+    /// Whether `service` is of the whole job.
+    is_split: bool,
+    pub conditions: Conditions,
     /// Of what was given, whatever r is.
     warnings: Vec<Warning>,
 }
@@ -79,9 +82,11 @@ impl Job {
         let network = top.optional("network", |node| machine::network(&node))?;
         let overhead = top.optional("overhead", |node| Overhead::read(&node, reader))?.unwrap_or_default();
         let size = top.optional("job_size", |node| reader.read(&node))?;
-        top.exclusive(&["machine", "network"], &["job_size"])?;
-        if size.is_some() && overhead.task.is_some() {
-            return Err(Error::out_of_range("cannot go with `overhead.task`; remove one of them").at("job_size"));
+        let is_split = top.optional("split", |node| node.flag())? == Some(true);
+        if is_split && top.get("machine").is_some() {
+            return Err(
+                Error::out_of_range("cannot go with `machine`, whose times are of tasks; remove it").at("split")
+            );
         }
         if let Some(user) = ["machine", "network"].into_iter().find(|key| top.get(key).is_some()) {
             top.require("code", &format!("a code such as matdot:p=2 or uncoded, as `{user}` needs one"))?;
@@ -108,7 +113,8 @@ impl Job {
         if k.is_none() && code.is_none() {
             return Err(top.missing("k", "the number of tasks that finish a job, or else a `code`"));
         }
-        Ok(Self { k, code, shape, times, network, overhead, size, warnings: std::mem::take(&mut reader.warnings) })
+        let (conditions, warnings) = (reader.conditions.clone(), std::mem::take(&mut reader.warnings));
+        Ok(Self { k, code, shape, times, network, overhead, size, is_split, conditions, warnings })
     }
 
     pub fn machine(&self) -> Option<&Machine> {
@@ -121,8 +127,22 @@ impl Job {
             return Ok(None);
         };
         match (self.k, scheme.threshold()) {
-            _ if scheme.parts > 1 => {
-                Err(Error::out_of_range("above 1 cannot be simulated; leave it out").at("code.parts"))
+            _ if scheme.parts > 1 && self.network.is_some() => {
+                Err(Error::out_of_range("above 1 cannot go with `network`; give `overhead.task` instead")
+                    .at("code.parts"))
+            }
+            _ if scheme.grid()[1] > 1 && self.is_split => Err(Error::out_of_range(
+                "cannot go with a code whose tasks are more than 1/k of the job; give `service.factor` instead",
+            )
+            .at("split")),
+            _ if r > MAX_RESULTS
+                && scheme.graph().is_some()
+                && (self.machine().is_some() || self.network.is_some()) =>
+            {
+                Err(Error::out_of_range(format!(
+                    "is past the limit of {MAX_RESULTS} for costing a code on a graph; lower it"
+                ))
+                .at("r"))
             }
             (Some(k), threshold) if k != threshold => {
                 Err(Error::out_of_range(format!("is {k}, but the code sets it to {threshold}; leave it out")).at("k"))
@@ -136,17 +156,21 @@ impl Job {
         add(self.overhead.task.clone(), self.network.map(|network| Law::constant(network.transfer(work))))
     }
 
-    fn task_time(&self, work: Option<&Work>) -> Law {
-        match (&self.times, work) {
-            (Times::Service { whole, .. }, _) => whole
-                .clone()
-                .transformed(1.0, self.network.zip(work).map_or(0.0, |(network, work)| network.transfer(work))),
-            (Times::Machine(machine), Some(work)) => match self.delay(work) {
-                Some(delay) => machine.task(work, true).plus(delay),
-                None => machine.task(work, false),
-            },
+    /// The whole time of a task, and what it is made of. If the job is split, it is into so many `pieces`.
+    fn task_time(&self, work: Option<&Work>, pieces: usize, parts: usize) -> (Law, TaskTime) {
+        let delay = work.map_or(self.overhead.task.clone(), |work| self.delay(work));
+        let transfer = self.network.zip(work).map_or(0.0, |(network, work)| network.transfer(work));
+        let (own, known) = match (&self.times, work) {
+            (Times::Service { alone, .. }, _) if self.is_split => {
+                (alone.clone().transformed(1.0 / pieces as f64, 0.0), None)
+            }
+            (Times::Service { alone, whole }, _) => (alone.clone(), Some(whole.clone().transformed(1.0, transfer))),
+            (Times::Machine(machine), Some(work)) => (machine.task(work, delay.is_some()), None),
             (Times::Machine(_), None) => unreachable!("a machine is read only with a code and a shape"),
-        }
+        };
+        // Parts count as if each took as long as the first, which has the right mean and the right tail.
+        let summed = || delay.clone().into_iter().fold(own.clone().transformed(parts as f64, 0.0), Law::plus);
+        (known.filter(|_| parts == 1).unwrap_or_else(summed), TaskTime { work: own, delay })
     }
 
     /// `counts` are n, r_f, r and k, and `scheme` is the code for that r.
@@ -163,14 +187,20 @@ impl Job {
         // Without a machine, the tasks differ only if the others are complex, and so take longer to send.
         let uncoded = uncoded
             .filter(|(_, plain)| self.machine().is_some() || work.is_some_and(|work| work.result > plain.result));
+        let parts = scheme.filter(|it| it.parts > 1).map(|it| Parts { each: it.parts, needed: it.completion().k });
+        let (pieces, each) = (scheme.map_or(k, |it| it.grid().iter().product()), parts.map_or(1, |it| it.each));
+        let (service, task) = self.task_time(work.as_ref(), pieces, each);
         let mut system = System {
+            task,
+            parts,
             completion: scheme.map(Scheme::completion).filter(|completion| !completion.is_any()),
-            uncoded: uncoded.map(|(count, work)| (count, self.task_time(Some(&work)))),
-            cancel: self.overhead.cancel.clone().map(|time| Cancellation { time, product: 0.0, panel: 0.0 }),
+            uncoded: uncoded.map(|(count, work)| (count, self.task_time(Some(&work), pieces, each).1)),
+            stopping: self.overhead.cancel.clone().map(|time| Cancellation { time, product: 0.0, panel: 0.0 }),
             decode: self.overhead.decode.clone(),
             job_size: self.size.clone(),
             most_r: if scheme.is_some() { r } else { n },
-            ..System::plain(counts, self.task_time(work.as_ref()), discipline)
+            conditions: self.conditions.clone(),
+            ..System::plain(counts, service, discipline)
         };
 
         let mut warnings = self.warnings.clone();
@@ -179,15 +209,16 @@ impl Job {
             let measured = (!machine.cancellation.is_empty()).then(|| Law::discrete(machine.cancellation.clone()));
             let product = machine.product.seconds(work.product);
             let time = add(measured, self.overhead.cancel.clone());
-            system.cancel = time.map(|time| Cancellation { time, product, panel: product / work.panels });
+            system.stopping = time.map(|time| Cancellation { time, product, panel: product / work.panels });
             let decode =
                 machine.solve.seconds(scheme.solve_effort()) + machine.decode.seconds(scheme.decode_effort(shape));
             system.decode = add(system.decode, (decode > 0.0).then(|| Law::constant(decode)));
             is_decoding_notable |= decode > NOTABLE * machine.seconds(&work);
             warnings.extend(machine.extrapolation(&work));
         }
-        if k == r && system.completion.is_none() && !system.is_custom() {
-            system.cancel = None;
+        let needs_all = k == r && system.completion.is_none() && parts.is_none();
+        if (needs_all || self.conditions.cancel != Cancel::All) && !system.is_custom() && !self.conditions.can_fail() {
+            system.stopping = None;
         }
 
         let is_chosen =
@@ -197,20 +228,7 @@ impl Job {
                            four times the flops; to keep them real, give points=chebyshev";
             warnings.push(Warning::new("complex-points", message));
         }
-
-        let early = system.completion.as_ref().map(|completion| &completion.early);
-        let holds = matches!(system.discipline, Discipline::Gang { release: Release::Job, .. });
-        let omitted = [
-            (is_decoding_notable, "the time to decode"),
-            (self.overhead.cancel.is_some() && system.cancel.is_some(), "the time to cancel"),
-            (system.uncoded.is_some(), "that the first tasks need no encoding"),
-            (matches!(early, Some(Early::When(_))), "that some sets of fewer than k tasks suffice"),
-            (matches!(early, Some(Early::Pieces(_))) && !holds, "that a finished piece cancels its copies"),
-        ];
-        let omitted: Vec<&str> =
-            omitted.into_iter().filter_map(|(is_omitted, what)| is_omitted.then_some(what)).collect();
-        let message = format!("T̂ and Ĉ leave out {}; go by the simulated values", omitted.join(", and "));
-        warnings.extend((!omitted.is_empty()).then(|| Warning::new("estimate-omits", message)));
+        warnings.extend(omissions::of_estimates(&system, is_decoding_notable, self.overhead.cancel.is_some()));
         (system, warnings)
     }
 }

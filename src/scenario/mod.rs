@@ -2,6 +2,7 @@
 
 mod axis;
 mod code;
+mod conditions;
 mod distribution;
 mod document;
 mod expand;
@@ -12,6 +13,7 @@ mod job;
 mod machine;
 mod node;
 mod notation;
+mod omissions;
 mod policy;
 mod population;
 mod search;

@@ -70,6 +70,10 @@ impl<'a> Node<'a> {
         })
     }
 
+    pub fn flag(&self) -> Result<bool> {
+        self.value.as_bool().ok_or_else(|| self.expected("true or false"))
+    }
+
     pub fn text(&self) -> Result<&'a str> {
         self.value.as_str().ok_or_else(|| self.expected("text"))
     }

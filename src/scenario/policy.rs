@@ -2,11 +2,12 @@
 
 use serde_json::{Value, json};
 
+use super::conditions::BUSY;
 use super::node::{Node, Object};
 use crate::error::{Error, Result};
 use crate::random::Rng;
 use crate::registry::POLICIES;
-use crate::system::{Adaptation, Discipline, Order, Placement, Queue, Release};
+use crate::system::{Adaptation, Busy, Discipline, Order, Placement, Queue, Release, System};
 
 const PLACEMENTS: [(&str, Placement); 4] = [
     ("random", Placement::Random),
@@ -23,7 +24,7 @@ type Build = fn(&Object<'_>) -> Result<Discipline>;
 
 /// Each kind, its keys, and what builds it.
 const KINDS: [(&str, (&[&str], Build)); 3] = [
-    ("fcfs", (&["placement"], fcfs)),
+    ("fcfs", (&["placement", "busy"], fcfs)),
     ("gang", (&["release", "queue", "order"], gang)),
     ("backfill", (&["release"], backfill)),
 ];
@@ -35,6 +36,19 @@ pub fn read(node: Node<'_>) -> Result<Discipline> {
     }
     let (build, object) = node.variant_beside(&KINDS, &[], &POLICIES.names())?;
     build(&object)
+}
+
+/// The one queue of parity serving. `given` is what the scenario has.
+pub fn of_serving(given: &Discipline, busy: Busy) -> Result<Discipline> {
+    let central = Discipline::Gang { release: Release::Job, queue: Queue::Central, order: Order::Fcfs };
+    match (given, busy) {
+        (Discipline::Fcfs { placement: Placement::Random }, Busy::Queue) => Ok(central),
+        _ if *given == central => Ok(central),
+        _ => {
+            Err(Error::out_of_range("cannot go with `serving`, whose queries share one queue; leave it out")
+                .at("policy"))
+        }
+    }
 }
 
 /// The first of the `choices` is the default.
@@ -62,12 +76,14 @@ fn backfill(object: &Object<'_>) -> Result<Discipline> {
     })
 }
 
-pub fn to_json(discipline: &Discipline) -> Value {
+pub fn to_json(System { discipline, conditions, .. }: &System) -> Value {
     fn name<T: PartialEq>(choices: &[(&'static str, T)], chosen: T) -> Option<&'static str> {
         choices.iter().find(|(_, meaning)| *meaning == chosen).map(|&(name, _)| name)
     }
     match *discipline {
-        Discipline::Fcfs { placement } => json!({"kind": "fcfs", "placement": name(&PLACEMENTS, placement)}),
+        Discipline::Fcfs { placement } => {
+            json!({"kind": "fcfs", "placement": name(&PLACEMENTS, placement), "busy": name(&BUSY, conditions.busy)})
+        }
         Discipline::Gang { release, order: Order::Backfill, .. } => {
             json!({"kind": "backfill", "release": name(&RELEASES, release)})
         }

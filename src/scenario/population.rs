@@ -39,6 +39,7 @@ impl Population {
         let classes = top.optional("classes", |node| classes(&node, top))?.unwrap_or_default();
         let mut population = match top.get("trace") {
             Some(node) => trace::read(&node, top, &classes, discipline, reader)?,
+            None if reader.conditions.serving.is_some() => Self::queries(top, discipline, reader)?,
             None if classes.is_empty() => Self::alike(top, discipline, reader)?,
             None => Self::in_classes(top, &classes, discipline, reader)?,
         };
@@ -53,6 +54,30 @@ impl Population {
         let job = Job::read(keys, keys.optional("k", count)?, reader)?;
         let counts = counts(keys, job.k, discipline)?;
         Self::of(job, counts, discipline)
+    }
+
+    /// Of parity serving.
+    fn queries(top: &Object<'_>, discipline: &Discipline, reader: &mut Reader<'_>) -> Result<Self> {
+        let n = count(top.require("n", "the number of servers")?)?;
+        for key in ["k", "r", "r_f"] {
+            // Forking to all servers is another way to say that there is one queue.
+            if top.optional(key, count)?.is_some_and(|count| count > 1 && (key, count) != ("r_f", n)) {
+                return Err(
+                    Error::out_of_range("must be 1 with `serving`, as a query is one task; leave it out").at(key)
+                );
+            }
+        }
+        let job = Job::read(top, Some(1), reader)?;
+        let others = [
+            ("overhead.cancel", job.overhead.cancel.is_some()),
+            ("overhead.decode", job.overhead.decode.is_some()),
+            ("failures.trace", job.conditions.has_fault_trace()),
+        ];
+        if let Some((key, _)) = others.into_iter().find(|(_, is_there)| *is_there) {
+            return Err(Error::out_of_range("cannot go with `serving`; remove one of them").at(key));
+        }
+        let discipline = policy::of_serving(discipline, job.conditions.busy)?;
+        Self::of(job, [n, 1, 1], &discipline)
     }
 
     pub fn of(job: Job, [n, r_f, r]: [usize; 3], discipline: &Discipline) -> Result<Self> {
@@ -118,7 +143,7 @@ impl Population {
         if self.system.mix.is_none() {
             // A code must have tasks for any r that may be chosen.
             let widest = Self::of(self.job.clone(), [n, adapt.r_max, adapt.r_max], discipline)?;
-            if widest.system.k != k || widest.system.completion.is_some() {
+            if widest.system.k != k || widest.system.completion.is_some() || widest.system.parts.is_some() {
                 return refuse(
                     "needs a job that any k tasks complete, with one k for every r; use another code".into(),
                 );

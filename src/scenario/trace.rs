@@ -61,8 +61,8 @@ pub fn read(
     }
     let n = count(top.require("n", "the number of servers")?)?;
     let barred: &[&str] = match format {
-        Format::Jobs => &["code", "machine", "network"],
-        Format::Swf => &["code", "machine", "network", "classes"],
+        Format::Jobs => &["code", "machine", "network", "split"],
+        Format::Swf => &["code", "machine", "network", "classes", "split"],
         Format::Credence => &["code", "shape", "service", "classes", "adapt", "k", "r", "r_f"],
     };
     if let Some(key) = barred.iter().find(|key| top.get(key).is_some()) {
@@ -77,7 +77,7 @@ pub fn read(
         Format::Credence => context.products(reader)?,
         _ => context.jobs(classes, format == Format::Swf, reader)?,
     };
-    population.warnings.retain(|warning| warning.code() != "estimate-omits");
+    population.warnings.retain(|warning| !warning.code().starts_with("estimate-"));
     population.warnings.extend(rows.warnings.iter().cloned());
 
     let jobs = &population.system.trace().expect("it was made from one").jobs;
@@ -94,6 +94,11 @@ pub fn read(
 
 /// The real run time of a job whose row gives this `time`.
 fn exact(time: f64, Population { system, job, .. }: &Population) -> Result<f64> {
+    if system.conditions.speeds.is_some() {
+        return Err(
+            Error::out_of_range("cannot be exact on servers with `speeds`; remove one of them").at("trace.estimates")
+        );
+    }
     let constant = |law: &Option<Law>, neutral: f64, key: &str| {
         let drawn = || Error::out_of_range(format!("cannot be exact, as `{key}` is drawn; remove one of them"));
         law.as_ref().map_or(Some(neutral), Law::value).ok_or_else(|| drawn().at("trace.estimates"))
@@ -201,8 +206,7 @@ impl Context<'_> {
             );
         }
 
-        let trace =
-            Trace { jobs, is_timed: true, times: self.rows.times.clone(), delay: parts[0].job.overhead.task.clone() };
+        let trace = Trace { jobs, is_timed: true, times: self.rows.times.clone(), origin: origin * self.scale };
         let mut population = self.assemble(parts, kinds, names, trace);
         population.warnings.extend(self.warnings(&counts, classes));
         let shifted = format!("times count from {origin}, to keep their digits");
@@ -316,7 +320,7 @@ impl Context<'_> {
             }
             jobs.push(TracedJob { arrival: 0.0, request: kinds[kind].request, times: 0..0 });
         }
-        let trace = Trace { jobs, is_timed: false, times: self.rows.times.clone(), delay: None };
+        let trace = Trace { jobs, is_timed: false, times: self.rows.times.clone(), origin: 0.0 };
         Ok(self.assemble(parts, kinds, self.rows.classes.clone(), trace))
     }
 }

@@ -41,6 +41,15 @@ impl Totals {
         let interval = Interval { value, low: (value - half).max(0.0), high: value + half + allowance };
         Sample { interval, errors: self.errors(), own_error: 0.0, allowance }
     }
+
+    /// The same of terms that are 0 or 1. The rarer of the two may be commoner than it seems, by three in all.
+    pub fn share(&self) -> Sample {
+        let (Sample { interval, errors, .. }, missed) = (self.sample(0.0), 3.0 / self.count());
+        let (below, above) = if interval.value > 0.5 { (missed, 0.0) } else { (0.0, missed) };
+        let interval =
+            Interval { low: (interval.low - below).max(0.0), high: (interval.high + above).min(1.0), ..interval };
+        Sample { interval, errors, own_error: missed / 2.0, allowance: 0.0 }
+    }
 }
 
 /// An estimate, with what it takes to compare it with another replication by replication.
@@ -58,6 +67,17 @@ impl Sample {
     /// What every replication would give.
     pub fn exact(value: f64) -> Self {
         Self { interval: Interval::exact(value), errors: Vec::new(), own_error: 0.0, allowance: 0.0 }
+    }
+
+    /// Of `offset` + `factor` × this.
+    pub fn scaled(mut self, factor: f64, offset: f64) -> Self {
+        let [value, a, b] = [self.interval.value, self.interval.low, self.interval.high].map(|x| offset + factor * x);
+        self.errors.iter_mut().for_each(|error| *error *= factor);
+        Self {
+            interval: Interval { value, low: a.min(b), high: a.max(b) },
+            own_error: self.own_error * factor.abs(),
+            ..self
+        }
     }
 
     /// This less `other`. The two have equally many replications, or else one is exact.

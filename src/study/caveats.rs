@@ -21,13 +21,29 @@ pub fn infinite_mean() -> Warning {
     Warning::new("infinite-mean", message)
 }
 
-/// `job` is X(k:r).
-pub fn heavy_tail(job: &OrderStatistic) -> Option<Warning> {
-    let index = job.tail_index();
+pub fn heavy_tail(run_times: &[RunTime]) -> Option<Warning> {
+    let heaviest = run_times.iter().min_by(|a, b| a.job.tail_index().total_cmp(&b.job.tail_index()))?;
+    let index = heaviest.job.tail_index();
+    let (what, remedy) = if heaviest.is_aside { ("a task that runs on", "cancel it") } else { ("X(k:r)", "raise r") };
     let message = format!(
-        "X(k:r) has a tail of index {index}, so intervals for means cannot be trusted; use quantiles, or raise r"
+        "{what} has a tail of index {index}, so intervals for means cannot be trusted; use quantiles, or {remedy}"
     );
     (index <= HEAVY_TAIL).then(|| Warning::new("heavy-tail", message))
+}
+
+pub fn jobs_failed(report: &Report) -> Option<Warning> {
+    let message = match report.get(Metric::SuccessRate)?.value {
+        1.0 => return None,
+        0.0 => "every job failed, so there is no latency; raise r, or lengthen the deadline or the times up",
+        _ => "some jobs failed, and latency and wait leave those out; compare success_rate too",
+    };
+    Some(Warning::new("jobs-failed", message))
+}
+
+pub fn few_successes(metric: Metric) -> Warning {
+    let message =
+        format!("under 1% of the jobs succeed, so the run did not wait for a precise {metric}; give run.jobs");
+    Warning::new("few-successes", message)
 }
 
 /// `traffic` is `None` with no steady state, and `levels` are those of the reported quantiles.

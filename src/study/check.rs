@@ -122,7 +122,7 @@ fn gather(
 }
 
 fn needs_a_run(entry: &Expectation) -> bool {
-    entry.any_metric().is_some_and(|metric| !matches!(metric, Metric::Capacity | Metric::SuccessRate))
+    entry.any_metric().is_some_and(|metric| !matches!(metric, Metric::Capacity | Metric::Availability))
 }
 
 fn observe(entry: &Expectation, report: &Report) -> Option<Interval> {

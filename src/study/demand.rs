@@ -6,7 +6,7 @@ use crate::error::{Error, Result};
 use crate::metric::Metric;
 use crate::scenario::Experiment;
 use crate::stats::Interval;
-use crate::system::{Arrivals, System, Traffic};
+use crate::system::{Arrivals, Busy, Conditions, System, Traffic};
 use crate::theory::{ACCURACY, OrderStatistic, RunTime, exact_capacity};
 
 /// An arrival rate counts as above or below a simulated capacity outside so many times its interval.
@@ -128,7 +128,9 @@ impl Demand {
                 }
             },
             (None, Some(capacity)) if arrival_rate < limit && (is_clear(capacity) || limit.is_infinite()) => {
-                let has_formula = system.mix.is_none() && system.job_size.is_none();
+                let Conditions { speeds, busy, .. } = &system.conditions;
+                let has_formula =
+                    system.mix.is_none() && !system.has_correlated_tasks() && speeds.is_none() && *busy == Busy::Queue;
                 steady(arrival_rate / limit, if has_formula { None } else { Some(probe()?.memory) })
             }
             (None, Some(capacity)) if capacity.precision() <= ACCURACY || is_clear(capacity) => Verdict::Unstable,
@@ -147,7 +149,7 @@ pub fn poisson_gaps(arrival_rate: f64) -> Law {
 pub fn workload(experiment: &Experiment, run_times: &[RunTime], gaps: Law, batch: Option<u64>) -> Workload {
     let Experiment { system, settings, .. } = experiment;
     let (time_scale, estimate) = (RunTime::heaviest(run_times).job.typical(), RunTime::mean(run_times));
-    Workload { system: system.clone(), seed: settings.seed, gaps, batch, time_scale, estimate }
+    Workload { batch, time_scale, estimate, ..Workload::new(system.clone(), settings.seed, gaps) }
 }
 
 /// The jobs that it takes to fill a system, to meet each kind, and for `adapt` to have chosen.
@@ -156,7 +158,9 @@ fn first_stage(system: &System, run_times: &[RunTime], arrival_rate: f64) -> f64
     let adapting = system.adapt.map_or(0.0, |adapt| 2.0 * adapt.after as f64 / system.k as f64);
     // An overloaded system is full long before its longest jobs end.
     let filling = (arrival_rate * longest).min(100.0 * system.side_by_side() * system.rarity());
-    [500.0, filling, 10.0 * system.rarity(), adapting].into_iter().fold(0.0, f64::max)
+    // A backlog that builds up while a server is down is no sign of overload.
+    let outage = system.conditions.failures.as_ref().map_or(0.0, |failures| 8.0 * arrival_rate * failures.down);
+    [500.0, filling, 10.0 * system.rarity(), adapting, outage].into_iter().fold(0.0, f64::max)
 }
 
 /// Capacity × t, for the least t at which gaps that are cut off at t still leave the system stable.

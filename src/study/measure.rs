@@ -18,6 +18,7 @@ use crate::metric::Statistic;
 use crate::report::{Latencies, Measurement, Status};
 use crate::scenario::{Experiment, Recipe, Scenario};
 use crate::stats::{Series, round_to};
+use crate::system::{Busy, Cancel};
 use crate::warning::Warning;
 
 /// Unless `run.jobs` says otherwise, a run has so many jobs at least, or as many as take so many seconds.
@@ -81,7 +82,7 @@ impl Runner {
         let unstable =
             "the system is unstable, so the measured latency only grows with the run; lower the arrival rate";
         warnings.extend((simulated.status == Status::Unstable).then(|| Warning::new("unstable", unstable)));
-        warnings.extend(simulated.warnings.iter().filter(|it| it.code() != "estimate-omits").cloned());
+        warnings.extend(simulated.warnings.iter().filter(|it| !it.code().starts_with("estimate-")).cloned());
         warnings.extend(scenario.sweep_unused());
 
         let levels = &point.experiment.settings.quantiles;
@@ -123,10 +124,10 @@ struct Stage {
 
 /// Times this machine, unless the scenario has one. All that can be refused is refused before that.
 fn calibrate(scenario: &Scenario, tell: &dyn Fn(f64)) -> Result<(Option<Timings>, Vec<Warning>)> {
-    if let Some(key) = ["trace", "classes", "adapt", "job_size"].into_iter().find(|key| scenario.has(key)) {
-        return Err(
-            scenario.locate(Error::input("cannot go with a live run, whose jobs are all alike; remove it").at(key))
-        );
+    let simulated = ["trace", "classes", "adapt", "job_size", "split", "speeds", "deadline", "failures", "serving"];
+    if let Some(key) = simulated.into_iter().find(|key| scenario.has(key)) {
+        let message = "cannot go with a live run, whose jobs and workers are all alike and never fail; remove it";
+        return Err(scenario.locate(Error::input(message).at(key)));
     }
     for (key, example) in [("code", "matdot:p=2 or uncoded"), ("shape", "512x512x512")] {
         if !scenario.has(key) {
@@ -157,6 +158,14 @@ fn coder(experiment: &Experiment) -> Result<Coder> {
         if law.is_some() {
             return Err(Error::input("cannot be injected into a live run, where it is real; leave it out").at(key));
         }
+    }
+    let simulated = [
+        ("cancel", system.conditions.cancel != Cancel::All),
+        ("policy.busy", system.conditions.busy != Busy::Queue),
+        ("code.parts", system.parts.is_some()),
+    ];
+    if let Some((key, _)) = simulated.into_iter().find(|(_, is_there)| *is_there) {
+        return Err(Error::input("is only simulated, and cannot go with a live run; leave it out").at(key));
     }
     let jobs = if let Length::Jobs(jobs) = settings.length { jobs } else { 0 };
     let counts = [("run.jobs", Some(jobs)), ("run.warmup", settings.warmup), ("run.batch", settings.batch)];

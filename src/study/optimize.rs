@@ -66,18 +66,29 @@ pub fn optimize(experiment: &Experiment, engine: Engine, tell: Tell<'_>) -> Resu
         Some(Warning::new("complex-points", format!("from r = {} on: {}", it.r, warning.message())))
     };
     warnings.extend(candidates.iter().find_map(complex));
+    let fails = candidates.iter().any(|it| it.report.get(Metric::SuccessRate).is_some_and(|rate| rate.value < 1.0));
+    let message =
+        "candidates are compared on the jobs that succeed, which flatters those that fail more; see success_rate";
+    warnings.extend(fails.then(|| Warning::new("jobs-failed", message)));
     Ok(Optimum { status, metric, gap, heuristic, candidates, warnings })
 }
 
 fn candidates(experiment: &Experiment) -> Result<Vec<Experiment>> {
     let (System { n, discipline, .. }, k) = (&experiment.system, experiment.job.k.unwrap_or(1));
     let (n, system) = (*n, &experiment.system);
-    let others =
-        [("trace", system.trace().is_some()), ("classes", system.mix.is_some()), ("adapt", system.adapt.is_some())];
+    let others = [
+        ("trace", system.trace().is_some()),
+        ("classes", system.mix.is_some()),
+        ("adapt", system.adapt.is_some()),
+        ("serving", system.conditions.serving.is_some()),
+    ];
     if let Some((key, _)) = others.into_iter().find(|(_, is_there)| *is_there) {
         return Err(
             Error::input("cannot go with optimize, which chooses one r for all jobs; remove it, or use sweep").at(key)
         );
+    }
+    if experiment.settings.metric == Metric::SuccessRate {
+        return Err(Error::input("must be a time for optimize, which finds the least; use sweep").at("run.metric"));
     }
     if let Arrivals::Load(_) = experiment.arrivals {
         let message = "is a share of the capacity, which differs for each r; give `arrival_rate` instead";
@@ -89,7 +100,8 @@ fn candidates(experiment: &Experiment) -> Result<Vec<Experiment>> {
             Error::out_of_range(format!("is {r_max}, but must be from k = {k} to n = {n}")).at("optimize.r_max")
         );
     }
-    let candidate = |r| experiment.with_r(if let Discipline::Fcfs { .. } = discipline { r_max } else { r }, r);
+    let forks_wide = matches!(discipline, Discipline::Fcfs { .. }) && system.conditions.hedge.is_none();
+    let candidate = |r| experiment.with_r(if forks_wide { r_max } else { r }, r);
     // A code refuses the r that are below its threshold.
     let candidates: Vec<Experiment> = (k..=r_max).filter_map(|r| candidate(r).ok()).collect();
     match candidates.is_empty() {

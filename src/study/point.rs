@@ -18,6 +18,9 @@ const DIGITS: usize = 10;
 /// Below this share of the shortest run time, a time is rounding noise.
 const CLOCK_NOISE: f64 = 1e-12;
 
+/// Where fewer jobs than this succeed, a run does not wait for their latency to be precise.
+const FEW_SUCCESSES: f64 = 0.01;
+
 /// Told the share of the work that is done.
 pub type Tell<'a> = &'a (dyn Fn(f64) + Sync);
 
@@ -81,7 +84,10 @@ impl Point {
         match metric {
             Metric::Latency(Statistic::Mean) => every_mean || queueing,
             Metric::Wait(Statistic::Mean) => jobs_meet && (every_mean || queueing),
-            Metric::Cost | Metric::Waste | Metric::Makespan => every_mean,
+            Metric::Cost | Metric::Waste => {
+                every_mean || self.run_times.iter().any(|it| it.is_aside && it.job.mean().is_infinite())
+            }
+            Metric::Makespan => every_mean,
             _ => false,
         }
     }
@@ -93,19 +99,21 @@ impl Point {
         let mut levels: Vec<f64> = settings.quantiles.iter().copied().chain(subject.level()).collect();
         levels.sort_by(f64::total_cmp);
         levels.dedup();
-        let of_jobs = Metric::of_jobs(&levels, false);
-        let metrics = (of_jobs.iter().copied()).chain(settings.batch.map(|_| Metric::Makespan)).chain([
-            Metric::Utilization,
-            Metric::Capacity,
-            Metric::SuccessRate,
-        ]);
+        let conditions = &self.experiment.system.conditions;
+        let metrics = (Metric::of_jobs(&levels, false).into_iter())
+            .chain(settings.batch.map(|_| Metric::Makespan))
+            .chain([Metric::Utilization, Metric::Capacity, Metric::SuccessRate])
+            .chain(conditions.failures.as_ref().map(|_| Metric::Availability))
+            .chain(conditions.serving.into_iter().flat_map(|_| [Metric::Reconstructed, Metric::Accuracy]));
         let known = |metric| match metric {
             Metric::Capacity => self.demand.capacity.and_then(tidy),
-            Metric::SuccessRate => Some(Interval::exact(1.0)),
+            Metric::SuccessRate if !conditions.can_fail() => Some(Interval::exact(1.0)),
+            Metric::Availability => conditions.failures.as_ref().and_then(|it| tidy(Interval::exact(it.availability))),
             _ => None,
         };
         self.known.metrics = metrics.map(|metric| (metric, known(metric))).collect();
-        let unknown = |name: &String| Group::of_class(name, 0, of_jobs.iter().map(|&metric| (metric, None)).collect());
+        let of_class = Metric::of_a_class(&levels, false);
+        let unknown = |name: &String| Group::of_class(name, 0, of_class.iter().map(|&metric| (metric, None)).collect());
         self.known.groups = self.experiment.system.classes().iter().map(unknown).collect();
         self.known.subject = subject;
         self.known.theory = known_results(&self.experiment.system, &self.job, self.traffic(), &levels);
@@ -114,7 +122,10 @@ impl Point {
         let ill_conditioned = self.experiment.scheme.as_ref().and_then(caveats::ill_conditioned);
         let few_samples = caveats::few_samples(&self.experiment, &self.run_times, self.traffic(), &levels);
         self.known.warnings.extend(
-            [infinite_mean, caveats::heavy_tail(&self.job), ill_conditioned].into_iter().flatten().chain(few_samples),
+            [infinite_mean, caveats::heavy_tail(&self.run_times), ill_conditioned]
+                .into_iter()
+                .flatten()
+                .chain(few_samples),
         );
         if !self.demand.adapted_r.is_empty() {
             self.known = self.adapted(self.known.clone(), Report::commonest(self.demand.adapted_r.iter().copied()));
@@ -176,6 +187,9 @@ impl Point {
     pub fn lacking(&self, replications: &Replications, length: Length) -> Option<f64> {
         let Length::Precision { target, .. } = length else { return Some(0.0) };
         let subject = self.known.subject;
+        if (replications.successes(None) as f64) < FEW_SUCCESSES * replications.jobs() as f64 {
+            return Some(0.0);
+        }
         let target = if subject.level().is_some() { target.max(RESOLUTION) } else { target };
         replications.estimate(subject).map(|found| (found.precision() / target).powi(2))
     }
@@ -192,7 +206,7 @@ impl Point {
         let latencies = replications.latencies();
         Ok(Simulated {
             samples: simulated::samples(&report, self.experiment.system.classes(), &replications),
-            report: Report { tail: tail(|level| tidy(latencies.at(level)?)), ..report },
+            report: Report { tail: tail(|level| tidy(latencies.as_ref()?.at(level)?)), ..report },
             workload: self.workload_of(&plan),
             plan: Some((plan, Allowances::new(&self.run_times, plan.traffic))),
         })
@@ -224,7 +238,15 @@ impl Point {
             report.status = Status::Imprecise;
         }
         let (subject, found) = (report.subject, report.get(report.subject));
-        report.warnings.extend(caveats::few_jobs(&report));
+        report.warnings.extend(caveats::jobs_failed(&report));
+        report.warnings.extend(caveats::few_jobs(&report).filter(|_| replications.latencies().is_some()));
+        let is_rare = (replications.successes(None) as f64) < FEW_SUCCESSES * report.jobs as f64;
+        if let (Length::Precision { target, .. }, Some(found)) = (length, found)
+            && (is_rare && found.value > 0.0 && found.precision() > target)
+        {
+            report.status = Status::Imprecise;
+            report.warnings.push(caveats::few_successes(subject));
+        }
         report.warnings.extend(shortfalls.into_iter().map(|lack| caveats::shortfall(lack, length, subject, found)));
         Ok((report, replications))
     }
@@ -236,11 +258,13 @@ impl Point {
         // Times that tie in decimal need not in binary, and leave waits of a few last digits.
         let measured = |class, metric| {
             let found = replications.sample_of(class, metric).filter(|_| !self.is_infinite(metric))?.interval();
-            Some(found.map(|x| if x < CLOCK_NOISE * shortest { 0.0 } else { x }))
+            Some(found.map(|x| if x < CLOCK_NOISE * shortest && metric.is_time() { 0.0 } else { x }))
         };
         let found = |metric| match (metric, plan.traffic) {
             (Metric::Utilization, _) if arrival_rate == 0.0 => Some(Interval::exact(0.0)),
             (Metric::Utilization, _) if self.is_infinite(Metric::Cost) => None,
+            // Its batches are of many lengths, and a fault trace is not up for the same share of each.
+            (Metric::Utilization, Traffic::Batches(_)) if system.conditions.has_fault_trace() => None,
             (Metric::Utilization, Traffic::Batches(_)) => {
                 Some(share_of_servers(system, replications.occupied_in_batch()))
             }
@@ -278,7 +302,11 @@ fn tidy(interval: Interval) -> Option<Interval> {
 }
 
 fn share_of_servers(system: &System, occupied: Interval) -> Interval {
-    occupied.map(|servers| servers.clamp(0.0, system.servers_in_use() as f64) / system.n as f64)
+    let parity = system.conditions.serving.map_or(0, |serving| serving.parity_servers(system.n));
+    let up = system.conditions.failures.as_ref().map_or(1.0, |failures| failures.availability);
+    occupied.map(|servers| {
+        (servers / up).clamp(0.0, (system.servers_in_use() + parity) as f64) / (system.n + parity) as f64
+    })
 }
 
 /// The latency that each of a falling series of shares of the jobs exceeds, as far as the jobs can tell.

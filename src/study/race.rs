@@ -154,6 +154,10 @@ impl Race {
         let lower = [0.99, 0.9, 0.5].into_iter().filter_map(|level| metric.at_lower_level(level));
         entrant.sample = sample.or_else(|| lower.filter_map(|lower| replications.sample(lower)).next());
         entrant.report = report;
+        // One whose jobs all but never succeed would hold up the race for ever.
+        if entrant.sample.is_none() && replications.latencies().is_none() {
+            entrant.outcome = Some(Outcome::Worse);
+        }
 
         let is_open = entrant.is_trusted && !entrant.is_affordable && entrant.outcome.is_none();
         if let Some((budget, cost)) =

@@ -5,13 +5,14 @@ use rayon::prelude::*;
 use super::point::{Tell, tail_shares};
 use super::simulated::{Samples, Simulated};
 use super::{caveats, demand};
+use crate::cluster::Fate;
 use crate::distribution::Law;
 use crate::engine::{Engine, Length, Replication, Shortfall, Workload};
 use crate::error::Result;
 use crate::metric::{Metric, Statistic};
 use crate::report::{Group, Report, Status};
 use crate::scenario::Experiment;
-use crate::stats::{Interval, Sample, Totals, round_to};
+use crate::stats::{Sample, Totals, round_to};
 use crate::system::{Arrivals, Discipline, Placement, Queue, System};
 use crate::theory::{Estimate, RunTime};
 
@@ -34,8 +35,7 @@ pub fn replay(
     engine.resolved(system)?;
     let gaps = if let &Arrivals::Rate(rate) = arrivals { demand::poisson_gaps(rate) } else { Law::constant(0.0) };
     let batch = matches!(arrivals, Arrivals::Rate(0.0)).then_some(1);
-    let workload =
-        Workload { system: system.clone(), seed: settings.seed, gaps, batch, time_scale: f64::INFINITY, estimate: 0.0 };
+    let workload = Workload { batch, ..Workload::new(system.clone(), settings.seed, gaps) };
     let mut replays = Replays::new(workload, &settings.quantiles);
 
     let jobs = replays.jobs();
@@ -45,6 +45,7 @@ pub fn replay(
     loop {
         replays.extend_to(count, tell)?;
         let mut report = replays.report(experiment);
+        report.warnings.extend(caveats::jobs_failed(&report));
         let lacking = lacking(&report);
         if lacking > 1.0 && fixed.is_none() && count < most {
             count = ((count as f64 * (1.25 * lacking).clamp(1.5, 8.0)) as usize).min(most);
@@ -82,10 +83,10 @@ pub fn samples(workload: &Workload, levels: &[f64], count: usize) -> Result<Samp
 fn is_random(system: &System) -> bool {
     let Some(trace) = system.trace() else { return true };
     let laws = [
-        trace.delay.as_ref(),
+        system.task.delay.as_ref(),
         system.decode.as_ref(),
         system.job_size.as_ref(),
-        system.cancel.as_ref().map(|it| &it.time),
+        system.stopping.as_ref().map(|it| &it.time),
     ];
     let all = |holds: &dyn Fn(usize, usize) -> bool| {
         trace.jobs.iter().all(|job| holds(job.request.r_f as usize, job.request.r as usize))
@@ -96,7 +97,7 @@ fn is_random(system: &System) -> bool {
         Discipline::Fcfs { .. } => all(&|_, r| r == system.n),
         Discipline::Custom(_) => false,
     };
-    !(is_placed_by_rule && trace.is_timed && system.adapt.is_none())
+    !(is_placed_by_rule && trace.is_timed && system.adapt.is_none() && !system.conditions.servers_differ())
         || trace.jobs.iter().any(|job| job.times.is_empty())
         || laws.into_iter().flatten().any(|law| law.value().is_none())
 }
@@ -106,13 +107,17 @@ struct Replays {
     /// Each of one class, or of all jobs. The levels of the tail come last.
     columns: Vec<(Option<usize>, Metric)>,
     tail: Vec<f64>,
-    /// For each replay, a value in each column, and the last r of `adapt`.
-    rows: Vec<(Vec<f64>, Option<usize>)>,
+    rows: Vec<Row>,
 }
+
+/// Of one replay: a value and its weight in each column, and the last r of `adapt`.
+type Row = (Vec<(f64, f64)>, Option<usize>);
 
 /// What the jobs of one replay went through.
 #[derive(Default, Clone)]
 struct Jobs {
+    count: usize,
+    /// Of those that succeed.
     latencies: Vec<f64>,
     waits: Vec<f64>,
     cost: f64,
@@ -123,9 +128,11 @@ struct Jobs {
 impl Replays {
     fn new(workload: Workload, levels: &[f64]) -> Self {
         let metrics = Metric::of_jobs(levels, true);
-        let whole = metrics.iter().copied().chain([Metric::Makespan, Metric::Utilization]).map(|metric| (None, metric));
-        let classes =
-            (0..workload.system.classes().len()).flat_map(|class| metrics.iter().map(move |&it| (Some(class), it)));
+        let others = [Metric::Makespan, Metric::Utilization, Metric::Capacity, Metric::SuccessRate];
+        let availability = workload.system.conditions.failures.as_ref().map(|_| Metric::Availability);
+        let whole = metrics.into_iter().chain(others).chain(availability).map(|metric| (None, metric));
+        let of_class = |class| Metric::of_a_class(levels, true).into_iter().map(move |it| (Some(class), it));
+        let classes = (0..workload.system.classes().len()).flat_map(of_class);
         let mut replays =
             Self { columns: whole.chain(classes).collect(), workload, tail: Vec::new(), rows: Vec::new() };
         replays.tail = tail_shares().filter(|share| share * replays.jobs() as f64 >= 0.999).collect();
@@ -145,7 +152,7 @@ impl Replays {
         rows.into_iter().try_for_each(|row| row.map(|row| self.rows.push(row)))
     }
 
-    fn run(&self, replication: usize, tell: Tell<'_>) -> Result<(Vec<f64>, Option<usize>)> {
+    fn run(&self, replication: usize, tell: Tell<'_>) -> Result<Row> {
         let system = &self.workload.system;
         let mut run = Replication::new(&self.workload, replication)?;
         let (mut all, mut classes) = (Jobs::default(), vec![Jobs::default(); system.classes().len()]);
@@ -155,11 +162,14 @@ impl Replays {
             let (latency, wait) = (job.outcome.latency, job.outcome.wait);
             (first, last) = (first.min(job.arrival), last.max(job.arrival + latency));
             for jobs in [&mut all].into_iter().chain(classes.get_mut(job.request.class as usize)) {
-                jobs.latencies.push(latency);
-                jobs.waits.push(wait);
+                jobs.count += 1;
                 jobs.cost += job.outcome.cost;
                 jobs.waste += job.outcome.waste;
-                jobs.slowdown += (latency / (latency - wait).max(SHORTEST_RUN)).max(1.0);
+                if job.outcome.fate != Fate::Failed {
+                    jobs.latencies.push(latency);
+                    jobs.waits.push(wait);
+                    jobs.slowdown += (latency / (latency - wait).max(SHORTEST_RUN)).max(1.0);
+                }
             }
             if replication == 0 && index % 4096 == 0 {
                 tell(index as f64 / self.jobs() as f64);
@@ -168,21 +178,28 @@ impl Replays {
         for jobs in classes.iter_mut().chain([&mut all]) {
             [&mut jobs.latencies, &mut jobs.waits].into_iter().for_each(|times| times.sort_unstable_by(f64::total_cmp));
         }
+        let (failures, origin) = (system.conditions.failures.as_ref(), system.trace().map_or(0.0, |it| it.origin));
+        let up =
+            failures.map_or(1.0, |failures| failures.availability_between(system.n, origin + first, origin + last));
         let value = |&(class, metric): &(Option<usize>, Metric)| match metric {
-            Metric::Makespan => last - first,
-            Metric::Utilization if last > first => (all.cost / (last - first) / system.n as f64).min(1.0),
-            Metric::Utilization => 0.0,
+            Metric::Makespan => (last - first, 1.0),
+            Metric::Utilization if all.cost > 0.0 => ((all.cost / (last - first) / system.n as f64 / up).min(1.0), 1.0),
+            Metric::Utilization => (0.0, 1.0),
+            Metric::Availability => (up, 1.0),
             _ => class.map_or(&all, |class| &classes[class]).value(metric),
         };
         Ok((self.columns.iter().map(value).collect(), run.scheduler.adapted_r()))
     }
 
     fn sample(&self, column: usize) -> Option<Sample> {
-        let values = || self.rows.iter().map(|(row, _)| row[column]);
+        let cells = || self.rows.iter().map(|(row, _)| row[column]);
+        let values = || cells().filter(|&(_, weight)| weight > 0.0).map(|(value, _)| value);
         let first = values().next().filter(|_| values().all(f64::is_finite))?;
-        Some(match values().all(|value| value == first) {
-            true => Sample::exact(first),
-            false => values().map(|value| (value, 1.0)).collect::<Totals>().sample(0.0),
+        let term = |(value, weight): (f64, f64)| if weight > 0.0 { (value * weight, weight) } else { (0.0, 0.0) };
+        Some(match (values().all(|value| value == first), self.columns[column].1) {
+            (true, _) => Sample::exact(first),
+            (false, Metric::SuccessRate) => cells().map(term).collect::<Totals>().share(),
+            (false, _) => cells().map(term).collect::<Totals>().sample(0.0),
         })
     }
 
@@ -217,13 +234,11 @@ impl Replays {
             r: job.r as usize,
             ..system.kind(job.kind as usize).clone()
         });
-        let heavy_tail =
-            tightest.and_then(|system| caveats::heavy_tail(&RunTime::heaviest(&RunTime::all(&system)).job));
+        let heavy_tail = tightest.and_then(|system| caveats::heavy_tail(&RunTime::all(&system)));
         Report {
             jobs: (jobs.len() * self.rows.len()) as u64,
             replications: self.rows.len(),
-            metrics: [metrics(None), vec![(Metric::Capacity, None), (Metric::SuccessRate, Some(Interval::exact(1.0)))]]
-                .concat(),
+            metrics: metrics(None),
             groups: system.classes().iter().enumerate().map(class).collect(),
             adapted_r: system.adapt.map(|_| Report::commonest(self.rows.iter().map(|(_, r)| r.unwrap_or(system.r)))),
             tail: self.tail.iter().zip(named..).filter_map(|(&share, column)| Some((share, found(column)?))).collect(),
@@ -234,9 +249,9 @@ impl Replays {
 }
 
 impl Jobs {
-    /// Its times are sorted. It is NaN if there are no jobs.
-    fn value(&self, metric: Metric) -> f64 {
-        let count = self.latencies.len() as f64;
+    /// With the number of jobs that it is of. Its times are sorted.
+    fn value(&self, metric: Metric) -> (f64, f64) {
+        let count = if metric.is_of_successes() { self.latencies.len() } else { self.count } as f64;
         let of = |times: &[f64], statistic| match statistic {
             Statistic::Mean => times.iter().sum::<f64>() / count,
             Statistic::Max => times.last().copied().unwrap_or(f64::NAN),
@@ -245,13 +260,15 @@ impl Jobs {
                 times.get((level * count * (1.0 - 1e-12)) as usize).copied().unwrap_or(f64::NAN)
             }
         };
-        match metric {
+        let value = match metric {
             Metric::Latency(statistic) => of(&self.latencies, statistic),
             Metric::Wait(statistic) => of(&self.waits, statistic),
             Metric::Cost => self.cost / count,
             Metric::Waste => self.waste / count,
             Metric::Slowdown => self.slowdown / count,
+            Metric::SuccessRate => self.latencies.len() as f64 / count,
             _ => f64::NAN,
-        }
+        };
+        (value, count)
     }
 }

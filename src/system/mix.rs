@@ -4,7 +4,6 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::System;
-use crate::distribution::Law;
 
 #[derive(Debug)]
 pub struct Mix {
@@ -38,8 +37,8 @@ pub struct Trace {
     /// Whether the jobs have their own times of arrival. If not, the gaps are drawn.
     pub is_timed: bool,
     pub times: Arc<[f64]>,
-    /// `overhead.task`, which those times are without.
-    pub delay: Option<Law>,
+    /// What has been taken off the times of arrival.
+    pub origin: f64,
 }
 
 #[derive(Debug)]

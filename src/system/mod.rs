@@ -1,9 +1,13 @@
 //! A validated system and its arrivals. Nothing here knows of files.
 
+mod conditions;
+mod failures;
 mod mix;
 
 use std::sync::Arc;
 
+pub use self::conditions::{Busy, Cancel, Conditions, Hedge, Serving};
+pub use self::failures::{Failures, Faults, Outages, Spells};
 pub use self::mix::{Kind, Mix, Request, Source, Trace, TracedJob};
 use crate::code::Completion;
 use crate::distribution::Law;
@@ -20,12 +24,15 @@ pub struct System {
     pub most_r: usize,
     /// X, with the overhead of a task.
     pub service: Law,
+    /// What it is made of. Where a task has parts, it is the time of one.
+    pub task: TaskTime,
+    pub parts: Option<Parts>,
     pub discipline: Discipline,
     /// The rule of a code, if it is more than any k.
     pub completion: Option<Completion>,
-    /// So many of a job's first tasks need no encoding, and take these times in place of `service`.
-    pub uncoded: Option<(usize, Law)>,
-    pub cancel: Option<Cancellation>,
+    /// So many of a job's first tasks need no encoding, and take these times in place of `task`.
+    pub uncoded: Option<(usize, TaskTime)>,
+    pub stopping: Option<Cancellation>,
     /// Follows a job's last finish, and occupies no server.
     pub decode: Option<Law>,
     /// Drawn once for a job, and multiplies the times of all its tasks.
@@ -33,6 +40,21 @@ pub struct System {
     pub adapt: Option<Adaptation>,
     /// If jobs differ. The keys above are then those of the widest kind.
     pub mix: Option<Arc<Mix>>,
+    pub conditions: Conditions,
+}
+
+/// A task takes `work` × its job's size ÷ its server's speed + `delay`.
+#[derive(Debug, Clone)]
+pub struct TaskTime {
+    pub work: Law,
+    pub delay: Option<Law>,
+}
+
+/// A task gives so many results `each`, one after another, and any so many that are `needed` complete a job.
+#[derive(Debug, Clone, Copy)]
+pub struct Parts {
+    pub each: usize,
+    pub needed: usize,
 }
 
 /// How the scheduler chooses r by itself.
@@ -110,8 +132,25 @@ pub enum Queue {
 impl System {
     /// Any k tasks complete a job, and nothing but tasks takes time.
     pub fn plain([n, r_f, r, k]: [usize; 4], service: Law, discipline: Discipline) -> Self {
-        let (completion, uncoded, cancel, decode, job_size, adapt, mix) = Default::default();
-        Self { n, r_f, r, k, most_r: n, service, discipline, completion, uncoded, cancel, decode, job_size, adapt, mix }
+        Self {
+            n,
+            r_f,
+            r,
+            k,
+            most_r: n,
+            task: TaskTime { work: service.clone(), delay: None },
+            service,
+            parts: None,
+            discipline,
+            completion: None,
+            uncoded: None,
+            stopping: None,
+            decode: None,
+            job_size: None,
+            adapt: None,
+            mix: None,
+            conditions: Conditions::default(),
+        }
     }
 
     /// What its jobs ask for, if they are all alike.
@@ -162,39 +201,69 @@ impl System {
         matches!(self.discipline, Discipline::Fcfs { placement: Placement::ShortestQueue }) && !self.is_grouped()
     }
 
-    /// Why a run in which all jobs arrive at once says nothing of the capacity, if it does not.
-    pub fn misleads_saturation(&self) -> Option<&'static str> {
+    /// What makes the scheduler react to the queues, or to more than the jobs that came before.
+    fn reaction(&self) -> Option<&'static str> {
         let reorders = matches!(self.discipline, Discipline::Gang { order, .. } if order != Order::Fcfs);
-        let found = [
+        let found = first_of([
             (self.is_custom(), "a registered policy"),
             (self.adapt.is_some(), "`adapt`"),
             (self.joins_shortest_queue(), "the placement `shortest-queue`"),
             (reorders && self.mix.is_some(), "a policy that reorders jobs"),
-        ];
-        found.into_iter().find_map(|(is_there, what)| is_there.then_some(what))
+        ]);
+        found.or(self.conditions.disturbance())
     }
 
-    /// What keeps its queues from being those of a plain system, which the recursion and most of theory assume.
-    pub fn complication(&self) -> Option<&'static str> {
-        let found = [
+    /// Why a run in which all jobs arrive at once says nothing of the capacity, if it does not.
+    pub fn misleads_saturation(&self) -> Option<&'static str> {
+        // Slow servers fall ever further behind, which only the recursion can follow, and only in one group.
+        let is_fcfs = matches!(self.discipline, Discipline::Fcfs { .. });
+        let drifts = (self.is_grouped() && self.groups() > 1)
+            || (is_fcfs && (self.needs_events().is_some() || self.conditions.cancel == Cancel::None));
+        let found = first_of([
+            (self.conditions.speeds.is_some() && drifts, "`speeds` in such a system"),
+            (self.conditions.serving.is_some(), "`serving`"),
+        ]);
+        self.reaction().or(found)
+    }
+
+    /// What the recursion cannot simulate.
+    pub fn needs_events(&self) -> Option<&'static str> {
+        let found = first_of([
             (self.trace().is_some(), "a trace"),
             (self.mix.is_some(), "classes of jobs"),
-            (self.job_size.is_some(), "`job_size`"),
             (self.completion.is_some(), "a code for which some sets of fewer than k tasks suffice"),
+            (self.parts.is_some(), "tasks with parts"),
             (self.uncoded.is_some(), "tasks that differ in their encoding"),
-            (self.cancel.is_some(), "cancellation that takes time"),
-        ];
-        found.into_iter().find_map(|(is_there, what)| is_there.then_some(what)).or(self.misleads_saturation())
+            (self.stopping.is_some(), "cancellation that takes time"),
+        ]);
+        found.or(self.reaction())
     }
 
+    /// Whether a job that is alone takes the time that `service` and its completion rule say.
+    pub fn runs_by_the_book(&self) -> bool {
+        let Conditions { speeds, hedge, deadline, failures, serving, .. } = &self.conditions;
+        let is_undisturbed = hedge.is_none() && deadline.is_none() && failures.is_none() && serving.is_none();
+        is_undisturbed
+            && speeds.is_none()
+            && !self.has_correlated_tasks()
+            && self.parts.is_none()
+            && self.uncoded.is_none()
+    }
+
+    pub fn has_correlated_tasks(&self) -> bool {
+        self.job_size.is_some() || self.task.work.groups().is_some()
+    }
+
+    /// Whether its queues are those that most of theory assumes.
     pub fn is_plain(&self) -> bool {
-        self.complication().is_none()
+        self.needs_events().is_none() && self.runs_by_the_book() && self.conditions.cancel == Cancel::All
     }
 
     /// What it takes to simulate a job, in tasks of the recursion.
     pub fn effort(&self) -> u64 {
         const EVENT_ENGINE: u64 = 20;
-        self.r_f as u64 * if self.is_plain() { 1 } else { EVENT_ENGINE }
+        let results = self.r_f * self.parts.map_or(1, |parts| parts.each);
+        results as u64 * if self.needs_events().is_none() { 1 } else { EVENT_ENGINE }
     }
 
     /// How many jobs fit side by side.
@@ -221,6 +290,10 @@ impl System {
     pub fn servers_in_use(&self) -> usize {
         if self.is_grouped() { self.groups() * self.r_f } else { self.n }
     }
+}
+
+fn first_of<const N: usize>(causes: [(bool, &'static str); N]) -> Option<&'static str> {
+    causes.into_iter().find_map(|(is_there, what)| is_there.then_some(what))
 }
 
 /// How jobs come.

@@ -2,13 +2,25 @@
 
 use super::OrderStatistic;
 use super::tails::{is_in_step, servers_to_a_queue};
-use crate::distribution::Family;
-use crate::system::{Discipline, Placement, System};
+use crate::distribution::{Family, Law};
+use crate::system::{Busy, Cancel, Conditions, Discipline, Placement, Release, System};
 
 /// The highest arrival rate that is sustained. `job` is X(k:r).
 pub fn exact_capacity(system: &System, job: &OrderStatistic) -> Option<f64> {
-    if system.adapt.is_some() || system.is_custom() {
+    let Conditions { hedge, deadline, failures, busy, speeds, serving, .. } = &system.conditions;
+    let is_disturbed = hedge.is_some() || deadline.is_some() || failures.is_some() || *busy == Busy::Reject;
+    if system.adapt.is_some() || system.is_custom() || is_disturbed {
         return None;
+    }
+    // The parity servers keep up whenever the others do.
+    if serving.is_some() {
+        return Some(system.n as f64 / mean_task(system, 1.0));
+    }
+    // Each server is then a queue of its own, and the slowest decides.
+    let is_blind = matches!(system.discipline, Discipline::Fcfs { .. }) && !system.joins_shortest_queue();
+    if is_blind && system.r_f == system.r && runs_every_task(system) && (speeds.is_some() || *busy == Busy::Share) {
+        let slowest = speeds.iter().flat_map(|it| &it[..system.servers_in_use()]).copied().reduce(f64::min);
+        return Some(system.servers_in_use() as f64 / system.r as f64 / mean_task(system, slowest.unwrap_or(1.0)));
     }
     if system.joins_shortest_queue() {
         // Where a job costs the same however its tasks are placed, so that any rule keeps all servers at work.
@@ -20,7 +32,9 @@ pub fn exact_capacity(system: &System, job: &OrderStatistic) -> Option<f64> {
     }
     let is_gang = matches!(system.discipline, Discipline::Gang { .. });
     // Under fcfs, saturated servers never idle.
-    exact_cost(system, job).filter(|_| !is_gang).map(|cost| system.servers_in_use() as f64 / cost)
+    exact_cost(system, job)
+        .filter(|_| !is_gang && *busy == Busy::Queue)
+        .map(|cost| system.servers_in_use() as f64 / cost)
 }
 
 /// The mean cost of a job, if it is the same at any load.
@@ -29,7 +43,29 @@ pub fn exact_cost(system: &System, job: &OrderStatistic) -> Option<f64> {
     if is_in_step(system) {
         return Some(r as f64 * job.mean());
     }
-    // No task is cut short or, without memory, what is cut short takes as long as it saves.
-    (system.is_plain() && (k == r || system.service.family() == Family::Exponential))
-        .then(|| k as f64 * OrderStatistic::single(&system.service).mean())
+    let Conditions { speeds, serving, .. } = &system.conditions;
+    let holds = matches!(system.discipline, Discipline::Gang { release: Release::Job, .. }) && r > 1;
+    if runs_every_task(system)
+        && !holds
+        && speeds.is_none()
+        && serving.is_none()
+        && system.conditions.disturbance().is_none()
+    {
+        return Some(r as f64 * mean_task(system, 1.0));
+    }
+    // Without memory, what is cut short takes as long as it saves.
+    (system.is_plain() && system.service.family() == Family::Exponential).then(|| k as f64 * mean_task(system, 1.0))
+}
+
+/// Whether jobs are alike, and all r tasks of each run to their ends.
+fn runs_every_task(system: &System) -> bool {
+    let is_whole = (system.k == system.r && system.completion.is_none()) || system.conditions.cancel == Cancel::None;
+    is_whole && system.is_uniform() && system.parts.is_none() && system.uncoded.is_none()
+}
+
+/// On a server of that speed.
+fn mean_task(system: &System, speed: f64) -> f64 {
+    let mean = |law: Option<&Law>, or: f64| law.map_or(or, |law| OrderStatistic::single(law).mean());
+    let (work, size) = (mean(Some(&system.task.work), 0.0), mean(system.job_size.as_ref(), 1.0));
+    mean(system.task.delay.as_ref(), 0.0) + if work == 0.0 || size == 0.0 { 0.0 } else { work * size / speed }
 }

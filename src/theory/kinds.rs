@@ -1,7 +1,7 @@
 //! The run times of a system whose jobs differ.
 
-use super::OrderStatistic;
-use crate::system::System;
+use super::{OrderStatistic, sampled};
+use crate::system::{Busy, Cancel, System};
 
 /// How long one sort of job runs.
 pub struct RunTime {
@@ -10,42 +10,51 @@ pub struct RunTime {
     pub class: usize,
     /// As if no other jobs came.
     pub system: System,
-    /// X(k:r).
+    /// X(k:r), up to where a deadline or a failure would cut it off.
     pub job: OrderStatistic,
+    /// Whether it is of tasks that outlive their job, and so no part of its latency.
+    pub is_aside: bool,
     /// See [`moments`]. A kind has them in one entry only.
     pub(super) moments: Option<(f64, f64)>,
 }
 
 impl RunTime {
     /// All the ways in which a job of the system may come to be long. There is one at least.
-    ///
-    /// With `job_size`, a kind has two: a long draw for a job of the mean size, and a great size.
     pub fn all(system: &System) -> Vec<Self> {
         let mut all = Vec::new();
         for (index, (share, kind)) in system.kinds().enumerate().filter(|(_, (share, _))| *share > 0.0) {
             let class = system.mix.as_ref().map_or(0, |mix| mix.kinds[index].request.class as usize);
-            let mut add = |system: System, job, moments| all.push(Self { share, class, system, job, moments });
-            let job = OrderStatistic::of_job(kind);
-            let moments = Some(moments(kind, &job));
-            let Some(size) = &kind.job_size else {
-                add(kind.clone(), job, moments);
-                continue;
-            };
-            let finite = |job: OrderStatistic| if job.mean().is_finite() { job.mean() } else { job.typical() };
-            add(kind.clone(), OrderStatistic::single(&size.clone().transformed(finite(job), 0.0)), None);
-            let service = kind.service.clone().transformed(finite(OrderStatistic::single(size)), 0.0);
-            let sized = System { service, ..kind.clone() };
-            add(sized.clone(), OrderStatistic::of_job(&sized), moments);
+            all.extend(Self::of_kind(kind).into_iter().map(|it| Self { share, class, ..it }));
         }
         if let Some(adapt) = system.adapt.filter(|adapt| adapt.explore > 0.0) {
             let system = System { r: system.k, ..system.clone() };
-            all.push(Self {
-                share: adapt.explore,
-                class: 0,
-                job: OrderStatistic::of_job(&system),
-                system,
-                moments: None,
-            });
+            all.push(Self { share: adapt.explore, ..Self::new(&system, OrderStatistic::of_job(&system)) });
+        }
+        all
+    }
+
+    fn new(system: &System, job: OrderStatistic) -> Self {
+        let job = job.capped(system.conditions.longest_task());
+        Self { share: 1.0, class: 0, system: system.clone(), job, is_aside: false, moments: None }
+    }
+
+    fn of_kind(kind: &System) -> Vec<Self> {
+        let (mut all, mut job) = (Vec::new(), OrderStatistic::of_job(kind));
+        let (moments, mut system) = (Some(moments(kind, &job)), kind.clone());
+        // A great size, and then a long draw for a job of the mean size.
+        if let Some(size) = &kind.job_size {
+            let finite = |job: OrderStatistic| if job.mean().is_finite() { job.mean() } else { job.typical() };
+            all.push(Self::new(kind, OrderStatistic::single(&size.clone().transformed(finite(job), 0.0))));
+            system.service = system.service.transformed(finite(OrderStatistic::single(size)), 0.0);
+            job = OrderStatistic::of_job(&system);
+        }
+        all.push(Self { moments, ..Self::new(&system, job) });
+
+        // One long task is enough: in a slow group, where the others are rejected, or where it runs on.
+        let is_felt = kind.task.work.groups().is_some() || kind.conditions.busy == Busy::Reject;
+        if kind.k < kind.r && (is_felt || kind.conditions.cancel != Cancel::All) {
+            let task = Self::new(&System { k: kind.r, ..system.clone() }, OrderStatistic::single(&system.service));
+            all.push(Self { is_aside: !is_felt, ..task });
         }
         all
     }
@@ -55,10 +64,13 @@ impl RunTime {
         all.iter().filter_map(|it| Some(it.share * it.moments?.0)).sum()
     }
 
-    /// The one with the heaviest tail, and of equals the longest.
+    /// Of those that are part of a latency, the one with the heaviest tail, and of equals the longest.
     pub fn heaviest(all: &[Self]) -> &Self {
         let weight = |it: &Self| (-it.job.tail_index(), it.job.mean());
-        all.iter().reduce(|a, b| if weight(b) > weight(a) { b } else { a }).expect("a system has jobs")
+        all.iter()
+            .filter(|it| !it.is_aside)
+            .reduce(|a, b| if weight(b) > weight(a) { b } else { a })
+            .expect("a system has jobs")
     }
 }
 
@@ -66,5 +78,12 @@ impl RunTime {
 pub fn moments(kind: &System, job: &OrderStatistic) -> (f64, f64) {
     let size = kind.job_size.as_ref().map(OrderStatistic::single);
     let (mean, variability) = size.map_or((1.0, 1.0), |size| (size.mean(), size.variability()));
-    (if mean == 0.0 || job.mean() == 0.0 { 0.0 } else { mean * job.mean() }, variability * job.variability())
+    let product =
+        (if mean == 0.0 || job.mean() == 0.0 { 0.0 } else { mean * job.mean() }, variability * job.variability());
+    if !sampled::is_sampled(kind) {
+        return product;
+    }
+    // No sample shows that a moment is infinite.
+    let (mean, variability) = sampled::moments(kind);
+    (if product.0.is_finite() { mean } else { product.0 }, if product.1.is_finite() { variability } else { product.1 })
 }

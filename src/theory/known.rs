@@ -72,17 +72,17 @@ const LATENCY: Metric = Metric::MEAN_LATENCY;
 
 /// `job` is X(k:r), `traffic` is `None` with no steady state, and `levels` are those of the quantiles in question.
 pub fn known_results(system: &System, job: &OrderStatistic, traffic: Option<Traffic>, levels: &[f64]) -> Vec<Theory> {
-    if !system.is_uniform() || system.job_size.is_some() {
+    if !system.is_uniform() || !system.runs_by_the_book() {
         return Vec::new();
     }
     let decode = system.decode.as_ref().map(|decode| OrderStatistic::single(decode).mean());
     let mut known = Known { system, job, decode: decode.unwrap_or(0.0), results: Vec::new() };
     // Only a mean is moved by the mean time to decode.
     let levels = if decode.is_some() { &[] } else { levels };
-    if matches!(traffic, Some(Traffic::Batches(1))) && system.uncoded.is_none() {
+    if matches!(traffic, Some(Traffic::Batches(1))) {
         match system.completion.as_ref().map(|completion| &completion.early) {
             None => known.add("mean of X(k:r)", LATENCY, Exact, job.mean()),
-            Some(Early::When(_)) => known.add("mean of X(k:r)", LATENCY, Upper, job.mean()),
+            Some(Early::When(_) | Early::Peeling(_)) => known.add("mean of X(k:r)", LATENCY, Upper, job.mean()),
             Some(_) => known.add("mean time until the code's rule is met", LATENCY, Exact, job.mean()),
         }
     }

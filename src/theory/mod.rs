@@ -9,6 +9,8 @@ mod multiserver;
 mod order;
 mod quadrature;
 mod rare;
+mod residual;
+mod sampled;
 mod support;
 mod tails;
 mod two_of_n;
@@ -19,6 +21,8 @@ pub use kinds::{RunTime, moments};
 pub use known::{Theory, TheoryKind, known_results};
 pub use order::OrderStatistic;
 pub use rare::{Allowances, RareJobs};
+pub use residual::residual_life;
+pub use sampled::is_sampled;
 pub use support::Support;
 pub use tails::{one_job_can_block, queueing_mean_is_infinite};
 

@@ -17,6 +17,8 @@ pub struct OrderStatistic {
     k: usize,
     r: usize,
     early: Early,
+    /// It is cut off here.
+    cap: f64,
     /// P(X(k:r) > t) at powers of 4, from about the median until it vanishes. Empty if X(k:r) is 0.
     profile: Vec<(f64, f64)>,
     mean: f64,
@@ -25,17 +27,23 @@ pub struct OrderStatistic {
 
 impl OrderStatistic {
     pub fn new(law: &Law, k: usize, r: usize) -> Self {
-        Self::with(law, k, r, Early::Never)
+        Self::with(law, k, r, Early::Never, f64::INFINITY)
     }
 
     /// The run time of a job whose tasks start together.
     pub fn of_job(system: &System) -> Self {
         let early = system.completion.as_ref().map_or(Early::Never, |completion| completion.early.clone());
-        Self::with(&system.service, system.k, system.r, early)
+        Self::with(&system.service, system.k, system.r, early, f64::INFINITY)
     }
 
-    fn with(law: &Law, k: usize, r: usize, early: Early) -> Self {
-        let mut this = Self { law: law.clone(), k, r, early, profile: Vec::new(), mean: 0.0, root_mean_square: 0.0 };
+    /// The least of this and `cap`.
+    pub fn capped(self, cap: f64) -> Self {
+        if cap < self.cap { Self::with(&self.law, self.k, self.r, self.early, cap) } else { self }
+    }
+
+    fn with(law: &Law, k: usize, r: usize, early: Early, cap: f64) -> Self {
+        let mut this =
+            Self { law: law.clone(), k, r, early, cap, profile: Vec::new(), mean: 0.0, root_mean_square: 0.0 };
         let grid: Vec<f64> = OCTAVES.map(|octave| 4f64.powi(octave)).collect();
         let positive = this.survival(grid[0]);
         if positive > VANISHING || positive.is_nan() {
@@ -62,8 +70,9 @@ impl OrderStatistic {
         // X(k:r) exceeds t when so many draws do.
         let too_many = r - self.k + 1;
         match self.early {
-            // Nothing is known of a user's rule, but that any k suffice.
-            Early::Never | Early::When(_) => binomial::at_least(too_many, r, late),
+            _ if t >= self.cap => 0.0,
+            // Nothing simple is known of these rules, but that any k suffice.
+            Early::Never | Early::When(_) | Early::Peeling(_) => binomial::at_least(too_many, r, late),
             Early::Pieces(pieces) => {
                 let done = |count: usize, copies: usize| match count {
                     0 => 0.0,
@@ -85,7 +94,7 @@ impl OrderStatistic {
     pub fn tail_index(&self) -> f64 {
         // Rounded, so that a shape of 0.1 with 30 draws to spare gives 3 and no more.
         let index = |alpha| crate::stats::round_to(alpha * (self.r - self.k + 1) as f64, 14);
-        self.law.tail_index().map_or(f64::INFINITY, index)
+        self.law.tail_index().filter(|_| self.cap.is_infinite()).map_or(f64::INFINITY, index)
     }
 
     /// Within a factor of 4 of the median of the positive times.
@@ -139,7 +148,7 @@ impl OrderStatistic {
             return f64::INFINITY;
         }
         let start = (t / unit).max(1e-15).min(end);
-        let breakpoints = self.law.breakpoints().into_iter().map(|t| t / unit);
+        let breakpoints = self.law.breakpoints().into_iter().chain([self.cap]).map(|t| t / unit);
         let knots = breakpoints.chain(OCTAVES.map(|octave| 4f64.powi(octave))).filter(|&t| start < t && t < end);
         let mut knots: Vec<f64> = knots.chain([start, end]).collect();
         knots.sort_by(f64::total_cmp);

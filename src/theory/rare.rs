@@ -6,7 +6,7 @@
 use super::tails::{blocked_share, long_jobs_to_fill};
 use super::{OrderStatistic, RunTime};
 use crate::metric::{Metric, Statistic};
-use crate::system::{Discipline, Release, System, Traffic};
+use crate::system::{Busy, Discipline, Release, System, Traffic};
 
 /// One run in twenty meets none of the jobs of which it should meet three.
 const MAY_BE_MISSED: f64 = 3.0;
@@ -23,6 +23,8 @@ pub struct RareJobs {
     batch: f64,
     linear: f64,
     quadratic: f64,
+    /// Whether it is of tasks that only hold up other jobs.
+    is_aside: bool,
     /// Whether any number of jobs may come at once, so that some must wait however light the load.
     can_crowd: bool,
 }
@@ -31,6 +33,9 @@ impl RareJobs {
     pub fn new(system: &System, job: &OrderStatistic, traffic: Traffic) -> Self {
         let (batch, linear, quadratic) = match traffic {
             Traffic::Batches(batch) => (batch as f64, blocked_share(system) * (batch - 1) as f64 / 2.0, 0.0),
+            Traffic::Steady { .. } if system.conditions.busy == Busy::Reject => (1.0, 0.0, 0.0),
+            // A long task slows others for as long as it lasts, and builds up no backlog.
+            Traffic::Steady { load, .. } if system.conditions.busy == Busy::Share => (1.0, load / (1.0 - load), 0.0),
             Traffic::Steady { arrival_rate, load, .. } => {
                 // As a fluid: while the long job lasts a backlog grows, and afterwards it drains.
                 let spare = long_jobs_to_fill(system) * (1.0 - load);
@@ -48,6 +53,7 @@ impl RareJobs {
             batch,
             linear,
             quadratic,
+            is_aside: false,
             can_crowd: matches!(traffic, Traffic::Steady { is_poisson: true, .. }),
         }
     }
@@ -61,11 +67,11 @@ impl RareJobs {
     /// The part of a mean that a run of so many `jobs` may have missed.
     pub fn allowance(&self, metric: Metric, jobs: u64) -> f64 {
         let (linear, quadratic) = match metric {
-            Metric::Latency(Statistic::Mean) => (1.0 + self.linear, self.quadratic),
+            Metric::Latency(Statistic::Mean) => (f64::from(!self.is_aside) + self.linear, self.quadratic),
             Metric::Wait(Statistic::Mean) => (self.linear, self.quadratic),
             Metric::Cost => (self.r, 0.0),
-            Metric::Waste => (self.wasted, 0.0),
-            Metric::Makespan => (self.batch, 0.0),
+            Metric::Waste => (if self.is_aside { self.r } else { self.wasted }, 0.0),
+            Metric::Makespan if !self.is_aside || self.batch > 1.0 => (self.batch, 0.0),
             _ => return 0.0,
         };
         let (mean, share) = (self.job.mean(), (MAY_BE_MISSED / jobs as f64).min(0.5));
@@ -93,7 +99,12 @@ pub struct Allowances(Vec<(f64, usize, RareJobs)>);
 
 impl Allowances {
     pub fn new(run_times: &[RunTime], traffic: Traffic) -> Self {
-        Self(run_times.iter().map(|it| (it.share, it.class, RareJobs::new(&it.system, &it.job, traffic))).collect())
+        let rare = |it: &RunTime| match it.is_aside {
+            // It takes one on each of many servers to hold up a job that has tasks to spare.
+            true => RareJobs { is_aside: true, quadratic: 0.0, ..RareJobs::new(&it.system, &it.job, traffic) },
+            false => RareJobs::new(&it.system, &it.job, traffic),
+        };
+        Self(run_times.iter().map(|it| (it.share, it.class, rare(it))).collect())
     }
 
     /// For a mean over one `class`, or over all, when so many `jobs` of any class have been measured.

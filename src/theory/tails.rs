@@ -2,7 +2,7 @@
 
 use super::OrderStatistic;
 use crate::distribution::Family;
-use crate::system::{Discipline, Release, System};
+use crate::system::{Busy, Discipline, Release, System};
 
 /// How many long jobs at once can hold up a later one for as long as they last.
 ///
@@ -68,6 +68,10 @@ pub fn long_jobs_to_fill(system: &System) -> f64 {
 
 /// Whether the mean latency is infinite at a `load` between 0 and 1. `job` is X(k:r).
 pub fn queueing_mean_is_infinite(system: &System, job: &OrderStatistic, load: f64) -> bool {
+    let (conditions, peels) = (&system.conditions, super::is_sampled(system) && system.completion.is_some());
+    if conditions.busy != Busy::Queue || conditions.serving.is_some() || peels {
+        return false;
+    }
     // A backlog builds once long jobs have taken the spare capacity: Scheller-Wolf's result for M/G/c.
     let long_jobs = (long_jobs_to_fill(system) * (1.0 - load)).ceil().min(long_jobs_to_block(system) as f64);
     long_jobs * (job.tail_index() - 1.0) <= 1.0

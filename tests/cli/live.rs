@@ -42,10 +42,14 @@ fn every_code_runs_live_under_every_policy() {
         ("matdot:p=2,systematic=true -r 5", "fcfs:placement=group"),
         ("matdot:p=2,points=unit-circle -r 4", "gang:queue=group"),
         ("polydot:m=2,p=2,d=2 -r 10", "fcfs"),
+        ("mds:k=2 -r 4 --set hedge.first=2 --set hedge.after=0.001 --lambda 50", "fcfs"),
+        ("ldpc:variable_degree=2,check_degree=4 -r 10", "gang"),
+        ("lt:k=4 -r 10", "fcfs"),
     ] {
-        let system = format!("-n 10 --code {code} --policy {policy} --set overhead.task=exponential:mean=0.001");
+        let load = if code.contains("lambda") { "" } else { "--load 0.5" };
+        let system = format!("-n 10 --code {code} {load} --policy {policy} --set overhead.task=exponential:mean=0.001");
         let report =
-            desk.json(&format!("measure {system} --shape 24x20x9 --machine m.json --load 0.5 --jobs 60 --plot p.svg"));
+            desk.json(&format!("measure {system} --shape 24x20x9 --machine m.json --jobs 60 --plot p.svg"));
         assert_eq!(report["jobs"], 60, "{code}");
         assert!(report["max_relative_error"].as_f64().unwrap() < 1e-10, "{code}");
         let mean = |source: &str| report[source]["latency"]["mean"]["value"].as_f64().unwrap();

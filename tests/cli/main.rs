@@ -3,6 +3,7 @@
 mod check;
 #[path = "../common/mod.rs"]
 mod common;
+mod conditions;
 mod docs;
 mod errors;
 mod fit;
@@ -29,6 +30,10 @@ struct Output {
     code: i32,
     stdout: String,
     stderr: String,
+}
+
+fn up_to(rng: &mut kofn::Rng, most: usize) -> usize {
+    1 + (rng.uniform() * most as f64) as usize
 }
 
 impl Desk {

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use kofn::Rng;
 
-use crate::Desk;
+use crate::{Desk, up_to};
 
 const FCFS: [&str; 3] = ["fcfs", "fcfs:placement=round-robin", "fcfs:placement=shortest-queue"];
 const GANGS: [&str; 4] = ["gang", "gang:order=shortest-first", "gang:order=first-fit", "backfill"];
@@ -14,10 +14,6 @@ const LOGS: &str = "--job-log jobs.csv --task-log tasks.csv";
 fn rows(desk: &Desk, name: &str) -> Vec<Vec<f64>> {
     let cell = |cell: &str| cell.parse().unwrap_or(f64::from(u8::from(cell == "finished")));
     desk.read(name).lines().skip(1).map(|line| line.split(',').map(cell).collect()).collect()
-}
-
-fn up_to(rng: &mut Rng, most: usize) -> usize {
-    1 + (rng.uniform() * most as f64) as usize
 }
 
 fn assert_legal(desk: &Desk, holds: bool, context: &str) {

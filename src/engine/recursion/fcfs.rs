@@ -5,6 +5,8 @@
 //! done     = the k-th smallest of start[s] + X[s]
 //! free[s]  = min(start[s] + X[s], done) where s was kept and start[s] < done
 //! ```
+//!
+//! Where running tasks are not cancelled, `free[s]` is not cut short by `done`.
 
 use fearless_simd::prelude::*;
 
@@ -12,11 +14,14 @@ use super::select::Selector;
 use super::{Job, Outcomes, Queues};
 use crate::random::pick;
 use crate::simd::{LANES, Lanes, Vector};
-use crate::system::{self, Discipline, System};
+use crate::system::{self, Cancel, Discipline, System};
 
 pub struct Fcfs {
-    /// A row for each server. Servers are alike, so placement moves a job's own to the front.
+    /// A row for each server. Placement moves a job's own to the front.
     free: Vec<Lanes>,
+    /// The speed of the server in each row, if they differ, and the times of a job's tasks there.
+    speeds: Option<(Vec<Lanes>, Vec<Lanes>)>,
+    cancel: Cancel,
     placement: Placement,
     r: usize,
     k: usize,
@@ -37,6 +42,35 @@ enum Placement {
     RoundRobin(usize),
 }
 
+impl Placement {
+    /// Exchanges the first `r_f` of the `rows` with those of the servers that `placements` pick.
+    #[inline(always)]
+    fn exchange(self, rows: &mut [Lanes], r_f: usize, placements: &[Lanes]) {
+        let n = rows.len();
+        if let Self::RoundRobin(next) = self {
+            return (r_f + next..n).chain(r_f..).zip(0..r_f).for_each(|(row, slot)| rows.swap(slot, row));
+        }
+        let cells: &mut [f64] = bytemuck::cast_slice_mut(rows);
+        match self {
+            Self::Fixed | Self::RoundRobin(_) => {}
+            Self::Groups(groups) => {
+                for (lane, &uniform) in placements[0].0.iter().enumerate() {
+                    let first = pick(uniform, groups) * r_f;
+                    (0..r_f).for_each(|slot| cells.swap(slot * LANES + lane, (first + slot) * LANES + lane));
+                }
+            }
+            // The first steps of a Fisher–Yates shuffle.
+            Self::Random => {
+                for (slot, uniforms) in placements.iter().enumerate() {
+                    for (lane, &uniform) in uniforms.0.iter().enumerate() {
+                        cells.swap(slot * LANES + lane, (slot + pick(uniform, n - slot)) * LANES + lane);
+                    }
+                }
+            }
+        }
+    }
+}
+
 impl Fcfs {
     pub fn new(system: &System) -> Self {
         let &System { r_f, r, k, .. } = system;
@@ -48,8 +82,15 @@ impl Fcfs {
             1 => Placement::Fixed,
             groups => Placement::Groups(groups),
         };
+        let spare = if is_in_turn { r_f } else { 0 };
+        let rows = |speeds: &[f64]| {
+            let speeds = std::iter::repeat_n(&1.0, spare).chain(&speeds[..system.servers_in_use()]);
+            (speeds.map(|&speed| Lanes([speed; LANES])).collect(), vec![Lanes::ZERO; r_f])
+        };
         Self {
-            free: vec![Lanes::ZERO; system.servers_in_use() + if is_in_turn { r_f } else { 0 }],
+            free: vec![Lanes::ZERO; spare + system.servers_in_use()],
+            speeds: system.conditions.speeds.as_deref().map(rows),
+            cancel: system.conditions.cancel,
             placement,
             r,
             k,
@@ -60,30 +101,11 @@ impl Fcfs {
         }
     }
 
-    /// Exchanges the first r_f rows with the servers that `placements` pick.
     #[inline(always)]
     fn exchange(&mut self, placements: &[Lanes]) {
-        let (n, r_f) = (self.free.len(), self.ends.len());
-        if let Placement::RoundRobin(next) = self.placement {
-            return (r_f + next..n).chain(r_f..).zip(0..r_f).for_each(|(row, slot)| self.free.swap(slot, row));
-        }
-        let free: &mut [f64] = bytemuck::cast_slice_mut(&mut self.free);
-        match self.placement {
-            Placement::Fixed | Placement::RoundRobin(_) => {}
-            Placement::Groups(groups) => {
-                for (lane, &uniform) in placements[0].0.iter().enumerate() {
-                    let first = pick(uniform, groups) * r_f;
-                    (0..r_f).for_each(|slot| free.swap(slot * LANES + lane, (first + slot) * LANES + lane));
-                }
-            }
-            // The first steps of a Fisher–Yates shuffle.
-            Placement::Random => {
-                for (slot, uniforms) in placements.iter().enumerate() {
-                    for (lane, &uniform) in uniforms.0.iter().enumerate() {
-                        free.swap(slot * LANES + lane, (slot + pick(uniform, n - slot)) * LANES + lane);
-                    }
-                }
-            }
+        self.placement.exchange(&mut self.free, self.ends.len(), placements);
+        if let Some((speeds, _)) = &mut self.speeds {
+            self.placement.exchange(speeds, self.ends.len(), placements);
         }
     }
 
@@ -107,8 +129,23 @@ impl Fcfs {
         }
     }
 
+    /// Which tasks start, of a job that cancels none that runs: those before the time that this gives.
+    #[inline(always)]
+    fn cutoff<S: Simd>(&self, simd: S, done: Vector<S>) -> Vector<S> {
+        if self.cancel == Cancel::None {
+            return Vector::splat(simd, f64::INFINITY);
+        }
+        // If it takes a task of no length to complete the job, all that start with that one run too.
+        let mut earlier = Vector::splat(simd, 0.0);
+        for (start, end) in self.free.iter().zip(&self.ends) {
+            earlier = (start.load(simd).simd_lt(done) & end.load(simd).simd_le(done)).select(earlier + 1.0, earlier);
+        }
+        earlier.simd_lt(self.k as f64).select(Vector::load_array(simd, done.to_array().map(f64::next_up)), done)
+    }
+
     /// Where more than k tasks have finished at `done`, the time spent on those that started last.
     fn surplus(&mut self, times: &[Lanes], done: Lanes, finished: Lanes) -> Lanes {
+        let times = self.speeds.as_ref().map_or(times, |(_, times)| times);
         let mut surplus = Lanes::ZERO;
         for lane in (0..LANES).filter(|&lane| finished.0[lane] > self.k as f64) {
             let tied = self.ends.iter().zip(times).filter(|(end, _)| end.0[lane] == done.0[lane]);
@@ -135,8 +172,14 @@ impl Queues for Fcfs {
     #[inline(always)]
     fn serve<S: Simd>(&mut self, simd: S, arrival: Vector<S>, job: Job<'_>, outcome: &mut Outcomes) -> Vector<S> {
         self.exchange(job.placements);
+        if let Some((speeds, times)) = &mut self.speeds {
+            for (slot, (time, speed)) in times.iter_mut().zip(speeds).enumerate() {
+                time.0 = std::array::from_fn(|lane| job.time(slot, lane, speed.0[lane]));
+            }
+        }
+        let times = self.speeds.as_ref().map_or(job.times, |(_, times)| times);
         let mut first_start = Vector::splat(simd, f64::INFINITY);
-        for ((free, end), time) in self.free.iter_mut().zip(&mut self.ends).zip(job.times) {
+        for ((free, end), time) in self.free.iter_mut().zip(&mut self.ends).zip(times) {
             let start = free.load(simd).max(arrival);
             first_start = first_start.min(start);
             free.store(start);
@@ -148,10 +191,18 @@ impl Queues for Fcfs {
         let done = self.kth_end.select(simd, &self.ends);
 
         let zero = Vector::splat(simd, 0.0);
-        let (mut cost, mut waste, mut finished) = (zero, zero, zero);
+        let (mut cost, mut waste, mut finished, mut left) = (zero, zero, zero, done);
+        let cutoff = if self.cancel == Cancel::All { None } else { Some(self.cutoff(simd, done)) };
         for (free, end) in self.free.iter_mut().zip(&self.ends) {
             let (start, end) = (free.load(simd), end.load(simd));
-            let stop = end.simd_lt(f64::INFINITY).select(end.min(done).max(start), start);
+            let stop = match cutoff {
+                None => end.simd_lt(f64::INFINITY).select(end.min(done).max(start), start),
+                Some(cutoff) => {
+                    let runs = end.simd_lt(f64::INFINITY) & start.simd_lt(cutoff);
+                    left = runs.select(left.max(end), left);
+                    runs.select(end, start)
+                }
+            };
             let in_time = end.simd_le(done);
             cost += stop - start;
             waste = in_time.select(waste, waste + (stop - start));
@@ -172,7 +223,7 @@ impl Queues for Fcfs {
         outcome.wait.store(first_start - arrival);
         outcome.cost.store(cost);
         outcome.waste.store(waste);
-        done
+        left
     }
 
     fn rebase(&mut self, elapsed: &Lanes) {

@@ -9,7 +9,7 @@ use super::select::Selector;
 use super::{Job, Outcomes, Queues};
 use crate::random::pick;
 use crate::simd::{LANES, Lanes, Vector};
-use crate::system::{Release, System};
+use crate::system::{Cancel, Release, System};
 
 /// Past this many places, a heap in each lane beats sorted rows.
 const MAX_SORTED: usize = 192;
@@ -24,6 +24,8 @@ pub struct Gang {
     release: Release,
     k: usize,
     kth_time: Selector,
+    /// For how long each task occupies its server, if tasks run on when their job is done.
+    running_on: Option<Vec<Lanes>>,
 }
 
 /// When each place comes free.
@@ -40,7 +42,8 @@ enum FreeTimes {
 impl Gang {
     pub fn new(system: &System, release: Release) -> Self {
         // A group's next job needs all r of its servers, so it gains nothing from an early release.
-        let by_server = release == Release::Task && !system.is_grouped();
+        let running_on = (system.conditions.cancel != Cancel::All).then(|| vec![Lanes::ZERO; system.r]);
+        let by_server = (release == Release::Task || running_on.is_some()) && !system.is_grouped();
         let (places, taken) = if by_server { (system.n, system.r) } else { (system.groups(), 1) };
         let free = if system.is_grouped() && places > 1 {
             FreeTimes::Groups(vec![Lanes::ZERO; places])
@@ -51,7 +54,34 @@ impl Gang {
         } else {
             FreeTimes::Heaps(Box::new(std::array::from_fn(|_| vec![Reverse(0); places].into())))
         };
-        Self { free, taken, release, k: system.k, kth_time: Selector::new(system.k, system.r) }
+        Self { free, taken, release, k: system.k, kth_time: Selector::new(system.k, system.r), running_on }
+    }
+
+    /// Serves a job that cancels nothing. It is as one that ends with its last task, but for its latency.
+    #[inline(always)]
+    fn run_on<S: Simd>(
+        &mut self,
+        simd: S,
+        arrival: Vector<S>,
+        run_time: Vector<S>,
+        job: Job<'_>,
+        outcome: &mut Outcomes,
+    ) -> Vector<S> {
+        let (mut occupied, zero) = (self.running_on.take().unwrap_or_default(), Vector::splat(simd, 0.0));
+        let held = if self.release == Release::Job { run_time } else { zero };
+        let (mut longest, mut cost, mut waste) = (zero, zero, run_time * (job.times.len() - self.k) as f64);
+        for (occupied, time) in occupied.iter_mut().zip(job.times) {
+            let (time, stay) = (time.load(simd), time.load(simd).max(held));
+            occupied.store(stay);
+            (longest, cost, waste) = (longest.max(stay), cost + stay, waste + (stay - time.min(run_time)));
+        }
+        let start = self.occupy(simd, arrival, longest, Job { times: &occupied, ..job });
+        self.running_on = Some(occupied);
+        outcome.latency.store(start - arrival + run_time);
+        outcome.wait.store(start - arrival);
+        outcome.cost.store(cost);
+        outcome.waste.store(waste);
+        start + longest
     }
 
     /// Takes the places that come free first, gives them back when the job has used them, and returns its start.
@@ -122,6 +152,9 @@ impl Queues for Gang {
     #[inline(always)]
     fn serve<S: Simd>(&mut self, simd: S, arrival: Vector<S>, job: Job<'_>, outcome: &mut Outcomes) -> Vector<S> {
         let run_time = self.kth_time.select(simd, job.times);
+        if self.running_on.is_some() {
+            return self.run_on(simd, arrival, run_time, job, outcome);
+        }
         let start = self.occupy(simd, arrival, run_time, job);
 
         let (mut running, mut idle) = (Vector::splat(simd, 0.0), Vector::splat(simd, 0.0));

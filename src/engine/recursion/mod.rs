@@ -5,13 +5,15 @@
 mod fcfs;
 mod gang;
 mod select;
+mod unequal;
 
 use fearless_simd::{dispatch, prelude::*};
 
+use super::workload::{draw, draw_tasks};
 use super::{Outcomes, Simulator, Workload};
 use crate::error::Result;
 use crate::random::{Purpose, Streams};
-use crate::simd::{self, Lanes, Vector};
+use crate::simd::{self, LANES, Lanes, Vector};
 use crate::system::Discipline;
 
 /// Rows of task times that are drawn at once. They should fit in the first-level cache.
@@ -22,7 +24,7 @@ trait Queues: Send {
     /// How many placement numbers and tie-breaking numbers a job needs.
     fn random_slots(&self) -> (usize, usize);
 
-    /// Serves the next job, and returns the time at which it is done.
+    /// Serves the next job, and returns the time at which it has left all its servers.
     fn serve<S: Simd>(&mut self, simd: S, arrival: Vector<S>, job: Job<'_>, outcome: &mut Outcomes) -> Vector<S>;
 
     /// Moves the origin of time forward by `elapsed`.
@@ -32,15 +34,27 @@ trait Queues: Send {
 /// The random part of a job.
 #[derive(Clone, Copy)]
 struct Job<'a> {
-    /// A task time for each of its r_f slots.
+    /// A task time for each of its r_f slots. Where servers have speeds, it is the work, and any `delays` come on top.
     times: &'a [Lanes],
+    delays: &'a [f64],
     placements: &'a [Lanes],
     ties: &'a [Lanes],
+}
+
+impl Job<'_> {
+    /// Of a task on a server of that speed.
+    #[inline(always)]
+    fn time(&self, slot: usize, lane: usize, speed: f64) -> f64 {
+        self.times[slot].0[lane] / speed + self.delays.get(slot * LANES + lane).unwrap_or(&0.0)
+    }
 }
 
 pub fn build(workload: &Workload, first_replication: usize) -> Box<dyn Simulator> {
     let system = &workload.system;
     match system.discipline {
+        Discipline::Gang { release, .. } if system.conditions.speeds.is_some() => {
+            Box::new(Recursion::new(unequal::Gang::new(system, release), workload, first_replication))
+        }
         Discipline::Gang { release, .. } => {
             Box::new(Recursion::new(gang::Gang::new(system, release), workload, first_replication))
         }
@@ -73,8 +87,12 @@ impl Draws {
 struct Recursion<Q> {
     queues: Q,
     workload: Workload,
-    gaps: Draws,
+    first_replication: usize,
+    gaps: Vec<Lanes>,
     times: Draws,
+    delays: Vec<f64>,
+    sizes: Draws,
+    groups: Draws,
     placements: Draws,
     ties: Draws,
     next_job: u64,
@@ -95,8 +113,12 @@ impl<Q: Queues> Recursion<Q> {
         Self {
             queues,
             workload: workload.clone(),
-            gaps: draws(Purpose::Gap, 1),
+            first_replication,
+            gaps: Vec::new(),
             times: draws(Purpose::Service, workload.system.r_f),
+            delays: Vec::new(),
+            sizes: draws(Purpose::Size, usize::from(workload.system.job_size.is_some())),
+            groups: draws(Purpose::Group, usize::from(workload.system.task.work.groups().is_some())),
             placements: draws(Purpose::Placement, placements),
             ties: draws(Purpose::Tie, ties),
             next_job: 0,
@@ -105,18 +127,38 @@ impl<Q: Queues> Recursion<Q> {
         }
     }
 
+    fn draw_times(&mut self, first_job: u64, jobs: usize) -> Result<()> {
+        let (system, width) = (&self.workload.system, self.times.slots * LANES);
+        let (times, groups) = (self.times.refill(first_job, jobs), self.groups.refill(first_job, jobs));
+        draw_tasks(&system.task, times, &mut self.delays, |i| groups[i / width * LANES + i % LANES])?;
+        if let Some(law) = &system.job_size {
+            let sizes = self.sizes.refill(first_job, jobs);
+            draw(law, sizes).map_err(|error| error.at("job_size"))?;
+            for (times, sizes) in times.chunks_mut(width).zip(sizes.chunks(LANES)) {
+                times
+                    .chunks_mut(LANES)
+                    .for_each(|row| row.iter_mut().zip(sizes).for_each(|(time, size)| *time *= size));
+            }
+        }
+        if system.conditions.speeds.is_none() {
+            times.iter_mut().zip(self.delays.drain(..)).for_each(|(time, delay)| *time += delay);
+        }
+        Ok(())
+    }
+
     #[inline(always)]
     fn serve_chunk<S: Simd>(&mut self, simd: S, outcomes: &mut [Outcomes]) {
         let limit = self.workload.clock_limit();
         let (mut now, mut horizon) = (self.now.load(simd), self.horizon.load(simd));
         for (i, outcome) in outcomes.iter_mut().enumerate() {
             // Time in which the system is empty is skipped, so a long gap costs no precision.
-            now = (now + self.gaps.rows[i].load(simd)).min(horizon);
+            now = (now + self.gaps[i].load(simd)).min(horizon);
             if now.simd_gt(limit).any_true() {
                 self.queues.rebase(&Lanes(now.to_array()));
                 (now, horizon) = (Vector::splat(simd, 0.0), horizon - now);
             }
-            let job = Job { times: self.times.of(i), placements: self.placements.of(i), ties: self.ties.of(i) };
+            let delays = self.delays.chunks(self.times.slots * LANES).nth(i).unwrap_or(&[]);
+            let job = Job { times: self.times.of(i), delays, placements: self.placements.of(i), ties: self.ties.of(i) };
             horizon = horizon.max(self.queues.serve(simd, now, job, outcome));
         }
         self.now.store(now);
@@ -128,8 +170,9 @@ impl<Q: Queues> Simulator for Recursion<Q> {
     fn simulate(&mut self, jobs: &mut [Outcomes], _lanes: usize) -> Result<()> {
         for chunk in jobs.chunks_mut(CHUNK_ROWS.div_ceil(self.times.slots)) {
             let (first, count) = (self.next_job, chunk.len());
-            self.workload.to_gaps(first, simd::LANES, self.gaps.refill(first, count))?;
-            self.workload.to_times(self.times.refill(first, count))?;
+            self.gaps.resize(count, Lanes::ZERO);
+            self.workload.fill_gaps(self.first_replication, first, &mut self.gaps)?;
+            self.draw_times(first, count)?;
             self.placements.refill(first, count);
             self.ties.refill(first, count);
             dispatch!(simd::level(), simd => self.serve_chunk(simd, chunk));

@@ -74,6 +74,7 @@ pub fn check_size(system: &System) -> Result<()> {
 
 /// Refuses matrices that would not fit, and a code that no set of tasks can decode.
 pub fn check(system: &System, coder: &Coder) -> Result<()> {
+    coder.check_whole()?;
     // Under fcfs more jobs may be under way than fit side by side.
     let results = 2 * system.n + DECODERS * system.r;
     coder.check_memory(1 + DECODERS, results, system.n).map_err(|error| error.at("shape"))?;
@@ -257,7 +258,7 @@ impl<'a> Driver<'a> {
                             Order { job, task, delay: delay.map(duration), factor: Reference::factor(job), result };
                         self.crew.start(server, order);
                     }
-                    Command::Cancel { server } => {
+                    Command::Cancel { seat: server } | Command::Lose { seat: server } => {
                         self.is_cancelled[server] = true;
                         self.crew.cancel(server);
                     }

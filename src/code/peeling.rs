@@ -1,0 +1,180 @@
+//! Codes on sparse graphs, and the decoder that solves their checks one by one.
+
+use std::sync::Arc;
+
+use super::decoding::{Decoding, ROUNDING, Term};
+use super::{Code, Completion, Early, Scheme, Weights};
+
+/// Steps that may go into proving a threshold.
+const SEARCH: f64 = 5e6;
+
+/// The first nodes are the results of the tasks. In each check, a weighted sum of nodes is 0.
+#[derive(Debug)]
+pub struct Graph {
+    tasks: usize,
+    checks: Vec<Vec<(u32, f64)>>,
+    checks_of: Vec<Vec<u32>>,
+    /// The nodes that are the blocks of C, and how many of them complete a job.
+    data: std::ops::Range<usize>,
+    wanted: usize,
+}
+
+/// What peeling has made of the results so far.
+#[derive(Debug, Clone)]
+pub struct Peeler {
+    is_known: Vec<bool>,
+    /// Of each check.
+    unknowns: Vec<u32>,
+    recovered: usize,
+    pending: Vec<u32>,
+}
+
+impl Graph {
+    pub(super) fn new(tasks: usize, checks: Vec<Vec<(u32, f64)>>, data: std::ops::Range<usize>, wanted: usize) -> Self {
+        let mut checks_of = vec![Vec::new(); tasks.max(data.end)];
+        (0..).zip(&checks).for_each(|(check, nodes)| nodes.iter().for_each(|it| checks_of[it.0 as usize].push(check)));
+        Self { tasks, checks, checks_of, data, wanted }
+    }
+
+    pub fn peeler(&self) -> Peeler {
+        let unknowns = self.checks.iter().map(|nodes| nodes.len() as u32).collect();
+        Peeler { is_known: vec![false; self.checks_of.len()], unknowns, recovered: 0, pending: Vec::new() }
+    }
+
+    /// Takes a task's result, and tells of each node that it `solves`, and by which check.
+    pub fn add(&self, peeler: &mut Peeler, task: usize, mut solves: impl FnMut(usize, usize)) {
+        let mut node = Some(task).filter(|&task| !peeler.is_known[task]);
+        while node.is_some() || !peeler.pending.is_empty() {
+            if let Some(node) = node {
+                peeler.is_known[node] = true;
+                peeler.recovered += usize::from(self.data.contains(&node));
+                for &check in &self.checks_of[node] {
+                    peeler.unknowns[check as usize] -= 1;
+                    peeler.pending.extend((peeler.unknowns[check as usize] == 1).then_some(check));
+                }
+            }
+            node = peeler.pending.pop().and_then(|check| {
+                let mut nodes = self.checks[check as usize].iter().map(|&(node, _)| node as usize);
+                nodes.find(|&node| !peeler.is_known[node]).inspect(|&node| solves(node, check as usize))
+            });
+        }
+    }
+
+    pub fn is_complete(&self, peeler: &Peeler) -> bool {
+        peeler.recovered >= self.wanted
+    }
+
+    pub fn is_partial(&self) -> bool {
+        self.wanted < self.data.len()
+    }
+
+    pub(super) fn edges(&self) -> usize {
+        self.checks.iter().map(Vec::len).sum()
+    }
+
+    /// How many of the `tasks`, in their order, it takes to complete a job, if they do.
+    pub(super) fn needed(&self, tasks: impl Iterator<Item = usize>) -> Option<usize> {
+        let mut peeler = self.peeler();
+        let mut counted = (1..).zip(tasks);
+        counted.find_map(|(count, task)| {
+            self.add(&mut peeler, task, |_, _| {});
+            self.is_complete(&peeler).then_some(count)
+        })
+    }
+
+    /// So many tasks always suffice, as far as trying every loss can prove it.
+    fn threshold(&self) -> usize {
+        let (mut sets, mut lost) = (1.0, Vec::new());
+        for count in 1..self.tasks {
+            sets *= (self.tasks + 1 - count) as f64 / count as f64;
+            if sets * self.edges() as f64 > SEARCH || !self.survives(&mut lost, count) {
+                return self.tasks + 1 - count;
+            }
+        }
+        1
+    }
+
+    /// Whether it can do without the `lost` tasks, and any so many `more` after those.
+    fn survives(&self, lost: &mut Vec<usize>, more: usize) -> bool {
+        if more == 0 {
+            return self.needed((0..self.tasks).filter(|task| !lost.contains(task))).is_some();
+        }
+        (lost.last().map_or(0, |last| last + 1)..self.tasks).all(|task| {
+            lost.push(task);
+            let survives = self.survives(lost, more - 1);
+            lost.pop();
+            survives
+        })
+    }
+
+    /// Each block as a sum of `results`, whose `sizes` tell their rounding errors. A block that peeling leaves has no terms.
+    pub(super) fn decoding(&self, results: &[usize], sizes: &[f64]) -> Decoding {
+        let mut sums: Vec<Vec<f64>> = vec![Vec::new(); self.checks_of.len()];
+        for (place, &result) in results.iter().enumerate() {
+            sums[result] = (0..results.len()).map(|other| f64::from(other == place)).collect();
+        }
+        let mut peeler = self.peeler();
+        for &result in results {
+            self.add(&mut peeler, result, |node, check| {
+                let (nodes, mut sum) = (&self.checks[check], vec![0.0; results.len()]);
+                let own = nodes.iter().find(|it| it.0 as usize == node).map_or(1.0, |it| it.1);
+                for &(other, weight) in nodes.iter().filter(|it| it.0 as usize != node) {
+                    sum.iter_mut().zip(&sums[other as usize]).for_each(|(sum, term)| *sum -= weight / own * term);
+                }
+                // A result that is at hand is better than one that is worked out.
+                if sums[node].is_empty() {
+                    sums[node] = sum;
+                }
+            });
+        }
+        let blocks = &sums[self.data.clone()];
+        let spread = |sum: &Vec<f64>| sum.iter().zip(sizes).fold(0.0, |spread, (w, size)| (w * size).hypot(spread));
+        let error = blocks.iter().map(|sum| if sum.is_empty() { f64::INFINITY } else { ROUNDING * spread(sum) });
+        let terms = |sum: &Vec<f64>| {
+            let terms = results.iter().zip(sum).map(|(&result, &weight)| Term { result, plane: 0, weight });
+            terms.filter(|term| term.weight != 0.0).collect()
+        };
+        Decoding { blocks: blocks.iter().map(terms).collect(), error: error.fold(0.0, f64::max) }
+    }
+}
+
+/// A's rows are cut into strips, and each task takes a weighted sum of them.
+#[derive(Debug)]
+struct Sparse {
+    /// Of each task. There are none if the code is too long to multiply with.
+    sums: Vec<Vec<(usize, f64)>>,
+    graph: Arc<Graph>,
+    threshold: usize,
+}
+
+impl Scheme {
+    pub(super) fn peeling(graph: Graph, sums: Vec<Vec<(usize, f64)>>) -> Self {
+        let coded = || sums.iter().enumerate().filter(|(_, sum)| sum.len() > 1);
+        let mean = coded().map(|(_, sum)| sum.len()).sum::<usize>() / coded().count().max(1);
+        let typical = coded().min_by_key(|(_, sum)| sum.len().abs_diff(mean)).map(|(task, _)| task);
+        Self { typical, ..Self::new(Sparse { threshold: graph.threshold(), graph: graph.into(), sums }) }
+    }
+
+    pub fn graph(&self) -> Option<Arc<Graph>> {
+        if let Early::Peeling(graph) = self.completion().early { Some(graph) } else { None }
+    }
+}
+
+impl Code for Sparse {
+    fn tasks(&self) -> usize {
+        self.graph.tasks
+    }
+
+    fn grid(&self) -> [usize; 3] {
+        [self.graph.data.len(), 1, 1]
+    }
+
+    fn completion(&self) -> Completion {
+        Completion::with(self.threshold, Early::Peeling(self.graph.clone()))
+    }
+
+    fn weights(&self, task: usize) -> Weights {
+        let sum = self.sums.get(task).into_iter().flatten();
+        sum.fold(Weights::new().b(0, 0, 1.0), |weights, &(strip, weight)| weights.a(strip, 0, weight))
+    }
+}

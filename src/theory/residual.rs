@@ -1,0 +1,22 @@
+//! What is left of a stretch of time, seen from a typical instant.
+
+use super::OrderStatistic;
+
+/// Rising times, each with the chance that what is left is no longer. Between two it is taken to be uniform.
+///
+/// `spell` has a finite mean. Its density is P(spell > t) ÷ that mean.
+pub fn residual_life(spell: &OrderStatistic) -> Vec<(f64, f64)> {
+    const STEPS: u32 = 1024;
+    let body = (1..STEPS).rev().map(|step| f64::from(step) / f64::from(STEPS));
+    let shares = [1.0 - 1e-12].into_iter().chain(body.take_while(|&share| share > 0.05));
+    let tail = std::iter::successors(Some(0.05), |share| Some(0.98 * share)).take_while(|&share| share > 1e-14);
+    let mut knots = vec![(0.0, 0.0)];
+    for time in shares.chain(tail).map(|share| spell.exceeded_by(share)) {
+        let (last, area): (f64, f64) = knots[knots.len() - 1];
+        knots.extend((time > last).then(|| (time, area + (time - last) * spell.survival(last.midpoint(time)))));
+    }
+    match knots[knots.len() - 1].1 {
+        0.0 => vec![(0.0, 0.0), (0.0, 1.0)],
+        whole => knots.into_iter().map(|(time, area)| (time, area / whole)).collect(),
+    }
+}

@@ -1,0 +1,184 @@
+//! Real clusters against theory. validation/ has the simplest case of each part, and these are the rest.
+
+mod common;
+
+use common::{assert_agrees, codes, run, scenario};
+use kofn::{Report, Status};
+
+const EXPONENTIAL: &str = "service=exponential:rate=1";
+
+fn value(report: &Report, metric: &str) -> f64 {
+    report.metric(metric).unwrap().value
+}
+
+/// The `settings` name it as `$`.
+fn run_with_file(settings: &str, contents: &str) -> Result<Report, kofn::Error> {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&file, contents).unwrap();
+    kofn::run(&scenario(&settings.replace('$', file.path().to_str().unwrap())))
+}
+
+#[test]
+fn a_split_job_has_its_least_estimate_where_lee_and_others_put_it() {
+    let jobs = scenario("n=1000 arrival_rate=0 split=true service=exponential:rate=1,shift=1");
+    let estimates = kofn::estimate(&jobs.vary("k", "670..695").unwrap()).unwrap();
+    let t_hat = |k: &usize| estimates.points()[k - 670].result().unwrap().t_hat().unwrap();
+    assert_eq!((670..=695).min_by(|a, b| t_hat(a).total_cmp(&t_hat(b))), Some(682));
+}
+
+#[test]
+fn an_overhead_is_neither_split_nor_scaled() {
+    let task = "n=2 k=2 arrival_rate=0 service=8 overhead.task=1";
+    for (keys, latency, t_hat) in [("split=true", 5.0, 5.0), ("job_size=3", 25.0, 25.0), ("speeds=[2,4]", 5.0, 9.0)] {
+        let report = run(&format!("{task} {keys}"));
+        assert_eq!((value(&report, "latency.mean"), report.estimate().t_hat()), (latency, Some(t_hat)), "{keys}");
+        assert_eq!(codes(&report).contains(&"estimate-omits"), latency != t_hat, "{keys}");
+    }
+}
+
+#[test]
+fn single_jobs_take_what_probability_says() {
+    let retry = "failures.up=exponential:rate=1 failures.down=0 failures.lost=retry";
+    for (keys, metric, truth) in [
+        ("n=4 k=2", "latency.mean", 7.0 / 12.0),
+        // The first of two is 1/3 on speeds of 1 and 2, 1/4 on 1 and 3, and 1/5 on 2 and 3.
+        ("n=3 r=2 k=1 speeds=[1,2,3]", "latency.mean", 47.0 / 180.0),
+        ("n=3 r=2 k=1 speeds=[1,2,3] policy=gang", "latency.mean", 47.0 / 180.0),
+        // A task of length 1 that starts afresh after each failure.
+        (&format!("n=2 r=1 k=1 service=1 {retry}"), "latency.mean", std::f64::consts::E - 1.0),
+        (&format!("n=2 r=1 k=1 service=1 policy=gang {retry}"), "cost.mean", std::f64::consts::E - 1.0),
+        // A server is up with chance 3/4, and then outlasts its task with chance 3/4.
+        ("n=1 k=1 failures.up=exponential:mean=3 failures.down=1", "success_rate", 9.0 / 16.0),
+        ("n=1 k=1 failures.up=exponential:mean=3 failures.down=1 policy=gang", "success_rate", 0.75),
+        ("n=1 k=1 failures.up=exponential:mean=3 failures.down=1 policy=gang", "wait.mean", 0.125),
+        // Up for 2 of every 3, and in the first half of those a task of length 1 fits.
+        ("n=1 k=1 service=1 failures.up=2 failures.down=1", "success_rate", 1.0 / 3.0),
+        ("n=1 k=1 deadline=1", "latency.mean", 1.0 - 1.0 / (std::f64::consts::E - 1.0)),
+        ("n=1 k=1 deadline=1", "cost.mean", 1.0 - (-1f64).exp()),
+        ("n=3 k=1 cancel=queued policy=gang", "cost.mean", 3.0),
+    ] {
+        assert_agrees(&run(&format!("{EXPONENTIAL} arrival_rate=0 {keys}")), metric, truth, 0.0, keys);
+    }
+}
+
+#[test]
+fn queues_wait_as_theory_says() {
+    let breaks = "failures.up=exponential:rate=0.1 failures.down=exponential:rate=1 failures.lost=retry";
+    for (keys, metric, truth) in [
+        // White and Christie's queue with breakdowns: (1 + θ/γ + θ / (γ (θ + γ))) / (1 − λ (1 + θ/γ)).
+        (&*format!("n=1 k=1 arrival_rate=0.5 {breaks}"), "latency.mean", (1.1 + 1.0 / 11.0) / 0.45),
+        (&format!("n=1 k=1 arrival_rate=0.5 policy=gang {breaks}"), "latency.mean", (1.1 + 1.0 / 11.0) / 0.45),
+        (&format!("n=1 k=1 arrival_rate=0.5 {breaks}"), "utilization", 0.55),
+        // Barrer's queue with a limit on the time in it, here at load 1: it loses 1 / (1 + μ t).
+        ("n=1 k=1 arrival_rate=1 deadline=3", "success_rate", 0.75),
+        ("n=1 k=1 arrival_rate=1 deadline=3 policy=gang", "success_rate", 0.75),
+        // Two copies that start and end together are one task of half the length.
+        ("n=2 k=1 arrival_rate=1 policy.busy=reject", "success_rate", 2.0 / 3.0),
+        ("n=2 k=1 arrival_rate=1 policy.busy=share", "latency.mean", 1.0),
+        ("n=2 k=1 arrival_rate=1 hedge.first=1 hedge.after=0", "latency.mean", 1.0),
+        ("n=2 r=1 k=1 arrival_rate=1 speeds=[1,2] policy.busy=share", "latency.mean", (2.0 + 2.0 / 3.0) / 2.0),
+        // One job has both servers for the longer of two times, which is M/G/1.
+        ("n=2 k=1 arrival_rate=0.4 cancel=queued policy=gang", "wait.mean", 0.4 * 3.5 / 2.0 / 0.4),
+    ] {
+        assert_agrees(&run(&format!("{EXPONENTIAL} run.precision=0.02 {keys}")), metric, truth, 0.0, keys);
+    }
+}
+
+#[test]
+fn an_overload_is_unstable_unless_jobs_are_dropped() {
+    let breaks = "failures.up=exponential:rate=1 failures.down=exponential:rate=1";
+    for (keys, status) in [
+        ("n=1 k=1 arrival_rate=1.2 policy.busy=share", Status::Unstable),
+        ("n=2 r=1 k=1 arrival_rate=2.2 speeds=[1,9]", Status::Unstable),
+        ("n=2 k=1 arrival_rate=1.2 cancel=none", Status::Unstable),
+        (&format!("n=1 k=1 arrival_rate=0.6 {breaks} failures.lost=retry"), Status::Unstable),
+        (&format!("n=1 k=1 arrival_rate=5 {breaks}"), Status::Ok),
+        ("n=1 k=1 arrival_rate=5 deadline=2", Status::Ok),
+        ("n=1 k=1 arrival_rate=5 policy.busy=reject", Status::Ok),
+    ] {
+        let report = run(&format!("{EXPONENTIAL} run.precision=0.05 {keys}"));
+        assert_eq!(
+            (report.status(), codes(&report).contains(&"jobs-failed")),
+            (status, status == Status::Ok),
+            "{keys}"
+        );
+    }
+}
+
+#[test]
+fn a_long_ldpc_code_peels_until_it_has_lost_its_threshold_share() {
+    // With uniform times, a job's latency is the share of its tasks that it needs.
+    let code = "code=ldpc:variable_degree=3,check_degree=6";
+    let report = run(&format!("n=20000 {code} service=uniform:min=0,max=1 arrival_rate=0 policy=gang run.jobs=32"));
+    // Amraoui and others' scaling law: at length r, the share is 0.6169 r^(−2/3) less, with a spread of 0.5604 / √r.
+    let lost = 0.4294 - 0.6169 / 20000f64.powf(2.0 / 3.0);
+    assert_agrees(&report, "latency.mean", 1.0 - lost, 0.5604 / (20000f64 * 32.0).sqrt(), "");
+}
+
+#[test]
+fn a_job_draws_all_its_tasks_from_one_group() {
+    let table = "round,time\na,1\nb,5\na,2\na,1\na,2\n";
+    let system = "n=2 k=2 arrival_rate=0 service.kind=empirical service.file=$ service.group=round";
+    // The greater of two is 1.75 in one group, and 5 in the other.
+    assert_agrees(&run_with_file(system, table).unwrap(), "latency.mean", 3.375, 0.0, "");
+}
+
+#[test]
+fn a_parity_task_stands_in_for_the_last_query_of_its_group() {
+    let serving = "serving.kind=parity serving.accuracy.direct=0.9 serving.accuracy.reconstructed=0.6";
+    // A group of one is replication.
+    let copied = run(&format!("n=40 {EXPONENTIAL} arrival_rate=1 {serving} serving.k=1"));
+    // Of two queries that come ln 2 apart, the first outlasts the other's arrival half the time. Then each of
+    // three is last with chance 1/3, and otherwise each of two with chance 1/2.
+    let paired = run(&format!("n=80 {EXPONENTIAL} interarrival={} {serving} serving.k=2", 2f64.ln()));
+    for (report, latency, share, cost) in [(copied, 0.5, 0.5, 2.0), (paired, 17.0 / 24.0, 7.0 / 24.0, 1.5)] {
+        assert_agrees(&report, "latency.mean", latency, 0.0, "");
+        assert_agrees(&report, "serving.reconstructed", share, 0.0, "");
+        assert_agrees(&report, "serving.accuracy", 0.9 - 0.3 * share, 0.0, "");
+        assert_agrees(&report, "cost.mean", cost, 0.0, "");
+    }
+}
+
+const ONE_GANG: &str = "n=2 k=2 service=1 policy=gang interarrival=0 run.batch=3 run.jobs=96 failures.trace=$";
+
+#[test]
+fn gangs_wait_while_all_servers_are_down() {
+    let report = run_with_file(ONE_GANG, "server,down,up\n0,0,10\n1,0,4\n1,3,6\n").unwrap();
+    let found = ["latency.mean", "makespan", "success_rate", "availability"].map(|name| value(&report, name));
+    assert_eq!(found, [12.0, 13.0, 1.0, 0.2]);
+}
+
+#[test]
+fn a_run_with_too_few_servers_left_for_good_says_so() {
+    let error = run_with_file(ONE_GANG, "server,down,up\n1,1.5,\n").unwrap_err().to_string();
+    assert!(error.contains("at time 1.5, only 1 of 2 servers are left for good"), "{error}");
+}
+
+#[test]
+fn a_fault_trace_repeats_and_reads_alike_as_a_table_or_as_events() {
+    let event = |time, kind| format!(r#"{{"node_id": "a", "event_time": {time}, "event_type": "fault_{kind}"}}"#);
+    let events = format!("[{}, {}]", event(6, "start"), event(8, "end"));
+    let system = "n=2 r=1 k=1 service=1 arrival_rate=0 failures.trace=$";
+    let [table, list] = ["server;down;up\na;6,0;8,0\n", &events].map(|it| run_with_file(system, it).unwrap());
+    assert_eq!((value(&table, "availability"), table.metric("success_rate")), (0.875, list.metric("success_rate")));
+    assert_agrees(&table, "success_rate", 1.0 - 3.0 / 16.0, 0.0, "");
+}
+
+#[test]
+fn what_cannot_go_together_is_refused_by_name() {
+    let hedge = "hedge.first=1 hedge.after=1";
+    for (keys, names) in [
+        (&*format!("k=1 {hedge} policy=gang"), ["hedge", "fcfs"]),
+        (&format!("k=1 r_f=3 r=2 {hedge}"), ["hedge", "r_f"]),
+        ("k=1 policy=gang policy.busy=share", ["busy", "policy"]),
+        ("serving.kind=parity serving.k=2 deadline=1", ["serving", "deadline"]),
+        ("serving.kind=parity serving.k=2 k=2", ["serving", "k"]),
+        ("code=matdot:p=2 split=true", ["split", "code"]),
+        ("k=1 speeds=[1,2]", ["speeds", "n = 4"]),
+        ("k=1 deadline=1 load=0.5", ["load", "deadline"]),
+        ("k=1 failures.up=1", ["failures", "down"]),
+    ] {
+        let error = kofn::run(&scenario(&format!("n=4 service=1 arrival_rate=0.1 {keys}"))).unwrap_err().to_string();
+        assert!(names.iter().all(|name| error.contains(name)), "{keys}: {error}");
+    }
+}
