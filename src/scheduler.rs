@@ -7,13 +7,13 @@
 
 use crate::cluster::{Cluster, Command, MAX_TIMERS, Record, Task};
 use crate::error::Result;
-use crate::policy::{self, Adapter, Policy, Retrier};
+use crate::policy::{self, Adapter, Chosen, Policy, Retrier};
 use crate::random::{Purpose, Stream};
 use crate::system::{Discipline, Request, System};
 
 pub struct Scheduler {
     cluster: Cluster,
-    policy: Box<dyn Policy>,
+    policy: Chosen,
     adapter: Option<Adapter>,
     retrier: Option<Retrier>,
     arrived: u64,
@@ -25,12 +25,14 @@ impl Scheduler {
     /// With the system's policy, fresh for one replication.
     pub fn new(system: &System, seed: u64, replication: usize) -> Result<Self> {
         let policy = match system.discipline {
-            Discipline::Fcfs { placement } => policy::fcfs(system, placement, seed, replication),
-            Discipline::Gang { release, order, .. } => policy::gang(system, release, order, seed, replication),
+            Discipline::Fcfs { placement } => Chosen::Fcfs(policy::fcfs(system, placement, seed, replication)),
+            Discipline::Gang { release, order, .. } => {
+                Chosen::Other(policy::gang(system, release, order, seed, replication))
+            }
             Discipline::Custom(ref custom) => {
                 let json = custom.as_ref();
                 let plugin = crate::registry::POLICIES.find("policy", json, &[]).expect("no name is ever unregistered");
-                plugin.build(Stream::new(seed, replication, Purpose::Policy).generator())?
+                Chosen::Other(plugin.build(Stream::new(seed, replication, Purpose::Policy).generator())?)
             }
         };
         let adapter = system.adapt.map(|settings| Adapter::new(system, settings, seed, replication));
@@ -67,14 +69,18 @@ impl Scheduler {
     }
 
     /// The seat's task has run to the end of a part. Says whether that completes its job.
+    #[inline(always)]
     pub fn finished(&mut self, now: f64, seat: usize) -> bool {
         self.cluster.set_time(now);
         let (task, completes) = self.cluster.finish(seat);
-        task.into_iter().for_each(|task| self.ended(task, true));
+        if let Some(task) = task {
+            self.ended(task, true);
+        }
         completes
     }
 
     /// The seat's task has obeyed a [`Command::Cancel`]. Only now is the seat free.
+    #[inline(always)]
     pub fn stopped(&mut self, now: f64, seat: usize) {
         self.cluster.set_time(now);
         let task = self.cluster.stop(seat);
@@ -94,6 +100,7 @@ impl Scheduler {
         self.tell_news();
     }
 
+    #[inline(always)]
     fn ended(&mut self, task: Task, has_finished: bool) {
         self.rung = 0;
         if let Some(adapter) = &mut self.adapter {
@@ -104,6 +111,7 @@ impl Scheduler {
     }
 
     /// Infinite if none is set.
+    #[inline(always)]
     pub fn next_timer(&self) -> f64 {
         self.cluster.next_alarm()
     }
@@ -126,13 +134,16 @@ impl Scheduler {
     }
 
     /// Replaces `commands` by the cancellations that are due or, if none is, by what the policy does next.
+    #[inline(always)]
     pub fn decide(&mut self, now: f64, commands: &mut Vec<Command>) -> Result<()> {
         self.cluster.set_time(now);
         loop {
-            self.cluster.cancel_needless();
+            if self.cluster.has_needless() {
+                self.cluster.cancel_needless();
+            }
             self.tell_news();
             if let Some(retrier) = self.retrier.as_mut().filter(|_| self.cluster.commands.is_empty()) {
-                retrier.schedule(&mut self.cluster, &mut *self.policy);
+                retrier.schedule(&mut self.cluster, &mut self.policy);
             }
             if !self.cluster.commands.is_empty() {
                 break;
@@ -149,14 +160,25 @@ impl Scheduler {
     }
 
     /// Tells the policy of the jobs that have failed, and of the servers that have come free.
+    #[inline(always)]
     fn tell_news(&mut self) {
-        self.cluster.failed.iter().for_each(|&job| self.policy.on_failure(job, &self.cluster));
-        self.cluster.freed.iter().for_each(|&server| self.policy.on_free(server, &self.cluster));
-        self.cluster.failed.clear();
+        if self.cluster.has_news() {
+            self.tell_failures();
+        }
+        for &server in &self.cluster.freed {
+            self.policy.on_free(server, &self.cluster);
+        }
         self.cluster.freed.clear();
     }
 
+    #[cold]
+    fn tell_failures(&mut self) {
+        self.cluster.failed.iter().for_each(|&job| self.policy.on_failure(job, &self.cluster));
+        self.cluster.failed.clear();
+    }
+
     /// The oldest job, once it has left. So they come in order of arrival.
+    #[inline(always)]
     pub fn retire(&mut self) -> Option<Record> {
         self.cluster.retire()
     }

@@ -55,6 +55,8 @@ fn single_jobs_take_what_probability_says() {
         ("n=1 k=1 service=1 failures.up=2 failures.down=1", "success_rate", 1.0 / 3.0),
         ("n=1 k=1 deadline=1", "latency.mean", 1.0 - 1.0 / (std::f64::consts::E - 1.0)),
         ("n=1 k=1 deadline=1", "cost.mean", 1.0 - (-1f64).exp()),
+        // Both copies of a piece are on slow servers one time in three.
+        ("n=4 code=replication:pieces=2 service=1 speeds=[1,0.1,1,0.1]", "latency.mean", 4.0),
         ("n=3 k=1 cancel=queued policy=gang", "cost.mean", 3.0),
     ] {
         assert_agrees(&run(&format!("{EXPONENTIAL} arrival_rate=0 {keys}")), metric, truth, 0.0, keys);
@@ -76,6 +78,9 @@ fn queues_wait_as_theory_says() {
         ("n=2 k=1 arrival_rate=1 policy.busy=reject", "success_rate", 2.0 / 3.0),
         ("n=2 k=1 arrival_rate=1 policy.busy=share", "latency.mean", 1.0),
         ("n=2 k=1 arrival_rate=1 hedge.first=1 hedge.after=0", "latency.mean", 1.0),
+        // A hedge that never comes leaves separate M/M/1 queues.
+        ("n=4 k=1 arrival_rate=0.8 hedge.first=1 hedge.after=1000", "latency.mean", 1.25),
+        ("n=4 r=2 k=1 arrival_rate=0.8 hedge.first=1 hedge.after=1000 policy.placement=group", "latency.mean", 1.25),
         ("n=2 r=1 k=1 arrival_rate=1 speeds=[1,2] policy.busy=share", "latency.mean", (2.0 + 2.0 / 3.0) / 2.0),
         // One job has both servers for the longer of two times, which is M/G/1.
         ("n=2 k=1 arrival_rate=0.4 cancel=queued policy=gang", "wait.mean", 0.4 * 3.5 / 2.0 / 0.4),
@@ -91,6 +96,7 @@ fn an_overload_is_unstable_unless_jobs_are_dropped() {
         ("n=1 k=1 arrival_rate=1.2 policy.busy=share", Status::Unstable),
         ("n=2 r=1 k=1 arrival_rate=2.2 speeds=[1,9]", Status::Unstable),
         ("n=2 k=1 arrival_rate=1.2 cancel=none", Status::Unstable),
+        ("n=4 k=1 arrival_rate=0.05 cancel=queued service=pareto:scale=1,shape=0.9", Status::Unstable),
         (&format!("n=1 k=1 arrival_rate=0.6 {breaks} failures.lost=retry"), Status::Unstable),
         (&format!("n=1 k=1 arrival_rate=5 {breaks}"), Status::Ok),
         ("n=1 k=1 arrival_rate=5 deadline=2", Status::Ok),
@@ -165,6 +171,18 @@ fn a_fault_trace_repeats_and_reads_alike_as_a_table_or_as_events() {
 }
 
 #[test]
+fn what_would_mislead_is_warned_of() {
+    for (keys, code) in [
+        ("failures.up=9 failures.down=1", "failures-in-step"),
+        ("failures.up=9 failures.down=pareto:scale=0.3,shape=1.5", "heavy-tail"),
+        ("service=pareto:scale=0.3,shape=0.9 hedge.first=1 hedge.after=2", "infinite-mean"),
+    ] {
+        let report = run(&format!("n=4 r=2 k=1 {EXPONENTIAL} arrival_rate=0.1 run.jobs=2000 {keys}"));
+        assert!(codes(&report).contains(&code), "{keys}: {report:?}");
+    }
+}
+
+#[test]
 fn what_cannot_go_together_is_refused_by_name() {
     let hedge = "hedge.first=1 hedge.after=1";
     for (keys, names) in [
@@ -177,6 +195,7 @@ fn what_cannot_go_together_is_refused_by_name() {
         ("k=1 speeds=[1,2]", ["speeds", "n = 4"]),
         ("k=1 deadline=1 load=0.5", ["load", "deadline"]),
         ("k=1 failures.up=1", ["failures", "down"]),
+        ("k=1 failures.up=0.5 failures.down=1 failures.lost=retry", ["failures.up", "for ever"]),
     ] {
         let error = kofn::run(&scenario(&format!("n=4 service=1 arrival_rate=0.1 {keys}"))).unwrap_err().to_string();
         assert!(names.iter().all(|name| error.contains(name)), "{keys}: {error}");

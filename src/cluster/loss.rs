@@ -92,8 +92,7 @@ impl Cluster {
         }
         if state == State::Running {
             occupant.ending = Ending::Lost;
-            let index = self.index(id);
-            let job = &mut self.jobs[index];
+            let job = &mut self.jobs[id];
             job.running -= 1;
             if self.retries && !job.is_done {
                 job.servers[redo.task as usize] = None;
@@ -110,8 +109,7 @@ impl Cluster {
 
     /// The task that was forked to `slot`, and that the job [wants](Self::wants), will never start.
     pub(crate) fn lose(&mut self, id: JobId, slot: usize) {
-        let index = self.index(id);
-        let job = &self.jobs[index];
+        let job = &self.jobs[id];
         let (r_f, r) = (job.request.r_f as usize, job.request.r as usize);
         // With forks to spare, it is the last task that finds no server.
         let is_last = |&task: &usize| !job.is_gone(task) && self.may_run(job, task);
@@ -121,7 +119,7 @@ impl Cluster {
             None if job.losses.as_ref().map_or(0, |losses| losses.forks as usize) < r_f - r => None,
             None => (0..r).rfind(is_last),
         };
-        let job = &mut self.jobs[index];
+        let job = &mut self.jobs[id];
         match task {
             None => job.losses().forks += 1,
             Some(task) => {
@@ -163,12 +161,11 @@ impl Cluster {
 
     /// A job that `is_overdue` cancels all its tasks, whatever it would do otherwise.
     pub(super) fn fail(&mut self, id: JobId, is_overdue: bool) {
-        let index = self.index(id);
-        self.failed.push(self.snapshot(id, &self.jobs[index]));
-        if self.jobs[index].started == 0 {
+        self.failed.push(self.snapshot(id, &self.jobs[id]));
+        if self.jobs[id].started == 0 {
             self.dequeue(id);
         }
-        self.jobs[index].outcome.fate = Fate::Failed;
+        self.jobs[id].outcome.fate = Fate::Failed;
         self.close(id, is_overdue);
     }
 }

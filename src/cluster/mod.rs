@@ -1,5 +1,6 @@
 //! Jobs, servers and the tasks between them, with the accounts of each job.
 
+mod ledger;
 mod loss;
 mod progress;
 mod records;
@@ -10,8 +11,7 @@ mod timers;
 mod view;
 mod watch;
 
-use std::collections::VecDeque;
-
+use self::ledger::Ledger;
 use self::loss::Losses;
 pub use self::loss::RESTART;
 pub use self::records::{Command, Ending, Fate, JobId, Outcome, Record, Span, Start};
@@ -115,9 +115,7 @@ pub struct Cluster {
     /// All other times are from here.
     origin: f64,
     now: f64,
-    /// Every job from `oldest` on, done or not.
-    jobs: VecDeque<Account>,
-    oldest: JobId,
+    jobs: Ledger,
     unfinished: usize,
     /// The ends of the list of jobs that have not started.
     waiting: Links,
@@ -165,8 +163,7 @@ impl Cluster {
             deadlines: conditions.deadline.map(Watch::new),
             origin: 0.0,
             now: 0.0,
-            jobs: VecDeque::new(),
-            oldest: 0,
+            jobs: Ledger::new(),
             unfinished: 0,
             waiting: Links::default(),
             n: system.n,
@@ -190,30 +187,28 @@ impl Cluster {
         }
     }
 
-    fn index(&self, job: JobId) -> usize {
-        (job - self.oldest) as usize
-    }
-
-    fn account(&self, job: JobId) -> Option<&Account> {
-        self.jobs.get(job.checked_sub(self.oldest)? as usize)
-    }
-
+    #[inline(always)]
     fn unfinished(&self, job: JobId) -> Option<&Account> {
-        self.account(job).filter(|job| !job.is_done)
+        self.jobs.get(job).filter(|job| !job.is_done)
     }
 
+    #[inline(always)]
     fn server_of(&self, seat: usize) -> usize {
         self.seats.as_ref().map_or(seat, |seats| seats.server(seat))
     }
 
     /// Whether the task has not been withdrawn, as a copy of a finished piece is.
+    #[inline(always)]
     fn may_run(&self, job: &Account, task: usize) -> bool {
-        self.completions[job.request.kind as usize].needs(&job.progress, task) || self.cancel == Cancel::None
+        job.progress.is_a_count()
+            || self.completions[job.request.kind as usize].needs(&job.progress, task)
+            || self.cancel == Cancel::None
     }
 
     /// Whether the task that was forked to `slot` may still start.
+    #[inline(always)]
     pub(crate) fn wants(&self, job: JobId, slot: usize) -> bool {
-        self.account(job).is_some_and(|job| match slot.checked_sub(RESTART) {
+        self.jobs.get(job).is_some_and(|job| match slot.checked_sub(RESTART) {
             None => job.allowed > 0 && (job.request.r_f > job.request.r || self.may_run(job, slot)),
             Some(task) => !job.is_done && self.may_run(job, task),
         })
@@ -221,17 +216,28 @@ impl Cluster {
 
     /// How many more of a job's tasks may start, even if it is done.
     pub(crate) fn allowed(&self, job: JobId) -> usize {
-        self.account(job).map_or(0, |job| job.allowed as usize)
+        self.jobs.get(job).map_or(0, |job| job.allowed as usize)
+    }
+
+    /// The same, if its forks are more than r and so must compete for that.
+    #[inline(always)]
+    pub(crate) fn contested(&self, job: JobId) -> Option<usize> {
+        self.jobs.get(job).filter(|job| job.request.r_f > job.request.r).map(|job| job.allowed as usize)
     }
 
     /// Whether a task of the job has run on that server, and was not lost there.
     pub(crate) fn has_used(&self, job: JobId, server: usize) -> bool {
-        self.account(job).is_some_and(|job| job.servers.contains(&Some(server as u32)))
+        self.jobs.get(job).is_some_and(|job| job.servers.contains(&Some(server as u32)))
     }
 
     /// Whether a job has failed since the scheduler last looked.
     pub(crate) fn has_news(&self) -> bool {
         !self.failed.is_empty()
+    }
+
+    /// The first job that has not left.
+    pub(crate) fn oldest(&self) -> JobId {
+        self.jobs.ids.start
     }
 
     /// The number of jobs from the oldest one that has not left.
@@ -245,7 +251,7 @@ impl Cluster {
 
     /// The jobs that are not done, or the whole backlog if it is held up by one that nothing serves.
     pub(crate) fn congestion(&self) -> usize {
-        if self.jobs.front().is_some_and(|job| job.occupied == 0) { self.jobs.len() } else { self.unfinished }
+        if self.jobs.oldest().is_some_and(|job| job.occupied == 0) { self.jobs.len() } else { self.unfinished }
     }
 
     pub(crate) fn set_time(&mut self, now: f64) {
@@ -256,8 +262,8 @@ impl Cluster {
     pub(crate) fn rebase(&mut self, elapsed: f64) {
         self.origin += elapsed;
         self.timers.rebase(elapsed);
-        if !self.jobs.is_empty() {
-            self.jobs.iter_mut().for_each(|job| job.arrival -= elapsed);
+        if self.backlog() > 0 {
+            self.jobs.ids.clone().for_each(|job| self.jobs[job].arrival -= elapsed);
             let is_shared = self.seats.as_mut().map(|seats| seats.rebase(elapsed)).is_some();
             for task in self.servers.iter_mut().filter_map(|server| server.occupant.as_mut()) {
                 [&mut task.start, &mut task.since, &mut task.useful_until]
@@ -268,13 +274,14 @@ impl Cluster {
         }
     }
 
+    #[inline(always)]
     pub(crate) fn admit(&mut self, request: Request) -> Job {
-        let id = self.oldest + self.jobs.len() as JobId;
         let progress = Progress::new(self.parts.map_or(request.k as usize, |it| it.needed), request.most_r as usize);
         let (allowed, withheld) = (request.r, request.r.saturating_sub(self.first_forks));
-        self.jobs.push_back(Account { arrival: self.now, request, allowed, withheld, progress, ..Account::default() });
+        let arrival = self.now;
+        let id = self.jobs.push(Account { arrival, request, allowed, withheld, progress, ..Account::default() });
         self.unfinished += 1;
         self.enqueue(id);
-        self.snapshot(id, &self.jobs[self.index(id)])
+        self.snapshot(id, &self.jobs[id])
     }
 }

@@ -7,23 +7,24 @@ use crate::system::Cancel;
 
 impl Cluster {
     /// The start is legal. With no `slot`, the task is the job's next.
+    #[inline(always)]
     pub(super) fn launch(&mut self, id: JobId, slot: Option<usize>, server: usize) {
-        let index = self.index(id);
         self.starts += 1;
-        if self.jobs[index].started == 0 {
-            if !self.jobs[index].is_done {
+        if self.jobs[id].started == 0 {
+            if !self.jobs[id].is_done {
                 self.dequeue(id);
             }
-            let job = &mut self.jobs[index];
+            let job = &mut self.jobs[id];
             (job.outcome.wait, job.first_start) = (self.now - job.arrival, self.starts);
             job.servers = self.spare.pop().unwrap_or_default();
             job.servers.resize(job.request.r as usize, None);
         }
-        let job = &self.jobs[index];
-        let next = || (job.next_task as usize..job.request.r as usize).find(|&task| self.may_run(job, task));
-        let task = slot.filter(|_| job.request.r_f == job.request.r).or_else(next);
-        let task = task.expect("a task that is allowed is needed");
-        let job = &mut self.jobs[index];
+        let job = &self.jobs[id];
+        let task = slot.filter(|_| job.request.r_f == job.request.r).unwrap_or_else(|| {
+            let mut left = job.next_task as usize..job.request.r as usize;
+            left.find(|&task| self.may_run(job, task)).expect("a task that is allowed is needed")
+        });
+        let job = &mut self.jobs[id];
         let start = Start { server, job: id, slot: slot.unwrap_or(task), task, rank: job.started, ..Start::default() };
         (job.next_task, job.allowed, job.started) = (task as u32 + 1, job.allowed - 1, job.started + 1);
         self.occupy(start);
@@ -31,8 +32,8 @@ impl Cluster {
 
     /// Runs a lost task that its job [wants](Self::wants) again, on a free server that the job has not used.
     pub(crate) fn restart(&mut self, id: JobId, slot: usize, server: usize) {
-        let (index, task) = (self.index(id), slot - RESTART);
-        let (redo, attempt) = self.jobs[index].take_redo(task).expect("it is wanted");
+        let task = slot - RESTART;
+        let (redo, attempt) = self.jobs[id].take_redo(task).expect("it is wanted");
         self.starts += 1;
         self.occupy(Start {
             server,
@@ -59,8 +60,7 @@ impl Cluster {
                 (seat, seats.service(seat, self.now))
             }
         };
-        let index = self.index(id);
-        let job = &mut self.jobs[index];
+        let job = &mut self.jobs[id];
         (job.running, job.occupied, job.servers[task]) = (job.running + 1, job.occupied + 1, Some(seat as u32));
         self.commands.push(Command::Start(Start { seat, is_fresh: true, kind: job.request.kind as usize, ..start }));
         self.under_way += 1;
@@ -83,16 +83,18 @@ impl Cluster {
     }
 
     /// The clock by which a seat's time is booked.
+    #[inline(always)]
     fn service(&self, seat: usize) -> f64 {
         self.seats.as_ref().map_or(self.now, |seats| seats.service(seat, self.now))
     }
 
     /// The seat's task has come to the end of a part. Gives it if that was its last, and says if its job is complete.
+    #[inline(always)]
     pub(crate) fn finish(&mut self, seat: usize) -> (Option<Task>, bool) {
         let (service, server) = (self.service(seat), self.server_of(seat));
         let occupant = self.servers[seat].occupant.as_mut().expect("only a task that started can finish");
         let (id, task, elapsed) = (occupant.job, occupant.task as usize, self.now - occupant.start);
-        let job = &mut self.jobs[(id - self.oldest) as usize];
+        let job = &mut self.jobs[id];
         let (completion, r) = (&self.completions[job.request.kind as usize], job.request.r as usize);
         occupant.part += 1;
         let is_over = self.parts.is_none_or(|parts| occupant.part as usize == parts.each);
@@ -112,16 +114,7 @@ impl Cluster {
             }
             match completion.early {
                 _ if completes => self.close(id, false),
-                Early::Pieces(pieces) if self.cancel != Cancel::None => {
-                    let copies = (task % pieces..r).step_by(pieces);
-                    let unstarted = |&copy: &usize| {
-                        job.servers[copy].is_none()
-                            && !job.is_gone(copy)
-                            && job.redo().iter().all(|it| it.task as usize != copy)
-                    };
-                    job.allowed -= copies.clone().filter(unstarted).count() as u32;
-                    self.copies.extend(copies.filter(|_| self.cancel == Cancel::All).map(|copy| (id, copy)));
-                }
+                Early::Pieces(pieces) if self.cancel != Cancel::None => self.drop_copies(id, task, pieces),
                 _ => {}
             }
         }
@@ -131,10 +124,20 @@ impl Cluster {
         (is_over.then_some(Task { job: id, server, elapsed }), completes)
     }
 
+    /// The `task` has finished its piece, which is one of so many.
+    #[cold]
+    fn drop_copies(&mut self, id: JobId, task: usize, pieces: usize) {
+        let job = &mut self.jobs[id];
+        let copies = (task % pieces..job.request.r as usize).step_by(pieces);
+        let is_redone = |copy: usize| job.redo().iter().any(|it| it.task as usize == copy);
+        let unstarted = |&copy: &usize| job.servers[copy].is_none() && !job.is_gone(copy) && !is_redone(copy);
+        job.allowed -= copies.clone().filter(unstarted).count() as u32;
+        self.copies.extend(copies.filter(|_| self.cancel == Cancel::All).map(|copy| (id, copy)));
+    }
+
     /// The job has succeeded or failed.
     pub(super) fn close(&mut self, id: JobId, cancels_all: bool) {
-        let index = self.index(id);
-        let (job, cancel) = (&mut self.jobs[index], if cancels_all { Cancel::All } else { self.cancel });
+        let (job, cancel) = (&mut self.jobs[id], if cancels_all { Cancel::All } else { self.cancel });
         (job.is_done, job.outcome.latency) = (true, self.now - job.arrival);
         job.allowed = if cancel == Cancel::None { job.allowed - std::mem::take(&mut job.withheld) } else { 0 };
         self.unfinished -= 1;
@@ -142,6 +145,7 @@ impl Cluster {
     }
 
     /// The seat's task has obeyed the word to stop.
+    #[inline(always)]
     pub(crate) fn stop(&mut self, seat: usize) -> Task {
         let Occupant { job, start, since, .. } =
             self.servers[seat].occupant.expect("only a task that started can stop");
@@ -150,20 +154,22 @@ impl Cluster {
         Task { job, server, elapsed: since - start }
     }
 
+    #[inline(always)]
     fn end(&mut self, seat: usize) {
         let Some(task) = &mut self.servers[seat].occupant else { return };
         (task.state, task.since) = (State::Held, self.now);
         self.under_way -= 1;
-        if !self.holds || self.jobs[(task.job - self.oldest) as usize].is_done {
+        if !self.holds || self.jobs[task.job].is_done {
             self.vacate(seat);
         }
     }
 
     /// Frees a seat, and books the time that is not yet accounted for as waste.
+    #[inline(always)]
     pub(super) fn vacate(&mut self, seat: usize) {
-        let Some(task) = self.servers[seat].occupant.take() else { return };
-        let (wasted, index, server) = (self.service(seat) - task.booked, self.index(task.job), self.server_of(seat));
-        let job = &mut self.jobs[index];
+        let Some(task) = &self.servers[seat].occupant else { return };
+        let (wasted, server) = (self.service(seat) - task.booked, self.server_of(seat));
+        let job = &mut self.jobs[task.job];
         job.outcome.cost += wasted;
         job.outcome.waste += wasted;
         job.occupied -= 1;
@@ -173,12 +179,24 @@ impl Cluster {
             self.free.insert(seat);
             self.freed.push(seat);
         }
-        if let Some(spans) = &mut self.spans {
-            let [start, useful_until, end, released] =
-                [task.start, task.useful_until, task.since, self.now].map(|time| self.origin + time);
-            let Occupant { job, task, ending, .. } = task;
-            spans.push(Span { job, task: task as usize, server, start, useful_until, end, released, ending });
+        if self.spans.is_some() {
+            self.keep_span(seat, server);
         }
+        self.servers[seat].occupant = None;
+    }
+
+    #[cold]
+    fn keep_span(&mut self, seat: usize, server: usize) {
+        let (Some(spans), Some(task)) = (&mut self.spans, self.servers[seat].occupant) else { return };
+        let [start, useful_until, end, released] =
+            [task.start, task.useful_until, task.since, self.now].map(|time| self.origin + time);
+        let Occupant { job, task, ending, .. } = task;
+        spans.push(Span { job, task: task as usize, server, start, useful_until, end, released, ending });
+    }
+
+    #[inline(always)]
+    pub(crate) fn has_needless(&self) -> bool {
+        !self.completed.is_empty() || !self.copies.is_empty()
     }
 
     /// Cancels the tasks that their jobs no longer need, and frees the servers that those hold.
@@ -186,21 +204,23 @@ impl Cluster {
         while let Some((id, task)) = self.copies.pop() {
             // A seat that the copy has left may have another of the job's tasks by now.
             let is_copy = |&seat: &u32| self.servers[seat as usize].occupant.is_some_and(|it| it.task as usize == task);
-            self.call_off(id, self.jobs[self.index(id)].servers[task].filter(is_copy), true);
+            self.call_off(id, self.jobs[id].servers[task].filter(is_copy), true);
         }
         while let Some((id, stops)) = self.completed.pop() {
-            let index = self.index(id);
-            let seats = std::mem::take(&mut self.jobs[index].servers);
-            seats.iter().for_each(|&seat| self.call_off(id, seat, stops));
-            self.jobs[index].servers = seats;
+            let seats = std::mem::take(&mut self.jobs[id].servers);
+            for &seat in &seats {
+                self.call_off(id, seat, stops);
+            }
+            self.jobs[id].servers = seats;
         }
     }
 
     /// Does nothing unless the job still has that seat. A task that runs is left alone unless it `stops`.
+    #[inline(always)]
     pub(super) fn call_off(&mut self, id: JobId, seat: Option<u32>, stops: bool) {
         let Some(seat) = seat.map(|seat| seat as usize) else { return };
         let Some(task) = self.servers[seat].occupant.as_mut().filter(|task| task.job == id) else { return };
-        let job = &mut self.jobs[(id - self.oldest) as usize];
+        let job = &mut self.jobs[id];
         match task.state {
             State::Running if stops => {
                 (task.state, task.since) = (State::Stopping, self.now);
@@ -213,18 +233,22 @@ impl Cluster {
     }
 
     /// Removes the oldest job, if it is done and has no more to do with any server.
+    #[inline(always)]
     pub(crate) fn retire(&mut self) -> Option<Record> {
-        self.jobs.front().filter(|job| job.is_done && job.occupied + job.allowed == 0 && self.completed.is_empty())?;
-        let mut job = self.jobs.pop_front()?;
+        self.jobs.oldest().filter(|job| job.is_done && job.occupied + job.allowed == 0 && self.completed.is_empty())?;
+        let id = self.jobs.ids.start;
+        let job = &mut self.jobs[id];
         if job.outcome.fate == Fate::Failed {
             job.outcome.waste = job.outcome.cost;
         }
         let (arrival, has_started) = (self.origin + job.arrival, job.started > 0);
         if has_started {
             job.servers.clear();
-            self.spare.push(job.servers);
+            self.spare.push(std::mem::take(&mut job.servers));
         }
-        self.oldest += 1;
-        Some(Record { job: self.oldest - 1, arrival, request: job.request, has_started, outcome: job.outcome })
+        let record = Record { job: id, arrival, request: job.request, has_started, outcome: job.outcome };
+        (job.progress, job.losses) = Default::default();
+        self.jobs.ids.start += 1;
+        Some(record)
     }
 }

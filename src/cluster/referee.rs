@@ -29,6 +29,7 @@ impl Cluster {
     }
 
     /// The same for a task that was forked to a `slot`, one of r_f, which picks its random numbers.
+    #[inline(always)]
     pub(crate) fn start_at(&mut self, job: JobId, slot: Option<usize>, server: usize) {
         match self.objection(job, server) {
             None => self.launch(job, slot, server),
@@ -44,8 +45,8 @@ impl Cluster {
     pub fn cancel(&mut self, server: usize) {
         match self.task(server) {
             Some(task) => {
-                let (index, occupant) = (self.index(task.job), self.servers[server].occupant);
-                occupant.into_iter().for_each(|it| self.jobs[index].give_up(it.task as usize));
+                let occupant = self.servers[server].occupant;
+                occupant.into_iter().for_each(|it| self.jobs[task.job].give_up(it.task as usize));
                 self.call_off(task.job, Some(server as u32), true);
                 if self.unfinished(task.job).is_some_and(|job| !self.can_complete(task.job, job)) {
                     let id = task.job;
@@ -68,8 +69,7 @@ impl Cluster {
                 format!("can have only one from k = {} to {}", found.k(), found.most_r())
             }
             Some(_) => {
-                let index = self.index(job);
-                let (job, r) = (&mut self.jobs[index], r as u32);
+                let (job, r) = (&mut self.jobs[job], r as u32);
                 (job.request.r, job.request.r_f, job.allowed) = (r, job.request.r_f.max(r), r);
                 return;
             }
@@ -88,8 +88,9 @@ impl Cluster {
         }
     }
 
+    #[inline(always)]
     pub(super) fn objection(&self, id: JobId, server: usize) -> Option<Objection> {
-        let job = self.account(id).filter(|job| !job.is_done || job.allowed > 0);
+        let job = self.jobs.get(id).filter(|job| !job.is_done || job.allowed > 0);
         let Some(job) = job else { return Some(Objection::NoJob) };
         let Some(place) = self.servers.get(server) else { return Some(Objection::NoServer) };
         // The job's own servers are searched only if the server's history leaves a doubt.
@@ -109,7 +110,7 @@ impl Cluster {
             (Objection::NoJob, _) => "that job is done, or has not arrived".into(),
             (Objection::NoServer, _) => format!("the servers are numbered from 0 to {}", self.n() - 1),
             (Objection::PastR, _) => {
-                format!("no more than r = {} of its tasks may start", self.jobs[self.index(job)].request.r)
+                format!("no more than r = {} of its tasks may start", self.jobs[job].request.r)
             }
             (Objection::Down, _) => "that server is down".into(),
             (Objection::Twice, _) => "two tasks of a job may not use one server".into(),
@@ -122,11 +123,20 @@ impl Cluster {
     }
 
     /// For when the policy has no more to say. Another arrival might move it, but none need come.
+    #[inline(always)]
     pub(crate) fn check_stall(&mut self) {
-        if self.under_way > 0 || self.unfinished == 0 || self.returning > 0 || self.next_alarm().is_finite() {
-            return;
+        if self.under_way == 0 && self.unfinished > 0 && self.returning == 0 && self.next_alarm().is_infinite() {
+            self.halt();
         }
-        let Some((id, job)) = (self.oldest..).zip(&self.jobs).find(|(_, job)| !job.is_done) else { return };
+    }
+
+    fn oldest_unfinished(&self) -> Option<JobId> {
+        self.jobs.ids.clone().find(|&job| !self.jobs[job].is_done)
+    }
+
+    #[cold]
+    fn halt(&mut self) {
+        let Some(id) = self.oldest_unfinished() else { return };
         if self.gone == 0 {
             return self.stall("no task runs and no timer is set");
         }
@@ -134,15 +144,15 @@ impl Cluster {
         let message = format!(
             "at time {time}, only {up} of {} servers are left for good, and job {id} with r = {} can never finish; \
              lower r, add servers, or give a `deadline`",
-            self.n, job.request.r
+            self.n, self.jobs[id].request.r
         );
         self.foul.get_or_insert(Error::failed(message).at("failures"));
     }
 
     #[cold]
     pub(crate) fn stall(&mut self, how: &str) {
-        match (self.oldest..).zip(&self.jobs).find(|(_, job)| !job.is_done) {
-            Some((job, _)) => self.rule_against(format!("it stalled, as job {job} waits while {how}")),
+        match self.oldest_unfinished() {
+            Some(job) => self.rule_against(format!("it stalled, as job {job} waits while {how}")),
             None => self.rule_against(format!("it stalled, as {how}")),
         }
     }

@@ -12,7 +12,7 @@ pub struct Links {
 impl Cluster {
     fn links(&mut self, job: Option<JobId>) -> &mut Links {
         match job {
-            Some(job) => &mut self.jobs[(job - self.oldest) as usize].links,
+            Some(job) => &mut self.jobs[job].links,
             None => &mut self.waiting,
         }
     }

@@ -37,6 +37,7 @@ impl Seats {
         Self { clocks, taken, places: vec![(0, 0); n], spare: Vec::new() }
     }
 
+    #[cold]
     pub fn take(&mut self, server: usize, now: f64) -> usize {
         let seat = self.spare.pop().unwrap_or(self.places.len());
         self.places.resize(self.places.len().max(seat + 1), (0, 0));
@@ -46,6 +47,7 @@ impl Seats {
         seat
     }
 
+    #[cold]
     pub fn leave(&mut self, seat: usize, now: f64) {
         let (server, place) = self.places[seat];
         self.taken[server].swap_remove(place);
@@ -62,6 +64,7 @@ impl Seats {
         &self.taken[server]
     }
 
+    #[cold]
     pub fn service(&self, seat: usize, now: f64) -> f64 {
         self.clocks[self.server(seat)].read(now)
     }

@@ -125,11 +125,13 @@ impl Cluster {
     }
 
     /// Whether there is such a server, and it is up, and neither runs a task, nor is stopping one, nor is held.
+    #[inline(always)]
     pub fn is_free(&self, server: usize) -> bool {
         self.servers.get(server).is_some_and(|server| server.occupant.is_none() && !server.is_down)
     }
 
     /// Whether there is such a server, and it has not failed.
+    #[inline(always)]
     pub fn is_up(&self, server: usize) -> bool {
         self.servers.get(server).is_some_and(|server| !server.is_down)
     }
@@ -151,8 +153,7 @@ impl Cluster {
 
     /// The jobs none of whose tasks has started, oldest first.
     pub fn waiting(&self) -> impl Iterator<Item = Job> {
-        std::iter::successors(self.waiting.next, |&job| self.jobs[self.index(job)].links.next)
-            .filter_map(|job| self.job(job))
+        std::iter::successors(self.waiting.next, |&job| self.jobs[job].links.next).filter_map(|job| self.job(job))
     }
 
     /// The task that runs on a server.

@@ -16,15 +16,17 @@ impl Watch {
 }
 
 impl Cluster {
+    #[inline(always)]
     fn due(&self, watch: Option<Watch>) -> Option<(JobId, f64)> {
-        let (id, after) = watch.map(|watch| (watch.next.max(self.oldest), watch.after))?;
-        Some((id, (self.jobs.get(self.index(id))?.arrival + after).max(0.0)))
+        let (id, after) = watch.map(|watch| (watch.next.max(self.jobs.ids.start), watch.after))?;
+        Some((id, (self.jobs.get(id)?.arrival + after).max(0.0)))
     }
 
     /// When a timer, a hedge or a deadline is next due. It is infinite if none is.
+    #[inline(always)]
     pub(crate) fn next_alarm(&self) -> f64 {
-        let watched = [self.hedges, self.deadlines].into_iter().filter_map(|watch| self.due(watch));
-        watched.fold(self.timers.next(), |next, (_, time)| next.min(time))
+        let sooner = |next: f64, watch| self.due(watch).map_or(next, |(_, time)| next.min(time));
+        sooner(sooner(self.timers.next(), self.hedges), self.deadlines)
     }
 
     /// The next unfinished job that is due by `now` under one of the two watches.
@@ -50,8 +52,7 @@ impl Cluster {
     pub(crate) fn pop_hedged(&mut self) -> Option<JobId> {
         loop {
             let id = self.pop_due(|cluster| &mut cluster.hedges, self.now)?;
-            let index = self.index(id);
-            if std::mem::take(&mut self.jobs[index].withheld) > 0 {
+            if std::mem::take(&mut self.jobs[id].withheld) > 0 {
                 return Some(id);
             }
         }

@@ -60,6 +60,12 @@ impl Progress {
     pub fn count(&self) -> usize {
         self.count
     }
+
+    /// Whether it does not matter so far which tasks have finished.
+    #[inline(always)]
+    pub fn is_a_count(&self) -> bool {
+        self.finished.is_empty()
+    }
 }
 
 impl Completion {
@@ -96,11 +102,14 @@ impl Completion {
     }
 
     /// Counts the result of one of `r` tasks, which the job [`needs`](Self::needs), and says if that completes it.
+    #[inline(always)]
     pub(crate) fn record(&self, progress: &mut Progress, task: usize, r: usize) -> bool {
         progress.count += 1;
-        if self.is_any() {
-            return progress.count >= progress.k;
-        }
+        if self.is_any() { progress.count >= progress.k } else { self.record_which(progress, task, r) }
+    }
+
+    #[inline(never)]
+    fn record_which(&self, progress: &mut Progress, task: usize, r: usize) -> bool {
         progress.finished.resize(progress.tasks, false);
         progress.finished[if let Early::Pieces(pieces) = self.early { task % pieces } else { task }] = true;
         progress.early += usize::from(self.counts_early(task));

@@ -1,73 +1,129 @@
 //! The event engine's list of what will end, and when.
 
 use std::cmp::Reverse;
-use std::collections::BinaryHeap;
 
-/// The end of a running task. Ordered by time, then by start.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-struct End {
-    /// The bits of a time, which is not negative and so sorts as they do.
-    time: u64,
-    serial: u64,
-    server: usize,
+use crate::simd::{LANES, Lanes};
+
+const NEVER: Lanes = Lanes([f64::INFINITY; LANES]);
+
+/// When each server's task will end, as the leaves of a tree in which a cell holds the least of eight.
+///
+/// Unlike a heap it cancels in place, and takes no branch that depends on a time.
+pub struct Calendar {
+    /// Cell c stands for row c + 1.
+    rows: Vec<Lanes>,
+    first_leaf: usize,
+    next: f64,
+    /// The place of each server's task among the starts.
+    serials: Vec<u64>,
+    started: u64,
+    /// Servers whose tasks end together, and are yet to be given out, the first to start last.
+    tied: Vec<usize>,
 }
 
-/// When the running tasks will end.
-pub struct Calendar {
-    /// The end of a cancelled task stays here until it comes up, or until there are too many.
-    ends: BinaryHeap<Reverse<End>>,
-    /// The serial number of each server's task, or 0.
-    running: Vec<u64>,
-    /// When each server's task will end.
-    due: Vec<f64>,
-    started: u64,
-    cancelled: usize,
+/// Times are never NaN, which `f64::min` takes longer to allow for.
+#[inline(always)]
+pub fn earlier(a: f64, b: f64) -> f64 {
+    if a < b { a } else { b }
 }
 
 impl Calendar {
     pub fn new(servers: usize) -> Self {
-        Self { ends: BinaryHeap::new(), running: vec![0; servers], due: vec![0.0; servers], started: 0, cancelled: 0 }
+        let first_leaf =
+            std::iter::successors(Some(LANES), |width| Some(width * LANES)).take_while(|&it| it < servers).sum();
+        let rows = vec![NEVER; usize::div_ceil(first_leaf + servers, LANES)];
+        Self { rows, first_leaf, next: f64::INFINITY, serials: vec![0; servers], started: 0, tied: Vec::new() }
     }
 
+    /// The server has no task.
+    #[inline(always)]
     pub fn start(&mut self, server: usize, end: f64) {
         self.started += 1;
-        (self.running[server], self.due[server]) = (self.started, end);
-        self.ends.push(Reverse(End { time: end.to_bits(), serial: self.started, server }));
+        (self.serials[server], self.next) = (self.started, earlier(end, self.next));
+        let mut cell = self.first_leaf + server;
+        loop {
+            let time = &mut self.rows[cell / LANES].0[cell % LANES];
+            *time = earlier(*time, end);
+            let Some(parent) = (cell / LANES).checked_sub(1) else { return };
+            cell = parent;
+        }
     }
 
     /// Returns when the task would have ended.
+    #[inline(always)]
     pub fn cancel(&mut self, server: usize) -> f64 {
-        self.cancelled += usize::from(std::mem::take(&mut self.running[server]) > 0);
-        if self.cancelled > self.ends.len() / 2 + 16 {
-            self.ends.retain(|Reverse(end)| self.running[end.server] == end.serial);
-            self.cancelled = 0;
+        let (mut cell, mut least) = (self.first_leaf + server, f64::INFINITY);
+        let end = self.rows[cell / LANES].0[cell % LANES];
+        loop {
+            let row = &mut self.rows[cell / LANES].0;
+            row[cell % LANES] = least;
+            let half = |from: usize| earlier(earlier(row[from], row[from + 1]), earlier(row[from + 2], row[from + 3]));
+            least = earlier(half(0), half(4));
+            let Some(parent) = (cell / LANES).checked_sub(1) else { break };
+            cell = parent;
         }
-        self.due[server]
+        self.next = least;
+        end
     }
 
     /// Infinite if nothing runs.
-    pub fn next_end(&mut self) -> f64 {
-        while let Some(Reverse(end)) = self.ends.peek() {
-            if self.running[end.server] == end.serial {
-                return f64::from_bits(end.time);
-            }
-            self.ends.pop();
-            self.cancelled -= 1;
-        }
-        f64::INFINITY
+    #[inline(always)]
+    pub fn next_end(&self) -> f64 {
+        self.next
     }
 
+    /// Of tasks that end together, it gives first the one that started first. They must all be taken at once.
+    #[inline(always)]
     pub fn pop_due(&mut self, now: f64) -> Option<usize> {
-        let Reverse(End { server, .. }) = (self.next_end() <= now).then(|| self.ends.pop())??;
-        self.running[server] = 0;
+        if self.next > now {
+            return None;
+        }
+        let server = self.tied.pop().unwrap_or_else(|| self.find_next());
+        self.cancel(server);
         Some(server)
+    }
+
+    /// A bit for each cell of the row that holds the next end.
+    #[inline(always)]
+    fn matches(&self, row: usize) -> u32 {
+        (0..).zip(self.rows[row].0).fold(0, |bits, (place, time)| bits | u32::from(time <= self.next) << place)
+    }
+
+    #[inline(always)]
+    fn find_next(&mut self) -> usize {
+        let (mut row, mut ties) = (0, 0);
+        loop {
+            let matches = self.matches(row);
+            let cell = row * LANES + matches.trailing_zeros() as usize;
+            ties |= matches & (matches - 1);
+            match cell.checked_sub(self.first_leaf) {
+                None => row = cell + 1,
+                Some(server) if ties == 0 => return server,
+                Some(_) => return self.break_tie(),
+            }
+        }
+    }
+
+    #[cold]
+    fn break_tie(&mut self) -> usize {
+        self.gather(0);
+        self.tied.sort_unstable_by_key(|&server| Reverse(self.serials[server]));
+        self.tied.pop().expect("a task is due")
+    }
+
+    fn gather(&mut self, row: usize) {
+        let matches = self.matches(row);
+        for cell in (0..LANES).rev().filter(|place| matches >> place & 1 == 1).map(|place| row * LANES + place) {
+            match cell.checked_sub(self.first_leaf) {
+                Some(server) => self.tied.push(server),
+                None => self.gather(cell + 1),
+            }
+        }
     }
 
     /// No running task ends before `elapsed`.
     pub fn rebase(&mut self, elapsed: f64) {
-        let mut ends = std::mem::take(&mut self.ends).into_vec();
-        ends.iter_mut().for_each(|Reverse(end)| end.time = (f64::from_bits(end.time) - elapsed).max(0.0).to_bits());
-        self.ends = ends.into();
-        self.due.iter_mut().for_each(|end| *end -= elapsed);
+        let times = self.rows.iter_mut().flat_map(|row| &mut row.0).chain([&mut self.next]);
+        times.for_each(|time| *time = (*time - elapsed).max(0.0));
     }
 }

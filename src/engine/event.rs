@@ -1,5 +1,7 @@
 //! The event engine: a simulated clock that drives the scheduler.
 
+use super::ahead::Ahead;
+use super::calendar::earlier;
 use super::draws::Draws;
 use super::outages::Outages;
 use super::processors::Processors;
@@ -56,6 +58,8 @@ pub struct Replication {
     processors: Processors,
     outages: Option<Outages>,
     draws: Draws,
+    ahead: Option<Ahead>,
+    clock_limit: f64,
     /// For each seat, if cancelling takes time or tasks have parts.
     doings: Vec<Doing>,
     /// Whether all jobs arrive at time 0, and never end.
@@ -84,6 +88,8 @@ impl Replication {
             processors: Processors::new(system.n, system.conditions.busy == Busy::Share),
             outages,
             draws: Draws::new(workload, replication),
+            ahead: Ahead::new(workload, replication),
+            clock_limit: if timed.is_some() { f64::INFINITY } else { workload.clock_limit() },
             doings: if is_followed { vec![Doing::Stopping; system.n] } else { Vec::new() },
             is_saturated: workload.is_saturated(),
             is_timed: timed.is_some(),
@@ -105,8 +111,11 @@ impl Replication {
         }
     }
 
+    #[inline(always)]
     fn retire(&mut self) -> Option<Record> {
-        self.scheduler.retire().inspect(|_| self.outages.iter_mut().for_each(Outages::note_progress))
+        let record = self.scheduler.retire()?;
+        self.outages.iter_mut().for_each(Outages::note_progress);
+        Some(record)
     }
 
     /// As [`next_job`](Self::next_job), with the time to decode in its latency.
@@ -145,6 +154,7 @@ impl Replication {
     }
 
     /// Handles all that happens at the next instant.
+    #[inline(always)]
     fn step(&mut self) -> Result<()> {
         let is_new_batch = self.next_arrival == f64::INFINITY;
         if self.scheduler.backlog() == 0
@@ -154,20 +164,22 @@ impl Replication {
             self.skip_to_arrival(is_new_batch);
         }
         let change = self.outages.as_ref().map_or(f64::INFINITY, Outages::next_change);
-        self.now =
-            finite(self.processors.next_end().min(change).min(self.scheduler.next_timer()).min(self.next_arrival))?;
-        if self.now > self.workload.clock_limit() && self.now == self.next_arrival && !self.is_timed {
+        let mut timer = self.scheduler.next_timer();
+        self.now = finite(earlier(earlier(self.processors.next_end(), change), earlier(timer, self.next_arrival)))?;
+        if self.now > self.clock_limit && self.now == self.next_arrival {
             self.scheduler.rebase(self.now);
             self.processors.rebase(self.now);
             self.outages.iter_mut().for_each(|outages| outages.rebase(self.now));
-            (self.now, self.next_arrival) = (0.0, 0.0);
+            (self.now, self.next_arrival, timer) = (0.0, 0.0, 0.0);
         }
 
         self.finish_due()?;
         if let Some(outages) = &mut self.outages {
             outages.advance(self.now, &mut self.scheduler)?;
         }
-        self.scheduler.ring(self.now);
+        if timer <= self.now {
+            self.scheduler.ring(self.now);
+        }
         while self.next_arrival == self.now {
             self.arrive(self.now)?;
         }
@@ -190,6 +202,7 @@ impl Replication {
     }
 
     /// Obeys the scheduler until it has no more to say.
+    #[inline(always)]
     fn settle(&mut self) -> Result<()> {
         loop {
             self.scheduler.decide(self.now, &mut self.commands)?;
@@ -197,7 +210,9 @@ impl Replication {
                 return Ok(());
             }
             self.obey()?;
-            self.finish_due()?;
+            if self.processors.next_end() <= self.now {
+                self.finish_due()?;
+            }
         }
     }
 
@@ -253,16 +268,23 @@ impl Replication {
         }
     }
 
+    #[inline(always)]
     fn obey(&mut self) -> Result<()> {
-        self.draws.task_times(&self.workload, &self.commands, &mut self.times)?;
+        if self.ahead.is_none() {
+            self.draws.task_times(&self.workload, &self.commands, &mut self.times)?;
+        }
         let mut times = self.times.iter();
-        for &command in &self.commands {
-            match command {
-                Command::Start(start @ Start { server, seat, .. }) => {
-                    self.processors.start(self.now, server, seat, *times.next().expect("each start has a time"));
+        for command in &self.commands {
+            match *command {
+                Command::Start(ref start @ Start { server, seat, .. }) => {
+                    let time = match &mut self.ahead {
+                        Some(ahead) => ahead.time(&self.workload, start, self.scheduler.cluster().oldest())?,
+                        None => *times.next().expect("each start has a time"),
+                    };
+                    self.processors.start(self.now, server, seat, time);
                     if !self.doings.is_empty() {
                         self.doings.resize(self.doings.len().max(seat + 1), Doing::Stopping);
-                        self.doings[seat] = Doing::Task(start);
+                        self.doings[seat] = Doing::Task(*start);
                     }
                 }
                 Command::Cancel { seat } => {

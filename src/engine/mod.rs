@@ -2,6 +2,7 @@
 
 #[cfg(test)]
 mod agreement;
+mod ahead;
 mod calendar;
 mod draws;
 mod event;

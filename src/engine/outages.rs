@@ -12,7 +12,7 @@ use crate::system::{self, Failures, Faults};
 /// An empty stretch of so many cycles is not followed: the servers are drawn afresh after it.
 const FORGOTTEN: f64 = 64.0;
 /// With so many failures and repairs and no job leaving, and so many more for each server, a run is given up.
-const MOST_CHANGES: (u64, u64) = (5_000_000, 100);
+const MOST_CHANGES: (u64, u64) = (1_000_000, 100);
 
 pub struct Outages {
     failures: Arc<Failures>,

@@ -31,6 +31,37 @@ impl Sharing {
             calendar.start(server, now + (f64::from_bits(end) - clock.reading).max(0.0) * tasks.len() as f64);
         }
     }
+
+    #[cold]
+    fn start(&mut self, now: f64, server: usize, seat: usize, work: f64, calendar: &mut Calendar) {
+        let (clock, tasks) = &mut self.servers[server];
+        self.started += 1;
+        let entry = ((clock.read(now) + work).to_bits(), self.started, seat);
+        tasks.insert(entry);
+        self.seats.resize(self.seats.len().max(seat + 1), Default::default());
+        self.seats[seat] = (server, entry);
+        self.replan(now, server, calendar);
+    }
+
+    #[cold]
+    fn cancel(&mut self, now: f64, seat: usize, calendar: &mut Calendar) -> f64 {
+        let (server, entry) = self.seats[seat];
+        let (clock, tasks) = &mut self.servers[server];
+        let left = (f64::from_bits(entry.0) - clock.read(now)).max(0.0);
+        tasks.remove(&entry);
+        self.replan(now, server, calendar);
+        left
+    }
+
+    #[cold]
+    fn finish(&mut self, now: f64, server: usize, calendar: &mut Calendar) -> Option<usize> {
+        let (clock, tasks) = &mut self.servers[server];
+        let (end, _, seat) = tasks.pop_first()?;
+        // Set outright, so that tasks that tie end together whatever the rounding.
+        (clock.reading, clock.at) = (f64::from_bits(end), now);
+        self.replan(now, server, calendar);
+        Some(seat)
+    }
 }
 
 impl Processors {
@@ -41,43 +72,37 @@ impl Processors {
     }
 
     /// The task takes so much `work`, if it has the server to itself.
+    #[inline(always)]
     pub fn start(&mut self, now: f64, server: usize, seat: usize, work: f64) {
-        let Some(sharing) = &mut self.sharing else { return self.calendar.start(server, now + work) };
-        let (clock, tasks) = &mut sharing.servers[server];
-        sharing.started += 1;
-        let entry = ((clock.read(now) + work).to_bits(), sharing.started, seat);
-        tasks.insert(entry);
-        sharing.seats.resize(sharing.seats.len().max(seat + 1), Default::default());
-        sharing.seats[seat] = (server, entry);
-        sharing.replan(now, server, &mut self.calendar);
+        match &mut self.sharing {
+            None => self.calendar.start(server, now + work),
+            Some(sharing) => sharing.start(now, server, seat, work, &mut self.calendar),
+        }
     }
 
     /// Gives the work that the task had left.
+    #[inline(always)]
     pub fn cancel(&mut self, now: f64, seat: usize) -> f64 {
-        let Some(sharing) = &mut self.sharing else { return self.calendar.cancel(seat) - now };
-        let (server, entry) = sharing.seats[seat];
-        let (clock, tasks) = &mut sharing.servers[server];
-        let left = (f64::from_bits(entry.0) - clock.read(now)).max(0.0);
-        tasks.remove(&entry);
-        sharing.replan(now, server, &mut self.calendar);
-        left
+        match &mut self.sharing {
+            None => self.calendar.cancel(seat) - now,
+            Some(sharing) => sharing.cancel(now, seat, &mut self.calendar),
+        }
     }
 
     /// Infinite if nothing runs.
-    pub fn next_end(&mut self) -> f64 {
+    #[inline(always)]
+    pub fn next_end(&self) -> f64 {
         self.calendar.next_end()
     }
 
     /// The seat of a task that ends by `now`.
+    #[inline(always)]
     pub fn pop_due(&mut self, now: f64) -> Option<usize> {
         let server = self.calendar.pop_due(now)?;
-        let Some(sharing) = &mut self.sharing else { return Some(server) };
-        let (clock, tasks) = &mut sharing.servers[server];
-        let (end, _, seat) = tasks.pop_first()?;
-        // Set outright, so that tasks that tie end together whatever the rounding.
-        (clock.reading, clock.at) = (f64::from_bits(end), now);
-        sharing.replan(now, server, &mut self.calendar);
-        Some(seat)
+        match &mut self.sharing {
+            None => Some(server),
+            Some(sharing) => sharing.finish(now, server, &mut self.calendar),
+        }
     }
 
     pub fn rebase(&mut self, elapsed: f64) {

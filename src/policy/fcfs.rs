@@ -1,10 +1,10 @@
 //! A first-come-first-served queue at every server.
 
-use std::cmp::Reverse;
-use std::collections::{BinaryHeap, HashSet, VecDeque};
+use std::collections::{HashSet, VecDeque};
 
 use super::Policy;
 use super::forks::{Fork, Forks};
+use super::queues::Queues;
 use crate::cluster::{Cluster, Job, JobId, RESTART, Task};
 use crate::random::Stream;
 use crate::system::{Busy, System};
@@ -27,21 +27,15 @@ pub struct Fcfs {
     /// Lost tasks that no server can take until one of those that are down returns.
     stranded: Vec<Fork>,
     down: HashSet<usize>,
-    /// A withdrawn or cancelled task stays until it reaches the head, and is dropped there.
-    queues: Vec<VecDeque<Fork>>,
-    /// Free servers whose queues are yet to be looked at.
-    freed: Vec<usize>,
-    /// The head of each free server's queue.
-    ready: BinaryHeap<Reverse<Fork>>,
+    queues: Queues,
     scratch: Vec<Fork>,
 }
 
 impl Fcfs {
     pub fn new(system: &System, forks: Forks, ties: Stream) -> Self {
-        let (busy, retries, queues) =
-            (system.conditions.busy, system.conditions.retries(), vec![VecDeque::new(); system.n]);
-        let (dispatches, stranded, down, freed, ready, scratch) = Default::default();
-        Self { forks, ties, busy, retries, dispatches, stranded, down, queues, freed, ready, scratch }
+        let (busy, retries, queues) = (system.conditions.busy, system.conditions.retries(), Queues::new(system.n));
+        let (dispatches, stranded, down, scratch) = Default::default();
+        Self { forks, ties, busy, retries, dispatches, stranded, down, queues, scratch }
     }
 
     fn dispatch(&mut self, dispatch: Dispatch, cluster: &mut Cluster) {
@@ -53,16 +47,15 @@ impl Fcfs {
             Dispatch::Lost(fork) => forks.extend(self.redirect(fork, cluster)),
         }
         for &fork in &forks {
-            let server = fork.server as usize;
-            if !cluster.is_up(server) {
+            let is_open = self.queues.is_open(fork.server as usize, cluster);
+            if !cluster.is_up(fork.server as usize) {
                 self.forks.leave(fork, false);
                 self.dispatches.push_front(Dispatch::Lost(fork));
-            } else if self.busy == Busy::Reject && !(cluster.is_free(server) && self.queues[server].is_empty()) {
+            } else if self.busy == Busy::Reject && !is_open {
                 self.forks.leave(fork, false);
                 lose(fork, cluster);
             } else {
-                self.queues[server].push_back(fork);
-                self.freed.extend((self.queues[server].len() == 1 && cluster.is_free(server)).then_some(server));
+                self.queues.join(fork, is_open);
             }
         }
         self.scratch = forks;
@@ -81,58 +74,65 @@ impl Fcfs {
         sent
     }
 
-    /// Moves the ready tasks of the oldest job that has any into `scratch`.
-    fn gather_oldest(&mut self, cluster: &Cluster) -> Option<JobId> {
-        for server in self.freed.drain(..) {
-            let queue = &mut self.queues[server];
-            while queue.front().is_some_and(|task| !cluster.wants(task.job, task.slot as usize)) {
-                queue.pop_front();
-            }
-            self.ready.extend(queue.front().copied().map(Reverse));
-        }
-        let job = self.ready.peek()?.0.job;
-        self.scratch.clear();
-        while let Some(&Reverse(task)) = self.ready.peek().filter(|task| task.0.job == job) {
-            self.ready.pop();
-            // A task of no length may have made it needless since it came to the head.
-            match cluster.wants(job, task.slot as usize) {
-                true => self.scratch.push(task),
-                false => self.freed.push(task.server as usize),
-            }
-        }
-        Some(job)
-    }
-
     /// Says whether there was a job with tasks that could start.
-    fn start_oldest(&mut self, cluster: &mut Cluster) -> bool {
-        while let Some(job) = self.gather_oldest(cluster) {
-            let mut wanted = cluster.allowed(job);
-            let mut left = self.scratch.partition_point(|task| (task.slot as usize) < RESTART);
-            for &task in &self.scratch {
-                let (slot, server) = (task.slot as usize, task.server as usize);
-                self.queues[server].pop_front();
-                // Taking each with probability wanted / left gives a uniformly random subset.
-                let starts = wanted >= left || self.ties.uniform(job, slot) * (left as f64) < wanted as f64;
-                if slot >= RESTART {
-                    cluster.restart(job, slot, server);
-                } else if starts {
-                    cluster.start_at(job, Some(slot), server);
-                    wanted -= 1;
-                }
-                if !self.queues[server].is_empty() && cluster.is_free(server) {
-                    self.freed.push(server);
-                }
-                self.forks.leave(task, starts);
-                left = left.saturating_sub(1);
-            }
-            if wanted == 0 {
-                self.forks.withdraw(job, cluster);
-            }
-            if !self.scratch.is_empty() {
+    #[inline(always)]
+    fn start_any(&mut self, cluster: &mut Cluster) -> bool {
+        while self.queues.has_ready() {
+            if self.start_oldest(cluster) {
                 return true;
             }
         }
         false
+    }
+
+    /// The same for the oldest job that has tasks ready. A task of no length may have made them needless.
+    fn start_oldest(&mut self, cluster: &mut Cluster) -> bool {
+        let ready = self.queues.oldest();
+        let (job, count, mut has_started) = (ready[0].job, ready.len(), false);
+        let mut lottery =
+            cluster.contested(job).map(|wanted| (wanted, ready.iter().filter(|it| !it.is_retry()).count()));
+        for _ in 0..count {
+            let task = self.queues.pop();
+            let (slot, server) = (task.slot as usize, task.server as usize);
+            let mut starts = cluster.wants(job, slot);
+            if let Some((wanted, left)) = lottery.as_mut().filter(|_| starts && !task.is_retry()) {
+                // Taking each with probability wanted / left gives a uniformly random subset.
+                starts = wanted >= left || self.ties.uniform(job, slot) * (*left as f64) < *wanted as f64;
+                (*wanted, *left) = (*wanted - usize::from(starts), *left - 1);
+            }
+            match starts {
+                true if task.is_retry() => cluster.restart(job, slot, server),
+                true => cluster.start_at(job, Some(slot), server),
+                false => {}
+            }
+            if !starts || self.busy == Busy::Share {
+                self.queues.call_next(server, cluster);
+            }
+            self.forks.leave(task, starts);
+            has_started |= starts;
+        }
+        self.forks.withdraw(job, cluster);
+        has_started
+    }
+
+    /// Sends out the tasks that wait for that, and starts those of one job.
+    fn dispatch_and_start(&mut self, cluster: &mut Cluster) {
+        while let Some((job, task, server)) = cluster.lost.pop() {
+            let (slot, server) = ((RESTART + task) as u32, server as u32);
+            self.dispatches.push_front(Dispatch::Lost(Fork { job, slot, server }));
+        }
+        // Where no task waits, each job must find the servers as the one before has left them.
+        while self.busy == Busy::Queue || !self.start_any(cluster) {
+            while let Some(dispatch) = self.dispatches.pop_front() {
+                self.dispatch(dispatch, cluster);
+                if self.busy != Busy::Queue && !matches!(self.dispatches.front(), Some(Dispatch::Lost(_))) {
+                    break;
+                }
+            }
+            if cluster.has_news() || self.start_any(cluster) || self.dispatches.is_empty() {
+                return;
+            }
+        }
     }
 }
 
@@ -152,6 +152,7 @@ impl Policy for Fcfs {
         self.dispatches.extend(cluster.job(job).map(Dispatch::Hedge));
     }
 
+    #[inline(always)]
     fn on_task_end(&mut self, task: Task, _: bool, cluster: &Cluster) {
         self.forks.ended(task.job(), task.server(), cluster);
     }
@@ -160,10 +161,9 @@ impl Policy for Fcfs {
         self.forks.withdraw(job.id(), cluster);
     }
 
-    fn on_free(&mut self, server: usize, _: &Cluster) {
-        if !self.queues[server].is_empty() {
-            self.freed.push(server);
-        }
+    #[inline(always)]
+    fn on_free(&mut self, server: usize, cluster: &Cluster) {
+        self.queues.call_next(server, cluster);
         if !self.down.is_empty() && self.down.remove(&server) {
             self.dispatches.extend(self.stranded.drain(..).map(Dispatch::Lost));
         }
@@ -171,33 +171,19 @@ impl Policy for Fcfs {
 
     fn on_taken(&mut self, server: usize, _: &Cluster) {
         self.down.insert(server);
-        self.freed.retain(|&other| other != server);
-        for fork in self.queues[server].drain(..) {
+        for fork in self.queues.drain(server) {
             self.forks.leave(fork, false);
             self.dispatches.push_back(Dispatch::Lost(fork));
         }
     }
 
     /// Going job by job lets a task of no length end before the next job is looked at.
+    #[inline(always)]
     fn schedule(&mut self, cluster: &mut Cluster) {
-        while let Some((job, task, server)) = cluster.lost.pop() {
-            self.dispatches.push_front(Dispatch::Lost(Fork {
-                job,
-                slot: (RESTART + task) as u32,
-                server: server as u32,
-            }));
-        }
-        // Where no task waits, each job must find the servers as the one before has left them.
-        while self.busy == Busy::Queue || !self.start_oldest(cluster) {
-            while let Some(dispatch) = self.dispatches.pop_front() {
-                self.dispatch(dispatch, cluster);
-                if self.busy != Busy::Queue && !matches!(self.dispatches.front(), Some(Dispatch::Lost(_))) {
-                    break;
-                }
-            }
-            if cluster.has_news() || self.start_oldest(cluster) || self.dispatches.is_empty() {
-                return;
-            }
+        if self.dispatches.is_empty() && cluster.lost.is_empty() {
+            self.start_any(cluster);
+        } else {
+            self.dispatch_and_start(cluster);
         }
     }
 }

@@ -3,16 +3,22 @@
 use std::collections::BTreeMap;
 
 use super::placement::Placer;
-use crate::cluster::{Cluster, Job, JobId};
+use crate::cluster::{Cluster, Job, JobId, RESTART};
 use crate::random::{Rng, Stream, pick};
 use crate::system::System;
 
-/// A task on its way to a server, or in its queue. They are ordered oldest job first.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+/// A task on its way to a server, or in its queue.
+#[derive(Debug, Clone, Copy)]
 pub struct Fork {
     pub job: JobId,
     pub slot: u32,
     pub server: u32,
+}
+
+impl Fork {
+    pub fn is_retry(self) -> bool {
+        self.slot as usize >= RESTART
+    }
 }
 
 pub struct Forks {
@@ -120,7 +126,14 @@ impl Forks {
     }
 
     /// The task is no longer in its queue. If it `has_started`, it counts in the length until it ends.
-    pub fn leave(&mut self, Fork { job, slot, server }: Fork, has_started: bool) {
+    #[inline(always)]
+    pub fn leave(&mut self, fork: Fork, has_started: bool) {
+        if self.placed.is_some() {
+            self.unplace(fork, has_started);
+        }
+    }
+
+    fn unplace(&mut self, Fork { job, slot, server }: Fork, has_started: bool) {
         let Some(placed) = self.of(job) else { return };
         let Some(place) = placed.queued.iter().position(|&it| it == (slot, server)) else { return };
         placed.queued.swap_remove(place);
@@ -134,7 +147,11 @@ impl Forks {
         unwanted.for_each(|(_, server)| self.placer.leave(server));
     }
 
+    #[inline(always)]
     pub fn ended(&mut self, job: JobId, server: usize, cluster: &Cluster) {
+        if self.placed.is_none() {
+            return;
+        }
         if let Some(placed) = self.of(job).filter(|_| !cluster.is_up(server)) {
             placed.used.retain(|&it| it as usize != server);
         }

@@ -2,16 +2,19 @@
 
 mod adapt;
 mod backfill;
+mod chosen;
 mod fcfs;
 mod forks;
 mod free;
 mod gang;
 mod placement;
+mod queues;
 mod reorder;
 mod retry;
 mod shortest;
 
 pub use self::adapt::Adapter;
+pub use self::chosen::Chosen;
 pub use self::free::shuffle_front;
 pub use self::retry::Retrier;
 use crate::cluster::{Cluster, Job, Task};
@@ -79,7 +82,7 @@ pub trait Policy: Send {
     }
 }
 
-pub fn fcfs(system: &System, placement: Placement, seed: u64, replication: usize) -> Box<dyn Policy> {
+pub fn fcfs(system: &System, placement: Placement, seed: u64, replication: usize) -> Box<fcfs::Fcfs> {
     let stream = |purpose| Stream::new(seed, replication, purpose);
     let placer = placement::Placer::new(system, placement, stream(Purpose::Placement));
     Box::new(fcfs::Fcfs::new(system, forks::Forks::new(system, placer, stream(Purpose::Retry)), stream(Purpose::Tie)))

@@ -9,6 +9,8 @@ use crate::system::{Placement, System};
 pub struct Placer {
     draws: Stream,
     rule: Rule,
+    /// Whether it matters which task goes to which of the servers, and the rule leaves that open.
+    shuffles: bool,
 }
 
 enum Rule {
@@ -31,7 +33,10 @@ impl Placer {
             Placement::RoundRobin => Rule::RoundRobin { next: 0, n: system.n as u32 },
             Placement::ShortestQueue => Rule::Shortest(ShortestQueue::new(system.n)),
         };
-        Self { draws, rule }
+        let has_lots = matches!(placement, Placement::Random | Placement::ShortestQueue);
+        let tasks_differ = system.completion.is_some() || system.uncoded.is_some();
+        let matters = system.conditions.hedge.is_some() || (has_lots && tasks_differ);
+        Self { draws, shuffles: matters && matches!(rule, Rule::Groups(_) | Rule::RoundRobin { .. }), rule }
     }
 
     /// Replaces `servers` by the job's, one for each slot.
@@ -39,6 +44,7 @@ impl Placer {
         let (r_f, uniform) = (job.r_f(), |slot| self.draws.uniform(job.id(), slot));
         servers.clear();
         match &mut self.rule {
+            Rule::Groups(1) => servers.extend(0..r_f as u32),
             Rule::Groups(groups) => servers.extend((pick(uniform(0), *groups) as u32 * r_f as u32..).take(r_f)),
             Rule::Random(deck) => {
                 shuffle_front(deck, r_f, uniform);
@@ -49,6 +55,9 @@ impl Placer {
                 *next = (*next + r_f as u32) % *n;
             }
             Rule::Shortest(lengths) => lengths.shortest(r_f, uniform, servers),
+        }
+        if self.shuffles {
+            shuffle_front(servers, r_f, |slot| uniform(slot + 1));
         }
     }
 

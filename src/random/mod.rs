@@ -100,8 +100,26 @@ impl Stream {
 
     #[inline(always)]
     pub fn uniform(self, job: u64, slot: usize) -> f64 {
+        to_uniform(mix(self.position(job, slot)))
+    }
+
+    #[inline(always)]
+    fn position(self, job: u64, slot: usize) -> u64 {
         let offset = job.wrapping_mul(JOB_STEP).wrapping_add((slot as u64).wrapping_mul(SLOT_STEP));
-        to_uniform(mix(self.0.wrapping_add(offset)))
+        self.0.wrapping_add(offset)
+    }
+
+    /// Fills `values` with so many `slots` for each job from `first_job` on.
+    pub fn fill(self, first_job: u64, slots: usize, values: &mut [f64]) {
+        let positions: &mut [u64] = bytemuck::cast_slice_mut(values);
+        for (job, positions) in (first_job..).zip(positions.chunks_exact_mut(slots)) {
+            positions.iter_mut().enumerate().for_each(|(slot, position)| *position = self.position(job, slot));
+        }
+        dispatch!(simd::level(), _simd => {
+            for position in positions {
+                *position = to_uniform(mix(*position)).to_bits();
+            }
+        });
     }
 }
 

@@ -6,16 +6,18 @@ use std::sync::Arc;
 use super::distribution::Reader;
 use super::node::{Node, Object};
 use super::population::count;
-use crate::distribution::Law;
+use crate::distribution::{Distribution, Law};
 use crate::error::{Error, Result};
 use crate::io::faults;
 use crate::random::{Purpose, Stream};
 use crate::system::{Busy, Cancel, Conditions, Discipline, Failures, Faults, Hedge, Outages, Serving, Spells, System};
-use crate::theory::{OrderStatistic, residual_life};
+use crate::theory::{HEAVY_TAIL, OrderStatistic, residual_life};
 use crate::warning::Warning;
 
 const CANCELS: [(&str, Cancel); 3] = [("all", Cancel::All), ("queued", Cancel::Queued), ("none", Cancel::None)];
 pub const BUSY: [(&str, Busy); 3] = [("queue", Busy::Queue), ("reject", Busy::Reject), ("share", Busy::Share)];
+/// A time from here on may be in seconds since 1970.
+const DATE: f64 = 1e8;
 const MAX_GROUP: u64 = 1000;
 /// Times are divided by speeds, and must stay floats.
 const SPEEDS: std::ops::RangeInclusive<f64> = 1e-100..=1e100;
@@ -44,13 +46,18 @@ pub fn read(top: &Object<'_>, seed: u64, is_from_start: bool, reader: &mut Reade
 
 /// Refuses what the jobs or the policy of a `system` cannot go with.
 pub fn check(system: &System) -> Result<()> {
-    let Conditions { cancel, busy, hedge, .. } = &system.conditions;
+    let Conditions { cancel, busy, hedge, deadline, speeds, .. } = &system.conditions;
     let forks_wide = match system.trace() {
         Some(trace) => trace.jobs.iter().any(|job| job.request.r_f > job.request.r),
         None => system.kinds().any(|(_, kind)| kind.r_f > kind.r),
     };
     let is_fcfs = matches!(system.discipline, Discipline::Fcfs { .. });
+    let is_endless = system.conditions.retries()
+        && system.is_uniform()
+        && (deadline.is_none() && speeds.is_none() && system.job_size.is_none())
+        && system.task.work.survival(system.conditions.longest_task()) >= 1.0;
     let (key, problem) = match hedge {
+        _ if is_endless => ("failures.up", "is shorter than any task, which would be retried for ever; lengthen it"),
         Some(_) if !is_fcfs => ("hedge", "needs the policy `fcfs`; use that, or remove it"),
         Some(_) if forks_wide => ("hedge", "needs r_f = r; leave r_f out"),
         Some(hedge) if hedge.first > system.r && system.mix.is_none() => {
@@ -139,6 +146,17 @@ fn failures(node: &Node<'_>, n: usize, is_from_start: bool, reader: &mut Reader<
         }
     };
     let spells = [spells("up")?, spells("down")?];
+    if spells.iter().all(|(law, _)| law.value().is_some()) && n > 1 {
+        let message = "with constant times up and down, all servers fail together; to stagger them, let one vary";
+        reader.warnings.push(Warning::new("failures-in-step", message));
+    }
+    if let index @ ..=HEAVY_TAIL = spells[1].1.tail_index() {
+        let message = format!(
+            "`failures.down` has a tail of index {index}, so means cannot be trusted, and are perhaps infinite if \
+             jobs wait for repairs; use quantiles, or give a `deadline`"
+        );
+        reader.warnings.push(Warning::new("heavy-tail", message));
+    }
     let ([up, down], longest_up) = (spells.each_ref().map(|(_, spell)| spell.mean()), spells[0].1.exceeded_by(1e-12));
     let source = Outages::Drawn(spells.map(|(law, spell)| Spells { law, rest: residual_life(&spell) }));
     Ok(Failures { source, retries, is_from_start, availability: up / (up + down), cycle: up + down, down, longest_up })
@@ -146,6 +164,9 @@ fn failures(node: &Node<'_>, n: usize, is_from_start: bool, reader: &mut Reader<
 
 fn traced(mut faults: Faults, n: usize, is_from_start: bool, warnings: &mut Vec<Warning>) -> Result<Failures> {
     let gone = faults.by_server.iter().filter(|own| Faults::never_returns(own)).count();
+    let first = faults.by_server.iter().filter_map(|own| own.first()).fold(f64::INFINITY, |first, it| first.min(it.0));
+    let message = format!("the first fault is at {first}, and servers are up from 0 until then; if it is a date, count from 0");
+    warnings.extend((first >= DATE && first > 0.9 * faults.span).then(|| Warning::new("faults-late", message)));
     if !is_from_start {
         // In the long run, a server that never returns is never there.
         faults

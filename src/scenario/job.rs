@@ -12,10 +12,9 @@ use crate::error::{Error, Result};
 use crate::linalg::Shape;
 use crate::machine::{Machine, Network};
 use crate::system::{Cancel, Cancellation, Conditions, Discipline, Parts, System, TaskTime};
+use crate::theory::HEAVY_TAIL;
 use crate::warning::Warning;
 
-/// Theory and the intervals take no account of a heavier tail in the time to cancel or decode.
-const LEAST_TAIL_INDEX: f64 = 4.0;
 /// A machine's decoding is worth a word if it is this share of a task.
 const NOTABLE: f64 = 0.05;
 
@@ -59,9 +58,10 @@ impl Overhead {
         let object = node.object(&["task", "cancel", "decode"])?;
         let mut read = |name: &str| {
             let law = object.optional(name, |node| match reader.read(&node)? {
-                law if name != "task" && law.tail_index().is_some_and(|index| index <= LEAST_TAIL_INDEX) => {
+                // Theory and the intervals take no account of such a tail in the time to cancel or decode.
+                law if name != "task" && law.tail_index().is_some_and(|index| index <= HEAVY_TAIL) => {
                     let message = format!(
-                        "has a tail of index {LEAST_TAIL_INDEX} or less, which only task times may; lighten it"
+                        "has a tail of index {HEAVY_TAIL} or less, which only task times may; lighten it"
                     );
                     Err(Error::out_of_range(message).at(&node.key))
                 }

@@ -7,17 +7,15 @@ use crate::report::Report;
 use crate::scenario::{Experiment, Times};
 use crate::stats::{Interval, round_to};
 use crate::system::{Arrivals, System, Traffic};
-use crate::theory::{Estimate, OrderStatistic, RareJobs, RunTime, Support};
+use crate::theory::{Estimate, HEAVY_TAIL, OrderStatistic, RareJobs, RunTime, Support};
 use crate::warning::Warning;
-
-/// At this tail index the variance of a queue's latency is infinite.
-const HEAVY_TAIL: f64 = 4.0;
 
 /// Ten, less what rounding may take from exactly ten.
 const FEW_SAMPLES: f64 = 10.0 - 1e-6;
 
-pub fn infinite_mean() -> Warning {
-    let message = "the tail of the task times makes the mean latency infinite; use quantiles, or raise r";
+pub fn infinite_mean(is_sure: bool) -> Warning {
+    let makes = if is_sure { "makes" } else { "may make" };
+    let message = format!("the tail of the task times {makes} the mean latency infinite; use quantiles, or raise r");
     Warning::new("infinite-mean", message)
 }
 

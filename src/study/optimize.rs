@@ -103,7 +103,8 @@ fn candidates(experiment: &Experiment) -> Result<Vec<Experiment>> {
     let forks_wide = matches!(discipline, Discipline::Fcfs { .. }) && system.conditions.hedge.is_none();
     let candidate = |r| experiment.with_r(if forks_wide { r_max } else { r }, r);
     // A code refuses the r that are below its threshold.
-    let candidates: Vec<Experiment> = (k..=r_max).filter_map(|r| candidate(r).ok()).collect();
+    let least = system.conditions.hedge.map_or(k, |hedge| hedge.first.max(k));
+    let candidates: Vec<Experiment> = (least..=r_max).filter_map(|r| candidate(r).ok()).collect();
     match candidates.is_empty() {
         true => candidate(r_max).map(|only| vec![only]),
         false => Ok(candidates),

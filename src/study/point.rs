@@ -78,6 +78,10 @@ impl Point {
             Some(Traffic::Steady { load, .. }) if load > 0.0 && self.demand.capacity.is_some() => {
                 queueing_mean_is_infinite(&RunTime::heaviest(&self.run_times).system, &self.job, load)
             }
+            // No run could put a bound on it.
+            Some(traffic @ Traffic::Steady { .. }) if self.job.variability().is_infinite() && !system.is_custom() => {
+                Allowances::new(&self.run_times, traffic).of(Metric::MEAN_LATENCY, None, 1000).is_infinite()
+            }
             _ => false,
         };
         let jobs_meet = !matches!(self.traffic(), Some(Traffic::Batches(1)));
@@ -118,7 +122,7 @@ impl Point {
         self.known.subject = subject;
         self.known.theory = known_results(&self.experiment.system, &self.job, self.traffic(), &levels);
 
-        let infinite_mean = self.is_infinite(Metric::MEAN_LATENCY).then(caveats::infinite_mean);
+        let infinite_mean = self.is_infinite(Metric::MEAN_LATENCY).then(|| caveats::infinite_mean(self.demand.capacity.is_some()));
         let ill_conditioned = self.experiment.scheme.as_ref().and_then(caveats::ill_conditioned);
         let few_samples = caveats::few_samples(&self.experiment, &self.run_times, self.traffic(), &levels);
         self.known.warnings.extend(

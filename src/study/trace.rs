@@ -98,6 +98,7 @@ fn is_random(system: &System) -> bool {
         Discipline::Custom(_) => false,
     };
     !(is_placed_by_rule && trace.is_timed && system.adapt.is_none() && !system.conditions.servers_differ())
+        || system.conditions.hedge.is_some()
         || trace.jobs.iter().any(|job| job.times.is_empty())
         || laws.into_iter().flatten().any(|law| law.value().is_none())
 }

@@ -275,7 +275,7 @@ impl System {
     pub fn is_grouped(&self) -> bool {
         match self.discipline {
             Discipline::Fcfs { placement: Placement::Group } | Discipline::Gang { queue: Queue::Group, .. } => true,
-            _ if !self.is_uniform() => false,
+            _ if !self.is_uniform() || self.conditions.hedge.is_some() => false,
             Discipline::Fcfs { placement: Placement::Random } if self.r_f == 1 => true,
             _ => self.r_f == self.n,
         }

@@ -16,6 +16,10 @@ pub fn exact_capacity(system: &System, job: &OrderStatistic) -> Option<f64> {
     if serving.is_some() {
         return Some(system.n as f64 / mean_task(system, 1.0));
     }
+    // Tasks that run on would come to hold every server.
+    if system.conditions.cancel != Cancel::All && system.mix.is_none() && mean_task(system, 1.0).is_infinite() {
+        return Some(0.0);
+    }
     // Each server is then a queue of its own, and the slowest decides.
     let is_blind = matches!(system.discipline, Discipline::Fcfs { .. }) && !system.joins_shortest_queue();
     if is_blind && system.r_f == system.r && runs_every_task(system) && (speeds.is_some() || *busy == Busy::Share) {

@@ -28,3 +28,6 @@ pub use tails::{one_job_can_block, queueing_mean_is_infinite};
 
 /// Moments are good to this relative error, so values that are closer count as equal.
 pub const ACCURACY: f64 = 1e-10;
+
+/// At this tail index the variance of a queue's latency is infinite.
+pub const HEAVY_TAIL: f64 = 4.0;
