@@ -6,7 +6,7 @@
 use std::sync::LazyLock;
 
 use bytemuck::{Pod, Zeroable};
-use fearless_simd::{Level, dispatch, f64x8, prelude::*};
+use fearless_simd::{Level, f64x8, prelude::*};
 
 use crate::error::{Error, Result};
 
@@ -35,16 +35,20 @@ impl Lanes {
     }
 }
 
-static LEVEL: LazyLock<Result<Level>> = LazyLock::new(|| {
+/// An instruction set, and whether the first generation of AVX-512 comes on top of it.
+///
+/// fearless_simd takes Skylake and Cascade Lake for AVX2, but the compiler can use more there.
+static LEVEL: LazyLock<Result<(Level, bool)>> = LazyLock::new(|| {
     let cap = std::env::var_os("KOFN_SIMD").unwrap_or_default();
     let best = Level::new();
     match cap.to_string_lossy().to_lowercase().as_str() {
-        "" | "avx512" => Ok(best),
         #[cfg(target_arch = "x86_64")]
-        "avx2" => Ok(best.as_avx2().map_or(best, Level::Avx2)),
+        "" | "avx512" => Ok((best, matches!(best, Level::Avx2(_)) && has_early_avx512())),
+        #[cfg(target_arch = "x86_64")]
+        "avx2" => Ok((best.as_avx2().map_or(best, Level::Avx2), false)),
         #[cfg(not(target_arch = "x86_64"))]
-        "avx2" => Ok(best),
-        "off" => Ok(Level::baseline()),
+        "" | "avx512" | "avx2" => Ok((best, false)),
+        "off" => Ok((Level::baseline(), false)),
         other => Err(Error::input(format!("`{other}` is no instruction set; use off, avx2 or avx512")).at("KOFN_SIMD")),
     }
 });
@@ -55,16 +59,74 @@ pub fn check_level() -> Result<()> {
 }
 
 /// The widest instruction set that the CPU has and `KOFN_SIMD` allows.
-pub fn level() -> Level {
-    LEVEL.as_ref().copied().unwrap_or(Level::baseline())
+#[inline(always)]
+pub fn level() -> (Level, bool) {
+    LEVEL.as_ref().copied().unwrap_or((Level::baseline(), false))
 }
+
+#[cfg(target_arch = "x86_64")]
+fn has_early_avx512() -> bool {
+    is_x86_feature_detected!("avx512f")
+        && is_x86_feature_detected!("avx512dq")
+        && is_x86_feature_detected!("avx512vl")
+        && is_x86_feature_detected!("avx512bw")
+}
+
+#[cfg(target_arch = "x86_64")]
+#[allow(unsafe_code, reason = "code for an instruction set may be called only where that is known to exist")]
+#[inline(always)]
+pub fn with_early_avx512<T>(_: fearless_simd::Avx2, work: impl FnOnce() -> T) -> T {
+    #[target_feature(enable = "avx2,bmi1,bmi2,cmpxchg16b,f16c,fma,fxsr,lzcnt,movbe,popcnt,xsave")]
+    #[target_feature(enable = "avx512f,avx512dq,avx512vl,avx512bw")]
+    fn enabled<T>(work: impl FnOnce() -> T) -> T {
+        work()
+    }
+    assert!(has_early_avx512());
+    // SAFETY: the token proves the first list of features, and the assertion the second.
+    unsafe { enabled(work) }
+}
+
+/// Compiles an expression for each instruction set, and runs the best.
+macro_rules! dispatch {
+    ($simd:pat => $work:expr) => {
+        match $crate::simd::level() {
+            #[cfg(target_arch = "x86_64")]
+            (fearless_simd::Level::Avx2(token), true) => $crate::simd::with_early_avx512(
+                token,
+                #[inline(always)]
+                || {
+                    let $simd = token;
+                    $work
+                },
+            ),
+            (level, _) => fearless_simd::dispatch!(level, $simd => $work),
+        }
+    };
+}
+pub(crate) use dispatch;
 
 /// Replaces each value by `f` of it. The compiler vectorises an `f` that is inlined and has no branches.
 #[inline(always)]
 pub fn map(values: &mut [f64], f: impl Fn(f64) -> f64) {
-    dispatch!(level(), _simd => {
+    // A single value is not worth the call.
+    if let [value] = values {
+        *value = f(*value);
+        return;
+    }
+    dispatch!(_simd => {
         for value in values {
             *value = f(*value);
         }
     });
+}
+
+/// Of two times, which are never NaN. `f64::min` takes longer, to allow for that.
+#[inline(always)]
+pub fn earlier(a: f64, b: f64) -> f64 {
+    if a < b { a } else { b }
+}
+
+#[inline(always)]
+pub fn later(a: f64, b: f64) -> f64 {
+    if a > b { a } else { b }
 }

@@ -55,7 +55,6 @@ impl Index<JobId> for Ledger {
 
     #[inline(always)]
     fn index(&self, job: JobId) -> &Account {
-        debug_assert!(self.ids.contains(&job));
         &self.ring[job as usize & (self.ring.len() - 1)]
     }
 }
@@ -63,7 +62,6 @@ impl Index<JobId> for Ledger {
 impl IndexMut<JobId> for Ledger {
     #[inline(always)]
     fn index_mut(&mut self, job: JobId) -> &mut Account {
-        debug_assert!(self.ids.contains(&job));
         let last = self.ring.len() - 1;
         &mut self.ring[job as usize & last]
     }

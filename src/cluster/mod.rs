@@ -63,8 +63,9 @@ struct Server {
     is_down: bool,
     /// Whether that is for good.
     is_gone: bool,
-    /// The youngest job that has started here, and the number of the last start.
-    newest_job: Option<JobId>,
+    /// No job from this one on has started here.
+    first_unseen: JobId,
+    /// Its number among all starts.
     last_start: u64,
 }
 
@@ -208,10 +209,11 @@ impl Cluster {
     /// Whether the task that was forked to `slot` may still start.
     #[inline(always)]
     pub(crate) fn wants(&self, job: JobId, slot: usize) -> bool {
-        self.jobs.get(job).is_some_and(|job| match slot.checked_sub(RESTART) {
-            None => job.allowed > 0 && (job.request.r_f > job.request.r || self.may_run(job, slot)),
+        let Some(job) = self.jobs.get(job) else { return false };
+        match slot.checked_sub(RESTART) {
+            None => job.allowed > 0 && (self.may_run(job, slot) || job.request.r_f > job.request.r),
             Some(task) => !job.is_done && self.may_run(job, task),
-        })
+        }
     }
 
     /// How many more of a job's tasks may start, even if it is done.

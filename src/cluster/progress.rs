@@ -79,7 +79,7 @@ impl Cluster {
             state,
             ending,
         });
-        (place.newest_job, place.last_start) = (place.newest_job.max(Some(id)), self.starts);
+        (place.first_unseen, place.last_start) = (place.first_unseen.max(id + 1), self.starts);
     }
 
     /// The clock by which a seat's time is booked.

@@ -94,7 +94,7 @@ impl Cluster {
         let Some(job) = job else { return Some(Objection::NoJob) };
         let Some(place) = self.servers.get(server) else { return Some(Objection::NoServer) };
         // The job's own servers are searched only if the server's history leaves a doubt.
-        let is_doubtful = place.newest_job >= Some(id) && place.last_start >= job.first_start;
+        let is_doubtful = place.first_unseen > id && place.last_start >= job.first_start;
         match () {
             () if job.allowed == 0 => Some(Objection::PastR),
             () if is_doubtful && job.servers.contains(&Some(server as u32)) => Some(Objection::Twice),

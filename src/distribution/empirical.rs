@@ -2,6 +2,7 @@ use std::sync::Arc;
 
 use super::{Distribution, sample_by_fill};
 use crate::random::{Rng, pick};
+use crate::simd;
 
 /// Each of a list of measured times, with equal probability.
 #[derive(Debug)]
@@ -25,9 +26,14 @@ impl Distribution for Empirical {
     }
 
     fn fill(&self, values: &mut [f64]) {
-        for value in values {
-            *value = self.samples[pick(*value, self.samples.len())];
-        }
+        // Apart from the picking, the loads are so few instructions that many wait for memory at once.
+        let (samples, count) = (&self.samples[..], self.samples.len());
+        simd::map(
+            values,
+            #[inline(always)]
+            move |u| f64::from_bits(pick(u, count) as u64),
+        );
+        values.iter_mut().for_each(|value| *value = samples[value.to_bits() as usize]);
     }
 }
 

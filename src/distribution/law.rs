@@ -129,6 +129,12 @@ impl Law {
         Some(self.atoms.as_ref()?.iter().map(|atom| self.shift + self.factor * atom))
     }
 
+    /// Its equally likely values, sorted, if there are very many; and what turns one into a time.
+    pub fn many_atoms(&self) -> Option<(&[f64], impl Fn(f64) -> f64)> {
+        let Self { shift, factor, .. } = *self;
+        Some((self.atoms.as_deref().filter(|atoms| atoms.len() > 500)?, move |atom| shift + factor * atom))
+    }
+
     /// The measured times that it draws from, sorted. There are none unless it is empirical, at least in part.
     pub fn samples(&self) -> Vec<f64> {
         self.samples.iter().map(|sample| self.shift + self.factor * sample).collect()

@@ -20,10 +20,16 @@ impl Distribution for Lognormal {
 
     fn fill(&self, values: &mut [f64]) {
         let Self { mu, sigma } = *self;
+        // Box and Muller's normal number. Half a turn gives the sine the same distribution as a whole one.
         simd::map(
             values,
             #[inline(always)]
-            move |u| math::exp(mu + sigma * math::normal(u, companion(u))),
+            move |u| (-2.0 * math::ln(u)).sqrt() * math::sin_pi(companion(u) - 0.5),
+        );
+        simd::map(
+            values,
+            #[inline(always)]
+            move |normal| math::exp(mu + sigma * normal),
         );
     }
 }

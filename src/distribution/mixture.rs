@@ -37,7 +37,7 @@ impl Mixture {
     }
 
     fn fill_from_all(&self, values: &mut [f64]) {
-        const CHUNK: usize = 256;
+        const CHUNK: usize = 512;
         let (mut uniforms, mut draws) = ([0.0; CHUNK], [0.0; CHUNK]);
         for values in values.chunks_mut(CHUNK) {
             let (uniforms, draws) = (&mut uniforms[..values.len()], &mut draws[..values.len()]);
@@ -45,9 +45,13 @@ impl Mixture {
             for component in &self.components {
                 draws.copy_from_slice(uniforms);
                 component.fill(draws);
-                for ((value, &u), &draw) in values.iter_mut().zip(&*uniforms).zip(&*draws) {
-                    *value = if u >= component.below { draw } else { *value };
-                }
+                let below = component.below;
+                simd::dispatch!(_simd => {
+                    for ((value, &u), &draw) in values.iter_mut().zip(&*uniforms).zip(&*draws) {
+                        let mask = u64::from(u >= below).wrapping_neg();
+                        *value = f64::from_bits(draw.to_bits() & mask | value.to_bits() & !mask);
+                    }
+                });
             }
         }
     }

@@ -31,7 +31,12 @@ impl Distribution for Pareto {
         simd::map(
             values,
             #[inline(always)]
-            move |u| scale * math::exp(power * math::ln(u)),
+            move |u| power * math::ln(u),
+        );
+        simd::map(
+            values,
+            #[inline(always)]
+            move |x| scale * math::exp(x),
         );
     }
 }

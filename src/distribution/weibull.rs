@@ -20,10 +20,21 @@ impl Distribution for Weibull {
 
     fn fill(&self, values: &mut [f64]) {
         let (scale, power) = (self.scale, 1.0 / self.shape);
+        // In short passes, whose iterations overlap better than those of a long one.
         simd::map(
             values,
             #[inline(always)]
-            move |u| scale * math::exp(power * math::ln(-math::ln(u))),
+            move |u| -math::ln(u),
+        );
+        simd::map(
+            values,
+            #[inline(always)]
+            move |x| power * math::ln(x),
+        );
+        simd::map(
+            values,
+            #[inline(always)]
+            move |x| scale * math::exp(x),
         );
     }
 }

@@ -4,14 +4,14 @@ use super::Workload;
 use super::workload::{draw, draw_tasks};
 use crate::cluster::{JobId, Start};
 use crate::error::Result;
-use crate::random::{Purpose, Stream};
+use crate::random::{Purpose, Sheet, Stream};
 
 /// About so many are drawn at once.
 const BATCH: usize = 256;
 
 /// The times of every slot of some consecutive jobs, which are those that `Draws` would give one by one.
 pub struct Ahead {
-    service: Stream,
+    service: Sheet,
     size: Stream,
     group: Stream,
     r_f: usize,
@@ -26,7 +26,7 @@ impl Ahead {
         let (system, stream) = (&workload.system, |purpose| Stream::new(workload.seed, replication, purpose));
         let is_alike = system.is_uniform() && system.uncoded.is_none() && system.parts.is_none();
         (is_alike && system.conditions.speeds.is_none() && !system.conditions.retries()).then(|| Self {
-            service: stream(Purpose::Service),
+            service: Sheet::new(workload.seed, replication..replication + 1, Purpose::Service, system.r_f),
             size: stream(Purpose::Size),
             group: stream(Purpose::Group),
             r_f: system.r_f,
@@ -58,7 +58,7 @@ impl Ahead {
         let next = self.first + (kept / r_f) as JobId;
         self.times.resize(kept + BATCH.next_multiple_of(r_f), 0.0);
         let times = &mut self.times[kept..];
-        self.service.fill(next, r_f, times);
+        self.service.fill(next, times);
         draw_tasks(&system.task, times, &mut self.delays, |i| self.group.uniform(next + (i / r_f) as JobId, 0))?;
         if let Some(sizes) = &system.job_size {
             for (job, times) in (next..).zip(times.chunks_mut(r_f)) {

@@ -2,13 +2,15 @@
 
 use std::cmp::Reverse;
 
-use crate::simd::{LANES, Lanes};
+use fearless_simd::{Level, dispatch, prelude::*};
+
+use crate::simd::{LANES, Lanes, earlier};
 
 const NEVER: Lanes = Lanes([f64::INFINITY; LANES]);
 
 /// When each server's task will end, as the leaves of a tree in which a cell holds the least of eight.
 ///
-/// Unlike a heap it cancels in place, and takes no branch that depends on a time.
+/// Unlike a heap it cancels in place, and takes few branches that depend on a time.
 pub struct Calendar {
     /// Cell c stands for row c + 1.
     rows: Vec<Lanes>,
@@ -19,12 +21,6 @@ pub struct Calendar {
     started: u64,
     /// Servers whose tasks end together, and are yet to be given out, the first to start last.
     tied: Vec<usize>,
-}
-
-/// Times are never NaN, which `f64::min` takes longer to allow for.
-#[inline(always)]
-pub fn earlier(a: f64, b: f64) -> f64 {
-    if a < b { a } else { b }
 }
 
 impl Calendar {
@@ -41,9 +37,9 @@ impl Calendar {
         self.started += 1;
         (self.serials[server], self.next) = (self.started, earlier(end, self.next));
         let mut cell = self.first_leaf + server;
+        let cells: &mut [f64] = bytemuck::cast_slice_mut(&mut self.rows);
         loop {
-            let time = &mut self.rows[cell / LANES].0[cell % LANES];
-            *time = earlier(*time, end);
+            cells[cell] = earlier(cells[cell], end);
             let Some(parent) = (cell / LANES).checked_sub(1) else { return };
             cell = parent;
         }
@@ -52,18 +48,26 @@ impl Calendar {
     /// Returns when the task would have ended.
     #[inline(always)]
     pub fn cancel(&mut self, server: usize) -> f64 {
-        let (mut cell, mut least) = (self.first_leaf + server, f64::INFINITY);
-        let end = self.rows[cell / LANES].0[cell % LANES];
-        loop {
-            let row = &mut self.rows[cell / LANES].0;
-            row[cell % LANES] = least;
-            let half = |from: usize| earlier(earlier(row[from], row[from + 1]), earlier(row[from + 2], row[from + 3]));
-            least = earlier(half(0), half(4));
-            let Some(parent) = (cell / LANES).checked_sub(1) else { break };
-            cell = parent;
+        let (cell, cells) = (self.first_leaf + server, bytemuck::cast_slice_mut(&mut self.rows));
+        let end: f64 = std::mem::replace(&mut cells[cell], f64::INFINITY);
+        if (cell / LANES).checked_sub(1).map_or(self.next, |parent| cells[parent]) >= end {
+            self.mend(cell / LANES);
         }
-        self.next = least;
         end
+    }
+
+    /// For when the least of a row may have risen.
+    #[inline(always)]
+    fn mend(&mut self, mut row: usize) {
+        loop {
+            let cells = &self.rows[row].0;
+            let half =
+                |from: usize| earlier(earlier(cells[from], cells[from + 1]), earlier(cells[from + 2], cells[from + 3]));
+            self.next = earlier(half(0), half(4));
+            let Some(parent) = row.checked_sub(1) else { return };
+            row = parent / LANES;
+            self.rows[row].0[parent % LANES] = self.next;
+        }
     }
 
     /// Infinite if nothing runs.
@@ -86,7 +90,7 @@ impl Calendar {
     /// A bit for each cell of the row that holds the next end.
     #[inline(always)]
     fn matches(&self, row: usize) -> u32 {
-        (0..).zip(self.rows[row].0).fold(0, |bits, (place, time)| bits | u32::from(time <= self.next) << place)
+        dispatch!(Level::baseline(), simd => self.rows[row].load(simd).simd_le(self.next).to_bitmask() as u32)
     }
 
     #[inline(always)]

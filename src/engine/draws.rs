@@ -44,8 +44,8 @@ impl Draws {
     pub fn gap_before(&mut self, workload: &Workload, job: JobId) -> Result<f64> {
         let (index, every) = ((job - 1) as usize % GAPS_AHEAD, workload.arrivals.1);
         if index == 0 {
-            self.gaps.resize(GAPS_AHEAD * every, 0.0);
-            self.gap.fill(job * every as u64, 1, &mut self.gaps);
+            self.gaps.clear();
+            self.gaps.extend((job * every as u64..).take(GAPS_AHEAD * every).map(|job| self.gap.uniform(job, 0)));
             workload.to_gaps(job, 1, &mut self.gaps)?;
         }
         Ok(self.gaps[index * every..][..every].iter().sum())

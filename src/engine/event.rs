@@ -1,7 +1,6 @@
 //! The event engine: a simulated clock that drives the scheduler.
 
 use super::ahead::Ahead;
-use super::calendar::earlier;
 use super::draws::Draws;
 use super::outages::Outages;
 use super::processors::Processors;
@@ -9,6 +8,7 @@ use super::{Outcomes, Simulator, Workload};
 use crate::cluster::{Command, Fate, Outcome, Record, Start};
 use crate::error::{Error, Result};
 use crate::scheduler::Scheduler;
+use crate::simd::earlier;
 use crate::system::{Busy, Discipline, System};
 
 /// The most tasks that one replication keeps track of, at about 16 bytes each and 200 more a job.
@@ -36,6 +36,11 @@ impl Simulator for Events {
             }
         }
         Ok(())
+    }
+
+    /// Each lane's turn must be long enough to be worth bringing its servers into the cache.
+    fn chunk(&self) -> u64 {
+        self.0[0].workload.system.n.clamp(256, 1 << 16) as u64
     }
 
     fn adapted_r(&self) -> Vec<Option<usize>> {

@@ -24,7 +24,7 @@ pub use event::Replication;
 pub use plan::{Length, Plan, Settings, Shortfall};
 pub use probe::{Finding, Probe};
 pub use replications::Replications;
-pub use saturation::Saturation;
+pub use saturation::{Saturation, Saturations};
 pub use stopping::measure;
 pub use workload::Workload;
 
@@ -89,6 +89,11 @@ struct Outcomes {
 trait Simulator: Send {
     /// Follows the next jobs to their ends, in order of arrival. Only the first `lanes` must advance.
     fn simulate(&mut self, jobs: &mut [Outcomes], lanes: usize) -> Result<()>;
+
+    /// How many jobs it is best asked for at once.
+    fn chunk(&self) -> u64 {
+        48
+    }
 
     /// The last r that `adapt` chose in each lane.
     fn adapted_r(&self) -> Vec<Option<usize>> {

@@ -5,6 +5,7 @@ use std::collections::VecDeque;
 use super::{Outcomes, Simulator, Workload};
 use crate::cluster::Fate;
 use crate::error::Result;
+use crate::random::Sheet;
 use crate::simd::Lanes;
 
 pub struct Parity {
@@ -12,7 +13,7 @@ pub struct Parity {
     pools: [Box<dyn Simulator>; 2],
     k: usize,
     workload: Workload,
-    first_replication: usize,
+    gap_sheet: Sheet,
     next_query: u64,
     /// Of a group that has been simulated, and not yet asked for.
     answered: VecDeque<Outcomes>,
@@ -20,7 +21,8 @@ pub struct Parity {
 
 impl Parity {
     pub fn new(pools: [Box<dyn Simulator>; 2], k: usize, workload: &Workload, first_replication: usize) -> Self {
-        Self { pools, k, workload: workload.clone(), first_replication, next_query: 0, answered: VecDeque::new() }
+        let gap_sheet = workload.gap_sheet(first_replication);
+        Self { pools, k, workload: workload.clone(), gap_sheet, next_query: 0, answered: VecDeque::new() }
     }
 }
 
@@ -31,7 +33,7 @@ impl Simulator for Parity {
         let mut gaps = vec![Lanes::ZERO; queries.len()];
         self.pools[0].simulate(&mut queries, lanes)?;
         self.pools[1].simulate(&mut parities, lanes)?;
-        self.workload.fill_gaps(self.first_replication, self.next_query, &mut gaps)?;
+        self.workload.fill_gaps(&mut self.gap_sheet, self.next_query, &mut gaps)?;
         self.next_query += queries.len() as u64;
         for ((group, gaps), parity) in queries.chunks_mut(self.k).zip(gaps.chunks(self.k)).zip(&parities) {
             (0..lanes).for_each(|lane| answer(group, gaps, parity, lane));

@@ -11,8 +11,6 @@ use crate::simd::{LANES, Lanes};
 use crate::stats::{Histogram, Interval, Quantiles, Sample, Totals};
 use crate::theory::Allowances;
 
-/// Jobs that a block simulates between two visits to its tally.
-const CHUNK: u64 = 96;
 /// Tasks that a lane simulates between two reports of progress.
 const TASKS_PER_TICK: u64 = 1 << 16;
 
@@ -196,11 +194,12 @@ impl Block {
     }
 
     fn advance(&mut self, workload: &Workload, jobs: u64, lanes: usize, measured: bool, tick: Tick<'_>) -> Result<()> {
-        let mut outcomes = [Outcomes::default(); CHUNK as usize];
-        let mut gaps = [Lanes::ZERO; CHUNK as usize];
+        let chunk = self.simulator.chunk().min(jobs);
+        let (mut outcomes, mut gaps) = (vec![Outcomes::default(); chunk as usize], vec![Lanes::ZERO; chunk as usize]);
         let (end, mut reported, is_saturated) = (self.next_job + jobs, self.next_job, workload.is_saturated());
+        let mut gap_sheet = workload.gap_sheet(self.first_replication);
         while self.next_job < end {
-            let count = CHUNK.min(end - self.next_job) as usize;
+            let count = chunk.min(end - self.next_job) as usize;
             let outcomes = &mut outcomes[..count];
             self.simulator.simulate(outcomes, lanes)?;
             if measured {
@@ -212,7 +211,7 @@ impl Block {
                 }
                 self.record_classes(workload, outcomes, lanes);
                 if workload.batch.is_some() {
-                    workload.fill_gaps(self.first_replication, self.next_job, &mut gaps[..count])?;
+                    workload.fill_gaps(&mut gap_sheet, self.next_job, &mut gaps[..count])?;
                     self.tally.record_batches(&gaps, outcomes, lanes);
                 }
             }

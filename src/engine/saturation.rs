@@ -1,5 +1,8 @@
 //! A system whose queues never empty: its capacity, and what a job costs there.
 
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex, PoisonError};
+
 use super::{Engine, Replications, Workload};
 use crate::distribution::Law;
 use crate::error::Result;
@@ -23,7 +26,56 @@ const MOST_GROUPS: usize = 2048;
 /// The same for jobs that fork wide, each of which takes longer to simulate.
 const MOST_WIDE_GROUPS: usize = 128;
 
+/// What a saturated run has found after one of its rounds, each of which doubles it.
+#[derive(Debug, Clone, Copy)]
 pub struct Saturation {
+    pub capacity: Interval,
+    pub cost: Option<Interval>,
+    pub waste: Option<Interval>,
+    /// The measured jobs, the replications, and the warm-up of each.
+    pub size: (u64, usize, u64),
+    /// Whether another round would be of no use, or cost too much.
+    is_last: bool,
+}
+
+/// The rounds so far of systems that differ only in r_f and r. Points that differ only in λ share them.
+#[derive(Debug, Clone, Default)]
+pub struct Saturations(Arc<Mutex<Rounds>>);
+
+type Rounds = HashMap<(usize, usize), Vec<Saturation>>;
+
+impl Saturations {
+    /// The first round that is `good_enough`, or else the last. It is the same whoever has asked before.
+    pub fn find(
+        &self,
+        system: &System,
+        run_times: &[RunTime],
+        seed: u64,
+        good_enough: impl Fn(&Saturation) -> bool,
+    ) -> Result<Saturation> {
+        let (key, will_do) = ((system.r_f, system.r), |round: &&Saturation| round.is_last || good_enough(round));
+        // No lock is held during a run, as a thread that waits for its blocks takes up other points.
+        let known = || self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(&round) = known().get(&key).and_then(|rounds| rounds.iter().find(will_do)) {
+            return Ok(round);
+        }
+        let mut run = Run::new(system, run_times, seed)?;
+        for index in 0.. {
+            let round = run.round();
+            let mut known = known();
+            let rounds = known.entry(key).or_default();
+            rounds.extend((rounds.len() == index).then_some(round));
+            drop(known);
+            if will_do(&&round) {
+                return Ok(round);
+            }
+            run.replications.measure(run.replications.jobs(), &|_| {})?;
+        }
+        unreachable!("the budget ends it")
+    }
+}
+
+struct Run {
     /// The system that is simulated, which may be smaller than the one asked about.
     model: System,
     /// The real capacity over the model's.
@@ -34,9 +86,9 @@ pub struct Saturation {
     first_starts: Vec<f64>,
 }
 
-impl Saturation {
+impl Run {
     /// Warms up, and measures a first round.
-    pub fn new(system: &System, run_times: &[RunTime], seed: u64) -> Result<Self> {
+    fn new(system: &System, run_times: &[RunTime], seed: u64) -> Result<Self> {
         let (model, scale) = shrink(system);
         let gaps = Law::constant(0.0);
         let time_scale = RunTime::heaviest(run_times).job.typical();
@@ -57,22 +109,17 @@ impl Saturation {
         Ok(Self { model, scale, replications, warmup, first_starts })
     }
 
-    /// Doubles the run until it is `good_enough`, or its budget is spent.
-    pub fn refine(&mut self, good_enough: impl Fn(&Self) -> bool) -> Result<()> {
+    fn round(&self) -> Saturation {
+        let (capacity, jobs) = (self.capacity(), self.replications.jobs());
         // More jobs do nothing for the doubt that comes of scaling up.
-        let can_improve =
-            |run: &Self| run.capacity().precision() > 1.25 * run.scale.precision() || run.scale.precision() == 0.0;
-        while !good_enough(self)
-            && can_improve(self)
-            && 2 * self.replications.jobs() * self.model.effort() <= MOST_TASKS
-        {
-            self.replications.measure(self.replications.jobs(), &|_| {})?;
-        }
-        Ok(())
+        let can_improve = capacity.precision() > 1.25 * self.scale.precision() || self.scale.precision() == 0.0;
+        let [cost, waste] = [Metric::Cost, Metric::Waste].map(|metric| self.replications.estimate(metric));
+        let is_last = !can_improve || 2 * jobs * self.model.effort() > MOST_TASKS;
+        Saturation { capacity, cost, waste, size: (jobs, REPLICATIONS, self.warmup), is_last }
     }
 
-    pub fn capacity(&self) -> Interval {
-        let time_per_job = match (&self.model.discipline, self.estimate(Metric::Cost)) {
+    fn capacity(&self) -> Interval {
+        let time_per_job = match (&self.model.discipline, self.replications.estimate(Metric::Cost)) {
             // No server idles, and a sum over all of them is steadier than any one clock.
             (Discipline::Fcfs { .. }, Some(cost)) if !servers_drift(&self.model) => {
                 cost.map(|cost| cost / self.model.n as f64)
@@ -85,15 +132,6 @@ impl Saturation {
             }
         };
         time_per_job.map(f64::recip).times(self.scale)
-    }
-
-    pub fn estimate(&self, metric: Metric) -> Option<Interval> {
-        self.replications.estimate(metric)
-    }
-
-    /// The measured jobs, the replications, and the warm-up of each.
-    pub fn size(&self) -> (u64, usize, u64) {
-        (self.replications.jobs(), REPLICATIONS, self.warmup)
     }
 }
 

@@ -1,7 +1,5 @@
 //! The statistics of one block of replications.
 
-use fearless_simd::dispatch;
-
 use super::Outcomes;
 use crate::cluster::Fate;
 use crate::simd::{self, LANES, Lanes};
@@ -28,7 +26,7 @@ impl Tally {
     pub fn record(&mut self, jobs: &[Outcomes], lanes: usize) {
         if lanes == LANES {
             // The same code, with a constant that lets it vectorise.
-            dispatch!(simd::level(), _simd => self.record_lanes(jobs, LANES));
+            simd::dispatch!(_simd => self.record_lanes(jobs, LANES));
         } else {
             self.record_lanes(jobs, lanes);
         }
@@ -43,10 +41,8 @@ impl Tally {
         }
         add(&mut self.sums, &sums, 0..lanes);
         self.jobs.0[..lanes].iter_mut().for_each(|count| *count += jobs.len() as f64);
-        for job in jobs {
-            self.latencies.record(&job.latency, lanes);
-            self.waits.record(&job.wait, lanes);
-        }
+        self.latencies.record(jobs.iter().map(|job| &job.latency), lanes);
+        self.waits.record(jobs.iter().map(|job| &job.wait), lanes);
     }
 
     /// Counts one lane of a job, whatever its fate.

@@ -1,13 +1,11 @@
 //! The jobs that a simulation sees: when they come, and how long their tasks take.
 
-use fearless_simd::dispatch;
-
 use super::Outcomes;
 use super::draws::Draws;
 use crate::cluster::Fate;
 use crate::distribution::{Distribution, Grouped, Law};
 use crate::error::{Error, Result};
-use crate::random::{Purpose, Stream, Streams, addend};
+use crate::random::{Purpose, Sheet, Stream, addend};
 use crate::simd::{self, Lanes};
 use crate::system::{Serving, System, TaskTime};
 
@@ -58,7 +56,8 @@ impl Workload {
         }
         let Some(decode) = &self.system.decode else { return Ok(()) };
         let mut times = vec![Lanes::ZERO; jobs.len()];
-        Streams::new(self.seed, first_replication, Purpose::Decode).fill(first_job, 1, &mut times);
+        let block = first_replication..first_replication + simd::LANES;
+        Sheet::new(self.seed, block, Purpose::Decode, 1).fill(first_job, bytemuck::cast_slice_mut(&mut times));
         draw(decode, bytemuck::cast_slice_mut(&mut times)).map_err(|error| error.at("overhead.decode"))?;
         for (job, times) in jobs.iter_mut().zip(times) {
             let succeeded =
@@ -105,16 +104,20 @@ impl Workload {
         self.to_gaps(job, 1, &mut gap).map(|()| gap[0])
     }
 
+    /// What [`fill_gaps`](Self::fill_gaps) draws from, for a block of replications.
+    pub(super) fn gap_sheet(&self, first_replication: usize) -> Sheet {
+        Sheet::new(self.arrivals.0, first_replication..first_replication + simd::LANES, Purpose::Gap, 1)
+    }
+
     /// The gaps of a block of replications, a row for each job.
-    pub(super) fn fill_gaps(&self, first_replication: usize, first_job: u64, gaps: &mut [Lanes]) -> Result<()> {
-        let (seed, every) = self.arrivals;
-        let streams = Streams::new(seed, first_replication, Purpose::Gap);
+    pub(super) fn fill_gaps(&self, sheet: &mut Sheet, first_job: u64, gaps: &mut [Lanes]) -> Result<()> {
+        let every = self.arrivals.1;
         if every == 1 {
-            streams.fill(first_job, 1, gaps);
+            sheet.fill(first_job, bytemuck::cast_slice_mut(gaps));
             return self.to_gaps(first_job, simd::LANES, bytemuck::cast_slice_mut(gaps));
         }
         let mut all = vec![Lanes::ZERO; every * gaps.len()];
-        streams.fill(every as u64 * first_job, 1, &mut all);
+        sheet.fill(every as u64 * first_job, bytemuck::cast_slice_mut(&mut all));
         self.to_gaps(0, simd::LANES, bytemuck::cast_slice_mut(&mut all))?;
         for (gap, parts) in gaps.iter_mut().zip(all.chunks(every)) {
             gap.0 = std::array::from_fn(|lane| parts.iter().map(|part| part.0[lane]).sum());
@@ -146,10 +149,11 @@ pub(super) fn draw_tasks(
 
 pub(super) fn draw(law: &Law, values: &mut [f64]) -> Result<()> {
     law.fill(values);
-    let is_time = |x: f64| (0.0..f64::INFINITY).contains(&x);
-    if dispatch!(simd::level(), _simd => values.iter().map(|&x| u64::from(!is_time(x))).sum::<u64>()) == 0 {
+    // The top bit is set by a sign, or by the carry from the exponent of infinity and NaN.
+    let flags = |all: u64, x: &f64| all | x.to_bits() | x.to_bits().wrapping_add(1 << 52);
+    if simd::dispatch!(_simd => values.iter().fold(0, flags)) >> 63 == 0 {
         return Ok(());
     }
-    let bad = values.iter().find(|&&x| !is_time(x)).unwrap_or(&f64::NAN);
+    let Some(bad) = values.iter().find(|x| !(0.0..f64::INFINITY).contains(*x)) else { return Ok(()) };
     Err(Error::failed(format!("drew {bad}, but a time must be finite and not negative; change the distribution")))
 }

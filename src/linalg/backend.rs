@@ -1,5 +1,6 @@
 //! The library that multiplies: OpenBLAS, or the GEMM that is built in.
 
+#[cfg(feature = "cli")]
 pub const BACKEND: &str = if cfg!(feature = "openblas") { "openblas" } else { "embedded" };
 
 #[cfg(feature = "openblas")]

@@ -6,6 +6,7 @@ mod product;
 
 use std::fmt;
 
+#[cfg(feature = "cli")]
 pub use backend::BACKEND;
 #[cfg(feature = "cli")]
 pub use backend::library;

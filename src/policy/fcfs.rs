@@ -111,6 +111,7 @@ impl Fcfs {
             self.forks.leave(task, starts);
             has_started |= starts;
         }
+        self.queues.tidy();
         self.forks.withdraw(job, cluster);
         has_started
     }

@@ -52,11 +52,8 @@ impl Forks {
     /// Fills the empty `forks` with those of a job that arrives.
     pub fn on_arrival(&mut self, job: &Job, cluster: &Cluster, forks: &mut Vec<Fork>) {
         self.placer.place(job, &mut self.chosen);
-        forks.extend((0..).zip(&self.chosen).take(self.first).map(|(slot, &server)| Fork {
-            job: job.id(),
-            slot,
-            server,
-        }));
+        let (id, sent) = (job.id(), &self.chosen[..self.first.min(self.chosen.len())]);
+        forks.extend(sent.iter().enumerate().map(|(slot, &server)| Fork { job: id, slot: slot as u32, server }));
         let Some(placed) = &mut self.placed else { return };
         let is_over = |job: JobId| cluster.job(job).is_none() && cluster.allowed(job) == 0;
         while placed.first_key_value().is_some_and(|(&job, _)| is_over(job)) {

@@ -1,6 +1,5 @@
 //! The queues of fcfs, and which of their tasks may start next.
 
-use std::cmp::Reverse;
 use std::collections::VecDeque;
 
 use super::forks::Fork;
@@ -8,10 +7,10 @@ use crate::cluster::Cluster;
 
 pub struct Queues {
     lines: Vec<Line>,
-    /// The heads of the free servers' queues, as they come.
+    /// The heads of the free servers' queues. So many have been `taken`, and so many `sorted` by job and slot.
     heads: Vec<Fork>,
-    /// The same in order, with the oldest job's first slot last.
-    ready: Vec<Fork>,
+    taken: usize,
+    sorted: usize,
 }
 
 #[derive(Clone, Default)]
@@ -24,7 +23,7 @@ struct Line {
 
 impl Queues {
     pub fn new(n: usize) -> Self {
-        Self { lines: vec![Line::default(); n], heads: Vec::new(), ready: Vec::new() }
+        Self { lines: vec![Line::default(); n], heads: Vec::new(), taken: 0, sorted: 0 }
     }
 
     /// Whether a task that came now would be the next to start there.
@@ -60,24 +59,37 @@ impl Queues {
 
     #[inline(always)]
     pub fn has_ready(&self) -> bool {
-        !self.heads.is_empty() || !self.ready.is_empty()
+        !self.heads.is_empty()
     }
 
-    /// The ready tasks of the oldest job that has any, last slot first.
+    /// The ready tasks of the oldest job that has any, in order of their slots.
     #[inline(always)]
     pub fn oldest(&mut self) -> &[Fork] {
-        if !self.heads.is_empty() {
-            self.ready.extend(self.heads.drain(..).rev());
-            self.ready.sort_unstable_by_key(|it| Reverse(u128::from(it.job) << 32 | u128::from(it.slot)));
+        if std::mem::replace(&mut self.sorted, self.heads.len()) < self.heads.len() {
+            self.heads[self.taken..].sort_unstable_by_key(|it| (it.job, it.slot));
         }
-        self.ready.chunk_by(|a, b| a.job == b.job).next_back().unwrap_or_default()
+        let ready = &self.heads[self.taken..];
+        match ready.last() {
+            Some(last) if last.job == ready[0].job => ready,
+            _ => ready.chunk_by(|a, b| a.job == b.job).next().unwrap_or_default(),
+        }
     }
 
-    /// Takes the last of [`oldest`](Self::oldest). If its server stays free, it must [call the next](Self::call_next).
+    /// Takes the first of [`oldest`](Self::oldest). If its server stays free, it must [call the next](Self::call_next).
     #[inline(always)]
     pub fn pop(&mut self) -> Fork {
-        let task = self.ready.pop().expect("it is ready");
+        let task = self.heads[self.taken];
+        self.taken += 1;
         self.lines[task.server as usize].is_called = false;
         task
+    }
+
+    /// For when all of [`oldest`](Self::oldest) have been taken.
+    #[inline(always)]
+    pub fn tidy(&mut self) {
+        if self.taken == self.heads.len() {
+            self.heads.clear();
+            (self.taken, self.sorted) = (0, 0);
+        }
     }
 }

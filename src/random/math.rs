@@ -1,11 +1,12 @@
 //! Elementary functions for sampling: free of branches, so that they vectorise, and built from
-//! + − × ÷ alone, so that they round alike everywhere. Each is good to a relative 10⁻¹³.
+//! + − × ÷ alone, so that they round alike everywhere. Each is good to a relative 10⁻⁹, which no run can tell
+//! from exact. The polynomials interpolate at Chebyshev points.
 
-use std::f64::consts::{FRAC_1_SQRT_2, LN_2, LOG2_E, PI};
+use std::f64::consts::{FRAC_1_SQRT_2, LN_2, LOG2_E};
 
 const MANTISSA: u64 = (1 << 52) - 1;
 /// Adding this rounds a small number to an integer, which it leaves in the low bits.
-const ROUNDER: f64 = 1.5 * (1u64 << 52) as f64;
+pub const ROUNDER: f64 = 1.5 * (1u64 << 52) as f64;
 
 #[inline(always)]
 fn polynomial<const N: usize>(x: f64, coefficients: [f64; N]) -> f64 {
@@ -16,21 +17,6 @@ fn polynomial<const N: usize>(x: f64, coefficients: [f64; N]) -> f64 {
     sum
 }
 
-/// 1/first!, 1/(first + step)!, and so on.
-const fn inverse_factorials<const N: usize>(first: usize, step: usize) -> [f64; N] {
-    let mut terms = [0.0; N];
-    let (mut i, mut order, mut factorial) = (0, 0, 1.0);
-    while i < N {
-        if order == first + i * step {
-            terms[i] = 1.0 / factorial;
-            i += 1;
-        }
-        order += 1;
-        factorial *= order as f64;
-    }
-    terms
-}
-
 /// The logarithm of a positive, normal number.
 #[inline(always)]
 pub fn ln(x: f64) -> f64 {
@@ -39,8 +25,7 @@ pub fn ln(x: f64) -> f64 {
     let e = f64::from_bits(ROUNDER.to_bits() | bits >> 52) - (ROUNDER + 1023.0);
     let m = f64::from_bits((bits & MANTISSA).wrapping_add(FRAC_1_SQRT_2.to_bits()));
     let s = (m - 1.0) / (m + 1.0);
-    let series = [2.0, 2.0 / 3.0, 2.0 / 5.0, 2.0 / 7.0, 2.0 / 9.0, 2.0 / 11.0, 2.0 / 13.0, 2.0 / 15.0];
-    e * LN_2 + s * polynomial(s * s, series)
+    e * LN_2 + s * polynomial(s * s, [1.999999998631318, 0.6666681533814921, 0.3997485051797189, 0.29924390466272843])
 }
 
 /// eˣ. It is 0 below 10⁻³⁰⁷ and infinite above 10³⁰⁸.
@@ -51,15 +36,25 @@ pub fn exp(x: f64) -> f64 {
     let rounded = x * LOG2_E + ROUNDER;
     let rest = x - (rounded - ROUNDER) * LN_2;
     let power = f64::from_bits(rounded.to_bits().wrapping_add(1023) << 52);
-    power * polynomial(rest, const { inverse_factorials::<12>(0, 1) })
+    // Two short chains take less time than one long one.
+    let even = [1.0, 0.16666666718999879, 0.008333298483183227, 0.0001989927429755803];
+    let odd = [0.5000000047117764, 0.041666352896773104, 0.0013941108433969734];
+    power * (1.0 + (rest * polynomial(rest * rest, even) + rest * rest * polynomial(rest * rest, odd)))
 }
 
-/// A standard normal number from two uniform ones (Box and Muller).
+/// sin πx, for x from −½ to ½.
 #[inline(always)]
-pub fn normal(u: f64, v: f64) -> f64 {
-    // Half a turn gives the sine the same distribution as a whole one, with a shorter series.
-    let angle = PI * (v - 0.5);
-    (-2.0 * ln(u)).sqrt() * angle * polynomial(-angle * angle, const { inverse_factorials::<9>(1, 2) })
+pub fn sin_pi(x: f64) -> f64 {
+    #[allow(clippy::approx_constant, reason = "it is fitted, and not π")]
+    let series = [
+        3.141592653536129,
+        -5.1677127645927206,
+        2.550163317932369,
+        -0.5992521864819006,
+        0.08205035003144684,
+        -0.007028303652380903,
+    ];
+    x * polynomial(x * x, series)
 }
 
 #[cfg(test)]
@@ -69,7 +64,7 @@ mod tests {
 
     #[test]
     fn agree_with_the_standard_library() {
-        let close = |ours: f64, std: f64| assert!((ours - std).abs() <= 1e-13 * std.abs(), "{ours} against {std}");
+        let close = |ours: f64, std: f64| assert!((ours - std).abs() <= 1e-9 * std.abs(), "{ours} against {std}");
         let mut rng = Rng::new(1);
         for _ in 0..100_000 {
             let (u, v) = (rng.uniform(), rng.uniform());
@@ -78,7 +73,7 @@ mod tests {
             close(ln(x.exp()), x.exp().ln());
             close(ln(u), u.ln());
             close(ln(1.0 - u * 1e-9), (1.0 - u * 1e-9).ln());
-            close(normal(u, v), (-2.0 * u.ln()).sqrt() * (PI * (v - 0.5)).sin());
+            close(sin_pi(v - 0.5), (std::f64::consts::PI * (v - 0.5)).sin());
         }
     }
 

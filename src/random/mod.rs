@@ -7,8 +7,9 @@
 pub mod math;
 
 use std::convert::Infallible;
+use std::ops::Range;
 
-use fearless_simd::dispatch;
+use fearless_simd::prelude::*;
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::{Rng as _, SeedableRng, TryRng};
 
@@ -48,8 +49,16 @@ pub fn addend(uniform: f64) -> f64 {
 /// The index in `0..count` that `uniform` picks.
 #[inline(always)]
 pub fn pick(uniform: f64, count: usize) -> usize {
-    // Counts fit in 32 bits, which convert faster.
-    ((uniform * f64::from(count as u32)) as u32 as usize).min(count - 1)
+    // Rounding by addition is several times faster than a cast.
+    ((uniform * f64::from(count as u32) - 0.5 + math::ROUNDER).to_bits() as u32 as usize).min(count - 1)
+}
+
+/// The same in each lane.
+#[inline(always)]
+pub fn pick_each<S: Simd>(simd: S, uniforms: &Lanes, count: usize) -> [usize; LANES] {
+    let count = f64::from(count as u32);
+    let rounded = (uniforms.load(simd) * count - 0.5).min(count - 1.0) + math::ROUNDER;
+    rounded.to_array().map(|it| it.to_bits() as u32 as usize)
 }
 
 /// What a stream is for. The numbers are part of every seeded result.
@@ -108,45 +117,35 @@ impl Stream {
         let offset = job.wrapping_mul(JOB_STEP).wrapping_add((slot as u64).wrapping_mul(SLOT_STEP));
         self.0.wrapping_add(offset)
     }
-
-    /// Fills `values` with so many `slots` for each job from `first_job` on.
-    pub fn fill(self, first_job: u64, slots: usize, values: &mut [f64]) {
-        let positions: &mut [u64] = bytemuck::cast_slice_mut(values);
-        for (job, positions) in (first_job..).zip(positions.chunks_exact_mut(slots)) {
-            positions.iter_mut().enumerate().for_each(|(slot, position)| *position = self.position(job, slot));
-        }
-        dispatch!(simd::level(), _simd => {
-            for position in positions {
-                *position = to_uniform(mix(*position)).to_bits();
-            }
-        });
-    }
 }
 
-/// The streams of [`LANES`] consecutive replications.
-#[derive(Debug, Clone, Copy)]
-pub struct Streams([Stream; LANES]);
+/// The uniform numbers of some consecutive replications for one purpose, for a run of jobs at a time.
+#[derive(Debug, Clone)]
+pub struct Sheet {
+    streams: Vec<Stream>,
+    slots: usize,
+    /// Those of the first jobs, as far as they have been needed.
+    positions: Vec<u64>,
+}
 
-impl Streams {
-    pub fn new(seed: u64, first_replication: usize, purpose: Purpose) -> Self {
-        Self(std::array::from_fn(|lane| Stream::new(seed, first_replication + lane, purpose)))
+impl Sheet {
+    pub fn new(seed: u64, replications: Range<usize>, purpose: Purpose, slots: usize) -> Self {
+        let streams = replications.map(|replication| Stream::new(seed, replication, purpose)).collect();
+        Self { streams, slots, positions: Vec::new() }
     }
 
-    /// Fills `rows` with `slots` rows for each job from `first_job` on.
-    pub fn fill(&self, first_job: u64, slots: usize, rows: &mut [Lanes]) {
-        use fearless_simd::{prelude::*, u64x8};
-        dispatch!(simd::level(), simd => {
-            let keys = u64x8::load_array(simd, self.0.map(|stream| stream.0));
-            for (job, rows) in (first_job..).zip(rows.chunks_exact_mut(slots)) {
-                let mut position = keys + job.wrapping_mul(JOB_STEP);
-                for row in rows {
-                    // `mix` and `to_uniform`, on all lanes at once.
-                    let z = (position ^ (position >> 30)) * 0xbf58_476d_1ce4_e5b9;
-                    let z = (z ^ (z >> 27)) * 0x94d0_49bb_1331_11eb;
-                    let cell: simd::Vector<_> = (((z ^ (z >> 31)) >> 12) | 1f64.to_bits()).bitcast();
-                    row.store(cell - (1.0 - f64::EPSILON / 2.0));
-                    position += SLOT_STEP;
-                }
+    /// Fills `values` by job from `first_job` on, then by slot, and then by replication.
+    pub fn fill(&mut self, first_job: u64, values: &mut [f64]) {
+        while self.positions.len() < values.len() {
+            let job = (self.positions.len() / self.slots / self.streams.len()) as u64;
+            for slot in 0..self.slots {
+                self.positions.extend(self.streams.iter().map(|stream| stream.position(job, slot)));
+            }
+        }
+        let (offset, positions) = (first_job.wrapping_mul(JOB_STEP), &self.positions[..]);
+        simd::dispatch!(_simd => {
+            for (value, position) in values.iter_mut().zip(positions) {
+                *value = to_uniform(mix(position.wrapping_add(offset)));
             }
         });
     }
@@ -207,11 +206,11 @@ mod tests {
 
     #[test]
     fn lanes_hold_the_numbers_of_their_replications() {
-        let mut rows = [Lanes::ZERO; 6];
-        Streams::new(5, 16, Purpose::Tie).fill(1000, 3, &mut rows);
+        let mut rows = [[0.0; LANES]; 6];
+        Sheet::new(5, 16..16 + LANES, Purpose::Tie, 3).fill(1000, rows.as_flattened_mut());
         for (i, row) in rows.iter().enumerate() {
             let alone = |lane| Stream::new(5, 16 + lane, Purpose::Tie).uniform(1000 + i as u64 / 3, i % 3);
-            assert_eq!(row.0, std::array::from_fn(alone));
+            assert_eq!(*row, std::array::from_fn(alone));
         }
     }
 

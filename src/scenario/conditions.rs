@@ -165,7 +165,8 @@ fn failures(node: &Node<'_>, n: usize, is_from_start: bool, reader: &mut Reader<
 fn traced(mut faults: Faults, n: usize, is_from_start: bool, warnings: &mut Vec<Warning>) -> Result<Failures> {
     let gone = faults.by_server.iter().filter(|own| Faults::never_returns(own)).count();
     let first = faults.by_server.iter().filter_map(|own| own.first()).fold(f64::INFINITY, |first, it| first.min(it.0));
-    let message = format!("the first fault is at {first}, and servers are up from 0 until then; if it is a date, count from 0");
+    let message =
+        format!("the first fault is at {first}, and servers are up from 0 until then; if it is a date, count from 0");
     warnings.extend((first >= DATE && first > 0.9 * faults.span).then(|| Warning::new("faults-late", message)));
     if !is_from_start {
         // In the long run, a server that never returns is never there.

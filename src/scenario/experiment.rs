@@ -9,7 +9,7 @@ use super::node::{Node, Object, join};
 use super::population::{MAX_SERVERS, Population};
 use super::{conditions, policy, trace};
 use crate::code::Scheme;
-use crate::engine::{Length, Settings};
+use crate::engine::{Length, Saturations, Settings};
 use crate::error::{Error, Result};
 use crate::metric::Metric;
 use crate::stats::RESOLUTION;
@@ -75,6 +75,7 @@ pub struct Experiment {
     /// The greatest mean cost that it may choose.
     pub budget: Option<f64>,
     pub warnings: Vec<Warning>,
+    pub saturations: Saturations,
 }
 
 impl Experiment {
@@ -117,7 +118,18 @@ impl Experiment {
                 "needs jobs that meet, which at a rate of 0 they never do; for all at once, give `interarrival`: 0";
             return Err(Error::out_of_range(message).at("run.batch"));
         }
-        Ok(Self { system, job, scheme, arrivals, settings, expect, r_max, budget, warnings })
+        Ok(Self {
+            system,
+            job,
+            scheme,
+            arrivals,
+            settings,
+            expect,
+            r_max,
+            budget,
+            warnings,
+            saturations: Saturations::default(),
+        })
     }
 
     /// The same with k ≤ `r` ≤ `r_f` ≤ n. A code may refuse that r.

@@ -1,23 +1,29 @@
 //! The points of a sweep: the product of its axes, the last fastest.
 
+use std::collections::HashMap;
+use std::sync::{Mutex, PoisonError};
+
 use serde_json::{Map, Value, json};
 
 use super::distribution::Sources;
 use super::document::{self, displaces, is_within};
-use super::experiment::FORMAT_VERSION;
+use super::experiment::{ARRIVAL_KEYS, FORMAT_VERSION};
 use super::{Experiment, Scenario};
+use crate::engine::Saturations;
 use crate::error::{Error, Result};
 use crate::warning::Warning;
 
 pub struct Grid<'a> {
     scenario: &'a Scenario,
     sources: Sources,
+    /// Under the first of each set of points that differ only in their arrivals.
+    saturations: Mutex<HashMap<usize, Saturations>>,
 }
 
 impl<'a> Grid<'a> {
     /// Refuses, before any work is done, a sweep that is malformed at some point or valid at none.
     pub fn new(scenario: &'a Scenario) -> Result<Self> {
-        let grid = Self { scenario, sources: scenario.sources() };
+        let grid = Self { scenario, sources: scenario.sources(), saturations: Mutex::default() };
         grid.check_overlaps()?;
         let mut invalid = 0;
         for index in 0..grid.len() {
@@ -101,7 +107,17 @@ impl<'a> Grid<'a> {
             document::set(&mut point, key, value.clone())?;
         }
         self.scenario.settle_arrivals(&mut point, &Vec::from_iter(settings.iter().map(|(key, _)| *key)));
-        Experiment::read(&point, &self.sources)
+        let mut experiment = Experiment::read(&point, &self.sources)?;
+
+        let is_of_arrivals = |key: &str| ARRIVAL_KEYS.iter().any(|arrivals| is_within(key, arrivals));
+        let axes =
+            self.scenario.axes.iter().enumerate().filter(|(_, axis)| axis.keys().into_iter().all(is_of_arrivals));
+        let firsts: Vec<(usize, usize)> = axes.map(|(axis, _)| (axis, 0)).collect();
+        if !firsts.is_empty() {
+            let mut shared = self.saturations.lock().unwrap_or_else(PoisonError::into_inner);
+            experiment.saturations = shared.entry(self.moved(index, &firsts)).or_default().clone();
+        }
+        Ok(experiment)
     }
 
     /// Adds to an error at a point where its key was written.

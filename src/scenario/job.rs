@@ -60,9 +60,8 @@ impl Overhead {
             let law = object.optional(name, |node| match reader.read(&node)? {
                 // Theory and the intervals take no account of such a tail in the time to cancel or decode.
                 law if name != "task" && law.tail_index().is_some_and(|index| index <= HEAVY_TAIL) => {
-                    let message = format!(
-                        "has a tail of index {HEAVY_TAIL} or less, which only task times may; lighten it"
-                    );
+                    let message =
+                        format!("has a tail of index {HEAVY_TAIL} or less, which only task times may; lighten it");
                     Err(Error::out_of_range(message).at(&node.key))
                 }
                 law => Ok(law),

@@ -3,7 +3,9 @@
 //! A bin is the leading bits of a float, so there is no range to choose. Fine bins, shared by the
 //! lanes, locate a quantile. Coarse bins, one for each lane, show how much replications differ.
 
-use crate::simd::{LANES, Lanes};
+use std::collections::BTreeMap;
+
+use crate::simd::{LANES, Lanes, earlier, later};
 
 const FINE_BITS: u32 = 11;
 const COARSE_BITS: u32 = 5;
@@ -13,14 +15,24 @@ const OCTAVES: usize = 2048;
 /// No fine bin is wider than this share of the times in it.
 pub const RESOLUTION: f64 = 1.0 / (1 << FINE_BITS) as f64;
 
+/// The low bits of its counts, few enough to stay in the first-level cache.
 struct Octave {
-    fine: [u64; 1 << FINE_BITS],
-    coarse: [[u64; LANES]; 1 << COARSE_BITS],
+    fine: [u16; 1 << FINE_BITS],
+    coarse: [[u16; LANES]; 1 << COARSE_BITS],
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Bin {
+    Fine(usize),
+    /// With its lane.
+    Coarse(usize, usize),
 }
 
 /// Of times that are not negative, for [`LANES`] replications.
 pub struct Histogram {
     octaves: Box<[Option<Box<Octave>>; OCTAVES]>,
+    /// What has overflowed from them.
+    carries: BTreeMap<Bin, u64>,
     least: Lanes,
     greatest: Lanes,
 }
@@ -29,6 +41,7 @@ impl Default for Histogram {
     fn default() -> Self {
         Self {
             octaves: Box::new([const { None }; OCTAVES]),
+            carries: BTreeMap::new(),
             least: Lanes([f64::INFINITY; LANES]),
             greatest: Lanes::ZERO,
         }
@@ -41,14 +54,22 @@ fn new_octave() -> Box<Octave> {
 }
 
 impl Histogram {
-    /// Counts the first `lanes` of `times`.
+    /// Counts the first `lanes` of each row.
     #[inline(always)]
-    pub fn record(&mut self, times: &Lanes, lanes: usize) {
-        for ((least, greatest), &time) in self.least.0.iter_mut().zip(&mut self.greatest.0).zip(&times.0[..lanes]) {
-            *least = if time < *least { time } else { *least };
-            *greatest = if time > *greatest { time } else { *greatest };
+    pub fn record<'a>(&mut self, rows: impl Iterator<Item = &'a Lanes> + Clone, lanes: usize) {
+        let (mut least, mut greatest) = (self.least, self.greatest);
+        for row in rows.clone() {
+            for lane in 0..lanes {
+                (least.0[lane], greatest.0[lane]) =
+                    (earlier(least.0[lane], row.0[lane]), later(greatest.0[lane], row.0[lane]));
+            }
         }
-        times.0[..lanes].iter().enumerate().for_each(|(lane, &time)| self.bin(time, lane));
+        (self.least, self.greatest) = (least, greatest);
+        for row in rows {
+            for lane in 0..lanes {
+                self.bin(row.0[lane], lane);
+            }
+        }
     }
 
     /// Counts one time.
@@ -62,8 +83,14 @@ impl Histogram {
         let bin = (time.to_bits() >> (52 - FINE_BITS)) as usize;
         let octave = self.octaves[(bin >> FINE_BITS) % OCTAVES].get_or_insert_with(new_octave);
         let fine = bin % (1 << FINE_BITS);
-        octave.fine[fine] += 1;
-        octave.coarse[fine / FINE_PER_COARSE][lane] += 1;
+        let (fine, coarse) = (&mut octave.fine[fine], &mut octave.coarse[fine / FINE_PER_COARSE][lane]);
+        let bin = bin % (OCTAVES << FINE_BITS);
+        count_one(fine, &mut self.carries, || Bin::Fine(bin));
+        count_one(coarse, &mut self.carries, || Bin::Coarse(bin / FINE_PER_COARSE, lane));
+    }
+
+    fn carried(&self, bin: Bin) -> u64 {
+        self.carries.get(&bin).copied().unwrap_or(0)
     }
 
     /// The least and the greatest time.
@@ -80,11 +107,28 @@ impl Histogram {
     }
 
     pub(super) fn by_lane(&self, coarse: usize) -> [u64; LANES] {
-        self.octaves[coarse >> COARSE_BITS].as_ref().map_or([0; LANES], |o| o.coarse[coarse % (1 << COARSE_BITS)])
+        let Some(octave) = &self.octaves[coarse >> COARSE_BITS] else { return [0; LANES] };
+        let mut counts = octave.coarse[coarse % (1 << COARSE_BITS)].map(u64::from);
+        (0..LANES).for_each(|lane| counts[lane] += self.carried(Bin::Coarse(coarse, lane)));
+        counts
     }
 
     pub(super) fn count(&self, fine: usize) -> u64 {
-        self.octaves[fine >> FINE_BITS].as_ref().map_or(0, |octave| octave.fine[fine % (1 << FINE_BITS)])
+        let low = self.octaves[fine >> FINE_BITS].as_ref().map_or(0, |octave| octave.fine[fine % (1 << FINE_BITS)]);
+        u64::from(low) + self.carried(Bin::Fine(fine))
+    }
+}
+
+#[inline(always)]
+fn count_one(low: &mut u16, carries: &mut BTreeMap<Bin, u64>, bin: impl Fn() -> Bin) {
+    #[cold]
+    #[inline(never)]
+    fn carry(carries: &mut BTreeMap<Bin, u64>, bin: Bin) {
+        *carries.entry(bin).or_default() += 1 << u16::BITS;
+    }
+    *low = low.wrapping_add(1);
+    if *low == 0 {
+        carry(carries, bin());
     }
 }
 

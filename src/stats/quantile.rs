@@ -150,13 +150,13 @@ mod tests {
 
     fn histogram(rows: usize, mut time: impl FnMut(usize, usize) -> f64) -> Histogram {
         let mut histogram = Histogram::default();
-        (0..rows).for_each(|row| histogram.record(&Lanes(std::array::from_fn(|lane| time(row, lane))), LANES));
+        (0..rows).for_each(|row| histogram.record([Lanes(std::array::from_fn(|lane| time(row, lane)))].iter(), LANES));
         histogram
     }
 
     #[test]
     fn a_time_that_many_jobs_share_is_found_exactly() {
-        let histogram = histogram(1000, |row, _| [0.0, 0.0, 0.1, 2.0, 1e300][row % 5]);
+        let histogram = histogram(200_000, |row, _| [0.0, 0.0, 0.1, 2.0, 1e300][row % 5]);
         let quantiles = Quantiles::new(vec![&histogram], LANES);
         assert_eq!(quantiles.at(0.2), Some(Interval::exact(0.0)));
         assert_eq!([0.5, 0.7, 0.9].map(|level| quantiles.at(level).unwrap().value), [0.1, 2.0, 1e300]);

@@ -104,7 +104,7 @@ impl Sample {
 
     /// An upper bound on how far this truth lies above `other`'s, at `critical` standard errors.
     pub fn most_above(&self, other: &Self, critical: f64) -> f64 {
-        debug_assert_eq!(self.errors.len(), other.errors.len());
+        assert_eq!(self.errors.len(), other.errors.len());
         let paired = self.errors.iter().zip(&other.errors).map(|(a, b)| a - b);
         let error = length(paired.chain([self.own_error, other.own_error]));
         self.interval.value - other.interval.value + critical * error + self.allowance

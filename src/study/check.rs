@@ -89,7 +89,7 @@ fn gather(
     let Experiment { settings, expect, .. } = experiment;
     let will_do = |metric, found| {
         let mut entries = expect.iter().filter(|entry| entry.metric() == Some(metric));
-        usual_precision(metric, found) && entries.all(|entry| lacking(entry, found) <= 1.0)
+        usual_precision(&experiment.system)(metric, found) && entries.all(|entry| lacking(entry, found) <= 1.0)
     };
     let most_lacking = |report: &Report, least: f64| {
         expect.iter().filter(|entry| needs_a_run(entry)).try_fold(least, |most, entry| match observe(entry, report) {

@@ -2,7 +2,6 @@
 
 use serde_json::{Value, json};
 
-use super::demand::usual_precision;
 use super::point::Point;
 use crate::cluster::Record;
 use crate::engine::{Engine, Replication, Workload};
@@ -21,7 +20,7 @@ pub fn check_policy(policy: &str) -> std::result::Result<(), Error> {
     for mut keys in systems() {
         keys["run"] = json!({"batch": BATCH});
         let (experiment, resolved) = Scenario::from_json(&keys.to_string())?.set("policy", policy)?.experiment()?;
-        let workload = Point::new(experiment, Engine::Event, &usual_precision)?.workload();
+        let workload = Point::new(experiment, Engine::Event, &|_, _| true)?.workload();
         keys["policy"] = resolved["policy"].clone();
         (0..REPLICATIONS).try_for_each(|replication| check(&workload, replication)).map_err(|error| {
             match error.kind() {

@@ -15,9 +15,10 @@ const CLEARANCE: f64 = 2.0;
 /// Whether what a saturated run has found of a metric is precise enough for the question at hand.
 pub type WillDo<'a> = &'a dyn Fn(Metric, Interval) -> bool;
 
-/// What will do for any report.
-pub fn usual_precision(metric: Metric, found: Interval) -> bool {
-    metric != Metric::Capacity || found.precision() <= 0.002
+/// What will do for any report. Precision costs far more on the event engine.
+pub fn usual_precision(system: &System) -> impl Fn(Metric, Interval) -> bool + use<> {
+    let precision = if system.needs_events().is_some() { 0.005 } else { 0.002 };
+    move |metric, found| metric != Metric::Capacity || found.precision() <= precision
 }
 
 pub struct Demand {
@@ -44,7 +45,9 @@ impl Demand {
         match &experiment.arrivals {
             Arrivals::Rate(rate) => Ok(*rate),
             Arrivals::Renewal(gaps) => Ok(OrderStatistic::single(gaps).mean().recip()),
-            Arrivals::Load(_) => Self::new(experiment, run_times, &usual_precision).map(|(it, _)| it.arrival_rate),
+            Arrivals::Load(_) => {
+                Self::new(experiment, run_times, &usual_precision(&experiment.system)).map(|(it, _)| it.arrival_rate)
+            }
             Arrivals::Traced => Ok(f64::NAN),
         }
     }
@@ -84,12 +87,12 @@ impl Demand {
                 let is_settled = |capacity| {
                     settings.batch.is_some() || matches!(arrivals, Arrivals::Load(1.0..)) || is_clear(capacity)
                 };
-                let run = saturation.insert(Saturation::new(system, run_times, settings.seed)?);
-                run.refine(|run| {
-                    let capacity = run.capacity();
+                let is_good = |&Saturation { capacity, .. }: &Saturation| {
                     capacity.precision() <= precision && is_settled(capacity) && will_do(Metric::Capacity, capacity)
-                })?;
-                Some(run.capacity())
+                };
+                Some(
+                    saturation.insert(experiment.saturations.find(system, run_times, settings.seed, is_good)?).capacity,
+                )
             }
         };
 

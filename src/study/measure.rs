@@ -107,7 +107,8 @@ impl Runner {
         let machine = experiment.job.machine().cloned().expect("it was given or calibrated");
         let asked = experiment.settings.clone();
         prepare(&mut experiment, &machine);
-        let point = self.on_threads(|| Point::new(experiment, self.engine, &usual_precision))?;
+        let will_do = usual_precision(&experiment.system);
+        let point = self.on_threads(|| Point::new(experiment, self.engine, &will_do))?;
         Ok(Stage { point, resolved, asked, coder, machine })
     }
 }

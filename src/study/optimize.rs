@@ -2,7 +2,6 @@
 
 use rayon::prelude::*;
 
-use super::demand::usual_precision;
 use super::point::{Point, Tell};
 use super::race::{Entrant, Race};
 use super::simulated;
@@ -21,7 +20,7 @@ const CAPACITY_PRECISION: f64 = 0.01;
 
 /// The r and r_f of `experiment` are not used.
 pub fn optimize(experiment: &Experiment, engine: Engine, tell: Tell<'_>) -> Result<Optimum> {
-    let will_do = |metric, found: Interval| usual_precision(metric, found) || found.precision() <= CAPACITY_PRECISION;
+    let will_do = |metric, found: Interval| metric != Metric::Capacity || found.precision() <= CAPACITY_PRECISION;
     let enter = |candidate| Ok(Entrant::new(Point::with_capacity(candidate, engine, &will_do)?.0));
     let entered: Vec<Result<Entrant>> = candidates(experiment)?.into_par_iter().with_max_len(1).map(enter).collect();
     let mut entrants: Vec<Entrant> = entered.into_iter().collect::<Result<_>>()?;

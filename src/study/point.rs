@@ -122,7 +122,8 @@ impl Point {
         self.known.subject = subject;
         self.known.theory = known_results(&self.experiment.system, &self.job, self.traffic(), &levels);
 
-        let infinite_mean = self.is_infinite(Metric::MEAN_LATENCY).then(|| caveats::infinite_mean(self.demand.capacity.is_some()));
+        let infinite_mean =
+            self.is_infinite(Metric::MEAN_LATENCY).then(|| caveats::infinite_mean(self.demand.capacity.is_some()));
         let ill_conditioned = self.experiment.scheme.as_ref().and_then(caveats::ill_conditioned);
         let few_samples = caveats::few_samples(&self.experiment, &self.run_times, self.traffic(), &levels);
         self.known.warnings.extend(
@@ -163,19 +164,20 @@ impl Point {
     /// With no steady state to measure, the costs are those of a system whose queues never empty.
     fn saturate(&mut self, saturation: Option<Saturation>, will_do: WillDo<'_>) -> Result<()> {
         let Some(capacity) = self.demand.capacity else { return Ok(()) };
-        let Experiment { system, settings, .. } = &self.experiment;
-        let mut saturation = saturation.map_or_else(|| Saturation::new(system, &self.run_times, settings.seed), Ok)?;
+        let Experiment { system, settings, saturations, .. } = &self.experiment;
         let found = |run: &Saturation, metric| match metric {
-            Metric::Cost | Metric::Waste => run.estimate(metric),
-            Metric::Utilization => {
-                run.estimate(Metric::Cost).map(|cost| share_of_servers(system, cost.times(capacity)))
-            }
+            Metric::Cost => run.cost,
+            Metric::Waste => run.waste,
+            Metric::Utilization => run.cost.map(|cost| share_of_servers(system, cost.times(capacity))),
             _ => None,
         };
-        let metrics = [Metric::Cost, Metric::Waste, Metric::Utilization];
-        saturation
-            .refine(|run| metrics.iter().all(|&metric| found(run, metric).is_none_or(|it| will_do(metric, it))))?;
-        (self.known.jobs, self.known.replications, self.known.warmup) = saturation.size();
+        let is_good = |run: &Saturation| {
+            let will_do = |metric| found(run, metric).is_none_or(|it| will_do(metric, it));
+            saturation.is_none_or(|before| before.size <= run.size)
+                && [Metric::Cost, Metric::Waste, Metric::Utilization].into_iter().all(will_do)
+        };
+        let saturation = saturations.find(system, &self.run_times, settings.seed, is_good)?;
+        (self.known.jobs, self.known.replications, self.known.warmup) = saturation.size;
         for (metric, interval) in &mut self.known.metrics {
             *interval = interval.or_else(|| tidy(found(&saturation, *metric)?));
         }

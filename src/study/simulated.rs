@@ -27,7 +27,7 @@ pub struct Simulated {
 pub fn simulate(experiment: &Experiment, engine: Engine, tell: Tell<'_>) -> Result<Simulated> {
     match experiment.system.trace() {
         Some(_) => trace::replay(experiment, engine, &|report| trace::lacking(experiment, report), tell),
-        None => Point::new(experiment.clone(), engine, &usual_precision)?.simulate(tell),
+        None => Point::new(experiment.clone(), engine, &usual_precision(&experiment.system))?.simulate(tell),
     }
 }
 

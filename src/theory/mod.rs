@@ -11,6 +11,7 @@ mod quadrature;
 mod rare;
 mod residual;
 mod sampled;
+mod steps;
 mod support;
 mod tails;
 mod two_of_n;

@@ -2,6 +2,7 @@
 
 use super::binomial;
 use super::quadrature::Integral;
+use super::steps::Steps;
 use crate::code::Early;
 use crate::distribution::{Distribution, Law};
 use crate::system::System;
@@ -66,11 +67,14 @@ impl OrderStatistic {
     }
 
     pub fn survival(&self, t: f64) -> f64 {
-        let (r, late) = (self.r, self.law.survival(t));
-        // X(k:r) exceeds t when so many draws do.
-        let too_many = r - self.k + 1;
+        if t >= self.cap { 0.0 } else { self.survival_given(self.law.survival(t)) }
+    }
+
+    /// At a time that one draw exceeds with the chance `late`.
+    fn survival_given(&self, late: f64) -> f64 {
+        // X(k:r) exceeds it when so many draws do.
+        let (r, too_many) = (self.r, self.r - self.k + 1);
         match self.early {
-            _ if t >= self.cap => 0.0,
             // Nothing simple is known of these rules, but that any k suffice.
             Early::Never | Early::When(_) | Early::Peeling(_) => binomial::at_least(too_many, r, late),
             Early::Pieces(pieces) => {
@@ -146,6 +150,14 @@ impl OrderStatistic {
         let end = end / unit;
         if !end.is_finite() {
             return f64::INFINITY;
+        }
+        if let Some((atoms, place)) =
+            self.law.many_atoms().filter(|(atoms, place)| place(atoms[atoms.len() - 1]) < 1e30 * unit)
+        {
+            let raised = |atom: f64| (place(atom).min(self.cap).max(t) / unit).powi(power);
+            let steps =
+                Steps { atoms, raised, floor: (t / unit).powi(power), falling: |late| self.survival_given(late) };
+            return unit * steps.total().powf(1.0 / p);
         }
         let start = (t / unit).max(1e-15).min(end);
         let breakpoints = self.law.breakpoints().into_iter().chain([self.cap]).map(|t| t / unit);
@@ -269,6 +281,19 @@ mod tests {
             second += three[1] * three[1] / 125.0;
         }
         assert_moments(&Law::new(Empirical::new(samples.to_vec())).transformed(1.1, 0.3), (2, 3), first, second);
+    }
+
+    #[test]
+    fn many_samples_by_the_sum_over_all_of_them() {
+        let mut rng = crate::Rng::new(1);
+        let samples: Vec<f64> = (0..5000).map(|_| (30.0 * rng.uniform().powf(-1.5)).round()).collect();
+        let law = Law::empirical(samples).transformed(0.1, 2.0);
+        let times = law.samples();
+        for (k, r) in SHAPES.into_iter().take(8) {
+            let beyond = |i: usize| binomial::at_least(r - k + 1, r, 1.0 - i as f64 / 5000.0);
+            let moment = |p| (0..5000).map(|i| times[i].powi(p) * (beyond(i) - beyond(i + 1))).sum();
+            assert_moments(&law, (k, r), moment(1), moment(2));
+        }
     }
 
     #[test]

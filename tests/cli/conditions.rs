@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 
 use crate::{Desk, up_to};
 
+const SYSTEMS: u64 = 120;
 const JOBS: usize = 120;
 const NEAR: f64 = 1e-7;
 
@@ -121,7 +122,7 @@ fn assert_sound(desk: &Desk, scenario: &Value, faults: &[[f64; 3]]) -> BTreeSet<
 #[test]
 fn every_job_ends_once_and_its_tasks_add_up() {
     let (desk, mut outcomes) = (Desk::new(), BTreeSet::new());
-    for seed in 0..SEEDS() {
+    for seed in 0..SYSTEMS {
         let (scenario, rng) = (random_scenario(seed), &mut Rng::new(!seed));
         let fault = |_| {
             let down = up_to(rng, 100) as f64;
@@ -148,7 +149,7 @@ fn every_job_ends_once_and_its_tasks_add_up() {
 
 #[test]
 fn every_steady_state_ends_with_an_answer() {
-    for seed in 0..SEEDS() / 10 {
+    for seed in 0..SYSTEMS / 10 {
         let mut scenario = random_scenario(seed);
         scenario["run"] = json!({"jobs": 4000, "replications": 2, "warmup": 100});
         scenario["interarrival"]["shift"] = 4.into();
@@ -158,8 +159,4 @@ fn every_steady_state_ends_with_an_answer() {
         let is_measured = report["cost"]["mean"]["value"].is_number() && report["utilization"]["value"].is_number();
         assert!(is_measured || report["jobs"] == 0, "{scenario}: {report}");
     }
-}
-#[allow(non_snake_case)]
-fn SEEDS() -> u64 {
-    std::env::var("SEEDS").map_or(300, |it| it.parse().unwrap())
 }

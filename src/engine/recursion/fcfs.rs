@@ -12,7 +12,7 @@ use fearless_simd::prelude::*;
 
 use super::select::Selector;
 use super::{Job, Outcomes, Queues};
-use crate::random::pick;
+use crate::random::pick_each;
 use crate::simd::{LANES, Lanes, Vector};
 use crate::system::{self, Cancel, Discipline, System};
 
@@ -45,7 +45,7 @@ enum Placement {
 impl Placement {
     /// Exchanges the first `r_f` of the `rows` with those of the servers that `placements` pick.
     #[inline(always)]
-    fn exchange(self, rows: &mut [Lanes], r_f: usize, placements: &[Lanes]) {
+    fn exchange<S: Simd>(self, simd: S, rows: &mut [Lanes], r_f: usize, placements: &[Lanes]) {
         let n = rows.len();
         if let Self::RoundRobin(next) = self {
             return (r_f + next..n).chain(r_f..).zip(0..r_f).for_each(|(row, slot)| rows.swap(slot, row));
@@ -54,17 +54,16 @@ impl Placement {
         match self {
             Self::Fixed | Self::RoundRobin(_) => {}
             Self::Groups(groups) => {
-                for (lane, &uniform) in placements[0].0.iter().enumerate() {
-                    let first = pick(uniform, groups) * r_f;
+                for (lane, group) in pick_each(simd, &placements[0], groups).into_iter().enumerate() {
+                    let first = group * r_f;
                     (0..r_f).for_each(|slot| cells.swap(slot * LANES + lane, (first + slot) * LANES + lane));
                 }
             }
             // The first steps of a Fisher–Yates shuffle.
             Self::Random => {
                 for (slot, uniforms) in placements.iter().enumerate() {
-                    for (lane, &uniform) in uniforms.0.iter().enumerate() {
-                        cells.swap(slot * LANES + lane, (slot + pick(uniform, n - slot)) * LANES + lane);
-                    }
+                    let (cells, picks) = (&mut cells[slot * LANES..], pick_each(simd, uniforms, n - slot));
+                    (0..LANES).for_each(|lane| cells.swap(lane, picks[lane] * LANES + lane));
                 }
             }
         }
@@ -102,10 +101,10 @@ impl Fcfs {
     }
 
     #[inline(always)]
-    fn exchange(&mut self, placements: &[Lanes]) {
-        self.placement.exchange(&mut self.free, self.ends.len(), placements);
+    fn exchange<S: Simd>(&mut self, simd: S, placements: &[Lanes]) {
+        self.placement.exchange(simd, &mut self.free, self.ends.len(), placements);
         if let Some((speeds, _)) = &mut self.speeds {
-            self.placement.exchange(speeds, self.ends.len(), placements);
+            self.placement.exchange(simd, speeds, self.ends.len(), placements);
         }
     }
 
@@ -171,7 +170,7 @@ impl Queues for Fcfs {
 
     #[inline(always)]
     fn serve<S: Simd>(&mut self, simd: S, arrival: Vector<S>, job: Job<'_>, outcome: &mut Outcomes) -> Vector<S> {
-        self.exchange(job.placements);
+        self.exchange(simd, job.placements);
         if let Some((speeds, times)) = &mut self.speeds {
             for (slot, (time, speed)) in times.iter_mut().zip(speeds).enumerate() {
                 time.0 = std::array::from_fn(|lane| job.time(slot, lane, speed.0[lane]));
@@ -193,9 +192,11 @@ impl Queues for Fcfs {
         let zero = Vector::splat(simd, 0.0);
         let (mut cost, mut waste, mut finished, mut left) = (zero, zero, zero, done);
         let cutoff = if self.cancel == Cancel::All { None } else { Some(self.cutoff(simd, done)) };
+        let withdraws = self.r < self.ends.len();
         for (free, end) in self.free.iter_mut().zip(&self.ends) {
             let (start, end) = (free.load(simd), end.load(simd));
             let stop = match cutoff {
+                None if !withdraws => end.min(done).max(start),
                 None => end.simd_lt(f64::INFINITY).select(end.min(done).max(start), start),
                 Some(cutoff) => {
                     let runs = end.simd_lt(f64::INFINITY) & start.simd_lt(cutoff);
@@ -213,7 +214,7 @@ impl Queues for Fcfs {
             waste += self.surplus(job.times, Lanes(done.to_array()), Lanes(finished.to_array())).load(simd);
         }
         if let Placement::Groups(_) | Placement::RoundRobin(_) = self.placement {
-            self.exchange(job.placements);
+            self.exchange(simd, job.placements);
         }
         if let Placement::RoundRobin(next) = &mut self.placement {
             *next = (*next + self.ends.len()) % (self.free.len() - self.ends.len());

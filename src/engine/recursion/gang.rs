@@ -119,11 +119,15 @@ impl Gang {
             FreeTimes::Heaps(heaps) => {
                 let mut start = arrival.to_array();
                 for (lane, (heap, start)) in heaps.iter_mut().zip(&mut start).enumerate() {
+                    if let Some(mut first) = heap.peek_mut().filter(|_| taken == 1) {
+                        *start = start.max(f64::from_bits(first.0));
+                        first.0 = (*start + run_time[lane]).to_bits();
+                        continue;
+                    }
                     let last = (0..taken).filter_map(|_| heap.pop()).last();
                     *start = start.max(last.map_or(0.0, |Reverse(bits)| f64::from_bits(bits)));
                     for time in &job.times[..taken] {
-                        let used = if taken == 1 { run_time[lane] } else { run_time[lane].min(time.0[lane]) };
-                        heap.push(Reverse((*start + used).to_bits()));
+                        heap.push(Reverse((*start + run_time[lane].min(time.0[lane])).to_bits()));
                     }
                 }
                 Vector::load_array(simd, start)

@@ -7,17 +7,17 @@ mod gang;
 mod select;
 mod unequal;
 
-use fearless_simd::{dispatch, prelude::*};
+use fearless_simd::prelude::*;
 
 use super::workload::{draw, draw_tasks};
 use super::{Outcomes, Simulator, Workload};
 use crate::error::Result;
-use crate::random::{Purpose, Streams};
+use crate::random::{Purpose, Sheet};
 use crate::simd::{self, LANES, Lanes, Vector};
 use crate::system::Discipline;
 
 /// Rows of task times that are drawn at once. They should fit in the first-level cache.
-const CHUNK_ROWS: usize = 192;
+const CHUNK_ROWS: usize = 128;
 
 /// The queues of one policy.
 trait Queues: Send {
@@ -64,18 +64,19 @@ pub fn build(workload: &Workload, first_replication: usize) -> Box<dyn Simulator
 
 /// Uniform numbers for a chunk of jobs, `slots` rows to a job.
 struct Draws {
-    streams: Streams,
+    sheet: Sheet,
     slots: usize,
     rows: Vec<Lanes>,
 }
 
 impl Draws {
     fn refill(&mut self, first_job: u64, jobs: usize) -> &mut [f64] {
-        self.rows.resize(jobs * self.slots, Lanes::ZERO);
+        self.rows.resize(self.rows.len().max(jobs * self.slots), Lanes::ZERO);
+        let values = bytemuck::cast_slice_mut(&mut self.rows[..jobs * self.slots]);
         if self.slots > 0 {
-            self.streams.fill(first_job, self.slots, &mut self.rows);
+            self.sheet.fill(first_job, values);
         }
-        bytemuck::cast_slice_mut(&mut self.rows)
+        values
     }
 
     #[inline(always)]
@@ -87,7 +88,7 @@ impl Draws {
 struct Recursion<Q> {
     queues: Q,
     workload: Workload,
-    first_replication: usize,
+    gap_sheet: Sheet,
     gaps: Vec<Lanes>,
     times: Draws,
     delays: Vec<f64>,
@@ -105,7 +106,7 @@ struct Recursion<Q> {
 impl<Q: Queues> Recursion<Q> {
     fn new(queues: Q, workload: &Workload, first_replication: usize) -> Self {
         let draws = |purpose, slots| Draws {
-            streams: Streams::new(workload.seed, first_replication, purpose),
+            sheet: Sheet::new(workload.seed, first_replication..first_replication + LANES, purpose, slots),
             slots,
             rows: Vec::new(),
         };
@@ -113,7 +114,7 @@ impl<Q: Queues> Recursion<Q> {
         Self {
             queues,
             workload: workload.clone(),
-            first_replication,
+            gap_sheet: workload.gap_sheet(first_replication),
             gaps: Vec::new(),
             times: draws(Purpose::Service, workload.system.r_f),
             delays: Vec::new(),
@@ -147,17 +148,17 @@ impl<Q: Queues> Recursion<Q> {
     }
 
     #[inline(always)]
-    fn serve_chunk<S: Simd>(&mut self, simd: S, outcomes: &mut [Outcomes]) {
+    fn serve_chunk<S: Simd>(&mut self, simd: S, first_gap: usize, outcomes: &mut [Outcomes]) {
         let limit = self.workload.clock_limit();
         let (mut now, mut horizon) = (self.now.load(simd), self.horizon.load(simd));
         for (i, outcome) in outcomes.iter_mut().enumerate() {
             // Time in which the system is empty is skipped, so a long gap costs no precision.
-            now = (now + self.gaps[i].load(simd)).min(horizon);
+            now = (now + self.gaps[first_gap + i].load(simd)).min(horizon);
             if now.simd_gt(limit).any_true() {
                 self.queues.rebase(&Lanes(now.to_array()));
                 (now, horizon) = (Vector::splat(simd, 0.0), horizon - now);
             }
-            let delays = self.delays.chunks(self.times.slots * LANES).nth(i).unwrap_or(&[]);
+            let delays = self.delays.get(i * self.times.slots * LANES..).unwrap_or(&[]);
             let job = Job { times: self.times.of(i), delays, placements: self.placements.of(i), ties: self.ties.of(i) };
             horizon = horizon.max(self.queues.serve(simd, now, job, outcome));
         }
@@ -168,14 +169,16 @@ impl<Q: Queues> Recursion<Q> {
 
 impl<Q: Queues> Simulator for Recursion<Q> {
     fn simulate(&mut self, jobs: &mut [Outcomes], _lanes: usize) -> Result<()> {
-        for chunk in jobs.chunks_mut(CHUNK_ROWS.div_ceil(self.times.slots)) {
+        self.gaps.resize(jobs.len(), Lanes::ZERO);
+        self.workload.fill_gaps(&mut self.gap_sheet, self.next_job, &mut self.gaps)?;
+        // In equal chunks, as a short one costs nearly as much to set up.
+        let size = jobs.len().div_ceil((jobs.len() * self.times.slots).div_ceil(CHUNK_ROWS).max(1)).max(1);
+        for (done, chunk) in (0..).step_by(size).zip(jobs.chunks_mut(size)) {
             let (first, count) = (self.next_job, chunk.len());
-            self.gaps.resize(count, Lanes::ZERO);
-            self.workload.fill_gaps(self.first_replication, first, &mut self.gaps)?;
             self.draw_times(first, count)?;
             self.placements.refill(first, count);
             self.ties.refill(first, count);
-            dispatch!(simd::level(), simd => self.serve_chunk(simd, chunk));
+            simd::dispatch!(simd => self.serve_chunk(simd, done, chunk));
             self.next_job += count as u64;
         }
         Ok(())

@@ -47,6 +47,7 @@ impl Selector {
             Self::Smallest(count) => extreme::<S, false>(simd, rows, *count),
             Self::Largest(count) => extreme::<S, true>(simd, rows, *count),
             Self::Network { comparators, index, scratch } => {
+                let scratch = &mut scratch[..];
                 scratch.copy_from_slice(rows);
                 for &(i, j) in comparators.iter() {
                     let (a, b) = (scratch[usize::from(i)].load(simd), scratch[usize::from(j)].load(simd));
@@ -77,15 +78,25 @@ fn extreme<S: Simd, const LARGEST: bool>(simd: S, rows: &[Lanes], count: usize) 
 /// Inserts each row into a sorted list of `COUNT`, and returns the last of the list.
 #[inline(always)]
 fn keep<S: Simd, const LARGEST: bool, const COUNT: usize>(simd: S, rows: &[Lanes]) -> Vector<S> {
-    let mut kept = [Vector::splat(simd, if LARGEST { 0.0 } else { f64::INFINITY }); COUNT];
-    for row in rows {
-        let mut value = row.load(simd);
-        for place in &mut kept {
-            let (low, high) = (value.min(*place), value.max(*place));
-            (*place, value) = if LARGEST { (high, low) } else { (low, high) };
-        }
+    let (first, others) = rows.split_first_chunk::<COUNT>().expect("no more are kept than there are");
+    let mut kept = [Vector::splat(simd, 0.0); COUNT];
+    for length in 0..COUNT {
+        kept[length] = insert::<S, LARGEST>(&mut kept[..length], first[length].load(simd));
+    }
+    for row in others {
+        insert::<S, LARGEST>(&mut kept, row.load(simd));
     }
     kept[COUNT - 1]
+}
+
+/// Gives the one that no longer fits.
+#[inline(always)]
+fn insert<S: Simd, const LARGEST: bool>(sorted: &mut [Vector<S>], mut value: Vector<S>) -> Vector<S> {
+    for place in sorted {
+        let (low, high) = (value.min(*place), value.max(*place));
+        (*place, value) = if LARGEST { (high, low) } else { (low, high) };
+    }
+    value
 }
 
 fn linear(rows: &[Lanes], index: usize, scratch: &mut Vec<u64>) -> Lanes {
@@ -101,12 +112,8 @@ fn linear(rows: &[Lanes], index: usize, scratch: &mut Vec<u64>) -> Lanes {
 /// Batcher's odd–even merge sort, less the comparators that cannot affect row `index`.
 fn network(rows: usize, index: usize) -> Vec<(u16, u16)> {
     let mut comparators = Vec::new();
-    for run in (0..).map(|level| 1 << level).take_while(|&run| run < rows) {
-        for gap in (0..=run.ilog2()).rev().map(|level| 1 << level) {
-            let lower_ends = (gap % run..rows - gap).filter(|i| (i - gap % run) / gap % 2 == 0);
-            comparators.extend(lower_ends.filter(|i| i / (2 * run) == (i + gap) / (2 * run)).map(|i| (i, i + gap)));
-        }
-    }
+    sort(0, rows.next_power_of_two(), &mut comparators);
+    comparators.retain(|&(_, j)| j < rows);
     let mut matters = vec![false; rows];
     matters[index] = true;
     let mut kept = Vec::new();
@@ -120,10 +127,21 @@ fn network(rows: usize, index: usize) -> Vec<(u16, u16)> {
     kept
 }
 
+/// Depth first, so that most of the work is on few enough rows to stay in the first-level cache.
+fn sort(first: usize, count: usize, comparators: &mut Vec<(usize, usize)>) {
+    if count > 1 {
+        sort(first, count / 2, comparators);
+        sort(first + count / 2, count / 2, comparators);
+        for gap in (0..count.ilog2()).rev().map(|level| 1 << level) {
+            let start = gap % (count / 2);
+            let lower_ends = (start..count - gap).filter(|i| (i - start) / gap % 2 == 0);
+            comparators.extend(lower_ends.map(|i| (first + i, first + i + gap)));
+        }
+    }
+}
+
 #[cfg(test)]
 mod tests {
-    use fearless_simd::dispatch;
-
     use super::*;
     use crate::{Rng, simd};
 
@@ -135,7 +153,7 @@ mod tests {
                 let mut time = |_| (rng.uniform() * 2.0 * count as f64).floor();
                 let rows: Vec<Lanes> = (0..count).map(|_| Lanes(std::array::from_fn(&mut time))).collect();
                 let mut selector = Selector::new(k, count);
-                let selected = dispatch!(simd::level(), simd => selector.select(simd, &rows).to_array());
+                let selected = simd::dispatch!(simd => selector.select(simd, &rows).to_array());
                 for (lane, selected) in selected.into_iter().enumerate() {
                     let mut sorted: Vec<f64> = rows.iter().map(|row| row.0[lane]).collect();
                     sorted.sort_by(f64::total_cmp);

@@ -1,0 +1,87 @@
+//! A moment of an order statistic of many equally likely values: a sum over the steps between them.
+//!
+//! The height of a step is costly, but smooth in its rank, so most heights are interpolated.
+
+use std::f64::consts::PI;
+use std::ops::Range;
+
+const NODES: usize = 16;
+/// The error allowed in one stretch of a sum that is at least 1.
+const TOLERANCE: f64 = 1e-12;
+
+pub struct Steps<'a, R, G> {
+    /// Sorted.
+    pub atoms: &'a [f64],
+    /// The power of the time that an atom stands for, which is at least `floor`.
+    pub raised: R,
+    pub floor: f64,
+    /// The height of the step at which that share of the atoms is yet to come.
+    pub falling: G,
+}
+
+impl<R: Fn(f64) -> f64, G: Fn(f64) -> f64> Steps<'_, R, G> {
+    pub fn total(&self) -> f64 {
+        self.edge(0) - self.floor + self.over(1..self.atoms.len())
+    }
+
+    /// Where a step ends.
+    fn edge(&self, step: usize) -> f64 {
+        (self.raised)(self.atoms[step])
+    }
+
+    fn height(&self, step: f64) -> f64 {
+        (self.falling)(1.0 - step / self.atoms.len() as f64)
+    }
+
+    fn over(&self, steps: Range<usize>) -> f64 {
+        let (first, last, width) =
+            (steps.start as f64, steps.end as f64 - 1.0, self.edge(steps.end - 1) - self.edge(steps.start - 1));
+        let (top, bottom) = (self.height(first), self.height(last));
+        if width * (top - bottom) <= TOLERANCE / 100.0 {
+            return width * top.midpoint(bottom);
+        }
+        if steps.len() <= 2 * NODES {
+            return steps.map(|step| self.height(step as f64) * (self.edge(step) - self.edge(step - 1))).sum();
+        }
+        let (middle, half) = (first.midpoint(last), (last - first) / 2.0);
+        let series = chebyshev(|x| self.height(middle + half * x));
+        // A narrow fall could hide between the outermost node and an end.
+        let [left, right] = evaluate(&series, [-1.0, 1.0]);
+        let doubt = series[NODES - 1].abs() + series[NODES - 2].abs() + (left - top).abs() + (right - bottom).abs();
+        if width * doubt > TOLERANCE {
+            return self.over(steps.start..middle as usize) + self.over(middle as usize..steps.end);
+        }
+        let (mut sum, mut edge) = (0.0, self.edge(steps.start - 1));
+        for from in steps.clone().step_by(8) {
+            let heights: [f64; 8] = evaluate(&series, std::array::from_fn(|i| ((from + i) as f64 - middle) / half));
+            for (step, height) in (from..steps.end).zip(heights) {
+                let next = self.edge(step);
+                sum += height * (next - std::mem::replace(&mut edge, next));
+            }
+        }
+        sum
+    }
+}
+
+/// The series that interpolates a function on −1 to 1.
+fn chebyshev(function: impl Fn(f64) -> f64) -> [f64; NODES] {
+    let mut series = [0.0; NODES];
+    for x in (0..NODES).map(|node| (PI * (node as f64 + 0.5) / NODES as f64).cos()) {
+        let (value, mut before, mut now) = (function(x) * 2.0 / NODES as f64, x, 1.0);
+        for term in &mut series {
+            *term += value * now;
+            (before, now) = (now, 2.0 * x * now - before);
+        }
+    }
+    series[0] /= 2.0;
+    series
+}
+
+/// By Clenshaw's recurrence, at several points at once.
+fn evaluate<const N: usize>(series: &[f64; NODES], xs: [f64; N]) -> [f64; N] {
+    let (mut next, mut after) = ([0.0; N], [0.0; N]);
+    for term in series[1..].iter().rev() {
+        (next, after) = (std::array::from_fn(|i| 2.0 * xs[i] * next[i] + (term - after[i])), next);
+    }
+    std::array::from_fn(|i| series[0] + xs[i] * next[i] - after[i])
+}
