@@ -97,7 +97,7 @@ fn an_overload_is_unstable_unless_jobs_are_dropped() {
         ("n=2 r=1 k=1 arrival_rate=2.2 speeds=[1,9]", Status::Unstable),
         ("n=2 k=1 arrival_rate=1.2 cancel=none", Status::Unstable),
         ("n=4 k=1 arrival_rate=0.05 cancel=queued service=pareto:scale=1,shape=0.9", Status::Unstable),
-        (&format!("n=1 k=1 arrival_rate=0.6 {breaks} failures.lost=retry"), Status::Unstable),
+        (&format!("n=1 k=1 arrival_rate=0.6 {breaks} failures.lost=retry policy=gang"), Status::Unstable),
         (&format!("n=1 k=1 arrival_rate=5 {breaks}"), Status::Ok),
         ("n=1 k=1 arrival_rate=5 deadline=2", Status::Ok),
         ("n=1 k=1 arrival_rate=5 policy.busy=reject", Status::Ok),

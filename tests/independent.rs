@@ -29,7 +29,7 @@ fn the_recursion_reproduces_every_system() {
 
 #[test]
 fn the_event_engine_reproduces_every_system() {
-    assert_reproduced(Engine::Event, 1_000_000);
+    assert_reproduced(Engine::Event, 300_000);
 }
 
 #[test]

@@ -55,8 +55,8 @@ impl Outages {
         self.offset = if let system::Outages::Traced(_) = failures.source { offset } else { 0.0 };
         for index in 0..self.servers.len() {
             let (state, next) = match &failures.source {
-                system::Outages::Drawn([up, _]) if failures.is_from_start => {
-                    (Server::default(), up.law.at(self.rng.uniform()))
+                system::Outages::Drawn(spells) if failures.is_from_start => {
+                    (Server::default(), spells[0].law.at(self.rng.uniform()))
                 }
                 system::Outages::Drawn(spells) => {
                     // With constant times, servers that began together stay in step.

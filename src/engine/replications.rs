@@ -8,7 +8,7 @@ use super::{Engine, Outcomes, Simulator, Workload};
 use crate::error::Result;
 use crate::metric::{Metric, Statistic};
 use crate::simd::{LANES, Lanes};
-use crate::stats::{Histogram, Interval, Quantiles, Sample, Totals};
+use crate::stats::{Interval, Pooled, Quantiles, Sample, Totals};
 use crate::theory::Allowances;
 
 /// Tasks that a lane simulates between two reports of progress.
@@ -25,6 +25,8 @@ pub struct Replications {
     rare: Allowances,
     count: usize,
     blocks: Vec<Block>,
+    /// Of latencies and of waits as they stand: for all jobs, and then for each class.
+    pooled: Vec<[Pooled; 2]>,
 }
 
 struct Block {
@@ -52,7 +54,7 @@ impl Replications {
             Ok(Block { simulator, first_replication, lanes, next_job: 0, tally, classes, last_wait, last_finish })
         };
         let blocks = (0..count).step_by(LANES).map(block).collect::<Result<_>>()?;
-        Ok(Self { workload, rare, count, blocks })
+        Ok(Self { workload, rare, count, blocks, pooled: Vec::new() })
     }
 
     /// Simulates `jobs` in each replication, and does not measure them.
@@ -76,6 +78,7 @@ impl Replications {
     }
 
     fn on_blocks(&mut self, work: impl Fn(&mut Block, &Workload) -> Result<()> + Sync) -> Result<()> {
+        self.pooled = (0..=self.workload.system.classes().len()).map(|_| Default::default()).collect();
         // Collected first, so that the error is the first block's and not the fastest thread's.
         let results: Vec<_> =
             self.blocks.par_iter_mut().with_max_len(1).map(|block| work(block, &self.workload)).collect();
@@ -116,13 +119,16 @@ impl Replications {
         self.each(|block| sum(block.tally(class))).zip(self.each(|block| count(block.tally(class)))).collect()
     }
 
-    fn quantiles(&self, class: Option<usize>, histogram: impl Fn(&Tally) -> &Histogram) -> Quantiles<'_> {
-        Quantiles::new(self.blocks.iter().map(|block| histogram(block.tally(class))).collect(), self.count)
+    /// Of waits, or else of latencies.
+    fn quantiles(&self, class: Option<usize>, of_waits: bool) -> Quantiles<'_> {
+        let tallies = self.blocks.iter().map(|block| block.tally(class));
+        let histograms = tallies.map(|tally| if of_waits { &tally.waits } else { &tally.latencies }).collect();
+        Quantiles::new(histograms, self.count, &self.pooled[class.map_or(0, |class| class + 1)][usize::from(of_waits)])
     }
 
     /// `None` if too few jobs have succeeded.
     pub fn latencies(&self) -> Option<Quantiles<'_>> {
-        (self.successes(None) >= FEWEST.min(self.jobs())).then(|| self.quantiles(None, |tally| &tally.latencies))
+        (self.successes(None) >= FEWEST.min(self.jobs())).then(|| self.quantiles(None, false))
     }
 
     /// The mean number of occupied servers, from a batch's first arrival to its last finish.
@@ -166,10 +172,8 @@ impl Replications {
             Metric::Accuracy => {
                 conditions.serving?.accuracy.map(|[direct, other]| reconstructed().scaled(other - direct, direct))
             }
-            Metric::Latency(Statistic::Quantile(level)) => {
-                self.quantiles(class, |tally| &tally.latencies).sample(level)
-            }
-            Metric::Wait(Statistic::Quantile(level)) => self.quantiles(class, |tally| &tally.waits).sample(level),
+            Metric::Latency(Statistic::Quantile(level)) => self.quantiles(class, false).sample(level),
+            Metric::Wait(Statistic::Quantile(level)) => self.quantiles(class, true).sample(level),
             _ => None,
         }
     }
@@ -210,7 +214,9 @@ impl Block {
                     self.tally.record(outcomes, lanes);
                 }
                 self.record_classes(workload, outcomes, lanes);
-                if workload.batch.is_some() {
+                if workload.batch == Some(1) {
+                    self.tally.record_singles(outcomes, lanes);
+                } else if workload.batch.is_some() {
                     workload.fill_gaps(&mut gap_sheet, self.next_job, &mut gaps[..count])?;
                     self.tally.record_batches(&gaps, outcomes, lanes);
                 }

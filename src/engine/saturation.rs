@@ -96,9 +96,11 @@ impl Run {
         let rare = Allowances::new(run_times, Traffic::Batches(1));
         let mut replications = Replications::new(workload, rare, Engine::best_for(system), REPLICATIONS)?;
         let side_by_side = model.side_by_side().ceil() as u64;
-        let least = (100_000 / model.effort()).clamp(16, 1000).max((10.0 * model.rarity()).min(1e6) as u64);
+        let least = (100_000 / model.effort()).clamp(4, 1000).max((10.0 * model.rarity()).min(1e6) as u64);
         let each = match () {
             () if servers_drift(&model) => DRIFT_WARMUP_TASKS,
+            // Each job waits for all servers, so they cannot drift.
+            () if model.r == model.n && model.is_uniform() && matches!(model.discipline, Discipline::Gang { .. }) => 1,
             () if forks_wide(&model) => LEVEL_WARMUP_TASKS,
             () => WARMUP_TASKS,
         };

@@ -62,6 +62,13 @@ impl Tally {
         Lanes(std::array::from_fn(|lane| self.jobs.0[lane] - self.failed.0[lane]))
     }
 
+    /// For batches of one job.
+    pub fn record_singles(&mut self, jobs: &[Outcomes], lanes: usize) {
+        for job in jobs {
+            self.makespans.0.iter_mut().zip(&job.latency.0[..lanes]).for_each(|(sum, latency)| *sum += latency);
+        }
+    }
+
     /// Follows batches through `jobs`. An infinite gap begins one.
     pub fn record_batches(&mut self, gaps: &[Lanes], jobs: &[Outcomes], lanes: usize) {
         for (gap, job) in gaps.iter().zip(jobs) {

@@ -85,6 +85,10 @@ impl Workload {
     /// Turns uniform numbers, `width` for each job from `first_job` on, into the times since the
     /// arrival before. The first job of a batch comes infinitely late.
     pub(super) fn to_gaps(&self, first_job: u64, width: usize, values: &mut [f64]) -> Result<()> {
+        if self.batch == Some(1) {
+            values.fill(f64::INFINITY);
+            return Ok(());
+        }
         draw(&self.gaps, values).map_err(|error| error.at("interarrival"))?;
         if let Some(batch) = self.batch {
             let first = first_job.next_multiple_of(batch) - first_job;

@@ -1,6 +1,6 @@
-//! Elementary functions for sampling: free of branches, so that they vectorise, and built from
-//! + − × ÷ alone, so that they round alike everywhere. Each is good to a relative 10⁻⁹, which no run can tell
-//! from exact. The polynomials interpolate at Chebyshev points.
+//! Elementary functions for sampling: free of branches, so that they vectorise, and built from the four operations
+//! alone, so that they round alike everywhere. The polynomials interpolate at Chebyshev points, and are good to a
+//! relative 10⁻⁹, which no run can tell from exact.
 
 use std::f64::consts::{FRAC_1_SQRT_2, LN_2, LOG2_E};
 

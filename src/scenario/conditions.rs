@@ -158,7 +158,7 @@ fn failures(node: &Node<'_>, n: usize, is_from_start: bool, reader: &mut Reader<
         reader.warnings.push(Warning::new("heavy-tail", message));
     }
     let ([up, down], longest_up) = (spells.each_ref().map(|(_, spell)| spell.mean()), spells[0].1.exceeded_by(1e-12));
-    let source = Outages::Drawn(spells.map(|(law, spell)| Spells { law, rest: residual_life(&spell) }));
+    let source = Outages::Drawn(spells.map(|(law, spell)| Spells { law, rest: residual_life(&spell) }).into());
     Ok(Failures { source, retries, is_from_start, availability: up / (up + down), cycle: up + down, down, longest_up })
 }
 

@@ -10,7 +10,7 @@ mod survival;
 
 pub use histogram::{Histogram, RESOLUTION};
 pub use interval::{Interval, round_to};
-pub use quantile::Quantiles;
+pub use quantile::{Pooled, Quantiles};
 pub use sample::{Sample, Totals, students_t};
 #[cfg(feature = "cli")]
 pub use series::Series;

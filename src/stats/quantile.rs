@@ -1,6 +1,8 @@
 //! Quantiles with intervals, by Woodruff's method: find an interval for the share of jobs below the
 //! quantile, from the spread between replications, and map its ends back to times.
 
+use std::sync::OnceLock;
+
 use super::histogram::{Histogram, edges, fine_bins};
 use super::interval::{Interval, round_to};
 use super::sample::{Sample, Totals, critical_value, length};
@@ -18,11 +20,14 @@ const UNPAIRED_SHARE: f64 = 0.25;
 /// The pooled distribution of several replications.
 pub struct Quantiles<'a> {
     histograms: Vec<&'a Histogram>,
-    /// The occupied coarse bins, in order.
-    bins: Vec<Bin>,
+    bins: &'a [Bin],
     least: f64,
     greatest: f64,
 }
+
+/// The occupied coarse bins of some histograms, in order. They are worked out once for all quantiles.
+#[derive(Default)]
+pub struct Pooled(OnceLock<Vec<Bin>>);
 
 struct Bin {
     coarse: usize,
@@ -40,17 +45,8 @@ struct Position {
 
 impl<'a> Quantiles<'a> {
     /// The first `replications` lanes of `histograms` are in use, and they hold a time at least.
-    pub fn new(histograms: Vec<&'a Histogram>, replications: usize) -> Self {
-        let mut occupied: Vec<usize> = histograms.iter().flat_map(|histogram| histogram.occupied()).collect();
-        occupied.sort_unstable();
-        occupied.dedup();
-        let mut running = vec![0.0; replications];
-        let mut bins = Vec::new();
-        for coarse in occupied {
-            let counts = histograms.iter().flat_map(|histogram| histogram.by_lane(coarse));
-            running.iter_mut().zip(counts).for_each(|(total, count)| *total += count as f64);
-            bins.push(Bin { coarse, running: running.clone(), pooled: running.iter().sum() });
-        }
+    pub fn new(histograms: Vec<&'a Histogram>, replications: usize, pooled: &'a Pooled) -> Self {
+        let bins = pooled.0.get_or_init(|| pool(&histograms, replications));
         let ranges = histograms.iter().map(|histogram| histogram.range());
         let (least, greatest) = ranges.fold((f64::INFINITY, 0.0), |a, b| (a.0.min(b.0), b.1.max(a.1)));
         Self { histograms, bins, least, greatest }
@@ -136,6 +132,19 @@ impl<'a> Quantiles<'a> {
     }
 }
 
+fn pool(histograms: &[&Histogram], replications: usize) -> Vec<Bin> {
+    let mut occupied: Vec<usize> = histograms.iter().flat_map(|histogram| histogram.occupied()).collect();
+    occupied.sort_unstable();
+    occupied.dedup();
+    let mut running = vec![0.0; replications];
+    let bin = |coarse| {
+        let counts = histograms.iter().flat_map(|histogram| histogram.by_lane(coarse));
+        running.iter_mut().zip(counts).for_each(|(total, count)| *total += count as f64);
+        Bin { coarse, running: running.clone(), pooled: running.iter().sum() }
+    };
+    occupied.into_iter().map(bin).collect()
+}
+
 /// The number with the fewest digits from `low` to `high`.
 fn shortest_decimal(low: f64, high: f64) -> f64 {
     let middle = low.midpoint(high);
@@ -157,7 +166,8 @@ mod tests {
     #[test]
     fn a_time_that_many_jobs_share_is_found_exactly() {
         let histogram = histogram(200_000, |row, _| [0.0, 0.0, 0.1, 2.0, 1e300][row % 5]);
-        let quantiles = Quantiles::new(vec![&histogram], LANES);
+        let pooled = Pooled::default();
+        let quantiles = Quantiles::new(vec![&histogram], LANES, &pooled);
         assert_eq!(quantiles.at(0.2), Some(Interval::exact(0.0)));
         assert_eq!([0.5, 0.7, 0.9].map(|level| quantiles.at(level).unwrap().value), [0.1, 2.0, 1e300]);
     }
@@ -166,7 +176,8 @@ mod tests {
     fn a_quantile_with_too_few_jobs_beyond_it_is_unknown() {
         let mut rng = Rng::new(1);
         let histogram = histogram(1250, |_, _| rng.uniform());
-        let quantiles = Quantiles::new(vec![&histogram], LANES);
+        let pooled = Pooled::default();
+        let quantiles = Quantiles::new(vec![&histogram], LANES, &pooled);
         assert!(quantiles.at(0.99).is_some());
         assert_eq!([quantiles.at(0.999), quantiles.at(0.999_999), quantiles.at(1e-6)], [None; 3]);
     }
@@ -183,7 +194,7 @@ mod tests {
                 }
                 times[lane]
             });
-            let interval = Quantiles::new(vec![&histogram], LANES).at(0.9).unwrap();
+            let interval = Quantiles::new(vec![&histogram], LANES, &Pooled::default()).at(0.9).unwrap();
             (interval.low..=interval.high).contains(&10f64.ln())
         });
         let share = covered.count() as f64 / TRIES as f64;

@@ -22,7 +22,7 @@ pub struct Failures {
 #[derive(Debug)]
 pub enum Outages {
     /// Of the times up, and of those down.
-    Drawn([Spells; 2]),
+    Drawn(Box<[Spells; 2]>),
     Traced(Arc<Faults>),
 }
 

@@ -9,8 +9,11 @@ use crate::system::System;
 
 /// Below this a probability is about to underflow, so the integral ends.
 const VANISHING: f64 = 1e-280;
-/// The powers of 4 that are floats, with room for their neighbours.
-const OCTAVES: std::ops::RangeInclusive<i32> = -480..=511;
+
+/// Those that are floats, with room for their neighbours.
+fn powers_of_four() -> impl Iterator<Item = f64> {
+    std::iter::successors(Some(4f64.powi(-480)), |power| Some(4.0 * power).filter(|next| next.is_finite()))
+}
 
 #[derive(Debug, Clone)]
 pub struct OrderStatistic {
@@ -45,7 +48,7 @@ impl OrderStatistic {
     fn with(law: &Law, k: usize, r: usize, early: Early, cap: f64) -> Self {
         let mut this =
             Self { law: law.clone(), k, r, early, cap, profile: Vec::new(), mean: 0.0, root_mean_square: 0.0 };
-        let grid: Vec<f64> = OCTAVES.map(|octave| 4f64.powi(octave)).collect();
+        let grid: Vec<f64> = powers_of_four().collect();
         let positive = this.survival(grid[0]);
         if positive > VANISHING || positive.is_nan() {
             let median = grid.partition_point(|&t| this.survival(t) >= positive / 2.0).saturating_sub(1);
@@ -161,7 +164,7 @@ impl OrderStatistic {
         }
         let start = (t / unit).max(1e-15).min(end);
         let breakpoints = self.law.breakpoints().into_iter().chain([self.cap]).map(|t| t / unit);
-        let knots = breakpoints.chain(OCTAVES.map(|octave| 4f64.powi(octave))).filter(|&t| start < t && t < end);
+        let knots = breakpoints.chain(powers_of_four()).filter(|&t| start < t && t < end);
         let mut knots: Vec<f64> = knots.chain([start, end]).collect();
         knots.sort_by(f64::total_cmp);
         knots.dedup();

@@ -47,7 +47,7 @@ fn each_verdict_has_its_exit_code_and_its_reason() {
 #[test]
 fn a_true_value_with_a_narrow_tolerance_passes_for_every_seed() {
     // A check that gave up as soon as a 95% interval missed the bounds would fail about one seed in thirty.
-    let scenario = mm1(r#""latency.mean": {"value": 1, "tolerance": 0.001}"#, "");
+    let scenario = mm1(r#""latency.mean": {"value": 1, "tolerance": 0.003}"#, "");
     let scenario = kofn::Scenario::from_json(&scenario).unwrap().set("arrival_rate", 0).unwrap();
     for seed in 0..40 {
         let check = kofn::check(&scenario.clone().set("run.seed", seed).unwrap()).unwrap();

@@ -63,6 +63,7 @@ fn a_cancelled_wait_ends_at_once() {
     // About every other job has a task that would wait for days, and one in a million has no other.
     let wait = r#"{"kind":"mixture","components":[{"weight":9,"distribution":0},{"weight":1,"distribution":1e6}]}"#;
     let system = "-n 6 --code replication:pieces=1 --lambda 0 --jobs 50 --shape 8 --machine m.json";
+    let system = format!("{system} --set run.metric=latency.p50");
     let report = desk().json(&format!("measure {system} --set overhead.task={wait}"));
     assert_eq!(report["jobs"], 50);
 }

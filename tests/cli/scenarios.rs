@@ -1,17 +1,27 @@
 //! Everything in scenarios/ and models/ runs.
 
+use serde_json::{Value, json};
+
 use crate::{Desk, common, finish};
+
+/// The first and the last value of each key that is swept, as flags. Whole grids would take too long.
+fn corners(sweep: &Value) -> Vec<String> {
+    let ends = |values: &Value| match values {
+        Value::Array(values) if values.len() > 2 => Some(json!([values[0], values[values.len() - 1]]).to_string()),
+        Value::String(range) => range.split(':').next().map(|range| range.replace("..", ",")),
+        _ => None,
+    };
+    let axes = sweep.as_object().into_iter().flatten();
+    axes.filter_map(|(key, values)| Some(format!("--vary={key}={}", ends(values)?))).collect()
+}
 
 #[test]
 fn every_scenario_answers_and_draws() {
     for path in common::files("scenarios", "json") {
-        let text = std::fs::read_to_string(&path).unwrap();
-        let verb = if text.contains(r#""sweep""#) { "sweep" } else { "run" };
-        let mut arguments = vec![verb, path.to_str().unwrap(), "--precision", "0.05", "--plot", "p.svg"];
-        if text.contains(r#""shape": ["#) {
-            arguments.extend(["--vary", "n=20"]); // A hundred points on the event engine take too long.
-        }
-        let output = finish(&mut Desk::new().command(arguments), "");
+        let sweep = &serde_json::from_slice::<Value>(&std::fs::read(&path).unwrap()).unwrap()["sweep"];
+        let verb = if sweep.is_null() { "run" } else { "sweep" };
+        let arguments = [verb, path.to_str().unwrap(), "--precision", "0.05", "--plot", "p.svg"];
+        let output = finish(Desk::new().command(arguments).args(corners(sweep)), "");
         assert_eq!(output.code, 0, "{path:?}: {}", output.stderr);
         assert!(
             !output.stdout.contains("invalid") && !output.stdout.contains("imprecise"),

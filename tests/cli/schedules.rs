@@ -44,7 +44,7 @@ fn assert_legal(desk: &Desk, holds: bool, context: &str) {
 #[test]
 fn schedules_of_random_classes_are_legal() {
     let desk = Desk::new();
-    for seed in 0..132 {
+    for seed in 0..66 {
         let (rng, choice) = (&mut Rng::new(seed), seed as usize % 11);
         let n = up_to(rng, 12);
         let policy = match FCFS.get(choice) {

@@ -143,7 +143,21 @@ impl Fcfs {
     }
 
     /// Where more than k tasks have finished at `done`, the time spent on those that started last.
-    fn surplus(&mut self, times: &[Lanes], done: Lanes, finished: Lanes) -> Lanes {
+    #[inline(always)]
+    fn surplus<S: Simd>(&mut self, simd: S, times: &[Lanes], done: Vector<S>, finished: Vector<S>) -> Vector<S> {
+        let (mut least, mut greatest) = (Vector::splat(simd, f64::INFINITY), Vector::splat(simd, 0.0));
+        for (end, time) in self.ends.iter().zip(self.speeds.as_ref().map_or(times, |(_, times)| times)) {
+            let (is_tied, time) = (end.load(simd).simd_eq(done), time.load(simd));
+            (least, greatest) = (is_tied.select(least.min(time), least), is_tied.select(greatest.max(time), greatest));
+        }
+        match least.simd_lt(greatest).any_true() {
+            true => self.unequal_surplus(times, Lanes(done.to_array()), Lanes(finished.to_array())).load(simd),
+            false => (finished - self.k as f64) * greatest,
+        }
+    }
+
+    /// The same where tasks that end together have started apart.
+    fn unequal_surplus(&mut self, times: &[Lanes], done: Lanes, finished: Lanes) -> Lanes {
         let times = self.speeds.as_ref().map_or(times, |(_, times)| times);
         let mut surplus = Lanes::ZERO;
         for lane in (0..LANES).filter(|&lane| finished.0[lane] > self.k as f64) {
@@ -211,7 +225,7 @@ impl Queues for Fcfs {
             free.store(stop);
         }
         if finished.simd_gt(self.k as f64).any_true() {
-            waste += self.surplus(job.times, Lanes(done.to_array()), Lanes(finished.to_array())).load(simd);
+            waste += self.surplus(simd, job.times, done, finished);
         }
         if let Placement::Groups(_) | Placement::RoundRobin(_) = self.placement {
             self.exchange(simd, job.placements);

@@ -134,7 +134,7 @@ fn sort(first: usize, count: usize, comparators: &mut Vec<(usize, usize)>) {
         sort(first + count / 2, count / 2, comparators);
         for gap in (0..count.ilog2()).rev().map(|level| 1 << level) {
             let start = gap % (count / 2);
-            let lower_ends = (start..count - gap).filter(|i| (i - start) / gap % 2 == 0);
+            let lower_ends = (start..count - gap).filter(|i| ((i - start) / gap).is_multiple_of(2));
             comparators.extend(lower_ends.map(|i| (first + i, first + i + gap)));
         }
     }
