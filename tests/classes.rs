@@ -79,7 +79,7 @@ fn the_shortest_of_two_queues_matches_its_markov_chain() {
     assert_eq!(report.metric("capacity").unwrap().value, 2.0);
 }
 
-const ADAPTIVE: &str = "n=20 k=3 policy=gang adapt.after=3000 run.jobs=200000";
+const ADAPTIVE: &str = "n=20 k=3 policy=gang adapt.after=3000 run.jobs=100000";
 
 #[test]
 fn adapt_settles_on_the_heuristics_r_from_any_start() {

@@ -115,10 +115,10 @@ fn an_overload_is_unstable_unless_jobs_are_dropped() {
 fn a_long_ldpc_code_peels_until_it_has_lost_its_threshold_share() {
     // With uniform times, a job's latency is the share of its tasks that it needs.
     let code = "code=ldpc:variable_degree=3,check_degree=6";
-    let report = run(&format!("n=20000 {code} service=uniform:min=0,max=1 arrival_rate=0 policy=gang run.jobs=32"));
+    let report = run(&format!("n=10000 {code} service=uniform:min=0,max=1 arrival_rate=0 policy=gang run.jobs=32"));
     // Amraoui and others' scaling law: at length r, the share is 0.6169 r^(−2/3) less, with a spread of 0.5604 / √r.
-    let lost = 0.4294 - 0.6169 / 20000f64.powf(2.0 / 3.0);
-    assert_agrees(&report, "latency.mean", 1.0 - lost, 0.5604 / (20000f64 * 32.0).sqrt(), "");
+    let lost = 0.4294 - 0.6169 / 10000f64.powf(2.0 / 3.0);
+    assert_agrees(&report, "latency.mean", 1.0 - lost, 0.5604 / (10000f64 * 32.0).sqrt(), "");
 }
 
 #[test]

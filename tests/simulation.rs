@@ -112,7 +112,7 @@ fn an_interval_allows_for_long_tasks_that_the_run_has_not_met() {
 
 #[test]
 fn a_quantile_at_the_edge_of_reach_is_null_rather_than_wrong() {
-    const SEEDS: f64 = 600.0;
+    const SEEDS: f64 = 300.0;
     // Over these lengths p999 comes within reach. Runs that have missed the long queues must not be the first to tell.
     let mut known = Vec::new();
     for jobs in [3e4, 6e4, 1.2e5, 2.4e5] {

@@ -101,10 +101,10 @@ fn random_system(seed: u64) -> String {
     let r = if policy.starts_with("gang") { r_f } else { [r_f, r_f, 1, 1 + below(r_f)][below(4)] };
     let k = [1, 2.min(r), r, 1 + below(r)][below(4)];
     let arrivals = ["load=0.1", "load=0.4", "load=0.6", "load=0.8", "load=0", "load=1.2"][below(6)];
-    format!("n={n} r_f={r_f} r={r} k={k} policy={policy} service={service} {arrivals} run.jobs=2e5 run.seed={seed}")
+    format!("n={n} r_f={r_f} r={r} k={k} policy={policy} service={service} {arrivals} run.jobs=6e4 run.seed={seed}")
 }
 
-/// By more than five standard errors, as there are about a thousand comparisons.
+/// By more than five standard errors, as there are over a thousand comparisons.
 fn contradictions(report: &Report) -> impl Iterator<Item = String> {
     report.theory().iter().filter_map(|known| {
         let found = report.metric(&known.metric())?;
@@ -123,7 +123,7 @@ fn contradictions(report: &Report) -> impl Iterator<Item = String> {
 #[test]
 fn no_result_contradicts_the_simulation_of_a_random_system() {
     let mut names = std::collections::BTreeSet::new();
-    for settings in (0..400).map(random_system) {
+    for settings in (0..800).map(random_system) {
         let report = common::run(&settings);
         assert_ne!(report.status(), Status::Imprecise, "{settings}");
         assert_eq!(contradictions(&report).collect::<Vec<_>>(), [""; 0], "{settings}");

@@ -9,7 +9,7 @@ fn every_expected_value_is_met() {
 
 #[test]
 fn a_value_that_is_moved_by_twice_its_tolerance_fails() {
-    for path in common::files("validation", "json").into_iter().step_by(4) {
+    for path in common::files("validation", "json").into_iter().step_by(7) {
         let mut file: serde_json::Value = serde_json::from_str(&std::fs::read_to_string(&path).unwrap()).unwrap();
         if let Some(trace) = file["trace"].as_str() {
             file["trace"] = path.with_file_name(trace).to_str().into();

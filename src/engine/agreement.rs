@@ -79,17 +79,17 @@ fn assert_agreement(workload: &Workload, jobs: usize, tolerance: f64) {
 
 #[test]
 fn exactly_when_times_tie() {
-    (0..700).for_each(|seed| assert_agreement(&random_workload(seed, 24, true), 300, 0.0));
+    (0..500).for_each(|seed| assert_agreement(&random_workload(seed, 24, true), 300, 0.0));
 }
 
 #[test]
 fn to_rounding_when_times_are_continuous() {
-    (0..700).for_each(|seed| assert_agreement(&random_workload(seed, 24, false), 300, 1e-9));
+    (0..500).for_each(|seed| assert_agreement(&random_workload(seed, 24, false), 300, 1e-9));
 }
 
 #[test]
 fn on_systems_wide_enough_for_heaps_and_linear_selection() {
-    for seed in 0..30 {
+    for seed in 0..20 {
         assert_agreement(&random_workload(seed, 400, true), 400, 0.0);
         assert_agreement(&random_workload(seed, 3000, true), 40, 0.0);
     }

@@ -136,7 +136,12 @@ impl Plan {
         // Enough for a p999, unless jobs are so wide that it would be felt.
         let redrawn =
             if batch == 1 && memory == 0.0 && system.conditions.failures.is_some() { 10 * system.n } else { 0 };
-        let first_round = least_jobs.max((20_000_000 / (system.effort() + redrawn as u64)).clamp(1024, 1 << 17));
+        let thrift = match settings.length {
+            Length::Precision { target, .. } if system.is_costly() => (Length::DEFAULT_PRECISION / target).min(1.0),
+            _ => 1.0,
+        };
+        let affordable = (thrift * 2e7) as u64 / (system.effort() + redrawn as u64);
+        let first_round = least_jobs.max(affordable.clamp(1024, 1 << 17));
         Self { traffic, one_group: false, replications, warmup, wanted_warmup, least_jobs, first_round, memory, batch }
     }
 }

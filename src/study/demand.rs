@@ -17,7 +17,7 @@ pub type WillDo<'a> = &'a dyn Fn(Metric, Interval) -> bool;
 
 /// What will do for any report. Precision costs far more on the event engine.
 pub fn usual_precision(system: &System) -> impl Fn(Metric, Interval) -> bool + use<> {
-    let precision = if system.needs_events().is_some() { 0.005 } else { 0.002 };
+    let precision = if system.is_costly() { 0.005 } else { 0.002 };
     move |metric, found| metric != Metric::Capacity || found.precision() <= precision
 }
 

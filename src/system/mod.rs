@@ -261,9 +261,15 @@ impl System {
 
     /// What it takes to simulate a job, in tasks of the recursion.
     pub fn effort(&self) -> u64 {
-        const EVENT_ENGINE: u64 = 20;
+        const COSTLY: u64 = 20;
         let results = self.r_f * self.parts.map_or(1, |parts| parts.each);
-        results as u64 * if self.needs_events().is_none() { 1 } else { EVENT_ENGINE }
+        results as u64 * if self.is_costly() { COSTLY } else { 1 }
+    }
+
+    /// Whether its replications are simulated one by one, and not in vectors.
+    pub fn is_costly(&self) -> bool {
+        let is_gang = matches!(self.discipline, Discipline::Gang { .. });
+        self.needs_events().is_some() || (is_gang && self.conditions.speeds.is_some())
     }
 
     /// How many jobs fit side by side.

@@ -52,7 +52,7 @@ fn random_scenario(seed: u64) -> Value {
     let lost = one_of(rng, ["drop", "retry"].map(Value::from));
     let parts = [
         ("cancel", one_of(rng, ["queued", "none"].map(Value::from))),
-        ("overhead", json!({"task": time(0.25), "cancel": time(0.5)})),
+        ("overhead", json!({"task": 0.25, "cancel": time(0.5)})),
         ("split", true.into()),
         ("job_size", time(1.0)),
         ("speeds", json!({"kind": "empirical", "samples": [0.5, 1, 2]})),
