@@ -101,7 +101,8 @@ fn random_system(seed: u64) -> String {
     let r = if policy.starts_with("gang") { r_f } else { [r_f, r_f, 1, 1 + below(r_f)][below(4)] };
     let k = [1, 2.min(r), r, 1 + below(r)][below(4)];
     let arrivals = ["load=0.1", "load=0.4", "load=0.6", "load=0.8", "load=0", "load=1.2"][below(6)];
-    format!("n={n} r_f={r_f} r={r} k={k} policy={policy} service={service} {arrivals} run.jobs=6e4 run.seed={seed}")
+    let run = format!("run.jobs={} run.seed={seed}", if arrivals == "load=0.8" { 2e5 } else { 6e4 });
+    format!("n={n} r_f={r_f} r={r} k={k} policy={policy} service={service} {arrivals} {run}")
 }
 
 /// By more than five standard errors, as there are over a thousand comparisons.
