@@ -168,14 +168,14 @@ def sweep() -> None:
     timing, needed = timed(kofn(whole)), 0.0
     for point in json.loads(timing.output)["points"]:
         if point["status"] == "ok":
-            mean = point["latency"]["mean"]
-            needed += point["warmup"] + point["jobs"] * ((mean["high"] / mean["value"] - 1) / 0.01) ** 2
+            mean, error = latency(json.dumps(point))
+            needed += point["warmup"] + point["jobs"] * (1.96 * error / mean / 0.01) ** 2
     tuned, idiomatic = (
         timed(WORKLOADS["gang"].on_peer("SimPy", style, 50_000)).cpu / 50_000 * needed
         for style in ["tuned", "idiomatic"]
     )
     print(f"it takes {timing.cpu:.2f} s; for the {needed:.1e} jobs that 1% needs, ", end="")
-    print(f"SimPy would take {tuned:.0f} s tuned, and {idiomatic:.0f} s idiomatic")
+    print(f"SimPy at r = 5 would take about {tuned:.0f} s tuned, and {idiomatic:.0f} s idiomatic")
 
 
 def main() -> None:

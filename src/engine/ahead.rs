@@ -21,11 +21,12 @@ pub struct Ahead {
 }
 
 impl Ahead {
-    /// `None` unless a task's time depends only on its job's number and its slot.
+    /// `None` unless a task's time depends only on its job's number and its slot, and most slots are used.
     pub fn new(workload: &Workload, replication: usize) -> Option<Self> {
         let (system, stream) = (&workload.system, |purpose| Stream::new(workload.seed, replication, purpose));
         let is_alike = system.is_uniform() && system.uncoded.is_none() && system.parts.is_none();
-        (is_alike && system.conditions.speeds.is_none() && !system.conditions.retries()).then(|| Self {
+        let is_by_slot = is_alike && system.conditions.speeds.is_none() && !system.conditions.retries();
+        (is_by_slot && system.r_f <= 2 * system.r).then(|| Self {
             service: Sheet::new(workload.seed, replication..replication + 1, Purpose::Service, system.r_f),
             size: stream(Purpose::Size),
             group: stream(Purpose::Group),

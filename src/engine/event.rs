@@ -11,7 +11,7 @@ use crate::scheduler::Scheduler;
 use crate::simd::earlier;
 use crate::system::{Busy, Discipline, System};
 
-/// The most tasks that one replication keeps track of, at about 16 bytes each and 200 more a job.
+/// The most tasks that one replication keeps track of, at up to 24 bytes each and 200 more a job.
 const MAX_BACKLOG: usize = 1 << 26;
 /// No steady state that a run could reach has so many jobs waiting, and so many more for each server.
 const MAX_CONGESTION: (usize, usize) = (1 << 20, 64);

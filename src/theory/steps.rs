@@ -52,8 +52,10 @@ impl<R: Fn(f64) -> f64, G: Fn(f64) -> f64> Steps<'_, R, G> {
             return self.over(steps.start..middle as usize) + self.over(middle as usize..steps.end);
         }
         let (mut sum, mut edge) = (0.0, self.edge(steps.start - 1));
+        let stride = half.recip();
         for from in steps.clone().step_by(8) {
-            let heights: [f64; 8] = evaluate(&series, std::array::from_fn(|i| ((from + i) as f64 - middle) / half));
+            let start = (from as f64 - middle) * stride;
+            let heights: [f64; 8] = evaluate(&series, std::array::from_fn(|i| start + i as f64 * stride));
             for (step, height) in (from..steps.end).zip(heights) {
                 let next = self.edge(step);
                 sum += height * (next - std::mem::replace(&mut edge, next));

@@ -94,6 +94,12 @@ impl Queues {
         }
     }
 
+    /// The same for a gang's k-th task, whose earlier finishes change nothing.
+    pub fn finish_gang(&mut self, now: f64, server: usize) {
+        self.jobs[self.running[server].expect("it ran a task") - self.oldest].finished = self.system.k - 1;
+        self.finish(now, server);
+    }
+
     fn start(&mut self, id: usize, server: usize) {
         self.running[server] = Some(id);
         self.jobs[id - self.oldest].servers.push(server);
