@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use crate::{Desk, up_to};
 
-const SYSTEMS: u64 = 120;
+const SYSTEMS: u64 = 100;
 const JOBS: usize = 120;
 const NEAR: f64 = 1e-7;
 

@@ -48,7 +48,9 @@ fn every_code_runs_live_under_every_policy() {
     ] {
         let load = if code.contains("lambda") { "" } else { "--load 0.5" };
         let system = format!("-n 10 --code {code} {load} --policy {policy} --set overhead.task=exponential:mean=0.001");
-        let report = desk.json(&format!("measure {system} --shape 24x20x9 --machine m.json --jobs 60 --plot p.svg"));
+        let report = desk.json(&format!(
+            "measure {system} --shape 24x20x9 --machine m.json --jobs 60 --set run.metric=cost.mean --plot p.svg"
+        ));
         assert_eq!(report["jobs"], 60, "{code}");
         assert!(report["max_relative_error"].as_f64().unwrap() < 1e-10, "{code}");
         let mean = |source: &str| report[source]["latency"]["mean"]["value"].as_f64().unwrap();

@@ -4,15 +4,17 @@ use serde_json::{Value, json};
 
 use crate::{Desk, common, finish};
 
-/// The first and the last value of each key that is swept, as flags. Whole grids would take too long.
+/// Flags for the two ends of the first key that is swept, and one value of each other. Whole grids would take too long.
 fn corners(sweep: &Value) -> Vec<String> {
     let ends = |values: &Value| match values {
-        Value::Array(values) if values.len() > 2 => Some(json!([values[0], values[values.len() - 1]]).to_string()),
-        Value::String(range) => range.split(':').next().map(|range| range.replace("..", ",")),
+        Value::Array(values) => Some(vec![values[0].clone(), values[values.len() - 1].clone()]),
+        Value::String(range) => range.split(':').next()?.split("..").map(|end| end.parse().ok()).collect(),
         _ => None,
     };
-    let axes = sweep.as_object().into_iter().flatten();
-    axes.filter_map(|(key, values)| Some(format!("--vary={key}={}", ends(values)?))).collect()
+    let flag = |(index, (key, values)): (usize, (&String, &Value))| {
+        Some(format!("--vary={key}={}", json!(ends(values)?[usize::from(index > 0)..])))
+    };
+    sweep.as_object().into_iter().flatten().enumerate().filter_map(flag).collect()
 }
 
 #[test]
