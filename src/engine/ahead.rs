@@ -1,7 +1,7 @@
 //! Task times for the event engine, drawn in vectors before the tasks start.
 
 use super::Workload;
-use super::workload::{draw, draw_tasks};
+use super::workload::{draw_one, draw_tasks};
 use crate::cluster::{JobId, Start};
 use crate::error::Result;
 use crate::random::{Purpose, Sheet, Stream};
@@ -63,9 +63,8 @@ impl Ahead {
         draw_tasks(&system.task, times, &mut self.delays, |i| self.group.uniform(next + (i / r_f) as JobId, 0))?;
         if let Some(sizes) = &system.job_size {
             for (job, times) in (next..).zip(times.chunks_mut(r_f)) {
-                let mut size = [self.size.uniform(job, 0)];
-                draw(sizes, &mut size).map_err(|error| error.at("job_size"))?;
-                times.iter_mut().for_each(|time| *time *= size[0]);
+                let size = draw_one(sizes, self.size.uniform(job, 0), "job_size")?;
+                times.iter_mut().for_each(|time| *time *= size);
             }
         }
         times.iter_mut().zip(&self.delays).for_each(|(time, delay)| *time += delay);

@@ -1,9 +1,8 @@
 //! The random part of one replication of the event engine, drawn as it is needed.
 
 use super::Workload;
-use super::workload::{draw, draw_tasks};
+use super::workload::{draw_one, draw_tasks};
 use crate::cluster::{Command, JobId, Start};
-use crate::distribution::Law;
 use crate::error::Result;
 use crate::random::{Purpose, Stream};
 use crate::system::Request;
@@ -80,7 +79,7 @@ impl Draws {
                     .for_each(|(it, time)| *time = trace.time(job, it.rank as usize).unwrap_or(*time));
             }
             if let Some(sizes) = &system.job_size {
-                let size = one(Some(sizes), self.size.uniform(job, 0), "job_size")?;
+                let size = draw_one(sizes, self.size.uniform(job, 0), "job_size")?;
                 times.iter_mut().for_each(|time| *time *= size);
             }
             if let Some(speeds) = &system.conditions.speeds {
@@ -100,12 +99,7 @@ impl Draws {
     }
 
     pub fn decoding(&self, workload: &Workload, job: JobId, kind: usize) -> Result<f64> {
-        one(workload.system.kind(kind).decode.as_ref(), self.decode.uniform(job, 0), "overhead.decode")
+        let decode = workload.system.kind(kind).decode.as_ref();
+        decode.map_or(Ok(0.0), |law| draw_one(law, self.decode.uniform(job, 0), "overhead.decode"))
     }
-}
-
-/// A draw of the distribution at `key`, or 0 if there is none.
-fn one(law: Option<&Law>, uniform: f64, key: &str) -> Result<f64> {
-    let mut time = [uniform];
-    law.map_or(Ok(0.0), |law| draw(law, &mut time).map(|()| time[0])).map_err(|error| error.at(key))
 }

@@ -151,6 +151,12 @@ pub(super) fn draw_tasks(
     draw(work, values).map_err(|error| error.at("service"))
 }
 
+/// Of the distribution at `key`.
+pub(super) fn draw_one(law: &Law, uniform: f64, key: &str) -> Result<f64> {
+    let mut time = [uniform];
+    draw(law, &mut time).map(|()| time[0]).map_err(|error| error.at(key))
+}
+
 pub(super) fn draw(law: &Law, values: &mut [f64]) -> Result<()> {
     law.fill(values);
     // The top bit is set by a sign, or by the carry from the exponent of infinity and NaN.
