@@ -5,7 +5,11 @@
 use std::f64::consts::PI;
 use std::ops::Range;
 
+use crate::simd;
+
 const NODES: usize = 16;
+/// Steps whose heights are interpolated side by side.
+const AT_ONCE: usize = 16;
 /// The error allowed in one stretch of a sum that is at least 1.
 const TOLERANCE: f64 = 1e-12;
 
@@ -51,17 +55,24 @@ impl<R: Fn(f64) -> f64, G: Fn(f64) -> f64> Steps<'_, R, G> {
         if width * doubt > TOLERANCE {
             return self.over(steps.start..middle as usize) + self.over(middle as usize..steps.end);
         }
-        let (mut sum, mut edge) = (0.0, self.edge(steps.start - 1));
-        let stride = half.recip();
-        for from in steps.clone().step_by(8) {
+        simd::dispatch!(_simd => self.interpolated(steps, &series, middle, half.recip()))
+    }
+
+    /// With the heights that a `series` gives, which puts a step at (step − `middle`) × `stride`.
+    #[inline(always)]
+    fn interpolated(&self, steps: Range<usize>, series: &[f64; NODES], middle: f64, stride: f64) -> f64 {
+        let (mut sums, mut edges) = ([0.0; AT_ONCE], [self.edge(steps.start - 1); AT_ONCE + 1]);
+        for (from, atoms) in steps.clone().step_by(AT_ONCE).zip(self.atoms[steps].chunks(AT_ONCE)) {
+            // Past the last atom, steps have no width.
+            let (before, last) = (edges[AT_ONCE], (self.raised)(atoms[atoms.len() - 1]));
+            edges = [last; AT_ONCE + 1];
+            edges[0] = before;
+            edges[1..].iter_mut().zip(atoms).for_each(|(edge, &atom)| *edge = (self.raised)(atom));
             let start = (from as f64 - middle) * stride;
-            let heights: [f64; 8] = evaluate(&series, std::array::from_fn(|i| start + i as f64 * stride));
-            for (step, height) in (from..steps.end).zip(heights) {
-                let next = self.edge(step);
-                sum += height * (next - std::mem::replace(&mut edge, next));
-            }
+            let heights: [f64; AT_ONCE] = evaluate(series, std::array::from_fn(|i| start + i as f64 * stride));
+            (0..AT_ONCE).for_each(|i| sums[i] += heights[i] * (edges[i + 1] - edges[i]));
         }
-        sum
+        sums.iter().sum()
     }
 }
 
@@ -80,6 +91,7 @@ fn chebyshev(function: impl Fn(f64) -> f64) -> [f64; NODES] {
 }
 
 /// By Clenshaw's recurrence, at several points at once.
+#[inline(always)]
 fn evaluate<const N: usize>(series: &[f64; NODES], xs: [f64; N]) -> [f64; N] {
     let (mut next, mut after) = ([0.0; N], [0.0; N]);
     for term in series[1..].iter().rev() {
