@@ -132,7 +132,7 @@ pub(crate) fn printable(text: &str) -> String {
 pub(crate) fn suggest<S: AsRef<str>>(name: &str, known: &[S]) -> String {
     const SHOWN: usize = 16;
     let name: String = name.to_lowercase().chars().take(100).collect();
-    let name = if matches!(&*name, "lambda" | "λ") { "arrival_rate".into() } else { name };
+    let name = if matches!(&*name, "lambda" | "lambda_" | "lam" | "λ") { "arrival_rate".into() } else { name };
     let likeness = |other: &&str| strsim::normalized_damerau_levenshtein(&name, &other.to_lowercase());
     let names = || known.iter().map(AsRef::as_ref);
     let nearest = names().rev().max_by(|a, b| likeness(a).total_cmp(&likeness(b)));

@@ -34,6 +34,10 @@
 
 // Each module imports only from those below it.
 #[cfg(feature = "cli")]
+#[doc(hidden)]
+pub mod bridge;
+
+#[cfg(feature = "cli")]
 mod cli;
 
 #[cfg(feature = "plot")]
@@ -75,6 +79,7 @@ mod random;
 mod stats;
 
 mod simd;
+mod threads;
 mod warning;
 
 mod error;

@@ -126,6 +126,12 @@ impl Options {
         self.entries.get(name).map(|value| convert(value).ok_or_else(|| wrong(value))).transpose()
     }
 
+    #[cfg(feature = "cli")]
+    pub(crate) fn all(&self) -> Map<String, Value> {
+        self.asked.borrow_mut().extend(self.entries.keys().cloned());
+        self.entries.clone()
+    }
+
     /// A finite number.
     pub fn number(&self, name: &str) -> Result<Option<f64>> {
         self.read(name, "a number", Value::as_f64)

@@ -3,9 +3,11 @@ use std::path::{Path, PathBuf};
 use clap::Args;
 
 use super::flags::{ExecutionFlags, OverrideFlags, read_scenario};
-use super::output::{Format, OutputFlags};
+use super::output::OutputFlags;
+use super::page::Page;
+use super::results::{self, Results};
 use super::target::Target;
-use super::{Answer, junit, table};
+use super::{Answer, junit};
 use crate::error::{Error, Result, printable};
 use crate::report::{self, Checked, Finding};
 use crate::scenario::{self, Scenario, update};
@@ -61,10 +63,9 @@ impl Check {
             let mut changes = Vec::new();
             for (path, values) in paths.iter().zip(&recorded) {
                 let name = printable(&path.to_string_lossy());
-                values
-                    .iter()
-                    .filter_map(|value| value.as_ref().err())
-                    .for_each(|why| output.warn([(name.clone(), why)].into_iter()));
+                output.warn(
+                    values.iter().filter_map(|value| value.as_ref().err()).map(|why| format!("at {name}: {why}")),
+                );
                 changes.extend(rewritten(path, values.iter().flatten())?.map(|change| (name, change)));
             }
             for (name, (target, text)) in changes {
@@ -78,12 +79,7 @@ impl Check {
 
         let check = self.execution.with_runner(output.quiet, |runner| runner.check_all(&scenarios, &found.skipped))?;
         let saved = junit.iter().try_for_each(|target| target.write(&junit::render(&check)));
-        output.deliver(|format| match format {
-            Format::Table => to_table(&check),
-            Format::Json => check.to_json(),
-            Format::Csv => check.to_csv(),
-        })?;
-        output.warn(check.files.iter().flat_map(|file| file.warnings.iter().map(|warning| (file.name(), warning))));
+        output.present(&check)?;
         saved.map(|()| if check.passed() { Answer::Yes } else { Answer::No })
     }
 }
@@ -102,12 +98,30 @@ fn rewritten<'a>(path: &Path, values: impl Iterator<Item = &'a (String, f64)>) -
     (new != old).then(|| Ok((Target::open(path, &[])?, new))).transpose()
 }
 
-fn to_table(check: &report::Check) -> String {
+impl Results for report::Check {
+    fn page(&self) -> Page {
+        page(self)
+    }
+
+    fn json(&self) -> String {
+        self.to_json()
+    }
+
+    fn csv(&self) -> String {
+        self.to_csv()
+    }
+
+    fn warning_lines(&self) -> Vec<String> {
+        results::summarize(self.files.iter().flat_map(|file| file.warnings.iter().map(|it| (file.name(), it))))
+    }
+}
+
+fn page(check: &report::Check) -> Page {
     let row = |(file, finding): (&Checked, &Finding)| {
         let (observed, expected) = finding.texts();
         vec![finding.verdict.to_string(), file.name(), finding.expectation.key.clone(), observed, expected]
     };
     let header = ["", "file", "key", "observed (95% interval)", "expected"].map(String::from).to_vec();
     let rows: Vec<Vec<String>> = [header].into_iter().chain(check.findings().map(row)).collect();
-    format!("{}\n{check}\n", table::align(&rows, |_| true))
+    Page::default().table(rows, |_| true).text(format!("\n{check}\n"))
 }

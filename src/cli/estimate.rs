@@ -1,7 +1,9 @@
 use clap::Args;
 
 use super::flags::{ScenarioFlags, VaryFlags};
-use super::output::{Format, OutputAndPlotFlags};
+use super::output::OutputAndPlotFlags;
+use super::page::Page;
+use super::results::{self, Results};
 use super::{Answer, table};
 use crate::error::Result;
 use crate::report::{Point, Sweep, best, describe};
@@ -28,17 +30,33 @@ impl Estimate {
         let scenario = self.vary.apply(self.scenario.scenario()?)?;
         let output = self.output.open(&scenario.files())?;
         let sweep = self.threads.with_runner(output.quiet, |runner| runner.estimate(&scenario))?;
-        output.deliver(|format| match format {
-            Format::Table => to_table(&sweep),
-            Format::Json => sweep.to_json(),
-            Format::Csv => sweep.to_csv(),
-        })?;
-        output.warn_of_sweep(&sweep, |_| Vec::new());
-        Ok(Answer::Yes)
+        output.present(&sweep).map(|()| Answer::Yes)
     }
 }
 
-fn to_table(sweep: &Sweep<theory::Estimate>) -> String {
+impl Results for Sweep<theory::Estimate> {
+    fn page(&self) -> Page {
+        page(self)
+    }
+
+    fn json(&self) -> String {
+        self.to_json()
+    }
+
+    fn csv(&self) -> String {
+        self.to_csv()
+    }
+
+    fn warning_lines(&self) -> Vec<String> {
+        results::warnings_of_sweep(self, |_| Vec::new())
+    }
+
+    fn labels(&self) -> serde_json::Value {
+        results::labels(self)
+    }
+}
+
+fn page(sweep: &Sweep<theory::Estimate>) -> Page {
     let is_best = best::mark(
         &sweep.scenario,
         &sweep.keys,
@@ -57,5 +75,5 @@ fn to_table(sweep: &Sweep<theory::Estimate>) -> String {
         point.labels.iter().map(describe::label).chain(cells).collect()
     };
     let rows: Vec<Vec<String>> = [header].into_iter().chain(sweep.points.iter().zip(is_best).map(row)).collect();
-    format!("{}\n\n{}", describe::system(&sweep.scenario), table::align(&rows, |column| column == sweep.keys.len() + 2))
+    Page::titled(describe::system(&sweep.scenario)).table(rows, |column| column == sweep.keys.len() + 2)
 }

@@ -5,13 +5,13 @@ use serde_json::{Value, json};
 
 use super::flags::assignment;
 use super::output::{Format, Output, Picture};
+use super::page::Page;
+use super::results::Results;
 use super::target::Target;
 use super::{Answer, table};
 use crate::error::{Error, Result};
-use crate::io::samples;
 use crate::lab::{self, Fitted};
 use crate::report::describe;
-use crate::scenario::read_selection;
 
 /// Find the distribution that fits measured times
 #[derive(Args)]
@@ -54,26 +54,16 @@ impl Fit {
         let picture = self.plot.as_deref().map(|path| Picture::open(path, inputs)).transpose()?;
         let output = Output::printing(self.format, picture, self.quiet);
 
-        let empirical = self.empirical()?;
-        let samples = samples::read(&self.file, &read_selection(&empirical)?)?;
-        let mut fit = lab::Fit::new(&samples.times, empirical);
-        fit.warnings.extend(samples.warnings(&self.file));
-
+        let fit = lab::Fit::read(self.selection()?, Some(&self.file))?;
         let saved =
             model.iter().try_for_each(|target| target.write(format!("{:#}\n", self.described(&fit)).as_bytes()));
-        output.deliver(|format| match format {
-            Format::Table => to_table(&fit),
-            Format::Json => fit.to_json(),
-            Format::Csv => fit.to_csv(),
-        })?;
-        output.warn_each(&fit.warnings);
+        output.present(&fit)?;
         saved.map(|()| Answer::Yes)
     }
 
-    /// The distribution that draws from the samples that the flags name, from any directory.
-    fn empirical(&self) -> Result<Value> {
-        let path = self.file.canonicalize().unwrap_or(self.file.clone());
-        let mut empirical = json!({"kind": "empirical", "file": path.to_string_lossy()});
+    /// The keys of an empirical distribution that the flags stand for.
+    fn selection(&self) -> Result<Value> {
+        let mut empirical = json!({});
         if let Some(column) = &self.column {
             empirical["column"] = column.parse::<u64>().map_or_else(|_| column.as_str().into(), Value::from);
         }
@@ -98,7 +88,25 @@ impl Fit {
     }
 }
 
-fn to_table(fit: &lab::Fit) -> String {
+impl Results for lab::Fit {
+    fn page(&self) -> Page {
+        page(self)
+    }
+
+    fn json(&self) -> String {
+        self.to_json()
+    }
+
+    fn csv(&self) -> String {
+        self.to_csv()
+    }
+
+    fn warning_lines(&self) -> Vec<String> {
+        self.warnings.iter().map(ToString::to_string).collect()
+    }
+}
+
+fn page(fit: &lab::Fit) -> Page {
     let least = fit.fits[0].aic;
     let row = |fitted: &Fitted| {
         let mut shown = fitted.distribution.clone();
@@ -120,5 +128,6 @@ fn to_table(fit: &lab::Fit) -> String {
         kind => format!("Use {kind}."),
     };
     let (count, mean) = (table::count(fit.count() as u64), describe::number(fit.mean(), 4));
-    format!("{count} times, with mean {mean}\n\n{}\n{verdict}\n", table::align(&rows, |column| column % 4 == 0))
+    let page = Page::titled(format!("{count} times, with mean {mean}"));
+    page.table(rows, |column| column % 4 == 0).text(format!("\n{verdict}\n"))
 }

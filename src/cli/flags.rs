@@ -162,7 +162,7 @@ pub fn counts(flag: &str, lists: &[String]) -> Result<Vec<usize>> {
 }
 
 /// Puts each key before its parts, and refuses one that would undo another.
-fn in_order<'a>(mut settings: Vec<(&'a str, &'a str)>) -> Result<Vec<(&'a str, &'a str)>> {
+pub fn in_order<'a>(mut settings: Vec<(&'a str, &'a str)>) -> Result<Vec<(&'a str, &'a str)>> {
     settings.sort_by_key(|(key, _)| key.matches('.').count());
     for (i, (key, _)) in settings.iter().enumerate() {
         if let Some((other, _)) = settings[..i].iter().find(|(other, _)| crate::scenario::displaces(key, other)) {

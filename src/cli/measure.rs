@@ -37,7 +37,7 @@ impl Measure {
             Format::Json => measurement.to_json(),
             Format::Csv => measurement.to_csv(),
         })?;
-        output.warn_each(&measurement.warnings);
+        output.warn(&measurement.warnings);
         Ok(Answer::Yes)
     }
 }

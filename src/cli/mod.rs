@@ -13,7 +13,9 @@ mod measure;
 mod multiply;
 mod optimize;
 mod output;
+mod page;
 mod plot;
+mod results;
 mod run;
 mod sweep;
 mod table;
@@ -24,6 +26,10 @@ use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
 
+pub use self::flags::in_order;
+pub use self::output::{Output, Picture};
+pub use self::results::Results;
+pub use self::sweep::keep;
 use crate::error::ErrorKind;
 
 /// Latency and cost of fork-join coded computation.
@@ -66,7 +72,12 @@ enum Answer {
 
 /// The whole `kofn` command, with all that has been registered. Return it from your own `main`.
 pub fn main() -> ExitCode {
-    let result = match Cli::parse().command {
+    ExitCode::from(execute(std::env::args_os()))
+}
+
+/// Gives the exit code. The first of the `arguments` is the program's name.
+pub fn execute(arguments: impl IntoIterator<Item = std::ffi::OsString>) -> u8 {
+    let result = match Cli::parse_from(arguments).command {
         Command::Run(command) => command.execute(),
         Command::Sweep(command) => command.execute(),
         Command::Estimate(command) => command.execute(),
@@ -91,7 +102,7 @@ pub fn main() -> ExitCode {
             }
         }
     };
-    ExitCode::from(if crate::lab::is_interrupted() { INTERRUPTED } else { code })
+    if crate::lab::is_interrupted() { INTERRUPTED } else { code }
 }
 
 /// Writes a line to standard error. If that is closed, there is nobody to tell.

@@ -99,7 +99,7 @@ impl Multiply {
             Format::Json => json::document(None, fields.clone(), json::NO_POINTS),
             Format::Csv => csv::of_records(&[csv::flatten("", &fields.clone().into())]),
         })?;
-        output.warn_each(&warnings);
+        output.warn(&warnings);
         product.map(|_| Answer::Yes)
     }
 

@@ -1,7 +1,9 @@
 use clap::Args;
 
 use super::flags::{ExecutionFlags, ScenarioFlags, VaryFlags};
-use super::output::{Format, OutputAndPlotFlags};
+use super::output::OutputAndPlotFlags;
+use super::page::Page;
+use super::results::{self, Results};
 use super::{Answer, table};
 use crate::error::Result;
 use crate::metric::Metric;
@@ -36,26 +38,38 @@ impl Optimize {
         let scenario = self.vary.apply(self.scenario.scenario_with(&limits)?)?;
         let output = self.output.open(&scenario.files())?;
         let sweep = self.execution.with_runner(output.quiet, |runner| runner.optimize(&scenario))?;
-        output.deliver(|format| match format {
-            Format::Table => to_table(&sweep),
-            Format::Json => sweep.to_json(),
-            Format::Csv => sweep.to_csv(),
-        })?;
-        output.warn_of_sweep(&sweep, |optimum| {
-            let of_best = optimum.best().into_iter().flat_map(|best| &best.report.warnings);
-            optimum.warnings.iter().chain(of_best.filter(|warning| warning.code() != "few-jobs")).collect()
-        });
+        output.present(&sweep)?;
         let has_best = |point: &Point<Optimum>| point.result().is_ok_and(|optimum| optimum.best().is_some());
         Ok(if sweep.points.iter().any(has_best) { Answer::Yes } else { Answer::No })
     }
 }
 
-fn to_table(sweep: &Sweep<Optimum>) -> String {
-    let body = match (&sweep.keys[..], &sweep.points[..]) {
-        ([], [Point { result: Ok(optimum), .. }]) => format!("{}\n{}", candidates(optimum), conclusion(optimum)),
-        _ => choices(sweep),
-    };
-    format!("{}\n\n{body}", describe::system(&sweep.scenario))
+impl Results for Sweep<Optimum> {
+    fn page(&self) -> Page {
+        Page::titled(describe::system(&self.scenario)).then(match (&self.keys[..], &self.points[..]) {
+            ([], [Point { result: Ok(optimum), .. }]) => candidates(optimum).text(format!("\n{}", conclusion(optimum))),
+            _ => choices(self),
+        })
+    }
+
+    fn json(&self) -> String {
+        self.to_json()
+    }
+
+    fn csv(&self) -> String {
+        self.to_csv()
+    }
+
+    fn warning_lines(&self) -> Vec<String> {
+        results::warnings_of_sweep(self, |optimum| {
+            let of_best = optimum.best().into_iter().flat_map(|best| &best.report.warnings);
+            optimum.warnings.iter().chain(of_best.filter(|warning| warning.code() != "few-jobs")).collect()
+        })
+    }
+
+    fn labels(&self) -> serde_json::Value {
+        results::labels(self)
+    }
 }
 
 fn value(candidate: &Candidate, metric: Metric) -> String {
@@ -66,7 +80,7 @@ fn percent(share: f64) -> String {
     format!("{:.1}%", 100.0 * share)
 }
 
-fn candidates(optimum: &Optimum) -> String {
+fn candidates(optimum: &Optimum) -> Page {
     let header =
         ["r", "r_f", &optimum.metric.to_string(), "±", "T̂", "cost.mean", "Ĉ", "jobs", ""].map(String::from).to_vec();
     let row = |(index, candidate): (usize, &Candidate)| {
@@ -87,7 +101,7 @@ fn candidates(optimum: &Optimum) -> String {
         ]
     };
     let rows: Vec<Vec<String>> = [header].into_iter().chain(optimum.candidates.iter().enumerate().map(row)).collect();
-    table::align(&rows, |column| column == 8)
+    Page::default().table(rows, |column| column == 8)
 }
 
 fn conclusion(optimum: &Optimum) -> String {
@@ -133,7 +147,7 @@ fn conclusion(optimum: &Optimum) -> String {
 }
 
 /// Both choices at each point.
-fn choices(sweep: &Sweep<Optimum>) -> String {
+fn choices(sweep: &Sweep<Optimum>) -> Page {
     let metrics = sweep.points.iter().filter_map(|point| Some(point.result().ok()?.metric));
     let subject = metrics.min_by_key(|&metric| metric == Metric::MEDIAN_LATENCY).unwrap_or(Metric::MEAN_LATENCY);
     let mut header: Vec<String> = sweep.keys.iter().map(|key| describe::symbol(key)).collect();
@@ -170,5 +184,5 @@ fn choices(sweep: &Sweep<Optimum>) -> String {
         cells
     };
     let rows: Vec<Vec<String>> = [header.clone()].into_iter().chain(sweep.points.iter().map(row)).collect();
-    table::align(&rows, |column| column + 1 == header.len())
+    Page::default().table(rows, |column| column + 1 == header.len())
 }

@@ -5,11 +5,10 @@ use std::path::{Path, PathBuf};
 
 use clap::{Args, ValueEnum};
 
+use super::results::Results;
 use super::target::Target;
 use crate::error::{Error, Result};
 use crate::plot::Plot;
-use crate::report::Sweep;
-use crate::warning::Warning;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, ValueEnum)]
 pub enum Format {
@@ -58,6 +57,7 @@ pub struct Output {
     printed: Option<Format>,
     saved: Option<(Target, Format)>,
     picture: Option<Picture>,
+    /// Whether progress and warnings are left out.
     pub quiet: bool,
 }
 
@@ -91,47 +91,41 @@ impl Output {
         Self { printed: Some(format), saved: None, picture, quiet }
     }
 
+    /// As for `--out` alone.
+    pub fn saving(out: Option<PathBuf>, inputs: &[PathBuf]) -> Result<Self> {
+        OutputFlags { format: None, out, quiet: true }.open(inputs)
+    }
+
     /// Each destination gets its turn, even if another has failed.
     pub fn deliver(&self, render: impl Fn(Format) -> String) -> Result<()> {
-        let saved = self.saved.iter().try_for_each(|(target, format)| target.write(render(*format).as_bytes()));
+        self.save(&render).and(self.show(&render))
+    }
+
+    /// Delivers the results, and tells their warnings.
+    pub fn present(&self, results: &dyn Results) -> Result<()> {
+        self.deliver(|format| results.render(format)).map(|()| self.warn(results.warning_lines()))
+    }
+
+    /// Writes the file, if there is one.
+    pub fn save(&self, render: impl Fn(Format) -> String) -> Result<()> {
+        self.saved.iter().try_for_each(|(target, format)| target.write(render(*format).as_bytes()))
+    }
+
+    /// Prints and draws.
+    pub fn show(&self, render: impl Fn(Format) -> String) -> Result<()> {
         let printed = self.printed.into_iter().try_for_each(|format| print(&render(format)));
         let drawn = self.picture.iter().try_for_each(|picture| picture.draw(&Plot::from_json(&render(Format::Json))?));
-        saved.and(printed).and(drawn)
+        printed.and(drawn)
     }
 
-    /// Tells the sweep's own warnings, and those that `of` finds at its points.
-    pub fn warn_of_sweep<T>(&self, sweep: &Sweep<T>, of: impl Fn(&T) -> Vec<&Warning>) {
-        let at_points = sweep.points.iter().flat_map(|point| {
-            let warnings = point.result().map(&of).unwrap_or_default();
-            warnings.into_iter().map(|warning| (super::table::place(&sweep.keys, &point.labels), warning))
-        });
-        self.warn(sweep.warnings.iter().map(|warning| (String::new(), warning)).chain(at_points));
+    /// On standard error.
+    pub fn warn(&self, warnings: impl IntoIterator<Item = impl std::fmt::Display>) {
+        warnings.into_iter().filter(|_| !self.quiet).for_each(|warning| super::tell("warning", warning));
     }
 
-    pub fn warn_each(&self, warnings: &[Warning]) {
-        warnings.iter().filter(|_| !self.quiet).for_each(|warning| super::tell("warning", warning));
-    }
-
-    /// Tells the first warning of each kind, with where it was found and how often.
-    pub fn warn<'a>(&self, warnings: impl Iterator<Item = (String, &'a Warning)>) {
-        let mut kinds: Vec<(String, &Warning, usize, bool)> = Vec::new();
-        for (place, warning) in warnings.filter(|_| !self.quiet) {
-            // Each unused key is a matter of its own.
-            let is_alike =
-                |first: &Warning| first == warning || (first.code() == warning.code() && first.code() != "key-unused");
-            match kinds.iter_mut().find(|(_, first, ..)| is_alike(first)) {
-                Some((_, first, others, differ)) => (*others, *differ) = (*others + 1, *differ || *first != warning),
-                None => kinds.push((place, warning, 0, false)),
-            }
-        }
-        for (place, warning, others, differ) in kinds {
-            match (place.as_str(), others, differ) {
-                ("", ..) => super::tell("warning", warning),
-                (_, 0, _) => super::tell("warning", format!("at {place}: {warning}")),
-                (.., false) => super::tell("warning", format!("at {place}, and {others} more: {warning}")),
-                _ => super::tell("warning", format!("at {place}, and with other figures at {others} more: {warning}")),
-            }
-        }
+    /// Where a sweep keeps its points until they are saved.
+    pub fn partial(&self) -> Option<PathBuf> {
+        self.saved.as_ref()?.0.partial()
     }
 }
 

@@ -2,7 +2,9 @@ use clap::Args;
 
 use super::flags::{ExecutionFlags, ScenarioFlags};
 use super::logs::LogFlags;
-use super::output::{Format, OutputAndPlotFlags};
+use super::output::OutputAndPlotFlags;
+use super::page::Page;
+use super::results::Results;
 use super::{Answer, table, target};
 use crate::error::{Error, Result, printable};
 use crate::metric::{Metric, Statistic};
@@ -34,18 +36,31 @@ impl Run {
         let logs = self.logs.open(&scenario.files())?;
         target::check_distinct(self.output.paths().chain(self.logs.paths()))?;
         let (report, first) = self.execution.with_runner(output.quiet, |runner| runner.run_to_follow(&scenario))?;
-        output.deliver(|format| match format {
-            Format::Table => to_table(&report),
-            Format::Json => report.to_json(),
-            Format::Csv => report.to_csv(),
-        })?;
-        output.warn_each(&report.warnings);
+        output.present(&report)?;
         logs.write(&first, title(&report))?;
         Ok(if report.status == Status::Unstable { Answer::No } else { Answer::Yes })
     }
 }
 
-fn to_table(report: &Report) -> String {
+impl Results for Report {
+    fn page(&self) -> Page {
+        page(self)
+    }
+
+    fn json(&self) -> String {
+        self.to_json()
+    }
+
+    fn csv(&self) -> String {
+        self.to_csv()
+    }
+
+    fn warning_lines(&self) -> Vec<String> {
+        self.warnings.iter().map(ToString::to_string).collect()
+    }
+}
+
+fn page(report: &Report) -> Page {
     let mut rows = vec![["", "value", "95% interval", ""].map(String::from).to_vec()];
     for &(metric, interval) in &report.metrics {
         if report.status == Status::Unstable && metric.needs_stability() && metric.level().is_some() {
@@ -94,15 +109,15 @@ fn to_table(report: &Report) -> String {
         ),
     };
     let adapted = report.adapted_r.map_or(String::new(), |r| format!("adapt last chose r = {r}\n"));
-    let table = table::align(&rows, |column| column != 1);
-    format!("{}\n{}: {verdict}\n{adapted}\n{table}{}{}", title(report), report.status, classes(report), theory(report))
+    let page = Page::default().text(format!("{}\n{}: {verdict}\n{adapted}\n", title(report), report.status));
+    page.table(rows, |column| column != 1).then(classes(report)).then(theory(report))
 }
 
 fn title(report: &Report) -> String {
     describe::coded_system(&report.scenario.clone().unwrap_or_default(), report.code.as_ref())
 }
 
-fn classes(report: &Report) -> String {
+fn classes(report: &Report) -> Page {
     let shown =
         [Metric::MEAN_LATENCY, Metric::Latency(Statistic::Quantile(0.99)), Metric::Wait(Statistic::Mean), Metric::Cost];
     let row = |class: &Group| {
@@ -113,16 +128,14 @@ fn classes(report: &Report) -> String {
     };
     let header =
         ["class", "jobs", "latency.mean", "±", "latency.p99", "wait.mean", "cost.mean"].map(String::from).to_vec();
+    let rows = [header].into_iter().chain(report.groups.iter().map(row));
     match report.groups.iter().any(|class| class.jobs > Some(0)) {
-        true => format!(
-            "\n{}",
-            table::align(&[vec![header], report.groups.iter().map(row).collect()].concat(), |column| column == 0)
-        ),
-        false => String::new(),
+        true => Page::default().text("\n").table(rows.collect(), |column| column == 0),
+        false => Page::default(),
     }
 }
 
-fn theory(report: &Report) -> String {
+fn theory(report: &Report) -> Page {
     let row = |known: &Theory| {
         let sign = match known.kind() {
             TheoryKind::Exact => "=",
@@ -133,7 +146,7 @@ fn theory(report: &Report) -> String {
         vec![known.metric(), format!("{sign} {}", describe::number(known.value(), 6)), known.name().into()]
     };
     match report.theory.iter().map(row).collect::<Vec<_>>() {
-        rows if rows.is_empty() => String::new(),
-        rows => format!("\nBy theory:\n{}", table::align(&rows, |_| true)),
+        rows if rows.is_empty() => Page::default(),
+        rows => Page::default().text("\nBy theory:\n").list(rows),
     }
 }

@@ -1,11 +1,14 @@
 use clap::Args;
 
 use super::flags::{ExecutionFlags, ScenarioFlags, VaryFlags, assignment};
-use super::output::{Format, OutputAndPlotFlags};
+use super::output::{Output, OutputAndPlotFlags};
+use super::page::Page;
+use super::results::{self, Results};
 use super::{Answer, table};
-use crate::error::Result;
+use crate::error::{Error, Result, printable};
 use crate::metric::{Metric, Statistic};
 use crate::report::{self, Point, Report, Status, best, describe};
+use crate::study::LongSweep;
 use crate::theory::Estimate;
 
 /// Simulate a grid of systems, and find the best r
@@ -24,6 +27,9 @@ pub struct Sweep {
     execution: ExecutionFlags,
     #[command(flatten)]
     output: OutputAndPlotFlags,
+    /// Go on with the sweep whose finished points --out FILE has kept in FILE.partial
+    #[arg(long, help_heading = "Output")]
+    resume: bool,
 }
 
 impl Sweep {
@@ -32,24 +38,68 @@ impl Sweep {
         let output = self.output.open(&scenario.files())?;
         let baseline: Vec<_> =
             self.baseline.iter().map(|it| assignment("--baseline", it, "policy=gang")).collect::<Result<_>>()?;
-        let sweep = self.execution.with_runner(output.quiet, |runner| {
-            baseline.into_iter().fold(runner, |runner, (key, value)| runner.baseline(key, value)).sweep(&scenario)
+        let (long, sweep) = self.execution.with_runner(output.quiet, |runner| {
+            let runner = baseline.into_iter().fold(runner, |runner, (key, value)| runner.baseline(key, value));
+            let long = LongSweep::new(&scenario, &runner)?;
+            let kept = keep(&long, &output, self.resume, "")?;
+            if let Some(partial) = long.partial().map(|path| printable(&path.to_string_lossy())) {
+                if self.resume && !output.quiet {
+                    super::tell("resumed", format!("{kept} of {} points were in {partial}", long.points()));
+                }
+                // The points are safe without it, and a program that embeds the command may have a handler of its own.
+                let _ = ctrlc::try_set_handler(move || {
+                    super::tell("interrupted", format!("the finished points are in {partial}; go on with --resume"));
+                    std::process::exit(super::INTERRUPTED.into())
+                });
+            }
+            long.finish(&runner).map(|sweep| (long, sweep))
         })?;
-        output.deliver(|format| match format {
-            Format::Table => to_table(&sweep),
-            Format::Json => sweep.to_json(),
-            Format::Csv => sweep.to_csv(),
-        })?;
-        output.warn_of_sweep(&sweep, |report| {
-            // Most sweeps have a point whose farthest quantile is null. That matters if it was asked for.
-            let is_asked = !sweep.scenario["run"]["quantiles"].is_null() || report.get(report.subject).is_none();
-            report.warnings.iter().filter(|warning| is_asked || warning.code() != "few-jobs").collect()
-        });
+        let saved = output.save(|format| sweep.render(format));
+        long.close(saved.is_ok());
+        saved.and(output.show(|format| sweep.render(format)))?;
+        output.warn(sweep.warning_lines());
         Ok(Answer::Yes)
     }
 }
 
-fn to_table(sweep: &report::Sweep) -> String {
+/// Has a sweep keep its points beside its `output`, if that is a file. See [`LongSweep::keep_in`].
+pub fn keep(sweep: &LongSweep, output: &Output, resume: bool, code: &str) -> Result<usize> {
+    match output.partial() {
+        Some(path) => sweep.keep_in(&path, resume, code),
+        None if resume => {
+            Err(Error::input("has nothing to go on from; give the same --out FILE as before").at("--resume"))
+        }
+        None => Ok(0),
+    }
+}
+
+impl Results for report::Sweep {
+    fn page(&self) -> Page {
+        page(self)
+    }
+
+    fn json(&self) -> String {
+        self.to_json()
+    }
+
+    fn csv(&self) -> String {
+        self.to_csv()
+    }
+
+    fn warning_lines(&self) -> Vec<String> {
+        results::warnings_of_sweep(self, |report| {
+            // Most sweeps have a point whose farthest quantile is null. That matters if it was asked for.
+            let is_asked = !self.scenario["run"]["quantiles"].is_null() || report.get(report.subject).is_none();
+            report.warnings.iter().filter(|warning| is_asked || warning.code() != "few-jobs").collect()
+        })
+    }
+
+    fn labels(&self) -> serde_json::Value {
+        results::labels(self)
+    }
+}
+
+fn page(sweep: &report::Sweep) -> Page {
     let reports = || sweep.points.iter().filter_map(|point| point.result().ok());
     // One metric decides for the whole table, though a point with no mean falls back on its median.
     let subject = reports()
@@ -132,19 +182,19 @@ fn to_table(sweep: &report::Sweep) -> String {
     };
     let rows: Vec<Vec<String>> =
         [header.clone()].into_iter().chain(sweep.points.iter().zip(&is_best).map(row)).collect();
-    let table = table::align(&rows, |column| column + 1 == header.len());
-    format!("{}\n\n{table}{}", describe::system(&sweep.scenario), summary(sweep, subject, some_fail, &is_best))
+    let page = Page::titled(describe::system(&sweep.scenario)).table(rows, |column| column + 1 == header.len());
+    page.then(summary(sweep, subject, some_fail, &is_best))
 }
 
 /// A line for each best point, with the values of r whose intervals reach it.
-fn summary(sweep: &report::Sweep, subject: Metric, some_fail: bool, is_best: &[bool]) -> String {
+fn summary(sweep: &report::Sweep, subject: Metric, some_fail: bool, is_best: &[bool]) -> Page {
     let r = match sweep.keys.iter().position(|key| key == "r") {
         Some(_) if best::is_by_load(&sweep.scenario) => {
-            return "\nAt a fixed load, λ changes with the capacity of each r. For the best r, give λ instead.\n"
-                .into();
+            return Page::default()
+                .text("\nAt a fixed load, λ changes with the capacity of each r. For the best r, give λ instead.\n");
         }
         Some(r) if is_best.contains(&true) => r,
-        _ => return String::new(),
+        _ => return Page::default(),
     };
     let others = |point: &Point| [&point.labels[..r], &point.labels[r + 1..]].concat();
     let interval = |point: &Point| point.result().ok()?.get(subject);
@@ -168,9 +218,7 @@ fn summary(sweep: &report::Sweep, subject: Metric, some_fail: bool, is_best: &[b
         let best_r = format!("r = {}", describe::label(&best.labels[r]));
         Some(vec![table::place(&keys, &others(best)), best_r, describe::number(least.value, 4), close])
     };
-    format!(
-        "\nThe best r, by {subject}{}:\n{}",
-        if some_fail { " of the jobs that succeed" } else { "" },
-        table::align(&bests.into_iter().filter_map(line).collect::<Vec<_>>(), |_| true)
-    )
+    let which = if some_fail { " of the jobs that succeed" } else { "" };
+    let page = Page::default().text(format!("\nThe best r, by {subject}{which}:\n"));
+    page.list(bests.into_iter().filter_map(line).collect())
 }

@@ -36,6 +36,14 @@ impl Target {
         self.real.metadata().is_ok_and(|metadata| !metadata.is_file())
     }
 
+    pub fn partial(&self) -> Option<PathBuf> {
+        let mut path = self.given.clone();
+        path.as_mut_os_string().push(".partial");
+        // Such as /dev/stdout, when that is a file.
+        let is_alias = self.given.starts_with("/dev") && self.given.is_symlink() || self.given.starts_with("/proc");
+        (!self.is_special() && !is_alias).then_some(path)
+    }
+
     fn draft(&self) -> std::io::Result<tempfile::NamedTempFile> {
         let directory = self.real.parent().filter(|parent| *parent != Path::new("")).unwrap_or(Path::new("."));
         // Opened as any new file is, as a temporary one would be private.
@@ -44,7 +52,9 @@ impl Target {
 
     pub fn write(&self, bytes: &[u8]) -> Result<()> {
         let (draft, mut file) = self.begin()?;
-        file.write_all(bytes).map_err(|error| draft.failure(&error))?;
+        // Some file systems tell of a full disk only when they are synced.
+        let sync = |file: &File| if draft.path.is_some() { file.sync_all() } else { Ok(()) };
+        file.write_all(bytes).and_then(|()| sync(&file)).map_err(|error| draft.failure(&error))?;
         draft.commit()
     }
 

@@ -161,6 +161,7 @@ impl Replication {
     /// Handles all that happens at the next instant.
     #[inline(always)]
     fn step(&mut self) -> Result<()> {
+        crate::threads::check_halt()?;
         let is_new_batch = self.next_arrival == f64::INFINITY;
         if self.scheduler.backlog() == 0
             && !self.is_timed

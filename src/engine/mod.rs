@@ -46,6 +46,15 @@ pub enum Engine {
     Recursion,
 }
 
+#[cfg(feature = "cli")]
+impl Engine {
+    pub(crate) const ALL: [Self; 3] = [Self::Auto, Self::Event, Self::Recursion];
+
+    pub(crate) fn named(name: &str) -> Option<Self> {
+        Self::ALL.into_iter().find(|engine| engine.to_string() == name)
+    }
+}
+
 impl Engine {
     /// The engine that `Auto` stands for.
     pub(crate) fn best_for(system: &System) -> Self {

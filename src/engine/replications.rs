@@ -203,6 +203,7 @@ impl Block {
         let (end, mut reported, is_saturated) = (self.next_job + jobs, self.next_job, workload.is_saturated());
         let mut gap_sheet = workload.gap_sheet(self.first_replication);
         while self.next_job < end {
+            crate::threads::check_halt()?;
             let count = chunk.min(end - self.next_job) as usize;
             let outcomes = &mut outcomes[..count];
             self.simulator.simulate(outcomes, lanes)?;

@@ -5,9 +5,9 @@ use std::path::Path;
 
 use serde_json::Value;
 
+use super::Tables;
 use super::json::{self, plain, shorten};
 use super::number::{self, Marks};
-use super::samples::MAX_BYTES;
 use super::table::{Column, Table};
 use super::trace::MAX_ROWS;
 use crate::error::{Error, Result};
@@ -25,8 +25,8 @@ struct Event {
 }
 
 /// Of `n` servers. Numbers name them from 0, and other names in the order in which they first appear.
-pub fn read(path: &Path, n: usize) -> Result<Faults> {
-    let text = super::read_file(path, MAX_BYTES)?;
+pub fn read(tables: &Tables, path: &Path, n: usize) -> Result<Faults> {
+    let text = tables.text(path)?;
     let faults = match text.trim_start().starts_with(['[', '{']) {
         true => listed(&text).and_then(|events| merge(events, n, "event")),
         false => tabled(&text).and_then(|events| merge(events, n, "line")),

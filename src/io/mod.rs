@@ -9,11 +9,13 @@ pub mod matrix;
 mod number;
 pub mod samples;
 mod table;
+mod tables;
 pub mod trace;
 
 use std::io::Read;
 use std::path::Path;
 
+pub use self::tables::Tables;
 use crate::error::{Error, Result};
 
 pub const MEGABYTE: u64 = 1 << 20;

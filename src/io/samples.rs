@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::path::Path;
 
+use super::Tables;
 use super::json::shorten;
 pub use super::number::Decimal;
 use super::number::{self, Marks};
@@ -56,8 +57,8 @@ impl Samples {
     }
 }
 
-pub fn read(path: &Path, selection: &Selection) -> Result<Samples> {
-    parse(&super::read_file(path, MAX_BYTES)?, selection).map_err(|error| error.at(path.display()))
+pub fn read(tables: &Tables, path: &Path, selection: &Selection) -> Result<Samples> {
+    parse(&tables.text(path)?, selection).map_err(|error| error.at(path.display()))
 }
 
 fn parse(text: &str, selection: &Selection) -> Result<Samples> {

@@ -5,9 +5,9 @@ use std::ops::Range;
 use std::path::Path;
 use std::sync::Arc;
 
+use super::Tables;
 use super::json::shorten;
 use super::number::{self, Decimal, Marks};
-use super::samples::MAX_BYTES;
 use super::table::{self, Column, Table};
 use crate::error::{Error, Result, suggest};
 use crate::warning::Warning;
@@ -56,13 +56,8 @@ pub struct Rows {
     pub warnings: Vec<Warning>,
 }
 
-/// A file that ends in `.gz` is unpacked.
-pub fn read(path: &Path, format: Format, decimal: Option<Decimal>) -> Result<Rows> {
-    let text = match path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("gz")) {
-        true => super::read_gzip(path, MAX_BYTES),
-        false => super::read_file(path, MAX_BYTES),
-    };
-    let mut rows = parse(&text?, format, decimal).map_err(|error| error.at(path.display()))?;
+pub fn read(tables: &Tables, path: &Path, format: Format, decimal: Option<Decimal>) -> Result<Rows> {
+    let mut rows = parse(&tables.text(path)?, format, decimal).map_err(|error| error.at(path.display()))?;
     let located = |it: &Warning| it.about(path.display());
     rows.warnings = rows.warnings.iter().map(located).collect();
     Ok(rows)

@@ -1,11 +1,14 @@
 //! Every family fitted to measured times, ranked and judged.
 
+use std::path::Path;
+
 use serde_json::{Map, Value, json};
 
 use super::adequacy;
 use super::likelihood::{self, Member};
+use crate::error::Result;
 use crate::report::{csv, json};
-use crate::scenario::read_law;
+use crate::scenario::{read_law, read_times};
 use crate::stats::round_to;
 use crate::theory::OrderStatistic;
 use crate::warning::Warning;
@@ -75,6 +78,20 @@ impl Fitted {
 }
 
 impl Fit {
+    /// `selection` has the keys of an empirical distribution: its `samples`, or which cells of the `file` to take.
+    pub fn read(selection: Value, file: Option<&Path>) -> Result<Self> {
+        let mut empirical = json::object([("kind", "empirical".into())]);
+        // The model is to serve from any directory.
+        let absolute = |path: &Path| path.canonicalize().unwrap_or(path.into()).to_string_lossy().into();
+        empirical.extend(file.map(|path| ("file".into(), absolute(path))));
+        empirical.extend(selection.as_object().cloned().unwrap_or_default());
+        let empirical = empirical.into();
+        let (times, warnings) = read_times(&empirical, file.unwrap_or(Path::new("")))?;
+        let mut fit = Self::new(&times, empirical);
+        fit.warnings.extend(warnings);
+        Ok(fit)
+    }
+
     /// `times` are in the order of measurement, and `empirical` is the distribution that draws from them.
     pub fn new(times: &[f64], empirical: Value) -> Self {
         let mut sorted = times.to_vec();

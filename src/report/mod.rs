@@ -9,6 +9,8 @@ pub mod json;
 #[cfg(feature = "cli")]
 mod measurement;
 mod optimum;
+#[cfg(feature = "cli")]
+mod stored;
 mod sweep;
 
 use std::fmt;
@@ -21,6 +23,8 @@ pub use self::json::Fields;
 #[cfg(feature = "cli")]
 pub use self::measurement::{Comparison, Latencies, Measurement};
 pub use self::optimum::{Candidate, Optimum, Outcome};
+#[cfg(feature = "cli")]
+pub use self::stored::Stored;
 pub use self::sweep::{Point, Sweep};
 use crate::engine::Engine;
 use crate::error::Error;

@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use super::expand::Expansion;
@@ -12,18 +13,23 @@ use crate::error::{Error, Result};
 /// The key whose values are labelled sets of other keys.
 const CASE: &str = "case";
 
-#[derive(Debug, Clone)]
+/// What only messages and output need is not serialized.
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Axis {
     pub key: String,
     /// The file that it comes from, if any.
+    #[serde(skip)]
     pub origin: Option<String>,
     /// The models and tables that its values name.
+    #[serde(skip)]
     pub files: Vec<PathBuf>,
     /// Each value as the user wrote it, or each case's name.
+    #[serde(skip)]
     pub labels: Vec<Value>,
     /// The same expanded, or each case's keys.
     values: Vec<Value>,
     /// The range or list that it was given as, if that says the same in any directory.
+    #[serde(skip)]
     text: Option<String>,
 }
 
@@ -63,6 +69,10 @@ impl Axis {
         }
         let text = node.value.as_str().filter(|_| labels == values).map(String::from);
         Ok(Self { key: key.into(), origin, files: expansion.files, labels, values, text })
+    }
+
+    pub fn len(&self) -> usize {
+        self.values.len()
     }
 
     /// The keys that the value at `index` sets, and what it sets them to.

@@ -127,7 +127,8 @@ fn failures(node: &Node<'_>, n: usize, is_from_start: bool, reader: &mut Reader<
     object.exclusive(&["trace"], &["up", "down"])?;
     let retries = object.optional("lost", |node| node.choice(&[("drop", false), ("retry", true)]))? == Some(true);
     if let Some(file) = object.get("trace") {
-        let faults = faults::read(Path::new(file.text()?), n).map_err(|error| error.at(&file.key))?;
+        let faults =
+            faults::read(&reader.sources.tables, Path::new(file.text()?), n).map_err(|error| error.at(&file.key))?;
         return traced(faults, n, is_from_start, &mut reader.warnings)
             .map(|it| Failures { retries, ..it })
             .map_err(|error| error.at(&file.key));

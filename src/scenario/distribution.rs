@@ -10,6 +10,7 @@ use super::code::Recipe;
 use super::node::{Node, Object};
 use crate::distribution::{Distribution, Gamma, Law, Lognormal, Pareto, Uniform, Weibull};
 use crate::error::{Error, Result};
+use crate::io::Tables;
 use crate::io::json::plain;
 use crate::io::samples::{self, Column, Decimal, MAX_SAMPLES, Selection};
 use crate::io::trace::{self, Format, Rows};
@@ -47,10 +48,13 @@ pub struct Sources {
     /// By the key that they stand at.
     custom: HashMap<String, Arc<dyn Distribution>>,
     pub code: Option<Recipe>,
+    pub tables: Tables,
     files: Mutex<HashMap<(PathBuf, Selection), Measured>>,
     traces: Mutex<HashMap<TraceFile, Arc<Rows>>>,
     /// The latest sum of two distributions, by their JSON.
     sum: Mutex<Option<([Value; 2], Law)>>,
+    /// The latest list of samples at each key.
+    lists: Mutex<HashMap<String, (Value, Law)>>,
 }
 
 type TraceFile = (PathBuf, Format, Option<Decimal>);
@@ -70,11 +74,20 @@ impl Sources {
         latest.get_or_insert_with(|| (written.map(Value::clone), first.plus(second))).1.clone()
     }
 
+    /// Points of a sweep share a list of samples, which takes a while to sort.
+    fn list(&self, samples: &Node<'_>) -> Result<Law> {
+        let mut lists = self.lists.lock().unwrap_or_else(PoisonError::into_inner);
+        if lists.get(&samples.key).is_none_or(|(written, _)| written != samples.value) {
+            lists.insert(samples.key.clone(), (samples.value.clone(), Law::empirical(listed_times(samples)?)));
+        }
+        Ok(lists[&samples.key].1.clone())
+    }
+
     pub fn trace(&self, path: &Path, format: Format, decimal: Option<Decimal>) -> Result<Arc<Rows>> {
         let mut traces = self.traces.lock().unwrap_or_else(PoisonError::into_inner);
         let key = (path.to_owned(), format, decimal);
         if !traces.contains_key(&key) {
-            traces.insert(key.clone(), trace::read(path, format, decimal)?.into());
+            traces.insert(key.clone(), trace::read(&self.tables, path, format, decimal)?.into());
         }
         Ok(traces[&key].clone())
     }
@@ -83,7 +96,7 @@ impl Sources {
         let mut files = self.files.lock().unwrap_or_else(PoisonError::into_inner);
         let key = (path, selection);
         if !files.contains_key(&key) {
-            let samples = samples::read(&key.0, &key.1)?;
+            let samples = samples::read(&self.tables, &key.0, &key.1)?;
             let warnings = samples.warnings(&key.0);
             let law =
                 if key.1.group.is_some() { Law::grouped(samples.by_group()) } else { Law::empirical(samples.times) };
@@ -99,10 +112,17 @@ pub fn read_law(distribution: &Value) -> Result<Law> {
     Reader::new(&Sources::default()).read(&Node::root(distribution))
 }
 
-/// The cells that an empirical distribution with a `file` names.
+/// The times of an empirical distribution in the order given, and warnings. Its `file`, if any, is read from `path`.
 #[cfg(feature = "cli")]
-pub fn read_selection(empirical: &Value) -> Result<Selection> {
-    selection(&Node::root(empirical).object(&["kind", "file", "column", "where", "decimal"])?)
+pub fn read_times(empirical: &Value, path: &Path) -> Result<(Vec<f64>, Vec<Warning>)> {
+    let object = Node::root(empirical).object(&["kind", "samples", "file", "column", "where", "decimal"])?;
+    object.exclusive(&["samples"], &["file", "column", "where", "decimal"])?;
+    if let Some(samples) = object.get("samples") {
+        return Ok((listed_times(&samples)?, Vec::new()));
+    }
+    let samples = samples::read(&Tables::default(), path, &selection(&object)?)?;
+    let warnings = samples.warnings(path);
+    Ok((samples.times, warnings))
 }
 
 pub struct Reader<'a> {
@@ -220,12 +240,7 @@ fn empirical(object: &Object<'_>, reader: &mut Reader<'_>) -> Result<Law> {
         return Err(Error::input("is only for a `service` that is wholly empirical; leave it out").at(&group.key));
     }
     if let Some(samples) = object.get("samples") {
-        if samples.items()?.len() > MAX_SAMPLES {
-            return Err(
-                Error::input(format!("is past the limit of {MAX_SAMPLES} samples; thin it out")).at(&samples.key)
-            );
-        }
-        return Ok(Law::empirical(samples.items()?.map(|time| time.non_negative()).collect::<Result<_>>()?));
+        return reader.sources.list(&samples);
     }
 
     let file = object.require("file", "a `file` of times, or a list of `samples`")?;
@@ -233,6 +248,13 @@ fn empirical(object: &Object<'_>, reader: &mut Reader<'_>) -> Result<Law> {
         reader.sources.file(file.text()?.into(), selection(object)?).map_err(|error| error.at(&file.key))?;
     reader.warnings.extend(warnings);
     Ok(law)
+}
+
+fn listed_times(samples: &Node<'_>) -> Result<Vec<f64>> {
+    if samples.items()?.len() > MAX_SAMPLES {
+        return Err(Error::input(format!("is past the limit of {MAX_SAMPLES} samples; thin it out")).at(&samples.key));
+    }
+    samples.items()?.map(|time| time.non_negative()).collect()
 }
 
 /// The cells of its file that an empirical distribution names.

@@ -13,24 +13,29 @@ use crate::engine::Saturations;
 use crate::error::{Error, Result};
 use crate::warning::Warning;
 
-pub struct Grid<'a> {
-    scenario: &'a Scenario,
-    sources: Sources,
+pub struct Grid {
+    pub(super) scenario: Scenario,
+    pub(super) sources: Sources,
     /// Under the first of each set of points that differ only in their arrivals.
     saturations: Mutex<HashMap<usize, Saturations>>,
 }
 
-impl<'a> Grid<'a> {
+impl Grid {
+    pub(super) fn unchecked(scenario: Scenario, sources: Sources) -> Self {
+        Self { scenario, sources, saturations: Mutex::default() }
+    }
+
     /// Refuses, before any work is done, a sweep that is malformed at some point or valid at none.
-    pub fn new(scenario: &'a Scenario) -> Result<Self> {
-        let grid = Self { scenario, sources: scenario.sources(), saturations: Mutex::default() };
+    pub fn new(scenario: &Scenario) -> Result<Self> {
+        let grid = Self::unchecked(scenario.clone(), scenario.sources());
         grid.check_overlaps()?;
         let mut invalid = 0;
         for index in 0..grid.len() {
-            match grid.experiment(index) {
+            crate::threads::check_halt()?;
+            match grid.read(index) {
                 Err(error) if error.is_out_of_range() && invalid + 1 < grid.len() => invalid += 1,
                 Err(error) if error.is_out_of_range() => {
-                    return Err(grid.locate(0, grid.experiment(0).err().unwrap_or(error)));
+                    return Err(grid.locate(0, grid.read(0).err().unwrap_or(error)));
                 }
                 Err(error) => return Err(grid.locate(index, error)),
                 Ok(_) => {}
@@ -61,7 +66,7 @@ impl<'a> Grid<'a> {
     }
 
     pub fn len(&self) -> usize {
-        self.scenario.axes.iter().map(|axis| axis.labels.len()).product()
+        self.scenario.axes.iter().map(|axis| axis.len()).product()
     }
 
     pub fn warnings(&self) -> Vec<Warning> {
@@ -76,7 +81,7 @@ impl<'a> Grid<'a> {
     fn choices(&self, mut index: usize) -> Vec<usize> {
         let mut choices = vec![0; self.scenario.axes.len()];
         for (choice, axis) in choices.iter_mut().zip(&self.scenario.axes).rev() {
-            (index, *choice) = (index / axis.labels.len(), index % axis.labels.len());
+            (index, *choice) = (index / axis.len(), index % axis.len());
         }
         choices
     }
@@ -85,7 +90,7 @@ impl<'a> Grid<'a> {
     pub fn moved(&self, index: usize, fixed: &[(usize, usize)]) -> usize {
         let mut choices = self.choices(index);
         fixed.iter().for_each(|&(axis, choice)| choices[axis] = choice);
-        self.scenario.axes.iter().zip(choices).fold(0, |index, (axis, choice)| index * axis.labels.len() + choice)
+        self.scenario.axes.iter().zip(choices).fold(0, |index, (axis, choice)| index * axis.len() + choice)
     }
 
     /// The values of one axis, as the user wrote them.
@@ -98,7 +103,7 @@ impl<'a> Grid<'a> {
         self.scenario.axes.iter().zip(self.choices(index)).map(|(axis, choice)| axis.labels[choice].clone()).collect()
     }
 
-    pub fn experiment(&self, index: usize) -> Result<Experiment> {
+    fn read(&self, index: usize) -> Result<Experiment> {
         let mut settings: Vec<_> =
             self.scenario.axes.iter().zip(self.choices(index)).flat_map(|(axis, i)| axis.settings(i)).collect();
         settings.sort_by_key(|(key, _)| key.matches('.').count());
@@ -107,8 +112,12 @@ impl<'a> Grid<'a> {
             document::set(&mut point, key, value.clone())?;
         }
         self.scenario.settle_arrivals(&mut point, &Vec::from_iter(settings.iter().map(|(key, _)| *key)));
-        let mut experiment = Experiment::read(&point, &self.sources)?;
+        Experiment::read(&point, &self.sources)
+    }
 
+    pub fn experiment(&self, index: usize) -> Result<Experiment> {
+        crate::threads::check_halt()?;
+        let mut experiment = self.read(index)?;
         let is_of_arrivals = |key: &str| ARRIVAL_KEYS.iter().any(|arrivals| is_within(key, arrivals));
         let axes =
             self.scenario.axes.iter().enumerate().filter(|(_, axis)| axis.keys().into_iter().all(is_of_arrivals));

@@ -14,6 +14,8 @@ mod machine;
 mod node;
 mod notation;
 mod omissions;
+#[cfg(feature = "cli")]
+mod packed;
 mod policy;
 mod population;
 mod search;
@@ -35,7 +37,7 @@ pub use self::code::parse_shape;
 #[cfg(feature = "plot")]
 pub use self::distribution::read_law;
 #[cfg(feature = "cli")]
-pub use self::distribution::read_selection;
+pub use self::distribution::read_times;
 use self::distribution::{CUSTOM, Sources};
 #[cfg(feature = "cli")]
 pub use self::document::displaces;
@@ -53,6 +55,8 @@ use self::node::Node;
 pub use self::notation::value as parse_value;
 #[cfg(feature = "cli")]
 pub use self::notation::values as parse_values;
+#[cfg(feature = "cli")]
+pub use self::packed::Packed;
 pub use self::search::search;
 use crate::code::{Code, Scheme};
 use crate::distribution::Distribution;
@@ -216,8 +220,8 @@ impl Scenario {
     }
 
     fn add_axis(&mut self, axis: Axis) -> Result<()> {
-        let points: usize = self.axes.iter().map(|axis| axis.labels.len()).product();
-        if points.saturating_mul(axis.labels.len()) > notation::MAX_POINTS {
+        let points: usize = self.axes.iter().map(|axis| axis.len()).product();
+        if points.saturating_mul(axis.len()) > notation::MAX_POINTS {
             return Err(notation::too_many_points().at(format!("sweep.{}", axis.key)));
         }
         self.files.extend(axis.files.iter().cloned());

@@ -1,18 +1,17 @@
 //! The differences between the points of a sweep and their baselines, on the same jobs.
 
-use rayon::prelude::*;
 use serde_json::Value;
 
 use super::simulated::{Samples, Simulated};
 use crate::error::{Error, Result, suggest};
 use crate::io::json::plain;
-use crate::report::{Group, Point, Report, Sweep};
+use crate::report::{Group, Report};
 use crate::scenario::{Grid, parse_value};
 use crate::stats::round_to;
 use crate::warning::Warning;
 
-/// For each point, the one that differs from it only in having the `baseline`'s value of each of its keys.
-pub fn partners(grid: &Grid<'_>, baseline: &[(String, String)]) -> Result<Vec<usize>> {
+/// The axis of each of the `baseline`'s keys, with the number of its value there.
+pub fn choices(grid: &Grid, baseline: &[(String, String)]) -> Result<Vec<(usize, usize)>> {
     let keys = grid.keys();
     let mut fixed: Vec<(usize, usize)> = Vec::new();
     for (key, text) in baseline {
@@ -34,29 +33,24 @@ pub fn partners(grid: &Grid<'_>, baseline: &[(String, String)]) -> Result<Vec<us
         };
         fixed.push((axis, labels.iter().position(is_wanted).ok_or_else(unknown)?));
     }
-    Ok((0..grid.len()).map(|index| grid.moved(index, &fixed)).collect())
+    fixed.sort_unstable();
+    Ok(fixed)
 }
 
-pub fn compare(sweep: Sweep<Simulated>, partners: &[usize]) -> Sweep {
-    let point = |(index, Point { labels, result }): (usize, &Point<Simulated>)| {
-        let compared = |run: &Simulated| {
-            let (own, theirs) = match &sweep.points[partners[index]].result {
-                Ok(_) if partners[index] == index => (run.samples.clone(), run.samples.clone()),
-                Ok(base) => (run.matched_with(base)?, base.matched_with(run)?),
-                Err(_) => (Vec::new(), Vec::new()),
-            };
-            let groups = run.report.groups.iter().cloned().chain(differences(&run.report, &own, &theirs)).collect();
-            let jobs = |run: &Simulated| run.workload.system.trace().map(|trace| trace.jobs.len());
-            let is_unlike = sweep.points[partners[index]].result.as_ref().is_ok_and(|base| jobs(base) != jobs(run));
-            let unlike = "the baseline replays other jobs of the trace, so `difference` compares unlike things";
-            let warnings =
-                run.report.warnings.iter().cloned().chain(is_unlike.then(|| Warning::new("other-jobs", unlike)));
-            Ok(Report { groups, tail: Vec::new(), warnings: warnings.collect(), ..run.report.clone() })
-        };
-        Point { labels: labels.clone(), result: result.as_ref().map_err(Error::clone).and_then(compared) }
+/// The report of `run`, with its differences from `base`. That may be the same run, or none if it is invalid.
+pub fn compare(run: &Simulated, base: Option<&Simulated>) -> Result<Report> {
+    let (own, theirs) = match base {
+        Some(base) => (run.matched_with(base)?, base.matched_with(run)?),
+        None => (Vec::new(), Vec::new()),
     };
-    let points = sweep.points.par_iter().enumerate().with_max_len(1).map(point).collect();
-    Sweep { scenario: sweep.scenario, keys: sweep.keys, points, warnings: sweep.warnings }
+    let mut report = Report { tail: Vec::new(), ..run.report.clone() };
+    report.groups.extend(differences(&run.report, &own, &theirs));
+    let jobs = |run: &Simulated| run.workload.system.trace().map(|trace| trace.jobs.len());
+    if base.is_some_and(|base| jobs(base) != jobs(run)) {
+        let unlike = "the baseline replays other jobs of the trace, so `difference` compares unlike things";
+        report.warnings.push(Warning::new("other-jobs", unlike));
+    }
+    Ok(report)
 }
 
 /// Of all jobs, and then of each class.

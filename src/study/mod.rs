@@ -8,6 +8,10 @@ mod demand;
 #[cfg(feature = "cli")]
 mod follow;
 #[cfg(feature = "cli")]
+mod journal;
+#[cfg(feature = "cli")]
+mod long_sweep;
+#[cfg(feature = "cli")]
 mod measure;
 mod optimize;
 mod point;
@@ -15,6 +19,7 @@ mod progress;
 mod race;
 mod simulated;
 mod suite;
+mod sweeper;
 mod trace;
 
 use std::fmt;
@@ -22,23 +27,22 @@ use std::path::Path;
 use std::sync::Arc;
 
 use rayon::prelude::*;
-use serde_json::Value;
 
 pub use self::conformance::check_policy;
 use self::demand::Demand;
 #[cfg(feature = "cli")]
 pub use self::follow::{FirstReplication, Timeline};
+#[cfg(feature = "cli")]
+pub use self::long_sweep::LongSweep;
 use self::point::Tell;
 use self::progress::{Listener, Progress};
 use self::simulated::Simulated;
+use self::sweeper::{Results, Sweeper};
 use crate::engine::Engine;
-use crate::error::{Error, ErrorKind, Result};
-use crate::io::json::plain;
+use crate::error::{Error, Result};
 use crate::report::{Check, Optimum, Point, Report, Sweep};
 use crate::scenario::{self, Experiment, Grid, Scenario};
 use crate::theory::{Estimate, RunTime};
-
-const MAX_THREADS: usize = 1024;
 
 /// Simulates the system of `scenario`. Its sweep is not used, and a warning says so.
 pub fn run(scenario: &Scenario) -> Result<Report> {
@@ -184,18 +188,7 @@ impl Runner {
 
     /// See [`sweep`].
     pub fn sweep(&self, scenario: &Scenario) -> Result<Sweep> {
-        if scenario.varied().is_empty() {
-            return Err(scenario.locate(
-                Error::input("is missing; give it, or give a range to --vary, as in --vary r=3..20").at("sweep"),
-            ));
-        }
-        let grid = Grid::new(scenario)?;
-        if self.baseline.is_empty() {
-            return self.at_each_point(&grid, |experiment, tell| simulated::report(experiment, self.engine, tell));
-        }
-        let partners = compare::partners(&grid, &self.baseline)?;
-        let runs = self.at_each_point(&grid, |experiment, tell| simulated::simulate(experiment, self.engine, tell))?;
-        self.on_threads(|| Ok(compare::compare(runs, &partners)))
+        Sweeper::new(scenario, self)?.complete(Results::new(), self, |_, _| Ok(()))
     }
 
     /// See [`estimate`].
@@ -239,46 +232,21 @@ impl Runner {
 
     fn at_each_point<T: Send>(
         &self,
-        grid: &Grid<'_>,
+        grid: &Grid,
         answer: impl Fn(&Experiment, Tell<'_>) -> Result<T> + Sync,
     ) -> Result<Sweep<T>> {
         let progress = Progress::new(self.listener.clone(), grid.len());
-        let point = |index| Point {
-            labels: grid.labels(index),
-            result: progress.part(|tell| answer(&grid.experiment(index)?, tell)),
-        };
-        // Points differ greatly in length, so each is a task of its own.
-        let points: Vec<Point<T>> =
+        let point = |index| progress.part(|tell| answer(&grid.experiment(index)?, tell));
+        let results: Vec<_> =
             self.on_threads(|| Ok((0..grid.len()).into_par_iter().with_max_len(1).map(point).collect()))?;
-        // A policy that breaks a rule at one point is not to be trusted at any.
-        let errors = points.iter().enumerate().filter_map(|(index, point)| Some((index, point.result().err()?)));
-        let is_all = errors.clone().count() == points.len();
-        if let Some((index, error)) = errors.clone().find(|(_, error)| is_all || error.kind() == ErrorKind::Illegal) {
-            let place = |(key, label): (&String, Value)| format!(", at {key} = {}", plain(&label));
-            let place: String = grid
-                .keys()
-                .iter()
-                .zip(grid.labels(index))
-                .map(place)
-                .filter(|_| error.kind() == ErrorKind::Illegal)
-                .collect();
-            return Err(grid.locate(index, error.clone().followed_by(&place)));
-        }
-        Ok(Sweep { scenario: grid.resolved(), keys: grid.keys(), points, warnings: grid.warnings() })
+        sweeper::assemble(grid, results)
     }
 
     fn on_threads<T: Send>(&self, work: impl FnOnce() -> Result<T> + Send) -> Result<T> {
         crate::simd::check_level()?;
         match self.threads {
             0 => work(),
-            threads if threads > MAX_THREADS => {
-                Err(Error::input(format!("{threads} is past the limit of {MAX_THREADS}; use fewer")).at("threads"))
-            }
-            threads => {
-                let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build();
-                pool.map_err(|error| Error::failed(format!("cannot start {threads} threads ({error}); use fewer")))?
-                    .install(work)
-            }
+            threads => crate::threads::on_pool(threads, |life| life(), work),
         }
     }
 }

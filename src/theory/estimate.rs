@@ -4,8 +4,8 @@ use crate::stats::round_to;
 /// T̂ and Ĉ: the mean latency and cost if the servers were n/r separate M/G/1 queues.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Estimate {
-    t_hat: Option<f64>,
-    c_hat: Option<f64>,
+    pub(crate) t_hat: Option<f64>,
+    pub(crate) c_hat: Option<f64>,
 }
 
 impl Estimate {

@@ -11,12 +11,12 @@ use crate::metric::{Metric, Statistic};
 use crate::system::{Discipline, Placement, Release, System, Traffic};
 
 /// What theory says of one metric of a system.
-#[derive(Debug, Clone, Copy, PartialEq)]
+#[derive(Debug, Clone, PartialEq)]
 pub struct Theory {
-    name: &'static str,
+    pub(crate) name: String,
     pub(crate) metric: Metric,
-    kind: TheoryKind,
-    value: f64,
+    pub(crate) kind: TheoryKind,
+    pub(crate) value: f64,
 }
 
 /// How a [`Theory`] stands to the truth.
@@ -36,7 +36,7 @@ pub enum TheoryKind {
 impl Theory {
     /// What the result is usually called.
     pub fn name(&self) -> &str {
-        self.name
+        &self.name
     }
 
     /// The dotted name of the metric, such as `latency.mean`.
@@ -129,7 +129,7 @@ impl Known<'_> {
     fn add(&mut self, name: &'static str, metric: Metric, kind: TheoryKind, value: f64) {
         let value = if metric == LATENCY { value + self.decode } else { value };
         if value.is_finite() {
-            self.results.push(Theory { name, metric, kind, value: crate::stats::round_to(value, 10) });
+            self.results.push(Theory { name: name.into(), metric, kind, value: crate::stats::round_to(value, 10) });
         }
     }
 

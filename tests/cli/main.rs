@@ -11,6 +11,8 @@ mod live;
 mod multiply;
 mod output;
 mod plots;
+#[cfg(unix)]
+mod resume;
 mod scenarios;
 mod schedules;
 mod traces;

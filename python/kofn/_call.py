@@ -1,0 +1,68 @@
+"""What the engine asks of Python during one call."""
+
+import contextlib
+import json
+import sys
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from . import _policy
+from ._errors import InputError
+from ._scenario import Objects
+
+Progress = bool | Callable[[float], object] | None
+
+# Quick answers need no bar.
+_PATIENCE = 0.5
+
+
+class Call:
+    def __init__(self, objects: Objects, engine: str = "auto", threads: int | None = None, progress: Progress = False):
+        if threads is not None and (not hasattr(threads, "__index__") or not 0 < threads < 2**32):
+            raise InputError(f"threads: must be a whole number from 1, or None for all cores, not {threads!r}")
+        self.objects = objects
+        self.engine = str(engine)
+        # Threads that take turns at Python are slower than one.
+        self.threads = threads or (1 if objects.policies or objects.distributions else 0)
+        self._listener = progress if callable(progress) else None
+        self._bar = None
+        if progress is True or (progress is None and ("ipykernel" in sys.modules or _is_terminal())):
+            from tqdm import tqdm
+
+            shape = "{bar:40} {percentage:3.0f}%  {elapsed} so far, ETA {remaining}"
+            self._bar = tqdm(total=1.0, bar_format=shape, delay=_PATIENCE, leave=False, miniters=0, smoothing=0)
+
+    @contextlib.contextmanager
+    def shown(self) -> Iterator["Call"]:
+        """Its progress ends with this."""
+        try:
+            yield self
+            self.tell(1.0)
+        finally:
+            if self._bar is not None:
+                self._bar.close()
+
+    def tell(self, share: float) -> None:
+        if self._listener is not None:
+            self._listener(share)
+        if self._bar is not None:
+            self._bar.update(min(share, 0.9999) - self._bar.n)
+
+    def policy(self, name: str, options: str, seed: int) -> _policy.Policy:
+        source = self.objects.policies.get(name)
+        if source is None:
+            raise InputError(f"policy: `{name}` is not registered; pass the policy itself, or use register_policy")
+        return _policy.build(name, source, json.loads(options), seed)
+
+    @staticmethod
+    def hook(policy: _policy.Policy, name: str) -> Any:
+        """None, unless it is overridden."""
+        method = getattr(policy, name)
+        return None if getattr(method, "__func__", None) is getattr(_policy.Policy, name) else method
+
+    def distribution(self, name: str) -> Any:
+        return self.objects.distributions.get(name)
+
+
+def _is_terminal() -> bool:
+    return sys.stderr is not None and sys.stderr.isatty()

@@ -1,0 +1,199 @@
+"""The commands, as functions."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import os
+import warnings
+from collections.abc import Iterable, Mapping
+from typing import TYPE_CHECKING, Any, Literal
+
+from . import _core, _policy, _spread
+from ._call import Call, Progress
+from ._errors import InputError, KofnWarning
+from ._report import Check, Report, to_frame
+from ._scenario import Objects, Path, Scenario
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+Engine = Literal["auto", "event", "recursion"]
+Vary = Mapping[str, Iterable[Any]]
+
+
+def run(
+    scenario: Scenario | None = None,
+    *,
+    engine: Engine = "auto",
+    threads: int | None = None,
+    progress: Progress = None,
+    **keys: Any,
+) -> Report:
+    """Simulates one system, and gives its latency, cost and capacity beside T̂ and Ĉ.
+
+    >>> kofn.run(n=10, k=5, arrival_rate=1, service="exponential:rate=1").metric("latency.mean")
+
+    Args:
+        scenario: A dict, or the path of a JSON file.
+        engine: `auto` takes the recursion wherever it applies.
+        threads: No result depends on it. The default is all cores, or one if the engine must call Python.
+        progress: Whether to show a bar, or a function that is told the share that is done. By default there is a bar
+            in a terminal and in Jupyter.
+        keys: Keys of the scenario, which override it or stand in for it; and `seed`, `jobs` or `precision`. A
+            distribution may also be an array of samples or a frozen scipy.stats distribution, and `policy` a `Policy`.
+
+    Raises:
+        InputError: The input must be changed.
+        RunError: The run could not be finished.
+    """
+    objects = Objects()
+    system = objects.read(scenario, keys)
+    with Call(objects, engine, threads, progress).shown() as call:
+        return Report(_warned(_core.run(call, system)))
+
+
+def sweep(
+    scenario: Scenario | None = None,
+    *,
+    vary: Vary | None = None,
+    baseline: Mapping[str, Any] | None = None,
+    out: Path | None = None,
+    resume: bool = False,
+    executor: _spread.Executor | None = None,
+    engine: Engine = "auto",
+    threads: int | None = None,
+    progress: Progress = None,
+    **keys: Any,
+) -> pd.DataFrame:
+    """Simulates a grid of systems, and gives a row for each, with the columns of the command's CSV.
+
+    >>> kofn.sweep(n=20, k=3, arrival_rate=0.5, service=times, vary={"r": range(3, 21)})
+
+    Args:
+        vary: Dotted keys, each with its values, or with text such as `"0.1..2:0.1"`. The last changes fastest.
+        baseline: Varied keys, each with the value that the other points are compared with, on the same jobs.
+        out: Also saves the results, as .csv, .json or .txt. Until then, `out` + ".partial" keeps each finished point.
+        resume: Simulates only the points that an interrupted sweep with the same `out` did not finish.
+        executor: A `dask.distributed.Client` or a `concurrent.futures.Executor`, whose workers simulate the points,
+            in one thread for each task. They need kofn, but none of the scenario's files.
+
+    For the other arguments, see `run`.
+    """
+    objects = Objects()
+    grid = objects.read(scenario, {**keys, "vary": vary})
+    if not isinstance(baseline, Mapping | None):
+        raise InputError(f"baseline: must be a dict such as {{'policy': 'gang'}}, not {baseline!r}")
+    fixed = [(key, objects.to_json(value, key)) for key, value in (baseline or {}).items()]
+    call = Call(objects, engine, threads, progress)
+    with call.shown(), contextlib.closing(_core.Sweep(call, grid, fixed, out)) as points:
+        if executor is not None:
+            _spread.start(executor)
+        points.keep(resume, objects.fingerprint() if out else "")
+        if executor is not None:
+            _spread.spread(points, call, executor)
+        results = points.finish(call if executor is None else Call(objects, engine, threads))
+    return to_frame(_warned(results))
+
+
+def estimate(
+    scenario: Scenario | None = None,
+    *,
+    vary: Vary | None = None,
+    threads: int | None = None,
+    progress: Progress = None,
+    **keys: Any,
+) -> pd.DataFrame:
+    """T̂ and Ĉ alone, in a row for each point. One that is infinite is NaN. For the arguments, see `sweep`."""
+    objects = Objects()
+    grid = objects.read(scenario, {**keys, "vary": vary})
+    with Call(objects, "auto", threads, progress).shown() as call:
+        return to_frame(_warned(_core.estimate(call, grid)))
+
+
+def optimize(
+    scenario: Scenario | None = None,
+    *,
+    r_max: int | None = None,
+    budget: float | None = None,
+    vary: Vary | None = None,
+    engine: Engine = "auto",
+    threads: int | None = None,
+    progress: Progress = None,
+    **keys: Any,
+) -> Report | pd.DataFrame:
+    """Chooses r: the heuristic's, the best by simulation, and what the heuristic loses.
+
+    It gives a `Report`, as in `report["best.r"]`; or, if keys are varied, a frame with a row for each point.
+
+    Args:
+        r_max: The greatest r. The default is n.
+        budget: The most server time that a job may cost, on average.
+
+    For the other arguments, see `sweep`.
+    """
+    objects = Objects()
+    grid = objects.read(scenario, {**keys, "r_max": r_max, "budget": budget, "vary": vary})
+    with Call(objects, engine, threads, progress).shown() as call:
+        results = _warned(_core.optimize(call, grid))
+    return to_frame(results) if json.loads(results.labels()) else Report(results)
+
+
+def check(
+    scenario: Scenario | list[Path] | None = None,
+    *,
+    engine: Engine = "auto",
+    threads: int | None = None,
+    progress: Progress = None,
+    **keys: Any,
+) -> Check:
+    """Tests whether scenarios meet their `expect`.
+
+    >>> assert kofn.check(n=1, k=1, arrival_rate=0.5, service=1, expect={"latency.mean": {"max": 1.6}})
+
+    `scenario` may also be a folder to search, or a list of files and folders. For the other arguments, see `run`.
+    """
+    objects = Objects()
+    skipped: list[Path] = []
+    if isinstance(scenario, list) or (isinstance(scenario, str | os.PathLike) and os.path.isdir(scenario)):
+        found, skipped = _core.search(scenario if isinstance(scenario, list) else [scenario])
+        scenarios = [objects.amend(it, keys) for it in found]
+    else:
+        scenarios = [objects.read(scenario, keys)]
+    with Call(objects, engine, threads, progress).shown() as call:
+        results, passed = _core.check(call, scenarios, skipped)
+    return Check(_warned(results), passed)
+
+
+def fit(
+    times: Path | Iterable[float],
+    *,
+    column: str | int | None = None,
+    where: Mapping[str, Any] | None = None,
+    decimal: Literal[".", ","] | None = None,
+) -> Report:
+    """Finds the distribution that fits measured times. `report["model"]` serves as a scenario's `service`.
+
+    Args:
+        times: An array, or the path of a table or of a hyperfine export.
+        column: The table's column, by its name or its number from 1.
+        where: Takes only the rows that have these values.
+        decimal: The decimal mark, if the table does not show it.
+    """
+    file = times if isinstance(times, str | os.PathLike) else None
+    given = {"column": column, "where": where, "decimal": decimal, "samples": times if file is None else None}
+    selection = Objects().to_json({key: value for key, value in given.items() if value is not None}, "")
+    return Report(_warned(_core.fit(Call(Objects()), selection, file)))
+
+
+def check_policy(policy: _policy.Source | Mapping[str, Any] | str) -> None:
+    """Runs a policy on a few dozen awkward systems, and raises a `PolicyError` for the first rule that it breaks."""
+    objects = Objects()
+    objects.read(None, {"policy": policy})
+    _core.check_policy(Call(objects), objects.to_json(policy, "policy"))
+
+
+def _warned(results: _core.Results) -> _core.Results:
+    for line in results.warnings():
+        warnings.warn(line, KofnWarning, stacklevel=3)
+    return results

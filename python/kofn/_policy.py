@@ -1,0 +1,149 @@
+"""Policies that are written in Python."""
+
+import copy
+import inspect
+import random
+from types import CodeType
+from typing import Any
+
+from . import _core
+from ._core import Cluster, Job, Task
+from ._errors import InputError
+
+
+class Policy:
+    """Decides which task starts where, and when. Subclass it, and pass the class or an instance as `policy`.
+
+    Each replication gets its own: a class is called with the options beside its `kind`, and an instance is copied.
+    The hooks tell of the events of one instant, in order, just before `schedule` is called. They may only look.
+
+    >>> class LastFirst(kofn.Policy):
+    ...     def schedule(self, cluster):
+    ...         job = max(cluster.waiting(), key=lambda job: job.id, default=None)
+    ...         if job and job.r <= cluster.idle:
+    ...             for server in cluster.free_servers()[: job.r]:
+    ...                 cluster.start(job.id, server)
+    """
+
+    name: str | None = None
+    """What results call it. By default it is the name of its class."""
+
+    holds_servers: bool = False
+    """Whether a job keeps each of its servers until it is done, as under `gang`."""
+
+    rng: random.Random
+    """The only randomness to use, as it follows from the seed. It is set after `__init__`."""
+
+    def schedule(self, cluster: Cluster) -> None:
+        """Starts or cancels tasks, sets timers, or changes a job's r.
+
+        It is called again at the same instant until it starts and cancels nothing, so it may deal with one job at a
+        time. If a job is then unfinished and no task runs, a timer must be pending.
+        """
+        raise NotImplementedError(f"{type(self).__name__} needs a method schedule(self, cluster)")
+
+    def on_arrival(self, job: Job, cluster: Cluster) -> None:
+        """A job has arrived."""
+
+    def on_task_end(self, task: Task, has_finished: bool, cluster: Cluster) -> None:
+        """A task has finished, or else was lost, or was cancelled and has stopped."""
+
+    def on_free(self, server: int, cluster: Cluster) -> None:
+        """A server has come free. All are free at first."""
+
+    def on_taken(self, server: int, cluster: Cluster) -> None:
+        """A server has gone down, or has been given a lost task to run again."""
+
+    def on_failure(self, job: Job, cluster: Cluster) -> None:
+        """A job has missed its deadline, or has lost too many tasks."""
+
+    def on_timer(self, token: int, cluster: Cluster) -> None:
+        """A timer has run out."""
+
+    def __init_subclass__(cls) -> None:
+        for method in vars(cls):
+            if method.startswith("on_") and not hasattr(Policy, method):
+                hooks = ", ".join(name for name in vars(Policy) if name.startswith("on_"))
+                raise TypeError(f"{cls.__name__}.{method} is no hook, and would never be called; use one of {hooks}")
+
+
+Source = Policy | type[Policy]
+
+registered: dict[str, Source] = {}
+
+
+def register_policy(name: str, policy: Source) -> None:
+    """Lets scenarios name a policy, as in `policy="NAME:key=value"` or in a file, for the rest of this process."""
+    if not is_policy(policy):
+        raise InputError(f"policy: must be a subclass of kofn.Policy, or an instance of one, not {policy!r}")
+    _core.name_policy(name)
+    registered[name] = policy
+
+
+def is_policy(value: object) -> bool:
+    return isinstance(value, Policy) or (isinstance(value, type) and issubclass(value, Policy))
+
+
+def class_of(source: Source) -> type[Policy]:
+    return source if isinstance(source, type) else type(source)
+
+
+def build(name: str, source: Source, options: dict[str, Any], seed: int) -> Policy:
+    if isinstance(source, Policy):
+        if options:
+            raise InputError(f"policy.{next(iter(options))}: an instance takes no options; pass the class of {name}")
+        policy = copy.deepcopy(source)
+    else:
+        signature = inspect.signature(source)
+        try:
+            signature.bind(**options)
+        except TypeError as error:
+            raise InputError(f"policy: {name} {error}; its options are {signature}") from None
+        policy = source(**options)
+    policy.rng = random.Random(seed)
+    return policy
+
+
+def fingerprint(source: Source) -> object:
+    """Changes with its methods and its attributes, and not with the process or the place in a file."""
+    classes = [cls for cls in class_of(source).__mro__ if cls not in Policy.__mro__]
+    own = vars(source) if isinstance(source, Policy) else {}
+    return _essence([[dict(vars(cls)) for cls in classes], own], frozenset())
+
+
+def _essence(value: Any, within: frozenset[int]) -> object:
+    if id(value) in within:
+        return None
+
+    def of(part: object) -> object:
+        return _essence(part, within | {id(value)})
+
+    if value is None or isinstance(value, str | bytes | int | float):
+        return repr(value)
+    if isinstance(value, dict):
+        return [[of(key), of(entry)] for key, entry in value.items() if key not in _BOOKKEEPING]
+    if isinstance(value, list | tuple):
+        return [of(item) for item in value]
+    if isinstance(value, set | frozenset):
+        return sorted(repr(of(item)) for item in value)
+    if isinstance(value, CodeType):
+        return of([value.co_code, value.co_consts, value.co_names])
+    if inspect.isfunction(value):
+        seen = inspect.getclosurevars(value)
+        # Of the globals, only constants and functions: a list there may well be a log that the policy writes.
+        fixed = {
+            name: it
+            for name, it in seen.globals.items()
+            if isinstance(it, str | int | float | tuple) or inspect.isfunction(it)
+        }
+        return of(
+            [value.__code__, value.__defaults__, value.__kwdefaults__, dict(seen.nonlocals), sorted(fixed.items())]
+        )
+    if isinstance(value, type) or inspect.ismodule(value):
+        return value.__name__
+    if hasattr(value, "tolist"):
+        return of(value.tolist())
+    return [type(value).__name__, of(getattr(value, "__func__", None) or getattr(value, "__dict__", None))]
+
+
+_BOOKKEEPING = {"__module__", "__doc__", "__firstlineno__", "__slotnames__", "__dict__", "__weakref__"}

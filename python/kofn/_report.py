@@ -1,0 +1,124 @@
+"""Results, as reports and as frames."""
+
+from __future__ import annotations
+
+import contextlib
+import io
+import json
+from collections.abc import Iterator, Mapping
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from . import _core
+from ._errors import InputError
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+class Interval(NamedTuple):
+    """An estimate with its 95% confidence interval. For an exact value all three are equal."""
+
+    value: float
+    low: float
+    high: float
+
+
+class Report(Mapping[str, Any]):
+    """What `run`, `optimize` or `fit` has found: a read-only dict with the keys of the command's JSON.
+
+    A dotted key goes inside, as in `report["latency.mean.value"]`. It prints as the command's table, and shows as a
+    table and a plot in Jupyter.
+    """
+
+    def __init__(self, results: _core.Results) -> None:
+        # As text, so that it can be pickled.
+        self._json, self._csv, self._text, self._html = results.json(), results.csv(), results.text(), results.html()
+        self._fields: dict[str, Any] = json.loads(self._json)
+
+    def __getitem__(self, key: str) -> Any:
+        return _find(self._fields, key)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._fields)
+
+    def __len__(self) -> int:
+        return len(self._fields)
+
+    def metric(self, name: str) -> Interval | None:
+        """A metric such as `latency.mean` or `capacity`. It is None if it is infinite or unknown."""
+        found = self[name]
+        if found is not None and not (isinstance(found, dict) and tuple(found) == Interval._fields):
+            raise KeyError(f"{name} is no metric with an interval; try latency.mean, or report[{name!r}]")
+        return None if found is None else Interval(**found)
+
+    def to_json(self) -> str:
+        """What the command prints with `--format json`."""
+        return self._json
+
+    def to_csv(self) -> str:
+        """What the command prints with `--format csv`."""
+        return self._csv
+
+    def to_frame(self) -> pd.DataFrame:
+        """The CSV, as a DataFrame."""
+        return _read_csv(self._csv)
+
+    def __repr__(self) -> str:
+        return self._text.rstrip("\n")
+
+    def _repr_html_(self) -> str:
+        # Some have no plot: a check, or a run with no steady state.
+        with contextlib.suppress(InputError):
+            return self._html + _core.Plot(self._json, (None, None, None, None), None).svg()
+        return self._html
+
+
+class Check(Report):
+    """What `check` has found. It is true if it passed, so a test can `assert kofn.check(path)`."""
+
+    passed: bool
+    """Whether every entry passed. An inconclusive one did not."""
+
+    def __init__(self, results: _core.Results, passed: bool) -> None:
+        super().__init__(results)
+        self.passed = passed
+
+    def __bool__(self) -> bool:
+        return self.passed
+
+
+def _find(fields: Any, key: str) -> Any:
+    """What lies inside a null is None. The names of classes may have dots of their own."""
+    if fields is None or (isinstance(fields, dict) and key in fields):
+        return fields and fields[key]
+    for name in fields if isinstance(fields, dict) and isinstance(key, str) else ():
+        if key.startswith(f"{name}."):
+            with contextlib.suppress(KeyError):
+                return _find(fields[name], key[len(name) + 1 :])
+    raise KeyError(key)
+
+
+def _read_csv(text: str) -> pd.DataFrame:
+    import pandas as pd
+
+    # Before 3.1, pandas loses a last digit unless it is told not to.
+    is_old = [int(part) for part in pd.__version__.split(".")[:2]] < [3, 1]
+    exact: dict[str, Any] = {"float_precision": "round_trip"} if is_old else {}
+    frame: pd.DataFrame = pd.read_csv(
+        io.StringIO(text), keep_default_na=False, na_values=[""], low_memory=False, **exact
+    )
+    return frame
+
+
+def cell(label: Any) -> Any:
+    """A varied key's value, as a frame holds it."""
+    return json.dumps(label, separators=(",", ":"), ensure_ascii=False) if isinstance(label, dict | list) else label
+
+
+def to_frame(results: _core.Results) -> pd.DataFrame:
+    frame = _read_csv(results.csv())
+    # A case that is called 007 is no number.
+    for key, labels in json.loads(results.labels()).items():
+        frame[key] = [cell(label) for label in labels]
+    frame.attrs["kofn"] = results.json()
+    return frame

@@ -1,0 +1,99 @@
+//! One call from Python. It runs on threads of its own, while the caller waits for it and for Ctrl-C.
+//!
+//! No thread outlives its call, so a process may fork between two.
+
+use std::cell::OnceCell;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::sync::{Arc, Mutex, OnceLock};
+use std::time::Duration;
+
+use kofn::bridge::{self, Halt};
+use kofn::{Error, ErrorKind, Runner};
+use pyo3::prelude::*;
+
+pyo3::import_exception!(kofn._errors, InputError);
+pyo3::import_exception!(kofn._errors, PolicyError);
+pyo3::import_exception!(kofn._errors, RunError);
+
+const POLL: Duration = Duration::from_millis(50);
+/// Work that cannot be stopped in this time, such as a long integral, is left to end by itself.
+const GRACE: Duration = Duration::from_secs(1);
+
+pub struct Context {
+    /// A `kofn._call.Call`.
+    pub call: Py<PyAny>,
+    halt: Halt,
+    /// The first exception from the user's code.
+    raised: OnceLock<PyErr>,
+}
+
+thread_local! {
+    static CONTEXT: OnceCell<Arc<Context>> = const { OnceCell::new() };
+}
+
+impl Context {
+    /// Of the call that this thread works for. The command has none.
+    pub fn current() -> Option<Arc<Self>> {
+        CONTEXT.with(|context| context.get().cloned())
+    }
+
+    /// Runs Python, unless the call has been stopped. An exception stops it.
+    pub fn ask<T>(&self, code: impl FnOnce(Python<'_>) -> PyResult<T>) -> Result<T, Error> {
+        bridge::check_halt()?;
+        Python::attach(code).map_err(|exception| {
+            _ = self.raised.set(exception);
+            self.halt.raise()
+        })
+    }
+}
+
+pub fn to_exception(error: Error) -> PyErr {
+    match error.kind() {
+        ErrorKind::Input => InputError::new_err(error.to_string()),
+        ErrorKind::Illegal => PolicyError::new_err(error.to_string()),
+        _ => RunError::new_err(error.to_string()),
+    }
+}
+
+pub fn perform<T: Send + 'static>(
+    call: &Bound<'_, PyAny>,
+    work: impl FnOnce(Runner) -> Result<T, Error> + Send + 'static,
+) -> PyResult<T> {
+    let py = call.py();
+    let threads: usize = call.getattr("threads")?.extract()?;
+    let engine = bridge::engine(&call.getattr("engine")?.extract::<String>()?).map_err(to_exception)?;
+    let share = Arc::new(AtomicU64::new(0));
+    let told = share.clone();
+    let runner = Runner::new().engine(engine).progress(move |share| told.store(share.to_bits(), Relaxed));
+
+    let context = Arc::new(Context { call: call.clone().unbind(), halt: Halt::default(), raised: OnceLock::new() });
+    let (shared, (sender, receiver)) = (context.clone(), mpsc::channel());
+    std::thread::Builder::new().spawn(move || {
+        let host = |life: Box<dyn FnOnce() + Send>| {
+            CONTEXT.with(|context| _ = context.set(shared.clone()));
+            shared.halt.watch();
+            // Python then keeps its state for the thread, which takes longer to make than a policy takes to decide.
+            Python::attach(|py| py.detach(life));
+        };
+        _ = sender.send(bridge::on_pool(threads, host, || work(runner)));
+    })?;
+
+    let receiver = Mutex::new(receiver);
+    let wait = |time| py.detach(|| receiver.lock().expect("it has one user").recv_timeout(time));
+    let result = loop {
+        match wait(POLL) {
+            Ok(result) => break result.map_err(to_exception),
+            Err(RecvTimeoutError::Disconnected) => break Err(RunError::new_err("kofn has crashed; please report it")),
+            Err(RecvTimeoutError::Timeout) => {
+                let tell = |()| call.call_method1("tell", (f64::from_bits(share.load(Relaxed)),));
+                if let Err(interruption) = py.check_signals().and_then(tell) {
+                    context.halt.raise();
+                    _ = wait(GRACE);
+                    return Err(interruption);
+                }
+            }
+        }
+    };
+    context.raised.get().map_or(result, |exception| Err(exception.clone_ref(py)))
+}

@@ -1,0 +1,78 @@
+//! `kofn._core`: the library, for the Python package. Scenarios and results cross as JSON.
+
+mod call;
+mod cluster;
+mod distribution;
+mod policy;
+mod quantiles;
+mod results;
+mod scenario;
+mod sweep;
+
+#[pyo3::pymodule]
+mod _core {
+    use std::ffi::OsString;
+    use std::path::PathBuf;
+
+    use kofn::bridge;
+    use pyo3::prelude::*;
+
+    use crate::call::{perform, to_exception};
+    #[pymodule_export]
+    use crate::cluster::{Cluster, Job, Task, Waiting};
+    #[pymodule_export]
+    use crate::policy::name_policy;
+    #[pymodule_export]
+    use crate::results::{Plot, Results};
+    #[pymodule_export]
+    use crate::scenario::{Scenario, search};
+    #[pymodule_export]
+    use crate::sweep::Sweep;
+
+    #[pymodule_export]
+    const VERSION: &str = env!("CARGO_PKG_VERSION");
+
+    #[pymodule_init]
+    fn init(_module: &Bound<'_, PyModule>) -> PyResult<()> {
+        crate::distribution::register().map_err(to_exception)
+    }
+
+    #[pyfunction]
+    fn main(py: Python<'_>, arguments: Vec<OsString>) -> u8 {
+        py.detach(|| bridge::execute(arguments))
+    }
+
+    #[pyfunction]
+    fn run(call: &Bound<'_, PyAny>, scenario: Scenario) -> PyResult<Results> {
+        perform(call, move |runner| runner.run(&scenario.0).map(Results::of))
+    }
+
+    #[pyfunction]
+    fn estimate(call: &Bound<'_, PyAny>, scenario: Scenario) -> PyResult<Results> {
+        perform(call, move |runner| runner.estimate(&scenario.0).map(Results::of))
+    }
+
+    #[pyfunction]
+    fn optimize(call: &Bound<'_, PyAny>, scenario: Scenario) -> PyResult<Results> {
+        perform(call, move |runner| runner.optimize(&scenario.0).map(Results::of))
+    }
+
+    /// With whether it passed.
+    #[pyfunction]
+    fn check(call: &Bound<'_, PyAny>, scenarios: Vec<Scenario>, skipped: Vec<PathBuf>) -> PyResult<(Results, bool)> {
+        let scenarios: Vec<_> = scenarios.into_iter().map(|scenario| scenario.0).collect();
+        let check = perform(call, move |runner| bridge::check(&runner, &scenarios, &skipped))?;
+        let passed = check.passed();
+        Ok((Results::of(check), passed))
+    }
+
+    #[pyfunction]
+    fn fit(call: &Bound<'_, PyAny>, selection: String, file: Option<PathBuf>) -> PyResult<Results> {
+        perform(call, move |_| bridge::fit(&selection, file.as_deref()).map(Results::of))
+    }
+
+    #[pyfunction]
+    fn check_policy(call: &Bound<'_, PyAny>, policy: String) -> PyResult<()> {
+        perform(call, move |_| kofn::check_policy(&policy))
+    }
+}

@@ -1,0 +1,67 @@
+//! What the Python package needs beyond the public API. It is built together with that, and promises nothing to others.
+
+use std::path::{Path, PathBuf};
+
+use serde_json::Value;
+
+pub use crate::cli::{Output, Results, execute, keep};
+use crate::distribution::Law;
+use crate::error::{Error, Result, suggest};
+pub use crate::study::LongSweep;
+use crate::system::{Discipline, Placement, System};
+pub use crate::threads::{Halt, check_halt, on_pool};
+use crate::{Check, Cluster, Engine, Options, Plot, Runner, Scenario, cli, io, lab, scenario};
+
+pub type Pairs = Vec<(String, String)>;
+
+/// With what flags would set, and then vary.
+pub fn amend(scenario: Scenario, settings: &Pairs, axes: &Pairs) -> Result<Scenario> {
+    fn ordered(pairs: &Pairs) -> Result<Vec<(&str, &str)>> {
+        cli::in_order(pairs.iter().map(|(key, value)| (key.as_str(), value.as_str())).collect())
+    }
+    ordered(axes)?;
+    let scenario = ordered(settings)?.into_iter().try_fold(scenario, |it, (key, value)| it.set(key, value))?;
+    axes.iter().try_fold(scenario, |scenario, (key, values)| scenario.vary(key, values))
+}
+
+pub fn mentions(scenario: &Scenario, name: &str) -> bool {
+    scenario.mentions(name)
+}
+
+pub fn files(scenario: &Scenario) -> Vec<PathBuf> {
+    scenario.files()
+}
+
+pub fn engine(name: &str) -> Result<Engine> {
+    let unknown = || format!("`{name}` is unknown; {}", suggest(name, &Engine::ALL.map(|it| it.to_string())));
+    Engine::named(name).ok_or_else(|| Error::input(unknown()).at("engine"))
+}
+
+/// The scenarios that expect something, and the files of those that do not.
+pub fn search(paths: &[PathBuf]) -> Result<(Vec<Scenario>, Vec<PathBuf>)> {
+    scenario::search(paths).map(|found| (found.scenarios.into_iter().map(|(_, it)| it).collect(), found.skipped))
+}
+
+pub fn check(runner: &Runner, scenarios: &[Scenario], skipped: &[PathBuf]) -> Result<Check> {
+    runner.check_all(scenarios, skipped)
+}
+
+/// `selection` is JSON.
+pub fn fit(selection: &str, file: Option<&Path>) -> Result<impl Results + use<>> {
+    lab::Fit::read(io::json::parse(selection)?, file)
+}
+
+pub fn save(plot: &Plot, path: &Path) -> Result<()> {
+    cli::Picture::open(path, &[])?.draw(plot)
+}
+
+/// All of them, as a JSON object. None is then refused as unknown.
+pub fn options(options: &Options) -> String {
+    Value::from(options.all()).to_string()
+}
+
+/// Stands in for a cluster while that is lent out.
+pub fn spare_cluster() -> Cluster {
+    let fcfs = Discipline::Fcfs { placement: Placement::Random };
+    Cluster::new(&System::plain([1; 4], Law::constant(1.0), fcfs), false)
+}

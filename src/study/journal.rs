@@ -1,0 +1,117 @@
+//! The file in which a sweep keeps its finished points: a line of JSON for its header, and one for each.
+
+use std::fs::{File, TryLockError};
+use std::io::{Read, Write};
+use std::path::{Path, PathBuf};
+
+use serde_json::{Value, json};
+
+use crate::error::{Error, Result};
+use crate::io::json::plain;
+use crate::scenario::FORMAT_VERSION;
+
+pub struct Journal {
+    path: PathBuf,
+    file: File,
+    /// Whether it holds anything that would be missed.
+    is_needed: bool,
+    /// Once a record is torn, another must not run on from it.
+    failure: Option<Error>,
+}
+
+impl Journal {
+    /// Gives the whole lines that it holds. Only with `resume` may there be any.
+    pub fn open(path: &Path, hash: &str, resume: bool) -> Result<(Self, Vec<u8>)> {
+        let refuse = |problem: String| Error::input(problem).at(path.display());
+        let unusable =
+            |error: std::io::Error| refuse(format!("cannot be used ({}); name another output", error.kind()));
+        if path.metadata().is_ok_and(|metadata| !metadata.is_file()) {
+            return Err(refuse(NOT_OURS.into()));
+        }
+        let mut file = File::options().read(true).append(true).create(true).open(path).map_err(unusable)?;
+        // Some clusters' file systems have no locks, which must not stop a sweep.
+        if let Err(TryLockError::WouldBlock) = file.try_lock() {
+            return Err(refuse("is in use by another sweep; wait for that to end, or name another output".into()));
+        }
+        let mut bytes = Vec::new();
+        file.read_to_end(&mut bytes).map_err(unusable)?;
+        let mut journal = Self { path: path.into(), file, is_needed: true, failure: None };
+
+        let header = json!({"version": FORMAT_VERSION, "kofn": env!("CARGO_PKG_VERSION"), "hash": hash});
+        let line = format!("{header}\n");
+        let first = bytes.split_inclusive(|&byte| byte == b'\n').next().unwrap_or_default();
+        let whole = bytes.iter().rposition(|&byte| byte == b'\n').map_or(0, |last| last + 1);
+        journal.is_needed = whole > first.len();
+        if !line.as_bytes().starts_with(&bytes) {
+            let theirs = serde_json::from_slice(first).unwrap_or_default();
+            if let Some(problem) = objection(&header, &theirs, resume, journal.is_needed) {
+                journal.is_needed = true;
+                return Err(refuse(problem));
+            }
+        }
+
+        let kept = if journal.is_needed { whole } else { 0 };
+        journal.file.set_len(kept as u64).map_err(unusable)?;
+        if kept == 0 {
+            journal.write(&line)?;
+        }
+        let start = first.len().min(kept);
+        bytes.truncate(kept);
+        Ok((journal, bytes.split_off(start)))
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    /// `records` are whole lines. They go to the system at once, so a kill loses none.
+    pub fn append(&mut self, records: &str) -> Result<()> {
+        self.is_needed |= !records.is_empty();
+        self.write(records)
+    }
+
+    fn write(&mut self, lines: &str) -> Result<()> {
+        if self.failure.is_none()
+            && let Err(error) = self.file.write_all(lines.as_bytes())
+        {
+            let message = format!("cannot be written: {}; make room, and run again with --resume", error.kind());
+            self.failure = Some(Error::failed(message).at(self.path.display()));
+        }
+        self.failure.clone().map_or(Ok(()), Err)
+    }
+
+    pub fn discard(mut self) {
+        self.is_needed = false;
+    }
+}
+
+const NOT_OURS: &str = "is in the way, and holds no points of a sweep; move it, or name another output";
+
+/// Why a file with `theirs` for a header cannot be written to.
+fn objection(ours: &Value, theirs: &Value, resume: bool, has_points: bool) -> Option<String> {
+    const AFRESH: &str = "or delete it to start afresh";
+    Some(match () {
+        () if !theirs["hash"].is_string() || !theirs["kofn"].is_string() => NOT_OURS.into(),
+        () if !resume && !has_points => return None,
+        () if theirs["kofn"] != ours["kofn"] || theirs["version"] != ours["version"] => {
+            let [theirs, ours] = [theirs, ours].map(|it| format!("{} (format {})", plain(&it["kofn"]), it["version"]));
+            format!("is from kofn version {theirs}, and this is {ours}; resume it with that version, {AFRESH}")
+        }
+        () if theirs != ours => format!(
+            "is from a different scenario, or a file that it names has changed; resume it with the same ones, {AFRESH}"
+        ),
+        () if !resume => format!("holds the points of an unfinished sweep; go on with --resume, {AFRESH}"),
+        () => return None,
+    })
+}
+
+impl Drop for Journal {
+    fn drop(&mut self) {
+        // A file that is left over is only resumed with nothing to do.
+        if !self.is_needed {
+            let _ = std::fs::remove_file(&self.path);
+        }
+        // Closing would not release the lock while a forked process lives.
+        let _ = self.file.unlock();
+    }
+}

@@ -1,0 +1,117 @@
+use std::path::{Path, PathBuf};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use sha2::{Digest, Sha256};
+
+use super::Runner;
+use super::journal::Journal;
+use super::sweeper::{Results, Sweeper};
+use crate::engine::Engine;
+use crate::error::{Error, Result};
+use crate::report::{Report, Stored, Sweep};
+use crate::scenario::{Packed, Scenario};
+
+/// A sweep that keeps its points as they finish, and can have other processes simulate them.
+pub struct LongSweep {
+    sweeper: Sweeper,
+    results: Mutex<Results>,
+    journal: Mutex<Option<Journal>>,
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+fn to_json(value: &impl serde::Serialize) -> String {
+    serde_json::to_string(value).expect("keys are text")
+}
+
+fn record(point: usize, report: &Report) -> String {
+    to_json(&(point, Stored::from(report.clone()))) + "\n"
+}
+
+impl LongSweep {
+    /// With the engine and the baseline of `runner`.
+    pub fn new(scenario: &Scenario, runner: &Runner) -> Result<Self> {
+        Sweeper::new(scenario, runner).map(Self::of)
+    }
+
+    fn of(sweeper: Sweeper) -> Self {
+        Self { sweeper, results: Mutex::default(), journal: Mutex::default() }
+    }
+
+    pub(crate) fn points(&self) -> usize {
+        self.sweeper.grid.len()
+    }
+
+    /// Has `path` keep the points, and gives how many it had. `code` stands for any that the scenario only names.
+    pub(crate) fn keep_in(&self, path: &Path, resume: bool, code: &str) -> Result<usize> {
+        let Sweeper { grid, engine, baseline } = &self.sweeper;
+        let digest = Sha256::digest(to_json(&(grid.essence(), engine.to_string(), baseline, code)));
+        let hash: String = digest.iter().map(|byte| format!("{byte:02x}")).collect();
+        let (journal, records) = Journal::open(path, &hash, resume)?;
+        *lock(&self.journal) = Some(journal);
+        self.read(&records);
+        Ok(lock(&self.results).len())
+    }
+
+    /// The file that keeps the points.
+    pub(crate) fn partial(&self) -> Option<PathBuf> {
+        lock(&self.journal).as_ref().map(|journal| journal.path().into())
+    }
+
+    /// A point whose line is damaged remains to be done.
+    fn read(&self, records: &[u8]) {
+        let records = records.split(|&byte| byte == b'\n').filter_map(|line| serde_json::from_slice(line).ok());
+        let result =
+            |(point, stored): (usize, Stored)| (point < self.points()).then(|| (point, Ok(stored.into_report())));
+        lock(&self.results).extend(records.filter_map(result));
+    }
+
+    fn keep(&self, records: &str) -> Result<()> {
+        lock(&self.journal).iter_mut().try_for_each(|journal| journal.append(records))
+    }
+
+    /// The points that are still to do, in the order in which they are best shared out.
+    pub fn remaining(&self) -> Vec<usize> {
+        self.sweeper.remaining(&lock(&self.results))
+    }
+
+    /// All that another process needs in order to [`work`](Self::work).
+    pub fn to_parcel(&self) -> String {
+        let Sweeper { grid, engine, baseline } = &self.sweeper;
+        to_json(&(grid.pack(), engine.to_string(), baseline))
+    }
+
+    /// It must be from the same version of kofn.
+    pub fn from_parcel(parcel: &str) -> Result<Self> {
+        let (grid, engine, baseline): (Packed, String, _) = serde_json::from_str(parcel)
+            .map_err(|error| Error::failed(format!("the sweep was damaged on its way to a worker: {error}")))?;
+        let engine = Engine::named(&engine).unwrap_or_default();
+        Ok(Self::of(Sweeper { grid: grid.unpack(), engine, baseline }))
+    }
+
+    /// The records of the `points` that are valid. The sweep's own process finds the errors of the others again.
+    pub fn work(&self, points: &[usize], runner: &Runner) -> Result<String> {
+        let results = self.sweeper.simulate(points, runner, |_, _| Ok(()))?;
+        Ok(points.iter().filter_map(|point| Some(record(*point, results[point].as_ref().ok()?))).collect())
+    }
+
+    /// Takes what [`work`](Self::work) has given.
+    pub fn receive(&self, records: &str) -> Result<()> {
+        self.read(records.as_bytes());
+        self.keep(records)
+    }
+
+    /// Simulates the remaining points here.
+    pub fn finish(&self, runner: &Runner) -> Result<Sweep> {
+        let (known, is_kept) = (std::mem::take(&mut *lock(&self.results)), self.partial().is_some());
+        let keep = |point, report: &Report| if is_kept { self.keep(&record(point, report)) } else { Ok(()) };
+        self.sweeper.complete(known, runner, keep)
+    }
+
+    /// Lets go of the file that keeps the points, and removes it if the results are `saved`.
+    pub fn close(&self, saved: bool) {
+        lock(&self.journal).take().filter(|_| saved).into_iter().for_each(Journal::discard);
+    }
+}

@@ -1,0 +1,115 @@
+//! The points of a sweep, simulated in any order and in any portions.
+
+use std::collections::HashMap;
+use std::sync::{Mutex, PoisonError};
+
+use rayon::prelude::*;
+use serde_json::Value;
+
+use super::point::Tell;
+use super::progress::Progress;
+use super::{Runner, compare, simulated};
+use crate::engine::Engine;
+use crate::error::{Error, ErrorKind, Result};
+use crate::io::json::plain;
+use crate::report::{Point, Report, Sweep};
+use crate::scenario::{Grid, Scenario};
+use crate::threads::check_halt;
+
+/// By the number of their point.
+pub type Results = HashMap<usize, Result<Report>>;
+
+pub struct Sweeper {
+    pub grid: Grid,
+    pub engine: Engine,
+    /// Axes, each with the number of its value at the baseline.
+    pub baseline: Vec<(usize, usize)>,
+}
+
+impl Sweeper {
+    pub fn new(scenario: &Scenario, runner: &Runner) -> Result<Self> {
+        if scenario.varied().is_empty() {
+            return Err(scenario.locate(
+                Error::input("is missing; give it, or give a range to --vary, as in --vary r=3..20").at("sweep"),
+            ));
+        }
+        let grid = Grid::new(scenario)?;
+        Ok(Self { baseline: compare::choices(&grid, &runner.baseline)?, grid, engine: runner.engine })
+    }
+
+    /// The point that one is compared with. With no baseline it is itself.
+    fn partner(&self, point: usize) -> usize {
+        self.grid.moved(point, &self.baseline)
+    }
+
+    /// The points that have no result, with those of one partner together.
+    pub fn remaining(&self, results: &Results) -> Vec<usize> {
+        let mut points: Vec<usize> = (0..self.grid.len()).filter(|point| !results.contains_key(point)).collect();
+        points.sort_by_cached_key(|&point| self.partner(point));
+        points
+    }
+
+    /// Calls `keep` as soon as a point has its report, and stops if that fails.
+    pub fn simulate(
+        &self,
+        points: &[usize],
+        runner: &Runner,
+        keep: impl Fn(usize, &Report) -> Result<()> + Sync,
+    ) -> Result<Results> {
+        let (progress, results) = (Progress::new(runner.listener.clone(), points.len()), Mutex::new(Results::new()));
+        let run = |point, tell: Tell<'_>| simulated::simulate(&self.grid.experiment(point)?, self.engine, tell);
+        let finish = |point, result: Result<Report>| {
+            // What was cut short is no result.
+            check_halt()?;
+            result.iter().try_for_each(|report| keep(point, report))?;
+            results.lock().unwrap_or_else(PoisonError::into_inner).insert(point, result);
+            Ok(())
+        };
+        let family = |points: &[usize]| {
+            let partner = self.partner(points[0]);
+            if self.baseline.is_empty() {
+                let report = |tell: Tell<'_>| simulated::report(&self.grid.experiment(partner)?, self.engine, tell);
+                return finish(partner, progress.part(report));
+            }
+            let base =
+                if points.contains(&partner) { progress.part(|it| run(partner, it)) } else { run(partner, &|_| {}) };
+            let compared = |own: &_| compare::compare(own, base.as_ref().ok());
+            points.par_iter().with_max_len(1).try_for_each(|&point| match point == partner {
+                true => finish(point, base.as_ref().map_err(Error::clone).and_then(compared)),
+                false => finish(point, progress.part(|tell| compared(&run(point, tell)?))),
+            })
+        };
+        let families: Vec<&[usize]> = points.chunk_by(|&a, &b| self.partner(a) == self.partner(b)).collect();
+        // Points differ greatly in length, so each is a task of its own.
+        runner.on_threads(|| families.into_par_iter().with_max_len(1).try_for_each(family))?;
+        Ok(results.into_inner().unwrap_or_else(PoisonError::into_inner))
+    }
+
+    /// Simulates what the `known` results lack. For `keep`, see [`simulate`](Self::simulate).
+    pub fn complete(
+        &self,
+        mut known: Results,
+        runner: &Runner,
+        keep: impl Fn(usize, &Report) -> Result<()> + Sync,
+    ) -> Result<Sweep> {
+        let mut fresh = self.simulate(&self.remaining(&known), runner, keep)?;
+        let results = (0..self.grid.len()).filter_map(|point| known.remove(&point).or_else(|| fresh.remove(&point)));
+        assemble(&self.grid, results)
+    }
+}
+
+/// `results` has one for each point, in order. It is an error if none is valid.
+pub fn assemble<T>(grid: &Grid, results: impl IntoIterator<Item = Result<T>>) -> Result<Sweep<T>> {
+    let points: Vec<Point<T>> =
+        results.into_iter().enumerate().map(|(index, result)| Point { labels: grid.labels(index), result }).collect();
+    // A policy that breaks a rule at one point is not to be trusted at any.
+    let mut errors = points.iter().enumerate().filter_map(|(index, point)| Some((index, point.result().err()?)));
+    let is_all = errors.clone().count() == points.len();
+    if let Some((index, error)) = errors.find(|(_, error)| is_all || error.kind() == ErrorKind::Illegal) {
+        let place = |(key, label): (&String, Value)| format!(", at {key} = {}", plain(&label));
+        let is_named = error.kind() == ErrorKind::Illegal;
+        let place: String = grid.keys().iter().zip(grid.labels(index)).map(place).filter(|_| is_named).collect();
+        return Err(grid.locate(index, error.clone().followed_by(&place)));
+    }
+    Ok(Sweep { scenario: grid.resolved(), keys: grid.keys(), points, warnings: grid.warnings() })
+}
