@@ -65,3 +65,15 @@ def test_the_tail_decides_which_moments_are_infinite():
 def test_what_is_no_distribution_of_times_is_refused(service, reason):
     with pytest.raises(kofn.InputError, match=f"^service: .*{reason}"):
         kofn.run(n=1, k=1, load=0.5, service=service)
+
+
+@pytest.mark.parametrize(
+    "frozen", [stats.fisk(3), stats.triang(0.3, 1000), stats.rv_histogram(([1, 0, 3], range(4)))()]
+)
+def test_the_table_of_quantiles_gives_the_draws_that_scipy_would(frozen, monkeypatch):
+    def mean():
+        return kofn.run(n=1, k=1, arrival_rate=0, service=frozen, jobs=50_000)["latency.mean.value"]
+
+    tabulated = mean()
+    monkeypatch.setattr("kofn._scipy.Frozen.table", lambda self, levels: b"")
+    assert abs(tabulated - mean()) < 1e-6 * frozen.std()
