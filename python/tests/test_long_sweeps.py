@@ -12,7 +12,7 @@ import kofn
 pytestmark = pytest.mark.filterwarnings("ignore::kofn.KofnWarning")
 
 KEYS = {"n": 8, "k": 2, "service": "empirical:file=times.csv", "policy": "gang", "jobs": 20_000}
-VARY = {"r": range(1, 9), "arrival_rate": "0.05..1.25:0.05"}
+VARY = {"r": "1..8", "arrival_rate": "0.05..1.25:0.05"}
 FLAGS = "-n 8 -k 2 --policy gang --service empirical:file=times.csv --jobs 20000"
 FLAGS += " --vary r=1..8 --vary arrival_rate=0.05..1.25:0.05"
 
