@@ -10,7 +10,7 @@ use crate::error::{Error, Result, suggest};
 pub use crate::study::LongSweep;
 use crate::system::{Discipline, Placement, System};
 pub use crate::threads::{Halt, check_halt, on_pool};
-use crate::{Check, Cluster, Engine, Options, Plot, Runner, Scenario, cli, io, lab, scenario};
+use crate::{Check, Cluster, Engine, Options, Runner, Scenario, cli, io, lab, scenario};
 
 pub type Pairs = Vec<(String, String)>;
 
@@ -49,10 +49,6 @@ pub fn check(runner: &Runner, scenarios: &[Scenario], skipped: &[PathBuf]) -> Re
 /// `selection` is JSON.
 pub fn fit(selection: &str, file: Option<&Path>) -> Result<impl Results + use<>> {
     lab::Fit::read(io::json::parse(selection)?, file)
-}
-
-pub fn save(plot: &Plot, path: &Path) -> Result<()> {
-    cli::Picture::open(path, &[])?.draw(plot)
 }
 
 /// All of them, as a JSON object. None is then refused as unknown.

@@ -26,6 +26,7 @@
 //!
 //! [`sweep`] runs a grid, and [`assert_check`] makes a regression test of a scenario.
 //! A [`Runner`] picks the engine and the threads, and a [`Coder`] multiplies real matrices with a code.
+//! A [`CodedMatrix`] does both: real products, from the workers that the simulation lets answer.
 //! A [`Policy`], a [`Distribution`] or a [`Code`] of your own can stand in for the built-in ones. Give it a
 //! name, by [`register_policy`] and its like, and `kofn::main` is the whole command with it.
 //!
@@ -91,6 +92,8 @@ pub use code::{Code, Coder, Completion, Product, Weights};
 pub use distribution::Distribution;
 pub use engine::Engine;
 pub use error::{Error, ErrorKind};
+#[cfg(feature = "cli")]
+pub use io::matrix::read_matrix;
 #[cfg(feature = "plot")]
 pub use plot::Plot;
 pub use policy::Policy;
@@ -99,6 +102,6 @@ pub use registry::{Options, register_code, register_distribution, register_polic
 pub use report::{Candidate, Check, Optimum, Point, Report, Status, Sweep};
 pub use scenario::Scenario;
 pub use stats::Interval;
-pub use study::{Runner, assert_check, check, check_policy, estimate, optimize, run, sweep};
+pub use study::{CodedMatrix, Round, Runner, assert_check, check, check_policy, estimate, optimize, run, sweep};
 pub use theory::{Estimate, Theory, TheoryKind};
 pub use warning::Warning;

@@ -183,13 +183,11 @@ impl Scheduler {
         self.cluster.retire()
     }
 
-    #[cfg(any(feature = "cli", test))]
     pub fn keep_spans(&mut self) {
         self.cluster.spans = Some(Vec::new());
     }
 
     /// The tasks that have left their servers since the last call, if they are kept.
-    #[cfg(any(feature = "cli", test))]
     pub fn spans(&mut self) -> impl Iterator<Item = crate::cluster::Span> {
         self.cluster.spans.iter_mut().flat_map(|spans| spans.drain(..))
     }

@@ -187,3 +187,55 @@ fn a_change_to_complex_points_is_warned_of() {
     assert_eq!([12, 20].map(is_warned), [false, true]);
     assert!(kofn::optimize(&scenario(system)).unwrap().to_json().contains("from r = 17 on"));
 }
+
+/// Rounds with a 12 × 12 matrix of ones.
+fn rounds(scenario: &str, count: usize) -> Result<Vec<kofn::Round>, kofn::Error> {
+    let ones = ndarray::Array2::ones((12, 12));
+    let mut matrix = kofn::CodedMatrix::new(&kofn::Scenario::from_json(scenario)?, ones.view())?;
+    (0..count).map(|_| matrix.multiply(ones.slice(ndarray::s![.., ..1]))).collect()
+}
+
+#[test]
+fn a_coded_matrix_takes_the_times_of_theory() {
+    const COUNT: usize = 4000;
+    // The k-th of six exponential times is a sum of independent ones, at these rates; and so is the last of three pairs.
+    for (code, share, rates) in [
+        ("uncoded", 1.0 / 6.0, &[6.0, 5.0, 4.0, 3.0, 2.0, 1.0][..]),
+        ("replication:pieces=3", 1.0 / 3.0, &[6.0, 4.0, 2.0]),
+        ("matdot:p=2", 0.5, &[6.0, 5.0, 4.0]),
+        ("matdot:p=2,points=unit-circle", 2.0, &[6.0, 5.0, 4.0]),
+    ] {
+        let rounds =
+            rounds(&format!(r#"{{"n": 6, "code": "{code}", "service": "exponential:rate=1"}}"#), COUNT).unwrap();
+        let [mean, variance] = [1, 2].map(|power| rates.iter().map(|rate| f64::powi(share / rate, power)).sum::<f64>());
+        let found = rounds.iter().map(kofn::Round::time).sum::<f64>() / COUNT as f64;
+        assert!((found - mean).abs() < 4.0 * (variance / COUNT as f64).sqrt(), "{code}: {found}");
+        assert!(rounds.iter().all(|it| it.tasks().len() == rates.len() && (it.matrix()[[11, 0]] - 12.0).abs() < 1e-9));
+    }
+}
+
+#[test]
+fn all_codes_of_a_matrix_meet_the_same_stragglers() {
+    let of =
+        |code| rounds(&format!(r#"{{"n": 6, "code": "{code}", "service": "pareto:scale=1,shape=2"}}"#), 50).unwrap();
+    assert!(of("uncoded").iter().zip(of("mds:k=4")).all(|(uncoded, coded)| uncoded.tasks()[..4] == *coded.tasks()));
+}
+
+#[test]
+fn the_servers_of_a_matrix_fail_on_from_one_product_to_the_next() {
+    // Ten products of 1 fit into a time up; the eleventh is lost, and waits until the server is back.
+    let scenario = r#"{"n": 1, "code": "uncoded", "service": 1, "failures": {"up": 10.5, "down": 7, "lost": "retry"}}"#;
+    let times: Vec<f64> = rounds(scenario, 111).unwrap().iter().skip(11).map(kofn::Round::time).collect();
+    assert!((times.iter().sum::<f64>() - 10.0 * 17.5).abs() < 1e-9, "{times:?}");
+}
+
+#[test]
+fn a_product_that_misses_its_deadline_is_nan_where_it_is_unknown() {
+    let scenario = r#"{"n": 2, "code": "uncoded", "service": 2, "speeds": [1, 0.1], "deadline": 3}"#;
+    let round = &rounds(scenario, 1).unwrap()[0];
+    assert_eq!((round.time(), round.tasks()), (3.0, &[0][..]));
+    assert!(round.matrix()[[5, 0]] == 12.0 && round.matrix()[[6, 0]].is_nan());
+
+    let error = rounds(&scenario.replace("deadline", "arrival_rate"), 1).unwrap_err();
+    assert!(error.to_string().starts_with("arrival_rate: does not apply"));
+}

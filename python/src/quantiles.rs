@@ -33,6 +33,7 @@ impl Quantiles {
         let spread = above[quartile] - below[quartile] + (middle - below[KNOTS - 1]).abs();
         let (bend, rise) = (middle - first.midpoint(last), last - first);
         // Within a quarter of the rise, the parabola stays between its ends.
-        (bend.abs() <= (MOST_BEND * spread).min(rise.abs() / 4.0)).then_some(first + x * (rise + 4.0 * bend * (1.0 - x)))
+        (bend.abs() <= (MOST_BEND * spread).min(rise.abs() / 4.0))
+            .then_some(first + x * (rise + 4.0 * bend * (1.0 - x)))
     }
 }

@@ -65,6 +65,6 @@ impl Plot {
     }
 
     fn save(&self, py: Python<'_>, path: PathBuf) -> PyResult<()> {
-        py.detach(|| bridge::save(&self.0, &path)).map_err(to_exception)
+        py.detach(|| self.0.save(path)).map_err(to_exception)
     }
 }

@@ -27,7 +27,7 @@ use std::process::ExitCode;
 use clap::{Parser, Subcommand};
 
 pub use self::flags::in_order;
-pub use self::output::{Output, Picture};
+pub use self::output::Output;
 pub use self::results::Results;
 pub use self::sweep::keep;
 use crate::error::ErrorKind;

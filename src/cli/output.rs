@@ -147,6 +147,13 @@ pub struct Picture {
     is_png: bool,
 }
 
+impl Plot {
+    /// Saves the picture as `.svg` or `.png`. The file is replaced whole, or not at all.
+    pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
+        Picture::open(path.as_ref(), &[])?.draw(self)
+    }
+}
+
 impl Picture {
     pub fn open(path: &Path, inputs: &[PathBuf]) -> Result<Self> {
         match extension(path).as_str() {

@@ -35,7 +35,7 @@ pub struct Coder {
     pub(crate) scheme: Scheme,
     pub(crate) shape: Shape,
     /// Of each result.
-    weights: Vec<Weights>,
+    pub(super) weights: Vec<Weights>,
 }
 
 /// A decoded product, which has been checked against its factors.
@@ -226,15 +226,19 @@ impl Coder {
         Ok(())
     }
 
-    /// `results` has a place for each, and holds those that `decoding` is for.
+    /// `results` has a place for each, and holds those that `decoding` is for. A block that it does not give is NaN.
     pub(crate) fn decode(&self, decoding: &Decoding, results: &[Planes], product: &mut Array2<f64>) {
         let (grid, size) = (self.scheme.grid(), product.dim());
-        let Shape { rows, cols, .. } = self.shape.cut(grid);
+        let block = (size.0.div_ceil(grid[0]), size.1.div_ceil(grid[2]));
         for (index, terms) in decoding.blocks.iter().enumerate() {
+            let (down, across) = ranges((index / grid[2], index % grid[2]), block, size);
+            if terms.is_empty() {
+                product.slice_mut(s![down, across]).fill(f64::NAN);
+                continue;
+            }
             // The imaginary part of a real result is 0, and is not stored.
             let terms =
                 terms.iter().filter_map(|term| Some((term.weight, results[term.result].0.get(term.plane)?.view())));
-            let (down, across) = ranges((index / grid[2], index % grid[2]), (rows, cols), size);
             linalg::combine(product.slice_mut(s![down, across]), &terms.collect::<Vec<_>>(), &|| false)
                 .expect("nothing stops it");
         }
@@ -249,7 +253,8 @@ fn ranges((i, j): Block, size: (usize, usize), whole: (usize, usize)) -> (Range,
     (range(i, size.0, whole.0), range(j, size.1, whole.1))
 }
 
-fn encode<'a, 'm: 'a>(
+/// The planes of one operand, whose blocks have that `size`.
+pub(super) fn encode<'a, 'm: 'a>(
     operand: &Operand,
     matrix: ArrayView2<'m, f64>,
     size: (usize, usize),

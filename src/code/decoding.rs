@@ -49,9 +49,8 @@ impl Scheme {
             return Decoding { blocks: sums.into_iter().flatten().collect(), error: ROUNDING };
         }
         // A long chain of checks can lose digits, which least squares does not.
-        let peeled =
-            self.graph().map(|graph| graph.decoding(results, &weights.iter().map(Weights::size).collect::<Vec<_>>()));
-        if let Some(peeled) = peeled.filter(|peeled| peeled.error <= PEELED) {
+        let is_whole = |peeled: &Decoding| peeled.blocks.iter().all(|terms| !terms.is_empty());
+        if let Some(peeled) = self.peeled(results, &weights).filter(|it| is_whole(it) && it.error <= PEELED) {
             return peeled;
         }
         let solved = solve(self.equations(results, &weights), results, &weights, self.grid()[1]);
@@ -59,6 +58,19 @@ impl Scheme {
             blocks: sums.into_iter().zip(solved.blocks).map(|(sum, solved)| sum.unwrap_or(solved)).collect(),
             ..solved
         }
+    }
+
+    /// Of the blocks that `results` give as they are, or by peeling. The others have no terms.
+    pub(super) fn partial_decoding(&self, results: &[usize]) -> Decoding {
+        let weights: Vec<Weights> = results.iter().map(|&result| self.code.weights(result)).collect();
+        self.peeled(results, &weights).unwrap_or_else(|| Decoding {
+            blocks: self.plain_sums(results, &weights).into_iter().map(Option::unwrap_or_default).collect(),
+            error: ROUNDING,
+        })
+    }
+
+    fn peeled(&self, results: &[usize], weights: &[Weights]) -> Option<Decoding> {
+        Some(self.graph()?.decoding(results, &weights.iter().map(Weights::size).collect::<Vec<_>>()))
     }
 
     /// The 2-norm condition number of the equations that `results` give. It is 1 if they need no solving.

@@ -3,6 +3,7 @@
 mod coder;
 mod completion;
 mod decoding;
+mod encoded;
 mod ldpc;
 mod lt;
 mod mds;
@@ -14,6 +15,7 @@ mod survey;
 mod systematic;
 #[cfg(test)]
 mod tests;
+mod transposed;
 mod verify;
 mod weights;
 mod work;
@@ -28,6 +30,7 @@ pub use completion::{Completion, Early, Progress};
 pub use decoding::Decoding;
 use decoding::Equations;
 pub use decoding::VOUCHED;
+pub use encoded::Encoded;
 pub use points::Points;
 #[cfg(feature = "cli")]
 pub use survey::Survey;
@@ -99,6 +102,11 @@ trait Evaluation: Code {
     fn points(&self) -> Points;
 
     fn equations(&self, results: &[usize]) -> Equations;
+
+    /// See [`Scheme::transposed`].
+    fn transposed(&self) -> Option<Scheme> {
+        None
+    }
 
     /// The task at a place in the order of the points.
     fn task_at(&self, place: usize) -> usize {

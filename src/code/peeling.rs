@@ -129,7 +129,7 @@ impl Graph {
         }
         let blocks = &sums[self.data.clone()];
         let spread = |sum: &Vec<f64>| sum.iter().zip(sizes).fold(0.0, |spread, (w, size)| (w * size).hypot(spread));
-        let error = blocks.iter().map(|sum| if sum.is_empty() { f64::INFINITY } else { ROUNDING * spread(sum) });
+        let error = blocks.iter().map(|sum| ROUNDING * spread(sum));
         let terms = |sum: &Vec<f64>| {
             let terms = results.iter().zip(sum).map(|(&result, &weight)| Term { result, plane: 0, weight });
             terms.filter(|term| term.weight != 0.0).collect()

@@ -10,6 +10,8 @@ use super::{Code, Completion, Equations, Evaluation, Points, Scheme, Weights, po
 #[derive(Debug)]
 struct PolyDot {
     grid: [usize; 3],
+    /// What a row and a column of A's blocks add to the exponent. In a transposed code the two change places.
+    strides: [usize; 2],
     r: usize,
     points: Points,
 }
@@ -17,7 +19,15 @@ struct PolyDot {
 impl Scheme {
     /// `r` is at least the threshold. `points` of `None` are `auto`.
     pub fn polydot(grid: [usize; 3], r: usize, points: Option<Points>) -> Self {
-        points::resolve(points, |points| Self::evaluating(PolyDot { grid, r, points }))
+        points::resolve(points, |points| Self::evaluating(PolyDot { grid, strides: [grid[1], 1], r, points }))
+    }
+}
+
+impl PolyDot {
+    /// Of the term whose coefficient is C\[i,l\].
+    fn degree(&self, i: usize, l: usize) -> usize {
+        let ([m, p, _], [down, across]) = (self.grid, self.strides);
+        down * i + across * (p - 1) + m * p * l
     }
 }
 
@@ -32,17 +42,20 @@ impl Code for PolyDot {
 
     fn completion(&self) -> Completion {
         let [m, p, d] = self.grid;
-        Completion::any(m * p * d + p - 1)
+        Completion::any(self.degree(m - 1, d - 1) + (p - 1) * self.strides[1] + 1)
     }
 
     fn weights(&self, task: usize) -> Weights {
-        let [m, p, d] = self.grid;
+        let ([m, p, d], [down, across]) = (self.grid, self.strides);
         let operand = |rows: usize, cols: usize, exponent: &dyn Fn(usize, usize) -> usize| {
             let blocks = (0..rows).flat_map(|row| (0..cols).map(move |col| (row, col)));
             let term = |(row, col)| ((row, col), self.points.power(task, self.r, exponent(row, col)));
             Operand::at_point(blocks.map(term), self.points.is_complex())
         };
-        Weights { a: operand(m, p, &|i, j| p * i + j), b: operand(p, d, &|j, l| p - 1 - j + m * p * l) }
+        Weights {
+            a: operand(m, p, &|i, j| down * i + across * j),
+            b: operand(p, d, &|j, l| self.degree(0, l) - across * j),
+        }
     }
 }
 
@@ -51,15 +64,20 @@ impl Evaluation for PolyDot {
         self.points
     }
 
+    fn transposed(&self) -> Option<Scheme> {
+        let ([m, p, _], [down, across]) = (self.grid, self.strides);
+        Some(Scheme::evaluating(Self { grid: [p, m, 1], strides: [across, down], ..*self }))
+    }
+
     /// The unknowns are the coefficients. They are real, so a complex value gives two equations.
     fn equations(&self, results: &[usize]) -> Equations {
-        let ([m, p, d], unknowns) = (self.grid, self.completion().k);
+        let ([m, _, d], unknowns) = (self.grid, self.completion().k);
         let planes = 1 + usize::from(self.points.is_complex());
         let row = |task, plane| DVector::from_fn(unknowns, |u, _| part(self.points.power(task, self.r, u), plane));
         let coefficient = |degree| DVector::from_fn(unknowns, |u, _| f64::from(u == degree));
         Equations {
             rows: results.iter().map(|&task| (0..planes).map(|plane| row(task, plane)).collect()).collect(),
-            targets: (0..m * d).map(|block| coefficient(p * (block / d) + m * p * (block % d) + p - 1)).collect(),
+            targets: (0..m * d).map(|block| coefficient(self.degree(block / d, block % d))).collect(),
         }
     }
 }

@@ -132,6 +132,12 @@ impl Replication {
         Ok(record)
     }
 
+    /// For batches of one: the next job arrives as the last one leaves, and meets the same servers, up or down.
+    pub fn next_in_turn(&mut self) -> Result<Record> {
+        self.next_arrival = self.next_arrival.min(self.now);
+        self.next_job()
+    }
+
     /// Runs until more jobs have arrived, whatever has become of the earlier ones.
     pub fn next_arrival(&mut self) -> Result<()> {
         let arrived = self.arrived;

@@ -32,6 +32,16 @@ pub fn is_npy(path: &Path) -> bool {
     path.extension().is_some_and(|end| end.eq_ignore_ascii_case("npy"))
 }
 
+/// Reads a `.npy` file or a table of numbers, as `kofn multiply` does. The warnings tell of a header that was skipped.
+pub fn read_matrix(path: impl AsRef<Path>) -> Result<(Array2<f64>, Vec<Warning>)> {
+    let mut source = Source::open(path.as_ref(), None)?;
+    let (size, warnings) =
+        ((source.shape[0], source.shape[1..].iter().product()), std::mem::take(&mut source.warnings));
+    let bytes = crate::linalg::BYTES_PER_ENTRY * size.0 as f64 * size.1 as f64;
+    crate::linalg::check_memory(bytes).map_err(|error| error.at(path.as_ref().display()))?;
+    Ok((source.read(size)?, warnings))
+}
+
 impl Source {
     pub fn open(path: &Path, decimal: Option<Decimal>) -> Result<Self> {
         let source = match is_npy(path) {

@@ -7,6 +7,7 @@ mod figure;
 mod fit;
 mod frame;
 mod layout;
+mod lines;
 mod measurement;
 mod optimum;
 mod palette;
@@ -20,6 +21,7 @@ use resvg::{tiny_skia, usvg};
 use serde_json::Value;
 
 use self::figure::Figure;
+use self::lines::Lines;
 #[cfg(feature = "cli")]
 pub use self::timeline::svg as timeline;
 use crate::error::{Error, Result};
@@ -40,8 +42,14 @@ const PNG_SCALE: f32 = 3.0;
 /// ```
 #[derive(Debug, Clone)]
 pub struct Plot {
-    results: Value,
+    source: Source,
     choices: Choices,
+}
+
+#[derive(Debug, Clone)]
+enum Source {
+    Results(Value),
+    Lines(Lines),
 }
 
 /// What the user has said of a sweep's plot. Each name is a varied key or a metric.
@@ -75,7 +83,20 @@ impl Plot {
                 results["version"]
             )));
         }
-        Ok(Self { results, choices: Choices::default() })
+        Ok(Self { source: Source::Results(results), choices: Choices::default() })
+    }
+
+    /// Curves of your own, each with its name and its points. `axes` are the titles of x and of y.
+    ///
+    /// A point that is not finite, or not above 0 on a [logarithmic](Self::log) axis, leaves a gap.
+    pub fn from_curves<S: Into<String>>(
+        title: &str,
+        [x, y]: [&str; 2],
+        curves: impl IntoIterator<Item = (S, Vec<(f64, f64)>)>,
+    ) -> Self {
+        let curves = curves.into_iter().map(|(name, points)| (name.into(), points)).collect();
+        let lines = Lines { titles: [title, x, y].map(String::from), curves };
+        Self { source: Source::Lines(lines), choices: Choices::default() }
     }
 
     /// Puts a varied key or a metric on the horizontal axis. The default is the first varied key.
@@ -109,18 +130,24 @@ impl Plot {
     }
 
     fn figure(&self) -> Result<Figure> {
-        match &self.results["points"] {
+        let (choices, log) = (&self.choices, self.choices.log);
+        let has_choices = (Choices { log: None, ..choices.clone() }) != Choices::default();
+        let refusal = || Error::input("has only one plot; to choose axes, series or panels, plot a sweep");
+        let results = match &self.source {
+            Source::Lines(_) if has_choices => return Err(refusal().at("a set of curves")),
+            Source::Lines(lines) => return Ok(lines::figure(lines, log.unwrap_or_default())),
+            Source::Results(results) => results,
+        };
+        match &results["points"] {
             Value::Array(points) if points.iter().any(|point| point["candidates"].is_array()) => {
-                optimum::choices(&self.results["scenario"], points, &self.choices)
+                optimum::choices(&results["scenario"], points, choices)
             }
-            _ if self.results["candidates"].is_array() => optimum::candidates(&self.results, &self.choices),
-            Value::Array(points) => sweep::figure(&self.results["scenario"], points, &self.choices),
-            _ if (Choices { log: None, ..self.choices.clone() }) != Choices::default() => Err(Error::input(
-                "a run, a live run and a fit have one plot each; to choose axes, series or panels, plot a sweep",
-            )),
-            _ if self.results["fits"].is_array() => Ok(fit::figure(&self.results, self.choices.log)),
-            _ if self.results["measured"].is_object() => Ok(measurement::figure(&self.results, self.choices.log)),
-            _ => tail::figure(&self.results, self.choices.log),
+            _ if results["candidates"].is_array() => optimum::candidates(results, choices),
+            Value::Array(points) => sweep::figure(&results["scenario"], points, choices),
+            _ if has_choices => Err(refusal().at("a run, a live run or a fit")),
+            _ if results["fits"].is_array() => Ok(fit::figure(results, log)),
+            _ if results["measured"].is_object() => Ok(measurement::figure(results, log)),
+            _ => tail::figure(results, log),
         }
     }
 

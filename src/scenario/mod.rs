@@ -262,7 +262,6 @@ impl Scenario {
     }
 
     /// Whether it has a key at its top level.
-    #[cfg(feature = "cli")]
     pub(crate) fn has(&self, key: &str) -> bool {
         self.document.get(key).is_some()
     }

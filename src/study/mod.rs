@@ -2,6 +2,7 @@
 
 mod caveats;
 mod check;
+mod coded_matrix;
 mod compare;
 mod conformance;
 mod demand;
@@ -28,6 +29,7 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 
+pub use self::coded_matrix::{CodedMatrix, Round};
 pub use self::conformance::check_policy;
 use self::demand::Demand;
 #[cfg(feature = "cli")]

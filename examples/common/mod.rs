@@ -1,0 +1,122 @@
+//! What the applications share: their flags, their data, and how they report.
+
+// Each uses a part of it.
+#![allow(dead_code)]
+
+mod data;
+pub mod network;
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use clap::Parser;
+use kofn::{Plot, Scenario};
+use ndarray::Array2;
+use rand::rngs::Xoshiro256PlusPlus;
+use rand::{RngExt, SeedableRng};
+
+pub use self::data::Data;
+#[allow(unused_imports)]
+pub use self::data::Samples;
+
+pub type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
+pub type Rng = Xoshiro256PlusPlus;
+
+/// Does real coded arithmetic on simulated workers, and compares the time with uncoded and replicated runs.
+#[derive(Parser)]
+pub struct Flags {
+    /// A table with a row for each sample: its features, and then its label [default: made-up data]
+    pub data: Option<PathBuf>,
+    /// The time that one worker would take for a whole product. A task takes its share of a draw
+    #[arg(long, default_value = "pareto:scale=1,shape=1.5", value_name = "DISTRIBUTION")]
+    pub service: String,
+    /// Decides who straggles, and nothing else
+    #[arg(long, default_value_t = 1)]
+    pub seed: u32,
+    /// As .svg or .png [default: the program's name, as .svg]
+    #[arg(long, value_name = "FILE")]
+    pub plot: Option<PathBuf>,
+}
+
+/// Runs a `program`, and saves its plot.
+pub fn main(program: impl FnOnce(&Flags, Data) -> Result<Plot>) -> ExitCode {
+    let flags = Flags::parse();
+    let run = || -> Result<()> {
+        let data = flags.data.as_deref().map_or_else(|| Ok(Data::made_up(1800, 64, 10)), Data::read)?;
+        let path = flags.plot.clone().unwrap_or(concat!(env!("CARGO_CRATE_NAME"), ".svg").into());
+        program(&flags, data)?.save(&path)?;
+        println!("\nThe plot is in {}.", path.display());
+        Ok(())
+    };
+    run().inspect_err(|error| eprintln!("error: {error}")).map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS)
+}
+
+impl Flags {
+    pub fn with_seed(seed: u32) -> Self {
+        Self { seed, ..Self::parse_from([""]) }
+    }
+
+    /// Every code meets the same stragglers in one `pool` of `n` workers.
+    pub fn workers(&self, n: usize, pool: u64) -> Result<Scenario> {
+        let seed = u64::from(self.seed) + (pool << 32);
+        Ok(Scenario::new().set("n", n)?.set("service", &self.service)?.set("run.seed", seed)?)
+    }
+}
+
+/// No code, two copies of each piece, and `coded`.
+pub fn codes(n: usize, coded: &str) -> [String; 3] {
+    ["uncoded".into(), format!("replication:pieces={}", n / 2), coded.into()]
+}
+
+/// What came of one code.
+pub struct Run {
+    pub code: String,
+    /// Simulated times, each with the accuracy or the error by then.
+    pub curve: Vec<(f64, f64)>,
+    pub answer: Vec<f64>,
+}
+
+impl Run {
+    pub fn last(&self) -> (f64, f64) {
+        self.curve[self.curve.len() - 1]
+    }
+
+    /// The greatest difference between the answers. It is NaN if one of them has that.
+    pub fn distance(&self, other: &Self) -> f64 {
+        self.answer.iter().zip(&other.answer).map(|(a, b)| (a - b).abs()).max_by(f64::total_cmp).unwrap_or(0.0)
+    }
+}
+
+/// Prints how each of the `runs` ended, beside the first, and draws their curves of a `measure`.
+pub fn report(title: &str, measure: &str, runs: &[Run]) -> Plot {
+    println!("{title}\n\n{:<44}{:>10}{:>10}{measure:>22}{:>16}", "code", "time", "speed-up", "off uncoded by");
+    for run in runs {
+        let ((time, value), (first, _)) = (run.last(), runs[0].last());
+        let value = if value < 1e-3 { format!("{value:.1e}") } else { format!("{value:.4}") };
+        println!("{:<44}{time:>10.2}{:>10.2}{value:>22}{:>16.0e}", run.code, first / time, run.distance(&runs[0]));
+    }
+    Plot::from_curves(title, ["simulated time", measure], runs.iter().map(|run| (&run.code, run.curve.clone())))
+}
+
+/// For data and first weights, which are the same whoever straggles.
+pub fn rng(purpose: u64) -> Rng {
+    Rng::seed_from_u64(purpose)
+}
+
+pub fn normal(rows: usize, cols: usize, rng: &mut Rng) -> Array2<f64> {
+    Array2::from_shape_simple_fn((rows, cols), || rng.sample(rand_distr::StandardNormal))
+}
+
+pub fn norm(matrix: &Array2<f64>) -> f64 {
+    matrix.pow2().sum().sqrt()
+}
+
+/// The eigenvalues of a symmetric matrix from the greatest down, and their vectors as columns.
+pub fn eigen(matrix: &Array2<f64>) -> (Vec<f64>, Array2<f64>) {
+    let size = matrix.nrows();
+    let found = nalgebra::DMatrix::from_fn(size, size, |i, j| matrix[[i, j]]).symmetric_eigen();
+    let mut order: Vec<usize> = (0..size).collect();
+    order.sort_by(|&a, &b| found.eigenvalues[b].total_cmp(&found.eigenvalues[a]));
+    let vectors = Array2::from_shape_fn((size, size), |(i, j)| found.eigenvectors[(i, order[j])]);
+    (order.iter().map(|&place| found.eigenvalues[place]).collect(), vectors)
+}

@@ -1,0 +1,180 @@
+//! Gradient descent with XᵀX under an LDPC code, which is peeled as far as it goes at a deadline.
+//! It solves least squares, and with hard thresholding recovers a sparse vector.
+//!
+//! `cargo run --release --example moment_encoding -- [DATA.csv]`
+
+mod common;
+
+use common::{Data, Flags, Result, Run, norm, normal};
+use kofn::{CodedMatrix, Plot};
+use ndarray::{Array2, Axis};
+
+const WORKERS: usize = 40;
+const LDPC: &str = "ldpc:variable_degree=3,check_degree=6";
+/// A step waits until a task has had the time in which this share of them finish.
+const ANSWERING: f64 = 0.75;
+const TOLERANCE: f64 = 1e-8;
+const MOST_STEPS: usize = 10_000;
+
+fn main() -> std::process::ExitCode {
+    common::main(|flags, data| {
+        let problems = match flags.data {
+            Some(_) => Problem::of(&data)?,
+            None => Problem::made_up(200),
+        };
+        let mut curves = Vec::new();
+        for (name, problem) in ["least squares", "sparse"].into_iter().zip(problems) {
+            let runs = compare(flags, &problem)?;
+            let (features, samples) = problem.x.dim();
+            common::report(&format!("{name}: {features} features, {samples} samples"), "relative error", &runs);
+            for run in runs {
+                let found = problem
+                    .sparsity
+                    .map(|_| if problem.has_support(&run) { ", the true support" } else { ", a wrong support" });
+                println!("  {}: {} steps{}", run.code, run.curve.len(), found.unwrap_or(""));
+                curves.push((format!("{name}, {}", run.code), run.curve));
+            }
+            println!();
+        }
+        Ok(Plot::from_curves("Gradient descent on 40 workers", ["simulated time", "relative error"], curves)
+            .log(true, true))
+    })
+}
+
+/// To find the θ with the least ‖Xᵀθ − y‖, where X has a column for each sample.
+struct Problem {
+    x: Array2<f64>,
+    y: Array2<f64>,
+    truth: Array2<f64>,
+    /// How many entries of θ are not 0, if few.
+    sparsity: Option<usize>,
+}
+
+impl Problem {
+    /// The sparse one has half as many samples as unknowns.
+    fn made_up(size: usize) -> [Self; 2] {
+        let rng = &mut common::rng(1);
+        let (x, truth) = (normal(size, 10 * size, rng), normal(size, 1, rng));
+        [Self { y: x.t().dot(&truth), x, truth, sparsity: None }, Self::sparse(normal(2 * size, size, rng), size / 25)]
+    }
+
+    /// Fits the labels by the features that vary; and finds a few features again from their sum.
+    fn of(data: &Data) -> Result<[Self; 2]> {
+        let (mean, spread) =
+            (data.train.x.mean_axis(Axis(1)).ok_or("no samples")?, data.train.x.std_axis(Axis(1), 0.0));
+        let varying: Vec<usize> = (0..mean.len()).filter(|&i| spread[i] > 1e-12 * mean[i].abs()).collect();
+        let x = ((&data.train.x.t() - &mean) / &spread).select(Axis(1), &varying).reversed_axes();
+        if varying.is_empty() {
+            return Err("no feature varies; give one that does".into());
+        }
+        let y = Array2::from_shape_fn((x.ncols(), 1), |(i, _)| data.train.labels[i] as f64);
+        let (values, vectors) = common::eigen(&x.dot(&x.t()));
+        if values[values.len() - 1] < 1e-10 * values[0] {
+            return Err("some features follow from others, so least squares has no one solution; drop them".into());
+        }
+        let truth = (&vectors / &ndarray::aview1(&values)).dot(&vectors.t().dot(&x.dot(&y)));
+        Ok([Self { x: x.clone(), y, truth, sparsity: None }, Self::sparse(x, varying.len().div_ceil(12))])
+    }
+
+    fn sparse(x: Array2<f64>, sparsity: usize) -> Self {
+        let mut truth = normal(x.nrows(), 1, &mut common::rng(2));
+        keep_largest(&mut truth, sparsity);
+        Self { y: x.t().dot(&truth), x, truth, sparsity: Some(sparsity) }
+    }
+
+    fn has_support(&self, run: &Run) -> bool {
+        run.answer.iter().zip(&self.truth).all(|(found, &truth)| (found.abs() > 1e-6) == (truth != 0.0))
+    }
+}
+
+/// Hard thresholding.
+fn keep_largest(theta: &mut Array2<f64>, count: usize) {
+    let mut entries: Vec<&mut f64> = theta.iter_mut().collect();
+    entries.sort_by(|a, b| b.abs().total_cmp(&a.abs()));
+    entries.into_iter().skip(count).for_each(|entry| *entry = 0.0);
+}
+
+/// The gradient is the sum of the blocks of `moments` · θ − `offsets`, each block as long as θ.
+struct Scheme {
+    name: &'static str,
+    code: &'static str,
+    moments: Array2<f64>,
+    offsets: Array2<f64>,
+    /// The rows of `moments` that a task multiplies.
+    rows: usize,
+}
+
+/// Mixes the samples into twice as many, and gives each worker the moments of its own.
+fn gaussian(Problem { x, y, .. }: &Problem) -> Result<Scheme> {
+    let (each, rng) = ((2 * x.ncols()).div_ceil(WORKERS), &mut common::rng(3));
+    let (mut moments, mut offsets) = (Array2::zeros((0, x.nrows())), Array2::zeros((0, 1)));
+    for _ in 0..WORKERS {
+        let mixing = normal(x.ncols(), each, rng) / ((each * WORKERS) as f64).sqrt();
+        let own = x.dot(&mixing);
+        moments.append(Axis(0), own.dot(&own.t()).view())?;
+        offsets.append(Axis(0), own.dot(&mixing.t().dot(y)).view())?;
+    }
+    Ok(Scheme { name: "Gaussian data", code: "uncoded", moments, offsets, rows: x.nrows() })
+}
+
+fn compare(flags: &Flags, problem: &Problem) -> Result<Vec<Run>> {
+    let (moments, offsets) = (problem.x.dot(&problem.x.t()), problem.x.dot(&problem.y));
+    let rate = common::eigen(&moments).0[0].recip();
+    let of_moments = |(name, code, pieces)| Scheme {
+        name,
+        code,
+        moments: moments.clone(),
+        offsets: offsets.clone(),
+        rows: moments.nrows().div_ceil(pieces),
+    };
+    let schemes = [("uncoded", "uncoded", 40), ("2-replication", "replication:pieces=20", 20), ("LDPC", LDPC, 20)];
+    schemes
+        .map(of_moments)
+        .into_iter()
+        .chain([gaussian(problem)?])
+        .map(|it| descend(flags, problem, it, rate))
+        .collect()
+}
+
+fn descend(flags: &Flags, problem: &Problem, scheme: Scheme, rate: f64) -> Result<Run> {
+    let size = problem.truth.len();
+    // Times are in products with XᵀX, of which the blocks make several.
+    let blocks = scheme.moments.nrows() / size;
+    let deadline = patience(flags)? * scheme.rows as f64 / scheme.moments.nrows() as f64;
+    let workers = flags.workers(WORKERS, 0)?.set("code", scheme.code)?.set("deadline", deadline)?;
+    let mut moments = CodedMatrix::new(&workers, scheme.moments.view())?;
+
+    let (mut theta, mut time, mut curve) = (Array2::zeros((size, 1)), 0.0, Vec::<(f64, f64)>::new());
+    while curve.len() < MOST_STEPS && curve.last().is_none_or(|&(_, error)| error > TOLERANCE) {
+        let round = moments.multiply(theta.view())?;
+        // What has not come by the deadline is NaN, and is left out of this step.
+        let terms = (round.matrix() - &scheme.offsets).mapv(|term| if term.is_nan() { 0.0 } else { term });
+        terms.axis_chunks_iter(Axis(0), size).for_each(|gradient| theta.scaled_add(-rate, &gradient));
+        // With no room to spare, thresholding can settle on a wrong support.
+        problem.sparsity.into_iter().for_each(|sparsity| keep_largest(&mut theta, 4 * sparsity));
+        time += blocks as f64 * round.time();
+        curve.push((time, norm(&(&theta - &problem.truth)) / norm(&problem.truth)));
+    }
+    Ok(Run { code: scheme.name.into(), curve, answer: theta.iter().copied().collect() })
+}
+
+/// The time by which `ANSWERING` of the draws of `service` are over.
+fn patience(flags: &Flags) -> Result<f64> {
+    let alone = flags.workers(1, 0)?.set("k", 1)?.set("arrival_rate", 0)?.set("run.jobs", 10_000)?;
+    let report = kofn::run(&alone.set("run.quantiles", format!("[{ANSWERING}]"))?)?;
+    Ok(report.metric(&format!("latency.p{}", 100.0 * ANSWERING)).ok_or("the time of a task is unknown")?.high)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_scheme_converges_to_the_solution_and_finds_the_support() {
+        for (problem, seed) in Problem::made_up(50).iter().flat_map(|problem| [(problem, 1), (problem, 2)]) {
+            for run in compare(&Flags::with_seed(seed), problem).unwrap() {
+                assert!(run.last().1 <= TOLERANCE && problem.has_support(&run), "{}: {:?}", run.code, run.last());
+            }
+        }
+    }
+}

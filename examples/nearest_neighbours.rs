@@ -1,0 +1,174 @@
+//! Nearest neighbours by MRPT: random projection trees vote for candidates, whose dot products come from MatDot.
+//!
+//! `cargo run --release --example nearest_neighbours -- [DATA.csv]`
+
+mod common;
+
+use common::{Data, Flags, Result, Run};
+use kofn::{Code, CodedMatrix, Completion, Plot, Weights};
+use ndarray::{Array1, Array2, ArrayView1, Axis};
+use rand::RngExt;
+
+const WORKERS: usize = 16;
+const NEIGHBOURS: usize = 5;
+const TREES: usize = 32;
+const DEPTH: usize = 4;
+/// The votes that make a candidate. At 0 the search is exhaustive.
+const VOTES: [usize; 7] = [12, 9, 7, 5, 3, 1, 0];
+
+fn main() -> std::process::ExitCode {
+    common::main(|flags, data| -> Result<Plot> {
+        let runs = compare(flags, &data)?;
+        let plot = common::report("Five nearest neighbours, on 16 workers", "recall", &runs);
+        println!("\nThe times are for a query, in an exhaustive search. With fewer candidates:\n");
+        println!("votes  recall  time of each code");
+        for (place, votes) in VOTES.iter().enumerate() {
+            let times: String = runs.iter().map(|run| format!("{:>8.4}", run.curve[place].0)).collect();
+            println!("{votes:>5}{:>8.3}{times}", runs[2].curve[place].1);
+        }
+        println!(
+            "\nThe nearest has the right label for {} of {} queries.",
+            right(&runs[2], &data),
+            data.test.labels.len()
+        );
+        Ok(plot.log(true, false))
+    })
+}
+
+/// Splits its points at the median of a sparse random projection, the same one throughout a level.
+struct Tree {
+    directions: Array2<f64>,
+    /// Node i has the children 2i and 2i + 1, and the root is 1.
+    medians: Vec<f64>,
+    leaves: Vec<Vec<usize>>,
+}
+
+impl Tree {
+    fn grow(points: &Array2<f64>, rng: &mut common::Rng) -> Self {
+        let density = (points.nrows() as f64).sqrt().recip();
+        let directions =
+            common::normal(DEPTH, points.nrows(), rng).mapv(|x| if rng.random_bool(density) { x } else { 0.0 });
+        let (mut medians, mut leaves) = (vec![0.0], vec![Vec::from_iter(0..points.ncols())]);
+        for along in directions.dot(points).rows() {
+            for mut cell in std::mem::take(&mut leaves) {
+                cell.sort_by(|&a, &b| along[a].total_cmp(&along[b]));
+                let upper = cell.split_off(cell.len() / 2);
+                medians.push(along[upper[0]]);
+                leaves.extend([cell, upper]);
+            }
+        }
+        Self { directions, medians, leaves }
+    }
+
+    fn leaf(&self, query: ArrayView1<'_, f64>) -> &[usize] {
+        let node = self.directions.dot(&query).fold(1, |node, &x| 2 * node + usize::from(x >= self.medians[node]));
+        &self.leaves[node - self.leaves.len()]
+    }
+}
+
+/// No code: each task takes one of so many `pieces` of the features, so that all share every candidate's work.
+#[derive(Debug)]
+struct Features {
+    pieces: usize,
+}
+
+impl Code for Features {
+    fn tasks(&self) -> usize {
+        WORKERS
+    }
+
+    fn grid(&self) -> [usize; 3] {
+        [1, self.pieces, 1]
+    }
+
+    fn completion(&self) -> Completion {
+        let pieces = self.pieces;
+        Completion::any(WORKERS)
+            .or_when(move |done| (0..pieces).all(|i| done.iter().skip(i).step_by(pieces).any(|&it| it)))
+    }
+
+    fn weights(&self, task: usize) -> Weights {
+        Weights::new().a(0, task % self.pieces, 1.0).b(task % self.pieces, 0, 1.0)
+    }
+}
+
+/// The nearest of the `candidates`, given their dot products with the query and the `squares` of all points.
+fn nearest(candidates: &[usize], dots: ArrayView1<'_, f64>, squares: &Array1<f64>, tie: f64) -> Vec<usize> {
+    let mut ranked: Vec<(f64, usize)> =
+        candidates.iter().zip(dots).map(|(&i, dot)| (squares[i] - 2.0 * dot, i)).collect();
+    ranked.sort_by(|a, b| a.0.total_cmp(&b.0));
+    // Rounding depends on who answered, and must not decide between equal distances.
+    ranked.chunk_by_mut(|a, b| b.0 - a.0 <= tie).for_each(|tied| tied.sort_by_key(|it| it.1));
+    ranked.iter().take(NEIGHBOURS).map(|it| it.1).collect()
+}
+
+fn compare(flags: &Flags, data: &Data) -> Result<Vec<Run>> {
+    // Distances stay the same, and lose no digits to a large offset.
+    let centre = data.train.x.mean_axis(Axis(1)).ok_or("no points")?.insert_axis(Axis(1));
+    let (points, queries) = (&data.train.x - &centre, &data.test.x - &centre);
+    let (rng, all, squares) = (&mut common::rng(1), Vec::from_iter(0..points.ncols()), points.pow2().sum_axis(Axis(0)));
+    let trees: Vec<Tree> = (0..TREES).map(|_| Tree::grow(&points, rng)).collect();
+    let tie = 1e-9 * squares.sum() / all.len() as f64;
+
+    let workers = flags.workers(WORKERS, 0)?;
+    let mut searches = Vec::new();
+    for (code, scenario) in [
+        ("uncoded", workers.clone().code(|r| Features { pieces: r })),
+        ("replicated", workers.clone().code(|r| Features { pieces: r / 2 })),
+        ("matdot:p=4", workers.set("code", "matdot:p=4")?),
+    ] {
+        let run = Run { code: code.into(), curve: vec![(0.0, 0.0); VOTES.len()], answer: Vec::new() };
+        searches.push((CodedMatrix::new(&scenario, points.t())?, run));
+    }
+
+    for query in queries.columns() {
+        let exact = nearest(&all, points.t().dot(&query).view(), &squares, tie);
+        let mut votes = vec![0; all.len()];
+        trees.iter().flat_map(|tree| tree.leaf(query)).for_each(|&point| votes[point] += 1);
+        for (place, least) in VOTES.into_iter().enumerate() {
+            let candidates: Vec<usize> = all.iter().copied().filter(|&point| votes[point] >= least).collect();
+            for (coded, run) in &mut searches {
+                let dots = coded.multiply_rows(&candidates, query.insert_axis(Axis(1)))?;
+                let found = nearest(&candidates, dots.matrix().column(0), &squares, tie);
+                let recall = found.iter().filter(|point| exact.contains(point)).count() as f64 / NEIGHBOURS as f64;
+                run.curve[place].0 += dots.time() / queries.ncols() as f64;
+                run.curve[place].1 += recall / queries.ncols() as f64;
+                run.answer.extend((0..NEIGHBOURS).map(|rank| found.get(rank).map_or(-1.0, |&point| point as f64)));
+            }
+        }
+    }
+    Ok(searches.into_iter().map(|(_, run)| run).collect())
+}
+
+/// The queries whose nearest neighbour, by exhaustive search, has their label.
+fn right(run: &Run, data: &Data) -> usize {
+    let nearest = run.answer.chunks(VOTES.len() * NEIGHBOURS).map(|found| found[found.len() - NEIGHBOURS] as usize);
+    nearest.zip(&data.test.labels).filter(|&(point, &label)| data.train.labels[point] == label).count()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_code_finds_the_uncoded_neighbours_whoever_straggles() {
+        let mut data = Data::made_up(150, 9, 3);
+        // Whole numbers make ties.
+        [&mut data.train.x, &mut data.test.x].into_iter().for_each(|x| x.mapv_inplace(f64::round));
+        let uncoded = compare(&Flags::with_seed(0), &data).unwrap().swap_remove(0);
+        for run in (1..=4).flat_map(|seed| compare(&Flags::with_seed(seed), &data).unwrap()) {
+            assert_eq!(run.answer, uncoded.answer, "{}", run.code);
+            assert!(run.curve.is_sorted_by(|a, b| a.1 <= b.1) && run.curve[0].1 > 0.0 && run.last().1 > 1.0 - 1e-9);
+        }
+    }
+
+    #[test]
+    #[ignore = "needs KOFN_DATA"]
+    fn an_exhaustive_search_reads_576_of_597_digits() {
+        let data = Data::digits();
+        assert_eq!(
+            (right(&compare(&Flags::with_seed(1), &data).unwrap()[2], &data), data.test.labels.len()),
+            (576, 597)
+        );
+    }
+}

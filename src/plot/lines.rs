@@ -1,0 +1,36 @@
+//! The figure of a program's own curves.
+
+use super::axis::Axis;
+use super::figure::{At, Chart, Entry, Figure, Key, Panel, Shape, Stroke, Symbol};
+use super::palette;
+use crate::error::printable;
+
+/// Up to so many points of a curve are marked.
+const FEW: usize = 12;
+
+#[derive(Debug, Clone)]
+pub struct Lines {
+    /// Of the figure, of x and of y.
+    pub titles: [String; 3],
+    pub curves: Vec<(String, Vec<At>)>,
+}
+
+pub fn figure(Lines { titles, curves }: &Lines, (log_x, log_y): (bool, bool)) -> Figure {
+    let is_shown = |value: f64, log: bool| value.is_finite() && (!log || value > 0.0);
+    let (mut shapes, mut legend, mut xs, mut ys) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
+    for (index, (name, points)) in curves.iter().enumerate() {
+        let color = palette::series(index, curves.len());
+        for stretch in points.split(|&(x, y)| !is_shown(x, log_x) || !is_shown(y, log_y)) {
+            shapes.push((Shape::Line(stretch.to_vec(), Stroke::Solid), color));
+            let marked = stretch.iter().filter(|_| points.len() <= FEW);
+            shapes.extend(marked.map(|&at| (Shape::Mark(at, Symbol::Dot), color)));
+            xs.extend(stretch.iter().map(|at| at.0));
+            ys.extend(stretch.iter().map(|at| at.1));
+        }
+        legend.push(Entry { key: Key::Line(Stroke::Solid), color, text: printable(name) });
+    }
+    let [title, x, y] = titles.each_ref().map(|text| printable(text));
+    let (x, y) = (Axis::spanning(x, &xs, log_x, (0.03, 0.03)), Axis::spanning(y, &ys, log_y, (0.04, 0.04)));
+    let panel = Panel { title: String::new(), charts: vec![Chart { x, y, shapes }] };
+    Figure { title, panels: vec![panel], legend: vec![legend] }
+}

@@ -1,0 +1,210 @@
+//! Real coded products, whose tasks answer when the simulation says.
+
+use std::fmt;
+
+use ndarray::{Array2, ArrayView2};
+
+use super::demand;
+use crate::cluster::{Ending, Fate};
+use crate::code::{Coder, Encoded};
+use crate::distribution::Law;
+use crate::engine::Replication;
+use crate::error::{Error, Result};
+use crate::scenario::{Experiment, Scenario};
+use crate::theory::RunTime;
+use crate::warning::Warning;
+
+/// They describe a stream of jobs, or give times that the matrix itself decides.
+const REFUSED: [&str; 12] = [
+    "arrival_rate",
+    "load",
+    "interarrival",
+    "trace",
+    "classes",
+    "serving",
+    "adapt",
+    "machine",
+    "network",
+    "shape",
+    "split",
+    "cancel",
+];
+
+/// A matrix A that simulated workers store in coded form, for programs that multiply by it again and again.
+///
+/// Each product is one job of the scenario, which begins as the last one ends. The simulation decides which tasks
+/// answer and when. Only those do their arithmetic, and the product is decoded from their results.
+///
+/// ```
+/// use kofn::{CodedMatrix, Scenario};
+/// use ndarray::array;
+///
+/// let scenario = Scenario::from_json(r#"{"n": 8, "code": "polydot:m=2,p=2,d=1", "service": "pareto:scale=1,shape=2"}"#)?;
+/// let mut a = CodedMatrix::new(&scenario, array![[1.0, 2.0], [3.0, 4.0]].view())?;
+/// let x = array![[1.0], [1.0]];
+///
+/// let round = a.multiply(x.view())?;
+/// println!("tasks {:?} gave {} after {}", round.tasks(), round.matrix(), round.time());
+/// assert_eq!(round.tasks().len(), 5);
+///
+/// a.add_product(10.0, x.view(), x.t())?;
+/// assert!((a.multiply_transposed(x.view())?.matrix()[[0, 0]] - 24.0).abs() < 1e-9);
+/// # Ok::<(), kofn::Error>(())
+/// ```
+pub struct CodedMatrix {
+    encoded: Encoded,
+    experiment: Experiment,
+    jobs: Jobs,
+    /// For products with Aᵀ, once there is one.
+    transposed: Option<(Coder, Jobs)>,
+}
+
+/// One product with a [`CodedMatrix`].
+#[derive(Debug, Clone)]
+pub struct Round {
+    matrix: Array2<f64>,
+    time: f64,
+    tasks: Vec<usize>,
+}
+
+impl Round {
+    /// The product. If its job failed, or its code has a `recover` below 1, the blocks that are missing are NaN.
+    pub fn matrix(&self) -> &Array2<f64> {
+        &self.matrix
+    }
+
+    /// The same, to keep.
+    pub fn into_matrix(self) -> Array2<f64> {
+        self.matrix
+    }
+
+    /// The simulated time until it was complete, or had failed.
+    pub fn time(&self) -> f64 {
+        self.time
+    }
+
+    /// The tasks that answered, from 0 and in order of their answers.
+    pub fn tasks(&self) -> &[usize] {
+        &self.tasks
+    }
+}
+
+impl CodedMatrix {
+    /// Encodes `a` with the scenario's `code`, for the only time.
+    ///
+    /// `service` is the time that one server alone would take for a product. A task takes a draw of it, times its
+    /// share of the flops. With the same seed and r, every code meets the same draws. `speeds`, `job_size`,
+    /// `failures`, `deadline`, `hedge`, `policy` and `overhead.task` apply too. There are no arrivals to give.
+    pub fn new(scenario: &Scenario, a: ArrayView2<'_, f64>) -> Result<Self> {
+        let refuse = |key: &str, problem: &str| Err(scenario.locate(Error::input(problem).at(key)));
+        if let Some(key) = REFUSED.into_iter().find(|key| scenario.has(key)) {
+            return refuse(key, "does not apply to a coded matrix, whose products follow one another; leave it out");
+        }
+        if !scenario.has("code") {
+            return refuse("code", "is missing; give one such as matdot:p=2, or uncoded");
+        }
+        let (mut experiment, _) = scenario.clone().set("arrival_rate", 0)?.experiment()?;
+        if experiment.job.overhead.cancel.is_some() || experiment.job.overhead.decode.is_some() {
+            return refuse("overhead", "of a coded matrix can have only `task`; leave the rest out");
+        }
+        if experiment.system.parts.is_some() {
+            return refuse("code.parts", "does not apply to a coded matrix; leave it out");
+        }
+        // So that `replication` and `uncoded` cut only A, as B may be a vector.
+        experiment.job.shape = Some([a.nrows(), a.ncols(), 1].into());
+        let mut experiment = experiment.with_r(experiment.system.r_f, experiment.system.r)?;
+        experiment.warnings.retain(|warning| !warning.code().starts_with("estimate"));
+        experiment.warnings.extend(scenario.sweep_unused());
+
+        let encoded = Encoded::new(experiment.scheme.clone().expect("it has a code"), a)?;
+        Ok(Self { jobs: Jobs::new(&experiment, &encoded.coder, 0)?, encoded, experiment, transposed: None })
+    }
+
+    /// A·B.
+    ///
+    /// The error is [`Undecodable`](crate::ErrorKind::Undecodable) if the tasks that answer are too ill-conditioned
+    /// for a relative error of 10⁻⁶. As A is not kept, the product is not checked against it.
+    pub fn multiply(&mut self, b: ArrayView2<'_, f64>) -> Result<Round> {
+        self.jobs.run(|answers| self.encoded.times(b, answers))
+    }
+
+    /// Those `rows` of A·B, in their share of its time. The code must leave A's rows together, as MatDot does.
+    pub fn multiply_rows(&mut self, rows: &[usize], b: ArrayView2<'_, f64>) -> Result<Round> {
+        let (conditions, delay) = (&self.experiment.system.conditions, &self.experiment.system.task.delay);
+        if conditions.can_fail() || conditions.hedge.is_some() || delay.is_some() {
+            return Err(Error::input(
+                "some rows cannot be timed with `failures`, `deadline`, `hedge` or `overhead`; multiply by all",
+            ));
+        }
+        let round = self.jobs.run(|answers| self.encoded.rows_times(rows, b, answers))?;
+        Ok(Round { time: round.time * rows.len() as f64 / self.encoded.coder.shape.rows as f64, ..round })
+    }
+
+    /// Aᵀ·B, from the same coded A. With PolyDot it takes any 2mp − p tasks.
+    pub fn multiply_transposed(&mut self, b: ArrayView2<'_, f64>) -> Result<Round> {
+        if self.experiment.system.conditions.failures.is_some() {
+            return Err(Error::input("are followed only for products with A; encode Aᵀ by itself").at("failures"));
+        }
+        let (coder, jobs) = match &mut self.transposed {
+            Some(both) => both,
+            none => {
+                let coder = self.encoded.transposed_coder()?;
+                let jobs = Jobs::new(&self.experiment, &coder, 1)?;
+                none.insert((coder, jobs))
+            }
+        };
+        jobs.run(|answers| self.encoded.transposed_times(coder, b, answers))
+    }
+
+    /// Adds `factor` × L·R to A, which is neither decoded nor encoded again.
+    ///
+    /// Every task updates what it stores, stragglers too. Nobody waits for that, so it takes no simulated time.
+    pub fn add_product(&mut self, factor: f64, left: ArrayView2<'_, f64>, right: ArrayView2<'_, f64>) -> Result<()> {
+        self.encoded.add_product(factor, left, right)
+    }
+
+    /// What should be known of the scenario, such as cells of a table that were skipped.
+    pub fn warnings(&self) -> &[Warning] {
+        &self.experiment.warnings
+    }
+}
+
+impl fmt::Debug for CodedMatrix {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("CodedMatrix").field("code", &self.experiment.code()).finish_non_exhaustive()
+    }
+}
+
+/// The simulation of one kind of product.
+struct Jobs {
+    run: Replication,
+    /// Whether its code is content with a part of the product.
+    is_partial: bool,
+}
+
+impl Jobs {
+    fn new(experiment: &Experiment, Coder { scheme, shape, .. }: &Coder, replication: usize) -> Result<Self> {
+        let mut experiment = experiment.clone();
+        let system = &mut experiment.system;
+        system.task.work = system.task.work.clone().transformed(scheme.work(*shape).product.flops / shape.flops(), 0.0);
+        system.service = system.task.delay.clone().into_iter().fold(system.task.work.clone(), Law::plus);
+        (system.k, system.completion) = (scheme.threshold(), Some(scheme.completion()).filter(|it| !it.is_any()));
+
+        let workload = demand::workload(&experiment, &RunTime::all(&experiment.system), Law::constant(0.0), Some(1));
+        let mut run = Replication::new(&workload, replication)?;
+        run.scheduler.keep_spans();
+        Ok(Self { run, is_partial: scheme.graph().is_some_and(|graph| graph.is_partial()) })
+    }
+
+    fn run(&mut self, decode: impl FnOnce((&[usize], bool)) -> Result<Array2<f64>>) -> Result<Round> {
+        let outcome = self.run.next_in_turn()?.outcome;
+        let mut finished: Vec<_> = self.run.scheduler.spans().filter(|span| span.ending == Ending::Finished).collect();
+        finished.sort_by(|a, b| a.end.total_cmp(&b.end));
+        let tasks: Vec<usize> = finished.iter().map(|span| span.task).collect();
+        Ok(Round {
+            matrix: decode((&tasks, outcome.fate != Fate::Failed && !self.is_partial))?,
+            time: outcome.latency,
+            tasks,
+        })
+    }
+}
