@@ -6,7 +6,7 @@
 mod common;
 
 use common::{Data, Flags, Result, Run, norm, normal};
-use kofn::{CodedMatrix, Plot};
+use kofn::CodedMatrix;
 use ndarray::{Array2, Axis};
 
 const WORKERS: usize = 40;
@@ -14,6 +14,7 @@ const LDPC: &str = "ldpc:variable_degree=3,check_degree=6";
 /// A step waits until a task has had the time in which this share of them finish.
 const ANSWERING: f64 = 0.75;
 const TOLERANCE: f64 = 1e-8;
+const MOST_FEATURES: usize = 400;
 const MOST_STEPS: usize = 10_000;
 
 fn main() -> std::process::ExitCode {
@@ -22,22 +23,20 @@ fn main() -> std::process::ExitCode {
             Some(_) => Problem::of(&data)?,
             None => Problem::made_up(200),
         };
-        let mut curves = Vec::new();
-        for (name, problem) in ["least squares", "sparse"].into_iter().zip(problems) {
-            let runs = compare(flags, &problem)?;
-            let (features, samples) = problem.x.dim();
-            common::report(&format!("{name}: {features} features, {samples} samples"), "relative error", &runs);
-            for run in runs {
-                let found = problem
-                    .sparsity
-                    .map(|_| if problem.has_support(&run) { ", the true support" } else { ", a wrong support" });
-                println!("  {}: {} steps{}", run.code, run.curve.len(), found.unwrap_or(""));
-                curves.push((format!("{name}, {}", run.code), run.curve));
+        for ((name, part), problem) in [("Least squares", ""), ("Sparse recovery", "-sparse")].into_iter().zip(problems)
+        {
+            let (runs, (features, samples)) = (compare(flags, &problem)?, problem.x.dim());
+            let plot =
+                common::report(&format!("{name}: {features} features, {samples} samples"), "relative error", &runs);
+            println!();
+            for run in &runs {
+                let support = if problem.has_support(run) { ", to the true support" } else { ", to a wrong support" };
+                println!("{} took {} steps{}.", run.code, run.curve.len(), problem.sparsity.map_or("", |_| support));
             }
+            flags.save(plot.log(true, true), part)?;
             println!();
         }
-        Ok(Plot::from_curves("Gradient descent on 40 workers", ["simulated time", "relative error"], curves)
-            .log(true, true))
+        Ok(())
     })
 }
 
@@ -64,8 +63,8 @@ impl Problem {
             (data.train.x.mean_axis(Axis(1)).ok_or("no samples")?, data.train.x.std_axis(Axis(1), 0.0));
         let varying: Vec<usize> = (0..mean.len()).filter(|&i| spread[i] > 1e-12 * mean[i].abs()).collect();
         let x = ((&data.train.x.t() - &mean) / &spread).select(Axis(1), &varying).reversed_axes();
-        if varying.is_empty() {
-            return Err("no feature varies; give one that does".into());
+        if !(1..=MOST_FEATURES).contains(&varying.len()) {
+            return Err(format!("{} features vary; give from 1 to {MOST_FEATURES}", varying.len()).into());
         }
         let y = Array2::from_shape_fn((x.ncols(), 1), |(i, _)| data.train.labels[i] as f64);
         let (values, vectors) = common::eigen(&x.dot(&x.t()));

@@ -5,19 +5,21 @@
 mod common;
 
 use common::{Data, Flags, Result, Run};
-use kofn::{Code, CodedMatrix, Completion, Plot, Weights};
+use kofn::{Code, CodedMatrix, Completion, Weights};
 use ndarray::{Array1, Array2, ArrayView1, Axis};
 use rand::RngExt;
 
 const WORKERS: usize = 16;
 const NEIGHBOURS: usize = 5;
+const MOST_QUERIES: usize = 1000;
 const TREES: usize = 32;
 const DEPTH: usize = 4;
 /// The votes that make a candidate. At 0 the search is exhaustive.
 const VOTES: [usize; 7] = [12, 9, 7, 5, 3, 1, 0];
 
 fn main() -> std::process::ExitCode {
-    common::main(|flags, data| -> Result<Plot> {
+    common::main(|flags, mut data| {
+        data.test.truncate(MOST_QUERIES);
         let runs = compare(flags, &data)?;
         let plot = common::report("Five nearest neighbours, on 16 workers", "recall", &runs);
         println!("\nThe times are for a query, in an exhaustive search. With fewer candidates:\n");
@@ -31,7 +33,7 @@ fn main() -> std::process::ExitCode {
             right(&runs[2], &data),
             data.test.labels.len()
         );
-        Ok(plot.log(true, false))
+        flags.save(plot.log(true, false), "")
     })
 }
 

@@ -17,7 +17,10 @@ const STEPS: usize = 3000;
 fn main() -> std::process::ExitCode {
     common::main(|flags, data| {
         let runs = compare(flags, &data.scaled(), STEPS)?;
-        Ok(common::report("A neural network, with 10 workers a layer", "test accuracy", &runs).log(true, false))
+        flags.save(
+            common::report("A neural network, with 10 workers a layer", "test accuracy", &runs).log(true, false),
+            "",
+        )
     })
 }
 

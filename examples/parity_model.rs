@@ -11,8 +11,8 @@ use ndarray::Array2;
 
 const SERVERS: usize = 12;
 /// Of the twelve, with no redundancy.
-const LOAD: f64 = 0.3;
-const STEPS: usize = 15_000;
+const LOAD: f64 = 0.55;
+const STEPS: usize = 10_000;
 
 type Model = Network<Array2<f64>>;
 
@@ -29,7 +29,7 @@ fn main() -> std::process::ExitCode {
             println!("{k}{trained:>21.4}{naive:>26.4}");
             accuracies.push((k, trained));
         }
-        serve(flags, direct, &accuracies)
+        flags.save(serve(flags, direct, &accuracies)?.log(true, false), "")
     })
 }
 
@@ -81,27 +81,35 @@ fn reconstructions(data: &Data, classifier: &mut Model, k: usize, steps: usize) 
     Ok(accuracies)
 }
 
-/// Simulates three uses of the servers that each k adds to twelve.
+/// Simulates four uses of the servers that each k adds to twelve.
 fn serve(flags: &Flags, direct: f64, accuracies: &[(usize, f64)]) -> Result<Plot> {
-    let plain =
-        |n, r| -> Result<Scenario> { Ok(flags.workers(n, 0)?.set("r", r)?.set("k", 1)?.set("policy", "gang")?) };
+    let plain = |n, r| -> Result<Scenario> {
+        Ok(flags.workers(n, 0)?.set("r", r)?.set("k", 1)?.set("policy", "gang:release=task")?)
+    };
     let mean =
         kofn::estimate(&plain(1, 1)?.set("arrival_rate", 0)?)?.points()[0].result().map_err(Clone::clone)?.c_hat();
     let rate = LOAD * SERVERS as f64 / mean.ok_or("--service has an infinite mean; lighten its tail")?;
 
-    println!("\nServing at λ = {rate:.3}:\n\nservers  their use      p99 latency  accuracy");
-    let mut curves = ["uncoded", "replicated", "parity"].map(|name| (name, Vec::new()));
+    println!("\nServing at λ = {rate:.3}:\n\nservers  their use          p99 latency  accuracy");
+    let mut curves = ["uncoded", "two copies", "two, cancelling", "parity"].map(|name| (name, Vec::new()));
     for &(k, reconstructed) in accuracies {
         let servers = SERVERS + SERVERS / k;
         let serving = format!("parity:k={k},accuracy.direct={direct},accuracy.reconstructed={reconstructed}");
-        let uses = [plain(servers, 1)?, plain(servers, 2)?, flags.workers(SERVERS, 0)?.set("serving", serving)?];
+        let uses = [
+            plain(servers, 1)?,
+            plain(servers, 2)?.set("cancel", "none")?,
+            plain(servers, 2)?,
+            flags.workers(SERVERS, 0)?.set("serving", serving)?,
+        ];
         for (scenario, (name, curve)) in uses.into_iter().zip(&mut curves) {
-            let report = kofn::run(&scenario.set("arrival_rate", rate)?.set("run.metric", "latency.p99")?)?;
+            let report = kofn::run(
+                &scenario.set("arrival_rate", rate)?.set("run.metric", "latency.p99")?.set("run.precision", 0.03)?,
+            )?;
             let tail = report.metric("latency.p99").map_or(f64::INFINITY, |tail| tail.value);
             let accuracy = report.metric("serving.accuracy").map_or(direct, |accuracy| accuracy.value);
             let remark =
                 if report.status() == kofn::Status::Ok { String::new() } else { format!("  {}", report.status()) };
-            println!("{servers:>7}  {name:<12}{tail:>14.2}{accuracy:>10.4}{remark}");
+            println!("{servers:>7}  {name:<16}{tail:>14.2}{accuracy:>10.4}{remark}");
             curve.push((tail, accuracy));
         }
     }

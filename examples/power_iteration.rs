@@ -18,7 +18,7 @@ const STEPS: usize = 300;
 fn main() -> std::process::ExitCode {
     common::main(|flags, data| {
         let runs = compare(flags, &data.train.x.t().to_owned(), STEPS)?;
-        Ok(common::report("Three singular vectors, on servers that fail", "error", &runs).log(false, true))
+        flags.save(common::report("Three singular vectors, on servers that fail", "error", &runs).log(false, true), "")
     })
 }
 

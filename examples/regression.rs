@@ -17,7 +17,7 @@ const BATCH: usize = 16;
 fn main() -> std::process::ExitCode {
     common::main(|flags, data| {
         let runs = compare(flags, &data.scaled(), STEPS)?;
-        Ok(common::report("Multi-label regression on 10 workers", "test accuracy", &runs).log(true, false))
+        flags.save(common::report("Multi-label regression on 10 workers", "test accuracy", &runs).log(true, false), "")
     })
 }
 

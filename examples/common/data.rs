@@ -5,8 +5,7 @@ use rand::RngExt;
 
 use super::{Result, Rng, normal};
 
-/// Rows and features, which keep each program to minutes at most.
-const LIMITS: [std::ops::RangeInclusive<usize>; 2] = [30..=20_000, 1..=1000];
+const LEAST_ROWS: usize = 30;
 const MOST_CLASSES: usize = 100;
 
 /// The first two thirds of the rows, to two digits, are to learn from.
@@ -30,16 +29,10 @@ impl Data {
         let mut classes = table.column(features).to_vec();
         classes.sort_by(f64::total_cmp);
         classes.dedup();
-        if !LIMITS[0].contains(&rows) || !LIMITS[1].contains(&features) || !(2..=MOST_CLASSES).contains(&classes.len())
-        {
+        if rows < LEAST_ROWS || features == 0 || !(2..=MOST_CLASSES).contains(&classes.len()) {
             let found = format!("has {rows} rows, {features} features and {} labels in its last column", classes.len());
-            return Err(format!(
-                "{}: {found}; give {:?}, {:?} and 2..={MOST_CLASSES}",
-                path.display(),
-                LIMITS[0],
-                LIMITS[1]
-            )
-            .into());
+            let wanted = format!("{LEAST_ROWS} rows or more, a feature, and from 2 to {MOST_CLASSES} labels");
+            return Err(format!("{}: {found}; give {wanted}", path.display()).into());
         }
         let labels = table.column(features).mapv(|label| classes.partition_point(|&other| other < label));
         let data = Self::split(table.slice(s![.., ..features]).t(), &labels.to_vec(), classes.len());
@@ -89,6 +82,11 @@ impl Data {
 }
 
 impl Samples {
+    pub fn truncate(&mut self, most: usize) {
+        self.labels.truncate(most);
+        self.x.slice_collapse(s![.., ..self.labels.len()]);
+    }
+
     /// So many, drawn at random.
     pub fn batch(&self, size: usize, rng: &mut Rng) -> Self {
         let picks: Vec<usize> = (0..size).map(|_| rng.random_range(0..self.labels.len())).collect();

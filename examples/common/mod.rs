@@ -38,22 +38,26 @@ pub struct Flags {
     pub plot: Option<PathBuf>,
 }
 
-/// Runs a `program`, and saves its plot.
-pub fn main(program: impl FnOnce(&Flags, Data) -> Result<Plot>) -> ExitCode {
+pub fn main(program: impl FnOnce(&Flags, Data) -> Result<()>) -> ExitCode {
     let flags = Flags::parse();
-    let run = || -> Result<()> {
-        let data = flags.data.as_deref().map_or_else(|| Ok(Data::made_up(1800, 64, 10)), Data::read)?;
-        let path = flags.plot.clone().unwrap_or(concat!(env!("CARGO_CRATE_NAME"), ".svg").into());
-        program(&flags, data)?.save(&path)?;
-        println!("\nThe plot is in {}.", path.display());
-        Ok(())
-    };
-    run().inspect_err(|error| eprintln!("error: {error}")).map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS)
+    let data = flags.data.as_deref().map_or_else(|| Ok(Data::made_up(1800, 64, 10)), Data::read);
+    let result = data.and_then(|data| program(&flags, data));
+    result.inspect_err(|error| eprintln!("error: {error}")).map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS)
 }
 
 impl Flags {
     pub fn with_seed(seed: u32) -> Self {
         Self { seed, ..Self::parse_from([""]) }
+    }
+
+    /// `part` tells the plots of one program apart.
+    pub fn save(&self, plot: Plot, part: &str) -> Result<()> {
+        let mut path = self.plot.clone().unwrap_or(concat!(env!("CARGO_CRATE_NAME"), ".svg").into());
+        let [stem, ending] = [path.file_stem(), path.extension()].map(|it| it.unwrap_or_default().to_string_lossy());
+        path.set_file_name(format!("{stem}{part}.{ending}"));
+        plot.save(&path)?;
+        println!("\nThe plot is in {}.", path.display());
+        Ok(())
     }
 
     /// Every code meets the same stragglers in one `pool` of `n` workers.
@@ -89,11 +93,11 @@ impl Run {
 
 /// Prints how each of the `runs` ended, beside the first, and draws their curves of a `measure`.
 pub fn report(title: &str, measure: &str, runs: &[Run]) -> Plot {
-    println!("{title}\n\n{:<44}{:>10}{:>10}{measure:>22}{:>16}", "code", "time", "speed-up", "off uncoded by");
+    println!("{title}\n\n{:<22}{:>10}{:>10}{measure:>16}{:>16}", "code", "time", "speed-up", "off uncoded by");
     for run in runs {
         let ((time, value), (first, _)) = (run.last(), runs[0].last());
         let value = if value < 1e-3 { format!("{value:.1e}") } else { format!("{value:.4}") };
-        println!("{:<44}{time:>10.2}{:>10.2}{value:>22}{:>16.0e}", run.code, first / time, run.distance(&runs[0]));
+        println!("{:<22}{time:>10.2}{:>10.2}{value:>16}{:>16.0e}", run.code, first / time, run.distance(&runs[0]));
     }
     Plot::from_curves(title, ["simulated time", measure], runs.iter().map(|run| (&run.code, run.curve.clone())))
 }
