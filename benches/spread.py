@@ -21,28 +21,28 @@ SWEEP: dict[str, Any] = {
 }
 
 
-def compare(name: str, client: Client, **keys: Any) -> None:
-    results, seconds = set(), {}
+def compare(name: str, **keys: Any) -> None:
+    results, seconds = set(), []
 
-    def timed(how: str, value: object) -> float:
+    def timed(executor: Client | None = None) -> float:
         start = time.perf_counter()
-        results.add(kofn.sweep(**SWEEP, **keys, **{how: value}).attrs["kofn"])  # type: ignore[arg-type]
-        seconds[how] = time.perf_counter() - start
-        return seconds[how]
+        results.add(kofn.sweep(**SWEEP, **keys, executor=executor, threads=CORES).attrs["kofn"])
+        seconds.append(time.perf_counter() - start)
+        return seconds[-1]
 
-    slowdown = ratio(lambda: timed("executor", client), lambda: timed("threads", CORES), repeats=3)
+    def on_dask() -> float:
+        # Even an idle cluster would slow the threads down.
+        options = {"n_workers": CORES, "threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
+        with LocalCluster(**options) as cluster, Client(cluster) as client:  # type: ignore[no-untyped-call]
+            return timed(client)
+
+    slowdown = ratio(on_dask, timed, repeats=3)
     if len(results) > 1:
         raise SystemExit("the results differ")
-    print(f"{name}: Dask takes {slowdown:.2f} times as long as {CORES} threads, which take {seconds['threads']:.1f} s")
-
-
-def main() -> None:
-    warnings.simplefilter("ignore", kofn.KofnWarning)
-    options = {"n_workers": CORES, "threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
-    with LocalCluster(**options) as cluster, Client(cluster) as client:  # type: ignore[no-untyped-call]
-        compare("each point to 1%", client)
-        compare("1,000 jobs a point", client, jobs=1000)
+    print(f"{name}: Dask takes {slowdown:.2f} times as long as {CORES} threads, which take {seconds[-1]:.1f} s")
 
 
 if __name__ == "__main__":
-    main()
+    warnings.simplefilter("ignore", kofn.KofnWarning)
+    compare("each point to 1%")
+    compare("1,000 jobs a point", jobs=1000)

@@ -19,6 +19,7 @@ pub fn amend(scenario: Scenario, settings: &Pairs, axes: &Pairs) -> Result<Scena
     fn ordered(pairs: &Pairs) -> Result<Vec<(&str, &str)>> {
         cli::in_order(pairs.iter().map(|(key, value)| (key.as_str(), value.as_str())).collect())
     }
+    // They keep their order, but must not undo one another.
     ordered(axes)?;
     let scenario = ordered(settings)?.into_iter().try_fold(scenario, |it, (key, value)| it.set(key, value))?;
     axes.iter().try_fold(scenario, |scenario, (key, values)| scenario.vary(key, values))

@@ -34,6 +34,9 @@
 //! the system's OpenBLAS multiplies in place of the embedded GEMM.
 
 // Each module imports only from those below it.
+#[cfg(all(test, feature = "cli"))]
+mod fuzz;
+
 #[cfg(feature = "cli")]
 #[doc(hidden)]
 pub mod bridge;

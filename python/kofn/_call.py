@@ -1,8 +1,10 @@
 """What the engine asks of Python during one call."""
 
 import contextlib
+import ctypes
 import json
 import sys
+import threading
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -26,6 +28,7 @@ class Call:
         self.threads = threads or (1 if objects.policies or objects.distributions else 0)
         self._listener = progress if callable(progress) else None
         self._bar = None
+        self._helpers: set[int] = set()
         if progress is True or (progress is None and ("ipykernel" in sys.modules or _is_terminal())):
             from tqdm import tqdm
 
@@ -47,6 +50,18 @@ class Call:
             self._listener(share)
         if self._bar is not None:
             self._bar.update(min(share, 0.9999) - self._bar.n)
+
+    def join(self) -> None:
+        """Called by each thread that works for it."""
+        self._helpers.add(threading.get_ident())
+
+    def leave(self) -> None:
+        self._helpers.discard(threading.get_ident())
+
+    def interrupt(self) -> None:
+        """Raises KeyboardInterrupt in those threads, for when the user's code does not return."""
+        for thread in list(self._helpers):
+            ctypes.pythonapi.PyThreadState_SetAsyncExc(ctypes.c_ulong(thread), ctypes.py_object(KeyboardInterrupt))
 
     def policy(self, name: str, options: str, seed: int) -> _policy.Policy:
         source = self.objects.policies.get(name)

@@ -13,7 +13,7 @@ from . import _core, _policy, _spread
 from ._call import Call, Progress
 from ._errors import InputError, KofnWarning
 from ._report import Check, Report, to_frame
-from ._scenario import Objects, Path, Scenario
+from ._scenario import FLAGS, Objects, Path, Scenario
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -84,15 +84,15 @@ def sweep(
     grid = objects.read(scenario, {**keys, "vary": vary})
     if not isinstance(baseline, Mapping | None):
         raise InputError(f"baseline: must be a dict such as {{'policy': 'gang'}}, not {baseline!r}")
-    fixed = [(key, objects.to_json(value, key)) for key, value in (baseline or {}).items()]
-    call = Call(objects, engine, threads, progress)
+    fixed = [(FLAGS.get(key, key), objects.to_json(value, key)) for key, value in (baseline or {}).items()]
+    call, quiet = Call(objects, engine, threads, progress), Call(objects, engine, threads)
     with call.shown(), contextlib.closing(_core.Sweep(call, grid, fixed, out)) as points:
         if executor is not None:
             _spread.start(executor)
-        points.keep(resume, objects.fingerprint() if out else "")
+        points.keep(quiet, resume, objects.fingerprint())
         if executor is not None:
             _spread.spread(points, call, executor)
-        results = points.finish(call if executor is None else Call(objects, engine, threads))
+        results = points.finish(call if executor is None else quiet)
     return to_frame(_warned(results))
 
 
@@ -133,14 +133,14 @@ def optimize(
     For the other arguments, see `sweep`.
     """
     objects = Objects()
-    grid = objects.read(scenario, {**keys, "r_max": r_max, "budget": budget, "vary": vary})
+    grid = objects.read(scenario, {"optimize.r_max": r_max, "optimize.budget": budget, **keys, "vary": vary})
     with Call(objects, engine, threads, progress).shown() as call:
         results = _warned(_core.optimize(call, grid))
     return to_frame(results) if json.loads(results.labels()) else Report(results)
 
 
 def check(
-    scenario: Scenario | list[Path] | None = None,
+    scenario: Scenario | list[Scenario] | None = None,
     *,
     engine: Engine = "auto",
     threads: int | None = None,
@@ -151,15 +151,15 @@ def check(
 
     >>> assert kofn.check(n=1, k=1, arrival_rate=0.5, service=1, expect={"latency.mean": {"max": 1.6}})
 
-    `scenario` may also be a folder to search, or a list of files and folders. For the other arguments, see `run`.
+    `scenario` may also be a folder to search, or a list of scenarios and folders. For the other arguments, see `run`.
     """
     objects = Objects()
-    skipped: list[Path] = []
-    if isinstance(scenario, list) or (isinstance(scenario, str | os.PathLike) and os.path.isdir(scenario)):
-        found, skipped = _core.search(scenario if isinstance(scenario, list) else [scenario])
-        scenarios = [objects.amend(it, keys) for it in found]
-    else:
-        scenarios = [objects.read(scenario, keys)]
+    given: list[Any] = scenario if isinstance(scenario, list) else [scenario]
+    folders = [it for it in given if isinstance(it, str | os.PathLike) and os.path.isdir(it)]
+    found, skipped = _core.search(folders)
+    scenarios = [objects.amend(it, keys) for it in found] + [
+        objects.read(it, keys) for it in given if it not in folders
+    ]
     with Call(objects, engine, threads, progress).shown() as call:
         results, passed = _core.check(call, scenarios, skipped)
     return Check(_warned(results), passed)

@@ -3,7 +3,6 @@
 import copy
 import inspect
 import random
-from types import CodeType
 from typing import Any
 
 from . import _core
@@ -100,50 +99,6 @@ def build(name: str, source: Source, options: dict[str, Any], seed: int) -> Poli
         except TypeError as error:
             raise InputError(f"policy: {name} {error}; its options are {signature}") from None
         policy = source(**options)
-    policy.rng = random.Random(seed)
+    # Also for a frozen dataclass.
+    object.__setattr__(policy, "rng", random.Random(seed))
     return policy
-
-
-def fingerprint(source: Source) -> object:
-    """Changes with its methods and its attributes, and not with the process or the place in a file."""
-    classes = [cls for cls in class_of(source).__mro__ if cls not in Policy.__mro__]
-    own = vars(source) if isinstance(source, Policy) else {}
-    return _essence([[dict(vars(cls)) for cls in classes], own], frozenset())
-
-
-def _essence(value: Any, within: frozenset[int]) -> object:
-    if id(value) in within:
-        return None
-
-    def of(part: object) -> object:
-        return _essence(part, within | {id(value)})
-
-    if value is None or isinstance(value, str | bytes | int | float):
-        return repr(value)
-    if isinstance(value, dict):
-        return [[of(key), of(entry)] for key, entry in value.items() if key not in _BOOKKEEPING]
-    if isinstance(value, list | tuple):
-        return [of(item) for item in value]
-    if isinstance(value, set | frozenset):
-        return sorted(repr(of(item)) for item in value)
-    if isinstance(value, CodeType):
-        return of([value.co_code, value.co_consts, value.co_names])
-    if inspect.isfunction(value):
-        seen = inspect.getclosurevars(value)
-        # Of the globals, only constants and functions: a list there may well be a log that the policy writes.
-        fixed = {
-            name: it
-            for name, it in seen.globals.items()
-            if isinstance(it, str | int | float | tuple) or inspect.isfunction(it)
-        }
-        return of(
-            [value.__code__, value.__defaults__, value.__kwdefaults__, dict(seen.nonlocals), sorted(fixed.items())]
-        )
-    if isinstance(value, type) or inspect.ismodule(value):
-        return value.__name__
-    if hasattr(value, "tolist"):
-        return of(value.tolist())
-    return [type(value).__name__, of(getattr(value, "__func__", None) or getattr(value, "__dict__", None))]
-
-
-_BOOKKEEPING = {"__module__", "__doc__", "__firstlineno__", "__slotnames__", "__dict__", "__weakref__"}

@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import io
 import json
+import re
 from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -47,7 +48,8 @@ class Report(Mapping[str, Any]):
     def metric(self, name: str) -> Interval | None:
         """A metric such as `latency.mean` or `capacity`. It is None if it is infinite or unknown."""
         found = self[name]
-        if found is not None and not (isinstance(found, dict) and tuple(found) == Interval._fields):
+        is_misspelt = re.search(r"\b(latency|wait)\.(?!(mean|max|p\d+)$)\w*$", name)
+        if is_misspelt or (found is not None and not (isinstance(found, dict) and tuple(found) == Interval._fields)):
             raise KeyError(f"{name} is no metric with an interval; try latency.mean, or report[{name!r}]")
         return None if found is None else Interval(**found)
 

@@ -10,18 +10,13 @@ from typing import Any
 
 from . import _core, _policy
 from ._errors import InputError
+from ._report import Report
 
 Path = str | os.PathLike[str]
 Scenario = Mapping[str, Any] | Path
 
 # The command's flags of the same names.
-_FLAGS = {
-    "seed": "run.seed",
-    "jobs": "run.jobs",
-    "precision": "run.precision",
-    "r_max": "optimize.r_max",
-    "budget": "optimize.budget",
-}
+FLAGS = {"seed": "run.seed", "jobs": "run.jobs", "precision": "run.precision"}
 # Where a list of numbers stands for samples.
 _TIMES = {"service", "interarrival", "job_size", "task", "cancel", "decode", "up", "down", "distribution"}
 # Past every limit of a scenario, so that an endless iterator gets the usual refusal.
@@ -47,7 +42,7 @@ class Objects:
     def amend(self, base: _core.Scenario, keys: Mapping[str, Any]) -> _core.Scenario:
         settings, axes = [], []
         for name, value in keys.items():
-            key = _FLAGS.get(name, name)
+            key = FLAGS.get(name, name)
             if value is None:
                 continue
             if key in ("vary", "sweep"):
@@ -71,27 +66,31 @@ class Objects:
         if value is None or isinstance(value, str | int):
             return value
         if isinstance(value, float):
-            # As text it is refused by kofn, which then names the key.
-            return value if math.isfinite(value) else str(value)
+            if not math.isfinite(value):
+                raise InputError(f"{key}: is {value}; give a finite number")
+            return value
         if isinstance(value, os.PathLike):
             return os.fspath(value)
         if _policy.is_policy(value):
             return self._name_policy(value)
+        if isinstance(value, Report):
+            raise InputError(f"{key}: cannot be a whole report; of a fit, pass its ['model']")
         if isinstance(value, Mapping):
             return self._write_entries(value, key)
         if getattr(getattr(value, "dtype", None), "kind", None) in ("m", "M"):
             raise InputError(f"{key}: holds dates or durations; give numbers, as from `.dt.total_seconds()`")
         if getattr(value, "ndim", None) == 0:
-            return self.write(value.item(), key)
+            return self.write(float(value) if value.dtype.kind == "f" else value.item(), key)
         if all(hasattr(value, name) for name in ("ppf", "sf", "support")):
             return self._write_frozen(value, key)
         if not isinstance(value, Iterable) or isinstance(value, bytes) or hasattr(value, "columns"):
             raise InputError(
                 f"{key}: cannot be a {type(value).__name__}; give a number, text, a list, an array or one column, "
-                "a dict, a frozen scipy.stats distribution, or a kofn.Policy"
+                "a dict, a frozen distribution such as scipy.stats.gamma(2), or a kofn.Policy"
             )
         items = self._write_items(value.tolist() if hasattr(value, "tolist") else value, key)
-        return {"kind": "empirical", "samples": items} if key.rpartition(".")[2] in _TIMES else items
+        *outer, name = key.split(".")
+        return {"kind": "empirical", "samples": items} if name in _TIMES and "policy" not in outer else items
 
     def _write_items(self, items: Iterable[object], key: str, role: str | None = None) -> list[Any]:
         numbered = enumerate(itertools.islice(items, _MOST_ITEMS))
@@ -101,17 +100,24 @@ class Objects:
         ]
 
     def _write_entries(self, entries: Mapping[Any, Any], key: str) -> dict[str, Any]:
+        if key != "sweep":
+            return {str(name): self.write(value, f"{key}.{name}".lstrip(".")) for name, value in entries.items()}
         written = {}
-        for name, value in entries.items():
-            if key != "sweep" or name == "case" or isinstance(value, str | Mapping) or not isinstance(value, Iterable):
-                written[str(name)] = self.write(value, f"{key}.{name}".lstrip("."))
-            else:
-                written[name] = self._write_items(value, name, role=name)
-        return {_FLAGS.get(name, name): it for name, it in written.items()} if key == "sweep" else written
+        for name, values in entries.items():
+            if not isinstance(name, str) or (isinstance(values, Mapping) and name != "case"):
+                example = "{'case': {'light': {'r': 2, 'k': 1}, …}}"
+                raise InputError(
+                    f"sweep.{name}: must be one key with a list; for labels, or several keys, use {example}"
+                )
+            is_list = isinstance(values, Iterable) and not isinstance(values, str | Mapping)
+            values = self._write_items(values, name, role=name) if is_list else self.write(values, name)
+            written[FLAGS.get(name, name)] = values
+        return written
 
     def _name_policy(self, policy: _policy.Source) -> str:
         stem = policy.name or _policy.class_of(policy).__name__.lstrip("_")
-        name = _free_name(stem, policy, self.policies)
+        taken = _policy.registered | self.policies
+        name = next(name for name in _names(stem) if _are_equal(taken.get(name, policy), policy))
         _core.name_policy(name)
         self.policies[name] = policy
         return name
@@ -121,19 +127,24 @@ class Objects:
 
         frozen = _scipy.freeze(distribution, key)
         if written := _scipy.built_in(frozen):
-            return written
-        known = {name: it.frozen for name, it in self.distributions.items()}
-        name = _free_name(_scipy.label(frozen), frozen, known)
-        self.distributions[name] = _scipy.Frozen(frozen)
+            return self._write_entries(written, key)
+        new = _scipy.Frozen(frozen)
+        names = _names(_scipy.label(frozen))
+        name = next(name for name in names if self.distributions.setdefault(name, new).fingerprint == new.fingerprint)
         return {"kind": "scipy", "name": name}
 
     def fingerprint(self) -> str:
-        """What a sweep's results depend on beyond its scenario."""
-        policies = [[name, _policy.fingerprint(it)] for name, it in sorted(self.policies.items())]
-        distributions = [[name, it.fingerprint()] for name, it in sorted(self.distributions.items())]
-        return json.dumps(policies + distributions) if policies or distributions else ""
+        """Of the distributions that the scenario only names."""
+        return "".join(json.dumps([name, it.fingerprint]) for name, it in sorted(self.distributions.items()))
 
 
-def _free_name(stem: str, value: object, taken: Mapping[str, object]) -> str:
-    names = itertools.chain([stem], (f"{stem}-{number}" for number in itertools.count(2)))
-    return next(name for name in names if taken.get(name, value) is value)
+def _names(stem: str) -> Iterable[str]:
+    return itertools.chain([stem], (f"{stem}-{number}" for number in itertools.count(2)))
+
+
+def _are_equal(one: object, other: object) -> bool:
+    try:
+        return one is other or bool(one == other)
+    except ValueError:
+        # They hold arrays.
+        return False

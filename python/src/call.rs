@@ -1,6 +1,6 @@
 //! One call from Python. It runs on threads of its own, while the caller waits for it and for Ctrl-C.
 //!
-//! No thread outlives its call, so a process may fork between two.
+//! The threads end with the call, so a process may fork between two.
 
 use std::cell::OnceCell;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
@@ -17,8 +17,8 @@ pyo3::import_exception!(kofn._errors, PolicyError);
 pyo3::import_exception!(kofn._errors, RunError);
 
 const POLL: Duration = Duration::from_millis(50);
-/// Work that cannot be stopped in this time, such as a long integral, is left to end by itself.
-const GRACE: Duration = Duration::from_secs(1);
+/// After so long, the user's code is interrupted. After as long again, a long integral is left to end by itself.
+const GRACE: Duration = Duration::from_millis(500);
 
 pub struct Context {
     /// A `kofn._call.Call`.
@@ -74,7 +74,11 @@ pub fn perform<T: Send + 'static>(
             CONTEXT.with(|context| _ = context.set(shared.clone()));
             shared.halt.watch();
             // Python then keeps its state for the thread, which takes longer to make than a policy takes to decide.
-            Python::attach(|py| py.detach(life));
+            Python::attach(|py| {
+                _ = shared.call.call_method0(py, "join");
+                py.detach(life);
+                _ = shared.call.call_method0(py, "leave");
+            });
         };
         _ = sender.send(bridge::on_pool(threads, host, || work(runner)));
     })?;
@@ -89,7 +93,12 @@ pub fn perform<T: Send + 'static>(
                 let tell = |()| call.call_method1("tell", (f64::from_bits(share.load(Relaxed)),));
                 if let Err(interruption) = py.check_signals().and_then(tell) {
                     context.halt.raise();
-                    _ = wait(GRACE);
+                    if wait(GRACE).is_err() {
+                        call.call_method0("interrupt")?;
+                        _ = wait(GRACE);
+                        // It shows where a policy was stuck.
+                        interruption.set_cause(py, context.raised.get().map(|stuck| stuck.clone_ref(py)));
+                    }
                     return Err(interruption);
                 }
             }

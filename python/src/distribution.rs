@@ -1,7 +1,7 @@
 //! A distribution that Python computes: a `kofn._scipy.Frozen`.
 
 use std::fmt;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use kofn::{Distribution, Error, Options, Rng};
 use pyo3::prelude::*;
@@ -13,7 +13,8 @@ use crate::quantiles::{self, Quantiles};
 struct Frozen {
     context: Arc<Context>,
     frozen: Py<PyAny>,
-    table: Quantiles,
+    /// Made at the first draw, as `estimate` needs none.
+    table: OnceLock<Quantiles>,
     tail_index: Option<f64>,
     breakpoints: Vec<f64>,
 }
@@ -33,7 +34,7 @@ fn build(options: &Options) -> Result<Frozen, Error> {
         }
         Ok(Some(Frozen {
             context: context.clone(),
-            table: Quantiles(apply(&frozen, "table", &quantiles::levels())?),
+            table: OnceLock::new(),
             tail_index: frozen.getattr("tail_index")?.extract()?,
             breakpoints: frozen.getattr("breakpoints")?.extract()?,
             frozen: frozen.unbind(),
@@ -42,10 +43,15 @@ fn build(options: &Options) -> Result<Frozen, Error> {
     frozen.ok_or_else(unknown)
 }
 
-/// Calls a method that takes and gives the bytes of an array.
-fn apply(frozen: &Bound<'_, PyAny>, method: &str, levels: &[f64]) -> PyResult<Vec<f64>> {
-    let times = frozen.call_method1(method, (PyBytes::new(frozen.py(), bytemuck::cast_slice(levels)),))?;
-    Ok(bytemuck::pod_collect_to_vec(times.extract::<&[u8]>()?))
+impl Frozen {
+    /// Calls a method that takes and gives the bytes of an array.
+    fn apply(&self, method: &str, levels: &[f64]) -> Vec<f64> {
+        let times = self.context.ask(|py| {
+            let times = self.frozen.bind(py).call_method1(method, (PyBytes::new(py, bytemuck::cast_slice(levels)),))?;
+            Ok(bytemuck::pod_collect_to_vec(times.extract::<&[u8]>()?))
+        });
+        times.unwrap_or_default()
+    }
 }
 
 impl fmt::Debug for Frozen {
@@ -75,17 +81,17 @@ impl Distribution for Frozen {
     }
 
     fn fill(&self, values: &mut [f64]) {
+        let table = self.table.get_or_init(|| Quantiles(self.apply("table", &quantiles::levels())));
         let mut missing = Vec::new();
         for value in values {
-            match self.table.at(*value) {
+            match table.at(*value) {
                 Some(time) => *value = time,
                 None => missing.push(value),
             }
         }
         if !missing.is_empty() {
             let levels: Vec<f64> = missing.iter().map(|level| **level).collect();
-            let times = self.context.ask(|py| apply(self.frozen.bind(py), "quantiles", &levels));
-            missing.into_iter().zip(times.unwrap_or_default()).for_each(|(value, time)| *value = time);
+            missing.into_iter().zip(self.apply("quantiles", &levels)).for_each(|(value, time)| *value = time);
         }
     }
 }

@@ -24,8 +24,21 @@ enum News {
     Timer(u64),
 }
 
-/// In the order of [`News`].
 const HOOKS: [&str; 6] = ["on_arrival", "on_task_end", "on_free", "on_taken", "on_failure", "on_timer"];
+
+impl News {
+    /// Its place in [`HOOKS`].
+    fn hook(&self) -> usize {
+        match self {
+            Self::Arrival(_) => 0,
+            Self::TaskEnd(..) => 1,
+            Self::Free(_) => 2,
+            Self::Taken(_) => 3,
+            Self::Failure(_) => 4,
+            Self::Timer(_) => 5,
+        }
+    }
+}
 
 /// The engine gives up its cluster only to `schedule`, so the hooks wait until then. That is at the same instant.
 struct Policy {
@@ -34,7 +47,7 @@ struct Policy {
     /// Those that it overrides.
     hooks: Vec<Option<Py<PyAny>>>,
     holds_servers: bool,
-    news: Vec<(usize, News)>,
+    news: Vec<News>,
     cluster: Py<Cluster>,
 }
 
@@ -57,16 +70,16 @@ impl Policy {
         })
     }
 
-    fn hear(&mut self, hook: usize, news: News) {
-        if self.hooks[hook].is_some() {
-            self.news.push((hook, news));
+    fn hear(&mut self, news: News) {
+        if self.hooks[news.hook()].is_some() {
+            self.news.push(news);
         }
     }
 
     fn tell_and_ask(&self, py: Python<'_>) -> PyResult<()> {
         let cluster = &self.cluster;
-        for (hook, news) in &self.news {
-            let Some(hook) = &self.hooks[*hook] else { continue };
+        for news in &self.news {
+            let Some(hook) = &self.hooks[news.hook()] else { continue };
             match *news {
                 News::Arrival(job) | News::Failure(job) => hook.call1(py, (Job::from(job), cluster)),
                 News::TaskEnd(task, has_finished) => hook.call1(py, (Task::from(task), has_finished, cluster)),
@@ -86,27 +99,27 @@ impl kofn::Policy for Policy {
     }
 
     fn on_arrival(&mut self, job: kofn::Job, _: &kofn::Cluster) {
-        self.hear(0, News::Arrival(job));
+        self.hear(News::Arrival(job));
     }
 
     fn on_task_end(&mut self, task: kofn::Task, has_finished: bool, _: &kofn::Cluster) {
-        self.hear(1, News::TaskEnd(task, has_finished));
+        self.hear(News::TaskEnd(task, has_finished));
     }
 
     fn on_free(&mut self, server: usize, _: &kofn::Cluster) {
-        self.hear(2, News::Free(server));
+        self.hear(News::Free(server));
     }
 
     fn on_taken(&mut self, server: usize, _: &kofn::Cluster) {
-        self.hear(3, News::Taken(server));
+        self.hear(News::Taken(server));
     }
 
     fn on_failure(&mut self, job: kofn::Job, _: &kofn::Cluster) {
-        self.hear(4, News::Failure(job));
+        self.hear(News::Failure(job));
     }
 
     fn on_timer(&mut self, token: u64, _: &kofn::Cluster) {
-        self.hear(5, News::Timer(token));
+        self.hear(News::Timer(token));
     }
 
     fn holds_servers(&self) -> bool {

@@ -41,8 +41,9 @@ impl Sweep {
         py.detach(|| self.sweep.to_parcel())
     }
 
-    fn keep(&self, py: Python<'_>, resume: bool, code: &str) -> PyResult<usize> {
-        py.detach(|| bridge::keep(&self.sweep, &self.output, resume, code)).map_err(to_exception)
+    fn keep(&self, call: &Bound<'_, PyAny>, resume: bool, salt: String) -> PyResult<usize> {
+        let (sweep, output) = (self.sweep.clone(), self.output.clone());
+        perform(call, move |runner| bridge::keep(&sweep, &output, resume, &salt, &runner))
     }
 
     fn remaining(&self) -> Vec<usize> {

@@ -48,7 +48,7 @@ def test_dotted_keys_reach_inside_a_report():
     assert report["classes.v1.5.latency.mean.value"] == report["classes"]["v1.5"]["latency"]["mean"]["value"]
     assert kofn.run(MM1, arrival_rate=2).metric("latency.mean") is None
     with pytest.raises(KeyError):
-        report.metric("latency.maen")
+        kofn.run(MM1, arrival_rate=2).metric("latency.maen")
 
 
 def test_users_text_stays_text():
@@ -101,7 +101,7 @@ def test_an_error_has_the_commands_message(command, keys, flags):
 @pytest.mark.parametrize(
     "keys, place",
     [
-        ({"service": np.array([1, np.nan])}, "service.samples.1"),
+        ({"service": np.array([1, np.nan])}, "service.1"),
         ({"service": np.ones((2, 2))}, "service.samples.0"),
         ({"service": []}, "service.samples"),
         ({"service": np.array([1], dtype="timedelta64[ms]")}, "service"),

@@ -31,6 +31,8 @@ def test_an_array_is_an_empirical_distribution(samples, agrees):
         (stats.pareto(5, loc=-1), "scipy"),
         (stats.fisk(6), "scipy"),
         (stats.truncnorm(-1, 2, loc=2), "scipy"),
+        (stats.hypergeom(30, 12, 6), "scipy"),
+        (stats.logser(0.6), "scipy"),
         (stats.poisson(3, loc=0.5), "scipy"),
         (stats.rv_histogram(([1, 0, 3], [0.0, 1.0, 2.0, 3.0]))(), "scipy"),
     ],

@@ -138,10 +138,10 @@ def test_a_sweep_that_python_began_does_only_the_rest_here_or_in_the_command(des
     assert not list(desk.glob("*.partial"))
 
 
-def test_a_changed_policy_is_another_scenario():
+def test_a_changed_policy_cannot_resume():
     keys = {"n": 4, "k": 1, "arrival_rate": 0.3, "service": 1, "jobs": 200, "vary": {"seed": [1, 2]}, "out": "out.csv"}
     with Watched(most=1) as executor, pytest.raises(TypeError):
         kofn.sweep(**keys, policy=first_fit(2), executor=executor)
-    with pytest.raises(kofn.InputError, match="different scenario"):
+    with pytest.raises(kofn.InputError, match="`FirstFit` no longer gives"):
         kofn.sweep(**keys, policy=first_fit(3), resume=True)
     assert len(kofn.sweep(**keys, policy=first_fit(2), resume=True)) == 2

@@ -1,4 +1,5 @@
 from collections import deque
+from dataclasses import dataclass
 
 import pytest
 
@@ -95,3 +96,37 @@ def test_a_policys_exception_is_raised_as_it_is():
         kofn.run(MM1, policy={"kind": Delay, "tmie": 1})
     with pytest.raises(TypeError, match="on_arival"):
         type("Typo", (Gang,), {"on_arival": print})
+
+
+def test_a_policy_that_never_returns_can_be_interrupted():
+    entered = []
+
+    class Stuck(kofn.Policy):
+        def schedule(self, cluster):
+            entered.append(True)
+            while True:
+                pass
+
+    def interrupt(share):
+        if entered:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt) as raised:
+        kofn.run(MM1, policy=Stuck, progress=interrupt)
+    assert isinstance(raised.value.__cause__, KeyboardInterrupt)
+
+
+def test_an_object_does_not_take_a_registered_name_and_equal_ones_are_one_baseline():
+    @dataclass(frozen=True)
+    class Fixed(Gang):
+        r: int
+
+        def schedule(self, cluster):
+            for job in cluster.waiting():
+                cluster.set_r(job.id, self.r)
+            super().schedule(cluster)
+
+    kofn.register_policy("Fixed", Fixed(1))
+    policies = {"vary": {"policy": ["Fixed", Fixed(3)]}, "baseline": {"policy": Fixed(3)}}
+    frame = kofn.sweep(SYSTEM, arrival_rate=0, service=1, jobs=100, **policies)
+    assert list(frame["cost.mean"]) == [1, 3] and list(frame["difference.cost.mean"]) == [-2, 0]

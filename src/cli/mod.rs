@@ -24,7 +24,7 @@ mod target;
 use std::io::Write;
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 
 pub use self::flags::in_order;
 pub use self::output::Output;
@@ -58,6 +58,14 @@ enum Command {
     Multiply(multiply::Multiply),
     Calibrate(calibrate::Calibrate),
     Measure(measure::Measure),
+    /// Print the JSON Schema of a scenario, for an editor to check and complete its keys
+    #[command(after_help = "Example:\n  kofn schema > kofn.schema.json")]
+    Schema,
+    /// Print a shell's script for completing commands and flags
+    #[command(after_help = "Example:\n  kofn completions bash > ~/.local/share/bash-completion/completions/kofn")]
+    Completions {
+        shell: clap_complete::Shell,
+    },
 }
 
 /// The exit code that shells give to a program that Ctrl-C has ended.
@@ -89,6 +97,12 @@ pub fn execute(arguments: impl IntoIterator<Item = std::ffi::OsString>) -> u8 {
         Command::Multiply(command) => command.execute(),
         Command::Calibrate(command) => command.execute(),
         Command::Measure(command) => command.execute(),
+        Command::Schema => output::print(crate::scenario::SCHEMA).map(|()| Answer::Yes),
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "kofn", &mut script);
+            output::print(&String::from_utf8_lossy(&script)).map(|()| Answer::Yes)
+        }
     };
     let code = match result {
         Ok(Answer::Yes) => 0,

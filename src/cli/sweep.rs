@@ -8,7 +8,7 @@ use super::{Answer, table};
 use crate::error::{Error, Result, printable};
 use crate::metric::{Metric, Statistic};
 use crate::report::{self, Point, Report, Status, best, describe};
-use crate::study::LongSweep;
+use crate::study::{LongSweep, Runner};
 use crate::theory::Estimate;
 
 /// Simulate a grid of systems, and find the best r
@@ -41,7 +41,7 @@ impl Sweep {
         let (long, sweep) = self.execution.with_runner(output.quiet, |runner| {
             let runner = baseline.into_iter().fold(runner, |runner, (key, value)| runner.baseline(key, value));
             let long = LongSweep::new(&scenario, &runner)?;
-            let kept = keep(&long, &output, self.resume, "")?;
+            let kept = keep(&long, &output, self.resume, "", &runner)?;
             if let Some(partial) = long.partial().map(|path| printable(&path.to_string_lossy())) {
                 if self.resume && !output.quiet {
                     super::tell("resumed", format!("{kept} of {} points were in {partial}", long.points()));
@@ -63,9 +63,9 @@ impl Sweep {
 }
 
 /// Has a sweep keep its points beside its `output`, if that is a file. See [`LongSweep::keep_in`].
-pub fn keep(sweep: &LongSweep, output: &Output, resume: bool, code: &str) -> Result<usize> {
+pub fn keep(sweep: &LongSweep, output: &Output, resume: bool, salt: &str, runner: &Runner) -> Result<usize> {
     match output.partial() {
-        Some(path) => sweep.keep_in(&path, resume, code),
+        Some(path) => sweep.keep_in(&path, resume, salt, runner),
         None if resume => {
             Err(Error::input("has nothing to go on from; give the same --out FILE as before").at("--resume"))
         }

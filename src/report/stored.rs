@@ -1,4 +1,4 @@
-//! The report of a point of a sweep, in a form that reads back whole. Only the same version of kofn reads it.
+//! The report of a point of a sweep, in a form that reads back whole.
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;

@@ -13,23 +13,19 @@ use crate::error::{Error, Result};
 /// The key whose values are labelled sets of other keys.
 const CASE: &str = "case";
 
-/// What only messages and output need is not serialized.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Axis {
     pub key: String,
     /// The file that it comes from, if any.
-    #[serde(skip)]
     pub origin: Option<String>,
     /// The models and tables that its values name.
     #[serde(skip)]
     pub files: Vec<PathBuf>,
     /// Each value as the user wrote it, or each case's name.
-    #[serde(skip)]
     pub labels: Vec<Value>,
     /// The same expanded, or each case's keys.
-    values: Vec<Value>,
+    pub values: Vec<Value>,
     /// The range or list that it was given as, if that says the same in any directory.
-    #[serde(skip)]
     text: Option<String>,
 }
 

@@ -42,7 +42,7 @@ impl fmt::Debug for Recipe {
 type Build = fn(&Object<'_>) -> Result<Recipe>;
 
 /// Each kind, its keys, and what builds it.
-const KINDS: [(&str, (&[&str], Build)); 8] = [
+pub(super) const KINDS: [(&str, (&[&str], Build)); 8] = [
     ("uncoded", (&[], uncoded)),
     ("replication", (&["pieces"], replication)),
     ("mds", (&["k", "parts", "points"], mds)),

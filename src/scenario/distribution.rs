@@ -26,7 +26,7 @@ pub const DECIMALS: [(&str, Decimal); 2] = [(".", Decimal::Point), (",", Decimal
 type Build = fn(&Object<'_>, &mut Reader<'_>) -> Result<Law>;
 
 /// Each kind, its keys, and what builds it.
-const KINDS: [(&str, (&[&str], Build)); 9] = [
+pub(super) const KINDS: [(&str, (&[&str], Build)); 9] = [
     ("deterministic", (&["value"], deterministic)),
     ("exponential", (&["rate", "mean"], exponential)),
     ("uniform", (&["min", "max"], uniform)),
@@ -37,6 +37,9 @@ const KINDS: [(&str, (&[&str], Build)); 9] = [
     ("mixture", (&["components"], mixture)),
     ("empirical", (&["samples", "file", "column", "where", "group", "decimal"], empirical)),
 ];
+
+/// The keys that every kind has.
+pub(super) const COMMON: [&str; 4] = ["factor", "shift", "description", "$schema"];
 
 pub fn is_kind(name: &str) -> bool {
     KINDS.iter().any(|(kind, _)| *kind == name) || DISTRIBUTIONS.names().iter().any(|kind| kind == name)
@@ -139,7 +142,6 @@ impl<'a> Reader<'a> {
 
     /// `node` is an object: numbers and paths were expanded when it was set.
     pub fn read(&mut self, node: &Node<'_>) -> Result<Law> {
-        const COMMON: [&str; 4] = ["factor", "shift", "description", "$schema"];
         if !node.value.is_object() {
             return Err(node.expected("a distribution: an object with a `kind`, a number, or the path of a model"));
         }

@@ -58,7 +58,7 @@ pub const KEYS: [&str; 32] = [
     "$schema",
 ];
 pub const ARRIVAL_KEYS: [&str; 3] = ["arrival_rate", "load", "interarrival"];
-const RUN_KEYS: [&str; 9] =
+pub(super) const RUN_KEYS: [&str; 9] =
     ["seed", "precision", "metric", "max_jobs", "jobs", "quantiles", "warmup", "replications", "batch"];
 
 #[derive(Debug, Clone)]
@@ -81,6 +81,9 @@ pub struct Experiment {
 impl Experiment {
     pub fn read(document: &Value, sources: &Sources) -> Result<Self> {
         check_version(&Node::root(document))?;
+        if let Some(key) = RUN_KEYS.into_iter().find(|key| document.get(key).is_some()) {
+            return Err(Error::input(format!("unknown key; did you mean `run.{key}`?")).at(key));
+        }
         let top = Node::root(document).object(&KEYS)?;
         top.optional("description", |node| node.text())?;
         top.optional("$schema", |node| node.text())?;

@@ -18,6 +18,8 @@ mod omissions;
 mod packed;
 mod policy;
 mod population;
+#[cfg(feature = "cli")]
+mod schema;
 mod search;
 mod trace;
 #[cfg(feature = "cli")]
@@ -57,6 +59,8 @@ pub use self::notation::value as parse_value;
 pub use self::notation::values as parse_values;
 #[cfg(feature = "cli")]
 pub use self::packed::Packed;
+#[cfg(feature = "cli")]
+pub use self::schema::SCHEMA;
 pub use self::search::search;
 use crate::code::{Code, Scheme};
 use crate::distribution::Distribution;

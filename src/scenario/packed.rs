@@ -17,7 +17,6 @@ pub struct Packed<T = Tables> {
 }
 
 impl Packed {
-    /// It gives the same experiments, and has no labels.
     pub fn unpack(self) -> Grid {
         let Self { document, axes, overrides, tables } = self;
         let mut sources = Sources::default();
@@ -34,7 +33,8 @@ impl Grid {
 
     /// All that its experiments depend on, whether a file or a flag gave it, and in whatever order.
     pub fn essence(&self) -> impl Serialize {
-        let mut written = json!([self.resolved(), self.scenario.axes]);
+        let axes = Vec::from_iter(self.scenario.axes.iter().map(|axis| (&axis.key, &axis.values)));
+        let mut written = json!([self.resolved(), axes]);
         super::unset(&mut written[0], "sweep");
         written.sort_all_objects();
         (written, &self.sources.tables)
@@ -51,6 +51,6 @@ impl Scenario {
                 other => other == name,
             }
         }
-        holds(&self.document, name) || holds(&json!(self.axes), name)
+        holds(&self.document, name) || self.axes.iter().flat_map(|axis| &axis.values).any(|value| holds(value, name))
     }
 }

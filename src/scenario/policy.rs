@@ -23,7 +23,7 @@ const ORDERS: [(&str, Order); 3] =
 type Build = fn(&Object<'_>) -> Result<Discipline>;
 
 /// Each kind, its keys, and what builds it.
-const KINDS: [(&str, (&[&str], Build)); 3] = [
+pub(super) const KINDS: [(&str, (&[&str], Build)); 3] = [
     ("fcfs", (&["placement", "busy"], fcfs)),
     ("gang", (&["release", "queue", "order"], gang)),
     ("backfill", (&["release"], backfill)),

@@ -12,7 +12,7 @@ use crate::theory::{OrderStatistic, moments};
 use crate::warning::Warning;
 
 pub const MAX_SERVERS: u64 = 1_000_000;
-const CLASS_KEYS: [&str; 7] = ["name", "weight", "r_f", "r", "k", "service", "estimate"];
+pub(super) const CLASS_KEYS: [&str; 7] = ["name", "weight", "r_f", "r", "k", "service", "estimate"];
 
 /// A system, with what it is made from and the code for its r.
 #[derive(Clone)]

@@ -22,16 +22,16 @@ pub fn choices(grid: &Grid, baseline: &[(String, String)]) -> Result<Vec<(usize,
             return Err(refuse(format!("`{key}` is given twice; keep one of them")));
         }
         let (labels, wanted) = (grid.values(axis), parse_value(text).map_err(|error| error.at("baseline"))?);
-        let is_wanted = |label: &Value| {
-            *label == wanted
-                || plain(label) == text.trim()
-                || label.as_f64().is_some_and(|x| Some(x) == wanted.as_f64())
-        };
+        let is_wanted = |label: &Value| *label == wanted || plain(label) == text.trim();
         let unknown = || {
             let known: Vec<String> = labels.iter().map(plain).collect();
             refuse(format!("`{text}` is not among the values of `{key}`; {}", suggest(text, &known)))
         };
-        fixed.push((axis, labels.iter().position(is_wanted).ok_or_else(unknown)?));
+        // A program's own steps may give 0.30000000000000004.
+        let is_near =
+            |label: &Value| label.as_f64().zip(wanted.as_f64()).is_some_and(|(a, b)| (a - b).abs() <= 1e-14 * b.abs());
+        let found = labels.iter().position(is_wanted).or_else(|| labels.iter().position(is_near));
+        fixed.push((axis, found.ok_or_else(unknown)?));
     }
     fixed.sort_unstable();
     Ok(fixed)

@@ -1,3 +1,4 @@
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
@@ -8,8 +9,12 @@ use super::journal::Journal;
 use super::sweeper::{Results, Sweeper};
 use crate::engine::Engine;
 use crate::error::{Error, Result};
+use crate::io::json::plain;
+use crate::metric::Metric;
+use crate::registry::POLICIES;
 use crate::report::{Report, Stored, Sweep};
 use crate::scenario::{Packed, Scenario};
+use crate::system::Discipline;
 
 /// A sweep that keeps its points as they finish, and can have other processes simulate them.
 pub struct LongSweep {
@@ -44,15 +49,47 @@ impl LongSweep {
         self.sweeper.grid.len()
     }
 
-    /// Has `path` keep the points, and gives how many it had. `code` stands for any that the scenario only names.
-    pub(crate) fn keep_in(&self, path: &Path, resume: bool, code: &str) -> Result<usize> {
+    /// Has `path` keep the points, and gives how many it had. `salt` stands for distributions that are only named.
+    pub(crate) fn keep_in(&self, path: &Path, resume: bool, salt: &str, runner: &Runner) -> Result<usize> {
         let Sweeper { grid, engine, baseline } = &self.sweeper;
-        let digest = Sha256::digest(to_json(&(grid.essence(), engine.to_string(), baseline, code)));
+        let digest = Sha256::digest(to_json(&(grid.essence(), engine.to_string(), baseline, salt)));
         let hash: String = digest.iter().map(|byte| format!("{byte:02x}")).collect();
         let (journal, records) = Journal::open(path, &hash, resume)?;
         *lock(&self.journal) = Some(journal);
         self.read(&records);
+        self.check_policies(runner).map_err(|error| error.at(path.display()))?;
         Ok(lock(&self.results).len())
+    }
+
+    /// No hash can tell whether a registered policy has changed, so its busiest kept point and its last are run again.
+    fn check_policies(&self, runner: &Runner) -> Result<()> {
+        if POLICIES.names().is_empty() {
+            return Ok(());
+        }
+        let kept = lock(&self.results).clone();
+        let mut by_name = BTreeMap::<String, Vec<(f64, usize)>>::new();
+        for (&point, report) in &kept {
+            if let (Discipline::Custom(policy), Ok(report)) =
+                (self.sweeper.grid.experiment(point)?.system.discipline, report)
+            {
+                let utilization = report.get(Metric::Utilization).map_or(0.0, |it| it.value);
+                by_name.entry(plain(&policy["kind"])).or_default().push((utilization, point));
+            }
+        }
+        for (name, points) in by_name {
+            let busiest = points.iter().max_by(|a, b| a.0.total_cmp(&b.0).then(a.1.cmp(&b.1)));
+            let tried = Vec::from_iter(BTreeSet::from_iter(
+                [busiest, points.iter().max_by_key(|it| it.1)].into_iter().flatten().map(|it| it.1),
+            ));
+            let again = self.sweeper.simulate(&tried, runner, |_, _| Ok(()))?;
+            if tried.iter().any(|point| again[point] != kept[point]) {
+                return Err(Error::input(format!(
+                    "has points that the policy `{name}` no longer gives, so that has changed or is random of its own; \
+                     restore it, or delete the file to start afresh"
+                )));
+            }
+        }
+        Ok(())
     }
 
     /// The file that keeps the points.
@@ -103,7 +140,7 @@ impl LongSweep {
         self.keep(records)
     }
 
-    /// Simulates the remaining points here.
+    /// Simulates the remaining points here, and gives up all the results.
     pub fn finish(&self, runner: &Runner) -> Result<Sweep> {
         let (known, is_kept) = (std::mem::take(&mut *lock(&self.results)), self.partial().is_some());
         let keep = |point, report: &Report| if is_kept { self.keep(&record(point, report)) } else { Ok(()) };

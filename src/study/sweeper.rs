@@ -1,6 +1,7 @@
 //! The points of a sweep, simulated in any order and in any portions.
 
 use std::collections::HashMap;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Mutex, PoisonError};
 
 use rayon::prelude::*;
@@ -58,15 +59,23 @@ impl Sweeper {
     ) -> Result<Results> {
         let (progress, results) = (Progress::new(runner.listener.clone(), points.len()), Mutex::new(Results::new()));
         let run = |point, tell: Tell<'_>| simulated::simulate(&self.grid.experiment(point)?, self.engine, tell);
+        // The points before a foul go on, so that the error does not depend on the threads.
+        let first_foul = AtomicUsize::new(usize::MAX);
         let finish = |point, result: Result<Report>| {
             // What was cut short is no result.
             check_halt()?;
             result.iter().try_for_each(|report| keep(point, report))?;
+            if result.as_ref().is_err_and(|error| error.kind() == ErrorKind::Illegal) {
+                first_foul.fetch_min(self.partner(point), Relaxed);
+            }
             results.lock().unwrap_or_else(PoisonError::into_inner).insert(point, result);
             Ok(())
         };
         let family = |points: &[usize]| {
             let partner = self.partner(points[0]);
+            if partner > first_foul.load(Relaxed) {
+                return Ok(());
+            }
             if self.baseline.is_empty() {
                 let report = |tell: Tell<'_>| simulated::report(&self.grid.experiment(partner)?, self.engine, tell);
                 return finish(partner, progress.part(report));
@@ -82,7 +91,9 @@ impl Sweeper {
         let families: Vec<&[usize]> = points.chunk_by(|&a, &b| self.partner(a) == self.partner(b)).collect();
         // Points differ greatly in length, so each is a task of its own.
         runner.on_threads(|| families.into_par_iter().with_max_len(1).try_for_each(family))?;
-        Ok(results.into_inner().unwrap_or_else(PoisonError::into_inner))
+        let results = results.into_inner().unwrap_or_else(PoisonError::into_inner);
+        points.iter().try_for_each(|point| check_foul(&self.grid, *point, results.get(point)))?;
+        Ok(results)
     }
 
     /// Simulates what the `known` results lack. For `keep`, see [`simulate`](Self::simulate).
@@ -98,18 +109,25 @@ impl Sweeper {
     }
 }
 
+/// A policy that breaks a rule at one point is not to be trusted at any.
+fn check_foul<T>(grid: &Grid, point: usize, result: Option<&Result<T>>) -> Result<()> {
+    match result {
+        Some(Err(error)) if error.kind() == ErrorKind::Illegal => {
+            let place = |(key, label): (&String, Value)| format!(", at {key} = {}", plain(&label));
+            let place: String = grid.keys().iter().zip(grid.labels(point)).map(place).collect();
+            Err(grid.locate(point, error.clone().followed_by(&place)))
+        }
+        _ => Ok(()),
+    }
+}
+
 /// `results` has one for each point, in order. It is an error if none is valid.
 pub fn assemble<T>(grid: &Grid, results: impl IntoIterator<Item = Result<T>>) -> Result<Sweep<T>> {
     let points: Vec<Point<T>> =
         results.into_iter().enumerate().map(|(index, result)| Point { labels: grid.labels(index), result }).collect();
-    // A policy that breaks a rule at one point is not to be trusted at any.
-    let mut errors = points.iter().enumerate().filter_map(|(index, point)| Some((index, point.result().err()?)));
-    let is_all = errors.clone().count() == points.len();
-    if let Some((index, error)) = errors.find(|(_, error)| is_all || error.kind() == ErrorKind::Illegal) {
-        let place = |(key, label): (&String, Value)| format!(", at {key} = {}", plain(&label));
-        let is_named = error.kind() == ErrorKind::Illegal;
-        let place: String = grid.keys().iter().zip(grid.labels(index)).map(place).filter(|_| is_named).collect();
-        return Err(grid.locate(index, error.clone().followed_by(&place)));
+    points.iter().enumerate().try_for_each(|(index, point)| check_foul(grid, index, Some(&point.result)))?;
+    match &points[0].result {
+        Err(error) if points.iter().all(|point| point.result.is_err()) => Err(grid.locate(0, error.clone())),
+        _ => Ok(Sweep { scenario: grid.resolved(), keys: grid.keys(), points, warnings: grid.warnings() }),
     }
-    Ok(Sweep { scenario: grid.resolved(), keys: grid.keys(), points, warnings: grid.warnings() })
 }

@@ -4,6 +4,7 @@ mod check;
 #[path = "../common/mod.rs"]
 mod common;
 mod conditions;
+mod conventions;
 mod docs;
 mod errors;
 mod fit;
@@ -15,7 +16,9 @@ mod plots;
 mod resume;
 mod scenarios;
 mod schedules;
+mod strangers;
 mod traces;
+mod v1;
 
 use std::io::Write;
 use std::process::{Command, Stdio};
