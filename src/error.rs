@@ -3,6 +3,14 @@
 use std::fmt;
 
 /// What went wrong, in one line that names the place and the remedy.
+///
+/// ```
+/// let scenario = kofn::Scenario::from_json(r#"{"n": 4, "k": 1, "arival_rate": 0.5, "service": 1}"#);
+/// let error = scenario.and_then(|scenario| kofn::run(&scenario)).unwrap_err();
+/// assert_eq!(error.kind(), kofn::ErrorKind::Input);
+/// assert!(error.to_string().contains("did you mean `arrival_rate`"));
+/// # Ok::<(), kofn::Error>(())
+/// ```
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Error {
     cause: Cause,

@@ -67,7 +67,8 @@ fn table<T>(text: &str, read: impl Fn(&Tables, &Path) -> Result<T>) -> Result<()
 fn samples() {
     let seeds = [
         "Title\n\n,size,seconds\n0,a,1.5\n1,b,\"2\"\n2,a,\n",
-        "# size seconds\na 1,5\nb 2,25\n",
+        "# size seconds\na 1.5\nb 2.25\n",
+        "size seconds\na 1,5\nb 2,25\n",
         "size;seconds\r\na;1.234,5\r\n",
         r#"{"results": [{"command": "seconds", "times": [0.1, 0.2], "exit_codes": [0, 0]}]}"#,
     ];

@@ -32,6 +32,32 @@ pub fn register_policy<P: Policy + 'static>(
 /// Lets scenarios name a [`Distribution`] of your own, wherever a built-in one may stand.
 ///
 /// `factor` and `shift` apply to it, and are not among its options.
+///
+/// ```
+/// use kofn::{Distribution, Rng};
+///
+/// /// The greatest of so many uniform numbers.
+/// #[derive(Debug)]
+/// struct Greatest(f64);
+///
+/// impl Distribution for Greatest {
+///     fn sample(&self, rng: &mut Rng) -> f64 {
+///         rng.uniform().powf(1.0 / self.0)
+///     }
+///
+///     fn survival(&self, t: f64) -> f64 {
+///         1.0 - t.min(1.0).powf(self.0)
+///     }
+/// }
+///
+/// kofn::register_distribution("greatest", |options| match options.count("of")? {
+///     Some(count @ 1..) => Ok(Greatest(count as f64)),
+///     _ => Err(options.invalid("of", "must be 1 or more")),
+/// })?;
+/// let scenario = kofn::Scenario::from_json(r#"{"n": 1, "k": 1, "arrival_rate": 0, "service": "greatest:of=3"}"#)?;
+/// assert!((kofn::run(&scenario)?.estimate().c_hat().unwrap() - 0.75).abs() < 1e-9);
+/// # Ok::<(), kofn::Error>(())
+/// ```
 pub fn register_distribution<D: Distribution + 'static>(
     name: &str,
     build: impl Fn(&Options) -> Result<D> + Send + Sync + 'static,

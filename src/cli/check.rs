@@ -2,7 +2,8 @@ use std::path::{Path, PathBuf};
 
 use clap::Args;
 
-use super::flags::{ExecutionFlags, OverrideFlags, read_scenario};
+use super::execution::ExecutionFlags;
+use super::flags::{OverrideFlags, read_scenario};
 use super::output::OutputFlags;
 use super::page::Page;
 use super::results::{self, Results};

@@ -20,7 +20,7 @@ pub struct Estimate {
     #[command(flatten)]
     vary: VaryFlags,
     #[command(flatten)]
-    threads: super::flags::ThreadFlags,
+    threads: super::execution::ThreadFlags,
     #[command(flatten)]
     output: OutputAndPlotFlags,
 }

@@ -1,14 +1,12 @@
-//! The flags that several commands share.
+//! The flags that make a scenario, or change one.
 
 use std::path::{Path, PathBuf};
 
-use clap::{Args, ValueEnum};
-
-use super::bar::with_bar;
+use clap::Args;
 
 use crate::error::{Error, Result};
+use crate::io;
 use crate::scenario::{MAX_BYTES, Scenario};
-use crate::{Engine, Runner, io};
 
 #[derive(Args)]
 #[command(allow_negative_numbers = true, next_help_heading = "Scenario")]
@@ -177,52 +175,7 @@ const STANDARD_INPUT: &str = "standard input";
 /// The text of a file, or of standard input for `-`.
 pub fn read_input(path: &Path, limit: u64) -> Result<String> {
     match path == Path::new("-") {
-        true => io::read_text(std::io::stdin(), limit).map_err(|error| error.at(STANDARD_INPUT)),
+        true => io::read_text(std::io::stdin(), 0, limit).map_err(|error| error.at(STANDARD_INPUT)),
         false => io::read_file(path, limit),
-    }
-}
-
-#[derive(Args)]
-#[command(next_help_heading = "Execution")]
-pub struct ExecutionFlags {
-    #[command(flatten)]
-    threads: ThreadFlags,
-    /// auto takes the recursion wherever it applies
-    #[arg(long, value_enum, default_value = "auto")]
-    engine: EngineName,
-}
-
-#[derive(Clone, Copy, ValueEnum)]
-enum EngineName {
-    Auto,
-    Event,
-    Recursion,
-}
-
-impl ExecutionFlags {
-    pub fn with_runner<T>(&self, quiet: bool, work: impl FnOnce(Runner) -> T) -> T {
-        let engine = match self.engine {
-            EngineName::Auto => Engine::Auto,
-            EngineName::Event => Engine::Event,
-            EngineName::Recursion => Engine::Recursion,
-        };
-        self.threads.with_runner(quiet, |runner| work(runner.engine(engine)))
-    }
-}
-
-#[derive(Args)]
-#[command(next_help_heading = "Execution")]
-pub struct ThreadFlags {
-    /// Threads to use; no result depends on it [default: all cores]
-    #[arg(long, value_name = "COUNT")]
-    threads: Option<std::num::NonZeroUsize>,
-}
-
-impl ThreadFlags {
-    pub fn with_runner<T>(&self, quiet: bool, work: impl FnOnce(Runner) -> T) -> T {
-        let runner = Runner::new().threads(self.threads.map_or(0, usize::from));
-        with_bar(quiet, |bar| {
-            work(if bar.is_hidden() { runner } else { runner.progress(move |share| bar.show(share)) })
-        })
     }
 }

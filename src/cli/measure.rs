@@ -1,6 +1,7 @@
 use clap::Args;
 
-use super::flags::{ExecutionFlags, ScenarioFlags};
+use super::execution::ExecutionFlags;
+use super::flags::ScenarioFlags;
 use super::output::{Format, OutputAndPlotFlags};
 use super::{Answer, table};
 use crate::error::{Error, Result};

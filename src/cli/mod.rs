@@ -5,6 +5,7 @@ mod calibrate;
 mod check;
 mod codes;
 mod estimate;
+mod execution;
 mod fit;
 mod flags;
 mod junit;

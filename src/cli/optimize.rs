@@ -1,6 +1,7 @@
 use clap::Args;
 
-use super::flags::{ExecutionFlags, ScenarioFlags, VaryFlags};
+use super::execution::ExecutionFlags;
+use super::flags::{ScenarioFlags, VaryFlags};
 use super::output::OutputAndPlotFlags;
 use super::page::Page;
 use super::results::{self, Results};

@@ -1,6 +1,7 @@
 use clap::Args;
 
-use super::flags::{ExecutionFlags, ScenarioFlags};
+use super::execution::ExecutionFlags;
+use super::flags::ScenarioFlags;
 use super::logs::LogFlags;
 use super::output::OutputAndPlotFlags;
 use super::page::Page;

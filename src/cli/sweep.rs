@@ -1,6 +1,7 @@
 use clap::Args;
 
-use super::flags::{ExecutionFlags, ScenarioFlags, VaryFlags, assignment};
+use super::execution::ExecutionFlags;
+use super::flags::{ScenarioFlags, VaryFlags, assignment};
 use super::output::{Output, OutputAndPlotFlags};
 use super::page::Page;
 use super::results::{self, Results};

@@ -78,8 +78,12 @@ pub use work::{Effort, Work};
 /// assert!((product.matrix()[[0, 0]] - 3.0).abs() < 1e-12);
 ///
 /// let scenario = Scenario::from_json(r#"{"n": 3, "arrival_rate": 0, "service": "exponential:rate=1"}"#)?;
-/// let report = kofn::run(&scenario.code(|r| Parity { r }))?;
+/// let report = kofn::run(&scenario.clone().code(|r| Parity { r }))?;
 /// assert!((report.metric("latency.mean").unwrap().value - 5.0 / 6.0).abs() < 0.01);
+///
+/// // Or by a name, which files and flags can use too.
+/// kofn::register_code("parity", |_, r| Ok(Parity { r }))?;
+/// assert_eq!(kofn::run(&scenario.set("code", "parity")?)?.estimate(), report.estimate());
 /// # Ok::<(), kofn::Error>(())
 /// ```
 pub trait Code: std::fmt::Debug + Send + Sync {

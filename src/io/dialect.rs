@@ -30,6 +30,20 @@ pub fn detect(lines: &[&str], decimal: Option<Decimal>, several_columns: bool) -
     if is_common(' ') && (all_numbers || !is_common(',')) {
         return Ok(Separator::Spaces);
     }
+    // `a 0,5` is a name and 0.5, or else the name `a 0` and 5.
+    if is_common(' ') && body.iter().flat_map(|line| line.split(' ')).all(|cell| !cell.contains(',') || is_number(cell))
+    {
+        let header = lines.iter().take_while(|line| !line.split([' ', ',']).any(is_number)).last();
+        return match (decimal, header) {
+            (Some(Decimal::Comma), _) => Ok(Separator::Spaces),
+            (None, Some(header)) if !unquoted(header, ',') => Ok(Separator::Spaces),
+            (None, None) => Err(Error::input(format!(
+                "in `{}` the comma may be decimal, or part two cells; set `decimal` to \",\" or to \".\"",
+                body[0].trim()
+            ))),
+            _ => Ok(Separator::Byte(b',')),
+        };
+    }
     if !is_common(',') {
         return Ok(Separator::None);
     }

@@ -9,7 +9,6 @@ use super::Tables;
 use super::json::{self, plain, shorten};
 use super::number::{self, Marks};
 use super::table::{Column, Table};
-use super::trace::MAX_ROWS;
 use crate::error::{Error, Result};
 use crate::system::Faults;
 
@@ -57,6 +56,7 @@ fn listed(text: &str) -> Result<Vec<Event>> {
 fn tabled(text: &str) -> Result<Vec<Event>> {
     let names = COLUMNS.map(|name| Column::Name(name.into()));
     let table = Table::new(text, None, &names.each_ref())?;
+    table.check_rows()?;
     if table.is_empty() {
         return Ok(Vec::new());
     }
@@ -88,9 +88,6 @@ fn tabled(text: &str) -> Result<Vec<Event>> {
         }
         if row.cells[server].is_empty() {
             return Err(refuse(server, "names no server; give a name, or a number from 0"));
-        }
-        if events.len() >= 2 * MAX_ROWS {
-            return Err(Error::input(format!("is past the limit of {MAX_ROWS} rows; use a part of it")));
         }
         let event = |time, is_end| Event { server: row.cells[server].into(), time, is_end, source: line as usize };
         events.extend([event(from, false), event(to, true)].into_iter().filter(|event| event.time.is_finite()));

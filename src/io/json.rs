@@ -5,12 +5,18 @@ use std::fmt;
 use serde::de::{self, Deserialize, Deserializer, MapAccess, SeqAccess, Visitor};
 use serde_json::{Map, Value};
 
+use super::MAX_ROWS;
 use crate::error::{Error, Result};
 
 pub fn parse(text: &str) -> Result<Value> {
-    serde_json::from_str(text.trim_start_matches('\u{feff}')).map(|Strict(value)| value).map_err(|error| {
-        let remedy = match error.is_data() {
-            true => "keep one of them",
+    let text = text.trim_start_matches('\u{feff}');
+    // A value takes far more memory than its text, so lists are first counted with nothing kept.
+    let counted =
+        if text.len() > 2 * MAX_ROWS { serde_json::from_str::<Strict<false>>(text).map(drop) } else { Ok(()) };
+    counted.and_then(|()| serde_json::from_str(text)).map(|Strict::<true>(value)| value).map_err(|error| {
+        let remedy = match error.to_string().starts_with("a list") {
+            true => "thin it out",
+            false if error.is_data() => "keep one of them",
             false => "write strict JSON, with straight double quotes, no comments and no trailing commas",
         };
         Error::input(format!("{error}; {remedy}"))
@@ -31,15 +37,16 @@ pub fn shorten(text: &str, characters: usize) -> String {
     text.char_indices().nth(characters).map_or_else(|| text.to_owned(), |(end, _)| format!("{}…", &text[..end]))
 }
 
-struct Strict(Value);
+/// Lists are left empty unless `KEEP`.
+struct Strict<const KEEP: bool>(Value);
 
-impl<'de> Deserialize<'de> for Strict {
+impl<'de, const KEEP: bool> Deserialize<'de> for Strict<KEEP> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> std::result::Result<Self, D::Error> {
-        deserializer.deserialize_any(StrictVisitor).map(Strict)
+        deserializer.deserialize_any(StrictVisitor::<KEEP>).map(Strict)
     }
 }
 
-struct StrictVisitor;
+struct StrictVisitor<const KEEP: bool>;
 
 macro_rules! visit_scalars {
     ($($method:ident($type:ty)),*) => {$(
@@ -49,7 +56,7 @@ macro_rules! visit_scalars {
     )*};
 }
 
-impl<'de> Visitor<'de> for StrictVisitor {
+impl<'de, const KEEP: bool> Visitor<'de> for StrictVisitor<KEEP> {
     type Value = Value;
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -63,7 +70,14 @@ impl<'de> Visitor<'de> for StrictVisitor {
     }
 
     fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> std::result::Result<Value, A::Error> {
-        std::iter::from_fn(|| items.next_element().transpose()).map(|item| item.map(|Strict(value)| value)).collect()
+        let mut list = Vec::new();
+        for _ in 0..=MAX_ROWS {
+            match items.next_element::<Strict<KEEP>>()? {
+                Some(Strict(item)) => list.extend(KEEP.then_some(item)),
+                None => return Ok(Value::Array(list)),
+            }
+        }
+        Err(de::Error::custom(format!("a list is past the limit of {MAX_ROWS} items")))
     }
 
     fn visit_map<A: MapAccess<'de>>(self, mut entries: A) -> std::result::Result<Value, A::Error> {
@@ -72,7 +86,7 @@ impl<'de> Visitor<'de> for StrictVisitor {
             if map.contains_key(&key) {
                 return Err(de::Error::custom(format!("the key `{key}` is given twice")));
             }
-            map.insert(key, entries.next_value::<Strict>()?.0);
+            map.insert(key, entries.next_value::<Strict<KEEP>>()?.0);
         }
         Ok(map.into())
     }

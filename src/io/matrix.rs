@@ -33,6 +33,12 @@ pub fn is_npy(path: &Path) -> bool {
 }
 
 /// Reads a `.npy` file or a table of numbers, as `kofn multiply` does. The warnings tell of a header that was skipped.
+///
+/// ```
+/// let (matrix, warnings) = kofn::read_matrix("tests/v1/a.csv")?;
+/// assert!(matrix == ndarray::array![[1.5, 2.0], [3.0, 4.0]] && warnings.is_empty());
+/// # Ok::<(), kofn::Error>(())
+/// ```
 pub fn read_matrix(path: impl AsRef<Path>) -> Result<(Array2<f64>, Vec<Warning>)> {
     let mut source = Source::open(path.as_ref(), None)?;
     let (size, warnings) =
@@ -46,7 +52,7 @@ impl Source {
     pub fn open(path: &Path, decimal: Option<Decimal>) -> Result<Self> {
         let source = match is_npy(path) {
             true => Self::open_npy(path),
-            false => Self::from_table(path, &super::read_file(path, super::samples::MAX_BYTES)?, decimal),
+            false => Self::from_table(path, &super::read_table(path)?, decimal),
         };
         source.map_err(|error| error.at(path.display()))
     }

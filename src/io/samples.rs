@@ -12,9 +12,6 @@ use super::table::{Row, Table, same_name};
 use crate::error::{Error, Result};
 use crate::warning::Warning;
 
-pub const MAX_SAMPLES: usize = 10_000_000;
-pub const MAX_BYTES: u64 = 1024 * super::MEGABYTE;
-
 /// Which cells of a table are the samples.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Hash)]
 pub struct Selection {
@@ -78,6 +75,9 @@ fn parse(text: &str, selection: &Selection) -> Result<Samples> {
     if table.is_empty() {
         return Err(Error::input("has no rows of numbers; name a file with at least one time in it"));
     }
+    if selection.filters.is_empty() {
+        table.check_rows()?;
+    }
     let filters = selection.filters.iter().map(|(column, value)| Ok(Filter::new(table.find(column)?, value)));
     let filters: Vec<Filter> = filters.collect::<Result<_>>()?;
     let group = selection.group.as_ref().map(|column| table.find(column)).transpose()?;
@@ -111,8 +111,8 @@ fn parse(text: &str, selection: &Selection) -> Result<Samples> {
         if is_summary(&row) {
             return Err(refuse(&row, "seems to sum up the other rows; remove its row, or begin it with #"));
         }
-        if samples.times.len() == MAX_SAMPLES {
-            return Err(Error::input(format!("is past the limit of {MAX_SAMPLES} samples; thin it out")));
+        if samples.times.len() == super::MAX_ROWS {
+            return Err(super::too_many_rows());
         }
         if let Some(group) = group {
             let (cell, next) = (&row.cells[group], names.len() as u32);
@@ -242,6 +242,7 @@ mod tests {
             "0,5\n2\n1,125\n",
             ",0\n0,0.5\n1,2\n2,1.125\n",
             "host,seconds\na,0.5\nb,2\nc,1.125\n",
+            "host seconds\na 0,5\nb 2,0\nc 1,125\n",
         ] {
             assert_eq!(
                 parse(text, &Selection::default()).map(|samples| samples.times),
@@ -278,6 +279,7 @@ mod tests {
             ("1\n-2\n", any(), "negative"),
             ("t\n1,234\n2,500\n", any(), "thousands mark"),
             ("0,5\n1,25\n", any(), "one number or two"),
+            ("a 0,5\nb 1,25\n", any(), "the comma may be decimal"),
             ("a;t\nx;1,5\ny;2.5\n", named("t"), "line 3"),
             ("id,t\n1,2.5\n3\n4,5.5\n5,1.0\n", named("t"), "line 3, column `t`: has 1 cells"),
             ("t,note\n1,a\n2,\"b\n3,c\n", named("t"), "never closed"),

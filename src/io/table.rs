@@ -135,6 +135,10 @@ impl Table {
         self.text[..self.head.first()?.offset].lines().rfind(|line| !line.is_empty())
     }
 
+    pub fn check_rows(&self) -> Result<()> {
+        super::check_rows(self.head.first().map_or("", |row| &self.text[row.offset..]).lines())
+    }
+
     /// The rows of data. Each has a cell in every column.
     pub fn rows(&self) -> impl Iterator<Item = Result<Row>> {
         let first = self.head.first().map_or(usize::MAX, |row| row.offset);

@@ -12,7 +12,6 @@ use super::table::{self, Column, Table};
 use crate::error::{Error, Result, suggest};
 use crate::warning::Warning;
 
-pub const MAX_ROWS: usize = 10_000_000;
 pub const MAX_CLASSES: usize = 100;
 /// What the strategies of Credence are called.
 pub const STRATEGIES: [&str; 3] = ["matdot", "polynomial", "uncoded"];
@@ -115,14 +114,6 @@ struct Reader {
 }
 
 impl Reader {
-    fn add(&mut self, row: Row) -> Result<()> {
-        if self.read.rows.len() + self.read.void >= MAX_ROWS {
-            return Err(Error::input(format!("is past the limit of {MAX_ROWS} rows; use a part of it")));
-        }
-        self.read.rows.push(row);
-        Ok(())
-    }
-
     fn class(&mut self, cell: Cell<'_>) -> Result<u32> {
         if !self.classes.contains_key(cell.text) {
             if self.classes.len() == MAX_CLASSES {
@@ -137,6 +128,7 @@ impl Reader {
     fn jobs(&mut self, text: &str, decimal: Option<Decimal>) -> Result<()> {
         let names = COLUMNS.map(|name| Column::Name(name.into()));
         let table = Table::new(text, decimal, &names.each_ref())?;
+        table.check_rows()?;
         if table.names().is_empty() && !table.is_empty() {
             let header = table.heading().filter(|line| line.to_lowercase().contains("arrival"));
             if let Some((header, (line, _))) = header.zip(table.numbered_rows().flatten().next()) {
@@ -184,7 +176,17 @@ impl Reader {
             }
             let [r_f, r, k] = [r_f, r, k].map(|cell| cell.map(|cell| cell.count(1_000_000)).transpose());
             let (class, times) = (class.map(|cell| self.class(cell)).transpose()?, first..self.times.len() as u32);
-            self.add(Row { line, arrival, r_f: r_f?, r: r?, k: k?, estimate, class, times, ..Row::default() })?;
+            self.read.rows.push(Row {
+                line,
+                arrival,
+                r_f: r_f?,
+                r: r?,
+                k: k?,
+                estimate,
+                class,
+                times,
+                ..Row::default()
+            });
         }
         marks.doubt().map_or(Ok(()), |((text, line, column), problem)| {
             Err(Cell { text: &text, line, column: &column }.refuse(problem))
@@ -192,8 +194,10 @@ impl Reader {
     }
 
     fn swf(&mut self, text: &str) -> Result<()> {
+        let lines = text.trim_end_matches('\u{1a}').lines().flat_map(|line| line.split('\r')).map(str::trim_start);
+        super::check_rows(lines.clone().filter(|line| !line.starts_with([';', '#'])))?;
         let mut fields = Vec::new();
-        for (line, text) in (1..).zip(text.trim_end_matches('\u{1a}').lines().flat_map(|line| line.split('\r'))) {
+        for (line, text) in (1..).zip(lines) {
             fields.clear();
             fields.extend(text.split([';', '#']).next().unwrap_or(text).split_whitespace());
             match fields.len() {
@@ -222,13 +226,15 @@ impl Reader {
             let (r, first, is_cut) =
                 (Some(width as u32), self.times.len() as u32, estimate.is_some_and(|it| time > it));
             self.times.push(estimate.map_or(time, |estimate| time.min(estimate)));
-            self.add(Row { line, arrival, r, k: r, estimate, times: first..first + 1, is_cut, ..Row::default() })?;
+            let times = first..first + 1;
+            self.read.rows.push(Row { line, arrival, r, k: r, estimate, times, is_cut, ..Row::default() });
         }
         Ok(())
     }
 
     fn credence(&mut self, text: &str) -> Result<()> {
         let table = Table::new(text, Some(Decimal::Point), &[])?;
+        table.check_rows()?;
         let first = usize::from(table.has_index());
         if table.width != first + 3 && !table.is_empty() {
             let message =
@@ -243,7 +249,7 @@ impl Reader {
             let text =
                 strategy.ok_or_else(|| named.refuse(&format!("is unknown; {}", suggest(named.text, &STRATEGIES))))?;
             let (class, r) = (self.class(Cell { text, ..named })?, cell(2, "3 (workers)").count(1_000_000)?);
-            self.add(Row { line, side, class: Some(class), r: Some(r), ..Row::default() })?;
+            self.read.rows.push(Row { line, side, class: Some(class), r: Some(r), ..Row::default() });
         }
         Ok(())
     }

@@ -89,6 +89,13 @@ impl Plot {
     /// Curves of your own, each with its name and its points. `axes` are the titles of x and of y.
     ///
     /// A point that is not finite, or not above 0 on a [logarithmic](Self::log) axis, leaves a gap.
+    ///
+    /// ```
+    /// let errors = (0..20).map(|step| (f64::from(step), 0.5_f64.powi(step))).collect();
+    /// let plot = kofn::Plot::from_curves("Convergence", ["time", "error"], [("coded", errors)]).log(false, true);
+    /// assert!(plot.to_svg()?.contains("coded"));
+    /// # Ok::<(), kofn::Error>(())
+    /// ```
     pub fn from_curves<S: Into<String>>(
         title: &str,
         [x, y]: [&str; 2],

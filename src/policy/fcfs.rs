@@ -46,7 +46,6 @@ impl Fcfs {
             Dispatch::Hedge(job) => self.forks.on_hedge(&job, cluster, &mut forks),
             Dispatch::Lost(fork) => forks.extend(self.redirect(fork, cluster)),
         }
-        self.queues.fetch(&forks, cluster);
         for &fork in &forks {
             let is_open = self.queues.is_open(fork.server as usize, cluster);
             if !cluster.is_up(fork.server as usize) {

@@ -1,13 +1,9 @@
 //! The queues of fcfs, and which of their tasks may start next.
 
 use std::collections::VecDeque;
-use std::hint::black_box;
 
 use super::forks::Fork;
 use crate::cluster::Cluster;
-
-/// So many servers fit in a second-level cache.
-const CACHED: usize = 2048;
 
 pub struct Queues {
     lines: Vec<Line>,
@@ -28,15 +24,6 @@ struct Line {
 impl Queues {
     pub fn new(n: usize) -> Self {
         Self { lines: vec![Line::default(); n], heads: Vec::new(), taken: 0, sorted: 0 }
-    }
-
-    /// Reads what the `forks` are about to meet, so that in a large cluster the waits for memory overlap.
-    #[inline(always)]
-    pub fn fetch(&self, forks: &[Fork], cluster: &Cluster) {
-        for fork in forks.iter().take_while(|_| self.lines.len() > CACHED) {
-            let server = fork.server as usize;
-            black_box((cluster.is_up(server), cluster.is_free(server), self.lines[server].tasks.len()));
-        }
     }
 
     /// Whether a task that came now would be the next to start there.

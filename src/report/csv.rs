@@ -45,7 +45,7 @@ impl Columns for Report {
     }
 }
 
-fn ends(name: String, found: Option<Interval>) -> [(String, Value); 3] {
+pub fn ends(name: String, found: Option<Interval>) -> [(String, Value); 3] {
     let [value, low, high] = found.map_or([None; 3], |it| [it.value, it.low, it.high].map(Some));
     [(name.clone(), value.into()), (format!("{name}.low"), low.into()), (format!("{name}.high"), high.into())]
 }

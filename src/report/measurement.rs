@@ -87,12 +87,7 @@ impl Measurement {
         ];
         for Comparison { statistic, found, error } in self.comparisons() {
             for (source, found) in Self::SOURCES.into_iter().zip(found) {
-                let ends = [
-                    ("", found.map(|it| it.value)),
-                    (".low", found.map(|it| it.low)),
-                    (".high", found.map(|it| it.high)),
-                ];
-                cells.extend(ends.map(|(end, value)| (format!("{source}.latency.{statistic}{end}"), value.into())));
+                cells.extend(csv::ends(format!("{source}.latency.{statistic}"), found));
             }
             cells.push((format!("error.{statistic}"), error.into()));
         }

@@ -63,6 +63,19 @@ impl fmt::Display for Status {
 }
 
 /// What the simulation of one system found.
+///
+/// ```
+/// // M/M/1 at half its capacity, where the mean latency is 2.
+/// let scenario = kofn::Scenario::from_json(r#"{"n": 1, "k": 1, "load": 0.5, "service": "exponential:rate=1"}"#)?;
+/// let report = kofn::run(&scenario)?;
+/// let mean = report.metric("latency.mean").unwrap();
+/// assert!((mean.value - 2.0).abs() < 2.0 * mean.half_width());
+/// assert!(report.theory().iter().any(|known| known.kind() == kofn::TheoryKind::Exact && known.value() == 2.0));
+///
+/// let overloaded = kofn::run(&scenario.set("arrival_rate", 1.1)?)?;
+/// assert_eq!((overloaded.status(), overloaded.metric("latency.mean")), (kofn::Status::Unstable, None));
+/// # Ok::<(), kofn::Error>(())
+/// ```
 #[derive(Debug, Clone, PartialEq)]
 pub struct Report {
     /// Left out at a point of a sweep, as is `tail`.

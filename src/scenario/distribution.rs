@@ -1,19 +1,13 @@
 //! Distributions as a scenario writes them.
 
-use std::collections::HashMap;
-use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, PoisonError};
-
 use serde_json::Value;
 
-use super::code::Recipe;
 use super::node::{Node, Object};
-use crate::distribution::{Distribution, Gamma, Law, Lognormal, Pareto, Uniform, Weibull};
+use super::sources::Sources;
+use crate::distribution::{Gamma, Law, Lognormal, Pareto, Uniform, Weibull};
 use crate::error::{Error, Result};
-use crate::io::Tables;
 use crate::io::json::plain;
-use crate::io::samples::{self, Column, Decimal, MAX_SAMPLES, Selection};
-use crate::io::trace::{self, Format, Rows};
+use crate::io::samples::{Column, Decimal, Selection};
 use crate::registry::DISTRIBUTIONS;
 use crate::system::Conditions;
 use crate::warning::Warning;
@@ -45,70 +39,6 @@ pub fn is_kind(name: &str) -> bool {
     KINDS.iter().any(|(kind, _)| *kind == name) || DISTRIBUTIONS.names().iter().any(|kind| kind == name)
 }
 
-/// What comes from outside the JSON. A sweep reads each file once.
-#[derive(Debug, Default)]
-pub struct Sources {
-    /// By the key that they stand at.
-    custom: HashMap<String, Arc<dyn Distribution>>,
-    pub code: Option<Recipe>,
-    pub tables: Tables,
-    files: Mutex<HashMap<(PathBuf, Selection), Measured>>,
-    traces: Mutex<HashMap<TraceFile, Arc<Rows>>>,
-    /// The latest sum of two distributions, by their JSON.
-    sum: Mutex<Option<([Value; 2], Law)>>,
-    /// The latest list of samples at each key.
-    lists: Mutex<HashMap<String, (Value, Law)>>,
-}
-
-type TraceFile = (PathBuf, Format, Option<Decimal>);
-
-/// The samples of a file, with the warnings of what was skipped in it.
-type Measured = (Law, Vec<Warning>);
-
-impl Sources {
-    pub fn new(custom: HashMap<String, Arc<dyn Distribution>>, code: Option<Recipe>) -> Self {
-        Self { custom, code, ..Self::default() }
-    }
-
-    /// Points of a sweep share a sum, which takes a while to tabulate.
-    pub fn sum(&self, written: [&Value; 2], first: Law, second: Law) -> Law {
-        let mut latest = self.sum.lock().unwrap_or_else(PoisonError::into_inner);
-        latest.take_if(|(other, _)| other.each_ref() != written);
-        latest.get_or_insert_with(|| (written.map(Value::clone), first.plus(second))).1.clone()
-    }
-
-    /// Points of a sweep share a list of samples, which takes a while to sort.
-    fn list(&self, samples: &Node<'_>) -> Result<Law> {
-        let mut lists = self.lists.lock().unwrap_or_else(PoisonError::into_inner);
-        if lists.get(&samples.key).is_none_or(|(written, _)| written != samples.value) {
-            lists.insert(samples.key.clone(), (samples.value.clone(), Law::empirical(listed_times(samples)?)));
-        }
-        Ok(lists[&samples.key].1.clone())
-    }
-
-    pub fn trace(&self, path: &Path, format: Format, decimal: Option<Decimal>) -> Result<Arc<Rows>> {
-        let mut traces = self.traces.lock().unwrap_or_else(PoisonError::into_inner);
-        let key = (path.to_owned(), format, decimal);
-        if !traces.contains_key(&key) {
-            traces.insert(key.clone(), trace::read(&self.tables, path, format, decimal)?.into());
-        }
-        Ok(traces[&key].clone())
-    }
-
-    fn file(&self, path: PathBuf, selection: Selection) -> Result<Measured> {
-        let mut files = self.files.lock().unwrap_or_else(PoisonError::into_inner);
-        let key = (path, selection);
-        if !files.contains_key(&key) {
-            let samples = samples::read(&self.tables, &key.0, &key.1)?;
-            let warnings = samples.warnings(&key.0);
-            let law =
-                if key.1.group.is_some() { Law::grouped(samples.by_group()) } else { Law::empirical(samples.times) };
-            files.insert(key.clone(), (law, warnings));
-        }
-        Ok(files[&key].clone())
-    }
-}
-
 /// The distribution that an object with no short forms stands for.
 #[cfg(feature = "plot")]
 pub fn read_law(distribution: &Value) -> Result<Law> {
@@ -117,13 +47,13 @@ pub fn read_law(distribution: &Value) -> Result<Law> {
 
 /// The times of an empirical distribution in the order given, and warnings. Its `file`, if any, is read from `path`.
 #[cfg(feature = "cli")]
-pub fn read_times(empirical: &Value, path: &Path) -> Result<(Vec<f64>, Vec<Warning>)> {
+pub fn read_times(empirical: &Value, path: &std::path::Path) -> Result<(Vec<f64>, Vec<Warning>)> {
     let object = Node::root(empirical).object(&["kind", "samples", "file", "column", "where", "decimal"])?;
     object.exclusive(&["samples"], &["file", "column", "where", "decimal"])?;
     if let Some(samples) = object.get("samples") {
-        return Ok((listed_times(&samples)?, Vec::new()));
+        return Ok((samples.times()?, Vec::new()));
     }
-    let samples = samples::read(&Tables::default(), path, &selection(&object)?)?;
+    let samples = crate::io::samples::read(&Default::default(), path, &selection(&object)?)?;
     let warnings = samples.warnings(path);
     Ok((samples.times, warnings))
 }
@@ -250,13 +180,6 @@ fn empirical(object: &Object<'_>, reader: &mut Reader<'_>) -> Result<Law> {
         reader.sources.file(file.text()?.into(), selection(object)?).map_err(|error| error.at(&file.key))?;
     reader.warnings.extend(warnings);
     Ok(law)
-}
-
-fn listed_times(samples: &Node<'_>) -> Result<Vec<f64>> {
-    if samples.items()?.len() > MAX_SAMPLES {
-        return Err(Error::input(format!("is past the limit of {MAX_SAMPLES} samples; thin it out")).at(&samples.key));
-    }
-    samples.items()?.map(|time| time.non_negative()).collect()
 }
 
 /// The cells of its file that an empirical distribution names.

@@ -5,9 +5,9 @@ use std::sync::{Mutex, PoisonError};
 
 use serde_json::{Map, Value, json};
 
-use super::distribution::Sources;
 use super::document::{self, displaces, is_within};
 use super::experiment::{ARRIVAL_KEYS, FORMAT_VERSION};
+use super::sources::Sources;
 use super::{Experiment, Scenario};
 use crate::engine::Saturations;
 use crate::error::{Error, Result};

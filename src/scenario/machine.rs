@@ -48,7 +48,7 @@ pub fn machine(node: &Node<'_>) -> Result<Machine> {
 }
 
 fn list(object: &Object<'_>, name: &str) -> Result<Option<Vec<f64>>> {
-    object.optional(name, |node| node.items()?.map(|item| item.non_negative()).collect())
+    object.optional(name, |node| node.times())
 }
 
 fn rates(node: &Node<'_>) -> Result<Rates> {

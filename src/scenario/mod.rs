@@ -21,6 +21,8 @@ mod population;
 #[cfg(feature = "cli")]
 mod schema;
 mod search;
+mod settings;
+mod sources;
 mod trace;
 #[cfg(feature = "cli")]
 pub mod update;
@@ -36,11 +38,11 @@ use self::axis::Axis;
 pub use self::code::Recipe;
 #[cfg(feature = "cli")]
 pub use self::code::parse_shape;
+use self::distribution::CUSTOM;
 #[cfg(feature = "plot")]
 pub use self::distribution::read_law;
 #[cfg(feature = "cli")]
 pub use self::distribution::read_times;
-use self::distribution::{CUSTOM, Sources};
 #[cfg(feature = "cli")]
 pub use self::document::displaces;
 pub use self::document::unset;
@@ -62,6 +64,7 @@ pub use self::packed::Packed;
 #[cfg(feature = "cli")]
 pub use self::schema::SCHEMA;
 pub use self::search::search;
+use self::sources::Sources;
 use crate::code::{Code, Scheme};
 use crate::distribution::Distribution;
 use crate::error::{Error, Result};

@@ -94,6 +94,11 @@ impl<'a> Node<'a> {
         Ok(items.iter().enumerate().map(|(i, value)| Node { key: join(&self.key, i), value }))
     }
 
+    /// A list of times that is not empty.
+    pub fn times(&self) -> Result<Vec<f64>> {
+        self.items()?.map(|time| time.non_negative()).collect()
+    }
+
     /// The entries of an object, whatever their keys.
     pub fn entries(&self) -> Result<impl Iterator<Item = (&'a str, Node<'a>)>> {
         let entries = self.value.as_object().ok_or_else(|| self.expected("an object"))?;

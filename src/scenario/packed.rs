@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::axis::Axis;
-use super::distribution::Sources;
+use super::sources::Sources;
 use super::{Grid, Scenario};
 use crate::io::Tables;
 

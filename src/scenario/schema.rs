@@ -8,7 +8,7 @@ mod tests {
 
     use serde_json::Value;
 
-    use super::super::{code, distribution, experiment, policy, population};
+    use super::super::{code, distribution, experiment, policy, population, settings};
 
     fn names(object: &Value) -> BTreeSet<&str> {
         object["properties"].as_object().unwrap().keys().map(String::as_str).collect()
@@ -18,7 +18,7 @@ mod tests {
     fn it_has_the_keys_and_kinds_that_the_readers_know() {
         let schema: Value = serde_json::from_str(super::SCHEMA).unwrap();
         assert_eq!(names(&schema), experiment::KEYS.into());
-        assert_eq!(names(&schema["properties"]["run"]), experiment::RUN_KEYS.into());
+        assert_eq!(names(&schema["properties"]["run"]), settings::RUN_KEYS.into());
         assert_eq!(names(&schema["properties"]["classes"]["items"]), population::CLASS_KEYS.into());
         for (name, kinds, common) in [
             ("distribution", &distribution::KINDS.map(|(kind, (keys, _))| (kind, keys))[..], &distribution::COMMON[..]),

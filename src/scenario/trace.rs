@@ -77,7 +77,7 @@ pub fn read(
         Format::Credence => context.products(reader)?,
         _ => context.jobs(classes, format == Format::Swf, reader)?,
     };
-    population.warnings.retain(|warning| !warning.code().starts_with("estimate-"));
+    population.warnings.retain(|warning| !warning.is_of_estimates());
     population.warnings.extend(rows.warnings.iter().cloned());
 
     let jobs = &population.system.trace().expect("it was made from one").jobs;

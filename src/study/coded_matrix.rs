@@ -113,7 +113,7 @@ impl CodedMatrix {
         // So that `replication` and `uncoded` cut only A, as B may be a vector.
         experiment.job.shape = Some([a.nrows(), a.ncols(), 1].into());
         let mut experiment = experiment.with_r(experiment.system.r_f, experiment.system.r)?;
-        experiment.warnings.retain(|warning| !warning.code().starts_with("estimate"));
+        experiment.warnings.retain(|warning| !warning.is_of_estimates());
         experiment.warnings.extend(scenario.sweep_unused());
 
         let encoded = Encoded::new(experiment.scheme.clone().expect("it has a code"), a)?;

@@ -66,7 +66,7 @@ impl Demand {
             (Arrivals::Rate(rate), _) => *rate,
             (_, renewal) => renewal.as_ref().map_or(0.0, |(_, gaps)| gaps.mean().recip()),
         };
-        let is_single = matches!(arrivals, Arrivals::Rate(0.0) | Arrivals::Load(0.0));
+        let is_single = arrivals.never_meet();
         let is_clear = |capacity: Interval| {
             let (rate, doubt) = (rate_at(capacity.value), capacity.stretched(CLEARANCE));
             rate < doubt.low * (1.0 - ACCURACY) || rate > doubt.high * (1.0 + ACCURACY)

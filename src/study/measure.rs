@@ -82,7 +82,7 @@ impl Runner {
         let unstable =
             "the system is unstable, so the measured latency only grows with the run; lower the arrival rate";
         warnings.extend((simulated.status == Status::Unstable).then(|| Warning::new("unstable", unstable)));
-        warnings.extend(simulated.warnings.iter().filter(|it| !it.code().starts_with("estimate-")).cloned());
+        warnings.extend(simulated.warnings.iter().filter(|it| !it.is_of_estimates()).cloned());
         warnings.extend(scenario.sweep_unused());
 
         let levels = &point.experiment.settings.quantiles;

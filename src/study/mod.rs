@@ -52,11 +52,32 @@ pub fn run(scenario: &Scenario) -> Result<Report> {
 }
 
 /// Simulates every point of the scenario's sweep. Each gives the numbers that [`run`] gives for it.
+///
+/// ```
+/// let scenario = kofn::Scenario::from_json(r#"{"n": 4, "k": 2, "arrival_rate": 0, "service": "exponential:rate=1"}"#)?;
+/// let sweep = kofn::sweep(&scenario.vary("r", "1..4")?)?;
+/// for point in sweep.points() {
+///     match point.result() {
+///         Ok(report) => println!("r = {}: {:?}", point.values()[0], report.metric("latency.mean")),
+///         Err(error) => println!("{error}"),
+///     }
+/// }
+/// assert!(sweep.points()[0].result().is_err(), "k is over r");
+/// # Ok::<(), kofn::Error>(())
+/// ```
 pub fn sweep(scenario: &Scenario) -> Result<Sweep> {
     Runner::new().sweep(scenario)
 }
 
 /// T̂ and Ĉ at every point of the scenario's sweep, or at its one point.
+///
+/// ```
+/// let scenario = kofn::Scenario::from_json(r#"{"n": 4, "k": 1, "arrival_rate": 0.5, "service": 1}"#)?;
+/// let estimates = kofn::estimate(&scenario)?;
+/// let estimate = estimates.points()[0].result().unwrap();
+/// assert_eq!((estimate.t_hat(), estimate.c_hat()), (Some(1.5), Some(4.0)));
+/// # Ok::<(), kofn::Error>(())
+/// ```
 pub fn estimate(scenario: &Scenario) -> Result<Sweep<Estimate>> {
     Runner::new().estimate(scenario)
 }

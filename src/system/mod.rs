@@ -315,6 +315,12 @@ pub enum Arrivals {
     Traced,
 }
 
+impl Arrivals {
+    pub fn never_meet(&self) -> bool {
+        matches!(self, Self::Rate(0.0) | Self::Load(0.0))
+    }
+}
+
 /// How jobs meet, in a system that can keep up with them.
 #[derive(Debug, Clone, Copy)]
 pub enum Traffic {

@@ -1,0 +1,51 @@
+//! The flags that pick the engine and the threads.
+
+use clap::{Args, ValueEnum};
+
+use super::bar::with_bar;
+use crate::{Engine, Runner};
+
+#[derive(Args)]
+#[command(next_help_heading = "Execution")]
+pub struct ExecutionFlags {
+    #[command(flatten)]
+    threads: ThreadFlags,
+    /// auto takes the recursion wherever it applies
+    #[arg(long, value_enum, default_value = "auto")]
+    engine: EngineName,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum EngineName {
+    Auto,
+    Event,
+    Recursion,
+}
+
+impl ExecutionFlags {
+    pub fn with_runner<T>(&self, quiet: bool, work: impl FnOnce(Runner) -> T) -> T {
+        let engine = match self.engine {
+            EngineName::Auto => Engine::Auto,
+            EngineName::Event => Engine::Event,
+            EngineName::Recursion => Engine::Recursion,
+        };
+        self.threads.with_runner(quiet, |runner| work(runner.engine(engine)))
+    }
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Execution")]
+pub struct ThreadFlags {
+    /// Threads to use; no result depends on it [default: all cores]
+    #[arg(long, value_name = "COUNT")]
+    threads: Option<std::num::NonZeroUsize>,
+}
+
+impl ThreadFlags {
+    pub fn with_runner<T>(&self, quiet: bool, work: impl FnOnce(Runner) -> T) -> T {
+        let runner = Runner::new().threads(self.threads.map_or(0, usize::from));
+        with_bar(quiet, |bar| {
+            work(if bar.is_hidden() { runner } else { runner.progress(move |share| bar.show(share)) })
+        })
+    }
+}

@@ -1,0 +1,78 @@
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, PoisonError};
+
+use serde_json::Value;
+
+use super::code::Recipe;
+use super::node::Node;
+use crate::distribution::{Distribution, Law};
+use crate::error::Result;
+use crate::io::Tables;
+use crate::io::samples::{self, Decimal, Selection};
+use crate::io::trace::{self, Format, Rows};
+use crate::warning::Warning;
+
+/// What comes from outside the JSON. A sweep reads each file once.
+#[derive(Debug, Default)]
+pub struct Sources {
+    /// By the key that they stand at.
+    pub custom: HashMap<String, Arc<dyn Distribution>>,
+    pub code: Option<Recipe>,
+    pub tables: Tables,
+    files: Mutex<HashMap<(PathBuf, Selection), Measured>>,
+    traces: Mutex<HashMap<TraceFile, Arc<Rows>>>,
+    /// The latest sum of two distributions, by their JSON.
+    sum: Mutex<Option<([Value; 2], Law)>>,
+    /// The latest list of samples at each key.
+    lists: Mutex<HashMap<String, (Value, Law)>>,
+}
+
+type TraceFile = (PathBuf, Format, Option<Decimal>);
+
+/// The samples of a file, with the warnings of what was skipped in it.
+type Measured = (Law, Vec<Warning>);
+
+impl Sources {
+    pub fn new(custom: HashMap<String, Arc<dyn Distribution>>, code: Option<Recipe>) -> Self {
+        Self { custom, code, ..Self::default() }
+    }
+
+    /// Points of a sweep share a sum, which takes a while to tabulate.
+    pub fn sum(&self, written: [&Value; 2], first: Law, second: Law) -> Law {
+        let mut latest = self.sum.lock().unwrap_or_else(PoisonError::into_inner);
+        latest.take_if(|(other, _)| other.each_ref() != written);
+        latest.get_or_insert_with(|| (written.map(Value::clone), first.plus(second))).1.clone()
+    }
+
+    /// Points of a sweep share a list of samples, which takes a while to sort.
+    pub fn list(&self, samples: &Node<'_>) -> Result<Law> {
+        let mut lists = self.lists.lock().unwrap_or_else(PoisonError::into_inner);
+        if lists.get(&samples.key).is_none_or(|(written, _)| written != samples.value) {
+            lists.insert(samples.key.clone(), (samples.value.clone(), Law::empirical(samples.times()?)));
+        }
+        Ok(lists[&samples.key].1.clone())
+    }
+
+    pub fn trace(&self, path: &Path, format: Format, decimal: Option<Decimal>) -> Result<Arc<Rows>> {
+        let mut traces = self.traces.lock().unwrap_or_else(PoisonError::into_inner);
+        let key = (path.to_owned(), format, decimal);
+        if !traces.contains_key(&key) {
+            traces.insert(key.clone(), trace::read(&self.tables, path, format, decimal)?.into());
+        }
+        Ok(traces[&key].clone())
+    }
+
+    pub fn file(&self, path: PathBuf, selection: Selection) -> Result<Measured> {
+        let mut files = self.files.lock().unwrap_or_else(PoisonError::into_inner);
+        let key = (path, selection);
+        if !files.contains_key(&key) {
+            let samples = samples::read(&self.tables, &key.0, &key.1)?;
+            let warnings = samples.warnings(&key.0);
+            let law =
+                if key.1.group.is_some() { Law::grouped(samples.by_group()) } else { Law::empirical(samples.times) };
+            files.insert(key.clone(), (law, warnings));
+        }
+        Ok(files[&key].clone())
+    }
+}
