@@ -6,13 +6,12 @@
 mod common;
 
 use common::{Data, Flags, Result, Run, norm, normal};
-use kofn::CodedMatrix;
 use ndarray::{Array2, Axis};
 
 const WORKERS: usize = 40;
 const LDPC: &str = "ldpc:variable_degree=3,check_degree=6";
-/// A step waits until a task has had the time in which this share of them finish.
-const ANSWERING: f64 = 0.75;
+/// A step waits until a task has had the time in which so many percent of them finish.
+const ANSWERING: u32 = 75;
 const TOLERANCE: f64 = 1e-8;
 const MOST_FEATURES: usize = 400;
 const MOST_STEPS: usize = 10_000;
@@ -21,17 +20,22 @@ fn main() -> std::process::ExitCode {
     common::main(|flags, data| {
         let problems = match flags.data {
             Some(_) => Problem::of(&data)?,
-            None => Problem::made_up(200),
+            None => Problem::made_up(200).into(),
         };
-        for ((name, part), problem) in [("Least squares", ""), ("Sparse recovery", "-sparse")].into_iter().zip(problems)
-        {
+        for problem in problems {
+            let (name, part) = problem.sparsity.map_or(("Least squares", ""), |_| ("Sparse recovery", "-sparse"));
             let (runs, (features, samples)) = (compare(flags, &problem)?, problem.x.dim());
             let plot =
                 common::report(&format!("{name}: {features} features, {samples} samples"), "relative error", &runs);
             println!();
             for run in &runs {
-                let support = if problem.has_support(run) { ", to the true support" } else { ", to a wrong support" };
-                println!("{} took {} steps{}.", run.code, run.curve.len(), problem.sparsity.map_or("", |_| support));
+                let outcome = match problem.sparsity.map(|_| problem.has_support(run)) {
+                    _ if run.gave_up => ", and did not converge",
+                    Some(true) => ", to the true support",
+                    Some(false) => ", to a wrong support",
+                    None => "",
+                };
+                println!("{} took {} steps{outcome}.", run.code, run.curve.len());
             }
             flags.save(plot.log(true, true), part)?;
             println!();
@@ -58,7 +62,7 @@ impl Problem {
     }
 
     /// Fits the labels by the features that vary; and finds a few features again from their sum.
-    fn of(data: &Data) -> Result<[Self; 2]> {
+    fn of(data: &Data) -> Result<Vec<Self>> {
         let (mean, spread) =
             (data.train.x.mean_axis(Axis(1)).ok_or("no samples")?, data.train.x.std_axis(Axis(1), 0.0));
         let varying: Vec<usize> = (0..mean.len()).filter(|&i| spread[i] > 1e-12 * mean[i].abs()).collect();
@@ -68,11 +72,15 @@ impl Problem {
         }
         let y = Array2::from_shape_fn((x.ncols(), 1), |(i, _)| data.train.labels[i] as f64);
         let (values, vectors) = common::eigen(&x.dot(&x.t()));
+        let sparse = Self::sparse(x.clone(), varying.len().min(x.ncols()).div_ceil(12));
         if values[values.len() - 1] < 1e-10 * values[0] {
-            return Err("some features follow from others, so least squares has no one solution; drop them".into());
+            eprintln!(
+                "warning: some features follow from others, so least squares has no one solution, and is left out"
+            );
+            return Ok(vec![sparse]);
         }
         let truth = (&vectors / &ndarray::aview1(&values)).dot(&vectors.t().dot(&x.dot(&y)));
-        Ok([Self { x: x.clone(), y, truth, sparsity: None }, Self::sparse(x, varying.len().div_ceil(12))])
+        Ok(vec![Self { x, y, truth, sparsity: None }, sparse])
     }
 
     fn sparse(x: Array2<f64>, sparsity: usize) -> Self {
@@ -139,9 +147,9 @@ fn descend(flags: &Flags, problem: &Problem, scheme: Scheme, rate: f64) -> Resul
     let size = problem.truth.len();
     // Times are in products with XᵀX, of which the blocks make several.
     let blocks = scheme.moments.nrows() / size;
-    let deadline = patience(flags)? * scheme.rows as f64 / scheme.moments.nrows() as f64;
+    let deadline = flags.percentile(ANSWERING)? * scheme.rows as f64 / scheme.moments.nrows() as f64;
     let workers = flags.workers(WORKERS, 0)?.set("code", scheme.code)?.set("deadline", deadline)?;
-    let mut moments = CodedMatrix::new(&workers, scheme.moments.view())?;
+    let mut moments = common::encode(&workers, scheme.moments.view())?;
 
     let (mut theta, mut time, mut curve) = (Array2::zeros((size, 1)), 0.0, Vec::<(f64, f64)>::new());
     while curve.len() < MOST_STEPS && curve.last().is_none_or(|&(_, error)| error > TOLERANCE) {
@@ -154,14 +162,8 @@ fn descend(flags: &Flags, problem: &Problem, scheme: Scheme, rate: f64) -> Resul
         time += blocks as f64 * round.time();
         curve.push((time, norm(&(&theta - &problem.truth)) / norm(&problem.truth)));
     }
-    Ok(Run { code: scheme.name.into(), curve, answer: theta.iter().copied().collect() })
-}
-
-/// The time by which `ANSWERING` of the draws of `service` are over.
-fn patience(flags: &Flags) -> Result<f64> {
-    let alone = flags.workers(1, 0)?.set("k", 1)?.set("arrival_rate", 0)?.set("run.jobs", 10_000)?;
-    let report = kofn::run(&alone.set("run.quantiles", format!("[{ANSWERING}]"))?)?;
-    Ok(report.metric(&format!("latency.p{}", 100.0 * ANSWERING)).ok_or("the time of a task is unknown")?.high)
+    let gave_up = curve.len() == MOST_STEPS;
+    Ok(Run { code: scheme.name.into(), curve, answer: theta.iter().copied().collect(), gave_up })
 }
 
 #[cfg(test)]
@@ -174,6 +176,21 @@ mod tests {
             for run in compare(&Flags::with_seed(seed), problem).unwrap() {
                 assert!(run.last().1 <= TOLERANCE && problem.has_support(&run), "{}: {:?}", run.code, run.last());
             }
+        }
+    }
+
+    #[test]
+    fn peeling_loses_fewer_coordinates_than_copies_do() {
+        // At the deadline a quarter of the pieces is missing without copies, and a sixteenth with them.
+        let runs = compare(&Flags::with_seed(1), &Problem::made_up(100)[0]).unwrap();
+        assert!(runs[..3].is_sorted_by(|a, b| a.curve.len() > b.curve.len()));
+    }
+
+    #[test]
+    fn constant_times_meet_the_deadline() {
+        for service in ["0.1", "0.3", "5"] {
+            let flags = Flags { service: service.into(), ..Flags::with_seed(1) };
+            assert!(compare(&flags, &Problem::made_up(50)[0]).unwrap().iter().all(|run| !run.gave_up));
         }
     }
 }

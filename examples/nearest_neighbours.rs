@@ -5,7 +5,7 @@
 mod common;
 
 use common::{Data, Flags, Result, Run};
-use kofn::{Code, CodedMatrix, Completion, Weights};
+use kofn::{Code, Completion, Weights};
 use ndarray::{Array1, Array2, ArrayView1, Axis};
 use rand::RngExt;
 
@@ -94,14 +94,23 @@ impl Code for Features {
     }
 }
 
-/// The nearest of the `candidates`, given their dot products with the query and the `squares` of all points.
-fn nearest(candidates: &[usize], dots: ArrayView1<'_, f64>, squares: &Array1<f64>, tie: f64) -> Vec<usize> {
-    let mut ranked: Vec<(f64, usize)> =
-        candidates.iter().zip(dots).map(|(&i, dot)| (squares[i] - 2.0 * dot, i)).collect();
+/// The nearest of the `points`, by their distances from the test sample `query`. Of equals, the first.
+fn nearest(points: impl Iterator<Item = usize>, data: &Data, query: usize) -> Vec<usize> {
+    let distance = |i| data.train.x.column(i).iter().zip(data.test.x.column(query)).map(|(a, b)| (a - b).powi(2)).sum();
+    let mut ranked: Vec<(f64, usize)> = points.map(|i| (distance(i), i)).collect();
     ranked.sort_by(|a, b| a.0.total_cmp(&b.0));
-    // Rounding depends on who answered, and must not decide between equal distances.
-    ranked.chunk_by_mut(|a, b| b.0 - a.0 <= tie).for_each(|tied| tied.sort_by_key(|it| it.1));
     ranked.iter().take(NEIGHBOURS).map(|it| it.1).collect()
+}
+
+/// The nearest of the `candidates` by their dot products with a query, and any others that come within `tie` of those.
+///
+/// Rounding depends on who answered, and must not decide between them.
+fn shortlist(candidates: &[usize], dots: ArrayView1<'_, f64>, squares: &Array1<f64>, tie: f64) -> Vec<usize> {
+    let scores: Vec<f64> = candidates.iter().zip(dots).map(|(&i, dot)| squares[i] - 2.0 * dot).collect();
+    let mut sorted = scores.clone();
+    sorted.sort_by(f64::total_cmp);
+    let last = sorted.get(NEIGHBOURS - 1).unwrap_or(&f64::INFINITY);
+    candidates.iter().zip(scores).filter(|(_, score)| *score <= last + tie).map(|(&i, _)| i).collect()
 }
 
 fn compare(flags: &Flags, data: &Data) -> Result<Vec<Run>> {
@@ -110,7 +119,7 @@ fn compare(flags: &Flags, data: &Data) -> Result<Vec<Run>> {
     let (points, queries) = (&data.train.x - &centre, &data.test.x - &centre);
     let (rng, all, squares) = (&mut common::rng(1), Vec::from_iter(0..points.ncols()), points.pow2().sum_axis(Axis(0)));
     let trees: Vec<Tree> = (0..TREES).map(|_| Tree::grow(&points, rng)).collect();
-    let tie = 1e-9 * squares.sum() / all.len() as f64;
+    let longest = squares.fold(0.0, |most, &square| square.max(most));
 
     let workers = flags.workers(WORKERS, 0)?;
     let mut searches = Vec::new();
@@ -119,19 +128,20 @@ fn compare(flags: &Flags, data: &Data) -> Result<Vec<Run>> {
         ("replicated", workers.clone().code(|r| Features { pieces: r / 2 })),
         ("matdot:p=4", workers.set("code", "matdot:p=4")?),
     ] {
-        let run = Run { code: code.into(), curve: vec![(0.0, 0.0); VOTES.len()], answer: Vec::new() };
-        searches.push((CodedMatrix::new(&scenario, points.t())?, run));
+        let run = Run { code: code.into(), curve: vec![(0.0, 0.0); VOTES.len()], ..Run::default() };
+        searches.push((common::encode(&scenario, points.t())?, run));
     }
 
-    for query in queries.columns() {
-        let exact = nearest(&all, points.t().dot(&query).view(), &squares, tie);
+    for (number, query) in queries.columns().into_iter().enumerate() {
+        let (exact, tie) = (nearest(0..all.len(), data, number), 1e-9 * (longest + query.dot(&query)));
         let mut votes = vec![0; all.len()];
         trees.iter().flat_map(|tree| tree.leaf(query)).for_each(|&point| votes[point] += 1);
         for (place, least) in VOTES.into_iter().enumerate() {
             let candidates: Vec<usize> = all.iter().copied().filter(|&point| votes[point] >= least).collect();
             for (coded, run) in &mut searches {
                 let dots = coded.multiply_rows(&candidates, query.insert_axis(Axis(1)))?;
-                let found = nearest(&candidates, dots.matrix().column(0), &squares, tie);
+                let found =
+                    nearest(shortlist(&candidates, dots.matrix().column(0), &squares, tie).into_iter(), data, number);
                 let recall = found.iter().filter(|point| exact.contains(point)).count() as f64 / NEIGHBOURS as f64;
                 run.curve[place].0 += dots.time() / queries.ncols() as f64;
                 run.curve[place].1 += recall / queries.ncols() as f64;
@@ -162,6 +172,13 @@ mod tests {
             assert_eq!(run.answer, uncoded.answer, "{}", run.code);
             assert!(run.curve.is_sorted_by(|a, b| a.1 <= b.1) && run.curve[0].1 > 0.0 && run.last().1 > 1.0 - 1e-9);
         }
+    }
+
+    #[test]
+    fn a_huge_value_hides_no_neighbour() {
+        let mut data = Data::made_up(150, 9, 3);
+        data.train.x[[0, 0]] = 99_999_999.0;
+        assert!(compare(&Flags::with_seed(1), &data).unwrap().iter().all(|run| run.last().1 > 1.0 - 1e-9));
     }
 
     #[test]

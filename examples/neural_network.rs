@@ -76,7 +76,7 @@ fn train(flags: &Flags, data: &Data, code: String, steps: usize) -> Result<Run> 
     let Network(first) = untrained(data);
     let total: usize = first.iter().map(Array2::len).sum();
     let encode = |(layer, pool): (&Array2<f64>, u64)| {
-        let weights = CodedMatrix::new(&flags.workers(WORKERS, pool)?.set("code", &code)?, layer.view())?;
+        let weights = common::encode(&flags.workers(WORKERS, pool)?.set("code", &code)?, layer.view())?;
         Ok(Coded { weights, share: layer.len() as f64 / total as f64, time: 0.0, inputs: layer.ncols() })
     };
     let mut network = Network(first.iter().zip(0..).map(encode).collect::<Result<_>>()?);
@@ -91,7 +91,7 @@ fn train(flags: &Flags, data: &Data, code: String, steps: usize) -> Result<Run> 
             answer = plain.0.iter().flatten().copied().collect();
         }
     }
-    Ok(Run { code, curve, answer })
+    Ok(Run { code, curve, answer, gave_up: false })
 }
 
 #[cfg(test)]
@@ -103,8 +103,7 @@ mod tests {
         let data = Data::made_up(150, 7, 3).scaled();
         let (mut network, rng) = (untrained(&data), &mut common::rng(2));
         (0..100).try_for_each(|_| step(&mut network, &data, rng)).unwrap();
-        let alone =
-            Run { code: String::new(), curve: Vec::new(), answer: network.0.iter().flatten().copied().collect() };
+        let alone = Run { answer: network.0.iter().flatten().copied().collect(), ..Run::default() };
         for run in (1..=4).flat_map(|seed| compare(&Flags::with_seed(seed), &data, 100).unwrap()) {
             assert!(run.distance(&alone) < 1e-8 && run.last().1 > 0.6, "{}", run.code);
         }

@@ -5,13 +5,10 @@
 mod common;
 
 use common::{Flags, Result, Run, norm};
-use kofn::CodedMatrix;
 use ndarray::{Array2, Axis, s};
 
 const WORKERS: usize = 12;
 const CODE: &str = "mds:k=8";
-/// A server is down a tenth of the time. It keeps its share of the matrix, and runs a lost task again once it is back.
-const FAILURES: &str = r#"{"up": "exponential:mean=18", "down": "exponential:mean=2", "lost": "retry"}"#;
 const VECTORS: usize = 3;
 const STEPS: usize = 300;
 
@@ -33,9 +30,13 @@ fn compare(flags: &Flags, a: &Array2<f64>, steps: usize) -> Result<Vec<Run>> {
 
 /// Multiplies by A on one pool of servers, and by Aᵀ on another.
 fn iterate(flags: &Flags, a: &Array2<f64>, truth: &Array2<f64>, code: String, steps: usize) -> Result<Run> {
-    let pool =
-        |number| -> Result<_> { Ok(flags.workers(WORKERS, number)?.set("failures", FAILURES)?.set("code", &code)?) };
-    let (mut there, mut back) = (CodedMatrix::new(&pool(0)?, a.view())?, CodedMatrix::new(&pool(1)?, a.t())?);
+    // A server is down a tenth of the time. It keeps its share, and runs a lost task again once it is back.
+    let (down, exponential) = (flags.percentile(50)?, |mean: f64| format!("exponential:mean={mean}"));
+    let pool = |number| -> Result<_> {
+        let workers = flags.workers(WORKERS, number)?.set("code", &code)?.set("failures.lost", "retry")?;
+        Ok(workers.set("failures.up", exponential(9.0 * down))?.set("failures.down", exponential(down))?)
+    };
+    let (mut there, mut back) = (common::encode(&pool(0)?, a.view())?, common::encode(&pool(1)?, a.t())?);
 
     let mut vectors = common::normal(a.ncols(), VECTORS, &mut common::rng(1));
     let (mut time, mut curve) = (0.0, Vec::new());
@@ -47,7 +48,7 @@ fn iterate(flags: &Flags, a: &Array2<f64>, truth: &Array2<f64>, code: String, st
         let signs = (truth * &vectors).sum_axis(Axis(0)).signum();
         curve.push((time, norm(&(truth * &signs - &vectors))));
     }
-    Ok(Run { code, curve, answer: vectors.iter().copied().collect() })
+    Ok(Run { code, curve, answer: vectors.iter().copied().collect(), gave_up: false })
 }
 
 /// By Gram and Schmidt.

@@ -6,7 +6,6 @@ mod common;
 
 use common::network::with_ones;
 use common::{Data, Flags, Result, Run};
-use kofn::CodedMatrix;
 use ndarray::Array2;
 
 const WORKERS: usize = 10;
@@ -28,7 +27,7 @@ fn compare(flags: &Flags, data: &Data, steps: usize) -> Result<Vec<Run>> {
 fn train(flags: &Flags, data: &Data, code: String, steps: usize) -> Result<Run> {
     let (size, test) = (data.train.x.nrows() + 1, with_ones(&data.test.x));
     let workers = flags.workers(WORKERS, 0)?.set("code", &code)?;
-    let mut weights = CodedMatrix::new(&workers, Array2::zeros((data.train.classes, size)).view())?;
+    let mut weights = common::encode(&workers, Array2::zeros((data.train.classes, size)).view())?;
     // One over a sample's mean square, which keeps the steps stable.
     let rate = data.train.labels.len() as f64 / with_ones(&data.train.x).pow2().sum();
 
@@ -45,7 +44,7 @@ fn train(flags: &Flags, data: &Data, code: String, steps: usize) -> Result<Run> 
         }
     }
     let answer = weights.multiply(Array2::eye(size).view())?.matrix().iter().copied().collect();
-    Ok(Run { code, curve, answer })
+    Ok(Run { code, curve, answer, gave_up: false })
 }
 
 #[cfg(test)]

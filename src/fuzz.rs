@@ -103,7 +103,7 @@ fn faults() {
     let listed = r#"[{"node_id": "a", "event_time": 1, "event_type": "fault_start"},
                      {"node_id": "a", "event_time": 2.5, "event_type": "fault_end"}]"#;
     fuzz(8000, &["server,down,up\n0,10,14\n2,12,\n", listed], |text| {
-        table(text, |tables, path| faults::read(tables, path, 4))
+        table(text, |tables, path| faults::read(tables, path, 4, None))
     });
 }
 

@@ -30,8 +30,9 @@
 //! A [`Policy`], a [`Distribution`] or a [`Code`] of your own can stand in for the built-in ones. Give it a
 //! name, by [`register_policy`] and its like, and `kofn::main` is the whole command with it.
 //!
-//! The features `plot` and `cli`, both on by default, add pictures and the command. With `openblas`,
-//! the system's OpenBLAS multiplies in place of the embedded GEMM.
+//! The feature `cli`, which is on by default, adds the command, plots and `read_matrix`. With `openblas`,
+//! the system's OpenBLAS multiplies in place of the embedded GEMM. Matrices are those of [`ndarray`], which is
+//! exported here so that its version always fits.
 
 // Each module imports only from those below it.
 #[cfg(all(test, feature = "cli"))]
@@ -44,7 +45,7 @@ pub mod bridge;
 #[cfg(feature = "cli")]
 mod cli;
 
-#[cfg(feature = "plot")]
+#[cfg(feature = "cli")]
 mod plot;
 
 mod study;
@@ -97,7 +98,8 @@ pub use engine::Engine;
 pub use error::{Error, ErrorKind};
 #[cfg(feature = "cli")]
 pub use io::matrix::read_matrix;
-#[cfg(feature = "plot")]
+pub use ndarray;
+#[cfg(feature = "cli")]
 pub use plot::Plot;
 pub use policy::Policy;
 pub use random::Rng;

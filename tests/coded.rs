@@ -239,3 +239,20 @@ fn a_product_that_misses_its_deadline_is_nan_where_it_is_unknown() {
     let error = rounds(&scenario.replace("deadline", "arrival_rate"), 1).unwrap_err();
     assert!(error.to_string().starts_with("arrival_rate: does not apply"));
 }
+
+#[test]
+fn an_uncoded_matrix_with_few_rows_is_cut_along_its_columns() {
+    let scenario = kofn::Scenario::from_json(r#"{"n": 10, "code": "uncoded", "service": 1}"#).unwrap();
+    let (a, b) = (ndarray::Array2::ones((2, 65)), ndarray::Array2::ones((65, 1)));
+    let round = kofn::CodedMatrix::new(&scenario, a.view()).unwrap().multiply(b.view()).unwrap();
+    assert_eq!((round.time(), round.matrix()[[1, 0]]), (0.1, 65.0));
+
+    let padded = kofn::CodedMatrix::new(&scenario.set("code", "mds:k=8").unwrap(), a.view()).unwrap();
+    assert_eq!(padded.warnings()[0].code(), "padding");
+}
+
+#[test]
+fn a_share_stays_on_its_server() {
+    let scenario = r#"{"n": 4, "code": "replication:pieces=2", "service": 2, "speeds": [1, 0.5, 0.1, 0.1]}"#;
+    assert!(rounds(scenario, 20).unwrap().iter().all(|round| round.tasks() == [0, 1] && round.time() == 2.0));
+}

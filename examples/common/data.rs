@@ -34,6 +34,11 @@ impl Data {
             let wanted = format!("{LEAST_ROWS} rows or more, a feature, and from 2 to {MOST_CLASSES} labels");
             return Err(format!("{}: {found}; give {wanted}", path.display()).into());
         }
+        if !(1e-50..1e50).contains(&table.slice(s![.., ..features]).fold(0.0, |most, x| x.abs().max(most))) {
+            return Err(
+                format!("{}: scale the features, so that the greatest is from 1e-50 to 1e50", path.display()).into()
+            );
+        }
         let labels = table.column(features).mapv(|label| classes.partition_point(|&other| other < label));
         let data = Self::split(table.slice(s![.., ..features]).t(), &labels.to_vec(), classes.len());
         if (0..classes.len()).any(|class| !data.train.labels.contains(&class)) {

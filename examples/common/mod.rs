@@ -10,8 +10,8 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::Parser;
-use kofn::{Plot, Scenario};
-use ndarray::Array2;
+use kofn::{CodedMatrix, Plot, Scenario};
+use ndarray::{Array2, ArrayView2};
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
 
@@ -65,6 +65,22 @@ impl Flags {
         let seed = u64::from(self.seed) + (pool << 32);
         Ok(Scenario::new().set("n", n)?.set("service", &self.service)?.set("run.seed", seed)?)
     }
+
+    /// A time by which so many `percent` of the draws of `service` are over.
+    pub fn percentile(&self, percent: u32) -> Result<f64> {
+        let alone = self.workers(1, 0)?.set("k", 1)?.set("arrival_rate", 0)?.set("run.jobs", 10_000)?;
+        let report = kofn::run(&alone.set("run.quantiles", format!("[0.{percent}]"))?)?;
+        let time = report.metric(&format!("latency.p{percent}")).filter(|time| time.high > 0.0);
+        // A little later, so that rounding cannot make a constant time miss it.
+        Ok(time.ok_or("--service gives mostly times of 0; lengthen them")?.high * (1.0 + 1e-9))
+    }
+}
+
+/// Encodes `a`, and prints the warnings.
+pub fn encode(scenario: &Scenario, a: ArrayView2<'_, f64>) -> Result<CodedMatrix> {
+    let coded = CodedMatrix::new(scenario, a)?;
+    coded.warnings().iter().for_each(|warning| eprintln!("warning: {warning}"));
+    Ok(coded)
 }
 
 /// No code, two copies of each piece, and `coded`.
@@ -73,11 +89,14 @@ pub fn codes(n: usize, coded: &str) -> [String; 3] {
 }
 
 /// What came of one code.
+#[derive(Default)]
 pub struct Run {
     pub code: String,
     /// Simulated times, each with the accuracy or the error by then.
     pub curve: Vec<(f64, f64)>,
     pub answer: Vec<f64>,
+    /// Whether it ran out of steps before it reached its goal.
+    pub gave_up: bool,
 }
 
 impl Run {
@@ -97,7 +116,9 @@ pub fn report(title: &str, measure: &str, runs: &[Run]) -> Plot {
     for run in runs {
         let ((time, value), (first, _)) = (run.last(), runs[0].last());
         let value = if value < 1e-3 { format!("{value:.1e}") } else { format!("{value:.4}") };
-        println!("{:<22}{time:>10.2}{:>10.2}{value:>16}{:>16.0e}", run.code, first / time, run.distance(&runs[0]));
+        let speed_up = if run.gave_up || runs[0].gave_up { "–".into() } else { format!("{:.2}", first / time) };
+        let time = if time < 0.1 { format!("{time:.2e}") } else { format!("{time:.2}") };
+        println!("{:<22}{time:>10}{speed_up:>10}{value:>16}{:>16.0e}", run.code, run.distance(&runs[0]));
     }
     Plot::from_curves(title, ["simulated time", measure], runs.iter().map(|run| (&run.code, run.curve.clone())))
 }

@@ -50,7 +50,12 @@ impl Check {
             let message = "records what a file gives as it stands; name files, and drop the flags that change them";
             return Err(Error::input(message).at("--update"));
         }
-        let found = scenario::search(&paths)?;
+        let mut found = scenario::search(&paths)?;
+        if self.overrides.settings(&[])?.iter().any(|(key, _)| key.split('.').next() == Some("expect")) {
+            for path in std::mem::take(&mut found.skipped) {
+                found.scenarios.push((path.clone(), Scenario::from_file(path)?));
+            }
+        }
         let (paths, mut scenarios): (Vec<PathBuf>, Vec<Scenario>) = found.scenarios.into_iter().unzip();
         scenarios.extend(piped.first().map(|path| read_scenario(path)).transpose()?);
         let mut scenarios: Vec<Scenario> =

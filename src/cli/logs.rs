@@ -99,7 +99,7 @@ impl Logs {
 
 struct Log<'a> {
     draft: Draft<'a>,
-    writer: csv::Writer<File>,
+    writer: csv::Writer<super::target::Sink<File>>,
 }
 
 impl<'a> Log<'a> {

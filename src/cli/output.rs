@@ -130,12 +130,9 @@ impl Output {
 }
 
 pub fn print(text: &str) -> Result<()> {
-    let mut stdout = std::io::stdout().lock();
-    match stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush()) {
-        // A reader such as `head` has seen enough.
-        Err(error) if error.kind() == std::io::ErrorKind::BrokenPipe => Ok(()),
-        written => written.map_err(|error| Error::failed(format!("cannot be written: {error}")).at("standard output")),
-    }
+    let mut stdout = super::target::Sink(std::io::stdout().lock());
+    let written = stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush());
+    written.map_err(|error| Error::failed(format!("cannot be written: {error}")).at("standard output"))
 }
 
 pub fn extension(path: &Path) -> String {

@@ -1,5 +1,5 @@
 use std::fs::File;
-use std::io::Write;
+use std::io::{ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
 use crate::error::{Error, Result};
@@ -13,15 +13,19 @@ pub struct Target {
 
 impl Target {
     pub fn open(path: &Path, inputs: &[PathBuf]) -> Result<Self> {
-        let target = Self { given: path.into(), real: path.canonicalize().unwrap_or(path.into()) };
+        let target = Self { given: path.into(), real: resolved(path) };
         let refuse = |problem: String| Err(Error::input(problem).at(path.display()));
         if inputs.iter().any(|input| input.canonicalize().is_ok_and(|input| input == target.real)) {
             return refuse("is also an input, which would be lost; name another file".into());
         }
-        if target.real.is_dir() {
+        if target.real.is_dir() || path.to_string_lossy().ends_with(std::path::is_separator) {
             return refuse("is a directory; name a file".into());
         }
-        let trial = if target.is_special() { Ok(()) } else { target.draft().map(drop) };
+        let trial = match target.real.metadata() {
+            _ if target.is_special() => Ok(()),
+            Err(error) if error.kind() != ErrorKind::NotFound => Err(error),
+            _ => target.draft().map(drop),
+        };
         match trial {
             Ok(()) => Ok(target),
             Err(error) => refuse(format!(
@@ -31,17 +35,16 @@ impl Target {
         }
     }
 
-    /// A pipe or a device, which must be written to and not replaced.
+    /// A pipe, a device or a name for an open file such as /dev/stdout, which must be written to and not replaced.
     fn is_special(&self) -> bool {
-        self.real.metadata().is_ok_and(|metadata| !metadata.is_file())
+        let is_alias = self.given.is_symlink() && ["/dev", "/proc"].iter().any(|root| self.given.starts_with(root));
+        is_alias || self.real.metadata().is_ok_and(|metadata| !metadata.is_file())
     }
 
     pub fn partial(&self) -> Option<PathBuf> {
         let mut path = self.given.clone();
         path.as_mut_os_string().push(".partial");
-        // Such as /dev/stdout, when that is a file.
-        let is_alias = self.given.starts_with("/dev") && self.given.is_symlink() || self.given.starts_with("/proc");
-        (!self.is_special() && !is_alias).then_some(path)
+        (!self.is_special()).then_some(path)
     }
 
     fn draft(&self) -> std::io::Result<tempfile::NamedTempFile> {
@@ -53,23 +56,49 @@ impl Target {
     pub fn write(&self, bytes: &[u8]) -> Result<()> {
         let (draft, mut file) = self.begin()?;
         // Some file systems tell of a full disk only when they are synced.
-        let sync = |file: &File| if draft.path.is_some() { file.sync_all() } else { Ok(()) };
+        let sync = |file: &Sink<File>| if draft.path.is_some() { file.0.sync_all() } else { Ok(()) };
         file.write_all(bytes).and_then(|()| sync(&file)).map_err(|error| draft.failure(&error))?;
         draft.commit()
     }
 
     /// For what is written bit by bit, to the file that comes with it.
-    pub fn begin(&self) -> Result<(Draft<'_>, File)> {
+    pub fn begin(&self) -> Result<(Draft<'_>, Sink<File>)> {
         let mut draft = Draft { target: self, path: None };
         let file = match self.is_special() {
-            true => File::create(&self.real),
+            true => File::options().append(true).open(&self.given),
             false => self.draft().map(|file| {
                 let (file, path) = file.into_parts();
                 draft.path = Some(path);
                 file
             }),
         };
-        file.map_err(|error| draft.failure(&error)).map(|file| (draft, file))
+        file.map_err(|error| draft.failure(&error)).map(|file| (draft, Sink(file)))
+    }
+}
+
+/// With links followed, also to a file that is yet to be made.
+fn resolved(path: &Path) -> PathBuf {
+    path.canonicalize().unwrap_or_else(|_| {
+        let path = path.read_link().map_or(path.into(), |link| path.with_file_name("").join(link));
+        let directory = path.with_file_name(".").canonicalize().ok();
+        directory.zip(path.file_name()).map_or(path.clone(), |(directory, name)| directory.join(name))
+    })
+}
+
+/// Goes quiet once a reader such as `head` has seen enough.
+pub struct Sink<W>(pub W);
+
+fn quietly<T>(result: std::io::Result<T>, done: T) -> std::io::Result<T> {
+    result.or_else(|error| if error.kind() == ErrorKind::BrokenPipe { Ok(done) } else { Err(error) })
+}
+
+impl<W: Write> Write for Sink<W> {
+    fn write(&mut self, bytes: &[u8]) -> std::io::Result<usize> {
+        quietly(self.0.write(bytes), bytes.len())
+    }
+
+    fn flush(&mut self) -> std::io::Result<()> {
+        quietly(self.0.flush(), ())
     }
 }
 
@@ -95,13 +124,13 @@ impl Draft<'_> {
 pub fn check_distinct<'a>(paths: impl Iterator<Item = &'a PathBuf>) -> Result<()> {
     let mut seen = Vec::new();
     for path in paths.filter(|path| !path.metadata().is_ok_and(|metadata| !metadata.is_file())) {
-        let absolute = std::path::absolute(path).ok();
-        if seen.contains(&absolute) {
+        let real = resolved(path);
+        if seen.contains(&real) {
             return Err(
                 Error::input("is named for two outputs, and one would be lost; name another file").at(path.display())
             );
         }
-        seen.push(absolute);
+        seen.push(real);
     }
     Ok(())
 }

@@ -177,6 +177,7 @@ mod tests {
             (Scheme::polydot([3, 1, 1], 7, Some(Points::UnitCircle)), true),
             (Scheme::polydot([1, 3, 1], 7, Some(Points::UnitCircle)), true),
             (Scheme::replication(3, 6, Some([7, 5, 1].into())), true),
+            (Scheme::pieces_of_a(5, 10, [7, 5, 1].into()), true),
             (Scheme::systematic_matdot(3, 7, None), false),
             (Scheme::mds(3, 6, 1, None), false),
         ] {

@@ -1,10 +1,8 @@
 //! Luby's rateless code: each task takes the sum of a few random strips.
 
-use std::collections::BTreeSet;
-
 use super::Scheme;
 use super::peeling::Graph;
-use crate::random::{Rng, pick};
+use crate::random::Rng;
 
 /// Steps that may go into finding a draw that decodes.
 const SEARCH: usize = 20_000_000;
@@ -52,12 +50,6 @@ fn robust_soliton(k: usize, c: f64, delta: f64) -> Vec<f64> {
 
 fn strips(k: usize, degrees: &[f64], rng: &mut Rng) -> Vec<(usize, f64)> {
     let point = rng.uniform() * degrees[k - 1];
-    let (degree, mut strips) = (k.min(1 + degrees.partition_point(|&sum| sum < point)), BTreeSet::new());
-    // Floyd's algorithm.
-    for last in k - degree..k {
-        if !strips.insert(pick(rng.uniform(), last + 1)) {
-            strips.insert(last);
-        }
-    }
-    strips.into_iter().map(|strip| (strip, 1.0)).collect()
+    let degree = k.min(1 + degrees.partition_point(|&sum| sum < point));
+    rng.subset(degree, k).into_iter().map(|strip| (strip, 1.0)).collect()
 }

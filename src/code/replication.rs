@@ -1,13 +1,11 @@
 use super::{Code, Completion, Early, Scheme, Weights};
 use crate::linalg::Shape;
 
-/// C is cut into pieces, and task i computes piece i mod their number. With r pieces, nothing is coded or copied.
+/// The product is cut into pieces, and task i computes piece i mod their number. With r pieces, nothing is coded or copied.
 #[derive(Debug)]
 struct Replication {
     r: usize,
-    /// The pieces along the rows of C, and along its columns.
-    down: usize,
-    across: usize,
+    grid: [usize; 3],
 }
 
 impl Scheme {
@@ -17,7 +15,14 @@ impl Scheme {
         let fits = |&fewer: &usize| pieces.is_multiple_of(fewer) && fewer <= rows.min(cols);
         let fewer = (1..=pieces.isqrt()).rfind(fits).unwrap_or(1);
         let (down, across) = if rows >= cols { (pieces / fewer, fewer) } else { (fewer, pieces / fewer) };
-        Self::new(Replication { r, down, across })
+        Self::new(Replication { r, grid: [down, 1, across] })
+    }
+
+    /// The same where only A is cut, with the least padding, and of equals into most strips of rows.
+    pub fn pieces_of_a(pieces: usize, r: usize, shape: Shape) -> Self {
+        let grids = (1..=pieces).filter(|&deep| pieces.is_multiple_of(deep)).map(|deep| [pieces / deep, deep, 1]);
+        let grid = grids.min_by_key(|&grid| shape.cut(grid).flops() as u64).unwrap_or([1; 3]);
+        Self::new(Replication { r, grid })
     }
 }
 
@@ -27,11 +32,11 @@ impl Code for Replication {
     }
 
     fn grid(&self) -> [usize; 3] {
-        [self.down, 1, self.across]
+        self.grid
     }
 
     fn completion(&self) -> Completion {
-        match self.down * self.across {
+        match self.grid.iter().product() {
             1 => Completion::any(1),
             pieces if pieces == self.r => Completion::any(pieces),
             // At worst, all that is missing is the piece with the fewest copies.
@@ -40,6 +45,7 @@ impl Code for Replication {
     }
 
     fn weights(&self, task: usize) -> Weights {
-        Weights::plain(task / self.across % self.down, 0, task % self.across)
+        let [down, deep, across] = self.grid;
+        Weights::plain(task / (deep * across) % down, task / across % deep, task % across)
     }
 }

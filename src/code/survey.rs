@@ -3,7 +3,7 @@
 use rayon::prelude::*;
 
 use super::{Scheme, VOUCHED};
-use crate::random::{Rng, pick};
+use crate::random::Rng;
 
 /// A measure of the sets that were tried.
 #[cfg(feature = "cli")]
@@ -45,14 +45,7 @@ impl Scheme {
     }
 
     fn random_set(&self, seed: usize) -> Vec<usize> {
-        let (mut rng, mut set) = (Rng::new(seed as u64), std::collections::BTreeSet::new());
-        // Floyd's algorithm.
-        for last in self.results() - self.completion().k..self.results() {
-            if !set.insert(pick(rng.uniform(), last + 1)) {
-                set.insert(last);
-            }
-        }
-        set.into_iter().collect()
+        Rng::new(seed as u64).subset(self.completion().k, self.results())
     }
 
     /// The greatest relative error to expect, as far as a few well-chosen sets tell.
@@ -75,7 +68,7 @@ impl Scheme {
         }
         let (mut rng, mut order, tries) = (Rng::new(1), Vec::from_iter(0..r), (4_000_000 / r).min(100_000));
         let mut needed = |_| {
-            (0..r).for_each(|place| order.swap(place, place + pick(rng.uniform(), r - place)));
+            (0..r).for_each(|place| order.swap(place, place + crate::random::pick(rng.uniform(), r - place)));
             let mut progress = super::Progress::new(completion.k, r);
             let completes =
                 |&task: &usize| completion.needs(&progress, task) && completion.record(&mut progress, task, r);

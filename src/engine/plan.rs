@@ -132,7 +132,8 @@ impl Plan {
         // A run that will be too short anyway is not worth a long warm-up.
         let budget = most_jobs.max(Length::DEFAULT_MAX_JOBS) / replications as u64;
         let is_worthwhile = least_jobs <= most_jobs && wanted_warmup <= WARMUP_OVERDRAFT * budget;
-        let warmup = settings.warmup.unwrap_or(if is_worthwhile { wanted_warmup } else { wanted_warmup.min(budget) });
+        let slight = most_jobs.max(Length::DEFAULT_MAX_JOBS / system.effort()) / replications as u64;
+        let warmup = settings.warmup.unwrap_or(if is_worthwhile { wanted_warmup } else { wanted_warmup.min(slight) });
         // Enough for a p999, unless jobs are so wide that it would be felt.
         let redrawn =
             if batch == 1 && memory == 0.0 && system.conditions.failures.is_some() { 10 * system.n } else { 0 };

@@ -21,19 +21,26 @@ pub fn detect(lines: &[&str], decimal: Option<Decimal>, several_columns: bool) -
     let unquoted = |line: &str, separator: char| line.split('"').step_by(2).any(|part| part.contains(separator));
     let is_common = |separator| 2 * body.iter().filter(|line| unquoted(line, separator)).count() > body.len();
 
-    if let Some(&separator) = [b'\t', b';', b'|'].iter().find(|&&byte| is_common(char::from(byte))) {
-        return Ok(Separator::Byte(separator));
-    }
     // In `0,5 1,25` the commas are decimal; in `0, 5` and `a b,c` they are not.
     let is_number = |cell: &str| number::parse(cell.trim_matches('"'), decimal).is_some() && !cell.ends_with(',');
+    let commas_are_decimal = |separator: char| {
+        body.iter().flat_map(|line| line.split(separator)).all(|cell| !cell.contains(',') || is_number(cell.trim()))
+    };
+    let header = lines.iter().take_while(|line| !line.split([' ', ',', '\t', ';', '|']).any(is_number)).last();
+    // A column of text may hold one in every row.
+    let is_in_cells = |separator| {
+        let is_missed = header.is_some_and(|header| unquoted(header, ',') && !unquoted(header, separator));
+        is_missed && is_common(',') && !commas_are_decimal(separator)
+    };
+    if let Some(separator) = ['\t', ';', '|'].into_iter().find(|&it| is_common(it) && !is_in_cells(it)) {
+        return Ok(Separator::Byte(separator as u8));
+    }
     let all_numbers = body.iter().all(|line| line.split_whitespace().all(is_number));
     if is_common(' ') && (all_numbers || !is_common(',')) {
         return Ok(Separator::Spaces);
     }
     // `a 0,5` is a name and 0.5, or else the name `a 0` and 5.
-    if is_common(' ') && body.iter().flat_map(|line| line.split(' ')).all(|cell| !cell.contains(',') || is_number(cell))
-    {
-        let header = lines.iter().take_while(|line| !line.split([' ', ',']).any(is_number)).last();
+    if is_common(' ') && commas_are_decimal(' ') {
         return match (decimal, header) {
             (Some(Decimal::Comma), _) => Ok(Separator::Spaces),
             (None, Some(header)) if !unquoted(header, ',') => Ok(Separator::Spaces),
@@ -53,9 +60,12 @@ pub fn detect(lines: &[&str], decimal: Option<Decimal>, several_columns: bool) -
     let is_pair = |line: &&str| unquoted(line, ',');
     let has_two_names = text.last().is_some_and(is_pair);
     let has_points = rows.iter().any(|line| line.contains('.'));
+    let starts = rows.iter().map(|line| line.split_once(',').and_then(|(start, _)| start.trim().parse::<u64>().ok()));
+    let counts_up =
+        rows.len() > 3 && [0, 1].into_iter().any(|first| starts.clone().zip(first..).all(|(a, b)| a == Some(b)));
     if !all_numbers || has_two_names || has_points || several_columns || decimal == Some(Decimal::Point) {
         Ok(Separator::Byte(b','))
-    } else if decimal == Some(Decimal::Comma) || !text.is_empty() || !rows.iter().all(is_pair) {
+    } else if decimal == Some(Decimal::Comma) || (!text.is_empty() && !counts_up) || !rows.iter().all(is_pair) {
         Ok(Separator::None)
     } else {
         Err(Error::input(format!(

@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::Tables;
 use super::json::{self, plain, shorten};
-use super::number::{self, Marks};
+use super::number::{self, Decimal, Marks};
 use super::table::{Column, Table};
 use crate::error::{Error, Result};
 use crate::system::Faults;
@@ -24,11 +24,11 @@ struct Event {
 }
 
 /// Of `n` servers. Numbers name them from 0, and other names in the order in which they first appear.
-pub fn read(tables: &Tables, path: &Path, n: usize) -> Result<Faults> {
+pub fn read(tables: &Tables, path: &Path, n: usize, decimal: Option<Decimal>) -> Result<Faults> {
     let text = tables.text(path)?;
-    let faults = match text.trim_start().starts_with(['[', '{']) {
+    let faults = match json::is_json(&text) {
         true => listed(&text).and_then(|events| merge(events, n, "event")),
-        false => tabled(&text).and_then(|events| merge(events, n, "line")),
+        false => tabled(&text, decimal).and_then(|events| merge(events, n, "line")),
     };
     faults.map_err(|error| error.at(path.display()))
 }
@@ -53,9 +53,9 @@ fn listed(text: &str) -> Result<Vec<Event>> {
     (1..).zip(&events).map(event).collect()
 }
 
-fn tabled(text: &str) -> Result<Vec<Event>> {
+fn tabled(text: &str, decimal: Option<Decimal>) -> Result<Vec<Event>> {
     let names = COLUMNS.map(|name| Column::Name(name.into()));
-    let table = Table::new(text, None, &names.each_ref())?;
+    let table = Table::new(text, decimal, &names.each_ref())?;
     table.check_rows()?;
     if table.is_empty() {
         return Ok(Vec::new());
@@ -71,7 +71,7 @@ fn tabled(text: &str) -> Result<Vec<Event>> {
             let place = format!("line {line}, column {}", table.label(column));
             Error::input(format!("`{}` {problem}", shorten(&row.cells[column], 40))).at(place)
         };
-        let mut time = |column: usize| match number::parse(&row.cells[column], None) {
+        let mut time = |column: usize| match number::parse(&row.cells[column], decimal) {
             None if column == up && row.cells[up].is_empty() => Ok(f64::INFINITY),
             Some((time, mark)) if time >= 0.0 && (time.is_finite() || column == up) => {
                 marks.note(mark, || (line, column, row.cells[column].to_owned()));
@@ -83,7 +83,7 @@ fn tabled(text: &str) -> Result<Vec<Event>> {
         if to < from {
             return Err(refuse(
                 up,
-                "is before the time down; give the time at which it returns, not how long it is away",
+                "is before the time down; give the time at which it returns, not how long it is away, with no thousands mark",
             ));
         }
         if row.cells[server].is_empty() {

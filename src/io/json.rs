@@ -23,6 +23,12 @@ pub fn parse(text: &str) -> Result<Value> {
     })
 }
 
+/// Rather than a table, whose title may be in brackets.
+pub fn is_json(text: &str) -> bool {
+    let text = text.trim();
+    text.starts_with('{') || (text.starts_with('[') && (text.ends_with(']') || text[1..].trim_start().starts_with('{')))
+}
+
 /// A value as a user would type it: text without its quotes.
 pub fn plain(value: &Value) -> String {
     value.as_str().map_or_else(|| value.to_string(), str::to_owned)

@@ -102,8 +102,9 @@ impl Source {
 
         let cols = columns.len().max(1);
         let skipped = table.heading().map(|line| format!("`{}` is taken for a header, and skipped", shorten(line, 40)));
-        let counts =
-            cols > 2 && entries.len() > cols && entries.iter().zip(0..cols).all(|(&entry, i)| entry == i as f64);
+        let counts = (cols > 2 || cols == 2 && text.contains('.'))
+            && entries.len() > cols
+            && entries.iter().zip(0..cols).all(|(&entry, i)| entry == i as f64);
         let numbered = (counts && skipped.is_none())
             .then(|| "the first row, 0, 1, 2, …, is taken for data; remove it if it is a header".into());
         let is_pair =

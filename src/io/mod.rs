@@ -2,6 +2,7 @@
 
 mod dialect;
 pub mod faults;
+mod header;
 mod hyperfine;
 pub mod json;
 #[cfg(feature = "cli")]

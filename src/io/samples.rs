@@ -6,7 +6,7 @@ use std::path::Path;
 use super::Tables;
 use super::json::shorten;
 pub use super::number::Decimal;
-use super::number::{self, Marks};
+use super::number::{self, Mark, Marks};
 pub use super::table::Column;
 use super::table::{Row, Table, same_name};
 use crate::error::{Error, Result};
@@ -32,6 +32,8 @@ pub struct Samples {
     pub empty_cells: usize,
     /// Rows that were left out because a cell that `where` compares with a number holds none.
     pub unreadable_rows: usize,
+    /// The line above the first time, if that may be neither a title nor a header.
+    pub doubtful_heading: Option<String>,
 }
 
 impl Samples {
@@ -50,7 +52,11 @@ impl Samples {
         let warning = |(code, what, count)| {
             (count > 0).then(|| Warning::new(code, format!("{}: {what}: {count}", path.display())))
         };
-        skipped.into_iter().filter_map(warning).collect()
+        let assumed = self.doubtful_heading.iter().map(|line| {
+            let message = format!("all down to `{line}` is taken for a title or a header, and skipped");
+            Warning::new("layout-assumed", message).about(path.display())
+        });
+        skipped.into_iter().filter_map(warning).chain(assumed).collect()
     }
 }
 
@@ -59,7 +65,7 @@ pub fn read(tables: &Tables, path: &Path, selection: &Selection) -> Result<Sampl
 }
 
 fn parse(text: &str, selection: &Selection) -> Result<Samples> {
-    if text.trim_start().starts_with(['{', '[']) {
+    if super::json::is_json(text) {
         if selection.group.is_some() {
             return Err(Error::input("is a hyperfine export, which has no groups; leave `group` out"));
         }
@@ -88,8 +94,9 @@ fn parse(text: &str, selection: &Selection) -> Result<Samples> {
         Error::input(format!("`{}` {problem}", shorten(&row.cells[column], 40))).at(place)
     };
 
-    let (mut samples, mut names) = (Samples::default(), HashMap::new());
-    let mut marks = Marks::new();
+    let doubtful_heading = table.heading().filter(|_| table.is_guess).map(|line| shorten(line, 40));
+    let (mut samples, mut names) = (Samples { doubtful_heading, ..Samples::default() }, HashMap::new());
+    let (mut marks, mut totals) = (Marks::new(), Vec::new());
     for row in table.rows() {
         let row = row?;
         let unmet = || filters.iter().filter(|filter| !filter.admits(&row, selection.decimal));
@@ -108,8 +115,8 @@ fn parse(text: &str, selection: &Selection) -> Result<Samples> {
             Some((time, mark)) if time.is_finite() => (time.abs(), mark),
             _ => return Err(refuse(&row, "is not a time; write a plain number, or leave the cell empty")),
         };
-        if is_summary(&row) {
-            return Err(refuse(&row, "seems to sum up the other rows; remove its row, or begin it with #"));
+        if totals.len() < 2 && is_total(&row) && !others.contains(&0) {
+            totals.push(row.clone());
         }
         if samples.times.len() == super::MAX_ROWS {
             return Err(super::too_many_rows());
@@ -129,6 +136,10 @@ fn parse(text: &str, selection: &Selection) -> Result<Samples> {
         marks.note(mark, || row);
     }
 
+    // Where there are several, and all are whole, it is a label like any other.
+    if let Some(row) = totals.iter().find(|row| totals.len() == 1 || row.cells.iter().any(str::is_empty)) {
+        return Err(refuse(row, "seems to sum up the other rows; remove its row, or begin it with #"));
+    }
     match marks.doubt() {
         Some((row, problem)) => Err(refuse(&row, problem)),
         _ if samples.times.is_empty() && samples.empty_cells == 0 => Err(no_match(&table, &filters, selection.decimal)),
@@ -140,10 +151,9 @@ fn parse(text: &str, selection: &Selection) -> Result<Samples> {
 }
 
 /// A spreadsheet's last row, labelled in its first cell.
-fn is_summary(row: &Row) -> bool {
+fn is_total(row: &Row) -> bool {
     let label = row.cells[0].trim_end_matches(':');
     ["total", "totals", "grand total", "average"].iter().any(|word| label.eq_ignore_ascii_case(word))
-        && row.cells.iter().any(str::is_empty)
 }
 
 fn only_column(table: &Table, others: &[usize]) -> Result<usize> {
@@ -193,8 +203,10 @@ impl Filter {
     }
 
     fn cannot_read(&self, row: &Row, decimal: Option<Decimal>) -> bool {
-        self.number.is_some()
-            && number::parse(&row.cells[self.column], decimal).is_none_or(|(value, _)| !value.is_finite())
+        let is_unclear = |(value, mark): (f64, Mark)| {
+            !value.is_finite() || (mark == Mark::Doubtful && Some((1e3 * value).round()) == self.number)
+        };
+        self.number.is_some() && number::parse(&row.cells[self.column], decimal).is_none_or(is_unclear)
     }
 
     /// Numbers are compared as numbers, so 0.25 admits `0.250`.
@@ -242,6 +254,11 @@ mod tests {
             "0,5\n2\n1,125\n",
             ",0\n0,0.5\n1,2\n2,1.125\n",
             "host,seconds\na,0.5\nb,2\nc,1.125\n",
+            "Timings for 8 workers\nhost took\na 0.5\nb 2\nc 1.125\n",
+            "Timings, east, May\nhost,took\na,0.5\nb,2\nc,1.125\n",
+            "2024-05-01\nseconds\n0.5 # cold\n2\n1.125\n",
+            "[Run A]\n0.5\n2\n1.125\n",
+            "took,command\n0.5,a;b\n2,a;c\n1.125,b;c\n",
             "host seconds\na 0,5\nb 2,0\nc 1,125\n",
         ] {
             assert_eq!(
@@ -254,6 +271,8 @@ mod tests {
 
     #[test]
     fn what_is_skipped_is_counted() {
+        let doubt = |text| parse(text, &Selection::default()).unwrap().doubtful_heading;
+        assert_eq!([doubt("took\nfailed\n1\n2\n"), doubt("Title\nseconds\n1\n2\n")], [Some("failed".into()), None]);
         assert_eq!(
             parse("id,t\n1,\n2,3\n3,\n", &named("t")),
             Ok(Samples { times: vec![3.0], empty_cells: 2, ..Samples::default() })
@@ -283,6 +302,11 @@ mod tests {
             ("a;t\nx;1,5\ny;2.5\n", named("t"), "line 3"),
             ("id,t\n1,2.5\n3\n4,5.5\n5,1.0\n", named("t"), "line 3, column `t`: has 1 cells"),
             ("t,note\n1,a\n2,\"b\n3,c\n", named("t"), "never closed"),
+            ("host,seconds\na,timeout\nb,1\nc,2\nd,3\n", any(), "line 2, column `seconds`"),
+            ("t\ntimeout\n1\n2\n3\n", any(), "line 2"),
+            ("run,seconds\n1,0,201\n2,0,202\n", any(), "more cells in its rows"),
+            ("My timings\n1,11\n2,12\n3,13\n4,11\n", any(), "one number or two"),
+            ("host,t\na,1\nb,2\nTotal,3\n", any(), "sum up"),
             ("id,host,t\n1,a,2\n2,b,3\nTotal,,5\n", named("t"), "sum up"),
             ("a,t\nx,1\ny,2\n", Selection { filters: vec![(Column::Number(1), "z".into())], ..any() }, "values: x, y"),
         ] {

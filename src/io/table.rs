@@ -1,6 +1,7 @@
 //! A table of text, as people save it: its rows, and the names of its columns.
 
 use super::dialect::{self, Separator};
+use super::header::{self, Heading};
 use super::number::{self, Decimal};
 use crate::error::{Error, Result, suggest};
 
@@ -23,6 +24,8 @@ pub struct Table {
     /// The first rows of data.
     head: Vec<Row>,
     pub width: usize,
+    /// Whether the [`heading`](Self::heading) may be data, or a header that does not fit.
+    pub is_guess: bool,
 }
 
 #[derive(Debug, Clone)]
@@ -33,11 +36,11 @@ pub struct Row {
 
 impl Row {
     /// Without the empty cells at its end.
-    fn width(&self) -> usize {
+    pub fn width(&self) -> usize {
         self.cells.len() - self.cells.iter().rev().take_while(|cell| cell.is_empty()).count()
     }
 
-    fn has_data(&self) -> bool {
+    pub fn has_data(&self) -> bool {
         self.cells.iter().any(number::is_datum)
     }
 }
@@ -52,18 +55,30 @@ impl Table {
 
         let mut head: Vec<Row> = rows(&text, separator).filter(|row| row.width() > 0).take(HEAD).collect();
         let width = head.get(head.len() / 2..).and_then(|body| body.iter().map(Row::width).max()).unwrap_or(0);
-        let names = match find_header(&head, width, wanted) {
-            (Some(header), _) => head.drain(..=header).next_back(),
-            (None, titles) => {
-                head.drain(..titles);
+        let Heading { header, first_data, is_guess } = header::find(&head, width, wanted);
+        let is_spaced = matches!(separator, Separator::Spaces | Separator::Byte(b'\t'));
+        let indexed = header::above_index(&head, width, wanted).filter(|&row| is_spaced && Some(row) > header);
+        let names = match indexed.or(header) {
+            Some(header) => head.drain(..=header).next_back(),
+            None => {
+                let title = head.drain(..first_data).next_back();
+                if separator == Separator::Byte(b',') && title.is_some_and(|title| has_split_numbers(&title, &head)) {
+                    return Err(Error::input(
+                        "has more cells in its rows than in its header, as decimal commas would give; quote the \
+                         numbers, or part the columns by semicolons",
+                    ));
+                }
                 // numpy and gnuplot write the header as a comment.
-                rows(last_comment, separator).next().filter(|comment| comment.width() == width && !comment.has_data())
+                let is_asked = wanted.iter().any(|column| matches!(column, Column::Name(_)));
+                let is_header =
+                    |comment: &Row| !is_asked || comment.cells.iter().any(|it| header::is_wanted(it, wanted));
+                rows(last_comment, separator).next().filter(|it| it.width() == width && !it.has_data() && is_header(it))
             }
         };
-        let names: Vec<String> =
-            names.iter().flat_map(|row| row.cells.iter().take(row.width())).map(Into::into).collect();
+        let names = names.iter().flat_map(|row| row.cells.iter().take(row.width()));
+        let names: Vec<String> = indexed.map(|_| "").into_iter().chain(names).map(Into::into).collect();
         let width = if names.is_empty() { width } else { names.len() };
-        Ok(Self { text, separator, names, head, width })
+        Ok(Self { text, separator, names, head, width, is_guess: is_guess && indexed.is_none() })
     }
 
     /// The index of a column.
@@ -188,11 +203,21 @@ impl Table {
     }
 }
 
+/// Whether the `rows` have one cell more than the names in `title`, and end in what may be the two halves of a number.
+fn has_split_numbers(title: &Row, rows: &[Row]) -> bool {
+    let is_whole = |cell: &str| cell.bytes().all(|byte| byte.is_ascii_digit());
+    title.width() > 1
+        && rows.iter().all(|row| row.width() == title.width() + 1 && row.cells.iter().rev().take(2).all(is_whole))
+}
+
 /// The text with its comments blanked, and the last comment that comes before anything else.
 fn without_comments(source: &str) -> (String, &str) {
     let mut text = String::with_capacity(source.len() + 1);
     let (mut last_comment, mut has_begun) = ("", false);
     for line in source.trim_end_matches('\u{1a}').lines().flat_map(|line| line.split('\r')) {
+        let is_remark =
+            |before: &&str| before.trim_end().ends_with(|c: char| c.is_ascii_digit()) && !line.contains('"');
+        let line = line.split_once(" # ").map(|(before, _)| before).filter(is_remark).unwrap_or(line);
         let line = line.trim_matches([' ', '\u{feff}']);
         if !line.starts_with('#') || number::is_spreadsheet_error(line) {
             text.push_str(if line.trim().is_empty() { "" } else { line });
@@ -222,27 +247,6 @@ fn rows(text: &str, separator: Separator) -> impl Iterator<Item = Row> {
             offset: record.position().map_or(0, |position| position.byte() as usize),
         }
     })
-}
-
-/// The header among the first rows, if there is one, and the first row that looks like data.
-fn find_header(head: &[Row], width: usize, wanted: &[&Column]) -> (Option<usize>, usize) {
-    let is_data = |row: &Row| row.has_data() && (row.cells.len() >= width || row.cells.iter().all(number::is_datum));
-    let first_data = head.iter().position(is_data).unwrap_or(head.len());
-
-    let is_wanted = |cell: &str| {
-        let is_named = |column: &&Column| matches!(column, Column::Name(name) if same_name(cell, name) && name.parse::<usize>().is_err());
-        wanted.iter().any(is_named)
-    };
-    // A header may hold numbers, and a title beside it may too.
-    let named = head.iter().position(|row| row.width() >= width && row.cells.iter().any(is_wanted));
-    let named = named.filter(|&i| i <= first_data || !head[i].has_data());
-    // pandas names the columns of a bare array 0, 1, … and leaves its index unnamed.
-    let counts = |row: &Row| row.cells.iter().skip(1).zip(0..).all(|(cell, i)| cell.parse() == Ok(i));
-    let numbered = head.get(first_data).filter(|row| row.cells[0].is_empty() && counts(row)).map(|_| first_data);
-
-    let filled = |row: &Row| row.cells.iter().filter(|cell| !cell.is_empty()).count();
-    let fullest = (0..first_data).filter(|&i| head[i].width() >= width).max_by_key(|&i| filled(&head[i]));
-    (named.or(numbered).or(fullest), first_data)
 }
 
 /// Whether two names differ at most in letter case and spaces.

@@ -42,7 +42,6 @@ impl Axis {
     }
 
     /// For so many rows, numbered from 0 at the bottom.
-    #[cfg(feature = "cli")]
     pub fn rows(title: String, count: usize) -> Self {
         let ends = (-0.5, count as f64 - 0.5);
         let ticks = linear_ticks((0.0, count as f64), true).into_iter().filter(|&tick| tick < ends.1);

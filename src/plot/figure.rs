@@ -32,7 +32,6 @@ pub enum Shape {
     Line(Vec<At>, Stroke),
     Mark(At, Symbol),
     /// Its upper left and lower right corners, and what is written in it if there is room.
-    #[cfg_attr(not(feature = "cli"), expect(dead_code))]
     Bar([At; 2], String),
     /// Text beside a point.
     Label(At, String, Side),
@@ -75,7 +74,6 @@ pub struct Entry {
 pub enum Key {
     Line(Stroke),
     Band,
-    #[cfg_attr(not(feature = "cli"), expect(dead_code))]
     Patch,
     Mark(Symbol),
 }

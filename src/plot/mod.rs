@@ -14,7 +14,6 @@ mod palette;
 mod records;
 mod sweep;
 mod tail;
-#[cfg(feature = "cli")]
 mod timeline;
 
 use resvg::{tiny_skia, usvg};
@@ -22,7 +21,6 @@ use serde_json::Value;
 
 use self::figure::Figure;
 use self::lines::Lines;
-#[cfg(feature = "cli")]
 pub use self::timeline::svg as timeline;
 use crate::error::{Error, Result};
 use crate::scenario::FORMAT_VERSION;

@@ -2,7 +2,6 @@ use plotters::style::RGBColor;
 
 pub const INK: RGBColor = RGBColor(40, 40, 40);
 pub const GRAY: RGBColor = RGBColor(110, 110, 110);
-#[cfg(feature = "cli")]
 pub const PALE: RGBColor = RGBColor(190, 190, 190);
 pub const GRID: RGBColor = RGBColor(232, 232, 232);
 

@@ -168,6 +168,17 @@ impl Rng {
     pub fn uniform(&mut self) -> f64 {
         to_uniform(self.0.next_u64())
     }
+
+    /// So many of the numbers below `end`, in order, by Floyd's algorithm.
+    pub(crate) fn subset(&mut self, count: usize, end: usize) -> Vec<usize> {
+        let mut set = std::collections::BTreeSet::new();
+        for last in end - count..end {
+            if !set.insert(pick(self.uniform(), last + 1)) {
+                set.insert(last);
+            }
+        }
+        set.into_iter().collect()
+    }
 }
 
 impl TryRng for Rng {

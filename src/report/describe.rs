@@ -25,7 +25,7 @@ pub fn digits(interval: Option<Interval>) -> usize {
 }
 
 /// The symbol that the field uses for a key, if it has one.
-#[cfg(feature = "plot")]
+#[cfg(feature = "cli")]
 pub fn symbol(key: &str) -> String {
     match key {
         "arrival_rate" => "λ".into(),
@@ -81,7 +81,7 @@ fn file_name(path: &str) -> String {
 }
 
 /// What all points of `scenario` share, in one line.
-#[cfg(feature = "plot")]
+#[cfg(feature = "cli")]
 pub fn system(scenario: &Value) -> String {
     let mut shared = scenario.clone();
     let sweep = scenario["sweep"].as_object().into_iter().flatten();

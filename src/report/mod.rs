@@ -1,6 +1,6 @@
 //! Results, and their JSON and CSV.
 
-#[cfg(feature = "plot")]
+#[cfg(feature = "cli")]
 pub mod best;
 mod check;
 pub mod csv;

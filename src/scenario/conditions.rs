@@ -123,12 +123,13 @@ fn serving(node: &Node<'_>) -> Result<Serving> {
 }
 
 fn failures(node: &Node<'_>, n: usize, is_from_start: bool, reader: &mut Reader<'_>) -> Result<Failures> {
-    let object = node.object(&["up", "down", "trace", "lost"])?;
-    object.exclusive(&["trace"], &["up", "down"])?;
+    let object = node.object(&["up", "down", "trace", "decimal", "lost"])?;
+    object.exclusive(&["trace", "decimal"], &["up", "down"])?;
     let retries = object.optional("lost", |node| node.choice(&[("drop", false), ("retry", true)]))? == Some(true);
     if let Some(file) = object.get("trace") {
-        let faults =
-            faults::read(&reader.sources.tables, Path::new(file.text()?), n).map_err(|error| error.at(&file.key))?;
+        let decimal = object.optional("decimal", |node| node.choice(&super::distribution::DECIMALS))?;
+        let faults = faults::read(&reader.sources.tables, Path::new(file.text()?), n, decimal)
+            .map_err(|error| error.at(&file.key))?;
         return traced(faults, n, is_from_start, &mut reader.warnings)
             .map(|it| Failures { retries, ..it })
             .map_err(|error| error.at(&file.key));

@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::node::{Node, Object};
 use super::sources::Sources;
-use crate::distribution::{Gamma, Law, Lognormal, Pareto, Uniform, Weibull};
+use crate::distribution::{Distribution, Gamma, Law, Lognormal, Pareto, Uniform, Weibull};
 use crate::error::{Error, Result};
 use crate::io::json::plain;
 use crate::io::samples::{Column, Decimal, Selection};
@@ -14,6 +14,9 @@ use crate::warning::Warning;
 
 /// The kind that stands for a distribution given in code.
 pub const CUSTOM: &str = "custom";
+
+/// Shorter times leave floats no room for the integrals of theory.
+const LEAST_TIME: f64 = 1e-250;
 
 pub const DECIMALS: [(&str, Decimal); 2] = [(".", Decimal::Point), (",", Decimal::Comma)];
 
@@ -40,7 +43,7 @@ pub fn is_kind(name: &str) -> bool {
 }
 
 /// The distribution that an object with no short forms stands for.
-#[cfg(feature = "plot")]
+#[cfg(feature = "cli")]
 pub fn read_law(distribution: &Value) -> Result<Law> {
     Reader::new(&Sources::default()).read(&Node::root(distribution))
 }
@@ -86,7 +89,12 @@ impl<'a> Reader<'a> {
         let common =
             |name| node.entries()?.find(|(key, _)| *key == name).map(|(_, node)| node.non_negative()).transpose();
         let (factor, shift) = (common("factor")?.unwrap_or(1.0), common("shift")?.unwrap_or(0.0));
-        Ok(law.transformed(factor, shift))
+        let law = law.transformed(factor, shift);
+        if law.survival(LEAST_TIME) < 0.5 * law.survival(f64::MIN_POSITIVE) {
+            let message = format!("has most of its times below the limit of {LEAST_TIME:e}; use a shorter unit");
+            return Err(Error::out_of_range(message).at(&node.key));
+        }
+        Ok(law)
     }
 }
 

@@ -171,8 +171,9 @@ impl Experiment {
 pub(super) fn check_version(node: &Node<'_>) -> Result<()> {
     match node.value.get("version").filter(|version| version.as_f64() != Some(FORMAT_VERSION as f64)) {
         Some(version) => {
-            let message =
-                format!("is {version}, but this kofn reads version {FORMAT_VERSION}; correct it, or upgrade kofn");
+            let message = format!(
+                "is {version}, but this kofn reads version {FORMAT_VERSION}; write that number, or upgrade kofn"
+            );
             Err(Error::input(message).at(join(&node.key, "version")))
         }
         None => Ok(()),

@@ -39,7 +39,7 @@ pub use self::code::Recipe;
 #[cfg(feature = "cli")]
 pub use self::code::parse_shape;
 use self::distribution::CUSTOM;
-#[cfg(feature = "plot")]
+#[cfg(feature = "cli")]
 pub use self::distribution::read_law;
 #[cfg(feature = "cli")]
 pub use self::distribution::read_times;

@@ -12,6 +12,8 @@ use crate::theory::{OrderStatistic, moments};
 use crate::warning::Warning;
 
 pub const MAX_SERVERS: u64 = 1_000_000;
+/// No run is long enough to tell anything of a rarer class.
+const LEAST_SHARE: f64 = 1e-7;
 pub(super) const CLASS_KEYS: [&str; 7] = ["name", "weight", "r_f", "r", "k", "service", "estimate"];
 
 /// A system, with what it is made from and the code for its r.
@@ -98,6 +100,11 @@ impl Population {
             return Err(Error::out_of_range("every weight is 0; raise one").at("classes"));
         }
         let total: f64 = classes.iter().map(|class| class.weight / greatest).sum();
+        if let Some(index) = classes.iter().position(|it| it.weight > 0.0 && it.weight / greatest < LEAST_SHARE * total)
+        {
+            let message = format!("is below the limit of {LEAST_SHARE:e} of all weights; raise it, or make it 0");
+            return Err(Error::out_of_range(message).at(format!("classes.{index}.weight")));
+        }
         let parts: Vec<Self> =
             classes.iter().map(|class| Self::alike(&class.keys, discipline, reader)).collect::<Result<_>>()?;
         let kind = |(index, (class, part)): (usize, (&Class<'_>, &Self))| {

@@ -6,16 +6,19 @@ use ndarray::{Array2, ArrayView2};
 
 use super::demand;
 use crate::cluster::{Ending, Fate};
-use crate::code::{Coder, Encoded};
+use crate::code::{Coder, Encoded, Scheme};
 use crate::distribution::Law;
 use crate::engine::Replication;
 use crate::error::{Error, Result};
+use crate::linalg::Shape;
 use crate::scenario::{Experiment, Scenario};
 use crate::theory::RunTime;
 use crate::warning::Warning;
 
-/// They describe a stream of jobs, or give times that the matrix itself decides.
-const REFUSED: [&str; 12] = [
+/// They describe a stream of jobs, give times that the matrix itself decides, or would move a share to another server.
+const REFUSED: [&str; 14] = [
+    "policy",
+    "hedge",
     "arrival_rate",
     "load",
     "interarrival",
@@ -29,6 +32,8 @@ const REFUSED: [&str; 12] = [
     "split",
     "cancel",
 ];
+/// Blocks that are so many times their share of the matrix are worth a warning.
+const PADDED: f64 = 1.5;
 
 /// A matrix A that simulated workers store in coded form, for programs that multiply by it again and again.
 ///
@@ -93,30 +98,50 @@ impl CodedMatrix {
     /// Encodes `a` with the scenario's `code`, for the only time.
     ///
     /// `service` is the time that one server alone would take for a product. A task takes a draw of it, times its
-    /// share of the flops. With the same seed and r, every code meets the same draws. `speeds`, `job_size`,
-    /// `failures`, `deadline`, `hedge`, `policy` and `overhead.task` apply too. There are no arrivals to give.
+    /// share of the flops. With the same seed and n, every code meets the same draws. Server i stores share i, so r is n.
+    /// `speeds`, `job_size`, `failures`, `deadline` and `overhead.task` apply too. There are no arrivals to give.
+    ///
+    /// `uncoded` and `replication` cut A so as to pad it least or, if a job can fail, into strips of rows.
     pub fn new(scenario: &Scenario, a: ArrayView2<'_, f64>) -> Result<Self> {
         let refuse = |key: &str, problem: &str| Err(scenario.locate(Error::input(problem).at(key)));
         if let Some(key) = REFUSED.into_iter().find(|key| scenario.has(key)) {
-            return refuse(key, "does not apply to a coded matrix, whose products follow one another; leave it out");
+            return refuse(
+                key,
+                "does not apply to a coded matrix, whose products follow one another on fixed servers; remove it",
+            );
         }
         if !scenario.has("code") {
             return refuse("code", "is missing; give one such as matdot:p=2, or uncoded");
         }
-        let (mut experiment, _) = scenario.clone().set("arrival_rate", 0)?.experiment()?;
+        let (mut experiment, _) =
+            scenario.clone().set("arrival_rate", 0)?.set("policy", "fcfs:placement=group")?.experiment()?;
+        if experiment.system.r < experiment.system.n {
+            return refuse("r", "is below n, but each server stores a share; leave r and r_f out, and lower n");
+        }
         if experiment.job.overhead.cancel.is_some() || experiment.job.overhead.decode.is_some() {
             return refuse("overhead", "of a coded matrix can have only `task`; leave the rest out");
         }
         if experiment.system.parts.is_some() {
             return refuse("code.parts", "does not apply to a coded matrix; leave it out");
         }
-        // So that `replication` and `uncoded` cut only A, as B may be a vector.
-        experiment.job.shape = Some([a.nrows(), a.ncols(), 1].into());
-        let mut experiment = experiment.with_r(experiment.system.r_f, experiment.system.r)?;
+        let (mut scheme, shape) = (experiment.scheme.clone().expect("it has a code"), [a.nrows(), a.ncols(), 1].into());
+        if experiment.code().is_some_and(|code| code["kind"] == "uncoded" || code["kind"] == "replication") {
+            // A piece that is lost should cost only its own rows.
+            let cut = if experiment.system.conditions.can_fail() { Shape { inner: 1, ..shape } } else { shape };
+            scheme = Scheme::pieces_of_a(scheme.grid().iter().product(), scheme.r(), cut);
+        }
+        let [m, p, _] = scheme.grid();
+        let padded = shape.cut([m, p, 1]).flops() * (m * p) as f64 / shape.flops();
+        let message = format!(
+            "a matrix of {} × {} in {m} × {p} blocks is padded to {padded:.1} times its size, and tasks take as much \
+             longer; compare codes on a larger one",
+            shape.rows, shape.inner
+        );
+        experiment.warnings.extend((padded > PADDED).then(|| Warning::new("padding", message)));
         experiment.warnings.retain(|warning| !warning.is_of_estimates());
         experiment.warnings.extend(scenario.sweep_unused());
 
-        let encoded = Encoded::new(experiment.scheme.clone().expect("it has a code"), a)?;
+        let encoded = Encoded::new(scheme, a)?;
         Ok(Self { jobs: Jobs::new(&experiment, &encoded.coder, 0)?, encoded, experiment, transposed: None })
     }
 
@@ -131,9 +156,9 @@ impl CodedMatrix {
     /// Those `rows` of A·B, in their share of its time. The code must leave A's rows together, as MatDot does.
     pub fn multiply_rows(&mut self, rows: &[usize], b: ArrayView2<'_, f64>) -> Result<Round> {
         let (conditions, delay) = (&self.experiment.system.conditions, &self.experiment.system.task.delay);
-        if conditions.can_fail() || conditions.hedge.is_some() || delay.is_some() {
+        if conditions.can_fail() || delay.is_some() {
             return Err(Error::input(
-                "some rows cannot be timed with `failures`, `deadline`, `hedge` or `overhead`; multiply by all",
+                "some rows cannot be timed with `failures`, `deadline` or `overhead`; multiply by all",
             ));
         }
         let round = self.jobs.run(|answers| self.encoded.rows_times(rows, b, answers))?;
@@ -163,7 +188,7 @@ impl CodedMatrix {
         self.encoded.add_product(factor, left, right)
     }
 
-    /// What should be known of the scenario, such as cells of a table that were skipped.
+    /// What should be known of the scenario, such as blocks that are mostly padding.
     pub fn warnings(&self) -> &[Warning] {
         &self.experiment.warnings
     }

@@ -69,7 +69,7 @@ impl<G: Fn(f64) -> f64> Integral<G> {
         let lobatto = half * (ends + 5.0 * inner) / 6.0;
         let kronrod = half * (77.0 * ends + 432.0 * outer + 625.0 * inner + 672.0 * height(middle)) / 1470.0;
         // The second test ends the halving where floats run out, and the third on a NaN.
-        if (kronrod - lobatto).abs() <= TOLERANCE || half < 1e-14 || kronrod.is_nan() {
+        if (kronrod - lobatto).abs() <= TOLERANCE * kronrod.max(1.0) || half < 1e-14 || kronrod.is_nan() {
             kronrod
         } else {
             self.smooth(a, middle) + self.smooth(middle, b)

@@ -138,3 +138,10 @@ fn what_was_not_done_is_said() {
     assert_eq!(desk.kofn("check s.json -k 2 --junit j.xml").code, 2);
     assert!(desk.read("j.xml").contains(r#"errors="1""#));
 }
+
+#[test]
+fn a_flag_can_say_what_to_expect() {
+    let desk = Desk::new();
+    desk.write("s.json", r#"{"n": 1, "k": 1, "arrival_rate": 0, "service": 2}"#);
+    assert_eq!([3, 1].map(|max| desk.kofn(&format!("check s.json --set expect.cost.mean.max={max}")).code), [0, 3]);
+}

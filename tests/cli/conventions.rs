@@ -30,9 +30,20 @@ fn no_color_wins_over_a_wish_for_colour() {
 #[test]
 fn a_closed_pipe_is_quiet() {
     let desk = Desk::new();
-    for arguments in ["schema".into(), "completions zsh".into(), "--help".into(), format!("estimate {SYSTEM}")] {
+    let log = format!("run {SYSTEM} --quiet {}", if cfg!(unix) { "--job-log /dev/stdout" } else { "" });
+    for arguments in ["schema", "completions zsh", "--help", &format!("estimate {SYSTEM}"), log.trim()] {
         let (_, writer) = std::io::pipe().unwrap();
         let output = desk.command(arguments.split(' ')).stdout(writer).stderr(Stdio::piped()).output().unwrap();
         assert!(output.status.success() && output.stderr.is_empty(), "{arguments}");
+    }
+}
+
+#[test]
+fn outputs_that_cannot_all_be_kept_are_refused_before_the_work() {
+    let desk = Desk::new();
+    desk.write("d/keep", "");
+    for outputs in ["--out o.csv --job-log d/../o.csv", "--out o.json/", &format!("--out {}.csv", "o".repeat(300))] {
+        let output = desk.kofn(&format!("run {SYSTEM} {outputs}"));
+        assert_eq!((output.code, &*output.stdout), (2, ""), "{outputs}");
     }
 }

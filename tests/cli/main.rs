@@ -17,6 +17,7 @@ mod resume;
 mod scenarios;
 mod schedules;
 mod strangers;
+mod tables;
 mod traces;
 mod v1;
 

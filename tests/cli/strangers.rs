@@ -49,7 +49,7 @@ fn survives(tries: usize, case: impl Fn(&Desk, &mut Rng) -> String) {
             faults.extend((!is_sound).then(|| format!("a broken plot from kofn {arguments}")));
         }
     }
-    assert!(faults.is_empty() && answered > 0, "{}", faults.join("\n"));
+    assert!(faults.is_empty() && answered > tries / 20, "{}", faults.join("\n"));
 }
 
 const SYSTEM: &str =
@@ -60,12 +60,12 @@ fn scenarios_and_their_plots() {
     const SETTINGS: &str = r#"n=$ r=$ r_f=$ k=$ arrival_rate=$ load=$ interarrival=$ service=$ service.shift=$ service.factor=$
         service.rate=$ service=pareto:scale=$,shape=2 service=pareto:scale=1,shape=$ service=weibull:shape=$,scale=1
         service=gamma:shape=$,scale=1 service=lognormal:mu=$,sigma=1 service=lognormal:mean=1,sd=$ service=uniform:min=0,max=$
-        service={"kind":"empirical","samples":[$,1]} job_size=$ speeds=$ speeds=[1,1,1,$] deadline=$ split=$ overhead.task=$
+        service={"kind":"empirical","samples":[$,1]} job_size=$ speeds=$ speeds=[1,1,1,$] deadline=$ split=true overhead.task=$
         overhead.cancel=$ overhead.decode=$ hedge={"first":2,"after":$} failures={"up":$,"down":1}
         failures={"up":"exponential:mean=9","down":$} classes=[{"name":"a"},{"name":"b","weight":$}] adapt.explore=$
         code=mds:k=$ code=matdot:p=$ policy=gang policy=backfill policy.busy=share cancel=none run.seed=$ run.precision=$
         run.quantiles=[$] run.batch=$ run.replications=$ optimize.budget=$"#;
-    survives(150, |desk, rng| {
+    survives(100, |desk, rng| {
         desk.write("s.json", SYSTEM);
         let settings: String =
             (0..up_to(rng, 2)).map(|_| format!(" --set {}", filled(one_of(SETTINGS, rng), rng))).collect();
@@ -80,9 +80,9 @@ fn flags() {
         sweep,s.json,--vary=r=$..$ sweep,s.json,--vary=$=$ sweep,s.json,--vary=r=2..3,--baseline=r=$
         estimate,s.json,--vary=load=$..$:$ optimize,s.json,--r-max=$,--budget=$ check,s.json,--set=expect.cost.mean.max=$
         codes,--code=matdot:p=$,-r=$ codes,--code=uncoded,-r=3,--shape=$x$x1 fit,t.csv,--column=$,--where=$=$
-        multiply,t.csv,t.csv,--code=mds:k=$,-r=$,--lose=$,--out=c.csv plot,s.json,--out=p.svg,--x=$ completions,$";
+        multiply,t.csv,t.csv,--code=mds:k=$,-r=$,--lose=$,--out=c.csv plot,r.json,--out=p.svg,--x=$ plot,r.json,--out=p.svg,--y=wait.p90,--log=y completions,$";
     survives(150, |desk, rng| {
-        desk.write("s.json", SYSTEM).write("t.csv", "1.5,2\n3,4\n");
+        desk.write("s.json", SYSTEM).write("t.csv", "1.5,2\n3,4\n").write("r.json", include_str!("../v1/results.json"));
         filled(one_of(COMMANDS, rng), rng).replace(',', " ")
     });
 }

@@ -1,0 +1,51 @@
+//! Every kind of table gives the numbers of the clean file, however it is saved.
+
+use itertools::iproduct;
+
+use crate::Desk;
+
+/// Each with the command that reads it.
+const TABLES: [(&str, &str); 4] = [
+    (
+        "load,seconds\n2,0.5\n2,1.25\n3,9\n2,12.75",
+        "estimate s.json --service empirical:file=t,column=seconds,where.load=2",
+    ),
+    ("arrival,r,k,service\n0,2,1,1.5\n0.25,4,2,2\n0.5,1,1,0.75", "run -n 4 --set trace=t"),
+    ("server,down,up\n3,0.5,1.25\n0,0.25,9\n2,0,2.5", "run s.json --set failures.trace=t --set run.batch=1 --jobs 2"),
+    ("a,b\n1.5,-2\n3,4.25\n7,0.5", "multiply t b.csv --code uncoded -r 1 --out c.csv"),
+];
+
+fn saved(clean: &str, separator: &str, [has_index, is_quoted, has_title, is_from_windows]: [bool; 4]) -> Vec<u8> {
+    let cell = |cell: &str| {
+        let cell = if separator == ";" { cell.replace('.', ",") } else { cell.to_uppercase() };
+        if is_quoted { format!("\"{cell}\"") } else { cell }
+    };
+    let line = |(row, line): (usize, &str)| {
+        let index = has_index.then(|| row.checked_sub(1).map_or(String::new(), |row| row.to_string()));
+        index.into_iter().chain(line.split(',').map(cell)).collect::<Vec<_>>().join(separator) + "\n"
+    };
+    let title = if has_title { "Runs of May\n\n# by me\n" } else { "" };
+    let text = title.to_owned() + &clean.lines().enumerate().map(line).collect::<String>();
+    match is_from_windows {
+        true => format!("\u{feff}{}", text.replace('\n', "\r\n")).encode_utf16().flat_map(u16::to_le_bytes).collect(),
+        false => text.into(),
+    }
+}
+
+#[test]
+fn the_form_of_a_table_changes_no_number() {
+    let desk = Desk::new();
+    desk.write("s.json", r#"{"n": 4, "k": 2, "interarrival": 9, "service": 1}"#).write("b.csv", "1\n2\n");
+    for (clean, command) in TABLES {
+        let answer = |table: &[u8]| {
+            let output = desk.write("t", table).write("c.csv", "").kofn(&format!("{command} --quiet"));
+            assert_eq!(output.code, 0, "{}: {}", String::from_utf8_lossy(table), output.stderr);
+            output.stdout + &desk.read("c.csv")
+        };
+        let expected = answer(clean.as_bytes());
+        for (separator, form) in iproduct!([",", ";", "\t", "  "], 0..16) {
+            let table = saved(clean, separator, std::array::from_fn(|bit| form >> bit & 1 == 1));
+            assert_eq!(answer(&table), expected, "{}", String::from_utf8_lossy(&table));
+        }
+    }
+}
