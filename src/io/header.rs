@@ -35,10 +35,10 @@ pub fn find(head: &[Row], width: usize, wanted: &[&Column]) -> Heading {
     let counts = |row: &Row| row.cells.iter().skip(1).zip(0..).all(|(cell, i)| cell.parse() == Ok(i));
     let numbered = head.get(first_data).filter(|row| row.cells[0].is_empty() && counts(row)).map(|_| first_data);
 
-    let rank = |&i: &usize| (fits(&head[i]), head[i].cells.iter().filter(|cell| !cell.is_empty()).count());
-    let full = || (0..first_data).filter(|&i| head[i].width() >= width);
-    let (sure, best) = (named.or(numbered).or(timed), full().max_by_key(rank));
-    let is_rival = |i: usize| best.is_some_and(|best| best != i && rank(&best) == rank(&i));
+    let filled = |&i: &usize| head[i].cells.iter().filter(|cell| !cell.is_empty()).count();
+    let full = || (0..first_data).filter(|&i| head[i].width() >= width && fits(&head[i]));
+    let (sure, best) = (named.or(numbered).or(timed), full().max_by_key(filled));
+    let is_rival = |i: usize| best.is_some_and(|best| best != i && filled(&best) == filled(&i));
     let is_guess = sure.is_none() && (full().any(is_rival) || (best.is_none() && first_data > 0));
     Heading { header: sure.or(best), first_data, is_guess }
 }

@@ -12,6 +12,8 @@ use super::table::{Row, Table, same_name};
 use crate::error::{Error, Result};
 use crate::warning::Warning;
 
+const UNITS: [&str; 6] = ["ns", "us", "µs", "ms", "s", "min"];
+
 /// Which cells of a table are the samples.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Hash)]
 pub struct Selection {
@@ -96,7 +98,7 @@ fn parse(text: &str, selection: &Selection) -> Result<Samples> {
 
     let doubtful_heading = table.heading().filter(|_| table.is_guess).map(|line| shorten(line, 40));
     let (mut samples, mut names) = (Samples { doubtful_heading, ..Samples::default() }, HashMap::new());
-    let (mut marks, mut totals) = (Marks::new(), Vec::new());
+    let (mut marks, mut totals, mut first_unit) = (Marks::new(), Vec::new(), None);
     for row in table.rows() {
         let row = row?;
         let unmet = || filters.iter().filter(|filter| !filter.admits(&row, selection.decimal));
@@ -115,6 +117,10 @@ fn parse(text: &str, selection: &Selection) -> Result<Samples> {
             Some((time, mark)) if time.is_finite() => (time.abs(), mark),
             _ => return Err(refuse(&row, "is not a time; write a plain number, or leave the cell empty")),
         };
+        let unit = row.cells.get(column + 1).and_then(|cell| UNITS.iter().position(|unit| *unit == cell));
+        if unit.is_some_and(|unit| unit != *first_unit.get_or_insert(unit)) {
+            return Err(refuse(&row, "is in another unit than the times above it; write them all in one"));
+        }
         if totals.len() < 2 && is_total(&row) && !others.contains(&0) {
             totals.push(row.clone());
         }
@@ -257,6 +263,7 @@ mod tests {
             "Timings for 8 workers\nhost took\na 0.5\nb 2\nc 1.125\n",
             "Timings, east, May\nhost,took\na,0.5\nb,2\nc,1.125\n",
             "2024-05-01\nseconds\n0.5 # cold\n2\n1.125\n",
+            "Timings of 8 workers\na 0.5\nb 2\nc 1.125\n",
             "[Run A]\n0.5\n2\n1.125\n",
             "took,command\n0.5,a;b\n2,a;c\n1.125,b;c\n",
             "host seconds\na 0,5\nb 2,0\nc 1,125\n",
@@ -303,6 +310,7 @@ mod tests {
             ("id,t\n1,2.5\n3\n4,5.5\n5,1.0\n", named("t"), "line 3, column `t`: has 1 cells"),
             ("t,note\n1,a\n2,\"b\n3,c\n", named("t"), "never closed"),
             ("host,seconds\na,timeout\nb,1\nc,2\nd,3\n", any(), "line 2, column `seconds`"),
+            ("1.5 ms\n2 s\n", any(), "another unit"),
             ("t\ntimeout\n1\n2\n3\n", any(), "line 2"),
             ("run,seconds\n1,0,201\n2,0,202\n", any(), "more cells in its rows"),
             ("My timings\n1,11\n2,12\n3,13\n4,11\n", any(), "one number or two"),
