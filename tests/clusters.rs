@@ -201,3 +201,15 @@ fn what_cannot_go_together_is_refused_by_name() {
         assert!(names.iter().all(|name| error.contains(name)), "{keys}: {error}");
     }
 }
+
+#[test]
+fn the_unit_of_speed_changes_no_interval() {
+    let of = |speeds: &str, mean| {
+        let keys = format!("n=3 k=2 arrival_rate=0.5 run.jobs=20000 speeds={speeds} service=exponential:mean={mean}");
+        run(&keys).metric("latency.mean").unwrap()
+    };
+    let plain = of("[0.5,1,1.5]", 1.0);
+    for other in [of("[512,1024,1536]", 1024.0), of("[0.0078125,0.015625,0.0234375]", 0.015625)] {
+        assert!((other.value / plain.value - 1.0).abs() < 1e-9 && (other.high / plain.high - 1.0).abs() < 1e-9);
+    }
+}

@@ -12,13 +12,14 @@ pub struct Gamma {
 }
 
 impl Gamma {
-    /// Beyond this the incomplete gamma function is slow and loses digits.
+    /// Beyond these the incomplete gamma function is slow and loses digits.
+    pub const MIN_SHAPE: f64 = 1e-6;
     pub const MAX_SHAPE: f64 = 1e8;
 
-    /// `None` unless both parameters are positive and the shape is within its limit.
+    /// `None` unless both parameters are positive and the shape is within its limits.
     pub fn new(shape: f64, scale: f64) -> Option<Self> {
         let sampler = rand_distr::Gamma::new(shape, scale).ok()?;
-        (shape <= Self::MAX_SHAPE).then_some(Self { shape, scale, sampler })
+        (Self::MIN_SHAPE..=Self::MAX_SHAPE).contains(&shape).then_some(Self { shape, scale, sampler })
     }
 }
 

@@ -20,6 +20,8 @@ const GROWING: f64 = 3.0;
 const STARVING: f64 = 2e4;
 /// No stage is begun that would take a replication past so many jobs, or so many tasks.
 const MOST: (f64, f64) = (1.1e6, 1e7);
+/// A deadline may hold a backlog at more jobs than this, but no stage would be long enough to tell.
+const MOST_HELD: f64 = 1e5;
 
 pub struct Probe {
     pub finding: Finding,
@@ -75,6 +77,7 @@ impl Probe {
             let last = &stages[stages.len() - 1];
             let utilization = 1.0 - moments(last.iter().map(|it| it.idle)).0 / system.n as f64;
             let correlation = correlation_time(last, total / 2.0);
+            let backlog = moments(last.iter().map(|it| it.level)).0.exp();
             let (finding, memory) = match &stages[..] {
                 [.., a, b, c]
                     if can_grow && total >= jobs && (grows([a, b, c], |it| it.jobs) || starves([a, b, c])) =>
@@ -84,7 +87,9 @@ impl Probe {
                 [.., _, b, c] if total >= jobs && total / 2.0 >= SETTLED * correlation && is_level(b, c) => {
                     (Finding::Settles, Memory { relaxation: UNDERSTATED * correlation, warmup: total as u64 / 2 })
                 }
-                _ if 2.0 * total > most => (Finding::Undecided, memory),
+                _ if 2.0 * total > most || (!can_grow && backlog > MOST_HELD + 32.0 * system.side_by_side()) => {
+                    (Finding::Undecided, memory)
+                }
                 _ => {
                     total *= 2.0;
                     continue;

@@ -144,8 +144,10 @@ fn gamma(object: &Object<'_>, _: &mut Reader<'_>) -> Result<Law> {
     if shape == 1.0 {
         return Ok(Law::exponential(scale));
     }
-    let too_narrow = format!("`shape` is past the limit of {:e}; use a deterministic time", Gamma::MAX_SHAPE);
-    Gamma::new(shape, scale).map(Law::new).ok_or_else(|| Error::out_of_range(too_narrow).at(object.key()))
+    let (least, most) = (Gamma::MIN_SHAPE, Gamma::MAX_SHAPE);
+    let problem =
+        format!("`shape` is past the limits of {least:e} to {most:e}; use a deterministic time, or a mixture");
+    Gamma::new(shape, scale).map(Law::new).ok_or_else(|| Error::out_of_range(problem).at(object.key()))
 }
 
 fn lognormal(object: &Object<'_>, _: &mut Reader<'_>) -> Result<Law> {

@@ -17,6 +17,7 @@ use crate::warning::Warning;
 
 /// A machine's decoding is worth a word if it is this share of a task.
 const NOTABLE: f64 = 0.05;
+const SLOWEST_CANCEL: f64 = 1e4;
 
 #[derive(Debug, Clone)]
 pub struct Job {
@@ -106,6 +107,9 @@ impl Job {
                     Some((task, given)) => reader.sources.sum([node.value, &given.value["task"]], alone.clone(), task),
                     None => alone.clone(),
                 };
+                if let Some(cancel) = &overhead.cancel {
+                    check_cancellation(cancel, &whole)?;
+                }
                 Times::Service { alone, whole }
             }
         };
@@ -229,6 +233,17 @@ impl Job {
         }
         warnings.extend(omissions::of_estimates(&system, is_decoding_notable, self.overhead.cancel.is_some()));
         (system, warnings)
+    }
+}
+
+/// All later jobs wait in memory for one whose task is still stopping.
+fn check_cancellation(cancel: &Law, task: &Law) -> Result<()> {
+    let [cancel, task] = [cancel, task].map(|law| crate::theory::OrderStatistic::single(law).mean());
+    let message = format!("is past the limit of {SLOWEST_CANCEL} mean task times; give both in one unit");
+    if task > 0.0 && cancel > SLOWEST_CANCEL * task {
+        Err(Error::out_of_range(message).at("overhead.cancel"))
+    } else {
+        Ok(())
     }
 }
 

@@ -1,6 +1,7 @@
 //! The run times of a system whose jobs differ.
 
 use super::{OrderStatistic, sampled};
+use crate::distribution::Law;
 use crate::system::{Busy, Cancel, System};
 
 /// How long one sort of job runs.
@@ -41,6 +42,10 @@ impl RunTime {
     fn of_kind(kind: &System) -> Vec<Self> {
         let (mut all, mut job) = (Vec::new(), OrderStatistic::of_job(kind));
         let (moments, mut system) = (Some(moments(kind, &job)), kind.clone());
+        if let Some(service) = at_mean_speed(kind) {
+            system.service = service;
+            job = OrderStatistic::of_job(&system);
+        }
         // A great size, and then a long draw for a job of the mean size.
         if let Some(size) = &kind.job_size {
             let finite = |job: OrderStatistic| if job.mean().is_finite() { job.mean() } else { job.typical() };
@@ -72,6 +77,14 @@ impl RunTime {
             .reduce(|a, b| if weight(b) > weight(a) { b } else { a })
             .expect("a system has jobs")
     }
+}
+
+/// The time of a task, if the servers' speeds put it on another scale than `service`.
+fn at_mean_speed(kind: &System) -> Option<Law> {
+    let speeds = kind.conditions.speeds.as_deref()?;
+    let speed = Some(speeds.iter().sum::<f64>() / speeds.len() as f64).filter(|speed| !(0.5..=2.0).contains(speed))?;
+    let work = kind.task.work.clone().transformed(kind.parts.map_or(1, |parts| parts.each) as f64 / speed, 0.0);
+    Some(kind.task.delay.clone().into_iter().fold(work, Law::plus))
 }
 
 /// The mean of a kind's run time, and E[Y²] / E[Y]². `job` is its X(k:r).
