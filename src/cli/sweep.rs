@@ -63,7 +63,7 @@ impl Sweep {
     }
 }
 
-/// Has a sweep keep its points beside its `output`, if that is a file. See [`LongSweep::keep_in`].
+/// Has a sweep keep its points beside its `output`, if that is a file. Gives how many it had.
 pub fn keep(sweep: &LongSweep, output: &Output, resume: bool, salt: &str, runner: &Runner) -> Result<usize> {
     match output.partial() {
         Some(path) => sweep.keep_in(&path, resume, salt, runner),
