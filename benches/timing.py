@@ -11,7 +11,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 KOFN = ROOT / "target/release/kofn"
-PEERS = ROOT / "target/peers/release"
+PEERS = ROOT / "target/peers/release/examples"
 DRAWS = 50_000_000
 
 Command = list[str | Path]
@@ -25,8 +25,8 @@ class Timing:
 
 
 def build() -> None:
-    for manifest, target in [("Cargo.toml", "target"), ("benches/peers/Cargo.toml", "target/peers")]:
-        command = ["cargo", "build", "--release", "--locked", "--manifest-path", manifest, "--target-dir", target]
+    for package in [[], ["--manifest-path", "benches/peers/Cargo.toml", "--target-dir", "target/peers", "--examples"]]:
+        command = ["cargo", "build", "--release", "--locked", *package]
         subprocess.run(command, cwd=ROOT, check=True)
 
 
