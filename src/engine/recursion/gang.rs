@@ -37,6 +37,8 @@ enum FreeTimes {
     Heaps(Box<[BinaryHeap<Reverse<u64>>; LANES]>),
     /// The same bits, in no order.
     Unsorted(Box<[Vec<u64>; LANES]>),
+    /// The same where a job takes one place: full heaps with their roots at 1, padded with infinity.
+    Trees(Box<[Vec<u64>; LANES]>),
 }
 
 impl Gang {
@@ -49,6 +51,9 @@ impl Gang {
             FreeTimes::Groups(vec![Lanes::ZERO; places])
         } else if places <= MAX_SORTED {
             FreeTimes::Sorted(vec![Lanes::ZERO; places])
+        } else if taken == 1 {
+            let cell = |index| if index <= places { 0 } else { f64::INFINITY.to_bits() };
+            FreeTimes::Trees(Box::new(std::array::from_fn(|_| (0..2 << places.ilog2()).map(cell).collect())))
         } else if places <= MAX_SELECTED * taken {
             FreeTimes::Unsorted(Box::new(std::array::from_fn(|_| vec![0; places])))
         } else {
@@ -116,14 +121,14 @@ impl Gang {
                 }
                 Vector::load_array(simd, start)
             }
+            FreeTimes::Trees(trees) => {
+                let start = arrival.max(Vector::load_array(simd, trees.each_ref().map(|tree| f64::from_bits(tree[1]))));
+                replace_roots(trees, (start + run_time).to_array().map(f64::to_bits));
+                start
+            }
             FreeTimes::Heaps(heaps) => {
                 let mut start = arrival.to_array();
                 for (lane, (heap, start)) in heaps.iter_mut().zip(&mut start).enumerate() {
-                    if let Some(mut first) = heap.peek_mut().filter(|_| taken == 1) {
-                        *start = start.max(f64::from_bits(first.0));
-                        first.0 = (*start + run_time[lane]).to_bits();
-                        continue;
-                    }
                     let last = (0..taken).filter_map(|_| heap.pop()).last();
                     *start = start.max(last.map_or(0.0, |Reverse(bits)| f64::from_bits(bits)));
                     for time in &job.times[..taken] {
@@ -146,6 +151,21 @@ fn insert<S: Simd>(simd: S, sorted: &mut [Lanes], value: Vector<S>) {
         carried = value.max(next);
     }
     sorted[sorted.len() - 1].store(carried);
+}
+
+/// The same as [`insert`], along the path of lesser children. All lanes descend together, so that their loads overlap.
+#[inline(always)]
+fn replace_roots(trees: &mut [Vec<u64>; LANES], values: [u64; LANES]) {
+    let (mut nodes, mut carried) = ([1; LANES], values);
+    for _ in 1..trees[0].len().ilog2() {
+        for (lane, tree) in trees.iter_mut().enumerate() {
+            let (left, right) = (tree[2 * nodes[lane]], tree[2 * nodes[lane] + 1]);
+            tree[nodes[lane]] = carried[lane].min(left.min(right));
+            carried[lane] = values[lane].max(left.min(right));
+            nodes[lane] = 2 * nodes[lane] + usize::from(right < left);
+        }
+    }
+    (0..LANES).for_each(|lane| trees[lane][nodes[lane]] = carried[lane]);
 }
 
 impl Queues for Gang {
@@ -189,7 +209,7 @@ impl Queues for Gang {
                         std::mem::take(heap).into_iter().map(|Reverse(bits)| Reverse(earlier(bits, elapsed))).collect();
                 }
             }
-            FreeTimes::Unsorted(lanes) => {
+            FreeTimes::Unsorted(lanes) | FreeTimes::Trees(lanes) => {
                 for (free, elapsed) in lanes.iter_mut().zip(elapsed.0) {
                     free.iter_mut().for_each(|bits| *bits = earlier(*bits, elapsed));
                 }
