@@ -51,7 +51,7 @@ impl Check {
             return Err(Error::input(message).at("--update"));
         }
         let mut found = scenario::search(&paths)?;
-        if self.overrides.settings(&[])?.iter().any(|(key, _)| key.split('.').next() == Some("expect")) {
+        if self.overrides.settings(&[])?.iter().any(|(key, _)| scenario::is_within(key, "expect")) {
             for path in std::mem::take(&mut found.skipped) {
                 found.scenarios.push((path.clone(), Scenario::from_file(path)?));
             }

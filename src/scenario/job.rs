@@ -172,8 +172,8 @@ impl Job {
             (Times::Machine(_), None) => unreachable!("a machine is read only with a code and a shape"),
         };
         // Parts count as if each took as long as the first, which has the right mean and the right tail.
-        let summed = || delay.clone().into_iter().fold(own.clone().transformed(parts as f64, 0.0), Law::plus);
-        (known.filter(|_| parts == 1).unwrap_or_else(summed), TaskTime { work: own, delay })
+        let task = TaskTime { work: own, delay };
+        (known.filter(|_| parts == 1).unwrap_or_else(|| task.whole(parts as f64)), task)
     }
 
     /// `counts` are n, r_f, r and k, and `scheme` is the code for that r.

@@ -43,9 +43,9 @@ use self::distribution::CUSTOM;
 pub use self::distribution::read_law;
 #[cfg(feature = "cli")]
 pub use self::distribution::read_times;
-#[cfg(feature = "cli")]
-pub use self::document::displaces;
 pub use self::document::unset;
+#[cfg(feature = "cli")]
+pub use self::document::{displaces, is_within};
 use self::expand::Expansion;
 pub use self::expand::MAX_BYTES;
 pub use self::expect::{Expectation, Expected, Subject};

@@ -212,7 +212,7 @@ impl Jobs {
         let mut experiment = experiment.clone();
         let system = &mut experiment.system;
         system.task.work = system.task.work.clone().transformed(scheme.work(*shape).product.flops / shape.flops(), 0.0);
-        system.service = system.task.delay.clone().into_iter().fold(system.task.work.clone(), Law::plus);
+        system.service = system.task.whole(1.0);
         (system.k, system.completion) = (scheme.threshold(), Some(scheme.completion()).filter(|it| !it.is_any()));
 
         let workload = demand::workload(&experiment, &RunTime::all(&experiment.system), Law::constant(0.0), Some(1));

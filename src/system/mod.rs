@@ -50,6 +50,13 @@ pub struct TaskTime {
     pub delay: Option<Law>,
 }
 
+impl TaskTime {
+    /// `factor` × the work, and then the delay.
+    pub fn whole(&self, factor: f64) -> Law {
+        self.delay.clone().into_iter().fold(self.work.clone().transformed(factor, 0.0), Law::plus)
+    }
+}
+
 /// A task gives so many results `each`, one after another, and any so many that are `needed` complete a job.
 #[derive(Debug, Clone, Copy)]
 pub struct Parts {

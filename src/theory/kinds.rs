@@ -83,8 +83,7 @@ impl RunTime {
 fn at_mean_speed(kind: &System) -> Option<Law> {
     let speeds = kind.conditions.speeds.as_deref()?;
     let speed = Some(speeds.iter().sum::<f64>() / speeds.len() as f64).filter(|speed| !(0.5..=2.0).contains(speed))?;
-    let work = kind.task.work.clone().transformed(kind.parts.map_or(1, |parts| parts.each) as f64 / speed, 0.0);
-    Some(kind.task.delay.clone().into_iter().fold(work, Law::plus))
+    Some(kind.task.whole(kind.parts.map_or(1, |parts| parts.each) as f64 / speed))
 }
 
 /// The mean of a kind's run time, and E[Y²] / E[Y]². `job` is its X(k:r).
