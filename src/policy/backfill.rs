@@ -1,10 +1,10 @@
 //! EASY backfilling: a job may pass the head if, going by estimates, that does not delay it.
 
-use std::collections::{BTreeMap, BTreeSet};
-use std::ops::Bound::{Excluded, Unbounded};
+use std::collections::BTreeMap;
 
 use super::Policy;
 use super::free::Starter;
+use super::shortlist::Shortlist;
 use crate::cluster::{Cluster, Job, JobId};
 
 /// The bits of a time, which sort as it does, and a job.
@@ -18,29 +18,12 @@ fn is_by(end: f64, time: f64) -> bool {
 pub struct Backfill {
     holds: bool,
     /// The waiting jobs, by r. None is empty.
-    queues: BTreeMap<usize, Queue>,
+    queues: BTreeMap<usize, Shortlist>,
     /// Each running job by its estimated end, with the servers that it occupies.
     running: BTreeMap<Timed, usize>,
     /// The entry in `running` of each occupied server.
     owners: Vec<Option<Timed>>,
     starter: Starter,
-}
-
-/// Jobs of one width, in two orders, so that a long queue need not be scanned.
-#[derive(Default)]
-struct Queue {
-    by_age: BTreeSet<JobId>,
-    by_estimate: BTreeSet<Timed>,
-}
-
-impl Queue {
-    /// The oldest job whose estimate `is_short`, which holds for the least ones.
-    fn oldest(&self, is_short: impl Fn(f64) -> bool) -> Option<JobId> {
-        let next =
-            |&&(estimate, _): &&Timed| self.by_estimate.range((Excluded((estimate, JobId::MAX)), Unbounded)).next();
-        let firsts = std::iter::successors(self.by_estimate.first(), next);
-        firsts.take_while(|(estimate, _)| is_short(f64::from_bits(*estimate))).map(|&(_, job)| job).min()
-    }
 }
 
 impl Backfill {
@@ -67,18 +50,16 @@ impl Backfill {
         let mut fitting = self.queues.range(..=cluster.idle()).peekable();
         fitting.peek()?;
         let (reserved, spare) = self.reservation(r, cluster);
-        let oldest = |(&r, queue): (&usize, &Queue)| match r <= spare {
-            true => queue.by_age.first().copied(),
-            false => queue.oldest(|estimate| is_by(cluster.now() + estimate, reserved)),
+        let oldest = |(&r, queue): (&usize, &Shortlist)| {
+            queue.oldest(|estimate| r <= spare || is_by(cluster.now() + estimate, reserved))
         };
         fitting.filter_map(oldest).min()
     }
 
     fn dequeue(&mut self, job: Job) {
         let queue = self.queues.entry(job.r()).or_default();
-        queue.by_age.remove(&job.id());
-        queue.by_estimate.remove(&(job.estimate().to_bits(), job.id()));
-        if queue.by_age.is_empty() {
+        queue.remove(job.id());
+        if queue.is_empty() {
             self.queues.remove(&job.r());
         }
     }
@@ -93,9 +74,7 @@ impl Backfill {
 
 impl Policy for Backfill {
     fn on_arrival(&mut self, job: Job, _: &Cluster) {
-        let queue = self.queues.entry(job.r()).or_default();
-        queue.by_age.insert(job.id());
-        queue.by_estimate.insert((job.estimate().to_bits(), job.id()));
+        self.queues.entry(job.r()).or_default().push(job.id(), job.estimate());
     }
 
     fn on_free(&mut self, server: usize, _: &Cluster) {

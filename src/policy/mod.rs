@@ -12,6 +12,7 @@ mod queues;
 mod reorder;
 mod retry;
 mod shortest;
+mod shortlist;
 
 pub use self::adapt::Adapter;
 pub use self::chosen::Chosen;
