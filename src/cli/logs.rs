@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use clap::Args;
 
 use super::output::Picture;
-use super::target::{Draft, Target};
+use super::target::{Sink, Target};
 use crate::cluster::{Ending, Fate, Record, Span};
 use crate::error::{Error, Result};
 use crate::plot;
@@ -98,27 +98,26 @@ impl Logs {
 }
 
 struct Log<'a> {
-    draft: Draft<'a>,
-    writer: csv::Writer<super::target::Sink<File>>,
+    target: &'a Target,
+    writer: csv::Writer<Sink<File>>,
 }
 
 impl<'a> Log<'a> {
     fn begin(target: &'a Option<Target>, header: &str) -> Result<Option<Self>> {
         let Some(target) = target else { return Ok(None) };
-        let (draft, file) = target.begin()?;
-        let mut log = Self { draft, writer: csv::WriterBuilder::new().has_headers(false).from_writer(file) };
+        let mut log =
+            Self { target, writer: csv::WriterBuilder::new().has_headers(false).from_writer(target.begin()?) };
         log.row(Vec::from_iter(header.split(','))).map(|()| Some(log))
     }
 
     fn row(&mut self, cells: impl serde::Serialize) -> Result<()> {
         self.writer.serialize(cells).map_err(|error| match error.into_kind() {
-            csv::ErrorKind::Io(error) => self.draft.failure(&error),
+            csv::ErrorKind::Io(error) => self.target.failure(&error),
             other => unreachable!("rows are equally long, and hold numbers and text: {other:?}"),
         })
     }
 
-    fn end(mut self) -> Result<()> {
-        self.writer.flush().map_err(|error| self.draft.failure(&error))?;
-        self.draft.commit()
+    fn end(self) -> Result<()> {
+        self.target.commit(self.writer.into_inner().map_err(|error| self.target.failure(error.error()))?)
     }
 }

@@ -1,5 +1,5 @@
 use std::fs::File;
-use std::io::{ErrorKind, Write};
+use std::io::{self, ErrorKind, Read, Seek, Write};
 use std::path::{Path, PathBuf};
 
 use crate::error::{Error, Result};
@@ -47,32 +47,45 @@ impl Target {
         (!self.is_special()).then_some(path)
     }
 
-    fn draft(&self) -> std::io::Result<tempfile::NamedTempFile> {
-        let directory = self.real.parent().filter(|parent| *parent != Path::new("")).unwrap_or(Path::new("."));
+    fn directory(&self) -> &Path {
+        self.real.parent().filter(|parent| *parent != Path::new("")).unwrap_or(Path::new("."))
+    }
+
+    fn draft(&self) -> io::Result<tempfile::NamedTempFile> {
         // Opened as any new file is, as a temporary one would be private.
-        tempfile::Builder::new().prefix(".kofn-").make_in(directory, |path| File::create_new(path))
+        tempfile::Builder::new().prefix(".kofn-").make_in(self.directory(), |path| File::create_new(path))
+    }
+
+    fn replace(&self, mut source: impl Read) -> io::Result<()> {
+        let mut draft = self.draft()?;
+        io::copy(&mut source, draft.as_file_mut())?;
+        // Some file systems tell of a full disk only when they are synced.
+        draft.as_file().sync_all()?;
+        self.real.metadata().map_or(Ok(()), |old| draft.as_file().set_permissions(old.permissions()))?;
+        draft.persist(&self.real).map(drop).map_err(|error| error.error)
     }
 
     pub fn write(&self, bytes: &[u8]) -> Result<()> {
-        let (draft, mut file) = self.begin()?;
-        // Some file systems tell of a full disk only when they are synced.
-        let sync = |file: &Sink<File>| if draft.path.is_some() { file.0.sync_all() } else { Ok(()) };
-        file.write_all(bytes).and_then(|()| sync(&file)).map_err(|error| draft.failure(&error))?;
-        draft.commit()
+        let written = if self.is_special() { self.begin()?.write_all(bytes) } else { self.replace(bytes) };
+        written.map_err(|error| self.failure(&error))
     }
 
-    /// For what is written bit by bit, to the file that comes with it.
-    pub fn begin(&self) -> Result<(Draft<'_>, Sink<File>)> {
-        let mut draft = Draft { target: self, path: None };
+    /// For what is written bit by bit. Until it is committed it has no name, so Ctrl-C leaves nothing behind.
+    pub fn begin(&self) -> Result<Sink<File>> {
         let file = match self.is_special() {
             true => File::options().append(true).open(&self.given),
-            false => self.draft().map(|file| {
-                let (file, path) = file.into_parts();
-                draft.path = Some(path);
-                file
-            }),
+            false => tempfile::tempfile_in(self.directory()),
         };
-        file.map_err(|error| draft.failure(&error)).map(|file| (draft, Sink(file)))
+        file.map(Sink).map_err(|error| self.failure(&error))
+    }
+
+    pub fn commit(&self, Sink(mut file): Sink<File>) -> Result<()> {
+        let kept = if self.is_special() { Ok(()) } else { file.rewind().and_then(|()| self.replace(file)) };
+        kept.map_err(|error| self.failure(&error))
+    }
+
+    pub fn failure(&self, error: &io::Error) -> Error {
+        Error::failed(format!("cannot be written: {}", error.kind())).at(self.given.display())
     }
 }
 
@@ -88,35 +101,17 @@ fn resolved(path: &Path) -> PathBuf {
 /// Goes quiet once a reader such as `head` has seen enough.
 pub struct Sink<W>(pub W);
 
-fn quietly<T>(result: std::io::Result<T>, done: T) -> std::io::Result<T> {
+fn quietly<T>(result: io::Result<T>, done: T) -> io::Result<T> {
     result.or_else(|error| if error.kind() == ErrorKind::BrokenPipe { Ok(done) } else { Err(error) })
 }
 
 impl<W: Write> Write for Sink<W> {
-    fn write(&mut self, bytes: &[u8]) -> std::io::Result<usize> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         quietly(self.0.write(bytes), bytes.len())
     }
 
-    fn flush(&mut self) -> std::io::Result<()> {
+    fn flush(&mut self) -> io::Result<()> {
         quietly(self.0.flush(), ())
-    }
-}
-
-/// It takes the place of its target once it is committed, and is removed otherwise.
-pub struct Draft<'a> {
-    target: &'a Target,
-    path: Option<tempfile::TempPath>,
-}
-
-impl Draft<'_> {
-    pub fn failure(&self, error: &std::io::Error) -> Error {
-        Error::failed(format!("cannot be written: {}", error.kind())).at(self.target.given.display())
-    }
-
-    pub fn commit(mut self) -> Result<()> {
-        let (Some(path), real) = (self.path.take(), &self.target.real) else { return Ok(()) };
-        let kept = real.metadata().map_or(Ok(()), |old| std::fs::set_permissions(&path, old.permissions()));
-        kept.and_then(|()| path.persist(real).map_err(|error| error.error)).map_err(|error| self.failure(&error))
     }
 }
 
