@@ -83,6 +83,7 @@ mod linalg;
 mod random;
 mod stats;
 
+mod memory;
 mod simd;
 mod threads;
 mod warning;

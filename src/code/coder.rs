@@ -109,11 +109,12 @@ impl Coder {
         self.scheme.threshold()
     }
 
-    /// Refuses to hold A, B and so many `products`, `results` and workers' `operands`, if they are past the limit.
+    /// Refuses to hold A, B and so many `products`, `results` and workers' `operands`, if there is no room.
     pub(crate) fn check_memory(&self, products: usize, results: usize, operands: usize) -> Result<()> {
         let ([a, b, c], work) = (self.shape.bytes(), self.scheme.work(self.shape));
         let encoded = if work.encode.bytes > 0.0 { work.operands.iter().sum() } else { 0.0 };
-        linalg::check_memory(a + b + products as f64 * c + results as f64 * work.result + operands as f64 * encoded)
+        let made = products as f64 * c + results as f64 * work.result + operands as f64 * encoded;
+        linalg::check_memory(a + b + made).and_then(|()| crate::memory::check(made))
     }
 
     /// Refuses what [`multiply`](Self::multiply) would have no room for.

@@ -1,5 +1,6 @@
 //! What separates the cells of a table.
 
+use super::column::{Column, is_time, is_wanted};
 use super::number::{self, Decimal};
 use crate::error::{Error, Result};
 
@@ -13,9 +14,7 @@ pub enum Separator {
 }
 
 /// Judges by `lines`, the first of a table that are not blank or comments.
-///
-/// `several_columns` says that the user has asked for more than a first column.
-pub fn detect(lines: &[&str], decimal: Option<Decimal>, several_columns: bool) -> Result<Separator> {
+pub fn detect(lines: &[&str], decimal: Option<Decimal>, wanted: &[&Column]) -> Result<Separator> {
     // Titles come first, and would outvote a short table.
     let body = &lines[lines.len() / 2..];
     let unquoted = |line: &str, separator: char| line.split('"').step_by(2).any(|part| part.contains(separator));
@@ -41,14 +40,21 @@ pub fn detect(lines: &[&str], decimal: Option<Decimal>, several_columns: bool) -
     }
     // `a 0,5` is a name and 0.5, or else the name `a 0` and 5.
     if is_common(' ') && commas_are_decimal(' ') {
-        return match (decimal, header) {
-            (Some(Decimal::Comma), _) => Ok(Separator::Spaces),
-            (None, Some(header)) if !unquoted(header, ',') => Ok(Separator::Spaces),
-            (None, None) => Err(Error::input(format!(
+        let has = |is_it: &dyn Fn(&str) -> bool| {
+            header.is_some_and(|header| header.split(' ').any(|word| is_it(word.trim_matches('"'))))
+        };
+        let labels = lines.iter().filter_map(|line| line.split_once(',')?.0.rsplit(' ').next());
+        return match decimal {
+            Some(Decimal::Comma) => Ok(Separator::Spaces),
+            Some(Decimal::Point) => Ok(Separator::Byte(b',')),
+            None if header.is_some_and(|header| unquoted(header, ',')) => Ok(Separator::Byte(b',')),
+            None if has(&|word| is_wanted(word, wanted)) || (has(&is_time) && !count_up(labels, 2)) => {
+                Ok(Separator::Spaces)
+            }
+            None => Err(Error::input(format!(
                 "in `{}` the comma may be decimal, or part two cells; set `decimal` to \",\" or to \".\"",
                 body[0].trim()
             ))),
-            _ => Ok(Separator::Byte(b',')),
         };
     }
     if !is_common(',') {
@@ -60,9 +66,8 @@ pub fn detect(lines: &[&str], decimal: Option<Decimal>, several_columns: bool) -
     let is_pair = |line: &&str| unquoted(line, ',');
     let has_two_names = text.last().is_some_and(is_pair);
     let has_points = rows.iter().any(|line| line.contains('.'));
-    let starts = rows.iter().map(|line| line.split_once(',').and_then(|(start, _)| start.trim().parse::<u64>().ok()));
-    let counts_up =
-        rows.len() > 3 && [0, 1].into_iter().any(|first| starts.clone().zip(first..).all(|(a, b)| a == Some(b)));
+    let counts_up = count_up(rows.iter().map(|line| line.split_once(',').map_or("", |(start, _)| start)), 4);
+    let several_columns = wanted.len() > 1 || wanted.iter().any(|column| matches!(column, Column::Number(2..)));
     if !all_numbers || has_two_names || has_points || several_columns || decimal == Some(Decimal::Point) {
         Ok(Separator::Byte(b','))
     } else if decimal == Some(Decimal::Comma) || (!text.is_empty() && !counts_up) || !rows.iter().all(is_pair) {
@@ -73,4 +78,10 @@ pub fn detect(lines: &[&str], decimal: Option<Decimal>, several_columns: bool) -
             body[0].trim()
         )))
     }
+}
+
+/// Whether there are at `least` so many `cells`, and they count from 0 or 1, as the labels of runs do.
+fn count_up<'a>(cells: impl Iterator<Item = &'a str>, least: usize) -> bool {
+    let numbers: Vec<Option<u64>> = cells.map(|cell| cell.trim().parse().ok()).collect();
+    numbers.len() >= least && [0, 1].into_iter().any(|first| numbers.iter().zip(first..).all(|(&a, b)| a == Some(b)))
 }

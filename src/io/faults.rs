@@ -6,9 +6,10 @@ use std::path::Path;
 use serde_json::Value;
 
 use super::Tables;
+use super::column::Column;
 use super::json::{self, plain, shorten};
 use super::number::{self, Decimal, Marks};
-use super::table::{Column, Table};
+use super::table::Table;
 use crate::error::{Error, Result};
 use crate::system::Faults;
 
@@ -56,7 +57,7 @@ fn listed(text: &str) -> Result<Vec<Event>> {
 fn tabled(text: &str, decimal: Option<Decimal>) -> Result<Vec<Event>> {
     let names = COLUMNS.map(|name| Column::Name(name.into()));
     let table = Table::new(text, decimal, &names.each_ref())?;
-    table.check_rows()?;
+    table.count_rows()?;
     if table.is_empty() {
         return Ok(Vec::new());
     }

@@ -1,61 +1,107 @@
 //! Which of a table's first rows are titles, and which is its header.
 
+use super::column::{Column, is_time, is_wanted};
+use super::dialect::Separator;
 use super::number;
-use super::table::{Column, Row, same_name};
-
-/// A row with one of these is a header rather than a title or a failed run.
-const TIMES: [&str; 11] =
-    ["t", "time", "times", "s", "seconds", "ms", "latency", "duration", "elapsed", "runtime", "service"];
+use super::row::Row;
+use crate::error::{Error, Result};
 
 pub struct Heading {
-    pub header: Option<usize>,
-    /// The first row that looks like data.
-    pub first_data: usize,
+    /// Empty if there is no header.
+    pub names: Vec<String>,
+    /// How many rows stand above the data.
+    pub rows: usize,
     /// Whether a row that is taken for a title or a header may well be something else.
     pub is_guess: bool,
 }
 
-/// Most of the rows in `head` have `width` cells.
-pub fn find(head: &[Row], width: usize, wanted: &[&Column]) -> Heading {
-    let cells = head.last().map_or(0, |row| row.cells.len()).max(width);
-    let fits = |row: &Row| row.cells.len() >= width && row.width() <= cells;
-    let is_data = |row: &Row| row.has_data() && (fits(row) || row.cells.iter().all(number::is_datum));
-    let first_data = head.iter().position(is_data).unwrap_or(head.len());
-
-    let has = |row: &Row, is_it: &dyn Fn(&str) -> bool| row.width() >= width && row.cells.iter().any(is_it);
-    // A header may hold numbers, and a title beside it may too.
-    let named = head.iter().position(|row| has(row, &|cell| is_wanted(cell, wanted)));
-    let named = named.filter(|&i| i <= first_data || !head[i].has_data());
-    let is_numbers =
-        |row: &Row| fits(row) && row.cells.iter().next_back().is_some_and(|it| number::parse(it, None).is_some());
-    let is_time = |cell: &str| TIMES.iter().any(|name| same_name(cell, name));
-    let leading = head.iter().position(is_numbers).unwrap_or(first_data);
-    let timed = head[..leading].iter().rposition(|row| has(row, &is_time) && !row.has_data());
-    // pandas names the columns of a bare array 0, 1, … and leaves its index unnamed.
-    let counts = |row: &Row| row.cells.iter().skip(1).zip(0..).all(|(cell, i)| cell.parse() == Ok(i));
-    let numbered = head.get(first_data).filter(|row| row.cells[0].is_empty() && counts(row)).map(|_| first_data);
-
-    let filled = |&i: &usize| head[i].cells.iter().filter(|cell| !cell.is_empty()).count();
-    let full = || (0..first_data).filter(|&i| head[i].width() >= width && fits(&head[i]));
-    let (sure, best) = (named.or(numbered).or(timed), full().max_by_key(filled));
-    let is_rival = |i: usize| best.is_some_and(|best| best != i && filled(&best) == filled(&i));
-    let is_guess = sure.is_none() && (full().any(is_rival) || (best.is_none() && first_data > 0));
-    Heading { header: sure.or(best), first_data, is_guess }
+/// The first rows of a table, most of which have `width` cells.
+pub struct Head<'a> {
+    pub rows: &'a [Row],
+    pub width: usize,
+    pub separator: Separator,
+    pub wanted: &'a [&'a Column],
 }
 
-pub fn is_wanted(cell: &str, wanted: &[&Column]) -> bool {
-    let is_it = |name: &str| same_name(cell, name) && name.parse::<usize>().is_err();
-    wanted.iter().any(|column| matches!(column, Column::Name(name) if is_it(name)))
-}
+impl Head<'_> {
+    /// `comment` is the last one above the rows.
+    pub fn heading(&self, comment: Option<Row>) -> Result<Heading> {
+        let names = |row: &Row| Vec::from_iter(row.cells.iter().take(row.width()).map(String::from));
+        let is_data = |row: &Row| row.has_data() && (self.fits(row) || row.cells.iter().all(number::is_datum));
+        let first_data = self.rows.iter().position(is_data).unwrap_or(self.rows.len());
+        let (header, is_guess) = self.header(first_data);
 
-/// A header with no cell for the index of the rows beneath it, as R and pandas write between spaces.
-pub fn above_index(head: &[Row], width: usize, wanted: &[&Column]) -> Option<usize> {
-    let index = |row: &Row| row.cells[0].parse::<u64>().ok().filter(|_| row.cells.len() == width);
-    let first = head.iter().rposition(|row| index(row).is_none())? + 1;
-    let (header, mut indices) = (&head[first - 1], head[first..].iter().filter_map(index));
-    let is_index = match indices.next()? {
-        _ if header.cells.iter().any(|cell| is_wanted(cell, wanted)) => true,
-        start => start <= 1 && indices.zip(start + 1..).all(|(index, count)| index == count),
-    };
-    (is_index && header.width() + 1 == width && !header.has_data() && first <= head.len() / 2 + 1).then_some(first - 1)
+        if let Some(row) = self.above_index().filter(|&row| Some(row) > header) {
+            let names = [vec![String::new()], names(&self.rows[row])].concat();
+            return Ok(Heading { names, rows: row + 1, is_guess: false });
+        }
+        if let Some(row) = header {
+            return Ok(Heading { names: names(&self.rows[row]), rows: row + 1, is_guess });
+        }
+        if self.has_split_numbers(first_data) {
+            return Err(Error::input(
+                "has more cells in its rows than in its header, as decimal commas would give; quote the numbers, or \
+                 part the columns by semicolons",
+            ));
+        }
+        // numpy and gnuplot write the header as a comment.
+        let is_asked = self.wanted.iter().any(|column| matches!(column, Column::Name(_)));
+        let comment =
+            comment.filter(|it| it.width() == self.width && !it.has_data() && (!is_asked || self.is_named(it)));
+        Ok(Heading { names: comment.iter().flat_map(names).collect(), rows: first_data, is_guess })
+    }
+
+    fn fits(&self, row: &Row) -> bool {
+        let cells = self.rows.last().map_or(0, |row| row.cells.len()).max(self.width);
+        row.cells.len() >= self.width && row.width() <= cells
+    }
+
+    fn is_named(&self, row: &Row) -> bool {
+        row.cells.iter().any(|cell| is_wanted(cell, self.wanted))
+    }
+
+    /// The row with a name for each column, and whether that or its absence is a guess.
+    fn header(&self, first_data: usize) -> (Option<usize>, bool) {
+        let (rows, is_full) = (self.rows, |row: &Row| row.width() >= self.width);
+        // A header may hold numbers, and a title beside it may too.
+        let named = rows.iter().position(|row| is_full(row) && self.is_named(row));
+        let named = named.filter(|&i| i <= first_data || !rows[i].has_data());
+        let is_numbers = |row: &Row| {
+            self.fits(row) && row.cells.iter().next_back().is_some_and(|it| number::parse(it, None).is_some())
+        };
+        let leading = rows.iter().position(is_numbers).unwrap_or(first_data);
+        let timed =
+            rows[..leading].iter().rposition(|row| is_full(row) && row.cells.iter().any(is_time) && !row.has_data());
+        // pandas names the columns of a bare array 0, 1, … and leaves its index unnamed.
+        let counts = |row: &Row| row.cells.iter().skip(1).zip(0..).all(|(cell, i)| cell.parse() == Ok(i));
+        let numbered = rows.get(first_data).filter(|row| row.cells[0].is_empty() && counts(row)).map(|_| first_data);
+
+        let filled = |&i: &usize| rows[i].cells.iter().filter(|cell| !cell.is_empty()).count();
+        let full = || (0..first_data).filter(|&i| is_full(&rows[i]) && self.fits(&rows[i]));
+        let (sure, best) = (named.or(numbered).or(timed), full().max_by_key(filled));
+        let is_rival = |i: usize| best.is_some_and(|best| best != i && filled(&best) == filled(&i));
+        (sure.or(best), sure.is_none() && (full().any(is_rival) || (best.is_none() && first_data > 0)))
+    }
+
+    /// A header with no cell for the index of the rows beneath it, as R and pandas write between spaces.
+    fn above_index(&self) -> Option<usize> {
+        let is_spaced = matches!(self.separator, Separator::Spaces | Separator::Byte(b'\t'));
+        let index = |row: &Row| row.cells[0].parse::<u64>().ok().filter(|_| row.cells.len() == self.width);
+        let first = self.rows.iter().rposition(|row| index(row).is_none()).filter(|_| is_spaced)? + 1;
+        let (header, mut indices) = (&self.rows[first - 1], self.rows[first..].iter().filter_map(index));
+        let start = indices.next()?;
+        let is_index =
+            self.is_named(header) || (start <= 1 && indices.zip(start + 1..).all(|(index, count)| index == count));
+        let is_header = header.width() + 1 == self.width && !header.has_data() && first <= self.rows.len() / 2 + 1;
+        (is_index && is_header).then_some(first - 1)
+    }
+
+    /// Whether the data have one cell more than the row above, and end in what may be the two halves of a number.
+    fn has_split_numbers(&self, first_data: usize) -> bool {
+        let (above, data) = self.rows.split_at(first_data);
+        let names = above.last().map_or(0, Row::width);
+        let is_whole = |cell: &str| cell.bytes().all(|byte| byte.is_ascii_digit());
+        let is_split = |row: &Row| row.width() == names + 1 && row.cells.iter().rev().take(2).all(is_whole);
+        self.separator == Separator::Byte(b',') && names > 1 && data.iter().all(is_split)
+    }
 }

@@ -11,16 +11,30 @@ use crate::error::{Error, Result};
 pub fn parse(text: &str) -> Result<Value> {
     let text = text.trim_start_matches('\u{feff}');
     // A value takes far more memory than its text, so lists are first counted with nothing kept.
-    let counted =
-        if text.len() > 2 * MAX_ROWS { serde_json::from_str::<Strict<false>>(text).map(drop) } else { Ok(()) };
-    counted.and_then(|()| serde_json::from_str(text)).map(|Strict::<true>(value)| value).map_err(|error| {
-        let remedy = match error.to_string().starts_with("a list") {
-            true => "thin it out",
-            false if error.is_data() => "keep one of them",
-            false => "write strict JSON, with straight double quotes, no comments and no trailing commas",
-        };
-        Error::input(format!("{error}; {remedy}"))
+    if text.len() > 2 * MAX_ROWS {
+        read::<false>(text, "thin it out")?;
+    }
+    // A list that grows may have twice the room that it needs.
+    crate::memory::check(2.0 * footprint(text))?;
+    read::<true>(text, "keep one of them")
+}
+
+/// `remedy` is for what the visitor refuses.
+fn read<const KEEP: bool>(text: &str, remedy: &str) -> Result<Value> {
+    serde_json::from_str(text).map(|Strict::<KEEP>(value)| value).map_err(|error| {
+        let strict = "write strict JSON, with straight double quotes, no comments and no trailing commas";
+        Error::input(format!("{error}; {}", if error.is_data() { remedy } else { strict }))
     })
+}
+
+/// About how many bytes its value takes. A list or an object starts with room for several.
+pub fn footprint(text: &str) -> f64 {
+    let values = |byte| match byte {
+        b',' | b':' => 1,
+        b'[' | b'{' => 4,
+        _ => 0,
+    };
+    (text.bytes().map(values).sum::<usize>() * size_of::<Value>()) as f64
 }
 
 /// Rather than a table, whose title may be in brackets.
@@ -43,7 +57,7 @@ pub fn shorten(text: &str, characters: usize) -> String {
     text.char_indices().nth(characters).map_or_else(|| text.to_owned(), |(end, _)| format!("{}…", &text[..end]))
 }
 
-/// Lists are left empty unless `KEEP`.
+/// Unless `KEEP`, lists and objects are left empty, and only a long list is refused.
 struct Strict<const KEEP: bool>(Value);
 
 impl<'de, const KEEP: bool> Deserialize<'de> for Strict<KEEP> {
@@ -92,7 +106,8 @@ impl<'de, const KEEP: bool> Visitor<'de> for StrictVisitor<KEEP> {
             if map.contains_key(&key) {
                 return Err(de::Error::custom(format!("the key `{key}` is given twice")));
             }
-            map.insert(key, entries.next_value::<Strict<KEEP>>()?.0);
+            let Strict(value) = entries.next_value::<Strict<KEEP>>()?;
+            map.extend(KEEP.then_some((key, value)));
         }
         Ok(map.into())
     }

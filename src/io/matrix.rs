@@ -8,9 +8,11 @@ use ndarray::{Array2, ArrayViewD, ShapeBuilder};
 use ndarray_npy::npy::header::Header;
 use ndarray_npy::{ReadDataError, ReadableElement, WriteNpyExt};
 
+use super::column::Column;
 use super::json::shorten;
 use super::number::{self, Decimal, Marks};
-use super::table::{Column, Row, Table};
+use super::row::Row;
+use super::table::Table;
 use crate::error::{Error, Result};
 use crate::warning::Warning;
 
@@ -91,7 +93,9 @@ impl Source {
             let row = row?;
             for column in columns.clone() {
                 let found = number::parse(&row.cells[column], decimal).filter(|(entry, _)| entry.is_finite());
-                let (entry, mark) = found.ok_or_else(|| refuse(&row, column, "is not a finite number; write one"))?;
+                let (entry, mark) = found.ok_or_else(|| {
+                    refuse(&row, column, "is not a finite number; write one, or begin the line with #")
+                })?;
                 entries.push(entry);
                 marks.note(mark, || (row.clone(), column));
             }
@@ -146,6 +150,8 @@ fn read_npy(header: &Header, reader: BufReader<File>, count: usize) -> Result<Ve
     ) -> std::result::Result<Vec<f64>, ReadDataError> {
         Ok(T::read_to_end_exact_vec(reader, &header.type_descriptor, count)?.into_iter().map(convert).collect())
     }
+    let copies = if header.layout.is_fortran() { 2.0 } else { 1.0 };
+    crate::memory::check(copies * count as f64 * crate::linalg::BYTES_PER_ENTRY)?;
     let name = header.type_descriptor.as_string().map_or("", |name| name.trim_start_matches(['<', '>', '|', '=']));
     let entries = match name {
         "f8" => read::<f64>(header, reader, count, f64::from),

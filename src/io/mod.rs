@@ -1,5 +1,6 @@
 //! Reading users' files: text, JSON and tables.
 
+mod column;
 mod dialect;
 pub mod faults;
 mod header;
@@ -8,6 +9,7 @@ pub mod json;
 #[cfg(feature = "cli")]
 pub mod matrix;
 mod number;
+mod row;
 pub mod samples;
 mod table;
 mod tables;
@@ -67,8 +69,9 @@ pub fn read_text(source: impl Read, size: u64, limit: u64) -> Result<String> {
 }
 
 /// Counts before anything is parsed, which takes far more time and memory.
-fn check_rows<'a>(lines: impl Iterator<Item = &'a str>) -> Result<()> {
-    lines.filter(|line| !line.is_empty()).nth(MAX_ROWS).map_or(Ok(()), |_| Err(too_many_rows()))
+fn count_rows<'a>(lines: impl Iterator<Item = &'a str>) -> Result<usize> {
+    let count = lines.filter(|line| !line.is_empty()).take(MAX_ROWS + 1).count();
+    if count > MAX_ROWS { Err(too_many_rows()) } else { Ok(count) }
 }
 
 fn too_many_rows() -> Error {

@@ -4,11 +4,13 @@ use std::collections::HashMap;
 use std::path::Path;
 
 use super::Tables;
+pub use super::column::Column;
+use super::column::same_name;
 use super::json::shorten;
 pub use super::number::Decimal;
 use super::number::{self, Mark, Marks};
-pub use super::table::Column;
-use super::table::{Row, Table, same_name};
+use super::row::Row;
+use super::table::Table;
 use crate::error::{Error, Result};
 use crate::warning::Warning;
 
@@ -84,7 +86,7 @@ fn parse(text: &str, selection: &Selection) -> Result<Samples> {
         return Err(Error::input("has no rows of numbers; name a file with at least one time in it"));
     }
     if selection.filters.is_empty() {
-        table.check_rows()?;
+        table.count_rows()?;
     }
     let filters = selection.filters.iter().map(|(column, value)| Ok(Filter::new(table.find(column)?, value)));
     let filters: Vec<Filter> = filters.collect::<Result<_>>()?;
@@ -115,6 +117,10 @@ fn parse(text: &str, selection: &Selection) -> Result<Samples> {
                 return Err(refuse(&row, "is negative, and no time is; mend or remove the row"));
             }
             Some((time, mark)) if time.is_finite() => (time.abs(), mark),
+            None if samples.times.is_empty() && !row.has_data() => {
+                let remedy = "if it is a header, give it as `column`; else write a number, or begin the line with #";
+                return Err(refuse(&row, &format!("is not a time; {remedy}")));
+            }
             _ => return Err(refuse(&row, "is not a time; write a plain number, or leave the cell empty")),
         };
         let unit = row.cells.get(column + 1).and_then(|cell| UNITS.iter().position(|unit| *unit == cell));
@@ -306,6 +312,9 @@ mod tests {
             ("t\n1,234\n2,500\n", any(), "thousands mark"),
             ("0,5\n1,25\n", any(), "one number or two"),
             ("a 0,5\nb 1,25\n", any(), "the comma may be decimal"),
+            ("My timings\nrun 4,5\nrun 2,7\n", any(), "the comma may be decimal"),
+            ("Task times\nrun 1,5\nrun 2,7\n", any(), "the comma may be decimal"),
+            ("Latency\nvalue\n1\n2\n", any(), "give it as `column`"),
             ("a;t\nx;1,5\ny;2.5\n", named("t"), "line 3"),
             ("id,t\n1,2.5\n3\n4,5.5\n5,1.0\n", named("t"), "line 3, column `t`: has 1 cells"),
             ("t,note\n1,a\n2,\"b\n3,c\n", named("t"), "never closed"),

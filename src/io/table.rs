@@ -1,19 +1,14 @@
 //! A table of text, as people save it: its rows, and the names of its columns.
 
+use super::column::{Column, same_name};
 use super::dialect::{self, Separator};
-use super::header::{self, Heading};
+use super::header::{Head, Heading};
 use super::number::{self, Decimal};
+use super::row::{Row, rows, without_comments};
 use crate::error::{Error, Result, suggest};
 
 /// The layout is judged from so many rows.
 const HEAD: usize = 200;
-
-#[derive(Debug, Clone, PartialEq, Eq, Hash)]
-pub enum Column {
-    Name(String),
-    /// From 1.
-    Number(usize),
-}
 
 pub struct Table {
     /// With `\n` after every line, and comments blanked.
@@ -28,57 +23,20 @@ pub struct Table {
     pub is_guess: bool,
 }
 
-#[derive(Debug, Clone)]
-pub struct Row {
-    pub cells: csv::StringRecord,
-    offset: usize,
-}
-
-impl Row {
-    /// Without the empty cells at its end.
-    pub fn width(&self) -> usize {
-        self.cells.len() - self.cells.iter().rev().take_while(|cell| cell.is_empty()).count()
-    }
-
-    pub fn has_data(&self) -> bool {
-        self.cells.iter().any(number::is_datum)
-    }
-}
-
 impl Table {
     /// The columns that will be `wanted` help to tell the header from a title.
     pub fn new(source: &str, decimal: Option<Decimal>, wanted: &[&Column]) -> Result<Self> {
         let (text, last_comment) = without_comments(source);
         let lines: Vec<&str> = text.lines().filter(|line| !line.is_empty()).take(HEAD).collect();
-        let several = wanted.len() > 1 || wanted.iter().any(|column| matches!(column, Column::Number(2..)));
-        let separator = dialect::detect(&lines, decimal, several)?;
+        let separator = dialect::detect(&lines, decimal, wanted)?;
 
         let mut head: Vec<Row> = rows(&text, separator).filter(|row| row.width() > 0).take(HEAD).collect();
         let width = head.get(head.len() / 2..).and_then(|body| body.iter().map(Row::width).max()).unwrap_or(0);
-        let Heading { header, first_data, is_guess } = header::find(&head, width, wanted);
-        let is_spaced = matches!(separator, Separator::Spaces | Separator::Byte(b'\t'));
-        let indexed = header::above_index(&head, width, wanted).filter(|&row| is_spaced && Some(row) > header);
-        let names = match indexed.or(header) {
-            Some(header) => head.drain(..=header).next_back(),
-            None => {
-                let title = head.drain(..first_data).next_back();
-                if separator == Separator::Byte(b',') && title.is_some_and(|title| has_split_numbers(&title, &head)) {
-                    return Err(Error::input(
-                        "has more cells in its rows than in its header, as decimal commas would give; quote the \
-                         numbers, or part the columns by semicolons",
-                    ));
-                }
-                // numpy and gnuplot write the header as a comment.
-                let is_asked = wanted.iter().any(|column| matches!(column, Column::Name(_)));
-                let is_header =
-                    |comment: &Row| !is_asked || comment.cells.iter().any(|it| header::is_wanted(it, wanted));
-                rows(last_comment, separator).next().filter(|it| it.width() == width && !it.has_data() && is_header(it))
-            }
-        };
-        let names = names.iter().flat_map(|row| row.cells.iter().take(row.width()));
-        let names: Vec<String> = indexed.map(|_| "").into_iter().chain(names).map(Into::into).collect();
+        let Heading { names, rows: above, is_guess } =
+            Head { rows: &head, width, separator, wanted }.heading(rows(last_comment, separator).next())?;
+        head.drain(..above);
         let width = if names.is_empty() { width } else { names.len() };
-        Ok(Self { text, separator, names, head, width, is_guess: is_guess && indexed.is_none() })
+        Ok(Self { text, separator, names, head, width, is_guess })
     }
 
     /// The index of a column.
@@ -150,8 +108,9 @@ impl Table {
         self.text[..self.head.first()?.offset].lines().rfind(|line| !line.is_empty())
     }
 
-    pub fn check_rows(&self) -> Result<()> {
-        super::check_rows(self.head.first().map_or("", |row| &self.text[row.offset..]).lines())
+    /// No fewer than there are, and within the limit.
+    pub fn count_rows(&self) -> Result<usize> {
+        super::count_rows(self.head.first().map_or("", |row| &self.text[row.offset..]).lines())
     }
 
     /// The rows of data. Each has a cell in every column.
@@ -201,57 +160,4 @@ impl Table {
     pub fn line(&self, row: &Row) -> String {
         format!("line {}", self.text[..self.start(row)].matches('\n').count() + 1)
     }
-}
-
-/// Whether the `rows` have one cell more than the names in `title`, and end in what may be the two halves of a number.
-fn has_split_numbers(title: &Row, rows: &[Row]) -> bool {
-    let is_whole = |cell: &str| cell.bytes().all(|byte| byte.is_ascii_digit());
-    title.width() > 1
-        && rows.iter().all(|row| row.width() == title.width() + 1 && row.cells.iter().rev().take(2).all(is_whole))
-}
-
-/// The text with its comments blanked, and the last comment that comes before anything else.
-fn without_comments(source: &str) -> (String, &str) {
-    let mut text = String::with_capacity(source.len() + 1);
-    let (mut last_comment, mut has_begun) = ("", false);
-    for line in source.trim_end_matches('\u{1a}').lines().flat_map(|line| line.split('\r')) {
-        let is_remark =
-            |before: &&str| before.trim_end().ends_with(|c: char| c.is_ascii_digit()) && !line.contains('"');
-        let line = line.split_once(" # ").map(|(before, _)| before).filter(is_remark).unwrap_or(line);
-        let line = line.trim_matches([' ', '\u{feff}']);
-        if !line.starts_with('#') || number::is_spreadsheet_error(line) {
-            text.push_str(if line.trim().is_empty() { "" } else { line });
-            has_begun |= !line.trim().is_empty();
-        } else if !has_begun {
-            last_comment = line.trim_start_matches(['#', ' ']);
-        }
-        text.push('\n');
-    }
-    (text, last_comment)
-}
-
-fn rows(text: &str, separator: Separator) -> impl Iterator<Item = Row> {
-    let delimiter = match separator {
-        Separator::Byte(byte) => byte,
-        Separator::Spaces => b' ',
-        Separator::None => 0,
-    };
-    let mut reader = csv::ReaderBuilder::new();
-    reader.has_headers(false).flexible(true).delimiter(delimiter);
-    // Text in memory, with rows of any length, gives the reader nothing to fail on.
-    reader.from_reader(text.as_bytes()).into_records().map_while(std::result::Result::ok).map(move |record| {
-        // A quote after a space is not the reader's, so it is still there.
-        let cells = record.iter().map(|cell| cell.trim().trim_matches('"').trim());
-        Row {
-            cells: cells.filter(|cell| separator != Separator::Spaces || !cell.is_empty()).collect(),
-            offset: record.position().map_or(0, |position| position.byte() as usize),
-        }
-    })
-}
-
-/// Whether two names differ at most in letter case and spaces.
-pub fn same_name(a: &str, b: &str) -> bool {
-    let letters =
-        |name: &'_ str| name.chars().filter(|c| !c.is_whitespace()).flat_map(char::to_lowercase).collect::<String>();
-    letters(a) == letters(b)
 }

@@ -6,9 +6,10 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::Tables;
+use super::column::{Column, same_name};
 use super::json::shorten;
 use super::number::{self, Decimal, Marks};
-use super::table::{self, Column, Table};
+use super::table::Table;
 use crate::error::{Error, Result, suggest};
 use crate::warning::Warning;
 
@@ -16,6 +17,8 @@ pub const MAX_CLASSES: usize = 100;
 /// What the strategies of Credence are called.
 pub const STRATEGIES: [&str; 3] = ["matdot", "polynomial", "uncoded"];
 const COLUMNS: [&str; 7] = ["arrival", "r_f", "r", "k", "estimate", "class", "service"];
+/// Its row, its request, and its times in one replay.
+const BYTES_PER_JOB: f64 = 160.0;
 const SWF_FIELDS: usize = 18;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -114,6 +117,12 @@ struct Reader {
 }
 
 impl Reader {
+    fn reserve(&mut self, rows: usize) -> Result<()> {
+        crate::memory::check(rows as f64 * BYTES_PER_JOB)?;
+        self.read.rows.reserve_exact(rows);
+        Ok(())
+    }
+
     fn class(&mut self, cell: Cell<'_>) -> Result<u32> {
         if !self.classes.contains_key(cell.text) {
             if self.classes.len() == MAX_CLASSES {
@@ -128,7 +137,7 @@ impl Reader {
     fn jobs(&mut self, text: &str, decimal: Option<Decimal>) -> Result<()> {
         let names = COLUMNS.map(|name| Column::Name(name.into()));
         let table = Table::new(text, decimal, &names.each_ref())?;
-        table.check_rows()?;
+        self.reserve(table.count_rows()?)?;
         if table.names().is_empty() && !table.is_empty() {
             let header = table.heading().filter(|line| line.to_lowercase().contains("arrival"));
             if let Some((header, (line, _))) = header.zip(table.numbered_rows().flatten().next()) {
@@ -144,7 +153,7 @@ impl Reader {
         }
         let mut columns = [None; COLUMNS.len()];
         for (column, name) in columns.iter_mut().zip(COLUMNS).filter(|_| !table.is_empty()) {
-            let is_there = name == "arrival" || table.names().iter().any(|known| table::same_name(known, name));
+            let is_there = name == "arrival" || table.names().iter().any(|known| same_name(known, name));
             *column = is_there.then(|| table.find(&Column::Name(name.into()))).transpose()?;
         }
         let labels: Vec<String> = (0..table.width).map(|index| table.label(index)).collect();
@@ -195,7 +204,7 @@ impl Reader {
 
     fn swf(&mut self, text: &str) -> Result<()> {
         let lines = text.trim_end_matches('\u{1a}').lines().flat_map(|line| line.split('\r')).map(str::trim_start);
-        super::check_rows(lines.clone().filter(|line| !line.starts_with([';', '#'])))?;
+        self.reserve(super::count_rows(lines.clone().filter(|line| !line.starts_with([';', '#'])))?)?;
         let mut fields = Vec::new();
         for (line, text) in (1..).zip(lines) {
             fields.clear();
@@ -234,7 +243,7 @@ impl Reader {
 
     fn credence(&mut self, text: &str) -> Result<()> {
         let table = Table::new(text, Some(Decimal::Point), &[])?;
-        table.check_rows()?;
+        self.reserve(table.count_rows()?)?;
         let first = usize::from(table.has_index());
         if table.width != first + 3 && !table.is_empty() {
             let message =
@@ -245,7 +254,7 @@ impl Reader {
             let (line, row) = row?;
             let cell = |index: usize, column| Cell { text: &row.cells[first + index], line, column };
             let (side, named) = (cell(0, "1 (side)").count(1_000_000_000)?, cell(1, "2 (strategy)"));
-            let strategy = STRATEGIES.into_iter().find(|known| table::same_name(known, named.text));
+            let strategy = STRATEGIES.into_iter().find(|known| same_name(known, named.text));
             let text =
                 strategy.ok_or_else(|| named.refuse(&format!("is unknown; {}", suggest(named.text, &STRATEGIES))))?;
             let (class, r) = (self.class(Cell { text, ..named })?, cell(2, "3 (workers)").count(1_000_000)?);

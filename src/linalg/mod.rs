@@ -15,9 +15,9 @@ use ndarray::{Array2, ArrayView2};
 pub use product::{add_product, panels, product, traffic};
 
 use crate::error::{Error, Result};
+use crate::memory::GIGABYTE;
 
 pub const BYTES_PER_ENTRY: f64 = 8.0;
-const GIGABYTE: f64 = (1u64 << 30) as f64;
 const MAX_GIGABYTES: f64 = 8.0;
 
 /// The sizes in C = A·B: A is rows × inner, and B is inner × cols.

@@ -71,6 +71,9 @@ use crate::error::{Error, Result};
 use crate::io::{self, json};
 use crate::warning::Warning;
 
+/// Of a document, as it is swept and reported.
+const COPIES: f64 = 4.0;
+
 /// A system, its arrivals, how long to run it, and what to sweep.
 ///
 /// It holds the same JSON that the command line takes. Its values are checked when it is run, so
@@ -146,6 +149,7 @@ impl Scenario {
                 return Err(io::too_large(MAX_BYTES).at("the scenario"));
             }
             let mut document = json::parse(text)?;
+            crate::memory::check(COPIES * json::footprint(text))?;
             if document.get("kofn").is_some() && document.get("scenario").is_some() {
                 return Err(Error::input("holds results; to run them again, pass what they have under `scenario`"));
             }

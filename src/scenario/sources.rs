@@ -25,7 +25,7 @@ pub struct Sources {
     /// The latest sum of two distributions, by their JSON.
     sum: Mutex<Option<([Value; 2], Law)>>,
     /// The latest list of samples at each key.
-    lists: Mutex<HashMap<String, (Value, Law)>>,
+    lists: Mutex<HashMap<String, (Vec<f64>, Law)>>,
 }
 
 type TraceFile = (PathBuf, Format, Option<Decimal>);
@@ -47,9 +47,11 @@ impl Sources {
 
     /// Points of a sweep share a list of samples, which takes a while to sort.
     pub fn list(&self, samples: &Node<'_>) -> Result<Law> {
+        let given = samples.value.as_array().into_iter().flatten().map(Value::as_f64);
         let mut lists = self.lists.lock().unwrap_or_else(PoisonError::into_inner);
-        if lists.get(&samples.key).is_none_or(|(written, _)| written != samples.value) {
-            lists.insert(samples.key.clone(), (samples.value.clone(), Law::empirical(samples.times()?)));
+        if lists.get(&samples.key).is_none_or(|(times, _)| !given.eq(times.iter().copied().map(Some))) {
+            let times = samples.times()?;
+            lists.insert(samples.key.clone(), (times.clone(), Law::empirical(times)));
         }
         Ok(lists[&samples.key].1.clone())
     }

@@ -1,0 +1,27 @@
+//! What users call the columns of a table.
+
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub enum Column {
+    Name(String),
+    /// From 1.
+    Number(usize),
+}
+
+/// Whether two names differ at most in letter case and spaces.
+pub fn same_name(a: &str, b: &str) -> bool {
+    let letters =
+        |name: &'_ str| name.chars().filter(|c| !c.is_whitespace()).flat_map(char::to_lowercase).collect::<String>();
+    letters(a) == letters(b)
+}
+
+/// A row with such a cell is a header rather than a title or a failed run.
+pub fn is_time(cell: &str) -> bool {
+    const TIMES: [&str; 11] =
+        ["t", "time", "times", "s", "seconds", "ms", "latency", "duration", "elapsed", "runtime", "service"];
+    TIMES.iter().any(|name| same_name(cell, name))
+}
+
+pub fn is_wanted(cell: &str, wanted: &[&Column]) -> bool {
+    let is_it = |name: &str| same_name(cell, name) && name.parse::<usize>().is_err();
+    wanted.iter().any(|column| matches!(column, Column::Name(name) if is_it(name)))
+}

@@ -1,0 +1,16 @@
+//! Whether there is room for a large input.
+
+use crate::error::{Error, Result};
+
+pub const GIGABYTE: f64 = (1u64 << 30) as f64;
+
+/// Asks for so many `bytes` and gives them back untouched, as an allocation that failed later would end the process.
+pub fn check(bytes: f64) -> Result<()> {
+    let mut room = Vec::<u8>::new();
+    let granted = room.try_reserve_exact(bytes as usize);
+    std::hint::black_box(room);
+    granted.map_err(|_| {
+        let gigabytes = (bytes / GIGABYTE * 10.0).ceil() / 10.0;
+        Error::input(format!("needs about {gigabytes} GB of memory, which is not to be had here; make it smaller"))
+    })
+}
