@@ -34,8 +34,16 @@ pub struct Flags {
     #[arg(long, default_value_t = 1)]
     pub seed: u32,
     /// As .svg or .png [default: the program's name, as .svg]
-    #[arg(long, value_name = "FILE")]
+    #[arg(long, value_name = "FILE", value_parser = picture)]
     pub plot: Option<PathBuf>,
+}
+
+/// A mistake should show before the work is done.
+fn picture(text: &str) -> std::result::Result<PathBuf, &'static str> {
+    let path = PathBuf::from(text);
+    let is_picture = path.extension().is_some_and(|end| ["svg", "png"].iter().any(|it| end.eq_ignore_ascii_case(it)));
+    let can_be_saved = is_picture && path.with_file_name(".").is_dir();
+    can_be_saved.then_some(path).ok_or("name a .svg or .png file in a directory that exists")
 }
 
 pub fn main(program: impl FnOnce(&Flags, Data) -> Result<()>) -> ExitCode {

@@ -29,10 +29,10 @@ pub struct Calibrate {
     #[arg(long)]
     shape: Option<String>,
     /// The code's tasks [default: its threshold]
-    #[arg(short, requires = "code")]
-    r: Option<std::num::NonZeroUsize>,
+    #[arg(short, requires = "code", value_parser = super::flags::count)]
+    r: Option<usize>,
     /// Workers that multiply at the same time [default: 2, given two cores]
-    #[arg(long, value_name = "COUNT")]
+    #[arg(long, value_name = "COUNT", value_parser = super::flags::count)]
     workers: Option<usize>,
     /// About how long to take
     #[arg(long, default_value = "20")]
@@ -78,7 +78,7 @@ impl Calibrate {
         }
         let code = Recipe::parse(self.code.as_deref().unwrap_or("uncoded"))?;
         let shape = parse_shape(self.shape.as_deref().unwrap_or("1000"))?;
-        Calibration::focused(&code, self.r.map_or(code.least_r, usize::from), shape, workers, length)?.with_streams()
+        Calibration::focused(&code, self.r.unwrap_or(code.least_r), shape, workers, length)?.with_streams()
     }
 }
 

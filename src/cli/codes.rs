@@ -2,7 +2,7 @@ use clap::Args;
 use serde_json::{Value, json};
 
 use super::output::{Format, OutputFlags};
-use super::{Answer, table};
+use super::{Answer, flags, table};
 use crate::code::Survey;
 use crate::error::Result;
 use crate::linalg::{BACKEND, Shape};
@@ -20,8 +20,8 @@ pub struct Codes {
     #[arg(long, required = true, num_args = 1..)]
     code: Vec<String>,
     /// Tasks
-    #[arg(short)]
-    r: std::num::NonZeroUsize,
+    #[arg(short, value_parser = flags::count)]
+    r: usize,
     /// The sizes of the product, as ROWSxINNERxCOLS
     #[arg(long, default_value = "1000x1000x1000")]
     shape: String,
@@ -31,7 +31,7 @@ pub struct Codes {
 
 impl Codes {
     pub fn execute(self) -> Result<Answer> {
-        let (shape, r) = (parse_shape(&self.shape)?, self.r.get());
+        let (shape, r) = (parse_shape(&self.shape)?, self.r);
         let output = self.output.open(&[])?;
         let read = |text: &String| {
             let code = Recipe::parse(text).and_then(|recipe| Ok((recipe.coder(r, shape)?.scheme, recipe)));

@@ -37,13 +37,13 @@ impl ExecutionFlags {
 #[command(next_help_heading = "Execution")]
 pub struct ThreadFlags {
     /// Threads to use; no result depends on it [default: all cores]
-    #[arg(long, value_name = "COUNT")]
-    threads: Option<std::num::NonZeroUsize>,
+    #[arg(long, value_name = "COUNT", value_parser = super::flags::count)]
+    threads: Option<usize>,
 }
 
 impl ThreadFlags {
     pub fn with_runner<T>(&self, quiet: bool, work: impl FnOnce(Runner) -> T) -> T {
-        let runner = Runner::new().threads(self.threads.map_or(0, usize::from));
+        let runner = Runner::new().threads(self.threads.unwrap_or(0));
         with_bar(quiet, |bar| {
             work(if bar.is_hidden() { runner } else { runner.progress(move |share| bar.show(share)) })
         })

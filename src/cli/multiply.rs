@@ -29,8 +29,8 @@ pub struct Multiply {
     #[arg(long)]
     code: String,
     /// Tasks
-    #[arg(short)]
-    r: std::num::NonZeroUsize,
+    #[arg(short, value_parser = flags::count)]
+    r: usize,
     /// Tasks that give no result, numbered from 0: 0,3,7 or 0..9
     #[arg(long, value_name = "TASKS", allow_hyphen_values = true)]
     lose: Vec<String>,
@@ -50,7 +50,7 @@ pub struct Multiply {
 
 impl Multiply {
     pub fn execute(self) -> Result<Answer> {
-        let (recipe, r) = (Recipe::parse(&self.code)?, self.r.get());
+        let (recipe, r) = (Recipe::parse(&self.code)?, self.r);
         let lost = flags::counts("--lose", &self.lose)?;
         if !matches!(super::output::extension(&self.out).as_str(), "npy" | "csv") {
             return Err(Error::input("its ending names no format; use .npy or .csv").at(self.out.display()));

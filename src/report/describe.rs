@@ -95,6 +95,11 @@ pub fn system(scenario: &Value) -> String {
     if shared["r_f"] == shared["r"] {
         crate::scenario::unset(&mut shared, "r_f");
     }
+    // A fitted model has a dozen digits.
+    let laws = shared.as_object_mut().into_iter().flat_map(|keys| keys.values_mut()).filter_map(Value::as_object_mut);
+    for value in laws.flat_map(|law| law.values_mut()).filter(|value| value.is_f64()) {
+        *value = value.as_f64().map(|number| crate::stats::round_to(number, 6)).into();
+    }
     let part = |key: &str| {
         let value = label(shared.pointer(&format!("/{}", key.replace('.', "/")))?);
         Some(match key {
