@@ -25,3 +25,10 @@ pub fn is_wanted(cell: &str, wanted: &[&Column]) -> bool {
     let is_it = |name: &str| same_name(cell, name) && name.parse::<usize>().is_err();
     wanted.iter().any(|column| matches!(column, Column::Name(name) if is_it(name)))
 }
+
+/// Between spaces, the unit of a number is a cell of its own.
+pub fn is_unit(cell: &str) -> bool {
+    const UNITS: &str = "ns us µs μs ms s min h nsec usec msec sec secs second seconds microseconds milliseconds \
+                         minutes B kB KB MB GB KiB MiB GiB %";
+    cell.starts_with(|c: char| !c.is_ascii_digit()) && UNITS.split(' ').any(|unit| unit == cell)
+}

@@ -1,7 +1,7 @@
 //! What separates the cells of a table.
 
-use super::column::{Column, is_time, is_wanted};
-use super::number::{self, Decimal};
+use super::column::{Column, is_time, is_unit, is_wanted};
+use super::number::{self, Decimal, count_up};
 use crate::error::{Error, Result};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -35,22 +35,21 @@ pub fn detect(lines: &[&str], decimal: Option<Decimal>, wanted: &[&Column]) -> R
         return Ok(Separator::Byte(separator as u8));
     }
     let all_numbers = body.iter().all(|line| line.split_whitespace().all(is_number));
-    if is_common(' ') && (all_numbers || !is_common(',')) {
+    let header_has = |separator: char, is_it: &dyn Fn(&str) -> bool| {
+        header.is_some_and(|header| header.split(separator).any(|name| is_it(name.trim().trim_matches('"'))))
+    };
+    let names = |separator| header_has(separator, &|name| is_wanted(name, wanted));
+    if is_common(' ') && (!is_common(',') || (all_numbers && (names(' ') || !names(',')))) {
         return Ok(Separator::Spaces);
     }
     // `a 0,5` is a name and 0.5, or else the name `a 0` and 5.
     if is_common(' ') && commas_are_decimal(' ') {
-        let has = |is_it: &dyn Fn(&str) -> bool| {
-            header.is_some_and(|header| header.split(' ').any(|word| is_it(word.trim_matches('"'))))
-        };
         let labels = lines.iter().filter_map(|line| line.split_once(',')?.0.rsplit(' ').next());
         return match decimal {
             Some(Decimal::Comma) => Ok(Separator::Spaces),
             Some(Decimal::Point) => Ok(Separator::Byte(b',')),
             None if header.is_some_and(|header| unquoted(header, ',')) => Ok(Separator::Byte(b',')),
-            None if has(&|word| is_wanted(word, wanted)) || (has(&is_time) && !count_up(labels, 2)) => {
-                Ok(Separator::Spaces)
-            }
+            None if names(' ') || (header_has(' ', &is_time) && !count_up(labels, 2)) => Ok(Separator::Spaces),
             None => Err(Error::input(format!(
                 "in `{}` the comma may be decimal, or part two cells; set `decimal` to \",\" or to \".\"",
                 body[0].trim()
@@ -64,13 +63,19 @@ pub fn detect(lines: &[&str], decimal: Option<Decimal>, wanted: &[&Column]) -> R
     // Rows such as `0,964` are one number or two, and only the rest of the file can tell.
     let (rows, text): (Vec<&str>, Vec<&str>) = lines.iter().partition(|line| is_number(line.trim()));
     let is_pair = |line: &&str| unquoted(line, ',');
-    let has_two_names = text.last().is_some_and(is_pair);
+    // The comma in `time, s` or in `Timings, May` may part no names.
+    let is_prose = |line: &str| {
+        let is_known = names(',') || header_has(',', &is_time);
+        line.rsplit_once(", ").is_some_and(|(_, last)| is_unit(last.trim()) || !is_known)
+    };
+    let has_two_names = text.last().is_some_and(|line| is_pair(line) && !is_prose(line));
+    let has_one_name = text.last().is_some_and(|line| !is_pair(line));
     let has_points = rows.iter().any(|line| line.contains('.'));
     let counts_up = count_up(rows.iter().map(|line| line.split_once(',').map_or("", |(start, _)| start)), 4);
     let several_columns = wanted.len() > 1 || wanted.iter().any(|column| matches!(column, Column::Number(2..)));
     if !all_numbers || has_two_names || has_points || several_columns || decimal == Some(Decimal::Point) {
         Ok(Separator::Byte(b','))
-    } else if decimal == Some(Decimal::Comma) || (!text.is_empty() && !counts_up) || !rows.iter().all(is_pair) {
+    } else if decimal == Some(Decimal::Comma) || (has_one_name && !counts_up) || !rows.iter().all(is_pair) {
         Ok(Separator::None)
     } else {
         Err(Error::input(format!(
@@ -78,10 +83,4 @@ pub fn detect(lines: &[&str], decimal: Option<Decimal>, wanted: &[&Column]) -> R
             body[0].trim()
         )))
     }
-}
-
-/// Whether there are at `least` so many `cells`, and they count from 0 or 1, as the labels of runs do.
-fn count_up<'a>(cells: impl Iterator<Item = &'a str>, least: usize) -> bool {
-    let numbers: Vec<Option<u64>> = cells.map(|cell| cell.trim().parse().ok()).collect();
-    numbers.len() >= least && [0, 1].into_iter().any(|first| numbers.iter().zip(first..).all(|(&a, b)| a == Some(b)))
 }

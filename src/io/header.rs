@@ -1,6 +1,6 @@
 //! Which of a table's first rows are titles, and which is its header.
 
-use super::column::{Column, is_time, is_wanted};
+use super::column::{Column, is_time, is_unit, is_wanted};
 use super::dialect::Separator;
 use super::number;
 use super::row::Row;
@@ -45,9 +45,7 @@ impl Head<'_> {
             ));
         }
         // numpy and gnuplot write the header as a comment.
-        let is_asked = self.wanted.iter().any(|column| matches!(column, Column::Name(_)));
-        let comment =
-            comment.filter(|it| it.width() == self.width && !it.has_data() && (!is_asked || self.is_named(it)));
+        let comment = comment.filter(|it| it.width() == self.width && !it.has_data() && self.has_what_is_asked(it));
         Ok(Heading { names: comment.iter().flat_map(names).collect(), rows: first_data, is_guess })
     }
 
@@ -56,16 +54,20 @@ impl Head<'_> {
         row.cells.len() >= self.width && row.width() <= cells
     }
 
-    fn is_named(&self, row: &Row) -> bool {
-        row.cells.iter().any(|cell| is_wanted(cell, self.wanted))
+    fn wanted_in(&self, row: &Row) -> usize {
+        row.cells.iter().filter(|cell| is_wanted(cell, self.wanted)).count()
+    }
+
+    fn has_what_is_asked(&self, row: &Row) -> bool {
+        self.wanted_in(row) > 0 || !self.wanted.iter().any(|column| matches!(column, Column::Name(_)))
     }
 
     /// The row with a name for each column, and whether that or its absence is a guess.
     fn header(&self, first_data: usize) -> (Option<usize>, bool) {
         let (rows, is_full) = (self.rows, |row: &Row| row.width() >= self.width);
         // A header may hold numbers, and a title beside it may too.
-        let named = rows.iter().position(|row| is_full(row) && self.is_named(row));
-        let named = named.filter(|&i| i <= first_data || !rows[i].has_data());
+        let named = (0..rows.len()).filter(|&i| is_full(&rows[i]) && (i <= first_data || !rows[i].has_data()));
+        let named = named.rev().max_by_key(|&i| self.wanted_in(&rows[i])).filter(|&i| self.wanted_in(&rows[i]) > 0);
         let is_numbers = |row: &Row| {
             self.fits(row) && row.cells.iter().next_back().is_some_and(|it| number::parse(it, None).is_some())
         };
@@ -86,22 +88,22 @@ impl Head<'_> {
     /// A header with no cell for the index of the rows beneath it, as R and pandas write between spaces.
     fn above_index(&self) -> Option<usize> {
         let is_spaced = matches!(self.separator, Separator::Spaces | Separator::Byte(b'\t'));
-        let index = |row: &Row| row.cells[0].parse::<u64>().ok().filter(|_| row.cells.len() == self.width);
-        let first = self.rows.iter().rposition(|row| index(row).is_none()).filter(|_| is_spaced)? + 1;
-        let (header, mut indices) = (&self.rows[first - 1], self.rows[first..].iter().filter_map(index));
-        let start = indices.next()?;
-        let is_index =
-            self.is_named(header) || (start <= 1 && indices.zip(start + 1..).all(|(index, count)| index == count));
-        let is_header = header.width() + 1 == self.width && !header.has_data() && first <= self.rows.len() / 2 + 1;
-        (is_index && is_header).then_some(first - 1)
+        let is_indexed = |row: &Row| row.cells.len() == self.width && number::is_whole(&row.cells[0]);
+        let first = self.rows.iter().rposition(|row| !is_indexed(row)).filter(|_| is_spaced)? + 1;
+        let (header, data) = (&self.rows[first - 1], &self.rows[first..]);
+        // Without a name to go by, the header may be a title, and two rows may count by chance.
+        let least = if self.wanted_in(header) > 0 || header.cells.iter().any(is_time) { 1 } else { 3 };
+        let has_units = data.iter().all(|row| row.cells.iter().next_back().is_some_and(is_unit));
+        let is_index = number::count_up(data.iter().map(|row| &row.cells[0]), least) && !has_units;
+        let is_header = header.width() + 1 == self.width && !header.has_data() && self.has_what_is_asked(header);
+        (is_index && is_header && first <= self.rows.len() / 2 + 1).then_some(first - 1)
     }
 
     /// Whether the data have one cell more than the row above, and end in what may be the two halves of a number.
     fn has_split_numbers(&self, first_data: usize) -> bool {
         let (above, data) = self.rows.split_at(first_data);
         let names = above.last().map_or(0, Row::width);
-        let is_whole = |cell: &str| cell.bytes().all(|byte| byte.is_ascii_digit());
-        let is_split = |row: &Row| row.width() == names + 1 && row.cells.iter().rev().take(2).all(is_whole);
+        let is_split = |row: &Row| row.width() == names + 1 && row.cells.iter().rev().take(2).all(number::is_whole);
         self.separator == Separator::Byte(b',') && names > 1 && data.iter().all(is_split)
     }
 }

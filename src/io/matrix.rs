@@ -105,14 +105,15 @@ impl Source {
         }
 
         let cols = columns.len().max(1);
-        let skipped = table.heading().map(|line| format!("`{}` is taken for a header, and skipped", shorten(line, 40)));
+        let index = if table.has_index() { ", as is the first column, for an index" } else { "" };
+        let skipped =
+            table.heading().map(|line| format!("`{}` is taken for a header, and skipped{index}", shorten(line, 40)));
         let counts = (cols > 2 || cols == 2 && text.contains('.'))
             && entries.len() > cols
             && entries.iter().zip(0..cols).all(|(&entry, i)| entry == i as f64);
         let numbered = (counts && skipped.is_none())
             .then(|| "the first row, 0, 1, 2, …, is taken for data; remove it if it is a header".into());
-        let is_pair =
-            |line: &str| line.split_once(',').is_some_and(|(_, rest)| rest.bytes().all(|byte| byte.is_ascii_digit()));
+        let is_pair = |line: &str| line.split_once(',').is_some_and(|(_, rest)| number::is_whole(rest));
         let is_doubtful = cols == 2 && decimal.is_none() && !text.contains('.') && text.lines().any(is_pair);
         let pairs = is_doubtful
             .then(|| "the commas are taken to part two columns; if they are decimal, give --decimal ,".into());

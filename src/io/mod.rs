@@ -2,6 +2,7 @@
 
 mod column;
 mod dialect;
+mod doubts;
 pub mod faults;
 mod header;
 mod hyperfine;

@@ -70,12 +70,21 @@ pub fn parse(cell: &str, given: Option<Decimal>) -> Option<(f64, Mark)> {
     Some((format!("{}{point}{fraction}", whole.replace(grouping, "")).parse().ok()?, mark))
 }
 
+pub fn is_whole(cell: &str) -> bool {
+    !cell.is_empty() && cell.bytes().all(|byte| byte.is_ascii_digit())
+}
+
+/// Whether there are at `least` so many `cells`, and they count from 0 or 1, as the labels of runs do.
+pub fn count_up<'a>(cells: impl Iterator<Item = &'a str>, least: usize) -> bool {
+    let numbers: Vec<Option<u64>> = cells.map(|cell| cell.trim().parse().ok()).collect();
+    numbers.len() >= least && [0, 1].into_iter().any(|first| numbers.iter().zip(first..).all(|(&a, b)| a == Some(b)))
+}
+
 /// Whether `text` is a whole number in groups of three digits.
-fn is_grouped(text: &str, separator: char) -> bool {
-    let digits = |group: &str| group.bytes().all(|byte| byte.is_ascii_digit());
+pub fn is_grouped(text: &str, separator: char) -> bool {
     let mut groups = text.trim_start_matches(['+', '-']).split(separator);
-    groups.next().is_some_and(|first| (1..=3).contains(&first.len()) && digits(first) && !first.starts_with('0'))
-        && groups.all(|group| group.len() == 3 && digits(group))
+    groups.next().is_some_and(|first| (1..=3).contains(&first.len()) && is_whole(first) && !first.starts_with('0'))
+        && groups.all(|group| group.len() == 3 && is_whole(group))
 }
 
 /// Whether `cell` is a number, or stands where one is missing. Such a cell is no part of a header.

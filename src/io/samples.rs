@@ -5,7 +5,8 @@ use std::path::Path;
 
 use super::Tables;
 pub use super::column::Column;
-use super::column::same_name;
+use super::column::{is_unit, same_name};
+use super::doubts::{self, Summaries};
 use super::json::shorten;
 pub use super::number::Decimal;
 use super::number::{self, Mark, Marks};
@@ -13,8 +14,6 @@ use super::row::Row;
 use super::table::Table;
 use crate::error::{Error, Result};
 use crate::warning::Warning;
-
-const UNITS: [&str; 6] = ["ns", "us", "µs", "ms", "s", "min"];
 
 /// Which cells of a table are the samples.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Hash)]
@@ -36,8 +35,8 @@ pub struct Samples {
     pub empty_cells: usize,
     /// Rows that were left out because a cell that `where` compares with a number holds none.
     pub unreadable_rows: usize,
-    /// The line above the first time, if that may be neither a title nor a header.
-    pub doubtful_heading: Option<String>,
+    /// What was guessed about titles and the header.
+    pub assumed: Option<String>,
 }
 
 impl Samples {
@@ -56,10 +55,8 @@ impl Samples {
         let warning = |(code, what, count)| {
             (count > 0).then(|| Warning::new(code, format!("{}: {what}: {count}", path.display())))
         };
-        let assumed = self.doubtful_heading.iter().map(|line| {
-            let message = format!("all down to `{line}` is taken for a title or a header, and skipped");
-            Warning::new("layout-assumed", message).about(path.display())
-        });
+        let assumed =
+            self.assumed.iter().map(|guess| Warning::new("layout-assumed", guess.clone()).about(path.display()));
         skipped.into_iter().filter_map(warning).chain(assumed).collect()
     }
 }
@@ -98,9 +95,14 @@ fn parse(text: &str, selection: &Selection) -> Result<Samples> {
         Error::input(format!("`{}` {problem}", shorten(&row.cells[column], 40))).at(place)
     };
 
-    let doubtful_heading = table.heading().filter(|_| table.is_guess).map(|line| shorten(line, 40));
-    let (mut samples, mut names) = (Samples { doubtful_heading, ..Samples::default() }, HashMap::new());
-    let (mut marks, mut totals, mut first_unit) = (Marks::new(), Vec::new(), None);
+    if let Some(cell) = doubts::thousands_point(&table, column).filter(|_| selection.decimal.is_none()) {
+        let message = format!("`{cell}` may have a decimal point or a thousands mark; set `decimal` to \".\" or \",\"");
+        return Err(Error::input(message).at(format!("column {}", table.label(column))));
+    }
+
+    let mut samples = Samples { assumed: doubts::layout(&table, column), ..Samples::default() };
+    let (mut names, mut marks, mut summaries, mut first_unit) =
+        (HashMap::new(), Marks::new(), Summaries::default(), None);
     for row in table.rows() {
         let row = row?;
         let unmet = || filters.iter().filter(|filter| !filter.admits(&row, selection.decimal));
@@ -123,12 +125,12 @@ fn parse(text: &str, selection: &Selection) -> Result<Samples> {
             }
             _ => return Err(refuse(&row, "is not a time; write a plain number, or leave the cell empty")),
         };
-        let unit = row.cells.get(column + 1).and_then(|cell| UNITS.iter().position(|unit| *unit == cell));
-        if unit.is_some_and(|unit| unit != *first_unit.get_or_insert(unit)) {
+        let unit = row.cells.get(column + 1).filter(|cell| is_unit(cell));
+        if unit.is_some_and(|unit| unit != first_unit.get_or_insert_with(|| unit.to_owned())) {
             return Err(refuse(&row, "is in another unit than the times above it; write them all in one"));
         }
-        if totals.len() < 2 && is_total(&row) && !others.contains(&0) {
-            totals.push(row.clone());
+        if !others.contains(&0) {
+            summaries.note(&row);
         }
         if samples.times.len() == super::MAX_ROWS {
             return Err(super::too_many_rows());
@@ -148,8 +150,7 @@ fn parse(text: &str, selection: &Selection) -> Result<Samples> {
         marks.note(mark, || row);
     }
 
-    // Where there are several, and all are whole, it is a label like any other.
-    if let Some(row) = totals.iter().find(|row| totals.len() == 1 || row.cells.iter().any(str::is_empty)) {
+    if let Some(row) = summaries.doubt() {
         return Err(refuse(row, "seems to sum up the other rows; remove its row, or begin it with #"));
     }
     match marks.doubt() {
@@ -162,16 +163,10 @@ fn parse(text: &str, selection: &Selection) -> Result<Samples> {
     }
 }
 
-/// A spreadsheet's last row, labelled in its first cell.
-fn is_total(row: &Row) -> bool {
-    let label = row.cells[0].trim_end_matches(':');
-    ["total", "totals", "grand total", "average"].iter().any(|word| label.eq_ignore_ascii_case(word))
-}
-
 fn only_column(table: &Table, others: &[usize]) -> Result<usize> {
     let columns: Vec<usize> = table.numeric_columns().filter(|i| !others.contains(i)).collect();
     match columns[..] {
-        [only] => table.rival_of(only).map_or(Ok(only), |rival| {
+        [only] => doubts::rival(table, only).map_or(Ok(only), |rival| {
             let (only, rival) = (table.label(only), table.label(rival));
             Err(Error::input(format!(
                 "may have its times in {only} or in {rival}; set `column`, and write them as plain numbers"
@@ -250,6 +245,8 @@ mod tests {
             "load seconds\n0,25 0,5\n1 9\n0,25 1,125\n",
             "Timings,2024\n\n Load , SECONDS ,\n0.25,0.5,\n# a \"remark,\"\n,,\n1,9,\n0.25,1.125,\n",
             ",load,seconds\n0,\"0.25\",\"0,5\"\n1, \"1\",9\n2,0.25,\"1,125\"\n",
+            "load seconds\n1 0.25 0.5\n2 1 9\n3 0.25 1.125\n",
+            "Seconds taken\nload seconds\n0.25 0.5\n1 9\n0.25 1.125\n",
             "# made by numpy\n# load seconds\n0.25 0.5\n1 9\n0.25 1.125\n",
             "load,note,seconds\n0.25,\"two\nlines\",0.5\n1,,9\n0.25,a b c,1.125\n",
         ] {
@@ -284,8 +281,10 @@ mod tests {
 
     #[test]
     fn what_is_skipped_is_counted() {
-        let doubt = |text| parse(text, &Selection::default()).unwrap().doubtful_heading;
-        assert_eq!([doubt("took\nfailed\n1\n2\n"), doubt("Title\nseconds\n1\n2\n")], [Some("failed".into()), None]);
+        let guess = |text| parse(text, &Selection::default()).unwrap().assumed.unwrap_or_default();
+        assert!(guess("took\nfailed\n1\n2\n").contains("`failed`") && guess("Title\nseconds\n1\n2\n").is_empty());
+        assert!(guess("Results 2024\na 1.5\nb 2.5\nc 3.5\n").contains("`2024`"));
+        assert!(guess("0\n1.5\n2.5\n3.5\n").contains("`0`") && guess("2\n1.5\n2.5\n3.5\n").is_empty());
         assert_eq!(
             parse("id,t\n1,\n2,3\n3,\n", &named("t")),
             Ok(Samples { times: vec![3.0], empty_cells: 2, ..Samples::default() })
@@ -323,6 +322,12 @@ mod tests {
             ("t\ntimeout\n1\n2\n3\n", any(), "line 2"),
             ("run,seconds\n1,0,201\n2,0,202\n", any(), "more cells in its rows"),
             ("My timings\n1,11\n2,12\n3,13\n4,11\n", any(), "one number or two"),
+            ("run,t\n1,1.5\n2,2.5\nTotal,4\nMean,2\n", named("t"), "sum up"),
+            ("run t mem\n1 1.5 4096 kB\n2 2.5 4100 kB\n", named("t"), "each of its 4 columns"),
+            ("time, s\n1,5\n2,25\n", named("time"), "one number or two"),
+            ("Timings, May\n1,5\n2,25\n", any(), "one number or two"),
+            ("run;t\n1;850\n2;1.020\n", named("t"), "`1.020` may have a decimal point"),
+            ("900 μs\n1.2 sec\n", any(), "another unit"),
             ("host,t\na,1\nb,2\nTotal,3\n", any(), "sum up"),
             ("id,host,t\n1,a,2\n2,b,3\nTotal,,5\n", named("t"), "sum up"),
             ("a,t\nx,1\ny,2\n", Selection { filters: vec![(Column::Number(1), "z".into())], ..any() }, "values: x, y"),

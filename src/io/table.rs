@@ -31,7 +31,12 @@ impl Table {
         let separator = dialect::detect(&lines, decimal, wanted)?;
 
         let mut head: Vec<Row> = rows(&text, separator).filter(|row| row.width() > 0).take(HEAD).collect();
-        let width = head.get(head.len() / 2..).and_then(|body| body.iter().map(Row::width).max()).unwrap_or(0);
+        // Titles come first. A row of numbers there may fill a column that the later rows leave empty.
+        let cells = head.last().map_or(0, |row| row.cells.len());
+        let is_data =
+            |row: &&Row| row.cells.len() == cells && row.cells.iter().filter(|it| number::is_datum(it)).count() > 1;
+        let (early, late) = head.split_at(head.len() / 2);
+        let width = early.iter().filter(is_data).chain(late).map(Row::width).max().unwrap_or(0);
         let Heading { names, rows: above, is_guess } =
             Head { rows: &head, width, separator, wanted }.heading(rows(last_comment, separator).next())?;
         head.drain(..above);
@@ -76,19 +81,13 @@ impl Table {
     /// The columns that hold numbers, apart from an unnamed index.
     pub fn numeric_columns(&self) -> impl Iterator<Item = usize> {
         let is_index = |i: usize| i == 0 && self.has_index();
-        let is_numeric =
-            |i| self.head.iter().any(|row| row.cells.get(i).and_then(|cell| number::parse(cell, None)).is_some());
+        let is_numeric = |i| self.first_cells(i).any(|cell| number::parse(cell, None).is_some());
         (0..self.width).filter(move |&i| self.width == 1 || (!is_index(i) && is_numeric(i)))
     }
 
-    /// A column of something like `15ms`, if the one at `index` holds only whole numbers and so may be a label.
-    pub fn rival_of(&self, index: usize) -> Option<usize> {
-        let cells = |i: usize| self.head.iter().filter_map(move |row| row.cells.get(i));
-        let is_rival = |&i: &usize| {
-            cells(i).any(|cell| cell.starts_with(|c: char| c.is_ascii_digit()) && number::parse(cell, None).is_none())
-        };
-        let is_whole = cells(index).all(|cell| cell.bytes().all(|byte| byte.is_ascii_digit()));
-        (0..self.width).filter(|&i| is_whole && i != index).find(is_rival)
+    /// Those of a column in the first rows that are not empty.
+    pub fn first_cells(&self, index: usize) -> impl Iterator<Item = &str> + Clone {
+        self.head.iter().filter_map(move |row| row.cells.get(index)).filter(|cell| !cell.is_empty())
     }
 
     /// What a message calls a column.

@@ -142,7 +142,7 @@ impl Reader {
             let header = table.heading().filter(|line| line.to_lowercase().contains("arrival"));
             if let Some((header, (line, _))) = header.zip(table.numbered_rows().flatten().next()) {
                 let message = format!(
-                    "has more cells than the header `{}`; part the times of a job's tasks by spaces",
+                    "has more cells than the header `{}`; part the columns by commas, and the times of a job's tasks by spaces",
                     shorten(header, 60)
                 );
                 return Err(Error::input(message).at(format!("line {line}, column {}", table.width)));

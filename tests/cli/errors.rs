@@ -100,3 +100,34 @@ fn an_input_is_never_overwritten() {
         assert_refused(desk.kofn(&format!("estimate -n 1 -k 1 --lambda 0 {use_and_out}")), &["also an input"]);
     }
 }
+
+/// Runs it under a limit of the shell's `ulimit`.
+#[cfg(target_os = "linux")]
+fn limited(desk: &Desk, limit: &str, arguments: &str) -> std::process::Output {
+    let mut command = std::process::Command::new("sh");
+    command.args(["-c", &format!("ulimit -c 0; ulimit {limit}; exec \"$0\" {arguments}"), env!("CARGO_BIN_EXE_kofn")]);
+    command.env("RAYON_NUM_THREADS", "1").current_dir(desk.0.path()).output().unwrap()
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn what_memory_cannot_hold_is_refused() {
+    let desk = Desk::new();
+    desk.write("a.csv", "1.5\n".repeat(20_000)).write("b.csv", "1.5 ".repeat(20_000));
+    desk.write("s.json", format!("[{}0]", "[],".repeat(4_000_000)));
+    for arguments in ["multiply a.csv b.csv --code uncoded -r 1.0 --out c.npy", "run s.json"] {
+        let output = limited(&desk, "-v 1048576", arguments);
+        let message = String::from_utf8_lossy(&output.stderr);
+        assert!(output.status.code() == Some(2) && message.contains("GB of memory"), "{arguments}: {message}");
+    }
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_log_that_is_cut_off_leaves_the_old_one_and_nothing_else() {
+    let desk = Desk::new();
+    // The system kills it as the file outgrows the limit.
+    let output = limited(desk.write("log.csv", "old"), "-f 8", &format!("run {SYSTEM} --job-log log.csv"));
+    assert_eq!((output.status.code(), &*desk.read("log.csv")), (None, "old"));
+    assert_eq!(std::fs::read_dir(desk.0.path()).unwrap().count(), 1);
+}

@@ -49,3 +49,22 @@ fn the_form_of_a_table_changes_no_number() {
         }
     }
 }
+
+#[test]
+fn a_title_or_a_gap_moves_no_column() {
+    let desk = Desk::new();
+    desk.write("s.json", r#"{"n": 4, "r": 2, "k": 1, "interarrival": 9, "service": 1}"#);
+    let (jobs, faults) =
+        ("run s.json --set trace=t -q", "run s.json --set failures.trace=t --set run.batch=1 --jobs 2 -q");
+    for (command, clean, saved) in [
+        (jobs, "arrival;service\n0;1 5\n10;2 6\n", "arrival,service\n0,1 5\n10,2 6\n"),
+        (jobs, "arrival,service\n0,1\n1,2\n", "Arrival times\narrival service\n0 1\n1 2\n"),
+        (faults, "server,down,up\n0,0,14\n1,12,30\n", "Fault log\n0 0 14\n1 12 30\n"),
+        (faults, "server,down,up\n0,0,14\n1,11,\n", "0,0,14\n1,11,\n"),
+    ] {
+        let [clean, found] = [clean, saved].map(|table| desk.write("t", table).kofn(command));
+        assert_eq!((found.code, found.stdout), (0, clean.stdout), "{saved}: {}", found.stderr);
+    }
+    let output = desk.write("t", "arrival service\n0 1 5\n10 2 6\n").kofn(jobs);
+    crate::errors::assert_refused(output, &["more cells than the header"]);
+}
