@@ -26,7 +26,7 @@ fn a_sweep_shows_latency_cost_the_estimates_and_the_best_r() {
     let sweep =
         "sweep -n 20 -k 3 --policy gang --service exponential:rate=1,shift=1 --vary r=8..12 --vary arrival_rate=0.5,1";
     let expected = ["mean latency", "mean cost (server time)", "T̂, Ĉ", "unstable", "λ = 0.5, best r = 10"];
-    assert_shows(&desk, &format!("{sweep} --plot p.svg --out r.json"), &expected);
+    assert_shows(&desk, &format!("{sweep} --precision 0.02 --plot p.svg --out r.json"), &expected);
 
     let first = desk.read("p.svg");
     assert_shows(&desk, "plot r.json --out p.svg", &[]);

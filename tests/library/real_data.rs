@@ -1,9 +1,9 @@
 //! Published timings, which are not part of the project. Set `KOFN_DATA` to the directory that holds
-//! them, and run `cargo test --test real_data -- --ignored`.
-
-mod common;
+//! them, and run `cargo test --test library -- --ignored`.
 
 use kofn::{Engine, Scenario};
+
+use crate::common;
 
 fn data(file: &str) -> String {
     format!("{}/{file}", std::env::var("KOFN_DATA").expect("set KOFN_DATA"))

@@ -1,17 +1,17 @@
 //! Policies of a user's own, the referee, and the registry.
 
-mod common;
 #[allow(dead_code)]
-#[path = "../examples/elastic.rs"]
+#[path = "../../examples/elastic.rs"]
 mod elastic;
 #[allow(dead_code)]
-#[path = "../examples/relaunch.rs"]
+#[path = "../../examples/relaunch.rs"]
 mod relaunch;
 
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
-use common::{assert_agrees, scenario};
 use kofn::{Cluster, Code, Completion, Distribution, ErrorKind, Policy, Rng, Status, Weights};
+
+use crate::common::{self, assert_agrees, scenario};
 
 /// A policy that is one function.
 struct Does(Schedule);

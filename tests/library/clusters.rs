@@ -1,9 +1,8 @@
 //! Real clusters against theory. validation/ has the simplest case of each part, and these are the rest.
 
-mod common;
-
-use common::{assert_agrees, codes, run, scenario};
 use kofn::{Report, Status};
+
+use crate::common::{assert_agrees, codes, run, scenario};
 
 const EXPONENTIAL: &str = "service=exponential:rate=1";
 

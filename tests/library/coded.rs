@@ -1,10 +1,9 @@
 //! Codes, overheads and machine models in a simulation.
 
-mod common;
-
-use common::{assert_agrees, codes, run, scenario};
 use kofn::{Code, Coder, Completion, Engine, ErrorKind, Runner, Weights};
 use ndarray::array;
+
+use crate::common::{assert_agrees, codes, run, scenario};
 
 const ALONE: &str = "arrival_rate=0 run.jobs=400000";
 /// A thousand flops a second, and nothing else.

@@ -1,6 +1,6 @@
 //! The scenarios in validation/ meet what they expect.
 
-mod common;
+use crate::common;
 
 #[test]
 fn every_expected_value_is_met() {

@@ -1,9 +1,8 @@
 //! The choice of r, on systems whose best r is known.
 
-mod common;
-
-use common::assert_agrees;
 use kofn::{Candidate, Optimum, Status};
+
+use crate::common::{self, assert_agrees};
 
 const TWENTY: &str = "n=20 k=3 policy=gang service=exponential:rate=1,shift=1 arrival_rate=0.5";
 

@@ -1,12 +1,12 @@
 //! Both engines and the estimates, against an independent implementation of the model.
 
-mod common;
-
 use kofn::{Engine, Runner, Scenario, Status};
 use serde_json::Value;
 
+use crate::common;
+
 fn cases(kind: &str) -> Vec<(Value, Scenario)> {
-    let all: Value = serde_json::from_str(include_str!("data/independent.json")).unwrap();
+    let all: Value = serde_json::from_str(include_str!("../data/independent.json")).unwrap();
     let with_scenario = |case: &Value| (case.clone(), Scenario::from_json(&case["scenario"].to_string()).unwrap());
     all[kind].as_array().unwrap().iter().map(with_scenario).collect()
 }

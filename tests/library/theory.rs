@@ -1,8 +1,8 @@
 //! What reports list under `theory`: the published values, and nothing that the simulation contradicts.
 
-mod common;
-
 use kofn::{Report, Rng, Status, TheoryKind};
+
+use crate::common;
 
 /// As in `latency.mean exact 2`, to seven digits.
 fn listed(settings: &str) -> Vec<String> {

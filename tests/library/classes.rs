@@ -1,9 +1,8 @@
 //! Classes of jobs, the placements that are not random, adaptive r, and paired differences.
 
-mod common;
-
-use common::{assert_agrees, scenario};
 use kofn::{Report, Runner, Scenario, Status};
+
+use crate::common::{self, assert_agrees, scenario};
 
 fn in_classes(keys: &str, classes: &str) -> Scenario {
     scenario(keys).set("classes", classes).unwrap()

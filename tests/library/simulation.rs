@@ -1,9 +1,8 @@
 //! What a run reports, on systems whose answers are known.
 
-mod common;
-
-use common::{assert_agrees, codes, run, scenario};
 use kofn::{Distribution, Engine, ErrorKind, Rng, Runner, Status};
+
+use crate::common::{self, assert_agrees, codes, run, scenario};
 
 const MM1: &str = "n=1 k=1 service=exponential:rate=1";
 
