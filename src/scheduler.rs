@@ -156,7 +156,10 @@ impl Scheduler {
         }
         commands.clear();
         std::mem::swap(commands, &mut self.cluster.commands);
-        self.cluster.foul.as_ref().map_or(Ok(()), |foul| Err(foul.clone()))
+        match &self.cluster.foul {
+            None => Ok(()),
+            Some(foul) => Err(foul.clone()),
+        }
     }
 
     /// Tells the policy of the jobs that have failed, and of the servers that have come free.
