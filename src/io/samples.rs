@@ -315,7 +315,7 @@ mod tests {
             ("Task times\nrun 1,5\nrun 2,7\n", any(), "the comma may be decimal"),
             ("Latency\nvalue\n1\n2\n", any(), "give it as `column`"),
             ("a;t\nx;1,5\ny;2.5\n", named("t"), "line 3"),
-            ("id,t\n1,2.5\n3\n4,5.5\n5,1.0\n", named("t"), "line 3, column `t`: has 1 cells"),
+            ("id,t\n1,2.5\n3\n4,5.5\n5,1.0\n", named("t"), "line 3, column `t`: has one cell"),
             ("t,note\n1,a\n2,\"b\n3,c\n", named("t"), "never closed"),
             ("host,seconds\na,timeout\nb,1\nc,2\nd,3\n", any(), "line 2, column `seconds`"),
             ("1.5 ms\n2 s\n", any(), "another unit"),

@@ -118,11 +118,8 @@ impl Table {
         let is_blank = |row: &Row| row.width() == 0 && self.width > 1;
         rows(&self.text, self.separator).filter(move |row| row.offset >= first && !is_blank(row)).map(|row| {
             let problem = if row.cells.len() < self.width || row.width() > self.width {
-                format!(
-                    "has {} cells where the table has {} columns; mend the row, or begin it with #",
-                    row.width(),
-                    self.width
-                )
+                let cells = if row.width() == 1 { "one cell".into() } else { format!("{} cells", row.width()) };
+                format!("has {cells} where the table has {}; mend the row, or begin it with #", self.width)
             } else if self.is_unclosed(&row) {
                 "opens a quote that is never closed; close it".into()
             } else {
