@@ -5,6 +5,7 @@
 
 mod common;
 
+use anstream::println;
 use common::{Data, Flags, Result, Run, norm, normal};
 use ndarray::{Array2, Axis};
 

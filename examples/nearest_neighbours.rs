@@ -4,6 +4,7 @@
 
 mod common;
 
+use anstream::println;
 use common::{Data, Flags, Result, Run};
 use kofn::{Code, Completion, Weights};
 use ndarray::{Array1, Array2, ArrayView1, Axis};

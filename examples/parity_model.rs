@@ -4,6 +4,7 @@
 
 mod common;
 
+use anstream::println;
 use common::network::{Network, softmax};
 use common::{Data, Flags, Result, Samples};
 use kofn::{Plot, Scenario};

@@ -9,6 +9,7 @@ pub mod network;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
+use anstream::println;
 use clap::Parser;
 use kofn::{CodedMatrix, Plot, Scenario};
 use ndarray::{Array2, ArrayView2};
