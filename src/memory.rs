@@ -2,7 +2,12 @@
 
 use crate::error::{Error, Result};
 
-pub const GIGABYTE: f64 = (1u64 << 30) as f64;
+const GIGABYTE: f64 = (1u64 << 30) as f64;
+
+/// Rounded up to a tenth.
+pub fn gigabytes(bytes: f64) -> f64 {
+    (bytes / GIGABYTE * 10.0).ceil() / 10.0
+}
 
 /// Asks for so many `bytes` and gives them back untouched, as an allocation that failed later would end the process.
 pub fn check(bytes: f64) -> Result<()> {
@@ -10,7 +15,7 @@ pub fn check(bytes: f64) -> Result<()> {
     let granted = room.try_reserve_exact(bytes as usize);
     std::hint::black_box(room);
     granted.map_err(|_| {
-        let gigabytes = (bytes / GIGABYTE * 10.0).ceil() / 10.0;
+        let gigabytes = gigabytes(bytes);
         Error::input(format!("needs about {gigabytes} GB of memory, which is not to be had here; make it smaller"))
     })
 }

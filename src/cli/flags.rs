@@ -148,8 +148,8 @@ pub fn assignment<'a>(flag: &str, text: &'a str, example: &str) -> Result<(&'a s
 
 /// The value of a flag that is a whole number from 1. As in a scenario, it may be written `4.0` or `1e3`.
 pub fn count(text: &str) -> std::result::Result<usize, &'static str> {
-    let whole = text.trim().parse().ok().filter(|x: &f64| x.fract() == 0.0 && *x >= 1.0);
-    whole.map(|x| x as usize).ok_or("write a whole number from 1")
+    let whole = text.trim().parse().ok().filter(|x: &f64| x.fract() == 0.0 && (1.0..=1e15).contains(x));
+    whole.map(|x| x as usize).ok_or("write a whole number from 1 to 1e15")
 }
 
 /// The whole numbers in lists such as `0,3,7..9`, in order and each once.

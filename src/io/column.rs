@@ -14,11 +14,12 @@ pub fn same_name(a: &str, b: &str) -> bool {
     letters(a) == letters(b)
 }
 
-/// A row with such a cell is a header rather than a title or a failed run.
+/// A row with such a cell, as `time`, `time_ms` or `Time (s)`, is a header rather than a title or a failed run.
 pub fn is_time(cell: &str) -> bool {
     const TIMES: [&str; 11] =
         ["t", "time", "times", "s", "seconds", "ms", "latency", "duration", "elapsed", "runtime", "service"];
-    TIMES.iter().any(|name| same_name(cell, name))
+    let with_unit = cell.trim_end_matches([')', ']']).rsplit_once(['_', '(', '[']).filter(|(_, unit)| is_unit(unit));
+    TIMES.iter().any(|name| same_name(with_unit.map_or(cell, |(name, _)| name), name))
 }
 
 pub fn is_wanted(cell: &str, wanted: &[&Column]) -> bool {

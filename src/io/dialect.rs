@@ -66,7 +66,7 @@ pub fn detect(lines: &[&str], decimal: Option<Decimal>, wanted: &[&Column]) -> R
     // The comma in `time, s` or in `Timings, May` may part no names.
     let is_prose = |line: &str| {
         let is_known = names(',') || header_has(',', &is_time);
-        line.rsplit_once(", ").is_some_and(|(_, last)| is_unit(last.trim()) || !is_known)
+        line.rsplit_once(", ").is_some_and(|(_, last)| (is_unit(last.trim()) && !is_wanted(last, wanted)) || !is_known)
     };
     let has_two_names = text.last().is_some_and(|line| is_pair(line) && !is_prose(line));
     let has_one_name = text.last().is_some_and(|line| !is_pair(line));

@@ -1,10 +1,11 @@
-//! Signs that a column of a table is not the plain list of times that it would be read as.
+//! Signs that a column of a table is not the plain list of numbers that it would be read as.
 
-use super::column::same_name;
+use super::column::{is_time, same_name};
 use super::json::shorten;
-use super::number::{self, is_grouped, is_whole};
+use super::number::{self, Decimal, is_grouped, is_whole};
 use super::row::Row;
 use super::table::Table;
+use crate::error::{Error, Result};
 
 /// A column of something like `15ms`, if the one at `index` holds only whole numbers and so may be a label.
 pub fn rival(table: &Table, index: usize) -> Option<usize> {
@@ -13,11 +14,28 @@ pub fn rival(table: &Table, index: usize) -> Option<usize> {
     (0..table.width).find(|&i| is_label && i != index && table.first_cells(i).any(has_unit))
 }
 
-/// A cell such as `1.020` among ones such as `850`, if no other shows that points are decimal.
-pub fn thousands_point(table: &Table, index: usize) -> Option<&str> {
-    let cells = || table.first_cells(index);
-    let is_doubtful = cells().all(|cell| is_grouped(cell, '.')) && cells().any(|cell| cell.len() == 3);
-    cells().find(|cell| is_doubtful && cell.contains('.'))
+/// Refuses a cell such as `1.020` among ones such as `850`, if none in these `columns` shows that points are decimal.
+pub fn check_points(table: &Table, columns: &[usize], decimal: Option<Decimal>) -> Result<()> {
+    let cells = |index| table.first_cells(index).flat_map(str::split_whitespace);
+    let may_be_whole = |cell: &str| cell == "0" || is_grouped(cell, '.');
+    if decimal.is_some() || !columns.iter().flat_map(|&index| cells(index)).all(may_be_whole) {
+        return Ok(());
+    }
+    // Between commas a point is decimal, unless a last 0 is kept where other cells have no fraction at all.
+    let is_doubtful = |cell: &&str| cell.contains('.') && (cell.ends_with('0') || !table.is_parted_by_commas());
+    let mut hundreds = columns.iter().filter(|&&index| cells(index).any(|cell| cell.len() == 3));
+    hundreds.find_map(|&index| Some((index, cells(index).find(is_doubtful)?))).map_or(Ok(()), |(index, cell)| {
+        let message = format!("`{cell}` may have a decimal point or a thousands mark; set `decimal` to \".\" or \",\"");
+        Err(Error::input(message).at(format!("column {}", table.label(index))))
+    })
+}
+
+/// That rows such as `100,15` are one number, where only a line that may be a title says so.
+pub fn pairs(table: &Table) -> Option<String> {
+    let [name] = table.names() else { return None };
+    let is_pair = |cell: &str| cell.split_once(',').is_some_and(|(_, end)| is_whole(end) && !end.starts_with('0'));
+    let first = table.first_cells(0).next().filter(|_| !is_time(name) && table.first_cells(0).all(is_pair))?;
+    Some(format!("`{}` is taken for one number; if it is two, set `decimal` to \".\"", shorten(first, 40)))
 }
 
 /// What was guessed about where the times begin.
@@ -28,30 +46,41 @@ pub fn layout(table: &Table, index: usize) -> Option<String> {
     // pandas names a bare column 0, and a title may end in a year.
     let mut cells = table.first_cells(index);
     let first = cells.next().filter(|&cell| is_whole(cell) && (cell == "0" || table.width > 1))?;
-    let stands_out = table.names().is_empty() && cells.clone().count() > 2 && !cells.any(is_whole);
+    let is_like = |cell: &str| if first == "0" { cell == first } else { is_whole(cell) };
+    let stands_out = table.names().is_empty() && cells.clone().count() > 2 && !cells.any(is_like);
     stands_out
         .then(|| format!("`{first}` is taken for the first time; if it is a title or a header, begin its line with #"))
 }
 
-/// The rows that are labelled as a spreadsheet's last ones are.
+/// The rows that are labelled as a spreadsheet's last ones are, each with the column of its label.
 #[derive(Default)]
-pub struct Summaries(Vec<Row>);
+pub struct Summaries(Vec<(Row, usize)>);
 
 impl Summaries {
-    const WORDS: [&str; 7] = ["total", "totals", "grand total", "sum", "average", "mean", "median"];
+    const TOTALS: [&str; 3] = ["total", "totals", "grand total"];
+    /// Past the first column, these more likely name what was timed.
+    const STATISTICS: [&str; 4] = ["sum", "average", "mean", "median"];
     /// With so many, the words are labels like any other.
     const MANY: usize = 16;
 
-    pub fn note(&mut self, row: &Row) {
-        let label = row.cells[0].trim_end_matches(':');
-        if self.0.len() < Self::MANY && Self::WORDS.iter().any(|word| label.eq_ignore_ascii_case(word)) {
-            self.0.push(row.clone());
+    /// The labels in the `chosen` columns are the user's own.
+    pub fn note(&mut self, row: &Row, chosen: &[usize]) {
+        let is_label = |&(index, cell): &(usize, &str)| {
+            let is_in = |words: &[&str]| words.iter().any(|word| cell.trim_end_matches(':').eq_ignore_ascii_case(word));
+            (is_in(&Self::TOTALS) || (index == 0 && is_in(&Self::STATISTICS))) && !chosen.contains(&index)
+        };
+        if self.0.len() < Self::MANY {
+            self.0.extend(row.cells.iter().enumerate().find(is_label).map(|(index, _)| (row.clone(), index)));
         }
     }
 
     /// One that has gaps, or whose label no other row has.
     pub fn doubt(&self) -> Option<&Row> {
-        let is_alone = |row: &Row| self.0.iter().filter(|it| same_name(&it.cells[0], &row.cells[0])).count() == 1;
-        self.0.iter().find(|row| (self.0.len() < Self::MANY && is_alone(row)) || row.cells.iter().any(str::is_empty))
+        let is_alone = |label: &str| self.0.iter().filter(|(row, at)| same_name(&row.cells[*at], label)).count() == 1;
+        let is_summary = |(row, at): &&(Row, usize)| {
+            (self.0.len() < Self::MANY && is_alone(&row.cells[*at]))
+                || (*at == 0 && row.cells.iter().any(str::is_empty))
+        };
+        self.0.iter().find(is_summary).map(|(row, _)| row)
     }
 }

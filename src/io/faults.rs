@@ -7,6 +7,7 @@ use serde_json::Value;
 
 use super::Tables;
 use super::column::Column;
+use super::doubts;
 use super::json::{self, plain, shorten};
 use super::number::{self, Decimal, Marks};
 use super::table::Table;
@@ -65,6 +66,7 @@ fn tabled(text: &str, decimal: Option<Decimal>) -> Result<Vec<Event>> {
         true => [0, 1, 2],
         false => [table.find(&names[0])?, table.find(&names[1])?, table.find(&names[2])?],
     };
+    doubts::check_points(&table, &[down, up], decimal)?;
     let (mut events, mut marks) = (Vec::new(), Marks::new());
     for row in table.numbered_rows() {
         let (line, row) = row?;

@@ -9,6 +9,7 @@ use ndarray_npy::npy::header::Header;
 use ndarray_npy::{ReadDataError, ReadableElement, WriteNpyExt};
 
 use super::column::Column;
+use super::doubts;
 use super::json::shorten;
 use super::number::{self, Decimal, Marks};
 use super::row::Row;
@@ -88,6 +89,7 @@ impl Source {
             Error::input(format!("`{}` {problem}", shorten(&row.cells[column], 40))).at(place)
         };
         let columns = usize::from(table.has_index())..table.width;
+        doubts::check_points(&table, &Vec::from_iter(columns.clone()), decimal)?;
         let (mut entries, mut marks) = (Vec::new(), Marks::new());
         for row in table.rows() {
             let row = row?;
@@ -108,13 +110,17 @@ impl Source {
         let index = if table.has_index() { ", as is the first column, for an index" } else { "" };
         let skipped =
             table.heading().map(|line| format!("`{}` is taken for a header, and skipped{index}", shorten(line, 40)));
-        let counts = (cols > 2 || cols == 2 && text.contains('.'))
+        let counts = (cols > 2 || text.contains('.') || entries.iter().any(|entry| entry.fract() != 0.0))
             && entries.len() > cols
-            && entries.iter().zip(0..cols).all(|(&entry, i)| entry == i as f64);
+            && (0..cols).all(|i| table.first_cells(i).next().is_some_and(|cell| cell.parse() == Ok(i)));
         let numbered = (counts && skipped.is_none())
             .then(|| "the first row, 0, 1, 2, …, is taken for data; remove it if it is a header".into());
         let is_pair = |line: &str| line.split_once(',').is_some_and(|(_, rest)| number::is_whole(rest));
-        let is_doubtful = cols == 2 && decimal.is_none() && !text.contains('.') && text.lines().any(is_pair);
+        let is_doubtful = cols == 2
+            && table.is_parted_by_commas()
+            && decimal.is_none()
+            && !text.contains('.')
+            && text.lines().any(is_pair);
         let pairs = is_doubtful
             .then(|| "the commas are taken to part two columns; if they are decimal, give --decimal ,".into());
         let warning = |message: String| Warning::new("layout-assumed", format!("{}: {message}", path.display()));

@@ -95,12 +95,9 @@ fn parse(text: &str, selection: &Selection) -> Result<Samples> {
         Error::input(format!("`{}` {problem}", shorten(&row.cells[column], 40))).at(place)
     };
 
-    if let Some(cell) = doubts::thousands_point(&table, column).filter(|_| selection.decimal.is_none()) {
-        let message = format!("`{cell}` may have a decimal point or a thousands mark; set `decimal` to \".\" or \",\"");
-        return Err(Error::input(message).at(format!("column {}", table.label(column))));
-    }
-
-    let mut samples = Samples { assumed: doubts::layout(&table, column), ..Samples::default() };
+    doubts::check_points(&table, &[column], selection.decimal)?;
+    let pairs = doubts::pairs(&table).filter(|_| selection.column.is_none() && selection.decimal.is_none());
+    let mut samples = Samples { assumed: doubts::layout(&table, column).or(pairs), ..Samples::default() };
     let (mut names, mut marks, mut summaries, mut first_unit) =
         (HashMap::new(), Marks::new(), Summaries::default(), None);
     for row in table.rows() {
@@ -129,9 +126,7 @@ fn parse(text: &str, selection: &Selection) -> Result<Samples> {
         if unit.is_some_and(|unit| unit != first_unit.get_or_insert_with(|| unit.to_owned())) {
             return Err(refuse(&row, "is in another unit than the times above it; write them all in one"));
         }
-        if !others.contains(&0) {
-            summaries.note(&row);
-        }
+        summaries.note(&row, &others);
         if samples.times.len() == super::MAX_ROWS {
             return Err(super::too_many_rows());
         }
@@ -246,6 +241,8 @@ mod tests {
             "Timings,2024\n\n Load , SECONDS ,\n0.25,0.5,\n# a \"remark,\"\n,,\n1,9,\n0.25,1.125,\n",
             ",load,seconds\n0,\"0.25\",\"0,5\"\n1, \"1\",9\n2,0.25,\"1,125\"\n",
             "load seconds\n1 0.25 0.5\n2 1 9\n3 0.25 1.125\n",
+            "\"load\" \"seconds\"\n\"7\" 0.25 0.5\n\"2\" 1 9\n\"30\" 0.25 1.125\n",
+            "\"load\",\"seconds\"\n\"1\",0.25,0.5\n\"2\",1,9\n\"3\",0.25,1.125\n",
             "Seconds taken\nload seconds\n0.25 0.5\n1 9\n0.25 1.125\n",
             "# made by numpy\n# load seconds\n0.25 0.5\n1 9\n0.25 1.125\n",
             "load,note,seconds\n0.25,\"two\nlines\",0.5\n1,,9\n0.25,a b c,1.125\n",
@@ -267,6 +264,9 @@ mod tests {
             "Timings, east, May\nhost,took\na,0.5\nb,2\nc,1.125\n",
             "2024-05-01\nseconds\n0.5 # cold\n2\n1.125\n",
             "Timings of 8 workers\na 0.5\nb 2\nc 1.125\n",
+            "2024-05-01\nTime (s)\n0.5\n2\n1.125\n",
+            "Date,2024-05-01\nhost,time_ms\na,0.5\nb,2\nc,1.125\n",
+            "seconds,kernel\n0.5,sum\n2,mean\n1.125,sort\n",
             "[Run A]\n0.5\n2\n1.125\n",
             "took,command\n0.5,a;b\n2,a;c\n1.125,b;c\n",
             "host seconds\na 0,5\nb 2,0\nc 1,125\n",
@@ -280,9 +280,20 @@ mod tests {
     }
 
     #[test]
+    fn a_name_that_is_asked_for_shows_that_commas_part_whole_numbers() {
+        for header in ["size, seconds", "# size,seconds"] {
+            let samples = parse(&format!("{header}\n100,15\n200,25\n"), &named("seconds"));
+            assert_eq!(samples, Ok(Samples { times: vec![15.0, 25.0], ..Samples::default() }), "{header}");
+        }
+    }
+
+    #[test]
     fn what_is_skipped_is_counted() {
         let guess = |text| parse(text, &Selection::default()).unwrap().assumed.unwrap_or_default();
         assert!(guess("took\nfailed\n1\n2\n").contains("`failed`") && guess("Title\nseconds\n1\n2\n").is_empty());
+        assert!(guess("0\n15\n25\n35\n").contains("`0`") && guess("0\n15\n0\n35\n").is_empty());
+        assert!(guess("# seconds\ntimeout\n1.5\n").contains("`timeout`") && guess("# seconds\n1.5\n").is_empty());
+        assert!(guess("Timings\n100,15\n200,25\n").contains("one number") && guess("Dauer\n4,05\n2,5\n").is_empty());
         assert!(guess("Results 2024\na 1.5\nb 2.5\nc 3.5\n").contains("`2024`"));
         assert!(guess("0\n1.5\n2.5\n3.5\n").contains("`0`") && guess("2\n1.5\n2.5\n3.5\n").is_empty());
         assert_eq!(
@@ -327,6 +338,8 @@ mod tests {
             ("time, s\n1,5\n2,25\n", named("time"), "one number or two"),
             ("Timings, May\n1,5\n2,25\n", any(), "one number or two"),
             ("run;t\n1;850\n2;1.020\n", named("t"), "`1.020` may have a decimal point"),
+            ("# seconds\ntimeout\n1.5\n2.5\n", named("seconds"), "line 2"),
+            ("t,host\n1,a\n2,b\n3,Total\n", any(), "sum up"),
             ("900 μs\n1.2 sec\n", any(), "another unit"),
             ("host,t\na,1\nb,2\nTotal,3\n", any(), "sum up"),
             ("id,host,t\n1,a,2\n2,b,3\nTotal,,5\n", named("t"), "sum up"),

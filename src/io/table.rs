@@ -1,6 +1,6 @@
 //! A table of text, as people save it: its rows, and the names of its columns.
 
-use super::column::{Column, same_name};
+use super::column::{Column, is_wanted, same_name};
 use super::dialect::{self, Separator};
 use super::header::{Head, Heading};
 use super::number::{self, Decimal};
@@ -27,7 +27,11 @@ impl Table {
     /// The columns that will be `wanted` help to tell the header from a title.
     pub fn new(source: &str, decimal: Option<Decimal>, wanted: &[&Column]) -> Result<Self> {
         let (text, last_comment) = without_comments(source);
-        let lines: Vec<&str> = text.lines().filter(|line| !line.is_empty()).take(HEAD).collect();
+        // A header that is written as a comment tells as much of the commas as any other.
+        let is_list = last_comment.contains(',') && !last_comment.contains(", ");
+        let is_header = is_list && last_comment.split(',').any(|name| is_wanted(name, wanted));
+        let lines = is_header.then_some(last_comment).into_iter().chain(text.lines());
+        let lines: Vec<&str> = lines.filter(|line| !line.is_empty()).take(HEAD).collect();
         let separator = dialect::detect(&lines, decimal, wanted)?;
 
         let mut head: Vec<Row> = rows(&text, separator).filter(|row| row.width() > 0).take(HEAD).collect();
@@ -37,8 +41,8 @@ impl Table {
             |row: &&Row| row.cells.len() == cells && row.cells.iter().filter(|it| number::is_datum(it)).count() > 1;
         let (early, late) = head.split_at(head.len() / 2);
         let width = early.iter().filter(is_data).chain(late).map(Row::width).max().unwrap_or(0);
-        let Heading { names, rows: above, is_guess } =
-            Head { rows: &head, width, separator, wanted }.heading(rows(last_comment, separator).next())?;
+        let Heading { names, rows: above, is_guess } = Head { text: &text, rows: &head, width, separator, wanted }
+            .heading(rows(last_comment, separator).next())?;
         head.drain(..above);
         let width = if names.is_empty() { width } else { names.len() };
         Ok(Self { text, separator, names, head, width, is_guess })
@@ -71,6 +75,10 @@ impl Table {
     /// Empty if there is no header.
     pub fn names(&self) -> &[String] {
         &self.names
+    }
+
+    pub fn is_parted_by_commas(&self) -> bool {
+        self.separator == Separator::Byte(b',')
     }
 
     /// Whether the first column is an unnamed index, as pandas writes.

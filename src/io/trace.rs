@@ -7,6 +7,7 @@ use std::sync::Arc;
 
 use super::Tables;
 use super::column::{Column, same_name};
+use super::doubts;
 use super::json::shorten;
 use super::number::{self, Decimal, Marks};
 use super::table::Table;
@@ -164,6 +165,8 @@ impl Reader {
                 .push(Warning::new("column-unused", format!("column {} is not used; {hint}", labels[index])));
         }
 
+        let [arrival, .., estimate, _, service] = columns;
+        doubts::check_points(&table, &Vec::from_iter([arrival, estimate, service].into_iter().flatten()), decimal)?;
         let mut marks = Marks::new();
         for row in table.numbered_rows() {
             let (line, row) = row?;

@@ -15,7 +15,6 @@ use ndarray::{Array2, ArrayView2};
 pub use product::{add_product, panels, product, traffic};
 
 use crate::error::{Error, Result};
-use crate::memory::GIGABYTE;
 
 pub const BYTES_PER_ENTRY: f64 = 8.0;
 const MAX_GIGABYTES: f64 = 8.0;
@@ -79,7 +78,7 @@ impl Planes {
 
 /// Refuses matrices of so many `bytes` in all, if that is past the limit.
 pub fn check_memory(bytes: f64) -> Result<()> {
-    let gigabytes = (bytes / GIGABYTE * 10.0).ceil() / 10.0;
+    let gigabytes = crate::memory::gigabytes(bytes);
     match gigabytes <= MAX_GIGABYTES {
         true => Ok(()),
         false => Err(Error::out_of_range(format!(

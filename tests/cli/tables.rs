@@ -68,3 +68,36 @@ fn a_title_or_a_gap_moves_no_column() {
     let output = desk.write("t", "arrival service\n0 1 5\n10 2 6\n").kofn(jobs);
     crate::errors::assert_refused(output, &["more cells than the header"]);
 }
+
+#[test]
+fn a_point_that_may_part_thousands_is_refused_in_every_table() {
+    let desk = Desk::new();
+    desk.write("s.json", r#"{"n": 4, "k": 2, "interarrival": 9, "service": 1}"#).write("b.csv", "1\n2\n");
+    let tables = [
+        "load;seconds\n2;850\n2;1.200",
+        "arrival;r;k;service\n0;1;1;850\n900;1;1;1.200",
+        "server;down;up\n0;0;850\n1;900;1.200",
+        "1;850\n2;1.200",
+    ];
+    for (table, (_, command)) in tables.into_iter().zip(TABLES) {
+        crate::errors::assert_refused(desk.write("t", table).kofn(command), &["`1.200`", "thousands mark"]);
+    }
+    desk.write("t", "arrival,r,k,service\n0,1,1,850\n900,1,1,1.125");
+    assert_eq!(desk.json(TABLES[1].1)["makespan"]["value"], 901.125);
+}
+
+#[test]
+fn only_a_matrix_whose_layout_is_in_doubt_gets_a_warning() {
+    let desk = Desk::new();
+    desk.write("b.csv", "1\n2\n");
+    for (table, product, warning) in [
+        ("1,5;2\n3;4,5\n", "5.5\n12.0\n", None),
+        ("0.0,1.0\n1.5,2.0\n", "2.0\n5.5\n", None),
+        ("0;1\n1,5;2\n", "2.0\n5.5\n", Some("the first row")),
+        ("\"V1\" \"V2\"\n\"1\" 1 2\n\"2\" 3 4\n", "5.0\n11.0\n", Some("for an index")),
+    ] {
+        let stderr = desk.write("t", table).kofn(TABLES[3].1).stderr;
+        assert_eq!(desk.read("c.csv"), product, "{table}");
+        assert!(warning.map_or(!stderr.contains("warning"), |it| stderr.contains(it)), "{table}: {stderr}");
+    }
+}
