@@ -1,6 +1,6 @@
 //! Signs that a column of a table is not the plain list of numbers that it would be read as.
 
-use super::column::{is_time, same_name};
+use super::column::{Column, is_time, is_wanted, same_name};
 use super::json::shorten;
 use super::number::{self, Decimal, is_grouped, is_whole};
 use super::row::Row;
@@ -31,10 +31,11 @@ pub fn check_points(table: &Table, columns: &[usize], decimal: Option<Decimal>) 
 }
 
 /// That rows such as `100,15` are one number, where only a line that may be a title says so.
-pub fn pairs(table: &Table) -> Option<String> {
+pub fn pairs(table: &Table, wanted: &[&Column]) -> Option<String> {
     let [name] = table.names() else { return None };
     let is_pair = |cell: &str| cell.split_once(',').is_some_and(|(_, end)| is_whole(end) && !end.starts_with('0'));
-    let first = table.first_cells(0).next().filter(|_| !is_time(name) && table.first_cells(0).all(is_pair))?;
+    let is_header = is_time(name) || is_wanted(name, wanted);
+    let first = table.first_cells(0).next().filter(|_| !is_header && table.first_cells(0).all(is_pair))?;
     Some(format!("`{}` is taken for one number; if it is two, set `decimal` to \".\"", shorten(first, 40)))
 }
 

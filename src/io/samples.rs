@@ -96,7 +96,7 @@ fn parse(text: &str, selection: &Selection) -> Result<Samples> {
     };
 
     doubts::check_points(&table, &[column], selection.decimal)?;
-    let pairs = doubts::pairs(&table).filter(|_| selection.column.is_none() && selection.decimal.is_none());
+    let pairs = doubts::pairs(&table, &wanted).filter(|_| selection.decimal.is_none());
     let mut samples = Samples { assumed: doubts::layout(&table, column).or(pairs), ..Samples::default() };
     let (mut names, mut marks, mut summaries, mut first_unit) =
         (HashMap::new(), Marks::new(), Summaries::default(), None);
@@ -294,6 +294,8 @@ mod tests {
         assert!(guess("0\n15\n25\n35\n").contains("`0`") && guess("0\n15\n0\n35\n").is_empty());
         assert!(guess("# seconds\ntimeout\n1.5\n").contains("`timeout`") && guess("# seconds\n1.5\n").is_empty());
         assert!(guess("Timings\n100,15\n200,25\n").contains("one number") && guess("Dauer\n4,05\n2,5\n").is_empty());
+        let doubts = |column| parse("Dauer\n4,5\n2,5\n", &named(column)).unwrap().assumed.is_some();
+        assert!(doubts("1") && !doubts("dauer"));
         assert!(guess("Results 2024\na 1.5\nb 2.5\nc 3.5\n").contains("`2024`"));
         assert!(guess("0\n1.5\n2.5\n3.5\n").contains("`0`") && guess("2\n1.5\n2.5\n3.5\n").is_empty());
         assert_eq!(
