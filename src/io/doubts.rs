@@ -14,20 +14,35 @@ pub fn rival(table: &Table, index: usize) -> Option<usize> {
     (0..table.width).find(|&i| is_label && i != index && table.first_cells(i).any(has_unit))
 }
 
-/// Refuses a cell such as `1.020` among ones such as `850`, if none in these `columns` shows that points are decimal.
+/// Refuses a sample such as `1.020` among ones such as `850`, if no other shows that points are decimal.
+pub fn check_sample_points(table: &Table, column: usize, decimal: Option<Decimal>) -> Result<()> {
+    check_points_where(table, &[column], decimal, |_| true)
+}
+
+/// The same for traces, faults and matrices. People type these with `1.125` beside `100`, and commas between the cells.
 pub fn check_points(table: &Table, columns: &[usize], decimal: Option<Decimal>) -> Result<()> {
+    check_points_where(table, columns, decimal, |cell| cell.ends_with('0') || !table.is_parted_by_commas())
+}
+
+fn check_points_where(
+    table: &Table,
+    columns: &[usize],
+    decimal: Option<Decimal>,
+    is_doubtful: impl Fn(&str) -> bool,
+) -> Result<()> {
     let cells = |index| table.first_cells(index).flat_map(str::split_whitespace);
     let may_be_whole = |cell: &str| cell == "0" || is_grouped(cell, '.');
     if decimal.is_some() || !columns.iter().flat_map(|&index| cells(index)).all(may_be_whole) {
         return Ok(());
     }
-    // Between commas a point is decimal, unless a last 0 is kept where other cells have no fraction at all.
-    let is_doubtful = |cell: &&str| cell.contains('.') && (cell.ends_with('0') || !table.is_parted_by_commas());
-    let mut hundreds = columns.iter().filter(|&&index| cells(index).any(|cell| cell.len() == 3));
-    hundreds.find_map(|&index| Some((index, cells(index).find(is_doubtful)?))).map_or(Ok(()), |(index, cell)| {
-        let message = format!("`{cell}` may have a decimal point or a thousands mark; set `decimal` to \".\" or \",\"");
-        Err(Error::input(message).at(format!("column {}", table.label(index))))
-    })
+    for &index in columns.iter().filter(|&&index| cells(index).any(|cell| cell.len() == 3)) {
+        if let Some(cell) = cells(index).find(|cell| cell.contains('.') && is_doubtful(cell)) {
+            let message =
+                format!("`{cell}` may have a decimal point or a thousands mark; set `decimal` to \".\" or \",\"");
+            return Err(Error::input(message).at(format!("column {}", table.label(index))));
+        }
+    }
+    Ok(())
 }
 
 /// That rows such as `100,15` are one number, where only a line that may be a title says so.

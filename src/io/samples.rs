@@ -95,7 +95,7 @@ fn parse(text: &str, selection: &Selection) -> Result<Samples> {
         Error::input(format!("`{}` {problem}", shorten(&row.cells[column], 40))).at(place)
     };
 
-    doubts::check_points(&table, &[column], selection.decimal)?;
+    doubts::check_sample_points(&table, column, selection.decimal)?;
     let pairs = doubts::pairs(&table, &wanted).filter(|_| selection.decimal.is_none());
     let mut samples = Samples { assumed: doubts::layout(&table, column).or(pairs), ..Samples::default() };
     let (mut names, mut marks, mut summaries, mut first_unit) =
@@ -340,6 +340,7 @@ mod tests {
             ("time, s\n1,5\n2,25\n", named("time"), "one number or two"),
             ("Timings, May\n1,5\n2,25\n", any(), "one number or two"),
             ("run;t\n1;850\n2;1.020\n", named("t"), "`1.020` may have a decimal point"),
+            ("run,t\n1,850\n2,1.234\n", named("t"), "`1.234` may have a decimal point"),
             ("# seconds\ntimeout\n1.5\n2.5\n", named("seconds"), "line 2"),
             ("t,host\n1,a\n2,b\n3,Total\n", any(), "sum up"),
             ("900 μs\n1.2 sec\n", any(), "another unit"),
