@@ -98,10 +98,15 @@ impl Metric {
         }
     }
 
-    /// The quantile of the same times at `level`, if this is a higher one.
-    pub fn at_lower_level(self, level: f64) -> Option<Self> {
+    /// The quantile of the same times at `level`.
+    pub fn at_level(self, level: f64) -> Self {
         let times = if let Self::Wait(_) = self { Self::Wait } else { Self::Latency };
-        (level < self.level()?).then(|| times(Statistic::Quantile(level)))
+        times(Statistic::Quantile(level))
+    }
+
+    /// The same, if this is a higher one.
+    pub fn at_lower_level(self, level: f64) -> Option<Self> {
+        (level < self.level()?).then(|| self.at_level(level))
     }
 
     /// Whether it exists only in a stable system.

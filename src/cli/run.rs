@@ -90,6 +90,9 @@ fn page(report: &Report) -> Page {
 
     let rate = table::estimate(Some(report.arrival_rate).filter(|rate| rate.is_finite()), 4);
     let verdict = match report.status {
+        Status::Unstable if report.groups.iter().any(Group::is_metastable) => {
+            format!("at λ = {rate}, it runs well until a backlog builds up, which never drains")
+        }
         Status::Unstable if report.get(Metric::Capacity).is_none() => {
             format!("at λ = {rate}, the backlog keeps growing")
         }
@@ -111,25 +114,29 @@ fn page(report: &Report) -> Page {
     };
     let adapted = report.adapted_r.map_or(String::new(), |r| format!("adapt last chose r = {r}\n"));
     let page = Page::default().text(format!("{}\n{}: {verdict}\n{adapted}\n", title(report), report.status));
-    page.table(rows, |column| column != 1).then(classes(report)).then(theory(report))
+    page.table(rows, |column| column != 1).then(groups(report)).then(theory(report))
 }
 
 fn title(report: &Report) -> String {
     describe::coded_system(&report.scenario.clone().unwrap_or_default(), report.code.as_ref())
 }
 
-fn classes(report: &Report) -> Page {
+/// The classes, or how the system runs until it collapses.
+fn groups(report: &Report) -> Page {
     let shown =
         [Metric::MEAN_LATENCY, Metric::Latency(Statistic::Quantile(0.99)), Metric::Wait(Statistic::Mean), Metric::Cost];
     let row = |class: &Group| {
-        let mut cells = vec![printable(&class.path[1]), table::count(class.jobs.unwrap_or(0))];
+        let name = class.path.last().map_or("", String::as_str);
+        let mut cells = vec![printable(name), table::count(class.jobs.unwrap_or(0))];
         cells.extend(shown.map(|metric| table::number(class.get(metric).map(|it| it.value), 4)));
         cells.insert(3, class.get(shown[0]).map(|mean| describe::number(mean.half_width(), 2)).unwrap_or_default());
         cells
     };
+    let title = if report.groups.iter().any(Group::is_metastable) { "" } else { "class" };
     let header =
-        ["class", "jobs", "latency.mean", "±", "latency.p99", "wait.mean", "cost.mean"].map(String::from).to_vec();
-    let rows = [header].into_iter().chain(report.groups.iter().map(row));
+        [title, "jobs", "latency.mean", "±", "latency.p99", "wait.mean", "cost.mean"].map(String::from).to_vec();
+    let shown = report.groups.iter().filter(|group| report.status != Status::Unstable || group.is_metastable());
+    let rows = [header].into_iter().chain(shown.map(row));
     match report.groups.iter().any(|class| class.jobs > Some(0)) {
         true => Page::default().text("\n").table(rows.collect(), |column| column == 0),
         false => Page::default(),

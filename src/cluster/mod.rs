@@ -251,6 +251,12 @@ impl Cluster {
         self.unfinished
     }
 
+    /// The same with the jobs that are done, but still have tasks. It goes through the whole backlog.
+    pub(crate) fn present_jobs(&self) -> usize {
+        let is_present = |job: &Account| !job.is_done || job.occupied + job.allowed > 0;
+        self.jobs.ids.clone().filter(|&job| is_present(&self.jobs[job])).count()
+    }
+
     /// The jobs that are not done, or the whole backlog if it is held up by one that nothing serves.
     pub(crate) fn congestion(&self) -> usize {
         if self.jobs.oldest().is_some_and(|job| job.occupied == 0) { self.jobs.len() } else { self.unfinished }

@@ -1,5 +1,6 @@
 //! Distributions of times: the trait, and a file for each built-in.
 
+mod capped;
 mod deterministic;
 mod empirical;
 mod exponential;
@@ -15,6 +16,7 @@ mod tests;
 mod uniform;
 mod weibull;
 
+pub use capped::Capped;
 pub use deterministic::Deterministic;
 pub use empirical::Empirical;
 pub use exponential::Exponential;

@@ -45,7 +45,7 @@ impl Draws {
         if index == 0 {
             self.gaps.clear();
             self.gaps.extend((job * every as u64..).take(GAPS_AHEAD * every).map(|job| self.gap.uniform(job, 0)));
-            workload.to_gaps(job, 1, &mut self.gaps)?;
+            workload.to_gaps(job * every as u64, 1, &mut self.gaps)?;
         }
         Ok(self.gaps[index * every..][..every].iter().sum())
     }

@@ -10,18 +10,57 @@ use crate::error::{Error, Result};
 use crate::scheduler::Scheduler;
 use crate::simd::earlier;
 use crate::system::{Busy, Discipline, System};
+use crate::theory::OrderStatistic;
 
 /// The most tasks that one replication keeps track of, at up to 24 bytes each and 200 more a job.
 const MAX_BACKLOG: usize = 1 << 26;
+/// What a waiting job takes, and each of its forks.
+const BYTES: (usize, usize) = (200, 24);
 /// No steady state that a run could reach has so many jobs waiting, and so many more for each server.
 const MAX_CONGESTION: (usize, usize) = (1 << 20, 64);
+
+/// The longest backlog that one replication of a `system` can keep track of.
+pub fn most_jobs_held(system: &System) -> usize {
+    MAX_BACKLOG / (system.r_f + 14)
+}
+
+/// Refuses a batch or a backlog that this many `replications` could not hold at once.
+pub fn check_room(workload: &Workload, replications: usize) -> Result<()> {
+    let system = &workload.system;
+    // Those of a batch that come faster than the servers could finish them pile up.
+    let pace = workload.estimate * system.k as f64 / system.r as f64 / system.side_by_side();
+    let piling =
+        |batch: u64| (batch as f64 * (1.0 - OrderStatistic::single(&workload.gaps).mean() / pace).max(0.0)) as u64;
+    let (jobs, key) = match workload.batch {
+        Some(1) => return Ok(()),
+        Some(batch) if workload.gaps.value() == Some(0.0) => (batch, "run.batch"),
+        Some(batch) => (piling(batch), "run.batch"),
+        None => (workload.backlog, "run.backlog"),
+    };
+    let most = most_jobs_held(system) as u64;
+    let bytes =
+        |jobs: u64| replications as f64 * jobs.next_power_of_two() as f64 * (BYTES.0 + BYTES.1 * system.r_f) as f64;
+    let fits = |jobs: &u64| *jobs < most && crate::memory::check(bytes(*jobs)).is_ok();
+    if fits(&jobs) {
+        return Ok(());
+    }
+    let fitting = (0..jobs.ilog10()).rev().map(|power| 10u64.pow(power)).find(|it| fits(&(2 * it))).unwrap_or(1);
+    let limit = match jobs < most {
+        true => format!("{replications} replications would need about {} GB", crate::memory::gigabytes(bytes(jobs))),
+        false => format!("the event engine holds at most {most}"),
+    };
+    let message = format!("leaves {jobs} jobs waiting at once, and {limit}; lower it to {fitting}");
+    Err(Error::out_of_range(message).at(key))
+}
 
 /// Independent event simulations, one to a lane.
 pub struct Events(Vec<Replication>);
 
 impl Events {
     pub fn new(workload: &Workload, first_replication: usize, lanes: usize) -> Result<Self> {
-        (0..lanes).map(|lane| Replication::new(workload, first_replication + lane)).collect::<Result<_>>().map(Self)
+        let replication =
+            |index: usize| Replication::new(workload, workload.chosen.as_ref().map_or(index, |chosen| chosen[index]));
+        (first_replication..first_replication + lanes).map(replication).collect::<Result<_>>().map(Self)
     }
 }
 
@@ -138,14 +177,26 @@ impl Replication {
         self.next_job()
     }
 
-    /// Runs until more jobs have arrived, whatever has become of the earlier ones.
-    pub fn next_arrival(&mut self) -> Result<()> {
+    /// Runs until more jobs have arrived, whatever has become of the earlier ones. Each that leaves is `noted`.
+    pub fn next_arrival(&mut self, mut noted: impl FnMut(Record)) -> Result<()> {
         let arrived = self.arrived;
         while self.arrived == arrived {
             self.step()?;
-            while self.retire().is_some() {}
+            std::iter::from_fn(|| self.retire()).for_each(&mut noted);
         }
         Ok(())
+    }
+
+    /// The same, until this many `jobs` have arrived in all.
+    pub fn until_arrived(&mut self, jobs: u64) -> Result<()> {
+        while self.arrived < jobs {
+            self.next_arrival(drop)?;
+        }
+        Ok(())
+    }
+
+    pub fn system(&self) -> &System {
+        &self.workload.system
     }
 
     /// An endless queue is let in only as far as it matters, since no job is affected by a later one.
@@ -263,7 +314,8 @@ impl Replication {
 
     fn check_backlog(&self) -> Result<()> {
         let (System { n, r_f, .. }, backlog) = (&self.workload.system, self.scheduler.backlog());
-        let (bound, is_full) = (MAX_CONGESTION.0 + MAX_CONGESTION.1 * n, backlog * (r_f + 14) > MAX_BACKLOG);
+        let bound = MAX_CONGESTION.0 + MAX_CONGESTION.1 * n + self.workload.backlog as usize;
+        let is_full = backlog * (r_f + 14) > MAX_BACKLOG;
         if !is_full && backlog <= bound {
             return Ok(());
         }

@@ -4,7 +4,9 @@
 mod agreement;
 mod ahead;
 mod calendar;
+mod drain;
 mod draws;
+mod episodes;
 mod event;
 mod outages;
 mod parity;
@@ -20,10 +22,12 @@ mod workload;
 
 use std::fmt;
 
+pub use drain::{Drain, survivors};
+pub use episodes::Weighted;
 pub use event::Replication;
 pub use plan::{Length, Plan, Settings, Shortfall};
-pub use probe::{Finding, Probe};
-pub use replications::Replications;
+pub use probe::{Calm, Finding, Probe};
+pub use replications::{Replications, Unmet};
 pub use saturation::{Saturation, Saturations};
 pub use stopping::measure;
 pub use workload::Workload;

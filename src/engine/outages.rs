@@ -59,8 +59,7 @@ impl Outages {
                     (Server::default(), spells[0].law.at(self.rng.uniform()))
                 }
                 system::Outages::Drawn(spells) => {
-                    // With constant times, servers that began together stay in step.
-                    let is_in_step = spells.iter().all(|it| it.law.value().is_some());
+                    let is_in_step = failures.is_in_step();
                     let [state, rest] = if is_in_step { phase } else { [self.rng.uniform(), self.rng.uniform()] };
                     let is_down = state > failures.availability;
                     (Server { is_down, fault: 0 }, spells[usize::from(is_down)].rest_at(rest))

@@ -8,9 +8,8 @@ use crate::theory::{OrderStatistic, one_job_can_block};
 const WARMUP_RELAXATIONS: f64 = 6.0;
 /// With fewer relaxation times than this in all, the means of replications are too skewed.
 const LEAST_RELAXATIONS: f64 = 300.0;
-/// The same for independent failures of servers, unless they touch less than this share of the jobs.
-const LEAST_OUTAGES: f64 = 100.0;
-const SLIGHT_SHARE: f64 = 1e-5;
+/// The warm-up lasts this many times as long as a backlog at the start takes to drain, as a fluid.
+const DRAINS: f64 = 3.0;
 /// Past this many jobs, it is worth warming up one group rather than all.
 const LONG_WARMUP: u64 = 1_000_000;
 /// The warm-up may take this many times the most jobs that are measured.
@@ -34,6 +33,8 @@ pub struct Settings {
     pub warmup: Option<u64>,
     pub replications: Option<usize>,
     pub batch: Option<u64>,
+    /// The jobs that are there when a replication starts.
+    pub backlog: Option<u64>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -45,6 +46,8 @@ pub enum Length {
 impl Length {
     pub const DEFAULT_PRECISION: f64 = 0.01;
     pub const DEFAULT_MAX_JOBS: u64 = 200_000_000;
+    /// No scenario may ask for more.
+    pub const MOST_JOBS: u64 = 1_000_000_000_000_000;
 
     /// The most jobs that may be measured.
     pub fn most_jobs(self) -> u64 {
@@ -83,6 +86,8 @@ pub enum Shortfall {
     Jobs { wanted: u64 },
     /// `max_jobs` ran out, and the question needs at least so many.
     MaxJobs { wanted: u64 },
+    /// The latency did not stay level, and a warm-up of this many jobs should outlast that.
+    Trend { wanted: u64, grows: bool },
 }
 
 impl Plan {
@@ -119,16 +124,18 @@ impl Plan {
                 (1, queue, 100u64.saturating_add((WARMUP_RELAXATIONS * whole) as u64))
             }
         };
-        let most_jobs = settings.length.most_jobs();
+        let draining = match traffic {
+            Traffic::Steady { load, .. } => DRAINS * settings.backlog.unwrap_or(0) as f64 / (1.0 - load),
+            Traffic::Batches(_) => 0.0,
+        };
+        let (wanted_warmup, most_jobs) = (wanted_warmup.saturating_add(draining as u64), settings.length.most_jobs());
 
         // Every replication pays for its own warm-up and its own servers.
         let burden = (wanted_warmup.max(batch) as f64 * system.r_f as f64).max(16.0 * system.n as f64);
         let affordable = if burden < 2e6 { 32 } else { 16 };
         let replications = settings.replications.unwrap_or(most_jobs.div_ceil(batch).clamp(2, affordable) as usize);
 
-        let least_jobs =
-            (LEAST_RELAXATIONS * memory.max(system.rarity())).max(LEAST_OUTAGES * outage(system, job, traffic));
-        let least_jobs = (least_jobs as u64).max(16 * batch).max(1000);
+        let least_jobs = ((LEAST_RELAXATIONS * memory.max(system.rarity())) as u64).max(16 * batch).max(1000);
         // A run that will be too short anyway is not worth a long warm-up.
         let budget = most_jobs.max(Length::DEFAULT_MAX_JOBS) / replications as u64;
         let is_worthwhile = least_jobs <= most_jobs && wanted_warmup <= WARMUP_OVERDRAFT * budget;
@@ -144,18 +151,6 @@ impl Plan {
         let affordable = (thrift * 2e7) as u64 / (system.effort() + redrawn as u64);
         let first_round = least_jobs.max(affordable.clamp(1024, 1 << 17));
         Self { traffic, one_group: false, replications, warmup, wanted_warmup, least_jobs, first_round, memory, batch }
-    }
-}
-
-/// The jobs that come between two failures.
-fn outage(system: &System, job: &OrderStatistic, traffic: Traffic) -> f64 {
-    match (&system.conditions.failures, traffic) {
-        (Some(it), Traffic::Steady { arrival_rate, .. })
-            if system.r_f as f64 * (job.typical() + it.down) > SLIGHT_SHARE * it.cycle =>
-        {
-            arrival_rate * it.cycle / system.n as f64
-        }
-        _ => 0.0,
     }
 }
 

@@ -1,15 +1,17 @@
 //! Independent replications that advance in rounds, a block of lanes to a thread.
 
+use std::sync::Arc;
+
 use rayon::prelude::*;
 
 use super::draws::Draws;
-use super::tally::Tally;
-use super::{Engine, Outcomes, Simulator, Workload};
+use super::tally::{Marks, Tally};
+use super::{Engine, Outcomes, Simulator, Weighted, Workload};
 use crate::error::Result;
 use crate::metric::{Metric, Statistic};
 use crate::simd::{LANES, Lanes};
-use crate::stats::{Interval, Pooled, Quantiles, Sample, Totals};
-use crate::theory::Allowances;
+use crate::stats::{Interval, Pooled, Quantiles, Sample, Totals, Trend};
+use crate::theory::{Allowances, LoneJob};
 
 /// Tasks that a lane simulates between two reports of progress.
 const TASKS_PER_TICK: u64 = 1 << 16;
@@ -20,9 +22,34 @@ const FEWEST: u64 = 30;
 /// Told the number of jobs simulated since it was last called.
 pub type Tick<'a> = &'a (dyn Fn(u64) + Sync);
 
+/// Events that a run has not met change a quantile only if they delay this share of the jobs beyond it.
+const SLIGHT: f64 = 0.02;
+
+/// What a run cannot see for itself.
+#[derive(Debug, Clone)]
+pub struct Unmet {
+    pub allowances: Arc<Allowances>,
+    pub weighted: Weighted,
+}
+
+impl Unmet {
+    /// With no event simulated apart.
+    pub fn new(allowances: Allowances) -> Self {
+        Self { allowances: allowances.into(), weighted: Weighted::default() }
+    }
+
+    /// The part of the reach of a mean's interval that no number of jobs would reduce.
+    pub fn lasting_error(&self, metric: Metric) -> f64 {
+        self.allowances.lasting(metric) + self.weighted.error(metric)
+    }
+}
+
 pub struct Replications {
+    /// Without the events that are weighted.
     workload: Workload,
-    rare: Allowances,
+    pub unmet: Unmet,
+    /// If jobs never meet, and theory knows their quantiles.
+    lone: Option<LoneJob>,
     count: usize,
     blocks: Vec<Block>,
     /// Of latencies and of waits as they stand: for all jobs, and then for each class.
@@ -37,6 +64,7 @@ struct Block {
     tally: Box<Tally>,
     /// Of each class alone.
     classes: Vec<Tally>,
+    marks: Marks,
     last_wait: Lanes,
     /// The greatest latency so far, in a saturated run.
     last_finish: Lanes,
@@ -44,17 +72,32 @@ struct Block {
 
 impl Replications {
     /// `engine` is resolved.
-    pub fn new(workload: Workload, rare: Allowances, engine: Engine, count: usize) -> Result<Self> {
+    pub fn new(workload: Workload, unmet: Unmet, engine: Engine, count: usize) -> Result<Self> {
+        let lone = (workload.batch == Some(1)).then(|| LoneJob::new(&workload.system)).flatten();
+        let workload = unmet.weighted.spare(workload);
+        if engine == Engine::Event {
+            super::event::check_room(&workload, count)?;
+        }
         let block = |first_replication: usize| {
             let lanes = LANES.min(count - first_replication);
             let simulator = super::simulator(&workload, engine, first_replication, lanes)?;
             let (tally, classes) =
                 (Box::default(), workload.system.classes().iter().map(|_| Tally::default()).collect());
-            let (last_wait, last_finish) = Default::default();
-            Ok(Block { simulator, first_replication, lanes, next_job: 0, tally, classes, last_wait, last_finish })
+            let (marks, (last_wait, last_finish)) = (Marks::new(simulator.chunk()), Default::default());
+            Ok(Block {
+                simulator,
+                first_replication,
+                lanes,
+                next_job: 0,
+                tally,
+                classes,
+                marks,
+                last_wait,
+                last_finish,
+            })
         };
         let blocks = (0..count).step_by(LANES).map(block).collect::<Result<_>>()?;
-        Ok(Self { workload, rare, count, blocks, pooled: Vec::new() })
+        Ok(Self { workload, unmet, lone, count, blocks, pooled: Vec::new() })
     }
 
     /// Simulates `jobs` in each replication, and does not measure them.
@@ -138,7 +181,13 @@ impl Replications {
 
     /// The part of a mean that the jobs so far may have missed.
     pub(super) fn allowance(&self, metric: Metric) -> f64 {
-        self.rare.of(metric, None, self.jobs())
+        self.unmet.allowances.of(metric, None, self.jobs())
+    }
+
+    /// Of the latency, through the jobs that were measured.
+    pub(super) fn trend(&self) -> Trend {
+        let lanes = self.blocks.iter().flat_map(|block| (0..block.lanes).map(|lane| block.marks.of(lane)));
+        Trend::of(&lanes.collect::<Vec<_>>())
     }
 
     /// `None` if the jobs so far cannot tell, or if it is not a matter of single jobs or batches.
@@ -151,14 +200,16 @@ impl Replications {
         let (conditions, successes) = (&self.workload.system.conditions, self.successes(class));
         // So many jobs of all classes go with those that have succeeded.
         let counted = if metric.needs_stability() { self.successes(None) } else { self.jobs() };
+        let allowance = || self.unmet.allowances.of(metric, class, counted);
         let mean = |sum: fn(&Tally) -> Lanes, terms: &dyn Fn(&Tally) -> Lanes| {
-            Some(self.totals(class, sum, terms).sample(self.rare.of(metric, class, counted)))
+            Some(self.totals(class, sum, terms).sample(allowance()))
         };
-        let reconstructed = || self.totals(class, |tally| tally.reconstructed, Tally::succeeded).share();
-        match metric {
-            Metric::SuccessRate if !conditions.can_fail() => Some(Sample::exact(1.0)),
+        let reconstructed = || self.totals(class, |tally| tally.reconstructed, Tally::succeeded).share(0.0);
+        let sample = match metric {
+            Metric::SuccessRate if !conditions.can_fail() => Some(Sample::alike(1.0, self.count)),
+            _ if metric.level().is_some() && self.lone.is_some() => self.exact_quantile(class, metric),
             _ if class.is_some() && self.jobs_of(class) < FEWEST => None,
-            Metric::SuccessRate => Some(self.totals(class, Tally::succeeded, |tally| tally.jobs).share()),
+            Metric::SuccessRate => Some(self.totals(class, Tally::succeeded, |tally| tally.jobs).share(allowance())),
             _ if metric.is_of_successes() && successes < FEWEST.min(self.jobs_of(class)) => None,
             Metric::Latency(Statistic::Mean) => mean(|tally| tally.sums.latency, &Tally::succeeded),
             Metric::Wait(Statistic::Mean) => mean(|tally| tally.sums.wait, &Tally::succeeded),
@@ -172,8 +223,29 @@ impl Replications {
             Metric::Accuracy => {
                 conditions.serving?.accuracy.map(|[direct, other]| reconstructed().scaled(other - direct, direct))
             }
-            Metric::Latency(Statistic::Quantile(level)) => self.quantiles(class, false).sample(level),
-            Metric::Wait(Statistic::Quantile(level)) => self.quantiles(class, true).sample(level),
+            Metric::Latency(Statistic::Quantile(level)) => self.quantile(&self.quantiles(class, false), level),
+            Metric::Wait(Statistic::Quantile(level)) => self.quantile(&self.quantiles(class, true), level),
+            _ => None,
+        };
+        let sample = self.unmet.weighted.add_to(sample?, metric);
+        Some(match metric {
+            // The jobs of a run that is spared its outages cannot fail, but real ones may.
+            Metric::SuccessRate if !conditions.can_fail() => sample.lowered(self.unmet.allowances.lasting(metric)),
+            _ => sample,
+        })
+    }
+
+    fn exact_quantile(&self, class: Option<usize>, metric: Metric) -> Option<Sample> {
+        let latency = self.lone.as_ref()?.quantile(class, metric.level()?)?;
+        Some(Sample::alike(if let Metric::Wait(_) = metric { 0.0 } else { latency }, self.count))
+    }
+
+    /// Jobs that the run has not met may lie beyond a quantile, which is then as high as one of a higher level.
+    fn quantile(&self, quantiles: &Quantiles<'_>, level: f64) -> Option<Sample> {
+        let sample = quantiles.sample(level)?;
+        match self.unmet.allowances.share_beyond(sample.interval().value, self.jobs()) {
+            unmet if unmet <= SLIGHT * (1.0 - level) => Some(sample),
+            unmet if unmet < 1.0 - level => Some(sample.allowing(quantiles.at(level + unmet)?.high)),
             _ => None,
         }
     }
@@ -215,6 +287,7 @@ impl Block {
                     self.tally.record(outcomes, lanes);
                 }
                 self.record_classes(workload, outcomes, lanes);
+                self.marks.note(&self.tally);
                 if workload.batch == Some(1) {
                     self.tally.record_singles(outcomes, lanes);
                 } else if workload.batch.is_some() {

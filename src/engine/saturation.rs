@@ -3,13 +3,13 @@
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, PoisonError};
 
-use super::{Engine, Replications, Workload};
+use super::{Engine, Replications, Unmet, Workload};
 use crate::distribution::Law;
 use crate::error::Result;
 use crate::metric::Metric;
 use crate::stats::{Interval, Totals};
 use crate::system::{Cancel, Discipline, Release, System, Traffic};
-use crate::theory::{Allowances, RunTime};
+use crate::theory::{Allowances, RunTime, worst_grouping};
 
 const REPLICATIONS: usize = 16;
 /// Tasks for each server before measuring. The servers need them to drift apart as far as they will.
@@ -93,8 +93,8 @@ impl Run {
         let gaps = Law::constant(0.0);
         let time_scale = RunTime::heaviest(run_times).job.typical();
         let workload = Workload { time_scale, ..Workload::new(model.clone(), seed, gaps) };
-        let rare = Allowances::new(run_times, Traffic::Batches(1));
-        let mut replications = Replications::new(workload, rare, Engine::best_for(system), REPLICATIONS)?;
+        let unmet = Unmet::new(Allowances::new(system, run_times, Traffic::Batches(1), 0.0));
+        let mut replications = Replications::new(workload, unmet, Engine::best_for(system), REPLICATIONS)?;
         let side_by_side = model.side_by_side().ceil() as u64;
         let least = (100_000 / model.effort()).clamp(4, 1000).max((10.0 * model.rarity()).min(1e6) as u64);
         let each = match () {
@@ -148,7 +148,7 @@ fn forks_wide(system: &System) -> bool {
 /// The smallest system that saturates as this one does, and what its capacity must be multiplied by.
 fn shrink(system: &System) -> (System, Interval) {
     if system.conditions.speeds.is_some() {
-        return (system.clone(), Interval::exact(1.0));
+        return (worst_grouping(system).unwrap_or_else(|| system.clone()), Interval::exact(1.0));
     }
     let is_held = matches!(system.discipline, Discipline::Gang { release: Release::Job, .. })
         && system.stopping.is_none()

@@ -4,6 +4,8 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use super::{Length, Plan, Replications, Shortfall};
 use crate::error::Result;
+use crate::stats::Trend;
+use crate::system::Traffic;
 
 /// Each round multiplies the jobs by a factor between these. Many small rounds would give a lucky
 /// estimate of the spread many chances to stop the run.
@@ -34,6 +36,7 @@ pub fn measure(
     });
     replications.warm_up(plan.warmup, &tick)?;
 
+    let trend = |run: &Replications| if let Traffic::Steady { .. } = plan.traffic { run.trend() } else { Trend::Level };
     let mut shortfalls = Vec::new();
     match length {
         Length::Jobs(jobs) => replications.measure(jobs, &tick)?,
@@ -44,9 +47,14 @@ pub fn measure(
                 total = total.checked_next_multiple_of(round).unwrap_or(total).min(max_jobs);
                 replications.measure(total - replications.jobs(), &tick)?;
                 let lacking = lacking(replications).filter(|factor| factor.is_finite()).unwrap_or(GROWTH.1);
-                if lacking <= 1.0 {
-                    break;
-                }
+                let lacking = match trend(replications) {
+                    Trend::Level if lacking <= 1.0 => break,
+                    Trend::Grows if plan.shortfalls(total).next().is_none() => break,
+                    Trend::Level => lacking,
+                    // A longer run either hides a slow start, or shows the growth.
+                    _ if total == max_jobs && lacking <= 1.0 => break,
+                    _ => lacking.max(GROWTH.0),
+                };
                 let wanted = (total as f64 * lacking * MARGIN) as u64;
                 if total == max_jobs {
                     shortfalls.push(Shortfall::MaxJobs { wanted: wanted.max(plan.least_jobs) });
@@ -63,5 +71,10 @@ pub fn measure(
     shortfalls.extend(
         plan.shortfalls(replications.jobs()).filter(|lack| !(ran_out && matches!(lack, Shortfall::Jobs { .. }))),
     );
+    // A run that is too short has a trend for that reason.
+    let (trend, each) = (trend(replications), replications.jobs() / plan.replications as u64);
+    if trend != Trend::Level && plan.shortfalls(replications.jobs()).next().is_none() {
+        shortfalls.push(Shortfall::Trend { wanted: 4 * (plan.warmup + each), grows: trend == Trend::Grows });
+    }
     Ok(shortfalls)
 }

@@ -90,6 +90,35 @@ impl Tally {
     }
 }
 
+/// The sum of the latencies and the number of successes at evenly spaced points of a run.
+pub struct Marks {
+    /// The jobs between two.
+    spacing: f64,
+    marks: Vec<(Lanes, Lanes)>,
+}
+
+impl Marks {
+    /// At this many, every other one is dropped.
+    const MOST: usize = 17;
+
+    pub fn new(spacing: u64) -> Self {
+        Self { spacing: spacing as f64, marks: vec![Default::default()] }
+    }
+
+    pub fn note(&mut self, tally: &Tally) {
+        if tally.jobs.0[0] >= self.marks.len() as f64 * self.spacing {
+            self.marks.push((tally.sums.latency, tally.succeeded()));
+        }
+        if self.marks.len() == Self::MOST {
+            (self.marks, self.spacing) = (self.marks.iter().copied().step_by(2).collect(), 2.0 * self.spacing);
+        }
+    }
+
+    pub fn of(&self, lane: usize) -> Vec<(f64, f64)> {
+        self.marks.iter().map(|(sum, count)| (sum.0[lane], count.0[lane])).collect()
+    }
+}
+
 #[inline(always)]
 fn add(sums: &mut Outcomes, terms: &Outcomes, lanes: std::ops::Range<usize>) {
     for lane in lanes {

@@ -1,5 +1,7 @@
 //! The jobs that a simulation sees: when they come, and how long their tasks take.
 
+use std::sync::Arc;
+
 use super::Outcomes;
 use super::draws::Draws;
 use crate::cluster::Fate;
@@ -17,6 +19,10 @@ pub struct Workload {
     pub gaps: Law,
     /// After each so many jobs, the system empties before the next one comes.
     pub batch: Option<u64>,
+    /// This many jobs are there at the start.
+    pub backlog: u64,
+    /// The replications that the event engine runs, if they are not the first ones.
+    pub chosen: Option<Arc<[usize]>>,
     /// Roughly a job's run time.
     pub time_scale: f64,
     /// What a policy is told of a job's run time, if jobs are alike.
@@ -28,7 +34,8 @@ pub struct Workload {
 impl Workload {
     /// With no batches and no estimate, on a clock that is never set back.
     pub fn new(system: System, seed: u64, gaps: Law) -> Self {
-        Self { system, seed, gaps, batch: None, time_scale: f64::INFINITY, estimate: 0.0, arrivals: (seed, 1) }
+        let (time_scale, arrivals) = (f64::INFINITY, (seed, 1));
+        Self { system, seed, gaps, batch: None, backlog: 0, chosen: None, time_scale, estimate: 0.0, arrivals }
     }
 
     /// The parity tasks of its queries, on their own servers.
@@ -41,7 +48,8 @@ impl Workload {
     /// What one group sees, when Poisson arrivals are shared among groups at random.
     pub fn one_group(self) -> Self {
         let gaps = self.gaps.transformed(self.system.groups() as f64, 0.0);
-        Self { system: self.system.one_group(), gaps, ..self }
+        let backlog = self.backlog.div_ceil(self.system.groups() as u64);
+        Self { system: self.system.one_group(), gaps, backlog, ..self }
     }
 
     /// Whether endless jobs all arrive at time 0.
@@ -90,6 +98,8 @@ impl Workload {
             return Ok(());
         }
         draw(&self.gaps, values).map_err(|error| error.at("interarrival"))?;
+        let waiting = (self.backlog.saturating_sub(first_job) as usize * width).min(values.len());
+        values[..waiting].fill(0.0);
         if let Some(batch) = self.batch {
             let first = first_job.next_multiple_of(batch) - first_job;
             values
@@ -122,7 +132,7 @@ impl Workload {
         }
         let mut all = vec![Lanes::ZERO; every * gaps.len()];
         sheet.fill(every as u64 * first_job, bytemuck::cast_slice_mut(&mut all));
-        self.to_gaps(0, simd::LANES, bytemuck::cast_slice_mut(&mut all))?;
+        self.to_gaps(every as u64 * first_job, simd::LANES, bytemuck::cast_slice_mut(&mut all))?;
         for (gap, parts) in gaps.iter_mut().zip(all.chunks(every)) {
             gap.0 = std::array::from_fn(|lane| parts.iter().map(|part| part.0[lane]).sum());
         }

@@ -79,6 +79,7 @@ pub enum Purpose {
     Outage = 13,
     Retry = 14,
     Parity = 15,
+    Episode = 16,
 }
 
 /// One replication's uniform numbers for one purpose.

@@ -44,14 +44,15 @@ impl Fields for Report {
         ]);
         fields.extend(self.code.clone().map(|code| ("code".into(), code)));
         fields.extend(self.backend.clone().map(|backend| ("backend".into(), backend.into())));
-        self.add_metrics(&self.metrics, &mut fields);
-        for Group { path, jobs, metrics } in &self.groups {
+        let is_stable = self.status != Status::Unstable;
+        add_metrics(&self.metrics, is_stable, &mut fields);
+        for group @ Group { path, jobs, metrics } in &self.groups {
             let mut place = &mut fields;
             for name in path {
                 place = place.entry(name).or_insert(json!({})).as_object_mut().expect("no metric has a group's name");
             }
             place.extend(jobs.map(|jobs| ("jobs".into(), jobs.into())));
-            self.add_metrics(metrics, place);
+            add_metrics(metrics, is_stable || group.is_metastable(), place);
         }
         fields.extend(self.adapted_r.map(|r| ("adapt".into(), json!({"r": r}))));
         fields.insert("estimate".into(), json!({"t_hat": self.estimate.t_hat(), "c_hat": self.estimate.c_hat()}));
@@ -65,17 +66,15 @@ impl Fields for Report {
     }
 }
 
-impl Report {
-    fn add_metrics(&self, metrics: &[(Metric, Option<Interval>)], fields: &mut Map<String, Value>) {
-        for &(metric, value) in metrics {
-            let name = metric.to_string();
-            let (group, statistic) = name.split_once('.').unwrap_or((&name, ""));
-            let place = fields.entry(group).or_insert(Value::Null);
-            match statistic {
-                _ if self.status == Status::Unstable && metric.needs_stability() => {}
-                "" => *place = value.map(interval).into(),
-                _ => place[statistic] = value.map(interval).into(),
-            }
+fn add_metrics(metrics: &[(Metric, Option<Interval>)], has_latency: bool, fields: &mut Map<String, Value>) {
+    for &(metric, value) in metrics {
+        let name = metric.to_string();
+        let (group, statistic) = name.split_once('.').unwrap_or((&name, ""));
+        let place = fields.entry(group).or_insert(Value::Null);
+        match statistic {
+            _ if !has_latency && metric.needs_stability() => {}
+            "" => *place = value.map(interval).into(),
+            _ => place[statistic] = value.map(interval).into(),
         }
     }
 }

@@ -42,7 +42,7 @@ pub enum Status {
     Ok,
     /// The run was too short. A warning says what would mend it.
     Imprecise,
-    /// Jobs arrive at or above capacity, so there is no steady-state latency.
+    /// Jobs arrive at or above capacity, or a backlog does not drain, so there is no steady-state latency.
     Unstable,
     /// The values at this point of a sweep describe no system.
     Invalid,
@@ -103,7 +103,7 @@ pub struct Report {
     pub(crate) warnings: Vec<Warning>,
 }
 
-/// More metrics, under a key of their own: a class's, or the differences from a baseline.
+/// More metrics, under a key of their own: a class's, the differences from a baseline, or those before a collapse.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Group {
     pub path: Vec<String>,
@@ -114,6 +114,15 @@ pub struct Group {
 impl Group {
     pub fn of_class(name: &str, jobs: u64, metrics: Vec<(Metric, Option<Interval>)>) -> Self {
         Self { path: vec!["classes".into(), name.into()], jobs: Some(jobs), metrics }
+    }
+
+    /// What jobs go through in an unstable system, until it collapses.
+    pub fn metastable(jobs: u64, metrics: Vec<(Metric, Option<Interval>)>) -> Self {
+        Self { path: vec!["metastable".into()], jobs: Some(jobs), metrics }
+    }
+
+    pub fn is_metastable(&self) -> bool {
+        self.path == ["metastable"]
     }
 
     pub fn get(&self, metric: Metric) -> Option<Interval> {
@@ -174,7 +183,7 @@ impl Report {
     }
 
     /// A metric by its dotted name, such as `latency.mean`, `wait.p99`, `capacity`,
-    /// `classes.small.cost.mean` or `difference.latency.mean`.
+    /// `classes.small.cost.mean`, `difference.latency.mean` or `metastable.latency.mean`.
     ///
     /// It is `None` if the metric is infinite or unknown, or if the report has none of that name.
     pub fn metric(&self, name: &str) -> Option<Interval> {

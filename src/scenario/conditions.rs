@@ -37,6 +37,7 @@ pub fn read(top: &Object<'_>, seed: u64, is_from_start: bool, reader: &mut Reade
         cancel: top.optional("cancel", |node| node.choice(&CANCELS))?.unwrap_or_default(),
         busy: busy.transpose()?.flatten().unwrap_or_default(),
         speeds: top.optional("speeds", |node| speeds(&node, n, seed, reader))?.flatten(),
+        keeps_sets: false,
         hedge: top.optional("hedge", |node| hedge(&node))?,
         deadline: top.optional("deadline", |node| node.positive())?,
         failures: top.optional("failures", |node| failures(&node, n, is_from_start, reader))?.map(Arc::new),
@@ -154,8 +155,8 @@ fn failures(node: &Node<'_>, n: usize, is_from_start: bool, reader: &mut Reader<
     }
     if let index @ ..=HEAVY_TAIL = spells[1].1.tail_index() {
         let message = format!(
-            "`failures.down` has a tail of index {index}, so means cannot be trusted, and are perhaps infinite if \
-             jobs wait for repairs; use quantiles, or give a `deadline`"
+            "`failures.down` has a tail of index {index}, so means take many jobs to settle if jobs wait for \
+             repairs; use quantiles, or give a `deadline`"
         );
         reader.warnings.push(Warning::new("heavy-tail", message));
     }

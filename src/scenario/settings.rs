@@ -9,23 +9,25 @@ use crate::error::{Error, Result};
 use crate::metric::Metric;
 use crate::stats::RESOLUTION;
 
-const MAX_JOBS: u64 = 1_000_000_000_000_000;
+const MAX_JOBS: u64 = Length::MOST_JOBS;
 const MAX_BATCH: u64 = 10_000_000;
 const MAX_REPLICATIONS: u64 = 1024;
 const MAX_QUANTILES: usize = 100;
 
-pub const RUN_KEYS: [&str; 9] =
-    ["seed", "precision", "metric", "max_jobs", "jobs", "quantiles", "warmup", "replications", "batch"];
+pub const RUN_KEYS: [&str; 10] =
+    ["seed", "precision", "metric", "max_jobs", "jobs", "quantiles", "warmup", "replications", "batch", "backlog"];
 
 pub fn read(node: &Node<'_>, expect: &[Expectation], scope: Scope) -> Result<Settings> {
     let run = node.object(&RUN_KEYS)?;
-    if let Some(node) = ["jobs", "warmup", "batch"].into_iter().find_map(|key| run.get(key)).filter(|_| scope.trace) {
+    if let Some(node) =
+        ["jobs", "warmup", "batch", "backlog"].into_iter().find_map(|key| run.get(key)).filter(|_| scope.trace)
+    {
         let message = "cannot go with a trace, all of whose jobs count; to fix the work, give `run.replications`";
         return Err(Error::input(message).at(node.key));
     }
     run.exclusive(&["jobs"], &["precision", "max_jobs"])?;
     let batch = run.optional("batch", |node| node.count(1..=MAX_BATCH))?;
-    run.exclusive(&["batch"], &["warmup"])?;
+    run.exclusive(&["batch"], &["warmup", "backlog"])?;
     let metric = run.optional("metric", |node| stopping_metric(&node, scope))?.unwrap_or(Metric::MEAN_LATENCY);
     let replications = run.optional("replications", |node| node.count(2..=MAX_REPLICATIONS))?;
 
@@ -65,6 +67,7 @@ pub fn read(node: &Node<'_>, expect: &[Expectation], scope: Scope) -> Result<Set
         warmup: run.optional("warmup", |node| node.count(0..=MAX_JOBS))?,
         replications: replications.map(|count| count as usize),
         batch,
+        backlog: run.optional("backlog", |node| node.count(0..=MAX_BATCH))?,
     })
 }
 
@@ -104,7 +107,8 @@ pub fn to_json(settings: &Settings) -> Value {
     run["metric"] = settings.metric.to_string().into();
     run["quantiles"] = settings.quantiles.clone().into();
     let replications = settings.replications.map(|count| count as u64);
-    for (key, count) in [("warmup", settings.warmup), ("replications", replications), ("batch", settings.batch)] {
+    let Settings { warmup, batch, backlog, .. } = *settings;
+    for (key, count) in [("warmup", warmup), ("replications", replications), ("batch", batch), ("backlog", backlog)] {
         if let Some(count) = count {
             run[key] = count.into();
         }

@@ -7,6 +7,7 @@ mod sample;
 #[cfg(feature = "cli")]
 mod series;
 mod survival;
+mod trend;
 
 pub use histogram::{Histogram, RESOLUTION};
 pub use interval::{Interval, round_to};
@@ -15,3 +16,4 @@ pub use sample::{Sample, Totals, students_t};
 #[cfg(feature = "cli")]
 pub use series::Series;
 pub use survival::KaplanMeier;
+pub use trend::Trend;

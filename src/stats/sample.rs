@@ -42,13 +42,21 @@ impl Totals {
         Sample { interval, errors: self.errors(), own_error: 0.0, allowance }
     }
 
-    /// The same of terms that are 0 or 1. The rarer of the two may be commoner than it seems, by three in all.
-    pub fn share(&self) -> Sample {
+    /// The same of a quantity of either sign, with no allowance.
+    pub fn signed(&self) -> Sample {
+        let sample = self.sample(0.0);
+        let Interval { value, high, .. } = sample.interval;
+        Sample { interval: Interval { low: value - (high - value), ..sample.interval }, ..sample }
+    }
+
+    /// The same of terms that are 0 or 1, whose mean may be lower by `allowance`. The rarer of the two may be commoner
+    /// than it seems, by three in all.
+    pub fn share(&self, allowance: f64) -> Sample {
         let (Sample { interval, errors, .. }, missed) = (self.sample(0.0), 3.0 / self.count());
-        let (below, above) = if interval.value > 0.5 { (missed, 0.0) } else { (0.0, missed) };
+        let (below, above) = if interval.value > 0.5 { (missed.max(allowance), 0.0) } else { (allowance, missed) };
         let interval =
             Interval { low: (interval.low - below).max(0.0), high: (interval.high + above).min(1.0), ..interval };
-        Sample { interval, errors, own_error: missed / 2.0, allowance: 0.0 }
+        Sample { interval, errors, own_error: below.max(above) / 2.0, allowance: 0.0 }
     }
 }
 
@@ -78,6 +86,35 @@ impl Sample {
             own_error: self.own_error * factor.abs(),
             ..self
         }
+    }
+
+    /// What each of this many `replications` gives.
+    pub fn alike(value: f64, replications: usize) -> Self {
+        Self { errors: vec![0.0; replications], ..Self::exact(value) }
+    }
+
+    /// The sum with an estimate from other runs, for a quantity that is never negative.
+    pub fn plus(self, other: &Self) -> Self {
+        let (own, added) = (self.interval, other.interval);
+        let interval =
+            Interval { value: own.value + added.value, low: own.low + added.low, high: own.high + added.high };
+        Self { interval: interval.map(|x| x.max(0.0)), own_error: self.own_error.hypot(added.reach() / 2.0), ..self }
+    }
+
+    /// With an interval that reaches up to `high`, for what the replications may have missed.
+    pub fn allowing(self, high: f64) -> Self {
+        let more = (high - self.interval.high).max(0.0);
+        Self {
+            interval: Interval { high: self.interval.high + more, ..self.interval },
+            allowance: self.allowance + more,
+            ..self
+        }
+    }
+
+    /// With an interval that reaches lower by `allowance`.
+    pub fn lowered(self, allowance: f64) -> Self {
+        let interval = Interval { low: (self.interval.low - allowance).max(0.0), ..self.interval };
+        Self { interval, own_error: self.own_error.hypot(allowance / 2.0), ..self }
     }
 
     /// This less `other`. The two have equally many replications, or else one is exact.

@@ -7,11 +7,16 @@ use crate::report::Report;
 use crate::scenario::{Experiment, Times};
 use crate::stats::{Interval, round_to};
 use crate::system::{Arrivals, System, Traffic};
-use crate::theory::{Estimate, HEAVY_TAIL, OrderStatistic, RareJobs, RunTime, Support};
+use crate::theory::{Estimate, HEAVY_TAIL, OrderStatistic, RunTime, Support, long_job_harm};
 use crate::warning::Warning;
 
 /// Ten, less what rounding may take from exactly ten.
 const FEW_SAMPLES: f64 = 10.0 - 1e-6;
+
+/// Advice asks for this many times the jobs that seem to be needed, as a variance is known only roughly.
+const ADVICE_MARGIN: f64 = 4.0;
+/// Once rounded up, more jobs than this would be refused.
+const MOST_ADVISED: f64 = 0.9 * Length::MOST_JOBS as f64;
 
 pub fn infinite_mean(is_sure: bool) -> Warning {
     let makes = if is_sure { "makes" } else { "may make" };
@@ -23,9 +28,8 @@ pub fn heavy_tail(run_times: &[RunTime]) -> Option<Warning> {
     let heaviest = run_times.iter().min_by(|a, b| a.job.tail_index().total_cmp(&b.job.tail_index()))?;
     let index = heaviest.job.tail_index();
     let (what, remedy) = if heaviest.is_aside { ("a task that runs on", "cancel it") } else { ("X(k:r)", "raise r") };
-    let message = format!(
-        "{what} has a tail of index {index}, so intervals for means cannot be trusted; use quantiles, or {remedy}"
-    );
+    let message =
+        format!("{what} has a tail of index {index}, so means take many jobs to settle; use quantiles, or {remedy}");
     (index <= HEAVY_TAIL).then(|| Warning::new("heavy-tail", message))
 }
 
@@ -68,8 +72,7 @@ pub fn few_samples(
         alone.as_ref().map_or((job, system.service.samples()), |(job, samples)| (job, samples.clone()));
     if let Some(support) = Support::new(job, samples).filter(|_| system.job_size.is_none()) {
         if let Some(traffic) = traffic {
-            let rare = RareJobs::new(system, job, traffic);
-            supports.push((Metric::MEAN_LATENCY, support.of_mean(|time| rare.harm(time))));
+            supports.push((Metric::MEAN_LATENCY, support.of_mean(long_job_harm(system, job, traffic))));
             let quantile = |&level: &f64| (Metric::Latency(Statistic::Quantile(level)), support.of_quantile(level));
             supports.extend(levels.iter().map(quantile));
         }
@@ -103,12 +106,35 @@ pub fn ill_conditioned(scheme: &Scheme) -> Option<Warning> {
     Some(Warning::new("ill-conditioned", message))
 }
 
-pub fn growing_backlog(system: &System) -> Warning {
-    let remedy = match system.adapt {
-        Some(_) => "T̂ may have misled `adapt`, so ask `kofn optimize` for a stable r, and make it `adapt.r_max`",
-        None => "lower λ, or change the policy",
+/// `overload` is the number of jobs that arrived for each that was done, if the backlog grew from empty.
+pub fn growing_backlog(system: &System, arrival_rate: f64, overload: Option<f64>) -> Warning {
+    /// Short of this overload, a pilot run says little of how many jobs could be done.
+    const CLEAR: f64 = 1.2;
+    let overload = overload.filter(|&overload| overload > CLEAR && overload.is_finite());
+    let cause = match overload {
+        Some(overload) => format!("the system is overloaded about {} times over", round_to(overload, 2)),
+        None => "the backlog keeps growing, or some jobs starve".into(),
     };
-    Warning::new("growing-backlog", format!("the backlog keeps growing, or some jobs starve; {remedy}"))
+    let held =
+        |deadline: f64| format!(", and only the deadline would stop it, at {:.1e} jobs", arrival_rate * deadline);
+    let held = system.conditions.deadline.filter(|_| system.conditions.bounds_backlog()).map_or(String::new(), held);
+    let remedy = match (system.adapt, overload) {
+        (Some(_), _) => {
+            "T̂ may have misled `adapt`, so ask `kofn optimize` for a stable r, and make it `adapt.r_max`".into()
+        }
+        (None, Some(overload)) => format!("lower λ to {}", round_to(0.7 * arrival_rate / overload, 2)),
+        (None, None) => "lower λ, or change the policy".into(),
+    };
+    Warning::new("growing-backlog", format!("{cause}{held}; {remedy}"))
+}
+
+/// Of this many `replications` from empty, some had `collapsed` within this many `jobs`.
+pub fn metastable(collapsed: usize, replications: usize, jobs: u64) -> Warning {
+    let message = format!(
+        "the system runs well from empty, but never recovers from a long backlog; {collapsed} of {replications} runs \
+         collapsed within {jobs} jobs, and `metastable` holds what the others measured"
+    );
+    Warning::new("metastable", message)
 }
 
 /// `estimate` is for the r that `adapt` chose, from times of its own that are good to a few percent.
@@ -134,32 +160,73 @@ pub fn near_capacity(arrival_rate: f64, capacity: Option<Interval>) -> Warning {
     Warning::new("near-capacity", message)
 }
 
-/// For the quantiles that `report` leaves unknown.
-pub fn few_jobs(report: &Report) -> Option<Warning> {
-    let unknown = report.metrics.iter().filter(|(metric, found)| metric.level().is_some() && found.is_none());
-    let names: Vec<String> = unknown.map(|(metric, _)| metric.to_string()).collect();
-    let message = format!("too few jobs lie beyond {}; raise run.jobs, or make it run.metric", names.join(", "));
-    (!names.is_empty()).then(|| Warning::new("few-jobs", message))
+/// To two digits, and no less than `x`.
+fn at_least(x: f64) -> String {
+    format!("{:.1e}", 1.05 * x)
 }
 
-/// `found` is what the run found of `metric`.
-pub fn shortfall(shortfall: Shortfall, length: Length, metric: Metric, found: Option<Interval>) -> Warning {
-    let about = |jobs: u64| format!("{:.1e}", jobs as f64 * 1.05);
-    let key = if let Length::Jobs(_) = length { "run.jobs" } else { "run.max_jobs" };
-    match shortfall {
-        Shortfall::Warmup { wanted } => Warning::new(
-            "short-warmup",
-            format!("the warm-up was too short to forget the empty start; set run.warmup to {}", about(wanted)),
-        ),
-        Shortfall::Jobs { wanted } => Warning::new(
-            "short-run",
-            format!("the run was too short for its intervals to hold; raise {key} to {}", about(wanted)),
-        ),
-        Shortfall::MaxJobs { wanted } => {
-            let reached = |found: Interval| format!("at ±{}%", round_to(100.0 * found.precision(), 2));
-            let reached = found.map_or("unknown".into(), reached);
-            let remedy = format!("raise it to {} or more, or ask for less precision", about(wanted));
-            Warning::new("max-jobs", format!("run.max_jobs ran out with {metric} {reached}; {remedy}"))
+/// For the quantiles that `report` leaves unknown. `jobs_for` tells how many jobs would reveal one.
+pub fn few_jobs(report: &Report, length: Length, jobs_for: impl Fn(Metric) -> f64) -> Option<Warning> {
+    // A run to a precision has a warning of its own for its subject.
+    let is_aside = |metric: Metric| metric != report.subject || matches!(length, Length::Jobs(_));
+    let unknown = report.metrics.iter().filter(|&&(it, found)| it.level().is_some() && found.is_none() && is_aside(it));
+    let wanted = ADVICE_MARGIN * unknown.clone().map(|&(metric, _)| jobs_for(metric)).reduce(f64::max)?;
+    let names: Vec<String> = unknown.map(|(metric, _)| metric.to_string()).collect();
+    let remedy = match length {
+        _ if wanted > MOST_ADVISED => "make it run.metric".into(),
+        Length::Jobs(_) => format!("raise run.jobs to {}", at_least(wanted)),
+        Length::Precision { .. } => {
+            format!("make it run.metric, or set run.jobs to {} in place of a precision", at_least(wanted))
         }
+    };
+    Some(Warning::new("few-jobs", format!("too few jobs lie beyond {}; {remedy}", names.join(", "))))
+}
+
+/// The `metric` has `reached` a precision, and seems to need this many jobs. The intervals hold if the run `is_long`.
+pub fn max_jobs(metric: Metric, reached: Option<f64>, wanted: f64, is_long: bool) -> Warning {
+    let (state, wanted) = (reached.map_or("unknown".into(), percent), ADVICE_MARGIN * wanted);
+    let longer = (wanted <= MOST_ADVISED).then(|| format!("raise it to {}", at_least(wanted)));
+    let remedies: Vec<String> = longer.into_iter().chain(reached.filter(|_| is_long).and_then(coarser)).collect();
+    let remedy = if remedies.is_empty() {
+        "no run is long enough, so make latency.p50 run.metric".into()
+    } else {
+        remedies.join(", or ")
+    };
+    Warning::new("max-jobs", format!("run.max_jobs ran out with {metric} {state}; {remedy}"))
+}
+
+pub fn rare_events(metric: Metric, reached: f64) -> Warning {
+    let remedy = coarser(reached).unwrap_or("make latency.p50 run.metric".into());
+    Warning::new(
+        "rare-events",
+        format!("events too rare to simulate in full leave {metric} {}; {remedy}", percent(reached)),
+    )
+}
+
+fn percent(precision: f64) -> String {
+    format!("at ±{}%", round_to(100.0 * precision, 2))
+}
+
+/// A precision that the same run would meet.
+fn coarser(reached: f64) -> Option<String> {
+    Some(round_to(1.5 * reached, 2)).filter(|&it| it < 1.0).map(|it| format!("set run.precision to {it}"))
+}
+
+pub fn shortfall(shortfall: Shortfall, length: Length) -> Warning {
+    let key = if let Length::Jobs(_) = length { "run.jobs" } else { "run.max_jobs" };
+    let (code, cause, remedy, wanted) = match shortfall {
+        Shortfall::Warmup { wanted } => {
+            ("short-warmup", "the warm-up was too short to forget the start", "set run.warmup".into(), wanted)
+        }
+        Shortfall::Trend { wanted, .. } => {
+            ("trend", "the latency had not settled by the end of the run", "set run.warmup".into(), wanted)
+        }
+        Shortfall::Jobs { wanted } | Shortfall::MaxJobs { wanted } => {
+            ("short-run", "the run was too short for its intervals to hold", format!("raise {key}"), wanted)
+        }
+    };
+    match wanted as f64 {
+        wanted if wanted > MOST_ADVISED => Warning::new(code, format!("{cause}, and no run is long enough; lower λ")),
+        wanted => Warning::new(code, format!("{cause}; {remedy} to {}", at_least(wanted))),
     }
 }

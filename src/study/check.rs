@@ -113,7 +113,8 @@ fn gather(
             most_lacking(&point.report(&plan, replications), least)
         };
         let (report, _) = point.run(&plan, settings.length, lacking, tell)?;
-        let holds = plan.shortfalls(report.jobs).next().is_none();
+        let has_trend = report.warnings.iter().any(|warning| warning.code() == "trend");
+        let holds = plan.shortfalls(report.jobs).next().is_none() && !has_trend;
         (report, holds)
     };
     let plain =
@@ -165,11 +166,12 @@ fn judge(entry: &Expectation, evidence: &Evidence, expects_unstable: bool) -> Fi
         (_, None) if found.is_some() => (Verdict::Fail, "no value is recorded yet; `kofn check --update` writes one"),
         (_, None) => {
             let cause = if entry.metric().and_then(Metric::level).is_some() { "few-jobs" } else { "infinite-mean" };
-            (Verdict::Fail, remedy(&["near-capacity", cause]).unwrap_or("it is infinite, or unknown"))
+            (Verdict::Fail, remedy(&["near-capacity", cause, "max-jobs"]).unwrap_or("it is infinite, or unknown"))
         }
-        _ if needs_a_run(entry) && !holds => {
-            (Verdict::Inconclusive, remedy(&["near-capacity", "short-warmup", "short-run", "max-jobs"]).unwrap_or(""))
-        }
+        _ if needs_a_run(entry) && !holds => (
+            Verdict::Inconclusive,
+            remedy(&["near-capacity", "short-warmup", "short-run", "trend", "max-jobs"]).unwrap_or(""),
+        ),
         (_, Some((found, (min, max)))) if min <= found.low && found.high <= max => (Verdict::Pass, ""),
         (_, Some((found, (min, _)))) if found.high < min => (Verdict::Fail, "too low"),
         (_, Some((found, (_, max)))) if found.low > max => (Verdict::Fail, "too high"),

@@ -69,6 +69,7 @@ fn differences(report: &Report, own: &Samples, theirs: &Samples) -> Vec<Group> {
             .filter(|(metric, _)| metric.is_of_jobs() || *metric == crate::metric::Metric::Makespan);
         Group { path: [&["difference".into()], path].concat(), jobs: None, metrics: metrics.collect() }
     };
-    let classes = report.groups.iter().map(|class| group(&class.path, class.path.last(), &class.metrics));
+    let classes = report.groups.iter().filter(|group| !group.is_metastable());
+    let classes = classes.map(|class| group(&class.path, class.path.last(), &class.metrics));
     [group(&[], None, &report.metrics)].into_iter().chain(classes).collect()
 }

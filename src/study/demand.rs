@@ -1,13 +1,14 @@
 //! Arrivals against capacity: the arrival rate, and whether the system can keep up with it.
 
+use super::pilot::{Findings, Pilot};
 use crate::distribution::{Family, Law};
-use crate::engine::{Finding, Probe, Saturation, Workload};
+use crate::engine::{Calm, Finding, Saturation, Workload};
 use crate::error::{Error, Result};
 use crate::metric::Metric;
 use crate::scenario::Experiment;
 use crate::stats::Interval;
-use crate::system::{Arrivals, Busy, Conditions, System, Traffic};
-use crate::theory::{ACCURACY, OrderStatistic, RunTime, exact_capacity};
+use crate::system::{Arrivals, Busy, Conditions, Discipline, Memory, System, Traffic};
+use crate::theory::{ACCURACY, OrderStatistic, RunTime, exact_capacity, shares_identical_copies, worst_grouping};
 
 /// An arrival rate counts as above or below a simulated capacity outside so many times its interval.
 const CLEARANCE: f64 = 2.0;
@@ -27,8 +28,8 @@ pub struct Demand {
     /// `None` where saturation would mislead.
     pub capacity: Option<Interval>,
     pub verdict: Verdict,
-    /// What `adapt` had chosen in each replication of a pilot run that found no steady state.
-    pub adapted_r: Vec<usize>,
+    /// Of the pilot runs.
+    pub findings: Findings,
 }
 
 #[derive(Debug, Clone, Copy)]
@@ -103,44 +104,87 @@ impl Demand {
             return Err(Error::out_of_range(message).at("load"));
         }
         let gaps = renewal.as_ref().map_or_else(|| poisson_gaps(arrival_rate), |(gaps, _)| Law::clone(gaps));
-        let steady = |load: f64, probed| {
-            let variability = renewal.as_ref().map_or(2.0, |(_, gaps)| gaps.variability());
-            let is_poisson = renewal.as_ref().is_none_or(|(gaps, _)| gaps.family() == Family::Exponential);
-            let limit = if capacity.is_some() { limit } else { arrival_rate / load };
-            let burst = renewal.as_ref().map_or(0.0, |(_, gaps)| burst(gaps, limit));
-            Verdict::Runnable(Traffic::Steady { arrival_rate, load, variability, burst, is_poisson, probed })
-        };
-        let probe = || {
-            Probe::run(
-                &workload(experiment, run_times, gaps.clone(), None),
-                first_stage(system, run_times, arrival_rate),
-            )
-        };
-        let mut adapted_r = Vec::new();
-        let verdict = match (settings.batch, capacity) {
+        let mut demand =
+            Self { arrival_rate, gaps, capacity, verdict: Verdict::Undecided, findings: Findings::default() };
+        let from_empty = Workload { backlog: 0, ..workload(experiment, run_times, demand.gaps.clone(), None) };
+        let pilot = Pilot { workload: from_empty, run_times, arrival_rate };
+        demand.verdict = match (settings.batch, capacity) {
             _ if is_single => Verdict::Runnable(Traffic::Batches(1)),
             (Some(batch), _) => Verdict::Runnable(Traffic::Batches(batch)),
             (None, None) if arrival_rate.is_infinite() => Verdict::Unstable,
-            (None, None) => match probe()? {
-                Probe { finding: Finding::Settles, memory, utilization, .. } => {
-                    steady(utilization.clamp(1e-9, 0.95), Some(memory))
-                }
-                unsettled => {
-                    adapted_r = unsettled.adapted_r;
-                    if unsettled.finding == Finding::Grows { Verdict::Unstable } else { Verdict::Undecided }
-                }
-            },
+            (None, None) => demand.by_pilot(&pilot)?,
             (None, Some(capacity)) if arrival_rate < limit && (is_clear(capacity) || limit.is_infinite()) => {
-                let Conditions { speeds, busy, .. } = &system.conditions;
-                let has_formula =
-                    system.mix.is_none() && !system.has_correlated_tasks() && speeds.is_none() && *busy == Busy::Queue;
-                steady(arrival_rate / limit, if has_formula { None } else { Some(probe()?.memory) })
+                demand.below(capacity, &pilot)?
             }
-            (None, Some(capacity)) if capacity.precision() <= ACCURACY || is_clear(capacity) => Verdict::Unstable,
-            _ if matches!(arrivals, Arrivals::Load(1.0..)) => Verdict::Unstable,
+            (None, Some(capacity)) if capacity.precision() <= ACCURACY || is_clear(capacity) => demand.above(&pilot)?,
+            _ if matches!(arrivals, Arrivals::Load(1.0..)) => demand.above(&pilot)?,
             _ => Verdict::Undecided,
         };
-        Ok((Self { arrival_rate, gaps, capacity, verdict, adapted_r }, saturation))
+        Ok((demand, saturation))
+    }
+
+    /// Where the capacity is not known.
+    fn by_pilot(&mut self, pilot: &Pilot<'_>) -> Result<Verdict> {
+        let probe = pilot.from_any_start()?;
+        let verdict = match probe.finding {
+            Finding::Settles => {
+                self.findings.calm = probe.calm;
+                return Ok(Verdict::Runnable(self.calm_traffic(&pilot.workload.system, probe.state)));
+            }
+            Finding::Grows | Finding::Collapses => Verdict::Unstable,
+            Finding::Undecided => Verdict::Undecided,
+        };
+        self.findings = Findings::of(probe);
+        // A deadline that the backlog has not reached changes nothing, so a formula may tell the overload better.
+        let system = &pilot.workload.system;
+        let patient =
+            System { conditions: Conditions { deadline: None, ..system.conditions.clone() }, ..system.clone() };
+        if let Some(capacity) = exact_capacity(&patient, &RunTime::heaviest(pilot.run_times).job) {
+            self.findings.overload = self.findings.overload.map(|_| self.arrival_rate / capacity);
+        }
+        Ok(verdict)
+    }
+
+    /// Where the arrival rate is below the `capacity`.
+    fn below(&mut self, capacity: Interval, pilot: &Pilot<'_>) -> Result<Verdict> {
+        let (system, load) = (&pilot.workload.system, self.arrival_rate / capacity.value);
+        let Conditions { speeds, busy, .. } = &system.conditions;
+        if system.mix.is_none() && !system.has_correlated_tasks() && speeds.is_none() && *busy == Busy::Queue {
+            return Ok(Verdict::Runnable(self.traffic(load, None)));
+        }
+        let probe = pilot.from_empty()?;
+        if probe.finding != Finding::Grows {
+            return Ok(Verdict::Runnable(self.traffic(load, Some(probe.state.memory))));
+        }
+        // A backlog that grows overrules a saturated run, and casts doubt on a formula.
+        (self.findings, self.capacity) = (Findings::of(probe), None);
+        Ok(if capacity.precision() <= ACCURACY { Verdict::Undecided } else { Verdict::Unstable })
+    }
+
+    /// Where the arrival rate is above the capacity. Some systems do better than that until a backlog builds up.
+    fn above(&mut self, pilot: &Pilot<'_>) -> Result<Verdict> {
+        let system = &pilot.workload.system;
+        if self.arrival_rate.is_finite() && (shares_identical_copies(system) || worst_grouping(system).is_some()) {
+            self.findings = Findings::of(pilot.from_empty()?);
+        }
+        Ok(Verdict::Unstable)
+    }
+
+    /// As a pilot run found it, with the share of the usable servers that were occupied for its load.
+    pub fn calm_traffic(&self, system: &System, calm: Calm) -> Traffic {
+        let is_rigid = matches!(system.discipline, Discipline::Gang { .. }) && system.is_uniform();
+        let usable = if is_rigid { system.groups() * system.r } else { system.servers_in_use() };
+        let up = system.conditions.failures.as_ref().map_or(1.0, |failures| failures.availability);
+        let load = self.arrival_rate * calm.cost / usable as f64 / up;
+        self.traffic(if load > 0.0 { load.min(0.95) } else { 1e-9 }, Some(calm.memory))
+    }
+
+    fn traffic(&self, load: f64, probed: Option<Memory>) -> Traffic {
+        let (arrival_rate, is_poisson) = (self.arrival_rate, self.gaps.family() == Family::Exponential);
+        let gaps = (!is_poisson).then(|| OrderStatistic::single(&self.gaps));
+        let variability = gaps.as_ref().map_or(2.0, OrderStatistic::variability);
+        let burst = gaps.map_or(0.0, |gaps| burst(&gaps, arrival_rate / load));
+        Traffic::Steady { arrival_rate, load, variability, burst, is_poisson, probed }
     }
 }
 
@@ -152,18 +196,8 @@ pub fn poisson_gaps(arrival_rate: f64) -> Law {
 pub fn workload(experiment: &Experiment, run_times: &[RunTime], gaps: Law, batch: Option<u64>) -> Workload {
     let Experiment { system, settings, .. } = experiment;
     let (time_scale, estimate) = (RunTime::heaviest(run_times).job.typical(), RunTime::mean(run_times));
-    Workload { batch, time_scale, estimate, ..Workload::new(system.clone(), settings.seed, gaps) }
-}
-
-/// The jobs that it takes to fill a system, to meet each kind, and for `adapt` to have chosen.
-fn first_stage(system: &System, run_times: &[RunTime], arrival_rate: f64) -> f64 {
-    let longest = run_times.iter().map(|it| it.job.exceeded_by(0.01)).fold(0.0, f64::max);
-    let adapting = system.adapt.map_or(0.0, |adapt| 2.0 * adapt.after as f64 / system.k as f64);
-    // An overloaded system is full long before its longest jobs end.
-    let filling = (arrival_rate * longest).min(100.0 * system.side_by_side() * system.rarity());
-    // A backlog that builds up while a server is down is no sign of overload.
-    let outage = system.conditions.failures.as_ref().map_or(0.0, |failures| 8.0 * arrival_rate * failures.down);
-    [500.0, filling, 10.0 * system.rarity(), adapting, outage].into_iter().fold(0.0, f64::max)
+    let backlog = settings.backlog.filter(|_| batch.is_none()).unwrap_or(0);
+    Workload { batch, backlog, time_scale, estimate, ..Workload::new(system.clone(), settings.seed, gaps) }
 }
 
 /// Capacity × t, for the least t at which gaps that are cut off at t still leave the system stable.

@@ -30,9 +30,9 @@ impl FirstReplication {
     pub fn of(Simulated { report, workload, plan, .. }: Simulated) -> Self {
         match (workload.system.trace(), plan) {
             (Some(trace), _) => Self { jobs: trace.jobs.len() as u64, goes_on: false, workload },
-            (None, Some((plan, _))) => {
+            (None, Some((plan, unmet))) => {
                 let measured = report.jobs.div_ceil(plan.batch * plan.replications as u64) * plan.batch;
-                Self { jobs: plan.warmup + measured, goes_on: true, workload }
+                Self { jobs: plan.warmup + measured, goes_on: true, workload: unmet.weighted.spare(workload) }
             }
             (None, None) => Self {
                 workload: Workload { batch: Some(UNSTABLE_JOBS), ..workload },

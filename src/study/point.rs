@@ -1,16 +1,21 @@
 //! From one experiment to its report.
 
+use std::sync::OnceLock;
+
 use super::caveats;
 use super::demand::{self, Demand, Verdict, WillDo};
+use super::precision::jobs_for_quantile;
 use super::simulated::{self, Simulated};
-use crate::engine::{self, Engine, Length, Plan, Replications, Saturation, Settings, Workload};
+use crate::engine::{
+    self, Calm, Engine, Length, Plan, Replications, Saturation, Settings, Shortfall, Unmet, Weighted, Workload,
+};
 use crate::error::Result;
 use crate::metric::{Metric, Statistic};
 use crate::report::{Group, Report, Status};
 use crate::scenario::Experiment;
-use crate::stats::{Interval, RESOLUTION, round_to};
+use crate::stats::{Interval, round_to};
 use crate::system::{System, Traffic};
-use crate::theory::{Allowances, Estimate, OrderStatistic, RunTime, known_results, queueing_mean_is_infinite};
+use crate::theory::{Allowances, Estimate, OrderStatistic, Purse, RunTime, known_results, queueing_mean_is_infinite};
 
 /// Significant digits of a simulated number. The rest are rounding noise.
 const DIGITS: usize = 10;
@@ -18,8 +23,8 @@ const DIGITS: usize = 10;
 /// Below this share of the shortest run time, a time is rounding noise.
 const CLOCK_NOISE: f64 = 1e-12;
 
-/// Where fewer jobs than this succeed, a run does not wait for their latency to be precise.
-const FEW_SUCCESSES: f64 = 0.01;
+/// Rare events that are simulated apart may take this share of `run.max_jobs`.
+const FOR_RARE_EVENTS: f64 = 0.25;
 
 /// Told the share of the work that is done.
 pub type Tell<'a> = &'a (dyn Fn(f64) + Sync);
@@ -30,7 +35,12 @@ pub struct Point {
     /// X(k:r), of the longest sort of job.
     pub job: OrderStatistic,
     run_times: Vec<RunTime>,
+    /// The least of those.
+    shortest: f64,
     demand: Demand,
+    /// Whether no run could put a bound on what its rarest events add to the mean latency.
+    is_unbounded: bool,
+    unmet: OnceLock<Unmet>,
     /// All that is known before a run, and all there is to know if there is no steady state to run.
     pub known: Report,
 }
@@ -57,7 +67,13 @@ impl Point {
         let (demand, saturation) = Demand::new(&experiment, &run_times, will_do)?;
         let estimate = Estimate::new(&run_times, demand.arrival_rate);
         let known = Report::blank(&experiment, engine, round_to(demand.arrival_rate, DIGITS), estimate);
-        let mut point = Self { experiment, job: RunTime::heaviest(&run_times).job.clone(), run_times, demand, known };
+        let (job, unmet) = (RunTime::heaviest(&run_times).job.clone(), OnceLock::new());
+        let shortest = run_times.iter().map(|it| it.job.exceeded_by(1.0 - 1e-12)).fold(f64::INFINITY, f64::min);
+        let may_be_unbounded =
+            system.conditions.failures.is_some() || run_times.iter().any(|it| it.job.variability().is_infinite());
+        let mut point = Self { experiment, job, run_times, shortest, demand, is_unbounded: false, unmet, known };
+        let is_unbounded = |traffic| point.allowances(traffic).of(Metric::MEAN_LATENCY, None, 1000).is_infinite();
+        point.is_unbounded = may_be_unbounded && point.traffic().is_some_and(is_unbounded);
         point.foresee();
         Ok((point, saturation))
     }
@@ -69,6 +85,33 @@ impl Point {
         }
     }
 
+    pub(super) fn calm_traffic(&self, calm: Calm) -> Traffic {
+        self.demand.calm_traffic(&self.experiment.system, calm)
+    }
+
+    pub(super) fn allowances(&self, traffic: Traffic) -> Allowances {
+        Allowances::new(&self.experiment.system, &self.run_times, traffic, self.demand.arrival_rate)
+    }
+
+    /// What every run of this point leaves out, and what is known of it. `plan` is any of its plans.
+    fn unmet(&self, plan: &Plan) -> Result<Unmet> {
+        if let Some(unmet) = self.unmet.get() {
+            return Ok(unmet.clone());
+        }
+        let mut unmet = Unmet::new(self.allowances(plan.traffic));
+        let is_single_or_steady = plan.batch == 1 && !self.is_infinite(Metric::MEAN_LATENCY);
+        if let (Length::Precision { target, max_jobs }, true) = (self.experiment.settings.length, is_single_or_steady) {
+            let (budget, warmup) = (FOR_RARE_EVENTS * max_jobs as f64, plan.wanted_warmup as f64);
+            let purse = Purse { subject: self.known.subject, precision: target, jobs: max_jobs, budget, warmup };
+            let (mut rest, workload) = (Allowances::clone(&unmet.allowances), self.workload_of(plan));
+            let events = rest.take_rare(&workload.system, &purse);
+            if let Some(weighted) = Weighted::find(&Workload { backlog: 0, ..workload }, events, &purse)? {
+                unmet = Unmet { allowances: rest.into(), weighted };
+            }
+        }
+        Ok(self.unmet.get_or_init(|| unmet).clone())
+    }
+
     /// Whether `metric` is known to have no finite value.
     pub fn is_infinite(&self, metric: Metric) -> bool {
         let system = &self.experiment.system;
@@ -78,13 +121,10 @@ impl Point {
             Some(Traffic::Steady { load, .. }) if load > 0.0 && self.demand.capacity.is_some() => {
                 queueing_mean_is_infinite(&RunTime::heaviest(&self.run_times).system, &self.job, load)
             }
-            // No run could put a bound on it.
-            Some(traffic @ Traffic::Steady { .. }) if self.job.variability().is_infinite() && !system.is_custom() => {
-                Allowances::new(&self.run_times, traffic).of(Metric::MEAN_LATENCY, None, 1000).is_infinite()
-            }
             _ => false,
         };
-        let jobs_meet = !matches!(self.traffic(), Some(Traffic::Batches(1)));
+        let queueing = queueing || (self.is_unbounded && !system.is_custom());
+        let jobs_meet = !matches!(self.traffic(), Some(Traffic::Batches(1))) || system.conditions.failures.is_some();
         match metric {
             Metric::Latency(Statistic::Mean) => every_mean || queueing,
             Metric::Wait(Statistic::Mean) => jobs_meet && (every_mean || queueing),
@@ -132,8 +172,8 @@ impl Point {
                 .flatten()
                 .chain(few_samples),
         );
-        if !self.demand.adapted_r.is_empty() {
-            self.known = self.adapted(self.known.clone(), Report::commonest(self.demand.adapted_r.iter().copied()));
+        if let adapted_r @ [_, ..] = &self.demand.findings.adapted_r[..] {
+            self.known = self.adapted(self.known.clone(), Report::commonest(adapted_r.iter().copied()));
         }
         match self.demand.verdict {
             Verdict::Runnable(_) => {}
@@ -156,7 +196,9 @@ impl Point {
 
     /// Its report, if it has no steady state.
     pub fn unstable(&self) -> Report {
-        let growing = self.demand.capacity.is_none().then(|| caveats::growing_backlog(&self.experiment.system));
+        let growing = self.demand.capacity.is_none().then(|| {
+            caveats::growing_backlog(&self.experiment.system, self.demand.arrival_rate, self.demand.findings.overload)
+        });
         let warnings = self.known.warnings.iter().cloned().chain(growing).collect();
         Report { status: Status::Unstable, warnings, ..self.known.clone() }
     }
@@ -189,32 +231,31 @@ impl Point {
         Some(Plan::new(&self.experiment.system, &self.job, self.traffic()?, settings))
     }
 
-    /// How many times the jobs so far it takes to know the subject as precisely as `length` asks.
-    pub fn lacking(&self, replications: &Replications, length: Length) -> Option<f64> {
-        let Length::Precision { target, .. } = length else { return Some(0.0) };
-        let subject = self.known.subject;
-        if (replications.successes(None) as f64) < FEW_SUCCESSES * replications.jobs() as f64 {
-            return Some(0.0);
-        }
-        let target = if subject.level().is_some() { target.max(RESOLUTION) } else { target };
-        replications.estimate(subject).map(|found| (found.precision() / target).powi(2))
-    }
-
     /// Runs as the experiment's `run` says.
     pub fn simulate(&self, tell: Tell<'_>) -> Result<Simulated> {
-        let unrun = |report| Ok(Simulated { report, samples: Vec::new(), workload: self.workload(), plan: None });
+        let unrun = |mut report: Report| {
+            if let Some(calm) = self.demand.findings.calm.filter(|_| report.status == Status::Unstable) {
+                self.add_metastable(&mut report, calm)?;
+            }
+            Ok(Simulated { report, samples: Vec::new(), workload: self.workload(), plan: None })
+        };
         let Some(plan) = self.plan(&self.experiment.settings) else { return unrun(self.known.clone()) };
         let length = self.experiment.settings.length;
-        let (report, replications) = match self.run(&plan, length, |run| self.lacking(run, length), tell) {
+        let (report, run) = match self.run(&plan, length, |run| self.lacking(run, length), tell) {
             Err(error) if error.is_overflow() && self.demand.capacity.is_none() => return unrun(self.unstable()),
+            Ok((report, _)) if report.status == Status::Unstable => return unrun(report),
             run => run?,
         };
-        let latencies = replications.latencies();
+        // A quantile that is exact goes on for ever, so the tail ends where the jobs do.
+        let quantile = |level| {
+            run.latencies()?.at(level)?;
+            tidy(run.estimate(Metric::Latency(Statistic::Quantile(level)))?)
+        };
         Ok(Simulated {
-            samples: simulated::samples(&report, self.experiment.system.classes(), &replications),
-            report: Report { tail: tail(|level| tidy(latencies.as_ref()?.at(level)?)), ..report },
+            samples: simulated::samples(&report, self.experiment.system.classes(), &run),
+            report: Report { tail: tail(quantile), ..report },
             workload: self.workload_of(&plan),
-            plan: Some((plan, Allowances::new(&self.run_times, plan.traffic))),
+            plan: Some((plan, run.unmet)),
         })
     }
 
@@ -235,37 +276,39 @@ impl Point {
         lacking: impl Fn(&Replications) -> Option<f64>,
         tell: Tell<'_>,
     ) -> Result<(Report, Replications)> {
-        let rare = Allowances::new(&self.run_times, plan.traffic);
-        let mut replications = Replications::new(self.workload_of(plan), rare, self.known.engine, plan.replications)?;
-        let shortfalls = engine::measure(&mut replications, plan, length, lacking, tell)?;
-
-        let mut report = self.report(plan, &replications);
-        if !shortfalls.is_empty() {
-            report.status = Status::Imprecise;
-        }
-        let (subject, found) = (report.subject, report.get(report.subject));
-        report.warnings.extend(caveats::jobs_failed(&report));
-        report.warnings.extend(caveats::few_jobs(&report).filter(|_| replications.latencies().is_some()));
-        let is_rare = (replications.successes(None) as f64) < FEW_SUCCESSES * report.jobs as f64;
-        if let (Length::Precision { target, .. }, Some(found)) = (length, found)
-            && (is_rare && found.value > 0.0 && found.precision() > target)
+        let mut run =
+            Replications::new(self.workload_of(plan), self.unmet(plan)?, self.known.engine, plan.replications)?;
+        let shortfalls = engine::measure(&mut run, plan, length, lacking, tell)?;
+        if self.demand.capacity.is_none()
+            && shortfalls.iter().any(|it| matches!(it, Shortfall::Trend { grows: true, .. }))
         {
-            report.status = Status::Imprecise;
-            report.warnings.push(caveats::few_successes(subject));
+            return Ok((self.unstable(), run));
         }
-        report.warnings.extend(shortfalls.into_iter().map(|lack| caveats::shortfall(lack, length, subject, found)));
-        Ok((report, replications))
+
+        let mut report = self.report(plan, &run);
+        let faults = self.faults(&report, &run, (plan, length), shortfalls);
+        if !faults.is_empty() {
+            report.status = Status::Imprecise;
+        }
+        report.warnings.extend(caveats::jobs_failed(&report));
+        // Any precision will do for a quantile that the run is not about.
+        let few_jobs = |_| caveats::few_jobs(&report, length, |metric| jobs_for_quantile(&run, metric, 1.0));
+        report.warnings.extend(run.latencies().and_then(few_jobs));
+        report.warnings.extend(faults);
+        Ok((report, run))
+    }
+
+    /// Of one `class`, or of all jobs.
+    pub(super) fn measured(&self, run: &Replications, class: Option<usize>, metric: Metric) -> Option<Interval> {
+        let found = run.sample_of(class, metric).filter(|_| !self.is_infinite(metric))?.interval();
+        // Times that tie in decimal need not in binary, and leave waits of a few last digits.
+        Some(found.map(|x| if x < CLOCK_NOISE * self.shortest && metric.is_time() { 0.0 } else { x }))
     }
 
     /// What the jobs so far say.
     pub fn report(&self, plan: &Plan, replications: &Replications) -> Report {
         let (system, arrival_rate) = (&self.experiment.system, self.demand.arrival_rate);
-        let shortest = self.run_times.iter().map(|it| it.job.exceeded_by(1.0 - 1e-12)).fold(f64::INFINITY, f64::min);
-        // Times that tie in decimal need not in binary, and leave waits of a few last digits.
-        let measured = |class, metric| {
-            let found = replications.sample_of(class, metric).filter(|_| !self.is_infinite(metric))?.interval();
-            Some(found.map(|x| if x < CLOCK_NOISE * shortest && metric.is_time() { 0.0 } else { x }))
-        };
+        let measured = |class, metric| self.measured(replications, class, metric);
         let found = |metric| match (metric, plan.traffic) {
             (Metric::Utilization, _) if arrival_rate == 0.0 => Some(Interval::exact(0.0)),
             (Metric::Utilization, _) if self.is_infinite(Metric::Cost) => None,
@@ -303,7 +346,7 @@ impl Point {
 }
 
 /// `None` unless it is finite.
-fn tidy(interval: Interval) -> Option<Interval> {
+pub(super) fn tidy(interval: Interval) -> Option<Interval> {
     interval.is_finite().then(|| interval.map(|x| round_to(x, DIGITS)))
 }
 

@@ -3,13 +3,12 @@
 use super::demand::usual_precision;
 use super::point::{Point, Tell};
 use super::trace;
-use crate::engine::{self, Engine, Length, Plan, Replications, Workload};
+use crate::engine::{self, Engine, Length, Plan, Replications, Unmet, Workload};
 use crate::error::Result;
 use crate::metric::Metric;
 use crate::report::Report;
 use crate::scenario::Experiment;
 use crate::stats::Sample;
-use crate::theory::Allowances;
 
 /// Each of the class of that name, or of all jobs.
 pub type Samples = Vec<(Option<String>, Metric, Sample)>;
@@ -20,7 +19,7 @@ pub struct Simulated {
     pub samples: Samples,
     pub workload: Workload,
     /// `None` for a trace, and where there is no steady state.
-    pub plan: Option<(Plan, Allowances)>,
+    pub plan: Option<(Plan, Unmet)>,
 }
 
 /// Runs an experiment as its `run` says.
@@ -54,7 +53,7 @@ impl Simulated {
     pub fn matched_with(&self, other: &Self) -> Result<Samples> {
         let (own, theirs) = (&self.report, &other.report);
         let replications = own.replications.max(theirs.replications);
-        let Some((plan, rare)) = &self.plan else {
+        let Some((plan, unmet)) = &self.plan else {
             let levels: Vec<f64> = own
                 .metrics
                 .iter()
@@ -72,7 +71,7 @@ impl Simulated {
         if other.samples.is_empty() || (replications, warmup, jobs) == (own.replications, own.warmup, own.jobs) {
             return Ok(self.samples.clone());
         }
-        let mut run = Replications::new(self.workload.clone(), rare.clone(), own.engine, replications)?;
+        let mut run = Replications::new(self.workload.clone(), unmet.clone(), own.engine, replications)?;
         engine::measure(&mut run, &Plan { replications, warmup, ..*plan }, Length::Jobs(jobs), |_| None, &|_| {})?;
         Ok(samples(own, self.workload.system.classes(), &run))
     }

@@ -7,14 +7,14 @@ use super::simulated::{Samples, Simulated};
 use super::{caveats, demand};
 use crate::cluster::Fate;
 use crate::distribution::Law;
-use crate::engine::{Engine, Length, Replication, Shortfall, Workload};
+use crate::engine::{Engine, Length, Replication, Workload};
 use crate::error::Result;
 use crate::metric::{Metric, Statistic};
 use crate::report::{Group, Report, Status};
 use crate::scenario::Experiment;
 use crate::stats::{Sample, Totals, round_to};
-use crate::system::{Arrivals, Discipline, Placement, Queue, System};
-use crate::theory::{Estimate, RunTime};
+use crate::system::{Arrivals, Discipline, Placement, Queue, Request, System, Traffic};
+use crate::theory::{Allowances, Estimate, OrderStatistic, RunTime};
 
 const DIGITS: usize = 12;
 /// A job counts as running at least so long in its slowdown.
@@ -52,14 +52,12 @@ pub fn replay(
             continue;
         }
         if lacking > 1.0 && fixed.is_none() {
-            let shortfall = Shortfall::MaxJobs { wanted: (report.jobs as f64 * lacking) as u64 };
+            // More jobs buy no more replays than the most.
+            let wanted =
+                if count as f64 * lacking < MOST_REPLAYS as f64 { report.jobs as f64 * lacking } else { f64::INFINITY };
+            let reached = report.get(report.subject).map(|found| found.precision());
             report.status = Status::Imprecise;
-            report.warnings.push(caveats::shortfall(
-                shortfall,
-                settings.length,
-                report.subject,
-                report.get(report.subject),
-            ));
+            report.warnings.push(caveats::max_jobs(report.subject, reached, wanted, true));
         }
         return Ok(Simulated { report, samples: replays.samples(), workload: replays.workload, plan: None });
     }
@@ -103,12 +101,41 @@ fn is_random(system: &System) -> bool {
         || laws.into_iter().flatten().any(|law| law.value().is_none())
 }
 
+/// The system of the job with the fewest tasks to spare. Its task times are drawn if those of any job are.
+fn tightest(system: &System) -> Option<System> {
+    let jobs = &system.trace()?.jobs;
+    let job = jobs.iter().min_by_key(|job| (!job.times.is_empty(), job.request.r - job.request.k))?;
+    let Request { kind, r_f, r, k, .. } = job.request;
+    // The kinds of a table stand for any k and r.
+    let [r_f, r, k] = [r_f, r, k].map(|count| count as usize);
+    let mut tightest = System { r_f, r, k, adapt: None, ..system.kind(kind as usize).clone() };
+    if !job.times.is_empty() {
+        let times = &system.trace()?.times;
+        tightest.task.work = Law::constant(times.iter().sum::<f64>() / times.len() as f64);
+        tightest.service = tightest.task.whole(1.0);
+    }
+    Some(tightest)
+}
+
+/// A replay is taken for a batch of jobs that are all like the tightest.
+fn allowances(workload: &Workload) -> Option<Allowances> {
+    let (system, trace) = (tightest(&workload.system)?, workload.system.trace()?);
+    let gap = match trace.is_timed {
+        true => (trace.jobs.last()?.arrival - trace.jobs[0].arrival) / trace.jobs.len() as f64,
+        false => OrderStatistic::single(&workload.gaps).mean(),
+    };
+    let batch = workload.batch.unwrap_or(trace.jobs.len() as u64);
+    Some(Allowances::new(&system, &RunTime::all(&system), Traffic::Batches(batch), gap.recip()))
+}
+
 struct Replays {
     workload: Workload,
     /// Each of one class, or of all jobs. The levels of the tail come last.
     columns: Vec<(Option<usize>, Metric)>,
     tail: Vec<f64>,
     rows: Vec<Row>,
+    /// `None` if replays cannot differ.
+    allowances: Option<Allowances>,
 }
 
 /// Of one replay: a value and its weight in each column, and the last r of `adapt`.
@@ -134,8 +161,9 @@ impl Replays {
         let whole = metrics.into_iter().chain(others).chain(availability).map(|metric| (None, metric));
         let of_class = |class| Metric::of_a_class(levels, true).into_iter().map(move |it| (Some(class), it));
         let classes = (0..workload.system.classes().len()).flat_map(of_class);
+        let allowances = is_random(&workload.system).then(|| allowances(&workload)).flatten();
         let mut replays =
-            Self { columns: whole.chain(classes).collect(), workload, tail: Vec::new(), rows: Vec::new() };
+            Self { columns: whole.chain(classes).collect(), workload, tail: Vec::new(), rows: Vec::new(), allowances };
         replays.tail = tail_shares().filter(|share| share * replays.jobs() as f64 >= 0.999).collect();
         replays
             .columns
@@ -197,10 +225,17 @@ impl Replays {
         let values = || cells().filter(|&(_, weight)| weight > 0.0).map(|(value, _)| value);
         let first = values().next().filter(|_| values().all(f64::is_finite))?;
         let term = |(value, weight): (f64, f64)| if weight > 0.0 { (value * weight, weight) } else { (0.0, 0.0) };
-        Some(match (values().all(|value| value == first), self.columns[column].1) {
+        let (metric, jobs) = (self.columns[column].1, (self.jobs() * self.rows.len()) as u64);
+        // One long job moves the greatest latency of its replay as far as it moves the end.
+        let like = if let Metric::Latency(Statistic::Max) = metric { Metric::Makespan } else { metric };
+        let is_mean = like.level().is_none();
+        let allowance = self.allowances.as_ref().filter(|_| is_mean).map_or(0.0, |it| it.of(like, None, jobs));
+        // The warning `heavy-tail` speaks for a tail that no allowance can bound.
+        let allowance = if allowance.is_finite() { allowance } else { 0.0 };
+        Some(match (values().all(|value| value == first) && allowance == 0.0, metric) {
             (true, _) => Sample::exact(first),
-            (false, Metric::SuccessRate) => cells().map(term).collect::<Totals>().share(),
-            (false, _) => cells().map(term).collect::<Totals>().sample(0.0),
+            (false, Metric::SuccessRate) => cells().map(term).collect::<Totals>().share(allowance),
+            (false, _) => cells().map(term).collect::<Totals>().sample(allowance),
         })
     }
 
@@ -227,15 +262,7 @@ impl Replays {
             Arrivals::Rate(rate) => rate,
             _ => (jobs.len() - 1) as f64 / (jobs[jobs.len() - 1].arrival - jobs[0].arrival),
         };
-        // The kinds of a table stand for any k and r, so the tail is judged by the job with the fewest tasks to spare.
-        let drawn = jobs.iter().filter(|job| job.times.is_empty()).map(|job| job.request);
-        let tightest = drawn.min_by_key(|job| job.r - job.k);
-        let tightest = tightest.map(|job| System {
-            k: job.k as usize,
-            r: job.r as usize,
-            ..system.kind(job.kind as usize).clone()
-        });
-        let heavy_tail = tightest.and_then(|system| caveats::heavy_tail(&RunTime::all(&system)));
+        let heavy_tail = tightest(system).and_then(|system| caveats::heavy_tail(&RunTime::all(&system)));
         Report {
             jobs: (jobs.len() * self.rows.len()) as u64,
             replications: self.rows.len(),

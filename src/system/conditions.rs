@@ -10,6 +10,8 @@ pub struct Conditions {
     pub busy: Busy,
     /// Of each server, unless all are 1.
     pub speeds: Option<Arc<[f64]>>,
+    /// Whether gangs keep to sets of consecutive servers, in place of random ones. No scenario can ask for it.
+    pub keeps_sets: bool,
     pub hedge: Option<Hedge>,
     pub deadline: Option<f64>,
     pub failures: Option<Arc<Failures>>,
@@ -59,7 +61,7 @@ impl Serving {
 impl Conditions {
     /// Whether it matters which of the free servers a job gets.
     pub fn servers_differ(&self) -> bool {
-        self.speeds.is_some() || self.failures.is_some()
+        (self.speeds.is_some() && !self.keeps_sets) || self.failures.is_some()
     }
 
     pub fn has_fault_trace(&self) -> bool {

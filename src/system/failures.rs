@@ -67,6 +67,11 @@ impl Faults {
 }
 
 impl Failures {
+    /// With constant times, servers that began together stay in step.
+    pub fn is_in_step(&self) -> bool {
+        matches!(&self.source, Outages::Drawn(spells) if spells.iter().all(|it| it.law.value().is_some()))
+    }
+
     /// Between two instants of a run that is from the start. Where outages are drawn it is that of the long run.
     pub fn availability_between(&self, n: usize, from: f64, to: f64) -> f64 {
         if let Outages::Traced(faults) = &self.source { faults.availability(n, from, to) } else { self.availability }

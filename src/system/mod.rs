@@ -195,6 +195,11 @@ impl System {
         self.n as f64 / self.kinds().map(|(share, system)| share * width(system)).sum::<f64>()
     }
 
+    /// The mean number of servers that a job is forked to.
+    pub fn width(&self) -> f64 {
+        self.kinds().map(|(share, kind)| share * kind.r_f as f64).sum()
+    }
+
     /// Whether every job has the same r_f, r and k.
     pub fn is_uniform(&self) -> bool {
         self.mix.is_none() && self.adapt.is_none() && !self.is_custom()

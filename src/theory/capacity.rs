@@ -3,7 +3,7 @@
 use super::OrderStatistic;
 use super::tails::{is_in_step, servers_to_a_queue};
 use crate::distribution::{Family, Law};
-use crate::system::{Busy, Cancel, Conditions, Discipline, Placement, Release, System};
+use crate::system::{Busy, Cancel, Conditions, Discipline, Placement, Release, System, TaskTime};
 
 /// The highest arrival rate that is sustained. `job` is X(k:r).
 pub fn exact_capacity(system: &System, job: &OrderStatistic) -> Option<f64> {
@@ -22,7 +22,8 @@ pub fn exact_capacity(system: &System, job: &OrderStatistic) -> Option<f64> {
     }
     // Each server is then a queue of its own, and the slowest decides.
     let is_blind = matches!(system.discipline, Discipline::Fcfs { .. }) && !system.joins_shortest_queue();
-    if is_blind && system.r_f == system.r && runs_every_task(system) && (speeds.is_some() || *busy == Busy::Share) {
+    let runs_all = runs_every_task(system) || shares_identical_copies(system);
+    if is_blind && system.r_f == system.r && runs_all && (speeds.is_some() || *busy == Busy::Share) {
         let slowest = speeds.iter().flat_map(|it| &it[..system.servers_in_use()]).copied().reduce(f64::min);
         return Some(system.servers_in_use() as f64 / system.r as f64 / mean_task(system, slowest.unwrap_or(1.0)));
     }
@@ -65,6 +66,15 @@ pub fn exact_cost(system: &System, job: &OrderStatistic) -> Option<f64> {
 fn runs_every_task(system: &System) -> bool {
     let is_whole = (system.k == system.r && system.completion.is_none()) || system.conditions.cancel == Cancel::None;
     is_whole && system.is_uniform() && system.parts.is_none() && system.uncoded.is_none()
+}
+
+/// Under a long backlog such copies advance at one pace, and so all but finish together: Anton, Ayesta, Jonckheere
+/// and Verloop's result for processor sharing.
+pub fn shares_identical_copies(system: &System) -> bool {
+    let TaskTime { work, delay } = &system.task;
+    let are_identical = [work].into_iter().chain(delay).all(|law| law.value().is_some()) && system.uncoded.is_none();
+    let is_even = system.conditions.speeds.is_none() && system.stopping.is_none() && system.parts.is_none();
+    system.conditions.busy == Busy::Share && system.is_uniform() && are_identical && is_even
 }
 
 /// On a server of that speed.

@@ -3,8 +3,10 @@
 mod binomial;
 mod capacity;
 mod estimate;
+mod grouping;
 mod kinds;
 mod known;
+mod lone;
 mod multiserver;
 mod order;
 mod quadrature;
@@ -16,12 +18,14 @@ mod support;
 mod tails;
 mod two_of_n;
 
-pub use capacity::{exact_capacity, exact_cost};
+pub use capacity::{exact_capacity, exact_cost, shares_identical_copies};
 pub use estimate::Estimate;
+pub use grouping::worst_grouping;
 pub use kinds::{RunTime, moments};
 pub use known::{Theory, TheoryKind, known_results};
+pub use lone::LoneJob;
 pub use order::OrderStatistic;
-pub use rare::{Allowances, RareJobs};
+pub use rare::{Allowances, Input, Purse, RareEvent, long_job_harm};
 pub use residual::residual_life;
 pub use sampled::is_sampled;
 pub use support::Support;

@@ -15,6 +15,17 @@ fn powers_of_four() -> impl Iterator<Item = f64> {
     std::iter::successors(Some(4f64.powi(-480)), |power| Some(4.0 * power).filter(|next| next.is_finite()))
 }
 
+/// The least time from which on something `holds`.
+pub(super) fn least_time(holds: impl Fn(f64) -> bool) -> f64 {
+    // Floats that are not negative sort as their bits do.
+    let (mut below, mut above) = (0, f64::MAX.to_bits());
+    while above - below > 1 {
+        let middle = below.midpoint(above);
+        *(if holds(f64::from_bits(middle)) { &mut above } else { &mut below }) = middle;
+    }
+    if below == 0 { 0.0 } else { f64::from_bits(above) }
+}
+
 #[derive(Debug, Clone)]
 pub struct OrderStatistic {
     law: Law,
@@ -124,13 +135,7 @@ impl OrderStatistic {
 
     /// The least time that no more than `share` of the draws exceed.
     pub fn exceeded_by(&self, share: f64) -> f64 {
-        // Floats that are not negative sort as their bits do.
-        let (mut below, mut above) = (0, f64::MAX.to_bits());
-        while above - below > 1 {
-            let middle = below.midpoint(above);
-            *(if self.survival(f64::from_bits(middle)) > share { &mut below } else { &mut above }) = middle;
-        }
-        if below == 0 { 0.0 } else { f64::from_bits(above) }
+        least_time(|time| self.survival(time) <= share)
     }
 
     /// E[Y^p]^(1/p), which is a float even where E[Y^p] is too large or too small to be one.

@@ -18,6 +18,7 @@ pub struct Gang {
     pool: usize,
     r: usize,
     k: usize,
+    keeps_sets: bool,
     holds: bool,
     cancels: bool,
     servers: Vec<usize>,
@@ -32,6 +33,7 @@ impl Gang {
             pool: if system.is_grouped() { system.r } else { system.n },
             r: system.r,
             k: system.k,
+            keeps_sets: system.conditions.keeps_sets,
             holds: release == Release::Job,
             cancels: system.conditions.cancel == Cancel::All,
             servers: Vec::new(),
@@ -45,6 +47,7 @@ impl Gang {
         let start = arrival.max(select(&mut self.scratch, free[first..][..self.pool].iter().copied(), r));
         self.servers.clear();
         self.servers.extend((first..first + self.pool).filter(|&server| free[server] <= start));
+        self.servers.truncate(if self.keeps_sets { r } else { self.pool });
         shuffle_front(&mut self.servers, r, |slot| job.ties[slot].0[lane]);
 
         let times = || (0..r).map(|slot| job.time(slot, lane, self.speeds[self.servers[slot]]));

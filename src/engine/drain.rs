@@ -1,0 +1,130 @@
+//! Pilot runs that start from a large backlog, with arrivals going on: whether the system works it off.
+//!
+//! A system can run well from empty and still have no steady state, if a long queue makes its jobs dearer.
+
+use rayon::prelude::*;
+
+use super::Workload;
+use super::event::{Replication, most_jobs_held};
+use crate::error::Result;
+
+/// Each backlog is this many times the one before. A replication whose own grows by as much is given up.
+const GROWTH: u64 = 4;
+/// The first backlog has at least this many jobs, and at least this many for each that fits side by side.
+const LEAST: (f64, f64) = (1024.0, 32.0);
+/// The same for a registered policy, which may look at every waiting job at every event.
+const LEAST_REGISTERED: (f64, f64) = (256.0, 8.0);
+/// The same two bounds from above, for the last backlog.
+const MOST: (f64, f64) = (262_144.0, 16.0);
+/// A replication has about this many tasks, in a number of arrivals that lies between these multiples of its backlog.
+const BUDGET: (f64, [f64; 2]) = (1e7, [16.0, 256.0]);
+/// A backlog that has not come down to this share of itself, in half of the budget, stays.
+const FALLING: f64 = 0.9;
+/// If a larger backlog falls at less than this share of the last one's pace, a still larger one may not fall at all.
+const SLOWING: f64 = 0.7;
+/// Under processor sharing the pace falls with the root of the backlog, so at this share it tends to nothing.
+const STALLING: f64 = 0.5;
+
+/// What became of a backlog.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Drain {
+    /// It fell, by this many jobs for each arrival.
+    Falls(f64),
+    /// It neither fell nor grew.
+    Stays,
+    Grows,
+    /// Each larger one fell more slowly, up to the largest that can be simulated.
+    Slows,
+}
+
+impl Drain {
+    /// Tries ever larger backlogs, the first of at least `jobs`. One has drained when `level` jobs are left.
+    pub fn find(workload: &Workload, jobs: f64, level: f64) -> Result<Self> {
+        let (system, side_by_side) = (&workload.system, workload.system.side_by_side());
+        let least = if system.is_custom() { LEAST_REGISTERED } else { LEAST };
+        let most = MOST.0.max(MOST.1 * side_by_side).min(most_jobs_held(system) as f64 / 8.0) as u64;
+        let wanted = jobs.max(least.0).max(least.1 * side_by_side).max(2.0 * level) as u64;
+        let mut backlog = wanted.min(most / GROWTH).max(1);
+        let mut before = Self::of(workload, backlog, level)?;
+        loop {
+            backlog *= GROWTH;
+            let (after, is_last) = (Self::of(workload, backlog, level)?, GROWTH * backlog > most);
+            match (before, after) {
+                (Self::Falls(before), Self::Falls(pace)) if is_last && pace < STALLING * before => {
+                    return Ok(Self::Slows);
+                }
+                (Self::Falls(before), Self::Falls(pace)) if pace >= SLOWING * before => return Ok(after),
+                // Chance alone may keep one size of backlog from falling, but hardly two.
+                (Self::Stays | Self::Grows, Self::Stays | Self::Grows) => return Ok(after),
+                _ if is_last => return Ok(after),
+                _ => before = after,
+            }
+        }
+    }
+
+    /// From two replications if the backlog falls in both, and otherwise from four, of which two must see it fall.
+    fn of(workload: &Workload, backlog: u64, level: f64) -> Result<Self> {
+        let workload = Workload { backlog, ..workload.clone() };
+        let one = |index| {
+            let mut run = Replication::new(&workload, index)?;
+            run.next_arrival(drop)?;
+            Self::follow(&mut run, backlog, level)
+        };
+        let pair = |first: usize| {
+            let (a, b) = rayon::join(|| one(first), || one(first + 1));
+            Ok([a?, b?])
+        };
+        let pace = |drain: &Self| if let &Self::Falls(pace) = drain { Some(pace) } else { None };
+        let mut drains = Vec::from(pair(0)?);
+        if drains.iter().any(|drain| pace(drain).is_none()) {
+            drains.extend(pair(2)?);
+        }
+        let paces: Vec<f64> = drains.iter().filter_map(pace).collect();
+        Ok(match drains.iter().filter(|&&drain| drain == Self::Grows).count() {
+            _ if paces.len() >= 2 => Self::Falls(paces.len() as f64 / paces.iter().map(|it| it.recip()).sum::<f64>()),
+            3.. => Self::Grows,
+            _ => Self::Stays,
+        })
+    }
+
+    /// Goes on with a `run` that holds up to `backlog` jobs.
+    fn follow(run: &mut Replication, backlog: u64, level: f64) -> Result<Self> {
+        let (first, size) = (run.arrived, backlog as f64);
+        let budget = (BUDGET.0 / run.system().width()).clamp(BUDGET.1[0] * size, BUDGET.1[1] * size);
+        // The sum and the number of the looks in each quarter of the budget.
+        let mut quarters = [(0.0, 0.0); 4];
+        loop {
+            let (present, arrivals) = (run.scheduler.cluster().present_jobs() as f64, (run.arrived - first) as f64);
+            if present <= level {
+                return Ok(Self::Falls((size - level).max(1.0) / arrivals.max(1.0)));
+            }
+            if present > GROWTH as f64 * size {
+                return Ok(Self::Grows);
+            }
+            let Some((sum, looks)) = quarters.get_mut((4.0 * arrivals / budget) as usize) else { break };
+            (*sum, *looks) = (*sum + present, *looks + 1.0);
+            // A look takes time in proportion to the backlog.
+            match run.until_arrived(run.arrived + 1 + run.scheduler.backlog() as u64 / 16) {
+                Err(error) if error.is_overflow() => return Ok(Self::Grows),
+                other => other?,
+            }
+        }
+        let [_, earlier, _, later] = quarters.map(|(sum, looks)| sum / looks);
+        Ok(if later < FALLING * earlier { Self::Falls(2.0 * (earlier - later) / budget) } else { Self::Stays })
+    }
+}
+
+/// Those of the first `count` replications that start empty, and are back at `level` after `jobs` have arrived.
+pub fn survivors(workload: &Workload, count: usize, jobs: u64, level: f64) -> Result<Vec<usize>> {
+    let backlog = LEAST_REGISTERED.0.max(2.0 * level) as u64;
+    let survives = |index| {
+        let mut run = Replication::new(workload, index)?;
+        while run.arrived < jobs && run.scheduler.cluster().unfinished_jobs() as u64 <= GROWTH * backlog {
+            run.next_arrival(drop)?;
+        }
+        let has_lasted = run.arrived >= jobs && matches!(Drain::follow(&mut run, backlog, level)?, Drain::Falls(_));
+        Ok(has_lasted.then_some(index))
+    };
+    let found: Vec<_> = (0..count).into_par_iter().with_max_len(1).map(survives).collect();
+    found.into_iter().filter_map(Result::transpose).collect()
+}

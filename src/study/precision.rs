@@ -1,0 +1,117 @@
+//! How precise a run is, and how long it would have to be.
+
+use super::caveats;
+use super::point::Point;
+use crate::engine::{Length, Plan, Replications, Shortfall};
+use crate::metric::Metric;
+use crate::report::Report;
+use crate::stats::{Interval, RESOLUTION};
+use crate::warning::Warning;
+
+/// Where fewer jobs than this succeed, a run does not wait for their latency to be precise.
+const FEW_SUCCESSES: f64 = 0.01;
+/// A run does not go on to shrink its own error below this share of the error that would remain.
+const NOT_WORTH_IT: f64 = 0.3;
+/// A quantile that is only just known has about this many independent jobs beyond it.
+const BARELY_KNOWN: f64 = 15.0;
+
+impl Point {
+    /// What the precision of the subject is a share of. Zero has no size of its own, so it takes that of a job.
+    fn scale(&self, found: Interval) -> f64 {
+        match found.value {
+            0.0 if self.known.subject.is_time() => self.job.typical(),
+            0.0 => 1.0,
+            value => value,
+        }
+    }
+
+    /// How far the interval of the subject reaches, as a share of its value.
+    pub fn precision(&self, found: Interval) -> f64 {
+        if found.low == found.high { 0.0 } else { found.reach() / self.scale(found) }
+    }
+
+    /// The precision that `length` asks for, if any.
+    fn target(&self, length: Length) -> Option<f64> {
+        let Length::Precision { target, .. } = length else { return None };
+        Some(if self.known.subject.level().is_some() { target.max(RESOLUTION) } else { target })
+    }
+
+    /// How many times the jobs so far it takes to know the subject as precisely as `length` asks.
+    pub fn lacking(&self, run: &Replications, length: Length) -> Option<f64> {
+        let Some(target) = self.target(length).filter(|_| !has_few_successes(run)) else { return Some(0.0) };
+        let found = self.measured(run, None, self.known.subject)?;
+        let lasting = run.unmet.lasting_error(self.known.subject);
+        let lasting = if lasting > 0.0 { lasting / self.scale(found) } else { 0.0 };
+        Some(((self.precision(found) - lasting).max(0.0) / (target - lasting).max(NOT_WORTH_IT * lasting)).powi(2))
+    }
+
+    /// What keeps the `report` of a `run` from being `ok`, each with its remedy.
+    pub(super) fn faults(
+        &self,
+        report: &Report,
+        run: &Replications,
+        (plan, length): (&Plan, Length),
+        shortfalls: Vec<Shortfall>,
+    ) -> Vec<Warning> {
+        let (subject, target) = (report.subject, self.target(length));
+        let reached = report.get(subject).map(|found| self.precision(found));
+        let is_long = plan.shortfalls(report.jobs).next().is_none();
+        let warning = |shortfall| match (shortfall, target) {
+            (Shortfall::MaxJobs { wanted }, Some(target)) => {
+                caveats::max_jobs(subject, reached, self.jobs_for(run, target).max(wanted as f64), is_long)
+            }
+            _ => caveats::shortfall(shortfall, length),
+        };
+        let mut faults: Vec<Warning> = shortfalls.into_iter().map(warning).collect();
+        if let Some((reached, _)) = reached.zip(target).filter(|(reached, target)| reached > target) {
+            if has_few_successes(run) && report.get(subject).is_some_and(|found| found.value > 0.0) {
+                faults.push(caveats::few_successes(subject));
+            } else if faults.is_empty() && run.unmet.lasting_error(subject) > 0.0 {
+                faults.push(caveats::rare_events(subject, reached));
+            }
+        }
+        faults
+    }
+
+    /// The jobs that the subject needs, by what the spread of the `run` so far cannot show.
+    fn jobs_for(&self, run: &Replications, target: f64) -> f64 {
+        let subject = self.known.subject;
+        let Some(found) = run.estimate(subject) else { return jobs_for_quantile(run, subject, target) };
+        let (tolerance, allowances) = (target * self.scale(found), &run.unmet.allowances);
+        let is_enough = |&jobs: &u64| match subject.level() {
+            Some(level) => allowances.share_beyond(found.value, jobs) <= target * (1.0 - level),
+            None => allowances.error(subject, jobs) - allowances.lasting(subject) <= tolerance,
+        };
+        let mut lengths = std::iter::successors(Some(run.jobs()), |jobs| jobs.checked_mul(2));
+        lengths.find(is_enough).map_or(f64::INFINITY, |jobs| jobs as f64)
+    }
+}
+
+fn has_few_successes(run: &Replications) -> bool {
+    (run.successes(None) as f64) < FEW_SUCCESSES * run.jobs() as f64
+}
+
+/// The jobs that it takes to know a quantile to the `target`, by the most extreme one that the `run` does know.
+pub fn jobs_for_quantile(run: &Replications, metric: Metric, target: f64) -> f64 {
+    let Some(level) = metric.level() else { return 0.0 };
+    let share = level.min(1.0 - level);
+    let known =
+        |nearer: f64| Some((nearer, run.estimate(metric.at_level(if level > 0.5 { 1.0 - nearer } else { nearer }))?));
+    let nearer =
+        std::iter::successors(Some(2.0 * share), |it| Some(2.0 * it)).take_while(|&it| it < 1.0).find_map(known);
+    // The count of jobs beyond a quantile is known to twice its root.
+    let at_worst = (2.0 / BARELY_KNOWN.sqrt() / target).powi(2);
+    let (nearer, more) = match nearer {
+        Some((nearer, found)) if found.low < found.high => (nearer, (found.precision() / target).powi(2).min(at_worst)),
+        Some((nearer, _)) => (nearer, at_worst),
+        None => (1.0 + 2.0 * BARELY_KNOWN / run.jobs() as f64, at_worst),
+    };
+    let jobs = run.jobs() as f64 * nearer / share * more.max(1.0);
+    // Events that a run has not met must also have ceased to matter.
+    let time = (1..50).rev().find_map(|digit| run.estimate(metric.at_level(1.0 - 0.5f64.powi(digit))));
+    let is_clear = |jobs: &f64| {
+        run.unmet.allowances.share_beyond(time.map_or(0.0, |it| it.value), *jobs as u64) <= (1.0 - level) / 4.0
+    };
+    let mut lengths = std::iter::successors(Some(jobs), |it| Some(2.0 * it)).take_while(|&it| it < 1e19);
+    lengths.find(is_clear).unwrap_or(f64::INFINITY)
+}

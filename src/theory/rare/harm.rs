@@ -1,0 +1,232 @@
+//! What the other jobs go through while some servers are out of use, with the queues taken as a fluid.
+
+use crate::metric::{Metric, Statistic};
+use crate::system::{Busy, Discipline, Placement, System, Traffic};
+use crate::theory::tails::{blocked_share, long_jobs_to_fill};
+use crate::theory::{OrderStatistic, binomial};
+
+/// What one event adds, in sum over all the jobs that it touches.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Harm {
+    pub latency: f64,
+    pub wait: f64,
+    pub cost: f64,
+    pub waste: f64,
+    pub makespan: f64,
+    /// The number of jobs that fail.
+    pub failed: f64,
+    /// The number of jobs that join its backlog, and the longest that one of them waits.
+    pub delayed: f64,
+    pub delay: f64,
+}
+
+impl Harm {
+    /// To a mean, or to the share of jobs that fail.
+    pub fn to(&self, metric: Metric) -> f64 {
+        match metric {
+            Metric::Latency(Statistic::Mean) => self.latency,
+            Metric::Wait(Statistic::Mean) => self.wait,
+            Metric::Cost => self.cost,
+            Metric::Waste => self.waste,
+            Metric::Makespan => self.makespan,
+            Metric::SuccessRate => self.failed,
+            _ => 0.0,
+        }
+    }
+
+    /// Combines the sums of two, and keeps this one's `delay`.
+    fn zip(self, other: Self, both: impl Fn(f64, f64) -> f64) -> Self {
+        Self {
+            latency: both(self.latency, other.latency),
+            wait: both(self.wait, other.wait),
+            cost: both(self.cost, other.cost),
+            waste: both(self.waste, other.waste),
+            makespan: both(self.makespan, other.makespan),
+            failed: both(self.failed, other.failed),
+            delayed: both(self.delayed, other.delayed),
+            delay: self.delay,
+        }
+    }
+
+    pub fn plus(self, other: Self) -> Self {
+        self.zip(other, |a, b| a + b)
+    }
+
+    pub fn times(self, factor: f64) -> Self {
+        self.zip(self, |it, _| product(it, factor))
+    }
+
+    /// What it adds to `other`.
+    pub fn beyond(self, other: Self) -> Self {
+        self.zip(other, |a, b| (a - b).max(0.0))
+    }
+}
+
+/// Nothing times infinity is nothing.
+pub fn product(a: f64, b: f64) -> f64 {
+    if a == 0.0 || b == 0.0 { 0.0 } else { a * b }
+}
+
+/// The mean and the root mean square of some times.
+#[derive(Debug, Clone, Copy)]
+pub struct Length {
+    pub mean: f64,
+    pub rms: f64,
+}
+
+impl Length {
+    pub fn of(time: f64) -> Self {
+        Self { mean: time, rms: time }
+    }
+}
+
+/// The jobs of one kind, and the queues that they meet.
+#[derive(Clone, Copy)]
+pub struct Fluid<'a> {
+    pub system: &'a System,
+    pub traffic: Traffic,
+    pub arrival_rate: f64,
+    /// The mean of a job.
+    pub run_time: f64,
+}
+
+/// Some servers are out of use.
+#[derive(Clone, Copy)]
+pub struct Stall<'a> {
+    fluid: Fluid<'a>,
+    /// The share of all jobs that come to the queue which has lost them, and the share of its capacity that is lost.
+    queue: f64,
+    lost: f64,
+    /// The shares of all jobs that cannot finish meanwhile, and that have to do with fewer tasks.
+    blocked: f64,
+    slowed: f64,
+    /// Whether the servers are down, and not just occupied.
+    is_outage: bool,
+}
+
+impl<'a> Fluid<'a> {
+    pub fn batch(&self) -> f64 {
+        if let Traffic::Batches(batch) = self.traffic { batch as f64 } else { 1.0 }
+    }
+
+    fn is_fcfs(&self) -> bool {
+        matches!(self.system.discipline, Discipline::Fcfs { .. })
+    }
+
+    /// While one job runs.
+    pub fn one_job(self) -> Stall<'a> {
+        let System { r, k, .. } = *self.system;
+        let queue = if self.system.is_grouped() { (self.system.groups() as f64).recip() } else { 1.0 };
+        let (lost, blocked) = (long_jobs_to_fill(self.system).recip().min(1.0), blocked_share(self.system));
+        Stall { queue, lost, blocked, ..self.servers(r - k + 1, 0.0, false) }
+    }
+
+    /// While `count` servers are out, where the load allows for the `usual` number.
+    pub fn servers(self, count: usize, usual: f64, is_outage: bool) -> Stall<'a> {
+        let system = self.system;
+        let (&System { n, r_f, r, k, .. }, conditions) = (system, &system.conditions);
+        let (count, retries) = (count.min(n), is_outage && conditions.retries());
+        let fastest = conditions
+            .speeds
+            .as_deref()
+            .map_or(1.0, |speeds| speeds.iter().copied().fold(0.0, f64::max) * n as f64 / speeds.iter().sum::<f64>());
+        let (share, groups) = (count as f64 / n as f64, system.groups() as f64);
+        let in_turn = system.discipline == Discipline::Fcfs { placement: Placement::RoundRobin };
+        let (queue, lost, blocked) = match system.discipline {
+            Discipline::Fcfs { .. } if retries => (1.0, fastest * share, f64::from(n - count < k)),
+            Discipline::Fcfs { .. } => {
+                let blocked = match count > r_f - k {
+                    _ if system.joins_shortest_queue() && !is_outage => f64::from(n - count < k),
+                    true => binomial::at_least(r_f - k + 1, r_f, share),
+                    false => 0.0,
+                };
+                // The rest of a group stands in for a server, but only if jobs have tasks to spare.
+                let queue = if count == 1 && (system.is_grouped() || in_turn) { groups.recip() } else { 1.0 };
+                let has_spares = r_f > k || system.joins_shortest_queue();
+                (queue, if has_spares { fastest * share / queue } else { 0.0 }, blocked)
+            }
+            _ if system.is_grouped() => (1.0, 0.0, (count as f64 / groups).min(1.0)),
+            _ => {
+                let sets = 1.0 - ((n - count) / r) as f64 / (n / r) as f64;
+                (1.0, sets.max(fastest * share), f64::from(n - count < r))
+            }
+        };
+        let slowed = if self.is_fcfs() && (r > k || retries) { (share * r as f64).min(1.0) } else { 0.0 };
+        let lost = if blocked == 1.0 { 1.0 } else { (lost - usual / n as f64).clamp(0.0, 1.0) };
+        Stall { fluid: self, queue, lost, blocked, slowed, is_outage }
+    }
+}
+
+impl Stall<'_> {
+    /// To the other jobs, if it lasts for this `length`.
+    pub fn harm(&self, length: Length) -> Harm {
+        let Fluid { system, traffic, arrival_rate, run_time } = self.fluid;
+        let conditions = &system.conditions;
+        let (arrivals, mut harm) = match traffic {
+            Traffic::Steady { load, .. } if conditions.busy == Busy::Share && !self.is_outage => {
+                // A long task slows others for as long as it lasts, and builds up no backlog.
+                return Harm { latency: product(length.mean, load / (1.0 - load)), ..Harm::default() };
+            }
+            Traffic::Steady { load, .. } => (arrival_rate * length.mean, self.backlog(length, load)),
+            Traffic::Batches(batch) => {
+                // It comes halfway through the batch, unless it is an outage, which may come at the start.
+                let later = if self.is_outage { batch as f64 } else { (batch - 1) as f64 / 2.0 };
+                // Jobs that come more slowly than they are served soon catch up.
+                let spare = 1.0 - arrival_rate * run_time / system.side_by_side();
+                let is_slow = arrival_rate > 0.0 && spare > 0.0;
+                let later = if is_slow { later.min(arrival_rate * length.mean / spare) } else { later };
+                let delayed = later * self.blocked.max(self.queue * self.lost);
+                let (wait, makespan) = (product(delayed, length.mean), batch as f64 * length.mean);
+                let makespan = if delayed > 0.0 { makespan } else { 0.0 };
+                (later, Harm { latency: wait, wait, makespan, delayed, delay: length.mean, ..Harm::default() })
+            }
+        };
+        let drops = self.is_outage && self.fluid.is_fcfs() && !conditions.retries();
+        if conditions.busy == Busy::Reject && !conditions.retries() {
+            harm = Harm { failed: product(arrivals, self.blocked.max(self.queue * self.lost)), ..Harm::default() };
+        } else if drops && self.blocked > 0.0 {
+            let others = Self { blocked: 0.0, lost: product(self.lost, 1.0 - self.blocked), ..*self }.harm(length);
+            return Harm { failed: others.failed + arrivals * self.blocked, ..others };
+        }
+        if let Some(deadline) = conditions.deadline.filter(|&deadline| harm.delay + run_time > deadline) {
+            let wait = harm.wait.min(harm.delayed * deadline);
+            harm = Harm { latency: wait, wait, failed: harm.delayed, delay: harm.delay.min(deadline), ..harm };
+        }
+        let slowdown = run_time + conditions.hedge.map_or(0.0, |hedge| hedge.after.min(length.mean));
+        Harm { latency: harm.latency + product(product(arrivals, self.slowed), slowdown), ..harm }
+    }
+
+    /// While the stall lasts a backlog grows, and afterwards it drains.
+    fn backlog(&self, Length { mean, rms }: Length, load: f64) -> Harm {
+        let Fluid { arrival_rate, run_time, .. } = self.fluid;
+        let (spare, excess) = (1.0 - load, self.lost - (1.0 - load));
+        let (overloaded, blocked) =
+            if excess > 0.0 { (self.queue * self.lost * excess / load, self.blocked) } else { (0.0, self.blocked) };
+        let fluid = product(product(overloaded.max(blocked) * arrival_rate / spare, rms), rms) / 2.0;
+
+        // Short of overload the queues still lengthen, as far as they have time to.
+        let service = if self.fluid.is_fcfs() || load == 0.0 { run_time } else { load / arrival_rate / self.queue };
+        let level = if excess < 0.0 { service / -excess } else { f64::INFINITY };
+        let crowding = (level.min(mean.sqrt() * service.sqrt()) - service / spare).max(0.0);
+        let crowded = if self.lost > 0.0 { product(load * self.queue * arrival_rate * mean, crowding) } else { 0.0 };
+
+        let (share, delay) = match () {
+            () if blocked >= overloaded => (blocked, mean),
+            () => (self.queue * self.lost, mean * (excess / load).min(1.0)),
+        };
+        let (wait, delayed) = (fluid.max(crowded), product(share * arrival_rate / spare, mean));
+        Harm { latency: wait, wait, delayed, delay, ..Harm::default() }
+    }
+}
+
+/// The latency, its own and others', that a job adds if it runs for a number of mean run times. Its mean is 1.
+pub fn long_job_harm(system: &System, job: &OrderStatistic, traffic: Traffic) -> impl Fn(f64) -> f64 {
+    let (run_time, arrival_rate) = match traffic {
+        Traffic::Steady { arrival_rate, .. } => (job.mean(), arrival_rate),
+        Traffic::Batches(_) => (job.mean(), 0.0),
+    };
+    let stall = Fluid { system, traffic, arrival_rate, run_time }.one_job();
+    let harm = move |length: Length| length.mean + stall.harm(length).latency;
+    let mean = harm(Length { mean: run_time, rms: run_time * job.variability().sqrt() });
+    move |time| harm(Length::of(time * run_time)) / mean
+}

@@ -1,0 +1,126 @@
+//! One way in which a random input may come to be long, as a list of incidents with their rates and their harm.
+
+use super::harm::{Harm, Length, Stall, product};
+use super::weighting::Input;
+use crate::theory::{OrderStatistic, binomial};
+
+/// Each band of lengths ends this many times as high as it begins.
+const BAND: f64 = 1.090_507_732_665_257_7;
+/// The bands end where less than this share of the draws is left. One more stands for those.
+const FAINT: f64 = 1e-30;
+/// Overlaps are told apart by this factor in their lengths, and by this in the number that overlap.
+const OVERLAP_STEPS: (f64, f64) = (1.5, 1.25);
+/// The fluid model is exact for one long job in one queue. Elsewhere the harm may be this many times what it says.
+pub const DOUBT: f64 = 2.0;
+
+/// The draws that lie between two lengths.
+#[derive(Debug, Clone, Copy)]
+pub struct Band {
+    pub edges: (f64, f64),
+    pub share: f64,
+    pub length: Length,
+}
+
+/// Those above the median, the longest first.
+pub fn bands(law: &OrderStatistic) -> Vec<Band> {
+    let (median, top) = (law.exceeded_by(0.5), law.exceeded_by(FAINT));
+    let (mut bands, mut from, mut beyond) = (Vec::new(), median, law.survival(median));
+    while beyond > FAINT && top > 0.0 && (BAND * from).is_finite() {
+        let to = (BAND * from).max(law.typical() / 16.0).max(f64::MIN_POSITIVE);
+        let left = law.survival(to);
+        let length = Length::of(if to >= top { top } else { from.midpoint(to) });
+        bands.extend((left < beyond).then_some(Band { edges: (from, to), share: beyond - left, length }));
+        (from, beyond) = (to, left);
+    }
+    // What is left of a heavy tail falls as a power.
+    let norm = |power: f64, is_finite: bool| match is_finite {
+        true => from * (1.0 - power / law.tail_index()).powf(-power.recip()),
+        false => f64::INFINITY,
+    };
+    let length = Length { mean: norm(1.0, law.mean().is_finite()), rms: norm(2.0, law.variability().is_finite()) };
+    bands.extend((beyond > 0.0).then_some(Band { edges: (from, f64::INFINITY), share: beyond, length }));
+    bands.reverse();
+    bands
+}
+
+#[derive(Debug, Clone, Copy)]
+pub struct Incident {
+    /// For each job that arrives.
+    pub rate: f64,
+    /// It lasts between these two times.
+    pub edges: (f64, f64),
+    pub harm: Harm,
+}
+
+#[derive(Debug, Clone, Default)]
+pub struct Hazard {
+    /// What it comes of, if a run can do without that input's longest draws.
+    pub input: Option<Input>,
+    /// Whether one long draw of the input is enough for an incident.
+    pub takes_one_draw: bool,
+    /// The class of the jobs that it begins with, and their share of all.
+    pub origin: Option<(usize, f64)>,
+    /// The incidents that come alone, and what those add that overlap. The most harmful are first.
+    pub singles: Vec<Incident>,
+    pub overlaps: Vec<Incident>,
+    /// Incidents that the run is spared, because they are simulated apart.
+    pub weighted: Vec<Incident>,
+    /// Incidents that the run is spared, and that nothing simulates.
+    pub omitted: Vec<Incident>,
+}
+
+/// Stalls of one sort that begin independently, so that some overlap.
+pub struct Overlaps<'a, F> {
+    pub bands: &'a [Band],
+    /// How many begin for each job, and in a unit of time.
+    pub rates: (f64, f64),
+    /// How many fit side by side.
+    pub most: usize,
+    /// Shorter ones are part of the ordinary load.
+    pub shortest: f64,
+    /// The stall of a number of them, given how many there usually are.
+    pub stall: F,
+}
+
+impl<'s, F: Fn(usize, f64) -> Stall<'s>> Overlaps<'_, F> {
+    pub fn incidents(&self) -> Vec<Incident> {
+        let bands = || self.bands.iter().filter(|it| it.length.mean > self.shortest && it.length.mean.is_finite());
+        let Some(longest) = bands().next().map(|band| band.length.mean) else { return Vec::new() };
+        // The mean number under way that have more than this `time` to go.
+        let under_way =
+            |time: f64| self.rates.1 * bands().map(|it| it.share * (it.length.mean - time).max(0.0)).sum::<f64>();
+        let least = bands().next_back().map_or(longest, |band| band.length.mean) / 64.0;
+        let times = std::iter::successors(Some(longest), |time| Some(time / OVERLAP_STEPS.0));
+        let times: Vec<(f64, f64, f64)> = times
+            .take_while(|&time| time > least.max(self.shortest) && time.is_normal())
+            .map(|time| (time, bands().filter(|it| it.length.mean >= time).map(|it| it.share).sum(), under_way(time)))
+            .collect();
+        let (usual, one) = (under_way(0.0), (self.stall)(1, 0.0));
+        let beyond_usual = std::iter::successors(Some(1.0), |more| Some(f64::max(more + 1.0, more * OVERLAP_STEPS.1)));
+        let counts = beyond_usual.map(|more| (usual + 1.0 + more) as usize).take_while(|&count| count < self.most);
+
+        let mut incidents = Vec::new();
+        for count in counts.chain([self.most]).filter(|&count| count > 1) {
+            let (stall, mut longer) = ((self.stall)(count, usual), 0.0);
+            for &(time, share, others) in &times {
+                // One begins while enough others are under way, and they all last for this time.
+                let rate =
+                    self.rates.0 * share * binomial::at_least(count - 1, self.most - 1, others / self.most as f64);
+                let length = Length::of(time * OVERLAP_STEPS.0.sqrt());
+                let harm = stall.harm(length).beyond(one.harm(length).times(count as f64)).times(DOUBT);
+                let edges = (time, time * OVERLAP_STEPS.0);
+                incidents.extend((rate - longer > FAINT).then_some(Incident { rate: rate - longer, edges, harm }));
+                longer = rate.max(longer);
+            }
+        }
+        by_harm(incidents)
+    }
+}
+
+/// The most harmful first, and without the harmless.
+pub fn by_harm(mut incidents: Vec<Incident>) -> Vec<Incident> {
+    let weight = |it: &Incident| it.harm.latency + product(it.harm.failed, it.edges.1);
+    incidents.retain(|it| weight(it) > 0.0);
+    incidents.sort_by(|a, b| weight(b).total_cmp(&weight(a)));
+    incidents
+}

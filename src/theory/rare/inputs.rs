@@ -1,0 +1,150 @@
+//! The hazards of each random input.
+
+use super::harm::{Fluid, Harm, Length, product};
+use super::hazard::{DOUBT, Hazard, Incident, Overlaps, bands, by_harm};
+use super::outages;
+use super::weighting::Input;
+use crate::system::{Conditions, Discipline, Release, System, Traffic};
+use crate::theory::{OrderStatistic, RunTime};
+
+/// Stalls of more than this many mean run times are no part of the ordinary load, and may overlap.
+const LONG: f64 = 10.0;
+
+pub fn hazards(system: &System, run_times: &[RunTime], traffic: Traffic, arrival_rate: f64) -> Vec<Hazard> {
+    let finite = |mean: f64| if mean.is_finite() { mean } else { RunTime::heaviest(run_times).job.typical() };
+    let whole = Fluid { system, traffic, arrival_rate, run_time: finite(RunTime::mean(run_times)) };
+    let mut hazards = Vec::new();
+    for RunTime { share, class, system, job, is_aside, .. } in run_times {
+        let source = Source { fluid: Fluid { system, ..whole }, origin: (*class, *share) };
+        hazards.push(if *is_aside { source.running_on(job, whole.system) } else { source.run_time(job, 1.0) });
+    }
+    for (index, (share, kind)) in system.kinds().enumerate().filter(|(_, (share, _))| *share > 0.0) {
+        let class = system.mix.as_ref().map_or(0, |mix| mix.kinds[index].request.class as usize);
+        hazards.extend(Source { fluid: Fluid { system: kind, ..whole }, origin: (class, share) }.others());
+    }
+    hazards
+}
+
+/// The jobs of one kind.
+struct Source<'a> {
+    fluid: Fluid<'a>,
+    /// Their class, and their share of all jobs.
+    origin: (usize, f64),
+}
+
+impl Source<'_> {
+    /// The hazards that are not among the run times. Every field is named, so that a new one cannot be forgotten.
+    fn others(&self) -> Vec<Hazard> {
+        let kind = self.fluid.system;
+        let System { r, k, service, stopping, decode, conditions, .. } = kind;
+        let System {
+            // These are in the run times.
+            service: _,
+            task: _,
+            parts: _,
+            uncoded: _,
+            job_size: _,
+            adapt: _,
+            mix: _,
+            // These are not random.
+            n: _,
+            r_f: _,
+            most_r: _,
+            discipline: _,
+            completion: _,
+            // These are below.
+            r: _,
+            k: _,
+            stopping: _,
+            decode: _,
+            conditions: _,
+        } = kind;
+        let Conditions { hedge, failures, cancel: _, busy: _, speeds: _, keeps_sets: _, deadline: _, serving: _ } =
+            conditions;
+
+        let mut hazards = Vec::new();
+        // For a share of the jobs, which have only some of their tasks up to the time `cap`.
+        let with_only = |tasks: usize, cap: f64, share: f64| {
+            let system = System { r: tasks, r_f: tasks, k: tasks.min(*k), ..kind.clone() };
+            let job = OrderStatistic::new(service, system.k, tasks).capped(cap.min(conditions.longest_task()));
+            let source = Source { fluid: Fluid { system: &system, ..self.fluid }, origin: self.origin };
+            Hazard { input: None, ..source.run_time(&job, share) }
+        };
+        if let Some(hedge) = hedge.filter(|hedge| hedge.first < *r) {
+            hazards.push(with_only(hedge.first, hedge.after, 1.0));
+        }
+        if let Some(failures) = failures {
+            hazards.extend(outages::hazard(self.fluid, failures, self.origin.1));
+            let bereft = *r as f64 * (1.0 - failures.availability + self.fluid.run_time / failures.cycle);
+            hazards.extend((r > k && !failures.retries).then(|| with_only(r - 1, f64::INFINITY, bereft.min(1.0))));
+        }
+        if let Some(stopping) = stopping {
+            let cancelled = if kind.completion.is_some() || conditions.can_fail() { *r } else { r - k };
+            let hazard = self.occupation(&OrderStatistic::single(&stopping.time), cancelled as f64, kind);
+            hazards.push(Hazard { input: Some(Input::Cancel), ..hazard });
+        }
+        if let Some(decode) = decode {
+            let batch = self.fluid.batch();
+            let own = |it: Length| Harm { latency: it.mean, makespan: batch * it.mean, ..Harm::default() };
+            let hazard = self.hazard(&OrderStatistic::single(decode), 1.0, own);
+            hazards.push(Hazard { input: Some(Input::Decode), ..hazard });
+        }
+        hazards
+    }
+
+    /// For a `share` of the jobs, which run for the time `job`.
+    fn run_time(&self, job: &OrderStatistic, share: f64) -> Hazard {
+        let (system, stall) = (self.fluid.system, self.fluid.one_job());
+        let &System { r, k, .. } = system;
+        let is_held = matches!(system.discipline, Discipline::Gang { release: Release::Job, .. });
+        let harm = |length: Length| {
+            let (time, wasted) = (length.mean, if is_held { r - 1 } else { r - k });
+            let (cost, waste, makespan) = (r as f64 * time, product(wasted as f64, time), self.fluid.batch() * time);
+            Harm { makespan, ..stall.harm(length).plus(Harm { latency: time, cost, waste, ..Harm::default() }) }
+        };
+        let hazard = Hazard { input: Some(Input::Service), takes_one_draw: r == k, ..self.hazard(job, share, harm) };
+        Hazard { overlaps: self.overlaps(job, share, if is_held { r } else { r - k + 1 }, system), ..hazard }
+    }
+
+    /// For tasks that outlive their job.
+    fn running_on(&self, task: &OrderStatistic, whole: &System) -> Hazard {
+        let kind = whole.mix.iter().flat_map(|mix| &mix.kinds).find(|it| it.request.class as usize == self.origin.0);
+        let system = kind.map_or(whole, |kind| &kind.system);
+        Hazard { input: Some(Input::Service), ..self.occupation(task, system.r as f64, system) }
+    }
+
+    /// For a number of `draws` in each job, of a `time` for which one server of the `system` stays occupied.
+    fn occupation(&self, time: &OrderStatistic, draws: f64, system: &System) -> Hazard {
+        let stall = Fluid { system, ..self.fluid }.servers(1, 0.0, false);
+        let harm =
+            |it: Length| stall.harm(it).times(DOUBT).plus(Harm { cost: it.mean, waste: it.mean, ..Harm::default() });
+        Hazard { overlaps: self.overlaps(time, draws, 1, system), ..self.hazard(time, draws, harm) }
+    }
+
+    /// For a number of `draws` of a `time` in each job. The longest of them stand in for ordinary ones.
+    fn hazard(&self, time: &OrderStatistic, draws: f64, harm: impl Fn(Length) -> Harm) -> Hazard {
+        let ordinary = harm(Length::of(time.exceeded_by(0.5)));
+        let singles = bands(time).into_iter().filter(|_| draws > 0.0).map(|band| Incident {
+            rate: self.origin.1 * draws * band.share,
+            edges: band.edges,
+            harm: harm(band.length).beyond(ordinary),
+        });
+        Hazard { takes_one_draw: true, origin: Some(self.origin), singles: singles.collect(), ..Hazard::default() }
+    }
+
+    /// Each draw occupies `width` servers.
+    fn overlaps(&self, time: &OrderStatistic, draws: f64, width: usize, system: &System) -> Vec<Incident> {
+        let (fluid, rate) = (Fluid { system, ..self.fluid }, self.origin.1 * draws);
+        if matches!(fluid.traffic, Traffic::Batches(_)) {
+            return Vec::new();
+        }
+        let overlaps = Overlaps {
+            bands: &bands(time),
+            rates: (rate, rate * fluid.arrival_rate),
+            most: system.n / width,
+            shortest: LONG * fluid.run_time,
+            stall: |count, usual| fluid.servers(count * width, usual * width as f64, false),
+        };
+        by_harm(overlaps.incidents())
+    }
+}

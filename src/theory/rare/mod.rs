@@ -1,0 +1,144 @@
+//! What a run may have missed.
+//!
+//! The spread between replications says nothing of events that none of them has met. The distributions do. Each
+//! random input gives a list of incidents, with the rate and the harm of each, and an interval is widened by the harm
+//! of the rarest.
+
+mod harm;
+mod hazard;
+mod inputs;
+mod outages;
+mod weighting;
+
+pub use self::harm::long_job_harm;
+use self::harm::product;
+use self::hazard::{Hazard, Incident};
+pub use self::weighting::{Input, Purse, RareEvent};
+use super::RunTime;
+use crate::metric::Metric;
+use crate::system::{Busy, System, Traffic};
+
+/// One run in twenty meets none of the events of which it should meet three.
+const MAY_BE_MISSED: f64 = 3.0;
+
+/// The hazards of a system under some traffic.
+#[derive(Debug, Clone)]
+pub struct Allowances {
+    hazards: Vec<Hazard>,
+    arrival_rate: f64,
+    /// The mean of a job.
+    run_time: f64,
+    /// Whether any number of jobs may come at once, so that some must wait however light the load.
+    can_crowd: bool,
+}
+
+impl Allowances {
+    pub fn new(system: &System, run_times: &[RunTime], traffic: Traffic, arrival_rate: f64) -> Self {
+        let is_poisson = matches!(traffic, Traffic::Steady { is_poisson: true, .. });
+        Self {
+            hazards: inputs::hazards(system, run_times, traffic, arrival_rate),
+            arrival_rate,
+            run_time: RunTime::mean(run_times),
+            can_crowd: is_poisson && system.conditions.busy == Busy::Queue,
+        }
+    }
+
+    /// The part of a mean, or of the share that fails, that a run of this many `jobs` of any class may have missed.
+    pub fn of(&self, metric: Metric, class: Option<usize>, jobs: u64) -> f64 {
+        let part = |hazard: &Hazard| {
+            let harm = hazard.missed(jobs).map(|(rate, it)| product(rate, it.harm.to(metric))).sum::<f64>();
+            match (class, hazard.origin) {
+                (Some(class), Some((own, share))) if class == own => harm / share,
+                // The long jobs of another class only make this one wait.
+                (Some(_), Some(_)) if matches!(metric, Metric::Cost | Metric::Waste) => 0.0,
+                _ => harm,
+            }
+        };
+        // As rare a crowd makes a job wait for about one run time.
+        let is_crowded = self.can_crowd && metric.needs_stability();
+        let crowds = if is_crowded { self.run_time * (MAY_BE_MISSED / jobs as f64).min(0.5) } else { 0.0 };
+        crowds + self.hazards.iter().map(part).sum::<f64>()
+    }
+
+    /// The share of all jobs that wait for longer than `time`, behind events that such a run may have missed.
+    pub fn share_beyond(&self, time: f64, jobs: u64) -> f64 {
+        let incidents = self.hazards.iter().flat_map(|hazard| {
+            hazard.missed(jobs).chain(hazard.weighted.iter().map(|incident| (incident.rate, incident)))
+        });
+        // Their waits fall evenly from the longest to nothing.
+        let beyond = |it: &Incident| product(it.harm.delayed, (1.0 - time / it.harm.delay).max(0.0));
+        incidents.map(|(rate, it)| product(rate, beyond(it))).sum()
+    }
+
+    /// The part of an allowance that no number of jobs would reduce.
+    pub fn lasting(&self, metric: Metric) -> f64 {
+        self.hazards.iter().flat_map(|it| &it.omitted).map(|it| product(it.rate, it.harm.to(metric))).sum()
+    }
+
+    /// How far the interval of a mean reaches after this many `jobs`, by these events alone.
+    pub fn error(&self, metric: Metric, jobs: u64) -> f64 {
+        let lists = self.hazards.iter().flat_map(|hazard| [&hazard.singles, &hazard.overlaps]);
+        let met = lists.flat_map(|list| unmet(list, jobs).map(|(unmet, it)| (it.rate - unmet, it)));
+        let errors = met.map(|(rate, it)| product((rate / jobs as f64).sqrt(), it.harm.to(metric)));
+        2.0 * errors.fold(0.0, f64::hypot) + self.of(metric, None, jobs)
+    }
+
+    /// The mean latency, to within a small factor.
+    fn rough_latency(&self) -> f64 {
+        let singles = self.hazards.iter().flat_map(|hazard| hazard.singles.iter().chain(&hazard.weighted));
+        self.run_time + singles.map(|it| product(it.rate, it.harm.latency)).sum::<f64>() / hazard::DOUBT
+    }
+}
+
+impl Hazard {
+    /// The incidents that a run of this many `jobs` may have missed, each with the part of its rate that counts.
+    fn missed(&self, jobs: u64) -> impl Iterator<Item = (f64, &Incident)> {
+        let rarest = |list| unmet(list, jobs).take_while(|&(rate, it)| rate > 0.0 || it.rate == 0.0);
+        rarest(&self.singles).chain(rarest(&self.overlaps)).chain(self.omitted.iter().map(|it| (it.rate, it)))
+    }
+}
+
+/// Each of the `incidents`, with the part of its rate that is among the first three in this many `jobs`.
+fn unmet(incidents: &[Incident], jobs: u64) -> impl Iterator<Item = (f64, &Incident)> {
+    incidents.iter().scan(MAY_BE_MISSED / jobs as f64, |left, incident| {
+        let rate = incident.rate.min(*left);
+        *left -= rate;
+        Some((rate, incident))
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::distribution::{Law, Pareto};
+    use crate::metric::Statistic;
+    use crate::system::{Discipline, Placement};
+
+    fn one_queue(service: Law, load: f64) -> Allowances {
+        let system = System::plain([1; 4], service, Discipline::Fcfs { placement: Placement::Random });
+        let run_times = RunTime::all(&system);
+        let arrival_rate = load / RunTime::mean(&run_times);
+        let traffic =
+            Traffic::Steady { arrival_rate, load, variability: 2.0, burst: 0.0, is_poisson: false, probed: None };
+        Allowances::new(&system, &run_times, traffic, arrival_rate)
+    }
+
+    #[test]
+    fn the_allowance_is_the_longest_jobs_part_of_the_pollaczek_khinchine_mean() {
+        // The longest millionth of Pareto(1, 3) times lies above 100. Their part of E[X] is 1.5e-4, and of E[X²] 0.03.
+        let median = 2f64.cbrt();
+        let wait = (0.03 - 1e-6 * median * median) / 3.0;
+        let rare = one_queue(Law::new(Pareto { scale: 1.0, shape: 3.0 }), 0.5);
+        let allowance = |metric| rare.of(metric, None, 3_000_000);
+        // A band is 9% wide, and its middle stands for it to within the square of that.
+        assert!((allowance(Metric::Wait(Statistic::Mean)) / wait - 1.0).abs() < 0.01);
+        assert!((allowance(Metric::MEAN_LATENCY) / (wait + 1.5e-4 - 1e-6 * median) - 1.0).abs() < 0.01);
+    }
+
+    #[test]
+    fn constant_times_need_none() {
+        for time in [0.3, 1e200] {
+            assert_eq!(one_queue(Law::constant(time), 0.5).of(Metric::MEAN_LATENCY, None, 1000), 0.0);
+        }
+    }
+}
