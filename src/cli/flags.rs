@@ -51,7 +51,7 @@ pub struct OverrideFlags {
     /// A model from `kofn calibrate`, which with a code and a shape gives the task times
     #[arg(long, value_name = "FILE", conflicts_with = "service")]
     machine: Option<String>,
-    /// fcfs, gang or backfill, with options such as gang:release=task [default: fcfs]
+    /// fcfs, gang or backfill, with options such as gang:release=task [default: fcfs, or gang for an SWF trace]
     #[arg(long)]
     policy: Option<String>,
     /// [default: 1]

@@ -65,7 +65,8 @@ pub fn set(document: &mut Value, key: &str, value: Value) -> Result<()> {
     }
     rivals(key).iter().for_each(|rival| remove(document, rival));
     if key.starts_with("policy.") && document.get("policy").is_none() {
-        document["policy"] = json!({"kind": "fcfs"});
+        // The default depends on the trace, which may yet be set.
+        document["policy"] = json!({"kind": null});
     }
 
     let mut place = document;

@@ -13,7 +13,7 @@ use super::{conditions, policy, trace};
 use crate::code::Scheme;
 use crate::engine::{Saturations, Settings};
 use crate::error::{Error, Result};
-use crate::system::{Arrivals, Discipline, Placement, System};
+use crate::system::{Arrivals, System};
 use crate::warning::Warning;
 
 /// Of scenarios and of results.
@@ -73,6 +73,7 @@ pub struct Experiment {
 }
 
 impl Experiment {
+    /// The `document` is one that a scenario has settled.
     pub fn read(document: &Value, sources: &Sources) -> Result<Self> {
         check_version(&Node::root(document))?;
         if let Some(key) = RUN_KEYS.into_iter().find(|key| document.get(key).is_some()) {
@@ -83,8 +84,7 @@ impl Experiment {
         top.optional("$schema", |node| node.text())?;
 
         let mut reader = Reader::new(sources);
-        let discipline =
-            top.optional("policy", policy::read)?.unwrap_or(Discipline::Fcfs { placement: Placement::Random });
+        let discipline = policy::read(top.require("policy", "which task starts where, and when")?)?;
         let nothing = json!({});
         let section = |key: &str| top.get(key).unwrap_or(Node { key: key.into(), value: &nothing });
         let scope = Scope { batch: document["run"].get("batch").is_some(), trace: top.get("trace").is_some() };

@@ -5,10 +5,11 @@ use std::sync::{Mutex, PoisonError};
 
 use serde_json::{Map, Value, json};
 
+use super::axis::Axis;
 use super::document::{self, displaces, is_within};
 use super::experiment::{ARRIVAL_KEYS, FORMAT_VERSION};
 use super::sources::Sources;
-use super::{Experiment, Scenario};
+use super::{Experiment, Scenario, policy};
 use crate::engine::Saturations;
 use crate::error::{Error, Result};
 use crate::warning::Warning;
@@ -103,7 +104,8 @@ impl Grid {
         self.scenario.axes.iter().zip(self.choices(index)).map(|(axis, choice)| axis.labels[choice].clone()).collect()
     }
 
-    fn read(&self, index: usize) -> Result<Experiment> {
+    /// The scenario of one point.
+    fn document(&self, index: usize) -> Result<Value> {
         let mut settings: Vec<_> =
             self.scenario.axes.iter().zip(self.choices(index)).flat_map(|(axis, i)| axis.settings(i)).collect();
         settings.sort_by_key(|(key, _)| key.matches('.').count());
@@ -111,8 +113,20 @@ impl Grid {
         for &(key, value) in &settings {
             document::set(&mut point, key, value.clone())?;
         }
-        self.scenario.settle_arrivals(&mut point, &Vec::from_iter(settings.iter().map(|(key, _)| *key)));
-        Experiment::read(&point, &self.sources)
+        self.scenario.settle(&mut point, &Vec::from_iter(settings.iter().map(|(key, _)| *key)));
+        Ok(point)
+    }
+
+    fn read(&self, index: usize) -> Result<Experiment> {
+        Experiment::read(&self.document(index)?, &self.sources)
+    }
+
+    /// The default kind of policy, if it is the same at all points. Only a trace can make it differ.
+    fn default_policy(&self) -> Option<&'static str> {
+        let varies_trace = self.scenario.axes.iter().flat_map(Axis::keys).any(|key| is_within(key, "trace"));
+        let points = if varies_trace || self.scenario.has("trace") { self.len() } else { 1 };
+        let mut kinds = (0..points).flat_map(|index| self.document(index)).map(|point| policy::default_kind(&point));
+        kinds.next().filter(|&first| kinds.all(|kind| kind == first))
     }
 
     pub fn experiment(&self, index: usize) -> Result<Experiment> {
@@ -147,10 +161,11 @@ impl Grid {
         }
         self.scenario.settle_arrivals(&mut resolved, &[]);
         let sweep: Map<_, _> = self.scenario.axes.iter().map(|axis| (axis.key.clone(), axis.to_json())).collect();
-        for (key, default) in [("policy", json!({"kind": "fcfs"})), ("run", json!({}))] {
-            if resolved[key].is_null() {
-                resolved[key] = default;
-            }
+        if let Some(kind) = self.default_policy() {
+            policy::fill_kind(&mut resolved, kind);
+        }
+        if resolved["run"].is_null() {
+            resolved["run"] = json!({});
         }
         if let Some(run) = resolved["run"].as_object_mut() {
             run.entry("seed").or_insert(1.into());

@@ -324,10 +324,17 @@ impl Scenario {
     /// The one experiment that it describes apart from its sweep, and that as JSON with no defaults left out.
     pub(crate) fn experiment(&self) -> Result<(Experiment, Value)> {
         let mut document = self.document.clone();
-        self.settle_arrivals(&mut document, &[]);
+        self.settle(&mut document, &[]);
         let experiment = Experiment::read(&document, &self.sources()).map_err(|error| self.locate(error))?;
         let resolved = experiment.resolved(&document);
         Ok((experiment, resolved))
+    }
+
+    /// Decides what depends on several keys, once they are all set. `varied` are those that a sweep has set.
+    fn settle(&self, document: &mut Value, varied: &[&str]) {
+        self.settle_arrivals(document, varied);
+        let kind = policy::default_kind(document);
+        policy::fill_kind(document, kind);
     }
 
     /// Lets a trace that was set or `varied` displace the arrivals that were not, and the reverse.

@@ -4,6 +4,7 @@ use serde_json::{Value, json};
 
 use super::conditions::BUSY;
 use super::node::{Node, Object};
+use super::trace;
 use crate::error::{Error, Result};
 use crate::random::Rng;
 use crate::registry::POLICIES;
@@ -28,6 +29,18 @@ pub(super) const KINDS: [(&str, (&[&str], Build)); 3] = [
     ("gang", (&["release", "queue", "order"], gang)),
     ("backfill", (&["release"], backfill)),
 ];
+
+/// The kind of policy for a scenario that names none. The jobs of an SWF trace need all their servers at once.
+pub fn default_kind(document: &Value) -> &'static str {
+    if trace::is_swf(&document["trace"]) { "gang" } else { "fcfs" }
+}
+
+/// Gives the `kind` to a scenario that has no policy, or that has only set options of one.
+pub fn fill_kind(document: &mut Value, kind: &str) {
+    if document.get("policy").is_none_or(|policy| policy.get("kind") == Some(&Value::Null)) {
+        document["policy"]["kind"] = kind.into();
+    }
+}
 
 pub fn read(node: Node<'_>) -> Result<Discipline> {
     if let Some(plugin) = POLICIES.find(&node.key, node.value, &[]) {

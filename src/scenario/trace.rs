@@ -26,6 +26,12 @@ pub fn is_timed(trace: &Value) -> bool {
     trace["format"] != "credence"
 }
 
+/// Whether the `trace` of a scenario is in the Standard Workload Format, by its `format` or else by its file's name.
+pub fn is_swf(trace: &Value) -> bool {
+    let is_named = |path: &str| path.to_lowercase().trim_end_matches(".gz").ends_with(".swf");
+    trace.get("format").map_or_else(|| trace["file"].as_str().is_some_and(is_named), |format| format == "swf")
+}
+
 /// What the rows are read with.
 struct Context<'a> {
     top: &'a Object<'a>,
@@ -46,12 +52,8 @@ pub fn read(
 ) -> Result<Population> {
     let object = node.object(&["file", "format", "arrival_scale", "estimates", "decimal"])?;
     let path = Path::new(object.require("file", "the path of the trace")?.text()?);
-    let is_swf = path.to_string_lossy().to_lowercase().trim_end_matches(".gz").ends_with(".swf");
-    let format = object.optional("format", |node| node.choice(&FORMATS))?.unwrap_or(if is_swf {
-        Format::Swf
-    } else {
-        Format::Jobs
-    });
+    let usual = if is_swf(node.value) { Format::Swf } else { Format::Jobs };
+    let format = object.optional("format", |node| node.choice(&FORMATS))?.unwrap_or(usual);
     let scale = object.optional("arrival_scale", |node| node.non_negative())?.unwrap_or(1.0);
     let is_exact =
         object.optional("estimates", |node| node.choice(&[("given", false), ("exact", true)]))? == Some(true);

@@ -92,6 +92,69 @@ fn swf_is_cut_skipped_and_estimated_with_a_count_of_each() {
     assert_eq!([&report["latency"]["mean"]["value"], &report["cost"]["mean"]["value"]], [22.5, 25.0]);
 }
 
+/// The job number, the submit time, the run time and the status of a job that needs four processors.
+fn wide_swf(lines: &[[i32; 4]]) -> String {
+    let line = |[job, arrival, time, status]: &[i32; 4]| {
+        format!("{job} {arrival} 7 {time} 4 -1 -1 0 -1 -1 {status} 1 1 -1 -1 -1 -1 -1\n")
+    };
+    lines.iter().map(line).collect()
+}
+
+#[test]
+fn the_parts_of_an_swf_job_are_one_job() {
+    // Jobs of 100 and 30 arrive at 0 and 10, and run in turn. So their latencies are 100 and 120.
+    for lines in [
+        &[[1, 0, 100, 1], [1, 0, 60, 2], [1, -1, 40, 3], [2, 10, 30, 1]][..],
+        &[[1, 0, 60, 2], [1, -1, 40, 4], [1, 0, 100, 0], [2, 10, 30, 5]],
+        &[[1, 0, 50, 2], [1, -1, 0, 2], [1, -1, 50, 3], [2, 10, 30, -1]],
+        &[[1, 0, 60, 2], [2, 10, 20, 2], [1, 70, 40, 3], [2, 200, 10, 2]],
+        &[[1, 0, -1, 1], [1, 0, 60, 2], [1, -1, 40, 3], [2, 10, 30, 4]],
+        &[[1, 0, 60, 2], [1, -1, 40, 3], [1, 10, 30, 3]],
+        &[[1, 0, 100, 1], [2, 5, 9, 2], [2, -1, -1, 3], [3, -1, -1, 5], [4, 10, 30, 0]],
+    ] {
+        let report = Desk::new().write("t.swf", wide_swf(lines)).json("run -n 4 --set trace=t.swf");
+        assert!(report["jobs"] == 2 && report["latency"]["mean"]["value"] == 110.0, "{lines:?}: {report}");
+    }
+    for (line, place) in [([1, -1, 5, 3], "line 1, column 2"), ([-1, 0, 5, 2], "line 1, column 1")] {
+        assert_refused(Desk::new().write("t.swf", wide_swf(&[line])).kofn("run -n 4 --set trace=t.swf"), &[place]);
+    }
+}
+
+#[test]
+fn an_swf_trace_defaults_to_gang_however_it_is_given() {
+    // On six servers, the second job waits for the first under `gang`, so the latencies are 10 and 20.
+    let (desk, jobs) = (Desk::new(), wide_swf(&[[1, 0, 10, 1], [2, 0, 10, 1]]));
+    let mut gzip = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
+    gzip.write_all(jobs.as_bytes()).unwrap();
+    desk.write("t.swf", &jobs).write("t.log", &jobs).write("T.SWF.GZ", gzip.finish().unwrap());
+    desk.write("t.csv", "arrival,r,k,service\n0,4,4,10\n0,4,4,10\n").write("s.json", r#"{"trace": "t.swf"}"#);
+    for (arguments, kind) in [
+        ("s.json", "gang"),
+        ("--set trace=T.SWF.GZ", "gang"),
+        ("--set trace=t.log --set trace.format=swf", "gang"),
+        ("--set policy.release=task --set trace.file=t.swf", "gang"),
+        ("s.json --policy fcfs", "fcfs"),
+        ("s.json --set trace=t.csv", "fcfs"),
+        ("s.json --lambda 0 -k 1 --service 1", "fcfs"),
+    ] {
+        for command in ["run", "sweep --vary run.seed=1,2"] {
+            let results = desk.json(&format!("{command} {arguments} -n 6"));
+            assert_eq!(results["scenario"]["policy"]["kind"], kind, "{command} {arguments}");
+            let report = results["points"].get(0).unwrap_or(&results);
+            assert!(kind != "gang" || report["latency"]["mean"]["value"] == 15.0, "{arguments}: {report}");
+            desk.write("again.json", results["scenario"].to_string());
+            assert_eq!(desk.json(&format!("{} again.json", command.split(' ').next().unwrap())), results);
+        }
+    }
+
+    let mixed = desk.json("sweep -n 6 --vary trace=t.swf,t.csv");
+    let again = desk.write("again.json", mixed["scenario"].to_string()).json("sweep again.json");
+    for (point, arguments) in ["t.swf --policy gang", "t.csv --policy fcfs"].into_iter().enumerate() {
+        let latency = &desk.json(&format!("run -n 6 --set trace={arguments}"))["latency"];
+        assert_eq!([&mixed["points"][point]["latency"], &again["points"][point]["latency"]], [latency; 2]);
+    }
+}
+
 #[test]
 fn drawn_times_are_replayed_to_a_precision_with_results_for_each_class() {
     let desk = Desk::new();

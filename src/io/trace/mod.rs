@@ -1,5 +1,7 @@
 //! Traces of jobs: our own table, the Standard Workload Format, and the rows of Credence.
 
+mod swf;
+
 use std::collections::HashMap;
 use std::ops::Range;
 use std::path::Path;
@@ -20,7 +22,6 @@ pub const STRATEGIES: [&str; 3] = ["matdot", "polynomial", "uncoded"];
 const COLUMNS: [&str; 7] = ["arrival", "r_f", "r", "k", "estimate", "class", "service"];
 /// Its row, its request, and its times in one replay.
 const BYTES_PER_JOB: f64 = 160.0;
-const SWF_FIELDS: usize = 18;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Format {
@@ -203,45 +204,6 @@ impl Reader {
         marks.doubt().map_or(Ok(()), |((text, line, column), problem)| {
             Err(Cell { text: &text, line, column: &column }.refuse(problem))
         })
-    }
-
-    fn swf(&mut self, text: &str) -> Result<()> {
-        let lines = text.trim_end_matches('\u{1a}').lines().flat_map(|line| line.split('\r')).map(str::trim_start);
-        self.reserve(super::count_rows(lines.clone().filter(|line| !line.starts_with([';', '#'])))?)?;
-        let mut fields = Vec::new();
-        for (line, text) in (1..).zip(lines) {
-            fields.clear();
-            fields.extend(text.split([';', '#']).next().unwrap_or(text).split_whitespace());
-            match fields.len() {
-                0 => continue,
-                SWF_FIELDS => {}
-                count => {
-                    let message = format!("has {count} fields where SWF has {SWF_FIELDS}; mend it, or begin it with ;");
-                    return Err(Error::input(message).at(format!("line {line}, column {}", count.min(SWF_FIELDS) + 1)));
-                }
-            }
-            let field = |number: usize, column, holds: fn(f64) -> bool, what: &str| {
-                let cell = Cell { text: fields[number - 1], line, column };
-                let value = cell.text.parse().ok().filter(|&x: &f64| x.is_finite() && holds(x));
-                value.ok_or_else(|| cell.refuse(&format!("is not {what}; mend the line, or begin it with ;")))
-            };
-            let arrival = field(2, "2 (submit time)", |x| x >= 0.0, "a time from 0")?.abs();
-            let time = field(4, "4 (run time)", |_| true, "a number")?;
-            let allocated = field(5, "5 (processors)", |x| x.fract() == 0.0, "a whole number")?;
-            let requested = field(8, "8 (requested processors)", |x| x.fract() == 0.0, "a whole number")?;
-            let estimate = Some(field(9, "9 (requested time)", |_| true, "a number")?).filter(|&x| x > 0.0);
-            let width = if requested < 0.0 { allocated } else { requested };
-            if time <= 0.0 || width <= 0.0 {
-                self.read.void += 1;
-                continue;
-            }
-            let (r, first, is_cut) =
-                (Some(width as u32), self.times.len() as u32, estimate.is_some_and(|it| time > it));
-            self.times.push(estimate.map_or(time, |estimate| time.min(estimate)));
-            let times = first..first + 1;
-            self.read.rows.push(Row { line, arrival, r, k: r, estimate, times, is_cut, ..Row::default() });
-        }
-        Ok(())
     }
 
     fn credence(&mut self, text: &str) -> Result<()> {
