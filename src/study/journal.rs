@@ -1,7 +1,7 @@
 //! The file in which a sweep keeps its finished points: a line of JSON for its header, and one for each.
 
 use std::fs::{File, TryLockError};
-use std::io::{Read, Write};
+use std::io::{Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
@@ -28,7 +28,9 @@ impl Journal {
         if path.metadata().is_ok_and(|metadata| !metadata.is_file()) {
             return Err(refuse(NOT_OURS.into()));
         }
-        let mut file = File::options().read(true).append(true).create(true).open(path).map_err(unusable)?;
+        // Windows does not let a file be shortened through a handle that appends.
+        let mut file =
+            File::options().read(true).write(true).create(true).truncate(false).open(path).map_err(unusable)?;
         // Some clusters' file systems have no locks, which must not stop a sweep.
         if let Err(TryLockError::WouldBlock) = file.try_lock() {
             return Err(refuse("is in use by another sweep; wait for that to end, or name another output".into()));
@@ -72,7 +74,7 @@ impl Journal {
 
     fn write(&mut self, lines: &str) -> Result<()> {
         if self.failure.is_none()
-            && let Err(error) = self.file.write_all(lines.as_bytes())
+            && let Err(error) = self.file.seek(SeekFrom::End(0)).and_then(|_| self.file.write_all(lines.as_bytes()))
         {
             let message = format!("cannot be written: {}; make room, and run again with --resume", error.kind());
             self.failure = Some(Error::failed(message).at(self.path.display()));
