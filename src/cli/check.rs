@@ -37,9 +37,9 @@ pub struct Check {
 impl Check {
     pub fn execute(self) -> Result<Answer> {
         self.check().inspect_err(|error| {
-            // An earlier run's report must not stand for this one. An XML file cannot be among the inputs.
+            // An earlier run's report must not stand for this one. No scenario names an XML file.
             if let Some(path) = self.junit.as_ref().filter(|path| path.extension().is_some_and(|end| end == "xml")) {
-                let _ = Target::open(path, &[]).and_then(|target| target.write(&junit::render_error(error)));
+                let _ = Target::open(path, &self.paths).and_then(|target| target.write(&junit::render_error(error)));
             }
         })
     }

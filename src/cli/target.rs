@@ -2,6 +2,8 @@ use std::fs::File;
 use std::io::{self, ErrorKind, Read, Seek, Write};
 use std::path::{Path, PathBuf};
 
+use same_file::Handle;
+
 use crate::error::{Error, Result};
 
 /// A file that is replaced whole, or not at all.
@@ -18,6 +20,9 @@ impl Target {
         if inputs.iter().any(|input| input.canonicalize().is_ok_and(|input| input == target.real)) {
             return refuse("is also an input, which would be lost; name another file".into());
         }
+        if target.is_standard_input() {
+            return refuse("is also on standard input, which would be lost; name another file".into());
+        }
         if target.real.is_dir() || path.to_string_lossy().ends_with(std::path::is_separator) {
             return refuse("is a directory; name a file".into());
         }
@@ -33,6 +38,12 @@ impl Target {
                 error.kind()
             )),
         }
+    }
+
+    /// Only a plain file is opened to find out, as opening a named pipe would wait for its other end.
+    fn is_standard_input(&self) -> bool {
+        let is_same = || io::Result::Ok(Handle::from_path(&self.real)? == Handle::stdin()?);
+        self.real.is_file() && is_same().unwrap_or(false)
     }
 
     /// A pipe, a device or a name for an open file such as /dev/stdout, which must be written to and not replaced.

@@ -95,6 +95,64 @@ fn flags_displace_what_the_scenario_says_in_another_way() {
 }
 
 #[test]
+fn no_output_replaces_the_file_on_standard_input() {
+    let desk = Desk::new();
+    let scenario = r#"{"n": 1, "k": 1, "arrival_rate": 0, "service": 1, "expect": {"cost.mean": {"max": 2}}}"#;
+    for (arguments, text) in [
+        ("run - --out s.json", scenario),
+        ("sweep - --vary n=1,2 --out ./s.json", scenario),
+        ("run - --job-log s.csv", scenario),
+        ("run - --plot s.svg", scenario),
+        ("check - --junit s.xml", scenario),
+        ("check s.xml --junit s.xml", scenario),
+        ("plot - --out s.svg", &desk.json(&format!("run {SYSTEM}")).to_string()),
+    ] {
+        let name = arguments.rsplit(' ').next().unwrap();
+        let mut command = desk.write(name, text).command(arguments.split(' '));
+        if arguments.contains(" - ") {
+            command.stdin(std::fs::File::open(desk.0.path().join(name)).unwrap());
+        }
+        let output = command.output().unwrap();
+        let is_told = String::from_utf8_lossy(&output.stderr).contains("would be lost");
+        assert!(output.status.code() == Some(2) && is_told && desk.read(name) == text, "{arguments}: {output:?}");
+    }
+    let input = std::fs::File::open(desk.0.path().join("s.json")).unwrap();
+    assert!(desk.command(["run", "-", "--out", "s.csv"]).stdin(input).output().unwrap().status.success());
+}
+
+#[test]
+fn control_characters_leave_xml_well_formed() {
+    let (desk, name) = (Desk::new(), "a\u{1}\u{1b}\u{ffff}<&");
+    let class = json!({"name": name, "r": 1, "k": 1, "service": 1});
+    let system = json!({"n": 2, "arrival_rate": 0.5, "classes": [class], "run": {"jobs": 20000}, "description": name});
+    let with = |key: &str, value: Value| {
+        let mut scenario = system.clone();
+        scenario[key] = value;
+        scenario.to_string()
+    };
+    desk.write(
+        "class.json",
+        with("expect", json!({format!("classes.{name}.cost.mean"): {"max": 0.5, "source": name}})),
+    );
+    desk.write("key.json", with("expect", json!({name: {"max": 1}})));
+    desk.write("cases.json", with("sweep", json!({"case": {name: {"n": 3}, "b": {}}, "arrival_rate": [0.2, 0.5]})));
+    for arguments in [
+        "check class.json --junit class.xml",
+        "check key.json --junit key.xml",
+        "run class.json --plot run.svg",
+        "run class.json --timeline timeline.svg",
+        "sweep cases.json --plot sweep.svg",
+    ] {
+        let output = desk.kofn(arguments);
+        let file = arguments.rsplit(' ').next().unwrap();
+        assert!(desk.0.path().join(file).exists(), "{arguments}: {}", output.stderr);
+        let text = desk.read(file);
+        assert_eq!(resvg::usvg::roxmltree::Document::parse(&text).err(), None, "{arguments}");
+        assert!(file == "run.svg" || text.contains(r"a\u{1}"), "{arguments}");
+    }
+}
+
+#[test]
 fn an_unstable_run_prints_its_report_and_exits_3() {
     let (desk, system) = (Desk::new(), "-n 1 -k 1 --service 1 --lambda 2");
     assert_eq!(desk.kofn(&format!("run {system}")).code, 3);
