@@ -16,7 +16,7 @@ fn main() {
     let directory = tempfile::tempdir().expect("a temporary directory");
     std::env::set_current_dir(&directory).expect("it exists");
     let chosen: Vec<String> = std::env::args().skip(1).filter(|word| !word.starts_with('-')).collect();
-    let machine = kofn("calibrate --shape 8 --seconds 0 --out m.json");
+    let machine = kofn("calibrate --shape 8 --seconds 0 --tolerance inf --out m.json");
     println!("{} on {}; medians of {RUNS}, with their ranges.", machine["library"], machine["cpu"]);
     for (name, part) in [("worker", worker as fn()), ("extrapolation", extrapolation), ("replay", replay)] {
         if chosen.is_empty() || chosen.iter().any(|word| word == name) {
@@ -51,7 +51,7 @@ fn extrapolation() {
         ("--code matdot:p=2 --shape 1000", "-n 1 --code uncoded --shape 2000x1000x2000 --jobs 6"),
     ] {
         let turn = |_| {
-            kofn(&format!("calibrate {calibration} --workers 1 --seconds 2 --out m.json"));
+            kofn(&format!("calibrate {calibration} --workers 1 --seconds 2 --tolerance inf --out m.json"));
             task_times(system)
         };
         let error = |_| ratio((0..3).map(turn)) - 1.0;

@@ -14,6 +14,8 @@ use crate::report::{csv, describe};
 use crate::scenario::{Recipe, parse_shape};
 
 const MAX_SECONDS: f64 = 3600.0;
+/// In a shorter calibration, one stall is enough to spoil a size.
+const SHORTEST_RETRY: Duration = Duration::from_secs(2);
 
 /// Time real coded products on this machine, and save a model of it
 #[derive(Args)]
@@ -37,21 +39,32 @@ pub struct Calibrate {
     /// About how long to take
     #[arg(long, default_value = "20")]
     seconds: f64,
+    /// Time again, and in the end fail, if the model is off one of its own timings by more than this share
+    #[arg(long, value_name = "SHARE", default_value = "0.35")]
+    tolerance: f64,
     /// What standard output gets
     #[arg(long, value_enum, default_value = "table")]
     format: Format,
-    /// No progress
+    /// No progress and no warnings
     #[arg(long, short)]
     quiet: bool,
 }
 
 impl Calibrate {
     pub fn execute(self) -> Result<Answer> {
-        let calibration = self.calibration()?;
+        let focus = self.calibration()?.focus();
         let target = Target::open(&self.out, &[])?;
-        let machine = with_bar(self.quiet, |bar| calibration.run(&|share| bar.show(share)))?.model();
+        let output = Output::printing(self.format, None, self.quiet);
+        let machine = lab::until_it_fits(self.tolerance, focus, |miss| {
+            let mut calibration = self.calibration()?;
+            if let Some(miss) = miss {
+                output.warn([format!("{miss}; timing again")]);
+                calibration.length = calibration.length.max(SHORTEST_RETRY);
+            }
+            Ok(with_bar(self.quiet, |bar| calibration.run(&|share| bar.show(share)))?.model())
+        })?;
         let saved = target.write(to_json(&machine).as_bytes());
-        Output::printing(self.format, None, self.quiet).deliver(|format| match format {
+        output.deliver(|format| match format {
             Format::Table => to_table(&machine),
             Format::Json => to_json(&machine),
             Format::Csv => {
@@ -71,6 +84,9 @@ impl Calibrate {
         }
         if !(0.0..=MAX_SECONDS).contains(&self.seconds) {
             return Err(Error::input(format!("is {}; give 0 to {MAX_SECONDS}", self.seconds)).at("--seconds"));
+        }
+        if !(0.0..).contains(&self.tolerance) {
+            return Err(Error::input(format!("is {}; give a share such as 0.5", self.tolerance)).at("--tolerance"));
         }
         let length = Duration::from_secs_f64(self.seconds);
         if self.code.is_none() && self.shape.is_none() {

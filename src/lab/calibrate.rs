@@ -65,6 +65,11 @@ impl Calibration {
         Ok(Self { sizes: [(0.25, 1.0), (0.5, 1.0), (1.0, FOCUS)].map(size).into(), workers, length })
     }
 
+    /// The number of the size that the user has named, if any.
+    pub fn focus(&self) -> Option<usize> {
+        self.sizes.iter().position(|size| size.3 == FOCUS)
+    }
+
     /// Adds what it takes to say something of other codes and shapes.
     pub fn with_streams(self) -> Result<Self> {
         self.with(&STREAMS)

@@ -39,7 +39,7 @@ fn every_command_runs_and_prints_what_is_shown() {
                     for arguments in lines.lines().filter_map(|line| line.strip_prefix("kofn ")) {
                         // What takes real time is cut short.
                         let shortened = match (is_timed, arguments.starts_with("calibrate")) {
-                            ("timed", true) => "--seconds 0 --code uncoded --shape 32",
+                            ("timed", true) => "--seconds 0 --code uncoded --shape 32 --tolerance inf",
                             ("timed", false) => "--jobs 50",
                             _ => "",
                         };
