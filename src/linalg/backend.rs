@@ -23,12 +23,21 @@ mod openblas {
     }
 }
 
-/// A task is one thread, so the library must start none of its own.
+/// A task is one thread, so the library must start none of its own. Every thread that multiplies must call this,
+/// as an OpenBLAS that is built on OpenMP keeps the setting for each thread.
 pub fn use_one_thread() {
     #[cfg(feature = "openblas")]
     {
-        static ONCE: std::sync::Once = std::sync::Once::new();
-        ONCE.call_once(|| openblas::openblas_set_num_threads(1));
+        use std::cell::Cell;
+        use std::sync::Mutex;
+
+        thread_local!(static IS_SET: Cell<bool> = const { Cell::new(false) });
+        // The call also frees buffers that all threads share, so two must not make it at once.
+        static TURN: Mutex<()> = Mutex::new(());
+        if !IS_SET.replace(true) {
+            let _turn = TURN.lock();
+            openblas::openblas_set_num_threads(1);
+        }
     }
 }
 

@@ -21,7 +21,7 @@ fn has_warning(report: &Value, code: &str) -> bool {
 #[test]
 fn a_calibration_serves_as_a_scenarios_machine() {
     let desk = Desk::new();
-    let printed = desk.json("calibrate --code matdot:p=2 --shape 64 --seconds 0.2 --out m.json");
+    let printed = desk.json("calibrate --code matdot:p=2 --shape 64 --seconds 0.2 --tolerance inf --out m.json");
     assert_eq!(printed, serde_json::from_str::<Value>(&desk.read("m.json")).unwrap());
     assert_eq!(printed["backend"], if cfg!(feature = "openblas") { "openblas" } else { "embedded" });
     assert!(printed["sizes"].as_array().unwrap().iter().any(|size| size["shape"] == "64x64x64"));
@@ -29,6 +29,25 @@ fn a_calibration_serves_as_a_scenarios_machine() {
     let report = desk.json("run -n 8 -r 4 --code matdot:p=2 --shape 9000 --machine m.json --load 0.3 --precision 0.05");
     assert!(report["status"] == "ok" && report["backend"] == printed["backend"], "{report}");
     assert!(has_warning(&report, "extrapolation"));
+}
+
+/// It takes an OpenBLAS that is built on OpenMP, as `.ci/run` gives it.
+#[cfg(feature = "openblas")]
+#[test]
+#[ignore]
+fn no_worker_starts_a_team_of_openmp_threads() {
+    let desk = desk();
+    for arguments in [
+        "calibrate --shape 256 --seconds 0 --tolerance inf --out new.json",
+        "measure -n 2 --code uncoded --shape 256 --machine m.json --lambda 0 --jobs 5",
+    ] {
+        // With these, OpenMP tells that it is there, and then prints a line for each thread of a team.
+        let told =
+            [("OMP_DISPLAY_ENV", "true"), ("OMP_DISPLAY_AFFINITY", "true"), ("OMP_AFFINITY_FORMAT", "team of %N")];
+        let output = crate::finish(desk.command(arguments.split(' ')).envs(told).env("OMP_NUM_THREADS", "2"), "");
+        assert!(output.code == 0 && output.stderr.contains("OPENMP"), "{}", output.stderr);
+        assert!(!output.stderr.contains("team of 2"), "{arguments}");
+    }
 }
 
 #[test]
