@@ -1,19 +1,13 @@
-"""Frozen distributions of scipy.stats, which is not imported here."""
+"""Distributions of scipy.stats, which is not imported here: frozen ones, and its newer random variables."""
 
-import bisect
 import math
 from typing import Any
 
 import numpy as np
 
 from ._errors import InputError
-
-# kofn draws no uniform number nearer to 0 than this.
-_LEAST = 2.0**-54
-# Many of scipy's survival functions are 1 − cdf, which below this is mostly rounding.
-_NOISY = 1e-9
-_VANISHING = 1e-15
-_MOST_ATOMS = 100_000
+from ._survival import LEAST_LEVEL, Continuous, Discrete, Law
+from ._tail import Array
 
 
 def parameters(frozen: Any) -> dict[str, Any]:
@@ -23,26 +17,40 @@ def parameters(frozen: Any) -> dict[str, Any]:
 
 def freeze(distribution: Any, key: str) -> Any:
     """Refuses one that is no distribution of times."""
-    if not hasattr(distribution, "dist"):
-        # Such as a histogram.
-        if getattr(distribution, "numargs", 1) > 0:
-            raise InputError(f"{key}: is not frozen; call it with its parameters, as in scipy.stats.gamma(2)")
-        distribution = distribution()
-    least = distribution.ppf(_LEAST)
+    if isinstance(distribution, type):
+        raise InputError(f"{key}: is a class; call it with its parameters, as in scipy.stats.Uniform(a=1, b=2)")
+    if _is_variable(distribution):
+        least = distribution.icdf(LEAST_LEVEL)
+    else:
+        if not hasattr(distribution, "dist"):
+            # Such as a histogram.
+            if getattr(distribution, "numargs", 1) > 0:
+                raise InputError(f"{key}: is not frozen; call it with its parameters, as in scipy.stats.gamma(2)")
+            distribution = distribution()
+        least = distribution.ppf(LEAST_LEVEL)
     if np.ndim(least) > 0 or math.isnan(least):
         raise InputError(f"{key}: {label(distribution)} is not one valid distribution; check its parameters")
-    if least < 0:
-        raise InputError(f"{key}: {label(distribution)} can give negative times; truncate it, or shift it with `loc`")
+    # Rounding may put the least quantile just outside the support.
+    if max(least, distribution.support()[0]) < 0:
+        raise InputError(f"{key}: {label(distribution)} can give negative times; truncate it, or shift it")
     return distribution
 
 
+def _is_variable(distribution: Any) -> bool:
+    return hasattr(distribution, "icdf")
+
+
 def label(frozen: Any) -> str:
+    if _is_variable(frozen):
+        return " ".join(str(frozen).split())
     name = frozen.dist.name if frozen.dist.name != "Distribution" else type(frozen.dist).__name__
     return f"{name}({', '.join(f'{key}={value}' for key, value in parameters(frozen).items())})"
 
 
 def built_in(frozen: Any) -> dict[str, Any] | None:
     """The same distribution as a scenario writes it, if it is one of kofn's."""
+    if _is_variable(frozen):
+        return None
     family, given = type(frozen.dist), parameters(frozen)
     shift, scale = float(given.pop("loc", 0)), float(given.pop("scale", 1))
     shape = next(iter(given.values()), None)
@@ -59,71 +67,42 @@ def built_in(frozen: Any) -> dict[str, Any] | None:
     return {**written, "shift": shift} if written and shift else written
 
 
+def _law(frozen: Any) -> Law:
+    name = label(frozen)
+    if _is_variable(frozen):
+        is_discrete = any(base.__name__ == "DiscreteDistribution" for base in type(frozen).__mro__)
+        log_density = frozen.logpmf if is_discrete else frozen.logpdf
+        return Law(name, frozen.icdf, frozen.ccdf, log_density, frozen.support(), is_discrete)
+    family, given = frozen.dist, parameters(frozen)
+    loc = float(given.pop("loc", 0))
+    if not hasattr(family, "pmf"):
+        corners = [loc + given.get("scale", 1) * edge for edge in getattr(family, "_hbins", [])]
+        return Law(name, frozen.ppf, frozen.sf, frozen.logpdf, frozen.support(), False, corners=corners)
+    base = family(**given)
+    atoms = (family.xk.astype(float), family.pk) if hasattr(family, "xk") else None
+    return Law(name, base.ppf, base.sf, base.logpmf, base.support(), True, shift=loc, atoms=atoms)
+
+
 class Frozen:
     """Any other, which the engine calls back."""
 
     def __init__(self, frozen: Any) -> None:
-        self.frozen = frozen
-        self._is_discrete = hasattr(frozen.dist, "pmf")
-        self._known: dict[float, float] = {}
+        self._law = law = _law(frozen)
         self._table = b""
         with np.errstate(all="ignore"):
-            self.tail_index = self._find_tail_index()
-            # From here on the tail is taken to be a pure power, or else to be nothing.
-            self._far = self._find_time(_NOISY if self.tail_index else _VANISHING)
-            self.breakpoints = self._find_breakpoints()
-            self.fingerprint = repr([frozen.ppf(np.linspace(0.01, 0.99, 15)).tolist(), self.breakpoints])
+            self.survival = Discrete(law) if law.is_discrete else Continuous(law)
+            self.tail_index = self.survival.tail.index if self.survival.tail else None
+            self.breakpoints = self.survival.breakpoints
+            self.fingerprint = repr([self._times(np.linspace(0.01, 0.99, 15)).tolist(), self.breakpoints])
 
-    def _find_tail_index(self) -> float | None:
-        """α, if the density falls like t^-(α + 1) in two places far out."""
-        log_density = self.frozen.logpmf if self._is_discrete else self.frozen.logpdf
-        typical = float(self.frozen.ppf(0.9))
-        # Densities overflow, or lose their digits, at different distances.
-        for places in [(1e30, 1e40), (1e12, 1e15), (1e6, 1e8), (1e3, 1e4)]:
-            near, far = (log_density(typical * t) - log_density(typical * t * 10) for t in places)
-            if math.isfinite(near + far) and abs(near - far) < max(1e-6, 10 / places[0]) * far:
-                return round(float(far) / math.log(10) - 1, 6)
-        return None
-
-    def _find_time(self, share: float) -> float:
-        """One that at most this `share` of the times exceed. scipy's own inverse may hang so far out."""
-        start = float(self.frozen.ppf(0.5))
-        stride = 1.0 if self._is_discrete else float(self.frozen.ppf(0.9)) - start or start
-        while self.frozen.sf(start + stride) > share and stride < 1e300:
-            stride *= 2
-            if self._is_discrete and stride > _MOST_ATOMS:
-                raise InputError(f"{label(self.frozen)} has too many values; use a continuous one, or draw samples")
-        return min(start + stride, float(self.frozen.support()[1]))
-
-    def _find_breakpoints(self) -> list[float]:
-        family, given = self.frozen.dist, parameters(self.frozen)
-        # The values of `rv_discrete(values=…)`, or the edges of a histogram.
-        listed = getattr(family, "xk", getattr(family, "_hbins", []))
-        points = [given.get("loc", 0) + given.get("scale", 1) * point for point in listed]
-        if self._is_discrete and not points:
-            points = list(np.arange(self.frozen.ppf(_LEAST), self._far + 0.5))
-        return sorted({float(point) for point in (*self.frozen.support(), *points) if 0 <= point < math.inf})
-
-    def survival(self, t: float) -> float:
-        if t > self._far:
-            return float(self.survival(self._far) * (t / self._far) ** -self.tail_index) if self.tail_index else 0.0
-        if self._is_discrete:
-            # Between its values, scipy may give anything.
-            reached = bisect.bisect_right(self.breakpoints, t)
-            t = self.breakpoints[reached - 1] if reached else -math.inf
-        if t not in self._known:
-            with np.errstate(all="ignore"):
-                share = float(self.frozen.sf(t))
-            if math.isnan(share) and _VANISHING < t / self._far < 1:
-                raise InputError(f"{label(self.frozen)} has no survival function at {t}; draw samples from it instead")
-            self._known[t] = float(t < self._far) if math.isnan(share) else min(max(share, 0.0), 1.0)
-        return self._known[t]
+    def _times(self, levels: Array) -> Array:
+        return np.asarray(np.maximum(self._law.ppf(levels) + self._law.shift, 0.0), dtype=float)
 
     def quantiles(self, levels: bytes) -> bytes:
-        return np.asarray(self.frozen.ppf(np.frombuffer(levels)), dtype=float).tobytes()
+        return self._times(np.frombuffer(levels)).tobytes()
 
     def table(self, levels: bytes) -> bytes:
         """For the engine to interpolate in. It always asks for the same levels."""
-        if not self._table and not self._is_discrete:
+        if not self._table and not self._law.is_discrete:
             self._table = self.quantiles(levels)
         return self._table
