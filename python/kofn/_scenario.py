@@ -4,7 +4,8 @@ import itertools
 import json
 import math
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, KeysView, Mapping
+from collections.abc import Set as AbstractSet
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -19,6 +20,8 @@ Scenario = Mapping[str, Any] | Path
 FLAGS = {"seed": "run.seed", "jobs": "run.jobs", "precision": "run.precision"}
 # Where a list of numbers stands for samples.
 _TIMES = {"service", "interarrival", "job_size", "task", "cancel", "decode", "up", "down", "distribution"}
+# The methods of scipy's frozen distributions, and of its newer random variables.
+_DISTRIBUTIONS = [("ppf", "sf", "support"), ("icdf", "ccdf", "support")]
 # Past every limit of a scenario, so that an endless iterator gets the usual refusal.
 _MOST_ITEMS = 10_000_001
 
@@ -81,7 +84,7 @@ class Objects:
             raise InputError(f"{key}: holds dates or durations; give numbers, as from `.dt.total_seconds()`")
         if getattr(value, "ndim", None) == 0:
             return self.write(float(value) if value.dtype.kind == "f" else value.item(), key)
-        if all(hasattr(value, name) for name in ("ppf", "sf", "support")):
+        if any(all(hasattr(value, name) for name in names) for names in _DISTRIBUTIONS):
             return self._write_frozen(value, key)
         if not isinstance(value, Iterable) or isinstance(value, bytes) or hasattr(value, "columns"):
             raise InputError(
@@ -109,6 +112,8 @@ class Objects:
                 raise InputError(
                     f"sweep.{name}: must be one key with a list; for labels, or several keys, use {example}"
                 )
+            if problem := _why_no_list(values):
+                raise InputError(f"sweep.{name}: {problem}")
             is_list = isinstance(values, Iterable) and not isinstance(values, str | Mapping)
             values = self._write_items(values, name, role=name) if is_list else self.write(values, name)
             written[FLAGS.get(name, name)] = values
@@ -136,6 +141,22 @@ class Objects:
     def fingerprint(self) -> str:
         """Of the distributions that the scenario only names."""
         return "".join(json.dumps([name, it.fingerprint]) for name, it in sorted(self.distributions.items()))
+
+
+def _why_no_list(values: Any) -> str | None:
+    """The error for varied `values` whose iteration would not give what the user means, if they are such."""
+    if isinstance(values, str | Mapping) or not isinstance(values, Iterable):
+        return None
+    if hasattr(values, "columns") or getattr(getattr(values, "dtype", None), "names", None):
+        return "is a table; give the values in one column, as table['a'], or whole columns, as [table['a'], table['b']]"
+    dimensions = getattr(values, "ndim", 1)
+    if dimensions > 1:
+        return f"has {dimensions} dimensions; give list(array) for its rows, or list(array.T) for its columns"
+    if isinstance(values, AbstractSet) and not isinstance(values, KeysView):
+        return "is a set, which has no order; give a list, as sorted(values)"
+    if dimensions == 0 or isinstance(values, bytes | bytearray):
+        return f"cannot be {values!r}; give a list of values, or text such as '3..20'"
+    return None
 
 
 def _names(stem: str) -> Iterable[str]:

@@ -118,6 +118,31 @@ def test_bad_input_names_its_place(keys, place):
         kofn.run(MM1, **keys)
 
 
+@pytest.mark.parametrize(
+    "values",
+    [
+        pd.DataFrame([[4.0, 5.0], [6.0, 7.0]]),
+        np.ones((2, 3)),
+        np.ones(2, dtype=[("a", float), ("b", float)]),
+        np.array(2.0),
+        {1: 2},
+        {1, 2},
+        b"12",
+    ],
+)
+def test_values_that_do_not_iterate_as_a_list_cannot_be_varied(values):
+    with pytest.raises(kofn.InputError, match="^sweep.service: "):
+        kofn.estimate(MM1, vary={"service": values})
+    with pytest.raises(kofn.InputError, match="^sweep.service: "):
+        kofn.estimate({**MM1, "sweep": {"service": values}})
+
+
+def test_the_columns_of_a_table_can_be_varied_as_the_refusals_advise():
+    table = pd.DataFrame({"a": [1.0, 3.0], "b": [4.0, 6.0]})
+    for values, means in [(table["a"], [1, 3]), ([table["a"], table["b"]], [2, 5]), (list(table.to_numpy().T), [2, 5])]:
+        assert list(kofn.estimate(n=1, k=1, arrival_rate=0, vary={"service": values})["c_hat"]) == pytest.approx(means)
+
+
 def test_warnings_point_at_the_call():
     with pytest.warns(kofn.KofnWarning, match="heavy-tail") as caught:
         kofn.run(MM1, arrival_rate=0.1, service="pareto:scale=1,shape=3", jobs=2000)
