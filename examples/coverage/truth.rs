@@ -5,6 +5,26 @@ pub struct Truth {
     pub p99: f64,
 }
 
+impl Truth {
+    pub fn metrics(&self) -> Vec<(&'static str, f64)> {
+        vec![("latency.mean", self.mean), ("latency.p99", self.p99)]
+    }
+}
+
+/// The mean wait in M/G/1 by Pollaczek and Khinchine, from the first two moments of the service.
+pub fn mg1_wait(lambda: f64, [first, second]: [f64; 2]) -> f64 {
+    lambda * second / (2.0 * (1.0 - lambda * first))
+}
+
+/// The mean latency of M/M/1 with μ = 1, whose server fails after an exponential time of mean `up`.
+///
+/// `down` has the first two moments of a repair. A job's service is stretched by the repairs that interrupt it, and a
+/// job that finds the server down waits for the rest of that repair too.
+pub fn breakdowns(lambda: f64, up: f64, down: [f64; 2]) -> f64 {
+    let (stretch, spread) = (1.0 + down[0] / up, down[1] / up);
+    stretch + mg1_wait(lambda, [stretch, 2.0 * stretch * stretch + spread]) + spread / (2.0 * stretch)
+}
+
 /// The latency of M/M/1, which is exponential with rate μ − λ.
 pub fn exponential(rate: f64) -> Truth {
     Truth { mean: 1.0 / rate, p99: 100f64.ln() / rate }
@@ -44,5 +64,5 @@ pub fn mg1(lambda: f64, [first, second]: [f64; 2], survival: impl Fn(f64) -> f64
     }
     let (last, before) = (g[g.len() - 1], g[g.len() - 2]);
     let p99 = STEP * ((g.len() - 1) as f64 - (last - 0.99) / (last - before));
-    Truth { mean: first + lambda * second / (2.0 * idle), p99 }
+    Truth { mean: first + mg1_wait(lambda, [first, second]), p99 }
 }

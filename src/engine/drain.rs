@@ -18,8 +18,12 @@ const LEAST_REGISTERED: (f64, f64) = (256.0, 8.0);
 const MOST: (f64, f64) = (262_144.0, 16.0);
 /// A replication has about this many tasks, in a number of arrivals that lies between these multiples of its backlog.
 const BUDGET: (f64, [f64; 2]) = (1e7, [16.0, 256.0]);
-/// A backlog that has not come down to this share of itself, in half of the budget, stays.
-const FALLING: f64 = 0.9;
+/// Its course is first judged after this many times as many arrivals, when the jobs that came at once are gone.
+const FIRST_LOOK: f64 = 8.0;
+/// In half of a run, a backlog rises or falls if it changes by this share, and stays if by less than this one.
+const CHANGE: (f64, f64) = (0.1, 0.01);
+/// Chance cannot keep a backlog of this many jobs from falling.
+const LARGE: u64 = 1 << 14;
 /// If a larger backlog falls at less than this share of the last one's pace, a still larger one may not fall at all.
 const SLOWING: f64 = 0.7;
 /// Under processor sharing the pace falls with the root of the backlog, so at this share it tends to nothing.
@@ -47,6 +51,9 @@ impl Drain {
         let mut backlog = wanted.min(most / GROWTH).max(1);
         let mut before = Self::of(workload, backlog, level)?;
         loop {
+            if backlog >= LARGE && !matches!(before, Self::Falls(_)) {
+                return Ok(before);
+            }
             backlog *= GROWTH;
             let (after, is_last) = (Self::of(workload, backlog, level)?, GROWTH * backlog > most);
             match (before, after) {
@@ -62,7 +69,7 @@ impl Drain {
         }
     }
 
-    /// From two replications if the backlog falls in both, and otherwise from four, of which two must see it fall.
+    /// From two replications if they leave no doubt, and otherwise from four, of which two must see it fall.
     fn of(workload: &Workload, backlog: u64, level: f64) -> Result<Self> {
         let workload = Workload { backlog, ..workload.clone() };
         let one = |index| {
@@ -76,13 +83,15 @@ impl Drain {
         };
         let pace = |drain: &Self| if let &Self::Falls(pace) = drain { Some(pace) } else { None };
         let mut drains = Vec::from(pair(0)?);
-        if drains.iter().any(|drain| pace(drain).is_none()) {
-            drains.extend(pair(2)?);
+        match drains.iter().filter_map(pace).count() {
+            2 => {}
+            0 if backlog >= LARGE => {}
+            _ => drains.extend(pair(2)?),
         }
         let paces: Vec<f64> = drains.iter().filter_map(pace).collect();
         Ok(match drains.iter().filter(|&&drain| drain == Self::Grows).count() {
             _ if paces.len() >= 2 => Self::Falls(paces.len() as f64 / paces.iter().map(|it| it.recip()).sum::<f64>()),
-            3.. => Self::Grows,
+            growing if 2 * growing > drains.len() => Self::Grows,
             _ => Self::Stays,
         })
     }
@@ -91,27 +100,39 @@ impl Drain {
     fn follow(run: &mut Replication, backlog: u64, level: f64) -> Result<Self> {
         let (first, size) = (run.arrived, backlog as f64);
         let budget = (BUDGET.0 / run.system().width()).clamp(BUDGET.1[0] * size, BUDGET.1[1] * size);
-        // The sum and the number of the looks in each quarter of the budget.
-        let mut quarters = [(0.0, 0.0); 4];
+        // At each look, the arrivals so far and the jobs that are present.
+        let (mut looks, mut horizon) = (Vec::new(), FIRST_LOOK * size);
         loop {
             let (present, arrivals) = (run.scheduler.cluster().present_jobs() as f64, (run.arrived - first) as f64);
             if present <= level {
                 return Ok(Self::Falls((size - level).max(1.0) / arrivals.max(1.0)));
             }
-            if present > GROWTH as f64 * size {
-                return Ok(Self::Grows);
+            looks.push((arrivals, present));
+            if arrivals >= horizon {
+                let [earlier, later] = [1, 3].map(|quarter| mean_in_quarter(&looks, quarter));
+                match later / earlier - 1.0 {
+                    change if change > CHANGE.0 && later > size => return Ok(Self::Grows),
+                    change if change.abs() < CHANGE.1 && backlog >= LARGE => return Ok(Self::Stays),
+                    _ if arrivals < budget => horizon = budget.min(2.0 * horizon),
+                    change if change < -CHANGE.0 => return Ok(Self::Falls(2.0 * (earlier - later) / arrivals)),
+                    _ => return Ok(Self::Stays),
+                }
             }
-            let Some((sum, looks)) = quarters.get_mut((4.0 * arrivals / budget) as usize) else { break };
-            (*sum, *looks) = (*sum + present, *looks + 1.0);
             // A look takes time in proportion to the backlog.
             match run.until_arrived(run.arrived + 1 + run.scheduler.backlog() as u64 / 16) {
-                Err(error) if error.is_overflow() => return Ok(Self::Grows),
-                other => other?,
+                Err(error) if !error.is_overflow() => return Err(error),
+                Ok(()) if present <= GROWTH as f64 * size => {}
+                _ => return Ok(Self::Grows),
             }
         }
-        let [_, earlier, _, later] = quarters.map(|(sum, looks)| sum / looks);
-        Ok(if later < FALLING * earlier { Self::Falls(2.0 * (earlier - later) / budget) } else { Self::Stays })
     }
+}
+
+/// Of the jobs that were present, in one `quarter` of the arrivals so far, counted from 0.
+fn mean_in_quarter(looks: &[(f64, f64)], quarter: usize) -> f64 {
+    let arrivals = looks.last().map_or(0.0, |look| look.0);
+    let within = || looks.iter().filter(|look| (4.0 * look.0 / arrivals) as usize == quarter);
+    within().map(|look| look.1).sum::<f64>() / within().count() as f64
 }
 
 /// Those of the first `count` replications that start empty, and are back at `level` after `jobs` have arrived.

@@ -102,13 +102,19 @@ struct Episodes<'a> {
     warmup: u64,
 }
 
-/// The harm of one episode, which is weighted, and what the run without the event went through.
-type Episode = ([f64; 5], Sums);
+struct Episode {
+    length: f64,
+    /// Times the weight of the event.
+    harm: [f64; 5],
+    /// Of the run without the event.
+    usual: Sums,
+}
 
 impl Episodes<'_> {
     fn run(&self, purse: &Purse, budget: f64) -> Result<Option<[Sample; 5]>> {
         let mut episodes: Vec<Episode> = Vec::new();
-        let mut count = ((FIRST_ROUND.0 / self.event.jobs) as usize).clamp(FIRST_ROUND.1[0], FIRST_ROUND.1[1]);
+        let affordable = (FIRST_ROUND.0 / self.event.jobs) as usize;
+        let mut count = affordable.clamp(FIRST_ROUND.1[0], FIRST_ROUND.1[1]).next_power_of_two();
         loop {
             let more: Vec<_> = (episodes.len()..count).into_par_iter().map(|it| self.one(it, budget)).collect();
             for episode in more {
@@ -118,13 +124,15 @@ impl Episodes<'_> {
                     _ => return Ok(None),
                 }
             }
-            let harms = std::array::from_fn(|i| episodes.iter().map(|it| (it.0[i], 1.0)).collect::<Totals>().signed());
-            let jobs: f64 = episodes.iter().map(|(_, usual)| usual.jobs).sum();
+            let unseen = self.event.unseen(episodes.iter().map(|it| it.length));
+            let harms =
+                std::array::from_fn(|i| episodes.iter().map(|it| (it.harm[i], 1.0)).collect::<Totals>().signed(unseen));
+            let jobs: f64 = episodes.iter().map(|it| it.usual.jobs).sum();
             let index = METRICS[..4].iter().position(|&it| it == purse.subject).unwrap_or(0);
-            let (usual, harm) =
-                (episodes.iter().map(|it| it.1.sums[index]).sum::<f64>() / jobs, harms[index].interval());
+            let usual = episodes.iter().map(|it| it.usual.sums[index]).sum::<f64>() / jobs;
+            let harm = Sample::interval(&harms[index]);
             let is_precise = harm.reach() <= SHARE_OF_ERROR * purse.precision * (usual + harm.value);
-            let felt = episodes.iter().filter(|(harm, _)| harm.iter().any(|&it| it != 0.0)).count();
+            let felt = episodes.iter().filter(|it| it.harm != [0.0; 5]).count();
             // The next round takes as many jobs again, in each of two runs.
             let is_last = 4.0 * (jobs + (count * self.spared.system.n) as f64) > budget;
             match felt >= FEWEST_FELT || count >= MOST_UNFELT {
@@ -138,7 +146,10 @@ impl Episodes<'_> {
     /// `None` if it has not recovered after this many `most` jobs.
     fn one(&self, index: usize, most: f64) -> Result<Option<Episode>> {
         let stream = Stream::new(self.spared.seed, index, Purpose::Episode);
-        let [which, within, place, phase] = std::array::from_fn(|slot| stream.uniform(0, slot));
+        let [within, place, phase] = std::array::from_fn(|slot| stream.uniform(0, slot));
+        // Any 2, 4, 8 and so on of the first episodes are spread evenly over the lengths.
+        let spread = f64::from((index as u32).reverse_bits()) / 2f64.powi(32);
+        let which = (spread + Stream::new(self.spared.seed, 0, Purpose::Episode).uniform(1, 0)).fract();
         let (length, weight) = self.event.draw([which, within]);
         let seed = stream.branch(1).seed();
         let is_outage = self.event.input == Input::Outage;
@@ -151,6 +162,7 @@ impl Episodes<'_> {
             Replication::new(&Workload { system, seed, arrivals: (seed, 1), ..self.spared.clone() }, 0)
         };
         let (mut runs, mut sums) = ([run(Some(length))?, run(None)?], [Sums::default(); 2]);
+        let episode = |[hit, usual]: [Sums; 2]| Some(Episode { length, harm: hit.beyond(&usual, weight), usual });
         let (mut end, mut next_look, mut lag) = (start + length, 0, 0.0);
         for job in 0..most as u64 {
             let [hit, usual] = [runs[0].next_decoded()?, runs[1].next_decoded()?];
@@ -158,7 +170,7 @@ impl Episodes<'_> {
             sums[1].add(&usual.outcome);
             if job == self.warmup && !is_outage {
                 if self.event.input == Input::Decode || self.spared.batch.is_some() {
-                    return Ok(Some((sums[0].beyond(&sums[1], weight), sums[1])));
+                    return Ok(episode(sums));
                 }
                 end = usual.arrival + usual.outcome.latency + length;
             }
@@ -166,7 +178,7 @@ impl Episodes<'_> {
             lag += hit.outcome.latency - usual.outcome.latency * (1.0 + 1e-9);
             if usual.arrival <= end || job >= next_look {
                 if usual.arrival > end && lag <= 0.0 {
-                    return Ok(Some((sums[0].beyond(&sums[1], weight), sums[1])));
+                    return Ok(episode(sums));
                 }
                 (next_look, lag) = (job + 16 + 4 * self.spared.system.n as u64, 0.0);
             }

@@ -28,7 +28,8 @@ pub fn most_jobs_held(system: &System) -> usize {
 pub fn check_room(workload: &Workload, replications: usize) -> Result<()> {
     let system = &workload.system;
     // Those of a batch that come faster than the servers could finish them pile up.
-    let pace = workload.estimate * system.k as f64 / system.r as f64 / system.side_by_side();
+    let speed = system.conditions.speeds.as_deref().map_or(system.n as f64, |speeds| speeds.iter().sum());
+    let pace = workload.estimate * system.k as f64 / speed;
     let piling =
         |batch: u64| (batch as f64 * (1.0 - OrderStatistic::single(&workload.gaps).mean() / pace).max(0.0)) as u64;
     let (jobs, key) = match workload.batch {

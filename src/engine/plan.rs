@@ -49,6 +49,10 @@ impl Length {
     /// No scenario may ask for more.
     pub const MOST_JOBS: u64 = 1_000_000_000_000_000;
 
+    pub fn precision(self) -> Option<f64> {
+        if let Self::Precision { target, .. } = self { Some(target) } else { None }
+    }
+
     /// The most jobs that may be measured.
     pub fn most_jobs(self) -> u64 {
         match self {

@@ -36,6 +36,15 @@ impl Interval {
         Self { value, low: value - factor * (value - low), high: value + factor * (high - value) }
     }
 
+    /// With an independent error of this `share` of the value, for a quantity that is never negative.
+    pub(crate) fn blurred(self, share: f64) -> Self {
+        let (Self { value, low, high }, error) = (self, share * self.value);
+        if error == 0.0 {
+            return self;
+        }
+        Self { value, low: (value - (value - low).hypot(error)).max(0.0), high: value + (high - value).hypot(error) }
+    }
+
     /// The interval for `f` of the quantity, where `f` is monotone.
     pub(crate) fn map(self, f: impl Fn(f64) -> f64) -> Self {
         let (a, b) = (f(self.low), f(self.high));

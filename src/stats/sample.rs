@@ -42,11 +42,12 @@ impl Totals {
         Sample { interval, errors: self.errors(), own_error: 0.0, allowance }
     }
 
-    /// The same of a quantity of either sign, with no allowance.
-    pub fn signed(&self) -> Sample {
+    /// The same of a quantity of either sign, which may also be off by a share of itself, the `doubt`.
+    pub fn signed(&self, doubt: f64) -> Sample {
         let sample = self.sample(0.0);
         let Interval { value, high, .. } = sample.interval;
-        Sample { interval: Interval { low: value - (high - value), ..sample.interval }, ..sample }
+        let half = high - value + doubt * value.abs();
+        Sample { interval: Interval { value, low: value - half, high: value + half }, ..sample }
     }
 
     /// The same of terms that are 0 or 1, whose mean may be lower by `allowance`. The rarer of the two may be commoner

@@ -203,6 +203,11 @@ pub fn rare_events(metric: Metric, reached: f64) -> Warning {
     )
 }
 
+pub fn vague_load(metric: Metric, reached: f64, arrival_rate: f64) -> Warning {
+    let cause = format!("`load` is a share of a simulated capacity, whose error leaves {metric} {}", percent(reached));
+    Warning::new("vague-load", format!("{cause}; in its place, set arrival_rate to {}", round_to(arrival_rate, 7)))
+}
+
 fn percent(precision: f64) -> String {
     format!("at ±{}%", round_to(100.0 * precision, 2))
 }

@@ -2,7 +2,7 @@
 
 use super::pilot::{Findings, Pilot};
 use crate::distribution::{Family, Law};
-use crate::engine::{Calm, Finding, Saturation, Workload};
+use crate::engine::{Calm, Finding, Length, Saturation, Workload};
 use crate::error::{Error, Result};
 use crate::metric::Metric;
 use crate::scenario::Experiment;
@@ -84,7 +84,8 @@ impl Demand {
             (None, Some(_)) => None,
             (None, None) => {
                 // An error in the capacity is an error in λ, which latency magnifies by 1 / (1 − load).
-                let precision = if let &Arrivals::Load(load @ ..1.0) = arrivals { 0.005 * (1.0 - load) } else { 1.0 };
+                let wanted = settings.length.precision().unwrap_or(1.0).min(Length::DEFAULT_PRECISION) / 2.0;
+                let precision = if let &Arrivals::Load(load @ ..1.0) = arrivals { wanted * (1.0 - load) } else { 1.0 };
                 let is_settled = |capacity| {
                     settings.batch.is_some() || matches!(arrivals, Arrivals::Load(1.0..)) || is_clear(capacity)
                 };
@@ -121,6 +122,19 @@ impl Demand {
             _ => Verdict::Undecided,
         };
         Ok((demand, saturation))
+    }
+
+    /// The share of its value by which a `metric` may be off, because a load is a share of a simulated capacity.
+    pub fn doubt(&self, arrivals: &Arrivals, metric: Metric) -> f64 {
+        match (arrivals, self.capacity, self.verdict) {
+            (&Arrivals::Load(load), Some(capacity), Verdict::Runnable(Traffic::Steady { .. }))
+                if metric.needs_stability() =>
+            {
+                // As in M/M/1.
+                capacity.precision() / (1.0 - load) * if let Metric::Wait(_) = metric { 1.0 } else { load }
+            }
+            _ => 0.0,
+        }
     }
 
     /// Where the capacity is not known.
@@ -183,7 +197,8 @@ impl Demand {
         let (arrival_rate, is_poisson) = (self.arrival_rate, self.gaps.family() == Family::Exponential);
         let gaps = (!is_poisson).then(|| OrderStatistic::single(&self.gaps));
         let variability = gaps.as_ref().map_or(2.0, OrderStatistic::variability);
-        let burst = gaps.map_or(0.0, |gaps| burst(&gaps, arrival_rate / load));
+        let capacity = self.capacity.map_or(arrival_rate / load, |capacity| capacity.value);
+        let burst = gaps.map_or(0.0, |gaps| burst(&gaps, capacity));
         Traffic::Steady { arrival_rate, load, variability, burst, is_poisson, probed }
     }
 }

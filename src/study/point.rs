@@ -298,6 +298,10 @@ impl Point {
         Ok((report, run))
     }
 
+    pub(super) fn doubt(&self, metric: Metric) -> f64 {
+        self.demand.doubt(&self.experiment.arrivals, metric)
+    }
+
     /// Of one `class`, or of all jobs.
     pub(super) fn measured(&self, run: &Replications, class: Option<usize>, metric: Metric) -> Option<Interval> {
         let found = run.sample_of(class, metric).filter(|_| !self.is_infinite(metric))?.interval();
@@ -308,7 +312,7 @@ impl Point {
     /// What the jobs so far say.
     pub fn report(&self, plan: &Plan, replications: &Replications) -> Report {
         let (system, arrival_rate) = (&self.experiment.system, self.demand.arrival_rate);
-        let measured = |class, metric| self.measured(replications, class, metric);
+        let measured = |class, metric| Some(self.measured(replications, class, metric)?.blurred(self.doubt(metric)));
         let found = |metric| match (metric, plan.traffic) {
             (Metric::Utilization, _) if arrival_rate == 0.0 => Some(Interval::exact(0.0)),
             (Metric::Utilization, _) if self.is_infinite(Metric::Cost) => None,

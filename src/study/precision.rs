@@ -32,7 +32,7 @@ impl Point {
 
     /// The precision that `length` asks for, if any.
     fn target(&self, length: Length) -> Option<f64> {
-        let Length::Precision { target, .. } = length else { return None };
+        let target = length.precision()?;
         Some(if self.known.subject.level().is_some() { target.max(RESOLUTION) } else { target })
     }
 
@@ -40,6 +40,8 @@ impl Point {
     pub fn lacking(&self, run: &Replications, length: Length) -> Option<f64> {
         let Some(target) = self.target(length).filter(|_| !has_few_successes(run)) else { return Some(0.0) };
         let found = self.measured(run, None, self.known.subject)?;
+        let doubt = self.doubt(self.known.subject);
+        let target = (target * target - doubt * doubt).max((NOT_WORTH_IT * doubt).powi(2)).sqrt();
         let lasting = run.unmet.lasting_error(self.known.subject);
         let lasting = if lasting > 0.0 { lasting / self.scale(found) } else { 0.0 };
         Some(((self.precision(found) - lasting).max(0.0) / (target - lasting).max(NOT_WORTH_IT * lasting)).powi(2))
@@ -63,11 +65,13 @@ impl Point {
             _ => caveats::shortfall(shortfall, length),
         };
         let mut faults: Vec<Warning> = shortfalls.into_iter().map(warning).collect();
-        if let Some((reached, _)) = reached.zip(target).filter(|(reached, target)| reached > target) {
+        if let Some((reached, target)) = reached.zip(target).filter(|(reached, target)| reached > target) {
             if has_few_successes(run) && report.get(subject).is_some_and(|found| found.value > 0.0) {
                 faults.push(caveats::few_successes(subject));
             } else if faults.is_empty() && run.unmet.lasting_error(subject) > 0.0 {
                 faults.push(caveats::rare_events(subject, reached));
+            } else if self.doubt(subject) > (1.0 - NOT_WORTH_IT.powi(2)) * target {
+                faults.push(caveats::vague_load(subject, reached, report.arrival_rate));
             }
         }
         faults

@@ -27,6 +27,8 @@ pub fn worst_grouping(system: &System) -> Option<System> {
     let (_, commonest) = system.kinds().max_by(|a, b| a.0.total_cmp(&b.0))?;
     let mut speeds = for_constant_times(speeds, commonest.k, r);
     Sets::new(commonest, &speeds).worsen(&mut speeds);
+    // Real jobs never end at the same instant, but those of a saturated run would, and then swap servers.
+    speeds.iter_mut().enumerate().for_each(|(server, speed)| *speed *= 1.0 + 1e-11 * (server / r) as f64);
     let conditions = Conditions { speeds: Some(speeds.into()), keeps_sets: true, ..system.conditions.clone() };
     Some(System { conditions, ..system.clone() })
 }

@@ -33,6 +33,14 @@ pub fn run(settings: &str) -> Report {
     kofn::run(&scenario(settings)).unwrap()
 }
 
+/// A time that is `usual`, but `long` with this `chance`.
+pub fn rarely(usual: &str, long: f64, chance: f64) -> String {
+    let usual = serde_json::from_str(usual).unwrap_or(serde_json::json!(usual));
+    let components = [(1.0 - chance, usual), (chance, long.into())];
+    let components = components.map(|(weight, law)| serde_json::json!({"weight": weight, "distribution": law}));
+    format!("mixture:components={}", serde_json::json!(components))
+}
+
 pub fn codes(report: &Report) -> Vec<&str> {
     report.warnings().iter().map(|warning| warning.code()).collect()
 }

@@ -1,5 +1,8 @@
 //! The library, as a user's program calls it.
 
+mod advice;
+#[path = "../../examples/audit/audit.rs"]
+mod audit;
 mod classes;
 mod clusters;
 mod coded;
@@ -9,7 +12,9 @@ mod independent;
 mod optimize;
 #[cfg(feature = "cli")]
 mod policies;
+mod rare;
 mod real_data;
 mod simulation;
+mod stability;
 mod theory;
 mod validation;

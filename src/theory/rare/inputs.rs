@@ -10,9 +10,9 @@ use crate::theory::{OrderStatistic, RunTime};
 /// Stalls of more than this many mean run times are no part of the ordinary load, and may overlap.
 const LONG: f64 = 10.0;
 
-pub fn hazards(system: &System, run_times: &[RunTime], traffic: Traffic, arrival_rate: f64) -> Vec<Hazard> {
-    let finite = |mean: f64| if mean.is_finite() { mean } else { RunTime::heaviest(run_times).job.typical() };
-    let whole = Fluid { system, traffic, arrival_rate, run_time: finite(RunTime::mean(run_times)) };
+/// `whole` is of all the jobs.
+pub fn hazards(whole: Fluid<'_>, run_times: &[RunTime]) -> Vec<Hazard> {
+    let system = whole.system;
     let mut hazards = Vec::new();
     for RunTime { share, class, system, job, is_aside, .. } in run_times {
         let source = Source { fluid: Fluid { system, ..whole }, origin: (*class, *share) };

@@ -11,10 +11,10 @@ mod outages;
 mod weighting;
 
 pub use self::harm::long_job_harm;
-use self::harm::product;
+use self::harm::{Fluid, product};
 use self::hazard::{Hazard, Incident};
 pub use self::weighting::{Input, Purse, RareEvent};
-use super::RunTime;
+use super::{OrderStatistic, RunTime};
 use crate::metric::Metric;
 use crate::system::{Busy, System, Traffic};
 
@@ -35,10 +35,13 @@ pub struct Allowances {
 impl Allowances {
     pub fn new(system: &System, run_times: &[RunTime], traffic: Traffic, arrival_rate: f64) -> Self {
         let is_poisson = matches!(traffic, Traffic::Steady { is_poisson: true, .. });
+        // One entry of each kind has its moments, and is at the mean speed of the servers.
+        let finite = |job: &OrderStatistic| if job.mean().is_finite() { job.mean() } else { job.typical() };
+        let run_time = run_times.iter().filter(|it| it.moments.is_some()).map(|it| it.share * finite(&it.job)).sum();
         Self {
-            hazards: inputs::hazards(system, run_times, traffic, arrival_rate),
+            hazards: inputs::hazards(Fluid { system, traffic, arrival_rate, run_time }, run_times),
             arrival_rate,
-            run_time: RunTime::mean(run_times),
+            run_time,
             can_crowd: is_poisson && system.conditions.busy == Busy::Queue,
         }
     }

@@ -11,8 +11,8 @@ const LONE_RATE: f64 = 1e-9;
 
 /// To one kind of job, which has this `share` of all. `None` if no outage is a matter of chance.
 pub fn hazard(fluid: Fluid<'_>, failures: &Failures, share: f64) -> Option<Hazard> {
-    let fluid = match fluid.traffic {
-        Traffic::Batches(_) if !failures.is_from_start => {
+    let fluid = match fluid.arrival_rate {
+        0.0 if !failures.is_from_start => {
             let arrival_rate = LONE_RATE / failures.cycle;
             let (variability, burst, is_poisson, probed) = (2.0, 0.0, true, None);
             let traffic = Traffic::Steady { arrival_rate, load: 0.0, variability, burst, is_poisson, probed };

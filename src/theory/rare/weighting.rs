@@ -56,17 +56,36 @@ pub struct RareEvent {
     law: OrderStatistic,
     /// Of the input, for each job.
     draws: f64,
-    /// The shares of the draws that exceed the two ends of a band, and the chance of this band or an earlier one.
-    bands: Vec<([f64; 2], f64)>,
+    strata: Vec<Stratum>,
+}
+
+/// A band of lengths, as episodes draw from it.
+#[derive(Debug, Clone, Copy)]
+struct Stratum {
+    edges: (f64, f64),
+    /// The shares of the input's draws that exceed its upper edge and its lower one.
+    shares: (f64, f64),
+    /// The chance that an episode picks it.
+    chance: f64,
 }
 
 impl RareEvent {
     /// A length, and the number of events for each job that it stands for. Those that do more harm come more often.
-    pub fn draw(&self, [which, within]: [f64; 2]) -> (f64, f64) {
-        let index = self.bands.partition_point(|&(_, chance)| chance < which).min(self.bands.len() - 1);
-        let ([low, high], up_to) = self.bands[index];
-        let chance = up_to - index.checked_sub(1).map_or(0.0, |before| self.bands[before].1);
+    pub fn draw(&self, [mut which, within]: [f64; 2]) -> (f64, f64) {
+        let is_picked = |it: &&Stratum| {
+            which -= it.chance;
+            which < 0.0
+        };
+        let &Stratum { shares: (low, high), chance, .. } =
+            self.strata.iter().find(is_picked).unwrap_or(&self.strata[0]);
         (self.law.exceeded_by(low + within * (high - low)), self.draws * (high - low) / chance)
+    }
+
+    /// The share of the harm that should come of events far shorter or longer than any of these `lengths`.
+    pub fn unseen(&self, lengths: impl Iterator<Item = f64> + Clone) -> f64 {
+        let (least, most) = (lengths.clone().fold(f64::INFINITY, f64::min), lengths.fold(0.0, f64::max));
+        let is_unseen = |it: &&Stratum| 2.0 * it.edges.1 < least || it.edges.0 > 2.0 * most;
+        self.strata.iter().filter(is_unseen).map(|it| it.chance).sum()
     }
 }
 
@@ -122,27 +141,23 @@ impl Allowances {
             return None;
         }
 
-        let part = |of: fn(&Incident) -> f64, it: &Incident| {
-            let total: f64 = simulated.iter().map(|it| it.rate * of(it)).sum();
-            if total > 0.0 { it.rate * of(it) / total } else { 0.0 }
-        };
-        let scores: Vec<f64> =
-            simulated.iter().map(|it| 4.0 * part(|it| it.harm.latency, it) + part(|it| it.edges.1, it)).collect();
-        let (total, mut up_to) = (scores.iter().sum::<f64>(), 0.0);
+        let score = |it: &Incident| it.rate * (it.harm.latency + it.harm.cost + it.harm.failed * self.run_time);
+        let total: f64 = simulated.iter().map(|it| score(it)).sum();
         let beyond = |time: f64| if input == Input::Outage && time == 0.0 { 1.0 } else { law.survival(time) };
-        let band = |(it, score): (&&Incident, &f64)| {
-            up_to += score / total;
-            ([beyond(it.edges.1), beyond(it.edges.0)], up_to)
+        let stratum = |it: &&Incident| Stratum {
+            edges: it.edges,
+            shares: (beyond(it.edges.1), beyond(it.edges.0)),
+            chance: score(it) / total,
         };
-        let bands = simulated.iter().zip(&scores).map(band).collect();
+        let strata = simulated.iter().map(stratum).collect();
         let draws = match (input, &system.conditions.failures) {
             (Input::Outage, Some(failures)) => system.n as f64 / (self.arrival_rate * failures.cycle),
             (Input::Decode, _) => 1.0,
             _ => system.r_f as f64,
         };
-        let jobs = simulated.iter().zip(&scores).map(|(it, score)| jobs(it) * score / total).sum();
+        let jobs = simulated.iter().map(|it| jobs(it) * score(it) / total).sum();
         *self = spared;
-        Some(RareEvent { input, floor, jobs, arrival_rate: self.arrival_rate, law, draws, bands })
+        Some(RareEvent { input, floor, jobs, arrival_rate: self.arrival_rate, law, draws, strata })
     }
 }
 

@@ -1,0 +1,133 @@
+//! Events that a run may not meet. Each interval holds the truth, whatever the status.
+
+use kofn::{Report, Status};
+
+use crate::common::{assert_agrees, codes, rarely, run};
+
+const QUEUE: &str = "n=1 k=1 arrival_rate=0.5 service=exponential:mean=1";
+/// Two servers that are one queue. A job takes 0.5.
+const PAIR: &str = "n=2 r=2 k=1 policy=gang arrival_rate=0.1 service=exponential:mean=1";
+
+fn mg1_wait(lambda: f64, [first, second]: [f64; 2]) -> f64 {
+    lambda * second / (2.0 * (1.0 - lambda * first))
+}
+
+/// Of `QUEUE` with rare outages of these two moments, by White and Christie's formula.
+fn with_outages(up: f64, down: [f64; 2]) -> f64 {
+    let (stretch, spread) = (1.0 + down[0] / up, down[1] / up);
+    stretch + mg1_wait(0.5, [stretch, 2.0 * stretch * stretch + spread]) + spread / (2.0 * stretch)
+}
+
+#[track_caller]
+fn assert_holds(report: &Report, metric: &str, truth: f64, case: &str) {
+    let found = report.metric(metric).unwrap_or_else(|| panic!("{case}: {metric} is null"));
+    // Twice the interval is four standard errors.
+    let (low, high) = (2.0 * found.low - found.value, 2.0 * found.high - found.value);
+    assert!((low..=high).contains(&truth), "{case}: {metric} is {found:?}, against {truth}");
+}
+
+/// Each a name, the keys, and the mean latency, of which an event of one job in 10⁹ makes a tenth or more.
+fn systems() -> Vec<(&'static str, String, f64)> {
+    let outages = |down| format!("{QUEUE} failures.up=exponential:mean=2e9 failures.down={down} failures.lost=retry");
+    let service = rarely("exponential:mean=1", 3e4, 1e-9);
+    vec![
+        ("an outage", outages("3e4"), with_outages(2e9, [3e4, 9e8])),
+        ("a repair", outages("uniform:min=0,max=5e4"), with_outages(2e9, [2.5e4, 25e8 / 3.0])),
+        ("a task", format!("{QUEUE} service={service}"), 1.0 + mg1_wait(0.5, [1.00003, 2.9])),
+        ("a decoding", format!("{QUEUE} overhead.decode={}", rarely("0", 1e9, 1e-9)), 3.0),
+        (
+            "a cancellation",
+            format!("{PAIR} overhead.cancel={}", rarely("0", 4e4, 1e-9)),
+            0.5 + mg1_wait(0.1, [0.5, 2.1]),
+        ),
+        ("a task that runs on", format!("{PAIR} cancel=queued service={service}"), 0.5 + mg1_wait(0.1, [1.5, 5.3])),
+    ]
+}
+
+#[test]
+fn events_too_rare_to_meet_are_weighted() {
+    for (case, keys, truth) in systems() {
+        let report = run(&format!("{keys} run.precision=0.04"));
+        assert_eq!(report.status(), Status::Ok, "{case}: {:?}", report.warnings());
+        assert_agrees(&report, "latency.mean", truth, 0.0, case);
+    }
+}
+
+#[test]
+fn a_run_too_short_to_weight_them_allows_for_them() {
+    for (case, keys, truth) in systems() {
+        let report = run(&format!("{keys} run.jobs=100000"));
+        let found = report.metric("latency.mean").unwrap();
+        assert!(found.low < truth && truth < found.high + found.value - found.low, "{case}: {found:?} against {truth}");
+        assert!(found.high < 2.0 * truth, "{case}: {found:?} says too little of {truth}");
+    }
+}
+
+#[test]
+fn no_more_jobs_succeed_than_find_their_server_up() {
+    // A job fails if it comes during an outage, or if one begins in the 2 that it takes.
+    let keys = format!("{QUEUE} failures.up=exponential:mean=1e8 failures.down=500");
+    let report = run(&keys);
+    assert_agrees(&report, "success_rate", 1.0 - 502e-8, 0.0, "weighted");
+    assert!(report.metric("success_rate").unwrap().value < report.metric("availability").unwrap().value);
+    assert_holds(&run(&format!("{keys} failures.down=5e5 run.jobs=100000")), "success_rate", 1.0 / 1.005, "unmet");
+}
+
+#[test]
+fn a_rare_repair_among_common_ones_is_allowed_for() {
+    let keys = format!("{QUEUE} failures.up=exponential:mean=1000 failures.lost=retry run.max_jobs=200000");
+    let report = run(&format!("{keys} failures.down={}", rarely("1", 3e4, 1e-6)));
+    assert_eq!(report.status(), Status::Imprecise);
+    assert_holds(&report, "latency.mean", with_outages(1000.0, [1.03, 901.0]), "repair");
+}
+
+#[test]
+fn two_outages_at_once_are_allowed_for() {
+    // Both servers are down for 10⁻⁶ of the time, and a job then waits half of 10⁶ for one of them.
+    let keys = "n=2 r=2 k=1 arrival_rate=0 service=1 failures.lost=retry run.jobs=100000";
+    let report = run(&format!("{keys} failures.up=exponential:mean=1e9 failures.down=exponential:mean=1e6"));
+    assert_holds(&report, "latency.mean", 1.5, "both");
+}
+
+#[test]
+fn a_task_that_overloads_the_other_servers_is_allowed_for() {
+    let keys = "n=4 r=2 k=1 arrival_rate=1.2 policy=gang:release=task cancel=queued run.max_jobs=1e6";
+    let report = run(&format!("{keys} service={}", rarely("exponential:mean=0.1,shift=0.9", 3000.0, 1e-6)));
+    assert_eq!(report.status(), Status::Imprecise);
+    // By a run of 2 × 10⁸ jobs.
+    assert_holds(&report, "latency.mean", 3.06, "running on");
+    // Over 0.5% of the jobs wait behind such tasks.
+    assert!(report.metric("latency.p999").is_none_or(|found| found.high > 100.0));
+}
+
+#[test]
+fn a_long_task_that_is_hedged_late_is_allowed_for() {
+    let keys = "n=2 r=2 k=1 arrival_rate=0 hedge.first=1 hedge.after=1e6 run.max_jobs=100000";
+    let report = run(&format!("{keys} service={}", rarely("1", 2e6, 1e-7)));
+    assert_eq!(report.status(), Status::Imprecise);
+    assert_holds(&report, "latency.mean", 1.1, "hedge");
+}
+
+#[test]
+fn batches_and_traces_allow_for_them_too() {
+    let decode = format!("service=1 overhead.decode={}", rarely("0", 1e8, 1e-9));
+    assert_holds(
+        &run(&format!("n=5 r=1 k=1 policy=gang interarrival=0 run.batch=5 run.jobs=5000 {decode}")),
+        "latency.mean",
+        1.1,
+        "batch",
+    );
+    let folder = tempfile::tempdir().unwrap();
+    let trace = folder.path().join("jobs.csv");
+    std::fs::write(&trace, "arrival,r,k\n0,1,1\n5,1,1\n").unwrap();
+    let scenario = crate::common::scenario(&format!("n=1 run.replications=8 {decode}"));
+    let report = kofn::run(&scenario.set("trace", trace.to_str().unwrap()).unwrap()).unwrap();
+    assert_holds(&report, "latency.mean", 1.1, "trace");
+}
+
+#[test]
+fn repairs_of_infinite_variance_make_the_mean_infinite() {
+    let keys = "failures.up=exponential:mean=1e5 failures.down=pareto:scale=1,shape=1.8 failures.lost=retry";
+    let report = run(&format!("{QUEUE} {keys} run.precision=0.05"));
+    assert!(report.metric("latency.mean").is_none() && codes(&report).contains(&"infinite-mean"));
+}
