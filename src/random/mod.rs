@@ -75,7 +75,6 @@ pub enum Purpose {
     Explore = 9,
     Policy = 10,
     Group = 11,
-    Speed = 12,
     Outage = 13,
     Retry = 14,
     Parity = 15,

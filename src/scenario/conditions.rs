@@ -6,10 +6,10 @@ use std::sync::Arc;
 use super::distribution::Reader;
 use super::node::{Node, Object};
 use super::population::count;
+use super::speeds;
 use crate::distribution::{Distribution, Law};
 use crate::error::{Error, Result};
 use crate::io::faults;
-use crate::random::{Purpose, Stream};
 use crate::system::{Busy, Cancel, Conditions, Discipline, Failures, Faults, Hedge, Outages, Serving, Spells, System};
 use crate::theory::{HEAVY_TAIL, OrderStatistic, residual_life};
 use crate::warning::Warning;
@@ -19,11 +19,9 @@ pub const BUSY: [(&str, Busy); 3] = [("queue", Busy::Queue), ("reject", Busy::Re
 /// A time from here on may be in seconds since 1970.
 const DATE: f64 = 1e8;
 const MAX_GROUP: u64 = 1000;
-/// Times are divided by speeds, and must stay floats.
-const SPEEDS: std::ops::RangeInclusive<f64> = 1e-100..=1e100;
 
 /// A run `is_from_start` if it is a trace or a batch, and so has a time 0.
-pub fn read(top: &Object<'_>, seed: u64, is_from_start: bool, reader: &mut Reader<'_>) -> Result<Conditions> {
+pub fn read(top: &Object<'_>, is_from_start: bool, reader: &mut Reader<'_>) -> Result<Conditions> {
     let n = count(top.require("n", "the number of servers")?)?;
     top.exclusive(
         &["serving"],
@@ -36,7 +34,7 @@ pub fn read(top: &Object<'_>, seed: u64, is_from_start: bool, reader: &mut Reade
     Ok(Conditions {
         cancel: top.optional("cancel", |node| node.choice(&CANCELS))?.unwrap_or_default(),
         busy: busy.transpose()?.flatten().unwrap_or_default(),
-        speeds: top.optional("speeds", |node| speeds(&node, n, seed, reader))?.flatten(),
+        speeds: top.optional("speeds", |node| speeds::read(&node, n, reader))?.flatten(),
         hedge: top.optional("hedge", |node| hedge(&node))?,
         deadline: top.optional("deadline", |node| node.positive())?,
         failures: top.optional("failures", |node| failures(&node, n, is_from_start, reader))?.map(Arc::new),
@@ -75,29 +73,6 @@ pub fn check(system: &System) -> Result<()> {
         _ => return Ok(()),
     };
     Err(Error::out_of_range(problem).at(key))
-}
-
-/// `None` if all are 1.
-fn speeds(node: &Node<'_>, n: usize, seed: u64, reader: &mut Reader<'_>) -> Result<Option<Arc<[f64]>>> {
-    let speeds: Vec<f64> = match node.value.as_array().map(Vec::len) {
-        Some(count) if count == n => node.items()?.map(|speed| speed.positive()).collect::<Result<_>>()?,
-        Some(count) => {
-            let message = format!("has {count} entries, but n = {n}; give one for each server, or a distribution");
-            return Err(Error::out_of_range(message).at(&node.key));
-        }
-        None => {
-            let (law, stream) = (reader.read(node)?, Stream::new(seed, 0, Purpose::Speed));
-            (0..n as u64).map(|server| law.at(stream.uniform(server, 0))).collect()
-        }
-    };
-    match speeds.iter().position(|speed| !SPEEDS.contains(speed)) {
-        Some(server) => {
-            let message =
-                format!("gives server {server} a speed of {}; keep them from 1e-100 to 1e100", speeds[server]);
-            Err(Error::out_of_range(message).at(&node.key))
-        }
-        None => Ok(speeds.iter().any(|&speed| speed != 1.0).then(|| speeds.into())),
-    }
 }
 
 fn hedge(node: &Node<'_>) -> Result<Hedge> {

@@ -94,7 +94,7 @@ impl Experiment {
         let r_max = optimize.optional("r_max", |node| node.count(1..=MAX_SERVERS))?.map(|r_max| r_max as usize);
         let budget = optimize.optional("budget", |node| node.non_negative())?;
         let arrivals = arrivals(&top, &mut reader);
-        reader.conditions = conditions::read(&top, settings.seed, scope.batch || scope.trace, &mut reader)?;
+        reader.conditions = conditions::read(&top, scope.batch || scope.trace, &mut reader)?;
         let Population { system, job, scheme, warnings } = Population::read(&top, &discipline, &mut reader)?;
         let arrivals = arrivals?;
         conditions::check(&system)?;

@@ -23,6 +23,7 @@ mod schema;
 mod search;
 mod settings;
 mod sources;
+mod speeds;
 mod trace;
 #[cfg(feature = "cli")]
 pub mod update;
