@@ -110,8 +110,17 @@ fn page(report: &Report) -> Page {
         ),
     };
     let adapted = report.adapted_r.map_or(String::new(), |r| format!("adapt last chose r = {r}\n"));
-    let page = Page::default().text(format!("{}\n{}: {verdict}\n{adapted}\n", title(report), report.status));
+    let speeds = report.speeds().map_or(String::new(), first_speeds);
+    let page = Page::default().text(format!("{}\n{}: {verdict}\n{adapted}{speeds}\n", title(report), report.status));
     page.table(rows, |column| column != 1).then(classes(report)).then(theory(report))
+}
+
+/// A line with as many as fit on it.
+fn first_speeds(speeds: &[f64]) -> String {
+    const SHOWN: usize = 10;
+    let shown: Vec<String> = speeds.iter().take(SHOWN).map(|&speed| describe::number(speed, 3)).collect();
+    let rest = if speeds.len() > SHOWN { ", … (JSON lists all)" } else { "" };
+    format!("speeds: {}{rest}\n", shown.join(", "))
 }
 
 fn title(report: &Report) -> String {

@@ -44,6 +44,7 @@ impl Fields for Report {
         ]);
         fields.extend(self.code.clone().map(|code| ("code".into(), code)));
         fields.extend(self.backend.clone().map(|backend| ("backend".into(), backend.into())));
+        fields.extend(self.speeds().map(|speeds| ("speeds".into(), speeds.into())));
         self.add_metrics(&self.metrics, &mut fields);
         for Group { path, jobs, metrics } in &self.groups {
             let mut place = &mut fields;

@@ -14,6 +14,7 @@ mod stored;
 mod sweep;
 
 use std::fmt;
+use std::sync::Arc;
 
 use serde_json::Value;
 
@@ -86,6 +87,8 @@ pub struct Report {
     pub(crate) code: Option<Value>,
     /// Of the machine model.
     pub(crate) backend: Option<String>,
+    /// Of each server, unless all are 1.
+    pub(crate) speeds: Option<Arc<[f64]>>,
     pub(crate) jobs: u64,
     pub(crate) replications: usize,
     pub(crate) warmup: u64,
@@ -130,6 +133,7 @@ impl Report {
             engine,
             code: experiment.code(),
             backend: experiment.job.machine().map(|machine| machine.backend.clone()),
+            speeds: experiment.system.conditions.speeds.clone(),
             jobs: 0,
             replications: 0,
             warmup: 0,
@@ -181,6 +185,11 @@ impl Report {
         let of_group =
             |group: &Group| group.get(Metric::parse(name.strip_prefix(&group.path.join("."))?.strip_prefix('.')?)?);
         Metric::parse(name).map_or_else(|| self.groups.iter().find_map(of_group), |metric| self.get(metric))
+    }
+
+    /// The speed of each server, unless all are 1.
+    pub fn speeds(&self) -> Option<&[f64]> {
+        self.speeds.as_deref()
     }
 
     /// The r that `adapt` chose last, in most replications.

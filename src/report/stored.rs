@@ -1,5 +1,7 @@
 //! The report of a point of a sweep, in a form that reads back whole.
 
+use std::sync::Arc;
+
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -20,6 +22,8 @@ pub struct Stored {
     is_by_events: bool,
     code: Option<Value>,
     backend: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    speeds: Option<Arc<[f64]>>,
     size: (u64, usize, u64),
     /// Null if it is infinite.
     arrival_rate: Option<f64>,
@@ -64,6 +68,7 @@ impl From<Report> for Stored {
             is_by_events: report.engine == Engine::Event,
             code: report.code,
             backend: report.backend,
+            speeds: report.speeds,
             size: (report.jobs, report.replications, report.warmup),
             arrival_rate: Some(report.arrival_rate),
             subject: report.subject,
@@ -88,6 +93,7 @@ impl Stored {
             engine: if self.is_by_events { Engine::Event } else { Engine::Recursion },
             code: self.code,
             backend: self.backend,
+            speeds: self.speeds,
             jobs: self.size.0,
             replications: self.size.1,
             warmup: self.size.2,

@@ -212,3 +212,25 @@ fn the_unit_of_speed_changes_no_interval() {
         assert!((other.value / plain.value - 1.0).abs() < 1e-9 && (other.high / plain.high - 1.0).abs() < 1e-9);
     }
 }
+
+#[test]
+fn speeds_from_a_distribution_are_its_quantiles_whatever_the_seed() {
+    let report = |speeds: &str, seed| {
+        run(&format!("n=60 r=1 k=1 service=1 arrival_rate=0 run.jobs=20000 speeds={speeds} run.seed={seed}"))
+    };
+    // The components are out of order, so a draw does not rise with its uniform number.
+    let halves = r#"[{"weight":1,"distribution":"uniform:min=1,max=1.5"},{"weight":1,"distribution":"uniform:min=0.5,max=1"}]"#;
+    let quantiles: Vec<f64> = (0..60).map(|i| 0.5 + (f64::from(i) + 0.5) / 60.0).collect();
+    let speeds = report("uniform:min=0.5,max=1.5", 1).speeds().unwrap().to_vec();
+    let mut sorted = speeds.clone();
+    sorted.sort_by(f64::total_cmp);
+    assert!(sorted.iter().zip(&quantiles).all(|(found, quantile)| (found - quantile).abs() < 1e-10), "{sorted:?}");
+
+    let other = report(&format!("mixture:components={halves}"), 2);
+    assert_eq!(other.speeds().unwrap(), speeds);
+    assert_agrees(&other, "latency.mean", quantiles.iter().map(|speed| speed.recip()).sum::<f64>() / 60.0, 0.0, "");
+    // Any run of servers has the mean speed, to within one server's part in it.
+    for size in 2..60 {
+        assert!(speeds.windows(size).all(|group| (group.iter().sum::<f64>() - size as f64).abs() < 1.0), "{size}");
+    }
+}
