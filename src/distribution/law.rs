@@ -1,7 +1,7 @@
 use std::sync::Arc;
 
 use super::sum::Sum;
-use super::{Deterministic, Distribution, Empirical, Exponential, Grouped, Mixture, sample_by_fill};
+use super::{Deterministic, Distribution, Empirical, Exponential, Grouped, Mixture, ROUGH, sample_by_fill};
 use crate::random::Rng;
 use crate::simd;
 
@@ -94,10 +94,19 @@ impl Law {
 
     /// The sum of two independent draws. The second is drawn from the [`addend`](crate::random::addend) of the first's number.
     pub fn plus(self, other: Self) -> Self {
+        self.sum(other, None)
+    }
+
+    /// The same with a survival function that is good to about four digits, and far quicker to work out.
+    pub fn plus_roughly(self, other: Self) -> Self {
+        self.sum(other, Some(ROUGH))
+    }
+
+    fn sum(self, other: Self, tolerance: Option<f64>) -> Self {
         match (self.value(), other.value()) {
             (_, Some(constant)) => self.transformed(1.0, constant),
             (Some(constant), _) => other.transformed(1.0, constant),
-            _ => Self::new(Sum::new(self, other)),
+            _ => Self::new(Sum::new(self, other, tolerance)),
         }
     }
 

@@ -10,6 +10,7 @@ mod lognormal;
 mod mixture;
 mod pareto;
 mod sum;
+mod table;
 #[cfg(test)]
 mod tests;
 mod uniform;
@@ -24,6 +25,7 @@ pub use law::{Family, Law};
 pub use lognormal::Lognormal;
 pub use mixture::Mixture;
 pub use pareto::Pareto;
+pub use table::{ROUGH, Table};
 pub use uniform::Uniform;
 pub use weibull::Weibull;
 

@@ -2,12 +2,10 @@
 
 use std::sync::OnceLock;
 
+use super::table::{Table, VANISHING, slack};
 use super::{Distribution, Law, sample_by_fill};
 use crate::random::{Rng, addend};
 
-/// The table ends where the survival function falls below this.
-const VANISHING: f64 = 1e-290;
-const MOST_KNOTS: usize = 40_000;
 /// With more steps than this, a distribution is too rough to follow closely.
 const FEW_STEPS: usize = 64;
 /// Up to so many, adding up a term for each value is quicker than integrating.
@@ -16,59 +14,23 @@ const FEW_ATOMS: usize = 4096;
 #[derive(Debug)]
 pub struct Sum {
     parts: [Law; 2],
-    /// ln P(X > t) is linear in ln t between two knots.
-    table: OnceLock<Vec<Knot>>,
-}
-
-#[derive(Debug, Clone, Copy)]
-struct Knot {
-    t: f64,
-    survival: f64,
+    /// The relative error of its table, if that need not be as small as can be afforded.
+    tolerance: Option<f64>,
+    table: OnceLock<Table>,
 }
 
 impl Sum {
-    pub fn new(first: Law, second: Law) -> Self {
-        Self { parts: [first, second], table: OnceLock::new() }
+    pub fn new(first: Law, second: Law, tolerance: Option<f64>) -> Self {
+        Self { parts: [first, second], tolerance, table: OnceLock::new() }
     }
 
-    fn table(&self) -> &[Knot] {
-        self.table.get_or_init(|| self.tabulate())
-    }
-
-    /// Halves each stretch, from powers of 4 on, until its middle lies where its ends say.
-    fn tabulate(&self) -> Vec<Knot> {
-        let is_rough = self.parts.iter().any(|part| part.breakpoints().len() > FEW_STEPS);
-        let (in_table, in_integral) = if is_rough { (4e-6, 4e-7) } else { (4e-7, 4e-8) };
-        // Far out in the tail little is at stake. Near 1, what counts is the distance from it.
-        let slack = |survival: f64| (1e-9 / survival).powf(0.25).clamp(1.0, 1e3) * (1.0 - survival).max(1e-6).sqrt();
-        let knot = |t: f64, before: f64| {
-            let survival = self.convolve(t, before, in_integral * slack(before));
-            Knot { t, survival: survival.clamp(VANISHING, before) }
-        };
-
-        let mut knots = vec![knot(4f64.powi(-480), 1.0)];
-        let mut pending = Vec::new();
-        while let Some(&last) = knots.last().filter(|last| last.survival > VANISHING && last.t < f64::MAX / 4.0) {
-            knots.push(knot(4.0 * last.t, last.survival));
-            pending.push((last, knots[knots.len() - 1]));
-        }
-        while !pending.is_empty() && knots.len() + pending.len() <= MOST_KNOTS {
-            for (a, b) in std::mem::take(&mut pending).into_iter().filter(|(a, b)| a.survival > b.survival) {
-                let middle = knot(a.t.sqrt() * b.t.sqrt(), a.survival);
-                let middle = Knot { survival: middle.survival.max(b.survival), ..middle };
-                knots.push(middle);
-                let (fall, width) = ((a.survival / b.survival).ln(), (b.t / a.t).ln());
-                // A step may be anywhere in a stretch whose middle happens to fit.
-                let miss =
-                    ((a.survival / middle.survival).ln() - fall / 2.0).abs().max(1e-3 * fall * fall.min(1.0) * width);
-                // Where it is steep, the miss is measured in time.
-                if miss > in_table * slack(a.survival) * (fall / width).max(1.0) {
-                    pending.extend([(a, middle), (middle, b)]);
-                }
-            }
-        }
-        knots.sort_by(|a, b| a.t.total_cmp(&b.t));
-        knots
+    fn table(&self) -> &Table {
+        self.table.get_or_init(|| {
+            let is_rough = self.parts.iter().any(|part| part.breakpoints().len() > FEW_STEPS);
+            let usual = if is_rough { (4e-6, 4e-7) } else { (4e-7, 4e-8) };
+            let (in_table, in_integral) = self.tolerance.map_or(usual, |it| (it, it / 10.0));
+            Table::new(in_table, |t, before| self.convolve(t, before, in_integral * slack(before)))
+        })
     }
 
     /// P(X + Y > t), which is at most `bound`. Each stretch of the integral may miss by `tolerance` times it.
@@ -126,14 +88,7 @@ impl Distribution for Sum {
     }
 
     fn survival(&self, t: f64) -> f64 {
-        let table = self.table();
-        let next = table.partition_point(|knot| knot.t <= t);
-        let (a, b) = (table[next.saturating_sub(1)], table[next.min(table.len() - 1)]);
-        match a.survival {
-            VANISHING => 0.0,
-            flat if flat == b.survival => flat,
-            _ => a.survival * (b.survival / a.survival).powf((t / a.t).ln() / (b.t / a.t).ln()),
-        }
+        self.table().survival(t)
     }
 
     fn tail_index(&self) -> Option<f64> {
@@ -141,7 +96,7 @@ impl Distribution for Sum {
     }
 
     fn breakpoints(&self) -> Vec<f64> {
-        self.table().iter().map(|knot| knot.t).collect()
+        self.table().times()
     }
 
     fn fill(&self, values: &mut [f64]) {

@@ -30,7 +30,7 @@ pub use self::sweep::{Point, Sweep};
 use crate::engine::Engine;
 use crate::error::Error;
 use crate::metric::Metric;
-use crate::scenario::Experiment;
+use crate::scenario::{Experiment, of_sampling};
 use crate::stats::Interval;
 use crate::theory::{Estimate, Theory};
 use crate::warning::Warning;
@@ -145,7 +145,7 @@ impl Report {
             estimate,
             theory: Vec::new(),
             tail: Vec::new(),
-            warnings: experiment.warnings.clone(),
+            warnings: experiment.warnings.iter().cloned().chain(of_sampling([estimate])).collect(),
         }
     }
 

@@ -106,7 +106,7 @@ impl Stored {
                 .map(|(path, jobs, it)| Group { path, jobs, metrics: metrics(it) })
                 .collect(),
             adapted_r: self.adapted_r,
-            estimate: Estimate { t_hat: self.estimate[0], c_hat: self.estimate[1] },
+            estimate: Estimate { t_hat: self.estimate[0], c_hat: self.estimate[1], errors: None },
             theory: self.theory.into_iter().map(theory).collect(),
             tail: Vec::new(),
             warnings: self.warnings.into_iter().map(|(code, message)| Warning::new(code, message)).collect(),

@@ -60,6 +60,7 @@ use self::node::Node;
 pub use self::notation::value as parse_value;
 #[cfg(feature = "cli")]
 pub use self::notation::values as parse_values;
+pub use self::omissions::of_sampling;
 #[cfg(feature = "cli")]
 pub use self::packed::Packed;
 #[cfg(feature = "cli")]

@@ -1,12 +1,13 @@
 //! Where the assumptions of T̂ and Ĉ fail.
 
 use crate::code::Early;
+use crate::stats::round_to;
 use crate::system::{Busy, Cancel, Discipline, Release, System};
-use crate::theory::is_sampled;
+use crate::theory::Estimate;
 use crate::warning::Warning;
 
 /// A machine model always takes some time to decode and to cancel, so the caller says if those are worth a word.
-pub fn of_estimates(system: &System, decodes: bool, stops: bool) -> impl Iterator<Item = Warning> + use<> {
+pub fn of_estimates(system: &System, decodes: bool, stops: bool) -> Option<Warning> {
     let (early, it) = (system.completion.as_ref().map(|completion| &completion.early), &system.conditions);
     let holds = matches!(system.discipline, Discipline::Gang { release: Release::Job, .. });
     let omitted = [
@@ -26,7 +27,21 @@ pub fn of_estimates(system: &System, decodes: bool, stops: bool) -> impl Iterato
     ];
     let omitted: Vec<&str> = omitted.into_iter().filter_map(|(is_omitted, what)| is_omitted.then_some(what)).collect();
     let omits = format!("T̂ and Ĉ leave out {}; go by the simulated values", omitted.join(", and "));
-    let sampled = "T̂ and Ĉ rest on a sample of run times, which have no formula here, and are good to about 1%";
-    let omits = (!omitted.is_empty()).then(|| Warning::new("estimate-omits", omits));
-    omits.into_iter().chain(is_sampled(system).then(|| Warning::new("estimate-sampled", sampled)))
+    (!omitted.is_empty()).then(|| Warning::new("estimate-omits", omits))
+}
+
+/// Gives the greatest errors among those of the `estimates` that rest on a sample.
+pub fn of_sampling(estimates: impl IntoIterator<Item = Estimate>) -> Option<Warning> {
+    let worse = |a: [f64; 2], b: [f64; 2]| [a[0].max(b[0]), a[1].max(b[1])];
+    let [t_hat, c_hat] = estimates.into_iter().filter_map(|it| it.errors).reduce(worse)?;
+    let doubt = |name: &str, error: f64| match error {
+        f64::INFINITY => format!("the sample cannot tell whether {name} is finite"),
+        _ => format!("{name} is good to {}%", round_to((100.0 * error).max(1e-3), 2)),
+    };
+    let message = format!(
+        "T̂ and Ĉ rest on a sample of jobs, as no integral is affordable here; with 95% confidence {}, and {}",
+        doubt("T̂", t_hat),
+        doubt("Ĉ", c_hat)
+    );
+    Some(Warning::new("estimate-sampled", message))
 }

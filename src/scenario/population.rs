@@ -170,7 +170,7 @@ pub fn check_groups(system: &System, equally_wide: bool) -> Result<()> {
 
 /// E[X(k:r)], for a job of the mean size.
 pub fn mean_run_time(system: &System) -> f64 {
-    moments(system, &OrderStatistic::of_job(system)).0
+    moments(system, &OrderStatistic::of_job(system)).mean
 }
 
 fn classes<'a>(node: &Node<'a>, top: &Object<'a>) -> Result<Vec<Class<'a>>> {

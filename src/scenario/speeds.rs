@@ -43,9 +43,10 @@ pub fn read(node: &Node<'_>, n: usize, reader: &mut Reader<'_>) -> Result<Option
 fn mixed_quantiles(law: &Law, n: usize) -> Vec<f64> {
     let mut slowest_first: Vec<usize> = (0..n).collect();
     slowest_first.sort_unstable_by_key(|&server| (server as u64 + 1).wrapping_mul(GOLDEN_STEP));
-    let (speed, mut speeds) = (OrderStatistic::single(law), vec![0.0; n]);
-    for (rank, server) in slowest_first.into_iter().enumerate() {
-        speeds[server] = round_to(speed.exceeded_by(((n - rank) as f64 - 0.5) / n as f64), DIGITS);
+    let shares = (0..n).rev().map(|faster| (faster as f64 + 0.5) / n as f64);
+    let mut speeds = vec![0.0; n];
+    for (server, speed) in slowest_first.into_iter().zip(OrderStatistic::single(law).quantiles(shares)) {
+        speeds[server] = round_to(speed, DIGITS);
     }
     speeds
 }

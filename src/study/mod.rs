@@ -82,7 +82,7 @@ pub fn estimate(scenario: &Scenario) -> Result<Sweep<Estimate>> {
     Runner::new().estimate(scenario)
 }
 
-/// The heuristic's r and the best r, at every point of the scenario's sweep, or at its one point.
+/// The heuristic's r, and the best r and r_f, at every point of the scenario's sweep, or at its one point.
 ///
 /// ```
 /// let scenario = kofn::Scenario::from_json(
@@ -237,7 +237,8 @@ impl Runner {
             });
             Point { labels, result }
         });
-        let points = points.collect();
+        let points: Vec<_> = points.collect();
+        warnings.extend(scenario::of_sampling(points.iter().filter_map(|point| point.result().ok().copied())));
         Ok(Sweep { scenario: sweep.scenario, keys: sweep.keys, points, warnings })
     }
 

@@ -55,6 +55,11 @@ impl TaskTime {
     pub fn whole(&self, factor: f64) -> Law {
         self.delay.clone().into_iter().fold(self.work.clone().transformed(factor, 0.0), Law::plus)
     }
+
+    /// The same by [`Law::plus_roughly`].
+    pub fn whole_roughly(&self, factor: f64) -> Law {
+        self.delay.clone().into_iter().fold(self.work.clone().transformed(factor, 0.0), Law::plus_roughly)
+    }
 }
 
 /// A task gives so many results `each`, one after another, and any so many that are `needed` complete a job.

@@ -1,4 +1,4 @@
-use super::{ACCURACY, OrderStatistic, RunTime};
+use super::{ACCURACY, Moments, OrderStatistic, RunTime};
 use crate::stats::round_to;
 
 /// T̂ and Ĉ: the mean latency and cost if the servers were n/r separate M/G/1 queues.
@@ -6,26 +6,47 @@ use crate::stats::round_to;
 pub struct Estimate {
     pub(crate) t_hat: Option<f64>,
     pub(crate) c_hat: Option<f64>,
+    /// If they rest on a sample: the shares by which T̂ and Ĉ may be off, with 95% confidence.
+    pub(crate) errors: Option<[f64; 2]>,
 }
 
 impl Estimate {
     /// Both unknown.
-    pub(crate) const NONE: Self = Self { t_hat: None, c_hat: None };
+    pub(crate) const NONE: Self = Self { t_hat: None, c_hat: None, errors: None };
 
-    /// Classes count by their shares, and a job's wait grows with the r E[X(k:r)²] of all of them.
     pub(crate) fn new(run_times: &[RunTime], arrival_rate: f64) -> Self {
+        let found = Self::values(run_times, arrival_rate, 0.0);
+        let is_sampled = run_times.iter().any(|it| it.moments.is_some_and(|(moments, _)| moments.errors.is_some()));
+        let errors = is_sampled.then(|| {
+            let [low, high] = [-1.0, 1.0].map(|side| Self::values(run_times, arrival_rate, side));
+            // Both rise with each moment. An estimate that is infinite even at the low end has no error.
+            let error = |i: usize| match low[i] == high[i] {
+                true => 0.0,
+                false if found[i].is_infinite() => f64::INFINITY,
+                false => (high[i] - found[i]).max(found[i] - low[i]) / found[i],
+            };
+            [error(0), error(1)]
+        });
+        let [t_hat, c_hat] = found.map(|x| x.is_finite().then(|| round_to(x, 11)));
+        Self { t_hat, c_hat, errors }
+    }
+
+    /// T̂ and Ĉ, with each moment moved by `side` times its error.
+    ///
+    /// Classes count by their shares, and a job's wait grows with the r E[X(k:r)²] of all of them.
+    fn values(run_times: &[RunTime], arrival_rate: f64, side: f64) -> [f64; 2] {
         let n = run_times[0].system.n as f64;
         let (mut run_time, mut c_hat, mut residual) = (0.0, 0.0, 0.0);
-        for RunTime { share, system: kind, moments, .. } in run_times {
-            let Some((mean, variability)) = moments else { continue };
-            let cost = share * kind.r as f64 * mean;
+        for RunTime { share, moments, .. } in run_times {
+            let Some((moments, r)) = moments else { continue };
+            let Moments { mean, variability, .. } = moments.moved(side);
+            let cost = share * *r as f64 * mean;
             (run_time, c_hat) = (run_time + share * mean, c_hat + cost);
             residual += arrival_rate * cost / n * mean * variability / 2.0;
         }
         let load = arrival_rate * c_hat / n;
-        let t_hat = if load < 1.0 - ACCURACY { run_time + residual / (1.0 - load) } else { f64::INFINITY };
-        let known = |x: f64| x.is_finite().then(|| round_to(x, 11));
-        Self { t_hat: known(t_hat), c_hat: known(c_hat) }
+        let is_finite = load < 1.0 - ACCURACY && !residual.is_nan();
+        [if is_finite { run_time + residual / (1.0 - load) } else { f64::INFINITY }, c_hat]
     }
 
     /// T̂, or `None` if it is infinite.

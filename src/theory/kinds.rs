@@ -1,6 +1,6 @@
 //! The run times of a system whose jobs differ.
 
-use super::{OrderStatistic, sampled};
+use super::{Moments, OrderStatistic, moments};
 use crate::distribution::Law;
 use crate::system::{Busy, Cancel, System};
 
@@ -15,8 +15,8 @@ pub struct RunTime {
     pub job: OrderStatistic,
     /// Whether it is of tasks that outlive their job, and so no part of its latency.
     pub is_aside: bool,
-    /// See [`moments`]. A kind has them in one entry only.
-    pub(super) moments: Option<(f64, f64)>,
+    /// Of the run time at the scenario's r, and that r. A kind has them in one entry only.
+    pub(super) moments: Option<(Moments, usize)>,
 }
 
 impl RunTime {
@@ -41,7 +41,7 @@ impl RunTime {
 
     fn of_kind(kind: &System) -> Vec<Self> {
         let (mut all, mut job) = (Vec::new(), OrderStatistic::of_job(kind));
-        let (moments, mut system) = (Some(moments(kind, &job)), kind.clone());
+        let (moments, mut system) = (Some((moments(kind, &job), kind.r)), kind.clone());
         if let Some(service) = at_mean_speed(kind) {
             system.service = service;
             job = OrderStatistic::of_job(&system);
@@ -66,7 +66,7 @@ impl RunTime {
 
     /// Over all jobs, at the r of the scenario.
     pub fn mean(all: &[Self]) -> f64 {
-        all.iter().filter_map(|it| Some(it.share * it.moments?.0)).sum()
+        all.iter().filter_map(|it| Some(it.share * it.moments?.0.mean)).sum()
     }
 
     /// Of those that are part of a latency, the one with the heaviest tail, and of equals the longest.
@@ -84,18 +84,4 @@ fn at_mean_speed(kind: &System) -> Option<Law> {
     let speeds = kind.conditions.speeds.as_deref()?;
     let speed = Some(speeds.iter().sum::<f64>() / speeds.len() as f64).filter(|speed| !(0.5..=2.0).contains(speed))?;
     Some(kind.task.whole(kind.parts.map_or(1, |parts| parts.each) as f64 / speed))
-}
-
-/// The mean of a kind's run time, and E[Y²] / E[Y]². `job` is its X(k:r).
-pub fn moments(kind: &System, job: &OrderStatistic) -> (f64, f64) {
-    let size = kind.job_size.as_ref().map(OrderStatistic::single);
-    let (mean, variability) = size.map_or((1.0, 1.0), |size| (size.mean(), size.variability()));
-    let product =
-        (if mean == 0.0 || job.mean() == 0.0 { 0.0 } else { mean * job.mean() }, variability * job.variability());
-    if !sampled::is_sampled(kind) {
-        return product;
-    }
-    // No sample shows that a moment is infinite.
-    let (mean, variability) = sampled::moments(kind);
-    (if product.0.is_finite() { mean } else { product.0 }, if product.1.is_finite() { variability } else { product.1 })
 }

@@ -124,8 +124,26 @@ impl OrderStatistic {
 
     /// The least time that no more than `share` of the draws exceed.
     pub fn exceeded_by(&self, share: f64) -> f64 {
-        // Floats that are not negative sort as their bits do.
-        let (mut below, mut above) = (0, f64::MAX.to_bits());
+        self.exceeded_between(share, 0, f64::MAX.to_bits())
+    }
+
+    /// The same for many falling `shares`. Each search starts from where the last three times point.
+    pub fn quantiles(&self, shares: impl Iterator<Item = f64>) -> Vec<f64> {
+        let mut times: Vec<f64> = Vec::new();
+        for share in shares {
+            let guess = if let [.., a, b, c] = times[..] { (a + 3.0 * (c - b)).max(c).min(f64::MAX) } else { 1.0 };
+            let reaches = || (0..64).step_by(3).map(|power| 1 << power);
+            let is_early = |bits: &u64| self.survival(f64::from_bits(*bits)) > share;
+            let below = reaches().map_while(|by| guess.to_bits().checked_sub(by)).find(is_early);
+            let mut later = reaches().map(|by| guess.to_bits() + by).take_while(|&bits| bits < f64::MAX.to_bits());
+            let above = later.find(|bits| !is_early(bits));
+            times.push(self.exceeded_between(share, below.unwrap_or(0), above.unwrap_or(f64::MAX.to_bits())));
+        }
+        times
+    }
+
+    /// Floats that are not negative sort as their bits do.
+    fn exceeded_between(&self, share: f64, mut below: u64, mut above: u64) -> f64 {
         while above - below > 1 {
             let middle = below.midpoint(above);
             *(if self.survival(f64::from_bits(middle)) > share { &mut below } else { &mut above }) = middle;

@@ -68,7 +68,7 @@ pub fn long_jobs_to_fill(system: &System) -> f64 {
 
 /// Whether the mean latency is infinite at a `load` between 0 and 1. `job` is X(k:r).
 pub fn queueing_mean_is_infinite(system: &System, job: &OrderStatistic, load: f64) -> bool {
-    let (conditions, peels) = (&system.conditions, super::is_sampled(system) && system.completion.is_some());
+    let (conditions, peels) = (&system.conditions, super::sampled::peels(system));
     if conditions.busy != Busy::Queue || conditions.serving.is_some() || peels {
         return false;
     }

@@ -5,6 +5,7 @@ mod clusters;
 mod coded;
 #[path = "../common/mod.rs"]
 mod common;
+mod estimates;
 mod independent;
 mod optimize;
 #[cfg(feature = "cli")]
