@@ -1,4 +1,7 @@
 //! Adaptive r: the heuristic, run on the task times and the arrival rate that have been observed.
+//!
+//! It needs no jobs that only explore. Times beyond the longest that has finished count as that one, which can only
+//! flatter a lower r. So a lower r that may be better gets chosen, and then shows the part of the tail that it meets.
 
 use std::collections::VecDeque;
 
@@ -18,6 +21,8 @@ pub struct Adapter {
     settings: Adaptation,
     n: usize,
     k: usize,
+    /// The r of the scenario, which holds until the first choice.
+    first_r: usize,
     /// Whether a job is forked to r_max servers, and not just to r.
     forks_wide: bool,
     draws: Stream,
@@ -40,6 +45,7 @@ impl Adapter {
             settings,
             n: system.n,
             k: system.k,
+            first_r: system.r,
             forks_wide: matches!(system.discipline, Discipline::Fcfs { .. }),
             draws: Stream::new(seed, replication, Purpose::Explore),
             times: KaplanMeier::default(),
@@ -99,22 +105,35 @@ impl Adapter {
         steady.last().map(|window| mean_gap(window).recip())
     }
 
-    /// The least T̂ within the budget or, if there is none, the least Ĉ, which gives the most capacity.
     fn choose(&self) -> Option<Choice> {
         let (rate, steps) = (self.arrival_rate()?, self.times.steps());
         steps.first()?;
         let moments = order_moments(&steps, self.k, self.settings.r_max);
-        let rank = |&(r, &(mean, square)): &(usize, &(f64, f64))| {
-            let (cost, room) = (r as f64 * mean, self.n as f64 - rate * r as f64 * mean);
-            match room > 0.0 && self.settings.budget.is_none_or(|budget| cost <= budget) {
-                true => (0, mean + rate * r as f64 * square / (2.0 * room)),
-                false => (1, cost),
-            }
-        };
-        let (r, &(mean, _)) =
-            (self.k..).zip(&moments).reduce(|best, other| if rank(&other) < rank(&best) { other } else { best })?;
-        Some(Choice { r, estimates: (mean, moments[0].0) })
+        // At most half of the spare tasks go at once, so that a long tail is seen before it can do much harm.
+        let spare = self.r().unwrap_or(self.first_r).min(self.settings.r_max) - self.k;
+        let choices = (self.k..).zip(moments.iter().copied()).skip(spare / 2);
+        let r = heuristic_r(choices, self.n, rate, self.settings.budget)?;
+        Some(Choice { r, estimates: (moments[r - self.k].0, moments[0].0) })
     }
+}
+
+/// The least T̂ within the budget or, if there is none, the least Ĉ, which gives the most capacity.
+///
+/// Each of the `choices` is an r, with E[X(k:r)] and E[X(k:r)²].
+pub fn heuristic_r(
+    choices: impl Iterator<Item = (usize, (f64, f64))>,
+    n: usize,
+    rate: f64,
+    budget: Option<f64>,
+) -> Option<usize> {
+    let rank = |(r, (mean, square)): (usize, (f64, f64))| {
+        let (cost, room) = (r as f64 * mean, n as f64 - rate * r as f64 * mean);
+        match room > 0.0 && budget.is_none_or(|budget| cost <= budget) {
+            true => (0, mean + rate * r as f64 * square / (2.0 * room), r),
+            false => (1, cost, r),
+        }
+    };
+    choices.map(rank).reduce(|best, other| if other < best { other } else { best }).map(|(.., r)| r)
 }
 
 /// E[X(k:r)] and E[X(k:r)²] for each r from k to `r_max`. Each of the `steps` is a time, and P(X > it).

@@ -14,7 +14,7 @@ mod retry;
 mod shortest;
 mod shortlist;
 
-pub use self::adapt::Adapter;
+pub use self::adapt::{Adapter, heuristic_r};
 pub use self::chosen::Chosen;
 pub use self::free::shuffle_front;
 pub use self::retry::Retrier;

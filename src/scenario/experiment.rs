@@ -95,9 +95,11 @@ impl Experiment {
         let budget = optimize.optional("budget", |node| node.non_negative())?;
         let arrivals = arrivals(&top, &mut reader);
         reader.conditions = conditions::read(&top, scope.batch || scope.trace, &mut reader)?;
-        let Population { system, job, scheme, warnings } = Population::read(&top, &discipline, &mut reader)?;
+        let Population { mut system, job, scheme, warnings } = Population::read(&top, &discipline, &mut reader)?;
         let arrivals = arrivals?;
         conditions::check(&system)?;
+        let final_r = policy::final_r(&system, &arrivals).filter(|_| !scope.batch && !scope.trace);
+        system.adapt.iter_mut().for_each(|adapt| adapt.final_r = final_r);
         if system.conditions.serving.is_some() && (scope.batch || arrivals.never_meet()) {
             let message =
                 "needs a steady stream of queries to fill its groups; give a rate above 0, and no `run.batch`";

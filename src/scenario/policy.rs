@@ -5,9 +5,11 @@ use serde_json::{Value, json};
 use super::conditions::BUSY;
 use super::node::{Node, Object};
 use crate::error::{Error, Result};
+use crate::policy::heuristic_r;
 use crate::random::Rng;
 use crate::registry::POLICIES;
-use crate::system::{Adaptation, Busy, Discipline, Order, Placement, Queue, Release, System};
+use crate::system::{Adaptation, Arrivals, Busy, Discipline, Order, Placement, Queue, Release, System};
+use crate::theory::OrderStatistic;
 
 const PLACEMENTS: [(&str, Placement); 4] = [
     ("random", Placement::Random),
@@ -104,8 +106,26 @@ pub fn adaptation(node: &Node<'_>, n: usize, k: usize) -> Result<Adaptation> {
     };
     Ok(Adaptation {
         after: object.optional("after", |node| node.count(1..=1_000_000_000))?.unwrap_or(3000),
-        explore: object.optional("explore", share)?.unwrap_or(0.05),
+        explore: object.optional("explore", share)?.unwrap_or(0.0),
         r_max: object.optional("r_max", r_max)?.unwrap_or(n),
         budget: object.optional("budget", |node| node.non_negative())?,
+        final_r: None,
     })
+}
+
+/// About the r that `adapt` chooses once it knows the task times. `None` without `adapt`, or without a rate.
+pub fn final_r(system: &System, arrivals: &Arrivals) -> Option<usize> {
+    let adapt = system.adapt?;
+    let rate = match arrivals {
+        Arrivals::Rate(rate) => *rate,
+        Arrivals::Renewal(gaps) => OrderStatistic::single(gaps).mean().recip(),
+        Arrivals::Load(_) | Arrivals::Traced => return None,
+    };
+    // Only the weight of the tail is at stake, which differs little between close values of a great r.
+    let next = |&r: &usize| (r < adapt.r_max).then(|| adapt.r_max.min(r + 1 + (r - system.k) / 8));
+    let moments = |r| {
+        let job = OrderStatistic::new(&system.service, system.k, r);
+        (r, (job.mean(), job.mean().powi(2) * job.variability()))
+    };
+    heuristic_r(std::iter::successors(Some(system.k), next).map(moments), system.n, rate, adapt.budget)
 }

@@ -41,16 +41,23 @@ impl KaplanMeier {
         self.bins.values_mut().for_each(|bin| {
             *bin = Bin { finished: bin.finished / 2.0, sum: bin.sum / 2.0, censored: bin.censored / 2.0 }
         });
-        self.bins.retain(|_, bin| bin.finished + bin.censored > 1e-6);
+        // Old times stay, however light, as they may be all that is known of the tail.
+        self.bins.retain(|_, bin| (bin.finished + bin.censored).is_normal());
         self.count = self.bins.values().map(|bin| bin.finished + bin.censored).sum();
     }
 
     /// Rising times, each with the chance of a longer one. What is left over is put at the last.
     pub fn steps(&self) -> Vec<(f64, f64)> {
         let last = self.bins.iter().rfind(|(_, bin)| bin.finished > 0.0).map(|(key, _)| key);
-        let (mut at_risk, mut survival, mut steps) = (self.count, 1.0, Vec::new());
+        // Summed from the far end, where the weights may be too light to be left over from a subtraction.
+        let add = |sum: &mut f64, bin: &Bin| {
+            *sum += bin.finished + bin.censored;
+            Some(*sum)
+        };
+        let at_risk: Vec<f64> = self.bins.values().rev().scan(0.0, add).collect();
+        let (mut survival, mut steps) = (1.0, Vec::new());
         let (mut mass, mut moment) = (0.0, 0.0);
-        for (key, bin) in &self.bins {
+        for ((key, bin), at_risk) in self.bins.iter().zip(at_risk.into_iter().rev()) {
             if bin.finished > 0.0 {
                 let drop = if Some(key) == last { survival } else { survival * (bin.finished / at_risk).min(1.0) };
                 let time = bin.sum / bin.finished;
@@ -60,7 +67,6 @@ impl KaplanMeier {
                     (mass, moment) = (0.0, 0.0);
                 }
             }
-            at_risk -= bin.finished + bin.censored;
         }
         steps
     }
@@ -81,5 +87,14 @@ mod tests {
             assert!((found.0 - step.0).abs() + (found.1 - step.1).abs() < 1e-12, "{found:?}");
         }
         assert_eq!(estimate.steps().len(), 3);
+    }
+
+    #[test]
+    fn a_tail_that_only_old_times_show_is_kept() {
+        let mut estimate = KaplanMeier::default();
+        [10.0, 30.0].into_iter().for_each(|time| estimate.observe(time, true));
+        (0..100).for_each(|_| estimate.fade());
+        [true, false].into_iter().for_each(|has_finished| estimate.observe(1.0, has_finished));
+        assert_eq!(estimate.steps(), [(1.0, 0.5), (10.0, 0.25), (30.0, 0.0)]);
     }
 }

@@ -78,6 +78,8 @@ pub struct Adaptation {
     pub explore: f64,
     pub r_max: usize,
     pub budget: Option<f64>,
+    /// About the r that it comes to choose, if there is a steady state.
+    pub final_r: Option<usize>,
 }
 
 /// How long a server stays occupied after its task is cancelled.

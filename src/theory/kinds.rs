@@ -2,7 +2,7 @@
 
 use super::{Moments, OrderStatistic, moments};
 use crate::distribution::Law;
-use crate::system::{Busy, Cancel, System};
+use crate::system::{Adaptation, Busy, Cancel, Discipline, System};
 
 /// How long one sort of job runs.
 pub struct RunTime {
@@ -26,6 +26,13 @@ impl RunTime {
         for (index, (share, kind)) in system.kinds().enumerate().filter(|(_, (share, _))| *share > 0.0) {
             let class = system.mix.as_ref().map_or(0, |mix| mix.kinds[index].request.class as usize);
             all.extend(Self::of_kind(kind).into_iter().map(|it| Self { share, class, ..it }));
+        }
+        // The r that `adapt` starts from is no part of a steady state, so neither is its tail.
+        if let Some(Adaptation { final_r: Some(r), r_max, .. }) = system.adapt {
+            let r_f = if matches!(system.discipline, Discipline::Fcfs { .. }) { r_max } else { r };
+            let moments = all.iter().find_map(|it| it.moments);
+            let settled = Self::of_kind(&System { r, r_f, ..system.clone() });
+            all = settled.into_iter().map(|it| Self { moments: it.moments.and(moments), ..it }).collect();
         }
         if let Some(adapt) = system.adapt.filter(|adapt| adapt.explore > 0.0) {
             let system = System { r: system.k, ..system.clone() };

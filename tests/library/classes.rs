@@ -104,6 +104,28 @@ fn adapt_comes_within_a_hundredth_of_the_least_estimate() {
 }
 
 #[test]
+fn adapt_costs_little_beside_the_r_that_it_learns() {
+    let two_mode = r#"mixture:components=[{"weight":19,"distribution":1},{"weight":1,"distribution":200}]"#;
+    for (system, start) in [
+        ("n=50 k=2 arrival_rate=1.88 service=exponential:mean=1 policy=gang".into(), 8),
+        // The mean latency is infinite at the r that it starts from.
+        ("n=12 k=2 arrival_rate=0.3 service=pareto:scale=1,shape=1.5".into(), 2),
+        // At first no slow task ever finishes.
+        (format!("n=20 k=1 arrival_rate=1 service={two_mode} policy=gang"), 20),
+    ] {
+        let adaptive = common::run(&format!("{system} r={start} adapt={{}} run.precision=0.03"));
+        let r_f = if system.contains("gang") { "" } else { "r_f=12" };
+        let fixed = common::run(&format!("{system} r={} {r_f}", adaptive.adapted_r().unwrap()));
+        let [own, fixed] = [&adaptive, &fixed].map(|report| report.metric("latency.mean").unwrap().value);
+        assert!(adaptive.status() == Status::Ok && own < 1.1 * fixed, "{system}: {own} against {fixed}");
+
+        let estimates = kofn::estimate(&scenario(&system).vary("r", "2..50").unwrap()).unwrap();
+        let least = estimates.points().iter().filter_map(|it| it.result().ok()?.t_hat()).fold(f64::INFINITY, f64::min);
+        assert!(adaptive.estimate().t_hat().unwrap() < 1.02 * least, "{system}: {:?}", adaptive.adapted_r());
+    }
+}
+
+#[test]
 fn adapt_follows_a_change_in_the_arrival_rate() {
     // The heuristic picks r = 7 at λ = 1, and 11 at λ = 0.5.
     for (rates, r) in [([0.5, 1.0], 7), ([1.0, 0.5], 11)] {

@@ -219,7 +219,8 @@ fn speeds_from_a_distribution_are_its_quantiles_whatever_the_seed() {
         run(&format!("n=60 r=1 k=1 service=1 arrival_rate=0 run.jobs=20000 speeds={speeds} run.seed={seed}"))
     };
     // The components are out of order, so a draw does not rise with its uniform number.
-    let halves = r#"[{"weight":1,"distribution":"uniform:min=1,max=1.5"},{"weight":1,"distribution":"uniform:min=0.5,max=1"}]"#;
+    let halves =
+        r#"[{"weight":1,"distribution":"uniform:min=1,max=1.5"},{"weight":1,"distribution":"uniform:min=0.5,max=1"}]"#;
     let quantiles: Vec<f64> = (0..60).map(|i| 0.5 + (f64::from(i) + 0.5) / 60.0).collect();
     let speeds = report("uniform:min=0.5,max=1.5", 1).speeds().unwrap().to_vec();
     let mut sorted = speeds.clone();
