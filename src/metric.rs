@@ -98,12 +98,6 @@ impl Metric {
         }
     }
 
-    /// The quantile of the same times at `level`, if this is a higher one.
-    pub fn at_lower_level(self, level: f64) -> Option<Self> {
-        let times = if let Self::Wait(_) = self { Self::Wait } else { Self::Latency };
-        (level < self.level()?).then(|| times(Statistic::Quantile(level)))
-    }
-
     /// Whether it exists only in a stable system.
     pub fn needs_stability(self) -> bool {
         matches!(self, Self::Latency(_) | Self::Wait(_))

@@ -6,7 +6,9 @@ use super::page::Page;
 use super::results::{self, Results};
 use super::{Answer, table};
 use crate::error::Result;
-use crate::report::{Point, Sweep, best, describe};
+use crate::report::best::{self, Mark};
+use crate::report::standing::Standing;
+use crate::report::{Point, Sweep, describe};
 use crate::theory;
 
 /// T̂ and Ĉ alone, with no simulation
@@ -57,23 +59,23 @@ impl Results for Sweep<theory::Estimate> {
 }
 
 fn page(sweep: &Sweep<theory::Estimate>) -> Page {
-    let is_best = best::mark(
+    let marks = best::mark(
         &sweep.scenario,
         &sweep.keys,
-        sweep.points.iter().map(|p| (&p.labels[..], p.result().ok().and_then(|e| e.t_hat().zip(Some(1.0))))),
+        sweep.points.iter().map(|p| (&p.labels[..], p.result().ok().and_then(|e| e.t_hat().map(Standing::exact)))),
     );
     let header = sweep.keys.iter().map(|key| describe::symbol(key)).chain(["T̂", "Ĉ", ""].map(String::from)).collect();
-    let row = |(point, is_best): (&Point<theory::Estimate>, bool)| {
+    let row = |(point, mark): (&Point<theory::Estimate>, Mark)| {
         let cells = match point.result() {
             Ok(estimate) => [
                 table::estimate(estimate.t_hat(), 7),
                 table::estimate(estimate.c_hat(), 7),
-                if is_best { "least T̂" } else { "" }.into(),
+                if mark == Mark::Best { "least T̂" } else { "" }.into(),
             ],
             Err(error) => [String::new(), String::new(), format!("invalid: {error}")],
         };
         point.labels.iter().map(describe::label).chain(cells).collect()
     };
-    let rows: Vec<Vec<String>> = [header].into_iter().chain(sweep.points.iter().zip(is_best).map(row)).collect();
+    let rows: Vec<Vec<String>> = [header].into_iter().chain(sweep.points.iter().zip(marks).map(row)).collect();
     Page::titled(describe::system(&sweep.scenario)).table(rows, |column| column == sweep.keys.len() + 2)
 }

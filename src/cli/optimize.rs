@@ -8,9 +8,9 @@ use super::results::{self, Results};
 use super::{Answer, table};
 use crate::error::Result;
 use crate::metric::Metric;
-use crate::report::{Candidate, Optimum, Point, Status, Sweep, describe};
+use crate::report::{Candidate, Optimum, Outcome, Point, Status, Sweep, describe};
 
-/// Choose r: the heuristic's, the best by simulation, and what the heuristic loses
+/// Choose r and r_f: the heuristic's, the best by simulation, and what the heuristic loses
 #[derive(Args)]
 #[command(
     after_help = "Example:\n  kofn optimize -n 20 -k 3 --lambda 0.5 --policy gang --service exponential:rate=1,shift=1 \\\n    \
@@ -19,7 +19,7 @@ use crate::report::{Candidate, Optimum, Point, Status, Sweep, describe};
 pub struct Optimize {
     #[command(flatten)]
     scenario: ScenarioFlags,
-    /// The greatest r, and under fcfs the r_f of every candidate [default: n]
+    /// The greatest r and r_f. Under fcfs it is the heuristic's r_f [default: n]
     #[arg(long, value_name = "R")]
     r_max: Option<String>,
     /// The most server time that a job may cost, on average
@@ -48,7 +48,7 @@ impl Optimize {
 impl Results for Sweep<Optimum> {
     fn page(&self) -> Page {
         Page::titled(describe::system(&self.scenario)).then(match (&self.keys[..], &self.points[..]) {
-            ([], [Point { result: Ok(optimum), .. }]) => candidates(optimum).text(format!("\n{}", conclusion(optimum))),
+            ([], [Point { result: Ok(optimum), .. }]) => candidates(optimum).text(conclusion(optimum)),
             _ => choices(self),
         })
     }
@@ -82,14 +82,16 @@ fn percent(share: f64) -> String {
 }
 
 fn candidates(optimum: &Optimum) -> Page {
-    let header =
-        ["r", "r_f", &optimum.metric.to_string(), "±", "T̂", "cost.mean", "Ĉ", "jobs", ""].map(String::from).to_vec();
+    let rate = |candidate: &Candidate| candidate.report.get(Metric::SuccessRate).map(|rate| rate.value);
+    let some_fail = optimum.candidates.iter().filter_map(rate).any(|rate| rate < 1.0);
+    let mut header = ["r", "r_f", &optimum.metric.to_string(), "±", "T̂", "cost.mean", "Ĉ"].map(String::from).to_vec();
+    header.extend(some_fail.then_some("success_rate").into_iter().chain(["jobs", ""]).map(String::from));
     let row = |(index, candidate): (usize, &Candidate)| {
         let Candidate { r, r_f, outcome, report } = candidate;
         let is_rough = report.status == Status::Imprecise && report.jobs > 0;
         let remarks =
             [is_rough.then_some(", imprecise"), (optimum.heuristic == Some(index)).then_some(", the heuristic's")];
-        vec![
+        let mut cells = vec![
             r.to_string(),
             r_f.to_string(),
             value(candidate, optimum.metric),
@@ -97,12 +99,19 @@ fn candidates(optimum: &Optimum) -> Page {
             table::estimate(report.estimate.t_hat(), 4),
             value(candidate, Metric::Cost),
             table::estimate(report.estimate.c_hat(), 4),
-            table::count(report.jobs),
-            outcome.to_string() + &remarks.into_iter().flatten().collect::<String>(),
-        ]
+        ];
+        cells.extend(some_fail.then(|| value(candidate, Metric::SuccessRate)));
+        cells.push(table::count(report.jobs));
+        cells.push(outcome.to_string() + &remarks.into_iter().flatten().collect::<String>());
+        cells
     };
-    let rows: Vec<Vec<String>> = [header].into_iter().chain(optimum.candidates.iter().enumerate().map(row)).collect();
-    Page::default().table(rows, |column| column == 8)
+    let (best_for_r, last) = (optimum.best_for_r(), header.len() - 1);
+    let is_shown = |&(index, _): &(usize, _)| best_for_r[index] || optimum.heuristic == Some(index);
+    let rows: Vec<Vec<String>> =
+        [header].into_iter().chain(optimum.candidates.iter().enumerate().filter(is_shown).map(row)).collect();
+    let has_more = rows.len() <= optimum.candidates.len();
+    let note = if has_more { "Each r is shown with the r_f that did best. JSON has every pair.\n" } else { "" };
+    Page::default().table(rows, |column| column == last).text(format!("\n{note}Searched {}.\n", optimum.searched))
 }
 
 fn conclusion(optimum: &Optimum) -> String {
@@ -124,16 +133,20 @@ fn conclusion(optimum: &Optimum) -> String {
         "none has a finite T̂, or none of those is within the budget",
     );
     text += &choice(
-        "The best is",
+        match optimum.best() {
+            Some(_) if optimum.status != Status::Ok => "The best so far is",
+            Some(_) if !optimum.is_exhaustive() => "The best of those is",
+            _ => "The best is",
+        },
         optimum.best(),
         if optimum.status == Status::Infeasible { "none is feasible" } else { "the run cannot tell" },
     );
-    text.extend(optimum.gap.map(|gap| match gap {
-        0.0 => "With 95% confidence, no feasible r is better.\n".into(),
-        _ => format!(
-            "With 95% confidence, no feasible r is better by more than {}%.\n",
-            describe::number(100.0 * gap, 2)
-        ),
+    let fails_more = optimum.candidates.iter().any(|candidate| candidate.outcome == Outcome::FailsMore);
+    let rivals = if fails_more { " and fails about as few jobs" } else { "" };
+    text.extend(optimum.gap.map(|gap| {
+        let margin =
+            if gap > 0.0 { format!(" by more than {}%", describe::number(100.0 * gap, 2)) } else { String::new() };
+        format!("With 95% confidence, no feasible pair that was searched{rivals} is better{margin}.\n")
     }));
     let mut metrics = vec![optimum.metric, Metric::MEAN_LATENCY];
     metrics.dedup();
@@ -153,7 +166,13 @@ fn choices(sweep: &Sweep<Optimum>) -> Page {
     let subject = metrics.min_by_key(|&metric| metric == Metric::MEDIAN_LATENCY).unwrap_or(Metric::MEAN_LATENCY);
     let mut header: Vec<String> = sweep.keys.iter().map(|key| describe::symbol(key)).collect();
     let name = subject.to_string();
-    header.extend(["heuristic's r", "T̂", &name, "best r", &name, "cost.mean", "regret", ""].map(String::from));
+    let optima = || sweep.points.iter().filter_map(|point| point.result().ok());
+    let has_r_f = optima().any(|optimum| optimum.searched.has_r_f());
+    let names = ["heuristic's r", "T̂", &name, "best r"].into_iter().chain(has_r_f.then_some("r_f"));
+    header.extend(names.chain([&name, "cost.mean", "regret", ""]).map(String::from));
+    // A search that is the same at every point is told once, under the table.
+    let searched =
+        optima().next().map(|optimum| optimum.searched).filter(|&it| optima().all(|other| other.searched == it));
     let row = |point: &Point<Optimum>| {
         let mut cells: Vec<String> = point.labels.iter().map(describe::label).collect();
         let note = point.result().map_or_else(
@@ -171,13 +190,17 @@ fn choices(sweep: &Sweep<Optimum>) -> Page {
                     cell(heuristic, &|it| table::estimate(it.report.estimate.t_hat(), 4)),
                     cell(heuristic, &found),
                     cell(best, &|it| it.r.to_string()),
+                ]);
+                cells.extend(has_r_f.then(|| cell(best, &|it| it.r_f.to_string())));
+                cells.extend([
                     cell(best, &found),
                     cell(best, &|it| value(it, Metric::Cost)),
                     optimum.regret_in(subject).map_or(table::NONE.into(), percent),
                 ]);
                 let status = (optimum.status != Status::Ok).then(|| optimum.status.to_string());
                 let by = (optimum.metric != subject).then(|| format!("by {}", optimum.metric));
-                status.into_iter().chain(by).collect::<Vec<_>>().join(", ")
+                let own = searched.is_none().then(|| format!("searched {}", optimum.searched));
+                status.into_iter().chain(by).chain(own).collect::<Vec<_>>().join(", ")
             },
         );
         cells.resize(header.len() - 1, String::new());
@@ -185,5 +208,6 @@ fn choices(sweep: &Sweep<Optimum>) -> Page {
         cells
     };
     let rows: Vec<Vec<String>> = [header.clone()].into_iter().chain(sweep.points.iter().map(row)).collect();
-    Page::default().table(rows, |column| column + 1 == header.len())
+    let page = Page::default().table(rows, |column| column + 1 == header.len());
+    searched.into_iter().fold(page, |page, searched| page.text(format!("\nSearched {searched}.\n")))
 }

@@ -8,7 +8,8 @@ use super::results::{self, Results};
 use super::{Answer, table};
 use crate::error::{Error, Result, printable};
 use crate::metric::{Metric, Statistic};
-use crate::report::{self, Point, Report, Status, best, describe};
+use crate::report::best::{self, Mark, Measured};
+use crate::report::{self, Point, Report, Status, describe};
 use crate::study::{LongSweep, Runner};
 use crate::theory::Estimate;
 
@@ -124,10 +125,7 @@ fn page(sweep: &report::Sweep) -> Page {
         }
     }
 
-    let value = |report: &Report, metric| report.get(metric).map(|interval| interval.value);
-    let found = |report| value(report, subject).zip(value(report, Metric::SuccessRate)).filter(|_| subject.is_time());
-    let found = sweep.points.iter().map(|point| (&point.labels[..], point.result().ok().and_then(found)));
-    let is_best = best::mark(&sweep.scenario, &sweep.keys, found);
+    let marks = marks(sweep, subject);
     type Column<'a> = (String, Box<dyn Fn(&Report) -> String + 'a>);
     let of = |name: String, digits| -> Column<'_> {
         (name.clone(), Box::new(move |report| table::number(report.metric(&name).map(|it| it.value), digits)))
@@ -167,34 +165,47 @@ fn page(sweep: &report::Sweep) -> Page {
     let keys = sweep.keys.iter().map(|key| describe::symbol(key));
     let header: Vec<String> =
         keys.chain(columns.iter().map(|(title, _)| title.clone())).chain([String::new()]).collect();
-    let row = |(point, &is_best): (&Point, &bool)| {
+    let row = |(point, &mark): (&Point, &Mark)| {
         let mut cells: Vec<String> = point.labels.iter().map(describe::label).collect();
         let note = match point.result() {
             Err(error) => format!("invalid: {error}"),
             Ok(report) => {
                 cells.extend(columns.iter().map(|(_, cell)| cell(report)));
                 let status = (report.status != Status::Ok).then(|| report.status.to_string());
-                status.into_iter().chain(is_best.then(|| "best r".into())).collect::<Vec<_>>().join(", ")
+                status.into_iter().chain((mark == Mark::Best).then(|| "best r".into())).collect::<Vec<_>>().join(", ")
             }
         };
         cells.resize(header.len() - 1, String::new());
         cells.push(note);
         cells
     };
-    let rows: Vec<Vec<String>> =
-        [header.clone()].into_iter().chain(sweep.points.iter().zip(&is_best).map(row)).collect();
+    let rows: Vec<Vec<String>> = [header.clone()].into_iter().chain(sweep.points.iter().zip(&marks).map(row)).collect();
     let page = Page::titled(describe::system(&sweep.scenario)).table(rows, |column| column + 1 == header.len());
-    page.then(summary(sweep, subject, some_fail, &is_best))
+    page.then(summary(sweep, subject, some_fail, &marks))
 }
 
-/// A line for each best point, with the values of r whose intervals reach it.
-fn summary(sweep: &report::Sweep, subject: Metric, some_fail: bool, is_best: &[bool]) -> Page {
+fn marks(sweep: &report::Sweep, subject: Metric) -> Vec<Mark> {
+    let standing = |point: &Point| {
+        let report = point.result().ok().filter(|report| report.status != Status::Unstable && subject.is_time())?;
+        let measured = Measured {
+            metrics: &report.metrics,
+            is_heavy: report.warnings.iter().any(|warning| warning.code() == "infinite-mean"),
+            has_c_hat: report.estimate.c_hat().is_some(),
+            deadline: best::deadline(&sweep.scenario, &sweep.keys, &point.labels),
+        };
+        measured.standing(subject)
+    };
+    best::mark(&sweep.scenario, &sweep.keys, sweep.points.iter().map(|point| (&point.labels[..], standing(point))))
+}
+
+/// A line for each best point, with the values of r whose intervals reach it; or else with why there is none.
+fn summary(sweep: &report::Sweep, subject: Metric, some_fail: bool, marks: &[Mark]) -> Page {
     let r = match sweep.keys.iter().position(|key| key == "r") {
         Some(_) if best::is_by_load(&sweep.scenario) => {
             return Page::default()
                 .text("\nAt a fixed load, λ changes with the capacity of each r. For the best r, give λ instead.\n");
         }
-        Some(r) if is_best.contains(&true) => r,
+        Some(r) if marks.iter().any(|&mark| mark != Mark::None) => r,
         _ => return Page::default(),
     };
     let others = |point: &Point| [&point.labels[..r], &point.labels[r + 1..]].concat();
@@ -204,22 +215,30 @@ fn summary(sweep: &report::Sweep, subject: Metric, some_fail: bool, is_best: &[b
 
     // In the order of the other keys, which is that of each group's first point.
     let mut bests: Vec<&Point> =
-        sweep.points.iter().zip(is_best).filter(|(_, is_best)| **is_best).map(|(point, _)| point).collect();
+        sweep.points.iter().zip(marks).filter(|(_, mark)| **mark != Mark::None).map(|(point, _)| point).collect();
     bests.sort_by_key(|point| std::ptr::from_ref(groups[&others(point)][0]));
     let keys = [&sweep.keys[..r], &sweep.keys[r + 1..]].concat();
     let line = |best: &Point| {
-        let least = interval(best)?;
+        let (place, best_r) = (table::place(&keys, &others(best)), format!("r = {}", describe::label(&best.labels[r])));
+        let Some(least) = interval(best) else {
+            return vec![
+                place,
+                "not known".into(),
+                String::new(),
+                format!("{best_r} has no {subject}, and may be the best"),
+            ];
+        };
         let is_close = |point: &&&Point| {
-            point.labels != best.labels && interval(point).is_some_and(|other| other.low <= least.high)
+            point.labels != best.labels
+                && interval(point).is_some_and(|other| other.low <= least.high && least.low <= other.high)
         };
         let close: Vec<String> =
             groups[&others(best)].iter().filter(is_close).map(|point| describe::label(&point.labels[r])).collect();
         let close =
             if close.is_empty() { String::new() } else { format!("intervals overlap with r = {}", close.join(", ")) };
-        let best_r = format!("r = {}", describe::label(&best.labels[r]));
-        Some(vec![table::place(&keys, &others(best)), best_r, describe::number(least.value, 4), close])
+        vec![place, best_r, describe::number(least.value, 4), close]
     };
-    let which = if some_fail { " of the jobs that succeed" } else { "" };
+    let which = if some_fail { " among those that fail about the fewest jobs" } else { "" };
     let page = Page::default().text(format!("\nThe best r, by {subject}{which}:\n"));
-    page.list(bests.into_iter().filter_map(line).collect())
+    page.list(bests.into_iter().map(line).collect())
 }

@@ -40,6 +40,12 @@ pub fn value(point: &Value, name: &str) -> Option<f64> {
     interval(field(point, name)).map(|interval| interval.value)
 }
 
+/// Those of a report that are over all its jobs.
+pub fn metrics(point: &Value) -> Vec<(Metric, Option<Interval>)> {
+    let all = point.as_object().into_iter().flatten().flat_map(|(key, value)| names(key, value));
+    all.filter_map(|name| Some((Metric::parse(&name)?, interval(field(point, &name))))).collect()
+}
+
 /// What an axis calls a key or a metric.
 pub fn title(name: &str) -> String {
     match (Metric::parse(name), name.trim_start_matches("estimate.")) {

@@ -7,10 +7,12 @@ use super::axis::Axis;
 use super::curves::{Spot, Style};
 use super::figure::{Chart, Entry, Figure, Key, Panel, Shape, Stroke, Symbol};
 use super::palette::{self, GRAY};
-use super::records::{Records, estimate_of, field, interval, label, title, value};
+use super::records::{Records, estimate_of, field, interval, label, metrics, title, value};
 use crate::error::{Error, Result};
 use crate::metric::Metric;
-use crate::report::{best, describe};
+use crate::report::best::{self, Mark, Measured};
+use crate::report::describe;
+use crate::report::standing::Standing;
 use crate::stats::Interval;
 
 const MAX_SERIES: usize = 60;
@@ -178,16 +180,28 @@ fn y_axis(points: &[Value], name: &str, with_estimate: bool, log: Option<bool>) 
 /// The best r is marked only where less is better.
 fn best_points(scenario: &Value, records: &Records<'_>, y: &str) -> Vec<bool> {
     // Among an optimum's candidates it has been chosen already, under the budget.
-    if records.keys == ["r"] && records.points.iter().all(|point| point["outcome"].is_string()) {
+    if records.keys.iter().any(|key| key == "r") && records.points.iter().all(|point| point["outcome"].is_string()) {
         return records.points.iter().map(|point| point["outcome"] == "best").collect();
     }
-    let is_time = matches!(Metric::parse(y), Some(Metric::Latency(_) | Metric::Wait(_) | Metric::Makespan))
-        || y.ends_with("t_hat");
     let labels = |point: &Value| records.keys.iter().map(|key| field(point, key).clone()).collect();
     let labels: Vec<Vec<Value>> = records.points.iter().map(labels).collect();
-    let found = |point| value(point, y).zip(value(point, "success_rate").or(Some(1.0))).filter(|_| is_time);
-    let values = records.points.iter().map(found);
-    best::mark(scenario, &records.keys, labels.iter().map(Vec::as_slice).zip(values))
+    let standing = |point: &Value, labels: &[Value]| match Metric::parse(y) {
+        None if y.ends_with("t_hat") => value(point, y).map(Standing::exact),
+        _ if point["status"] == "unstable" || point["status"] == "invalid" => None,
+        Some(metric @ (Metric::Latency(_) | Metric::Wait(_) | Metric::Makespan)) => {
+            let mut warnings = point["warnings"].as_array().into_iter().flatten();
+            let measured = Measured {
+                metrics: &metrics(point),
+                is_heavy: warnings.any(|warning| warning["code"] == "infinite-mean"),
+                has_c_hat: value(point, "c_hat").is_some(),
+                deadline: best::deadline(scenario, &records.keys, labels),
+            };
+            measured.standing(metric)
+        }
+        _ => None,
+    };
+    let standings = records.points.iter().zip(&labels).map(|(point, labels)| (&labels[..], standing(point, labels)));
+    best::mark(scenario, &records.keys, standings).into_iter().map(|mark| mark == Mark::Best).collect()
 }
 
 /// The legend of the symbols that occur.

@@ -9,6 +9,8 @@ pub mod json;
 #[cfg(feature = "cli")]
 mod measurement;
 mod optimum;
+mod searched;
+pub mod standing;
 #[cfg(feature = "cli")]
 mod stored;
 mod sweep;
@@ -24,6 +26,7 @@ pub use self::json::Fields;
 #[cfg(feature = "cli")]
 pub use self::measurement::{Comparison, Latencies, Measurement};
 pub use self::optimum::{Candidate, Optimum, Outcome};
+pub use self::searched::{Searched, Widths};
 #[cfg(feature = "cli")]
 pub use self::stored::Stored;
 pub use self::sweep::{Point, Sweep};

@@ -3,12 +3,12 @@ use std::fmt;
 use serde_json::{Map, Value};
 
 use super::json::{self, object};
-use super::{Columns, Fields, Report, Status};
+use super::{Columns, Fields, Report, Searched, Status};
 use crate::metric::Metric;
 use crate::stats::round_to;
 use crate::warning::Warning;
 
-/// The r that the heuristic picks, and the best r by simulation.
+/// The r that the heuristic picks, and the best r and r_f by simulation.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Optimum {
     pub(crate) status: Status,
@@ -16,13 +16,14 @@ pub struct Optimum {
     pub(crate) metric: Metric,
     /// With 95% confidence, the best is no more than this share above any other candidate.
     pub(crate) gap: Option<f64>,
+    pub(crate) searched: Searched,
     /// An index into `candidates`.
     pub(crate) heuristic: Option<usize>,
     pub(crate) candidates: Vec<Candidate>,
     pub(crate) warnings: Vec<Warning>,
 }
 
-/// One value of r in an [`Optimum`].
+/// One pair of r and r_f in an [`Optimum`].
 #[derive(Debug, Clone, PartialEq)]
 pub struct Candidate {
     pub(crate) r: usize,
@@ -31,8 +32,8 @@ pub struct Candidate {
     pub(crate) report: Report,
 }
 
-/// Why a candidate is the best, or is not.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+/// Why a candidate is the best, or is not. They are in order of merit.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Outcome {
     Best,
     /// It was not shown to be worse.
@@ -40,9 +41,11 @@ pub enum Outcome {
     Worse,
     /// Its metric is infinite.
     Infinite,
+    /// Too many more of its jobs fail than of a rival's.
+    FailsMore,
     OverBudget,
-    Unstable,
     NearCapacity,
+    Unstable,
 }
 
 impl fmt::Display for Outcome {
@@ -52,6 +55,7 @@ impl fmt::Display for Outcome {
             Self::Close => "close",
             Self::Worse => "worse",
             Self::Infinite => "infinite",
+            Self::FailsMore => "fails-more",
             Self::OverBudget => "over-budget",
             Self::Unstable => "unstable",
             Self::NearCapacity => "near-capacity",
@@ -85,7 +89,8 @@ impl Candidate {
 }
 
 impl Optimum {
-    /// [`Status::Ok`] if the best is within `run.precision` of the true best, with 95% probability.
+    /// [`Status::Ok`] if the best is within `run.precision` of the true best of the [candidates](Self::candidates),
+    /// with 95% probability.
     pub fn status(&self) -> Status {
         self.status
     }
@@ -95,7 +100,7 @@ impl Optimum {
         self.heuristic.map(|index| &self.candidates[index])
     }
 
-    /// The least `run.metric` with the true cost within the budget, unless no r is feasible.
+    /// The least `run.metric` with the true cost within the budget, unless no r is feasible or the run cannot tell.
     pub fn best(&self) -> Option<&Candidate> {
         self.candidates.iter().find(|candidate| candidate.outcome == Outcome::Best)
     }
@@ -114,10 +119,26 @@ impl Optimum {
     pub(crate) fn regret_half_width(&self, metric: Metric) -> Option<f64> {
         let (heuristic, best, regret) = (self.heuristic()?, self.best()?, self.regret_in(metric)?);
         let error = heuristic.report.get(metric)?.precision().hypot(best.report.get(metric)?.precision());
-        Some(if heuristic.r == best.r { 0.0 } else { round_to((1.0 + regret) * error, 3) })
+        Some(if std::ptr::eq(heuristic, best) { 0.0 } else { round_to((1.0 + regret) * error, 3) })
     }
 
-    /// Every r from k to `optimize.r_max`.
+    /// Whether no pair of r and r_f that could be better was left untried.
+    pub fn is_exhaustive(&self) -> bool {
+        self.searched.is_exhaustive()
+    }
+
+    /// For each candidate, whether its r_f did best among those that were tried with its r.
+    pub(crate) fn best_for_r(&self) -> Vec<bool> {
+        let rank = |it: &Candidate| (it.outcome, it.report.get(self.metric).map_or(f64::INFINITY, |found| found.value));
+        let mark = |same_r: &'_ [Candidate]| {
+            // Where none has a value, the widest is the heuristic's.
+            let best = (0..same_r.len()).rev().reduce(|a, b| if rank(&same_r[b]) < rank(&same_r[a]) { b } else { a });
+            (0..same_r.len()).map(move |index| Some(index) == best)
+        };
+        self.candidates.chunk_by(|a, b| a.r == b.r).flat_map(mark).collect()
+    }
+
+    /// Every pair that was tried, in order of r and then of r_f. Each r from k to `optimize.r_max` is among them.
     pub fn candidates(&self) -> &[Candidate] {
         &self.candidates
     }
@@ -149,7 +170,13 @@ impl Fields for Optimum {
     fn fields(&self) -> Map<String, Value> {
         let mut fields = self.summary();
         fields.extend(object(self.choices().map(|(name, choice)| (name, choice.map(Candidate::to_value).into()))));
-        fields.insert("candidates".into(), self.candidates.iter().map(Candidate::to_value).collect());
+        fields.insert("searched".into(), self.searched.to_value());
+        let candidate = |(candidate, is_best): (&Candidate, bool)| {
+            let mut value = candidate.to_value();
+            value["best_for_r"] = is_best.into();
+            value
+        };
+        fields.insert("candidates".into(), self.candidates.iter().zip(self.best_for_r()).map(candidate).collect());
         fields.insert("warnings".into(), json::warnings(&self.warnings));
         fields
     }
@@ -163,6 +190,8 @@ impl Columns for Optimum {
             let own = choice.into_iter().flat_map(|it| it.choice().into_iter().chain(it.report.columns()));
             columns.extend(own.map(|(column, value)| (format!("{name}.{column}"), value)));
         }
+        columns.push(("searched.pairs".into(), self.searched.pairs.into()));
+        columns.push(("searched.exhaustive".into(), self.searched.is_exhaustive().into()));
         columns
     }
 }

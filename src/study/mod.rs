@@ -6,6 +6,7 @@ mod coded_matrix;
 mod compare;
 mod conformance;
 mod demand;
+mod entrant;
 #[cfg(feature = "cli")]
 mod follow;
 #[cfg(feature = "cli")]
@@ -19,6 +20,7 @@ mod point;
 mod progress;
 mod race;
 mod simulated;
+mod space;
 mod suite;
 mod sweeper;
 mod trace;

@@ -1,63 +1,64 @@
-//! The heuristic's r, and the best r by simulation.
+//! The heuristic's r, and the best r and r_f by simulation.
 
 use rayon::prelude::*;
 
+use super::entrant::Entrant;
 use super::point::{Point, Tell};
-use super::race::{Entrant, Race};
+use super::race::{Finish, Race};
 use super::simulated;
+use super::space::Space;
 use crate::engine::Engine;
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::metric::Metric;
 use crate::report::{Candidate, Optimum, Outcome, Status};
 use crate::scenario::Experiment;
 use crate::stats::{Interval, round_to};
-use crate::system::{Arrivals, Discipline, System};
 use crate::theory::ACCURACY;
 use crate::warning::Warning;
 
 /// Most candidates need their capacity only to be judged stable.
 const CAPACITY_PRECISION: f64 = 0.01;
+/// Where not all pairs are tried, those around the winner join another race, up to so many races in all.
+const MOST_RACES: usize = 4;
+
+/// The candidates, in order of r and then of r_f, and how their last race ended.
+struct Search {
+    entrants: Vec<Entrant>,
+    race: Race,
+    /// What that race went by.
+    metric: Metric,
+    finish: Option<Finish>,
+}
 
 /// The r and r_f of `experiment` are not used.
 pub fn optimize(experiment: &Experiment, engine: Engine, tell: Tell<'_>) -> Result<Optimum> {
-    let will_do = |metric, found: Interval| metric != Metric::Capacity || found.precision() <= CAPACITY_PRECISION;
-    let enter = |candidate| Ok(Entrant::new(Point::with_capacity(candidate, engine, &will_do)?.0));
-    let entered: Vec<Result<Entrant>> = candidates(experiment)?.into_par_iter().with_max_len(1).map(enter).collect();
-    let mut entrants: Vec<Entrant> = entered.into_iter().collect::<Result<_>>()?;
-    let heuristic = heuristic(&entrants, experiment.budget);
-
-    // Those whose mean is infinite race by their medians, and only if no other is feasible.
-    let race = Race::new(experiment, entrants.len());
-    let mut metric = experiment.settings.metric;
-    let mut finish = race.run(&mut entrants, metric, tell)?;
-    if finish.is_none() && entrants.iter().any(|entrant| entrant.outcome.is_none()) {
-        metric = Metric::MEDIAN_LATENCY;
-        finish = race.run(&mut entrants, metric, tell)?;
-    }
+    let mut space = Space::new(experiment)?;
+    let Search { entrants, race, metric, finish } = search(&mut space, experiment, engine, tell)?;
+    let heuristic = heuristic(&entrants, &space, experiment.budget);
 
     // The two choices are reported as precisely as a run would be.
     let candidate = |(index, entrant): (usize, Entrant)| {
         let is_chosen = Some(index) == heuristic || entrant.outcome == Some(Outcome::Best);
-        let System { r, r_f, .. } = entrant.point.experiment.system;
+        let ((r, r_f), outcome) = (entrant.pair(), entrant.outcome.unwrap_or(entrant.unranked()));
         let report = match is_chosen && !race.is_precise(&entrant) {
             true => simulated::report(&entrant.point.experiment, engine, &|_| {})?,
             false => entrant.report,
         };
-        Ok(Candidate { r, r_f, outcome: entrant.outcome.unwrap_or(Outcome::Infinite), report })
+        let outcome = if report.status == Status::Unstable { Outcome::Unstable } else { outcome };
+        Ok(Candidate { r, r_f, outcome, report })
     };
     let candidates: Vec<Candidate> = entrants.into_iter().enumerate().map(candidate).collect::<Result<_>>()?;
 
-    let gap = finish.and_then(|finish| finish.gap).map(|gap| round_to(gap, 4));
-    let (status, mut warnings) = match finish {
-        Some(finish) if finish.is_sure => (Status::Ok, Vec::new()),
-        Some(_) => (Status::Imprecise, vec![race.shortfall(gap)]),
-        None => match candidates.iter().find(|candidate| candidate.outcome == Outcome::NearCapacity) {
-            Some(doubtful) => (
-                Status::Imprecise,
-                doubtful.report.warnings.iter().filter(|it| it.code() == "near-capacity").cloned().collect(),
-            ),
-            None => (Status::Infeasible, vec![infeasible(&candidates)]),
-        },
+    let has_best = candidates.iter().any(|candidate| candidate.outcome == Outcome::Best);
+    let gap = finish.and_then(|finish| finish.gap).filter(|_| has_best).map(|gap| round_to(gap, 4));
+    let near_capacity = candidates.iter().position(|candidate| candidate.outcome == Outcome::NearCapacity);
+    let (status, mut warnings) = match (finish, near_capacity) {
+        (Some(Finish { is_sure: true, .. }), _) if has_best => (Status::Ok, Vec::new()),
+        (Some(Finish { undecided: Some(index), .. }), _) | (None, Some(index)) => {
+            (Status::Imprecise, vec![undecided(&candidates[index], metric).unwrap_or_else(|| race.shortfall(gap))])
+        }
+        (Some(_), _) => (Status::Imprecise, vec![race.shortfall(gap)]),
+        (None, None) => (Status::Infeasible, vec![infeasible(&candidates)]),
     };
     // It is why the greater r lose, whether or not the chosen ones have it.
     let complex = |it: &Candidate| {
@@ -65,60 +66,66 @@ pub fn optimize(experiment: &Experiment, engine: Engine, tell: Tell<'_>) -> Resu
         Some(Warning::new("complex-points", format!("from r = {} on: {}", it.r, warning.message())))
     };
     warnings.extend(candidates.iter().find_map(complex));
-    let fails = candidates.iter().any(|it| it.report.get(Metric::SuccessRate).is_some_and(|rate| rate.value < 1.0));
-    let message =
-        "candidates are compared on the jobs that succeed, which flatters those that fail more; see success_rate";
-    warnings.extend(fails.then(|| Warning::new("jobs-failed", message)));
-    Ok(Optimum { status, metric, gap, heuristic, candidates, warnings })
+    Ok(Optimum { status, metric, gap, searched: space.searched(), heuristic, candidates, warnings })
 }
 
-fn candidates(experiment: &Experiment) -> Result<Vec<Experiment>> {
-    let (System { n, discipline, .. }, k) = (&experiment.system, experiment.job.k.unwrap_or(1));
-    let (n, system) = (*n, &experiment.system);
-    let others = [
-        ("trace", system.trace().is_some()),
-        ("classes", system.mix.is_some()),
-        ("adapt", system.adapt.is_some()),
-        ("serving", system.conditions.serving.is_some()),
-    ];
-    if let Some((key, _)) = others.into_iter().find(|(_, is_there)| *is_there) {
-        return Err(
-            Error::input("cannot go with optimize, which chooses one r for all jobs; remove it, or use sweep").at(key)
-        );
-    }
-    if experiment.settings.metric == Metric::SuccessRate {
-        return Err(Error::input("must be a time for optimize, which finds the least; use sweep").at("run.metric"));
-    }
-    if let Arrivals::Load(_) = experiment.arrivals {
-        let message = "is a share of the capacity, which differs for each r; give `arrival_rate` instead";
-        return Err(Error::input(message).at("load"));
-    }
-    let r_max = experiment.r_max.unwrap_or(n);
-    if !(k..=n).contains(&r_max) {
-        return Err(
-            Error::out_of_range(format!("is {r_max}, but must be from k = {k} to n = {n}")).at("optimize.r_max")
-        );
-    }
-    let forks_wide = matches!(discipline, Discipline::Fcfs { .. }) && system.conditions.hedge.is_none();
-    let candidate = |r| experiment.with_r(if forks_wide { r_max } else { r }, r);
-    // A code refuses the r that are below its threshold.
-    let least = system.conditions.hedge.map_or(k, |hedge| hedge.first.max(k));
-    let candidates: Vec<Experiment> = (least..=r_max).filter_map(|r| candidate(r).ok()).collect();
-    match candidates.is_empty() {
-        true => candidate(r_max).map(|only| vec![only]),
-        false => Ok(candidates),
+fn search(space: &mut Space, experiment: &Experiment, engine: Engine, tell: Tell<'_>) -> Result<Search> {
+    let will_do = |metric, found: Interval| metric != Metric::Capacity || found.precision() <= CAPACITY_PRECISION;
+    let enter = |candidates: Vec<Experiment>| -> Result<Vec<Entrant>> {
+        let one = |candidate| Ok(Entrant::new(Point::with_capacity(candidate, engine, &will_do)?.0));
+        candidates.into_par_iter().with_max_len(1).map(one).collect::<Vec<_>>().into_iter().collect()
+    };
+    let (mut entrants, races) = (enter(space.first())?, if space.is_sparse() { MOST_RACES } else { 1 });
+    let (mut races_run, mut least) = (0, f64::INFINITY);
+    loop {
+        let (race, mut metric) = (Race::new(experiment, races * entrants.len()), experiment.settings.metric);
+        let mut finish = race.run(&mut entrants, metric, tell)?;
+        // Those whose mean is infinite race by their medians, and only if no other may be feasible.
+        let left = || entrants.iter().filter(|entrant| entrant.outcome.is_none());
+        if finish.is_none() && left().count() > 0 && left().all(|it| it.report.subject != metric) {
+            metric = Metric::MEDIAN_LATENCY;
+            finish = race.run(&mut entrants, metric, tell)?;
+        }
+        races_run += 1;
+
+        // A winner that is no real gain on the last is one of many equals, and its neighbours would be more.
+        let winner = entrants.iter().find(|entrant| entrant.outcome == Some(Outcome::Best));
+        let winner = winner.filter(|it| races_run < races && race.is_a_gain(it.standing.value, least));
+        least = winner.map_or(least, |it| it.standing.value);
+        let more = winner.map_or(Vec::new(), |it| space.around(it.pair()));
+        if more.is_empty() {
+            return Ok(Search { entrants, race, metric, finish });
+        }
+        entrants.iter_mut().for_each(Entrant::reopen);
+        entrants.extend(enter(more)?);
+        entrants.sort_by_key(Entrant::pair);
     }
 }
 
 /// The least T̂ with Ĉ within the budget, and of equals the first.
-fn heuristic(entrants: &[Entrant], budget: Option<f64>) -> Option<usize> {
+fn heuristic(entrants: &[Entrant], space: &Space, budget: Option<f64>) -> Option<usize> {
     let t_hat = |entrant: &Entrant| {
         let estimate = entrant.report.estimate;
         let is_affordable = |budget| estimate.c_hat().is_some_and(|c_hat| c_hat <= budget * (1.0 + ACCURACY));
-        estimate.t_hat().filter(|_| budget.is_none_or(is_affordable))
+        estimate.t_hat().filter(|_| space.is_of_heuristic(entrant.pair()) && budget.is_none_or(is_affordable))
     };
     let least = entrants.iter().filter_map(t_hat).reduce(f64::min)?;
     entrants.iter().position(|entrant| t_hat(entrant).is_some_and(|t_hat| t_hat <= least * (1.0 + ACCURACY)))
+}
+
+/// Why a candidate that may be the best has no `metric`, unless more jobs would give it one.
+fn undecided(candidate: &Candidate, metric: Metric) -> Option<Warning> {
+    let place = format!("r = {}, r_f = {} may be the best", candidate.r, candidate.r_f);
+    match candidate.outcome {
+        Outcome::NearCapacity => {
+            candidate.report.warnings.iter().find(|it| it.code() == "near-capacity").map(|it| it.about(place))
+        }
+        _ if candidate.report.subject != metric => {
+            let message = format!("{place}, but no run can bound its {metric}; make run.metric a quantile");
+            Some(Warning::new("infinite-mean", message))
+        }
+        _ => None,
+    }
 }
 
 fn infeasible(candidates: &[Candidate]) -> Warning {
@@ -129,6 +136,9 @@ fn infeasible(candidates: &[Candidate]) -> Warning {
             .filter_map(move |it| Some(round_to(it.report.get(metric)?.value, 4)))
     };
     let message = match values(Metric::Cost).reduce(f64::min) {
+        _ if candidates.iter().any(|it| it.outcome == Outcome::FailsMore) => {
+            "nearly every job fails, whatever r is; lengthen the deadline or the times up, or lower λ".into()
+        }
         Some(least) => format!("every stable r costs more than the budget, the cheapest about {least}; raise it"),
         None if candidates.iter().any(|it| it.outcome == Outcome::OverBudget) => {
             "every stable r has an infinite cost; drop the budget, or allow a greater r".into()

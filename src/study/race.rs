@@ -5,59 +5,31 @@
 //! leader is surely within the precision of all that are left.
 //!
 //! It can only go wrong if a bound on some candidate's distance from the true best fails in some
-//! round, or a bound on a cost does. The risk of 5% is shared out among all those bounds.
+//! round, or a bound on a cost or a success rate does. The risk of 5% is shared out among all those bounds.
 
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use rayon::prelude::*;
 
-use super::point::{Point, Tell};
-use crate::engine::{Length, Plan, Settings};
+use super::entrant::{Entrant, Round};
+use super::point::Tell;
+use super::space::Pair;
+use crate::engine::{Length, Settings};
 use crate::error::Result;
 use crate::metric::Metric;
-use crate::report::{Outcome, Report, Status};
+use crate::report::Outcome;
+use crate::report::standing::{self, SUCCESS_MARGIN};
 use crate::scenario::Experiment;
-use crate::stats::{RESOLUTION, Sample, round_to, students_t};
-use crate::theory::{ACCURACY, exact_cost};
+use crate::stats::{Interval, RESOLUTION, round_to, students_t};
 use crate::warning::Warning;
 
 const RISK: f64 = 0.05;
 const REPLICATIONS: u64 = 32;
 /// Each round has so many times the jobs of the last. It starts afresh, so that no simulation is kept in memory.
-const GROWTH: u64 = 4;
-
-pub struct Entrant {
-    pub point: Point,
-    /// Of its latest round.
-    pub report: Report,
-    /// `None` while it is in the race.
-    pub outcome: Option<Outcome>,
-    /// Whether its cost is known to be within the budget.
-    is_affordable: bool,
-    /// Whether `sample` holds. If not, its round had too short a warm-up or too few jobs, which
-    /// flatters it: it can be dropped, but cannot lead.
-    is_trusted: bool,
-    sample: Option<Sample>,
-}
-
-impl Entrant {
-    pub fn new(point: Point) -> Self {
-        let (budget, report) = (point.experiment.budget, point.known.clone());
-        let cost = exact_cost(&point.experiment.system, &point.job);
-        let cost = if point.is_infinite(Metric::Cost) { Some(f64::INFINITY) } else { cost };
-        let is_affordable = budget.is_none_or(|budget| cost.is_some_and(|cost| cost <= budget * (1.0 + ACCURACY)));
-        let outcome = match report.status {
-            Status::Unstable => Some(Outcome::Unstable),
-            Status::Imprecise => Some(Outcome::NearCapacity),
-            _ => (cost.is_some() && !is_affordable).then_some(Outcome::OverBudget),
-        };
-        Self { point, report, outcome, is_affordable, is_trusted: false, sample: None }
-    }
-
-    fn value(&self) -> f64 {
-        self.sample.as_ref().map_or(f64::INFINITY, |sample| sample.interval().value)
-    }
-}
+pub const GROWTH: u64 = 4;
+/// If a candidate that cannot win is still in front after a round of so many jobs, and so many for each server,
+/// the race is given up.
+const PATIENCE: (u64, u64) = (500_000, 4000);
 
 /// How a race ended in which some candidate may be feasible.
 #[derive(Clone, Copy)]
@@ -66,19 +38,22 @@ pub struct Finish {
     pub gap: Option<f64>,
     /// Whether the race met its guarantee or, with a fixed number of jobs, whether `gap` holds.
     pub is_sure: bool,
+    /// The index of the entrant that may be the best but has no metric, if that is why nobody has won.
+    pub undecided: Option<usize>,
 }
 
 pub struct Race {
     settings: Settings,
-    budget: Option<f64>,
     precision: f64,
     /// The jobs of each round.
     rounds: Vec<u64>,
     /// The standard errors in a bound.
     critical: f64,
+    patience: u64,
 }
 
 impl Race {
+    /// The risk is shared among so many `candidates`, each counted once for every race that it may run.
     pub fn new(experiment: &Experiment, candidates: usize) -> Self {
         let Experiment { system, settings, budget, r_max, .. } = experiment;
         let (most, batch) = (settings.length.most_jobs(), settings.batch.unwrap_or(1));
@@ -92,109 +67,134 @@ impl Race {
         };
         let rounds: Vec<u64> =
             std::iter::successors(Some(first), |&jobs| (jobs < most).then(|| most.min(GROWTH * jobs))).collect();
-        let bounds = rounds.len() * candidates * if budget.is_some() { 2 } else { 1 };
+        let bounds = rounds.len()
+            * candidates
+            * (1 + usize::from(budget.is_some()) + 2 * usize::from(system.conditions.can_fail()));
         let critical = students_t(replications, RISK / bounds as f64);
         let settings = Settings { replications: Some(replications), ..settings.clone() };
-        Self { settings, budget: *budget, precision, rounds, critical }
+        Self { settings, precision, rounds, critical, patience: PATIENCE.0.max(PATIENCE.1 * system.n as u64) }
     }
 
-    /// Races those of `entrants` that have a finite `metric`, and gives each its outcome.
+    /// Races those of `entrants` that may have a finite `metric`, and gives each its outcome.
+    ///
+    /// `None` if none that could win is feasible. The others that are left then have no outcome.
     pub fn run(&self, entrants: &mut [Entrant], metric: Metric, tell: Tell<'_>) -> Result<Option<Finish>> {
-        let mut field: Vec<&mut Entrant> = entrants.iter_mut().filter(|it| it.report.subject == metric).collect();
         // Those that are over the budget run once, to show what more would buy.
-        field.retain(|entrant| matches!(entrant.outcome, None | Some(Outcome::OverBudget)));
-        let mut finish = Finish { gap: None, is_sure: false };
-        for &jobs in &self.rounds {
-            let (done, count) = (AtomicUsize::new(0), field.len());
-            let advance = |entrant: &mut &mut Entrant| {
-                self.advance(entrant, metric, jobs).inspect(|()| tell(done.fetch_add(1, Relaxed) as f64 / count as f64))
-            };
-            field
-                .par_iter_mut()
-                .with_max_len(1)
-                .map(advance)
-                .collect::<Vec<_>>()
-                .into_iter()
-                .collect::<Result<()>>()?;
-            field.retain(|entrant| entrant.outcome.is_none());
-
-            finish = self.eliminate(&mut field);
-            field.retain(|entrant| entrant.outcome.is_none());
-            let is_reported = field.len() == 1 || leader(&field).is_some_and(|index| self.is_precise(field[index]));
-            if field.is_empty() || (finish.is_sure && is_reported) {
-                break;
-            }
-        }
-
-        // If the jobs ran out, the best guess must do.
-        let guess = || {
-            let seems_affordable = |it: &Entrant| {
-                it.is_affordable || it.report.get(Metric::Cost).is_some_and(|cost| Some(cost.value) <= self.budget)
-            };
-            least(&field, seems_affordable)
+        let runs = |it: &&mut Entrant| match it.outcome {
+            None => it.may_be_finite(metric),
+            Some(outcome) => outcome == Outcome::OverBudget && it.can_win(metric) && it.report.jobs == 0,
         };
-        let winner = leader(&field).or_else(guess);
-        for (index, entrant) in field.iter_mut().enumerate() {
-            entrant.outcome = Some(if Some(index) == winner { Outcome::Best } else { Outcome::Close });
-        }
-        Ok((!field.is_empty()).then_some(finish))
-    }
+        let (mut field, mut lead): (Vec<&mut Entrant>, _) = (entrants.iter_mut().filter(runs).collect(), None);
+        let mut is_waiting = false;
+        for &jobs in &self.rounds {
+            // A rival that cannot be trusted may take many rounds to lose, which the others need not run.
+            let others_rest = is_waiting && jobs <= self.patience && self.rounds.last() != Some(&jobs);
+            let runners = field.iter_mut().map(|it| &mut **it).filter(|it| !(others_rest && it.is_trusted));
+            self.advance(&mut runners.collect::<Vec<_>>(), metric, jobs, tell)?;
+            field.iter_mut().for_each(|entrant| entrant.judge_cost(self.critical, self.precision));
+            field.retain(|entrant| entrant.outcome.is_none());
+            if !field.iter().any(|entrant| entrant.can_win(metric)) {
+                return Ok(None);
+            }
+            self.judge_failures(&mut field);
+            field.retain(|entrant| entrant.outcome.is_none());
+            lead = self.eliminate(&mut field);
+            field.retain(|entrant| entrant.outcome.is_none());
 
-    /// Runs one round, and judges the cost if it can.
-    fn advance(&self, entrant: &mut Entrant, metric: Metric, jobs: u64) -> Result<()> {
-        let Some(full) = entrant.point.plan(&self.settings) else { return Ok(()) };
-        // A candidate near its capacity has usually lost long before its warm-up would be over.
-        let each = jobs / full.replications as u64;
-        let is_warm = full.warmup <= GROWTH * each || self.rounds.last() == Some(&jobs);
-        let plan = if is_warm { full } else { Plan { warmup: each, ..full } };
-        let (report, replications) = entrant.point.run(&plan, Length::Jobs(jobs), |_| None, &|_| {})?;
-        let sample = replications.sample(metric);
-        entrant.is_trusted = is_warm && report.status == Status::Ok && sample.is_some();
-        // A quantile that is out of reach is no less than a lower one.
-        let lower = [0.99, 0.9, 0.5].into_iter().filter_map(|level| metric.at_lower_level(level));
-        entrant.sample = sample.or_else(|| lower.filter_map(|lower| replications.sample(lower)).next());
-        entrant.report = report;
-        // One whose jobs all but never succeed would hold up the race for ever.
-        if entrant.sample.is_none() && replications.latencies().is_none() {
-            entrant.outcome = Some(Outcome::Worse);
-        }
-
-        let is_open = entrant.is_trusted && !entrant.is_affordable && entrant.outcome.is_none();
-        if let Some((budget, cost)) =
-            self.budget.filter(|_| is_open).and_then(|it| Some((it, replications.sample(Metric::Cost)?)))
-        {
-            let (low, high) = cost.bounds(self.critical);
-            // A cost so near the budget may be judged either way.
-            if high <= budget || low > budget || high - low <= self.precision * budget {
-                entrant.is_affordable = cost.interval().value <= budget;
-                entrant.outcome = (!entrant.is_affordable).then_some(Outcome::OverBudget);
+            let is_reported =
+                |pair| field.len() == 1 || field.iter().any(|it| it.pair() == pair && self.is_precise(it));
+            let is_blocked = first(&field, |_| true).is_some_and(|index| !field[index].can_win(metric));
+            is_waiting = leader(&field).is_some_and(|index| {
+                let is_beaten = |it: &Entrant| field[index].most_above(it, self.critical) <= self.precision * it.low();
+                let mut rivals = field.iter().enumerate().filter(|(other, it)| *other != index && it.is_trusted);
+                self.is_precise(field[index]) && rivals.all(|(_, rival)| is_beaten(rival))
+            });
+            match lead.filter(|&(_, gap)| gap <= self.precision) {
+                Some((pair, _)) if is_reported(pair) => break,
+                None if is_blocked && jobs >= self.patience => break,
+                _ => {}
             }
         }
-        Ok(())
+
+        // If the jobs ran out, the best guess must do, unless its metric is missing.
+        let (pair, gap) = lead.unzip();
+        let leader = field.iter().position(|it| Some(it.pair()) == pair);
+        let is_settled = gap.is_some_and(|gap| gap <= self.precision);
+        let guess = if is_settled { leader } else { first(&field, Entrant::seems_affordable) };
+        let winner = guess.filter(|&index| is_settled || !field[index].standing.is_floor);
+        let gap = gap.filter(|_| winner == leader);
+        let is_fixed = matches!(self.settings.length, Length::Jobs(_));
+        let is_sure = is_settled || (is_fixed && gap.is_some() && first(&field, |_| true) == winner);
+        for (index, entrant) in field.iter_mut().enumerate() {
+            entrant.outcome =
+                Some(if Some(index) == winner { Outcome::Best } else { entrant.or_near_capacity(Outcome::Close) });
+        }
+        let undecided = guess.filter(|_| winner.is_none()).map(|index| field[index].pair());
+        Ok(Some(Finish { gap, is_sure, undecided: entrants.iter().position(|it| Some(it.pair()) == undecided) }))
     }
 
-    /// Drops those that are surely worse than the leader, and bounds its distance from the rest.
-    fn eliminate(&self, field: &mut [&mut Entrant]) -> Finish {
+    fn advance(&self, field: &mut [&mut Entrant], metric: Metric, jobs: u64, tell: Tell<'_>) -> Result<()> {
+        let (done, count) = (AtomicUsize::new(0), field.len());
+        let round = Round {
+            settings: &self.settings,
+            metric,
+            jobs,
+            is_last: self.rounds.last() == Some(&jobs),
+            critical: self.critical,
+        };
+        let advance = |entrant: &mut &mut Entrant| {
+            entrant.advance(&round).inspect(|()| tell(done.fetch_add(1, Relaxed) as f64 / count as f64))
+        };
+        field.par_iter_mut().with_max_len(1).map(advance).collect::<Vec<_>>().into_iter().collect()
+    }
+
+    /// Drops those that fail too many more jobs than a feasible rival, and clears those that do not.
+    ///
+    /// A difference within half the margin of the margin itself may be judged either way.
+    fn judge_failures(&self, field: &mut [&mut Entrant]) {
+        let highest = highest_success(field, self.critical);
+        let highs: Vec<f64> = field.iter().map(|it| it.success(self.critical).high).collect();
+        for (index, entrant) in field.iter_mut().enumerate().filter(|(_, it)| !it.is_reliable) {
+            let own = entrant.success(self.critical);
+            let rivals = highs.iter().enumerate().filter(|(other, _)| *other != index);
+            let ceiling = rivals.fold(0.0, |most, (_, high)| high.max(most));
+            if highest.value - own.value <= SUCCESS_MARGIN {
+                entrant.is_reliable = entrant.is_trusted && ceiling - own.low <= 1.5 * SUCCESS_MARGIN;
+            } else if highest.low - own.high > 0.5 * SUCCESS_MARGIN {
+                entrant.outcome = Some(entrant.or_near_capacity(Outcome::FailsMore));
+            }
+        }
+    }
+
+    /// Drops those that are surely worse than the leader, and gives it with the most share by which it is above the rest.
+    fn eliminate(&self, field: &mut [&mut Entrant]) -> Option<(Pair, f64)> {
         if let [only] = field
             && only.is_affordable
         {
-            return Finish { gap: Some(0.0), is_sure: true };
+            return Some((only.pair(), 0.0));
         }
-        let Some((index, lead)) = leader(field).and_then(|index| Some((index, field[index].sample.clone()?))) else {
-            return Finish { gap: None, is_sure: false };
-        };
+        let index = leader(field)?;
+        let distances: Vec<f64> = field.iter().map(|rival| field[index].most_above(rival, self.critical)).collect();
+        // One that may fail the fewest jobs stays as long as a faster one has to be measured against it.
+        let highest = highest_success(field, self.critical);
+        let is_open = |it: &Entrant| !it.is_reliable && highest.low > it.success(self.critical).low;
+        let needs_yardstick = field.iter().zip(&distances).any(|(it, &above)| above >= 0.0 && is_open(it));
         let mut gap = 0.0_f64;
-        for (_, rival) in field.iter_mut().enumerate().filter(|(other, _)| *other != index) {
-            match rival.sample.as_ref().map(|sample| (lead.most_above(sample, self.critical), sample.interval().low)) {
-                Some((..0.0, _)) => rival.outcome = Some(Outcome::Worse),
-                Some((0.0, _)) => {}
-                Some((above, low)) if above.is_finite() => gap = gap.max(above / low),
+        for (_, (rival, above)) in field.iter_mut().zip(distances).enumerate().filter(|(other, _)| *other != index) {
+            match above {
+                ..0.0 if needs_yardstick && rival.success(self.critical).high >= highest.value => {}
+                ..0.0 => rival.outcome = Some(rival.or_near_capacity(Outcome::Worse)),
+                0.0 => {}
+                _ if above.is_finite() => gap = gap.max(above / rival.low()),
                 _ => gap = f64::INFINITY,
             }
         }
-        let is_fixed = matches!(self.settings.length, Length::Jobs(_));
-        let gap = Some(gap).filter(|gap| gap.is_finite());
-        Finish { gap, is_sure: gap.is_some_and(|gap| is_fixed || gap <= self.precision) }
+        gap.is_finite().then(|| (field[index].pair(), gap))
+    }
+
+    /// Whether a `value` of the metric is below the `last` by more than the precision.
+    pub fn is_a_gain(&self, value: f64, last: f64) -> bool {
+        value * (1.0 + self.precision) < last
     }
 
     /// Whether its latest round is as good as a run of its own.
@@ -212,28 +212,36 @@ impl Race {
 
     /// For a race that was not sure of its winner.
     pub fn shortfall(&self, gap: Option<f64>) -> Warning {
-        let (code, key) = match self.settings.length {
-            Length::Jobs(_) => ("short-run", "run.jobs"),
-            Length::Precision { .. } => ("max-jobs", "run.max_jobs"),
+        let state = gap.map_or("is not settled".into(), |gap| format!("may be {}% off", round_to(100.0 * gap, 2)));
+        let Length::Precision { max_jobs, .. } = self.settings.length else {
+            let remedy = "leave it out, and the candidates run until it is";
+            return Warning::new(
+                "short-run",
+                format!("run.jobs ran out, and the choice of the best r is not settled; {remedy}"),
+            );
         };
         let lacking = gap.map_or(0.0, |gap| (gap / self.precision).powi(2)).max(GROWTH as f64);
-        let wanted = (self.settings.length.most_jobs() as f64 * lacking).max(1e4);
-        let state = gap.map_or("is not settled".into(), |gap| format!("may be {}% off", round_to(100.0 * gap, 2)));
+        let wanted = (max_jobs as f64 * lacking).max(1e4);
         Warning::new(
-            code,
-            format!("{key} ran out, and the choice of the best r {state}; raise it to {wanted:.1e} or more"),
+            "max-jobs",
+            format!("run.max_jobs ran out, and the choice of the best r {state}; raise it to {wanted:.1e} or more"),
         )
     }
 }
 
-/// The least of those that can be relied on.
+/// The first of those that can be relied on.
 fn leader(field: &[&mut Entrant]) -> Option<usize> {
-    least(field, |entrant| entrant.is_trusted && entrant.is_affordable)
+    first(field, |entrant| entrant.is_trusted && entrant.is_affordable && entrant.is_reliable)
 }
 
-/// Of equals, the one with the smallest r.
-fn least(field: &[&mut Entrant], is_eligible: impl Fn(&Entrant) -> bool) -> Option<usize> {
-    (0..field.len())
-        .filter(|&index| is_eligible(field[index]))
-        .min_by(|&a, &b| field[a].value().total_cmp(&field[b].value()))
+/// Of equals, the one with the smallest r, and then the smallest r_f.
+fn first(field: &[&mut Entrant], is_eligible: impl Fn(&Entrant) -> bool + Copy) -> Option<usize> {
+    let eligible = field.iter().enumerate().filter(move |(_, entrant)| is_eligible(entrant));
+    standing::first(eligible.map(|(index, entrant)| (index, &entrant.standing)))
+}
+
+/// Among those that are surely feasible, or 0 if none is.
+fn highest_success(field: &[&mut Entrant], critical: f64) -> Interval {
+    let rates = field.iter().filter(|it| it.is_trusted && it.is_affordable).map(|it| it.success(critical));
+    rates.max_by(|a, b| a.value.total_cmp(&b.value)).unwrap_or(Interval::exact(0.0))
 }

@@ -170,3 +170,34 @@ fn a_sweep_by_load_names_no_best_r_and_an_unused_flag_is_told_of() {
     assert!(output.stdout.contains("give λ instead") && !output.stdout.contains("best r\n"), "{}", output.stdout);
     assert!(output.stderr.contains("`r` is not used"), "{}", output.stderr);
 }
+
+#[test]
+fn a_sweep_names_no_best_r_for_a_missing_metric_or_for_failed_jobs() {
+    let desk = Desk::new();
+    let sweep = |arguments: &str| (desk.kofn(&format!("sweep {arguments} --plot p.svg")).stdout, desk.read("p.svg"));
+    // Only r = 3 has a p99 after so few jobs, and that of r = 4 is lower.
+    let system = "-n 20 -k 3 --lambda 1.6 --policy gang --service exponential:rate=1,shift=1 --vary r=3..6";
+    let (text, plot) = sweep(&format!("{system} --set run.metric=latency.p99 --jobs 20000"));
+    assert!(text.contains("not known") && !text.contains("best r\n") && !plot.contains("best r"), "{text}");
+
+    // The jobs that succeed all take 1, and 0.2^r of the jobs miss the deadline.
+    let service = r#"mixture:components=[{"weight":4,"distribution":1},{"weight":1,"distribution":20}]"#;
+    desk.write("s.json", json!({"n": 4, "k": 1, "arrival_rate": 0, "deadline": 10, "service": service}).to_string());
+    let (text, plot) = sweep("s.json --vary r=1..4");
+    assert!(text.contains("r = 4  1.000") && plot.contains("r = 4"), "{text}");
+}
+
+#[test]
+fn a_verdict_says_what_was_searched() {
+    let (desk, system) = (Desk::new(), "optimize -n 4 -k 2 --lambda 0.3 --service exponential:rate=1,shift=1");
+    let searched = &desk.json(system)["searched"];
+    assert_eq!(
+        (&searched["r_f"], &searched["pairs"], &searched["exhaustive"]),
+        (&json!([2, 4]), &json!(6), &json!(true))
+    );
+    for (policy, widths) in [("fcfs", "every r_f from r to 4"), ("gang", "r_f = r")] {
+        let text = desk.kofn(&format!("{system} --policy {policy} --plot p.svg")).stdout;
+        assert!(text.contains(&format!("Searched every r from 2 to 4, with {widths}.")), "{text}");
+        assert_eq!(desk.read("p.svg").contains("each r at its best r_f"), policy == "fcfs");
+    }
+}

@@ -44,12 +44,95 @@ fn an_unstable_choice_has_no_regret() {
 }
 
 #[test]
-fn under_fcfs_every_candidate_forks_to_r_max() {
+fn under_fcfs_every_pair_is_tried_and_the_heuristic_forks_to_r_max() {
     let optimum =
         optimize("n=10 k=1 service=pareto:scale=1,shape=2.2 arrival_rate=0.25 optimize.budget=5 optimize.r_max=7");
-    assert_eq!((choices(&optimum), optimum.regret()), ([Some(4), Some(4)], Some(0.0)));
-    assert!(optimum.candidates().iter().map(|it| (it.r(), it.r_f())).eq((1..=7).map(|r| (r, 7))));
-    assert_latency(optimum.best(), 1.135);
+    assert_eq!((choices(&optimum), optimum.heuristic().unwrap().r_f()), ([Some(4), Some(4)], 7));
+    let pairs = (1..=7).flat_map(|r| (r..=7).map(move |r_f| (r, r_f)));
+    assert!(optimum.is_exhaustive() && optimum.candidates().iter().map(|it| (it.r(), it.r_f())).eq(pairs));
+    assert_latency(optimum.heuristic(), 1.135);
+}
+
+fn best_pair(optimum: &Optimum) -> Option<(usize, usize)> {
+    optimum.best().map(|best| (best.r(), best.r_f()))
+}
+
+#[test]
+fn a_narrower_fork_can_be_far_better_or_the_only_stable_one() {
+    // The expected pairs and the latency are those of sweeps over every pair.
+    let service = r#"mixture:components=[{"weight":19,"distribution":1},{"weight":1,"distribution":20}]"#;
+    let optimum = optimize(&format!("n=10 k=1 arrival_rate=4.5 service={service}"));
+    assert_eq!((optimum.status(), best_pair(&optimum)), (Status::Ok, Some((2, 3))));
+    assert_agrees(optimum.best().unwrap().report(), "latency.mean", 1.48, 0.005, "");
+    // A job costs 4 at r = 2, so one group of six has a capacity of 1.5, and two groups of five have 2.5.
+    let grouped = "n=10 k=2 arrival_rate=1.5 service=exponential:mean=1,shift=1 policy=fcfs:placement=group";
+    assert_eq!(best_pair(&optimize(&format!("{grouped} optimize.r_max=6"))), Some((2, 5)));
+}
+
+#[test]
+fn where_the_pairs_are_many_it_searches_some_and_says_so() {
+    // With exponential times and k = 1, a group of r_f is an M/M/1 queue of rate r_f at r = r_f, and slower at any
+    // other r. So the mean latency is 1 / (r_f − λ / groups), and two groups of 21 are stable where one of 22 is not.
+    let system = "n=42 k=1 arrival_rate=30 service=exponential:mean=1 policy=fcfs:placement=group optimize.r_max=22";
+    let optimum = optimize(&format!("{system} run.precision=0.05"));
+    assert!(!optimum.is_exhaustive() && optimum.candidates().len() < 22 * 23 / 2);
+    let (r, r_f) = best_pair(&optimum).unwrap();
+    assert!(r >= 18 && r_f == 21, "{r}, {r_f}");
+}
+
+#[test]
+fn nobody_wins_because_a_rivals_quantile_is_out_of_reach() {
+    let system = format!("{TWENTY} arrival_rate=1.6 optimize.r_max=6 run.metric=latency.p99");
+    let short = optimize(&format!("{system} run.jobs=20000"));
+    assert_eq!((short.status(), best_pair(&short), short.warnings()[0].code()), (Status::Imprecise, None, "short-run"));
+    // The warning advises this. The p99 of r = 5 is within the precision of that of r = 4.
+    assert!(matches!(best_pair(&optimize(&system)), Some((4, 4) | (5, 5))));
+}
+
+#[test]
+fn a_rival_near_its_capacity_has_to_lose_like_any_other() {
+    let system = "n=8 k=2 policy=gang:release=task service=exponential:rate=1,shift=1 optimize.r_max=4";
+    let capacity = common::run(&format!("{system} r=4 load=0.99999")).metric("capacity").unwrap().value;
+    // The queue of r = 4 is long, even from an empty start.
+    let by_latency = optimize(&format!("{system} arrival_rate={capacity}"));
+    assert_eq!((by_latency.status(), by_latency.candidates()[2].report().status()), (Status::Ok, Status::Imprecise));
+
+    // One copy costs 0.3 + 1 and two cost 2 × (0.3 + 0.25), so r = 2 wins if it is stable.
+    let service = "weibull:shape=0.5,scale=0.5,shift=0.3";
+    let system = format!("n=3 k=1 policy=gang service={service} overhead.cancel=0.001 optimize.r_max=2");
+    let capacity = common::run(&format!("{system} r=2 load=0.99999")).metric("capacity").unwrap().value;
+    let by_cost = optimize(&format!("{system} arrival_rate={capacity} run.metric=cost.mean"));
+    assert_eq!((best_pair(&by_cost), by_cost.warnings()[0].code()), (None, "near-capacity"));
+}
+
+#[test]
+fn a_mean_that_may_be_infinite_has_to_lose_like_any_other() {
+    let system = "n=2 k=1 service=pareto:scale=1,shape=1.95 hedge.first=1 hedge.after=0 run.precision=0.05";
+    let optimum = optimize(&format!("{system} arrival_rate=0.1"));
+    // Two copies are one M/G/1 queue whose service has a mean of 1.34, and one copy alone takes 2.05.
+    assert_eq!((optimum.status(), best_pair(&optimum)), (Status::Ok, Some((2, 2))));
+    assert!(optimum.candidates()[0].report().jobs() > 0, "r = 1 was not run");
+}
+
+#[test]
+fn nobody_wins_by_failing_more_jobs() {
+    // A job takes 1 unless all its copies are slow, and then misses the deadline. Those that succeed are all as fast.
+    let service = r#"mixture:components=[{"weight":4,"distribution":1},{"weight":1,"distribution":20}]"#;
+    let system = format!("n=4 k=1 policy=gang arrival_rate=0 service={service}");
+    // 20%, 4%, 0.8% and 0.16% fail. The last two are within the margin, but 0.64% × 10 is more than the precision.
+    let optimum = optimize(&format!("{system} deadline=10"));
+    assert_eq!((optimum.status(), best_pair(&optimum)), (Status::Ok, Some((4, 4))));
+
+    // No task is as short as this deadline.
+    let lossy = "n=4 k=1 policy=gang service=exponential:mean=1,shift=1 arrival_rate=1 deadline=1e-9";
+    assert_eq!(optimize(lossy).status(), Status::Infeasible);
+
+    // More tasks are faster, but keep more servers busy, so that more jobs are rejected.
+    let rejecting = "n=4 k=2 service=exponential:mean=1,shift=1 arrival_rate=1 policy=fcfs:busy=reject";
+    let optimum = optimize(&format!("{rejecting} run.precision=0.03"));
+    let success = |it: &Candidate| it.report().metric("success_rate").unwrap();
+    let highest = optimum.candidates().iter().map(|it| success(it).low).fold(0.0, f64::max);
+    assert!(success(optimum.best().unwrap()).high > highest - 0.015, "{:?}", best_pair(&optimum));
 }
 
 #[test]

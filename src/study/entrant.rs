@@ -1,0 +1,216 @@
+//! One candidate in the race for the best r: its rounds, and what they have shown.
+//!
+//! Some candidates have no value of the metric: a quantile is out of reach, the mean may be infinite, or the system may
+//! be unstable. Each still gets a floor under its metric. So it can be shown to lose, and nobody wins by its absence.
+
+use super::point::Point;
+use super::race::GROWTH;
+use super::space::Pair;
+use crate::engine::{Length, Plan, Replications, Settings};
+use crate::error::Result;
+use crate::metric::{Metric, Statistic};
+use crate::report::standing::{self, SUCCESS_MARGIN, Standing};
+use crate::report::{Outcome, Report, Status};
+use crate::scenario::Experiment;
+use crate::stats::{Interval, Sample};
+use crate::theory::{ACCURACY, exact_cost};
+
+/// What all entrants run.
+pub struct Round<'a> {
+    pub settings: &'a Settings,
+    pub metric: Metric,
+    pub jobs: u64,
+    pub is_last: bool,
+    /// The standard errors in a bound.
+    pub critical: f64,
+}
+
+pub struct Entrant {
+    pub point: Point,
+    /// Of its latest round.
+    pub report: Report,
+    /// `None` while it is in the race.
+    pub outcome: Option<Outcome>,
+    /// Whether its cost is known to be within the budget.
+    pub is_affordable: bool,
+    /// Whether it is known to fail about as few jobs as any rival.
+    pub is_reliable: bool,
+    /// Whether `sample` holds. If not, its round had too short a warm-up or too few jobs. That
+    /// underestimates latency, so it can be dropped but cannot lead.
+    pub is_trusted: bool,
+    /// Of the metric. Where that is missing, `standing` has a floor.
+    pub sample: Option<Sample>,
+    pub standing: Standing,
+    /// Whether it is not known to be stable, nor to be unstable.
+    is_near_capacity: bool,
+    success: Option<Sample>,
+    cost: Option<Sample>,
+}
+
+impl Entrant {
+    pub fn new(point: Point) -> Self {
+        let (budget, report) = (point.experiment.budget, point.known.clone());
+        let cost = exact_cost(&point.experiment.system, &point.job);
+        let cost = if point.is_infinite(Metric::Cost) { Some(f64::INFINITY) } else { cost };
+        let is_affordable = budget.is_none_or(|budget| cost.is_some_and(|cost| cost <= budget * (1.0 + ACCURACY)));
+        let outcome = match report.status {
+            Status::Unstable => Some(Outcome::Unstable),
+            _ => (cost.is_some() && !is_affordable).then_some(Outcome::OverBudget),
+        };
+        Self {
+            standing: Standing::new(report.subject, &[], None),
+            is_reliable: !point.experiment.system.conditions.can_fail(),
+            is_near_capacity: report.status != Status::Unstable && point.plan(&point.experiment.settings).is_none(),
+            point,
+            report,
+            outcome,
+            is_affordable,
+            is_trusted: false,
+            sample: None,
+            success: None,
+            cost: None,
+        }
+    }
+
+    pub fn pair(&self) -> Pair {
+        (self.point.experiment.system.r, self.point.experiment.system.r_f)
+    }
+
+    /// For one that is not known to be stable, that says more than any other `outcome` of a race.
+    pub fn or_near_capacity(&self, outcome: Outcome) -> Outcome {
+        if self.is_near_capacity { Outcome::NearCapacity } else { outcome }
+    }
+
+    /// Its outcome if no race gives it one.
+    pub fn unranked(&self) -> Outcome {
+        self.or_near_capacity(Outcome::Infinite)
+    }
+
+    /// Whether enough jobs would give it a value of `metric`.
+    pub fn can_win(&self, metric: Metric) -> bool {
+        self.report.subject == metric && !self.is_near_capacity
+    }
+
+    /// With no capacity, there is no load by which theory could be sure that a wait is infinite.
+    pub fn may_be_finite(&self, metric: Metric) -> bool {
+        let is_unsure = self.point.known.get(Metric::Capacity).is_none() && self.point.job.mean().is_finite();
+        self.report.subject == metric || (metric.needs_stability() && is_unsure)
+    }
+
+    pub fn seems_affordable(&self) -> bool {
+        let is_within = |cost: &Sample| Some(cost.interval().value) <= self.point.experiment.budget;
+        self.is_affordable || self.cost.as_ref().is_none_or(is_within)
+    }
+
+    /// Its success rate, with bounds at `critical` standard errors.
+    pub fn success(&self, critical: f64) -> Interval {
+        let Some(success) = &self.success else { return Interval { value: 1.0, low: 0.0, high: 1.0 } };
+        let (low, high) = success.bounds(critical);
+        Interval { value: success.interval().value, low: low.max(0.0), high: high.min(1.0) }
+    }
+
+    /// The lower end of its metric.
+    pub fn low(&self) -> f64 {
+        self.sample.as_ref().map_or(self.standing.value, |sample| sample.interval().low)
+    }
+
+    /// An upper bound on how far its metric lies above a `rival`'s, once both are of equally many jobs.
+    pub fn most_above(&self, rival: &Self, critical: f64) -> f64 {
+        let Some(own) = &self.sample else { return f64::INFINITY };
+        let high = own.bounds(critical).1;
+        let above = match &rival.sample {
+            // No time is below 0.
+            Some(theirs) => own.most_above(theirs, critical).min(high),
+            None => high - rival.standing.value,
+        };
+        let [own, theirs] = [self, rival].map(|it| it.success(critical));
+        let extra = theirs.value - own.value + (theirs.high - theirs.value).hypot(own.value - own.low);
+        above + self.standing.handicap(extra.min(1.5 * SUCCESS_MARGIN)) - rival.standing.handicap(-extra)
+    }
+
+    /// Puts it back in the race if new rivals could change its outcome.
+    pub fn reopen(&mut self) {
+        // A new rival that fails fewer jobs may put out the one that it has lost to.
+        let can_fail = self.point.experiment.system.conditions.can_fail();
+        let is_open = |outcome: &mut Outcome| match outcome {
+            Outcome::Best | Outcome::Close | Outcome::NearCapacity => true,
+            Outcome::Worse => can_fail,
+            _ => false,
+        };
+        self.outcome.take_if(is_open);
+        self.is_reliable = !can_fail;
+    }
+
+    /// Runs a `round`.
+    pub fn advance(&mut self, round: &Round<'_>) -> Result<()> {
+        let (report, replications, is_warm) = match self.simulate(round) {
+            Ok(Some(run)) => run,
+            Ok(None) => return Ok(()),
+            Err(error) if error.is_overflow() && self.point.known.get(Metric::Capacity).is_none() => {
+                (self.report, self.outcome) = (self.point.unstable(), Some(Outcome::Unstable));
+                return Ok(());
+            }
+            Err(error) => return Err(error),
+        };
+        let Round { metric, critical, .. } = *round;
+        self.sample = replications.sample(metric).filter(|_| self.can_win(metric));
+        [self.success, self.cost] = [Metric::SuccessRate, Metric::Cost].map(|it| replications.sample(it));
+        self.is_trusted = is_warm && report.status == Status::Ok && self.sample.is_some();
+        self.standing = Standing::new(metric, &report.metrics, self.point.experiment.system.conditions.deadline);
+        self.standing.is_floor = self.sample.is_none();
+        self.standing.value =
+            self.sample.as_ref().map_or_else(|| floor(&replications, metric, critical), |it| it.interval().value);
+        // One whose jobs all but never succeed would hold up the race for ever.
+        if replications.latencies().is_none() && self.success(critical).high < SUCCESS_MARGIN {
+            self.outcome.get_or_insert(Outcome::FailsMore);
+        }
+        if report.status == Status::Unstable {
+            self.outcome = Some(Outcome::Unstable);
+        }
+        if !self.is_near_capacity {
+            self.report = report;
+        }
+        Ok(())
+    }
+
+    /// Also says whether the run had its whole warm-up.
+    fn simulate(&self, round: &Round<'_>) -> Result<Option<(Report, Replications, bool)>> {
+        let each = (round.jobs / round.settings.replications.unwrap_or(1) as u64).max(1);
+        let run = |point: &Point, plan: Plan, is_warm: bool| {
+            let (report, replications) = point.run(&plan, Length::Jobs(round.jobs), |_| None, &|_| {})?;
+            Ok((report, replications, is_warm))
+        };
+        if let Some(full) = self.point.plan(round.settings) {
+            // A candidate near its capacity has usually lost long before its warm-up would be over.
+            let is_warm = full.warmup <= GROWTH * each || round.is_last;
+            return run(&self.point, if is_warm { full } else { Plan { warmup: each, ..full } }, is_warm).map(Some);
+        }
+        // It may have no steady state. If it has one, jobs do no better there than in a batch that starts empty.
+        let settings = Settings { batch: Some(each), warmup: None, ..round.settings.clone() };
+        let experiment = Experiment { settings: settings.clone(), ..self.point.experiment.clone() };
+        let (batches, _) = Point::with_capacity(experiment, self.point.known.engine, &|_, _| true)?;
+        batches.plan(&settings).map(|plan| run(&batches, plan, false)).transpose()
+    }
+
+    /// Judges its cost if it can. One within `precision` of the budget may be judged either way.
+    pub fn judge_cost(&mut self, critical: f64, precision: f64) {
+        let is_open = self.is_trusted && !self.is_affordable && self.outcome.is_none();
+        let Some((budget, cost)) = self.point.experiment.budget.zip(self.cost.as_ref()).filter(|_| is_open) else {
+            return;
+        };
+        let (low, high) = cost.bounds(critical);
+        if high <= budget || low > budget || high - low <= precision * budget {
+            self.is_affordable = cost.interval().value <= budget;
+            self.outcome = (!self.is_affordable).then_some(Outcome::OverBudget);
+        }
+    }
+}
+
+/// What `metric` is surely above. Quantiles give a bound where it is out of reach, or has a wild spread.
+fn floor(replications: &Replications, metric: Metric, critical: f64) -> f64 {
+    let low = |metric| Some(replications.sample(metric)?.bounds(critical).0.max(0.0));
+    let times = if let Metric::Wait(_) = metric { Metric::Wait } else { Metric::Latency };
+    let levels = (1..50).map(|step| f64::from(step) / 50.0).chain([0.99, 0.995, 0.999, 0.9999]);
+    let quantiles: Vec<_> = levels.filter_map(|level| Some((level, low(times(Statistic::Quantile(level)))?))).collect();
+    standing::floor(metric, &quantiles).max(low(metric).unwrap_or(0.0))
+}
