@@ -104,11 +104,6 @@ impl Metric {
         times(Statistic::Quantile(level))
     }
 
-    /// The same, if this is a higher one.
-    pub fn at_lower_level(self, level: f64) -> Option<Self> {
-        (level < self.level()?).then(|| self.at_level(level))
-    }
-
     /// Whether it exists only in a stable system.
     pub fn needs_stability(self) -> bool {
         matches!(self, Self::Latency(_) | Self::Wait(_))

@@ -44,6 +44,7 @@ impl Fields for Report {
         ]);
         fields.extend(self.code.clone().map(|code| ("code".into(), code)));
         fields.extend(self.backend.clone().map(|backend| ("backend".into(), backend.into())));
+        fields.extend(self.speeds().map(|speeds| ("speeds".into(), speeds.into())));
         let is_stable = self.status != Status::Unstable;
         add_metrics(&self.metrics, is_stable, &mut fields);
         for group @ Group { path, jobs, metrics } in &self.groups {

@@ -9,11 +9,14 @@ pub mod json;
 #[cfg(feature = "cli")]
 mod measurement;
 mod optimum;
+mod searched;
+pub mod standing;
 #[cfg(feature = "cli")]
 mod stored;
 mod sweep;
 
 use std::fmt;
+use std::sync::Arc;
 
 use serde_json::Value;
 
@@ -23,13 +26,14 @@ pub use self::json::Fields;
 #[cfg(feature = "cli")]
 pub use self::measurement::{Comparison, Latencies, Measurement};
 pub use self::optimum::{Candidate, Optimum, Outcome};
+pub use self::searched::{Searched, Widths};
 #[cfg(feature = "cli")]
 pub use self::stored::Stored;
 pub use self::sweep::{Point, Sweep};
 use crate::engine::Engine;
 use crate::error::Error;
 use crate::metric::Metric;
-use crate::scenario::Experiment;
+use crate::scenario::{Experiment, of_sampling};
 use crate::stats::Interval;
 use crate::theory::{Estimate, Theory};
 use crate::warning::Warning;
@@ -86,6 +90,8 @@ pub struct Report {
     pub(crate) code: Option<Value>,
     /// Of the machine model.
     pub(crate) backend: Option<String>,
+    /// Of each server, unless all are 1.
+    pub(crate) speeds: Option<Arc<[f64]>>,
     pub(crate) jobs: u64,
     pub(crate) replications: usize,
     pub(crate) warmup: u64,
@@ -139,6 +145,7 @@ impl Report {
             engine,
             code: experiment.code(),
             backend: experiment.job.machine().map(|machine| machine.backend.clone()),
+            speeds: experiment.system.conditions.speeds.clone(),
             jobs: 0,
             replications: 0,
             warmup: 0,
@@ -150,7 +157,7 @@ impl Report {
             estimate,
             theory: Vec::new(),
             tail: Vec::new(),
-            warnings: experiment.warnings.clone(),
+            warnings: experiment.warnings.iter().cloned().chain(of_sampling([estimate])).collect(),
         }
     }
 
@@ -190,6 +197,11 @@ impl Report {
         let of_group =
             |group: &Group| group.get(Metric::parse(name.strip_prefix(&group.path.join("."))?.strip_prefix('.')?)?);
         Metric::parse(name).map_or_else(|| self.groups.iter().find_map(of_group), |metric| self.get(metric))
+    }
+
+    /// The speed of each server, unless all are 1.
+    pub fn speeds(&self) -> Option<&[f64]> {
+        self.speeds.as_deref()
     }
 
     /// The r that `adapt` chose last, in most replications.

@@ -55,6 +55,11 @@ impl TaskTime {
     pub fn whole(&self, factor: f64) -> Law {
         self.delay.clone().into_iter().fold(self.work.clone().transformed(factor, 0.0), Law::plus)
     }
+
+    /// The same by [`Law::plus_roughly`].
+    pub fn whole_roughly(&self, factor: f64) -> Law {
+        self.delay.clone().into_iter().fold(self.work.clone().transformed(factor, 0.0), Law::plus_roughly)
+    }
 }
 
 /// A task gives so many results `each`, one after another, and any so many that are `needed` complete a job.
@@ -73,6 +78,8 @@ pub struct Adaptation {
     pub explore: f64,
     pub r_max: usize,
     pub budget: Option<f64>,
+    /// About the r that it comes to choose, if there is a steady state.
+    pub final_r: Option<usize>,
 }
 
 /// How long a server stays occupied after its task is cancelled.

@@ -1,8 +1,8 @@
 //! The run times of a system whose jobs differ.
 
-use super::{OrderStatistic, sampled};
+use super::{Moments, OrderStatistic, moments};
 use crate::distribution::Law;
-use crate::system::{Busy, Cancel, System};
+use crate::system::{Adaptation, Busy, Cancel, Discipline, System};
 
 /// How long one sort of job runs.
 pub struct RunTime {
@@ -15,8 +15,8 @@ pub struct RunTime {
     pub job: OrderStatistic,
     /// Whether it is of tasks that outlive their job, and so no part of its latency.
     pub is_aside: bool,
-    /// See [`moments`]. A kind has them in one entry only.
-    pub(super) moments: Option<(f64, f64)>,
+    /// Of the run time at the scenario's r, and that r. A kind has them in one entry only.
+    pub(super) moments: Option<(Moments, usize)>,
 }
 
 impl RunTime {
@@ -26,6 +26,13 @@ impl RunTime {
         for (index, (share, kind)) in system.kinds().enumerate().filter(|(_, (share, _))| *share > 0.0) {
             let class = system.mix.as_ref().map_or(0, |mix| mix.kinds[index].request.class as usize);
             all.extend(Self::of_kind(kind).into_iter().map(|it| Self { share, class, ..it }));
+        }
+        // The r that `adapt` starts from is no part of a steady state, so neither is its tail.
+        if let Some(Adaptation { final_r: Some(r), r_max, .. }) = system.adapt {
+            let r_f = if matches!(system.discipline, Discipline::Fcfs { .. }) { r_max } else { r };
+            let moments = all.iter().find_map(|it| it.moments);
+            let settled = Self::of_kind(&System { r, r_f, ..system.clone() });
+            all = settled.into_iter().map(|it| Self { moments: it.moments.and(moments), ..it }).collect();
         }
         if let Some(adapt) = system.adapt.filter(|adapt| adapt.explore > 0.0) {
             let system = System { r: system.k, ..system.clone() };
@@ -41,7 +48,7 @@ impl RunTime {
 
     fn of_kind(kind: &System) -> Vec<Self> {
         let (mut all, mut job) = (Vec::new(), OrderStatistic::of_job(kind));
-        let (moments, mut system) = (Some(moments(kind, &job)), kind.clone());
+        let (moments, mut system) = (Some((moments(kind, &job), kind.r)), kind.clone());
         if let Some(service) = at_mean_speed(kind) {
             system.service = service;
             job = OrderStatistic::of_job(&system);
@@ -66,7 +73,7 @@ impl RunTime {
 
     /// Over all jobs, at the r of the scenario.
     pub fn mean(all: &[Self]) -> f64 {
-        all.iter().filter_map(|it| Some(it.share * it.moments?.0)).sum()
+        all.iter().filter_map(|it| Some(it.share * it.moments?.0.mean)).sum()
     }
 
     /// Of those that are part of a latency, the one with the heaviest tail, and of equals the longest.
@@ -84,18 +91,4 @@ fn at_mean_speed(kind: &System) -> Option<Law> {
     let speeds = kind.conditions.speeds.as_deref()?;
     let speed = Some(speeds.iter().sum::<f64>() / speeds.len() as f64).filter(|speed| !(0.5..=2.0).contains(speed))?;
     Some(kind.task.whole(kind.parts.map_or(1, |parts| parts.each) as f64 / speed))
-}
-
-/// The mean of a kind's run time, and E[Y²] / E[Y]². `job` is its X(k:r).
-pub fn moments(kind: &System, job: &OrderStatistic) -> (f64, f64) {
-    let size = kind.job_size.as_ref().map(OrderStatistic::single);
-    let (mean, variability) = size.map_or((1.0, 1.0), |size| (size.mean(), size.variability()));
-    let product =
-        (if mean == 0.0 || job.mean() == 0.0 { 0.0 } else { mean * job.mean() }, variability * job.variability());
-    if !sampled::is_sampled(kind) {
-        return product;
-    }
-    // No sample shows that a moment is infinite.
-    let (mean, variability) = sampled::moments(kind);
-    (if product.0.is_finite() { mean } else { product.0 }, if product.1.is_finite() { variability } else { product.1 })
 }

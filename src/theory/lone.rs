@@ -39,6 +39,6 @@ impl LoneJob {
         let successes: f64 = kinds().map(|(_, share, job, _)| share * (1.0 - late(job))).sum();
         // A level such as 0.9 may be a step of the distribution, and 1 − 0.9 is just short of 0.1.
         let share = (1.0 - level + f64::EPSILON) * successes;
-        (successes > 0.0).then(|| least_time(|time| beyond(time) <= share))
+        (successes > 0.0).then(|| least_time(0, f64::MAX.to_bits(), |time| beyond(time) <= share))
     }
 }
