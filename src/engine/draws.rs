@@ -82,7 +82,7 @@ impl Draws {
                 let size = draw_one(sizes, self.size.uniform(job, 0), "job_size")?;
                 times.iter_mut().for_each(|time| *time *= size);
             }
-            if let Some(speeds) = &system.conditions.speeds {
+            if let Some(speeds) = &workload.system.conditions.speeds {
                 starts().zip(&mut *times).for_each(|(start, time)| *time /= speeds[start.server]);
             }
             // A task's delay comes once, before its first part.

@@ -68,7 +68,10 @@ impl<'a> Quantiles<'a> {
         // On the scale of log odds, because a count of rare jobs is skewed.
         let spread = critical_value(self.all().running.len()) * (effect / (count * level * (1.0 - level))).sqrt();
         let moved = |by: f64| self.locate(level / (level + (1.0 - level) * (-by).exp())).fine;
-        let (first, last) = (moved(-spread), moved(spread));
+        // A run that only just has enough of them may owe that to having missed the largest bursts, which lie beyond.
+        let outwards = spread * (1.0 + (LEAST_INDEPENDENT_BEYOND * effect / beyond).powi(2));
+        let (first, last) =
+            if level > 0.5 { (moved(-spread), moved(outwards)) } else { (moved(-outwards), moved(spread)) };
         let (from, to) = edges(position.fine);
         // Where the whole interval falls in a bin or two, many jobs may take exactly the same time.
         let value = if last - first <= 1 { shortest_decimal(from, to) } else { from + position.share * (to - from) };

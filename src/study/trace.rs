@@ -230,8 +230,9 @@ impl Replays {
         let like = if let Metric::Latency(Statistic::Max) = metric { Metric::Makespan } else { metric };
         let is_mean = like.level().is_none();
         let allowance = self.allowances.as_ref().filter(|_| is_mean).map_or(0.0, |it| it.of(like, None, jobs));
-        // The warning `heavy-tail` speaks for a tail that no allowance can bound.
-        let allowance = if allowance.is_finite() { allowance } else { 0.0 };
+        if allowance.is_infinite() {
+            return None;
+        }
         Some(match (values().all(|value| value == first) && allowance == 0.0, metric) {
             (true, _) => Sample::exact(first),
             (false, Metric::SuccessRate) => cells().map(term).collect::<Totals>().share(allowance),
@@ -263,6 +264,7 @@ impl Replays {
             _ => (jobs.len() - 1) as f64 / (jobs[jobs.len() - 1].arrival - jobs[0].arrival),
         };
         let heavy_tail = tightest(system).and_then(|system| caveats::heavy_tail(&RunTime::all(&system)));
+        let is_infinite = self.allowances.as_ref().is_some_and(|it| it.of(Metric::MEAN_LATENCY, None, 1).is_infinite());
         Report {
             jobs: (jobs.len() * self.rows.len()) as u64,
             replications: self.rows.len(),
@@ -270,7 +272,13 @@ impl Replays {
             groups: system.classes().iter().enumerate().map(class).collect(),
             adapted_r: system.adapt.map(|_| Report::commonest(self.rows.iter().map(|(_, r)| r.unwrap_or(system.r)))),
             tail: self.tail.iter().zip(named..).filter_map(|(&share, column)| Some((share, found(column)?))).collect(),
-            warnings: experiment.warnings.iter().cloned().chain(heavy_tail).collect(),
+            warnings: experiment
+                .warnings
+                .iter()
+                .cloned()
+                .chain(is_infinite.then(|| caveats::infinite_mean(true)))
+                .chain(heavy_tail)
+                .collect(),
             ..Report::blank(experiment, Engine::Event, round_to(arrival_rate, 10), Estimate::NONE)
         }
     }

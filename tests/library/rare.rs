@@ -70,7 +70,12 @@ fn no_more_jobs_succeed_than_find_their_server_up() {
     let report = run(&keys);
     assert_agrees(&report, "success_rate", 1.0 - 502e-8, 0.0, "weighted");
     assert!(report.metric("success_rate").unwrap().value < report.metric("availability").unwrap().value);
-    assert_holds(&run(&format!("{keys} failures.down=5e5 run.jobs=100000")), "success_rate", 1.0 / 1.005, "unmet");
+    assert_holds(
+        &run(&format!("{keys} failures.up.mean=1e6 failures.down=5e3 run.jobs=30000")),
+        "success_rate",
+        1.0 / 1.005,
+        "unmet",
+    );
 }
 
 #[test]

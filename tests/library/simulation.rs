@@ -142,6 +142,15 @@ fn bursts_of_arrivals_lengthen_the_run() {
 }
 
 #[test]
+fn a_quantile_that_only_lucky_runs_know_still_has_an_interval_that_holds() {
+    // At this length, about one run in ten has met so few bursts that it gives a p999, and a low one.
+    let p999 = |seed| run(&format!("{MM1} arrival_rate=0.5 run.jobs=110000 run.seed={seed}")).metric("latency.p999");
+    let found: Vec<_> = (1..=300).filter_map(p999).collect();
+    let misses = found.iter().filter(|it| !(it.low..=it.high).contains(&(2.0 * 1000f64.ln()))).count();
+    assert!(found.len() >= 20 && misses <= crate::audit::by_chance(found.len()), "{misses} of {}", found.len());
+}
+
+#[test]
 fn ten_thousand_queues_at_a_high_load_are_warmed_up() {
     let report = run(&format!("{MM1} n=10000 r=1 load=0.95 run.precision=0.03"));
     assert_eq!(report.status(), Status::Ok);

@@ -11,6 +11,8 @@ use crate::theory::OrderStatistic;
 const RARE: f64 = 1e5;
 /// Quantiles are not weighted, so the events may delay no greater a share of the jobs than this.
 const MOST_DELAYED: f64 = 1e-4;
+/// That does not hold if the longest run would meet no more of them than this.
+const FEW_MET: f64 = 100.0;
 /// The longest backlog that one of them may leave, in jobs.
 const MOST_BACKLOG: f64 = 1e6;
 /// A budget must pay for this many of the longest.
@@ -112,12 +114,17 @@ impl Allowances {
         let most_delayed = purse.subject.level().map_or(MOST_DELAYED, |level| MOST_DELAYED.min((1.0 - level) / 10.0));
         let sums = singles.iter().scan((0.0, 0.0), |(rate, delayed), it| {
             (*rate, *delayed) = (*rate + it.rate, *delayed + it.rate * it.harm.delayed);
-            Some(*rate * RARE <= 1.0 && *delayed <= most_delayed)
+            Some((*rate, *delayed <= most_delayed))
         });
-        let rare = sums.take_while(|&is_rare| is_rare).count();
+        // If the run could meet only a few, it would know its quantiles no better by waiting for them.
+        let is_out_of_reach = |rate: f64| rate * purse.jobs as f64 <= FEW_MET && purse.subject.level().is_none();
+        let rare = sums
+            .clone()
+            .take_while(|&(rate, is_slight)| rate * RARE <= 1.0 && (is_slight || is_out_of_reach(rate)))
+            .count();
         // A run goes without all outages or without none.
         let taken = if input == Input::Outage { &singles[..] } else { &singles[..rare] };
-        let is_free = input == Input::Outage && rare == singles.len();
+        let is_free = input == Input::Outage && rare == singles.len() && sums.last()?.1;
         if taken.is_empty() || (input == Input::Outage && !is_free && purse.subject.level().is_some()) {
             return None;
         }
