@@ -41,7 +41,7 @@ impl Audit {
             }
             Ok(trial)
         };
-        // Each thread has one scenario at a time, so that only so many are in memory.
+        // Each thread has one scenario at a time, which bounds the memory.
         seeds.par_bridge().map(trial).collect::<Result<_, _>>().map(Self)
     }
 
@@ -95,13 +95,13 @@ impl Trial {
             }
             match run(&scenario) {
                 Err(error) if error.kind() == ErrorKind::Input => {}
-                first => break (scenario, first),
+                first => break (scenario.clone(), first.map_err(|error| format!("{error} in {scenario}"))?),
             }
         };
-        let status = first.as_ref().map_or("failed".into(), |first| first.status().to_string());
-        let Some(first) = first.ok().filter(|first| first.status() == Status::Ok) else {
+        let status = first.status().to_string();
+        if first.status() != Status::Ok {
             return Ok(Self { scenario, status, distances: BTreeMap::new() });
-        };
+        }
         let long = run(&lengthened(&scenario, &first)).map_err(|error| format!("{error} in {scenario}"))?;
         let distance = |metric| match (first.metric(metric)?, long.metric(metric)) {
             _ if long.status() == Status::Unstable => Some(f64::INFINITY),

@@ -172,7 +172,14 @@ fn page(sweep: &report::Sweep) -> Page {
             Ok(report) => {
                 cells.extend(columns.iter().map(|(_, cell)| cell(report)));
                 let status = (report.status != Status::Ok).then(|| report.status.to_string());
-                status.into_iter().chain((mark == Mark::Best).then(|| "best r".into())).collect::<Vec<_>>().join(", ")
+                let before = report.metric(&format!("metastable.{subject}"));
+                let before = before.map(|it| format!("{} until it collapses", describe::number(it.value, 3)));
+                status
+                    .into_iter()
+                    .chain(before)
+                    .chain((mark == Mark::Best).then(|| "best r".into()))
+                    .collect::<Vec<_>>()
+                    .join(", ")
             }
         };
         cells.resize(header.len() - 1, String::new());
@@ -214,19 +221,15 @@ fn summary(sweep: &report::Sweep, subject: Metric, some_fail: bool, marks: &[Mar
     sweep.points.iter().for_each(|point| groups.entry(others(point)).or_default().push(point));
 
     // In the order of the other keys, which is that of each group's first point.
-    let mut bests: Vec<&Point> =
-        sweep.points.iter().zip(marks).filter(|(_, mark)| **mark != Mark::None).map(|(point, _)| point).collect();
-    bests.sort_by_key(|point| std::ptr::from_ref(groups[&others(point)][0]));
+    let mut bests: Vec<(&Point, &Mark)> =
+        sweep.points.iter().zip(marks).filter(|(_, mark)| **mark != Mark::None).collect();
+    bests.sort_by_key(|(point, _)| std::ptr::from_ref(groups[&others(point)][0]));
     let keys = [&sweep.keys[..r], &sweep.keys[r + 1..]].concat();
-    let line = |best: &Point| {
+    let line = |(best, &mark): (&Point, &Mark)| {
         let (place, best_r) = (table::place(&keys, &others(best)), format!("r = {}", describe::label(&best.labels[r])));
-        let Some(least) = interval(best) else {
-            return vec![
-                place,
-                "not known".into(),
-                String::new(),
-                format!("{best_r} has no {subject}, and may be the best"),
-            ];
+        let Some(least) = interval(best).filter(|_| mark == Mark::Best) else {
+            let lack = if interval(best).is_some() { "too wide an interval".into() } else { format!("no {subject}") };
+            return vec![place, "not known".into(), String::new(), format!("{best_r} has {lack}, and may be the best")];
         };
         let is_close = |point: &&&Point| {
             point.labels != best.labels

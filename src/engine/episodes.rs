@@ -16,7 +16,7 @@ use crate::metric::{Metric, Statistic};
 use crate::random::{Purpose, Stream, pick};
 use crate::stats::{Sample, Totals};
 use crate::system::{Failures, Faults, Outages, System};
-use crate::theory::{Input, Purse, RareEvent};
+use crate::theory::{Budget, Input, RareEvent};
 
 /// What an episode measures. For the last it is the jobs that fail.
 const METRICS: [Metric; 5] =
@@ -30,7 +30,7 @@ const MOST_UNFELT: usize = 1 << 14;
 /// The episodes may take this share of a run's precision.
 const SHARE_OF_ERROR: f64 = 0.4;
 
-/// What rare events add to the means of a run that is spared them.
+/// What rare events add to the means of a run that leaves them out.
 #[derive(Debug, Clone, Default)]
 pub struct Weighted {
     events: Vec<RareEvent>,
@@ -48,19 +48,19 @@ struct Sums {
 
 impl Weighted {
     /// `None` if the system does not get over some event.
-    pub fn find(workload: &Workload, events: Vec<RareEvent>, purse: &Purse) -> Result<Option<Self>> {
+    pub fn find(workload: &Workload, events: Vec<RareEvent>, budget: &Budget) -> Option<Self> {
         let mut weighted = Self { events, harms: Vec::new() };
-        let (spared, budget) = (weighted.spare(workload.clone()), purse.budget / weighted.events.len() as f64);
+        let (usual, most_jobs) =
+            (weighted.leave_out(workload.clone()), budget.episode_jobs / weighted.events.len() as f64);
         for event in &weighted.events {
-            let episodes = Episodes { whole: &workload.system, spared: &spared, event, warmup: purse.warmup as u64 };
-            let Some(harm) = episodes.run(purse, budget)? else { return Ok(None) };
-            weighted.harms.push(harm);
+            let episodes = Episodes { whole: &workload.system, usual: &usual, event, warmup: budget.warmup as u64 };
+            weighted.harms.push(episodes.run(budget, most_jobs)?);
         }
-        Ok(Some(weighted))
+        Some(weighted)
     }
 
     /// The `workload` without the events.
-    pub fn spare(&self, mut workload: Workload) -> Workload {
+    pub fn leave_out(&self, mut workload: Workload) -> Workload {
         self.events.iter().for_each(|event| cap(&mut workload.system, event, None));
         workload
     }
@@ -97,7 +97,8 @@ fn cap(system: &mut System, event: &RareEvent, planted: Option<(f64, f64)>) {
 
 struct Episodes<'a> {
     whole: &'a System,
-    spared: &'a Workload,
+    /// Without any of the events.
+    usual: &'a Workload,
     event: &'a RareEvent,
     warmup: u64,
 }
@@ -111,33 +112,28 @@ struct Episode {
 }
 
 impl Episodes<'_> {
-    fn run(&self, purse: &Purse, budget: f64) -> Result<Option<[Sample; 5]>> {
+    fn run(&self, budget: &Budget, most_jobs: f64) -> Option<[Sample; 5]> {
         let mut episodes: Vec<Episode> = Vec::new();
         let affordable = (FIRST_ROUND.0 / self.event.jobs) as usize;
         let mut count = affordable.clamp(FIRST_ROUND.1[0], FIRST_ROUND.1[1]).next_power_of_two();
         loop {
-            let more: Vec<_> = (episodes.len()..count).into_par_iter().map(|it| self.one(it, budget)).collect();
-            for episode in more {
-                match episode {
-                    Ok(Some(episode)) => episodes.push(episode),
-                    Err(error) if !error.is_overflow() => return Err(error),
-                    _ => return Ok(None),
-                }
-            }
+            // A backlog that cannot be held is one that is not got over. The run itself reports any other error.
+            let one = |index| self.one(index, most_jobs / 4.0).ok().flatten();
+            episodes.extend((episodes.len()..count).into_par_iter().map(one).collect::<Option<Vec<_>>>()?);
             let unseen = self.event.unseen(episodes.iter().map(|it| it.length));
             let harms =
                 std::array::from_fn(|i| episodes.iter().map(|it| (it.harm[i], 1.0)).collect::<Totals>().signed(unseen));
             let jobs: f64 = episodes.iter().map(|it| it.usual.jobs).sum();
-            let index = METRICS[..4].iter().position(|&it| it == purse.subject).unwrap_or(0);
+            let index = METRICS[..4].iter().position(|&it| it == budget.subject).unwrap_or(0);
             let usual = episodes.iter().map(|it| it.usual.sums[index]).sum::<f64>() / jobs;
             let harm = Sample::interval(&harms[index]);
-            let is_precise = harm.reach() <= SHARE_OF_ERROR * purse.precision * (usual + harm.value);
+            let is_precise = harm.reach() <= SHARE_OF_ERROR * budget.precision * (usual + harm.value);
             let felt = episodes.iter().filter(|it| it.harm != [0.0; 5]).count();
             // The next round takes as many jobs again, in each of two runs.
-            let is_last = 4.0 * (jobs + (count * self.spared.system.n) as f64) > budget;
+            let is_last = 4.0 * (jobs + (count * self.usual.system.n) as f64) > most_jobs;
             match felt >= FEWEST_FELT || count >= MOST_UNFELT {
-                true if is_precise || is_last => return Ok(Some(harms)),
-                false if is_last => return Ok(None),
+                true if is_precise || is_last => return Some(harms),
+                false if is_last => return None,
                 _ => count *= 2,
             }
         }
@@ -145,11 +141,11 @@ impl Episodes<'_> {
 
     /// `None` if it has not recovered after this many `most` jobs.
     fn one(&self, index: usize, most: f64) -> Result<Option<Episode>> {
-        let stream = Stream::new(self.spared.seed, index, Purpose::Episode);
+        let stream = Stream::new(self.usual.seed, index, Purpose::Episode);
         let [within, place, phase] = std::array::from_fn(|slot| stream.uniform(0, slot));
         // Any 2, 4, 8 and so on of the first episodes are spread evenly over the lengths.
         let spread = f64::from((index as u32).reverse_bits()) / 2f64.powi(32);
-        let which = (spread + Stream::new(self.spared.seed, 0, Purpose::Episode).uniform(1, 0)).fract();
+        let which = (spread + Stream::new(self.usual.seed, 0, Purpose::Episode).uniform(1, 0)).fract();
         let (length, weight) = self.event.draw([which, within]);
         let seed = stream.branch(1).seed();
         let is_outage = self.event.input == Input::Outage;
@@ -159,7 +155,7 @@ impl Episodes<'_> {
                 true => self.with_outage(length.map(|length| (start, start + length)), place),
                 false => self.with_draw(length.unwrap_or(self.event.floor), seed, place),
             };
-            Replication::new(&Workload { system, seed, arrivals: (seed, 1), ..self.spared.clone() }, 0)
+            Replication::new(&Workload { system, seed, arrivals: (seed, 1), ..self.usual.clone() }, 0)
         };
         let (mut runs, mut sums) = ([run(Some(length))?, run(None)?], [Sums::default(); 2]);
         let episode = |[hit, usual]: [Sums; 2]| Some(Episode { length, harm: hit.beyond(&usual, weight), usual });
@@ -169,7 +165,7 @@ impl Episodes<'_> {
             sums[0].add(&hit.outcome);
             sums[1].add(&usual.outcome);
             if job == self.warmup && !is_outage {
-                if self.event.input == Input::Decode || self.spared.batch.is_some() {
+                if self.event.input == Input::Decode || self.usual.batch.is_some() {
                     return Ok(episode(sums));
                 }
                 end = usual.arrival + usual.outcome.latency + length;
@@ -180,7 +176,7 @@ impl Episodes<'_> {
                 if usual.arrival > end && lag <= 0.0 {
                     return Ok(episode(sums));
                 }
-                (next_look, lag) = (job + 16 + 4 * self.spared.system.n as u64, 0.0);
+                (next_look, lag) = (job + 16 + 4 * self.usual.system.n as u64, 0.0);
             }
         }
         Ok(None)
@@ -188,7 +184,7 @@ impl Episodes<'_> {
 
     /// The system in which the server at `place` has this one `fault`, if any.
     fn with_outage(&self, fault: Option<(f64, f64)>, place: f64) -> System {
-        let mut system = self.spared.system.clone();
+        let mut system = self.usual.system.clone();
         let mut by_server = vec![Vec::new(); pick(place, system.n)];
         by_server.push(Vec::from_iter(fault));
         let source = Outages::Traced(Arc::new(Faults { by_server, span: fault.map_or(0.0, |(_, up)| up) }));
@@ -199,7 +195,7 @@ impl Episodes<'_> {
 
     /// The system in which the first job after the warm-up draws this `length`, in the slot at `place`.
     fn with_draw(&self, length: f64, seed: u64, place: f64) -> System {
-        let mut system = self.spared.system.clone();
+        let mut system = self.usual.system.clone();
         let (purpose, slot) = match self.event.input {
             Input::Decode => (Purpose::Decode, 0),
             Input::Cancel => (Purpose::Cancel, pick(place, system.r_f)),

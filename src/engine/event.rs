@@ -59,8 +59,7 @@ pub struct Events(Vec<Replication>);
 
 impl Events {
     pub fn new(workload: &Workload, first_replication: usize, lanes: usize) -> Result<Self> {
-        let replication =
-            |index: usize| Replication::new(workload, workload.chosen.as_ref().map_or(index, |chosen| chosen[index]));
+        let replication = |index: usize| Replication::new(workload, workload.replication(index));
         (first_replication..first_replication + lanes).map(replication).collect::<Result<_>>().map(Self)
     }
 }

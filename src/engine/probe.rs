@@ -117,6 +117,11 @@ impl Probe {
             adapted_r: runs.iter().filter_map(|run| run.scheduler.adapted_r()).collect(),
         })
     }
+
+    /// About how many jobs its last stage had, in all replications.
+    pub fn jobs(&self) -> u64 {
+        REPLICATIONS as u64 * self.state.memory.warmup
+    }
 }
 
 impl Calm {

@@ -39,8 +39,8 @@ impl Unmet {
     }
 
     /// The part of the reach of a mean's interval that no number of jobs would reduce.
-    pub fn lasting_error(&self, metric: Metric) -> f64 {
-        self.allowances.lasting(metric) + self.weighted.error(metric)
+    pub fn irreducible_error(&self, metric: Metric) -> f64 {
+        self.allowances.irreducible(metric) + self.weighted.error(metric)
     }
 }
 
@@ -74,7 +74,7 @@ impl Replications {
     /// `engine` is resolved.
     pub fn new(workload: Workload, unmet: Unmet, engine: Engine, count: usize) -> Result<Self> {
         let lone = (workload.batch == Some(1)).then(|| LoneJob::new(&workload.system)).flatten();
-        let workload = unmet.weighted.spare(workload);
+        let workload = unmet.weighted.leave_out(workload);
         if engine == Engine::Event {
             super::event::check_room(&workload, count)?;
         }
@@ -229,8 +229,8 @@ impl Replications {
         };
         let sample = self.unmet.weighted.add_to(sample?, metric);
         Some(match metric {
-            // The jobs of a run that is spared its outages cannot fail, but real ones may.
-            Metric::SuccessRate if !conditions.can_fail() => sample.lowered(self.unmet.allowances.lasting(metric)),
+            // The jobs of a run that leaves out its outages cannot fail, but real ones may.
+            Metric::SuccessRate if !conditions.can_fail() => sample.lowered(self.unmet.allowances.irreducible(metric)),
             _ => sample,
         })
     }
@@ -243,7 +243,7 @@ impl Replications {
     /// Jobs that the run has not met may lie beyond a quantile, which is then as high as one of a higher level.
     fn quantile(&self, quantiles: &Quantiles<'_>, level: f64) -> Option<Sample> {
         let sample = quantiles.sample(level)?;
-        match self.unmet.allowances.share_beyond(sample.interval().value, self.jobs()) {
+        match self.unmet.allowances.share_beyond(level, sample.interval().value, self.jobs()) {
             unmet if unmet <= SLIGHT * (1.0 - level) => Some(sample),
             unmet if unmet < 1.0 - level => Some(sample.allowing(quantiles.at(level + unmet)?.high)),
             _ => None,
@@ -262,7 +262,7 @@ impl Block {
 
     fn record_classes(&mut self, workload: &Workload, jobs: &[Outcomes], lanes: usize) {
         for lane in (0..lanes).filter(|_| !workload.system.classes().is_empty()) {
-            let draws = Draws::new(workload, self.first_replication + lane);
+            let draws = Draws::new(workload, workload.replication(self.first_replication + lane));
             for (job, outcomes) in (self.next_job..).zip(jobs) {
                 self.classes[draws.request(workload, job).class as usize].record_one(outcomes, lane);
             }

@@ -52,6 +52,11 @@ impl Workload {
         Self { system: self.system.one_group(), gaps, backlog, ..self }
     }
 
+    /// The replication whose random numbers the one at this `index` has.
+    pub(super) fn replication(&self, index: usize) -> usize {
+        self.chosen.as_ref().map_or(index, |chosen| chosen[index.min(chosen.len() - 1)])
+    }
+
     /// Whether endless jobs all arrive at time 0.
     pub(super) fn is_saturated(&self) -> bool {
         self.batch.is_none() && self.system.trace().is_none() && self.gaps.value() == Some(0.0)
@@ -77,7 +82,7 @@ impl Workload {
 
     fn add_decoding_by_kind(&self, first_replication: usize, first_job: u64, jobs: &mut [Outcomes]) -> Result<()> {
         for lane in (0..simd::LANES).filter(|_| self.system.kinds().any(|(_, kind)| kind.decode.is_some())) {
-            let draws = Draws::new(self, first_replication + lane);
+            let draws = Draws::new(self, self.replication(first_replication + lane));
             for (job, outcomes) in (first_job..).zip(&mut *jobs).filter(|(_, it)| it.fates[lane] != Fate::Failed) {
                 outcomes.latency.0[lane] += draws.decoding(self, job, draws.request(self, job).kind as usize)?;
             }

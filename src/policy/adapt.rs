@@ -109,7 +109,7 @@ impl Adapter {
         let (rate, steps) = (self.arrival_rate()?, self.times.steps());
         steps.first()?;
         let moments = order_moments(&steps, self.k, self.settings.r_max);
-        // At most half of the spare tasks go at once, so that a long tail is seen before it can do much harm.
+        // Half of the spare tasks, rounded up, go at once at most, so that a long tail is seen before it can do much harm.
         let spare = self.r().unwrap_or(self.first_r).min(self.settings.r_max) - self.k;
         let choices = (self.k..).zip(moments.iter().copied()).skip(spare / 2);
         let r = heuristic_r(choices, self.n, rate, self.settings.budget)?;

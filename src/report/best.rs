@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use serde_json::Value;
 
-use super::standing::{self, Standing};
+use super::standing::{self, Standing, WIDEST_GAP};
 use crate::metric::{Metric, Statistic};
 use crate::stats::Interval;
 
@@ -21,7 +21,7 @@ pub fn is_by_load(scenario: &Value) -> bool {
 pub enum Mark {
     None,
     Best,
-    /// Its metric is missing and may be the least, so none of them is the best.
+    /// Its metric is missing or very uncertain, and may be the least, so none of them is the best.
     Undecided,
 }
 
@@ -77,10 +77,11 @@ pub fn mark<'a>(
     }
     for rivals in rivals.values_mut().filter(|_| values_of_r.len() > 1) {
         rivals.sort_by(|a, b| a.0.total_cmp(&b.0));
-        if let Some((index, is_floor)) =
-            standing::first(rivals.iter().map(|(_, index, it)| ((*index, it.is_floor), it)))
-        {
-            marks[index] = if is_floor { Mark::Undecided } else { Mark::Best };
+        if let Some((first, lead)) = standing::first(rivals.iter().map(|(_, index, it)| ((*index, it), it))) {
+            let may_beat =
+                |it: &Standing| lead.value <= it.value && lead.high > (1.0 + WIDEST_GAP) * it.value && it.value > 0.0;
+            let is_doubtful = rivals.iter().any(|(_, index, it)| *index != first && may_beat(it));
+            marks[first] = if lead.is_floor || is_doubtful { Mark::Undecided } else { Mark::Best };
         }
     }
     marks

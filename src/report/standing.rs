@@ -9,11 +9,16 @@ use crate::stats::Interval;
 /// A candidate whose `success_rate` is this far below a rival's cannot be the best.
 pub const SUCCESS_MARGIN: f64 = 0.01;
 
+/// A leader is not called the best if it may be slower than a rival by more than this share.
+pub const WIDEST_GAP: f64 = 0.25;
+
 /// What is known of one candidate that is in the running.
 #[derive(Debug, Clone)]
 pub struct Standing {
     metric: Metric,
     pub value: f64,
+    /// The upper end of its interval.
+    pub high: f64,
     /// Whether the metric is missing, so that `value` is only the least that it can be.
     pub is_floor: bool,
     pub success: Option<f64>,
@@ -37,6 +42,7 @@ impl Standing {
         Self {
             metric,
             value: get(metric).unwrap_or_else(|| floor(metric, &quantiles)),
+            high: metrics.iter().find(|it| it.0 == metric).and_then(|it| it.1).map_or(f64::INFINITY, |it| it.high),
             is_floor: get(metric).is_none(),
             success: get(Metric::SuccessRate),
             charge: deadline.or(longest).filter(|_| metric.needs_stability()),

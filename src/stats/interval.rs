@@ -30,6 +30,11 @@ impl Interval {
         if self.low == self.high { 0.0 } else { self.reach() / self.value }
     }
 
+    /// The same, but a value of 0 has no size of its own, and takes this `scale`.
+    pub(crate) fn precision_or(&self, scale: f64) -> f64 {
+        if self.value == 0.0 && self.low < self.high { self.reach() / scale } else { self.precision() }
+    }
+
     /// With both ends `factor` times as far from the value.
     pub(crate) fn stretched(self, factor: f64) -> Self {
         let Self { value, low, high } = self;

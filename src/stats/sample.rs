@@ -99,7 +99,11 @@ impl Sample {
         let (own, added) = (self.interval, other.interval);
         let interval =
             Interval { value: own.value + added.value, low: own.low + added.low, high: own.high + added.high };
-        Self { interval: interval.map(|x| x.max(0.0)), own_error: self.own_error.hypot(added.reach() / 2.0), ..self }
+        Self {
+            interval: interval.map(|x| x.clamp(0.0, f64::INFINITY)),
+            own_error: self.own_error.hypot(added.reach() / 2.0),
+            ..self
+        }
     }
 
     /// With an interval that reaches up to `high`, for what the replications may have missed.

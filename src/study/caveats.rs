@@ -6,7 +6,7 @@ use crate::metric::{Metric, Statistic};
 use crate::report::Report;
 use crate::scenario::{Experiment, Times};
 use crate::stats::{Interval, round_to};
-use crate::system::{Arrivals, System, Traffic};
+use crate::system::{Arrivals, Cancel, Outages, System, Traffic};
 use crate::theory::{Estimate, HEAVY_TAIL, OrderStatistic, RunTime, Support, long_job_harm};
 use crate::warning::Warning;
 
@@ -18,10 +18,19 @@ const ADVICE_MARGIN: f64 = 4.0;
 /// Once rounded up, more jobs than this would be refused.
 const MOST_ADVISED: f64 = 0.9 * Length::MOST_JOBS as f64;
 
-pub fn infinite_mean(is_sure: bool) -> Warning {
+pub fn infinite_mean(system: &System, is_sure: bool) -> Warning {
     let makes = if is_sure { "makes" } else { "may make" };
-    let message = format!("the tail of the task times {makes} the mean latency infinite; use quantiles, or raise r");
-    Warning::new("infinite-mean", message)
+    let (cause, remedy) = match system.conditions.failures.as_deref().map(|failures| &failures.source) {
+        Some(Outages::Drawn(spells)) if OrderStatistic::single(&spells[1].law).variability().is_infinite() => {
+            ("`failures.down`", "give a `deadline`")
+        }
+        _ if system.conditions.cancel != Cancel::All => ("the task times", "set `cancel` to `all` and raise r"),
+        _ => ("the task times", "raise r"),
+    };
+    Warning::new(
+        "infinite-mean",
+        format!("the tail of {cause} {makes} the mean latency infinite; use quantiles, or {remedy}"),
+    )
 }
 
 pub fn heavy_tail(run_times: &[RunTime]) -> Option<Warning> {
@@ -192,7 +201,7 @@ pub fn max_jobs(metric: Metric, reached: Option<f64>, wanted: f64, is_long: bool
     } else {
         remedies.join(", or ")
     };
-    Warning::new("max-jobs", format!("run.max_jobs ran out with {metric} {state}; {remedy}"))
+    Warning::new("max-jobs", format!("run.max_jobs is too few, and leaves {metric} {state}; {remedy}"))
 }
 
 pub fn rare_events(metric: Metric, reached: f64) -> Warning {
@@ -218,7 +227,8 @@ fn coarser(reached: f64) -> Option<String> {
 }
 
 pub fn shortfall(shortfall: Shortfall, length: Length) -> Warning {
-    let key = if let Length::Jobs(_) = length { "run.jobs" } else { "run.max_jobs" };
+    let (key, margin) =
+        if let Length::Jobs(_) = length { ("run.jobs", 1) } else { ("run.max_jobs", ADVICE_MARGIN as u64) };
     let (code, cause, remedy, wanted) = match shortfall {
         Shortfall::Warmup { wanted } => {
             ("short-warmup", "the warm-up was too short to forget the start", "set run.warmup".into(), wanted)
@@ -226,9 +236,12 @@ pub fn shortfall(shortfall: Shortfall, length: Length) -> Warning {
         Shortfall::Trend { wanted, .. } => {
             ("trend", "the latency had not settled by the end of the run", "set run.warmup".into(), wanted)
         }
-        Shortfall::Jobs { wanted } | Shortfall::MaxJobs { wanted } => {
-            ("short-run", "the run was too short for its intervals to hold", format!("raise {key}"), wanted)
-        }
+        Shortfall::Jobs { wanted } | Shortfall::MaxJobs { wanted } => (
+            "short-run",
+            "the run was too short for its intervals to hold",
+            format!("raise {key}"),
+            wanted.saturating_mul(margin),
+        ),
     };
     match wanted as f64 {
         wanted if wanted > MOST_ADVISED => Warning::new(code, format!("{cause}, and no run is long enough; lower λ")),

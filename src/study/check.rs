@@ -56,7 +56,7 @@ pub fn record(experiment: &Experiment, engine: Engine, tell: Tell<'_>) -> Result
         return Ok(Vec::new());
     }
     let lacking = |entry: &Expectation, found: Interval| match entry.recordable() {
-        Some(tolerance) if tolerance > 0.0 && !is_resolved(entry, found) => {
+        Some(tolerance) if tolerance > 0.0 && found.value > 0.0 && !is_resolved(entry, found) => {
             (found.precision() / (RECORDING * tolerance)).powi(2)
         }
         _ => 0.0,

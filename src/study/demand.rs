@@ -7,7 +7,7 @@ use crate::error::{Error, Result};
 use crate::metric::Metric;
 use crate::scenario::Experiment;
 use crate::stats::Interval;
-use crate::system::{Arrivals, Busy, Conditions, Discipline, Memory, System, Traffic};
+use crate::system::{Arrivals, Busy, Conditions, Memory, System, Traffic};
 use crate::theory::{ACCURACY, OrderStatistic, RunTime, exact_capacity, shares_identical_copies, worst_grouping};
 
 /// An arrival rate counts as above or below a simulated capacity outside so many times its interval.
@@ -139,7 +139,7 @@ impl Demand {
 
     /// Where the capacity is not known.
     fn by_pilot(&mut self, pilot: &Pilot<'_>) -> Result<Verdict> {
-        let probe = pilot.from_any_start()?;
+        let probe = pilot.run()?;
         let verdict = match probe.finding {
             Finding::Settles => {
                 self.findings.calm = probe.calm;
@@ -166,7 +166,7 @@ impl Demand {
         if system.mix.is_none() && !system.has_correlated_tasks() && speeds.is_none() && *busy == Busy::Queue {
             return Ok(Verdict::Runnable(self.traffic(load, None)));
         }
-        let probe = pilot.from_empty()?;
+        let probe = pilot.run_from_empty()?;
         if probe.finding != Finding::Grows {
             return Ok(Verdict::Runnable(self.traffic(load, Some(probe.state.memory))));
         }
@@ -179,17 +179,14 @@ impl Demand {
     fn above(&mut self, pilot: &Pilot<'_>) -> Result<Verdict> {
         let system = &pilot.workload.system;
         if self.arrival_rate.is_finite() && (shares_identical_copies(system) || worst_grouping(system).is_some()) {
-            self.findings = Findings::of(pilot.from_empty()?);
+            self.findings = Findings::of(pilot.run_from_empty()?);
         }
         Ok(Verdict::Unstable)
     }
 
     /// As a pilot run found it, with the share of the usable servers that were occupied for its load.
     pub fn calm_traffic(&self, system: &System, calm: Calm) -> Traffic {
-        let is_rigid = matches!(system.discipline, Discipline::Gang { .. }) && system.is_uniform();
-        let usable = if is_rigid { system.groups() * system.r } else { system.servers_in_use() };
-        let up = system.conditions.failures.as_ref().map_or(1.0, |failures| failures.availability);
-        let load = self.arrival_rate * calm.cost / usable as f64 / up;
+        let load = self.arrival_rate * calm.cost / system.usable_servers();
         self.traffic(if load > 0.0 { load.min(0.95) } else { 1e-9 }, Some(calm.memory))
     }
 
@@ -198,8 +195,12 @@ impl Demand {
         let gaps = (!is_poisson).then(|| OrderStatistic::single(&self.gaps));
         let variability = gaps.as_ref().map_or(2.0, OrderStatistic::variability);
         let capacity = self.capacity.map_or(arrival_rate / load, |capacity| capacity.value);
+        let shortest_gap = match &gaps {
+            Some(_) if self.gaps.value().is_some() => f64::INFINITY,
+            gaps => gaps.as_ref().map_or(0.0, |gaps| gaps.exceeded_by(1.0 - 1e-15)),
+        };
         let burst = gaps.map_or(0.0, |gaps| burst(&gaps, capacity));
-        Traffic::Steady { arrival_rate, load, variability, burst, is_poisson, probed }
+        Traffic::Steady { arrival_rate, load, variability, burst, is_poisson, shortest_gap, probed }
     }
 }
 

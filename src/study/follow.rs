@@ -32,7 +32,7 @@ impl FirstReplication {
             (Some(trace), _) => Self { jobs: trace.jobs.len() as u64, goes_on: false, workload },
             (None, Some((plan, unmet))) => {
                 let measured = report.jobs.div_ceil(plan.batch * plan.replications as u64) * plan.batch;
-                Self { jobs: plan.warmup + measured, goes_on: true, workload: unmet.weighted.spare(workload) }
+                Self { jobs: plan.warmup + measured, goes_on: true, workload: unmet.weighted.leave_out(workload) }
             }
             (None, None) => Self {
                 workload: Workload { batch: Some(UNSTABLE_JOBS), ..workload },

@@ -7,7 +7,7 @@ use crate::error::Result;
 use crate::report::{Group, Report};
 
 /// Of the replications that are tried, at least this share must last.
-const LASTING: f64 = 0.25;
+const SURVIVING: f64 = 0.25;
 
 impl Point {
     /// Adds to the `report` of an unstable system what its jobs go through, in runs from empty that do not collapse.
@@ -18,7 +18,7 @@ impl Point {
         let workload = Workload { backlog: 0, ..self.workload() };
         let chosen = engine::survivors(&workload, plan.replications, plan.warmup + each, calm.level)?;
         let count = chosen.len();
-        if count < 2 || (count as f64) < LASTING * plan.replications as f64 || system.conditions.serving.is_some() {
+        if count < 2 || (count as f64) < SURVIVING * plan.replications as f64 || system.conditions.serving.is_some() {
             return Ok(());
         }
 

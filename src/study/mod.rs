@@ -27,6 +27,7 @@ mod space;
 mod suite;
 mod sweeper;
 mod trace;
+mod traced_kind;
 
 use std::fmt;
 use std::path::Path;

@@ -18,7 +18,7 @@ use crate::warning::Warning;
 
 /// Most candidates need their capacity only to be judged stable.
 const CAPACITY_PRECISION: f64 = 0.01;
-/// Where not all pairs are tried, those around the winner join another race, up to so many races in all.
+/// Where not all pairs are tried, those around the winner join another race, up to this many races in all.
 const MOST_RACES: usize = 4;
 
 /// The candidates, in order of r and then of r_f, and how their last race ended.
@@ -35,6 +35,8 @@ pub fn optimize(experiment: &Experiment, engine: Engine, tell: Tell<'_>) -> Resu
     let mut space = Space::new(experiment)?;
     let Search { entrants, race, metric, finish } = search(&mut space, experiment, engine, tell)?;
     let heuristic = heuristic(&entrants, &space, experiment.budget);
+
+    let winner = entrants.iter().position(|entrant| entrant.outcome == Some(Outcome::Best));
 
     // The two choices are reported as precisely as a run would be.
     let candidate = |(index, entrant): (usize, Entrant)| {
@@ -54,6 +56,9 @@ pub fn optimize(experiment: &Experiment, engine: Engine, tell: Tell<'_>) -> Resu
     let near_capacity = candidates.iter().position(|candidate| candidate.outcome == Outcome::NearCapacity);
     let (status, mut warnings) = match (finish, near_capacity) {
         (Some(Finish { is_sure: true, .. }), _) if has_best => (Status::Ok, Vec::new()),
+        _ if winner.is_some() && !has_best => {
+            (Status::Imprecise, winner.iter().map(|&index| collapsed(&candidates[index])).collect())
+        }
         (Some(Finish { undecided: Some(index), .. }), _) | (None, Some(index)) => {
             (Status::Imprecise, vec![undecided(&candidates[index], metric).unwrap_or_else(|| race.shortfall(gap))])
         }
@@ -149,4 +154,10 @@ fn infeasible(candidates: &[Candidate]) -> Warning {
         }
     };
     Warning::new("infeasible", message)
+}
+
+/// For a winner that its own, longer run has shown to be unstable.
+fn collapsed(Candidate { r, r_f, .. }: &Candidate) -> Warning {
+    let cause = format!("r = {r}, r_f = {r_f} won the race, but its backlog kept growing in a longer run");
+    Warning::new("growing-backlog", format!("{cause}; compare the others with `kofn sweep`"))
 }

@@ -1,15 +1,26 @@
 //! Stability where no formula and no saturated run can tell it: pilot runs from empty, and from a backlog.
 
+use crate::distribution::Family;
 use crate::engine::{Calm, Drain, Finding, Probe, Workload};
 use crate::error::Result;
-use crate::system::{Conditions, System};
-use crate::theory::{RunTime, worst_grouping};
+use crate::metric::Metric;
+use crate::system::{Conditions, System, Traffic};
+use crate::theory::{Allowances, OrderStatistic, RunTime, worst_grouping};
 
 /// A deadline may hold a backlog at more jobs than this, and more for each job that fits side by side, but no run
 /// would be long enough to get there.
 const MOST_HELD: (f64, f64) = (1e5, 32.0);
 /// A pilot run waits for an outage only if it would meet one in this many of its first stages.
 const STAGES_TO_FAIL: f64 = 100.0;
+/// A run has met the gaps of which it should meet this many. It must have met this share of the mean gap.
+const MET: f64 = 3.0;
+const MOST_GAPS: f64 = 0.95;
+/// Jobs that a pilot run has not met cast doubt on its finding only if they may add this much to the load.
+const SLIGHT_LOAD: f64 = 0.02;
+/// A hedge that it takes more jobs than this to wait for counts as none.
+const LATEST_HEDGE: f64 = 1e7;
+/// A hedge is brought forward to this many jobs, or to this many times as many as there are in calm times.
+const EARLY_HEDGE: (f64, f64) = (1024.0, 16.0);
 
 pub struct Pilot<'a> {
     pub workload: Workload,
@@ -36,22 +47,45 @@ impl Findings {
 }
 
 impl Pilot<'_> {
-    pub fn from_empty(&self) -> Result<Probe> {
-        Probe::run(&self.workload, self.first_stage(), !self.is_held())
+    pub fn run_from_empty(&self) -> Result<Probe> {
+        let probe = Probe::run(&self.workload, self.first_stage(), !self.is_held())?;
+        // Jobs come faster than their rate between two rare, long gaps.
+        let seen = self.share_of_gaps(MET / probe.state.memory.relaxation);
+        let is_burst = probe.finding == Finding::Grows && seen < MOST_GAPS && probe.overload * seen < 1.0 / MOST_GAPS;
+        Ok(if is_burst { Probe { finding: Finding::Undecided, ..probe } } else { probe })
     }
 
-    /// The same, but what it finds also holds from a backlog.
-    pub fn from_any_start(&self) -> Result<Probe> {
-        let probe = self.from_empty()?;
+    /// The same, but what it finds also holds from a backlog, and with the jobs that it has not met.
+    pub fn run(&self) -> Result<Probe> {
+        let mut probe = self.run_from_empty()?;
         let Some(calm) = probe.calm.filter(|_| probe.finding != Finding::Grows) else { return Ok(probe) };
-        let system = &self.workload.system;
-        let workload = Workload { system: worst_grouping(system).unwrap_or(system.clone()), ..self.workload.clone() };
-        let finding = match (Drain::find(&workload, self.large_backlog(), calm.level)?, probe.finding) {
+        let (system, backlog) = self.under_backlog(calm.level);
+        let drain = Drain::find(&Workload { system, ..self.workload.clone() }, backlog, calm.level)?;
+        probe.finding = match (drain, probe.finding) {
             (Drain::Falls(_), finding) => finding,
             (Drain::Grows, _) | (Drain::Stays, Finding::Settles) => Finding::Collapses,
             _ => Finding::Undecided,
         };
-        Ok(Probe { finding, ..probe })
+        if probe.finding == Finding::Settles {
+            let system = &self.workload.system;
+            let allowances = Allowances::new(system, self.run_times, Traffic::Batches(1), self.arrival_rate);
+            let unmet = allowances.of(Metric::Cost, None, probe.jobs());
+            let [load, more] = [calm.cost, unmet].map(|cost| self.arrival_rate * cost / system.usable_servers());
+            probe.state.cost += unmet;
+            if !self.is_held() && more > SLIGHT_LOAD && load + more >= 1.0 {
+                probe.finding = Finding::Undecided;
+            }
+        }
+        Ok(probe)
+    }
+
+    /// The share of the mean gap that is left without the longest `share` of the gaps.
+    fn share_of_gaps(&self, share: f64) -> f64 {
+        if self.workload.gaps.family() == Family::Exponential {
+            return 1.0;
+        }
+        let gaps = OrderStatistic::single(&self.workload.gaps);
+        if gaps.mean().is_finite() { 1.0 - gaps.norm_above(1, gaps.exceeded_by(share)) / gaps.mean() } else { 0.0 }
     }
 
     /// Whether something holds the backlog at a level that a run can reach.
@@ -63,7 +97,7 @@ impl Pilot<'_> {
             || (conditions.bounds_backlog() && conditions.deadline.is_some_and(|it| self.arrival_rate * it <= most))
     }
 
-    /// The jobs that it takes to fill a system, to meet each kind, and for `adapt` to have chosen.
+    /// The jobs that it takes to fill a system, to meet each kind and the long gaps, and for `adapt` to have chosen.
     fn first_stage(&self) -> f64 {
         let (system, arrival_rate) = (&self.workload.system, self.arrival_rate);
         let longest = self.run_times.iter().map(|it| it.job.exceeded_by(0.01)).fold(0.0, f64::max);
@@ -74,13 +108,23 @@ impl Pilot<'_> {
         let failures = system.conditions.failures.as_ref();
         let failures = failures.filter(|it| it.cycle / (system.n as f64) < STAGES_TO_FAIL * 8.0 * it.down);
         let outage = failures.map_or(0.0, |failures| 8.0 * arrival_rate * failures.down);
-        [500.0, filling, 10.0 * system.rarity(), adapting, outage].into_iter().fold(0.0, f64::max)
+        let mut lengths = std::iter::successors(Some(500.0), |jobs| Some(4.0 * jobs)).take(8);
+        let gaps = lengths.find(|jobs| self.share_of_gaps(MET / jobs) >= MOST_GAPS).unwrap_or(500.0);
+        [gaps, filling, 10.0 * system.rarity(), adapting, outage].into_iter().fold(0.0, f64::max)
     }
 
-    /// The jobs that it takes to keep later ones waiting until they hedge, or until their deadline.
-    fn large_backlog(&self) -> f64 {
-        let Conditions { hedge, deadline, .. } = &self.workload.system.conditions;
-        let patience = hedge.map_or(0.0, |hedge| hedge.after).max(deadline.filter(|_| self.is_held()).unwrap_or(0.0));
-        (2.0 * self.arrival_rate * patience).max(self.first_stage())
+    /// The system as a long backlog would make it, and the jobs that it takes to show that. It is calm at `level`.
+    fn under_backlog(&self, level: f64) -> (System, f64) {
+        let mut system = worst_grouping(&self.workload.system).unwrap_or_else(|| self.workload.system.clone());
+        let deadline = system.conditions.deadline.filter(|_| system.conditions.bounds_backlog());
+        let waiting = |time: f64| self.arrival_rate * time;
+        let mut backlog = deadline.filter(|_| self.is_held()).map_or(0.0, waiting);
+        let can_fire = |after: f64| deadline.is_none_or(|deadline| after < deadline) && waiting(after) <= LATEST_HEDGE;
+        if let Some(hedge) = system.conditions.hedge.as_mut().filter(|hedge| can_fire(hedge.after)) {
+            // Behind a long enough backlog every job hedges, so a shorter one and an earlier hedge show the same.
+            hedge.after = hedge.after.min((EARLY_HEDGE.0).max(EARLY_HEDGE.1 * level) / self.arrival_rate);
+            backlog = backlog.max(waiting(hedge.after));
+        }
+        (system, (2.0 * backlog).max(self.first_stage()))
     }
 }

@@ -15,7 +15,7 @@ use crate::report::{Group, Report, Status};
 use crate::scenario::Experiment;
 use crate::stats::{Interval, round_to};
 use crate::system::{System, Traffic};
-use crate::theory::{Allowances, Estimate, OrderStatistic, Purse, RunTime, known_results, queueing_mean_is_infinite};
+use crate::theory::{Allowances, Budget, Estimate, OrderStatistic, RunTime, known_results, queueing_mean_is_infinite};
 
 /// Significant digits of a simulated number. The rest are rounding noise.
 const DIGITS: usize = 10;
@@ -94,22 +94,22 @@ impl Point {
     }
 
     /// What every run of this point leaves out, and what is known of it. `plan` is any of its plans.
-    fn unmet(&self, plan: &Plan) -> Result<Unmet> {
+    fn unmet(&self, plan: &Plan) -> Unmet {
         if let Some(unmet) = self.unmet.get() {
-            return Ok(unmet.clone());
+            return unmet.clone();
         }
         let mut unmet = Unmet::new(self.allowances(plan.traffic));
         let is_single_or_steady = plan.batch == 1 && !self.is_infinite(Metric::MEAN_LATENCY);
         if let (Length::Precision { target, max_jobs }, true) = (self.experiment.settings.length, is_single_or_steady) {
-            let (budget, warmup) = (FOR_RARE_EVENTS * max_jobs as f64, plan.wanted_warmup as f64);
-            let purse = Purse { subject: self.known.subject, precision: target, jobs: max_jobs, budget, warmup };
+            let (episode_jobs, warmup) = (FOR_RARE_EVENTS * max_jobs as f64, plan.wanted_warmup as f64);
+            let budget = Budget { subject: self.known.subject, precision: target, max_jobs, episode_jobs, warmup };
             let (mut rest, workload) = (Allowances::clone(&unmet.allowances), self.workload_of(plan));
-            let events = rest.take_rare(&workload.system, &purse);
-            if let Some(weighted) = Weighted::find(&Workload { backlog: 0, ..workload }, events, &purse)? {
+            let events = rest.take_rare(&workload.system, &budget);
+            if let Some(weighted) = Weighted::find(&Workload { backlog: 0, ..workload }, events, &budget) {
                 unmet = Unmet { allowances: rest.into(), weighted };
             }
         }
-        Ok(self.unmet.get_or_init(|| unmet).clone())
+        self.unmet.get_or_init(|| unmet).clone()
     }
 
     /// Whether `metric` is known to have no finite value.
@@ -162,8 +162,9 @@ impl Point {
         self.known.subject = subject;
         self.known.theory = known_results(&self.experiment.system, &self.job, self.traffic(), &levels);
 
-        let infinite_mean =
-            self.is_infinite(Metric::MEAN_LATENCY).then(|| caveats::infinite_mean(self.demand.capacity.is_some()));
+        let infinite_mean = self
+            .is_infinite(Metric::MEAN_LATENCY)
+            .then(|| caveats::infinite_mean(&self.experiment.system, self.demand.capacity.is_some()));
         let ill_conditioned = self.experiment.scheme.as_ref().and_then(caveats::ill_conditioned);
         let few_samples = caveats::few_samples(&self.experiment, &self.run_times, self.traffic(), &levels);
         self.known.warnings.extend(
@@ -277,7 +278,7 @@ impl Point {
         tell: Tell<'_>,
     ) -> Result<(Report, Replications)> {
         let mut run =
-            Replications::new(self.workload_of(plan), self.unmet(plan)?, self.known.engine, plan.replications)?;
+            Replications::new(self.workload_of(plan), self.unmet(plan), self.known.engine, plan.replications)?;
         let shortfalls = engine::measure(&mut run, plan, length, lacking, tell)?;
         if self.demand.capacity.is_none()
             && shortfalls.iter().any(|it| matches!(it, Shortfall::Trend { grows: true, .. }))

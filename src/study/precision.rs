@@ -12,6 +12,8 @@ use crate::warning::Warning;
 const FEW_SUCCESSES: f64 = 0.01;
 /// A run does not go on to shrink its own error below this share of the error that would remain.
 const NOT_WORTH_IT: f64 = 0.3;
+/// An allowance that would shrink by less than this factor is not worth running on for.
+const HARDLY: f64 = 1.05;
 /// A quantile that is only just known has about this many independent jobs beyond it.
 const BARELY_KNOWN: f64 = 15.0;
 
@@ -27,7 +29,7 @@ impl Point {
 
     /// How far the interval of the subject reaches, as a share of its value.
     pub fn precision(&self, found: Interval) -> f64 {
-        if found.low == found.high { 0.0 } else { found.reach() / self.scale(found) }
+        found.precision_or(self.scale(found))
     }
 
     /// The precision that `length` asks for, if any.
@@ -42,9 +44,21 @@ impl Point {
         let found = self.measured(run, None, self.known.subject)?;
         let doubt = self.doubt(self.known.subject);
         let target = (target * target - doubt * doubt).max((NOT_WORTH_IT * doubt).powi(2)).sqrt();
-        let lasting = run.unmet.lasting_error(self.known.subject);
-        let lasting = if lasting > 0.0 { lasting / self.scale(found) } else { 0.0 };
-        Some(((self.precision(found) - lasting).max(0.0) / (target - lasting).max(NOT_WORTH_IT * lasting)).powi(2))
+        let irreducible = self.out_of_reach(run, length).unwrap_or(run.unmet.irreducible_error(self.known.subject));
+        let irreducible = if irreducible > 0.0 { irreducible / self.scale(found) } else { 0.0 };
+        Some(
+            ((self.precision(found) - irreducible).max(0.0) / (target - irreducible).max(NOT_WORTH_IT * irreducible))
+                .powi(2),
+        )
+    }
+
+    /// The allowance of the subject, if it is too wide and the longest run that `length` allows would hardly narrow it.
+    fn out_of_reach(&self, run: &Replications, length: Length) -> Option<f64> {
+        let (subject, unmet) = (self.known.subject, &run.unmet);
+        let tolerance = self.target(length)? * self.scale(run.estimate(subject)?);
+        let [now, at_last] = [run.jobs(), length.most_jobs()].map(|jobs| unmet.allowances.of(subject, None, jobs));
+        let is_reducible = at_last - unmet.allowances.irreducible(subject) > tolerance;
+        (is_reducible && now < HARDLY * at_last).then(|| now + unmet.weighted.error(subject))
     }
 
     /// What keeps the `report` of a `run` from being `ok`, each with its remedy.
@@ -53,11 +67,18 @@ impl Point {
         report: &Report,
         run: &Replications,
         (plan, length): (&Plan, Length),
-        shortfalls: Vec<Shortfall>,
+        mut shortfalls: Vec<Shortfall>,
     ) -> Vec<Warning> {
         let (subject, target) = (report.subject, self.target(length));
         let reached = report.get(subject).map(|found| self.precision(found));
         let is_long = plan.shortfalls(report.jobs).next().is_none();
+        // A run that gave up early is as one that ran out of jobs.
+        if self.out_of_reach(run, length).is_some()
+            && !shortfalls.iter().any(|it| matches!(it, Shortfall::MaxJobs { .. }))
+        {
+            shortfalls.retain(|it| !matches!(it, Shortfall::Jobs { .. }));
+            shortfalls.push(Shortfall::MaxJobs { wanted: plan.least_jobs });
+        }
         let warning = |shortfall| match (shortfall, target) {
             (Shortfall::MaxJobs { wanted }, Some(target)) => {
                 caveats::max_jobs(subject, reached, self.jobs_for(run, target).max(wanted as f64), is_long)
@@ -68,7 +89,7 @@ impl Point {
         if let Some((reached, target)) = reached.zip(target).filter(|(reached, target)| reached > target) {
             if has_few_successes(run) && report.get(subject).is_some_and(|found| found.value > 0.0) {
                 faults.push(caveats::few_successes(subject));
-            } else if faults.is_empty() && run.unmet.lasting_error(subject) > 0.0 {
+            } else if faults.is_empty() && run.unmet.irreducible_error(subject) > 0.0 {
                 faults.push(caveats::rare_events(subject, reached));
             } else if self.doubt(subject) > (1.0 - NOT_WORTH_IT.powi(2)) * target {
                 faults.push(caveats::vague_load(subject, reached, report.arrival_rate));
@@ -83,8 +104,8 @@ impl Point {
         let Some(found) = run.estimate(subject) else { return jobs_for_quantile(run, subject, target) };
         let (tolerance, allowances) = (target * self.scale(found), &run.unmet.allowances);
         let is_enough = |&jobs: &u64| match subject.level() {
-            Some(level) => allowances.share_beyond(found.value, jobs) <= target * (1.0 - level),
-            None => allowances.error(subject, jobs) - allowances.lasting(subject) <= tolerance,
+            Some(level) => allowances.share_beyond(level, found.value, jobs) <= target * (1.0 - level),
+            None => allowances.error(subject, jobs) - allowances.irreducible(subject) <= tolerance,
         };
         let mut lengths = std::iter::successors(Some(run.jobs()), |jobs| jobs.checked_mul(2));
         lengths.find(is_enough).map_or(f64::INFINITY, |jobs| jobs as f64)
@@ -114,7 +135,7 @@ pub fn jobs_for_quantile(run: &Replications, metric: Metric, target: f64) -> f64
     // Events that a run has not met must also have ceased to matter.
     let time = (1..50).rev().find_map(|digit| run.estimate(metric.at_level(1.0 - 0.5f64.powi(digit))));
     let is_clear = |jobs: &f64| {
-        run.unmet.allowances.share_beyond(time.map_or(0.0, |it| it.value), *jobs as u64) <= (1.0 - level) / 4.0
+        run.unmet.allowances.share_beyond(level, time.map_or(0.0, |it| it.value), *jobs as u64) <= (1.0 - level) / 4.0
     };
     let mut lengths = std::iter::successors(Some(jobs), |it| Some(2.0 * it)).take_while(|&it| it < 1e19);
     lengths.find(is_clear).unwrap_or(f64::INFINITY)

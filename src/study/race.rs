@@ -25,9 +25,9 @@ use crate::warning::Warning;
 
 const RISK: f64 = 0.05;
 const REPLICATIONS: u64 = 32;
-/// Each round has so many times the jobs of the last. It starts afresh, so that no simulation is kept in memory.
+/// Each round has this many times the jobs of the last. It starts afresh, so that no simulation is kept in memory.
 pub const GROWTH: u64 = 4;
-/// If a candidate that cannot win is still in front after a round of so many jobs, and so many for each server,
+/// If a candidate that cannot win is still in front after a round of this many jobs, and this many for each server,
 /// the race is given up.
 const PATIENCE: (u64, u64) = (500_000, 4000);
 
@@ -53,7 +53,7 @@ pub struct Race {
 }
 
 impl Race {
-    /// The risk is shared among so many `candidates`, each counted once for every race that it may run.
+    /// The risk is shared among this many `candidates`, each counted once for every race that it may run.
     pub fn new(experiment: &Experiment, candidates: usize) -> Self {
         let Experiment { system, settings, budget, r_max, .. } = experiment;
         let (most, batch) = (settings.length.most_jobs(), settings.batch.unwrap_or(1));
@@ -124,7 +124,8 @@ impl Race {
         let winner = guess.filter(|&index| is_settled || !field[index].standing.is_floor);
         let gap = gap.filter(|_| winner == leader);
         let is_fixed = matches!(self.settings.length, Length::Jobs(_));
-        let is_sure = is_settled || (is_fixed && gap.is_some() && first(&field, |_| true) == winner);
+        let is_sure = is_settled
+            || (is_fixed && gap.is_some_and(|gap| gap <= standing::WIDEST_GAP) && first(&field, |_| true) == winner);
         for (index, entrant) in field.iter_mut().enumerate() {
             entrant.outcome =
                 Some(if Some(index) == winner { Outcome::Best } else { entrant.or_near_capacity(Outcome::Close) });

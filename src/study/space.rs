@@ -8,7 +8,7 @@ use crate::report::{Searched, Widths};
 use crate::scenario::Experiment;
 use crate::system::{Arrivals, Discipline, Placement, System};
 
-/// Up to so many pairs are all tried. That covers every system of 20 servers or fewer.
+/// Up to this many pairs are all tried. That covers every system of 20 servers or fewer.
 const MOST_PAIRS: usize = 210;
 
 /// r, and r_f.

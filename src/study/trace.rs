@@ -4,17 +4,18 @@ use rayon::prelude::*;
 
 use super::point::{Tell, tail_shares};
 use super::simulated::{Samples, Simulated};
+use super::traced_kind::TracedKind;
 use super::{caveats, demand};
 use crate::cluster::Fate;
 use crate::distribution::Law;
-use crate::engine::{Engine, Length, Replication, Workload};
+use crate::engine::{Engine, Replication, Workload};
 use crate::error::Result;
 use crate::metric::{Metric, Statistic};
 use crate::report::{Group, Report, Status};
 use crate::scenario::Experiment;
 use crate::stats::{Sample, Totals, round_to};
-use crate::system::{Arrivals, Discipline, Placement, Queue, Request, System, Traffic};
-use crate::theory::{Allowances, Estimate, OrderStatistic, RunTime};
+use crate::system::{Arrivals, Discipline, Placement, Queue, System};
+use crate::theory::Estimate;
 
 const DIGITS: usize = 12;
 /// A job counts as running at least so long in its slowdown.
@@ -55,7 +56,7 @@ pub fn replay(
             // More jobs buy no more replays than the most.
             let wanted =
                 if count as f64 * lacking < MOST_REPLAYS as f64 { report.jobs as f64 * lacking } else { f64::INFINITY };
-            let reached = report.get(report.subject).map(|found| found.precision());
+            let reached = precision(&report);
             report.status = Status::Imprecise;
             report.warnings.push(caveats::max_jobs(report.subject, reached, wanted, true));
         }
@@ -65,10 +66,13 @@ pub fn replay(
 
 /// How many times the replays so far it takes to reach the precision of the experiment's `run`.
 pub fn lacking(experiment: &Experiment, report: &Report) -> f64 {
-    match (experiment.settings.length, report.get(report.subject)) {
-        (Length::Precision { target, .. }, Some(found)) => (found.precision() / target).powi(2),
-        _ => 0.0,
-    }
+    experiment.settings.length.precision().zip(precision(report)).map_or(0.0, |(target, it)| (it / target).powi(2))
+}
+
+/// Of the subject. A time of 0 is judged against the mean latency.
+fn precision(report: &Report) -> Option<f64> {
+    let latency = report.get(Metric::MEAN_LATENCY).filter(|_| report.subject.is_time());
+    Some(report.get(report.subject)?.precision_or(latency.map_or(1.0, |it| it.value)))
 }
 
 /// The samples of so many replays, for the quantiles at these `levels`.
@@ -101,41 +105,14 @@ fn is_random(system: &System) -> bool {
         || laws.into_iter().flatten().any(|law| law.value().is_none())
 }
 
-/// The system of the job with the fewest tasks to spare. Its task times are drawn if those of any job are.
-fn tightest(system: &System) -> Option<System> {
-    let jobs = &system.trace()?.jobs;
-    let job = jobs.iter().min_by_key(|job| (!job.times.is_empty(), job.request.r - job.request.k))?;
-    let Request { kind, r_f, r, k, .. } = job.request;
-    // The kinds of a table stand for any k and r.
-    let [r_f, r, k] = [r_f, r, k].map(|count| count as usize);
-    let mut tightest = System { r_f, r, k, adapt: None, ..system.kind(kind as usize).clone() };
-    if !job.times.is_empty() {
-        let times = &system.trace()?.times;
-        tightest.task.work = Law::constant(times.iter().sum::<f64>() / times.len() as f64);
-        tightest.service = tightest.task.whole(1.0);
-    }
-    Some(tightest)
-}
-
-/// A replay is taken for a batch of jobs that are all like the tightest.
-fn allowances(workload: &Workload) -> Option<Allowances> {
-    let (system, trace) = (tightest(&workload.system)?, workload.system.trace()?);
-    let gap = match trace.is_timed {
-        true => (trace.jobs.last()?.arrival - trace.jobs[0].arrival) / trace.jobs.len() as f64,
-        false => OrderStatistic::single(&workload.gaps).mean(),
-    };
-    let batch = workload.batch.unwrap_or(trace.jobs.len() as u64);
-    Some(Allowances::new(&system, &RunTime::all(&system), Traffic::Batches(batch), gap.recip()))
-}
-
 struct Replays {
     workload: Workload,
     /// Each of one class, or of all jobs. The levels of the tail come last.
     columns: Vec<(Option<usize>, Metric)>,
     tail: Vec<f64>,
     rows: Vec<Row>,
-    /// `None` if replays cannot differ.
-    allowances: Option<Allowances>,
+    /// There are none if replays cannot differ.
+    kinds: Vec<TracedKind>,
 }
 
 /// Of one replay: a value and its weight in each column, and the last r of `adapt`.
@@ -161,9 +138,9 @@ impl Replays {
         let whole = metrics.into_iter().chain(others).chain(availability).map(|metric| (None, metric));
         let of_class = |class| Metric::of_a_class(levels, true).into_iter().map(move |it| (Some(class), it));
         let classes = (0..workload.system.classes().len()).flat_map(of_class);
-        let allowances = is_random(&workload.system).then(|| allowances(&workload)).flatten();
+        let kinds = if is_random(&workload.system) { TracedKind::all(&workload) } else { Vec::new() };
         let mut replays =
-            Self { columns: whole.chain(classes).collect(), workload, tail: Vec::new(), rows: Vec::new(), allowances };
+            Self { columns: whole.chain(classes).collect(), workload, tail: Vec::new(), rows: Vec::new(), kinds };
         replays.tail = tail_shares().filter(|share| share * replays.jobs() as f64 >= 0.999).collect();
         replays
             .columns
@@ -220,16 +197,18 @@ impl Replays {
         Ok((self.columns.iter().map(value).collect(), run.scheduler.adapted_r()))
     }
 
+    /// For the rare events that the replays so far may have missed.
+    fn allowance(&self, class: Option<usize>, metric: Metric) -> f64 {
+        self.kinds.iter().map(|kind| kind.allowance(class, metric, self.rows.len())).sum()
+    }
+
     fn sample(&self, column: usize) -> Option<Sample> {
         let cells = || self.rows.iter().map(|(row, _)| row[column]);
         let values = || cells().filter(|&(_, weight)| weight > 0.0).map(|(value, _)| value);
         let first = values().next().filter(|_| values().all(f64::is_finite))?;
         let term = |(value, weight): (f64, f64)| if weight > 0.0 { (value * weight, weight) } else { (0.0, 0.0) };
-        let (metric, jobs) = (self.columns[column].1, (self.jobs() * self.rows.len()) as u64);
-        // One long job moves the greatest latency of its replay as far as it moves the end.
-        let like = if let Metric::Latency(Statistic::Max) = metric { Metric::Makespan } else { metric };
-        let is_mean = like.level().is_none();
-        let allowance = self.allowances.as_ref().filter(|_| is_mean).map_or(0.0, |it| it.of(like, None, jobs));
+        let (class, metric) = self.columns[column];
+        let allowance = self.allowance(class, metric);
         if allowance.is_infinite() {
             return None;
         }
@@ -263,8 +242,8 @@ impl Replays {
             Arrivals::Rate(rate) => rate,
             _ => (jobs.len() - 1) as f64 / (jobs[jobs.len() - 1].arrival - jobs[0].arrival),
         };
-        let heavy_tail = tightest(system).and_then(|system| caveats::heavy_tail(&RunTime::all(&system)));
-        let is_infinite = self.allowances.as_ref().is_some_and(|it| it.of(Metric::MEAN_LATENCY, None, 1).is_infinite());
+        let heavy_tail = self.kinds.iter().find_map(|kind| caveats::heavy_tail(&kind.run_times));
+        let is_infinite = self.allowance(None, Metric::MEAN_LATENCY).is_infinite();
         Report {
             jobs: (jobs.len() * self.rows.len()) as u64,
             replications: self.rows.len(),
@@ -276,7 +255,7 @@ impl Replays {
                 .warnings
                 .iter()
                 .cloned()
-                .chain(is_infinite.then(|| caveats::infinite_mean(true)))
+                .chain(is_infinite.then(|| caveats::infinite_mean(system, true)))
                 .chain(heavy_tail)
                 .collect(),
             ..Report::blank(experiment, Engine::Event, round_to(arrival_rate, 10), Estimate::NONE)

@@ -311,6 +311,14 @@ impl System {
         Self { n: self.r_f, ..self.clone() }
     }
 
+    /// The mean number of servers that can be at work at once.
+    pub fn usable_servers(&self) -> f64 {
+        let is_rigid = matches!(self.discipline, Discipline::Gang { .. }) && self.is_uniform();
+        let parity = self.conditions.serving.map_or(0, |serving| serving.parity_servers(self.n));
+        let up = self.conditions.failures.as_ref().map_or(1.0, |failures| failures.availability);
+        up * (parity + if is_rigid { self.groups() * self.r } else { self.servers_in_use() }) as f64
+    }
+
     /// The servers that ever get a task.
     pub fn servers_in_use(&self) -> usize {
         if self.is_grouped() { self.groups() * self.r_f } else { self.n }
@@ -352,6 +360,8 @@ pub enum Traffic {
         /// The jobs that pile up between two gaps that are long enough to clear them.
         burst: f64,
         is_poisson: bool,
+        /// Infinite if all gaps are alike.
+        shortest_gap: f64,
         /// For a system that no formula covers.
         probed: Option<Memory>,
     },

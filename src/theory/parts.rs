@@ -14,7 +14,7 @@ const MOST_COUNTED: usize = 200;
 
 /// `None` if the integral would take too long.
 pub fn moments(task: &TaskTime, Parts { each, needed }: Parts, r: usize) -> Option<Moments> {
-    // The job is unfinished while so many results are missing.
+    // The job is unfinished while this many results are missing.
     let too_many = r * each - needed + 1;
     if each > MOST_PARTS || needed.min(too_many) > MOST_COUNTED {
         return None;
@@ -35,7 +35,7 @@ pub fn moments(task: &TaskTime, Parts { each, needed }: Parts, r: usize) -> Opti
         results.reverse();
         capped_sum(&results, r, too_many).get(too_many).copied().unwrap_or(0.0)
     };
-    // A long job has so many tasks that are stuck in their first part.
+    // A long job has this many tasks that are stuck in their first part.
     let tail_index = first.tail_index().map(|index| index * too_many.div_ceil(each) as f64);
     Some(Moments::of(&OrderStatistic::single(&tabulated(survival, tail_index))))
 }

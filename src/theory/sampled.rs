@@ -9,7 +9,7 @@ use crate::distribution::{Distribution, Law};
 use crate::random::Rng;
 use crate::system::{Parts, System, TaskTime};
 
-/// A sample has about so many results, in as many jobs as lie between these.
+/// A sample has about this many results, in as many jobs as lie between these.
 const SIZE: (usize, [usize; 2]) = (2_000_000, [30, 100_000]);
 /// One sample in twenty has none of the jobs of which it should have three.
 const MAY_BE_MISSED: f64 = 3.0;

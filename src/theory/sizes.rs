@@ -13,8 +13,8 @@ const LOG_ODDS: (f64, f64) = (-12.0, 36.0);
 const STEP: f64 = 0.04;
 /// A parabola stands for a stretch of blends if it moves the result by less than this share from a straight line.
 const TOLERANCE: f64 = 1e-3;
-/// Sizes are split into two stretches at least and at most this often.
-const SPLITS: (usize, usize) = (1, 7);
+/// Sizes are split into two stretches at least and at most this often. After one split, a bend each way can hide.
+const SPLITS: (usize, usize) = (2, 7);
 
 /// The jobs of about one size.
 #[derive(Clone, Copy)]

@@ -120,6 +120,15 @@ fn assert_sound(desk: &Desk, scenario: &Value, faults: &[[f64; 3]]) -> BTreeSet<
 }
 
 #[test]
+fn a_sweep_shows_the_latency_before_a_collapse() {
+    let system = "-n 20 -r 2 -k 1 --service exponential:mean=0.2,shift=0.8 --set cancel=none --set hedge.first=1";
+    let output =
+        Desk::new().kofn(&format!("sweep {system} --set hedge.after=50 --vary arrival_rate=9,12 --precision 0.05"));
+    let rows: Vec<&str> = output.stdout.lines().filter(|line| line.contains("until it collapses")).collect();
+    assert!(rows.len() == 1 && rows[0].trim_start().starts_with("12 "), "{}", output.stdout);
+}
+
+#[test]
 fn every_job_ends_once_and_its_tasks_add_up() {
     let (desk, mut outcomes) = (Desk::new(), BTreeSet::new());
     for seed in 0..SYSTEMS {

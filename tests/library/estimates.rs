@@ -104,3 +104,13 @@ fn peeling_has_the_mean_that_simulation_finds() {
     assert!(error < 0.01, "{error}");
     assert_agrees(&common::run(settings), "latency.mean", t_hat, t_hat * error / 2.0, "");
 }
+
+#[test]
+fn a_size_and_an_overhead_of_like_scale_are_integrated() {
+    // Y = S W + D, with E[S] = e², E[S²] = e⁸, and exponential W and D of means 1 and 2.
+    let (mean, square) = (2f64.exp() + 2.0, 2.0 * 8f64.exp() + 4.0 * 2f64.exp() + 8.0);
+    let times = "service=exponential:mean=1 job_size=lognormal:mu=0,sigma=2 overhead.task=exponential:mean=2";
+    let estimates = kofn::estimate(&crate::common::scenario(&format!("n=1 k=1 arrival_rate=0.05 {times}"))).unwrap();
+    let t_hat = estimates.points()[0].result().unwrap().t_hat().unwrap();
+    assert!((t_hat / (mean + 0.05 * square / (2.0 * (1.0 - 0.05 * mean))) - 1.0).abs() < 1e-3, "{t_hat}");
+}

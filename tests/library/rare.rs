@@ -135,4 +135,89 @@ fn repairs_of_infinite_variance_make_the_mean_infinite() {
     let keys = "failures.up=exponential:mean=1e5 failures.down=pareto:scale=1,shape=1.8 failures.lost=retry";
     let report = run(&format!("{QUEUE} {keys} run.precision=0.05"));
     assert!(report.metric("latency.mean").is_none() && codes(&report).contains(&"infinite-mean"));
+    assert!(report.warnings().iter().any(|it| it.code() == "infinite-mean" && it.message().contains("failures.down")));
+}
+
+#[test]
+fn weighting_leaves_no_quantile_too_low() {
+    // Eight jobs in 10⁶ take over 10⁵, so five in 10⁶ do too.
+    let keys = format!("{QUEUE} overhead.decode={} run.precision=0.05", rarely("0.1", 1e6, 8e-6));
+    let asked = run(&format!("{keys} run.metric=latency.p999995"));
+    assert!(asked.metric("latency.p999995").is_none_or(|found| found.high > 1e6));
+    let aside = run(&format!("{keys} run.quantiles=[0.9999] overhead.decode={}", rarely("0.1", 1e9, 9e-6)));
+    // Of the others, 0.91 in 10⁴ lie beyond it.
+    assert!(aside.metric("latency.p9999").is_none_or(|found| found.high > 0.1 - 2.0 * 0.91e-4_f64.ln()));
+}
+
+#[test]
+fn outages_that_come_in_bursts_are_as_one_long_one() {
+    // After a repair the server fails again at once, 99 times in 100. A burst has a geometric number of 300s.
+    let up =
+        r#"mixture:components=[{"weight":99,"distribution":1e-6},{"weight":1,"distribution":"exponential:mean=1e10"}]"#;
+    let report = run(&format!("{QUEUE} failures.up={up} failures.down=300 failures.lost=retry"));
+    assert_holds(&report, "latency.mean", with_outages(1e10, [3e4, 9e4 * 19_900.0]), "flapping");
+    // No run that it may make would meet one, so it does not try.
+    assert!(report.status() == Status::Imprecise && report.jobs() < 10_000_000, "{}", report.jobs());
+}
+
+#[test]
+fn rare_outages_meet_lone_jobs_and_jobs_of_no_length() {
+    let outages = "n=1 k=1 failures.up=exponential:mean=1e8 failures.down=300";
+    // One job in 10⁸ / 300 waits for half of 300.
+    let lone = run(&format!("{outages} arrival_rate=0 service=1 failures.lost=retry"));
+    assert_eq!(lone.status(), Status::Ok);
+    assert_holds(&lone, "latency.mean", 1.0 + 4.5e-4, "lone");
+    assert_holds(&run(&format!("{outages} arrival_rate=0.5 service=0")), "success_rate", 1.0 - 3e-6, "no length");
+}
+
+#[test]
+fn a_trace_allows_for_each_class_and_ends_on_zero() {
+    let folder = tempfile::tempdir().unwrap();
+    let trace = folder.path().join("jobs.csv");
+    std::fs::write(&trace, "arrival,class\n0,a\n1000,b\n").unwrap();
+    let replay = |service: &str, keys: &str| {
+        let classes = serde_json::json!([{"name": "a", "service": 1}, {"name": "b", "service": service}]);
+        let scenario = crate::common::scenario(&format!("n=4 r=1 k=1 policy=gang classes={classes} {keys}"));
+        kofn::run(&scenario.set("trace", trace.to_str().unwrap()).unwrap()).unwrap()
+    };
+    let rare = replay(&rarely("1", 1e9, 1e-8), "run.max_jobs=10000");
+    assert_holds(&rare, "latency.mean", 6.0, "all");
+    assert_holds(&rare, "classes.b.latency.mean", 11.0, "its class");
+    let zero = replay("exponential:mean=1", "run.metric=wait.mean");
+    assert_eq!((zero.status(), zero.metric("wait.mean").unwrap().value), (Status::Ok, 0.0));
+}
+
+#[test]
+fn a_long_job_on_a_shared_server_slows_all_others() {
+    // With processor sharing the mean latency is E[S] / (1 − ρ).
+    let keys = "n=1 k=1 policy=fcfs:busy=share run.jobs=300000";
+    let report = run(&format!("{keys} arrival_rate=0.6 service={}", rarely("1", 5e8, 1e-9)));
+    assert_holds(&report, "latency.mean", 15.0, "mean");
+    // Only 0.55 / e^0.3 = 41% of these jobs are alone throughout.
+    let report = run(&format!("{keys} arrival_rate=0.3 service={}", rarely("1", 5e8, 1e-9)));
+    assert!(report.metric("latency.p50").is_none_or(|found| found.high > 1.01));
+}
+
+#[test]
+fn a_rare_short_gap_makes_a_job_wait() {
+    let report = run(&format!("n=1 k=1 service=1 run.metric=wait.mean interarrival={}", rarely("2", 0.0, 1e-7)));
+    assert_holds(&report, "wait.mean", 1e-7, "gap");
+}
+
+#[test]
+fn an_outage_that_other_servers_make_up_for_does_not_hold_up_a_batch() {
+    let outages = "failures.up=exponential:mean=1e7 failures.down=1e6 failures.lost=retry";
+    let keys = "n=10 r=1 k=1 service=1 interarrival=0 run.batch=100 run.metric=makespan run.max_jobs=2e6";
+    assert_eq!(run(&format!("{keys} {outages}")).status(), Status::Ok);
+}
+
+#[test]
+fn no_r_is_the_best_by_an_outage_that_its_run_has_not_met() {
+    // With r = n, one outage stops every job, which adds 0.9 to a latency of 0.29. With r = 3 it is 0.4.
+    let outages = "failures.up=exponential:mean=1e9 failures.down=20000 failures.lost=retry";
+    let keys = format!("n=4 k=1 arrival_rate=0.5 service=exponential:mean=1 policy=gang {outages} run.jobs=50000");
+    assert_eq!(
+        kofn::optimize(&crate::common::scenario(&keys)).unwrap().points()[0].result().unwrap().status(),
+        Status::Imprecise
+    );
 }

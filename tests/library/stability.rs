@@ -3,7 +3,7 @@
 use kofn::{Report, Status};
 
 use crate::audit::Audit;
-use crate::common::{assert_agrees, codes, run};
+use crate::common::{assert_agrees, codes, rarely, run};
 
 #[track_caller]
 fn assert_metastable(report: &Report) {
@@ -30,7 +30,7 @@ fn a_backlog_that_makes_every_job_hedge_never_drains() {
     assert_eq!(run(&format!("{system} hedge.after=5.5 arrival_rate=9")).status(), Status::Ok);
 
     // Until it collapses no job hedges, and each server is an M/G/1 queue at load 0.6.
-    let late = run(&format!("{system} hedge.after=100 arrival_rate=12"));
+    let late = run(&format!("{system} hedge.after=1e5 arrival_rate=12"));
     assert_metastable(&late);
     assert_agrees(&late, "metastable.latency.mean", 1.0 + 0.6 * 1.04 / 0.8, 0.0, "before the collapse");
     assert!(late.to_json().contains(r#""latency": null"#) && late.to_csv().contains("metastable.latency.mean"));
@@ -67,6 +67,16 @@ fn a_deadline_out_of_reach_does_not_hide_an_overload() {
     let report = run("n=10 r=2 k=1 arrival_rate=1000 service=exponential:mean=1 deadline=86400");
     assert_eq!(report.status(), Status::Unstable);
     assert!(report.warnings().iter().any(|it| it.message().contains("overloaded about 100 times")));
+}
+
+#[test]
+fn a_pilot_run_is_not_misled_by_what_it_has_not_met() {
+    let keys = "n=1 k=1 deadline=1e12 run.jobs=20000";
+    // The load is 0.53, but 1.1 between two long gaps.
+    let bursty = run(&format!("{keys} service=1 interarrival={}", rarely("0.9", 1e8, 1e-8)));
+    // The load is 1.5, but 0.5 between two long jobs.
+    let overloaded = run(&format!("{keys} arrival_rate=0.5 service={}", rarely("1", 2e8, 1e-8)));
+    assert_eq!([bursty.status(), overloaded.status()], [Status::Imprecise; 2]);
 }
 
 #[test]

@@ -18,6 +18,8 @@ pub struct Harm {
     /// The number of jobs that join its backlog, and the longest that one of them waits.
     pub delayed: f64,
     pub delay: f64,
+    /// The number of jobs that have to do with fewer tasks, or with a busier queue.
+    pub slowed: f64,
 }
 
 impl Harm {
@@ -45,6 +47,7 @@ impl Harm {
             failed: both(self.failed, other.failed),
             delayed: both(self.delayed, other.delayed),
             delay: self.delay,
+            slowed: both(self.slowed, other.slowed),
         }
     }
 
@@ -164,8 +167,10 @@ impl Stall<'_> {
         let conditions = &system.conditions;
         let (arrivals, mut harm) = match traffic {
             Traffic::Steady { load, .. } if conditions.busy == Busy::Share && !self.is_outage => {
-                // A long task slows others for as long as it lasts, and builds up no backlog.
-                return Harm { latency: product(length.mean, load / (1.0 - load)), ..Harm::default() };
+                // A long task builds up no backlog. It is stretched by the others, and slows them for all that time.
+                let (stretch, own) = ((1.0 - load).recip(), system.r as f64 / system.n as f64);
+                let (latency, slowed) = (product(length.mean, stretch * stretch - 1.0), own * arrival_rate * stretch);
+                return Harm { latency, slowed: product(slowed, length.mean), ..Harm::default() };
             }
             Traffic::Steady { load, .. } => (arrival_rate * length.mean, self.backlog(length, load)),
             Traffic::Batches(batch) => {
@@ -175,10 +180,16 @@ impl Stall<'_> {
                 let spare = 1.0 - arrival_rate * run_time / system.side_by_side();
                 let is_slow = arrival_rate > 0.0 && spare > 0.0;
                 let later = if is_slow { later.min(arrival_rate * length.mean / spare) } else { later };
-                let delayed = later * self.blocked.max(self.queue * self.lost);
-                let (wait, makespan) = (product(delayed, length.mean), batch as f64 * length.mean);
-                let makespan = if delayed > 0.0 { makespan } else { 0.0 };
-                (later, Harm { latency: wait, wait, makespan, delayed, delay: length.mean, ..Harm::default() })
+                // The servers that are left finish the batch, however long the others are out.
+                let lost = self.queue * self.lost;
+                let slower = length.mean.min(batch as f64 * run_time / system.side_by_side() / (1.0 - self.lost));
+                let wait = product(later, product(self.blocked, length.mean).max(product(lost, slower)));
+                let (delayed, delay) = match self.blocked {
+                    0.0 => (later * lost, slower),
+                    blocked => (later * blocked, length.mean),
+                };
+                let makespan = if delayed > 0.0 { batch as f64 * delay } else { 0.0 };
+                (later, Harm { latency: wait, wait, makespan, delayed, delay, ..Harm::default() })
             }
         };
         let drops = self.is_outage && self.fluid.is_fcfs() && !conditions.retries();
@@ -192,8 +203,13 @@ impl Stall<'_> {
             let wait = harm.wait.min(harm.delayed * deadline);
             harm = Harm { latency: wait, wait, failed: harm.delayed, delay: harm.delay.min(deadline), ..harm };
         }
-        let slowdown = run_time + conditions.hedge.map_or(0.0, |hedge| hedge.after.min(length.mean));
-        Harm { latency: harm.latency + product(product(arrivals, self.slowed), slowdown), ..harm }
+        let slowed = product(arrivals, self.slowed);
+        // A job that has lost its first task waits until it hedges.
+        let hedged = conditions.hedge.map_or(0.0, |hedge| hedge.after.min(length.mean));
+        if hedged > 0.0 && self.is_outage {
+            (harm.delayed, harm.delay) = (harm.delayed + slowed, harm.delay.max(2.0 * hedged));
+        }
+        Harm { latency: harm.latency + product(slowed, run_time + hedged), slowed: harm.slowed.max(slowed), ..harm }
     }
 
     /// While the stall lasts a backlog grows, and afterwards it drains.
@@ -215,7 +231,8 @@ impl Stall<'_> {
             () => (self.queue * self.lost, mean * (excess / load).min(1.0)),
         };
         let (wait, delayed) = (fluid.max(crowded), product(share * arrival_rate / spare, mean));
-        Harm { latency: wait, wait, delayed, delay, ..Harm::default() }
+        let slowed = if delayed > 0.0 || crowded == 0.0 { 0.0 } else { crowded / crowding.max(run_time) };
+        Harm { latency: wait, wait, delayed, delay, slowed, ..Harm::default() }
     }
 }
 

@@ -63,9 +63,9 @@ pub struct Hazard {
     /// The incidents that come alone, and what those add that overlap. The most harmful are first.
     pub singles: Vec<Incident>,
     pub overlaps: Vec<Incident>,
-    /// Incidents that the run is spared, because they are simulated apart.
+    /// Incidents that the run leaves out, because they are simulated apart.
     pub weighted: Vec<Incident>,
-    /// Incidents that the run is spared, and that nothing simulates.
+    /// Incidents that the run leaves out, and that nothing simulates.
     pub omitted: Vec<Incident>,
 }
 

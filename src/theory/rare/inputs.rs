@@ -75,8 +75,9 @@ impl Source<'_> {
         }
         if let Some(failures) = failures {
             hazards.extend(outages::hazard(self.fluid, failures, self.origin.1));
-            let bereft = *r as f64 * (1.0 - failures.availability + self.fluid.run_time / failures.cycle);
-            hazards.extend((r > k && !failures.retries).then(|| with_only(r - 1, f64::INFINITY, bereft.min(1.0))));
+            let short_of_one = *r as f64 * (1.0 - failures.availability + self.fluid.run_time / failures.cycle);
+            hazards
+                .extend((r > k && !failures.retries).then(|| with_only(r - 1, f64::INFINITY, short_of_one.min(1.0))));
         }
         if let Some(stopping) = stopping {
             let cancelled = if kind.completion.is_some() || conditions.can_fail() { *r } else { r - k };

@@ -13,7 +13,7 @@ mod weighting;
 pub use self::harm::long_job_harm;
 use self::harm::{Fluid, product};
 use self::hazard::{Hazard, Incident};
-pub use self::weighting::{Input, Purse, RareEvent};
+pub use self::weighting::{Budget, Input, RareEvent};
 use super::{OrderStatistic, RunTime};
 use crate::metric::Metric;
 use crate::system::{Busy, System, Traffic};
@@ -28,13 +28,12 @@ pub struct Allowances {
     arrival_rate: f64,
     /// The mean of a job.
     run_time: f64,
-    /// Whether any number of jobs may come at once, so that some must wait however light the load.
+    /// Whether jobs may come faster than they run, so that some must wait however light the load.
     can_crowd: bool,
 }
 
 impl Allowances {
     pub fn new(system: &System, run_times: &[RunTime], traffic: Traffic, arrival_rate: f64) -> Self {
-        let is_poisson = matches!(traffic, Traffic::Steady { is_poisson: true, .. });
         // One entry of each kind has its moments, and is at the mean speed of the servers.
         let finite = |job: &OrderStatistic| if job.mean().is_finite() { job.mean() } else { job.typical() };
         let run_time = run_times.iter().filter(|it| it.moments.is_some()).map(|it| it.share * finite(&it.job)).sum();
@@ -42,7 +41,8 @@ impl Allowances {
             hazards: inputs::hazards(Fluid { system, traffic, arrival_rate, run_time }, run_times),
             arrival_rate,
             run_time,
-            can_crowd: is_poisson && system.conditions.busy == Busy::Queue,
+            can_crowd: matches!(traffic, Traffic::Steady { shortest_gap, .. } if shortest_gap < run_time)
+                && system.conditions.busy == Busy::Queue,
         }
     }
 
@@ -63,25 +63,30 @@ impl Allowances {
         crowds + self.hazards.iter().map(part).sum::<f64>()
     }
 
-    /// The share of all jobs that wait for longer than `time`, behind events that such a run may have missed.
-    pub fn share_beyond(&self, time: f64, jobs: u64) -> f64 {
-        let incidents = self.hazards.iter().flat_map(|hazard| {
-            hazard.missed(jobs).chain(hazard.weighted.iter().map(|incident| (incident.rate, incident)))
-        });
-        // Their waits fall evenly from the longest to nothing.
-        let beyond = |it: &Incident| product(it.harm.delayed, (1.0 - time / it.harm.delay).max(0.0));
-        incidents.map(|(rate, it)| product(rate, beyond(it))).sum()
+    /// The share of all jobs that events which such a run may have missed put beyond its quantile at `level`, a `time`.
+    pub fn share_beyond(&self, level: f64, time: f64, jobs: u64) -> f64 {
+        let beyond = |&Incident { harm, .. }: &Incident| {
+            // Waits fall evenly from the longest to nothing. One of two tasks is late as often as the root of both.
+            product(harm.delayed, (1.0 - time / harm.delay).max(0.0)) + harm.slowed * (1.0 - level).sqrt()
+        };
+        let of = |hazard: &Hazard| {
+            let weighted = hazard.weighted.iter().map(|it| (it.rate, it));
+            let others: f64 = hazard.missed(jobs).chain(weighted).map(|(rate, it)| product(rate, beyond(it))).sum();
+            // A draw that is cut off may put its own job anywhere.
+            others + hazard.weighted.iter().chain(&hazard.omitted).map(|it| it.rate).sum::<f64>()
+        };
+        self.hazards.iter().map(of).sum()
     }
 
     /// The part of an allowance that no number of jobs would reduce.
-    pub fn lasting(&self, metric: Metric) -> f64 {
+    pub fn irreducible(&self, metric: Metric) -> f64 {
         self.hazards.iter().flat_map(|it| &it.omitted).map(|it| product(it.rate, it.harm.to(metric))).sum()
     }
 
     /// How far the interval of a mean reaches after this many `jobs`, by these events alone.
     pub fn error(&self, metric: Metric, jobs: u64) -> f64 {
         let lists = self.hazards.iter().flat_map(|hazard| [&hazard.singles, &hazard.overlaps]);
-        let met = lists.flat_map(|list| unmet(list, jobs).map(|(unmet, it)| (it.rate - unmet, it)));
+        let met = lists.flat_map(|list| rarest(list, jobs).map(|(unmet, it)| (it.rate - unmet, it)));
         let errors = met.map(|(rate, it)| product((rate / jobs as f64).sqrt(), it.harm.to(metric)));
         2.0 * errors.fold(0.0, f64::hypot) + self.of(metric, None, jobs)
     }
@@ -96,13 +101,13 @@ impl Allowances {
 impl Hazard {
     /// The incidents that a run of this many `jobs` may have missed, each with the part of its rate that counts.
     fn missed(&self, jobs: u64) -> impl Iterator<Item = (f64, &Incident)> {
-        let rarest = |list| unmet(list, jobs).take_while(|&(rate, it)| rate > 0.0 || it.rate == 0.0);
-        rarest(&self.singles).chain(rarest(&self.overlaps)).chain(self.omitted.iter().map(|it| (it.rate, it)))
+        let missed = |list| rarest(list, jobs).take_while(|&(rate, it)| rate > 0.0 || it.rate == 0.0);
+        missed(&self.singles).chain(missed(&self.overlaps)).chain(self.omitted.iter().map(|it| (it.rate, it)))
     }
 }
 
 /// Each of the `incidents`, with the part of its rate that is among the first three in this many `jobs`.
-fn unmet(incidents: &[Incident], jobs: u64) -> impl Iterator<Item = (f64, &Incident)> {
+fn rarest(incidents: &[Incident], jobs: u64) -> impl Iterator<Item = (f64, &Incident)> {
     incidents.iter().scan(MAY_BE_MISSED / jobs as f64, |left, incident| {
         let rate = incident.rate.min(*left);
         *left -= rate;
@@ -121,8 +126,15 @@ mod tests {
         let system = System::plain([1; 4], service, Discipline::Fcfs { placement: Placement::Random });
         let run_times = RunTime::all(&system);
         let arrival_rate = load / RunTime::mean(&run_times);
-        let traffic =
-            Traffic::Steady { arrival_rate, load, variability: 2.0, burst: 0.0, is_poisson: false, probed: None };
+        let traffic = Traffic::Steady {
+            arrival_rate,
+            load,
+            variability: 2.0,
+            burst: 0.0,
+            is_poisson: false,
+            shortest_gap: f64::INFINITY,
+            probed: None,
+        };
         Allowances::new(&system, &run_times, traffic, arrival_rate)
     }
 

@@ -8,6 +8,8 @@ use crate::theory::OrderStatistic;
 
 /// Jobs that never meet are taken to come this seldom, in cycles of a server.
 const LONE_RATE: f64 = 1e-9;
+/// An episode has one outage, so bursts must be smaller than these: see [`Bursts`].
+const MOST_ALONE: (f64, f64) = (1.005, 4.0);
 
 /// To one kind of job, which has this `share` of all. `None` if no outage is a matter of chance.
 pub fn hazard(fluid: Fluid<'_>, failures: &Failures, share: f64) -> Option<Hazard> {
@@ -15,7 +17,8 @@ pub fn hazard(fluid: Fluid<'_>, failures: &Failures, share: f64) -> Option<Hazar
         0.0 if !failures.is_from_start => {
             let arrival_rate = LONE_RATE / failures.cycle;
             let (variability, burst, is_poisson, probed) = (2.0, 0.0, true, None);
-            let traffic = Traffic::Steady { arrival_rate, load: 0.0, variability, burst, is_poisson, probed };
+            let traffic =
+                Traffic::Steady { arrival_rate, load: 0.0, variability, burst, is_poisson, shortest_gap: 0.0, probed };
             Fluid { traffic, arrival_rate, ..fluid }
         }
         _ => fluid,
@@ -54,6 +57,27 @@ fn harm(fluid: Fluid<'_>, count: usize, length: Length) -> Harm {
     harm.plus(Harm { latency: time, cost: time, waste: time, failed, ..Harm::default() }).times(DOUBT)
 }
 
+/// A server that fails again soon after a repair does more harm, and more seldom, than its mean time up suggests.
+struct Bursts {
+    /// The mean number of outages that follow each other before the backlog has drained.
+    merged: f64,
+    /// The mean number from one long time up to the next.
+    together: f64,
+}
+
+impl Bursts {
+    /// Both are 1 for exponential times up.
+    fn of(fluid: Fluid<'_>, up: &OrderStatistic, down: &OrderStatistic) -> Self {
+        let load = if let Traffic::Steady { load, .. } = fluid.traffic { load } else { 0.0 };
+        let within = |time: f64| {
+            let time = time.min(up.mean() / 2.0);
+            ((-time / up.mean()).exp() / up.survival(time)).max(1.0)
+        };
+        let merged = within((down.mean() + fluid.run_time) / (1.0 - load));
+        Self { merged, together: within(f64::INFINITY).max(merged) }
+    }
+}
+
 fn drawn(fluid: Fluid<'_>, failures: &Failures, up: &OrderStatistic, down: &OrderStatistic) -> Hazard {
     let (n, median) = (fluid.system.n, down.exceeded_by(0.5));
     let mut bands = bands(down);
@@ -69,7 +93,12 @@ fn drawn(fluid: Fluid<'_>, failures: &Failures, up: &OrderStatistic, down: &Orde
         }
     };
     let rate = of_a_server * (n / width) as f64;
-    let single = |it: &Band| Incident { rate: rate * it.share, edges: it.edges, harm: harm(fluid, width, it.length) };
+    let Bursts { merged, together } = Bursts::of(fluid, up, down);
+    let single = |&Band { edges, share, length }: &Band| {
+        // The number that merge is geometric.
+        let length = Length { mean: merged * length.mean, rms: merged * (2.0 - merged.recip()).sqrt() * length.rms };
+        Incident { rate: rate * share / together, edges, harm: harm(fluid, width, length).times(together / merged) }
+    };
     let overlaps = Overlaps {
         bands: &bands,
         rates: (rate, n as f64 / failures.cycle),
@@ -79,7 +108,7 @@ fn drawn(fluid: Fluid<'_>, failures: &Failures, up: &OrderStatistic, down: &Orde
     };
     Hazard {
         input: Some(Input::Outage),
-        takes_one_draw: width == 1,
+        takes_one_draw: width == 1 && merged < MOST_ALONE.0 && together < MOST_ALONE.1,
         singles: bands.iter().map(single).collect(),
         overlaps: overlaps.incidents(),
         ..Hazard::default()

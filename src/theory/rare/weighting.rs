@@ -9,8 +9,8 @@ use crate::theory::OrderStatistic;
 
 /// Events count as rare from one in this many jobs on.
 const RARE: f64 = 1e5;
-/// Quantiles are not weighted, so the events may delay no greater a share of the jobs than this.
-const MOST_DELAYED: f64 = 1e-4;
+/// Quantiles are not weighted, so the events may touch no greater a share of the jobs than this.
+const MOST_TOUCHED: f64 = 1e-4;
 /// That does not hold if the longest run would meet no more of them than this.
 const FEW_MET: f64 = 100.0;
 /// The longest backlog that one of them may leave, in jobs.
@@ -92,85 +92,105 @@ impl RareEvent {
 }
 
 /// What a run is after, and what it can spend.
-pub struct Purse {
+pub struct Budget {
     pub subject: Metric,
     pub precision: f64,
-    /// The jobs that the run itself may measure, and those that the events may take in all.
-    pub jobs: u64,
-    pub budget: f64,
-    /// The jobs that come before each event.
+    /// The most jobs that the run may measure.
+    pub max_jobs: u64,
+    /// The most that all episodes may take.
+    pub episode_jobs: f64,
+    /// The jobs of an episode that come before its event.
     pub warmup: f64,
 }
 
+/// The longest incidents of one input, which a run could do without.
+struct Rarest<'a> {
+    input: Input,
+    incidents: &'a [Incident],
+    /// Whether they touch too few jobs to move a quantile.
+    is_slight: bool,
+}
+
 impl Allowances {
-    /// Takes out the events that are better weighted. What is left is for a run that is spared them.
-    pub fn take_rare(&mut self, system: &System, purse: &Purse) -> Vec<RareEvent> {
-        Input::ALL.into_iter().filter_map(|input| self.take(input, system, purse)).collect()
+    /// Takes out the events that are better weighted. What is left is for a run without them.
+    pub fn take_rare(&mut self, system: &System, budget: &Budget) -> Vec<RareEvent> {
+        Input::ALL.into_iter().filter_map(|input| self.take(input, system, budget)).collect()
     }
 
-    fn take(&mut self, input: Input, system: &System, purse: &Purse) -> Option<RareEvent> {
-        let is_cause = |it: &&Hazard| it.input == Some(input) && it.takes_one_draw;
-        let (law, singles) = (input.law(system)?, &self.hazards.iter().rfind(is_cause)?.singles);
-        let most_delayed = purse.subject.level().map_or(MOST_DELAYED, |level| MOST_DELAYED.min((1.0 - level) / 10.0));
-        let sums = singles.iter().scan((0.0, 0.0), |(rate, delayed), it| {
-            (*rate, *delayed) = (*rate + it.rate, *delayed + it.rate * it.harm.delayed);
-            Some((*rate, *delayed <= most_delayed))
-        });
-        // If the run could meet only a few, it would know its quantiles no better by waiting for them.
-        let is_out_of_reach = |rate: f64| rate * purse.jobs as f64 <= FEW_MET && purse.subject.level().is_none();
-        let rare = sums
-            .clone()
-            .take_while(|&(rate, is_slight)| rate * RARE <= 1.0 && (is_slight || is_out_of_reach(rate)))
-            .count();
-        // A run goes without all outages or without none.
-        let taken = if input == Input::Outage { &singles[..] } else { &singles[..rare] };
-        let is_free = input == Input::Outage && rare == singles.len() && sums.last()?.1;
-        if taken.is_empty() || (input == Input::Outage && !is_free && purse.subject.level().is_some()) {
-            return None;
-        }
+    fn take(&mut self, input: Input, system: &System, budget: &Budget) -> Option<RareEvent> {
+        let (law, rarest) = (input.law(system)?, self.rarest_of(input, budget)?);
+        let lowest = rarest.incidents.last()?.edges.0;
+        let event = self.event(&rarest, OrderStatistic::single(law), system, budget)?;
+        let mut rest = self.clone();
+        let hazards = rest.hazards.iter_mut().filter(|hazard| hazard.input == Some(input));
+        hazards.for_each(|hazard| hazard.cut_off(lowest, event.strata[0].edges.1));
 
-        let law = OrderStatistic::single(law);
-        let lowest = taken[taken.len() - 1].edges.0;
-        let floor = if input == Input::Outage { 0.0 } else { law.exceeded_by(law.survival(lowest) * (1.0 + 1e-9)) };
-        let lasts = |it: &Incident| if input == Input::Decode { 0.0 } else { self.arrival_rate * it.edges.1 };
-        let jobs = |it: &Incident| 2.0 * (purse.warmup + lasts(it).max(it.harm.delayed / 2.0));
-        let can_simulate =
-            |it: &&Incident| FEWEST * jobs(it) <= purse.budget && (it.harm.delayed == 0.0 || lasts(it) <= MOST_BACKLOG);
-        let simulated: Vec<&Incident> = taken.iter().filter(can_simulate).filter(|it| it.edges.1.is_finite()).collect();
-        let reach = simulated.first()?.edges.1;
-
-        let mut spared = self.clone();
-        spared.hazards.iter_mut().filter(|it| it.input == Some(input)).for_each(|it| it.spare(lowest, reach));
-        let [before, after] = [&*self, &spared].map(|it| it.error(Metric::MEAN_LATENCY, purse.jobs));
-        let tolerance = purse.precision * self.rough_latency();
+        let [before, after] = [&*self, &rest].map(|it| it.error(Metric::MEAN_LATENCY, budget.max_jobs));
+        let tolerance = budget.precision * self.rough_latency();
         // Outages that cost latency nothing are still worth weighting, for the jobs that they fail.
-        if !(before > tolerance.max(2.0 * after) || (is_free && after <= before.max(tolerance / 4.0))) {
-            return None;
-        }
+        let is_harmless = input == Input::Outage && rarest.is_slight && after <= before.max(tolerance / 4.0);
+        (before > tolerance.max(2.0 * after) || is_harmless).then(|| *self = rest).and(Some(event))
+    }
 
-        let score = |it: &Incident| it.rate * (it.harm.latency + it.harm.cost + it.harm.failed * self.run_time);
-        let total: f64 = simulated.iter().map(|it| score(it)).sum();
+    fn rarest_of(&self, input: Input, budget: &Budget) -> Option<Rarest<'_>> {
+        let singles = &self.hazards.iter().rfind(|it| it.input == Some(input) && it.takes_one_draw)?.singles;
+        let level = budget.subject.level();
+        let most_touched = level.map_or(MOST_TOUCHED, |level| MOST_TOUCHED.min((1.0 - level) / 100.0));
+        let sum = |count: usize, of: fn(&Incident) -> f64| singles[..count].iter().map(of).sum::<f64>();
+        let rate = |count| sum(count, |it| it.rate);
+        let is_slight =
+            |count| rate(count) * RARE <= 1.0 && sum(count, |it| it.rate * (1.0 + it.harm.delayed)) <= most_touched;
+        // If the run could meet only a few, it would know its quantiles no better by waiting for them.
+        let is_out_of_reach = |count| rate(count) * RARE.max(budget.max_jobs as f64 / FEW_MET) <= 1.0;
+        let count = match input {
+            // A run goes without all outages or without none. An episode has no place for one among lone jobs.
+            Input::Outage => Some(singles.len()).filter(|_| self.arrival_rate > 0.0)?,
+            _ => {
+                (1..=singles.len()).take_while(|&it| is_slight(it) || (level.is_none() && is_out_of_reach(it))).count()
+            }
+        };
+        let is_slight = is_slight(count);
+        (is_slight || level.is_none()).then(|| Rarest { input, incidents: &singles[..count], is_slight })
+    }
+
+    /// Of those of the `rarest` that the `budget` can pay for, if any. `law` is that of their input.
+    fn event(&self, rarest: &Rarest<'_>, law: OrderStatistic, system: &System, budget: &Budget) -> Option<RareEvent> {
+        let (&Rarest { input, incidents, .. }, arrival_rate) = (rarest, self.arrival_rate);
+        let arrivals = |it: &Incident| if input == Input::Decode { 0.0 } else { arrival_rate * it.edges.1 };
+        let jobs = |it: &Incident| 2.0 * (budget.warmup + arrivals(it).max(it.harm.delayed / 2.0));
+        let can_simulate = |it: &&Incident| {
+            // All later jobs are kept until an earlier one has left its servers.
+            let fits = (input == Input::Outage && it.harm.delayed == 0.0) || arrivals(it) <= MOST_BACKLOG;
+            fits && it.edges.1.is_finite() && FEWEST * jobs(it) <= budget.episode_jobs
+        };
+        let simulated = || incidents.iter().filter(can_simulate);
+        let time_of = |it: &Incident| if self.run_time > 0.0 { self.run_time } else { it.edges.1 };
+        let score = |it: &Incident| it.rate * (it.harm.latency + it.harm.cost + it.harm.failed * time_of(it));
+        let total = Some(simulated().map(score).sum::<f64>()).filter(|total| total.is_normal())?;
+
         let beyond = |time: f64| if input == Input::Outage && time == 0.0 { 1.0 } else { law.survival(time) };
-        let stratum = |it: &&Incident| Stratum {
+        let stratum = |it: &Incident| Stratum {
             edges: it.edges,
             shares: (beyond(it.edges.1), beyond(it.edges.0)),
             chance: score(it) / total,
         };
-        let strata = simulated.iter().map(stratum).collect();
-        let draws = match (input, &system.conditions.failures) {
-            (Input::Outage, Some(failures)) => system.n as f64 / (self.arrival_rate * failures.cycle),
-            (Input::Decode, _) => 1.0,
-            _ => system.r_f as f64,
+        let (floor, draws) = match (input, &system.conditions.failures) {
+            (Input::Outage, Some(failures)) => (0.0, system.n as f64 / (arrival_rate * failures.cycle)),
+            // Where the draws have a gap, the floor is its lower end.
+            _ => (
+                law.exceeded_by(beyond(incidents.last()?.edges.0) * (1.0 + 1e-9)),
+                if input == Input::Decode { 1.0 } else { system.r_f as f64 },
+            ),
         };
-        let jobs = simulated.iter().map(|it| jobs(it) * score(it) / total).sum();
-        *self = spared;
-        Some(RareEvent { input, floor, jobs, arrival_rate: self.arrival_rate, law, draws, strata })
+        let (jobs, strata) =
+            (simulated().map(|it| jobs(it) * score(it) / total).sum(), simulated().map(stratum).collect());
+        Some(RareEvent { input, floor, jobs, arrival_rate, law, draws, strata })
     }
 }
 
 impl Hazard {
     /// A run is to meet no draw above the `floor`. Those up to the `reach` are simulated apart.
-    fn spare(&mut self, floor: f64, reach: f64) {
+    fn cut_off(&mut self, floor: f64, reach: f64) {
         let is_above = |it: &mut Incident| it.edges.1 > floor || floor == 0.0;
         let above: Vec<Incident> = self.singles.extract_if(.., is_above).collect();
         // They are cut down to the floor, and not left out.
