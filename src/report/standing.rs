@@ -18,6 +18,7 @@ pub struct Standing {
     metric: Metric,
     pub value: f64,
     /// The upper end of its interval.
+    #[cfg(feature = "cli")]
     pub high: f64,
     /// Whether the metric is missing, so that `value` is only the least that it can be.
     pub is_floor: bool,
@@ -42,6 +43,7 @@ impl Standing {
         Self {
             metric,
             value: get(metric).unwrap_or_else(|| floor(metric, &quantiles)),
+            #[cfg(feature = "cli")]
             high: metrics.iter().find(|it| it.0 == metric).and_then(|it| it.1).map_or(f64::INFINITY, |it| it.high),
             is_floor: get(metric).is_none(),
             success: get(Metric::SuccessRate),

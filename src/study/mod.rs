@@ -15,11 +15,9 @@ mod journal;
 mod long_sweep;
 #[cfg(feature = "cli")]
 mod measure;
-mod metastable;
 mod optimize;
 mod pilot;
 mod point;
-mod precision;
 mod progress;
 mod race;
 mod simulated;

@@ -221,3 +221,10 @@ fn no_r_is_the_best_by_an_outage_that_its_run_has_not_met() {
         Status::Imprecise
     );
 }
+
+#[test]
+fn a_task_that_holds_up_only_its_own_server_leaves_the_mean_finite() {
+    // Nothing is cancelled, so each of three queues has waits of index 0.9, and the least of them has 2.7.
+    let report = run("n=3 r=3 k=1 cancel=none load=0.75 service=pareto:scale=1,shape=1.9 run.jobs=200000");
+    assert!(!codes(&report).contains(&"infinite-mean"), "{:?}", report.warnings());
+}

@@ -1,7 +1,7 @@
 //! What the other jobs go through while some servers are out of use, with the queues taken as a fluid.
 
 use crate::metric::{Metric, Statistic};
-use crate::system::{Busy, Discipline, Placement, System, Traffic};
+use crate::system::{Busy, Cancel, Discipline, Placement, System, Traffic};
 use crate::theory::tails::{blocked_share, long_jobs_to_fill};
 use crate::theory::{OrderStatistic, binomial};
 
@@ -143,9 +143,11 @@ impl<'a> Fluid<'a> {
                     true => binomial::at_least(r_f - k + 1, r_f, share),
                     false => 0.0,
                 };
-                // The rest of a group stands in for a server, but only if jobs have tasks to spare.
+                // The rest of a group stands in for a server, but only with tasks that it would otherwise not run.
                 let queue = if count == 1 && (system.is_grouped() || in_turn) { groups.recip() } else { 1.0 };
-                let has_spares = r_f > k || system.joins_shortest_queue();
+                let runs_all =
+                    r_f == k || (r_f == r && conditions.cancel == Cancel::None && conditions.hedge.is_none());
+                let has_spares = !runs_all || system.joins_shortest_queue();
                 (queue, if has_spares { fastest * share / queue } else { 0.0 }, blocked)
             }
             _ if system.is_grouped() => (1.0, 0.0, (count as f64 / groups).min(1.0)),

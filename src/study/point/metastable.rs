@@ -1,10 +1,10 @@
 //! How a system runs before it collapses.
 
-use super::caveats;
-use super::point::{Point, tidy};
+use super::{Point, tidy};
 use crate::engine::{self, Calm, Engine, Length, Plan, Replications, Unmet, Workload};
 use crate::error::Result;
 use crate::report::{Group, Report};
+use crate::study::caveats;
 
 /// Of the replications that are tried, at least this share must last.
 const SURVIVING: f64 = 0.25;
@@ -12,7 +12,11 @@ const SURVIVING: f64 = 0.25;
 impl Point {
     /// Adds to the `report` of an unstable system what its jobs go through, in runs from empty that do not collapse.
     pub(super) fn add_metastable(&self, report: &mut Report, calm: Calm) -> Result<()> {
-        let (system, settings, traffic) = (&self.experiment.system, &self.experiment.settings, self.calm_traffic(calm));
+        let (system, settings, traffic) = (
+            &self.experiment.system,
+            &self.experiment.settings,
+            self.demand.calm_traffic(&self.experiment.system, calm),
+        );
         let plan = Plan { warmup: calm.memory.warmup, ..Plan::new(system, &self.job, traffic, settings) };
         let each = plan.first_round.min(settings.length.most_jobs()).div_ceil(plan.replications as u64);
         let workload = Workload { backlog: 0, ..self.workload() };

@@ -1,30 +1,28 @@
-//! From one experiment to its report.
+//! From one experiment to its report. This file has what is known before any run.
+
+mod metastable;
+mod metrics;
+mod precision;
+mod run;
 
 use std::sync::OnceLock;
 
+#[cfg(feature = "cli")]
+pub use self::run::tail;
+pub use self::run::tail_shares;
 use super::caveats;
 use super::demand::{self, Demand, Verdict, WillDo};
-use super::precision::jobs_for_quantile;
-use super::simulated::{self, Simulated};
-use crate::engine::{
-    self, Calm, Engine, Length, Plan, Replications, Saturation, Settings, Shortfall, Unmet, Weighted, Workload,
-};
+use crate::engine::{Engine, Plan, Saturation, Settings, Unmet, Workload};
 use crate::error::Result;
 use crate::metric::{Metric, Statistic};
 use crate::report::{Group, Report, Status};
 use crate::scenario::Experiment;
 use crate::stats::{Interval, round_to};
 use crate::system::{System, Traffic};
-use crate::theory::{Allowances, Budget, Estimate, OrderStatistic, RunTime, known_results, queueing_mean_is_infinite};
+use crate::theory::{Allowances, Estimate, OrderStatistic, RunTime, known_results, queueing_mean_is_infinite};
 
 /// Significant digits of a simulated number. The rest are rounding noise.
 const DIGITS: usize = 10;
-
-/// Below this share of the shortest run time, a time is rounding noise.
-const CLOCK_NOISE: f64 = 1e-12;
-
-/// Rare events that are simulated apart may take this share of `run.max_jobs`.
-const FOR_RARE_EVENTS: f64 = 0.25;
 
 /// Told the share of the work that is done.
 pub type Tell<'a> = &'a (dyn Fn(f64) + Sync);
@@ -85,31 +83,8 @@ impl Point {
         }
     }
 
-    pub(super) fn calm_traffic(&self, calm: Calm) -> Traffic {
-        self.demand.calm_traffic(&self.experiment.system, calm)
-    }
-
-    pub(super) fn allowances(&self, traffic: Traffic) -> Allowances {
+    fn allowances(&self, traffic: Traffic) -> Allowances {
         Allowances::new(&self.experiment.system, &self.run_times, traffic, self.demand.arrival_rate)
-    }
-
-    /// What every run of this point leaves out, and what is known of it. `plan` is any of its plans.
-    fn unmet(&self, plan: &Plan) -> Unmet {
-        if let Some(unmet) = self.unmet.get() {
-            return unmet.clone();
-        }
-        let mut unmet = Unmet::new(self.allowances(plan.traffic));
-        let is_single_or_steady = plan.batch == 1 && !self.is_infinite(Metric::MEAN_LATENCY);
-        if let (Length::Precision { target, max_jobs }, true) = (self.experiment.settings.length, is_single_or_steady) {
-            let (episode_jobs, warmup) = (FOR_RARE_EVENTS * max_jobs as f64, plan.wanted_warmup as f64);
-            let budget = Budget { subject: self.known.subject, precision: target, max_jobs, episode_jobs, warmup };
-            let (mut rest, workload) = (Allowances::clone(&unmet.allowances), self.workload_of(plan));
-            let events = rest.take_rare(&workload.system, &budget);
-            if let Some(weighted) = Weighted::find(&Workload { backlog: 0, ..workload }, events, &budget) {
-                unmet = Unmet { allowances: rest.into(), weighted };
-            }
-        }
-        self.unmet.get_or_init(|| unmet).clone()
     }
 
     /// Whether `metric` is known to have no finite value.
@@ -162,9 +137,10 @@ impl Point {
         self.known.subject = subject;
         self.known.theory = known_results(&self.experiment.system, &self.job, self.traffic(), &levels);
 
-        let infinite_mean = self
-            .is_infinite(Metric::MEAN_LATENCY)
-            .then(|| caveats::infinite_mean(&self.experiment.system, self.demand.capacity.is_some()));
+        // What tasks that run on do to a queue is known only as for a fluid.
+        let is_sure = self.demand.capacity.is_some() && self.job.variability().is_infinite();
+        let infinite_mean =
+            self.is_infinite(Metric::MEAN_LATENCY).then(|| caveats::infinite_mean(&self.experiment.system, is_sure));
         let ill_conditioned = self.experiment.scheme.as_ref().and_then(caveats::ill_conditioned);
         let few_samples = caveats::few_samples(&self.experiment, &self.run_times, self.traffic(), &levels);
         self.known.warnings.extend(
@@ -232,126 +208,14 @@ impl Point {
         Some(Plan::new(&self.experiment.system, &self.job, self.traffic()?, settings))
     }
 
-    /// Runs as the experiment's `run` says.
-    pub fn simulate(&self, tell: Tell<'_>) -> Result<Simulated> {
-        let unrun = |mut report: Report| {
-            if let Some(calm) = self.demand.findings.calm.filter(|_| report.status == Status::Unstable) {
-                self.add_metastable(&mut report, calm)?;
-            }
-            Ok(Simulated { report, samples: Vec::new(), workload: self.workload(), plan: None })
-        };
-        let Some(plan) = self.plan(&self.experiment.settings) else { return unrun(self.known.clone()) };
-        let length = self.experiment.settings.length;
-        let (report, run) = match self.run(&plan, length, |run| self.lacking(run, length), tell) {
-            Err(error) if error.is_overflow() && self.demand.capacity.is_none() => return unrun(self.unstable()),
-            Ok((report, _)) if report.status == Status::Unstable => return unrun(report),
-            run => run?,
-        };
-        // A quantile that is exact goes on for ever, so the tail ends where the jobs do.
-        let quantile = |level| {
-            run.latencies()?.at(level)?;
-            tidy(run.estimate(Metric::Latency(Statistic::Quantile(level)))?)
-        };
-        Ok(Simulated {
-            samples: simulated::samples(&report, self.experiment.system.classes(), &run),
-            report: Report { tail: tail(quantile), ..report },
-            workload: self.workload_of(&plan),
-            plan: Some((plan, run.unmet)),
-        })
-    }
-
     pub fn workload(&self) -> Workload {
         let batch = if let Some(Traffic::Batches(batch)) = self.traffic() { Some(batch) } else { None };
         demand::workload(&self.experiment, &self.run_times, self.demand.gaps.clone(), batch)
     }
-
-    fn workload_of(&self, plan: &Plan) -> Workload {
-        if plan.one_group { self.workload().one_group() } else { self.workload() }
-    }
-
-    /// Follows a `plan` of this point. For `lacking`, see [`engine::measure`].
-    pub fn run(
-        &self,
-        plan: &Plan,
-        length: Length,
-        lacking: impl Fn(&Replications) -> Option<f64>,
-        tell: Tell<'_>,
-    ) -> Result<(Report, Replications)> {
-        let mut run =
-            Replications::new(self.workload_of(plan), self.unmet(plan), self.known.engine, plan.replications)?;
-        let shortfalls = engine::measure(&mut run, plan, length, lacking, tell)?;
-        if self.demand.capacity.is_none()
-            && shortfalls.iter().any(|it| matches!(it, Shortfall::Trend { grows: true, .. }))
-        {
-            return Ok((self.unstable(), run));
-        }
-
-        let mut report = self.report(plan, &run);
-        let faults = self.faults(&report, &run, (plan, length), shortfalls);
-        if !faults.is_empty() {
-            report.status = Status::Imprecise;
-        }
-        report.warnings.extend(caveats::jobs_failed(&report));
-        // Any precision will do for a quantile that the run is not about.
-        let few_jobs = |_| caveats::few_jobs(&report, length, |metric| jobs_for_quantile(&run, metric, 1.0));
-        report.warnings.extend(run.latencies().and_then(few_jobs));
-        report.warnings.extend(faults);
-        Ok((report, run))
-    }
-
-    pub(super) fn doubt(&self, metric: Metric) -> f64 {
-        self.demand.doubt(&self.experiment.arrivals, metric)
-    }
-
-    /// Of one `class`, or of all jobs.
-    pub(super) fn measured(&self, run: &Replications, class: Option<usize>, metric: Metric) -> Option<Interval> {
-        let found = run.sample_of(class, metric).filter(|_| !self.is_infinite(metric))?.interval();
-        // Times that tie in decimal need not in binary, and leave waits of a few last digits.
-        Some(found.map(|x| if x < CLOCK_NOISE * self.shortest && metric.is_time() { 0.0 } else { x }))
-    }
-
-    /// What the jobs so far say.
-    pub fn report(&self, plan: &Plan, replications: &Replications) -> Report {
-        let (system, arrival_rate) = (&self.experiment.system, self.demand.arrival_rate);
-        let measured = |class, metric| Some(self.measured(replications, class, metric)?.blurred(self.doubt(metric)));
-        let found = |metric| match (metric, plan.traffic) {
-            (Metric::Utilization, _) if arrival_rate == 0.0 => Some(Interval::exact(0.0)),
-            (Metric::Utilization, _) if self.is_infinite(Metric::Cost) => None,
-            // Its batches are of many lengths, and a fault trace is not up for the same share of each.
-            (Metric::Utilization, Traffic::Batches(_)) if system.conditions.has_fault_trace() => None,
-            (Metric::Utilization, Traffic::Batches(_)) => {
-                Some(share_of_servers(system, replications.occupied_in_batch()))
-            }
-            // By Little's law.
-            (Metric::Utilization, Traffic::Steady { .. }) => {
-                Some(share_of_servers(system, replications.estimate(Metric::Cost)?.map(|cost| cost * arrival_rate)))
-            }
-            _ => measured(None, metric),
-        };
-        let metrics =
-            self.known.metrics.iter().map(|&(metric, known)| (metric, known.or_else(|| tidy(found(metric)?))));
-        let class = |(class, group): (usize, &Group)| {
-            let metrics =
-                group.metrics.iter().map(|&(metric, _)| (metric, measured(Some(class), metric).and_then(tidy)));
-            Group { jobs: Some(replications.jobs_of(Some(class))), metrics: metrics.collect(), ..group.clone() }
-        };
-        let report = Report {
-            groups: self.known.groups.iter().enumerate().map(class).collect(),
-            jobs: replications.jobs(),
-            replications: plan.replications,
-            warmup: plan.warmup,
-            metrics: metrics.collect(),
-            ..self.known.clone()
-        };
-        match system.adapt {
-            Some(_) => self.adapted(report, Report::commonest(replications.adapted_r().map(|r| r.unwrap_or(system.r)))),
-            None => report,
-        }
-    }
 }
 
 /// `None` unless it is finite.
-pub(super) fn tidy(interval: Interval) -> Option<Interval> {
+fn tidy(interval: Interval) -> Option<Interval> {
     interval.is_finite().then(|| interval.map(|x| round_to(x, DIGITS)))
 }
 
@@ -361,16 +225,4 @@ fn share_of_servers(system: &System, occupied: Interval) -> Interval {
     occupied.map(|servers| {
         (servers / up).clamp(0.0, (system.servers_in_use() + parity) as f64) / (system.n + parity) as f64
     })
-}
-
-/// The latency that each of a falling series of shares of the jobs exceeds, as far as the jobs can tell.
-pub fn tail(quantile: impl Fn(f64) -> Option<Interval>) -> Vec<(f64, Interval)> {
-    let step = |share: f64| Some((share, quantile(1.0 - share)?));
-    tail_shares().map(step).skip_while(Option::is_none).map_while(|step| step).collect()
-}
-
-pub fn tail_shares() -> impl Iterator<Item = f64> {
-    const STEPS: [f64; 10] = [0.8, 0.7, 0.6, 0.5, 0.4, 0.3, 0.25, 0.2, 0.15, 0.1];
-    let decades = (0..12).flat_map(|decade| STEPS.map(|step| round_to(step / 10f64.powi(decade), 2)));
-    [0.999, 0.99, 0.95, 0.9].into_iter().chain(decades)
 }

@@ -1,11 +1,11 @@
 //! How precise a run is, and how long it would have to be.
 
-use super::caveats;
-use super::point::Point;
+use super::Point;
 use crate::engine::{Length, Plan, Replications, Shortfall};
 use crate::metric::Metric;
 use crate::report::Report;
 use crate::stats::{Interval, RESOLUTION};
+use crate::study::caveats;
 use crate::warning::Warning;
 
 /// Where fewer jobs than this succeed, a run does not wait for their latency to be precise.

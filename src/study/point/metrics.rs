@@ -1,0 +1,64 @@
+//! The metrics of a point, from the jobs that a run has measured.
+
+use super::{Point, share_of_servers, tidy};
+use crate::engine::{Plan, Replications};
+use crate::metric::Metric;
+use crate::report::{Group, Report};
+use crate::stats::Interval;
+use crate::system::Traffic;
+
+/// Below this share of the shortest run time, a time is rounding noise.
+const CLOCK_NOISE: f64 = 1e-12;
+
+impl Point {
+    /// The share of its value by which a `metric` may be off, for the error in the arrival rate.
+    pub(super) fn doubt(&self, metric: Metric) -> f64 {
+        self.demand.doubt(&self.experiment.arrivals, metric)
+    }
+
+    /// Of one `class`, or of all jobs.
+    pub(super) fn measured(&self, run: &Replications, class: Option<usize>, metric: Metric) -> Option<Interval> {
+        let found = run.sample_of(class, metric).filter(|_| !self.is_infinite(metric))?.interval();
+        // Times that tie in decimal need not in binary, and leave waits of a few last digits.
+        Some(found.map(|x| if x < CLOCK_NOISE * self.shortest && metric.is_time() { 0.0 } else { x }))
+    }
+
+    /// What the jobs so far say.
+    pub fn report(&self, plan: &Plan, replications: &Replications) -> Report {
+        let (system, arrival_rate) = (&self.experiment.system, self.demand.arrival_rate);
+        let measured = |class, metric| Some(self.measured(replications, class, metric)?.blurred(self.doubt(metric)));
+        let found = |metric| match (metric, plan.traffic) {
+            (Metric::Utilization, _) if arrival_rate == 0.0 => Some(Interval::exact(0.0)),
+            (Metric::Utilization, _) if self.is_infinite(Metric::Cost) => None,
+            // Its batches are of many lengths, and a fault trace is not up for the same share of each.
+            (Metric::Utilization, Traffic::Batches(_)) if system.conditions.has_fault_trace() => None,
+            (Metric::Utilization, Traffic::Batches(_)) => {
+                Some(share_of_servers(system, replications.occupied_in_batch()))
+            }
+            // By Little's law.
+            (Metric::Utilization, Traffic::Steady { .. }) => {
+                Some(share_of_servers(system, replications.estimate(Metric::Cost)?.map(|cost| cost * arrival_rate)))
+            }
+            _ => measured(None, metric),
+        };
+        let metrics =
+            self.known.metrics.iter().map(|&(metric, known)| (metric, known.or_else(|| tidy(found(metric)?))));
+        let class = |(class, group): (usize, &Group)| {
+            let metrics =
+                group.metrics.iter().map(|&(metric, _)| (metric, measured(Some(class), metric).and_then(tidy)));
+            Group { jobs: Some(replications.jobs_of(Some(class))), metrics: metrics.collect(), ..group.clone() }
+        };
+        let report = Report {
+            groups: self.known.groups.iter().enumerate().map(class).collect(),
+            jobs: replications.jobs(),
+            replications: plan.replications,
+            warmup: plan.warmup,
+            metrics: metrics.collect(),
+            ..self.known.clone()
+        };
+        match system.adapt {
+            Some(_) => self.adapted(report, Report::commonest(replications.adapted_r().map(|r| r.unwrap_or(system.r)))),
+            None => report,
+        }
+    }
+}

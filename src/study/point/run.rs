@@ -1,0 +1,110 @@
+//! A run of a point, to its precision or of its number of jobs.
+
+use super::precision::jobs_for_quantile;
+use super::{Point, Tell, tidy};
+use crate::engine::{self, Length, Plan, Replications, Shortfall, Unmet, Weighted, Workload};
+use crate::error::Result;
+use crate::metric::{Metric, Statistic};
+use crate::report::{Report, Status};
+use crate::stats::{Interval, round_to};
+use crate::study::caveats;
+use crate::study::simulated::{self, Simulated};
+use crate::theory::{Allowances, Budget};
+
+/// Rare events that are simulated apart may take this share of `run.max_jobs`.
+const FOR_RARE_EVENTS: f64 = 0.25;
+
+impl Point {
+    /// Runs as the experiment's `run` says.
+    pub fn simulate(&self, tell: Tell<'_>) -> Result<Simulated> {
+        let unrun = |mut report: Report| {
+            if let Some(calm) = self.demand.findings.calm.filter(|_| report.status == Status::Unstable) {
+                self.add_metastable(&mut report, calm)?;
+            }
+            Ok(Simulated { report, samples: Vec::new(), workload: self.workload(), plan: None })
+        };
+        let Some(plan) = self.plan(&self.experiment.settings) else { return unrun(self.known.clone()) };
+        let length = self.experiment.settings.length;
+        let (report, run) = match self.run(&plan, length, |run| self.lacking(run, length), tell) {
+            Err(error) if error.is_overflow() && self.demand.capacity.is_none() => return unrun(self.unstable()),
+            Ok((report, _)) if report.status == Status::Unstable => return unrun(report),
+            run => run?,
+        };
+        // A quantile that is exact goes on for ever, so the tail ends where the jobs do.
+        let quantile = |level| {
+            run.latencies()?.at(level)?;
+            tidy(run.estimate(Metric::Latency(Statistic::Quantile(level)))?)
+        };
+        Ok(Simulated {
+            samples: simulated::samples(&report, self.experiment.system.classes(), &run),
+            report: Report { tail: tail(quantile), ..report },
+            workload: self.workload_of(&plan),
+            plan: Some((plan, run.unmet)),
+        })
+    }
+
+    fn workload_of(&self, plan: &Plan) -> Workload {
+        if plan.one_group { self.workload().one_group() } else { self.workload() }
+    }
+
+    /// Follows a `plan` of this point. For `lacking`, see [`engine::measure`].
+    pub fn run(
+        &self,
+        plan: &Plan,
+        length: Length,
+        lacking: impl Fn(&Replications) -> Option<f64>,
+        tell: Tell<'_>,
+    ) -> Result<(Report, Replications)> {
+        let mut run =
+            Replications::new(self.workload_of(plan), self.unmet(plan), self.known.engine, plan.replications)?;
+        let shortfalls = engine::measure(&mut run, plan, length, lacking, tell)?;
+        if self.demand.capacity.is_none()
+            && shortfalls.iter().any(|it| matches!(it, Shortfall::Trend { grows: true, .. }))
+        {
+            return Ok((self.unstable(), run));
+        }
+
+        let mut report = self.report(plan, &run);
+        let faults = self.faults(&report, &run, (plan, length), shortfalls);
+        if !faults.is_empty() {
+            report.status = Status::Imprecise;
+        }
+        report.warnings.extend(caveats::jobs_failed(&report));
+        // Any precision will do for a quantile that the run is not about.
+        let few_jobs = |_| caveats::few_jobs(&report, length, |metric| jobs_for_quantile(&run, metric, 1.0));
+        report.warnings.extend(run.latencies().and_then(few_jobs));
+        report.warnings.extend(faults);
+        Ok((report, run))
+    }
+
+    /// What every run of this point leaves out, and what is known of it. `plan` is any of its plans.
+    fn unmet(&self, plan: &Plan) -> Unmet {
+        if let Some(unmet) = self.unmet.get() {
+            return unmet.clone();
+        }
+        let mut unmet = Unmet::new(self.allowances(plan.traffic));
+        let is_single_or_steady = plan.batch == 1 && !self.is_infinite(Metric::MEAN_LATENCY);
+        if let (Length::Precision { target, max_jobs }, true) = (self.experiment.settings.length, is_single_or_steady) {
+            let (episode_jobs, warmup) = (FOR_RARE_EVENTS * max_jobs as f64, plan.wanted_warmup as f64);
+            let budget = Budget { subject: self.known.subject, precision: target, max_jobs, episode_jobs, warmup };
+            let (mut rest, workload) = (Allowances::clone(&unmet.allowances), self.workload_of(plan));
+            let events = rest.take_rare(&workload.system, &budget);
+            if let Some(weighted) = Weighted::find(&Workload { backlog: 0, ..workload }, events, &budget) {
+                unmet = Unmet { allowances: rest.into(), weighted };
+            }
+        }
+        self.unmet.get_or_init(|| unmet).clone()
+    }
+}
+
+/// The latency that each of a falling series of shares of the jobs exceeds, as far as the jobs can tell.
+pub fn tail(quantile: impl Fn(f64) -> Option<Interval>) -> Vec<(f64, Interval)> {
+    let step = |share: f64| Some((share, quantile(1.0 - share)?));
+    tail_shares().map(step).skip_while(Option::is_none).map_while(|step| step).collect()
+}
+
+pub fn tail_shares() -> impl Iterator<Item = f64> {
+    const STEPS: [f64; 10] = [0.8, 0.7, 0.6, 0.5, 0.4, 0.3, 0.25, 0.2, 0.15, 0.1];
+    let decades = (0..12).flat_map(|decade| STEPS.map(|step| round_to(step / 10f64.powi(decade), 2)));
+    [0.999, 0.99, 0.95, 0.9].into_iter().chain(decades)
+}
