@@ -313,9 +313,9 @@ impl Replication {
     }
 
     fn check_backlog(&self) -> Result<()> {
-        let (System { n, r_f, .. }, backlog) = (&self.workload.system, self.scheduler.backlog());
+        let (System { n, .. }, backlog) = (&self.workload.system, self.scheduler.backlog());
         let bound = MAX_CONGESTION.0 + MAX_CONGESTION.1 * n + self.workload.backlog as usize;
-        let is_full = backlog * (r_f + 14) > MAX_BACKLOG;
+        let is_full = backlog > most_jobs_held(&self.workload.system);
         if !is_full && backlog <= bound {
             return Ok(());
         }

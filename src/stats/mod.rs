@@ -11,7 +11,7 @@ mod trend;
 
 pub use histogram::{Histogram, RESOLUTION};
 pub use interval::{Interval, round_to};
-pub use quantile::{Pooled, Quantiles};
+pub use quantile::{LEAST_INDEPENDENT_BEYOND, Pooled, Quantiles};
 pub use sample::{Sample, Totals, students_t};
 #[cfg(feature = "cli")]
 pub use series::Series;

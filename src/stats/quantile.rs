@@ -10,7 +10,7 @@ use super::sample::{Sample, Totals, critical_value, length};
 /// A quantile is unknown unless this many jobs lie beyond it…
 const LEAST_JOBS_BEYOND: f64 = 20.0;
 /// …and, as slow jobs come in bursts, unless those are worth this many independent ones.
-const LEAST_INDEPENDENT_BEYOND: f64 = 15.0;
+pub const LEAST_INDEPENDENT_BEYOND: f64 = 15.0;
 /// It takes so many independent jobs beyond a quantile to show how large their bursts are.
 const ENOUGH_FOR_BURSTS: f64 = 200.0;
 

@@ -150,9 +150,7 @@ impl Demand {
         };
         self.findings = Findings::of(probe);
         // A deadline that the backlog has not reached changes nothing, so a formula may tell the overload better.
-        let system = &pilot.workload.system;
-        let patient =
-            System { conditions: Conditions { deadline: None, ..system.conditions.clone() }, ..system.clone() };
+        let patient = pilot.workload.system.without_deadline();
         if let Some(capacity) = exact_capacity(&patient, &RunTime::heaviest(pilot.run_times).job) {
             self.findings.overload = self.findings.overload.map(|_| self.arrival_rate / capacity);
         }

@@ -4,16 +4,15 @@ use crate::distribution::Family;
 use crate::engine::{Calm, Drain, Finding, Probe, Workload};
 use crate::error::Result;
 use crate::metric::Metric;
-use crate::system::{Conditions, System, Traffic};
-use crate::theory::{Allowances, OrderStatistic, RunTime, worst_grouping};
+use crate::system::{System, Traffic};
+use crate::theory::{Allowances, MAY_BE_MISSED, OrderStatistic, RunTime, worst_grouping};
 
 /// A deadline may hold a backlog at more jobs than this, and more for each job that fits side by side, but no run
 /// would be long enough to get there.
 const MOST_HELD: (f64, f64) = (1e5, 32.0);
 /// A pilot run waits for an outage only if it would meet one in this many of its first stages.
 const STAGES_TO_FAIL: f64 = 100.0;
-/// A run has met the gaps of which it should meet this many. It must have met this share of the mean gap.
-const MET: f64 = 3.0;
+/// The gaps that a pilot run is sure to meet must make up this share of the mean gap.
 const MOST_GAPS: f64 = 0.95;
 /// Jobs that a pilot run has not met cast doubt on its finding only if they may add this much to the load.
 const SLIGHT_LOAD: f64 = 0.02;
@@ -50,7 +49,7 @@ impl Pilot<'_> {
     pub fn run_from_empty(&self) -> Result<Probe> {
         let probe = Probe::run(&self.workload, self.first_stage(), !self.is_held())?;
         // Jobs come faster than their rate between two rare, long gaps.
-        let seen = self.share_of_gaps(MET / probe.state.memory.relaxation);
+        let seen = self.share_of_gaps(MAY_BE_MISSED / probe.state.memory.relaxation);
         let is_burst = probe.finding == Finding::Grows && seen < MOST_GAPS && probe.overload * seen < 1.0 / MOST_GAPS;
         Ok(if is_burst { Probe { finding: Finding::Undecided, ..probe } } else { probe })
     }
@@ -92,7 +91,7 @@ impl Pilot<'_> {
     fn is_held(&self) -> bool {
         let System { conditions, .. } = &self.workload.system;
         let most = MOST_HELD.0 + MOST_HELD.1 * self.workload.system.side_by_side();
-        let is_rejecting = Conditions { deadline: None, ..conditions.clone() }.bounds_backlog();
+        let is_rejecting = self.workload.system.without_deadline().conditions.bounds_backlog();
         is_rejecting
             || (conditions.bounds_backlog() && conditions.deadline.is_some_and(|it| self.arrival_rate * it <= most))
     }
@@ -109,7 +108,7 @@ impl Pilot<'_> {
         let failures = failures.filter(|it| it.cycle / (system.n as f64) < STAGES_TO_FAIL * 8.0 * it.down);
         let outage = failures.map_or(0.0, |failures| 8.0 * arrival_rate * failures.down);
         let mut lengths = std::iter::successors(Some(500.0), |jobs| Some(4.0 * jobs)).take(8);
-        let gaps = lengths.find(|jobs| self.share_of_gaps(MET / jobs) >= MOST_GAPS).unwrap_or(500.0);
+        let gaps = lengths.find(|jobs| self.share_of_gaps(MAY_BE_MISSED / jobs) >= MOST_GAPS).unwrap_or(500.0);
         [gaps, filling, 10.0 * system.rarity(), adapting, outage].into_iter().fold(0.0, f64::max)
     }
 

@@ -183,6 +183,15 @@ impl System {
         self.mix.as_ref().map_or(self, |mix| &mix.kinds[kind].system)
     }
 
+    pub fn class_of(&self, kind: usize) -> usize {
+        self.mix.as_ref().map_or(0, |mix| mix.kinds[kind].request.class as usize)
+    }
+
+    /// The same, with jobs that wait for as long as it takes.
+    pub fn without_deadline(&self) -> Self {
+        Self { conditions: Conditions { deadline: None, ..self.conditions.clone() }, ..self.clone() }
+    }
+
     pub fn classes(&self) -> &[String] {
         self.mix.as_ref().map_or(&[], |mix| &mix.classes)
     }

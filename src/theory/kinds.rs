@@ -24,7 +24,7 @@ impl RunTime {
     pub fn all(system: &System) -> Vec<Self> {
         let mut all = Vec::new();
         for (index, (share, kind)) in system.kinds().enumerate().filter(|(_, (share, _))| *share > 0.0) {
-            let class = system.mix.as_ref().map_or(0, |mix| mix.kinds[index].request.class as usize);
+            let class = system.class_of(index);
             all.extend(Self::of_kind(kind).into_iter().map(|it| Self { share, class, ..it }));
         }
         // The r that `adapt` starts from is no part of a steady state, so neither is its tail.
@@ -55,9 +55,8 @@ impl RunTime {
         }
         // A great size, and then a long draw for a job of the mean size.
         if let Some(size) = &kind.job_size {
-            let finite = |job: OrderStatistic| if job.mean().is_finite() { job.mean() } else { job.typical() };
-            all.push(Self::new(kind, OrderStatistic::single(&size.clone().transformed(finite(job), 0.0))));
-            system.service = system.service.transformed(finite(OrderStatistic::single(size)), 0.0);
+            all.push(Self::new(kind, OrderStatistic::single(&size.clone().transformed(job.finite_mean(), 0.0))));
+            system.service = system.service.transformed(OrderStatistic::single(size).finite_mean(), 0.0);
             job = OrderStatistic::of_job(&system);
         }
         all.push(Self { moments, ..Self::new(&system, job) });

@@ -3,7 +3,7 @@
 use super::OrderStatistic;
 use super::order::least_time;
 use crate::code::Early;
-use crate::system::{Conditions, System};
+use crate::system::System;
 
 pub struct LoneJob {
     /// For each kind: its class, its share, its run time, and its time to decode.
@@ -13,17 +13,18 @@ pub struct LoneJob {
 
 impl LoneJob {
     pub fn new(system: &System) -> Option<Self> {
+        if system.adapt.is_some() || system.is_custom() || system.trace().is_some() {
+            return None;
+        }
         let kind = |(index, (share, kind)): (usize, (f64, &System))| {
             let has_formula = |early: &Early| !matches!(early, Early::When(_) | Early::Peeling(_));
-            let conditions = Conditions { deadline: None, ..kind.conditions.clone() };
-            let is_known = System { conditions, ..kind.clone() }.runs_by_the_book()
+            let is_known = kind.without_deadline().runs_by_the_book()
                 && kind.completion.as_ref().is_none_or(|completion| has_formula(&completion.early));
             let decode = kind.decode.as_ref().map_or(Some(0.0), |decode| decode.value()).filter(|_| is_known)?;
-            let class = system.mix.as_ref().map_or(0, |mix| mix.kinds[index].request.class as usize);
+            let class = system.class_of(index);
             Some((class, share, OrderStatistic::of_job(kind), decode))
         };
-        let is_as_asked = system.adapt.is_none() && !system.is_custom() && system.trace().is_none();
-        let kinds = system.kinds().enumerate().map(|it| kind(it).filter(|_| is_as_asked)).collect::<Option<_>>()?;
+        let kinds = system.kinds().enumerate().map(kind).collect::<Option<_>>()?;
         Some(Self { kinds, deadline: system.conditions.deadline.unwrap_or(f64::INFINITY) })
     }
 

@@ -123,6 +123,11 @@ impl OrderStatistic {
         self.mean
     }
 
+    /// The mean or, if that is infinite, a typical time.
+    pub fn finite_mean(&self) -> f64 {
+        if self.mean.is_finite() { self.mean } else { self.typical() }
+    }
+
     /// E[Y²] / E[Y]²: 1 for a constant, 2 for an exponential.
     pub fn variability(&self) -> f64 {
         match self.mean {

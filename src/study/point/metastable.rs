@@ -12,17 +12,18 @@ const SURVIVING: f64 = 0.25;
 impl Point {
     /// Adds to the `report` of an unstable system what its jobs go through, in runs from empty that do not collapse.
     pub(super) fn add_metastable(&self, report: &mut Report, calm: Calm) -> Result<()> {
-        let (system, settings, traffic) = (
-            &self.experiment.system,
-            &self.experiment.settings,
-            self.demand.calm_traffic(&self.experiment.system, calm),
-        );
+        let (system, settings) = (&self.experiment.system, &self.experiment.settings);
+        // The two pools of `serving` are simulated apart, so no replication of both can be picked.
+        if system.conditions.serving.is_some() {
+            return Ok(());
+        }
+        let traffic = self.demand.calm_traffic(system, calm);
         let plan = Plan { warmup: calm.memory.warmup, ..Plan::new(system, &self.job, traffic, settings) };
         let each = plan.first_round.min(settings.length.most_jobs()).div_ceil(plan.replications as u64);
         let workload = Workload { backlog: 0, ..self.workload() };
         let chosen = engine::survivors(&workload, plan.replications, plan.warmup + each, calm.level)?;
         let count = chosen.len();
-        if count < 2 || (count as f64) < SURVIVING * plan.replications as f64 || system.conditions.serving.is_some() {
+        if count < 2 || (count as f64) < SURVIVING * plan.replications as f64 {
             return Ok(());
         }
 

@@ -4,7 +4,7 @@ use super::Point;
 use crate::engine::{Length, Plan, Replications, Shortfall};
 use crate::metric::Metric;
 use crate::report::Report;
-use crate::stats::{Interval, RESOLUTION};
+use crate::stats::{Interval, LEAST_INDEPENDENT_BEYOND, RESOLUTION};
 use crate::study::caveats;
 use crate::warning::Warning;
 
@@ -14,8 +14,6 @@ const FEW_SUCCESSES: f64 = 0.01;
 const NOT_WORTH_IT: f64 = 0.3;
 /// An allowance that would shrink by less than this factor is not worth running on for.
 const HARDLY: f64 = 1.05;
-/// A quantile that is only just known has about this many independent jobs beyond it.
-const BARELY_KNOWN: f64 = 15.0;
 
 impl Point {
     /// What the precision of the subject is a share of. Zero has no size of its own, so it takes that of a job.
@@ -125,11 +123,11 @@ pub fn jobs_for_quantile(run: &Replications, metric: Metric, target: f64) -> f64
     let nearer =
         std::iter::successors(Some(2.0 * share), |it| Some(2.0 * it)).take_while(|&it| it < 1.0).find_map(known);
     // The count of jobs beyond a quantile is known to twice its root.
-    let at_worst = (2.0 / BARELY_KNOWN.sqrt() / target).powi(2);
+    let at_worst = (2.0 / LEAST_INDEPENDENT_BEYOND.sqrt() / target).powi(2);
     let (nearer, more) = match nearer {
         Some((nearer, found)) if found.low < found.high => (nearer, (found.precision() / target).powi(2).min(at_worst)),
         Some((nearer, _)) => (nearer, at_worst),
-        None => (1.0 + 2.0 * BARELY_KNOWN / run.jobs() as f64, at_worst),
+        None => (1.0 + 2.0 * LEAST_INDEPENDENT_BEYOND / run.jobs() as f64, at_worst),
     };
     let jobs = run.jobs() as f64 * nearer / share * more.max(1.0);
     // Events that a run has not met must also have ceased to matter.

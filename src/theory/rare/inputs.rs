@@ -1,7 +1,7 @@
 //! The hazards of each random input.
 
 use super::harm::{Fluid, Harm, Length, product};
-use super::hazard::{DOUBT, Hazard, Incident, Overlaps, bands, by_harm};
+use super::hazard::{DOUBT, Hazard, Incident, Overlaps, bands};
 use super::outages;
 use super::weighting::Input;
 use crate::system::{Conditions, Discipline, Release, System, Traffic};
@@ -19,7 +19,7 @@ pub fn hazards(whole: Fluid<'_>, run_times: &[RunTime]) -> Vec<Hazard> {
         hazards.push(if *is_aside { source.running_on(job, whole.system) } else { source.run_time(job, 1.0) });
     }
     for (index, (share, kind)) in system.kinds().enumerate().filter(|(_, (share, _))| *share > 0.0) {
-        let class = system.mix.as_ref().map_or(0, |mix| mix.kinds[index].request.class as usize);
+        let class = system.class_of(index);
         hazards.extend(Source { fluid: Fluid { system: kind, ..whole }, origin: (class, share) }.others());
     }
     hazards
@@ -36,10 +36,9 @@ impl Source<'_> {
     /// The hazards that are not among the run times. Every field is named, so that a new one cannot be forgotten.
     fn others(&self) -> Vec<Hazard> {
         let kind = self.fluid.system;
-        let System { r, k, service, stopping, decode, conditions, .. } = kind;
         let System {
             // These are in the run times.
-            service: _,
+            service,
             task: _,
             parts: _,
             uncoded: _,
@@ -53,11 +52,11 @@ impl Source<'_> {
             discipline: _,
             completion: _,
             // These are below.
-            r: _,
-            k: _,
-            stopping: _,
-            decode: _,
-            conditions: _,
+            r,
+            k,
+            stopping,
+            decode,
+            conditions,
         } = kind;
         let Conditions { hedge, failures, cancel: _, busy: _, speeds: _, keeps_sets: _, deadline: _, serving: _ } =
             conditions;
@@ -146,6 +145,6 @@ impl Source<'_> {
             shortest: LONG * fluid.run_time,
             stall: |count, usual| fluid.servers(count * width, usual * width as f64, false),
         };
-        by_harm(overlaps.incidents())
+        overlaps.incidents()
     }
 }

@@ -14,12 +14,12 @@ pub use self::harm::long_job_harm;
 use self::harm::{Fluid, product};
 use self::hazard::{Hazard, Incident};
 pub use self::weighting::{Budget, Input, RareEvent};
-use super::{OrderStatistic, RunTime};
+use super::RunTime;
 use crate::metric::Metric;
 use crate::system::{Busy, System, Traffic};
 
 /// One run in twenty meets none of the events of which it should meet three.
-const MAY_BE_MISSED: f64 = 3.0;
+pub const MAY_BE_MISSED: f64 = 3.0;
 
 /// The hazards of a system under some traffic.
 #[derive(Debug, Clone)]
@@ -35,8 +35,8 @@ pub struct Allowances {
 impl Allowances {
     pub fn new(system: &System, run_times: &[RunTime], traffic: Traffic, arrival_rate: f64) -> Self {
         // One entry of each kind has its moments, and is at the mean speed of the servers.
-        let finite = |job: &OrderStatistic| if job.mean().is_finite() { job.mean() } else { job.typical() };
-        let run_time = run_times.iter().filter(|it| it.moments.is_some()).map(|it| it.share * finite(&it.job)).sum();
+        let run_time =
+            run_times.iter().filter(|it| it.moments.is_some()).map(|it| it.share * it.job.finite_mean()).sum();
         Self {
             hazards: inputs::hazards(Fluid { system, traffic, arrival_rate, run_time }, run_times),
             arrival_rate,
@@ -152,7 +152,7 @@ mod tests {
 
     #[test]
     fn constant_times_need_none() {
-        for time in [0.3, 1e200] {
+        for time in [0.0, 0.3, 1e200] {
             assert_eq!(one_queue(Law::constant(time), 0.5).of(Metric::MEAN_LATENCY, None, 1000), 0.0);
         }
     }
