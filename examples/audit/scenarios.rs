@@ -7,12 +7,12 @@ use kofn::Rng;
 use serde_json::{Value, json};
 
 #[rustfmt::skip]
-pub const KEYS: [&str; 39] = [
+pub const KEYS: [&str; 40] = [
     "n", "r_f", "r", "k", "code", "code.parts", "service", "service.group", "machine", "shape", "network", "split",
     "overhead.task", "overhead.cancel", "overhead.decode", "job_size", "speeds", "cancel", "hedge", "deadline",
     "failures.up", "failures.down", "failures.trace", "failures.lost", "serving", "classes", "arrival_rate", "load",
     "interarrival", "trace", "policy.placement", "policy.busy", "policy.release", "policy.queue", "policy.order",
-    "adapt", "run.batch", "run.metric", "run.replications",
+    "failures.start", "adapt", "run.batch", "run.metric", "run.replications",
 ];
 
 pub const TRACED_JOBS: u64 = 4000;
@@ -137,7 +137,7 @@ fn add_conditions(dice: &mut Dice<'_>, scenario: &mut Value, n: u64, r: u64, fol
             _ = writeln!(table, "{},{time},{}", dice.up_to(n) - 1, time + down * dice.between(0.2, 2.0));
         }
         std::fs::write(folder.join("faults.csv"), table)?;
-        scenario["failures"] = json!({"trace": folder.join("faults.csv"), "lost": lost});
+        scenario["failures"] = json!({"trace": folder.join("faults.csv"), "start": 0.01 * time, "lost": lost});
     }
     Ok(())
 }

@@ -69,7 +69,7 @@ pub fn real() -> Vec<System> {
     let mean = |value: f64| vec![("latency.mean", value)];
     let outages =
         |up: f64, down: &str| format!("arrival_rate=0.5 failures.up=exponential:mean={up} failures.down={down}");
-    let retried = |up, down| outages(up, down) + " failures.lost=retry";
+    let retried = |up, down: &str| outages(up, down) + " failures.lost=retry";
     // A pair of servers is one queue, which a job occupies for longer than it takes.
     let pair = "n=2 r=2 policy=gang arrival_rate=0.3";
     let in_pair = |occupation| mean(0.5 + truth::mg1_wait(0.3, occupation));
@@ -89,6 +89,18 @@ pub fn real() -> Vec<System> {
             "outages of mean 1,000, after 10⁸",
             retried(1e8, "exponential:mean=1000"),
             mean(truth::breakdowns(0.5, 1e8, [1e3, 2e6])),
+        ),
+        (
+            "repairs of 1 after 10³, but one in 10⁵ of 3,000",
+            retried(1e3, &rarely("deterministic:value=1", 3e3, 1e-5)),
+            mean(truth::breakdowns(0.5, 1e3, [1.0 + 2999e-5, 91.0 - 1e-5])),
+        ),
+        // One job in 10⁶ comes during an outage, and waits for half of it.
+        ("outages of 10⁵ after 10¹¹, λ = 0", retried(1e11, "1e5") + " arrival_rate=0", mean(1.05)),
+        (
+            "one job in 10⁸ has a size of 3,000",
+            format!("arrival_rate=0.5 service=1 job_size={}", rarely("exponential:rate=1", 3e3, 1e-8)),
+            mean(1.00003 + truth::mg1_wait(0.5, [1.00003, 2.09])),
         ),
         // A job fails if it comes during an outage, or if one begins in the 2 that it takes.
         ("outages that drop jobs", outages(1e8, "500"), vec![("latency.mean", 2.0), ("success_rate", 1.0 - 502e-8)]),

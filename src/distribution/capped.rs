@@ -19,6 +19,10 @@ impl Distribution for Capped {
         if t >= self.cap { 0.0 } else { self.law.survival(t) }
     }
 
+    fn breakpoints(&self) -> Vec<f64> {
+        self.law.breakpoints().into_iter().chain([self.cap]).collect()
+    }
+
     fn fill(&self, values: &mut [f64]) {
         let find = |(uniform, draw)| Some((values.iter().position(|&value| value == uniform)?, draw));
         let planted = self.planted.and_then(find);

@@ -1,6 +1,7 @@
 //! Distributions of times: the trait, and a file for each built-in.
 
 mod capped;
+pub mod combined;
 mod deterministic;
 mod empirical;
 mod exponential;

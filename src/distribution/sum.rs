@@ -2,6 +2,7 @@
 
 use std::sync::OnceLock;
 
+use super::combined::{self, Accuracy};
 use super::table::{Table, VANISHING, slack};
 use super::{Distribution, Law, sample_by_fill};
 use crate::random::{Rng, addend};
@@ -34,7 +35,7 @@ impl Sum {
     }
 
     /// P(X + Y > t), which is at most `bound`. Each stretch of the integral may miss by `tolerance` times it.
-    fn convolve(&self, t: f64, mut bound: f64, tolerance: f64) -> f64 {
+    fn convolve(&self, t: f64, bound: f64, tolerance: f64) -> f64 {
         let [x, y] = &self.parts;
         for (discrete, other) in [(x, y), (y, x)] {
             if let Some(atoms) = discrete.atoms().filter(|atoms| atoms.len() <= FEW_ATOMS) {
@@ -42,43 +43,12 @@ impl Sum {
                 return atoms.map(|atom| other.survival(t - atom)).sum::<f64>() / count;
             }
         }
-        loop {
-            // Either both are past t / 2, or one is not and the other makes up for it.
-            let half = |short: &Law, long: &Law| {
-                let at = |time: f64| Step { time, short: short.survival(time), long: long.survival(t - time) };
-                let (first, last) = (at(0.0), at(t / 2.0));
-                (1.0 - first.short) * first.long + stieltjes(&at, first, last, tolerance * bound)
-            };
-            let found = x.survival(t / 2.0) * y.survival(t / 2.0) + half(x, y) + half(y, x);
-            if found >= bound / 4.0 || found <= VANISHING || found.is_nan() {
-                return found;
-            }
-            bound = found;
-        }
-    }
-}
-
-/// The survival of one part at `time`, and of the other at the rest of t.
-#[derive(Clone, Copy)]
-struct Step {
-    time: f64,
-    short: f64,
-    long: f64,
-}
-
-/// −∫ long d(short), by the trapezoid rule with one Richardson step, halving until that step is small.
-fn stieltjes(at: &impl Fn(f64) -> Step, a: Step, b: Step, tolerance: f64) -> f64 {
-    let trapezoid = |a: Step, b: Step| a.long.midpoint(b.long) * (a.short - b.short);
-    // Both are monotone, so this bounds the error.
-    let doubt = (b.long - a.long) * (a.short - b.short);
-    if doubt <= 0.1 * tolerance || doubt.is_nan() || b.time - a.time <= 1e-14 * b.time {
-        return trapezoid(a, b);
-    }
-    let middle = at(a.time.midpoint(b.time));
-    let (coarse, fine) = (trapezoid(a, b), trapezoid(a, middle) + trapezoid(middle, b));
-    match (fine - coarse).abs() <= tolerance && doubt <= 1e4 * tolerance {
-        true => fine + (fine - coarse) / 3.0,
-        false => stieltjes(at, a, middle, tolerance) + stieltjes(at, middle, b, tolerance),
+        combined::sum(
+            |time| x.survival(time),
+            |time| y.survival(time),
+            t,
+            Accuracy { bound, floor: VANISHING, tolerance },
+        )
     }
 }
 

@@ -1,209 +1,227 @@
-//! Rare events, simulated one at a time and weighted by their rate.
-//!
-//! An episode is two runs on the same jobs, one of which meets the event. What that one's jobs lose until it has
-//! recovered, times the number of events for each job, is what such events add to a mean.
+//! An episode: two runs on the same jobs, one of which meets a rare event, until that one has recovered.
 
 use std::sync::Arc;
 
-use rayon::prelude::*;
-
 use super::Workload;
 use super::event::Replication;
-use crate::cluster::{Fate, Outcome};
+use crate::cluster::{Fate, Outcome, Record};
 use crate::distribution::{Capped, Law};
 use crate::error::Result;
 use crate::metric::{Metric, Statistic};
 use crate::random::{Purpose, Stream, pick};
-use crate::stats::{Sample, Totals};
-use crate::system::{Failures, Faults, Outages, System};
-use crate::theory::{Budget, Input, RareEvent};
+use crate::system::{Failures, Outages, Planted, System};
+use crate::theory::{Input, OrderStatistic, Pick, RareEvent, alternating};
 
 /// What an episode measures. For the last it is the jobs that fail.
-const METRICS: [Metric; 5] =
+pub const METRICS: [Metric; 5] =
     [Metric::MEAN_LATENCY, Metric::Wait(Statistic::Mean), Metric::Cost, Metric::Waste, Metric::SuccessRate];
-/// The first round has about this many jobs, in a number of episodes that lies between these.
-const FIRST_ROUND: (f64, [usize; 2]) = (1e6, [8, 2048]);
-/// An event may come to nothing, as a task need not be cancelled. Its mean harm rests on this many that did not…
-const FEWEST_FELT: usize = 8;
-/// …unless this many episodes have not had them.
-const MOST_UNFELT: usize = 1 << 14;
-/// The episodes may take this share of a run's precision.
-const SHARE_OF_ERROR: f64 = 0.4;
 
-/// What rare events add to the means of a run that leaves them out.
-#[derive(Debug, Clone, Default)]
-pub struct Weighted {
-    events: Vec<RareEvent>,
-    /// For each event, in the order of [`METRICS`].
-    harms: Vec<[Sample; 5]>,
-}
-
-/// What the jobs of a run have gone through.
-#[derive(Clone, Copy, Default)]
-struct Sums {
-    jobs: f64,
-    /// In the order of [`METRICS`].
-    sums: [f64; 5],
-}
-
-impl Weighted {
-    /// `None` if the system does not get over some event.
-    pub fn find(workload: &Workload, events: Vec<RareEvent>, budget: &Budget) -> Option<Self> {
-        let mut weighted = Self { events, harms: Vec::new() };
-        let (usual, most_jobs) =
-            (weighted.leave_out(workload.clone()), budget.episode_jobs / weighted.events.len() as f64);
-        for event in &weighted.events {
-            let episodes = Episodes { whole: &workload.system, usual: &usual, event, warmup: budget.warmup as u64 };
-            weighted.harms.push(episodes.run(budget, most_jobs)?);
-        }
-        Some(weighted)
+/// Cuts the draws of an `event`'s input down to its floor. With no floor, servers never fail.
+pub fn leave_out(system: &mut System, event: &RareEvent) {
+    if event.input != Input::Outage {
+        return cap(system, event, None);
     }
-
-    /// The `workload` without the events.
-    pub fn leave_out(&self, mut workload: Workload) -> Workload {
-        self.events.iter().for_each(|event| cap(&mut workload.system, event, None));
-        workload
-    }
-
-    /// Adds the events to the `sample` of a metric.
-    pub fn add_to(&self, sample: Sample, metric: Metric) -> Sample {
-        let sign = if metric == Metric::SuccessRate { -1.0 } else { 1.0 };
-        self.harms_to(metric).fold(sample, |sample, harm| sample.plus(&harm.clone().scaled(sign, 0.0)))
-    }
-
-    /// How far they widen the interval of a metric.
-    pub fn error(&self, metric: Metric) -> f64 {
-        self.harms_to(metric).map(|harm| harm.interval().reach()).sum()
-    }
-
-    fn harms_to(&self, metric: Metric) -> impl Iterator<Item = &Sample> {
-        // Only single jobs have both episodes and a makespan.
-        let metric = if metric == Metric::Makespan { Metric::MEAN_LATENCY } else { metric };
-        let index = METRICS.iter().position(|&it| it == metric);
-        self.harms.iter().filter_map(move |harms| Some(&harms[index?]))
-    }
-}
-
-/// Cuts the draws of an `event`'s input down to its floor, but for one that may be `planted`.
-fn cap(system: &mut System, event: &RareEvent, planted: Option<(f64, f64)>) {
-    let law = match event.input {
-        Input::Service => Some(&mut system.task.work),
-        Input::Cancel => system.stopping.as_mut().map(|stopping| &mut stopping.time),
-        Input::Decode => system.decode.as_mut(),
-        Input::Outage => return system.conditions.failures = None,
+    let shortened = |(failures, cap): (Arc<Failures>, f64)| {
+        let [up, down] = failures.spells()?.each_ref().map(|spells| spells.law.clone());
+        let spells = [up, Law::new(Capped { law: down, cap, planted: None })].map(|it| OrderStatistic::single(&it));
+        Some(Arc::new(Failures { retries: failures.retries, ..alternating(&spells) }))
     };
-    law.into_iter().for_each(|law| *law = Law::new(Capped { law: law.clone(), cap: event.floor, planted }));
+    system.conditions.failures = system.conditions.failures.take().zip(event.floor).and_then(shortened);
 }
 
-struct Episodes<'a> {
-    whole: &'a System,
+/// The same for an input that jobs draw, but for one draw that may be `planted`.
+fn cap(system: &mut System, event: &RareEvent, planted: Option<(f64, f64)>) {
+    let kind = system.kind_mut(event.class.unwrap_or(0));
+    let law = match event.input {
+        Input::Service => Some(&mut kind.task.work),
+        Input::Size => kind.job_size.as_mut(),
+        Input::Cancel => kind.stopping.as_mut().map(|stopping| &mut stopping.time),
+        Input::Decode => kind.decode.as_mut(),
+        Input::Outage => None,
+    };
+    if let Some((law, cap)) = law.zip(event.floor) {
+        *law = Law::new(Capped { law: law.clone(), cap, planted });
+    }
+}
+
+pub struct Episodes<'a> {
+    pub whole: &'a System,
     /// Without any of the events.
-    usual: &'a Workload,
-    event: &'a RareEvent,
-    warmup: u64,
+    pub usual: &'a Workload,
+    pub event: &'a RareEvent,
+    /// The jobs before the event, and the most in all.
+    pub warmup: u64,
+    pub most: u64,
+    /// The mean time between arrivals.
+    pub gap: f64,
 }
 
-struct Episode {
-    length: f64,
-    /// Times the weight of the event.
-    harm: [f64; 5],
+pub struct Episode {
+    pub length: f64,
+    /// What such events would add to the sums for each job, if they were all like this one. Of all jobs, and then of
+    /// each class.
+    pub harms: Vec<[f64; 5]>,
     /// Of the run without the event.
-    usual: Sums,
+    pub usual: Course,
+}
+
+/// What some jobs have gone through.
+#[derive(Clone, Copy, Default)]
+pub struct Sums {
+    pub jobs: f64,
+    /// In the order of [`METRICS`].
+    pub sums: [f64; 5],
+}
+
+/// Of all the jobs of a run, and then of each class.
+type Course = Vec<Sums>;
+
+/// What is left to chance in an episode, beside the length of its event.
+#[derive(Clone, Copy)]
+struct Luck {
+    seed: u64,
+    /// Uniform numbers: for the server or the slot of the event, and for its instant.
+    place: f64,
+    phase: f64,
 }
 
 impl Episodes<'_> {
-    fn run(&self, budget: &Budget, most_jobs: f64) -> Option<[Sample; 5]> {
-        let mut episodes: Vec<Episode> = Vec::new();
-        let affordable = (FIRST_ROUND.0 / self.event.jobs) as usize;
-        let mut count = affordable.clamp(FIRST_ROUND.1[0], FIRST_ROUND.1[1]).next_power_of_two();
-        loop {
-            // A backlog that cannot be held is one that is not got over. The run itself reports any other error.
-            let one = |index| self.one(index, most_jobs / 4.0).ok().flatten();
-            episodes.extend((episodes.len()..count).into_par_iter().map(one).collect::<Option<Vec<_>>>()?);
-            let unseen = self.event.unseen(episodes.iter().map(|it| it.length));
-            let harms =
-                std::array::from_fn(|i| episodes.iter().map(|it| (it.harm[i], 1.0)).collect::<Totals>().signed(unseen));
-            let jobs: f64 = episodes.iter().map(|it| it.usual.jobs).sum();
-            let index = METRICS[..4].iter().position(|&it| it == budget.subject).unwrap_or(0);
-            let usual = episodes.iter().map(|it| it.usual.sums[index]).sum::<f64>() / jobs;
-            let harm = Sample::interval(&harms[index]);
-            let is_precise = harm.reach() <= SHARE_OF_ERROR * budget.precision * (usual + harm.value);
-            let felt = episodes.iter().filter(|it| it.harm != [0.0; 5]).count();
-            // The next round takes as many jobs again, in each of two runs.
-            let is_last = 4.0 * (jobs + (count * self.usual.system.n) as f64) > most_jobs;
-            match felt >= FEWEST_FELT || count >= MOST_UNFELT {
-                true if is_precise || is_last => return Some(harms),
-                false if is_last => return None,
-                _ => count *= 2,
-            }
-        }
-    }
-
-    /// `None` if it has not recovered after this many `most` jobs.
-    fn one(&self, index: usize, most: f64) -> Result<Option<Episode>> {
+    /// `None` if it has not recovered in time.
+    pub fn run(&self, index: usize) -> Result<Option<Episode>> {
         let stream = Stream::new(self.usual.seed, index, Purpose::Episode);
         let [within, place, phase] = std::array::from_fn(|slot| stream.uniform(0, slot));
         // Any 2, 4, 8 and so on of the first episodes are spread evenly over the lengths.
         let spread = f64::from((index as u32).reverse_bits()) / 2f64.powi(32);
         let which = (spread + Stream::new(self.usual.seed, 0, Purpose::Episode).uniform(1, 0)).fract();
-        let (length, weight) = self.event.draw([which, within]);
-        let seed = stream.branch(1).seed();
-        let is_outage = self.event.input == Input::Outage;
-        let start = if is_outage { (self.warmup as f64 + phase) / self.event.arrival_rate } else { f64::INFINITY };
-        let run = |length: Option<f64>| {
-            let system = match is_outage {
-                true => self.with_outage(length.map(|length| (start, start + length)), place),
-                false => self.with_draw(length.unwrap_or(self.event.floor), seed, place),
-            };
-            Replication::new(&Workload { system, seed, arrivals: (seed, 1), ..self.usual.clone() }, 0)
+        let (event, luck) = (self.event.pick([which, within]), Luck { seed: self.seed(stream), place, phase });
+        match self.event.input {
+            Input::Outage if self.usual.batch.is_some() => self.of_lone_job(event, luck).map(Some),
+            Input::Outage => self.of_outage(event, luck),
+            _ => self.of_draw(event, luck),
+        }
+    }
+
+    /// One with which the first job after the warm-up is of the event's class.
+    fn seed(&self, stream: Stream) -> u64 {
+        let uniform = |seed| Stream::new(seed, 0, Purpose::Class).uniform(self.warmup, 0);
+        let wanted = self.whole.mix.as_ref().zip(self.event.class);
+        let fits =
+            |&seed: &u64| wanted.is_none_or(|(mix, it)| mix.request(self.warmup, uniform(seed)).class as usize == it);
+        (1..).map(|branch| stream.branch(branch).seed()).find(fits).expect("the class has a share of the jobs")
+    }
+
+    /// The first job after the warm-up draws the `event`.
+    fn of_draw(&self, event: Pick, luck: Luck) -> Result<Option<Episode>> {
+        let r_f = self.whole.kind(self.event.class.unwrap_or(0)).r_f;
+        let (purpose, slot) = match self.event.input {
+            Input::Decode => (Purpose::Decode, 0),
+            Input::Size => (Purpose::Size, 0),
+            Input::Cancel => (Purpose::Cancel, pick(luck.place, r_f)),
+            _ => (Purpose::Service, pick(luck.place, r_f)),
         };
-        let (mut runs, mut sums) = ([run(Some(length))?, run(None)?], [Sums::default(); 2]);
-        let episode = |[hit, usual]: [Sums; 2]| Some(Episode { length, harm: hit.beyond(&usual, weight), usual });
-        let (mut end, mut next_look, mut lag) = (start + length, 0, 0.0);
-        for job in 0..most as u64 {
-            let [hit, usual] = [runs[0].next_decoded()?, runs[1].next_decoded()?];
-            sums[0].add(&hit.outcome);
-            sums[1].add(&usual.outcome);
-            if job == self.warmup && !is_outage {
-                if self.event.input == Input::Decode || self.usual.batch.is_some() {
-                    return Ok(episode(sums));
-                }
-                end = usual.arrival + usual.outcome.latency + length;
+        let uniform = Stream::new(luck.seed, 0, purpose).uniform(self.warmup, slot);
+        let with = |draw: Option<f64>| {
+            let mut system = self.usual.system.clone();
+            cap(&mut system, self.event, draw.map(|draw| (uniform, draw)));
+            self.begin(system, luck)
+        };
+        let is_over_at_once = self.event.input == Input::Decode || self.usual.batch.is_some();
+        let end = |[hit, usual]: &[Record; 2]| match is_over_at_once {
+            true => f64::NEG_INFINITY,
+            false => usual.arrival + hit.outcome.latency.max(usual.outcome.latency + event.length),
+        };
+        let courses = self.follow([with(Some(event.draw))?, with(self.event.floor)?], end)?;
+        Ok(courses.map(|[hit, usual]| self.episode(event, &usual, [(&hit, 1.0)])))
+    }
+
+    /// A server goes down at the end of the warm-up.
+    fn of_outage(&self, event: Pick, luck: Luck) -> Result<Option<Episode>> {
+        let down = (self.warmup as f64 + luck.phase) * self.gap;
+        let with = |length: Option<f64>| self.with_outage(length.map(|length| (down, down + length)), luck);
+        let courses = self.follow([with(Some(event.length))?, with(self.event.floor)?], |_| down + event.length)?;
+        Ok(courses.map(|[hit, usual]| self.episode(event, &usual, [(&hit, self.gap)])))
+    }
+
+    /// A job that meets no other may come during an outage, or have one begin while it runs.
+    fn of_lone_job(&self, event: Pick, luck: Luck) -> Result<Episode> {
+        let with = |fault| -> Result<Course> {
+            let mut course = self.no_jobs();
+            note(&mut course, &self.with_outage(fault, luck)?.next_decoded()?);
+            Ok(course)
+        };
+        let job = self.with_outage(None, luck)?.next_job()?.outcome;
+        // Tasks that outlive their job are part of its waste.
+        let (usual, exposed) = (with(None)?, job.latency + job.waste);
+        let mut parts = Vec::new();
+        for (length, sign) in [(event.length, 1.0)].into_iter().chain(self.event.floor.map(|floor| (floor, -1.0))) {
+            let down = luck.phase * exposed;
+            parts.push((with(Some((0.0, luck.phase * length)))?, sign * length));
+            parts.push((with(Some((down, down + length)))?, sign * exposed));
+        }
+        Ok(self.episode(event, &usual, parts.iter().map(|(course, time)| (course, *time))))
+    }
+
+    /// A run in which one server has this `fault`, if any, beside those that are not left out.
+    fn with_outage(&self, fault: Option<(f64, f64)>, luck: Luck) -> Result<Replication> {
+        let mut system = self.usual.system.clone();
+        let none = |whole: &Failures| Failures { source: Outages::Traced(Arc::default()), ..whole.clone() };
+        let failures = system.conditions.failures.as_deref().cloned();
+        let failures = failures.or_else(|| self.whole.conditions.failures.as_deref().map(none));
+        let planted = fault.map(|(down, up)| Planted { server: pick(luck.place, system.n), down, up });
+        system.conditions.failures = failures.map(|failures| Arc::new(Failures { planted, ..failures }));
+        self.begin(system, luck)
+    }
+
+    fn begin(&self, system: System, Luck { seed, .. }: Luck) -> Result<Replication> {
+        Replication::new(&Workload { system, seed, arrivals: (seed, 1), ..self.usual.clone() }, 0)
+    }
+
+    fn no_jobs(&self) -> Course {
+        vec![Sums::default(); 1 + self.whole.classes().len()]
+    }
+
+    /// Until the first of two `runs` has recovered. The first job after the warm-up tells when the event has its `end`.
+    fn follow(&self, mut runs: [Replication; 2], end: impl Fn(&[Record; 2]) -> f64) -> Result<Option<[Course; 2]>> {
+        let (mut courses, mut over, mut next_look, mut lag) = ([self.no_jobs(), self.no_jobs()], f64::INFINITY, 0, 0.0);
+        for job in 0..self.most {
+            let records = [runs[0].next_decoded()?, runs[1].next_decoded()?];
+            courses.iter_mut().zip(&records).for_each(|(course, record)| note(course, record));
+            if job == self.warmup {
+                over = end(&records);
             }
             // It has recovered when a stretch of jobs that came after the event has lost nothing.
+            let [hit, usual] = records;
             lag += hit.outcome.latency - usual.outcome.latency * (1.0 + 1e-9);
-            if usual.arrival <= end || job >= next_look {
-                if usual.arrival > end && lag <= 0.0 {
-                    return Ok(episode(sums));
+            if usual.arrival <= over || job >= next_look {
+                if over == f64::NEG_INFINITY || (usual.arrival > over && lag <= 0.0) {
+                    return Ok(Some(courses));
                 }
-                (next_look, lag) = (job + 16 + 4 * self.usual.system.n as u64, 0.0);
+                (next_look, lag) = (job + 16 + 4 * self.whole.n as u64, 0.0);
             }
         }
         Ok(None)
     }
 
-    /// The system in which the server at `place` has this one `fault`, if any.
-    fn with_outage(&self, fault: Option<(f64, f64)>, place: f64) -> System {
-        let mut system = self.usual.system.clone();
-        let mut by_server = vec![Vec::new(); pick(place, system.n)];
-        by_server.push(Vec::from_iter(fault));
-        let source = Outages::Traced(Arc::new(Faults { by_server, span: fault.map_or(0.0, |(_, up)| up) }));
-        let once = |failures: &Arc<Failures>| Arc::new(Failures { source, is_from_start: true, ..**failures });
-        system.conditions.failures = self.whole.conditions.failures.as_ref().map(once);
-        system
+    /// Each of the runs that were `hit` comes with a factor on the weight of the `event`.
+    fn episode<'a>(&self, event: Pick, usual: &Course, hit: impl IntoIterator<Item = (&'a Course, f64)>) -> Episode {
+        let mut harms = vec![[0.0; 5]; usual.len()];
+        let shares = || [1.0].into_iter().chain(self.whole.kinds().map(|(share, _)| share));
+        for (course, factor) in hit {
+            for (group, share) in shares().take(usual.len()).enumerate().filter(|(_, share)| *share > 0.0) {
+                let more = course[group].sums.iter().zip(usual[group].sums).map(|(hit, usual)| hit - usual);
+                harms[group]
+                    .iter_mut()
+                    .zip(more)
+                    .for_each(|(harm, more)| *harm += more * factor * event.weight / share);
+            }
+        }
+        Episode { length: event.length, harms, usual: usual.clone() }
     }
+}
 
-    /// The system in which the first job after the warm-up draws this `length`, in the slot at `place`.
-    fn with_draw(&self, length: f64, seed: u64, place: f64) -> System {
-        let mut system = self.usual.system.clone();
-        let (purpose, slot) = match self.event.input {
-            Input::Decode => (Purpose::Decode, 0),
-            Input::Cancel => (Purpose::Cancel, pick(place, system.r_f)),
-            _ => (Purpose::Service, pick(place, system.r_f)),
-        };
-        cap(&mut system, self.event, Some((Stream::new(seed, 0, purpose).uniform(self.warmup, slot), length)));
-        system
-    }
+fn note(course: &mut Course, record: &Record) {
+    course[0].add(&record.outcome);
+    course.get_mut(1 + record.request.class as usize).into_iter().for_each(|class| class.add(&record.outcome));
 }
 
 impl Sums {
@@ -213,19 +231,17 @@ impl Sums {
         self.sums.iter_mut().zip(terms).for_each(|(sum, term)| *sum += term);
     }
 
-    /// What these jobs add to the means of the `usual` ones, if they come with this `weight`.
-    fn beyond(&self, usual: &Self, weight: f64) -> [f64; 5] {
-        let (failed, successes) = (self.sums[4] - usual.sums[4], (usual.jobs - usual.sums[4]).max(1.0));
-        std::array::from_fn(|i| {
-            let more = self.sums[i] - usual.sums[i];
-            // Latency and wait are of the jobs that succeed, so one that fails takes a usual time with it.
-            let is_of_successes = METRICS[i].is_of_successes();
-            weight
-                * if is_of_successes {
-                    (more + failed * usual.sums[i] / successes) * usual.jobs / successes
-                } else {
-                    more
-                }
-        })
+    pub fn plus(self, other: Self) -> Self {
+        Self { jobs: self.jobs + other.jobs, sums: std::array::from_fn(|i| self.sums[i] + other.sums[i]) }
+    }
+
+    /// How far a `harm` to the sums, for each job, moves the mean at this `index` of jobs like these.
+    pub fn moved(&self, harm: &[f64; 5], index: usize) -> f64 {
+        let successes = (self.jobs - self.sums[4]).max(1.0);
+        match METRICS[index].is_of_successes() {
+            // A job that fails takes a usual time with it.
+            true => (harm[index] + harm[4] * self.sums[index] / successes) * self.jobs / successes,
+            false => harm[index],
+        }
     }
 }

@@ -18,18 +18,19 @@ mod replications;
 mod saturation;
 mod stopping;
 mod tally;
+mod weighted;
 mod workload;
 
 use std::fmt;
 
 pub use drain::{Drain, survivors};
-pub use episodes::Weighted;
 pub use event::Replication;
 pub use plan::{Length, Plan, Settings, Shortfall};
 pub use probe::{Calm, Finding, Probe};
 pub use replications::{Replications, Unmet};
 pub use saturation::{Saturation, Saturations};
 pub use stopping::measure;
+pub use weighted::Weighted;
 pub use workload::Workload;
 
 use crate::cluster::Fate;

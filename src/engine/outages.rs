@@ -7,7 +7,7 @@ use std::sync::Arc;
 use crate::error::{Error, Result};
 use crate::random::{Purpose, Rng, Stream};
 use crate::scheduler::Scheduler;
-use crate::system::{self, Failures, Faults};
+use crate::system::{self, Failures, Faults, Planted};
 
 /// An empty stretch of so many cycles is not followed: the servers are drawn afresh after it.
 const FORGOTTEN: f64 = 64.0;
@@ -24,6 +24,9 @@ pub struct Outages {
     offset: f64,
     /// Since a job last left.
     changed: u64,
+    /// On the engine's clock, until it is over. Once it has begun, the scheduler is told nothing else of its server.
+    planted: Option<Planted>,
+    has_begun: bool,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -36,7 +39,8 @@ struct Server {
 impl Outages {
     pub fn new(failures: &Arc<Failures>, n: usize, seed: u64, replication: usize) -> Self {
         let (rng, servers) = (Stream::new(seed, replication, Purpose::Outage).generator(), vec![Server::default(); n]);
-        Self { failures: failures.clone(), rng, servers, changes: BinaryHeap::new(), offset: 0.0, changed: 0 }
+        let (planted, changes) = (failures.planted, BinaryHeap::new());
+        Self { failures: failures.clone(), rng, servers, changes, offset: 0.0, changed: 0, planted, has_begun: false }
     }
 
     /// Begins a run of an empty system, which has nothing to do with the last. If that is from the start, it is so long `after`.
@@ -72,10 +76,10 @@ impl Outages {
                     (state, self.traced(faults, index, state))
                 }
             };
-            if std::mem::replace(&mut self.servers[index], state).is_down {
+            if std::mem::replace(&mut self.servers[index], state).is_down && !self.is_held(index) {
                 scheduler.came_up(0.0, index);
             }
-            if state.is_down {
+            if state.is_down && !self.is_held(index) {
                 scheduler.went_down(0.0, index, next.is_infinite());
             }
             self.changes.extend(next.is_finite().then_some(Reverse((next.to_bits(), index))));
@@ -92,14 +96,36 @@ impl Outages {
         }
     }
 
+    /// Whether the planted outage keeps a `server` down.
+    fn is_held(&self, server: usize) -> bool {
+        self.has_begun && self.planted.is_some_and(|planted| planted.server == server)
+    }
+
     /// Infinite if there is none.
     pub fn next_change(&self) -> f64 {
+        let planted = self.planted.map_or(f64::INFINITY, |it| if self.has_begun { it.up } else { it.down });
+        self.next_usual_change().min(planted.max(0.0))
+    }
+
+    fn next_usual_change(&self) -> f64 {
         self.changes.peek().map_or(f64::INFINITY, |Reverse((time, _))| (f64::from_bits(*time) - self.offset).max(0.0))
+    }
+
+    fn advance_planted(&mut self, now: f64, scheduler: &mut Scheduler) {
+        let Some(Planted { server, up, .. }) = self.planted.filter(|planted| planted.down <= now) else { return };
+        let is_up = !self.servers[server].is_down;
+        if !std::mem::replace(&mut self.has_begun, true) && is_up {
+            scheduler.went_down(now, server, false);
+        }
+        if self.planted.take_if(|_| up <= now).is_some() && is_up {
+            scheduler.came_up(now, server);
+        }
     }
 
     /// Tells the scheduler of the changes that are due.
     pub fn advance(&mut self, now: f64, scheduler: &mut Scheduler) -> Result<()> {
-        while self.next_change() <= now
+        self.advance_planted(now, scheduler);
+        while self.next_usual_change() <= now
             && let Some(Reverse((time, index))) = self.changes.pop()
         {
             let Server { is_down, fault } = self.servers[index];
@@ -113,10 +139,10 @@ impl Outages {
             };
             self.servers[index] = state;
             self.changes.extend(next.is_finite().then_some(Reverse((next.to_bits(), index))));
-            if is_down {
-                scheduler.came_up(now, index)
-            } else {
-                scheduler.went_down(now, index, next.is_infinite())
+            match is_down {
+                _ if self.is_held(index) => {}
+                true => scheduler.came_up(now, index),
+                false => scheduler.went_down(now, index, next.is_infinite()),
             }
 
             self.changed += 1;
@@ -139,17 +165,19 @@ impl Outages {
     /// The engine's clock is set back by `elapsed`.
     pub fn rebase(&mut self, elapsed: f64) {
         self.offset += elapsed;
+        self.planted = self.planted.map(|it| Planted { down: it.down - elapsed, up: it.up - elapsed, ..it });
     }
 
     /// The same, where the system has been empty for all that time.
     pub fn skip(&mut self, elapsed: f64, scheduler: &mut Scheduler) {
+        self.rebase(elapsed);
         match &self.failures.source {
-            _ if self.failures.is_from_start => self.rebase(elapsed),
+            _ if self.failures.is_from_start => {}
             system::Outages::Traced(faults) if elapsed > faults.span && faults.span > 0.0 => {
-                self.reset((self.offset + elapsed) % faults.span, scheduler);
+                self.reset(self.offset % faults.span, scheduler);
             }
             system::Outages::Drawn(_) if elapsed > FORGOTTEN * self.failures.cycle => self.reset(0.0, scheduler),
-            _ => self.rebase(elapsed),
+            _ => {}
         }
     }
 }

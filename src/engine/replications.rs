@@ -30,12 +30,14 @@ const SLIGHT: f64 = 0.02;
 pub struct Unmet {
     pub allowances: Arc<Allowances>,
     pub weighted: Weighted,
+    /// If jobs never meet, and theory knows their quantiles.
+    pub lone: Option<Arc<LoneJob>>,
 }
 
 impl Unmet {
     /// With no event simulated apart.
     pub fn new(allowances: Allowances) -> Self {
-        Self { allowances: allowances.into(), weighted: Weighted::default() }
+        Self { allowances: allowances.into(), weighted: Weighted::default(), lone: None }
     }
 
     /// The part of the reach of a mean's interval that no number of jobs would reduce.
@@ -48,8 +50,6 @@ pub struct Replications {
     /// Without the events that are weighted.
     workload: Workload,
     pub unmet: Unmet,
-    /// If jobs never meet, and theory knows their quantiles.
-    lone: Option<LoneJob>,
     count: usize,
     blocks: Vec<Block>,
     /// Of latencies and of waits as they stand: for all jobs, and then for each class.
@@ -73,7 +73,6 @@ struct Block {
 impl Replications {
     /// `engine` is resolved.
     pub fn new(workload: Workload, unmet: Unmet, engine: Engine, count: usize) -> Result<Self> {
-        let lone = (workload.batch == Some(1)).then(|| LoneJob::new(&workload.system)).flatten();
         let workload = unmet.weighted.leave_out(workload);
         if engine == Engine::Event {
             super::event::check_room(&workload, count)?;
@@ -97,7 +96,7 @@ impl Replications {
             })
         };
         let blocks = (0..count).step_by(LANES).map(block).collect::<Result<_>>()?;
-        Ok(Self { workload, unmet, lone, count, blocks, pooled: Vec::new() })
+        Ok(Self { workload, unmet, count, blocks, pooled: Vec::new() })
     }
 
     /// Simulates `jobs` in each replication, and does not measure them.
@@ -207,7 +206,7 @@ impl Replications {
         let reconstructed = || self.totals(class, |tally| tally.reconstructed, Tally::succeeded).share(0.0);
         let sample = match metric {
             Metric::SuccessRate if !conditions.can_fail() => Some(Sample::alike(1.0, self.count)),
-            _ if metric.level().is_some() && self.lone.is_some() => self.exact_quantile(class, metric),
+            _ if metric.level().is_some() && self.unmet.lone.is_some() => self.exact_quantile(class, metric),
             _ if class.is_some() && self.jobs_of(class) < FEWEST => None,
             Metric::SuccessRate => Some(self.totals(class, Tally::succeeded, |tally| tally.jobs).share(allowance())),
             _ if metric.is_of_successes() && successes < FEWEST.min(self.jobs_of(class)) => None,
@@ -227,7 +226,7 @@ impl Replications {
             Metric::Wait(Statistic::Quantile(level)) => self.quantile(&self.quantiles(class, true), level),
             _ => None,
         };
-        let sample = self.unmet.weighted.add_to(sample?, metric);
+        let sample = self.unmet.weighted.add_to(sample?, class, metric);
         Some(match metric {
             // The jobs of a run that leaves out its outages cannot fail, but real ones may.
             Metric::SuccessRate if !conditions.can_fail() => sample.lowered(self.unmet.allowances.irreducible(metric)),
@@ -236,12 +235,16 @@ impl Replications {
     }
 
     fn exact_quantile(&self, class: Option<usize>, metric: Metric) -> Option<Sample> {
-        let latency = self.lone.as_ref()?.quantile(class, metric.level()?)?;
-        Some(Sample::alike(if let Metric::Wait(_) = metric { 0.0 } else { latency }, self.count))
+        let lone = self.unmet.lone.as_ref()?;
+        let time = match metric {
+            Metric::Wait(_) => lone.can_succeed(class).then_some(0.0)?,
+            _ => lone.quantile(class, metric.level()?)?,
+        };
+        Some(Sample::alike(time, self.count))
     }
 
     /// Jobs that the run has not met may lie beyond a quantile, which is then as high as one of a higher level.
-    fn quantile(&self, quantiles: &Quantiles<'_>, level: f64) -> Option<Sample> {
+    pub fn quantile(&self, quantiles: &Quantiles<'_>, level: f64) -> Option<Sample> {
         let sample = quantiles.sample(level)?;
         match self.unmet.allowances.share_beyond(level, sample.interval().value, self.jobs()) {
             unmet if unmet <= SLIGHT * (1.0 - level) => Some(sample),

@@ -8,6 +8,7 @@ mod document;
 mod expand;
 mod expect;
 mod experiment;
+mod failures;
 mod grid;
 mod job;
 mod machine;

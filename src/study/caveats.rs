@@ -6,7 +6,7 @@ use crate::metric::{Metric, Statistic};
 use crate::report::Report;
 use crate::scenario::{Experiment, Times};
 use crate::stats::{Interval, round_to};
-use crate::system::{Arrivals, Cancel, Outages, System, Traffic};
+use crate::system::{Arrivals, Cancel, Failures, System, Traffic};
 use crate::theory::{Estimate, HEAVY_TAIL, OrderStatistic, RunTime, Support, long_job_harm};
 use crate::warning::Warning;
 
@@ -17,11 +17,12 @@ const FEW_SAMPLES: f64 = 10.0 - 1e-6;
 const ADVICE_MARGIN: f64 = 4.0;
 /// Once rounded up, more jobs than this would be refused.
 const MOST_ADVISED: f64 = 0.9 * Length::MOST_JOBS as f64;
+const NO_RUN: &str = "no run is long enough, so make latency.p50 run.metric";
 
 pub fn infinite_mean(system: &System, is_sure: bool) -> Warning {
     let makes = if is_sure { "makes" } else { "may make" };
-    let (cause, remedy) = match system.conditions.failures.as_deref().map(|failures| &failures.source) {
-        Some(Outages::Drawn(spells)) if OrderStatistic::single(&spells[1].law).variability().is_infinite() => {
+    let (cause, remedy) = match system.conditions.failures.as_deref().and_then(Failures::spells) {
+        Some([_, down]) if OrderStatistic::single(&down.law).variability().is_infinite() => {
             ("`failures.down`", "give a `deadline`")
         }
         _ if system.conditions.cancel != Cancel::All => ("the task times", "set `cancel` to `all` and raise r"),
@@ -196,12 +197,23 @@ pub fn max_jobs(metric: Metric, reached: Option<f64>, wanted: f64, is_long: bool
     let (state, wanted) = (reached.map_or("unknown".into(), percent), ADVICE_MARGIN * wanted);
     let longer = (wanted <= MOST_ADVISED).then(|| format!("raise it to {}", at_least(wanted)));
     let remedies: Vec<String> = longer.into_iter().chain(reached.filter(|_| is_long).and_then(coarser)).collect();
-    let remedy = if remedies.is_empty() {
-        "no run is long enough, so make latency.p50 run.metric".into()
-    } else {
-        remedies.join(", or ")
-    };
+    let remedy = if remedies.is_empty() { NO_RUN.into() } else { remedies.join(", or ") };
     Warning::new("max-jobs", format!("run.max_jobs is too few, and leaves {metric} {state}; {remedy}"))
+}
+
+/// The winner of a race may be this `gap` above the best, and it seems to take this many jobs to tell.
+pub fn race_unsettled(gap: Option<f64>, wanted: f64) -> Warning {
+    let state = gap.map_or("is not settled".into(), |gap| format!("may be {}% off", round_to(100.0 * gap, 2)));
+    let remedy = match ADVICE_MARGIN * wanted {
+        wanted if wanted <= MOST_ADVISED => format!("raise it to {}", at_least(wanted)),
+        _ => NO_RUN.into(),
+    };
+    Warning::new("max-jobs", format!("run.max_jobs ran out, and the choice of the best r {state}; {remedy}"))
+}
+
+pub fn race_too_short() -> Warning {
+    let remedy = "leave it out, and the candidates run until it is";
+    Warning::new("short-run", format!("run.jobs ran out, and the choice of the best r is not settled; {remedy}"))
 }
 
 pub fn rare_events(metric: Metric, reached: f64) -> Warning {

@@ -2,7 +2,7 @@
 
 use super::pilot::{Findings, Pilot};
 use crate::distribution::{Family, Law};
-use crate::engine::{Calm, Finding, Length, Saturation, Workload};
+use crate::engine::{Calm, Drain, Finding, Length, Saturation, Workload};
 use crate::error::{Error, Result};
 use crate::metric::Metric;
 use crate::scenario::Experiment;
@@ -161,16 +161,18 @@ impl Demand {
     fn below(&mut self, capacity: Interval, pilot: &Pilot<'_>) -> Result<Verdict> {
         let (system, load) = (&pilot.workload.system, self.arrival_rate / capacity.value);
         let Conditions { speeds, busy, .. } = &system.conditions;
+        // While no server idles, such a system does job for job what it did when it was saturated.
         if system.mix.is_none() && !system.has_correlated_tasks() && speeds.is_none() && *busy == Busy::Queue {
             return Ok(Verdict::Runnable(self.traffic(load, None)));
         }
-        let probe = pilot.run_from_empty()?;
-        if probe.finding != Finding::Grows {
+        let (probe, is_exact) = (pilot.run_from_empty()?, capacity.precision() <= ACCURACY);
+        let collapses = !is_exact && pilot.drain(&probe)? == Some(Drain::Grows);
+        if probe.finding != Finding::Grows && !collapses {
             return Ok(Verdict::Runnable(self.traffic(load, Some(probe.state.memory))));
         }
         // A backlog that grows overrules a saturated run, and casts doubt on a formula.
         (self.findings, self.capacity) = (Findings::of(probe), None);
-        Ok(if capacity.precision() <= ACCURACY { Verdict::Undecided } else { Verdict::Unstable })
+        Ok(if is_exact { Verdict::Undecided } else { Verdict::Unstable })
     }
 
     /// Where the arrival rate is above the capacity. Some systems do better than that until a backlog builds up.

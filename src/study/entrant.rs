@@ -41,6 +41,8 @@ pub struct Entrant {
     /// Of the metric. Where that is missing, `standing` has a floor.
     pub sample: Option<Sample>,
     pub standing: Standing,
+    /// Those that a run of its own would take, if the race has run out of jobs.
+    pub wanted_jobs: f64,
     /// Whether it is not known to be stable, nor to be unstable.
     is_near_capacity: bool,
     success: Option<Sample>,
@@ -66,6 +68,7 @@ impl Entrant {
             outcome,
             is_affordable,
             is_trusted: false,
+            wanted_jobs: 0.0,
             sample: None,
             success: None,
             cost: None,
@@ -160,6 +163,9 @@ impl Entrant {
         self.standing.is_floor = self.sample.is_none();
         self.standing.value =
             self.sample.as_ref().map_or_else(|| floor(&replications, metric, critical), |it| it.interval().value);
+        if round.is_last {
+            self.wanted_jobs = self.point.wanted_jobs(&replications).unwrap_or(0.0);
+        }
         // One whose jobs all but never succeed would hold up the race for ever.
         if replications.latencies().is_none() && self.success(critical).high < SUCCESS_MARGIN {
             self.outcome.get_or_insert(Outcome::FailsMore);

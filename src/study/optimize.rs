@@ -35,8 +35,9 @@ pub fn optimize(experiment: &Experiment, engine: Engine, tell: Tell<'_>) -> Resu
     let mut space = Space::new(experiment)?;
     let Search { entrants, race, metric, finish } = search(&mut space, experiment, engine, tell)?;
     let heuristic = heuristic(&entrants, &space, experiment.budget);
-
     let winner = entrants.iter().position(|entrant| entrant.outcome == Some(Outcome::Best));
+    let gap = finish.and_then(|finish| finish.gap).map(|gap| round_to(gap, 4));
+    let shortfall = race.shortfall(&entrants, gap);
 
     // The two choices are reported as precisely as a run would be.
     let candidate = |(index, entrant): (usize, Entrant)| {
@@ -52,7 +53,7 @@ pub fn optimize(experiment: &Experiment, engine: Engine, tell: Tell<'_>) -> Resu
     let candidates: Vec<Candidate> = entrants.into_iter().enumerate().map(candidate).collect::<Result<_>>()?;
 
     let has_best = candidates.iter().any(|candidate| candidate.outcome == Outcome::Best);
-    let gap = finish.and_then(|finish| finish.gap).filter(|_| has_best).map(|gap| round_to(gap, 4));
+    let gap = gap.filter(|_| has_best);
     let near_capacity = candidates.iter().position(|candidate| candidate.outcome == Outcome::NearCapacity);
     let (status, mut warnings) = match (finish, near_capacity) {
         (Some(Finish { is_sure: true, .. }), _) if has_best => (Status::Ok, Vec::new()),
@@ -60,9 +61,9 @@ pub fn optimize(experiment: &Experiment, engine: Engine, tell: Tell<'_>) -> Resu
             (Status::Imprecise, winner.iter().map(|&index| collapsed(&candidates[index])).collect())
         }
         (Some(Finish { undecided: Some(index), .. }), _) | (None, Some(index)) => {
-            (Status::Imprecise, vec![undecided(&candidates[index], metric).unwrap_or_else(|| race.shortfall(gap))])
+            (Status::Imprecise, vec![undecided(&candidates[index], metric).unwrap_or(shortfall)])
         }
-        (Some(_), _) => (Status::Imprecise, vec![race.shortfall(gap)]),
+        (Some(_), _) => (Status::Imprecise, vec![shortfall]),
         (None, None) => (Status::Infeasible, vec![infeasible(&candidates)]),
     };
     // It is why the greater r lose, whether or not the chosen ones have it.

@@ -57,9 +57,7 @@ impl Pilot<'_> {
     /// The same, but what it finds also holds from a backlog, and with the jobs that it has not met.
     pub fn run(&self) -> Result<Probe> {
         let mut probe = self.run_from_empty()?;
-        let Some(calm) = probe.calm.filter(|_| probe.finding != Finding::Grows) else { return Ok(probe) };
-        let (system, backlog) = self.under_backlog(calm.level);
-        let drain = Drain::find(&Workload { system, ..self.workload.clone() }, backlog, calm.level)?;
+        let Some((calm, drain)) = probe.calm.zip(self.drain(&probe)?) else { return Ok(probe) };
         probe.finding = match (drain, probe.finding) {
             (Drain::Falls(_), finding) => finding,
             (Drain::Grows, _) | (Drain::Stays, Finding::Settles) => Finding::Collapses,
@@ -76,6 +74,13 @@ impl Pilot<'_> {
             }
         }
         Ok(probe)
+    }
+
+    /// What becomes of a long backlog, if the `probe` has seen the system run well.
+    pub fn drain(&self, probe: &Probe) -> Result<Option<Drain>> {
+        let Some(calm) = probe.calm.filter(|_| probe.finding != Finding::Grows) else { return Ok(None) };
+        let (system, backlog) = self.under_backlog(calm.level);
+        Drain::find(&Workload { system, ..self.workload.clone() }, backlog, calm.level).map(Some)
     }
 
     /// The share of the mean gap that is left without the longest `share` of the gaps.

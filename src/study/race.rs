@@ -11,6 +11,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use rayon::prelude::*;
 
+use super::caveats;
 use super::entrant::{Entrant, Round};
 use super::point::Tell;
 use super::space::Pair;
@@ -20,7 +21,7 @@ use crate::metric::Metric;
 use crate::report::Outcome;
 use crate::report::standing::{self, SUCCESS_MARGIN};
 use crate::scenario::Experiment;
-use crate::stats::{Interval, RESOLUTION, round_to, students_t};
+use crate::stats::{Interval, students_t};
 use crate::warning::Warning;
 
 const RISK: f64 = 0.05;
@@ -201,8 +202,7 @@ impl Race {
     /// Whether its latest round is as good as a run of its own.
     pub fn is_precise(&self, entrant: &Entrant) -> bool {
         let found = entrant.report.get(entrant.report.subject);
-        let target =
-            if entrant.report.subject.level().is_some() { self.precision.max(RESOLUTION) } else { self.precision };
+        let target = entrant.point.reachable(self.precision);
         let is_last = self.rounds.last().is_some_and(|&jobs| entrant.report.jobs >= jobs);
         let is_fixed = matches!(self.settings.length, Length::Jobs(_));
         let is_long =
@@ -211,22 +211,14 @@ impl Race {
             || (is_long && entrant.is_trusted && found.is_some_and(|found| entrant.point.precision(found) <= target))
     }
 
-    /// For a race that was not sure of its winner.
-    pub fn shortfall(&self, gap: Option<f64>) -> Warning {
-        let state = gap.map_or("is not settled".into(), |gap| format!("may be {}% off", round_to(100.0 * gap, 2)));
-        let Length::Precision { max_jobs, .. } = self.settings.length else {
-            let remedy = "leave it out, and the candidates run until it is";
-            return Warning::new(
-                "short-run",
-                format!("run.jobs ran out, and the choice of the best r is not settled; {remedy}"),
-            );
-        };
-        let lacking = gap.map_or(0.0, |gap| (gap / self.precision).powi(2)).max(GROWTH as f64);
-        let wanted = (max_jobs as f64 * lacking).max(1e4);
-        Warning::new(
-            "max-jobs",
-            format!("run.max_jobs ran out, and the choice of the best r {state}; raise it to {wanted:.1e} or more"),
-        )
+    /// For a race of these `entrants` that was not sure of its winner.
+    pub fn shortfall(&self, entrants: &[Entrant], gap: Option<f64>) -> Warning {
+        let Length::Precision { max_jobs, .. } = self.settings.length else { return caveats::race_too_short() };
+        let is_left = |it: &&Entrant| matches!(it.outcome, Some(Outcome::Best | Outcome::Close));
+        let alone = entrants.iter().filter(is_left).map(|it| it.wanted_jobs).fold(max_jobs as f64, f64::max);
+        // A race has wider bounds than a run's two standard errors, and each of a pair has an error.
+        let lacking = gap.map_or(0.0, |gap| (gap / self.precision).powi(2));
+        caveats::race_unsettled(gap, (max_jobs as f64 * lacking).max(alone * self.critical.powi(2) / 2.0))
     }
 }
 

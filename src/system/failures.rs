@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use crate::distribution::Law;
 
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub struct Failures {
     pub source: Outages,
     /// Whether a lost task runs again.
@@ -17,12 +17,22 @@ pub struct Failures {
     pub cycle: f64,
     pub down: f64,
     pub longest_up: f64,
+    /// For an episode of a rare event. No scenario can ask for it.
+    pub planted: Option<Planted>,
 }
 
-#[derive(Debug)]
+/// One more outage, which leaves the others as they are.
+#[derive(Debug, Clone, Copy)]
+pub struct Planted {
+    pub server: usize,
+    pub down: f64,
+    pub up: f64,
+}
+
+#[derive(Debug, Clone)]
 pub enum Outages {
     /// Of the times up, and of those down.
-    Drawn(Box<[Spells; 2]>),
+    Drawn(Arc<[Spells; 2]>),
     Traced(Arc<Faults>),
 }
 
@@ -67,9 +77,14 @@ impl Faults {
 }
 
 impl Failures {
+    /// Those up and those down, if they are drawn.
+    pub fn spells(&self) -> Option<&[Spells; 2]> {
+        if let Outages::Drawn(spells) = &self.source { Some(spells) } else { None }
+    }
+
     /// With constant times, servers that began together stay in step.
     pub fn is_in_step(&self) -> bool {
-        matches!(&self.source, Outages::Drawn(spells) if spells.iter().all(|it| it.law.value().is_some()))
+        self.spells().is_some_and(|spells| spells.iter().all(|it| it.law.value().is_some()))
     }
 
     /// Between two instants of a run that is from the start. Where outages are drawn it is that of the long run.

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::System;
 
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub struct Mix {
     /// The names that results are broken down by. There may be none.
     pub classes: Vec<String>,
@@ -14,7 +14,7 @@ pub struct Mix {
 }
 
 /// Jobs with one law of task times and one completion rule.
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub struct Kind {
     /// As if no other jobs came.
     pub system: System,
@@ -23,14 +23,14 @@ pub struct Kind {
     pub request: Request,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub enum Source {
     /// Each job's kind is drawn. These are the running sums of the shares.
     Drawn(Vec<f64>),
     Trace(Trace),
 }
 
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub struct Trace {
     /// In order of arrival, and at least one.
     pub jobs: Vec<TracedJob>,
@@ -41,7 +41,7 @@ pub struct Trace {
     pub origin: f64,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub struct TracedJob {
     pub arrival: f64,
     pub request: Request,

@@ -7,7 +7,7 @@ mod mix;
 use std::sync::Arc;
 
 pub use self::conditions::{Busy, Cancel, Conditions, Hedge, Serving};
-pub use self::failures::{Failures, Faults, Outages, Spells};
+pub use self::failures::{Failures, Faults, Outages, Planted, Spells};
 pub use self::mix::{Kind, Mix, Request, Source, Trace, TracedJob};
 use crate::code::Completion;
 use crate::distribution::Law;
@@ -181,6 +181,13 @@ impl System {
 
     pub fn kind(&self, kind: usize) -> &Self {
         self.mix.as_ref().map_or(self, |mix| &mix.kinds[kind].system)
+    }
+
+    pub fn kind_mut(&mut self, kind: usize) -> &mut Self {
+        match self {
+            Self { mix: Some(mix), .. } => &mut Arc::make_mut(mix).kinds[kind].system,
+            _ => self,
+        }
     }
 
     pub fn class_of(&self, kind: usize) -> usize {

@@ -22,6 +22,36 @@ pub fn exactly(count: usize, trials: usize, p: f64) -> f64 {
     (ln_binomial(trials as u64, count as u64) + count as f64 * p.ln() + failures).exp()
 }
 
+/// [`at_least`] for two sets of trials, each of which is a number of them and their chance. `least` is 1 or more.
+pub fn at_least_of_two(least: usize, (first, p): (usize, f64), (second, q): (usize, f64)) -> f64 {
+    let all_or_more = if least <= first { at_least(least, first, p) } else { 0.0 };
+    let with = |own: usize| {
+        let chance = if own == 0 { (1.0 - p).powf(first as f64) } else { exactly(own, first, p) };
+        chance * at_least(least - own, second, q)
+    };
+    (all_or_more + (least.saturating_sub(second)..least.min(first + 1)).map(with).sum::<f64>()).min(1.0)
+}
+
+/// P(at least `least` succeed), of a number of `trials` that are picked at random from those with these `chances`.
+pub fn at_least_of_picked(least: usize, trials: usize, chances: impl ExactSizeIterator<Item = f64>) -> f64 {
+    // The chance of each number of picks and of successes so far, short of enough of those.
+    let (mut states, mut enough, count) = (vec![0.0; (trials + 1) * least], 0.0, chances.len());
+    states[0] = 1.0;
+    for (seen, chance) in chances.enumerate() {
+        for picks in (0..trials.min(seen + 1)).rev() {
+            let is_picked = ((trials - picks) as f64 / (count - seen) as f64).min(1.0);
+            for successes in 0..least.min(picks + 1) {
+                let here = picks * least + successes;
+                let picked = states[here] * is_picked;
+                states[here] -= picked;
+                states[here + least] += picked * (1.0 - chance);
+                *(if successes + 1 == least { &mut enough } else { &mut states[here + least + 1] }) += picked * chance;
+            }
+        }
+    }
+    enough
+}
+
 /// [`at_least`] where `least` is above the mean, so that the terms only fall.
 fn upper_tail(least: usize, trials: usize, ln_p: f64, ln_q: f64) -> f64 {
     let first = ln_binomial(trials as u64, least as u64) + least as f64 * ln_p + (trials - least) as f64 * ln_q;

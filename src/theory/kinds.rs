@@ -15,6 +15,10 @@ pub struct RunTime {
     pub job: OrderStatistic,
     /// Whether it is of tasks that outlive their job, and so no part of its latency.
     pub is_aside: bool,
+    /// Whether it is of the job's size, with tasks of their mean time. If not, it is the other way round.
+    pub(super) is_of_size: bool,
+    /// The other of those two, which multiplies it once it is divided by its mean.
+    pub(super) factor: Option<OrderStatistic>,
     /// Of the run time at the scenario's r, and that r. A kind has them in one entry only.
     pub(super) moments: Option<(Moments, usize)>,
 }
@@ -43,7 +47,8 @@ impl RunTime {
 
     fn new(system: &System, job: OrderStatistic) -> Self {
         let job = job.capped(system.conditions.longest_task());
-        Self { share: 1.0, class: 0, system: system.clone(), job, is_aside: false, moments: None }
+        let system = system.clone();
+        Self { share: 1.0, class: 0, system, job, is_aside: false, is_of_size: false, factor: None, moments: None }
     }
 
     fn of_kind(kind: &System) -> Vec<Self> {
@@ -54,18 +59,20 @@ impl RunTime {
             job = OrderStatistic::of_job(&system);
         }
         // A great size, and then a long draw for a job of the mean size.
-        if let Some(size) = &kind.job_size {
-            all.push(Self::new(kind, OrderStatistic::single(&size.clone().transformed(job.finite_mean(), 0.0))));
-            system.service = system.service.transformed(OrderStatistic::single(size).finite_mean(), 0.0);
+        let size = kind.job_size.as_ref().map(OrderStatistic::single);
+        if let Some(size) = &size {
+            let time = OrderStatistic::single(&size.law().clone().transformed(job.finite_mean(), 0.0));
+            all.push(Self { is_of_size: true, factor: Some(job), ..Self::new(kind, time) });
+            system.service = system.service.transformed(size.finite_mean(), 0.0);
             job = OrderStatistic::of_job(&system);
         }
-        all.push(Self { moments, ..Self::new(&system, job) });
+        all.push(Self { moments, factor: size.clone(), ..Self::new(&system, job) });
 
         // One long task is enough: in a slow group, where the others are rejected, or where it runs on.
         let is_felt = kind.task.work.groups().is_some() || kind.conditions.busy == Busy::Reject;
         if kind.k < kind.r && (is_felt || kind.conditions.cancel != Cancel::All) {
             let task = Self::new(&System { k: kind.r, ..system.clone() }, OrderStatistic::single(&system.service));
-            all.push(Self { is_aside: !is_felt, ..task });
+            all.push(Self { is_aside: !is_felt, factor: size, ..task });
         }
         all
     }
@@ -87,7 +94,12 @@ impl RunTime {
 
 /// The time of a task, if the servers' speeds put it on another scale than `service`.
 fn at_mean_speed(kind: &System) -> Option<Law> {
-    let speeds = kind.conditions.speeds.as_deref()?;
-    let speed = Some(speeds.iter().sum::<f64>() / speeds.len() as f64).filter(|speed| !(0.5..=2.0).contains(speed))?;
+    let speed = Some(nominal_speed(kind)).filter(|&speed| speed != 1.0)?;
     Some(kind.task.whole(kind.parts.map_or(1, |parts| parts.each) as f64 / speed))
+}
+
+/// The speed that run times are taken at: the mean of the servers', unless that is near 1.
+pub(super) fn nominal_speed(kind: &System) -> f64 {
+    let mean = kind.conditions.speeds.as_deref().map(|speeds| speeds.iter().sum::<f64>() / speeds.len() as f64);
+    mean.filter(|speed| !(0.5..=2.0).contains(speed)).unwrap_or(1.0)
 }

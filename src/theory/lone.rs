@@ -1,14 +1,55 @@
 //! The latency of a job that meets no other, where its survival function is known.
 
-use super::OrderStatistic;
-use super::order::least_time;
-use crate::code::Early;
-use crate::system::System;
+use std::sync::{Arc, OnceLock};
 
+use super::order::least_time;
+use super::{OrderStatistic, binomial};
+use crate::code::Early;
+use crate::distribution::combined::{self, Accuracy};
+use crate::distribution::{Distribution, Law, Table};
+use crate::system::{Conditions, Discipline, Hedge, Placement, System};
+
+/// Of each stretch of an integral, and of a table. A quantile is then good to about eight digits, and to six.
+const TOLERANCE: (f64, f64) = (1e-7, 4e-7);
+/// No quantile lies so far out that smaller chances than this need their digits.
+const FAINT: f64 = 1e-20;
+/// The most terms that one chance may take, and the most inside an integral.
+const MOST_TERMS: (usize, usize) = (100_000, 100);
+
+#[derive(Debug)]
 pub struct LoneJob {
-    /// For each kind: its class, its share, its run time, and its time to decode.
-    kinds: Vec<(usize, f64, OrderStatistic, f64)>,
+    kinds: Vec<Kind>,
     deadline: f64,
+}
+
+#[derive(Debug)]
+struct Kind {
+    class: usize,
+    share: f64,
+    tasks: Tasks,
+    size: Option<Law>,
+    decode: Law,
+    /// Of the run time, where that is one integral inside another.
+    table: OnceLock<Table>,
+}
+
+/// The tasks of a job. Each takes a `delay`, and the time of one draw of `job` times the job's size.
+#[derive(Debug)]
+struct Tasks {
+    job: OrderStatistic,
+    delay: f64,
+    r: usize,
+    /// The job is late if this many are.
+    too_many: usize,
+    layout: Layout,
+}
+
+#[derive(Debug)]
+enum Layout {
+    Alike,
+    Hedged(Hedge),
+    /// They run on a random set of servers with these speeds.
+    Unequal(Arc<[f64]>),
 }
 
 impl LoneJob {
@@ -17,29 +58,123 @@ impl LoneJob {
             return None;
         }
         let kind = |(index, (share, kind)): (usize, (f64, &System))| {
-            let has_formula = |early: &Early| !matches!(early, Early::When(_) | Early::Peeling(_));
-            let is_known = kind.without_deadline().runs_by_the_book()
-                && kind.completion.as_ref().is_none_or(|completion| has_formula(&completion.early));
-            let decode = kind.decode.as_ref().map_or(Some(0.0), |decode| decode.value()).filter(|_| is_known)?;
-            let class = system.class_of(index);
-            Some((class, share, OrderStatistic::of_job(kind), decode))
+            let (size, decode) = (kind.job_size.clone(), kind.decode.clone().unwrap_or(Law::constant(0.0)));
+            let is_integrated = size.is_some() || decode.value().is_none();
+            let most_terms = if is_integrated { MOST_TERMS.1 } else { MOST_TERMS.0 };
+            let tasks = Tasks::new(kind, system).filter(|tasks| tasks.terms() <= most_terms)?;
+            Some(Kind { class: system.class_of(index), share, tasks, size, decode, table: OnceLock::new() })
         };
         let kinds = system.kinds().enumerate().map(kind).collect::<Option<_>>()?;
         Some(Self { kinds, deadline: system.conditions.deadline.unwrap_or(f64::INFINITY) })
     }
 
+    /// Those of one `class` or of all, each with the share of its jobs that fail.
+    fn kinds(&self, class: Option<usize>) -> impl Iterator<Item = (&Kind, f64)> {
+        let failing = |kind: &Kind| if self.deadline.is_finite() { kind.is_running(self.deadline) } else { 0.0 };
+        let kinds = self.kinds.iter().filter(move |kind| class.is_none_or(|class| class == kind.class));
+        kinds.filter(|kind| kind.share > 0.0).map(move |kind| (kind, failing(kind)))
+    }
+
+    pub fn can_succeed(&self, class: Option<usize>) -> bool {
+        self.kinds(class).any(|(_, failing)| failing < 1.0)
+    }
+
     /// Of the jobs that succeed, in one `class` or in all. `None` if none does.
     pub fn quantile(&self, class: Option<usize>, level: f64) -> Option<f64> {
-        let kinds = || self.kinds.iter().filter(|kind| class.is_none_or(|class| class == kind.0));
-        let late = |job: &OrderStatistic| if self.deadline.is_finite() { job.survival(self.deadline) } else { 0.0 };
-        let beyond = |time: f64| {
-            kinds()
-                .map(|(_, share, job, decode)| share * (job.survival(time - decode) - late(job)).max(0.0))
-                .sum::<f64>()
-        };
-        let successes: f64 = kinds().map(|(_, share, job, _)| share * (1.0 - late(job))).sum();
+        let kinds: Vec<(&Kind, f64)> = self.kinds(class).collect();
+        let beyond = |time| kinds.iter().map(|&(kind, failing)| kind.share * kind.is_late(time, failing)).sum::<f64>();
+        let successes: f64 = kinds.iter().map(|(kind, failing)| kind.share * (1.0 - failing)).sum();
         // A level such as 0.9 may be a step of the distribution, and 1 − 0.9 is just short of 0.1.
-        let share = (1.0 - level + f64::EPSILON) * successes;
+        let share = (1.0 - level + f64::EPSILON) * (1.0 + 1e-12) * successes;
         (successes > 0.0).then(|| least_time(0, f64::MAX.to_bits(), |time| beyond(time) <= share))
+    }
+}
+
+impl Kind {
+    const ACCURACY: Accuracy = Accuracy { bound: 1.0, floor: FAINT, tolerance: TOLERANCE.0 };
+
+    /// The chance that a job succeeds, but is not decoded by a `time`. A share of the jobs is `failing`.
+    fn is_late(&self, time: f64, failing: f64) -> f64 {
+        let running = |time: f64| (self.is_running(time) - failing).max(0.0);
+        match self.decode.value() {
+            Some(decode) => running(time - decode),
+            None if failing >= 1.0 => 0.0,
+            None => {
+                let of_successes = |time| running(time) / (1.0 - failing);
+                (1.0 - failing) * combined::sum(of_successes, |time| self.decode.survival(time), time, Self::ACCURACY)
+            }
+        }
+    }
+
+    /// The chance that it would run for longer than a `time`, with no deadline.
+    fn is_running(&self, time: f64) -> f64 {
+        let Some(size) = self.size.as_ref().filter(|_| time >= 0.0) else { return self.tasks.are_late(time, 1.0) };
+        let exact = |time: f64, bound: f64| {
+            let accuracy = Accuracy { bound: bound.max(FAINT), ..Self::ACCURACY };
+            combined::over_factor(|it| size.survival(it), |size| self.tasks.are_late(time, size), accuracy)
+        };
+        if self.decode.value().is_some() {
+            return exact(time, 1.0);
+        }
+        let tabled = |time, before| if before > FAINT { exact(time, before) } else { 0.0 };
+        self.table.get_or_init(|| Table::new(TOLERANCE.1, tabled)).survival(time)
+    }
+}
+
+impl Tasks {
+    /// Of one `kind` of a `system`'s jobs.
+    fn new(kind: &System, system: &System) -> Option<Self> {
+        let (&System { n, r_f, r, k, .. }, Conditions { speeds, hedge, failures, serving, .. }) =
+            (kind, &kind.conditions);
+        let early = kind.completion.as_ref().map(|completion| &completion.early);
+        let are_independent = kind.parts.is_none() && kind.uncoded.is_none() && kind.task.work.groups().is_none();
+        let has_formula = !matches!(early, Some(Early::When(_) | Early::Peeling(_)));
+        let is_random = match system.discipline {
+            Discipline::Fcfs { placement } => placement == Placement::Random && r_f == r,
+            _ => !system.is_grouped(),
+        };
+        let layout = match (hedge.filter(|hedge| hedge.first < r), speeds) {
+            _ if !are_independent || !has_formula || failures.is_some() || serving.is_some() => return None,
+            (None, None) => Layout::Alike,
+            // The rule of a code tells its tasks apart.
+            _ if early.is_some() => return None,
+            (Some(hedge), None) => Layout::Hedged(hedge),
+            (None, Some(speeds)) if is_random || r == n => Layout::Unequal(speeds.clone()),
+            _ => return None,
+        };
+        // Neither a size nor a speed changes the delay, so it must then be kept apart.
+        let (service, delay) = match &kind.task.delay {
+            Some(delay) if kind.job_size.is_some() || speeds.is_some() => (&kind.task.work, delay.value()?),
+            _ => (&kind.service, 0.0),
+        };
+        let job = OrderStatistic::of_job(&System { service: service.clone(), ..kind.clone() });
+        Some(Self { job, delay, r, too_many: r - k + 1, layout })
+    }
+
+    /// Of the sum that gives one chance.
+    fn terms(&self) -> usize {
+        match &self.layout {
+            Layout::Alike => 1,
+            Layout::Hedged(hedge) => self.too_many.min(hedge.first),
+            Layout::Unequal(speeds) => speeds.len() * self.r * self.too_many / 8,
+        }
+    }
+
+    /// The chance that those of a job of this `size` have not completed it by a `time`.
+    fn are_late(&self, time: f64, size: f64) -> f64 {
+        let late = |time: f64, speed: f64| match size {
+            0.0 => f64::from(time < self.delay),
+            _ => self.job.law().survival((time - self.delay) * speed / size),
+        };
+        match self.layout {
+            Layout::Alike => self.job.survival_given(late(time, 1.0)),
+            Layout::Hedged(Hedge { first, after }) => {
+                let sets = ((first, late(time, 1.0)), (self.r - first, late(time - after, 1.0)));
+                binomial::at_least_of_two(self.too_many, sets.0, sets.1)
+            }
+            Layout::Unequal(ref speeds) => {
+                binomial::at_least_of_picked(self.too_many, self.r, speeds.iter().map(|&speed| late(time, speed)))
+            }
+        }
     }
 }

@@ -30,8 +30,8 @@ pub use known::{Theory, TheoryKind, known_results};
 pub use lone::LoneJob;
 pub use moments::{Moments, moments};
 pub use order::OrderStatistic;
-pub use rare::{Allowances, Budget, Input, MAY_BE_MISSED, RareEvent, long_job_harm};
-pub use residual::residual_life;
+pub use rare::{Allowances, Budget, Input, MAY_BE_MISSED, Pick, RareEvent, long_job_harm};
+pub use residual::alternating;
 pub use support::Support;
 pub use tails::{one_job_can_block, queueing_mean_is_infinite};
 

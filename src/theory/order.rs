@@ -79,12 +79,17 @@ impl OrderStatistic {
         Self::new(law, 1, 1)
     }
 
+    /// Of one draw.
+    pub fn law(&self) -> &Law {
+        &self.law
+    }
+
     pub fn survival(&self, t: f64) -> f64 {
         if t >= self.cap { 0.0 } else { self.survival_given(self.law.survival(t)) }
     }
 
     /// At a time that one draw exceeds with the chance `late`.
-    fn survival_given(&self, late: f64) -> f64 {
+    pub(super) fn survival_given(&self, late: f64) -> f64 {
         // X(k:r) exceeds it when so many draws do.
         let (r, too_many) = (self.r, self.r - self.k + 1);
         match self.early {

@@ -1,11 +1,28 @@
-//! What is left of a stretch of time, seen from a typical instant.
+//! Servers that are up and down by turns, seen from a typical instant.
 
 use super::OrderStatistic;
+use crate::system::{Failures, Outages, Spells};
+
+/// From the `spells` up and down, which have finite means. Lost tasks are dropped.
+pub fn alternating(spells: &[OrderStatistic; 2]) -> Failures {
+    let [up, down] = spells.each_ref().map(OrderStatistic::mean);
+    let both = spells.each_ref().map(|spell| Spells { law: spell.law().clone(), rest: residual_life(spell) });
+    Failures {
+        source: Outages::Drawn(both.into()),
+        retries: false,
+        is_from_start: false,
+        availability: up / (up + down),
+        cycle: up + down,
+        down,
+        longest_up: spells[0].exceeded_by(1e-12),
+        planted: None,
+    }
+}
 
 /// Rising times, each with the chance that what is left is no longer. Between two it is taken to be uniform.
 ///
 /// `spell` has a finite mean. Its density is P(spell > t) ÷ that mean.
-pub fn residual_life(spell: &OrderStatistic) -> Vec<(f64, f64)> {
+fn residual_life(spell: &OrderStatistic) -> Vec<(f64, f64)> {
     const STEPS: u32 = 1024;
     let body = (1..STEPS).rev().map(|step| f64::from(step) / f64::from(STEPS));
     let shares = [1.0 - 1e-12].into_iter().chain(body.take_while(|&share| share > 0.05));

@@ -169,3 +169,34 @@ fn every_steady_state_ends_with_an_answer() {
         assert!(is_measured || report["jobs"] == 0, "{scenario}: {report}");
     }
 }
+
+#[test]
+fn faults_on_another_clock_than_the_jobs_are_refused_until_they_are_moved() {
+    const DATE: u64 = 1_700_000_000;
+    let faults = |from: u64| format!("server,down,up\n0,{},{}\n1,{},{}\n", from, from + 4, from + 10, from + 20);
+    let jobs = |from: u64| format!("arrival\n{from}\n{}\n{}\n", from + 5, from + 12);
+    let desk = Desk::new();
+    desk.write("plain.csv", faults(0)).write("dated.csv", faults(DATE)).write("ms.csv", faults(1000 * DATE));
+    desk.write("jobs.csv", jobs(0)).write("dated-jobs.csv", jobs(DATE));
+    let system = "run -n 2 -r 2 -k 2 --service 1";
+    // A job needs both servers. They are up together from 4 to 10, which has room for the starts of 5 in 20.
+    let (steady, traced) = (0.25, 1.0 / 3.0);
+    for (arrivals, file, truth) in [
+        ("--lambda 0 --jobs 1e5", "dated.csv", steady),
+        ("--lambda 0 --jobs 1e5", "ms.csv", steady),
+        ("--set trace=jobs.csv", "dated.csv", traced),
+        ("--set trace=dated-jobs.csv", "plain.csv", traced),
+        ("--set trace=dated-jobs.csv", "ms.csv", traced),
+    ] {
+        let command = format!("{system} {arrivals} --set failures.trace={file}");
+        let refusal = desk.kofn(&command);
+        assert_eq!(refusal.code, 2, "{command}");
+        let start = refusal.stderr.split_once("failures.start to ").unwrap().1.split(',').next().unwrap();
+        let found = desk.json(&format!("{command} --set failures.start={start}"))["success_rate"]["value"].as_f64();
+        // Four standard errors of a share of 10⁵ jobs.
+        assert!((found.unwrap() - truth).abs() < 0.0055, "{command}: {found:?}");
+    }
+    let success = |keys: &str| desk.json(&format!("{system} {keys}"))["success_rate"]["value"].as_f64().unwrap();
+    assert!((success("--set trace=dated-jobs.csv --set failures.trace=dated.csv") - traced).abs() < 1e-9);
+    assert_eq!(success("--set trace=jobs.csv --set failures.trace=dated.csv --set failures.start=0"), 1.0);
+}

@@ -61,6 +61,55 @@ fn a_short_run_and_a_short_warmup_are_mended_at_once() {
 }
 
 #[test]
+fn the_warmup_that_is_advised_outlasts_a_trend() {
+    let system = "n=2 r=2 k=1 service=1 cancel=none hedge.first=1 hedge.after=30 arrival_rate=0.95";
+    let keys = format!("{system} run.backlog=4000 run.replications=8 run.jobs=400000");
+    let warmup = advised(message(&run(&keys), "trend"), "run.warmup to ");
+    assert_eq!(run(&format!("{keys} run.warmup={warmup}")).status(), Status::Ok);
+}
+
+#[test]
+fn the_precision_that_rare_events_allow_is_met() {
+    for seed in 1..=3 {
+        let outages = "failures.up=exponential:mean=1e6 failures.down=exponential:mean=500 failures.lost=retry";
+        let keys = format!("{QUEUE} arrival_rate=0.5 {outages} run.precision=0.002 run.max_jobs=4e6 run.seed={seed}");
+        let keys = format!("{keys} service=0.01");
+        let precision = advised(message(&run(&keys), "rare-events"), "run.precision to ");
+        assert_eq!(run(&format!("{keys} run.precision={precision}")).status(), Status::Ok, "{precision}");
+    }
+}
+
+#[test]
+fn the_arrival_rate_that_replaces_a_vague_load_is_precise() {
+    let keys = "n=20000 r=2 k=1 service=exponential:mean=1,shift=1 run.precision=0.0002";
+    let rate = advised(message(&run(&format!("{keys} load=0.5")), "vague-load"), "arrival_rate to ");
+    assert_eq!(run(&format!("{keys} arrival_rate={rate}")).status(), Status::Ok);
+}
+
+#[test]
+fn as_many_jobs_as_are_advised_settle_a_race() {
+    let system = "n=6 k=2 policy=gang service=exponential:mean=1,shift=0.5";
+    for keys in [
+        "arrival_rate=0.75",
+        "arrival_rate=1.1 run.precision=0.02",
+        "arrival_rate=0.5 run.metric=latency.p9999 run.precision=0.05",
+        "arrival_rate=0.5 deadline=2 run.precision=0.02",
+        "arrival_rate=0.5 policy=gang:release=task optimize.budget=3.5",
+    ] {
+        for seed in 1..=3 {
+            let race = |jobs: &str| {
+                kofn::optimize(&scenario(&format!("{system} {keys} run.seed={seed} run.max_jobs={jobs}"))).unwrap()
+            };
+            let short = race("1000");
+            let warnings = short.points()[0].result().unwrap().warnings();
+            let warning = warnings.iter().find(|it| it.code() == "max-jobs").unwrap_or_else(|| panic!("{keys}"));
+            let jobs = advised(warning.message(), "raise it to ");
+            assert_eq!(race(&jobs).points()[0].result().unwrap().status(), Status::Ok, "{keys} with {jobs}");
+        }
+    }
+}
+
+#[test]
 fn the_arrival_rate_that_is_advised_is_stable() {
     let keys = "n=6 r=3 k=2 policy=fcfs:placement=shortest-queue service=exponential:mean=1,shift=1 run.precision=0.1";
     let rate = advised(message(&run(&format!("{keys} arrival_rate=9")), "growing-backlog"), "lower λ to ");
@@ -100,28 +149,5 @@ fn a_metric_that_is_zero_ends_its_run_in_the_first_round() {
         let found = report.metric(keys.rsplit('=').next().unwrap()).unwrap();
         assert_eq!((report.status(), found.value), (Status::Ok, 0.0), "{keys}");
         assert!(report.jobs() <= 1 << 17, "{keys}");
-    }
-}
-
-#[test]
-fn the_quantiles_of_a_lone_job_are_exact() {
-    let quantile = |keys: &str, metric: &str| {
-        let report = run(&format!("arrival_rate=0 service=exponential:mean=1 run.max_jobs=100000 {keys}"));
-        let found = report.metric(metric).unwrap();
-        assert_eq!((report.status(), found.low), (Status::Ok, found.high), "{keys}");
-        found.value
-    };
-    let deep = "run.metric=latency.p999999";
-    let classes = r#"classes=[{"name":"a","weight":1,"service":1},{"name":"b","weight":1}]"#;
-    for (keys, metric, truth) in [
-        (format!("n=10 k=1 {deep}"), "latency.p999999", 1e6_f64.ln() / 10.0),
-        (format!("n=2 k=2 overhead.decode=3 {deep}"), "latency.p999999", 3.0 - (1.0 - 0.999_999_f64.sqrt()).ln()),
-        // Of the jobs that succeed.
-        (format!("n=1 k=1 deadline=1 {deep}"), "latency.p50", -(0.5 + 0.5 / 1f64.exp()).ln()),
-        (format!("n=1 k=1 {classes} {deep}"), "latency.p99", 50f64.ln()),
-        (format!("n=1 k=1 {classes} {deep}"), "classes.b.latency.p99", 100f64.ln()),
-        (format!("n=1 k=1 service=empirical:samples=[1,2,3,4,5,6,7,8,9,10] {deep}"), "latency.p90", 9.0),
-    ] {
-        assert!((quantile(&keys, metric) / truth - 1.0).abs() < 1e-8, "{keys}");
     }
 }

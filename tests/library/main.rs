@@ -10,6 +10,7 @@ mod coded;
 mod common;
 mod estimates;
 mod independent;
+mod lone;
 mod optimize;
 #[cfg(feature = "cli")]
 mod policies;

@@ -1,6 +1,7 @@
 //! Events that a run may not meet. Each interval holds the truth, whatever the status.
 
 use kofn::{Report, Status};
+use serde_json::{Value, json};
 
 use crate::common::{assert_agrees, codes, rarely, run};
 
@@ -28,12 +29,21 @@ fn assert_holds(report: &Report, metric: &str, truth: f64, case: &str) {
 
 /// Each a name, the keys, and the mean latency, of which an event of one job in 10⁹ makes a tenth or more.
 fn systems() -> Vec<(&'static str, String, f64)> {
-    let outages = |down| format!("{QUEUE} failures.up=exponential:mean=2e9 failures.down={down} failures.lost=retry");
+    let outages =
+        |down: &str| format!("{QUEUE} failures.up=exponential:mean=2e9 failures.down={down} failures.lost=retry");
     let service = rarely("exponential:mean=1", 3e4, 1e-9);
     vec![
         ("an outage", outages("3e4"), with_outages(2e9, [3e4, 9e8])),
         ("a repair", outages("uniform:min=0,max=5e4"), with_outages(2e9, [2.5e4, 25e8 / 3.0])),
         ("a task", format!("{QUEUE} service={service}"), 1.0 + mg1_wait(0.5, [1.00003, 2.9])),
+        ("a job's size", format!("{QUEUE} service=1 job_size={service}"), 1.0 + mg1_wait(0.5, [1.00003, 2.9])),
+        (
+            "a long repair among short ones",
+            format!("{} failures.up.mean=1000", outages(&rarely("1", 3e4, 1e-6))),
+            with_outages(1000.0, [1.03, 901.0]),
+        ),
+        // One job in 10⁶ comes during an outage, and waits for half of it.
+        ("an outage, with no queue", format!("{} failures.up.mean=1e12 arrival_rate=0", outages("1e6")), 1.5),
         ("a decoding", format!("{QUEUE} overhead.decode={}", rarely("0", 1e9, 1e-9)), 3.0),
         (
             "a cancellation",
@@ -61,6 +71,49 @@ fn a_run_too_short_to_weight_them_allows_for_them() {
         assert!(found.low < truth && truth < found.high + found.value - found.low, "{case}: {found:?} against {truth}");
         assert!(found.high < 2.0 * truth, "{case}: {found:?} says too little of {truth}");
     }
+}
+
+#[test]
+fn each_class_bears_its_own_rare_events_and_those_of_others() {
+    let class = |name, weight, service: Value| json!({"name": name, "weight": weight, "service": service});
+    let classes = json!([class("a", 3, 1.into()), class("b", 1, rarely("1", 2e4, 1e-8).into())]);
+    let report = run(&format!("n=1 k=1 arrival_rate=0.5 classes={classes} run.precision=0.04 run.max_jobs=5e7"));
+    assert_eq!(report.status(), Status::Ok);
+    for metric in ["latency.mean", "classes.a.latency.mean", "classes.b.latency.mean"] {
+        assert_agrees(&report, metric, 1.0 + mg1_wait(0.5, [1.00005, 2.0]), 0.0, "long tasks");
+    }
+    assert_agrees(&report, "classes.a.cost.mean", 1.0, 0.0, "no long task");
+    assert_agrees(&report, "classes.b.cost.mean", 1.0 + 19_999e-8, 0.0, "a long task");
+
+    let classes = json!([class("a", 3, "exponential:mean=1".into()), class("b", 1, "exponential:mean=1".into())]);
+    let outages = "failures.up=exponential:mean=2e9 failures.down=3e4 failures.lost=retry run.precision=0.04";
+    let report = run(&format!("n=1 k=1 arrival_rate=0.5 classes={classes} {outages}"));
+    assert_eq!(report.status(), Status::Ok);
+    assert_agrees(&report, "classes.b.latency.mean", with_outages(2e9, [3e4, 9e8]), 0.0, "outages");
+}
+
+#[test]
+fn a_rare_task_is_longer_in_a_large_job_or_on_a_slow_server() {
+    // Its harm goes with E[S²] of the size, which is 2 for an exponential and e² for this lognormal.
+    let keys = format!("n=1 k=1 arrival_rate=0.5 service={}", rarely("1", 3e3, 1e-7));
+    let truth = |square: f64| 1.0003 + mg1_wait(0.5, [1.0003, 1.9 * square]);
+    let weighted = run(&format!("{keys} job_size=exponential:mean=1 run.precision=0.1 run.max_jobs=1e7"));
+    assert_agrees(&weighted, "latency.mean", truth(2.0), 0.0, "weighted");
+    assert!(weighted.metric("latency.mean").unwrap().low > 2.0);
+
+    let keys = format!("n=1 k=1 arrival_rate=0.5 service={} run.jobs=1e6", rarely("1", 3e6, 1e-12));
+    let unmet = run(&format!("{keys} job_size=lognormal:mu=-1,sigma={}", 2f64.sqrt()));
+    assert_holds(&unmet, "latency.mean", 1.0 + mg1_wait(0.5, [1.0, 10.0 * 2f64.exp()]), "size");
+    let unmet = run(&format!("{keys} n=2 r=1 arrival_rate=0.1 speeds=[0.1,1.9]"));
+    let latency = |speed: f64| 1.0 / speed + mg1_wait(0.05, [1.0 / speed, 10.0 / speed / speed]);
+    assert_holds(&unmet, "latency.mean", latency(0.1).midpoint(latency(1.9)), "speeds");
+}
+
+#[test]
+fn a_rare_decoding_counts_among_the_jobs_that_succeed() {
+    // Of the times below ln 2, which are half, the mean is 1 − ln 2.
+    let keys = format!("{QUEUE} arrival_rate=0 deadline={} overhead.decode={}", 2f64.ln(), rarely("0", 1e9, 1e-9));
+    assert_agrees(&run(&keys), "latency.mean", 2.0 - 2f64.ln(), 0.0, "deadline");
 }
 
 #[test]
@@ -167,6 +220,8 @@ fn rare_outages_meet_lone_jobs_and_jobs_of_no_length() {
     let lone = run(&format!("{outages} arrival_rate=0 service=1 failures.lost=retry"));
     assert_eq!(lone.status(), Status::Ok);
     assert_holds(&lone, "latency.mean", 1.0 + 4.5e-4, "lone");
+    // One that is dropped may also have the outage begin in the 100 that it takes.
+    assert_agrees(&run(&format!("{outages} arrival_rate=0 service=100")), "success_rate", 1.0 - 4e-6, 1e-11, "dropped");
     assert_holds(&run(&format!("{outages} arrival_rate=0.5 service=0")), "success_rate", 1.0 - 3e-6, "no length");
 }
 
@@ -176,7 +231,7 @@ fn a_trace_allows_for_each_class_and_ends_on_zero() {
     let trace = folder.path().join("jobs.csv");
     std::fs::write(&trace, "arrival,class\n0,a\n1000,b\n").unwrap();
     let replay = |service: &str, keys: &str| {
-        let classes = serde_json::json!([{"name": "a", "service": 1}, {"name": "b", "service": service}]);
+        let classes = json!([{"name": "a", "service": 1}, {"name": "b", "service": service}]);
         let scenario = crate::common::scenario(&format!("n=4 r=1 k=1 policy=gang classes={classes} {keys}"));
         kofn::run(&scenario.set("trace", trace.to_str().unwrap()).unwrap()).unwrap()
     };

@@ -89,6 +89,21 @@ fn a_run_forgets_the_backlog_that_it_starts_from() {
 }
 
 #[test]
+fn a_backlog_with_arrivals_drains_at_the_simulated_capacity() {
+    // Job i starts at about i / capacity. Those that are measured follow the backlog, 1 / λ apart, and are half as many.
+    let (backlog, rate) = (20_000.0, 1.0);
+    for policy in ["fcfs r_f=5", "fcfs:placement=round-robin", "gang:release=task"] {
+        let keys = format!("n=10 r=3 k=2 service=exponential:mean=1,shift=1 arrival_rate={rate} policy={policy}");
+        let report =
+            run(&format!("{keys} run.backlog={backlog} run.warmup={backlog} run.jobs={}", 32.0 * backlog / 2.0));
+        let capacity = report.metric("capacity").unwrap();
+        let wait = |capacity: f64| 1.25 * backlog / capacity - 0.25 * backlog / rate;
+        let error = (wait(capacity.low) - wait(capacity.high)) / 4.0;
+        assert_agrees(&report, "wait.mean", wait(capacity.value), error, policy);
+    }
+}
+
+#[test]
 fn a_latency_that_has_not_settled_is_not_ok() {
     // The pilot run puts the load at 0.5, as nothing hedges, and so expects the backlog to go five times too fast.
     let system = "n=2 r=2 k=1 service=1 cancel=none hedge.first=1 hedge.after=30 arrival_rate=0.95";

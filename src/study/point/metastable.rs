@@ -13,7 +13,7 @@ impl Point {
     /// Adds to the `report` of an unstable system what its jobs go through, in runs from empty that do not collapse.
     pub(super) fn add_metastable(&self, report: &mut Report, calm: Calm) -> Result<()> {
         let (system, settings) = (&self.experiment.system, &self.experiment.settings);
-        // The two pools of `serving` are simulated apart, so no replication of both can be picked.
+        // A query costs the same however long it has waited, so no backlog makes `serving` collapse.
         if system.conditions.serving.is_some() {
             return Ok(());
         }

@@ -32,8 +32,21 @@ impl Point {
 
     /// The precision that `length` asks for, if any.
     fn target(&self, length: Length) -> Option<f64> {
-        let target = length.precision()?;
-        Some(if self.known.subject.level().is_some() { target.max(RESOLUTION) } else { target })
+        length.precision().map(|precision| self.reachable(precision))
+    }
+
+    /// A quantile is known no more precisely than its histogram.
+    pub fn reachable(&self, precision: f64) -> f64 {
+        if self.known.subject.level().is_some() { precision.max(RESOLUTION) } else { precision }
+    }
+
+    /// About how many jobs it would take a `run` to meet the experiment's precision, if it has one.
+    pub fn wanted_jobs(&self, run: &Replications) -> Option<f64> {
+        let settings = &self.experiment.settings;
+        let (target, plan) = (self.target(settings.length)?, self.plan(settings)?);
+        let by_spread =
+            self.lacking(run, settings.length).filter(|it| it.is_finite()).unwrap_or(0.0) * run.jobs() as f64;
+        Some(self.jobs_for(run, target).max(by_spread).max(plan.least_jobs as f64))
     }
 
     /// How many times the jobs so far it takes to know the subject as precisely as `length` asks.

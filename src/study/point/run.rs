@@ -1,15 +1,18 @@
 //! A run of a point, to its precision or of its number of jobs.
 
+use std::sync::Arc;
+
 use super::precision::jobs_for_quantile;
 use super::{Point, Tell, tidy};
 use crate::engine::{self, Length, Plan, Replications, Shortfall, Unmet, Weighted, Workload};
 use crate::error::Result;
-use crate::metric::{Metric, Statistic};
+use crate::metric::Metric;
 use crate::report::{Report, Status};
 use crate::stats::{Interval, round_to};
 use crate::study::caveats;
 use crate::study::simulated::{self, Simulated};
-use crate::theory::{Allowances, Budget};
+use crate::system::Traffic;
+use crate::theory::{Allowances, Budget, LoneJob};
 
 /// Rare events that are simulated apart may take this share of `run.max_jobs`.
 const FOR_RARE_EVENTS: f64 = 0.25;
@@ -30,11 +33,7 @@ impl Point {
             Ok((report, _)) if report.status == Status::Unstable => return unrun(report),
             run => run?,
         };
-        // A quantile that is exact goes on for ever, so the tail ends where the jobs do.
-        let quantile = |level| {
-            run.latencies()?.at(level)?;
-            tidy(run.estimate(Metric::Latency(Statistic::Quantile(level)))?)
-        };
+        let quantile = |level| tidy(run.quantile(&run.latencies()?, level)?.interval());
         Ok(Simulated {
             samples: simulated::samples(&report, self.experiment.system.classes(), &run),
             report: Report { tail: tail(quantile), ..report },
@@ -82,7 +81,8 @@ impl Point {
         if let Some(unmet) = self.unmet.get() {
             return unmet.clone();
         }
-        let mut unmet = Unmet::new(self.allowances(plan.traffic));
+        let lone = matches!(plan.traffic, Traffic::Batches(1)).then(|| LoneJob::new(&self.experiment.system));
+        let mut unmet = Unmet { lone: lone.flatten().map(Arc::new), ..Unmet::new(self.allowances(plan.traffic)) };
         let is_single_or_steady = plan.batch == 1 && !self.is_infinite(Metric::MEAN_LATENCY);
         if let (Length::Precision { target, max_jobs }, true) = (self.experiment.settings.length, is_single_or_steady) {
             let (episode_jobs, warmup) = (FOR_RARE_EVENTS * max_jobs as f64, plan.wanted_warmup as f64);
@@ -90,7 +90,7 @@ impl Point {
             let (mut rest, workload) = (Allowances::clone(&unmet.allowances), self.workload_of(plan));
             let events = rest.take_rare(&workload.system, &budget);
             if let Some(weighted) = Weighted::find(&Workload { backlog: 0, ..workload }, events, &budget) {
-                unmet = Unmet { allowances: rest.into(), weighted };
+                unmet = Unmet { allowances: rest.into(), weighted, ..unmet };
             }
         }
         self.unmet.get_or_init(|| unmet).clone()

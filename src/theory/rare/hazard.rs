@@ -1,7 +1,7 @@
 //! One way in which a random input may come to be long, as a list of incidents with their rates and their harm.
 
 use super::harm::{Harm, Length, Stall, product};
-use super::weighting::Input;
+use super::weighting::Draw;
 use crate::theory::{OrderStatistic, binomial};
 
 /// Each band of lengths ends this many times as high as it begins.
@@ -28,8 +28,10 @@ pub fn bands(law: &OrderStatistic) -> Vec<Band> {
     while beyond > FAINT && top > 0.0 && (BAND * from).is_finite() {
         let to = (BAND * from).max(law.typical() / 16.0).max(f64::MIN_POSITIVE);
         let left = law.survival(to);
-        let length = Length::of(if to >= top { top } else { from.midpoint(to) });
-        bands.extend((left < beyond).then_some(Band { edges: (from, to), share: beyond - left, length }));
+        if left < beyond {
+            let length = length_between(from, to.min(top), |time| (law.survival(time) - left) / (beyond - left));
+            bands.push(Band { edges: (from, to), share: beyond - left, length });
+        }
         (from, beyond) = (to, left);
     }
     // What is left of a heavy tail falls as a power.
@@ -41,6 +43,19 @@ pub fn bands(law: &OrderStatistic) -> Vec<Band> {
     bands.extend((beyond > 0.0).then_some(Band { edges: (from, f64::INFINITY), share: beyond, length }));
     bands.reverse();
     bands
+}
+
+/// Of times that lie between two others, and have this `survival` function. By Gauss's rule of three points.
+fn length_between(from: f64, to: f64, survival: impl Fn(f64) -> f64) -> Length {
+    // In units of the upper edge, so that no square overflows.
+    let (start, offset) = (from / to, 0.15_f64.sqrt());
+    let (mut mean, mut square) = (start, start * start);
+    for (place, weight) in [(0.5 - offset, 5.0 / 18.0), (0.5, 8.0 / 18.0), (0.5 + offset, 5.0 / 18.0)] {
+        let time = start + place * (1.0 - start);
+        let area = weight * (1.0 - start) * survival(time * to);
+        (mean, square) = (mean + area, square + 2.0 * time * area);
+    }
+    Length { mean: mean * to, rms: square.sqrt() * to }
 }
 
 #[derive(Debug, Clone, Copy)]
@@ -55,9 +70,7 @@ pub struct Incident {
 #[derive(Debug, Clone, Default)]
 pub struct Hazard {
     /// What it comes of, if a run can do without that input's longest draws.
-    pub input: Option<Input>,
-    /// Whether one long draw of the input is enough for an incident.
-    pub takes_one_draw: bool,
+    pub draw: Option<Draw>,
     /// The class of the jobs that it begins with, and their share of all.
     pub origin: Option<(usize, f64)>,
     /// The incidents that come alone, and what those add that overlap. The most harmful are first.

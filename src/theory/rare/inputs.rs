@@ -1,9 +1,11 @@
 //! The hazards of each random input.
 
 use super::harm::{Fluid, Harm, Length, product};
-use super::hazard::{DOUBT, Hazard, Incident, Overlaps, bands};
+use super::hazard::{Band, DOUBT, Hazard, Incident, Overlaps, bands};
 use super::outages;
-use super::weighting::Input;
+use super::stretch::Stretch;
+use super::weighting::{Draw, Input};
+use crate::distribution::Law;
 use crate::system::{Conditions, Discipline, Release, System, Traffic};
 use crate::theory::{OrderStatistic, RunTime};
 
@@ -14,15 +16,38 @@ const LONG: f64 = 10.0;
 pub fn hazards(whole: Fluid<'_>, run_times: &[RunTime]) -> Vec<Hazard> {
     let system = whole.system;
     let mut hazards = Vec::new();
-    for RunTime { share, class, system, job, is_aside, .. } in run_times {
+    for run_time @ RunTime { share, class, system, job, is_aside, is_of_size, .. } in run_times {
         let source = Source { fluid: Fluid { system, ..whole }, origin: (*class, *share) };
-        hazards.push(if *is_aside { source.running_on(job, whole.system) } else { source.run_time(job, 1.0) });
+        let (stretch, input) = (Stretch::of(run_time), if *is_of_size { Input::Size } else { Input::Service });
+        let lengths = Lengths::of(job).stretched(&stretch);
+        let hazard = if *is_aside { source.running_on(&lengths, whole.system) } else { source.run_time(&lengths, 1.0) };
+        let is_enough = (*is_of_size || system.r == system.k) && stretch.is_tame();
+        let draw = Draw { is_enough, is_stretched: stretch.varies(), ..source.draw(input, job.law()) };
+        hazards.push(Hazard { draw: Some(draw), ..hazard });
     }
     for (index, (share, kind)) in system.kinds().enumerate().filter(|(_, (share, _))| *share > 0.0) {
         let class = system.class_of(index);
         hazards.extend(Source { fluid: Fluid { system: kind, ..whole }, origin: (class, share) }.others());
     }
     hazards
+}
+
+/// The upper half of a time.
+struct Lengths {
+    median: f64,
+    bands: Vec<Band>,
+}
+
+impl Lengths {
+    fn of(time: &OrderStatistic) -> Self {
+        Self { median: time.exceeded_by(0.5), bands: bands(time) }
+    }
+
+    /// The edges of the bands stay those of the time itself.
+    fn stretched(mut self, stretch: &Stretch) -> Self {
+        self.bands.iter_mut().for_each(|band| band.length = stretch.apply(band.length));
+        self
+    }
 }
 
 /// The jobs of one kind.
@@ -67,7 +92,7 @@ impl Source<'_> {
             let system = System { r: tasks, r_f: tasks, k: tasks.min(*k), ..kind.clone() };
             let job = OrderStatistic::new(service, system.k, tasks).capped(cap.min(conditions.longest_task()));
             let source = Source { fluid: Fluid { system: &system, ..self.fluid }, origin: self.origin };
-            Hazard { input: None, ..source.run_time(&job, share) }
+            source.run_time(&Lengths::of(&job), share)
         };
         if let Some(hedge) = hedge.filter(|hedge| hedge.first < *r) {
             hazards.push(with_only(hedge.first, hedge.after, 1.0));
@@ -80,20 +105,24 @@ impl Source<'_> {
         }
         if let Some(stopping) = stopping {
             let cancelled = if kind.completion.is_some() || conditions.can_fail() { *r } else { r - k };
-            let hazard = self.occupation(&OrderStatistic::single(&stopping.time), cancelled as f64, kind);
-            hazards.push(Hazard { input: Some(Input::Cancel), ..hazard });
+            let hazard = self.occupation(&Lengths::of(&OrderStatistic::single(&stopping.time)), cancelled as f64, kind);
+            hazards.push(Hazard { draw: Some(self.draw(Input::Cancel, &stopping.time)), ..hazard });
         }
         if let Some(decode) = decode {
             let batch = self.fluid.batch();
             let own = |it: Length| Harm { latency: it.mean, makespan: batch * it.mean, ..Harm::default() };
-            let hazard = self.hazard(&OrderStatistic::single(decode), 1.0, own);
-            hazards.push(Hazard { input: Some(Input::Decode), ..hazard });
+            let hazard = self.hazard(&Lengths::of(&OrderStatistic::single(decode)), 1.0, own);
+            hazards.push(Hazard { draw: Some(self.draw(Input::Decode, decode)), ..hazard });
         }
         hazards
     }
 
+    fn draw(&self, input: Input, time: &Law) -> Draw {
+        Draw { class: Some(self.origin.0), ..Draw::new(input, time) }
+    }
+
     /// For a `share` of the jobs, which run for the time `job`.
-    fn run_time(&self, job: &OrderStatistic, share: f64) -> Hazard {
+    fn run_time(&self, job: &Lengths, share: f64) -> Hazard {
         let (system, stall) = (self.fluid.system, self.fluid.one_job());
         let &System { r, k, .. } = system;
         let is_held = matches!(system.discipline, Discipline::Gang { release: Release::Job, .. });
@@ -102,19 +131,19 @@ impl Source<'_> {
             let (cost, waste, makespan) = (r as f64 * time, product(wasted as f64, time), self.fluid.batch() * time);
             Harm { makespan, ..stall.harm(length).plus(Harm { latency: time, cost, waste, ..Harm::default() }) }
         };
-        let hazard = Hazard { input: Some(Input::Service), takes_one_draw: r == k, ..self.hazard(job, share, harm) };
-        Hazard { overlaps: self.overlaps(job, share, if is_held { r } else { r - k + 1 }, system), ..hazard }
+        let overlaps = self.overlaps(job, share, if is_held { r } else { r - k + 1 }, system);
+        Hazard { overlaps, ..self.hazard(job, share, harm) }
     }
 
     /// For tasks that outlive their job.
-    fn running_on(&self, task: &OrderStatistic, whole: &System) -> Hazard {
+    fn running_on(&self, task: &Lengths, whole: &System) -> Hazard {
         let kind = whole.mix.iter().flat_map(|mix| &mix.kinds).find(|it| it.request.class as usize == self.origin.0);
         let system = kind.map_or(whole, |kind| &kind.system);
-        Hazard { input: Some(Input::Service), ..self.occupation(task, system.r as f64, system) }
+        self.occupation(task, system.r as f64, system)
     }
 
     /// For a number of `draws` in each job, of a `time` for which one server of the `system` stays occupied.
-    fn occupation(&self, time: &OrderStatistic, draws: f64, system: &System) -> Hazard {
+    fn occupation(&self, time: &Lengths, draws: f64, system: &System) -> Hazard {
         let stall = Fluid { system, ..self.fluid }.servers(1, 0.0, false);
         let harm =
             |it: Length| stall.harm(it).times(DOUBT).plus(Harm { cost: it.mean, waste: it.mean, ..Harm::default() });
@@ -122,24 +151,24 @@ impl Source<'_> {
     }
 
     /// For a number of `draws` of a `time` in each job. The longest of them stand in for ordinary ones.
-    fn hazard(&self, time: &OrderStatistic, draws: f64, harm: impl Fn(Length) -> Harm) -> Hazard {
-        let ordinary = harm(Length::of(time.exceeded_by(0.5)));
-        let singles = bands(time).into_iter().filter(|_| draws > 0.0).map(|band| Incident {
+    fn hazard(&self, time: &Lengths, draws: f64, harm: impl Fn(Length) -> Harm) -> Hazard {
+        let ordinary = harm(Length::of(time.median));
+        let singles = time.bands.iter().filter(|_| draws > 0.0).map(|band| Incident {
             rate: self.origin.1 * draws * band.share,
             edges: band.edges,
             harm: harm(band.length).beyond(ordinary),
         });
-        Hazard { takes_one_draw: true, origin: Some(self.origin), singles: singles.collect(), ..Hazard::default() }
+        Hazard { origin: Some(self.origin), singles: singles.collect(), ..Hazard::default() }
     }
 
     /// Each draw occupies `width` servers.
-    fn overlaps(&self, time: &OrderStatistic, draws: f64, width: usize, system: &System) -> Vec<Incident> {
+    fn overlaps(&self, time: &Lengths, draws: f64, width: usize, system: &System) -> Vec<Incident> {
         let (fluid, rate) = (Fluid { system, ..self.fluid }, self.origin.1 * draws);
         if matches!(fluid.traffic, Traffic::Batches(_)) {
             return Vec::new();
         }
         let overlaps = Overlaps {
-            bands: &bands(time),
+            bands: &time.bands,
             rates: (rate, rate * fluid.arrival_rate),
             most: system.n / width,
             shortest: LONG * fluid.run_time,

@@ -4,16 +4,19 @@
 //! random input gives a list of incidents, with the rate and the harm of each, and an interval is widened by the harm
 //! of the rarest.
 
+mod event;
 mod harm;
 mod hazard;
 mod inputs;
 mod outages;
+mod stretch;
 mod weighting;
 
+pub use self::event::{Pick, RareEvent};
 pub use self::harm::long_job_harm;
 use self::harm::{Fluid, product};
 use self::hazard::{Hazard, Incident};
-pub use self::weighting::{Budget, Input, RareEvent};
+pub use self::weighting::{Budget, Input};
 use super::RunTime;
 use crate::metric::Metric;
 use crate::system::{Busy, System, Traffic};
@@ -140,14 +143,14 @@ mod tests {
 
     #[test]
     fn the_allowance_is_the_longest_jobs_part_of_the_pollaczek_khinchine_mean() {
-        // The longest millionth of Pareto(1, 3) times lies above 100. Their part of E[X] is 1.5e-4, and of E[X²] 0.03.
-        let median = 2f64.cbrt();
-        let wait = (0.03 - 1e-6 * median * median) / 3.0;
+        // One in 2¹⁹ Pareto(1, 3) times lies above x, at the edge of a band. Their part of E[Xᵖ] is 3 xᵖ⁻³ / (3 − p).
+        let (share, median) = (0.5_f64.powi(19), 2f64.cbrt());
+        let x = 64.0 * median;
+        let (own, wait) = (1.5 / (x * x) - share * median, (3.0 / x - share * median * median) / 3.0);
         let rare = one_queue(Law::new(Pareto { scale: 1.0, shape: 3.0 }), 0.5);
-        let allowance = |metric| rare.of(metric, None, 3_000_000);
-        // A band is 9% wide, and its middle stands for it to within the square of that.
-        assert!((allowance(Metric::Wait(Statistic::Mean)) / wait - 1.0).abs() < 0.01);
-        assert!((allowance(Metric::MEAN_LATENCY) / (wait + 1.5e-4 - 1e-6 * median) - 1.0).abs() < 0.01);
+        let allowance = |metric| rare.of(metric, None, 3 << 19);
+        assert!((allowance(Metric::Wait(Statistic::Mean)) / wait - 1.0).abs() < 1e-6);
+        assert!((allowance(Metric::MEAN_LATENCY) / (own + wait) - 1.0).abs() < 1e-6);
     }
 
     #[test]

@@ -2,7 +2,7 @@
 
 use super::harm::{Fluid, Harm, Length};
 use super::hazard::{Band, DOUBT, Hazard, Incident, Overlaps, bands, by_harm};
-use super::weighting::Input;
+use super::weighting::{Draw, Input};
 use crate::system::{Discipline, Failures, Faults, Outages, Traffic};
 use crate::theory::OrderStatistic;
 
@@ -106,9 +106,9 @@ fn drawn(fluid: Fluid<'_>, failures: &Failures, up: &OrderStatistic, down: &Orde
         shortest: 0.0,
         stall: |count, usual| fluid.servers(count, usual, true),
     };
+    let is_enough = width == 1 && merged < MOST_ALONE.0 && together < MOST_ALONE.1;
     Hazard {
-        input: Some(Input::Outage),
-        takes_one_draw: width == 1 && merged < MOST_ALONE.0 && together < MOST_ALONE.1,
+        draw: Some(Draw { is_enough, ..Draw::new(Input::Outage, down.law()) }),
         singles: bands.iter().map(single).collect(),
         overlaps: overlaps.incidents(),
         ..Hazard::default()

@@ -1,10 +1,11 @@
 //! Which events are too rare for a run to meet, and are better simulated apart and weighted by their rate.
 
 use super::Allowances;
+use super::event::{RareEvent, Stratum};
 use super::hazard::{Hazard, Incident};
 use crate::distribution::Law;
 use crate::metric::Metric;
-use crate::system::{Outages, System};
+use crate::system::{Cancel, Conditions, System};
 use crate::theory::OrderStatistic;
 
 /// Events count as rare from one in this many jobs on.
@@ -22,6 +23,7 @@ const FEWEST: f64 = 16.0;
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Input {
     Service,
+    Size,
     Cancel,
     Decode,
     /// The time for which a server is down.
@@ -29,65 +31,45 @@ pub enum Input {
 }
 
 impl Input {
-    const ALL: [Self; 4] = [Self::Outage, Self::Service, Self::Cancel, Self::Decode];
-
-    /// Its law, unless the `system` has none, or draws from it in ways that an episode cannot follow.
-    fn law(self, system: &System) -> Option<&Law> {
-        let (conditions, task) = (&system.conditions, &system.task);
+    /// Its law for one `kind` of job, unless that draws from it in ways that an episode cannot follow.
+    fn law(self, kind: &System) -> Option<&Law> {
+        let Conditions { cancel, speeds, hedge, deadline, failures, .. } = &kind.conditions;
+        // A task's time must be its draw times some factors, and an episode must know when such a task has ended.
+        let is_plain = (hedge.is_none() && deadline.is_none() && failures.is_none())
+            && (kind.parts.is_none() && kind.uncoded.is_none() && kind.task.work.groups().is_none())
+            && kind.task.delay.as_ref().is_none_or(|delay| delay.value().is_some())
+            && (*cancel == Cancel::All || kind.k == kind.r || (speeds.is_none() && kind.job_size.is_none()));
         match self {
-            _ if !system.is_uniform() || conditions.serving.is_some() => None,
-            Self::Outage => match conditions.failures.as_deref().filter(|it| !it.is_from_start).map(|it| &it.source) {
-                Some(Outages::Drawn(spells)) => Some(&spells[1].law),
-                _ => None,
-            },
-            Self::Service => Some(&task.work).filter(|_| system.runs_by_the_book() && task.delay.is_none()),
-            Self::Cancel => system.stopping.as_ref().map(|it| &it.time).filter(|_| conditions.failures.is_none()),
-            Self::Decode => system.decode.as_ref(),
+            Self::Service => Some(&kind.task.work).filter(|_| is_plain),
+            Self::Size => kind.job_size.as_ref().filter(|_| is_plain),
+            Self::Cancel => kind.stopping.as_ref().map(|it| &it.time).filter(|_| failures.is_none()),
+            Self::Decode => kind.decode.as_ref(),
+            Self::Outage => Some(&failures.as_deref().filter(|it| !it.is_from_start)?.spells()?[1].law),
         }
     }
 }
 
-/// The draws of an input that exceed a `floor`.
+/// The draws that a hazard comes of.
 #[derive(Debug, Clone)]
-pub struct RareEvent {
+pub struct Draw {
     pub input: Input,
-    pub floor: f64,
-    /// The jobs that it takes to simulate a typical one.
-    pub jobs: f64,
-    pub arrival_rate: f64,
-    law: OrderStatistic,
-    /// Of the input, for each job.
-    draws: f64,
-    strata: Vec<Stratum>,
+    /// `None` if they are not of any job.
+    pub class: Option<usize>,
+    /// How long a draw makes an incident last.
+    pub time: Law,
+    /// Whether an episode that has one long draw stands for an incident.
+    pub is_enough: bool,
+    /// Whether something random multiplies that time.
+    pub is_stretched: bool,
 }
 
-/// A band of lengths, as episodes draw from it.
-#[derive(Debug, Clone, Copy)]
-struct Stratum {
-    edges: (f64, f64),
-    /// The shares of the input's draws that exceed its upper edge and its lower one.
-    shares: (f64, f64),
-    /// The chance that an episode picks it.
-    chance: f64,
-}
-
-impl RareEvent {
-    /// A length, and the number of events for each job that it stands for. Those that do more harm come more often.
-    pub fn draw(&self, [mut which, within]: [f64; 2]) -> (f64, f64) {
-        let is_picked = |it: &&Stratum| {
-            which -= it.chance;
-            which < 0.0
-        };
-        let &Stratum { shares: (low, high), chance, .. } =
-            self.strata.iter().find(is_picked).unwrap_or(&self.strata[0]);
-        (self.law.exceeded_by(low + within * (high - low)), self.draws * (high - low) / chance)
+impl Draw {
+    pub fn new(input: Input, time: &Law) -> Self {
+        Self { input, class: None, time: time.clone(), is_enough: true, is_stretched: false }
     }
 
-    /// The share of the harm that should come of events far shorter or longer than any of these `lengths`.
-    pub fn unseen(&self, lengths: impl Iterator<Item = f64> + Clone) -> f64 {
-        let (least, most) = (lengths.clone().fold(f64::INFINITY, f64::min), lengths.fold(0.0, f64::max));
-        let is_unseen = |it: &&Stratum| 2.0 * it.edges.1 < least || it.edges.0 > 2.0 * most;
-        self.strata.iter().filter(is_unseen).map(|it| it.chance).sum()
+    fn is_of(&self, hazard: &Hazard) -> bool {
+        hazard.draw.as_ref().is_some_and(|it| (it.input, it.class) == (self.input, self.class))
     }
 }
 
@@ -105,8 +87,10 @@ pub struct Budget {
 
 /// The longest incidents of one input, which a run could do without.
 struct Rarest<'a> {
-    input: Input,
+    draw: &'a Draw,
     incidents: &'a [Incident],
+    /// Whether they are all of its incidents, so that a run does without the input.
+    is_all: bool,
     /// Whether they touch too few jobs to move a quantile.
     is_slight: bool,
 }
@@ -114,48 +98,49 @@ struct Rarest<'a> {
 impl Allowances {
     /// Takes out the events that are better weighted. What is left is for a run without them.
     pub fn take_rare(&mut self, system: &System, budget: &Budget) -> Vec<RareEvent> {
-        Input::ALL.into_iter().filter_map(|input| self.take(input, system, budget)).collect()
+        if system.adapt.is_some() || system.is_custom() || system.conditions.serving.is_some() {
+            return Vec::new();
+        }
+        let mut draws: Vec<Draw> = self.hazards.iter().filter_map(|it| it.draw.clone()).collect();
+        draws.retain(|it| it.is_enough);
+        draws.sort_by_key(|it| it.input != Input::Outage);
+        draws.dedup_by_key(|it| (it.input, it.class));
+        draws.iter().filter_map(|draw| self.take(draw, system, budget)).collect()
     }
 
-    fn take(&mut self, input: Input, system: &System, budget: &Budget) -> Option<RareEvent> {
-        let (law, rarest) = (input.law(system)?, self.rarest_of(input, budget)?);
-        let lowest = rarest.incidents.last()?.edges.0;
-        let event = self.event(&rarest, OrderStatistic::single(law), system, budget)?;
-        let mut rest = self.clone();
-        let hazards = rest.hazards.iter_mut().filter(|hazard| hazard.input == Some(input));
-        hazards.for_each(|hazard| hazard.cut_off(lowest, event.strata[0].edges.1));
+    fn take(&mut self, draw: &Draw, system: &System, budget: &Budget) -> Option<RareEvent> {
+        let singles = self.singles_of(draw);
+        let take = |rarest: Rarest<'_>| {
+            let event = self.event(&rarest, system, budget)?;
+            let (mut rest, lowest) = (self.clone(), rarest.incidents.last()?.edges.0);
+            let hazards = rest.hazards.iter_mut().filter(|hazard| draw.is_of(hazard));
+            hazards.for_each(|hazard| hazard.cut_off(lowest, event.longest()));
 
-        let [before, after] = [&*self, &rest].map(|it| it.error(Metric::MEAN_LATENCY, budget.max_jobs));
-        let tolerance = budget.precision * self.rough_latency();
-        // Outages that cost latency nothing are still worth weighting, for the jobs that they fail.
-        let is_harmless = input == Input::Outage && rarest.is_slight && after <= before.max(tolerance / 4.0);
-        (before > tolerance.max(2.0 * after) || is_harmless).then(|| *self = rest).and(Some(event))
-    }
-
-    fn rarest_of(&self, input: Input, budget: &Budget) -> Option<Rarest<'_>> {
-        let singles = &self.hazards.iter().rfind(|it| it.input == Some(input) && it.takes_one_draw)?.singles;
-        let level = budget.subject.level();
-        let most_touched = level.map_or(MOST_TOUCHED, |level| MOST_TOUCHED.min((1.0 - level) / 100.0));
-        let sum = |count: usize, of: fn(&Incident) -> f64| singles[..count].iter().map(of).sum::<f64>();
-        let rate = |count| sum(count, |it| it.rate);
-        let is_slight =
-            |count| rate(count) * RARE <= 1.0 && sum(count, |it| it.rate * (1.0 + it.harm.delayed)) <= most_touched;
-        // If the run could meet only a few, it would know its quantiles no better by waiting for them.
-        let is_out_of_reach = |count| rate(count) * RARE.max(budget.max_jobs as f64 / FEW_MET) <= 1.0;
-        let count = match input {
-            // A run goes without all outages or without none. An episode has no place for one among lone jobs.
-            Input::Outage => Some(singles.len()).filter(|_| self.arrival_rate > 0.0)?,
-            _ => {
-                (1..=singles.len()).take_while(|&it| is_slight(it) || (level.is_none() && is_out_of_reach(it))).count()
-            }
+            let [before, after] = [&*self, &rest].map(|it| it.error(Metric::MEAN_LATENCY, budget.max_jobs));
+            let tolerance = budget.precision * self.rough_latency();
+            // Outages that cost latency nothing are still worth weighting, for the jobs that they fail.
+            let is_harmless = rarest.is_all && rarest.is_slight && after <= before.max(tolerance / 4.0);
+            (before > tolerance.max(2.0 * after) || is_harmless).then_some((event, rest))
         };
-        let is_slight = is_slight(count);
-        (is_slight || level.is_none()).then(|| Rarest { input, incidents: &singles[..count], is_slight })
+        let (event, rest) = rarest(draw, &singles, budget).find_map(take)?;
+        *self = rest;
+        Some(event)
     }
 
-    /// Of those of the `rarest` that the `budget` can pay for, if any. `law` is that of their input.
-    fn event(&self, rarest: &Rarest<'_>, law: OrderStatistic, system: &System, budget: &Budget) -> Option<RareEvent> {
-        let (&Rarest { input, incidents, .. }, arrival_rate) = (rarest, self.arrival_rate);
+    /// Each class has a list of its own for outages, and all of those have the same lengths and rates.
+    fn singles_of(&self, draw: &Draw) -> Vec<Incident> {
+        let is_enough = |it: &&Hazard| draw.is_of(it) && it.draw.as_ref().is_some_and(|own| own.is_enough);
+        let both = |(a, b): (Incident, Incident)| Incident { harm: a.harm.plus(b.harm), ..a };
+        let lists = self.hazards.iter().filter(is_enough).map(|it| it.singles.clone());
+        lists.reduce(|a, b| a.into_iter().zip(b).map(both).collect()).unwrap_or_default()
+    }
+
+    /// Of those of the `rarest` that the `budget` can pay for, if any.
+    fn event(&self, rarest: &Rarest<'_>, system: &System, budget: &Budget) -> Option<RareEvent> {
+        let (&Rarest { draw, incidents, is_all, .. }, arrival_rate) = (rarest, self.arrival_rate);
+        let (input, (share, kind)) = (draw.input, draw.class.map_or(Some((1.0, system)), |it| system.kinds().nth(it))?);
+        let [law, time] = [input.law(kind)?, &draw.time].map(OrderStatistic::single);
+
         let arrivals = |it: &Incident| if input == Input::Decode { 0.0 } else { arrival_rate * it.edges.1 };
         let jobs = |it: &Incident| 2.0 * (budget.warmup + arrivals(it).max(it.harm.delayed / 2.0));
         let can_simulate = |it: &&Incident| {
@@ -168,24 +153,51 @@ impl Allowances {
         let score = |it: &Incident| it.rate * (it.harm.latency + it.harm.cost + it.harm.failed * time_of(it));
         let total = Some(simulated().map(score).sum::<f64>()).filter(|total| total.is_normal())?;
 
-        let beyond = |time: f64| if input == Input::Outage && time == 0.0 { 1.0 } else { law.survival(time) };
+        let beyond = |edge: f64| if is_all && edge == 0.0 { 1.0 } else { time.survival(edge) };
         let stratum = |it: &Incident| Stratum {
             edges: it.edges,
             shares: (beyond(it.edges.1), beyond(it.edges.0)),
             chance: score(it) / total,
         };
-        let (floor, draws) = match (input, &system.conditions.failures) {
-            (Input::Outage, Some(failures)) => (0.0, system.n as f64 / (arrival_rate * failures.cycle)),
-            // Where the draws have a gap, the floor is its lower end.
-            _ => (
-                law.exceeded_by(beyond(incidents.last()?.edges.0) * (1.0 + 1e-9)),
-                if input == Input::Decode { 1.0 } else { system.r_f as f64 },
-            ),
+        let rate = match input {
+            Input::Outage => system.n as f64 / system.conditions.failures.as_ref()?.cycle,
+            Input::Size | Input::Decode => share,
+            Input::Service | Input::Cancel => share * kind.r_f as f64,
         };
-        let (jobs, strata) =
-            (simulated().map(|it| jobs(it) * score(it) / total).sum(), simulated().map(stratum).collect());
-        Some(RareEvent { input, floor, jobs, arrival_rate, law, draws, strata })
+        // Where the draws have a gap, the floor is its lower end.
+        let floor = law.exceeded_by(beyond(incidents.last()?.edges.0) * (1.0 + 1e-9));
+        Some(RareEvent {
+            input,
+            class: draw.class,
+            floor: Some(floor).filter(|_| !is_all),
+            jobs: simulated().map(|it| jobs(it) * score(it) / total).sum(),
+            is_stretched: draw.is_stretched,
+            strata: simulated().map(stratum).collect(),
+            rate,
+            law,
+            time,
+        })
     }
+}
+
+/// The ways to leave out some of the `singles` of a `draw`, the boldest first.
+fn rarest<'a>(draw: &'a Draw, singles: &'a [Incident], budget: &Budget) -> impl Iterator<Item = Rarest<'a>> {
+    let level = budget.subject.level();
+    let most_touched = level.map_or(MOST_TOUCHED, |level| MOST_TOUCHED.min((1.0 - level) / 100.0));
+    let sum = |count: usize, of: fn(&Incident) -> f64| singles[..count].iter().map(of).sum::<f64>();
+    let rate = move |count| sum(count, |it| it.rate);
+    let is_slight =
+        move |count| rate(count) * RARE <= 1.0 && sum(count, |it| it.rate * (1.0 + it.harm.delayed)) <= most_touched;
+    // If the run could meet only a few, it would know its quantiles no better by waiting for them.
+    let is_out_of_reach = |count| rate(count) * RARE.max(budget.max_jobs as f64 / FEW_MET) <= 1.0;
+    let is_rare = |&count: &usize| is_slight(count) || (level.is_none() && is_out_of_reach(count));
+
+    // Outages that are cut down to nothing would still lose tasks, so the shortest go only with all the others.
+    let is_outage = draw.input == Input::Outage;
+    let longest = (1..=singles.len()).take_while(|&it| !is_outage || singles[it - 1].edges.0 > 0.0).take_while(is_rare);
+    let ways = is_outage.then_some((singles.len(), true)).into_iter().chain([(longest.count(), false)]);
+    ways.map(move |(count, is_all)| Rarest { draw, incidents: &singles[..count], is_all, is_slight: is_slight(count) })
+        .filter(move |it| it.is_slight || level.is_none())
 }
 
 impl Hazard {
@@ -195,7 +207,8 @@ impl Hazard {
         let above: Vec<Incident> = self.singles.extract_if(.., is_above).collect();
         // They are cut down to the floor, and not left out.
         self.singles.iter_mut().take(1).for_each(|next| next.rate += above.iter().map(|it| it.rate).sum::<f64>());
-        (self.weighted, self.omitted) = above.into_iter().partition(|it| self.takes_one_draw && it.edges.1 <= reach);
+        let is_enough = self.draw.as_ref().is_some_and(|draw| draw.is_enough);
+        (self.weighted, self.omitted) = above.into_iter().partition(|it| is_enough && it.edges.1 <= reach);
         self.omitted.extend(self.overlaps.extract_if(.., is_above));
         // Each is simulated alone, but in truth some come while the backlog of another drains.
         let busy: f64 = self.weighted.iter().map(|it| it.rate * it.harm.delayed).sum();

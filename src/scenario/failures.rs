@@ -1,0 +1,135 @@
+//! The key `failures`: times up and down that are drawn, or a trace of faults.
+
+use std::path::Path;
+
+use super::distribution::Reader;
+use super::node::{Node, Object};
+use crate::error::{Error, Result};
+use crate::io::faults;
+use crate::system::{Failures, Faults, Outages, System};
+use crate::theory::{HEAVY_TAIL, OrderStatistic, alternating};
+use crate::warning::Warning;
+
+/// The years from 1989 to 2096, in seconds since 1970.
+const DATES: std::ops::Range<f64> = 6e8..4e9;
+/// Two files are on different clocks if the times in them lie further apart than this share of a date.
+const APART: f64 = 0.01;
+
+/// A run `is_from_start` if it is a trace or a batch, and so has a time 0.
+pub fn read(node: &Node<'_>, n: usize, is_from_start: bool, reader: &mut Reader<'_>) -> Result<Failures> {
+    let object = node.object(&["up", "down", "trace", "decimal", "start", "lost"])?;
+    object.exclusive(&["trace", "decimal", "start"], &["up", "down"])?;
+    let retries = object.optional("lost", |node| node.choice(&[("drop", false), ("retry", true)]))? == Some(true);
+    if let Some(file) = object.get("trace") {
+        let decimal = object.optional("decimal", |node| node.choice(&super::distribution::DECIMALS))?;
+        let faults = faults::read(&reader.sources.tables, Path::new(file.text()?), n, decimal)
+            .map_err(|error| error.at(&file.key))?;
+        let faults = object.optional("start", |node| counted_from(&node, &faults))?.unwrap_or(faults);
+        return traced(faults, n, is_from_start, &mut reader.warnings)
+            .map(|it| Failures { retries, ..it })
+            .map_err(|error| error.at(&file.key));
+    }
+    let mut spells = |name: &str| -> Result<OrderStatistic> {
+        let node = object.require(name, "distributions for the times `up` and `down`, or else a `trace`")?;
+        match OrderStatistic::single(&reader.read(&node)?) {
+            spell if spell.mean().is_infinite() => {
+                Err(Error::out_of_range("has an infinite mean; lighten its tail").at(&node.key))
+            }
+            spell if spell.mean() == 0.0 && name == "up" => {
+                Err(Error::out_of_range("is always 0; lengthen it").at(&node.key))
+            }
+            spell => Ok(spell),
+        }
+    };
+    let spells = [spells("up")?, spells("down")?];
+    let failures = Failures { retries, is_from_start, ..alternating(&spells) };
+    if failures.is_in_step() && n > 1 {
+        let message = "with constant times up and down, all servers fail together; to stagger them, let one vary";
+        reader.warnings.push(Warning::new("failures-in-step", message));
+    }
+    if let index @ ..=HEAVY_TAIL = spells[1].tail_index() {
+        let message = format!(
+            "`failures.down` has a tail of index {index}, so means take many jobs to settle if jobs wait for \
+             repairs; use quantiles, or give a `deadline`"
+        );
+        reader.warnings.push(Warning::new("heavy-tail", message));
+    }
+    Ok(failures)
+}
+
+/// The `faults` on a clock that reads 0 at the time that the `node` gives.
+fn counted_from(node: &Node<'_>, faults: &Faults) -> Result<Faults> {
+    let start = node.number_where(f64::is_finite, "a time on the clock of the fault trace")?;
+    if start > faults.span {
+        let message = format!("is after the last event of the fault trace, at {}; lower it", faults.span);
+        return Err(Error::out_of_range(message).at(&node.key));
+    }
+    let moved = |own: &Vec<(f64, f64)>| {
+        let later = own.iter().filter(|&&(down, up)| up > start || down == start);
+        later.map(|(down, up)| ((down - start).max(0.0), up - start)).collect()
+    };
+    Ok(Faults { by_server: faults.by_server.iter().map(moved).collect(), span: faults.span - start })
+}
+
+fn traced(mut faults: Faults, n: usize, is_from_start: bool, warnings: &mut Vec<Warning>) -> Result<Failures> {
+    let gone = faults.by_server.iter().filter(|own| Faults::never_returns(own)).count();
+    if !is_from_start {
+        // In the long run, a server that never returns is never there.
+        faults
+            .by_server
+            .iter_mut()
+            .filter(|own| Faults::never_returns(own))
+            .for_each(|own| *own = vec![(0.0, f64::INFINITY)]);
+        let message = format!("servers that never return are down throughout, as the trace repeats: {gone}");
+        warnings.extend((gone > 0).then(|| Warning::new("down-for-good", message)));
+        if faults.span == 0.0 && faults.by_server.iter().flatten().count() > gone {
+            return Err(Error::out_of_range("ends at time 0, so it cannot repeat; give `run.batch`, or a longer one"));
+        }
+    }
+    let lengths = || faults.by_server.iter().flatten().map(|(down, up)| up - down).filter(|length| length.is_finite());
+    let (count, availability) =
+        (lengths().count() as f64, faults.availability(n, 0.0, faults.span.max(f64::MIN_POSITIVE)));
+    let (cycle, down) = if count > 0.0 {
+        (faults.span * n as f64 / count, lengths().sum::<f64>() / count)
+    } else {
+        (f64::INFINITY, 0.0)
+    };
+    let source = Outages::Traced(faults.into());
+    Ok(Failures {
+        source,
+        retries: false,
+        is_from_start,
+        availability,
+        cycle,
+        down,
+        longest_up: f64::INFINITY,
+        planted: None,
+    })
+}
+
+/// Refuses a fault trace that seems to be on another clock than the jobs, unless `failures.start` says how the two lie.
+///
+/// Dates that counted from 0 would leave the servers up for fifty years before the first fault.
+pub fn check_clock(top: &Object<'_>, system: &System) -> Result<()> {
+    let failures = system.conditions.failures.as_deref();
+    let is_told = top.get("failures").is_some_and(|node| !node.value["start"].is_null());
+    let Some(Outages::Traced(faults)) = failures.filter(|_| !is_told).map(|it| &it.source) else { return Ok(()) };
+    // In a steady state, a server that never returns has been down from 0.
+    let downs = faults.by_server.iter().flatten().filter(|&&fault| fault != (0.0, f64::INFINITY));
+    let Some(first) = downs.map(|fault| fault.0).reduce(f64::min) else { return Ok(()) };
+    let (origin, length) = system.trace().map_or((0.0, 0.0), |it| (it.origin, it.jobs[it.jobs.len() - 1].arrival));
+
+    let is_date = |time: f64| [1.0, 1e3, 1e6, 1e9].iter().any(|unit| DATES.contains(&(time / unit)));
+    let (cause, start) = if is_date(first) && first > 0.9 * faults.span && first - origin - length > APART * first {
+        (
+            format!("the first fault is at {first}, which looks like a date, but jobs come from {origin} on"),
+            first - origin,
+        )
+    } else if is_date(origin) && origin - faults.span > APART * origin {
+        (format!("the faults end at {}, but the jobs have dates from {origin} on", faults.span), -origin)
+    } else {
+        return Ok(());
+    };
+    let remedy = format!("to move the faults to the jobs, set failures.start to {start}, or to 0 to leave them");
+    Err(Error::input(format!("{cause}; {remedy}")).at("failures.trace"))
+}

@@ -1,0 +1,71 @@
+//! A rare event that is simulated apart, and the lengths that its episodes are given.
+
+use super::weighting::Input;
+use crate::theory::OrderStatistic;
+
+/// The draws of an input that exceed a `floor`.
+#[derive(Debug, Clone)]
+pub struct RareEvent {
+    pub input: Input,
+    /// Of the jobs that draw it, if jobs do.
+    pub class: Option<usize>,
+    /// `None` for all the outages of a system.
+    pub floor: Option<f64>,
+    /// The jobs that it takes to simulate a typical one.
+    pub jobs: f64,
+    /// Whether something random multiplies its length.
+    pub is_stretched: bool,
+    /// Of a draw, and of the time for which that makes the event last.
+    pub(super) law: OrderStatistic,
+    pub(super) time: OrderStatistic,
+    /// The draws for each job of any class or, of outages, in a unit of time.
+    pub(super) rate: f64,
+    /// The longest first.
+    pub(super) strata: Vec<Stratum>,
+}
+
+/// A band of lengths, as episodes draw from it.
+#[derive(Debug, Clone, Copy)]
+pub(super) struct Stratum {
+    pub edges: (f64, f64),
+    /// The shares of the input's draws that exceed its upper edge and its lower one.
+    pub shares: (f64, f64),
+    /// The chance that an episode picks it.
+    pub chance: f64,
+}
+
+/// The event of one episode.
+#[derive(Clone, Copy)]
+pub struct Pick {
+    pub draw: f64,
+    /// The time for which it lasts.
+    pub length: f64,
+    /// How many it stands for: for each job or, of outages, in a unit of time.
+    pub weight: f64,
+}
+
+impl RareEvent {
+    /// From two uniform numbers. Lengths that do more harm come more often.
+    pub fn pick(&self, [mut which, within]: [f64; 2]) -> Pick {
+        let is_picked = |it: &&Stratum| {
+            which -= it.chance;
+            which < 0.0
+        };
+        let &Stratum { shares: (low, high), chance, .. } =
+            self.strata.iter().find(is_picked).unwrap_or(&self.strata[0]);
+        let [draw, length] = [&self.law, &self.time].map(|it| it.exceeded_by(low + within * (high - low)));
+        Pick { draw, length, weight: self.rate * (high - low) / chance }
+    }
+
+    /// No episode has a greater length.
+    pub(super) fn longest(&self) -> f64 {
+        self.strata[0].edges.1
+    }
+
+    /// The share of the harm that should come of events far shorter or longer than any of these `lengths`.
+    pub fn unseen(&self, lengths: impl Iterator<Item = f64> + Clone) -> f64 {
+        let (least, most) = (lengths.clone().fold(f64::INFINITY, f64::min), lengths.fold(0.0, f64::max));
+        let is_unseen = |it: &&Stratum| 2.0 * it.edges.1 < least || it.edges.0 > 2.0 * most;
+        self.strata.iter().filter(is_unseen).map(|it| it.chance).sum()
+    }
+}
