@@ -102,6 +102,11 @@ pub fn real() -> Vec<System> {
             format!("arrival_rate=0.5 service=1 job_size={}", rarely("exponential:rate=1", 3e3, 1e-8)),
             mean(1.00003 + truth::mg1_wait(0.5, [1.00003, 2.09])),
         ),
+        (
+            "one task in 10⁷ takes 2,000, n = 10",
+            format!("n=10 arrival_rate=6 service={}", rarely("exponential:rate=1", 2e3, 1e-7)),
+            mean(1.0002 + truth::mg1_wait(0.6, [1.0002, 2.4])),
+        ),
         // A job fails if it comes during an outage, or if one begins in the 2 that it takes.
         ("outages that drop jobs", outages(1e8, "500"), vec![("latency.mean", 2.0), ("success_rate", 1.0 - 502e-8)]),
         (

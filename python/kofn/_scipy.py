@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from ._errors import InputError
-from ._survival import LEAST_LEVEL, Continuous, Discrete, Law
+from ._survival import LEAST_LEVEL, Continuous, Discrete, Law, Mixed
 from ._tail import Array
 
 
@@ -83,6 +83,12 @@ def _law(frozen: Any) -> Law:
     return Law(name, base.ppf, base.sf, base.logpmf, base.support(), True, shift=loc, atoms=atoms)
 
 
+def _survival(frozen: Any, law: Law) -> Continuous | Discrete | Mixed:
+    if hasattr(frozen, "components"):
+        return Mixed([(float(weight), _law(it)) for weight, it in zip(frozen.weights, frozen.components, strict=True)])
+    return Discrete(law) if law.is_discrete else Continuous(law)
+
+
 class Frozen:
     """Any other, which the engine calls back."""
 
@@ -90,8 +96,8 @@ class Frozen:
         self._law = law = _law(frozen)
         self._table = b""
         with np.errstate(all="ignore"):
-            self.survival = Discrete(law) if law.is_discrete else Continuous(law)
-            self.tail_index = self.survival.tail.index if self.survival.tail else None
+            self.survival = _survival(frozen, law)
+            self.tail_index = self.survival.tail_index
             self.breakpoints = self.survival.breakpoints
             self.fingerprint = repr([self._times(np.linspace(0.01, 0.99, 15)).tolist(), self.breakpoints])
 

@@ -60,6 +60,7 @@ class Continuous:
             while start < end and law.share_above(start) > _NOISY:
                 start += start - median
             self.tail = tail_from(start)
+        self.tail_index = self.tail.index if self.tail else None
 
     def __call__(self, t: float) -> float:
         if t not in self._known:
@@ -78,6 +79,18 @@ class Continuous:
         return 1.0
 
 
+class Mixed:
+    """Each component by itself, as no rule would find a narrow one that lies far out."""
+
+    def __init__(self, components: list[tuple[float, Law]]) -> None:
+        self._parts = [(weight, Continuous(law)) for weight, law in components if weight > 0]
+        self.breakpoints = sorted({t for _, part in self._parts for t in part.breakpoints})
+        self.tail_index = min((part.tail_index for _, part in self._parts if part.tail_index), default=None)
+
+    def __call__(self, t: float) -> float:
+        return min(sum(weight * part(t) for weight, part in self._parts), 1.0)
+
+
 class Discrete:
     """Sums of probabilities. They are taken before the shift, as rounding would move a shifted time off its atom."""
 
@@ -94,6 +107,7 @@ class Discrete:
         self._shares: list[float] = (shares / shares[0]).tolist()
         self._times: list[float] = (values[chances > 0] + law.shift).tolist()
         self.breakpoints = [t for t in self._times if t >= 0]
+        self.tail_index = self.tail.index if self.tail else None
 
     def _whole_atoms(self) -> tuple[Array, Array]:
         """From the least that can be drawn, until next to nothing lies beyond them."""

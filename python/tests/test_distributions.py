@@ -97,6 +97,8 @@ def test_a_newer_random_variable_has_scipys_moments(agrees):
     peaks = stats.Mixture([stats.Normal(mu=10, sigma=1), stats.Normal(mu=1000, sigma=1)], weights=[0.99, 0.01])
     for service in [stats.truncate(stats.Normal(mu=1, sigma=2), lb=0), stats.Binomial(n=10, p=0.3), peaks]:
         assert moments(service) == pytest.approx((service.mean(), service.moment(2)), rel=1e-5)
+    far = stats.Mixture([stats.Uniform(a=1, b=2), stats.Uniform(a=3e5, b=3e5 + 1)], weights=[1 - 1e-10, 1e-10])
+    assert moments(far) == pytest.approx((1.5 + 3e-5, 7 / 3 + 9 + 3e-5), rel=1e-5)
     report = kofn.run(n=1, k=1, arrival_rate=0.2, service=stats.Uniform(a=1, b=3))
     assert agrees(report.metric("latency.mean"), pollaczek_khinchine(0.2, 2, 13 / 3))
 

@@ -63,8 +63,12 @@ fn stieltjes(at: &impl Fn(f64) -> Step, a: Step, b: Step, tolerance: f64) -> f64
     // Both are monotone, so this bounds the error.
     let doubt = |a: Step, b: Step| (b.late - a.late) * (a.beyond - b.beyond);
     let whole = doubt(a, b);
-    if whole <= 0.1 * tolerance || whole.is_nan() || b.place - a.place <= 1e-15 * b.place {
+    if whole <= 0.1 * tolerance || whole.is_nan() {
         return trapezoid(a, b);
+    }
+    // Both step at the same place, and to end just on time is not to be late.
+    if b.place - a.place <= 1e-15 * b.place {
+        return a.late * (a.beyond - b.beyond);
     }
     let middle = at(a.place.midpoint(b.place));
     let (coarse, fine) = (trapezoid(a, b), trapezoid(a, middle) + trapezoid(middle, b));

@@ -12,9 +12,11 @@ use crate::random::{Purpose, Stream, pick};
 use crate::system::{Failures, Outages, Planted, System};
 use crate::theory::{Input, OrderStatistic, Pick, RareEvent, alternating};
 
-/// What an episode measures. For the last it is the jobs that fail.
+/// What an episode measures.
 pub const METRICS: [Metric; 5] =
     [Metric::MEAN_LATENCY, Metric::Wait(Statistic::Mean), Metric::Cost, Metric::Waste, Metric::SuccessRate];
+/// The place of the last of them, whose sum counts the jobs that fail.
+pub const FAILED: usize = 4;
 
 /// Cuts the draws of an `event`'s input down to its floor. With no floor, servers never fail.
 pub fn leave_out(system: &mut System, event: &RareEvent) {
@@ -125,10 +127,9 @@ impl Episodes<'_> {
             cap(&mut system, self.event, draw.map(|draw| (uniform, draw)));
             self.begin(system, luck)
         };
-        let is_over_at_once = self.event.input == Input::Decode || self.usual.batch.is_some();
-        let end = |[hit, usual]: &[Record; 2]| match is_over_at_once {
-            true => f64::NEG_INFINITY,
-            false => usual.arrival + hit.outcome.latency.max(usual.outcome.latency + event.length),
+        let delays_others = self.event.input != Input::Decode && self.usual.batch.is_none();
+        let end = |[hit, usual]: &[Record; 2]| {
+            delays_others.then(|| usual.arrival + hit.outcome.latency.max(usual.outcome.latency + event.length))
         };
         let courses = self.follow([with(Some(event.draw))?, with(self.event.floor)?], end)?;
         Ok(courses.map(|[hit, usual]| self.episode(event, &usual, [(&hit, 1.0)])))
@@ -138,7 +139,8 @@ impl Episodes<'_> {
     fn of_outage(&self, event: Pick, luck: Luck) -> Result<Option<Episode>> {
         let down = (self.warmup as f64 + luck.phase) * self.gap;
         let with = |length: Option<f64>| self.with_outage(length.map(|length| (down, down + length)), luck);
-        let courses = self.follow([with(Some(event.length))?, with(self.event.floor)?], |_| down + event.length)?;
+        let courses =
+            self.follow([with(Some(event.length))?, with(self.event.floor)?], |_| Some(down + event.length))?;
         Ok(courses.map(|[hit, usual]| self.episode(event, &usual, [(&hit, self.gap)])))
     }
 
@@ -180,20 +182,27 @@ impl Episodes<'_> {
         vec![Sums::default(); 1 + self.whole.classes().len()]
     }
 
-    /// Until the first of two `runs` has recovered. The first job after the warm-up tells when the event has its `end`.
-    fn follow(&self, mut runs: [Replication; 2], end: impl Fn(&[Record; 2]) -> f64) -> Result<Option<[Course; 2]>> {
+    /// Until the first of two `runs` has recovered. The first job after the warm-up tells when the event has its `end`,
+    /// or else that it is the only one to lose anything.
+    fn follow(
+        &self,
+        mut runs: [Replication; 2],
+        end: impl Fn(&[Record; 2]) -> Option<f64>,
+    ) -> Result<Option<[Course; 2]>> {
         let (mut courses, mut over, mut next_look, mut lag) = ([self.no_jobs(), self.no_jobs()], f64::INFINITY, 0, 0.0);
         for job in 0..self.most {
             let records = [runs[0].next_decoded()?, runs[1].next_decoded()?];
             courses.iter_mut().zip(&records).for_each(|(course, record)| note(course, record));
             if job == self.warmup {
-                over = end(&records);
+                let Some(end) = end(&records) else { return Ok(Some(courses)) };
+                over = end;
             }
-            // It has recovered when a stretch of jobs that came after the event has lost nothing.
             let [hit, usual] = records;
             lag += hit.outcome.latency - usual.outcome.latency * (1.0 + 1e-9);
             if usual.arrival <= over || job >= next_look {
-                if over == f64::NEG_INFINITY || (usual.arrival > over && lag <= 0.0) {
+                // A stretch of jobs may lose nothing because none of them came to the one server that is still behind.
+                // Jobs leave in order, so that server would show in the number that have arrived by now.
+                if usual.arrival > over && lag <= 0.0 && runs[0].arrived <= runs[1].arrived {
                     return Ok(Some(courses));
                 }
                 (next_look, lag) = (job + 16 + 4 * self.whole.n as u64, 0.0);
@@ -237,10 +246,10 @@ impl Sums {
 
     /// How far a `harm` to the sums, for each job, moves the mean at this `index` of jobs like these.
     pub fn moved(&self, harm: &[f64; 5], index: usize) -> f64 {
-        let successes = (self.jobs - self.sums[4]).max(1.0);
+        let successes = (self.jobs - self.sums[FAILED]).max(1.0);
         match METRICS[index].is_of_successes() {
             // A job that fails takes a usual time with it.
-            true => (harm[index] + harm[4] * self.sums[index] / successes) * self.jobs / successes,
+            true => (harm[index] + harm[FAILED] * self.sums[index] / successes) * self.jobs / successes,
             false => harm[index],
         }
     }

@@ -6,7 +6,7 @@
 use rayon::prelude::*;
 
 use super::Workload;
-use super::episodes::{Episode, Episodes, METRICS, Sums, leave_out};
+use super::episodes::{Episode, Episodes, FAILED, METRICS, Sums, leave_out};
 use crate::metric::Metric;
 use crate::stats::{Sample, Totals};
 use crate::theory::{Budget, OrderStatistic, RareEvent};
@@ -92,7 +92,7 @@ fn harms(episodes: &Episodes<'_>, budget: &Budget, most_jobs: f64) -> Option<Har
         };
 
         let (Sums { jobs, sums }, index) =
-            (pooled(0), METRICS[..4].iter().position(|&it| it == budget.subject).unwrap_or(0));
+            (pooled(0), METRICS[..FAILED].iter().position(|&it| it == budget.subject).unwrap_or(0));
         let (usual, harm) = (sums[index] / jobs, of(0, index).interval());
         let is_precise = harm.reach() <= SHARE_OF_ERROR * budget.precision * (usual + harm.value);
         let felt = done.iter().filter(|it| it.harms[0] != [0.0; 5]).count();

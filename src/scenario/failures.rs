@@ -120,16 +120,16 @@ pub fn check_clock(top: &Object<'_>, system: &System) -> Result<()> {
     let (origin, length) = system.trace().map_or((0.0, 0.0), |it| (it.origin, it.jobs[it.jobs.len() - 1].arrival));
 
     let is_date = |time: f64| [1.0, 1e3, 1e6, 1e9].iter().any(|unit| DATES.contains(&(time / unit)));
-    let (cause, start) = if is_date(first) && first > 0.9 * faults.span && first - origin - length > APART * first {
-        (
-            format!("the first fault is at {first}, which looks like a date, but jobs come from {origin} on"),
-            first - origin,
-        )
+    // No log of dates covers three times the years from 1970 to its start.
+    let has_dates = is_date(first) && 4.0 * first > faults.span;
+    let cause = if has_dates && first - origin - length > APART * first {
+        format!("the first fault is at {first}, which looks like a date, but jobs come from {origin} on")
     } else if is_date(origin) && origin - faults.span > APART * origin {
-        (format!("the faults end at {}, but the jobs have dates from {origin} on", faults.span), -origin)
+        format!("the faults end at {}, but the jobs have dates from {origin} on", faults.span)
     } else {
         return Ok(());
     };
+    let start = if has_dates { first - origin } else { -origin };
     let remedy = format!("to move the faults to the jobs, set failures.start to {start}, or to 0 to leave them");
     Err(Error::input(format!("{cause}; {remedy}")).at("failures.trace"))
 }

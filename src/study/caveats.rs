@@ -17,7 +17,6 @@ const FEW_SAMPLES: f64 = 10.0 - 1e-6;
 const ADVICE_MARGIN: f64 = 4.0;
 /// Once rounded up, more jobs than this would be refused.
 const MOST_ADVISED: f64 = 0.9 * Length::MOST_JOBS as f64;
-const NO_RUN: &str = "no run is long enough, so make latency.p50 run.metric";
 
 pub fn infinite_mean(system: &System, is_sure: bool) -> Warning {
     let makes = if is_sure { "makes" } else { "may make" };
@@ -197,16 +196,16 @@ pub fn max_jobs(metric: Metric, reached: Option<f64>, wanted: f64, is_long: bool
     let (state, wanted) = (reached.map_or("unknown".into(), percent), ADVICE_MARGIN * wanted);
     let longer = (wanted <= MOST_ADVISED).then(|| format!("raise it to {}", at_least(wanted)));
     let remedies: Vec<String> = longer.into_iter().chain(reached.filter(|_| is_long).and_then(coarser)).collect();
-    let remedy = if remedies.is_empty() { NO_RUN.into() } else { remedies.join(", or ") };
+    let remedy = if remedies.is_empty() { no_run(metric) } else { remedies.join(", or ") };
     Warning::new("max-jobs", format!("run.max_jobs is too few, and leaves {metric} {state}; {remedy}"))
 }
 
 /// The winner of a race may be this `gap` above the best, and it seems to take this many jobs to tell.
-pub fn race_unsettled(gap: Option<f64>, wanted: f64) -> Warning {
+pub fn race_unsettled(metric: Metric, gap: Option<f64>, wanted: f64) -> Warning {
     let state = gap.map_or("is not settled".into(), |gap| format!("may be {}% off", round_to(100.0 * gap, 2)));
     let remedy = match ADVICE_MARGIN * wanted {
         wanted if wanted <= MOST_ADVISED => format!("raise it to {}", at_least(wanted)),
-        _ => NO_RUN.into(),
+        _ => no_run(metric),
     };
     Warning::new("max-jobs", format!("run.max_jobs ran out, and the choice of the best r {state}; {remedy}"))
 }
@@ -227,6 +226,11 @@ pub fn rare_events(metric: Metric, reached: f64) -> Warning {
 pub fn vague_load(metric: Metric, reached: f64, arrival_rate: f64) -> Warning {
     let cause = format!("`load` is a share of a simulated capacity, whose error leaves {metric} {}", percent(reached));
     Warning::new("vague-load", format!("{cause}; in its place, set arrival_rate to {}", round_to(arrival_rate, 7)))
+}
+
+fn no_run(metric: Metric) -> String {
+    let remedy = if metric == Metric::MEDIAN_LATENCY { "lower λ" } else { "make latency.p50 run.metric" };
+    format!("no run is long enough, so {remedy}")
 }
 
 fn percent(precision: f64) -> String {

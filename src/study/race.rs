@@ -218,7 +218,11 @@ impl Race {
         let alone = entrants.iter().filter(is_left).map(|it| it.wanted_jobs).fold(max_jobs as f64, f64::max);
         // A race has wider bounds than a run's two standard errors, and each of a pair has an error.
         let lacking = gap.map_or(0.0, |gap| (gap / self.precision).powi(2));
-        caveats::race_unsettled(gap, (max_jobs as f64 * lacking).max(alone * self.critical.powi(2) / 2.0))
+        caveats::race_unsettled(
+            self.settings.metric,
+            gap,
+            (max_jobs as f64 * lacking).max(alone * self.critical.powi(2) / 2.0),
+        )
     }
 }
 

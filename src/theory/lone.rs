@@ -15,6 +15,8 @@ const TOLERANCE: (f64, f64) = (1e-7, 4e-7);
 const FAINT: f64 = 1e-20;
 /// The most terms that one chance may take, and the most inside an integral.
 const MOST_TERMS: (usize, usize) = (100_000, 100);
+/// One integral inside another would take many seconds over more steps than this.
+const MOST_STEPS: usize = 100;
 
 #[derive(Debug)]
 pub struct LoneJob {
@@ -59,6 +61,10 @@ impl LoneJob {
         }
         let kind = |(index, (share, kind)): (usize, (f64, &System))| {
             let (size, decode) = (kind.job_size.clone(), kind.decode.clone().unwrap_or(Law::constant(0.0)));
+            let steps = size.iter().chain([&kind.task.work]).map(|law| law.breakpoints().len()).max();
+            if size.is_some() && decode.value().is_none() && steps > Some(MOST_STEPS) {
+                return None;
+            }
             let is_integrated = size.is_some() || decode.value().is_none();
             let most_terms = if is_integrated { MOST_TERMS.1 } else { MOST_TERMS.0 };
             let tasks = Tasks::new(kind, system).filter(|tasks| tasks.terms() <= most_terms)?;

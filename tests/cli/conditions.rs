@@ -177,6 +177,7 @@ fn faults_on_another_clock_than_the_jobs_are_refused_until_they_are_moved() {
     let jobs = |from: u64| format!("arrival\n{from}\n{}\n{}\n", from + 5, from + 12);
     let desk = Desk::new();
     desk.write("plain.csv", faults(0)).write("dated.csv", faults(DATE)).write("ms.csv", faults(1000 * DATE));
+    desk.write("earlier.csv", faults(DATE / 2)).write("years.csv", "server,down,up\n0,8.5e8,9e8\n0,1e9,1.1e9\n");
     desk.write("jobs.csv", jobs(0)).write("dated-jobs.csv", jobs(DATE));
     let system = "run -n 2 -r 2 -k 2 --service 1";
     // A job needs both servers. They are up together from 4 to 10, which has room for the starts of 5 in 20.
@@ -187,6 +188,8 @@ fn faults_on_another_clock_than_the_jobs_are_refused_until_they_are_moved() {
         ("--set trace=jobs.csv", "dated.csv", traced),
         ("--set trace=dated-jobs.csv", "plain.csv", traced),
         ("--set trace=dated-jobs.csv", "ms.csv", traced),
+        ("--set trace=dated-jobs.csv", "earlier.csv", traced),
+        ("--lambda 0 --jobs 1e5", "years.csv", 0.4),
     ] {
         let command = format!("{system} {arrivals} --set failures.trace={file}");
         let refusal = desk.kofn(&command);
@@ -194,7 +197,7 @@ fn faults_on_another_clock_than_the_jobs_are_refused_until_they_are_moved() {
         let start = refusal.stderr.split_once("failures.start to ").unwrap().1.split(',').next().unwrap();
         let found = desk.json(&format!("{command} --set failures.start={start}"))["success_rate"]["value"].as_f64();
         // Four standard errors of a share of 10⁵ jobs.
-        assert!((found.unwrap() - truth).abs() < 0.0055, "{command}: {found:?}");
+        assert!((found.unwrap() - truth).abs() < 0.0062, "{command}: {found:?}");
     }
     let success = |keys: &str| desk.json(&format!("{system} {keys}"))["success_rate"]["value"].as_f64().unwrap();
     assert!((success("--set trace=dated-jobs.csv --set failures.trace=dated.csv") - traced).abs() < 1e-9);

@@ -29,6 +29,8 @@ fn quantiles_match_their_formulas() {
         ("n=3 k=2 service=2 job_size=exponential:mean=1 overhead.task=5".into(), DEEP, 5.0 + 2.0 * 1e6_f64.ln()),
         (format!("n=1 k=1 service={normal} job_size={normal}"), DEEP, (2f64.sqrt() * 4.753_424_308_822_9).exp()),
         ("n=1 k=1 service=empirical:samples=[1,3] job_size=empirical:samples=[1,2,3,4,5]".into(), "latency.p90", 12.0),
+        // A job that ends just at its deadline succeeds.
+        ("n=1 k=1 service=1 job_size=empirical:samples=[1,2,2] deadline=2".into(), "latency.p50", 2.0),
         ("n=1 k=1 job_size=empirical:samples=[0,0,1]".into(), "latency.p50", 0.0),
     ] {
         let found = quantile(&keys, metric);

@@ -110,6 +110,24 @@ fn a_rare_task_is_longer_in_a_large_job_or_on_a_slow_server() {
 }
 
 #[test]
+fn a_large_job_is_as_slow_as_the_faster_of_its_servers() {
+    // Each group of two is one queue, at the speed of its faster server.
+    let system = "n=4 r=2 k=1 policy=fcfs:placement=group speeds=[0.05,0.1,1.9,1.9] arrival_rate=0.1 service=1";
+    let report = run(&format!("{system} job_size={} run.jobs=1e6", rarely("1", 3e6, 1e-12)));
+    let latency = |speed: f64| 1.0 / speed + mg1_wait(0.05, [1.0 / speed, 10.0 / speed / speed]);
+    assert_holds(&report, "latency.mean", latency(0.1).midpoint(latency(1.9)), "speeds");
+}
+
+#[test]
+fn an_episode_lasts_until_every_server_has_caught_up() {
+    // Each server is a queue of its own, at a load of 0.8. Four fifths of the harm come after the event has ended.
+    let system = "n=10 r=1 k=1 arrival_rate=8 service=1 run.precision=0.04 run.max_jobs=3e7";
+    let report = run(&format!("{system} job_size={}", rarely("1", 2e3, 2.5e-7)));
+    assert_agrees(&report, "latency.mean", 1.0005 + mg1_wait(0.8, [1.0005, 2.0]), 0.0, "size");
+    assert!(report.metric("latency.mean").unwrap().half_width() < 0.2);
+}
+
+#[test]
 fn a_rare_decoding_counts_among_the_jobs_that_succeed() {
     // Of the times below ln 2, which are half, the mean is 1 − ln 2.
     let keys = format!("{QUEUE} arrival_rate=0 deadline={} overhead.decode={}", 2f64.ln(), rarely("0", 1e9, 1e-9));

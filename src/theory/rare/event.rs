@@ -7,7 +7,7 @@ use crate::theory::OrderStatistic;
 #[derive(Debug, Clone)]
 pub struct RareEvent {
     pub input: Input,
-    /// Of the jobs that draw it, if jobs do.
+    /// Of the jobs that draw it, if jobs do. With no trace, each class is the kind of the same number.
     pub class: Option<usize>,
     /// `None` for all the outages of a system.
     pub floor: Option<f64>,

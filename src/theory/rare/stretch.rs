@@ -3,8 +3,9 @@
 //! Harm grows with the square of a length, so a factor whose mean is 1 still adds to it.
 
 use super::harm::{Length, product};
-use crate::theory::RunTime;
+use crate::system::{Discipline, Placement};
 use crate::theory::kinds::nominal_speed;
+use crate::theory::{RunTime, binomial};
 
 /// Above this E[Y⁴] / E[Y²]², a few hundred episodes could not be trusted for E[Y²]. An exponential has 6.
 const TAME: f64 = 10.0;
@@ -20,19 +21,14 @@ pub struct Stretch {
 impl Stretch {
     const POWERS: [i32; 3] = [1, 2, 4];
 
-    pub fn of(RunTime { system, factor, .. }: &RunTime) -> Self {
-        // Where a job needs several long tasks to be long, one slow server does not lengthen it.
-        let speeds = system.conditions.speeds.as_deref().filter(|_| system.r == system.k);
-        let (factor, nominal) = (factor.as_ref().filter(|it| it.finite_mean() > 0.0), nominal_speed(system));
-        let of_speeds = |speeds: &[f64], power: i32| {
-            let slowest = speeds.iter().copied().fold(f64::INFINITY, f64::min);
-            let moment = speeds.iter().map(|speed| (slowest / speed).powi(power)).sum::<f64>() / speeds.len() as f64;
-            nominal / slowest * moment.powf(f64::from(power).recip())
+    pub fn of(run_time: &RunTime) -> Self {
+        let (factor, slowness) = (run_time.factor.as_ref().filter(|it| it.finite_mean() > 0.0), slowness(run_time));
+        let slowest = slowness.iter().fold(0.0, |most, it| it.1.max(most));
+        let norm = |power: i32| {
+            let moment: f64 = slowness.iter().map(|(chance, it)| chance * (it / slowest).powi(power)).sum();
+            factor.map_or(1.0, |it| it.norm(power) / it.finite_mean()) * slowest * moment.powf(f64::from(power).recip())
         };
-        let norm = |power| {
-            factor.map_or(1.0, |it| it.norm(power) / it.finite_mean()) * speeds.map_or(1.0, |it| of_speeds(it, power))
-        };
-        Self { norms: Self::POWERS.map(norm), longest: system.conditions.longest_task() }
+        Self { norms: Self::POWERS.map(norm), longest: run_time.system.conditions.longest_task() }
     }
 
     pub fn apply(&self, Length { mean, rms }: Length) -> Length {
@@ -47,4 +43,28 @@ impl Stretch {
     pub fn is_tame(&self) -> bool {
         (self.norms[2] / self.norms[1]).powi(4) <= TAME
     }
+}
+
+/// The chance of each factor by which its servers lengthen a long job. They are taken to be picked independently.
+fn slowness(&RunTime { ref system, is_of_size, .. }: &RunTime) -> Vec<(f64, f64)> {
+    let Some(speeds) = system.conditions.speeds.as_deref() else { return vec![(1.0, 1.0)] };
+    // A great size makes all r tasks long. Otherwise just enough of them are, and the first of those ends the job.
+    let too_many = system.r - system.k + 1;
+    let long = if is_of_size { system.r } else { too_many };
+    let in_turn = system.discipline == Discipline::Fcfs { placement: Placement::RoundRobin };
+    let groups = speeds.chunks_exact(if system.is_grouped() || in_turn { system.r_f } else { speeds.len() });
+    let (share, nominal, mut factors) = ((groups.len() as f64).recip(), nominal_speed(system), Vec::new());
+    for group in groups {
+        let (mut slowest_first, mut slower) = (group.to_vec(), 0.0);
+        slowest_first.sort_by(f64::total_cmp);
+        // The job is as slow as a server if too many of its long tasks are on that one or on slower ones.
+        for (count, speed) in (1..).zip(slowest_first).skip(too_many - 1).take(group.len() + 1 - long) {
+            let is_last = count + long == group.len() + too_many;
+            let chance =
+                if is_last { 1.0 } else { binomial::at_least(too_many, long, count as f64 / group.len() as f64) };
+            factors.push((share * (chance - slower), nominal / speed));
+            slower = chance;
+        }
+    }
+    factors
 }
