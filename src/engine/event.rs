@@ -124,8 +124,11 @@ impl Replication {
         let is_followed = system.kinds().any(|(_, kind)| kind.stopping.is_some() || kind.parts.is_some());
         let mut scheduler = Scheduler::new(system, workload.seed, replication)?;
         let failures = system.conditions.failures.as_ref();
-        let mut outages = failures.map(|failures| Outages::new(failures, system.n, workload.seed, replication));
-        outages.iter_mut().for_each(|outages| outages.begin(timed.map_or(0.0, |trace| trace.origin), &mut scheduler));
+        let outages = failures.map(|failures| {
+            let mut outages = Outages::new(failures, system.n, workload.seed, replication);
+            outages.begin(failures.start(timed.map_or(0.0, |trace| trace.origin)), &mut scheduler);
+            outages
+        });
         Ok(Self {
             workload: workload.clone(),
             scheduler,

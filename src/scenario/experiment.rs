@@ -98,7 +98,7 @@ impl Experiment {
         let Population { mut system, job, scheme, warnings } = Population::read(&top, &discipline, &mut reader)?;
         let arrivals = arrivals?;
         conditions::check(&system)?;
-        super::failures::check_clock(&top, &system)?;
+        super::failures::check_clock(&system)?;
         let final_r = policy::final_r(&system, &arrivals).filter(|_| !scope.batch && !scope.trace);
         system.adapt.iter_mut().for_each(|adapt| adapt.final_r = final_r);
         if system.conditions.serving.is_some() && (scope.batch || arrivals.never_meet()) {

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use super::distribution::Reader;
-use super::node::{Node, Object};
+use super::node::Node;
 use crate::error::{Error, Result};
 use crate::io::faults;
 use crate::system::{Failures, Faults, Outages, System};
@@ -26,7 +26,7 @@ pub fn read(node: &Node<'_>, n: usize, is_from_start: bool, reader: &mut Reader<
             .map_err(|error| error.at(&file.key))?;
         let faults = object.optional("start", |node| counted_from(&node, &faults))?.unwrap_or(faults);
         return traced(faults, n, is_from_start, &mut reader.warnings)
-            .map(|it| Failures { retries, ..it })
+            .map(|it| Failures { retries, has_start: object.get("start").is_some(), ..it })
             .map_err(|error| error.at(&file.key));
     }
     let mut spells = |name: &str| -> Result<OrderStatistic> {
@@ -59,7 +59,7 @@ pub fn read(node: &Node<'_>, n: usize, is_from_start: bool, reader: &mut Reader<
 
 /// The `faults` on a clock that reads 0 at the time that the `node` gives.
 fn counted_from(node: &Node<'_>, faults: &Faults) -> Result<Faults> {
-    let start = node.number_where(f64::is_finite, "a time on the clock of the fault trace")?;
+    let start = node.non_negative()?;
     if start > faults.span {
         let message = format!("is after the last event of the fault trace, at {}; lower it", faults.span);
         return Err(Error::out_of_range(message).at(&node.key));
@@ -99,6 +99,7 @@ fn traced(mut faults: Faults, n: usize, is_from_start: bool, warnings: &mut Vec<
         source,
         retries: false,
         is_from_start,
+        has_start: false,
         availability,
         cycle,
         down,
@@ -110,10 +111,9 @@ fn traced(mut faults: Faults, n: usize, is_from_start: bool, warnings: &mut Vec<
 /// Refuses a fault trace that seems to be on another clock than the jobs, unless `failures.start` says how the two lie.
 ///
 /// Dates that counted from 0 would leave the servers up for fifty years before the first fault.
-pub fn check_clock(top: &Object<'_>, system: &System) -> Result<()> {
-    let failures = system.conditions.failures.as_deref();
-    let is_told = top.get("failures").is_some_and(|node| !node.value["start"].is_null());
-    let Some(Outages::Traced(faults)) = failures.filter(|_| !is_told).map(|it| &it.source) else { return Ok(()) };
+pub fn check_clock(system: &System) -> Result<()> {
+    let failures = system.conditions.failures.as_deref().filter(|it| !it.has_start);
+    let Some(Outages::Traced(faults)) = failures.map(|it| &it.source) else { return Ok(()) };
     // In a steady state, a server that never returns has been down from 0.
     let downs = faults.by_server.iter().flatten().filter(|&&fault| fault != (0.0, f64::INFINITY));
     let Some(first) = downs.map(|fault| fault.0).reduce(f64::min) else { return Ok(()) };
@@ -122,14 +122,18 @@ pub fn check_clock(top: &Object<'_>, system: &System) -> Result<()> {
     let is_date = |time: f64| [1.0, 1e3, 1e6, 1e9].iter().any(|unit| DATES.contains(&(time / unit)));
     // No log of dates covers three times the years from 1970 to its start.
     let has_dates = is_date(first) && 4.0 * first > faults.span;
-    let cause = if has_dates && first - origin - length > APART * first {
-        format!("the first fault is at {first}, which looks like a date, but jobs come from {origin} on")
-    } else if is_date(origin) && origin - faults.span > APART * origin {
-        format!("the faults end at {}, but the jobs have dates from {origin} on", faults.span)
-    } else {
+    let is_later = has_dates && first - origin - length > APART * first;
+    let is_earlier = is_date(origin) && origin - faults.span > APART * origin;
+    if !is_later && !is_earlier {
         return Ok(());
+    }
+    let cause = format!("the faults lie from {first} to {}, and jobs come from {origin} on", faults.span);
+    let remedy = match has_dates {
+        true if is_date(origin) && (first / origin).log10().abs() > 2.0 => "write both in one unit of time".into(),
+        _ => {
+            let start = if has_dates { first } else { 0.0 };
+            format!("set failures.start to the time in this file at which the run begins, such as {start}")
+        }
     };
-    let start = if has_dates { first - origin } else { -origin };
-    let remedy = format!("to move the faults to the jobs, set failures.start to {start}, or to 0 to leave them");
-    Err(Error::input(format!("{cause}; {remedy}")).at("failures.trace"))
+    Err(Error::input(format!("{cause}, so they seem to be on different clocks; {remedy}")).at("failures.trace"))
 }

@@ -208,7 +208,7 @@ impl Context<'_> {
             );
         }
 
-        let trace = Trace { jobs, is_timed: true, times: self.rows.times.clone(), origin: origin * self.scale };
+        let trace = Trace { jobs, is_timed: true, times: self.rows.times.clone(), origin };
         let mut population = self.assemble(parts, kinds, names, trace);
         population.warnings.extend(self.warnings(&counts, classes));
         let shifted = format!("times count from {origin}, to keep their digits");

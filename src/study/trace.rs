@@ -185,8 +185,8 @@ impl Replays {
             [&mut jobs.latencies, &mut jobs.waits].into_iter().for_each(|times| times.sort_unstable_by(f64::total_cmp));
         }
         let (failures, origin) = (system.conditions.failures.as_ref(), system.trace().map_or(0.0, |it| it.origin));
-        let up =
-            failures.map_or(1.0, |failures| failures.availability_between(system.n, origin + first, origin + last));
+        let up = failures
+            .map_or(1.0, |it| it.availability_between(system.n, it.start(origin) + first, it.start(origin) + last));
         let value = |&(class, metric): &(Option<usize>, Metric)| match metric {
             Metric::Makespan => (last - first, 1.0),
             Metric::Utilization if all.cost > 0.0 => ((all.cost / (last - first) / system.n as f64 / up).min(1.0), 1.0),

@@ -11,6 +11,8 @@ pub struct Failures {
     pub retries: bool,
     /// Whether a run begins at the time 0 of the outages. If not, it begins at a typical instant.
     pub is_from_start: bool,
+    /// Whether the faults count from the start of the run, even if its jobs have dates.
+    pub has_start: bool,
     /// The share of the time that a server is up.
     pub availability: f64,
     /// The mean time from one failure of a server to its next, and the mean length of a failure.
@@ -77,6 +79,11 @@ impl Faults {
 }
 
 impl Failures {
+    /// The time of the faults at which a run begins, if the times of its jobs count from this `origin`.
+    pub fn start(&self, origin: f64) -> f64 {
+        if self.has_start { 0.0 } else { origin }
+    }
+
     /// Those up and those down, if they are drawn.
     pub fn spells(&self) -> Option<&[Spells; 2]> {
         if let Outages::Drawn(spells) = &self.source { Some(spells) } else { None }

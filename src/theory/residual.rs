@@ -11,6 +11,7 @@ pub fn alternating(spells: &[OrderStatistic; 2]) -> Failures {
         source: Outages::Drawn(both.into()),
         retries: false,
         is_from_start: false,
+        has_start: false,
         availability: up / (up + down),
         cycle: up + down,
         down,

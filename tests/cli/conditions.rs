@@ -187,19 +187,28 @@ fn faults_on_another_clock_than_the_jobs_are_refused_until_they_are_moved() {
         ("--lambda 0 --jobs 1e5", "ms.csv", steady),
         ("--set trace=jobs.csv", "dated.csv", traced),
         ("--set trace=dated-jobs.csv", "plain.csv", traced),
-        ("--set trace=dated-jobs.csv", "ms.csv", traced),
         ("--set trace=dated-jobs.csv", "earlier.csv", traced),
         ("--lambda 0 --jobs 1e5", "years.csv", 0.4),
     ] {
         let command = format!("{system} {arrivals} --set failures.trace={file}");
         let refusal = desk.kofn(&command);
         assert_eq!(refusal.code, 2, "{command}");
-        let start = refusal.stderr.split_once("failures.start to ").unwrap().1.split(',').next().unwrap();
+        let start = refusal.stderr.split_once("such as ").unwrap().1.trim();
         let found = desk.json(&format!("{command} --set failures.start={start}"))["success_rate"]["value"].as_f64();
         // Four standard errors of a share of 10⁵ jobs.
         assert!((found.unwrap() - truth).abs() < 0.0062, "{command}: {found:?}");
     }
     let success = |keys: &str| desk.json(&format!("{system} {keys}"))["success_rate"]["value"].as_f64().unwrap();
     assert!((success("--set trace=dated-jobs.csv --set failures.trace=dated.csv") - traced).abs() < 1e-9);
+    let both = "--set trace.file=dated-jobs.csv --set failures.trace=dated.csv";
+    assert!((success(&format!("{both} --set failures.start={DATE}")) - traced).abs() < 1e-9);
+    // They then come at 0, 4.5 and 10.8, and at 0, 3.5 and 8.4.
+    assert!((success(&format!("{both} --set trace.arrival_scale=0.9")) - traced).abs() < 1e-9);
+    assert!((success(&format!("{both} --set trace.arrival_scale=0.7")) - traced).abs() < 1e-9);
+    assert!(
+        desk.kofn(&format!("{system} --set trace=dated-jobs.csv --set failures.trace=ms.csv"))
+            .stderr
+            .contains("one unit")
+    );
     assert_eq!(success("--set trace=jobs.csv --set failures.trace=dated.csv --set failures.start=0"), 1.0);
 }

@@ -17,6 +17,7 @@ fn quantile(keys: &str, metric: &str) -> f64 {
 #[test]
 fn quantiles_match_their_formulas() {
     let classes = r#"classes=[{"name":"a","weight":1,"service":1},{"name":"b","weight":1}]"#;
+    let steps = "service=empirical:samples=[1,2,7] job_size=empirical:samples=[0.5,1,2]";
     let normal = "lognormal:mu=0,sigma=1";
     for (keys, metric, truth) in [
         ("n=10 k=1".into(), DEEP, 1e6_f64.ln() / 10.0),
@@ -31,6 +32,8 @@ fn quantiles_match_their_formulas() {
         ("n=1 k=1 service=empirical:samples=[1,3] job_size=empirical:samples=[1,2,3,4,5]".into(), "latency.p90", 12.0),
         // A job that ends just at its deadline succeeds.
         ("n=1 k=1 service=1 job_size=empirical:samples=[1,2,2] deadline=2".into(), "latency.p50", 2.0),
+        // By listing all 243 jobs, 48.6% of those that succeed take 2.5 or less.
+        (format!("n=4 k=2 {steps} hedge.first=2 hedge.after=2 deadline=4"), "latency.p50", 3.0),
         ("n=1 k=1 job_size=empirical:samples=[0,0,1]".into(), "latency.p50", 0.0),
     ] {
         let found = quantile(&keys, metric);

@@ -110,6 +110,17 @@ fn a_rare_task_is_longer_in_a_large_job_or_on_a_slow_server() {
 }
 
 #[test]
+fn equally_harmful_events_are_all_weighted_at_any_precision() {
+    let classes = json!([{"name": "a"}, {"name": "b"}, {"name": "c"}]);
+    let keys = format!("n=1 k=1 arrival_rate=0 service=1 classes={classes} job_size={}", rarely("1", 1e9, 1e-9));
+    for precision in [0.01, 0.6] {
+        let report = run(&format!("{keys} run.precision={precision}"));
+        assert_eq!(report.status(), Status::Ok, "{precision}");
+        assert_agrees(&report, "classes.a.latency.mean", 2.0, 1e-8, "sizes");
+    }
+}
+
+#[test]
 fn a_large_job_is_as_slow_as_the_faster_of_its_servers() {
     // Each group of two is one queue, at the speed of its faster server.
     let system = "n=4 r=2 k=1 policy=fcfs:placement=group speeds=[0.05,0.1,1.9,1.9] arrival_rate=0.1 service=1";

@@ -29,8 +29,9 @@ pub const MAY_BE_MISSED: f64 = 3.0;
 pub struct Allowances {
     hazards: Vec<Hazard>,
     arrival_rate: f64,
-    /// The mean of a job.
+    /// The mean of a job, and about its median.
     run_time: f64,
+    median: f64,
     /// Whether jobs may come faster than they run, so that some must wait however light the load.
     can_crowd: bool,
 }
@@ -38,12 +39,17 @@ pub struct Allowances {
 impl Allowances {
     pub fn new(system: &System, run_times: &[RunTime], traffic: Traffic, arrival_rate: f64) -> Self {
         // One entry of each kind has its moments, and is at the mean speed of the servers.
-        let run_time =
-            run_times.iter().filter(|it| it.moments.is_some()).map(|it| it.share * it.job.finite_mean()).sum();
+        let kinds = || run_times.iter().filter(|it| it.moments.is_some());
+        let run_time = kinds().map(|it| it.share * it.job.finite_mean()).sum();
+        let median = |it: &RunTime| {
+            let size = it.factor.as_ref().filter(|size| size.finite_mean() > 0.0);
+            it.share * it.job.exceeded_by(0.5) * size.map_or(1.0, |size| size.exceeded_by(0.5) / size.finite_mean())
+        };
         Self {
             hazards: inputs::hazards(Fluid { system, traffic, arrival_rate, run_time }, run_times),
             arrival_rate,
             run_time,
+            median: kinds().map(median).sum(),
             can_crowd: matches!(traffic, Traffic::Steady { shortest_gap, .. } if shortest_gap < run_time)
                 && system.conditions.busy == Busy::Queue,
         }
@@ -89,15 +95,14 @@ impl Allowances {
     /// How far the interval of a mean reaches after this many `jobs`, by these events alone.
     pub fn error(&self, metric: Metric, jobs: u64) -> f64 {
         let lists = self.hazards.iter().flat_map(|hazard| [&hazard.singles, &hazard.overlaps]);
-        let met = lists.flat_map(|list| rarest(list, jobs).map(|(unmet, it)| (it.rate - unmet, it)));
-        let errors = met.map(|(rate, it)| product((rate / jobs as f64).sqrt(), it.harm.to(metric)));
+        let errors = met(lists, jobs).map(|(rate, it)| product((rate / jobs as f64).sqrt(), it.harm.to(metric)));
         2.0 * errors.fold(0.0, f64::hypot) + self.of(metric, None, jobs)
     }
 
-    /// The mean latency, to within a small factor.
-    fn rough_latency(&self) -> f64 {
-        let singles = self.hazards.iter().flat_map(|hazard| hazard.singles.iter().chain(&hazard.weighted));
-        self.run_time + singles.map(|it| product(it.rate, it.harm.latency)).sum::<f64>() / hazard::DOUBT
+    /// The mean latency that this many `jobs` would show, to within a small factor.
+    fn rough_latency(&self, jobs: u64) -> f64 {
+        let singles = met(self.hazards.iter().map(|hazard| &hazard.singles), jobs);
+        self.median + singles.map(|(rate, it)| product(rate, it.harm.latency)).sum::<f64>() / hazard::DOUBT
     }
 }
 
@@ -116,6 +121,11 @@ fn rarest(incidents: &[Incident], jobs: u64) -> impl Iterator<Item = (f64, &Inci
         *left -= rate;
         Some((rate, incident))
     })
+}
+
+/// Each incident of some `lists`, with the rest of its rate.
+fn met<'a>(lists: impl Iterator<Item = &'a Vec<Incident>>, jobs: u64) -> impl Iterator<Item = (f64, &'a Incident)> {
+    lists.flat_map(move |list| rarest(list, jobs).map(|(unmet, it)| (it.rate - unmet, it)))
 }
 
 #[cfg(test)]

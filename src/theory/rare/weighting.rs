@@ -105,10 +105,21 @@ impl Allowances {
         draws.retain(|it| it.is_enough);
         draws.sort_by_key(|it| it.input != Input::Outage);
         draws.dedup_by_key(|it| (it.input, it.class));
-        draws.iter().filter_map(|draw| self.take(draw, system, budget)).collect()
+        // Several inputs may each be within the tolerance, and together not.
+        let tolerance = budget.precision * self.rough_latency(budget.max_jobs);
+        let errors = draws.iter().map(|draw| self.error_of(draw, budget));
+        let felt = errors.filter(|&error| error > tolerance / draws.len() as f64).count();
+        let is_in_reach = self.error(Metric::MEAN_LATENCY, budget.max_jobs) <= tolerance;
+        let tolerance = if is_in_reach { tolerance } else { tolerance / felt.max(1) as f64 };
+
+        let events = draws.iter().filter_map(|draw| self.take(draw, system, budget, tolerance)).collect();
+        let busy: f64 = self.hazards.iter().map(Hazard::busy).sum();
+        self.hazards.iter_mut().for_each(|hazard| hazard.allow_for_backlogs(busy - hazard.busy()));
+        events
     }
 
-    fn take(&mut self, draw: &Draw, system: &System, budget: &Budget) -> Option<RareEvent> {
+    /// Weights the longest of a `draw`, if the error that they leave in the mean latency is over the `tolerance`.
+    fn take(&mut self, draw: &Draw, system: &System, budget: &Budget, tolerance: f64) -> Option<RareEvent> {
         let singles = self.singles_of(draw);
         let take = |rarest: Rarest<'_>| {
             let event = self.event(&rarest, system, budget)?;
@@ -116,8 +127,7 @@ impl Allowances {
             let hazards = rest.hazards.iter_mut().filter(|hazard| draw.is_of(hazard));
             hazards.for_each(|hazard| hazard.cut_off(lowest, event.longest()));
 
-            let [before, after] = [&*self, &rest].map(|it| it.error(Metric::MEAN_LATENCY, budget.max_jobs));
-            let tolerance = budget.precision * self.rough_latency();
+            let [before, after] = [&*self, &rest].map(|it| it.error_of(draw, budget));
             // Outages that cost latency nothing are still worth weighting, for the jobs that they fail.
             let is_harmless = rarest.is_all && rarest.is_slight && after <= before.max(tolerance / 4.0);
             (before > tolerance.max(2.0 * after) || is_harmless).then_some((event, rest))
@@ -125,6 +135,12 @@ impl Allowances {
         let (event, rest) = rarest(draw, &singles, budget).find_map(take)?;
         *self = rest;
         Some(event)
+    }
+
+    /// The error that one `draw` leaves in the mean latency of the longest run.
+    fn error_of(&self, draw: &Draw, budget: &Budget) -> f64 {
+        let hazards = self.hazards.iter().filter(|hazard| draw.is_of(hazard)).cloned().collect();
+        Self { hazards, can_crowd: false, ..*self }.error(Metric::MEAN_LATENCY, budget.max_jobs)
     }
 
     /// Each class has a list of its own for outages, and all of those have the same lengths and rates.
@@ -210,8 +226,17 @@ impl Hazard {
         let is_enough = self.draw.as_ref().is_some_and(|draw| draw.is_enough);
         (self.weighted, self.omitted) = above.into_iter().partition(|it| is_enough && it.edges.1 <= reach);
         self.omitted.extend(self.overlaps.extract_if(.., is_above));
-        // Each is simulated alone, but in truth some come while the backlog of another drains.
-        let busy: f64 = self.weighted.iter().map(|it| it.rate * it.harm.delayed).sum();
-        self.omitted.extend(self.weighted.iter().map(|it| Incident { rate: busy * it.rate / 2.0, ..*it }));
+        self.allow_for_backlogs(self.busy());
+    }
+
+    /// The share of the jobs that come while the backlog of a weighted incident drains.
+    fn busy(&self) -> f64 {
+        self.weighted.iter().map(|it| it.rate * it.harm.delayed).sum()
+    }
+
+    /// Each weighted incident is simulated alone, but in truth this `share` of them meet the backlog of another.
+    fn allow_for_backlogs(&mut self, share: f64) {
+        let crowded = self.weighted.iter().map(|it| Incident { rate: share * it.rate / 2.0, ..*it });
+        self.omitted.extend(crowded.filter(|it| it.rate > 0.0));
     }
 }
