@@ -117,21 +117,22 @@ pub fn check_clock(system: &System) -> Result<()> {
     // In a steady state, a server that never returns has been down from 0.
     let downs = faults.by_server.iter().flatten().filter(|&&fault| fault != (0.0, f64::INFINITY));
     let Some(first) = downs.map(|fault| fault.0).reduce(f64::min) else { return Ok(()) };
-    let (origin, length) = system.trace().map_or((0.0, 0.0), |it| (it.origin, it.jobs[it.jobs.len() - 1].arrival));
+    let (origin, jobs) = system.trace().map_or((0.0, &[][..]), |trace| (trace.origin, &trace.jobs));
+    let [soonest, latest] = [jobs.first(), jobs.last()].map(|job| job.map_or(0.0, |job| job.arrival));
 
     let is_date = |time: f64| [1.0, 1e3, 1e6, 1e9].iter().any(|unit| DATES.contains(&(time / unit)));
     // No log of dates covers three times the years from 1970 to its start.
     let has_dates = is_date(first) && 4.0 * first > faults.span;
-    let is_later = has_dates && first - origin - length > APART * first;
-    let is_earlier = is_date(origin) && origin - faults.span > APART * origin;
+    let is_later = has_dates && first - origin - latest > APART * first;
+    let is_earlier = origin - faults.span > APART * origin;
     if !is_later && !is_earlier {
         return Ok(());
     }
-    let cause = format!("the faults lie from {first} to {}, and jobs come from {origin} on", faults.span);
+    let cause = format!("the faults lie from {first} to {}, and jobs come from {} on", faults.span, origin + soonest);
     let remedy = match has_dates {
         true if is_date(origin) && (first / origin).log10().abs() > 2.0 => "write both in one unit of time".into(),
         _ => {
-            let start = if has_dates { first } else { 0.0 };
+            let start = if has_dates { first - soonest } else { 0.0 };
             format!("set failures.start to the time in this file at which the run begins, such as {start}")
         }
     };

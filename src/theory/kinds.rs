@@ -61,8 +61,15 @@ impl RunTime {
         // A great size, and then a long draw for a job of the mean size.
         let size = kind.job_size.as_ref().map(OrderStatistic::single);
         if let Some(size) = &size {
-            let time = OrderStatistic::single(&size.law().clone().transformed(job.finite_mean(), 0.0));
-            all.push(Self { is_of_size: true, factor: Some(job), ..Self::new(kind, time) });
+            let sized = |system: &System, job: OrderStatistic| {
+                let time = OrderStatistic::single(&size.law().clone().transformed(job.finite_mean(), 0.0));
+                Self { is_of_size: true, factor: Some(job), ..Self::new(system, time) }
+            };
+            all.push(sized(kind, job));
+            if kind.k < kind.r && kind.conditions.cancel != Cancel::All {
+                let last = OrderStatistic::new(&system.service, kind.r, kind.r);
+                all.push(Self { is_aside: true, ..sized(&System { k: kind.r, ..kind.clone() }, last) });
+            }
             system.service = system.service.transformed(size.finite_mean(), 0.0);
             job = OrderStatistic::of_job(&system);
         }

@@ -130,6 +130,25 @@ fn a_large_job_is_as_slow_as_the_faster_of_its_servers() {
 }
 
 #[test]
+fn the_allowance_knows_which_servers_a_long_job_may_have() {
+    let size = format!("service=1 job_size={}", rarely("1", 1e9, 1e-9));
+    let steps = [(0.9999, 1.0), (5e-5, 1e7), (5e-5, 4e8)];
+    let service = json!(steps.map(|(weight, time)| json!({"weight": weight, "distribution": time})));
+    let pairs = steps.iter().flat_map(|(p, a)| steps.map(|(q, b)| p * q * f64::min(a / 0.05, b / 1.9)));
+    for (keys, metric, truth) in [
+        // The size has a mean of 2. Nine in ten jobs have the slow server, and two in three.
+        (format!("n=10 r=9 k=9 speeds=[0.05,1,1,1,1,1,1,1,1,1] {size}"), "latency.mean", 2.0 * 18.1),
+        (format!("n=3 r=2 k=2 speeds=[1,1,0.05] policy=fcfs:placement=round-robin {size}"), "latency.mean", 82.0 / 3.0),
+        (format!("n=2 r=2 k=1 speeds=[0.05,1.9] service=mixture:components={service}"), "latency.mean", pairs.sum()),
+        // Every task runs to its end.
+        (format!("n=2 r=2 k=1 speeds=[0.05,1.9] cancel=none {size}"), "cost.mean", 2.0 * (20.0 + 1.0 / 1.9)),
+        (format!("n=10 r=10 k=1 cancel=none {size} service=exponential:mean=1"), "cost.mean", 20.0),
+    ] {
+        assert_holds(&run(&format!("{keys} arrival_rate=0 run.jobs=1e5")), metric, truth, &keys);
+    }
+}
+
+#[test]
 fn an_episode_lasts_until_every_server_has_caught_up() {
     // Each server is a queue of its own, at a load of 0.8. Four fifths of the harm come after the event has ended.
     let system = "n=10 r=1 k=1 arrival_rate=8 service=1 run.precision=0.04 run.max_jobs=3e7";

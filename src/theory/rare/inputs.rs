@@ -20,9 +20,12 @@ pub fn hazards(whole: Fluid<'_>, run_times: &[RunTime]) -> Vec<Hazard> {
         let source = Source { fluid: Fluid { system, ..whole }, origin: (*class, *share) };
         let (stretch, input) = (Stretch::of(run_time), if *is_of_size { Input::Size } else { Input::Service });
         let lengths = Lengths::of(job).stretched(&stretch);
-        let hazard = if *is_aside { source.running_on(&lengths, whole.system) } else { source.run_time(&lengths, 1.0) };
-        let is_enough = (*is_of_size || system.r == system.k) && stretch.is_tame();
-        let draw = Draw { is_enough, is_stretched: stretch.varies(), ..source.draw(input, job.law()) };
+        let hazard = match is_aside {
+            true => source.running_on(&lengths, *is_of_size, whole.system),
+            false => source.run_time(&lengths, 1.0),
+        };
+        let is_enough = (if *is_of_size { !is_aside } else { system.r == system.k }) && stretch.is_tame();
+        let draw = Draw { is_enough, is_stretched: stretch.varies, ..source.draw(input, job.law()) };
         hazards.push(Hazard { draw: Some(draw), ..hazard });
     }
     for (index, (share, kind)) in system.kinds().enumerate().filter(|(_, (share, _))| *share > 0.0) {
@@ -105,7 +108,8 @@ impl Source<'_> {
         }
         if let Some(stopping) = stopping {
             let cancelled = if kind.completion.is_some() || conditions.can_fail() { *r } else { r - k };
-            let hazard = self.occupation(&Lengths::of(&OrderStatistic::single(&stopping.time)), cancelled as f64, kind);
+            let hazard =
+                self.occupation(&Lengths::of(&OrderStatistic::single(&stopping.time)), cancelled as f64, 1, kind);
             hazards.push(Hazard { draw: Some(self.draw(Input::Cancel, &stopping.time)), ..hazard });
         }
         if let Some(decode) = decode {
@@ -135,19 +139,22 @@ impl Source<'_> {
         Hazard { overlaps, ..self.hazard(job, share, harm) }
     }
 
-    /// For tasks that outlive their job.
-    fn running_on(&self, task: &Lengths, whole: &System) -> Hazard {
+    /// For tasks that outlive their job, and `are_all_long` or else one at a time.
+    fn running_on(&self, task: &Lengths, are_all_long: bool, whole: &System) -> Hazard {
         let kind = whole.mix.iter().flat_map(|mix| &mix.kinds).find(|it| it.request.class as usize == self.origin.0);
         let system = kind.map_or(whole, |kind| &kind.system);
-        self.occupation(task, system.r as f64, system)
+        let (draws, width) = if are_all_long { (1, system.r) } else { (system.r, 1) };
+        self.occupation(task, draws as f64, width, system)
     }
 
-    /// For a number of `draws` in each job, of a `time` for which one server of the `system` stays occupied.
-    fn occupation(&self, time: &Lengths, draws: f64, system: &System) -> Hazard {
-        let stall = Fluid { system, ..self.fluid }.servers(1, 0.0, false);
-        let harm =
-            |it: Length| stall.harm(it).times(DOUBT).plus(Harm { cost: it.mean, waste: it.mean, ..Harm::default() });
-        Hazard { overlaps: self.overlaps(time, draws, 1, system), ..self.hazard(time, draws, harm) }
+    /// For a number of `draws` in each job, of a `time` for which `width` servers of the `system` stay occupied.
+    fn occupation(&self, time: &Lengths, draws: f64, width: usize, system: &System) -> Hazard {
+        let stall = Fluid { system, ..self.fluid }.servers(width, 0.0, false);
+        let harm = |length: Length| {
+            let cost = width as f64 * length.mean;
+            stall.harm(length).times(DOUBT).plus(Harm { cost, waste: cost, ..Harm::default() })
+        };
+        Hazard { overlaps: self.overlaps(time, draws, width, system), ..self.hazard(time, draws, harm) }
     }
 
     /// For a number of `draws` of a `time` in each job. The longest of them stand in for ordinary ones.

@@ -1,34 +1,37 @@
-//! What multiplies a long draw: the size of its job, and the slowness of its server.
+//! What multiplies a long draw: the size of its job, and the slowness of its servers.
 //!
 //! Harm grows with the square of a length, so a factor whose mean is 1 still adds to it.
 
+use statrs::function::factorial::ln_binomial;
+
 use super::harm::{Length, product};
-use crate::system::{Discipline, Placement};
+use crate::system::{Discipline, Placement, System};
+use crate::theory::RunTime;
 use crate::theory::kinds::nominal_speed;
-use crate::theory::{RunTime, binomial};
 
 /// Above this E[Y⁴] / E[Y²]², a few hundred episodes could not be trusted for E[Y²]. An exponential has 6.
 const TAME: f64 = 10.0;
+const POWERS: [i32; 3] = [1, 2, 4];
 
 /// A random factor Y.
 pub struct Stretch {
-    /// E[Yᵖ]^(1/p), for p = 1, 2 and 4.
+    /// E[Yᵖ]^(1/p), for each of the [`POWERS`].
     norms: [f64; 3],
+    pub varies: bool,
     /// A deadline or a failure cuts any length off here.
     longest: f64,
 }
 
 impl Stretch {
-    const POWERS: [i32; 3] = [1, 2, 4];
-
     pub fn of(run_time: &RunTime) -> Self {
-        let (factor, slowness) = (run_time.factor.as_ref().filter(|it| it.finite_mean() > 0.0), slowness(run_time));
-        let slowest = slowness.iter().fold(0.0, |most, it| it.1.max(most));
-        let norm = |power: i32| {
-            let moment: f64 = slowness.iter().map(|(chance, it)| chance * (it / slowest).powi(power)).sum();
-            factor.map_or(1.0, |it| it.norm(power) / it.finite_mean()) * slowest * moment.powf(f64::from(power).recip())
-        };
-        Self { norms: Self::POWERS.map(norm), longest: run_time.system.conditions.longest_task() }
+        let (factor, conditions) =
+            (run_time.factor.as_ref().filter(|it| it.finite_mean() > 0.0), &run_time.system.conditions);
+        let norm = |power| factor.map_or(1.0, |it| it.norm(power) / it.finite_mean()) * slowness(run_time, power);
+        Self {
+            norms: POWERS.map(norm),
+            varies: conditions.speeds.is_some() || factor.is_some_and(|it| it.variability() > 1.001),
+            longest: conditions.longest_task(),
+        }
     }
 
     pub fn apply(&self, Length { mean, rms }: Length) -> Length {
@@ -36,35 +39,41 @@ impl Stretch {
         Length { mean: stretched(mean, self.norms[0]), rms: stretched(rms, self.norms[1]) }
     }
 
-    pub fn varies(&self) -> bool {
-        self.norms[1] > 1.001 * self.norms[0]
-    }
-
     pub fn is_tame(&self) -> bool {
         (self.norms[2] / self.norms[1]).powi(4) <= TAME
     }
 }
 
-/// The chance of each factor by which its servers lengthen a long job. They are taken to be picked independently.
-fn slowness(&RunTime { ref system, is_of_size, .. }: &RunTime) -> Vec<(f64, f64)> {
-    let Some(speeds) = system.conditions.speeds.as_deref() else { return vec![(1.0, 1.0)] };
-    // A great size makes all r tasks long. Otherwise just enough of them are, and the first of those ends the job.
-    let too_many = system.r - system.k + 1;
-    let long = if is_of_size { system.r } else { too_many };
-    let in_turn = system.discipline == Discipline::Fcfs { placement: Placement::RoundRobin };
-    let groups = speeds.chunks_exact(if system.is_grouped() || in_turn { system.r_f } else { speeds.len() });
-    let (share, nominal, mut factors) = ((groups.len() as f64).recip(), nominal_speed(system), Vec::new());
-    for group in groups {
-        let (mut slowest_first, mut slower) = (group.to_vec(), 0.0);
-        slowest_first.sort_by(f64::total_cmp);
-        // The job is as slow as a server if too many of its long tasks are on that one or on slower ones.
-        for (count, speed) in (1..).zip(slowest_first).skip(too_many - 1).take(group.len() + 1 - long) {
-            let is_last = count + long == group.len() + too_many;
-            let chance =
-                if is_last { 1.0 } else { binomial::at_least(too_many, long, count as f64 / group.len() as f64) };
-            factors.push((share * (chance - slower), nominal / speed));
-            slower = chance;
-        }
-    }
-    factors
+/// A bound on the norm of the factor by which its servers lengthen a long job.
+///
+/// A job lasts while m = r − k + 1 of its tasks do. The least of m times is at most their geometric mean, so the
+/// factor is taken to be the geometric mean of the slownesses of m servers. A great size makes all r tasks long, and
+/// then the slowest m count.
+fn slowness(&RunTime { ref system, is_of_size, .. }: &RunTime, power: i32) -> f64 {
+    let Some(speeds) = system.conditions.speeds.as_deref() else { return 1.0 };
+    let (m, p) = (system.r - system.k + 1, f64::from(power));
+    let ln_sets = if is_of_size { ln_binomial(system.r as u64, m as u64) } else { 0.0 };
+    // In units of the slowest server, so that no power overflows.
+    let slowest = speeds.iter().copied().fold(f64::INFINITY, f64::min);
+    let moment = |pool: Vec<f64>| {
+        let mut roots: Vec<f64> = pool.iter().map(|speed| (slowest / speed).powf(p / m as f64)).collect();
+        let of_any_set = (ln_sets + m as f64 * (roots.iter().sum::<f64>() / roots.len() as f64).ln()).exp();
+        roots.select_nth_unstable_by(m - 1, |a, b| b.total_cmp(a));
+        of_any_set.min(roots[..m].iter().product())
+    };
+    let moments: Vec<f64> = pools(system, speeds).map(moment).collect();
+    nominal_speed(system) / slowest * (moments.iter().sum::<f64>() / moments.len() as f64).powf(p.recip())
+}
+
+/// The speeds of each set of servers that a job may be confined to. Of many that overlap, a few stand for all.
+fn pools(system: &System, speeds: &[f64]) -> impl Iterator<Item = Vec<f64>> {
+    let &System { n, r_f, .. } = system;
+    let (width, step) = match system.discipline {
+        _ if system.is_grouped() => (r_f, r_f),
+        Discipline::Fcfs { placement: Placement::RoundRobin } if n.is_multiple_of(r_f) => (r_f, r_f),
+        Discipline::Fcfs { placement: Placement::RoundRobin } => (r_f, r_f.div_ceil(8)),
+        _ => (n, n),
+    };
+    let pool = move |first: usize| (first..first + width).map(|server| speeds[server % n]).collect();
+    (0..system.servers_in_use()).step_by(step).map(pool)
 }
