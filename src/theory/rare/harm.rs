@@ -124,6 +124,11 @@ impl<'a> Fluid<'a> {
         Stall { queue, lost, blocked, ..self.servers(r - k + 1, 0.0, false) }
     }
 
+    /// While `count` tasks outlive their job. The jobs that they block only together wait no longer than that job took.
+    pub fn outliving(self, count: usize) -> Stall<'a> {
+        Stall { blocked: self.servers(1, 0.0, false).blocked, ..self.servers(count, 0.0, false) }
+    }
+
     /// While `count` servers are out, where the load allows for the `usual` number.
     pub fn servers(self, count: usize, usual: f64, is_outage: bool) -> Stall<'a> {
         let system = self.system;

@@ -149,7 +149,7 @@ impl Source<'_> {
 
     /// For a number of `draws` in each job, of a `time` for which `width` servers of the `system` stay occupied.
     fn occupation(&self, time: &Lengths, draws: f64, width: usize, system: &System) -> Hazard {
-        let stall = Fluid { system, ..self.fluid }.servers(width, 0.0, false);
+        let stall = Fluid { system, ..self.fluid }.outliving(width);
         let harm = |length: Length| {
             let cost = width as f64 * length.mean;
             stall.harm(length).times(DOUBT).plus(Harm { cost, waste: cost, ..Harm::default() })
