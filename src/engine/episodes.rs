@@ -17,6 +17,8 @@ pub const METRICS: [Metric; 5] =
     [Metric::MEAN_LATENCY, Metric::Wait(Statistic::Mean), Metric::Cost, Metric::Waste, Metric::SuccessRate];
 /// The place of the last of them, whose sum counts the jobs that fail.
 pub const FAILED: usize = 4;
+/// Each episode is this replication of its own seed. In the first, round-robin would always start at one server.
+const REPLICATION: usize = 1;
 
 /// Cuts the draws of an `event`'s input down to its floor. With no floor, servers never fail.
 pub fn leave_out(system: &mut System, event: &RareEvent) {
@@ -105,7 +107,7 @@ impl Episodes<'_> {
 
     /// One with which the first job after the warm-up is of the event's class.
     fn seed(&self, stream: Stream) -> u64 {
-        let uniform = |seed| Stream::new(seed, 0, Purpose::Class).uniform(self.warmup, 0);
+        let uniform = |seed| Stream::new(seed, REPLICATION, Purpose::Class).uniform(self.warmup, 0);
         let wanted = self.whole.mix.as_ref().zip(self.event.class);
         let fits =
             |&seed: &u64| wanted.is_none_or(|(mix, it)| mix.request(self.warmup, uniform(seed)).class as usize == it);
@@ -121,7 +123,7 @@ impl Episodes<'_> {
             Input::Cancel => (Purpose::Cancel, pick(luck.place, r_f)),
             _ => (Purpose::Service, pick(luck.place, r_f)),
         };
-        let uniform = Stream::new(luck.seed, 0, purpose).uniform(self.warmup, slot);
+        let uniform = Stream::new(luck.seed, REPLICATION, purpose).uniform(self.warmup, slot);
         let with = |draw: Option<f64>| {
             let mut system = self.usual.system.clone();
             cap(&mut system, self.event, draw.map(|draw| (uniform, draw)));
@@ -175,7 +177,7 @@ impl Episodes<'_> {
     }
 
     fn begin(&self, system: System, Luck { seed, .. }: Luck) -> Result<Replication> {
-        Replication::new(&Workload { system, seed, arrivals: (seed, 1), ..self.usual.clone() }, 0)
+        Replication::new(&Workload { system, seed, arrivals: (seed, 1), ..self.usual.clone() }, REPLICATION)
     }
 
     fn no_jobs(&self) -> Course {

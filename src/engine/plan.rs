@@ -79,6 +79,8 @@ pub struct Plan {
     pub memory: f64,
     /// Jobs are measured in multiples of this.
     pub batch: u64,
+    /// A run to a precision gives each replication a multiple of this many.
+    pub period: u64,
 }
 
 /// Why a run is imprecise.
@@ -139,7 +141,11 @@ impl Plan {
         let affordable = if burden < 2e6 { 32 } else { 16 };
         let replications = settings.replications.unwrap_or(most_jobs.div_ceil(batch).clamp(2, affordable) as usize);
 
+        // Where servers differ in speed, each replication must have time to come to all of them.
+        let tour =
+            if system.conditions.speeds.is_some() { (system.n as f64 / system.width()).ceil() as u64 } else { 0 };
         let least_jobs = ((LEAST_RELAXATIONS * memory.max(system.rarity())) as u64).max(16 * batch).max(1000);
+        let least_jobs = least_jobs.max(tour * replications as u64);
         // A run that will be too short anyway is not worth a long warm-up.
         let budget = most_jobs.max(Length::DEFAULT_MAX_JOBS) / replications as u64;
         let is_worthwhile = least_jobs <= most_jobs && wanted_warmup <= WARMUP_OVERDRAFT * budget;
@@ -154,7 +160,22 @@ impl Plan {
         };
         let affordable = (thrift * 2e7) as u64 / (system.effort() + redrawn as u64);
         let first_round = least_jobs.max(affordable.clamp(1024, 1 << 17));
-        Self { traffic, one_group: false, replications, warmup, wanted_warmup, least_jobs, first_round, memory, batch }
+        // Whole rotations weigh all servers alike.
+        let rotation = num_integer::lcm(batch, (system.n / num_integer::gcd(system.n, system.r_f)) as u64);
+        let is_whole = system.has_rotation() && rotation <= first_round;
+        let period = if is_whole { rotation } else { batch };
+        Self {
+            traffic,
+            one_group: false,
+            replications,
+            warmup,
+            wanted_warmup,
+            least_jobs,
+            first_round,
+            memory,
+            batch,
+            period,
+        }
     }
 }
 

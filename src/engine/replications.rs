@@ -222,8 +222,8 @@ impl Replications {
             Metric::Accuracy => {
                 conditions.serving?.accuracy.map(|[direct, other]| reconstructed().scaled(other - direct, direct))
             }
-            Metric::Latency(Statistic::Quantile(level)) => self.quantile(&self.quantiles(class, false), level),
-            Metric::Wait(Statistic::Quantile(level)) => self.quantile(&self.quantiles(class, true), level),
+            Metric::Latency(Statistic::Quantile(level)) => self.quantile(class, &self.quantiles(class, false), level),
+            Metric::Wait(Statistic::Quantile(level)) => self.quantile(class, &self.quantiles(class, true), level),
             _ => None,
         };
         let sample = self.unmet.weighted.add_to(sample?, class, metric);
@@ -244,9 +244,9 @@ impl Replications {
     }
 
     /// Jobs that the run has not met may lie beyond a quantile, which is then as high as one of a higher level.
-    pub fn quantile(&self, quantiles: &Quantiles<'_>, level: f64) -> Option<Sample> {
+    pub fn quantile(&self, class: Option<usize>, quantiles: &Quantiles<'_>, level: f64) -> Option<Sample> {
         let sample = quantiles.sample(level)?;
-        match self.unmet.allowances.share_beyond(level, sample.interval().value, self.jobs()) {
+        match self.unmet.allowances.share_beyond(class, level, sample.interval().value, self.jobs()) {
             unmet if unmet <= SLIGHT * (1.0 - level) => Some(sample),
             unmet if unmet < 1.0 - level => Some(sample.allowing(quantiles.at(level + unmet)?.high)),
             _ => None,

@@ -41,7 +41,7 @@ pub fn measure(
     match length {
         Length::Jobs(jobs) => replications.measure(jobs, &tick)?,
         Length::Precision { max_jobs, .. } => {
-            let round = plan.batch * plan.replications as u64;
+            let round = plan.period * plan.replications as u64;
             let mut total = plan.first_round;
             loop {
                 total = total.checked_next_multiple_of(round).unwrap_or(total).min(max_jobs);

@@ -17,6 +17,7 @@ mod shortlist;
 pub use self::adapt::{Adapter, heuristic_r};
 pub use self::chosen::Chosen;
 pub use self::free::shuffle_front;
+pub use self::placement::first_server;
 pub use self::retry::Retrier;
 use crate::cluster::{Cluster, Job, Task};
 use crate::random::{Purpose, Stream};
@@ -85,7 +86,7 @@ pub trait Policy: Send {
 
 pub fn fcfs(system: &System, placement: Placement, seed: u64, replication: usize) -> Box<fcfs::Fcfs> {
     let stream = |purpose| Stream::new(seed, replication, purpose);
-    let placer = placement::Placer::new(system, placement, stream(Purpose::Placement));
+    let placer = placement::Placer::new(system, placement, seed, replication);
     Box::new(fcfs::Fcfs::new(system, forks::Forks::new(system, placer, stream(Purpose::Retry)), stream(Purpose::Tie)))
 }
 

@@ -3,7 +3,7 @@
 use super::shortest::ShortestQueue;
 use super::shuffle_front;
 use crate::cluster::Job;
-use crate::random::{Stream, pick};
+use crate::random::{Purpose, Stream, pick};
 use crate::system::{Placement, System};
 
 pub struct Placer {
@@ -25,12 +25,24 @@ enum Rule {
     Shortest(ShortestQueue),
 }
 
+/// Where round-robin starts: at server 0 in the first replication, and in the others anywhere that it can come to.
+pub fn first_server(system: &System, seed: u64, replication: usize) -> usize {
+    if replication == 0 || !system.has_rotation() {
+        return 0;
+    }
+    let step = system.kinds().fold(system.n, |step, (_, kind)| num_integer::gcd(step, kind.r_f));
+    step * pick(Stream::new(seed, replication, Purpose::Placement).uniform(0, 0), system.n / step)
+}
+
 impl Placer {
-    pub fn new(system: &System, placement: Placement, draws: Stream) -> Self {
+    pub fn new(system: &System, placement: Placement, seed: u64, replication: usize) -> Self {
+        let draws = Stream::new(seed, replication, Purpose::Placement);
         let rule = match placement {
             _ if system.is_grouped() => Rule::Groups(system.groups()),
             Placement::Random | Placement::Group => Rule::Random((0..system.n as u32).collect()),
-            Placement::RoundRobin => Rule::RoundRobin { next: 0, n: system.n as u32 },
+            Placement::RoundRobin => {
+                Rule::RoundRobin { next: first_server(system, seed, replication) as u32, n: system.n as u32 }
+            }
             Placement::ShortestQueue => Rule::Shortest(ShortestQueue::new(system.n)),
         };
         let has_lots = matches!(placement, Placement::Random | Placement::ShortestQueue);

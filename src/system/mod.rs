@@ -236,6 +236,15 @@ impl System {
         matches!(self.discipline, Discipline::Fcfs { placement: Placement::ShortestQueue }) && !self.is_grouped()
     }
 
+    /// Whether jobs go round unequal servers in turn, so that it matters where a run begins and ends. A replay has
+    /// its own beginning.
+    pub fn has_rotation(&self) -> bool {
+        let Conditions { speeds, failures, .. } = &self.conditions;
+        let is_replay = self.trace().is_some() || failures.as_ref().is_some_and(|it| it.is_from_start);
+        let is_in_turn = self.discipline == Discipline::Fcfs { placement: Placement::RoundRobin };
+        is_in_turn && (speeds.is_some() || self.conditions.has_fault_trace()) && !is_replay
+    }
+
     /// What makes the scheduler react to the queues, or to more than the jobs that came before.
     fn reaction(&self) -> Option<&'static str> {
         let reorders = matches!(self.discipline, Discipline::Gang { order, .. } if order != Order::Fcfs);

@@ -1,39 +1,62 @@
-//! When long jobs make the mean latency infinite in a stable system.
+//! Which jobs a long job holds up, and when that makes the mean latency infinite in a stable system.
 
-use super::OrderStatistic;
+use statrs::function::factorial::ln_binomial;
+
+use super::RunTime;
 use crate::distribution::Family;
-use crate::system::{Busy, Discipline, Release, System};
+use crate::system::{Busy, Discipline, Placement, Queue, Release, System};
 
-/// How many long jobs at once can hold up a later one for as long as they last.
-///
-/// A long job keeps r − k + 1 of its tasks running.
-fn long_jobs_to_block(system: &System) -> usize {
-    let &System { n, r_f, r, k, .. } = system;
-    match system.discipline {
-        // Later jobs go round it.
-        _ if system.joins_shortest_queue() => (n - k + 1).div_ceil(r - k + 1),
-        Discipline::Fcfs { .. } | Discipline::Custom(_) => (r_f - k + 1).div_ceil(r - k + 1),
-        Discipline::Gang { .. } if system.is_grouped() => 1,
-        Discipline::Gang { release: Release::Job, .. } => system.groups(),
-        Discipline::Gang { release: Release::Task, .. } => (n - r + 1).div_ceil(r - k + 1),
+/// The servers that a long job keeps to its end. A great size makes all its tasks long.
+pub fn held(system: &System, is_of_size: bool) -> usize {
+    let keeps_all = is_of_size || matches!(system.discipline, Discipline::Gang { release: Release::Job, .. });
+    if keeps_all { system.r } else { system.r - system.k + 1 }
+}
+
+/// How many long jobs at once, each on `held` servers, can hold up a later job of this `kind` for as long as they last.
+fn long_jobs_to_block(kind: &System, held: usize) -> usize {
+    let &System { n, r_f, r, k, .. } = kind;
+    match kind.discipline {
+        // Later jobs go round them.
+        _ if kind.joins_shortest_queue() => (n - k + 1).div_ceil(held),
+        Discipline::Fcfs { .. } | Discipline::Custom(_) => (r_f - k + 1).div_ceil(held),
+        Discipline::Gang { .. } if kind.is_grouped() => 1,
+        Discipline::Gang { .. } => (n - r + 1).div_ceil(held),
     }
 }
 
 /// As in an M/G/1 queue.
 pub fn one_job_can_block(system: &System) -> bool {
-    long_jobs_to_block(system) == 1
+    long_jobs_to_block(system, held(system, false)) == 1
 }
 
-/// The share of later jobs that cannot finish while one long job lasts.
-pub fn blocked_share(system: &System) -> f64 {
-    let &System { n, r, k, .. } = system;
-    match system.discipline {
-        _ if !one_job_can_block(system) => 0.0,
-        _ if system.is_grouped() => 1.0 / system.groups() as f64,
+/// The share of later jobs of this `kind` that cannot finish while one long job keeps `held` servers.
+pub fn blocked_share(kind: &System, held: usize) -> f64 {
+    let &System { n, r_f, k, .. } = kind;
+    // A job is blocked if it is forked to this many of them.
+    let needed = r_f - k + 1;
+    match kind.discipline {
+        _ if long_jobs_to_block(kind, held) > 1 => 0.0,
+        Discipline::Fcfs { placement: Placement::Group } | Discipline::Gang { queue: Queue::Group, .. } => {
+            1.0 / kind.groups() as f64
+        }
         Discipline::Gang { .. } => 1.0,
-        // Those that are sent to all of its r − k + 1 servers.
-        _ => (0..=r - k).map(|i| (r - i) as f64 / (n - i) as f64).product(),
+        // The same sets come round again. This is Markov's inequality, since a job meets held × r_f / n on average.
+        Discipline::Fcfs { placement: Placement::RoundRobin } => {
+            (held as f64 / needed as f64 * r_f as f64 / n as f64).min(1.0)
+        }
+        _ => {
+            let ln_ways = |of: usize, chosen: usize| ln_binomial(of as u64, chosen as u64);
+            let chance = |met| (ln_ways(held, met) + ln_ways(n - held, r_f - met) - ln_ways(n, r_f)).exp();
+            (needed..=held.min(r_f)).map(chance).sum::<f64>().min(1.0)
+        }
     }
+}
+
+/// The kinds of job that share the servers of a mix, with their shares. Of a trace, the widest stands for all.
+pub fn neighbours(whole: &System) -> impl Iterator<Item = (f64, &System)> + Clone {
+    let is_traced = whole.trace().is_some();
+    let classes = whole.kinds().take_while(move |_| whole.mix.is_some() && !is_traced);
+    classes.filter(|(share, _)| *share > 0.0).chain(is_traced.then_some((1.0, whole)))
 }
 
 /// Whether a job's r servers are taken together and come free together.
@@ -56,23 +79,27 @@ pub fn servers_to_a_queue(system: &System) -> Option<usize> {
     }
 }
 
-/// How many long jobs it takes to leave a queue with no capacity, if they take it away evenly.
-pub fn long_jobs_to_fill(system: &System) -> f64 {
+/// How many long jobs on `held` servers it takes to leave a queue with no capacity, if they take it away evenly.
+pub fn long_jobs_to_fill(system: &System, held: usize) -> f64 {
     let shared = if system.is_grouped() { system.r_f } else { system.n };
     match (servers_to_a_queue(system), &system.discipline) {
         (Some(servers), _) => servers as f64,
         (None, Discipline::Gang { release: Release::Job, .. }) => (shared / system.r) as f64,
-        (None, _) => shared as f64 / (system.r - system.k + 1) as f64,
+        (None, _) => shared as f64 / held as f64,
     }
 }
 
-/// Whether the mean latency is infinite at a `load` between 0 and 1. `job` is X(k:r).
-pub fn queueing_mean_is_infinite(system: &System, job: &OrderStatistic, load: f64) -> bool {
+/// Whether the mean latency is infinite at a `load` between 0 and 1, by the `heaviest` run time of the `whole`.
+pub fn queueing_mean_is_infinite(whole: &System, heaviest: &RunTime, load: f64) -> bool {
+    let RunTime { system, job, is_of_size, .. } = heaviest;
     let (conditions, peels) = (&system.conditions, super::sampled::peels(system));
     if conditions.busy != Busy::Queue || conditions.serving.is_some() || peels {
         return false;
     }
+    let held = held(system, *is_of_size);
+    let others = neighbours(whole).map(|(_, kind)| long_jobs_to_block(kind, held));
+    let to_block = others.fold(long_jobs_to_block(system, held), usize::min);
     // A backlog builds once long jobs have taken the spare capacity: Scheller-Wolf's result for M/G/c.
-    let long_jobs = (long_jobs_to_fill(system) * (1.0 - load)).ceil().min(long_jobs_to_block(system) as f64);
+    let long_jobs = (long_jobs_to_fill(system, held) * (1.0 - load)).ceil().min(to_block as f64);
     long_jobs * (job.tail_index() - 1.0) <= 1.0
 }

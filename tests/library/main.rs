@@ -3,6 +3,7 @@
 mod advice;
 #[path = "../../examples/audit/audit.rs"]
 mod audit;
+mod blocking;
 mod classes;
 mod clusters;
 mod coded;
@@ -16,6 +17,7 @@ mod optimize;
 mod policies;
 mod rare;
 mod real_data;
+mod rotation;
 mod simulation;
 mod stability;
 mod theory;

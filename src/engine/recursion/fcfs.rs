@@ -12,6 +12,8 @@ use fearless_simd::prelude::*;
 
 use super::select::Selector;
 use super::{Job, Outcomes, Queues};
+use crate::engine::Workload;
+use crate::policy::first_server;
 use crate::random::pick_each;
 use crate::simd::{LANES, Lanes, Vector};
 use crate::system::{self, Cancel, Discipline, System};
@@ -71,8 +73,8 @@ impl Placement {
 }
 
 impl Fcfs {
-    pub fn new(system: &System) -> Self {
-        let &System { r_f, r, k, .. } = system;
+    pub fn new(workload: &Workload, first_replication: usize) -> Self {
+        let system @ &System { r_f, r, k, .. } = &workload.system;
         let is_in_turn =
             !system.is_grouped() && system.discipline == Discipline::Fcfs { placement: system::Placement::RoundRobin };
         let placement = match system.groups() {
@@ -82,9 +84,13 @@ impl Fcfs {
             groups => Placement::Groups(groups),
         };
         let spare = if is_in_turn { r_f } else { 0 };
+        // All lanes start at the first row, so each has its own first server there.
+        let firsts: [usize; LANES] =
+            std::array::from_fn(|lane| first_server(system, workload.seed, first_replication + lane));
         let rows = |speeds: &[f64]| {
-            let speeds = std::iter::repeat_n(&1.0, spare).chain(&speeds[..system.servers_in_use()]);
-            (speeds.map(|&speed| Lanes([speed; LANES])).collect(), vec![Lanes::ZERO; r_f])
+            let row = |row: usize| Lanes(firsts.map(|first| speeds[(first + row) % system.n]));
+            let rows = std::iter::repeat_n(Lanes([1.0; LANES]), spare).chain((0..system.servers_in_use()).map(row));
+            (rows.collect(), vec![Lanes::ZERO; r_f])
         };
         Self {
             free: vec![Lanes::ZERO; spare + system.servers_in_use()],

@@ -58,7 +58,7 @@ pub fn build(workload: &Workload, first_replication: usize) -> Box<dyn Simulator
         Discipline::Gang { release, .. } => {
             Box::new(Recursion::new(gang::Gang::new(system, release), workload, first_replication))
         }
-        _ => Box::new(Recursion::new(fcfs::Fcfs::new(system), workload, first_replication)),
+        _ => Box::new(Recursion::new(fcfs::Fcfs::new(workload, first_replication), workload, first_replication)),
     }
 }
 

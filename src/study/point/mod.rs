@@ -94,7 +94,7 @@ impl Point {
         let every_mean = self.job.mean().is_infinite() && !system.is_custom();
         let queueing = match self.traffic() {
             Some(Traffic::Steady { load, .. }) if load > 0.0 && self.demand.capacity.is_some() => {
-                queueing_mean_is_infinite(&RunTime::heaviest(&self.run_times).system, &self.job, load)
+                queueing_mean_is_infinite(system, RunTime::heaviest(&self.run_times), load)
             }
             _ => false,
         };

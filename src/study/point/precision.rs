@@ -115,7 +115,7 @@ impl Point {
         let Some(found) = run.estimate(subject) else { return jobs_for_quantile(run, subject, target) };
         let (tolerance, allowances) = (target * self.scale(found), &run.unmet.allowances);
         let is_enough = |&jobs: &u64| match subject.level() {
-            Some(level) => allowances.share_beyond(level, found.value, jobs) <= target * (1.0 - level),
+            Some(level) => allowances.share_beyond(None, level, found.value, jobs) <= target * (1.0 - level),
             None => allowances.error(subject, jobs) - allowances.irreducible(subject) <= tolerance,
         };
         let mut lengths = std::iter::successors(Some(run.jobs()), |jobs| jobs.checked_mul(2));
@@ -146,7 +146,8 @@ pub fn jobs_for_quantile(run: &Replications, metric: Metric, target: f64) -> f64
     // Events that a run has not met must also have ceased to matter.
     let time = (1..50).rev().find_map(|digit| run.estimate(metric.at_level(1.0 - 0.5f64.powi(digit))));
     let is_clear = |jobs: &f64| {
-        run.unmet.allowances.share_beyond(level, time.map_or(0.0, |it| it.value), *jobs as u64) <= (1.0 - level) / 4.0
+        run.unmet.allowances.share_beyond(None, level, time.map_or(0.0, |it| it.value), *jobs as u64)
+            <= (1.0 - level) / 4.0
     };
     let mut lengths = std::iter::successors(Some(jobs), |it| Some(2.0 * it)).take_while(|&it| it < 1e19);
     lengths.find(is_clear).unwrap_or(f64::INFINITY)

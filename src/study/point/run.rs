@@ -33,7 +33,7 @@ impl Point {
             Ok((report, _)) if report.status == Status::Unstable => return unrun(report),
             run => run?,
         };
-        let quantile = |level| tidy(run.quantile(&run.latencies()?, level)?.interval());
+        let quantile = |level| tidy(run.quantile(None, &run.latencies()?, level)?.interval());
         Ok(Simulated {
             samples: simulated::samples(&report, self.experiment.system.classes(), &run),
             report: Report { tail: tail(quantile), ..report },

@@ -2,7 +2,7 @@
 
 use crate::metric::{Metric, Statistic};
 use crate::system::{Busy, Cancel, Discipline, Placement, System, Traffic};
-use crate::theory::tails::{blocked_share, long_jobs_to_fill};
+use crate::theory::tails::{blocked_share, held, long_jobs_to_fill, neighbours};
 use crate::theory::{OrderStatistic, binomial};
 
 /// What one event adds, in sum over all the jobs that it touches.
@@ -87,6 +87,8 @@ impl Length {
 #[derive(Clone, Copy)]
 pub struct Fluid<'a> {
     pub system: &'a System,
+    /// With the jobs of all kinds.
+    pub whole: &'a System,
     pub traffic: Traffic,
     pub arrival_rate: f64,
     /// The mean of a job.
@@ -116,17 +118,27 @@ impl<'a> Fluid<'a> {
         matches!(self.system.discipline, Discipline::Fcfs { .. })
     }
 
-    /// While one job runs.
-    pub fn one_job(self) -> Stall<'a> {
-        let System { r, k, .. } = *self.system;
+    /// While one job runs, and keeps `held` servers.
+    pub fn one_job(self, held: usize) -> Stall<'a> {
+        let stall =
+            |fluid: Self| Stall { blocked: blocked_share(fluid.system, held), ..fluid.servers(held, 0.0, false) };
         let queue = if self.system.is_grouped() { (self.system.groups() as f64).recip() } else { 1.0 };
-        let (lost, blocked) = (long_jobs_to_fill(self.system).recip().min(1.0), blocked_share(self.system));
-        Stall { queue, lost, blocked, ..self.servers(r - k + 1, 0.0, false) }
+        let lost = long_jobs_to_fill(self.system, held).recip().min(1.0);
+        Stall { queue, lost, ..stall(self) }.with_neighbours(stall)
     }
 
-    /// While `count` tasks outlive their job. The jobs that they block only together wait no longer than that job took.
+    /// While `count` tasks of a job run on. Until the job is complete they count as part of it, and then r − k are left.
     pub fn outliving(self, count: usize) -> Stall<'a> {
-        Stall { blocked: self.servers(1, 0.0, false).blocked, ..self.servers(count, 0.0, false) }
+        let left = count.min(self.system.r - self.system.k).max(1);
+        let stall =
+            |fluid: Self| Stall { blocked: blocked_share(fluid.system, left), ..fluid.servers(count, 0.0, false) };
+        stall(self).with_neighbours(stall)
+    }
+
+    /// While several jobs keep `count` servers, where the load allows for the `usual` number.
+    pub fn several_jobs(self, count: usize, usual: f64) -> Stall<'a> {
+        let stall = |fluid: Self| fluid.servers(count, usual, false);
+        stall(self).with_neighbours(stall)
     }
 
     /// While `count` servers are out, where the load allows for the `usual` number.
@@ -167,10 +179,26 @@ impl<'a> Fluid<'a> {
     }
 }
 
-impl Stall<'_> {
+impl<'a> Stall<'a> {
+    /// Jobs of other kinds may need more of the servers than those that cause it. Each kind has its own `stall`.
+    fn with_neighbours(self, stall: impl Fn(Fluid<'a>) -> Self) -> Self {
+        let (mut blocked, mut slowed, mut lost, mut width) = (0.0, 0.0, 0.0, 0.0);
+        for (share, system) in neighbours(self.fluid.whole) {
+            let other = stall(Fluid { system, ..self.fluid });
+            // Under gang, the jobs behind one that cannot start wait too.
+            blocked = if self.fluid.is_fcfs() { blocked + share * other.blocked } else { other.blocked.max(blocked) };
+            slowed += share * other.slowed;
+            lost += share * system.r as f64 * other.queue * other.lost;
+            width += share * system.r as f64;
+        }
+        let (queue, lost) =
+            if lost > width * self.queue * self.lost { (1.0, lost / width) } else { (self.queue, self.lost) };
+        Self { queue, lost, blocked: self.blocked.max(blocked), slowed: self.slowed.max(slowed), ..self }
+    }
+
     /// To the other jobs, if it lasts for this `length`.
     pub fn harm(&self, length: Length) -> Harm {
-        let Fluid { system, traffic, arrival_rate, run_time } = self.fluid;
+        let Fluid { system, traffic, arrival_rate, run_time, .. } = self.fluid;
         let conditions = &system.conditions;
         let (arrivals, mut harm) = match traffic {
             Traffic::Steady { load, .. } if conditions.busy == Busy::Share && !self.is_outage => {
@@ -249,7 +277,7 @@ pub fn long_job_harm(system: &System, job: &OrderStatistic, traffic: Traffic) ->
         Traffic::Steady { arrival_rate, .. } => (job.mean(), arrival_rate),
         Traffic::Batches(_) => (job.mean(), 0.0),
     };
-    let stall = Fluid { system, traffic, arrival_rate, run_time }.one_job();
+    let stall = Fluid { system, whole: system, traffic, arrival_rate, run_time }.one_job(held(system, false));
     let harm = move |length: Length| length.mean + stall.harm(length).latency;
     let mean = harm(Length { mean: run_time, rms: run_time * job.variability().sqrt() });
     move |time| harm(Length::of(time * run_time)) / mean

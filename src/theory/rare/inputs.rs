@@ -7,6 +7,7 @@ use super::stretch::Stretch;
 use super::weighting::{Draw, Input};
 use crate::distribution::Law;
 use crate::system::{Conditions, Discipline, Release, System, Traffic};
+use crate::theory::tails::held;
 use crate::theory::{OrderStatistic, RunTime};
 
 /// Stalls of more than this many mean run times are no part of the ordinary load, and may overlap.
@@ -21,8 +22,8 @@ pub fn hazards(whole: Fluid<'_>, run_times: &[RunTime]) -> Vec<Hazard> {
         let (stretch, input) = (Stretch::of(run_time), if *is_of_size { Input::Size } else { Input::Service });
         let lengths = Lengths::of(job).stretched(&stretch);
         let hazard = match is_aside {
-            true => source.running_on(&lengths, *is_of_size, whole.system),
-            false => source.run_time(&lengths, 1.0),
+            true => source.running_on(&lengths, *is_of_size),
+            false => source.run_time(&lengths, 1.0, *is_of_size),
         };
         let is_enough = (if *is_of_size { !is_aside } else { system.r == system.k }) && stretch.is_tame();
         let draw = Draw { is_enough, is_stretched: stretch.varies, ..source.draw(input, job.law()) };
@@ -95,7 +96,7 @@ impl Source<'_> {
             let system = System { r: tasks, r_f: tasks, k: tasks.min(*k), ..kind.clone() };
             let job = OrderStatistic::new(service, system.k, tasks).capped(cap.min(conditions.longest_task()));
             let source = Source { fluid: Fluid { system: &system, ..self.fluid }, origin: self.origin };
-            source.run_time(&Lengths::of(&job), share)
+            source.run_time(&Lengths::of(&job), share, false)
         };
         if let Some(hedge) = hedge.filter(|hedge| hedge.first < *r) {
             hazards.push(with_only(hedge.first, hedge.after, 1.0));
@@ -126,21 +127,23 @@ impl Source<'_> {
     }
 
     /// For a `share` of the jobs, which run for the time `job`.
-    fn run_time(&self, job: &Lengths, share: f64) -> Hazard {
-        let (system, stall) = (self.fluid.system, self.fluid.one_job());
-        let &System { r, k, .. } = system;
+    fn run_time(&self, job: &Lengths, share: f64, is_of_size: bool) -> Hazard {
+        let system @ &System { r, k, .. } = self.fluid.system;
+        let held = held(system, is_of_size);
+        let stall = self.fluid.one_job(held);
         let is_held = matches!(system.discipline, Discipline::Gang { release: Release::Job, .. });
         let harm = |length: Length| {
             let (time, wasted) = (length.mean, if is_held { r - 1 } else { r - k });
             let (cost, waste, makespan) = (r as f64 * time, product(wasted as f64, time), self.fluid.batch() * time);
             Harm { makespan, ..stall.harm(length).plus(Harm { latency: time, cost, waste, ..Harm::default() }) }
         };
-        let overlaps = self.overlaps(job, share, if is_held { r } else { r - k + 1 }, system);
+        let overlaps = self.overlaps(job, share, held, system);
         Hazard { overlaps, ..self.hazard(job, share, harm) }
     }
 
     /// For tasks that outlive their job, and `are_all_long` or else one at a time.
-    fn running_on(&self, task: &Lengths, are_all_long: bool, whole: &System) -> Hazard {
+    fn running_on(&self, task: &Lengths, are_all_long: bool) -> Hazard {
+        let whole = self.fluid.whole;
         let kind = whole.mix.iter().flat_map(|mix| &mix.kinds).find(|it| it.request.class as usize == self.origin.0);
         let system = kind.map_or(whole, |kind| &kind.system);
         let (draws, width) = if are_all_long { (1, system.r) } else { (system.r, 1) };
@@ -179,7 +182,7 @@ impl Source<'_> {
             rates: (rate, rate * fluid.arrival_rate),
             most: system.n / width,
             shortest: LONG * fluid.run_time,
-            stall: |count, usual| fluid.servers(count * width, usual * width as f64, false),
+            stall: |count, usual| fluid.several_jobs(count * width, usual * width as f64),
         };
         overlaps.incidents()
     }

@@ -12,6 +12,8 @@ mod outages;
 mod stretch;
 mod weighting;
 
+use std::sync::Arc;
+
 pub use self::event::{Pick, RareEvent};
 pub use self::harm::long_job_harm;
 use self::harm::{Fluid, product};
@@ -28,6 +30,8 @@ pub const MAY_BE_MISSED: f64 = 3.0;
 #[derive(Debug, Clone)]
 pub struct Allowances {
     hazards: Vec<Hazard>,
+    /// How many times the mean harm the jobs of each class may bear.
+    exposures: Arc<[f64]>,
     arrival_rate: f64,
     /// The mean of a job, and about its median.
     run_time: f64,
@@ -46,7 +50,8 @@ impl Allowances {
             it.share * it.job.exceeded_by(0.5) * size.map_or(1.0, |size| size.exceeded_by(0.5) / size.finite_mean())
         };
         Self {
-            hazards: inputs::hazards(Fluid { system, traffic, arrival_rate, run_time }, run_times),
+            hazards: inputs::hazards(Fluid { system, whole: system, traffic, arrival_rate, run_time }, run_times),
+            exposures: exposures(system),
             arrival_rate,
             run_time,
             median: kinds().map(median).sum(),
@@ -63,7 +68,7 @@ impl Allowances {
                 (Some(class), Some((own, share))) if class == own => harm / share,
                 // The long jobs of another class only make this one wait.
                 (Some(_), Some(_)) if matches!(metric, Metric::Cost | Metric::Waste) => 0.0,
-                _ => harm,
+                _ => harm * self.exposure(class),
             }
         };
         // As rare a crowd makes a job wait for about one run time.
@@ -72,8 +77,13 @@ impl Allowances {
         crowds + self.hazards.iter().map(part).sum::<f64>()
     }
 
-    /// The share of all jobs that events which such a run may have missed put beyond its quantile at `level`, a `time`.
-    pub fn share_beyond(&self, level: f64, time: f64, jobs: u64) -> f64 {
+    fn exposure(&self, class: Option<usize>) -> f64 {
+        class.map_or(1.0, |class| self.exposures[class])
+    }
+
+    /// The share of all jobs, or of one `class`, that events which such a run may have missed put beyond its quantile at
+    /// `level`, a `time`.
+    pub fn share_beyond(&self, class: Option<usize>, level: f64, time: f64, jobs: u64) -> f64 {
         let beyond = |&Incident { harm, .. }: &Incident| {
             // Waits fall evenly from the longest to nothing. One of two tasks is late as often as the root of both.
             product(harm.delayed, (1.0 - time / harm.delay).max(0.0)) + harm.slowed * (1.0 - level).sqrt()
@@ -82,7 +92,9 @@ impl Allowances {
             let weighted = hazard.weighted.iter().map(|it| (it.rate, it));
             let others: f64 = hazard.missed(jobs).chain(weighted).map(|(rate, it)| product(rate, beyond(it))).sum();
             // A draw that is cut off may put its own job anywhere.
-            others + hazard.weighted.iter().chain(&hazard.omitted).map(|it| it.rate).sum::<f64>()
+            let own: f64 = hazard.weighted.iter().chain(&hazard.omitted).map(|it| it.rate).sum();
+            let share = hazard.origin.filter(|&(own, _)| class == Some(own)).map_or(1.0, |(_, share)| share);
+            others * self.exposure(class) + own / share
         };
         self.hazards.iter().map(of).sum()
     }
@@ -104,6 +116,14 @@ impl Allowances {
         let singles = met(self.hazards.iter().map(|hazard| &hazard.singles), jobs);
         self.median + singles.map(|(rate, it)| product(rate, it.harm.latency)).sum::<f64>() / hazard::DOUBT
     }
+}
+
+/// Classes that ask for the same servers wait alike. Otherwise all the harm may fall on one.
+fn exposures(system: &System) -> Arc<[f64]> {
+    let are_alike = system.kinds().all(|(_, it)| (it.r_f, it.r, it.k) == (system.r_f, system.r, system.k));
+    let mut shares = vec![0.0; system.classes().len().max(1)];
+    system.kinds().enumerate().for_each(|(kind, (share, _))| shares[system.class_of(kind)] += share);
+    shares.iter().map(|&share| if are_alike || share == 0.0 { 1.0 } else { share.recip() }).collect()
 }
 
 impl Hazard {

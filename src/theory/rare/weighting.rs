@@ -140,7 +140,8 @@ impl Allowances {
     /// The error that one `draw` leaves in the mean latency of the longest run.
     fn error_of(&self, draw: &Draw, budget: &Budget) -> f64 {
         let hazards = self.hazards.iter().filter(|hazard| draw.is_of(hazard)).cloned().collect();
-        Self { hazards, can_crowd: false, ..*self }.error(Metric::MEAN_LATENCY, budget.max_jobs)
+        Self { hazards, exposures: self.exposures.clone(), can_crowd: false, ..*self }
+            .error(Metric::MEAN_LATENCY, budget.max_jobs)
     }
 
     /// Each class has a list of its own for outages, and all of those have the same lengths and rates.
