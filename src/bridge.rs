@@ -5,12 +5,14 @@ use std::path::{Path, PathBuf};
 use serde_json::Value;
 
 pub use crate::cli::{Output, Results, execute, keep};
-use crate::distribution::Law;
 use crate::error::{Error, Result, suggest};
+use crate::input::io;
+use crate::input::scenario;
+use crate::model::distribution::AnyDistribution;
+use crate::model::system::{Discipline, Placement, System};
+pub use crate::numerics::threads::{Halt, check_halt, on_pool};
 pub use crate::study::LongSweep;
-use crate::system::{Discipline, Placement, System};
-pub use crate::threads::{Halt, check_halt, on_pool};
-use crate::{Check, Cluster, Engine, Options, Runner, Scenario, cli, io, lab, scenario};
+use crate::{Check, Cluster, Engine, Options, Runner, Scenario, cli, lab};
 
 pub type Pairs = Vec<(String, String)>;
 
@@ -60,5 +62,5 @@ pub fn options(options: &Options) -> String {
 /// Stands in for a cluster while that is lent out.
 pub fn spare_cluster() -> Cluster {
     let fcfs = Discipline::Fcfs { placement: Placement::Random };
-    Cluster::new(&System::plain([1; 4], Law::constant(1.0), fcfs), false)
+    Cluster::new(&System::plain([1; 4], AnyDistribution::constant(1.0), fcfs), false)
 }

@@ -6,11 +6,11 @@ use std::path::Path;
 use serde_json::json;
 
 use crate::error::Result;
-use crate::io::samples::{self, Column, Selection};
-use crate::io::trace::{self, Format};
-use crate::io::{Tables, faults, matrix};
-use crate::random::{Rng, pick};
-use crate::scenario::{self, Grid};
+use crate::input::io::samples::{self, Column, Selection};
+use crate::input::io::trace::{self, Format};
+use crate::input::io::{Tables, faults, matrix};
+use crate::input::scenario::{self, Grid};
+use crate::numerics::random::{Rng, pick};
 use crate::{Plot, Scenario};
 
 const TOKENS: &str = "0 1 -1 -0 .5 1e308 1e-320 1e999 4294967296 18446744073709551616 nan inf NA null true 1,234 1.234,5 \
@@ -159,6 +159,6 @@ fn saved_results() {
         &fit.to_json(),
         include_str!("../tests/v1/results.json"),
     ];
-    let seeds = seeds.map(|seed| crate::io::json::parse(seed).unwrap().to_string());
+    let seeds = seeds.map(|seed| crate::input::io::json::parse(seed).unwrap().to_string());
     fuzz(600, &seeds.each_ref().map(String::as_str), |text| Plot::from_json(text)?.to_svg().map(drop));
 }

@@ -45,69 +45,45 @@ pub mod bridge;
 #[cfg(feature = "cli")]
 mod cli;
 
-#[cfg(feature = "cli")]
-mod plot;
-
 mod study;
 
 #[cfg(feature = "cli")]
 mod lab;
 
-mod report;
+mod output;
 
-mod scenario;
+mod input;
 
-mod io;
-
-mod engine;
+mod simulator;
 
 mod theory;
 
-mod scheduler;
+mod model;
 
-mod registry;
+mod numerics;
 
-mod policy;
-
-mod cluster;
-mod metric;
-mod system;
-
-mod machine;
-
-mod code;
-mod distribution;
-
-mod linalg;
-
-mod random;
-mod stats;
-
-mod memory;
-mod simd;
-mod threads;
 mod warning;
 
 mod error;
 
 #[cfg(feature = "cli")]
 pub use cli::main;
-pub use cluster::{Cluster, Job, Task};
-pub use code::{Code, Coder, Completion, Product, Weights};
-pub use distribution::Distribution;
-pub use engine::Engine;
 pub use error::{Error, ErrorKind};
 #[cfg(feature = "cli")]
-pub use io::matrix::read_matrix;
+pub use input::io::matrix::read_matrix;
+pub use input::scenario::Scenario;
+pub use model::code::{Code, Coder, Completion, Product, Weights};
+pub use model::distribution::Distribution;
 pub use ndarray;
+pub use numerics::random::Rng;
+pub use numerics::stats::Interval;
 #[cfg(feature = "cli")]
-pub use plot::Plot;
-pub use policy::Policy;
-pub use random::Rng;
-pub use registry::{Options, register_code, register_distribution, register_policy};
-pub use report::{Candidate, Check, Optimum, Point, Report, Status, Sweep};
-pub use scenario::Scenario;
-pub use stats::Interval;
+pub use output::plot::Plot;
+pub use output::report::{Candidate, Check, Optimum, Point, Report, Status, Sweep};
+pub use simulator::cluster::{Cluster, Job, Task};
+pub use simulator::engine::Engine;
+pub use simulator::policy::Policy;
+pub use simulator::registry::{Options, register_code, register_distribution, register_policy};
 pub use study::{CodedMatrix, Round, Runner, assert_check, check, check_policy, estimate, optimize, run, sweep};
 pub use theory::{Estimate, Theory, TheoryKind};
 pub use warning::Warning;

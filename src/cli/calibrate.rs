@@ -9,9 +9,9 @@ use super::output::{Format, Output};
 use super::target::Target;
 use super::{Answer, table};
 use crate::error::{Error, Result};
+use crate::input::scenario::{Recipe, parse_shape};
 use crate::lab::{self, Calibration};
-use crate::report::{csv, describe};
-use crate::scenario::{Recipe, parse_shape};
+use crate::output::report::{csv, describe};
 
 const MAX_SECONDS: f64 = 3600.0;
 /// In a shorter calibration, one stall is enough to spoil a size.

@@ -10,8 +10,8 @@ use super::results::{self, Results};
 use super::target::Target;
 use super::{Answer, junit};
 use crate::error::{Error, Result, printable};
-use crate::report::{self, Checked, Finding};
-use crate::scenario::{self, Scenario, update};
+use crate::input::scenario::{self, Scenario, update};
+use crate::output::report::{self, Checked, Finding};
 
 /// Test whether scenarios meet their `expect`
 #[derive(Args)]

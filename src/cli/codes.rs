@@ -3,12 +3,12 @@ use serde_json::{Value, json};
 
 use super::output::{Format, OutputFlags};
 use super::{Answer, flags, table};
-use crate::code::Survey;
 use crate::error::Result;
-use crate::linalg::{BACKEND, Shape};
-use crate::report::{csv, describe, json};
-use crate::scenario::{Recipe, parse_shape};
-use crate::stats::round_to;
+use crate::input::scenario::{Recipe, parse_shape};
+use crate::model::code::Survey;
+use crate::numerics::linalg::{BACKEND, Shape};
+use crate::numerics::stats::round_to;
+use crate::output::report::{csv, describe, json};
 
 /// Compare codes: threshold, storage, computation, communication, decoding and conditioning
 #[derive(Args)]
@@ -67,7 +67,7 @@ impl Codes {
     }
 }
 
-fn entry(recipe: &Recipe, scheme: &crate::code::Scheme, shape: Shape) -> Value {
+fn entry(recipe: &Recipe, scheme: &crate::model::code::Scheme, shape: Shape) -> Value {
     let ([m, p, d], parts, work) = (scheme.grid(), scheme.parts as f64, scheme.work(shape));
     let Survey { condition, error, sets, is_exhaustive } = scheme.survey();
     let flops = parts * (work.encode.flops + work.product.flops);

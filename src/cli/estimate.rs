@@ -6,9 +6,9 @@ use super::page::Page;
 use super::results::{self, Results};
 use super::{Answer, table};
 use crate::error::Result;
-use crate::report::best::{self, Mark};
-use crate::report::standing::Standing;
-use crate::report::{Point, Sweep, describe};
+use crate::output::report::best::{self, Mark};
+use crate::output::report::standing::Standing;
+use crate::output::report::{Point, Sweep, describe};
 use crate::theory;
 
 /// T̂ and Ĉ alone, with no simulation

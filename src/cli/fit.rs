@@ -11,7 +11,7 @@ use super::target::Target;
 use super::{Answer, table};
 use crate::error::{Error, Result};
 use crate::lab::{self, Fitted};
-use crate::report::describe;
+use crate::output::report::describe;
 
 /// Find the distribution that fits measured times
 #[derive(Args)]

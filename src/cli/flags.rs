@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 use clap::Args;
 
 use crate::error::{Error, Result};
-use crate::io;
-use crate::scenario::{MAX_BYTES, Scenario};
+use crate::input::io;
+use crate::input::scenario::{MAX_BYTES, Scenario};
 
 #[derive(Args)]
 #[command(allow_negative_numbers = true, next_help_heading = "Scenario")]
@@ -156,7 +156,7 @@ pub fn count(text: &str) -> std::result::Result<usize, &'static str> {
 pub fn counts(flag: &str, lists: &[String]) -> Result<Vec<usize>> {
     let mut counts = std::collections::BTreeSet::new();
     for list in lists.iter().filter(|list| !list.trim().is_empty()) {
-        for value in crate::scenario::parse_values(list).map_err(|error| error.at(flag))? {
+        for value in crate::input::scenario::parse_values(list).map_err(|error| error.at(flag))? {
             let refuse =
                 || Error::input(format!("{value} is not a whole number from 0; write it like 0,3,7 or 0..9")).at(flag);
             counts.insert(value.as_u64().ok_or_else(refuse)? as usize);
@@ -169,7 +169,8 @@ pub fn counts(flag: &str, lists: &[String]) -> Result<Vec<usize>> {
 pub fn in_order<'a>(mut settings: Vec<(&'a str, &'a str)>) -> Result<Vec<(&'a str, &'a str)>> {
     settings.sort_by_key(|(key, _)| key.matches('.').count());
     for (i, (key, _)) in settings.iter().enumerate() {
-        if let Some((other, _)) = settings[..i].iter().find(|(other, _)| crate::scenario::displaces(key, other)) {
+        if let Some((other, _)) = settings[..i].iter().find(|(other, _)| crate::input::scenario::displaces(key, other))
+        {
             return Err(Error::input(format!("would undo the flag that gives `{other}`; keep one of them")).at(key));
         }
     }

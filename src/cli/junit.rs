@@ -4,7 +4,7 @@ use quick_xml::events::{BytesDecl, BytesText, Event};
 use quick_xml::{ElementWriter, Writer};
 
 use crate::error::{Error, printable};
-use crate::report::{Check, Checked, Finding, Verdict};
+use crate::output::report::{Check, Checked, Finding, Verdict};
 
 type Xml = Writer<Vec<u8>>;
 

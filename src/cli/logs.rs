@@ -7,10 +7,10 @@ use clap::Args;
 
 use super::output::Picture;
 use super::target::{Sink, Target};
-use crate::cluster::{Ending, Fate, Record, Span};
 use crate::error::{Error, Result};
-use crate::plot;
-use crate::report::csv::cell;
+use crate::output::plot;
+use crate::output::report::csv::cell;
+use crate::simulator::cluster::{Ending, Fate, Record, Span};
 use crate::study::FirstReplication;
 
 #[derive(Args)]

@@ -6,8 +6,8 @@ use super::output::{Format, OutputAndPlotFlags};
 use super::{Answer, table};
 use crate::error::{Error, Result};
 use crate::lab;
-use crate::linalg::BACKEND;
-use crate::report::{Comparison, Measurement, describe};
+use crate::numerics::linalg::BACKEND;
+use crate::output::report::{Comparison, Measurement, describe};
 
 /// Run the system for real, on threads and coded products, and compare it with its simulation
 #[derive(Args)]

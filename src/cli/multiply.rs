@@ -6,14 +6,14 @@ use serde_json::{Value, json};
 use super::output::{Format, Output};
 use super::target::Target;
 use super::{Answer, flags};
-use crate::code::{self, Product};
 use crate::error::{Error, ErrorKind, Result};
-use crate::io::matrix::{self, Source};
-use crate::io::samples::Decimal;
-use crate::linalg::{BACKEND, Shape};
-use crate::report::{csv, describe, json};
-use crate::scenario::Recipe;
-use crate::stats::round_to;
+use crate::input::io::matrix::{self, Source};
+use crate::input::io::samples::Decimal;
+use crate::input::scenario::Recipe;
+use crate::model::code::{self, Product};
+use crate::numerics::linalg::{BACKEND, Shape};
+use crate::numerics::stats::round_to;
+use crate::output::report::{csv, describe, json};
 
 /// Multiply two matrices with a code, and decode from the tasks that are not lost
 #[derive(Args)]

@@ -7,8 +7,8 @@ use super::page::Page;
 use super::results::{self, Results};
 use super::{Answer, table};
 use crate::error::Result;
-use crate::metric::Metric;
-use crate::report::{Candidate, Optimum, Outcome, Point, Status, Sweep, describe};
+use crate::model::metric::Metric;
+use crate::output::report::{Candidate, CandidateStatus, Optimum, Point, Status, Sweep, describe};
 
 /// Choose r and r_f: the heuristic's, the best by simulation, and what the heuristic loses
 #[derive(Args)]
@@ -141,7 +141,7 @@ fn conclusion(optimum: &Optimum) -> String {
         optimum.best(),
         if optimum.status == Status::Infeasible { "none is feasible" } else { "the run cannot tell" },
     );
-    let fails_more = optimum.candidates.iter().any(|candidate| candidate.outcome == Outcome::FailsMore);
+    let fails_more = optimum.candidates.iter().any(|candidate| candidate.outcome == CandidateStatus::FailsMore);
     let rivals = if fails_more { " and fails about as few jobs" } else { "" };
     text.extend(optimum.gap.map(|gap| {
         let margin =

@@ -8,7 +8,7 @@ use clap::{Args, ValueEnum};
 use super::results::Results;
 use super::target::Target;
 use crate::error::{Error, Result};
-use crate::plot::Plot;
+use crate::output::plot::Plot;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, ValueEnum)]
 pub enum Format {
@@ -164,7 +164,8 @@ impl Picture {
     }
 
     pub fn save(&self, svg: Result<String>) -> Result<()> {
-        let bytes = svg.and_then(|svg| if self.is_png { crate::plot::to_png(&svg) } else { Ok(svg.into_bytes()) });
+        let bytes =
+            svg.and_then(|svg| if self.is_png { crate::output::plot::to_png(&svg) } else { Ok(svg.into_bytes()) });
         self.target.write(&bytes.map_err(|error| error.at("the plot"))?)
     }
 }

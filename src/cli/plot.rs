@@ -6,7 +6,7 @@ use super::Answer;
 use super::flags::read_input;
 use super::output::Picture;
 use crate::error::Result;
-use crate::io::MEGABYTE;
+use crate::input::io::MEGABYTE;
 
 /// Draw saved results again
 #[derive(Args)]

@@ -5,7 +5,7 @@ use serde_json::Value;
 use super::output::Format;
 use super::page::Page;
 use super::table;
-use crate::report::Sweep;
+use crate::output::report::Sweep;
 use crate::warning::Warning;
 
 /// What a command has found, in every form in which it is shown.

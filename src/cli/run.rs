@@ -8,8 +8,8 @@ use super::page::Page;
 use super::results::Results;
 use super::{Answer, table, target};
 use crate::error::{Error, Result, printable};
-use crate::metric::{Metric, Statistic};
-use crate::report::{Group, Report, Status, describe};
+use crate::model::metric::{Metric, Statistic};
+use crate::output::report::{Group, Report, Status, describe};
 use crate::theory::{Theory, TheoryKind};
 
 /// Simulate one system: its latency, cost and capacity, beside T̂ and Ĉ

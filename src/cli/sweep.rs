@@ -7,9 +7,9 @@ use super::page::Page;
 use super::results::{self, Results};
 use super::{Answer, table};
 use crate::error::{Error, Result, printable};
-use crate::metric::{Metric, Statistic};
-use crate::report::best::{self, Mark, Measured};
-use crate::report::{self, Point, Report, Status, describe};
+use crate::model::metric::{Metric, Statistic};
+use crate::output::report::best::{self, Mark, Measured};
+use crate::output::report::{self, Point, Report, Status, describe};
 use crate::study::{LongSweep, Runner};
 use crate::theory::Estimate;
 

@@ -3,7 +3,7 @@
 use serde_json::Value;
 use unicode_width::UnicodeWidthStr;
 
-use crate::report::describe;
+use crate::output::report::describe;
 
 /// What stands for a number that is infinite or unknown.
 pub const NONE: &str = "–";

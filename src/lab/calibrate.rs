@@ -4,13 +4,13 @@ use std::time::Duration;
 
 use serde_json::Value;
 
-use super::crew::Problem;
 use super::model::{self, Measured};
 use super::trial::{self, Delays, Trial};
-use crate::code::{Effort, Scheme};
+use super::worker_pool::Problem;
 use crate::error::Result;
-use crate::linalg::Shape;
-use crate::scenario::Recipe;
+use crate::input::scenario::Recipe;
+use crate::model::code::{Effort, Scheme};
+use crate::numerics::linalg::Shape;
 
 /// Every size is visited so many times, so that a slow spell of the machine does not fall on one alone.
 const PASSES: u32 = 4;
@@ -82,8 +82,8 @@ impl Calibration {
         Ok(self)
     }
 
-    /// `tell` is told the share of the work that is done.
-    pub fn run(self, tell: &dyn Fn(f64)) -> Result<Timings> {
+    /// `on_progress` is told the share of the work that is done.
+    pub fn run(self, on_progress: &dyn Fn(f64)) -> Result<Timings> {
         let problem = |code: &Recipe, r, shape| code.coder(r, shape).map(|coder| Problem::new(coder, 1));
         let trial = |(code, r, shape, _): &(Recipe, usize, Shape, f64)| problem(code, *r, *shape).map(Trial::new);
         let trials = self.sizes.iter().map(trial).collect::<Result<_>>()?;
@@ -95,7 +95,7 @@ impl Calibration {
         let length = self.length / PASSES;
         let mut timings = Timings { calibration: self, trials, idle, delays: Delays::default(), solves };
         for pass in 0..PASSES {
-            timings.pass(length, &|share| tell((f64::from(pass) + share) / f64::from(PASSES)))?;
+            timings.pass(length, &|share| on_progress((f64::from(pass) + share) / f64::from(PASSES)))?;
         }
         Ok(timings)
     }
@@ -112,7 +112,7 @@ pub struct Timings {
 
 impl Timings {
     /// Visits every size once more, in about that long.
-    pub fn pass(&mut self, length: Duration, tell: &dyn Fn(f64)) -> Result<()> {
+    pub fn pass(&mut self, length: Duration, on_progress: &dyn Fn(f64)) -> Result<()> {
         let Calibration { sizes, workers, .. } = &self.calibration;
         let weights: f64 = sizes.iter().map(|size| size.3).sum();
         self.delays.run(&self.idle, (*workers).max(2), length.mul_f64(0.15))?;
@@ -120,7 +120,7 @@ impl Timings {
         for (trial, size) in self.trials.iter_mut().zip(sizes) {
             trial.run(*workers, length.mul_f64(0.8 * size.3 / weights))?;
             done += size.3 / weights;
-            tell(done);
+            on_progress(done);
         }
         Ok(())
     }

@@ -7,9 +7,9 @@ use serde_json::{Map, Value, json};
 use super::adequacy;
 use super::likelihood::{self, Member};
 use crate::error::Result;
-use crate::report::{csv, json};
-use crate::scenario::{read_law, read_times};
-use crate::stats::round_to;
+use crate::input::scenario::{read_law, read_times};
+use crate::numerics::stats::round_to;
+use crate::output::report::{csv, json};
 use crate::theory::OrderStatistic;
 use crate::warning::Warning;
 
@@ -105,7 +105,7 @@ impl Fit {
 
         let adequate = fits.iter().find(|fit| fit.flaw.is_none()).map(|fit| fit.distribution.clone());
         let poor = fits[0].flaw.as_ref().filter(|_| adequate.is_none()).map(|flaw| {
-            let best = crate::io::json::plain(&fits[0].distribution["kind"]);
+            let best = crate::input::io::json::plain(&fits[0].distribution["kind"]);
             Warning::new(
                 "poor-fit",
                 format!("no family fits: the best is {best}, and {flaw}; use `empirical`, as --out does"),

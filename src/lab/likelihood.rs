@@ -3,7 +3,7 @@
 use rayon::prelude::*;
 use statrs::function::gamma::{digamma, ln_gamma};
 
-use crate::distribution::Gamma;
+use crate::model::distribution::Gamma;
 
 /// The most likely member of a family.
 #[derive(Debug, Clone)]

@@ -5,7 +5,7 @@ use std::fmt;
 use serde_json::Value;
 
 use crate::error::{Error, Result};
-use crate::io::json::plain;
+use crate::input::io::json::plain;
 
 const ATTEMPTS: usize = 3;
 /// A miss of fewer seconds is lost in the time that it takes to hand a task to a worker.

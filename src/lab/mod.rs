@@ -2,16 +2,16 @@
 
 mod adequacy;
 mod calibrate;
-mod crew;
 mod fit;
 mod likelihood;
 pub mod live;
 mod misfit;
 mod model;
 mod trial;
+mod worker_pool;
 
 pub use calibrate::{Calibration, Timings};
-pub use crew::{MAX_WORKERS, cores, interrupt, is_interrupted};
 pub use fit::{Fit, Fitted};
 pub use misfit::until_it_fits;
 pub use model::cpu;
+pub use worker_pool::{MAX_WORKERS, cores, interrupt, is_interrupted};

@@ -3,14 +3,14 @@
 use nalgebra::{DMatrix, DVector};
 use serde_json::{Value, json};
 
-use super::crew::cores;
 use super::trial::{Delays, Trial};
-use crate::code::{Effort, Work};
-use crate::linalg;
-use crate::machine::Rates;
-use crate::report::describe::label;
-use crate::scenario::{FORMAT_VERSION, Recipe};
-use crate::stats::round_to;
+use super::worker_pool::cores;
+use crate::input::scenario::{FORMAT_VERSION, Recipe};
+use crate::model::code::{Effort, Work};
+use crate::model::machine::Rates;
+use crate::numerics::linalg;
+use crate::numerics::stats::round_to;
+use crate::output::report::describe::label;
 
 /// A list of times is kept as at most so many equally likely ones.
 const BINS: usize = 64;

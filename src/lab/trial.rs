@@ -5,10 +5,10 @@ use std::time::{Duration, Instant};
 
 use ndarray::Array2;
 
-use super::crew::{self, Crew, Order, Problem, Reply};
-use crate::code::{Scheme, Work};
+use super::worker_pool::{self, Problem, Reply, TaskRequest, WorkerPool};
 use crate::error::Result;
-use crate::linalg::Planes;
+use crate::model::code::{Scheme, Work};
+use crate::numerics::linalg::Planes;
 
 /// Workers rest between two rounds, as they do between jobs, which cools their caches and their cores.
 const REST: (Duration, Duration) = (Duration::from_millis(2), Duration::from_millis(10));
@@ -114,7 +114,7 @@ pub fn solve(scheme: &Scheme, length: Duration) -> f64 {
 }
 
 struct Rounds {
-    crew: Crew,
+    pool: WorkerPool,
     replies: Receiver<Reply>,
     task: usize,
     /// Each worker's latest result.
@@ -123,13 +123,13 @@ struct Rounds {
 
 struct Answer {
     server: usize,
-    stamps: Option<crew::Stamps>,
+    stamps: Option<worker_pool::Stamps>,
     /// From the last word to the workers until this reply was seen.
     elapsed: Duration,
 }
 
 impl Answer {
-    fn finished(self) -> Option<(crew::Stamps, Duration)> {
+    fn finished(self) -> Option<(worker_pool::Stamps, Duration)> {
         Some((self.stamps?, self.elapsed))
     }
 }
@@ -137,9 +137,9 @@ impl Answer {
 fn with_rounds(problem: &Problem, workers: usize, run: impl FnOnce(&mut Rounds) -> Result<()>) -> Result<()> {
     std::thread::scope(|scope| {
         let (sender, replies) = mpsc::channel();
-        let crew = Crew::new(scope, problem, workers, &sender)?;
+        let pool = WorkerPool::new(scope, problem, workers, &sender)?;
         let task = problem.coder.scheme.typical_result();
-        run(&mut Rounds { crew, replies, task, buffers: vec![Planes::default(); workers] })
+        run(&mut Rounds { pool, replies, task, buffers: vec![Planes::default(); workers] })
     })
 }
 
@@ -149,21 +149,21 @@ impl Rounds {
         let mut start = Instant::now();
         for (server, buffer) in self.buffers.iter_mut().enumerate() {
             let result = std::mem::take(buffer);
-            self.crew.start(server, Order { job: 0, task: self.task, delay: delay(server), factor: 1.0, result });
+            self.pool.start(server, TaskRequest { job: 0, task: self.task, delay: delay(server), factor: 1.0, result });
         }
         if let Some(after) = after {
             std::thread::sleep(after);
             start = Instant::now();
-            (0..self.buffers.len()).for_each(|server| self.crew.cancel(server));
+            (0..self.buffers.len()).for_each(|server| self.pool.cancel(server));
         }
         let mut answers = Vec::new();
         while answers.len() < self.buffers.len() {
-            if crew::is_interrupted() {
-                return Err(crew::interrupted());
+            if worker_pool::is_interrupted() {
+                return Err(worker_pool::interrupted());
             }
-            if let Ok(Reply { server, order, stamps, .. }) = self.replies.recv_timeout(crew::POLL) {
+            if let Ok(Reply { server, request, stamps, .. }) = self.replies.recv_timeout(worker_pool::POLL) {
                 answers.push(Answer { server, stamps, elapsed: start.elapsed() });
-                self.buffers[server] = order.result;
+                self.buffers[server] = request.result;
             }
         }
         Ok(answers)

@@ -1,12 +1,12 @@
 //! The warnings that a simulation's numbers come with.
 
-use crate::code::Scheme;
-use crate::engine::{Length, Shortfall};
-use crate::metric::{Metric, Statistic};
-use crate::report::Report;
-use crate::scenario::{Experiment, Times};
-use crate::stats::{Interval, round_to};
-use crate::system::{Arrivals, Cancel, Failures, System, Traffic};
+use crate::input::scenario::{Experiment, Times};
+use crate::model::code::Scheme;
+use crate::model::metric::{Metric, Statistic};
+use crate::model::system::{Arrivals, Cancel, Failures, System, Traffic};
+use crate::numerics::stats::{Interval, round_to};
+use crate::output::report::Report;
+use crate::simulator::engine::{Length, Shortfall};
 use crate::theory::{Estimate, HEAVY_TAIL, OrderStatistic, RunTime, Support, long_job_harm};
 use crate::warning::Warning;
 

@@ -1,14 +1,14 @@
 //! Whether a scenario meets its `expect`.
 
 use super::demand::usual_precision;
-use super::point::{Point, Tell};
+use super::point::{ProgressFn, Simulation};
 use super::{simulated, trace};
-use crate::engine::{Engine, Replications};
 use crate::error::Result;
-use crate::metric::Metric;
-use crate::report::{Finding, Observed, Report, Status, Verdict};
-use crate::scenario::{Expectation, Expected, Experiment, Subject};
-use crate::stats::{Interval, RESOLUTION};
+use crate::input::scenario::{Expectation, Expected, Experiment, Subject};
+use crate::model::metric::Metric;
+use crate::numerics::stats::{Interval, RESOLUTION};
+use crate::output::report::{Finding, Observed, Report, Status, Verdict};
+use crate::simulator::engine::{Engine, Replications};
 #[cfg(feature = "cli")]
 use crate::warning::Warning;
 
@@ -38,8 +38,8 @@ fn is_about_the_run(entry: &Expectation) -> bool {
 }
 
 /// A finding for each entry, and the report behind them.
-pub fn verify(experiment: &Experiment, engine: Engine, tell: Tell<'_>) -> Result<(Vec<Finding>, Report)> {
-    let evidence = gather(experiment, engine, &lacking_for_verdict, tell)?;
+pub fn verify(experiment: &Experiment, engine: Engine, on_progress: ProgressFn<'_>) -> Result<(Vec<Finding>, Report)> {
+    let evidence = gather(experiment, engine, &lacking_for_verdict, on_progress)?;
     let expects_unstable = experiment.expect.iter().any(|entry| entry.expected == Expected::Status("unstable"));
     let findings = experiment.expect.iter().map(|entry| judge(entry, &evidence, expects_unstable)).collect();
     Ok((findings, evidence.report))
@@ -50,7 +50,7 @@ pub fn verify(experiment: &Experiment, engine: Engine, tell: Tell<'_>) -> Result
 pub type Recorded = Vec<std::result::Result<(String, f64), Warning>>;
 
 #[cfg(feature = "cli")]
-pub fn record(experiment: &Experiment, engine: Engine, tell: Tell<'_>) -> Result<Recorded> {
+pub fn record(experiment: &Experiment, engine: Engine, on_progress: ProgressFn<'_>) -> Result<Recorded> {
     let entries = || experiment.expect.iter().filter_map(|entry| Some((entry, entry.recordable()?)));
     if entries().next().is_none() {
         return Ok(Vec::new());
@@ -61,7 +61,7 @@ pub fn record(experiment: &Experiment, engine: Engine, tell: Tell<'_>) -> Result
         }
         _ => 0.0,
     };
-    let evidence = gather(experiment, engine, &lacking, tell)?;
+    let evidence = gather(experiment, engine, &lacking, on_progress)?;
     let value = |(entry, tolerance): (&Expectation, f64)| {
         let cause = match observe(entry, evidence.report_for(entry)) {
             None => "it is null",
@@ -71,7 +71,7 @@ pub fn record(experiment: &Experiment, engine: Engine, tell: Tell<'_>) -> Result
             }
             Some(found) => {
                 let digits = (4.0 - tolerance.log10()).clamp(4.0, 15.0) as usize;
-                return Ok((entry.key.clone(), crate::stats::round_to(found.value, digits)));
+                return Ok((entry.key.clone(), crate::numerics::stats::round_to(found.value, digits)));
             }
         };
         Err(Warning::new("not-recorded", format!("{} was not recorded, as {cause}", entry.key)))
@@ -84,7 +84,7 @@ fn gather(
     experiment: &Experiment,
     engine: Engine,
     lacking: &dyn Fn(&Expectation, Interval) -> f64,
-    tell: Tell<'_>,
+    on_progress: ProgressFn<'_>,
 ) -> Result<Evidence> {
     let Experiment { settings, expect, .. } = experiment;
     let will_do = |metric, found| {
@@ -102,9 +102,9 @@ fn gather(
         let least =
             |report: &Report| if settings.is_precision_given { trace::lacking(experiment, report) } else { 0.0 };
         let lacking = |report: &Report| most_lacking(report, least(report)).unwrap_or(0.0);
-        (trace::replay(experiment, engine, &lacking, tell)?.report, true)
+        (trace::replay(experiment, engine, &lacking, on_progress)?.report, true)
     } else {
-        let point = Point::new(experiment.clone(), engine, &will_do)?;
+        let point = Simulation::new(experiment.clone(), engine, &will_do)?;
         let Some(plan) = point.plan(settings) else {
             return Ok(Evidence { holds: point.known.status == Status::Unstable, report: point.known, plain: None });
         };
@@ -112,7 +112,7 @@ fn gather(
             let least = if settings.is_precision_given { point.lacking(replications, settings.length)? } else { 0.0 };
             most_lacking(&point.report(&plan, replications), least)
         };
-        let (report, _) = point.run(&plan, settings.length, lacking, tell)?;
+        let (report, _) = point.run(&plan, settings.length, lacking, on_progress)?;
         let has_trend = report.warnings.iter().any(|warning| warning.code() == "trend");
         let holds = plan.shortfalls(report.jobs).next().is_none() && !has_trend;
         (report, holds)

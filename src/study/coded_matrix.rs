@@ -5,13 +5,13 @@ use std::fmt;
 use ndarray::{Array2, ArrayView2};
 
 use super::demand;
-use crate::cluster::{Ending, Fate};
-use crate::code::{Coder, Encoded, Scheme};
-use crate::distribution::Law;
-use crate::engine::Replication;
 use crate::error::{Error, Result};
-use crate::linalg::Shape;
-use crate::scenario::{Experiment, Scenario};
+use crate::input::scenario::{Experiment, Scenario};
+use crate::model::code::{Coder, Encoded, Scheme};
+use crate::model::distribution::AnyDistribution;
+use crate::numerics::linalg::Shape;
+use crate::simulator::cluster::{Ending, Fate};
+use crate::simulator::engine::Replication;
 use crate::theory::RunTime;
 use crate::warning::Warning;
 
@@ -215,7 +215,8 @@ impl Jobs {
         system.service = system.task.whole(1.0);
         (system.k, system.completion) = (scheme.threshold(), Some(scheme.completion()).filter(|it| !it.is_any()));
 
-        let workload = demand::workload(&experiment, &RunTime::all(&experiment.system), Law::constant(0.0), Some(1));
+        let workload =
+            demand::workload(&experiment, &RunTime::all(&experiment.system), AnyDistribution::constant(0.0), Some(1));
         let mut run = Replication::new(&workload, replication)?;
         run.scheduler.keep_spans();
         Ok(Self { run, is_partial: scheme.graph().is_some_and(|graph| graph.is_partial()) })

@@ -4,10 +4,10 @@ use serde_json::Value;
 
 use super::simulated::{Samples, Simulated};
 use crate::error::{Error, Result, suggest};
-use crate::io::json::plain;
-use crate::report::{Group, Report};
-use crate::scenario::{Grid, parse_value};
-use crate::stats::round_to;
+use crate::input::io::json::plain;
+use crate::input::scenario::{Grid, parse_value};
+use crate::numerics::stats::round_to;
+use crate::output::report::{Group, Report};
 use crate::warning::Warning;
 
 /// The axis of each of the `baseline`'s keys, with the number of its value there.
@@ -66,7 +66,7 @@ fn differences(report: &Report, own: &Samples, theirs: &Samples) -> Vec<Group> {
         let metrics = metrics
             .iter()
             .map(difference)
-            .filter(|(metric, _)| metric.is_of_jobs() || *metric == crate::metric::Metric::Makespan);
+            .filter(|(metric, _)| metric.is_of_jobs() || *metric == crate::model::metric::Metric::Makespan);
         Group { path: [&["difference".into()], path].concat(), jobs: None, metrics: metrics.collect() }
     };
     let classes = report.groups.iter().filter(|group| !group.is_metastable());

@@ -2,11 +2,11 @@
 
 use serde_json::{Value, json};
 
-use super::point::Point;
-use crate::cluster::Record;
-use crate::engine::{Engine, Replication, Workload};
+use super::point::Simulation;
 use crate::error::{Error, ErrorKind, Result};
-use crate::scenario::Scenario;
+use crate::input::scenario::Scenario;
+use crate::simulator::cluster::Record;
+use crate::simulator::engine::{Engine, Replication, Workload};
 
 const BATCH: u64 = 150;
 const REPLICATIONS: usize = 4;
@@ -20,7 +20,7 @@ pub fn check_policy(policy: &str) -> std::result::Result<(), Error> {
     for mut keys in systems() {
         keys["run"] = json!({"batch": BATCH});
         let (experiment, resolved) = Scenario::from_json(&keys.to_string())?.set("policy", policy)?.experiment()?;
-        let workload = Point::new(experiment, Engine::Event, &|_, _| true)?.workload();
+        let workload = Simulation::new(experiment, Engine::Event, &|_, _| true)?.workload();
         keys["policy"] = resolved["policy"].clone();
         (0..REPLICATIONS).try_for_each(|replication| check(&workload, replication)).map_err(|error| {
             match error.kind() {

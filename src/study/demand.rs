@@ -1,20 +1,20 @@
 //! Arrivals against capacity: the arrival rate, and whether the system can keep up with it.
 
 use super::pilot::{Findings, Pilot};
-use crate::distribution::{Family, Law};
-use crate::engine::{Calm, Drain, Finding, Length, Saturation, Workload};
 use crate::error::{Error, Result};
-use crate::metric::Metric;
-use crate::scenario::Experiment;
-use crate::stats::Interval;
-use crate::system::{Arrivals, Busy, Conditions, Memory, System, Traffic};
+use crate::input::scenario::Experiment;
+use crate::model::distribution::{AnyDistribution, Family};
+use crate::model::metric::Metric;
+use crate::model::system::{Arrivals, Busy, Conditions, Memory, System, Traffic};
+use crate::numerics::stats::Interval;
+use crate::simulator::engine::{Calm, Drain, Length, ProbeResult, Saturation, Workload};
 use crate::theory::{ACCURACY, OrderStatistic, RunTime, exact_capacity, shares_identical_copies, worst_grouping};
 
 /// An arrival rate counts as above or below a simulated capacity outside so many times its interval.
 const CLEARANCE: f64 = 2.0;
 
 /// Whether what a saturated run has found of a metric is precise enough for the question at hand.
-pub type WillDo<'a> = &'a dyn Fn(Metric, Interval) -> bool;
+pub type PrecisionCheck<'a> = &'a dyn Fn(Metric, Interval) -> bool;
 
 /// What will do for any report. Precision costs far more on the event engine.
 pub fn usual_precision(system: &System) -> impl Fn(Metric, Interval) -> bool + use<> {
@@ -24,16 +24,16 @@ pub fn usual_precision(system: &System) -> impl Fn(Metric, Interval) -> bool + u
 
 pub struct Demand {
     pub arrival_rate: f64,
-    pub gaps: Law,
+    pub gaps: AnyDistribution,
     /// `None` where saturation would mislead.
     pub capacity: Option<Interval>,
-    pub verdict: Verdict,
+    pub verdict: Stability,
     /// Of the pilot runs.
     pub findings: Findings,
 }
 
 #[derive(Debug, Clone, Copy)]
-pub enum Verdict {
+pub enum Stability {
     Runnable(Traffic),
     Unstable,
     /// The arrival rate is too near the capacity to tell.
@@ -57,7 +57,7 @@ impl Demand {
     pub fn new(
         experiment: &Experiment,
         run_times: &[RunTime],
-        will_do: WillDo<'_>,
+        will_do: PrecisionCheck<'_>,
     ) -> Result<(Self, Option<Saturation>)> {
         let Experiment { system, arrivals, settings, .. } = experiment;
         let renewal =
@@ -104,22 +104,23 @@ impl Demand {
             let message = format!("is a share of the capacity, which is {limit}; give `arrival_rate` instead");
             return Err(Error::out_of_range(message).at("load"));
         }
-        let gaps = renewal.as_ref().map_or_else(|| poisson_gaps(arrival_rate), |(gaps, _)| Law::clone(gaps));
+        let gaps =
+            renewal.as_ref().map_or_else(|| poisson_gaps(arrival_rate), |(gaps, _)| AnyDistribution::clone(gaps));
         let mut demand =
-            Self { arrival_rate, gaps, capacity, verdict: Verdict::Undecided, findings: Findings::default() };
+            Self { arrival_rate, gaps, capacity, verdict: Stability::Undecided, findings: Findings::default() };
         let from_empty = Workload { backlog: 0, ..workload(experiment, run_times, demand.gaps.clone(), None) };
         let pilot = Pilot { workload: from_empty, run_times, arrival_rate };
         demand.verdict = match (settings.batch, capacity) {
-            _ if is_single => Verdict::Runnable(Traffic::Batches(1)),
-            (Some(batch), _) => Verdict::Runnable(Traffic::Batches(batch)),
-            (None, None) if arrival_rate.is_infinite() => Verdict::Unstable,
+            _ if is_single => Stability::Runnable(Traffic::Batches(1)),
+            (Some(batch), _) => Stability::Runnable(Traffic::Batches(batch)),
+            (None, None) if arrival_rate.is_infinite() => Stability::Unstable,
             (None, None) => demand.by_pilot(&pilot)?,
             (None, Some(capacity)) if arrival_rate < limit && (is_clear(capacity) || limit.is_infinite()) => {
                 demand.below(capacity, &pilot)?
             }
             (None, Some(capacity)) if capacity.precision() <= ACCURACY || is_clear(capacity) => demand.above(&pilot)?,
             _ if matches!(arrivals, Arrivals::Load(1.0..)) => demand.above(&pilot)?,
-            _ => Verdict::Undecided,
+            _ => Stability::Undecided,
         };
         Ok((demand, saturation))
     }
@@ -127,7 +128,7 @@ impl Demand {
     /// The share of its value by which a `metric` may be off, because a load is a share of a simulated capacity.
     pub fn doubt(&self, arrivals: &Arrivals, metric: Metric) -> f64 {
         match (arrivals, self.capacity, self.verdict) {
-            (&Arrivals::Load(load), Some(capacity), Verdict::Runnable(Traffic::Steady { .. }))
+            (&Arrivals::Load(load), Some(capacity), Stability::Runnable(Traffic::Steady { .. }))
                 if metric.needs_stability() =>
             {
                 // As in M/M/1.
@@ -138,15 +139,15 @@ impl Demand {
     }
 
     /// Where the capacity is not known.
-    fn by_pilot(&mut self, pilot: &Pilot<'_>) -> Result<Verdict> {
+    fn by_pilot(&mut self, pilot: &Pilot<'_>) -> Result<Stability> {
         let probe = pilot.run()?;
         let verdict = match probe.finding {
-            Finding::Settles => {
+            ProbeResult::Settles => {
                 self.findings.calm = probe.calm;
-                return Ok(Verdict::Runnable(self.calm_traffic(&pilot.workload.system, probe.state)));
+                return Ok(Stability::Runnable(self.calm_traffic(&pilot.workload.system, probe.state)));
             }
-            Finding::Grows | Finding::Collapses => Verdict::Unstable,
-            Finding::Undecided => Verdict::Undecided,
+            ProbeResult::Grows | ProbeResult::Collapses => Stability::Unstable,
+            ProbeResult::Undecided => Stability::Undecided,
         };
         self.findings = Findings::of(probe);
         // A deadline that the backlog has not reached changes nothing, so a formula may tell the overload better.
@@ -158,30 +159,30 @@ impl Demand {
     }
 
     /// Where the arrival rate is below the `capacity`.
-    fn below(&mut self, capacity: Interval, pilot: &Pilot<'_>) -> Result<Verdict> {
+    fn below(&mut self, capacity: Interval, pilot: &Pilot<'_>) -> Result<Stability> {
         let (system, load) = (&pilot.workload.system, self.arrival_rate / capacity.value);
         let Conditions { speeds, busy, .. } = &system.conditions;
         // While no server idles, such a system does job for job what it did when it was saturated.
         if system.mix.is_none() && !system.has_correlated_tasks() && speeds.is_none() && *busy == Busy::Queue {
-            return Ok(Verdict::Runnable(self.traffic(load, None)));
+            return Ok(Stability::Runnable(self.traffic(load, None)));
         }
         let (probe, is_exact) = (pilot.run_from_empty()?, capacity.precision() <= ACCURACY);
         let collapses = !is_exact && pilot.drain(&probe)? == Some(Drain::Grows);
-        if probe.finding != Finding::Grows && !collapses {
-            return Ok(Verdict::Runnable(self.traffic(load, Some(probe.state.memory))));
+        if probe.finding != ProbeResult::Grows && !collapses {
+            return Ok(Stability::Runnable(self.traffic(load, Some(probe.state.memory))));
         }
         // A backlog that grows overrules a saturated run, and casts doubt on a formula.
         (self.findings, self.capacity) = (Findings::of(probe), None);
-        Ok(if is_exact { Verdict::Undecided } else { Verdict::Unstable })
+        Ok(if is_exact { Stability::Undecided } else { Stability::Unstable })
     }
 
     /// Where the arrival rate is above the capacity. Some systems do better than that until a backlog builds up.
-    fn above(&mut self, pilot: &Pilot<'_>) -> Result<Verdict> {
+    fn above(&mut self, pilot: &Pilot<'_>) -> Result<Stability> {
         let system = &pilot.workload.system;
         if self.arrival_rate.is_finite() && (shares_identical_copies(system) || worst_grouping(system).is_some()) {
             self.findings = Findings::of(pilot.run_from_empty()?);
         }
-        Ok(Verdict::Unstable)
+        Ok(Stability::Unstable)
     }
 
     /// As a pilot run found it, with the share of the usable servers that were occupied for its load.
@@ -205,11 +206,15 @@ impl Demand {
 }
 
 /// At a rate of 0 they are not used, as each job is a batch.
-pub fn poisson_gaps(arrival_rate: f64) -> Law {
-    if arrival_rate == 0.0 { Law::constant(0.0) } else { Law::exponential(arrival_rate.recip()) }
+pub fn poisson_gaps(arrival_rate: f64) -> AnyDistribution {
+    if arrival_rate == 0.0 {
+        AnyDistribution::constant(0.0)
+    } else {
+        AnyDistribution::exponential(arrival_rate.recip())
+    }
 }
 
-pub fn workload(experiment: &Experiment, run_times: &[RunTime], gaps: Law, batch: Option<u64>) -> Workload {
+pub fn workload(experiment: &Experiment, run_times: &[RunTime], gaps: AnyDistribution, batch: Option<u64>) -> Workload {
     let Experiment { system, settings, .. } = experiment;
     let (time_scale, estimate) = (RunTime::heaviest(run_times).job.typical(), RunTime::mean(run_times));
     let backlog = settings.backlog.filter(|_| batch.is_none()).unwrap_or(0);

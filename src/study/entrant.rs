@@ -3,16 +3,16 @@
 //! Some candidates have no value of the metric: a quantile is out of reach, the mean may be infinite, or the system may
 //! be unstable. Each still gets a floor under its metric. So it can be shown to lose, and nobody wins by its absence.
 
-use super::point::Point;
+use super::point::Simulation;
 use super::race::GROWTH;
 use super::space::Pair;
-use crate::engine::{Length, Plan, Replications, Settings};
 use crate::error::Result;
-use crate::metric::Metric;
-use crate::report::standing::{self, SUCCESS_MARGIN, Standing};
-use crate::report::{Outcome, Report, Status};
-use crate::scenario::Experiment;
-use crate::stats::{Interval, Sample};
+use crate::input::scenario::Experiment;
+use crate::model::metric::Metric;
+use crate::numerics::stats::{Interval, Sample};
+use crate::output::report::standing::{self, SUCCESS_MARGIN, Standing};
+use crate::output::report::{CandidateStatus, Report, Status};
+use crate::simulator::engine::{Length, Plan, Replications, Settings};
 use crate::theory::{ACCURACY, exact_cost};
 
 /// What all entrants run.
@@ -26,11 +26,11 @@ pub struct Round<'a> {
 }
 
 pub struct Entrant {
-    pub point: Point,
+    pub point: Simulation,
     /// Of its latest round.
     pub report: Report,
     /// `None` while it is in the race.
-    pub outcome: Option<Outcome>,
+    pub outcome: Option<CandidateStatus>,
     /// Whether its cost is known to be within the budget.
     pub is_affordable: bool,
     /// Whether it is known to fail about as few jobs as any rival.
@@ -50,14 +50,14 @@ pub struct Entrant {
 }
 
 impl Entrant {
-    pub fn new(point: Point) -> Self {
+    pub fn new(point: Simulation) -> Self {
         let (budget, report) = (point.experiment.budget, point.known.clone());
         let cost = exact_cost(&point.experiment.system, &point.job);
         let cost = if point.is_infinite(Metric::Cost) { Some(f64::INFINITY) } else { cost };
         let is_affordable = budget.is_none_or(|budget| cost.is_some_and(|cost| cost <= budget * (1.0 + ACCURACY)));
         let outcome = match report.status {
-            Status::Unstable => Some(Outcome::Unstable),
-            _ => (cost.is_some() && !is_affordable).then_some(Outcome::OverBudget),
+            Status::Unstable => Some(CandidateStatus::Unstable),
+            _ => (cost.is_some() && !is_affordable).then_some(CandidateStatus::OverBudget),
         };
         Self {
             standing: Standing::new(report.subject, &[], None),
@@ -80,13 +80,13 @@ impl Entrant {
     }
 
     /// For one that is not known to be stable, that says more than any other `outcome` of a race.
-    pub fn or_near_capacity(&self, outcome: Outcome) -> Outcome {
-        if self.is_near_capacity { Outcome::NearCapacity } else { outcome }
+    pub fn or_near_capacity(&self, outcome: CandidateStatus) -> CandidateStatus {
+        if self.is_near_capacity { CandidateStatus::NearCapacity } else { outcome }
     }
 
     /// Its outcome if no race gives it one.
-    pub fn unranked(&self) -> Outcome {
-        self.or_near_capacity(Outcome::Infinite)
+    pub fn unranked(&self) -> CandidateStatus {
+        self.or_near_capacity(CandidateStatus::Infinite)
     }
 
     /// Whether enough jobs would give it a value of `metric`.
@@ -135,9 +135,9 @@ impl Entrant {
     pub fn reopen(&mut self) {
         // A new rival that fails fewer jobs may put out the one that it has lost to.
         let can_fail = self.point.experiment.system.conditions.can_fail();
-        let is_open = |outcome: &mut Outcome| match outcome {
-            Outcome::Best | Outcome::Close | Outcome::NearCapacity => true,
-            Outcome::Worse => can_fail,
+        let is_open = |outcome: &mut CandidateStatus| match outcome {
+            CandidateStatus::Best | CandidateStatus::Close | CandidateStatus::NearCapacity => true,
+            CandidateStatus::Worse => can_fail,
             _ => false,
         };
         self.outcome.take_if(is_open);
@@ -150,7 +150,7 @@ impl Entrant {
             Ok(Some(run)) => run,
             Ok(None) => return Ok(()),
             Err(error) if error.is_overflow() && self.point.known.get(Metric::Capacity).is_none() => {
-                (self.report, self.outcome) = (self.point.unstable(), Some(Outcome::Unstable));
+                (self.report, self.outcome) = (self.point.unstable(), Some(CandidateStatus::Unstable));
                 return Ok(());
             }
             Err(error) => return Err(error),
@@ -168,10 +168,10 @@ impl Entrant {
         }
         // One whose jobs all but never succeed would hold up the race for ever.
         if replications.latencies().is_none() && self.success(critical).high < SUCCESS_MARGIN {
-            self.outcome.get_or_insert(Outcome::FailsMore);
+            self.outcome.get_or_insert(CandidateStatus::FailsMore);
         }
         if report.status == Status::Unstable {
-            self.outcome = Some(Outcome::Unstable);
+            self.outcome = Some(CandidateStatus::Unstable);
         }
         if !self.is_near_capacity {
             self.report = report;
@@ -182,7 +182,7 @@ impl Entrant {
     /// Also says whether the run had its whole warm-up.
     fn simulate(&self, round: &Round<'_>) -> Result<Option<(Report, Replications, bool)>> {
         let each = (round.jobs / round.settings.replications.unwrap_or(1) as u64).max(1);
-        let run = |point: &Point, plan: Plan, is_warm: bool| {
+        let run = |point: &Simulation, plan: Plan, is_warm: bool| {
             let (report, replications) = point.run(&plan, Length::Jobs(round.jobs), |_| None, &|_| {})?;
             Ok((report, replications, is_warm))
         };
@@ -194,7 +194,7 @@ impl Entrant {
         // It may have no steady state. If it has one, jobs do no better there than in a batch that starts empty.
         let settings = Settings { batch: Some(each), warmup: None, ..round.settings.clone() };
         let experiment = Experiment { settings: settings.clone(), ..self.point.experiment.clone() };
-        let (batches, _) = Point::with_capacity(experiment, self.point.known.engine, &|_, _| true)?;
+        let (batches, _) = Simulation::with_capacity(experiment, self.point.known.engine, &|_, _| true)?;
         batches.plan(&settings).map(|plan| run(&batches, plan, false)).transpose()
     }
 
@@ -207,7 +207,7 @@ impl Entrant {
         let (low, high) = cost.bounds(critical);
         if high <= budget || low > budget || high - low <= precision * budget {
             self.is_affordable = cost.interval().value <= budget;
-            self.outcome = (!self.is_affordable).then_some(Outcome::OverBudget);
+            self.outcome = (!self.is_affordable).then_some(CandidateStatus::OverBudget);
         }
     }
 }

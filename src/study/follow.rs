@@ -1,9 +1,9 @@
 //! The first replication of a run, once more, job by job and task by task.
 
 use super::simulated::Simulated;
-use crate::cluster::{Record, Span};
-use crate::engine::{Replication, Workload};
 use crate::error::{Error, Result};
+use crate::simulator::cluster::{Record, Span};
+use crate::simulator::engine::{Replication, Workload};
 
 /// A system with no steady state is followed through so many jobs.
 const UNSTABLE_JOBS: u64 = 1000;
@@ -91,8 +91,10 @@ impl FirstReplication {
         }
         let window = (from.unwrap_or(0.0), to.unwrap_or(last));
         if window.0 > last {
-            let message =
-                format!("begins after the first replication ends, at {}; move it", crate::stats::round_to(last, 6));
+            let message = format!(
+                "begins after the first replication ends, at {}; move it",
+                crate::numerics::stats::round_to(last, 6)
+            );
             return Err(Error::input(message).at("--window"));
         }
         Ok(Timeline { n: self.workload.system.n, window, spans })

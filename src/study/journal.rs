@@ -7,8 +7,8 @@ use std::path::{Path, PathBuf};
 use serde_json::{Value, json};
 
 use crate::error::{Error, Result};
-use crate::io::json::plain;
-use crate::scenario::FORMAT_VERSION;
+use crate::input::io::json::plain;
+use crate::input::scenario::FORMAT_VERSION;
 
 pub struct Journal {
     path: PathBuf,

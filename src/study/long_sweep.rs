@@ -7,14 +7,14 @@ use sha2::{Digest, Sha256};
 use super::Runner;
 use super::journal::Journal;
 use super::sweeper::{Results, Sweeper};
-use crate::engine::Engine;
 use crate::error::{Error, Result};
-use crate::io::json::plain;
-use crate::metric::Metric;
-use crate::registry::POLICIES;
-use crate::report::{Report, Stored, Sweep};
-use crate::scenario::{Packed, Scenario};
-use crate::system::Discipline;
+use crate::input::io::json::plain;
+use crate::input::scenario::{Packed, Scenario};
+use crate::model::metric::Metric;
+use crate::model::system::Discipline;
+use crate::output::report::{Report, Stored, Sweep};
+use crate::simulator::engine::Engine;
+use crate::simulator::registry::POLICIES;
 
 /// A sweep that keeps its points as they finish, and can have other processes simulate them.
 pub struct LongSweep {

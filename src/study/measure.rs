@@ -6,19 +6,19 @@ use serde_json::Value;
 
 use super::Runner;
 use super::demand::usual_precision;
-use super::point::{Point, tail};
-use crate::code::Coder;
-use crate::engine::{Length, Replication, Settings};
+use super::point::{Simulation, tail};
 use crate::error::{Error, Result};
+use crate::input::scenario::{Experiment, Recipe, Scenario};
 use crate::lab::live::{self, Live, Tally};
 use crate::lab::{self, Calibration, Timings};
-use crate::linalg;
-use crate::machine::Machine;
-use crate::metric::Statistic;
-use crate::report::{Latencies, Measurement, Status};
-use crate::scenario::{Experiment, Recipe, Scenario};
-use crate::stats::{Series, round_to};
-use crate::system::{Busy, Cancel};
+use crate::model::code::Coder;
+use crate::model::machine::Machine;
+use crate::model::metric::Statistic;
+use crate::model::system::{Busy, Cancel};
+use crate::numerics::linalg;
+use crate::numerics::stats::{Series, round_to};
+use crate::output::report::{Latencies, Measurement, Status};
+use crate::simulator::engine::{Length, Replication, Settings};
 use crate::warning::Warning;
 
 /// Unless `run.jobs` says otherwise, a run has so many jobs at least, or as many as take so many seconds.
@@ -36,10 +36,10 @@ const DRIFT: f64 = 0.1;
 impl Runner {
     /// Runs the scenario on real workers. Without a `machine`, it calibrates one first.
     pub(crate) fn measure(&self, scenario: &Scenario) -> Result<Measurement> {
-        let tell = |from: f64, to: f64| {
-            move |share: f64| self.listener.iter().for_each(|tell| tell(from + share * (to - from)))
+        let on_progress = |from: f64, to: f64| {
+            move |share: f64| self.listener.iter().for_each(|on_progress| on_progress(from + share * (to - from)))
         };
-        let (mut timings, mut warnings) = calibrate(scenario, &tell(0.0, 0.05))?;
+        let (mut timings, mut warnings) = calibrate(scenario, &on_progress(0.0, 0.05))?;
         let mut stage = self.stage(scenario, timings.as_ref())?;
         let asked = stage.asked.clone();
         let warmup = asked.warmup.unwrap_or(0) as usize;
@@ -50,9 +50,9 @@ impl Runner {
         let tally = match &mut timings {
             // An interruption is the only error, and the run sees it too.
             Some(timings) => {
-                live.run(warmup + jobs, Some(&mut || drop(timings.pass(INTERLUDE, &|_| {}))), &tell(0.05, 1.0))?
+                live.run(warmup + jobs, Some(&mut || drop(timings.pass(INTERLUDE, &|_| {}))), &on_progress(0.05, 1.0))?
             }
-            None => live.run(warmup + jobs, None, &tell(0.0, 1.0))?,
+            None => live.run(warmup + jobs, None, &on_progress(0.0, 1.0))?,
         };
         if timings.is_some() {
             // The model has changed, and with it the capacity, but the arrivals must not.
@@ -108,14 +108,14 @@ impl Runner {
         let asked = experiment.settings.clone();
         prepare(&mut experiment, &machine);
         let will_do = usual_precision(&experiment.system);
-        let point = self.on_threads(|| Point::new(experiment, self.engine, &will_do))?;
+        let point = self.on_threads(|| Simulation::new(experiment, self.engine, &will_do))?;
         Ok(Stage { point, resolved, asked, coder, machine })
     }
 }
 
 /// A scenario that is ready to be run, for real and in simulation.
 struct Stage {
-    point: Point,
+    point: Simulation,
     resolved: Value,
     /// Of the live run.
     asked: Settings,
@@ -124,7 +124,7 @@ struct Stage {
 }
 
 /// Times this machine, unless the scenario has one. All that can be refused is refused before that.
-fn calibrate(scenario: &Scenario, tell: &dyn Fn(f64)) -> Result<(Option<Timings>, Vec<Warning>)> {
+fn calibrate(scenario: &Scenario, on_progress: &dyn Fn(f64)) -> Result<(Option<Timings>, Vec<Warning>)> {
     let simulated = ["trace", "classes", "adapt", "job_size", "split", "speeds", "deadline", "failures", "serving"];
     if let Some(key) = simulated.into_iter().find(|key| scenario.has(key)) {
         let message = "cannot go with a live run, whose jobs and workers are all alike and never fail; remove it";
@@ -142,7 +142,7 @@ fn calibrate(scenario: &Scenario, tell: &dyn Fn(f64)) -> Result<(Option<Timings>
     let (draft, _) = scenario.clone().set("service", 1)?.experiment()?;
     let coder = coder(&draft).map_err(|error| scenario.locate(error))?;
     let (r, workers) = (draft.system.r, draft.system.r.min(lab::cores()));
-    let timings = Calibration::focused(recipe(&draft), r, coder.shape, workers, CALIBRATION)?.run(tell)?;
+    let timings = Calibration::focused(recipe(&draft), r, coder.shape, workers, CALIBRATION)?.run(on_progress)?;
     let message = "`service` is not used, as the tasks are real; to add a wait to each, give `overhead.task`";
     let unused = scenario.has("service").then(|| Warning::new("key-unused", message));
     Ok((Some(timings), unused.into_iter().collect()))
@@ -192,7 +192,7 @@ fn prepare(Experiment { system, settings, .. }: &mut Experiment, machine: &Machi
     system.decode = system.decode.take().map(|decode| decode.transformed(1.0, late));
 }
 
-fn usual_jobs(point: &Point) -> usize {
+fn usual_jobs(point: &Simulation) -> usize {
     let capacity = point.known.metric("capacity").map_or(f64::INFINITY, |capacity| capacity.value);
     let rate =
         if point.known.arrival_rate > 0.0 { point.known.arrival_rate.min(capacity) } else { point.job.mean().recip() };
@@ -213,7 +213,7 @@ fn summarise(times: &[f64], levels: &[f64], task_time: Option<f64>) -> Latencies
 }
 
 /// Why the intervals of `done` live jobs, out of the `jobs` that were meant, cannot be trusted.
-fn shortfall(point: &Point, done: usize, jobs: usize) -> Option<Warning> {
+fn shortfall(point: &Simulation, done: usize, jobs: usize) -> Option<Warning> {
     if done < jobs {
         return Some(Warning::new("interrupted", format!("the run was interrupted after {done} of {jobs} jobs")));
     }
@@ -226,7 +226,7 @@ fn shortfall(point: &Point, done: usize, jobs: usize) -> Option<Warning> {
 }
 
 /// `task_times` are the measured and the predicted.
-fn caveats(point: &Point, machine: &Machine, tally: &Tally, task_times: (Option<f64>, f64)) -> Vec<Warning> {
+fn caveats(point: &Simulation, machine: &Machine, tally: &Tally, task_times: (Option<f64>, f64)) -> Vec<Warning> {
     let (cores, typical) = (lab::cores(), point.job.mean());
     let crowding = tally.crowding(cores);
     let competed = (crowding > CROWDED * typical).then(|| {

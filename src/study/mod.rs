@@ -40,14 +40,14 @@ use self::demand::Demand;
 pub use self::follow::{FirstReplication, Timeline};
 #[cfg(feature = "cli")]
 pub use self::long_sweep::LongSweep;
-use self::point::Tell;
+use self::point::ProgressFn;
 use self::progress::{Listener, Progress};
 use self::simulated::Simulated;
 use self::sweeper::{Results, Sweeper};
-use crate::engine::Engine;
 use crate::error::{Error, Result};
-use crate::report::{Check, Optimum, Point, Report, Sweep};
-use crate::scenario::{self, Experiment, Grid, Scenario};
+use crate::input::scenario::{self, Experiment, Grid, Scenario};
+use crate::output::report::{Check, Optimum, Point, Report, Sweep};
+use crate::simulator::engine::Engine;
 use crate::theory::{Estimate, RunTime};
 
 /// Simulates the system of `scenario`. Its sweep is not used, and a warning says so.
@@ -206,7 +206,7 @@ impl Runner {
     fn simulate(&self, scenario: &Scenario) -> Result<Simulated> {
         let (experiment, resolved) = scenario.experiment()?;
         let progress = Progress::new(self.listener.clone(), 1);
-        let simulate = || progress.part(|tell| simulated::simulate(&experiment, self.engine, tell));
+        let simulate = || progress.part(|on_progress| simulated::simulate(&experiment, self.engine, on_progress));
         let mut run = self.on_threads(simulate).map_err(|error| scenario.locate(error))?;
         run.report.warnings.extend(scenario.sweep_unused());
         run.report.scenario = Some(resolved);
@@ -248,8 +248,8 @@ impl Runner {
 
     /// See [`optimize`].
     pub fn optimize(&self, scenario: &Scenario) -> Result<Sweep<Optimum>> {
-        self.at_each_point(&Grid::new(&scenario.clone().with_r_open()?)?, |experiment, tell| {
-            optimize::optimize(experiment, self.engine, tell)
+        self.at_each_point(&Grid::new(&scenario.clone().with_r_open()?)?, |experiment, on_progress| {
+            optimize::optimize(experiment, self.engine, on_progress)
         })
     }
 
@@ -261,20 +261,20 @@ impl Runner {
     fn at_each_point<T: Send>(
         &self,
         grid: &Grid,
-        answer: impl Fn(&Experiment, Tell<'_>) -> Result<T> + Sync,
+        answer: impl Fn(&Experiment, ProgressFn<'_>) -> Result<T> + Sync,
     ) -> Result<Sweep<T>> {
         let progress = Progress::new(self.listener.clone(), grid.len());
-        let point = |index| progress.part(|tell| answer(&grid.experiment(index)?, tell));
+        let point = |index| progress.part(|on_progress| answer(&grid.experiment(index)?, on_progress));
         let results: Vec<_> =
             self.on_threads(|| Ok((0..grid.len()).into_par_iter().with_max_len(1).map(point).collect()))?;
         sweeper::assemble(grid, results)
     }
 
     fn on_threads<T: Send>(&self, work: impl FnOnce() -> Result<T> + Send) -> Result<T> {
-        crate::simd::check_level()?;
+        crate::numerics::simd::check_level()?;
         match self.threads {
             0 => work(),
-            threads => crate::threads::on_pool(threads, |life| life(), work),
+            threads => crate::numerics::threads::on_pool(threads, |life| life(), work),
         }
     }
 }

@@ -3,16 +3,16 @@
 use rayon::prelude::*;
 
 use super::entrant::Entrant;
-use super::point::{Point, Tell};
+use super::point::{ProgressFn, Simulation};
 use super::race::{Finish, Race};
 use super::simulated;
 use super::space::Space;
-use crate::engine::Engine;
 use crate::error::Result;
-use crate::metric::Metric;
-use crate::report::{Candidate, Optimum, Outcome, Status};
-use crate::scenario::Experiment;
-use crate::stats::{Interval, round_to};
+use crate::input::scenario::Experiment;
+use crate::model::metric::Metric;
+use crate::numerics::stats::{Interval, round_to};
+use crate::output::report::{Candidate, CandidateStatus, Optimum, Status};
+use crate::simulator::engine::Engine;
 use crate::theory::ACCURACY;
 use crate::warning::Warning;
 
@@ -31,30 +31,30 @@ struct Search {
 }
 
 /// The r and r_f of `experiment` are not used.
-pub fn optimize(experiment: &Experiment, engine: Engine, tell: Tell<'_>) -> Result<Optimum> {
+pub fn optimize(experiment: &Experiment, engine: Engine, on_progress: ProgressFn<'_>) -> Result<Optimum> {
     let mut space = Space::new(experiment)?;
-    let Search { entrants, race, metric, finish } = search(&mut space, experiment, engine, tell)?;
+    let Search { entrants, race, metric, finish } = search(&mut space, experiment, engine, on_progress)?;
     let heuristic = heuristic(&entrants, &space, experiment.budget);
-    let winner = entrants.iter().position(|entrant| entrant.outcome == Some(Outcome::Best));
+    let winner = entrants.iter().position(|entrant| entrant.outcome == Some(CandidateStatus::Best));
     let gap = finish.and_then(|finish| finish.gap).map(|gap| round_to(gap, 4));
     let shortfall = race.shortfall(&entrants, gap);
 
     // The two choices are reported as precisely as a run would be.
     let candidate = |(index, entrant): (usize, Entrant)| {
-        let is_chosen = Some(index) == heuristic || entrant.outcome == Some(Outcome::Best);
+        let is_chosen = Some(index) == heuristic || entrant.outcome == Some(CandidateStatus::Best);
         let ((r, r_f), outcome) = (entrant.pair(), entrant.outcome.unwrap_or(entrant.unranked()));
         let report = match is_chosen && !race.is_precise(&entrant) {
             true => simulated::report(&entrant.point.experiment, engine, &|_| {})?,
             false => entrant.report,
         };
-        let outcome = if report.status == Status::Unstable { Outcome::Unstable } else { outcome };
+        let outcome = if report.status == Status::Unstable { CandidateStatus::Unstable } else { outcome };
         Ok(Candidate { r, r_f, outcome, report })
     };
     let candidates: Vec<Candidate> = entrants.into_iter().enumerate().map(candidate).collect::<Result<_>>()?;
 
-    let has_best = candidates.iter().any(|candidate| candidate.outcome == Outcome::Best);
+    let has_best = candidates.iter().any(|candidate| candidate.outcome == CandidateStatus::Best);
     let gap = gap.filter(|_| has_best);
-    let near_capacity = candidates.iter().position(|candidate| candidate.outcome == Outcome::NearCapacity);
+    let near_capacity = candidates.iter().position(|candidate| candidate.outcome == CandidateStatus::NearCapacity);
     let (status, mut warnings) = match (finish, near_capacity) {
         (Some(Finish { is_sure: true, .. }), _) if has_best => (Status::Ok, Vec::new()),
         _ if winner.is_some() && !has_best => {
@@ -75,27 +75,27 @@ pub fn optimize(experiment: &Experiment, engine: Engine, tell: Tell<'_>) -> Resu
     Ok(Optimum { status, metric, gap, searched: space.searched(), heuristic, candidates, warnings })
 }
 
-fn search(space: &mut Space, experiment: &Experiment, engine: Engine, tell: Tell<'_>) -> Result<Search> {
+fn search(space: &mut Space, experiment: &Experiment, engine: Engine, on_progress: ProgressFn<'_>) -> Result<Search> {
     let will_do = |metric, found: Interval| metric != Metric::Capacity || found.precision() <= CAPACITY_PRECISION;
     let enter = |candidates: Vec<Experiment>| -> Result<Vec<Entrant>> {
-        let one = |candidate| Ok(Entrant::new(Point::with_capacity(candidate, engine, &will_do)?.0));
+        let one = |candidate| Ok(Entrant::new(Simulation::with_capacity(candidate, engine, &will_do)?.0));
         candidates.into_par_iter().with_max_len(1).map(one).collect::<Vec<_>>().into_iter().collect()
     };
     let (mut entrants, races) = (enter(space.first())?, if space.is_sparse() { MOST_RACES } else { 1 });
     let (mut races_run, mut least) = (0, f64::INFINITY);
     loop {
         let (race, mut metric) = (Race::new(experiment, races * entrants.len()), experiment.settings.metric);
-        let mut finish = race.run(&mut entrants, metric, tell)?;
+        let mut finish = race.run(&mut entrants, metric, on_progress)?;
         // Those whose mean is infinite race by their medians, and only if no other may be feasible.
         let left = || entrants.iter().filter(|entrant| entrant.outcome.is_none());
         if finish.is_none() && left().count() > 0 && left().all(|it| it.report.subject != metric) {
             metric = Metric::MEDIAN_LATENCY;
-            finish = race.run(&mut entrants, metric, tell)?;
+            finish = race.run(&mut entrants, metric, on_progress)?;
         }
         races_run += 1;
 
         // A winner that is no real gain on the last is one of many equals, and its neighbours would be more.
-        let winner = entrants.iter().find(|entrant| entrant.outcome == Some(Outcome::Best));
+        let winner = entrants.iter().find(|entrant| entrant.outcome == Some(CandidateStatus::Best));
         let winner = winner.filter(|it| races_run < races && race.is_a_gain(it.standing.value, least));
         least = winner.map_or(least, |it| it.standing.value);
         let more = winner.map_or(Vec::new(), |it| space.around(it.pair()));
@@ -123,7 +123,7 @@ fn heuristic(entrants: &[Entrant], space: &Space, budget: Option<f64>) -> Option
 fn undecided(candidate: &Candidate, metric: Metric) -> Option<Warning> {
     let place = format!("r = {}, r_f = {} may be the best", candidate.r, candidate.r_f);
     match candidate.outcome {
-        Outcome::NearCapacity => {
+        CandidateStatus::NearCapacity => {
             candidate.report.warnings.iter().find(|it| it.code() == "near-capacity").map(|it| it.about(place))
         }
         _ if candidate.report.subject != metric => {
@@ -138,15 +138,15 @@ fn infeasible(candidates: &[Candidate]) -> Warning {
     let values = |metric| {
         candidates
             .iter()
-            .filter(move |it| metric != Metric::Cost || it.outcome == Outcome::OverBudget)
+            .filter(move |it| metric != Metric::Cost || it.outcome == CandidateStatus::OverBudget)
             .filter_map(move |it| Some(round_to(it.report.get(metric)?.value, 4)))
     };
     let message = match values(Metric::Cost).reduce(f64::min) {
-        _ if candidates.iter().any(|it| it.outcome == Outcome::FailsMore) => {
+        _ if candidates.iter().any(|it| it.outcome == CandidateStatus::FailsMore) => {
             "nearly every job fails, whatever r is; lengthen the deadline or the times up, or lower λ".into()
         }
         Some(least) => format!("every stable r costs more than the budget, the cheapest about {least}; raise it"),
-        None if candidates.iter().any(|it| it.outcome == Outcome::OverBudget) => {
+        None if candidates.iter().any(|it| it.outcome == CandidateStatus::OverBudget) => {
             "every stable r has an infinite cost; drop the budget, or allow a greater r".into()
         }
         None => {

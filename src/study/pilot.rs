@@ -1,10 +1,10 @@
 //! Stability where no formula and no saturated run can tell it: pilot runs from empty, and from a backlog.
 
-use crate::distribution::Family;
-use crate::engine::{Calm, Drain, Finding, Probe, Workload};
 use crate::error::Result;
-use crate::metric::Metric;
-use crate::system::{System, Traffic};
+use crate::model::distribution::Family;
+use crate::model::metric::Metric;
+use crate::model::system::{System, Traffic};
+use crate::simulator::engine::{Calm, Drain, Probe, ProbeResult, Workload};
 use crate::theory::{Allowances, MAY_BE_MISSED, OrderStatistic, RunTime, worst_grouping};
 
 /// A deadline may hold a backlog at more jobs than this, and more for each job that fits side by side, but no run
@@ -40,7 +40,7 @@ pub struct Findings {
 
 impl Findings {
     pub fn of(probe: Probe) -> Self {
-        let overload = (probe.finding == Finding::Grows).then_some(probe.overload);
+        let overload = (probe.finding == ProbeResult::Grows).then_some(probe.overload);
         Self { calm: probe.calm, overload, adapted_r: probe.adapted_r }
     }
 }
@@ -50,8 +50,9 @@ impl Pilot<'_> {
         let probe = Probe::run(&self.workload, self.first_stage(), !self.is_held())?;
         // Jobs come faster than their rate between two rare, long gaps.
         let seen = self.share_of_gaps(MAY_BE_MISSED / probe.state.memory.relaxation);
-        let is_burst = probe.finding == Finding::Grows && seen < MOST_GAPS && probe.overload * seen < 1.0 / MOST_GAPS;
-        Ok(if is_burst { Probe { finding: Finding::Undecided, ..probe } } else { probe })
+        let is_burst =
+            probe.finding == ProbeResult::Grows && seen < MOST_GAPS && probe.overload * seen < 1.0 / MOST_GAPS;
+        Ok(if is_burst { Probe { finding: ProbeResult::Undecided, ..probe } } else { probe })
     }
 
     /// The same, but what it finds also holds from a backlog, and with the jobs that it has not met.
@@ -60,17 +61,17 @@ impl Pilot<'_> {
         let Some((calm, drain)) = probe.calm.zip(self.drain(&probe)?) else { return Ok(probe) };
         probe.finding = match (drain, probe.finding) {
             (Drain::Falls(_), finding) => finding,
-            (Drain::Grows, _) | (Drain::Stays, Finding::Settles) => Finding::Collapses,
-            _ => Finding::Undecided,
+            (Drain::Grows, _) | (Drain::Stays, ProbeResult::Settles) => ProbeResult::Collapses,
+            _ => ProbeResult::Undecided,
         };
-        if probe.finding == Finding::Settles {
+        if probe.finding == ProbeResult::Settles {
             let system = &self.workload.system;
             let allowances = Allowances::new(system, self.run_times, Traffic::Batches(1), self.arrival_rate);
             let unmet = allowances.of(Metric::Cost, None, probe.jobs());
             let [load, more] = [calm.cost, unmet].map(|cost| self.arrival_rate * cost / system.usable_servers());
             probe.state.cost += unmet;
             if !self.is_held() && more > SLIGHT_LOAD && load + more >= 1.0 {
-                probe.finding = Finding::Undecided;
+                probe.finding = ProbeResult::Undecided;
             }
         }
         Ok(probe)
@@ -78,7 +79,7 @@ impl Pilot<'_> {
 
     /// What becomes of a long backlog, if the `probe` has seen the system run well.
     pub fn drain(&self, probe: &Probe) -> Result<Option<Drain>> {
-        let Some(calm) = probe.calm.filter(|_| probe.finding != Finding::Grows) else { return Ok(None) };
+        let Some(calm) = probe.calm.filter(|_| probe.finding != ProbeResult::Grows) else { return Ok(None) };
         let (system, backlog) = self.under_backlog(calm.level);
         Drain::find(&Workload { system, ..self.workload.clone() }, backlog, calm.level).map(Some)
     }

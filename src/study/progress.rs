@@ -21,7 +21,7 @@ impl Progress {
     /// Runs one part, which may tell what share of it is done.
     pub fn part<T>(&self, work: impl FnOnce(&(dyn Fn(f64) + Sync)) -> T) -> T {
         let own = AtomicI64::new(0);
-        let tell = |share: f64| {
+        let on_progress = |share: f64| {
             if let Some(listener) = &self.listener {
                 let now = (share * WHOLE) as i64;
                 let step = now - own.swap(now, Relaxed);
@@ -30,8 +30,8 @@ impl Progress {
                 );
             }
         };
-        let result = work(&tell);
-        tell(1.0);
+        let result = work(&on_progress);
+        on_progress(1.0);
         result
     }
 }

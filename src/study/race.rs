@@ -13,15 +13,15 @@ use rayon::prelude::*;
 
 use super::caveats;
 use super::entrant::{Entrant, Round};
-use super::point::Tell;
+use super::point::ProgressFn;
 use super::space::Pair;
-use crate::engine::{Length, Settings};
 use crate::error::Result;
-use crate::metric::Metric;
-use crate::report::Outcome;
-use crate::report::standing::{self, SUCCESS_MARGIN};
-use crate::scenario::Experiment;
-use crate::stats::{Interval, students_t};
+use crate::input::scenario::Experiment;
+use crate::model::metric::Metric;
+use crate::numerics::stats::{Interval, students_t};
+use crate::output::report::CandidateStatus;
+use crate::output::report::standing::{self, SUCCESS_MARGIN};
+use crate::simulator::engine::{Length, Settings};
 use crate::warning::Warning;
 
 const RISK: f64 = 0.05;
@@ -79,11 +79,11 @@ impl Race {
     /// Races those of `entrants` that may have a finite `metric`, and gives each its outcome.
     ///
     /// `None` if none that could win is feasible. The others that are left then have no outcome.
-    pub fn run(&self, entrants: &mut [Entrant], metric: Metric, tell: Tell<'_>) -> Result<Option<Finish>> {
+    pub fn run(&self, entrants: &mut [Entrant], metric: Metric, on_progress: ProgressFn<'_>) -> Result<Option<Finish>> {
         // Those that are over the budget run once, to show what more would buy.
         let runs = |it: &&mut Entrant| match it.outcome {
             None => it.may_be_finite(metric),
-            Some(outcome) => outcome == Outcome::OverBudget && it.can_win(metric) && it.report.jobs == 0,
+            Some(outcome) => outcome == CandidateStatus::OverBudget && it.can_win(metric) && it.report.jobs == 0,
         };
         let (mut field, mut lead): (Vec<&mut Entrant>, _) = (entrants.iter_mut().filter(runs).collect(), None);
         let mut is_waiting = false;
@@ -91,7 +91,7 @@ impl Race {
             // A rival that cannot be trusted may take many rounds to lose, which the others need not run.
             let others_rest = is_waiting && jobs <= self.patience && self.rounds.last() != Some(&jobs);
             let runners = field.iter_mut().map(|it| &mut **it).filter(|it| !(others_rest && it.is_trusted));
-            self.advance(&mut runners.collect::<Vec<_>>(), metric, jobs, tell)?;
+            self.advance(&mut runners.collect::<Vec<_>>(), metric, jobs, on_progress)?;
             field.iter_mut().for_each(|entrant| entrant.judge_cost(self.critical, self.precision));
             field.retain(|entrant| entrant.outcome.is_none());
             if !field.iter().any(|entrant| entrant.can_win(metric)) {
@@ -128,14 +128,23 @@ impl Race {
         let is_sure = is_settled
             || (is_fixed && gap.is_some_and(|gap| gap <= standing::WIDEST_GAP) && first(&field, |_| true) == winner);
         for (index, entrant) in field.iter_mut().enumerate() {
-            entrant.outcome =
-                Some(if Some(index) == winner { Outcome::Best } else { entrant.or_near_capacity(Outcome::Close) });
+            entrant.outcome = Some(if Some(index) == winner {
+                CandidateStatus::Best
+            } else {
+                entrant.or_near_capacity(CandidateStatus::Close)
+            });
         }
         let undecided = guess.filter(|_| winner.is_none()).map(|index| field[index].pair());
         Ok(Some(Finish { gap, is_sure, undecided: entrants.iter().position(|it| Some(it.pair()) == undecided) }))
     }
 
-    fn advance(&self, field: &mut [&mut Entrant], metric: Metric, jobs: u64, tell: Tell<'_>) -> Result<()> {
+    fn advance(
+        &self,
+        field: &mut [&mut Entrant],
+        metric: Metric,
+        jobs: u64,
+        on_progress: ProgressFn<'_>,
+    ) -> Result<()> {
         let (done, count) = (AtomicUsize::new(0), field.len());
         let round = Round {
             settings: &self.settings,
@@ -145,7 +154,7 @@ impl Race {
             critical: self.critical,
         };
         let advance = |entrant: &mut &mut Entrant| {
-            entrant.advance(&round).inspect(|()| tell(done.fetch_add(1, Relaxed) as f64 / count as f64))
+            entrant.advance(&round).inspect(|()| on_progress(done.fetch_add(1, Relaxed) as f64 / count as f64))
         };
         field.par_iter_mut().with_max_len(1).map(advance).collect::<Vec<_>>().into_iter().collect()
     }
@@ -163,7 +172,7 @@ impl Race {
             if highest.value - own.value <= SUCCESS_MARGIN {
                 entrant.is_reliable = entrant.is_trusted && ceiling - own.low <= 1.5 * SUCCESS_MARGIN;
             } else if highest.low - own.high > 0.5 * SUCCESS_MARGIN {
-                entrant.outcome = Some(entrant.or_near_capacity(Outcome::FailsMore));
+                entrant.outcome = Some(entrant.or_near_capacity(CandidateStatus::FailsMore));
             }
         }
     }
@@ -185,7 +194,7 @@ impl Race {
         for (_, (rival, above)) in field.iter_mut().zip(distances).enumerate().filter(|(other, _)| *other != index) {
             match above {
                 ..0.0 if needs_yardstick && rival.success(self.critical).high >= highest.value => {}
-                ..0.0 => rival.outcome = Some(rival.or_near_capacity(Outcome::Worse)),
+                ..0.0 => rival.outcome = Some(rival.or_near_capacity(CandidateStatus::Worse)),
                 0.0 => {}
                 _ if above.is_finite() => gap = gap.max(above / rival.low()),
                 _ => gap = f64::INFINITY,
@@ -214,7 +223,7 @@ impl Race {
     /// For a race of these `entrants` that was not sure of its winner.
     pub fn shortfall(&self, entrants: &[Entrant], gap: Option<f64>) -> Warning {
         let Length::Precision { max_jobs, .. } = self.settings.length else { return caveats::race_too_short() };
-        let is_left = |it: &&Entrant| matches!(it.outcome, Some(Outcome::Best | Outcome::Close));
+        let is_left = |it: &&Entrant| matches!(it.outcome, Some(CandidateStatus::Best | CandidateStatus::Close));
         let alone = entrants.iter().filter(is_left).map(|it| it.wanted_jobs).fold(max_jobs as f64, f64::max);
         // A race has wider bounds than a run's two standard errors, and each of a pair has an error.
         let lacking = gap.map_or(0.0, |gap| (gap / self.precision).powi(2));

@@ -1,14 +1,14 @@
 //! A run of any experiment, with what it takes to run its jobs again.
 
 use super::demand::usual_precision;
-use super::point::{Point, Tell};
+use super::point::{ProgressFn, Simulation};
 use super::trace;
-use crate::engine::{self, Engine, Length, Plan, Replications, Unmet, Workload};
 use crate::error::Result;
-use crate::metric::Metric;
-use crate::report::Report;
-use crate::scenario::Experiment;
-use crate::stats::Sample;
+use crate::input::scenario::Experiment;
+use crate::model::metric::Metric;
+use crate::numerics::stats::Sample;
+use crate::output::report::Report;
+use crate::simulator::engine::{self, Engine, Length, Plan, Replications, Unmet, Workload};
 
 /// Each of the class of that name, or of all jobs.
 pub type Samples = Vec<(Option<String>, Metric, Sample)>;
@@ -23,16 +23,18 @@ pub struct Simulated {
 }
 
 /// Runs an experiment as its `run` says.
-pub fn simulate(experiment: &Experiment, engine: Engine, tell: Tell<'_>) -> Result<Simulated> {
+pub fn simulate(experiment: &Experiment, engine: Engine, on_progress: ProgressFn<'_>) -> Result<Simulated> {
     match experiment.system.trace() {
-        Some(_) => trace::replay(experiment, engine, &|report| trace::lacking(experiment, report), tell),
-        None => Point::new(experiment.clone(), engine, &usual_precision(&experiment.system))?.simulate(tell),
+        Some(_) => trace::replay(experiment, engine, &|report| trace::lacking(experiment, report), on_progress),
+        None => {
+            Simulation::new(experiment.clone(), engine, &usual_precision(&experiment.system))?.simulate(on_progress)
+        }
     }
 }
 
 /// Its report, with no tail.
-pub fn report(experiment: &Experiment, engine: Engine, tell: Tell<'_>) -> Result<Report> {
-    simulate(experiment, engine, tell).map(|run| Report { tail: Vec::new(), ..run.report })
+pub fn report(experiment: &Experiment, engine: Engine, on_progress: ProgressFn<'_>) -> Result<Report> {
+    simulate(experiment, engine, on_progress).map(|run| Report { tail: Vec::new(), ..run.report })
 }
 
 /// For those of the report's metrics that are known.

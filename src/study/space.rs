@@ -3,10 +3,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use crate::error::{Error, Result};
-use crate::metric::Metric;
-use crate::report::{Searched, Widths};
-use crate::scenario::Experiment;
-use crate::system::{Arrivals, Discipline, Placement, System};
+use crate::input::scenario::Experiment;
+use crate::model::metric::Metric;
+use crate::model::system::{Arrivals, Discipline, Placement, System};
+use crate::output::report::{Searched, Widths};
 
 /// Up to this many pairs are all tried. That covers every system of 20 servers or fewer.
 const MOST_PAIRS: usize = 210;

@@ -4,12 +4,12 @@ use std::path::PathBuf;
 
 use rayon::prelude::*;
 
-use super::point::Tell;
+use super::point::ProgressFn;
 use super::progress::Progress;
 use super::{Runner, check};
 use crate::error::{Error, Result};
-use crate::report::{Check, Checked, Finding, Report, Verdict};
-use crate::scenario::{Experiment, Grid, Scenario};
+use crate::input::scenario::{Experiment, Grid, Scenario};
+use crate::output::report::{Check, Checked, Finding, Report, Verdict};
 use crate::warning::Warning;
 
 /// One point of a scenario.
@@ -45,7 +45,8 @@ impl Runner {
         }
         let cases: Vec<Vec<Case<'_>>> = scenarios.iter().map(cases).collect::<Result<_>>()?;
         let cases: Vec<Case<'_>> = cases.into_iter().flatten().collect();
-        let results = self.on_each(&cases, |experiment, tell| check::verify(experiment, self.engine, tell))?;
+        let results =
+            self.on_each(&cases, |experiment, on_progress| check::verify(experiment, self.engine, on_progress))?;
 
         let checked = |(case, (findings, Report { mut warnings, .. })): (Case<'_>, (Vec<_>, Report))| {
             // Quantiles that nobody asked about may be null, and an inconclusive finding tells of jobs that ran out.
@@ -75,17 +76,19 @@ impl Runner {
             Ok(cases.swap_remove(0))
         };
         let cases: Vec<Case<'_>> = scenarios.iter().map(only_case).collect::<Result<_>>()?;
-        self.on_each(&cases, |experiment, tell| check::record(experiment, self.engine, tell))
+        self.on_each(&cases, |experiment, on_progress| check::record(experiment, self.engine, on_progress))
     }
 
     fn on_each<T: Send>(
         &self,
         cases: &[Case<'_>],
-        answer: impl Fn(&Experiment, Tell<'_>) -> Result<T> + Sync,
+        answer: impl Fn(&Experiment, ProgressFn<'_>) -> Result<T> + Sync,
     ) -> Result<Vec<T>> {
         let progress = Progress::new(self.listener.clone(), cases.len());
         let each = |case: &Case<'_>| {
-            progress.part(|tell| answer(&case.experiment, tell)).map_err(|error| case.scenario.locate(error))
+            progress
+                .part(|on_progress| answer(&case.experiment, on_progress))
+                .map_err(|error| case.scenario.locate(error))
         };
         let results: Vec<_> = self.on_threads(|| Ok(cases.par_iter().with_max_len(1).map(each).collect()))?;
         results.into_iter().collect()

@@ -7,15 +7,15 @@ use std::sync::{Mutex, PoisonError};
 use rayon::prelude::*;
 use serde_json::Value;
 
-use super::point::Tell;
+use super::point::ProgressFn;
 use super::progress::Progress;
 use super::{Runner, compare, simulated};
-use crate::engine::Engine;
 use crate::error::{Error, ErrorKind, Result};
-use crate::io::json::plain;
-use crate::report::{Point, Report, Sweep};
-use crate::scenario::{Grid, Scenario};
-use crate::threads::check_halt;
+use crate::input::io::json::plain;
+use crate::input::scenario::{Grid, Scenario};
+use crate::numerics::threads::check_halt;
+use crate::output::report::{Point, Report, Sweep};
+use crate::simulator::engine::Engine;
 
 /// By the number of their point.
 pub type Results = HashMap<usize, Result<Report>>;
@@ -58,8 +58,10 @@ impl Sweeper {
         keep: impl Fn(usize, &Report) -> Result<()> + Sync,
     ) -> Result<Results> {
         let (progress, results) = (Progress::new(runner.listener.clone(), points.len()), Mutex::new(Results::new()));
-        let run = |point, tell: Tell<'_>| simulated::simulate(&self.grid.experiment(point)?, self.engine, tell);
-        // The points before a foul go on, so that the error does not depend on the threads.
+        let run = |point, on_progress: ProgressFn<'_>| {
+            simulated::simulate(&self.grid.experiment(point)?, self.engine, on_progress)
+        };
+        // The points before a violation go on, so that the error does not depend on the threads.
         let first_foul = AtomicUsize::new(usize::MAX);
         let finish = |point, result: Result<Report>| {
             // What was cut short is no result.
@@ -77,7 +79,9 @@ impl Sweeper {
                 return Ok(());
             }
             if self.baseline.is_empty() {
-                let report = |tell: Tell<'_>| simulated::report(&self.grid.experiment(partner)?, self.engine, tell);
+                let report = |on_progress: ProgressFn<'_>| {
+                    simulated::report(&self.grid.experiment(partner)?, self.engine, on_progress)
+                };
                 return finish(partner, progress.part(report));
             }
             let base =
@@ -85,7 +89,7 @@ impl Sweeper {
             let compared = |own: &_| compare::compare(own, base.as_ref().ok());
             points.par_iter().with_max_len(1).try_for_each(|&point| match point == partner {
                 true => finish(point, base.as_ref().map_err(Error::clone).and_then(compared)),
-                false => finish(point, progress.part(|tell| compared(&run(point, tell)?))),
+                false => finish(point, progress.part(|on_progress| compared(&run(point, on_progress)?))),
             })
         };
         let families: Vec<&[usize]> = points.chunk_by(|&a, &b| self.partner(a) == self.partner(b)).collect();

@@ -2,19 +2,19 @@
 
 use rayon::prelude::*;
 
-use super::point::{Tell, tail_shares};
+use super::point::{ProgressFn, tail_shares};
 use super::simulated::{Samples, Simulated};
 use super::traced_kind::TracedKind;
 use super::{caveats, demand};
-use crate::cluster::Fate;
-use crate::distribution::Law;
-use crate::engine::{Engine, Replication, Workload};
 use crate::error::Result;
-use crate::metric::{Metric, Statistic};
-use crate::report::{Group, Report, Status};
-use crate::scenario::Experiment;
-use crate::stats::{Sample, Totals, round_to};
-use crate::system::{Arrivals, Discipline, Placement, Queue, System};
+use crate::input::scenario::Experiment;
+use crate::model::distribution::AnyDistribution;
+use crate::model::metric::{Metric, Statistic};
+use crate::model::system::{Arrivals, Discipline, Placement, Queue, System};
+use crate::numerics::stats::{Sample, Totals, round_to};
+use crate::output::report::{Group, Report, Status};
+use crate::simulator::cluster::Fate;
+use crate::simulator::engine::{Engine, Replication, Workload};
 use crate::theory::Estimate;
 
 const DIGITS: usize = 12;
@@ -30,11 +30,12 @@ pub fn replay(
     experiment: &Experiment,
     engine: Engine,
     lacking: &dyn Fn(&Report) -> f64,
-    tell: Tell<'_>,
+    on_progress: ProgressFn<'_>,
 ) -> Result<Simulated> {
     let Experiment { system, settings, arrivals, .. } = experiment;
     engine.resolved(system)?;
-    let gaps = if let &Arrivals::Rate(rate) = arrivals { demand::poisson_gaps(rate) } else { Law::constant(0.0) };
+    let gaps =
+        if let &Arrivals::Rate(rate) = arrivals { demand::poisson_gaps(rate) } else { AnyDistribution::constant(0.0) };
     let batch = matches!(arrivals, Arrivals::Rate(0.0)).then_some(1);
     let workload = Workload { batch, ..Workload::new(system.clone(), settings.seed, gaps) };
     let mut replays = Replays::new(workload, &settings.quantiles);
@@ -44,7 +45,7 @@ pub fn replay(
     let fixed = if is_random(system) { settings.replications } else { Some(1) };
     let mut count = fixed.unwrap_or((FIRST_ROUND.0 / jobs).clamp(FIRST_ROUND.1[0], FIRST_ROUND.1[1]).min(most));
     loop {
-        replays.extend_to(count, tell)?;
+        replays.extend_to(count, on_progress)?;
         let mut report = replays.report(experiment);
         report.warnings.extend(caveats::jobs_failed(&report));
         let lacking = lacking(&report);
@@ -152,13 +153,13 @@ impl Replays {
         self.workload.system.trace().map_or(0, |trace| trace.jobs.len())
     }
 
-    fn extend_to(&mut self, count: usize, tell: Tell<'_>) -> Result<()> {
+    fn extend_to(&mut self, count: usize, on_progress: ProgressFn<'_>) -> Result<()> {
         let rows: Vec<_> =
-            (self.rows.len()..count).into_par_iter().map(|replication| self.run(replication, tell)).collect();
+            (self.rows.len()..count).into_par_iter().map(|replication| self.run(replication, on_progress)).collect();
         rows.into_iter().try_for_each(|row| row.map(|row| self.rows.push(row)))
     }
 
-    fn run(&self, replication: usize, tell: Tell<'_>) -> Result<Row> {
+    fn run(&self, replication: usize, on_progress: ProgressFn<'_>) -> Result<Row> {
         let system = &self.workload.system;
         let mut run = Replication::new(&self.workload, replication)?;
         let (mut all, mut classes) = (Jobs::default(), vec![Jobs::default(); system.classes().len()]);
@@ -178,7 +179,7 @@ impl Replays {
                 }
             }
             if replication == 0 && index % 4096 == 0 {
-                tell(index as f64 / self.jobs() as f64);
+                on_progress(index as f64 / self.jobs() as f64);
             }
         }
         for jobs in classes.iter_mut().chain([&mut all]) {

@@ -2,10 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use crate::distribution::Law;
-use crate::engine::Workload;
-use crate::metric::{Metric, Statistic};
-use crate::system::{System, Trace, TracedJob, Traffic};
+use crate::model::distribution::AnyDistribution;
+use crate::model::metric::{Metric, Statistic};
+use crate::model::system::{System, Trace, TracedJob, Traffic};
+use crate::simulator::engine::Workload;
 use crate::theory::{Allowances, OrderStatistic, RunTime};
 
 /// The jobs of a trace that have one law of task times.
@@ -35,7 +35,7 @@ impl TracedKind {
         let [r_f, r, k] = [request.r_f, request.r, request.k].map(|count| count as usize);
         let mut system = System { r_f, r, k, adapt: None, ..workload.system.kind(request.kind as usize).clone() };
         if !tightest.times.is_empty() {
-            system.task.work = Law::constant(trace.times.iter().sum::<f64>() / trace.times.len() as f64);
+            system.task.work = AnyDistribution::constant(trace.times.iter().sum::<f64>() / trace.times.len() as f64);
             system.service = system.task.whole(1.0);
         }
         let gap = match trace.is_timed {

@@ -2,8 +2,8 @@
 
 use super::OrderStatistic;
 use super::tails::{is_in_step, servers_to_a_queue};
-use crate::distribution::{Family, Law};
-use crate::system::{Busy, Cancel, Conditions, Discipline, Placement, Release, System, TaskTime};
+use crate::model::distribution::{AnyDistribution, Family};
+use crate::model::system::{Busy, Cancel, Conditions, Discipline, Placement, Release, System, TaskTime};
 
 /// The highest arrival rate that is sustained. `job` is X(k:r).
 pub fn exact_capacity(system: &System, job: &OrderStatistic) -> Option<f64> {
@@ -79,7 +79,7 @@ pub fn shares_identical_copies(system: &System) -> bool {
 
 /// On a server of that speed.
 fn mean_task(system: &System, speed: f64) -> f64 {
-    let mean = |law: Option<&Law>, or: f64| law.map_or(or, |law| OrderStatistic::single(law).mean());
+    let mean = |law: Option<&AnyDistribution>, or: f64| law.map_or(or, |law| OrderStatistic::single(law).mean());
     let (work, size) = (mean(Some(&system.task.work), 0.0), mean(system.job_size.as_ref(), 1.0));
     mean(system.task.delay.as_ref(), 0.0) + if work == 0.0 || size == 0.0 { 0.0 } else { work * size / speed }
 }

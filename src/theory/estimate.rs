@@ -1,5 +1,5 @@
 use super::{ACCURACY, Moments, OrderStatistic, RunTime};
-use crate::stats::round_to;
+use crate::numerics::stats::round_to;
 
 /// T̂ and Ĉ: the mean latency and cost if the servers were n/r separate M/G/1 queues.
 #[derive(Debug, Clone, Copy, PartialEq)]

@@ -4,8 +4,8 @@
 //! that empties draws new sets, and sooner or later the worst. The capacity is that of the worst.
 
 use super::OrderStatistic;
-use crate::distribution::Distribution;
-use crate::system::{Cancel, Conditions, Discipline, Release, System};
+use crate::model::distribution::Distribution;
+use crate::model::system::{Cancel, Conditions, Discipline, Release, System};
 
 /// The times at which a set's survival function is evaluated.
 const POINTS: usize = 256;

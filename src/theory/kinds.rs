@@ -1,8 +1,8 @@
 //! The run times of a system whose jobs differ.
 
 use super::{Moments, OrderStatistic, moments};
-use crate::distribution::Law;
-use crate::system::{Adaptation, Busy, Cancel, Discipline, System};
+use crate::model::distribution::AnyDistribution;
+use crate::model::system::{Adaptation, Busy, Cancel, Discipline, System};
 
 /// How long one sort of job runs.
 pub struct RunTime {
@@ -100,7 +100,7 @@ impl RunTime {
 }
 
 /// The time of a task, if the servers' speeds put it on another scale than `service`.
-fn at_mean_speed(kind: &System) -> Option<Law> {
+fn at_mean_speed(kind: &System) -> Option<AnyDistribution> {
     let speed = Some(nominal_speed(kind)).filter(|&speed| speed != 1.0)?;
     Some(kind.task.whole(kind.parts.map_or(1, |parts| parts.each) as f64 / speed))
 }

@@ -5,10 +5,10 @@ use std::fmt;
 use super::estimate::pollaczek_khinchine;
 use super::tails::{is_in_step, servers_to_a_queue};
 use super::{OrderStatistic, multiserver, two_of_n};
-use crate::code::Early;
-use crate::distribution::Family;
-use crate::metric::{Metric, Statistic};
-use crate::system::{Discipline, Placement, Release, System, Traffic};
+use crate::model::code::Early;
+use crate::model::distribution::Family;
+use crate::model::metric::{Metric, Statistic};
+use crate::model::system::{Discipline, Placement, Release, System, Traffic};
 
 /// What theory says of one metric of a system.
 #[derive(Debug, Clone, PartialEq)]
@@ -72,7 +72,7 @@ const LATENCY: Metric = Metric::MEAN_LATENCY;
 
 /// `job` is X(k:r), `traffic` is `None` with no steady state, and `levels` are those of the quantiles in question.
 pub fn known_results(system: &System, job: &OrderStatistic, traffic: Option<Traffic>, levels: &[f64]) -> Vec<Theory> {
-    if !system.is_uniform() || !system.runs_by_the_book() {
+    if !system.is_uniform() || !system.has_nominal_service() {
         return Vec::new();
     }
     let decode = system.decode.as_ref().map(|decode| OrderStatistic::single(decode).mean());
@@ -129,7 +129,12 @@ impl Known<'_> {
     fn add(&mut self, name: &'static str, metric: Metric, kind: TheoryKind, value: f64) {
         let value = if metric == LATENCY { value + self.decode } else { value };
         if value.is_finite() {
-            self.results.push(Theory { name: name.into(), metric, kind, value: crate::stats::round_to(value, 10) });
+            self.results.push(Theory {
+                name: name.into(),
+                metric,
+                kind,
+                value: crate::numerics::stats::round_to(value, 10),
+            });
         }
     }
 

@@ -4,10 +4,10 @@ use std::sync::{Arc, OnceLock};
 
 use super::order::least_time;
 use super::{OrderStatistic, binomial};
-use crate::code::Early;
-use crate::distribution::combined::{self, Accuracy};
-use crate::distribution::{Distribution, Law, Table};
-use crate::system::{Conditions, Discipline, Hedge, Placement, System};
+use crate::model::code::Early;
+use crate::model::distribution::combined::{self, Accuracy};
+use crate::model::distribution::{AnyDistribution, Distribution, Table};
+use crate::model::system::{Conditions, Discipline, Hedge, Placement, System};
 
 /// Of each stretch of an integral, and of a table. A quantile is then good to about eight digits, and to six.
 const TOLERANCE: (f64, f64) = (1e-7, 4e-7);
@@ -29,8 +29,8 @@ struct Kind {
     class: usize,
     share: f64,
     tasks: Tasks,
-    size: Option<Law>,
-    decode: Law,
+    size: Option<AnyDistribution>,
+    decode: AnyDistribution,
     /// Of the run time, where that is one integral inside another.
     table: OnceLock<Table>,
 }
@@ -60,7 +60,7 @@ impl LoneJob {
             return None;
         }
         let kind = |(index, (share, kind)): (usize, (f64, &System))| {
-            let (size, decode) = (kind.job_size.clone(), kind.decode.clone().unwrap_or(Law::constant(0.0)));
+            let (size, decode) = (kind.job_size.clone(), kind.decode.clone().unwrap_or(AnyDistribution::constant(0.0)));
             let steps = size.iter().chain([&kind.task.work]).map(|law| law.breakpoints().len()).max();
             if size.is_some() && decode.value().is_none() && steps > Some(MOST_STEPS) {
                 return None;

@@ -1,7 +1,7 @@
 //! The first two moments of a job's run time Y, with all its tasks starting together.
 
 use super::{OrderStatistic, parts, sampled, sizes};
-use crate::system::{System, TaskTime};
+use crate::model::system::{System, TaskTime};
 
 #[derive(Debug, Clone, Copy)]
 pub struct Moments {

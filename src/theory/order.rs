@@ -3,9 +3,9 @@
 use super::binomial;
 use super::quadrature::Integral;
 use super::steps::Steps;
-use crate::code::Early;
-use crate::distribution::{Distribution, Law};
-use crate::system::System;
+use crate::model::code::Early;
+use crate::model::distribution::{AnyDistribution, Distribution};
+use crate::model::system::System;
 
 /// Below this a probability is about to underflow, so the integral ends.
 const VANISHING: f64 = 1e-280;
@@ -27,7 +27,7 @@ pub(super) fn least_time(mut below: u64, mut above: u64, holds: impl Fn(f64) -> 
 
 #[derive(Debug, Clone)]
 pub struct OrderStatistic {
-    law: Law,
+    law: AnyDistribution,
     k: usize,
     r: usize,
     early: Early,
@@ -40,7 +40,7 @@ pub struct OrderStatistic {
 }
 
 impl OrderStatistic {
-    pub fn new(law: &Law, k: usize, r: usize) -> Self {
+    pub fn new(law: &AnyDistribution, k: usize, r: usize) -> Self {
         Self::with(law, k, r, Early::Never, f64::INFINITY)
     }
 
@@ -55,7 +55,7 @@ impl OrderStatistic {
         if cap < self.cap { Self::with(&self.law, self.k, self.r, self.early, cap) } else { self }
     }
 
-    fn with(law: &Law, k: usize, r: usize, early: Early, cap: f64) -> Self {
+    fn with(law: &AnyDistribution, k: usize, r: usize, early: Early, cap: f64) -> Self {
         let mut this =
             Self { law: law.clone(), k, r, early, cap, profile: Vec::new(), mean: 0.0, root_mean_square: 0.0 };
         let grid: Vec<f64> = powers_of_four().collect();
@@ -75,12 +75,12 @@ impl OrderStatistic {
     }
 
     /// One draw of `law`.
-    pub fn single(law: &Law) -> Self {
+    pub fn single(law: &AnyDistribution) -> Self {
         Self::new(law, 1, 1)
     }
 
     /// Of one draw.
-    pub fn law(&self) -> &Law {
+    pub fn law(&self) -> &AnyDistribution {
         &self.law
     }
 
@@ -115,7 +115,7 @@ impl OrderStatistic {
     /// Moments of this order and above are infinite. It is infinite itself for a light tail.
     pub fn tail_index(&self) -> f64 {
         // Rounded, so that a shape of 0.1 with 30 draws to spare gives 3 and no more.
-        let index = |alpha| crate::stats::round_to(alpha * (self.r - self.k + 1) as f64, 14);
+        let index = |alpha| crate::numerics::stats::round_to(alpha * (self.r - self.k + 1) as f64, 14);
         self.law.tail_index().filter(|_| self.cap.is_infinite()).map_or(f64::INFINITY, index)
     }
 
@@ -217,10 +217,10 @@ mod tests {
     use statrs::function::gamma::{gamma, ln_gamma};
 
     use super::*;
-    use crate::distribution::*;
+    use crate::model::distribution::*;
 
     #[track_caller]
-    fn assert_moments(law: &Law, (k, r): (usize, usize), first: f64, second: f64) {
+    fn assert_moments(law: &AnyDistribution, (k, r): (usize, usize), first: f64, second: f64) {
         let order = OrderStatistic::new(law, k, r);
         // The logarithm of a binomial coefficient loses a digit for each digit of r.
         let tolerance = 1e-10_f64.max(1e-14 * r as f64);
@@ -240,7 +240,7 @@ mod tests {
             let (mean, variance) = (spacings().sum::<f64>(), spacings().map(|s| s * s).sum::<f64>());
             for (scale, shift) in [(1.0, 0.0), (1e-6, 3e-6), (1e9, 0.0), (1e-3, 1e3)] {
                 let first = shift + scale * mean;
-                let law = Law::exponential(scale).transformed(1.0, shift);
+                let law = AnyDistribution::exponential(scale).transformed(1.0, shift);
                 assert_moments(&law, (k, r), first, first * first + scale * scale * variance);
             }
         }
@@ -251,7 +251,7 @@ mod tests {
         for (k, r) in SHAPES {
             let first = k as f64 / (r + 1) as f64;
             let second = first * (k + 1) as f64 / (r + 2) as f64;
-            let law = Law::new(Uniform { min: 2.0, max: 5.0 });
+            let law = AnyDistribution::new(Uniform { min: 2.0, max: 5.0 });
             assert_moments(&law, (k, r), 2.0 + 3.0 * first, 4.0 + 12.0 * first + 9.0 * second);
         }
     }
@@ -267,7 +267,12 @@ mod tests {
                 };
                 // Smaller shapes put much of their weight past the largest float.
                 if index <= 1.0 || shape > 0.1 {
-                    assert_moments(&Law::new(Pareto { scale: 1.0, shape }), (k, r), moment(1.0), moment(2.0));
+                    assert_moments(
+                        &AnyDistribution::new(Pareto { scale: 1.0, shape }),
+                        (k, r),
+                        moment(1.0),
+                        moment(2.0),
+                    );
                 }
             }
         }
@@ -275,9 +280,12 @@ mod tests {
 
     #[test]
     fn a_moment_that_floats_cannot_reach_is_not_guessed() {
-        let pareto = Law::new(Pareto { scale: 1.0, shape: 2.001 / 101.0 });
+        let pareto = AnyDistribution::new(Pareto { scale: 1.0, shape: 2.001 / 101.0 });
         assert_eq!(OrderStatistic::new(&pareto, 500, 600).norm(2), f64::INFINITY);
-        assert_eq!(OrderStatistic::single(&Law::new(Lognormal { mu: 0.0, sigma: 19.0 })).norm(2), f64::INFINITY);
+        assert_eq!(
+            OrderStatistic::single(&AnyDistribution::new(Lognormal { mu: 0.0, sigma: 19.0 })).norm(2),
+            f64::INFINITY
+        );
     }
 
     #[test]
@@ -285,7 +293,12 @@ mod tests {
         for shape in [0.1, 0.5, 2.0, 200.0] {
             for r in [1, 7, 3000] {
                 let moment = |p: f64| f64::from(r).powf(-p / shape) * gamma(1.0 + p / shape);
-                assert_moments(&Law::new(Weibull { shape, scale: 1.0 }), (1, r as usize), moment(1.0), moment(2.0));
+                assert_moments(
+                    &AnyDistribution::new(Weibull { shape, scale: 1.0 }),
+                    (1, r as usize),
+                    moment(1.0),
+                    moment(2.0),
+                );
             }
         }
     }
@@ -293,7 +306,7 @@ mod tests {
     #[test]
     fn gamma_and_lognormal() {
         for shape in [1e-3, 0.5, 3.0, 1e4] {
-            let law = Law::new(Gamma::new(shape, 1.0).unwrap());
+            let law = AnyDistribution::new(Gamma::new(shape, 1.0).unwrap());
             assert_moments(&law, (1, 1), shape, shape * (shape + 1.0));
             // The larger of two has mean a + Γ(a + ½) / (Γ(a) √π).
             let larger = shape + (ln_gamma(shape + 0.5) - ln_gamma(shape)).exp() / std::f64::consts::PI.sqrt();
@@ -301,7 +314,7 @@ mod tests {
         }
         for sigma in [1e-6, 0.3, 1.5, 8.0_f64] {
             let moment = |p: f64| (-14.0 * p + (p * sigma).powi(2) / 2.0).exp();
-            assert_moments(&Law::new(Lognormal { mu: -14.0, sigma }), (1, 1), moment(1.0), moment(2.0));
+            assert_moments(&AnyDistribution::new(Lognormal { mu: -14.0, sigma }), (1, 1), moment(1.0), moment(2.0));
         }
     }
 
@@ -316,14 +329,19 @@ mod tests {
             first += three[1] / 125.0;
             second += three[1] * three[1] / 125.0;
         }
-        assert_moments(&Law::new(Empirical::new(samples.to_vec())).transformed(1.1, 0.3), (2, 3), first, second);
+        assert_moments(
+            &AnyDistribution::new(Empirical::new(samples.to_vec())).transformed(1.1, 0.3),
+            (2, 3),
+            first,
+            second,
+        );
     }
 
     #[test]
     fn many_samples_by_the_sum_over_all_of_them() {
         let mut rng = crate::Rng::new(1);
         let samples: Vec<f64> = (0..5000).map(|_| (30.0 * rng.uniform().powf(-1.5)).round()).collect();
-        let law = Law::empirical(samples).transformed(0.1, 2.0);
+        let law = AnyDistribution::empirical(samples).transformed(0.1, 2.0);
         let times = law.samples();
         for (k, r) in SHAPES.into_iter().take(8) {
             let beyond = |i: usize| binomial::at_least(r - k + 1, r, 1.0 - i as f64 / 5000.0);
@@ -334,11 +352,12 @@ mod tests {
 
     #[test]
     fn mixtures_hide_neither_a_rare_mode_nor_a_narrow_one() {
-        let mixture = |weighted| Law::new(Mixture::new(weighted).unwrap());
-        let rare = mixture(vec![(1.0 - 1e-12, Law::exponential(1.0)), (1e-12, Law::constant(1e12))]);
+        let mixture = |weighted| AnyDistribution::new(Mixture::new(weighted).unwrap());
+        let rare =
+            mixture(vec![(1.0 - 1e-12, AnyDistribution::exponential(1.0)), (1e-12, AnyDistribution::constant(1e12))]);
         assert_moments(&rare, (1, 1), 2.0, 2.0 + 1e12);
         for second in [1.7, 2.9, 3.3] {
-            let spike = |mean| (1.0, Law::new(Lognormal::with_moments(mean, 1e-7)));
+            let spike = |mean| (1.0, AnyDistribution::new(Lognormal::with_moments(mean, 1e-7)));
             let narrow = mixture(vec![spike(1.2), spike(second)]);
             assert_moments(&narrow, (1, 1), (1.2 + second) / 2.0, (1.44 + second * second) / 2.0);
         }
@@ -346,18 +365,19 @@ mod tests {
 
     #[test]
     fn sums_of_two_times() {
-        let assert_close = |law: &Law, (k, r), truth: &Law, tolerance: f64| {
+        let assert_close = |law: &AnyDistribution, (k, r), truth: &AnyDistribution, tolerance: f64| {
             let (ours, truth) = (OrderStatistic::new(law, k, r), OrderStatistic::new(truth, k, r));
             for power in [1, 2] {
                 let (ours, truth) = (ours.norm(power), truth.norm(power));
                 assert!((ours / truth - 1.0).abs() < tolerance, "{k} of {r}: {ours} against {truth}");
             }
         };
-        let gamma = |shape| Law::new(Gamma::new(shape, 0.02).unwrap());
-        let steps = |step: f64, count: u32| Law::empirical((0..count).map(|i| step * f64::from(i)).collect());
-        let uniform = |max| Law::new(Uniform { min: 0.0, max });
+        let gamma = |shape| AnyDistribution::new(Gamma::new(shape, 0.02).unwrap());
+        let steps =
+            |step: f64, count: u32| AnyDistribution::empirical((0..count).map(|i| step * f64::from(i)).collect());
+        let uniform = |max| AnyDistribution::new(Uniform { min: 0.0, max });
         for (sum, truth, tolerance) in [
-            (Law::exponential(0.02).plus(Law::exponential(0.02)), gamma(2.0), 1e-6),
+            (AnyDistribution::exponential(0.02).plus(AnyDistribution::exponential(0.02)), gamma(2.0), 1e-6),
             (gamma(0.3).plus(gamma(4.0)), gamma(4.3), 1e-6),
             (steps(1.0, 4).plus(uniform(1.0)), uniform(4.0), 1e-6),
             (steps(1.0, 3).transformed(1.0, 1.0).plus(steps(3.0, 2)), steps(1.0, 6).transformed(1.0, 1.0), 1e-6),
@@ -368,16 +388,18 @@ mod tests {
             }
         }
         // Means add up, however heavy the tail.
-        let heavy = OrderStatistic::single(&Law::new(Pareto { scale: 1.0, shape: 1.25 }).plus(Law::exponential(3.0)));
+        let heavy = OrderStatistic::single(
+            &AnyDistribution::new(Pareto { scale: 1.0, shape: 1.25 }).plus(AnyDistribution::exponential(3.0)),
+        );
         assert!((heavy.mean() / 8.0 - 1.0).abs() < 1e-6 && heavy.variability().is_infinite(), "{}", heavy.mean());
     }
 
     #[test]
     fn extreme_scales_and_zero() {
         for scale in [1e-250, 1e250] {
-            let order = OrderStatistic::single(&Law::exponential(scale));
+            let order = OrderStatistic::single(&AnyDistribution::exponential(scale));
             assert!((order.mean() / scale - 1.0).abs() < 1e-10 && (order.variability() - 2.0).abs() < 1e-9);
         }
-        assert_moments(&Law::constant(0.0), (1, 2), 0.0, 0.0);
+        assert_moments(&AnyDistribution::constant(0.0), (1, 2), 0.0, 0.0);
     }
 }

@@ -5,8 +5,8 @@
 
 use super::tabulated::tabulated;
 use super::{Moments, OrderStatistic};
-use crate::distribution::{Distribution, Law};
-use crate::system::{Parts, TaskTime};
+use crate::model::distribution::{AnyDistribution, Distribution};
+use crate::model::system::{Parts, TaskTime};
 
 /// Each part needs a table of its own, and the work of counting results grows with the square of the count.
 const MOST_PARTS: usize = 16;
@@ -20,8 +20,8 @@ pub fn moments(task: &TaskTime, Parts { each, needed }: Parts, r: usize) -> Opti
         return None;
     }
     let first = task.whole_roughly(1.0);
-    let next = |end: &Law| Some(end.clone().plus_roughly(task.work.clone()));
-    let ends: Vec<Law> = std::iter::successors(Some(first.clone()), next).take(each).collect();
+    let next = |end: &AnyDistribution| Some(end.clone().plus_roughly(task.work.clone()));
+    let ends: Vec<AnyDistribution> = std::iter::successors(Some(first.clone()), next).take(each).collect();
     if let Some(end) = ends[needed.div_ceil(r) - 1].value() {
         return Some(Moments::from_powers([1.0, 1.0], end));
     }

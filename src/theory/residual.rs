@@ -1,14 +1,14 @@
 //! Servers that are up and down by turns, seen from a typical instant.
 
 use super::OrderStatistic;
-use crate::system::{Failures, Outages, Spells};
+use crate::model::system::{Failures, OutageSource, Spells};
 
 /// From the `spells` up and down, which have finite means. Lost tasks are dropped.
 pub fn alternating(spells: &[OrderStatistic; 2]) -> Failures {
     let [up, down] = spells.each_ref().map(OrderStatistic::mean);
     let both = spells.each_ref().map(|spell| Spells { law: spell.law().clone(), rest: residual_life(spell) });
     Failures {
-        source: Outages::Drawn(both.into()),
+        source: OutageSource::Drawn(both.into()),
         retries: false,
         is_from_start: false,
         has_start: false,

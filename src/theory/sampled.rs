@@ -4,10 +4,10 @@
 
 use super::tabulated::tabulated;
 use super::{Moments, OrderStatistic};
-use crate::code::{Early, Progress};
-use crate::distribution::{Distribution, Law};
-use crate::random::Rng;
-use crate::system::{Parts, System, TaskTime};
+use crate::model::code::{Early, Progress};
+use crate::model::distribution::{AnyDistribution, Distribution};
+use crate::model::system::{Parts, System, TaskTime};
+use crate::numerics::random::Rng;
 
 /// A sample has about this many results, in as many jobs as lie between these.
 const SIZE: (usize, [usize; 2]) = (2_000_000, [30, 100_000]);
@@ -43,7 +43,7 @@ impl Ranks {
         for _ in 0..jobs_of(r) {
             let mut progress = Progress::new(kind.k, r);
             let completes = |&rank: &usize| {
-                order.swap(rank - 1, rank - 1 + crate::random::pick(rng.uniform(), r - rank + 1));
+                order.swap(rank - 1, rank - 1 + crate::numerics::random::pick(rng.uniform(), r - rank + 1));
                 completion.record(&mut progress, order[rank - 1], r)
             };
             jobs[(1..kind.k).find(completes).unwrap_or(kind.k)] += 1;
@@ -51,7 +51,7 @@ impl Ranks {
         Some(Self { jobs, r })
     }
 
-    pub fn moments(&self, task: &Law) -> Moments {
+    pub fn moments(&self, task: &AnyDistribution) -> Moments {
         let at = |rank| OrderStatistic::new(task, rank, self.r);
         let (worst, count) = (at(self.jobs.len() - 1), self.jobs.iter().sum::<usize>() as f64);
         let unit = worst.typical().max(f64::MIN_POSITIVE);

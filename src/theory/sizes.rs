@@ -5,8 +5,8 @@
 //! in x on [0, 1], so a few blends stand for all sizes, and the tail of S enters only through its own moments.
 
 use super::{Moments, OrderStatistic};
-use crate::distribution::Law;
-use crate::system::TaskTime;
+use crate::model::distribution::AnyDistribution;
+use crate::model::system::TaskTime;
 
 /// Sizes are taken at the quantiles whose log odds lie between these, a step apart.
 const LOG_ODDS: (f64, f64) = (-12.0, 36.0);
@@ -27,9 +27,9 @@ struct Cell {
 
 /// `of_tasks` gives the moments for a job of size 1 whose tasks take other times.
 pub fn moments(size: &OrderStatistic, task: &TaskTime, of_tasks: impl Fn(&TaskTime) -> Moments) -> Moments {
-    let delay = task.delay.clone().unwrap_or(Law::constant(0.0));
+    let delay = task.delay.clone().unwrap_or(AnyDistribution::constant(0.0));
     let working = of_tasks(&TaskTime { work: task.work.clone(), delay: None });
-    let waiting = of_tasks(&TaskTime { work: Law::constant(0.0), delay: Some(delay.clone()) });
+    let waiting = of_tasks(&TaskTime { work: AnyDistribution::constant(0.0), delay: Some(delay.clone()) });
     let sized = working.times(Moments::of(size));
     // Of S w + d.
     let scale = Moments { variability: 1.0, ..working }.times(Moments::of(size)).delayed(waiting.mean);

@@ -5,7 +5,7 @@
 use std::f64::consts::PI;
 use std::ops::Range;
 
-use crate::simd;
+use crate::numerics::simd;
 
 const NODES: usize = 16;
 /// Steps whose heights are interpolated side by side.

@@ -52,11 +52,11 @@ impl<'a> Support<'a> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::distribution::Law;
+    use crate::model::distribution::AnyDistribution;
 
     #[test]
     fn counts_the_samples_that_matter() {
-        let law = Law::empirical((1..=1000).map(f64::from).collect()).transformed(0.1, 0.7);
+        let law = AnyDistribution::empirical((1..=1000).map(f64::from).collect()).transformed(0.1, 0.7);
         let one = OrderStatistic::single(&law);
         let support = Support::new(&one, law.samples()).unwrap();
         assert_eq!([0.0045, 0.4995, 0.9945].map(|level| support.of_quantile(level)), [5.0, 500.0, 6.0]);

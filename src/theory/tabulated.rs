@@ -1,11 +1,11 @@
 //! A time that is known only by its survival function.
 
-use crate::distribution::{Distribution, Law, ROUGH, Table};
-use crate::random::Rng;
+use crate::model::distribution::{AnyDistribution, Distribution, ROUGH, Table};
+use crate::numerics::random::Rng;
 
 /// A law that can be integrated, to about four digits, but not drawn from.
-pub fn tabulated(survival: impl Fn(f64) -> f64, tail_index: Option<f64>) -> Law {
-    Law::new(Tabulated { table: Table::new(ROUGH, |t, _| survival(t)), tail_index })
+pub fn tabulated(survival: impl Fn(f64) -> f64, tail_index: Option<f64>) -> AnyDistribution {
+    AnyDistribution::new(Tabulated { table: Table::new(ROUGH, |t, _| survival(t)), tail_index })
 }
 
 #[derive(Debug)]

@@ -3,8 +3,8 @@
 use statrs::function::factorial::ln_binomial;
 
 use super::RunTime;
-use crate::distribution::Family;
-use crate::system::{Busy, Discipline, Placement, Queue, Release, System};
+use crate::model::distribution::Family;
+use crate::model::system::{Busy, Discipline, Placement, Queue, Release, System};
 
 /// The servers that a long job keeps to its end. A great size makes all its tasks long.
 pub fn held(system: &System, is_of_size: bool) -> usize {

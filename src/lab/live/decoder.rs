@@ -6,10 +6,10 @@ use std::time::Instant;
 
 use ndarray::Array2;
 
-use crate::cluster::JobId;
-use crate::code::{Coder, Decoding};
-use crate::lab::crew::{self, Problem};
-use crate::linalg::{self, Planes, Stopped};
+use crate::lab::worker_pool::{self, Problem};
+use crate::model::code::{Coder, Decoding};
+use crate::numerics::linalg::{self, Planes, Stopped};
+use crate::simulator::cluster::JobId;
 
 pub struct Finished {
     pub job: JobId,
@@ -34,7 +34,7 @@ pub struct Reference {
 impl Reference {
     pub fn new(Problem { a, b, .. }: &Problem) -> Result<Self, Stopped> {
         let mut product = Array2::zeros((a.nrows(), b.ncols()));
-        linalg::add_product(1.0, (a.view(), b.view()), 0.0, product.view_mut(), &crew::is_interrupted)?;
+        linalg::add_product(1.0, (a.view(), b.view()), 0.0, product.view_mut(), &worker_pool::is_interrupted)?;
         Ok(Self { norm: linalg::norm(product.view()), product })
     }
 
@@ -61,7 +61,8 @@ impl Reference {
 pub fn serve(coder: &Coder, reference: &Reference, queue: &Mutex<Receiver<Finished>>, report: impl Fn(Decoded)) {
     // Written once, so that its pages are there when the clock runs.
     let mut product = reference.product.mapv(|_| f64::NAN);
-    let next = || queue.lock().unwrap_or_else(PoisonError::into_inner).recv().ok().filter(|_| !crew::is_interrupted());
+    let next =
+        || queue.lock().unwrap_or_else(PoisonError::into_inner).recv().ok().filter(|_| !worker_pool::is_interrupted());
     while let Some(Finished { job, decoding, results }) = next() {
         coder.decode(&decoding, &results, &mut product);
         let at = Instant::now();

@@ -10,17 +10,17 @@ use std::time::{Duration, Instant};
 
 use self::decoder::{Decoded, Finished, Reference};
 pub use self::tally::Tally;
-use super::crew::{self, Crew, Order, Problem, Reply};
-use crate::cluster::{Command, JobId, Start};
-use crate::code::{Coder, Decoding, Early, VOUCHED};
-use crate::distribution::Law;
-use crate::engine::Workload;
+use super::worker_pool::{self, Problem, Reply, TaskRequest, WorkerPool};
 use crate::error::{Error, Result};
-use crate::linalg::Planes;
-use crate::random::{Purpose, Stream, addend};
-use crate::scenario::Job;
-use crate::scheduler::Scheduler;
-use crate::system::System;
+use crate::input::scenario::JobSpec;
+use crate::model::code::{Coder, Decoding, Early, MAX_DECODE_ERROR};
+use crate::model::distribution::AnyDistribution;
+use crate::model::system::System;
+use crate::numerics::linalg::Planes;
+use crate::numerics::random::{Purpose, Stream, addend};
+use crate::simulator::cluster::{Command, JobId, Start};
+use crate::simulator::engine::Workload;
+use crate::simulator::scheduler::Scheduler;
 
 /// Two, so that checking one product does not hold up the next.
 const DECODERS: usize = 2;
@@ -28,7 +28,7 @@ const DECODERS: usize = 2;
 const MOST_UNDECODED: usize = 16;
 
 /// The error that a set may be expected to give. The true one can be some times that.
-const ADEQUATE: f64 = VOUCHED / 4.0;
+const ADEQUATE: f64 = MAX_DECODE_ERROR / 4.0;
 
 /// The run goes on for at least so many times the length of an interlude before the next.
 const INTERLUDE_SPACING: u32 = 3;
@@ -41,7 +41,7 @@ pub struct Live {
     pub workload: Workload,
     coder: Coder,
     /// What each task sleeps through.
-    delays: Vec<Option<Law>>,
+    delays: Vec<Option<AnyDistribution>>,
     latest: Arc<Mutex<Latest>>,
 }
 
@@ -64,9 +64,9 @@ impl From<Reply> for Event {
 }
 
 pub fn check_size(system: &System) -> Result<()> {
-    if system.n > crew::MAX_WORKERS {
+    if system.n > worker_pool::MAX_WORKERS {
         let message =
-            format!("is {}, which is past the limit of {} live workers; lower it", system.n, crew::MAX_WORKERS);
+            format!("is {}, which is past the limit of {} live workers; lower it", system.n, worker_pool::MAX_WORKERS);
         return Err(Error::input(message).at("n"));
     }
     Ok(())
@@ -85,7 +85,7 @@ pub fn check(system: &System, coder: &Coder) -> Result<()> {
 }
 
 impl Live {
-    pub fn new(mut workload: Workload, job: &Job, coder: Coder) -> Self {
+    pub fn new(mut workload: Workload, job: &JobSpec, coder: Coder) -> Self {
         let (scheme, latest) = (coder.scheme.clone(), Arc::new(Mutex::new(Latest::default())));
         let (plain, plain_work) = scheme.uncoded(coder.shape).unzip();
         let work = |task| plain_work.filter(|_| Some(task) < plain).unwrap_or_else(|| scheme.work(coder.shape));
@@ -107,21 +107,21 @@ impl Live {
     }
 
     /// Runs the first `jobs` of the workload's first replication, or those that come before an interruption.
-    pub fn run(&self, jobs: usize, interlude: Option<Interlude<'_>>, tell: &dyn Fn(f64)) -> Result<Tally> {
+    pub fn run(&self, jobs: usize, interlude: Option<Interlude<'_>>, on_progress: &dyn Fn(f64)) -> Result<Tally> {
         let problem = Problem::new(self.coder.clone(), self.workload.seed);
-        let reference = Reference::new(&problem).map_err(|_| crew::interrupted())?;
+        let reference = Reference::new(&problem).map_err(|_| worker_pool::interrupted())?;
         let (to_decoders, undecoded) = mpsc::channel();
         let undecoded = Mutex::new(undecoded);
         let mut tally = std::thread::scope(|scope| {
             let (sender, events) = mpsc::channel();
-            let crew = Crew::new(scope, &problem, self.workload.system.n, &sender)?;
+            let pool = WorkerPool::new(scope, &problem, self.workload.system.n, &sender)?;
             for sender in std::iter::repeat_n(sender, DECODERS) {
                 let (undecoded, reference) = (&undecoded, &reference);
-                crew::spawn(scope, move || {
+                worker_pool::spawn(scope, move || {
                     decoder::serve(&self.coder, reference, undecoded, |done| drop(sender.send(Event::Decoded(done))));
                 })?;
             }
-            Driver::new(self, crew, events, to_decoders)?.run(jobs, interlude, tell)
+            Driver::new(self, pool, events, to_decoders)?.run(jobs, interlude, on_progress)
         })?;
         tally.refusals = self.latest.lock().unwrap_or_else(PoisonError::into_inner).refusals;
         Ok(tally)
@@ -137,7 +137,7 @@ impl Live {
 struct Driver<'a> {
     live: &'a Live,
     scheduler: Scheduler,
-    crew: Crew,
+    pool: WorkerPool,
     events: Receiver<Event>,
     to_decoders: Sender<Finished>,
     start: Instant,
@@ -153,12 +153,12 @@ struct Driver<'a> {
 }
 
 impl<'a> Driver<'a> {
-    fn new(live: &'a Live, crew: Crew, events: Receiver<Event>, to_decoders: Sender<Finished>) -> Result<Self> {
+    fn new(live: &'a Live, pool: WorkerPool, events: Receiver<Event>, to_decoders: Sender<Finished>) -> Result<Self> {
         let Workload { system, seed, .. } = &live.workload;
         Ok(Self {
             live,
             scheduler: Scheduler::new(system, *seed, 0)?,
-            crew,
+            pool,
             events,
             to_decoders,
             start: Instant::now(),
@@ -179,11 +179,11 @@ impl<'a> Driver<'a> {
         self.scheduler.backlog() == 0 && self.undecoded == 0
     }
 
-    fn run(mut self, jobs: usize, mut interlude: Option<Interlude<'_>>, tell: &dyn Fn(f64)) -> Result<Tally> {
+    fn run(mut self, jobs: usize, mut interlude: Option<Interlude<'_>>, on_progress: &dyn Fn(f64)) -> Result<Tally> {
         self.warm_up()?;
         self.start = Instant::now();
         let (mut next_arrival, mut next_interlude) = (0.0, self.start);
-        while self.tally.decoded < jobs && !crew::is_interrupted() {
+        while self.tally.decoded < jobs && !worker_pool::is_interrupted() {
             let now = self.seconds(Instant::now());
             if let Some(interlude) = &mut interlude
                 && (self.is_empty() && now < next_arrival && Instant::now() > next_interlude)
@@ -197,14 +197,14 @@ impl<'a> Driver<'a> {
             if next_arrival == f64::INFINITY && self.is_empty() {
                 next_arrival = now;
             }
-            self.scheduler.ring(now);
+            self.scheduler.fire_timers(now);
             // Latency counts from when a job was due, so that a late scheduler cannot hide its lateness.
             while next_arrival <= now && self.tally.arrived() < jobs {
                 self.scheduler.arrived(now, self.live.workload.system.request(self.live.workload.estimate));
                 self.tally.arrive(next_arrival);
                 next_arrival += self.live.workload.gap_before(self.tally.arrived() as u64)?;
             }
-            self.obey(now)?;
+            self.apply_commands(now)?;
             while self.scheduler.retire().is_some() {}
 
             let due = match next_arrival {
@@ -212,12 +212,13 @@ impl<'a> Driver<'a> {
                 f64::INFINITY if self.is_empty() => continue,
                 due => due,
             };
-            let wait = duration(due.min(self.scheduler.next_timer()) - self.seconds(Instant::now())).min(crew::POLL);
+            let wait =
+                duration(due.min(self.scheduler.next_timer()) - self.seconds(Instant::now())).min(worker_pool::POLL);
             match self.events.recv_timeout(wait) {
                 Ok(Event::Reply(reply)) => self.on_reply(reply)?,
                 Ok(Event::Decoded(decoded)) => {
                     self.on_decoded(decoded)?;
-                    tell(self.tally.decoded as f64 / jobs as f64);
+                    on_progress(self.tally.decoded as f64 / jobs as f64);
                 }
                 Err(_) => {}
             }
@@ -229,19 +230,22 @@ impl<'a> Driver<'a> {
     fn warm_up(&mut self) -> Result<()> {
         let System { n, r, .. } = self.live.workload.system;
         for server in 0..n {
-            self.crew.start(server, Order { job: 0, task: r - 1, delay: None, factor: 1.0, result: Planes::default() });
+            self.pool.start(
+                server,
+                TaskRequest { job: 0, task: r - 1, delay: None, factor: 1.0, result: Planes::default() },
+            );
         }
         while self.spare.len() < n {
-            match self.events.recv_timeout(crew::POLL) {
-                _ if crew::is_interrupted() => return Err(crew::interrupted()),
-                Ok(Event::Reply(reply)) => self.spare.push(reply.order.result),
+            match self.events.recv_timeout(worker_pool::POLL) {
+                _ if worker_pool::is_interrupted() => return Err(worker_pool::interrupted()),
+                Ok(Event::Reply(reply)) => self.spare.push(reply.request.result),
                 _ => {}
             }
         }
         Ok(())
     }
 
-    fn obey(&mut self, now: f64) -> Result<()> {
+    fn apply_commands(&mut self, now: f64) -> Result<()> {
         let draws = Stream::new(self.live.workload.seed, 0, Purpose::Service);
         loop {
             self.scheduler.decide(now, &mut self.commands)?;
@@ -254,39 +258,44 @@ impl<'a> Driver<'a> {
                         // The number that a simulation draws the same delay from.
                         let delay = self.live.delays[task].as_ref().map(|law| law.at(addend(draws.uniform(job, slot))));
                         let result = self.spare.pop().unwrap_or_default();
-                        let order =
-                            Order { job, task, delay: delay.map(duration), factor: Reference::factor(job), result };
-                        self.crew.start(server, order);
+                        let request = TaskRequest {
+                            job,
+                            task,
+                            delay: delay.map(duration),
+                            factor: Reference::factor(job),
+                            result,
+                        };
+                        self.pool.start(server, request);
                     }
                     Command::Cancel { seat: server } | Command::Lose { seat: server } => {
                         self.is_cancelled[server] = true;
-                        self.crew.cancel(server);
+                        self.pool.cancel(server);
                     }
                 }
             }
         }
     }
 
-    fn on_reply(&mut self, Reply { server, order, stamps, computed }: Reply) -> Result<()> {
+    fn on_reply(&mut self, Reply { server, request, stamps, computed }: Reply) -> Result<()> {
         let now = self.seconds(Instant::now());
         let was_cancelled = std::mem::take(&mut self.is_cancelled[server]);
         if let Some((from, to)) = computed {
-            self.tally.compute(stamps.map(|_| order.task), self.seconds(from), self.seconds(to));
+            self.tally.compute(stamps.map(|_| request.task), self.seconds(from), self.seconds(to));
         }
         if was_cancelled {
             self.scheduler.stopped(now, server);
-            self.spare.push(order.result);
+            self.spare.push(request.result);
             return Ok(());
         }
         let r = self.live.workload.system.r;
-        self.results.entry(order.job).or_insert_with(|| vec![Planes::default(); r])[order.task] = order.result;
+        self.results.entry(request.job).or_insert_with(|| vec![Planes::default(); r])[request.task] = request.result;
         if !self.scheduler.finished(now, server) {
             return Ok(());
         }
 
-        let results = self.results.remove(&order.job).unwrap_or_default();
+        let results = self.results.remove(&request.job).unwrap_or_default();
         let set: Vec<usize> = (0..r).filter(|&task| !results[task].0.is_empty()).collect();
-        let finished = Finished { job: order.job, decoding: self.live.decoding(&set), results };
+        let finished = Finished { job: request.job, decoding: self.live.decoding(&set), results };
         self.undecoded += 1;
         let held = (self.undecoded + self.results.len()) * set.len();
         if self.undecoded > MOST_UNDECODED && self.live.coder.check_memory(0, held, 0).is_err() {
@@ -299,7 +308,7 @@ impl<'a> Driver<'a> {
     }
 
     fn on_decoded(&mut self, Decoded { job, at, error, results }: Decoded) -> Result<()> {
-        if error.is_nan() || error > VOUCHED {
+        if error.is_nan() || error > MAX_DECODE_ERROR {
             return Err(Error::failed(format!(
                 "job {job} was decoded with a relative error of {error:.0e}; use other points"
             )));

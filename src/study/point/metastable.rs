@@ -1,15 +1,15 @@
 //! How a system runs before it collapses.
 
-use super::{Point, tidy};
-use crate::engine::{self, Calm, Engine, Length, Plan, Replications, Unmet, Workload};
+use super::{Simulation, tidy};
 use crate::error::Result;
-use crate::report::{Group, Report};
+use crate::output::report::{Group, Report};
+use crate::simulator::engine::{self, Calm, Engine, Length, Plan, Replications, Unmet, Workload};
 use crate::study::caveats;
 
 /// Of the replications that are tried, at least this share must last.
 const SURVIVING: f64 = 0.25;
 
-impl Point {
+impl Simulation {
     /// Adds to the `report` of an unstable system what its jobs go through, in runs from empty that do not collapse.
     pub(super) fn add_metastable(&self, report: &mut Report, calm: Calm) -> Result<()> {
         let (system, settings) = (&self.experiment.system, &self.experiment.settings);

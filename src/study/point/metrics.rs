@@ -1,16 +1,16 @@
 //! The metrics of a point, from the jobs that a run has measured.
 
-use super::{Point, share_of_servers, tidy};
-use crate::engine::{Plan, Replications};
-use crate::metric::Metric;
-use crate::report::{Group, Report};
-use crate::stats::Interval;
-use crate::system::Traffic;
+use super::{Simulation, share_of_servers, tidy};
+use crate::model::metric::Metric;
+use crate::model::system::Traffic;
+use crate::numerics::stats::Interval;
+use crate::output::report::{Group, Report};
+use crate::simulator::engine::{Plan, Replications};
 
 /// Below this share of the shortest run time, a time is rounding noise.
 const CLOCK_NOISE: f64 = 1e-12;
 
-impl Point {
+impl Simulation {
     /// The share of its value by which a `metric` may be off, for the error in the arrival rate.
     pub(super) fn doubt(&self, metric: Metric) -> f64 {
         self.demand.doubt(&self.experiment.arrivals, metric)

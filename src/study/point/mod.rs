@@ -11,24 +11,24 @@ use std::sync::OnceLock;
 pub use self::run::tail;
 pub use self::run::tail_shares;
 use super::caveats;
-use super::demand::{self, Demand, Verdict, WillDo};
-use crate::engine::{Engine, Plan, Saturation, Settings, Unmet, Workload};
+use super::demand::{self, Demand, PrecisionCheck, Stability};
 use crate::error::Result;
-use crate::metric::{Metric, Statistic};
-use crate::report::{Group, Report, Status};
-use crate::scenario::Experiment;
-use crate::stats::{Interval, round_to};
-use crate::system::{System, Traffic};
+use crate::input::scenario::Experiment;
+use crate::model::metric::{Metric, Statistic};
+use crate::model::system::{System, Traffic};
+use crate::numerics::stats::{Interval, round_to};
+use crate::output::report::{Group, Report, Status};
+use crate::simulator::engine::{Engine, Plan, Saturation, Settings, Unmet, Workload};
 use crate::theory::{Allowances, Estimate, OrderStatistic, RunTime, known_results, queueing_mean_is_infinite};
 
 /// Significant digits of a simulated number. The rest are rounding noise.
 const DIGITS: usize = 10;
 
 /// Told the share of the work that is done.
-pub type Tell<'a> = &'a (dyn Fn(f64) + Sync);
+pub type ProgressFn<'a> = &'a (dyn Fn(f64) + Sync);
 
 /// An experiment with no trace, whose capacity has been found.
-pub struct Point {
+pub struct Simulation {
     pub experiment: Experiment,
     /// X(k:r), of the longest sort of job.
     pub job: OrderStatistic,
@@ -43,8 +43,8 @@ pub struct Point {
     pub known: Report,
 }
 
-impl Point {
-    pub fn new(experiment: Experiment, engine: Engine, will_do: WillDo<'_>) -> Result<Self> {
+impl Simulation {
+    pub fn new(experiment: Experiment, engine: Engine, will_do: PrecisionCheck<'_>) -> Result<Self> {
         let (mut point, saturation) = Self::with_capacity(experiment, engine, will_do)?;
         let saturates = point.experiment.system.misleads_saturation().is_none();
         if point.traffic().is_none() && saturates && !point.is_infinite(Metric::Cost) {
@@ -57,7 +57,7 @@ impl Point {
     pub fn with_capacity(
         experiment: Experiment,
         engine: Engine,
-        will_do: WillDo<'_>,
+        will_do: PrecisionCheck<'_>,
     ) -> Result<(Self, Option<Saturation>)> {
         let system = &experiment.system;
         let engine = engine.resolved(system)?;
@@ -78,8 +78,8 @@ impl Point {
 
     fn traffic(&self) -> Option<Traffic> {
         match self.demand.verdict {
-            Verdict::Runnable(traffic) => Some(traffic),
-            Verdict::Unstable | Verdict::Undecided => None,
+            Stability::Runnable(traffic) => Some(traffic),
+            Stability::Unstable | Stability::Undecided => None,
         }
     }
 
@@ -153,9 +153,9 @@ impl Point {
             self.known = self.adapted(self.known.clone(), Report::commonest(adapted_r.iter().copied()));
         }
         match self.demand.verdict {
-            Verdict::Runnable(_) => {}
-            Verdict::Unstable => self.known = self.unstable(),
-            Verdict::Undecided => {
+            Stability::Runnable(_) => {}
+            Stability::Unstable => self.known = self.unstable(),
+            Stability::Undecided => {
                 self.known.status = Status::Imprecise;
                 self.known.warnings.push(caveats::near_capacity(self.demand.arrival_rate, self.demand.capacity));
             }
@@ -181,7 +181,7 @@ impl Point {
     }
 
     /// With no steady state to measure, the costs are those of a system whose queues never empty.
-    fn saturate(&mut self, saturation: Option<Saturation>, will_do: WillDo<'_>) -> Result<()> {
+    fn saturate(&mut self, saturation: Option<Saturation>, will_do: PrecisionCheck<'_>) -> Result<()> {
         let Some(capacity) = self.demand.capacity else { return Ok(()) };
         let Experiment { system, settings, saturations, .. } = &self.experiment;
         let found = |run: &Saturation, metric| match metric {

@@ -1,10 +1,10 @@
 //! How precise a run is, and how long it would have to be.
 
-use super::Point;
-use crate::engine::{Length, Plan, Replications, Shortfall};
-use crate::metric::Metric;
-use crate::report::Report;
-use crate::stats::{Interval, LEAST_INDEPENDENT_BEYOND, RESOLUTION};
+use super::Simulation;
+use crate::model::metric::Metric;
+use crate::numerics::stats::{Interval, LEAST_INDEPENDENT_BEYOND, RESOLUTION};
+use crate::output::report::Report;
+use crate::simulator::engine::{Length, Plan, Replications, Shortfall};
 use crate::study::caveats;
 use crate::warning::Warning;
 
@@ -15,7 +15,7 @@ const NOT_WORTH_IT: f64 = 0.3;
 /// An allowance that would shrink by less than this factor is not worth running on for.
 const HARDLY: f64 = 1.05;
 
-impl Point {
+impl Simulation {
     /// What the precision of the subject is a share of. Zero has no size of its own, so it takes that of a job.
     fn scale(&self, found: Interval) -> f64 {
         match found.value {

@@ -3,23 +3,23 @@
 use std::sync::Arc;
 
 use super::precision::jobs_for_quantile;
-use super::{Point, Tell, tidy};
-use crate::engine::{self, Length, Plan, Replications, Shortfall, Unmet, Weighted, Workload};
+use super::{ProgressFn, Simulation, tidy};
 use crate::error::Result;
-use crate::metric::Metric;
-use crate::report::{Report, Status};
-use crate::stats::{Interval, round_to};
+use crate::model::metric::Metric;
+use crate::model::system::Traffic;
+use crate::numerics::stats::{Interval, round_to};
+use crate::output::report::{Report, Status};
+use crate::simulator::engine::{self, Length, Plan, Replications, Shortfall, Unmet, Weighted, Workload};
 use crate::study::caveats;
 use crate::study::simulated::{self, Simulated};
-use crate::system::Traffic;
 use crate::theory::{Allowances, Budget, LoneJob};
 
 /// Rare events that are simulated apart may take this share of `run.max_jobs`.
 const FOR_RARE_EVENTS: f64 = 0.25;
 
-impl Point {
+impl Simulation {
     /// Runs as the experiment's `run` says.
-    pub fn simulate(&self, tell: Tell<'_>) -> Result<Simulated> {
+    pub fn simulate(&self, on_progress: ProgressFn<'_>) -> Result<Simulated> {
         let unrun = |mut report: Report| {
             if let Some(calm) = self.demand.findings.calm.filter(|_| report.status == Status::Unstable) {
                 self.add_metastable(&mut report, calm)?;
@@ -28,7 +28,7 @@ impl Point {
         };
         let Some(plan) = self.plan(&self.experiment.settings) else { return unrun(self.known.clone()) };
         let length = self.experiment.settings.length;
-        let (report, run) = match self.run(&plan, length, |run| self.lacking(run, length), tell) {
+        let (report, run) = match self.run(&plan, length, |run| self.lacking(run, length), on_progress) {
             Err(error) if error.is_overflow() && self.demand.capacity.is_none() => return unrun(self.unstable()),
             Ok((report, _)) if report.status == Status::Unstable => return unrun(report),
             run => run?,
@@ -52,11 +52,11 @@ impl Point {
         plan: &Plan,
         length: Length,
         lacking: impl Fn(&Replications) -> Option<f64>,
-        tell: Tell<'_>,
+        on_progress: ProgressFn<'_>,
     ) -> Result<(Report, Replications)> {
         let mut run =
             Replications::new(self.workload_of(plan), self.unmet(plan), self.known.engine, plan.replications)?;
-        let shortfalls = engine::measure(&mut run, plan, length, lacking, tell)?;
+        let shortfalls = engine::measure(&mut run, plan, length, lacking, on_progress)?;
         if self.demand.capacity.is_none()
             && shortfalls.iter().any(|it| matches!(it, Shortfall::Trend { grows: true, .. }))
         {

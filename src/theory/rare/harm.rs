@@ -1,7 +1,7 @@
 //! What the other jobs go through while some servers are out of use, with the queues taken as a fluid.
 
-use crate::metric::{Metric, Statistic};
-use crate::system::{Busy, Cancel, Discipline, Placement, System, Traffic};
+use crate::model::metric::{Metric, Statistic};
+use crate::model::system::{Busy, Cancel, Discipline, Placement, System, Traffic};
 use crate::theory::tails::{blocked_share, held, long_jobs_to_fill, neighbours};
 use crate::theory::{OrderStatistic, binomial};
 

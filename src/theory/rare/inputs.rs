@@ -5,8 +5,8 @@ use super::hazard::{Band, DOUBT, Hazard, Incident, Overlaps, bands};
 use super::outages;
 use super::stretch::Stretch;
 use super::weighting::{Draw, Input};
-use crate::distribution::Law;
-use crate::system::{Conditions, Discipline, Release, System, Traffic};
+use crate::model::distribution::AnyDistribution;
+use crate::model::system::{Conditions, Discipline, Release, System, Traffic};
 use crate::theory::tails::held;
 use crate::theory::{OrderStatistic, RunTime};
 
@@ -122,7 +122,7 @@ impl Source<'_> {
         hazards
     }
 
-    fn draw(&self, input: Input, time: &Law) -> Draw {
+    fn draw(&self, input: Input, time: &AnyDistribution) -> Draw {
         Draw { class: Some(self.origin.0), ..Draw::new(input, time) }
     }
 

@@ -20,8 +20,8 @@ use self::harm::{Fluid, product};
 use self::hazard::{Hazard, Incident};
 pub use self::weighting::{Budget, Input};
 use super::RunTime;
-use crate::metric::Metric;
-use crate::system::{Busy, System, Traffic};
+use crate::model::metric::Metric;
+use crate::model::system::{Busy, System, Traffic};
 
 /// One run in twenty meets none of the events of which it should meet three.
 pub const MAY_BE_MISSED: f64 = 3.0;
@@ -151,11 +151,11 @@ fn met<'a>(lists: impl Iterator<Item = &'a Vec<Incident>>, jobs: u64) -> impl It
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::distribution::{Law, Pareto};
-    use crate::metric::Statistic;
-    use crate::system::{Discipline, Placement};
+    use crate::model::distribution::{AnyDistribution, Pareto};
+    use crate::model::metric::Statistic;
+    use crate::model::system::{Discipline, Placement};
 
-    fn one_queue(service: Law, load: f64) -> Allowances {
+    fn one_queue(service: AnyDistribution, load: f64) -> Allowances {
         let system = System::plain([1; 4], service, Discipline::Fcfs { placement: Placement::Random });
         let run_times = RunTime::all(&system);
         let arrival_rate = load / RunTime::mean(&run_times);
@@ -177,7 +177,7 @@ mod tests {
         let (share, median) = (0.5_f64.powi(19), 2f64.cbrt());
         let x = 64.0 * median;
         let (own, wait) = (1.5 / (x * x) - share * median, (3.0 / x - share * median * median) / 3.0);
-        let rare = one_queue(Law::new(Pareto { scale: 1.0, shape: 3.0 }), 0.5);
+        let rare = one_queue(AnyDistribution::new(Pareto { scale: 1.0, shape: 3.0 }), 0.5);
         let allowance = |metric| rare.of(metric, None, 3 << 19);
         assert!((allowance(Metric::Wait(Statistic::Mean)) / wait - 1.0).abs() < 1e-6);
         assert!((allowance(Metric::MEAN_LATENCY) / (own + wait) - 1.0).abs() < 1e-6);
@@ -186,7 +186,7 @@ mod tests {
     #[test]
     fn constant_times_need_none() {
         for time in [0.0, 0.3, 1e200] {
-            assert_eq!(one_queue(Law::constant(time), 0.5).of(Metric::MEAN_LATENCY, None, 1000), 0.0);
+            assert_eq!(one_queue(AnyDistribution::constant(time), 0.5).of(Metric::MEAN_LATENCY, None, 1000), 0.0);
         }
     }
 }

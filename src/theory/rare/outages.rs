@@ -3,7 +3,7 @@
 use super::harm::{Fluid, Harm, Length};
 use super::hazard::{Band, DOUBT, Hazard, Incident, Overlaps, bands, by_harm};
 use super::weighting::{Draw, Input};
-use crate::system::{Discipline, Failures, Faults, Outages, Traffic};
+use crate::model::system::{Discipline, Failures, Faults, OutageSource, Traffic};
 use crate::theory::OrderStatistic;
 
 /// Jobs that never meet are taken to come this seldom, in cycles of a server.
@@ -24,9 +24,9 @@ pub fn hazard(fluid: Fluid<'_>, failures: &Failures, share: f64) -> Option<Hazar
         _ => fluid,
     };
     let mut hazard = match &failures.source {
-        Outages::Traced(_) if failures.is_from_start || failures.cycle.is_infinite() => return None,
-        Outages::Traced(faults) => Hazard { overlaps: by_harm(traced(fluid, faults)), ..Hazard::default() },
-        Outages::Drawn(spells) => {
+        OutageSource::Traced(_) if failures.is_from_start || failures.cycle.is_infinite() => return None,
+        OutageSource::Traced(faults) => Hazard { overlaps: by_harm(traced(fluid, faults)), ..Hazard::default() },
+        OutageSource::Drawn(spells) => {
             let [up, down] = spells.each_ref().map(|spells| OrderStatistic::single(&spells.law));
             drawn(fluid, failures, &up, &down)
         }

@@ -3,9 +3,9 @@
 use super::Allowances;
 use super::event::{RareEvent, Stratum};
 use super::hazard::{Hazard, Incident};
-use crate::distribution::Law;
-use crate::metric::Metric;
-use crate::system::{Cancel, Conditions, System};
+use crate::model::distribution::AnyDistribution;
+use crate::model::metric::Metric;
+use crate::model::system::{Cancel, Conditions, System};
 use crate::theory::OrderStatistic;
 
 /// Events count as rare from one in this many jobs on.
@@ -32,7 +32,7 @@ pub enum Input {
 
 impl Input {
     /// Its law for one `kind` of job, unless that draws from it in ways that an episode cannot follow.
-    fn law(self, kind: &System) -> Option<&Law> {
+    fn law(self, kind: &System) -> Option<&AnyDistribution> {
         let Conditions { cancel, speeds, hedge, deadline, failures, .. } = &kind.conditions;
         // A task's time must be its draw times some factors, and an episode must know when such a task has ended.
         let is_plain = (hedge.is_none() && deadline.is_none() && failures.is_none())
@@ -56,7 +56,7 @@ pub struct Draw {
     /// `None` if they are not of any job.
     pub class: Option<usize>,
     /// How long a draw makes an incident last.
-    pub time: Law,
+    pub time: AnyDistribution,
     /// Whether an episode that has one long draw stands for an incident.
     pub is_enough: bool,
     /// Whether something random multiplies that time.
@@ -64,7 +64,7 @@ pub struct Draw {
 }
 
 impl Draw {
-    pub fn new(input: Input, time: &Law) -> Self {
+    pub fn new(input: Input, time: &AnyDistribution) -> Self {
         Self { input, class: None, time: time.clone(), is_enough: true, is_stretched: false }
     }
 

@@ -1,0 +1,197 @@
+//! Matrices in `.npy` files, and in tables with no header.
+
+use std::fs::File;
+use std::io::BufReader;
+use std::path::{Path, PathBuf};
+
+use ndarray::{Array2, ArrayViewD, ShapeBuilder};
+use ndarray_npy::npy::header::Header;
+use ndarray_npy::{ReadDataError, ReadableElement, WriteNpyExt};
+
+use super::ambiguity;
+use super::column::Column;
+use super::json::shorten;
+use super::number::{self, Decimal, Marks};
+use super::row::Row;
+use super::table::Table;
+use crate::error::{Error, Result};
+use crate::warning::Warning;
+
+/// A matrix whose size is known. The entries of a `.npy` file are read only when they are asked for.
+pub struct Source {
+    pub path: PathBuf,
+    /// One number for a vector.
+    pub shape: Vec<usize>,
+    pub warnings: Vec<Warning>,
+    entries: Entries,
+}
+
+enum Entries {
+    Npy(Header, BufReader<File>),
+    Read(Vec<f64>),
+}
+
+pub fn is_npy(path: &Path) -> bool {
+    path.extension().is_some_and(|end| end.eq_ignore_ascii_case("npy"))
+}
+
+/// Reads a `.npy` file or a table of numbers, as `kofn multiply` does. The warnings tell of a header that was skipped.
+///
+/// ```
+/// let (matrix, warnings) = kofn::read_matrix("tests/v1/a.csv")?;
+/// assert!(matrix == ndarray::array![[1.5, 2.0], [3.0, 4.0]] && warnings.is_empty());
+/// # Ok::<(), kofn::Error>(())
+/// ```
+pub fn read_matrix(path: impl AsRef<Path>) -> Result<(Array2<f64>, Vec<Warning>)> {
+    let mut source = Source::open(path.as_ref(), None)?;
+    let (size, warnings) =
+        ((source.shape[0], source.shape[1..].iter().product()), std::mem::take(&mut source.warnings));
+    let bytes = crate::numerics::linalg::BYTES_PER_ENTRY * size.0 as f64 * size.1 as f64;
+    crate::numerics::linalg::check_memory(bytes).map_err(|error| error.at(path.as_ref().display()))?;
+    Ok((source.read(size)?, warnings))
+}
+
+impl Source {
+    pub fn open(path: &Path, decimal: Option<Decimal>) -> Result<Self> {
+        let source = match is_npy(path) {
+            true => Self::open_npy(path),
+            false => Self::from_table(path, &super::read_table(path)?, decimal),
+        };
+        source.map_err(|error| error.at(path.display()))
+    }
+
+    fn open_npy(path: &Path) -> Result<Self> {
+        let mut reader = BufReader::new(File::open(path).map_err(super::unreadable)?);
+        let header = Header::from_reader(&mut reader)
+            .map_err(|error| Error::input(format!("is not a .npy file ({error}); save the array with numpy.save")))?;
+        if !(1..=2).contains(&header.shape.len()) || header.shape.contains(&0) {
+            let message =
+                format!("has the shape {:?}; give a matrix or a vector, with one entry at least", header.shape);
+            return Err(Error::input(message));
+        }
+        Ok(Self {
+            path: path.into(),
+            shape: header.shape.clone(),
+            warnings: Vec::new(),
+            entries: Entries::Npy(header, reader),
+        })
+    }
+
+    fn from_table(path: &Path, text: &str, decimal: Option<Decimal>) -> Result<Self> {
+        // Asking for a second column makes `1,2` two numbers.
+        let second = (decimal != Some(Decimal::Comma)).then_some(&Column::Number(2));
+        let table = Table::new(text, decimal, second.as_slice())?;
+        if table.is_empty() {
+            return Err(Error::input("has no rows of numbers; name a table of numbers, or a .npy file"));
+        }
+        let refuse = |row: &Row, column: usize, problem: &str| {
+            let place = format!("{}, column {}", table.line(row), column + 1);
+            Error::input(format!("`{}` {problem}", shorten(&row.cells[column], 40))).at(place)
+        };
+        let columns = usize::from(table.has_index())..table.width;
+        ambiguity::check_points(&table, &Vec::from_iter(columns.clone()), decimal)?;
+        let (mut entries, mut marks) = (Vec::new(), Marks::new());
+        for row in table.rows() {
+            let row = row?;
+            for column in columns.clone() {
+                let found = number::parse(&row.cells[column], decimal).filter(|(entry, _)| entry.is_finite());
+                let (entry, mark) = found.ok_or_else(|| {
+                    refuse(&row, column, "is not a finite number; write one, or begin the line with #")
+                })?;
+                entries.push(entry);
+                marks.note(mark, || (row.clone(), column));
+            }
+        }
+        if let Some(((row, column), problem)) = marks.doubt() {
+            return Err(refuse(&row, column, problem));
+        }
+
+        let cols = columns.len().max(1);
+        let index = if table.has_index() { ", as is the first column, for an index" } else { "" };
+        let skipped =
+            table.heading().map(|line| format!("`{}` is taken for a header, and skipped{index}", shorten(line, 40)));
+        let counts = (cols > 2 || text.contains('.') || entries.iter().any(|entry| entry.fract() != 0.0))
+            && entries.len() > cols
+            && (0..cols).all(|i| table.first_cells(i).next().is_some_and(|cell| cell.parse() == Ok(i)));
+        let numbered = (counts && skipped.is_none())
+            .then(|| "the first row, 0, 1, 2, …, is taken for data; remove it if it is a header".into());
+        let is_pair = |line: &str| line.split_once(',').is_some_and(|(_, rest)| number::is_whole(rest));
+        let is_doubtful = cols == 2
+            && table.is_parted_by_commas()
+            && decimal.is_none()
+            && !text.contains('.')
+            && text.lines().any(is_pair);
+        let pairs = is_doubtful
+            .then(|| "the commas are taken to part two columns; if they are decimal, give --decimal ,".into());
+        let warning = |message: String| Warning::new("layout-assumed", format!("{}: {message}", path.display()));
+        let warnings = [skipped, numbered, pairs].into_iter().flatten().map(warning).collect();
+        Ok(Self {
+            path: path.into(),
+            shape: vec![entries.len() / cols, cols],
+            warnings,
+            entries: Entries::Read(entries),
+        })
+    }
+
+    /// `size` has as many entries as the shape.
+    pub fn read(self, size: (usize, usize)) -> Result<Array2<f64>> {
+        let (entries, is_by_column) = match self.entries {
+            Entries::Read(entries) => (entries, false),
+            Entries::Npy(header, reader) => {
+                let entries =
+                    read_npy(&header, reader, size.0 * size.1).map_err(|error| error.at(self.path.display()))?;
+                (entries, header.layout.is_fortran())
+            }
+        };
+        let matrix = Array2::from_shape_vec(size.set_f(is_by_column), entries).expect("there are that many");
+        Ok(if is_by_column { matrix.as_standard_layout().into_owned() } else { matrix })
+    }
+}
+
+fn read_npy(header: &Header, reader: BufReader<File>, count: usize) -> Result<Vec<f64>> {
+    fn read<T: ReadableElement>(
+        header: &Header,
+        reader: BufReader<File>,
+        count: usize,
+        convert: fn(T) -> f64,
+    ) -> std::result::Result<Vec<f64>, ReadDataError> {
+        Ok(T::read_to_end_exact_vec(reader, &header.type_descriptor, count)?.into_iter().map(convert).collect())
+    }
+    let copies = if header.layout.is_fortran() { 2.0 } else { 1.0 };
+    crate::numerics::memory::check(copies * count as f64 * crate::numerics::linalg::BYTES_PER_ENTRY)?;
+    let name = header.type_descriptor.as_string().map_or("", |name| name.trim_start_matches(['<', '>', '|', '=']));
+    let entries = match name {
+        "f8" => read::<f64>(header, reader, count, f64::from),
+        "f4" => read::<f32>(header, reader, count, f64::from),
+        "i8" => read::<i64>(header, reader, count, |entry| entry as f64),
+        "i4" => read::<i32>(header, reader, count, f64::from),
+        "i2" => read::<i16>(header, reader, count, f64::from),
+        "i1" => read::<i8>(header, reader, count, f64::from),
+        "u8" => read::<u64>(header, reader, count, |entry| entry as f64),
+        "u4" => read::<u32>(header, reader, count, f64::from),
+        "u2" => read::<u16>(header, reader, count, f64::from),
+        "u1" => read::<u8>(header, reader, count, f64::from),
+        "b1" => read::<bool>(header, reader, count, f64::from),
+        _ => {
+            let kind = shorten(&header.type_descriptor.to_string(), 40);
+            return Err(Error::input(format!(
+                "holds entries of the type {kind}; save real numbers of 32 or 64 bits, as by astype(float)"
+            )));
+        }
+    };
+    entries.map_err(|error| Error::input(format!("is damaged ({error}); save it again")))
+}
+
+/// The bytes of a `.npy` file, or of a table that reads back to the same floats. A vector is one column.
+pub fn to_bytes(matrix: ArrayViewD<'_, f64>, as_npy: bool) -> Vec<u8> {
+    let mut bytes = Vec::new();
+    if as_npy {
+        matrix.write_npy(&mut bytes).expect("memory can be written to");
+        return bytes;
+    }
+    let cols = matrix.shape().get(1).copied().unwrap_or(1);
+    for (index, entry) in matrix.iter().enumerate() {
+        bytes.extend(format!("{entry:?}{}", if (index + 1) % cols == 0 { '\n' } else { ',' }).bytes());
+    }
+    bytes
+}

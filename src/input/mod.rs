@@ -1,0 +1,4 @@
+//! From files to a validated system.
+
+pub mod io;
+pub mod scenario;

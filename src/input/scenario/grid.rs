@@ -1,0 +1,178 @@
+//! The points of a sweep: the product of its axes, the last fastest.
+
+use std::collections::HashMap;
+use std::sync::{Mutex, PoisonError};
+
+use serde_json::{Map, Value, json};
+
+use super::axis::Axis;
+use super::document::{self, displaces, is_within};
+use super::experiment::{ARRIVAL_KEYS, FORMAT_VERSION};
+use super::sources::Sources;
+use super::{Experiment, Scenario, policy};
+use crate::error::{Error, Result};
+use crate::simulator::engine::Saturations;
+use crate::warning::Warning;
+
+pub struct Grid {
+    pub(super) scenario: Scenario,
+    pub(super) sources: Sources,
+    /// Under the first of each set of points that differ only in their arrivals.
+    saturations: Mutex<HashMap<usize, Saturations>>,
+}
+
+impl Grid {
+    pub(super) fn unchecked(scenario: Scenario, sources: Sources) -> Self {
+        Self { scenario, sources, saturations: Mutex::default() }
+    }
+
+    /// Refuses, before any work is done, a sweep that is malformed at some point or valid at none.
+    pub fn new(scenario: &Scenario) -> Result<Self> {
+        let grid = Self::unchecked(scenario.clone(), scenario.sources());
+        grid.check_overlaps()?;
+        let mut invalid = 0;
+        for index in 0..grid.len() {
+            crate::numerics::threads::check_halt()?;
+            match grid.read(index) {
+                Err(error) if error.is_out_of_range() && invalid + 1 < grid.len() => invalid += 1,
+                Err(error) if error.is_out_of_range() => {
+                    return Err(grid.locate(0, grid.read(0).err().unwrap_or(error)));
+                }
+                Err(error) => return Err(grid.locate(index, error)),
+                Ok(_) => {}
+            }
+        }
+        Ok(grid)
+    }
+
+    /// Refuses a value that would be overwritten at every point where it applies.
+    fn check_overlaps(&self) -> Result<()> {
+        let axes = &self.scenario.axes;
+        for (i, axis) in axes.iter().enumerate() {
+            for key in axis.keys() {
+                let refuse = |message: String| Err(Error::input(message).at(format!("sweep.{}", axis.key)));
+                // An inner key is set after the outer one, so those two can be varied together.
+                let clashes = |other: &&str| key == *other || (!is_within(other, key) && displaces(key, other));
+                if let Some((other, _)) =
+                    axes[..i].iter().find_map(|other| Some((&other.key, other.keys().into_iter().find(clashes)?)))
+                {
+                    return refuse(format!("`{key}` would undo what `{other}` varies; keep one of them"));
+                }
+                if let Some(set) = self.scenario.overrides.iter().find(|set| displaces(key, set)) {
+                    return refuse(format!("would undo the value given for `{set}`; change the sweep instead"));
+                }
+            }
+        }
+        Ok(())
+    }
+
+    pub fn len(&self) -> usize {
+        self.scenario.axes.iter().map(|axis| axis.len()).product()
+    }
+
+    pub fn warnings(&self) -> Vec<Warning> {
+        self.scenario.warnings.clone()
+    }
+
+    pub fn keys(&self) -> Vec<String> {
+        self.scenario.axes.iter().map(|axis| axis.key.clone()).collect()
+    }
+
+    /// Which value each axis has at a point.
+    fn choices(&self, mut index: usize) -> Vec<usize> {
+        let mut choices = vec![0; self.scenario.axes.len()];
+        for (choice, axis) in choices.iter_mut().zip(&self.scenario.axes).rev() {
+            (index, *choice) = (index / axis.len(), index % axis.len());
+        }
+        choices
+    }
+
+    /// The point that differs from one only in that each of the `fixed` axes has its value of that number.
+    pub fn moved(&self, index: usize, fixed: &[(usize, usize)]) -> usize {
+        let mut choices = self.choices(index);
+        fixed.iter().for_each(|&(axis, choice)| choices[axis] = choice);
+        self.scenario.axes.iter().zip(choices).fold(0, |index, (axis, choice)| index * axis.len() + choice)
+    }
+
+    /// The values of one axis, as the user wrote them.
+    pub fn values(&self, axis: usize) -> &[Value] {
+        &self.scenario.axes[axis].labels
+    }
+
+    /// The value of each varied key, as the user wrote it.
+    pub fn labels(&self, index: usize) -> Vec<Value> {
+        self.scenario.axes.iter().zip(self.choices(index)).map(|(axis, choice)| axis.labels[choice].clone()).collect()
+    }
+
+    /// The scenario of one point.
+    fn document(&self, index: usize) -> Result<Value> {
+        let mut settings: Vec<_> =
+            self.scenario.axes.iter().zip(self.choices(index)).flat_map(|(axis, i)| axis.settings(i)).collect();
+        settings.sort_by_key(|(key, _)| key.matches('.').count());
+        let mut point = self.scenario.document.clone();
+        for &(key, value) in &settings {
+            document::set(&mut point, key, value.clone())?;
+        }
+        self.scenario.settle(&mut point, &Vec::from_iter(settings.iter().map(|(key, _)| *key)));
+        Ok(point)
+    }
+
+    fn read(&self, index: usize) -> Result<Experiment> {
+        Experiment::read(&self.document(index)?, &self.sources)
+    }
+
+    /// The default kind of policy, if it is the same at all points. Only a trace can make it differ.
+    fn default_policy(&self) -> Option<&'static str> {
+        let varies_trace = self.scenario.axes.iter().flat_map(Axis::keys).any(|key| is_within(key, "trace"));
+        let points = if varies_trace || self.scenario.has("trace") { self.len() } else { 1 };
+        let mut kinds = (0..points).flat_map(|index| self.document(index)).map(|point| policy::default_kind(&point));
+        kinds.next().filter(|&first| kinds.all(|kind| kind == first))
+    }
+
+    pub fn experiment(&self, index: usize) -> Result<Experiment> {
+        crate::numerics::threads::check_halt()?;
+        let mut experiment = self.read(index)?;
+        let is_of_arrivals = |key: &str| ARRIVAL_KEYS.iter().any(|arrivals| is_within(key, arrivals));
+        let axes =
+            self.scenario.axes.iter().enumerate().filter(|(_, axis)| axis.keys().into_iter().all(is_of_arrivals));
+        let firsts: Vec<(usize, usize)> = axes.map(|(axis, _)| (axis, 0)).collect();
+        if !firsts.is_empty() {
+            let mut shared = self.saturations.lock().unwrap_or_else(PoisonError::into_inner);
+            experiment.saturations = shared.entry(self.moved(index, &firsts)).or_default().clone();
+        }
+        Ok(experiment)
+    }
+
+    /// Adds to an error at a point where its key was written.
+    pub fn locate(&self, index: usize, error: Error) -> Error {
+        let sets_it = |key: &str| is_within(error.place(), key) || is_within(key, error.place());
+        let mut axes = self.scenario.axes.iter().zip(self.choices(index));
+        match axes.find(|(axis, choice)| axis.settings(*choice).iter().any(|(key, _)| sets_it(key))) {
+            Some((axis, _)) => error.at("sweep").at(axis.origin.as_deref().unwrap_or_default()),
+            None => self.scenario.locate(error),
+        }
+    }
+
+    /// The scenario of the whole sweep. Defaults that follow a varied key stay unwritten.
+    pub fn resolved(&self) -> Value {
+        let mut resolved = json!({"version": FORMAT_VERSION});
+        for (key, value) in self.scenario.document.as_object().into_iter().flatten() {
+            resolved[key] = value.clone();
+        }
+        self.scenario.settle_arrivals(&mut resolved, &[]);
+        let sweep: Map<_, _> = self.scenario.axes.iter().map(|axis| (axis.key.clone(), axis.to_json())).collect();
+        if let Some(kind) = self.default_policy() {
+            policy::fill_kind(&mut resolved, kind);
+        }
+        if resolved["run"].is_null() {
+            resolved["run"] = json!({});
+        }
+        if let Some(run) = resolved["run"].as_object_mut() {
+            run.entry("seed").or_insert(1.into());
+        }
+        if !sweep.is_empty() {
+            resolved["sweep"] = sweep.into();
+        }
+        resolved
+    }
+}

@@ -1,0 +1,371 @@
+//! Scenarios: one JSON object, changed by dotted keys, and read into experiments.
+
+mod axis;
+mod code;
+mod conditions;
+mod distribution;
+mod document;
+mod expand;
+mod expect;
+mod experiment;
+mod failures;
+mod grid;
+mod job;
+mod machine;
+mod node;
+mod notation;
+mod omissions;
+#[cfg(feature = "cli")]
+mod packed;
+mod policy;
+mod population;
+#[cfg(feature = "cli")]
+mod schema;
+mod search;
+mod settings;
+mod sources;
+mod speeds;
+mod trace;
+#[cfg(feature = "cli")]
+pub mod update;
+
+use std::collections::HashMap;
+use std::fmt::Display;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use serde_json::{Value, json};
+
+use self::axis::Axis;
+pub use self::code::Recipe;
+#[cfg(feature = "cli")]
+pub use self::code::parse_shape;
+use self::distribution::CUSTOM;
+#[cfg(feature = "cli")]
+pub use self::distribution::read_law;
+#[cfg(feature = "cli")]
+pub use self::distribution::read_times;
+pub use self::document::unset;
+#[cfg(feature = "cli")]
+pub use self::document::{displaces, is_within};
+use self::expand::Expansion;
+pub use self::expand::MAX_BYTES;
+pub use self::expect::{Expectation, Expected, Subject};
+use self::experiment::ARRIVAL_KEYS;
+pub use self::experiment::{Experiment, FORMAT_VERSION};
+pub use self::grid::Grid;
+#[cfg(feature = "cli")]
+pub use self::job::JobSpec;
+pub use self::job::Times;
+use self::node::Node;
+pub use self::notation::value as parse_value;
+#[cfg(feature = "cli")]
+pub use self::notation::values as parse_values;
+pub use self::omissions::of_sampling;
+#[cfg(feature = "cli")]
+pub use self::packed::Packed;
+#[cfg(feature = "cli")]
+pub use self::schema::SCHEMA;
+pub use self::search::search;
+use self::sources::Sources;
+use crate::error::{Error, Result};
+use crate::input::io::{self, json};
+use crate::model::code::{Code, Scheme};
+use crate::model::distribution::Distribution;
+use crate::warning::Warning;
+
+/// Of a document, as it is swept and reported.
+const COPIES: f64 = 4.0;
+
+/// A system, its arrivals, how long to run it, and what to sweep.
+///
+/// It holds the same JSON that the command line takes. Its values are checked when it is run, so
+/// keys can be set in any order.
+///
+/// ```
+/// let scenario = kofn::Scenario::from_json(r#"{"n": 20, "k": 3, "arrival_rate": 0.5}"#)?
+///     .set("service", "exponential:rate=1,shift=1")?
+///     .set("policy", "gang")?
+///     .vary("r", "3..20")?;
+/// assert_eq!(kofn::estimate(&scenario)?.points().len(), 18);
+/// # Ok::<(), kofn::Error>(())
+/// ```
+#[derive(Debug, Clone)]
+pub struct Scenario {
+    /// An expanded object, without its `sweep`.
+    document: Value,
+    axes: Vec<Axis>,
+    /// The keys that were set after it was read.
+    overrides: Vec<String>,
+    /// Keys, each with the file that it comes from, or none. A later entry outranks an earlier.
+    origins: Vec<(String, String)>,
+    /// Its own file, and the models and tables that it has named.
+    files: Vec<PathBuf>,
+    /// Of what was given and is not used.
+    warnings: Vec<Warning>,
+    custom: HashMap<String, Arc<dyn Distribution>>,
+    custom_code: Option<Recipe>,
+}
+
+impl Default for Scenario {
+    fn default() -> Self {
+        Self {
+            document: json!({}),
+            axes: Vec::new(),
+            overrides: Vec::new(),
+            origins: Vec::new(),
+            files: Vec::new(),
+            warnings: Vec::new(),
+            custom: HashMap::new(),
+            custom_code: None,
+        }
+    }
+}
+
+impl Scenario {
+    /// A scenario with no keys.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Reads a scenario from JSON text. Paths in it start from the working directory.
+    pub fn from_json(text: &str) -> Result<Self> {
+        Self::parse(text, Path::new(""), "")
+    }
+
+    /// Reads a scenario from a JSON file. Paths in it start from the file's directory.
+    pub fn from_file(path: impl AsRef<Path>) -> Result<Self> {
+        let path = path.as_ref();
+        Self::from_text_of(path, &io::read_file(path, MAX_BYTES)?)
+    }
+
+    fn from_text_of(path: &Path, text: &str) -> Result<Self> {
+        let mut scenario = Self::parse(text, path.parent().unwrap_or(path), &path.display().to_string())?;
+        scenario.files.push(path.into());
+        Ok(scenario)
+    }
+
+    /// `origin` is what errors call the text.
+    pub(crate) fn parse(text: &str, directory: &Path, origin: &str) -> Result<Self> {
+        let read = || {
+            if text.len() as u64 > MAX_BYTES {
+                return Err(io::too_large(MAX_BYTES).at("the scenario"));
+            }
+            let mut document = json::parse(text)?;
+            crate::numerics::memory::check(COPIES * json::footprint(text))?;
+            if document.get("kofn").is_some() && document.get("scenario").is_some() {
+                return Err(Error::input("holds results; to run them again, pass what they have under `scenario`"));
+            }
+            let sweep = match &mut document {
+                Value::Object(entries) => entries.shift_remove("sweep").unwrap_or(json!({})),
+                other => return Err(Node::root(other).expected("a JSON object")),
+            };
+            let mut expansion = Expansion::default();
+            expansion.expand("", &mut document, directory)?;
+            let origins = [(String::new(), origin.into())].into_iter().chain(expansion.models).collect();
+            let mut scenario = Self { document, origins, files: expansion.files, ..Self::default() };
+            for (key, node) in (Node { key: "sweep".into(), value: &sweep }).entries()? {
+                scenario.add_axis(Axis::read(key, &node, directory, Some(origin.into()))?)?;
+            }
+            Ok(scenario)
+        };
+        read().map_err(|error| error.at(origin))
+    }
+
+    /// Sets a dotted key, as `--set KEY=VALUE` does.
+    ///
+    /// The value is JSON, a short form such as `gang:release=task`, or plain text. It displaces a
+    /// sweep of the same key, and the keys that say the same in another way: `load` displaces
+    /// `arrival_rate`, and `run.jobs` displaces `run.precision`.
+    pub fn set(self, key: &str, value: impl Display) -> Result<Self> {
+        let text = value.to_string();
+        if let Some(varied) = key.strip_prefix("sweep.") {
+            return self.vary(varied, &text);
+        }
+        if key == "sweep" {
+            return Err(Error::input("cannot be set whole; vary each key by itself").at(key));
+        }
+        let mut value =
+            if key == "description" { text.into() } else { notation::value(&text).map_err(|error| error.at(key))? };
+        let mut expansion = Expansion::default();
+        expansion.expand(key, &mut value, Path::new(""))?;
+        let mut scenario = self;
+        document::set(&mut scenario.document, key, value)?;
+        scenario.note_override(key);
+        scenario.origins.extend(expansion.models);
+        scenario.files.extend(expansion.files);
+        Ok(scenario)
+    }
+
+    fn note_override(&mut self, key: &str) {
+        self.displace_axes(key);
+        self.overrides.retain(|other| !document::displaces(key, other));
+        self.overrides.push(key.into());
+        self.origins.push((key.into(), String::new()));
+    }
+
+    /// Drops the axes of `key` and of its rivals. Those of its parts still apply.
+    fn displace_axes(&mut self, key: &str) {
+        let rivals = document::rivals(key);
+        self.axes.retain(|axis| axis.key != key && !rivals.iter().any(|rival| document::is_within(&axis.key, rival)));
+    }
+
+    /// Sweeps a dotted key over `values`: `3..20`, `0.1..2:0.1`, `a,b,c` or a JSON list.
+    ///
+    /// It takes the place of a sweep of the same key, and joins those of other keys.
+    pub fn vary(mut self, key: &str, values: &str) -> Result<Self> {
+        let place = format!("sweep.{key}");
+        let values =
+            if key == "case" { notation::value(values).map_err(|error| error.at(&place))? } else { values.into() };
+        let axis = Axis::read(key, &Node { key: place, value: &values }, Path::new(""), None)?;
+        let rivals = document::rivals(key);
+        let gives_way = |other: &str| other == key || rivals.iter().any(|rival| document::is_within(other, rival));
+        for unused in self.overrides.extract_if(.., |other| gives_way(other)) {
+            let message = format!("the value given for `{unused}` is not used, as `{key}` is varied; leave it out");
+            self.warnings.push(Warning::new("key-unused", message));
+        }
+        let position = self.axes.iter().position(|old| gives_way(&old.key));
+        self.displace_axes(key);
+        self.add_axis(axis)?;
+        if let Some(position) = position {
+            self.axes[position..].rotate_right(1);
+        }
+        Ok(self)
+    }
+
+    fn add_axis(&mut self, axis: Axis) -> Result<()> {
+        let points: usize = self.axes.iter().map(|axis| axis.len()).product();
+        if points.saturating_mul(axis.len()) > notation::MAX_POINTS {
+            return Err(notation::too_many_points().at(format!("sweep.{}", axis.key)));
+        }
+        self.files.extend(axis.files.iter().cloned());
+        self.axes.push(axis);
+        Ok(())
+    }
+
+    /// Draws task times from a distribution of your own. `service.factor` and `service.shift` apply to it.
+    pub fn service(self, distribution: impl Distribution + 'static) -> Self {
+        self.with_custom("service", Arc::new(distribution))
+    }
+
+    /// Draws the times between arrivals from a distribution of your own.
+    pub fn interarrival(self, distribution: impl Distribution + 'static) -> Self {
+        self.with_custom("interarrival", Arc::new(distribution))
+    }
+
+    /// Uses a code of your own, which `make` gives for each r that is tried. See [`Code`].
+    pub fn code<C: Code + 'static>(mut self, make: impl Fn(usize) -> C + Send + Sync + 'static) -> Self {
+        self.custom_code = Some(Recipe::custom(move |r| Scheme::new(make(r))));
+        self.marked_custom("code")
+    }
+
+    fn with_custom(mut self, key: &str, distribution: Arc<dyn Distribution>) -> Self {
+        self.custom.insert(key.into(), distribution);
+        self.marked_custom(key)
+    }
+
+    fn marked_custom(mut self, key: &str) -> Self {
+        unset(&mut self.document, key);
+        self.document[key] = json!({"kind": CUSTOM});
+        self.note_override(key);
+        self
+    }
+
+    fn sources(&self) -> Sources {
+        Sources::new(self.custom.clone(), self.custom_code.clone())
+    }
+
+    /// Whether it has a key at its top level.
+    pub(crate) fn has(&self, key: &str) -> bool {
+        self.document.get(key).is_some()
+    }
+
+    /// What errors call it: the path of its file, if it has one.
+    pub(crate) fn name(&self) -> &str {
+        self.origins.first().filter(|(key, _)| key.is_empty()).map_or("", |(_, name)| name)
+    }
+
+    /// Every file that it is read from.
+    #[cfg(feature = "cli")]
+    pub(crate) fn files(&self) -> Vec<PathBuf> {
+        self.files.clone()
+    }
+
+    /// Without r and r_f, for a command that chooses them.
+    pub(crate) fn with_r_open(mut self) -> Result<Self> {
+        const CHOSEN: [&str; 2] = ["r", "r_f"];
+        let sets_one = |axis: &Axis| axis.keys().iter().any(|key| CHOSEN.contains(key));
+        // A file may serve `sweep` too, so its own range of r is only set aside.
+        if let Some(axis) =
+            self.axes.iter().find(|axis| sets_one(axis) && (axis.origin.is_none() || axis.key == "case"))
+        {
+            let message = "varies r or r_f, which optimize chooses; leave them out, and limit r by `optimize.r_max`";
+            return Err(Error::input(message)
+                .at(format!("sweep.{}", axis.key))
+                .at(axis.origin.as_deref().unwrap_or("")));
+        }
+        if CHOSEN.iter().any(|key| self.document.get(key).is_some()) || self.axes.iter().any(sets_one) {
+            let message = "optimize chooses r and r_f, so the values given for them are not used; --r-max limits both";
+            self.warnings.push(Warning::new("key-unused", message));
+        }
+        CHOSEN.iter().for_each(|key| unset(&mut self.document, key));
+        self.axes.retain(|axis| !sets_one(axis));
+        Ok(self)
+    }
+
+    /// For `run`.
+    pub(crate) fn sweep_unused(&self) -> Option<Warning> {
+        let message = format!("one run does not use the sweep over {}; `kofn sweep` does", self.varied().join(", "));
+        (!self.axes.is_empty()).then(|| Warning::new("sweep-unused", message))
+    }
+
+    /// The keys that it sweeps.
+    pub(crate) fn varied(&self) -> Vec<&str> {
+        self.axes.iter().map(|axis| axis.key.as_str()).collect()
+    }
+
+    /// The one experiment that it describes apart from its sweep, and that as JSON with no defaults left out.
+    pub(crate) fn experiment(&self) -> Result<(Experiment, Value)> {
+        let mut document = self.document.clone();
+        self.settle(&mut document, &[]);
+        let experiment = Experiment::read(&document, &self.sources()).map_err(|error| self.locate(error))?;
+        let resolved = experiment.resolved(&document);
+        Ok((experiment, resolved))
+    }
+
+    /// Decides what depends on several keys, once they are all set. `varied` are those that a sweep has set.
+    fn settle(&self, document: &mut Value, varied: &[&str]) {
+        self.settle_arrivals(document, varied);
+        let kind = policy::default_kind(document);
+        policy::fill_kind(document, kind);
+    }
+
+    /// Lets a trace that was set or `varied` displace the arrivals that were not, and the reverse.
+    ///
+    /// That waits until all keys are set, as a `credence` trace needs an arrival rate.
+    fn settle_arrivals(&self, document: &mut Value, varied: &[&str]) {
+        let is_set = |top: &&str| {
+            self.overrides
+                .iter()
+                .map(String::as_str)
+                .chain(varied.iter().copied())
+                .any(|key| document::is_within(key, top))
+        };
+        if document.get("trace").is_some_and(trace::is_timed) {
+            match (is_set(&"trace"), ARRIVAL_KEYS.iter().any(is_set)) {
+                (true, false) => unset(document, ARRIVAL_KEYS[0]),
+                (false, true) => unset(document, "trace"),
+                _ => {}
+            }
+        }
+    }
+
+    /// Adds to an error the file in which its key was written.
+    pub(crate) fn locate(&self, error: Error) -> Error {
+        let is_source = |key: &str| document::is_within(error.place(), key);
+        match self.origins.iter().rfind(|(key, _)| is_source(key)) {
+            Some((_, file)) => error.at(file),
+            None => error,
+        }
+    }
+}

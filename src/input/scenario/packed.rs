@@ -1,0 +1,56 @@
+//! A grid with the tables that it names, for a process that has none of its files.
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use super::axis::Axis;
+use super::sources::Sources;
+use super::{Grid, Scenario};
+use crate::input::io::Tables;
+
+#[derive(Serialize, Deserialize)]
+pub struct Packed<T = Tables> {
+    document: Value,
+    axes: Vec<Axis>,
+    overrides: Vec<String>,
+    tables: T,
+}
+
+impl Packed {
+    pub fn unpack(self) -> Grid {
+        let Self { document, axes, overrides, tables } = self;
+        let mut sources = Sources::default();
+        sources.tables = tables;
+        Grid::unchecked(Scenario { document, axes, overrides, ..Scenario::default() }, sources)
+    }
+}
+
+impl Grid {
+    pub fn pack(&self) -> Packed<&Tables> {
+        let Scenario { document, axes, overrides, .. } = self.scenario.clone();
+        Packed { document, axes, overrides, tables: &self.sources.tables }
+    }
+
+    /// All that its experiments depend on, whether a file or a flag gave it, and in whatever order.
+    pub fn essence(&self) -> impl Serialize {
+        let axes = Vec::from_iter(self.scenario.axes.iter().map(|axis| (&axis.key, &axis.values)));
+        let mut written = json!([self.resolved(), axes]);
+        super::unset(&mut written[0], "sweep");
+        written.sort_all_objects();
+        (written, &self.sources.tables)
+    }
+}
+
+impl Scenario {
+    /// Whether `name` is a value anywhere in it, or in its sweep.
+    pub(crate) fn mentions(&self, name: &str) -> bool {
+        fn holds(value: &Value, name: &str) -> bool {
+            match value {
+                Value::Array(items) => items.iter().any(|item| holds(item, name)),
+                Value::Object(entries) => entries.values().any(|entry| holds(entry, name)),
+                other => other == name,
+            }
+        }
+        holds(&self.document, name) || self.axes.iter().flat_map(|axis| &axis.values).any(|value| holds(value, name))
+    }
+}

@@ -1,0 +1,66 @@
+//! Finds the scenarios that have something to check.
+
+use std::path::{Path, PathBuf};
+
+use walkdir::{DirEntry, WalkDir};
+
+use super::experiment::KEYS;
+use super::node::Node;
+use super::{MAX_BYTES, Scenario};
+use crate::error::{Error, Result};
+use crate::input::io::{self, json};
+
+#[derive(Default)]
+pub struct Found {
+    pub scenarios: Vec<(PathBuf, Scenario)>,
+    /// Scenarios that expect nothing. Other JSON in a folder, such as models and results, is not listed.
+    pub skipped: Vec<PathBuf>,
+}
+
+/// Each of `paths` is a scenario, or a folder whose JSON files are read in order of name.
+pub fn search(paths: &[impl AsRef<Path>]) -> Result<Found> {
+    let mut found = Found::default();
+    let mut seen = std::collections::HashSet::new();
+    for root in paths.iter().map(AsRef::as_ref) {
+        for path in if root.is_dir() { json_files(root)? } else { vec![root.into()] } {
+            if seen.insert(path.canonicalize().unwrap_or(path.clone())) {
+                found.consider(path, !root.is_dir())?;
+            }
+        }
+    }
+    Ok(found)
+}
+
+fn json_files(folder: &Path) -> Result<Vec<PathBuf>> {
+    let is_shown = |entry: &DirEntry| entry.depth() == 0 || !entry.file_name().to_string_lossy().starts_with('.');
+    let mut files = Vec::new();
+    for entry in WalkDir::new(folder).follow_links(true).sort_by_file_name().into_iter().filter_entry(is_shown) {
+        let unreadable = |error| Error::input(format!("cannot be searched ({error}); mend that, or name the files"));
+        let entry = entry.map_err(|error| unreadable(error).at(folder.display()))?;
+        if entry.file_type().is_file() && entry.path().extension().is_some_and(|end| end.eq_ignore_ascii_case("json")) {
+            files.push(entry.into_path());
+        }
+    }
+    Ok(files)
+}
+
+impl Found {
+    fn consider(&mut self, path: PathBuf, is_named: bool) -> Result<()> {
+        let text = io::read_file(&path, MAX_BYTES)?;
+        let document = json::parse(&text).map_err(|error| error.at(path.display()))?;
+        let has = |key: &str| document.get(key).is_some();
+        let expects = |keys: &serde_json::Value| keys.get("expect").is_some_and(|it| *it != serde_json::json!({}));
+        let mut cases = document["sweep"]["case"].as_object().into_iter().flat_map(|cases| cases.values());
+        if expects(&document) || cases.any(expects) {
+            let scenario = Scenario::from_text_of(&path, &text)?;
+            self.scenarios.push((path, scenario));
+        } else if has("service") || has("machine") || has("n") && has("k") {
+            // A misspelt `expect` must not pass for none.
+            Node::root(&document).object(&KEYS).map_err(|error| error.at(path.display()))?;
+            self.skipped.push(path);
+        } else if is_named {
+            self.skipped.push(path);
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,152 @@
+//! Worker threads that encode and multiply real matrices, and can be called off.
+
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender, TryRecvError};
+use std::thread::Scope;
+use std::time::{Duration, Instant};
+
+use ndarray::Array2;
+
+use crate::error::{Error, Result};
+use crate::model::code::{Coder, Scratch};
+use crate::numerics::linalg::{self, Planes, Shape, Stopped};
+
+pub const MAX_WORKERS: usize = 256;
+/// The longest wait between two looks at [`is_interrupted`].
+pub const POLL: Duration = Duration::from_millis(100);
+
+static INTERRUPTED: AtomicBool = AtomicBool::new(false);
+
+/// Asks all timed work to end.
+pub fn interrupt() {
+    INTERRUPTED.store(true, Relaxed);
+}
+
+pub fn is_interrupted() -> bool {
+    INTERRUPTED.load(Relaxed)
+}
+
+pub fn interrupted() -> Error {
+    Error::failed("was interrupted before anything was measured")
+}
+
+pub fn cores() -> usize {
+    std::thread::available_parallelism().map_or(1, usize::from)
+}
+
+/// A code, and two random matrices for it to multiply.
+pub struct Problem {
+    pub coder: Coder,
+    pub a: Array2<f64>,
+    pub b: Array2<f64>,
+}
+
+impl Problem {
+    pub fn new(coder: Coder, seed: u64) -> Self {
+        let Shape { rows, inner, cols } = coder.shape;
+        Self { coder, a: linalg::random((rows, inner), seed), b: linalg::random((inner, cols), !seed) }
+    }
+}
+
+pub struct TaskRequest {
+    pub job: u64,
+    pub task: usize,
+    /// A wait that comes before the work.
+    pub delay: Option<Duration>,
+    /// Multiplies the product.
+    pub factor: f64,
+    /// Where the result goes.
+    pub result: Planes,
+}
+
+pub struct Reply {
+    pub server: usize,
+    pub request: TaskRequest,
+    /// `None` if the task was cancelled.
+    pub stamps: Option<Stamps>,
+    /// When it began to compute and when it left off, unless it was cancelled in its wait.
+    pub computed: Option<(Instant, Instant)>,
+}
+
+/// When a worker reached each stage of a task.
+#[derive(Debug, Clone, Copy)]
+pub struct Stamps {
+    pub received: Instant,
+    pub woke: Instant,
+    pub encoded: Instant,
+    pub multiplied: Instant,
+}
+
+enum Message {
+    Run(TaskRequest),
+    Cancel,
+}
+
+/// Each request gets one reply. Dropping the pool stops its workers.
+pub struct WorkerPool(Vec<Sender<Message>>);
+
+impl WorkerPool {
+    pub fn new<'scope, E: From<Reply> + Send + 'scope>(
+        scope: &'scope Scope<'scope, '_>,
+        problem: &'scope Problem,
+        workers: usize,
+        replies: &Sender<E>,
+    ) -> Result<Self> {
+        let hire = |server| {
+            let ((sender, inbox), replies) = (mpsc::channel(), replies.clone());
+            spawn(scope, move || work(server, problem, &inbox, &replies)).map(|()| sender)
+        };
+        (0..workers).map(hire).collect::<Result<_>>().map(Self)
+    }
+
+    /// The server must have replied to its last order.
+    pub fn start(&self, server: usize, request: TaskRequest) {
+        self.send(server, Message::Run(request));
+    }
+
+    /// It does no harm if the task has just finished.
+    pub fn cancel(&self, server: usize) {
+        self.send(server, Message::Cancel);
+    }
+
+    fn send(&self, server: usize, message: Message) {
+        self.0[server].send(message).expect("a worker lives as long as its pool");
+    }
+}
+
+pub fn spawn<'scope>(scope: &'scope Scope<'scope, '_>, work: impl FnOnce() + Send + 'scope) -> Result<()> {
+    let started = std::thread::Builder::new().spawn_scoped(scope, work);
+    started.map(drop).map_err(|error| Error::failed(format!("cannot start a thread ({error}); use fewer workers")))
+}
+
+fn work<E: From<Reply>>(server: usize, problem: &Problem, inbox: &Receiver<Message>, replies: &Sender<E>) {
+    let mut scratch = Scratch::default();
+    for message in inbox {
+        if let Message::Run(mut request) = message {
+            let received = Instant::now();
+            // All that can come to a busy worker is the word to stop.
+            let has_waited = |delay| matches!(inbox.recv_timeout(delay), Err(RecvTimeoutError::Timeout));
+            let woke = request.delay.is_none_or(has_waited).then(Instant::now);
+            let stamps = woke.and_then(|woke| {
+                let encoded = compute(&mut request, problem, &mut scratch, inbox).ok()?;
+                Some(Stamps { received, woke, encoded, multiplied: Instant::now() })
+            });
+            let computed = woke.map(|woke| (woke, Instant::now()));
+            // Nobody listens once the run is over.
+            let _ = replies.send(Reply { server, request, stamps, computed }.into());
+        }
+    }
+}
+
+/// Gives the time at which the operands were encoded.
+fn compute(
+    request: &mut TaskRequest,
+    Problem { coder, a, b }: &Problem,
+    scratch: &mut Scratch,
+    inbox: &Receiver<Message>,
+) -> std::result::Result<Instant, Stopped> {
+    let stop = || !matches!(inbox.try_recv(), Err(TryRecvError::Empty));
+    let operands = coder.encode(request.task, (a.view(), b.view()), scratch, &stop)?;
+    let encoded = Instant::now();
+    coder.compute(request.factor, &operands, &mut request.result, &stop).map(|()| encoded)
+}

@@ -1,0 +1,156 @@
+//! The decoder of every linear code: each block of C as a weighted sum of the results at hand.
+
+use std::collections::HashMap;
+
+use nalgebra::{DMatrix, DVector};
+
+use super::weights::part;
+use super::{Scheme, Weights};
+
+/// No product is returned whose relative error may be above this.
+pub const MAX_DECODE_ERROR: f64 = 1e-6;
+/// The relative error of a result: several roundings, in encoding and in GEMM.
+pub(super) const ROUNDING: f64 = 1e-15;
+/// The error up to which peeling will do.
+const PEELED: f64 = 1e-11;
+/// What a unit of weight costs in the least-squares problem. It picks the smallest weights where many would do.
+const RIDGE: f64 = 1e-14;
+
+/// Results and blocks of C, as combinations of the same real unknowns.
+pub struct Equations {
+    /// For each result, its real part and any imaginary one.
+    pub rows: Vec<Vec<DVector<f64>>>,
+    /// The blocks of C, row by row.
+    pub targets: Vec<DVector<f64>>,
+}
+
+/// How to get C from one set of results.
+#[derive(Debug, Clone)]
+pub struct Decoding {
+    /// For each block of C, its terms.
+    pub(super) blocks: Vec<Vec<Term>>,
+    /// The relative error to expect, if the blocks of A are alike in size, and those of B. It may be infinite.
+    pub error: f64,
+}
+
+#[derive(Debug, Clone, Copy)]
+pub(super) struct Term {
+    pub result: usize,
+    pub plane: usize,
+    pub weight: f64,
+}
+
+impl Scheme {
+    /// From all of `results`, which need not suffice: the error tells.
+    pub fn decoding(&self, results: &[usize]) -> Decoding {
+        let weights: Vec<Weights> = results.iter().map(|&result| self.code.weights(result)).collect();
+        let sums = self.plain_sums(results, &weights);
+        if sums.iter().all(Option::is_some) {
+            return Decoding { blocks: sums.into_iter().flatten().collect(), error: ROUNDING };
+        }
+        // A long chain of checks can lose digits, which least squares does not.
+        let is_whole = |peeled: &Decoding| peeled.blocks.iter().all(|terms| !terms.is_empty());
+        if let Some(peeled) = self.peeled(results, &weights).filter(|it| is_whole(it) && it.error <= PEELED) {
+            return peeled;
+        }
+        let solved = solve(self.equations(results, &weights), results, &weights, self.grid()[1]);
+        Decoding {
+            blocks: sums.into_iter().zip(solved.blocks).map(|(sum, solved)| sum.unwrap_or(solved)).collect(),
+            ..solved
+        }
+    }
+
+    /// Of the blocks that `results` give as they are, or by peeling. The others have no terms.
+    pub(super) fn partial_decoding(&self, results: &[usize]) -> Decoding {
+        let weights: Vec<Weights> = results.iter().map(|&result| self.code.weights(result)).collect();
+        self.peeled(results, &weights).unwrap_or_else(|| Decoding {
+            blocks: self.plain_sums(results, &weights).into_iter().map(Option::unwrap_or_default).collect(),
+            error: ROUNDING,
+        })
+    }
+
+    fn peeled(&self, results: &[usize], weights: &[Weights]) -> Option<Decoding> {
+        Some(self.graph()?.decoding(results, &weights.iter().map(Weights::size).collect::<Vec<_>>()))
+    }
+
+    /// The 2-norm condition number of the equations that `results` give. It is 1 if they need no solving.
+    #[cfg(feature = "cli")]
+    pub(super) fn condition(&self, results: &[usize]) -> f64 {
+        let weights: Vec<Weights> = results.iter().map(|&result| self.code.weights(result)).collect();
+        if self.plain_sums(results, &weights).iter().all(Option::is_some) {
+            return 1.0;
+        }
+        let matrix = DMatrix::from_columns(&self.equations(results, &weights).rows.concat());
+        let greatest = matrix.amax();
+        let singular = greatest.is_finite().then(|| (matrix / greatest).try_svd(false, false, f64::EPSILON, 100_000));
+        singular.flatten().map_or(f64::INFINITY, |svd| svd.singular_values.max() / svd.singular_values.min())
+    }
+
+    /// For each block of C, the p uncoded products that add up to it, if they are all at hand.
+    fn plain_sums(&self, results: &[usize], weights: &[Weights]) -> Vec<Option<Vec<Term>>> {
+        let [m, p, d] = self.grid();
+        let plain = weights.iter().zip(results).filter_map(|(weights, &result)| Some((weights.as_plain()?, result)));
+        let plain: HashMap<[usize; 3], usize> = plain.collect();
+        let term = |at| plain.get(&at).map(|&result| Term { result, plane: 0, weight: 1.0 });
+        (0..m * d).map(|block| (0..p).map(|j| term([block / d, j, block % d])).collect()).collect()
+    }
+
+    /// Unless the code knows better, the unknowns are the products of a block of A and a block of B.
+    fn equations(&self, results: &[usize], weights: &[Weights]) -> Equations {
+        if let Some(code) = &self.evaluation {
+            return code.equations(results);
+        }
+        let [m, p, d] = self.grid();
+        let unknown = |(i, j), (other, l)| ((i * p + j) * p + other) * d + l;
+        let row = |weights: &Weights, plane| {
+            let mut row = DVector::zeros(m * p * p * d);
+            for &(left, x) in &weights.a.terms {
+                weights.b.terms.iter().for_each(|&(right, y)| row[unknown(left, right)] += part(x * y, plane));
+            }
+            row
+        };
+        let target = |block| (0..p).map(|j| row(&Weights::plain(block / d, j, block % d), 0)).sum();
+        Equations {
+            rows: weights
+                .iter()
+                .map(|weights| (0..weights.planes()).map(|plane| row(weights, plane)).collect())
+                .collect(),
+            targets: (0..m * d).map(target).collect(),
+        }
+    }
+}
+
+/// Finds the weights w with the least ‖Gᵀw − target‖² + ‖RIDGE × w‖², by QR. A block of C is a sum of `p` products.
+fn solve(Equations { rows, targets }: Equations, results: &[usize], weights: &[Weights], p: usize) -> Decoding {
+    // Each result is measured in its own size, so that all carry the same rounding error.
+    let mut terms = Vec::new();
+    let mut columns = Vec::new();
+    let mut unknown_size = 0.0_f64;
+    for ((rows, &result), weights) in rows.into_iter().zip(results).zip(weights) {
+        let weight = weights.size().max(f64::MIN_POSITIVE).recip();
+        let rows: Vec<DVector<f64>> = rows.into_iter().map(|row| row * weight).collect();
+        let length = rows.iter().map(DVector::norm).fold(0.0, f64::hypot);
+        unknown_size = unknown_size.max(if length > 0.0 { length.recip() } else { 1.0 });
+        terms.extend((0..rows.len()).map(|plane| Term { result, plane, weight }));
+        columns.extend(rows);
+    }
+    let system = DMatrix::from_columns(&columns) * unknown_size;
+    let targets = DMatrix::from_columns(&targets) * unknown_size;
+    let (unknowns, count) = system.shape();
+
+    let mut stacked = system.clone().resize_vertically(unknowns + count, 0.0);
+    stacked.view_mut((unknowns, 0), (count, count)).fill_diagonal(RIDGE);
+    let qr = stacked.qr();
+    let mut right = targets.clone().resize_vertically(unknowns + count, 0.0);
+    qr.q_tr_mul(&mut right);
+    let mut found = right.rows(0, count).into_owned();
+    let is_solved = qr.unpack_r().solve_upper_triangular_mut(&mut found);
+
+    let residual = &system * &found - targets;
+    let errors = found.column_iter().zip(residual.column_iter());
+    let errors = errors.map(|(found, residual)| (ROUNDING * found.norm()).hypot(residual.norm()) / (p as f64).sqrt());
+    let error = errors
+        .fold(0.0_f64, |worst, error| if is_solved && !error.is_nan() { worst.max(error) } else { f64::INFINITY });
+    let scaled = |(term, found): (&Term, &f64)| Term { weight: term.weight * found, ..*term };
+    Decoding { blocks: found.column_iter().map(|found| terms.iter().zip(found).map(scaled).collect()).collect(), error }
+}

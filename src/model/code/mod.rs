@@ -1,0 +1,182 @@
+//! Codes for matrix products: the trait, a file for each built-in, and the decoder that they share.
+
+mod coder;
+mod completion;
+mod decoding;
+mod encoded;
+mod ldpc;
+mod lt;
+mod mds;
+mod peeling;
+mod points;
+mod polydot;
+mod replication;
+mod survey;
+mod systematic;
+#[cfg(test)]
+mod tests;
+mod transposed;
+mod verify;
+mod weights;
+mod work;
+
+use std::sync::Arc;
+
+#[cfg(feature = "cli")]
+pub use coder::Scratch;
+pub use coder::{Coder, MAX_RESULTS, Product};
+pub use completion::{Completion, Early, Progress};
+#[cfg(feature = "cli")]
+pub use decoding::Decoding;
+use decoding::Equations;
+pub use decoding::MAX_DECODE_ERROR;
+pub use encoded::Encoded;
+pub use points::Points;
+#[cfg(feature = "cli")]
+pub use survey::Survey;
+#[cfg(feature = "cli")]
+pub use verify::check_factor;
+pub use weights::Weights;
+pub use work::{Effort, Work};
+
+/// A linear code for C = A·B, made for a certain number of tasks.
+///
+/// A is cut into m × p blocks, and B into p × d. Each task multiplies a weighted sum of the blocks
+/// of A by one of the blocks of B. A code only gives those weights: kofn finds the decoder.
+///
+/// ```
+/// use kofn::{Code, Coder, Completion, Scenario, Weights};
+/// use ndarray::array;
+///
+/// /// All tasks but the last take a strip of A's rows, and the last takes their sum.
+/// #[derive(Debug)]
+/// struct Parity {
+///     r: usize,
+/// }
+///
+/// impl Code for Parity {
+///     fn tasks(&self) -> usize {
+///         self.r
+///     }
+///
+///     fn grid(&self) -> [usize; 3] {
+///         [self.r - 1, 1, 1]
+///     }
+///
+///     fn completion(&self) -> Completion {
+///         Completion::any(self.r - 1)
+///     }
+///
+///     fn weights(&self, task: usize) -> Weights {
+///         let strips = if task < self.r - 1 { task..task + 1 } else { 0..task };
+///         strips.fold(Weights::new().b(0, 0, 1.0), |weights, strip| weights.a(strip, 0, 1.0))
+///     }
+/// }
+///
+/// let (a, b) = (array![[1.0, 2.0], [3.0, 4.0]], array![[1.0], [1.0]]);
+/// let product = Coder::with_code(Parity { r: 3 }, [2, 2, 1])?.multiply(a.view(), b.view(), &[0])?;
+/// assert!((product.matrix()[[0, 0]] - 3.0).abs() < 1e-12);
+///
+/// let scenario = Scenario::from_json(r#"{"n": 3, "arrival_rate": 0, "service": "exponential:rate=1"}"#)?;
+/// let report = kofn::run(&scenario.clone().code(|r| Parity { r }))?;
+/// assert!((report.metric("latency.mean").unwrap().value - 5.0 / 6.0).abs() < 0.01);
+///
+/// // Or by a name, which files and flags can use too.
+/// kofn::register_code("parity", |_, r| Ok(Parity { r }))?;
+/// assert_eq!(kofn::run(&scenario.set("code", "parity")?)?.estimate(), report.estimate());
+/// # Ok::<(), kofn::Error>(())
+/// ```
+pub trait Code: std::fmt::Debug + Send + Sync {
+    /// r.
+    fn tasks(&self) -> usize;
+
+    /// m, p and d.
+    fn grid(&self) -> [usize; 3];
+
+    /// Which sets of finished tasks give the product.
+    fn completion(&self) -> Completion;
+
+    /// What a task, numbered from 0, multiplies.
+    fn weights(&self, task: usize) -> Weights;
+}
+
+/// A code whose results are the values of one polynomial, which is a far smaller unknown than all
+/// products of two blocks.
+trait Evaluation: Code {
+    fn points(&self) -> Points;
+
+    fn equations(&self, results: &[usize]) -> Equations;
+
+    /// See [`Scheme::transposed`].
+    fn transposed(&self) -> Option<Scheme> {
+        None
+    }
+
+    /// The task at a place in the order of the points.
+    fn task_at(&self, place: usize) -> usize {
+        place
+    }
+}
+
+/// A code, with what kofn knows of it if it is built in.
+#[derive(Debug, Clone)]
+pub struct Scheme {
+    code: Arc<dyn Code>,
+    evaluation: Option<Arc<dyn Evaluation>>,
+    /// Each of r tasks gives so many results, one after another. The code calls each a task: result i is of task i mod r.
+    pub parts: usize,
+    /// The result whose work stands for that of all that are coded, if it is not the last.
+    typical: Option<usize>,
+}
+
+impl Scheme {
+    pub fn new(code: impl Code + 'static) -> Self {
+        Self { code: Arc::new(code), evaluation: None, parts: 1, typical: None }
+    }
+
+    fn evaluating(code: impl Evaluation + 'static) -> Self {
+        let code = Arc::new(code);
+        Self { code: code.clone(), evaluation: Some(code), parts: 1, typical: None }
+    }
+
+    pub fn results(&self) -> usize {
+        self.code.tasks()
+    }
+
+    pub fn typical_result(&self) -> usize {
+        self.typical.unwrap_or(self.results() - 1)
+    }
+
+    pub fn r(&self) -> usize {
+        self.results() / self.parts
+    }
+
+    pub fn grid(&self) -> [usize; 3] {
+        self.code.grid()
+    }
+
+    /// It counts results.
+    pub fn completion(&self) -> Completion {
+        self.code.completion()
+    }
+
+    /// Any so many whole tasks suffice.
+    pub fn threshold(&self) -> usize {
+        self.completion().k.div_ceil(self.parts)
+    }
+
+    pub fn points(&self) -> Option<Points> {
+        self.evaluation.as_ref().map(|code| code.points())
+    }
+
+    /// Refuses what a user's code may get wrong, apart from its weights.
+    pub fn checked(self) -> crate::error::Result<Self> {
+        let (k, r, grid) = (self.completion().k, self.results(), self.grid());
+        match (1..=r).contains(&k) && !grid.contains(&0) {
+            true => Ok(self),
+            false => Err(crate::error::Error::out_of_range(format!(
+                "needs {k} of {r} tasks, on a grid of {grid:?}; make 1 ≤ k ≤ r, and every side of the grid 1 or more"
+            ))),
+        }
+    }
+}

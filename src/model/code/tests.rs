@@ -1,0 +1,195 @@
+//! One conformance test for all the built-ins, and the accuracy of large codes.
+
+use ndarray::Array2;
+
+use super::*;
+use crate::error::{ErrorKind, Result};
+use crate::numerics::linalg::{Shape, norm, random};
+
+/// Two factors, and their product by the definition.
+struct Factors {
+    a: Array2<f64>,
+    b: Array2<f64>,
+    c: Array2<f64>,
+}
+
+impl Factors {
+    fn new([rows, inner, cols]: [usize; 3]) -> Self {
+        Self::of(random((rows, inner), 7), random((inner, cols), 8))
+    }
+
+    fn of(a: Array2<f64>, b: Array2<f64>) -> Self {
+        let entry = |(i, l)| (0..a.ncols()).map(|j| a[[i, j]] * b[[j, l]]).sum();
+        Self { c: Array2::from_shape_fn((a.nrows(), b.ncols()), entry), a, b }
+    }
+
+    fn coder(&self, code: &str, r: usize) -> Coder {
+        Coder::new(code, r, [self.a.nrows(), self.a.ncols(), self.b.ncols()]).unwrap()
+    }
+
+    fn relative_error(&self, coder: &Coder, lost: &[usize]) -> Result<f64> {
+        let product = coder.multiply(self.a.view(), self.b.view(), lost)?;
+        Ok(norm((product.matrix() - &self.c).view()) / norm(self.c.view()))
+    }
+}
+
+/// The tasks below `r` whose bits are set.
+fn members(bits: u32, r: usize) -> Vec<usize> {
+    (0..r).filter(|task| bits >> task & 1 == 1).collect()
+}
+
+/// Whether the tasks suffice, by the definition of each code.
+type Suffices = fn(&[usize]) -> bool;
+
+const SMALL: [(&str, usize, Suffices); 17] = [
+    ("uncoded", 1, |kept| kept.len() == 1),
+    ("uncoded", 6, |kept| kept.len() == 6),
+    ("replication:pieces=1", 3, |kept| !kept.is_empty()),
+    ("replication:pieces=3", 8, |kept| (0..3).all(|piece| kept.iter().any(|task| task % 3 == piece))),
+    ("replication:pieces=4", 8, |kept| (0..4).all(|piece| kept.iter().any(|task| task % 4 == piece))),
+    ("mds:k=3", 4, |kept| kept.len() >= 3),
+    ("mds:k=5", 10, |kept| kept.len() >= 5),
+    ("mds:k=4,points=unit-circle", 7, |kept| kept.len() >= 4),
+    ("mds:k=7,parts=3", 6, |kept| 3 * kept.len() >= 7),
+    ("polynomial:m=3,d=2", 9, |kept| kept.len() >= 6),
+    ("matdot:p=1", 2, |kept| !kept.is_empty()),
+    ("matdot:p=2,points=equispaced", 5, |kept| kept.len() >= 3),
+    ("matdot:p=4", 10, |kept| kept.len() >= 7),
+    ("matdot:p=3,systematic=true", 8, |kept| kept.len() >= 5 || kept.starts_with(&[0, 1, 2])),
+    ("matdot:p=3,systematic=true,points=unit-circle", 7, |kept| kept.len() >= 5 || kept.starts_with(&[0, 1, 2])),
+    ("polydot:m=2,p=2,d=2", 12, |kept| kept.len() >= 9),
+    ("polydot:m=2,p=3,d=1,points=unit-circle", 10, |kept| kept.len() >= 8),
+];
+
+#[test]
+fn every_sufficient_set_decodes_and_every_other_is_refused() {
+    // Sizes that divide, sizes that need padding, a vector on either side, and fewer rows than blocks.
+    for factors in [[12, 12, 12], [11, 7, 5], [9, 13, 1], [1, 5, 4], [2, 1, 2]].map(Factors::new) {
+        for (code, r, suffices) in SMALL {
+            let coder = factors.coder(code, r);
+            for lost in 0..1 << r {
+                let found = factors.relative_error(&coder, &members(lost, r));
+                let is_right = match suffices(&members(!lost, r)) {
+                    true => found.as_ref().is_ok_and(|&error| error < 1e-10),
+                    false => found.as_ref().is_err_and(|error| error.kind() == ErrorKind::Undecodable),
+                };
+                assert!(is_right, "{code} on {} without {:?}: {found:?}", coder.shape, members(lost, r));
+            }
+        }
+    }
+}
+
+#[test]
+fn peeling_decodes_the_sets_that_complete_a_simulated_job() {
+    let factors = Factors::new([11, 7, 5]);
+    let decodable = |code: &str, r: usize| {
+        let coder = factors.coder(code, r);
+        let decodes = |&lost: &u32| {
+            let found = factors.relative_error(&coder, &members(lost, r)).inspect(|&error| assert!(error < 1e-12));
+            assert_eq!(found.is_ok(), coder.scheme.completion().is_met_by(&members(!lost, r), r), "{code}: {lost:b}");
+            assert!(found.is_ok() || r - (lost.count_ones() as usize) < coder.threshold(), "{code}: {lost:b}");
+            found.is_ok()
+        };
+        (0..1 << r).filter(decodes).count()
+    };
+    // Two separate checks of four, each of which can lose one task or none.
+    assert_eq!(decodable("ldpc:variable_degree=1,check_degree=4", 8), 5 * 5);
+    // Of the sets of 12 tasks, 2,510 have six or more, and 3,797 four or more.
+    assert!((13..2510).contains(&decodable("ldpc:variable_degree=3,check_degree=6", 12)));
+    assert!((13..3797).contains(&decodable("lt:k=4", 12)));
+}
+
+#[test]
+fn long_peeling_codes_are_accurate() {
+    let factors = Factors::new([300, 5, 3]);
+    for code in ["ldpc:variable_degree=3,check_degree=6", "lt:k=100"] {
+        let error = factors.relative_error(&factors.coder(code, 200), &Vec::from_iter((0..200).step_by(5)));
+        assert!(error.as_ref().is_ok_and(|&error| error < 1e-10), "{code}: {error:?}");
+    }
+}
+
+#[test]
+fn large_codes_are_accurate_with_any_three_tasks_lost() {
+    let factors = Factors::new([14, 100, 14]);
+    for code in ["matdot:p=50", "polydot:m=7,p=2,d=7", "matdot:p=50,systematic=true", "mds:k=99"] {
+        let coder = factors.coder(code, 102);
+        let adjacent = (0..102).step_by(3).map(|first| [first, (first + 1) % 102, (first + 2) % 102]);
+        for lost in adjacent.chain([[0, 34, 68], [0, 50, 101], [5, 7, 60], [0, 50, 51], [49, 100, 101]]) {
+            let error = factors.relative_error(&coder, &lost).unwrap();
+            assert!(error < 1e-9, "{code} without {lost:?}: {error}");
+        }
+    }
+}
+
+#[test]
+fn nine_of_twenty_are_accurate() {
+    let factors = Factors::new([8, 8, 8]);
+    let coder = factors.coder("polydot:m=2,p=2,d=2", 20);
+    let adjacent = (0..20).map(|first| (first..first + 11).map(|task| task % 20).collect());
+    let others = (0..1 << 20).filter(|bits: &u32| bits.count_ones() == 11).step_by(41).map(|bits| members(bits, 20));
+    for lost in adjacent.chain(others) {
+        let error = factors.relative_error(&coder, &lost).unwrap();
+        assert!(error < 1e-9, "without {lost:?}: {error}");
+    }
+}
+
+#[test]
+fn auto_keeps_to_real_points_while_they_hold_nine_digits() {
+    // At Chebyshev points the worst errors of the first three are 3e-13, 4e-9 and 1e-5, by numpy.
+    let points = |grid, r| Scheme::polydot(grid, r, None).points().unwrap();
+    assert_eq!(points([2, 2, 2], 12), Points::Chebyshev);
+    assert_eq!(points([2, 2, 2], 20), Points::UnitCircle);
+    assert_eq!(points([1, 16, 1], 34), Points::UnitCircle);
+    assert_eq!(points([1, 2, 1], 20), Points::Chebyshev);
+}
+
+#[test]
+fn a_product_is_right_or_refused_however_ill_conditioned_the_set() {
+    let factors = Factors::new([6, 60, 6]);
+    let (mut refused, mut returned) = (0, 0);
+    for points in Points::ALL.map(Points::name) {
+        for (p, r) in [(3, 8), (5, 20), (8, 18), (16, 34), (20, 80), (50, 110), (50, 130)] {
+            let coder = factors.coder(&format!("matdot:p={p},points={points}"), r);
+            let spare = r - coder.threshold();
+            for first in [0, 1, r / 2 - spare / 2, r - spare] {
+                match factors.relative_error(&coder, &Vec::from_iter(first..first + spare)) {
+                    Ok(error) if error <= MAX_DECODE_ERROR => returned += 1,
+                    Err(error) if error.kind() == ErrorKind::Undecodable => refused += 1,
+                    wrong => panic!("p = {p}, r = {r}, {points}, from {first}: {wrong:?}"),
+                }
+            }
+        }
+    }
+    assert!(refused >= 20 && returned >= 20, "{refused} and {returned}");
+}
+
+#[test]
+fn spare_results_mend_an_ill_conditioned_set() {
+    let factors = Factors::new([4, 100, 4]);
+    let coder = factors.coder("matdot:p=50", 130);
+    assert!(factors.relative_error(&coder, &Vec::from_iter(50..81)).is_err());
+    assert!(factors.relative_error(&coder, &Vec::from_iter(63..67)).unwrap() < 1e-9);
+}
+
+#[test]
+fn blocks_of_very_different_sizes_never_give_a_wrong_product() {
+    // The code also multiplies the large half of A by the large half of B, which drowns the product.
+    let Factors { mut a, mut b, .. } = Factors::new([4, 8, 4]);
+    a.slice_mut(ndarray::s![.., ..4]).mapv_inplace(|x| x * 1e14);
+    b.slice_mut(ndarray::s![..4, ..]).mapv_inplace(|x| x * 1e-14);
+    let factors = Factors::of(a, b);
+    let error = factors.relative_error(&factors.coder("matdot:p=2", 4), &[]).unwrap_err();
+    assert!(error.kind() == ErrorKind::Undecodable && error.to_string().contains("different sizes"), "{error}");
+    assert!(factors.relative_error(&factors.coder("polynomial:m=2,d=2", 5), &[0]).unwrap() < 1e-12);
+}
+
+#[test]
+fn work_counts_padding_and_complex_arithmetic() {
+    let shape = Shape::from([10, 7, 4]);
+    let work = |points| Scheme::polydot([2, 2, 2], 9, Some(points)).work(shape);
+    let (real, complex) = (work(Points::Chebyshev), work(Points::UnitCircle));
+    // The blocks are 5 × 4 and 4 × 2.
+    assert_eq!((real.product.flops, real.operands, real.result), (80.0, [160.0, 64.0], 80.0));
+    assert_eq!((complex.product.flops, complex.operands, complex.result), (320.0, [320.0, 128.0], 160.0));
+    assert_eq!(Scheme::replication(4, 4, None).work(shape).encode, Effort::default());
+}

@@ -1,0 +1,93 @@
+//! What a code asks of a worker and of the decoder, in flops and bytes.
+
+use super::weights::Operand;
+use super::{Scheme, Weights};
+use crate::numerics::linalg::{self, Shape};
+
+/// Arithmetic, and the memory that it reads and writes.
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
+pub struct Effort {
+    pub flops: f64,
+    pub bytes: f64,
+}
+
+/// Of one result. Padding and complex arithmetic are counted.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Work {
+    pub encode: Effort,
+    pub product: Effort,
+    /// The steps of the product, between which it can be cancelled.
+    pub panels: f64,
+    /// The bytes of the two operands, and of the result.
+    pub operands: [f64; 2],
+    pub result: f64,
+}
+
+impl Work {
+    fn new(weights: &Weights, block: Shape) -> Self {
+        let [a, b, c] = block.bytes();
+        let products = (weights.a.planes() * weights.b.planes()) as f64;
+        let encode = |operand: &Operand, bytes: f64| match operand.as_plain() {
+            Some(_) => Effort::default(),
+            None => Effort::of_sums(operand.planes() as f64, operand.terms.len() as f64, bytes),
+        };
+        let (left, right) = (encode(&weights.a, a), encode(&weights.b, b));
+        Self {
+            encode: Effort { flops: left.flops + right.flops, bytes: left.bytes + right.bytes },
+            product: Effort { flops: products * block.flops(), bytes: products * linalg::traffic(block) },
+            panels: products * linalg::panels(block),
+            operands: [weights.a.planes() as f64 * a, weights.b.planes() as f64 * b],
+            result: weights.planes() as f64 * c,
+        }
+    }
+}
+
+impl Effort {
+    /// Of so many weighted `sums`, each of so many `terms` of so many `bytes`.
+    fn of_sums(sums: f64, terms: f64, bytes: f64) -> Self {
+        Self { flops: 2.0 * sums * terms * bytes / linalg::BYTES_PER_ENTRY, bytes: sums * (terms + 1.0) * bytes }
+    }
+}
+
+impl Scheme {
+    /// Of the typical result, which stands for all but those that are [`uncoded`](Self::uncoded).
+    pub fn work(&self, shape: Shape) -> Work {
+        Work::new(&self.code.weights(self.typical_result()), shape.cut(self.grid()))
+    }
+
+    /// The first results of a systematic code need no encoding: how many they are, and the work of each.
+    pub fn uncoded(&self, shape: Shape) -> Option<(usize, Work)> {
+        let count = self.plain_results();
+        (0 < count && count < self.results()).then(|| (count, Work::new(&self.code.weights(0), shape.cut(self.grid()))))
+    }
+
+    fn plain_results(&self) -> usize {
+        let is_plain = |result: usize| self.code.weights(result).as_plain().is_some();
+        let last = self.typical_result();
+        if is_plain(last) { self.results() } else { (0..last).take_while(|&result| is_plain(result)).count() }
+    }
+
+    /// Of finding the decoder's weights, by QR. An uncoded product needs none, and nor does peeling.
+    pub fn solve_effort(&self) -> Effort {
+        let (k, last) = (self.completion().k, self.code.weights(self.typical_result()));
+        let equations =
+            if last.as_plain().is_some() || self.graph().is_some() { 0.0 } else { (k * last.planes()) as f64 };
+        let entries = (k as f64 + equations) * equations;
+        Effort { flops: 2.0 * entries * equations, bytes: entries * linalg::BYTES_PER_ENTRY }
+    }
+
+    /// Of putting C together from a typical set of results, once the weights are found.
+    pub fn decode_effort(&self, shape: Shape) -> Effort {
+        let [m, p, d] = self.grid();
+        // At most, peeling solves every check.
+        if let Some(graph) = self.graph() {
+            return Effort::of_sums(m as f64, graph.edges() as f64 / m as f64, shape.cut([m, p, d]).bytes()[2]);
+        }
+        let solved = (self.completion().k * self.code.weights(self.typical_result()).planes()) as f64;
+        let plain = self.plain_results() as f64 / self.results() as f64;
+        // A block that is one uncoded product is at hand as often as any result is.
+        let copied = if p == 1 { plain } else { plain.floor() };
+        let terms = copied * p as f64 + (1.0 - copied) * solved;
+        Effort::of_sums((m * d) as f64, terms, shape.cut([m, p, d]).bytes()[2])
+    }
+}

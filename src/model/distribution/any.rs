@@ -1,0 +1,187 @@
+use std::sync::Arc;
+
+use super::sum::Sum;
+use super::{Deterministic, Distribution, Empirical, Exponential, Grouped, Mixture, ROUGH, sample_by_fill};
+use crate::numerics::random::Rng;
+use crate::numerics::simd;
+
+/// A distribution as a scenario uses it: X = shift + factor × draw.
+#[derive(Debug, Clone)]
+pub struct AnyDistribution {
+    draw: Arc<dyn Distribution>,
+    family: Family,
+    /// The measured values that `draw` is made of, sorted.
+    samples: Arc<[f64]>,
+    /// Its equally likely values, if it has no others.
+    atoms: Option<Arc<[f64]>>,
+    /// How many groups it has, if it is [`Grouped`].
+    groups: Option<usize>,
+    factor: f64,
+    shift: f64,
+}
+
+/// The families that theory has special results for.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Family {
+    Deterministic,
+    Exponential,
+    ShiftedExponential,
+    Other,
+}
+
+impl AnyDistribution {
+    pub fn new(draw: impl Distribution + 'static) -> Self {
+        Self::shared(Arc::new(draw))
+    }
+
+    pub fn shared(draw: Arc<dyn Distribution>) -> Self {
+        Self {
+            draw,
+            family: Family::Other,
+            samples: Arc::default(),
+            atoms: None,
+            groups: None,
+            factor: 1.0,
+            shift: 0.0,
+        }
+    }
+
+    pub fn constant(value: f64) -> Self {
+        Self { family: Family::Deterministic, ..Self::new(Deterministic { value }) }
+    }
+
+    pub fn exponential(mean: f64) -> Self {
+        Self { family: Family::Exponential, ..Self::new(Exponential { mean }) }
+    }
+
+    /// Each of the `values`, of which there is one at least, is equally likely.
+    pub fn discrete(values: Vec<f64>) -> Self {
+        let draw = Empirical::new(values);
+        Self { atoms: Some(draw.samples.clone()), ..Self::new(draw) }
+    }
+
+    /// The same, of values that were measured one by one.
+    pub fn empirical(samples: Vec<f64>) -> Self {
+        let law = Self::discrete(samples);
+        Self { samples: law.atoms.clone().unwrap_or_default(), ..law }
+    }
+
+    /// Samples in `groups`, none of which is empty.
+    pub fn grouped(groups: Vec<Vec<f64>>) -> Self {
+        let (count, draw) = (groups.len(), Grouped::new(groups));
+        Self { samples: draw.breakpoints().into(), groups: Some(count), ..Self::new(draw) }
+    }
+
+    /// `None` unless some weight is positive.
+    pub fn mixture(weighted: Vec<(f64, Self)>) -> Option<Self> {
+        let drawn = weighted.iter().filter(|(weight, _)| *weight > 0.0);
+        let mut samples: Vec<f64> = drawn.flat_map(|(_, law)| law.samples()).collect();
+        samples.sort_by(f64::total_cmp);
+        Some(Self { samples: samples.into(), ..Self::new(Mixture::new(weighted)?) })
+    }
+
+    /// shift + factor × X.
+    pub fn transformed(self, factor: f64, shift: f64) -> Self {
+        if factor == 0.0 {
+            return Self::constant(shift);
+        }
+        let family = match self.family {
+            Family::Exponential if shift > 0.0 => Family::ShiftedExponential,
+            same => same,
+        };
+        Self { family, factor: factor * self.factor, shift: shift + factor * self.shift, ..self }
+    }
+
+    /// The sum of two independent draws. The second is drawn from the [`addend`](crate::numerics::random::addend) of the first's number.
+    pub fn plus(self, other: Self) -> Self {
+        self.sum(other, None)
+    }
+
+    /// The same with a survival function that is good to about four digits, and far quicker to work out.
+    pub fn plus_roughly(self, other: Self) -> Self {
+        self.sum(other, Some(ROUGH))
+    }
+
+    fn sum(self, other: Self, tolerance: Option<f64>) -> Self {
+        match (self.value(), other.value()) {
+            (_, Some(constant)) => self.transformed(1.0, constant),
+            (Some(constant), _) => other.transformed(1.0, constant),
+            _ => Self::new(Sum::new(self, other, tolerance)),
+        }
+    }
+
+    /// Its one value, if it is a constant.
+    pub fn value(&self) -> Option<f64> {
+        (self.family == Family::Deterministic).then(|| self.at(0.5))
+    }
+
+    /// The draw that a uniform number stands for.
+    pub fn at(&self, uniform: f64) -> f64 {
+        let mut value = [uniform];
+        self.fill(&mut value);
+        value[0]
+    }
+
+    pub fn family(&self) -> Family {
+        self.family
+    }
+
+    pub fn groups(&self) -> Option<usize> {
+        self.groups
+    }
+
+    pub fn shift(&self) -> f64 {
+        self.shift
+    }
+
+    pub(super) fn atoms(&self) -> Option<impl ExactSizeIterator<Item = f64>> {
+        Some(self.atoms.as_ref()?.iter().map(|atom| self.shift + self.factor * atom))
+    }
+
+    /// Its equally likely values, sorted, if there are very many; and what turns one into a time.
+    pub fn many_atoms(&self) -> Option<(&[f64], impl Fn(f64) -> f64)> {
+        let Self { shift, factor, .. } = *self;
+        Some((self.atoms.as_deref().filter(|atoms| atoms.len() > 500)?, move |atom| shift + factor * atom))
+    }
+
+    /// The measured times that it draws from, sorted. There are none unless it is empirical, at least in part.
+    pub fn samples(&self) -> Vec<f64> {
+        self.samples.iter().map(|sample| self.shift + self.factor * sample).collect()
+    }
+}
+
+impl Distribution for AnyDistribution {
+    fn sample(&self, rng: &mut Rng) -> f64 {
+        sample_by_fill(self, rng)
+    }
+
+    fn survival(&self, t: f64) -> f64 {
+        if t < self.shift {
+            return 1.0;
+        }
+        self.draw.survival(((t - self.shift) / self.factor).clamp(f64::MIN_POSITIVE, f64::MAX))
+    }
+
+    fn tail_index(&self) -> Option<f64> {
+        self.draw.tail_index()
+    }
+
+    fn breakpoints(&self) -> Vec<f64> {
+        let mut points = self.draw.breakpoints();
+        points.push(0.0);
+        points.iter_mut().for_each(|t| *t = self.shift + self.factor * *t);
+        points
+    }
+
+    fn fill(&self, values: &mut [f64]) {
+        self.draw.fill(values);
+        let Self { factor, shift, .. } = *self;
+        if (factor, shift) != (1.0, 0.0) {
+            simd::map(
+                values,
+                #[inline(always)]
+                move |draw| shift + factor * draw,
+            );
+        }
+    }
+}

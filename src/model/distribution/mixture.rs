@@ -1,0 +1,100 @@
+use super::{AnyDistribution, Distribution, sample_by_fill};
+use crate::numerics::random::Rng;
+use crate::numerics::simd;
+
+/// Up to this many components, it is faster to draw from them all, in vectors, and keep one.
+const FEW: usize = 4;
+
+/// One of several distributions, chosen afresh for each draw.
+#[derive(Debug)]
+pub struct Mixture {
+    components: Vec<Component>,
+}
+
+/// Takes the uniform numbers from `below` to `below + weight`.
+#[derive(Debug)]
+struct Component {
+    below: f64,
+    weight: f64,
+    law: AnyDistribution,
+}
+
+impl Mixture {
+    /// `None` unless some weight is positive. Weights are normalised.
+    pub fn new(mut weighted: Vec<(f64, AnyDistribution)>) -> Option<Self> {
+        // A component that is never drawn must not lend the mixture its tail.
+        weighted.retain(|(weight, _)| *weight > 0.0);
+        let largest = weighted.iter().map(|(weight, _)| *weight).reduce(f64::max)?;
+        let total: f64 = weighted.iter().map(|(weight, _)| weight / largest).sum();
+        let mut components = Vec::new();
+        let mut below = 0.0;
+        for (weight, law) in weighted {
+            let weight = weight / largest / total;
+            components.push(Component { below, weight, law });
+            below += weight;
+        }
+        Some(Self { components })
+    }
+
+    fn fill_from_all(&self, values: &mut [f64]) {
+        const CHUNK: usize = 512;
+        let (mut uniforms, mut draws) = ([0.0; CHUNK], [0.0; CHUNK]);
+        for values in values.chunks_mut(CHUNK) {
+            let (uniforms, draws) = (&mut uniforms[..values.len()], &mut draws[..values.len()]);
+            uniforms.copy_from_slice(values);
+            for component in &self.components {
+                draws.copy_from_slice(uniforms);
+                component.fill(draws);
+                let below = component.below;
+                simd::dispatch!(_simd => {
+                    for ((value, &u), &draw) in values.iter_mut().zip(&*uniforms).zip(&*draws) {
+                        let mask = u64::from(u >= below).wrapping_neg();
+                        *value = f64::from_bits(draw.to_bits() & mask | value.to_bits() & !mask);
+                    }
+                });
+            }
+        }
+    }
+}
+
+impl Component {
+    /// Stretches this component's share of (0, 1) over all of it, and draws.
+    fn fill(&self, values: &mut [f64]) {
+        const EDGE: f64 = f64::EPSILON / 2.0;
+        let (below, stretch) = (self.below, 1.0 / self.weight);
+        simd::map(
+            values,
+            #[inline(always)]
+            move |u| ((u - below) * stretch).clamp(EDGE, 1.0 - EDGE),
+        );
+        self.law.fill(values);
+    }
+}
+
+impl Distribution for Mixture {
+    fn sample(&self, rng: &mut Rng) -> f64 {
+        sample_by_fill(self, rng)
+    }
+
+    fn survival(&self, t: f64) -> f64 {
+        self.components.iter().map(|c| c.weight * c.law.survival(t)).sum::<f64>().min(1.0)
+    }
+
+    fn tail_index(&self) -> Option<f64> {
+        self.components.iter().filter_map(|c| c.law.tail_index()).reduce(f64::min)
+    }
+
+    fn breakpoints(&self) -> Vec<f64> {
+        self.components.iter().flat_map(|c| c.law.breakpoints()).collect()
+    }
+
+    fn fill(&self, values: &mut [f64]) {
+        if self.components.len() <= FEW && values.len() >= simd::LANES {
+            return self.fill_from_all(values);
+        }
+        for value in values {
+            let chosen = self.components.partition_point(|c| c.below <= *value) - 1;
+            self.components[chosen].fill(std::slice::from_mut(value));
+        }
+    }
+}

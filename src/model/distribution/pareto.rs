@@ -1,0 +1,42 @@
+use super::{Distribution, sample_by_fill};
+use crate::numerics::random::{Rng, math};
+use crate::numerics::simd;
+
+/// P(X > t) = (scale / t)^shape, from `scale` on.
+#[derive(Debug)]
+pub struct Pareto {
+    pub scale: f64,
+    pub shape: f64,
+}
+
+impl Distribution for Pareto {
+    fn sample(&self, rng: &mut Rng) -> f64 {
+        sample_by_fill(self, rng)
+    }
+
+    fn survival(&self, t: f64) -> f64 {
+        (self.scale / t).min(1.0).powf(self.shape)
+    }
+
+    fn tail_index(&self) -> Option<f64> {
+        Some(self.shape)
+    }
+
+    fn breakpoints(&self) -> Vec<f64> {
+        vec![self.scale]
+    }
+
+    fn fill(&self, values: &mut [f64]) {
+        let (scale, power) = (self.scale, -1.0 / self.shape);
+        simd::map(
+            values,
+            #[inline(always)]
+            move |u| power * math::ln(u),
+        );
+        simd::map(
+            values,
+            #[inline(always)]
+            move |x| scale * math::exp(x),
+        );
+    }
+}

@@ -1,0 +1,83 @@
+//! The sum of two independent times. Its draws are exact, and its survival function is a table.
+
+use std::sync::OnceLock;
+
+use super::combined::{self, Accuracy};
+use super::table::{Table, VANISHING, slack};
+use super::{AnyDistribution, Distribution, sample_by_fill};
+use crate::numerics::random::{Rng, addend};
+
+/// With more steps than this, a distribution is too rough to follow closely.
+const FEW_STEPS: usize = 64;
+/// Up to so many, adding up a term for each value is quicker than integrating.
+const FEW_ATOMS: usize = 4096;
+
+#[derive(Debug)]
+pub struct Sum {
+    parts: [AnyDistribution; 2],
+    /// The relative error of its table, if that need not be as small as can be afforded.
+    tolerance: Option<f64>,
+    table: OnceLock<Table>,
+}
+
+impl Sum {
+    pub fn new(first: AnyDistribution, second: AnyDistribution, tolerance: Option<f64>) -> Self {
+        Self { parts: [first, second], tolerance, table: OnceLock::new() }
+    }
+
+    fn table(&self) -> &Table {
+        self.table.get_or_init(|| {
+            let is_rough = self.parts.iter().any(|part| part.breakpoints().len() > FEW_STEPS);
+            let usual = if is_rough { (4e-6, 4e-7) } else { (4e-7, 4e-8) };
+            let (in_table, in_integral) = self.tolerance.map_or(usual, |it| (it, it / 10.0));
+            Table::new(in_table, |t, before| self.convolve(t, before, in_integral * slack(before)))
+        })
+    }
+
+    /// P(X + Y > t), which is at most `bound`. Each stretch of the integral may miss by `tolerance` times it.
+    fn convolve(&self, t: f64, bound: f64, tolerance: f64) -> f64 {
+        let [x, y] = &self.parts;
+        for (discrete, other) in [(x, y), (y, x)] {
+            if let Some(atoms) = discrete.atoms().filter(|atoms| atoms.len() <= FEW_ATOMS) {
+                let count = atoms.len() as f64;
+                return atoms.map(|atom| other.survival(t - atom)).sum::<f64>() / count;
+            }
+        }
+        combined::sum(
+            |time| x.survival(time),
+            |time| y.survival(time),
+            t,
+            Accuracy { bound, floor: VANISHING, tolerance },
+        )
+    }
+}
+
+impl Distribution for Sum {
+    fn sample(&self, rng: &mut Rng) -> f64 {
+        sample_by_fill(self, rng)
+    }
+
+    fn survival(&self, t: f64) -> f64 {
+        self.table().survival(t)
+    }
+
+    fn tail_index(&self) -> Option<f64> {
+        self.parts.iter().filter_map(AnyDistribution::tail_index).reduce(f64::min)
+    }
+
+    fn breakpoints(&self) -> Vec<f64> {
+        self.table().times()
+    }
+
+    fn fill(&self, values: &mut [f64]) {
+        const CHUNK: usize = 64;
+        let mut others = [0.0; CHUNK];
+        for values in values.chunks_mut(CHUNK) {
+            let others = &mut others[..values.len()];
+            others.iter_mut().zip(&*values).for_each(|(other, &uniform)| *other = addend(uniform));
+            self.parts[0].fill(values);
+            self.parts[1].fill(others);
+            values.iter_mut().zip(others).for_each(|(value, other)| *value += *other);
+        }
+    }
+}

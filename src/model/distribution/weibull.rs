@@ -1,0 +1,40 @@
+use super::{Distribution, sample_by_fill};
+use crate::numerics::random::{Rng, math};
+use crate::numerics::simd;
+
+/// P(X > t) = exp(−(t / scale)^shape).
+#[derive(Debug)]
+pub struct Weibull {
+    pub shape: f64,
+    pub scale: f64,
+}
+
+impl Distribution for Weibull {
+    fn sample(&self, rng: &mut Rng) -> f64 {
+        sample_by_fill(self, rng)
+    }
+
+    fn survival(&self, t: f64) -> f64 {
+        (-(t / self.scale).powf(self.shape)).exp()
+    }
+
+    fn fill(&self, values: &mut [f64]) {
+        let (scale, power) = (self.scale, 1.0 / self.shape);
+        // In short passes, whose iterations overlap better than those of a long one.
+        simd::map(
+            values,
+            #[inline(always)]
+            move |u| -math::ln(u),
+        );
+        simd::map(
+            values,
+            #[inline(always)]
+            move |x| power * math::ln(x),
+        );
+        simd::map(
+            values,
+            #[inline(always)]
+            move |x| scale * math::exp(x),
+        );
+    }
+}

@@ -1,0 +1,111 @@
+//! A model of one computer: how long the work of a code takes on it, in seconds.
+
+use crate::model::code::{Effort, Work};
+use crate::model::distribution::AnyDistribution;
+use crate::numerics::random::pick;
+use crate::warning::Warning;
+
+/// A task's times are drawn from so many combinations of the measured noise and delays.
+const COMBINATIONS: usize = 512;
+/// Work that is within this factor of the greatest measured counts as measured.
+const REACH: f64 = 1.05;
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Machine {
+    pub backend: String,
+    pub cpu: String,
+    pub encode: Rates,
+    pub product: Rates,
+    pub solve: Rates,
+    pub decode: Rates,
+    /// From the scheduler to a worker, and back with the result. Each list holds equally likely times.
+    pub dispatch: Vec<f64>,
+    /// By how much a timed wait overruns.
+    pub wake_up: Vec<f64>,
+    /// From the scheduler to a worker that is not multiplying, and back.
+    pub cancellation: Vec<f64>,
+    pub sizes: Vec<Size>,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
+pub struct Rates {
+    pub fixed: f64,
+    pub per_flop: f64,
+    pub per_byte: f64,
+}
+
+/// A task that was measured.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Size {
+    /// Of its product.
+    pub effort: Effort,
+    /// Its mean time to encode and multiply.
+    pub seconds: f64,
+    /// Its times over that mean.
+    pub noise: Vec<f64>,
+    /// Cores that are all busy, or have long been idle, are slower to pass a message on.
+    pub dispatch: Option<Vec<f64>>,
+}
+
+/// What lies between the scheduler and each worker.
+#[derive(Debug, Clone, Copy)]
+pub struct Network {
+    /// Bytes a second. It may be infinite.
+    pub bandwidth: f64,
+    /// One way.
+    pub latency: f64,
+}
+
+impl Network {
+    /// Of a task's operands, and of its result.
+    pub fn transfer(self, work: &Work) -> f64 {
+        2.0 * self.latency + (work.operands.iter().sum::<f64>() + work.result) / self.bandwidth
+    }
+}
+
+impl Rates {
+    /// Work that is not done takes no time.
+    pub fn seconds(self, Effort { flops, bytes }: Effort) -> f64 {
+        if bytes == 0.0 { 0.0 } else { self.fixed + self.per_flop * flops + self.per_byte * bytes }
+    }
+}
+
+impl Machine {
+    /// The mean time to encode and multiply.
+    pub fn seconds(&self, work: &Work) -> f64 {
+        self.encode.seconds(work.encode) + self.product.seconds(work.product)
+    }
+
+    /// The time of a task as the scheduler sees it, apart from the length of any wait that it `sleeps` through.
+    pub fn task(&self, work: &Work, sleeps: bool) -> AnyDistribution {
+        let seconds = self.seconds(work);
+        // A stall of a millisecond doubles a short task and is lost in a long one, so noise goes by length.
+        let distance = |size: &&Size| (size.seconds / seconds).ln().abs();
+        let nearest = self.sizes.iter().min_by(|a, b| distance(a).total_cmp(&distance(b)));
+        let noise = nearest.map_or(&[1.0][..], |size| &size.noise);
+        let dispatch = nearest.and_then(|size| size.dispatch.as_ref()).filter(|_| !sleeps).unwrap_or(&self.dispatch);
+        // An odd stride visits every combination once, and these two leave the three lists nearly independent.
+        let spread = |list: &[f64], stride: usize, i: usize| {
+            let chosen = pick(((i * stride % COMBINATIONS) as f64 + 0.5) / COMBINATIONS as f64, list.len().max(1));
+            list.get(chosen).copied().unwrap_or(0.0)
+        };
+        let wake_up = if sleeps { &self.wake_up[..] } else { &[] };
+        let time = |i| seconds * spread(noise, 1, i) + spread(dispatch, 189, i) + spread(wake_up, 119, i);
+        AnyDistribution::discrete((0..COMBINATIONS).map(time).collect())
+    }
+
+    /// For work that is larger than any that was measured.
+    pub fn extrapolation(&self, work: &Work) -> Option<Warning> {
+        let times = |of: fn(Effort) -> f64| {
+            self.sizes.iter().map(|size| of(work.product) / of(size.effort)).reduce(f64::min).unwrap_or(0.0)
+        };
+        let (flops, bytes) = (times(|effort| effort.flops), times(|effort| effort.bytes));
+        let (times, what) = if flops >= bytes { (flops, "flops") } else { (bytes, "bytes") };
+        let message = format!(
+            "the machine model extrapolates to a task with {} times the {what} of any that it measured, \
+             and knows nothing of memory running out; calibrate nearer this shape, or check by `kofn measure`",
+            crate::numerics::stats::round_to(times, 2)
+        );
+        (times > REACH).then(|| Warning::new("extrapolation", message))
+    }
+}

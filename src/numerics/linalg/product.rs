@@ -1,0 +1,98 @@
+//! GEMM in panels, between which it can be stopped.
+
+use std::ops::Range;
+
+use ndarray::linalg::{general_mat_mul, general_mat_vec_mul};
+use ndarray::{Array2, ArrayView2, ArrayViewMut2, s};
+
+use super::{Shape, Stop, Stopped, backend};
+
+/// A panel has at most so many rows and columns.
+const SIDE: usize = 1024;
+/// A GEMM kernel cuts the inner dimension about this fine by itself, so doing it here costs next to nothing.
+const LEAST_DEPTH: usize = 256;
+/// Multiplications that take some milliseconds.
+const STEP: usize = 1 << 26;
+/// Reading an entry takes about as long as so many multiplications, which is what counts in a thin product.
+const READING: usize = 16;
+
+/// How many panels lie along the rows, the inner dimension and the columns.
+fn grid(shape: Shape) -> [usize; 3] {
+    let face = shape.rows.clamp(READING, SIDE) * shape.cols.clamp(READING, SIDE);
+    [shape.rows.div_ceil(SIDE), shape.inner.div_ceil((STEP / face).max(LEAST_DEPTH)), shape.cols.div_ceil(SIDE)]
+}
+
+/// How many panels a product has.
+pub fn panels(shape: Shape) -> f64 {
+    grid(shape).iter().map(|&count| count as f64).product()
+}
+
+/// The bytes that its panels read and write. However large the product, they keep their share of its time.
+pub fn traffic(shape: Shape) -> f64 {
+    let ([a, b, c], [down, deep, across]) = (shape.bytes(), grid(shape).map(|count| count as f64));
+    a * across + b * down + c * deep
+}
+
+fn ranges(size: usize, count: usize) -> impl Iterator<Item = Range<usize>> {
+    let step = size.div_ceil(count.max(1)).next_multiple_of(8).max(1);
+    (0..size).step_by(step).map(move |start| start..size.min(start + step))
+}
+
+/// c = factor × a·b + kept × c.
+pub fn add_product(
+    factor: f64,
+    (a, b): (ArrayView2<'_, f64>, ArrayView2<'_, f64>),
+    kept: f64,
+    mut c: ArrayViewMut2<'_, f64>,
+    stop: Stop<'_>,
+) -> Result<(), Stopped> {
+    backend::use_one_thread();
+    let [down, deep, across] = grid([a.nrows(), a.ncols(), b.ncols()].into());
+    for rows in ranges(a.nrows(), down) {
+        for cols in ranges(b.ncols(), across) {
+            let mut c = c.slice_mut(s![rows.clone(), cols.clone()]);
+            for inner in ranges(a.ncols(), deep) {
+                if stop() {
+                    return Err(Stopped);
+                }
+                let kept = if inner.start == 0 { kept } else { 1.0 };
+                let (a, b) = (a.slice(s![rows.clone(), inner.clone()]), b.slice(s![inner, cols.clone()]));
+                match b.ncols() {
+                    1 => general_mat_vec_mul(factor, &a, &b.column(0), kept, &mut c.column_mut(0)),
+                    _ => general_mat_mul(factor, &a, &b, kept, &mut c),
+                }
+            }
+        }
+    }
+    Ok(())
+}
+
+/// a·b, whole.
+pub fn product(a: ArrayView2<'_, f64>, b: ArrayView2<'_, f64>) -> Array2<f64> {
+    backend::use_one_thread();
+    a.dot(&b)
+}
+
+#[cfg(test)]
+mod tests {
+    use std::cell::Cell;
+
+    use super::*;
+    use crate::numerics::linalg::{norm, random};
+
+    #[test]
+    fn panels_add_up_to_the_product_and_each_is_a_chance_to_stop() {
+        for [rows, inner, cols] in [[1030, 600, 70], [3, 5, 2049], [1025, 9000, 1], [1, 1, 1]] {
+            let (a, b) = (random((rows, inner), 1), random((inner, cols), 2));
+            let sum = |(i, l)| (0..inner).map(|j| a[[i, j]] * b[[j, l]]).sum::<f64>();
+            let truth = Array2::from_shape_fn((rows, cols), sum);
+
+            let (mut c, asked) = (Array2::from_elem((rows, cols), f64::NAN), Cell::new(0.0));
+            let count = || asked.replace(asked.get() + 1.0) < 0.0;
+            assert_eq!(add_product(1.0, (a.view(), b.view()), 0.0, c.view_mut(), &count), Ok(()));
+            assert!(norm((&c - &truth).view()) < 1e-13 * norm(truth.view()));
+            assert_eq!(asked.get(), panels([rows, inner, cols].into()));
+            assert_eq!(add_product(1.0, (a.view(), b.view()), 0.0, c.view_mut(), &|| true), Err(Stopped));
+        }
+    }
+}

@@ -1,0 +1,8 @@
+//! Tools that know nothing of jobs: random numbers, statistics, vectors, matrices and threads.
+
+pub mod linalg;
+pub mod memory;
+pub mod random;
+pub mod simd;
+pub mod stats;
+pub mod threads;

@@ -1,0 +1,130 @@
+//! The range of an axis, and its ticks.
+
+use crate::numerics::stats::round_to;
+
+/// Values are kept within this, so that sums and differences of them are floats.
+const HUGE: f64 = 1e305;
+
+#[derive(Debug, Clone)]
+pub struct Axis {
+    pub title: String,
+    pub ticks: Vec<(f64, String)>,
+    log: bool,
+    /// The ends, as logarithms on a logarithmic axis.
+    ends: (f64, f64),
+}
+
+impl Axis {
+    /// Spans `values`, with `margins` below and above as shares of the span.
+    pub fn spanning(title: String, values: &[f64], log: bool, margins: (f64, f64)) -> Self {
+        let shown = || values.iter().map(|x| x.clamp(-HUGE, HUGE)).filter(|&x| !log || x > 0.0);
+        let scaled = || shown().map(|x| if log { x.log10() } else { x });
+        let (least, greatest) = scaled().reduce(f64::min).zip(scaled().reduce(f64::max)).unwrap_or((0.0, 1.0));
+        let size = if log { 1.0 } else { least.abs().max(greatest.abs()) };
+        let are_counts = shown().all(|x| x.fract() == 0.0);
+        // A constant, or noise around one, sits in the middle of a range of its own size.
+        let flat = if greatest - least > 1e-7 * size && size > 1e-300 {
+            0.0
+        } else if size > 1e-300 && !(are_counts && size < 10.0 && !log) {
+            size / 10.0
+        } else {
+            1.0
+        };
+        let span = greatest - least;
+        let ends = (least - flat - margins.0 * span, greatest + flat + margins.1 * span);
+
+        let mut ticks = if log { log_ticks(ends) } else { linear_ticks(ends, are_counts) };
+        ticks.retain(|&tick| tick >= 0.0 || least < 0.0);
+        let is_plain = ticks.iter().all(|&tick| tick == 0.0 || (1e-3..1e6).contains(&tick.abs()));
+        let ticks =
+            ticks.into_iter().map(|tick| (tick, if is_plain { tick.to_string() } else { scientific(tick) })).collect();
+        Self { title, ticks, log, ends }
+    }
+
+    /// For so many rows, numbered from 0 at the bottom.
+    pub fn rows(title: String, count: usize) -> Self {
+        let ends = (-0.5, count as f64 - 0.5);
+        let ticks = linear_ticks((0.0, count as f64), true).into_iter().filter(|&tick| tick < ends.1);
+        Self { title, ticks: ticks.map(|tick| (tick, tick.to_string())).collect(), log: false, ends }
+    }
+
+    /// With each of `names` at its index.
+    pub fn categories(title: String, names: Vec<String>) -> Self {
+        let ends = (-0.5, names.len() as f64 - 0.5);
+        let stride = names.len().div_ceil(12).max(1);
+        Self { title, ticks: (0..).map(f64::from).zip(names).step_by(stride).collect(), log: false, ends }
+    }
+
+    /// 0 at the lower end and 1 at the upper. What lies far outside is brought nearer.
+    pub fn position(&self, value: f64) -> f64 {
+        let scaled = if self.log { value.max(f64::MIN_POSITIVE).log10() } else { value }.clamp(-HUGE, HUGE);
+        ((scaled - self.ends.0) / (self.ends.1 - self.ends.0)).clamp(-1e3, 1e3)
+    }
+}
+
+/// Multiples of 1, 2 or 5 times a power of ten.
+fn linear_ticks((low, high): (f64, f64), whole: bool) -> Vec<f64> {
+    let least_step = (high - low) / if whole { 11.0 } else { 8.5 };
+    let power = 10f64.powf(least_step.log10().floor());
+    let step = [1.0, 2.0, 5.0].into_iter().map(|m| m * power).find(|&step| step >= least_step).unwrap_or(10.0 * power);
+    let step = if whole { step.max(1.0) } else { step };
+    (0..=12)
+        .map(|i| round_to(((low / step).ceil() + f64::from(i)) * step, 12) + 0.0)
+        .filter(|&tick| tick <= high)
+        .collect()
+}
+
+fn log_ticks((low, high): (f64, f64)) -> Vec<f64> {
+    let range = (10f64.powf(low), 10f64.powf(high).min(HUGE));
+    let multiples: &[f64] = match high - low {
+        ..0.6 => return linear_ticks(range, false),
+        ..1.3 => &[1.0, 1.5, 2.0, 3.0, 5.0, 7.0],
+        ..2.8 => &[1.0, 2.0, 5.0],
+        _ => &[1.0],
+    };
+    let stride = ((high - low) / 9.0).ceil() as i32;
+    let decades = (low.floor() as i32..=high.ceil() as i32).filter(|decade| decade % stride == 0);
+    let ticks = decades.flat_map(|decade| multiples.iter().map(move |m| round_to(m * 10f64.powf(decade.into()), 3)));
+    ticks.filter(|tick| *tick > 0.0 && (range.0..=range.1).contains(tick)).collect()
+}
+
+/// As in 2×10⁻⁶.
+fn scientific(x: f64) -> String {
+    let text = format!("{x:e}");
+    let (mantissa, exponent) = text.split_once('e').unwrap_or((&text, "0"));
+    let raised = |c: char| c.to_digit(10).and_then(|digit| "⁰¹²³⁴⁵⁶⁷⁸⁹".chars().nth(digit as usize)).unwrap_or('⁻');
+    let power: String = exponent.chars().map(raised).collect();
+    match (mantissa, exponent) {
+        (_, "0") => mantissa.into(),
+        ("1", _) => format!("10{power}"),
+        _ => format!("{mantissa}×10{power}"),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn labels(values: &[f64], log: bool) -> Vec<String> {
+        Axis::spanning(String::new(), values, log, (0.05, 0.05)).ticks.into_iter().map(|(_, label)| label).collect()
+    }
+
+    #[test]
+    fn ticks_are_round() {
+        assert_eq!(labels(&[0.1, 0.55], false), ["0.1", "0.2", "0.3", "0.4", "0.5"]);
+        assert_eq!(labels(&[3.0, 5.0], false), ["3", "4", "5"]);
+        assert_eq!(labels(&[4.0], false), ["3", "4", "5"]);
+        assert_eq!(labels(&[1e-4, 1.0], true), ["10⁻⁴", "10⁻³", "10⁻²", "10⁻¹", "1"]);
+    }
+
+    #[test]
+    fn any_values_get_an_axis_with_labels() {
+        for values in [&[][..], &[0.0], &[2.0, 2.0], &[1.01, 1.02], &[0.0, 1e300], &[1e-300, f64::MAX], &[5e-324]] {
+            for log in [false, true] {
+                let axis = Axis::spanning(String::new(), values, log, (0.05, 0.05));
+                assert!(values == [5e-324] || axis.ticks.len() >= 2, "{values:?}, {log}: {axis:?}");
+                assert!(values.iter().all(|&x| axis.position(x).is_finite()), "{values:?}, {log}");
+            }
+        }
+    }
+}

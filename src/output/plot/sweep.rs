@@ -1,0 +1,228 @@
+//! The figure of a sweep: a metric against a varied key, and cost beneath it.
+
+use serde_json::Value;
+
+use super::Choices;
+use super::axis::Axis;
+use super::curves::{Spot, Style};
+use super::figure::{Chart, Entry, Figure, Key, Panel, Shape, Stroke, Symbol};
+use super::palette::{self, GRAY};
+use super::records::{Records, estimate_of, field, interval, label, metrics, title, value};
+use crate::error::{Error, Result};
+use crate::model::metric::Metric;
+use crate::numerics::stats::Interval;
+use crate::output::report::best::{self, Mark, Measured};
+use crate::output::report::describe;
+use crate::output::report::standing::Standing;
+
+const MAX_SERIES: usize = 60;
+const MAX_PANELS: usize = 30;
+
+/// What each part of the figure stands for.
+struct Roles {
+    x: String,
+    /// The key that changes along a curve: x, unless that is a metric.
+    along: Option<String>,
+    /// One name for each chart of a panel.
+    ys: Vec<String>,
+    series: Vec<String>,
+    panels: Vec<String>,
+}
+
+impl Roles {
+    fn new(scenario: &Value, records: &Records<'_>, choices: &Choices) -> Result<Self> {
+        let chosen = [&choices.x, &choices.y, &choices.series, &choices.panel];
+        chosen.into_iter().flatten().try_for_each(|name| records.check(name))?;
+        let is_free = |key: &&String| !chosen.iter().any(|name| name.as_ref() == Some(key));
+        let mut free: Vec<String> = records.keys.iter().filter(is_free).cloned().collect();
+        // A key with one value draws no curve, so it goes last, to the title of the panel.
+        free.sort_by_cached_key(|key| records.group(std::slice::from_ref(key)).0.len() == 1);
+        let mut free = free.into_iter();
+
+        let along = choices.x.clone().filter(|x| records.keys.contains(x)).or_else(|| free.next());
+        let no_x = || Error::input("nothing varies along the horizontal axis; vary a key, or name one as x");
+        let x = choices.x.clone().or(along.clone()).ok_or_else(no_x)?;
+        let series = choices.series.clone().or_else(|| free.next()).into_iter().collect();
+        let panels = choices.panel.iter().cloned().chain(free).collect();
+
+        let has = |name: &&str| records.points.iter().any(|point| !field(point, name).is_null());
+        let subjects = [scenario["run"]["metric"].as_str().unwrap_or("latency.mean"), "latency.p50"];
+        let (subject, cost) = match records.are_simulated() {
+            true => (subjects.into_iter().find(has).unwrap_or("latency.mean"), "cost.mean"),
+            false => ("t_hat", "c_hat"),
+        };
+        let y = choices.y.as_deref().unwrap_or(subject);
+        if !records.is_numeric(y) {
+            return Err(Error::input(format!(
+                "`{y}` is not a number, so it cannot be y; make it x, the series or the panel"
+            )));
+        }
+        // Latency means little without the share of the jobs that it is of.
+        let some_fail = records.points.iter().any(|point| value(point, "success_rate").is_some_and(|rate| rate < 1.0));
+        let cost = match y {
+            "success_rate" => "latency.mean",
+            _ if some_fail && y != cost => "success_rate",
+            _ => cost,
+        };
+        let cost = choices.beneath.as_deref().unwrap_or(cost);
+        let has_cost = y != cost && records.keys.contains(&x);
+        let ys = [y].into_iter().chain(has_cost.then_some(cost)).map(String::from).collect();
+        Ok(Self { x, along, ys, series, panels })
+    }
+}
+
+pub fn figure(scenario: &Value, points: &[Value], choices: &Choices) -> Result<Figure> {
+    let records = Records::new(points);
+    let roles = Roles::new(scenario, &records, choices)?;
+    let (series, series_of) = records.group(&roles.series);
+    let (panels, panel_of) = records.group(&roles.panels);
+    for (count, limit, what) in [(series.len(), MAX_SERIES, "series"), (panels.len(), MAX_PANELS, "panels")] {
+        if count > limit {
+            return Err(Error::input(format!(
+                "{count} {what} are past a plot's limit of {limit}; put the key with most values on x"
+            )));
+        }
+    }
+
+    let is_categorical = !records.is_numeric(&roles.x);
+    let (x_axis, xs): (Axis, Vec<Option<f64>>) = if is_categorical {
+        let (names, index_of) = records.group(std::slice::from_ref(&roles.x));
+        // Series stand side by side, so that none hides another.
+        let aside = |s: usize| 0.5 * ((s as f64 + 0.5) / series.len() as f64 - 0.5);
+        let xs = index_of.iter().zip(&series_of).map(|(&index, &s)| Some(index as f64 + aside(s))).collect();
+        (Axis::categories(title(&roles.x), names.concat()), xs)
+    } else {
+        let xs: Vec<Option<f64>> = points.iter().map(|point| value(point, &roles.x)).collect();
+        let shown: Vec<f64> =
+            points.iter().zip(&xs).filter(|(point, _)| point["status"] != "invalid").filter_map(|(_, x)| *x).collect();
+        let log = choices.log.is_some_and(|(x, _)| x);
+        check_log(&roles.x, &shown, log)?;
+        (Axis::spanning(title(&roles.x), &shown, log, (0.04, 0.04)), xs)
+    };
+    let has_x_for_all = records.keys.contains(&roles.x);
+    let y_axis = |(i, y): (usize, &String)| y_axis(points, y, has_x_for_all, choices.log.map(|(_, log)| log && i == 0));
+    let y_axes: Vec<Axis> = roles.ys.iter().enumerate().map(y_axis).collect::<Result<_>>()?;
+
+    let mut curves: Vec<Vec<Vec<Spot<'_>>>> =
+        panels.iter().map(|_| series.iter().map(|_| Vec::new()).collect()).collect();
+    for (i, (point, is_best)) in points.iter().zip(best_points(scenario, &records, &roles.ys[0])).enumerate() {
+        curves[panel_of[i]][series_of[i]].push(Spot { point, x: xs[i], is_best });
+    }
+    if let Some(along) = &roles.along {
+        let place = |spot: &Spot<'_>| value(spot.point, along).unwrap_or(0.0);
+        curves.iter_mut().flatten().for_each(|curve| curve.sort_by(|a, b| place(a).total_cmp(&place(b))));
+    }
+
+    let panel = |(labels, curves): (&Vec<String>, &Vec<Vec<Spot<'_>>>)| {
+        let chart = |(i, (y, axis)): (usize, (&String, &Axis))| {
+            let style = Style { y, is_main: i == 0, is_categorical, has_x_for_all };
+            Chart { x: x_axis.clone(), y: axis.clone(), shapes: style.shapes(curves) }
+        };
+        Panel {
+            title: caption(&roles.panels, labels),
+            charts: roles.ys.iter().zip(&y_axes).enumerate().map(chart).collect(),
+        }
+    };
+    let panels: Vec<Panel> = panels.iter().zip(&curves).map(panel).collect();
+    let entry = |(i, labels): (usize, &Vec<String>)| {
+        // Among several curves, a label at the ring would lie over the others.
+        let names_best = curves.len() == 1 && series.len() > 1 && roles.along.as_deref() == Some("r");
+        let best = curves[0][i].iter().find(|spot| names_best && spot.is_best);
+        let best = best.map(|spot| format!(", best r = {}", label(spot.point, "r"))).unwrap_or_default();
+        Entry {
+            key: Key::Line(Stroke::Solid),
+            color: palette::series(i, series.len()),
+            text: caption(&roles.series, labels) + &best,
+        }
+    };
+    let colors = series.iter().enumerate().map(entry).filter(|entry| !entry.text.is_empty()).collect();
+    let legend = vec![colors, symbols(&panels, &roles, records.are_simulated())];
+    Ok(Figure { title: describe::system(scenario), panels, legend })
+}
+
+fn caption(names: &[String], labels: &[String]) -> String {
+    let part = |(name, label): (&String, &String)| match name.as_str() {
+        "case" | "policy" | "service" | "choice" => label.clone(),
+        _ => format!("{} = {label}", describe::symbol(name)),
+    };
+    names.iter().zip(labels).map(part).collect::<Vec<_>>().join(", ")
+}
+
+fn check_log(name: &str, values: &[f64], log: bool) -> Result<()> {
+    match values.iter().find(|&&value| log && value <= 0.0) {
+        Some(value) => Err(Error::input(format!(
+            "`{name}` is {value} at some point, which a log axis cannot show; make the axis linear"
+        ))),
+        None => Ok(()),
+    }
+}
+
+/// All panels share it. `log` is `None` if the values are to decide.
+fn y_axis(points: &[Value], name: &str, with_estimate: bool, log: Option<bool>) -> Result<Axis> {
+    let intervals: Vec<Interval> = points.iter().filter_map(|point| interval(field(point, name))).collect();
+    let values: Vec<f64> = intervals.iter().map(|interval| interval.value).collect();
+    check_log(name, &values, log == Some(true))?;
+    let (least, greatest) =
+        values.iter().fold((f64::INFINITY, 0.0), |(least, greatest), &x| (x.min(least), x.max(greatest)));
+    let log = log.unwrap_or(least > 0.0 && greatest > 10.0 * least);
+
+    // An estimate near its pole, or a very wide interval, would flatten all the curves.
+    let estimates = estimate_of(name)
+        .filter(|_| with_estimate)
+        .into_iter()
+        .flat_map(|(estimate, _)| points.iter().filter_map(|point| value(point, estimate)));
+    let others = estimates.chain(intervals.iter().flat_map(|interval| [interval.low, interval.high]));
+    let near = others.filter(|x| values.is_empty() || (least / 3.0..=1.5 * greatest).contains(x));
+    let shown: Vec<f64> = near.chain(values.iter().copied()).collect();
+    Ok(Axis::spanning(title(name), &shown, log, (0.1, 0.04)))
+}
+
+/// The best r is marked only where less is better.
+fn best_points(scenario: &Value, records: &Records<'_>, y: &str) -> Vec<bool> {
+    // Among an optimum's candidates it has been chosen already, under the budget.
+    if records.keys.iter().any(|key| key == "r") && records.points.iter().all(|point| point["outcome"].is_string()) {
+        return records.points.iter().map(|point| point["outcome"] == "best").collect();
+    }
+    let labels = |point: &Value| records.keys.iter().map(|key| field(point, key).clone()).collect();
+    let labels: Vec<Vec<Value>> = records.points.iter().map(labels).collect();
+    let standing = |point: &Value, labels: &[Value]| match Metric::parse(y) {
+        None if y.ends_with("t_hat") => value(point, y).map(Standing::exact),
+        _ if point["status"] == "unstable" || point["status"] == "invalid" => None,
+        Some(metric @ (Metric::Latency(_) | Metric::Wait(_) | Metric::Makespan)) => {
+            let mut warnings = point["warnings"].as_array().into_iter().flatten();
+            let measured = Measured {
+                metrics: &metrics(point),
+                is_heavy: warnings.any(|warning| warning["code"] == "infinite-mean"),
+                has_c_hat: value(point, "c_hat").is_some(),
+                deadline: best::deadline(scenario, &records.keys, labels),
+            };
+            measured.standing(metric)
+        }
+        _ => None,
+    };
+    let standings = records.points.iter().zip(&labels).map(|(point, labels)| (&labels[..], standing(point, labels)));
+    best::mark(scenario, &records.keys, standings).into_iter().map(|mark| mark == Mark::Best).collect()
+}
+
+/// The legend of the symbols that occur.
+fn symbols(panels: &[Panel], roles: &Roles, simulated: bool) -> Vec<Entry> {
+    let shapes =
+        || panels.iter().flat_map(|panel| &panel.charts).flat_map(|chart| &chart.shapes).map(|(shape, _)| shape);
+    let has_mark = |symbol| shapes().any(|shape| matches!(shape, Shape::Mark(_, mark) if *mark == symbol));
+    let estimates: Vec<&str> = roles.ys.iter().filter_map(|y| Some(estimate_of(y)?.1)).collect();
+    [
+        (simulated, Key::Band, "simulated, 95% interval".into()),
+        (
+            shapes().any(|shape| matches!(shape, Shape::Line(_, Stroke::Dashed))),
+            Key::Line(Stroke::Dashed),
+            estimates.join(", "),
+        ),
+        (has_mark(Symbol::Ring), Key::Mark(Symbol::Ring), "best r".into()),
+        (has_mark(Symbol::Hollow), Key::Mark(Symbol::Hollow), "imprecise".into()),
+        (shapes().any(|shape| matches!(shape, Shape::Unstable(..))), Key::Mark(Symbol::Cross), "unstable".into()),
+    ]
+    .into_iter()
+    .filter(|(occurs, ..)| *occurs)
+    .map(|(_, key, text)| Entry { key, color: GRAY, text })
+    .collect()
+}

@@ -1,0 +1,180 @@
+use std::fmt;
+
+use serde_json::{Map, Value, json};
+
+use super::{Status, csv, describe, json};
+use crate::error::printable;
+use crate::input::scenario::{Expectation, Expected};
+use crate::numerics::stats::Interval;
+use crate::warning::Warning;
+
+/// Whether scenarios meet their `expect`. It displays as a line for each entry that does not, and a count.
+#[derive(Debug, Clone)]
+#[must_use = "a check that fails is no error: ask whether it `passed`"]
+pub struct Check {
+    pub(crate) files: Vec<Checked>,
+}
+
+/// One scenario, or one point of its sweep. It has no findings if it was skipped.
+#[derive(Debug, Clone, Default)]
+pub struct Checked {
+    pub file: String,
+    pub point: Map<String, Value>,
+    pub findings: Vec<Finding>,
+    pub warnings: Vec<Warning>,
+}
+
+#[derive(Debug, Clone)]
+pub struct Finding {
+    pub expectation: Expectation,
+    pub observed: Observed,
+    pub verdict: Verdict,
+    /// Empty if it passed.
+    pub reason: String,
+}
+
+#[derive(Debug, Clone, Copy)]
+pub enum Observed {
+    Status(Status),
+    Number(Option<Interval>),
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Verdict {
+    Pass,
+    Fail,
+    /// The run cannot tell, which fails too.
+    Inconclusive,
+}
+
+impl fmt::Display for Verdict {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Pass => "pass",
+            Self::Fail => "fail",
+            Self::Inconclusive => "inconclusive",
+        })
+    }
+}
+
+impl Checked {
+    /// The file and the point, fit to print.
+    pub fn name(&self) -> String {
+        let values = self.point.iter().map(|(key, value)| format!("{key} = {}", describe::label(value)));
+        let parts: Vec<String> =
+            [self.file.clone()].into_iter().chain(values).filter(|part| !part.is_empty()).collect();
+        printable(&parts.join(", "))
+    }
+}
+
+impl Finding {
+    /// What was observed and what was expected, in words.
+    pub fn texts(&self) -> (String, String) {
+        let observed = match self.observed {
+            Observed::Status(status) => status.to_string(),
+            Observed::Number(None) => "null".into(),
+            Observed::Number(Some(found)) if found.low == found.high => describe::label(&found.value.into()),
+            Observed::Number(Some(found)) => {
+                let [value, low, high] =
+                    [found.value, found.low, found.high].map(|x| describe::number(x, describe::digits(Some(found))));
+                format!("{value} ({low} to {high})")
+            }
+        };
+        let written = |key: &str| describe::label(&self.expectation.json[key]);
+        let expected = match self.expectation.expected {
+            Expected::Status(status) => status.into(),
+            Expected::Near { tolerance, .. } => {
+                format!("{} ± {}%", written("value"), crate::numerics::stats::round_to(100.0 * tolerance, 10))
+            }
+            Expected::Between { min: f64::NEG_INFINITY, .. } => format!("at most {}", written("max")),
+            Expected::Between { max: f64::INFINITY, .. } => format!("at least {}", written("min")),
+            Expected::Between { .. } => format!("{} to {}", written("min"), written("max")),
+        };
+        (observed, expected)
+    }
+}
+
+impl fmt::Display for Finding {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (Self { expectation, verdict, reason, .. }, (observed, expected)) = (self, self.texts());
+        write!(f, "{verdict}: {} is {observed}, expected {expected}: {reason}", expectation.key)
+    }
+}
+
+impl Check {
+    pub(crate) fn findings(&self) -> impl Iterator<Item = (&Checked, &Finding)> {
+        self.files.iter().flat_map(|file| file.findings.iter().map(move |finding| (file, finding)))
+    }
+
+    /// Whether every entry passed. An inconclusive one did not.
+    pub fn passed(&self) -> bool {
+        self.findings().all(|(_, finding)| finding.verdict == Verdict::Pass)
+    }
+
+    /// As in `12 passed, 1 failed, 0 inconclusive`.
+    pub(crate) fn tally(&self) -> String {
+        let count = |verdict| self.findings().filter(|(_, finding)| finding.verdict == verdict).count();
+        format!(
+            "{} passed, {} failed, {} inconclusive",
+            count(Verdict::Pass),
+            count(Verdict::Fail),
+            count(Verdict::Inconclusive)
+        )
+    }
+
+    /// What `kofn check --format json` prints.
+    pub fn to_json(&self) -> String {
+        let result = |(checked, finding): (&Checked, &Finding)| {
+            let observed = match finding.observed {
+                Observed::Status(status) => status.to_string().into(),
+                Observed::Number(found) => Value::from(found.map(json::interval)),
+            };
+            let Finding { expectation: Expectation { key, json, .. }, verdict, reason, .. } = finding;
+            json!({
+                "file": checked.file, "point": checked.point, "key": key, "observed": observed, "expected": json,
+                "verdict": verdict.to_string(), "message": reason,
+            })
+        };
+        let warnings = self.files.iter().flat_map(|file| {
+            let warning = |it: &Warning| json!({"file": file.file, "code": it.code(), "message": it.message()});
+            file.warnings.iter().map(warning)
+        });
+        let fields = [
+            ("passed", self.passed().into()),
+            ("results", self.findings().map(result).collect()),
+            ("warnings", warnings.collect()),
+        ];
+        json::document(None, json::object(fields), json::NO_POINTS)
+    }
+
+    /// What `kofn check --format csv` prints.
+    pub fn to_csv(&self) -> String {
+        let header = ["file", "key", "verdict", "observed", "observed.low", "observed.high", "min", "max", "message"];
+        let row = |(checked, finding): (&Checked, &Finding)| {
+            let (observed, found) = match finding.observed {
+                Observed::Status(status) => (status.to_string().into(), None),
+                Observed::Number(found) => (Value::from(found.map(|found| found.value)), found),
+            };
+            let (min, max) = finding.expectation.bounds().unzip();
+            let numbers = [found.map(|found| found.low), found.map(|found| found.high), min, max].map(Value::from);
+            let head = [checked.name(), finding.expectation.key.clone(), finding.verdict.to_string()].map(Value::from);
+            head.into_iter()
+                .chain([observed])
+                .chain(numbers)
+                .chain([finding.reason.clone().into()])
+                .map(|it| csv::cell(&it))
+                .collect()
+        };
+        csv::write([header.map(String::from).to_vec()].into_iter().chain(self.findings().map(row)))
+    }
+}
+
+impl fmt::Display for Check {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        for (file, finding) in self.findings().filter(|(_, finding)| finding.verdict != Verdict::Pass) {
+            let name = file.name();
+            writeln!(f, "{name}{}{finding}", if name.is_empty() { "" } else { ": " })?;
+        }
+        f.write_str(&self.tally())
+    }
+}

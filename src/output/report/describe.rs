@@ -1,0 +1,143 @@
+//! Numbers, keys and systems in words, for tables and plots.
+
+use serde_json::Value;
+
+use crate::error::printable;
+use crate::input::io::json::{plain, shorten};
+use crate::numerics::stats::Interval;
+
+/// To `digits` significant digits, with an exponent only for the very large or small.
+pub fn number(x: f64, digits: usize) -> String {
+    let rounded = crate::numerics::stats::round_to(x, digits);
+    match rounded.abs().log10().floor() as i32 {
+        _ if x == 0.0 => "0".into(),
+        exponent @ -3..=5 => format!("{x:.*}", (digits as i32 - 1 - exponent).max(0) as usize),
+        _ => format!("{x:.*e}", digits - 1),
+    }
+}
+
+/// Enough to tell the ends of the interval apart.
+pub fn digits(interval: Option<Interval>) -> usize {
+    interval
+        .map(|interval| interval.precision())
+        .filter(|&share| share > 0.0)
+        .map_or(4, |share| (1.8 - share.log10()).clamp(4.0, 7.0) as usize)
+}
+
+/// The symbol that the field uses for a key, if it has one.
+#[cfg(feature = "cli")]
+pub fn symbol(key: &str) -> String {
+    match key {
+        "arrival_rate" => "λ".into(),
+        other => printable(other),
+    }
+}
+
+/// A value of a key, in its short form.
+pub fn label(value: &Value) -> String {
+    let text = match value {
+        Value::Object(entries) if entries.contains_key("kind") => {
+            let option = |(name, value): (&String, &Value)| match (name.as_str(), value) {
+                ("kind" | "description" | "$schema", _) | (_, Value::Null) => None,
+                ("order", order) if order == "fcfs" => None,
+                ("busy", busy) if busy == "queue" => None,
+                ("accuracy", _) => None,
+                ("samples" | "components", Value::Array(items)) => Some(format!("{} {name}", items.len())),
+                ("file", Value::String(path)) => Some(file_name(path)),
+                ("where", Value::Object(filters)) => Some(
+                    filters
+                        .iter()
+                        .map(|(column, value)| format!("{column} = {}", plain(value)))
+                        .collect::<Vec<_>>()
+                        .join(", "),
+                ),
+                _ => Some(format!("{name} {}", label(value))),
+            };
+            let (kind, options) = (plain(&entries["kind"]), entries.iter().filter_map(option).collect::<Vec<_>>());
+            if options.is_empty() { kind } else { format!("{kind} ({})", options.join(", ")) }
+        }
+        Value::Object(entries) if entries.contains_key("file") => file_name(&plain(&value["file"])),
+        Value::Array(classes) if classes.iter().all(|class| class["name"].is_string()) => {
+            classes.iter().map(|class| plain(&class["name"])).collect::<Vec<_>>().join(" + ")
+        }
+        Value::Object(entries) if entries.contains_key("inner") => {
+            ["rows", "inner", "cols"].map(|side| label(&value[side])).join("×")
+        }
+        Value::Object(entries) if entries.contains_key("product") => {
+            let named = ["backend", "cpu"].into_iter().filter_map(|key| value[key].as_str());
+            named
+                .map(String::from)
+                .reduce(|backend, cpu| format!("{backend} on {cpu}"))
+                .unwrap_or("a machine model".into())
+        }
+        Value::Number(number) => plain(value).trim_end_matches(if number.is_f64() { ".0" } else { "" }).into(),
+        other => plain(other),
+    };
+    printable(&shorten(&text, 100))
+}
+
+fn file_name(path: &str) -> String {
+    path.rsplit(['/', '\\']).next().unwrap_or(path).into()
+}
+
+/// What all points of `scenario` share, in one line.
+#[cfg(feature = "cli")]
+pub fn system(scenario: &Value) -> String {
+    let mut shared = scenario.clone();
+    let sweep = scenario["sweep"].as_object().into_iter().flatten();
+    let keys = |(key, values): (&String, &Value)| match values.as_object() {
+        Some(cases) => cases.values().filter_map(Value::as_object).flat_map(|case| case.keys().cloned()).collect(),
+        None => vec![key.clone()],
+    };
+    for key in sweep.flat_map(keys) {
+        crate::input::scenario::unset(&mut shared, &key);
+    }
+    if shared["r_f"] == shared["r"] {
+        crate::input::scenario::unset(&mut shared, "r_f");
+    }
+    // A fitted model has a dozen digits.
+    let laws = shared.as_object_mut().into_iter().flat_map(|keys| keys.values_mut()).filter_map(Value::as_object_mut);
+    for value in laws.flat_map(|law| law.values_mut()).filter(|value| value.is_f64()) {
+        *value = value.as_f64().map(|number| crate::numerics::stats::round_to(number, 6)).into();
+    }
+    let part = |key: &str| {
+        let value = label(shared.pointer(&format!("/{}", key.replace('.', "/")))?);
+        Some(match key {
+            "policy" | "code" | "shape" | "machine" | "trace" => value,
+            "adapt" => "adaptive r".into(),
+            "serving" => value,
+            "split" => (shared["split"] == true).then(|| "split among k".into())?,
+            "speeds" if shared["speeds"].is_object() => format!("speeds ~ {value}"),
+            "failures.up" | "failures.down" => format!("{} ~ {value}", &key["failures.".len()..]),
+            "failures.trace" => format!("faults of {}", file_name(&plain(&shared["failures"]["trace"]))),
+            "failures.lost" => format!("{value} what is lost"),
+            "classes" => format!("classes {value}"),
+            "job_size" => format!("sizes ~ {value}"),
+            "overhead.task" => format!("delays ~ {value}"),
+            "service" => format!("X ~ {value}"),
+            "interarrival" => format!("gaps ~ {value}"),
+            "optimize.r_max" => format!("r ≤ {value}"),
+            "optimize.budget" => format!("cost ≤ {value}"),
+            "run.batch" => format!("batches of {value}"),
+            _ => format!("{} = {value}", symbol(key)),
+        })
+    };
+    let keys = "policy n r_f r k adapt classes code shape trace trace.arrival_scale arrival_rate load interarrival \
+                run.batch serving service split job_size speeds cancel hedge.first hedge.after deadline failures.up \
+                failures.down failures.trace failures.lost overhead.task \
+                overhead.cancel overhead.decode network.bandwidth network.latency machine";
+    let limits = ["optimize.r_max", "optimize.budget"]
+        .into_iter()
+        .filter(|_| shared["r"].is_null() && scenario["sweep"]["r"].is_null());
+    keys.split_whitespace().chain(limits).filter_map(part).collect::<Vec<_>>().join(", ")
+}
+
+/// The same, with the points that its `code` has come to use.
+#[cfg(feature = "cli")]
+pub fn coded_system(scenario: &Value, code: Option<&Value>) -> String {
+    let mut scenario = scenario.clone();
+    if let Some(code) = code {
+        scenario["code"]["points"] = code["points"].clone();
+    }
+    system(&scenario)
+}

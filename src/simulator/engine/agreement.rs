@@ -1,0 +1,116 @@
+//! The two engines, given the same draws, agree job by job.
+
+use super::event::Events;
+use super::{Outcomes, Simulator, Workload, recursion};
+use crate::Rng;
+use crate::model::distribution::{AnyDistribution, Empirical, Gamma, Pareto, Uniform};
+use crate::model::system::{Cancel, Discipline, Order, Placement, Queue, Release, System};
+use crate::numerics::random::pick;
+use crate::numerics::simd::LANES;
+
+const DISCIPLINES: [Discipline; 10] = [
+    Discipline::Fcfs { placement: Placement::RoundRobin },
+    Discipline::Gang { release: Release::Job, queue: Queue::Central, order: Order::Backfill },
+    Discipline::Gang { release: Release::Task, queue: Queue::Central, order: Order::FirstFit },
+    Discipline::Gang { release: Release::Job, queue: Queue::Central, order: Order::ShortestFirst },
+    Discipline::Fcfs { placement: Placement::Random },
+    Discipline::Fcfs { placement: Placement::Group },
+    Discipline::Gang { release: Release::Job, queue: Queue::Central, order: Order::Fcfs },
+    Discipline::Gang { release: Release::Task, queue: Queue::Central, order: Order::Fcfs },
+    Discipline::Gang { release: Release::Job, queue: Queue::Group, order: Order::Fcfs },
+    Discipline::Gang { release: Release::Task, queue: Queue::Group, order: Order::Fcfs },
+];
+
+/// A random system of up to `most` servers, from lightly loaded to overloaded.
+///
+/// On a `lattice`, times are small multiples of a power of two: sums are exact, and ties abound.
+fn random_workload(seed: u64, most: usize, lattice: bool) -> Workload {
+    let mut rng = Rng::new(seed);
+    let mut up_to = |most: usize| 1 + pick(rng.uniform(), most);
+    let discipline = DISCIPLINES[seed as usize % DISCIPLINES.len()].clone();
+    let n = up_to(most);
+    let widest = [n, n, n.min(3)][up_to(3) - 1];
+    let r_f = if up_to(4) == 1 { n } else { up_to(widest) };
+    let r = if matches!(discipline, Discipline::Gang { .. }) || up_to(3) == 1 { r_f } else { up_to(r_f) };
+    let k = up_to(r);
+    let gap = 2f64.powi(up_to(4) as i32 - 2) / (n / r).next_power_of_two() as f64;
+    let samples = |samples: &[f64]| AnyDistribution::new(Empirical::new(samples.to_vec()));
+    let (service, gaps) = if lattice {
+        let services = [AnyDistribution::constant(1.0), samples(&[1.0, 2.0]), samples(&[0.0, 0.5, 1.0, 1.0, 4.0])];
+        (
+            services[up_to(3) - 1].clone(),
+            [AnyDistribution::constant(gap), samples(&[0.0, gap, 2.0 * gap])][up_to(2) - 1].clone(),
+        )
+    } else {
+        let pareto = AnyDistribution::new(Pareto { scale: 0.5, shape: 1.5 });
+        let services = [
+            AnyDistribution::exponential(1.0).transformed(1.0, 0.25),
+            pareto,
+            AnyDistribution::new(Gamma::new(2.0, 0.5).unwrap()),
+        ];
+        (services[up_to(3) - 1].clone(), AnyDistribution::exponential(gap))
+    };
+    let batch = [None, None, None, Some(1), Some(17)][up_to(5) - 1];
+    let mut system = System::plain([n, r_f, r, k], service, discipline);
+    // Half the systems have some of what the recursion carries of real clusters.
+    let is_real = up_to(2) == 1;
+    let mut has = || is_real && up_to(3) == 1;
+    let scale =
+        || if lattice { samples(&[0.5, 1.0, 2.0]) } else { AnyDistribution::new(Uniform { min: 0.5, max: 2.0 }) };
+    let mut speeds = Rng::new(!seed);
+    system.conditions.speeds = has().then(|| (0..n).map(|_| scale().at(speeds.uniform())).collect());
+    system.conditions.cancel = if has() { Cancel::Queued } else { [Cancel::All, Cancel::None][usize::from(has())] };
+    (system.job_size, system.task.delay) = (has().then(scale), has().then(scale));
+    if lattice && has() {
+        system.task.work = AnyDistribution::grouped(vec![vec![0.5, 1.0], vec![0.0, 2.0, 4.0]]);
+    }
+    // So short a scale sets the clocks back every few jobs.
+    Workload { batch, time_scale: 1.0 / 256.0, estimate: 1.0, ..Workload::new(system, seed, gaps) }
+}
+
+fn assert_agreement(workload: &Workload, jobs: usize, tolerance: f64) {
+    let outcomes = |simulator: &mut dyn Simulator| {
+        let mut outcomes = vec![Outcomes::default(); jobs];
+        simulator.simulate(&mut outcomes, LANES).unwrap();
+        outcomes
+    };
+    let by_events = outcomes(&mut Events::new(workload, 0, LANES).unwrap());
+    let by_recursion = outcomes(&mut *recursion::build(workload, 0));
+    for (job, (a, b)) in by_events.iter().zip(&by_recursion).enumerate() {
+        for lane in 0..LANES {
+            let [a, b] = [a, b].map(|o| [o.latency, o.wait, o.cost, o.waste].map(|metric| metric.0[lane]));
+            let agree = a.iter().zip(b).all(|(a, b)| (a - b).abs() <= tolerance * (1.0 + a));
+            assert!(agree, "job {job}, lane {lane}: events {a:?}, recursion {b:?}\n{workload:?}");
+        }
+    }
+}
+
+#[test]
+fn exactly_when_times_tie() {
+    (0..500).for_each(|seed| assert_agreement(&random_workload(seed, 24, true), 300, 0.0));
+}
+
+#[test]
+fn to_rounding_when_times_are_continuous() {
+    (0..500).for_each(|seed| assert_agreement(&random_workload(seed, 24, false), 300, 1e-9));
+}
+
+#[test]
+fn on_systems_wide_enough_for_heaps_and_linear_selection() {
+    for seed in 0..20 {
+        assert_agreement(&random_workload(seed, 400, true), 400, 0.0);
+        assert_agreement(&random_workload(seed, 3000, true), 40, 0.0);
+    }
+}
+
+#[test]
+fn in_saturation() {
+    for seed in 0..300 {
+        let mut workload =
+            Workload { gaps: AnyDistribution::constant(0.0), batch: None, ..random_workload(seed, 24, seed % 7 == 0) };
+        workload.system.conditions.speeds = None;
+        // Groups are saturated one at a time.
+        let workload = if workload.system.is_grouped() { workload.one_group() } else { workload };
+        assert_agreement(&workload, 200, 1e-9);
+    }
+}

@@ -1,0 +1,183 @@
+//! When the servers of one replication go down and come up.
+
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+use std::sync::Arc;
+
+use crate::error::{Error, Result};
+use crate::model::system::{self, Failures, Faults, Planted};
+use crate::numerics::random::{Purpose, Rng, Stream};
+use crate::simulator::scheduler::Scheduler;
+
+/// An empty stretch of so many cycles is not followed: the servers are drawn afresh after it.
+const FORGOTTEN: f64 = 64.0;
+/// With so many failures and repairs and no job leaving, and so many more for each server, a run is given up.
+const MOST_CHANGES: (u64, u64) = (1_000_000, 100);
+
+pub struct Outages {
+    failures: Arc<Failures>,
+    rng: Rng,
+    servers: Vec<Server>,
+    /// The bits of the time of each server's next change, which sort as it does.
+    changes: BinaryHeap<Reverse<(u64, usize)>>,
+    /// Their time, when the engine's clock reads 0.
+    offset: f64,
+    /// Since a job last left.
+    changed: u64,
+    /// On the engine's clock, until it is over. Once it has begun, the scheduler is told nothing else of its server.
+    planted: Option<Planted>,
+    has_begun: bool,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Server {
+    is_down: bool,
+    /// In a trace, the fault that it is in or comes to next. They count on as the trace repeats.
+    fault: usize,
+}
+
+impl Outages {
+    pub fn new(failures: &Arc<Failures>, n: usize, seed: u64, replication: usize) -> Self {
+        let (rng, servers) = (Stream::new(seed, replication, Purpose::Outage).generator(), vec![Server::default(); n]);
+        let (planted, changes) = (failures.planted, BinaryHeap::new());
+        Self { failures: failures.clone(), rng, servers, changes, offset: 0.0, changed: 0, planted, has_begun: false }
+    }
+
+    /// Begins a run of an empty system, which has nothing to do with the last. If that is from the start, it is so long `after`.
+    pub fn begin(&mut self, after: f64, scheduler: &mut Scheduler) {
+        let offset = match &self.failures.source {
+            _ if self.failures.is_from_start => after,
+            system::OutageSource::Traced(faults) => self.rng.uniform() * faults.span,
+            system::OutageSource::Drawn(_) => 0.0,
+        };
+        self.reset(offset, scheduler);
+    }
+
+    fn reset(&mut self, offset: f64, scheduler: &mut Scheduler) {
+        let (failures, phase) = (self.failures.clone(), [self.rng.uniform(), self.rng.uniform()]);
+        self.changes.clear();
+        self.offset = if let system::OutageSource::Traced(_) = failures.source { offset } else { 0.0 };
+        for index in 0..self.servers.len() {
+            let (state, next) = match &failures.source {
+                system::OutageSource::Drawn(spells) if failures.is_from_start => {
+                    (Server::default(), spells[0].law.at(self.rng.uniform()))
+                }
+                system::OutageSource::Drawn(spells) => {
+                    let is_in_step = failures.is_in_step();
+                    let [state, rest] = if is_in_step { phase } else { [self.rng.uniform(), self.rng.uniform()] };
+                    let is_down = state > failures.availability;
+                    (Server { is_down, fault: 0 }, spells[usize::from(is_down)].rest_at(rest))
+                }
+                system::OutageSource::Traced(faults) => {
+                    let own = faults.by_server.get(index).map_or(&[][..], Vec::as_slice);
+                    let fault = own.partition_point(|&(down, up)| up <= offset && down < offset);
+                    let is_down = own.get(fault).is_some_and(|&(down, _)| down < offset);
+                    let state = Server { is_down, fault };
+                    (state, self.traced(faults, index, state))
+                }
+            };
+            if std::mem::replace(&mut self.servers[index], state).is_down && !self.is_held(index) {
+                scheduler.came_up(0.0, index);
+            }
+            if state.is_down && !self.is_held(index) {
+                scheduler.went_down(0.0, index, next.is_infinite());
+            }
+            self.changes.extend(next.is_finite().then_some(Reverse((next.to_bits(), index))));
+        }
+    }
+
+    /// The time of a server's next change.
+    fn traced(&self, faults: &Faults, index: usize, Server { is_down, fault }: Server) -> f64 {
+        let Some(own) = faults.by_server.get(index).filter(|own| !own.is_empty()) else { return f64::INFINITY };
+        let (round, (down, up)) = (fault / own.len(), own[fault % own.len()]);
+        match round {
+            1.. if self.failures.is_from_start => f64::INFINITY,
+            _ => round as f64 * faults.span + if is_down { up } else { down },
+        }
+    }
+
+    /// Whether the planted outage keeps a `server` down.
+    fn is_held(&self, server: usize) -> bool {
+        self.has_begun && self.planted.is_some_and(|planted| planted.server == server)
+    }
+
+    /// Infinite if there is none.
+    pub fn next_change(&self) -> f64 {
+        let planted = self.planted.map_or(f64::INFINITY, |it| if self.has_begun { it.up } else { it.down });
+        self.next_usual_change().min(planted.max(0.0))
+    }
+
+    fn next_usual_change(&self) -> f64 {
+        self.changes.peek().map_or(f64::INFINITY, |Reverse((time, _))| (f64::from_bits(*time) - self.offset).max(0.0))
+    }
+
+    fn advance_planted(&mut self, now: f64, scheduler: &mut Scheduler) {
+        let Some(Planted { server, up, .. }) = self.planted.filter(|planted| planted.down <= now) else { return };
+        let is_up = !self.servers[server].is_down;
+        if !std::mem::replace(&mut self.has_begun, true) && is_up {
+            scheduler.went_down(now, server, false);
+        }
+        if self.planted.take_if(|_| up <= now).is_some() && is_up {
+            scheduler.came_up(now, server);
+        }
+    }
+
+    /// Tells the scheduler of the changes that are due.
+    pub fn advance(&mut self, now: f64, scheduler: &mut Scheduler) -> Result<()> {
+        self.advance_planted(now, scheduler);
+        while self.next_usual_change() <= now
+            && let Some(Reverse((time, index))) = self.changes.pop()
+        {
+            let Server { is_down, fault } = self.servers[index];
+            let state = Server { is_down: !is_down, fault: fault + usize::from(is_down) };
+            let next = match &self.failures.source {
+                system::OutageSource::Drawn(spells) => {
+                    let spell = spells[usize::from(state.is_down)].law.at(self.rng.uniform());
+                    (f64::from_bits(time) + spell.max(0.0)).min(f64::MAX)
+                }
+                system::OutageSource::Traced(faults) => self.traced(faults, index, state),
+            };
+            self.servers[index] = state;
+            self.changes.extend(next.is_finite().then_some(Reverse((next.to_bits(), index))));
+            match is_down {
+                _ if self.is_held(index) => {}
+                true => scheduler.came_up(now, index),
+                false => scheduler.went_down(now, index, next.is_infinite()),
+            }
+
+            self.changed += 1;
+            if self.changed > MOST_CHANGES.0 + MOST_CHANGES.1 * self.servers.len() as u64 {
+                let message = format!(
+                    "servers went down or came up {} times while no job ended, as too few stay up for long enough; \
+                     lengthen the times up, lower r, or give a `deadline`",
+                    self.changed - 1
+                );
+                return Err(Error::failed(message).at("failures"));
+            }
+        }
+        Ok(())
+    }
+
+    pub fn note_progress(&mut self) {
+        self.changed = 0;
+    }
+
+    /// The engine's clock is set back by `elapsed`.
+    pub fn rebase(&mut self, elapsed: f64) {
+        self.offset += elapsed;
+        self.planted = self.planted.map(|it| Planted { down: it.down - elapsed, up: it.up - elapsed, ..it });
+    }
+
+    /// The same, where the system has been empty for all that time.
+    pub fn skip(&mut self, elapsed: f64, scheduler: &mut Scheduler) {
+        self.rebase(elapsed);
+        match &self.failures.source {
+            _ if self.failures.is_from_start => {}
+            system::OutageSource::Traced(faults) if elapsed > faults.span && faults.span > 0.0 => {
+                self.reset(self.offset % faults.span, scheduler);
+            }
+            system::OutageSource::Drawn(_) if elapsed > FORGOTTEN * self.failures.cycle => self.reset(0.0, scheduler),
+            _ => {}
+        }
+    }
+}

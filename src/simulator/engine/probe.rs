@@ -1,0 +1,207 @@
+//! A pilot run, for a system that no formula covers: whether it settles, and how long that takes.
+//!
+//! Replications run in stages, each as long as all before it, and are looked at whenever a job arrives.
+
+use rayon::prelude::*;
+
+use super::Workload;
+use super::event::Replication;
+use crate::error::Result;
+use crate::model::system::Memory;
+
+const REPLICATIONS: usize = 16;
+/// A system has settled when a stage lasts so many correlation times, and is like the one before.
+const SETTLED: f64 = 12.0;
+/// A correlation time is that of a logarithm, and the queue's own is about so many times as long.
+const UNDERSTATED: f64 = 2.0;
+/// A backlog grows when its rise is so many times the spread between replications. A random walk's is below 1.
+const GROWING: f64 = 3.0;
+/// A job starves when it still waits after so many later arrivals, in every replication alike.
+const STARVING: f64 = 2e4;
+/// No stage is begun that would take a replication past so many jobs, or so many tasks.
+const MOST: (f64, f64) = (1.1e6, 1e7);
+/// A replication has run away from the others if it holds this many times the jobs of the median one.
+const RUNAWAY: f64 = 4.0;
+
+pub struct Probe {
+    pub finding: ProbeResult,
+    /// Of the last stage.
+    pub state: Calm,
+    /// The first stage in which most replications were level, whatever became of them or of the others.
+    pub calm: Option<Calm>,
+    /// How many jobs arrived in the last stage for each that was done.
+    pub overload: f64,
+    /// The last r that `adapt` chose, in each replication where it did.
+    pub adapted_r: Vec<usize>,
+}
+
+/// How a system runs while its backlog is level.
+#[derive(Debug, Clone, Copy)]
+pub struct Calm {
+    pub memory: Memory,
+    /// The mean cost of a job.
+    pub cost: f64,
+    /// A backlog that it often comes down to.
+    pub level: f64,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum ProbeResult {
+    Settles,
+    Grows,
+    /// It runs well from empty, but does not work off a backlog.
+    Collapses,
+    Undecided,
+}
+
+/// The means over one stage of one replication.
+#[derive(Clone, Copy, Default)]
+struct Stage {
+    /// Jobs that are not done.
+    jobs: f64,
+    /// The same, or the whole backlog while its oldest job is passed over.
+    congestion: f64,
+    /// The logarithm of the backlog from the oldest of them, which also shows a job that starves; and its square.
+    level: f64,
+    square: f64,
+    /// Of a job that left.
+    cost: f64,
+    /// The numbers of jobs, and not means.
+    arrived: f64,
+    done: f64,
+}
+
+impl Probe {
+    /// The first stage has this many `jobs`, which should fill the system and show each kind. The backlog `can_grow`
+    /// unless something holds it at a level that a run can reach.
+    pub fn run(workload: &Workload, jobs: f64, can_grow: bool) -> Result<Self> {
+        let system = &workload.system;
+        let mut runs: Vec<_> =
+            (0..REPLICATIONS).map(|index| Replication::new(workload, index)).collect::<Result<_>>()?;
+        let most = MOST.0.min(MOST.1 / system.width()).max(64.0 * system.side_by_side());
+        let (jobs, mut calm) = (jobs.min(most / 2.0), None);
+        let (mut total, mut stages) = (jobs.min(most / 8.0).ceil(), Vec::<Vec<Stage>>::new());
+        let finding = loop {
+            let observed: Vec<_> = runs.par_iter_mut().with_max_len(1).map(|run| observe(run, total as u64)).collect();
+            match observed.into_iter().collect() {
+                Ok(stage) => stages.push(stage),
+                Err(error) if error.is_overflow() => {
+                    break if can_grow { ProbeResult::Grows } else { ProbeResult::Undecided };
+                }
+                Err(error) => return Err(error),
+            }
+            if let [.., a, b, c] = &stages[..]
+                && total >= jobs
+            {
+                if can_grow && (grows([a, b, c], |it| it.jobs) || starves([a, b, c])) {
+                    break ProbeResult::Grows;
+                }
+                let (before, after) = without_runaways(b, c);
+                calm = calm.or_else(|| settled(&before, &after, total));
+                if let Some(settled) = settled(b, c, total) {
+                    calm = Some(settled);
+                    break ProbeResult::Settles;
+                }
+            }
+            if 2.0 * total > most {
+                break ProbeResult::Undecided;
+            }
+            total *= 2.0;
+        };
+        let last = stages.last().map_or(&[][..], Vec::as_slice);
+        let unsettled = || Calm::new(last, Memory { relaxation: total, warmup: 2 * total as u64 });
+        let sum = |count: fn(&Stage) -> f64| last.iter().map(count).sum::<f64>();
+        Ok(Self {
+            finding,
+            state: calm.filter(|_| finding == ProbeResult::Settles).unwrap_or_else(unsettled),
+            calm,
+            overload: sum(|it| it.arrived) / sum(|it| it.done),
+            adapted_r: runs.iter().filter_map(|run| run.scheduler.adapted_r()).collect(),
+        })
+    }
+
+    /// About how many jobs its last stage had, in all replications.
+    pub fn jobs(&self) -> u64 {
+        REPLICATIONS as u64 * self.state.memory.warmup
+    }
+}
+
+impl Calm {
+    fn new(stage: &[Stage], memory: Memory) -> Self {
+        let level = moments(stage.iter().map(|it| it.level)).0.exp().max(moments(stage.iter().map(|it| it.jobs)).0);
+        Self { memory, cost: moments(stage.iter().map(|it| it.cost)).0, level }
+    }
+}
+
+/// `None` unless the stage that ends with job number `total` is long enough, and like the one `before`.
+fn settled(before: &[Stage], stage: &[Stage], total: f64) -> Option<Calm> {
+    let correlation = correlation_time(stage, total / 2.0);
+    let memory = Memory { relaxation: UNDERSTATED * correlation, warmup: total as u64 / 2 };
+    (total / 2.0 >= SETTLED * correlation && is_level(before, stage)).then(|| Calm::new(stage, memory))
+}
+
+/// Two stages of at least half of the replications.
+fn without_runaways(before: &[Stage], after: &[Stage]) -> (Vec<Stage>, Vec<Stage>) {
+    let mut jobs: Vec<f64> = after.iter().map(|it| it.jobs).collect();
+    jobs.sort_by(f64::total_cmp);
+    before.iter().zip(after).filter(|(_, it)| it.jobs <= RUNAWAY * jobs[REPLICATIONS / 2 - 1]).unzip()
+}
+
+/// Runs on until so many jobs have `arrived` in all.
+fn observe(run: &mut Replication, arrived: u64) -> Result<Stage> {
+    let (mut sums, mut looks, mut left) = (Stage::default(), 0.0, 0.0_f64);
+    let done = |run: &Replication| (run.arrived - run.scheduler.cluster().unfinished_jobs() as u64) as f64;
+    let (arrived_before, done_before) = (run.arrived, done(run));
+    while run.arrived < arrived || looks == 0.0 {
+        run.next_arrival(|job| (sums.cost, left) = (sums.cost + job.outcome.cost, left + 1.0))?;
+        let cluster = run.scheduler.cluster();
+        let level = (cluster.backlog() as f64).ln_1p();
+        sums.jobs += cluster.unfinished_jobs() as f64;
+        sums.congestion += cluster.congestion() as f64;
+        sums.level += level;
+        sums.square += level * level;
+        looks += 1.0;
+    }
+    Ok(Stage {
+        jobs: sums.jobs / looks,
+        congestion: sums.congestion / looks,
+        level: sums.level / looks,
+        square: sums.square / looks,
+        cost: sums.cost / left.max(1.0),
+        arrived: (run.arrived - arrived_before) as f64,
+        done: done(run) - done_before,
+    })
+}
+
+/// The mean and the standard deviation.
+fn moments(values: impl Iterator<Item = f64> + Clone) -> (f64, f64) {
+    let count = values.clone().count() as f64;
+    let mean = values.clone().sum::<f64>() / count;
+    (mean, (values.map(|x| (x - mean).powi(2)).sum::<f64>() / (count - 1.0)).sqrt())
+}
+
+/// How many of a stage's `jobs` are worth one independent look.
+fn correlation_time(stage: &[Stage], jobs: f64) -> f64 {
+    let (mean, spread) = moments(stage.iter().map(|it| it.level));
+    let variance = moments(stage.iter().map(|it| it.square)).0 - mean * mean;
+    if variance > 1e-9 { jobs * spread * spread / variance } else { 0.0 }
+}
+
+fn is_level(before: &[Stage], after: &[Stage]) -> bool {
+    let (rise, spread) = moments(before.iter().zip(after).map(|(a, b)| b.level - a.level));
+    let (more, doubt) = moments(before.iter().zip(after).map(|(a, b)| b.jobs - a.jobs));
+    // Within three standard errors, or too little to matter.
+    let errors = 3.0 / (after.len() as f64).sqrt();
+    rise.abs() <= errors * spread + 1e-3 && more.abs() <= errors * doubt + 1e-2
+}
+
+/// Whether a `count` rises in every replication alike, and in proportion to time.
+fn grows([a, b, c]: [&[Stage]; 3], count: fn(&Stage) -> f64) -> bool {
+    let rise = |before: &[Stage], after: &[Stage]| moments(before.iter().zip(after).map(|(a, b)| count(b) - count(a)));
+    let ((first, _), (second, spread)) = (rise(a, b), rise(b, c));
+    first > 1.0 && second >= 1.7 * first && second >= GROWING * spread
+}
+
+fn starves(stages: [&[Stage]; 3]) -> bool {
+    stages[2].iter().all(|it| it.congestion > STARVING) && grows(stages, |it| it.congestion)
+}

@@ -1,0 +1,313 @@
+//! Independent replications that advance in rounds, a block of lanes to a thread.
+
+use std::sync::Arc;
+
+use rayon::prelude::*;
+
+use super::draws::Draws;
+use super::tally::{Marks, Tally};
+use super::{Engine, Outcomes, Simulator, Weighted, Workload};
+use crate::error::Result;
+use crate::model::metric::{Metric, Statistic};
+use crate::numerics::simd::{LANES, Lanes};
+use crate::numerics::stats::{Interval, Pooled, Quantiles, Sample, Totals, Trend};
+use crate::theory::{Allowances, LoneJob};
+
+/// Tasks that a lane simulates between two reports of progress.
+const TASKS_PER_TICK: u64 = 1 << 16;
+
+/// With fewer measured jobs than this, nothing is said of a class, nor of the latency where others fail.
+const FEWEST: u64 = 30;
+
+/// Told the number of jobs simulated since it was last called.
+pub type Tick<'a> = &'a (dyn Fn(u64) + Sync);
+
+/// Events that a run has not met change a quantile only if they delay this share of the jobs beyond it.
+const SLIGHT: f64 = 0.02;
+
+/// What a run cannot see for itself.
+#[derive(Debug, Clone)]
+pub struct Unmet {
+    pub allowances: Arc<Allowances>,
+    pub weighted: Weighted,
+    /// If jobs never meet, and theory knows their quantiles.
+    pub lone: Option<Arc<LoneJob>>,
+}
+
+impl Unmet {
+    /// With no event simulated apart.
+    pub fn new(allowances: Allowances) -> Self {
+        Self { allowances: allowances.into(), weighted: Weighted::default(), lone: None }
+    }
+
+    /// The part of the reach of a mean's interval that no number of jobs would reduce.
+    pub fn irreducible_error(&self, metric: Metric) -> f64 {
+        self.allowances.irreducible(metric) + self.weighted.error(metric)
+    }
+}
+
+pub struct Replications {
+    /// Without the events that are weighted.
+    workload: Workload,
+    pub unmet: Unmet,
+    count: usize,
+    blocks: Vec<Block>,
+    /// Of latencies and of waits as they stand: for all jobs, and then for each class.
+    pooled: Vec<[Pooled; 2]>,
+}
+
+struct Block {
+    simulator: Box<dyn Simulator>,
+    first_replication: usize,
+    lanes: usize,
+    next_job: u64,
+    tally: Box<Tally>,
+    /// Of each class alone.
+    classes: Vec<Tally>,
+    marks: Marks,
+    last_wait: Lanes,
+    /// The greatest latency so far, in a saturated run.
+    last_finish: Lanes,
+}
+
+impl Replications {
+    /// `engine` is resolved.
+    pub fn new(workload: Workload, unmet: Unmet, engine: Engine, count: usize) -> Result<Self> {
+        let workload = unmet.weighted.leave_out(workload);
+        if engine == Engine::Event {
+            super::event::check_room(&workload, count)?;
+        }
+        let block = |first_replication: usize| {
+            let lanes = LANES.min(count - first_replication);
+            let simulator = super::simulator(&workload, engine, first_replication, lanes)?;
+            let (tally, classes) =
+                (Box::default(), workload.system.classes().iter().map(|_| Tally::default()).collect());
+            let (marks, (last_wait, last_finish)) = (Marks::new(simulator.chunk()), Default::default());
+            Ok(Block {
+                simulator,
+                first_replication,
+                lanes,
+                next_job: 0,
+                tally,
+                classes,
+                marks,
+                last_wait,
+                last_finish,
+            })
+        };
+        let blocks = (0..count).step_by(LANES).map(block).collect::<Result<_>>()?;
+        Ok(Self { workload, unmet, count, blocks, pooled: Vec::new() })
+    }
+
+    /// Simulates `jobs` in each replication, and does not measure them.
+    pub(super) fn warm_up(&mut self, jobs: u64, tick: Tick<'_>) -> Result<()> {
+        self.on_blocks(|block, workload| block.advance(workload, jobs, block.lanes, false, tick))
+    }
+
+    /// Measures `jobs` more in all, rounded up to whole batches and shared out as evenly as can be.
+    ///
+    /// After a round that could not be shared equally, the replications are out of step: it must be the last.
+    pub(super) fn measure(&mut self, jobs: u64, tick: Tick<'_>) -> Result<()> {
+        let batch = self.workload.batch.unwrap_or(1);
+        let (batches, count) = (jobs.div_ceil(batch), self.count as u64);
+        self.on_blocks(|block, workload| {
+            block.advance(workload, batches / count * batch, block.lanes, true, tick)?;
+            match ((batches % count) as usize).saturating_sub(block.first_replication) {
+                0 => Ok(()),
+                lanes => block.advance(workload, batch, lanes.min(block.lanes), true, tick),
+            }
+        })
+    }
+
+    fn on_blocks(&mut self, work: impl Fn(&mut Block, &Workload) -> Result<()> + Sync) -> Result<()> {
+        self.pooled = (0..=self.workload.system.classes().len()).map(|_| Default::default()).collect();
+        // Collected first, so that the error is the first block's and not the fastest thread's.
+        let results: Vec<_> =
+            self.blocks.par_iter_mut().with_max_len(1).map(|block| work(block, &self.workload)).collect();
+        results.into_iter().collect()
+    }
+
+    /// The jobs measured so far, in all replications.
+    pub fn jobs(&self) -> u64 {
+        self.jobs_of(None)
+    }
+
+    /// The same of one class, or of all.
+    pub fn jobs_of(&self, class: Option<usize>) -> u64 {
+        self.each(|block| block.tally(class).jobs).sum::<f64>() as u64
+    }
+
+    /// The last r that `adapt` chose in each replication.
+    pub fn adapted_r(&self) -> impl Iterator<Item = Option<usize>> {
+        self.blocks.iter().flat_map(|block| block.simulator.adapted_r())
+    }
+
+    /// One number from each replication, in order.
+    fn each(&self, lanes: impl Fn(&Block) -> Lanes) -> impl Iterator<Item = f64> {
+        self.blocks.iter().flat_map(move |block| lanes(block).0).take(self.count)
+    }
+
+    /// How far each replication of a saturated run has come: its last start or, where servers drift apart, its last finish.
+    pub(super) fn clocks(&self, servers_drift: bool) -> Vec<f64> {
+        self.each(|block| if servers_drift { block.last_finish } else { block.last_wait }).collect()
+    }
+
+    /// Of the measured jobs of one class, or of all.
+    pub fn successes(&self, class: Option<usize>) -> u64 {
+        self.each(|block| block.tally(class).succeeded()).sum::<f64>() as u64
+    }
+
+    fn totals(&self, class: Option<usize>, sum: impl Fn(&Tally) -> Lanes, count: impl Fn(&Tally) -> Lanes) -> Totals {
+        self.each(|block| sum(block.tally(class))).zip(self.each(|block| count(block.tally(class)))).collect()
+    }
+
+    /// Of waits, or else of latencies.
+    fn quantiles(&self, class: Option<usize>, of_waits: bool) -> Quantiles<'_> {
+        let tallies = self.blocks.iter().map(|block| block.tally(class));
+        let histograms = tallies.map(|tally| if of_waits { &tally.waits } else { &tally.latencies }).collect();
+        Quantiles::new(histograms, self.count, &self.pooled[class.map_or(0, |class| class + 1)][usize::from(of_waits)])
+    }
+
+    /// `None` if too few jobs have succeeded.
+    pub fn latencies(&self) -> Option<Quantiles<'_>> {
+        (self.successes(None) >= FEWEST.min(self.jobs())).then(|| self.quantiles(None, false))
+    }
+
+    /// The mean number of occupied servers, from a batch's first arrival to its last finish.
+    pub fn occupied_in_batch(&self) -> Interval {
+        self.totals(None, |tally| tally.sums.cost, Tally::makespans).sample(0.0).interval()
+    }
+
+    /// The part of a mean that the jobs so far may have missed.
+    pub(super) fn allowance(&self, metric: Metric) -> f64 {
+        self.unmet.allowances.of(metric, None, self.jobs())
+    }
+
+    /// Of the latency, through the jobs that were measured.
+    pub(super) fn trend(&self) -> Trend {
+        let lanes = self.blocks.iter().flat_map(|block| (0..block.lanes).map(|lane| block.marks.of(lane)));
+        Trend::of(&lanes.collect::<Vec<_>>())
+    }
+
+    /// `None` if the jobs so far cannot tell, or if it is not a matter of single jobs or batches.
+    pub fn sample(&self, metric: Metric) -> Option<Sample> {
+        self.sample_of(None, metric)
+    }
+
+    /// The same of one class, or of all.
+    pub fn sample_of(&self, class: Option<usize>, metric: Metric) -> Option<Sample> {
+        let (conditions, successes) = (&self.workload.system.conditions, self.successes(class));
+        // So many jobs of all classes go with those that have succeeded.
+        let counted = if metric.needs_stability() { self.successes(None) } else { self.jobs() };
+        let allowance = || self.unmet.allowances.of(metric, class, counted);
+        let mean = |sum: fn(&Tally) -> Lanes, terms: &dyn Fn(&Tally) -> Lanes| {
+            Some(self.totals(class, sum, terms).sample(allowance()))
+        };
+        let reconstructed = || self.totals(class, |tally| tally.reconstructed, Tally::succeeded).share(0.0);
+        let sample = match metric {
+            Metric::SuccessRate if !conditions.can_fail() => Some(Sample::alike(1.0, self.count)),
+            _ if metric.level().is_some() && self.unmet.lone.is_some() => self.exact_quantile(class, metric),
+            _ if class.is_some() && self.jobs_of(class) < FEWEST => None,
+            Metric::SuccessRate => Some(self.totals(class, Tally::succeeded, |tally| tally.jobs).share(allowance())),
+            _ if metric.is_of_successes() && successes < FEWEST.min(self.jobs_of(class)) => None,
+            Metric::Latency(Statistic::Mean) => mean(|tally| tally.sums.latency, &Tally::succeeded),
+            Metric::Wait(Statistic::Mean) => mean(|tally| tally.sums.wait, &Tally::succeeded),
+            Metric::Cost => mean(|tally| tally.sums.cost, &|tally| tally.jobs),
+            Metric::Waste => mean(|tally| tally.sums.waste, &|tally| tally.jobs),
+            Metric::Makespan => {
+                let batch = self.workload.batch? as f64;
+                mean(Tally::makespans, &|tally| Lanes(tally.jobs.0.map(|jobs| jobs / batch)))
+            }
+            Metric::Reconstructed => conditions.serving.map(|_| reconstructed()),
+            Metric::Accuracy => {
+                conditions.serving?.accuracy.map(|[direct, other]| reconstructed().scaled(other - direct, direct))
+            }
+            Metric::Latency(Statistic::Quantile(level)) => self.quantile(class, &self.quantiles(class, false), level),
+            Metric::Wait(Statistic::Quantile(level)) => self.quantile(class, &self.quantiles(class, true), level),
+            _ => None,
+        };
+        let sample = self.unmet.weighted.add_to(sample?, class, metric);
+        Some(match metric {
+            // The jobs of a run that leaves out its outages cannot fail, but real ones may.
+            Metric::SuccessRate if !conditions.can_fail() => sample.lowered(self.unmet.allowances.irreducible(metric)),
+            _ => sample,
+        })
+    }
+
+    fn exact_quantile(&self, class: Option<usize>, metric: Metric) -> Option<Sample> {
+        let lone = self.unmet.lone.as_ref()?;
+        let time = match metric {
+            Metric::Wait(_) => lone.can_succeed(class).then_some(0.0)?,
+            _ => lone.quantile(class, metric.level()?)?,
+        };
+        Some(Sample::alike(time, self.count))
+    }
+
+    /// Jobs that the run has not met may lie beyond a quantile, which is then as high as one of a higher level.
+    pub fn quantile(&self, class: Option<usize>, quantiles: &Quantiles<'_>, level: f64) -> Option<Sample> {
+        let sample = quantiles.sample(level)?;
+        match self.unmet.allowances.share_beyond(class, level, sample.interval().value, self.jobs()) {
+            unmet if unmet <= SLIGHT * (1.0 - level) => Some(sample),
+            unmet if unmet < 1.0 - level => Some(sample.allowing(quantiles.at(level + unmet)?.high)),
+            _ => None,
+        }
+    }
+
+    pub fn estimate(&self, metric: Metric) -> Option<Interval> {
+        self.sample(metric).map(|sample| sample.interval())
+    }
+}
+
+impl Block {
+    fn tally(&self, class: Option<usize>) -> &Tally {
+        class.map_or(&self.tally, |class| &self.classes[class])
+    }
+
+    fn record_classes(&mut self, workload: &Workload, jobs: &[Outcomes], lanes: usize) {
+        for lane in (0..lanes).filter(|_| !workload.system.classes().is_empty()) {
+            let draws = Draws::new(workload, workload.replication(self.first_replication + lane));
+            for (job, outcomes) in (self.next_job..).zip(jobs) {
+                self.classes[draws.request(workload, job).class as usize].record_one(outcomes, lane);
+            }
+        }
+    }
+
+    fn advance(&mut self, workload: &Workload, jobs: u64, lanes: usize, measured: bool, tick: Tick<'_>) -> Result<()> {
+        let chunk = self.simulator.chunk().min(jobs);
+        let (mut outcomes, mut gaps) = (vec![Outcomes::default(); chunk as usize], vec![Lanes::ZERO; chunk as usize]);
+        let (end, mut reported, is_saturated) = (self.next_job + jobs, self.next_job, workload.is_saturated());
+        let mut gap_uniforms = workload.gap_uniforms(self.first_replication);
+        while self.next_job < end {
+            crate::numerics::threads::check_halt()?;
+            let count = chunk.min(end - self.next_job) as usize;
+            let outcomes = &mut outcomes[..count];
+            self.simulator.simulate(outcomes, lanes)?;
+            if measured {
+                workload.add_decoding(self.first_replication, self.next_job, outcomes)?;
+                if workload.system.conditions.can_fail() || workload.system.conditions.serving.is_some() {
+                    outcomes.iter().for_each(|job| (0..lanes).for_each(|lane| self.tally.record_one(job, lane)));
+                } else {
+                    self.tally.record(outcomes, lanes);
+                }
+                self.record_classes(workload, outcomes, lanes);
+                self.marks.note(&self.tally);
+                if workload.batch == Some(1) {
+                    self.tally.record_singles(outcomes, lanes);
+                } else if workload.batch.is_some() {
+                    workload.fill_gaps(&mut gap_uniforms, self.next_job, &mut gaps[..count])?;
+                    self.tally.record_batches(&gaps, outcomes, lanes);
+                }
+            }
+            self.last_wait = outcomes[count - 1].wait;
+            for job in outcomes.iter().take_while(|_| is_saturated) {
+                self.last_finish.0 = std::array::from_fn(|lane| self.last_finish.0[lane].max(job.latency.0[lane]));
+            }
+            self.next_job += count as u64;
+            if self.next_job == end || (self.next_job - reported) * workload.system.r_f as u64 >= TASKS_PER_TICK {
+                tick((self.next_job - reported) * lanes as u64);
+                reported = self.next_job;
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,164 @@
+//! A system whose queues never empty: its capacity, and what a job costs there.
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use super::{Engine, Replications, Unmet, Workload};
+use crate::error::Result;
+use crate::model::distribution::AnyDistribution;
+use crate::model::metric::Metric;
+use crate::model::system::{Cancel, Discipline, Release, System, Traffic};
+use crate::numerics::stats::{Interval, Totals};
+use crate::theory::{Allowances, RunTime, worst_grouping};
+
+const REPLICATIONS: usize = 16;
+/// Tasks for each server before measuring. The servers need them to drift apart as far as they will.
+const WARMUP_TASKS: u64 = 64;
+/// The same for jobs that fork wide, and so keep the servers level by taking the first to come free.
+const LEVEL_WARMUP_TASKS: u64 = 8;
+/// The same for servers with speeds, the slowest of which must have fallen behind for good.
+const DRIFT_WARMUP_TASKS: u64 = 2048;
+/// No round is begun that would take the measured tasks past this: a few tenths of a second.
+const MOST_TASKS: u64 = 100_000_000;
+/// A system in which more jobs than this fit side by side is simulated at this size, and scaled up.
+/// Capacity per server then differs by less than half the share of one job, which the interval allows for.
+const MOST_GROUPS: usize = 2048;
+/// The same for jobs that fork wide, each of which takes longer to simulate.
+const MOST_WIDE_GROUPS: usize = 128;
+
+/// What a saturated run has found after one of its rounds, each of which doubles it.
+#[derive(Debug, Clone, Copy)]
+pub struct Saturation {
+    pub capacity: Interval,
+    pub cost: Option<Interval>,
+    pub waste: Option<Interval>,
+    /// The measured jobs, the replications, and the warm-up of each.
+    pub size: (u64, usize, u64),
+    /// Whether another round would be of no use, or cost too much.
+    is_last: bool,
+}
+
+/// The rounds so far of systems that differ only in r_f and r. Points that differ only in λ share them.
+#[derive(Debug, Clone, Default)]
+pub struct Saturations(Arc<Mutex<Rounds>>);
+
+type Rounds = HashMap<(usize, usize), Vec<Saturation>>;
+
+impl Saturations {
+    /// The first round that is `good_enough`, or else the last. It is the same whoever has asked before.
+    pub fn find(
+        &self,
+        system: &System,
+        run_times: &[RunTime],
+        seed: u64,
+        good_enough: impl Fn(&Saturation) -> bool,
+    ) -> Result<Saturation> {
+        let (key, will_do) = ((system.r_f, system.r), |round: &&Saturation| round.is_last || good_enough(round));
+        // No lock is held during a run, as a thread that waits for its blocks takes up other points.
+        let known = || self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(&round) = known().get(&key).and_then(|rounds| rounds.iter().find(will_do)) {
+            return Ok(round);
+        }
+        let mut run = Run::new(system, run_times, seed)?;
+        for index in 0.. {
+            let round = run.round();
+            let mut known = known();
+            let rounds = known.entry(key).or_default();
+            rounds.extend((rounds.len() == index).then_some(round));
+            drop(known);
+            if will_do(&&round) {
+                return Ok(round);
+            }
+            run.replications.measure(run.replications.jobs(), &|_| {})?;
+        }
+        unreachable!("the budget ends it")
+    }
+}
+
+struct Run {
+    /// The system that is simulated, which may be smaller than the one asked about.
+    model: System,
+    /// The real capacity over the model's.
+    scale: Interval,
+    replications: Replications,
+    warmup: u64,
+    /// Every job arrives at time 0, so its wait is its start.
+    first_starts: Vec<f64>,
+}
+
+impl Run {
+    /// Warms up, and measures a first round.
+    fn new(system: &System, run_times: &[RunTime], seed: u64) -> Result<Self> {
+        let (model, scale) = shrink(system);
+        let gaps = AnyDistribution::constant(0.0);
+        let time_scale = RunTime::heaviest(run_times).job.typical();
+        let workload = Workload { time_scale, ..Workload::new(model.clone(), seed, gaps) };
+        let unmet = Unmet::new(Allowances::new(system, run_times, Traffic::Batches(1), 0.0));
+        let mut replications = Replications::new(workload, unmet, Engine::best_for(system), REPLICATIONS)?;
+        let side_by_side = model.side_by_side().ceil() as u64;
+        let least = (100_000 / model.effort()).clamp(4, 1000).max((10.0 * model.rarity()).min(1e6) as u64);
+        let each = match () {
+            () if servers_drift(&model) => DRIFT_WARMUP_TASKS,
+            // Each job waits for all servers, so they cannot drift.
+            () if model.r == model.n && model.is_uniform() && matches!(model.discipline, Discipline::Gang { .. }) => 1,
+            () if forks_wide(&model) => LEVEL_WARMUP_TASKS,
+            () => WARMUP_TASKS,
+        };
+        let warmup = side_by_side * each + least;
+        replications.warm_up(warmup, &|_| {})?;
+        let first_starts = replications.clocks(servers_drift(&model));
+        replications.measure((side_by_side * (each / 16).max(4) + 2 * least) * REPLICATIONS as u64, &|_| {})?;
+        Ok(Self { model, scale, replications, warmup, first_starts })
+    }
+
+    fn round(&self) -> Saturation {
+        let (capacity, jobs) = (self.capacity(), self.replications.jobs());
+        // More jobs do nothing for the doubt that comes of scaling up.
+        let can_improve = capacity.precision() > 1.25 * self.scale.precision() || self.scale.precision() == 0.0;
+        let [cost, waste] = [Metric::Cost, Metric::Waste].map(|metric| self.replications.estimate(metric));
+        let is_last = !can_improve || 2 * jobs * self.model.effort() > MOST_TASKS;
+        Saturation { capacity, cost, waste, size: (jobs, REPLICATIONS, self.warmup), is_last }
+    }
+
+    fn capacity(&self) -> Interval {
+        let time_per_job = match (&self.model.discipline, self.replications.estimate(Metric::Cost)) {
+            // No server idles, and a sum over all of them is steadier than any one clock.
+            (Discipline::Fcfs { .. }, Some(cost)) if !servers_drift(&self.model) => {
+                cost.map(|cost| cost / self.model.n as f64)
+            }
+            _ => {
+                let jobs = self.replications.jobs() as f64 / REPLICATIONS as f64;
+                let starts = self.replications.clocks(servers_drift(&self.model)).into_iter().zip(&self.first_starts);
+                let allowance = self.replications.allowance(Metric::Cost) / self.model.n as f64;
+                starts.map(|(last, first)| (last - first, jobs)).collect::<Totals>().sample(allowance).interval()
+            }
+        };
+        time_per_job.map(f64::recip).times(self.scale)
+    }
+}
+
+fn servers_drift(system: &System) -> bool {
+    system.conditions.speeds.is_some() && matches!(system.discipline, Discipline::Fcfs { .. })
+}
+
+fn forks_wide(system: &System) -> bool {
+    system.r_f >= 4 * system.r
+}
+
+/// The smallest system that saturates as this one does, and what its capacity must be multiplied by.
+fn shrink(system: &System) -> (System, Interval) {
+    if system.conditions.speeds.is_some() {
+        return (worst_grouping(system).unwrap_or_else(|| system.clone()), Interval::exact(1.0));
+    }
+    let is_held = matches!(system.discipline, Discipline::Gang { release: Release::Job, .. })
+        && system.stopping.is_none()
+        && system.conditions.cancel == Cancel::All
+        && system.mix.is_none();
+    let (copies, whole) =
+        if system.is_grouped() || is_held { (system.groups(), system.one_group()) } else { (1, system.clone()) };
+    let most = if forks_wide(system) { MOST_WIDE_GROUPS } else { MOST_GROUPS };
+    let n = whole.n.min(most * whole.r);
+    let (value, slack) = ((copies * whole.n) as f64 / n as f64, if n < whole.n { 0.5 / most as f64 } else { 0.0 });
+    let scale = Interval { value, low: value * (1.0 - slack), high: value * (1.0 + slack) };
+    (System { n, r_f: whole.r_f.min(n), ..whole }, scale)
+}

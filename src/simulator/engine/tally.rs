@@ -1,0 +1,130 @@
+//! The statistics of one block of replications.
+
+use super::Outcomes;
+use crate::numerics::simd::{self, LANES, Lanes};
+use crate::numerics::stats::Histogram;
+use crate::simulator::cluster::Fate;
+
+#[derive(Default)]
+pub struct Tally {
+    pub jobs: Lanes,
+    pub failed: Lanes,
+    pub reconstructed: Lanes,
+    /// Latency and wait are of the jobs that succeed.
+    pub sums: Outcomes,
+    pub latencies: Histogram,
+    pub waits: Histogram,
+    /// Over the batches that have ended.
+    makespans: Lanes,
+    /// In the current batch: the last arrival and the last finish, from the first arrival.
+    arrival: Lanes,
+    finish: Lanes,
+}
+
+impl Tally {
+    /// Counts the first `lanes` of each of `jobs`, all of which have succeeded by their own tasks.
+    pub fn record(&mut self, jobs: &[Outcomes], lanes: usize) {
+        if lanes == LANES {
+            // The same code, with a constant that lets it vectorise.
+            simd::dispatch!(_simd => self.record_lanes(jobs, LANES));
+        } else {
+            self.record_lanes(jobs, lanes);
+        }
+    }
+
+    #[inline(always)]
+    fn record_lanes(&mut self, jobs: &[Outcomes], lanes: usize) {
+        // Adding the small terms up first keeps the sum of 10¹⁰ accurate.
+        let mut sums = Outcomes::default();
+        for job in jobs {
+            add(&mut sums, job, 0..lanes);
+        }
+        add(&mut self.sums, &sums, 0..lanes);
+        self.jobs.0[..lanes].iter_mut().for_each(|count| *count += jobs.len() as f64);
+        self.latencies.record(jobs.iter().map(|job| &job.latency), lanes);
+        self.waits.record(jobs.iter().map(|job| &job.wait), lanes);
+    }
+
+    /// Counts one lane of a job, whatever its fate.
+    pub fn record_one(&mut self, job: &Outcomes, lane: usize) {
+        self.jobs.0[lane] += 1.0;
+        if job.fates[lane] == Fate::Failed {
+            self.failed.0[lane] += 1.0;
+            return add(&mut self.sums, &Outcomes { latency: Lanes::ZERO, wait: Lanes::ZERO, ..*job }, lane..lane + 1);
+        }
+        add(&mut self.sums, job, lane..lane + 1);
+        self.reconstructed.0[lane] += f64::from(job.fates[lane] == Fate::Reconstructed);
+        self.latencies.record_one(job.latency.0[lane], lane);
+        self.waits.record_one(job.wait.0[lane], lane);
+    }
+
+    pub fn succeeded(&self) -> Lanes {
+        Lanes(std::array::from_fn(|lane| self.jobs.0[lane] - self.failed.0[lane]))
+    }
+
+    /// For batches of one job.
+    pub fn record_singles(&mut self, jobs: &[Outcomes], lanes: usize) {
+        for job in jobs {
+            self.makespans.0.iter_mut().zip(&job.latency.0[..lanes]).for_each(|(sum, latency)| *sum += latency);
+        }
+    }
+
+    /// Follows batches through `jobs`. An infinite gap begins one.
+    pub fn record_batches(&mut self, gaps: &[Lanes], jobs: &[Outcomes], lanes: usize) {
+        for (gap, job) in gaps.iter().zip(jobs) {
+            for lane in 0..lanes {
+                let (arrival, finish) = (&mut self.arrival.0[lane], &mut self.finish.0[lane]);
+                *arrival += gap.0[lane];
+                if arrival.is_infinite() {
+                    self.makespans.0[lane] += *finish;
+                    (*arrival, *finish) = (0.0, 0.0);
+                }
+                *finish = finish.max(*arrival + job.latency.0[lane]);
+            }
+        }
+    }
+
+    /// The sum of the makespans, once the current batch is whole.
+    pub fn makespans(&self) -> Lanes {
+        Lanes(std::array::from_fn(|lane| self.makespans.0[lane] + self.finish.0[lane]))
+    }
+}
+
+/// The sum of the latencies and the number of successes at evenly spaced points of a run.
+pub struct Marks {
+    /// The jobs between two.
+    spacing: f64,
+    marks: Vec<(Lanes, Lanes)>,
+}
+
+impl Marks {
+    /// At this many, every other one is dropped.
+    const MOST: usize = 17;
+
+    pub fn new(spacing: u64) -> Self {
+        Self { spacing: spacing as f64, marks: vec![Default::default()] }
+    }
+
+    pub fn note(&mut self, tally: &Tally) {
+        if tally.jobs.0[0] >= self.marks.len() as f64 * self.spacing {
+            self.marks.push((tally.sums.latency, tally.succeeded()));
+        }
+        if self.marks.len() == Self::MOST {
+            (self.marks, self.spacing) = (self.marks.iter().copied().step_by(2).collect(), 2.0 * self.spacing);
+        }
+    }
+
+    pub fn of(&self, lane: usize) -> Vec<(f64, f64)> {
+        self.marks.iter().map(|(sum, count)| (sum.0[lane], count.0[lane])).collect()
+    }
+}
+
+#[inline(always)]
+fn add(sums: &mut Outcomes, terms: &Outcomes, lanes: std::ops::Range<usize>) {
+    for lane in lanes {
+        sums.latency.0[lane] += terms.latency.0[lane];
+        sums.wait.0[lane] += terms.wait.0[lane];
+        sums.cost.0[lane] += terms.cost.0[lane];
+        sums.waste.0[lane] += terms.waste.0[lane];
+    }
+}

@@ -1,0 +1,184 @@
+//! The jobs that a simulation sees: when they come, and how long their tasks take.
+
+use std::sync::Arc;
+
+use super::Outcomes;
+use super::draws::Draws;
+use crate::error::{Error, Result};
+use crate::model::distribution::{AnyDistribution, Distribution, Grouped};
+use crate::model::system::{Serving, System, TaskTime};
+use crate::numerics::random::{Purpose, Stream, UniformBlock, addend};
+use crate::numerics::simd::{self, Lanes};
+use crate::simulator::cluster::Fate;
+
+#[derive(Debug, Clone)]
+pub struct Workload {
+    pub system: System,
+    pub seed: u64,
+    /// The times between arrivals.
+    pub gaps: AnyDistribution,
+    /// After each so many jobs, the system empties before the next one comes.
+    pub batch: Option<u64>,
+    /// This many jobs are there at the start.
+    pub backlog: u64,
+    /// The replications that the event engine runs, if they are not the first ones.
+    pub chosen: Option<Arc<[usize]>>,
+    /// Roughly a job's run time.
+    pub time_scale: f64,
+    /// What a policy is told of a job's run time, if jobs are alike.
+    pub estimate: f64,
+    /// Jobs come with every so-manieth arrival of that seed. It is the workload's own and 1, but for parity tasks.
+    pub arrivals: (u64, usize),
+}
+
+impl Workload {
+    /// With no batches and no estimate, on a clock that is never set back.
+    pub fn new(system: System, seed: u64, gaps: AnyDistribution) -> Self {
+        let (time_scale, arrivals) = (f64::INFINITY, (seed, 1));
+        Self { system, seed, gaps, batch: None, backlog: 0, chosen: None, time_scale, estimate: 0.0, arrivals }
+    }
+
+    /// The parity tasks of its queries, on their own servers.
+    pub(super) fn of_parities(&self, serving: Serving) -> Self {
+        let system = System { n: serving.parity_servers(self.system.n), ..self.system.clone() };
+        let seed = Stream::new(self.seed, 0, Purpose::Parity).seed();
+        Self { system, seed, arrivals: (self.seed, serving.k), ..self.clone() }
+    }
+
+    /// What one group sees, when Poisson arrivals are shared among groups at random.
+    pub fn one_group(self) -> Self {
+        let gaps = self.gaps.transformed(self.system.groups() as f64, 0.0);
+        let backlog = self.backlog.div_ceil(self.system.groups() as u64);
+        Self { system: self.system.one_group(), gaps, backlog, ..self }
+    }
+
+    /// The replication whose random numbers the one at this `index` has.
+    pub(super) fn replication(&self, index: usize) -> usize {
+        self.chosen.as_ref().map_or(index, |chosen| chosen[index.min(chosen.len() - 1)])
+    }
+
+    /// Whether endless jobs all arrive at time 0.
+    pub(super) fn is_saturated(&self) -> bool {
+        self.batch.is_none() && self.system.trace().is_none() && self.gaps.value() == Some(0.0)
+    }
+
+    /// Adds the time to decode to the latencies of a block of replications. It delays no other job.
+    pub(super) fn add_decoding(&self, first_replication: usize, first_job: u64, jobs: &mut [Outcomes]) -> Result<()> {
+        if self.system.mix.is_some() {
+            return self.add_decoding_by_kind(first_replication, first_job, jobs);
+        }
+        let Some(decode) = &self.system.decode else { return Ok(()) };
+        let mut times = vec![Lanes::ZERO; jobs.len()];
+        let block = first_replication..first_replication + simd::LANES;
+        UniformBlock::new(self.seed, block, Purpose::Decode, 1).fill(first_job, bytemuck::cast_slice_mut(&mut times));
+        draw(decode, bytemuck::cast_slice_mut(&mut times)).map_err(|error| error.at("overhead.decode"))?;
+        for (job, times) in jobs.iter_mut().zip(times) {
+            let succeeded =
+                job.latency.0.iter_mut().zip(times.0).zip(job.fates).filter(|(_, fate)| *fate != Fate::Failed);
+            succeeded.for_each(|((latency, time), _)| *latency += time);
+        }
+        Ok(())
+    }
+
+    fn add_decoding_by_kind(&self, first_replication: usize, first_job: u64, jobs: &mut [Outcomes]) -> Result<()> {
+        for lane in (0..simd::LANES).filter(|_| self.system.kinds().any(|(_, kind)| kind.decode.is_some())) {
+            let draws = Draws::new(self, self.replication(first_replication + lane));
+            for (job, outcomes) in (first_job..).zip(&mut *jobs).filter(|(_, it)| it.fates[lane] != Fate::Failed) {
+                outcomes.latency.0[lane] += draws.decoding(self, job, draws.request(self, job).kind as usize)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Clocks are set back to 0 on passing this, so that they resolve 10⁻¹² of a job however long the run.
+    pub(super) fn clock_limit(&self) -> f64 {
+        4096.0 * self.time_scale
+    }
+
+    /// Turns uniform numbers, `width` for each job from `first_job` on, into the times since the
+    /// arrival before. The first job of a batch comes infinitely late.
+    pub(super) fn to_gaps(&self, first_job: u64, width: usize, values: &mut [f64]) -> Result<()> {
+        if self.batch == Some(1) {
+            values.fill(f64::INFINITY);
+            return Ok(());
+        }
+        draw(&self.gaps, values).map_err(|error| error.at("interarrival"))?;
+        let waiting = (self.backlog.saturating_sub(first_job) as usize * width).min(values.len());
+        values[..waiting].fill(0.0);
+        if let Some(batch) = self.batch {
+            let first = first_job.next_multiple_of(batch) - first_job;
+            values
+                .chunks_mut(width)
+                .skip(first as usize)
+                .step_by(batch as usize)
+                .for_each(|gaps| gaps.fill(f64::INFINITY));
+        }
+        Ok(())
+    }
+
+    /// The same for one job of the first replication.
+    #[cfg(feature = "cli")]
+    pub fn gap_before(&self, job: u64) -> Result<f64> {
+        let mut gap = [Stream::new(self.seed, 0, Purpose::Gap).uniform(job, 0)];
+        self.to_gaps(job, 1, &mut gap).map(|()| gap[0])
+    }
+
+    /// What [`fill_gaps`](Self::fill_gaps) draws from, for a block of replications.
+    pub(super) fn gap_uniforms(&self, first_replication: usize) -> UniformBlock {
+        UniformBlock::new(self.arrivals.0, first_replication..first_replication + simd::LANES, Purpose::Gap, 1)
+    }
+
+    /// The gaps of a block of replications, a row for each job.
+    pub(super) fn fill_gaps(&self, uniforms: &mut UniformBlock, first_job: u64, gaps: &mut [Lanes]) -> Result<()> {
+        let every = self.arrivals.1;
+        if every == 1 {
+            uniforms.fill(first_job, bytemuck::cast_slice_mut(gaps));
+            return self.to_gaps(first_job, simd::LANES, bytemuck::cast_slice_mut(gaps));
+        }
+        let mut all = vec![Lanes::ZERO; every * gaps.len()];
+        uniforms.fill(every as u64 * first_job, bytemuck::cast_slice_mut(&mut all));
+        self.to_gaps(every as u64 * first_job, simd::LANES, bytemuck::cast_slice_mut(&mut all))?;
+        for (gap, parts) in gaps.iter_mut().zip(all.chunks(every)) {
+            gap.0 = std::array::from_fn(|lane| parts.iter().map(|part| part.0[lane]).sum());
+        }
+        Ok(())
+    }
+}
+
+/// Turns the uniform numbers of tasks into their work, and replaces `delays` by theirs, if they have any.
+///
+/// `of_job` gives, for an index of `values`, the number with which that task's job picks a group of samples.
+pub(super) fn draw_tasks(
+    TaskTime { work, delay }: &TaskTime,
+    values: &mut [f64],
+    delays: &mut Vec<f64>,
+    of_job: impl Fn(usize) -> f64,
+) -> Result<()> {
+    delays.clear();
+    if let Some(delay) = delay {
+        delays.extend(&*values);
+        simd::map(delays, addend);
+        draw(delay, delays).map_err(|error| error.at("overhead.task"))?;
+    }
+    if let Some(groups) = work.groups() {
+        values.iter_mut().enumerate().for_each(|(i, uniform)| *uniform = Grouped::within(groups, of_job(i), *uniform));
+    }
+    draw(work, values).map_err(|error| error.at("service"))
+}
+
+/// Of the distribution at `key`.
+pub(super) fn draw_one(law: &AnyDistribution, uniform: f64, key: &str) -> Result<f64> {
+    let mut time = [uniform];
+    draw(law, &mut time).map(|()| time[0]).map_err(|error| error.at(key))
+}
+
+pub(super) fn draw(law: &AnyDistribution, values: &mut [f64]) -> Result<()> {
+    law.fill(values);
+    // The top bit is set by a sign, or by the carry from the exponent of infinity and NaN.
+    let flags = |all: u64, x: &f64| all | x.to_bits() | x.to_bits().wrapping_add(1 << 52);
+    if simd::dispatch!(_simd => values.iter().fold(0, flags)) >> 63 == 0 {
+        return Ok(());
+    }
+    let Some(bad) = values.iter().find(|x| !(0.0..f64::INFINITY).contains(*x)) else { return Ok(()) };
+    Err(Error::failed(format!("drew {bad}, but a time must be finite and not negative; change the distribution")))
+}

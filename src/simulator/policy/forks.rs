@@ -1,0 +1,158 @@
+//! Where fcfs sends a job's tasks: when it arrives, at its hedge, and when one is lost.
+
+use std::collections::BTreeMap;
+
+use super::placement::Placer;
+use crate::model::system::System;
+use crate::numerics::random::{Rng, Stream, pick};
+use crate::simulator::cluster::{Cluster, Job, JobId, RESTART};
+
+/// A task on its way to a server, or in its queue.
+#[derive(Debug, Clone, Copy)]
+pub struct Fork {
+    pub job: JobId,
+    pub slot: u32,
+    pub server: u32,
+}
+
+impl Fork {
+    pub fn is_retry(self) -> bool {
+        self.slot as usize >= RESTART
+    }
+}
+
+pub struct Forks {
+    placer: Placer,
+    /// How many a job sends before its hedge.
+    first: usize,
+    /// Kept only where a later decision depends on it.
+    placed: Option<BTreeMap<JobId, Placed>>,
+    retries: Rng,
+    chosen: Vec<u32>,
+}
+
+#[derive(Default)]
+struct Placed {
+    /// The slot and the server of each task that has been sent, and has not started.
+    queued: Vec<(u32, u32)>,
+    /// The servers on which it has started one, and not lost it.
+    used: Vec<u32>,
+    /// Those that it was given on arrival, by slot.
+    planned: Vec<u32>,
+}
+
+impl Forks {
+    pub fn new(system: &System, mut placer: Placer, retries: Stream) -> Self {
+        let (hedge, retries) = (system.conditions.hedge, retries.generator());
+        let is_kept = hedge.is_some() || system.conditions.retries() || placer.lengths().is_some();
+        let first = hedge.map_or(usize::MAX, |hedge| hedge.first);
+        Self { placer, first, placed: is_kept.then(BTreeMap::new), retries, chosen: Vec::new() }
+    }
+
+    /// Fills the empty `forks` with those of a job that arrives.
+    pub fn on_arrival(&mut self, job: &Job, cluster: &Cluster, forks: &mut Vec<Fork>) {
+        self.placer.place(job, &mut self.chosen);
+        let (id, sent) = (job.id(), &self.chosen[..self.first.min(self.chosen.len())]);
+        forks.extend(sent.iter().enumerate().map(|(slot, &server)| Fork { job: id, slot: slot as u32, server }));
+        let Some(placed) = &mut self.placed else { return };
+        let is_over = |job: JobId| cluster.job(job).is_none() && cluster.allowed(job) == 0;
+        while placed.first_key_value().is_some_and(|(&job, _)| is_over(job)) {
+            let queued = placed.pop_first().into_iter().flat_map(|(_, placed)| placed.queued);
+            queued.for_each(|(_, server)| self.placer.leave(server));
+        }
+        let planned = if self.chosen.len() > self.first { self.chosen.clone() } else { Vec::new() };
+        placed.insert(job.id(), Placed { planned, ..Placed::default() });
+        forks.iter().for_each(|&fork| self.join(fork));
+    }
+
+    /// The same for the rest of a job's tasks, which go to other servers.
+    pub fn on_hedge(&mut self, job: &Job, cluster: &Cluster, forks: &mut Vec<Fork>) {
+        let Some(placed) = self.placed.as_mut().and_then(|placed| placed.get_mut(&job.id())) else { return };
+        let mut planned = std::mem::take(&mut placed.planned);
+        let first: Vec<u32> = planned.drain(..self.first).collect();
+        // Queues have changed since it arrived.
+        if self.placer.lengths().is_some() {
+            self.placer.place(job, &mut planned);
+            planned.retain(|server| !first.contains(server));
+        }
+        for (slot, server) in (self.first as u32..job.r() as u32).zip(planned) {
+            // A lost task may have gone there in the meantime.
+            let is_taken = self.servers_of(job.id(), cluster).any(|it| it == server);
+            let other = is_taken.then(|| self.other_server(job.id(), server, |_| true, cluster)).flatten();
+            let fork = Fork { job: job.id(), slot, server: other.unwrap_or(server) };
+            self.join(fork);
+            forks.push(fork);
+        }
+    }
+
+    fn servers_of(&self, job: JobId, cluster: &Cluster) -> impl Iterator<Item = u32> {
+        self.placed.iter().filter_map(move |placed| placed.get(&job)).flat_map(move |placed| {
+            let waiting = placed.queued.iter().filter(move |(slot, _)| cluster.wants(job, *slot as usize));
+            waiting.map(|&(_, server)| server).chain(placed.used.iter().copied())
+        })
+    }
+
+    /// A random one that `will_do` and that the job has no task on, or else `last` if it is such a one.
+    pub fn other_server(
+        &mut self,
+        job: JobId,
+        last: u32,
+        will_do: impl Fn(usize) -> bool,
+        cluster: &Cluster,
+    ) -> Option<u32> {
+        const GUESSES: usize = 8;
+        let mut taken: Vec<u32> = self.servers_of(job, cluster).collect();
+        taken.sort_unstable();
+        let is_open = |server: &u32| will_do(*server as usize) && taken.binary_search(server).is_err();
+        let is_other = |server: &u32| *server != last && is_open(server);
+        (0..GUESSES).map(|_| pick(self.retries.uniform(), cluster.n()) as u32).find(is_other).or_else(|| {
+            let others: Vec<u32> = (0..cluster.n() as u32).filter(is_other).collect();
+            others.get(pick(self.retries.uniform(), others.len().max(1))).copied().or(Some(last).filter(is_open))
+        })
+    }
+
+    fn of(&mut self, job: JobId) -> Option<&mut Placed> {
+        self.placed.as_mut()?.get_mut(&job)
+    }
+
+    pub fn join(&mut self, Fork { job, slot, server }: Fork) {
+        if let Some(placed) = self.of(job) {
+            placed.queued.push((slot, server));
+            self.placer.lengths().into_iter().for_each(|lengths| lengths.lengthen(server as usize));
+        }
+    }
+
+    /// The task is no longer in its queue. If it `has_started`, it counts in the length until it ends.
+    #[inline(always)]
+    pub fn leave(&mut self, fork: Fork, has_started: bool) {
+        if self.placed.is_some() {
+            self.unplace(fork, has_started);
+        }
+    }
+
+    fn unplace(&mut self, Fork { job, slot, server }: Fork, has_started: bool) {
+        let Some(placed) = self.of(job) else { return };
+        let Some(place) = placed.queued.iter().position(|&it| it == (slot, server)) else { return };
+        placed.queued.swap_remove(place);
+        if has_started { placed.used.push(server) } else { self.placer.leave(server) }
+    }
+
+    /// Forgets the job's tasks that will never start.
+    pub fn withdraw(&mut self, job: JobId, cluster: &Cluster) {
+        let Some(placed) = self.placed.as_mut().and_then(|placed| placed.get_mut(&job)) else { return };
+        let unwanted = placed.queued.extract_if(.., |(slot, _)| !cluster.wants(job, *slot as usize));
+        unwanted.for_each(|(_, server)| self.placer.leave(server));
+    }
+
+    #[inline(always)]
+    pub fn ended(&mut self, job: JobId, server: usize, cluster: &Cluster) {
+        if self.placed.is_none() {
+            return;
+        }
+        if let Some(placed) = self.of(job).filter(|_| !cluster.is_up(server)) {
+            placed.used.retain(|&it| it as usize != server);
+        }
+        self.placer.leave(server as u32);
+        self.withdraw(job, cluster);
+    }
+}

@@ -1,0 +1,95 @@
+//! The queues of fcfs, and which of their tasks may start next.
+
+use std::collections::VecDeque;
+
+use super::forks::Fork;
+use crate::simulator::cluster::Cluster;
+
+pub struct Queues {
+    lines: Vec<Line>,
+    /// The heads of the free servers' queues. So many have been `taken`, and so many `sorted` by job and slot.
+    heads: Vec<Fork>,
+    taken: usize,
+    sorted: usize,
+}
+
+#[derive(Clone, Default)]
+struct Line {
+    /// A withdrawn or cancelled task stays until it reaches the head, and is dropped there.
+    tasks: VecDeque<Fork>,
+    /// Whether its head has left it, and waits to be started.
+    is_called: bool,
+}
+
+impl Queues {
+    pub fn new(n: usize) -> Self {
+        Self { lines: vec![Line::default(); n], heads: Vec::new(), taken: 0, sorted: 0 }
+    }
+
+    /// Whether a task that came now would be the next to start there.
+    #[inline(always)]
+    pub fn is_open(&self, server: usize, cluster: &Cluster) -> bool {
+        cluster.is_free(server) && !self.lines[server].is_called
+    }
+
+    #[inline(always)]
+    pub fn join(&mut self, fork: Fork, is_open: bool) {
+        let line = &mut self.lines[fork.server as usize];
+        line.is_called |= is_open;
+        if is_open { self.heads.push(fork) } else { line.tasks.push_back(fork) }
+    }
+
+    /// For a server that is free.
+    #[inline(always)]
+    pub fn call_next(&mut self, server: usize, cluster: &Cluster) {
+        let line = &mut self.lines[server];
+        while let Some(task) = line.tasks.pop_front() {
+            if cluster.wants(task.job, task.slot as usize) {
+                line.is_called = true;
+                return self.heads.push(task);
+            }
+        }
+    }
+
+    /// Takes all that waits at a server.
+    pub fn drain(&mut self, server: usize) -> impl Iterator<Item = Fork> {
+        let line = std::mem::take(&mut self.lines[server]);
+        self.heads.extract_if(.., move |it| it.server as usize == server).chain(line.tasks)
+    }
+
+    #[inline(always)]
+    pub fn has_ready(&self) -> bool {
+        !self.heads.is_empty()
+    }
+
+    /// The ready tasks of the oldest job that has any, in order of their slots.
+    #[inline(always)]
+    pub fn oldest(&mut self) -> &[Fork] {
+        if std::mem::replace(&mut self.sorted, self.heads.len()) < self.heads.len() {
+            self.heads[self.taken..].sort_unstable_by_key(|it| (it.job, it.slot));
+        }
+        let ready = &self.heads[self.taken..];
+        match ready.last() {
+            Some(last) if last.job == ready[0].job => ready,
+            _ => ready.chunk_by(|a, b| a.job == b.job).next().unwrap_or_default(),
+        }
+    }
+
+    /// Takes the first of [`oldest`](Self::oldest). If its server stays free, it must [call the next](Self::call_next).
+    #[inline(always)]
+    pub fn pop(&mut self) -> Fork {
+        let task = self.heads[self.taken];
+        self.taken += 1;
+        self.lines[task.server as usize].is_called = false;
+        task
+    }
+
+    /// For when all of [`oldest`](Self::oldest) have been taken.
+    #[inline(always)]
+    pub fn tidy(&mut self) {
+        if self.taken == self.heads.len() {
+            self.heads.clear();
+            (self.taken, self.sorted) = (0, 0);
+        }
+    }
+}

@@ -1,0 +1,95 @@
+//! Waiting jobs, among which the oldest short one is found without a scan.
+
+use crate::simulator::cluster::JobId;
+
+/// In place of the estimate of a job that has left. `f64::min` passes over it.
+const GONE: f64 = f64::NAN;
+
+#[derive(Default)]
+pub struct Shortlist {
+    /// In order of arrival, with those that have left since the tree was last built.
+    jobs: Vec<JobId>,
+    /// A binary tree from index 1. The second half holds the jobs' estimates, and each node the least below it.
+    least: Vec<f64>,
+}
+
+impl Shortlist {
+    fn leaves(&self) -> usize {
+        self.least.len() / 2
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.least.get(1).is_none_or(|least| least.is_nan())
+    }
+
+    /// `job` is younger than all the others.
+    pub fn push(&mut self, job: JobId, estimate: f64) {
+        if self.jobs.len() == self.leaves() {
+            self.rebuild();
+        }
+        self.jobs.push(job);
+        self.set(self.jobs.len() - 1, estimate);
+    }
+
+    pub fn remove(&mut self, job: JobId) {
+        if let Ok(place) = self.jobs.binary_search(&job) {
+            self.set(place, GONE);
+        }
+    }
+
+    /// The oldest job whose estimate `is_short`, which holds for the least ones.
+    pub fn oldest(&self, is_short: impl Fn(f64) -> bool) -> Option<JobId> {
+        let has_one = |node: usize| self.least.get(node).is_some_and(|&least| !least.is_nan() && is_short(least));
+        let mut node = Some(1).filter(|&root| has_one(root))?;
+        while node < self.leaves() {
+            node = 2 * node + usize::from(!has_one(2 * node));
+        }
+        Some(self.jobs[node - self.leaves()])
+    }
+
+    fn set(&mut self, place: usize, estimate: f64) {
+        let mut node = self.leaves() + place;
+        self.least[node] = estimate;
+        while node > 1 {
+            node /= 2;
+            self.refresh(node);
+        }
+    }
+
+    fn refresh(&mut self, node: usize) {
+        self.least[node] = self.least[2 * node].min(self.least[2 * node + 1]);
+    }
+
+    /// Forgets the jobs that have left, and makes room for as many again as remain.
+    fn rebuild(&mut self) {
+        let entries = self.jobs.iter().zip(&self.least[self.leaves()..]).filter(|(_, estimate)| !estimate.is_nan());
+        let (jobs, estimates): (Vec<JobId>, Vec<f64>) = entries.unzip();
+        let leaves = (2 * jobs.len()).next_power_of_two().max(4);
+        *self = Self { jobs, least: vec![GONE; 2 * leaves] };
+        self.least[leaves..][..estimates.len()].copy_from_slice(&estimates);
+        (1..leaves).rev().for_each(|node| self.refresh(node));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn it_finds_what_a_scan_finds() {
+        let (mut rng, mut list, mut plain) = (crate::Rng::new(1), Shortlist::default(), Vec::new());
+        for job in 0..5000 {
+            let estimate = if job % 7 == 0 { f64::INFINITY } else { rng.uniform() };
+            list.push(job, estimate);
+            plain.push((job, estimate));
+            // The queue grows for a while, and then drains.
+            while !plain.is_empty() && rng.uniform() < if job % 1000 < 500 { 0.3 } else { 0.7 } {
+                list.remove(plain.remove((rng.uniform() * plain.len() as f64) as usize).0);
+            }
+            for bound in [rng.uniform().powi(4), f64::INFINITY] {
+                let scanned = plain.iter().find(|&&(_, estimate)| estimate <= bound).map(|&(job, _)| job);
+                assert_eq!((list.oldest(|estimate| estimate <= bound), list.is_empty()), (scanned, plain.is_empty()));
+            }
+        }
+    }
+}
