@@ -9,6 +9,7 @@ use super::{Answer, table};
 use crate::error::Result;
 use crate::model::metric::Metric;
 use crate::output::report::{Candidate, CandidateStatus, Optimum, Point, Status, Sweep, describe};
+use crate::warning::WarningCode;
 
 /// Choose r and r_f: the heuristic's, the best by simulation, and what the heuristic loses
 #[derive(Args)]
@@ -64,7 +65,7 @@ impl Results for Sweep<Optimum> {
     fn warning_lines(&self) -> Vec<String> {
         results::warnings_of_sweep(self, |optimum| {
             let of_best = optimum.best().into_iter().flat_map(|best| &best.report.warnings);
-            optimum.warnings.iter().chain(of_best.filter(|warning| warning.code() != "few-jobs")).collect()
+            optimum.warnings.iter().chain(of_best.filter(|warning| !warning.is(WarningCode::FewJobs))).collect()
         })
     }
 

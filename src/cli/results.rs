@@ -6,7 +6,7 @@ use super::output::Format;
 use super::page::Page;
 use super::table;
 use crate::output::report::Sweep;
-use crate::warning::Warning;
+use crate::warning::{Warning, WarningCode};
 
 /// What a command has found, in every form in which it is shown.
 pub trait Results: Send + Sync {
@@ -57,7 +57,7 @@ pub fn summarize<'a>(warnings: impl Iterator<Item = (String, &'a Warning)>) -> V
     for (place, warning) in warnings {
         // Each unused key is a matter of its own.
         let is_alike =
-            |first: &Warning| first == warning || (first.code() == warning.code() && first.code() != "key-unused");
+            |first: &Warning| first == warning || (first.code == warning.code && !first.is(WarningCode::KeyUnused));
         match kinds.iter_mut().find(|(_, first, ..)| is_alike(first)) {
             Some((_, first, others, differ)) => (*others, *differ) = (*others + 1, *differ || *first != warning),
             None => kinds.push((place, warning, 0, false)),

@@ -12,6 +12,7 @@ use crate::output::report::best::{self, Mark, Measured};
 use crate::output::report::{self, Point, Report, Status, describe};
 use crate::study::{LongSweep, Runner};
 use crate::theory::Estimate;
+use crate::warning::WarningCode;
 
 /// Simulate a grid of systems, and find the best r
 #[derive(Args)]
@@ -92,7 +93,7 @@ impl Results for report::Sweep {
         results::warnings_of_sweep(self, |report| {
             // Most sweeps have a point whose farthest quantile is null. That matters if it was asked for.
             let is_asked = !self.scenario["run"]["quantiles"].is_null() || report.get(report.subject).is_none();
-            report.warnings.iter().filter(|warning| is_asked || warning.code() != "few-jobs").collect()
+            report.warnings.iter().filter(|warning| is_asked || !warning.is(WarningCode::FewJobs)).collect()
         })
     }
 
@@ -196,7 +197,7 @@ fn marks(sweep: &report::Sweep, subject: Metric) -> Vec<Mark> {
         let report = point.result().ok().filter(|report| report.status != Status::Unstable && subject.is_time())?;
         let measured = Measured {
             metrics: &report.metrics,
-            is_heavy: report.warnings.iter().any(|warning| warning.code() == "infinite-mean"),
+            is_heavy: report.warnings.iter().any(|warning| warning.is(WarningCode::InfiniteMean)),
             has_c_hat: report.estimate.c_hat().is_some(),
             deadline: best::deadline(&sweep.scenario, &sweep.keys, &point.labels),
         };

@@ -11,7 +11,7 @@ use crate::input::scenario::{read_law, read_times};
 use crate::numerics::stats::round_to;
 use crate::output::report::{csv, json};
 use crate::theory::OrderStatistic;
-use crate::warning::Warning;
+use crate::warning::{Warning, WarningCode};
 
 /// Of a parameter. A narrow distribution far from 0 needs many.
 const DIGITS: usize = 12;
@@ -107,7 +107,7 @@ impl Fit {
         let poor = fits[0].flaw.as_ref().filter(|_| adequate.is_none()).map(|flaw| {
             let best = crate::input::io::json::plain(&fits[0].distribution["kind"]);
             Warning::new(
-                "poor-fit",
+                WarningCode::PoorFit,
                 format!("no family fits: the best is {best}, and {flaw}; use `empirical`, as --out does"),
             )
         });
@@ -116,18 +116,18 @@ impl Fit {
                 "each time is correlated with the next ({correlation:.2}), but a simulation draws them independently"
             );
             Warning::new(
-                "correlated",
+                WarningCode::Correlated,
                 format!("{cause}; unless the file is sorted, expect real jobs to differ from simulated ones"),
             )
         });
         let zeros = (sorted[0] == 0.0 && members.len() > 1).then(|| {
             Warning::new(
-                "zero-times",
+                WarningCode::ZeroTimes,
                 "some times are 0, which rules out pareto, weibull, gamma and lognormal; measure more finely",
             )
         });
-        let few =
-            (times.len() < 10).then(|| Warning::new("few-samples", "fewer than ten times say little; measure more"));
+        let few = (times.len() < 10)
+            .then(|| Warning::new(WarningCode::FewSamples, "fewer than ten times say little; measure more"));
         let model = adequate.unwrap_or(empirical);
         Self { sorted, model, fits, warnings: [poor, correlated, zeros, few].into_iter().flatten().collect() }
     }

@@ -3,7 +3,7 @@
 use crate::model::code::{Effort, Work};
 use crate::model::distribution::AnyDistribution;
 use crate::numerics::random::pick;
-use crate::warning::Warning;
+use crate::warning::{Warning, WarningCode};
 
 /// A task's times are drawn from so many combinations of the measured noise and delays.
 const COMBINATIONS: usize = 512;
@@ -106,6 +106,6 @@ impl Machine {
              and knows nothing of memory running out; calibrate nearer this shape, or check by `kofn measure`",
             crate::numerics::stats::round_to(times, 2)
         );
-        (times > REACH).then(|| Warning::new("extrapolation", message))
+        (times > REACH).then(|| Warning::new(WarningCode::Extrapolation, message))
     }
 }

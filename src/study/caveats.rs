@@ -8,7 +8,7 @@ use crate::numerics::stats::{Interval, round_to};
 use crate::output::report::Report;
 use crate::simulator::engine::{Length, Shortfall};
 use crate::theory::{Estimate, HEAVY_TAIL, OrderStatistic, RunTime, Support, long_job_harm};
-use crate::warning::Warning;
+use crate::warning::{Warning, WarningCode};
 
 /// Ten, less what rounding may take from exactly ten.
 const FEW_SAMPLES: f64 = 10.0 - 1e-6;
@@ -28,7 +28,7 @@ pub fn infinite_mean(system: &System, is_sure: bool) -> Warning {
         _ => ("the task times", "raise r"),
     };
     Warning::new(
-        "infinite-mean",
+        WarningCode::InfiniteMean,
         format!("the tail of {cause} {makes} the mean latency infinite; use quantiles, or {remedy}"),
     )
 }
@@ -39,7 +39,7 @@ pub fn heavy_tail(run_times: &[RunTime]) -> Option<Warning> {
     let (what, remedy) = if heaviest.is_aside { ("a task that runs on", "cancel it") } else { ("X(k:r)", "raise r") };
     let message =
         format!("{what} has a tail of index {index}, so means take many jobs to settle; use quantiles, or {remedy}");
-    (index <= HEAVY_TAIL).then(|| Warning::new("heavy-tail", message))
+    (index <= HEAVY_TAIL).then(|| Warning::new(WarningCode::HeavyTail, message))
 }
 
 pub fn jobs_failed(report: &Report) -> Option<Warning> {
@@ -48,13 +48,13 @@ pub fn jobs_failed(report: &Report) -> Option<Warning> {
         0.0 => "every job failed, so there is no latency; raise r, or lengthen the deadline or the times up",
         _ => "some jobs failed, and latency and wait leave those out; compare success_rate too",
     };
-    Some(Warning::new("jobs-failed", message))
+    Some(Warning::new(WarningCode::JobsFailed, message))
 }
 
 pub fn few_successes(metric: Metric) -> Warning {
     let message =
         format!("under 1% of the jobs succeed, so the run did not wait for a precise {metric}; give run.jobs");
-    Warning::new("few-successes", message)
+    Warning::new(WarningCode::FewSuccesses, message)
 }
 
 /// `traffic` is `None` with no steady state, and `levels` are those of the reported quantiles.
@@ -94,7 +94,10 @@ pub fn few_samples(
 
     let warning = |(key, metrics): (&str, &str)| {
         let cause = format!("fewer than ten of the samples in `{key}` decide {metrics}");
-        Warning::new("few-samples", format!("{cause}, and intervals cover simulation error only; measure more times"))
+        Warning::new(
+            WarningCode::FewSamples,
+            format!("{cause}, and intervals cover simulation error only; measure more times"),
+        )
     };
     let found =
         [(!thin.is_empty()).then_some(("service", &*thin)), has_few_gaps.then_some(("interarrival", "the waits"))];
@@ -112,7 +115,7 @@ pub fn ill_conditioned(scheme: &Scheme) -> Option<Warning> {
         "{ill} of {tries} random sets of {k} tasks are too ill-conditioned to decode, and a real job would wait for \
          more; the simulation does not, so use points=auto, or a smaller r"
     );
-    Some(Warning::new("ill-conditioned", message))
+    Some(Warning::new(WarningCode::IllConditioned, message))
 }
 
 /// `overload` is the number of jobs that arrived for each that was done, if the backlog grew from empty.
@@ -134,7 +137,7 @@ pub fn growing_backlog(system: &System, arrival_rate: f64, overload: Option<f64>
         (None, Some(overload)) => format!("lower λ to {}", round_to(0.7 * arrival_rate / overload, 2)),
         (None, None) => "lower λ, or change the policy".into(),
     };
-    Warning::new("growing-backlog", format!("{cause}{held}; {remedy}"))
+    Warning::new(WarningCode::GrowingBacklog, format!("{cause}{held}; {remedy}"))
 }
 
 /// Of this many `replications` from empty, some had `collapsed` within this many `jobs`.
@@ -143,13 +146,13 @@ pub fn metastable(collapsed: usize, replications: usize, jobs: u64) -> Warning {
         "the system runs well from empty, but never recovers from a long backlog; {collapsed} of {replications} runs \
          collapsed within {jobs} jobs, and `metastable` holds what the others measured"
     );
-    Warning::new("metastable", message)
+    Warning::new(WarningCode::Metastable, message)
 }
 
 /// `estimate` is for the r that `adapt` chose, from times of its own that are good to a few percent.
 pub fn over_budget(budget: Option<f64>, estimate: Estimate) -> Option<Warning> {
     let message = "`adapt` found no stable r within its budget, and took the cheapest; raise the budget";
-    (estimate.c_hat()? > 1.05 * budget?).then(|| Warning::new("over-budget", message))
+    (estimate.c_hat()? > 1.05 * budget?).then(|| Warning::new(WarningCode::OverBudget, message))
 }
 
 pub fn near_capacity(arrival_rate: f64, capacity: Option<Interval>) -> Warning {
@@ -159,14 +162,14 @@ pub fn near_capacity(arrival_rate: f64, capacity: Option<Interval>) -> Warning {
             round_to(arrival_rate, 6)
         );
         return Warning::new(
-            "near-capacity",
+            WarningCode::NearCapacity,
             format!("{cause}; lower λ, or give `run.batch` for runs of a fixed length"),
         );
     };
     let (rate, Interval { low, high, .. }) = (round_to(arrival_rate, 6), capacity.map(|rate| round_to(rate, 6)));
     let message =
         format!("λ = {rate} is too near the capacity, {low} to {high}, to tell if the system is stable; lower it");
-    Warning::new("near-capacity", message)
+    Warning::new(WarningCode::NearCapacity, message)
 }
 
 /// To two digits, and no less than `x`.
@@ -188,7 +191,7 @@ pub fn few_jobs(report: &Report, length: Length, jobs_for: impl Fn(Metric) -> f6
             format!("make it run.metric, or set run.jobs to {} in place of a precision", at_least(wanted))
         }
     };
-    Some(Warning::new("few-jobs", format!("too few jobs lie beyond {}; {remedy}", names.join(", "))))
+    Some(Warning::new(WarningCode::FewJobs, format!("too few jobs lie beyond {}; {remedy}", names.join(", "))))
 }
 
 /// The `metric` has `reached` a precision, and seems to need this many jobs. The intervals hold if the run `is_long`.
@@ -197,7 +200,7 @@ pub fn max_jobs(metric: Metric, reached: Option<f64>, wanted: f64, is_long: bool
     let longer = (wanted <= MOST_ADVISED).then(|| format!("raise it to {}", at_least(wanted)));
     let remedies: Vec<String> = longer.into_iter().chain(reached.filter(|_| is_long).and_then(coarser)).collect();
     let remedy = if remedies.is_empty() { no_run(metric) } else { remedies.join(", or ") };
-    Warning::new("max-jobs", format!("run.max_jobs is too few, and leaves {metric} {state}; {remedy}"))
+    Warning::new(WarningCode::MaxJobs, format!("run.max_jobs is too few, and leaves {metric} {state}; {remedy}"))
 }
 
 /// The winner of a race may be this `gap` above the best, and it seems to take this many jobs to tell.
@@ -207,25 +210,31 @@ pub fn race_unsettled(metric: Metric, gap: Option<f64>, wanted: f64) -> Warning 
         wanted if wanted <= MOST_ADVISED => format!("raise it to {}", at_least(wanted)),
         _ => no_run(metric),
     };
-    Warning::new("max-jobs", format!("run.max_jobs ran out, and the choice of the best r {state}; {remedy}"))
+    Warning::new(WarningCode::MaxJobs, format!("run.max_jobs ran out, and the choice of the best r {state}; {remedy}"))
 }
 
 pub fn race_too_short() -> Warning {
     let remedy = "leave it out, and the candidates run until it is";
-    Warning::new("short-run", format!("run.jobs ran out, and the choice of the best r is not settled; {remedy}"))
+    Warning::new(
+        WarningCode::ShortRun,
+        format!("run.jobs ran out, and the choice of the best r is not settled; {remedy}"),
+    )
 }
 
 pub fn rare_events(metric: Metric, reached: f64) -> Warning {
     let remedy = coarser(reached).unwrap_or("make latency.p50 run.metric".into());
     Warning::new(
-        "rare-events",
+        WarningCode::RareEvents,
         format!("events too rare to simulate in full leave {metric} {}; {remedy}", percent(reached)),
     )
 }
 
 pub fn vague_load(metric: Metric, reached: f64, arrival_rate: f64) -> Warning {
     let cause = format!("`load` is a share of a simulated capacity, whose error leaves {metric} {}", percent(reached));
-    Warning::new("vague-load", format!("{cause}; in its place, set arrival_rate to {}", round_to(arrival_rate, 7)))
+    Warning::new(
+        WarningCode::VagueLoad,
+        format!("{cause}; in its place, set arrival_rate to {}", round_to(arrival_rate, 7)),
+    )
 }
 
 fn no_run(metric: Metric) -> String {
@@ -247,13 +256,13 @@ pub fn shortfall(shortfall: Shortfall, length: Length) -> Warning {
         if let Length::Jobs(_) = length { ("run.jobs", 1) } else { ("run.max_jobs", ADVICE_MARGIN as u64) };
     let (code, cause, remedy, wanted) = match shortfall {
         Shortfall::Warmup { wanted } => {
-            ("short-warmup", "the warm-up was too short to forget the start", "set run.warmup".into(), wanted)
+            (WarningCode::ShortWarmup, "the warm-up was too short to forget the start", "set run.warmup".into(), wanted)
         }
         Shortfall::Trend { wanted, .. } => {
-            ("trend", "the latency had not settled by the end of the run", "set run.warmup".into(), wanted)
+            (WarningCode::Trend, "the latency had not settled by the end of the run", "set run.warmup".into(), wanted)
         }
         Shortfall::Jobs { wanted } | Shortfall::MaxJobs { wanted } => (
-            "short-run",
+            WarningCode::ShortRun,
             "the run was too short for its intervals to hold",
             format!("raise {key}"),
             wanted.saturating_mul(margin),

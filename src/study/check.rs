@@ -10,7 +10,7 @@ use crate::numerics::stats::{Interval, RESOLUTION};
 use crate::output::report::{Finding, Observed, Report, Status, Verdict};
 use crate::simulator::engine::{Engine, Replications};
 #[cfg(feature = "cli")]
-use crate::warning::Warning;
+use crate::warning::{Warning, WarningCode};
 
 /// A run ends on a failure only if so many times its interval lies outside the bounds. An early,
 /// wide interval misses narrow bounds one time in twenty, even when they hold the truth.
@@ -74,7 +74,7 @@ pub fn record(experiment: &Experiment, engine: Engine, on_progress: ProgressFn<'
                 return Ok((entry.key.clone(), crate::numerics::stats::round_to(found.value, digits)));
             }
         };
-        Err(Warning::new("not-recorded", format!("{} was not recorded, as {cause}", entry.key)))
+        Err(Warning::new(WarningCode::NotRecorded, format!("{} was not recorded, as {cause}", entry.key)))
     };
     Ok(entries().map(value).collect())
 }
@@ -113,7 +113,7 @@ fn gather(
             most_lacking(&point.report(&plan, replications), least)
         };
         let (report, _) = point.run(&plan, settings.length, lacking, on_progress)?;
-        let has_trend = report.warnings.iter().any(|warning| warning.code() == "trend");
+        let has_trend = report.warnings.iter().any(|warning| warning.is(WarningCode::Trend));
         let holds = plan.shortfalls(report.jobs).next().is_none() && !has_trend;
         (report, holds)
     };
@@ -158,19 +158,35 @@ fn judge(entry: &Expectation, evidence: &Evidence, expects_unstable: bool) -> Fi
     let (report, holds) = (evidence.report_for(entry), evidence.holds);
     let found = observe(entry, report);
     // The warning that says what would mend a run.
-    let remedy = |codes: &[&str]| report.warnings.iter().find(|it| codes.contains(&it.code())).map(|it| it.message());
+    let remedy =
+        |codes: &[WarningCode]| report.warnings.iter().find(|it| codes.contains(&it.code)).map(|it| it.message());
     let (verdict, reason) = match (entry.expected, found.zip(entry.bounds())) {
         (Expected::Status(status), _) if status == report.status.to_string() => (Verdict::Pass, ""),
         (Expected::Status(_), _) => (Verdict::Fail, "the status differs"),
         _ if report.status == Status::Unstable && !expects_unstable => (Verdict::Fail, "the system is unstable"),
         (_, None) if found.is_some() => (Verdict::Fail, "no value is recorded yet; `kofn check --update` writes one"),
         (_, None) => {
-            let cause = if entry.metric().and_then(Metric::level).is_some() { "few-jobs" } else { "infinite-mean" };
-            (Verdict::Fail, remedy(&["near-capacity", cause, "max-jobs"]).unwrap_or("it is infinite, or unknown"))
+            let cause = if entry.metric().and_then(Metric::level).is_some() {
+                WarningCode::FewJobs
+            } else {
+                WarningCode::InfiniteMean
+            };
+            (
+                Verdict::Fail,
+                remedy(&[WarningCode::NearCapacity, cause, WarningCode::MaxJobs])
+                    .unwrap_or("it is infinite, or unknown"),
+            )
         }
         _ if needs_a_run(entry) && !holds => (
             Verdict::Inconclusive,
-            remedy(&["near-capacity", "short-warmup", "short-run", "trend", "max-jobs"]).unwrap_or(""),
+            remedy(&[
+                WarningCode::NearCapacity,
+                WarningCode::ShortWarmup,
+                WarningCode::ShortRun,
+                WarningCode::Trend,
+                WarningCode::MaxJobs,
+            ])
+            .unwrap_or(""),
         ),
         (_, Some((found, (min, max)))) if min <= found.low && found.high <= max => (Verdict::Pass, ""),
         (_, Some((found, (min, _)))) if found.high < min => (Verdict::Fail, "too low"),

@@ -13,7 +13,7 @@ use crate::numerics::linalg::Shape;
 use crate::simulator::cluster::{Ending, Fate};
 use crate::simulator::engine::Replication;
 use crate::theory::RunTime;
-use crate::warning::Warning;
+use crate::warning::{Warning, WarningCode};
 
 /// They describe a stream of jobs, give times that the matrix itself decides, or would move a share to another server.
 const REFUSED: [&str; 14] = [
@@ -137,7 +137,7 @@ impl CodedMatrix {
              longer; compare codes on a larger one",
             shape.rows, shape.inner
         );
-        experiment.warnings.extend((padded > PADDED).then(|| Warning::new("padding", message)));
+        experiment.warnings.extend((padded > PADDED).then(|| Warning::new(WarningCode::Padding, message)));
         experiment.warnings.retain(|warning| !warning.is_of_estimates());
         experiment.warnings.extend(scenario.sweep_unused());
 

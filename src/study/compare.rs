@@ -8,7 +8,7 @@ use crate::input::io::json::plain;
 use crate::input::scenario::{Grid, parse_value};
 use crate::numerics::stats::round_to;
 use crate::output::report::{Group, Report};
-use crate::warning::Warning;
+use crate::warning::{Warning, WarningCode};
 
 /// The axis of each of the `baseline`'s keys, with the number of its value there.
 pub fn choices(grid: &Grid, baseline: &[(String, String)]) -> Result<Vec<(usize, usize)>> {
@@ -48,7 +48,7 @@ pub fn compare(run: &Simulated, base: Option<&Simulated>) -> Result<Report> {
     let jobs = |run: &Simulated| run.workload.system.trace().map(|trace| trace.jobs.len());
     if base.is_some_and(|base| jobs(base) != jobs(run)) {
         let unlike = "the baseline replays other jobs of the trace, so `difference` compares unlike things";
-        report.warnings.push(Warning::new("other-jobs", unlike));
+        report.warnings.push(Warning::new(WarningCode::OtherJobs, unlike));
     }
     Ok(report)
 }

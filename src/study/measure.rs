@@ -19,7 +19,7 @@ use crate::numerics::linalg;
 use crate::numerics::stats::{Series, round_to};
 use crate::output::report::{Latencies, Measurement, Status};
 use crate::simulator::engine::{Length, Replication, Settings};
-use crate::warning::Warning;
+use crate::warning::{Warning, WarningCode};
 
 /// Unless `run.jobs` says otherwise, a run has so many jobs at least, or as many as take so many seconds.
 const USUAL: (f64, f64) = (2000.0, 60.0);
@@ -81,7 +81,7 @@ impl Runner {
         warnings.extend(shortfall.into_iter().chain(caveats(&point, &machine, &tally, task_times)));
         let unstable =
             "the system is unstable, so the measured latency only grows with the run; lower the arrival rate";
-        warnings.extend((simulated.status == Status::Unstable).then(|| Warning::new("unstable", unstable)));
+        warnings.extend((simulated.status == Status::Unstable).then(|| Warning::new(WarningCode::Unstable, unstable)));
         warnings.extend(simulated.warnings.iter().filter(|it| !it.is_of_estimates()).cloned());
         warnings.extend(scenario.sweep_unused());
 
@@ -144,7 +144,7 @@ fn calibrate(scenario: &Scenario, on_progress: &dyn Fn(f64)) -> Result<(Option<T
     let (r, workers) = (draft.system.r, draft.system.r.min(lab::cores()));
     let timings = Calibration::focused(recipe(&draft), r, coder.shape, workers, CALIBRATION)?.run(on_progress)?;
     let message = "`service` is not used, as the tasks are real; to add a wait to each, give `overhead.task`";
-    let unused = scenario.has("service").then(|| Warning::new("key-unused", message));
+    let unused = scenario.has("service").then(|| Warning::new(WarningCode::KeyUnused, message));
     Ok((Some(timings), unused.into_iter().collect()))
 }
 
@@ -215,14 +215,17 @@ fn summarise(times: &[f64], levels: &[f64], task_time: Option<f64>) -> Latencies
 /// Why the intervals of `done` live jobs, out of the `jobs` that were meant, cannot be trusted.
 fn shortfall(point: &Simulation, done: usize, jobs: usize) -> Option<Warning> {
     if done < jobs {
-        return Some(Warning::new("interrupted", format!("the run was interrupted after {done} of {jobs} jobs")));
+        return Some(Warning::new(
+            WarningCode::Interrupted,
+            format!("the run was interrupted after {done} of {jobs} jobs"),
+        ));
     }
     let least = point.plan(&point.experiment.settings)?.least_jobs;
     let message = format!(
         "`error` compares the same jobs, but {done} are too few for the measured and replayed intervals to hold; \
          for those, raise run.jobs to {least}"
     );
-    ((done as u64) < least).then(|| Warning::new("short-run", message))
+    ((done as u64) < least).then(|| Warning::new(WarningCode::ShortRun, message))
 }
 
 /// `task_times` are the measured and the predicted.
@@ -232,7 +235,7 @@ fn caveats(point: &Simulation, machine: &Machine, tally: &Tally, task_times: (Op
     let competed = (crowding > CROWDED * typical).then(|| {
         let cause = format!("workers competed for {cores} cores, and a task went {:.1} ms without one", 1e3 * crowding);
         Warning::new(
-            "core-contention",
+            WarningCode::CoreContention,
             format!("{cause}, which no simulation knows of; lower n, or let `overhead.task` outweigh the product"),
         )
     });
@@ -240,7 +243,10 @@ fn caveats(point: &Simulation, machine: &Machine, tally: &Tally, task_times: (Op
         task_times.0.filter(|measured| competed.is_none() && (measured - task_times.1).abs() > DRIFT * typical);
     let drifted = drifted.map(|measured| {
         let cause = format!("tasks took {:.2} times as long as the machine model says", measured / task_times.1);
-        Warning::new("model-missed", format!("{cause}; calibrate with this code and shape, on a quiet machine"))
+        Warning::new(
+            WarningCode::ModelMissed,
+            format!("{cause}; calibrate with this code and shape, on a quiet machine"),
+        )
     });
     let here = (linalg::BACKEND, lab::cpu());
     let foreign = (here != (machine.backend.as_str(), machine.cpu.clone())).then(|| {
@@ -248,12 +254,12 @@ fn caveats(point: &Simulation, machine: &Machine, tally: &Tally, task_times: (Op
             ("unknown", "unknown") => "the model names no backend or CPU".into(),
             (backend, cpu) => format!("the model is of {backend} on {cpu}, but this is {} on {}", here.0, here.1),
         };
-        Warning::new("other-machine", format!("{cause}; leave `machine` out to calibrate here"))
+        Warning::new(WarningCode::OtherMachine, format!("{cause}; leave `machine` out to calibrate here"))
     });
     let waited = (tally.refusals > 0).then(|| {
         let message =
             format!("a job waited for one more task {} times, as its results were ill-conditioned", tally.refusals);
-        Warning::new("waited", format!("{message}; `replayed` does the same, and `simulated` does not"))
+        Warning::new(WarningCode::Waited, format!("{message}; `replayed` does the same, and `simulated` does not"))
     });
     [competed, drifted, foreign, waited].into_iter().flatten().collect()
 }

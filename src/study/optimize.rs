@@ -14,7 +14,7 @@ use crate::numerics::stats::{Interval, round_to};
 use crate::output::report::{Candidate, CandidateStatus, Optimum, Status};
 use crate::simulator::engine::Engine;
 use crate::theory::ACCURACY;
-use crate::warning::Warning;
+use crate::warning::{Warning, WarningCode};
 
 /// Most candidates need their capacity only to be judged stable.
 const CAPACITY_PRECISION: f64 = 0.01;
@@ -68,8 +68,8 @@ pub fn optimize(experiment: &Experiment, engine: Engine, on_progress: ProgressFn
     };
     // It is why the greater r lose, whether or not the chosen ones have it.
     let complex = |it: &Candidate| {
-        let warning = it.report.warnings.iter().find(|warning| warning.code() == "complex-points")?;
-        Some(Warning::new("complex-points", format!("from r = {} on: {}", it.r, warning.message())))
+        let warning = it.report.warnings.iter().find(|warning| warning.is(WarningCode::ComplexPoints))?;
+        Some(Warning::new(WarningCode::ComplexPoints, format!("from r = {} on: {}", it.r, warning.message())))
     };
     warnings.extend(candidates.iter().find_map(complex));
     Ok(Optimum { status, metric, gap, searched: space.searched(), heuristic, candidates, warnings })
@@ -124,11 +124,11 @@ fn undecided(candidate: &Candidate, metric: Metric) -> Option<Warning> {
     let place = format!("r = {}, r_f = {} may be the best", candidate.r, candidate.r_f);
     match candidate.outcome {
         CandidateStatus::NearCapacity => {
-            candidate.report.warnings.iter().find(|it| it.code() == "near-capacity").map(|it| it.about(place))
+            candidate.report.warnings.iter().find(|it| it.is(WarningCode::NearCapacity)).map(|it| it.about(place))
         }
         _ if candidate.report.subject != metric => {
             let message = format!("{place}, but no run can bound its {metric}; make run.metric a quantile");
-            Some(Warning::new("infinite-mean", message))
+            Some(Warning::new(WarningCode::InfiniteMean, message))
         }
         _ => None,
     }
@@ -154,11 +154,11 @@ fn infeasible(candidates: &[Candidate]) -> Warning {
             format!("no r is stable, as the greatest capacity is {greatest}; lower λ, or add servers")
         }
     };
-    Warning::new("infeasible", message)
+    Warning::new(WarningCode::Infeasible, message)
 }
 
 /// For a winner that its own, longer run has shown to be unstable.
 fn collapsed(Candidate { r, r_f, .. }: &Candidate) -> Warning {
     let cause = format!("r = {r}, r_f = {r_f} won the race, but its backlog kept growing in a longer run");
-    Warning::new("growing-backlog", format!("{cause}; compare the others with `kofn sweep`"))
+    Warning::new(WarningCode::GrowingBacklog, format!("{cause}; compare the others with `kofn sweep`"))
 }

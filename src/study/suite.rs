@@ -10,7 +10,7 @@ use super::{Runner, check};
 use crate::error::{Error, Result};
 use crate::input::scenario::{Experiment, Grid, Scenario};
 use crate::output::report::{Check, Checked, Finding, Report, Verdict};
-use crate::warning::Warning;
+use crate::warning::{Warning, WarningCode};
 
 /// One point of a scenario.
 struct Case<'a> {
@@ -51,12 +51,13 @@ impl Runner {
         let checked = |(case, (findings, Report { mut warnings, .. })): (Case<'_>, (Vec<_>, Report))| {
             // Quantiles that nobody asked about may be null, and an inconclusive finding tells of jobs that ran out.
             let has_told = findings.iter().any(|finding: &Finding| finding.verdict == Verdict::Inconclusive);
-            warnings.retain(|warning| warning.code() != "few-jobs" && !(has_told && warning.code() == "max-jobs"));
+            warnings
+                .retain(|warning| !warning.is(WarningCode::FewJobs) && !(has_told && warning.is(WarningCode::MaxJobs)));
             Checked { file: case.scenario.name().into(), point: case.point, findings, warnings }
         };
         let skip = |path: &PathBuf| Checked {
             file: path.display().to_string(),
-            warnings: vec![Warning::new("no-expect", "it has no `expect`, so it was skipped")],
+            warnings: vec![Warning::new(WarningCode::NoExpect, "it has no `expect`, so it was skipped")],
             ..Checked::default()
         };
         Ok(Check { files: cases.into_iter().zip(results).map(checked).chain(skipped.iter().map(skip)).collect() })

@@ -15,7 +15,7 @@ use super::number::{self, Decimal, Marks};
 use super::row::Row;
 use super::table::Table;
 use crate::error::{Error, Result};
-use crate::warning::Warning;
+use crate::warning::{Warning, WarningCode};
 
 /// A matrix whose size is known. The entries of a `.npy` file are read only when they are asked for.
 pub struct Source {
@@ -123,7 +123,8 @@ impl Source {
             && text.lines().any(is_pair);
         let pairs = is_doubtful
             .then(|| "the commas are taken to part two columns; if they are decimal, give --decimal ,".into());
-        let warning = |message: String| Warning::new("layout-assumed", format!("{}: {message}", path.display()));
+        let warning =
+            |message: String| Warning::new(WarningCode::LayoutAssumed, format!("{}: {message}", path.display()));
         let warnings = [skipped, numbered, pairs].into_iter().flatten().map(warning).collect();
         Ok(Self {
             path: path.into(),

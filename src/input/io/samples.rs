@@ -13,7 +13,7 @@ use super::number::{self, Mark, Marks};
 use super::row::Row;
 use super::table::Table;
 use crate::error::{Error, Result};
-use crate::warning::Warning;
+use crate::warning::{Warning, WarningCode};
 
 /// Which cells of a table are the samples.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Hash)]
@@ -49,14 +49,20 @@ impl Samples {
     /// Of what was skipped in the file at `path`.
     pub fn warnings(&self, path: &Path) -> Vec<Warning> {
         let skipped = [
-            ("empty-cells", "empty cells were skipped", self.empty_cells),
-            ("unreadable-rows", "rows were skipped that have no number where `where` needs one", self.unreadable_rows),
+            (WarningCode::EmptyCells, "empty cells were skipped", self.empty_cells),
+            (
+                WarningCode::UnreadableRows,
+                "rows were skipped that have no number where `where` needs one",
+                self.unreadable_rows,
+            ),
         ];
         let warning = |(code, what, count)| {
             (count > 0).then(|| Warning::new(code, format!("{}: {what}: {count}", path.display())))
         };
-        let assumed =
-            self.assumed.iter().map(|guess| Warning::new("layout-assumed", guess.clone()).about(path.display()));
+        let assumed = self
+            .assumed
+            .iter()
+            .map(|guess| Warning::new(WarningCode::LayoutAssumed, guess.clone()).about(path.display()));
         skipped.into_iter().filter_map(warning).chain(assumed).collect()
     }
 }

@@ -8,7 +8,7 @@ use crate::error::{Error, Result};
 use crate::input::io::faults;
 use crate::model::system::{Failures, Faults, OutageSource, System};
 use crate::theory::{HEAVY_TAIL, OrderStatistic, alternating};
-use crate::warning::Warning;
+use crate::warning::{Warning, WarningCode};
 
 /// The years from 1989 to 2096, in seconds since 1970.
 const DATES: std::ops::Range<f64> = 6e8..4e9;
@@ -45,14 +45,14 @@ pub fn read(node: &Node<'_>, n: usize, is_from_start: bool, reader: &mut Reader<
     let failures = Failures { retries, is_from_start, ..alternating(&spells) };
     if failures.is_in_step() && n > 1 {
         let message = "with constant times up and down, all servers fail together; to stagger them, let one vary";
-        reader.warnings.push(Warning::new("failures-in-step", message));
+        reader.warnings.push(Warning::new(WarningCode::FailuresInStep, message));
     }
     if let index @ ..=HEAVY_TAIL = spells[1].tail_index() {
         let message = format!(
             "`failures.down` has a tail of index {index}, so means take many jobs to settle if jobs wait for \
              repairs; use quantiles, or give a `deadline`"
         );
-        reader.warnings.push(Warning::new("heavy-tail", message));
+        reader.warnings.push(Warning::new(WarningCode::HeavyTail, message));
     }
     Ok(failures)
 }
@@ -81,7 +81,7 @@ fn traced(mut faults: Faults, n: usize, is_from_start: bool, warnings: &mut Vec<
             .filter(|own| Faults::never_returns(own))
             .for_each(|own| *own = vec![(0.0, f64::INFINITY)]);
         let message = format!("servers that never return are down throughout, as the trace repeats: {gone}");
-        warnings.extend((gone > 0).then(|| Warning::new("down-for-good", message)));
+        warnings.extend((gone > 0).then(|| Warning::new(WarningCode::DownForGood, message)));
         if faults.span == 0.0 && faults.by_server.iter().flatten().count() > gone {
             return Err(Error::out_of_range("ends at time 0, so it cannot repeat; give `run.batch`, or a longer one"));
         }

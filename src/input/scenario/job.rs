@@ -13,7 +13,7 @@ use crate::model::machine::{Machine, Network};
 use crate::model::system::{Cancel, Cancellation, Conditions, Discipline, Parts, System, TaskTime};
 use crate::numerics::linalg::Shape;
 use crate::theory::HEAVY_TAIL;
-use crate::warning::Warning;
+use crate::warning::{Warning, WarningCode};
 
 /// A machine's decoding is worth a word if it is this share of a task.
 const NOTABLE: f64 = 0.05;
@@ -94,7 +94,7 @@ impl JobSpec {
         } else if shape.is_some() {
             let message =
                 "`shape` is not used, as `service` gives the times; replace that by `machine`, or add `network`";
-            reader.warnings.push(Warning::new("key-unused", message));
+            reader.warnings.push(Warning::new(WarningCode::KeyUnused, message));
         }
 
         let times = match top.get("machine") {
@@ -230,7 +230,7 @@ impl JobSpec {
         if is_chosen && sized.is_some_and(|(scheme, _)| scheme.points().is_some_and(Points::is_complex)) {
             let message = "real points would lose digits at this r, so the code takes complex ones, and a task up to \
                            four times the flops; to keep them real, give points=chebyshev";
-            warnings.push(Warning::new("complex-points", message));
+            warnings.push(Warning::new(WarningCode::ComplexPoints, message));
         }
         warnings.extend(omissions::of_estimates(&system, is_decoding_notable, self.overhead.cancel.is_some()));
         (system, warnings)

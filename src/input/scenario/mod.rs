@@ -72,7 +72,7 @@ use crate::error::{Error, Result};
 use crate::input::io::{self, json};
 use crate::model::code::{Code, Scheme};
 use crate::model::distribution::Distribution;
-use crate::warning::Warning;
+use crate::warning::{Warning, WarningCode};
 
 /// Of a document, as it is swept and reported.
 const COPIES: f64 = 4.0;
@@ -222,7 +222,7 @@ impl Scenario {
         let gives_way = |other: &str| other == key || rivals.iter().any(|rival| document::is_within(other, rival));
         for unused in self.overrides.extract_if(.., |other| gives_way(other)) {
             let message = format!("the value given for `{unused}` is not used, as `{key}` is varied; leave it out");
-            self.warnings.push(Warning::new("key-unused", message));
+            self.warnings.push(Warning::new(WarningCode::KeyUnused, message));
         }
         let position = self.axes.iter().position(|old| gives_way(&old.key));
         self.displace_axes(key);
@@ -306,7 +306,7 @@ impl Scenario {
         }
         if CHOSEN.iter().any(|key| self.document.get(key).is_some()) || self.axes.iter().any(sets_one) {
             let message = "optimize chooses r and r_f, so the values given for them are not used; --r-max limits both";
-            self.warnings.push(Warning::new("key-unused", message));
+            self.warnings.push(Warning::new(WarningCode::KeyUnused, message));
         }
         CHOSEN.iter().for_each(|key| unset(&mut self.document, key));
         self.axes.retain(|axis| !sets_one(axis));
@@ -316,7 +316,7 @@ impl Scenario {
     /// For `run`.
     pub(crate) fn sweep_unused(&self) -> Option<Warning> {
         let message = format!("one run does not use the sweep over {}; `kofn sweep` does", self.varied().join(", "));
-        (!self.axes.is_empty()).then(|| Warning::new("sweep-unused", message))
+        (!self.axes.is_empty()).then(|| Warning::new(WarningCode::SweepUnused, message))
     }
 
     /// The keys that it sweeps.

@@ -4,7 +4,7 @@ use crate::model::code::Early;
 use crate::model::system::{Busy, Cancel, Discipline, Release, System};
 use crate::numerics::stats::round_to;
 use crate::theory::Estimate;
-use crate::warning::Warning;
+use crate::warning::{Warning, WarningCode};
 
 /// A machine model always takes some time to decode and to cancel, so the caller says if those are worth a word.
 pub fn of_estimates(system: &System, decodes: bool, stops: bool) -> Option<Warning> {
@@ -27,7 +27,7 @@ pub fn of_estimates(system: &System, decodes: bool, stops: bool) -> Option<Warni
     ];
     let omitted: Vec<&str> = omitted.into_iter().filter_map(|(is_omitted, what)| is_omitted.then_some(what)).collect();
     let omits = format!("T̂ and Ĉ leave out {}; go by the simulated values", omitted.join(", and "));
-    (!omitted.is_empty()).then(|| Warning::new("estimate-omits", omits))
+    (!omitted.is_empty()).then(|| Warning::new(WarningCode::EstimateOmits, omits))
 }
 
 /// Gives the greatest errors among those of the `estimates` that rest on a sample.
@@ -43,5 +43,5 @@ pub fn of_sampling(estimates: impl IntoIterator<Item = Estimate>) -> Option<Warn
         doubt("T̂", t_hat),
         doubt("Ĉ", c_hat)
     );
-    Some(Warning::new("estimate-sampled", message))
+    Some(Warning::new(WarningCode::EstimateSampled, message))
 }

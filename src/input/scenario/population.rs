@@ -9,7 +9,7 @@ use crate::input::io::trace::MAX_CLASSES;
 use crate::model::code::Scheme;
 use crate::model::system::{Discipline, Kind, Mix, Request, System};
 use crate::theory::{OrderStatistic, moments};
-use crate::warning::Warning;
+use crate::warning::{Warning, WarningCode};
 
 pub const MAX_SERVERS: u64 = 1_000_000;
 /// No run is long enough to tell anything of a rarer class.
@@ -119,7 +119,8 @@ impl Population {
             |key: &&str| classes.iter().all(|class| class.keys.get(key).is_some_and(|node| node.key != *key));
         let unused =
             ["r_f", "r", "k", "service"].into_iter().filter(|key| top.get(key).is_some()).filter(is_overridden);
-        let warning = |key| Warning::new("key-unused", format!("`{key}` is not used, as every class has its own"));
+        let warning =
+            |key| Warning::new(WarningCode::KeyUnused, format!("`{key}` is not used, as every class has its own"));
         mixed.warnings.extend(unused.map(warning));
         Ok(mixed)
     }
@@ -134,7 +135,7 @@ impl Population {
     pub fn mixed(parts: Vec<Self>, mix: Mix) -> Self {
         let mut warnings: Vec<Warning> = Vec::new();
         for warning in parts.iter().flat_map(|part| &part.warnings) {
-            warnings.extend(warnings.iter().all(|it| it.code() != warning.code()).then(|| warning.clone()));
+            warnings.extend(warnings.iter().all(|it| it.code != warning.code).then(|| warning.clone()));
         }
         let widest = parts.into_iter().max_by_key(|part| part.system.r_f).expect("a mix has a kind");
         Self { system: System { mix: Some(mix.into()), ..widest.system }, job: widest.job, scheme: None, warnings }

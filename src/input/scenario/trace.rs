@@ -13,7 +13,7 @@ use crate::error::{Error, Result, suggest};
 use crate::input::io::trace::{Format, Row, Rows};
 use crate::model::distribution::AnyDistribution;
 use crate::model::system::{Discipline, Kind, Mix, Order, Request, Source, System, Trace, TracedJob};
-use crate::warning::Warning;
+use crate::warning::{Warning, WarningCode};
 
 const FORMATS: [(&str, Format); 3] = [("jobs", Format::Jobs), ("swf", Format::Swf), ("credence", Format::Credence)];
 /// Each sort of job in a `credence` trace has its times worked out from the machine model.
@@ -212,9 +212,9 @@ impl Context<'_> {
         let mut population = self.assemble(parts, kinds, names, trace);
         population.warnings.extend(self.warnings(&counts, classes));
         let shifted = format!("times count from {origin}, to keep their digits");
-        population
-            .warnings
-            .extend((origin > 0.0).then(|| Warning::new("times-shifted", shifted).about(self.path.display())));
+        population.warnings.extend(
+            (origin > 0.0).then(|| Warning::new(WarningCode::TimesShifted, shifted).about(self.path.display())),
+        );
         Ok(population)
     }
 
@@ -261,12 +261,12 @@ impl Context<'_> {
     fn warnings(&self, counts: &Counts, classes: &[Class<'_>]) -> Vec<Warning> {
         let counted = [
             (
-                "jobs-skipped",
+                WarningCode::JobsSkipped,
                 "jobs were skipped that have no time or no width, or are wider than n",
                 self.rows.void + counts.wide,
             ),
-            ("jobs-cut", "jobs ran past their estimates, and were cut to them", counts.cut),
-            ("jobs-unestimated", "jobs have no estimate, so their own times serve", counts.unestimated),
+            (WarningCode::JobsCut, "jobs ran past their estimates, and were cut to them", counts.cut),
+            (WarningCode::JobsUnestimated, "jobs have no estimate, so their own times serve", counts.unestimated),
         ];
         let counted = counted.into_iter().filter(|(.., count)| *count > 0);
         let counted = counted
@@ -286,7 +286,7 @@ impl Context<'_> {
         let is_given = |key| self.top.get(key).is_some() || classes.iter().any(|class| class.keys.get(key).is_some());
         let unused = overridden.into_iter().filter(|&(key, is_overridden)| is_overridden && is_given(key));
         let unused = unused.map(|(key, _)| {
-            Warning::new("key-unused", format!("`{key}` is not used, as the rows of the trace decide it"))
+            Warning::new(WarningCode::KeyUnused, format!("`{key}` is not used, as the rows of the trace decide it"))
         });
         counted.chain(unused).collect()
     }

@@ -5,7 +5,7 @@ use ndarray::{Array2, ArrayView2, Axis};
 use super::MAX_DECODE_ERROR;
 use crate::error::{Error, Result};
 use crate::numerics::linalg::{norm, product, random};
-use crate::warning::Warning;
+use crate::warning::{Warning, WarningCode};
 
 /// So many probes understate an error by more than `MARGIN` once in 10⁷ products.
 const PROBES: usize = 16;
@@ -51,7 +51,7 @@ pub fn vouch(a: ArrayView2<'_, f64>, b: ArrayView2<'_, f64>, c: ArrayView2<'_, f
         let message = format!(
             "the terms of the product cancel, so it is good only to {error:.0e} in all, as an uncoded one would be"
         );
-        return Ok((relative, Some(Warning::new("cancellation", message))));
+        return Ok((relative, Some(Warning::new(WarningCode::Cancellation, message))));
     }
     Err(Error::undecodable(format!(
         "the decoded product is off by a relative {relative:.0e}, as the code mixes blocks of very different sizes \
@@ -79,5 +79,5 @@ fn swamped(line: &str, factor: &str, [a, b, c]: [ArrayView2<'_, f64>; 3], residu
         found.len(),
         found.first()? + 1
     );
-    Some(Warning::new("swamped", message))
+    Some(Warning::new(WarningCode::Swamped, message))
 }

@@ -109,7 +109,7 @@ impl Stored {
             estimate: Estimate { t_hat: self.estimate[0], c_hat: self.estimate[1], errors: None },
             theory: self.theory.into_iter().map(theory).collect(),
             tail: Vec::new(),
-            warnings: self.warnings.into_iter().map(|(code, message)| Warning::new(code, message)).collect(),
+            warnings: self.warnings.into_iter().map(|(code, message)| Warning::new(code.into(), message)).collect(),
         }
     }
 }

@@ -14,7 +14,7 @@ use super::json::shorten;
 use super::number::{self, Decimal, Marks};
 use super::table::Table;
 use crate::error::{Error, Result, suggest};
-use crate::warning::Warning;
+use crate::warning::{Warning, WarningCode};
 
 pub const MAX_CLASSES: usize = 100;
 /// What the strategies of Credence are called.
@@ -82,7 +82,7 @@ fn parse(text: &str, format: Format, decimal: Option<Decimal>) -> Result<Rows> {
     if let Some(line) = early.next() {
         let count = 1 + early.count();
         let message = format!("rows were sorted, as some arrive before the one above, first on line {line}: {count}");
-        read.warnings.push(Warning::new("rows-sorted", message));
+        read.warnings.push(Warning::new(WarningCode::RowsSorted, message));
         read.rows.sort_by(|a, b| a.arrival.total_cmp(&b.arrival));
     }
     Ok(Rows { times: times.into(), ..read })
@@ -163,7 +163,7 @@ impl Reader {
             let hint = suggest(table.names().get(index).map_or("", String::as_str), &COLUMNS);
             self.read
                 .warnings
-                .push(Warning::new("column-unused", format!("column {} is not used; {hint}", labels[index])));
+                .push(Warning::new(WarningCode::ColumnUnused, format!("column {} is not used; {hint}", labels[index])));
         }
 
         let [arrival, .., estimate, _, service] = columns;
