@@ -10,7 +10,8 @@ use crate::numerics::stats::{Interval, RESOLUTION};
 use crate::output::report::{Finding, Observed, Report, Status, Verdict};
 use crate::simulator::engine::{Engine, Replications};
 #[cfg(feature = "cli")]
-use crate::warning::{Warning, WarningCode};
+use crate::warning::Warning;
+use crate::warning::WarningCode;
 
 /// A run ends on a failure only if so many times its interval lies outside the bounds. An early,
 /// wide interval misses narrow bounds one time in twenty, even when they hold the truth.
