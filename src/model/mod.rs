@@ -2,6 +2,7 @@
 
 pub mod code;
 pub mod distribution;
+pub mod feature;
 pub mod machine;
 pub mod metric;
 pub mod system;

@@ -9,30 +9,17 @@ use crate::error::{Error, Result};
 use crate::input::scenario::{Experiment, Scenario};
 use crate::model::code::{Coder, Encoded, Scheme};
 use crate::model::distribution::AnyDistribution;
+use crate::model::feature::{HasFeatures, Method};
 use crate::numerics::linalg::Shape;
 use crate::simulator::cluster::{Ending, Fate};
 use crate::simulator::engine::Replication;
 use crate::theory::RunTime;
 use crate::warning::{Warning, WarningCode};
 
-/// They describe a stream of jobs, give times that the matrix itself decides, or would move a share to another server.
-const REFUSED: [&str; 14] = [
-    "policy",
-    "hedge",
-    "arrival_rate",
-    "load",
-    "interarrival",
-    "trace",
-    "classes",
-    "serving",
-    "adapt",
-    "machine",
-    "network",
-    "shape",
-    "split",
-    "cancel",
-];
-/// Blocks that are so many times their share of the matrix are worth a warning.
+/// A coded matrix decides these keys by itself: how jobs arrive, where tasks run, and how a job is cut.
+const DECIDED: [&str; 9] =
+    ["policy", "arrival_rate", "load", "interarrival", "trace", "machine", "network", "shape", "split"];
+/// Blocks that are this many times their share of the matrix are worth a warning.
 const PADDED: f64 = 1.5;
 
 /// A matrix A that simulated workers store in coded form, for programs that multiply by it again and again.
@@ -104,7 +91,7 @@ impl CodedMatrix {
     /// `uncoded` and `replication` cut A so as to pad it least or, if a job can fail, into strips of rows.
     pub fn new(scenario: &Scenario, a: ArrayView2<'_, f64>) -> Result<Self> {
         let refuse = |key: &str, problem: &str| Err(scenario.locate(Error::input(problem).at(key)));
-        if let Some(key) = REFUSED.into_iter().find(|key| scenario.has(key)) {
+        if let Some(key) = DECIDED.into_iter().find(|key| scenario.has(key)) {
             return refuse(
                 key,
                 "does not apply to a coded matrix, whose products follow one another on fixed servers; remove it",
@@ -115,14 +102,13 @@ impl CodedMatrix {
         }
         let (mut experiment, _) =
             scenario.clone().set("arrival_rate", 0)?.set("policy", "fcfs:placement=group")?.experiment()?;
+        let user = "a coded matrix, whose products follow one another on fixed servers";
+        experiment.system.require(Method::CodedMatrix, user).map_err(|error| scenario.locate(error))?;
         if experiment.system.r < experiment.system.n {
             return refuse("r", "is below n, but each server stores a share; leave r and r_f out, and lower n");
         }
         if experiment.job.overhead.cancel.is_some() || experiment.job.overhead.decode.is_some() {
             return refuse("overhead", "of a coded matrix can have only `task`; leave the rest out");
-        }
-        if experiment.system.parts.is_some() {
-            return refuse("code.parts", "does not apply to a coded matrix; leave it out");
         }
         let (mut scheme, shape) = (experiment.scheme.clone().expect("it has a code"), [a.nrows(), a.ncols(), 1].into());
         if experiment.code().is_some_and(|code| code["kind"] == "uncoded" || code["kind"] == "replication") {

@@ -4,8 +4,9 @@ use super::pilot::{Findings, Pilot};
 use crate::error::{Error, Result};
 use crate::input::scenario::Experiment;
 use crate::model::distribution::{AnyDistribution, Family};
+use crate::model::feature::{HasFeatures, Method};
 use crate::model::metric::Metric;
-use crate::model::system::{Arrivals, Busy, Conditions, Memory, System, Traffic};
+use crate::model::system::{Arrivals, Memory, System, Traffic};
 use crate::numerics::stats::Interval;
 use crate::simulator::engine::{Calm, Drain, Length, ProbeResult, Saturation, Workload};
 use crate::theory::{ACCURACY, OrderStatistic, RunTime, exact_capacity, shares_identical_copies, worst_grouping};
@@ -74,15 +75,14 @@ impl Demand {
         };
 
         let mut saturation = None;
-        let capacity = match (exact_capacity(system, &RunTime::heaviest(run_times).job), system.misleads_saturation()) {
+        let capacity = match (exact_capacity(system, &RunTime::heaviest(run_times).job), system.saturates()) {
             (Some(capacity), _) => Some(Interval::exact(capacity)),
-            (None, Some(cause)) if matches!(arrivals, Arrivals::Load(_)) && !is_single => {
-                let message =
-                    format!("is a share of the capacity, which is not known with {cause}; give `arrival_rate` instead");
+            (None, false) if matches!(arrivals, Arrivals::Load(_)) && !is_single => {
+                let message = "is a share of the capacity, which is not known; give `arrival_rate` instead";
                 return Err(Error::out_of_range(message).at("load"));
             }
-            (None, Some(_)) => None,
-            (None, None) => {
+            (None, false) => None,
+            (None, true) => {
                 // An error in the capacity is an error in λ, which latency magnifies by 1 / (1 − load).
                 let wanted = settings.length.precision().unwrap_or(1.0).min(Length::DEFAULT_PRECISION) / 2.0;
                 let precision = if let &Arrivals::Load(load @ ..1.0) = arrivals { wanted * (1.0 - load) } else { 1.0 };
@@ -161,9 +161,8 @@ impl Demand {
     /// Where the arrival rate is below the `capacity`.
     fn below(&mut self, capacity: Interval, pilot: &Pilot<'_>) -> Result<Stability> {
         let (system, load) = (&pilot.workload.system, self.arrival_rate / capacity.value);
-        let Conditions { speeds, busy, .. } = &system.conditions;
         // While no server idles, such a system does job for job what it did when it was saturated.
-        if system.mix.is_none() && !system.has_correlated_tasks() && speeds.is_none() && *busy == Busy::Queue {
+        if system.suits(Method::NoPilot) {
             return Ok(Stability::Runnable(self.traffic(load, None)));
         }
         let (probe, is_exact) = (pilot.run_from_empty()?, capacity.precision() <= ACCURACY);

@@ -12,9 +12,9 @@ use crate::input::scenario::{Experiment, Recipe, Scenario};
 use crate::lab::live::{self, Live, Tally};
 use crate::lab::{self, Calibration, Timings};
 use crate::model::code::Coder;
+use crate::model::feature::{HasFeatures, Method};
 use crate::model::machine::Machine;
 use crate::model::metric::Statistic;
-use crate::model::system::{Busy, Cancel};
 use crate::numerics::linalg;
 use crate::numerics::stats::{Series, round_to};
 use crate::output::report::{Latencies, Measurement, Status};
@@ -125,10 +125,9 @@ struct Stage {
 
 /// Times this machine, unless the scenario has one. All that can be refused is refused before that.
 fn calibrate(scenario: &Scenario, on_progress: &dyn Fn(f64)) -> Result<(Option<Timings>, Vec<Warning>)> {
-    let simulated = ["trace", "classes", "adapt", "job_size", "split", "speeds", "deadline", "failures", "serving"];
-    if let Some(key) = simulated.into_iter().find(|key| scenario.has(key)) {
-        let message = "cannot go with a live run, whose jobs and workers are all alike and never fail; remove it";
-        return Err(scenario.locate(Error::input(message).at(key)));
+    if scenario.has("split") {
+        let message = "cannot go with a live run, whose code cuts the product; remove it";
+        return Err(scenario.locate(Error::input(message).at("split")));
     }
     for (key, example) in [("code", "matdot:p=2 or uncoded"), ("shape", "512x512x512")] {
         if !scenario.has(key) {
@@ -160,14 +159,7 @@ fn coder(experiment: &Experiment) -> Result<Coder> {
             return Err(Error::input("cannot be injected into a live run, where it is real; leave it out").at(key));
         }
     }
-    let simulated = [
-        ("cancel", system.conditions.cancel != Cancel::All),
-        ("policy.busy", system.conditions.busy != Busy::Queue),
-        ("code.parts", system.parts.is_some()),
-    ];
-    if let Some((key, _)) = simulated.into_iter().find(|(_, is_there)| *is_there) {
-        return Err(Error::input("is only simulated, and cannot go with a live run; leave it out").at(key));
-    }
+    system.require(Method::Live, "a live run, whose jobs and workers are all alike and never fail")?;
     let jobs = if let Length::Jobs(jobs) = settings.length { jobs } else { 0 };
     let counts = [("run.jobs", Some(jobs)), ("run.warmup", settings.warmup), ("run.batch", settings.batch)];
     if let Some((key, _)) = counts.into_iter().find(|(_, count)| *count > Some(MAX_JOBS)) {

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use crate::error::{Error, Result};
 use crate::input::scenario::Experiment;
+use crate::model::feature::{HasFeatures, Method};
 use crate::model::metric::Metric;
 use crate::model::system::{Arrivals, Discipline, Placement, System};
 use crate::output::report::{Searched, Widths};
@@ -125,16 +126,8 @@ fn ladder(fineness: usize) -> impl Iterator<Item = usize> {
 
 fn checked_r_max(experiment: &Experiment) -> Result<usize> {
     let (system, n, k) = (&experiment.system, experiment.system.n, experiment.job.k.unwrap_or(1));
-    let others = [
-        ("trace", system.trace().is_some()),
-        ("classes", system.mix.is_some()),
-        ("adapt", system.adapt.is_some()),
-        ("serving", system.conditions.serving.is_some()),
-    ];
-    if let Some((key, _)) = others.into_iter().find(|(_, is_there)| *is_there) {
-        return Err(
-            Error::input("cannot go with optimize, which chooses one r for all jobs; remove it, or use sweep").at(key)
-        );
+    if let Some(feature) = system.unsupported_by(Method::Optimize).next() {
+        return Err(feature.refused_by("optimize, which chooses one r for all jobs").followed_by(", or use sweep"));
     }
     if experiment.settings.metric == Metric::SuccessRate {
         return Err(Error::input("must be a time for optimize, which finds the least; use sweep").at("run.metric"));

@@ -9,6 +9,7 @@ use super::{caveats, demand};
 use crate::error::Result;
 use crate::input::scenario::Experiment;
 use crate::model::distribution::AnyDistribution;
+use crate::model::feature::{HasFeatures, Method};
 use crate::model::metric::{Metric, Statistic};
 use crate::model::system::{Arrivals, Discipline, Placement, Queue, System};
 use crate::numerics::stats::{Sample, Totals, round_to};
@@ -34,6 +35,7 @@ pub fn replay(
 ) -> Result<Simulated> {
     let Experiment { system, settings, arrivals, .. } = experiment;
     engine.resolved(system)?;
+    system.require(Method::Allowance, "this version of the intervals")?;
     let gaps =
         if let &Arrivals::Rate(rate) = arrivals { demand::poisson_gaps(rate) } else { AnyDistribution::constant(0.0) };
     let batch = matches!(arrivals, Arrivals::Rate(0.0)).then_some(1);
@@ -100,8 +102,7 @@ fn is_random(system: &System) -> bool {
         Discipline::Fcfs { .. } => all(&|_, r| r == system.n),
         Discipline::Custom(_) => false,
     };
-    !(is_placed_by_rule && trace.is_timed && system.adapt.is_none() && !system.conditions.servers_differ())
-        || system.conditions.hedge.is_some()
+    !(is_placed_by_rule && trace.is_timed && system.suits(Method::OneReplay))
         || trace.jobs.iter().any(|job| job.times.is_empty())
         || laws.into_iter().flatten().any(|law| law.value().is_none())
 }

@@ -3,13 +3,13 @@
 use super::OrderStatistic;
 use super::tails::{is_in_step, servers_to_a_queue};
 use crate::model::distribution::{AnyDistribution, Family};
+use crate::model::feature::{HasFeatures, Method};
 use crate::model::system::{Busy, Cancel, Conditions, Discipline, Placement, Release, System, TaskTime};
 
 /// The highest arrival rate that is sustained. `job` is X(k:r).
 pub fn exact_capacity(system: &System, job: &OrderStatistic) -> Option<f64> {
-    let Conditions { hedge, deadline, failures, busy, speeds, serving, .. } = &system.conditions;
-    let is_disturbed = hedge.is_some() || deadline.is_some() || failures.is_some() || *busy == Busy::Reject;
-    if system.adapt.is_some() || system.is_custom() || is_disturbed {
+    let Conditions { busy, speeds, serving, .. } = &system.conditions;
+    if !system.suits(Method::Capacity) {
         return None;
     }
     // The parity servers keep up whenever the others do.
@@ -48,18 +48,13 @@ pub fn exact_cost(system: &System, job: &OrderStatistic) -> Option<f64> {
     if is_in_step(system) {
         return Some(r as f64 * job.mean());
     }
-    let Conditions { speeds, serving, .. } = &system.conditions;
     let holds = matches!(system.discipline, Discipline::Gang { release: Release::Job, .. }) && r > 1;
-    if runs_every_task(system)
-        && !holds
-        && speeds.is_none()
-        && serving.is_none()
-        && system.conditions.disturbance().is_none()
-    {
+    if runs_every_task(system) && !holds && system.suits(Method::Cost) {
         return Some(r as f64 * mean_task(system, 1.0));
     }
     // Without memory, what is cut short takes as long as it saves.
-    (system.is_plain() && system.service.family() == Family::Exponential).then(|| k as f64 * mean_task(system, 1.0))
+    (system.suits(Method::Queueing) && system.service.family() == Family::Exponential)
+        .then(|| k as f64 * mean_task(system, 1.0))
 }
 
 /// Whether jobs are alike, and all r tasks of each run to their ends.

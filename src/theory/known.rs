@@ -7,6 +7,7 @@ use super::tails::{is_in_step, servers_to_a_queue};
 use super::{OrderStatistic, multiserver, two_of_n};
 use crate::model::code::Early;
 use crate::model::distribution::Family;
+use crate::model::feature::{HasFeatures, Method};
 use crate::model::metric::{Metric, Statistic};
 use crate::model::system::{Discipline, Placement, Release, System, Traffic};
 
@@ -72,7 +73,7 @@ const LATENCY: Metric = Metric::MEAN_LATENCY;
 
 /// `job` is X(k:r), `traffic` is `None` with no steady state, and `levels` are those of the quantiles in question.
 pub fn known_results(system: &System, job: &OrderStatistic, traffic: Option<Traffic>, levels: &[f64]) -> Vec<Theory> {
-    if !system.is_uniform() || !system.has_nominal_service() {
+    if !system.suits(Method::RunTime) {
         return Vec::new();
     }
     let decode = system.decode.as_ref().map(|decode| OrderStatistic::single(decode).mean());
@@ -86,7 +87,7 @@ pub fn known_results(system: &System, job: &OrderStatistic, traffic: Option<Traf
             Some(_) => known.add("mean time until the code's rule is met", LATENCY, Exact, job.mean()),
         }
     }
-    if !system.is_plain() {
+    if !system.suits(Method::Queueing) {
         return known.results;
     }
     known.for_any_arrivals();

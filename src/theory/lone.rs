@@ -4,9 +4,9 @@ use std::sync::{Arc, OnceLock};
 
 use super::order::least_time;
 use super::{OrderStatistic, binomial};
-use crate::model::code::Early;
 use crate::model::distribution::combined::{self, Accuracy};
 use crate::model::distribution::{AnyDistribution, Distribution, Table};
+use crate::model::feature::{HasFeatures, Method};
 use crate::model::system::{Conditions, Discipline, Hedge, Placement, System};
 
 /// Of each stretch of an integral, and of a table. A quantile is then good to about eight digits, and to six.
@@ -56,7 +56,7 @@ enum Layout {
 
 impl LoneJob {
     pub fn new(system: &System) -> Option<Self> {
-        if system.adapt.is_some() || system.is_custom() || system.trace().is_some() {
+        if !system.suits(Method::LoneJob) {
             return None;
         }
         let kind = |(index, (share, kind)): (usize, (f64, &System))| {
@@ -130,20 +130,15 @@ impl Kind {
 impl Tasks {
     /// Of one `kind` of a `system`'s jobs.
     fn new(kind: &System, system: &System) -> Option<Self> {
-        let (&System { n, r_f, r, k, .. }, Conditions { speeds, hedge, failures, serving, .. }) =
-            (kind, &kind.conditions);
-        let early = kind.completion.as_ref().map(|completion| &completion.early);
-        let are_independent = kind.parts.is_none() && kind.uncoded.is_none() && kind.task.work.groups().is_none();
-        let has_formula = !matches!(early, Some(Early::When(_) | Early::Peeling(_)));
+        let (&System { n, r_f, r, k, .. }, Conditions { speeds, hedge, .. }) = (kind, &kind.conditions);
         let is_random = match system.discipline {
             Discipline::Fcfs { placement } => placement == Placement::Random && r_f == r,
             _ => !system.is_grouped(),
         };
         let layout = match (hedge.filter(|hedge| hedge.first < r), speeds) {
-            _ if !are_independent || !has_formula || failures.is_some() || serving.is_some() => return None,
             (None, None) => Layout::Alike,
             // The rule of a code tells its tasks apart.
-            _ if early.is_some() => return None,
+            _ if kind.completion.is_some() => return None,
             (Some(hedge), None) => Layout::Hedged(hedge),
             (None, Some(speeds)) if is_random || r == n => Layout::Unequal(speeds.clone()),
             _ => return None,

@@ -4,7 +4,8 @@ use statrs::function::factorial::ln_binomial;
 
 use super::RunTime;
 use crate::model::distribution::Family;
-use crate::model::system::{Busy, Discipline, Placement, Queue, Release, System};
+use crate::model::feature::{HasFeatures, Method};
+use crate::model::system::{Discipline, Placement, Queue, Release, System};
 
 /// The servers that a long job keeps to its end. A great size makes all its tasks long.
 pub fn held(system: &System, is_of_size: bool) -> usize {
@@ -63,7 +64,7 @@ pub fn neighbours(whole: &System) -> impl Iterator<Item = (f64, &System)> + Clon
 pub fn is_in_step(system: &System) -> bool {
     let end_together = system.k == 1 || system.service.family() == Family::Deterministic;
     match system.discipline {
-        _ if !system.is_plain() => false,
+        _ if !system.suits(Method::Queueing) => false,
         Discipline::Gang { release, .. } => release == Release::Job || end_together,
         _ => end_together && system.is_grouped() && system.r_f.is_multiple_of(system.r),
     }
@@ -72,7 +73,7 @@ pub fn is_in_step(system: &System) -> bool {
 /// The c of a system that is one or more M/G/c queues with service X(k:r).
 pub fn servers_to_a_queue(system: &System) -> Option<usize> {
     match system.discipline {
-        _ if !system.is_plain() => None,
+        _ if !system.suits(Method::Queueing) => None,
         Discipline::Gang { .. } if one_job_can_block(system) => Some(1),
         Discipline::Gang { .. } => is_in_step(system).then_some(system.groups()),
         _ => is_in_step(system).then_some(system.r_f / system.r),
@@ -92,8 +93,7 @@ pub fn long_jobs_to_fill(system: &System, held: usize) -> f64 {
 /// Whether the mean latency is infinite at a `load` between 0 and 1, by the `heaviest` run time of the `whole`.
 pub fn queueing_mean_is_infinite(whole: &System, heaviest: &RunTime, load: f64) -> bool {
     let RunTime { system, job, is_of_size, .. } = heaviest;
-    let (conditions, peels) = (&system.conditions, super::sampled::peels(system));
-    if conditions.busy != Busy::Queue || conditions.serving.is_some() || peels {
+    if !whole.suits(Method::InfiniteMean) || super::sampled::peels(system) {
         return false;
     }
     let held = held(system, *is_of_size);

@@ -62,7 +62,7 @@ pub fn check(system: &System) -> Result<()> {
         _ if system.adapt.is_some() && *busy != Busy::Queue => {
             ("adapt", "needs `policy.busy` to be `queue`, as T̂ does")
         }
-        _ if system.adapt.is_some() && system.has_correlated_tasks() => {
+        _ if system.adapt.is_some() && system.task.work.groups().is_some() => {
             ("adapt", "cannot go with samples in groups, as it takes task times to be independent; leave `group` out")
         }
         _ => return Ok(()),

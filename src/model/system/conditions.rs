@@ -2,13 +2,15 @@
 
 use std::sync::Arc;
 
-use super::{Failures, OutageSource};
+use super::failures::{Failures, OutageSource};
+use crate::model::feature::{Feature, HasFeatures, Method, features};
 
+/// The conditions that hold for all the jobs of a system.
 #[derive(Debug, Clone, Default)]
 pub struct Conditions {
     pub cancel: Cancel,
     pub busy: Busy,
-    /// Of each server, unless all are 1.
+    /// The speed of each server, unless all are 1.
     pub speeds: Option<Arc<[f64]>>,
     /// Whether gangs keep to sets of consecutive servers, in place of random ones. No scenario can ask for it.
     pub keeps_sets: bool,
@@ -16,6 +18,65 @@ pub struct Conditions {
     pub deadline: Option<f64>,
     pub failures: Option<Arc<Failures>>,
     pub serving: Option<Serving>,
+}
+
+impl HasFeatures for Conditions {
+    #[deny(unused_variables)]
+    fn features(&self) -> impl Iterator<Item = Feature> {
+        let Self { cancel, busy, speeds, keeps_sets: _, hedge, deadline, failures, serving } = self;
+        let features = [
+            match cancel {
+                Cancel::All => None,
+                Cancel::Queued => Some(Feature::RUNNING_ON),
+                Cancel::None => Some(Feature::QUEUEING_ON),
+            },
+            speeds.as_ref().map(|_| Feature::SPEEDS),
+            hedge.map(|Hedge { first: _, after: _ }| Feature::HEDGE),
+            deadline.map(|_| Feature::DEADLINE),
+            failures.as_ref().map(|_| Feature::FAILURES),
+            self.retries().then_some(Feature::RETRIES),
+            match busy {
+                Busy::Queue => None,
+                Busy::Reject => Some(Feature::REJECTION),
+                Busy::Share => Some(Feature::SHARING),
+            },
+            serving.map(|Serving { k: _, accuracy: _ }| Feature::SERVING),
+        ];
+        features.into_iter().flatten()
+    }
+}
+
+features! { OF_CONDITIONS:
+    RUNNING_ON = "cancel", "the tasks that run on", [
+        +Events +Recursion +Prefetch +Saturation +Scaling +NoPilot +Episodes +OneReplay +Optimize -Live -CodedMatrix
+        -Estimates +RunTime +LoneJob -Queueing +Capacity +Cost +InfiniteMean +Allowance];
+    QUEUEING_ON = "cancel", "the tasks that are never cancelled", [
+        +Events +Recursion +Prefetch +Saturation +Scaling +NoPilot +Episodes +OneReplay +Optimize -Live -CodedMatrix
+        -Estimates +RunTime +LoneJob -Queueing +Capacity +Cost +InfiniteMean +Allowance];
+    REJECTION = "policy.busy", "the rejection of tasks", [
+        +Events -Recursion +Prefetch -Saturation +Scaling -NoPilot +Episodes +OneReplay +Optimize -Live -CodedMatrix
+        -Estimates +RunTime +LoneJob -Queueing -Capacity -Cost -InfiniteMean +Allowance];
+    SHARING = "policy.busy", "processor sharing", [
+        +Events -Recursion +Prefetch -Saturation +Scaling -NoPilot +Episodes +OneReplay +Optimize -Live -CodedMatrix
+        -Estimates +RunTime +LoneJob -Queueing +Capacity -Cost -InfiniteMean +Allowance];
+    SPEEDS = "speeds", "the servers' speeds", [
+        +Events +Recursion -Prefetch +Saturation -Scaling -NoPilot +Episodes -OneReplay +Optimize -Live +CodedMatrix
+        -Estimates -RunTime +LoneJob -Queueing +Capacity -Cost +InfiniteMean +Allowance];
+    HEDGE = "hedge", "the hedge", [
+        +Events -Recursion +Prefetch -Saturation +Scaling -NoPilot +Episodes -OneReplay +Optimize +Live -CodedMatrix
+        -Estimates -RunTime +LoneJob -Queueing -Capacity -Cost +InfiniteMean +Allowance];
+    DEADLINE = "deadline", "the deadline", [
+        +Events -Recursion +Prefetch -Saturation +Scaling -NoPilot +Episodes +OneReplay +Optimize -Live +CodedMatrix
+        -Estimates -RunTime +LoneJob -Queueing -Capacity -Cost +InfiniteMean +Allowance];
+    FAILURES = "failures", "failures", [
+        +Events -Recursion +Prefetch -Saturation -Scaling -NoPilot +Episodes -OneReplay +Optimize -Live +CodedMatrix
+        -Estimates -RunTime -LoneJob -Queueing -Capacity -Cost +InfiniteMean +Allowance];
+    RETRIES = "failures.lost", "retries", [
+        +Events -Recursion -Prefetch -Saturation -Scaling -NoPilot +Episodes -OneReplay +Optimize -Live +CodedMatrix
+        -Estimates -RunTime -LoneJob -Queueing -Capacity -Cost +InfiniteMean +Allowance];
+    SERVING = "serving", "the parity tasks", [
+        +Events +Recursion +Prefetch -Saturation +Scaling +NoPilot -Episodes -OneReplay -Optimize -Live -CodedMatrix
+        -Estimates -RunTime -LoneJob -Queueing +Capacity -Cost -InfiniteMean +Allowance];
 }
 
 /// Which of its other tasks a job cancels when it is done.
@@ -36,7 +97,7 @@ pub enum Busy {
     Share,
 }
 
-/// A job forks its `first` tasks when it arrives, and the rest if it is unfinished so long `after`.
+/// A job starts with `first` tasks. If it is still unfinished `after` time units later, it launches the rest.
 #[derive(Debug, Clone, Copy)]
 pub struct Hedge {
     pub first: usize,
@@ -47,12 +108,12 @@ pub struct Hedge {
 #[derive(Debug, Clone, Copy)]
 pub struct Serving {
     pub k: usize,
-    /// Of a direct answer, and of a reconstructed one.
+    /// The accuracy of a direct answer, and of a reconstructed one.
     pub accuracy: Option<[f64; 2]>,
 }
 
 impl Serving {
-    /// Beside `n` for the queries.
+    /// The servers for parity tasks, beside `n` for the queries.
     pub fn parity_servers(self, n: usize) -> usize {
         n.div_ceil(self.k)
     }
@@ -80,18 +141,6 @@ impl Conditions {
     /// Whether no backlog can grow for ever, however fast jobs come.
     pub fn bounds_backlog(&self) -> bool {
         (self.deadline.is_some() && self.cancel != Cancel::None) || (self.busy == Busy::Reject && !self.retries())
-    }
-
-    /// The first of them that lets a later job, or a server's fate, change what becomes of a job.
-    pub fn disturbance(&self) -> Option<&'static str> {
-        let found = [
-            (self.failures.is_some(), "`failures`"),
-            (self.deadline.is_some(), "a `deadline`"),
-            (self.hedge.is_some(), "`hedge`"),
-            (self.busy == Busy::Reject, "`policy.busy` reject"),
-            (self.busy == Busy::Share, "`policy.busy` share"),
-        ];
-        found.into_iter().find_map(|(is_there, what)| is_there.then_some(what))
     }
 
     /// No task runs for longer than this, but by a chance too small to matter.

@@ -326,7 +326,7 @@ impl Replication {
             return Ok(());
         }
         let congestion = self.scheduler.cluster().congestion();
-        let is_steady = self.workload.batch.is_none() && self.workload.system.misleads_saturation().is_some();
+        let is_steady = self.workload.batch.is_none() && !self.workload.system.saturates();
         if is_steady && (congestion > bound || (is_full && 2 * congestion > backlog)) {
             Err(Error::overflow(format!("a backlog of {backlog} jobs built up; lower the arrival rate")))
         } else if is_full {

@@ -34,6 +34,7 @@ pub use weighted::Weighted;
 pub use workload::Workload;
 
 use crate::error::{Error, Result};
+use crate::model::feature::{Feature, HasFeatures, Method};
 use crate::model::system::System;
 use crate::numerics::simd::{LANES, Lanes};
 use crate::simulator::cluster::Fate;
@@ -63,15 +64,16 @@ impl Engine {
 impl Engine {
     /// The engine that `Auto` stands for.
     pub(crate) fn best_for(system: &System) -> Self {
-        if system.needs_events().is_none() { Self::Recursion } else { Self::Event }
+        if system.suits(Method::Recursion) { Self::Recursion } else { Self::Event }
     }
 
     /// Never `Auto`, and never one that cannot simulate the system.
     pub(crate) fn resolved(self, system: &System) -> Result<Self> {
-        match (self, system.needs_events()) {
+        system.require(Method::Events, "this version of the simulator")?;
+        match (self, system.unsupported_by(Method::Recursion).next()) {
             (Self::Auto, _) => Ok(Self::best_for(system)),
-            (Self::Recursion, Some(what)) => {
-                Err(Error::out_of_range(format!("the recursion cannot simulate {what}; use the engine `auto`")))
+            (Self::Recursion, Some(Feature { name, .. })) => {
+                Err(Error::out_of_range(format!("the recursion cannot simulate {name}; use the engine `auto`")))
             }
             (chosen, _) => Ok(chosen),
         }

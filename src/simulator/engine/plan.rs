@@ -1,5 +1,6 @@
 //! How many replications, how long a warm-up and how short a run may be, from the scenario alone.
 
+use crate::model::feature::{HasFeatures, Method};
 use crate::model::metric::Metric;
 use crate::model::system::{Discipline, System, Traffic};
 use crate::theory::{OrderStatistic, one_job_can_block};
@@ -100,8 +101,9 @@ impl Plan {
     /// `job` is X(k:r).
     pub fn new(system: &System, job: &OrderStatistic, traffic: Traffic, settings: &Settings) -> Self {
         let whole = Self::of(system, job, traffic, settings);
-        let are_independent =
-            system.is_grouped() && matches!(traffic, Traffic::Steady { is_poisson: true, probed: None, .. });
+        let are_independent = system.is_grouped()
+            && system.suits(Method::Scaling)
+            && matches!(traffic, Traffic::Steady { is_poisson: true, probed: None, .. });
         match are_independent && settings.warmup.is_none() && whole.wanted_warmup > LONG_WARMUP {
             true => Self { one_group: true, ..Self::of(&system.one_group(), job, traffic, settings) },
             false => whole,

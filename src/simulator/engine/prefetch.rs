@@ -3,6 +3,7 @@
 use super::Workload;
 use super::workload::{draw_one, draw_tasks};
 use crate::error::Result;
+use crate::model::feature::{HasFeatures, Method};
 use crate::numerics::random::{Purpose, Stream, UniformBlock};
 use crate::simulator::cluster::{JobId, Start};
 
@@ -24,9 +25,7 @@ impl PrefetchedTimes {
     /// `None` unless a task's time depends only on its job's number and its slot, and most slots are used.
     pub fn new(workload: &Workload, replication: usize) -> Option<Self> {
         let (system, stream) = (&workload.system, |purpose| Stream::new(workload.seed, replication, purpose));
-        let is_alike = system.is_uniform() && system.uncoded.is_none() && system.parts.is_none();
-        let is_by_slot = is_alike && system.conditions.speeds.is_none() && !system.conditions.retries();
-        (is_by_slot && system.r_f <= 2 * system.r).then(|| Self {
+        (system.suits(Method::Prefetch) && system.r_f <= 2 * system.r).then(|| Self {
             service: UniformBlock::new(workload.seed, replication..replication + 1, Purpose::Service, system.r_f),
             size: stream(Purpose::Size),
             group: stream(Purpose::Group),

@@ -6,6 +6,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use super::{Engine, Replications, Unmet, Workload};
 use crate::error::Result;
 use crate::model::distribution::AnyDistribution;
+use crate::model::feature::{HasFeatures, Method};
 use crate::model::metric::Metric;
 use crate::model::system::{Cancel, Discipline, Release, System, Traffic};
 use crate::numerics::stats::{Interval, Totals};
@@ -147,7 +148,7 @@ fn forks_wide(system: &System) -> bool {
 
 /// The smallest system that saturates as this one does, and what its capacity must be multiplied by.
 fn shrink(system: &System) -> (System, Interval) {
-    if system.conditions.speeds.is_some() {
+    if !system.suits(Method::Scaling) {
         return (worst_grouping(system).unwrap_or_else(|| system.clone()), Interval::exact(1.0));
     }
     let is_held = matches!(system.discipline, Discipline::Gang { release: Release::Job, .. })

@@ -14,6 +14,7 @@ use super::caveats;
 use super::demand::{self, Demand, PrecisionCheck, Stability};
 use crate::error::Result;
 use crate::input::scenario::Experiment;
+use crate::model::feature::{HasFeatures, Method};
 use crate::model::metric::{Metric, Statistic};
 use crate::model::system::{System, Traffic};
 use crate::numerics::stats::{Interval, round_to};
@@ -46,7 +47,7 @@ pub struct Simulation {
 impl Simulation {
     pub fn new(experiment: Experiment, engine: Engine, will_do: PrecisionCheck<'_>) -> Result<Self> {
         let (mut point, saturation) = Self::with_capacity(experiment, engine, will_do)?;
-        let saturates = point.experiment.system.misleads_saturation().is_none();
+        let saturates = point.experiment.system.saturates();
         if point.traffic().is_none() && saturates && !point.is_infinite(Metric::Cost) {
             point.saturate(saturation, will_do)?;
         }
@@ -61,6 +62,7 @@ impl Simulation {
     ) -> Result<(Self, Option<Saturation>)> {
         let system = &experiment.system;
         let engine = engine.resolved(system)?;
+        system.require(Method::Allowance, "this version of the intervals")?;
         let run_times = RunTime::all(system);
         let (demand, saturation) = Demand::new(&experiment, &run_times, will_do)?;
         let estimate = Estimate::new(&run_times, demand.arrival_rate);

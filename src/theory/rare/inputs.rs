@@ -62,33 +62,11 @@ struct Source<'a> {
 }
 
 impl Source<'_> {
-    /// The hazards that are not among the run times. Every field is named, so that a new one cannot be forgotten.
+    /// The hazards that are not among the run times.
     fn others(&self) -> Vec<Hazard> {
         let kind = self.fluid.system;
-        let System {
-            // These are in the run times.
-            service,
-            task: _,
-            parts: _,
-            uncoded: _,
-            job_size: _,
-            adapt: _,
-            mix: _,
-            // These are not random.
-            n: _,
-            r_f: _,
-            most_r: _,
-            discipline: _,
-            completion: _,
-            // These are below.
-            r,
-            k,
-            stopping,
-            decode,
-            conditions,
-        } = kind;
-        let Conditions { hedge, failures, cancel: _, busy: _, speeds: _, keeps_sets: _, deadline: _, serving: _ } =
-            conditions;
+        let System { service, r, k, stopping, decode, conditions, .. } = kind;
+        let Conditions { hedge, failures, .. } = conditions;
 
         let mut hazards = Vec::new();
         // For a share of the jobs, which have only some of their tasks up to the time `cap`.

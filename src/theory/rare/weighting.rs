@@ -4,6 +4,7 @@ use super::Allowances;
 use super::event::{RareEvent, Stratum};
 use super::hazard::{Hazard, Incident};
 use crate::model::distribution::AnyDistribution;
+use crate::model::feature::{HasFeatures, Method};
 use crate::model::metric::Metric;
 use crate::model::system::{Cancel, Conditions, System};
 use crate::theory::OrderStatistic;
@@ -98,7 +99,7 @@ struct Rarest<'a> {
 impl Allowances {
     /// Takes out the events that are better weighted. What is left is for a run without them.
     pub fn take_rare(&mut self, system: &System, budget: &Budget) -> Vec<RareEvent> {
-        if system.adapt.is_some() || system.is_custom() || system.conditions.serving.is_some() {
+        if !system.suits(Method::Episodes) {
             return Vec::new();
         }
         let mut draws: Vec<Draw> = self.hazards.iter().filter_map(|it| it.draw.clone()).collect();

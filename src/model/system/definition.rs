@@ -1,0 +1,227 @@
+//! The fields of a system, and the features that they stand for.
+
+use std::sync::Arc;
+
+use super::conditions::Conditions;
+use super::discipline::{Adaptation, Discipline, Order, Placement, Queue, Release};
+use super::task::{Cancellation, Parts, TaskTime};
+use super::trace::{Request, Trace};
+use crate::model::code::{Completion, Early};
+use crate::model::distribution::AnyDistribution;
+use crate::model::feature::{Feature, HasFeatures, Method, features};
+
+/// The (n, r_f, r, k) system, with 1 ≤ k ≤ r ≤ r_f ≤ n, and r_f = r under gang.
+#[derive(Debug, Clone)]
+pub struct System {
+    pub n: usize,
+    pub r_f: usize,
+    pub r: usize,
+    /// Any k finished tasks complete a job.
+    pub k: usize,
+    /// The greatest r that a policy may give a job.
+    pub most_r: usize,
+    /// The task time X, with its overhead.
+    pub service: AnyDistribution,
+    /// What X is made of. Where a task has parts, this is the time of one part.
+    pub task: TaskTime,
+    pub parts: Option<Parts>,
+    pub discipline: Discipline,
+    /// The rule of a code, if it is more than any k.
+    pub completion: Option<Completion>,
+    /// How many of a job's first tasks need no encoding, and the time that they take in place of `task`.
+    pub uncoded: Option<(usize, TaskTime)>,
+    pub stopping: Option<Cancellation>,
+    /// The time to decode, which follows a job's last finish and occupies no server.
+    pub decode: Option<AnyDistribution>,
+    /// A factor that is drawn once for a job, and multiplies the times of all its tasks.
+    pub job_size: Option<AnyDistribution>,
+    pub adapt: Option<Adaptation>,
+    /// The kinds of job, if jobs differ. The fields above are then those of the widest kind.
+    pub mix: Option<Arc<Mix>>,
+    pub conditions: Conditions,
+}
+
+/// Jobs that are not all alike: classes, or a trace.
+#[derive(Debug, Clone)]
+pub struct Mix {
+    /// The names that results are broken down by. There may be none.
+    pub classes: Vec<String>,
+    pub kinds: Vec<Kind>,
+    pub source: Source,
+}
+
+/// Jobs with one distribution of task times and one completion rule.
+#[derive(Debug, Clone)]
+pub struct Kind {
+    /// The system as it would be if no other jobs came.
+    pub system: System,
+    /// Its share of the jobs.
+    pub share: f64,
+    pub request: Request,
+}
+
+/// Where the kind of each job comes from.
+#[derive(Debug, Clone)]
+pub enum Source {
+    /// Each job's kind is drawn. These are the running sums of the shares.
+    Drawn(Vec<f64>),
+    Trace(Trace),
+}
+
+impl Mix {
+    /// The shares of `kinds` add up to 1.
+    pub fn drawn(classes: Vec<String>, kinds: Vec<Kind>) -> Self {
+        let running = kinds.iter().scan(0.0, |sum, kind| {
+            *sum += kind.share;
+            Some(*sum)
+        });
+        Self { classes, source: Source::Drawn(running.collect()), kinds }
+    }
+
+    /// What a job asks for. `uniform` is the job's own random number.
+    pub fn request(&self, job: u64, uniform: f64) -> Request {
+        match &self.source {
+            Source::Drawn(running) => {
+                let point = uniform * running[running.len() - 1];
+                self.kinds[running.partition_point(|&sum| sum < point)].request
+            }
+            Source::Trace(trace) => trace.jobs[job as usize].request,
+        }
+    }
+}
+
+impl HasFeatures for System {
+    fn features(&self) -> impl Iterator<Item = Feature> {
+        let kinds = self.mix.iter().flat_map(|mix| &mix.kinds).map(|kind| &kind.system);
+        [self].into_iter().chain(kinds).flat_map(Self::own_features).flatten().chain(self.conditions.features())
+    }
+}
+
+impl System {
+    #[deny(unused_variables)]
+    fn own_features(&self) -> [Option<Feature>; 11] {
+        // Every method supports the counts and the service time. `conditions` has its own features.
+        let Self {
+            n: _,
+            r_f: _,
+            r: _,
+            k: _,
+            most_r: _,
+            service: _,
+            conditions: _,
+            task: TaskTime { work, delay },
+            parts,
+            discipline,
+            completion,
+            uncoded,
+            stopping,
+            decode,
+            job_size,
+            adapt,
+            mix,
+        } = self;
+        let policy = match discipline {
+            Discipline::Fcfs { placement: Placement::Random | Placement::Group | Placement::RoundRobin } => None,
+            Discipline::Fcfs { placement: Placement::ShortestQueue } => {
+                self.joins_shortest_queue().then_some(Feature::SHORTEST_QUEUE)
+            }
+            Discipline::Gang { release: Release::Job | Release::Task, queue: Queue::Central | Queue::Group, order } => {
+                match order {
+                    Order::Fcfs => None,
+                    Order::ShortestFirst | Order::FirstFit | Order::Backfill => {
+                        mix.as_ref().map(|_| Feature::REORDERING)
+                    }
+                }
+            }
+            Discipline::Custom(_) => Some(Feature::REGISTERED_POLICY),
+        };
+        [
+            mix.as_ref().map(|mix| match mix.source {
+                Source::Drawn(_) => Feature::CLASSES,
+                Source::Trace(_) => Feature::TRACE,
+            }),
+            policy,
+            adapt.map(|Adaptation { after: _, explore: _, r_max: _, budget: _, final_r: _ }| Feature::ADAPTATION),
+            completion.as_ref().map(|completion| match completion.early {
+                Early::First(_) => Feature::SYSTEMATIC,
+                Early::Pieces(_) => Feature::COPIES,
+                Early::Peeling(_) => Feature::PEELING,
+                Early::When(_) | Early::Never => Feature::EARLY_SETS,
+            }),
+            parts.map(|Parts { each: _, needed: _ }| Feature::PARTS),
+            decode.as_ref().map(|_| Feature::DECODING),
+            stopping.as_ref().map(|Cancellation { time: _, product: _, panel: _ }| Feature::STOPPING),
+            uncoded.as_ref().map(|_| Feature::UNCODED_TASKS),
+            delay.as_ref().map(|_| Feature::TASK_DELAY),
+            job_size.as_ref().map(|_| Feature::JOB_SIZE),
+            work.groups().map(|_| Feature::SAMPLE_GROUPS),
+        ]
+    }
+}
+
+features! { OF_JOBS:
+    TRACE = "trace", "a trace", [
+        +Events -Recursion -Prefetch -Saturation +Scaling -NoPilot -Episodes +OneReplay -Optimize -Live -CodedMatrix
+        +Estimates -RunTime -LoneJob -Queueing -Capacity -Cost +InfiniteMean +Allowance];
+    CLASSES = "classes", "classes of jobs", [
+        +Events -Recursion -Prefetch +Saturation +Scaling -NoPilot +Episodes +OneReplay -Optimize -Live -CodedMatrix
+        +Estimates -RunTime +LoneJob -Queueing +Capacity -Cost +InfiniteMean +Allowance];
+    REGISTERED_POLICY = "policy", "a registered policy", [
+        +Events -Recursion -Prefetch -Saturation +Scaling -NoPilot -Episodes -OneReplay +Optimize +Live -CodedMatrix
+        +Estimates -RunTime -LoneJob -Queueing -Capacity -Cost +InfiniteMean +Allowance];
+    ADAPTATION = "adapt", "`adapt`", [
+        +Events -Recursion -Prefetch -Saturation +Scaling -NoPilot -Episodes -OneReplay -Optimize -Live -CodedMatrix
+        +Estimates -RunTime -LoneJob -Queueing -Capacity -Cost +InfiniteMean +Allowance];
+    SHORTEST_QUEUE = "policy.placement", "the placement `shortest-queue`", [
+        +Events -Recursion +Prefetch -Saturation +Scaling +NoPilot +Episodes +OneReplay +Optimize +Live -CodedMatrix
+        +Estimates +RunTime +LoneJob -Queueing +Capacity +Cost +InfiniteMean +Allowance];
+    REORDERING = "policy", "a policy that reorders jobs", [
+        +Events -Recursion +Prefetch -Saturation +Scaling -NoPilot +Episodes +OneReplay +Optimize +Live -CodedMatrix
+        +Estimates +RunTime +LoneJob -Queueing +Capacity +Cost +InfiniteMean +Allowance];
+    SYSTEMATIC = "code", "a code whose first tasks suffice", [
+        +Events -Recursion +Prefetch +Saturation +Scaling +NoPilot +Episodes -OneReplay +Optimize +Live +CodedMatrix
+        +Estimates +RunTime +LoneJob -Queueing +Capacity +Cost +InfiniteMean +Allowance];
+    COPIES = "code", "the copies that a finished piece cancels", [
+        +Events -Recursion +Prefetch +Saturation +Scaling +NoPilot +Episodes -OneReplay +Optimize +Live +CodedMatrix
+        -Estimates +RunTime +LoneJob -Queueing +Capacity +Cost +InfiniteMean +Allowance];
+    PEELING = "code", "a code that is decoded by peeling", [
+        +Events -Recursion +Prefetch +Saturation +Scaling +NoPilot +Episodes -OneReplay +Optimize +Live +CodedMatrix
+        +Estimates +RunTime -LoneJob -Queueing +Capacity +Cost +InfiniteMean +Allowance];
+    EARLY_SETS = "code", "the sets of fewer than k tasks that suffice", [
+        +Events -Recursion +Prefetch +Saturation +Scaling +NoPilot +Episodes -OneReplay +Optimize +Live +CodedMatrix
+        -Estimates +RunTime -LoneJob -Queueing +Capacity +Cost +InfiniteMean +Allowance];
+    PARTS = "code.parts", "tasks with parts", [
+        +Events -Recursion -Prefetch +Saturation +Scaling +NoPilot +Episodes -OneReplay +Optimize -Live -CodedMatrix
+        +Estimates -RunTime -LoneJob -Queueing +Capacity -Cost +InfiniteMean +Allowance];
+    UNCODED_TASKS = "code", "the tasks that need no encoding", [
+        +Events -Recursion -Prefetch +Saturation +Scaling +NoPilot +Episodes -OneReplay +Optimize +Live -CodedMatrix
+        -Estimates -RunTime -LoneJob -Queueing +Capacity -Cost +InfiniteMean +Allowance];
+    TASK_DELAY = "overhead.task", "the overhead of a task", [
+        +Events +Recursion +Prefetch +Saturation +Scaling +NoPilot +Episodes +OneReplay +Optimize +Live +CodedMatrix
+        +Estimates +RunTime +LoneJob +Queueing +Capacity +Cost +InfiniteMean +Allowance];
+    STOPPING = "overhead.cancel", "the time to cancel", [
+        +Events -Recursion +Prefetch +Saturation +Scaling +NoPilot +Episodes +OneReplay +Optimize +Live -CodedMatrix
+        -Estimates +RunTime +LoneJob -Queueing +Capacity +Cost +InfiniteMean +Allowance];
+    DECODING = "overhead.decode", "the time to decode", [
+        +Events +Recursion +Prefetch +Saturation +Scaling +NoPilot +Episodes +OneReplay +Optimize +Live -CodedMatrix
+        -Estimates +RunTime +LoneJob +Queueing +Capacity +Cost +InfiniteMean +Allowance];
+    JOB_SIZE = "job_size", "the sizes of jobs", [
+        +Events +Recursion +Prefetch +Saturation +Scaling -NoPilot +Episodes +OneReplay +Optimize -Live +CodedMatrix
+        +Estimates -RunTime +LoneJob -Queueing +Capacity +Cost +InfiniteMean +Allowance];
+    SAMPLE_GROUPS = "service.group", "the group of samples that a job's tasks share", [
+        +Events +Recursion +Prefetch +Saturation +Scaling -NoPilot +Episodes +OneReplay +Optimize -Live +CodedMatrix
+        -Estimates -RunTime -LoneJob -Queueing +Capacity +Cost +InfiniteMean +Allowance];
+}
+
+#[cfg(test)]
+impl Feature {
+    pub fn all() -> impl Iterator<Item = Self> + Clone {
+        Self::OF_JOBS.iter().chain(Self::OF_CONDITIONS).copied()
+    }
+}
+
+#[test]
+fn features_are_told_apart_by_their_names() {
+    let names: std::collections::BTreeSet<_> = Feature::all().map(|feature| feature.name).collect();
+    assert_eq!(names.len(), Feature::all().count());
+}

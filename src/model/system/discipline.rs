@@ -1,0 +1,61 @@
+//! The policies and their options.
+
+use std::sync::Arc;
+
+/// A policy with its options.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Discipline {
+    /// A queue at every server.
+    Fcfs { placement: Placement },
+    /// All the tasks of a job start together.
+    Gang { release: Release, queue: Queue, order: Order },
+    /// One that is registered, as the scenario writes it.
+    Custom(Arc<serde_json::Value>),
+}
+
+/// How fcfs picks a job's r_f servers.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Placement {
+    Random,
+    /// One of ⌊n/r_f⌋ fixed groups.
+    Group,
+    RoundRobin,
+    ShortestQueue,
+}
+
+/// Which waiting job starts next under gang. Where all jobs are alike, it is always the oldest.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Order {
+    Fcfs,
+    ShortestFirst,
+    FirstFit,
+    Backfill,
+}
+
+/// Whose end frees a server under gang.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Release {
+    Job,
+    Task,
+}
+
+/// Where jobs wait under gang.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Queue {
+    Central,
+    /// At one of ⌊n/r⌋ fixed groups.
+    Group,
+}
+
+/// How the scheduler chooses r by itself.
+#[derive(Debug, Clone, Copy)]
+pub struct Adaptation {
+    /// The number of tasks that end between two choices.
+    pub after: u64,
+    /// The share of jobs that run with r = k.
+    pub explore: f64,
+    pub r_max: usize,
+    pub budget: Option<f64>,
+    /// About the r that it comes to choose, if there is a steady state.
+    pub final_r: Option<usize>,
+}

@@ -1,0 +1,169 @@
+//! What follows from the fields of a system.
+
+use std::sync::Arc;
+
+use super::conditions::{Cancel, Conditions};
+use super::definition::{Source, System};
+use super::discipline::{Discipline, Placement, Queue};
+use super::task::TaskTime;
+use super::trace::{Request, Trace};
+use crate::model::distribution::AnyDistribution;
+use crate::model::feature::{HasFeatures, Method};
+
+impl System {
+    /// Any k tasks complete a job, and nothing but tasks takes time.
+    pub fn plain([n, r_f, r, k]: [usize; 4], service: AnyDistribution, discipline: Discipline) -> Self {
+        Self {
+            n,
+            r_f,
+            r,
+            k,
+            most_r: n,
+            task: TaskTime { work: service.clone(), delay: None },
+            service,
+            parts: None,
+            discipline,
+            completion: None,
+            uncoded: None,
+            stopping: None,
+            decode: None,
+            job_size: None,
+            adapt: None,
+            mix: None,
+            conditions: Conditions::default(),
+        }
+    }
+
+    /// What its jobs ask for, if they are all alike.
+    pub fn request(&self, estimate: f64) -> Request {
+        let [r_f, r, k, most_r] = [self.r_f, self.r, self.k, self.most_r].map(|count| count as u32);
+        Request { kind: 0, class: 0, r_f, r, k, most_r, estimate }
+    }
+
+    /// Each kind of job, with its share. Without a mix it is the only one.
+    pub fn kinds(&self) -> impl Iterator<Item = (f64, &Self)> + Clone {
+        let mixed = self.mix.iter().flat_map(|mix| &mix.kinds).map(|kind| (kind.share, &kind.system));
+        mixed.chain(self.mix.is_none().then_some((1.0, self)))
+    }
+
+    pub fn kind(&self, kind: usize) -> &Self {
+        self.mix.as_ref().map_or(self, |mix| &mix.kinds[kind].system)
+    }
+
+    pub fn kind_mut(&mut self, kind: usize) -> &mut Self {
+        match self {
+            Self { mix: Some(mix), .. } => &mut Arc::make_mut(mix).kinds[kind].system,
+            _ => self,
+        }
+    }
+
+    pub fn class_of(&self, kind: usize) -> usize {
+        self.mix.as_ref().map_or(0, |mix| mix.kinds[kind].request.class as usize)
+    }
+
+    /// The same, with jobs that wait for as long as it takes.
+    pub fn without_deadline(&self) -> Self {
+        Self { conditions: Conditions { deadline: None, ..self.conditions.clone() }, ..self.clone() }
+    }
+
+    pub fn classes(&self) -> &[String] {
+        self.mix.as_ref().map_or(&[], |mix| &mix.classes)
+    }
+
+    pub fn trace(&self) -> Option<&Trace> {
+        if let Source::Trace(trace) = &self.mix.as_ref()?.source { Some(trace) } else { None }
+    }
+
+    /// The number of jobs among which one is of the rarest kind.
+    pub fn rarity(&self) -> f64 {
+        self.kinds().filter(|(share, _)| *share > 0.0).fold(1.0, |most, (share, _)| share.recip().max(most))
+    }
+
+    /// How many jobs of the mean width fit side by side.
+    pub fn side_by_side(&self) -> f64 {
+        let width = |system: &Self| if system.adapt.is_some() { system.k } else { system.r } as f64;
+        self.n as f64 / self.kinds().map(|(share, system)| share * width(system)).sum::<f64>()
+    }
+
+    /// The mean number of servers that a job is forked to.
+    pub fn width(&self) -> f64 {
+        self.kinds().map(|(share, kind)| share * kind.r_f as f64).sum()
+    }
+
+    /// Whether every job has the same r_f, r and k.
+    pub fn is_uniform(&self) -> bool {
+        self.mix.is_none() && self.adapt.is_none() && !self.is_custom()
+    }
+
+    pub fn is_custom(&self) -> bool {
+        matches!(self.discipline, Discipline::Custom(_))
+    }
+
+    pub fn joins_shortest_queue(&self) -> bool {
+        matches!(self.discipline, Discipline::Fcfs { placement: Placement::ShortestQueue }) && !self.is_grouped()
+    }
+
+    /// Whether jobs go round unequal servers in turn, so that it matters where a run begins and ends. A replay has
+    /// its own beginning.
+    pub fn has_rotation(&self) -> bool {
+        let Conditions { speeds, failures, .. } = &self.conditions;
+        let is_replay = self.trace().is_some() || failures.as_ref().is_some_and(|it| it.is_from_start);
+        let is_in_turn = self.discipline == Discipline::Fcfs { placement: Placement::RoundRobin };
+        is_in_turn && (speeds.is_some() || self.conditions.has_fault_trace()) && !is_replay
+    }
+
+    /// Whether a run in which all jobs arrive at once gives the capacity.
+    pub fn saturates(&self) -> bool {
+        // Slow servers fall ever further behind, which only the recursion can follow, and only in one group.
+        let is_fcfs = matches!(self.discipline, Discipline::Fcfs { .. });
+        let drifts = (self.is_grouped() && self.groups() > 1)
+            || (is_fcfs && (!self.suits(Method::Recursion) || self.conditions.cancel == Cancel::None));
+        self.suits(Method::Saturation) && !(drifts && self.conditions.speeds.is_some())
+    }
+
+    /// What it takes to simulate a job, in tasks of the recursion.
+    pub fn effort(&self) -> u64 {
+        const COSTLY: u64 = 20;
+        let results = self.r_f * self.parts.map_or(1, |parts| parts.each);
+        results as u64 * if self.is_costly() { COSTLY } else { 1 }
+    }
+
+    /// Whether its replications are simulated one by one, and not in vectors.
+    pub fn is_costly(&self) -> bool {
+        let is_gang = matches!(self.discipline, Discipline::Gang { .. });
+        !self.suits(Method::Recursion) || (is_gang && self.conditions.speeds.is_some())
+    }
+
+    /// How many jobs fit side by side.
+    pub fn groups(&self) -> usize {
+        self.n / self.r_f
+    }
+
+    /// Whether the servers are split into fixed groups that never share a job.
+    pub fn is_grouped(&self) -> bool {
+        match self.discipline {
+            Discipline::Fcfs { placement: Placement::Group } | Discipline::Gang { queue: Queue::Group, .. } => true,
+            _ if !self.is_uniform() || self.conditions.hedge.is_some() => false,
+            Discipline::Fcfs { placement: Placement::Random } if self.r_f == 1 => true,
+            _ => self.r_f == self.n,
+        }
+    }
+
+    /// One of the groups of a system that has them.
+    pub fn one_group(&self) -> Self {
+        Self { n: self.r_f, ..self.clone() }
+    }
+
+    /// The mean number of servers that can be at work at once.
+    pub fn usable_servers(&self) -> f64 {
+        let is_rigid = matches!(self.discipline, Discipline::Gang { .. }) && self.is_uniform();
+        let parity = self.conditions.serving.map_or(0, |serving| serving.parity_servers(self.n));
+        let up = self.conditions.failures.as_ref().map_or(1.0, |failures| failures.availability);
+        up * (parity + if is_rigid { self.groups() * self.r } else { self.servers_in_use() }) as f64
+    }
+
+    /// The servers that ever get a task.
+    pub fn servers_in_use(&self) -> usize {
+        if self.is_grouped() { self.groups() * self.r_f } else { self.n }
+    }
+}

@@ -1,0 +1,45 @@
+//! What the time of a task is made of.
+
+use crate::model::distribution::AnyDistribution;
+
+/// A task takes `work` × its job's size ÷ its server's speed + `delay`.
+#[derive(Debug, Clone)]
+pub struct TaskTime {
+    pub work: AnyDistribution,
+    pub delay: Option<AnyDistribution>,
+}
+
+impl TaskTime {
+    /// `factor` × the work, and then the delay.
+    pub fn whole(&self, factor: f64) -> AnyDistribution {
+        self.delay.clone().into_iter().fold(self.work.clone().transformed(factor, 0.0), AnyDistribution::plus)
+    }
+
+    /// The same by [`AnyDistribution::plus_roughly`].
+    pub fn whole_roughly(&self, factor: f64) -> AnyDistribution {
+        self.delay.clone().into_iter().fold(self.work.clone().transformed(factor, 0.0), AnyDistribution::plus_roughly)
+    }
+}
+
+/// A task gives `each` results, one after another, and any `needed` results complete a job.
+#[derive(Debug, Clone, Copy)]
+pub struct Parts {
+    pub each: usize,
+    pub needed: usize,
+}
+
+/// How long a server stays occupied after its task is cancelled.
+#[derive(Debug, Clone)]
+pub struct Cancellation {
+    pub time: AnyDistribution,
+    /// The last `product` time units of a task are a matrix product, which can stop only after each `panel` of them.
+    pub product: f64,
+    pub panel: f64,
+}
+
+impl Cancellation {
+    /// What is left of the panel at hand, when a task has the time `left` to run.
+    pub fn rest_of_panel(&self, left: f64) -> f64 {
+        if left < self.product { left % self.panel } else { 0.0 }
+    }
+}
