@@ -11,6 +11,7 @@ use crate::input::scenario;
 use crate::model::distribution::AnyDistribution;
 use crate::model::system::{Discipline, Placement, System};
 pub use crate::numerics::threads::{Halt, check_halt, on_pool};
+pub use crate::simulator::policy::News;
 pub use crate::study::LongSweep;
 use crate::{Check, Cluster, Engine, Options, Runner, Scenario, cli, lab};
 
@@ -62,5 +63,5 @@ pub fn options(options: &Options) -> String {
 /// Stands in for a cluster while that is lent out.
 pub fn spare_cluster() -> Cluster {
     let fcfs = Discipline::Fcfs { placement: Placement::Random };
-    Cluster::new(&System::plain([1; 4], AnyDistribution::constant(1.0), fcfs), false)
+    Cluster::new(&System::plain([1; 4], AnyDistribution::constant(1.0), fcfs), false, true)
 }

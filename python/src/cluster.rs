@@ -18,7 +18,7 @@ pub struct Job {
     r_f: usize,
     /// The most tasks that it may start.
     r: usize,
-    /// Any so many finished tasks complete it.
+    /// Any k finished tasks complete it.
     k: usize,
     /// The greatest r that `Cluster.set_r` may give it.
     most_r: usize,
@@ -84,14 +84,15 @@ impl Task {
     }
 }
 
+/// What Python may do with a cluster just now.
 #[derive(PartialEq)]
-enum Access {
+pub enum Access {
     None,
     Look,
     Decide,
 }
 
-/// The jobs and servers of one replication, and the referee. An illegal decision ends the run with a `PolicyError`.
+/// The jobs and servers of one replication. An illegal decision ends the run with a `PolicyError`.
 #[pyclass(module = "kofn")]
 pub struct Cluster {
     /// The engine's while it is lent, and otherwise a spare.
@@ -105,20 +106,21 @@ impl Cluster {
     }
 
     /// Python may keep `this`, so the `real` one is moved in and out again, and not referred to.
-    pub fn lend<T>(this: &Bound<'_, Self>, real: &mut kofn::Cluster, borrower: impl FnOnce() -> T) -> T {
+    pub fn lend<T>(
+        this: &Bound<'_, Self>,
+        real: &mut kofn::Cluster,
+        access: Access,
+        borrower: impl FnOnce() -> T,
+    ) -> T {
         let mut exchange = |access| {
             let mut this = this.borrow_mut();
             std::mem::swap(&mut this.inner, real);
             this.access = access;
         };
-        exchange(Access::Look);
+        exchange(access);
         let result = borrower();
         exchange(Access::None);
         result
-    }
-
-    pub fn allow_decisions(&mut self) {
-        self.access = Access::Decide;
     }
 
     fn look(&self) -> PyResult<&kofn::Cluster> {
@@ -213,7 +215,7 @@ impl Cluster {
         self.decide().map(|cluster| cluster.set_r(job, r))
     }
 
-    /// Has `on_timer` called with `token`, a whole number from 0, so long `after` now.
+    /// Calls `on_timer(token)` when `after` time units have passed. The token is a whole number from 0.
     #[pyo3(signature = (after, token = 0))]
     fn set_timer(&mut self, after: f64, token: u64) -> PyResult<()> {
         self.decide().map(|cluster| cluster.set_timer(after, token))

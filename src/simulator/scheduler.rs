@@ -1,52 +1,64 @@
 //! The scheduler: a state machine with no clock and no threads.
 //!
-//! Events go in with their time, and commands come out. At one instant the caller reports every
-//! finish, in start order, then failures and repairs, then rings the timers, then reports every arrival, and only then calls
-//! [`Scheduler::decide`] until it returns nothing. So a task that ends together with its job's k-th
-//! has finished, and is not cancelled.
+//! Events go in with their time, and commands come out. At one instant the caller reports every finish, in order of
+//! starting, then failures and repairs, then fires the timers, and then reports every arrival. Only then does it call
+//! [`Scheduler::decide`], until that gives nothing. So a task that ends together with its job's k-th has finished, and
+//! is not cancelled.
+//!
+//! `PLAIN` may be true if the scheduler [is plain](Scheduler::is_plain), and is then faster.
 
 use crate::error::Result;
-use crate::model::system::{Discipline, Request, System};
-use crate::numerics::random::{Purpose, Stream};
-use crate::simulator::cluster::{Cluster, Command, MAX_TIMERS, Record, Task};
-use crate::simulator::policy::{self, Adapter, Chosen, Policy, Retrier};
+use crate::model::system::{Request, System};
+use crate::simulator::cluster::{Cluster, Command, Ended, Ledger, MAX_TIMERS};
+use crate::simulator::policy::{Adapter, Chosen, News, Retrier};
 
+/// A ledger, and the policy that is told of all that happens in it.
 pub struct Scheduler {
     cluster: Cluster,
     policy: Chosen,
     adapter: Option<Adapter>,
     retrier: Option<Retrier>,
-    arrived: u64,
-    /// Timers that have rung since a task ended.
-    rung: usize,
+    /// How many timers have fired since a task ended.
+    fired: usize,
 }
 
 impl Scheduler {
     /// With the system's policy, fresh for one replication.
     pub fn new(system: &System, seed: u64, replication: usize) -> Result<Self> {
-        let policy = match system.discipline {
-            Discipline::Fcfs { placement } => Chosen::Fcfs(policy::fcfs(system, placement, seed, replication)),
-            Discipline::Gang { release, order, .. } => {
-                Chosen::Other(policy::gang(system, release, order, seed, replication))
-            }
-            Discipline::Custom(ref custom) => {
-                let json = custom.as_ref();
-                let plugin = crate::simulator::registry::POLICIES
-                    .find("policy", json, &[])
-                    .expect("no name is ever unregistered");
-                Chosen::Other(plugin.build(Stream::new(seed, replication, Purpose::Policy).generator())?)
-            }
-        };
+        let policy = Chosen::new(system, seed, replication)?;
         let adapter = system.adapt.map(|settings| Adapter::new(system, settings, seed, replication));
         // Under fcfs a lost task joins a queue, as any other does.
-        let is_central = !matches!(system.discipline, Discipline::Fcfs { .. });
+        let is_central = !matches!(policy, Chosen::Fcfs(_));
         let retrier = (is_central && system.conditions.retries()).then(|| Retrier::new(seed, replication));
-        let cluster = Cluster::new(system, policy.holds_servers());
-        Ok(Self { cluster, policy, adapter, retrier, arrived: 0, rung: 0 })
+        let is_searched = retrier.is_some() || matches!(policy, Chosen::Other(_));
+        Ok(Self {
+            cluster: Cluster::new(system, policy.holds_servers(), is_searched),
+            policy,
+            adapter,
+            retrier,
+            fired: 0,
+        })
     }
 
-    pub fn cluster(&self) -> &Cluster {
-        &self.cluster
+    pub fn is_plain(&self) -> bool {
+        self.ledger().is_plain() && self.adapter.is_none() && self.retrier.is_none()
+    }
+
+    #[inline(always)]
+    pub fn ledger(&self) -> &Ledger {
+        &self.cluster.ledger
+    }
+
+    /// The ledger, for changes that the policy need not hear of.
+    #[inline(always)]
+    pub fn ledger_mut(&mut self) -> &mut Ledger {
+        &mut self.cluster.ledger
+    }
+
+    #[inline(always)]
+    fn at(&mut self, now: f64) -> &mut Ledger {
+        self.cluster.ledger.now = now;
+        &mut self.cluster.ledger
     }
 
     /// The last r that `adapt` chose.
@@ -60,151 +72,124 @@ impl Scheduler {
     }
 
     /// The next job has arrived.
-    pub fn arrived(&mut self, now: f64, mut request: Request) {
-        self.cluster.set_time(now);
-        if let Some(adapter) = &mut self.adapter {
-            request = adapter.shape(self.arrived, self.cluster.now(), request);
+    #[inline(always)]
+    pub fn arrived<const PLAIN: bool>(&mut self, now: f64, mut request: Request) {
+        let ledger = &mut self.cluster.ledger;
+        ledger.now = now;
+        if !PLAIN && let Some(adapter) = &mut self.adapter {
+            request = adapter.shape(ledger.jobs.ids.end, ledger.elapsed(), request);
         }
-        self.arrived += 1;
-        let job = self.cluster.admit(request);
-        self.policy.on_arrival(job, &self.cluster);
+        let job = ledger.admit::<PLAIN>(request);
+        self.policy.notify(News::Arrival(ledger.snapshot(job)), &mut self.cluster);
     }
 
-    /// The seat's task has run to the end of a part. Says whether that completes its job.
+    /// The task on a `seat` has given a result. Says whether that completes its job.
     #[inline(always)]
-    pub fn finished(&mut self, now: f64, seat: usize) -> bool {
-        self.cluster.set_time(now);
-        let (task, completes) = self.cluster.finish(seat);
-        if let Some(task) = task {
-            self.ended(task, true);
+    pub fn finished<const PLAIN: bool>(&mut self, now: f64, seat: usize) -> bool {
+        let (ended, completes) = self.at(now).finish::<PLAIN>(seat);
+        if let Some(ended) = ended {
+            self.ended::<PLAIN>(ended, true);
         }
         completes
     }
 
-    /// The seat's task has obeyed a [`Command::Cancel`]. Only now is the seat free.
+    /// The task on a `seat` has obeyed a [`Command::Cancel`]. Only now is the seat free.
     #[inline(always)]
-    pub fn stopped(&mut self, now: f64, seat: usize) {
-        self.cluster.set_time(now);
-        let task = self.cluster.stop(seat);
-        self.ended(task, false);
+    pub fn stopped<const PLAIN: bool>(&mut self, now: f64, seat: usize) {
+        let ended = self.at(now).stop::<PLAIN>(seat);
+        self.ended::<PLAIN>(ended, false);
     }
 
+    /// A `server` has failed. The caller has dropped what its tasks were doing, and reports no more of them.
     pub fn went_down(&mut self, now: f64, server: usize, is_for_good: bool) {
-        self.cluster.set_time(now);
-        self.cluster.take_down(server, is_for_good).into_iter().for_each(|task| self.ended(task, false));
-        self.policy.on_taken(server, &self.cluster);
+        for task in self.at(now).take_down(server, is_for_good) {
+            self.ended::<false>(Ended { task, has_freed: false }, false);
+            self.notify_policy();
+        }
+        self.policy.notify(News::Taken(server), &mut self.cluster);
         self.notify_policy();
     }
 
     pub fn came_up(&mut self, now: f64, server: usize) {
-        self.cluster.set_time(now);
-        self.cluster.bring_up(server);
+        self.at(now).bring_up(server);
         self.notify_policy();
     }
 
     #[inline(always)]
-    fn ended(&mut self, task: Task, has_finished: bool) {
-        self.rung = 0;
-        if let Some(adapter) = &mut self.adapter {
-            adapter.observe(task.elapsed(), has_finished);
+    fn ended<const PLAIN: bool>(&mut self, Ended { task, has_freed }: Ended, has_finished: bool) {
+        if !PLAIN {
+            self.fired = 0;
+            self.adapter.iter_mut().for_each(|adapter| adapter.observe(task.elapsed(), has_finished));
         }
-        self.policy.on_task_end(task, has_finished, &self.cluster);
-        self.notify_policy();
+        self.policy.notify(News::TaskEnd(task, has_finished), &mut self.cluster);
+        if has_freed {
+            self.policy.notify(News::Free(task.server()), &mut self.cluster);
+        }
     }
 
-    /// Infinite if none is set.
+    /// When a deadline, a hedge or a timer is next due. It is infinite if none is.
     #[inline(always)]
     pub fn next_timer(&self) -> f64 {
-        self.cluster.next_alarm()
+        self.ledger().alarms.next(&self.ledger().jobs)
     }
 
     /// Deals with the deadlines, the hedges and the timers that are due.
     pub fn fire_timers(&mut self, now: f64) {
-        self.cluster.set_time(now);
-        self.cluster.expire();
+        self.at(now).expire();
         self.notify_policy();
-        while let Some(job) = self.cluster.pop_hedged() {
-            self.policy.on_timer(job, &self.cluster);
+        while let Some(job) = self.cluster.ledger.pop_hedged() {
+            let Chosen::Fcfs(policy) = &mut self.policy else { unreachable!("only fcfs may have a hedge") };
+            policy.on_hedge(job);
         }
-        while let Some(token) = self.cluster.timers.pop_due(now) {
-            self.policy.on_timer(token, &self.cluster);
-            self.rung += 1;
-            if self.rung > MAX_TIMERS {
+        while let Some(token) = self.cluster.ledger.alarms.timers.pop_due(now) {
+            self.policy.notify(News::Timer(token), &mut self.cluster);
+            self.fired += 1;
+            if self.fired > MAX_TIMERS {
                 self.cluster.stall(&format!("{MAX_TIMERS} timers have rung with no task ending"));
             }
         }
     }
 
-    /// Replaces `commands` by the cancellations that are due or, if none is, by what the policy does next.
+    /// Fills the empty `commands` with the cancellations that are due or, if none is, with what the policy does next.
     #[inline(always)]
-    pub fn decide(&mut self, now: f64, commands: &mut Vec<Command>) -> Result<()> {
-        self.cluster.set_time(now);
+    pub fn decide<const PLAIN: bool>(&mut self, now: f64, commands: &mut Vec<Command>) -> Result<()> {
+        self.at(now);
         loop {
-            if self.cluster.has_needless() {
-                self.cluster.cancel_needless();
+            if self.ledger().has_needless::<PLAIN>() {
+                self.cluster.ledger.cancel_needless::<PLAIN>();
+                self.notify_policy();
             }
-            self.notify_policy();
-            if let Some(retrier) = self.retrier.as_mut().filter(|_| self.cluster.commands.is_empty()) {
+            if !PLAIN
+                && let Some(retrier) = &mut self.retrier
+                && self.cluster.ledger.outbox.commands.is_empty()
+            {
                 retrier.schedule(&mut self.cluster, &mut self.policy);
             }
-            if !self.cluster.commands.is_empty() {
+            if !self.ledger().outbox.commands.is_empty() {
                 break;
             }
-            self.policy.schedule(&mut self.cluster);
-            if !self.cluster.has_news() {
+            self.policy.schedule::<PLAIN>(&mut self.cluster);
+            if self.ledger().outbox.failed.is_empty() {
                 self.cluster.check_stall();
                 break;
             }
         }
-        commands.clear();
-        std::mem::swap(commands, &mut self.cluster.commands);
-        match &self.cluster.violation {
-            None => Ok(()),
-            Some(violation) => Err(violation.clone()),
+        if !self.ledger().outbox.commands.is_empty() {
+            std::mem::swap(commands, &mut self.cluster.ledger.outbox.commands);
         }
+        self.cluster.violation.as_ref().map_or(Ok(()), |violation| Err(violation.clone()))
     }
 
     /// Tells the policy of the jobs that have failed, and of the servers that have come free.
-    #[inline(always)]
     fn notify_policy(&mut self) {
-        if self.cluster.has_news() {
-            self.tell_failures();
+        for index in 0..self.ledger().outbox.failed.len() {
+            self.policy.notify(News::Failure(self.cluster.ledger.outbox.failed[index]), &mut self.cluster);
         }
-        for &server in &self.cluster.freed {
-            self.policy.on_free(server, &self.cluster);
+        for index in 0..self.ledger().outbox.freed.len() {
+            self.policy.notify(News::Free(self.cluster.ledger.outbox.freed[index]), &mut self.cluster);
         }
-        self.cluster.freed.clear();
-    }
-
-    #[cold]
-    fn tell_failures(&mut self) {
-        self.cluster.failed.iter().for_each(|&job| self.policy.on_failure(job, &self.cluster));
-        self.cluster.failed.clear();
-    }
-
-    /// The oldest job, once it has left. So they come in order of arrival.
-    #[inline(always)]
-    pub fn retire(&mut self) -> Option<Record> {
-        self.cluster.retire()
-    }
-
-    pub fn keep_spans(&mut self) {
-        self.cluster.spans = Some(Vec::new());
-    }
-
-    /// The tasks that have left their servers since the last call, if they are kept.
-    pub fn spans(&mut self) -> impl Iterator<Item = crate::simulator::cluster::Span> {
-        self.cluster.spans.iter_mut().flat_map(|spans| spans.drain(..))
-    }
-
-    /// The number of jobs that have arrived and are not retired.
-    pub fn backlog(&self) -> usize {
-        self.cluster.backlog()
-    }
-
-    /// Moves the origin of time forward by `elapsed`, so that long runs lose no precision.
-    pub fn rebase(&mut self, elapsed: f64) {
-        self.cluster.rebase(elapsed);
+        self.cluster.ledger.outbox.failed.clear();
+        self.cluster.ledger.outbox.freed.clear();
     }
 }
 
@@ -213,14 +198,14 @@ mod tests {
     use super::*;
     use crate::model::code::Scheme;
     use crate::model::distribution::AnyDistribution;
-    use crate::model::system::{Order, Placement, Queue, Release};
-    use crate::simulator::cluster::{Outcome, Start};
+    use crate::model::system::{Discipline, Order, Placement, Queue, Release};
+    use crate::simulator::cluster::Outcome;
 
     const FCFS: Discipline = Discipline::Fcfs { placement: Placement::Random };
 
     fn with_a_job(system: &System, seed: u64) -> Scheduler {
         let mut scheduler = Scheduler::new(system, seed, 0).unwrap();
-        scheduler.arrived(0.0, system.request(1.0));
+        scheduler.arrived::<false>(0.0, system.request(1.0));
         scheduler
     }
 
@@ -236,16 +221,21 @@ mod tests {
 
     /// The server of each task that starts now.
     fn servers(scheduler: &mut Scheduler, now: f64) -> Vec<usize> {
-        let start =
-            |command| if let Command::Start(Start { server, task, .. }) = command { (task, server) } else { panic!() };
-        let starts: std::collections::BTreeMap<_, _> = decide(scheduler, now).into_iter().map(start).collect();
+        let commands = decide(scheduler, now);
+        let task = |seat| scheduler.ledger().occupant(seat).assignment.task;
+        let start = |command| if let Command::Start { seat } = command { (task(seat), seat) } else { panic!() };
+        let starts: std::collections::BTreeMap<_, _> = commands.into_iter().map(start).collect();
         starts.into_values().collect()
     }
 
     fn decide(scheduler: &mut Scheduler, now: f64) -> Vec<Command> {
         let mut commands = Vec::new();
-        scheduler.decide(now, &mut commands).unwrap();
+        scheduler.decide::<false>(now, &mut commands).unwrap();
         commands
+    }
+
+    fn outcome(scheduler: &mut Scheduler) -> Option<Outcome> {
+        scheduler.ledger_mut().retire().map(|job| job.outcome)
     }
 
     #[test]
@@ -254,14 +244,14 @@ mod tests {
         for (discipline, cost) in [(FCFS, 5.0), (gang(Release::Job), 6.0), (gang(Release::Task), 5.0)] {
             let mut scheduler = scheduler([3, 3, 3, 2], discipline, 1);
             assert_eq!(decide(&mut scheduler, 0.0).len(), 3);
-            scheduler.finished(1.0, 2);
+            scheduler.finished::<false>(1.0, 2);
             assert_eq!(decide(&mut scheduler, 1.0), []);
-            scheduler.finished(2.0, 0);
+            scheduler.finished::<false>(2.0, 0);
             assert_eq!(decide(&mut scheduler, 2.0), [Command::Cancel { seat: 1 }]);
-            assert_eq!(scheduler.retire().map(|job| job.outcome), None, "the server has not stopped yet");
-            scheduler.stopped(2.0, 1);
+            assert_eq!(outcome(&mut scheduler), None, "the server has not stopped yet");
+            scheduler.stopped::<false>(2.0, 1);
             assert_eq!(
-                scheduler.retire().map(|job| job.outcome),
+                outcome(&mut scheduler),
                 Some(Outcome { latency: 2.0, wait: 0.0, cost, waste: cost - 3.0, ..Outcome::default() })
             );
         }
@@ -271,11 +261,11 @@ mod tests {
     fn a_task_that_ends_with_the_kth_is_not_cancelled() {
         let mut scheduler = scheduler([2, 2, 2, 1], FCFS, 1);
         decide(&mut scheduler, 0.0);
-        scheduler.finished(1.0, 0);
-        scheduler.finished(1.0, 1);
+        scheduler.finished::<false>(1.0, 0);
+        scheduler.finished::<false>(1.0, 1);
         assert_eq!(decide(&mut scheduler, 1.0), []);
         assert_eq!(
-            scheduler.retire().map(|job| job.outcome),
+            outcome(&mut scheduler),
             Some(Outcome { latency: 1.0, wait: 0.0, cost: 2.0, waste: 1.0, ..Outcome::default() })
         );
     }
@@ -286,15 +276,15 @@ mod tests {
         for (r_f, discipline, idle, cost) in [(4, FCFS, 2, 8.0), (6, FCFS, 4, 8.0), (4, gang(Release::Job), 0, 12.0)] {
             let mut scheduler = coded(r_f, &Scheme::replication(2, 4, None), discipline);
             let servers = servers(&mut scheduler, 0.0);
-            assert!(!scheduler.finished(1.0, servers[2]));
+            assert!(!scheduler.finished::<false>(1.0, servers[2]));
             assert_eq!(decide(&mut scheduler, 1.0), [Command::Cancel { seat: servers[0] }]);
-            scheduler.stopped(1.0, servers[0]);
-            assert_eq!(scheduler.cluster().idle(), idle);
-            assert!(scheduler.finished(3.0, servers[1]));
+            scheduler.stopped::<false>(1.0, servers[0]);
+            assert_eq!(scheduler.ledger().servers.idle, idle);
+            assert!(scheduler.finished::<false>(3.0, servers[1]));
             assert_eq!(decide(&mut scheduler, 3.0), [Command::Cancel { seat: servers[3] }]);
-            scheduler.stopped(3.0, servers[3]);
+            scheduler.stopped::<false>(3.0, servers[3]);
             assert_eq!(
-                scheduler.retire().map(|job| job.outcome),
+                outcome(&mut scheduler),
                 Some(Outcome { latency: 3.0, wait: 0.0, cost, waste: cost - 4.0, ..Outcome::default() })
             );
         }
@@ -305,12 +295,12 @@ mod tests {
         let mut scheduler = coded(5, &Scheme::systematic_matdot(3, 5, None), FCFS);
         let servers = servers(&mut scheduler, 0.0);
         let finishes =
-            [(1.0, 4), (2.0, 0), (3.0, 1), (4.0, 2)].map(|(now, task)| scheduler.finished(now, servers[task]));
+            [(1.0, 4), (2.0, 0), (3.0, 1), (4.0, 2)].map(|(now, task)| scheduler.finished::<false>(now, servers[task]));
         assert_eq!(finishes, [false, false, false, true]);
         assert_eq!(decide(&mut scheduler, 4.0), [Command::Cancel { seat: servers[3] }]);
-        scheduler.stopped(4.0, servers[3]);
+        scheduler.stopped::<false>(4.0, servers[3]);
         assert_eq!(
-            scheduler.retire().map(|job| job.outcome),
+            outcome(&mut scheduler),
             Some(Outcome { latency: 4.0, wait: 0.0, cost: 14.0, waste: 5.0, ..Outcome::default() })
         );
     }

@@ -203,14 +203,13 @@ impl Jobs {
 
         let workload =
             demand::workload(&experiment, &RunTime::all(&experiment.system), AnyDistribution::constant(0.0), Some(1));
-        let mut run = Replication::new(&workload, replication)?;
-        run.scheduler.keep_spans();
+        let run = Replication::new(&workload, replication)?.with_spans().in_closed_loop();
         Ok(Self { run, is_partial: scheme.graph().is_some_and(|graph| graph.is_partial()) })
     }
 
     fn run(&mut self, decode: impl FnOnce((&[usize], bool)) -> Result<Array2<f64>>) -> Result<Round> {
-        let outcome = self.run.next_in_turn()?.outcome;
-        let mut finished: Vec<_> = self.run.scheduler.spans().filter(|span| span.ending == Ending::Finished).collect();
+        let outcome = self.run.next_job()?.outcome;
+        let mut finished: Vec<_> = self.run.spans().filter(|span| span.ending == Ending::Finished).collect();
         finished.sort_by(|a, b| a.end.total_cmp(&b.end));
         let tasks: Vec<usize> = finished.iter().map(|span| span.task).collect();
         Ok(Round {

@@ -47,9 +47,7 @@ impl FirstReplication {
     }
 
     fn start(&self) -> Result<Replication> {
-        let mut run = Replication::new(&self.workload, 0)?;
-        run.scheduler.keep_spans();
-        Ok(run)
+        Replication::new(&self.workload, 0).map(Replication::with_spans)
     }
 
     /// Gives each job in order of arrival, and each of their tasks as it leaves its server.
@@ -61,7 +59,7 @@ impl FirstReplication {
         let mut run = self.start()?;
         for _ in 0..self.jobs {
             job(&run.next_decoded()?)?;
-            run.scheduler.spans().filter(|span| span.job < self.jobs).try_for_each(|span| task(&span))?;
+            run.spans().filter(|span| span.job < self.jobs).try_for_each(|span| task(&span))?;
         }
         Ok(())
     }
@@ -77,9 +75,7 @@ impl FirstReplication {
                 to = Some(to.map_or(last, |to| to.min(last)));
             }
             last = last.max(job.arrival + job.outcome.latency);
-            spans.extend(
-                run.scheduler.spans().filter(|span| span.released >= from && to.is_none_or(|to| span.start <= to)),
-            );
+            spans.extend(run.spans().filter(|span| span.released >= from && to.is_none_or(|to| span.start <= to)));
             if spans.len() > MAX_SPANS {
                 return Err(
                     Error::input(format!("holds more tasks than the limit of {MAX_SPANS}; narrow it")).at("--window")

@@ -196,7 +196,7 @@ impl Replays {
             Metric::Availability => (up, 1.0),
             _ => class.map_or(&all, |class| &classes[class]).value(metric),
         };
-        Ok((self.columns.iter().map(value).collect(), run.scheduler.adapted_r()))
+        Ok((self.columns.iter().map(value).collect(), run.adapted_r()))
     }
 
     /// For the rare events that the replays so far may have missed.

@@ -18,7 +18,7 @@ use crate::model::distribution::AnyDistribution;
 use crate::model::system::System;
 use crate::numerics::linalg::Planes;
 use crate::numerics::random::{Purpose, Stream, addend};
-use crate::simulator::cluster::{Command, JobId, Start};
+use crate::simulator::cluster::{Assignment, Command, JobId, Occupant};
 use crate::simulator::engine::Workload;
 use crate::simulator::scheduler::Scheduler;
 
@@ -176,7 +176,7 @@ impl<'a> Driver<'a> {
     }
 
     fn is_empty(&self) -> bool {
-        self.scheduler.backlog() == 0 && self.undecoded == 0
+        self.scheduler.ledger().jobs.len() == 0 && self.undecoded == 0
     }
 
     fn run(mut self, jobs: usize, mut interlude: Option<Interlude<'_>>, on_progress: &dyn Fn(f64)) -> Result<Tally> {
@@ -200,12 +200,12 @@ impl<'a> Driver<'a> {
             self.scheduler.fire_timers(now);
             // Latency counts from when a job was due, so that a late scheduler cannot hide its lateness.
             while next_arrival <= now && self.tally.arrived() < jobs {
-                self.scheduler.arrived(now, self.live.workload.system.request(self.live.workload.estimate));
+                self.scheduler.arrived::<false>(now, self.live.workload.system.request(self.live.workload.estimate));
                 self.tally.arrive(next_arrival);
                 next_arrival += self.live.workload.gap_before(self.tally.arrived() as u64)?;
             }
             self.apply_commands(now)?;
-            while self.scheduler.retire().is_some() {}
+            while self.scheduler.ledger_mut().retire().is_some() {}
 
             let due = match next_arrival {
                 _ if self.tally.arrived() == jobs => f64::INFINITY,
@@ -248,13 +248,16 @@ impl<'a> Driver<'a> {
     fn apply_commands(&mut self, now: f64) -> Result<()> {
         let draws = Stream::new(self.live.workload.seed, 0, Purpose::Service);
         loop {
-            self.scheduler.decide(now, &mut self.commands)?;
+            self.scheduler.decide::<false>(now, &mut self.commands)?;
             if self.commands.is_empty() {
                 return Ok(());
             }
-            for &command in &self.commands {
+            for command in self.commands.drain(..) {
                 match command {
-                    Command::Start(Start { server, job, slot, task, .. }) => {
+                    Command::Start { seat: server } => {
+                        let &Occupant { job, assignment: Assignment { slot, task, .. }, .. } =
+                            self.scheduler.ledger().occupant(server);
+                        let (slot, task) = (slot as usize, task as usize);
                         // The number that a simulation draws the same delay from.
                         let delay = self.live.delays[task].as_ref().map(|law| law.at(addend(draws.uniform(job, slot))));
                         let result = self.spare.pop().unwrap_or_default();
@@ -267,7 +270,7 @@ impl<'a> Driver<'a> {
                         };
                         self.pool.start(server, request);
                     }
-                    Command::Cancel { seat: server } | Command::Lose { seat: server } => {
+                    Command::Cancel { seat: server } => {
                         self.is_cancelled[server] = true;
                         self.pool.cancel(server);
                     }
@@ -283,13 +286,13 @@ impl<'a> Driver<'a> {
             self.tally.compute(stamps.map(|_| request.task), self.seconds(from), self.seconds(to));
         }
         if was_cancelled {
-            self.scheduler.stopped(now, server);
+            self.scheduler.stopped::<false>(now, server);
             self.spare.push(request.result);
             return Ok(());
         }
         let r = self.live.workload.system.r;
         self.results.entry(request.job).or_insert_with(|| vec![Planes::default(); r])[request.task] = request.result;
-        if !self.scheduler.finished(now, server) {
+        if !self.scheduler.finished::<false>(now, server) {
             return Ok(());
         }
 

@@ -18,9 +18,9 @@ pub struct Completion {
 #[derive(Debug, Clone)]
 pub enum Early {
     Never,
-    /// A copy of each of so many pieces. Task i is a copy of piece i mod that.
+    /// A copy of each of this number of pieces. Task i is a copy of piece i mod that.
     Pieces(usize),
-    /// The first so many tasks.
+    /// The first tasks, of this number.
     First(usize),
     Peeling(Arc<Graph>),
     When(Test),
@@ -40,14 +40,14 @@ impl fmt::Debug for Test {
 /// The results that a job has so far.
 #[derive(Debug, Default)]
 pub struct Progress {
-    /// Any so many suffice. The jobs of a trace each have their own.
+    /// Any k results suffice. The jobs of a trace each have their own.
     k: usize,
     /// How many the code has, which may be more than the job's r.
     tasks: usize,
     count: usize,
     /// Of them, those that count towards an early end.
     early: usize,
-    /// For each task, or each piece. It stays empty where only the count matters.
+    /// Whether each task, or each piece, has finished.
     finished: Vec<bool>,
     peeler: Option<Box<Peeler>>,
 }
@@ -55,16 +55,6 @@ pub struct Progress {
 impl Progress {
     pub fn new(k: usize, tasks: usize) -> Self {
         Self { k, tasks, ..Self::default() }
-    }
-
-    pub fn count(&self) -> usize {
-        self.count
-    }
-
-    /// Whether it does not matter so far which tasks have finished.
-    #[inline(always)]
-    pub fn is_a_count(&self) -> bool {
-        self.finished.is_empty()
     }
 }
 

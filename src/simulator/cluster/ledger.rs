@@ -1,68 +1,238 @@
-//! The accounts of every job from the oldest that has not left, by number.
+//! The ledger, and a job's way through it from its arrival to its record.
 
-use std::ops::{Index, IndexMut, Range};
+use super::alarms::{Alarms, Timers, Watch};
+use super::jobs::{Account, CodedResults, JobTable};
+use super::lookups::Lookups;
+use super::records::{Command, Fate, JobId, Record, Slot, Span};
+use super::servers::{Occupant, ServerTable};
+use super::snapshots::Job;
+use crate::model::code::{Completion, Progress};
+use crate::model::system::{Busy, Cancel, Parts, Request, System};
 
-use super::{Account, JobId};
-
-/// A ring whose length is a power of two, so that a job's place is the last bits of its number.
+/// The jobs and the servers of one replication, with the accounts of each job. It trusts its callers.
 #[derive(Debug)]
-pub(super) struct Ledger {
-    ring: Vec<Account>,
-    pub ids: Range<JobId>,
+pub struct Ledger {
+    pub(super) rules: Rules,
+    /// All other times count from this one.
+    pub(super) origin: f64,
+    pub now: f64,
+    pub jobs: JobTable,
+    pub servers: ServerTable,
+    pub alarms: Alarms,
+    pub(super) lookups: Option<Lookups>,
+    pub outbox: Outbox,
+}
+
+/// What the system and the policy say of tasks.
+#[derive(Debug)]
+pub(super) struct Rules {
+    /// The rule of each kind of job, where it is more than any k.
+    completions: Vec<Option<Completion>>,
+    /// Whether a job keeps its servers until it is done.
+    pub holds: bool,
+    pub parts: Option<Parts>,
+    pub cancel: Cancel,
+    pub retries: bool,
+    /// How many tasks a job forks before its hedge.
+    first_forks: u32,
+}
+
+impl Rules {
+    /// The rule of a `job` that has [`CodedResults`].
+    pub fn completion(&self, job: &Request) -> &Completion {
+        self.completions[job.kind as usize].as_ref().expect("only a job with a rule has coded results")
+    }
+
+    /// Whether the result of a `task` would add to what an unfinished `job` has.
+    #[inline(always)]
+    pub fn needs(&self, job: &Account, task: u32) -> bool {
+        job.coded.as_ref().is_none_or(|coded| self.completion(&job.request).needs(&coded.progress, task as usize))
+    }
+
+    /// Whether a `task` has not been withdrawn, as a copy of a finished piece is.
+    #[inline(always)]
+    pub fn may_run(&self, job: &Account, task: u32) -> bool {
+        self.needs(job, task) || self.cancel == Cancel::None
+    }
+
+    /// How many results are sure to complete a job.
+    #[inline(always)]
+    pub fn needed(&self, job: &Request) -> u32 {
+        self.parts.map_or(job.k, |parts| parts.needed as u32)
+    }
+}
+
+/// What has happened in the ledger that someone has yet to act on.
+#[derive(Debug, Default)]
+pub struct Outbox {
+    pub commands: Vec<Command>,
+    /// Jobs that are done and whose other tasks are yet to be dealt with, each with whether its running ones stop.
+    pub(super) closed: Vec<(JobId, bool)>,
+    /// The copies of finished pieces, which are yet to be cancelled.
+    pub(super) copies: Vec<(JobId, u32)>,
+    pub freed: Vec<usize>,
+    pub failed: Vec<Job>,
+    /// Tasks that are to run again, each with its job and the server that lost it.
+    pub lost: Vec<(JobId, Slot, usize)>,
+    /// The jobs that are done, if anyone has asked for them.
+    pub done: Option<Vec<JobId>>,
+    /// The tasks that have left their servers, if anyone has asked for them.
+    pub spans: Option<Vec<Span>>,
 }
 
 impl Ledger {
-    pub fn new() -> Self {
-        Self { ring: Vec::from([Account::default()]), ids: 0..0 }
-    }
-
-    pub fn len(&self) -> usize {
-        (self.ids.end - self.ids.start) as usize
-    }
-
-    #[inline(always)]
-    pub fn get(&self, job: JobId) -> Option<&Account> {
-        self.ids.contains(&job).then(|| &self[job])
-    }
-
-    #[inline(always)]
-    pub fn oldest(&self) -> Option<&Account> {
-        self.get(self.ids.start)
-    }
-
-    #[inline(always)]
-    pub fn push(&mut self, account: Account) -> JobId {
-        if self.len() == self.ring.len() {
-            self.grow();
+    /// `holds` is the policy's. The ledger keeps [`Lookups`] only if it `is_searched`.
+    pub fn new(system: &System, holds: bool, is_searched: bool) -> Self {
+        let conditions = &system.conditions;
+        let rules = Rules {
+            completions: system.kinds().map(|(_, kind)| kind.completion.clone()).collect(),
+            holds,
+            parts: system.parts,
+            cancel: conditions.cancel,
+            retries: conditions.retries(),
+            first_forks: conditions.hedge.map_or(u32::MAX, |hedge| hedge.first as u32),
+        };
+        let [hedges, deadlines] =
+            [conditions.hedge.map(|hedge| hedge.after), conditions.deadline].map(|it| it.map(Watch::new));
+        Self {
+            rules,
+            origin: 0.0,
+            now: 0.0,
+            jobs: JobTable::new(),
+            servers: ServerTable::new(system.n, conditions.busy == Busy::Share),
+            alarms: Alarms { timers: Timers::default(), hedges, deadlines },
+            lookups: is_searched.then(|| Lookups::new(system.n)),
+            outbox: Outbox::default(),
         }
-        let job = self.ids.end;
-        self.ids.end += 1;
-        self[job] = account;
-        job
     }
 
-    #[cold]
-    fn grow(&mut self) {
-        let half = self.ring.len();
-        self.ring.resize_with(2 * half, Account::default);
-        let moving = self.ids.clone().map(|job| job as usize % (2 * half)).filter(|&place| place >= half);
-        moving.for_each(|place| self.ring.swap(place - half, place));
+    /// Whether each task has a server to itself and gives one result, any k complete a job, and nobody watches.
+    pub fn is_plain(&self) -> bool {
+        let has_codes = self.rules.parts.is_some() || self.rules.completions.iter().any(Option::is_some);
+        !has_codes && self.servers.shared.is_none() && self.lookups.is_none() && self.outbox.spans.is_none()
     }
-}
 
-impl Index<JobId> for Ledger {
-    type Output = Account;
+    pub fn n(&self) -> usize {
+        self.servers.health.len()
+    }
+
+    /// The time since the run began.
+    pub fn elapsed(&self) -> f64 {
+        self.origin + self.now
+    }
+
+    /// The task on a `seat` that has one.
+    #[inline(always)]
+    pub fn occupant(&self, seat: usize) -> &Occupant {
+        self.servers.seats[seat].as_ref().expect("only a seat with a task is asked about")
+    }
+
+    /// The free servers in order, of a ledger that is searched.
+    pub fn free_servers(&self) -> impl Iterator<Item = usize> {
+        self.lookups.as_ref().expect("the ledger is searched").free_servers()
+    }
 
     #[inline(always)]
-    fn index(&self, job: JobId) -> &Account {
-        &self.ring[job as usize & (self.ring.len() - 1)]
+    pub fn snapshot(&self, id: JobId) -> Job {
+        let Account { arrival, request, allowed, started, running, results, .. } = self.jobs[id];
+        Job { id, arrival: self.origin + arrival, request, allowed, started, running, finished: results }
     }
-}
 
-impl IndexMut<JobId> for Ledger {
+    /// Whether the task in a job's `slot` may still start.
     #[inline(always)]
-    fn index_mut(&mut self, job: JobId) -> &mut Account {
-        let last = self.ring.len() - 1;
-        &mut self.ring[job as usize & last]
+    pub fn wants(&self, job: JobId, slot: Slot) -> bool {
+        let Some(job) = self.jobs.get(job) else { return false };
+        match slot {
+            Slot::Fork(slot) => job.allowed > 0 && (self.rules.may_run(job, slot) || job.request.r_f > job.request.r),
+            Slot::Retry(task) => !job.is_done && self.rules.may_run(job, task),
+        }
+    }
+
+    /// Whether a task of the `job` has run on the `server`, and was not lost there.
+    pub fn has_used(&self, id: JobId, server: usize) -> bool {
+        let job = &self.jobs[id];
+        self.lookups.as_ref().is_none_or(|lookups| lookups.may_have_used(id, job.first_start, server))
+            && job.seats.contains(&Some(server as u32))
+    }
+
+    /// How many jobs are not done, or still have tasks. It goes through the whole backlog.
+    pub fn present_jobs(&self) -> usize {
+        self.jobs.iter().filter(|(_, job)| !job.is_done || job.occupied + job.allowed > 0).count()
+    }
+
+    /// The jobs that are not done, or the whole backlog if it is held up by one that nothing serves.
+    pub fn congestion(&self) -> usize {
+        if self.jobs.oldest().is_some_and(|job| job.occupied == 0) { self.jobs.len() } else { self.jobs.unfinished }
+    }
+
+    /// Moves the origin of time forward by `elapsed`, so that long runs lose no precision.
+    pub fn rebase(&mut self, elapsed: f64) {
+        self.origin += elapsed;
+        self.alarms.timers.rebase(elapsed);
+        if self.jobs.len() > 0 {
+            self.jobs.ids.clone().for_each(|job| self.jobs[job].arrival -= elapsed);
+            for Occupant { start, since, useful_until, .. } in self.servers.seats.iter_mut().flatten() {
+                [start, since, useful_until].into_iter().for_each(|time| *time -= elapsed);
+            }
+        }
+    }
+
+    #[inline(always)]
+    pub fn admit<const PLAIN: bool>(&mut self, request: Request) -> JobId {
+        let coded = (!PLAIN && self.rules.completions[request.kind as usize].is_some()).then(|| {
+            let progress = Progress::new(self.rules.needed(&request) as usize, request.most_r as usize);
+            Box::new(CodedResults { progress, standby: 0.0 })
+        });
+        let (allowed, withheld) = (request.r, request.r.saturating_sub(self.rules.first_forks));
+        let id = self.jobs.push(Account { arrival: self.now, request, allowed, withheld, coded, ..Account::default() });
+        if !PLAIN && let Some(lookups) = &mut self.lookups {
+            lookups.wait_list.insert(id);
+        }
+        id
+    }
+
+    /// The next job whose other tasks are now to be forked.
+    pub fn pop_hedged(&mut self) -> Option<JobId> {
+        loop {
+            let id = self.alarms.hedges.as_mut()?.pop_due(&self.jobs, self.now)?;
+            if std::mem::take(&mut self.jobs[id].withheld) > 0 {
+                return Some(id);
+            }
+        }
+    }
+
+    /// The job has succeeded or failed. It cancels its other tasks as `cancel` says.
+    #[inline(always)]
+    pub(super) fn close(&mut self, id: JobId, cancel: Cancel) {
+        let job = &mut self.jobs[id];
+        debug_assert!(!job.is_done, "job {id} ends twice");
+        (job.is_done, job.outcome.latency) = (true, self.now - job.arrival);
+        job.allowed = if cancel == Cancel::None { job.allowed - std::mem::take(&mut job.withheld) } else { 0 };
+        self.jobs.unfinished -= 1;
+        self.outbox.closed.push((id, cancel == Cancel::All));
+        self.outbox.done.iter_mut().for_each(|done| done.push(id));
+    }
+
+    /// Removes the oldest job, if it is done and has no more to do with any server. So jobs leave in order of arrival.
+    #[inline(always)]
+    pub fn retire(&mut self) -> Option<Record> {
+        self.jobs
+            .oldest()
+            .filter(|job| job.is_done && job.occupied + job.allowed == 0 && self.outbox.closed.is_empty())?;
+        let id = self.jobs.ids.start;
+        let job = &mut self.jobs[id];
+        if job.outcome.fate == Fate::Failed {
+            job.outcome.waste = job.outcome.cost;
+        }
+        let (arrival, has_started) = (self.origin + job.arrival, job.started > 0);
+        let record = Record { job: id, arrival, request: job.request, has_started, outcome: job.outcome };
+        (job.coded, job.losses) = (None, None);
+        if has_started {
+            let mut seats = std::mem::take(&mut job.seats);
+            seats.clear();
+            self.jobs.spare_lists.push(seats);
+        }
+        self.jobs.ids.start += 1;
+        Some(record)
     }
 }

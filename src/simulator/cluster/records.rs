@@ -1,39 +1,26 @@
-//! What goes out of a cluster: commands to whoever keeps the clock, and the records of jobs and tasks.
+//! What goes out of the ledger: commands to whoever keeps the clock, and the records of jobs and tasks.
 
 use crate::model::system::Request;
 
 /// A job's number, from 0 in order of arrival.
 pub type JobId = u64;
 
-/// A task's seat is its server, unless servers are shared.
+/// What whoever runs the tasks must do with the [occupant](super::Ledger::occupant) of a seat.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Command {
-    /// Run a task, and report the end of each of its parts.
-    Start(Start),
-    /// Stop the seat's task, and report when it has stopped.
+    /// Run the task, and report the end of each of its parts.
+    Start { seat: usize },
+    /// Stop the task, and report when it has stopped.
     Cancel { seat: usize },
-    /// The seat's task has gone down with its server. There is nothing to report.
-    Lose { seat: usize },
 }
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-pub struct Start {
-    pub server: usize,
-    pub seat: usize,
-    pub job: JobId,
-    pub kind: usize,
-    /// Where it was forked to, one of r_f.
-    pub slot: usize,
-    /// One of r.
-    pub task: usize,
-    /// How many of the job's tasks started before it.
-    pub rank: u32,
-    /// The part that it begins with.
-    pub part: u32,
-    /// It is false for a later part, which the engine starts by itself.
-    pub is_fresh: bool,
-    /// It is 0 unless the task was lost before.
-    pub attempt: u32,
+/// Which of a job's tasks waits for a server.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Slot {
+    /// One of the job's r_f forks.
+    Fork(u32),
+    /// One of its r tasks, which was lost and is to run again.
+    Retry(u32),
 }
 
 /// What a job went through. If it failed, `latency` is the time until then.
@@ -46,12 +33,13 @@ pub struct Outcome {
     pub fate: Fate,
 }
 
+/// How a job ended.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub enum Fate {
     #[default]
     Succeeded,
     Failed,
-    /// From a parity task.
+    /// It was answered from a parity task.
     Reconstructed,
 }
 
@@ -76,11 +64,12 @@ pub struct Span {
     pub useful_until: f64,
     /// When it finished, had stopped, or was lost.
     pub end: f64,
-    /// Later than its end, if its job held the server.
+    /// When the server came free. That is after its end, if its job held the server.
     pub released: f64,
     pub ending: Ending,
 }
 
+/// How a task ended.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Ending {
     Finished,

@@ -2,15 +2,17 @@
 
 use std::fmt::Display;
 
-use super::{Cluster, JobId, State};
+use super::records::JobId;
+use super::servers::{Health, State};
+use super::view::Cluster;
 use crate::error::Error;
 use crate::numerics::stats::round_to;
 
-/// So many may be pending, and so many may ring with no task starting or ending in between.
+/// The most timers that may be pending, and the most that may fire with no task ending in between.
 pub const MAX_TIMERS: usize = 10_000_000;
 
 /// Why a task may not start.
-pub enum StartError {
+enum StartError {
     NoJob,
     NoServer,
     Down,
@@ -25,16 +27,15 @@ impl Cluster {
     /// The server must be free, the job must have tasks [left to start](crate::Job::unstarted), and
     /// none of its tasks may have been on that server.
     pub fn start(&mut self, job: u64, server: usize) {
-        self.start_at(job, None, server);
+        match self.start_error(job, server) {
+            None => self.ledger.start_next::<false>(job, server),
+            Some(error) => self.refuse_start(job, server, &error),
+        }
     }
 
-    /// The same for a task that was forked to a `slot`, one of r_f, which picks its random numbers.
-    #[inline(always)]
-    pub(crate) fn start_at(&mut self, job: JobId, slot: Option<usize>, server: usize) {
-        match self.objection(job, server) {
-            None => self.launch(job, slot, server),
-            Some(objection) => self.refuse_start(job, server, &objection),
-        }
+    /// Whether [`start`](Self::start) would be legal.
+    pub fn may_start(&self, job: u64, server: usize) -> bool {
+        self.start_error(job, server).is_none()
     }
 
     /// Cancels the task that runs on a server, which comes free once it has stopped: at the earliest, in the
@@ -43,19 +44,14 @@ impl Cluster {
     /// The job must be left with enough tasks to finish. Those that a finished job no longer needs are
     /// cancelled without this.
     pub fn cancel(&mut self, server: usize) {
-        match self.task(server) {
-            Some(task) => {
-                let occupant = self.servers[server].occupant;
-                occupant.into_iter().for_each(|it| self.jobs[task.job].give_up(it.task as usize));
-                self.call_off(task.job, Some(server as u32), true);
-                if self.unfinished(task.job).is_some_and(|job| !self.can_complete(task.job, job)) {
-                    let id = task.job;
-                    self.rule_against(format!(
-                        "it cancelled so many tasks of job {id} that the rest cannot complete it"
-                    ));
-                }
-            }
-            None => self.rule_against(format!("it cancelled on server {server}, but no task runs there")),
+        if self.task(server).is_none() {
+            return self.rule_against(format!("it cancelled on server {server}, but no task runs there"));
+        }
+        let (id, task) = (self.ledger.occupant(server).job, self.ledger.occupant(server).assignment.task);
+        self.ledger.jobs[id].give_up(task as usize);
+        self.ledger.call_off::<false>(id, server, true);
+        if !self.ledger.jobs[id].is_done && !self.ledger.can_complete(id) {
+            self.rule_against(format!("it cancelled so many tasks of job {id} that the rest cannot complete it"));
         }
     }
 
@@ -69,7 +65,7 @@ impl Cluster {
                 format!("can have only one from k = {} to {}", found.k(), found.most_r())
             }
             Some(_) => {
-                let (job, r) = (&mut self.jobs[job], r as u32);
+                let (job, r) = (&mut self.ledger.jobs[job], r as u32);
                 (job.request.r, job.request.r_f, job.allowed) = (r, job.request.r_f.max(r), r);
                 return;
             }
@@ -77,40 +73,37 @@ impl Cluster {
         self.rule_against(format!("it gave r = {r} to job {job}, which {rule}"));
     }
 
-    /// Has [`on_timer`](crate::Policy::on_timer) called with `token`, so long `after` now.
+    /// Calls [`on_timer(token)`](crate::Policy::on_timer) when `after` time units have passed.
     pub fn set_timer(&mut self, after: f64, token: u64) {
         if !(0.0..f64::INFINITY).contains(&after) {
             self.rule_against(format!("it set timer {token} for {after} from now, which is no time to come"));
-        } else if self.timers.len() >= MAX_TIMERS {
+        } else if self.ledger.alarms.timers.len() >= MAX_TIMERS {
             self.rule_against(format!("it has more timers pending than the limit of {MAX_TIMERS}"));
         } else {
-            self.timers.set(self.now + after.abs(), token);
+            self.ledger.alarms.timers.set(self.ledger.now + after.abs(), token);
         }
     }
 
-    #[inline(always)]
-    pub(super) fn objection(&self, id: JobId, server: usize) -> Option<StartError> {
-        let job = self.jobs.get(id).filter(|job| !job.is_done || job.allowed > 0);
+    fn start_error(&self, id: JobId, server: usize) -> Option<StartError> {
+        let job = self.ledger.jobs.get(id).filter(|job| !job.is_done || job.allowed > 0);
         let Some(job) = job else { return Some(StartError::NoJob) };
-        let Some(place) = self.servers.get(server) else { return Some(StartError::NoServer) };
-        // The job's own servers are searched only if the server's history leaves a doubt.
-        let is_doubtful = place.first_unseen > id && place.last_start >= job.first_start;
+        let Some(seat) = self.ledger.servers.seats.get(server) else { return Some(StartError::NoServer) };
         match () {
             () if job.allowed == 0 => Some(StartError::PastR),
-            () if is_doubtful && job.servers.contains(&Some(server as u32)) => Some(StartError::Twice),
-            () if place.occupant.is_some() => Some(StartError::Busy),
-            () if place.is_down => Some(StartError::Down),
+            () if self.ledger.has_used(id, server) => Some(StartError::Twice),
+            () if seat.is_some() => Some(StartError::Busy),
+            () if !self.is_up(server) => Some(StartError::Down),
             () => None,
         }
     }
 
     #[cold]
-    fn refuse_start(&mut self, job: JobId, server: usize, objection: &StartError) {
-        let rule = match (objection, self.servers.get(server).and_then(|server| server.occupant)) {
+    fn refuse_start(&mut self, job: JobId, server: usize, error: &StartError) {
+        let rule = match (error, self.ledger.servers.seats.get(server).copied().flatten()) {
             (StartError::NoJob, _) => "that job is done, or has not arrived".into(),
             (StartError::NoServer, _) => format!("the servers are numbered from 0 to {}", self.n() - 1),
             (StartError::PastR, _) => {
-                format!("no more than r = {} of its tasks may start", self.jobs[job].request.r)
+                format!("no more than r = {} of its tasks may start", self.ledger.jobs[job].request.r)
             }
             (StartError::Down, _) => "that server is down".into(),
             (StartError::Twice, _) => "two tasks of a job may not use one server".into(),
@@ -122,29 +115,36 @@ impl Cluster {
         self.rule_against(format!("it started a task of job {job} on server {server}, but {rule}"));
     }
 
-    /// For when the policy has no more to say. Another arrival might move it, but none need come.
+    /// Ends the run if nothing more will happen to an unfinished job. Another arrival might move the policy, but none
+    /// need come.
     #[inline(always)]
     pub(crate) fn check_stall(&mut self) {
-        if self.under_way == 0 && self.unfinished > 0 && self.returning == 0 && self.next_alarm().is_infinite() {
+        let (jobs, servers) = (&self.ledger.jobs, &self.ledger.servers);
+        if servers.under_way + servers.returning == 0
+            && jobs.unfinished > 0
+            && self.ledger.alarms.next(jobs).is_infinite()
+        {
             self.halt();
         }
     }
 
     fn oldest_unfinished(&self) -> Option<JobId> {
-        self.jobs.ids.clone().find(|&job| !self.jobs[job].is_done)
+        self.ledger.jobs.iter().find_map(|(id, job)| (!job.is_done).then_some(id))
     }
 
     #[cold]
     fn halt(&mut self) {
         let Some(id) = self.oldest_unfinished() else { return };
-        if self.gone == 0 {
+        let up = self.ledger.servers.health.iter().filter(|&&health| health != Health::Gone).count();
+        if up == self.n() {
             return self.stall("no task runs and no timer is set");
         }
-        let (time, up) = (round_to(self.now(), 10), self.n - self.gone);
+        let time = round_to(self.now(), 10);
         let message = format!(
             "at time {time}, only {up} of {} servers are left for good, and job {id} with r = {} can never finish; \
              lower r, add servers, or give a `deadline`",
-            self.n, self.jobs[id].request.r
+            self.n(),
+            self.ledger.jobs[id].request.r
         );
         self.violation.get_or_insert(Error::failed(message).at("failures"));
     }

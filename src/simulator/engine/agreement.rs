@@ -1,7 +1,8 @@
 //! The two engines, given the same draws, agree job by job.
 
 use super::event::Events;
-use super::{Outcomes, Simulator, Workload, recursion};
+use super::outcomes::{Outcomes, Simulator};
+use super::{Workload, recursion};
 use crate::Rng;
 use crate::model::distribution::{AnyDistribution, Empirical, Gamma, Pareto, Uniform};
 use crate::model::system::{Cancel, Discipline, Order, Placement, Queue, Release, System};

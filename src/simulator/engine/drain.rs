@@ -74,7 +74,7 @@ impl Drain {
         let workload = Workload { backlog, ..workload.clone() };
         let one = |index| {
             let mut run = Replication::new(&workload, index)?;
-            run.next_arrival(drop)?;
+            run.until_arrived(run.arrived() + 1, drop)?;
             Self::follow(&mut run, backlog, level)
         };
         let pair = |first: usize| {
@@ -98,12 +98,12 @@ impl Drain {
 
     /// Goes on with a `run` that holds up to `backlog` jobs.
     fn follow(run: &mut Replication, backlog: u64, level: f64) -> Result<Self> {
-        let (first, size) = (run.arrived, backlog as f64);
+        let (first, size) = (run.arrived(), backlog as f64);
         let budget = (BUDGET.0 / run.system().width()).clamp(BUDGET.1[0] * size, BUDGET.1[1] * size);
         // At each look, the arrivals so far and the jobs that are present.
         let (mut looks, mut horizon) = (Vec::new(), FIRST_LOOK * size);
         loop {
-            let (present, arrivals) = (run.scheduler.cluster().present_jobs() as f64, (run.arrived - first) as f64);
+            let (present, arrivals) = (run.ledger().present_jobs() as f64, (run.arrived() - first) as f64);
             if present <= level {
                 return Ok(Self::Falls((size - level).max(1.0) / arrivals.max(1.0)));
             }
@@ -119,7 +119,7 @@ impl Drain {
                 }
             }
             // A look takes time in proportion to the backlog.
-            match run.until_arrived(run.arrived + 1 + run.scheduler.backlog() as u64 / 16) {
+            match run.until_arrived(run.arrived() + 1 + run.ledger().jobs.len() as u64 / 16, drop) {
                 Err(error) if !error.is_overflow() => return Err(error),
                 Ok(()) if present <= GROWTH as f64 * size => {}
                 _ => return Ok(Self::Grows),
@@ -140,10 +140,10 @@ pub fn survivors(workload: &Workload, count: usize, jobs: u64, level: f64) -> Re
     let backlog = LEAST_REGISTERED.0.max(2.0 * level) as u64;
     let survives = |index| {
         let mut run = Replication::new(workload, index)?;
-        while run.arrived < jobs && run.scheduler.cluster().unfinished_jobs() as u64 <= GROWTH * backlog {
-            run.next_arrival(drop)?;
+        while run.arrived() < jobs && run.ledger().jobs.unfinished as u64 <= GROWTH * backlog {
+            run.until_arrived(run.arrived() + 1, drop)?;
         }
-        let has_lasted = run.arrived >= jobs && matches!(Drain::follow(&mut run, backlog, level)?, Drain::Falls(_));
+        let has_lasted = run.arrived() >= jobs && matches!(Drain::follow(&mut run, backlog, level)?, Drain::Falls(_));
         Ok(has_lasted.then_some(index))
     };
     let found: Vec<_> = (0..count).into_par_iter().with_max_len(1).map(survives).collect();

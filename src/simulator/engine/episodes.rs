@@ -205,7 +205,7 @@ impl Episodes<'_> {
             if usual.arrival <= over || job >= next_look {
                 // A stretch of jobs may lose nothing because none of them came to the one server that is still behind.
                 // Jobs leave in order, so that server would show in the number that have arrived by now.
-                if usual.arrival > over && lag <= 0.0 && runs[0].arrived <= runs[1].arrived {
+                if usual.arrival > over && lag <= 0.0 && runs[0].arrived() <= runs[1].arrived() {
                     return Ok(Some(courses));
                 }
                 (next_look, lag) = (job + 16 + 4 * self.whole.n as u64, 0.0);

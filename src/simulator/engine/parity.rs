@@ -2,7 +2,8 @@
 
 use std::collections::VecDeque;
 
-use super::{Outcomes, Simulator, Workload};
+use super::Workload;
+use super::outcomes::{Outcomes, Simulator};
 use crate::error::Result;
 use crate::numerics::random::UniformBlock;
 use crate::numerics::simd::Lanes;

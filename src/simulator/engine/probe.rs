@@ -116,7 +116,7 @@ impl Probe {
             state: calm.filter(|_| finding == ProbeResult::Settles).unwrap_or_else(unsettled),
             calm,
             overload: sum(|it| it.arrived) / sum(|it| it.done),
-            adapted_r: runs.iter().filter_map(|run| run.scheduler.adapted_r()).collect(),
+            adapted_r: runs.iter().filter_map(Replication::adapted_r).collect(),
         })
     }
 
@@ -150,14 +150,14 @@ fn without_runaways(before: &[Stage], after: &[Stage]) -> (Vec<Stage>, Vec<Stage
 /// Runs on until so many jobs have `arrived` in all.
 fn observe(run: &mut Replication, arrived: u64) -> Result<Stage> {
     let (mut sums, mut looks, mut left) = (Stage::default(), 0.0, 0.0_f64);
-    let done = |run: &Replication| (run.arrived - run.scheduler.cluster().unfinished_jobs() as u64) as f64;
-    let (arrived_before, done_before) = (run.arrived, done(run));
-    while run.arrived < arrived || looks == 0.0 {
-        run.next_arrival(|job| (sums.cost, left) = (sums.cost + job.outcome.cost, left + 1.0))?;
-        let cluster = run.scheduler.cluster();
-        let level = (cluster.backlog() as f64).ln_1p();
-        sums.jobs += cluster.unfinished_jobs() as f64;
-        sums.congestion += cluster.congestion() as f64;
+    let done = |run: &Replication| (run.arrived() - run.ledger().jobs.unfinished as u64) as f64;
+    let (arrived_before, done_before) = (run.arrived(), done(run));
+    while run.arrived() < arrived || looks == 0.0 {
+        run.until_arrived(run.arrived() + 1, |job| (sums.cost, left) = (sums.cost + job.outcome.cost, left + 1.0))?;
+        let ledger = run.ledger();
+        let level = (ledger.jobs.len() as f64).ln_1p();
+        sums.jobs += ledger.jobs.unfinished as f64;
+        sums.congestion += ledger.congestion() as f64;
         sums.level += level;
         sums.square += level * level;
         looks += 1.0;
@@ -168,7 +168,7 @@ fn observe(run: &mut Replication, arrived: u64) -> Result<Stage> {
         level: sums.level / looks,
         square: sums.square / looks,
         cost: sums.cost / left.max(1.0),
-        arrived: (run.arrived - arrived_before) as f64,
+        arrived: (run.arrived() - arrived_before) as f64,
         done: done(run) - done_before,
     })
 }

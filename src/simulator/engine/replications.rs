@@ -4,9 +4,10 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 
-use super::draws::Draws;
+use super::draws::{JobDraws, add_decoding};
+use super::outcomes::{Outcomes, Simulator};
 use super::tally::{Marks, Tally};
-use super::{Engine, Outcomes, Simulator, Weighted, Workload};
+use super::{Engine, Weighted, Workload};
 use crate::error::Result;
 use crate::model::metric::{Metric, Statistic};
 use crate::numerics::simd::{LANES, Lanes};
@@ -79,7 +80,7 @@ impl Replications {
         }
         let block = |first_replication: usize| {
             let lanes = LANES.min(count - first_replication);
-            let simulator = super::simulator(&workload, engine, first_replication, lanes)?;
+            let simulator = super::choice::simulator(&workload, engine, first_replication, lanes)?;
             let (tally, classes) =
                 (Box::default(), workload.system.classes().iter().map(|_| Tally::default()).collect());
             let (marks, (last_wait, last_finish)) = (Marks::new(simulator.chunk()), Default::default());
@@ -265,7 +266,7 @@ impl Block {
 
     fn record_classes(&mut self, workload: &Workload, jobs: &[Outcomes], lanes: usize) {
         for lane in (0..lanes).filter(|_| !workload.system.classes().is_empty()) {
-            let draws = Draws::new(workload, workload.replication(self.first_replication + lane));
+            let draws = JobDraws::new(workload, workload.replication(self.first_replication + lane));
             for (job, outcomes) in (self.next_job..).zip(jobs) {
                 self.classes[draws.request(workload, job).class as usize].record_one(outcomes, lane);
             }
@@ -283,7 +284,7 @@ impl Block {
             let outcomes = &mut outcomes[..count];
             self.simulator.simulate(outcomes, lanes)?;
             if measured {
-                workload.add_decoding(self.first_replication, self.next_job, outcomes)?;
+                add_decoding(workload, self.first_replication, self.next_job, outcomes)?;
                 if workload.system.conditions.can_fail() || workload.system.conditions.serving.is_some() {
                     outcomes.iter().for_each(|job| (0..lanes).for_each(|lane| self.tally.record_one(job, lane)));
                 } else {

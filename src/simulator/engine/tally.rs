@@ -1,6 +1,6 @@
 //! The statistics of one block of replications.
 
-use super::Outcomes;
+use super::outcomes::Outcomes;
 use crate::numerics::simd::{self, LANES, Lanes};
 use crate::numerics::stats::Histogram;
 use crate::simulator::cluster::Fate;

@@ -2,22 +2,21 @@
 
 use std::sync::Arc;
 
-use super::Outcomes;
-use super::draws::Draws;
-use crate::error::{Error, Result};
-use crate::model::distribution::{AnyDistribution, Distribution, Grouped};
-use crate::model::system::{Serving, System, TaskTime};
-use crate::numerics::random::{Purpose, Stream, UniformBlock, addend};
+use super::times::draw;
+use crate::error::Result;
+use crate::model::distribution::AnyDistribution;
+use crate::model::system::{Serving, System};
+use crate::numerics::random::{Purpose, Stream, UniformBlock};
 use crate::numerics::simd::{self, Lanes};
-use crate::simulator::cluster::Fate;
 
+/// A system with its arrivals and its seed: all that a replication needs.
 #[derive(Debug, Clone)]
 pub struct Workload {
     pub system: System,
     pub seed: u64,
     /// The times between arrivals.
     pub gaps: AnyDistribution,
-    /// After each so many jobs, the system empties before the next one comes.
+    /// The number of jobs after which the system empties, before the next one comes.
     pub batch: Option<u64>,
     /// This many jobs are there at the start.
     pub backlog: u64,
@@ -27,7 +26,7 @@ pub struct Workload {
     pub time_scale: f64,
     /// What a policy is told of a job's run time, if jobs are alike.
     pub estimate: f64,
-    /// Jobs come with every so-manieth arrival of that seed. It is the workload's own and 1, but for parity tasks.
+    /// The seed of the arrivals, and how many of those make one job. Only parity tasks have another seed, and more than 1.
     pub arrivals: (u64, usize),
 }
 
@@ -60,34 +59,6 @@ impl Workload {
     /// Whether endless jobs all arrive at time 0.
     pub(super) fn is_saturated(&self) -> bool {
         self.batch.is_none() && self.system.trace().is_none() && self.gaps.value() == Some(0.0)
-    }
-
-    /// Adds the time to decode to the latencies of a block of replications. It delays no other job.
-    pub(super) fn add_decoding(&self, first_replication: usize, first_job: u64, jobs: &mut [Outcomes]) -> Result<()> {
-        if self.system.mix.is_some() {
-            return self.add_decoding_by_kind(first_replication, first_job, jobs);
-        }
-        let Some(decode) = &self.system.decode else { return Ok(()) };
-        let mut times = vec![Lanes::ZERO; jobs.len()];
-        let block = first_replication..first_replication + simd::LANES;
-        UniformBlock::new(self.seed, block, Purpose::Decode, 1).fill(first_job, bytemuck::cast_slice_mut(&mut times));
-        draw(decode, bytemuck::cast_slice_mut(&mut times)).map_err(|error| error.at("overhead.decode"))?;
-        for (job, times) in jobs.iter_mut().zip(times) {
-            let succeeded =
-                job.latency.0.iter_mut().zip(times.0).zip(job.fates).filter(|(_, fate)| *fate != Fate::Failed);
-            succeeded.for_each(|((latency, time), _)| *latency += time);
-        }
-        Ok(())
-    }
-
-    fn add_decoding_by_kind(&self, first_replication: usize, first_job: u64, jobs: &mut [Outcomes]) -> Result<()> {
-        for lane in (0..simd::LANES).filter(|_| self.system.kinds().any(|(_, kind)| kind.decode.is_some())) {
-            let draws = Draws::new(self, self.replication(first_replication + lane));
-            for (job, outcomes) in (first_job..).zip(&mut *jobs).filter(|(_, it)| it.fates[lane] != Fate::Failed) {
-                outcomes.latency.0[lane] += draws.decoding(self, job, draws.request(self, job).kind as usize)?;
-            }
-        }
-        Ok(())
     }
 
     /// Clocks are set back to 0 on passing this, so that they resolve 10⁻¹² of a job however long the run.
@@ -143,42 +114,4 @@ impl Workload {
         }
         Ok(())
     }
-}
-
-/// Turns the uniform numbers of tasks into their work, and replaces `delays` by theirs, if they have any.
-///
-/// `of_job` gives, for an index of `values`, the number with which that task's job picks a group of samples.
-pub(super) fn draw_tasks(
-    TaskTime { work, delay }: &TaskTime,
-    values: &mut [f64],
-    delays: &mut Vec<f64>,
-    of_job: impl Fn(usize) -> f64,
-) -> Result<()> {
-    delays.clear();
-    if let Some(delay) = delay {
-        delays.extend(&*values);
-        simd::map(delays, addend);
-        draw(delay, delays).map_err(|error| error.at("overhead.task"))?;
-    }
-    if let Some(groups) = work.groups() {
-        values.iter_mut().enumerate().for_each(|(i, uniform)| *uniform = Grouped::within(groups, of_job(i), *uniform));
-    }
-    draw(work, values).map_err(|error| error.at("service"))
-}
-
-/// Of the distribution at `key`.
-pub(super) fn draw_one(law: &AnyDistribution, uniform: f64, key: &str) -> Result<f64> {
-    let mut time = [uniform];
-    draw(law, &mut time).map(|()| time[0]).map_err(|error| error.at(key))
-}
-
-pub(super) fn draw(law: &AnyDistribution, values: &mut [f64]) -> Result<()> {
-    law.fill(values);
-    // The top bit is set by a sign, or by the carry from the exponent of infinity and NaN.
-    let flags = |all: u64, x: &f64| all | x.to_bits() | x.to_bits().wrapping_add(1 << 52);
-    if simd::dispatch!(_simd => values.iter().fold(0, flags)) >> 63 == 0 {
-        return Ok(());
-    }
-    let Some(bad) = values.iter().find(|x| !(0.0..f64::INFINITY).contains(*x)) else { return Ok(()) };
-    Err(Error::failed(format!("drew {bad}, but a time must be finite and not negative; change the distribution")))
 }

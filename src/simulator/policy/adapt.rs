@@ -10,13 +10,14 @@ use crate::numerics::random::{Purpose, Stream};
 use crate::numerics::stats::KaplanMeier;
 use crate::simulator::cluster::JobId;
 
-/// The weight of the tasks so far is halved when they count for so many.
+/// The weight of the tasks so far is halved when they count for this many.
 const TASKS_REMEMBERED: f64 = 4e5;
 /// λ is estimated from the longest window of arrivals, between these, that agrees with all shorter ones…
 const WINDOWS: (usize, usize) = (64, 1 << 14);
-/// …to so many standard errors.
+/// …to this many standard errors.
 const CHANGE: f64 = 4.5;
 
+/// Chooses r for each job that arrives, from what it has observed.
 pub struct Adapter {
     settings: Adaptation,
     n: usize,
@@ -80,7 +81,7 @@ impl Adapter {
         Request { r: r as u32, r_f: r_f as u32, estimate, ..request }
     }
 
-    /// A task has ended, after running so long.
+    /// A task has ended, after running for the time `elapsed`.
     pub fn observe(&mut self, elapsed: f64, has_finished: bool) {
         self.times.observe(elapsed, has_finished);
         if self.times.count() > TASKS_REMEMBERED {

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use super::Policy;
 use super::free::Starter;
+use super::interface::Policy;
 use super::shortlist::Shortlist;
 use crate::simulator::cluster::{Cluster, Job, JobId};
 

@@ -1,39 +1,70 @@
 //! The policy of a run.
 
-use super::Policy;
+use super::backfill::Backfill;
 use super::fcfs::Fcfs;
-use crate::simulator::cluster::{Cluster, Job, Task};
+use super::free::Starter;
+use super::gang::Gang;
+use super::interface::{News, Policy};
+use super::reorder::{FirstFit, ShortestFirst};
+use crate::error::Result;
+use crate::model::system::{Discipline, Order, Release, System};
+use crate::numerics::random::{Purpose, Stream};
+use crate::simulator::cluster::Cluster;
+use crate::simulator::registry::POLICIES;
 
-/// The default policy hears of every task, so it is called directly, where it can be inlined.
+/// The two usual policies act on the ledger itself, and are inlined. All others go through the validating view.
 pub enum Chosen {
     Fcfs(Box<Fcfs>),
+    Gang(Box<Gang>),
     Other(Box<dyn Policy>),
 }
 
-macro_rules! forward {
-    ($($method:ident($($argument:ident: $type:ty),*);)*) => {$(
-        #[inline(always)]
-        fn $method(&mut self, $($argument: $type),*) {
-            match self {
-                Self::Fcfs(policy) => policy.$method($($argument),*),
-                Self::Other(policy) => policy.$method($($argument),*),
+impl Chosen {
+    /// The policy of a `system`, for one replication.
+    pub fn new(system: &System, seed: u64, replication: usize) -> Result<Self> {
+        let stream = |purpose| Stream::new(seed, replication, purpose);
+        let lots = system.conditions.servers_differ().then(|| stream(Purpose::Tie));
+        let (holds, order) = match &system.discipline {
+            &Discipline::Fcfs { placement } => {
+                return Ok(Self::Fcfs(Fcfs::new(system, placement, seed, replication).into()));
             }
-        }
-    )*};
-}
-
-impl Policy for Chosen {
-    forward! {
-        schedule(cluster: &mut Cluster);
-        on_arrival(job: Job, cluster: &Cluster);
-        on_task_end(task: Task, has_finished: bool, cluster: &Cluster);
-        on_free(server: usize, cluster: &Cluster);
-        on_taken(server: usize, cluster: &Cluster);
-        on_failure(job: Job, cluster: &Cluster);
-        on_timer(token: u64, cluster: &Cluster);
+            &Discipline::Gang { release, order, .. } => (release == Release::Job, order),
+            Discipline::Custom(options) => {
+                let plugin = POLICIES.find("policy", options, &[]).expect("no name is ever unregistered");
+                return plugin.build(stream(Purpose::Policy).generator()).map(Self::Other);
+            }
+        };
+        Ok(match order {
+            Order::Fcfs => Self::Gang(Gang::new(system, holds, stream(Purpose::Placement), lots).into()),
+            Order::ShortestFirst => Self::Other(Box::new(ShortestFirst::new(holds, Starter::new(lots)))),
+            Order::FirstFit => Self::Other(Box::new(FirstFit::new(holds, Starter::new(lots)))),
+            Order::Backfill => Self::Other(Box::new(Backfill::new(system.n, holds, Starter::new(lots)))),
+        })
     }
 
-    fn holds_servers(&self) -> bool {
-        matches!(self, Self::Other(policy) if policy.holds_servers())
+    #[inline(always)]
+    pub fn notify(&mut self, news: News, cluster: &mut Cluster) {
+        match self {
+            Self::Fcfs(policy) => policy.notify(news, &cluster.ledger),
+            Self::Gang(policy) => policy.notify(news),
+            Self::Other(policy) => policy.notify(news, cluster),
+        }
+    }
+
+    #[inline(always)]
+    pub fn schedule<const PLAIN: bool>(&mut self, cluster: &mut Cluster) {
+        match self {
+            Self::Fcfs(policy) => policy.schedule::<PLAIN>(&mut cluster.ledger),
+            Self::Gang(policy) => policy.schedule::<PLAIN>(&mut cluster.ledger),
+            Self::Other(policy) => policy.schedule(cluster),
+        }
+    }
+
+    pub fn holds_servers(&self) -> bool {
+        match self {
+            Self::Fcfs(_) => false,
+            Self::Gang(policy) => policy.holds,
+            Self::Other(policy) => policy.holds_servers(),
+        }
     }
 }

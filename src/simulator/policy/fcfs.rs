@@ -2,22 +2,24 @@
 
 use std::collections::{HashSet, VecDeque};
 
-use super::Policy;
 use super::forks::{Fork, Forks};
+use super::interface::News;
+use super::placement::Placer;
 use super::queues::Queues;
-use crate::model::system::{Busy, System};
-use crate::numerics::random::Stream;
-use crate::simulator::cluster::{Cluster, Job, JobId, RESTART, Task};
+use crate::model::system::{Busy, Placement, System};
+use crate::numerics::random::{Purpose, Stream};
+use crate::simulator::cluster::{JobId, Ledger, Slot};
 
 /// Tasks that are sent out once all else at this instant has happened.
 #[derive(Clone, Copy)]
 enum Dispatch {
-    Arrival(Job),
-    Hedge(Job),
-    /// From the server that it names.
+    Arrival(JobId),
+    Hedge(JobId),
+    /// A task that the server of this fork has lost.
     Lost(Fork),
 }
 
+/// The policy `fcfs`.
 pub struct Fcfs {
     forks: Forks,
     ties: Stream,
@@ -32,145 +34,37 @@ pub struct Fcfs {
 }
 
 impl Fcfs {
-    pub fn new(system: &System, forks: Forks, ties: Stream) -> Self {
+    pub fn new(system: &System, placement: Placement, seed: u64, replication: usize) -> Self {
+        let [ties, retry_draws] = [Purpose::Tie, Purpose::Retry].map(|purpose| Stream::new(seed, replication, purpose));
+        let forks = Forks::new(system, Placer::new(system, placement, seed, replication), retry_draws);
         let (busy, retries, queues) = (system.conditions.busy, system.conditions.retries(), Queues::new(system.n));
         let (dispatches, stranded, down, scratch) = Default::default();
         Self { forks, ties, busy, retries, dispatches, stranded, down, queues, scratch }
     }
 
-    fn dispatch(&mut self, dispatch: Dispatch, cluster: &mut Cluster) {
-        let mut forks = std::mem::take(&mut self.scratch);
-        forks.clear();
-        match dispatch {
-            Dispatch::Arrival(job) => self.forks.on_arrival(&job, cluster, &mut forks),
-            Dispatch::Hedge(job) => self.forks.on_hedge(&job, cluster, &mut forks),
-            Dispatch::Lost(fork) => forks.extend(self.redirect(fork, cluster)),
-        }
-        for &fork in &forks {
-            let is_open = self.queues.is_open(fork.server as usize, cluster);
-            if !cluster.is_up(fork.server as usize) {
-                self.forks.leave(fork, false);
-                self.dispatches.push_front(Dispatch::Lost(fork));
-            } else if self.busy == Busy::Reject && !is_open {
-                self.forks.leave(fork, false);
-                lose(fork, cluster);
-            } else {
-                self.queues.join(fork, is_open);
-            }
-        }
-        self.scratch = forks;
-    }
-
-    /// Where a task that was lost goes next, if anywhere.
-    fn redirect(&mut self, fork: Fork, cluster: &mut Cluster) -> Option<Fork> {
-        if !self.retries || cluster.job(fork.job).is_none() {
-            lose(fork, cluster);
-            return None;
-        }
-        cluster.wants(fork.job, fork.slot as usize).then_some(())?;
-        let other = self.forks.other_server(fork.job, fork.server, |server| cluster.is_up(server), cluster);
-        let sent = other.map(|server| Fork { server, ..fork }).inspect(|&fork| self.forks.join(fork));
-        self.stranded.extend(sent.is_none().then_some(fork));
-        sent
-    }
-
-    /// Says whether there was a job with tasks that could start.
     #[inline(always)]
-    fn start_any(&mut self, cluster: &mut Cluster) -> bool {
-        while self.queues.has_ready() {
-            if self.start_oldest(cluster) {
-                return true;
-            }
-        }
-        false
-    }
-
-    /// The same for the oldest job that has tasks ready. A task of no length may have made them needless.
-    fn start_oldest(&mut self, cluster: &mut Cluster) -> bool {
-        let ready = self.queues.oldest();
-        let (job, count, mut has_started) = (ready[0].job, ready.len(), false);
-        let mut lottery =
-            cluster.contested(job).map(|wanted| (wanted, ready.iter().filter(|it| !it.is_retry()).count()));
-        for _ in 0..count {
-            let task = self.queues.pop();
-            let (slot, server) = (task.slot as usize, task.server as usize);
-            let mut starts = cluster.wants(job, slot);
-            if let Some((wanted, left)) = lottery.as_mut().filter(|_| starts && !task.is_retry()) {
-                // Taking each with probability wanted / left gives a uniformly random subset.
-                starts = wanted >= left || self.ties.uniform(job, slot) * (*left as f64) < *wanted as f64;
-                (*wanted, *left) = (*wanted - usize::from(starts), *left - 1);
-            }
-            match starts {
-                true if task.is_retry() => cluster.restart(job, slot, server),
-                true => cluster.start_at(job, Some(slot), server),
-                false => {}
-            }
-            if !starts || self.busy == Busy::Share {
-                self.queues.call_next(server, cluster);
-            }
-            self.forks.leave(task, starts);
-            has_started |= starts;
-        }
-        self.queues.tidy();
-        self.forks.withdraw(job, cluster);
-        has_started
-    }
-
-    /// Sends out the tasks that wait for that, and starts those of one job.
-    fn dispatch_and_start(&mut self, cluster: &mut Cluster) {
-        while let Some((job, task, server)) = cluster.lost.pop() {
-            let (slot, server) = ((RESTART + task) as u32, server as u32);
-            self.dispatches.push_front(Dispatch::Lost(Fork { job, slot, server }));
-        }
-        // Where no task waits, each job must find the servers as the one before has left them.
-        while self.busy == Busy::Queue || !self.start_any(cluster) {
-            while let Some(dispatch) = self.dispatches.pop_front() {
-                self.dispatch(dispatch, cluster);
-                if self.busy != Busy::Queue && !matches!(self.dispatches.front(), Some(Dispatch::Lost(_))) {
-                    break;
+    pub fn notify(&mut self, news: News, ledger: &Ledger) {
+        match news {
+            News::Arrival(job) => self.dispatches.push_back(Dispatch::Arrival(job.id())),
+            News::TaskEnd(task, _) => self.forks.ended(task.job(), task.server(), ledger),
+            News::Free(server) => {
+                self.queues.call_next(server, ledger);
+                if !self.down.is_empty() {
+                    self.note_return(server);
                 }
             }
-            if cluster.has_news() || self.start_any(cluster) || self.dispatches.is_empty() {
-                return;
-            }
-        }
-    }
-}
-
-fn lose(Fork { job, slot, .. }: Fork, cluster: &mut Cluster) {
-    if cluster.wants(job, slot as usize) {
-        cluster.lose(job, slot as usize);
-    }
-}
-
-impl Policy for Fcfs {
-    fn on_arrival(&mut self, job: Job, _: &Cluster) {
-        self.dispatches.push_back(Dispatch::Arrival(job));
-    }
-
-    /// The only timers are hedges.
-    fn on_timer(&mut self, job: JobId, cluster: &Cluster) {
-        self.dispatches.extend(cluster.job(job).map(Dispatch::Hedge));
-    }
-
-    #[inline(always)]
-    fn on_task_end(&mut self, task: Task, _: bool, cluster: &Cluster) {
-        self.forks.ended(task.job(), task.server(), cluster);
-    }
-
-    fn on_failure(&mut self, job: Job, cluster: &Cluster) {
-        self.forks.withdraw(job.id(), cluster);
-    }
-
-    #[inline(always)]
-    fn on_free(&mut self, server: usize, cluster: &Cluster) {
-        self.queues.call_next(server, cluster);
-        if !self.down.is_empty() && self.down.remove(&server) {
-            self.dispatches.extend(self.stranded.drain(..).map(Dispatch::Lost));
+            News::Taken(server) => self.note_outage(server),
+            News::Failure(job) => self.forks.withdraw(job.id(), ledger),
+            News::Timer(_) => {}
         }
     }
 
-    fn on_taken(&mut self, server: usize, _: &Cluster) {
+    /// The rest of the tasks of a `job` are due.
+    pub fn on_hedge(&mut self, job: JobId) {
+        self.dispatches.push_back(Dispatch::Hedge(job));
+    }
+
+    fn note_outage(&mut self, server: usize) {
         self.down.insert(server);
         for fork in self.queues.drain(server) {
             self.forks.leave(fork, false);
@@ -178,13 +72,115 @@ impl Policy for Fcfs {
         }
     }
 
-    /// Going job by job lets a task of no length end before the next job is looked at.
-    #[inline(always)]
-    fn schedule(&mut self, cluster: &mut Cluster) {
-        if self.dispatches.is_empty() && cluster.lost.is_empty() {
-            self.start_any(cluster);
-        } else {
-            self.dispatch_and_start(cluster);
+    fn note_return(&mut self, server: usize) {
+        if self.down.remove(&server) {
+            self.dispatches.extend(self.stranded.drain(..).map(Dispatch::Lost));
         }
+    }
+
+    /// Starts the tasks of one job. Going job by job lets a task of no length end before the next job is looked at.
+    #[inline(always)]
+    pub fn schedule<const PLAIN: bool>(&mut self, ledger: &mut Ledger) {
+        if self.dispatches.is_empty() && ledger.outbox.lost.is_empty() {
+            self.start_any::<PLAIN>(ledger);
+        } else {
+            self.dispatch_and_start::<PLAIN>(ledger);
+        }
+    }
+
+    /// Sends out the tasks that wait for that, and starts those of one job.
+    fn dispatch_and_start<const PLAIN: bool>(&mut self, ledger: &mut Ledger) {
+        while let Some((job, slot, server)) = ledger.outbox.lost.pop() {
+            self.dispatches.push_front(Dispatch::Lost(Fork { job, slot, server: server as u32 }));
+        }
+        // Where no task waits, each job must find the servers as the one before has left them.
+        while self.busy == Busy::Queue || !self.start_any::<PLAIN>(ledger) {
+            while let Some(dispatch) = self.dispatches.pop_front() {
+                self.dispatch(dispatch, ledger);
+                if self.busy != Busy::Queue && !matches!(self.dispatches.front(), Some(Dispatch::Lost(_))) {
+                    break;
+                }
+            }
+            if !ledger.outbox.failed.is_empty() || self.start_any::<PLAIN>(ledger) || self.dispatches.is_empty() {
+                return;
+            }
+        }
+    }
+
+    fn dispatch(&mut self, dispatch: Dispatch, ledger: &mut Ledger) {
+        let mut forks = std::mem::take(&mut self.scratch);
+        forks.clear();
+        match dispatch {
+            Dispatch::Arrival(job) => self.forks.on_arrival(job, ledger, &mut forks),
+            Dispatch::Hedge(job) => self.forks.on_hedge(job, ledger, &mut forks),
+            Dispatch::Lost(fork) => forks.extend(self.redirect(fork, ledger)),
+        }
+        for &fork in &forks {
+            let is_open = self.queues.is_open(fork.server as usize, ledger);
+            if is_open || (self.busy != Busy::Reject && ledger.servers.is_up(fork.server as usize)) {
+                self.queues.join(fork, is_open);
+                continue;
+            }
+            self.forks.leave(fork, false);
+            match ledger.servers.is_up(fork.server as usize) {
+                true => ledger.lose(fork.job, fork.slot),
+                false => self.dispatches.push_front(Dispatch::Lost(fork)),
+            }
+        }
+        self.scratch = forks;
+    }
+
+    /// Where a task that was lost goes next, if anywhere.
+    fn redirect(&mut self, fork: Fork, ledger: &mut Ledger) -> Option<Fork> {
+        if !self.retries || ledger.jobs.unfinished(fork.job).is_none() {
+            ledger.lose(fork.job, fork.slot);
+            return None;
+        }
+        ledger.wants(fork.job, fork.slot).then_some(())?;
+        let other = self.forks.other_server(fork.job, fork.server, |server| ledger.servers.is_up(server), ledger);
+        let sent = other.map(|server| Fork { server, ..fork }).inspect(|&fork| self.forks.join(fork));
+        self.stranded.extend(sent.is_none().then_some(fork));
+        sent
+    }
+
+    /// Says whether there was a job with tasks that could start.
+    #[inline(always)]
+    fn start_any<const PLAIN: bool>(&mut self, ledger: &mut Ledger) -> bool {
+        while self.queues.has_ready() {
+            if self.start_oldest::<PLAIN>(ledger) {
+                return true;
+            }
+        }
+        false
+    }
+
+    /// The same for the oldest job that has tasks ready. A task of no length may have made them needless.
+    fn start_oldest<const PLAIN: bool>(&mut self, ledger: &mut Ledger) -> bool {
+        let ready = self.queues.oldest();
+        let (job, count, mut has_started) = (ready[0].job, ready.len(), false);
+        // Forks that are more than r compete for the starts that are left.
+        let contested = ledger.jobs.get(job).filter(|job| job.request.r_f > job.request.r);
+        let forks = || ready.iter().filter(|it| matches!(it.slot, Slot::Fork(_))).count();
+        let mut lottery = contested.map(|job| (job.allowed as usize, forks()));
+        for _ in 0..count {
+            let task = self.queues.pop();
+            let mut starts = ledger.wants(job, task.slot);
+            if let (Some((wanted, left)), Slot::Fork(slot), true) = (&mut lottery, task.slot, starts) {
+                // Taking each with probability wanted / left gives a uniformly random subset.
+                starts = wanted >= left || self.ties.uniform(job, slot as usize) * (*left as f64) < *wanted as f64;
+                (*wanted, *left) = (*wanted - usize::from(starts), *left - 1);
+            }
+            if starts {
+                ledger.start::<PLAIN>(job, task.slot, task.server as usize);
+            }
+            if !starts || (!PLAIN && self.busy == Busy::Share) {
+                self.queues.call_next(task.server as usize, ledger);
+            }
+            self.forks.leave(task, starts);
+            has_started |= starts;
+        }
+        self.queues.tidy();
+        self.forks.withdraw(job, ledger);
+        has_started
     }
 }

@@ -5,27 +5,22 @@ use std::collections::BTreeMap;
 use super::placement::Placer;
 use crate::model::system::System;
 use crate::numerics::random::{Rng, Stream, pick};
-use crate::simulator::cluster::{Cluster, Job, JobId, RESTART};
+use crate::simulator::cluster::{JobId, Ledger, Slot};
 
 /// A task on its way to a server, or in its queue.
 #[derive(Debug, Clone, Copy)]
 pub struct Fork {
     pub job: JobId,
-    pub slot: u32,
+    pub slot: Slot,
     pub server: u32,
 }
 
-impl Fork {
-    pub fn is_retry(self) -> bool {
-        self.slot as usize >= RESTART
-    }
-}
-
+/// Sends tasks to servers, and remembers where they are if a later choice depends on it.
 pub struct Forks {
     placer: Placer,
     /// How many a job sends before its hedge.
     first: usize,
-    /// Kept only where a later decision depends on it.
+    /// Where the tasks of each job are, if that is kept.
     placed: Option<BTreeMap<JobId, Placed>>,
     retries: Rng,
     chosen: Vec<u32>,
@@ -34,7 +29,7 @@ pub struct Forks {
 #[derive(Default)]
 struct Placed {
     /// The slot and the server of each task that has been sent, and has not started.
-    queued: Vec<(u32, u32)>,
+    queued: Vec<(Slot, u32)>,
     /// The servers on which it has started one, and not lost it.
     used: Vec<u32>,
     /// Those that it was given on arrival, by slot.
@@ -50,63 +45,67 @@ impl Forks {
     }
 
     /// Fills the empty `forks` with those of a job that arrives.
-    pub fn on_arrival(&mut self, job: &Job, cluster: &Cluster, forks: &mut Vec<Fork>) {
-        self.placer.place(job, &mut self.chosen);
-        let (id, sent) = (job.id(), &self.chosen[..self.first.min(self.chosen.len())]);
-        forks.extend(sent.iter().enumerate().map(|(slot, &server)| Fork { job: id, slot: slot as u32, server }));
+    pub fn on_arrival(&mut self, job: JobId, ledger: &Ledger, forks: &mut Vec<Fork>) {
+        self.placer.place(job, ledger.jobs[job].request.r_f as usize, &mut self.chosen);
+        let sent = &self.chosen[..self.first.min(self.chosen.len())];
+        forks.extend(sent.iter().enumerate().map(|(slot, &server)| Fork {
+            job,
+            slot: Slot::Fork(slot as u32),
+            server,
+        }));
         let Some(placed) = &mut self.placed else { return };
-        let is_over = |job: JobId| cluster.job(job).is_none() && cluster.allowed(job) == 0;
+        let is_over = |job: JobId| ledger.jobs.get(job).is_none_or(|job| job.is_done && job.allowed == 0);
         while placed.first_key_value().is_some_and(|(&job, _)| is_over(job)) {
             let queued = placed.pop_first().into_iter().flat_map(|(_, placed)| placed.queued);
             queued.for_each(|(_, server)| self.placer.leave(server));
         }
         let planned = if self.chosen.len() > self.first { self.chosen.clone() } else { Vec::new() };
-        placed.insert(job.id(), Placed { planned, ..Placed::default() });
+        placed.insert(job, Placed { planned, ..Placed::default() });
         forks.iter().for_each(|&fork| self.join(fork));
     }
 
     /// The same for the rest of a job's tasks, which go to other servers.
-    pub fn on_hedge(&mut self, job: &Job, cluster: &Cluster, forks: &mut Vec<Fork>) {
-        let Some(placed) = self.placed.as_mut().and_then(|placed| placed.get_mut(&job.id())) else { return };
-        let mut planned = std::mem::take(&mut placed.planned);
+    pub fn on_hedge(&mut self, job: JobId, ledger: &Ledger, forks: &mut Vec<Fork>) {
+        let Some(placed) = self.placed.as_mut().and_then(|placed| placed.get_mut(&job)) else { return };
+        let (mut planned, request) = (std::mem::take(&mut placed.planned), ledger.jobs[job].request);
         let first: Vec<u32> = planned.drain(..self.first).collect();
         // Queues have changed since it arrived.
         if self.placer.lengths().is_some() {
-            self.placer.place(job, &mut planned);
+            self.placer.place(job, request.r_f as usize, &mut planned);
             planned.retain(|server| !first.contains(server));
         }
-        for (slot, server) in (self.first as u32..job.r() as u32).zip(planned) {
+        for (slot, server) in (self.first as u32..request.r).zip(planned) {
             // A lost task may have gone there in the meantime.
-            let is_taken = self.servers_of(job.id(), cluster).any(|it| it == server);
-            let other = is_taken.then(|| self.other_server(job.id(), server, |_| true, cluster)).flatten();
-            let fork = Fork { job: job.id(), slot, server: other.unwrap_or(server) };
+            let is_taken = self.servers_of(job, ledger).any(|it| it == server);
+            let other = is_taken.then(|| self.other_server(job, server, |_| true, ledger)).flatten();
+            let fork = Fork { job, slot: Slot::Fork(slot), server: other.unwrap_or(server) };
             self.join(fork);
             forks.push(fork);
         }
     }
 
-    fn servers_of(&self, job: JobId, cluster: &Cluster) -> impl Iterator<Item = u32> {
+    fn servers_of(&self, job: JobId, ledger: &Ledger) -> impl Iterator<Item = u32> {
         self.placed.iter().filter_map(move |placed| placed.get(&job)).flat_map(move |placed| {
-            let waiting = placed.queued.iter().filter(move |(slot, _)| cluster.wants(job, *slot as usize));
+            let waiting = placed.queued.iter().filter(move |(slot, _)| ledger.wants(job, *slot));
             waiting.map(|&(_, server)| server).chain(placed.used.iter().copied())
         })
     }
 
-    /// A random one that `will_do` and that the job has no task on, or else `last` if it is such a one.
+    /// A random server that `is_usable` and that the job has no task on. It is `last` only if there is no other.
     pub fn other_server(
         &mut self,
         job: JobId,
         last: u32,
-        will_do: impl Fn(usize) -> bool,
-        cluster: &Cluster,
+        is_usable: impl Fn(usize) -> bool,
+        ledger: &Ledger,
     ) -> Option<u32> {
         const GUESSES: usize = 8;
-        let mut taken: Vec<u32> = self.servers_of(job, cluster).collect();
+        let mut taken: Vec<u32> = self.servers_of(job, ledger).collect();
         taken.sort_unstable();
-        let is_open = |server: &u32| will_do(*server as usize) && taken.binary_search(server).is_err();
+        let is_open = |server: &u32| is_usable(*server as usize) && taken.binary_search(server).is_err();
         let is_other = |server: &u32| *server != last && is_open(server);
-        (0..GUESSES).map(|_| pick(self.retries.uniform(), cluster.n()) as u32).find(is_other).or_else(|| {
-            let others: Vec<u32> = (0..cluster.n() as u32).filter(is_other).collect();
+        (0..GUESSES).map(|_| pick(self.retries.uniform(), ledger.n()) as u32).find(is_other).or_else(|| {
+            let others: Vec<u32> = (0..ledger.n() as u32).filter(is_other).collect();
             others.get(pick(self.retries.uniform(), others.len().max(1))).copied().or(Some(last).filter(is_open))
         })
     }
@@ -138,21 +137,22 @@ impl Forks {
     }
 
     /// Forgets the job's tasks that will never start.
-    pub fn withdraw(&mut self, job: JobId, cluster: &Cluster) {
+    #[inline(always)]
+    pub fn withdraw(&mut self, job: JobId, ledger: &Ledger) {
         let Some(placed) = self.placed.as_mut().and_then(|placed| placed.get_mut(&job)) else { return };
-        let unwanted = placed.queued.extract_if(.., |(slot, _)| !cluster.wants(job, *slot as usize));
+        let unwanted = placed.queued.extract_if(.., |(slot, _)| !ledger.wants(job, *slot));
         unwanted.for_each(|(_, server)| self.placer.leave(server));
     }
 
     #[inline(always)]
-    pub fn ended(&mut self, job: JobId, server: usize, cluster: &Cluster) {
+    pub fn ended(&mut self, job: JobId, server: usize, ledger: &Ledger) {
         if self.placed.is_none() {
             return;
         }
-        if let Some(placed) = self.of(job).filter(|_| !cluster.is_up(server)) {
+        if let Some(placed) = self.of(job).filter(|_| !ledger.servers.is_up(server)) {
             placed.used.retain(|&it| it as usize != server);
         }
         self.placer.leave(server as u32);
-        self.withdraw(job, cluster);
+        self.withdraw(job, ledger);
     }
 }

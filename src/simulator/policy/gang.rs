@@ -2,23 +2,26 @@
 
 use std::collections::VecDeque;
 
-use super::{Policy, shuffle_front};
+use super::free::shuffle_front;
+use super::interface::News;
 use crate::model::system::System;
 use crate::numerics::random::{Stream, pick};
-use crate::simulator::cluster::{Cluster, Job, JobId};
+use crate::simulator::cluster::{Job, JobId, Ledger};
 
 /// Servers that share a queue: all n, or a group of r.
 struct Pool {
-    /// Each job with its r.
+    /// The waiting jobs, each with its r.
     queue: VecDeque<(JobId, usize)>,
     free: Vec<usize>,
 }
 
+/// The policy `gang`, in order of arrival.
 pub struct Gang {
-    holds: bool,
+    /// Whether a job keeps its servers until it is done.
+    pub holds: bool,
     pool_size: usize,
     placements: Stream,
-    /// For which servers a job gets, if they differ.
+    /// The numbers that decide which servers a job gets, if they differ.
     lots: Option<Stream>,
     pools: Vec<Pool>,
     /// Pools in which a job may now fit.
@@ -34,19 +37,36 @@ impl Gang {
     }
 
     fn pool_of(&self, job: Job) -> usize {
-        pick(self.placements.uniform(job.id(), 0), self.pools.len())
-    }
-}
-
-impl Policy for Gang {
-    fn on_arrival(&mut self, job: Job, _: &Cluster) {
-        let pool = self.pool_of(job);
-        self.pools[pool].queue.push_back((job.id(), job.r()));
-        self.changed.push(pool);
+        if self.pools.len() == 1 { 0 } else { pick(self.placements.uniform(job.id(), 0), self.pools.len()) }
     }
 
-    fn on_free(&mut self, server: usize, _: &Cluster) {
-        let pool = server / self.pool_size;
+    #[inline(always)]
+    pub fn notify(&mut self, news: News) {
+        match news {
+            News::Arrival(job) => {
+                let pool = self.pool_of(job);
+                self.pools[pool].queue.push_back((job.id(), job.r()));
+                self.changed.push(pool);
+            }
+            News::Free(server) => self.on_free(server),
+            News::Taken(server) => self
+                .pools
+                .get_mut(server / self.pool_size)
+                .into_iter()
+                .for_each(|pool| pool.free.retain(|&it| it != server)),
+            // Only a deadline fails a job that waits, so that is the oldest.
+            News::Failure(job) if job.started() == 0 => {
+                let pool = self.pool_of(job);
+                self.pools[pool].queue.pop_front();
+                self.changed.push(pool);
+            }
+            News::Failure(_) | News::TaskEnd(..) | News::Timer(_) => {}
+        }
+    }
+
+    #[inline(always)]
+    fn on_free(&mut self, server: usize) {
+        let pool = if server < self.pool_size { 0 } else { server / self.pool_size };
         let Some(Pool { queue, free }) = self.pools.get_mut(pool) else { return };
         free.push(server);
         if queue.front().is_some_and(|&(_, r)| r == free.len()) {
@@ -54,21 +74,9 @@ impl Policy for Gang {
         }
     }
 
-    fn on_taken(&mut self, server: usize, _: &Cluster) {
-        self.pools.get_mut(server / self.pool_size).into_iter().for_each(|pool| pool.free.retain(|&it| it != server));
-    }
-
-    /// Only a deadline fails a job that waits, so that is the oldest.
-    fn on_failure(&mut self, job: Job, _: &Cluster) {
-        let pool = self.pool_of(job);
-        if job.started() == 0 {
-            self.pools[pool].queue.pop_front();
-            self.changed.push(pool);
-        }
-    }
-
     /// Going job by job lets a task of no length end before the next job is looked at.
-    fn schedule(&mut self, cluster: &mut Cluster) {
+    #[inline(always)]
+    pub fn schedule<const PLAIN: bool>(&mut self, ledger: &mut Ledger) {
         while let Some(&pool) = self.changed.last() {
             let Pool { queue, free } = &mut self.pools[pool];
             if let Some(&(job, r)) = queue.front().filter(|(_, r)| *r <= free.len()) {
@@ -78,13 +86,9 @@ impl Policy for Gang {
                     shuffle_front(free, r, |slot| lots.uniform(job, slot));
                     free.reverse();
                 }
-                return free.drain(free.len() - r..).rev().for_each(|server| cluster.start(job, server));
+                return free.drain(free.len() - r..).rev().for_each(|server| ledger.start_next::<PLAIN>(job, server));
             }
             self.changed.pop();
         }
-    }
-
-    fn holds_servers(&self) -> bool {
-        self.holds
     }
 }

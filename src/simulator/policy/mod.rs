@@ -7,6 +7,7 @@ mod fcfs;
 mod forks;
 mod free;
 mod gang;
+mod interface;
 mod placement;
 mod queues;
 mod reorder;
@@ -17,87 +18,6 @@ mod shortlist;
 pub use self::adapt::{Adapter, heuristic_r};
 pub use self::chosen::Chosen;
 pub use self::free::shuffle_front;
+pub use self::interface::{News, Policy};
 pub use self::placement::first_server;
 pub use self::retry::Retrier;
-use crate::model::system::{Order, Placement, Release, System};
-use crate::numerics::random::{Purpose, Stream};
-use crate::simulator::cluster::{Cluster, Job, Task};
-
-/// Decides which task starts where, and when.
-///
-/// At one instant a policy hears of every task that has ended, then of failures and repairs, then of timers, then of arrivals,
-/// and only then is asked to [`schedule`](Self::schedule). It is built afresh for each replication,
-/// by the function that was given to [`register_policy`](crate::register_policy).
-///
-/// ```
-/// use kofn::{Cluster, Policy, Scenario};
-///
-/// /// The youngest job starts as soon as it fits.
-/// struct LastFirst;
-///
-/// impl Policy for LastFirst {
-///     fn schedule(&mut self, cluster: &mut Cluster) {
-///         if let Some(job) = cluster.waiting().last().filter(|job| job.r() <= cluster.idle()) {
-///             let servers: Vec<usize> = cluster.free_servers().take(job.r()).collect();
-///             servers.into_iter().for_each(|server| cluster.start(job.id(), server));
-///         }
-///     }
-/// }
-///
-/// kofn::register_policy("last-first", |_options, _rng| Ok(LastFirst))?;
-/// kofn::check_policy("last-first")?;
-///
-/// let scenario = Scenario::from_json(r#"{"n": 1, "k": 1, "arrival_rate": 0.5, "service": "exponential:rate=1"}"#)?;
-/// let report = kofn::run(&scenario.set("policy", "last-first")?)?;
-/// assert!((report.metric("latency.mean").unwrap().value - 2.0).abs() < 0.05);
-/// # Ok::<(), kofn::Error>(())
-/// ```
-#[allow(unused_variables)]
-pub trait Policy: Send {
-    /// Starts or cancels tasks, sets timers, or changes a job's r.
-    ///
-    /// It is called again at the same instant until it starts and cancels nothing, so it may deal with one
-    /// job at a time. If a job is then unfinished and no task runs, a timer must be pending.
-    fn schedule(&mut self, cluster: &mut Cluster);
-
-    /// A job has arrived.
-    fn on_arrival(&mut self, job: Job, cluster: &Cluster) {}
-
-    /// A task has finished, or else was lost, or was cancelled and has stopped.
-    fn on_task_end(&mut self, task: Task, has_finished: bool, cluster: &Cluster) {}
-
-    /// A server has come free. All are free at first.
-    fn on_free(&mut self, server: usize, cluster: &Cluster) {}
-
-    /// A server, free or not, has gone down, or has been given a lost task to run again. It will come free as any other.
-    fn on_taken(&mut self, server: usize, cluster: &Cluster) {}
-
-    /// A job has missed its deadline, or has lost too many tasks. It is shown as it last stood.
-    fn on_failure(&mut self, job: Job, cluster: &Cluster) {}
-
-    /// A [timer](Cluster::set_timer) has run out.
-    fn on_timer(&mut self, token: u64, cluster: &Cluster) {}
-
-    /// Whether a job keeps each of its servers until it is done, as under `gang`. It is asked once.
-    fn holds_servers(&self) -> bool {
-        false
-    }
-}
-
-pub fn fcfs(system: &System, placement: Placement, seed: u64, replication: usize) -> Box<fcfs::Fcfs> {
-    let stream = |purpose| Stream::new(seed, replication, purpose);
-    let placer = placement::Placer::new(system, placement, seed, replication);
-    Box::new(fcfs::Fcfs::new(system, forks::Forks::new(system, placer, stream(Purpose::Retry)), stream(Purpose::Tie)))
-}
-
-pub fn gang(system: &System, release: Release, order: Order, seed: u64, replication: usize) -> Box<dyn Policy> {
-    let (holds, stream) = (release == Release::Job, |purpose| Stream::new(seed, replication, purpose));
-    let lots = system.conditions.servers_differ().then(|| stream(Purpose::Tie));
-    let starter = free::Starter::new(lots);
-    match order {
-        Order::Fcfs => Box::new(gang::Gang::new(system, holds, stream(Purpose::Placement), lots)),
-        Order::ShortestFirst => Box::new(reorder::ShortestFirst::new(holds, starter)),
-        Order::FirstFit => Box::new(reorder::FirstFit::new(holds, starter)),
-        Order::Backfill => Box::new(backfill::Backfill::new(system.n, holds, starter)),
-    }
-}

@@ -1,11 +1,12 @@
 //! How fcfs picks the servers of a job.
 
+use super::free::shuffle_front;
 use super::shortest::ShortestQueue;
-use super::shuffle_front;
 use crate::model::system::{Placement, System};
 use crate::numerics::random::{Purpose, Stream, pick};
-use crate::simulator::cluster::Job;
+use crate::simulator::cluster::JobId;
 
+/// Chooses the r_f servers of each job.
 pub struct Placer {
     draws: Stream,
     rule: Rule,
@@ -14,7 +15,7 @@ pub struct Placer {
 }
 
 enum Rule {
-    /// One of so many fixed groups.
+    /// One of this number of fixed groups.
     Groups(usize),
     /// All servers, in the order that the last job's shuffle left them.
     Random(Vec<u32>),
@@ -52,8 +53,8 @@ impl Placer {
     }
 
     /// Replaces `servers` by the job's, one for each slot.
-    pub fn place(&mut self, job: &Job, servers: &mut Vec<u32>) {
-        let (r_f, uniform) = (job.r_f(), |slot| self.draws.uniform(job.id(), slot));
+    pub fn place(&mut self, job: JobId, r_f: usize, servers: &mut Vec<u32>) {
+        let uniform = |slot| self.draws.uniform(job, slot);
         servers.clear();
         match &mut self.rule {
             Rule::Groups(1) => servers.extend(0..r_f as u32),

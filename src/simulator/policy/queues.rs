@@ -3,11 +3,12 @@
 use std::collections::VecDeque;
 
 use super::forks::Fork;
-use crate::simulator::cluster::Cluster;
+use crate::simulator::cluster::{JobId, Ledger, Slot};
 
+/// A queue for each server.
 pub struct Queues {
     lines: Vec<Line>,
-    /// The heads of the free servers' queues. So many have been `taken`, and so many `sorted` by job and slot.
+    /// The heads of the free servers' queues. The first `taken` are spent, and the first `sorted` are in order.
     heads: Vec<Fork>,
     taken: usize,
     sorted: usize,
@@ -16,7 +17,7 @@ pub struct Queues {
 #[derive(Clone, Default)]
 struct Line {
     /// A withdrawn or cancelled task stays until it reaches the head, and is dropped there.
-    tasks: VecDeque<Fork>,
+    tasks: VecDeque<(JobId, Slot)>,
     /// Whether its head has left it, and waits to be started.
     is_called: bool,
 }
@@ -28,25 +29,25 @@ impl Queues {
 
     /// Whether a task that came now would be the next to start there.
     #[inline(always)]
-    pub fn is_open(&self, server: usize, cluster: &Cluster) -> bool {
-        cluster.is_free(server) && !self.lines[server].is_called
+    pub fn is_open(&self, server: usize, ledger: &Ledger) -> bool {
+        ledger.servers.is_free(server) && !self.lines[server].is_called
     }
 
     #[inline(always)]
     pub fn join(&mut self, fork: Fork, is_open: bool) {
         let line = &mut self.lines[fork.server as usize];
         line.is_called |= is_open;
-        if is_open { self.heads.push(fork) } else { line.tasks.push_back(fork) }
+        if is_open { self.heads.push(fork) } else { line.tasks.push_back((fork.job, fork.slot)) }
     }
 
-    /// For a server that is free.
+    /// Makes the next task in the queue of a free `server` ready.
     #[inline(always)]
-    pub fn call_next(&mut self, server: usize, cluster: &Cluster) {
+    pub fn call_next(&mut self, server: usize, ledger: &Ledger) {
         let line = &mut self.lines[server];
-        while let Some(task) = line.tasks.pop_front() {
-            if cluster.wants(task.job, task.slot as usize) {
+        while let Some((job, slot)) = line.tasks.pop_front() {
+            if ledger.wants(job, slot) {
                 line.is_called = true;
-                return self.heads.push(task);
+                return self.heads.push(Fork { job, slot, server: server as u32 });
             }
         }
     }
@@ -54,7 +55,8 @@ impl Queues {
     /// Takes all that waits at a server.
     pub fn drain(&mut self, server: usize) -> impl Iterator<Item = Fork> {
         let line = std::mem::take(&mut self.lines[server]);
-        self.heads.extract_if(.., move |it| it.server as usize == server).chain(line.tasks)
+        let waiting = line.tasks.into_iter().map(move |(job, slot)| Fork { job, slot, server: server as u32 });
+        self.heads.extract_if(.., move |it| it.server as usize == server).chain(waiting)
     }
 
     #[inline(always)]
@@ -84,7 +86,7 @@ impl Queues {
         task
     }
 
-    /// For when all of [`oldest`](Self::oldest) have been taken.
+    /// Drops the spent heads. It is called when all of [`oldest`](Self::oldest) have been taken.
     #[inline(always)]
     pub fn tidy(&mut self) {
         if self.taken == self.heads.len() {

@@ -2,8 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::Policy;
 use super::free::Starter;
+use super::interface::Policy;
 use crate::simulator::cluster::{Cluster, Job, JobId};
 
 /// The job with the least estimate is the head, and nobody passes it.

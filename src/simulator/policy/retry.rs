@@ -1,9 +1,11 @@
 //! Lost tasks, where jobs wait in one place: each takes a free server before the policy is asked.
 
-use super::Policy;
+use super::chosen::Chosen;
+use super::interface::News;
 use crate::numerics::random::{Purpose, Rng, Stream, pick};
-use crate::simulator::cluster::{Cluster, RESTART};
+use crate::simulator::cluster::Cluster;
 
+/// Starts lost tasks again, on random free servers.
 pub struct Retrier {
     rng: Rng,
     servers: Vec<usize>,
@@ -15,23 +17,23 @@ impl Retrier {
     }
 
     /// The server that lost a task gets it back only if no other is free.
-    pub fn schedule(&mut self, cluster: &mut Cluster, policy: &mut dyn Policy) {
-        let mut lost = std::mem::take(&mut cluster.lost);
-        lost.retain(|&(job, task, loser)| {
-            if !cluster.wants(job, RESTART + task) {
+    pub fn schedule(&mut self, cluster: &mut Cluster, policy: &mut Chosen) {
+        let mut lost = std::mem::take(&mut cluster.ledger.outbox.lost);
+        lost.retain(|&(job, slot, loser)| {
+            if !cluster.ledger.wants(job, slot) {
                 return false;
             }
             self.servers.clear();
-            self.servers.extend(cluster.free_servers().filter(|&it| it != loser && !cluster.has_used(job, it)));
+            self.servers.extend(cluster.free_servers().filter(|&it| it != loser && !cluster.ledger.has_used(job, it)));
             let server = match self.servers.len() {
-                0 if cluster.is_free(loser) && !cluster.has_used(job, loser) => loser,
+                0 if cluster.is_free(loser) && !cluster.ledger.has_used(job, loser) => loser,
                 0 => return true,
                 count => self.servers[pick(self.rng.uniform(), count)],
             };
-            cluster.restart(job, RESTART + task, server);
-            policy.on_taken(server, cluster);
+            cluster.ledger.start::<false>(job, slot, server);
+            policy.notify(News::Taken(server), cluster);
             false
         });
-        cluster.lost = lost;
+        cluster.ledger.outbox.lost = lost;
     }
 }

@@ -2,8 +2,9 @@
 
 use crate::numerics::random::pick;
 
+/// The servers, sorted by the lengths of their queues. A change of one length takes constant time.
 pub struct ShortestQueue {
-    /// Shortest first.
+    /// The server with the shortest queue comes first.
     servers: Vec<u32>,
     /// Each server's place in that order, and its length.
     places: Vec<(usize, usize)>,
@@ -17,7 +18,7 @@ impl ShortestQueue {
         Self { servers: (0..n as u32).collect(), places, ends: vec![n] }
     }
 
-    /// Adds so many servers to the empty `chosen`, shortest first. `uniform` is a number for each.
+    /// Adds `count` servers to the empty `chosen`, shortest first. `uniform` is a number for each.
     pub fn shortest(&mut self, count: usize, uniform: impl Fn(usize) -> f64, chosen: &mut Vec<u32>) {
         for slot in 0..count {
             let equals = self.ends[self.places[self.servers[slot] as usize].1] - slot;

@@ -10,12 +10,13 @@
 
 use fearless_simd::prelude::*;
 
+use super::queues::{DrawnJob, Queues, rebase};
 use super::select::Selector;
-use super::{JobDraws, Outcomes, Queues};
 use crate::model::system::{self, Cancel, Discipline, System};
 use crate::numerics::random::pick_each;
 use crate::numerics::simd::{LANES, Lanes, Vector};
 use crate::simulator::engine::Workload;
+use crate::simulator::engine::outcomes::Outcomes;
 use crate::simulator::policy::first_server;
 
 pub struct Fcfs {
@@ -189,7 +190,7 @@ impl Queues for Fcfs {
     }
 
     #[inline(always)]
-    fn serve<S: Simd>(&mut self, simd: S, arrival: Vector<S>, job: JobDraws<'_>, outcome: &mut Outcomes) -> Vector<S> {
+    fn serve<S: Simd>(&mut self, simd: S, arrival: Vector<S>, job: DrawnJob<'_>, outcome: &mut Outcomes) -> Vector<S> {
         self.exchange(simd, job.placements);
         if let Some((speeds, times)) = &mut self.speeds {
             for (slot, (time, speed)) in times.iter_mut().zip(speeds).enumerate() {
@@ -248,6 +249,6 @@ impl Queues for Fcfs {
     }
 
     fn rebase(&mut self, elapsed: &Lanes) {
-        super::rebase(&mut self.free, elapsed);
+        rebase(&mut self.free, elapsed);
     }
 }

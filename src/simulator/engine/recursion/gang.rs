@@ -5,11 +5,12 @@ use std::collections::BinaryHeap;
 
 use fearless_simd::prelude::*;
 
+use super::queues::{DrawnJob, Queues, rebase};
 use super::select::Selector;
-use super::{JobDraws, Outcomes, Queues};
 use crate::model::system::{Cancel, Release, System};
 use crate::numerics::random::pick;
 use crate::numerics::simd::{LANES, Lanes, Vector};
+use crate::simulator::engine::outcomes::Outcomes;
 
 /// Past this many places, a heap in each lane beats sorted rows.
 const MAX_SORTED: usize = 192;
@@ -69,7 +70,7 @@ impl Gang {
         simd: S,
         arrival: Vector<S>,
         run_time: Vector<S>,
-        job: JobDraws<'_>,
+        job: DrawnJob<'_>,
         outcome: &mut Outcomes,
     ) -> Vector<S> {
         let (mut occupied, zero) = (self.running_on.take().unwrap_or_default(), Vector::splat(simd, 0.0));
@@ -80,7 +81,7 @@ impl Gang {
             occupied.store(stay);
             (longest, cost, waste) = (longest.max(stay), cost + stay, waste + (stay - time.min(run_time)));
         }
-        let start = self.occupy(simd, arrival, longest, JobDraws { times: &occupied, ..job });
+        let start = self.occupy(simd, arrival, longest, DrawnJob { times: &occupied, ..job });
         self.running_on = Some(occupied);
         outcome.latency.store(start - arrival + run_time);
         outcome.wait.store(start - arrival);
@@ -91,7 +92,7 @@ impl Gang {
 
     /// Takes the places that come free first, gives them back when the job has used them, and returns its start.
     #[inline(always)]
-    fn occupy<S: Simd>(&mut self, simd: S, arrival: Vector<S>, run_time: Vector<S>, job: JobDraws<'_>) -> Vector<S> {
+    fn occupy<S: Simd>(&mut self, simd: S, arrival: Vector<S>, run_time: Vector<S>, job: DrawnJob<'_>) -> Vector<S> {
         let taken = self.taken;
         match &mut self.free {
             FreeTimes::Groups(free) => {
@@ -174,7 +175,7 @@ impl Queues for Gang {
     }
 
     #[inline(always)]
-    fn serve<S: Simd>(&mut self, simd: S, arrival: Vector<S>, job: JobDraws<'_>, outcome: &mut Outcomes) -> Vector<S> {
+    fn serve<S: Simd>(&mut self, simd: S, arrival: Vector<S>, job: DrawnJob<'_>, outcome: &mut Outcomes) -> Vector<S> {
         let run_time = self.kth_time.select(simd, job.times);
         if self.running_on.is_some() {
             return self.run_on(simd, arrival, run_time, job, outcome);
@@ -202,7 +203,7 @@ impl Queues for Gang {
     fn rebase(&mut self, elapsed: &Lanes) {
         let earlier = |bits, elapsed: f64| (f64::from_bits(bits) - elapsed).max(0.0).to_bits();
         match &mut self.free {
-            FreeTimes::Groups(free) | FreeTimes::Sorted(free) => super::rebase(free, elapsed),
+            FreeTimes::Groups(free) | FreeTimes::Sorted(free) => rebase(free, elapsed),
             FreeTimes::Heaps(heaps) => {
                 for (heap, elapsed) in heaps.iter_mut().zip(elapsed.0) {
                     *heap =

@@ -4,10 +4,11 @@ use std::sync::Arc;
 
 use fearless_simd::prelude::*;
 
-use super::{JobDraws, Outcomes, Queues};
+use super::queues::{DrawnJob, Queues};
 use crate::model::system::{Cancel, Release, System};
 use crate::numerics::random::pick;
 use crate::numerics::simd::{LANES, Lanes, Vector};
+use crate::simulator::engine::outcomes::Outcomes;
 use crate::simulator::policy::shuffle_front;
 
 pub struct Gang {
@@ -41,7 +42,7 @@ impl Gang {
         }
     }
 
-    fn serve_lane(&mut self, lane: usize, arrival: f64, job: JobDraws<'_>, outcome: &mut Outcomes) -> f64 {
+    fn serve_lane(&mut self, lane: usize, arrival: f64, job: DrawnJob<'_>, outcome: &mut Outcomes) -> f64 {
         let (free, r) = (&mut self.free[lane], self.r);
         let first = pick(job.placements[0].0[lane], free.len() / self.pool) * self.pool;
         let start = arrival.max(select(&mut self.scratch, free[first..][..self.pool].iter().copied(), r));
@@ -79,7 +80,7 @@ impl Queues for Gang {
         (1, self.r)
     }
 
-    fn serve<S: Simd>(&mut self, simd: S, arrival: Vector<S>, job: JobDraws<'_>, outcome: &mut Outcomes) -> Vector<S> {
+    fn serve<S: Simd>(&mut self, simd: S, arrival: Vector<S>, job: DrawnJob<'_>, outcome: &mut Outcomes) -> Vector<S> {
         Vector::load_array(simd, std::array::from_fn(|lane| self.serve_lane(lane, arrival[lane], job, outcome)))
     }
 

@@ -5,26 +5,29 @@ use std::collections::BinaryHeap;
 use std::sync::Arc;
 
 use crate::error::{Error, Result};
-use crate::model::system::{self, Failures, Faults, Planted};
+use crate::model::system::{Failures, Faults, OutageSource, Planted};
 use crate::numerics::random::{Purpose, Rng, Stream};
-use crate::simulator::scheduler::Scheduler;
+use crate::simulator::cluster::Health;
 
-/// An empty stretch of so many cycles is not followed: the servers are drawn afresh after it.
+/// An empty stretch of this many cycles is not followed: the servers are drawn afresh after it.
 const FORGOTTEN: f64 = 64.0;
-/// With so many failures and repairs and no job leaving, and so many more for each server, a run is given up.
+/// A run is given up if no job leaves in the first number of failures and repairs, plus the second for each server.
 const MOST_CHANGES: (u64, u64) = (1_000_000, 100);
 
+/// The process of failures and repairs.
 pub struct Outages {
+    /// The changes that the scheduler has yet to hear of, in order.
+    pub news: Vec<(usize, Health)>,
     failures: Arc<Failures>,
     rng: Rng,
     servers: Vec<Server>,
     /// The bits of the time of each server's next change, which sort as it does.
     changes: BinaryHeap<Reverse<(u64, usize)>>,
-    /// Their time, when the engine's clock reads 0.
+    /// The time of the outages at which the engine's clock reads 0.
     offset: f64,
-    /// Since a job last left.
+    /// How many changes there have been since a job last left.
     changed: u64,
-    /// On the engine's clock, until it is over. Once it has begun, the scheduler is told nothing else of its server.
+    /// The planted outage on the engine's clock, until it is over. Once it has begun, its server has no other news.
     planted: Option<Planted>,
     has_begun: bool,
 }
@@ -40,35 +43,45 @@ impl Outages {
     pub fn new(failures: &Arc<Failures>, n: usize, seed: u64, replication: usize) -> Self {
         let (rng, servers) = (Stream::new(seed, replication, Purpose::Outage).generator(), vec![Server::default(); n]);
         let (planted, changes) = (failures.planted, BinaryHeap::new());
-        Self { failures: failures.clone(), rng, servers, changes, offset: 0.0, changed: 0, planted, has_begun: false }
+        Self {
+            news: Vec::new(),
+            failures: failures.clone(),
+            rng,
+            servers,
+            changes,
+            offset: 0.0,
+            changed: 0,
+            planted,
+            has_begun: false,
+        }
     }
 
-    /// Begins a run of an empty system, which has nothing to do with the last. If that is from the start, it is so long `after`.
-    pub fn begin(&mut self, after: f64, scheduler: &mut Scheduler) {
+    /// Begins a run of an empty system, which has nothing to do with the last. A run from the start begins at `start`.
+    pub fn begin(&mut self, start: f64) {
         let offset = match &self.failures.source {
-            _ if self.failures.is_from_start => after,
-            system::OutageSource::Traced(faults) => self.rng.uniform() * faults.span,
-            system::OutageSource::Drawn(_) => 0.0,
+            _ if self.failures.is_from_start => start,
+            OutageSource::Traced(faults) => self.rng.uniform() * faults.span,
+            OutageSource::Drawn(_) => 0.0,
         };
-        self.reset(offset, scheduler);
+        self.reset(offset);
     }
 
-    fn reset(&mut self, offset: f64, scheduler: &mut Scheduler) {
+    fn reset(&mut self, offset: f64) {
         let (failures, phase) = (self.failures.clone(), [self.rng.uniform(), self.rng.uniform()]);
         self.changes.clear();
-        self.offset = if let system::OutageSource::Traced(_) = failures.source { offset } else { 0.0 };
+        self.offset = if let OutageSource::Traced(_) = failures.source { offset } else { 0.0 };
         for index in 0..self.servers.len() {
             let (state, next) = match &failures.source {
-                system::OutageSource::Drawn(spells) if failures.is_from_start => {
+                OutageSource::Drawn(spells) if failures.is_from_start => {
                     (Server::default(), spells[0].law.at(self.rng.uniform()))
                 }
-                system::OutageSource::Drawn(spells) => {
+                OutageSource::Drawn(spells) => {
                     let is_in_step = failures.is_in_step();
                     let [state, rest] = if is_in_step { phase } else { [self.rng.uniform(), self.rng.uniform()] };
                     let is_down = state > failures.availability;
                     (Server { is_down, fault: 0 }, spells[usize::from(is_down)].rest_at(rest))
                 }
-                system::OutageSource::Traced(faults) => {
+                OutageSource::Traced(faults) => {
                     let own = faults.by_server.get(index).map_or(&[][..], Vec::as_slice);
                     let fault = own.partition_point(|&(down, up)| up <= offset && down < offset);
                     let is_down = own.get(fault).is_some_and(|&(down, _)| down < offset);
@@ -77,10 +90,10 @@ impl Outages {
                 }
             };
             if std::mem::replace(&mut self.servers[index], state).is_down && !self.is_held(index) {
-                scheduler.came_up(0.0, index);
+                self.news.push((index, Health::Up));
             }
             if state.is_down && !self.is_held(index) {
-                scheduler.went_down(0.0, index, next.is_infinite());
+                self.news.push((index, down_until(next)));
             }
             self.changes.extend(next.is_finite().then_some(Reverse((next.to_bits(), index))));
         }
@@ -101,7 +114,7 @@ impl Outages {
         self.has_begun && self.planted.is_some_and(|planted| planted.server == server)
     }
 
-    /// Infinite if there is none.
+    /// When a server next goes down or comes up. It is infinite if none does.
     pub fn next_change(&self) -> f64 {
         let planted = self.planted.map_or(f64::INFINITY, |it| if self.has_begun { it.up } else { it.down });
         self.next_usual_change().min(planted.max(0.0))
@@ -111,38 +124,38 @@ impl Outages {
         self.changes.peek().map_or(f64::INFINITY, |Reverse((time, _))| (f64::from_bits(*time) - self.offset).max(0.0))
     }
 
-    fn advance_planted(&mut self, now: f64, scheduler: &mut Scheduler) {
+    fn advance_planted(&mut self, now: f64) {
         let Some(Planted { server, up, .. }) = self.planted.filter(|planted| planted.down <= now) else { return };
         let is_up = !self.servers[server].is_down;
         if !std::mem::replace(&mut self.has_begun, true) && is_up {
-            scheduler.went_down(now, server, false);
+            self.news.push((server, Health::Down));
         }
         if self.planted.take_if(|_| up <= now).is_some() && is_up {
-            scheduler.came_up(now, server);
+            self.news.push((server, Health::Up));
         }
     }
 
-    /// Tells the scheduler of the changes that are due.
-    pub fn advance(&mut self, now: f64, scheduler: &mut Scheduler) -> Result<()> {
-        self.advance_planted(now, scheduler);
+    /// Makes news of the changes that are due.
+    pub fn advance(&mut self, now: f64) -> Result<()> {
+        self.advance_planted(now);
         while self.next_usual_change() <= now
             && let Some(Reverse((time, index))) = self.changes.pop()
         {
             let Server { is_down, fault } = self.servers[index];
             let state = Server { is_down: !is_down, fault: fault + usize::from(is_down) };
             let next = match &self.failures.source {
-                system::OutageSource::Drawn(spells) => {
+                OutageSource::Drawn(spells) => {
                     let spell = spells[usize::from(state.is_down)].law.at(self.rng.uniform());
                     (f64::from_bits(time) + spell.max(0.0)).min(f64::MAX)
                 }
-                system::OutageSource::Traced(faults) => self.traced(faults, index, state),
+                OutageSource::Traced(faults) => self.traced(faults, index, state),
             };
             self.servers[index] = state;
             self.changes.extend(next.is_finite().then_some(Reverse((next.to_bits(), index))));
             match is_down {
                 _ if self.is_held(index) => {}
-                true => scheduler.came_up(now, index),
-                false => scheduler.went_down(now, index, next.is_infinite()),
+                true => self.news.push((index, Health::Up)),
+                false => self.news.push((index, down_until(next))),
             }
 
             self.changed += 1;
@@ -169,15 +182,19 @@ impl Outages {
     }
 
     /// The same, where the system has been empty for all that time.
-    pub fn skip(&mut self, elapsed: f64, scheduler: &mut Scheduler) {
+    pub fn skip(&mut self, elapsed: f64) {
         self.rebase(elapsed);
         match &self.failures.source {
             _ if self.failures.is_from_start => {}
-            system::OutageSource::Traced(faults) if elapsed > faults.span && faults.span > 0.0 => {
-                self.reset(self.offset % faults.span, scheduler);
+            OutageSource::Traced(faults) if elapsed > faults.span && faults.span > 0.0 => {
+                self.reset(self.offset % faults.span);
             }
-            system::OutageSource::Drawn(_) if elapsed > FORGOTTEN * self.failures.cycle => self.reset(0.0, scheduler),
+            OutageSource::Drawn(_) if elapsed > FORGOTTEN * self.failures.cycle => self.reset(0.0),
             _ => {}
         }
     }
+}
+
+fn down_until(repair: f64) -> Health {
+    if repair.is_finite() { Health::Down } else { Health::Gone }
 }

@@ -1,0 +1,99 @@
+//! What is due at a set time: policies' timers, and jobs' hedges and deadlines.
+
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+
+use super::jobs::JobTable;
+use super::records::JobId;
+use crate::numerics::simd::earlier;
+
+/// All that the scheduler must be woken for.
+#[derive(Debug)]
+pub struct Alarms {
+    pub timers: Timers,
+    pub hedges: Option<Watch>,
+    pub deadlines: Option<Watch>,
+}
+
+impl Alarms {
+    /// When the first of them is due. It is infinite if none is.
+    #[inline(always)]
+    pub fn next(&self, jobs: &JobTable) -> f64 {
+        let due =
+            |watch: &Option<Watch>| watch.and_then(|watch| watch.next(jobs)).map_or(f64::INFINITY, |(_, time)| time);
+        earlier(self.timers.next(), earlier(due(&self.hedges), due(&self.deadlines)))
+    }
+}
+
+/// Finds the jobs that are still unfinished `after` time units. They come due in order of arrival, so it needs no timers.
+#[derive(Debug, Clone, Copy)]
+pub struct Watch {
+    after: f64,
+    first_unseen: JobId,
+}
+
+impl Watch {
+    pub fn new(after: f64) -> Self {
+        Self { after, first_unseen: 0 }
+    }
+
+    #[inline(always)]
+    fn next(self, jobs: &JobTable) -> Option<(JobId, f64)> {
+        let job = self.first_unseen.max(jobs.ids.start);
+        Some((job, (jobs.get(job)?.arrival + self.after).max(0.0)))
+    }
+
+    /// The next unfinished job that is due by `now`.
+    pub fn pop_due(&mut self, jobs: &JobTable, now: f64) -> Option<JobId> {
+        loop {
+            let (job, _) = self.next(jobs).filter(|&(_, time)| time <= now)?;
+            self.first_unseen = job + 1;
+            if !jobs[job].is_done {
+                return Some(job);
+            }
+        }
+    }
+}
+
+/// The timers that a policy has set.
+#[derive(Debug, Default)]
+pub struct Timers {
+    pending: BinaryHeap<Reverse<Timer>>,
+    set: u64,
+}
+
+#[derive(Debug, PartialEq, Eq, PartialOrd, Ord)]
+struct Timer {
+    /// The bits of a time that is not negative sort as it does.
+    time: u64,
+    sequence: u64,
+    token: u64,
+}
+
+impl Timers {
+    pub fn set(&mut self, time: f64, token: u64) {
+        self.set += 1;
+        self.pending.push(Reverse(Timer { time: time.to_bits(), sequence: self.set, token }));
+    }
+
+    pub fn len(&self) -> usize {
+        self.pending.len()
+    }
+
+    #[inline(always)]
+    fn next(&self) -> f64 {
+        self.pending.peek().map_or(f64::INFINITY, |Reverse(timer)| f64::from_bits(timer.time))
+    }
+
+    pub fn pop_due(&mut self, now: f64) -> Option<u64> {
+        if self.next() <= now { self.pending.pop().map(|Reverse(timer)| timer.token) } else { None }
+    }
+
+    pub fn rebase(&mut self, elapsed: f64) {
+        if !self.pending.is_empty() {
+            let moved =
+                |timer: Timer| Timer { time: (f64::from_bits(timer.time) - elapsed).max(0.0).to_bits(), ..timer };
+            self.pending = self.pending.drain().map(|Reverse(timer)| Reverse(moved(timer))).collect();
+        }
+    }
+}

@@ -1,0 +1,163 @@
+//! The table of jobs.
+
+use std::ops::{Index, IndexMut, Range};
+
+use super::records::{JobId, Outcome};
+use super::servers::Assignment;
+use crate::model::code::Progress;
+use crate::model::system::Request;
+
+/// The accounts of one job. What few jobs need is in boxes, so that the rest stays small.
+#[derive(Debug, Default)]
+pub struct Account {
+    pub arrival: f64,
+    pub request: Request,
+    /// How many more of its tasks may start.
+    pub allowed: u32,
+    /// How many of those wait for its hedge.
+    pub withheld: u32,
+    pub started: u32,
+    pub running: u32,
+    /// How many seats still run or hold one of its tasks.
+    pub occupied: u32,
+    /// Tasks are handed out in order from this one on, unless each fork has its own.
+    pub next_task: u32,
+    pub results: u32,
+    /// Whether it has succeeded or failed.
+    pub is_done: bool,
+    /// The seat that each task started on. Some of those may serve other jobs by now.
+    pub seats: Vec<Option<u32>>,
+    /// The number of its first start among all starts, if those are counted.
+    pub first_start: u64,
+    pub outcome: Outcome,
+    pub coded: Option<Box<CodedResults>>,
+    pub losses: Option<Box<Losses>>,
+}
+
+/// The results of a job whose code needs more than a count of them.
+#[derive(Debug)]
+pub struct CodedResults {
+    pub progress: Progress,
+    /// The time spent on results that an early end would not use.
+    pub standby: f64,
+}
+
+/// What a job has lost.
+#[derive(Debug, Default)]
+pub struct Losses {
+    /// For each task, whether it will give no more results. The list may be cut short.
+    pub gone: Vec<bool>,
+    /// How many of its forks beyond r it has lost.
+    pub forks: u32,
+    /// The lost tasks that are to run again.
+    pub retries: Vec<Assignment>,
+    pub attempts: u32,
+}
+
+impl Account {
+    pub fn losses(&mut self) -> &mut Losses {
+        self.losses.get_or_insert_default()
+    }
+
+    pub fn is_gone(&self, task: usize) -> bool {
+        self.losses.as_ref().is_some_and(|losses| losses.gone.get(task) == Some(&true))
+    }
+
+    pub fn give_up(&mut self, task: usize) {
+        let gone = &mut self.losses().gone;
+        gone.resize(gone.len().max(task + 1), false);
+        gone[task] = true;
+    }
+
+    pub fn retries(&self) -> &[Assignment] {
+        self.losses.as_ref().map_or(&[], |losses| &losses.retries)
+    }
+
+    /// Takes a lost `task` off the list, and gives it a number that no other attempt of the job has.
+    pub fn take_retry(&mut self, task: u32) -> Option<Assignment> {
+        let losses = self.losses();
+        let place = losses.retries.iter().position(|retry| retry.task == task)?;
+        losses.attempts += 1;
+        Some(Assignment { slot: task, attempt: losses.attempts, ..losses.retries.swap_remove(place) })
+    }
+}
+
+/// The account of every job from the oldest that has not left.
+///
+/// It is a ring whose length is a power of two, so that a job's place is the last bits of its number.
+#[derive(Debug)]
+pub struct JobTable {
+    ring: Vec<Account>,
+    pub ids: Range<JobId>,
+    /// How many jobs are not done.
+    pub unfinished: usize,
+    /// Emptied lists of seats, which are kept so that a job allocates nothing.
+    pub spare_lists: Vec<Vec<Option<u32>>>,
+}
+
+impl JobTable {
+    pub fn new() -> Self {
+        Self { ring: Vec::from([Account::default()]), ids: 0..0, unfinished: 0, spare_lists: Vec::new() }
+    }
+
+    pub fn len(&self) -> usize {
+        (self.ids.end - self.ids.start) as usize
+    }
+
+    #[inline(always)]
+    pub fn get(&self, job: JobId) -> Option<&Account> {
+        self.ids.contains(&job).then(|| &self[job])
+    }
+
+    #[inline(always)]
+    pub fn unfinished(&self, job: JobId) -> Option<&Account> {
+        self.get(job).filter(|job| !job.is_done)
+    }
+
+    #[inline(always)]
+    pub fn oldest(&self) -> Option<&Account> {
+        self.get(self.ids.start)
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = (JobId, &Account)> {
+        self.ids.clone().map(|job| (job, &self[job]))
+    }
+
+    #[inline(always)]
+    pub fn push(&mut self, account: Account) -> JobId {
+        if self.len() == self.ring.len() {
+            self.grow();
+        }
+        let job = self.ids.end;
+        (self.ids.end, self.unfinished) = (job + 1, self.unfinished + 1);
+        self[job] = account;
+        job
+    }
+
+    #[cold]
+    fn grow(&mut self) {
+        let half = self.ring.len();
+        self.ring.resize_with(2 * half, Account::default);
+        let moving = self.ids.clone().map(|job| job as usize % (2 * half)).filter(|&place| place >= half);
+        moving.for_each(|place| self.ring.swap(place - half, place));
+    }
+}
+
+impl Index<JobId> for JobTable {
+    type Output = Account;
+
+    #[inline(always)]
+    fn index(&self, job: JobId) -> &Account {
+        debug_assert!(self.ids.contains(&job), "job {job} is not in the table");
+        &self.ring[job as usize & (self.ring.len() - 1)]
+    }
+}
+
+impl IndexMut<JobId> for JobTable {
+    #[inline(always)]
+    fn index_mut(&mut self, job: JobId) -> &mut Account {
+        debug_assert!(self.ids.contains(&job), "job {job} is not in the table");
+        let last = self.ring.len() - 1;
+        &mut self.ring[job as usize & last]
+    }
+}

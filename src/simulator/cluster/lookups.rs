@@ -1,0 +1,57 @@
+//! Indexes that are kept only for a scheduler that searches the cluster, as users' policies do.
+
+use std::collections::BTreeSet;
+
+use super::records::JobId;
+
+/// Which jobs wait, which servers are free, and what has started on each.
+#[derive(Debug)]
+pub struct Lookups {
+    /// The unfinished jobs that have started no task.
+    pub wait_list: BTreeSet<JobId>,
+    /// A bit for each server.
+    free: Vec<u64>,
+    visits: Vec<Visit>,
+    pub starts: u64,
+}
+
+/// What has started on one server.
+#[derive(Debug, Clone, Copy, Default)]
+struct Visit {
+    /// No job from this one on has started here.
+    first_unseen: JobId,
+    /// The number of the last start here, among all starts.
+    last_start: u64,
+}
+
+impl Lookups {
+    pub fn new(n: usize) -> Self {
+        let (free, visits) = (vec![0; n.div_ceil(64)], vec![Visit::default(); n]);
+        let mut lookups = Self { wait_list: BTreeSet::new(), free, visits, starts: 0 };
+        (0..n).for_each(|server| lookups.set_free(server, true));
+        lookups
+    }
+
+    pub fn set_free(&mut self, server: usize, is_free: bool) {
+        let (word, bit) = (&mut self.free[server / 64], 1 << (server % 64));
+        *word = if is_free { *word | bit } else { *word & !bit };
+    }
+
+    pub fn free_servers(&self) -> impl Iterator<Item = usize> {
+        let bits = |word: u64| std::iter::successors(Some(word), |word| Some(word & word.wrapping_sub(1)));
+        self.free.iter().enumerate().flat_map(move |(index, &word)| {
+            bits(word).take_while(|&word| word != 0).map(move |word| 64 * index + word.trailing_zeros() as usize)
+        })
+    }
+
+    pub fn note_start(&mut self, job: JobId, server: usize) {
+        let first_unseen = self.visits[server].first_unseen.max(job + 1);
+        self.visits[server] = Visit { first_unseen, last_start: self.starts };
+        self.starts += 1;
+    }
+
+    /// Where this is false, the `job` has not used the `server`, and its seats need not be searched.
+    pub fn may_have_used(&self, job: JobId, first_start: u64, server: usize) -> bool {
+        self.visits[server].first_unseen > job && self.visits[server].last_start >= first_start
+    }
+}

@@ -1,0 +1,124 @@
+//! Servers that go down, tasks that are lost, and jobs that fail.
+
+use std::collections::BTreeMap;
+
+use super::ledger::Ledger;
+use super::records::{Ending, Fate, JobId, Slot};
+use super::servers::{Health, State};
+use super::snapshots::Task;
+use crate::model::system::Cancel;
+
+impl Ledger {
+    /// Gives the tasks that were under way on the `server`.
+    pub fn take_down(&mut self, server: usize, is_for_good: bool) -> Vec<Task> {
+        debug_assert!(self.servers.is_up(server), "server {server} goes down twice");
+        if self.servers.is_free(server) {
+            self.set_free::<false>(server, false);
+        }
+        self.servers.health[server] = if is_for_good { Health::Gone } else { Health::Down };
+        self.servers.returning += usize::from(!is_for_good);
+        self.servers.seats_of(server).into_iter().filter_map(|seat| self.evict(seat)).collect()
+    }
+
+    /// A server that is down for good comes up only for a new batch.
+    pub fn bring_up(&mut self, server: usize) {
+        debug_assert!(!self.servers.is_up(server), "server {server} comes up twice");
+        let health = std::mem::replace(&mut self.servers.health[server], Health::Up);
+        self.servers.returning -= usize::from(health == Health::Down);
+        self.set_free::<false>(server, true);
+        self.outbox.freed.push(server);
+    }
+
+    /// Ends the task on a `seat` whose server is down, and gives it if it was under way.
+    fn evict(&mut self, seat: usize) -> Option<Task> {
+        let occupant = self.servers.seats[seat].as_mut()?;
+        let (id, server, assignment) = (occupant.job, occupant.server as usize, occupant.assignment);
+        let state = std::mem::replace(&mut occupant.state, State::Held);
+        let elapsed = if state == State::Running { self.now } else { occupant.since } - occupant.start;
+        if state != State::Held {
+            (occupant.since, self.servers.under_way) = (self.now, self.servers.under_way - 1);
+        }
+        if state == State::Running {
+            occupant.ending = Ending::Lost;
+            let job = &mut self.jobs[id];
+            job.running -= 1;
+            if self.rules.retries && !job.is_done {
+                job.seats[assignment.task as usize] = None;
+                job.losses().retries.push(assignment);
+                self.outbox.lost.push((id, Slot::Retry(assignment.task), server));
+            } else {
+                job.give_up(assignment.task as usize);
+            }
+        }
+        self.vacate::<false>(seat);
+        self.fail_if_hopeless(id);
+        (state != State::Held).then_some(Task { job: id, server, elapsed })
+    }
+
+    /// The task in a job's `slot` will never start. That changes nothing unless the job [wants](Self::wants) it.
+    pub fn lose(&mut self, id: JobId, slot: Slot) {
+        if !self.wants(id, slot) {
+            return;
+        }
+        let job = &mut self.jobs[id];
+        let (spare, r) = (job.request.r_f - job.request.r, job.request.r);
+        let task = match slot {
+            Slot::Retry(task) => Some(task),
+            Slot::Fork(slot) if spare == 0 => Some(slot),
+            Slot::Fork(_) if job.losses().forks < spare => None,
+            // With no more forks to spare, it is the last task that finds no server.
+            Slot::Fork(_) => (0..r).rfind(|&task| !job.is_gone(task as usize) && self.rules.may_run(job, task)),
+        };
+        match task {
+            None => job.losses().forks += 1,
+            Some(task) => {
+                job.allowed -= u32::from(job.take_retry(task).is_none());
+                job.give_up(task as usize);
+            }
+        }
+        self.fail_if_hopeless(id);
+    }
+
+    /// Whether the results that an unfinished job has, and those still to come, can complete it.
+    pub(super) fn can_complete(&self, id: JobId) -> bool {
+        let job = &self.jobs[id];
+        let (left, needed) = (job.running + job.allowed + job.retries().len() as u32, self.rules.needed(&job.request));
+        if let Some(parts) = self.rules.parts {
+            let occupants = job.seats.iter().flatten().filter_map(|&seat| self.servers.seats[seat as usize]);
+            let running = occupants.filter(|it| it.job == id && it.state == State::Running).map(|it| it.assignment);
+            // Two of the job's tasks may have had the same seat in turn.
+            let running: BTreeMap<u32, u32> = running.map(|it| (it.task, it.part)).collect();
+            let done: u32 = running.into_values().chain(job.retries().iter().map(|retry| retry.part)).sum();
+            return job.results as usize + left as usize * parts.each - done as usize >= parts.needed;
+        }
+        let alive = || (0..job.request.r as usize).filter(|&task| !job.is_gone(task));
+        left > 0
+            && match job.coded {
+                None => job.results + left >= needed,
+                Some(_) if job.losses.is_none() || alive().count() >= needed as usize => true,
+                Some(_) => {
+                    self.rules.completion(&job.request).is_met_by(&Vec::from_iter(alive()), job.request.most_r as usize)
+                }
+            }
+    }
+
+    fn fail_if_hopeless(&mut self, id: JobId) {
+        if !self.jobs[id].is_done && !self.can_complete(id) {
+            self.fail(id, self.rules.cancel);
+        }
+    }
+
+    /// Fails the jobs that have reached their deadlines. They cancel all their tasks, whatever they would do otherwise.
+    pub fn expire(&mut self) {
+        while let Some(id) = self.alarms.deadlines.as_mut().and_then(|watch| watch.pop_due(&self.jobs, self.now)) {
+            self.fail(id, Cancel::All);
+        }
+    }
+
+    fn fail(&mut self, id: JobId, cancel: Cancel) {
+        self.outbox.failed.push(self.snapshot(id));
+        self.lookups.iter_mut().for_each(|lookups| _ = lookups.wait_list.remove(&id));
+        self.jobs[id].outcome.fate = Fate::Failed;
+        self.close(id, cancel);
+    }
+}

@@ -1,0 +1,82 @@
+//! Which engine simulates a system.
+
+use std::fmt;
+
+use super::outcomes::Simulator;
+use super::{Workload, event, parity, recursion};
+use crate::error::{Error, Result};
+use crate::model::feature::{Feature, HasFeatures, Method};
+use crate::model::system::System;
+
+/// Which engine simulates. Given the same scenario, the two see the same jobs.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Engine {
+    /// The recursion wherever it applies.
+    #[default]
+    Auto,
+    /// A discrete-event simulation of the scheduler.
+    Event,
+    /// A recursion over jobs, many times faster.
+    Recursion,
+}
+
+#[cfg(feature = "cli")]
+impl Engine {
+    pub(crate) const ALL: [Self; 3] = [Self::Auto, Self::Event, Self::Recursion];
+
+    pub(crate) fn named(name: &str) -> Option<Self> {
+        Self::ALL.into_iter().find(|engine| engine.to_string() == name)
+    }
+}
+
+impl Engine {
+    /// The engine that `Auto` stands for.
+    pub(crate) fn best_for(system: &System) -> Self {
+        if system.suits(Method::Recursion) { Self::Recursion } else { Self::Event }
+    }
+
+    /// The engine to run. It is never `Auto`, and never one that cannot simulate the system.
+    pub(crate) fn resolved(self, system: &System) -> Result<Self> {
+        system.require(Method::Events, "this version of the simulator")?;
+        match (self, system.unsupported_by(Method::Recursion).next()) {
+            (Self::Auto, _) => Ok(Self::best_for(system)),
+            (Self::Recursion, Some(Feature { name, .. })) => {
+                Err(Error::out_of_range(format!("the recursion cannot simulate {name}; use the engine `auto`")))
+            }
+            (chosen, _) => Ok(chosen),
+        }
+    }
+}
+
+impl fmt::Display for Engine {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Auto => "auto",
+            Self::Event => "event",
+            Self::Recursion => "recursion",
+        })
+    }
+}
+
+/// The simulator of a block of `lanes` replications. `engine` is resolved.
+pub(super) fn simulator(
+    workload: &Workload,
+    engine: Engine,
+    first_replication: usize,
+    lanes: usize,
+) -> Result<Box<dyn Simulator>> {
+    let pool = |workload: &Workload| -> Result<Box<dyn Simulator>> {
+        Ok(match engine {
+            Engine::Event => Box::new(event::Events::new(workload, first_replication, lanes)?),
+            _ => recursion::build(workload, first_replication),
+        })
+    };
+    match workload.system.conditions.serving {
+        Some(serving) => {
+            let pools = [pool(workload)?, pool(&workload.of_parities(serving))?];
+            Ok(Box::new(parity::Parity::new(pools, serving.k, workload, first_replication)))
+        }
+        None => pool(workload),
+    }
+}

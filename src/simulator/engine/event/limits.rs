@@ -1,0 +1,75 @@
+//! How long a backlog the event engine can hold.
+
+use crate::error::{Error, Result};
+use crate::model::system::System;
+use crate::simulator::cluster::Ledger;
+use crate::simulator::engine::Workload;
+use crate::theory::OrderStatistic;
+
+/// The most forks that one replication keeps track of. A job itself counts as `JOB_IN_FORKS` of them.
+const MAX_BACKLOG: usize = 1 << 26;
+const JOB_IN_FORKS: usize = 14;
+/// The bytes that a waiting job takes, and those of each of its forks.
+const BYTES: (usize, usize) = (200, 24);
+/// No steady state that a run could reach has more jobs waiting than the first number, plus the second for each server.
+const MAX_CONGESTION: (usize, usize) = (1 << 20, 64);
+
+/// The longest backlog that one replication of a `system` can keep track of.
+pub fn most_jobs_held(system: &System) -> usize {
+    MAX_BACKLOG / (system.r_f + JOB_IN_FORKS)
+}
+
+/// Refuses a batch or a backlog that this many `replications` could not hold at once.
+pub fn check_room(workload: &Workload, replications: usize) -> Result<()> {
+    let system = &workload.system;
+    // Those of a batch that come faster than the servers could finish them pile up.
+    let speed = system.conditions.speeds.as_deref().map_or(system.n as f64, |speeds| speeds.iter().sum());
+    let pace = workload.estimate * system.k as f64 / speed;
+    let piling =
+        |batch: u64| (batch as f64 * (1.0 - OrderStatistic::single(&workload.gaps).mean() / pace).max(0.0)) as u64;
+    let (jobs, key) = match workload.batch {
+        Some(1) => return Ok(()),
+        Some(batch) if workload.gaps.value() == Some(0.0) => (batch, "run.batch"),
+        Some(batch) => (piling(batch), "run.batch"),
+        None => (workload.backlog, "run.backlog"),
+    };
+    let most = most_jobs_held(system) as u64;
+    let bytes =
+        |jobs: u64| replications as f64 * jobs.next_power_of_two() as f64 * (BYTES.0 + BYTES.1 * system.r_f) as f64;
+    let fits = |jobs: &u64| *jobs < most && crate::numerics::memory::check(bytes(*jobs)).is_ok();
+    if fits(&jobs) {
+        return Ok(());
+    }
+    let fitting = (0..jobs.ilog10()).rev().map(|power| 10u64.pow(power)).find(|it| fits(&(2 * it))).unwrap_or(1);
+    let limit = match jobs < most {
+        true => format!(
+            "{replications} replications would need about {} GB",
+            crate::numerics::memory::gigabytes(bytes(jobs))
+        ),
+        false => format!("the event engine holds at most {most}"),
+    };
+    let message = format!("leaves {jobs} jobs waiting at once, and {limit}; lower it to {fitting}");
+    Err(Error::out_of_range(message).at(key))
+}
+
+/// Refuses to go on with a backlog that has outgrown the memory, or any steady state.
+#[inline(always)]
+pub fn check_backlog(workload: &Workload, ledger: &Ledger) -> Result<()> {
+    let (system, backlog) = (&workload.system, ledger.jobs.len());
+    let bound = MAX_CONGESTION.0 + MAX_CONGESTION.1 * system.n + workload.backlog as usize;
+    let is_full = backlog * (system.r_f + JOB_IN_FORKS) > MAX_BACKLOG;
+    if !is_full && backlog <= bound {
+        return Ok(());
+    }
+    let congestion = ledger.congestion();
+    let is_congested = congestion > bound || (is_full && 2 * congestion > backlog);
+    if is_congested && workload.batch.is_none() && !system.saturates() {
+        Err(Error::overflow(format!("a backlog of {backlog} jobs built up; lower the arrival rate")))
+    } else if is_full {
+        Err(Error::failed(format!(
+            "the event engine cannot hold a backlog of {backlog} jobs; use the recursion, a smaller batch, or a lighter tail"
+        )))
+    } else {
+        Ok(())
+    }
+}

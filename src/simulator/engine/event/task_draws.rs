@@ -1,0 +1,165 @@
+//! The times of the tasks of one replication.
+
+use crate::error::Result;
+use crate::model::feature::{HasFeatures, Method};
+use crate::model::system::System;
+use crate::numerics::random::{Purpose, Stream};
+use crate::simulator::cluster::{Assignment, JobId, Ledger, Occupant};
+use crate::simulator::engine::Workload;
+use crate::simulator::engine::times::{SlotTimes, draw_work, scale_by_sizes, time_on_server};
+
+/// About this many times are prefetched at once.
+const PREFETCHED: usize = 256;
+/// At most this many parts of a task are drawn at once.
+const PARTS_AHEAD: u32 = 16;
+
+/// Draws the times of tasks as they start, or takes them from those that were prefetched. Both give the same numbers.
+pub struct TaskDraws {
+    prefetched: Option<PrefetchedTimes>,
+    size: Stream,
+    group: Stream,
+    service: Stream,
+    cancel: Stream,
+    /// The parts that were prepared last.
+    parts: Vec<Part>,
+    times: Vec<f64>,
+    delays: Vec<f64>,
+    taken: usize,
+}
+
+/// One part of a task, which is all of most tasks.
+struct Part {
+    job: JobId,
+    assignment: Assignment,
+    server: u32,
+    has_delay: bool,
+}
+
+impl TaskDraws {
+    pub fn new(Workload { system, seed, .. }: &Workload, replication: usize) -> Self {
+        let purposes = [Purpose::Size, Purpose::Group, Purpose::Service, Purpose::Cancel];
+        let [size, group, service, cancel] = purposes.map(|purpose| Stream::new(*seed, replication, purpose));
+        // Where most forks never start, it would be a waste to draw them all.
+        let prefetched = (system.suits(Method::Prefetch) && system.r_f <= 2 * system.r).then(|| PrefetchedTimes {
+            slots: SlotTimes::new(system, *seed, replication),
+            first: 0,
+            times: Vec::new(),
+        });
+        let (parts, times, delays) = Default::default();
+        Self { prefetched, size, group, service, cancel, parts, times, delays, taken: 0 }
+    }
+
+    /// Prepares the next parts of the tasks on some `seats`. Tasks that `are_starting` also have their delays.
+    #[inline(always)]
+    pub fn prepare(
+        &mut self,
+        system: &System,
+        ledger: &Ledger,
+        seats: impl Iterator<Item = usize>,
+        are_starting: bool,
+    ) -> Result<()> {
+        if self.prefetched.is_some() {
+            return Ok(());
+        }
+        self.parts.clear();
+        for task @ &Occupant { job, assignment, server, .. } in seats.map(|seat| ledger.occupant(seat)) {
+            for ahead in 0..parts_ahead(system, task) {
+                let assignment = Assignment { part: assignment.part + ahead, ..assignment };
+                self.parts.push(Part { job, assignment, server, has_delay: are_starting && ahead == 0 });
+            }
+        }
+        self.draw_parts(system, ledger)
+    }
+
+    /// The times of the next parts of the task on a `seat`. Seats are taken in the order in which they were prepared.
+    #[inline(always)]
+    pub fn take(&mut self, system: &System, ledger: &Ledger, seat: usize) -> Result<&[f64]> {
+        let task = ledger.occupant(seat);
+        if let Some(prefetched) = &mut self.prefetched {
+            return prefetched.time(system, task, ledger.jobs.ids.start).map(std::slice::from_ref);
+        }
+        let first = self.taken;
+        self.taken += parts_ahead(system, task) as usize;
+        Ok(&self.times[first..self.taken])
+    }
+
+    fn draw_parts(&mut self, whole: &System, ledger: &Ledger) -> Result<()> {
+        self.times.clear();
+        self.taken = 0;
+        for parts in self.parts.chunk_by(|a, b| a.job == b.job) {
+            let (job, first) = (parts[0].job, self.times.len());
+            let (kind, group) = (whole.kind(ledger.jobs[job].request.kind as usize), |_| self.group.uniform(job, 0));
+            let assignments = || parts.iter().map(|part| part.assignment);
+            let uniform = |it: Assignment| {
+                self.service.branch(u64::from(it.attempt) << 32 | u64::from(it.part)).uniform(job, it.slot as usize)
+            };
+            self.times.extend(assignments().map(uniform));
+            let times = &mut self.times[first..];
+            draw_work(&kind.task, times, &mut self.delays, group)?;
+            self.delays.resize(times.len(), 0.0);
+
+            if let Some((count, task)) = &kind.uncoded {
+                let is_uncoded = |it: &Assignment| it.task as usize + it.part as usize * kind.r < *count;
+                for (i, assignment) in assignments().enumerate().filter(|(_, it)| is_uncoded(it)) {
+                    let (mut work, mut delay) = ([uniform(assignment)], Vec::new());
+                    draw_work(task, &mut work, &mut delay, group)?;
+                    (times[i], self.delays[i]) = (work[0], delay.pop().unwrap_or(0.0));
+                }
+            }
+            if let Some(trace) = whole.trace() {
+                let recorded = assignments().map(|it| trace.time(job, it.rank as usize));
+                times.iter_mut().zip(recorded).for_each(|(time, recorded)| *time = recorded.unwrap_or(*time));
+            }
+            if let Some(size) = &kind.job_size {
+                scale_by_sizes::<1>(size, &mut [self.size.uniform(job, 0)], times)?;
+            }
+            for ((time, &delay), part) in times.iter_mut().zip(&self.delays).zip(parts) {
+                let speed = whole.conditions.speeds.as_ref().map_or(1.0, |speeds| speeds[part.server as usize]);
+                *time = time_on_server(*time, speed, if part.has_delay { delay } else { 0.0 });
+            }
+        }
+        Ok(())
+    }
+
+    /// How long it takes to stop the task on a `seat`, which has the work `left`. `None` if it stops at once.
+    pub fn stopping(&self, system: &System, ledger: &Ledger, seat: usize, left: f64) -> Option<f64> {
+        let Occupant { job, assignment, .. } = *ledger.occupant(seat);
+        let stopping = system.kind(ledger.jobs[job].request.kind as usize).stopping.as_ref()?;
+        Some(stopping.rest_of_panel(left) + stopping.time.at(self.cancel.uniform(job, assignment.slot as usize)))
+    }
+}
+
+fn parts_ahead(system: &System, task: &Occupant) -> u32 {
+    system.parts.map_or(1, |parts| PARTS_AHEAD.min(parts.each as u32 - task.assignment.part))
+}
+
+/// The times of every slot of the jobs from `first` on.
+struct PrefetchedTimes {
+    slots: SlotTimes<1>,
+    first: JobId,
+    times: Vec<f64>,
+}
+
+impl PrefetchedTimes {
+    /// No job before the `oldest` will start a task.
+    #[inline(always)]
+    fn time(&mut self, system: &System, task: &Occupant, oldest: JobId) -> Result<&f64> {
+        let place = |first: JobId| (task.job - first) as usize * system.r_f + task.assignment.slot as usize;
+        while place(self.first) >= self.times.len() {
+            self.extend(system, oldest)?;
+        }
+        Ok(&self.times[place(self.first)])
+    }
+
+    #[inline(never)]
+    fn extend(&mut self, system: &System, oldest: JobId) -> Result<()> {
+        let spent = (oldest - self.first) as usize * system.r_f;
+        if 2 * spent >= self.times.len() {
+            self.times.drain(..spent.min(self.times.len()));
+            self.first = oldest;
+        }
+        let kept = self.times.len();
+        self.times.resize(kept + PREFETCHED.next_multiple_of(system.r_f), 0.0);
+        self.slots.draw(system, self.first + (kept / system.r_f) as JobId, &mut self.times[kept..])
+    }
+}

@@ -1,0 +1,40 @@
+//! What either engine gives: the outcomes of jobs, in a block of replications.
+
+use crate::error::Result;
+use crate::numerics::simd::{LANES, Lanes};
+use crate::simulator::cluster::{Fate, Outcome};
+
+/// One job of each replication in a block.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Outcomes {
+    pub latency: Lanes,
+    pub wait: Lanes,
+    pub cost: Lanes,
+    pub waste: Lanes,
+    /// How each ended. The recursion leaves these as they are, since its jobs all succeed.
+    pub fates: [Fate; LANES],
+}
+
+impl Outcomes {
+    #[inline(always)]
+    pub fn set(&mut self, lane: usize, Outcome { latency, wait, cost, waste, fate }: Outcome) {
+        (self.latency.0[lane], self.wait.0[lane], self.fates[lane]) = (latency, wait, fate);
+        (self.cost.0[lane], self.waste.0[lane]) = (cost, waste);
+    }
+}
+
+/// A block of replications, one to a lane.
+pub trait Simulator: Send {
+    /// Follows the next jobs to their ends, in order of arrival. Only the first `lanes` must advance.
+    fn simulate(&mut self, jobs: &mut [Outcomes], lanes: usize) -> Result<()>;
+
+    /// How many jobs it is best asked for at once.
+    fn chunk(&self) -> u64 {
+        48
+    }
+
+    /// The last r that `adapt` chose in each lane.
+    fn adapted_r(&self) -> Vec<Option<usize>> {
+        Vec::new()
+    }
+}

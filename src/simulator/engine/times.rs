@@ -1,0 +1,105 @@
+//! From uniform numbers to times, for both engines.
+//!
+//! A task takes work × its job's size ÷ its server's speed + its delay. [`draw_work`], [`scale_by_sizes`] and
+//! [`time_on_server`] are the three steps of that.
+
+use crate::error::{Error, Result};
+use crate::model::distribution::{AnyDistribution, Distribution, Grouped};
+use crate::model::system::{System, TaskTime};
+use crate::numerics::random::{Purpose, UniformBlock, addend};
+use crate::numerics::simd;
+
+/// Turns the uniform numbers of tasks into their work, and replaces `delays` by theirs, if they have any.
+///
+/// `of_job` gives, for an index of `values`, the number with which that task's job picks a group of samples.
+pub fn draw_work(
+    TaskTime { work, delay }: &TaskTime,
+    values: &mut [f64],
+    delays: &mut Vec<f64>,
+    of_job: impl Fn(usize) -> f64,
+) -> Result<()> {
+    delays.clear();
+    if let Some(delay) = delay {
+        delays.extend(&*values);
+        simd::map(delays, addend);
+        draw(delay, delays).map_err(|error| error.at("overhead.task"))?;
+    }
+    if let Some(groups) = work.groups() {
+        values.iter_mut().enumerate().for_each(|(i, uniform)| *uniform = Grouped::within(groups, of_job(i), *uniform));
+    }
+    draw(work, values).map_err(|error| error.at("service"))
+}
+
+/// Multiplies `work` by the sizes that the `uniforms` stand for. Both go by job, and last by one of `LANES` replications.
+pub fn scale_by_sizes<const LANES: usize>(
+    size: &AnyDistribution,
+    uniforms: &mut [f64],
+    work: &mut [f64],
+) -> Result<()> {
+    draw(size, uniforms).map_err(|error| error.at("job_size"))?;
+    for (work, sizes) in work.chunks_mut(work.len() / uniforms.len() * LANES).zip(uniforms.chunks_exact(LANES)) {
+        work.chunks_exact_mut(LANES).for_each(|row| row.iter_mut().zip(sizes).for_each(|(work, size)| *work *= size));
+    }
+    Ok(())
+}
+
+#[inline(always)]
+pub fn time_on_server(work: f64, speed: f64, delay: f64) -> f64 {
+    work / speed + delay
+}
+
+/// Draws a time for every slot of consecutive jobs, in `LANES` consecutive replications.
+pub struct SlotTimes<const LANES: usize> {
+    service: UniformBlock,
+    groups: UniformBlock,
+    sizes: UniformBlock,
+    of_jobs: Vec<f64>,
+    /// The delays of the tasks that were drawn last, if servers have speeds. They are then not part of the times.
+    pub delays: Vec<f64>,
+}
+
+impl<const LANES: usize> SlotTimes<LANES> {
+    pub fn new(system: &System, seed: u64, first_replication: usize) -> Self {
+        let block =
+            |purpose, slots| UniformBlock::new(seed, first_replication..first_replication + LANES, purpose, slots);
+        let (service, groups, sizes) =
+            (block(Purpose::Service, system.r_f), block(Purpose::Group, 1), block(Purpose::Size, 1));
+        Self { service, groups, sizes, of_jobs: Vec::new(), delays: Vec::new() }
+    }
+
+    /// Fills `times` by job from `first_job` on, then by slot, and then by replication.
+    pub fn draw(&mut self, system: &System, first_job: u64, times: &mut [f64]) -> Result<()> {
+        let (width, has_groups) = (system.r_f * LANES, system.task.work.groups().is_some());
+        self.service.fill(first_job, times);
+        if has_groups || system.job_size.is_some() {
+            self.of_jobs.resize(times.len() / system.r_f, 0.0);
+        }
+        if has_groups {
+            self.groups.fill(first_job, &mut self.of_jobs);
+        }
+        draw_work(&system.task, times, &mut self.delays, |i| self.of_jobs[i / width * LANES + i % LANES])?;
+        if let Some(size) = &system.job_size {
+            self.sizes.fill(first_job, &mut self.of_jobs);
+            scale_by_sizes::<LANES>(size, &mut self.of_jobs, times)?;
+        }
+        if system.conditions.speeds.is_none() {
+            times
+                .iter_mut()
+                .zip(self.delays.drain(..))
+                .for_each(|(time, delay)| *time = time_on_server(*time, 1.0, delay));
+        }
+        Ok(())
+    }
+}
+
+/// Turns uniform numbers into draws, and refuses any that is no time.
+pub fn draw(distribution: &AnyDistribution, values: &mut [f64]) -> Result<()> {
+    distribution.fill(values);
+    // The top bit is set by a sign, or by the carry from the exponent of infinity and NaN.
+    let flags = |all: u64, x: &f64| all | x.to_bits() | x.to_bits().wrapping_add(1 << 52);
+    if simd::dispatch!(_simd => values.iter().fold(0, flags)) >> 63 == 0 {
+        return Ok(());
+    }
+    let Some(bad) = values.iter().find(|x| !(0.0..f64::INFINITY).contains(*x)) else { return Ok(()) };
+    Err(Error::failed(format!("drew {bad}, but a time must be finite and not negative; change the distribution")))
+}
