@@ -91,7 +91,7 @@ impl Logs {
             jobs.into_iter().chain(tasks).try_for_each(Log::end)?;
         }
         match &self.timeline {
-            Some(picture) => picture.save(plot::timeline(title, &run.timeline(self.window)?)),
+            Some(picture) => picture.save(&plot::timeline(title, &run.timeline(self.window)?)),
             None => Ok(()),
         }
     }

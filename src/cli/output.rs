@@ -8,7 +8,7 @@ use clap::{Args, ValueEnum};
 use super::results::Results;
 use super::target::Target;
 use crate::error::{Error, Result};
-use crate::output::plot::Plot;
+use crate::output::plot::{Figure, Plot};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, ValueEnum)]
 pub enum Format {
@@ -160,12 +160,10 @@ impl Picture {
     }
 
     pub fn draw(&self, plot: &Plot) -> Result<()> {
-        self.save(plot.to_svg())
+        self.save(&plot.figure().map_err(|error| error.at("the plot"))?)
     }
 
-    pub fn save(&self, svg: Result<String>) -> Result<()> {
-        let bytes =
-            svg.and_then(|svg| if self.is_png { crate::output::plot::to_png(&svg) } else { Ok(svg.into_bytes()) });
-        self.target.write(&bytes.map_err(|error| error.at("the plot"))?)
+    pub fn save(&self, figure: &Figure) -> Result<()> {
+        self.target.write(&if self.is_png { figure.to_png()? } else { figure.to_svg()?.into_bytes() })
     }
 }

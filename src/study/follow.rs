@@ -2,6 +2,7 @@
 
 use super::simulated::Simulated;
 use crate::error::{Error, Result};
+use crate::output::plot::Timeline;
 use crate::simulator::cluster::{Record, Span};
 use crate::simulator::engine::{Replication, Workload};
 
@@ -17,13 +18,6 @@ pub struct FirstReplication {
     jobs: u64,
     /// Whether more jobs come after those.
     goes_on: bool,
-}
-
-/// The tasks that occupy a server at some time in a window.
-pub struct Timeline {
-    pub n: usize,
-    pub window: (f64, f64),
-    pub spans: Vec<Span>,
 }
 
 impl FirstReplication {

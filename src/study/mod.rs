@@ -37,7 +37,7 @@ pub use self::coded_matrix::{CodedMatrix, Round};
 pub use self::conformance::check_policy;
 use self::demand::Demand;
 #[cfg(feature = "cli")]
-pub use self::follow::{FirstReplication, Timeline};
+pub use self::follow::FirstReplication;
 #[cfg(feature = "cli")]
 pub use self::long_sweep::LongSweep;
 use self::point::ProgressFn;

@@ -88,7 +88,7 @@ fn folders_are_searched_and_junit_is_well_formed() {
     );
 
     let xml = desk.read("j.xml");
-    let xml = resvg::usvg::roxmltree::Document::parse(&xml).unwrap();
+    let xml = roxmltree::Document::parse(&xml).unwrap();
     assert_eq!(["tests", "failures"].map(|name| xml.root_element().attribute(name).unwrap()), ["2", "1"]);
     let failure = xml.descendants().find(|node| node.has_tag_name("failure")).unwrap().parent().unwrap();
     assert!(

@@ -147,7 +147,7 @@ fn control_characters_leave_xml_well_formed() {
         let file = arguments.rsplit(' ').next().unwrap();
         assert!(desk.0.path().join(file).exists(), "{arguments}: {}", output.stderr);
         let text = desk.read(file);
-        assert_eq!(resvg::usvg::roxmltree::Document::parse(&text).err(), None, "{arguments}");
+        assert_eq!(roxmltree::Document::parse(&text).err(), None, "{arguments}");
         assert!(file == "run.svg" || text.contains(r"a\u{1}"), "{arguments}");
     }
 }

@@ -4,7 +4,7 @@ use crate::{Desk, SYSTEM};
 
 /// The text of a well-formed SVG.
 fn texts(svg: &str) -> Vec<String> {
-    let document = resvg::usvg::roxmltree::Document::parse(svg).unwrap();
+    let document = roxmltree::Document::parse(svg).unwrap();
     document
         .descendants()
         .filter(|node| node.has_tag_name("text"))

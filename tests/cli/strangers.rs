@@ -45,7 +45,7 @@ fn survives(tries: usize, case: impl Fn(&Desk, &mut Rng) -> String) {
             _ => faults.push(format!("{code:?} from kofn {arguments}: {errors}")),
         }
         if let Ok(svg) = std::fs::read_to_string(desk.0.path().join("p.svg")) {
-            let is_sound = resvg::usvg::roxmltree::Document::parse(&svg).is_ok() && !svg.contains("NaN");
+            let is_sound = roxmltree::Document::parse(&svg).is_ok() && !svg.contains("NaN");
             faults.extend((!is_sound).then(|| format!("a broken plot from kofn {arguments}")));
         }
     }

@@ -5,12 +5,11 @@ use std::io::BufReader;
 use std::path::{Path, PathBuf};
 
 use ndarray::{Array2, ArrayViewD, ShapeBuilder};
-use ndarray_npy::npy::header::Header;
-use ndarray_npy::{ReadDataError, ReadableElement, WriteNpyExt};
 
 use super::ambiguity;
 use super::column::Column;
 use super::json::shorten;
+use super::npy::{self, Header};
 use super::number::{self, Decimal, Marks};
 use super::row::Row;
 use super::table::Table;
@@ -62,8 +61,8 @@ impl Source {
 
     fn open_npy(path: &Path) -> Result<Self> {
         let mut reader = BufReader::new(File::open(path).map_err(super::unreadable)?);
-        let header = Header::from_reader(&mut reader)
-            .map_err(|error| Error::input(format!("is not a .npy file ({error}); save the array with numpy.save")))?;
+        let header = Header::read(&mut reader)
+            .ok_or_else(|| Error::input("is not a .npy file; save the array with numpy.save"))?;
         if !(1..=2).contains(&header.shape.len()) || header.shape.contains(&0) {
             let message =
                 format!("has the shape {:?}; give a matrix or a vector, with one entry at least", header.shape);
@@ -138,10 +137,12 @@ impl Source {
     pub fn read(self, size: (usize, usize)) -> Result<Array2<f64>> {
         let (entries, is_by_column) = match self.entries {
             Entries::Read(entries) => (entries, false),
-            Entries::Npy(header, reader) => {
-                let entries =
-                    read_npy(&header, reader, size.0 * size.1).map_err(|error| error.at(self.path.display()))?;
-                (entries, header.layout.is_fortran())
+            Entries::Npy(header, mut reader) => {
+                let (count, copies) = (size.0 * size.1, if header.is_by_column { 2.0 } else { 1.0 });
+                let room =
+                    crate::numerics::memory::check(copies * count as f64 * crate::numerics::linalg::BYTES_PER_ENTRY);
+                let entries = room.and_then(|()| header.entries(&mut reader, count));
+                (entries.map_err(|error| error.at(self.path.display()))?, header.is_by_column)
             }
         };
         let matrix = Array2::from_shape_vec(size.set_f(is_by_column), entries).expect("there are that many");
@@ -149,47 +150,12 @@ impl Source {
     }
 }
 
-fn read_npy(header: &Header, reader: BufReader<File>, count: usize) -> Result<Vec<f64>> {
-    fn read<T: ReadableElement>(
-        header: &Header,
-        reader: BufReader<File>,
-        count: usize,
-        convert: fn(T) -> f64,
-    ) -> std::result::Result<Vec<f64>, ReadDataError> {
-        Ok(T::read_to_end_exact_vec(reader, &header.type_descriptor, count)?.into_iter().map(convert).collect())
-    }
-    let copies = if header.layout.is_fortran() { 2.0 } else { 1.0 };
-    crate::numerics::memory::check(copies * count as f64 * crate::numerics::linalg::BYTES_PER_ENTRY)?;
-    let name = header.type_descriptor.as_string().map_or("", |name| name.trim_start_matches(['<', '>', '|', '=']));
-    let entries = match name {
-        "f8" => read::<f64>(header, reader, count, f64::from),
-        "f4" => read::<f32>(header, reader, count, f64::from),
-        "i8" => read::<i64>(header, reader, count, |entry| entry as f64),
-        "i4" => read::<i32>(header, reader, count, f64::from),
-        "i2" => read::<i16>(header, reader, count, f64::from),
-        "i1" => read::<i8>(header, reader, count, f64::from),
-        "u8" => read::<u64>(header, reader, count, |entry| entry as f64),
-        "u4" => read::<u32>(header, reader, count, f64::from),
-        "u2" => read::<u16>(header, reader, count, f64::from),
-        "u1" => read::<u8>(header, reader, count, f64::from),
-        "b1" => read::<bool>(header, reader, count, f64::from),
-        _ => {
-            let kind = shorten(&header.type_descriptor.to_string(), 40);
-            return Err(Error::input(format!(
-                "holds entries of the type {kind}; save real numbers of 32 or 64 bits, as by astype(float)"
-            )));
-        }
-    };
-    entries.map_err(|error| Error::input(format!("is damaged ({error}); save it again")))
-}
-
 /// The bytes of a `.npy` file, or of a table that reads back to the same floats. A vector is one column.
 pub fn to_bytes(matrix: ArrayViewD<'_, f64>, as_npy: bool) -> Vec<u8> {
-    let mut bytes = Vec::new();
     if as_npy {
-        matrix.write_npy(&mut bytes).expect("memory can be written to");
-        return bytes;
+        return npy::to_bytes(matrix.shape(), matrix.iter());
     }
+    let mut bytes = Vec::new();
     let cols = matrix.shape().get(1).copied().unwrap_or(1);
     for (index, entry) in matrix.iter().enumerate() {
         bytes.extend(format!("{entry:?}{}", if (index + 1) % cols == 0 { '\n' } else { ',' }).bytes());

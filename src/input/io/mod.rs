@@ -9,6 +9,8 @@ mod hyperfine;
 pub mod json;
 #[cfg(feature = "cli")]
 pub mod matrix;
+#[cfg(feature = "cli")]
+mod npy;
 mod number;
 mod row;
 pub mod samples;

@@ -2,40 +2,39 @@
 
 use plotters::style::text_anchor::HPos;
 
-use super::canvas::{Canvas, SMALL, TEXT, fit, text_width};
+use super::canvas::Canvas;
 use super::figure::{At, Chart, Shape, Side, Stroke, Symbol};
 use super::palette::{GRAY, GRID, INK};
-use crate::error::Result;
+use super::text::{SMALL, TEXT, text_width, truncate};
 
 /// The height of a row of crosses.
 pub const CROSS_ROW: f64 = 8.0;
 
-/// A chart in its place.
-pub struct Frame<'a, 'b> {
-    pub canvas: &'a Canvas<'b>,
+/// A chart, with its upper left corner and its size on the page.
+pub struct Frame<'a> {
     pub chart: &'a Chart,
     pub corner: At,
     pub size: At,
 }
 
-impl Frame<'_, '_> {
-    /// From data to the unit square.
+impl Frame<'_> {
+    /// Maps data to the unit square.
     fn relative(&self, (x, y): At) -> At {
         (self.chart.x.position(x), self.chart.y.position(y))
     }
 
-    /// From the unit square to the page.
+    /// Maps the unit square to the page.
     fn place(&self, (x, y): At) -> At {
         (self.corner.0 + x * self.size.0, self.corner.1 + (1.0 - y) * self.size.1)
     }
 
-    pub fn axes(&self, is_lowest: bool) -> Result<()> {
-        let Self { canvas, chart, .. } = self;
+    pub fn draw_axes(&self, canvas: &mut Canvas, is_lowest: bool) {
+        let chart = self.chart;
         for (tick, label) in &chart.y.ticks {
             let [left, right] = [0.0, 1.0].map(|x| self.place((x, chart.y.position(*tick))));
-            canvas.line(&[left, right], GRID, 0.7)?;
-            canvas.line(&[(left.0 - 3.5, left.1), left], GRAY, 0.8)?;
-            canvas.text(label, (left.0 - 6.0, left.1), (SMALL, INK), HPos::Right)?;
+            canvas.line(&[left, right], GRID, 0.7);
+            canvas.line(&[(left.0 - 3.5, left.1), left], GRAY, 0.8);
+            canvas.text(label, (left.0 - 6.0, left.1), (SMALL, INK), HPos::Right);
         }
         let room = self.size.0 / chart.x.ticks.len().max(1) as f64 - 4.0;
         // Numbers that would run together are thinned out, and names are cut short.
@@ -43,29 +42,22 @@ impl Frame<'_, '_> {
         let stride = if is_crowded && chart.x.ticks.len() > 4 { 2 } else { 1 };
         for (i, (tick, label)) in chart.x.ticks.iter().enumerate() {
             let [bottom, top] = [0.0, 1.0].map(|y| self.place((chart.x.position(*tick), y)));
-            canvas.line(&[bottom, top], GRID, 0.7)?;
-            canvas.line(&[(bottom.0, bottom.1 + 3.5), bottom], GRAY, 0.8)?;
+            canvas.line(&[bottom, top], GRID, 0.7);
+            canvas.line(&[(bottom.0, bottom.1 + 3.5), bottom], GRAY, 0.8);
             if is_lowest && i % stride == 0 {
-                canvas.text(
-                    &fit(label, stride as f64 * room, SMALL),
-                    (bottom.0, bottom.1 + 13.0),
-                    (SMALL, INK),
-                    HPos::Center,
-                )?;
+                let label = truncate(label, stride as f64 * room, SMALL);
+                canvas.text(&label, (bottom.0, bottom.1 + 13.0), (SMALL, INK), HPos::Center);
             }
         }
         if is_lowest {
             let (x, y) = self.place((0.5, 0.0));
-            canvas.text(&fit(&chart.x.title, self.size.0, TEXT), (x, y + 30.0), (TEXT, INK), HPos::Center)?;
+            canvas.text(&truncate(&chart.x.title, self.size.0, TEXT), (x, y + 30.0), (TEXT, INK), HPos::Center);
         }
-        canvas.line(
-            &[(0.0, 0.0), (1.0, 0.0), (1.0, 1.0), (0.0, 1.0), (0.0, 0.0), (1.0, 0.0)].map(|at| self.place(at)),
-            GRAY,
-            0.8,
-        )
+        let border = [(0.0, 0.0), (1.0, 0.0), (1.0, 1.0), (0.0, 1.0), (0.0, 0.0), (1.0, 0.0)];
+        canvas.line(&border.map(|at| self.place(at)), GRAY, 0.8);
     }
 
-    pub fn shapes(&self) -> Result<()> {
+    pub fn draw_shapes(&self, canvas: &mut Canvas) {
         let is_inside = |at: At| (0.0..=1.0).contains(&at.0) && (0.0..=1.0).contains(&at.1);
         let mut labelled: Vec<At> = Vec::new();
         for (shape, color) in &self.chart.shapes {
@@ -73,7 +65,7 @@ impl Frame<'_, '_> {
                 Shape::Band(ref outline) => {
                     let within =
                         |&at| self.place((self.relative(at).0.clamp(0.0, 1.0), self.relative(at).1.clamp(0.0, 1.0)));
-                    self.canvas.band(&outline.iter().map(within).collect::<Vec<_>>(), *color)?;
+                    canvas.band(&outline.iter().map(within).collect::<Vec<_>>(), *color);
                 }
                 Shape::Line(ref points, stroke) => {
                     let mut points: Vec<At> = points.iter().map(|&at| self.relative(at)).collect();
@@ -81,15 +73,12 @@ impl Frame<'_, '_> {
                         points = vec![(x - 0.025, y), (x + 0.025, y)];
                     }
                     for piece in clip(&points) {
-                        self.canvas.stroke(
-                            &piece.into_iter().map(|at| self.place(at)).collect::<Vec<_>>(),
-                            *color,
-                            stroke,
-                        )?;
+                        let piece: Vec<At> = piece.into_iter().map(|at| self.place(at)).collect();
+                        canvas.stroke(&piece, *color, stroke);
                     }
                 }
                 Shape::Mark(at, symbol) if is_inside(self.relative(at)) => {
-                    self.canvas.mark(self.place(self.relative(at)), symbol, *color)?
+                    canvas.mark(self.place(self.relative(at)), symbol, *color)
                 }
                 Shape::Label(at, ref text, side) if is_inside(self.relative(at)) => {
                     let (x, y) = self.place(self.relative(at));
@@ -102,23 +91,20 @@ impl Frame<'_, '_> {
                         .any(|other| (other.0 - x).abs() < 2.0 * half + 4.0 && (other.1 - y).abs() < SMALL)
                     {
                         labelled.push((x, y));
-                        self.canvas.label(text, (x, y), half, *color)?;
+                        canvas.label(text, (x, y), half, *color);
                     }
                 }
                 Shape::Bar(corners, ref text) => {
-                    self.canvas.bar(corners.map(|at| self.place(self.relative(at))), *color, text)?
+                    canvas.bar(corners.map(|at| self.place(self.relative(at))), *color, text)
                 }
                 Shape::Unstable(x, row) => {
                     let (x, top) = self.place((self.chart.x.position(x), 1.0));
-                    self.canvas.mark((x, top - (row as f64 + 0.8) * CROSS_ROW), Symbol::Cross, *color)?;
+                    canvas.mark((x, top - (row as f64 + 0.8) * CROSS_ROW), Symbol::Cross, *color);
                 }
-                Shape::Notice(ref text) => {
-                    self.canvas.text(text, self.place((0.5, 0.5)), (TEXT, *color), HPos::Center)?
-                }
+                Shape::Notice(ref text) => canvas.text(text, self.place((0.5, 0.5)), (TEXT, *color), HPos::Center),
                 Shape::Mark(..) | Shape::Label(..) => {}
             }
         }
-        Ok(())
     }
 }
 

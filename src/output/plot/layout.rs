@@ -2,30 +2,32 @@
 
 use plotters::style::text_anchor::HPos;
 
-use super::canvas::{self, Canvas, KEY_WIDTH, SMALL, TEXT, fit, text_width, wrap};
+use super::canvas::{Canvas, KEY_WIDTH};
 use super::figure::{At, Figure, Key, Panel, Shape};
 use super::frame::{CROSS_ROW, Frame};
 use super::palette::INK;
-use crate::error::Result;
+use super::text::{SMALL, TEXT, text_width, truncate, wrap};
 
 const LINE: f64 = 17.0;
 const MARGIN: f64 = 12.0;
 const GAP: f64 = 14.0;
 const LEGEND_ROWS: usize = 24;
 
-pub fn svg(figure: &Figure) -> Result<String> {
+pub fn draw(figure: &Figure) -> Canvas {
     let layout = Layout::new(figure);
-    canvas::svg(layout.size, |canvas| layout.draw(canvas, figure))
+    let mut canvas = Canvas { size: (layout.size.0.ceil(), layout.size.1.ceil()), elements: Vec::new() };
+    layout.draw(&mut canvas, figure);
+    canvas
 }
 
-/// Sizes in points.
+/// The sizes of a figure's parts, in points.
 struct Layout {
     size: At,
     title: Vec<String>,
     columns: usize,
     chart_width: f64,
     chart_heights: &'static [f64],
-    /// Room to the left of a panel's charts, and above them.
+    /// The room to the left of a panel's charts, and above them.
     inset: At,
     panel_size: At,
     legend_column: f64,
@@ -68,47 +70,45 @@ impl Layout {
         Self { size, title, columns, chart_width, chart_heights, inset, panel_size, legend_column }
     }
 
-    fn draw(&self, canvas: &Canvas<'_>, figure: &Figure) -> Result<()> {
+    fn draw(&self, canvas: &mut Canvas, figure: &Figure) {
         for (i, line) in self.title.iter().enumerate() {
-            canvas.text(line, (MARGIN + self.inset.0, MARGIN + (i as f64 + 0.3) * LINE), (TEXT, INK), HPos::Left)?;
+            canvas.text(line, (MARGIN + self.inset.0, MARGIN + (i as f64 + 0.3) * LINE), (TEXT, INK), HPos::Left);
         }
         let top = MARGIN + self.title.len() as f64 * LINE;
         for (i, panel) in figure.panels.iter().enumerate() {
             let (row, column) = ((i / self.columns) as f64, (i % self.columns) as f64);
-            self.panel(canvas, panel, (MARGIN + column * self.panel_size.0, top + row * self.panel_size.1))?;
+            self.panel(canvas, panel, (MARGIN + column * self.panel_size.0, top + row * self.panel_size.1));
         }
 
         let left = MARGIN + self.columns as f64 * self.panel_size.0;
         let groups = figure.legend.iter().filter(|group| !group.is_empty()).enumerate();
         for (i, (group, entry)) in groups.flat_map(|(g, group)| group.iter().map(move |entry| (g, entry))).enumerate() {
             let row = (i % LEGEND_ROWS) as f64 + 0.5 + 0.6 * group as f64;
-            canvas.entry(
+            canvas.legend_entry(
                 entry,
                 (left + (i / LEGEND_ROWS) as f64 * self.legend_column, top + self.inset.1 + row * LINE),
-            )?;
+            );
         }
-        Ok(())
     }
 
-    fn panel(&self, canvas: &Canvas<'_>, panel: &Panel, corner: At) -> Result<()> {
+    fn panel(&self, canvas: &mut Canvas, panel: &Panel, corner: At) {
         let (left, mut top) = (corner.0 + self.inset.0, corner.1 + self.inset.1);
         let middle = left + self.chart_width / 2.0;
         canvas.text(
-            &fit(&panel.title, self.chart_width, TEXT),
+            &truncate(&panel.title, self.chart_width, TEXT),
             (middle, corner.1 + 0.6 * LINE),
             (TEXT, INK),
             HPos::Center,
-        )?;
-        // A lone chart is as tall as its neighbours' two.
+        );
+        // A lone chart is as tall as its neighbours' two charts together.
         let whole = [self.chart_heights.iter().map(|height| height + GAP).sum::<f64>() - GAP];
         let heights = if panel.charts.len() == 1 { &whole } else { self.chart_heights };
         for (i, (chart, &height)) in panel.charts.iter().zip(heights).enumerate() {
-            let frame = Frame { canvas, chart, corner: (left, top), size: (self.chart_width, height) };
-            frame.axes(i + 1 == panel.charts.len())?;
-            frame.shapes()?;
-            canvas.upright(&fit(&chart.y.title, height + GAP, TEXT), (corner.0 + 7.0, top + height / 2.0))?;
+            let frame = Frame { chart, corner: (left, top), size: (self.chart_width, height) };
+            frame.draw_axes(canvas, i + 1 == panel.charts.len());
+            frame.draw_shapes(canvas);
+            canvas.upright_text(&truncate(&chart.y.title, height + GAP, TEXT), (corner.0 + 7.0, top + height / 2.0));
             top += height + GAP;
         }
-        Ok(())
     }
 }

@@ -11,22 +11,21 @@ mod lines;
 mod measurement;
 mod optimum;
 mod palette;
+mod png;
 mod records;
+mod svg;
 mod sweep;
 mod tail;
+mod text;
 mod timeline;
 
-use resvg::{tiny_skia, usvg};
 use serde_json::Value;
 
-use self::figure::Figure;
+pub use self::figure::Figure;
 use self::lines::Lines;
-pub use self::timeline::svg as timeline;
+pub use self::timeline::{Timeline, figure as timeline};
 use crate::error::{Error, Result};
 use crate::input::scenario::FORMAT_VERSION;
-
-/// Pixels of a PNG to a point of the figure: about 290 to the inch.
-const PNG_SCALE: f32 = 3.0;
 
 /// A picture of results: for a sweep, latency above cost; for a run, the tail of its latency; for
 /// an optimum, its candidates and the latency–cost frontier.
@@ -134,7 +133,7 @@ impl Plot {
         self
     }
 
-    fn figure(&self) -> Result<Figure> {
+    pub(crate) fn figure(&self) -> Result<Figure> {
         let (choices, log) = (&self.choices, self.choices.log);
         let has_choices = (Choices { log: None, ..choices.clone() }) != Choices::default();
         let refusal = || Error::input("has only one plot; to choose axes, series or panels, plot a sweep");
@@ -158,27 +157,23 @@ impl Plot {
 
     /// The picture as SVG.
     pub fn to_svg(&self) -> Result<String> {
-        layout::svg(&self.figure()?)
+        self.figure()?.to_svg()
     }
 
     /// The same picture as PNG. It needs no font from the system.
     pub fn to_png(&self) -> Result<Vec<u8>> {
-        to_png(&self.to_svg()?)
+        self.figure()?.to_png()
     }
 }
 
-pub fn to_png(svg: &str) -> Result<Vec<u8>> {
-    let font = usvg::FontdbResolver::new(|| {
-        let mut fonts = usvg::fontdb::Database::new();
-        fonts.load_font_data(dejavu::sans::regular().to_vec());
-        fonts
-    });
-    let resolvers = usvg::Resolvers { font: &font, ..usvg::Resolvers::default() };
-    let tree = usvg::Tree::from_str(svg, &usvg::Options::default(), &resolvers).map_err(failed)?;
-    let (width, height) = (tree.size().width() * PNG_SCALE, tree.size().height() * PNG_SCALE);
-    let mut pixels = tiny_skia::Pixmap::new(width as u32, height as u32).ok_or_else(|| failed("it is too large"))?;
-    resvg::render(&tree, tiny_skia::Transform::from_scale(PNG_SCALE, PNG_SCALE), &mut pixels.as_mut());
-    pixels.encode_png().map_err(failed)
+impl Figure {
+    pub fn to_svg(&self) -> Result<String> {
+        svg::render(&layout::draw(self)).map_err(failed)
+    }
+
+    pub fn to_png(&self) -> Result<Vec<u8>> {
+        png::render(&layout::draw(self)).map_err(failed)
+    }
 }
 
 fn failed(cause: impl std::fmt::Display) -> Error {

@@ -2,12 +2,17 @@
 
 use super::axis::Axis;
 use super::figure::{Chart, Entry, Figure, Key, Panel, Shape};
-use super::{layout, palette};
-use crate::error::Result;
-use crate::simulator::cluster::Ending;
-use crate::study::Timeline;
+use super::palette;
+use crate::simulator::cluster::{Ending, Span};
 
-pub fn svg(title: String, Timeline { n, window, spans }: &Timeline) -> Result<String> {
+/// The tasks that occupy any of `n` servers at some time in a `window`.
+pub struct Timeline {
+    pub n: usize,
+    pub window: (f64, f64),
+    pub spans: Vec<Span>,
+}
+
+pub fn figure(title: String, Timeline { n, window, spans }: &Timeline) -> Figure {
     let color = |index| palette::series(index, 5);
     let kinds = [
         ("useful", color(0)),
@@ -51,5 +56,5 @@ pub fn svg(title: String, Timeline { n, window, spans }: &Timeline) -> Result<St
         .collect();
     let panel =
         Panel { title: "The first replication; bars that have room show their job".into(), charts: vec![chart] };
-    layout::svg(&Figure { title, panels: vec![panel], legend: vec![legend] })
+    Figure { title, panels: vec![panel], legend: vec![legend] }
 }
