@@ -4,25 +4,27 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
-pub use crate::cli::{Output, Results, execute, keep};
+pub use crate::cli::execute;
 use crate::error::{Error, Result, suggest};
 use crate::input::io;
 use crate::input::scenario;
 use crate::model::distribution::AnyDistribution;
 use crate::model::system::{Discipline, Placement, System};
 pub use crate::numerics::threads::{Halt, check_halt, on_pool};
+pub use crate::output::report::Results;
+pub use crate::output::saving::ResultsFile;
 pub use crate::simulator::policy::News;
 pub use crate::study::LongSweep;
-use crate::{Check, Cluster, Engine, Options, Runner, Scenario, cli, lab};
+use crate::{Check, Cluster, Engine, Options, Runner, Scenario, lab};
 
 pub type Pairs = Vec<(String, String)>;
 
-/// With what flags would set, and then vary.
+/// Sets the `settings` and then varies the `axes`, as the flags of the command do.
 pub fn amend(scenario: Scenario, settings: &Pairs, axes: &Pairs) -> Result<Scenario> {
     fn ordered(pairs: &Pairs) -> Result<Vec<(&str, &str)>> {
-        cli::in_order(pairs.iter().map(|(key, value)| (key.as_str(), value.as_str())).collect())
+        scenario::in_order(pairs.iter().map(|(key, value)| (key.as_str(), value.as_str())).collect())
     }
-    // They keep their order, but must not undo one another.
+    // The axes keep their order, but must not undo one another.
     ordered(axes)?;
     let scenario = ordered(settings)?.into_iter().try_fold(scenario, |it, (key, value)| it.set(key, value))?;
     axes.iter().try_fold(scenario, |scenario, (key, values)| scenario.vary(key, values))
@@ -50,12 +52,12 @@ pub fn check(runner: &Runner, scenarios: &[Scenario], skipped: &[PathBuf]) -> Re
     runner.check_all(scenarios, skipped)
 }
 
-/// `selection` is JSON.
-pub fn fit(selection: &str, file: Option<&Path>) -> Result<impl Results + use<>> {
-    lab::Fit::read(io::json::parse(selection)?, file)
+/// Fits distributions to the times that `selection` picks. It is the JSON of an empirical distribution.
+pub fn fit(selection: &str, file: Option<&Path>) -> Result<Results> {
+    lab::fit_selection(&io::json::parse(selection)?, file).map(Results::Fit)
 }
 
-/// All of them, as a JSON object. None is then refused as unknown.
+/// All the `options` as a JSON object. They then count as used, so none is refused as unknown.
 pub fn options(options: &Options) -> String {
     Value::from(options.all()).to_string()
 }

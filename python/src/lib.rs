@@ -14,7 +14,7 @@ mod _core {
     use std::ffi::OsString;
     use std::path::PathBuf;
 
-    use kofn::bridge;
+    use kofn::bridge::{self, Results as Found};
     use pyo3::prelude::*;
 
     use crate::call::{perform, to_exception};
@@ -44,31 +44,31 @@ mod _core {
 
     #[pyfunction]
     fn run(call: &Bound<'_, PyAny>, scenario: Scenario) -> PyResult<Results> {
-        perform(call, move |runner| runner.run(&scenario.0).map(Results::of))
+        perform(call, move |runner| Ok(Results(Found::Run(runner.run(&scenario.0)?.into()))))
     }
 
     #[pyfunction]
     fn estimate(call: &Bound<'_, PyAny>, scenario: Scenario) -> PyResult<Results> {
-        perform(call, move |runner| runner.estimate(&scenario.0).map(Results::of))
+        perform(call, move |runner| runner.estimate(&scenario.0).map(Found::Estimates).map(Results))
     }
 
     #[pyfunction]
     fn optimize(call: &Bound<'_, PyAny>, scenario: Scenario) -> PyResult<Results> {
-        perform(call, move |runner| runner.optimize(&scenario.0).map(Results::of))
+        perform(call, move |runner| runner.optimize(&scenario.0).map(Found::Optima).map(Results))
     }
 
-    /// With whether it passed.
+    /// Gives the results of a check, and whether it passed.
     #[pyfunction]
     fn check(call: &Bound<'_, PyAny>, scenarios: Vec<Scenario>, skipped: Vec<PathBuf>) -> PyResult<(Results, bool)> {
         let scenarios: Vec<_> = scenarios.into_iter().map(|scenario| scenario.0).collect();
         let check = perform(call, move |runner| bridge::check(&runner, &scenarios, &skipped))?;
         let passed = check.passed();
-        Ok((Results::of(check), passed))
+        Ok((Results(Found::Check(check)), passed))
     }
 
     #[pyfunction]
     fn fit(call: &Bound<'_, PyAny>, selection: String, file: Option<PathBuf>) -> PyResult<Results> {
-        perform(call, move |_| bridge::fit(&selection, file.as_deref()).map(Results::of))
+        perform(call, move |_| bridge::fit(&selection, file.as_deref()).map(Results))
     }
 
     #[pyfunction]

@@ -5,23 +5,18 @@ use pyo3::prelude::*;
 
 use crate::call::to_exception;
 
+/// What a command has found, in each form that Python shows.
 #[pyclass(frozen, module = "kofn._core")]
-pub struct Results(Box<dyn bridge::Results>);
-
-impl Results {
-    pub fn of(results: impl bridge::Results + 'static) -> Self {
-        Self(Box::new(results))
-    }
-}
+pub struct Results(pub bridge::Results);
 
 #[pymethods]
 impl Results {
     fn json(&self, py: Python<'_>) -> String {
-        py.detach(|| self.0.json())
+        py.detach(|| self.0.to_json())
     }
 
     fn csv(&self, py: Python<'_>) -> String {
-        py.detach(|| self.0.csv())
+        py.detach(|| self.0.to_csv())
     }
 
     fn text(&self) -> String {
@@ -46,7 +41,7 @@ pub struct Plot(kofn::Plot);
 
 #[pymethods]
 impl Plot {
-    /// `names` are for x, y, the series and the panels.
+    /// `names` are the keys or metrics for x, y, the series and the panels.
     #[new]
     fn new(py: Python<'_>, results: &str, names: [Option<String>; 4], log: Option<(bool, bool)>) -> PyResult<Self> {
         let mut plot = py.detach(|| kofn::Plot::from_json(results)).map_err(to_exception)?;

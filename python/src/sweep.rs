@@ -1,24 +1,18 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use kofn::bridge::{self, LongSweep, Output, Pairs, Results as _};
+use kofn::bridge::{self, LongSweep, Pairs, ResultsFile};
 use pyo3::prelude::*;
 
 use crate::call::{perform, to_exception};
 use crate::results::Results;
 use crate::scenario::Scenario;
 
-/// See [`LongSweep`].
+/// A [`LongSweep`], and the file that its results are saved in.
 #[pyclass(frozen, module = "kofn._core")]
 pub struct Sweep {
     sweep: Arc<LongSweep>,
-    output: Arc<Output>,
-}
-
-impl Sweep {
-    fn of(sweep: LongSweep, output: Output) -> Self {
-        Self { sweep: sweep.into(), output: output.into() }
-    }
+    output: Option<Arc<ResultsFile>>,
 }
 
 #[pymethods]
@@ -26,15 +20,15 @@ impl Sweep {
     #[new]
     fn new(call: &Bound<'_, PyAny>, scenario: Scenario, baseline: Pairs, out: Option<PathBuf>) -> PyResult<Self> {
         perform(call, move |runner| {
-            let output = Output::saving(out, &bridge::files(&scenario.0))?;
+            let output = out.map(|path| ResultsFile::open(&path, None, &bridge::files(&scenario.0))).transpose()?;
             let runner = baseline.iter().fold(runner, |runner, (key, value)| runner.baseline(key, value));
-            Ok(Self::of(LongSweep::new(&scenario.0, &runner)?, output))
+            Ok(Self { sweep: LongSweep::new(&scenario.0, &runner)?.into(), output: output.map(Arc::new) })
         })
     }
 
     #[staticmethod]
     fn from_parcel(py: Python<'_>, parcel: &str) -> PyResult<Self> {
-        py.detach(|| Ok(Self::of(LongSweep::from_parcel(parcel)?, Output::saving(None, &[])?))).map_err(to_exception)
+        py.detach(|| Ok(Self { sweep: LongSweep::from_parcel(parcel)?.into(), output: None })).map_err(to_exception)
     }
 
     fn to_parcel(&self, py: Python<'_>) -> String {
@@ -43,7 +37,7 @@ impl Sweep {
 
     fn keep(&self, call: &Bound<'_, PyAny>, resume: bool, salt: String) -> PyResult<usize> {
         let (sweep, output) = (self.sweep.clone(), self.output.clone());
-        perform(call, move |runner| bridge::keep(&sweep, &output, resume, &salt, &runner))
+        perform(call, move |runner| sweep.keep_beside(output.as_deref(), resume, &salt, &runner))
     }
 
     fn remaining(&self) -> Vec<usize> {
@@ -63,10 +57,10 @@ impl Sweep {
     fn finish(&self, call: &Bound<'_, PyAny>) -> PyResult<Results> {
         let (sweep, output) = (self.sweep.clone(), self.output.clone());
         perform(call, move |runner| {
-            let results = sweep.finish(&runner)?;
-            output.save(|format| results.render(format))?;
+            let results = bridge::Results::Sweep(sweep.finish(&runner)?);
+            output.iter().try_for_each(|file| file.save(&results))?;
             sweep.close(true);
-            Ok(Results::of(results))
+            Ok(Results(results))
         })
     }
 

@@ -5,13 +5,15 @@ use clap::Args;
 use serde_json::Value;
 
 use super::bar::with_bar;
-use super::output::{Format, Output};
-use super::target::Target;
-use super::{Answer, table};
+use super::exit::Answer;
+use super::output::Output;
 use crate::error::{Error, Result};
 use crate::input::scenario::{Recipe, parse_shape};
 use crate::lab::{self, Calibration};
 use crate::output::report::{csv, describe};
+use crate::output::saving::Format;
+use crate::output::table::Page;
+use crate::output::target::Target;
 
 const MAX_SECONDS: f64 = 3600.0;
 /// In a shorter calibration, one stall is enough to spoil a size.
@@ -71,7 +73,7 @@ impl Calibrate {
                 let record = |size| {
                     [("backend".into(), machine["backend"].clone())].into_iter().chain(csv::flatten("", size)).collect()
                 };
-                csv::of_records(&sizes(&machine).map(record).collect::<Vec<_>>())
+                csv::of_rows(&sizes(&machine).map(record).collect::<Vec<_>>())
             }
         })?;
         saved.map(|()| Answer::Yes)
@@ -102,7 +104,7 @@ fn sizes(machine: &Value) -> impl Iterator<Item = &Value> {
     machine["sizes"].as_array().into_iter().flatten()
 }
 
-/// A line for each key and each size, as a line for each number would bury the rates.
+/// Writes a line for each key and each size, as a line for each number would bury the rates.
 fn to_json(machine: &Value) -> String {
     let line = |(key, value): (&String, &Value)| match key.as_str() {
         "sizes" => {
@@ -127,8 +129,7 @@ fn to_table(machine: &Value) -> String {
             format!("{:+.0}%", 100.0 * (modelled / seconds - 1.0)),
         ]
     };
-    let header = ["code", "shape", "tasks", "ms a task", "Gflop/s", "model is off by"].map(String::from).to_vec();
-    let rows: Vec<Vec<String>> = [header].into_iter().chain(sizes(machine).map(row)).collect();
+    let header = ["code", "shape", "tasks", "ms a task", "Gflop/s", "model is off by"];
     let microseconds = |key: &str| {
         let times = machine[key].as_array().map_or(&[][..], Vec::as_slice);
         (1e6 * times.iter().map(number).sum::<f64>() / times.len() as f64).round()
@@ -137,7 +138,7 @@ fn to_table(machine: &Value) -> String {
         "{}, {} at a time\n\n{}\nDispatch takes {} µs, waking {} µs and cancelling {} µs.\n",
         describe::label(machine),
         machine["workers"],
-        table::align(&rows, |column| column < 2),
+        Page::default().table(&header, sizes(machine).map(row).collect(), |column| column < 2),
         microseconds("dispatch"),
         microseconds("wake_up"),
         microseconds("cancellation"),

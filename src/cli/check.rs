@@ -3,15 +3,14 @@ use std::path::{Path, PathBuf};
 use clap::Args;
 
 use super::execution::ExecutionFlags;
+use super::exit::{Answer, tell};
 use super::flags::{OverrideFlags, read_scenario};
 use super::output::OutputFlags;
-use super::page::Page;
-use super::results::{self, Results};
-use super::target::Target;
-use super::{Answer, junit};
 use crate::error::{Error, Result, printable};
 use crate::input::scenario::{self, Scenario, update};
-use crate::output::report::{self, Checked, Finding};
+use crate::output::junit;
+use crate::output::report::Results;
+use crate::output::target::Target;
 
 /// Test whether scenarios meet their `expect`
 #[derive(Args)]
@@ -37,7 +36,7 @@ pub struct Check {
 impl Check {
     pub fn execute(self) -> Result<Answer> {
         self.check().inspect_err(|error| {
-            // An earlier run's report must not stand for this one. No scenario names an XML file.
+            // An earlier report must not be taken for this one. An XML file cannot be an input, so none is lost.
             if let Some(path) = self.junit.as_ref().filter(|path| path.extension().is_some_and(|end| end == "xml")) {
                 let _ = Target::open(path, &self.paths).and_then(|target| target.write(&junit::render_error(error)));
             }
@@ -77,7 +76,7 @@ impl Check {
             for (name, (target, text)) in changes {
                 target.write(text.as_bytes())?;
                 if !output.quiet {
-                    super::tell("updated", name);
+                    tell("updated", name);
                 }
             }
             scenarios = paths.iter().map(Scenario::from_file).collect::<Result<_>>()?;
@@ -85,8 +84,8 @@ impl Check {
 
         let check = self.execution.with_runner(output.quiet, |runner| runner.check_all(&scenarios, &found.skipped))?;
         let saved = junit.iter().try_for_each(|target| target.write(&junit::render(&check)));
-        output.present(&check)?;
-        saved.map(|()| if check.passed() { Answer::Yes } else { Answer::No })
+        let answer = if check.passed() { Answer::Yes } else { Answer::No };
+        output.present(&Results::Check(check)).and(saved).map(|()| answer)
     }
 }
 
@@ -102,32 +101,4 @@ fn rewritten<'a>(path: &Path, values: impl Iterator<Item = &'a (String, f64)>) -
     let new = values.try_fold(old.clone(), |text, (key, value)| update::with_value(&text, key, *value));
     let new = new.ok_or_else(|| refuse("changed during the run; try again"))?;
     (new != old).then(|| Ok((Target::open(path, &[])?, new))).transpose()
-}
-
-impl Results for report::Check {
-    fn page(&self) -> Page {
-        page(self)
-    }
-
-    fn json(&self) -> String {
-        self.to_json()
-    }
-
-    fn csv(&self) -> String {
-        self.to_csv()
-    }
-
-    fn warning_lines(&self) -> Vec<String> {
-        results::summarize(self.files.iter().flat_map(|file| file.warnings.iter().map(|it| (file.name(), it))))
-    }
-}
-
-fn page(check: &report::Check) -> Page {
-    let row = |(file, finding): (&Checked, &Finding)| {
-        let (observed, expected) = finding.texts();
-        vec![finding.verdict.to_string(), file.name(), finding.expectation.key.clone(), observed, expected]
-    };
-    let header = ["", "file", "key", "observed (95% interval)", "expected"].map(String::from).to_vec();
-    let rows: Vec<Vec<String>> = [header].into_iter().chain(check.findings().map(row)).collect();
-    Page::default().table(rows, |_| true).text(format!("\n{check}\n"))
 }

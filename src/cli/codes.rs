@@ -1,14 +1,17 @@
 use clap::Args;
 use serde_json::{Value, json};
 
-use super::output::{Format, OutputFlags};
-use super::{Answer, flags, table};
+use super::exit::Answer;
+use super::flags;
+use super::output::OutputFlags;
 use crate::error::Result;
 use crate::input::scenario::{Recipe, parse_shape};
 use crate::model::code::Survey;
 use crate::numerics::linalg::{BACKEND, Shape};
 use crate::numerics::stats::round_to;
 use crate::output::report::{csv, describe, json};
+use crate::output::saving::Format;
+use crate::output::table::{Page, cells};
 
 /// Compare codes: threshold, storage, computation, communication, decoding and conditioning
 #[derive(Args)]
@@ -41,26 +44,18 @@ impl Codes {
         let entries: Vec<Value> = codes.iter().map(|(scheme, recipe)| entry(recipe, scheme, shape)).collect();
 
         let sizes = json!({"rows": shape.rows, "inner": shape.inner, "cols": shape.cols});
+        let report = json!({"backend": BACKEND, "r": r, "shape": sizes, "codes": entries});
+        let title = format!("r = {r}, {}, {BACKEND} backend", describe::label(&sizes));
         output.deliver(|format| match format {
-            Format::Table => {
-                format!("r = {r}, {}, {BACKEND} backend\n\n{}", describe::label(&sizes), to_table(&entries))
-            }
-            Format::Json => {
-                let fields = [
-                    ("backend", BACKEND.into()),
-                    ("r", r.into()),
-                    ("shape", sizes.clone()),
-                    ("codes", entries.clone().into()),
-                ];
-                json::document(None, json::object(fields), json::NO_POINTS)
-            }
+            Format::Table => Page::titled(&title).then(table(&entries)).to_string(),
+            Format::Json => json::document(json::fields_of(&report)),
             Format::Csv => {
                 let record = |entry: &Value| {
                     let mut entry = entry.clone();
                     entry["code"] = describe::label(&entry["code"]).into();
                     csv::flatten("", &entry)
                 };
-                csv::of_records(&entries.iter().map(record).collect::<Vec<_>>())
+                csv::of_rows(&entries.iter().map(record).collect::<Vec<_>>())
             }
         })?;
         Ok(Answer::Yes)
@@ -93,13 +88,13 @@ fn entry(recipe: &Recipe, scheme: &crate::model::code::Scheme, shape: Shape) -> 
     })
 }
 
-/// A column for each code.
-fn to_table(entries: &[Value]) -> String {
+/// The table has a column for each code.
+fn table(entries: &[Value]) -> Page {
     type Show = fn(&Value) -> String;
-    let text: Show = |value| if value.is_null() { table::NONE.into() } else { describe::label(value) };
-    let number: Show = |value| table::estimate(value.as_f64(), 3);
+    let text: Show = |value| if value.is_null() { cells::NONE.into() } else { describe::label(value) };
+    let number: Show = |value| cells::estimate(value.as_f64(), 3);
     let rough: Show = |value| value.as_f64().map_or("∞".into(), |x| format!("{x:.0e}"));
-    let megabytes: Show = |value| table::estimate(value.as_f64().map(|bytes| bytes / 1e6), 3);
+    let megabytes: Show = |value| cells::estimate(value.as_f64().map(|bytes| bytes / 1e6), 3);
     let searched: Show = |found| format!("{}{}", if found["exhaustive"] == true { "all " } else { "" }, found["sets"]);
     let mut lines = vec![
         ("", "/code", text),
@@ -126,5 +121,6 @@ fn to_table(entries: &[Value]) -> String {
     let row = |&(name, pointer, show): &(&str, &str, Show)| {
         [name.into()].into_iter().chain(entries.iter().filter_map(|entry| entry.pointer(pointer)).map(show)).collect()
     };
-    table::align(&lines.iter().map(row).collect::<Vec<_>>(), |column| column == 0)
+    let rows: Vec<Vec<String>> = lines.iter().map(row).collect();
+    Page::default().table(&rows[0], rows[1..].into(), |column| column == 0)
 }

@@ -3,15 +3,15 @@ use std::path::PathBuf;
 use clap::Args;
 use serde_json::{Value, json};
 
+use super::exit::Answer;
 use super::flags::assignment;
-use super::output::{Format, Output, Picture};
-use super::page::Page;
-use super::results::Results;
-use super::target::Target;
-use super::{Answer, table};
+use super::output::Output;
 use crate::error::{Error, Result};
-use crate::lab::{self, Fitted};
-use crate::output::report::describe;
+use crate::lab;
+use crate::output::plot::Picture;
+use crate::output::report::Results;
+use crate::output::saving::Format;
+use crate::output::target::{Target, extension};
 
 /// Find the distribution that fits measured times
 #[derive(Args)]
@@ -46,7 +46,7 @@ pub struct Fit {
 
 impl Fit {
     pub fn execute(self) -> Result<Answer> {
-        if let Some(path) = self.out.as_deref().filter(|path| super::output::extension(path) != "json") {
+        if let Some(path) = self.out.as_deref().filter(|path| extension(path) != "json") {
             return Err(Error::input("is to hold a model, which is JSON; end it in .json").at(path.display()));
         }
         let inputs = std::slice::from_ref(&self.file);
@@ -54,10 +54,11 @@ impl Fit {
         let picture = self.plot.as_deref().map(|path| Picture::open(path, inputs)).transpose()?;
         let output = Output::printing(self.format, picture, self.quiet);
 
-        let fit = lab::Fit::read(self.selection()?, Some(&self.file))?;
-        let saved =
-            model.iter().try_for_each(|target| target.write(format!("{:#}\n", self.described(&fit)).as_bytes()));
-        output.present(&fit)?;
+        let fit = lab::fit_selection(&self.selection()?, Some(&self.file))?;
+        let (name, mut described) = (self.file.file_name().unwrap_or_default().to_string_lossy(), fit.model.clone());
+        described["description"] = format!("From {} times in {name}.", fit.count).into();
+        let saved = model.iter().try_for_each(|target| target.write(format!("{described:#}\n").as_bytes()));
+        output.present(&Results::Fit(fit))?;
         saved.map(|()| Answer::Yes)
     }
 
@@ -79,55 +80,4 @@ impl Fit {
         }
         Ok(empirical)
     }
-
-    fn described(&self, fit: &lab::Fit) -> Value {
-        let name = self.file.file_name().unwrap_or_default().to_string_lossy();
-        let mut model = fit.model.clone();
-        model["description"] = format!("From {} times in {name}.", fit.count()).into();
-        model
-    }
-}
-
-impl Results for lab::Fit {
-    fn page(&self) -> Page {
-        page(self)
-    }
-
-    fn json(&self) -> String {
-        self.to_json()
-    }
-
-    fn csv(&self) -> String {
-        self.to_csv()
-    }
-
-    fn warning_lines(&self) -> Vec<String> {
-        self.warnings.iter().map(ToString::to_string).collect()
-    }
-}
-
-fn page(fit: &lab::Fit) -> Page {
-    let least = fit.fits[0].aic;
-    let row = |fitted: &Fitted| {
-        let mut shown = fitted.distribution.clone();
-        for value in shown.as_object_mut().into_iter().flat_map(|entries| entries.values_mut()) {
-            *value = value.as_f64().map_or(value.clone(), |number| describe::number(number, 5).into());
-        }
-        vec![
-            describe::label(&shown),
-            fitted.aic.zip(least).map_or(table::NONE.into(), |(aic, least)| format!("{:.1}", aic - least)),
-            format!("{:.4}", fitted.ks),
-            table::estimate(fitted.mean, 4),
-            if fitted.flaw.is_some() { "poor" } else { "fits" }.into(),
-        ]
-    };
-    let header = ["", "AIC − least", "KS", "mean", ""].map(String::from).to_vec();
-    let rows: Vec<Vec<String>> = [header].into_iter().chain(fit.fits.iter().map(row)).collect();
-    let verdict = match describe::label(&fit.model["kind"]).as_str() {
-        "empirical" => "No family fits. Use the samples themselves: `empirical`.".into(),
-        kind => format!("Use {kind}."),
-    };
-    let (count, mean) = (table::count(fit.count() as u64), describe::number(fit.mean(), 4));
-    let page = Page::titled(format!("{count} times, with mean {mean}"));
-    page.table(rows, |column| column % 4 == 0).text(format!("\n{verdict}\n"))
 }

@@ -6,7 +6,7 @@ use clap::Args;
 
 use crate::error::{Error, Result};
 use crate::input::io;
-use crate::input::scenario::{MAX_BYTES, Scenario};
+use crate::input::scenario::{MAX_BYTES, Scenario, in_order};
 
 #[derive(Args)]
 #[command(allow_negative_numbers = true, next_help_heading = "Scenario")]
@@ -76,13 +76,13 @@ impl ScenarioFlags {
         self.scenario_with(&[])
     }
 
-    /// With the keys that a command's `own` flags stand for.
+    /// The scenario, with the further keys that a command's `own` flags stand for.
     pub fn scenario_with(&self, own: &[Flag<'_>]) -> Result<Scenario> {
         self.overrides.apply(self.path.as_deref().map_or_else(|| Ok(Scenario::new()), read_scenario)?, own)
     }
 }
 
-/// From a file, or from standard input for `-`.
+/// Reads a scenario from a file, or from standard input for `-`.
 pub fn read_scenario(path: &Path) -> Result<Scenario> {
     match path == Path::new("-") {
         true => Scenario::parse(&read_input(path, MAX_BYTES)?, Path::new(""), STANDARD_INPUT),
@@ -154,27 +154,17 @@ pub fn count(text: &str) -> std::result::Result<usize, &'static str> {
 
 /// The whole numbers in lists such as `0,3,7..9`, in order and each once.
 pub fn counts(flag: &str, lists: &[String]) -> Result<Vec<usize>> {
-    let mut counts = std::collections::BTreeSet::new();
+    let mut counts = Vec::new();
     for list in lists.iter().filter(|list| !list.trim().is_empty()) {
         for value in crate::input::scenario::parse_values(list).map_err(|error| error.at(flag))? {
             let refuse =
                 || Error::input(format!("{value} is not a whole number from 0; write it like 0,3,7 or 0..9")).at(flag);
-            counts.insert(value.as_u64().ok_or_else(refuse)? as usize);
+            counts.push(value.as_u64().ok_or_else(refuse)? as usize);
         }
     }
-    Ok(counts.into_iter().collect())
-}
-
-/// Puts each key before its parts, and refuses one that would undo another.
-pub fn in_order<'a>(mut settings: Vec<(&'a str, &'a str)>) -> Result<Vec<(&'a str, &'a str)>> {
-    settings.sort_by_key(|(key, _)| key.matches('.').count());
-    for (i, (key, _)) in settings.iter().enumerate() {
-        if let Some((other, _)) = settings[..i].iter().find(|(other, _)| crate::input::scenario::displaces(key, other))
-        {
-            return Err(Error::input(format!("would undo the flag that gives `{other}`; keep one of them")).at(key));
-        }
-    }
-    Ok(settings)
+    counts.sort_unstable();
+    counts.dedup();
+    Ok(counts)
 }
 
 const STANDARD_INPUT: &str = "standard input";

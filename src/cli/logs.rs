@@ -5,11 +5,10 @@ use std::path::PathBuf;
 
 use clap::Args;
 
-use super::output::Picture;
-use super::target::{Sink, Target};
 use crate::error::{Error, Result};
-use crate::output::plot;
+use crate::output::plot::{self, Picture};
 use crate::output::report::csv::cell;
+use crate::output::target::{Sink, Target, extension};
 use crate::simulator::cluster::{Ending, Fate, Record, Span};
 use crate::study::FirstReplication;
 
@@ -30,7 +29,7 @@ pub struct LogFlags {
     window: Option<String>,
 }
 
-/// Destinations that were found writable before the work began.
+/// The files for the logs and the timeline, which were found to be writable before the work began.
 pub struct Logs {
     jobs: Option<Target>,
     tasks: Option<Target>,
@@ -44,7 +43,7 @@ impl LogFlags {
     }
 
     pub fn open(&self, inputs: &[PathBuf]) -> Result<Logs> {
-        let is_no_table = |path: &&PathBuf| path.as_os_str() == "-" || super::output::extension(path) == "json";
+        let is_no_table = |path: &&PathBuf| path.as_os_str() == "-" || extension(path) == "json";
         if let Some(path) = self.job_log.iter().chain(&self.task_log).find(is_no_table) {
             return Err(Error::input("cannot take a log, which is a file of CSV; name one in .csv").at(path.display()));
         }
@@ -64,7 +63,7 @@ fn window(text: &str) -> Result<(f64, f64)> {
 }
 
 impl Logs {
-    /// `title` is the timeline's.
+    /// Writes the logs and the timeline that were asked for. The timeline gets this `title`.
     pub fn write(&self, run: &FirstReplication, title: String) -> Result<()> {
         if self.jobs.is_some() || self.tasks.is_some() {
             let class = if run.classes().is_empty() { "" } else { ",class" };
@@ -91,12 +90,13 @@ impl Logs {
             jobs.into_iter().chain(tasks).try_for_each(Log::end)?;
         }
         match &self.timeline {
-            Some(picture) => picture.save(&plot::timeline(title, &run.timeline(self.window)?)),
+            Some(picture) => picture.save(Ok(plot::timeline(title, &run.timeline(self.window)?))),
             None => Ok(()),
         }
     }
 }
 
+/// A CSV file that is written row by row.
 struct Log<'a> {
     target: &'a Target,
     writer: csv::Writer<Sink<File>>,

@@ -6,32 +6,23 @@ mod check;
 mod codes;
 mod estimate;
 mod execution;
+mod exit;
 mod fit;
 mod flags;
-mod junit;
 mod logs;
 mod measure;
 mod multiply;
 mod optimize;
 mod output;
-mod page;
 mod plot;
-mod results;
 mod run;
 mod sweep;
-mod table;
-mod target;
 
-use std::io::Write;
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
 
-pub use self::flags::in_order;
-pub use self::output::Output;
-pub use self::results::Results;
-pub use self::sweep::keep;
-use crate::error::ErrorKind;
+use self::exit::Answer;
 
 /// Latency and cost of fork-join coded computation.
 ///
@@ -69,22 +60,12 @@ enum Command {
     },
 }
 
-/// The exit code that shells give to a program that Ctrl-C has ended.
-const INTERRUPTED: u8 = 130;
-
-/// How a command that ran to its end came out.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-enum Answer {
-    Yes,
-    No,
-}
-
 /// The whole `kofn` command, with all that has been registered. Return it from your own `main`.
 pub fn main() -> ExitCode {
     ExitCode::from(execute(std::env::args_os()))
 }
 
-/// Gives the exit code. The first of the `arguments` is the program's name.
+/// Runs the command, and gives its exit code. The first of the `arguments` is the program's name.
 pub fn execute(arguments: impl IntoIterator<Item = std::ffi::OsString>) -> u8 {
     let result = match Cli::parse_from(arguments).command {
         Command::Run(command) => command.execute(),
@@ -105,22 +86,5 @@ pub fn execute(arguments: impl IntoIterator<Item = std::ffi::OsString>) -> u8 {
             output::print(&String::from_utf8_lossy(&script)).map(|()| Answer::Yes)
         }
     };
-    let code = match result {
-        Ok(Answer::Yes) => 0,
-        Ok(Answer::No) => 3,
-        Err(error) => {
-            tell("error", &error);
-            match error.kind() {
-                ErrorKind::Failed | ErrorKind::Illegal => 1,
-                ErrorKind::Input => 2,
-                ErrorKind::Undecodable => 3,
-            }
-        }
-    };
-    if crate::lab::is_interrupted() { INTERRUPTED } else { code }
-}
-
-/// Writes a line to standard error. If that is closed, there is nobody to tell.
-fn tell(kind: &str, message: impl std::fmt::Display) {
-    let _ = writeln!(std::io::stderr(), "{kind}: {message}");
+    exit::conclude(result)
 }

@@ -3,9 +3,9 @@ use std::path::PathBuf;
 use clap::Args;
 use serde_json::{Value, json};
 
-use super::output::{Format, Output};
-use super::target::Target;
-use super::{Answer, flags};
+use super::exit::Answer;
+use super::flags;
+use super::output::Output;
 use crate::error::{Error, ErrorKind, Result};
 use crate::input::io::matrix::{self, Source};
 use crate::input::io::samples::Decimal;
@@ -14,6 +14,8 @@ use crate::model::code::{self, Product};
 use crate::numerics::linalg::{BACKEND, Shape};
 use crate::numerics::stats::round_to;
 use crate::output::report::{csv, describe, json};
+use crate::output::saving::Format;
+use crate::output::target::{Target, extension};
 
 /// Multiply two matrices with a code, and decode from the tasks that are not lost
 #[derive(Args)]
@@ -23,7 +25,7 @@ use crate::output::report::{csv, describe, json};
 pub struct Multiply {
     /// A .npy file, or a table of numbers with no header
     a: PathBuf,
-    /// The same. It may be a vector
+    /// A matrix in the same forms, or a vector
     b: PathBuf,
     /// Such as matdot:p=2 or polydot:m=2,p=2,d=2
     #[arg(long)]
@@ -52,7 +54,7 @@ impl Multiply {
     pub fn execute(self) -> Result<Answer> {
         let (recipe, r) = (Recipe::parse(&self.code)?, self.r);
         let lost = flags::counts("--lose", &self.lose)?;
-        if !matches!(super::output::extension(&self.out).as_str(), "npy" | "csv") {
+        if !matches!(extension(&self.out).as_str(), "npy" | "csv") {
             return Err(Error::input("its ending names no format; use .npy or .csv").at(self.out.display()));
         }
         let target = Target::open(&self.out, &[self.a.clone(), self.b.clone()])?;
@@ -82,22 +84,22 @@ impl Multiply {
             warnings.extend_from_slice(product.warnings());
         }
 
-        let fields = json::object([
-            ("status", if product.is_ok() { "ok" } else { "undecodable" }.into()),
-            ("backend", BACKEND.into()),
-            ("code", recipe.describe(&coder.scheme)),
-            ("r", r.into()),
-            ("lost", lost.clone().into()),
-            ("shape", json!({"rows": shape.rows, "inner": shape.inner, "cols": shape.cols})),
-            ("relative_error", product.as_ref().ok().map(|product| round_to(product.relative_error(), 2)).into()),
-            ("error", product.as_ref().err().map(Error::to_string).into()),
-            ("warnings", json::warnings(&warnings)),
-        ]);
+        let report = json!({
+            "status": if product.is_ok() { "ok" } else { "undecodable" },
+            "backend": BACKEND,
+            "code": recipe.describe(&coder.scheme),
+            "r": r,
+            "lost": lost,
+            "shape": {"rows": shape.rows, "inner": shape.inner, "cols": shape.cols},
+            "relative_error": product.as_ref().ok().map(|product| round_to(product.relative_error(), 2)),
+            "error": product.as_ref().err().map(Error::to_string),
+            "warnings": warnings,
+        });
         let output = Output::printing(self.format, None, self.quiet);
         output.deliver(|format| match format {
-            Format::Table => self.to_table(&fields.clone().into(), product.as_ref().ok(), r - lost.len()),
-            Format::Json => json::document(None, fields.clone(), json::NO_POINTS),
-            Format::Csv => csv::of_records(&[csv::flatten("", &fields.clone().into())]),
+            Format::Table => self.to_table(&report, product.as_ref().ok(), r - lost.len()),
+            Format::Json => json::document(json::fields_of(&report)),
+            Format::Csv => csv::of_rows(&[csv::flatten("", &report)]),
         })?;
         output.warn(&warnings);
         product.map(|_| Answer::Yes)

@@ -1,21 +1,16 @@
 //! Where results go: standard output, a file, a plot.
 
 use std::io::Write;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use clap::{Args, ValueEnum};
+use clap::Args;
 
-use super::results::Results;
-use super::target::Target;
+use super::exit::tell;
 use crate::error::{Error, Result};
-use crate::output::plot::{Figure, Plot};
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, ValueEnum)]
-pub enum Format {
-    Table,
-    Json,
-    Csv,
-}
+use crate::output::plot::{self, Choices, Picture};
+use crate::output::report::Results;
+use crate::output::saving::{Format, ResultsFile};
+use crate::output::target::Sink;
 
 #[derive(Args)]
 #[command(next_help_heading = "Output")]
@@ -52,10 +47,10 @@ impl OutputAndPlotFlags {
     }
 }
 
-/// Destinations that were found writable before the work began.
+/// The destinations of results, which were found to be writable before the work began.
 pub struct Output {
     printed: Option<Format>,
-    saved: Option<(Target, Format)>,
+    pub file: Option<ResultsFile>,
     picture: Option<Picture>,
     /// Whether progress and warnings are left out.
     pub quiet: bool,
@@ -64,21 +59,9 @@ pub struct Output {
 impl OutputFlags {
     /// `inputs` are the files that the command reads, which must not be overwritten.
     pub fn open(&self, inputs: &[PathBuf]) -> Result<Output> {
-        let saved = |path: &PathBuf| {
-            let format = match extension(path).as_str() {
-                "json" => Some(Format::Json),
-                "csv" => Some(Format::Csv),
-                "txt" => Some(Format::Table),
-                _ => self.format,
-            };
-            let unknown = || {
-                Error::input("its ending names no format; use .json, .csv or .txt, or give --format").at(path.display())
-            };
-            Ok((Target::open(path, inputs)?, format.ok_or_else(unknown)?))
-        };
         Ok(Output {
             printed: self.format.or((!self.quiet || self.out.is_none()).then_some(Format::Table)),
-            saved: self.out.as_ref().map(saved).transpose()?,
+            file: self.out.as_ref().map(|path| ResultsFile::open(path, self.format, inputs)).transpose()?,
             picture: None,
             quiet: self.quiet,
         })
@@ -86,84 +69,43 @@ impl OutputFlags {
 }
 
 impl Output {
-    /// For a command whose `--out` is not its results.
+    /// The output of a command whose `--out` is not for its results.
     pub fn printing(format: Format, picture: Option<Picture>, quiet: bool) -> Self {
-        Self { printed: Some(format), saved: None, picture, quiet }
+        Self { printed: Some(format), file: None, picture, quiet }
     }
 
-    /// As for `--out` alone.
-    pub fn saving(out: Option<PathBuf>, inputs: &[PathBuf]) -> Result<Self> {
-        OutputFlags { format: None, out, quiet: true }.open(inputs)
-    }
-
-    /// Each destination gets its turn, even if another has failed.
-    pub fn deliver(&self, render: impl Fn(Format) -> String) -> Result<()> {
-        self.save(&render).and(self.show(&render))
-    }
-
-    /// Delivers the results, and tells their warnings.
-    pub fn present(&self, results: &dyn Results) -> Result<()> {
-        self.deliver(|format| results.render(format)).map(|()| self.warn(results.warning_lines()))
+    /// Saves, prints and draws the `results`, and tells their warnings.
+    pub fn present(&self, results: &Results) -> Result<()> {
+        self.show(results, self.save(results))
     }
 
     /// Writes the file, if there is one.
-    pub fn save(&self, render: impl Fn(Format) -> String) -> Result<()> {
-        self.saved.iter().try_for_each(|(target, format)| target.write(render(*format).as_bytes()))
+    pub fn save(&self, results: &Results) -> Result<()> {
+        self.file.iter().try_for_each(|file| file.save(results))
     }
 
-    /// Prints and draws.
-    pub fn show(&self, render: impl Fn(Format) -> String) -> Result<()> {
-        let printed = self.printed.into_iter().try_for_each(|format| print(&render(format)));
-        let drawn = self.picture.iter().try_for_each(|picture| picture.draw(&Plot::from_json(&render(Format::Json))?));
-        printed.and(drawn)
+    /// Prints and draws the `results`, even if they could not be `saved`. If all went well, it tells their warnings.
+    pub fn show(&self, results: &Results, saved: Result<()>) -> Result<()> {
+        let printed = self.printed.iter().try_for_each(|format| print(&format.render(results)));
+        let drawn =
+            self.picture.iter().try_for_each(|picture| picture.save(plot::figure(results, &Choices::default())));
+        saved.and(printed).and(drawn).map(|()| self.warn(results.warning_lines()))
     }
 
-    /// On standard error.
+    /// Saves and prints what `render` gives. It is for the commands whose answer is not one of [`Results`].
+    pub fn deliver(&self, render: impl Fn(Format) -> String) -> Result<()> {
+        let saved = self.file.iter().try_for_each(|file| file.target.write(render(file.format).as_bytes()));
+        saved.and(self.printed.into_iter().try_for_each(|format| print(&render(format))))
+    }
+
+    /// Writes `warnings` to standard error, unless the output is quiet.
     pub fn warn(&self, warnings: impl IntoIterator<Item = impl std::fmt::Display>) {
-        warnings.into_iter().filter(|_| !self.quiet).for_each(|warning| super::tell("warning", warning));
-    }
-
-    /// Where a sweep keeps its points until they are saved.
-    pub fn partial(&self) -> Option<PathBuf> {
-        self.saved.as_ref()?.0.partial()
+        warnings.into_iter().filter(|_| !self.quiet).for_each(|warning| tell("warning", warning));
     }
 }
 
 pub fn print(text: &str) -> Result<()> {
-    let mut stdout = super::target::Sink(std::io::stdout().lock());
+    let mut stdout = Sink(std::io::stdout().lock());
     let written = stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush());
     written.map_err(|error| Error::failed(format!("cannot be written: {error}")).at("standard output"))
-}
-
-pub fn extension(path: &Path) -> String {
-    path.extension().unwrap_or_default().to_string_lossy().to_lowercase()
-}
-
-pub struct Picture {
-    target: Target,
-    is_png: bool,
-}
-
-impl Plot {
-    /// Saves the picture as `.svg` or `.png`. The file is replaced whole, or not at all.
-    pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
-        Picture::open(path.as_ref(), &[])?.draw(self)
-    }
-}
-
-impl Picture {
-    pub fn open(path: &Path, inputs: &[PathBuf]) -> Result<Self> {
-        match extension(path).as_str() {
-            kind @ ("svg" | "png") => Ok(Self { target: Target::open(path, inputs)?, is_png: kind == "png" }),
-            _ => Err(Error::input("its ending names no kind of picture; use .svg or .png").at(path.display())),
-        }
-    }
-
-    pub fn draw(&self, plot: &Plot) -> Result<()> {
-        self.save(&plot.figure().map_err(|error| error.at("the plot"))?)
-    }
-
-    pub fn save(&self, figure: &Figure) -> Result<()> {
-        self.target.write(&if self.is_png { figure.to_png()? } else { figure.to_svg()?.into_bytes() })
-    }
 }

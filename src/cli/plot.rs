@@ -2,11 +2,12 @@ use std::path::PathBuf;
 
 use clap::{Args, ValueEnum};
 
-use super::Answer;
+use super::exit::Answer;
 use super::flags::read_input;
-use super::output::Picture;
 use crate::error::Result;
 use crate::input::io::MEGABYTE;
+use crate::output::plot::{self, Choices, Picture};
+use crate::output::report::Results;
 
 /// Draw saved results again
 #[derive(Args)]
@@ -45,22 +46,9 @@ impl Plot {
     pub fn execute(self) -> Result<Answer> {
         let picture = Picture::open(&self.out, std::slice::from_ref(&self.results))?;
         let text = read_input(&self.results, 4096 * MEGABYTE)?;
-        let mut plot = crate::Plot::from_json(&text).map_err(|error| error.at(self.results.display()))?;
-        type Choose = fn(crate::Plot, &str) -> crate::Plot;
-        let choices: [(_, Choose); 4] = [
-            (self.x, crate::Plot::x),
-            (self.y, crate::Plot::y),
-            (self.series, crate::Plot::series),
-            (self.panel, crate::Plot::panel),
-        ];
-        for (name, choose) in choices {
-            if let Some(name) = name {
-                plot = choose(plot, &name);
-            }
-        }
-        if !self.log.is_empty() {
-            plot = plot.log(self.log.contains(&Log::X), self.log.contains(&Log::Y));
-        }
-        picture.draw(&plot).map(|()| Answer::Yes)
+        let results = Results::from_json(&text).map_err(|error| error.at(self.results.display()))?;
+        let log = (!self.log.is_empty()).then(|| (self.log.contains(&Log::X), self.log.contains(&Log::Y)));
+        let choices = Choices { x: self.x, y: self.y, series: self.series, panel: self.panel, log };
+        picture.save(plot::figure(&results, &choices)).map(|()| Answer::Yes)
     }
 }

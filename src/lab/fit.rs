@@ -1,178 +1,97 @@
-//! Every family fitted to measured times, ranked and judged.
+//! Fits every family of distributions to measured times, and ranks and judges the fits.
 
 use std::path::Path;
 
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 
 use super::adequacy;
 use super::likelihood::{self, Member};
 use crate::error::Result;
+use crate::input::io::json::plain;
 use crate::input::scenario::{read_law, read_times};
+use crate::numerics::sort::sort_by;
 use crate::numerics::stats::round_to;
-use crate::output::report::{csv, json};
+use crate::output::report::{Fit, Fitted};
 use crate::theory::OrderStatistic;
 use crate::warning::{Warning, WarningCode};
 
-/// Of a parameter. A narrow distribution far from 0 needs many.
+/// The significant digits of a parameter. A narrow distribution far from 0 needs many.
 const DIGITS: usize = 12;
 
-pub struct Fit {
-    sorted: Vec<f64>,
-    /// The least AIC first.
-    pub fits: Vec<Fitted>,
-    /// What a scenario should use: the first of `fits` that has no flaw, or else the samples themselves.
-    pub model: Value,
-    pub warnings: Vec<Warning>,
+/// `selection` has the keys of an empirical distribution: its `samples`, or which cells of the `file` to take.
+pub fn fit_selection(selection: &Value, file: Option<&Path>) -> Result<Fit> {
+    let mut empirical = json!({"kind": "empirical"});
+    if let Some(path) = file {
+        // The path is made absolute, so that the model can be used from any directory.
+        empirical["file"] = path.canonicalize().unwrap_or(path.into()).to_string_lossy().into();
+    }
+    selection.as_object().into_iter().flatten().for_each(|(key, value)| empirical[key] = value.clone());
+    let (times, warnings) = read_times(&empirical, file.unwrap_or(Path::new("")))?;
+    let mut fit = fit_times(&times, empirical);
+    fit.warnings.extend(warnings);
+    Ok(fit)
 }
 
-pub struct Fitted {
-    /// As a scenario writes it.
-    pub distribution: Value,
-    /// A constant has none.
-    pub aic: Option<f64>,
-    pub ks: f64,
-    /// `None` if it is infinite.
-    pub mean: Option<f64>,
-    /// Why it does not describe the samples, if it does not.
-    pub flaw: Option<String>,
+/// `times` are in the order of measurement, and `empirical` is the distribution that draws from them.
+pub fn fit_times(times: &[f64], empirical: Value) -> Fit {
+    let mut sorted = times.to_vec();
+    sorted.sort_unstable_by(f64::total_cmp);
+    let mut members = if sorted.first() < sorted.last() { likelihood::members(&sorted) } else { Vec::new() };
+    sort_by(&mut members, |a, b| a.aic().total_cmp(&b.aic()));
+    let mut fits: Vec<Fitted> = members.iter().filter_map(|member| judge(member, &sorted)).collect();
+    if fits.is_empty() {
+        let distribution = json!({"kind": "deterministic", "value": sorted[0]});
+        fits.push(Fitted { distribution, aic: None, ks: 0.0, mean: Some(sorted[0]), flaw: None });
+    }
+
+    let adequate = fits.iter().find(|fit| fit.flaw.is_none()).map(|fit| fit.distribution.clone());
+    let mut warnings = Vec::new();
+    if let (None, Some(flaw)) = (&adequate, &fits[0].flaw) {
+        let best = plain(&fits[0].distribution["kind"]);
+        let message = format!("no family fits: the best is {best}, and {flaw}; use `empirical`, as --out does");
+        warnings.push(Warning::new(WarningCode::PoorFit, message));
+    }
+    if let Some(correlation) = adequacy::serial_correlation(times, &sorted) {
+        let message = format!(
+            "each time is correlated with the next ({correlation:.2}), but a simulation draws them independently; \
+             unless the file is sorted, expect real jobs to differ from simulated ones"
+        );
+        warnings.push(Warning::new(WarningCode::Correlated, message));
+    }
+    if sorted[0] == 0.0 && members.len() > 1 {
+        let message = "some times are 0, which rules out pareto, weibull, gamma and lognormal; measure more finely";
+        warnings.push(Warning::new(WarningCode::ZeroTimes, message));
+    }
+    if times.len() < 10 {
+        warnings.push(Warning::new(WarningCode::FewSamples, "fewer than ten times say little; measure more"));
+    }
+    let mean = round_to(likelihood::mean(sorted.iter().copied()), DIGITS);
+    Fit { count: times.len(), mean, fits, model: adequate.unwrap_or(empirical), warnings, ranks: ranks(&sorted) }
 }
 
-impl Fitted {
-    /// `None` if a parameter is past what a scenario takes.
-    fn new(member: &Member, sorted: &[f64]) -> Option<Self> {
-        let mut distribution = json!({"kind": member.kind});
-        for &(name, value) in &member.parameters {
-            // A bound stays on its side of the samples.
-            let is_bound = matches!(name, "min" | "max" | "shift") || (member.kind, name) == ("pareto", "scale");
-            distribution[name] = if is_bound { value } else { round_to(value, DIGITS) }.into();
-        }
-        let law = read_law(&distribution).ok()?;
-        let ks = adequacy::distance(&law, sorted);
-        Some(Self {
-            distribution,
-            aic: Some(round_to(member.aic(), DIGITS)),
-            ks: round_to(ks, 6),
-            mean: Some(round_to(OrderStatistic::single(&law).mean(), 10)).filter(|mean| mean.is_finite()),
-            flaw: adequacy::flaw(&law, ks, sorted),
-        })
+/// Measures how well `member` fits. It is `None` if a parameter is outside the range that a scenario accepts.
+fn judge(member: &Member, sorted: &[f64]) -> Option<Fitted> {
+    let mut distribution = json!({"kind": member.kind});
+    for &(name, value) in &member.parameters {
+        // A bound is not rounded, so that it stays on its side of the samples.
+        let is_bound = matches!(name, "min" | "max" | "shift") || (member.kind, name) == ("pareto", "scale");
+        distribution[name] = if is_bound { value } else { round_to(value, DIGITS) }.into();
     }
-
-    fn constant(value: f64) -> Self {
-        Self {
-            distribution: json!({"kind": "deterministic", "value": value}),
-            aic: None,
-            ks: 0.0,
-            mean: Some(value),
-            flaw: None,
-        }
-    }
-
-    fn fields(&self) -> [(&'static str, Value); 4] {
-        [
-            ("aic", self.aic.into()),
-            ("ks", self.ks.into()),
-            ("mean", self.mean.into()),
-            ("flaw", self.flaw.clone().into()),
-        ]
-    }
+    let law = read_law(&distribution).ok()?;
+    let ks = adequacy::distance(&law, sorted);
+    Some(Fitted {
+        distribution,
+        aic: Some(round_to(member.aic(), DIGITS)),
+        ks: round_to(ks, 6),
+        mean: Some(round_to(OrderStatistic::single(&law).mean(), 10)).filter(|mean| mean.is_finite()),
+        flaw: adequacy::flaw(&law, ks, sorted),
+    })
 }
 
-impl Fit {
-    /// `selection` has the keys of an empirical distribution: its `samples`, or which cells of the `file` to take.
-    pub fn read(selection: Value, file: Option<&Path>) -> Result<Self> {
-        let mut empirical = json::object([("kind", "empirical".into())]);
-        // The model is to serve from any directory.
-        let absolute = |path: &Path| path.canonicalize().unwrap_or(path.into()).to_string_lossy().into();
-        empirical.extend(file.map(|path| ("file".into(), absolute(path))));
-        empirical.extend(selection.as_object().cloned().unwrap_or_default());
-        let empirical = empirical.into();
-        let (times, warnings) = read_times(&empirical, file.unwrap_or(Path::new("")))?;
-        let mut fit = Self::new(&times, empirical);
-        fit.warnings.extend(warnings);
-        Ok(fit)
-    }
-
-    /// `times` are in the order of measurement, and `empirical` is the distribution that draws from them.
-    pub fn new(times: &[f64], empirical: Value) -> Self {
-        let mut sorted = times.to_vec();
-        sorted.sort_unstable_by(f64::total_cmp);
-        let mut members = if sorted.first() < sorted.last() { likelihood::members(&sorted) } else { Vec::new() };
-        members.sort_by(|a, b| a.aic().total_cmp(&b.aic()));
-        let mut fits: Vec<Fitted> = members.iter().filter_map(|member| Fitted::new(member, &sorted)).collect();
-        if fits.is_empty() {
-            fits.push(Fitted::constant(sorted[0]));
-        }
-
-        let adequate = fits.iter().find(|fit| fit.flaw.is_none()).map(|fit| fit.distribution.clone());
-        let poor = fits[0].flaw.as_ref().filter(|_| adequate.is_none()).map(|flaw| {
-            let best = crate::input::io::json::plain(&fits[0].distribution["kind"]);
-            Warning::new(
-                WarningCode::PoorFit,
-                format!("no family fits: the best is {best}, and {flaw}; use `empirical`, as --out does"),
-            )
-        });
-        let correlated = adequacy::serial_correlation(times, &sorted).map(|correlation| {
-            let cause = format!(
-                "each time is correlated with the next ({correlation:.2}), but a simulation draws them independently"
-            );
-            Warning::new(
-                WarningCode::Correlated,
-                format!("{cause}; unless the file is sorted, expect real jobs to differ from simulated ones"),
-            )
-        });
-        let zeros = (sorted[0] == 0.0 && members.len() > 1).then(|| {
-            Warning::new(
-                WarningCode::ZeroTimes,
-                "some times are 0, which rules out pareto, weibull, gamma and lognormal; measure more finely",
-            )
-        });
-        let few = (times.len() < 10)
-            .then(|| Warning::new(WarningCode::FewSamples, "fewer than ten times say little; measure more"));
-        let model = adequate.unwrap_or(empirical);
-        Self { sorted, model, fits, warnings: [poor, correlated, zeros, few].into_iter().flatten().collect() }
-    }
-
-    pub fn count(&self) -> usize {
-        self.sorted.len()
-    }
-
-    pub fn mean(&self) -> f64 {
-        round_to(likelihood::mean(self.sorted.iter().copied()), DIGITS)
-    }
-
-    /// Enough of the samples to draw them: the time at each of a series of ranks, which thins towards the middle.
-    fn ranks(&self) -> Value {
-        let count = self.sorted.len();
-        let step = |rank: usize| (rank.min(count - rank) / 20).clamp(1, count.div_ceil(500));
-        let ranks = std::iter::successors(Some(1), |&rank| (rank < count).then(|| rank + step(rank)));
-        ranks.map(|rank| json!([rank, self.sorted[rank - 1]])).collect()
-    }
-
-    pub fn to_json(&self) -> String {
-        let fit = |fit: &Fitted| {
-            let head = [("distribution".into(), fit.distribution.clone())];
-            Value::from(head.into_iter().chain(json::object(fit.fields())).collect::<Map<_, _>>())
-        };
-        let fields = [
-            ("count", self.count().into()),
-            ("mean", self.mean().into()),
-            ("fits", self.fits.iter().map(fit).collect()),
-            ("model", self.model.clone()),
-            ("warnings", json::warnings(&self.warnings)),
-            ("ranks", self.ranks()),
-        ];
-        json::document(None, json::object(fields), json::NO_POINTS)
-    }
-
-    pub fn to_csv(&self) -> String {
-        const PARAMETERS: [&str; 10] =
-            ["kind", "shift", "rate", "shape", "scale", "mu", "sigma", "min", "max", "value"];
-        let header =
-            PARAMETERS.into_iter().chain(self.fits[0].fields().map(|(name, _)| name)).map(String::from).collect();
-        let row = |fit: &Fitted| {
-            let parameters = PARAMETERS.map(|name| fit.distribution[name].clone());
-            parameters.into_iter().chain(fit.fields().map(|(_, value)| value)).map(|value| csv::cell(&value)).collect()
-        };
-        csv::write([header].into_iter().chain(self.fits.iter().map(row)))
-    }
+/// The time at each of a series of ranks, which lie closest together at the two ends.
+fn ranks(sorted: &[f64]) -> Vec<(usize, f64)> {
+    let count = sorted.len();
+    let step = |rank: usize| (rank.min(count - rank) / 20).clamp(1, count.div_ceil(500));
+    let ranks = std::iter::successors(Some(1), |&rank| (rank < count).then(|| rank + step(rank)));
+    ranks.map(|rank| (rank, sorted[rank - 1])).collect()
 }

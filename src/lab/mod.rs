@@ -11,7 +11,9 @@ mod trial;
 mod worker_pool;
 
 pub use calibrate::{Calibration, Timings};
-pub use fit::{Fit, Fitted};
+pub use fit::fit_selection;
+#[cfg(test)]
+pub use fit::fit_times;
 pub use misfit::until_it_fits;
 pub use model::cpu;
 pub use worker_pool::{MAX_WORKERS, cores, interrupt, is_interrupted};

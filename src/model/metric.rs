@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Statistic {
     Mean,
     /// At a level strictly between 0 and 1.
@@ -13,6 +13,7 @@ pub enum Statistic {
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(into = "String", try_from = "String")]
 pub enum Metric {
     Latency(Statistic),
     Wait(Statistic),
@@ -147,6 +148,20 @@ impl fmt::Display for Metric {
             Self::Reconstructed => f.write_str("serving.reconstructed"),
             Self::Accuracy => f.write_str("serving.accuracy"),
         }
+    }
+}
+
+impl From<Metric> for String {
+    fn from(metric: Metric) -> Self {
+        metric.to_string()
+    }
+}
+
+impl TryFrom<String> for Metric {
+    type Error = String;
+
+    fn try_from(name: String) -> Result<Self, String> {
+        Self::parse(&name).ok_or_else(|| format!("`{name}` is no metric"))
     }
 }
 

@@ -4,5 +4,6 @@ pub mod linalg;
 pub mod memory;
 pub mod random;
 pub mod simd;
+pub mod sort;
 pub mod stats;
 pub mod threads;

@@ -53,11 +53,19 @@ pub fn on_pool<T: Send>(
     host: impl Fn(Life) + Sync,
     work: impl FnOnce() -> Result<T> + Send,
 ) -> Result<T> {
+    let (mut work, mut result) = (Some(work), None);
+    install(threads, &host, &mut || result = work.take().map(|work| work()))?;
+    result.expect("the pool has done the work")
+}
+
+/// The part of [`on_pool`] that is not generic, so that the pool's machinery is compiled only once.
+#[inline(never)]
+fn install(threads: usize, host: &(dyn Fn(Life) + Sync), work: &mut (dyn FnMut() + Send)) -> Result<()> {
     if threads > MAX_THREADS {
         return Err(Error::input(format!("{threads} is past the limit of {MAX_THREADS}; use fewer")).at("threads"));
     }
     rayon::ThreadPoolBuilder::new()
         .num_threads(threads)
         .build_scoped(|thread| host(Box::new(|| thread.run())), |pool| pool.install(work))
-        .map_err(|error| Error::failed(format!("cannot start {threads} threads ({error}); use fewer")))?
+        .map_err(|error| Error::failed(format!("cannot start {threads} threads ({error}); use fewer")))
 }

@@ -1,5 +1,15 @@
-//! Results, and their tables and plots.
+//! Results, and the forms in which they are shown and saved.
+//!
+//! `report` declares each result once, as a type that serde writes and reads. `table` and `plot` render those types.
 
+#[cfg(feature = "cli")]
+pub mod junit;
 #[cfg(feature = "cli")]
 pub mod plot;
 pub mod report;
+#[cfg(feature = "cli")]
+pub mod saving;
+#[cfg(feature = "cli")]
+pub mod table;
+#[cfg(feature = "cli")]
+pub mod target;

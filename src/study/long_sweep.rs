@@ -1,5 +1,5 @@
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use sha2::{Digest, Sha256};
@@ -12,7 +12,8 @@ use crate::input::io::json::plain;
 use crate::input::scenario::{Packed, Scenario};
 use crate::model::metric::Metric;
 use crate::model::system::Discipline;
-use crate::output::report::{Report, Stored, Sweep};
+use crate::output::report::{Report, Sweep, record};
+use crate::output::saving::ResultsFile;
 use crate::simulator::engine::Engine;
 use crate::simulator::registry::POLICIES;
 
@@ -31,10 +32,6 @@ fn to_json(value: &impl serde::Serialize) -> String {
     serde_json::to_string(value).expect("keys are text")
 }
 
-fn record(point: usize, report: &Report) -> String {
-    to_json(&(point, Stored::from(report.clone()))) + "\n"
-}
-
 impl LongSweep {
     /// With the engine and the baseline of `runner`.
     pub fn new(scenario: &Scenario, runner: &Runner) -> Result<Self> {
@@ -49,8 +46,19 @@ impl LongSweep {
         self.sweeper.grid.len()
     }
 
-    /// Has `path` keep the points, and gives how many it had. `salt` stands for distributions that are only named.
-    pub(crate) fn keep_in(&self, path: &Path, resume: bool, salt: &str, runner: &Runner) -> Result<usize> {
+    /// Keeps the points beside the `output` file, if there is one, and gives how many were there already.
+    /// `salt` stands for distributions that are only named.
+    pub fn keep_beside(
+        &self,
+        output: Option<&ResultsFile>,
+        resume: bool,
+        salt: &str,
+        runner: &Runner,
+    ) -> Result<usize> {
+        let Some(path) = &output.and_then(ResultsFile::partial) else {
+            let nothing = Error::input("has nothing to go on from; give the same --out FILE as before").at("--resume");
+            return if resume { Err(nothing) } else { Ok(0) };
+        };
         let Sweeper { grid, engine, baseline } = &self.sweeper;
         let digest = Sha256::digest(to_json(&(grid.essence(), engine.to_string(), baseline, salt)));
         let hash: String = digest.iter().map(|byte| format!("{byte:02x}")).collect();
@@ -99,10 +107,9 @@ impl LongSweep {
 
     /// A point whose line is damaged remains to be done.
     fn read(&self, records: &[u8]) {
-        let records = records.split(|&byte| byte == b'\n').filter_map(|line| serde_json::from_slice(line).ok());
-        let result =
-            |(point, stored): (usize, Stored)| (point < self.points()).then(|| (point, Ok(stored.into_report())));
-        lock(&self.results).extend(records.filter_map(result));
+        let records = records.split(|&byte| byte == b'\n').filter_map(record::read);
+        lock(&self.results)
+            .extend(records.filter(|(point, _)| *point < self.points()).map(|(point, it)| (point, Ok(it))));
     }
 
     fn keep(&self, records: &str) -> Result<()> {
@@ -131,7 +138,7 @@ impl LongSweep {
     /// The records of the `points` that are valid. The sweep's own process finds the errors of the others again.
     pub fn work(&self, points: &[usize], runner: &Runner) -> Result<String> {
         let results = self.sweeper.simulate(points, runner, |_, _| Ok(()))?;
-        Ok(points.iter().filter_map(|point| Some(record(*point, results[point].as_ref().ok()?))).collect())
+        Ok(points.iter().filter_map(|point| Some(record::write(*point, results[point].as_ref().ok()?))).collect())
     }
 
     /// Takes what [`work`](Self::work) has given.
@@ -143,7 +150,7 @@ impl LongSweep {
     /// Simulates the remaining points here, and gives up all the results.
     pub fn finish(&self, runner: &Runner) -> Result<Sweep> {
         let (known, is_kept) = (std::mem::take(&mut *lock(&self.results)), self.partial().is_some());
-        let keep = |point, report: &Report| if is_kept { self.keep(&record(point, report)) } else { Ok(()) };
+        let keep = |point, report: &Report| if is_kept { self.keep(&record::write(point, report)) } else { Ok(()) };
         self.sweeper.complete(known, runner, keep)
     }
 

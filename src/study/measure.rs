@@ -14,7 +14,7 @@ use crate::lab::{self, Calibration, Timings};
 use crate::model::code::Coder;
 use crate::model::feature::{HasFeatures, Method};
 use crate::model::machine::Machine;
-use crate::model::metric::Statistic;
+use crate::model::metric::{Metric, Statistic};
 use crate::numerics::linalg;
 use crate::numerics::stats::{Series, round_to};
 use crate::output::report::{Latencies, Measurement, Status};
@@ -87,13 +87,18 @@ impl Runner {
 
         let levels = &point.experiment.settings.quantiles;
         let summary = |times: &[f64], task_time| summarise(&times[times.len() - done..], levels, task_time);
+        let (measured, replayed) = (summary(&measured, task_times.0), summary(&replayed, Some(task_times.1)));
         Ok(Measurement {
             scenario: resolved,
             status,
+            backend: crate::numerics::linalg::BACKEND.into(),
+            code: simulated.code.clone(),
             jobs: done,
-            max_relative_error: tally.max_error,
-            measured: summary(&measured, task_times.0),
-            replayed: summary(&replayed, Some(task_times.1)),
+            arrival_rate: simulated.arrival_rate,
+            max_relative_error: round_to(tally.max_error, 3),
+            error: replayed.errors_from(&measured),
+            measured,
+            replayed,
             simulated,
             warnings,
         })
@@ -196,9 +201,10 @@ fn usual_jobs(point: &Simulation) -> usize {
 fn summarise(times: &[f64], levels: &[f64], task_time: Option<f64>) -> Latencies {
     let series = Series::new(times.to_vec());
     let tidy = |interval: crate::Interval| interval.map(|time| round_to(time, 7));
-    let quantiles = levels.iter().map(|&level| (Statistic::Quantile(level), series.quantile(level).map(tidy)));
+    let quantiles =
+        levels.iter().map(|&level| (Metric::Latency(Statistic::Quantile(level)), series.quantile(level).map(tidy)));
     Latencies {
-        statistics: [(Statistic::Mean, series.mean().map(tidy))].into_iter().chain(quantiles).collect(),
+        metrics: [(Metric::MEAN_LATENCY, series.mean().map(tidy))].into_iter().chain(quantiles).collect(),
         tail: tail(|level| series.quantile(level).map(tidy)),
         task_time: task_time.map(|time| round_to(time, 5)),
     }

@@ -48,7 +48,7 @@ pub fn optimize(experiment: &Experiment, engine: Engine, on_progress: ProgressFn
             false => entrant.report,
         };
         let outcome = if report.status == Status::Unstable { CandidateStatus::Unstable } else { outcome };
-        Ok(Candidate { r, r_f, outcome, report })
+        Ok(Candidate { r, r_f, outcome, report, best_for_r: None })
     };
     let candidates: Vec<Candidate> = entrants.into_iter().enumerate().map(candidate).collect::<Result<_>>()?;
 
@@ -72,7 +72,7 @@ pub fn optimize(experiment: &Experiment, engine: Engine, on_progress: ProgressFn
         Some(Warning::new(WarningCode::ComplexPoints, format!("from r = {} on: {}", it.r, warning.message())))
     };
     warnings.extend(candidates.iter().find_map(complex));
-    Ok(Optimum { status, metric, gap, searched: space.searched(), heuristic, candidates, warnings })
+    Ok(Optimum::new(status, metric, gap, space.searched(), heuristic, candidates, warnings))
 }
 
 fn search(space: &mut Space, experiment: &Experiment, engine: Engine, on_progress: ProgressFn<'_>) -> Result<Search> {

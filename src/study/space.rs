@@ -115,7 +115,7 @@ impl Space {
         let (r, r_f, pairs) = (ends(|pair| pair.0), ends(|pair| pair.1), self.tried.len());
         let possible = if self.is_sparse() { self.experiments.keys().map(|r| self.r_max - r + 1).sum() } else { pairs };
         let widths = if self.is_sparse() && pairs == possible { Widths::All } else { self.widths };
-        Searched { widths, r, r_f, has_holes: self.experiments.len() <= r[1] - r[0], pairs, possible }
+        Searched::new(widths, [r, r_f], self.experiments.len() <= r[1] - r[0], pairs, possible)
     }
 }
 

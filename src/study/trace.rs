@@ -13,7 +13,7 @@ use crate::model::feature::{HasFeatures, Method};
 use crate::model::metric::{Metric, Statistic};
 use crate::model::system::{Arrivals, Discipline, Placement, Queue, System};
 use crate::numerics::stats::{Sample, Totals, round_to};
-use crate::output::report::{Group, Report, Status};
+use crate::output::report::{Adapted, Group, Report, Status, TailPoint};
 use crate::simulator::cluster::Fate;
 use crate::simulator::engine::{Engine, Replication, Workload};
 use crate::theory::Estimate;
@@ -251,8 +251,15 @@ impl Replays {
             replications: self.rows.len(),
             metrics: metrics(None),
             groups: system.classes().iter().enumerate().map(class).collect(),
-            adapted_r: system.adapt.map(|_| Report::commonest(self.rows.iter().map(|(_, r)| r.unwrap_or(system.r)))),
-            tail: self.tail.iter().zip(named..).filter_map(|(&share, column)| Some((share, found(column)?))).collect(),
+            adapt: system
+                .adapt
+                .map(|_| Adapted { r: Report::commonest(self.rows.iter().map(|(_, r)| r.unwrap_or(system.r))) }),
+            tail: self
+                .tail
+                .iter()
+                .zip(named..)
+                .filter_map(|(&share, column)| Some(TailPoint { share, latency: found(column)? }))
+                .collect(),
             warnings: experiment
                 .warnings
                 .iter()

@@ -1,12 +1,15 @@
+use serde::{Deserialize, Serialize};
+
 use super::{ACCURACY, Moments, OrderStatistic, RunTime};
 use crate::numerics::stats::round_to;
 
 /// T̂ and Ĉ: the mean latency and cost if the servers were n/r separate M/G/1 queues.
-#[derive(Debug, Clone, Copy, PartialEq)]
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub struct Estimate {
     pub(crate) t_hat: Option<f64>,
     pub(crate) c_hat: Option<f64>,
     /// If they rest on a sample: the shares by which T̂ and Ĉ may be off, with 95% confidence.
+    #[serde(skip)]
     pub(crate) errors: Option<[f64; 2]>,
 }
 

@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+use serde::{Deserialize, Serialize};
+
 use super::estimate::pollaczek_khinchine;
 use super::tails::{is_in_step, servers_to_a_queue};
 use super::{OrderStatistic, multiserver, two_of_n};
@@ -12,7 +14,7 @@ use crate::model::metric::{Metric, Statistic};
 use crate::model::system::{Discipline, Placement, Release, System, Traffic};
 
 /// What theory says of one metric of a system.
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Theory {
     pub(crate) name: String,
     pub(crate) metric: Metric,
@@ -21,7 +23,8 @@ pub struct Theory {
 }
 
 /// How a [`Theory`] stands to the truth.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum TheoryKind {
     /// It is the truth.
@@ -58,12 +61,7 @@ impl Theory {
 
 impl fmt::Display for TheoryKind {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            Self::Exact => "exact",
-            Self::Lower => "lower",
-            Self::Upper => "upper",
-            Self::Approximation => "approximation",
-        })
+        self.serialize(f)
     }
 }
 

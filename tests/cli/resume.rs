@@ -85,7 +85,7 @@ fn a_full_disk_tears_a_record_and_only_that_is_done_again() {
 fn a_kept_point_is_not_simulated_again() {
     let desk = Desk::with_times();
     desk.on_a_full_disk(40, SWEEP);
-    desk.write(PARTIAL, desk.read(PARTIAL).replace("\"size\":[4000,", "\"size\":[4321,"));
+    desk.write(PARTIAL, desk.read(PARTIAL).replace("\"jobs\":4000,", "\"jobs\":4321,"));
     desk.kofn(&format!("{SWEEP} --resume"));
     assert!(desk.read("out.json").contains("\"jobs\": 4321"));
 }

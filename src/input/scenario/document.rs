@@ -35,6 +35,18 @@ pub fn displaces(key: &str, other: &str) -> bool {
     is_within(other, key) || rivals(key).iter().any(|rival| is_within(other, rival))
 }
 
+/// Puts each key before its parts, and refuses one that would undo another.
+#[cfg(feature = "cli")]
+pub fn in_order<'a>(mut settings: Vec<(&'a str, &'a str)>) -> Result<Vec<(&'a str, &'a str)>> {
+    crate::numerics::sort::sort_by(&mut settings, |a, b| a.0.matches('.').count().cmp(&b.0.matches('.').count()));
+    for (i, (key, _)) in settings.iter().enumerate() {
+        if let Some((other, _)) = settings[..i].iter().find(|(other, _)| displaces(key, other)) {
+            return Err(Error::input(format!("would undo the flag that gives `{other}`; keep one of them")).at(key));
+        }
+    }
+    Ok(settings)
+}
+
 /// Removes a key, and its rivals.
 pub fn unset(document: &mut Value, key: &str) {
     remove(document, key);

@@ -47,7 +47,7 @@ pub use self::distribution::read_law;
 pub use self::distribution::read_times;
 pub use self::document::unset;
 #[cfg(feature = "cli")]
-pub use self::document::{displaces, is_within};
+pub use self::document::{in_order, is_within};
 use self::expand::Expansion;
 pub use self::expand::MAX_BYTES;
 pub use self::expect::{Expectation, Expected, Subject};

@@ -1,5 +1,7 @@
+use serde::{Deserialize, Deserializer, Serialize};
+
 /// An estimate with its 95% confidence interval. For an exact value all three are equal.
-#[derive(Debug, Clone, Copy, PartialEq)]
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Interval {
     /// The estimate.
@@ -7,7 +9,13 @@ pub struct Interval {
     /// The lower end of the interval.
     pub low: f64,
     /// The upper end of the interval.
+    #[serde(deserialize_with = "infinite_if_null")]
     pub high: f64,
+}
+
+/// Reads a number that may be infinite, which JSON writes as null.
+pub fn infinite_if_null<'de, D: Deserializer<'de>>(deserializer: D) -> Result<f64, D::Error> {
+    Ok(Option::deserialize(deserializer)?.unwrap_or(f64::INFINITY))
 }
 
 impl Interval {

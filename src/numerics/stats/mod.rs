@@ -10,7 +10,7 @@ mod survival;
 mod trend;
 
 pub use histogram::{Histogram, RESOLUTION};
-pub use interval::{Interval, round_to};
+pub use interval::{Interval, infinite_if_null, round_to};
 pub use quantile::{LEAST_INDEPENDENT_BEYOND, Pooled, Quantiles};
 pub use sample::{Sample, Totals, students_t};
 #[cfg(feature = "cli")]

@@ -2,7 +2,7 @@
 
 use crate::numerics::stats::round_to;
 
-/// Values are kept within this, so that sums and differences of them are floats.
+/// Values are kept within this, so that their sums and differences are finite.
 const HUGE: f64 = 1e305;
 
 #[derive(Debug, Clone)]
@@ -15,7 +15,7 @@ pub struct Axis {
 }
 
 impl Axis {
-    /// Spans `values`, with `margins` below and above as shares of the span.
+    /// An axis that spans `values`, with `margins` below and above as shares of the span.
     pub fn spanning(title: String, values: &[f64], log: bool, margins: (f64, f64)) -> Self {
         let shown = || values.iter().map(|x| x.clamp(-HUGE, HUGE)).filter(|&x| !log || x > 0.0);
         let scaled = || shown().map(|x| if log { x.log10() } else { x });
@@ -41,28 +41,28 @@ impl Axis {
         Self { title, ticks, log, ends }
     }
 
-    /// For so many rows, numbered from 0 at the bottom.
+    /// An axis of `count` rows, numbered from 0 at the bottom.
     pub fn rows(title: String, count: usize) -> Self {
         let ends = (-0.5, count as f64 - 0.5);
         let ticks = linear_ticks((0.0, count as f64), true).into_iter().filter(|&tick| tick < ends.1);
         Self { title, ticks: ticks.map(|tick| (tick, tick.to_string())).collect(), log: false, ends }
     }
 
-    /// With each of `names` at its index.
+    /// An axis with each of `names` at its index.
     pub fn categories(title: String, names: Vec<String>) -> Self {
         let ends = (-0.5, names.len() as f64 - 0.5);
         let stride = names.len().div_ceil(12).max(1);
         Self { title, ticks: (0..).map(f64::from).zip(names).step_by(stride).collect(), log: false, ends }
     }
 
-    /// 0 at the lower end and 1 at the upper. What lies far outside is brought nearer.
+    /// The place of `value`, from 0 at the lower end to 1 at the upper. A value far outside is brought nearer.
     pub fn position(&self, value: f64) -> f64 {
         let scaled = if self.log { value.max(f64::MIN_POSITIVE).log10() } else { value }.clamp(-HUGE, HUGE);
         ((scaled - self.ends.0) / (self.ends.1 - self.ends.0)).clamp(-1e3, 1e3)
     }
 }
 
-/// Multiples of 1, 2 or 5 times a power of ten.
+/// Ticks at the multiples of 1, 2 or 5 times a power of ten.
 fn linear_ticks((low, high): (f64, f64), whole: bool) -> Vec<f64> {
     let least_step = (high - low) / if whole { 11.0 } else { 8.5 };
     let power = 10f64.powf(least_step.log10().floor());
@@ -88,7 +88,7 @@ fn log_ticks((low, high): (f64, f64)) -> Vec<f64> {
     ticks.filter(|tick| *tick > 0.0 && (range.0..=range.1).contains(tick)).collect()
 }
 
-/// As in 2×10⁻⁶.
+/// Writes `x` as in 2×10⁻⁶.
 fn scientific(x: f64) -> String {
     let text = format!("{x:e}");
     let (mantissa, exponent) = text.split_once('e').unwrap_or((&text, "0"));

@@ -1,19 +1,20 @@
 //! The curves of one chart of a sweep.
 
 use plotters::style::RGBColor;
-use serde_json::Value;
 
 use super::figure::{Shape, Side, Stroke, Symbol};
 use super::palette::{self, GRAY};
-use super::records::{estimate_of, field, interval, label, title, value};
+use super::records::{Record, estimate_of, title};
+use crate::numerics::sort::sort_by;
 use crate::numerics::stats::Interval;
+use crate::output::report::Status;
 
 /// A curve with more points than this gets no dots.
 const MAX_DOTS: usize = 60;
 
 /// A point of a curve.
 pub struct Spot<'a> {
-    pub point: &'a Value,
+    pub point: &'a Record,
     pub x: Option<f64>,
     pub is_best: bool,
 }
@@ -21,10 +22,10 @@ pub struct Spot<'a> {
 /// How the curves of one chart are drawn.
 pub struct Style<'a> {
     pub y: &'a str,
-    /// The upper chart, which names the best r and marks what is unstable.
+    /// Whether this is the upper chart, which names the best r and marks what is unstable.
     pub is_main: bool,
     pub is_categorical: bool,
-    /// False if x is a metric, which estimates and unstable points have no value of.
+    /// Whether every point has an x. If x is a metric, estimates and unstable points have none.
     pub has_x_for_all: bool,
 }
 
@@ -32,7 +33,7 @@ impl Style<'_> {
     pub fn shapes(&self, curves: &[Vec<Spot<'_>>]) -> Vec<(Shape, RGBColor)> {
         let mut shapes = Vec::new();
         let mut row = 0;
-        // Curves that lie on one another are gray, as the last one's colour would claim them all.
+        // Curves that lie on one another are gray, as the last curve's colour would hide the others.
         let is_shared = !self.is_main && coincide(curves, self.y);
         let is_estimate_shared = estimate_of(self.y).is_some_and(|(estimate, _)| coincide(curves, estimate));
         for (i, curve) in curves.iter().enumerate() {
@@ -41,15 +42,15 @@ impl Style<'_> {
                 shapes.extend(drawn.into_iter().map(|shape| (shape, if is_shared { GRAY } else { color })));
             }
             for spot in curve.iter().filter(|spot| spot.is_best) {
-                let Some(at) = spot.x.zip(value(spot.point, self.y)) else { continue };
-                let text = format!("r = {}", label(spot.point, "r"));
+                let Some(at) = spot.x.zip(spot.point.value(self.y)) else { continue };
+                let text = format!("r = {}", spot.point.label("r"));
                 shapes.push((Shape::Mark(at, Symbol::Ring), color));
                 shapes.extend(
                     (self.is_main && curves.len() == 1).then_some((Shape::Label(at, text, Side::Below), color)),
                 );
             }
             let unstable =
-                curve.iter().filter(|spot| self.is_main && self.has_x_for_all && spot.point["status"] == "unstable");
+                curve.iter().filter(|spot| self.is_main && self.has_x_for_all && spot.point.status == Status::Unstable);
             let before = shapes.len();
             shapes.extend(unstable.filter_map(|spot| Some((Shape::Unstable(spot.x?, row), color))));
             row += usize::from(shapes.len() > before);
@@ -58,17 +59,14 @@ impl Style<'_> {
             shapes.push((Shape::Notice(format!("no point has a finite {}", title(self.y))), GRAY));
         }
         // Bands lie under every line, and marks over them.
-        shapes.sort_by_key(|(shape, _)| match shape {
-            Shape::Band(_) => 0,
-            Shape::Line(..) => 1,
-            _ => 2,
-        });
+        let layer = |shape: &Shape| (!matches!(shape, Shape::Band(_)), !matches!(shape, Shape::Line(..)));
+        sort_by(&mut shapes, |a, b| layer(&a.0).cmp(&layer(&b.0)));
         shapes
     }
 
     /// The stretches of a curve on which `name` has a value. Categories are not joined.
     fn stretches(&self, curve: &[Spot<'_>], name: &str) -> Vec<Vec<(f64, Interval)>> {
-        let spots: Vec<_> = curve.iter().map(|spot| spot.x.zip(interval(field(spot.point, name)))).collect();
+        let spots: Vec<_> = curve.iter().map(|spot| spot.x.zip(spot.point.interval(name))).collect();
         let stretches = spots.chunk_by(|a, b| !self.is_categorical && a.is_some() && b.is_some());
         stretches
             .map(|stretch| stretch.iter().flatten().copied().collect::<Vec<_>>())
@@ -88,8 +86,8 @@ impl Style<'_> {
             shapes.push(Shape::Line(stretch.iter().map(|(x, y)| (*x, y.value)).collect(), Stroke::Solid));
         }
         for spot in curve {
-            let Some(at) = spot.x.zip(value(spot.point, self.y)) else { continue };
-            if spot.point["status"] == "imprecise" {
+            let Some(at) = spot.x.zip(spot.point.value(self.y)) else { continue };
+            if spot.point.status == Status::Imprecise {
                 shapes.push(Shape::Mark(at, Symbol::Hollow));
             } else if curve.len() <= MAX_DOTS {
                 shapes.push(Shape::Mark(at, Symbol::Dot));
@@ -110,7 +108,7 @@ impl Style<'_> {
 /// Whether there are several curves, and `name` is the same on them all.
 fn coincide(curves: &[Vec<Spot<'_>>], name: &str) -> bool {
     let is_same = |(a, b): (&Spot<'_>, &Spot<'_>)| {
-        a.x == b.x && value(a.point, name).zip(value(b.point, name)).is_none_or(|(a, b)| (a - b).abs() <= 0.005 * a)
+        a.x == b.x && a.point.value(name).zip(b.point.value(name)).is_none_or(|(a, b)| (a - b).abs() <= 0.005 * a)
     };
     curves.len() > 1 && curves.iter().all(|a| curves.iter().all(|b| a.iter().zip(b).all(is_same)))
 }

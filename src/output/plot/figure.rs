@@ -4,11 +4,12 @@ use plotters::style::RGBColor;
 
 use super::axis::Axis;
 
+/// A position, as x and y.
 pub type At = (f64, f64);
 
 pub struct Figure {
     pub title: String,
-    /// Each with one chart, or with two that share their x.
+    /// Each panel has one chart, or two that share their x.
     pub panels: Vec<Panel>,
     /// Groups of entries, with a gap between them.
     pub legend: Vec<Vec<Entry>>,
@@ -22,7 +23,7 @@ pub struct Panel {
 pub struct Chart {
     pub x: Axis,
     pub y: Axis,
-    /// Drawn in order.
+    /// The shapes, in the order in which they are drawn.
     pub shapes: Vec<(Shape, RGBColor)>,
 }
 
@@ -31,7 +32,7 @@ pub enum Shape {
     Band(Vec<At>),
     Line(Vec<At>, Stroke),
     Mark(At, Symbol),
-    /// Its upper left and lower right corners, and what is written in it if there is room.
+    /// A bar's upper left and lower right corners, and the text that is written in it if there is room.
     Bar([At; 2], String),
     /// Text beside a point.
     Label(At, String, Side),
@@ -63,6 +64,7 @@ pub enum Side {
     UpperRight,
 }
 
+/// One line of a legend.
 pub struct Entry {
     pub key: Key,
     pub color: RGBColor,

@@ -1,13 +1,11 @@
 //! The figure of a fit: the density and the tail of the best families, against those of the samples.
 
-use serde_json::Value;
-
 use super::axis::Axis;
 use super::figure::{At, Chart, Entry, Figure, Key, Panel, Shape, Stroke, Symbol};
 use super::palette::{self, GRAY};
 use crate::input::scenario::read_law;
 use crate::model::distribution::Distribution;
-use crate::output::report::describe;
+use crate::output::report::{Fit, describe};
 
 const FAMILIES_SHOWN: usize = 3;
 const CURVE_STEPS: usize = 300;
@@ -27,17 +25,17 @@ impl Samples {
         }
     }
 
+    /// The least time that has at least this `share` of the samples at or below it.
     fn at(&self, share: f64) -> f64 {
         self.0.iter().find(|(_, below)| *below >= share).or(self.0.last()).map_or(0.0, |&(time, _)| time)
     }
 }
 
-pub fn figure(results: &Value, log: Option<(bool, bool)>) -> Figure {
-    let count = results["count"].as_f64().unwrap_or(1.0);
-    let known = |pair: &Value| Some((pair[1].as_f64()?, pair[0].as_f64()? / count));
-    let samples = Samples(results["ranks"].as_array().into_iter().flatten().filter_map(known).collect());
-    let fits = results["fits"].as_array().into_iter().flatten().take(FAMILIES_SHOWN);
-    let fits: Vec<_> = fits.filter_map(|fit| Some((fit, read_law(&fit["distribution"]).ok()?))).collect();
+pub fn figure(results: &Fit, log: Option<(bool, bool)>) -> Figure {
+    let count = results.count as f64;
+    let samples = Samples(results.ranks.iter().map(|&(rank, time)| (time, rank as f64 / count)).collect());
+    let fits = results.fits.iter().take(FAMILIES_SHOWN);
+    let fits: Vec<_> = fits.filter_map(|fit| Some((fit, read_law(&fit.distribution).ok()?))).collect();
 
     let (least, median, greatest) = (samples.at(0.0), samples.at(0.5), samples.at(1.0));
     let (log_x, log_y) = log.unwrap_or((least > 0.0 && greatest > 20.0 * median, true));
@@ -61,8 +59,8 @@ pub fn figure(results: &Value, log: Option<(bool, bool)>) -> Figure {
         density.push((Shape::Line(curve, Stroke::Solid), color));
         let curve = steps(least, greatest, log_x && least > 0.0).into_iter().map(|time| (time, law.survival(time)));
         tail.push((Shape::Line(curve.collect(), Stroke::Solid), color));
-        let (kind, ks) = (describe::label(&fit["distribution"]["kind"]), fit["ks"].as_f64().unwrap_or(1.0));
-        let verdict = if fit["flaw"].is_null() { "" } else { ", poor" };
+        let (kind, ks) = (describe::label(&fit.distribution["kind"]), fit.ks);
+        let verdict = if fit.flaw.is_none() { "" } else { ", poor" };
         legend.insert(1, Entry { key: Key::Line(Stroke::Solid), color, text: format!("{kind}, KS {ks:.3}{verdict}") });
     }
 
@@ -78,7 +76,7 @@ pub fn figure(results: &Value, log: Option<(bool, bool)>) -> Figure {
         shapes: tail,
     };
     let panel = |title: &str, chart| Panel { title: title.into(), charts: vec![chart] };
-    let mean = describe::number(results["mean"].as_f64().unwrap_or(0.0), 4);
+    let mean = describe::number(results.mean, 4);
     Figure {
         title: format!("{count} times, with mean {mean}"),
         panels: vec![panel("density", density), panel("tail", tail)],

@@ -5,12 +5,13 @@ use super::figure::{At, Chart, Entry, Figure, Key, Panel, Shape, Stroke, Symbol}
 use super::palette;
 use crate::error::printable;
 
-/// Up to so many points of a curve are marked.
-const FEW: usize = 12;
+/// A curve with more points than this gets no dots.
+const MAX_DOTS: usize = 12;
 
+/// Named curves, and the titles that go with them.
 #[derive(Debug, Clone)]
 pub struct Lines {
-    /// Of the figure, of x and of y.
+    /// The titles of the figure, of x and of y.
     pub titles: [String; 3],
     pub curves: Vec<(String, Vec<At>)>,
 }
@@ -22,7 +23,7 @@ pub fn figure(Lines { titles, curves }: &Lines, (log_x, log_y): (bool, bool)) ->
         let color = palette::series(index, curves.len());
         for stretch in points.split(|&(x, y)| !is_shown(x, log_x) || !is_shown(y, log_y)) {
             shapes.push((Shape::Line(stretch.to_vec(), Stroke::Solid), color));
-            let marked = stretch.iter().filter(|_| points.len() <= FEW);
+            let marked = stretch.iter().filter(|_| points.len() <= MAX_DOTS);
             shapes.extend(marked.map(|&at| (Shape::Mark(at, Symbol::Dot), color)));
             xs.extend(stretch.iter().map(|at| at.0));
             ys.extend(stretch.iter().map(|at| at.1));

@@ -1,37 +1,35 @@
 //! The figure of a live run: its latency tail, against the replay's and the steady state's.
 
-use serde_json::Value;
-
 use super::axis::Axis;
 use super::figure::{At, Chart, Entry, Figure, Key, Panel, Shape, Stroke};
 use super::palette::{self, GRAY};
+use crate::model::metric::Metric;
+use crate::numerics::stats::Interval;
 use crate::output::report::describe::{self, number};
+use crate::output::report::{Measurement, TailPoint};
 
-pub fn figure(results: &Value, log: Option<(bool, bool)>) -> Figure {
-    let curve = |source: &str, end: &str| -> Vec<At> {
-        let step = |step: &Value| Some((1e3 * step["latency"][end].as_f64()?, step["share"].as_f64()?));
-        results[source]["tail"].as_array().into_iter().flatten().filter_map(step).collect()
+pub fn figure(run: &Measurement, log: Option<(bool, bool)>) -> Figure {
+    let curve = |tail: &[TailPoint], end: fn(Interval) -> f64| -> Vec<At> {
+        tail.iter().map(|point| (1e3 * end(point.latency), point.share)).filter(|at| at.0.is_finite()).collect()
     };
-    let measured = curve("measured", "value");
+    let measured = curve(&run.measured.tail, |it| it.value);
     let rarest = measured.last().map_or(1e-2, |&(_, share)| share);
     let (mut shapes, mut legend, mut times) = (Vec::new(), Vec::new(), Vec::new());
 
-    let (color, high) = (palette::series(0, 2), curve("measured", "high"));
+    let (color, high) = (palette::series(0, 2), curve(&run.measured.tail, |it| it.high));
     // The band ends where its upper edge is no longer known.
-    let low = curve("measured", "low").into_iter().take(high.len());
+    let low = curve(&run.measured.tail, |it| it.low).into_iter().take(high.len());
     shapes.push((Shape::Band(low.chain(high.into_iter().rev()).collect()), color));
-    let lines = [
-        ("simulated", Stroke::Dashed, GRAY),
-        ("replayed", Stroke::Solid, palette::series(1, 2)),
-        ("measured", Stroke::Solid, color),
-    ];
-    for (source, stroke, color) in lines {
-        let curve: Vec<At> = curve(source, "value").into_iter().filter(|&(_, share)| share >= rarest).collect();
-        if let Some(mean) = results[source]["latency"]["mean"]["value"].as_f64() {
-            legend.insert(
-                0,
-                Entry { key: Key::Line(stroke), color, text: format!("{source}, mean {} ms", number(1e3 * mean, 4)) },
-            );
+    let mean = Metric::MEAN_LATENCY;
+    for (source, tail, mean, stroke, color) in [
+        ("simulated", &run.simulated.tail, run.simulated.get(mean), Stroke::Dashed, GRAY),
+        ("replayed", &run.replayed.tail, run.replayed.get(mean), Stroke::Solid, palette::series(1, 2)),
+        ("measured", &run.measured.tail, run.measured.get(mean), Stroke::Solid, color),
+    ] {
+        let curve: Vec<At> = curve(tail, |it| it.value).into_iter().filter(|&(_, share)| share >= rarest).collect();
+        if let Some(mean) = mean {
+            let text = format!("{source}, mean {} ms", number(1e3 * mean.value, 4));
+            legend.insert(0, Entry { key: Key::Line(stroke), color, text });
         }
         times.extend(curve.iter().map(|&(time, _)| time));
         shapes.push((Shape::Line(curve, stroke), color));
@@ -47,9 +45,9 @@ pub fn figure(results: &Value, log: Option<(bool, bool)>) -> Figure {
         y: Axis::spanning("P(latency > t)".into(), &[rarest, 1.0], log_y, (0.03, 0.04)),
         shapes,
     };
-    let title = format!("{} live jobs, {} backend", results["jobs"], describe::label(&results["backend"]));
+    let title = format!("{} live jobs, {} backend", run.jobs, crate::error::printable(&run.backend));
     Figure {
-        title: describe::system(&results["scenario"]),
+        title: describe::system(&run.scenario),
         panels: vec![Panel { title, charts: vec![chart] }],
         legend: vec![legend],
     }

@@ -1,4 +1,4 @@
-//! Results in, pictures out.
+//! Pictures of results. A result becomes a `Figure`, which is laid out on a `Canvas`, which is written as SVG or PNG.
 
 mod axis;
 mod canvas;
@@ -11,6 +11,7 @@ mod lines;
 mod measurement;
 mod optimum;
 mod palette;
+mod picture;
 mod png;
 mod records;
 mod svg;
@@ -19,13 +20,16 @@ mod tail;
 mod text;
 mod timeline;
 
-use serde_json::Value;
+use std::path::Path;
+use std::sync::Arc;
 
-pub use self::figure::Figure;
+use self::figure::Figure;
 use self::lines::Lines;
+pub use self::picture::Picture;
+pub use self::sweep::Choices;
 pub use self::timeline::{Timeline, figure as timeline};
 use crate::error::{Error, Result};
-use crate::input::scenario::FORMAT_VERSION;
+use crate::output::report::Results;
 
 /// A picture of results: for a sweep, latency above cost; for a run, the tail of its latency; for
 /// an optimum, its candidates and the latency–cost frontier.
@@ -45,45 +49,17 @@ pub struct Plot {
 
 #[derive(Debug, Clone)]
 enum Source {
-    Results(Value),
+    Results(Arc<Results>),
     Lines(Lines),
 }
 
-/// What the user has said of a sweep's plot. Each name is a varied key or a metric.
-#[derive(Debug, Clone, Default, PartialEq)]
-struct Choices {
-    x: Option<String>,
-    y: Option<String>,
-    series: Option<String>,
-    panel: Option<String>,
-    /// What the lower chart shows, if not the cost.
-    beneath: Option<String>,
-    /// Whether x and y are logarithmic.
-    log: Option<(bool, bool)>,
-}
-
 impl Plot {
-    /// From the JSON of a run, a sweep, the estimates, an optimum, a fit or a live run.
+    /// Plots the JSON of a run, a sweep, the estimates, an optimum, a fit or a live run.
     pub fn from_json(results: &str) -> Result<Self> {
-        let is_object = results.trim_start_matches(|c: char| c.is_whitespace() || c == '\u{feff}').starts_with('{');
-        let results = if is_object { crate::input::io::json::parse(results)? } else { Value::Null };
-        let lists = ["/points", "/tail", "/candidates", "/fits", "/measured/tail"];
-        if !results["kofn"].is_string() || !lists.iter().any(|list| results.pointer(list).is_some_and(Value::is_array))
-        {
-            return Err(Error::input(
-                "holds no results in JSON; save some with `kofn sweep SCENARIO --out results.json`",
-            ));
-        }
-        if results["version"] != FORMAT_VERSION {
-            return Err(Error::input(format!(
-                "is of version {}, which this kofn cannot read; upgrade it",
-                results["version"]
-            )));
-        }
-        Ok(Self { source: Source::Results(results), choices: Choices::default() })
+        Ok(Self { source: Source::Results(Results::from_json(results)?.into()), choices: Choices::default() })
     }
 
-    /// Curves of your own, each with its name and its points. `axes` are the titles of x and of y.
+    /// Plots curves of your own, each with its name and its points. `axes` are the titles of x and of y.
     ///
     /// A point that is not finite, or not above 0 on a [logarithmic](Self::log) axis, leaves a gap.
     ///
@@ -133,25 +109,12 @@ impl Plot {
         self
     }
 
-    pub(crate) fn figure(&self) -> Result<Figure> {
-        let (choices, log) = (&self.choices, self.choices.log);
-        let has_choices = (Choices { log: None, ..choices.clone() }) != Choices::default();
-        let refusal = || Error::input("has only one plot; to choose axes, series or panels, plot a sweep");
-        let results = match &self.source {
-            Source::Lines(_) if has_choices => return Err(refusal().at("a set of curves")),
-            Source::Lines(lines) => return Ok(lines::figure(lines, log.unwrap_or_default())),
-            Source::Results(results) => results,
-        };
-        match &results["points"] {
-            Value::Array(points) if points.iter().any(|point| point["candidates"].is_array()) => {
-                optimum::choices(&results["scenario"], points, choices)
+    fn figure(&self) -> Result<Figure> {
+        match &self.source {
+            Source::Results(results) => figure(results, &self.choices),
+            Source::Lines(lines) => {
+                Ok(lines::figure(lines, only_log(&self.choices, "a set of curves")?.unwrap_or_default()))
             }
-            _ if results["candidates"].is_array() => optimum::candidates(results, choices),
-            Value::Array(points) => sweep::figure(&results["scenario"], points, choices),
-            _ if has_choices => Err(refusal().at("a run, a live run or a fit")),
-            _ if results["fits"].is_array() => Ok(fit::figure(results, log)),
-            _ if results["measured"].is_object() => Ok(measurement::figure(results, log)),
-            _ => tail::figure(results, log),
         }
     }
 
@@ -164,18 +127,30 @@ impl Plot {
     pub fn to_png(&self) -> Result<Vec<u8>> {
         self.figure()?.to_png()
     }
-}
 
-impl Figure {
-    pub fn to_svg(&self) -> Result<String> {
-        svg::render(&layout::draw(self)).map_err(failed)
-    }
-
-    pub fn to_png(&self) -> Result<Vec<u8>> {
-        png::render(&layout::draw(self)).map_err(failed)
+    /// Saves the picture as `.svg` or `.png`. The file is replaced whole, or not at all.
+    pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
+        Picture::open(path.as_ref(), &[])?.save(self.figure())
     }
 }
 
-fn failed(cause: impl std::fmt::Display) -> Error {
-    Error::failed(format!("the plot cannot be drawn: {cause}"))
+pub fn figure(results: &Results, choices: &Choices) -> Result<Figure> {
+    let log = only_log(choices, "a run, a live run or a fit");
+    match results {
+        Results::Sweep(sweep) => sweep::of_reports(sweep, choices),
+        Results::Estimates(sweep) => sweep::of_estimates(sweep, choices),
+        Results::Optima(sweep) => optimum::figure(sweep, choices),
+        Results::Run(report) => Ok(tail::figure(report, log?)),
+        Results::Fit(fit) => Ok(fit::figure(fit, log?)),
+        Results::Measurement(run) => Ok(measurement::figure(run, log?)),
+        Results::Check(_) => Err(Error::input("has no plot; plot a run or a sweep").at("a check")),
+    }
+}
+
+/// Gives the choice of logarithmic axes, and refuses any other choice, for a `source` that has only one plot.
+fn only_log(Choices { x, y, series, panel, log }: &Choices, source: &str) -> Result<Option<(bool, bool)>> {
+    match [x, y, series, panel].iter().any(|name| name.is_some()) {
+        true => Err(Error::input("has only one plot; to choose axes, series or panels, plot a sweep").at(source)),
+        false => Ok(*log),
+    }
 }

@@ -5,38 +5,48 @@ use serde_json::{Value, json};
 use super::axis::Axis;
 use super::figure::{At, Chart, Entry, Figure, Key, Panel, Shape, Side, Stroke, Symbol};
 use super::palette::{self, GRAY, INK};
-use super::records::{title, value};
-use super::{Choices, sweep};
+use super::records::{Record, Records, title};
+use super::sweep::{self, Choices};
 use crate::error::Result;
+use crate::numerics::sort::sort_by;
+use crate::output::report::{Candidate, CandidateStatus, Optimum, Status, Sweep, json};
 
-/// `report` as a point with these `labels`.
-fn point(report: &Value, labels: Value) -> Value {
-    let mut point = if report.is_object() { report.clone() } else { json!({"status": "invalid", "latency": null}) };
-    point["point"] = labels;
-    point
+pub fn figure(sweep: &Sweep<Optimum>, choices: &Choices) -> Result<Figure> {
+    match sweep.single() {
+        Some(optimum) => of_candidates(&sweep.scenario, optimum, choices),
+        None => of_choices(sweep, choices),
+    }
+}
+
+/// A `candidate` as a point whose varied keys have these `labels`. Where there is no candidate, the point is invalid.
+fn record(candidate: Option<&Candidate>, labels: Value) -> Record {
+    let (status, mut fields) = (candidate.map_or(Status::Invalid, |it| it.report.status), json::to_value(&candidate));
+    (fields["point"], fields["status"]) = (labels, json::to_value(&status));
+    Record { status, fields }
 }
 
 fn unstable_entry(figure: &mut Figure) -> Option<&mut Entry> {
     figure.legend.iter_mut().flatten().find(|entry| matches!(entry.key, Key::Mark(Symbol::Cross)))
 }
 
-/// The two choices against a varied key: their latency, and their r beneath it.
-pub fn choices(scenario: &Value, optima: &[Value], choices: &Choices) -> Result<Figure> {
-    let both = |optimum: &Value| {
-        [("best", "best r"), ("heuristic", "the heuristic's r")].map(|(key, name)| {
-            let mut labels = optimum["point"].as_object().cloned().unwrap_or_default();
-            labels.insert("choice".into(), name.into());
-            let mut point = point(&optimum[key], labels.into());
-            if key == "best" && optimum["status"] == "infeasible" {
-                point["status"] = "unstable".into();
-            }
-            point
-        })
-    };
-    let points: Vec<Value> = optima.iter().flat_map(both).collect();
+/// The best r and the heuristic's against a varied key: their latency, and their r beneath it.
+fn of_choices(sweep: &Sweep<Optimum>, choices: &Choices) -> Result<Figure> {
+    let is_infeasible = |optimum: &Optimum| optimum.status == Status::Infeasible;
+    let (keys, mut points) = ([&sweep.keys[..], &["choice".into()]].concat(), Vec::new());
+    for point in &sweep.points {
+        let optimum = point.result().ok();
+        let labels =
+            |choice: &str| keys.iter().cloned().zip(point.labels.iter().cloned().chain([choice.into()])).collect();
+        let mut best = record(optimum.and_then(Optimum::best), labels("best r"));
+        if optimum.is_some_and(is_infeasible) {
+            (best.status, best.fields["status"]) = (Status::Unstable, json::to_value(&Status::Unstable));
+        }
+        points.extend([best, record(optimum.and_then(Optimum::heuristic), labels("the heuristic's r"))]);
+    }
     let series = choices.series.clone().or(Some("choice".into()));
-    let beneath = points.iter().any(|point| point["r"].is_number()).then(|| "r".into());
-    let mut figure = sweep::figure(scenario, &points, &Choices { series, beneath, ..choices.clone() })?;
+    let beneath = sweep.results().any(|it| it.best().or(it.heuristic()).is_some()).then_some("r");
+    let records = Records { scenario: &sweep.scenario, keys, points, are_simulated: true };
+    let mut figure = sweep::figure(&records, &Choices { series, ..choices.clone() }, beneath, &|_| Vec::new())?;
     // Where the two agree, the best's line lies on top, and the heuristic's diamonds show around it.
     let is_best = |color| color == palette::series(0, 2);
     for chart in figure.panels.iter_mut().flat_map(|panel| &mut panel.charts).filter(|_| choices.series.is_none()) {
@@ -45,9 +55,10 @@ pub fn choices(scenario: &Value, optima: &[Value], choices: &Choices) -> Result<
                 *symbol = Symbol::Diamond;
             }
         }
-        chart.shapes.sort_by_key(|(shape, color)| (!matches!(shape, Shape::Band(_)), is_best(*color)));
+        let layer = |(shape, color): &(Shape, _)| (!matches!(shape, Shape::Band(_)), is_best(*color));
+        sort_by(&mut chart.shapes, |a, b| layer(a).cmp(&layer(b)));
     }
-    if let Some(entry) = unstable_entry(&mut figure).filter(|_| optima.iter().any(|it| it["status"] == "infeasible")) {
+    if let Some(entry) = unstable_entry(&mut figure).filter(|_| sweep.results().any(is_infeasible)) {
         entry.text += ", or no r is feasible";
     }
     Ok(figure)
@@ -57,63 +68,70 @@ pub fn choices(scenario: &Value, optima: &[Value], choices: &Choices) -> Result<
 ///
 /// Where an r has several r_f they make two curves: each r with the r_f that did best, and with the heuristic's.
 /// If the user has given r_f a place, it is a varied key.
-fn points_of(candidates: &[Value], choices: &Choices) -> Vec<Value> {
-    let is_best_for_r = |candidate: &&Value| candidate["best_for_r"] != false;
+/// Each comes with its labels, and with whether it is ringed as the best.
+fn points_of<'a>(candidates: &'a [Candidate], choices: &Choices) -> Vec<(&'a Candidate, Value, bool)> {
+    let point = |it: &'a Candidate, labels| (it, labels, it.outcome == CandidateStatus::Best);
+    let is_best_for_r = |candidate: &&Candidate| candidate.best_for_r != Some(false);
     if candidates.iter().all(|candidate| is_best_for_r(&candidate)) {
-        return candidates.iter().map(|it| point(it, json!({"r": it["r"]}))).collect();
+        return candidates.iter().map(|it| point(it, json!({"r": it.r}))).collect();
     }
     if [&choices.x, &choices.series, &choices.panel].into_iter().flatten().any(|name| name == "r_f") {
-        return candidates.iter().map(|it| point(it, json!({"r": it["r"], "r_f": it["r_f"]}))).collect();
+        return candidates.iter().map(|it| point(it, json!({"r": it.r, "r_f": it.r_f}))).collect();
     }
-    let both = |same_r: &[Value]| {
+    let mut points = Vec::new();
+    for same_r in candidates.chunk_by(|a, b| a.r == b.r) {
         let widest = &same_r[same_r.len() - 1];
         let best = same_r.iter().find(is_best_for_r).unwrap_or(widest);
-        let mut wide = point(widest, json!({"r": widest["r"], "choice": format!("r_f = {}", widest["r_f"])}));
-        // The best is marked on the first curve alone.
-        wide["outcome"] = "".into();
         // An r that was tried with the widest r_f alone has no best one, unless it has won.
-        let is_searched = same_r.len() > 1 || best["r"] == best["r_f"] || best["outcome"] == "best";
-        let own = is_searched.then(|| point(best, json!({"r": best["r"], "choice": "each r at its best r_f"})));
-        own.into_iter().chain([wide])
-    };
-    candidates.chunk_by(|a, b| a["r"] == b["r"]).flat_map(both).collect()
+        if same_r.len() > 1 || best.r == best.r_f || best.outcome == CandidateStatus::Best {
+            points.push(point(best, json!({"r": best.r, "choice": "each r at its best r_f"})));
+        }
+        // The best is ringed on the first curve alone.
+        points.push((widest, json!({"r": widest.r, "choice": format!("r_f = {}", widest.r_f)}), false));
+    }
+    points
 }
 
 /// The candidates against r, and beside that the frontier, unless other axes are asked for.
-pub fn candidates(optimum: &Value, choices: &Choices) -> Result<Figure> {
-    let candidates = optimum["candidates"].as_array().map_or(&[][..], Vec::as_slice);
-    let mut points = points_of(candidates, choices);
+fn of_candidates(scenario: &Value, optimum: &Optimum, choices: &Choices) -> Result<Figure> {
+    let mut points = points_of(&optimum.candidates, choices);
     // A long run of unstable candidates at the end would squeeze the rest.
-    let r_of = |point: &Value| value(point, "r").unwrap_or(0.0);
-    let is_telling = |point: &&Value| point["status"] != "unstable" || point["r"] == optimum["heuristic"]["r"];
-    let least = points.first().map_or(0.0, r_of);
-    let shown = points.iter().rfind(is_telling).map_or(f64::INFINITY, |last| 1.5 * r_of(last) - 0.5 * least + 3.0);
-    let greatest = points.last().filter(|last| r_of(last) > shown).map(|last| last["r"].clone());
-    points.retain(|point| r_of(point) <= shown);
-    let metric = choices.y.as_deref().or(optimum["metric"].as_str()).unwrap_or("latency.mean");
-    let has_values = points.iter().any(|point| value(point, metric).is_some());
+    let is_telling =
+        |it: &Candidate| it.report.status != Status::Unstable || Some(it.r) == optimum.heuristic().map(Candidate::r);
+    let least = points.first().map_or(0.0, |first| first.0.r as f64);
+    let shown = points
+        .iter()
+        .rfind(|it| is_telling(it.0))
+        .map_or(f64::INFINITY, |last| 1.5 * last.0.r as f64 - 0.5 * least + 3.0);
+    let greatest = points.last().map(|last| last.0.r).filter(|&r| r as f64 > shown);
+    points.retain(|point| point.0.r as f64 <= shown);
+
+    let keys = points.iter().take(1).filter_map(|it| it.1.as_object()).flat_map(|it| it.keys()).cloned().collect();
+    let are_best: Vec<bool> = points.iter().map(|point| point.2).collect();
+    let points: Vec<Record> = points.into_iter().map(|(it, labels, _)| record(Some(it), labels)).collect();
+    let metric = &choices.y.clone().unwrap_or(optimum.metric.to_string());
+    let has_values = points.iter().any(|point| point.value(metric).is_some());
     let y = if has_values { Some(metric.into()) } else { choices.y.clone() };
-    let mut figure = sweep::figure(&optimum["scenario"], &points, &Choices { y, ..choices.clone() })?;
+    let records = Records { scenario, keys, points, are_simulated: true };
+    let mut figure = sweep::figure(&records, &Choices { y, ..choices.clone() }, None, &|_| are_best.clone())?;
     if let Some((entry, r)) = unstable_entry(&mut figure).zip(greatest) {
         entry.text += &format!(", and on to r = {r}");
     }
     let [Panel { charts, .. }] = &mut figure.panels[..] else { return Ok(figure) };
     let ([upper, lower], None) = (&mut charts[..], &choices.x) else { return Ok(figure) };
 
-    let (heuristic, budget) = (&optimum["heuristic"], optimum["scenario"]["optimize"]["budget"].as_f64());
-    let has_r_f = candidates.iter().any(|candidate| candidate["best_for_r"] == false);
-    let color = palette::series(1, 2);
-    let mut legend = Vec::new();
+    let (heuristic, budget) = (record(optimum.heuristic(), Value::Null), scenario["optimize"]["budget"].as_f64());
+    let (color, mut legend) = (palette::series(1, 2), Vec::new());
     let diamond =
-        |x: &str, y: &str| Some((Shape::Mark(value(heuristic, x).zip(value(heuristic, y))?, Symbol::Diamond), color));
-    if heuristic.is_object() {
+        |x: &str, y: &str| Some((Shape::Mark(heuristic.value(x).zip(heuristic.value(y))?, Symbol::Diamond), color));
+    if let Some(Candidate { r, report, .. }) = optimum.heuristic() {
         // An unstable choice has only the latency that the heuristic believed in.
         upper
             .shapes
             .extend(diamond("r", metric).or_else(|| diamond("r", "t_hat").filter(|_| metric == "latency.mean")));
         lower.shapes.extend(diamond("r", "c_hat"));
-        let remark = if heuristic["status"] == "unstable" { ", unstable" } else { "" };
-        let text = format!("the heuristic's r = {}{remark}", heuristic["r"]);
+        let remark = if report.status == Status::Unstable { ", unstable" } else { "" };
+        let text = format!("the heuristic's r = {r}{remark}");
         legend.push(Entry { key: Key::Mark(Symbol::Diamond), color, text });
     }
     if let Some(budget) = budget {
@@ -121,7 +139,7 @@ pub fn candidates(optimum: &Value, choices: &Choices) -> Result<Figure> {
         legend.push(Entry { key: Key::Line(Stroke::Thin), color: INK, text: "budget".into() });
     }
     if has_values {
-        let mut chart = frontier(candidates, metric, upper.y.clone(), budget, has_r_f);
+        let mut chart = frontier(&optimum.candidates, metric, upper.y.clone(), budget);
         chart.shapes.extend(diamond("cost.mean", metric));
         figure.panels.push(Panel { title: "latency–cost frontier".into(), charts: vec![chart] });
         figure.panels[0].title = "candidates".into();
@@ -133,26 +151,27 @@ pub fn candidates(optimum: &Value, choices: &Choices) -> Result<Figure> {
 /// A dot for each candidate, and a line through those that no other beats in both `metric` and cost.
 ///
 /// If r_f is a choice too, the dots are many, and only those on the line are named.
-fn frontier(points: &[Value], metric: &str, y: Axis, budget: Option<f64>, has_r_f: bool) -> Chart {
-    let place = |point| Some((value(point, "cost.mean").zip(value(point, metric))?, point));
-    let mut spots: Vec<(At, &Value)> = points.iter().filter_map(place).collect();
-    // One that is off the chart would only stretch the axis of cost.
+fn frontier(candidates: &[Candidate], metric: &str, y: Axis, budget: Option<f64>) -> Chart {
+    let has_r_f = candidates.iter().any(|candidate| candidate.best_for_r == Some(false));
+    let place = |candidate| {
+        let point = record(Some(candidate), Value::Null);
+        Some((point.value("cost.mean").zip(point.value(metric))?, candidate))
+    };
+    let mut spots: Vec<(At, &Candidate)> = candidates.iter().filter_map(place).collect();
+    // A candidate that is off the chart would only stretch the axis of cost.
     spots.retain(|((_, value), _)| y.position(*value) <= 1.0);
-    spots.sort_by(|(a, _), (b, _)| a.0.total_cmp(&b.0).then(a.1.total_cmp(&b.1)));
+    sort_by(&mut spots, |(a, _), (b, _)| a.0.total_cmp(&b.0).then(a.1.total_cmp(&b.1)));
 
     let color = palette::series(0, 1);
     let (mut line, mut marks, mut labels) = (Vec::<At>::new(), Vec::new(), Vec::new());
-    for &(at, point) in &spots {
-        // One that leaves out many more jobs only seems to be faster.
-        let is_efficient = point["outcome"] != "fails-more" && line.last().is_none_or(|last| at.1 < last.1);
-        let (r, r_f) = (&point["r"], &point["r_f"]);
+    for &(at, Candidate { r, r_f, outcome, report, .. }) in &spots {
+        // A candidate whose jobs fail far more often only seems to be faster.
+        let is_efficient = *outcome != CandidateStatus::FailsMore && line.last().is_none_or(|last| at.1 < last.1);
         line.extend(is_efficient.then_some(at));
-        let (symbol, color) = (
-            if point["status"] == "ok" { Symbol::Dot } else { Symbol::Hollow },
-            if is_efficient { color } else { GRAY },
-        );
+        let symbol = if report.status == Status::Ok { Symbol::Dot } else { Symbol::Hollow };
+        let color = if is_efficient { color } else { GRAY };
         marks.push((Shape::Mark(at, symbol), color));
-        if point["outcome"] == "best" {
+        if *outcome == CandidateStatus::Best {
             marks.push((Shape::Mark(at, Symbol::Ring), color));
             let name = if has_r_f { format!("(r, r_f) = ({r}, {r_f})") } else { format!("r = {r}") };
             labels.insert(0, (Shape::Label(at, name, Side::Below), color));

@@ -1,3 +1,5 @@
+//! The colours of plots.
+
 use plotters::style::RGBColor;
 
 pub const INK: RGBColor = RGBColor(40, 40, 40);
@@ -16,7 +18,7 @@ const DISTINCT: [RGBColor; 7] = [
     RGBColor(0, 0, 0),
 ];
 
-/// From dark to light, so that the order survives a print in gray.
+/// The colours of many series run from dark to light, so that the order survives a print in gray.
 const RAMP: [[f64; 3]; 5] =
     [[60.0, 20.0, 110.0], [40.0, 95.0, 170.0], [25.0, 150.0, 135.0], [125.0, 180.0, 55.0], [240.0, 170.0, 20.0]];
 

@@ -1,49 +1,58 @@
-//! The points of saved results, by the names of their keys and metrics.
+//! The points that a figure is drawn from, and the keys and metrics that a user can name in them.
 
 use serde_json::Value;
 
 use crate::error::{Error, Result, suggest};
 use crate::model::metric::{Metric, Statistic};
 use crate::numerics::stats::Interval;
-use crate::output::report::describe;
+use crate::output::report::{Point, PointResult, Status, Sweep, describe, json};
 
+/// The points of a sweep, or the candidates of an optimum.
 pub struct Records<'a> {
-    pub points: &'a [Value],
+    pub scenario: &'a Value,
     /// The varied keys, in order.
     pub keys: Vec<String>,
+    pub points: Vec<Record>,
+    /// Whether the points are reports. If not, they are estimates.
+    pub are_simulated: bool,
 }
 
-/// What a dotted name holds in a report, or at a point of a sweep.
-pub fn field<'a>(point: &'a Value, name: &str) -> &'a Value {
-    // The estimates alone have at the top what a report has under `estimate`.
-    let bare = name.trim_start_matches("estimate.");
-    let nested = || name.split('.').try_fold(point, |value, part| value.get(part));
-    point["point"].get(name).or_else(nested).or(point.get(bare)).unwrap_or(&point["estimate"][bare])
+/// One point of a figure.
+pub struct Record {
+    pub status: Status,
+    /// The point as serde writes it. A user may plot any field, by its dotted name.
+    pub fields: Value,
 }
 
-/// A plain number is an exact one.
-pub fn interval(value: &Value) -> Option<Interval> {
-    let from_ends = || {
-        Some(Interval { value: value["value"].as_f64()?, low: value["low"].as_f64()?, high: value["high"].as_f64()? })
-    };
-    value.as_f64().map(Interval::exact).or_else(from_ends)
+/// Reads a metric, or a plain number as an exact metric.
+fn interval(value: &Value) -> Option<Interval> {
+    value
+        .as_f64()
+        .map(Interval::exact)
+        .or_else(|| json::read(value).ok().filter(|it: &Interval| value.is_object() && it.is_finite()))
 }
 
-pub fn label(point: &Value, name: &str) -> String {
-    let value = field(point, name);
-    interval(value)
-        .filter(|_| value.is_object())
-        .map_or_else(|| describe::label(value), |metric| describe::number(metric.value, 4))
-}
+impl Record {
+    /// The value of a varied key, or of a field of the result.
+    pub fn get(&self, name: &str) -> &Value {
+        // The result of `estimate` has at its top what a report has under `estimate`.
+        let (fields, bare) = (&self.fields, name.trim_start_matches("estimate."));
+        let nested = || name.split('.').try_fold(fields, |value, part| value.get(part));
+        fields["point"].get(name).or_else(nested).or(fields.get(bare)).unwrap_or(&fields["estimate"][bare])
+    }
 
-pub fn value(point: &Value, name: &str) -> Option<f64> {
-    interval(field(point, name)).map(|interval| interval.value)
-}
+    pub fn interval(&self, name: &str) -> Option<Interval> {
+        interval(self.get(name))
+    }
 
-/// Those of a report that are over all its jobs.
-pub fn metrics(point: &Value) -> Vec<(Metric, Option<Interval>)> {
-    let all = point.as_object().into_iter().flatten().flat_map(|(key, value)| names(key, value));
-    all.filter_map(|name| Some((Metric::parse(&name)?, interval(field(point, &name))))).collect()
+    pub fn value(&self, name: &str) -> Option<f64> {
+        self.interval(name).map(|interval| interval.value)
+    }
+
+    pub fn label(&self, name: &str) -> String {
+        let metric = self.value(name).filter(|_| self.get(name).is_object());
+        metric.map_or_else(|| describe::label(self.get(name)), |value| describe::number(value, 4))
+    }
 }
 
 /// What an axis calls a key or a metric.
@@ -74,7 +83,7 @@ pub fn estimate_of(name: &str) -> Option<(&'static str, &'static str)> {
     }
 }
 
-/// The dotted names of what can be drawn, of the `value` at `key`.
+/// The dotted names of all that can be drawn within `value`, whose own name is `key`.
 fn names(key: &str, value: &Value) -> Vec<String> {
     match value {
         Value::Array(_) => Vec::new(),
@@ -87,20 +96,27 @@ fn names(key: &str, value: &Value) -> Vec<String> {
 }
 
 impl<'a> Records<'a> {
-    pub fn new(points: &'a [Value]) -> Self {
-        let first = points.first().and_then(|point| point["point"].as_object());
-        Self { points, keys: first.into_iter().flat_map(|point| point.keys().cloned()).collect() }
+    /// `status` gives the status of a valid point.
+    pub fn of<T: PointResult>(sweep: &'a Sweep<T>, are_simulated: bool, status: fn(&T) -> Status) -> Self {
+        let record = |point: &Point<T>| Record {
+            status: point.result().map_or(Status::Invalid, status),
+            fields: point.fields(&sweep.keys).into(),
+        };
+        let points = sweep.points.iter().map(record).collect();
+        Self { scenario: &sweep.scenario, keys: sweep.keys.clone(), points, are_simulated }
     }
 
     /// Refuses a name that is neither a varied key nor a metric.
     pub fn check(&self, name: &str) -> Result<()> {
         let mut known = self.keys.clone();
         // These are null as a whole where every point is unstable.
-        known.extend(["latency.mean", "wait.mean"].into_iter().filter(|_| self.are_simulated()).map(String::from));
+        known.extend(["latency.mean", "wait.mean"].into_iter().filter(|_| self.are_simulated).map(String::from));
         known.extend(["t_hat", "c_hat", "estimate.t_hat", "estimate.c_hat"].map(String::from));
-        for (key, value) in self.points.iter().filter_map(Value::as_object).flatten().filter(|(key, _)| *key != "point")
-        {
-            names(key, value).into_iter().for_each(|name| known.extend((!known.contains(&name)).then_some(name)));
+        for (key, value) in self.points.iter().filter_map(|it| it.fields.as_object()).flatten() {
+            names(key, value)
+                .into_iter()
+                .filter(|_| key != "point")
+                .for_each(|name| known.extend((!known.contains(&name)).then_some(name)));
         }
         match known.iter().any(|known| known == name) {
             true => Ok(()),
@@ -110,21 +126,17 @@ impl<'a> Records<'a> {
         }
     }
 
-    pub fn are_simulated(&self) -> bool {
-        self.points.iter().any(|point| point.get("latency").is_some())
-    }
-
     pub fn is_numeric(&self, name: &str) -> bool {
-        self.points.iter().map(|point| field(point, name)).all(|value| value.is_null() || interval(value).is_some())
+        self.points.iter().map(|point| point.get(name)).all(|value| value.is_null() || interval(value).is_some())
     }
 
     /// The distinct values of `names` as text, in order of appearance, and the index of each point's.
     pub fn group(&self, names: &[String]) -> (Vec<Vec<String>>, Vec<usize>) {
         let mut seen = std::collections::HashMap::new();
         let mut labels = Vec::new();
-        let index = |point| {
-            *seen.entry(names.iter().map(|name| field(point, name)).collect::<Vec<_>>()).or_insert_with(|| {
-                labels.push(names.iter().map(|name| label(point, name)).collect());
+        let index = |point: &Record| {
+            *seen.entry(names.iter().map(|name| point.get(name).to_string()).collect::<Vec<_>>()).or_insert_with(|| {
+                labels.push(names.iter().map(|name| point.label(name)).collect());
                 labels.len() - 1
             })
         };

@@ -1,22 +1,31 @@
 //! The figure of a sweep: a metric against a varied key, and cost beneath it.
 
-use serde_json::Value;
-
-use super::Choices;
 use super::axis::Axis;
 use super::curves::{Spot, Style};
 use super::figure::{Chart, Entry, Figure, Key, Panel, Shape, Stroke, Symbol};
 use super::palette::{self, GRAY};
-use super::records::{Records, estimate_of, field, interval, label, metrics, title, value};
+use super::records::{Record, Records, estimate_of, title};
 use crate::error::{Error, Result};
 use crate::model::metric::Metric;
+use crate::numerics::sort::sort_by;
 use crate::numerics::stats::Interval;
-use crate::output::report::best::{self, Mark, Measured};
-use crate::output::report::describe;
-use crate::output::report::standing::Standing;
+use crate::output::report::best::{self, Mark};
+use crate::output::report::{Status, Sweep, describe};
+use crate::theory::Estimate;
 
 const MAX_SERIES: usize = 60;
 const MAX_PANELS: usize = 30;
+
+/// What the user has chosen for a plot. Each name is a varied key or a metric.
+#[derive(Debug, Clone, Default)]
+pub struct Choices {
+    pub x: Option<String>,
+    pub y: Option<String>,
+    pub series: Option<String>,
+    pub panel: Option<String>,
+    /// Whether x and y are logarithmic.
+    pub log: Option<(bool, bool)>,
+}
 
 /// What each part of the figure stands for.
 struct Roles {
@@ -30,14 +39,15 @@ struct Roles {
 }
 
 impl Roles {
-    fn new(scenario: &Value, records: &Records<'_>, choices: &Choices) -> Result<Self> {
+    fn new(records: &Records<'_>, choices: &Choices, beneath: Option<&str>) -> Result<Self> {
         let chosen = [&choices.x, &choices.y, &choices.series, &choices.panel];
         chosen.into_iter().flatten().try_for_each(|name| records.check(name))?;
         let is_free = |key: &&String| !chosen.iter().any(|name| name.as_ref() == Some(key));
-        let mut free: Vec<String> = records.keys.iter().filter(is_free).cloned().collect();
+        let free = records.keys.iter().filter(is_free).cloned();
         // A key with one value draws no curve, so it goes last, to the title of the panel.
-        free.sort_by_cached_key(|key| records.group(std::slice::from_ref(key)).0.len() == 1);
-        let mut free = free.into_iter();
+        let (constant, varying): (Vec<_>, Vec<_>) =
+            free.partition(|key| records.group(std::slice::from_ref(key)).0.len() == 1);
+        let mut free = varying.into_iter().chain(constant);
 
         let along = choices.x.clone().filter(|x| records.keys.contains(x)).or_else(|| free.next());
         let no_x = || Error::input("nothing varies along the horizontal axis; vary a key, or name one as x");
@@ -45,9 +55,9 @@ impl Roles {
         let series = choices.series.clone().or_else(|| free.next()).into_iter().collect();
         let panels = choices.panel.iter().cloned().chain(free).collect();
 
-        let has = |name: &&str| records.points.iter().any(|point| !field(point, name).is_null());
-        let subjects = [scenario["run"]["metric"].as_str().unwrap_or("latency.mean"), "latency.p50"];
-        let (subject, cost) = match records.are_simulated() {
+        let has = |name: &&str| records.points.iter().any(|point| !point.get(name).is_null());
+        let subjects = [records.scenario["run"]["metric"].as_str().unwrap_or("latency.mean"), "latency.p50"];
+        let (subject, cost) = match records.are_simulated {
             true => (subjects.into_iter().find(has).unwrap_or("latency.mean"), "cost.mean"),
             false => ("t_hat", "c_hat"),
         };
@@ -57,23 +67,52 @@ impl Roles {
                 "`{y}` is not a number, so it cannot be y; make it x, the series or the panel"
             )));
         }
-        // Latency means little without the share of the jobs that it is of.
-        let some_fail = records.points.iter().any(|point| value(point, "success_rate").is_some_and(|rate| rate < 1.0));
+        // Latency leaves out the jobs that fail, so it is shown above the share that succeed.
+        let some_fail = records.points.iter().any(|point| point.value("success_rate").is_some_and(|rate| rate < 1.0));
         let cost = match y {
             "success_rate" => "latency.mean",
             _ if some_fail && y != cost => "success_rate",
             _ => cost,
         };
-        let cost = choices.beneath.as_deref().unwrap_or(cost);
+        let cost = beneath.unwrap_or(cost);
         let has_cost = y != cost && records.keys.contains(&x);
         let ys = [y].into_iter().chain(has_cost.then_some(cost)).map(String::from).collect();
         Ok(Self { x, along, ys, series, panels })
     }
 }
 
-pub fn figure(scenario: &Value, points: &[Value], choices: &Choices) -> Result<Figure> {
-    let records = Records::new(points);
-    let roles = Roles::new(scenario, &records, choices)?;
+pub fn of_reports(sweep: &Sweep, choices: &Choices) -> Result<Figure> {
+    // The best r is marked only where less is better.
+    let best_by = |y: &str| match Metric::parse(y) {
+        Some(metric @ (Metric::Latency(_) | Metric::Wait(_) | Metric::Makespan)) => {
+            are_best(best::by_metric(sweep, metric))
+        }
+        _ if y.ends_with("t_hat") => are_best(best::by_t_hat(sweep, |report| report.estimate.t_hat())),
+        _ => Vec::new(),
+    };
+    figure(&Records::of(sweep, true, |report| report.status), choices, None, &best_by)
+}
+
+pub fn of_estimates(sweep: &Sweep<Estimate>, choices: &Choices) -> Result<Figure> {
+    let best_by =
+        |y: &str| if y.ends_with("t_hat") { are_best(best::by_t_hat(sweep, Estimate::t_hat)) } else { Vec::new() };
+    figure(&Records::of(sweep, false, |_| Status::Ok), choices, None, &best_by)
+}
+
+fn are_best(marks: Vec<Mark>) -> Vec<bool> {
+    marks.into_iter().map(|mark| mark == Mark::Best).collect()
+}
+
+/// `beneath` names what the lower chart shows in place of the cost.
+///
+/// `best_by` is given the name of y, and says of each point whether it is ringed as the best r. It may give no list.
+pub fn figure(
+    records: &Records<'_>,
+    choices: &Choices,
+    beneath: Option<&str>,
+    best_by: &dyn Fn(&str) -> Vec<bool>,
+) -> Result<Figure> {
+    let (points, roles) = (&records.points, Roles::new(records, choices, beneath)?);
     let (series, series_of) = records.group(&roles.series);
     let (panels, panel_of) = records.group(&roles.panels);
     for (count, limit, what) in [(series.len(), MAX_SERIES, "series"), (panels.len(), MAX_PANELS, "panels")] {
@@ -92,9 +131,13 @@ pub fn figure(scenario: &Value, points: &[Value], choices: &Choices) -> Result<F
         let xs = index_of.iter().zip(&series_of).map(|(&index, &s)| Some(index as f64 + aside(s))).collect();
         (Axis::categories(title(&roles.x), names.concat()), xs)
     } else {
-        let xs: Vec<Option<f64>> = points.iter().map(|point| value(point, &roles.x)).collect();
-        let shown: Vec<f64> =
-            points.iter().zip(&xs).filter(|(point, _)| point["status"] != "invalid").filter_map(|(_, x)| *x).collect();
+        let xs: Vec<Option<f64>> = points.iter().map(|point| point.value(&roles.x)).collect();
+        let shown: Vec<f64> = points
+            .iter()
+            .zip(&xs)
+            .filter(|(point, _)| point.status != Status::Invalid)
+            .filter_map(|(_, x)| *x)
+            .collect();
         let log = choices.log.is_some_and(|(x, _)| x);
         check_log(&roles.x, &shown, log)?;
         (Axis::spanning(title(&roles.x), &shown, log, (0.04, 0.04)), xs)
@@ -105,12 +148,13 @@ pub fn figure(scenario: &Value, points: &[Value], choices: &Choices) -> Result<F
 
     let mut curves: Vec<Vec<Vec<Spot<'_>>>> =
         panels.iter().map(|_| series.iter().map(|_| Vec::new()).collect()).collect();
-    for (i, (point, is_best)) in points.iter().zip(best_points(scenario, &records, &roles.ys[0])).enumerate() {
+    let are_best = best_by(&roles.ys[0]).into_iter().chain(std::iter::repeat(false));
+    for (i, (point, is_best)) in points.iter().zip(are_best).enumerate() {
         curves[panel_of[i]][series_of[i]].push(Spot { point, x: xs[i], is_best });
     }
     if let Some(along) = &roles.along {
-        let place = |spot: &Spot<'_>| value(spot.point, along).unwrap_or(0.0);
-        curves.iter_mut().flatten().for_each(|curve| curve.sort_by(|a, b| place(a).total_cmp(&place(b))));
+        let place = |spot: &Spot<'_>| spot.point.value(along).unwrap_or(0.0);
+        curves.iter_mut().flatten().for_each(|curve| sort_by(curve, |a, b| place(a).total_cmp(&place(b))));
     }
 
     let panel = |(labels, curves): (&Vec<String>, &Vec<Vec<Spot<'_>>>)| {
@@ -128,7 +172,7 @@ pub fn figure(scenario: &Value, points: &[Value], choices: &Choices) -> Result<F
         // Among several curves, a label at the ring would lie over the others.
         let names_best = curves.len() == 1 && series.len() > 1 && roles.along.as_deref() == Some("r");
         let best = curves[0][i].iter().find(|spot| names_best && spot.is_best);
-        let best = best.map(|spot| format!(", best r = {}", label(spot.point, "r"))).unwrap_or_default();
+        let best = best.map(|spot| format!(", best r = {}", spot.point.label("r"))).unwrap_or_default();
         Entry {
             key: Key::Line(Stroke::Solid),
             color: palette::series(i, series.len()),
@@ -136,8 +180,8 @@ pub fn figure(scenario: &Value, points: &[Value], choices: &Choices) -> Result<F
         }
     };
     let colors = series.iter().enumerate().map(entry).filter(|entry| !entry.text.is_empty()).collect();
-    let legend = vec![colors, symbols(&panels, &roles, records.are_simulated())];
-    Ok(Figure { title: describe::system(scenario), panels, legend })
+    let legend = vec![colors, symbols(&panels, &roles, records.are_simulated)];
+    Ok(Figure { title: describe::system(records.scenario), panels, legend })
 }
 
 fn caption(names: &[String], labels: &[String]) -> String {
@@ -157,9 +201,9 @@ fn check_log(name: &str, values: &[f64], log: bool) -> Result<()> {
     }
 }
 
-/// All panels share it. `log` is `None` if the values are to decide.
-fn y_axis(points: &[Value], name: &str, with_estimate: bool, log: Option<bool>) -> Result<Axis> {
-    let intervals: Vec<Interval> = points.iter().filter_map(|point| interval(field(point, name))).collect();
+/// The vertical axis that all panels share. `log` is `None` if the values are to decide.
+fn y_axis(points: &[Record], name: &str, with_estimate: bool, log: Option<bool>) -> Result<Axis> {
+    let intervals: Vec<Interval> = points.iter().filter_map(|point| point.interval(name)).collect();
     let values: Vec<f64> = intervals.iter().map(|interval| interval.value).collect();
     check_log(name, &values, log == Some(true))?;
     let (least, greatest) =
@@ -170,38 +214,11 @@ fn y_axis(points: &[Value], name: &str, with_estimate: bool, log: Option<bool>) 
     let estimates = estimate_of(name)
         .filter(|_| with_estimate)
         .into_iter()
-        .flat_map(|(estimate, _)| points.iter().filter_map(|point| value(point, estimate)));
+        .flat_map(|(estimate, _)| points.iter().filter_map(|point| point.value(estimate)));
     let others = estimates.chain(intervals.iter().flat_map(|interval| [interval.low, interval.high]));
     let near = others.filter(|x| values.is_empty() || (least / 3.0..=1.5 * greatest).contains(x));
     let shown: Vec<f64> = near.chain(values.iter().copied()).collect();
     Ok(Axis::spanning(title(name), &shown, log, (0.1, 0.04)))
-}
-
-/// The best r is marked only where less is better.
-fn best_points(scenario: &Value, records: &Records<'_>, y: &str) -> Vec<bool> {
-    // Among an optimum's candidates it has been chosen already, under the budget.
-    if records.keys.iter().any(|key| key == "r") && records.points.iter().all(|point| point["outcome"].is_string()) {
-        return records.points.iter().map(|point| point["outcome"] == "best").collect();
-    }
-    let labels = |point: &Value| records.keys.iter().map(|key| field(point, key).clone()).collect();
-    let labels: Vec<Vec<Value>> = records.points.iter().map(labels).collect();
-    let standing = |point: &Value, labels: &[Value]| match Metric::parse(y) {
-        None if y.ends_with("t_hat") => value(point, y).map(Standing::exact),
-        _ if point["status"] == "unstable" || point["status"] == "invalid" => None,
-        Some(metric @ (Metric::Latency(_) | Metric::Wait(_) | Metric::Makespan)) => {
-            let mut warnings = point["warnings"].as_array().into_iter().flatten();
-            let measured = Measured {
-                metrics: &metrics(point),
-                is_heavy: warnings.any(|warning| warning["code"] == "infinite-mean"),
-                has_c_hat: value(point, "c_hat").is_some(),
-                deadline: best::deadline(scenario, &records.keys, labels),
-            };
-            measured.standing(metric)
-        }
-        _ => None,
-    };
-    let standings = records.points.iter().zip(&labels).map(|(point, labels)| (&labels[..], standing(point, labels)));
-    best::mark(scenario, &records.keys, standings).into_iter().map(|mark| mark == Mark::Best).collect()
 }
 
 /// The legend of the symbols that occur.

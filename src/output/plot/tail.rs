@@ -1,20 +1,15 @@
 //! The figure of a run: the share of jobs that take longer than each latency.
 
-use serde_json::Value;
-
 use super::axis::Axis;
 use super::figure::{Chart, Entry, Figure, Key, Panel, Shape, Side, Stroke, Symbol};
 use super::palette::{self, GRAY, INK};
-use super::records::{field, interval};
-use crate::error::Result;
 use crate::model::metric::Metric;
-use crate::numerics::stats::Interval;
 use crate::output::report::describe::{self, number};
+use crate::output::report::{Report, Status};
 
-pub fn figure(report: &Value, log: Option<(bool, bool)>) -> Result<Figure> {
-    let step = |step: &Value| step["share"].as_f64().zip(interval(&step["latency"]));
-    let tail: Vec<(f64, Interval)> = report["tail"].as_array().into_iter().flatten().filter_map(step).collect();
-    let (mean, t_hat) = (interval(field(report, "latency.mean")), field(report, "t_hat").as_f64());
+pub fn figure(report: &Report, log: Option<(bool, bool)>) -> Figure {
+    let tail: Vec<_> = report.tail.iter().map(|point| (point.share, point.latency)).collect();
+    let (mean, t_hat) = (report.get(Metric::MEAN_LATENCY), report.estimate.t_hat());
     let longest = tail.last().map_or(0.0, |(_, latency)| latency.high);
     // A power law is a straight line on two log axes, and unreadable on one.
     let is_long =
@@ -39,20 +34,16 @@ pub fn figure(report: &Value, log: Option<(bool, bool)>) -> Result<Figure> {
             legend.push(Entry { key: Key::Line(stroke), color: GRAY, text: format!("{name} = {}", number(time, 4)) });
         }
     }
-    for (name, latency) in report["latency"].as_object().into_iter().flatten() {
-        let level = Metric::parse(&format!("latency.{name}")).and_then(Metric::level);
-        if let Some((level, latency)) = level.zip(interval(latency)) {
+    for &(metric, latency) in &report.metrics {
+        if let (Metric::Latency(name), Some(level), Some(latency)) = (metric, metric.level(), latency) {
             let at = (latency.value, 1.0 - level);
             shapes.push((Shape::Mark(at, Symbol::Dot), INK));
             shapes.push((Shape::Label(at, format!("{name} = {}", number(latency.value, 4)), Side::UpperRight), INK));
         }
     }
     if tail.is_empty() {
-        let notice = if report["status"] == "unstable" {
-            "unstable: latency grows without bound"
-        } else {
-            "too few jobs for a tail"
-        };
+        let is_unstable = report.status == Status::Unstable;
+        let notice = if is_unstable { "unstable: latency grows without bound" } else { "too few jobs for a tail" };
         (shapes, legend) = (vec![(Shape::Notice(notice.into()), GRAY)], Vec::new());
     }
 
@@ -61,10 +52,10 @@ pub fn figure(report: &Value, log: Option<(bool, bool)>) -> Result<Figure> {
         y: Axis::spanning("P(latency > t)".into(), &shares, log_y, (0.03, 0.04)),
         shapes,
     };
-    let title = if report["status"] == "imprecise" { "imprecise" } else { "" }.into();
-    Ok(Figure {
-        title: describe::system(&report["scenario"]),
+    let title = if report.status == Status::Imprecise { "imprecise" } else { "" }.into();
+    Figure {
+        title: describe::system(report.scenario.as_ref().unwrap_or_default()),
         panels: vec![Panel { title, charts: vec![chart] }],
         legend: vec![legend],
-    })
+    }
 }

@@ -1,8 +1,12 @@
+//! The result of checking scenarios against their `expect`.
+
 use std::fmt;
 
+use serde::Serialize;
 use serde_json::{Map, Value, json};
 
-use super::{Status, csv, describe, json};
+use super::status::Status;
+use super::{csv, describe, json};
 use crate::error::printable;
 use crate::input::scenario::{Expectation, Expected};
 use crate::numerics::stats::Interval;
@@ -15,7 +19,7 @@ pub struct Check {
     pub(crate) files: Vec<Checked>,
 }
 
-/// One scenario, or one point of its sweep. It has no findings if it was skipped.
+/// The findings for one scenario, or for one point of its sweep. A skipped scenario has none.
 #[derive(Debug, Clone, Default)]
 pub struct Checked {
     pub file: String,
@@ -24,36 +28,36 @@ pub struct Checked {
     pub warnings: Vec<Warning>,
 }
 
+/// One entry of `expect`, and how it came out.
 #[derive(Debug, Clone)]
 pub struct Finding {
     pub expectation: Expectation,
     pub observed: Observed,
     pub verdict: Verdict,
-    /// Empty if it passed.
+    /// Why the entry did not pass. It is empty otherwise.
     pub reason: String,
 }
 
-#[derive(Debug, Clone, Copy)]
+/// What the run gave for the key of an entry.
+#[derive(Debug, Clone, Copy, Serialize)]
+#[serde(untagged)]
 pub enum Observed {
     Status(Status),
     Number(Option<Interval>),
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
 pub enum Verdict {
     Pass,
     Fail,
-    /// The run cannot tell, which fails too.
+    /// The run cannot tell. The check then fails too.
     Inconclusive,
 }
 
 impl fmt::Display for Verdict {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            Self::Pass => "pass",
-            Self::Fail => "fail",
-            Self::Inconclusive => "inconclusive",
-        })
+        self.serialize(f)
     }
 }
 
@@ -111,7 +115,7 @@ impl Check {
         self.findings().all(|(_, finding)| finding.verdict == Verdict::Pass)
     }
 
-    /// As in `12 passed, 1 failed, 0 inconclusive`.
+    /// The count of each verdict, as in `12 passed, 1 failed, 0 inconclusive`.
     pub(crate) fn tally(&self) -> String {
         let count = |verdict| self.findings().filter(|(_, finding)| finding.verdict == verdict).count();
         format!(
@@ -124,27 +128,18 @@ impl Check {
 
     /// What `kofn check --format json` prints.
     pub fn to_json(&self) -> String {
-        let result = |(checked, finding): (&Checked, &Finding)| {
-            let observed = match finding.observed {
-                Observed::Status(status) => status.to_string().into(),
-                Observed::Number(found) => Value::from(found.map(json::interval)),
-            };
-            let Finding { expectation: Expectation { key, json, .. }, verdict, reason, .. } = finding;
+        let result = |(checked, Finding { expectation, observed, verdict, reason }): (&Checked, &Finding)| {
             json!({
-                "file": checked.file, "point": checked.point, "key": key, "observed": observed, "expected": json,
-                "verdict": verdict.to_string(), "message": reason,
+                "file": checked.file, "point": checked.point, "key": expectation.key, "observed": observed,
+                "expected": expectation.json, "verdict": verdict, "message": reason,
             })
         };
         let warnings = self.files.iter().flat_map(|file| {
             let warning = |it: &Warning| json!({"file": file.file, "code": it.code(), "message": it.message()});
             file.warnings.iter().map(warning)
         });
-        let fields = [
-            ("passed", self.passed().into()),
-            ("results", self.findings().map(result).collect()),
-            ("warnings", warnings.collect()),
-        ];
-        json::document(None, json::object(fields), json::NO_POINTS)
+        let (results, warnings): (Value, Value) = (self.findings().map(result).collect(), warnings.collect());
+        json::document(json::fields_of(&json!({"passed": self.passed(), "results": results, "warnings": warnings})))
     }
 
     /// What `kofn check --format csv` prints.
@@ -158,14 +153,13 @@ impl Check {
             let (min, max) = finding.expectation.bounds().unzip();
             let numbers = [found.map(|found| found.low), found.map(|found| found.high), min, max].map(Value::from);
             let head = [checked.name(), finding.expectation.key.clone(), finding.verdict.to_string()].map(Value::from);
-            head.into_iter()
-                .chain([observed])
-                .chain(numbers)
-                .chain([finding.reason.clone().into()])
-                .map(|it| csv::cell(&it))
+            [&head[..], &[observed], &numbers, &[finding.reason.clone().into()]]
+                .concat()
+                .iter()
+                .map(csv::cell)
                 .collect()
         };
-        csv::write([header.map(String::from).to_vec()].into_iter().chain(self.findings().map(row)))
+        csv::write(header.map(String::from).into(), &mut self.findings().map(row))
     }
 }
 

@@ -6,7 +6,7 @@ use crate::error::printable;
 use crate::input::io::json::{plain, shorten};
 use crate::numerics::stats::Interval;
 
-/// To `digits` significant digits, with an exponent only for the very large or small.
+/// Writes `x` to `digits` significant digits, with an exponent only for the very large or small.
 pub fn number(x: f64, digits: usize) -> String {
     let rounded = crate::numerics::stats::round_to(x, digits);
     match rounded.abs().log10().floor() as i32 {
@@ -16,7 +16,7 @@ pub fn number(x: f64, digits: usize) -> String {
     }
 }
 
-/// Enough to tell the ends of the interval apart.
+/// The number of significant digits that tells the ends of the `interval` apart.
 pub fn digits(interval: Option<Interval>) -> usize {
     interval
         .map(|interval| interval.precision())
@@ -132,7 +132,7 @@ pub fn system(scenario: &Value) -> String {
     keys.split_whitespace().chain(limits).filter_map(part).collect::<Vec<_>>().join(", ")
 }
 
-/// The same, with the points that its `code` has come to use.
+/// The line of [`system`], with the evaluation points that the `code` has used.
 #[cfg(feature = "cli")]
 pub fn coded_system(scenario: &Value, code: Option<&Value>) -> String {
     let mut scenario = scenario.clone();

@@ -1,96 +1,104 @@
-//! A live run, beside its replay and the steady state.
+//! The result of a live run, beside its replay and the steady state.
 
-use serde_json::{Map, Value, json};
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+use serde_json::Value;
 
-use super::{Report, Status, csv, json};
-use crate::model::metric::{Metric, Statistic};
+use super::csv::{self, Row};
+use super::json::{self, Fields};
+use super::metrics::{self, Metrics};
+use super::printed;
+use super::run::{Report, TailPoint};
+use super::status::Status;
+use crate::model::metric::Metric;
 use crate::numerics::stats::{Interval, round_to};
 use crate::warning::Warning;
 
+/// What `kofn measure` found.
+#[derive(Debug, Serialize, Deserialize)]
 pub struct Measurement {
     pub scenario: Value,
     pub status: Status,
+    pub backend: String,
+    pub code: Option<Value>,
     pub jobs: usize,
+    #[serde(deserialize_with = "crate::numerics::stats::infinite_if_null")]
+    pub arrival_rate: f64,
+    /// The greatest error of any decoded product.
     pub max_relative_error: f64,
     pub measured: Latencies,
+    /// A simulation of the same jobs, with the same arrivals and delays.
     pub replayed: Latencies,
+    /// A simulation of the steady state.
+    #[serde(with = "printed")]
     pub simulated: Report,
+    /// Replayed ÷ measured − 1, by the name of each statistic of the latency.
+    pub error: Fields,
     pub warnings: Vec<Warning>,
 }
 
-/// Of one run.
+/// The latency of the jobs of one run.
+#[derive(Debug, Serialize, Deserialize)]
 pub struct Latencies {
-    pub statistics: Vec<(Statistic, Option<Interval>)>,
-    pub tail: Vec<(f64, Interval)>,
+    #[serde(flatten, serialize_with = "nest", deserialize_with = "gather")]
+    pub metrics: Metrics,
     /// The mean time to encode and multiply.
     pub task_time: Option<f64>,
+    pub tail: Vec<TailPoint>,
 }
 
-/// One statistic of the latency.
-pub struct Comparison {
-    pub statistic: Statistic,
-    /// Measured, replayed and simulated.
-    pub found: [Option<Interval>; 3],
-    /// Replayed ÷ measured − 1.
-    pub error: Option<f64>,
+fn nest<S: Serializer>(metrics: &Metrics, serializer: S) -> Result<S::Ok, S::Error> {
+    let mut fields = Fields::new();
+    metrics::nest(metrics, true, &mut fields);
+    fields.serialize(serializer)
+}
+
+fn gather<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Metrics, D::Error> {
+    metrics::gather(&Value::deserialize(deserializer)?).map_err(serde::de::Error::custom)
+}
+
+fn statistic_of(metric: Metric) -> String {
+    metric.to_string().replace("latency.", "")
+}
+
+impl Latencies {
+    pub fn get(&self, metric: Metric) -> Option<Interval> {
+        metrics::find(&self.metrics, metric)
+    }
+
+    /// The relative error of each statistic, if `measured` is the truth.
+    pub fn errors_from(&self, measured: &Self) -> Fields {
+        let error = |metric| Some(round_to(self.get(metric)?.value / measured.get(metric)?.value - 1.0, 10));
+        self.metrics.iter().map(|&(metric, _)| (statistic_of(metric), error(metric).into())).collect()
+    }
 }
 
 impl Measurement {
-    pub const SOURCES: [&str; 3] = ["measured", "replayed", "simulated"];
-
-    pub fn comparisons(&self) -> impl Iterator<Item = Comparison> {
-        self.measured.statistics.iter().zip(&self.replayed.statistics).map(
-            |(&(statistic, measured), &(_, replayed))| Comparison {
-                statistic,
-                found: [measured, replayed, self.simulated.get(Metric::Latency(statistic))],
-                error: replayed
-                    .zip(measured)
-                    .map(|(replayed, measured)| round_to(replayed.value / measured.value - 1.0, 10)),
-            },
-        )
+    /// Each metric, with its measured, replayed and simulated values, and the error of the replay.
+    pub fn comparisons(&self) -> impl Iterator<Item = (Metric, [Option<Interval>; 3], Option<f64>)> {
+        self.measured.metrics.iter().map(|&(metric, measured)| {
+            let error = self.error.get(&statistic_of(metric)).and_then(Value::as_f64);
+            (metric, [measured, self.replayed.get(metric), self.simulated.get(metric)], error)
+        })
     }
 
     pub fn to_json(&self) -> String {
-        let mut fields = json::object([
-            ("status", self.status.to_string().into()),
-            ("backend", crate::numerics::linalg::BACKEND.into()),
-            ("code", self.simulated.code.clone().into()),
-            ("jobs", self.jobs.into()),
-            ("arrival_rate", self.simulated.arrival_rate.into()),
-            ("max_relative_error", round_to(self.max_relative_error, 3).into()),
-        ]);
-        for (name, run) in [("measured", &self.measured), ("replayed", &self.replayed)] {
-            let statistic = |(statistic, found): &(Statistic, Option<Interval>)| {
-                (statistic.to_string(), found.map(json::interval).into())
-            };
-            let latency: Map<_, _> = run.statistics.iter().map(statistic).collect();
-            fields.insert(
-                name.into(),
-                json!({"latency": latency, "task_time": run.task_time, "tail": json::tail(&run.tail)}),
-            );
-        }
-        let mut simulated = json::Fields::fields(&self.simulated);
-        simulated.insert("tail".into(), json::tail(&self.simulated.tail));
-        fields.insert("simulated".into(), simulated.into());
-        fields.insert("error".into(), self.comparisons().map(|row| (row.statistic.to_string(), row.error)).collect());
-        fields.insert("warnings".into(), json::warnings(&self.warnings));
-        json::document(Some(&self.scenario), fields, json::NO_POINTS)
+        let mut fields = json::fields_of(self);
+        // Here the report has a tail although it has no scenario of its own.
+        fields["simulated"]["tail"] = json::to_value(&self.simulated.tail);
+        json::document(fields)
     }
 
     /// One row, with the dotted names of the JSON.
     pub fn to_csv(&self) -> String {
-        let mut cells: Vec<(String, Value)> = vec![
-            ("status".into(), self.status.to_string().into()),
-            ("backend".into(), crate::numerics::linalg::BACKEND.into()),
-            ("jobs".into(), self.jobs.into()),
-            ("max_relative_error".into(), round_to(self.max_relative_error, 3).into()),
-        ];
-        for Comparison { statistic, found, error } in self.comparisons() {
-            for (source, found) in Self::SOURCES.into_iter().zip(found) {
-                cells.extend(csv::ends(format!("{source}.latency.{statistic}"), found));
+        let fields = json::fields_of(self);
+        let mut row =
+            Row::from(["status", "backend", "jobs", "max_relative_error"].map(|key| (key.into(), fields[key].clone())));
+        for (metric, found, error) in self.comparisons() {
+            for (source, found) in ["measured", "replayed", "simulated"].into_iter().zip(found) {
+                row.extend(csv::interval(format!("{source}.{metric}"), found));
             }
-            cells.push((format!("error.{statistic}"), error.into()));
+            row.push((format!("error.{}", statistic_of(metric)), error.into()));
         }
-        csv::of_records(&[cells])
+        csv::of_rows(&[row])
     }
 }

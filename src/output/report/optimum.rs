@@ -1,47 +1,65 @@
+//! The result of choosing r and r_f.
+
 use std::fmt;
 
-use serde_json::{Map, Value};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
-use super::json::{self, object};
-use super::{Columns, Fields, Report, Searched, Status};
+use super::csv::Row;
+use super::json::{self, Fields};
+use super::point::PointResult;
+use super::printed;
+use super::run::Report;
+use super::searched::Searched;
+use super::status::Status;
 use crate::model::metric::Metric;
 use crate::numerics::stats::round_to;
 use crate::warning::Warning;
 
 /// The r that the heuristic picks, and the best r and r_f by simulation.
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Optimum {
     pub(crate) status: Status,
-    /// What the best is the best by.
+    /// The metric by which the candidates were ranked.
     pub(crate) metric: Metric,
     /// With 95% confidence, the best is no more than this share above any other candidate.
     pub(crate) gap: Option<f64>,
+    /// The regret in the mean latency, half its 95% interval, and the regret in `metric`.
+    regret: Option<f64>,
+    regret_half_width: Option<f64>,
+    metric_regret: Option<f64>,
+    heuristic: Option<Candidate>,
+    best: Option<Candidate>,
+    #[serde(default)]
     pub(crate) searched: Searched,
-    /// An index into `candidates`.
-    pub(crate) heuristic: Option<usize>,
     pub(crate) candidates: Vec<Candidate>,
     pub(crate) warnings: Vec<Warning>,
 }
 
 /// One pair of r and r_f in an [`Optimum`].
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Candidate {
     pub(crate) r: usize,
     pub(crate) r_f: usize,
     pub(crate) outcome: CandidateStatus,
+    #[serde(flatten, with = "printed")]
     pub(crate) report: Report,
+    /// Whether this r_f did best among those that were tried with this r. Only the list of candidates says so.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) best_for_r: Option<bool>,
 }
 
-/// Why a candidate is the best, or is not. They are in order of merit.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+/// Why a candidate is the best, or is not. The variants are in order of merit.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
 pub enum CandidateStatus {
     Best,
-    /// It was not shown to be worse.
+    /// The candidate was not shown to be worse.
     Close,
     Worse,
-    /// Its metric is infinite.
+    /// The candidate's metric is infinite.
     Infinite,
-    /// Too many more of its jobs fail than of a rival's.
+    /// The candidate's rate of success is too far below a rival's.
     FailsMore,
     OverBudget,
     NearCapacity,
@@ -50,16 +68,7 @@ pub enum CandidateStatus {
 
 impl fmt::Display for CandidateStatus {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            Self::Best => "best",
-            Self::Close => "close",
-            Self::Worse => "worse",
-            Self::Infinite => "infinite",
-            Self::FailsMore => "fails-more",
-            Self::OverBudget => "over-budget",
-            Self::Unstable => "unstable",
-            Self::NearCapacity => "near-capacity",
-        })
+        self.serialize(f)
     }
 }
 
@@ -74,21 +83,50 @@ impl Candidate {
         self.r_f
     }
 
-    /// It is as precise as was asked for the best and for the heuristic's choice. Others stop when they have lost.
+    /// The simulation of this pair. The runs of the best and of the heuristic's choice reach `run.precision`, and the
+    /// others stop when they have lost.
     pub fn report(&self) -> &Report {
         &self.report
-    }
-
-    fn choice(&self) -> Map<String, Value> {
-        object([("r", self.r.into()), ("r_f", self.r_f.into()), ("outcome", self.outcome.to_string().into())])
-    }
-
-    fn to_value(&self) -> Value {
-        self.choice().into_iter().chain(self.report.fields()).collect()
     }
 }
 
 impl Optimum {
+    /// `heuristic` is an index into the `candidates`, which are in order of r and then of r_f.
+    pub(crate) fn new(
+        status: Status,
+        metric: Metric,
+        gap: Option<f64>,
+        searched: Searched,
+        heuristic: Option<usize>,
+        mut candidates: Vec<Candidate>,
+        warnings: Vec<Warning>,
+    ) -> Self {
+        let heuristic = heuristic.map(|index| candidates[index].clone());
+        let best = candidates.iter().find(|candidate| candidate.outcome == CandidateStatus::Best).cloned();
+        let regret_in = |metric| regret(heuristic.as_ref()?, best.as_ref()?, metric);
+        let (metric_regret, (regret, regret_half_width)) =
+            (regret_in(metric).unzip().0, regret_in(Metric::MEAN_LATENCY).unzip());
+        let rank = |it: &Candidate| (it.outcome, it.report.get(metric).map_or(f64::INFINITY, |found| found.value));
+        for same_r in candidates.chunk_by_mut(|a, b| a.r == b.r) {
+            // A tie goes to the widest r_f, which is the heuristic's.
+            let best = (0..same_r.len()).rev().reduce(|a, b| if rank(&same_r[b]) < rank(&same_r[a]) { b } else { a });
+            same_r.iter_mut().enumerate().for_each(|(index, it)| it.best_for_r = Some(Some(index) == best));
+        }
+        Self {
+            status,
+            metric,
+            gap,
+            regret,
+            regret_half_width,
+            metric_regret,
+            heuristic,
+            best,
+            searched,
+            candidates,
+            warnings,
+        }
+    }
+
     /// [`Status::Ok`] if the best is within `run.precision` of the true best of the [candidates](Self::candidates),
     /// with 95% probability.
     pub fn status(&self) -> Status {
@@ -97,45 +135,28 @@ impl Optimum {
 
     /// The least T̂ with Ĉ within the budget, unless none is finite. It may be unstable.
     pub fn heuristic(&self) -> Option<&Candidate> {
-        self.heuristic.map(|index| &self.candidates[index])
+        self.heuristic.as_ref()
     }
 
     /// The least `run.metric` with the true cost within the budget, unless no r is feasible or the run cannot tell.
     pub fn best(&self) -> Option<&Candidate> {
-        self.candidates.iter().find(|candidate| candidate.outcome == CandidateStatus::Best)
+        self.best.as_ref()
     }
 
     /// The heuristic's mean latency over the best's, less 1, if both are finite.
     pub fn regret(&self) -> Option<f64> {
-        self.regret_in(Metric::MEAN_LATENCY)
+        self.regret
     }
 
-    pub(crate) fn regret_in(&self, metric: Metric) -> Option<f64> {
-        let [heuristic, best] = [self.heuristic()?.report.get(metric)?.value, self.best()?.report.get(metric)?.value];
-        Some(if heuristic == best { 0.0 } else { round_to(heuristic / best - 1.0, 10) }).filter(|it| it.is_finite())
-    }
-
-    /// Half a 95% interval for the regret. It is on the wide side, as the two runs met the same jobs.
-    pub(crate) fn regret_half_width(&self, metric: Metric) -> Option<f64> {
-        let (heuristic, best, regret) = (self.heuristic()?, self.best()?, self.regret_in(metric)?);
-        let error = heuristic.report.get(metric)?.precision().hypot(best.report.get(metric)?.precision());
-        Some(if std::ptr::eq(heuristic, best) { 0.0 } else { round_to((1.0 + regret) * error, 3) })
+    /// The regret in any `metric`, and half its 95% interval.
+    #[cfg(feature = "cli")]
+    pub(crate) fn regret_in(&self, metric: Metric) -> Option<(f64, f64)> {
+        regret(self.heuristic()?, self.best()?, metric)
     }
 
     /// Whether no pair of r and r_f that could be better was left untried.
     pub fn is_exhaustive(&self) -> bool {
-        self.searched.is_exhaustive()
-    }
-
-    /// For each candidate, whether its r_f did best among those that were tried with its r.
-    pub(crate) fn best_for_r(&self) -> Vec<bool> {
-        let rank = |it: &Candidate| (it.outcome, it.report.get(self.metric).map_or(f64::INFINITY, |found| found.value));
-        let mark = |same_r: &'_ [Candidate]| {
-            // Where none has a value, the widest is the heuristic's.
-            let best = (0..same_r.len()).rev().reduce(|a, b| if rank(&same_r[b]) < rank(&same_r[a]) { b } else { a });
-            (0..same_r.len()).map(move |index| Some(index) == best)
-        };
-        self.candidates.chunk_by(|a, b| a.r == b.r).flat_map(mark).collect()
+        self.searched.exhaustive
     }
 
     /// Every pair that was tried, in order of r and then of r_f. Each r from k to `optimize.r_max` is among them.
@@ -143,55 +164,47 @@ impl Optimum {
         &self.candidates
     }
 
-    /// Of the choice. The candidates' reports have their own.
+    /// The warnings about the choice. Each candidate's report has its own.
     pub fn warnings(&self) -> &[Warning] {
         &self.warnings
     }
-
-    fn summary(&self) -> Map<String, Value> {
-        object([
-            ("status", self.status.to_string().into()),
-            ("metric", self.metric.to_string().into()),
-            ("gap", self.gap.into()),
-            ("regret", self.regret().into()),
-            ("regret_half_width", self.regret_half_width(Metric::MEAN_LATENCY).into()),
-            ("metric_regret", self.regret_in(self.metric).into()),
-        ])
-    }
-
-    fn choices(&self) -> [(&'static str, Option<&Candidate>); 2] {
-        [("heuristic", self.heuristic()), ("best", self.best())]
-    }
 }
 
-impl Fields for Optimum {
-    const ALWAYS: &[&str] = &["heuristic", "best", "regret", "candidates"];
-
-    fn fields(&self) -> Map<String, Value> {
-        let mut fields = self.summary();
-        fields.extend(object(self.choices().map(|(name, choice)| (name, choice.map(Candidate::to_value).into()))));
-        fields.insert("searched".into(), self.searched.to_value());
-        let candidate = |(candidate, is_best): (&Candidate, bool)| {
-            let mut value = candidate.to_value();
-            value["best_for_r"] = is_best.into();
-            value
-        };
-        fields.insert("candidates".into(), self.candidates.iter().zip(self.best_for_r()).map(candidate).collect());
-        fields.insert("warnings".into(), json::warnings(&self.warnings));
-        fields
-    }
+/// Gives the regret and half its 95% interval. That errs on the wide side, as the two runs met the same jobs.
+fn regret(heuristic: &Candidate, best: &Candidate, metric: Metric) -> Option<(f64, f64)> {
+    let (theirs, least) = (heuristic.report.get(metric)?, best.report.get(metric)?);
+    let regret = if theirs.value == least.value { 0.0 } else { round_to(theirs.value / least.value - 1.0, 10) };
+    let is_same = (heuristic.r, heuristic.r_f) == (best.r, best.r_f);
+    let error = if is_same { 0.0 } else { theirs.precision().hypot(least.precision()) };
+    regret.is_finite().then(|| (regret, round_to((1.0 + regret) * error, 3)))
 }
 
-impl Columns for Optimum {
-    fn columns(&self) -> Vec<(String, Value)> {
-        let mut columns: Vec<_> = self.summary().into_iter().collect();
-        columns.extend(self.choices().map(|(name, choice)| (format!("{name}.r"), choice.map(Candidate::r).into())));
-        for (name, choice) in self.choices() {
-            let own = choice.into_iter().flat_map(|it| it.choice().into_iter().chain(it.report.columns()));
-            columns.extend(own.map(|(column, value)| (format!("{name}.{column}"), value)));
+impl PointResult for Optimum {
+    const NULL_IF_INVALID: &[&str] = &["heuristic", "best", "regret", "candidates"];
+    const STANDS_ALONE: bool = true;
+
+    fn fields(&self) -> Fields {
+        json::fields_of(self)
+    }
+
+    fn read(saved: &Value) -> serde_json::Result<Self> {
+        json::read(saved)
+    }
+
+    /// The fields that come before `heuristic`, then both choices, and then the size of the search.
+    fn row(&self) -> Row {
+        let choices = [("heuristic", self.heuristic()), ("best", self.best())];
+        // The candidates have no columns, and would take long to write.
+        let fields = Self { candidates: Vec::new(), ..self.clone() }.fields();
+        let mut row: Row = fields.into_iter().take_while(|(key, _)| key != "heuristic").collect();
+        row.extend(choices.map(|(name, choice)| (format!("{name}.r"), choice.map(Candidate::r).into())));
+        for (name, choice) in choices {
+            let Some(choice) = choice else { continue };
+            let own = json::fields_of(choice).into_iter().take_while(|(key, _)| key != "status");
+            row.extend(own.chain(choice.report.row()).map(|(column, value)| (format!("{name}.{column}"), value)));
         }
-        columns.push(("searched.pairs".into(), self.searched.pairs.into()));
-        columns.push(("searched.exhaustive".into(), self.searched.is_exhaustive().into()));
-        columns
+        row.push(("searched.pairs".into(), self.searched.pairs.into()));
+        row.push(("searched.exhaustive".into(), self.searched.exhaustive.into()));
+        row
     }
 }

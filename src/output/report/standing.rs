@@ -4,6 +4,7 @@
 //! than a rival is out, and one that fails a few more is charged for them.
 
 use crate::model::metric::{Metric, Statistic};
+use crate::numerics::sort::sort_by;
 use crate::numerics::stats::Interval;
 
 /// A candidate whose `success_rate` is this far below a rival's cannot be the best.
@@ -17,27 +18,27 @@ pub const WIDEST_GAP: f64 = 0.25;
 pub struct Standing {
     metric: Metric,
     pub value: f64,
-    /// The upper end of its interval.
+    /// The upper end of the interval of `value`.
     #[cfg(feature = "cli")]
     pub high: f64,
     /// Whether the metric is missing, so that `value` is only the least that it can be.
     pub is_floor: bool,
     pub success: Option<f64>,
-    /// The known quantiles of the times that the metric is of: rising levels, each with its time.
+    /// The known quantiles of the same times as the metric. Each is a level and its time, in rising order.
     quantiles: Vec<(f64, f64)>,
     /// The time that a failed job is charged, if slow jobs are likelier to fail than others.
     charge: Option<f64>,
 }
 
 impl Standing {
-    /// From the `metrics` of a report.
+    /// The standing by `metric` of a report that has these `metrics`.
     pub fn new(metric: Metric, metrics: &[(Metric, Option<Interval>)], deadline: Option<f64>) -> Self {
         let get = |metric| metrics.iter().find(|it| it.0 == metric)?.1.map(|found| found.value);
         let is_alike = |other: &Metric| std::mem::discriminant(other) == std::mem::discriminant(&metric);
         let alike = metrics.iter().filter(|it| is_alike(&it.0));
         let mut quantiles: Vec<_> =
             alike.filter_map(|(other, found)| Some((other.level()?, (*found)?.value))).collect();
-        quantiles.sort_by(|a, b| a.0.total_cmp(&b.0));
+        sort_by(&mut quantiles, |a, b| a.0.total_cmp(&b.0));
         // The longer a task is, the likelier it is to be lost when a server fails.
         let longest = get(Metric::Availability).and(quantiles.last()).map(|&(_, time)| time);
         Self {
@@ -52,7 +53,7 @@ impl Standing {
         }
     }
 
-    /// Of an estimate, which knows nothing of failures.
+    /// The standing of an estimate, which knows nothing of failures.
     #[cfg(feature = "cli")]
     pub fn exact(value: f64) -> Self {
         Self::new(Metric::MEAN_LATENCY, &[(Metric::MEAN_LATENCY, Some(Interval::exact(value)))], None)
@@ -85,7 +86,7 @@ pub fn floor(metric: Metric, quantiles: &[(f64, f64)]) -> f64 {
     }
 }
 
-/// The key of the first of the `standings`, and of equals the earliest. If its value is a floor, nobody has won.
+/// The key of the best of the `standings`, where a tie goes to the earliest. If its value is a floor, nobody has won.
 pub fn first<'a, K>(standings: impl Iterator<Item = (K, &'a Standing)> + Clone) -> Option<K> {
     let highest = standings.clone().filter_map(|(_, it)| it.success).fold(0.0, f64::max);
     let extra = |it: &Standing| it.success.map_or(0.0, |success| highest - success);

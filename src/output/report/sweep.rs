@@ -1,19 +1,24 @@
-use serde_json::Value;
+//! A result at each point of a grid.
 
-use super::{Columns, Fields, Optimum, Report, csv, json};
+use serde_json::{Value, json};
+
+use super::csv;
+use super::json::{self, Fields};
+use super::point::PointResult;
+use super::run::Report;
+use super::status::Status;
 use crate::error::Error;
 use crate::input::io::json::plain;
-use crate::theory::Estimate;
 use crate::warning::Warning;
 
-/// A result at each point of a grid: a [`Report`] from [`sweep`](crate::sweep), an [`Estimate`]
-/// from [`estimate`](crate::estimate), or an [`Optimum`] from [`optimize`](crate::optimize).
+/// A result at each point of a grid: a [`Report`] from [`sweep`](crate::sweep), an [`Estimate`](crate::Estimate)
+/// from [`estimate`](crate::estimate), or an [`Optimum`](crate::Optimum) from [`optimize`](crate::optimize).
 #[derive(Debug, Clone, PartialEq)]
 pub struct Sweep<T = Report> {
     pub(crate) scenario: Value,
     pub(crate) keys: Vec<String>,
     pub(crate) points: Vec<Point<T>>,
-    /// Those that no point holds.
+    /// The warnings that belong to no single point.
     pub(crate) warnings: Vec<Warning>,
 }
 
@@ -48,55 +53,84 @@ impl<T> Sweep<T> {
     }
 }
 
-fn to_json<T: Fields>(sweep: &Sweep<T>) -> String {
-    let point = |point: &Point<T>| json::point(&sweep.keys, &point.labels, point.result());
-    let fields = [("warnings".into(), json::warnings(&sweep.warnings))].into_iter().collect();
-    json::document(Some(&sweep.scenario), fields, Some(sweep.points.iter().map(point)))
-}
-
-fn to_csv<T: Columns>(sweep: &Sweep<T>) -> String {
-    csv::table(&sweep.keys, || sweep.points.iter().map(|point| (&point.labels[..], point.result())))
-}
-
-impl Sweep<Report> {
-    /// What `kofn sweep --format json` prints.
+impl<T: PointResult> Sweep<T> {
+    /// What `kofn sweep`, `kofn estimate` or `kofn optimize` prints with `--format json`.
+    ///
+    /// If `optimize` varies nothing, its JSON has no `points`, but the keys of its one optimum.
     pub fn to_json(&self) -> String {
-        to_json(self)
-    }
-
-    /// What `kofn sweep --format csv` prints.
-    pub fn to_csv(&self) -> String {
-        to_csv(self)
-    }
-}
-
-impl Sweep<Estimate> {
-    /// What `kofn estimate --format json` prints.
-    pub fn to_json(&self) -> String {
-        to_json(self)
-    }
-
-    /// What `kofn estimate --format csv` prints.
-    pub fn to_csv(&self) -> String {
-        to_csv(self)
-    }
-}
-
-impl Sweep<Optimum> {
-    /// What `kofn optimize --format json` prints. If nothing varies, it has no `points` but the keys of the one.
-    pub fn to_json(&self) -> String {
-        match (&self.keys[..], &self.points[..]) {
-            ([], [Point { result: Ok(optimum), .. }]) => {
-                let mut fields = optimum.fields();
-                fields["warnings"] = json::warnings(&[&self.warnings[..], &optimum.warnings].concat());
-                json::document(Some(&self.scenario), fields, json::NO_POINTS)
+        let mut head = json::fields_of(&json!({"scenario": self.scenario}));
+        match self.single().filter(|_| T::STANDS_ALONE) {
+            Some(result) => {
+                head.extend(result.fields());
+                let own = head["warnings"].as_array().into_iter().flatten().cloned();
+                head["warnings"] = self.warnings.iter().map(json::to_value).chain(own).collect();
+                json::document(head)
             }
-            _ => to_json(self),
+            None => {
+                head.insert("warnings".into(), json::to_value(&self.warnings));
+                json::document_with_points(head, &mut self.points.iter().map(|point| point.fields(&self.keys)))
+            }
         }
     }
 
-    /// What `kofn optimize --format csv` prints.
+    /// What `kofn sweep`, `kofn estimate` or `kofn optimize` prints with `--format csv`.
     pub fn to_csv(&self) -> String {
-        to_csv(self)
+        let point = |index: usize| (&self.points[index].labels[..], self.points[index].result().map(T::row));
+        csv::of_points(&self.keys, self.points.len(), &point)
+    }
+
+    /// The only result, if no key is varied.
+    pub(crate) fn single(&self) -> Option<&T> {
+        self.points.first().filter(|_| self.keys.is_empty())?.result().ok()
+    }
+}
+
+#[cfg(feature = "cli")]
+impl<T: PointResult> Sweep<T> {
+    /// The results at the valid points.
+    pub(crate) fn results(&self) -> impl Iterator<Item = &T> {
+        self.points.iter().filter_map(|point| point.result().ok())
+    }
+
+    pub(super) fn labels(&self) -> Value {
+        let column = |axis: usize| self.points.iter().map(|point| point.labels[axis].clone()).collect::<Value>();
+        self.keys.iter().enumerate().map(|(axis, key)| (key.clone(), column(axis))).collect()
+    }
+
+    /// The inverse of [`to_json`](Self::to_json).
+    pub(super) fn read(saved: &Value) -> serde_json::Result<Self> {
+        let (points, warnings) = match saved["points"].as_array() {
+            Some(points) => (&points[..], json::read(&saved["warnings"])?),
+            None => (std::slice::from_ref(saved), Vec::new()),
+        };
+        let first = points.first().and_then(|point| point["point"].as_object());
+        let keys: Vec<String> = first.into_iter().flat_map(Fields::keys).cloned().collect();
+        let point = |(saved, number): (&Value, usize)| {
+            let at = |cause| serde::de::Error::custom(format!("point {number}: {cause}"));
+            let result = match json::read(&saved["status"]).map_err(at)? {
+                Status::Invalid => Err(Error::input(plain(&saved["error"]))),
+                _ => Ok(T::read(saved).map_err(at)?),
+            };
+            Ok(Point { labels: keys.iter().map(|key| saved["point"][key].clone()).collect(), result })
+        };
+        let points = points.iter().zip(1..).map(point).collect::<serde_json::Result<_>>()?;
+        Ok(Self { scenario: saved["scenario"].clone(), keys, points, warnings })
+    }
+}
+
+impl<T: PointResult> Point<T> {
+    /// The point in JSON, where it has the labels of the varied `keys` under `point`.
+    pub(crate) fn fields(&self, keys: &[String]) -> Fields {
+        let mut fields = Fields::new();
+        fields.insert("point".into(), keys.iter().cloned().zip(self.labels.iter().cloned()).collect());
+        match &self.result {
+            Ok(result) => fields.extend(result.fields()),
+            Err(error) => {
+                fields.extend(json::fields_of(&json!({"status": Status::Invalid, "error": error.to_string()})));
+                fields.extend(T::NULL_IF_INVALID.iter().map(|&key| (key.into(), Value::Null)));
+                fields.insert("warnings".into(), json!([]));
+            }
+        }
+        fields
     }
 }

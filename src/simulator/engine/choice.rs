@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+use serde::{Deserialize, Serialize};
+
 use super::outcomes::Simulator;
 use super::{Workload, event, parity, recursion};
 use crate::error::{Error, Result};
@@ -9,7 +11,8 @@ use crate::model::feature::{Feature, HasFeatures, Method};
 use crate::model::system::System;
 
 /// Which engine simulates. Given the same scenario, the two see the same jobs.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum Engine {
     /// The recursion wherever it applies.
@@ -51,11 +54,7 @@ impl Engine {
 
 impl fmt::Display for Engine {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            Self::Auto => "auto",
-            Self::Event => "event",
-            Self::Recursion => "recursion",
-        })
+        self.serialize(f)
     }
 }
 

@@ -18,7 +18,7 @@ use crate::model::feature::{HasFeatures, Method};
 use crate::model::metric::{Metric, Statistic};
 use crate::model::system::{System, Traffic};
 use crate::numerics::stats::{Interval, round_to};
-use crate::output::report::{Group, Report, Status};
+use crate::output::report::{Adapted, Group, Report, Status};
 use crate::simulator::engine::{Engine, Plan, Saturation, Settings, Unmet, Workload};
 use crate::theory::{Allowances, Estimate, OrderStatistic, RunTime, known_results, queueing_mean_is_infinite};
 
@@ -168,7 +168,7 @@ impl Simulation {
     fn adapted(&self, mut report: Report, r: usize) -> Report {
         let system = &self.experiment.system;
         let run_times = RunTime::all(&System { r, adapt: None, ..system.clone() });
-        (report.adapted_r, report.estimate) = (Some(r), Estimate::new(&run_times, self.demand.arrival_rate));
+        (report.adapt, report.estimate) = (Some(Adapted { r }), Estimate::new(&run_times, self.demand.arrival_rate));
         report.warnings.extend(caveats::over_budget(system.adapt.and_then(|adapt| adapt.budget), report.estimate));
         report
     }

@@ -8,7 +8,7 @@ use crate::error::Result;
 use crate::model::metric::Metric;
 use crate::model::system::Traffic;
 use crate::numerics::stats::{Interval, round_to};
-use crate::output::report::{Report, Status};
+use crate::output::report::{Report, Status, TailPoint};
 use crate::simulator::engine::{self, Length, Plan, Replications, Shortfall, Unmet, Weighted, Workload};
 use crate::study::caveats;
 use crate::study::simulated::{self, Simulated};
@@ -98,8 +98,8 @@ impl Simulation {
 }
 
 /// The latency that each of a falling series of shares of the jobs exceeds, as far as the jobs can tell.
-pub fn tail(quantile: impl Fn(f64) -> Option<Interval>) -> Vec<(f64, Interval)> {
-    let step = |share: f64| Some((share, quantile(1.0 - share)?));
+pub fn tail(quantile: impl Fn(f64) -> Option<Interval>) -> Vec<TailPoint> {
+    let step = |share: f64| Some(TailPoint { share, latency: quantile(1.0 - share)? });
     tail_shares().map(step).skip_while(Option::is_none).map_while(|step| step).collect()
 }
 

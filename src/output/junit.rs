@@ -14,7 +14,7 @@ pub fn render(check: &Check) -> Vec<u8> {
     document(|xml| group(xml, "testsuites", "kofn check", &findings, |xml| files.try_for_each(|file| suite(xml, file))))
 }
 
-/// For a check that could not be run.
+/// The report of a check that could not be run.
 pub fn render_error(error: &Error) -> Vec<u8> {
     let counts = [("name", "kofn check"), ("tests", "1"), ("failures", "0"), ("errors", "1")];
     let cause = |xml: &mut Xml| element(xml, "error", &[("message", &error.to_string())]).write_empty().map(drop);

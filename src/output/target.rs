@@ -1,3 +1,5 @@
+//! Files that are written safely: checked before the work begins, and then replaced in one step.
+
 use std::fs::File;
 use std::io::{self, ErrorKind, Read, Seek, Write};
 use std::path::{Path, PathBuf};
@@ -9,11 +11,12 @@ use crate::error::{Error, Result};
 /// A file that is replaced whole, or not at all.
 pub struct Target {
     given: PathBuf,
-    /// With links followed, so that they stay links.
+    /// The path with its links followed, so that writing the file does not replace a link.
     real: PathBuf,
 }
 
 impl Target {
+    /// Refuses a `path` that cannot be written, or that is one of the `inputs`.
     pub fn open(path: &Path, inputs: &[PathBuf]) -> Result<Self> {
         let target = Self { given: path.into(), real: resolved(path) };
         let refuse = |problem: String| Err(Error::input(problem).at(path.display()));
@@ -46,7 +49,7 @@ impl Target {
         self.real.is_file() && is_same().unwrap_or(false)
     }
 
-    /// A pipe, a device or a name for an open file such as /dev/stdout, which must be written to and not replaced.
+    /// Whether it is a pipe, a device or a name such as /dev/stdout. Those must be written to, and not replaced.
     fn is_special(&self) -> bool {
         let is_alias = self.given.is_symlink() && ["/dev", "/proc"].iter().any(|root| self.given.starts_with(root));
         is_alias || self.real.metadata().is_ok_and(|metadata| !metadata.is_file())
@@ -63,7 +66,7 @@ impl Target {
     }
 
     fn draft(&self) -> io::Result<tempfile::NamedTempFile> {
-        // Opened as any new file is, as a temporary one would be private.
+        // The draft is created like any new file, as a temporary file would be readable only by its owner.
         tempfile::Builder::new().prefix(".kofn-").make_in(self.directory(), |path| File::create_new(path))
     }
 
@@ -81,7 +84,7 @@ impl Target {
         written.map_err(|error| self.failure(&error))
     }
 
-    /// For what is written bit by bit. Until it is committed it has no name, so Ctrl-C leaves nothing behind.
+    /// Opens a file to write in pieces. It has no name until it is committed, so Ctrl-C leaves nothing behind.
     pub fn begin(&self) -> Result<Sink<File>> {
         let file = match self.is_special() {
             true => File::options().append(true).open(&self.given),
@@ -100,7 +103,12 @@ impl Target {
     }
 }
 
-/// With links followed, also to a file that is yet to be made.
+/// The ending of a file's name, in lower case.
+pub fn extension(path: &Path) -> String {
+    path.extension().unwrap_or_default().to_string_lossy().to_lowercase()
+}
+
+/// Follows the links in `path`, even to a file that is yet to be made.
 fn resolved(path: &Path) -> PathBuf {
     path.canonicalize().unwrap_or_else(|_| {
         let path = path.read_link().map_or(path.into(), |link| path.with_file_name("").join(link));
@@ -109,7 +117,7 @@ fn resolved(path: &Path) -> PathBuf {
     })
 }
 
-/// Goes quiet once a reader such as `head` has seen enough.
+/// A writer that ignores a closed pipe, as when a reader such as `head` has seen enough.
 pub struct Sink<W>(pub W);
 
 fn quietly<T>(result: io::Result<T>, done: T) -> io::Result<T> {

@@ -1,0 +1,255 @@
+//! The result of simulating one system.
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::csv::{self, Row};
+use super::json::{self, Fields};
+use super::metrics::{self, Group, Metrics};
+use super::point::PointResult;
+use super::status::Status;
+use crate::input::scenario::{Experiment, of_sampling};
+use crate::model::metric::Metric;
+use crate::numerics::stats::{Interval, infinite_if_null};
+use crate::simulator::engine::Engine;
+use crate::theory::{Estimate, Theory};
+use crate::warning::Warning;
+
+/// What the simulation of one system found.
+///
+/// ```
+/// // M/M/1 at half its capacity, where the mean latency is 2.
+/// let scenario = kofn::Scenario::from_json(r#"{"n": 1, "k": 1, "load": 0.5, "service": "exponential:rate=1"}"#)?;
+/// let report = kofn::run(&scenario)?;
+/// let mean = report.metric("latency.mean").unwrap();
+/// assert!((mean.value - 2.0).abs() < 2.0 * mean.half_width());
+/// assert!(report.theory().iter().any(|known| known.kind() == kofn::TheoryKind::Exact && known.value() == 2.0));
+///
+/// let overloaded = kofn::run(&scenario.set("arrival_rate", 1.1)?)?;
+/// assert_eq!((overloaded.status(), overloaded.metric("latency.mean")), (kofn::Status::Unstable, None));
+/// # Ok::<(), kofn::Error>(())
+/// ```
+///
+/// With serde a report is written and read whole, in a form that may change between releases.
+/// [`to_json`](Self::to_json) gives the documented form.
+// The JSON has these fields in this order. A new field must be an `Option` or have a default, so that old files open.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Report {
+    /// The scenario of a single run. A point of a sweep has none, and prints no `tail` either.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) scenario: Option<Value>,
+    pub(crate) status: Status,
+    pub(crate) engine: Engine,
+    pub(crate) jobs: u64,
+    pub(crate) replications: usize,
+    pub(crate) warmup: u64,
+    #[serde(deserialize_with = "infinite_if_null")]
+    pub(crate) arrival_rate: f64,
+    /// The code, with its threshold and its points.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) code: Option<Value>,
+    /// The backend of the machine model.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) backend: Option<String>,
+    /// The speed of each server, unless all are 1.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) speeds: Option<Arc<[f64]>>,
+    /// The metric whose precision ended the run. It is not printed.
+    #[serde(default = "usual_subject")]
+    pub(crate) subject: Metric,
+    #[serde(default)]
+    pub(crate) metrics: Metrics,
+    #[serde(default)]
+    pub(crate) groups: Vec<Group>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) adapt: Option<Adapted>,
+    pub(crate) estimate: Estimate,
+    pub(crate) theory: Vec<Theory>,
+    pub(crate) warnings: Vec<Warning>,
+    #[serde(default)]
+    pub(crate) tail: Vec<TailPoint>,
+}
+
+fn usual_subject() -> Metric {
+    Metric::MEAN_LATENCY
+}
+
+/// The last choice of `adapt`.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub struct Adapted {
+    pub r: usize,
+}
+
+/// A point of the tail of the latency: this `share` of the jobs takes longer than this `latency`.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub struct TailPoint {
+    pub share: f64,
+    pub latency: Interval,
+}
+
+impl Report {
+    /// The report of a run that has not begun.
+    pub(crate) fn blank(experiment: &Experiment, engine: Engine, arrival_rate: f64, estimate: Estimate) -> Self {
+        Self {
+            scenario: None,
+            status: Status::Ok,
+            engine,
+            code: experiment.code(),
+            backend: experiment.job.machine().map(|machine| machine.backend.clone()),
+            speeds: experiment.system.conditions.speeds.clone(),
+            jobs: 0,
+            replications: 0,
+            warmup: 0,
+            arrival_rate,
+            subject: experiment.settings.metric,
+            metrics: Vec::new(),
+            groups: Vec::new(),
+            adapt: None,
+            estimate,
+            theory: Vec::new(),
+            tail: Vec::new(),
+            warnings: experiment.warnings.iter().cloned().chain(of_sampling([estimate])).collect(),
+        }
+    }
+
+    /// The r that most replications chose, and the least such r if there are several.
+    pub(crate) fn commonest(choices: impl Iterator<Item = usize>) -> usize {
+        let mut counts = std::collections::BTreeMap::new();
+        choices.for_each(|r| *counts.entry(r).or_insert(0) += 1);
+        counts.into_iter().rev().max_by_key(|&(_, count)| count).map_or(0, |(r, _)| r)
+    }
+
+    /// Whether the run replayed a trace, for which there is no T̂ or Ĉ.
+    #[cfg(feature = "cli")]
+    pub(crate) fn is_of_trace(&self) -> bool {
+        self.metrics.iter().any(|(metric, _)| *metric == Metric::Slowdown)
+    }
+
+    /// The system in one line, for the head of a table or a timeline.
+    #[cfg(feature = "cli")]
+    pub(crate) fn title(&self) -> String {
+        super::describe::coded_system(self.scenario.as_ref().unwrap_or_default(), self.code.as_ref())
+    }
+
+    /// How far the numbers can be relied on.
+    pub fn status(&self) -> Status {
+        self.status
+    }
+
+    /// The engine that ran: never [`Engine::Auto`].
+    pub fn engine(&self) -> Engine {
+        self.engine
+    }
+
+    /// The jobs that were measured, in all replications.
+    pub fn jobs(&self) -> u64 {
+        self.jobs
+    }
+
+    /// A metric by its dotted name, such as `latency.mean`, `wait.p99`, `capacity`,
+    /// `classes.small.cost.mean`, `difference.latency.mean` or `metastable.latency.mean`.
+    ///
+    /// It is `None` if the metric is infinite or unknown, or if the report has none of that name.
+    pub fn metric(&self, name: &str) -> Option<Interval> {
+        let of_group =
+            |group: &Group| group.get(Metric::parse(name.strip_prefix(&group.path.join("."))?.strip_prefix('.')?)?);
+        Metric::parse(name).map_or_else(|| self.groups.iter().find_map(of_group), |metric| self.get(metric))
+    }
+
+    /// The speed of each server, unless all are 1.
+    pub fn speeds(&self) -> Option<&[f64]> {
+        self.speeds.as_deref()
+    }
+
+    /// The r that `adapt` chose last, in most replications.
+    pub fn adapted_r(&self) -> Option<usize> {
+        self.adapt.map(|adapted| adapted.r)
+    }
+
+    pub(crate) fn get(&self, metric: Metric) -> Option<Interval> {
+        metrics::find(&self.metrics, metric)
+    }
+
+    /// The plain number at a dotted key of the JSON.
+    pub(crate) fn number(&self, key: &str) -> Option<f64> {
+        Value::from(self.fields()).pointer(&format!("/{}", key.replace('.', "/")))?.as_f64()
+    }
+
+    /// T̂ and Ĉ for the same system.
+    pub fn estimate(&self) -> Estimate {
+        self.estimate
+    }
+
+    /// The exact results, bounds and approximations that hold for the same system.
+    pub fn theory(&self) -> &[Theory] {
+        &self.theory
+    }
+
+    /// What a reader of the numbers should know.
+    pub fn warnings(&self) -> &[Warning] {
+        &self.warnings
+    }
+
+    /// What `kofn run --format json` prints.
+    pub fn to_json(&self) -> String {
+        json::document(self.fields())
+    }
+
+    /// What `kofn run --format csv` prints.
+    pub fn to_csv(&self) -> String {
+        csv::of_points(&[], 1, &|_| (&[], Ok(self.row())))
+    }
+}
+
+impl PointResult for Report {
+    const NULL_IF_INVALID: &[&str] =
+        &["latency", "wait", "cost", "waste", "utilization", "capacity", "success_rate", "estimate", "theory"];
+
+    /// The fields as serde writes them, but with the lists of metrics nested by their names.
+    fn fields(&self) -> Fields {
+        let (mut fields, is_stable) = (Fields::new(), self.status != Status::Unstable);
+        for (key, value) in json::fields_of(self) {
+            match key.as_str() {
+                "subject" => {}
+                "tail" if self.scenario.is_none() => {}
+                "metrics" => metrics::nest(&self.metrics, is_stable, &mut fields),
+                "groups" => self.groups.iter().for_each(|group| group.nest(is_stable, &mut fields)),
+                _ => _ = fields.insert(key, value),
+            }
+        }
+        fields
+    }
+
+    fn read(saved: &Value) -> serde_json::Result<Self> {
+        let mut report: Self = json::read(saved)?;
+        Group::gather(Vec::new(), saved, &mut report.groups)?;
+        report.metrics =
+            report.groups.extract_if(.., |group| group.path.is_empty()).flat_map(|it| it.metrics).collect();
+        Ok(report)
+    }
+
+    /// The status, the metrics, the other fields and then the groups. A list has no column, except for the warnings.
+    fn row(&self) -> Row {
+        let mut fields = json::fields_of(self);
+        fields["warnings"] = self.warnings.iter().map(Warning::code).collect::<Vec<_>>().join(" ").into();
+        if let Some(code) = &self.code {
+            fields["code"] = serde_json::json!({"threshold": code["threshold"], "points": code["points"]});
+        }
+        fields.retain(|key, value| {
+            !value.is_array() && !["scenario", "replications", "warmup", "subject"].contains(&key.as_str())
+        });
+        let mut take = |key| fields.shift_remove(key).map_or(Row::new(), |value| csv::flatten(key, &value));
+        let mut row = take("status");
+        row.extend(self.metrics.iter().flat_map(|&(metric, found)| csv::interval(metric.to_string(), found)));
+        row.extend(["estimate", "arrival_rate", "jobs", "engine", "warnings"].into_iter().flat_map(take));
+        row.extend(csv::flatten("", &fields.into()));
+        for Group { path, jobs, metrics } in &self.groups {
+            let path = path.join(".");
+            row.extend(jobs.map(|jobs| (format!("{path}.jobs"), jobs.into())));
+            row.extend(metrics.iter().flat_map(|&(metric, found)| csv::interval(format!("{path}.{metric}"), found)));
+        }
+        row
+    }
+}

@@ -1,0 +1,123 @@
+//! The tables of `optimize`.
+
+use super::cells;
+use super::page::Page;
+use crate::model::metric::Metric;
+use crate::output::report::{Candidate, CandidateStatus, Optimum, Status, Sweep, describe};
+
+pub fn page(sweep: &Sweep<Optimum>) -> Page {
+    let Some(optimum) = sweep.single() else { return choices(sweep) };
+    Page::titled(describe::system(&sweep.scenario)).then(candidates(optimum)).text(conclusion(optimum))
+}
+
+fn value(candidate: &Candidate, metric: Metric) -> String {
+    cells::value(candidate.report.get(metric))
+}
+
+fn percent(share: f64) -> String {
+    format!("{:.1}%", 100.0 * share)
+}
+
+fn candidates(optimum: &Optimum) -> Page {
+    let rate = |candidate: &Candidate| candidate.report.get(Metric::SuccessRate).map(|rate| rate.value);
+    let some_fail = optimum.candidates.iter().filter_map(rate).any(|rate| rate < 1.0);
+    let mut header = ["r", "r_f", &optimum.metric.to_string(), "±", "T̂", "cost.mean", "Ĉ"].map(String::from).to_vec();
+    header.extend(some_fail.then_some("success_rate").into_iter().chain(["jobs", ""]).map(String::from));
+    let is_heuristic =
+        |it: &Candidate| optimum.heuristic().is_some_and(|chosen| (chosen.r, chosen.r_f) == (it.r, it.r_f));
+    let row = |candidate: &Candidate| {
+        let Candidate { r, r_f, outcome, report, .. } = candidate;
+        let is_rough = report.status == Status::Imprecise && report.jobs > 0;
+        let remarks = [is_rough.then_some(", imprecise"), is_heuristic(candidate).then_some(", the heuristic's")];
+        let mut cells = vec![
+            r.to_string(),
+            r_f.to_string(),
+            value(candidate, optimum.metric),
+            cells::half_width(report.get(optimum.metric)),
+            cells::estimate(report.estimate.t_hat(), 4),
+            value(candidate, Metric::Cost),
+            cells::estimate(report.estimate.c_hat(), 4),
+        ];
+        cells.extend(some_fail.then(|| value(candidate, Metric::SuccessRate)));
+        cells.push(cells::count(report.jobs));
+        cells.push(outcome.to_string() + &remarks.into_iter().flatten().collect::<String>());
+        cells
+    };
+    let shown = optimum.candidates.iter().filter(|it| it.best_for_r != Some(false) || is_heuristic(it));
+    let rows: Vec<Vec<String>> = shown.map(row).collect();
+    let has_more = rows.len() < optimum.candidates.len();
+    let note = if has_more { "Each r is shown with the r_f that did best. JSON has every pair.\n" } else { "" };
+    let page = Page::default().table(&header, rows, |column| column + 1 == header.len());
+    page.text(format!("\n{note}Searched {}.\n", optimum.searched.description))
+}
+
+fn conclusion(optimum: &Optimum) -> String {
+    let choice = |name: &str, choice: Option<&Candidate>, absence: &str| match choice {
+        Some(it) if it.report.status == Status::Unstable => {
+            format!("{name} r = {}, r_f = {}, which is unstable\n", it.r, it.r_f)
+        }
+        Some(it) => {
+            let mut values =
+                [optimum.metric, Metric::Cost].map(|metric| format!("{metric} {}", value(it, metric))).to_vec();
+            values.dedup();
+            format!("{name} r = {}, r_f = {}: {}\n", it.r, it.r_f, values.join(", "))
+        }
+        None => format!("{name} no r: {absence}\n"),
+    };
+    let best_is = match optimum.best() {
+        Some(_) if optimum.status != Status::Ok => "The best so far is",
+        Some(_) if !optimum.is_exhaustive() => "The best of those is",
+        _ => "The best is",
+    };
+    let no_heuristic = "none has a finite T̂, or none of those is within the budget";
+    let no_best = if optimum.status == Status::Infeasible { "none is feasible" } else { "the run cannot tell" };
+    let mut text =
+        choice("The heuristic picks", optimum.heuristic(), no_heuristic) + &choice(best_is, optimum.best(), no_best);
+    let fails_more = optimum.candidates.iter().any(|candidate| candidate.outcome == CandidateStatus::FailsMore);
+    let rivals = if fails_more { " and fails about as few jobs" } else { "" };
+    text.extend(optimum.gap.map(|gap| {
+        let margin =
+            if gap > 0.0 { format!(" by more than {}%", describe::number(100.0 * gap, 2)) } else { String::new() };
+        format!("With 95% confidence, no feasible pair that was searched{rivals} is better{margin}.\n")
+    }));
+    let mut metrics = vec![optimum.metric, Metric::MEAN_LATENCY];
+    metrics.dedup();
+    let regret =
+        |it| optimum.regret_in(it).map(|(regret, error)| format!("{} ± {} in {it}", percent(regret), percent(error)));
+    let regrets: Vec<String> = metrics.into_iter().filter_map(regret).collect();
+    text.extend((!regrets.is_empty()).then(|| format!("Regret: {}\n", regrets.join(", "))));
+    text
+}
+
+/// The table of the heuristic's choice and the best, at each point.
+fn choices(sweep: &Sweep<Optimum>) -> Page {
+    let metrics = sweep.results().map(|optimum| optimum.metric);
+    let subject = metrics.min_by_key(|&metric| metric == Metric::MEDIAN_LATENCY).unwrap_or(Metric::MEAN_LATENCY);
+    let (name, has_r_f) = (subject.to_string(), sweep.results().any(|optimum| optimum.searched.has_r_f));
+    let mut columns = vec!["heuristic's r", "T̂", &name, "best r", "r_f", &name, "cost.mean", "regret"];
+    columns.retain(|&title| has_r_f || title != "r_f");
+    // A search that is the same at every point is described once, under the table.
+    let shared = sweep.results().next().map(|optimum| &optimum.searched);
+    let shared = shared.filter(|&first| sweep.results().all(|other| other.searched == *first));
+    let page = Page::of_points(sweep, &columns, |_, optimum| {
+        let cell =
+            |choice: Option<&Candidate>, text: &dyn Fn(&Candidate) -> String| choice.map_or(cells::NONE.into(), text);
+        let (heuristic, best) = (optimum.heuristic(), optimum.best());
+        let found =
+            |it: &Candidate| if it.report.status == Status::Unstable { "unstable".into() } else { value(it, subject) };
+        let mut row = vec![
+            cell(heuristic, &|it| it.r.to_string()),
+            cell(heuristic, &|it| cells::estimate(it.report.estimate.t_hat(), 4)),
+            cell(heuristic, &found),
+            cell(best, &|it| it.r.to_string()),
+        ];
+        row.extend(has_r_f.then(|| cell(best, &|it| it.r_f.to_string())));
+        row.extend([cell(best, &found), cell(best, &|it| value(it, Metric::Cost))]);
+        row.push(optimum.regret_in(subject).map_or(cells::NONE.into(), |(regret, _)| percent(regret)));
+        let status = (optimum.status != Status::Ok).then(|| optimum.status.to_string());
+        let by = (optimum.metric != subject).then(|| format!("by {}", optimum.metric));
+        let own = shared.is_none().then(|| format!("searched {}", optimum.searched.description));
+        (row, status.into_iter().chain(by).chain(own).collect::<Vec<_>>().join(", "))
+    });
+    page.text(shared.map(|searched| format!("\nSearched {}.\n", searched.description)).unwrap_or_default())
+}

@@ -1,0 +1,122 @@
+//! Results for people: lines and tables, as plain text or as HTML.
+
+use std::fmt::{self, Write};
+
+use quick_xml::escape::escape;
+use unicode_width::UnicodeWidthStr;
+
+use crate::output::report::{Point, Sweep, describe};
+
+/// Lines of text and tables, in order. It displays as plain text.
+#[derive(Default)]
+pub struct Page(Vec<Block>);
+
+enum Block {
+    Text(String),
+    Table { rows: Vec<Vec<String>>, has_header: bool, is_text: Vec<bool> },
+}
+
+impl Page {
+    /// A page that begins with a `title` and an empty line.
+    pub fn titled(title: impl fmt::Display) -> Self {
+        Self::default().text(format!("{title}\n\n"))
+    }
+
+    /// Adds `text`, which must end its own lines.
+    pub fn text(mut self, text: impl Into<String>) -> Self {
+        self.0.push(Block::Text(text.into()));
+        self
+    }
+
+    /// Adds a table. The columns for which `is_text` holds are aligned to the left, and the others to the right.
+    pub fn table(
+        mut self,
+        header: &[impl AsRef<str>],
+        mut rows: Vec<Vec<String>>,
+        is_text: impl Fn(usize) -> bool,
+    ) -> Self {
+        rows.insert(0, header.iter().map(|title| title.as_ref().into()).collect());
+        self.0.push(Block::Table { is_text: (0..header.len()).map(is_text).collect(), rows, has_header: true });
+        self
+    }
+
+    /// A page with a row for each point of a `sweep`. The row has the varied keys, and then the `columns` and a note.
+    ///
+    /// `row` gives the last two for a valid point, from its index and its result.
+    pub(super) fn of_points<T>(
+        sweep: &Sweep<T>,
+        columns: &[&str],
+        row: impl Fn(usize, &T) -> (Vec<String>, String),
+    ) -> Self {
+        let keys = sweep.keys.iter().map(|key| describe::symbol(key));
+        let header: Vec<String> = keys.chain(columns.iter().chain(&[""]).map(|&title| title.into())).collect();
+        let row = |(index, point): (usize, &Point<T>)| {
+            let invalid = |error| (vec![String::new(); columns.len()], format!("invalid: {error}"));
+            let (cells, note) = point.result().map_or_else(invalid, |result| row(index, result));
+            point.labels.iter().map(describe::label).chain(cells).chain([note]).collect()
+        };
+        let is_text = (1..=header.len()).map(|column| column == header.len()).collect();
+        let rows = [header].into_iter().chain(sweep.points.iter().enumerate().map(row)).collect();
+        Self::titled(describe::system(&sweep.scenario)).then(Self(vec![Block::Table {
+            rows,
+            has_header: true,
+            is_text,
+        }]))
+    }
+
+    /// Adds a table of text with no header.
+    pub fn list(mut self, rows: Vec<Vec<String>>) -> Self {
+        self.0.push(Block::Table { is_text: vec![true; rows.first().map_or(0, Vec::len)], rows, has_header: false });
+        self
+    }
+
+    /// Adds `more` at the end.
+    pub fn then(mut self, more: Self) -> Self {
+        self.0.extend(more.0);
+        self
+    }
+
+    /// The page for a notebook.
+    pub fn to_html(&self) -> String {
+        let mut html = String::new();
+        for block in &self.0 {
+            match block {
+                Block::Text(text) if text.trim().is_empty() => {}
+                Block::Text(text) => _ = writeln!(html, "<p>{}</p>", escape(text.trim()).replace('\n', "<br>")),
+                Block::Table { rows, has_header, is_text } => {
+                    html += "<table>\n";
+                    for (index, row) in rows.iter().enumerate() {
+                        let tag = if *has_header && index == 0 { "th" } else { "td" };
+                        let cell = |(cell, &is_text): (&String, &bool)| {
+                            let side = if is_text { "left" } else { "right" };
+                            format!("<{tag} style=\"text-align: {side}\">{}</{tag}>", escape(cell))
+                        };
+                        _ = writeln!(html, "<tr>{}</tr>", row.iter().zip(is_text).map(cell).collect::<String>());
+                    }
+                    html += "</table>\n";
+                }
+            }
+        }
+        html
+    }
+}
+
+impl fmt::Display for Page {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.iter().try_for_each(|block| match block {
+            Block::Text(text) => f.write_str(text),
+            Block::Table { rows, is_text, .. } => f.write_str(&align(rows, is_text)),
+        })
+    }
+}
+
+fn align(rows: &[Vec<String>], is_text: &[bool]) -> String {
+    let width = |column| rows.iter().filter_map(|row| row.get(column)).map(|cell: &String| cell.width()).max();
+    let widths: Vec<usize> = (0..is_text.len()).filter_map(width).collect();
+    let pad = |(column, cell): (usize, &String)| {
+        let padding = " ".repeat(widths[column] - cell.width());
+        if is_text[column] { format!("{cell}{padding}") } else { format!("{padding}{cell}") }
+    };
+    let line = |row: &Vec<String>| row.iter().enumerate().map(pad).collect::<Vec<_>>().join("  ");
+    rows.iter().map(|row| line(row).trim_end().to_owned() + "\n").collect()
+}

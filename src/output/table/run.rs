@@ -1,0 +1,103 @@
+//! The table of one run.
+
+use super::cells;
+use super::page::Page;
+use crate::error::printable;
+use crate::model::metric::{Metric, Statistic};
+use crate::output::report::{Group, Report, Status, describe};
+use crate::theory::{Theory, TheoryKind};
+
+pub fn page(report: &Report) -> Page {
+    let mut rows = Vec::new();
+    for &(metric, interval) in &report.metrics {
+        if report.status == Status::Unstable && metric.needs_stability() && metric.level().is_some() {
+            continue;
+        }
+        let digits = describe::digits(interval);
+        let ends = match interval {
+            Some(interval) if interval.low < interval.high => {
+                [interval.low, interval.high].map(|x| describe::number(x, digits)).join(" to ")
+            }
+            _ => String::new(),
+        };
+        let estimate = match metric {
+            _ if report.is_of_trace() => String::new(),
+            Metric::MEAN_LATENCY => format!("T̂ = {}", cells::estimate(report.estimate.t_hat(), 4)),
+            Metric::Cost => format!("Ĉ = {}", cells::estimate(report.estimate.c_hat(), 4)),
+            _ => String::new(),
+        };
+        let value = cells::number(interval.map(|interval| interval.value), digits);
+        rows.push(vec![metric.to_string(), value, ends, estimate]);
+    }
+
+    let rate = cells::estimate(Some(report.arrival_rate), 4);
+    let verdict = match report.status {
+        Status::Unstable if report.groups.iter().any(Group::is_metastable) => {
+            format!("at λ = {rate}, it runs well until a backlog builds up, which never drains")
+        }
+        Status::Unstable if report.get(Metric::Capacity).is_none() => {
+            format!("at λ = {rate}, the backlog keeps growing")
+        }
+        _ if report.is_of_trace() => {
+            let jobs = report.jobs / report.replications as u64;
+            let jobs = if jobs == 1 { "1 job".into() } else { format!("{} jobs", cells::count(jobs)) };
+            match report.replications {
+                1 => format!("{jobs}, replayed once, as nothing is random"),
+                count => format!("{jobs}, replayed {} times", cells::count(count as u64)),
+            }
+        }
+        Status::Unstable => format!("λ = {rate} is not below the capacity, so the queues grow without bound"),
+        _ => format!(
+            "{} jobs at λ = {rate}, in {} replications, {} engine",
+            cells::count(report.jobs),
+            report.replications,
+            report.engine
+        ),
+    };
+    let adapted = report.adapted_r().map_or(String::new(), |r| format!("adapt last chose r = {r}\n"));
+    let speeds = report.speeds().map_or(String::new(), first_speeds);
+    let page = Page::default().text(format!("{}\n{}: {verdict}\n{adapted}{speeds}\n", report.title(), report.status));
+    page.table(&["", "value", "95% interval", ""], rows, |column| column != 1).then(groups(report)).then(theory(report))
+}
+
+/// A line with the speeds of the first few servers.
+fn first_speeds(speeds: &[f64]) -> String {
+    const SHOWN: usize = 10;
+    let shown: Vec<String> = speeds.iter().take(SHOWN).map(|&speed| describe::number(speed, 3)).collect();
+    let rest = if speeds.len() > SHOWN { ", … (JSON lists all)" } else { "" };
+    format!("speeds: {}{rest}\n", shown.join(", "))
+}
+
+/// The table of the classes, or of how the system runs until it collapses.
+fn groups(report: &Report) -> Page {
+    let row = |group: &Group| {
+        let (name, jobs) =
+            (printable(group.path.last().map_or("", String::as_str)), cells::count(group.jobs.unwrap_or(0)));
+        let others = [Metric::Latency(Statistic::Quantile(0.99)), Metric::Wait(Statistic::Mean), Metric::Cost];
+        let (mean, others) = (group.get(Metric::MEAN_LATENCY), others.map(|metric| cells::value(group.get(metric))));
+        [name, jobs, cells::value(mean), cells::half_width(mean)].into_iter().chain(others).collect()
+    };
+    let title = if report.groups.iter().any(Group::is_metastable) { "" } else { "class" };
+    let header = [title, "jobs", "latency.mean", "±", "latency.p99", "wait.mean", "cost.mean"];
+    let shown = report.groups.iter().filter(|group| report.status != Status::Unstable || group.is_metastable());
+    match report.groups.iter().any(|class| class.jobs > Some(0)) {
+        true => Page::default().text("\n").table(&header, shown.map(row).collect(), |column| column == 0),
+        false => Page::default(),
+    }
+}
+
+fn theory(report: &Report) -> Page {
+    let row = |known: &Theory| {
+        let sign = match known.kind() {
+            TheoryKind::Exact => "=",
+            TheoryKind::Lower => "≥",
+            TheoryKind::Upper => "≤",
+            TheoryKind::Approximation => "≈",
+        };
+        vec![known.metric(), format!("{sign} {}", describe::number(known.value(), 6)), known.name().into()]
+    };
+    match report.theory.iter().map(row).collect::<Vec<_>>() {
+        rows if rows.is_empty() => Page::default(),
+        rows => Page::default().text("\nBy theory:\n").list(rows),
+    }
+}

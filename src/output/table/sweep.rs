@@ -1,0 +1,126 @@
+//! The tables of a sweep and of its estimates.
+
+use std::collections::HashMap;
+
+use super::cells;
+use super::page::Page;
+use crate::model::metric::{Metric, Statistic};
+use crate::numerics::sort::sort_by;
+use crate::output::report::best::{self, Mark};
+use crate::output::report::{Point, Report, Status, Sweep, describe};
+use crate::theory::Estimate;
+
+/// The title of a column, and the function that gives its cell for a report.
+type Column = (String, Box<dyn Fn(&Report) -> String>);
+
+pub fn estimates(sweep: &Sweep<Estimate>) -> Page {
+    let marks = best::by_t_hat(sweep, Estimate::t_hat);
+    Page::of_points(sweep, &["T̂", "Ĉ"], |index, estimate| {
+        let cells = vec![cells::estimate(estimate.t_hat(), 7), cells::estimate(estimate.c_hat(), 7)];
+        (cells, if marks[index] == Mark::Best { "least T̂" } else { "" }.into())
+    })
+}
+
+pub fn page(sweep: &Sweep) -> Page {
+    // One metric decides for the whole table, although a point with no mean falls back on its median.
+    let mut subjects = sweep.results().filter(|report| report.status != Status::Unstable).map(|report| report.subject);
+    let subject = subjects.find(|&subject| subject != Metric::MEDIAN_LATENCY).unwrap_or(Metric::MEDIAN_LATENCY);
+    let some_fail = sweep.results().any(|report| report.get(Metric::SuccessRate).is_some_and(|rate| rate.value < 1.0));
+    let marks = if subject.is_time() { best::by_metric(sweep, subject) } else { vec![Mark::None; sweep.points.len()] };
+    let columns = columns(sweep, subject, some_fail);
+    let titles: Vec<&str> = columns.iter().map(|(title, _)| title.as_str()).collect();
+    let page = Page::of_points(sweep, &titles, |index, report| {
+        let before = report.metric(&format!("metastable.{subject}"));
+        let notes = [
+            (report.status != Status::Ok).then(|| report.status.to_string()),
+            before.map(|it| format!("{} until it collapses", describe::number(it.value, 3))),
+            (marks[index] == Mark::Best).then(|| "best r".into()),
+        ];
+        let note = notes.into_iter().flatten().collect::<Vec<_>>().join(", ");
+        (columns.iter().map(|(_, cell)| cell(report)).collect(), note)
+    });
+    page.then(summary(sweep, subject, some_fail, &marks))
+}
+
+/// The columns that some point of the `sweep` has a value for.
+fn columns(sweep: &Sweep, subject: Metric, some_fail: bool) -> Vec<Column> {
+    let value = |name: String, digits| -> Column {
+        (name.clone(), Box::new(move |report| cells::number(report.metric(&name).map(|it| it.value), digits)))
+    };
+    let half_width =
+        |name: String| -> Column { ("±".into(), Box::new(move |it| cells::half_width(it.metric(&name)))) };
+    let estimate = |name: &str, which: fn(&Estimate) -> Option<f64>| -> Option<Column> {
+        let cell = move |it: &Report| {
+            if it.is_of_trace() { cells::NONE.into() } else { cells::estimate(which(&it.estimate), 4) }
+        };
+        sweep.results().any(|report| !report.is_of_trace()).then(|| (name.into(), Box::new(cell) as _))
+    };
+    let mut columns: Vec<Column> = Vec::new();
+    if best::is_by_load(&sweep.scenario) && !sweep.keys.iter().any(|key| key == "arrival_rate") {
+        columns.push(("λ".into(), Box::new(|report| describe::number(report.arrival_rate, 4))));
+    }
+    if sweep.results().any(|report| report.adapt.is_some()) {
+        columns.push(("adapt.r".into(), Box::new(|it| it.adapted_r().map_or(cells::NONE.into(), |r| r.to_string()))));
+    }
+    columns.extend([value("latency.mean".into(), 4), half_width("latency.mean".into())]);
+    if sweep.results().any(|report| report.groups.iter().any(|group| group.path[0] == "difference")) {
+        let (name, cell) = value(format!("difference.{subject}"), 4);
+        let title = if subject == Metric::MEAN_LATENCY { "difference".into() } else { name.clone() };
+        columns.extend([(title, cell), half_width(name)]);
+    }
+    columns.extend(estimate("T̂", Estimate::t_hat));
+    let p99 = Metric::Latency(Statistic::Quantile(0.99));
+    let others = [p99, Metric::Slowdown, Metric::Makespan, Metric::Reconstructed, Metric::Accuracy];
+    let mut shown = vec![Metric::MEAN_LATENCY, Metric::Cost];
+    for metric in sweep.results().map(|it| it.subject).chain(others).chain(some_fail.then_some(Metric::SuccessRate)) {
+        if !shown.contains(&metric) && sweep.results().any(|report| report.get(metric).is_some()) {
+            shown.push(metric);
+            columns.push(value(metric.to_string(), 4));
+        }
+    }
+    columns.push(value(Metric::Cost.to_string(), 4));
+    columns.extend(estimate("Ĉ", Estimate::c_hat).into_iter().chain([value("utilization".into(), 3)]));
+    columns
+}
+
+/// A line for each best point, with the values of r whose intervals reach it. If none is best, the line says why.
+fn summary(sweep: &Sweep, subject: Metric, some_fail: bool, marks: &[Mark]) -> Page {
+    let r = match sweep.keys.iter().position(|key| key == "r") {
+        Some(_) if best::is_by_load(&sweep.scenario) => {
+            return Page::default()
+                .text("\nAt a fixed load, λ changes with the capacity of each r. For the best r, give λ instead.\n");
+        }
+        Some(r) if marks.iter().any(|&mark| mark != Mark::None) => r,
+        _ => return Page::default(),
+    };
+    let others = |point: &Point| [&point.labels[..r], &point.labels[r + 1..]].concat();
+    let interval = |point: &Point| point.result().ok()?.get(subject);
+    let mut groups: HashMap<_, Vec<&Point>> = HashMap::new();
+    sweep.points.iter().for_each(|point| groups.entry(others(point)).or_default().push(point));
+
+    // The lines follow the order of the other keys, which is the order of each group's first point.
+    let mut bests: Vec<(&Point, &Mark)> =
+        sweep.points.iter().zip(marks).filter(|(_, mark)| **mark != Mark::None).collect();
+    let first_of_group = |point| std::ptr::from_ref(groups[&others(point)][0]);
+    sort_by(&mut bests, |a, b| first_of_group(a.0).cmp(&first_of_group(b.0)));
+    let keys = [&sweep.keys[..r], &sweep.keys[r + 1..]].concat();
+    let line = |(best, &mark): (&Point, &Mark)| {
+        let (place, best_r) = (cells::place(&keys, &others(best)), format!("r = {}", describe::label(&best.labels[r])));
+        let Some(least) = interval(best).filter(|_| mark == Mark::Best) else {
+            let lack = if interval(best).is_some() { "too wide an interval".into() } else { format!("no {subject}") };
+            return vec![place, "not known".into(), String::new(), format!("{best_r} has {lack}, and may be the best")];
+        };
+        let is_close = |point: &&&Point| {
+            point.labels != best.labels
+                && interval(point).is_some_and(|other| other.low <= least.high && least.low <= other.high)
+        };
+        let close: Vec<String> =
+            groups[&others(best)].iter().filter(is_close).map(|point| describe::label(&point.labels[r])).collect();
+        let close =
+            if close.is_empty() { String::new() } else { format!("intervals overlap with r = {}", close.join(", ")) };
+        vec![place, best_r, describe::number(least.value, 4), close]
+    };
+    let which = if some_fail { " among those that fail about the fewest jobs" } else { "" };
+    let page = Page::default().text(format!("\nThe best r, by {subject}{which}:\n"));
+    page.list(bests.into_iter().map(line).collect())
+}
