@@ -17,7 +17,7 @@ class RunError(Error, RuntimeError):
 
 
 class PolicyError(RunError):
-    """A policy broke a rule of the referee, or stalled."""
+    """A policy broke a rule of the cluster, or stalled."""
 
     __module__ = "kofn"
 

@@ -15,12 +15,12 @@ from ._call import Call
 from ._errors import InputError, RunError
 from ._scenario import Objects
 
-# A task takes about so many seconds: long beside a scheduler's overhead, and little to lose.
+# The seconds that a task should take: long beside a scheduler's overhead, but little work to lose.
 _TASK_TIME = 0.25
-# So many are sent at first, of one point each, to learn how long a point takes.
+# The number of one-point tasks that are sent first, to learn how long a point takes.
 _SCOUTS = 32
 _MOST_TASKS = 20_000
-# An executor other than Dask's sends the parcel with every task, at some bytes a second.
+# An executor other than Dask's sends the parcel with every task, at about this rate in bytes a second.
 _SENDING_RATE = 2e7
 
 

@@ -17,7 +17,7 @@ pyo3::import_exception!(kofn._errors, PolicyError);
 pyo3::import_exception!(kofn._errors, RunError);
 
 const POLL: Duration = Duration::from_millis(50);
-/// After so long, the user's code is interrupted. After as long again, a long integral is left to end by itself.
+/// How long Ctrl-C waits before it interrupts the user's code, and then again before it abandons the work.
 const GRACE: Duration = Duration::from_millis(500);
 
 pub struct Context {
@@ -33,7 +33,7 @@ thread_local! {
 }
 
 impl Context {
-    /// Of the call that this thread works for. The command has none.
+    /// The context of the call that this thread works for. The command's threads have none.
     pub fn current() -> Option<Arc<Self>> {
         CONTEXT.with(|context| context.get().cloned())
     }
@@ -96,7 +96,7 @@ pub fn perform<T: Send + 'static>(
                     if wait(GRACE).is_err() {
                         call.call_method0("interrupt")?;
                         _ = wait(GRACE);
-                        // It shows where a policy was stuck.
+                        // The cause shows where a policy was stuck.
                         interruption.set_cause(py, context.raised.get().map(|stuck| stuck.clone_ref(py)));
                     }
                     return Err(interruption);

@@ -13,7 +13,7 @@ use crate::quantiles::{self, Quantiles};
 struct Frozen {
     context: Arc<Context>,
     frozen: Py<PyAny>,
-    /// Made at the first draw, as `estimate` needs none.
+    /// The table of quantiles. It is made at the first draw, as `estimate` does not need it.
     table: OnceLock<Quantiles>,
     tail_index: Option<f64>,
     breakpoints: Vec<f64>,

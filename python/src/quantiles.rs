@@ -2,11 +2,11 @@
 //!
 //! Each halving of the distance from 0 or 1 has 64 cells. A parabola runs through the ends and the middle of each.
 
-/// The table ends so near to 0 and to 1.
+/// The distance from 0 and from 1 at which the table ends.
 const NEAREST: f64 = 1.0 / (1 << 21) as f64;
 /// How far apart two knots are, in the bits of their distance from 0 or 1.
 const STEP: u64 = 1 << (f64::MANTISSA_DIGITS - 1 - 7);
-/// On each side of the median.
+/// The number of knots on each side of the median.
 const KNOTS: usize = ((0.5f64.to_bits() - NEAREST.to_bits()) / STEP) as usize + 1;
 /// A cell whose middle is further from its chord, as a share of the spread, may hold a gap or a corner.
 const MOST_BEND: f64 = 4e-4;
@@ -14,14 +14,14 @@ const MOST_BEND: f64 = 4e-4;
 /// The quantiles at [`levels`].
 pub struct Quantiles(pub Vec<f64>);
 
-/// From 0 up to the median, and then from 1 down to it.
+/// The levels of the knots: from 0 up to the median, and then from 1 down to it.
 pub fn levels() -> Vec<f64> {
     let distances = (0..KNOTS as u64).map(|knot| f64::from_bits(NEAREST.to_bits() + knot * STEP));
     distances.clone().chain(distances.map(|distance| 1.0 - distance)).collect()
 }
 
 impl Quantiles {
-    /// `None` where the table cannot be trusted.
+    /// The quantile at `level`, or `None` where the table cannot be trusted.
     pub fn at(&self, level: f64) -> Option<f64> {
         let (below, above) = self.0.split_at_checked(KNOTS)?;
         let (side, distance) = if level < 0.5 { (below, level) } else { (above, 1.0 - level) };

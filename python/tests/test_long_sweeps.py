@@ -31,7 +31,7 @@ def client():
 
 
 class Watched(ThreadPoolExecutor):
-    """Counts its points, and fails once it has been given so many."""
+    """Counts its points, and fails once their count reaches its limit."""
 
     def __init__(self, most=float("inf"), before=lambda: None):
         super().__init__(1)

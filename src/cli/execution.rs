@@ -1,6 +1,6 @@
 //! The flags that pick the engine and the threads.
 
-use clap::{Args, ValueEnum};
+use clap::Args;
 
 use super::bar::with_bar;
 use crate::{Engine, Runner};
@@ -11,24 +11,13 @@ pub struct ExecutionFlags {
     #[command(flatten)]
     threads: ThreadFlags,
     /// auto takes the recursion wherever it applies
-    #[arg(long, value_enum, default_value = "auto")]
-    engine: EngineName,
-}
-
-#[derive(Clone, Copy, ValueEnum)]
-enum EngineName {
-    Auto,
-    Event,
-    Recursion,
+    #[arg(long, value_parser = ["auto", "event", "recursion"], default_value = "auto")]
+    engine: String,
 }
 
 impl ExecutionFlags {
     pub fn with_runner<T>(&self, quiet: bool, work: impl FnOnce(Runner) -> T) -> T {
-        let engine = match self.engine {
-            EngineName::Auto => Engine::Auto,
-            EngineName::Event => Engine::Event,
-            EngineName::Recursion => Engine::Recursion,
-        };
+        let engine = Engine::named(&self.engine).expect("clap accepts only the names of engines");
         self.threads.with_runner(quiet, |runner| work(runner.engine(engine)))
     }
 }

@@ -26,7 +26,7 @@ pub fn flaw(distribution: &impl Distribution, distance: f64, sorted: &[f64]) -> 
     if distance > allowed {
         return Some(format!("its KS distance is {distance:.3}, where {allowed:.3} would do"));
     }
-    // That distance is blind to the tail, which is what redundancy is about.
+    // The Kolmogorov–Smirnov distance hardly sees the tail, which matters most for redundancy.
     let miscounted = [(0.01, "p99"), (0.001, "p999")].into_iter().find_map(|(share, name)| {
         let beyond = (sorted.len() - sorted.partition_point(|&time| distribution.survival(time) >= share)) as f64;
         let expected = share * count;
@@ -37,7 +37,7 @@ pub fn flaw(distribution: &impl Distribution, distance: f64, sorted: &[f64]) -> 
     miscounted.or_else(|| stragglers(distribution, sorted))
 }
 
-/// The same for a few samples that lie far out, by the Poisson law of their count.
+/// Finds a few samples that lie too far out for `distribution`, judged by the Poisson law of their count.
 fn stragglers(distribution: &impl Distribution, sorted: &[f64]) -> Option<String> {
     const CHANCE: f64 = 1e-4;
     (1..=sorted.len().min(10)).rev().find_map(|seen| {

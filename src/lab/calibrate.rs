@@ -12,12 +12,12 @@ use crate::input::scenario::Recipe;
 use crate::model::code::{Effort, Scheme};
 use crate::numerics::linalg::Shape;
 
-/// Every size is visited so many times, so that a slow spell of the machine does not fall on one alone.
+/// How often each size is timed. With several passes, a slow spell of the machine does not fall on one size alone.
 const PASSES: u32 = 4;
-/// A task with more than this is timed at a smaller size.
+/// A task with more flops or bytes than this is timed at a smaller size.
 const MOST_FLOPS: f64 = 8e9;
 const MOST_BYTES: f64 = 4e8;
-/// What the size that the user has named counts for, against any other, in the time spent and in the fit.
+/// The weight of the size that the user has named, in the time spent and in the fit. Every other size has weight 1.
 const FOCUS: f64 = 30.0;
 
 const PRODUCTS: [(&str, usize, [usize; 3]); 9] = [
@@ -31,25 +31,25 @@ const PRODUCTS: [(&str, usize, [usize; 3]); 9] = [
     ("matdot:p=2", 3, [1024, 1536, 1024]),
     ("polydot:m=2,p=2,d=2", 9, [1536, 1536, 1536]),
 ];
-/// These are too large for most caches, and show what a byte costs.
+/// These products are too large for most caches, and show what a byte costs.
 const STREAMS: [(&str, usize, [usize; 3]); 2] = [("uncoded", 1, [4096, 4096, 1]), ("matdot:p=2", 3, [4096, 4096, 1])];
 
-/// What to time.
+/// The plan of a calibration: which products to time, and for how long.
 pub struct Calibration {
     /// Each code, r and shape, with its weight.
     sizes: Vec<(Recipe, usize, Shape, f64)>,
-    /// So many run at once.
+    /// The number of workers that multiply at the same time.
     pub workers: usize,
     pub length: Duration,
 }
 
 impl Calibration {
-    /// For any code and shape.
+    /// A calibration that serves any code and shape.
     pub fn general(workers: usize, length: Duration) -> Result<Self> {
         Self { sizes: Vec::new(), workers, length }.with(&PRODUCTS)?.with_streams()
     }
 
-    /// For one code and shape, or as near to that as can be timed quickly.
+    /// A calibration for one code and shape, or for the nearest shape that can be timed quickly.
     pub fn focused(code: &Recipe, r: usize, shape: Shape, workers: usize, length: Duration) -> Result<Self> {
         let scaled = |factor: f64| {
             Shape::from([shape.rows, shape.inner, shape.cols].map(|side| (side as f64 * factor).ceil() as usize))
@@ -65,12 +65,12 @@ impl Calibration {
         Ok(Self { sizes: [(0.25, 1.0), (0.5, 1.0), (1.0, FOCUS)].map(size).into(), workers, length })
     }
 
-    /// The number of the size that the user has named, if any.
+    /// The index of the size that the user has named, if any.
     pub fn focus(&self) -> Option<usize> {
         self.sizes.iter().position(|size| size.3 == FOCUS)
     }
 
-    /// Adds what it takes to say something of other codes and shapes.
+    /// Adds the sizes that show what a byte costs, which the model needs for other codes and shapes.
     pub fn with_streams(self) -> Result<Self> {
         self.with(&STREAMS)
     }
@@ -111,7 +111,7 @@ pub struct Timings {
 }
 
 impl Timings {
-    /// Visits every size once more, in about that long.
+    /// Times every size once more, which takes about `length` in all.
     pub fn pass(&mut self, length: Duration, on_progress: &dyn Fn(f64)) -> Result<()> {
         let Calibration { sizes, workers, .. } = &self.calibration;
         let weights: f64 = sizes.iter().map(|size| size.3).sum();

@@ -9,7 +9,7 @@ use crate::model::distribution::Gamma;
 #[derive(Debug, Clone)]
 pub struct Member {
     pub kind: &'static str,
-    /// By their names in a scenario.
+    /// Each parameter, with the name that a scenario gives it.
     pub parameters: Vec<(&'static str, f64)>,
     pub log_likelihood: f64,
 }
@@ -53,7 +53,7 @@ fn at_shift(family: Family, sorted: &[f64], shift: f64) -> Option<Member> {
 
 /// Searches the logarithm of the distance from the shift to the least sample.
 ///
-/// As that goes to 0 the likelihood may grow without bound, on the strength of one sample. So it
+/// As that distance goes to 0, a single sample can make the likelihood grow without bound. So the distance
 /// is kept no smaller than the distance between the two least times.
 fn with_best_shift(family: Family, sorted: &[f64]) -> Option<Member> {
     const STEPS: usize = 16;
@@ -138,7 +138,7 @@ fn gamma(times: &[f64]) -> Option<Member> {
 fn weibull(times: &[f64]) -> Option<Member> {
     let (centre, logs) = logarithms(times)?;
     let top = logs[logs.len() - 1];
-    // The best shape k makes the mean of the logarithms, weighted by time^k, equal to 1/k. By Newton's method.
+    // The best shape k makes the mean of the logarithms, weighted by time^k, equal to 1/k. Newton's method finds it.
     let mut shape = mean(logs.iter().map(|log| log * log)).sqrt().recip();
     for _ in 0..100 {
         let [weight, first, second] = logs.iter().fold([0.0; 3], |[weight, first, second], log| {
@@ -163,7 +163,7 @@ mod tests {
 
     use super::*;
 
-    /// By the densities of statrs, at the parameters of `member`, with the one at `moved` times `factor`.
+    /// The log-likelihood of `member` by statrs, after its parameter at `moved` is multiplied by `factor`.
     fn log_likelihood(member: &Member, times: &[f64], (moved, factor): (usize, f64)) -> f64 {
         let mut values: Vec<f64> = member.parameters.iter().map(|(_, value)| *value).collect();
         values[moved] *= factor;

@@ -8,7 +8,7 @@ use crate::error::{Error, Result};
 use crate::input::io::json::plain;
 
 const ATTEMPTS: usize = 3;
-/// A miss of fewer seconds is lost in the time that it takes to hand a task to a worker.
+/// An error of fewer seconds than this is ignored, as it takes longer to hand a task to a worker.
 const SLIGHT: f64 = 1e-5;
 /// Two timings agree if their ratios of modelled to measured time are within this factor of each other.
 const AGREEMENT: f64 = 1.2;
@@ -47,8 +47,8 @@ impl fmt::Display for Miss<'_> {
 /// The first model from `calibrate` that is within the `tolerance` of its timings. From its second call on,
 /// `calibrate` is told the worst miss of the model before.
 ///
-/// `focus` is the number of the size that the model is for, if it is for one alone. Caches can put the others off
-/// the model's straight line however quiet the machine is, so their misses stand once a second timing agrees.
+/// `focus` is the index of the size that the model is for, if it is for one alone. Caches can put the others off
+/// the model's straight line however quiet the machine is, so their misses are accepted once a second timing agrees.
 pub fn until_it_fits(
     tolerance: f64,
     focus: Option<usize>,
@@ -82,7 +82,7 @@ mod tests {
 
     use super::*;
 
-    /// Each attempt has the measured times of two sizes, which are modelled as `unit`. Gives the number of the one kept.
+    /// Gives the number of the attempt that is kept. Each has the times of two sizes that are modelled as `unit`.
     fn kept(focus: Option<usize>, unit: f64, attempts: &[[f64; 2]]) -> Result<u64> {
         let mut attempts = attempts.iter().zip(1..);
         let calibrate = |miss: Option<Miss<'_>>| {

@@ -12,10 +12,11 @@ use crate::numerics::linalg;
 use crate::numerics::stats::round_to;
 use crate::output::report::describe::label;
 
-/// A list of times is kept as at most so many equally likely ones.
+/// The most equally likely values that a list of times is reduced to.
 const BINS: usize = 64;
 const DIGITS: usize = 4;
 
+/// The trial of one size of task, and its weight in the fit.
 pub struct Measured<'a> {
     pub code: &'a Recipe,
     pub trial: &'a Trial,
@@ -29,7 +30,7 @@ pub fn cpu() -> String {
     brand.unwrap_or(std::env::consts::ARCH).into()
 }
 
-/// `solves` are the mean times to find a decoder's weights.
+/// The machine model in JSON. `solves` are the mean times to find a decoder's weights.
 pub fn describe(measured: &[Measured<'_>], delays: &Delays, solves: &[(Effort, f64)], workers: usize) -> Value {
     let rates = |of: &dyn Fn(&Trial) -> (Effort, f64)| {
         fit(&measured.iter().map(|size| (of(size.trial).0, of(size.trial).1, size.weight)).collect::<Vec<_>>())
@@ -88,7 +89,7 @@ fn mean(times: &[f64]) -> f64 {
     times.iter().sum::<f64>() / times.len() as f64
 }
 
-/// The means of equal shares of the sorted times, which keeps their own mean.
+/// Divides the sorted times into equal shares, and gives the mean of each. Their overall mean does not change.
 fn binned(mut times: Vec<f64>) -> Vec<f64> {
     times.sort_by(f64::total_cmp);
     // With each time repeated once for each bin, the shares are whole.
@@ -97,7 +98,7 @@ fn binned(mut times: Vec<f64>) -> Vec<f64> {
     (0..bins).map(bin).map(|time| round_to(time, DIGITS)).collect()
 }
 
-/// The rates, none negative, with the least weighted sum of squared relative errors in the seconds.
+/// Finds the rates, none of them negative, that have the least weighted sum of squared relative errors in the seconds.
 fn fit(points: &[(Effort, f64, f64)]) -> Rates {
     let points: Vec<_> = points.iter().filter(|(effort, seconds, _)| effort.bytes > 0.0 && *seconds > 0.0).collect();
     if points.is_empty() {
@@ -117,11 +118,8 @@ fn fit(points: &[(Effort, f64, f64)]) -> Rates {
         rates.iter().all(|&rate| rate >= 0.0).then(|| ((&design * &rates - &wanted).norm(), rates))
     };
     let best = (1..8).filter_map(with).min_by(|a, b| a.0.total_cmp(&b.0));
-    best.map_or(Rates::default(), |(_, rates)| Rates {
-        fixed: rates[0].abs(),
-        per_flop: rates[1].abs(),
-        per_byte: rates[2].abs(),
-    })
+    let [fixed, per_flop, per_byte] = best.map_or([0.0; 3], |(_, rates)| [0, 1, 2].map(|index| rates[index].abs()));
+    Rates { fixed, per_flop, per_byte }
 }
 
 #[cfg(test)]

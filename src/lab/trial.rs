@@ -37,18 +37,18 @@ impl Trial {
         Self { problem, work, encodes: Vec::new(), products: Vec::new(), decodes: Vec::new(), dispatches: Vec::new() }
     }
 
-    /// Adds rounds for about that long. In each, the `workers` run a task at once, and then a product is decoded.
+    /// Adds rounds for about `length`. In each round, the `workers` run a task at once, and then a product is decoded.
     pub fn run(&mut self, workers: usize, length: Duration) -> Result<()> {
         let Self { problem, encodes, products, decodes, dispatches, .. } = self;
         let coder = &problem.coder;
         let (k, r) = (coder.scheme.completion().k, coder.scheme.results());
-        // Every other result first, which for a systematic code mixes the two sorts.
+        // The even results come first, so that a systematic code decodes from both uncoded and coded results.
         let set: Vec<usize> = (0..r).step_by(2).chain((1..r).step_by(2)).take(k).collect();
         let decoding = coder.scheme.decoding(&set);
         let mut product = Array2::zeros((coder.shape.rows, coder.shape.cols));
         with_rounds(problem, workers, |rounds| {
             rounds.run(|_| None, None)?;
-            // Decoding takes as long whatever the results hold.
+            // The time to decode does not depend on the values in the results.
             let mut results = vec![Planes::default(); r];
             set.iter().for_each(|&result| results[result] = rounds.buffers[0].clone());
             coder.decode(&decoding, &results, &mut product);
@@ -77,11 +77,11 @@ impl Trial {
 }
 
 impl Delays {
-    /// Adds rounds for about that long. `problem` should be one that takes no time.
+    /// Adds rounds for about `length`. The `problem` should be so small that it takes no time.
     pub fn run(&mut self, problem: &Problem, workers: usize, length: Duration) -> Result<()> {
         let start = Instant::now();
         with_rounds(problem, workers, |rounds| {
-            // Unequal, so that the workers wake one at a time.
+            // The delays are unequal, so that the workers wake one at a time.
             let delay = |server: usize| REST.0 + (REST.1 - REST.0) * server as u32 / workers as u32;
             while self.cancellations.is_empty() || start.elapsed() < length {
                 for answer in rounds.run(|server| Some(delay(server)), None)? {
@@ -124,7 +124,7 @@ struct Rounds {
 struct Answer {
     server: usize,
     stamps: Option<worker_pool::Stamps>,
-    /// From the last word to the workers until this reply was seen.
+    /// The time from the last message to the workers until this reply was seen.
     elapsed: Duration,
 }
 
@@ -144,7 +144,7 @@ fn with_rounds(problem: &Problem, workers: usize, run: impl FnOnce(&mut Rounds) 
 }
 
 impl Rounds {
-    /// Gives every worker the task, perhaps cancels them all so long `after`, and waits for their replies.
+    /// Starts the task on every worker, and waits for their replies. With `after`, it cancels them after that time.
     fn run(&mut self, delay: impl Fn(usize) -> Option<Duration>, after: Option<Duration>) -> Result<Vec<Answer>> {
         let mut start = Instant::now();
         for (server, buffer) in self.buffers.iter_mut().enumerate() {

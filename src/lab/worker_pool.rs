@@ -1,4 +1,4 @@
-//! Worker threads that encode and multiply real matrices, and can be called off.
+//! Worker threads that encode and multiply real matrices, and whose tasks can be cancelled.
 
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender, TryRecvError};
@@ -53,7 +53,7 @@ pub struct TaskRequest {
     pub task: usize,
     /// A wait that comes before the work.
     pub delay: Option<Duration>,
-    /// Multiplies the product.
+    /// The factor by which the product is multiplied.
     pub factor: f64,
     /// Where the result goes.
     pub result: Planes,
@@ -64,7 +64,7 @@ pub struct Reply {
     pub request: TaskRequest,
     /// `None` if the task was cancelled.
     pub stamps: Option<Stamps>,
-    /// When it began to compute and when it left off, unless it was cancelled in its wait.
+    /// When the worker began and ceased to compute, unless the task was cancelled during its delay.
     pub computed: Option<(Instant, Instant)>,
 }
 
@@ -82,7 +82,7 @@ enum Message {
     Cancel,
 }
 
-/// Each request gets one reply. Dropping the pool stops its workers.
+/// Worker threads that answer each request with one reply. Dropping the pool stops them.
 pub struct WorkerPool(Vec<Sender<Message>>);
 
 impl WorkerPool {
@@ -99,12 +99,12 @@ impl WorkerPool {
         (0..workers).map(hire).collect::<Result<_>>().map(Self)
     }
 
-    /// The server must have replied to its last order.
+    /// Starts a task. The server must have replied to its last request.
     pub fn start(&self, server: usize, request: TaskRequest) {
         self.send(server, Message::Run(request));
     }
 
-    /// It does no harm if the task has just finished.
+    /// Cancels the server's task. That does no harm if the task has just finished.
     pub fn cancel(&self, server: usize) {
         self.send(server, Message::Cancel);
     }
@@ -124,7 +124,7 @@ fn work<E: From<Reply>>(server: usize, problem: &Problem, inbox: &Receiver<Messa
     for message in inbox {
         if let Message::Run(mut request) = message {
             let received = Instant::now();
-            // All that can come to a busy worker is the word to stop.
+            // The only message that a busy worker can get is `Cancel`.
             let has_waited = |delay| matches!(inbox.recv_timeout(delay), Err(RecvTimeoutError::Timeout));
             let woke = request.delay.is_none_or(has_waited).then(Instant::now);
             let stamps = woke.and_then(|woke| {

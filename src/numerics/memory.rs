@@ -9,7 +9,7 @@ pub fn gigabytes(bytes: f64) -> f64 {
     (bytes / GIGABYTE * 10.0).ceil() / 10.0
 }
 
-/// Asks for so many `bytes` and gives them back untouched, as an allocation that failed later would end the process.
+/// Reserves `bytes` of memory and frees it again, as an allocation that failed later would end the process.
 pub fn check(bytes: f64) -> Result<()> {
     let mut room = Vec::<u8>::new();
     let granted = room.try_reserve_exact(bytes as usize);

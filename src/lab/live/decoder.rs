@@ -46,7 +46,7 @@ impl Reference {
     fn relative_error(&self, job: JobId, product: &Array2<f64>) -> f64 {
         let factor = Self::factor(job);
         let [found, truth] = [product, &self.product].map(|matrix| matrix.as_slice().expect("it is in row order"));
-        // Several sums vectorise, so that the check takes less of a core from the workers.
+        // Separate sums can be vectorised, so that the check takes less of a core from the workers.
         let mut squares = [0.0; 16];
         for (found, truth) in found.chunks(squares.len()).zip(truth.chunks(squares.len())) {
             for ((sum, found), truth) in squares.iter_mut().zip(found).zip(truth) {
@@ -57,9 +57,9 @@ impl Reference {
     }
 }
 
-/// Returns when the queue's sender is gone, or on an interruption.
+/// Decodes the jobs in the `queue`. It returns when the queue's sender is gone, or on an interruption.
 pub fn serve(coder: &Coder, reference: &Reference, queue: &Mutex<Receiver<Finished>>, report: impl Fn(Decoded)) {
-    // Written once, so that its pages are there when the clock runs.
+    // The matrix is written once now, so that its pages are in memory before the clock starts.
     let mut product = reference.product.mapv(|_| f64::NAN);
     let next =
         || queue.lock().unwrap_or_else(PoisonError::into_inner).recv().ok().filter(|_| !worker_pool::is_interrupted());

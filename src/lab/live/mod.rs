@@ -22,25 +22,25 @@ use crate::simulator::cluster::{Assignment, Command, JobId, Occupant};
 use crate::simulator::engine::Workload;
 use crate::simulator::scheduler::Scheduler;
 
-/// Two, so that checking one product does not hold up the next.
+/// There are two decoding threads, so that checking one product does not hold up the next.
 const DECODERS: usize = 2;
-/// Finished jobs that may wait to be decoded, before the run is given up.
+/// If more finished jobs than this wait to be decoded, and they fill the memory, the run is given up.
 const MOST_UNDECODED: usize = 16;
 
-/// The error that a set may be expected to give. The true one can be some times that.
+/// The greatest expected error with which a set of results is decoded. The true error can be a few times larger.
 const ADEQUATE: f64 = MAX_DECODE_ERROR / 4.0;
 
-/// The run goes on for at least so many times the length of an interlude before the next.
+/// The least time between two interludes, as a multiple of the length of the first.
 const INTERLUDE_SPACING: u32 = 3;
 
-/// Work that is done while the system is empty, and its clock stopped.
+/// Work that is done while the system is empty, and its clock is stopped.
 pub type Interlude<'a> = &'a mut dyn FnMut();
 
 pub struct Live {
-    /// Its system makes a job wait while its results are ill-conditioned.
+    /// The workload, whose system makes a job wait while its results are ill-conditioned.
     pub workload: Workload,
     coder: Coder,
-    /// What each task sleeps through.
+    /// For each task, the distribution of the delay that it sleeps through.
     delays: Vec<Option<AnyDistribution>>,
     latest: Arc<Mutex<Latest>>,
 }
@@ -91,16 +91,16 @@ impl Live {
         let work = |task| plain_work.filter(|_| Some(task) < plain).unwrap_or_else(|| scheme.work(coder.shape));
         let delays = (0..scheme.r()).map(|task| job.delay(&work(task))).collect();
 
-        // Copies need no solving.
+        // Replicated results need no solving, so they are never ill-conditioned.
         if !matches!(scheme.completion().early, Early::Pieces(_)) {
             let (completion, latest) = (scheme.completion(), latest.clone());
             workload.system.completion = Some(completion.provided(move |finished| {
                 let set: Vec<usize> = (0..finished.len()).filter(|&task| finished[task]).collect();
                 let decoding = scheme.decoding(&set);
-                let will_do = decoding.error <= ADEQUATE;
+                let is_adequate = decoding.error <= ADEQUATE;
                 let mut latest = latest.lock().unwrap_or_else(PoisonError::into_inner);
-                *latest = Latest { solved: Some((set, decoding)), refusals: latest.refusals + u64::from(!will_do) };
-                will_do
+                *latest = Latest { solved: Some((set, decoding)), refusals: latest.refusals + u64::from(!is_adequate) };
+                is_adequate
             }));
         }
         Self { workload, coder, delays, latest }
@@ -127,7 +127,7 @@ impl Live {
         Ok(tally)
     }
 
-    /// The one that the scheduler has just found for this set, if it has.
+    /// The decoding of a `set` of results. The one that the scheduler has just found is reused, if it fits.
     fn decoding(&self, set: &[usize]) -> Decoding {
         let solved = self.latest.lock().unwrap_or_else(PoisonError::into_inner).solved.take();
         solved.filter(|(its, _)| its == set).map_or_else(|| self.coder.scheme.decoding(set), |(_, decoding)| decoding)
@@ -226,7 +226,7 @@ impl<'a> Driver<'a> {
         Ok(self.tally)
     }
 
-    /// Has each worker touch its memory, and the library start up, before the clock does.
+    /// Runs a task on each worker before the clock starts, to page in its memory and start the GEMM library.
     fn warm_up(&mut self) -> Result<()> {
         let System { n, r, .. } = self.live.workload.system;
         for server in 0..n {
@@ -258,7 +258,7 @@ impl<'a> Driver<'a> {
                         let &Occupant { job, assignment: Assignment { slot, task, .. }, .. } =
                             self.scheduler.ledger().occupant(server);
                         let (slot, task) = (slot as usize, task as usize);
-                        // The number that a simulation draws the same delay from.
+                        // A simulation draws the same delay from the same random number.
                         let delay = self.live.delays[task].as_ref().map(|law| law.at(addend(draws.uniform(job, slot))));
                         let result = self.spare.pop().unwrap_or_default();
                         let request = TaskRequest {

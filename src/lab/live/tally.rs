@@ -8,11 +8,11 @@ pub struct Tally {
     pub max_error: f64,
     /// How often a job's results were too ill-conditioned, so that it waited for one more.
     pub refusals: u64,
-    /// Each task that encoded and multiplied, and when. One that was cancelled has no number.
+    /// Each task that encoded and multiplied, and when. A cancelled task has no index.
     computed: Vec<(Option<usize>, f64, f64)>,
 }
 
-/// The first so many tasks are enough to judge by.
+/// The most tasks whose times are kept. The first ones are enough to judge a run by.
 const MOST_TASKS: usize = 1 << 20;
 
 impl Tally {
@@ -34,7 +34,7 @@ impl Tally {
         self.max_error = self.max_error.max(error);
     }
 
-    /// Up to the first job that has none, as those that passed it would be the quick ones.
+    /// The latencies up to the first unfinished job. Jobs that overtook it are left out, as they are the quick ones.
     pub fn latencies(&self) -> Vec<f64> {
         self.jobs.iter().map_while(|&(_, latency)| latency).collect()
     }
@@ -46,11 +46,11 @@ impl Tally {
         (!times.is_empty()).then(|| times.iter().sum::<f64>() / times.len() as f64)
     }
 
-    /// The time that a task spent without one of so many `cores`, on average.
+    /// The mean time that a task spent waiting for a core, if the machine has this number of `cores`.
     pub fn crowding(&self, cores: usize) -> f64 {
         let mut changes: Vec<(f64, isize)> =
             self.computed.iter().flat_map(|&(_, from, to)| [(from, 1), (to, -1)]).collect();
-        changes.sort_by(|a, b| a.0.total_cmp(&b.0));
+        crate::numerics::sort::sort_by(&mut changes, |a, b| a.0.total_cmp(&b.0));
         let (mut computing, mut lost) = (0, 0.0);
         for pair in changes.windows(2) {
             computing += pair[0].1;

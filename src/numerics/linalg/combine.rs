@@ -2,7 +2,7 @@ use ndarray::{ArrayView2, ArrayViewMut2, Axis, s};
 
 use super::{Stop, Stopped};
 
-/// So many entries are summed at a time, while they stay in the first-level cache.
+/// The number of entries that are summed at a time. They fit in the first-level cache.
 const STRIP: usize = 2048;
 /// Strips between two chances to stop.
 const STRIPS_TO_A_STEP: usize = 32;

@@ -76,7 +76,7 @@ impl Planes {
     }
 }
 
-/// Refuses matrices of so many `bytes` in all, if that is past the limit.
+/// Refuses matrices whose total size in `bytes` is past the limit.
 pub fn check_memory(bytes: f64) -> Result<()> {
     let gigabytes = crate::numerics::memory::gigabytes(bytes);
     match gigabytes <= MAX_GIGABYTES {

@@ -7,13 +7,13 @@ use ndarray::{Array2, ArrayView2, ArrayViewMut2, s};
 
 use super::{Shape, Stop, Stopped, backend};
 
-/// A panel has at most so many rows and columns.
+/// The most rows, and the most columns, of a panel.
 const SIDE: usize = 1024;
 /// A GEMM kernel cuts the inner dimension about this fine by itself, so doing it here costs next to nothing.
 const LEAST_DEPTH: usize = 256;
 /// Multiplications that take some milliseconds.
 const STEP: usize = 1 << 26;
-/// Reading an entry takes about as long as so many multiplications, which is what counts in a thin product.
+/// The time to read an entry, counted in multiplications. Reading takes most of the time of a thin product.
 const READING: usize = 16;
 
 /// How many panels lie along the rows, the inner dimension and the columns.

@@ -169,7 +169,7 @@ impl Rng {
         to_uniform(self.0.next_u64())
     }
 
-    /// So many of the numbers below `end`, in order, by Floyd's algorithm.
+    /// Draws `count` distinct numbers below `end`, in order, by Floyd's algorithm.
     pub(crate) fn subset(&mut self, count: usize, end: usize) -> Vec<usize> {
         let mut set = std::collections::BTreeSet::new();
         for last in end - count..end {

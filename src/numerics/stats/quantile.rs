@@ -11,7 +11,7 @@ use super::sample::{Sample, Totals, critical_value, length};
 const LEAST_JOBS_BEYOND: f64 = 20.0;
 /// …and, as slow jobs come in bursts, unless those are worth this many independent ones.
 pub const LEAST_INDEPENDENT_BEYOND: f64 = 15.0;
-/// It takes so many independent jobs beyond a quantile to show how large their bursts are.
+/// The number of independent jobs beyond a quantile that it takes to show how large their bursts are.
 const ENOUGH_FOR_BURSTS: f64 = 200.0;
 
 /// Replications are told apart only by coarse bins, so this share of a quantile's error counts as its own.

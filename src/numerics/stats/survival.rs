@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-/// Times that agree in so many bits, to 0.1%, count as equal.
+/// The bits in which two times must agree to count as equal, which is a precision of 0.1%.
 const BITS: u32 = 10;
 /// Neighbouring times are merged until they hold this share of the nearer tail.
 const COARSENESS: f64 = 0.05;

@@ -15,6 +15,13 @@ pub struct Figure {
     pub legend: Vec<Vec<Entry>>,
 }
 
+impl Figure {
+    /// A figure of one `chart`, with a `heading` between the title and the chart.
+    pub fn single(title: String, heading: &str, chart: Chart, legend: Vec<Entry>) -> Self {
+        Self { title, panels: vec![Panel { title: heading.into(), charts: vec![chart] }], legend: vec![legend] }
+    }
+}
+
 pub struct Panel {
     pub title: String,
     pub charts: Vec<Chart>,

@@ -1,7 +1,7 @@
 //! The figure of a program's own curves.
 
 use super::axis::Axis;
-use super::figure::{At, Chart, Entry, Figure, Key, Panel, Shape, Stroke, Symbol};
+use super::figure::{At, Chart, Entry, Figure, Key, Shape, Stroke, Symbol};
 use super::palette;
 use crate::error::printable;
 
@@ -32,6 +32,5 @@ pub fn figure(Lines { titles, curves }: &Lines, (log_x, log_y): (bool, bool)) ->
     }
     let [title, x, y] = titles.each_ref().map(|text| printable(text));
     let (x, y) = (Axis::spanning(x, &xs, log_x, (0.03, 0.03)), Axis::spanning(y, &ys, log_y, (0.04, 0.04)));
-    let panel = Panel { title: String::new(), charts: vec![Chart { x, y, shapes }] };
-    Figure { title, panels: vec![panel], legend: vec![legend] }
+    Figure::single(title, "", Chart { x, y, shapes }, legend)
 }

@@ -1,7 +1,7 @@
 //! The figure of a live run: its latency tail, against the replay's and the steady state's.
 
 use super::axis::Axis;
-use super::figure::{At, Chart, Entry, Figure, Key, Panel, Shape, Stroke};
+use super::figure::{At, Chart, Entry, Figure, Key, Shape, Stroke};
 use super::palette::{self, GRAY};
 use crate::model::metric::Metric;
 use crate::numerics::stats::Interval;
@@ -45,10 +45,6 @@ pub fn figure(run: &Measurement, log: Option<(bool, bool)>) -> Figure {
         y: Axis::spanning("P(latency > t)".into(), &[rarest, 1.0], log_y, (0.03, 0.04)),
         shapes,
     };
-    let title = format!("{} live jobs, {} backend", run.jobs, crate::error::printable(&run.backend));
-    Figure {
-        title: describe::system(&run.scenario),
-        panels: vec![Panel { title, charts: vec![chart] }],
-        legend: vec![legend],
-    }
+    let heading = format!("{} live jobs, {} backend", run.jobs, crate::error::printable(&run.backend));
+    Figure::single(describe::system(&run.scenario), &heading, chart, legend)
 }

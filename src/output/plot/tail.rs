@@ -1,7 +1,7 @@
 //! The figure of a run: the share of jobs that take longer than each latency.
 
 use super::axis::Axis;
-use super::figure::{Chart, Entry, Figure, Key, Panel, Shape, Side, Stroke, Symbol};
+use super::figure::{Chart, Entry, Figure, Key, Shape, Side, Stroke, Symbol};
 use super::palette::{self, GRAY, INK};
 use crate::model::metric::Metric;
 use crate::output::report::describe::{self, number};
@@ -52,10 +52,6 @@ pub fn figure(report: &Report, log: Option<(bool, bool)>) -> Figure {
         y: Axis::spanning("P(latency > t)".into(), &shares, log_y, (0.03, 0.04)),
         shapes,
     };
-    let title = if report.status == Status::Imprecise { "imprecise" } else { "" }.into();
-    Figure {
-        title: describe::system(report.scenario.as_ref().unwrap_or_default()),
-        panels: vec![Panel { title, charts: vec![chart] }],
-        legend: vec![legend],
-    }
+    let heading = if report.status == Status::Imprecise { "imprecise" } else { "" };
+    Figure::single(describe::system(report.scenario.as_ref().unwrap_or_default()), heading, chart, legend)
 }

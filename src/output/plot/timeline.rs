@@ -1,7 +1,7 @@
 //! The figure of a schedule: what each server did, against time.
 
 use super::axis::Axis;
-use super::figure::{Chart, Entry, Figure, Key, Panel, Shape};
+use super::figure::{Chart, Entry, Figure, Key, Shape};
 use super::palette;
 use crate::simulator::cluster::{Ending, Span};
 
@@ -14,13 +14,8 @@ pub struct Timeline {
 
 pub fn figure(title: String, Timeline { n, window, spans }: &Timeline) -> Figure {
     let color = |index| palette::series(index, 5);
-    let kinds = [
-        ("useful", color(0)),
-        ("cancelled", color(1)),
-        ("held", palette::PALE),
-        ("not needed", color(4)),
-        ("lost", color(3)),
-    ];
+    let names = ["useful", "cancelled", "held", "not needed", "lost"];
+    let colors = [color(0), color(1), palette::PALE, color(4), color(3)];
     let mut is_shown = [true, true, true, false, false];
     // Rows that are too thin for a gap are drawn whole.
     let half = if *n <= 120 { 0.43 } else { 0.5 };
@@ -37,10 +32,8 @@ pub fn figure(title: String, Timeline { n, window, spans }: &Timeline) -> Figure
             is_shown[kind] = true;
             let corners =
                 [(from.max(window.0), span.server as f64 + half), (to.min(window.1), span.server as f64 - half)];
-            shapes.push((
-                Shape::Bar(corners, if kind == 2 { String::new() } else { span.job.to_string() }),
-                kinds[kind].1,
-            ));
+            let text = if kind == 2 { String::new() } else { span.job.to_string() };
+            shapes.push((Shape::Bar(corners, text), colors[kind]));
         }
     }
     let chart = Chart {
@@ -48,13 +41,7 @@ pub fn figure(title: String, Timeline { n, window, spans }: &Timeline) -> Figure
         y: Axis::rows("server".into(), *n),
         shapes,
     };
-    let legend = kinds
-        .into_iter()
-        .zip(is_shown)
-        .filter(|it| it.1)
-        .map(|((text, color), _)| Entry { key: Key::Patch, color, text: text.into() })
-        .collect();
-    let panel =
-        Panel { title: "The first replication; bars that have room show their job".into(), charts: vec![chart] };
-    Figure { title, panels: vec![panel], legend: vec![legend] }
+    let entry = |kind: usize| Entry { key: Key::Patch, color: colors[kind], text: names[kind].into() };
+    let legend = (0..names.len()).filter(|&kind| is_shown[kind]).map(entry).collect();
+    Figure::single(title, "The first replication; bars that have room show their job", chart, legend)
 }
