@@ -37,7 +37,7 @@ class Call:
 
     @contextlib.contextmanager
     def shown(self) -> Iterator["Call"]:
-        """Its progress ends with this."""
+        """Gives the call, and ends its display of progress when the `with` block ends."""
         try:
             yield self
             self.tell(1.0)

@@ -44,7 +44,18 @@ pub fn render(Canvas { size, elements }: &Canvas) -> Result<Vec<u8>, Box<dyn std
             (None, _) => {}
         }
     }
-    Ok(pixels.encode_png()?)
+    Ok(encode(&pixels)?)
+}
+
+/// The page is opaque, so its premultiplied pixels are the same as plain ones.
+fn encode(pixels: &Pixmap) -> Result<Vec<u8>, png::EncodingError> {
+    let mut bytes = Vec::new();
+    let mut encoder = png::Encoder::new(&mut bytes, pixels.width(), pixels.height());
+    encoder.set_color(png::ColorType::Rgba);
+    // Flat colours compress well without a filter.
+    encoder.set_filter(png::Filter::NoFilter);
+    encoder.write_header()?.write_image_data(pixels.data())?;
+    Ok(bytes)
 }
 
 fn path_through(points: &[At]) -> Option<Path> {
@@ -95,6 +106,17 @@ fn outline(font: &FontRef<'_>, text: &str, size: f32, anchor: HPos) -> Option<Pa
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn the_file_holds_the_antialiased_page() {
+        // The right edge of the rectangle covers half of the fifth pixel.
+        let elements = vec![(Element::Rectangle([(0.0, 0.0), (1.5, 1.0)]), RGBAColor(0, 0, 255, 1.0))];
+        let file = render(&Canvas { size: (2.0, 1.0), elements }).unwrap();
+        let mut pixels = [0; 6 * 3 * 4];
+        png::Decoder::new(std::io::Cursor::new(file)).read_info().unwrap().next_frame(&mut pixels).unwrap();
+        assert_eq!((&pixels[..4], &pixels[20..24]), (&[0, 0, 255, 255][..], &[255; 4][..]));
+        assert!((120..136).contains(&pixels[16]), "{pixels:?}");
+    }
 
     #[test]
     fn text_is_anchored_and_an_accent_sits_above_its_letter() {
