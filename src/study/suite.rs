@@ -52,7 +52,7 @@ impl Runner {
             // Quantiles that nobody asked about may be null, and an inconclusive finding tells of jobs that ran out.
             let has_told = findings.iter().any(|finding: &Finding| finding.verdict == Verdict::Inconclusive);
             warnings
-                .retain(|warning| !warning.is(WarningCode::FewJobs) && !(has_told && warning.is(WarningCode::MaxJobs)));
+                .retain(|warning| !(warning.is(WarningCode::FewJobs) || has_told && warning.is(WarningCode::MaxJobs)));
             Checked { file: case.scenario.name().into(), point: case.point, findings, warnings }
         };
         let skip = |path: &PathBuf| Checked {
