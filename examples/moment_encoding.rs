@@ -11,7 +11,7 @@ use ndarray::{Array2, Axis};
 
 const WORKERS: usize = 40;
 const LDPC: &str = "ldpc:variable_degree=3,check_degree=6";
-/// A step waits until a task has had the time in which so many percent of them finish.
+/// A step waits until a task has had the time in which this many percent of them finish.
 const ANSWERING: u32 = 75;
 const TOLERANCE: f64 = 1e-8;
 const MOST_FEATURES: usize = 400;

@@ -69,7 +69,7 @@ impl Tree {
     }
 }
 
-/// No code: each task takes one of so many `pieces` of the features, so that all share every candidate's work.
+/// No code: each task takes one of the `pieces` of the features, so that all share every candidate's work.
 #[derive(Debug)]
 struct Features {
     pieces: usize,

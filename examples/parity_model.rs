@@ -42,7 +42,7 @@ fn train_classifier(data: &Data) -> Result<Model> {
     Ok(network)
 }
 
-/// The sums of so many groups of `count` random queries, and the sums of the classifier's answers to them.
+/// The sums of this many groups of `count` random queries, and the sums of the classifier's answers to them.
 fn groups(
     from: &Samples,
     classifier: &mut Model,
@@ -67,7 +67,7 @@ fn reconstructions(data: &Data, classifier: &mut Model, k: usize, steps: usize) 
         parity.learn(&sums, 0.2 / k as f64 * (1.0 - step as f64 / steps as f64), |outputs| &answers - outputs)?;
     }
 
-    // Each test query is the missing one of so many groups.
+    // Each test query is the missing one of this many groups.
     const TRIES: usize = 20;
     let mut accuracies = [0.0; 2];
     for _ in 0..TRIES {

@@ -27,7 +27,7 @@ pub enum ErrorKind {
     Input,
     /// The input was accepted, but the run could not be finished.
     Failed,
-    /// A policy broke a rule of the referee, or stalled.
+    /// A policy broke a rule, or stalled.
     Illegal,
     /// The tasks at hand do not give a product that can be vouched for.
     Undecodable,

@@ -63,6 +63,7 @@ warning_codes! {
     JobsUnestimated = "jobs-unestimated",
     KeyUnused = "key-unused",
     LayoutAssumed = "layout-assumed",
+    LoadBasis = "load-basis",
     MaxJobs = "max-jobs",
     Metastable = "metastable",
     ModelMissed = "model-missed",

@@ -75,7 +75,7 @@ impl Flags {
         Ok(Scenario::new().set("n", n)?.set("service", &self.service)?.set("run.seed", seed)?)
     }
 
-    /// A time by which so many `percent` of the draws of `service` are over.
+    /// A time by which this many `percent` of the draws of `service` are over.
     pub fn percentile(&self, percent: u32) -> Result<f64> {
         let alone = self.workers(1, 0)?.set("k", 1)?.set("arrival_rate", 0)?.set("run.jobs", 10_000)?;
         let report = kofn::run(&alone.set("run.quantiles", format!("[0.{percent}]"))?)?;

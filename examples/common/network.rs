@@ -34,7 +34,7 @@ impl Layer for Array2<f64> {
 pub struct Network<L>(pub Vec<L>);
 
 impl Network<Array2<f64>> {
-    /// With so many units in each layer, from the input on. A last column of weights holds the biases.
+    /// With these numbers of units in its layers, from the input on. A last column of weights holds the biases.
     pub fn random(sizes: &[usize]) -> Self {
         let rng = &mut super::rng(1);
         Self(sizes.windows(2).map(|pair| normal(pair[1], pair[0] + 1, rng) / (pair[0] as f64 + 1.0).sqrt()).collect())

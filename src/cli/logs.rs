@@ -67,16 +67,23 @@ impl Logs {
     pub fn write(&self, run: &FirstReplication, title: String) -> Result<()> {
         if self.jobs.is_some() || self.tasks.is_some() {
             let class = if run.classes().is_empty() { "" } else { ",class" };
+            let answer = if run.has_parities() { ",answer" } else { "" };
             let mut jobs =
-                Log::begin(&self.jobs, &format!("job,arrival,start,finish,latency,cost,r,k,outcome{class}"))?;
+                Log::begin(&self.jobs, &format!("job,arrival,start,finish,latency,cost,r,k,outcome{class}{answer}"))?;
             let mut tasks = Log::begin(&self.tasks, "job,task,server,start,end,outcome")?;
             let classes: Vec<String> = run.classes().iter().map(|name| cell(&name.as_str().into())).collect();
             let job = |&Record { job, arrival, request, has_started, outcome: it }: &Record| {
                 let class = classes.get(request.class as usize).map_or(&[][..], std::slice::from_ref);
                 let (latency, outcome) =
                     if it.fate == Fate::Failed { (None, "failed") } else { (Some(it.latency), "succeeded") };
+                let answer: &[&str] = match it.fate {
+                    _ if !run.has_parities() => &[],
+                    Fate::Succeeded => &["direct"],
+                    Fate::Reconstructed => &["reconstructed"],
+                    Fate::Failed => &[""],
+                };
                 let times = (arrival, has_started.then_some(arrival + it.wait), arrival + it.latency, latency, it.cost);
-                jobs.iter_mut().try_for_each(|log| log.row((job, times, request.r, request.k, outcome, class)))
+                jobs.iter_mut().try_for_each(|log| log.row((job, times, request.r, request.k, outcome, class, answer)))
             };
             let task = |it: &Span| {
                 let outcome = match it.ending {

@@ -5,7 +5,7 @@ use super::exit::Answer;
 use super::flags::ScenarioFlags;
 use super::logs::LogFlags;
 use super::output::OutputAndPlotFlags;
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::output::report::{Results, Status};
 use crate::output::target;
 
@@ -27,10 +27,6 @@ impl Run {
     pub fn execute(self) -> Result<Answer> {
         let scenario = self.scenario.scenario()?;
         let output = self.output.open(&scenario.files())?;
-        if let Some(path) = self.logs.paths().next().filter(|_| scenario.has("serving")) {
-            let message = "cannot show `serving`, whose two pools are simulated apart; leave it out";
-            return Err(Error::input(message).at(path.display()));
-        }
         let logs = self.logs.open(&scenario.files())?;
         target::check_distinct(self.output.paths().chain(self.logs.paths()))?;
         let (report, first) = self.execution.with_runner(output.quiet, |runner| runner.run_to_follow(&scenario))?;

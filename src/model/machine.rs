@@ -5,7 +5,7 @@ use crate::model::distribution::AnyDistribution;
 use crate::numerics::random::pick;
 use crate::warning::{Warning, WarningCode};
 
-/// A task's times are drawn from so many combinations of the measured noise and delays.
+/// A task's times are drawn from this many combinations of the measured noise and delays.
 const COMBINATIONS: usize = 512;
 /// Work that is within this factor of the greatest measured counts as measured.
 const REACH: f64 = 1.05;
@@ -37,7 +37,7 @@ pub struct Rates {
 /// A task that was measured.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Size {
-    /// Of its product.
+    /// The effort of its product.
     pub effort: Effort,
     /// Its mean time to encode and multiply.
     pub seconds: f64,
@@ -57,7 +57,7 @@ pub struct Network {
 }
 
 impl Network {
-    /// Of a task's operands, and of its result.
+    /// The time to send a task's operands and its result.
     pub fn transfer(self, work: &Work) -> f64 {
         2.0 * self.latency + (work.operands.iter().sum::<f64>() + work.result) / self.bandwidth
     }
@@ -94,7 +94,7 @@ impl Machine {
         AnyDistribution::discrete((0..COMBINATIONS).map(time).collect())
     }
 
-    /// For work that is larger than any that was measured.
+    /// A warning for work that is larger than any that was measured.
     pub fn extrapolation(&self, work: &Work) -> Option<Warning> {
         let times = |of: fn(Effort) -> f64| {
             self.sizes.iter().map(|size| of(work.product) / of(size.effort)).reduce(f64::min).unwrap_or(0.0)

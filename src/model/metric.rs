@@ -25,7 +25,7 @@ pub enum Metric {
     Capacity,
     SuccessRate,
     Availability,
-    /// Of parity serving.
+    /// The share of answers that come from a parity task.
     Reconstructed,
     Accuracy,
 }

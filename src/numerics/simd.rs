@@ -120,7 +120,7 @@ pub fn map(values: &mut [f64], f: impl Fn(f64) -> f64) {
     });
 }
 
-/// Of two times, which are never NaN. `f64::min` takes longer, to allow for that.
+/// The earlier of two times, which are never NaN. `f64::min` takes longer, to allow for that.
 #[inline(always)]
 pub fn earlier(a: f64, b: f64) -> f64 {
     if a < b { a } else { b }

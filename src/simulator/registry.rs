@@ -36,7 +36,7 @@ pub fn register_policy<P: Policy + 'static>(
 /// ```
 /// use kofn::{Distribution, Rng};
 ///
-/// /// The greatest of so many uniform numbers.
+/// /// The greatest of a number of uniform numbers.
 /// #[derive(Debug)]
 /// struct Greatest(f64);
 ///

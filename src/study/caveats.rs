@@ -104,7 +104,7 @@ pub fn few_samples(
     found.into_iter().flatten().map(warning).collect()
 }
 
-/// For a polynomial code from whose first k results a real job could not always decode.
+/// Warns of a polynomial code from whose first k results a real job could not always decode.
 pub fn ill_conditioned(scheme: &Scheme) -> Option<Warning> {
     const GREATEST_TRIED: usize = 256;
     let k = scheme.threshold();
@@ -140,7 +140,7 @@ pub fn growing_backlog(system: &System, arrival_rate: f64, overload: Option<f64>
     Warning::new(WarningCode::GrowingBacklog, format!("{cause}{held}; {remedy}"))
 }
 
-/// Of this many `replications` from empty, some had `collapsed` within this many `jobs`.
+/// Warns that `collapsed` out of `replications` runs from empty collapsed within their `jobs`.
 pub fn metastable(collapsed: usize, replications: usize, jobs: u64) -> Warning {
     let message = format!(
         "the system runs well from empty, but never recovers from a long backlog; {collapsed} of {replications} runs \
@@ -177,7 +177,7 @@ fn at_least(x: f64) -> String {
     format!("{:.1e}", 1.05 * x)
 }
 
-/// For the quantiles that `report` leaves unknown. `jobs_for` tells how many jobs would reveal one.
+/// Warns of the quantiles that `report` leaves unknown. `jobs_for` tells how many jobs would reveal one.
 pub fn few_jobs(report: &Report, length: Length, jobs_for: impl Fn(Metric) -> f64) -> Option<Warning> {
     // A run to a precision has a warning of its own for its subject.
     let is_aside = |metric: Metric| metric != report.subject || matches!(length, Length::Jobs(_));

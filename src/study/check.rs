@@ -2,7 +2,7 @@
 
 use super::demand::usual_precision;
 use super::point::{ProgressFn, Simulation};
-use super::{simulated, trace};
+use super::{simulate, trace};
 use crate::error::Result;
 use crate::input::scenario::{Expectation, Expected, Experiment, Subject};
 use crate::model::metric::Metric;
@@ -13,7 +13,7 @@ use crate::simulator::engine::{Engine, Replications};
 use crate::warning::Warning;
 use crate::warning::WarningCode;
 
-/// A run ends on a failure only if so many times its interval lies outside the bounds. An early,
+/// A run ends on a failure only if this many times its interval lies outside the bounds. An early,
 /// wide interval misses narrow bounds one time in twenty, even when they hold the truth.
 const SURELY: f64 = 2.5;
 /// A value is recorded when its interval is within this share of the tolerance, so that any seed will meet it.
@@ -119,7 +119,7 @@ fn gather(
         (report, holds)
     };
     let plain =
-        expect.iter().any(is_about_the_run).then(|| simulated::report(experiment, engine, &|_| {})).transpose()?;
+        expect.iter().any(is_about_the_run).then(|| simulate::report(experiment, engine, &|_| {})).transpose()?;
     Ok(Evidence { holds, report, plain })
 }
 

@@ -47,7 +47,7 @@ pub struct CodedMatrix {
     encoded: Encoded,
     experiment: Experiment,
     jobs: Jobs,
-    /// For products with Aᵀ, once there is one.
+    /// The coder and the simulation of products with Aᵀ, once there has been one.
     transposed: Option<(Coder, Jobs)>,
 }
 

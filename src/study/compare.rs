@@ -53,7 +53,7 @@ pub fn compare(run: &Simulated, base: Option<&Simulated>) -> Result<Report> {
     Ok(report)
 }
 
-/// Of all jobs, and then of each class.
+/// The differences of all jobs, and then of each class.
 fn differences(report: &Report, own: &Samples, theirs: &Samples) -> Vec<Group> {
     let group = |path: &[String], class: Option<&String>, metrics: &[_]| {
         let difference = |&(metric, _): &(_, _)| {

@@ -1,4 +1,4 @@
-//! The referee's checks, on systems that are chosen to trip a policy up.
+//! The checks on decisions, on systems that are chosen to trip a policy up.
 
 use serde_json::{Value, json};
 

@@ -1,38 +1,41 @@
 //! Arrivals against capacity: the arrival rate, and whether the system can keep up with it.
 
+use super::load::{self, Basis};
 use super::pilot::{Findings, Pilot};
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::input::scenario::Experiment;
 use crate::model::distribution::{AnyDistribution, Family};
 use crate::model::feature::{HasFeatures, Method};
 use crate::model::metric::Metric;
 use crate::model::system::{Arrivals, Memory, System, Traffic};
 use crate::numerics::stats::Interval;
-use crate::simulator::engine::{Calm, Drain, Length, ProbeResult, Saturation, Workload};
+use crate::simulator::engine::{Calm, Drain, ProbeResult, Saturation, Workload};
 use crate::theory::{ACCURACY, OrderStatistic, RunTime, exact_capacity, shares_identical_copies, worst_grouping};
 
-/// An arrival rate counts as above or below a simulated capacity outside so many times its interval.
+/// An arrival rate counts as above or below a simulated capacity outside this many times its interval.
 const CLEARANCE: f64 = 2.0;
 
 /// Whether what a saturated run has found of a metric is precise enough for the question at hand.
 pub type PrecisionCheck<'a> = &'a dyn Fn(Metric, Interval) -> bool;
 
-/// What will do for any report. Precision costs far more on the event engine.
+/// The precision that any report needs. Precision costs far more on the event engine.
 pub fn usual_precision(system: &System) -> impl Fn(Metric, Interval) -> bool + use<> {
     let precision = if system.is_costly() { 0.005 } else { 0.002 };
     move |metric, found| metric != Metric::Capacity || found.precision() <= precision
 }
 
+/// How fast jobs come, and what the system makes of that.
 pub struct Demand {
     pub arrival_rate: f64,
     pub gaps: AnyDistribution,
     /// `None` where saturation would mislead.
     pub capacity: Option<Interval>,
     pub verdict: Stability,
-    /// Of the pilot runs.
+    /// What the pilot runs found.
     pub findings: Findings,
 }
 
+/// Whether there is a steady state, or a batch, to run.
 #[derive(Debug, Clone, Copy)]
 pub enum Stability {
     Runnable(Traffic),
@@ -77,15 +80,13 @@ impl Demand {
         let mut saturation = None;
         let capacity = match (exact_capacity(system, &RunTime::heaviest(run_times).job), system.saturates()) {
             (Some(capacity), _) => Some(Interval::exact(capacity)),
-            (None, false) if matches!(arrivals, Arrivals::Load(_)) && !is_single => {
-                let message = "is a share of the capacity, which is not known; give `arrival_rate` instead";
-                return Err(Error::out_of_range(message).at("load"));
-            }
             (None, false) => None,
             (None, true) => {
-                // An error in the capacity is an error in λ, which latency magnifies by 1 / (1 − load).
-                let wanted = settings.length.precision().unwrap_or(1.0).min(Length::DEFAULT_PRECISION) / 2.0;
-                let precision = if let &Arrivals::Load(load @ ..1.0) = arrivals { wanted * (1.0 - load) } else { 1.0 };
+                let precision = if let &Arrivals::Load(load @ ..1.0) = arrivals {
+                    load::precision_for(load, settings.length)
+                } else {
+                    1.0
+                };
                 let is_settled = |capacity| {
                     settings.batch.is_some() || matches!(arrivals, Arrivals::Load(1.0..)) || is_clear(capacity)
                 };
@@ -99,11 +100,10 @@ impl Demand {
         };
 
         let limit = capacity.map_or(f64::INFINITY, |capacity| capacity.value);
-        let arrival_rate = rate_at(limit);
-        if matches!(arrivals, Arrivals::Load(_)) && !is_single && !arrival_rate.is_normal() {
-            let message = format!("is a share of the capacity, which is {limit}; give `arrival_rate` instead");
-            return Err(Error::out_of_range(message).at("load"));
-        }
+        let arrival_rate = match *arrivals {
+            Arrivals::Load(load) if !is_single => load::rate_at(load, limit)?,
+            _ => rate_at(limit),
+        };
         let gaps =
             renewal.as_ref().map_or_else(|| poisson_gaps(arrival_rate), |(gaps, _)| AnyDistribution::clone(gaps));
         let mut demand =
@@ -126,16 +126,18 @@ impl Demand {
     }
 
     /// The share of its value by which a `metric` may be off, because a load is a share of a simulated capacity.
-    pub fn doubt(&self, arrivals: &Arrivals, metric: Metric) -> f64 {
-        match (arrivals, self.capacity, self.verdict) {
-            (&Arrivals::Load(load), Some(capacity), Stability::Runnable(Traffic::Steady { .. }))
-                if metric.needs_stability() =>
-            {
-                // As in M/M/1.
-                capacity.precision() / (1.0 - load) * if let Metric::Wait(_) = metric { 1.0 } else { load }
-            }
-            _ => 0.0,
-        }
+    ///
+    /// `basis` is that of a system with no capacity of its own.
+    pub fn doubt(&self, arrivals: &Arrivals, basis: Option<Basis>, metric: Metric) -> f64 {
+        let Stability::Runnable(Traffic::Steady { load: occupied, .. }) = self.verdict else { return 0.0 };
+        let (load, capacity) = match (arrivals, self.capacity, basis) {
+            _ if !metric.needs_stability() => return 0.0,
+            (_, _, Some(Basis { load, capacity })) => (load.max(occupied).min(load::MOST_LOAD), capacity),
+            (&Arrivals::Load(load), Some(capacity), None) => (load, capacity),
+            _ => return 0.0,
+        };
+        // As in M/M/1.
+        capacity.precision() / (1.0 - load) * if let Metric::Wait(_) = metric { 1.0 } else { load }
     }
 
     /// Where the capacity is not known.

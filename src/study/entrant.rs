@@ -4,7 +4,6 @@
 //! be unstable. Each still gets a floor under its metric. So it can be shown to lose, and nobody wins by its absence.
 
 use super::point::Simulation;
-use super::race::GROWTH;
 use super::space::Pair;
 use crate::error::Result;
 use crate::input::scenario::Experiment;
@@ -12,8 +11,12 @@ use crate::model::metric::Metric;
 use crate::numerics::stats::{Interval, Sample};
 use crate::output::report::standing::{self, SUCCESS_MARGIN, Standing};
 use crate::output::report::{CandidateStatus, Report, Status};
+use crate::simulator::engine::Run;
 use crate::simulator::engine::{Length, Plan, Replications, Settings};
 use crate::theory::{ACCURACY, exact_cost};
+
+/// Each round has this many times the jobs of the last. It starts afresh, so that no simulation is kept in memory.
+pub const GROWTH: u64 = 4;
 
 /// What all entrants run.
 pub struct Round<'a> {
@@ -27,7 +30,7 @@ pub struct Round<'a> {
 
 pub struct Entrant {
     pub point: Simulation,
-    /// Of its latest round.
+    /// The report of its latest round.
     pub report: Report,
     /// `None` while it is in the race.
     pub outcome: Option<CandidateStatus>,
@@ -38,7 +41,7 @@ pub struct Entrant {
     /// Whether `sample` holds. If not, its round had too short a warm-up or too few jobs. That
     /// underestimates latency, so it can be dropped but cannot lead.
     pub is_trusted: bool,
-    /// Of the metric. Where that is missing, `standing` has a floor.
+    /// The sample of the metric. Where that is missing, `standing` has a floor.
     pub sample: Option<Sample>,
     pub standing: Standing,
     /// Those that a run of its own would take, if the race has run out of jobs.
@@ -79,7 +82,7 @@ impl Entrant {
         (self.point.experiment.system.r, self.point.experiment.system.r_f)
     }
 
-    /// For one that is not known to be stable, that says more than any other `outcome` of a race.
+    /// The `outcome` of a race, unless the entrant is not known to be stable, which says more.
     pub fn or_near_capacity(&self, outcome: CandidateStatus) -> CandidateStatus {
         if self.is_near_capacity { CandidateStatus::NearCapacity } else { outcome }
     }
@@ -156,8 +159,8 @@ impl Entrant {
             Err(error) => return Err(error),
         };
         let Round { metric, critical, .. } = *round;
-        self.sample = replications.sample(metric).filter(|_| self.can_win(metric));
-        [self.success, self.cost] = [Metric::SuccessRate, Metric::Cost].map(|it| replications.sample(it));
+        self.sample = replications.sample_of(None, metric).filter(|_| self.can_win(metric));
+        [self.success, self.cost] = [Metric::SuccessRate, Metric::Cost].map(|it| replications.sample_of(None, it));
         self.is_trusted = is_warm && report.status == Status::Ok && self.sample.is_some();
         self.standing = Standing::new(metric, &report.metrics, self.point.experiment.system.conditions.deadline);
         self.standing.is_floor = self.sample.is_none();
@@ -214,7 +217,7 @@ impl Entrant {
 
 /// What `metric` is surely above. Quantiles give a bound where it is out of reach, or has a wild spread.
 fn floor(replications: &Replications, metric: Metric, critical: f64) -> f64 {
-    let low = |metric| Some(replications.sample(metric)?.bounds(critical).0.max(0.0));
+    let low = |metric| Some(replications.sample_of(None, metric)?.bounds(critical).0.max(0.0));
     let levels = (1..50).map(|step| f64::from(step) / 50.0).chain([0.99, 0.995, 0.999, 0.9999]);
     let quantiles: Vec<_> = levels.filter_map(|level| Some((level, low(metric.at_level(level))?))).collect();
     standing::floor(metric, &quantiles).max(low(metric).unwrap_or(0.0))

@@ -4,17 +4,17 @@ use super::simulated::Simulated;
 use crate::error::{Error, Result};
 use crate::output::plot::Timeline;
 use crate::simulator::cluster::{Record, Span};
-use crate::simulator::engine::{Replication, Workload};
+use crate::simulator::engine::{FollowedRun, Workload};
 
-/// A system with no steady state is followed through so many jobs.
+/// A system with no steady state is followed through this many jobs.
 const UNSTABLE_JOBS: u64 = 1000;
-/// Unless a window is given, a timeline is of about so many tasks, or of so many jobs if that is more.
+/// Unless a window is given, a timeline is of about the first number of tasks, or of the second of jobs if that is more.
 const USUAL: (usize, u64) = (300, 10);
 const MAX_SPANS: usize = 100_000;
 
 pub struct FirstReplication {
     workload: Workload,
-    /// With its warm-up.
+    /// Its jobs, with those of its warm-up.
     jobs: u64,
     /// Whether more jobs come after those.
     goes_on: bool,
@@ -40,8 +40,8 @@ impl FirstReplication {
         self.workload.system.classes()
     }
 
-    fn start(&self) -> Result<Replication> {
-        Replication::new(&self.workload, 0).map(Replication::with_spans)
+    pub fn has_parities(&self) -> bool {
+        self.workload.system.conditions.serving.is_some()
     }
 
     /// Gives each job in order of arrival, and each of their tasks as it leaves its server.
@@ -50,16 +50,16 @@ impl FirstReplication {
         mut job: impl FnMut(&Record) -> Result<()>,
         mut task: impl FnMut(&Span) -> Result<()>,
     ) -> Result<()> {
-        let mut run = self.start()?;
+        let mut run = FollowedRun::new(&self.workload)?;
         for _ in 0..self.jobs {
-            job(&run.next_decoded()?)?;
-            run.spans().filter(|span| span.job < self.jobs).try_for_each(|span| task(&span))?;
+            job(&run.next_job()?)?;
+            run.spans.drain(..).filter(|span| span.job < self.jobs).try_for_each(|span| task(&span))?;
         }
         Ok(())
     }
 
     pub fn timeline(&self, window: Option<(f64, f64)>) -> Result<Timeline> {
-        let (mut run, mut spans) = (self.start()?, Vec::new());
+        let (mut run, mut spans) = (FollowedRun::new(&self.workload)?, Vec::new());
         // Until it is known, the end is that of the jobs so far.
         let (mut from, mut to, mut last) = (window.map(|it| it.0), window.map(|it| it.1), 0.0_f64);
         for index in 0..if self.goes_on { u64::MAX } else { self.jobs } {
@@ -69,7 +69,9 @@ impl FirstReplication {
                 to = Some(to.map_or(last, |to| to.min(last)));
             }
             last = last.max(job.arrival + job.outcome.latency);
-            spans.extend(run.spans().filter(|span| span.released >= from && to.is_none_or(|to| span.start <= to)));
+            spans.extend(
+                run.spans.drain(..).filter(|span| span.released >= from && to.is_none_or(|to| span.start <= to)),
+            );
             if spans.len() > MAX_SPANS {
                 return Err(
                     Error::input(format!("holds more tasks than the limit of {MAX_SPANS}; narrow it")).at("--window")
@@ -87,6 +89,6 @@ impl FirstReplication {
             );
             return Err(Error::input(message).at("--window"));
         }
-        Ok(Timeline { n: self.workload.system.n, window, spans })
+        Ok(Timeline { n: self.workload.system.all_servers(), window, spans })
     }
 }

@@ -33,7 +33,7 @@ fn to_json(value: &impl serde::Serialize) -> String {
 }
 
 impl LongSweep {
-    /// With the engine and the baseline of `runner`.
+    /// A sweep with the engine and the baseline of `runner`.
     pub fn new(scenario: &Scenario, runner: &Runner) -> Result<Self> {
         Sweeper::new(scenario, runner).map(Self::of)
     }

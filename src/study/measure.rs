@@ -21,7 +21,7 @@ use crate::output::report::{Latencies, Measurement, Status};
 use crate::simulator::engine::{Length, Replication, Settings};
 use crate::warning::{Warning, WarningCode};
 
-/// Unless `run.jobs` says otherwise, a run has so many jobs at least, or as many as take so many seconds.
+/// Unless `run.jobs` says otherwise, a run has the first number of jobs, or as many as take the second number of seconds.
 const USUAL: (f64, f64) = (2000.0, 60.0);
 const FEWEST_JOBS: f64 = 5.0;
 const MAX_JOBS: u64 = 1_000_000;
@@ -122,7 +122,7 @@ impl Runner {
 struct Stage {
     point: Simulation,
     resolved: Value,
-    /// Of the live run.
+    /// The settings of the live run.
     asked: Settings,
     coder: Coder,
     machine: Machine,

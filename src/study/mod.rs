@@ -11,6 +11,7 @@ mod entrant;
 mod follow;
 #[cfg(feature = "cli")]
 mod journal;
+mod load;
 #[cfg(feature = "cli")]
 mod long_sweep;
 #[cfg(feature = "cli")]
@@ -20,16 +21,15 @@ mod pilot;
 mod point;
 mod progress;
 mod race;
+mod runner;
+mod simulate;
 mod simulated;
 mod space;
 mod suite;
 mod sweeper;
 mod trace;
-mod traced_kind;
 
-use std::fmt;
 use std::path::Path;
-use std::sync::Arc;
 
 use rayon::prelude::*;
 
@@ -41,13 +41,13 @@ pub use self::follow::FirstReplication;
 #[cfg(feature = "cli")]
 pub use self::long_sweep::LongSweep;
 use self::point::ProgressFn;
-use self::progress::{Listener, Progress};
+use self::progress::Progress;
+pub use self::runner::Runner;
 use self::simulated::Simulated;
 use self::sweeper::{Results, Sweeper};
 use crate::error::{Error, Result};
 use crate::input::scenario::{self, Experiment, Grid, Scenario};
 use crate::output::report::{Check, Optimum, Point, Report, Sweep};
-use crate::simulator::engine::Engine;
 use crate::theory::{Estimate, RunTime};
 
 /// Simulates the system of `scenario`. Its sweep is not used, and a warning says so.
@@ -137,61 +137,7 @@ pub fn assert_check(path: impl AsRef<Path>) {
     }
 }
 
-/// [`run`], [`sweep`], [`estimate`], [`optimize`] and [`check`], with a choice of engine and threads, and reports of progress.
-///
-/// ```
-/// use kofn::{Engine, Runner, Scenario};
-///
-/// let scenario = Scenario::from_json(r#"{"n": 2, "k": 1, "arrival_rate": 0.5, "service": 1}"#)?;
-/// let report = Runner::new().engine(Engine::Event).threads(1).run(&scenario)?;
-/// assert_eq!(report.engine(), Engine::Event);
-/// # Ok::<(), kofn::Error>(())
-/// ```
-#[derive(Clone, Default)]
-pub struct Runner {
-    engine: Engine,
-    threads: usize,
-    baseline: Vec<(String, String)>,
-    listener: Option<Listener>,
-}
-
-impl fmt::Debug for Runner {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Runner").field("engine", &self.engine).field("threads", &self.threads).finish_non_exhaustive()
-    }
-}
-
 impl Runner {
-    /// With [`Engine::Auto`], on all cores.
-    pub fn new() -> Self {
-        Self::default()
-    }
-
-    /// Picks the engine.
-    pub fn engine(self, engine: Engine) -> Self {
-        Self { engine, ..self }
-    }
-
-    /// Uses so many threads, or one for each core if 0. No result depends on it.
-    pub fn threads(self, threads: usize) -> Self {
-        Self { threads, ..self }
-    }
-
-    /// Has a [sweep](Self::sweep) compare each point with the one at which the varied `key` has that `value`.
-    ///
-    /// Reports gain metrics such as `difference.latency.mean`, from runs on the same jobs. No other number changes.
-    pub fn baseline(mut self, key: &str, value: impl fmt::Display) -> Self {
-        self.baseline.push((key.into(), value.to_string()));
-        self
-    }
-
-    /// Calls `listener`, often and from any thread, with the share of the work that is done.
-    ///
-    /// The share falls when a run turns out to need more jobs than it seemed to.
-    pub fn progress(self, listener: impl Fn(f64) + Send + Sync + 'static) -> Self {
-        Self { listener: Some(Arc::new(listener)), ..self }
-    }
-
     /// See [`run`].
     pub fn run(&self, scenario: &Scenario) -> Result<Report> {
         self.simulate(scenario).map(|run| run.report)
@@ -206,7 +152,7 @@ impl Runner {
     fn simulate(&self, scenario: &Scenario) -> Result<Simulated> {
         let (experiment, resolved) = scenario.experiment()?;
         let progress = Progress::new(self.listener.clone(), 1);
-        let simulate = || progress.part(|on_progress| simulated::simulate(&experiment, self.engine, on_progress));
+        let simulate = || progress.part(|on_progress| simulate::simulate(&experiment, self.engine, on_progress));
         let mut run = self.on_threads(simulate).map_err(|error| scenario.locate(error))?;
         run.report.warnings.extend(scenario.sweep_unused());
         run.report.scenario = Some(resolved);
@@ -227,9 +173,11 @@ impl Runner {
                 )
                 .at("trace"));
             }
+            let mut experiment = experiment.clone();
+            load::settle(&mut experiment)?;
             let run_times = RunTime::all(&experiment.system);
-            let estimate = Estimate::new(&run_times, Demand::arrival_rate(experiment, &run_times)?);
-            Ok((estimate, experiment.warnings.clone()))
+            let estimate = Estimate::new(&run_times, Demand::arrival_rate(&experiment, &run_times)?);
+            Ok((estimate, experiment.warnings))
         })?;
         let mut warnings = std::mem::take(&mut sweep.warnings);
         let points = std::mem::take(&mut sweep.points).into_iter().map(|Point { labels, result }| {
@@ -268,13 +216,5 @@ impl Runner {
         let results: Vec<_> =
             self.on_threads(|| Ok((0..grid.len()).into_par_iter().with_max_len(1).map(point).collect()))?;
         sweeper::assemble(grid, results)
-    }
-
-    fn on_threads<T: Send>(&self, work: impl FnOnce() -> Result<T> + Send) -> Result<T> {
-        crate::numerics::simd::check_level()?;
-        match self.threads {
-            0 => work(),
-            threads => crate::numerics::threads::on_pool(threads, |life| life(), work),
-        }
     }
 }

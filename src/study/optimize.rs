@@ -5,7 +5,7 @@ use rayon::prelude::*;
 use super::entrant::Entrant;
 use super::point::{ProgressFn, Simulation};
 use super::race::{Finish, Race};
-use super::simulated;
+use super::simulate;
 use super::space::Space;
 use crate::error::Result;
 use crate::input::scenario::Experiment;
@@ -44,7 +44,7 @@ pub fn optimize(experiment: &Experiment, engine: Engine, on_progress: ProgressFn
         let is_chosen = Some(index) == heuristic || entrant.outcome == Some(CandidateStatus::Best);
         let ((r, r_f), outcome) = (entrant.pair(), entrant.outcome.unwrap_or(entrant.unranked()));
         let report = match is_chosen && !race.is_precise(&entrant) {
-            true => simulated::report(&entrant.point.experiment, engine, &|_| {})?,
+            true => simulate::report(&entrant.point.experiment, engine, &|_| {})?,
             false => entrant.report,
         };
         let outcome = if report.status == Status::Unstable { CandidateStatus::Unstable } else { outcome };
@@ -157,7 +157,7 @@ fn infeasible(candidates: &[Candidate]) -> Warning {
     Warning::new(WarningCode::Infeasible, message)
 }
 
-/// For a winner that its own, longer run has shown to be unstable.
+/// Warns of a winner that its own, longer run has shown to be unstable.
 fn collapsed(Candidate { r, r_f, .. }: &Candidate) -> Warning {
     let cause = format!("r = {r}, r_f = {r_f} won the race, but its backlog kept growing in a longer run");
     Warning::new(WarningCode::GrowingBacklog, format!("{cause}; compare the others with `kofn sweep`"))

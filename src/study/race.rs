@@ -12,7 +12,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use rayon::prelude::*;
 
 use super::caveats;
-use super::entrant::{Entrant, Round};
+use super::entrant::{Entrant, GROWTH, Round};
 use super::point::ProgressFn;
 use super::space::Pair;
 use crate::error::Result;
@@ -26,8 +26,6 @@ use crate::warning::Warning;
 
 const RISK: f64 = 0.05;
 const REPLICATIONS: u64 = 32;
-/// Each round has this many times the jobs of the last. It starts afresh, so that no simulation is kept in memory.
-pub const GROWTH: u64 = 4;
 /// If a candidate that cannot win is still in front after a round of this many jobs, and this many for each server,
 /// the race is given up.
 const PATIENCE: (u64, u64) = (500_000, 4000);
@@ -220,7 +218,7 @@ impl Race {
             || (is_long && entrant.is_trusted && found.is_some_and(|found| entrant.point.precision(found) <= target))
     }
 
-    /// For a race of these `entrants` that was not sure of its winner.
+    /// The warning for a race of these `entrants` that was not sure of its winner.
     pub fn shortfall(&self, entrants: &[Entrant], gap: Option<f64>) -> Warning {
         let Length::Precision { max_jobs, .. } = self.settings.length else { return caveats::race_too_short() };
         let is_left = |it: &&Entrant| matches!(it.outcome, Some(CandidateStatus::Best | CandidateStatus::Close));
@@ -240,7 +238,7 @@ fn leader(field: &[&mut Entrant]) -> Option<usize> {
     first(field, |entrant| entrant.is_trusted && entrant.is_affordable && entrant.is_reliable)
 }
 
-/// Of equals, the one with the smallest r, and then the smallest r_f.
+/// The leader. Of equals it is the one with the smallest r, and then the smallest r_f.
 fn first(field: &[&mut Entrant], is_eligible: impl Fn(&Entrant) -> bool + Copy) -> Option<usize> {
     let eligible = field.iter().enumerate().filter(move |(_, entrant)| is_eligible(entrant));
     standing::first(eligible.map(|(index, entrant)| (index, &entrant.standing)))

@@ -9,7 +9,7 @@ use serde_json::Value;
 
 use super::point::ProgressFn;
 use super::progress::Progress;
-use super::{Runner, compare, simulated};
+use super::{Runner, compare, simulate};
 use crate::error::{Error, ErrorKind, Result};
 use crate::input::io::json::plain;
 use crate::input::scenario::{Grid, Scenario};
@@ -17,7 +17,7 @@ use crate::numerics::threads::check_halt;
 use crate::output::report::{Point, Report, Sweep};
 use crate::simulator::engine::Engine;
 
-/// By the number of their point.
+/// The results of points, by their numbers.
 pub type Results = HashMap<usize, Result<Report>>;
 
 pub struct Sweeper {
@@ -59,28 +59,28 @@ impl Sweeper {
     ) -> Result<Results> {
         let (progress, results) = (Progress::new(runner.listener.clone(), points.len()), Mutex::new(Results::new()));
         let run = |point, on_progress: ProgressFn<'_>| {
-            simulated::simulate(&self.grid.experiment(point)?, self.engine, on_progress)
+            simulate::simulate(&self.grid.experiment(point)?, self.engine, on_progress)
         };
         // The points before a violation go on, so that the error does not depend on the threads.
-        let first_foul = AtomicUsize::new(usize::MAX);
+        let first_violation = AtomicUsize::new(usize::MAX);
         let finish = |point, result: Result<Report>| {
             // What was cut short is no result.
             check_halt()?;
             result.iter().try_for_each(|report| keep(point, report))?;
             if result.as_ref().is_err_and(|error| error.kind() == ErrorKind::Illegal) {
-                first_foul.fetch_min(self.partner(point), Relaxed);
+                first_violation.fetch_min(self.partner(point), Relaxed);
             }
             results.lock().unwrap_or_else(PoisonError::into_inner).insert(point, result);
             Ok(())
         };
         let family = |points: &[usize]| {
             let partner = self.partner(points[0]);
-            if partner > first_foul.load(Relaxed) {
+            if partner > first_violation.load(Relaxed) {
                 return Ok(());
             }
             if self.baseline.is_empty() {
                 let report = |on_progress: ProgressFn<'_>| {
-                    simulated::report(&self.grid.experiment(partner)?, self.engine, on_progress)
+                    simulate::report(&self.grid.experiment(partner)?, self.engine, on_progress)
                 };
                 return finish(partner, progress.part(report));
             }
@@ -96,7 +96,7 @@ impl Sweeper {
         // Points differ greatly in length, so each is a task of its own.
         runner.on_threads(|| families.into_par_iter().with_max_len(1).try_for_each(family))?;
         let results = results.into_inner().unwrap_or_else(PoisonError::into_inner);
-        points.iter().try_for_each(|point| check_foul(&self.grid, *point, results.get(point)))?;
+        points.iter().try_for_each(|point| check_violation(&self.grid, *point, results.get(point)))?;
         Ok(results)
     }
 
@@ -114,7 +114,7 @@ impl Sweeper {
 }
 
 /// A policy that breaks a rule at one point is not to be trusted at any.
-fn check_foul<T>(grid: &Grid, point: usize, result: Option<&Result<T>>) -> Result<()> {
+fn check_violation<T>(grid: &Grid, point: usize, result: Option<&Result<T>>) -> Result<()> {
     match result {
         Some(Err(error)) if error.kind() == ErrorKind::Illegal => {
             let place = |(key, label): (&String, Value)| format!(", at {key} = {}", plain(&label));
@@ -129,7 +129,7 @@ fn check_foul<T>(grid: &Grid, point: usize, result: Option<&Result<T>>) -> Resul
 pub fn assemble<T>(grid: &Grid, results: impl IntoIterator<Item = Result<T>>) -> Result<Sweep<T>> {
     let points: Vec<Point<T>> =
         results.into_iter().enumerate().map(|(index, result)| Point { labels: grid.labels(index), result }).collect();
-    points.iter().enumerate().try_for_each(|(index, point)| check_foul(grid, index, Some(&point.result)))?;
+    points.iter().enumerate().try_for_each(|(index, point)| check_violation(grid, index, Some(&point.result)))?;
     match &points[0].result {
         Err(error) if points.iter().all(|point| point.result.is_err()) => Err(grid.locate(0, error.clone())),
         _ => Ok(Sweep { scenario: grid.resolved(), keys: grid.keys(), points, warnings: grid.warnings() }),

@@ -6,10 +6,10 @@ use crate::model::system::{Adaptation, Busy, Cancel, Discipline, System};
 
 /// How long one sort of job runs.
 pub struct RunTime {
-    /// Of all jobs.
+    /// Its share of all jobs.
     pub share: f64,
     pub class: usize,
-    /// As if no other jobs came.
+    /// The system as it would be if no other jobs came.
     pub system: System,
     /// X(k:r), up to where a deadline or a failure would cut it off.
     pub job: OrderStatistic,
@@ -19,7 +19,7 @@ pub struct RunTime {
     pub(super) is_of_size: bool,
     /// The other of those two, which multiplies it once it is divided by its mean.
     pub(super) factor: Option<OrderStatistic>,
-    /// Of the run time at the scenario's r, and that r. A kind has them in one entry only.
+    /// The moments of the run time at the scenario's r, and that r. A kind has them in one entry only.
     pub(super) moments: Option<(Moments, usize)>,
 }
 

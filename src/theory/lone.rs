@@ -9,7 +9,7 @@ use crate::model::distribution::{AnyDistribution, Distribution, Table};
 use crate::model::feature::{HasFeatures, Method};
 use crate::model::system::{Conditions, Discipline, Hedge, Placement, System};
 
-/// Of each stretch of an integral, and of a table. A quantile is then good to about eight digits, and to six.
+/// The tolerances of an integral's stretches, and of a table. They leave a quantile about eight digits, and six.
 const TOLERANCE: (f64, f64) = (1e-7, 4e-7);
 /// No quantile lies so far out that smaller chances than this need their digits.
 const FAINT: f64 = 1e-20;
@@ -31,7 +31,7 @@ struct Kind {
     tasks: Tasks,
     size: Option<AnyDistribution>,
     decode: AnyDistribution,
-    /// Of the run time, where that is one integral inside another.
+    /// A table of the run time, where that is one integral inside another.
     table: OnceLock<Table>,
 }
 
@@ -85,7 +85,7 @@ impl LoneJob {
         self.kinds(class).any(|(_, failing)| failing < 1.0)
     }
 
-    /// Of the jobs that succeed, in one `class` or in all. `None` if none does.
+    /// A quantile of the jobs that succeed, in one `class` or in all. `None` if none does.
     pub fn quantile(&self, class: Option<usize>, level: f64) -> Option<f64> {
         let kinds: Vec<(&Kind, f64)> = self.kinds(class).collect();
         let beyond = |time| kinds.iter().map(|&(kind, failing)| kind.share * kind.is_late(time, failing)).sum::<f64>();
@@ -128,7 +128,7 @@ impl Kind {
 }
 
 impl Tasks {
-    /// Of one `kind` of a `system`'s jobs.
+    /// The tasks of one `kind` of a `system`'s jobs.
     fn new(kind: &System, system: &System) -> Option<Self> {
         let (&System { n, r_f, r, k, .. }, Conditions { speeds, hedge, .. }) = (kind, &kind.conditions);
         let is_random = match system.discipline {
@@ -152,7 +152,7 @@ impl Tasks {
         Some(Self { job, delay, r, too_many: r - k + 1, layout })
     }
 
-    /// Of the sum that gives one chance.
+    /// The number of terms in the sum that gives one chance.
     fn terms(&self) -> usize {
         match &self.layout {
             Layout::Alike => 1,

@@ -1,8 +1,8 @@
 //! The first two moments of a job's run time Y, with all its tasks starting together.
 
-use super::{OrderStatistic, parts, sampled, sizes};
-use crate::model::system::{System, TaskTime};
+use super::OrderStatistic;
 
+/// E[Y] and E[Y²], in a form that does not overflow.
 #[derive(Debug, Clone, Copy)]
 pub struct Moments {
     pub mean: f64,
@@ -42,13 +42,13 @@ impl Moments {
         Self { mean, variability, errors: None }
     }
 
-    /// Of Y × an independent `factor`.
+    /// The moments of Y × an independent `factor`.
     pub(super) fn times(self, factor: Self) -> Self {
         let mean = if self.mean == 0.0 || factor.mean == 0.0 { 0.0 } else { self.mean * factor.mean };
         Self { mean, variability: self.variability * factor.variability, ..self }
     }
 
-    /// Of Y + a constant `delay`.
+    /// The moments of Y + a constant `delay`.
     pub(super) fn delayed(self, delay: f64) -> Self {
         let mean = self.mean + delay;
         if delay == 0.0 || mean.is_infinite() {
@@ -57,29 +57,5 @@ impl Moments {
         let variability = if self.mean == 0.0 { 1.0 } else { self.variability };
         let own = self.mean / mean;
         Self { mean, variability: 1.0 + (variability - 1.0) * own * own, ..self }
-    }
-}
-
-/// Of one `kind` of job, whose X(k:r) is `job`.
-pub fn moments(kind: &System, job: &OrderStatistic) -> Moments {
-    let ranks = sampled::Ranks::of_peeling(kind);
-    let of_tasks = |task: &TaskTime| match (kind.parts, &ranks) {
-        (Some(parts), _) => {
-            parts::moments(task, parts, kind.r).unwrap_or_else(|| sampled::in_parts(task, parts, kind.r))
-        }
-        (None, Some(ranks)) => ranks.moments(&task.whole_roughly(1.0)),
-        (None, None) => {
-            Moments::of(&OrderStatistic::of_job(&System { service: task.whole_roughly(1.0), ..kind.clone() }))
-        }
-    };
-    let size = kind.job_size.as_ref().map(OrderStatistic::single);
-    let sized = |moments: Moments| size.as_ref().map_or(moments, |size| moments.times(Moments::of(size)));
-    match (kind.task.delay.as_ref().map(|delay| delay.value()), &size) {
-        (None, _) | (_, None) if kind.parts.is_none() && ranks.is_none() => sized(Moments::of(job)),
-        (None, _) => sized(of_tasks(&kind.task)),
-        // A constant delay moves the end of every task alike.
-        (Some(Some(delay)), _) => sized(of_tasks(&TaskTime { delay: None, ..kind.task.clone() })).delayed(delay),
-        (Some(None), None) => of_tasks(&kind.task),
-        (Some(None), Some(size)) => sizes::moments(size, &kind.task, of_tasks),
     }
 }

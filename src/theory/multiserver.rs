@@ -2,7 +2,7 @@
 
 use nalgebra::Complex;
 
-/// For exponential times, by Erlang's C formula.
+/// The mean queue with exponential times, by Erlang's C formula.
 pub fn exponential(servers: usize, load: f64) -> f64 {
     let offered = servers as f64 * load;
     // Erlang's B formula by its recursion, which never overflows.
@@ -10,7 +10,7 @@ pub fn exponential(servers: usize, load: f64) -> f64 {
     lost / (1.0 - load * (1.0 - lost)) * load / (1.0 - load)
 }
 
-/// For constant times, from the roots of z^c = exp(cρ(z − 1)) inside the unit circle (Crommelin).
+/// The mean queue with constant times, from the roots of z^c = exp(cρ(z − 1)) inside the unit circle (Crommelin).
 pub fn constant(servers: usize, load: f64) -> f64 {
     let c = servers as f64;
     let root = |j: usize| {

@@ -79,7 +79,7 @@ impl OrderStatistic {
         Self::new(law, 1, 1)
     }
 
-    /// Of one draw.
+    /// The distribution of one draw.
     pub fn law(&self) -> &AnyDistribution {
         &self.law
     }
@@ -90,7 +90,7 @@ impl OrderStatistic {
 
     /// At a time that one draw exceeds with the chance `late`.
     pub(super) fn survival_given(&self, late: f64) -> f64 {
-        // X(k:r) exceeds it when so many draws do.
+        // X(k:r) exceeds it when this many draws do.
         let (r, too_many) = (self.r, self.r - self.k + 1);
         match self.early {
             // Nothing simple is known of these rules, but that any k suffice.
@@ -352,7 +352,7 @@ mod tests {
 
     #[test]
     fn mixtures_hide_neither_a_rare_mode_nor_a_narrow_one() {
-        let mixture = |weighted| AnyDistribution::new(Mixture::new(weighted).unwrap());
+        let mixture = |weighted| AnyDistribution::mixture(weighted).unwrap();
         let rare =
             mixture(vec![(1.0 - 1e-12, AnyDistribution::exponential(1.0)), (1e-12, AnyDistribution::constant(1e12))]);
         assert_moments(&rare, (1, 1), 2.0, 2.0 + 1e12);

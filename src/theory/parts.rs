@@ -1,6 +1,6 @@
 //! The run time of a job whose tasks each give several results, one after another.
 //!
-//! A task has its j-th result after its delay and j draws of work. That gives the law of the number of results that
+//! A task has its j-th result after its delay and j draws of work. That gives the distribution of the number of results that
 //! it has at any time, and the job's number is the sum of r such.
 
 use super::tabulated::tabulated;

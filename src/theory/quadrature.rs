@@ -20,7 +20,7 @@ struct Sample {
 }
 
 impl<G: Fn(f64) -> f64> Integral<G> {
-    /// From the first of `knots` to the last. They are positive and increase, and G is smooth between them.
+    /// Integrates from the first of `knots` to the last. They are positive and increase, and G is smooth between them.
     pub fn over(&self, knots: &[f64]) -> f64 {
         self.between(knots, self.sample(knots[0]), self.sample(knots[knots.len() - 1]))
     }

@@ -14,7 +14,7 @@ const AT_ONCE: usize = 16;
 const TOLERANCE: f64 = 1e-12;
 
 pub struct Steps<'a, R, G> {
-    /// Sorted.
+    /// The values, in order.
     pub atoms: &'a [f64],
     /// The power of the time that an atom stands for, which is at least `floor`.
     pub raised: R,

@@ -8,7 +8,7 @@ const SAME: f64 = 1e-12;
 pub struct Support<'a> {
     /// X(k:r).
     job: &'a OrderStatistic,
-    /// Sorted.
+    /// The samples, in order.
     samples: Vec<f64>,
 }
 

@@ -3,7 +3,7 @@
 use crate::model::distribution::{AnyDistribution, Distribution, ROUGH, Table};
 use crate::numerics::random::Rng;
 
-/// A law that can be integrated, to about four digits, but not drawn from.
+/// A distribution that can be integrated, to about four digits, but not drawn from.
 pub fn tabulated(survival: impl Fn(f64) -> f64, tail_index: Option<f64>) -> AnyDistribution {
     AnyDistribution::new(Tabulated { table: Table::new(ROUGH, |t, _| survival(t)), tail_index })
 }

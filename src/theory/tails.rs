@@ -25,7 +25,7 @@ fn long_jobs_to_block(kind: &System, held: usize) -> usize {
     }
 }
 
-/// As in an M/G/1 queue.
+/// Whether one long job holds up later ones, as in an M/G/1 queue.
 pub fn one_job_can_block(system: &System) -> bool {
     long_jobs_to_block(system, held(system, false)) == 1
 }

@@ -11,11 +11,13 @@ mod fit;
 mod live;
 mod multiply;
 mod output;
+mod pinned;
 mod plots;
 #[cfg(unix)]
 mod resume;
 mod scenarios;
 mod schedules;
+mod serving;
 mod strangers;
 mod tables;
 mod traces;

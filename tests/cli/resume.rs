@@ -20,13 +20,13 @@ impl Desk {
         self.0.path().join(name).exists()
     }
 
-    /// No file can grow past so many `blocks` of 512 bytes.
+    /// No file can grow past this many `blocks` of 512 bytes.
     fn on_a_full_disk(&self, blocks: usize, arguments: &str) -> Output {
         let script = format!("trap '' XFSZ; ulimit -f {blocks}; exec \"$0\" {arguments}");
         finish(Command::new("sh").args(["-c", &script, env!("CARGO_BIN_EXE_kofn")]).current_dir(self.0.path()), "")
     }
 
-    /// Returns once the sweep has kept so many bytes, or has ended.
+    /// Returns once the sweep has kept this many bytes, or has ended.
     fn start_sweep(&self, arguments: &str, bytes: u64) -> Child {
         let mut command = self.command(arguments.split_whitespace());
         let mut child = command.stdout(Stdio::null()).stderr(Stdio::piped()).spawn().unwrap();

@@ -192,7 +192,6 @@ fn what_cannot_go_together_is_refused_by_name() {
         ("serving.kind=parity serving.k=2 k=2", ["serving", "k"]),
         ("code=matdot:p=2 split=true", ["split", "code"]),
         ("k=1 speeds=[1,2]", ["speeds", "n = 4"]),
-        ("k=1 deadline=1 load=0.5", ["load", "deadline"]),
         ("k=1 failures.up=1", ["failures", "down"]),
         ("k=1 failures.up=0.5 failures.down=1 failures.lost=retry", ["failures.up", "for ever"]),
     ] {

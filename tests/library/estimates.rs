@@ -31,7 +31,7 @@ fn assert_integrated(settings: &str, r: usize, moments: [f64; 2], tolerance: f64
     assert!(errors.is_none() && misses.iter().all(|&miss| miss < tolerance), "{settings}: {misses:?}");
 }
 
-/// The first two moments of the sum of so many Pareto times of scale 1.
+/// The first two moments of the sum of this many Pareto times of scale 1.
 fn pareto_sum(count: f64, shape: f64) -> [f64; 2] {
     let (mean, square) = (shape / (shape - 1.0), shape / (shape - 2.0));
     [count * mean, count * square + count * (count - 1.0) * mean * mean]

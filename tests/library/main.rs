@@ -11,6 +11,7 @@ mod coded;
 mod common;
 mod estimates;
 mod independent;
+mod load;
 mod lone;
 mod optimize;
 #[cfg(feature = "cli")]

@@ -8,7 +8,7 @@ use super::trace;
 use crate::error::{Error, Result};
 use crate::model::system::{Adaptation, Arrivals, Busy, Discipline, Order, Placement, Queue, Release, System};
 use crate::numerics::random::Rng;
-use crate::simulator::policy::heuristic_r;
+use crate::simulator::policy::settled_r;
 use crate::simulator::registry::POLICIES;
 use crate::theory::OrderStatistic;
 
@@ -128,17 +128,11 @@ pub fn adaptation(node: &Node<'_>, n: usize, k: usize) -> Result<Adaptation> {
 
 /// About the r that `adapt` chooses once it knows the task times. `None` without `adapt`, or without a rate.
 pub fn final_r(system: &System, arrivals: &Arrivals) -> Option<usize> {
-    let adapt = system.adapt?;
+    system.adapt?;
     let rate = match arrivals {
         Arrivals::Rate(rate) => *rate,
         Arrivals::Renewal(gaps) => OrderStatistic::single(gaps).mean().recip(),
         Arrivals::Load(_) | Arrivals::Traced => return None,
     };
-    // Only the weight of the tail is at stake, which differs little between close values of a great r.
-    let next = |&r: &usize| (r < adapt.r_max).then(|| adapt.r_max.min(r + 1 + (r - system.k) / 8));
-    let moments = |r| {
-        let job = OrderStatistic::new(&system.service, system.k, r);
-        (r, (job.mean(), job.mean().powi(2) * job.variability()))
-    };
-    heuristic_r(std::iter::successors(Some(system.k), next).map(moments), system.n, rate, adapt.budget)
+    settled_r(system, rate)
 }

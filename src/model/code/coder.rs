@@ -3,7 +3,7 @@
 use ndarray::{Array2, ArrayView2, s};
 use rayon::prelude::*;
 
-use super::decoding::Decoding;
+use super::equations::Decoding;
 use super::weights::{Block, Operand, part};
 use super::{Code, Early, MAX_DECODE_ERROR, Scheme, Weights, verify};
 use crate::error::{Error, Result};
@@ -12,7 +12,7 @@ use crate::warning::Warning;
 
 /// Decoding takes time that grows with the cube of this.
 pub const MAX_RESULTS: usize = 1024;
-/// Of the products of two blocks that the decoder solves for, unless they form a polynomial.
+/// The most products of two blocks that the decoder solves for, unless they form a polynomial.
 const MAX_UNKNOWNS: f64 = 16_384.0;
 
 /// A code, for matrices of one shape.
@@ -34,7 +34,7 @@ const MAX_UNKNOWNS: f64 = 16_384.0;
 pub struct Coder {
     pub(crate) scheme: Scheme,
     pub(crate) shape: Shape,
-    /// Of each result.
+    /// The weights of each result.
     pub(super) weights: Vec<Weights>,
 }
 
@@ -104,12 +104,12 @@ impl Coder {
         if results > MAX_RESULTS { Err(Error::out_of_range(message).at("r")) } else { Ok(()) }
     }
 
-    /// Any so many tasks give the product.
+    /// The number of tasks that always gives the product.
     pub fn threshold(&self) -> usize {
         self.scheme.threshold()
     }
 
-    /// Refuses to hold A, B and so many `products`, `results` and workers' `operands`, if there is no room.
+    /// Refuses to hold A, B and these numbers of `products`, `results` and workers' `operands`, if there is no room.
     pub(crate) fn check_memory(&self, products: usize, results: usize, operands: usize) -> Result<()> {
         let ([a, b, c], work) = (self.shape.bytes(), self.scheme.work(self.shape));
         let encoded = if work.encode.bytes > 0.0 { work.operands.iter().sum() } else { 0.0 };

@@ -45,7 +45,7 @@ pub struct Progress {
     /// How many the code has, which may be more than the job's r.
     tasks: usize,
     count: usize,
-    /// Of them, those that count towards an early end.
+    /// How many of the results count towards an early end.
     early: usize,
     /// Whether each task, or each piece, has finished.
     finished: Vec<bool>,

@@ -4,41 +4,16 @@ use std::collections::HashMap;
 
 use nalgebra::{DMatrix, DVector};
 
+use super::equations::{Decoding, Equations, ROUNDING, Term};
 use super::weights::part;
 use super::{Scheme, Weights};
 
 /// No product is returned whose relative error may be above this.
 pub const MAX_DECODE_ERROR: f64 = 1e-6;
-/// The relative error of a result: several roundings, in encoding and in GEMM.
-pub(super) const ROUNDING: f64 = 1e-15;
 /// The error up to which peeling will do.
 const PEELED: f64 = 1e-11;
 /// What a unit of weight costs in the least-squares problem. It picks the smallest weights where many would do.
 const RIDGE: f64 = 1e-14;
-
-/// Results and blocks of C, as combinations of the same real unknowns.
-pub struct Equations {
-    /// For each result, its real part and any imaginary one.
-    pub rows: Vec<Vec<DVector<f64>>>,
-    /// The blocks of C, row by row.
-    pub targets: Vec<DVector<f64>>,
-}
-
-/// How to get C from one set of results.
-#[derive(Debug, Clone)]
-pub struct Decoding {
-    /// For each block of C, its terms.
-    pub(super) blocks: Vec<Vec<Term>>,
-    /// The relative error to expect, if the blocks of A are alike in size, and those of B. It may be infinite.
-    pub error: f64,
-}
-
-#[derive(Debug, Clone, Copy)]
-pub(super) struct Term {
-    pub result: usize,
-    pub plane: usize,
-    pub weight: f64,
-}
 
 impl Scheme {
     /// From all of `results`, which need not suffice: the error tells.
@@ -60,7 +35,7 @@ impl Scheme {
         }
     }
 
-    /// Of the blocks that `results` give as they are, or by peeling. The others have no terms.
+    /// The decoding of the blocks that `results` give as they are, or by peeling. The others have no terms.
     pub(super) fn partial_decoding(&self, results: &[usize]) -> Decoding {
         let weights: Vec<Weights> = results.iter().map(|&result| self.code.weights(result)).collect();
         self.peeled(results, &weights).unwrap_or_else(|| Decoding {

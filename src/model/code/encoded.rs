@@ -41,7 +41,7 @@ impl Encoded {
         Ok(Self { shares: coder.weights.iter().map(|weights| planes(&weights.a, a, (rows, inner))).collect(), coder })
     }
 
-    /// For [`transposed_times`](Self::transposed_times).
+    /// The coder that [`transposed_times`](Self::transposed_times) needs.
     pub fn transposed_coder(&self) -> Result<Coder> {
         let (scheme, Shape { rows, inner, .. }) = (self.coder.scheme.transposed(), self.coder.shape);
         let refuse = |problem: String| Err(Error::input(problem).at("code"));
@@ -109,7 +109,7 @@ impl Encoded {
     }
 }
 
-/// The product has so many `rows`. `share` gives a task's part of its left factor.
+/// The product has `rows` rows. `share` gives a task's part of its left factor.
 fn multiply<'a>(
     coder: &Coder,
     rows: usize,

@@ -4,6 +4,7 @@ mod coder;
 mod completion;
 mod decoding;
 mod encoded;
+mod equations;
 mod ldpc;
 mod lt;
 mod mds;
@@ -11,6 +12,7 @@ mod peeling;
 mod points;
 mod polydot;
 mod replication;
+mod sparse;
 mod survey;
 mod systematic;
 #[cfg(test)]
@@ -26,11 +28,11 @@ use std::sync::Arc;
 pub use coder::Scratch;
 pub use coder::{Coder, MAX_RESULTS, Product};
 pub use completion::{Completion, Early, Progress};
-#[cfg(feature = "cli")]
-pub use decoding::Decoding;
-use decoding::Equations;
 pub use decoding::MAX_DECODE_ERROR;
 pub use encoded::Encoded;
+#[cfg(feature = "cli")]
+pub use equations::Decoding;
+use equations::Equations;
 pub use points::Points;
 #[cfg(feature = "cli")]
 pub use survey::Survey;
@@ -123,7 +125,7 @@ trait Evaluation: Code {
 pub struct Scheme {
     code: Arc<dyn Code>,
     evaluation: Option<Arc<dyn Evaluation>>,
-    /// Each of r tasks gives so many results, one after another. The code calls each a task: result i is of task i mod r.
+    /// Each of r tasks gives this many results, one after another. The code calls each a task: result i is of task i mod r.
     pub parts: usize,
     /// The result whose work stands for that of all that are coded, if it is not the last.
     typical: Option<usize>,
@@ -160,7 +162,7 @@ impl Scheme {
         self.code.completion()
     }
 
-    /// Any so many whole tasks suffice.
+    /// How many whole tasks always suffice.
     pub fn threshold(&self) -> usize {
         self.completion().k.div_ceil(self.parts)
     }

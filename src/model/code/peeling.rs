@@ -1,9 +1,6 @@
 //! Codes on sparse graphs, and the decoder that solves their checks one by one.
 
-use std::sync::Arc;
-
-use super::decoding::{Decoding, ROUNDING, Term};
-use super::{Code, Completion, Early, Scheme, Weights};
+use super::equations::{Decoding, ROUNDING, Term};
 
 /// Steps that may go into proving a threshold.
 const SEARCH: f64 = 5e6;
@@ -11,11 +8,11 @@ const SEARCH: f64 = 5e6;
 /// The first nodes are the results of the tasks. In each check, a weighted sum of nodes is 0.
 #[derive(Debug)]
 pub struct Graph {
-    tasks: usize,
+    pub(super) tasks: usize,
     checks: Vec<Vec<(u32, f64)>>,
     checks_of: Vec<Vec<u32>>,
     /// The nodes that are the blocks of C, and how many of them complete a job.
-    data: std::ops::Range<usize>,
+    pub(super) data: std::ops::Range<usize>,
     wanted: usize,
 }
 
@@ -23,7 +20,7 @@ pub struct Graph {
 #[derive(Debug, Clone)]
 pub struct Peeler {
     is_known: Vec<bool>,
-    /// Of each check.
+    /// How many nodes of each check are not known.
     unknowns: Vec<u32>,
     recovered: usize,
     pending: Vec<u32>,
@@ -82,8 +79,8 @@ impl Graph {
         })
     }
 
-    /// So many tasks always suffice, as far as trying every loss can prove it.
-    fn threshold(&self) -> usize {
+    /// How many tasks always suffice, as far as trying every loss can prove it.
+    pub(super) fn threshold(&self) -> usize {
         let (mut sets, mut lost) = (1.0, Vec::new());
         for count in 1..self.tasks {
             sets *= (self.tasks + 1 - count) as f64 / count as f64;
@@ -94,7 +91,7 @@ impl Graph {
         1
     }
 
-    /// Whether it can do without the `lost` tasks, and any so many `more` after those.
+    /// Whether it can do without the `lost` tasks, and any `more` tasks after those.
     fn survives(&self, lost: &mut Vec<usize>, more: usize) -> bool {
         if more == 0 {
             return self.needed((0..self.tasks).filter(|task| !lost.contains(task))).is_some();
@@ -135,46 +132,5 @@ impl Graph {
             terms.filter(|term| term.weight != 0.0).collect()
         };
         Decoding { blocks: blocks.iter().map(terms).collect(), error: error.fold(0.0, f64::max) }
-    }
-}
-
-/// A's rows are cut into strips, and each task takes a weighted sum of them.
-#[derive(Debug)]
-struct Sparse {
-    /// Of each task. There are none if the code is too long to multiply with.
-    sums: Vec<Vec<(usize, f64)>>,
-    graph: Arc<Graph>,
-    threshold: usize,
-}
-
-impl Scheme {
-    pub(super) fn peeling(graph: Graph, sums: Vec<Vec<(usize, f64)>>) -> Self {
-        let coded = || sums.iter().enumerate().filter(|(_, sum)| sum.len() > 1);
-        let mean = coded().map(|(_, sum)| sum.len()).sum::<usize>() / coded().count().max(1);
-        let typical = coded().min_by_key(|(_, sum)| sum.len().abs_diff(mean)).map(|(task, _)| task);
-        Self { typical, ..Self::new(Sparse { threshold: graph.threshold(), graph: graph.into(), sums }) }
-    }
-
-    pub fn graph(&self) -> Option<Arc<Graph>> {
-        if let Early::Peeling(graph) = self.completion().early { Some(graph) } else { None }
-    }
-}
-
-impl Code for Sparse {
-    fn tasks(&self) -> usize {
-        self.graph.tasks
-    }
-
-    fn grid(&self) -> [usize; 3] {
-        [self.graph.data.len(), 1, 1]
-    }
-
-    fn completion(&self) -> Completion {
-        Completion::with(self.threshold, Early::Peeling(self.graph.clone()))
-    }
-
-    fn weights(&self, task: usize) -> Weights {
-        let sum = self.sums.get(task).into_iter().flatten();
-        sum.fold(Weights::new().b(0, 0, 1.0), |weights, &(strip, weight)| weights.a(strip, 0, weight))
     }
 }

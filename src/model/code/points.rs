@@ -4,13 +4,6 @@ use std::f64::consts::{PI, TAU};
 
 use nalgebra::Complex;
 
-use super::Scheme;
-
-/// `auto` keeps to real arithmetic while the worst set of tasks loses no more than this.
-const REAL_ERROR: f64 = 1e-9;
-/// Past this threshold no real points do.
-const MOST_REAL: usize = 32;
-
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Points {
     /// The r-th roots of unity.
@@ -49,14 +42,5 @@ impl Points {
             Self::Equispaced => (place + 1) as f64,
         };
         real.powi(exponent as i32).into()
-    }
-}
-
-/// The code at the points that are `chosen`, or else at those that `auto` stands for.
-pub fn resolve(chosen: Option<Points>, at: impl Fn(Points) -> Scheme) -> Scheme {
-    let scheme = at(chosen.unwrap_or(Points::Chebyshev));
-    match chosen.is_some() || (scheme.threshold() <= MOST_REAL && scheme.worst_error() <= REAL_ERROR) {
-        true => scheme,
-        false => at(Points::UnitCircle),
     }
 }

@@ -1,7 +1,7 @@
 use nalgebra::DVector;
 
 use super::weights::{Operand, part};
-use super::{Code, Completion, Equations, Evaluation, Points, Scheme, Weights, points};
+use super::{Code, Completion, Equations, Evaluation, Points, Scheme, Weights};
 
 /// Generalized PolyDot. MatDot is the grid (1, p, 1), and the Polynomial code (m, 1, d).
 ///
@@ -16,15 +16,29 @@ struct PolyDot {
     points: Points,
 }
 
+/// `auto` keeps to real arithmetic while the worst set of tasks loses no more than this.
+const REAL_ERROR: f64 = 1e-9;
+/// Past this threshold no real points do.
+const MOST_REAL: usize = 32;
+
+/// The code at the points that are `chosen`, or else at those that `auto` stands for.
+pub(super) fn at_points(chosen: Option<Points>, at: impl Fn(Points) -> Scheme) -> Scheme {
+    let scheme = at(chosen.unwrap_or(Points::Chebyshev));
+    match chosen.is_some() || (scheme.threshold() <= MOST_REAL && scheme.worst_error() <= REAL_ERROR) {
+        true => scheme,
+        false => at(Points::UnitCircle),
+    }
+}
+
 impl Scheme {
     /// `r` is at least the threshold. `points` of `None` are `auto`.
     pub fn polydot(grid: [usize; 3], r: usize, points: Option<Points>) -> Self {
-        points::resolve(points, |points| Self::evaluating(PolyDot { grid, strides: [grid[1], 1], r, points }))
+        at_points(points, |points| Self::evaluating(PolyDot { grid, strides: [grid[1], 1], r, points }))
     }
 }
 
 impl PolyDot {
-    /// Of the term whose coefficient is C\[i,l\].
+    /// The degree of the term whose coefficient is C\[i,l\].
     fn degree(&self, i: usize, l: usize) -> usize {
         let ([m, p, _], [down, across]) = (self.grid, self.strides);
         down * i + across * (p - 1) + m * p * l

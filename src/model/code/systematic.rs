@@ -1,7 +1,8 @@
 use nalgebra::{Complex, DVector};
 
+use super::polydot::at_points;
 use super::weights::Operand;
-use super::{Code, Completion, Early, Equations, Evaluation, Points, Scheme, Weights, points};
+use super::{Code, Completion, Early, Equations, Evaluation, Points, Scheme, Weights};
 
 /// MatDot in Lagrange's basis: the polynomials take the values A\[j\] and B\[j\] at the point of task j < p.
 /// So those tasks need no encoding, and C is the sum of their results.
@@ -15,7 +16,7 @@ struct SystematicMatDot {
 impl Scheme {
     /// `r` is at least 2p − 1. `points` of `None` are `auto`.
     pub fn systematic_matdot(p: usize, r: usize, points: Option<Points>) -> Self {
-        points::resolve(points, |points| Self::evaluating(SystematicMatDot { p, r, points }))
+        at_points(points, |points| Self::evaluating(SystematicMatDot { p, r, points }))
     }
 }
 

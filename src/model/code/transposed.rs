@@ -2,7 +2,7 @@
 
 use super::{Code, Completion, Scheme, Weights};
 
-/// Of a code whose tasks store blocks of A as they are, and so need the same ones either way.
+/// The transpose of a code whose tasks store blocks of A as they are, and so need the same ones either way.
 #[derive(Debug)]
 struct Transposed {
     scheme: Scheme,

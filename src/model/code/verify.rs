@@ -65,7 +65,7 @@ fn residual(a: ArrayView2<'_, f64>, b: ArrayView2<'_, f64>, c: ArrayView2<'_, f6
     product(c, probes.view()) - product(a, product(b, probes.view()).view())
 }
 
-/// For small rows of `c` that have lost their digits to large ones, which the whole norm does not show.
+/// Warns of small rows of `c` that have lost their digits to large ones, which the whole norm does not show.
 fn swamped(line: &str, factor: &str, [a, b, c]: [ArrayView2<'_, f64>; 3], residual: &Array2<f64>) -> Option<Warning> {
     let (of_b, row) = (norm(b), |matrix: ArrayView2<'_, f64>, i| norm(matrix.row(i).insert_axis(Axis(0))));
     let is_swamped = |&i: &usize| {

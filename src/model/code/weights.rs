@@ -46,7 +46,7 @@ impl Weights {
         (j == same).then_some([i, j, l])
     }
 
-    /// Of the result: 2 if it is complex.
+    /// The planes of the result: 2 if it is complex.
     pub(super) fn planes(&self) -> usize {
         self.a.planes().max(self.b.planes())
     }

@@ -11,7 +11,7 @@ pub struct Effort {
     pub bytes: f64,
 }
 
-/// Of one result. Padding and complex arithmetic are counted.
+/// What it takes to compute one result. Padding and complex arithmetic are counted.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Work {
     pub encode: Effort,
@@ -43,14 +43,14 @@ impl Work {
 }
 
 impl Effort {
-    /// Of so many weighted `sums`, each of so many `terms` of so many `bytes`.
+    /// The effort of a number of weighted `sums`, each of which has `terms` blocks of `bytes` bytes.
     fn of_sums(sums: f64, terms: f64, bytes: f64) -> Self {
         Self { flops: 2.0 * sums * terms * bytes / linalg::BYTES_PER_ENTRY, bytes: sums * (terms + 1.0) * bytes }
     }
 }
 
 impl Scheme {
-    /// Of the typical result, which stands for all but those that are [`uncoded`](Self::uncoded).
+    /// The work of the typical result, which stands for all but those that are [`uncoded`](Self::uncoded).
     pub fn work(&self, shape: Shape) -> Work {
         Work::new(&self.code.weights(self.typical_result()), shape.cut(self.grid()))
     }
@@ -67,7 +67,7 @@ impl Scheme {
         if is_plain(last) { self.results() } else { (0..last).take_while(|&result| is_plain(result)).count() }
     }
 
-    /// Of finding the decoder's weights, by QR. An uncoded product needs none, and nor does peeling.
+    /// The effort of finding the decoder's weights, by QR. An uncoded product needs none, and nor does peeling.
     pub fn solve_effort(&self) -> Effort {
         let (k, last) = (self.completion().k, self.code.weights(self.typical_result()));
         let equations =
@@ -76,7 +76,7 @@ impl Scheme {
         Effort { flops: 2.0 * entries * equations, bytes: entries * linalg::BYTES_PER_ENTRY }
     }
 
-    /// Of putting C together from a typical set of results, once the weights are found.
+    /// The effort of putting C together from a typical set of results, once the weights are found.
     pub fn decode_effort(&self, shape: Shape) -> Effort {
         let [m, p, d] = self.grid();
         // At most, peeling solves every check.

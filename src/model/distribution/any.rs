@@ -1,7 +1,6 @@
 use std::sync::Arc;
 
-use super::sum::Sum;
-use super::{Deterministic, Distribution, Empirical, Exponential, Grouped, Mixture, ROUGH, sample_by_fill};
+use super::{Deterministic, Distribution, Empirical, Exponential, Grouped, sample_by_fill};
 use crate::numerics::random::Rng;
 use crate::numerics::simd;
 
@@ -72,12 +71,10 @@ impl AnyDistribution {
         Self { samples: draw.breakpoints().into(), groups: Some(count), ..Self::new(draw) }
     }
 
-    /// `None` unless some weight is positive.
-    pub fn mixture(weighted: Vec<(f64, Self)>) -> Option<Self> {
-        let drawn = weighted.iter().filter(|(weight, _)| *weight > 0.0);
-        let mut samples: Vec<f64> = drawn.flat_map(|(_, law)| law.samples()).collect();
+    /// The same, known to be made of these measured `samples`.
+    pub(super) fn with_samples(self, mut samples: Vec<f64>) -> Self {
         samples.sort_by(f64::total_cmp);
-        Some(Self { samples: samples.into(), ..Self::new(Mixture::new(weighted)?) })
+        Self { samples: samples.into(), ..self }
     }
 
     /// shift + factor × X.
@@ -90,24 +87,6 @@ impl AnyDistribution {
             same => same,
         };
         Self { family, factor: factor * self.factor, shift: shift + factor * self.shift, ..self }
-    }
-
-    /// The sum of two independent draws. The second is drawn from the [`addend`](crate::numerics::random::addend) of the first's number.
-    pub fn plus(self, other: Self) -> Self {
-        self.sum(other, None)
-    }
-
-    /// The same with a survival function that is good to about four digits, and far quicker to work out.
-    pub fn plus_roughly(self, other: Self) -> Self {
-        self.sum(other, Some(ROUGH))
-    }
-
-    fn sum(self, other: Self, tolerance: Option<f64>) -> Self {
-        match (self.value(), other.value()) {
-            (_, Some(constant)) => self.transformed(1.0, constant),
-            (Some(constant), _) => other.transformed(1.0, constant),
-            _ => Self::new(Sum::new(self, other, tolerance)),
-        }
     }
 
     /// Its one value, if it is a constant.

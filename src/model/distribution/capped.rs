@@ -1,7 +1,7 @@
 use super::{AnyDistribution, Distribution, sample_by_fill};
 use crate::numerics::random::Rng;
 
-/// The draws of a law, cut down to a cap.
+/// The draws of a distribution, cut down to a cap.
 #[derive(Debug)]
 pub struct Capped {
     pub law: AnyDistribution,

@@ -25,7 +25,7 @@ impl Grouped {
         Self { groups, pooled }
     }
 
-    /// The number that draws as `uniform` does, from the one of so many `groups` that a job's number picks.
+    /// The number that draws as `uniform` does, from the one of the `groups` that a job's number picks.
     #[inline(always)]
     pub fn within(groups: usize, of_job: f64, uniform: f64) -> f64 {
         (pick(of_job, groups) as f64 + uniform) / groups as f64

@@ -35,7 +35,7 @@ impl Distribution for Lognormal {
 }
 
 impl Lognormal {
-    /// From the mean and standard deviation of X itself.
+    /// Takes the mean and standard deviation of X itself.
     pub fn with_moments(mean: f64, sd: f64) -> Self {
         let variance = (sd / mean).powi(2).ln_1p();
         Self { mu: mean.ln() - variance / 2.0, sigma: variance.sqrt() }

@@ -19,6 +19,15 @@ struct Component {
     law: AnyDistribution,
 }
 
+impl AnyDistribution {
+    /// `None` unless some weight is positive.
+    pub fn mixture(weighted: Vec<(f64, Self)>) -> Option<Self> {
+        let drawn = weighted.iter().filter(|(weight, _)| *weight > 0.0);
+        let samples = drawn.flat_map(|(_, law)| law.samples()).collect();
+        Some(Self::new(Mixture::new(weighted)?).with_samples(samples))
+    }
+}
+
 impl Mixture {
     /// `None` unless some weight is positive. Weights are normalised.
     pub fn new(mut weighted: Vec<(f64, AnyDistribution)>) -> Option<Self> {

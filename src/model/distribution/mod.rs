@@ -26,7 +26,6 @@ pub use exponential::Exponential;
 pub use gamma::Gamma;
 pub use grouped::Grouped;
 pub use lognormal::Lognormal;
-pub use mixture::Mixture;
 pub use pareto::Pareto;
 pub use table::{ROUGH, Table};
 pub use uniform::Uniform;

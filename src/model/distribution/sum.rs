@@ -3,13 +3,13 @@
 use std::sync::OnceLock;
 
 use super::combined::{self, Accuracy};
-use super::table::{Table, VANISHING, slack};
+use super::table::{ROUGH, Table, VANISHING, slack};
 use super::{AnyDistribution, Distribution, sample_by_fill};
 use crate::numerics::random::{Rng, addend};
 
 /// With more steps than this, a distribution is too rough to follow closely.
 const FEW_STEPS: usize = 64;
-/// Up to so many, adding up a term for each value is quicker than integrating.
+/// Up to this many values, adding up a term for each value is quicker than integrating.
 const FEW_ATOMS: usize = 4096;
 
 #[derive(Debug)]
@@ -20,11 +20,27 @@ pub struct Sum {
     table: OnceLock<Table>,
 }
 
-impl Sum {
-    pub fn new(first: AnyDistribution, second: AnyDistribution, tolerance: Option<f64>) -> Self {
-        Self { parts: [first, second], tolerance, table: OnceLock::new() }
+impl AnyDistribution {
+    /// The sum of two independent draws. The second is drawn from the [`addend`](crate::numerics::random::addend) of the first's number.
+    pub fn plus(self, other: Self) -> Self {
+        self.sum(other, None)
     }
 
+    /// The same with a survival function that is good to about four digits, and far quicker to work out.
+    pub fn plus_roughly(self, other: Self) -> Self {
+        self.sum(other, Some(ROUGH))
+    }
+
+    fn sum(self, other: Self, tolerance: Option<f64>) -> Self {
+        match (self.value(), other.value()) {
+            (_, Some(constant)) => self.transformed(1.0, constant),
+            (Some(constant), _) => other.transformed(1.0, constant),
+            _ => Self::new(Sum { parts: [self, other], tolerance, table: OnceLock::new() }),
+        }
+    }
+}
+
+impl Sum {
     fn table(&self) -> &Table {
         self.table.get_or_init(|| {
             let is_rough = self.parts.iter().any(|part| part.breakpoints().len() > FEW_STEPS);

@@ -4,7 +4,7 @@ use super::*;
 
 /// Each built-in, with its mean from the textbook formula.
 fn built_ins() -> Vec<(AnyDistribution, f64)> {
-    let mixture = |weighted| AnyDistribution::new(Mixture::new(weighted).unwrap());
+    let mixture = |weighted| AnyDistribution::mixture(weighted).unwrap();
     let two_modes = mixture(vec![(9.0, AnyDistribution::exponential(0.5)), (1.0, AnyDistribution::exponential(6.0))]);
     vec![
         (AnyDistribution::constant(2.5), 2.5),

@@ -59,7 +59,7 @@ features! { OF_CONDITIONS:
     SHARING = "policy.busy", "processor sharing", [
         +Events -Recursion +Prefetch -Saturation +Scaling -NoPilot +Episodes +OneReplay +Optimize -Live -CodedMatrix
         -Estimates +RunTime +LoneJob -Queueing +Capacity -Cost -InfiniteMean +Allowance];
-    SPEEDS = "speeds", "the servers' speeds", [
+    SPEEDS = "speeds", "the differences in speed", [
         +Events +Recursion -Prefetch +Saturation -Scaling -NoPilot +Episodes -OneReplay +Optimize -Live +CodedMatrix
         -Estimates -RunTime +LoneJob -Queueing +Capacity -Cost +InfiniteMean +Allowance];
     HEDGE = "hedge", "the hedge", [

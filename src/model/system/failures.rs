@@ -19,7 +19,7 @@ pub struct Failures {
     pub cycle: f64,
     pub down: f64,
     pub longest_up: f64,
-    /// For an episode of a rare event. No scenario can ask for it.
+    /// The outage of an episode of a rare event. No scenario can ask for it.
     pub planted: Option<Planted>,
 }
 
@@ -33,7 +33,7 @@ pub struct Planted {
 
 #[derive(Debug, Clone)]
 pub enum OutageSource {
-    /// Of the times up, and of those down.
+    /// The times up, and the times down.
     Drawn(Arc<[Spells; 2]>),
     Traced(Arc<Faults>),
 }
@@ -61,7 +61,7 @@ pub struct Faults {
     /// For each server, when it goes down and comes up, in order and with no overlaps. The last end may be infinite.
     /// Servers that are not listed never fail.
     pub by_server: Vec<Vec<(f64, f64)>>,
-    /// From 0 to the last event.
+    /// The time from 0 to the last event.
     pub span: f64,
 }
 

@@ -57,6 +57,12 @@ impl System {
         }
     }
 
+    /// Makes a `change` to the system, and to each of its kinds of job.
+    pub fn amend(&mut self, change: fn(&mut Self)) {
+        self.mix.iter_mut().flat_map(|mix| &mut Arc::make_mut(mix).kinds).for_each(|kind| change(&mut kind.system));
+        change(self);
+    }
+
     pub fn class_of(&self, kind: usize) -> usize {
         self.mix.as_ref().map_or(0, |mix| mix.kinds[kind].request.class as usize)
     }
@@ -157,9 +163,14 @@ impl System {
     /// The mean number of servers that can be at work at once.
     pub fn usable_servers(&self) -> f64 {
         let is_rigid = matches!(self.discipline, Discipline::Gang { .. }) && self.is_uniform();
-        let parity = self.conditions.serving.map_or(0, |serving| serving.parity_servers(self.n));
+        let parity = self.all_servers() - self.n;
         let up = self.conditions.failures.as_ref().map_or(1.0, |failures| failures.availability);
         up * (parity + if is_rigid { self.groups() * self.r } else { self.servers_in_use() }) as f64
+    }
+
+    /// The servers, with those for parity tasks.
+    pub fn all_servers(&self) -> usize {
+        self.n + self.conditions.serving.map_or(0, |serving| serving.parity_servers(self.n))
     }
 
     /// The servers that ever get a task.

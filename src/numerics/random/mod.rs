@@ -102,7 +102,7 @@ impl Stream {
         self.0
     }
 
-    /// For whoever draws in an order of its own.
+    /// A generator, for whoever draws in an order of its own.
     pub fn generator(self) -> Rng {
         Rng::new(self.0)
     }

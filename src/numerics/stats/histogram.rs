@@ -24,11 +24,11 @@ struct Octave {
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Bin {
     Fine(usize),
-    /// With its lane.
+    /// A coarse bin, with its lane.
     Coarse(usize, usize),
 }
 
-/// Of times that are not negative, for [`LANES`] replications.
+/// A histogram of times that are not negative, for [`LANES`] replications.
 pub struct Histogram {
     octaves: Box<[Option<Box<Octave>>; OCTAVES]>,
     /// What has overflowed from them.

@@ -43,7 +43,7 @@ impl Interval {
         if self.value == 0.0 && self.low < self.high { self.reach() / scale } else { self.precision() }
     }
 
-    /// With both ends `factor` times as far from the value.
+    /// The same with both ends `factor` times as far from the value.
     pub(crate) fn stretched(self, factor: f64) -> Self {
         let Self { value, low, high } = self;
         Self { value, low: value - factor * (value - low), high: value + factor * (high - value) }

@@ -30,7 +30,7 @@ impl Totals {
         self.0.iter().map(|(sum, terms)| (sum - mean * terms) / count * correction).collect()
     }
 
-    /// Of the mean.
+    /// The standard error of the mean.
     pub fn standard_error(&self) -> f64 {
         length(self.errors())
     }
@@ -78,7 +78,7 @@ impl Sample {
         Self { interval: Interval::exact(value), errors: Vec::new(), own_error: 0.0, allowance: 0.0 }
     }
 
-    /// Of `offset` + `factor` × this.
+    /// The sample of `offset` + `factor` × this.
     pub fn scaled(mut self, factor: f64, offset: f64) -> Self {
         let [value, a, b] = [self.interval.value, self.interval.low, self.interval.high].map(|x| offset + factor * x);
         self.errors.iter_mut().for_each(|error| *error *= factor);
@@ -106,7 +106,7 @@ impl Sample {
         }
     }
 
-    /// With an interval that reaches up to `high`, for what the replications may have missed.
+    /// The same with an interval that reaches up to `high`, for what the replications may have missed.
     pub fn allowing(self, high: f64) -> Self {
         let more = (high - self.interval.high).max(0.0);
         Self {

@@ -55,7 +55,7 @@ mod tests {
     use super::*;
     use crate::Rng;
 
-    /// Of 32 replications in 12 stretches, whose means are `mean` of the two, with noise of 10%.
+    /// The trend of 32 replications in 12 stretches, whose means are `mean` of the two, with noise of 10%.
     fn trend(seed: u64, mean: impl Fn(usize, f64) -> f64) -> Trend {
         let mut rng = Rng::new(seed);
         let replication = |index| {

@@ -4,7 +4,7 @@ use super::alarms::{Alarms, Timers, Watch};
 use super::jobs::{Account, CodedResults, JobTable};
 use super::lookups::Lookups;
 use super::records::{Command, Fate, JobId, Record, Slot, Span};
-use super::servers::{Occupant, ServerTable};
+use super::servers::{Assignment, Occupant, ServerTable};
 use super::snapshots::Job;
 use crate::model::code::{Completion, Progress};
 use crate::model::system::{Busy, Cancel, Parts, Request, System};
@@ -53,6 +53,21 @@ impl Rules {
     #[inline(always)]
     pub fn may_run(&self, job: &Account, task: u32) -> bool {
         self.needs(job, task) || self.cancel == Cancel::None
+    }
+
+    /// Picks the task of a `job` that starts in a `slot`, and counts it.
+    #[inline(always)]
+    pub fn assign<const PLAIN: bool>(&self, job: &mut Account, slot: Option<u32>) -> Assignment {
+        let task = match slot {
+            Some(slot) if job.request.r_f == job.request.r => slot,
+            _ if PLAIN => job.next_task,
+            _ => (job.next_task..job.request.r)
+                .find(|&task| self.may_run(job, task))
+                .expect("a task that is allowed is needed"),
+        };
+        let assignment = Assignment { task, slot: slot.unwrap_or(task), rank: job.started, part: 0, attempt: 0 };
+        (job.next_task, job.allowed, job.started) = (task + 1, job.allowed - 1, job.started + 1);
+        assignment
     }
 
     /// How many results are sure to complete a job.

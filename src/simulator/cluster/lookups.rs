@@ -44,7 +44,9 @@ impl Lookups {
         })
     }
 
-    pub fn note_start(&mut self, job: JobId, server: usize) {
+    /// A task of a `job` has started on a `server`, which it `takes` unless that is shared.
+    pub fn note_start(&mut self, job: JobId, server: usize, takes: bool) {
+        self.set_free(server, !takes);
         let first_unseen = self.visits[server].first_unseen.max(job + 1);
         self.visits[server] = Visit { first_unseen, last_start: self.starts };
         self.starts += 1;

@@ -16,6 +16,7 @@ mod tasks;
 mod validation;
 mod view;
 
+pub use self::jobs::Account;
 pub use self::ledger::Ledger;
 pub use self::records::{Command, Ending, Fate, JobId, Outcome, Record, Slot, Span};
 pub use self::servers::{Assignment, Health, Occupant, State};

@@ -84,6 +84,19 @@ impl ServerTable {
         self.is_up(server) && self.seats[server].is_none()
     }
 
+    /// An empty seat on a free `server`.
+    pub fn take_seat(&mut self, server: usize) -> usize {
+        let Some(shared) = &mut self.shared else { return server };
+        let seat = shared.spare.pop().unwrap_or_else(|| {
+            self.seats.push(None);
+            shared.seats.push((0, 0.0));
+            self.seats.len() - 1
+        });
+        shared.seats[seat] = (shared.taken[server].len(), 0.0);
+        shared.taken[server].push(seat);
+        seat
+    }
+
     /// The seats of a `server` that are occupied.
     pub fn seats_of(&self, server: usize) -> Vec<usize> {
         let own = || Vec::from_iter(self.seats[server].map(|_| server));
@@ -102,14 +115,6 @@ pub struct SharedSeats {
 }
 
 impl SharedSeats {
-    pub fn take(&mut self, server: usize) -> usize {
-        let seat = self.spare.pop().unwrap_or(self.seats.len());
-        self.seats.resize(self.seats.len().max(seat + 1), (0, 0.0));
-        self.seats[seat] = (self.taken[server].len(), 0.0);
-        self.taken[server].push(seat);
-        seat
-    }
-
     pub fn leave(&mut self, server: usize, seat: usize) {
         let (place, _) = self.seats[seat];
         self.taken[server].swap_remove(place);

@@ -3,7 +3,7 @@
 use super::jobs::Account;
 use super::ledger::Ledger;
 use super::records::{Command, Ending, JobId, Slot, Span};
-use super::servers::{Assignment, Occupant, State};
+use super::servers::{Occupant, State};
 use super::snapshots::Task;
 use crate::model::code::Early;
 use crate::model::system::Cancel;
@@ -17,40 +17,47 @@ pub struct Ended {
 }
 
 impl Ledger {
-    /// Starts a task that its job [wants](Self::wants), on a free `server` that the job has not used.
+    /// Starts some `tasks` of a job in one step, each on a free server that the job has not used.
+    ///
+    /// A task that comes with a slot is one that the job [wants](Self::wants). One without is the job's next.
     #[inline(always)]
-    pub fn start<const PLAIN: bool>(&mut self, id: JobId, slot: Slot, server: usize) {
-        let assignment = match slot {
-            Slot::Fork(slot) => self.assign::<PLAIN>(id, Some(slot)),
-            Slot::Retry(task) => self.jobs[id].take_retry(task).expect("a retry that is wanted is on the list"),
-        };
-        self.occupy::<PLAIN>(id, assignment, server);
-    }
-
-    /// The same for the job's next task, where tasks are not forked to servers beforehand.
-    #[inline(always)]
-    pub fn start_next<const PLAIN: bool>(&mut self, id: JobId, server: usize) {
-        let assignment = self.assign::<PLAIN>(id, None);
-        self.occupy::<PLAIN>(id, assignment, server);
-    }
-
-    /// Picks the task that starts in a `slot`, and counts it.
-    #[inline(always)]
-    fn assign<const PLAIN: bool>(&mut self, id: JobId, slot: Option<u32>) -> Assignment {
+    pub fn start<const PLAIN: bool>(&mut self, id: JobId, tasks: impl IntoIterator<Item = (Option<Slot>, usize)>) {
         if self.jobs[id].started == 0 {
             self.begin(id);
         }
-        let job = &mut self.jobs[id];
-        let task = match slot {
-            Some(slot) if job.request.r_f == job.request.r => slot,
-            _ if PLAIN => job.next_task,
-            _ => (job.next_task..job.request.r)
-                .find(|&task| self.rules.may_run(job, task))
-                .expect("a task that is allowed is needed"),
-        };
-        let assignment = Assignment { task, slot: slot.unwrap_or(task), rank: job.started, part: 0, attempt: 0 };
-        (job.next_task, job.allowed, job.started) = (task + 1, job.allowed - 1, job.started + 1);
-        assignment
+        let (job, servers, now, mut count) = (&mut self.jobs[id], &mut self.servers, self.now, 0);
+        for (slot, server) in tasks {
+            debug_assert!(
+                servers.is_free(server) && !job.seats.contains(&Some(server as u32)),
+                "job {id} on server {server}"
+            );
+            let assignment = match slot {
+                Some(Slot::Retry(task)) => job.take_retry(task).expect("a retry that is wanted is on the list"),
+                Some(Slot::Fork(slot)) => self.rules.assign::<PLAIN>(job, Some(slot)),
+                None => self.rules.assign::<PLAIN>(job, None),
+            };
+            let seat = if PLAIN { server } else { servers.take_seat(server) };
+            if !PLAIN && let Some(lookups) = &mut self.lookups {
+                lookups.note_start(id, server, seat == server);
+            }
+            let (server, state, ending) = (server as u32, State::Running, Ending::Cancelled);
+            servers.seats[seat] = Some(Occupant {
+                job: id,
+                assignment,
+                server,
+                state,
+                ending,
+                start: now,
+                since: now,
+                useful_until: now,
+            });
+            job.seats[assignment.task as usize] = Some(seat as u32);
+            self.outbox.commands.push(Command::Start { seat });
+            count += 1;
+        }
+        (job.running, job.occupied) = (job.running + count, job.occupied + count);
+        servers.under_way += count as usize;
+        servers.idle -= if PLAIN || servers.shared.is_none() { count as usize } else { 0 };
     }
 
     /// A job's first task starts.
@@ -63,35 +70,6 @@ impl Ledger {
             lookups.wait_list.remove(&id);
             job.first_start = lookups.starts;
         }
-    }
-
-    #[inline(always)]
-    fn occupy<const PLAIN: bool>(&mut self, id: JobId, assignment: Assignment, server: usize) {
-        debug_assert!(
-            self.servers.is_free(server) && !self.has_used(id, server),
-            "job {id} may not use server {server}"
-        );
-        let seat = match self.servers.shared.as_mut().filter(|_| !PLAIN).map(|shared| shared.take(server)) {
-            Some(seat) => {
-                self.servers.seats.resize(self.servers.seats.len().max(seat + 1), None);
-                seat
-            }
-            None => {
-                self.set_free::<PLAIN>(server, false);
-                server
-            }
-        };
-        if !PLAIN && let Some(lookups) = &mut self.lookups {
-            lookups.note_start(id, server);
-        }
-        let job = &mut self.jobs[id];
-        (job.running, job.occupied) = (job.running + 1, job.occupied + 1);
-        job.seats[assignment.task as usize] = Some(seat as u32);
-        let (server, state, ending, now) = (server as u32, State::Running, Ending::Cancelled, self.now);
-        self.servers.seats[seat] =
-            Some(Occupant { job: id, assignment, server, state, ending, start: now, since: now, useful_until: now });
-        self.servers.under_way += 1;
-        self.outbox.commands.push(Command::Start { seat });
     }
 
     #[inline(always)]

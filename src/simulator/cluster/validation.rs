@@ -28,7 +28,7 @@ impl Cluster {
     /// none of its tasks may have been on that server.
     pub fn start(&mut self, job: u64, server: usize) {
         match self.start_error(job, server) {
-            None => self.ledger.start_next::<false>(job, server),
+            None => self.ledger.start::<false>(job, [(None, server)]),
             Some(error) => self.refuse_start(job, server, &error),
         }
     }

@@ -128,7 +128,7 @@ impl Drain {
     }
 }
 
-/// Of the jobs that were present, in one `quarter` of the arrivals so far, counted from 0.
+/// The mean number of jobs that were present in one `quarter` of the arrivals so far, counted from 0.
 fn mean_in_quarter(looks: &[(f64, f64)], quarter: usize) -> f64 {
     let arrivals = looks.last().map_or(0.0, |look| look.0);
     let within = || looks.iter().filter(|look| (4.0 * look.0 / arrivals) as usize == quarter);

@@ -51,7 +51,7 @@ fn cap(system: &mut System, event: &RareEvent, planted: Option<(f64, f64)>) {
 
 pub struct Episodes<'a> {
     pub whole: &'a System,
-    /// Without any of the events.
+    /// The workload without any of the events.
     pub usual: &'a Workload,
     pub event: &'a RareEvent,
     /// The jobs before the event, and the most in all.
@@ -66,7 +66,7 @@ pub struct Episode {
     /// What such events would add to the sums for each job, if they were all like this one. Of all jobs, and then of
     /// each class.
     pub harms: Vec<[f64; 5]>,
-    /// Of the run without the event.
+    /// The course of the run without the event.
     pub usual: Course,
 }
 
@@ -74,11 +74,11 @@ pub struct Episode {
 #[derive(Clone, Copy, Default)]
 pub struct Sums {
     pub jobs: f64,
-    /// In the order of [`METRICS`].
+    /// The sums, in the order of [`METRICS`].
     pub sums: [f64; 5],
 }
 
-/// Of all the jobs of a run, and then of each class.
+/// The sums of all the jobs of a run, and then of each class.
 type Course = Vec<Sums>;
 
 /// What is left to chance in an episode, beside the length of its event.
@@ -185,7 +185,7 @@ impl Episodes<'_> {
         vec![Sums::default(); 1 + self.whole.classes().len()]
     }
 
-    /// Until the first of two `runs` has recovered. The first job after the warm-up tells when the event has its `end`,
+    /// Follows two `runs` until the first has recovered. The first job after the warm-up tells when the event has its `end`,
     /// or else that it is the only one to lose anything.
     fn follow(
         &self,

@@ -7,25 +7,34 @@ mod drain;
 mod draws;
 mod episodes;
 mod event;
+#[cfg(feature = "cli")]
+mod followed;
 mod outcomes;
 mod parity;
 mod plan;
 mod probe;
 mod recursion;
+mod replays;
 mod replications;
+mod run;
 mod saturation;
 mod stopping;
 mod tally;
 mod times;
+mod traced_kind;
 mod weighted;
 mod workload;
 
 pub use choice::Engine;
 pub use drain::{Drain, survivors};
 pub use event::Replication;
+#[cfg(feature = "cli")]
+pub use followed::FollowedRun;
 pub use plan::{Length, Plan, Settings, Shortfall};
 pub use probe::{Calm, Probe, ProbeResult};
+pub use replays::{Replays, is_random};
 pub use replications::{Replications, Unmet};
+pub use run::Run;
 pub use saturation::{Saturation, Saturations};
 pub use stopping::measure;
 pub use weighted::Weighted;

@@ -17,7 +17,7 @@ const LONG_WARMUP: u64 = 1_000_000;
 const WARMUP_OVERDRAFT: u64 = 5;
 /// Jobs that are longer than this, in mean run times, are too rare to wait for.
 const LONGEST_AWAITED: f64 = 1e4;
-/// A relaxation time is at least so many bursts of arrivals.
+/// A relaxation time is at least this many bursts of arrivals.
 const BURSTS_TO_RELAX: f64 = 4.0;
 /// Stands in for E[Y²] / E[Y]² where that is infinite.
 const WILD_VARIABILITY: f64 = 100.0;
@@ -74,7 +74,7 @@ pub struct Plan {
     pub wanted_warmup: u64,
     /// With fewer measured jobs in all, intervals cannot be trusted.
     pub least_jobs: u64,
-    /// A run to a precision takes its first look after so many jobs.
+    /// A run to a precision takes its first look after this many jobs.
     pub first_round: u64,
     /// Roughly how many jobs are worth one independent job.
     pub memory: f64,
@@ -87,11 +87,11 @@ pub struct Plan {
 /// Why a run is imprecise.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Shortfall {
-    /// Each replication needs a warm-up of so many jobs.
+    /// Each replication needs a warm-up of `wanted` jobs.
     Warmup { wanted: u64 },
-    /// Intervals need so many jobs to hold.
+    /// Intervals need `wanted` jobs to hold.
     Jobs { wanted: u64 },
-    /// `max_jobs` ran out, and the question needs at least so many.
+    /// `max_jobs` ran out, and the question needs at least `wanted` jobs.
     MaxJobs { wanted: u64 },
     /// The latency did not stay level, and a warm-up of this many jobs should outlast that.
     Trend { wanted: u64, grows: bool },
@@ -110,7 +110,25 @@ impl Plan {
         }
     }
 
-    /// Why the intervals of a run of so many `jobs` cannot be trusted, if they cannot.
+    /// The plan for replays of a trace of `jobs`, which has no warm-up. The first look comes after `first` replays.
+    pub fn of_trace(jobs: u64, first: u64) -> Self {
+        let (traffic, first_round) = (Traffic::Batches(jobs), first * jobs);
+        let (one_group, warmup, wanted_warmup, least_jobs, memory) = Default::default();
+        Self {
+            traffic,
+            one_group,
+            replications: 1,
+            warmup,
+            wanted_warmup,
+            least_jobs,
+            first_round,
+            memory,
+            batch: jobs,
+            period: jobs,
+        }
+    }
+
+    /// Why the intervals of a run of this many `jobs` cannot be trusted, if they cannot.
     pub fn shortfalls(&self, jobs: u64) -> impl Iterator<Item = Shortfall> {
         let too_short = (jobs < self.least_jobs).then_some(Shortfall::Jobs { wanted: self.least_jobs });
         // A run far longer than the warm-up that it lacks hides the empty start just as well.

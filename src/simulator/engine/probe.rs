@@ -10,22 +10,22 @@ use crate::error::Result;
 use crate::model::system::Memory;
 
 const REPLICATIONS: usize = 16;
-/// A system has settled when a stage lasts so many correlation times, and is like the one before.
+/// A system has settled when a stage lasts this many correlation times, and is like the one before.
 const SETTLED: f64 = 12.0;
-/// A correlation time is that of a logarithm, and the queue's own is about so many times as long.
+/// A correlation time is that of a logarithm, and the queue's own is about this many times as long.
 const UNDERSTATED: f64 = 2.0;
-/// A backlog grows when its rise is so many times the spread between replications. A random walk's is below 1.
+/// A backlog grows when its rise is this many times the spread between replications. A random walk's is below 1.
 const GROWING: f64 = 3.0;
-/// A job starves when it still waits after so many later arrivals, in every replication alike.
+/// A job starves when it still waits after this many later arrivals, in every replication alike.
 const STARVING: f64 = 2e4;
-/// No stage is begun that would take a replication past so many jobs, or so many tasks.
+/// No stage is begun that would take a replication past the first number of jobs, or the second of tasks.
 const MOST: (f64, f64) = (1.1e6, 1e7);
 /// A replication has run away from the others if it holds this many times the jobs of the median one.
 const RUNAWAY: f64 = 4.0;
 
 pub struct Probe {
     pub finding: ProbeResult,
-    /// Of the last stage.
+    /// The state in the last stage.
     pub state: Calm,
     /// The first stage in which most replications were level, whatever became of them or of the others.
     pub calm: Option<Calm>,
@@ -64,7 +64,7 @@ struct Stage {
     /// The logarithm of the backlog from the oldest of them, which also shows a job that starves; and its square.
     level: f64,
     square: f64,
-    /// Of a job that left.
+    /// The mean cost of a job that left.
     cost: f64,
     /// The numbers of jobs, and not means.
     arrived: f64,
@@ -147,7 +147,7 @@ fn without_runaways(before: &[Stage], after: &[Stage]) -> (Vec<Stage>, Vec<Stage
     before.iter().zip(after).filter(|(_, it)| it.jobs <= RUNAWAY * jobs[REPLICATIONS / 2 - 1]).unzip()
 }
 
-/// Runs on until so many jobs have `arrived` in all.
+/// Runs on until `arrived` jobs have come in all.
 fn observe(run: &mut Replication, arrived: u64) -> Result<Stage> {
     let (mut sums, mut looks, mut left) = (Stage::default(), 0.0, 0.0_f64);
     let done = |run: &Replication| (run.arrived() - run.ledger().jobs.unfinished as u64) as f64;

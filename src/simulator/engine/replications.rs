@@ -6,6 +6,7 @@ use rayon::prelude::*;
 
 use super::draws::{JobDraws, add_decoding};
 use super::outcomes::{Outcomes, Simulator};
+use super::run::{Run, Tick};
 use super::tally::{Marks, Tally};
 use super::{Engine, Weighted, Workload};
 use crate::error::Result;
@@ -20,9 +21,6 @@ const TASKS_PER_TICK: u64 = 1 << 16;
 /// With fewer measured jobs than this, nothing is said of a class, nor of the latency where others fail.
 const FEWEST: u64 = 30;
 
-/// Told the number of jobs simulated since it was last called.
-pub type Tick<'a> = &'a (dyn Fn(u64) + Sync);
-
 /// Events that a run has not met change a quantile only if they delay this share of the jobs beyond it.
 const SLIGHT: f64 = 0.02;
 
@@ -36,7 +34,7 @@ pub struct Unmet {
 }
 
 impl Unmet {
-    /// With no event simulated apart.
+    /// Only allowances, with no event simulated apart.
     pub fn new(allowances: Allowances) -> Self {
         Self { allowances: allowances.into(), weighted: Weighted::default(), lone: None }
     }
@@ -47,23 +45,25 @@ impl Unmet {
     }
 }
 
+/// A run of a fixed number of replications, which grows by more jobs in each.
 pub struct Replications {
-    /// Without the events that are weighted.
+    /// The workload without the events that are weighted.
     workload: Workload,
     pub unmet: Unmet,
     count: usize,
     blocks: Vec<Block>,
-    /// Of latencies and of waits as they stand: for all jobs, and then for each class.
+    /// The pooled histograms of latencies and of waits as they stand: for all jobs, and then for each class.
     pooled: Vec<[Pooled; 2]>,
 }
 
+/// Up to [`LANES`] replications that one thread advances together.
 struct Block {
     simulator: Box<dyn Simulator>,
     first_replication: usize,
     lanes: usize,
     next_job: u64,
     tally: Box<Tally>,
-    /// Of each class alone.
+    /// The tally of each class alone.
     classes: Vec<Tally>,
     marks: Marks,
     last_wait: Lanes,
@@ -100,26 +100,6 @@ impl Replications {
         Ok(Self { workload, unmet, count, blocks, pooled: Vec::new() })
     }
 
-    /// Simulates `jobs` in each replication, and does not measure them.
-    pub(super) fn warm_up(&mut self, jobs: u64, tick: Tick<'_>) -> Result<()> {
-        self.on_blocks(|block, workload| block.advance(workload, jobs, block.lanes, false, tick))
-    }
-
-    /// Measures `jobs` more in all, rounded up to whole batches and shared out as evenly as can be.
-    ///
-    /// After a round that could not be shared equally, the replications are out of step: it must be the last.
-    pub(super) fn measure(&mut self, jobs: u64, tick: Tick<'_>) -> Result<()> {
-        let batch = self.workload.batch.unwrap_or(1);
-        let (batches, count) = (jobs.div_ceil(batch), self.count as u64);
-        self.on_blocks(|block, workload| {
-            block.advance(workload, batches / count * batch, block.lanes, true, tick)?;
-            match ((batches % count) as usize).saturating_sub(block.first_replication) {
-                0 => Ok(()),
-                lanes => block.advance(workload, batch, lanes.min(block.lanes), true, tick),
-            }
-        })
-    }
-
     fn on_blocks(&mut self, work: impl Fn(&mut Block, &Workload) -> Result<()> + Sync) -> Result<()> {
         self.pooled = (0..=self.workload.system.classes().len()).map(|_| Default::default()).collect();
         // Collected first, so that the error is the first block's and not the fastest thread's.
@@ -128,12 +108,7 @@ impl Replications {
         results.into_iter().collect()
     }
 
-    /// The jobs measured so far, in all replications.
-    pub fn jobs(&self) -> u64 {
-        self.jobs_of(None)
-    }
-
-    /// The same of one class, or of all.
+    /// The measured jobs of one class, or of all.
     pub fn jobs_of(&self, class: Option<usize>) -> u64 {
         self.each(|block| block.tally(class).jobs).sum::<f64>() as u64
     }
@@ -153,7 +128,7 @@ impl Replications {
         self.each(|block| if servers_drift { block.last_finish } else { block.last_wait }).collect()
     }
 
-    /// Of the measured jobs of one class, or of all.
+    /// The successes among the measured jobs of one class, or of all.
     pub fn successes(&self, class: Option<usize>) -> u64 {
         self.each(|block| block.tally(class).succeeded()).sum::<f64>() as u64
     }
@@ -162,7 +137,7 @@ impl Replications {
         self.each(|block| sum(block.tally(class))).zip(self.each(|block| count(block.tally(class)))).collect()
     }
 
-    /// Of waits, or else of latencies.
+    /// The quantiles of waits, or else of latencies.
     fn quantiles(&self, class: Option<usize>, of_waits: bool) -> Quantiles<'_> {
         let tallies = self.blocks.iter().map(|block| block.tally(class));
         let histograms = tallies.map(|tally| if of_waits { &tally.waits } else { &tally.latencies }).collect();
@@ -184,21 +159,61 @@ impl Replications {
         self.unmet.allowances.of(metric, None, self.jobs())
     }
 
-    /// Of the latency, through the jobs that were measured.
-    pub(super) fn trend(&self) -> Trend {
+    fn exact_quantile(&self, class: Option<usize>, metric: Metric) -> Option<Sample> {
+        let lone = self.unmet.lone.as_ref()?;
+        let time = match metric {
+            Metric::Wait(_) => lone.can_succeed(class).then_some(0.0)?,
+            _ => lone.quantile(class, metric.level()?)?,
+        };
+        Some(Sample::alike(time, self.count))
+    }
+
+    /// Jobs that the run has not met may lie beyond a quantile, which is then as high as one of a higher level.
+    pub fn quantile(&self, class: Option<usize>, quantiles: &Quantiles<'_>, level: f64) -> Option<Sample> {
+        let sample = quantiles.sample(level)?;
+        match self.unmet.allowances.share_beyond(class, level, sample.interval().value, self.jobs()) {
+            unmet if unmet <= SLIGHT * (1.0 - level) => Some(sample),
+            unmet if unmet < 1.0 - level => Some(sample.allowing(quantiles.at(level + unmet)?.high)),
+            _ => None,
+        }
+    }
+
+    pub fn estimate(&self, metric: Metric) -> Option<Interval> {
+        self.sample_of(None, metric).map(|sample| sample.interval())
+    }
+}
+
+impl Run for Replications {
+    fn jobs(&self) -> u64 {
+        self.jobs_of(None)
+    }
+
+    fn warm_up(&mut self, jobs: u64, tick: Tick<'_>) -> Result<()> {
+        self.on_blocks(|block, workload| block.advance(workload, jobs, block.lanes, false, tick))
+    }
+
+    /// The jobs are shared out as evenly as can be. A round that cannot be shared equally leaves the replications out of
+    /// step, and must be the last.
+    fn measure(&mut self, jobs: u64, tick: Tick<'_>) -> Result<()> {
+        let batch = self.workload.batch.unwrap_or(1);
+        let (batches, count) = (jobs.div_ceil(batch), self.count as u64);
+        self.on_blocks(|block, workload| {
+            block.advance(workload, batches / count * batch, block.lanes, true, tick)?;
+            match ((batches % count) as usize).saturating_sub(block.first_replication) {
+                0 => Ok(()),
+                lanes => block.advance(workload, batch, lanes.min(block.lanes), true, tick),
+            }
+        })
+    }
+
+    fn trend(&self) -> Trend {
         let lanes = self.blocks.iter().flat_map(|block| (0..block.lanes).map(|lane| block.marks.of(lane)));
         Trend::of(&lanes.collect::<Vec<_>>())
     }
 
-    /// `None` if the jobs so far cannot tell, or if it is not a matter of single jobs or batches.
-    pub fn sample(&self, metric: Metric) -> Option<Sample> {
-        self.sample_of(None, metric)
-    }
-
-    /// The same of one class, or of all.
-    pub fn sample_of(&self, class: Option<usize>, metric: Metric) -> Option<Sample> {
+    fn sample_of(&self, class: Option<usize>, metric: Metric) -> Option<Sample> {
         let (conditions, successes) = (&self.workload.system.conditions, self.successes(class));
-        // So many jobs of all classes go with those that have succeeded.
+        // This many jobs of all classes go with those that have succeeded.
         let counted = if metric.needs_stability() { self.successes(None) } else { self.jobs() };
         let allowance = || self.unmet.allowances.of(metric, class, counted);
         let mean = |sum: fn(&Tally) -> Lanes, terms: &dyn Fn(&Tally) -> Lanes| {
@@ -234,29 +249,6 @@ impl Replications {
             _ => sample,
         })
     }
-
-    fn exact_quantile(&self, class: Option<usize>, metric: Metric) -> Option<Sample> {
-        let lone = self.unmet.lone.as_ref()?;
-        let time = match metric {
-            Metric::Wait(_) => lone.can_succeed(class).then_some(0.0)?,
-            _ => lone.quantile(class, metric.level()?)?,
-        };
-        Some(Sample::alike(time, self.count))
-    }
-
-    /// Jobs that the run has not met may lie beyond a quantile, which is then as high as one of a higher level.
-    pub fn quantile(&self, class: Option<usize>, quantiles: &Quantiles<'_>, level: f64) -> Option<Sample> {
-        let sample = quantiles.sample(level)?;
-        match self.unmet.allowances.share_beyond(class, level, sample.interval().value, self.jobs()) {
-            unmet if unmet <= SLIGHT * (1.0 - level) => Some(sample),
-            unmet if unmet < 1.0 - level => Some(sample.allowing(quantiles.at(level + unmet)?.high)),
-            _ => None,
-        }
-    }
-
-    pub fn estimate(&self, metric: Metric) -> Option<Interval> {
-        self.sample(metric).map(|sample| sample.interval())
-    }
 }
 
 impl Block {
@@ -284,7 +276,10 @@ impl Block {
             let outcomes = &mut outcomes[..count];
             self.simulator.simulate(outcomes, lanes)?;
             if measured {
-                add_decoding(workload, self.first_replication, self.next_job, outcomes)?;
+                // Under `serving`, only a reconstruction is decoded.
+                if workload.system.conditions.serving.is_none() {
+                    add_decoding(workload, self.first_replication, self.next_job, outcomes)?;
+                }
                 if workload.system.conditions.can_fail() || workload.system.conditions.serving.is_some() {
                     outcomes.iter().for_each(|job| (0..lanes).for_each(|lane| self.tally.record_one(job, lane)));
                 } else {

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, PoisonError};
 
-use super::{Engine, Replications, Unmet, Workload};
+use super::{Engine, Replications, Run, Unmet, Workload};
 use crate::error::Result;
 use crate::model::distribution::AnyDistribution;
 use crate::model::feature::{HasFeatures, Method};
@@ -60,7 +60,7 @@ impl Saturations {
         if let Some(&round) = known().get(&key).and_then(|rounds| rounds.iter().find(will_do)) {
             return Ok(round);
         }
-        let mut run = Run::new(system, run_times, seed)?;
+        let mut run = SaturatedRun::new(system, run_times, seed)?;
         for index in 0.. {
             let round = run.round();
             let mut known = known();
@@ -76,7 +76,8 @@ impl Saturations {
     }
 }
 
-struct Run {
+/// A run in which all jobs arrive at time 0.
+struct SaturatedRun {
     /// The system that is simulated, which may be smaller than the one asked about.
     model: System,
     /// The real capacity over the model's.
@@ -87,7 +88,7 @@ struct Run {
     first_starts: Vec<f64>,
 }
 
-impl Run {
+impl SaturatedRun {
     /// Warms up, and measures a first round.
     fn new(system: &System, run_times: &[RunTime], seed: u64) -> Result<Self> {
         let (model, scale) = shrink(system);

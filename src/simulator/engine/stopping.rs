@@ -2,7 +2,7 @@
 
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use super::{Length, Plan, Replications, Shortfall};
+use super::{Length, Plan, Run, Shortfall};
 use crate::error::Result;
 use crate::model::system::Traffic;
 use crate::numerics::stats::Trend;
@@ -17,11 +17,11 @@ const MARGIN: f64 = 1.25;
 ///
 /// `lacking` tells how many times the jobs so far are needed: at most 1 when they will do, `None`
 /// when it cannot be said. `progress` is told the share of the work that is done.
-pub fn measure(
-    replications: &mut Replications,
+pub fn measure<R: Run>(
+    replications: &mut R,
     plan: &Plan,
     length: Length,
-    lacking: impl Fn(&Replications) -> Option<f64>,
+    lacking: impl Fn(&R) -> Option<f64>,
     progress: &(dyn Fn(f64) + Sync),
 ) -> Result<Vec<Shortfall>> {
     let warmup = plan.warmup.saturating_mul(plan.replications as u64);
@@ -36,7 +36,7 @@ pub fn measure(
     });
     replications.warm_up(plan.warmup, &tick)?;
 
-    let trend = |run: &Replications| if let Traffic::Steady { .. } = plan.traffic { run.trend() } else { Trend::Level };
+    let trend = |run: &R| if let Traffic::Steady { .. } = plan.traffic { run.trend() } else { Trend::Level };
     let mut shortfalls = Vec::new();
     match length {
         Length::Jobs(jobs) => replications.measure(jobs, &tick)?,

@@ -14,7 +14,7 @@ pub struct Tally {
     pub sums: Outcomes,
     pub latencies: Histogram,
     pub waits: Histogram,
-    /// Over the batches that have ended.
+    /// The sum of the makespans of the batches that have ended.
     makespans: Lanes,
     /// In the current batch: the last arrival and the last finish, from the first arrival.
     arrival: Lanes,
@@ -62,7 +62,7 @@ impl Tally {
         Lanes(std::array::from_fn(|lane| self.jobs.0[lane] - self.failed.0[lane]))
     }
 
-    /// For batches of one job.
+    /// Adds up the makespans of batches of one job.
     pub fn record_singles(&mut self, jobs: &[Outcomes], lanes: usize) {
         for job in jobs {
             self.makespans.0.iter_mut().zip(&job.latency.0[..lanes]).for_each(|(sum, latency)| *sum += latency);

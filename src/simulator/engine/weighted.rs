@@ -30,7 +30,7 @@ pub struct Weighted {
     harms: Vec<Harms>,
 }
 
-/// Of one event: for all jobs and then for each class, in the order of [`METRICS`].
+/// The harms of one event: for all jobs and then for each class, in the order of [`METRICS`].
 type Harms = Vec<[Sample; 5]>;
 
 impl Weighted {

@@ -9,6 +9,7 @@ use crate::model::system::{Adaptation, Discipline, Request, System};
 use crate::numerics::random::{Purpose, Stream};
 use crate::numerics::stats::KaplanMeier;
 use crate::simulator::cluster::JobId;
+use crate::theory::OrderStatistic;
 
 /// The weight of the tasks so far is halved when they count for this many.
 const TASKS_REMEMBERED: f64 = 4e5;
@@ -118,10 +119,22 @@ impl Adapter {
     }
 }
 
+/// About the r that `adapt` chooses at this arrival `rate`, once it knows the task times. `None` without `adapt`.
+pub fn settled_r(system: &System, rate: f64) -> Option<usize> {
+    let adapt = system.adapt?;
+    // Only the weight of the tail is at stake, which differs little between close values of a great r.
+    let next = |&r: &usize| (r < adapt.r_max).then(|| adapt.r_max.min(r + 1 + (r - system.k) / 8));
+    let moments = |r| {
+        let job = OrderStatistic::new(&system.service, system.k, r);
+        (r, (job.mean(), job.mean().powi(2) * job.variability()))
+    };
+    heuristic_r(std::iter::successors(Some(system.k), next).map(moments), system.n, rate, adapt.budget)
+}
+
 /// The least T̂ within the budget or, if there is none, the least Ĉ, which gives the most capacity.
 ///
 /// Each of the `choices` is an r, with E[X(k:r)] and E[X(k:r)²].
-pub fn heuristic_r(
+fn heuristic_r(
     choices: impl Iterator<Item = (usize, (f64, f64))>,
     n: usize,
     rate: f64,

@@ -8,7 +8,7 @@ use super::placement::Placer;
 use super::queues::Queues;
 use crate::model::system::{Busy, Placement, System};
 use crate::numerics::random::{Purpose, Stream};
-use crate::simulator::cluster::{JobId, Ledger, Slot};
+use crate::simulator::cluster::{Account, JobId, Ledger, Slot};
 
 /// Tasks that are sent out once all else at this instant has happened.
 #[derive(Clone, Copy)]
@@ -156,31 +156,38 @@ impl Fcfs {
 
     /// The same for the oldest job that has tasks ready. A task of no length may have made them needless.
     fn start_oldest<const PLAIN: bool>(&mut self, ledger: &mut Ledger) -> bool {
-        let ready = self.queues.oldest();
-        let (job, count, mut has_started) = (ready[0].job, ready.len(), false);
+        self.queues.take_oldest(&mut self.scratch);
+        let job = self.scratch[0].job;
+        let are_all_wanted = |job: &Account| job.allowed > 0 && job.request.r_f == job.request.r;
+        if !(PLAIN && !self.forks.are_tracked() && ledger.jobs.get(job).is_some_and(are_all_wanted)) {
+            self.keep_starters(job, ledger);
+        }
+        if !self.scratch.is_empty() {
+            ledger.start::<PLAIN>(job, self.scratch.iter().map(|task| (Some(task.slot), task.server as usize)));
+        }
+        self.forks.withdraw(job, ledger);
+        !self.scratch.is_empty()
+    }
+
+    /// Keeps those of the ready tasks of a `job` that are to start. The servers of the others call their next tasks.
+    fn keep_starters(&mut self, job: JobId, ledger: &Ledger) {
+        let ready = &mut self.scratch;
         // Forks that are more than r compete for the starts that are left.
         let contested = ledger.jobs.get(job).filter(|job| job.request.r_f > job.request.r);
         let forks = || ready.iter().filter(|it| matches!(it.slot, Slot::Fork(_))).count();
         let mut lottery = contested.map(|job| (job.allowed as usize, forks()));
-        for _ in 0..count {
-            let task = self.queues.pop();
+        ready.retain(|&task| {
             let mut starts = ledger.wants(job, task.slot);
             if let (Some((wanted, left)), Slot::Fork(slot), true) = (&mut lottery, task.slot, starts) {
                 // Taking each with probability wanted / left gives a uniformly random subset.
                 starts = wanted >= left || self.ties.uniform(job, slot as usize) * (*left as f64) < *wanted as f64;
                 (*wanted, *left) = (*wanted - usize::from(starts), *left - 1);
             }
-            if starts {
-                ledger.start::<PLAIN>(job, task.slot, task.server as usize);
-            }
-            if !starts || (!PLAIN && self.busy == Busy::Share) {
+            if !starts || self.busy == Busy::Share {
                 self.queues.call_next(task.server as usize, ledger);
             }
             self.forks.leave(task, starts);
-            has_started |= starts;
-        }
-        self.queues.tidy();
-        self.forks.withdraw(job, ledger);
-        has_started
+            starts
+        });
     }
 }

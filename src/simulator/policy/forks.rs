@@ -110,6 +110,11 @@ impl Forks {
         })
     }
 
+    /// Whether it must be told of every task that joins or leaves a queue. It must wherever tasks are retried.
+    pub fn are_tracked(&self) -> bool {
+        self.placed.is_some()
+    }
+
     fn of(&mut self, job: JobId) -> Option<&mut Placed> {
         self.placed.as_mut()?.get_mut(&job)
     }

@@ -86,7 +86,7 @@ impl Gang {
                     shuffle_front(free, r, |slot| lots.uniform(job, slot));
                     free.reverse();
                 }
-                return free.drain(free.len() - r..).rev().for_each(|server| ledger.start_next::<PLAIN>(job, server));
+                return ledger.start::<PLAIN>(job, free.drain(free.len() - r..).rev().map(|server| (None, server)));
             }
             self.changed.pop();
         }

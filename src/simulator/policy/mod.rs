@@ -15,7 +15,7 @@ mod retry;
 mod shortest;
 mod shortlist;
 
-pub use self::adapt::{Adapter, heuristic_r};
+pub use self::adapt::{Adapter, settled_r};
 pub use self::chosen::Chosen;
 pub use self::free::shuffle_front;
 pub use self::interface::{News, Policy};

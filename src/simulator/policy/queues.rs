@@ -64,34 +64,25 @@ impl Queues {
         !self.heads.is_empty()
     }
 
-    /// The ready tasks of the oldest job that has any, in order of their slots.
+    /// Replaces `ready` by the ready tasks of the oldest job that has any, in order of their slots.
+    ///
+    /// Each of their servers that stays free must [call the next](Self::call_next).
     #[inline(always)]
-    pub fn oldest(&mut self) -> &[Fork] {
-        if std::mem::replace(&mut self.sorted, self.heads.len()) < self.heads.len() {
+    pub fn take_oldest(&mut self, ready: &mut Vec<Fork>) {
+        if self.sorted < self.heads.len() && self.heads.len() > 1 {
             self.heads[self.taken..].sort_unstable_by_key(|it| (it.job, it.slot));
         }
-        let ready = &self.heads[self.taken..];
-        match ready.last() {
-            Some(last) if last.job == ready[0].job => ready,
-            _ => ready.chunk_by(|a, b| a.job == b.job).next().unwrap_or_default(),
-        }
-    }
-
-    /// Takes the first of [`oldest`](Self::oldest). If its server stays free, it must [call the next](Self::call_next).
-    #[inline(always)]
-    pub fn pop(&mut self) -> Fork {
-        let task = self.heads[self.taken];
-        self.taken += 1;
-        self.lines[task.server as usize].is_called = false;
-        task
-    }
-
-    /// Drops the spent heads. It is called when all of [`oldest`](Self::oldest) have been taken.
-    #[inline(always)]
-    pub fn tidy(&mut self) {
-        if self.taken == self.heads.len() {
-            self.heads.clear();
+        ready.clear();
+        let (heads, job) = (&self.heads[self.taken..], self.heads[self.taken].job);
+        if heads[heads.len() - 1].job == job {
+            std::mem::swap(ready, &mut self.heads);
+            ready.drain(..self.taken);
             (self.taken, self.sorted) = (0, 0);
+        } else {
+            ready.extend(heads.iter().take_while(|it| it.job == job));
+            (self.taken, self.sorted) = (self.taken + ready.len(), self.heads.len());
         }
+        let lines = &mut self.lines[..];
+        ready.iter().for_each(|task| lines[task.server as usize].is_called = false);
     }
 }

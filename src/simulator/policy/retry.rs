@@ -30,7 +30,7 @@ impl Retrier {
                 0 => return true,
                 count => self.servers[pick(self.rng.uniform(), count)],
             };
-            cluster.ledger.start::<false>(job, slot, server);
+            cluster.ledger.start::<false>(job, [(Some(slot), server)]);
             policy.notify(News::Taken(server), cluster);
             false
         });

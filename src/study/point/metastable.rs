@@ -3,6 +3,7 @@
 use super::{Simulation, tidy};
 use crate::error::Result;
 use crate::output::report::{Group, Report};
+use crate::simulator::engine::Run;
 use crate::simulator::engine::{self, Calm, Engine, Length, Plan, Replications, Unmet, Workload};
 use crate::study::caveats;
 

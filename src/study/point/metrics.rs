@@ -5,6 +5,7 @@ use crate::model::metric::Metric;
 use crate::model::system::Traffic;
 use crate::numerics::stats::Interval;
 use crate::output::report::{Group, Report};
+use crate::simulator::engine::Run;
 use crate::simulator::engine::{Plan, Replications};
 
 /// Below this share of the shortest run time, a time is rounding noise.
@@ -13,10 +14,10 @@ const CLOCK_NOISE: f64 = 1e-12;
 impl Simulation {
     /// The share of its value by which a `metric` may be off, for the error in the arrival rate.
     pub(super) fn doubt(&self, metric: Metric) -> f64 {
-        self.demand.doubt(&self.experiment.arrivals, metric)
+        self.demand.doubt(&self.experiment.arrivals, self.basis, metric)
     }
 
-    /// Of one `class`, or of all jobs.
+    /// A `metric` of one `class`, or of all jobs.
     pub(super) fn measured(&self, run: &Replications, class: Option<usize>, metric: Metric) -> Option<Interval> {
         let found = run.sample_of(class, metric).filter(|_| !self.is_infinite(metric))?.interval();
         // Times that tie in decimal need not in binary, and leave waits of a few last digits.

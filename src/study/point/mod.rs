@@ -12,6 +12,7 @@ pub use self::run::tail;
 pub use self::run::tail_shares;
 use super::caveats;
 use super::demand::{self, Demand, PrecisionCheck, Stability};
+use super::load::{self, Basis};
 use crate::error::Result;
 use crate::input::scenario::Experiment;
 use crate::model::feature::{HasFeatures, Method};
@@ -25,7 +26,7 @@ use crate::theory::{Allowances, Estimate, OrderStatistic, RunTime, known_results
 /// Significant digits of a simulated number. The rest are rounding noise.
 const DIGITS: usize = 10;
 
-/// Told the share of the work that is done.
+/// A function that is told the share of the work that is done.
 pub type ProgressFn<'a> = &'a (dyn Fn(f64) + Sync);
 
 /// An experiment with no trace, whose capacity has been found.
@@ -37,6 +38,7 @@ pub struct Simulation {
     /// The least of those.
     shortest: f64,
     demand: Demand,
+    basis: Option<Basis>,
     /// Whether no run could put a bound on what its rarest events add to the mean latency.
     is_unbounded: bool,
     unmet: OnceLock<Unmet>,
@@ -56,10 +58,11 @@ impl Simulation {
 
     /// The same without the costs of an unstable system, and the run that found the capacity if one did.
     pub fn with_capacity(
-        experiment: Experiment,
+        mut experiment: Experiment,
         engine: Engine,
         will_do: PrecisionCheck<'_>,
     ) -> Result<(Self, Option<Saturation>)> {
+        let basis = load::settle(&mut experiment)?;
         let system = &experiment.system;
         let engine = engine.resolved(system)?;
         system.require(Method::Allowance, "this version of the intervals")?;
@@ -71,7 +74,7 @@ impl Simulation {
         let shortest = run_times.iter().map(|it| it.job.exceeded_by(1.0 - 1e-12)).fold(f64::INFINITY, f64::min);
         let may_be_unbounded =
             system.conditions.failures.is_some() || run_times.iter().any(|it| it.job.variability().is_infinite());
-        let mut point = Self { experiment, job, run_times, shortest, demand, is_unbounded: false, unmet, known };
+        let mut point = Self { experiment, job, run_times, shortest, demand, basis, is_unbounded: false, unmet, known };
         let is_unbounded = |traffic| point.allowances(traffic).of(Metric::MEAN_LATENCY, None, 1000).is_infinite();
         point.is_unbounded = may_be_unbounded && point.traffic().is_some_and(is_unbounded);
         point.foresee();
@@ -222,7 +225,7 @@ fn tidy(interval: Interval) -> Option<Interval> {
 }
 
 fn share_of_servers(system: &System, occupied: Interval) -> Interval {
-    let parity = system.conditions.serving.map_or(0, |serving| serving.parity_servers(system.n));
+    let parity = system.all_servers() - system.n;
     let up = system.conditions.failures.as_ref().map_or(1.0, |failures| failures.availability);
     occupied.map(|servers| {
         (servers / up).clamp(0.0, (system.servers_in_use() + parity) as f64) / (system.n + parity) as f64

@@ -4,6 +4,7 @@ use super::Simulation;
 use crate::model::metric::Metric;
 use crate::numerics::stats::{Interval, LEAST_INDEPENDENT_BEYOND, RESOLUTION};
 use crate::output::report::Report;
+use crate::simulator::engine::Run;
 use crate::simulator::engine::{Length, Plan, Replications, Shortfall};
 use crate::study::caveats;
 use crate::warning::Warning;

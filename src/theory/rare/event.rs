@@ -1,13 +1,13 @@
 //! A rare event that is simulated apart, and the lengths that its episodes are given.
 
-use super::weighting::Input;
+use super::draw::Input;
 use crate::theory::OrderStatistic;
 
 /// The draws of an input that exceed a `floor`.
 #[derive(Debug, Clone)]
 pub struct RareEvent {
     pub input: Input,
-    /// Of the jobs that draw it, if jobs do. With no trace, each class is the kind of the same number.
+    /// The class of the jobs that draw it, if jobs do. With no trace, each class is the kind of the same number.
     pub class: Option<usize>,
     /// `None` for all the outages of a system.
     pub floor: Option<f64>,
@@ -15,7 +15,7 @@ pub struct RareEvent {
     pub jobs: f64,
     /// Whether something random multiplies its length.
     pub is_stretched: bool,
-    /// Of a draw, and of the time for which that makes the event last.
+    /// The distributions of a draw, and of the time for which that makes the event last.
     pub(super) law: OrderStatistic,
     pub(super) time: OrderStatistic,
     /// The draws for each job of any class or, of outages, in a unit of time.
@@ -45,7 +45,7 @@ pub struct Pick {
 }
 
 impl RareEvent {
-    /// From two uniform numbers. Lengths that do more harm come more often.
+    /// Picks an event with two uniform numbers. Lengths that do more harm come more often.
     pub fn pick(&self, [mut which, within]: [f64; 2]) -> Pick {
         let is_picked = |it: &&Stratum| {
             which -= it.chance;

@@ -87,7 +87,7 @@ impl Length {
 #[derive(Clone, Copy)]
 pub struct Fluid<'a> {
     pub system: &'a System,
-    /// With the jobs of all kinds.
+    /// The system with the jobs of all kinds.
     pub whole: &'a System,
     pub traffic: Traffic,
     pub arrival_rate: f64,

@@ -1,7 +1,7 @@
 //! One way in which a random input may come to be long, as a list of incidents with their rates and their harm.
 
+use super::draw::Draw;
 use super::harm::{Harm, Length, Stall, product};
-use super::weighting::Draw;
 use crate::theory::{OrderStatistic, binomial};
 
 /// Each band of lengths ends this many times as high as it begins.
@@ -45,7 +45,7 @@ pub fn bands(law: &OrderStatistic) -> Vec<Band> {
     bands
 }
 
-/// Of times that lie between two others, and have this `survival` function. By Gauss's rule of three points.
+/// The length of the times between two others with this `survival` function, by Gauss's rule of three points.
 fn length_between(from: f64, to: f64, survival: impl Fn(f64) -> f64) -> Length {
     // In units of the upper edge, so that no square overflows.
     let (start, offset) = (from / to, 0.15_f64.sqrt());
@@ -60,7 +60,7 @@ fn length_between(from: f64, to: f64, survival: impl Fn(f64) -> f64) -> Length {
 
 #[derive(Debug, Clone, Copy)]
 pub struct Incident {
-    /// For each job that arrives.
+    /// How many there are for each job that arrives.
     pub rate: f64,
     /// It lasts between these two times.
     pub edges: (f64, f64),

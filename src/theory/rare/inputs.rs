@@ -1,10 +1,10 @@
 //! The hazards of each random input.
 
+use super::draw::{Draw, Input};
 use super::harm::{Fluid, Harm, Length, product};
 use super::hazard::{Band, DOUBT, Hazard, Incident, Overlaps, bands};
 use super::outages;
 use super::stretch::Stretch;
-use super::weighting::{Draw, Input};
 use crate::model::distribution::AnyDistribution;
 use crate::model::system::{Conditions, Discipline, Release, System, Traffic};
 use crate::theory::tails::held;
@@ -104,7 +104,7 @@ impl Source<'_> {
         Draw { class: Some(self.origin.0), ..Draw::new(input, time) }
     }
 
-    /// For a `share` of the jobs, which run for the time `job`.
+    /// The hazard of a `share` of the jobs, which run for the time `job`.
     fn run_time(&self, job: &Lengths, share: f64, is_of_size: bool) -> Hazard {
         let system @ &System { r, k, .. } = self.fluid.system;
         let held = held(system, is_of_size);
@@ -119,7 +119,7 @@ impl Source<'_> {
         Hazard { overlaps, ..self.hazard(job, share, harm) }
     }
 
-    /// For tasks that outlive their job, and `are_all_long` or else one at a time.
+    /// The hazard of tasks that outlive their job, and `are_all_long` or else one at a time.
     fn running_on(&self, task: &Lengths, are_all_long: bool) -> Hazard {
         let whole = self.fluid.whole;
         let kind = whole.mix.iter().flat_map(|mix| &mix.kinds).find(|it| it.request.class as usize == self.origin.0);
@@ -128,7 +128,7 @@ impl Source<'_> {
         self.occupation(task, draws as f64, width, system)
     }
 
-    /// For a number of `draws` in each job, of a `time` for which `width` servers of the `system` stay occupied.
+    /// The hazard of a number of `draws` in each job, of a `time` for which `width` servers of the `system` stay occupied.
     fn occupation(&self, time: &Lengths, draws: f64, width: usize, system: &System) -> Hazard {
         let stall = Fluid { system, ..self.fluid }.outliving(width);
         let harm = |length: Length| {
@@ -138,7 +138,7 @@ impl Source<'_> {
         Hazard { overlaps: self.overlaps(time, draws, width, system), ..self.hazard(time, draws, harm) }
     }
 
-    /// For a number of `draws` of a `time` in each job. The longest of them stand in for ordinary ones.
+    /// The hazard of a number of `draws` of a `time` in each job. The longest of them stand in for ordinary ones.
     fn hazard(&self, time: &Lengths, draws: f64, harm: impl Fn(Length) -> Harm) -> Hazard {
         let ordinary = harm(Length::of(time.median));
         let singles = time.bands.iter().filter(|_| draws > 0.0).map(|band| Incident {

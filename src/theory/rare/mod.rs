@@ -4,6 +4,7 @@
 //! random input gives a list of incidents, with the rate and the harm of each, and an interval is widened by the harm
 //! of the rarest.
 
+mod draw;
 mod event;
 mod harm;
 mod hazard;
@@ -14,11 +15,12 @@ mod weighting;
 
 use std::sync::Arc;
 
+pub use self::draw::Input;
 pub use self::event::{Pick, RareEvent};
 pub use self::harm::long_job_harm;
 use self::harm::{Fluid, product};
 use self::hazard::{Hazard, Incident};
-pub use self::weighting::{Budget, Input};
+pub use self::weighting::Budget;
 use super::RunTime;
 use crate::model::metric::Metric;
 use crate::model::system::{Busy, System, Traffic};

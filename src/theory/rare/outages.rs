@@ -1,8 +1,8 @@
 //! The hazard of servers that go down.
 
+use super::draw::{Draw, Input};
 use super::harm::{Fluid, Harm, Length};
 use super::hazard::{Band, DOUBT, Hazard, Incident, Overlaps, bands, by_harm};
-use super::weighting::{Draw, Input};
 use crate::model::system::{Discipline, Failures, Faults, OutageSource, Traffic};
 use crate::theory::OrderStatistic;
 
@@ -40,7 +40,7 @@ pub fn hazard(fluid: Fluid<'_>, failures: &Failures, share: f64) -> Option<Hazar
     Some(hazard)
 }
 
-/// Of `count` servers that are down together. The tasks that they were running are lost too.
+/// The harm of `count` servers that are down together. The tasks that they were running are lost too.
 fn harm(fluid: Fluid<'_>, count: usize, length: Length) -> Harm {
     let (system, longer) = (fluid.system, |time: f64| time + fluid.run_time);
     let harm = fluid.servers(count, 0.0, true).harm(Length { mean: longer(length.mean), rms: longer(length.rms) });

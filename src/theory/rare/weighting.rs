@@ -1,12 +1,12 @@
 //! Which events are too rare for a run to meet, and are better simulated apart and weighted by their rate.
 
 use super::Allowances;
+use super::draw::{Draw, Input};
 use super::event::{RareEvent, Stratum};
 use super::hazard::{Hazard, Incident};
-use crate::model::distribution::AnyDistribution;
 use crate::model::feature::{HasFeatures, Method};
 use crate::model::metric::Metric;
-use crate::model::system::{Cancel, Conditions, System};
+use crate::model::system::System;
 use crate::theory::OrderStatistic;
 
 /// Events count as rare from one in this many jobs on.
@@ -20,55 +20,7 @@ const MOST_BACKLOG: f64 = 1e6;
 /// A budget must pay for this many of the longest.
 const FEWEST: f64 = 16.0;
 
-/// A random input of which one draw can be chosen at will.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Input {
-    Service,
-    Size,
-    Cancel,
-    Decode,
-    /// The time for which a server is down.
-    Outage,
-}
-
-impl Input {
-    /// Its law for one `kind` of job, unless that draws from it in ways that an episode cannot follow.
-    fn law(self, kind: &System) -> Option<&AnyDistribution> {
-        let Conditions { cancel, speeds, hedge, deadline, failures, .. } = &kind.conditions;
-        // A task's time must be its draw times some factors, and an episode must know when such a task has ended.
-        let is_plain = (hedge.is_none() && deadline.is_none() && failures.is_none())
-            && (kind.parts.is_none() && kind.uncoded.is_none() && kind.task.work.groups().is_none())
-            && kind.task.delay.as_ref().is_none_or(|delay| delay.value().is_some())
-            && (*cancel == Cancel::All || kind.k == kind.r || (speeds.is_none() && kind.job_size.is_none()));
-        match self {
-            Self::Service => Some(&kind.task.work).filter(|_| is_plain),
-            Self::Size => kind.job_size.as_ref().filter(|_| is_plain),
-            Self::Cancel => kind.stopping.as_ref().map(|it| &it.time).filter(|_| failures.is_none()),
-            Self::Decode => kind.decode.as_ref(),
-            Self::Outage => Some(&failures.as_deref().filter(|it| !it.is_from_start)?.spells()?[1].law),
-        }
-    }
-}
-
-/// The draws that a hazard comes of.
-#[derive(Debug, Clone)]
-pub struct Draw {
-    pub input: Input,
-    /// `None` if they are not of any job.
-    pub class: Option<usize>,
-    /// How long a draw makes an incident last.
-    pub time: AnyDistribution,
-    /// Whether an episode that has one long draw stands for an incident.
-    pub is_enough: bool,
-    /// Whether something random multiplies that time.
-    pub is_stretched: bool,
-}
-
 impl Draw {
-    pub fn new(input: Input, time: &AnyDistribution) -> Self {
-        Self { input, class: None, time: time.clone(), is_enough: true, is_stretched: false }
-    }
-
     fn is_of(&self, hazard: &Hazard) -> bool {
         hazard.draw.as_ref().is_some_and(|it| (it.input, it.class) == (self.input, self.class))
     }
@@ -153,7 +105,7 @@ impl Allowances {
         lists.reduce(|a, b| a.into_iter().zip(b).map(both).collect()).unwrap_or_default()
     }
 
-    /// Of those of the `rarest` that the `budget` can pay for, if any.
+    /// The event made of those of the `rarest` that the `budget` can pay for, if any.
     fn event(&self, rarest: &Rarest<'_>, system: &System, budget: &Budget) -> Option<RareEvent> {
         let (&Rarest { draw, incidents, is_all, .. }, arrival_rate) = (rarest, self.arrival_rate);
         let (input, (share, kind)) = (draw.input, draw.class.map_or(Some((1.0, system)), |it| system.kinds().nth(it))?);

@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 
-use fearless_simd::{Level, dispatch, prelude::*};
+use fearless_simd::{Level, dispatch, f64x2, prelude::*};
 
 use crate::numerics::simd::{LANES, Lanes, earlier};
 
@@ -112,14 +112,15 @@ impl Calendar {
     /// Works out the cells above a `row` whose least time may have risen.
     #[inline(always)]
     fn mend(&mut self, mut row: usize) {
+        let rows = &mut self.rows[..];
         loop {
-            let cells = &self.rows[row].0;
-            let half =
-                |from: usize| earlier(earlier(cells[from], cells[from + 1]), earlier(cells[from + 2], cells[from + 3]));
-            self.next = earlier(half(0), half(4));
+            let cells = &rows[row].0;
+            let pair =
+                |lane: usize| earlier(earlier(cells[lane], cells[lane + 2]), earlier(cells[lane + 4], cells[lane + 6]));
+            self.next = earlier(pair(0), pair(1));
             let Some(parent) = row.checked_sub(1) else { return };
             row = parent / LANES;
-            self.rows[row].0[parent % LANES] = self.next;
+            rows[row].0[parent % LANES] = self.next;
         }
     }
 
@@ -145,7 +146,11 @@ impl Calendar {
     /// A bit for each cell of the row that holds the next time.
     #[inline(always)]
     fn matches(&self, row: usize) -> u32 {
-        dispatch!(Level::baseline(), simd => self.rows[row].load(simd).simd_le(self.next).to_bitmask() as u32)
+        let (cells, mut bits) = (&self.rows[row].0, 0);
+        dispatch!(Level::baseline(), simd => for pair in 0..LANES / 2 {
+            bits |= f64x2::from_slice(simd, &cells[2 * pair..][..2]).simd_le(self.next).to_bitmask() << (2 * pair);
+        });
+        bits as u32
     }
 
     #[inline(always)]

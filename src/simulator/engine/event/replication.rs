@@ -312,13 +312,15 @@ impl Replication {
         let starts =
             self.commands.iter().filter_map(|&it| if let Command::Start { seat } = it { Some(seat) } else { None });
         self.tasks.prepare(&self.workload.system, self.scheduler.ledger(), starts, true)?;
-        for index in 0..self.commands.len() {
-            match self.commands[index] {
+        let mut commands = std::mem::take(&mut self.commands);
+        for &command in &commands {
+            match command {
                 Command::Start { seat } => self.start_task::<PLAIN>(seat)?,
                 Command::Cancel { seat } => self.cancel_task::<PLAIN>(seat),
             }
         }
-        self.commands.clear();
+        commands.clear();
+        self.commands = commands;
         Ok(())
     }
 

@@ -41,7 +41,7 @@ enum Placement {
     Fixed,
     Groups(usize),
     Random,
-    /// From this server on. The servers' rows follow r_f spare ones.
+    /// The next job takes the servers from this one on. The servers' rows follow r_f spare ones.
     RoundRobin(usize),
 }
 

@@ -15,7 +15,7 @@ use crate::simulator::engine::outcomes::Outcomes;
 /// Past this many places, a heap in each lane beats sorted rows.
 const MAX_SORTED: usize = 192;
 
-/// If a job takes at least one place in so many, finding them among all beats a heap.
+/// If a job takes at least one place in this many, finding them among all beats a heap.
 const MAX_SELECTED: usize = 16;
 
 pub struct Gang {

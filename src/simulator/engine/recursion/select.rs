@@ -10,9 +10,9 @@ const MAX_KEPT: usize = 8;
 const MAX_NETWORK: usize = 1024;
 
 pub enum Selector {
-    /// One pass that keeps so many of the smallest.
+    /// One pass that keeps this many of the smallest.
     Smallest(usize),
-    /// One pass that keeps so many of the largest.
+    /// One pass that keeps this many of the largest.
     Largest(usize),
     /// The part of a sorting network that row `index` depends on.
     Network {

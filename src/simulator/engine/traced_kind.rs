@@ -2,15 +2,15 @@
 
 use std::collections::BTreeMap;
 
+use super::Workload;
 use crate::model::distribution::AnyDistribution;
 use crate::model::metric::{Metric, Statistic};
 use crate::model::system::{System, Trace, TracedJob, Traffic};
-use crate::simulator::engine::Workload;
 use crate::theory::{Allowances, OrderStatistic, RunTime};
 
-/// The jobs of a trace that have one law of task times.
+/// The jobs of a trace that have one distribution of task times.
 pub struct TracedKind {
-    /// Of the one with the fewest tasks to spare, which stands for them all.
+    /// The run times of the job with the fewest tasks to spare, which stands for them all.
     pub run_times: Vec<RunTime>,
     allowances: Allowances,
     jobs: usize,

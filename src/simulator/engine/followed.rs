@@ -1,0 +1,83 @@
+//! The first replication of a run, job by job and task by task, with its parity servers if it has any.
+
+use std::collections::VecDeque;
+
+use super::draws::JobDraws;
+use super::event::Replication;
+use super::parity::answer;
+use super::workload::Workload;
+use crate::error::Result;
+use crate::simulator::cluster::{Fate, Record, Span};
+
+/// A replication that gives the record of every job, and the span of every task.
+pub struct FollowedRun {
+    workload: Workload,
+    run: Replication,
+    /// The pool of parity servers, and the number of queries to each of its tasks.
+    parities: Option<(Replication, usize)>,
+    answered: VecDeque<Record>,
+    /// The tasks of each pool whose group has not been answered yet.
+    unanswered: [Vec<Span>; 2],
+    /// The tasks that have left their servers. Whoever reads them takes them out.
+    pub spans: Vec<Span>,
+}
+
+impl FollowedRun {
+    pub fn new(workload: &Workload) -> Result<Self> {
+        let start = |workload: &Workload| Replication::new(workload, 0).map(Replication::with_spans);
+        let serving = workload.system.conditions.serving;
+        let parities = serving.map(|it| Ok((start(&workload.of_parities(it))?, it.k))).transpose()?;
+        let (answered, unanswered, spans) = Default::default();
+        Ok(Self { workload: workload.clone(), run: start(workload)?, parities, answered, unanswered, spans })
+    }
+
+    /// The next job in order of arrival, with the time to decode in its latency.
+    pub fn next_job(&mut self) -> Result<Record> {
+        loop {
+            if let Some(record) = self.answered.pop_front() {
+                return Ok(record);
+            }
+            self.answer_next()?;
+        }
+    }
+
+    /// Follows the next job or, under `serving`, the next group of queries.
+    fn answer_next(&mut self) -> Result<()> {
+        let Some((parities, k)) = &mut self.parities else {
+            self.answered.push_back(self.run.next_decoded()?);
+            self.spans.extend(self.run.spans());
+            return Ok(());
+        };
+        let (queries, parity) =
+            ((0..*k).map(|_| self.run.next_job()).collect::<Result<Vec<_>>>()?, parities.next_job()?);
+        let gaps = [0.0].into_iter().chain(queries.windows(2).map(|pair| pair[1].arrival - pair[0].arrival));
+        let mut group = Vec::from_iter(gaps.zip(queries.iter().map(|query| query.outcome)));
+        answer(
+            &self.workload,
+            &mut group,
+            parity.outcome,
+            JobDraws::new(&self.workload, 0).decoding(&self.workload, parity.job)?,
+        );
+        self.answered.extend(queries.iter().zip(group).map(|(&query, (_, outcome))| Record { outcome, ..query }));
+
+        let (last, [own, theirs]) = (queries[*k - 1], &mut self.unanswered);
+        let reconstructed = self.answered.iter().find(|it| it.outcome.fate == Fate::Reconstructed).map(|it| it.job);
+        let wasted_if =
+            |is_wasted, span: Span| if is_wasted { Span { useful_until: span.start, ..span } } else { span };
+        own.extend(self.run.spans());
+        theirs.extend(parities.spans());
+        self.spans
+            .extend(own.extract_if(.., |it| it.job <= last.job).map(|it| wasted_if(Some(it.job) == reconstructed, it)));
+        // A parity task is shown as the second task of the query that set it off, on the clock of the queries.
+        self.spans.extend(theirs.extract_if(.., |it| it.job == parity.job).map(|it| {
+            let [start, useful_until, end, released] =
+                [it.start, it.useful_until, it.end, it.released].map(|time| last.arrival + (time - parity.arrival));
+            let server = self.workload.system.n + it.server;
+            wasted_if(
+                reconstructed.is_none(),
+                Span { job: last.job, task: 1, server, start, useful_until, end, released, ..it },
+            )
+        }));
+        Ok(())
+    }
+}

@@ -1,0 +1,191 @@
+//! Replays of a trace. Each gives one value of every metric.
+
+use rayon::prelude::*;
+
+use super::event::Replication;
+use super::run::{Run, Tick};
+use super::traced_kind::TracedKind;
+use super::workload::Workload;
+use crate::error::Result;
+use crate::model::feature::{HasFeatures, Method};
+use crate::model::metric::{Metric, Statistic};
+use crate::model::system::{Discipline, Placement, Queue, System};
+use crate::numerics::stats::{Sample, Totals};
+use crate::simulator::cluster::Fate;
+
+/// A job counts as running for at least this time in its slowdown.
+const SHORTEST_RUN: f64 = 10.0;
+const JOBS_PER_TICK: usize = 4096;
+
+/// A run of a trace. It grows by more replications, as each is as long as the trace.
+pub struct Replays {
+    pub workload: Workload,
+    metrics: Vec<Metric>,
+    rows: Vec<Row>,
+    /// There are none if replays cannot differ.
+    pub kinds: Vec<TracedKind>,
+}
+
+/// What one replay has found.
+struct Row {
+    /// For all jobs and then for each class, the value and the weight of each metric.
+    cells: Vec<(f64, f64)>,
+    adapted_r: Option<usize>,
+}
+
+/// What the jobs of one replay went through.
+#[derive(Default, Clone)]
+struct Jobs {
+    count: usize,
+    /// The latencies of the jobs that succeed.
+    latencies: Vec<f64>,
+    waits: Vec<f64>,
+    cost: f64,
+    waste: f64,
+    slowdown: f64,
+}
+
+impl Replays {
+    /// Replays that measure these `metrics`, of all jobs and of each class.
+    pub fn new(workload: Workload, metrics: Vec<Metric>) -> Self {
+        let kinds = if is_random(&workload.system) { TracedKind::all(&workload) } else { Vec::new() };
+        Self { workload, metrics, rows: Vec::new(), kinds }
+    }
+
+    pub fn count(&self) -> usize {
+        self.rows.len()
+    }
+
+    fn length(&self) -> usize {
+        self.workload.system.trace().map_or(0, |trace| trace.jobs.len())
+    }
+
+    /// The last r that `adapt` chose in each replay.
+    pub fn adapted_r(&self) -> impl Iterator<Item = Option<usize>> {
+        self.rows.iter().map(|row| row.adapted_r)
+    }
+
+    fn replay(&self, replication: usize, tick: Tick<'_>) -> Result<Row> {
+        let system = &self.workload.system;
+        let mut run = Replication::new(&self.workload, replication)?;
+        let (mut all, mut classes) = (Jobs::default(), vec![Jobs::default(); system.classes().len()]);
+        let (mut first, mut last) = (f64::INFINITY, 0.0_f64);
+        for index in 0..self.length() {
+            let job = run.next_decoded()?;
+            let (latency, wait) = (job.outcome.latency, job.outcome.wait);
+            (first, last) = (first.min(job.arrival), last.max(job.arrival + latency));
+            for jobs in [&mut all].into_iter().chain(classes.get_mut(job.request.class as usize)) {
+                jobs.count += 1;
+                jobs.cost += job.outcome.cost;
+                jobs.waste += job.outcome.waste;
+                if job.outcome.fate != Fate::Failed {
+                    jobs.latencies.push(latency);
+                    jobs.waits.push(wait);
+                    jobs.slowdown += (latency / (latency - wait).max(SHORTEST_RUN)).max(1.0);
+                }
+            }
+            if (index + 1) % JOBS_PER_TICK == 0 || index + 1 == self.length() {
+                tick((index % JOBS_PER_TICK + 1) as u64);
+            }
+        }
+        for jobs in classes.iter_mut().chain([&mut all]) {
+            [&mut jobs.latencies, &mut jobs.waits].into_iter().for_each(|times| times.sort_unstable_by(f64::total_cmp));
+        }
+        let (failures, origin) = (system.conditions.failures.as_ref(), system.trace().map_or(0.0, |it| it.origin));
+        let up = failures
+            .map_or(1.0, |it| it.availability_between(system.n, it.start(origin) + first, it.start(origin) + last));
+        let value = &|jobs: &Jobs, metric| match metric {
+            Metric::Makespan => (last - first, 1.0),
+            Metric::Utilization if all.cost > 0.0 => ((all.cost / (last - first) / system.n as f64 / up).min(1.0), 1.0),
+            Metric::Utilization => (0.0, 1.0),
+            Metric::Availability => (up, 1.0),
+            _ => jobs.value(metric),
+        };
+        let cells =
+            [&all].into_iter().chain(&classes).flat_map(|jobs| self.metrics.iter().map(move |&it| value(jobs, it)));
+        Ok(Row { cells: cells.collect(), adapted_r: run.adapted_r() })
+    }
+
+    /// The allowance for the rare events that the replays so far may have missed.
+    pub fn allowance(&self, class: Option<usize>, metric: Metric) -> f64 {
+        self.kinds.iter().map(|kind| kind.allowance(class, metric, self.rows.len())).sum()
+    }
+}
+
+impl Run for Replays {
+    fn jobs(&self) -> u64 {
+        (self.count() * self.length()) as u64
+    }
+
+    fn measure(&mut self, jobs: u64, tick: Tick<'_>) -> Result<()> {
+        let more = self.count()..self.count() + jobs.div_ceil(self.length() as u64) as usize;
+        let rows: Vec<_> = more.into_par_iter().map(|replication| self.replay(replication, tick)).collect();
+        rows.into_iter().try_for_each(|row| row.map(|row| self.rows.push(row)))
+    }
+
+    fn sample_of(&self, class: Option<usize>, metric: Metric) -> Option<Sample> {
+        let column = class.map_or(0, |class| class + 1) * self.metrics.len()
+            + self.metrics.iter().position(|&it| it == metric)?;
+        let cells = || self.rows.iter().map(|row| row.cells[column]);
+        let values = || cells().filter(|&(_, weight)| weight > 0.0).map(|(value, _)| value);
+        let first = values().next().filter(|_| values().all(f64::is_finite))?;
+        let term = |(value, weight): (f64, f64)| if weight > 0.0 { (value * weight, weight) } else { (0.0, 0.0) };
+        let allowance = self.allowance(class, metric);
+        if allowance.is_infinite() {
+            return None;
+        }
+        Some(match (values().all(|value| value == first) && allowance == 0.0, metric) {
+            (true, _) => Sample::exact(first),
+            (false, Metric::SuccessRate) => cells().map(term).collect::<Totals>().share(allowance),
+            (false, _) => cells().map(term).collect::<Totals>().sample(allowance),
+        })
+    }
+}
+
+impl Jobs {
+    /// The value of a `metric`, with the number of jobs that it is of. The times have been sorted.
+    fn value(&self, metric: Metric) -> (f64, f64) {
+        let count = if metric.is_of_successes() { self.latencies.len() } else { self.count } as f64;
+        let of = |times: &[f64], statistic| match statistic {
+            Statistic::Mean => times.iter().sum::<f64>() / count,
+            Statistic::Max => times.last().copied().unwrap_or(f64::NAN),
+            // The least time that this share of the jobs does not exceed, however the product is rounded.
+            Statistic::Quantile(level) => {
+                times.get((level * count * (1.0 - 1e-12)) as usize).copied().unwrap_or(f64::NAN)
+            }
+        };
+        let value = match metric {
+            Metric::Latency(statistic) => of(&self.latencies, statistic),
+            Metric::Wait(statistic) => of(&self.waits, statistic),
+            Metric::Cost => self.cost / count,
+            Metric::Waste => self.waste / count,
+            Metric::Slowdown => self.slowdown / count,
+            Metric::SuccessRate => self.latencies.len() as f64 / count,
+            _ => f64::NAN,
+        };
+        (value, count)
+    }
+}
+
+/// Whether two replays can differ.
+pub fn is_random(system: &System) -> bool {
+    let Some(trace) = system.trace() else { return true };
+    let draws = [
+        system.task.delay.as_ref(),
+        system.decode.as_ref(),
+        system.job_size.as_ref(),
+        system.stopping.as_ref().map(|it| &it.time),
+    ];
+    let all = |holds: &dyn Fn(usize, usize) -> bool| {
+        trace.jobs.iter().all(|job| holds(job.request.r_f as usize, job.request.r as usize))
+    };
+    let is_placed_by_rule = match system.discipline {
+        Discipline::Gang { queue, .. } => queue == Queue::Central,
+        Discipline::Fcfs { placement: Placement::RoundRobin } => all(&|r_f, r| r_f == r),
+        Discipline::Fcfs { .. } => all(&|_, r| r == system.n),
+        Discipline::Custom(_) => false,
+    };
+    !(is_placed_by_rule && trace.is_timed && system.suits(Method::OneReplay))
+        || trace.jobs.iter().any(|job| job.times.is_empty())
+        || draws.into_iter().flatten().any(|draw| draw.value().is_none())
+}

@@ -1,0 +1,112 @@
+//! `load`, for a system whose own capacity is not known.
+
+use crate::error::{Error, Result};
+use crate::input::scenario::Experiment;
+use crate::model::feature::HasFeatures;
+use crate::model::system::{Arrivals, Busy, Discipline, Order, Placement, System};
+use crate::numerics::stats::{Interval, round_to};
+use crate::simulator::engine::{Length, Saturation};
+use crate::simulator::policy::settled_r;
+use crate::theory::{RunTime, exact_capacity};
+use crate::warning::{Warning, WarningCode};
+
+/// Where the real capacity is not known, a system counts as no more loaded than this.
+pub const MOST_LOAD: f64 = 0.95;
+
+/// The capacity that a `load` is a share of.
+#[derive(Clone, Copy)]
+pub struct Basis {
+    pub load: f64,
+    pub capacity: Interval,
+}
+
+/// How precise a simulated capacity must be, if λ is this `load` times it. Latency magnifies an error by 1 / (1 − load).
+pub fn precision_for(load: f64, length: Length) -> f64 {
+    length.precision().unwrap_or(1.0).min(Length::DEFAULT_PRECISION) / 2.0 * (1.0 - load)
+}
+
+/// The arrival rate at this `load`.
+pub fn rate_at(load: f64, capacity: f64) -> Result<f64> {
+    let message = || format!("is a share of the capacity, which is {capacity}; give `arrival_rate` instead");
+    Some(load * capacity).filter(|rate| rate.is_normal()).ok_or_else(|| Error::out_of_range(message()).at("load"))
+}
+
+/// Turns the `load` of a system with no capacity into a rate, by the capacity of the nearest system that has one.
+pub fn settle(experiment: &mut Experiment) -> Result<Option<Basis>> {
+    let Experiment { system, arrivals, settings, saturations, warnings, .. } = experiment;
+    let exact = |system: &System| exact_capacity(system, &RunTime::heaviest(&RunTime::all(system)).job);
+    let has_capacity = |system: &System| system.saturates() || exact(system).is_some();
+    let load = match *arrivals {
+        Arrivals::Load(load) if load > 0.0 && !has_capacity(system) => load,
+        _ => return Ok(None),
+    };
+    let mut simpler = system.clone();
+    for simplify in [without_reactions, without_sharing_or_looking, at_one_speed] {
+        if !has_capacity(&simpler) {
+            simpler.amend(simplify);
+        }
+    }
+    let removed = system.features().filter(|&feature| simpler.features().all(|it| it != feature));
+    let removed = removed.fold(Vec::new(), |mut names, it| {
+        names.extend((!names.contains(&it.name)).then_some(it.name));
+        names
+    });
+
+    let precision = precision_for(load.min(MOST_LOAD), settings.length);
+    let is_precise = |run: &Saturation| run.capacity.precision() <= precision;
+    let capacity = match exact(&simpler) {
+        Some(capacity) => Interval::exact(capacity),
+        None if simpler.saturates() => {
+            saturations.find(&simpler, &RunTime::all(&simpler), settings.seed, is_precise)?.capacity
+        }
+        None => {
+            return Err(
+                Error::out_of_range("is a share of a capacity that is not known; give `arrival_rate`").at("load")
+            );
+        }
+    };
+    let rate = rate_at(load, capacity.value)?;
+    let (capacity_text, removed) = (round_to(capacity.value, 4), removed.join(", and without "));
+    let message = format!(
+        "this system has no known capacity, so `load` is a share of {capacity_text}, that of the same system without {removed}"
+    );
+    warnings.push(Warning::new(WarningCode::LoadBasis, message));
+    *arrivals = Arrivals::Rate(rate);
+    if settings.batch.is_none() {
+        let final_r = settled_r(system, rate);
+        system.adapt.iter_mut().for_each(|adapt| adapt.final_r = final_r);
+    }
+    Ok(Some(Basis { load, capacity }))
+}
+
+/// Takes away whatever drops, delays or reorders jobs because of what else goes on.
+fn without_reactions(system: &mut System) {
+    let conditions = &mut system.conditions;
+    (conditions.hedge, conditions.deadline, conditions.failures, system.adapt) = (None, None, None, None);
+    if conditions.busy == Busy::Reject {
+        conditions.busy = Busy::Queue;
+    }
+    match &mut system.discipline {
+        Discipline::Gang { order, .. } => *order = Order::Fcfs,
+        Discipline::Custom(_) => system.discipline = Discipline::Fcfs { placement: Placement::Random },
+        Discipline::Fcfs { .. } => {}
+    }
+}
+
+/// Some systems have a capacity with processor sharing, or with the placement `shortest-queue`, so these go second.
+fn without_sharing_or_looking(system: &mut System) {
+    system.conditions.busy = Busy::Queue;
+    if system.discipline == (Discipline::Fcfs { placement: Placement::ShortestQueue }) {
+        system.discipline = Discipline::Fcfs { placement: Placement::Random };
+    }
+}
+
+/// Gives every server the mean of their speeds.
+fn at_one_speed(system: &mut System) {
+    let Some(speeds) = system.conditions.speeds.take() else { return };
+    let slowness = speeds.len() as f64 / speeds.iter().sum::<f64>();
+    for task in [&mut system.task].into_iter().chain(system.uncoded.as_mut().map(|(_, task)| task)) {
+        task.work = task.work.clone().transformed(slowness, 0.0);
+    }
+    system.service = system.task.whole(system.parts.map_or(1.0, |parts| parts.each as f64));
+}
