@@ -8,6 +8,7 @@ pub use crate::cli::execute;
 use crate::error::{Error, Result, suggest};
 use crate::input::io;
 use crate::input::scenario;
+pub use crate::input::scenario::is_distribution;
 use crate::model::distribution::AnyDistribution;
 use crate::model::system::{Discipline, Placement, System};
 pub use crate::numerics::threads::{Halt, check_halt, on_pool};

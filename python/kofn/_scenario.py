@@ -18,8 +18,6 @@ Scenario = Mapping[str, Any] | Path
 
 # The command's flags of the same names.
 FLAGS = {"seed": "run.seed", "jobs": "run.jobs", "precision": "run.precision"}
-# Where a list of numbers stands for samples.
-_TIMES = {"service", "interarrival", "job_size", "task", "cancel", "decode", "up", "down", "distribution"}
 # The methods of scipy's frozen distributions, and of its newer random variables.
 _DISTRIBUTIONS = [("ppf", "sf", "support"), ("icdf", "ccdf", "support")]
 # Past every limit of a scenario, so that an endless iterator gets the usual refusal.
@@ -92,8 +90,7 @@ class Objects:
                 "a dict, a frozen distribution such as scipy.stats.gamma(2), or a kofn.Policy"
             )
         items = self._write_items(value.tolist() if hasattr(value, "tolist") else value, key)
-        *outer, name = key.split(".")
-        return {"kind": "empirical", "samples": items} if name in _TIMES and "policy" not in outer else items
+        return {"kind": "empirical", "samples": items} if _core.is_distribution(key) else items
 
     def _write_items(self, items: Iterable[object], key: str, role: str | None = None) -> list[Any]:
         numbered = enumerate(itertools.islice(items, _MOST_ITEMS))
@@ -103,6 +100,9 @@ class Objects:
         ]
 
     def _write_entries(self, entries: Mapping[Any, Any], key: str) -> dict[str, Any]:
+        if key == "case":
+            # Each case of a sweep holds keys of the scenario itself.
+            return {str(label): self.write(keys, "") for label, keys in entries.items()}
         if key != "sweep":
             return {str(name): self.write(value, f"{key}.{name}".lstrip(".")) for name, value in entries.items()}
         written = {}

@@ -25,7 +25,7 @@ mod _core {
     #[pymodule_export]
     use crate::results::{Plot, Results};
     #[pymodule_export]
-    use crate::scenario::{Scenario, search};
+    use crate::scenario::{Scenario, is_distribution, search};
     #[pymodule_export]
     use crate::sweep::Sweep;
 

@@ -31,6 +31,11 @@ impl Scenario {
 }
 
 #[pyfunction]
+pub fn is_distribution(key: &str) -> bool {
+    bridge::is_distribution(key)
+}
+
+#[pyfunction]
 pub fn search(py: Python<'_>, paths: Vec<PathBuf>) -> PyResult<(Vec<Scenario>, Vec<PathBuf>)> {
     let (scenarios, skipped) = py.detach(|| bridge::search(&paths)).map_err(to_exception)?;
     Ok((scenarios.into_iter().map(Scenario).collect(), skipped))

@@ -79,7 +79,7 @@ pub fn execute(arguments: impl IntoIterator<Item = std::ffi::OsString>) -> u8 {
         Command::Multiply(command) => command.execute(),
         Command::Calibrate(command) => command.execute(),
         Command::Measure(command) => command.execute(),
-        Command::Schema => output::print(crate::input::scenario::SCHEMA).map(|()| Answer::Yes),
+        Command::Schema => output::print(&crate::input::scenario::schema()).map(|()| Answer::Yes),
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Cli::command(), "kofn", &mut script);

@@ -65,7 +65,7 @@ fn in_the_flags() {
         ("run $ --out absent/r.json", "cannot be written"),
         ("run $ --out r.xlsx", ".json, .csv or .txt"),
         ("run $ --plot r.pdf", ".svg or .png"),
-        ("run $ --set expect.bogus=3", "expect.bogus: cannot be checked"),
+        ("run $ --set expect.bogus.max=3", "expect.bogus: cannot be checked"),
         ("optimize $ --r-max 5", "optimize.r_max: is 5"),
         ("optimize $ --budget -1", "optimize.budget: is -1"),
         ("optimize $ --vary r=2..4", "optimize chooses"),

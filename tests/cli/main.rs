@@ -4,6 +4,7 @@ mod check;
 #[path = "../common/mod.rs"]
 mod common;
 mod conditions;
+mod conflicts;
 mod conventions;
 mod docs;
 mod errors;

@@ -214,3 +214,78 @@ fn dates_decimals_and_constant_factors_leave_a_schedule_as_it_should_be() {
     desk.write("t.csv", "arrival,r,k,service\n0,3,2,1,2,5\n1,3,2,1,2,5\n");
     assert_refused(desk.kofn("run -n 4 --set trace=t.csv"), &["line 2, column 6", "by spaces"]);
 }
+
+/// The latency of each job of a table of `rows`, in its first replay.
+fn latencies(rows: &str, flags: &str) -> Vec<f64> {
+    let desk = Desk::new();
+    let output = desk.write("t.csv", rows).kofn(&format!("run --set trace=t.csv --job-log j.csv {flags}"));
+    assert_eq!(output.code, 0, "{}", output.stderr);
+    let latency = |line: &str| line.split(',').nth(4).unwrap().parse::<f64>().unwrap();
+    desk.read("j.csv").lines().skip(1).map(|line| (latency(line) * 1e9).round() / 1e9).collect()
+}
+
+#[test]
+fn each_r_of_a_trace_gets_its_own_code() {
+    // Task i is a copy of piece i mod 2. Any three of the first job would take 7, and any two of the second 3.
+    let rows = "arrival,r,service\n0,4,2 1 9 7\n20,4,8 1 9 3\n40,2,4 6\n60,3,7 2 3\n";
+    assert_eq!(latencies(rows, "-n 4 --policy gang --code replication:pieces=2"), [2.0, 8.0, 6.0, 3.0]);
+    assert_eq!(
+        latencies(rows, "-n 4 --policy gang --code replication:pieces=2 --set split=true"),
+        [1.0, 4.0, 3.0, 1.5]
+    );
+    // The third result comes at 4 in both: among 1, 2, 4 and 8, and among 2, 3, 4, 5, 6 and 10.
+    let rows = "arrival,r,service\n0,2,1 4\n20,3,2 3 5\n";
+    assert_eq!(latencies(rows, "-n 3 --policy gang --code mds:k=3,parts=2"), [4.0, 4.0]);
+    assert_eq!(
+        latencies("arrival,r,k,service\n0,3,3,6\n20,3,2,6\n40,3,1,\n", "-n 3 --service 5 --set split=true"),
+        [2.0, 3.0, 5.0]
+    );
+}
+
+#[test]
+fn rows_without_times_take_them_from_the_machine_and_the_network() {
+    // The product has 2e9 flops. A half moves 2e6 numbers of 8 bytes, and a quarter 1.25e6.
+    let flags = r#"-n 4 --policy gang --code uncoded --shape 1000 --set machine={"product":{"per_flop":1e-9}}"#;
+    let rows = "arrival,r,service\n0,2,\n0,4,\n10,2,7\n";
+    assert_eq!(latencies(rows, flags), [1.0, 1.5, 7.0]);
+    let network = "--set network.bandwidth=1e8 --set network.latency=0.01";
+    assert_eq!(latencies(rows, &format!("{flags} {network}")), [1.18, 1.8, 7.18]);
+}
+
+#[test]
+fn coded_jobs_of_a_trace_take_what_order_statistics_say() {
+    let desk = Desk::new();
+    let rows = (0..60).map(|job| format!("{},{}\n", 1000 * job, [2, 4, 6][job % 3]));
+    desk.write("t.csv", format!("arrival,r\n{}", String::from_iter(rows)));
+    // The second of r exponential times has the mean 1/r + 1/(r − 1), and the later of two minima of r/2 has 3/r.
+    let second = |r: f64| 1.0 / r + 1.0 / (r - 1.0);
+    let means = [2.0, 4.0, 6.0].map(|r| [second(r), second(r) / 2.0, 3.0 / r]);
+    for (case, keys) in ["code=mds:k=2", "code=mds:k=2 split=true", "code=replication:pieces=2"].iter().enumerate() {
+        for policy in ["fcfs", "backfill"] {
+            let keys = format!("n=6 service=exponential:mean=1 policy={policy} {keys}");
+            let scenario = common::scenario(&keys).set("trace", desk.0.path().join("t.csv").display()).unwrap();
+            let truth = means.iter().map(|of_r| of_r[case] / 3.0).sum();
+            common::assert_agrees(&kofn::run(&scenario).unwrap(), "latency.mean", truth, 0.0, &keys);
+        }
+    }
+}
+
+#[test]
+fn an_exact_estimate_follows_the_code() {
+    // The last job takes 2, and so passes the second, although its third-fastest task takes 7.
+    let rows = "arrival,r,service\n0,4,1\n0.25,4,4\n0.5,4,2 1 9 7\n";
+    let flags = "-n 4 --policy gang:order=shortest-first --code replication:pieces=2 --set trace.estimates=exact";
+    assert_eq!(latencies(rows, flags), [1.0, 6.75, 2.5]);
+}
+
+#[test]
+fn a_row_that_contradicts_the_code_is_named() {
+    for (row, place) in [
+        ("1,4,3", "line 3, column `k`: is 3, but the code sets it to 2"),
+        ("1,1,", "line 3, column `r`: code: needs 2"),
+    ] {
+        let desk = Desk::new();
+        desk.write("t.csv", format!("arrival,r,k\n0,3,2\n{row}\n"));
+        assert_refused(desk.kofn("run -n 4 --service 1 --code mds:k=2 --set trace=t.csv"), &[place]);
+    }
+}

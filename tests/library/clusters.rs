@@ -26,6 +26,17 @@ fn a_split_job_has_its_least_estimate_where_lee_and_others_put_it() {
 }
 
 #[test]
+fn a_split_task_takes_its_share_of_the_blocks() {
+    // The k-th of r exponential times has the mean 1/r + … + 1/(r − k + 1).
+    for (code, r, k, blocks) in [("matdot:p=2", 4, 3, 2.0), ("polydot:m=2,p=2,d=1", 6, 5, 4.0)] {
+        let truth = (r - k + 1..=r).map(|i| 1.0 / f64::from(i)).sum::<f64>() / blocks;
+        let report = run(&format!("n={r} code={code} split=true arrival_rate=0 {EXPONENTIAL}"));
+        assert_agrees(&report, "latency.mean", truth, 0.0, code);
+        assert!((report.estimate().t_hat().unwrap() - truth).abs() < 1e-9, "{code}");
+    }
+}
+
+#[test]
 fn an_overhead_is_neither_split_nor_scaled() {
     let task = "n=2 k=2 arrival_rate=0 service=8 overhead.task=1";
     for (keys, latency, t_hat) in [("split=true", 5.0, 5.0), ("job_size=3", 25.0, 25.0), ("speeds=[2,4]", 5.0, 9.0)] {
@@ -190,7 +201,6 @@ fn what_cannot_go_together_is_refused_by_name() {
         ("k=1 policy=gang policy.busy=share", ["busy", "policy"]),
         ("serving.kind=parity serving.k=2 deadline=1", ["serving", "deadline"]),
         ("serving.kind=parity serving.k=2 k=2", ["serving", "k"]),
-        ("code=matdot:p=2 split=true", ["split", "code"]),
         ("k=1 speeds=[1,2]", ["speeds", "n = 4"]),
         ("k=1 failures.up=1", ["failures", "down"]),
         ("k=1 failures.up=0.5 failures.down=1 failures.lost=retry", ["failures.up", "for ever"]),

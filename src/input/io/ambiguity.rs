@@ -19,7 +19,7 @@ pub fn check_sample_points(table: &Table, column: usize, decimal: Option<Decimal
     check_points_where(table, &[column], decimal, |_| true)
 }
 
-/// The same for traces, faults and matrices. People type these with `1.125` beside `100`, and commas between the cells.
+/// Makes the same check for traces, faults and matrices. People type these with `1.125` beside `100`, and commas between the cells.
 pub fn check_points(table: &Table, columns: &[usize], decimal: Option<Decimal>) -> Result<()> {
     check_points_where(table, columns, decimal, |cell| cell.ends_with('0') || !table.is_parted_by_commas())
 }
@@ -45,7 +45,7 @@ fn check_points_where(
     Ok(())
 }
 
-/// That rows such as `100,15` are one number, where only a line that may be a title says so.
+/// The warning that rows such as `100,15` are one number, where only a line that may be a title says so.
 pub fn pairs(table: &Table, wanted: &[&Column]) -> Option<String> {
     let [name] = table.names() else { return None };
     let is_pair = |cell: &str| cell.split_once(',').is_some_and(|(_, end)| is_whole(end) && !end.starts_with('0'));
@@ -76,7 +76,7 @@ impl Summaries {
     const TOTALS: [&str; 3] = ["total", "totals", "grand total"];
     /// Past the first column, these more likely name what was timed.
     const STATISTICS: [&str; 4] = ["sum", "average", "mean", "median"];
-    /// With so many, the words are labels like any other.
+    /// If this many rows have such words, they are labels like any other.
     const MANY: usize = 16;
 
     /// The labels in the `chosen` columns are the user's own.
@@ -90,7 +90,7 @@ impl Summaries {
         }
     }
 
-    /// One that has gaps, or whose label no other row has.
+    /// The first such row that has gaps, or whose label no other row has.
     pub fn doubt(&self) -> Option<&Row> {
         let is_alone = |label: &str| self.0.iter().filter(|(row, at)| same_name(&row.cells[*at], label)).count() == 1;
         let is_summary = |(row, at): &&(Row, usize)| {

@@ -1,10 +1,24 @@
-//! What users call the columns of a table.
+//! How users name the columns of a table, and select its cells.
 
+use super::number::Decimal;
+
+/// A column, by its name or by its number.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub enum Column {
     Name(String),
-    /// From 1.
+    /// The first column has the number 1.
     Number(usize),
+}
+
+/// Which cells of a table are the samples.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Hash)]
+pub struct Selection {
+    pub column: Option<Column>,
+    /// A row counts only if it has each of these values.
+    pub filters: Vec<(Column, String)>,
+    /// Rows that have the same value in this column are a group.
+    pub group: Option<Column>,
+    pub decimal: Option<Decimal>,
 }
 
 /// Whether two names differ at most in letter case and spaces.

@@ -13,7 +13,7 @@ pub enum Separator {
     None,
 }
 
-/// Judges by `lines`, the first of a table that are not blank or comments.
+/// Finds the separator from `lines`, which are the first of a table that are not blank or comments.
 pub fn detect(lines: &[&str], decimal: Option<Decimal>, wanted: &[&Column]) -> Result<Separator> {
     // Titles come first, and would outvote a short table.
     let body = &lines[lines.len() / 2..];

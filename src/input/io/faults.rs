@@ -25,7 +25,7 @@ struct Event {
     source: usize,
 }
 
-/// Of `n` servers. Numbers name them from 0, and other names in the order in which they first appear.
+/// Reads the faults of `n` servers. Numbers name them from 0, and other names in the order in which they first appear.
 pub fn read(tables: &Tables, path: &Path, n: usize, decimal: Option<Decimal>) -> Result<Faults> {
     let text = tables.text(path)?;
     let faults = match json::is_json(&text) {

@@ -7,7 +7,7 @@ use super::row::Row;
 use crate::error::{Error, Result};
 
 pub struct Heading {
-    /// Empty if there is no header.
+    /// The names of the columns, which are empty if there is no header.
     pub names: Vec<String>,
     /// How many rows stand above the data.
     pub rows: usize,
@@ -25,7 +25,7 @@ pub struct Head<'a> {
 }
 
 impl Head<'_> {
-    /// `comment` is the last one above the rows.
+    /// Finds the header. `comment` is the last comment above the rows.
     pub fn heading(&self, comment: Option<Row>) -> Result<Heading> {
         let names = |row: &Row| Vec::from_iter(row.cells.iter().take(row.width()).map(String::from));
         let is_data = |row: &Row| row.has_data() && (self.fits(row) || row.cells.iter().all(number::is_datum));

@@ -2,8 +2,8 @@
 
 use serde_json::Value;
 
+use super::column::{Column, Selection};
 use super::json::{self, shorten};
-use super::samples::{Column, Selection};
 use crate::error::{Error, Result};
 
 pub fn times(text: &str, selection: &Selection) -> Result<Vec<f64>> {
@@ -39,7 +39,7 @@ fn command(result: &Value) -> &str {
     result["command"].as_str().unwrap_or_default()
 }
 
-/// By its number, by its text, or by a part of its text that no other has.
+/// Picks a command by its number, by its text, or by a part of its text that no other has.
 fn pick(results: &[Value], wanted: Option<Column>) -> Result<&Value> {
     let with =
         |holds: &dyn Fn(&str) -> bool| results.iter().filter(|result| holds(command(result))).collect::<Vec<_>>();

@@ -19,7 +19,7 @@ pub fn parse(text: &str) -> Result<Value> {
     read::<true>(text, "keep one of them")
 }
 
-/// `remedy` is for what the visitor refuses.
+/// Parses `text`. `remedy` ends the error for a repeated key or a list that is too long.
 fn read<const KEEP: bool>(text: &str, remedy: &str) -> Result<Value> {
     serde_json::from_str(text).map(|Strict::<KEEP>(value)| value).map_err(|error| {
         let strict = "write strict JSON, with straight double quotes, no comments and no trailing commas";
@@ -37,7 +37,7 @@ pub fn footprint(text: &str) -> f64 {
     (text.bytes().map(values).sum::<usize>() * size_of::<Value>()) as f64
 }
 
-/// Rather than a table, whose title may be in brackets.
+/// Whether `text` is JSON rather than a table, whose title may be in brackets.
 pub fn is_json(text: &str) -> bool {
     let text = text.trim();
     text.starts_with('{') || (text.starts_with('[') && (text.ends_with(']') || text[1..].trim_start().starts_with('{')))

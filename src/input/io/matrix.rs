@@ -19,7 +19,7 @@ use crate::warning::{Warning, WarningCode};
 /// A matrix whose size is known. The entries of a `.npy` file are read only when they are asked for.
 pub struct Source {
     pub path: PathBuf,
-    /// One number for a vector.
+    /// The length of each side. A vector has one.
     pub shape: Vec<usize>,
     pub warnings: Vec<Warning>,
     entries: Entries,

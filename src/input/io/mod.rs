@@ -26,7 +26,7 @@ pub use self::tables::Tables;
 use crate::error::{Error, Result};
 
 pub const MEGABYTE: u64 = 1 << 20;
-/// Of a table, and of a list in JSON.
+/// The most rows of a table, and the most items of a list in JSON.
 pub const MAX_ROWS: usize = 10_000_000;
 pub const MAX_TABLE_BYTES: u64 = 1024 * MEGABYTE;
 

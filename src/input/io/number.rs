@@ -74,7 +74,7 @@ pub fn is_whole(cell: &str) -> bool {
     !cell.is_empty() && cell.bytes().all(|byte| byte.is_ascii_digit())
 }
 
-/// Whether there are at `least` so many `cells`, and they count from 0 or 1, as the labels of runs do.
+/// Whether there are `least` or more `cells`, and they count from 0 or 1, as the labels of runs do.
 pub fn count_up<'a>(cells: impl Iterator<Item = &'a str>, least: usize) -> bool {
     let numbers: Vec<Option<u64>> = cells.map(|cell| cell.trim().parse().ok()).collect();
     numbers.len() >= least && [0, 1].into_iter().any(|first| numbers.iter().zip(first..).all(|(&a, b)| a == Some(b)))
@@ -100,7 +100,7 @@ pub fn is_datum(cell: &str) -> bool {
         || MISSING.iter().any(|word| cell.eq_ignore_ascii_case(word))
 }
 
-/// These begin like a comment.
+/// Whether `text` is a spreadsheet's error, such as `#N/A`, which begins like a comment.
 pub fn is_spreadsheet_error(text: &str) -> bool {
     ["#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!"].iter().any(|error| text.starts_with(error))
 }

@@ -6,12 +6,12 @@ use super::number;
 #[derive(Debug, Clone)]
 pub struct Row {
     pub cells: csv::StringRecord,
-    /// In the text.
+    /// The byte of the text at which the row begins.
     pub offset: usize,
 }
 
 impl Row {
-    /// Without the empty cells at its end.
+    /// The number of cells, without the empty ones at the end.
     pub fn width(&self) -> usize {
         self.cells.len() - self.cells.iter().rev().take_while(|cell| cell.is_empty()).count()
     }

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use super::Tables;
 use super::ambiguity::{self, Summaries};
-pub use super::column::Column;
+pub use super::column::{Column, Selection};
 use super::column::{is_unit, same_name};
 use super::json::shorten;
 pub use super::number::Decimal;
@@ -15,20 +15,10 @@ use super::table::Table;
 use crate::error::{Error, Result};
 use crate::warning::{Warning, WarningCode};
 
-/// Which cells of a table are the samples.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Hash)]
-pub struct Selection {
-    pub column: Option<Column>,
-    /// Only rows that have each of these values.
-    pub filters: Vec<(Column, String)>,
-    /// Rows with one value there are a group.
-    pub group: Option<Column>,
-    pub decimal: Option<Decimal>,
-}
-
+/// The times that were read from a file, and what was skipped in it.
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Samples {
-    /// At least one, and each finite and not negative.
+    /// There is at least one time, and each is finite and not negative.
     pub times: Vec<f64>,
     /// The number of each time's group, if they are in groups.
     pub groups: Vec<u32>,
@@ -46,7 +36,7 @@ impl Samples {
         groups
     }
 
-    /// Of what was skipped in the file at `path`.
+    /// The warnings of what was skipped in the file at `path`.
     pub fn warnings(&self, path: &Path) -> Vec<Warning> {
         let skipped = [
             (WarningCode::EmptyCells, "empty cells were skipped", self.empty_cells),

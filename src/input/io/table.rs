@@ -7,14 +7,14 @@ use super::number::{self, Decimal};
 use super::row::{Row, rows, without_comments};
 use crate::error::{Error, Result, suggest};
 
-/// The layout is judged from so many rows.
+/// The number of rows that the layout is judged from.
 const HEAD: usize = 200;
 
 pub struct Table {
-    /// With `\n` after every line, and comments blanked.
+    /// The text, with `\n` after every line and with comments blanked.
     text: String,
     separator: Separator,
-    /// Empty if there is no header.
+    /// The names of the columns, which are empty if there is no header.
     names: Vec<String>,
     /// The first rows of data.
     head: Vec<Row>,
@@ -72,7 +72,7 @@ impl Table {
         }
     }
 
-    /// Empty if there is no header.
+    /// The names of the columns, which are empty if there is no header.
     pub fn names(&self) -> &[String] {
         &self.names
     }
@@ -93,7 +93,7 @@ impl Table {
         (0..self.width).filter(move |&i| self.width == 1 || (!is_index(i) && is_numeric(i)))
     }
 
-    /// Those of a column in the first rows that are not empty.
+    /// The cells of a column in the first rows, apart from empty ones.
     pub fn first_cells(&self, index: usize) -> impl Iterator<Item = &str> + Clone {
         self.head.iter().filter_map(move |row| row.cells.get(index)).filter(|cell| !cell.is_empty())
     }
@@ -115,7 +115,7 @@ impl Table {
         self.text[..self.head.first()?.offset].lines().rfind(|line| !line.is_empty())
     }
 
-    /// No fewer than there are, and within the limit.
+    /// An upper bound on the number of rows. A table that is past the limit is refused.
     pub fn count_rows(&self) -> Result<usize> {
         super::count_rows(self.head.first().map_or("", |row| &self.text[row.offset..]).lines())
     }
@@ -138,7 +138,7 @@ impl Table {
         })
     }
 
-    /// The same, each with its line.
+    /// The rows of data, each with the number of its line.
     pub fn numbered_rows(&self) -> impl Iterator<Item = Result<(u32, Row)>> {
         let (mut line, mut counted) = (1, 0);
         self.rows().map(move |row| {

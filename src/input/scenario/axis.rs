@@ -6,13 +6,16 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use super::expand::Expansion;
-use super::node::Node;
+use super::format::{Node, Type, check, join};
+use super::keys::SWEEP;
 use super::notation;
 use crate::error::{Error, Result};
+use crate::numerics::sort::sort_by;
 
 /// The key whose values are labelled sets of other keys.
 const CASE: &str = "case";
 
+/// A varied key and its values.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Axis {
     pub key: String,
@@ -23,15 +26,17 @@ pub struct Axis {
     pub files: Vec<PathBuf>,
     /// Each value as the user wrote it, or each case's name.
     pub labels: Vec<Value>,
-    /// The same expanded, or each case's keys.
+    /// Each value with its short forms expanded, or each case's keys.
     pub values: Vec<Value>,
     /// The range or list that it was given as, if that says the same in any directory.
     text: Option<String>,
 }
 
 impl Axis {
-    /// `node` holds the values of `key`.
-    pub fn read(key: &str, node: &Node<'_>, directory: &Path, origin: Option<String>) -> Result<Self> {
+    /// The axis on which `key` takes the `given` values. Paths in them start from `directory`.
+    pub fn read(key: &str, given: &Value, directory: &Path, origin: Option<String>) -> Result<Self> {
+        let place = join("sweep", key);
+        check(SWEEP.child(key).unwrap_or(Type::Any), &Node::new(&place, given))?;
         let mut expansion = Expansion::default();
         let mut expanded = |key: &str, value: &Value| {
             if super::document::is_within(key, "sweep") {
@@ -41,29 +46,26 @@ impl Axis {
             expansion.expand(key, &mut value, directory).map(|()| value)
         };
         let (mut labels, mut values) = (Vec::new(), Vec::new());
-        if key == CASE {
-            for (label, case) in node.entries()? {
-                let settings = case
-                    .entries()?
-                    .map(|(key, node)| Ok((key.into(), expanded(key, node.value).map_err(|e| e.at(&case.key))?)));
+        if let Value::Object(cases) = given {
+            for (label, case) in cases {
+                let settings = case.as_object().into_iter().flatten().map(|(key, value)| {
+                    Ok((key.clone(), expanded(key, value).map_err(|error| error.at(join(&place, label)))?))
+                });
                 values.push(settings.collect::<Result<Map<_, _>>>()?.into());
-                labels.push(label.into());
+                labels.push(label.as_str().into());
             }
         } else {
-            labels = match node.value {
-                Value::Array(values) => values.clone(),
-                Value::String(text) => notation::values(text).map_err(|error| error.at(&node.key))?,
-                _ => return Err(node.expected("a list, or a range such as \"3..20\" or \"0.1..2:0.1\"")),
+            labels = match given.as_str() {
+                Some(text) => notation::values(text).map_err(|error| error.at(&place))?,
+                None => given.as_array().cloned().unwrap_or_default(),
             };
-            values = labels
-                .iter()
-                .map(|label| expanded(key, label).map_err(|error| error.at("sweep")))
-                .collect::<Result<_>>()?;
+            let all = labels.iter().map(|label| expanded(key, label).map_err(|error| error.at("sweep")));
+            values = all.collect::<Result<_>>()?;
         }
         if labels.is_empty() {
-            return Err(Error::input("has no values; give at least one").at(&node.key));
+            return Err(Error::input("has no values; give at least one").at(place));
         }
-        let text = node.value.as_str().filter(|_| labels == values).map(String::from);
+        let text = given.as_str().filter(|_| labels == values).map(String::from);
         Ok(Self { key: key.into(), origin, files: expansion.files, labels, values, text })
     }
 
@@ -83,12 +85,12 @@ impl Axis {
     pub fn keys(&self) -> Vec<&str> {
         let distinct = if self.key == CASE { self.values.len() } else { 1 };
         let mut keys: Vec<&str> = (0..distinct).flat_map(|index| self.settings(index)).map(|(key, _)| key).collect();
-        keys.sort_unstable();
+        sort_by(&mut keys, Ord::cmp);
         keys.dedup();
         keys
     }
 
-    /// As a scenario's `sweep` would hold it.
+    /// The values as a scenario's `sweep` would hold them.
     pub fn to_json(&self) -> Value {
         match &self.text {
             Some(text) => text.as_str().into(),

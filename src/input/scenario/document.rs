@@ -1,10 +1,15 @@
-//! Changing a scenario's JSON by dotted key.
+//! Reads and changes a scenario's JSON by dotted key, before it is parsed.
 
 use serde_json::{Map, Value, json};
 
-use super::expect::ENTRY_KEYS;
-use super::experiment::ARRIVAL_KEYS;
+use super::expect::EntryKeys;
+use super::format::{Declared, Type, join};
+use super::keys::Keys;
 use crate::error::{Error, Result};
+use crate::input::io::trace::Format;
+
+/// The most names that a dotted key may have.
+const MAX_PARTS: usize = 64;
 
 /// Whether `key` is `outer`, or lies inside it.
 pub fn is_within(key: &str, outer: &str) -> bool {
@@ -13,21 +18,26 @@ pub fn is_within(key: &str, outer: &str) -> bool {
 
 /// The keys that say the same thing as `key` in another way, and so give way to it.
 pub fn rivals(key: &str) -> Vec<String> {
-    let top = key.split('.').next().unwrap_or(key);
-    let mut rivals: Vec<String> = match key.rsplit_once('.') {
-        Some(("run", "jobs")) => vec!["run.precision".into(), "run.max_jobs".into()],
-        Some(("run", "precision" | "max_jobs")) => vec!["run.jobs".into()],
-        Some((outer, "rate")) if !outer.ends_with("where") => vec![format!("{outer}.mean")],
-        Some((outer, "mean")) if !outer.ends_with("where") => vec![format!("{outer}.rate")],
-        None if key == "code" => vec!["k".into()],
-        None if key == "machine" => vec!["service".into()],
-        None if key == "service" => vec!["machine".into()],
-        _ => Vec::new(),
-    };
-    if ARRIVAL_KEYS.contains(&top) {
-        rivals.extend(ARRIVAL_KEYS.into_iter().filter(|&other| other != top).map(String::from));
+    let (mut rivals, mut outer) = (Vec::new(), String::new());
+    for name in key.split('.').take(MAX_PARTS) {
+        let place = join(&outer, name);
+        for sibling in Keys::TYPE.at(&outer).map(Type::keys).unwrap_or_default() {
+            let alternatives = if sibling.is_alternative { sibling.excludes } else { &[] };
+            let names = match sibling.name == name {
+                true if place == key => [alternatives, sibling.overrides].concat(),
+                true => alternatives.to_vec(),
+                false => Vec::from_iter(alternatives.contains(&name).then_some(sibling.name)),
+            };
+            rivals.extend(names.into_iter().map(|name| join(&outer, name)));
+        }
+        outer = place;
     }
     rivals
+}
+
+/// Whether `key` is `arrival_rate`, one of its rivals, or a part of one.
+pub fn is_of_arrivals(key: &str) -> bool {
+    displaces("arrival_rate", key)
 }
 
 /// Whether setting `key` undoes what was set at `other`.
@@ -63,7 +73,7 @@ fn remove(document: &mut Value, key: &str) {
 /// The names that lead to a key. Those of the entries of `expect` have dots of their own.
 fn parts(key: &str) -> Vec<&str> {
     match key.strip_prefix("expect.").map(|rest| (rest, rest.rsplit_once('.'))) {
-        Some((_, Some((entry, part)))) if ENTRY_KEYS.contains(&part) => vec!["expect", entry, part],
+        Some((_, Some((entry, part)))) if EntryKeys::TYPE.child(part).is_some() => vec!["expect", entry, part],
         Some((entry, _)) => vec!["expect", entry],
         None => key.split('.').collect(),
     }
@@ -71,7 +81,6 @@ fn parts(key: &str) -> Vec<&str> {
 
 /// Sets a key, and removes its rivals. A number in the key picks from a list, from 0.
 pub fn set(document: &mut Value, key: &str, value: Value) -> Result<()> {
-    const MAX_PARTS: usize = 64;
     if key.split('.').any(str::is_empty) || key.split('.').count() > MAX_PARTS {
         return Err(Error::input(format!("`{key}` is no key; write it like `r` or `service.shift`")));
     }
@@ -100,4 +109,18 @@ pub fn set(document: &mut Value, key: &str, value: Value) -> Result<()> {
     }
     *place = value;
     Ok(())
+}
+
+/// The kind of policy for a scenario that names none. The jobs of an SWF trace need all their servers at once.
+pub fn default_policy(document: &Value) -> &'static str {
+    let trace = &document["trace"];
+    let is_named_swf = || trace["file"].as_str().map(Format::of_path) == Some(Format::Swf);
+    if trace.get("format").map_or_else(is_named_swf, |format| format == "swf") { "gang" } else { "fcfs" }
+}
+
+/// Gives the `kind` to a scenario that has no policy, or that has only set options of one.
+pub fn fill_policy(document: &mut Value, kind: &str) {
+    if document.get("policy").is_none_or(|policy| policy.get("kind") == Some(&Value::Null)) {
+        document["policy"]["kind"] = kind.into();
+    }
 }

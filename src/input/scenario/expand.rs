@@ -6,9 +6,8 @@ use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 
-use super::code::expand_shape;
-use super::distribution::is_kind;
-use super::node::join;
+use super::format::{Declared, ShortForm, Type, join};
+use super::keys::Keys;
 use super::notation;
 use crate::error::{Error, Result};
 use crate::input::io::{self, json};
@@ -16,50 +15,7 @@ use crate::input::io::{self, json};
 pub const MAX_BYTES: u64 = 64 * io::MEGABYTE;
 const MAX_DEPTH: usize = 16;
 
-/// What stands at a key.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-enum Role {
-    Scenario,
-    /// An object that a bare `kind` can stand for.
-    Kind,
-    Shape,
-    Machine,
-    Overhead,
-    Classes,
-    Class,
-    Trace,
-    Failures,
-    Distribution,
-    Components,
-    Component,
-    Path,
-    Other,
-}
-
-impl Role {
-    fn child(self, name: &str) -> Self {
-        match (self, name) {
-            (Self::Scenario, "policy" | "code" | "serving") => Self::Kind,
-            (Self::Scenario, "shape") => Self::Shape,
-            (Self::Scenario, "machine") => Self::Machine,
-            (Self::Scenario, "overhead") => Self::Overhead,
-            (Self::Overhead, "task" | "cancel" | "decode") => Self::Distribution,
-            (Self::Scenario, "classes") => Self::Classes,
-            (Self::Classes, _) => Self::Class,
-            (Self::Scenario, "trace") => Self::Trace,
-            (Self::Scenario, "service" | "interarrival" | "job_size" | "speeds") => Self::Distribution,
-            (Self::Scenario, "failures") => Self::Failures,
-            (Self::Failures, "up" | "down") => Self::Distribution,
-            (Self::Failures, "trace") => Self::Path,
-            (Self::Class, "service") | (Self::Component, "distribution") => Self::Distribution,
-            (Self::Distribution, "components") => Self::Components,
-            (Self::Distribution | Self::Trace, "file") => Self::Path,
-            (Self::Components, _) => Self::Component,
-            _ => Self::Other,
-        }
-    }
-}
-
+/// Expands values, and notes the files that they name.
 #[derive(Default)]
 pub struct Expansion {
     /// Each key that a model filled, with the model's path.
@@ -72,20 +28,12 @@ pub struct Expansion {
 impl Expansion {
     /// Expands the `value` at a dotted `key`, or the whole scenario if that is empty. Paths start from `directory`.
     pub fn expand(&mut self, key: &str, value: &mut Value, directory: &Path) -> Result<()> {
-        let role = key.split_terminator('.').fold(Role::Scenario, Role::child);
-        self.visit(role, key, value, directory, (0, 0))
+        Keys::TYPE.at(key).map_or(Ok(()), |ty| self.visit(ty, key, value, directory, (0, 0)))
     }
 
     /// `depth` counts the mixtures and the files around `value`.
-    fn visit(
-        &mut self,
-        role: Role,
-        key: &str,
-        value: &mut Value,
-        directory: &Path,
-        depth: (usize, usize),
-    ) -> Result<()> {
-        let (mixtures, files) = (depth.0 + usize::from(role == Role::Components), depth.1);
+    fn visit(&mut self, ty: Type, key: &str, value: &mut Value, directory: &Path, depth: (usize, usize)) -> Result<()> {
+        let (mixtures, files) = (depth.0 + usize::from(key.ends_with(".components")), depth.1);
         if mixtures.max(files) > MAX_DEPTH {
             let message = format!(
                 "mixtures or files are nested past the limit of {MAX_DEPTH}; flatten them, and let no model name itself"
@@ -93,40 +41,42 @@ impl Expansion {
             return Err(Error::input(message).at(key.split('.').next().unwrap_or(key)));
         }
         let here = |error: Error| error.at(key);
-        match (role, &*value) {
-            (Role::Other, _) => return Ok(()),
-            (Role::Path, Value::String(path)) => {
+        match (ty, &*value) {
+            (Type::Any | Type::List(Type::Number(..), ..), _) => return Ok(()),
+            (Type::Either(types, _), _) => {
+                return types.iter().try_for_each(|ty| self.visit(*ty, key, value, directory, depth));
+            }
+            (Type::Path, Value::String(path)) => {
                 let path = directory.join(path);
                 // A file that is missing is reported when it is read.
                 let path = path.canonicalize().or_else(|_| std::path::absolute(&path)).unwrap_or(path);
                 *value = path.to_string_lossy().into();
                 self.files.push(path);
             }
-            (Role::Distribution, Value::Number(constant)) => {
+            (Type::Short(ShortForm::Distribution, _), Value::Number(constant)) => {
                 *value = json!({"kind": "deterministic", "value": constant})
             }
-            (Role::Trace, Value::String(path)) => *value = json!({"file": path}),
-            (Role::Kind, Value::String(text)) => *value = notation::object(text).map_err(here)?,
-            (Role::Shape, Value::String(_) | Value::Number(_)) => {
-                *value = expand_shape(&json::plain(value)).map_err(here)?
+            (Type::Short(ShortForm::Trace, _), Value::String(path)) => *value = json!({"file": path}),
+            (Type::Kinds(_), Value::String(text)) => *value = notation::object(text).map_err(here)?,
+            (Type::Short(ShortForm::Shape, _), Value::String(_) | Value::Number(_)) => {
+                *value = notation::shape(&json::plain(value)).map_err(here)?
             }
-            (Role::Distribution, Value::String(text))
-                if notation::has_options(text) || is_kind(text.split(':').next().unwrap_or(text)) =>
-            {
+            (Type::Short(ShortForm::Distribution, object), Value::String(text)) if names_a_kind(text, object()) => {
                 *value = notation::object(text).map_err(here)?;
             }
-            (Role::Distribution | Role::Machine, Value::String(path)) => {
+            (Type::Short(form @ (ShortForm::Distribution | ShortForm::Machine), _), Value::String(path)) => {
                 let path = directory.join(path);
-                *value = self.read_model(&path, role).map_err(here)?;
+                *value = self.read_model(&path, form).map_err(here)?;
                 self.files.push(path.clone());
                 self.models.push((key.into(), path.display().to_string()));
-                return self.visit(role, key, value, path.parent().unwrap_or(directory), (mixtures, files + 1));
+                return self.visit(ty, key, value, path.parent().unwrap_or(directory), (mixtures, files + 1));
             }
             _ => {}
         }
 
-        let mut visit =
-            |name: &str, child| self.visit(role.child(name), &join(key, name), child, directory, (mixtures, files));
+        let mut visit = |name: &str, child| {
+            ty.child(name).map_or(Ok(()), |ty| self.visit(ty, &join(key, name), child, directory, (mixtures, files)))
+        };
         match value {
             Value::Object(entries) => entries.iter_mut().try_for_each(|(name, child)| visit(name, child)),
             Value::Array(items) => items.iter_mut().enumerate().try_for_each(|(i, child)| visit(&i.to_string(), child)),
@@ -134,7 +84,7 @@ impl Expansion {
         }
     }
 
-    fn read_model(&mut self, path: &Path, role: Role) -> Result<Value> {
+    fn read_model(&mut self, path: &Path, form: ShortForm) -> Result<Value> {
         let text = io::read_file(path, MAX_BYTES)?;
         // Each file counts for a page at least, so that small models that name one another cannot multiply.
         self.bytes += text.len().max(4096) as u64;
@@ -143,9 +93,15 @@ impl Expansion {
         }
         let not_a_model = |error| match text.trim_start().starts_with('{') {
             true => error,
-            false if role == Role::Machine => Error::input("is not a JSON model; make one with `kofn calibrate`"),
+            false if form == ShortForm::Machine => Error::input("is not a JSON model; make one with `kofn calibrate`"),
             false => Error::input("is not a JSON model; for a table of times, write empirical:file=PATH,column=NAME"),
         };
         json::parse(&text).map_err(|error| not_a_model(error).at(path.display()))
     }
+}
+
+/// Whether `text` is the short form of an object of the type `ty`, and not a path.
+fn names_a_kind(text: &str, ty: Type) -> bool {
+    let name = text.split(':').next().unwrap_or(text);
+    notation::has_options(text) || matches!(ty, Type::Kinds(kinds) if kinds.names().iter().any(|kind| kind == name))
 }

@@ -2,36 +2,57 @@
 
 use serde_json::Value;
 
-use super::node::Node;
+use super::format::{
+    self, Declared, Key, NON_NEGATIVE, Node, Presence, SHARE, Type, declare, join, missing, out_of_range,
+};
 use crate::error::{Error, Result, suggest};
 use crate::model::metric::{Metric, Statistic};
 use crate::model::system::System;
 
-pub const ENTRY_KEYS: [&str; 5] = ["value", "tolerance", "min", "max", "source"];
-const STATUSES: [(&str, &str); 3] = [("ok", "ok"), ("imprecise", "imprecise"), ("unstable", "unstable")];
+pub const EXPECT: Type = Type::Map(
+    &[Key::new("status", Type::Choice(&STATUSES), "the status of the run", Presence::Optional)],
+    &Type::Either(&[EntryKeys::TYPE], r#"like {"value": 2.5, "tolerance": 0.01}, or {"min": 2, "max": 3}"#),
+    0,
+);
+const STATUSES: [&str; 3] = ["ok", "imprecise", "unstable"];
 /// The keys of a report that hold a plain number.
 const NUMBERS: [&str; 7] =
     ["adapt.r", "estimate.t_hat", "estimate.c_hat", "arrival_rate", "jobs", "replications", "warmup"];
 
+declare! {
+    /// The bounds on one number of the report.
+    struct EntryKeys {
+        value: Value = Value::Null => Type::Either(&[NON_NEGATIVE, Type::Null], "a number, or null"),
+            "the expected value, or null until `--update` records it";
+        tolerance: Option<f64> => SHARE, "the share by which `value` may be off";
+        min: Option<f64>, "the least value that passes", excludes(&["value", "tolerance"]);
+        max: Option<f64>, "the greatest value that passes", excludes(&["value", "tolerance"]);
+        source: Option<String>, "where the value comes from";
+    }
+}
+
+/// One entry of `expect`.
 #[derive(Debug, Clone)]
 pub struct Expectation {
     pub key: String,
     pub subject: Subject,
     pub expected: Expected,
-    /// As it was written.
+    /// The entry as it was written.
     pub json: Value,
 }
 
+/// What an expectation is about.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Subject {
     Status,
     Metric(Metric),
-    /// Of the class that the expectation's key names.
+    /// A metric of the class that the expectation's key names.
     OfClass(Metric),
-    /// At the expectation's key.
+    /// The plain number at the expectation's key.
     Number,
 }
 
+/// The values that meet an expectation.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Expected {
     Status(&'static str),
@@ -67,7 +88,7 @@ impl Expectation {
         }
     }
 
-    /// Of all jobs, or of a class.
+    /// The metric that it is about, whether of all jobs or of a class.
     pub fn any_metric(&self) -> Option<Metric> {
         if let Subject::Metric(metric) | Subject::OfClass(metric) = self.subject { Some(metric) } else { None }
     }
@@ -100,7 +121,7 @@ impl Expectation {
     }
 }
 
-/// What a scenario has, of the things that some metrics need.
+/// Whether a run is of batches or of a trace, which some metrics need.
 #[derive(Clone, Copy)]
 pub struct Scope {
     pub batch: bool,
@@ -119,10 +140,12 @@ impl Scope {
     }
 }
 
-pub fn read(node: &Node<'_>, scope: Scope) -> Result<Vec<Expectation>> {
-    let is_unstable = node.value["status"] == "unstable";
-    let entry = |(key, node): (&str, Node<'_>)| {
-        let refuse = |problem: &str| Err(Error::input(problem).at(&node.key));
+/// The entries of a scenario's `expect`, which has been checked against [`EXPECT`].
+pub fn build(expect: &Value, scope: Scope) -> Result<Vec<Expectation>> {
+    let is_unstable = expect["status"] == "unstable";
+    let entry = |(key, json): (&String, &Value)| {
+        let (key, place) = (key.as_str(), join("expect", key));
+        let refuse = |problem: &str| Err(Error::input(problem).at(&place));
         let of_class = Metric::of_class(key).map(|(_, metric)| metric);
         let metric = of_class.or_else(|| Metric::parse(key.strip_suffix(".value").unwrap_or(key)));
         if let Some(needed) = metric.and_then(|metric| scope.lacks(metric)) {
@@ -150,34 +173,25 @@ pub fn read(node: &Node<'_>, scope: Scope) -> Result<Vec<Expectation>> {
                 ));
             }
         };
-        let expected =
-            if subject == Subject::Status { Expected::Status(node.choice(&STATUSES)?) } else { range(&node)? };
-        Ok(Expectation { key: key.into(), subject, expected, json: node.value.clone() })
+        let expected = match STATUSES.into_iter().find(|status| json == status) {
+            Some(status) => Expected::Status(status),
+            None => range(EntryKeys::read(&Node::new(&place, json)), &place)?,
+        };
+        Ok(Expectation { key: key.into(), subject, expected, json: json.clone() })
     };
-    node.entries()?.map(entry).collect()
+    expect.as_object().into_iter().flatten().map(entry).collect()
 }
 
-fn range(node: &Node<'_>) -> Result<Expected> {
-    if !node.value.is_object() {
-        return Err(node.expected(r#"like {"value": 2.5, "tolerance": 0.01}, or {"min": 2, "max": 3}"#));
+fn range(EntryKeys { value, tolerance, min, max, source }: EntryKeys, key: &str) -> Result<Expected> {
+    let (least, greatest) = (min.unwrap_or(f64::NEG_INFINITY), max.unwrap_or(f64::INFINITY));
+    match (tolerance, value.as_f64()) {
+        _ if greatest < least => Err(out_of_range(join(key, "max"), greatest, "at least `min`")),
+        _ if min.or(max).is_some() => Ok(Expected::Between { min: least, max: greatest }),
+        (None, _) => {
+            let wanted = "the share by which `value` may be off, such as 0.01; or `min` and `max`";
+            Err(missing(join(key, "tolerance"), wanted))
+        }
+        (_, None) if source.is_some() => Err(missing(join(key, "value"), "the number that the source has")),
+        (Some(tolerance), value) => Ok(Expected::Near { value, tolerance }),
     }
-    let entry = node.object(&ENTRY_KEYS)?;
-    entry.exclusive(&["value", "tolerance"], &["min", "max"])?;
-    let source = entry.optional("source", |node| node.text())?;
-    let min = entry.optional("min", |node| node.number())?;
-    let at_least_min = |max: Node<'_>| max.number_where(|max| min.is_none_or(|min| min <= max), "at least `min`");
-    let max = entry.optional("max", at_least_min)?;
-    if min.is_some() || max.is_some() {
-        return Ok(Expected::Between { min: min.unwrap_or(f64::NEG_INFINITY), max: max.unwrap_or(f64::INFINITY) });
-    }
-    let tolerance =
-        entry.require("tolerance", "the share by which `value` may be off, such as 0.01; or `min` and `max`")?;
-    let tolerance =
-        tolerance.number_where(|share| (0.0..=1.0).contains(&share), "a share from 0 to 1, such as 0.01 for 1%")?;
-    let value =
-        entry.get("value").filter(|value| !value.value.is_null()).map(|value| value.non_negative()).transpose()?;
-    if value.is_none() && source.is_some() {
-        return Err(entry.missing("value", "the number that the source has"));
-    }
-    Ok(Expected::Near { value, tolerance })
 }

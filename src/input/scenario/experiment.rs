@@ -1,139 +1,78 @@
-//! One system and how to run it, read from a scenario's JSON.
+//! One system and how to run it, built from a scenario's JSON.
 
-use serde_json::{Map, Value, json};
+use serde_json::{Map, Value};
 
+use super::conflicts::Facts;
 use super::distribution::Reader;
 use super::expect::{self, Expectation, Scope};
-use super::job::JobSpec;
-use super::node::{Node, Object, join};
-use super::population::{MAX_SERVERS, Population};
-use super::settings::{self, RUN_KEYS};
+use super::format::{self, Declared, FORMAT_VERSION, missing};
+use super::job::{Built, JobSpec};
+use super::keys::{Keys, OptimizeKeys, TraceKeys};
 use super::sources::Sources;
-use super::{conditions, policy, trace};
+use super::{adapt, failures, policy, population, settings, trace};
 use crate::error::{Error, Result};
+use crate::input::io::trace::Format;
 use crate::model::code::Scheme;
 use crate::model::system::{Arrivals, System};
 use crate::simulator::engine::{Saturations, Settings};
 use crate::warning::Warning;
 
-/// Of scenarios and of results.
-pub const FORMAT_VERSION: u64 = 1;
-
-pub const KEYS: [&str; 32] = [
-    "n",
-    "r_f",
-    "r",
-    "k",
-    "arrival_rate",
-    "load",
-    "interarrival",
-    "trace",
-    "service",
-    "job_size",
-    "classes",
-    "code",
-    "shape",
-    "machine",
-    "network",
-    "overhead",
-    "split",
-    "cancel",
-    "speeds",
-    "hedge",
-    "deadline",
-    "failures",
-    "serving",
-    "policy",
-    "adapt",
-    "run",
-    "sweep",
-    "optimize",
-    "expect",
-    "version",
-    "description",
-    "$schema",
-];
-pub const ARRIVAL_KEYS: [&str; 3] = ["arrival_rate", "load", "interarrival"];
-
+/// One point of a scenario: a valid system, its arrivals, and how to run it.
 #[derive(Debug, Clone)]
 pub struct Experiment {
     pub system: System,
-    /// What `system` is made from, and the code for its r.
+    /// What `system` is made from.
     pub job: JobSpec,
+    /// The code for the system's r.
     pub scheme: Option<Scheme>,
     pub arrivals: Arrivals,
     pub settings: Settings,
     pub expect: Vec<Expectation>,
     /// The greatest r that `optimize` may choose.
     pub r_max: Option<usize>,
-    /// The greatest mean cost that it may choose.
+    /// The greatest mean cost that `optimize` may choose.
     pub budget: Option<f64>,
     pub warnings: Vec<Warning>,
     pub saturations: Saturations,
 }
 
 impl Experiment {
-    /// The `document` is one that a scenario has settled.
+    /// Parses a `document` that a scenario has settled, and builds its system.
     pub fn read(document: &Value, sources: &Sources) -> Result<Self> {
-        check_version(&Node::root(document))?;
-        if let Some(key) = RUN_KEYS.into_iter().find(|key| document.get(key).is_some()) {
-            return Err(Error::input(format!("unknown key; did you mean `run.{key}`?")).at(key));
-        }
-        let top = Node::root(document).object(&KEYS)?;
-        top.optional("description", |node| node.text())?;
-        top.optional("$schema", |node| node.text())?;
+        let keys: &Keys = &format::parse("", document)?;
+        let scope = Scope { batch: keys.run.batch.is_some(), trace: keys.trace.is_some() };
+        let expect = expect::build(&keys.expect, scope)?;
+        let settings = keys.run.settings(&expect, scope)?;
 
-        let mut reader = Reader::new(sources);
-        let discipline = policy::read(top.require("policy", "which task starts where, and when")?)?;
-        let nothing = json!({});
-        let section = |key: &str| top.get(key).unwrap_or(Node { key: key.into(), value: &nothing });
-        let scope = Scope { batch: document["run"].get("batch").is_some(), trace: top.get("trace").is_some() };
-        let expect = expect::read(&section("expect"), scope)?;
-        let settings = settings::read(&section("run"), &expect, scope)?;
-        let optimize = section("optimize").object(&["r_max", "budget"])?;
-        let r_max = optimize.optional("r_max", |node| node.count(1..=MAX_SERVERS))?.map(|r_max| r_max as usize);
-        let budget = optimize.optional("budget", |node| node.non_negative())?;
-        let arrivals = arrivals(&top, &mut reader);
-        reader.conditions = conditions::read(&top, scope.batch || scope.trace, &mut reader)?;
-        let Population { mut system, job, scheme, warnings } = Population::read(&top, &discipline, &mut reader)?;
-        let arrivals = arrivals?;
-        conditions::check(&system)?;
-        super::failures::check_clock(&system)?;
-        let final_r = policy::final_r(&system, &arrivals).filter(|_| !scope.batch && !scope.trace);
-        system.adapt.iter_mut().for_each(|adapt| adapt.final_r = final_r);
-        if system.conditions.serving.is_some() && (scope.batch || arrivals.never_meet()) {
-            let message =
-                "needs a steady stream of queries to fill its groups; give a rate above 0, and no `run.batch`";
-            return Err(Error::out_of_range(message).at("serving"));
+        let reader = &mut Reader { sources, warnings: Vec::new() };
+        let arrivals = arrivals(keys, reader);
+        let job = JobSpec::new(keys, reader)?;
+        let facts = Facts { document, keys, job: &job, system: None };
+        facts.refuse_conflicts()?;
+        require_product(keys)?;
+        let mut built = match &keys.trace {
+            Some(trace) => trace::build(trace, &job, keys, reader)?,
+            None => population::build(&job, keys, reader)?,
+        };
+        keys.adapt.iter().try_for_each(|adapt| adapt::apply(adapt, &job, &mut built))?;
+        let (Built { mut system, scheme, warnings }, arrivals) = (built, arrivals?);
+        Facts { system: Some(&system), ..facts }.refuse_conflicts()?;
+
+        if keys.hedge.is_some_and(|hedge| hedge.first > system.r) && system.mix.is_none() {
+            return Err(Error::out_of_range("is above r; lower it, or raise r").at("hedge.first"));
         }
+        failures::check_progress(&system)?;
+        failures::check_clock(&system)?;
         expect.iter().try_for_each(|entry| entry.check_against(&system))?;
-        if system.adapt.is_some() && arrivals.never_meet() {
-            let message = "has nothing to learn from, as at a rate of 0 each job is alone; give a small rate instead";
-            return Err(Error::out_of_range(message).at("adapt"));
-        }
-        if settings.batch > Some(1) && arrivals.never_meet() {
-            let message =
-                "needs jobs that meet, which at a rate of 0 they never do; for all at once, give `interarrival`: 0";
-            return Err(Error::out_of_range(message).at("run.batch"));
-        }
-        Ok(Self {
-            system,
-            job,
-            scheme,
-            arrivals,
-            settings,
-            expect,
-            r_max,
-            budget,
-            warnings,
-            saturations: Saturations::default(),
-        })
+        let final_r = adapt::final_r(&system, &arrivals).filter(|_| !scope.batch && !scope.trace);
+        system.adapt.iter_mut().for_each(|adapt| adapt.final_r = final_r);
+        let (OptimizeKeys { r_max, budget }, saturations) = (keys.optimize, Saturations::default());
+        Ok(Self { system, job, scheme, arrivals, settings, expect, r_max, budget, warnings, saturations })
     }
 
-    /// The same with k ≤ `r` ≤ `r_f` ≤ n. A code may refuse that r.
+    /// The same experiment with k ≤ `r` ≤ `r_f` ≤ n. A code may refuse that r.
     pub fn with_r(&self, r_f: usize, r: usize) -> Result<Self> {
-        let Population { system, scheme, warnings, .. } =
-            Population::of(self.job.clone(), [self.system.n, r_f, r], &self.system.discipline)?;
+        let Built { system, scheme, warnings } = self.job.build(r_f, r)?;
         Ok(Self { system, scheme, warnings, ..self.clone() })
     }
 
@@ -142,70 +81,59 @@ impl Experiment {
         self.job.code.as_ref().zip(self.scheme.as_ref()).map(|(code, scheme)| code.describe(scheme))
     }
 
-    /// The `document` that this was read from, with its defaults written out.
+    /// The `document` that this was read from, with its keys in their declared order and its defaults written out.
     pub fn resolved(&self, document: &Value) -> Value {
-        let System { n, r_f, r, k, ref mix, .. } = self.system;
-        let mut resolved = Map::new();
-        resolved.insert("version".into(), FORMAT_VERSION.into());
-        let mut copy = |key: &str, value: Option<Value>| {
-            resolved.extend(value.or(document.get(key).cloned()).map(|v| (key.into(), v)))
+        let System { r_f, r, k, n, ref mix, .. } = self.system;
+        let value = |key| match key {
+            "version" => Some(FORMAT_VERSION.into()),
+            "$schema" => None,
+            // Classes and the rows of a trace have their own counts.
+            "n" if mix.is_none() => Some(n.into()),
+            "r_f" if mix.is_none() => Some(r_f.into()),
+            "r" if mix.is_none() => Some(r.into()),
+            "k" if mix.is_none() => Some(k.into()),
+            "policy" => Some(policy::to_json(&self.system)),
+            "run" => Some(settings::to_json(&self.settings)),
+            _ => document.get(key).cloned(),
         };
-        copy("description", None);
-        for (key, count) in [("n", n), ("r_f", r_f), ("r", r), ("k", k)] {
-            // Classes and traces have their own.
-            copy(key, mix.is_none().then(|| count.into()));
-        }
-        ARRIVAL_KEYS
-            .into_iter()
-            .chain(["trace", "service", "job_size", "classes", "code", "shape", "network", "overhead"])
-            .chain(["split", "cancel", "speeds", "hedge", "deadline", "failures", "serving"])
-            .for_each(|key| copy(key, None));
-        copy("policy", Some(policy::to_json(&self.system)));
-        copy("adapt", None);
-        copy("run", Some(settings::to_json(&self.settings)));
-        copy("optimize", None);
-        copy("expect", None);
-        copy("machine", None);
-        resolved.into()
+        Keys::TYPE
+            .keys()
+            .iter()
+            .filter_map(|key| Some((key.name.into(), value(key.name)?)))
+            .collect::<Map<_, _>>()
+            .into()
     }
 }
 
-/// A later format may have keys that this one lacks, so its number is the first thing to tell.
-pub(super) fn check_version(node: &Node<'_>) -> Result<()> {
-    match node.value.get("version").filter(|version| version.as_f64() != Some(FORMAT_VERSION as f64)) {
-        Some(version) => {
-            let message = format!(
-                "is {version}, but this kofn reads version {FORMAT_VERSION}; write that number, or upgrade kofn"
-            );
-            Err(Error::input(message).at(join(&node.key, "version")))
+fn arrivals(keys: &Keys, reader: &mut Reader<'_>) -> Result<Arrivals> {
+    let rate = |wanted| keys.arrival_rate.ok_or_else(|| missing("arrival_rate", wanted));
+    match (&keys.trace, &keys.interarrival, keys.load) {
+        (Some(trace), ..) if trace.format() == Format::Credence => {
+            let rate = rate("λ, as a `credence` trace has no times of arrival")?;
+            Ok(Arrivals::Rate(if rate == 0.0 { 0.0 } else { rate / trace.arrival_scale }))
         }
-        None => Ok(()),
+        (Some(_), ..) => Ok(Arrivals::Traced),
+        (_, Some(gaps), _) => reader.read(gaps).map(Arrivals::Renewal),
+        (.., Some(load)) => Ok(Arrivals::Load(load)),
+        _ => rate("λ (0 for jobs that never meet), or else `load`, `interarrival` or `trace`").map(Arrivals::Rate),
     }
 }
 
-fn arrivals(top: &Object<'_>, reader: &mut Reader<'_>) -> Result<Arrivals> {
-    if let Some(trace) = top.get("trace") {
-        top.exclusive(
-            &["trace"],
-            if trace::is_timed(trace.value) { &ARRIVAL_KEYS } else { &["load", "interarrival"] },
-        )?;
-        if trace::is_timed(trace.value) {
-            return Ok(Arrivals::Traced);
+/// Refuses a scenario whose times are worked out from a matrix product that it does not fully describe.
+fn require_product(keys: &Keys) -> Result<()> {
+    let is_credence = keys.trace.as_ref().map(TraceKeys::format) == Some(Format::Credence);
+    let user = keys.machine.as_ref().map(|_| "machine").or(keys.network.map(|_| "network"));
+    match user {
+        _ if is_credence && keys.machine.is_none() => {
+            Err(missing("machine", "a model from `kofn calibrate`, which gives the times of a `credence` trace"))
         }
-        let rate = top.require("arrival_rate", "λ, as a `credence` trace has no times of arrival")?.non_negative()?;
-        let scale = trace.value["arrival_scale"].as_f64().unwrap_or(1.0);
-        return Ok(Arrivals::Rate(if rate == 0.0 { 0.0 } else { rate / scale }));
-    }
-    top.exclusive(&["arrival_rate"], &["load", "interarrival"])?;
-    top.exclusive(&["load"], &["interarrival"])?;
-    if let Some(gaps) = top.get("interarrival") {
-        return reader.read(&gaps).map(Arrivals::Renewal);
-    }
-    match top.get("load") {
-        Some(load) => load.non_negative().map(Arrivals::Load),
-        None => {
-            let meaning = "λ (0 for jobs that never meet), or else `load`, `interarrival` or `trace`";
-            top.require("arrival_rate", meaning)?.non_negative().map(Arrivals::Rate)
+        _ if is_credence => Ok(()),
+        Some(user) if keys.code.is_none() => {
+            Err(missing("code", &format!("a code such as matdot:p=2 or uncoded, as `{user}` needs one")))
         }
+        Some(user) if keys.shape.is_none() => {
+            Err(missing("shape", &format!("the sizes of the product, such as 512x512x512, as `{user}` needs them")))
+        }
+        _ => Ok(()),
     }
 }

@@ -2,10 +2,12 @@
 
 use std::path::Path;
 
-use super::distribution::Reader;
-use super::node::Node;
+use super::distribution::{DistributionSpec, Reader};
+use super::format::{self, NON_NEGATIVE, Type, declare, missing};
 use crate::error::{Error, Result};
 use crate::input::io::faults;
+use crate::input::io::samples::Decimal;
+use crate::model::distribution::Distribution;
 use crate::model::system::{Failures, Faults, OutageSource, System};
 use crate::theory::{HEAVY_TAIL, OrderStatistic, alternating};
 use crate::warning::{Warning, WarningCode};
@@ -15,54 +17,71 @@ const DATES: std::ops::Range<f64> = 6e8..4e9;
 /// Two files are on different clocks if the times in them lie further apart than this share of a date.
 const APART: f64 = 0.01;
 
-/// A run `is_from_start` if it is a trace or a batch, and so has a time 0.
-pub fn read(node: &Node<'_>, n: usize, is_from_start: bool, reader: &mut Reader<'_>) -> Result<Failures> {
-    let object = node.object(&["up", "down", "trace", "decimal", "start", "lost"])?;
-    object.exclusive(&["trace", "decimal", "start"], &["up", "down"])?;
-    let retries = object.optional("lost", |node| node.choice(&[("drop", false), ("retry", true)]))? == Some(true);
-    if let Some(file) = object.get("trace") {
-        let decimal = object.optional("decimal", |node| node.choice(&super::distribution::DECIMALS))?;
-        let faults = faults::read(&reader.sources.tables, Path::new(file.text()?), n, decimal)
-            .map_err(|error| error.at(&file.key))?;
-        let faults = object.optional("start", |node| counted_from(&node, &faults))?.unwrap_or(faults);
-        return traced(faults, n, is_from_start, &mut reader.warnings)
-            .map(|it| Failures { retries, has_start: object.get("start").is_some(), ..it })
-            .map_err(|error| error.at(&file.key));
+const OF_TRACE: &[&str] = &["trace", "decimal", "start"];
+
+declare! {
+    /// How servers go down and return.
+    struct FailureKeys {
+        up: Option<DistributionSpec>, "the times that a server is up", excludes(OF_TRACE), caption(9, "up ~ {}");
+        down: Option<DistributionSpec>, "the times that it is down", excludes(OF_TRACE), caption(9, "down ~ {}");
+        trace: Option<String> => Type::Path, "a file of faults, in place of `up` and `down`", caption(9, "faults of {}");
+        decimal: Option<Decimal>, "the decimal mark of that file, if it does not show it";
+        start: Option<f64> => NON_NEGATIVE, "the time in that file at which the run begins";
+        lost: Lost = Lost::Drop, "what becomes of a lost task; by default it is dropped", caption(9, "{} what is lost");
     }
-    let mut spells = |name: &str| -> Result<OrderStatistic> {
-        let node = object.require(name, "distributions for the times `up` and `down`, or else a `trace`")?;
-        match OrderStatistic::single(&reader.read(&node)?) {
-            spell if spell.mean().is_infinite() => {
-                Err(Error::out_of_range("has an infinite mean; lighten its tail").at(&node.key))
-            }
-            spell if spell.mean() == 0.0 && name == "up" => {
-                Err(Error::out_of_range("is always 0; lengthen it").at(&node.key))
-            }
-            spell => Ok(spell),
-        }
-    };
-    let spells = [spells("up")?, spells("down")?];
-    let failures = Failures { retries, is_from_start, ..alternating(&spells) };
-    if failures.is_in_step() && n > 1 {
-        let message = "with constant times up and down, all servers fail together; to stagger them, let one vary";
-        reader.warnings.push(Warning::new(WarningCode::FailuresInStep, message));
-    }
-    if let index @ ..=HEAVY_TAIL = spells[1].tail_index() {
-        let message = format!(
-            "`failures.down` has a tail of index {index}, so means take many jobs to settle if jobs wait for \
-             repairs; use quantiles, or give a `deadline`"
-        );
-        reader.warnings.push(Warning::new(WarningCode::HeavyTail, message));
-    }
-    Ok(failures)
 }
 
-/// The `faults` on a clock that reads 0 at the time that the `node` gives.
-fn counted_from(node: &Node<'_>, faults: &Faults) -> Result<Faults> {
-    let start = node.non_negative()?;
+/// What becomes of a task whose server goes down.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Lost {
+    Drop,
+    Retry,
+}
+
+declare!(choice Lost { "drop" => Self::Drop, "retry" => Self::Retry });
+
+impl FailureKeys {
+    /// The failures of `n` servers. A run `is_from_start` if it is a trace or a batch, and so has a time 0.
+    pub fn build(&self, n: usize, is_from_start: bool, reader: &mut Reader<'_>) -> Result<Failures> {
+        let retries = self.lost == Lost::Retry;
+        if let Some(file) = &self.trace {
+            let in_file = |error: Error| error.at("failures.trace");
+            let faults = faults::read(&reader.sources.tables, Path::new(file), n, self.decimal).map_err(in_file)?;
+            let faults = self.start.map(|start| counted_from(start, &faults)).unwrap_or(Ok(faults))?;
+            let failures = traced(faults, n, is_from_start, &mut reader.warnings).map_err(in_file)?;
+            return Ok(Failures { retries, has_start: self.start.is_some(), ..failures });
+        }
+        let mut spells = |spec: &Option<DistributionSpec>, key: &str| -> Result<OrderStatistic> {
+            let wanted = "distributions for the times `up` and `down`, or else a `trace`";
+            let spell = OrderStatistic::single(&reader.read(spec.as_ref().ok_or_else(|| missing(key, wanted))?)?);
+            match spell.mean() {
+                f64::INFINITY => Err(Error::out_of_range("has an infinite mean; lighten its tail").at(key)),
+                0.0 if key == "failures.up" => Err(Error::out_of_range("is always 0; lengthen it").at(key)),
+                _ => Ok(spell),
+            }
+        };
+        let spells = [spells(&self.up, "failures.up")?, spells(&self.down, "failures.down")?];
+        let failures = Failures { retries, is_from_start, ..alternating(&spells) };
+        if failures.is_in_step() && n > 1 {
+            let message = "with constant times up and down, all servers fail together; to stagger them, let one vary";
+            reader.warnings.push(Warning::new(WarningCode::FailuresInStep, message));
+        }
+        if let index @ ..=HEAVY_TAIL = spells[1].tail_index() {
+            let message = format!(
+                "`failures.down` has a tail of index {index}, so means take many jobs to settle if jobs wait for \
+             repairs; use quantiles, or give a `deadline`"
+            );
+            reader.warnings.push(Warning::new(WarningCode::HeavyTail, message));
+        }
+        Ok(failures)
+    }
+}
+
+/// The `faults` on a clock that reads 0 at the time `start`.
+fn counted_from(start: f64, faults: &Faults) -> Result<Faults> {
     if start > faults.span {
         let message = format!("is after the last event of the fault trace, at {}; lower it", faults.span);
-        return Err(Error::out_of_range(message).at(&node.key));
+        return Err(Error::out_of_range(message).at("failures.start"));
     }
     let moved = |own: &Vec<(f64, f64)>| {
         let later = own.iter().filter(|&&(down, up)| up > start || down == start);
@@ -71,6 +90,7 @@ fn counted_from(node: &Node<'_>, faults: &Faults) -> Result<Faults> {
     Ok(Faults { by_server: faults.by_server.iter().map(moved).collect(), span: faults.span - start })
 }
 
+/// The failures of a fault trace, with no retries.
 fn traced(mut faults: Faults, n: usize, is_from_start: bool, warnings: &mut Vec<Warning>) -> Result<Failures> {
     let gone = faults.by_server.iter().filter(|own| Faults::never_returns(own)).count();
     if !is_from_start {
@@ -106,6 +126,17 @@ fn traced(mut faults: Faults, n: usize, is_from_start: bool, warnings: &mut Vec<
         longest_up: f64::INFINITY,
         planted: None,
     })
+}
+
+/// Refuses failures that would keep a task from ever finishing.
+pub fn check_progress(system: &System) -> Result<()> {
+    let conditions = &system.conditions;
+    let is_endless = conditions.retries()
+        && system.is_uniform()
+        && (conditions.deadline.is_none() && conditions.speeds.is_none() && system.job_size.is_none())
+        && system.task.work.survival(conditions.longest_task()) >= 1.0;
+    let message = "is shorter than any task, which would be retried for ever; lengthen it";
+    if is_endless { Err(Error::out_of_range(message).at("failures.up")) } else { Ok(()) }
 }
 
 /// Refuses a fault trace that seems to be on another clock than the jobs, unless `failures.start` says how the two lie.

@@ -6,18 +6,20 @@ use std::sync::{Mutex, PoisonError};
 use serde_json::{Map, Value, json};
 
 use super::axis::Axis;
-use super::document::{self, displaces, is_within};
-use super::experiment::{ARRIVAL_KEYS, FORMAT_VERSION};
+use super::document::{self, displaces, is_of_arrivals, is_within};
+use super::format::FORMAT_VERSION;
 use super::sources::Sources;
-use super::{Experiment, Scenario, policy};
+use super::{Experiment, Scenario};
 use crate::error::{Error, Result};
+use crate::numerics::sort::sort_by;
 use crate::simulator::engine::Saturations;
 use crate::warning::Warning;
 
+/// The points of a sweep, each of which is read on demand.
 pub struct Grid {
     pub(super) scenario: Scenario,
     pub(super) sources: Sources,
-    /// Under the first of each set of points that differ only in their arrivals.
+    /// Points that differ only in their arrivals share their capacity. It is kept under the first of them.
     saturations: Mutex<HashMap<usize, Saturations>>,
 }
 
@@ -87,7 +89,7 @@ impl Grid {
         choices
     }
 
-    /// The point that differs from one only in that each of the `fixed` axes has its value of that number.
+    /// The point that is like the one at `index`, but for the `fixed` pairs of an axis and the number of its value.
     pub fn moved(&self, index: usize, fixed: &[(usize, usize)]) -> usize {
         let mut choices = self.choices(index);
         fixed.iter().for_each(|&(axis, choice)| choices[axis] = choice);
@@ -108,7 +110,7 @@ impl Grid {
     fn document(&self, index: usize) -> Result<Value> {
         let mut settings: Vec<_> =
             self.scenario.axes.iter().zip(self.choices(index)).flat_map(|(axis, i)| axis.settings(i)).collect();
-        settings.sort_by_key(|(key, _)| key.matches('.').count());
+        sort_by(&mut settings, |a, b| a.0.matches('.').count().cmp(&b.0.matches('.').count()));
         let mut point = self.scenario.document.clone();
         for &(key, value) in &settings {
             document::set(&mut point, key, value.clone())?;
@@ -125,14 +127,14 @@ impl Grid {
     fn default_policy(&self) -> Option<&'static str> {
         let varies_trace = self.scenario.axes.iter().flat_map(Axis::keys).any(|key| is_within(key, "trace"));
         let points = if varies_trace || self.scenario.has("trace") { self.len() } else { 1 };
-        let mut kinds = (0..points).flat_map(|index| self.document(index)).map(|point| policy::default_kind(&point));
+        let mut kinds =
+            (0..points).flat_map(|index| self.document(index)).map(|point| document::default_policy(&point));
         kinds.next().filter(|&first| kinds.all(|kind| kind == first))
     }
 
     pub fn experiment(&self, index: usize) -> Result<Experiment> {
         crate::numerics::threads::check_halt()?;
         let mut experiment = self.read(index)?;
-        let is_of_arrivals = |key: &str| ARRIVAL_KEYS.iter().any(|arrivals| is_within(key, arrivals));
         let axes =
             self.scenario.axes.iter().enumerate().filter(|(_, axis)| axis.keys().into_iter().all(is_of_arrivals));
         let firsts: Vec<(usize, usize)> = axes.map(|(axis, _)| (axis, 0)).collect();
@@ -143,7 +145,7 @@ impl Grid {
         Ok(experiment)
     }
 
-    /// Adds to an error at a point where its key was written.
+    /// Adds to an error at a point the file in which its key was written.
     pub fn locate(&self, index: usize, error: Error) -> Error {
         let sets_it = |key: &str| is_within(error.place(), key) || is_within(key, error.place());
         let mut axes = self.scenario.axes.iter().zip(self.choices(index));
@@ -162,7 +164,7 @@ impl Grid {
         self.scenario.settle_arrivals(&mut resolved, &[]);
         let sweep: Map<_, _> = self.scenario.axes.iter().map(|axis| (axis.key.clone(), axis.to_json())).collect();
         if let Some(kind) = self.default_policy() {
-            policy::fill_kind(&mut resolved, kind);
+            document::fill_policy(&mut resolved, kind);
         }
         if resolved["run"].is_null() {
             resolved["run"] = json!({});

@@ -2,126 +2,149 @@
 
 use std::sync::Arc;
 
-use super::code::{self, Recipe};
-use super::distribution::Reader;
-use super::node::{Node, Object};
-use super::{machine, omissions};
+use super::code::Recipe;
+use super::distribution::{DistributionSpec, Reader};
+use super::keys::Keys;
+use super::omissions;
 use crate::error::{Error, Result};
 use crate::model::code::{MAX_RESULTS, Points, Scheme, Work};
 use crate::model::distribution::{AnyDistribution, Distribution};
-use crate::model::machine::{Machine, Network};
+use crate::model::machine::{Machine, Network, Rates};
 use crate::model::system::{Cancel, Cancellation, Conditions, Discipline, Parts, System, TaskTime};
 use crate::numerics::linalg::Shape;
-use crate::theory::HEAVY_TAIL;
+use crate::theory::{HEAVY_TAIL, OrderStatistic};
 use crate::warning::{Warning, WarningCode};
 
-/// A machine's decoding is worth a word if it is this share of a task.
+/// T̂ warns that it leaves out a machine's time to decode if that is more than this share of a task.
 const NOTABLE: f64 = 0.05;
+/// The greatest mean of `overhead.cancel`, in mean task times. All later jobs wait in memory for a task that stops.
 const SLOWEST_CANCEL: f64 = 1e4;
 
+/// Everything about a job and its cluster that does not depend on r.
 #[derive(Debug, Clone)]
 pub struct JobSpec {
-    /// There is this, a code, or both.
+    pub n: usize,
+    /// A system can be built once there is a k, a code, or both.
     pub k: Option<usize>,
     pub code: Option<Recipe>,
     pub shape: Option<Shape>,
     pub times: Times,
     pub network: Option<Network>,
     pub overhead: Overhead,
-    size: Option<AnyDistribution>,
-    /// Whether `service` is of the whole job.
-    is_split: bool,
+    pub size: Option<AnyDistribution>,
+    /// Whether `service` is the time of the whole job.
+    pub is_split: bool,
+    pub discipline: Discipline,
     pub conditions: Conditions,
-    /// Of what was given, whatever r is.
-    warnings: Vec<Warning>,
+    /// The warnings that hold for every r.
+    pub warnings: Vec<Warning>,
 }
 
+/// Where the times of tasks come from.
 #[derive(Debug, Clone)]
 pub enum Times {
-    /// As given, and with `overhead.task`.
+    /// The distribution `service`: alone, and with `overhead.task` added.
     Service {
         alone: AnyDistribution,
         whole: AnyDistribution,
     },
     Machine(Arc<Machine>),
+    /// Each class or each row of a trace must give its own.
+    Absent,
 }
 
-/// None of them is the constant 0.
-#[derive(Debug, Clone, Default)]
+/// The times that a job takes beside those of its tasks. A constant 0 counts as none.
+#[derive(Debug, Clone)]
 pub struct Overhead {
     pub task: Option<AnyDistribution>,
     pub cancel: Option<AnyDistribution>,
     pub decode: Option<AnyDistribution>,
 }
 
-impl Overhead {
-    fn read(node: &Node<'_>, reader: &mut Reader<'_>) -> Result<Self> {
-        let object = node.object(&["task", "cancel", "decode"])?;
-        let mut read = |name: &str| {
-            let law = object.optional(name, |node| match reader.read(&node)? {
-                // Theory and the intervals take no account of such a tail in the time to cancel or decode.
-                law if name != "task" && law.tail_index().is_some_and(|index| index <= HEAVY_TAIL) => {
-                    let message =
-                        format!("has a tail of index {HEAVY_TAIL} or less, which only task times may; lighten it");
-                    Err(Error::out_of_range(message).at(&node.key))
-                }
-                law => Ok(law),
-            })?;
-            Ok(law.filter(|law| law.value() != Some(0.0)))
-        };
-        Ok(Self { task: read("task")?, cancel: read("cancel")?, decode: read("decode")? })
-    }
+/// A system, with the code for its r and its warnings.
+#[derive(Clone)]
+pub struct Built {
+    pub system: System,
+    pub scheme: Option<Scheme>,
+    pub warnings: Vec<Warning>,
 }
 
 impl JobSpec {
-    /// The `reader`'s warnings become the job's.
-    pub(super) fn read(top: &Object<'_>, k: Option<usize>, reader: &mut Reader<'_>) -> Result<Self> {
-        top.exclusive(&["machine"], &["service"])?;
-        let code = top.optional("code", |node| Recipe::read(&node, reader.sources.code.as_ref()))?;
-        let shape = top.optional("shape", |node| code::shape(&node))?;
-        let network = top.optional("network", |node| machine::network(&node))?;
-        let overhead = top.optional("overhead", |node| Overhead::read(&node, reader))?.unwrap_or_default();
-        let size = top.optional("job_size", |node| reader.read(&node))?;
-        let is_split = top.optional("split", |node| node.flag())? == Some(true);
-        if is_split && top.get("machine").is_some() {
-            return Err(
-                Error::out_of_range("cannot go with `machine`, whose times are of tasks; remove it").at("split")
-            );
+    /// The job that the top-level keys describe. The `reader`'s warnings become the job's.
+    pub(super) fn new(keys: &Keys, reader: &mut Reader<'_>) -> Result<Self> {
+        let (discipline, conditions) = (keys.policy.discipline()?, keys.conditions(reader)?);
+        let code = keys.code.as_ref().map(|code| Recipe::of(code, reader.sources.code.as_ref())).transpose()?;
+        let mut read = |spec: &Option<DistributionSpec>| spec.as_ref().map(|spec| reader.read(spec)).transpose();
+        let overheads = [read(&keys.overhead.task)?, read(&keys.overhead.cancel)?, read(&keys.overhead.decode)?];
+        let [task, cancel, decode] = overheads.map(|time| time.filter(|time| time.value() != Some(0.0)));
+        let size = read(&keys.job_size)?;
+        // Theory and the intervals take no account of a heavy tail in the time to cancel or to decode.
+        for (key, time) in [("overhead.cancel", &cancel), ("overhead.decode", &decode)] {
+            if time.as_ref().and_then(|time| time.tail_index()).is_some_and(|index| index <= HEAVY_TAIL) {
+                let message =
+                    format!("has a tail of index {HEAVY_TAIL} or less, which only task times may; lighten it");
+                return Err(Error::out_of_range(message).at(key));
+            }
         }
-        if let Some(user) = ["machine", "network"].into_iter().find(|key| top.get(key).is_some()) {
-            top.require("code", &format!("a code such as matdot:p=2 or uncoded, as `{user}` needs one"))?;
-            top.require("shape", &format!("the sizes of the product, such as 512x512x512, as `{user}` needs them"))?;
-        } else if shape.is_some() {
+        if keys.machine.as_ref().is_some_and(|machine| machine.product == Rates::default()) {
+            return Err(Error::out_of_range("takes no time; give a `per_flop` above 0").at("machine.product"));
+        }
+        if keys.shape.is_some() && keys.machine.is_none() && keys.network.is_none() {
             let message =
                 "`shape` is not used, as `service` gives the times; replace that by `machine`, or add `network`";
             reader.warnings.push(Warning::new(WarningCode::KeyUnused, message));
         }
-
-        let times = match top.get("machine") {
-            Some(node) => Times::Machine(machine::machine(&node)?.into()),
-            None => {
-                let meaning = "the distribution of task times, such as exponential:rate=1, or else a `machine`";
-                let node = top.require("service", meaning)?;
-                let alone = reader.read(&node)?;
-                let whole = match overhead.task.clone().zip(top.get("overhead")) {
-                    Some((task, given)) => reader.sources.sum([node.value, &given.value["task"]], alone.clone(), task),
-                    None => alone.clone(),
-                };
-                if let Some(cancel) = &overhead.cancel {
-                    check_cancellation(cancel, &whole)?;
-                }
-                Times::Service { alone, whole }
-            }
+        let job = Self {
+            n: keys.n,
+            k: keys.k,
+            code,
+            shape: keys.shape,
+            times: keys.machine.clone().map_or(Times::Absent, |machine| Times::Machine(machine.into())),
+            network: keys.network,
+            overhead: Overhead { task, cancel, decode },
+            size,
+            is_split: keys.split,
+            discipline,
+            conditions,
+            warnings: Vec::new(),
         };
-        if k.is_none() && code.is_none() {
-            return Err(top.missing("k", "the number of tasks that finish a job, or else a `code`"));
+        job.with_service(keys.service.as_ref(), keys, reader)
+    }
+
+    /// The same job, with the task times of `service` if that is given. It takes over the `reader`'s warnings.
+    pub(super) fn with_service(
+        mut self,
+        service: Option<&DistributionSpec>,
+        keys: &Keys,
+        reader: &mut Reader<'_>,
+    ) -> Result<Self> {
+        if let Some(service) = service {
+            let alone = reader.read(service)?;
+            let whole = match self.overhead.task.clone().zip(keys.overhead.task.as_ref()) {
+                Some((task, spec)) => reader.sources.sum([service.fingerprint, spec.fingerprint], alone.clone(), task),
+                None => alone.clone(),
+            };
+            if let Some(cancel) = &self.overhead.cancel {
+                let [cancel, task] = [cancel, &whole].map(|time| OrderStatistic::single(time).mean());
+                if task > 0.0 && cancel > SLOWEST_CANCEL * task {
+                    let message =
+                        format!("is past the limit of {SLOWEST_CANCEL} mean task times; give both in one unit");
+                    return Err(Error::out_of_range(message).at("overhead.cancel"));
+                }
+            }
+            self.times = Times::Service { alone, whole };
         }
-        let (conditions, warnings) = (reader.conditions.clone(), std::mem::take(&mut reader.warnings));
-        Ok(Self { k, code, shape, times, network, overhead, size, is_split, conditions, warnings })
+        self.warnings.append(&mut reader.warnings);
+        Ok(self)
     }
 
     pub fn machine(&self) -> Option<&Machine> {
         if let Times::Machine(machine) = &self.times { Some(machine) } else { None }
+    }
+
+    /// Whether its times depend on the flops and bytes of its code.
+    fn is_sized(&self) -> bool {
+        self.machine().is_some() || self.network.is_some()
     }
 
     /// The code for `r` tasks, if there is one.
@@ -129,29 +152,12 @@ impl JobSpec {
         let Some(scheme) = self.code.as_ref().map(|code| code.scheme(r, self.shape)).transpose()? else {
             return Ok(None);
         };
-        match (self.k, scheme.threshold()) {
-            _ if scheme.parts > 1 && self.network.is_some() => {
-                Err(Error::out_of_range("above 1 cannot go with `network`; give `overhead.task` instead")
-                    .at("code.parts"))
-            }
-            _ if scheme.grid()[1] > 1 && self.is_split => Err(Error::out_of_range(
-                "cannot go with a code whose tasks are more than 1/k of the job; give `service.factor` instead",
-            )
-            .at("split")),
-            _ if r > MAX_RESULTS
-                && scheme.graph().is_some()
-                && (self.machine().is_some() || self.network.is_some()) =>
-            {
-                Err(Error::out_of_range(format!(
-                    "is past the limit of {MAX_RESULTS} for costing a code on a graph; lower it"
-                ))
-                .at("r"))
-            }
-            (Some(k), threshold) if k != threshold => {
-                Err(Error::out_of_range(format!("is {k}, but the code sets it to {threshold}; leave it out")).at("k"))
-            }
-            _ => Ok(Some(scheme)),
+        if r > MAX_RESULTS && scheme.graph().is_some() && self.is_sized() {
+            let message = format!("is past the limit of {MAX_RESULTS} for costing a code on a graph; lower it");
+            return Err(Error::out_of_range(message).at("r"));
         }
+        check_threshold(self.k, &scheme).map_err(|error| error.at("k"))?;
+        Ok(Some(scheme))
     }
 
     /// What a live task sleeps through before its `work`: the transfer, and `overhead.task`.
@@ -159,39 +165,40 @@ impl JobSpec {
         add(self.overhead.task.clone(), self.network.map(|network| AnyDistribution::constant(network.transfer(work))))
     }
 
-    /// The whole time of a task, and what it is made of. If the job is split, it is into so many `pieces`.
-    fn task_time(&self, work: Option<&Work>, pieces: usize, parts: usize) -> (AnyDistribution, TaskTime) {
+    /// The number that a draw of `service` is divided by: with `split`, the blocks of the code, or else `k`.
+    pub(super) fn pieces(&self, scheme: Option<&Scheme>, k: usize) -> f64 {
+        if self.is_split { scheme.map_or(k, |scheme| scheme.grid().iter().product()) as f64 } else { 1.0 }
+    }
+
+    /// The whole time of a task that gives `parts` results, and what that time is made of.
+    fn task_time(&self, work: Option<&Work>, pieces: f64, parts: usize) -> (AnyDistribution, TaskTime) {
         let delay = work.map_or(self.overhead.task.clone(), |work| self.delay(work));
         let transfer = self.network.zip(work).map_or(0.0, |(network, work)| network.transfer(work));
         let (own, known) = match (&self.times, work) {
-            (Times::Service { alone, .. }, _) if self.is_split => {
-                (alone.clone().transformed(1.0 / pieces as f64, 0.0), None)
-            }
+            (Times::Service { alone, .. }, _) if self.is_split => (alone.clone().transformed(1.0 / pieces, 0.0), None),
             (Times::Service { alone, whole }, _) => (alone.clone(), Some(whole.clone().transformed(1.0, transfer))),
             (Times::Machine(machine), Some(work)) => (machine.task(work, delay.is_some()), None),
-            (Times::Machine(_), None) => unreachable!("a machine is read only with a code and a shape"),
+            (Times::Machine(_), None) => unreachable!("a machine is used only with a code and a shape"),
+            (Times::Absent, _) => (AnyDistribution::constant(0.0), None),
         };
         // Parts count as if each took as long as the first, which has the right mean and the right tail.
         let task = TaskTime { work: own, delay };
         (known.filter(|_| parts == 1).unwrap_or_else(|| task.whole(parts as f64)), task)
     }
 
-    /// `counts` are n, r_f, r and k, and `scheme` is the code for that r.
-    pub(super) fn system(
-        &self,
-        counts: [usize; 4],
-        scheme: Option<&Scheme>,
-        discipline: Discipline,
-    ) -> (System, Vec<Warning>) {
-        let [n, _, r, k] = counts;
-        let sized = scheme.zip(self.shape).filter(|_| self.machine().is_some() || self.network.is_some());
+    /// The system in which every job is this one, with k ≤ `r` ≤ `r_f` ≤ n. A code may refuse that r.
+    pub(super) fn build(&self, r_f: usize, r: usize) -> Result<Built> {
+        let built_scheme = self.scheme(r)?;
+        let (n, scheme) = (self.n, built_scheme.as_ref());
+        let k = scheme.map(Scheme::threshold).or(self.k).expect("a job has a k or a code");
+        let sized = scheme.zip(self.shape).filter(|_| self.is_sized());
         let work = sized.map(|(scheme, shape)| scheme.work(shape));
         let uncoded = sized.and_then(|(scheme, shape)| scheme.uncoded(shape));
         // Without a machine, the tasks differ only if the others are complex, and so take longer to send.
         let uncoded = uncoded
             .filter(|(_, plain)| self.machine().is_some() || work.is_some_and(|work| work.result > plain.result));
         let parts = scheme.filter(|it| it.parts > 1).map(|it| Parts { each: it.parts, needed: it.completion().k });
-        let (pieces, each) = (scheme.map_or(k, |it| it.grid().iter().product()), parts.map_or(1, |it| it.each));
+        let (pieces, each) = (self.pieces(scheme, k), parts.map_or(1, |it| it.each));
         let (service, task) = self.task_time(work.as_ref(), pieces, each);
         let mut system = System {
             task,
@@ -203,7 +210,7 @@ impl JobSpec {
             job_size: self.size.clone(),
             most_r: if scheme.is_some() { r } else { n },
             conditions: self.conditions.clone(),
-            ..System::plain(counts, service, discipline)
+            ..System::plain([n, r_f, r, k], service, self.discipline.clone())
         };
 
         let mut warnings = self.warnings.clone();
@@ -233,18 +240,17 @@ impl JobSpec {
             warnings.push(Warning::new(WarningCode::ComplexPoints, message));
         }
         warnings.extend(omissions::of_estimates(&system, is_decoding_notable, self.overhead.cancel.is_some()));
-        (system, warnings)
+        Ok(Built { system, scheme: built_scheme, warnings })
     }
 }
 
-/// All later jobs wait in memory for one whose task is still stopping.
-fn check_cancellation(cancel: &AnyDistribution, task: &AnyDistribution) -> Result<()> {
-    let [cancel, task] = [cancel, task].map(|law| crate::theory::OrderStatistic::single(law).mean());
-    let message = format!("is past the limit of {SLOWEST_CANCEL} mean task times; give both in one unit");
-    if task > 0.0 && cancel > SLOWEST_CANCEL * task {
-        Err(Error::out_of_range(message).at("overhead.cancel"))
-    } else {
-        Ok(())
+/// Refuses a `k` that is not the threshold of the code.
+pub fn check_threshold(k: Option<usize>, scheme: &Scheme) -> Result<()> {
+    match (k, scheme.threshold()) {
+        (Some(k), threshold) if k != threshold => {
+            Err(Error::out_of_range(format!("is {k}, but the code sets it to {threshold}; leave it out")))
+        }
+        _ => Ok(()),
     }
 }
 

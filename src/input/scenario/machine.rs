@@ -1,78 +1,62 @@
-//! A machine model, and a network, as a scenario writes them.
+//! The keys of a machine model.
 
-use super::experiment::check_version;
-use super::node::{Node, Object};
-use crate::error::{Error, Result};
+use super::format::{self, Declared, NON_NEGATIVE, Node, POSITIVE, ShortForm, TIMES, Type, declare};
 use crate::model::code::Effort;
-use crate::model::machine::{Machine, Network, Rates, Size};
+use crate::model::machine::{Machine, Rates, Size};
 
-/// These tell a reader where the model comes from, and change no result.
-const NOTES: [&str; 6] = ["description", "$schema", "kofn", "library", "cores", "workers"];
-const KEYS: [&str; 11] = [
-    "version",
-    "backend",
-    "cpu",
-    "encode",
-    "product",
-    "solve",
-    "decode",
-    "dispatch",
-    "wake_up",
-    "cancellation",
-    "sizes",
-];
+pub const MACHINE: Type = Type::Short(ShortForm::Machine, || Machine::TYPE);
 
-pub fn machine(node: &Node<'_>) -> Result<Machine> {
-    if !node.value.is_object() || node.value.get("kind").is_some() {
-        return Err(node.expected("a machine model, or the path of one, as `kofn calibrate` writes it"));
+declare! {
+    impl Machine {
+        "version" => Type::Version, "the version of the format";
+        "description" => Type::Any, "free text";
+        "$schema" => Type::Any, "the path of a schema, for an editor";
+        "kofn" => Type::Any, "the version of kofn that measured it";
+        "library" => Type::Any, "the library that multiplied";
+        "cores" => Type::Any, "the number of cores";
+        "workers" => Type::Any, "the number of workers that ran at once";
+        backend: String = "unknown".into(), "the backend that multiplied";
+        cpu: String = "unknown".into(), "the name of the processor";
+        encode: Rates = Rates::default(), "the rates of encoding";
+        product: Rates, "the rates of GEMM, as `kofn calibrate` finds them";
+        solve: Rates = Rates::default(), "the rates of finding the decoder's weights";
+        decode: Rates = Rates::default(), "the rates of decoding";
+        dispatch: Vec<f64> = Vec::new() => TIMES, "equally likely times from the scheduler to a worker and back";
+        wake_up: Vec<f64> = Vec::new() => TIMES, "equally likely times by which a timed wait overruns";
+        cancellation: Vec<f64> = Vec::new() => TIMES, "equally likely times to cancel a task";
+        sizes: Vec<Size> = Vec::new(), "the tasks that were measured";
     }
-    check_version(node)?;
-    let object = node.object(&[&KEYS[..], &NOTES].concat())?;
-    let name = |key| Ok(object.optional(key, |node| node.text())?.unwrap_or("unknown").into());
-    let product = rates(&object.require("product", "the rates of GEMM, as `kofn calibrate` finds them")?)?;
-    if product == Rates::default() {
-        return Err(Error::out_of_range("takes no time; give a `per_flop` above 0").at(format!("{}.product", node.key)));
+}
+
+declare! {
+    impl Rates {
+        fixed: f64 = 0.0 => NON_NEGATIVE, "the seconds for each call";
+        per_flop: f64 = 0.0 => NON_NEGATIVE, "the seconds for each flop";
+        per_byte: f64 = 0.0 => NON_NEGATIVE, "the seconds for each byte";
     }
-    Ok(Machine {
-        backend: name("backend")?,
-        cpu: name("cpu")?,
-        encode: object.optional("encode", |node| rates(&node))?.unwrap_or_default(),
-        product,
-        solve: object.optional("solve", |node| rates(&node))?.unwrap_or_default(),
-        decode: object.optional("decode", |node| rates(&node))?.unwrap_or_default(),
-        dispatch: list(&object, "dispatch")?.unwrap_or_default(),
-        wake_up: list(&object, "wake_up")?.unwrap_or_default(),
-        cancellation: list(&object, "cancellation")?.unwrap_or_default(),
-        sizes: object.optional("sizes", |node| node.items()?.map(|node| size(&node)).collect())?.unwrap_or_default(),
-    })
 }
 
-fn list(object: &Object<'_>, name: &str) -> Result<Option<Vec<f64>>> {
-    object.optional(name, |node| node.times())
+declare! {
+    /// A task that was measured.
+    struct SizeKeys {
+        "code" => Type::Any, "its code";
+        "r" => Type::Any, "the r of its code";
+        "shape" => Type::Any, "the shape of the whole product";
+        "tasks" => Type::Any, "how often it was measured";
+        "modelled" => Type::Any, "its time by the fitted rates";
+        flops: f64 => POSITIVE, "the flops of its product";
+        bytes: f64 => POSITIVE, "the bytes that its product reads and writes";
+        seconds: f64 => POSITIVE, "its mean time to encode and multiply";
+        noise: Vec<f64> = vec![1.0] => TIMES, "its times, divided by their mean";
+        dispatch: Option<Vec<f64>> => TIMES, "its own times from the scheduler to a worker and back";
+    }
 }
 
-fn rates(node: &Node<'_>) -> Result<Rates> {
-    let object = node.object(&["fixed", "per_flop", "per_byte"])?;
-    let rate = |name| Ok(object.optional(name, |node| node.non_negative())?.unwrap_or(0.0));
-    Ok(Rates { fixed: rate("fixed")?, per_flop: rate("per_flop")?, per_byte: rate("per_byte")? })
-}
+impl Declared for Size {
+    const TYPE: Type = SizeKeys::TYPE;
 
-fn size(node: &Node<'_>) -> Result<Size> {
-    let object =
-        node.object(&["code", "r", "shape", "tasks", "flops", "bytes", "seconds", "modelled", "noise", "dispatch"])?;
-    let number = |name| object.require(name, "what was measured of one task")?.positive();
-    Ok(Size {
-        effort: Effort { flops: number("flops")?, bytes: number("bytes")? },
-        seconds: number("seconds")?,
-        noise: list(&object, "noise")?.unwrap_or(vec![1.0]),
-        dispatch: list(&object, "dispatch")?,
-    })
-}
-
-pub fn network(node: &Node<'_>) -> Result<Network> {
-    let object = node.object(&["bandwidth", "latency"])?;
-    Ok(Network {
-        bandwidth: object.optional("bandwidth", |node| node.positive())?.unwrap_or(f64::INFINITY),
-        latency: object.optional("latency", |node| node.non_negative())?.unwrap_or(0.0),
-    })
+    fn read(node: &Node<'_>) -> Self {
+        let SizeKeys { flops, bytes, seconds, noise, dispatch } = SizeKeys::read(node);
+        Self { effort: Effort { flops, bytes }, seconds, noise, dispatch }
+    }
 }

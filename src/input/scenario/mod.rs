@@ -1,26 +1,28 @@
 //! Scenarios: one JSON object, changed by dotted keys, and read into experiments.
 
+mod adapt;
 mod axis;
 mod code;
-mod conditions;
+mod conflicts;
 mod distribution;
 mod document;
 mod expand;
 mod expect;
 mod experiment;
 mod failures;
+mod format;
 mod grid;
 mod job;
+mod keys;
 mod machine;
-mod node;
 mod notation;
 mod omissions;
+#[cfg(feature = "cli")]
+mod outline;
 #[cfg(feature = "cli")]
 mod packed;
 mod policy;
 mod population;
-#[cfg(feature = "cli")]
-mod schema;
 mod search;
 mod settings;
 mod sources;
@@ -40,32 +42,29 @@ use self::axis::Axis;
 pub use self::code::Recipe;
 #[cfg(feature = "cli")]
 pub use self::code::parse_shape;
-use self::distribution::CUSTOM;
 #[cfg(feature = "cli")]
-pub use self::distribution::read_law;
-#[cfg(feature = "cli")]
-pub use self::distribution::read_times;
+pub use self::distribution::{read_law, read_times};
 pub use self::document::unset;
 #[cfg(feature = "cli")]
 pub use self::document::{in_order, is_within};
 use self::expand::Expansion;
 pub use self::expand::MAX_BYTES;
 pub use self::expect::{Expectation, Expected, Subject};
-use self::experiment::ARRIVAL_KEYS;
-pub use self::experiment::{Experiment, FORMAT_VERSION};
+pub use self::experiment::Experiment;
+pub use self::format::FORMAT_VERSION;
+use self::format::{CUSTOM, Node};
 pub use self::grid::Grid;
 #[cfg(feature = "cli")]
 pub use self::job::JobSpec;
 pub use self::job::Times;
-use self::node::Node;
 pub use self::notation::value as parse_value;
 #[cfg(feature = "cli")]
 pub use self::notation::values as parse_values;
 pub use self::omissions::of_sampling;
 #[cfg(feature = "cli")]
-pub use self::packed::Packed;
+pub use self::outline::{captions, is_distribution, schema};
 #[cfg(feature = "cli")]
-pub use self::schema::SCHEMA;
+pub use self::packed::Packed;
 pub use self::search::search;
 use self::sources::Sources;
 use crate::error::{Error, Result};
@@ -74,7 +73,7 @@ use crate::model::code::{Code, Scheme};
 use crate::model::distribution::Distribution;
 use crate::warning::{Warning, WarningCode};
 
-/// Of a document, as it is swept and reported.
+/// How many copies of a document are in memory while it is swept and reported.
 const COPIES: f64 = 4.0;
 
 /// A system, its arrivals, how long to run it, and what to sweep.
@@ -101,7 +100,7 @@ pub struct Scenario {
     origins: Vec<(String, String)>,
     /// Its own file, and the models and tables that it has named.
     files: Vec<PathBuf>,
-    /// Of what was given and is not used.
+    /// The warnings of keys that were given and are not used.
     warnings: Vec<Warning>,
     custom: HashMap<String, Arc<dyn Distribution>>,
     custom_code: Option<Recipe>,
@@ -145,7 +144,7 @@ impl Scenario {
         Ok(scenario)
     }
 
-    /// `origin` is what errors call the text.
+    /// Reads JSON text. Paths in it start from `directory`, and errors call it `origin`.
     pub(crate) fn parse(text: &str, directory: &Path, origin: &str) -> Result<Self> {
         let read = || {
             if text.len() as u64 > MAX_BYTES {
@@ -158,14 +157,14 @@ impl Scenario {
             }
             let sweep = match &mut document {
                 Value::Object(entries) => entries.shift_remove("sweep").unwrap_or(json!({})),
-                other => return Err(Node::root(other).expected("a JSON object")),
+                other => return Err(Node::new(&"", other).expected("a JSON object")),
             };
             let mut expansion = Expansion::default();
             expansion.expand("", &mut document, directory)?;
             let origins = [(String::new(), origin.into())].into_iter().chain(expansion.models).collect();
             let mut scenario = Self { document, origins, files: expansion.files, ..Self::default() };
-            for (key, node) in (Node { key: "sweep".into(), value: &sweep }).entries()? {
-                scenario.add_axis(Axis::read(key, &node, directory, Some(origin.into()))?)?;
+            for (key, values) in sweep.as_object().ok_or_else(|| Node::new(&"sweep", &sweep).expected("an object"))? {
+                scenario.add_axis(Axis::read(key, values, directory, Some(origin.into()))?)?;
             }
             Ok(scenario)
         };
@@ -217,7 +216,7 @@ impl Scenario {
         let place = format!("sweep.{key}");
         let values =
             if key == "case" { notation::value(values).map_err(|error| error.at(&place))? } else { values.into() };
-        let axis = Axis::read(key, &Node { key: place, value: &values }, Path::new(""), None)?;
+        let axis = Axis::read(key, &values, Path::new(""), None)?;
         let rivals = document::rivals(key);
         let gives_way = |other: &str| other == key || rivals.iter().any(|rival| document::is_within(other, rival));
         for unused in self.overrides.extract_if(.., |other| gives_way(other)) {
@@ -291,7 +290,7 @@ impl Scenario {
         self.files.clone()
     }
 
-    /// Without r and r_f, for a command that chooses them.
+    /// The scenario without r and r_f, for a command that chooses them.
     pub(crate) fn with_r_open(mut self) -> Result<Self> {
         const CHOSEN: [&str; 2] = ["r", "r_f"];
         let sets_one = |axis: &Axis| axis.keys().iter().any(|key| CHOSEN.contains(key));
@@ -313,7 +312,7 @@ impl Scenario {
         Ok(self)
     }
 
-    /// For `run`.
+    /// The warning for a single run of a scenario that has a sweep.
     pub(crate) fn sweep_unused(&self) -> Option<Warning> {
         let message = format!("one run does not use the sweep over {}; `kofn sweep` does", self.varied().join(", "));
         (!self.axes.is_empty()).then(|| Warning::new(WarningCode::SweepUnused, message))
@@ -324,7 +323,7 @@ impl Scenario {
         self.axes.iter().map(|axis| axis.key.as_str()).collect()
     }
 
-    /// The one experiment that it describes apart from its sweep, and that as JSON with no defaults left out.
+    /// The one experiment that it describes apart from its sweep, and its JSON with the defaults written out.
     pub(crate) fn experiment(&self) -> Result<(Experiment, Value)> {
         let mut document = self.document.clone();
         self.settle(&mut document, &[]);
@@ -336,24 +335,18 @@ impl Scenario {
     /// Decides what depends on several keys, once they are all set. `varied` are those that a sweep has set.
     fn settle(&self, document: &mut Value, varied: &[&str]) {
         self.settle_arrivals(document, varied);
-        let kind = policy::default_kind(document);
-        policy::fill_kind(document, kind);
+        let kind = document::default_policy(document);
+        document::fill_policy(document, kind);
     }
 
     /// Lets a trace that was set or `varied` displace the arrivals that were not, and the reverse.
     ///
     /// That waits until all keys are set, as a `credence` trace needs an arrival rate.
     fn settle_arrivals(&self, document: &mut Value, varied: &[&str]) {
-        let is_set = |top: &&str| {
-            self.overrides
-                .iter()
-                .map(String::as_str)
-                .chain(varied.iter().copied())
-                .any(|key| document::is_within(key, top))
-        };
-        if document.get("trace").is_some_and(trace::is_timed) {
-            match (is_set(&"trace"), ARRIVAL_KEYS.iter().any(is_set)) {
-                (true, false) => unset(document, ARRIVAL_KEYS[0]),
+        let set = || self.overrides.iter().map(String::as_str).chain(varied.iter().copied());
+        if document.get("trace").is_some_and(|trace| trace["format"] != "credence") {
+            match (set().any(|key| document::is_within(key, "trace")), set().any(document::is_of_arrivals)) {
+                (true, false) => unset(document, "arrival_rate"),
                 (false, true) => unset(document, "trace"),
                 _ => {}
             }

@@ -1,13 +1,13 @@
 //! The short forms of values: `exponential:rate=1`, `3..20`, `a,b,c`.
 
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json};
 
 use crate::error::{Error, Result};
 use crate::input::io::json;
 
 pub const MAX_POINTS: usize = 1_000_000;
 
-/// JSON, or a number as people type it (`.5`, `+1`), or else plain text.
+/// Reads JSON, or a number as people type it (`.5`, `+1`), or else plain text.
 pub fn value(text: &str) -> Result<Value> {
     let text = text.trim();
     match json::parse(text) {
@@ -43,6 +43,16 @@ pub fn object(text: &str) -> Result<Value> {
         }
     }
     Ok(object.into())
+}
+
+/// The object that `512x256x64`, or the one side of a square product, stands for.
+pub fn shape(text: &str) -> Result<Value> {
+    let sides: Vec<Value> = text.split(['x', 'X', '×']).map(value).collect::<Result<_>>()?;
+    match &sides[..] {
+        [side] if side.is_number() => Ok(json!({"rows": side, "inner": side, "cols": side})),
+        [rows, inner, cols] => Ok(json!({"rows": rows, "inner": inner, "cols": cols})),
+        _ => Err(Error::input(format!("`{text}` is no shape; write ROWSxINNERxCOLS, as in 512x512x1"))),
+    }
 }
 
 /// The values that a sweep's `a..b`, `a..b:step`, `a,b,c` or JSON list stands for.
@@ -90,7 +100,9 @@ pub fn too_many_points() -> Error {
     Error::input(format!("takes the sweep past the limit of {MAX_POINTS} points; use fewer values"))
 }
 
-/// `None` if `text` is no range. It steps in decimal, so 0.3 is never 0.30000000000000004.
+/// The values of a range, of which there may be `most`, or `None` if `text` is no range.
+///
+/// It steps in decimal, so 0.3 is never 0.30000000000000004.
 fn range(text: &str, most: usize) -> Result<Option<Vec<Value>>> {
     let Some((first, rest)) = text.split_once("..").filter(|(first, _)| decimal(first).is_some()) else {
         return Ok(None);
@@ -134,8 +146,6 @@ fn decimal(text: &str) -> Option<(i64, i32)> {
 
 #[cfg(test)]
 mod tests {
-    use serde_json::json;
-
     use super::*;
 
     #[test]

@@ -1,4 +1,4 @@
-//! Where the assumptions of T̂ and Ĉ fail.
+//! The warnings of what T̂ and Ĉ leave out, and of their sampling error.
 
 use crate::model::feature::{Feature, HasFeatures, Method};
 use crate::model::system::{Discipline, Release, System};

@@ -8,6 +8,7 @@ use super::sources::Sources;
 use super::{Grid, Scenario};
 use crate::input::io::Tables;
 
+/// A grid in a form that can be sent to another process.
 #[derive(Serialize, Deserialize)]
 pub struct Packed<T = Tables> {
     document: Value,

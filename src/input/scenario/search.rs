@@ -4,12 +4,13 @@ use std::path::{Path, PathBuf};
 
 use walkdir::{DirEntry, WalkDir};
 
-use super::experiment::KEYS;
-use super::node::Node;
+use super::format::{Declared, Node, check_names};
+use super::keys::Keys;
 use super::{MAX_BYTES, Scenario};
 use crate::error::{Error, Result};
 use crate::input::io::{self, json};
 
+/// The result of a search.
 #[derive(Default)]
 pub struct Found {
     pub scenarios: Vec<(PathBuf, Scenario)>,
@@ -56,7 +57,7 @@ impl Found {
             self.scenarios.push((path, scenario));
         } else if has("service") || has("machine") || has("n") && has("k") {
             // A misspelt `expect` must not pass for none.
-            Node::root(&document).object(&KEYS).map_err(|error| error.at(path.display()))?;
+            check_names(&Keys::TYPE.keys(), &Node::new(&"", &document)).map_err(|error| error.at(path.display()))?;
             self.skipped.push(path);
         } else if is_named {
             self.skipped.push(path);

@@ -1,102 +1,87 @@
-//! How long and how to run, as a scenario's `run` writes it.
+//! The keys under `run`: how long to run, and what to measure.
+
+use std::ops::Bound::Excluded;
 
 use serde_json::{Value, json};
 
 use super::expect::{Expectation, Scope};
-use super::node::Node;
+use super::format::{self, Type, declare, out_of_range};
 use crate::error::{Error, Result};
+use crate::input::io::json::shorten;
 use crate::model::metric::Metric;
+use crate::numerics::sort::sort_by;
 use crate::numerics::stats::RESOLUTION;
 use crate::simulator::engine::{Length, Settings};
 
-const MAX_JOBS: u64 = Length::MOST_JOBS;
+const JOBS: Type = Type::Count(2, Length::MOST_JOBS);
 const MAX_BATCH: u64 = 10_000_000;
-const MAX_REPLICATIONS: u64 = 1024;
-const MAX_QUANTILES: usize = 100;
+const LEVEL: Type = Type::Number(Excluded(0.0), Excluded(1.0), "between 0 and 1, such as 0.99");
 
-pub const RUN_KEYS: [&str; 10] =
-    ["seed", "precision", "metric", "max_jobs", "jobs", "quantiles", "warmup", "replications", "batch", "backlog"];
-
-pub fn read(node: &Node<'_>, expect: &[Expectation], scope: Scope) -> Result<Settings> {
-    let run = node.object(&RUN_KEYS)?;
-    if let Some(node) =
-        ["jobs", "warmup", "batch", "backlog"].into_iter().find_map(|key| run.get(key)).filter(|_| scope.trace)
-    {
-        let message = "cannot go with a trace, all of whose jobs count; to fix the work, give `run.replications`";
-        return Err(Error::input(message).at(node.key));
-    }
-    run.exclusive(&["jobs"], &["precision", "max_jobs"])?;
-    let batch = run.optional("batch", |node| node.count(1..=MAX_BATCH))?;
-    run.exclusive(&["batch"], &["warmup", "backlog"])?;
-    let metric = run.optional("metric", |node| stopping_metric(&node, scope))?.unwrap_or(Metric::MEAN_LATENCY);
-    let replications = run.optional("replications", |node| node.count(2..=MAX_REPLICATIONS))?;
-
-    // An interval needs two replications, and each of them needs a batch.
-    let fewest = (replications.unwrap_or(2) - 1) * batch.unwrap_or(1) + 1;
-    let jobs = |node: Node<'_>| match node.count(1..=MAX_JOBS)? {
-        jobs if jobs < fewest => {
-            Err(node.out_of_range(&format!("at least {fewest}, so that every replication gets work")))
-        }
-        jobs => Ok(jobs),
-    };
-    let precision = |node: Node<'_>| match metric.level() {
-        Some(_) => node.number_where(
-            |x| (RESOLUTION..1.0).contains(&x),
-            "from 0.0005, to which quantiles are resolved, to below 1",
-        ),
-        None => node.number_where(|x| 0.0 < x && x < 1.0, "between 0 and 1, such as 0.01 for ±1%"),
-    };
-    let length = match run.optional("jobs", jobs)? {
-        Some(jobs) => Length::Jobs(jobs),
-        None => Length::Precision {
-            target: run.optional("precision", precision)?.unwrap_or(Length::DEFAULT_PRECISION),
-            max_jobs: run.optional("max_jobs", jobs)?.unwrap_or(Length::DEFAULT_MAX_JOBS.max(fewest)),
-        },
-    };
-
-    let mut quantiles = run.optional("quantiles", levels)?.unwrap_or_else(|| vec![0.5, 0.9, 0.99, 0.999]);
-    quantiles.extend(expect.iter().filter_map(Expectation::any_metric).chain([metric]).filter_map(Metric::level));
-    quantiles.sort_by(f64::total_cmp);
-    quantiles.dedup();
-    Ok(Settings {
-        seed: run.optional("seed", |node| node.count(0..=u64::MAX))?.unwrap_or(1),
-        length,
-        is_precision_given: run.get("precision").is_some(),
-        metric,
-        quantiles,
-        warmup: run.optional("warmup", |node| node.count(0..=MAX_JOBS))?,
-        replications: replications.map(|count| count as usize),
-        batch,
-        backlog: run.optional("backlog", |node| node.count(0..=MAX_BATCH))?,
-    })
-}
-
-fn stopping_metric(node: &Node<'_>, scope: Scope) -> Result<Metric> {
-    match Metric::parse(node.text()?) {
-        Some(metric) if scope.lacks(metric).is_some() => {
-            Err(node
-                .out_of_range(&format!("another metric, unless {} is given", scope.lacks(metric).unwrap_or_default())))
-        }
-        Some(Metric::Utilization | Metric::Capacity | Metric::Availability | Metric::Reconstructed | Metric::Accuracy) | None => Err(node.expected(
-            "latency.mean, a quantile such as latency.p99, the same for wait, cost.mean, waste.mean, makespan or success_rate",
-        )),
-        Some(metric) => Ok(metric),
+declare! {
+    /// How long to run, and what to measure.
+    struct RunKeys {
+        seed: u64 = 1, "the seed of all random numbers";
+        precision: Option<f64> => Type::Number(Excluded(0.0), Excluded(1.0), "between 0 and 1, such as 0.01 for ±1%"),
+            "the 95% half-width to reach, as a share of the value", instead_of(&["jobs"]);
+        metric: Option<String>, "the metric that `precision` is of, such as latency.mean or latency.p99";
+        max_jobs: Option<u64> => JOBS, "the number of jobs after which a run gives up on `precision`",
+            instead_of(&["jobs"]);
+        jobs: Option<u64> => JOBS, "the number of jobs to measure in all, in place of `precision`";
+        quantiles: Vec<f64> = vec![0.5, 0.9, 0.99, 0.999] => Type::List(&LEVEL, 0, 100), "the levels to report";
+        warmup: Option<u64> => Type::Count(0, Length::MOST_JOBS), "the number of unmeasured jobs in each replication",
+            excludes(&["batch"]);
+        replications: Option<usize> => Type::Count(2, 1024), "the number of independent runs";
+        batch: Option<u64> => Type::Count(1, MAX_BATCH),
+            "the number of jobs in each of many runs from empty, in place of the steady state",
+            caption(5, "batches of {}");
+        backlog: Option<u64> => Type::Count(0, MAX_BATCH), "the number of jobs that each replication starts with",
+            excludes(&["batch"]);
     }
 }
 
-fn levels(node: Node<'_>) -> Result<Vec<f64>> {
-    match node.value.as_array().map(Vec::len) {
-        Some(0) => Ok(Vec::new()),
-        Some(count) if count > MAX_QUANTILES => {
-            Err(node.out_of_range(&format!("within the limit of {MAX_QUANTILES} levels")))
+impl RunKeys {
+    /// The settings, which also measure every quantile that is `expected`.
+    pub fn settings(&self, expected: &[Expectation], scope: Scope) -> Result<Settings> {
+        let Self { seed, precision, max_jobs, jobs, warmup, replications, batch, backlog, .. } = *self;
+        let metric = self.metric.as_ref().map_or(Ok(Metric::MEAN_LATENCY), |name| stopping_metric(name, scope))?;
+        if let Some(precision) = precision.filter(|&it| it < RESOLUTION && metric.level().is_some()) {
+            let range = "from 0.0005, to which quantiles are resolved, to below 1";
+            return Err(out_of_range("run.precision", precision, range));
         }
-        _ => node
-            .items()?
-            .map(|level| level.number_where(|x| 0.0 < x && x < 1.0, "between 0 and 1, such as 0.99"))
-            .collect(),
+        // An interval needs two replications, and each of them needs a batch.
+        let fewest = (replications.unwrap_or(2) as u64 - 1) * batch.unwrap_or(1) + 1;
+        if let Some(count) = jobs.or(max_jobs).filter(|&count| count < fewest) {
+            let key = if jobs.is_some() { "run.jobs" } else { "run.max_jobs" };
+            return Err(out_of_range(key, count, &format!("at least {fewest}, so that every replication gets work")));
+        }
+        let length = jobs.map(Length::Jobs).unwrap_or(Length::Precision {
+            target: precision.unwrap_or(Length::DEFAULT_PRECISION),
+            max_jobs: max_jobs.unwrap_or(Length::DEFAULT_MAX_JOBS.max(fewest)),
+        });
+
+        let mut quantiles = self.quantiles.clone();
+        quantiles.extend(expected.iter().filter_map(Expectation::any_metric).chain([metric]).filter_map(Metric::level));
+        sort_by(&mut quantiles, f64::total_cmp);
+        quantiles.dedup();
+        let is_precision_given = precision.is_some();
+        Ok(Settings { seed, length, is_precision_given, metric, quantiles, warmup, replications, batch, backlog })
     }
 }
 
+fn stopping_metric(name: &str, scope: Scope) -> Result<Metric> {
+    use Metric::{Accuracy, Availability, Capacity, Reconstructed, Utilization};
+    match Metric::parse(name).map(|metric| (metric, scope.lacks(metric))) {
+        Some((_, Some(needed))) => Err(out_of_range("run.metric", name, &format!("another, unless {needed} is given"))),
+        Some((Utilization | Capacity | Availability | Reconstructed | Accuracy, _)) | None => {
+            let metrics = "latency.mean, a quantile such as latency.p99, the same for wait, cost.mean, waste.mean, \
+                           makespan or success_rate";
+            Err(Error::input(format!("must be {metrics}, not `{}`", shorten(name, 60))).at("run.metric"))
+        }
+        Some((metric, None)) => Ok(metric),
+    }
+}
+
+/// The settings as a scenario's `run`, with their defaults written out.
 pub fn to_json(settings: &Settings) -> Value {
     let mut run = match settings.length {
         Length::Jobs(jobs) => json!({"seed": settings.seed, "jobs": jobs}),

@@ -1,11 +1,11 @@
+//! What a scenario takes from outside its JSON: files, and the objects that a program has passed.
+
 use std::collections::HashMap;
+use std::hash::Hash;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 
-use serde_json::Value;
-
-use super::code::Recipe;
-use super::node::Node;
+use super::code::{self, Recipe};
 use crate::error::Result;
 use crate::input::io::Tables;
 use crate::input::io::samples::{self, Decimal, Selection};
@@ -13,17 +13,17 @@ use crate::input::io::trace::{self, Format, Rows};
 use crate::model::distribution::{AnyDistribution, Distribution};
 use crate::warning::Warning;
 
-/// What comes from outside the JSON. A sweep reads each file once.
+/// The files and objects of a scenario. The points of a sweep share it, so that each file is read once.
 #[derive(Debug, Default)]
 pub struct Sources {
-    /// By the key that they stand at.
-    pub custom: HashMap<String, Arc<dyn Distribution>>,
+    /// The distributions that a program has passed, by the key that each stands at.
+    custom: HashMap<String, Arc<dyn Distribution>>,
     pub code: Option<Recipe>,
     pub tables: Tables,
-    files: Mutex<HashMap<(PathBuf, Selection), Measured>>,
+    samples: Mutex<HashMap<(PathBuf, Selection), Measured>>,
     traces: Mutex<HashMap<TraceFile, Arc<Rows>>>,
-    /// The latest sum of two distributions, by their JSON.
-    sum: Mutex<Option<([Value; 2], AnyDistribution)>>,
+    /// The latest sum of two distributions, with their fingerprints.
+    sum: Mutex<Option<([u64; 2], AnyDistribution)>>,
     /// The latest list of samples at each key.
     lists: Mutex<HashMap<String, (Vec<f64>, AnyDistribution)>>,
 }
@@ -38,46 +38,46 @@ impl Sources {
         Self { custom, code, ..Self::default() }
     }
 
-    /// Points of a sweep share a sum, which takes a while to tabulate.
-    pub fn sum(&self, written: [&Value; 2], first: AnyDistribution, second: AnyDistribution) -> AnyDistribution {
-        let mut latest = self.sum.lock().unwrap_or_else(PoisonError::into_inner);
-        latest.take_if(|(other, _)| other.each_ref() != written);
-        latest.get_or_insert_with(|| (written.map(Value::clone), first.plus(second))).1.clone()
+    /// The distribution that a program has passed for a `key`.
+    pub fn custom(&self, key: &str) -> Result<AnyDistribution> {
+        self.custom.get(key).cloned().map(AnyDistribution::shared).ok_or_else(|| code::not_passed(key))
     }
 
-    /// Points of a sweep share a list of samples, which takes a while to sort.
-    pub fn list(&self, samples: &Node<'_>) -> Result<AnyDistribution> {
-        let given = samples.value.as_array().into_iter().flatten().map(Value::as_f64);
+    /// The sum of two distributions. It is kept for the next point, as it takes a while to tabulate.
+    pub fn sum(&self, fingerprints: [u64; 2], first: AnyDistribution, second: AnyDistribution) -> AnyDistribution {
+        let mut latest = self.sum.lock().unwrap_or_else(PoisonError::into_inner);
+        latest.take_if(|(other, _)| *other != fingerprints);
+        latest.get_or_insert_with(|| (fingerprints, first.plus(second))).1.clone()
+    }
+
+    /// The distribution of the `samples` at a `key`. It is kept for the next point, as they take a while to sort.
+    pub fn list(&self, key: &str, samples: &[f64]) -> AnyDistribution {
         let mut lists = self.lists.lock().unwrap_or_else(PoisonError::into_inner);
-        if lists.get(&samples.key).is_none_or(|(times, _)| !given.eq(times.iter().copied().map(Some))) {
-            let times = samples.times()?;
-            lists.insert(samples.key.clone(), (times.clone(), AnyDistribution::empirical(times)));
+        if lists.get(key).is_none_or(|(kept, _)| kept != samples) {
+            lists.insert(key.into(), (samples.into(), AnyDistribution::empirical(samples.into())));
         }
-        Ok(lists[&samples.key].1.clone())
+        lists[key].1.clone()
     }
 
     pub fn trace(&self, path: &Path, format: Format, decimal: Option<Decimal>) -> Result<Arc<Rows>> {
-        let mut traces = self.traces.lock().unwrap_or_else(PoisonError::into_inner);
-        let key = (path.to_owned(), format, decimal);
-        if !traces.contains_key(&key) {
-            traces.insert(key.clone(), trace::read(&self.tables, path, format, decimal)?.into());
-        }
-        Ok(traces[&key].clone())
+        let read = |_: &_| trace::read(&self.tables, path, format, decimal).map(Arc::new);
+        cached(&self.traces, (path.into(), format, decimal), read)
     }
 
-    pub fn file(&self, path: PathBuf, selection: Selection) -> Result<Measured> {
-        let mut files = self.files.lock().unwrap_or_else(PoisonError::into_inner);
-        let key = (path, selection);
-        if !files.contains_key(&key) {
-            let samples = samples::read(&self.tables, &key.0, &key.1)?;
-            let warnings = samples.warnings(&key.0);
-            let law = if key.1.group.is_some() {
-                AnyDistribution::grouped(samples.by_group())
-            } else {
-                AnyDistribution::empirical(samples.times)
-            };
-            files.insert(key.clone(), (law, warnings));
-        }
-        Ok(files[&key].clone())
+    pub fn samples(&self, path: PathBuf, selection: Selection) -> Result<Measured> {
+        cached(&self.samples, (path, selection), |(path, selection)| {
+            let samples = samples::read(&self.tables, path, selection)?;
+            let warnings = samples.warnings(path);
+            Ok(match selection.group {
+                Some(_) => (AnyDistribution::grouped(samples.by_group()), warnings),
+                None => (AnyDistribution::empirical(samples.times), warnings),
+            })
+        })
     }
+}
+
+fn cached<K: Eq + Hash, V: Clone>(cache: &Mutex<HashMap<K, V>>, key: K, read: impl Fn(&K) -> Result<V>) -> Result<V> {
+    let mut cache = cache.lock().unwrap_or_else(PoisonError::into_inner);
+    let value = cache.get(&key).cloned().map_or_else(|| read(&key), Ok)?;
+    Ok(cache.entry(key).or_insert(value).clone())
 }

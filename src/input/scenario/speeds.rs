@@ -1,9 +1,10 @@
 //! The speed of each server, from a list or from a distribution.
 
+use std::ops::Bound::Included;
 use std::sync::Arc;
 
-use super::distribution::Reader;
-use super::node::Node;
+use super::distribution::{DistributionSpec, Reader};
+use super::format::{Declared, Node, Type};
 use crate::error::{Error, Result};
 use crate::model::distribution::AnyDistribution;
 use crate::numerics::stats::round_to;
@@ -11,28 +12,44 @@ use crate::theory::OrderStatistic;
 
 /// Times are divided by speeds, and must stay floats.
 const RANGE: std::ops::RangeInclusive<f64> = 1e-100..=1e100;
+const SPEED: Type = Type::Number(Included(*RANGE.start()), Included(*RANGE.end()), "from 1e-100 to 1e100");
 /// The significant digits of a quantile. The rest are rounding noise.
 const DIGITS: usize = 12;
 /// 2⁶⁴ divided by the golden ratio.
 const GOLDEN_STEP: u64 = 0x9E37_79B9_7F4A_7C15;
 
-/// `None` if all are 1.
-pub fn read(node: &Node<'_>, n: usize, reader: &mut Reader<'_>) -> Result<Option<Arc<[f64]>>> {
-    let speeds: Vec<f64> = match node.value.as_array().map(Vec::len) {
-        Some(count) if count == n => node.items()?.map(|speed| speed.positive()).collect::<Result<_>>()?,
-        Some(count) => {
-            let message = format!("has {count} entries, but n = {n}; give one for each server, or a distribution");
-            return Err(Error::out_of_range(message).at(&node.key));
-        }
-        None => mixed_quantiles(&reader.read(node)?, n),
-    };
-    match speeds.iter().position(|speed| !RANGE.contains(speed)) {
-        Some(server) => {
-            let message =
-                format!("gives server {server} a speed of {}; keep them from 1e-100 to 1e100", speeds[server]);
-            Err(Error::out_of_range(message).at(&node.key))
-        }
-        None => Ok(speeds.iter().any(|&speed| speed != 1.0).then(|| speeds.into())),
+/// The key `speeds`.
+pub enum Speeds {
+    Listed(Vec<f64>),
+    Drawn(DistributionSpec),
+}
+
+impl Declared for Speeds {
+    const TYPE: Type =
+        Type::Either(&[Type::List(&SPEED, 1, usize::MAX), DistributionSpec::TYPE], "a list, or a distribution");
+
+    fn read(node: &Node<'_>) -> Self {
+        if node.value.is_array() { Self::Listed(Vec::read(node)) } else { Self::Drawn(DistributionSpec::read(node)) }
+    }
+}
+
+impl Speeds {
+    /// The speeds of `n` servers, or `None` if all are 1.
+    pub fn build(&self, n: usize, reader: &mut Reader<'_>) -> Result<Option<Arc<[f64]>>> {
+        let speeds = match self {
+            Self::Listed(speeds) => speeds.clone(),
+            Self::Drawn(spec) => mixed_quantiles(&reader.read(spec)?, n),
+        };
+        let problem = match speeds.iter().position(|speed| !RANGE.contains(speed)) {
+            Some(server) => {
+                format!("gives server {server} a speed of {}; keep them from 1e-100 to 1e100", speeds[server])
+            }
+            None if speeds.len() != n => {
+                format!("has {} entries, but n = {n}; give one for each server, or a distribution", speeds.len())
+            }
+            None => return Ok(speeds.iter().any(|&speed| speed != 1.0).then(|| speeds.into())),
+        };
+        Err(Error::out_of_range(problem).at("speeds"))
     }
 }
 
@@ -40,12 +57,12 @@ pub fn read(node: &Node<'_>, n: usize, reader: &mut Reader<'_>) -> Result<Option
 ///
 /// Servers are ranked by steps of the golden ratio round a circle. Any run of such steps covers the circle about
 /// evenly, so a group of consecutive servers has its share of fast and slow ones, whatever its size.
-fn mixed_quantiles(law: &AnyDistribution, n: usize) -> Vec<f64> {
+fn mixed_quantiles(distribution: &AnyDistribution, n: usize) -> Vec<f64> {
     let mut slowest_first: Vec<usize> = (0..n).collect();
     slowest_first.sort_unstable_by_key(|&server| (server as u64 + 1).wrapping_mul(GOLDEN_STEP));
     let shares = (0..n).rev().map(|faster| (faster as f64 + 0.5) / n as f64);
     let mut speeds = vec![0.0; n];
-    for (server, speed) in slowest_first.into_iter().zip(OrderStatistic::single(law).quantiles(shares)) {
+    for (server, speed) in slowest_first.into_iter().zip(OrderStatistic::single(distribution).quantiles(shares)) {
         speeds[server] = round_to(speed, DIGITS);
     }
     speeds

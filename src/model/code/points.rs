@@ -15,9 +15,10 @@ pub enum Points {
 }
 
 impl Points {
+    #[cfg(test)]
     pub const ALL: [Self; 3] = [Self::UnitCircle, Self::Chebyshev, Self::Equispaced];
 
-    pub fn name(self) -> &'static str {
+    pub const fn name(self) -> &'static str {
         match self {
             Self::UnitCircle => "unit-circle",
             Self::Chebyshev => "chebyshev",

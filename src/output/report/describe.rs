@@ -100,36 +100,17 @@ pub fn system(scenario: &Value) -> String {
     for value in laws.flat_map(|law| law.values_mut()).filter(|value| value.is_f64()) {
         *value = value.as_f64().map(|number| crate::numerics::stats::round_to(number, 6)).into();
     }
-    let part = |key: &str| {
-        let value = label(shared.pointer(&format!("/{}", key.replace('.', "/")))?);
-        Some(match key {
-            "policy" | "code" | "shape" | "machine" | "trace" => value,
-            "adapt" => "adaptive r".into(),
-            "serving" => value,
-            "split" => (shared["split"] == true).then(|| "split among k".into())?,
-            "speeds" if shared["speeds"].is_object() => format!("speeds ~ {value}"),
-            "failures.up" | "failures.down" => format!("{} ~ {value}", &key["failures.".len()..]),
-            "failures.trace" => format!("faults of {}", file_name(&plain(&shared["failures"]["trace"]))),
-            "failures.lost" => format!("{value} what is lost"),
-            "classes" => format!("classes {value}"),
-            "job_size" => format!("sizes ~ {value}"),
-            "overhead.task" => format!("delays ~ {value}"),
-            "service" => format!("X ~ {value}"),
-            "interarrival" => format!("gaps ~ {value}"),
-            "optimize.r_max" => format!("r ≤ {value}"),
-            "optimize.budget" => format!("cost ≤ {value}"),
-            "run.batch" => format!("batches of {value}"),
-            _ => format!("{} = {value}", symbol(key)),
-        })
+    let is_r_open = shared["r"].is_null() && scenario["sweep"]["r"].is_null();
+    let part = |(key, caption): (String, String)| {
+        let value = key.split('.').try_fold(&shared, Value::get).filter(|value| *value != false)?;
+        match key.as_str() {
+            "speeds" if value.is_object() => Some(format!("speeds ~ {}", label(value))),
+            "failures.trace" => Some(caption.replace("{}", &file_name(&plain(value)))),
+            _ if key.starts_with("optimize.") && !is_r_open => None,
+            _ => Some(caption.replace("{}", &label(value))),
+        }
     };
-    let keys = "policy n r_f r k adapt classes code shape trace trace.arrival_scale arrival_rate load interarrival \
-                run.batch serving service split job_size speeds cancel hedge.first hedge.after deadline failures.up \
-                failures.down failures.trace failures.lost overhead.task \
-                overhead.cancel overhead.decode network.bandwidth network.latency machine";
-    let limits = ["optimize.r_max", "optimize.budget"]
-        .into_iter()
-        .filter(|_| shared["r"].is_null() && scenario["sweep"]["r"].is_null());
-    keys.split_whitespace().chain(limits).filter_map(part).collect::<Vec<_>>().join(", ")
+    crate::input::scenario::captions().into_iter().filter_map(part).collect::<Vec<_>>().join(", ")
 }
 
 /// The line of [`system`], with the evaluation points that the `code` has used.

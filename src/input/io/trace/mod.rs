@@ -20,14 +20,22 @@ pub const MAX_CLASSES: usize = 100;
 /// What the strategies of Credence are called.
 pub const STRATEGIES: [&str; 3] = ["matdot", "polynomial", "uncoded"];
 const COLUMNS: [&str; 7] = ["arrival", "r_f", "r", "k", "estimate", "class", "service"];
-/// Its row, its request, and its times in one replay.
+/// The memory for a job's row, its request, and its times in one replay.
 const BYTES_PER_JOB: f64 = 160.0;
 
+/// The format of a trace.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Format {
     Jobs,
     Swf,
     Credence,
+}
+
+impl Format {
+    /// The format that the name of a file implies.
+    pub fn of_path(path: &str) -> Self {
+        if path.to_lowercase().trim_end_matches(".gz").ends_with(".swf") { Self::Swf } else { Self::Jobs }
+    }
 }
 
 /// One job. What a format or a row leaves out is `None`.
@@ -39,23 +47,24 @@ pub struct Row {
     pub r: Option<u32>,
     pub k: Option<u32>,
     pub estimate: Option<f64>,
-    /// In `classes`.
+    /// The place of its class in [`Rows::classes`].
     pub class: Option<u32>,
-    /// In `times`.
+    /// The places of its own times in [`Rows::times`].
     pub times: Range<u32>,
     /// Whether its time was cut to its estimate.
     pub is_cut: bool,
-    /// Of its matrices.
+    /// The side of its matrices in a `credence` trace, or else 0.
     pub side: u32,
 }
 
+/// All that a trace holds.
 #[derive(Debug, Default)]
 pub struct Rows {
-    /// In order of arrival.
+    /// The jobs, in order of arrival.
     pub rows: Vec<Row>,
     pub times: Arc<[f64]>,
     pub classes: Vec<String>,
-    /// Jobs that are not among the rows, as their time or their width is 0 or less.
+    /// The number of jobs that are not among the rows, as their time or their width is 0 or less.
     pub void: usize,
     pub warnings: Vec<Warning>,
 }

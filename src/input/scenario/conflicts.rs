@@ -1,0 +1,227 @@
+//! The table of the features that cannot go together. docs/clusters.md shows the same table.
+
+use serde_json::Value;
+
+use super::job::JobSpec;
+use super::keys::{Estimates, Keys, TraceKeys};
+use crate::error::{Error, Result};
+use crate::input::io::trace::Format;
+use crate::model::distribution::AnyDistribution;
+use crate::model::feature::{Feature, HasFeatures};
+use crate::model::system::{Discipline, Order, Placement, Queue, Release, System, Trace, TracedJob};
+
+/// Each of `these` is refused beside each of `those`. The error is placed at the key of the first.
+struct Conflict {
+    these: &'static [Side],
+    those: &'static [Side],
+    reason: &'static str,
+    remedy: &'static str,
+}
+
+const EITHER: &str = "remove one of them";
+
+#[rustfmt::skip]
+const CONFLICTS: &[Conflict] = &[
+    conflict(&[key("load"), key("interarrival")], &[key("trace")],
+        "a trace has its own arrivals, or takes them from `arrival_rate`", EITHER),
+    conflict(&[key("arrival_rate")], &[JOBS, SWF], "its rows have times of arrival", EITHER),
+    conflict(&[key("run.jobs"), key("run.warmup"), key("run.batch"), key("run.backlog")], &[key("trace")],
+        "all the jobs of a trace count", "to fix the work, give `run.replications` instead"),
+    conflict(&[key("trace.decimal")], &[SWF, CREDENCE], "that format has no decimal commas", "remove it"),
+    conflict(&[key("code"), key("machine"), key("network"), key("split"), key("classes")], &[SWF],
+        "its rows are whole parallel jobs, with their own times and no class", "remove it"),
+    conflict(&[key("k"), key("r"), key("r_f"), key("code"), key("shape"), key("classes")], &[CREDENCE],
+        "its rows say what the jobs are", "remove it"),
+    conflict(&[EXACT], &[feature(Feature::SPEEDS), DRAWN_SIZE, DRAWN_DELAY, CREDENCE],
+        "a job's run time is then not known in advance", EITHER),
+    conflict(&[key("split"), CLASS_SERVICE], &[key("machine")], "the machine gives the times of tasks", EITHER),
+    conflict(&[feature(Feature::PARTS)], &[key("network")],
+        "the transfer of each part is not simulated", "give `overhead.task` in place of `network`"),
+    conflict(&[key("trace"), key("classes"), key("adapt"), key("code"), key("machine"), key("network"), key("split"),
+            feature(Feature::HEDGE), key("cancel"), OTHER_QUEUE], &[SERVING],
+        "queries are single tasks of one sort, which share one queue and are never cancelled", EITHER),
+    conflict(&[key("job_size"), feature(Feature::SPEEDS), feature(Feature::DEADLINE), STOPPING, DECODING,
+            key("failures.trace")], &[SERVING],
+        "parity serving is not simulated with it", EITHER),
+    conflict(&[key("run.batch"), NO_ARRIVALS], &[SERVING],
+        "only a steady stream of queries fills its groups", "give a rate above 0, and no `run.batch`"),
+    conflict(&[BATCHES], &[NO_ARRIVALS], "such jobs never meet", "for all at once, give `interarrival`: 0"),
+    conflict(&[key("adapt")], &[NO_ARRIVALS], "a job that is alone has no queue to learn from", "give a small rate"),
+    conflict(&[key("adapt")], &[key("classes"), key("job_size"), feature(Feature::SPEEDS),
+            feature(Feature::SAMPLE_GROUPS), SWF, CREDENCE, VARIED_ROWS],
+        "`adapt` takes task times to be independent draws of one distribution", EITHER),
+    conflict(&[key("adapt")], &[feature(Feature::HEDGE), REJECT, SHARE],
+        "T̂ takes a job's tasks to be forked at once and to queue", EITHER),
+    conflict(&[key("adapt")], &[feature(Feature::PARTS), EARLY_CODE, VARYING_CODE],
+        "`adapt` needs jobs that any k tasks complete, with one k for every r", "use another code"),
+    conflict(&[feature(Feature::HEDGE)], &[NOT_FCFS], "only `fcfs` forks in two stages", "use `fcfs`, or remove it"),
+    conflict(&[WIDE_FORK], &[feature(Feature::HEDGE), GANG], "every task that is forked must start", "leave r_f out"),
+    conflict(&[NEVER_CANCEL], &[REGISTERED], "such a policy sees no job that is done", "use `queued`"),
+    conflict(&[OTHER_ORDER], &[GROUP_QUEUES], "only a central queue is reordered", "leave `order` or `queue` out"),
+    conflict(&[GROUP_PLACEMENT, GROUP_QUEUES], &[key("adapt"), UNEQUAL_WIDTHS],
+        "fixed groups of servers fit only one width", "leave `group` out"),
+];
+
+const SERVING: Side = feature(Feature::SERVING);
+const REJECT: Side = feature(Feature::REJECTION).named("`busy: reject`");
+const SHARE: Side = feature(Feature::SHARING).named("`busy: share`");
+const NEVER_CANCEL: Side = feature(Feature::QUEUEING_ON).named("`cancel: none`");
+const REGISTERED: Side = feature(Feature::REGISTERED_POLICY).named("a registered policy");
+const JOBS: Side = when("trace", "a trace of `jobs`", |it| it.format() == Some(Format::Jobs));
+const SWF: Side = when("trace", "an SWF trace", |it| it.format() == Some(Format::Swf));
+const CREDENCE: Side = when("trace", "a `credence` trace", |it| it.format() == Some(Format::Credence));
+const EXACT: Side = when("trace.estimates", "`estimates: exact`", |it| {
+    it.keys.trace.as_ref().is_some_and(|trace| trace.estimates == Estimates::Exact)
+});
+const NO_ARRIVALS: Side =
+    when("arrival_rate", "an arrival rate of 0", |it| it.keys.arrival_rate.or(it.keys.load) == Some(0.0));
+const BATCHES: Side = when("run.batch", "a batch of several jobs", |it| it.keys.run.batch > Some(1));
+const CLASS_SERVICE: Side =
+    when("classes", "a class's own `service`", |it| it.keys.classes.iter().any(|class| class.service.is_some()));
+const DRAWN_SIZE: Side = when("job_size", "a random `job_size`", |it| is_drawn(&it.job.size));
+const DRAWN_DELAY: Side = when("overhead.task", "a random `overhead.task`", |it| is_drawn(&it.job.overhead.task));
+const STOPPING: Side = when("overhead.cancel", "", |it| it.job.overhead.cancel.is_some());
+const DECODING: Side = when("overhead.decode", "", |it| it.job.overhead.decode.is_some());
+const NOT_FCFS: Side =
+    when("policy", "a policy other than `fcfs`", |it| !matches!(it.job.discipline, Discipline::Fcfs { .. }));
+const GANG: Side = when("policy", "`gang` or `backfill`", |it| matches!(it.job.discipline, Discipline::Gang { .. }));
+const GROUP_PLACEMENT: Side = when("policy.placement", "`placement: group`", |it| {
+    it.job.discipline == Discipline::Fcfs { placement: Placement::Group }
+});
+const GROUP_QUEUES: Side = when("policy.queue", "`queue: group`", |it| {
+    matches!(it.job.discipline, Discipline::Gang { queue: Queue::Group, .. })
+});
+const OTHER_ORDER: Side = when("policy.order", "an `order` other than `fcfs`", |it| {
+    matches!(it.job.discipline, Discipline::Gang { order: Order::ShortestFirst | Order::FirstFit, .. })
+});
+const OTHER_QUEUE: Side = when("policy", "a policy other than plain `fcfs` or `gang`", |it| match it.job.discipline {
+    Discipline::Fcfs { placement: Placement::Random } => it.has(Feature::REJECTION) || it.has(Feature::SHARING),
+    Discipline::Gang { release: Release::Job, queue: Queue::Central, order: Order::Fcfs } => false,
+    _ => true,
+});
+const WIDE_FORK: Side = when("r_f", "an r_f above r", |it| it.widths().any(|[r_f, r]| r_f > r));
+const UNEQUAL_WIDTHS: Side =
+    when("r_f", "jobs that differ in r_f", |it| it.widths().zip(it.widths().skip(1)).any(|(a, b)| a[0] != b[0]));
+const EARLY_CODE: Side = when("code", "a code that fewer than k tasks may complete", |it| {
+    [Feature::SYSTEMATIC, Feature::COPIES, Feature::PEELING, Feature::EARLY_SETS].into_iter().any(|code| it.has(code))
+});
+// Under `adapt`, the system has the k of the greatest r.
+const VARYING_CODE: Side = when("code", "a code whose k depends on r", |it| {
+    it.system.is_some_and(|system| matches!(it.job.scheme(system.r), Ok(Some(code)) if code.threshold() != system.k))
+});
+const VARIED_ROWS: Side = when("trace", "rows with their own times, several classes or k, or a code", |it| {
+    let Some(Trace { jobs, .. }) = it.system.and_then(System::trace) else { return false };
+    let sort = |job: &TracedJob| (job.request.class, job.request.k);
+    it.job.code.is_some() || jobs.iter().any(|job| !job.times.is_empty() || sort(job) != sort(&jobs[0]))
+});
+
+/// Something that a scenario may have: a key, a feature of its system, or what neither of those can tell.
+struct Side {
+    /// The dotted key that an error about it is placed at.
+    key: &'static str,
+    /// What messages call it. If this is empty, they call it by its key.
+    name: &'static str,
+    test: Test,
+}
+
+enum Test {
+    /// The key is given, and is not `false`.
+    IsGiven,
+    Has(Feature),
+    Holds(fn(&Facts<'_>) -> bool),
+}
+
+const fn conflict(
+    these: &'static [Side],
+    those: &'static [Side],
+    reason: &'static str,
+    remedy: &'static str,
+) -> Conflict {
+    Conflict { these, those, reason, remedy }
+}
+
+const fn key(key: &'static str) -> Side {
+    Side { key, name: "", test: Test::IsGiven }
+}
+
+const fn feature(feature: Feature) -> Side {
+    Side { key: feature.key, name: "", test: Test::Has(feature) }
+}
+
+const fn when(key: &'static str, name: &'static str, holds: fn(&Facts<'_>) -> bool) -> Side {
+    Side { key, name, test: Test::Holds(holds) }
+}
+
+impl Side {
+    const fn named(self, name: &'static str) -> Self {
+        Self { name, ..self }
+    }
+
+    fn name(&self) -> String {
+        if self.name.is_empty() { format!("`{}`", self.key) } else { self.name.into() }
+    }
+}
+
+/// What is known of a scenario.
+///
+/// Conflicts are looked for before the system is built, so that the builder never meets those that the keys show, and
+/// again once it is there.
+pub struct Facts<'a> {
+    pub document: &'a Value,
+    pub keys: &'a Keys,
+    pub job: &'a JobSpec,
+    pub system: Option<&'a System>,
+}
+
+impl Facts<'_> {
+    /// Refuses the first conflict of the table that the scenario has.
+    pub fn refuse_conflicts(&self) -> Result<()> {
+        let is_there = |side: &&Side| match side.test {
+            Test::IsGiven => side.key.split('.').try_fold(self.document, Value::get).is_some_and(|it| it != false),
+            Test::Has(feature) => self.has(feature),
+            Test::Holds(holds) => holds(self),
+        };
+        for Conflict { these, those, reason, remedy } in CONFLICTS {
+            if let Some(this) = these.iter().find(is_there)
+                && let Some(that) = those.iter().find(is_there)
+            {
+                let message = format!("{} cannot go with {}, as {reason}; {remedy}", this.name, that.name());
+                return Err(Error::out_of_range(message.trim_start()).at(this.key));
+            }
+        }
+        Ok(())
+    }
+
+    fn has(&self, feature: Feature) -> bool {
+        match self.system {
+            Some(system) => system.features().any(|it| it == feature),
+            None => self.job.conditions.features().any(|it| it == feature),
+        }
+    }
+
+    fn format(&self) -> Option<Format> {
+        self.keys.trace.as_ref().map(TraceKeys::format)
+    }
+
+    /// r_f and r of each job of a trace, or else of each kind of job.
+    fn widths(&self) -> impl Iterator<Item = [usize; 2]> {
+        let (trace, kinds) = (self.system.and_then(System::trace), self.system.into_iter().flat_map(System::kinds));
+        let traced = trace.into_iter().flat_map(|trace| &trace.jobs).map(|job| [job.request.r_f, job.request.r]);
+        let drawn = kinds.filter(move |_| trace.is_none()).map(|(_, kind)| [kind.r_f, kind.r]);
+        traced.map(|counts| counts.map(|count| count as usize)).chain(drawn)
+    }
+}
+
+fn is_drawn(distribution: &Option<AnyDistribution>) -> bool {
+    distribution.as_ref().is_some_and(|it| it.value().is_none())
+}
+
+#[test]
+fn the_docs_show_the_table() {
+    let names = |sides: &[Side]| Vec::from_iter(sides.iter().map(Side::name)).join("; ");
+    let row =
+        |it: &Conflict| format!("| {} | {} | {} | {} |\n", names(it.these), names(it.those), it.reason, it.remedy);
+    let table = format!("| --- |\n{}\n", String::from_iter(CONFLICTS.iter().map(row)));
+    let docs = std::fs::read_to_string(concat!(env!("CARGO_MANIFEST_DIR"), "/docs/clusters.md")).unwrap();
+    assert!(docs.contains(&table), "docs/clusters.md should have:\n{table}");
+}

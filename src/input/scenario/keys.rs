@@ -1,0 +1,219 @@
+//! The keys of a scenario. Each is declared once, here or in the file of the object that it belongs to.
+//!
+//! The checks, the schema, the short forms, sweeps, the resolved scenario and the Python package all follow from the
+//! declarations. To add a key that holds for all jobs, add a row to [`Keys`] and a line to [`Keys::conditions`].
+
+use std::ops::Bound::{Excluded, Included};
+use std::sync::Arc;
+
+use serde_json::{Value, json};
+
+use super::code::{CodeSpec, SHAPE};
+use super::distribution::{DistributionSpec, Reader};
+use super::expect::EXPECT;
+use super::failures::FailureKeys;
+use super::format::{self, Key, NON_NEGATIVE, POSITIVE, Presence, SHARE, ShortForm, Type, declare};
+use super::machine::MACHINE;
+use super::policy::PolicyKeys;
+use super::settings::RunKeys;
+use super::speeds::Speeds;
+use crate::error::Result;
+use crate::input::io::samples::Decimal;
+use crate::input::io::trace::{Format, MAX_CLASSES};
+use crate::model::machine::{Machine, Network};
+use crate::model::system::{Cancel, Conditions, Hedge, Serving};
+use crate::numerics::linalg::Shape;
+
+declare! {
+    /// A scenario as plain typed data. A resolved scenario has its keys in this order.
+    struct Keys {
+        "version" => Type::Version, "the version of the format";
+        "description" => Type::Text, "free text";
+        "$schema" => Type::Text, "the path of this schema, for an editor";
+        "sweep" => SWEEP, "dotted keys, each with a list or a range such as 3..20; the last changes fastest";
+        n: usize, "the number of servers", caption(1, "n = {}");
+        r_f: Option<usize>, "the number of servers that a job is forked to; by default r", caption(1, "r_f = {}");
+        r: Option<usize>, "the most tasks of a job that start; by default r_f, or else n", caption(1, "r = {}");
+        k: Option<usize>, "the number of tasks that finish a job", caption(1, "k = {}");
+        arrival_rate: Option<f64> => NON_NEGATIVE, "the rate of Poisson arrivals; at 0, jobs never meet",
+            caption(5, "λ = {}");
+        load: Option<f64> => NON_NEGATIVE, "the rate of Poisson arrivals, as a share of the capacity",
+            instead_of(&["arrival_rate"]), caption(5, "load = {}");
+        interarrival: Option<DistributionSpec>, "the times between arrivals",
+            instead_of(&["arrival_rate", "load"]), caption(5, "gaps ~ {}");
+        trace: Option<TraceKeys> => Type::Short(ShortForm::Trace, || TraceKeys::TYPE), "a file of jobs",
+            caption(4, "{}");
+        service: Option<DistributionSpec>, "the times of tasks", instead_of(&["machine"]), caption(7, "X ~ {}");
+        job_size: Option<DistributionSpec>, "a factor that is drawn once for a job, and multiplies its task times",
+            caption(8, "sizes ~ {}");
+        classes: Vec<ClassKeys> = Vec::new() => Type::List(&ClassKeys::TYPE, 1, MAX_CLASSES),
+            "sorts of jobs; a key that a class leaves out comes from the top level", caption(3, "classes {}");
+        code: Option<CodeSpec>, "a code, which says which sets of tasks finish a job, in place of k",
+            overrides(&["k"]), caption(3, "{}");
+        shape: Option<Shape> => SHAPE, "the sizes of the product: an object, 512x256x1, or one side", caption(3, "{}");
+        network: Option<Network>, "the link that each task's operands and result cross";
+        overhead: OverheadKeys = OverheadKeys::empty(), "times beside the tasks' own";
+        split: bool = false, "whether `service` is the time of the whole job on one server",
+            caption(7, "split among k");
+        cancel: Cancel = Cancel::All, "which tasks a finished job cancels", caption(9, "cancel = {}");
+        speeds: Option<Speeds>, "a speed for each server, or a distribution whose n quantiles they are",
+            caption(8, "speeds = {}");
+        hedge: Option<Hedge>, "a fork in two stages";
+        deadline: Option<f64> => POSITIVE, "the time after its arrival at which an incomplete job fails",
+            caption(9, "deadline = {}");
+        failures: Option<FailureKeys>, "how servers go down and return";
+        serving: Option<ServingKeys>, "parity serving", caption(6, "{}");
+        policy: PolicyKeys, "which task starts where, and when; by default fcfs, or gang for an SWF trace",
+            caption(0, "{}");
+        adapt: Option<AdaptKeys>, "how r is chosen online", caption(2, "adaptive r");
+        run: RunKeys = RunKeys::empty(), "how long to run, and what to measure";
+        optimize: OptimizeKeys = OptimizeKeys::empty(), "the limits of `kofn optimize`";
+        expect: Value = json!({}) => EXPECT, "for `kofn check`: dotted keys of the report, each with its bounds";
+        machine: Option<Machine> => MACHINE, "a model from `kofn calibrate`, or its path, in place of `service`",
+            caption(11, "{}");
+    }
+}
+
+impl Keys {
+    /// The conditions that hold for all jobs. The `reader` reads the files that they name.
+    pub fn conditions(&self, reader: &mut Reader<'_>) -> Result<Conditions> {
+        let is_from_start = self.trace.is_some() || self.run.batch.is_some();
+        Ok(Conditions {
+            cancel: self.cancel,
+            busy: self.policy.busy(),
+            speeds: self.speeds.as_ref().map(|it| it.build(self.n, reader)).transpose()?.flatten(),
+            keeps_sets: false,
+            hedge: self.hedge,
+            deadline: self.deadline,
+            failures: self
+                .failures
+                .as_ref()
+                .map(|it| it.build(self.n, is_from_start, reader).map(Arc::new))
+                .transpose()?,
+            serving: self.serving.as_ref().map(|ServingKeys::Parity { k, accuracy }| Serving {
+                k: *k,
+                accuracy: accuracy.as_ref().map(|it| [it.direct, it.reconstructed]),
+            }),
+        })
+    }
+}
+
+/// The values of each varied key. Those of `case` are labelled sets of other keys.
+pub const SWEEP: Type = Type::Map(
+    &[Key::new(
+        "case",
+        Type::Map(&[], &Type::Map(&[], &Type::Any, 0), 1),
+        "labels, each with keys that change together",
+        Presence::Optional,
+    )],
+    &Type::Either(
+        &[Type::List(&Type::Any, 1, usize::MAX), Type::Text],
+        "a list, or a range such as \"3..20\" or \"0.1..2:0.1\"",
+    ),
+    0,
+);
+
+declare! {
+    /// A file of jobs, and how to read it.
+    struct TraceKeys {
+        file: String => Type::Path, "the path of the trace";
+        format: Option<Format>, "its format; by default swf for .swf, and otherwise jobs";
+        arrival_scale: f64 = 1.0 => NON_NEGATIVE, "a factor on the times of arrival",
+            caption(4, "trace.arrival_scale = {}");
+        estimates: Estimates = Estimates::Given, "with exact, each job's estimate is its real run time";
+        decimal: Option<Decimal>, "the decimal mark, if the table does not show it";
+    }
+}
+
+impl TraceKeys {
+    pub fn format(&self) -> Format {
+        self.format.unwrap_or(Format::of_path(&self.file))
+    }
+}
+
+/// The run times that a policy is told for the jobs of a trace.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Estimates {
+    Given,
+    Exact,
+}
+
+declare!(choice Estimates { "given" => Self::Given, "exact" => Self::Exact });
+declare!(choice Format { "jobs" => Self::Jobs, "swf" => Self::Swf, "credence" => Self::Credence });
+declare!(choice Cancel { "all" => Self::All, "queued" => Self::Queued, "none" => Self::None });
+
+declare! {
+    /// An entry of `classes`.
+    struct ClassKeys {
+        name: String, "a name for its results";
+        weight: f64 = 1.0 => NON_NEGATIVE, "its share of the jobs";
+        r_f: Option<usize>, "its own r_f";
+        r: Option<usize>, "its own r";
+        k: Option<usize>, "its own k";
+        service: Option<DistributionSpec>, "its own task times";
+        estimate: Option<f64> => NON_NEGATIVE, "the run time that a policy is told";
+    }
+}
+
+declare! {
+    impl Network {
+        bandwidth: f64 = f64::INFINITY => POSITIVE, "the bytes that are sent in a unit of time",
+            caption(11, "network.bandwidth = {}");
+        latency: f64 = 0.0 => NON_NEGATIVE, "the latency of a transfer, one way", caption(11, "network.latency = {}");
+    }
+}
+
+declare! {
+    /// The times that a job takes beside those of its tasks.
+    struct OverheadKeys {
+        task: Option<DistributionSpec>, "a time that is added to each task", caption(10, "delays ~ {}");
+        cancel: Option<DistributionSpec>, "how long a cancelled task takes to stop",
+            caption(10, "overhead.cancel = {}");
+        decode: Option<DistributionSpec>, "a time that is added to each job", caption(10, "overhead.decode = {}");
+    }
+}
+
+declare! {
+    impl Hedge {
+        first: usize, "how many tasks a job forks when it arrives", caption(9, "hedge.first = {}");
+        after: f64 => NON_NEGATIVE, "how long a job waits before it forks the rest", caption(9, "hedge.after = {}");
+    }
+}
+
+declare! {
+    /// The kinds of serving.
+    enum ServingKeys {
+        "parity" => Parity {
+            k: usize => Type::Count(1, 1000), "how many queries share a parity task";
+            accuracy: Option<AccuracyKeys>, "the shares of the answers that are right";
+        }
+    }
+}
+
+declare! {
+    /// The accuracy of the two sorts of answer in parity serving.
+    struct AccuracyKeys {
+        direct: f64 => SHARE, "the share of the queries' own answers that are right";
+        reconstructed: f64 => SHARE, "the share of the answers from a parity that are right";
+    }
+}
+
+declare! {
+    /// How the scheduler chooses r by itself.
+    struct AdaptKeys {
+        after: u64 = 3000 => Type::Count(1, 1_000_000_000), "the number of tasks that end between two choices";
+        explore: f64 = 0.0 => Type::Number(Included(0.0), Excluded(1.0), "a share from 0 to below 1, such as 0.05"),
+            "the share of jobs that run with r = k; by default none";
+        r_max: Option<usize>, "the greatest r; by default n";
+        budget: Option<f64> => NON_NEGATIVE, "the greatest Ĉ";
+    }
+}
+
+declare! {
+    /// The limits within which `optimize` chooses.
+    #[derive(Clone, Copy)]
+    struct OptimizeKeys {
+        r_max: Option<usize>, "the greatest r, and the greatest r_f", caption(13, "r ≤ {}");
+        budget: Option<f64> => NON_NEGATIVE, "the greatest mean cost", caption(13, "cost ≤ {}");
+    }
+}
