@@ -9,7 +9,7 @@ use crate::model::feature::{HasFeatures, Method};
 use crate::model::metric::Metric;
 use crate::model::system::{Arrivals, Memory, System, Traffic};
 use crate::numerics::stats::Interval;
-use crate::simulator::engine::{Calm, Drain, ProbeResult, Saturation, Workload};
+use crate::simulator::engine::{Calm, Drain, ProbeResult, Saturation, Saturator, Workload};
 use crate::theory::{ACCURACY, OrderStatistic, RunTime, exact_capacity, shares_identical_copies, worst_grouping};
 
 /// An arrival rate counts as above or below a simulated capacity outside this many times its interval.
@@ -51,18 +51,21 @@ impl Demand {
             Arrivals::Rate(rate) => Ok(*rate),
             Arrivals::Renewal(gaps) => Ok(OrderStatistic::single(gaps).mean().recip()),
             Arrivals::Load(_) => {
-                Self::new(experiment, run_times, &usual_precision(&experiment.system)).map(|(it, _)| it.arrival_rate)
+                let saturator = &mut Saturator::new(&experiment.saturations);
+                Self::new(experiment, run_times, saturator, &usual_precision(&experiment.system))
+                    .map(|it| it.arrival_rate)
             }
             Arrivals::Traced => Ok(f64::NAN),
         }
     }
 
-    /// With the run that found the capacity, if one did.
+    /// The `saturator` finds the capacity, if no formula does.
     pub fn new(
         experiment: &Experiment,
         run_times: &[RunTime],
+        saturator: &mut Saturator,
         will_do: PrecisionCheck<'_>,
-    ) -> Result<(Self, Option<Saturation>)> {
+    ) -> Result<Self> {
         let Experiment { system, arrivals, settings, .. } = experiment;
         let renewal =
             if let Arrivals::Renewal(gaps) = arrivals { Some((gaps, OrderStatistic::single(gaps))) } else { None };
@@ -77,7 +80,6 @@ impl Demand {
             rate < doubt.low * (1.0 - ACCURACY) || rate > doubt.high * (1.0 + ACCURACY)
         };
 
-        let mut saturation = None;
         let capacity = match (exact_capacity(system, &RunTime::heaviest(run_times).job), system.saturates()) {
             (Some(capacity), _) => Some(Interval::exact(capacity)),
             (None, false) => None,
@@ -93,9 +95,7 @@ impl Demand {
                 let is_good = |&Saturation { capacity, .. }: &Saturation| {
                     capacity.precision() <= precision && is_settled(capacity) && will_do(Metric::Capacity, capacity)
                 };
-                Some(
-                    saturation.insert(experiment.saturations.find(system, run_times, settings.seed, is_good)?).capacity,
-                )
+                Some(saturator.find(system, run_times, settings.seed, is_good)?.capacity)
             }
         };
 
@@ -122,7 +122,7 @@ impl Demand {
             _ if matches!(arrivals, Arrivals::Load(1.0..)) => demand.above(&pilot)?,
             _ => Stability::Undecided,
         };
-        Ok((demand, saturation))
+        Ok(demand)
     }
 
     /// The share of its value by which a `metric` may be off, because a load is a share of a simulated capacity.

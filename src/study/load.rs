@@ -5,7 +5,7 @@ use crate::input::scenario::Experiment;
 use crate::model::feature::HasFeatures;
 use crate::model::system::{Arrivals, Busy, Discipline, Order, Placement, System};
 use crate::numerics::stats::{Interval, round_to};
-use crate::simulator::engine::{Length, Saturation};
+use crate::simulator::engine::{Length, Saturation, Saturator};
 use crate::simulator::policy::settled_r;
 use crate::theory::{RunTime, exact_capacity};
 use crate::warning::{Warning, WarningCode};
@@ -57,7 +57,7 @@ pub fn settle(experiment: &mut Experiment) -> Result<Option<Basis>> {
     let capacity = match exact(&simpler) {
         Some(capacity) => Interval::exact(capacity),
         None if simpler.saturates() => {
-            saturations.find(&simpler, &RunTime::all(&simpler), settings.seed, is_precise)?.capacity
+            Saturator::new(saturations).find(&simpler, &RunTime::all(&simpler), settings.seed, is_precise)?.capacity
         }
         None => {
             return Err(

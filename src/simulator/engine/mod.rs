@@ -35,7 +35,7 @@ pub use probe::{Calm, Probe, ProbeResult};
 pub use replays::{Replays, is_random};
 pub use replications::{Replications, Unmet};
 pub use run::Run;
-pub use saturation::{Saturation, Saturations};
+pub use saturation::{Saturation, Saturations, Saturator};
 pub use stopping::measure;
 pub use weighted::Weighted;
 pub use workload::Workload;

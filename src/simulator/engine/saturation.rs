@@ -45,34 +45,50 @@ pub struct Saturations(Arc<Mutex<Rounds>>);
 
 type Rounds = HashMap<(usize, usize), Vec<Saturation>>;
 
-impl Saturations {
-    /// The first round that is `good_enough`, or else the last. It is the same whoever has asked before.
+/// The search of one point. It keeps its run, so that a second question goes on from where the first has left it.
+pub struct Saturator {
+    shared: Saturations,
+    /// The run, and how many rounds it has had.
+    run: Option<(SaturatedRun, usize)>,
+    /// What the last question found.
+    last: Option<Saturation>,
+}
+
+impl Saturator {
+    pub fn new(shared: &Saturations) -> Self {
+        Self { shared: shared.clone(), run: None, last: None }
+    }
+
+    /// The first round that is `good_enough` and no earlier than the last that it found, or else the final round.
+    ///
+    /// The answer is the same whichever points have asked before.
     pub fn find(
-        &self,
+        &mut self,
         system: &System,
         run_times: &[RunTime],
         seed: u64,
         good_enough: impl Fn(&Saturation) -> bool,
     ) -> Result<Saturation> {
-        let (key, will_do) = ((system.r_f, system.r), |round: &&Saturation| round.is_last || good_enough(round));
+        let (key, least) = ((system.r_f, system.r), self.last.map(|last| last.size));
+        let will_do = |round: &&Saturation| round.is_last || (Some(round.size) >= least && good_enough(round));
         // No lock is held during a run, as a thread that waits for its blocks takes up other points.
-        let known = || self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some(&round) = known().get(&key).and_then(|rounds| rounds.iter().find(will_do)) {
-            return Ok(round);
-        }
-        let mut run = SaturatedRun::new(system, run_times, seed)?;
-        for index in 0.. {
-            let round = run.round();
-            let mut known = known();
-            let rounds = known.entry(key).or_default();
-            rounds.extend((rounds.len() == index).then_some(round));
-            drop(known);
-            if will_do(&&round) {
-                return Ok(round);
+        let known = || self.shared.0.lock().unwrap_or_else(PoisonError::into_inner);
+        loop {
+            if let Some(&round) = known().get(&key).and_then(|rounds| rounds.iter().find(will_do)) {
+                return Ok(*self.last.insert(round));
             }
-            run.replications.measure(run.replications.jobs(), &|_| {})?;
+            let (run, count) = match self.run.take() {
+                None => (SaturatedRun::new(system, run_times, seed)?, 1),
+                Some((mut run, count)) => {
+                    run.replications.measure(run.replications.jobs(), &|_| {})?;
+                    (run, count + 1)
+                }
+            };
+            let (round, mut known) = (run.round(), known());
+            let rounds = known.entry(key).or_default();
+            rounds.extend((rounds.len() < count).then_some(round));
+            self.run = Some((run, count));
         }
-        unreachable!("the budget ends it")
     }
 }
 

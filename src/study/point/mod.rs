@@ -20,7 +20,7 @@ use crate::model::metric::{Metric, Statistic};
 use crate::model::system::{System, Traffic};
 use crate::numerics::stats::{Interval, round_to};
 use crate::output::report::{Adapted, Group, Report, Status};
-use crate::simulator::engine::{Engine, Plan, Saturation, Settings, Unmet, Workload};
+use crate::simulator::engine::{Engine, Plan, Saturation, Saturator, Settings, Unmet, Workload};
 use crate::theory::{Allowances, Estimate, OrderStatistic, RunTime, known_results, queueing_mean_is_infinite};
 
 /// Significant digits of a simulated number. The rest are rounding noise.
@@ -48,26 +48,27 @@ pub struct Simulation {
 
 impl Simulation {
     pub fn new(experiment: Experiment, engine: Engine, will_do: PrecisionCheck<'_>) -> Result<Self> {
-        let (mut point, saturation) = Self::with_capacity(experiment, engine, will_do)?;
+        let (mut point, saturator) = Self::with_capacity(experiment, engine, will_do)?;
         let saturates = point.experiment.system.saturates();
         if point.traffic().is_none() && saturates && !point.is_infinite(Metric::Cost) {
-            point.saturate(saturation, will_do)?;
+            point.saturate(saturator, will_do)?;
         }
         Ok(point)
     }
 
-    /// The same without the costs of an unstable system, and the run that found the capacity if one did.
+    /// The same without the costs of an unstable system, and with the search that can go on to them.
     pub fn with_capacity(
         mut experiment: Experiment,
         engine: Engine,
         will_do: PrecisionCheck<'_>,
-    ) -> Result<(Self, Option<Saturation>)> {
+    ) -> Result<(Self, Saturator)> {
         let basis = load::settle(&mut experiment)?;
         let system = &experiment.system;
         let engine = engine.resolved(system)?;
         system.require(Method::Allowance, "this version of the intervals")?;
         let run_times = RunTime::all(system);
-        let (demand, saturation) = Demand::new(&experiment, &run_times, will_do)?;
+        let mut saturator = Saturator::new(&experiment.saturations);
+        let demand = Demand::new(&experiment, &run_times, &mut saturator, will_do)?;
         let estimate = Estimate::new(&run_times, demand.arrival_rate);
         let known = Report::blank(&experiment, engine, round_to(demand.arrival_rate, DIGITS), estimate);
         let (job, unmet) = (RunTime::heaviest(&run_times).job.clone(), OnceLock::new());
@@ -78,7 +79,7 @@ impl Simulation {
         let is_unbounded = |traffic| point.allowances(traffic).of(Metric::MEAN_LATENCY, None, 1000).is_infinite();
         point.is_unbounded = may_be_unbounded && point.traffic().is_some_and(is_unbounded);
         point.foresee();
-        Ok((point, saturation))
+        Ok((point, saturator))
     }
 
     fn traffic(&self) -> Option<Traffic> {
@@ -186,9 +187,9 @@ impl Simulation {
     }
 
     /// With no steady state to measure, the costs are those of a system whose queues never empty.
-    fn saturate(&mut self, saturation: Option<Saturation>, will_do: PrecisionCheck<'_>) -> Result<()> {
+    fn saturate(&mut self, mut saturator: Saturator, will_do: PrecisionCheck<'_>) -> Result<()> {
         let Some(capacity) = self.demand.capacity else { return Ok(()) };
-        let Experiment { system, settings, saturations, .. } = &self.experiment;
+        let Experiment { system, settings, .. } = &self.experiment;
         let found = |run: &Saturation, metric| match metric {
             Metric::Cost => run.cost,
             Metric::Waste => run.waste,
@@ -197,10 +198,9 @@ impl Simulation {
         };
         let is_good = |run: &Saturation| {
             let will_do = |metric| found(run, metric).is_none_or(|it| will_do(metric, it));
-            saturation.is_none_or(|before| before.size <= run.size)
-                && [Metric::Cost, Metric::Waste, Metric::Utilization].into_iter().all(will_do)
+            [Metric::Cost, Metric::Waste, Metric::Utilization].into_iter().all(will_do)
         };
-        let saturation = saturations.find(system, &self.run_times, settings.seed, is_good)?;
+        let saturation = saturator.find(system, &self.run_times, settings.seed, is_good)?;
         (self.known.jobs, self.known.replications, self.known.warmup) = saturation.size;
         for (metric, interval) in &mut self.known.metrics {
             *interval = interval.or_else(|| tidy(found(&saturation, *metric)?));
