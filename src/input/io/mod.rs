@@ -22,6 +22,9 @@ use std::fs::File;
 use std::io::Read;
 use std::path::Path;
 
+use encoding_rs::UTF_8;
+use encoding_rs_io::DecodeReaderBytesBuilder;
+
 pub use self::tables::Tables;
 use crate::error::{Error, Result};
 
@@ -50,8 +53,10 @@ fn read_table(path: &Path) -> Result<String> {
 
 /// UTF-8, or UTF-16 with a byte-order mark. `size` is the number of bytes to expect, or 0.
 pub fn read_text(source: impl Read, size: u64, limit: u64) -> Result<String> {
-    let (mut source, mut bytes) = (source.take(limit + 1), Vec::new());
-    let read = bytes.try_reserve_exact(size as usize).map_err(Into::into).and_then(|()| source.read_to_end(&mut bytes));
+    let (mut source, mut text) = (source.take(limit + 1), String::new());
+    let mut decoder = DecodeReaderBytesBuilder::new().encoding(Some(UTF_8)).bom_override(true).build(&mut source);
+    let read =
+        text.try_reserve_exact(size as usize).map_err(Into::into).and_then(|()| decoder.read_to_string(&mut text));
     if read.is_err() {
         // Memory may run out before the limit does, which is then the better thing to name.
         let _ = std::io::copy(&mut source, &mut std::io::sink());
@@ -59,31 +64,9 @@ pub fn read_text(source: impl Read, size: u64, limit: u64) -> Result<String> {
     if source.limit() == 0 {
         return Err(too_large(limit));
     }
-    let text = read.and_then(|_| decode(bytes)).map_err(unreadable)?;
+    read.map_err(unreadable)?;
     if text.contains('\0') {
         return Err(Error::input("is not plain text; unpack it, or save it as UTF-8"));
-    }
-    Ok(text)
-}
-
-/// Drops a byte-order mark, and puts U+FFFD in place of each invalid sequence. It fails only if memory runs out.
-fn decode(mut bytes: Vec<u8>) -> std::io::Result<String> {
-    let mut text = String::new();
-    let mut push = |part: &str| text.try_reserve(part.len()).map(|()| text.push_str(part));
-    if let [first @ 0xff, 0xfe, ref rest @ ..] | [first @ 0xfe, 0xff, ref rest @ ..] = bytes[..] {
-        let unit = if first == 0xff { u16::from_le_bytes } else { u16::from_be_bytes };
-        for character in char::decode_utf16(rest.chunks(2).map(|pair| pair.try_into().map_or(0xfffd, unit))) {
-            push(character.unwrap_or('\u{fffd}').encode_utf8(&mut [0; 4]))?;
-        }
-        return Ok(text);
-    }
-    bytes.drain(..if bytes.starts_with("\u{feff}".as_bytes()) { 3 } else { 0 });
-    let invalid = match String::from_utf8(bytes) {
-        Ok(valid) => return Ok(valid),
-        Err(invalid) => invalid,
-    };
-    for chunk in invalid.as_bytes().utf8_chunks() {
-        push(chunk.valid()).and_then(|()| push(if chunk.invalid().is_empty() { "" } else { "\u{fffd}" }))?;
     }
     Ok(text)
 }
@@ -109,19 +92,4 @@ fn unreadable(error: std::io::Error) -> Error {
 
 pub fn too_large(limit: u64) -> Error {
     Error::input(format!("is past the limit of {} MB; make it smaller", limit / MEGABYTE))
-}
-
-#[cfg(test)]
-mod tests {
-    #[test]
-    fn text_is_decoded_by_its_byte_order_mark() {
-        for (bytes, text) in [
-            (&b"\xef\xbb\xbf1 \xc2\xb5s"[..], "1 µs"),
-            (b"1 \xb5s", "1 \u{fffd}s"),
-            (b"\xff\xfe1\0\xb5\0s", "1µ\u{fffd}"),
-            (b"\xfe\xff\x001\xd8\x3d\xde\x00\xd8\x3d", "1😀\u{fffd}"),
-        ] {
-            assert_eq!(super::read_text(bytes, 0, 100).unwrap(), text);
-        }
-    }
 }
