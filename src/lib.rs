@@ -34,6 +34,9 @@
 //! the system's OpenBLAS multiplies in place of the embedded GEMM. Matrices are those of [`ndarray`], which is
 //! exported here so that its version always fits.
 
+// Much that the command alone uses needs none of its dependencies, and is simply left unused without it.
+#![cfg_attr(not(feature = "cli"), allow(dead_code, unused_imports))]
+
 // Each module imports only from those below it.
 #[cfg(all(test, feature = "cli"))]
 mod fuzz;

@@ -44,7 +44,6 @@ pub enum Method {
     /// `kofn optimize`.
     Optimize,
     /// The live cluster of `kofn measure`.
-    #[cfg_attr(not(feature = "cli"), expect(dead_code))]
     Live,
     /// [`CodedMatrix`](crate::CodedMatrix).
     CodedMatrix,

@@ -16,7 +16,6 @@ thread_local! {
 #[derive(Debug, Clone, Default)]
 pub struct Halt(Arc<AtomicBool>);
 
-#[cfg(feature = "cli")]
 impl Halt {
     /// Gives that error.
     pub fn raise(&self) -> Error {

@@ -152,7 +152,6 @@ impl Options {
         self.entries.get(name).map(|value| convert(value).ok_or_else(|| wrong(value))).transpose()
     }
 
-    #[cfg(feature = "cli")]
     pub(crate) fn all(&self) -> Map<String, Value> {
         self.asked.borrow_mut().extend(self.entries.keys().cloned());
         self.entries.clone()

@@ -9,7 +9,6 @@ use crate::model::metric::Metric;
 use crate::numerics::stats::{Interval, RESOLUTION};
 use crate::output::report::{Finding, Observed, Report, Status, Verdict};
 use crate::simulator::engine::{Engine, Replications};
-#[cfg(feature = "cli")]
 use crate::warning::Warning;
 use crate::warning::WarningCode;
 
@@ -17,7 +16,6 @@ use crate::warning::WarningCode;
 /// wide interval misses narrow bounds one time in twenty, even when they hold the truth.
 const SURELY: f64 = 2.5;
 /// A value is recorded when its interval is within this share of the tolerance, so that any seed will meet it.
-#[cfg(feature = "cli")]
 const RECORDING: f64 = 0.25;
 
 /// What a run found, and whether its intervals hold.
@@ -47,10 +45,8 @@ pub fn verify(experiment: &Experiment, engine: Engine, on_progress: ProgressFn<'
 }
 
 /// Today's value for each key that may be rewritten, or why a run cannot tell it.
-#[cfg(feature = "cli")]
 pub type Recorded = Vec<std::result::Result<(String, f64), Warning>>;
 
-#[cfg(feature = "cli")]
 pub fn record(experiment: &Experiment, engine: Engine, on_progress: ProgressFn<'_>) -> Result<Recorded> {
     let entries = || experiment.expect.iter().filter_map(|entry| Some((entry, entry.recordable()?)));
     if entries().next().is_none() {

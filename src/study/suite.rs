@@ -64,7 +64,6 @@ impl Runner {
     }
 
     /// For each scenario, today's values of the keys that `--update` rewrites.
-    #[cfg(feature = "cli")]
     pub(crate) fn record_all(&self, scenarios: &[Scenario]) -> Result<Vec<check::Recorded>> {
         let only_case = |scenario| {
             let mut cases = cases(scenario)?;

@@ -76,7 +76,6 @@ impl Completion {
     }
 
     /// Makes a job whose set fails `test` wait for another task, while there is one.
-    #[cfg(feature = "cli")]
     pub(crate) fn provided(self, test: impl Fn(&[bool]) -> bool + Send + Sync + 'static) -> Self {
         Self { proviso: Some(Test(Arc::new(test))), ..self }
     }

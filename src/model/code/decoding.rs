@@ -49,7 +49,6 @@ impl Scheme {
     }
 
     /// The 2-norm condition number of the equations that `results` give. It is 1 if they need no solving.
-    #[cfg(feature = "cli")]
     pub(super) fn condition(&self, results: &[usize]) -> f64 {
         let weights: Vec<Weights> = results.iter().map(|&result| self.code.weights(result)).collect();
         if self.plain_sums(results, &weights).iter().all(Option::is_some) {

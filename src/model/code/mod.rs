@@ -24,19 +24,15 @@ mod work;
 
 use std::sync::Arc;
 
-#[cfg(feature = "cli")]
 pub use coder::Scratch;
 pub use coder::{Coder, MAX_RESULTS, Product};
 pub use completion::{Completion, Early, Progress};
 pub use decoding::MAX_DECODE_ERROR;
 pub use encoded::Encoded;
-#[cfg(feature = "cli")]
 pub use equations::Decoding;
 use equations::Equations;
 pub use points::Points;
-#[cfg(feature = "cli")]
 pub use survey::Survey;
-#[cfg(feature = "cli")]
 pub use verify::check_factor;
 pub use weights::Weights;
 pub use work::{Effort, Work};

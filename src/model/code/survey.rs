@@ -6,7 +6,6 @@ use super::{MAX_DECODE_ERROR, Scheme};
 use crate::numerics::random::Rng;
 
 /// A measure of the sets that were tried.
-#[cfg(feature = "cli")]
 #[derive(Debug, Clone, Copy)]
 pub struct Spread {
     /// The median, if every set is as likely as any other.
@@ -14,7 +13,6 @@ pub struct Spread {
     pub worst: f64,
 }
 
-#[cfg(feature = "cli")]
 #[derive(Debug, Clone, Copy)]
 pub struct Survey {
     pub condition: Spread,
@@ -60,7 +58,6 @@ impl Scheme {
     }
 
     /// The mean number of tasks that complete a job, if they finish in a random order. It is exact for any k.
-    #[cfg(feature = "cli")]
     pub fn mean_needed(&self) -> f64 {
         let (completion, r) = (self.completion(), self.results());
         if completion.is_any() {
@@ -78,7 +75,6 @@ impl Scheme {
     }
 
     /// Tries every set if that takes about a second, and otherwise as many random and clustered ones.
-    #[cfg(feature = "cli")]
     pub fn survey(&self) -> Survey {
         use itertools::Itertools;
         const FLOPS: f64 = 2e8;

@@ -1,6 +1,5 @@
 //! The library that multiplies: OpenBLAS, or the GEMM that is built in.
 
-#[cfg(feature = "cli")]
 pub const BACKEND: &str = if cfg!(feature = "openblas") { "openblas" } else { "embedded" };
 
 #[cfg(feature = "openblas")]
@@ -16,7 +15,6 @@ mod openblas {
         safe fn openblas_get_config() -> *const c_char;
     }
 
-    #[cfg_attr(not(feature = "cli"), expect(dead_code))]
     pub fn configuration() -> String {
         // SAFETY: it points to a static string that ends in a zero.
         unsafe { std::ffi::CStr::from_ptr(openblas_get_config()) }.to_string_lossy().into()
@@ -42,7 +40,6 @@ pub fn use_one_thread() {
 }
 
 /// Its name, with the version and the kernel if it tells them.
-#[cfg(feature = "cli")]
 pub fn library() -> String {
     #[cfg(feature = "openblas")]
     return openblas::configuration();

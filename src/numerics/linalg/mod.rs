@@ -6,9 +6,7 @@ mod product;
 
 use std::fmt;
 
-#[cfg(feature = "cli")]
 pub use backend::BACKEND;
-#[cfg(feature = "cli")]
 pub use backend::library;
 pub use combine::combine;
 use ndarray::{Array2, ArrayView2};

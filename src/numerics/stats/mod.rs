@@ -4,7 +4,6 @@ mod histogram;
 mod interval;
 mod quantile;
 mod sample;
-#[cfg(feature = "cli")]
 mod series;
 mod survival;
 mod trend;
@@ -13,7 +12,6 @@ pub use histogram::{Histogram, RESOLUTION};
 pub use interval::{Interval, infinite_if_null, round_to};
 pub use quantile::{LEAST_INDEPENDENT_BEYOND, Pooled, Quantiles};
 pub use sample::{Sample, Totals, students_t};
-#[cfg(feature = "cli")]
 pub use series::Series;
 pub use survival::KaplanMeier;
 pub use trend::Trend;

@@ -24,7 +24,6 @@ pub enum Engine {
     Recursion,
 }
 
-#[cfg(feature = "cli")]
 impl Engine {
     pub(crate) const ALL: [Self; 3] = [Self::Auto, Self::Event, Self::Recursion];
 

@@ -7,7 +7,6 @@ mod drain;
 mod draws;
 mod episodes;
 mod event;
-#[cfg(feature = "cli")]
 mod followed;
 mod outcomes;
 mod parity;
@@ -28,7 +27,6 @@ mod workload;
 pub use choice::Engine;
 pub use drain::{Drain, survivors};
 pub use event::Replication;
-#[cfg(feature = "cli")]
 pub use followed::FollowedRun;
 pub use plan::{Length, Plan, Settings, Shortfall};
 pub use probe::{Calm, Probe, ProbeResult};

@@ -88,7 +88,6 @@ impl Workload {
     }
 
     /// The same for one job of the first replication.
-    #[cfg(feature = "cli")]
     pub fn gap_before(&self, job: u64) -> Result<f64> {
         let mut gap = [Stream::new(self.seed, 0, Purpose::Gap).uniform(job, 0)];
         self.to_gaps(job, 1, &mut gap).map(|()| gap[0])

@@ -7,7 +7,6 @@ mod run;
 
 use std::sync::OnceLock;
 
-#[cfg(feature = "cli")]
 pub use self::run::tail;
 pub use self::run::tail_shares;
 use super::caveats;
