@@ -80,7 +80,6 @@ impl Expectation {
     }
 
     /// The tolerance, if `--update` may write the value.
-    #[cfg(feature = "cli")]
     pub fn recordable(&self) -> Option<f64> {
         match self.expected {
             Expected::Near { tolerance, .. } if self.json.get("source").is_none() => Some(tolerance),

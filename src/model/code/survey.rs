@@ -75,6 +75,7 @@ impl Scheme {
     }
 
     /// Tries every set if that takes about a second, and otherwise as many random and clustered ones.
+    #[cfg(feature = "cli")]
     pub fn survey(&self) -> Survey {
         use itertools::Itertools;
         const FLOPS: f64 = 2e8;
