@@ -1,9 +1,9 @@
 //! Maximum likelihood for each family, with a shift from 0 to the least sample.
 
-use rayon::prelude::*;
 use statrs::function::gamma::{digamma, ln_gamma};
 
 use crate::model::distribution::Gamma;
+use crate::numerics::threads;
 
 /// The most likely member of a family.
 #[derive(Debug, Clone)]
@@ -38,8 +38,7 @@ pub fn members(sorted: &[f64]) -> Vec<Member> {
     let exponential = best([exponential(sorted), at_shift(exponential, sorted, least)]);
 
     let families: [Family; 4] = [pareto, weibull, gamma, lognormal];
-    let others: Vec<_> =
-        families.into_par_iter().map(|family| best([family(sorted), with_best_shift(family, sorted)])).collect();
+    let others = threads::map(families, |family| best([family(sorted), with_best_shift(family, sorted)]));
     [exponential, Some(uniform)].into_iter().chain(others).flatten().collect()
 }
 

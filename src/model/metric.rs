@@ -36,25 +36,24 @@ impl Metric {
 
     /// The inverse of `to_string`.
     pub fn parse(name: &str) -> Option<Self> {
-        let metric = match name.split_once('.') {
-            Some(("latency", statistic)) => Self::Latency(Statistic::parse(statistic)?),
-            Some(("wait", statistic)) => Self::Wait(Statistic::parse(statistic)?),
-            _ => [
-                Self::Cost,
-                Self::Waste,
-                Self::Slowdown,
-                Self::Makespan,
-                Self::Utilization,
-                Self::Capacity,
-                Self::SuccessRate,
-                Self::Availability,
-                Self::Reconstructed,
-                Self::Accuracy,
-            ]
-            .into_iter()
-            .find(|metric| metric.to_string() == name)?,
-        };
-        Some(metric)
+        use Metric::*;
+        let others = [
+            Cost,
+            Waste,
+            Slowdown,
+            Makespan,
+            Utilization,
+            Capacity,
+            SuccessRate,
+            Availability,
+            Reconstructed,
+            Accuracy,
+        ];
+        match name.split_once('.') {
+            Some(("latency", statistic)) => Statistic::parse(statistic).map(Latency),
+            Some(("wait", statistic)) => Statistic::parse(statistic).map(Wait),
+            _ => others.into_iter().find(|metric| metric.to_string() == name),
+        }
     }
 
     /// The class and the metric in a name such as `classes.small.latency.mean`.
@@ -64,7 +63,7 @@ impl Metric {
         name.rmatch_indices('.').take(2).find_map(|(dot, _)| Some((&name[..dot], Self::parse(&name[dot + 1..])?)))
     }
 
-    /// Those that each job has a value of, with quantiles at these `levels`.
+    /// The metrics that each job has a value of, with quantiles at these `levels`.
     pub fn of_jobs(levels: &[f64], is_trace: bool) -> Vec<Self> {
         let quantiles = levels.iter().map(|&level| Statistic::Quantile(level));
         let statistics = [Statistic::Mean].into_iter().chain(quantiles).chain(is_trace.then_some(Statistic::Max));
@@ -72,7 +71,7 @@ impl Metric {
         times.chain([Self::Cost, Self::Waste]).chain(is_trace.then_some(Self::Slowdown)).collect()
     }
 
-    /// The same and the rate of success, which is what a class has.
+    /// The metrics of a class, which are those of its jobs and its success rate.
     pub fn of_a_class(levels: &[f64], is_trace: bool) -> Vec<Self> {
         [Self::of_jobs(levels, is_trace), vec![Self::SuccessRate]].concat()
     }

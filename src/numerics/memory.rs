@@ -4,7 +4,7 @@ use crate::error::{Error, Result};
 
 const GIGABYTE: f64 = (1u64 << 30) as f64;
 
-/// Rounded up to a tenth.
+/// Converts `bytes` to gigabytes, rounded up to a tenth.
 pub fn gigabytes(bytes: f64) -> f64 {
     (bytes / GIGABYTE * 10.0).ceil() / 10.0
 }

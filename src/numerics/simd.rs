@@ -18,7 +18,7 @@ pub const LANES: usize = 8;
 #[repr(C, align(64))]
 pub struct Lanes(pub [f64; LANES]);
 
-/// The same, in registers.
+/// One number for each of [`LANES`] replications, in registers.
 pub type Vector<S> = f64x8<S>;
 
 impl Lanes {
@@ -119,6 +119,18 @@ pub fn map(values: &mut [f64], f: impl Fn(f64) -> f64) {
         }
     });
 }
+
+/// Calls [`map`] with a closure that is always inlined, and so is compiled for each instruction set.
+macro_rules! map_inlined {
+    ($values:expr, |$value:ident| $result:expr) => {
+        $crate::numerics::simd::map(
+            $values,
+            #[inline(always)]
+            move |$value| $result,
+        )
+    };
+}
+pub(crate) use map_inlined;
 
 /// The earlier of two times, which are never NaN. `f64::min` takes longer, to allow for that.
 #[inline(always)]

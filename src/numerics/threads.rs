@@ -1,8 +1,11 @@
 //! Pools of threads, and a way to stop the work on one.
 
 use std::cell::OnceCell;
-use std::sync::Arc;
+
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::{Arc, Mutex};
+
+use rayon::prelude::*;
 
 use crate::error::{Error, Result};
 
@@ -17,13 +20,13 @@ thread_local! {
 pub struct Halt(Arc<AtomicBool>);
 
 impl Halt {
-    /// Gives that error.
+    /// Raises the halt, and gives the error in which the simulations end.
     pub fn raise(&self) -> Error {
         self.0.store(true, Relaxed);
         halted()
     }
 
-    /// On this thread, for the rest of its life.
+    /// Makes this thread watch the halt, for the rest of its life.
     pub fn watch(&self) {
         WATCHED.with(|watched| _ = watched.set(self.clone()));
     }
@@ -67,4 +70,24 @@ fn install(threads: usize, host: &(dyn Fn(Life) + Sync), work: &mut (dyn FnMut()
         .num_threads(threads)
         .build_scoped(|thread| host(Box::new(|| thread.run())), |pool| pool.install(work))
         .map_err(|error| Error::failed(format!("cannot start {threads} threads ({error}); use fewer")))
+}
+
+/// Calls `work` with each index below `count`, in parallel, and stops early at an error.
+///
+/// Calls differ greatly in length, so each is a task of its own. It is not generic, so rayon is compiled only once.
+#[inline(never)]
+pub fn try_each(count: usize, work: &(dyn Fn(usize) -> Result<()> + Sync)) -> Result<()> {
+    (0..count).into_par_iter().with_max_len(1).try_for_each(work)
+}
+
+/// Does `work` on all `items` in parallel. The results keep their order, so no first error depends on the threads.
+pub fn map<I: Send, T: Send>(items: impl IntoIterator<Item = I>, work: impl Fn(I) -> T + Sync) -> Vec<T> {
+    let slots: Vec<_> = items.into_iter().map(|item| Mutex::new((Some(item), None))).collect();
+    let fill = |index: usize| {
+        let (item, result) = &mut *slots[index].lock().expect("one task uses each slot");
+        *result = item.take().map(&work);
+        Ok(())
+    };
+    try_each(slots.len(), &fill).expect("filling a slot cannot fail");
+    slots.into_iter().filter_map(|slot| slot.into_inner().ok()?.1).collect()
 }

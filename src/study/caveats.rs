@@ -21,16 +21,14 @@ const MOST_ADVISED: f64 = 0.9 * Length::MOST_JOBS as f64;
 pub fn infinite_mean(system: &System, is_sure: bool) -> Warning {
     let makes = if is_sure { "makes" } else { "may make" };
     let (cause, remedy) = match system.conditions.failures.as_deref().and_then(Failures::spells) {
-        Some([_, down]) if OrderStatistic::single(&down.law).variability().is_infinite() => {
+        Some([_, down]) if OrderStatistic::single(&down.distribution).variability().is_infinite() => {
             ("`failures.down`", "give a `deadline`")
         }
         _ if system.conditions.cancel != Cancel::All => ("the task times", "set `cancel` to `all` and raise r"),
         _ => ("the task times", "raise r"),
     };
-    Warning::new(
-        WarningCode::InfiniteMean,
-        format!("the tail of {cause} {makes} the mean latency infinite; use quantiles, or {remedy}"),
-    )
+    let message = format!("the tail of {cause} {makes} the mean latency infinite; use quantiles, or {remedy}");
+    Warning::new(WarningCode::InfiniteMean, message)
 }
 
 pub fn heavy_tail(run_times: &[RunTime]) -> Option<Warning> {
@@ -67,12 +65,9 @@ pub fn few_samples(
     let RunTime { system, job, .. } = RunTime::heaviest(run_times);
     let mut supports = Vec::new();
     // A sum has no samples of its own, so it is judged without the overhead.
+    let is_sum = experiment.system.mix.is_none() && system.service.samples().is_empty();
     let alone = match &experiment.job.times {
-        Times::Service { alone, .. }
-            if experiment.system.mix.is_none()
-                && system.service.samples().is_empty()
-                && !alone.samples().is_empty() =>
-        {
+        Times::Service { alone, .. } if is_sum && !alone.samples().is_empty() => {
             Some((OrderStatistic::new(alone, system.k, system.r), alone.samples()))
         }
         _ => None,
@@ -94,10 +89,8 @@ pub fn few_samples(
 
     let warning = |(key, metrics): (&str, &str)| {
         let cause = format!("fewer than ten of the samples in `{key}` decide {metrics}");
-        Warning::new(
-            WarningCode::FewSamples,
-            format!("{cause}, and intervals cover simulation error only; measure more times"),
-        )
+        let message = format!("{cause}, and intervals cover simulation error only; measure more times");
+        Warning::new(WarningCode::FewSamples, message)
     };
     let found =
         [(!thin.is_empty()).then_some(("service", &*thin)), has_few_gaps.then_some(("interarrival", "the waits"))];
@@ -156,23 +149,19 @@ pub fn over_budget(budget: Option<f64>, estimate: Estimate) -> Option<Warning> {
 }
 
 pub fn near_capacity(arrival_rate: f64, capacity: Option<Interval>) -> Warning {
+    let rate = round_to(arrival_rate, 6);
     let Some(capacity) = capacity else {
-        let cause = format!(
-            "at λ = {}, the backlog neither settled nor clearly grew in a pilot run",
-            round_to(arrival_rate, 6)
-        );
-        return Warning::new(
-            WarningCode::NearCapacity,
-            format!("{cause}; lower λ, or give `run.batch` for runs of a fixed length"),
-        );
+        let cause = format!("at λ = {rate}, the backlog neither settled nor clearly grew in a pilot run");
+        let message = format!("{cause}; lower λ, or give `run.batch` for runs of a fixed length");
+        return Warning::new(WarningCode::NearCapacity, message);
     };
-    let (rate, Interval { low, high, .. }) = (round_to(arrival_rate, 6), capacity.map(|rate| round_to(rate, 6)));
+    let Interval { low, high, .. } = capacity.map(|rate| round_to(rate, 6));
     let message =
         format!("λ = {rate} is too near the capacity, {low} to {high}, to tell if the system is stable; lower it");
     Warning::new(WarningCode::NearCapacity, message)
 }
 
-/// To two digits, and no less than `x`.
+/// Writes a number that has two digits and is no less than `x`.
 fn at_least(x: f64) -> String {
     format!("{:.1e}", 1.05 * x)
 }
@@ -215,26 +204,20 @@ pub fn race_unsettled(metric: Metric, gap: Option<f64>, wanted: f64) -> Warning 
 
 pub fn race_too_short() -> Warning {
     let remedy = "leave it out, and the candidates run until it is";
-    Warning::new(
-        WarningCode::ShortRun,
-        format!("run.jobs ran out, and the choice of the best r is not settled; {remedy}"),
-    )
+    let message = format!("run.jobs ran out, and the choice of the best r is not settled; {remedy}");
+    Warning::new(WarningCode::ShortRun, message)
 }
 
 pub fn rare_events(metric: Metric, reached: f64) -> Warning {
     let remedy = coarser(reached).unwrap_or("make latency.p50 run.metric".into());
-    Warning::new(
-        WarningCode::RareEvents,
-        format!("events too rare to simulate in full leave {metric} {}; {remedy}", percent(reached)),
-    )
+    let message = format!("events too rare to simulate in full leave {metric} {}; {remedy}", percent(reached));
+    Warning::new(WarningCode::RareEvents, message)
 }
 
 pub fn vague_load(metric: Metric, reached: f64, arrival_rate: f64) -> Warning {
     let cause = format!("`load` is a share of a simulated capacity, whose error leaves {metric} {}", percent(reached));
-    Warning::new(
-        WarningCode::VagueLoad,
-        format!("{cause}; in its place, set arrival_rate to {}", round_to(arrival_rate, 7)),
-    )
+    let message = format!("{cause}; in its place, set arrival_rate to {}", round_to(arrival_rate, 7));
+    Warning::new(WarningCode::VagueLoad, message)
 }
 
 fn no_run(metric: Metric) -> String {
@@ -261,12 +244,10 @@ pub fn shortfall(shortfall: Shortfall, length: Length) -> Warning {
         Shortfall::Trend { wanted, .. } => {
             (WarningCode::Trend, "the latency had not settled by the end of the run", "set run.warmup".into(), wanted)
         }
-        Shortfall::Jobs { wanted } | Shortfall::MaxJobs { wanted } => (
-            WarningCode::ShortRun,
-            "the run was too short for its intervals to hold",
-            format!("raise {key}"),
-            wanted.saturating_mul(margin),
-        ),
+        Shortfall::Jobs { wanted } | Shortfall::MaxJobs { wanted } => {
+            let cause = "the run was too short for its intervals to hold";
+            (WarningCode::ShortRun, cause, format!("raise {key}"), wanted.saturating_mul(margin))
+        }
     };
     match wanted as f64 {
         wanted if wanted > MOST_ADVISED => Warning::new(code, format!("{cause}, and no run is long enough; lower λ")),

@@ -9,8 +9,7 @@ use crate::model::metric::Metric;
 use crate::numerics::stats::{Interval, RESOLUTION};
 use crate::output::report::{Finding, Observed, Report, Status, Verdict};
 use crate::simulator::engine::{Engine, Replications};
-use crate::warning::Warning;
-use crate::warning::WarningCode;
+use crate::warning::{Warning, WarningCode};
 
 /// A run ends on a failure only if this many times its interval lies outside the bounds. An early,
 /// wide interval misses narrow bounds one time in twenty, even when they hold the truth.
@@ -152,6 +151,7 @@ fn lacking_for_verdict(entry: &Expectation, found: Interval) -> f64 {
 }
 
 fn judge(entry: &Expectation, evidence: &Evidence, expects_unstable: bool) -> Finding {
+    use WarningCode::{FewJobs, InfiniteMean, MaxJobs, NearCapacity, ShortRun, ShortWarmup, Trend};
     let (report, holds) = (evidence.report_for(entry), evidence.holds);
     let found = observe(entry, report);
     // The warning that says what would mend a run.
@@ -163,28 +163,12 @@ fn judge(entry: &Expectation, evidence: &Evidence, expects_unstable: bool) -> Fi
         _ if report.status == Status::Unstable && !expects_unstable => (Verdict::Fail, "the system is unstable"),
         (_, None) if found.is_some() => (Verdict::Fail, "no value is recorded yet; `kofn check --update` writes one"),
         (_, None) => {
-            let cause = if entry.metric().and_then(Metric::level).is_some() {
-                WarningCode::FewJobs
-            } else {
-                WarningCode::InfiniteMean
-            };
-            (
-                Verdict::Fail,
-                remedy(&[WarningCode::NearCapacity, cause, WarningCode::MaxJobs])
-                    .unwrap_or("it is infinite, or unknown"),
-            )
+            let cause = if entry.metric().and_then(Metric::level).is_some() { FewJobs } else { InfiniteMean };
+            (Verdict::Fail, remedy(&[NearCapacity, cause, MaxJobs]).unwrap_or("it is infinite, or unknown"))
         }
-        _ if needs_a_run(entry) && !holds => (
-            Verdict::Inconclusive,
-            remedy(&[
-                WarningCode::NearCapacity,
-                WarningCode::ShortWarmup,
-                WarningCode::ShortRun,
-                WarningCode::Trend,
-                WarningCode::MaxJobs,
-            ])
-            .unwrap_or(""),
-        ),
+        _ if needs_a_run(entry) && !holds => {
+            (Verdict::Inconclusive, remedy(&[NearCapacity, ShortWarmup, ShortRun, Trend, MaxJobs]).unwrap_or(""))
+        }
         (_, Some((found, (min, max)))) if min <= found.low && found.high <= max => (Verdict::Pass, ""),
         (_, Some((found, (min, _)))) if found.high < min => (Verdict::Fail, "too low"),
         (_, Some((found, (_, max)))) if found.low > max => (Verdict::Fail, "too high"),

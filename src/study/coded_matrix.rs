@@ -11,6 +11,7 @@ use crate::model::code::{Coder, Encoded, Scheme};
 use crate::model::distribution::AnyDistribution;
 use crate::model::feature::{HasFeatures, Method};
 use crate::numerics::linalg::Shape;
+use crate::numerics::sort::sort_by;
 use crate::simulator::cluster::{Ending, Fate};
 use crate::simulator::engine::Replication;
 use crate::theory::RunTime;
@@ -65,7 +66,7 @@ impl Round {
         &self.matrix
     }
 
-    /// The same, to keep.
+    /// Takes the product out of the round.
     pub fn into_matrix(self) -> Array2<f64> {
         self.matrix
     }
@@ -90,19 +91,16 @@ impl CodedMatrix {
     ///
     /// `uncoded` and `replication` cut A so as to pad it least or, if a job can fail, into strips of rows.
     pub fn new(scenario: &Scenario, a: ArrayView2<'_, f64>) -> Result<Self> {
+        let user = "a coded matrix, whose products follow one another on fixed servers";
         let refuse = |key: &str, problem: &str| Err(scenario.locate(Error::input(problem).at(key)));
         if let Some(key) = DECIDED.into_iter().find(|key| scenario.has(key)) {
-            return refuse(
-                key,
-                "does not apply to a coded matrix, whose products follow one another on fixed servers; remove it",
-            );
+            return refuse(key, &format!("does not apply to {user}; remove it"));
         }
         if !scenario.has("code") {
             return refuse("code", "is missing; give one such as matdot:p=2, or uncoded");
         }
         let (mut experiment, _) =
             scenario.clone().set("arrival_rate", 0)?.set("policy", "fcfs:placement=group")?.experiment()?;
-        let user = "a coded matrix, whose products follow one another on fixed servers";
         experiment.system.require(Method::CodedMatrix, user).map_err(|error| scenario.locate(error))?;
         if experiment.system.r < experiment.system.n {
             return refuse("r", "is below n, but each server stores a share; leave r and r_f out, and lower n");
@@ -143,9 +141,8 @@ impl CodedMatrix {
     pub fn multiply_rows(&mut self, rows: &[usize], b: ArrayView2<'_, f64>) -> Result<Round> {
         let (conditions, delay) = (&self.experiment.system.conditions, &self.experiment.system.task.delay);
         if conditions.can_fail() || delay.is_some() {
-            return Err(Error::input(
-                "some rows cannot be timed with `failures`, `deadline` or `overhead`; multiply by all",
-            ));
+            let message = "some rows cannot be timed with `failures`, `deadline` or `overhead`; multiply by all";
+            return Err(Error::input(message));
         }
         let round = self.jobs.run(|answers| self.encoded.rows_times(rows, b, answers))?;
         Ok(Round { time: round.time * rows.len() as f64 / self.encoded.coder.shape.rows as f64, ..round })
@@ -210,12 +207,9 @@ impl Jobs {
     fn run(&mut self, decode: impl FnOnce((&[usize], bool)) -> Result<Array2<f64>>) -> Result<Round> {
         let outcome = self.run.next_job()?.outcome;
         let mut finished: Vec<_> = self.run.spans().filter(|span| span.ending == Ending::Finished).collect();
-        finished.sort_by(|a, b| a.end.total_cmp(&b.end));
+        sort_by(&mut finished, |a, b| a.end.total_cmp(&b.end));
         let tasks: Vec<usize> = finished.iter().map(|span| span.task).collect();
-        Ok(Round {
-            matrix: decode((&tasks, outcome.fate != Fate::Failed && !self.is_partial))?,
-            time: outcome.latency,
-            tasks,
-        })
+        let matrix = decode((&tasks, outcome.fate != Fate::Failed && !self.is_partial))?;
+        Ok(Round { matrix, time: outcome.latency, tasks })
     }
 }

@@ -6,6 +6,7 @@ use super::simulated::{Samples, Simulated};
 use crate::error::{Error, Result, suggest};
 use crate::input::io::json::plain;
 use crate::input::scenario::{Grid, parse_value};
+use crate::model::metric::Metric;
 use crate::numerics::stats::round_to;
 use crate::output::report::{Group, Report};
 use crate::warning::{Warning, WarningCode};
@@ -63,10 +64,7 @@ fn differences(report: &Report, own: &Samples, theirs: &Samples) -> Vec<Group> {
             let found = find(own).zip(find(theirs)).map(|(own, theirs)| own.minus(&theirs));
             (metric, found.filter(|it| it.is_finite()).map(|it| it.map(|x| round_to(x, 10))))
         };
-        let metrics = metrics
-            .iter()
-            .map(difference)
-            .filter(|(metric, _)| metric.is_of_jobs() || *metric == crate::model::metric::Metric::Makespan);
+        let metrics = metrics.iter().map(difference).filter(|(it, _)| it.is_of_jobs() || *it == Metric::Makespan);
         Group { path: [&["difference".into()], path].concat(), jobs: None, metrics: metrics.collect() }
     };
     let classes = report.groups.iter().filter(|group| !group.is_metastable());

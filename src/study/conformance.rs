@@ -22,12 +22,11 @@ pub fn check_policy(policy: &str) -> std::result::Result<(), Error> {
         let (experiment, resolved) = Scenario::from_json(&keys.to_string())?.set("policy", policy)?.experiment()?;
         let workload = Simulation::new(experiment, Engine::Event, &|_, _| true)?.workload();
         keys["policy"] = resolved["policy"].clone();
-        (0..REPLICATIONS).try_for_each(|replication| check(&workload, replication)).map_err(|error| {
-            match error.kind() {
-                ErrorKind::Illegal => error.followed_by(&format!(", in the scenario {keys}")),
-                _ => error,
-            }
-        })?;
+        let locate = |error: Error| match error.kind() {
+            ErrorKind::Illegal => error.followed_by(&format!(", in the scenario {keys}")),
+            _ => error,
+        };
+        (0..REPLICATIONS).try_for_each(|replication| check(&workload, replication)).map_err(locate)?;
     }
     Ok(())
 }

@@ -52,8 +52,7 @@ impl Demand {
             Arrivals::Renewal(gaps) => Ok(OrderStatistic::single(gaps).mean().recip()),
             Arrivals::Load(_) => {
                 let saturator = &mut Saturator::new(&experiment.saturations);
-                Self::new(experiment, run_times, saturator, &usual_precision(&experiment.system))
-                    .map(|it| it.arrival_rate)
+                Ok(Self::new(experiment, run_times, saturator, &usual_precision(&experiment.system))?.arrival_rate)
             }
             Arrivals::Traced => Ok(f64::NAN),
         }
@@ -84,10 +83,9 @@ impl Demand {
             (Some(capacity), _) => Some(Interval::exact(capacity)),
             (None, false) => None,
             (None, true) => {
-                let precision = if let &Arrivals::Load(load @ ..1.0) = arrivals {
-                    load::precision_for(load, settings.length)
-                } else {
-                    1.0
+                let precision = match *arrivals {
+                    Arrivals::Load(load @ ..1.0) => load::precision_for(load, settings.length),
+                    _ => 1.0,
                 };
                 let is_settled = |capacity| {
                     settings.batch.is_some() || matches!(arrivals, Arrivals::Load(1.0..)) || is_clear(capacity)
@@ -140,7 +138,7 @@ impl Demand {
         capacity.precision() / (1.0 - load) * if let Metric::Wait(_) = metric { 1.0 } else { load }
     }
 
-    /// Where the capacity is not known.
+    /// Judges stability by pilot runs, where the capacity is not known.
     fn by_pilot(&mut self, pilot: &Pilot<'_>) -> Result<Stability> {
         let probe = pilot.run()?;
         let verdict = match probe.finding {
@@ -160,7 +158,7 @@ impl Demand {
         Ok(verdict)
     }
 
-    /// Where the arrival rate is below the `capacity`.
+    /// Judges stability where the arrival rate is below the `capacity`.
     fn below(&mut self, capacity: Interval, pilot: &Pilot<'_>) -> Result<Stability> {
         let (system, load) = (&pilot.workload.system, self.arrival_rate / capacity.value);
         // While no server idles, such a system does job for job what it did when it was saturated.
@@ -177,7 +175,7 @@ impl Demand {
         Ok(if is_exact { Stability::Undecided } else { Stability::Unstable })
     }
 
-    /// Where the arrival rate is above the capacity. Some systems do better than that until a backlog builds up.
+    /// Judges an arrival rate above the capacity. Some systems do better than their capacity until a backlog builds up.
     fn above(&mut self, pilot: &Pilot<'_>) -> Result<Stability> {
         let system = &pilot.workload.system;
         if self.arrival_rate.is_finite() && (shares_identical_copies(system) || worst_grouping(system).is_some()) {
@@ -186,7 +184,7 @@ impl Demand {
         Ok(Stability::Unstable)
     }
 
-    /// As a pilot run found it, with the share of the usable servers that were occupied for its load.
+    /// The traffic that a pilot run found. Its load is the share of the usable servers that were occupied.
     pub fn calm_traffic(&self, system: &System, calm: Calm) -> Traffic {
         let load = self.arrival_rate * calm.cost / system.usable_servers();
         self.traffic(if load > 0.0 { load.min(0.95) } else { 1e-9 }, Some(calm.memory))
@@ -206,12 +204,11 @@ impl Demand {
     }
 }
 
-/// At a rate of 0 they are not used, as each job is a batch.
+/// The gaps between Poisson arrivals. At a rate of 0 they are not used, as each job is a batch.
 pub fn poisson_gaps(arrival_rate: f64) -> AnyDistribution {
-    if arrival_rate == 0.0 {
-        AnyDistribution::constant(0.0)
-    } else {
-        AnyDistribution::exponential(arrival_rate.recip())
+    match arrival_rate {
+        0.0 => AnyDistribution::constant(0.0),
+        rate => AnyDistribution::exponential(rate.recip()),
     }
 }
 

@@ -11,8 +11,7 @@ use crate::model::metric::Metric;
 use crate::numerics::stats::{Interval, Sample};
 use crate::output::report::standing::{self, SUCCESS_MARGIN, Standing};
 use crate::output::report::{CandidateStatus, Report, Status};
-use crate::simulator::engine::Run;
-use crate::simulator::engine::{Length, Plan, Replications, Settings};
+use crate::simulator::engine::{Length, Plan, Replications, Run, Settings};
 use crate::theory::{ACCURACY, exact_cost};
 
 /// Each round has this many times the jobs of the last. It starts afresh, so that no simulation is kept in memory.
@@ -44,7 +43,7 @@ pub struct Entrant {
     /// The sample of the metric. Where that is missing, `standing` has a floor.
     pub sample: Option<Sample>,
     pub standing: Standing,
-    /// Those that a run of its own would take, if the race has run out of jobs.
+    /// The number of jobs that a run of its own would take, if the race has run out of jobs.
     pub wanted_jobs: f64,
     /// Whether it is not known to be stable, nor to be unstable.
     is_near_capacity: bool,
@@ -85,11 +84,6 @@ impl Entrant {
     /// The `outcome` of a race, unless the entrant is not known to be stable, which says more.
     pub fn or_near_capacity(&self, outcome: CandidateStatus) -> CandidateStatus {
         if self.is_near_capacity { CandidateStatus::NearCapacity } else { outcome }
-    }
-
-    /// Its outcome if no race gives it one.
-    pub fn unranked(&self) -> CandidateStatus {
-        self.or_near_capacity(CandidateStatus::Infinite)
     }
 
     /// Whether enough jobs would give it a value of `metric`.
@@ -138,12 +132,8 @@ impl Entrant {
     pub fn reopen(&mut self) {
         // A new rival that fails fewer jobs may put out the one that it has lost to.
         let can_fail = self.point.experiment.system.conditions.can_fail();
-        let is_open = |outcome: &mut CandidateStatus| match outcome {
-            CandidateStatus::Best | CandidateStatus::Close | CandidateStatus::NearCapacity => true,
-            CandidateStatus::Worse => can_fail,
-            _ => false,
-        };
-        self.outcome.take_if(is_open);
+        use CandidateStatus::{Best, Close, NearCapacity, Worse};
+        self.outcome.take_if(|it| matches!(it, Best | Close | NearCapacity) || (can_fail && *it == Worse));
         self.is_reliable = !can_fail;
     }
 
@@ -182,7 +172,7 @@ impl Entrant {
         Ok(())
     }
 
-    /// Also says whether the run had its whole warm-up.
+    /// Simulates a `round`, and also says whether the run had its whole warm-up.
     fn simulate(&self, round: &Round<'_>) -> Result<Option<(Report, Replications, bool)>> {
         let each = (round.jobs / round.settings.replications.unwrap_or(1) as u64).max(1);
         let run = |point: &Simulation, plan: Plan, is_warm: bool| {

@@ -2,6 +2,7 @@
 
 use super::simulated::Simulated;
 use crate::error::{Error, Result};
+use crate::numerics::stats::round_to;
 use crate::output::plot::Timeline;
 use crate::simulator::cluster::{Record, Span};
 use crate::simulator::engine::{FollowedRun, Workload};
@@ -28,11 +29,10 @@ impl FirstReplication {
                 let measured = report.jobs.div_ceil(plan.batch * plan.replications as u64) * plan.batch;
                 Self { jobs: plan.warmup + measured, goes_on: true, workload: unmet.weighted.leave_out(workload) }
             }
-            (None, None) => Self {
-                workload: Workload { batch: Some(UNSTABLE_JOBS), ..workload },
-                jobs: UNSTABLE_JOBS,
-                goes_on: false,
-            },
+            (None, None) => {
+                let workload = Workload { batch: Some(UNSTABLE_JOBS), ..workload };
+                Self { workload, jobs: UNSTABLE_JOBS, goes_on: false }
+            }
         }
     }
 
@@ -69,13 +69,11 @@ impl FirstReplication {
                 to = Some(to.map_or(last, |to| to.min(last)));
             }
             last = last.max(job.arrival + job.outcome.latency);
-            spans.extend(
-                run.spans.drain(..).filter(|span| span.released >= from && to.is_none_or(|to| span.start <= to)),
-            );
+            let is_shown = |span: &Span| span.released >= from && to.is_none_or(|to| span.start <= to);
+            spans.extend(run.spans.drain(..).filter(is_shown));
             if spans.len() > MAX_SPANS {
-                return Err(
-                    Error::input(format!("holds more tasks than the limit of {MAX_SPANS}; narrow it")).at("--window")
-                );
+                let message = format!("holds more tasks than the limit of {MAX_SPANS}; narrow it");
+                return Err(Error::input(message).at("--window"));
             }
             if to.is_some_and(|to| job.arrival > to || (job.arrival == to && index >= self.jobs)) {
                 break;
@@ -83,10 +81,7 @@ impl FirstReplication {
         }
         let window = (from.unwrap_or(0.0), to.unwrap_or(last));
         if window.0 > last {
-            let message = format!(
-                "begins after the first replication ends, at {}; move it",
-                crate::numerics::stats::round_to(last, 6)
-            );
+            let message = format!("begins after the first replication ends, at {}; move it", round_to(last, 6));
             return Err(Error::input(message).at("--window"));
         }
         Ok(Timeline { n: self.workload.system.all_servers(), window, spans })

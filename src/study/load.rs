@@ -46,11 +46,10 @@ pub fn settle(experiment: &mut Experiment) -> Result<Option<Basis>> {
             simpler.amend(simplify);
         }
     }
-    let removed = system.features().filter(|&feature| simpler.features().all(|it| it != feature));
-    let removed = removed.fold(Vec::new(), |mut names, it| {
-        names.extend((!names.contains(&it.name)).then_some(it.name));
-        names
-    });
+    let mut removed = Vec::new();
+    for feature in system.features().filter(|&feature| simpler.features().all(|it| it != feature)) {
+        removed.extend((!removed.contains(&feature.name)).then_some(feature.name));
+    }
 
     let precision = precision_for(load.min(MOST_LOAD), settings.length);
     let is_precise = |run: &Saturation| run.capacity.precision() <= precision;
@@ -60,9 +59,8 @@ pub fn settle(experiment: &mut Experiment) -> Result<Option<Basis>> {
             Saturator::new(saturations).find(&simpler, &RunTime::all(&simpler), settings.seed, is_precise)?.capacity
         }
         None => {
-            return Err(
-                Error::out_of_range("is a share of a capacity that is not known; give `arrival_rate`").at("load")
-            );
+            let message = "is a share of a capacity that is not known; give `arrival_rate`";
+            return Err(Error::out_of_range(message).at("load"));
         }
     };
     let rate = rate_at(load, capacity.value)?;

@@ -86,9 +86,8 @@ impl LongSweep {
         }
         for (name, points) in by_name {
             let busiest = points.iter().max_by(|a, b| a.0.total_cmp(&b.0).then(a.1.cmp(&b.1)));
-            let tried = Vec::from_iter(BTreeSet::from_iter(
-                [busiest, points.iter().max_by_key(|it| it.1)].into_iter().flatten().map(|it| it.1),
-            ));
+            let last = points.iter().max_by_key(|it| it.1);
+            let tried = Vec::from_iter(BTreeSet::from_iter(busiest.into_iter().chain(last).map(|it| it.1)));
             let again = self.sweeper.simulate(&tried, runner, |_, _| Ok(()))?;
             if tried.iter().any(|point| again[point] != kept[point]) {
                 return Err(Error::input(format!(
@@ -108,8 +107,8 @@ impl LongSweep {
     /// A point whose line is damaged remains to be done.
     fn read(&self, records: &[u8]) {
         let records = records.split(|&byte| byte == b'\n').filter_map(record::read);
-        lock(&self.results)
-            .extend(records.filter(|(point, _)| *point < self.points()).map(|(point, it)| (point, Ok(it))));
+        let records = records.filter(|(point, _)| *point < self.points());
+        lock(&self.results).extend(records.map(|(point, report)| (point, Ok(report))));
     }
 
     fn keep(&self, records: &str) -> Result<()> {

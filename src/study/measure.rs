@@ -30,7 +30,7 @@ const CALIBRATION: Duration = Duration::from_secs(2);
 const INTERLUDE: Duration = Duration::from_millis(100);
 /// Time without a core is worth a warning at this share of a task.
 const CROWDED: f64 = 0.02;
-/// So is a task time that is this far from the model's, as a share of a whole task.
+/// A warning is also given for a task time that is this far from the model's, as a share of a whole task.
 const DRIFT: f64 = 0.1;
 
 impl Runner {
@@ -91,7 +91,7 @@ impl Runner {
         Ok(Measurement {
             scenario: resolved,
             status,
-            backend: crate::numerics::linalg::BACKEND.into(),
+            backend: linalg::BACKEND.into(),
             code: simulated.code.clone(),
             jobs: done,
             arrival_rate: simulated.arrival_rate,
@@ -159,8 +159,8 @@ fn recipe(experiment: &Experiment) -> &Recipe {
 /// Refuses what cannot be run for real.
 fn coder(experiment: &Experiment) -> Result<Coder> {
     let Experiment { system, job, settings, .. } = experiment;
-    for (key, law) in [("overhead.cancel", &job.overhead.cancel), ("overhead.decode", &job.overhead.decode)] {
-        if law.is_some() {
+    for (key, overhead) in [("overhead.cancel", &job.overhead.cancel), ("overhead.decode", &job.overhead.decode)] {
+        if overhead.is_some() {
             return Err(Error::input("cannot be injected into a live run, where it is real; leave it out").at(key));
         }
     }
@@ -213,10 +213,8 @@ fn summarise(times: &[f64], levels: &[f64], task_time: Option<f64>) -> Latencies
 /// Why the intervals of `done` live jobs, out of the `jobs` that were meant, cannot be trusted.
 fn shortfall(point: &Simulation, done: usize, jobs: usize) -> Option<Warning> {
     if done < jobs {
-        return Some(Warning::new(
-            WarningCode::Interrupted,
-            format!("the run was interrupted after {done} of {jobs} jobs"),
-        ));
+        let message = format!("the run was interrupted after {done} of {jobs} jobs");
+        return Some(Warning::new(WarningCode::Interrupted, message));
     }
     let least = point.plan(&point.experiment.settings)?.least_jobs;
     let message = format!(
@@ -232,19 +230,16 @@ fn caveats(point: &Simulation, machine: &Machine, tally: &Tally, task_times: (Op
     let crowding = tally.crowding(cores);
     let competed = (crowding > CROWDED * typical).then(|| {
         let cause = format!("workers competed for {cores} cores, and a task went {:.1} ms without one", 1e3 * crowding);
-        Warning::new(
-            WarningCode::CoreContention,
-            format!("{cause}, which no simulation knows of; lower n, or let `overhead.task` outweigh the product"),
-        )
+        let message =
+            format!("{cause}, which no simulation knows of; lower n, or let `overhead.task` outweigh the product");
+        Warning::new(WarningCode::CoreContention, message)
     });
     let drifted =
         task_times.0.filter(|measured| competed.is_none() && (measured - task_times.1).abs() > DRIFT * typical);
     let drifted = drifted.map(|measured| {
         let cause = format!("tasks took {:.2} times as long as the machine model says", measured / task_times.1);
-        Warning::new(
-            WarningCode::ModelMissed,
-            format!("{cause}; calibrate with this code and shape, on a quiet machine"),
-        )
+        let message = format!("{cause}; calibrate with this code and shape, on a quiet machine");
+        Warning::new(WarningCode::ModelMissed, message)
     });
     let here = (linalg::BACKEND, lab::cpu());
     let foreign = (here != (machine.backend.as_str(), machine.cpu.clone())).then(|| {

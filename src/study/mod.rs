@@ -19,7 +19,7 @@ mod measure;
 mod optimize;
 mod pilot;
 mod point;
-mod progress;
+
 mod race;
 mod runner;
 mod simulate;
@@ -31,8 +31,6 @@ mod trace;
 
 use std::path::Path;
 
-use rayon::prelude::*;
-
 pub use self::coded_matrix::{CodedMatrix, Round};
 pub use self::conformance::check_policy;
 use self::demand::Demand;
@@ -40,9 +38,8 @@ use self::demand::Demand;
 pub use self::follow::FirstReplication;
 #[cfg(feature = "cli")]
 pub use self::long_sweep::LongSweep;
-use self::point::ProgressFn;
-use self::progress::Progress;
 pub use self::runner::Runner;
+use self::runner::{Progress, ProgressFn};
 use self::simulated::Simulated;
 use self::sweeper::{Results, Sweeper};
 use crate::error::{Error, Result};
@@ -143,7 +140,7 @@ impl Runner {
         self.simulate(scenario).map(|run| run.report)
     }
 
-    /// The same, with what it takes to log the run.
+    /// Runs the scenario, and also gives what it takes to log the run.
     #[cfg(feature = "cli")]
     pub(crate) fn run_to_follow(&self, scenario: &Scenario) -> Result<(Report, FirstReplication)> {
         self.simulate(scenario).map(|run| (run.report.clone(), FirstReplication::of(run)))
@@ -151,7 +148,7 @@ impl Runner {
 
     fn simulate(&self, scenario: &Scenario) -> Result<Simulated> {
         let (experiment, resolved) = scenario.experiment()?;
-        let progress = Progress::new(self.listener.clone(), 1);
+        let progress = Progress::new(self, 1);
         let simulate = || progress.part(|on_progress| simulate::simulate(&experiment, self.engine, on_progress));
         let mut run = self.on_threads(simulate).map_err(|error| scenario.locate(error))?;
         run.report.warnings.extend(scenario.sweep_unused());
@@ -166,12 +163,10 @@ impl Runner {
 
     /// See [`estimate`].
     pub fn estimate(&self, scenario: &Scenario) -> Result<Sweep<Estimate>> {
-        let mut sweep = self.at_each_point(&Grid::new(scenario)?, |experiment, _| {
+        let sweep = self.at_each_point(&Grid::new(scenario)?, |experiment, _| {
             if experiment.system.trace().is_some() {
-                return Err(Error::input(
-                    "has no T̂ or Ĉ, which are of a steady state; use run, or give `arrival_rate`",
-                )
-                .at("trace"));
+                let message = "has no T̂ or Ĉ, which are of a steady state; use run, or give `arrival_rate`";
+                return Err(Error::input(message).at("trace"));
             }
             let mut experiment = experiment.clone();
             load::settle(&mut experiment)?;
@@ -179,17 +174,12 @@ impl Runner {
             let estimate = Estimate::new(&run_times, Demand::arrival_rate(&experiment, &run_times)?);
             Ok((estimate, experiment.warnings))
         })?;
-        let mut warnings = std::mem::take(&mut sweep.warnings);
-        let points = std::mem::take(&mut sweep.points).into_iter().map(|Point { labels, result }| {
-            let result = result.map(|(estimate, found)| {
-                found
-                    .into_iter()
-                    .for_each(|warning| warnings.extend((!warnings.contains(&warning)).then_some(warning)));
-                estimate
-            });
-            Point { labels, result }
-        });
-        let points: Vec<_> = points.collect();
+        let mut warnings = sweep.warnings;
+        for warning in sweep.points.iter().flat_map(|point| &point.result).flat_map(|(_, found)| found) {
+            warnings.extend((!warnings.contains(warning)).then(|| warning.clone()));
+        }
+        let estimate = |Point { labels, result }: Point<(Estimate, _)>| Point { labels, result: result.map(|it| it.0) };
+        let points: Vec<_> = sweep.points.into_iter().map(estimate).collect();
         warnings.extend(scenario::of_sampling(points.iter().filter_map(|point| point.result().ok().copied())));
         Ok(Sweep { scenario: sweep.scenario, keys: sweep.keys, points, warnings })
     }
@@ -211,10 +201,7 @@ impl Runner {
         grid: &Grid,
         answer: impl Fn(&Experiment, ProgressFn<'_>) -> Result<T> + Sync,
     ) -> Result<Sweep<T>> {
-        let progress = Progress::new(self.listener.clone(), grid.len());
-        let point = |index| progress.part(|on_progress| answer(&grid.experiment(index)?, on_progress));
-        let results: Vec<_> =
-            self.on_threads(|| Ok((0..grid.len()).into_par_iter().with_max_len(1).map(point).collect()))?;
+        let results = self.on_each(grid.len(), |index, on_progress| answer(&grid.experiment(index)?, on_progress))?;
         sweeper::assemble(grid, results)
     }
 }

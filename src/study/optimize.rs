@@ -1,7 +1,5 @@
 //! The heuristic's r, and the best r and r_f by simulation.
 
-use rayon::prelude::*;
-
 use super::entrant::Entrant;
 use super::point::{ProgressFn, Simulation};
 use super::race::{Finish, Race};
@@ -11,6 +9,7 @@ use crate::error::Result;
 use crate::input::scenario::Experiment;
 use crate::model::metric::Metric;
 use crate::numerics::stats::{Interval, round_to};
+use crate::numerics::{sort, threads};
 use crate::output::report::{Candidate, CandidateStatus, Optimum, Status};
 use crate::simulator::engine::Engine;
 use crate::theory::ACCURACY;
@@ -25,7 +24,7 @@ const MOST_RACES: usize = 4;
 struct Search {
     entrants: Vec<Entrant>,
     race: Race,
-    /// What that race went by.
+    /// The metric by which that race ranked them.
     metric: Metric,
     finish: Option<Finish>,
 }
@@ -42,7 +41,8 @@ pub fn optimize(experiment: &Experiment, engine: Engine, on_progress: ProgressFn
     // The two choices are reported as precisely as a run would be.
     let candidate = |(index, entrant): (usize, Entrant)| {
         let is_chosen = Some(index) == heuristic || entrant.outcome == Some(CandidateStatus::Best);
-        let ((r, r_f), outcome) = (entrant.pair(), entrant.outcome.unwrap_or(entrant.unranked()));
+        let ((r, r_f), outcome) =
+            (entrant.pair(), entrant.outcome.unwrap_or(entrant.or_near_capacity(CandidateStatus::Infinite)));
         let report = match is_chosen && !race.is_precise(&entrant) {
             true => simulate::report(&entrant.point.experiment, engine, &|_| {})?,
             false => entrant.report,
@@ -66,7 +66,7 @@ pub fn optimize(experiment: &Experiment, engine: Engine, on_progress: ProgressFn
         (Some(_), _) => (Status::Imprecise, vec![shortfall]),
         (None, None) => (Status::Infeasible, vec![infeasible(&candidates)]),
     };
-    // It is why the greater r lose, whether or not the chosen ones have it.
+    // Complex points explain why a greater r loses, so the warning is kept even if no chosen candidate has it.
     let complex = |it: &Candidate| {
         let warning = it.report.warnings.iter().find(|warning| warning.is(WarningCode::ComplexPoints))?;
         Some(Warning::new(WarningCode::ComplexPoints, format!("from r = {} on: {}", it.r, warning.message())))
@@ -79,7 +79,7 @@ fn search(space: &mut Space, experiment: &Experiment, engine: Engine, on_progres
     let will_do = |metric, found: Interval| metric != Metric::Capacity || found.precision() <= CAPACITY_PRECISION;
     let enter = |candidates: Vec<Experiment>| -> Result<Vec<Entrant>> {
         let one = |candidate| Ok(Entrant::new(Simulation::with_capacity(candidate, engine, &will_do)?.0));
-        candidates.into_par_iter().with_max_len(1).map(one).collect::<Vec<_>>().into_iter().collect()
+        threads::map(candidates, one).into_iter().collect()
     };
     let (mut entrants, races) = (enter(space.first())?, if space.is_sparse() { MOST_RACES } else { 1 });
     let (mut races_run, mut least) = (0, f64::INFINITY);
@@ -104,7 +104,7 @@ fn search(space: &mut Space, experiment: &Experiment, engine: Engine, on_progres
         }
         entrants.iter_mut().for_each(Entrant::reopen);
         entrants.extend(enter(more)?);
-        entrants.sort_by_key(Entrant::pair);
+        sort::sort_by(&mut entrants, |a, b| a.pair().cmp(&b.pair()));
     }
 }
 
@@ -135,22 +135,18 @@ fn undecided(candidate: &Candidate, metric: Metric) -> Option<Warning> {
 }
 
 fn infeasible(candidates: &[Candidate]) -> Warning {
-    let values = |metric| {
-        candidates
-            .iter()
-            .filter(move |it| metric != Metric::Cost || it.outcome == CandidateStatus::OverBudget)
-            .filter_map(move |it| Some(round_to(it.report.get(metric)?.value, 4)))
-    };
-    let message = match values(Metric::Cost).reduce(f64::min) {
+    let value = |candidate: &Candidate, metric| Some(round_to(candidate.report.get(metric)?.value, 4));
+    let over_budget = || candidates.iter().filter(|it| it.outcome == CandidateStatus::OverBudget);
+    let message = match over_budget().filter_map(|it| value(it, Metric::Cost)).reduce(f64::min) {
         _ if candidates.iter().any(|it| it.outcome == CandidateStatus::FailsMore) => {
             "nearly every job fails, whatever r is; lengthen the deadline or the times up, or lower λ".into()
         }
         Some(least) => format!("every stable r costs more than the budget, the cheapest about {least}; raise it"),
-        None if candidates.iter().any(|it| it.outcome == CandidateStatus::OverBudget) => {
+        None if over_budget().next().is_some() => {
             "every stable r has an infinite cost; drop the budget, or allow a greater r".into()
         }
         None => {
-            let greatest = values(Metric::Capacity).fold(0.0, f64::max);
+            let greatest = candidates.iter().filter_map(|it| value(it, Metric::Capacity)).fold(0.0, f64::max);
             format!("no r is stable, as the greatest capacity is {greatest}; lower λ, or add servers")
         }
     };

@@ -55,7 +55,7 @@ impl Pilot<'_> {
         Ok(if is_burst { Probe { finding: ProbeResult::Undecided, ..probe } } else { probe })
     }
 
-    /// The same, but what it finds also holds from a backlog, and with the jobs that it has not met.
+    /// A pilot run whose finding also holds from a backlog, and with the jobs that the run has not met.
     pub fn run(&self) -> Result<Probe> {
         let mut probe = self.run_from_empty()?;
         let Some((calm, drain)) = probe.calm.zip(self.drain(&probe)?) else { return Ok(probe) };

@@ -9,8 +9,6 @@
 
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
-use rayon::prelude::*;
-
 use super::caveats;
 use super::entrant::{Entrant, GROWTH, Round};
 use super::point::ProgressFn;
@@ -19,6 +17,7 @@ use crate::error::Result;
 use crate::input::scenario::Experiment;
 use crate::model::metric::Metric;
 use crate::numerics::stats::{Interval, students_t};
+use crate::numerics::threads;
 use crate::output::report::CandidateStatus;
 use crate::output::report::standing::{self, SUCCESS_MARGIN};
 use crate::simulator::engine::{Length, Settings};
@@ -66,10 +65,8 @@ impl Race {
         };
         let rounds: Vec<u64> =
             std::iter::successors(Some(first), |&jobs| (jobs < most).then(|| most.min(GROWTH * jobs))).collect();
-        let bounds = rounds.len()
-            * candidates
-            * (1 + usize::from(budget.is_some()) + 2 * usize::from(system.conditions.can_fail()));
-        let critical = students_t(replications, RISK / bounds as f64);
+        let bounds_each = 1 + usize::from(budget.is_some()) + 2 * usize::from(system.conditions.can_fail());
+        let critical = students_t(replications, RISK / (rounds.len() * candidates * bounds_each) as f64);
         let settings = Settings { replications: Some(replications), ..settings.clone() };
         Self { settings, precision, rounds, critical, patience: PATIENCE.0.max(PATIENCE.1 * system.n as u64) }
     }
@@ -86,10 +83,12 @@ impl Race {
         let (mut field, mut lead): (Vec<&mut Entrant>, _) = (entrants.iter_mut().filter(runs).collect(), None);
         let mut is_waiting = false;
         for &jobs in &self.rounds {
+            let is_last = self.rounds.last() == Some(&jobs);
+            let round = Round { settings: &self.settings, metric, jobs, is_last, critical: self.critical };
             // A rival that cannot be trusted may take many rounds to lose, which the others need not run.
-            let others_rest = is_waiting && jobs <= self.patience && self.rounds.last() != Some(&jobs);
+            let others_rest = is_waiting && jobs <= self.patience && !is_last;
             let runners = field.iter_mut().map(|it| &mut **it).filter(|it| !(others_rest && it.is_trusted));
-            self.advance(&mut runners.collect::<Vec<_>>(), metric, jobs, on_progress)?;
+            Self::advance(runners.collect(), &round, on_progress)?;
             field.iter_mut().for_each(|entrant| entrant.judge_cost(self.critical, self.precision));
             field.retain(|entrant| entrant.outcome.is_none());
             if !field.iter().any(|entrant| entrant.can_win(metric)) {
@@ -126,35 +125,20 @@ impl Race {
         let is_sure = is_settled
             || (is_fixed && gap.is_some_and(|gap| gap <= standing::WIDEST_GAP) && first(&field, |_| true) == winner);
         for (index, entrant) in field.iter_mut().enumerate() {
-            entrant.outcome = Some(if Some(index) == winner {
-                CandidateStatus::Best
-            } else {
-                entrant.or_near_capacity(CandidateStatus::Close)
-            });
+            let as_loser = entrant.or_near_capacity(CandidateStatus::Close);
+            entrant.outcome = Some(if Some(index) == winner { CandidateStatus::Best } else { as_loser });
         }
         let undecided = guess.filter(|_| winner.is_none()).map(|index| field[index].pair());
         Ok(Some(Finish { gap, is_sure, undecided: entrants.iter().position(|it| Some(it.pair()) == undecided) }))
     }
 
-    fn advance(
-        &self,
-        field: &mut [&mut Entrant],
-        metric: Metric,
-        jobs: u64,
-        on_progress: ProgressFn<'_>,
-    ) -> Result<()> {
+    /// Runs a `round` for each entrant of the `field`, in parallel.
+    fn advance(field: Vec<&mut Entrant>, round: &Round<'_>, on_progress: ProgressFn<'_>) -> Result<()> {
         let (done, count) = (AtomicUsize::new(0), field.len());
-        let round = Round {
-            settings: &self.settings,
-            metric,
-            jobs,
-            is_last: self.rounds.last() == Some(&jobs),
-            critical: self.critical,
+        let advance = |entrant: &mut Entrant| {
+            entrant.advance(round).inspect(|()| on_progress(done.fetch_add(1, Relaxed) as f64 / count as f64))
         };
-        let advance = |entrant: &mut &mut Entrant| {
-            entrant.advance(&round).inspect(|()| on_progress(done.fetch_add(1, Relaxed) as f64 / count as f64))
-        };
-        field.par_iter_mut().with_max_len(1).map(advance).collect::<Vec<_>>().into_iter().collect()
+        threads::map(field, advance).into_iter().collect()
     }
 
     /// Drops those that fail too many more jobs than a feasible rival, and clears those that do not.
@@ -225,26 +209,23 @@ impl Race {
         let alone = entrants.iter().filter(is_left).map(|it| it.wanted_jobs).fold(max_jobs as f64, f64::max);
         // A race has wider bounds than a run's two standard errors, and each of a pair has an error.
         let lacking = gap.map_or(0.0, |gap| (gap / self.precision).powi(2));
-        caveats::race_unsettled(
-            self.settings.metric,
-            gap,
-            (max_jobs as f64 * lacking).max(alone * self.critical.powi(2) / 2.0),
-        )
+        let wanted = (max_jobs as f64 * lacking).max(alone * self.critical.powi(2) / 2.0);
+        caveats::race_unsettled(self.settings.metric, gap, wanted)
     }
 }
 
-/// The first of those that can be relied on.
+/// The index of the best entrant among those that are trusted, affordable and reliable.
 fn leader(field: &[&mut Entrant]) -> Option<usize> {
     first(field, |entrant| entrant.is_trusted && entrant.is_affordable && entrant.is_reliable)
 }
 
-/// The leader. Of equals it is the one with the smallest r, and then the smallest r_f.
+/// The index of the best eligible entrant. Of equals it is the one with the smallest r, and then the smallest r_f.
 fn first(field: &[&mut Entrant], is_eligible: impl Fn(&Entrant) -> bool + Copy) -> Option<usize> {
     let eligible = field.iter().enumerate().filter(move |(_, entrant)| is_eligible(entrant));
     standing::first(eligible.map(|(index, entrant)| (index, &entrant.standing)))
 }
 
-/// Among those that are surely feasible, or 0 if none is.
+/// The highest success rate among the entrants that are surely feasible, or 0 if none is.
 fn highest_success(field: &[&mut Entrant], critical: f64) -> Interval {
     let rates = field.iter().filter(|it| it.is_trusted && it.is_affordable).map(|it| it.success(critical));
     rates.max_by(|a, b| a.value.total_cmp(&b.value)).unwrap_or(Interval::exact(0.0))

@@ -2,9 +2,10 @@
 
 use std::fmt;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicI64, Ordering::Relaxed};
 
-use super::progress::Listener;
 use crate::error::Result;
+use crate::numerics::{simd, threads};
 use crate::simulator::engine::Engine;
 
 /// [`run`](crate::run()), [`sweep`](crate::sweep()), [`estimate`](crate::estimate()), [`optimize`](crate::optimize()) and [`check`](crate::check()),
@@ -64,10 +65,57 @@ impl Runner {
     }
 
     pub(super) fn on_threads<T: Send>(&self, work: impl FnOnce() -> Result<T> + Send) -> Result<T> {
-        crate::numerics::simd::check_level()?;
+        simd::check_level()?;
         match self.threads {
             0 => work(),
-            threads => crate::numerics::threads::on_pool(threads, |life| life(), work),
+            count => threads::on_pool(count, |life| life(), work),
         }
+    }
+
+    /// Gives the `answer` for each index below `count`. They are found in parallel, and their progress is added up.
+    pub(super) fn on_each<T: Send>(
+        &self,
+        count: usize,
+        answer: impl Fn(usize, ProgressFn<'_>) -> T + Sync,
+    ) -> Result<Vec<T>> {
+        let progress = Progress::new(self, count);
+        self.on_threads(|| Ok(threads::map(0..count, |index| progress.part(|on_progress| answer(index, on_progress)))))
+    }
+}
+
+/// A function that is told the share of the work that is done.
+pub type ProgressFn<'a> = &'a (dyn Fn(f64) + Sync);
+
+type Listener = Arc<dyn Fn(f64) + Send + Sync>;
+
+/// A whole part, in the units that the threads add up.
+const WHOLE: f64 = 1e6;
+
+/// Adds up the progress of parts that run side by side.
+pub struct Progress {
+    listener: Option<Listener>,
+    parts: usize,
+    done: AtomicI64,
+}
+
+impl Progress {
+    pub fn new(runner: &Runner, parts: usize) -> Self {
+        Self { listener: runner.listener.clone(), parts, done: AtomicI64::new(0) }
+    }
+
+    /// Runs one part, which may tell what share of it is done.
+    pub fn part<T>(&self, work: impl FnOnce(ProgressFn<'_>) -> T) -> T {
+        let own = AtomicI64::new(0);
+        let on_progress = |share: f64| {
+            if let Some(listener) = &self.listener {
+                let now = (share * WHOLE) as i64;
+                let step = now - own.swap(now, Relaxed);
+                let done = self.done.fetch_add(step, Relaxed) + step;
+                listener((done as f64 / WHOLE / self.parts as f64).clamp(0.0, 1.0));
+            }
+        };
+        let result = work(&on_progress);
+        on_progress(1.0);
+        result
     }
 }

@@ -19,7 +19,7 @@ pub fn simulate(experiment: &Experiment, engine: Engine, on_progress: ProgressFn
     }
 }
 
-/// Its report, with no tail.
+/// Runs an experiment, and gives its report with no tail.
 pub fn report(experiment: &Experiment, engine: Engine, on_progress: ProgressFn<'_>) -> Result<Report> {
     simulate(experiment, engine, on_progress).map(|run| Report { tail: Vec::new(), ..run.report })
 }

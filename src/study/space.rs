@@ -101,9 +101,8 @@ impl Space {
         pairs.sort_unstable();
         let untried = |(r, r_f): Pair| {
             let it = self.experiments.get(&r).filter(|_| (r..=self.r_max).contains(&r_f))?;
-            self.tried
-                .insert((r, r_f))
-                .then(|| Experiment { system: System { r_f, ..it.system.clone() }, ..it.clone() })
+            let is_new = self.tried.insert((r, r_f));
+            is_new.then(|| Experiment { system: System { r_f, ..it.system.clone() }, ..it.clone() })
         };
         pairs.into_iter().filter_map(untried).collect()
     }
@@ -138,9 +137,8 @@ fn checked_r_max(experiment: &Experiment) -> Result<usize> {
     }
     let r_max = experiment.r_max.unwrap_or(n);
     if !(k..=n).contains(&r_max) {
-        return Err(
-            Error::out_of_range(format!("is {r_max}, but must be from k = {k} to n = {n}")).at("optimize.r_max")
-        );
+        let message = format!("is {r_max}, but must be from k = {k} to n = {n}");
+        return Err(Error::out_of_range(message).at("optimize.r_max"));
     }
     Ok(r_max)
 }

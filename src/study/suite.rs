@@ -2,15 +2,16 @@
 
 use std::path::PathBuf;
 
-use rayon::prelude::*;
-
 use super::point::ProgressFn;
-use super::progress::Progress;
+
 use super::{Runner, check};
 use crate::error::{Error, Result};
 use crate::input::scenario::{Experiment, Grid, Scenario};
 use crate::output::report::{Check, Checked, Finding, Report, Verdict};
+use crate::simulator::engine::Engine;
 use crate::warning::{Warning, WarningCode};
+
+type Answer<T> = fn(&Experiment, Engine, ProgressFn<'_>) -> Result<T>;
 
 /// One point of a scenario.
 struct Case<'a> {
@@ -39,14 +40,12 @@ impl Runner {
     /// The `skipped` files, which expect nothing, get a warning.
     pub(crate) fn check_all(&self, scenarios: &[Scenario], skipped: &[PathBuf]) -> Result<Check> {
         if scenarios.is_empty() {
-            return Err(Error::input(
-                "there is nothing to check; name a scenario that has `expect`, or a folder with one",
-            ));
+            let message = "there is nothing to check; name a scenario that has `expect`, or a folder with one";
+            return Err(Error::input(message));
         }
         let cases: Vec<Vec<Case<'_>>> = scenarios.iter().map(cases).collect::<Result<_>>()?;
         let cases: Vec<Case<'_>> = cases.into_iter().flatten().collect();
-        let results =
-            self.on_each(&cases, |experiment, on_progress| check::verify(experiment, self.engine, on_progress))?;
+        let results = self.on_cases(&cases, check::verify)?;
 
         let checked = |(case, (findings, Report { mut warnings, .. })): (Case<'_>, (Vec<_>, Report))| {
             // Quantiles that nobody asked about may be null, and an inconclusive finding tells of jobs that ran out.
@@ -76,21 +75,12 @@ impl Runner {
             Ok(cases.swap_remove(0))
         };
         let cases: Vec<Case<'_>> = scenarios.iter().map(only_case).collect::<Result<_>>()?;
-        self.on_each(&cases, |experiment, on_progress| check::record(experiment, self.engine, on_progress))
+        self.on_cases(&cases, check::record)
     }
 
-    fn on_each<T: Send>(
-        &self,
-        cases: &[Case<'_>],
-        answer: impl Fn(&Experiment, ProgressFn<'_>) -> Result<T> + Sync,
-    ) -> Result<Vec<T>> {
-        let progress = Progress::new(self.listener.clone(), cases.len());
-        let each = |case: &Case<'_>| {
-            progress
-                .part(|on_progress| answer(&case.experiment, on_progress))
-                .map_err(|error| case.scenario.locate(error))
-        };
-        let results: Vec<_> = self.on_threads(|| Ok(cases.par_iter().with_max_len(1).map(each).collect()))?;
-        results.into_iter().collect()
+    fn on_cases<T: Send>(&self, cases: &[Case<'_>], answer: Answer<T>) -> Result<Vec<T>> {
+        let results =
+            self.on_each(cases.len(), |index, progress| answer(&cases[index].experiment, self.engine, progress))?;
+        results.into_iter().zip(cases).map(|(result, case)| result.map_err(|it| case.scenario.locate(it))).collect()
     }
 }

@@ -4,16 +4,14 @@ use std::collections::HashMap;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Mutex, PoisonError};
 
-use rayon::prelude::*;
 use serde_json::Value;
 
-use super::point::ProgressFn;
-use super::progress::Progress;
+use super::runner::{Progress, ProgressFn};
 use super::{Runner, compare, simulate};
 use crate::error::{Error, ErrorKind, Result};
 use crate::input::io::json::plain;
 use crate::input::scenario::{Grid, Scenario};
-use crate::numerics::threads::check_halt;
+use crate::numerics::threads::{check_halt, try_each};
 use crate::output::report::{Point, Report, Sweep};
 use crate::simulator::engine::Engine;
 
@@ -30,9 +28,8 @@ pub struct Sweeper {
 impl Sweeper {
     pub fn new(scenario: &Scenario, runner: &Runner) -> Result<Self> {
         if scenario.varied().is_empty() {
-            return Err(scenario.locate(
-                Error::input("is missing; give it, or give a range to --vary, as in --vary r=3..20").at("sweep"),
-            ));
+            let message = "is missing; give it, or give a range to --vary, as in --vary r=3..20";
+            return Err(scenario.locate(Error::input(message).at("sweep")));
         }
         let grid = Grid::new(scenario)?;
         Ok(Self { baseline: compare::choices(&grid, &runner.baseline)?, grid, engine: runner.engine })
@@ -57,7 +54,7 @@ impl Sweeper {
         runner: &Runner,
         keep: impl Fn(usize, &Report) -> Result<()> + Sync,
     ) -> Result<Results> {
-        let (progress, results) = (Progress::new(runner.listener.clone(), points.len()), Mutex::new(Results::new()));
+        let (progress, results) = (Progress::new(runner, points.len()), Mutex::new(Results::new()));
         let run = |point, on_progress: ProgressFn<'_>| {
             simulate::simulate(&self.grid.experiment(point)?, self.engine, on_progress)
         };
@@ -79,22 +76,19 @@ impl Sweeper {
                 return Ok(());
             }
             if self.baseline.is_empty() {
-                let report = |on_progress: ProgressFn<'_>| {
-                    simulate::report(&self.grid.experiment(partner)?, self.engine, on_progress)
-                };
-                return finish(partner, progress.part(report));
+                let report = progress.part(|it| simulate::report(&self.grid.experiment(partner)?, self.engine, it));
+                return finish(partner, report);
             }
             let base =
                 if points.contains(&partner) { progress.part(|it| run(partner, it)) } else { run(partner, &|_| {}) };
             let compared = |own: &_| compare::compare(own, base.as_ref().ok());
-            points.par_iter().with_max_len(1).try_for_each(|&point| match point == partner {
-                true => finish(point, base.as_ref().map_err(Error::clone).and_then(compared)),
-                false => finish(point, progress.part(|on_progress| compared(&run(point, on_progress)?))),
+            try_each(points.len(), &|index| match points[index] {
+                point if point == partner => finish(point, base.as_ref().map_err(Error::clone).and_then(compared)),
+                point => finish(point, progress.part(|on_progress| compared(&run(point, on_progress)?))),
             })
         };
         let families: Vec<&[usize]> = points.chunk_by(|&a, &b| self.partner(a) == self.partner(b)).collect();
-        // Points differ greatly in length, so each is a task of its own.
-        runner.on_threads(|| families.into_par_iter().with_max_len(1).try_for_each(family))?;
+        runner.on_threads(|| try_each(families.len(), &|index| family(families[index])))?;
         let results = results.into_inner().unwrap_or_else(PoisonError::into_inner);
         points.iter().try_for_each(|point| check_violation(&self.grid, *point, results.get(point)))?;
         Ok(results)

@@ -50,20 +50,12 @@ pub fn replay(
     if !shortfalls.is_empty() {
         // More jobs buy no more replays than the most.
         let wanted = Some(report.jobs as f64 * lacking(&report)).filter(|&it| it < (MOST_REPLAYS * jobs) as f64);
-        report.warnings.push(caveats::max_jobs(
-            report.subject,
-            precision(&report),
-            wanted.unwrap_or(f64::INFINITY),
-            true,
-        ));
+        let wanted = wanted.unwrap_or(f64::INFINITY);
+        report.warnings.push(caveats::max_jobs(report.subject, precision(&report), wanted, true));
         report.status = Status::Imprecise;
     }
-    Ok(Simulated {
-        samples: samples(&report, system.classes(), &replays),
-        report,
-        workload: replays.workload,
-        plan: None,
-    })
+    let samples = samples(&report, system.classes(), &replays);
+    Ok(Simulated { samples, report, workload: replays.workload, plan: None })
 }
 
 /// How many times the replays so far it takes to reach the precision of the experiment's `run`.
@@ -105,17 +97,15 @@ fn report(experiment: &Experiment, replays: &Replays) -> Report {
         Arrivals::Rate(rate) => rate,
         _ => (jobs.len() - 1) as f64 / (jobs[jobs.len() - 1].arrival - jobs[0].arrival),
     };
+    let tail_point = |(share, metric)| Some(TailPoint { share, latency: found(None, metric)? });
+    let chosen_r = || Report::commonest(replays.adapted_r().map(|r| r.unwrap_or(system.r)));
     let mut report = Report {
         jobs: replays.jobs(),
         replications: replays.count(),
         metrics: all_of(None, metrics(experiment)),
         groups: system.classes().iter().enumerate().map(class).collect(),
-        adapt: system
-            .adapt
-            .map(|_| Adapted { r: Report::commonest(replays.adapted_r().map(|r| r.unwrap_or(system.r))) }),
-        tail: tail_of(jobs.len() as u64)
-            .filter_map(|(share, it)| Some(TailPoint { share, latency: found(None, it)? }))
-            .collect(),
+        adapt: system.adapt.map(|_| Adapted { r: chosen_r() }),
+        tail: tail_of(jobs.len() as u64).filter_map(tail_point).collect(),
         ..Report::blank(experiment, Engine::Event, round_to(arrival_rate, 10), Estimate::NONE)
     };
     let is_infinite = replays.allowance(None, Metric::MEAN_LATENCY).is_infinite();

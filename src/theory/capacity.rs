@@ -67,14 +67,14 @@ fn runs_every_task(system: &System) -> bool {
 /// and Verloop's result for processor sharing.
 pub fn shares_identical_copies(system: &System) -> bool {
     let TaskTime { work, delay } = &system.task;
-    let are_identical = [work].into_iter().chain(delay).all(|law| law.value().is_some()) && system.uncoded.is_none();
+    let are_identical = [work].into_iter().chain(delay).all(|time| time.value().is_some()) && system.uncoded.is_none();
     let is_even = system.conditions.speeds.is_none() && system.stopping.is_none() && system.parts.is_none();
     system.conditions.busy == Busy::Share && system.is_uniform() && are_identical && is_even
 }
 
-/// On a server of that speed.
+/// The mean time of a task on a server with this `speed`.
 fn mean_task(system: &System, speed: f64) -> f64 {
-    let mean = |law: Option<&AnyDistribution>, or: f64| law.map_or(or, |law| OrderStatistic::single(law).mean());
+    let mean = |time: Option<&AnyDistribution>, or: f64| time.map_or(or, |time| OrderStatistic::single(time).mean());
     let (work, size) = (mean(Some(&system.task.work), 0.0), mean(system.job_size.as_ref(), 1.0));
     mean(system.task.delay.as_ref(), 0.0) + if work == 0.0 || size == 0.0 { 0.0 } else { work * size / speed }
 }

@@ -61,7 +61,7 @@ impl<'a> Sets<'a> {
         let (slowest, fastest) = speeds.iter().fold((f64::INFINITY, 0.0_f64), |(a, b), &it| (a.min(it), b.max(it)));
         let first = work.exceeded_by(0.999).max(work.typical() / 1000.0) / fastest;
         let span = 1.01 * work.exceeded_by(1e-4) / slowest / first;
-        let mean = |law| OrderStatistic::single(law).mean();
+        let mean = |time| OrderStatistic::single(time).mean();
         Self {
             kind,
             times: (0..POINTS).map(|i| first * span.powf(i as f64 / (POINTS - 1) as f64)).collect(),

@@ -1,8 +1,8 @@
 //! The run times of a system whose jobs differ.
 
-use super::{Moments, OrderStatistic, moments};
+use super::{Moments, OrderStatistic, parts, sampled, sizes};
 use crate::model::distribution::AnyDistribution;
-use crate::model::system::{Adaptation, Busy, Cancel, Discipline, System};
+use crate::model::system::{Adaptation, Busy, Cancel, Discipline, System, TaskTime};
 
 /// How long one sort of job runs.
 pub struct RunTime {
@@ -62,7 +62,7 @@ impl RunTime {
         let size = kind.job_size.as_ref().map(OrderStatistic::single);
         if let Some(size) = &size {
             let sized = |system: &System, job: OrderStatistic| {
-                let time = OrderStatistic::single(&size.law().clone().transformed(job.finite_mean(), 0.0));
+                let time = OrderStatistic::single(&size.distribution().clone().transformed(job.finite_mean(), 0.0));
                 Self { is_of_size: true, factor: Some(job), ..Self::new(system, time) }
             };
             all.push(sized(kind, job));
@@ -84,7 +84,7 @@ impl RunTime {
         all
     }
 
-    /// Over all jobs, at the r of the scenario.
+    /// The mean run time over all jobs, at the r of the scenario.
     pub fn mean(all: &[Self]) -> f64 {
         all.iter().filter_map(|it| Some(it.share * it.moments?.0.mean)).sum()
     }
@@ -92,10 +92,8 @@ impl RunTime {
     /// Of those that are part of a latency, the one with the heaviest tail, and of equals the longest.
     pub fn heaviest(all: &[Self]) -> &Self {
         let weight = |it: &Self| (-it.job.tail_index(), it.job.mean());
-        all.iter()
-            .filter(|it| !it.is_aside)
-            .reduce(|a, b| if weight(b) > weight(a) { b } else { a })
-            .expect("a system has jobs")
+        let felt = all.iter().filter(|it| !it.is_aside);
+        felt.reduce(|a, b| if weight(b) > weight(a) { b } else { a }).expect("a system has jobs")
     }
 }
 
@@ -109,4 +107,28 @@ fn at_mean_speed(kind: &System) -> Option<AnyDistribution> {
 pub(super) fn nominal_speed(kind: &System) -> f64 {
     let mean = kind.conditions.speeds.as_deref().map(|speeds| speeds.iter().sum::<f64>() / speeds.len() as f64);
     mean.filter(|speed| !(0.5..=2.0).contains(speed)).unwrap_or(1.0)
+}
+
+/// The moments of the run time of one `kind` of job, whose X(k:r) is `job`.
+pub fn moments(kind: &System, job: &OrderStatistic) -> Moments {
+    let ranks = sampled::Ranks::of_peeling(kind);
+    let of_tasks = |task: &TaskTime| match (kind.parts, &ranks) {
+        (Some(parts), _) => {
+            parts::moments(task, parts, kind.r).unwrap_or_else(|| sampled::in_parts(task, parts, kind.r))
+        }
+        (None, Some(ranks)) => ranks.moments(&task.whole_roughly(1.0)),
+        (None, None) => {
+            Moments::of(&OrderStatistic::of_job(&System { service: task.whole_roughly(1.0), ..kind.clone() }))
+        }
+    };
+    let size = kind.job_size.as_ref().map(OrderStatistic::single);
+    let sized = |moments: Moments| size.as_ref().map_or(moments, |size| moments.times(Moments::of(size)));
+    match (kind.task.delay.as_ref().map(|delay| delay.value()), &size) {
+        (None, _) | (_, None) if kind.parts.is_none() && ranks.is_none() => sized(Moments::of(job)),
+        (None, _) => sized(of_tasks(&kind.task)),
+        // A constant delay moves the end of every task alike.
+        (Some(Some(delay)), _) => sized(of_tasks(&TaskTime { delay: None, ..kind.task.clone() })).delayed(delay),
+        (Some(None), None) => of_tasks(&kind.task),
+        (Some(None), Some(size)) => sizes::moments(size, &kind.task, of_tasks),
+    }
 }

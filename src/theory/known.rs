@@ -12,6 +12,7 @@ use crate::model::distribution::Family;
 use crate::model::feature::{HasFeatures, Method};
 use crate::model::metric::{Metric, Statistic};
 use crate::model::system::{Discipline, Placement, Release, System, Traffic};
+use crate::numerics::stats::round_to;
 
 /// What theory says of one metric of a system.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -53,7 +54,7 @@ impl Theory {
         self.kind
     }
 
-    /// Always finite.
+    /// The value, which is always finite.
     pub fn value(&self) -> f64 {
         self.value
     }
@@ -100,14 +101,12 @@ pub fn known_results(system: &System, job: &OrderStatistic, traffic: Option<Traf
     if let Some(servers) = servers_to_a_queue(system) {
         known.single_queue(servers, arrival_rate, levels);
     }
-    let is_exponential = system.service.family() == Family::Exponential;
+    let is_memoryless_race = system.k == 1 && system.service.family() == Family::Exponential;
     match system.discipline {
         Discipline::Fcfs { .. } if system.is_grouped() && system.r == system.r_f && system.r > 1 => {
             known.fork_join(arrival_rate);
         }
-        Discipline::Fcfs { placement: Placement::Random }
-            if !system.is_grouped() && system.k == 1 && is_exponential =>
-        {
+        Discipline::Fcfs { placement: Placement::Random } if !system.is_grouped() && is_memoryless_race => {
             known.random_placement(arrival_rate);
         }
         _ => {}
@@ -118,7 +117,7 @@ pub fn known_results(system: &System, job: &OrderStatistic, traffic: Option<Traf
 struct Known<'a> {
     system: &'a System,
     job: &'a OrderStatistic,
-    /// Its mean time, which adds to every latency.
+    /// The mean time to decode, which adds to every latency.
     decode: f64,
     results: Vec<Theory>,
 }
@@ -128,12 +127,7 @@ impl Known<'_> {
     fn add(&mut self, name: &'static str, metric: Metric, kind: TheoryKind, value: f64) {
         let value = if metric == LATENCY { value + self.decode } else { value };
         if value.is_finite() {
-            self.results.push(Theory {
-                name: name.into(),
-                metric,
-                kind,
-                value: crate::numerics::stats::round_to(value, 10),
-            });
+            self.results.push(Theory { name: name.into(), metric, kind, value: round_to(value, 10) });
         }
     }
 
@@ -151,7 +145,7 @@ impl Known<'_> {
         }
     }
 
-    /// M/G/c, with service X(k:r).
+    /// Adds the results for an M/G/c queue with service X(k:r).
     fn single_queue(&mut self, servers: usize, arrival_rate: f64, levels: &[f64]) {
         let (mean, family) = (self.job.mean(), self.system.service.family());
         let is_exponential = family == Family::Exponential && self.system.k == 1;
@@ -171,7 +165,7 @@ impl Known<'_> {
         }
     }
 
-    /// (n, n, n, k).
+    /// Adds the results for the (n, n, n, k) system.
     fn fork_join(&mut self, arrival_rate: f64) {
         const BOUND: &str = "Joshi, Soljanin and Wornell";
         let &System { r: n, k, ref service, .. } = self.system;
@@ -203,16 +197,12 @@ impl Known<'_> {
         } else if k == n {
             // Hₙ / H₂.
             let scale = self.job.mean() / mean / 1.5;
-            self.add(
-                "Nelson–Tantawi",
-                LATENCY,
-                Approximation,
-                (scale + 4.0 * load / 11.0 * (1.0 - scale)) * two_of_two,
-            );
+            let latency = (scale + 4.0 * load / 11.0 * (1.0 - scale)) * two_of_two;
+            self.add("Nelson–Tantawi", LATENCY, Approximation, latency);
         }
     }
 
-    /// (n, d, r, 1) with exponential times.
+    /// Adds the results for the (n, d, r, 1) system with exponential times.
     fn random_placement(&mut self, arrival_rate: f64) {
         const MOST_TERMS: f64 = 1e7;
         let &System { n, r_f: d, r, .. } = self.system;

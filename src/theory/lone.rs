@@ -61,7 +61,7 @@ impl LoneJob {
         }
         let kind = |(index, (share, kind)): (usize, (f64, &System))| {
             let (size, decode) = (kind.job_size.clone(), kind.decode.clone().unwrap_or(AnyDistribution::constant(0.0)));
-            let steps = size.iter().chain([&kind.task.work]).map(|law| law.breakpoints().len()).max();
+            let steps = size.iter().chain([&kind.task.work]).map(|time| time.breakpoints().len()).max();
             if size.is_some() && decode.value().is_none() && steps > Some(MOST_STEPS) {
                 return None;
             }
@@ -74,7 +74,7 @@ impl LoneJob {
         Some(Self { kinds, deadline: system.conditions.deadline.unwrap_or(f64::INFINITY) })
     }
 
-    /// Those of one `class` or of all, each with the share of its jobs that fail.
+    /// The kinds of one `class` or of all classes, each with the share of its jobs that fail.
     fn kinds(&self, class: Option<usize>) -> impl Iterator<Item = (&Kind, f64)> {
         let failing = |kind: &Kind| if self.deadline.is_finite() { kind.is_running(self.deadline) } else { 0.0 };
         let kinds = self.kinds.iter().filter(move |kind| class.is_none_or(|class| class == kind.class));
@@ -165,7 +165,7 @@ impl Tasks {
     fn are_late(&self, time: f64, size: f64) -> f64 {
         let late = |time: f64, speed: f64| match size {
             0.0 => f64::from(time < self.delay),
-            _ => self.job.law().survival((time - self.delay) * speed / size),
+            _ => self.job.distribution().survival((time - self.delay) * speed / size),
         };
         match self.layout {
             Layout::Alike => self.job.survival_given(late(time, 1.0)),

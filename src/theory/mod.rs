@@ -4,7 +4,7 @@ mod binomial;
 mod capacity;
 mod estimate;
 mod grouping;
-mod job_moments;
+
 mod kinds;
 mod known;
 mod lone;
@@ -26,13 +26,12 @@ mod two_of_n;
 pub use capacity::{exact_capacity, exact_cost, shares_identical_copies};
 pub use estimate::Estimate;
 pub use grouping::worst_grouping;
-pub use job_moments::moments;
-pub use kinds::RunTime;
+pub use kinds::{RunTime, moments};
 pub use known::{Theory, TheoryKind, known_results};
 pub use lone::LoneJob;
 pub use moments::Moments;
 pub use order::OrderStatistic;
-pub use rare::{Allowances, Budget, Input, MAY_BE_MISSED, Pick, RareEvent, long_job_harm};
+pub use rare::{Allowances, Budget, Input, Pick, RareEvent, long_job_harm};
 pub use residual::alternating;
 pub use support::Support;
 pub use tails::{one_job_can_block, queueing_mean_is_infinite};
@@ -42,3 +41,6 @@ pub const ACCURACY: f64 = 1e-10;
 
 /// At this tail index the variance of a queue's latency is infinite.
 pub const HEAVY_TAIL: f64 = 4.0;
+
+/// One run in twenty meets none of the events of which it should meet three.
+pub const MAY_BE_MISSED: f64 = 3.0;

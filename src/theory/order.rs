@@ -10,7 +10,7 @@ use crate::model::system::System;
 /// Below this a probability is about to underflow, so the integral ends.
 const VANISHING: f64 = 1e-280;
 
-/// Those that are floats, with room for their neighbours.
+/// The powers of 4 that are floats, with room for their neighbours.
 fn powers_of_four() -> impl Iterator<Item = f64> {
     std::iter::successors(Some(4f64.powi(-480)), |power| Some(4.0 * power).filter(|next| next.is_finite()))
 }
@@ -27,11 +27,11 @@ pub(super) fn least_time(mut below: u64, mut above: u64, holds: impl Fn(f64) -> 
 
 #[derive(Debug, Clone)]
 pub struct OrderStatistic {
-    law: AnyDistribution,
+    distribution: AnyDistribution,
     k: usize,
     r: usize,
     early: Early,
-    /// It is cut off here.
+    /// The time at which X(k:r) is cut off.
     cap: f64,
     /// P(X(k:r) > t) at powers of 4, from about the median until it vanishes. Empty if X(k:r) is 0.
     profile: Vec<(f64, f64)>,
@@ -40,8 +40,8 @@ pub struct OrderStatistic {
 }
 
 impl OrderStatistic {
-    pub fn new(law: &AnyDistribution, k: usize, r: usize) -> Self {
-        Self::with(law, k, r, Early::Never, f64::INFINITY)
+    pub fn new(distribution: &AnyDistribution, k: usize, r: usize) -> Self {
+        Self::with(distribution, k, r, Early::Never, f64::INFINITY)
     }
 
     /// The run time of a job whose tasks start together.
@@ -52,12 +52,20 @@ impl OrderStatistic {
 
     /// The least of this and `cap`.
     pub fn capped(self, cap: f64) -> Self {
-        if cap < self.cap { Self::with(&self.law, self.k, self.r, self.early, cap) } else { self }
+        if cap < self.cap { Self::with(&self.distribution, self.k, self.r, self.early, cap) } else { self }
     }
 
-    fn with(law: &AnyDistribution, k: usize, r: usize, early: Early, cap: f64) -> Self {
-        let mut this =
-            Self { law: law.clone(), k, r, early, cap, profile: Vec::new(), mean: 0.0, root_mean_square: 0.0 };
+    fn with(distribution: &AnyDistribution, k: usize, r: usize, early: Early, cap: f64) -> Self {
+        let mut this = Self {
+            distribution: distribution.clone(),
+            k,
+            r,
+            early,
+            cap,
+            profile: Vec::new(),
+            mean: 0.0,
+            root_mean_square: 0.0,
+        };
         let grid: Vec<f64> = powers_of_four().collect();
         let positive = this.survival(grid[0]);
         if positive > VANISHING || positive.is_nan() {
@@ -74,21 +82,21 @@ impl OrderStatistic {
         this
     }
 
-    /// One draw of `law`.
-    pub fn single(law: &AnyDistribution) -> Self {
-        Self::new(law, 1, 1)
+    /// One draw of `distribution`.
+    pub fn single(distribution: &AnyDistribution) -> Self {
+        Self::new(distribution, 1, 1)
     }
 
     /// The distribution of one draw.
-    pub fn law(&self) -> &AnyDistribution {
-        &self.law
+    pub fn distribution(&self) -> &AnyDistribution {
+        &self.distribution
     }
 
     pub fn survival(&self, t: f64) -> f64 {
-        if t >= self.cap { 0.0 } else { self.survival_given(self.law.survival(t)) }
+        if t >= self.cap { 0.0 } else { self.survival_given(self.distribution.survival(t)) }
     }
 
-    /// At a time that one draw exceeds with the chance `late`.
+    /// P(X(k:r) > t), at a time t that one draw exceeds with the chance `late`.
     pub(super) fn survival_given(&self, late: f64) -> f64 {
         // X(k:r) exceeds it when this many draws do.
         let (r, too_many) = (self.r, self.r - self.k + 1);
@@ -116,7 +124,7 @@ impl OrderStatistic {
     pub fn tail_index(&self) -> f64 {
         // Rounded, so that a shape of 0.1 with 30 draws to spare gives 3 and no more.
         let index = |alpha| crate::numerics::stats::round_to(alpha * (self.r - self.k + 1) as f64, 14);
-        self.law.tail_index().filter(|_| self.cap.is_infinite()).map_or(f64::INFINITY, index)
+        self.distribution.tail_index().filter(|_| self.cap.is_infinite()).map_or(f64::INFINITY, index)
     }
 
     /// Within a factor of 4 of the median of the positive times.
@@ -144,7 +152,7 @@ impl OrderStatistic {
 
     /// The least time that no more than `share` of the draws exceed.
     pub fn exceeded_by(&self, share: f64) -> f64 {
-        self.exceeded_between(share, 0, f64::MAX.to_bits())
+        least_time(0, f64::MAX.to_bits(), |time| self.survival(time) <= share)
     }
 
     /// The same for many falling `shares`. Each search starts from where the last three times point.
@@ -157,13 +165,10 @@ impl OrderStatistic {
             let below = reaches().map_while(|by| guess.to_bits().checked_sub(by)).find(is_early);
             let mut later = reaches().map(|by| guess.to_bits() + by).take_while(|&bits| bits < f64::MAX.to_bits());
             let above = later.find(|bits| !is_early(bits));
-            times.push(self.exceeded_between(share, below.unwrap_or(0), above.unwrap_or(f64::MAX.to_bits())));
+            let (below, above) = (below.unwrap_or(0), above.unwrap_or(f64::MAX.to_bits()));
+            times.push(least_time(below, above, |time| self.survival(time) <= share));
         }
         times
-    }
-
-    fn exceeded_between(&self, share: f64, below: u64, above: u64) -> f64 {
-        least_time(below, above, |time| self.survival(time) <= share)
     }
 
     /// E[Y^p]^(1/p), which is a float even where E[Y^p] is too large or too small to be one.
@@ -188,7 +193,7 @@ impl OrderStatistic {
             return f64::INFINITY;
         }
         if let Some((atoms, place)) =
-            self.law.many_atoms().filter(|(atoms, place)| place(atoms[atoms.len() - 1]) < 1e30 * unit)
+            self.distribution.many_atoms().filter(|(atoms, place)| place(atoms[atoms.len() - 1]) < 1e30 * unit)
         {
             let raised = |atom: f64| (place(atom).min(self.cap).max(t) / unit).powi(power);
             let steps =
@@ -196,7 +201,7 @@ impl OrderStatistic {
             return unit * steps.total().powf(1.0 / p);
         }
         let start = (t / unit).max(1e-15).min(end);
-        let breakpoints = self.law.breakpoints().into_iter().chain([self.cap]).map(|t| t / unit);
+        let breakpoints = self.distribution.breakpoints().into_iter().chain([self.cap]).map(|t| t / unit);
         let knots = breakpoints.chain(powers_of_four()).filter(|&t| start < t && t < end);
         let mut knots: Vec<f64> = knots.chain([start, end]).collect();
         knots.sort_by(f64::total_cmp);
@@ -220,13 +225,13 @@ mod tests {
     use crate::model::distribution::*;
 
     #[track_caller]
-    fn assert_moments(law: &AnyDistribution, (k, r): (usize, usize), first: f64, second: f64) {
-        let order = OrderStatistic::new(law, k, r);
+    fn assert_moments(distribution: &AnyDistribution, (k, r): (usize, usize), first: f64, second: f64) {
+        let order = OrderStatistic::new(distribution, k, r);
         // The logarithm of a binomial coefficient loses a digit for each digit of r.
         let tolerance = 1e-10_f64.max(1e-14 * r as f64);
         for (ours, exact) in [(order.mean(), first), (order.norm(2), second.sqrt())] {
             let close = ours == exact || (ours / exact - 1.0).abs() < tolerance;
-            assert!(close, "{k} of {r}, {law:?}: {ours} against {exact}");
+            assert!(close, "{k} of {r}, {distribution:?}: {ours} against {exact}");
         }
     }
 
@@ -240,8 +245,8 @@ mod tests {
             let (mean, variance) = (spacings().sum::<f64>(), spacings().map(|s| s * s).sum::<f64>());
             for (scale, shift) in [(1.0, 0.0), (1e-6, 3e-6), (1e9, 0.0), (1e-3, 1e3)] {
                 let first = shift + scale * mean;
-                let law = AnyDistribution::exponential(scale).transformed(1.0, shift);
-                assert_moments(&law, (k, r), first, first * first + scale * scale * variance);
+                let distribution = AnyDistribution::exponential(scale).transformed(1.0, shift);
+                assert_moments(&distribution, (k, r), first, first * first + scale * scale * variance);
             }
         }
     }
@@ -251,8 +256,8 @@ mod tests {
         for (k, r) in SHAPES {
             let first = k as f64 / (r + 1) as f64;
             let second = first * (k + 1) as f64 / (r + 2) as f64;
-            let law = AnyDistribution::new(Uniform { min: 2.0, max: 5.0 });
-            assert_moments(&law, (k, r), 2.0 + 3.0 * first, 4.0 + 12.0 * first + 9.0 * second);
+            let distribution = AnyDistribution::new(Uniform { min: 2.0, max: 5.0 });
+            assert_moments(&distribution, (k, r), 2.0 + 3.0 * first, 4.0 + 12.0 * first + 9.0 * second);
         }
     }
 
@@ -267,12 +272,8 @@ mod tests {
                 };
                 // Smaller shapes put much of their weight past the largest float.
                 if index <= 1.0 || shape > 0.1 {
-                    assert_moments(
-                        &AnyDistribution::new(Pareto { scale: 1.0, shape }),
-                        (k, r),
-                        moment(1.0),
-                        moment(2.0),
-                    );
+                    let pareto = AnyDistribution::new(Pareto { scale: 1.0, shape });
+                    assert_moments(&pareto, (k, r), moment(1.0), moment(2.0));
                 }
             }
         }
@@ -282,10 +283,8 @@ mod tests {
     fn a_moment_that_floats_cannot_reach_is_not_guessed() {
         let pareto = AnyDistribution::new(Pareto { scale: 1.0, shape: 2.001 / 101.0 });
         assert_eq!(OrderStatistic::new(&pareto, 500, 600).norm(2), f64::INFINITY);
-        assert_eq!(
-            OrderStatistic::single(&AnyDistribution::new(Lognormal { mu: 0.0, sigma: 19.0 })).norm(2),
-            f64::INFINITY
-        );
+        let lognormal = AnyDistribution::new(Lognormal { mu: 0.0, sigma: 19.0 });
+        assert_eq!(OrderStatistic::single(&lognormal).norm(2), f64::INFINITY);
     }
 
     #[test]
@@ -293,12 +292,8 @@ mod tests {
         for shape in [0.1, 0.5, 2.0, 200.0] {
             for r in [1, 7, 3000] {
                 let moment = |p: f64| f64::from(r).powf(-p / shape) * gamma(1.0 + p / shape);
-                assert_moments(
-                    &AnyDistribution::new(Weibull { shape, scale: 1.0 }),
-                    (1, r as usize),
-                    moment(1.0),
-                    moment(2.0),
-                );
+                let weibull = AnyDistribution::new(Weibull { shape, scale: 1.0 });
+                assert_moments(&weibull, (1, r as usize), moment(1.0), moment(2.0));
             }
         }
     }
@@ -306,11 +301,11 @@ mod tests {
     #[test]
     fn gamma_and_lognormal() {
         for shape in [1e-3, 0.5, 3.0, 1e4] {
-            let law = AnyDistribution::new(Gamma::new(shape, 1.0).unwrap());
-            assert_moments(&law, (1, 1), shape, shape * (shape + 1.0));
+            let distribution = AnyDistribution::new(Gamma::new(shape, 1.0).unwrap());
+            assert_moments(&distribution, (1, 1), shape, shape * (shape + 1.0));
             // The larger of two has mean a + Γ(a + ½) / (Γ(a) √π).
             let larger = shape + (ln_gamma(shape + 0.5) - ln_gamma(shape)).exp() / std::f64::consts::PI.sqrt();
-            assert!((OrderStatistic::new(&law, 2, 2).mean() / larger - 1.0).abs() < 1e-10);
+            assert!((OrderStatistic::new(&distribution, 2, 2).mean() / larger - 1.0).abs() < 1e-10);
         }
         for sigma in [1e-6, 0.3, 1.5, 8.0_f64] {
             let moment = |p: f64| (-14.0 * p + (p * sigma).powi(2) / 2.0).exp();
@@ -329,24 +324,20 @@ mod tests {
             first += three[1] / 125.0;
             second += three[1] * three[1] / 125.0;
         }
-        assert_moments(
-            &AnyDistribution::new(Empirical::new(samples.to_vec())).transformed(1.1, 0.3),
-            (2, 3),
-            first,
-            second,
-        );
+        let empirical = AnyDistribution::new(Empirical::new(samples.to_vec())).transformed(1.1, 0.3);
+        assert_moments(&empirical, (2, 3), first, second);
     }
 
     #[test]
     fn many_samples_by_the_sum_over_all_of_them() {
         let mut rng = crate::Rng::new(1);
         let samples: Vec<f64> = (0..5000).map(|_| (30.0 * rng.uniform().powf(-1.5)).round()).collect();
-        let law = AnyDistribution::empirical(samples).transformed(0.1, 2.0);
-        let times = law.samples();
+        let distribution = AnyDistribution::empirical(samples).transformed(0.1, 2.0);
+        let times = distribution.samples();
         for (k, r) in SHAPES.into_iter().take(8) {
             let beyond = |i: usize| binomial::at_least(r - k + 1, r, 1.0 - i as f64 / 5000.0);
             let moment = |p| (0..5000).map(|i| times[i].powi(p) * (beyond(i) - beyond(i + 1))).sum();
-            assert_moments(&law, (k, r), moment(1), moment(2));
+            assert_moments(&distribution, (k, r), moment(1), moment(2));
         }
     }
 
@@ -365,8 +356,8 @@ mod tests {
 
     #[test]
     fn sums_of_two_times() {
-        let assert_close = |law: &AnyDistribution, (k, r), truth: &AnyDistribution, tolerance: f64| {
-            let (ours, truth) = (OrderStatistic::new(law, k, r), OrderStatistic::new(truth, k, r));
+        let assert_close = |distribution: &AnyDistribution, (k, r), truth: &AnyDistribution, tolerance: f64| {
+            let (ours, truth) = (OrderStatistic::new(distribution, k, r), OrderStatistic::new(truth, k, r));
             for power in [1, 2] {
                 let (ours, truth) = (ours.norm(power), truth.norm(power));
                 assert!((ours / truth - 1.0).abs() < tolerance, "{k} of {r}: {ours} against {truth}");

@@ -3,7 +3,7 @@
 //! The spread of a sample says nothing of the jobs that it has missed, so each error also allows for those.
 
 use super::tabulated::tabulated;
-use super::{Moments, OrderStatistic};
+use super::{MAY_BE_MISSED, Moments, OrderStatistic};
 use crate::model::code::{Early, Progress};
 use crate::model::distribution::{AnyDistribution, Distribution};
 use crate::model::system::{Parts, System, TaskTime};
@@ -11,8 +11,7 @@ use crate::numerics::random::Rng;
 
 /// A sample has about this many results, in as many jobs as lie between these.
 const SIZE: (usize, [usize; 2]) = (2_000_000, [30, 100_000]);
-/// One sample in twenty has none of the jobs of which it should have three.
-const MAY_BE_MISSED: f64 = 3.0;
+
 /// The standard errors in half a 95% interval, at the least number of jobs.
 const CRITICAL: f64 = 2.05;
 

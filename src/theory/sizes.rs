@@ -31,7 +31,7 @@ pub fn moments(size: &OrderStatistic, task: &TaskTime, of_tasks: impl Fn(&TaskTi
     let working = of_tasks(&TaskTime { work: task.work.clone(), delay: None });
     let waiting = of_tasks(&TaskTime { work: AnyDistribution::constant(0.0), delay: Some(delay.clone()) });
     let sized = working.times(Moments::of(size));
-    // Of S w + d.
+    // The moments of S w + d.
     let scale = Moments { variability: 1.0, ..working }.times(Moments::of(size)).delayed(waiting.mean);
     if !(sized.mean / waiting.mean).is_normal() || scale.mean.is_infinite() {
         // One of the two is nothing beside the other.
@@ -57,7 +57,7 @@ pub fn moments(size: &OrderStatistic, task: &TaskTime, of_tasks: impl Fn(&TaskTi
     Moments { errors: errors.get(), ..Moments::from_powers([mean, square], scale.mean) }
 }
 
-/// In order of size. `totals` are E[(S w + d)^p].
+/// The cells in order of size. `totals` are E[(S w + d)^p].
 fn cells(size: &OrderStatistic, [w, d]: [f64; 2], totals: [f64; 2]) -> Vec<Cell> {
     let steps = 0..=((LOG_ODDS.1 - LOG_ODDS.0) / STEP) as usize;
     let mut sizes = size.quantiles(steps.map(|step| (1.0 + (LOG_ODDS.0 + STEP * step as f64).exp()).recip()));

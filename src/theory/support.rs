@@ -56,15 +56,15 @@ mod tests {
 
     #[test]
     fn counts_the_samples_that_matter() {
-        let law = AnyDistribution::empirical((1..=1000).map(f64::from).collect()).transformed(0.1, 0.7);
-        let one = OrderStatistic::single(&law);
-        let support = Support::new(&one, law.samples()).unwrap();
+        let distribution = AnyDistribution::empirical((1..=1000).map(f64::from).collect()).transformed(0.1, 0.7);
+        let one = OrderStatistic::single(&distribution);
+        let support = Support::new(&one, distribution.samples()).unwrap();
         assert_eq!([0.0045, 0.4995, 0.9945].map(|level| support.of_quantile(level)), [5.0, 500.0, 6.0]);
         assert!((support.of_mean(|_| 1.0) - 1000.0).abs() < 1e-6);
 
         // The least of r draws is the i-th sample with a geometric chance, which makes coth(r / 2N) equal parts.
-        let least = OrderStatistic::new(&law, 1, 200);
-        let parts = Support::new(&least, law.samples()).unwrap().of_mean(|_| 1.0);
+        let least = OrderStatistic::new(&distribution, 1, 200);
+        let parts = Support::new(&least, distribution.samples()).unwrap().of_mean(|_| 1.0);
         assert!((parts * 0.1f64.tanh() - 1.0).abs() < 0.01, "{parts}");
     }
 }

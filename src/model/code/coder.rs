@@ -47,12 +47,12 @@ pub struct Product {
 }
 
 impl Product {
-    /// C.
+    /// The product C.
     pub fn matrix(&self) -> &Array2<f64> {
         &self.matrix
     }
 
-    /// C, to keep.
+    /// Takes C out of the product.
     pub fn into_matrix(self) -> Array2<f64> {
         self.matrix
     }
@@ -91,10 +91,8 @@ impl Coder {
         let weights: Vec<Weights> = (0..results).map(|result| scheme.code.weights(result)).collect();
         let strays = |operand: &Operand, rows, cols| operand.terms.iter().any(|&((i, j), _)| i >= rows || j >= cols);
         if let Some(task) = weights.iter().position(|weights| strays(&weights.a, m, p) || strays(&weights.b, p, d)) {
-            return refuse(
-                "code",
-                format!("gives task {task} a block outside its grid of {:?}; count from 0", [m, p, d]),
-            );
+            let problem = format!("gives task {task} a block outside its grid of {:?}; count from 0", [m, p, d]);
+            return refuse("code", problem);
         }
         Ok(Self { scheme, shape, weights })
     }
@@ -126,13 +124,9 @@ impl Coder {
 
     /// Refuses a code that is content with a part of the product.
     pub(crate) fn check_whole(&self) -> Result<()> {
-        let refusal =
-            Error::out_of_range("below 1 gives only a part of the product, and is for simulation; leave it out");
-        if self.scheme.graph().is_some_and(|graph| graph.is_partial()) {
-            Err(refusal.at("code.recover"))
-        } else {
-            Ok(())
-        }
+        let message = "below 1 gives only a part of the product, and is for simulation; leave it out";
+        let is_partial = self.scheme.graph().is_some_and(|graph| graph.is_partial());
+        if is_partial { Err(Error::out_of_range(message).at("code.recover")) } else { Ok(()) }
     }
 
     /// Runs the tasks that are not `lost`, on all cores, and decodes A·B from all their results.

@@ -10,13 +10,13 @@ use super::{Scheme, Weights};
 
 /// No product is returned whose relative error may be above this.
 pub const MAX_DECODE_ERROR: f64 = 1e-6;
-/// The error up to which peeling will do.
+/// Peeling is used if its error is no more than this.
 const PEELED: f64 = 1e-11;
 /// What a unit of weight costs in the least-squares problem. It picks the smallest weights where many would do.
 const RIDGE: f64 = 1e-14;
 
 impl Scheme {
-    /// From all of `results`, which need not suffice: the error tells.
+    /// The decoding from all of `results`. If they do not suffice, its error is large.
     pub fn decoding(&self, results: &[usize]) -> Decoding {
         let weights: Vec<Weights> = results.iter().map(|&result| self.code.weights(result)).collect();
         let sums = self.plain_sums(results, &weights);
@@ -29,10 +29,8 @@ impl Scheme {
             return peeled;
         }
         let solved = solve(self.equations(results, &weights), results, &weights, self.grid()[1]);
-        Decoding {
-            blocks: sums.into_iter().zip(solved.blocks).map(|(sum, solved)| sum.unwrap_or(solved)).collect(),
-            ..solved
-        }
+        let blocks = sums.into_iter().zip(solved.blocks).map(|(sum, solved)| sum.unwrap_or(solved)).collect();
+        Decoding { blocks, ..solved }
     }
 
     /// The decoding of the blocks that `results` give as they are, or by peeling. The others have no terms.
@@ -84,13 +82,8 @@ impl Scheme {
             row
         };
         let target = |block| (0..p).map(|j| row(&Weights::plain(block / d, j, block % d), 0)).sum();
-        Equations {
-            rows: weights
-                .iter()
-                .map(|weights| (0..weights.planes()).map(|plane| row(weights, plane)).collect())
-                .collect(),
-            targets: (0..m * d).map(target).collect(),
-        }
+        let rows = |weights: &Weights| (0..weights.planes()).map(|plane| row(weights, plane)).collect();
+        Equations { rows: weights.iter().map(rows).collect(), targets: (0..m * d).map(target).collect() }
     }
 }
 

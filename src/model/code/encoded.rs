@@ -61,13 +61,8 @@ impl Encoded {
 
     /// Aᵀ·B.
     pub fn transposed_times(&self, coder: &Coder, b: View<'_>, answers: Answers<'_>) -> Result<Array2<f64>> {
-        multiply(
-            coder,
-            coder.shape.rows,
-            |task| self.shares[task].0.iter().map(|plane| plane.t()).collect(),
-            b,
-            answers,
-        )
+        let share = |task: usize| self.shares[task].0.iter().map(|plane| plane.t()).collect();
+        multiply(coder, coder.shape.rows, share, b, answers)
     }
 
     /// Those `rows` of A·B, for which each task reads only the same rows of its share.
@@ -100,9 +95,8 @@ impl Encoded {
         let (Shape { rows, inner, .. }, mut change) = (shape.cut(grid), Planes::default());
         for (share, [down, across]) in self.shares.iter_mut().zip(operands.ok_or_else(|| refusal().at("code"))?) {
             let [left, right] = [planes(&down, left, (rows, depth)), planes(&across, right, (depth, inner))];
-            self.coder
-                .compute(factor, &[views(&left), views(&right)], &mut change, &|| false)
-                .expect("nothing stops it");
+            let operands = [views(&left), views(&right)];
+            self.coder.compute(factor, &operands, &mut change, &|| false).expect("nothing stops it");
             share.0.iter_mut().zip(&change.0).for_each(|(plane, change)| *plane += change);
         }
         Ok(())

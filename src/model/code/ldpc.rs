@@ -10,7 +10,7 @@ use super::peeling::Graph;
 use crate::numerics::random::{Rng, pick};
 
 const DRAWS: u64 = 100;
-/// So often a task looks for a check that shares no other task with its earlier ones.
+/// How many times a task looks for a check that shares no other task with its earlier ones.
 const TRIES: usize = 30;
 
 impl Scheme {
@@ -76,12 +76,8 @@ fn encoder(checks: &mut [Vec<(u32, f64)>], r: usize) -> Option<Vec<Vec<(usize, f
     (0..).zip(strips.iter().chain(&pivots)).for_each(|(number, &task)| numbers[task] = number);
     checks.iter_mut().flatten().for_each(|(task, _)| *task = numbers[*task as usize]);
     let parity = |row: usize| -> Vec<(usize, f64)> {
-        strips
-            .iter()
-            .enumerate()
-            .map(|(strip, &task)| (strip, -matrix[[row, task]]))
-            .filter(|it| it.1.abs() > 1e-15)
-            .collect()
+        let weights = strips.iter().enumerate().map(|(strip, &task)| (strip, -matrix[[row, task]]));
+        weights.filter(|it| it.1.abs() > 1e-15).collect()
     };
     let sums: Vec<_> = (0..strips.len()).map(|strip| vec![(strip, 1.0)]).chain((0..pivots.len()).map(parity)).collect();
     sums.iter().all(|sum| !sum.is_empty()).then_some(sums)

@@ -24,8 +24,7 @@ mod work;
 
 use std::sync::Arc;
 
-pub use coder::Scratch;
-pub use coder::{Coder, MAX_RESULTS, Product};
+pub use coder::{Coder, MAX_RESULTS, Product, Scratch};
 pub use completion::{Completion, Early, Progress};
 pub use decoding::MAX_DECODE_ERROR;
 pub use encoded::Encoded;
@@ -85,10 +84,10 @@ pub use work::{Effort, Work};
 /// # Ok::<(), kofn::Error>(())
 /// ```
 pub trait Code: std::fmt::Debug + Send + Sync {
-    /// r.
+    /// The number of tasks, r.
     fn tasks(&self) -> usize;
 
-    /// m, p and d.
+    /// The numbers of blocks: m, p and d.
     fn grid(&self) -> [usize; 3];
 
     /// Which sets of finished tasks give the product.
@@ -153,7 +152,7 @@ impl Scheme {
         self.code.grid()
     }
 
-    /// It counts results.
+    /// The rule that completes a job. It counts results, and not tasks.
     pub fn completion(&self) -> Completion {
         self.code.completion()
     }

@@ -18,7 +18,7 @@ impl Scheme {
         Self::new(Replication { r, grid: [down, 1, across] })
     }
 
-    /// The same where only A is cut, with the least padding, and of equals into most strips of rows.
+    /// Replication where only A is cut, with the least padding, and of equals into most strips of rows.
     pub fn pieces_of_a(pieces: usize, r: usize, shape: Shape) -> Self {
         let grids = (1..=pieces).filter(|&deep| pieces.is_multiple_of(deep)).map(|deep| [pieces / deep, deep, 1]);
         let grid = grids.min_by_key(|&grid| shape.cut(grid).flops() as u64).unwrap_or([1; 3]);

@@ -1,11 +1,12 @@
 //! How well a code decodes, over the sets of results that just suffice.
 
-use rayon::prelude::*;
+use std::collections::BTreeSet;
 
 use super::{MAX_DECODE_ERROR, Scheme};
 use crate::numerics::random::Rng;
+use crate::numerics::threads;
 
-/// A measure of the sets that were tried.
+/// The typical and the worst value of one measure, over the sets that were tried.
 #[derive(Debug, Clone, Copy)]
 pub struct Spread {
     /// The median, if every set is as likely as any other.
@@ -19,7 +20,7 @@ pub struct Survey {
     /// The relative error to expect in the product.
     pub error: Spread,
     pub sets: usize,
-    /// If not, a worse set may have been missed.
+    /// Whether every set was tried. If not, a worse set may have been missed.
     pub is_exhaustive: bool,
 }
 
@@ -30,14 +31,8 @@ impl Scheme {
     fn clustered_sets(&self, more: usize) -> Vec<Vec<usize>> {
         let (k, r) = (self.completion().k, self.results());
         let centred = [r - k / 2, r - k.div_ceil(2), r / 2 + r - k / 2, r / 2 + r - k.div_ceil(2)];
-        let mut starts: Vec<usize> = [0, r - k]
-            .into_iter()
-            .chain(centred)
-            .chain((0..more).map(|i| i * r / more))
-            .map(|start| start % r)
-            .collect();
-        starts.sort_unstable();
-        starts.dedup();
+        let spaced = (0..more).map(|i| i * r / more);
+        let starts: BTreeSet<usize> = [0, r - k].into_iter().chain(centred).chain(spaced).map(|it| it % r).collect();
         let task = |place: usize| self.evaluation.as_ref().map_or(place % r, |code| code.task_at(place % r));
         starts.into_iter().map(|start| (start..start + k).map(task).collect()).collect()
     }
@@ -53,8 +48,8 @@ impl Scheme {
 
     /// How many of `tries` random sets cannot be vouched for.
     pub fn ill_conditioned_among(&self, tries: usize) -> usize {
-        let is_ill = |&seed: &usize| self.decoding(&self.random_set(seed)).error > MAX_DECODE_ERROR;
-        (0..tries).into_par_iter().filter(is_ill).count()
+        let is_ill = |seed| self.decoding(&self.random_set(seed)).error > MAX_DECODE_ERROR;
+        threads::map(0..tries, is_ill).into_iter().filter(|&is_ill| is_ill).count()
     }
 
     /// The mean number of tasks that complete a job, if they finish in a random order. It is exact for any k.
@@ -90,7 +85,7 @@ impl Scheme {
             ),
         };
         let spread = |measure: &(dyn Fn(&[usize]) -> f64 + Sync)| {
-            let mut found: Vec<f64> = fair.par_iter().chain(&hard).map(|set| measure(set)).collect();
+            let mut found = threads::map(fair.iter().chain(&hard), |set| measure(set));
             let typical = *found[..fair.len()].select_nth_unstable_by(fair.len() / 2, f64::total_cmp).1;
             Spread { typical, worst: found.into_iter().fold(0.0, f64::max) }
         };

@@ -7,7 +7,7 @@ use crate::error::{Error, Result};
 use crate::numerics::linalg::{norm, product, random};
 use crate::warning::{Warning, WarningCode};
 
-/// So many probes understate an error by more than `MARGIN` once in 10⁷ products.
+/// This number of probes understates an error by more than `MARGIN` once in 10⁷ products.
 const PROBES: usize = 16;
 const MARGIN: f64 = 4.0;
 /// An error of this share of |A|·|B| is one that rounding may leave in any product.

@@ -10,7 +10,7 @@ pub struct Weights {
 #[derive(Debug, Clone, Default)]
 pub struct Operand {
     pub terms: Vec<(Block, Complex<f64>)>,
-    /// Said outright, so that a task whose point happens to be real costs what the others do.
+    /// This is stored and not derived, so that a task whose point happens to be real costs what the others do.
     pub is_complex: bool,
 }
 

@@ -1,7 +1,6 @@
 use std::sync::Arc;
 
 use super::{Deterministic, Distribution, Empirical, Exponential, Grouped, sample_by_fill};
-use crate::numerics::random::Rng;
 use crate::numerics::simd;
 
 /// A distribution as a scenario uses it: X = shift + factor × draw.
@@ -34,15 +33,8 @@ impl AnyDistribution {
     }
 
     pub fn shared(draw: Arc<dyn Distribution>) -> Self {
-        Self {
-            draw,
-            family: Family::Other,
-            samples: Arc::default(),
-            atoms: None,
-            groups: None,
-            factor: 1.0,
-            shift: 0.0,
-        }
+        let samples = Arc::default();
+        Self { draw, family: Family::Other, samples, atoms: None, groups: None, factor: 1.0, shift: 0.0 }
     }
 
     pub fn constant(value: f64) -> Self {
@@ -59,10 +51,10 @@ impl AnyDistribution {
         Self { atoms: Some(draw.samples.clone()), ..Self::new(draw) }
     }
 
-    /// The same, of values that were measured one by one.
+    /// A discrete distribution of `samples` that were measured one by one.
     pub fn empirical(samples: Vec<f64>) -> Self {
-        let law = Self::discrete(samples);
-        Self { samples: law.atoms.clone().unwrap_or_default(), ..law }
+        let distribution = Self::discrete(samples);
+        Self { samples: distribution.atoms.clone().unwrap_or_default(), ..distribution }
     }
 
     /// Samples in `groups`, none of which is empty.
@@ -71,7 +63,7 @@ impl AnyDistribution {
         Self { samples: draw.breakpoints().into(), groups: Some(count), ..Self::new(draw) }
     }
 
-    /// The same, known to be made of these measured `samples`.
+    /// Records that the distribution is made of these measured `samples`.
     pub(super) fn with_samples(self, mut samples: Vec<f64>) -> Self {
         samples.sort_by(f64::total_cmp);
         Self { samples: samples.into(), ..self }
@@ -130,9 +122,7 @@ impl AnyDistribution {
 }
 
 impl Distribution for AnyDistribution {
-    fn sample(&self, rng: &mut Rng) -> f64 {
-        sample_by_fill(self, rng)
-    }
+    sample_by_fill!();
 
     fn survival(&self, t: f64) -> f64 {
         if t < self.shift {
@@ -156,11 +146,7 @@ impl Distribution for AnyDistribution {
         self.draw.fill(values);
         let Self { factor, shift, .. } = *self;
         if (factor, shift) != (1.0, 0.0) {
-            simd::map(
-                values,
-                #[inline(always)]
-                move |draw| shift + factor * draw,
-            );
+            simd::map_inlined!(values, |draw| shift + factor * draw);
         }
     }
 }

@@ -1,5 +1,4 @@
 use super::{Distribution, sample_by_fill};
-use crate::numerics::random::Rng;
 
 /// Always the same time.
 #[derive(Debug)]
@@ -8,9 +7,7 @@ pub struct Deterministic {
 }
 
 impl Distribution for Deterministic {
-    fn sample(&self, rng: &mut Rng) -> f64 {
-        sample_by_fill(self, rng)
-    }
+    sample_by_fill!();
 
     fn survival(&self, t: f64) -> f64 {
         if t < self.value { 1.0 } else { 0.0 }

@@ -1,7 +1,7 @@
 use std::sync::Arc;
 
 use super::{Distribution, sample_by_fill};
-use crate::numerics::random::{Rng, pick};
+use crate::numerics::random::pick;
 use crate::numerics::simd;
 
 /// Each of a list of measured times, with equal probability.
@@ -12,9 +12,7 @@ pub struct Empirical {
 }
 
 impl Distribution for Empirical {
-    fn sample(&self, rng: &mut Rng) -> f64 {
-        sample_by_fill(self, rng)
-    }
+    sample_by_fill!();
 
     fn survival(&self, t: f64) -> f64 {
         let above = self.samples.len() - self.samples.partition_point(|&sample| sample <= t);
@@ -28,11 +26,7 @@ impl Distribution for Empirical {
     fn fill(&self, values: &mut [f64]) {
         // Apart from the picking, the loads are so few instructions that many wait for memory at once.
         let (samples, count) = (&self.samples[..], self.samples.len());
-        simd::map(
-            values,
-            #[inline(always)]
-            move |u| f64::from_bits(pick(u, count) as u64),
-        );
+        simd::map_inlined!(values, |u| f64::from_bits(pick(u, count) as u64));
         values.iter_mut().for_each(|value| *value = samples[value.to_bits() as usize]);
     }
 }

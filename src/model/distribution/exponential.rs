@@ -1,5 +1,5 @@
 use super::{Distribution, sample_by_fill};
-use crate::numerics::random::{Rng, math};
+use crate::numerics::random::math;
 use crate::numerics::simd;
 
 /// P(X > t) = exp(−t / mean).
@@ -9,9 +9,7 @@ pub struct Exponential {
 }
 
 impl Distribution for Exponential {
-    fn sample(&self, rng: &mut Rng) -> f64 {
-        sample_by_fill(self, rng)
-    }
+    sample_by_fill!();
 
     fn survival(&self, t: f64) -> f64 {
         (-t / self.mean).exp()
@@ -19,10 +17,6 @@ impl Distribution for Exponential {
 
     fn fill(&self, values: &mut [f64]) {
         let mean = self.mean;
-        simd::map(
-            values,
-            #[inline(always)]
-            move |u| -mean * math::ln(u),
-        );
+        simd::map_inlined!(values, |u| -mean * math::ln(u));
     }
 }

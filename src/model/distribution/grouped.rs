@@ -1,5 +1,5 @@
 use super::{Distribution, sample_by_fill};
-use crate::numerics::random::{Rng, pick};
+use crate::numerics::random::pick;
 
 /// Measured times in groups, each group as likely as any other. The uniform numbers from g / G to (g + 1) / G
 /// stand for the times of group g, so that an engine can keep a job's draws in one.
@@ -33,9 +33,7 @@ impl Grouped {
 }
 
 impl Distribution for Grouped {
-    fn sample(&self, rng: &mut Rng) -> f64 {
-        sample_by_fill(self, rng)
-    }
+    sample_by_fill!();
 
     fn survival(&self, t: f64) -> f64 {
         match self.pooled.partition_point(|&(time, _)| time <= t) {

@@ -1,5 +1,5 @@
 use super::{Distribution, sample_by_fill};
-use crate::numerics::random::{Rng, companion, math};
+use crate::numerics::random::{companion, math};
 use crate::numerics::simd;
 
 /// ln X is normal, with mean `mu` and standard deviation `sigma`.
@@ -10,9 +10,7 @@ pub struct Lognormal {
 }
 
 impl Distribution for Lognormal {
-    fn sample(&self, rng: &mut Rng) -> f64 {
-        sample_by_fill(self, rng)
-    }
+    sample_by_fill!();
 
     fn survival(&self, t: f64) -> f64 {
         0.5 * statrs::function::erf::erfc((t.ln() - self.mu) / (self.sigma * std::f64::consts::SQRT_2))
@@ -21,16 +19,8 @@ impl Distribution for Lognormal {
     fn fill(&self, values: &mut [f64]) {
         let Self { mu, sigma } = *self;
         // Box and Muller's normal number. Half a turn gives the sine the same distribution as a whole one.
-        simd::map(
-            values,
-            #[inline(always)]
-            move |u| (-2.0 * math::ln(u)).sqrt() * math::sin_pi(companion(u) - 0.5),
-        );
-        simd::map(
-            values,
-            #[inline(always)]
-            move |normal| math::exp(mu + sigma * normal),
-        );
+        simd::map_inlined!(values, |u| (-2.0 * math::ln(u)).sqrt() * math::sin_pi(companion(u) - 0.5));
+        simd::map_inlined!(values, |normal| math::exp(mu + sigma * normal));
     }
 }
 

@@ -1,5 +1,4 @@
 use super::{AnyDistribution, Distribution, sample_by_fill};
-use crate::numerics::random::Rng;
 use crate::numerics::simd;
 
 /// Up to this many components, it is faster to draw from them all, in vectors, and keep one.
@@ -16,35 +15,29 @@ pub struct Mixture {
 struct Component {
     below: f64,
     weight: f64,
-    law: AnyDistribution,
+    distribution: AnyDistribution,
 }
 
 impl AnyDistribution {
-    /// `None` unless some weight is positive.
-    pub fn mixture(weighted: Vec<(f64, Self)>) -> Option<Self> {
-        let drawn = weighted.iter().filter(|(weight, _)| *weight > 0.0);
-        let samples = drawn.flat_map(|(_, law)| law.samples()).collect();
-        Some(Self::new(Mixture::new(weighted)?).with_samples(samples))
-    }
-}
-
-impl Mixture {
     /// `None` unless some weight is positive. Weights are normalised.
-    pub fn new(mut weighted: Vec<(f64, AnyDistribution)>) -> Option<Self> {
+    pub fn mixture(mut weighted: Vec<(f64, Self)>) -> Option<Self> {
         // A component that is never drawn must not lend the mixture its tail.
         weighted.retain(|(weight, _)| *weight > 0.0);
         let largest = weighted.iter().map(|(weight, _)| *weight).reduce(f64::max)?;
         let total: f64 = weighted.iter().map(|(weight, _)| weight / largest).sum();
         let mut components = Vec::new();
         let mut below = 0.0;
-        for (weight, law) in weighted {
+        for (weight, distribution) in weighted {
             let weight = weight / largest / total;
-            components.push(Component { below, weight, law });
+            components.push(Component { below, weight, distribution });
             below += weight;
         }
-        Some(Self { components })
+        let samples = components.iter().flat_map(|it| it.distribution.samples()).collect();
+        Some(Self::new(Mixture { components }).with_samples(samples))
     }
+}
 
+impl Mixture {
     fn fill_from_all(&self, values: &mut [f64]) {
         const CHUNK: usize = 512;
         let (mut uniforms, mut draws) = ([0.0; CHUNK], [0.0; CHUNK]);
@@ -71,30 +64,24 @@ impl Component {
     fn fill(&self, values: &mut [f64]) {
         const EDGE: f64 = f64::EPSILON / 2.0;
         let (below, stretch) = (self.below, 1.0 / self.weight);
-        simd::map(
-            values,
-            #[inline(always)]
-            move |u| ((u - below) * stretch).clamp(EDGE, 1.0 - EDGE),
-        );
-        self.law.fill(values);
+        simd::map_inlined!(values, |u| ((u - below) * stretch).clamp(EDGE, 1.0 - EDGE));
+        self.distribution.fill(values);
     }
 }
 
 impl Distribution for Mixture {
-    fn sample(&self, rng: &mut Rng) -> f64 {
-        sample_by_fill(self, rng)
-    }
+    sample_by_fill!();
 
     fn survival(&self, t: f64) -> f64 {
-        self.components.iter().map(|c| c.weight * c.law.survival(t)).sum::<f64>().min(1.0)
+        self.components.iter().map(|c| c.weight * c.distribution.survival(t)).sum::<f64>().min(1.0)
     }
 
     fn tail_index(&self) -> Option<f64> {
-        self.components.iter().filter_map(|c| c.law.tail_index()).reduce(f64::min)
+        self.components.iter().filter_map(|c| c.distribution.tail_index()).reduce(f64::min)
     }
 
     fn breakpoints(&self) -> Vec<f64> {
-        self.components.iter().flat_map(|c| c.law.breakpoints()).collect()
+        self.components.iter().flat_map(|c| c.distribution.breakpoints()).collect()
     }
 
     fn fill(&self, values: &mut [f64]) {

@@ -97,9 +97,14 @@ pub trait Distribution: std::fmt::Debug + Send + Sync {
     }
 }
 
-/// [`Distribution::sample`] for a built-in that has its own [`Distribution::fill`].
-fn sample_by_fill(distribution: &impl Distribution, rng: &mut Rng) -> f64 {
-    let mut value = [rng.uniform()];
-    distribution.fill(&mut value);
-    value[0]
+/// Writes [`Distribution::sample`] for a built-in that has its own [`Distribution::fill`].
+macro_rules! sample_by_fill {
+    () => {
+        fn sample(&self, rng: &mut $crate::numerics::random::Rng) -> f64 {
+            let mut value = [rng.uniform()];
+            self.fill(&mut value);
+            value[0]
+        }
+    };
 }
+use sample_by_fill;

@@ -1,5 +1,5 @@
 use super::{Distribution, sample_by_fill};
-use crate::numerics::random::{Rng, math};
+use crate::numerics::random::math;
 use crate::numerics::simd;
 
 /// P(X > t) = (scale / t)^shape, from `scale` on.
@@ -10,9 +10,7 @@ pub struct Pareto {
 }
 
 impl Distribution for Pareto {
-    fn sample(&self, rng: &mut Rng) -> f64 {
-        sample_by_fill(self, rng)
-    }
+    sample_by_fill!();
 
     fn survival(&self, t: f64) -> f64 {
         (self.scale / t).min(1.0).powf(self.shape)
@@ -28,15 +26,7 @@ impl Distribution for Pareto {
 
     fn fill(&self, values: &mut [f64]) {
         let (scale, power) = (self.scale, -1.0 / self.shape);
-        simd::map(
-            values,
-            #[inline(always)]
-            move |u| power * math::ln(u),
-        );
-        simd::map(
-            values,
-            #[inline(always)]
-            move |x| scale * math::exp(x),
-        );
+        simd::map_inlined!(values, |u| power * math::ln(u));
+        simd::map_inlined!(values, |x| scale * math::exp(x));
     }
 }

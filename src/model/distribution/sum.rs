@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 use super::combined::{self, Accuracy};
 use super::table::{ROUGH, Table, VANISHING, slack};
 use super::{AnyDistribution, Distribution, sample_by_fill};
-use crate::numerics::random::{Rng, addend};
+use crate::numerics::random::addend;
 
 /// With more steps than this, a distribution is too rough to follow closely.
 const FEW_STEPS: usize = 64;
@@ -59,19 +59,13 @@ impl Sum {
                 return atoms.map(|atom| other.survival(t - atom)).sum::<f64>() / count;
             }
         }
-        combined::sum(
-            |time| x.survival(time),
-            |time| y.survival(time),
-            t,
-            Accuracy { bound, floor: VANISHING, tolerance },
-        )
+        let accuracy = Accuracy { bound, floor: VANISHING, tolerance };
+        combined::sum(|time| x.survival(time), |time| y.survival(time), t, accuracy)
     }
 }
 
 impl Distribution for Sum {
-    fn sample(&self, rng: &mut Rng) -> f64 {
-        sample_by_fill(self, rng)
-    }
+    sample_by_fill!();
 
     fn survival(&self, t: f64) -> f64 {
         self.table().survival(t)

@@ -47,39 +47,39 @@ fn uniforms(count: usize) -> Vec<f64> {
 fn draws_follow_the_survival_function_and_have_the_right_mean() {
     const COUNT: usize = 200_000;
     let count = COUNT as f64;
-    for (law, mean) in built_ins() {
+    for (distribution, mean) in built_ins() {
         let mut draws = uniforms(COUNT);
-        law.fill(&mut draws);
+        distribution.fill(&mut draws);
         draws.sort_by(f64::total_cmp);
 
         // Kolmogorov–Smirnov, with a false alarm in at most 1 of 10⁴ by the DKW inequality.
         let above = |t: f64| (COUNT - draws.partition_point(|&x| x <= t)) as f64 / count;
-        let distance = draws.iter().map(|&t| (above(t) - law.survival(t)).abs()).fold(0.0, f64::max);
-        assert!(distance < (2e4f64.ln() / (2.0 * count)).sqrt(), "{law:?}: KS distance {distance}");
+        let distance = draws.iter().map(|&t| (above(t) - distribution.survival(t)).abs()).fold(0.0, f64::max);
+        assert!(distance < (2e4f64.ln() / (2.0 * count)).sqrt(), "{distribution:?}: KS distance {distance}");
 
         let average = draws.iter().sum::<f64>() / count;
         let se = draws.iter().map(|x| (x - average).powi(2)).sum::<f64>().sqrt() / count;
-        assert!((average - mean).abs() <= 4.0 * se, "{law:?}: {average} against {mean}");
+        assert!((average - mean).abs() <= 4.0 * se, "{distribution:?}: {average} against {mean}");
     }
 }
 
 #[test]
 fn a_draw_depends_on_its_uniform_number_alone() {
-    for (law, _) in built_ins() {
+    for (distribution, _) in built_ins() {
         let (mut together, mut singly) = (uniforms(1000), uniforms(1000));
-        law.fill(&mut together);
-        singly.chunks_mut(1).for_each(|one| law.fill(one));
-        assert_eq!(together, singly, "{law:?}");
+        distribution.fill(&mut together);
+        singly.chunks_mut(1).for_each(|one| distribution.fill(one));
+        assert_eq!(together, singly, "{distribution:?}");
     }
 }
 
 #[test]
 fn the_ends_of_the_ranges_are_safe() {
-    for (law, _) in built_ins() {
+    for (distribution, _) in built_ins() {
         let mut draws = [f64::EPSILON / 2.0, 1.0 - f64::EPSILON / 2.0];
-        law.fill(&mut draws);
-        assert!(draws.iter().all(|x| (0.0..f64::INFINITY).contains(x)), "{law:?}: {draws:?}");
-        assert!(law.survival(f64::MIN_POSITIVE) > 1.0 - 1e-12, "{law:?}");
-        assert_eq!(law.survival(f64::MAX), 0.0, "{law:?}");
+        distribution.fill(&mut draws);
+        assert!(draws.iter().all(|x| (0.0..f64::INFINITY).contains(x)), "{distribution:?}: {draws:?}");
+        assert!(distribution.survival(f64::MIN_POSITIVE) > 1.0 - 1e-12, "{distribution:?}");
+        assert_eq!(distribution.survival(f64::MAX), 0.0, "{distribution:?}");
     }
 }

@@ -1,5 +1,4 @@
 use super::{Distribution, sample_by_fill};
-use crate::numerics::random::Rng;
 use crate::numerics::simd;
 
 /// Equally likely anywhere between `min` and `max`, which is larger.
@@ -10,9 +9,7 @@ pub struct Uniform {
 }
 
 impl Distribution for Uniform {
-    fn sample(&self, rng: &mut Rng) -> f64 {
-        sample_by_fill(self, rng)
-    }
+    sample_by_fill!();
 
     fn survival(&self, t: f64) -> f64 {
         ((self.max - t) / (self.max - self.min)).clamp(0.0, 1.0)
@@ -24,10 +21,6 @@ impl Distribution for Uniform {
 
     fn fill(&self, values: &mut [f64]) {
         let (min, width) = (self.min, self.max - self.min);
-        simd::map(
-            values,
-            #[inline(always)]
-            move |u| min + width * u,
-        );
+        simd::map_inlined!(values, |u| min + width * u);
     }
 }

@@ -1,5 +1,5 @@
 use super::{Distribution, sample_by_fill};
-use crate::numerics::random::{Rng, math};
+use crate::numerics::random::math;
 use crate::numerics::simd;
 
 /// P(X > t) = exp(−(t / scale)^shape).
@@ -10,9 +10,7 @@ pub struct Weibull {
 }
 
 impl Distribution for Weibull {
-    fn sample(&self, rng: &mut Rng) -> f64 {
-        sample_by_fill(self, rng)
-    }
+    sample_by_fill!();
 
     fn survival(&self, t: f64) -> f64 {
         (-(t / self.scale).powf(self.shape)).exp()
@@ -21,20 +19,8 @@ impl Distribution for Weibull {
     fn fill(&self, values: &mut [f64]) {
         let (scale, power) = (self.scale, 1.0 / self.shape);
         // In short passes, whose iterations overlap better than those of a long one.
-        simd::map(
-            values,
-            #[inline(always)]
-            move |u| -math::ln(u),
-        );
-        simd::map(
-            values,
-            #[inline(always)]
-            move |x| power * math::ln(x),
-        );
-        simd::map(
-            values,
-            #[inline(always)]
-            move |x| scale * math::exp(x),
-        );
+        simd::map_inlined!(values, |u| -math::ln(u));
+        simd::map_inlined!(values, |x| power * math::ln(x));
+        simd::map_inlined!(values, |x| scale * math::exp(x));
     }
 }

@@ -41,7 +41,7 @@ pub enum OutageSource {
 /// The lengths of the stretches that a server spends in one state.
 #[derive(Debug)]
 pub struct Spells {
-    pub law: AnyDistribution,
+    pub distribution: AnyDistribution,
     /// What is left of a stretch at a typical instant: rising times, each with the chance of one no longer.
     pub rest: Vec<(f64, f64)>,
 }
@@ -84,22 +84,21 @@ impl Failures {
         if self.has_start { 0.0 } else { origin }
     }
 
-    /// Those up and those down, if they are drawn.
+    /// The spells up and the spells down, if they are drawn.
     pub fn spells(&self) -> Option<&[Spells; 2]> {
         if let OutageSource::Drawn(spells) = &self.source { Some(spells) } else { None }
     }
 
     /// With constant times, servers that began together stay in step.
     pub fn is_in_step(&self) -> bool {
-        self.spells().is_some_and(|spells| spells.iter().all(|it| it.law.value().is_some()))
+        self.spells().is_some_and(|spells| spells.iter().all(|it| it.distribution.value().is_some()))
     }
 
-    /// Between two instants of a run that is from the start. Where outages are drawn it is that of the long run.
+    /// The availability between two instants of a run from the start. For drawn outages it is that of the long run.
     pub fn availability_between(&self, n: usize, from: f64, to: f64) -> f64 {
-        if let OutageSource::Traced(faults) = &self.source {
-            faults.availability(n, from, to)
-        } else {
-            self.availability
+        match &self.source {
+            OutageSource::Traced(faults) => faults.availability(n, from, to),
+            OutageSource::Drawn(_) => self.availability,
         }
     }
 }

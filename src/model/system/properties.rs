@@ -67,7 +67,7 @@ impl System {
         self.mix.as_ref().map_or(0, |mix| mix.kinds[kind].request.class as usize)
     }
 
-    /// The same, with jobs that wait for as long as it takes.
+    /// The system with jobs that wait for as long as it takes.
     pub fn without_deadline(&self) -> Self {
         Self { conditions: Conditions { deadline: None, ..self.conditions.clone() }, ..self.clone() }
     }

@@ -6,8 +6,7 @@ mod product;
 
 use std::fmt;
 
-pub use backend::BACKEND;
-pub use backend::library;
+pub use backend::{BACKEND, library};
 pub use combine::combine;
 use ndarray::{Array2, ArrayView2};
 pub use product::{add_product, panels, product, traffic};
@@ -26,7 +25,7 @@ pub struct Shape {
 }
 
 impl Shape {
-    /// Of one block's product, when A is cut into m × p blocks and B into p × d. The last ones are padded.
+    /// The shape of one block's product, when A is cut into m × p blocks and B into p × d. The last are padded.
     pub fn cut(self, [m, p, d]: [usize; 3]) -> Self {
         Self { rows: self.rows.div_ceil(m), inner: self.inner.div_ceil(p), cols: self.cols.div_ceil(d) }
     }
@@ -35,7 +34,7 @@ impl Shape {
         2.0 * self.rows as f64 * self.inner as f64 * self.cols as f64
     }
 
-    /// Of A, B and C.
+    /// The sizes of A, B and C in bytes.
     pub fn bytes(self) -> [f64; 3] {
         let [rows, inner, cols] = [self.rows, self.inner, self.cols].map(|size| size as f64);
         [rows * inner, inner * cols, rows * cols].map(|entries| entries * BYTES_PER_ENTRY)
@@ -66,7 +65,7 @@ pub type Stop<'a> = &'a dyn Fn() -> bool;
 pub struct Planes(pub Vec<Array2<f64>>);
 
 impl Planes {
-    /// What the entries then are is left open.
+    /// Makes it this number of `planes` of one `size`. Their entries may have any values.
     pub fn reshape(&mut self, planes: usize, size: (usize, usize)) -> &mut [Array2<f64>] {
         self.0.retain(|plane| plane.dim() == size);
         self.0.resize_with(planes, || Array2::zeros(size));

@@ -40,7 +40,7 @@ pub fn companion(uniform: f64) -> f64 {
     to_uniform(mix(uniform.to_bits()))
 }
 
-/// A third, for the second term of a sum of times.
+/// A third uniform number, for the second term of a sum of times.
 #[inline(always)]
 pub fn addend(uniform: f64) -> f64 {
     to_uniform(mix(!uniform.to_bits()))
@@ -53,7 +53,7 @@ pub fn pick(uniform: f64, count: usize) -> usize {
     ((uniform * f64::from(count as u32) - 0.5 + math::ROUNDER).to_bits() as u32 as usize).min(count - 1)
 }
 
-/// The same in each lane.
+/// Does [`pick`] in each lane.
 #[inline(always)]
 pub fn pick_each<S: Simd>(simd: S, uniforms: &Lanes, count: usize) -> [usize; LANES] {
     let count = f64::from(count as u32);
@@ -124,7 +124,7 @@ impl Stream {
 pub struct UniformBlock {
     streams: Vec<Stream>,
     slots: usize,
-    /// Those of the first jobs, as far as they have been needed.
+    /// The positions in the streams of the first jobs, as far as they have been needed.
     positions: Vec<u64>,
 }
 

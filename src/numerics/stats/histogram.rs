@@ -31,7 +31,7 @@ enum Bin {
 /// A histogram of times that are not negative, for [`LANES`] replications.
 pub struct Histogram {
     octaves: Box<[Option<Box<Octave>>; OCTAVES]>,
-    /// What has overflowed from them.
+    /// The counts that have overflowed from the octaves.
     carries: BTreeMap<Bin, u64>,
     least: Lanes,
     greatest: Lanes,

@@ -33,23 +33,23 @@ impl Interval {
         (self.high - self.value).max(self.value - self.low)
     }
 
-    /// The same as a share of the value.
+    /// The reach as a share of the value.
     pub(crate) fn precision(&self) -> f64 {
         if self.low == self.high { 0.0 } else { self.reach() / self.value }
     }
 
-    /// The same, but a value of 0 has no size of its own, and takes this `scale`.
+    /// The precision, but as a share of `scale` if the value is 0.
     pub(crate) fn precision_or(&self, scale: f64) -> f64 {
         if self.value == 0.0 && self.low < self.high { self.reach() / scale } else { self.precision() }
     }
 
-    /// The same with both ends `factor` times as far from the value.
+    /// The interval with both ends `factor` times as far from the value.
     pub(crate) fn stretched(self, factor: f64) -> Self {
         let Self { value, low, high } = self;
         Self { value, low: value - factor * (value - low), high: value + factor * (high - value) }
     }
 
-    /// With an independent error of this `share` of the value, for a quantity that is never negative.
+    /// Adds an independent error of this `share` of the value, for a quantity that is never negative.
     pub(crate) fn blurred(self, share: f64) -> Self {
         let (Self { value, low, high }, error) = (self, share * self.value);
         if error == 0.0 {

@@ -78,7 +78,7 @@ impl<'a> Quantiles<'a> {
         Some(Interval { value, low: edges(first).0, high: edges(last).1 }.map(|t| t.clamp(self.least, self.greatest)))
     }
 
-    /// The same, with each replication's part in its error.
+    /// The quantile at `level`, with each replication's part in its error.
     pub fn sample(&self, level: f64) -> Option<Sample> {
         let interval = self.at(level)?;
         let error = interval.reach() / critical_value(self.all().running.len());
@@ -122,7 +122,7 @@ impl<'a> Quantiles<'a> {
         }
     }
 
-    /// Of the times up to the top of `bin`.
+    /// The share in each replication of the times up to the top of `bin`.
     fn shares_up_to(&self, bin: usize) -> Totals {
         self.bins[bin].running.iter().copied().zip(self.all().running.iter().copied()).collect()
     }

@@ -42,7 +42,7 @@ impl Totals {
         Sample { interval, errors: self.errors(), own_error: 0.0, allowance }
     }
 
-    /// The same of a quantity of either sign, which may also be off by a share of itself, the `doubt`.
+    /// The mean of a quantity of either sign, which may also be off by a share of itself, the `doubt`.
     pub fn signed(&self, doubt: f64) -> Sample {
         let sample = self.sample(0.0);
         let Interval { value, high, .. } = sample.interval;
@@ -50,7 +50,7 @@ impl Totals {
         Sample { interval: Interval { value, low: value - half, high: value + half }, ..sample }
     }
 
-    /// The same of terms that are 0 or 1, whose mean may be lower by `allowance`. The rarer of the two may be commoner
+    /// The mean of terms that are 0 or 1, which may be lower by `allowance`. The rarer of the two may be commoner
     /// than it seems, by three in all.
     pub fn share(&self, allowance: f64) -> Sample {
         let (Sample { interval, errors, .. }, missed) = (self.sample(0.0), 3.0 / self.count());
@@ -73,7 +73,7 @@ pub struct Sample {
 }
 
 impl Sample {
-    /// What every replication would give.
+    /// A `value` that has no error.
     pub fn exact(value: f64) -> Self {
         Self { interval: Interval::exact(value), errors: Vec::new(), own_error: 0.0, allowance: 0.0 }
     }
@@ -89,7 +89,7 @@ impl Sample {
         }
     }
 
-    /// What each of this many `replications` gives.
+    /// A `value` that each of this number of `replications` gives.
     pub fn alike(value: f64, replications: usize) -> Self {
         Self { errors: vec![0.0; replications], ..Self::exact(value) }
     }
@@ -106,7 +106,7 @@ impl Sample {
         }
     }
 
-    /// The same with an interval that reaches up to `high`, for what the replications may have missed.
+    /// The sample with an interval that reaches up to `high`, for what the replications may have missed.
     pub fn allowing(self, high: f64) -> Self {
         let more = (high - self.interval.high).max(0.0);
         Self {
@@ -116,7 +116,7 @@ impl Sample {
         }
     }
 
-    /// With an interval that reaches lower by `allowance`.
+    /// The sample with an interval that reaches lower by `allowance`.
     pub fn lowered(self, allowance: f64) -> Self {
         let interval = Interval { low: (self.interval.low - allowance).max(0.0), ..self.interval };
         Self { interval, own_error: self.own_error.hypot(allowance / 2.0), ..self }
@@ -153,7 +153,7 @@ impl Sample {
     }
 }
 
-/// By `hypot`, because the squares of very long or very short times are not floats.
+/// The Euclidean norm. It uses `hypot`, as the squares of very long or very short times are not floats.
 pub(super) fn length(parts: impl IntoIterator<Item = f64>) -> f64 {
     parts.into_iter().fold(0.0, f64::hypot)
 }

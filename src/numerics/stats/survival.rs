@@ -22,7 +22,7 @@ struct Bin {
 }
 
 impl KaplanMeier {
-    /// If it has not finished, the true time is longer.
+    /// Adds one `time`. If its task has not finished, the true time is longer.
     pub fn observe(&mut self, time: f64, has_finished: bool) {
         let bin = self.bins.entry(time.abs().to_bits() >> (52 - BITS)).or_default();
         match has_finished {

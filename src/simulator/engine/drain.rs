@@ -2,11 +2,10 @@
 //!
 //! A system can run well from empty and still have no steady state, if a long queue makes its jobs dearer.
 
-use rayon::prelude::*;
-
 use super::Workload;
 use super::event::{Replication, most_jobs_held};
 use crate::error::Result;
+use crate::numerics::threads;
 
 /// Each backlog is this many times the one before. A replication whose own grows by as much is given up.
 const GROWTH: u64 = 4;
@@ -146,6 +145,5 @@ pub fn survivors(workload: &Workload, count: usize, jobs: u64, level: f64) -> Re
         let has_lasted = run.arrived() >= jobs && matches!(Drain::follow(&mut run, backlog, level)?, Drain::Falls(_));
         Ok(has_lasted.then_some(index))
     };
-    let found: Vec<_> = (0..count).into_par_iter().with_max_len(1).map(survives).collect();
-    found.into_iter().filter_map(Result::transpose).collect()
+    threads::map(0..count, survives).into_iter().filter_map(Result::transpose).collect()
 }

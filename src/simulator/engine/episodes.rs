@@ -26,9 +26,9 @@ pub fn leave_out(system: &mut System, event: &RareEvent) {
         return cap(system, event, None);
     }
     let shortened = |(failures, cap): (Arc<Failures>, f64)| {
-        let [up, down] = failures.spells()?.each_ref().map(|spells| spells.law.clone());
-        let spells =
-            [up, AnyDistribution::new(Capped { law: down, cap, planted: None })].map(|it| OrderStatistic::single(&it));
+        let [up, down] = failures.spells()?.each_ref().map(|spells| spells.distribution.clone());
+        let spells = [up, AnyDistribution::new(Capped { distribution: down, cap, planted: None })]
+            .map(|it| OrderStatistic::single(&it));
         Some(Arc::new(Failures { retries: failures.retries, ..alternating(&spells) }))
     };
     system.conditions.failures = system.conditions.failures.take().zip(event.floor).and_then(shortened);
@@ -37,15 +37,15 @@ pub fn leave_out(system: &mut System, event: &RareEvent) {
 /// The same for an input that jobs draw, but for one draw that may be `planted`.
 fn cap(system: &mut System, event: &RareEvent, planted: Option<(f64, f64)>) {
     let kind = system.kind_mut(event.class.unwrap_or(0));
-    let law = match event.input {
+    let distribution = match event.input {
         Input::Service => Some(&mut kind.task.work),
         Input::Size => kind.job_size.as_mut(),
         Input::Cancel => kind.stopping.as_mut().map(|stopping| &mut stopping.time),
         Input::Decode => kind.decode.as_mut(),
         Input::Outage => None,
     };
-    if let Some((law, cap)) = law.zip(event.floor) {
-        *law = AnyDistribution::new(Capped { law: law.clone(), cap, planted });
+    if let Some((distribution, cap)) = distribution.zip(event.floor) {
+        *distribution = AnyDistribution::new(Capped { distribution: distribution.clone(), cap, planted });
     }
 }
 

@@ -2,12 +2,11 @@
 //!
 //! Replications run in stages, each as long as all before it, and are looked at whenever a job arrives.
 
-use rayon::prelude::*;
-
 use super::Workload;
 use super::event::Replication;
 use crate::error::Result;
 use crate::model::system::Memory;
+use crate::numerics::threads;
 
 const REPLICATIONS: usize = 16;
 /// A system has settled when a stage lasts this many correlation times, and is like the one before.
@@ -82,8 +81,7 @@ impl Probe {
         let (jobs, mut calm) = (jobs.min(most / 2.0), None);
         let (mut total, mut stages) = (jobs.min(most / 8.0).ceil(), Vec::<Vec<Stage>>::new());
         let finding = loop {
-            let observed: Vec<_> = runs.par_iter_mut().with_max_len(1).map(|run| observe(run, total as u64)).collect();
-            match observed.into_iter().collect() {
+            match threads::map(&mut runs, |run| observe(run, total as u64)).into_iter().collect() {
                 Ok(stage) => stages.push(stage),
                 Err(error) if error.is_overflow() => {
                     break if can_grow { ProbeResult::Grows } else { ProbeResult::Undecided };

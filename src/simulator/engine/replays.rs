@@ -1,7 +1,5 @@
 //! Replays of a trace. Each gives one value of every metric.
 
-use rayon::prelude::*;
-
 use super::event::Replication;
 use super::run::{Run, Tick};
 use super::traced_kind::TracedKind;
@@ -11,6 +9,7 @@ use crate::model::feature::{HasFeatures, Method};
 use crate::model::metric::{Metric, Statistic};
 use crate::model::system::{Discipline, Placement, Queue, System};
 use crate::numerics::stats::{Sample, Totals};
+use crate::numerics::threads;
 use crate::simulator::cluster::Fate;
 
 /// A job counts as running for at least this time in its slowdown.
@@ -119,7 +118,7 @@ impl Run for Replays {
 
     fn measure(&mut self, jobs: u64, tick: Tick<'_>) -> Result<()> {
         let more = self.count()..self.count() + jobs.div_ceil(self.length() as u64) as usize;
-        let rows: Vec<_> = more.into_par_iter().map(|replication| self.replay(replication, tick)).collect();
+        let rows = threads::map(more, |replication| self.replay(replication, tick));
         rows.into_iter().try_for_each(|row| row.map(|row| self.rows.push(row)))
     }
 

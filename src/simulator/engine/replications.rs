@@ -2,8 +2,6 @@
 
 use std::sync::Arc;
 
-use rayon::prelude::*;
-
 use super::draws::{JobDraws, add_decoding};
 use super::outcomes::{Outcomes, Simulator};
 use super::run::{Run, Tick};
@@ -13,6 +11,7 @@ use crate::error::Result;
 use crate::model::metric::{Metric, Statistic};
 use crate::numerics::simd::{LANES, Lanes};
 use crate::numerics::stats::{Interval, Pooled, Quantiles, Sample, Totals, Trend};
+use crate::numerics::threads;
 use crate::theory::{Allowances, LoneJob};
 
 /// Tasks that a lane simulates between two reports of progress.
@@ -102,10 +101,7 @@ impl Replications {
 
     fn on_blocks(&mut self, work: impl Fn(&mut Block, &Workload) -> Result<()> + Sync) -> Result<()> {
         self.pooled = (0..=self.workload.system.classes().len()).map(|_| Default::default()).collect();
-        // Collected first, so that the error is the first block's and not the fastest thread's.
-        let results: Vec<_> =
-            self.blocks.par_iter_mut().with_max_len(1).map(|block| work(block, &self.workload)).collect();
-        results.into_iter().collect()
+        threads::map(&mut self.blocks, |block| work(block, &self.workload)).into_iter().collect()
     }
 
     /// The measured jobs of one class, or of all.
@@ -271,7 +267,7 @@ impl Block {
         let (end, mut reported, is_saturated) = (self.next_job + jobs, self.next_job, workload.is_saturated());
         let mut gap_uniforms = workload.gap_uniforms(self.first_replication);
         while self.next_job < end {
-            crate::numerics::threads::check_halt()?;
+            threads::check_halt()?;
             let count = chunk.min(end - self.next_job) as usize;
             let outcomes = &mut outcomes[..count];
             self.simulator.simulate(outcomes, lanes)?;

@@ -5,8 +5,7 @@ use crate::model::metric::Metric;
 use crate::model::system::Traffic;
 use crate::numerics::stats::Interval;
 use crate::output::report::{Group, Report};
-use crate::simulator::engine::Run;
-use crate::simulator::engine::{Plan, Replications};
+use crate::simulator::engine::{Plan, Replications, Run};
 
 /// Below this share of the shortest run time, a time is rounding noise.
 const CLOCK_NOISE: f64 = 1e-12;

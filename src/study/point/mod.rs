@@ -1,17 +1,16 @@
 //! From one experiment to its report. This file has what is known before any run.
 
-mod metastable;
 mod metrics;
 mod precision;
 mod run;
 
 use std::sync::OnceLock;
 
-pub use self::run::tail;
-pub use self::run::tail_shares;
+pub use self::run::{tail, tail_shares};
 use super::caveats;
 use super::demand::{self, Demand, PrecisionCheck, Stability};
 use super::load::{self, Basis};
+pub use super::runner::ProgressFn;
 use crate::error::Result;
 use crate::input::scenario::Experiment;
 use crate::model::feature::{HasFeatures, Method};
@@ -25,16 +24,13 @@ use crate::theory::{Allowances, Estimate, OrderStatistic, RunTime, known_results
 /// Significant digits of a simulated number. The rest are rounding noise.
 const DIGITS: usize = 10;
 
-/// A function that is told the share of the work that is done.
-pub type ProgressFn<'a> = &'a (dyn Fn(f64) + Sync);
-
 /// An experiment with no trace, whose capacity has been found.
 pub struct Simulation {
     pub experiment: Experiment,
-    /// X(k:r), of the longest sort of job.
+    /// The run time X(k:r) of the longest sort of job.
     pub job: OrderStatistic,
     run_times: Vec<RunTime>,
-    /// The least of those.
+    /// The shortest time for which any job runs.
     shortest: f64,
     demand: Demand,
     basis: Option<Basis>,
@@ -55,7 +51,7 @@ impl Simulation {
         Ok(point)
     }
 
-    /// The same without the costs of an unstable system, and with the search that can go on to them.
+    /// Like `new`, but leaves out the costs of an unstable system, and gives the search that can go on to find them.
     pub fn with_capacity(
         mut experiment: Experiment,
         engine: Engine,
@@ -82,10 +78,7 @@ impl Simulation {
     }
 
     fn traffic(&self) -> Option<Traffic> {
-        match self.demand.verdict {
-            Stability::Runnable(traffic) => Some(traffic),
-            Stability::Unstable | Stability::Undecided => None,
-        }
+        if let Stability::Runnable(traffic) = self.demand.verdict { Some(traffic) } else { None }
     }
 
     fn allowances(&self, traffic: Traffic) -> Allowances {
@@ -148,12 +141,8 @@ impl Simulation {
             self.is_infinite(Metric::MEAN_LATENCY).then(|| caveats::infinite_mean(&self.experiment.system, is_sure));
         let ill_conditioned = self.experiment.scheme.as_ref().and_then(caveats::ill_conditioned);
         let few_samples = caveats::few_samples(&self.experiment, &self.run_times, self.traffic(), &levels);
-        self.known.warnings.extend(
-            [infinite_mean, caveats::heavy_tail(&self.run_times), ill_conditioned]
-                .into_iter()
-                .flatten()
-                .chain(few_samples),
-        );
+        let warnings = [infinite_mean, caveats::heavy_tail(&self.run_times), ill_conditioned];
+        self.known.warnings.extend(warnings.into_iter().flatten().chain(few_samples));
         if let adapted_r @ [_, ..] = &self.demand.findings.adapted_r[..] {
             self.known = self.adapted(self.known.clone(), Report::commonest(adapted_r.iter().copied()));
         }
@@ -178,9 +167,10 @@ impl Simulation {
 
     /// Its report, if it has no steady state.
     pub fn unstable(&self) -> Report {
-        let growing = self.demand.capacity.is_none().then(|| {
-            caveats::growing_backlog(&self.experiment.system, self.demand.arrival_rate, self.demand.findings.overload)
-        });
+        let Demand { capacity, arrival_rate, ref findings, .. } = self.demand;
+        let growing = capacity
+            .is_none()
+            .then(|| caveats::growing_backlog(&self.experiment.system, arrival_rate, findings.overload));
         let warnings = self.known.warnings.iter().cloned().chain(growing).collect();
         Report { status: Status::Unstable, warnings, ..self.known.clone() }
     }
@@ -226,7 +216,6 @@ fn tidy(interval: Interval) -> Option<Interval> {
 fn share_of_servers(system: &System, occupied: Interval) -> Interval {
     let parity = system.all_servers() - system.n;
     let up = system.conditions.failures.as_ref().map_or(1.0, |failures| failures.availability);
-    occupied.map(|servers| {
-        (servers / up).clamp(0.0, (system.servers_in_use() + parity) as f64) / (system.n + parity) as f64
-    })
+    let most = (system.servers_in_use() + parity) as f64;
+    occupied.map(|servers| (servers / up).clamp(0.0, most) / system.all_servers() as f64)
 }

@@ -4,8 +4,7 @@ use super::Simulation;
 use crate::model::metric::Metric;
 use crate::numerics::stats::{Interval, LEAST_INDEPENDENT_BEYOND, RESOLUTION};
 use crate::output::report::Report;
-use crate::simulator::engine::Run;
-use crate::simulator::engine::{Length, Plan, Replications, Shortfall};
+use crate::simulator::engine::{Length, Plan, Replications, Run, Shortfall};
 use crate::study::caveats;
 use crate::warning::Warning;
 
@@ -58,10 +57,8 @@ impl Simulation {
         let target = (target * target - doubt * doubt).max((NOT_WORTH_IT * doubt).powi(2)).sqrt();
         let irreducible = self.out_of_reach(run, length).unwrap_or(run.unmet.irreducible_error(self.known.subject));
         let irreducible = if irreducible > 0.0 { irreducible / self.scale(found) } else { 0.0 };
-        Some(
-            ((self.precision(found) - irreducible).max(0.0) / (target - irreducible).max(NOT_WORTH_IT * irreducible))
-                .powi(2),
-        )
+        let room = (target - irreducible).max(NOT_WORTH_IT * irreducible);
+        Some(((self.precision(found) - irreducible).max(0.0) / room).powi(2))
     }
 
     /// The allowance of the subject, if it is too wide and the longest run that `length` allows would hardly narrow it.
@@ -84,10 +81,9 @@ impl Simulation {
         let (subject, target) = (report.subject, self.target(length));
         let reached = report.get(subject).map(|found| self.precision(found));
         let is_long = plan.shortfalls(report.jobs).next().is_none();
-        // A run that gave up early is as one that ran out of jobs.
-        if self.out_of_reach(run, length).is_some()
-            && !shortfalls.iter().any(|it| matches!(it, Shortfall::MaxJobs { .. }))
-        {
+        let has_run_out = shortfalls.iter().any(|it| matches!(it, Shortfall::MaxJobs { .. }));
+        // A run that gave up early counts as one that ran out of jobs.
+        if self.out_of_reach(run, length).is_some() && !has_run_out {
             shortfalls.retain(|it| !matches!(it, Shortfall::Jobs { .. }));
             shortfalls.push(Shortfall::MaxJobs { wanted: plan.least_jobs });
         }

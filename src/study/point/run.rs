@@ -8,14 +8,18 @@ use crate::error::Result;
 use crate::model::metric::Metric;
 use crate::model::system::Traffic;
 use crate::numerics::stats::{Interval, round_to};
-use crate::output::report::{Report, Status, TailPoint};
-use crate::simulator::engine::{self, Length, Plan, Replications, Shortfall, Unmet, Weighted, Workload};
+use crate::output::report::{Group, Report, Status, TailPoint};
+use crate::simulator::engine::{
+    self, Calm, Engine, Length, Plan, Replications, Run, Shortfall, Unmet, Weighted, Workload,
+};
 use crate::study::caveats;
 use crate::study::simulated::{self, Simulated};
 use crate::theory::{Allowances, Budget, LoneJob};
 
 /// Rare events that are simulated apart may take this share of `run.max_jobs`.
 const FOR_RARE_EVENTS: f64 = 0.25;
+/// A metastable system is measured only if at least this share of its replications does not collapse.
+const SURVIVING: f64 = 0.25;
 
 impl Simulation {
     /// Runs as the experiment's `run` says.
@@ -40,6 +44,34 @@ impl Simulation {
             workload: self.workload_of(&plan),
             plan: Some((plan, run.unmet)),
         })
+    }
+
+    /// Adds to the `report` of an unstable system what its jobs go through, in runs from empty that do not collapse.
+    fn add_metastable(&self, report: &mut Report, calm: Calm) -> Result<()> {
+        let (system, settings) = (&self.experiment.system, &self.experiment.settings);
+        // A query costs the same however long it has waited, so no backlog makes `serving` collapse.
+        if system.conditions.serving.is_some() {
+            return Ok(());
+        }
+        let traffic = self.demand.calm_traffic(system, calm);
+        let plan = Plan { warmup: calm.memory.warmup, ..Plan::new(system, &self.job, traffic, settings) };
+        let each = plan.first_round.min(settings.length.most_jobs()).div_ceil(plan.replications as u64);
+        let workload = Workload { backlog: 0, ..self.workload() };
+        let chosen = engine::survivors(&workload, plan.replications, plan.warmup + each, calm.level)?;
+        let count = chosen.len();
+        if count < 2 || (count as f64) < SURVIVING * plan.replications as f64 {
+            return Ok(());
+        }
+
+        let workload = Workload { chosen: Some(chosen.into()), ..workload };
+        let mut run = Replications::new(workload, Unmet::new(self.allowances(traffic)), Engine::Event, count)?;
+        let length = Length::Jobs(each * count as u64);
+        engine::measure(&mut run, &Plan { replications: count, ..plan }, length, |_| None, &|_| {})?;
+        let metrics = report.metrics.iter().map(|it| it.0).filter(|metric| metric.is_of_jobs());
+        let found = |metric| run.estimate(metric).filter(|_| !self.is_infinite(metric)).and_then(tidy);
+        report.groups.push(Group::metastable(run.jobs(), metrics.map(|metric| (metric, found(metric))).collect()));
+        report.warnings.push(caveats::metastable(plan.replications - count, plan.replications, plan.warmup + each));
+        Ok(())
     }
 
     fn workload_of(&self, plan: &Plan) -> Workload {

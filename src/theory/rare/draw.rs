@@ -16,7 +16,7 @@ pub enum Input {
 
 impl Input {
     /// Its distribution for one `kind` of job, unless that draws from it in ways that an episode cannot follow.
-    pub(super) fn law(self, kind: &System) -> Option<&AnyDistribution> {
+    pub(super) fn distribution(self, kind: &System) -> Option<&AnyDistribution> {
         let Conditions { cancel, speeds, hedge, deadline, failures, .. } = &kind.conditions;
         // A task's time must be its draw times some factors, and an episode must know when such a task has ended.
         let is_plain = (hedge.is_none() && deadline.is_none() && failures.is_none())
@@ -28,7 +28,7 @@ impl Input {
             Self::Size => kind.job_size.as_ref().filter(|_| is_plain),
             Self::Cancel => kind.stopping.as_ref().map(|it| &it.time).filter(|_| failures.is_none()),
             Self::Decode => kind.decode.as_ref(),
-            Self::Outage => Some(&failures.as_deref().filter(|it| !it.is_from_start)?.spells()?[1].law),
+            Self::Outage => Some(&failures.as_deref().filter(|it| !it.is_from_start)?.spells()?[1].distribution),
         }
     }
 }

@@ -16,7 +16,7 @@ pub struct RareEvent {
     /// Whether something random multiplies its length.
     pub is_stretched: bool,
     /// The distributions of a draw, and of the time for which that makes the event last.
-    pub(super) law: OrderStatistic,
+    pub(super) draws: OrderStatistic,
     pub(super) time: OrderStatistic,
     /// The draws for each job of any class or, of outages, in a unit of time.
     pub(super) rate: f64,
@@ -53,7 +53,7 @@ impl RareEvent {
         };
         let &Stratum { shares: (low, high), chance, .. } =
             self.strata.iter().find(is_picked).unwrap_or(&self.strata[0]);
-        let [draw, length] = [&self.law, &self.time].map(|it| it.exceeded_by(low + within * (high - low)));
+        let [draw, length] = [&self.draws, &self.time].map(|it| it.exceeded_by(low + within * (high - low)));
         Pick { draw, length, weight: self.rate * (high - low) / chance }
     }
 

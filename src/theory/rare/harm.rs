@@ -23,7 +23,7 @@ pub struct Harm {
 }
 
 impl Harm {
-    /// To a mean, or to the share of jobs that fail.
+    /// The harm to a mean, or to the share of jobs that fail.
     pub fn to(&self, metric: Metric) -> f64 {
         match metric {
             Metric::Latency(Statistic::Mean) => self.latency,
@@ -91,11 +91,11 @@ pub struct Fluid<'a> {
     pub whole: &'a System,
     pub traffic: Traffic,
     pub arrival_rate: f64,
-    /// The mean of a job.
+    /// The mean run time of a job.
     pub run_time: f64,
 }
 
-/// Some servers are out of use.
+/// A time during which some servers are out of use.
 #[derive(Clone, Copy)]
 pub struct Stall<'a> {
     fluid: Fluid<'a>,
@@ -118,7 +118,7 @@ impl<'a> Fluid<'a> {
         matches!(self.system.discipline, Discipline::Fcfs { .. })
     }
 
-    /// While one job runs, and keeps `held` servers.
+    /// The stall while one job runs, and keeps `held` servers.
     pub fn one_job(self, held: usize) -> Stall<'a> {
         let stall =
             |fluid: Self| Stall { blocked: blocked_share(fluid.system, held), ..fluid.servers(held, 0.0, false) };
@@ -127,7 +127,7 @@ impl<'a> Fluid<'a> {
         Stall { queue, lost, ..stall(self) }.with_neighbours(stall)
     }
 
-    /// While `count` tasks of a job run on. Until the job is complete they count as part of it, and then r − k are left.
+    /// The stall while `count` tasks of a job run on. Once the job is complete, at most r − k of them are left.
     pub fn outliving(self, count: usize) -> Stall<'a> {
         let left = count.min(self.system.r - self.system.k).max(1);
         let stall =
@@ -135,21 +135,20 @@ impl<'a> Fluid<'a> {
         stall(self).with_neighbours(stall)
     }
 
-    /// While several jobs keep `count` servers, where the load allows for the `usual` number.
+    /// The stall while several jobs keep `count` servers, where the load allows for the `usual` number.
     pub fn several_jobs(self, count: usize, usual: f64) -> Stall<'a> {
         let stall = |fluid: Self| fluid.servers(count, usual, false);
         stall(self).with_neighbours(stall)
     }
 
-    /// While `count` servers are out, where the load allows for the `usual` number.
+    /// The stall while `count` servers are out, where the load allows for the `usual` number.
     pub fn servers(self, count: usize, usual: f64, is_outage: bool) -> Stall<'a> {
         let system = self.system;
         let (&System { n, r_f, r, k, .. }, conditions) = (system, &system.conditions);
         let (count, retries) = (count.min(n), is_outage && conditions.retries());
-        let fastest = conditions
-            .speeds
-            .as_deref()
-            .map_or(1.0, |speeds| speeds.iter().copied().fold(0.0, f64::max) * n as f64 / speeds.iter().sum::<f64>());
+        let over_mean =
+            |speeds: &[f64]| speeds.iter().copied().fold(0.0, f64::max) * n as f64 / speeds.iter().sum::<f64>();
+        let fastest = conditions.speeds.as_deref().map_or(1.0, over_mean);
         let (share, groups) = (count as f64 / n as f64, system.groups() as f64);
         let in_turn = system.discipline == Discipline::Fcfs { placement: Placement::RoundRobin };
         let (queue, lost, blocked) = match system.discipline {
@@ -196,7 +195,7 @@ impl<'a> Stall<'a> {
         Self { queue, lost, blocked: self.blocked.max(blocked), slowed: self.slowed.max(slowed), ..self }
     }
 
-    /// To the other jobs, if it lasts for this `length`.
+    /// The harm to the other jobs, if the stall lasts for this `length`.
     pub fn harm(&self, length: Length) -> Harm {
         let Fluid { system, traffic, arrival_rate, run_time, .. } = self.fluid;
         let conditions = &system.conditions;
@@ -251,9 +250,8 @@ impl<'a> Stall<'a> {
     fn backlog(&self, Length { mean, rms }: Length, load: f64) -> Harm {
         let Fluid { arrival_rate, run_time, .. } = self.fluid;
         let (spare, excess) = (1.0 - load, self.lost - (1.0 - load));
-        let (overloaded, blocked) =
-            if excess > 0.0 { (self.queue * self.lost * excess / load, self.blocked) } else { (0.0, self.blocked) };
-        let fluid = product(product(overloaded.max(blocked) * arrival_rate / spare, rms), rms) / 2.0;
+        let overloaded = if excess > 0.0 { self.queue * self.lost * excess / load } else { 0.0 };
+        let fluid = product(product(overloaded.max(self.blocked) * arrival_rate / spare, rms), rms) / 2.0;
 
         // Short of overload the queues still lengthen, as far as they have time to.
         let service = if self.fluid.is_fcfs() || load == 0.0 { run_time } else { load / arrival_rate / self.queue };
@@ -261,9 +259,9 @@ impl<'a> Stall<'a> {
         let crowding = (level.min(mean.sqrt() * service.sqrt()) - service / spare).max(0.0);
         let crowded = if self.lost > 0.0 { product(load * self.queue * arrival_rate * mean, crowding) } else { 0.0 };
 
-        let (share, delay) = match () {
-            () if blocked >= overloaded => (blocked, mean),
-            () => (self.queue * self.lost, mean * (excess / load).min(1.0)),
+        let (share, delay) = match self.blocked {
+            blocked if blocked >= overloaded => (blocked, mean),
+            _ => (self.queue * self.lost, mean * (excess / load).min(1.0)),
         };
         let (wait, delayed) = (fluid.max(crowded), product(share * arrival_rate / spare, mean));
         let slowed = if delayed > 0.0 || crowded == 0.0 { 0.0 } else { crowded / crowding.max(run_time) };
@@ -273,10 +271,8 @@ impl<'a> Stall<'a> {
 
 /// The latency, its own and others', that a job adds if it runs for a number of mean run times. Its mean is 1.
 pub fn long_job_harm(system: &System, job: &OrderStatistic, traffic: Traffic) -> impl Fn(f64) -> f64 {
-    let (run_time, arrival_rate) = match traffic {
-        Traffic::Steady { arrival_rate, .. } => (job.mean(), arrival_rate),
-        Traffic::Batches(_) => (job.mean(), 0.0),
-    };
+    let run_time = job.mean();
+    let arrival_rate = if let Traffic::Steady { arrival_rate, .. } = traffic { arrival_rate } else { 0.0 };
     let stall = Fluid { system, whole: system, traffic, arrival_rate, run_time }.one_job(held(system, false));
     let harm = move |length: Length| length.mean + stall.harm(length).latency;
     let mean = harm(Length { mean: run_time, rms: run_time * job.variability().sqrt() });

@@ -2,6 +2,7 @@
 
 use super::draw::Draw;
 use super::harm::{Harm, Length, Stall, product};
+use crate::numerics::sort::sort_by;
 use crate::theory::{OrderStatistic, binomial};
 
 /// Each band of lengths ends this many times as high as it begins.
@@ -21,25 +22,26 @@ pub struct Band {
     pub length: Length,
 }
 
-/// Those above the median, the longest first.
-pub fn bands(law: &OrderStatistic) -> Vec<Band> {
-    let (median, top) = (law.exceeded_by(0.5), law.exceeded_by(FAINT));
-    let (mut bands, mut from, mut beyond) = (Vec::new(), median, law.survival(median));
+/// The bands of the draws above the median, the longest first.
+pub fn bands(lengths: &OrderStatistic) -> Vec<Band> {
+    let (median, top) = (lengths.exceeded_by(0.5), lengths.exceeded_by(FAINT));
+    let (mut bands, mut from, mut beyond) = (Vec::new(), median, lengths.survival(median));
     while beyond > FAINT && top > 0.0 && (BAND * from).is_finite() {
-        let to = (BAND * from).max(law.typical() / 16.0).max(f64::MIN_POSITIVE);
-        let left = law.survival(to);
+        let to = (BAND * from).max(lengths.typical() / 16.0).max(f64::MIN_POSITIVE);
+        let left = lengths.survival(to);
         if left < beyond {
-            let length = length_between(from, to.min(top), |time| (law.survival(time) - left) / (beyond - left));
+            let length = length_between(from, to.min(top), |time| (lengths.survival(time) - left) / (beyond - left));
             bands.push(Band { edges: (from, to), share: beyond - left, length });
         }
         (from, beyond) = (to, left);
     }
     // What is left of a heavy tail falls as a power.
     let norm = |power: f64, is_finite: bool| match is_finite {
-        true => from * (1.0 - power / law.tail_index()).powf(-power.recip()),
+        true => from * (1.0 - power / lengths.tail_index()).powf(-power.recip()),
         false => f64::INFINITY,
     };
-    let length = Length { mean: norm(1.0, law.mean().is_finite()), rms: norm(2.0, law.variability().is_finite()) };
+    let length =
+        Length { mean: norm(1.0, lengths.mean().is_finite()), rms: norm(2.0, lengths.variability().is_finite()) };
     bands.extend((beyond > 0.0).then_some(Band { edges: (from, f64::INFINITY), share: beyond, length }));
     bands.reverse();
     bands
@@ -130,10 +132,10 @@ impl<'s, F: Fn(usize, f64) -> Stall<'s>> Overlaps<'_, F> {
     }
 }
 
-/// The most harmful first, and without the harmless.
+/// Drops the harmless incidents, and sorts the others with the most harmful first.
 pub fn by_harm(mut incidents: Vec<Incident>) -> Vec<Incident> {
     let weight = |it: &Incident| it.harm.latency + product(it.harm.failed, it.edges.1);
     incidents.retain(|it| weight(it) > 0.0);
-    incidents.sort_by(|a, b| weight(b).total_cmp(&weight(a)));
+    sort_by(&mut incidents, |a, b| weight(b).total_cmp(&weight(a)));
     incidents
 }

@@ -13,7 +13,7 @@ use crate::theory::{OrderStatistic, RunTime};
 /// Stalls of more than this many mean run times are no part of the ordinary load, and may overlap.
 const LONG: f64 = 10.0;
 
-/// `whole` is of all the jobs.
+/// The hazards of every random input. `whole` describes the jobs of all kinds.
 pub fn hazards(whole: Fluid<'_>, run_times: &[RunTime]) -> Vec<Hazard> {
     let system = whole.system;
     let mut hazards = Vec::new();
@@ -26,7 +26,7 @@ pub fn hazards(whole: Fluid<'_>, run_times: &[RunTime]) -> Vec<Hazard> {
             false => source.run_time(&lengths, 1.0, *is_of_size),
         };
         let is_enough = (if *is_of_size { !is_aside } else { system.r == system.k }) && stretch.is_tame();
-        let draw = Draw { is_enough, is_stretched: stretch.varies, ..source.draw(input, job.law()) };
+        let draw = Draw { is_enough, is_stretched: stretch.varies, ..source.draw(input, job.distribution()) };
         hazards.push(Hazard { draw: Some(draw), ..hazard });
     }
     for (index, (share, kind)) in system.kinds().enumerate().filter(|(_, (share, _))| *share > 0.0) {

@@ -21,12 +21,9 @@ pub use self::harm::long_job_harm;
 use self::harm::{Fluid, product};
 use self::hazard::{Hazard, Incident};
 pub use self::weighting::Budget;
-use super::RunTime;
+use super::{MAY_BE_MISSED, RunTime};
 use crate::model::metric::Metric;
 use crate::model::system::{Busy, System, Traffic};
-
-/// One run in twenty meets none of the events of which it should meet three.
-pub const MAY_BE_MISSED: f64 = 3.0;
 
 /// The hazards of a system under some traffic.
 #[derive(Debug, Clone)]
@@ -35,7 +32,7 @@ pub struct Allowances {
     /// How many times the mean harm the jobs of each class may bear.
     exposures: Arc<[f64]>,
     arrival_rate: f64,
-    /// The mean of a job, and about its median.
+    /// The mean run time of a job, and about its median.
     run_time: f64,
     median: f64,
     /// Whether jobs may come faster than they run, so that some must wait however light the load.

@@ -4,6 +4,7 @@ use super::draw::{Draw, Input};
 use super::harm::{Fluid, Harm, Length};
 use super::hazard::{Band, DOUBT, Hazard, Incident, Overlaps, bands, by_harm};
 use crate::model::system::{Discipline, Failures, Faults, OutageSource, Traffic};
+use crate::numerics::sort::sort_by;
 use crate::theory::OrderStatistic;
 
 /// Jobs that never meet are taken to come this seldom, in cycles of a server.
@@ -11,7 +12,7 @@ const LONE_RATE: f64 = 1e-9;
 /// An episode has one outage, so bursts must be smaller than these: see [`Bursts`].
 const MOST_ALONE: (f64, f64) = (1.005, 4.0);
 
-/// To one kind of job, which has this `share` of all. `None` if no outage is a matter of chance.
+/// The hazard to one kind of job, with this `share` of all. `None` if no outage is a matter of chance.
 pub fn hazard(fluid: Fluid<'_>, failures: &Failures, share: f64) -> Option<Hazard> {
     let fluid = match fluid.arrival_rate {
         0.0 if !failures.is_from_start => {
@@ -27,7 +28,7 @@ pub fn hazard(fluid: Fluid<'_>, failures: &Failures, share: f64) -> Option<Hazar
         OutageSource::Traced(_) if failures.is_from_start || failures.cycle.is_infinite() => return None,
         OutageSource::Traced(faults) => Hazard { overlaps: by_harm(traced(fluid, faults)), ..Hazard::default() },
         OutageSource::Drawn(spells) => {
-            let [up, down] = spells.each_ref().map(|spells| OrderStatistic::single(&spells.law));
+            let [up, down] = spells.each_ref().map(|spells| OrderStatistic::single(&spells.distribution));
             drawn(fluid, failures, &up, &down)
         }
     };
@@ -108,7 +109,7 @@ fn drawn(fluid: Fluid<'_>, failures: &Failures, up: &OrderStatistic, down: &Orde
     };
     let is_enough = width == 1 && merged < MOST_ALONE.0 && together < MOST_ALONE.1;
     Hazard {
-        draw: Some(Draw { is_enough, ..Draw::new(Input::Outage, down.law()) }),
+        draw: Some(Draw { is_enough, ..Draw::new(Input::Outage, down.distribution()) }),
         singles: bands.iter().map(single).collect(),
         overlaps: overlaps.incidents(),
         ..Hazard::default()
@@ -119,7 +120,7 @@ fn drawn(fluid: Fluid<'_>, failures: &Failures, up: &OrderStatistic, down: &Orde
 fn traced(fluid: Fluid<'_>, faults: &Faults) -> Vec<Incident> {
     let spells = faults.by_server.iter().flatten().filter(|(_, up)| up.is_finite());
     let mut changes: Vec<(f64, isize)> = spells.flat_map(|&(down, up)| [(down, 1), (up, -1)]).collect();
-    changes.sort_by(|a, b| a.0.total_cmp(&b.0).then(b.1.cmp(&a.1)));
+    sort_by(&mut changes, |a, b| a.0.total_cmp(&b.0).then(b.1.cmp(&a.1)));
     let gone = faults.by_server.iter().filter(|own| Faults::never_returns(own)).count();
     let rate = (fluid.arrival_rate * faults.span).recip();
     // When the number that are down last rose to each value, and the most that have been down since.

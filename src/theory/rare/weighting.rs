@@ -7,6 +7,7 @@ use super::hazard::{Hazard, Incident};
 use crate::model::feature::{HasFeatures, Method};
 use crate::model::metric::Metric;
 use crate::model::system::System;
+use crate::numerics::sort::sort_by;
 use crate::theory::OrderStatistic;
 
 /// Events count as rare from one in this many jobs on.
@@ -19,12 +20,6 @@ const FEW_MET: f64 = 100.0;
 const MOST_BACKLOG: f64 = 1e6;
 /// A budget must pay for this many of the longest.
 const FEWEST: f64 = 16.0;
-
-impl Draw {
-    fn is_of(&self, hazard: &Hazard) -> bool {
-        hazard.draw.as_ref().is_some_and(|it| (it.input, it.class) == (self.input, self.class))
-    }
-}
 
 /// What a run is after, and what it can spend.
 pub struct Budget {
@@ -56,7 +51,7 @@ impl Allowances {
         }
         let mut draws: Vec<Draw> = self.hazards.iter().filter_map(|it| it.draw.clone()).collect();
         draws.retain(|it| it.is_enough);
-        draws.sort_by_key(|it| it.input != Input::Outage);
+        sort_by(&mut draws, |a, b| (b.input == Input::Outage).cmp(&(a.input == Input::Outage)));
         draws.dedup_by_key(|it| (it.input, it.class));
         // Several inputs may each be within the tolerance, and together not.
         let tolerance = budget.precision * self.rough_latency(budget.max_jobs);
@@ -77,7 +72,7 @@ impl Allowances {
         let take = |rarest: Rarest<'_>| {
             let event = self.event(&rarest, system, budget)?;
             let (mut rest, lowest) = (self.clone(), rarest.incidents.last()?.edges.0);
-            let hazards = rest.hazards.iter_mut().filter(|hazard| draw.is_of(hazard));
+            let hazards = rest.hazards.iter_mut().filter(|hazard| hazard.comes_of(draw));
             hazards.for_each(|hazard| hazard.cut_off(lowest, event.longest()));
 
             let [before, after] = [&*self, &rest].map(|it| it.error_of(draw, budget));
@@ -92,14 +87,14 @@ impl Allowances {
 
     /// The error that one `draw` leaves in the mean latency of the longest run.
     fn error_of(&self, draw: &Draw, budget: &Budget) -> f64 {
-        let hazards = self.hazards.iter().filter(|hazard| draw.is_of(hazard)).cloned().collect();
+        let hazards = self.hazards.iter().filter(|hazard| hazard.comes_of(draw)).cloned().collect();
         Self { hazards, exposures: self.exposures.clone(), can_crowd: false, ..*self }
             .error(Metric::MEAN_LATENCY, budget.max_jobs)
     }
 
     /// Each class has a list of its own for outages, and all of those have the same lengths and rates.
     fn singles_of(&self, draw: &Draw) -> Vec<Incident> {
-        let is_enough = |it: &&Hazard| draw.is_of(it) && it.draw.as_ref().is_some_and(|own| own.is_enough);
+        let is_enough = |it: &&Hazard| it.comes_of(draw) && it.draw.as_ref().is_some_and(|own| own.is_enough);
         let both = |(a, b): (Incident, Incident)| Incident { harm: a.harm.plus(b.harm), ..a };
         let lists = self.hazards.iter().filter(is_enough).map(|it| it.singles.clone());
         lists.reduce(|a, b| a.into_iter().zip(b).map(both).collect()).unwrap_or_default()
@@ -109,7 +104,7 @@ impl Allowances {
     fn event(&self, rarest: &Rarest<'_>, system: &System, budget: &Budget) -> Option<RareEvent> {
         let (&Rarest { draw, incidents, is_all, .. }, arrival_rate) = (rarest, self.arrival_rate);
         let (input, (share, kind)) = (draw.input, draw.class.map_or(Some((1.0, system)), |it| system.kinds().nth(it))?);
-        let [law, time] = [input.law(kind)?, &draw.time].map(OrderStatistic::single);
+        let [draws, time] = [input.distribution(kind)?, &draw.time].map(OrderStatistic::single);
 
         let arrivals = |it: &Incident| if input == Input::Decode { 0.0 } else { arrival_rate * it.edges.1 };
         let jobs = |it: &Incident| 2.0 * (budget.warmup + arrivals(it).max(it.harm.delayed / 2.0));
@@ -135,7 +130,7 @@ impl Allowances {
             Input::Service | Input::Cancel => share * kind.r_f as f64,
         };
         // Where the draws have a gap, the floor is its lower end.
-        let floor = law.exceeded_by(beyond(incidents.last()?.edges.0) * (1.0 + 1e-9));
+        let floor = draws.exceeded_by(beyond(incidents.last()?.edges.0) * (1.0 + 1e-9));
         Some(RareEvent {
             input,
             class: draw.class,
@@ -144,7 +139,7 @@ impl Allowances {
             is_stretched: draw.is_stretched,
             strata: simulated().map(stratum).collect(),
             rate,
-            law,
+            draws,
             time,
         })
     }
@@ -171,6 +166,10 @@ fn rarest<'a>(draw: &'a Draw, singles: &'a [Incident], budget: &Budget) -> impl 
 }
 
 impl Hazard {
+    fn comes_of(&self, draw: &Draw) -> bool {
+        self.draw.as_ref().is_some_and(|it| (it.input, it.class) == (draw.input, draw.class))
+    }
+
     /// A run is to meet no draw above the `floor`. Those up to the `reach` are simulated apart.
     fn cut_off(&mut self, floor: f64, reach: f64) {
         let is_above = |it: &mut Incident| it.edges.1 > floor || floor == 0.0;

@@ -73,7 +73,7 @@ impl Outages {
         for index in 0..self.servers.len() {
             let (state, next) = match &failures.source {
                 OutageSource::Drawn(spells) if failures.is_from_start => {
-                    (Server::default(), spells[0].law.at(self.rng.uniform()))
+                    (Server::default(), spells[0].distribution.at(self.rng.uniform()))
                 }
                 OutageSource::Drawn(spells) => {
                     let is_in_step = failures.is_in_step();
@@ -145,7 +145,7 @@ impl Outages {
             let state = Server { is_down: !is_down, fault: fault + usize::from(is_down) };
             let next = match &self.failures.source {
                 OutageSource::Drawn(spells) => {
-                    let spell = spells[usize::from(state.is_down)].law.at(self.rng.uniform());
+                    let spell = spells[usize::from(state.is_down)].distribution.at(self.rng.uniform());
                     (f64::from_bits(time) + spell.max(0.0)).min(f64::MAX)
                 }
                 OutageSource::Traced(faults) => self.traced(faults, index, state),
