@@ -112,6 +112,10 @@ def test_the_schema_and_the_parser_accept_the_same_keys_types_and_ranges(desk, s
             if form.get("additionalProperties") is False:
                 others = [name for name in all_keys if name not in form["properties"]]
                 values += [{**start(form), name: 1} for name in [JUNK, *rng.sample(others, 5)]]
+                # The error for an unknown key lists those that the parser knows.
+                listed = (parse(wrap({**start(form), "?": 1})) or "").partition("use one of ")[2].split(", ")
+                if not {*listed} <= {*form["properties"], "…"}:
+                    faults.append(f"the schema lacks one of {listed}")
         if node is not schema:
             values += OF_EVERY_TYPE + rng.sample(all_edges, 4) + [rng.lognormvariate(0, 10), rng.randrange(2000)]
             if not validator.is_valid(wrap(JUNK)):

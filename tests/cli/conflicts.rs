@@ -31,7 +31,7 @@ trace.file=%/products.csv trace.format=credence ?machine=$MACHINE -k -r -service
 trace.estimates=exact ?trace.file=%/timed.csv $TRACE | `estimates: exact`
 trace.decimal=. ?trace.file=%/timed.csv $TRACE
 job_size=2
-job_size=exponential:mean=1 | a random `job_size`
+job_size=empirical:samples=[1,2] | a random `job_size`
 classes=[{"name":"a"},{"name":"b"}]
 classes=[{"name":"a"},{"name":"b","service":2}] | a class's own `service`
 classes=[{"name":"a"},{"name":"b","r":5,"r_f":5}] | jobs that differ in r_f
@@ -46,7 +46,7 @@ shape=100
 machine=$MACHINE -service -k ?code=mds:k=2 ?shape=100
 network.bandwidth=1e6 -k ?code=mds:k=2 ?shape=100
 overhead.task=0.1
-overhead.task=exponential:mean=0.1 | a random `overhead.task`
+overhead.task=empirical:samples=[0.1,0.2] | a random `overhead.task`
 overhead.cancel=0.1
 overhead.decode=0.1
 split=true

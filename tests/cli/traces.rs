@@ -288,4 +288,8 @@ fn a_row_that_contradicts_the_code_is_named() {
         desk.write("t.csv", format!("arrival,r,k\n0,3,2\n{row}\n"));
         assert_refused(desk.kofn("run -n 4 --service 1 --code mds:k=2 --set trace=t.csv"), &[place]);
     }
+    let desk = Desk::new();
+    desk.write("t.csv", "arrival,r\n0,3\n1,4\n").write("s.json", r#"{"n": 4, "k": 3, "code": "uncoded"}"#);
+    let output = desk.kofn("run s.json --service 1 --set trace=t.csv");
+    assert_refused(output, &["line 3, column `r`: k: is 3, but the code sets it to 4"]);
 }

@@ -29,12 +29,14 @@ struct Builder<'a> {
     rows: &'a Rows,
     /// The names that results are broken down by.
     names: Vec<String>,
+    /// The place in `names` of each class that the rows name, if it is there.
+    places: Vec<Option<usize>>,
     /// What the rows of each class lack. If no class is named, there is one for all rows.
     classes: Vec<Class>,
     /// The kinds of job so far, each with its class.
     kinds: Vec<(Built, usize)>,
-    /// The number of each kind, by its class, the side of its matrices, and the r or k that its times depend on.
-    numbers: HashMap<[usize; 3], usize>,
+    /// The number of each kind, by its class, the side of its matrices, and the k and r that it is built for.
+    numbers: HashMap<[usize; 4], usize>,
     /// The mean run times so far, by kind, k and r.
     means: HashMap<[u32; 3], f64>,
     /// The rows' own times, as times of tasks.
@@ -47,16 +49,17 @@ pub fn build(trace: &TraceKeys, job: &JobSpec, keys: &Keys, reader: &mut Reader<
     let format = trace.format();
     let rows =
         reader.sources.trace(Path::new(&trace.file), format, trace.decimal).map_err(|error| error.at("trace"))?;
-    let (names, classes) = match &keys.classes[..] {
+    let (names, classes): (Vec<String>, _) = match &keys.classes[..] {
         [] if format == Format::Credence => {
             (rows.classes.clone(), rows.classes.iter().map(|name| strategy(name, job, keys)).collect::<Result<_>>()?)
         }
         [] => (rows.classes.clone(), (0..rows.classes.len().max(1)).map(|_| Class::top(job, keys)).collect()),
         given => (given.iter().map(|class| class.name.clone()).collect(), Class::all(job, keys, reader)?),
     };
+    let places = rows.classes.iter().map(|name| names.iter().position(|known| known == name)).collect();
     let (kinds, numbers, means, times) = (Vec::new(), HashMap::new(), HashMap::new(), rows.times.clone());
     let mut builder =
-        Builder { trace, format, rows: &rows, names, classes, kinds, numbers, means, times, unestimated: 0 };
+        Builder { trace, format, rows: &rows, names, places, classes, kinds, numbers, means, times, unestimated: 0 };
 
     // Clocks that count from 1970 would leave a float no digits for a task's time.
     let origin = Some(rows.rows[0].arrival.floor()).filter(|&first| first >= EPOCH).unwrap_or(0.0);
@@ -141,11 +144,9 @@ impl Builder<'_> {
     }
 
     fn class_of(&self, row: &Row) -> InRow<usize> {
-        let problem = match row.class.map(|class| &self.rows.classes[class as usize]) {
-            Some(name) => match self.names.iter().position(|known| known == name) {
-                Some(class) => return Ok(class),
-                None => format!("`{name}` is not in `classes`; {}", suggest(name, &self.names)),
-            },
+        let problem = match row.class.map(|class| (self.places[class as usize], &self.rows.classes[class as usize])) {
+            Some((Some(class), _)) => return Ok(class),
+            Some((None, name)) => format!("`{name}` is not in `classes`; {}", suggest(name, &self.names)),
             None if self.names.is_empty() => return Ok(0),
             None => "is missing, but there are classes; name one".into(),
         };
@@ -157,8 +158,8 @@ impl Builder<'_> {
     /// A code is made for one r, and split times depend on k. Otherwise one kind serves for every r and k.
     fn kind_of(&mut self, class: usize, side: usize, k: Option<usize>, r: usize) -> Result<usize> {
         let job = &self.classes[class].job;
-        let (k, r) = if job.code.is_some() { (None, r) } else { (k.filter(|_| job.is_split).or(Some(1)), job.n) };
-        let kind = *self.numbers.entry([class, side, k.unwrap_or(r)]).or_insert(self.kinds.len());
+        let (k, r) = if job.code.is_some() { (job.k, r) } else { (k.filter(|_| job.is_split).or(Some(1)), job.n) };
+        let kind = *self.numbers.entry([class, side, k.unwrap_or(0), r]).or_insert(self.kinds.len());
         if kind == MAX_KINDS {
             return Err(Error::input(format!("is past the limit of {MAX_KINDS} different jobs; use fewer sizes")));
         }
