@@ -8,7 +8,7 @@ use super::adequacy;
 use super::likelihood::{self, Member};
 use crate::error::Result;
 use crate::input::io::json::plain;
-use crate::input::scenario::{read_law, read_times};
+use crate::input::scenario::{read_distribution, read_times};
 use crate::numerics::sort::sort_by;
 use crate::numerics::stats::round_to;
 use crate::output::report::{Fit, Fitted};
@@ -77,14 +77,14 @@ fn judge(member: &Member, sorted: &[f64]) -> Option<Fitted> {
         let is_bound = matches!(name, "min" | "max" | "shift") || (member.kind, name) == ("pareto", "scale");
         distribution[name] = if is_bound { value } else { round_to(value, DIGITS) }.into();
     }
-    let law = read_law(&distribution).ok()?;
-    let ks = adequacy::distance(&law, sorted);
+    let fitted = read_distribution(&distribution).ok()?;
+    let ks = adequacy::distance(&fitted, sorted);
     Some(Fitted {
         distribution,
         aic: Some(round_to(member.aic(), DIGITS)),
         ks: round_to(ks, 6),
-        mean: Some(round_to(OrderStatistic::single(&law).mean(), 10)).filter(|mean| mean.is_finite()),
-        flaw: adequacy::flaw(&law, ks, sorted),
+        mean: Some(round_to(OrderStatistic::single(&fitted).mean(), 10)).filter(|mean| mean.is_finite()),
+        flaw: adequacy::flaw(&fitted, ks, sorted),
     })
 }
 

@@ -140,6 +140,29 @@ fn a_job_draws_all_its_tasks_from_one_group() {
 }
 
 #[test]
+fn a_copy_of_a_query_meets_deadlines_decoding_and_sizes() {
+    // With groups of one and idle servers, a query takes the lesser of two exponential times.
+    let copied = |keys| run(&format!("n=40 {EXPONENTIAL} arrival_rate=1 serving=parity:k=1 {keys}"));
+    let (late, decoded) = (copied("deadline=0.5"), copied("overhead.decode=1"));
+    assert_agrees(&late, "success_rate", 1.0 - (-1f64).exp(), 0.0, "");
+    assert_agrees(&late, "latency.mean", 0.5 - 0.5 / 1f64.exp_m1(), 0.0, "");
+    // The copy can win only if the query outlasts the decoding, and then does so half the time.
+    assert_agrees(&decoded, "serving.reconstructed", (-1f64).exp() / 2.0, 0.0, "");
+    assert_agrees(&decoded, "latency.mean", 1.0 - (-1f64).exp() / 2.0, 0.0, "");
+    assert_agrees(&copied("job_size=2 split=true overhead.cancel=1"), "latency.mean", 1.0, 0.0, "");
+}
+
+#[test]
+fn adapt_goes_by_the_times_that_it_sees() {
+    // At half the rate, times that are twice as long give the same r. So do servers that are half as fast.
+    let system = "n=4 r=1 k=1 policy=gang adapt.after=500 run.jobs=100000 service=exponential:rate=1";
+    for keys in ["job_size=2", "speeds=[0.5,0.5,0.5,0.5]"] {
+        // With no memory it is best to use all servers, which are then one M/M/1 queue of rate 2.
+        assert_agrees(&run(&format!("{system} arrival_rate=0.5 {keys}")), "latency.mean", 1.0 / 1.5, 0.0, keys);
+    }
+}
+
+#[test]
 fn a_parity_task_stands_in_for_the_last_query_of_its_group() {
     let serving = "serving.kind=parity serving.accuracy.direct=0.9 serving.accuracy.reconstructed=0.6";
     // A group of one is replication.
@@ -199,7 +222,7 @@ fn what_cannot_go_together_is_refused_by_name() {
         (&*format!("k=1 {hedge} policy=gang"), ["hedge", "fcfs"]),
         (&format!("k=1 r_f=3 r=2 {hedge}"), ["hedge", "r_f"]),
         ("k=1 policy=gang policy.busy=share", ["busy", "policy"]),
-        ("serving.kind=parity serving.k=2 deadline=1", ["serving", "deadline"]),
+        ("serving.kind=parity serving.k=2 speeds=[1,1,2,2]", ["serving", "speeds"]),
         ("serving.kind=parity serving.k=2 k=2", ["serving", "k"]),
         ("k=1 speeds=[1,2]", ["speeds", "n = 4"]),
         ("k=1 failures.up=1", ["failures", "down"]),

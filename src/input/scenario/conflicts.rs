@@ -37,21 +37,18 @@ const CONFLICTS: &[Conflict] = &[
     conflict(&[key("split"), CLASS_SERVICE], &[key("machine")], "the machine gives the times of tasks", EITHER),
     conflict(&[feature(Feature::PARTS)], &[key("network")],
         "the transfer of each part is not simulated", "give `overhead.task` in place of `network`"),
-    conflict(&[key("trace"), key("classes"), key("adapt"), key("code"), key("machine"), key("network"), key("split"),
+    conflict(&[key("trace"), key("classes"), key("adapt"), key("code"), key("machine"), key("network"),
             feature(Feature::HEDGE), key("cancel"), OTHER_QUEUE], &[SERVING],
         "queries are single tasks of one sort, which share one queue and are never cancelled", EITHER),
-    conflict(&[key("job_size"), feature(Feature::SPEEDS), feature(Feature::DEADLINE), STOPPING, DECODING,
-            key("failures.trace")], &[SERVING],
-        "parity serving is not simulated with it", EITHER),
+    conflict(&[feature(Feature::SPEEDS), key("failures.trace")], &[SERVING],
+        "it describes n servers, and says nothing of the parity servers", EITHER),
     conflict(&[key("run.batch"), NO_ARRIVALS], &[SERVING],
         "only a steady stream of queries fills its groups", "give a rate above 0, and no `run.batch`"),
     conflict(&[BATCHES], &[NO_ARRIVALS], "such jobs never meet", "for all at once, give `interarrival`: 0"),
     conflict(&[key("adapt")], &[NO_ARRIVALS], "a job that is alone has no queue to learn from", "give a small rate"),
-    conflict(&[key("adapt")], &[key("classes"), key("job_size"), feature(Feature::SPEEDS),
-            feature(Feature::SAMPLE_GROUPS), SWF, CREDENCE, VARIED_ROWS],
-        "`adapt` takes task times to be independent draws of one distribution", EITHER),
-    conflict(&[key("adapt")], &[feature(Feature::HEDGE), REJECT, SHARE],
-        "T̂ takes a job's tasks to be forked at once and to queue", EITHER),
+    conflict(&[key("adapt")], &[key("classes"), SWF, CREDENCE, VARIED_ROWS],
+        "`adapt` chooses one r for jobs that are all alike", EITHER),
+    conflict(&[key("adapt")], &[feature(Feature::HEDGE)], "`adapt` forks every job at once, to more servers than r", EITHER),
     conflict(&[key("adapt")], &[feature(Feature::PARTS), EARLY_CODE, VARYING_CODE],
         "`adapt` needs jobs that any k tasks complete, with one k for every r", "use another code"),
     conflict(&[feature(Feature::HEDGE)], &[NOT_FCFS], "only `fcfs` forks in two stages", "use `fcfs`, or remove it"),
@@ -63,8 +60,6 @@ const CONFLICTS: &[Conflict] = &[
 ];
 
 const SERVING: Side = feature(Feature::SERVING);
-const REJECT: Side = feature(Feature::REJECTION).named("`busy: reject`");
-const SHARE: Side = feature(Feature::SHARING).named("`busy: share`");
 const NEVER_CANCEL: Side = feature(Feature::QUEUEING_ON).named("`cancel: none`");
 const REGISTERED: Side = feature(Feature::REGISTERED_POLICY).named("a registered policy");
 const JOBS: Side = when("trace", "a trace of `jobs`", |it| it.format() == Some(Format::Jobs));
@@ -80,8 +75,6 @@ const CLASS_SERVICE: Side =
     when("classes", "a class's own `service`", |it| it.keys.classes.iter().any(|class| class.service.is_some()));
 const DRAWN_SIZE: Side = when("job_size", "a random `job_size`", |it| is_drawn(&it.job.size));
 const DRAWN_DELAY: Side = when("overhead.task", "a random `overhead.task`", |it| is_drawn(&it.job.overhead.task));
-const STOPPING: Side = when("overhead.cancel", "", |it| it.job.overhead.cancel.is_some());
-const DECODING: Side = when("overhead.decode", "", |it| it.job.overhead.decode.is_some());
 const NOT_FCFS: Side =
     when("policy", "a policy other than `fcfs`", |it| !matches!(it.job.discipline, Discipline::Fcfs { .. }));
 const GANG: Side = when("policy", "`gang` or `backfill`", |it| matches!(it.job.discipline, Discipline::Gang { .. }));

@@ -113,7 +113,7 @@ impl Declared for DistributionSpec {
 
 /// The distribution that an object with no short forms stands for.
 #[cfg(feature = "cli")]
-pub fn read_law(distribution: &Value) -> Result<AnyDistribution> {
+pub fn read_distribution(distribution: &Value) -> Result<AnyDistribution> {
     Reader { sources: &Sources::default(), warnings: Vec::new() }.read(&format::parse("", distribution)?)
 }
 

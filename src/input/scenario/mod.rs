@@ -43,7 +43,7 @@ pub use self::code::Recipe;
 #[cfg(feature = "cli")]
 pub use self::code::parse_shape;
 #[cfg(feature = "cli")]
-pub use self::distribution::{read_law, read_times};
+pub use self::distribution::{read_distribution, read_times};
 pub use self::document::unset;
 #[cfg(feature = "cli")]
 pub use self::document::{in_order, is_within};

@@ -259,7 +259,9 @@ impl<'a> Driver<'a> {
                             self.scheduler.ledger().occupant(server);
                         let (slot, task) = (slot as usize, task as usize);
                         // A simulation draws the same delay from the same random number.
-                        let delay = self.live.delays[task].as_ref().map(|law| law.at(addend(draws.uniform(job, slot))));
+                        let delay = self.live.delays[task]
+                            .as_ref()
+                            .map(|distribution| distribution.at(addend(draws.uniform(job, slot))));
                         let result = self.spare.pop().unwrap_or_default();
                         let request = TaskRequest {
                             job,

@@ -3,7 +3,7 @@
 use super::axis::Axis;
 use super::figure::{At, Chart, Entry, Figure, Key, Panel, Shape, Stroke, Symbol};
 use super::palette::{self, GRAY};
-use crate::input::scenario::read_law;
+use crate::input::scenario::read_distribution;
 use crate::model::distribution::Distribution;
 use crate::output::report::{Fit, describe};
 
@@ -35,7 +35,7 @@ pub fn figure(results: &Fit, log: Option<(bool, bool)>) -> Figure {
     let count = results.count as f64;
     let samples = Samples(results.ranks.iter().map(|&(rank, time)| (time, rank as f64 / count)).collect());
     let fits = results.fits.iter().take(FAMILIES_SHOWN);
-    let fits: Vec<_> = fits.filter_map(|fit| Some((fit, read_law(&fit.distribution).ok()?))).collect();
+    let fits: Vec<_> = fits.filter_map(|fit| Some((fit, read_distribution(&fit.distribution).ok()?))).collect();
 
     let (least, median, greatest) = (samples.at(0.0), samples.at(0.5), samples.at(1.0));
     let (log_x, log_y) = log.unwrap_or((least > 0.0 && greatest > 20.0 * median, true));
@@ -48,16 +48,20 @@ pub fn figure(results: &Fit, log: Option<(bool, bool)>) -> Figure {
 
     let mut legend = vec![Entry { key: Key::Mark(Symbol::Dot), color: GRAY, text: "samples".into() }];
     // The best is drawn last, and listed first.
-    for (index, (fit, law)) in fits.iter().enumerate().rev() {
+    for (index, (fit, distribution)) in fits.iter().enumerate().rev() {
         let color = palette::series(index, FAMILIES_SHOWN);
         let margin = 0.04 * (bulk - least);
         let times = steps((least - margin).max(0.0), bulk + margin, false);
         let slope = |ends: &[f64]| {
-            (ends[0].midpoint(ends[1]), (law.survival(ends[0]) - law.survival(ends[1])) / (ends[1] - ends[0]))
+            (
+                ends[0].midpoint(ends[1]),
+                (distribution.survival(ends[0]) - distribution.survival(ends[1])) / (ends[1] - ends[0]),
+            )
         };
         let curve: Vec<At> = times.windows(2).map(slope).filter(|(_, height)| height.is_finite()).collect();
         density.push((Shape::Line(curve, Stroke::Solid), color));
-        let curve = steps(least, greatest, log_x && least > 0.0).into_iter().map(|time| (time, law.survival(time)));
+        let curve =
+            steps(least, greatest, log_x && least > 0.0).into_iter().map(|time| (time, distribution.survival(time)));
         tail.push((Shape::Line(curve.collect(), Stroke::Solid), color));
         let (kind, ks) = (describe::label(&fit.distribution["kind"]), fit.ks);
         let verdict = if fit.flaw.is_none() { "" } else { ", poor" };

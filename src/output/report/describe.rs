@@ -96,8 +96,9 @@ pub fn system(scenario: &Value) -> String {
         crate::input::scenario::unset(&mut shared, "r_f");
     }
     // A fitted model has a dozen digits.
-    let laws = shared.as_object_mut().into_iter().flat_map(|keys| keys.values_mut()).filter_map(Value::as_object_mut);
-    for value in laws.flat_map(|law| law.values_mut()).filter(|value| value.is_f64()) {
+    let distributions =
+        shared.as_object_mut().into_iter().flat_map(|keys| keys.values_mut()).filter_map(Value::as_object_mut);
+    for value in distributions.flat_map(|distribution| distribution.values_mut()).filter(|value| value.is_f64()) {
         *value = value.as_f64().map(|number| crate::numerics::stats::round_to(number, 6)).into();
     }
     let is_r_open = shared["r"].is_null() && scenario["sweep"]["r"].is_null();

@@ -5,7 +5,7 @@
 
 use std::collections::VecDeque;
 
-use crate::model::system::{Adaptation, Discipline, Request, System};
+use crate::model::system::{Adaptation, Busy, Conditions, Discipline, Request, System};
 use crate::numerics::random::{Purpose, Stream};
 use crate::numerics::stats::KaplanMeier;
 use crate::simulator::cluster::JobId;
@@ -122,6 +122,11 @@ impl Adapter {
 /// About the r that `adapt` chooses at this arrival `rate`, once it knows the task times. `None` without `adapt`.
 pub fn settled_r(system: &System, rate: f64) -> Option<usize> {
     let adapt = system.adapt?;
+    // It then sees other times than those of `service`. Any choice is possible, and k has the heaviest tail.
+    let Conditions { speeds, busy, .. } = &system.conditions;
+    if speeds.is_some() || *busy != Busy::Queue || system.job_size.is_some() || system.task.work.groups().is_some() {
+        return Some(system.k);
+    }
     // Only the weight of the tail is at stake, which differs little between close values of a great r.
     let next = |&r: &usize| (r < adapt.r_max).then(|| adapt.r_max.min(r + 1 + (r - system.k) / 8));
     let moments = |r| {
