@@ -32,7 +32,7 @@ const SHAPE: &str = "the shape parameter";
 const COMMON: &[Key] = &[
     Key::new("factor", NON_NEGATIVE, "a factor on each draw; by default 1", Presence::Optional),
     Key::new("shift", NON_NEGATIVE, "a time that is added to each draw; by default 0", Presence::Optional),
-    Key::new("description", Type::Text, "free text", Presence::Note),
+    Key::new("description", Type::Any, "free text", Presence::Note),
     Key::new("$schema", Type::Text, "the path of a schema, for an editor", Presence::Note),
 ];
 
