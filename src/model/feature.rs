@@ -24,6 +24,8 @@ pub enum Method {
     Episodes,
     /// A single replay of a trace, if its times are given and its distributions are constants.
     OneReplay,
+    /// Whatever takes the time of a task to be work × size + delay: exact estimates, and the check for endless retries.
+    TaskTime,
     /// T̂ and Ĉ, which warn of each feature that they leave out.
     Estimates,
     /// The mean latency of a job that meets no other, as that of X(k:r) or of its code's rule.
@@ -38,8 +40,8 @@ pub enum Method {
     Cost,
     /// The theorem that tells when heavy tails make the mean wait infinite.
     InfiniteMean,
-    /// The allowance for events that a run has not met, which must know every random input. A system that it does
-    /// not support is refused.
+    /// The allowance for events that a run has not met, which must know every random input and every factor on
+    /// one. A system that it does not support is refused.
     Allowance,
     /// `kofn optimize`.
     Optimize,

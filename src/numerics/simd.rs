@@ -99,11 +99,37 @@ macro_rules! dispatch {
                     $work
                 },
             ),
+            #[cfg(target_arch = "x86_64")]
+            (fearless_simd::Level::Avx512(token), _) => $crate::numerics::simd::on!(token, $simd => $work),
+            #[cfg(target_arch = "x86_64")]
+            (fearless_simd::Level::Avx2(token), false) => $crate::numerics::simd::on!(token, $simd => $work),
+            // A copy for SSE4.2 would gain these kernels little, and lengthen the build.
+            #[cfg(target_arch = "x86_64")]
+            (level, _) => $crate::numerics::simd::on!(level.as_sse2().expect("x86-64 has SSE2"), $simd => $work),
+            #[cfg(not(target_arch = "x86_64"))]
             (level, _) => fearless_simd::dispatch!(level, $simd => $work),
         }
     };
 }
 pub(crate) use dispatch;
+
+/// Compiles an expression for the instruction set of a token, and runs it.
+#[cfg(target_arch = "x86_64")]
+macro_rules! on {
+    ($token:expr, $simd:pat => $work:expr) => {{
+        let token = $token;
+        fearless_simd::Simd::vectorize(
+            token,
+            #[inline(always)]
+            || {
+                let $simd = token;
+                $work
+            },
+        )
+    }};
+}
+#[cfg(target_arch = "x86_64")]
+pub(crate) use on;
 
 /// Replaces each value by `f` of it. The compiler vectorises an `f` that is inlined and has no branches.
 #[inline(always)]

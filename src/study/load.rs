@@ -4,7 +4,7 @@ use crate::error::{Error, Result};
 use crate::input::scenario::Experiment;
 use crate::model::feature::HasFeatures;
 use crate::model::system::{Arrivals, Busy, Discipline, Order, Placement, System};
-use crate::numerics::stats::{Interval, round_to};
+use crate::numerics::stats::Interval;
 use crate::simulator::engine::{Length, Saturation, Saturator};
 use crate::simulator::policy::settled_r;
 use crate::theory::{RunTime, exact_capacity};
@@ -64,9 +64,10 @@ pub fn settle(experiment: &mut Experiment) -> Result<Option<Basis>> {
         }
     };
     let rate = rate_at(load, capacity.value)?;
-    let (capacity_text, removed) = (round_to(capacity.value, 4), removed.join(", and without "));
+    let at_r = if system.adapt.is_some() { ", at the r that `adapt` starts from" } else { "" };
     let message = format!(
-        "this system has no known capacity, so `load` is a share of {capacity_text}, that of the same system without {removed}"
+        "no capacity is known, so `load` is a share of that of the same system without {}{at_r}",
+        removed.join(", and without ")
     );
     warnings.push(Warning::new(WarningCode::LoadBasis, message));
     *arrivals = Arrivals::Rate(rate);

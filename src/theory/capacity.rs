@@ -30,7 +30,8 @@ pub fn exact_capacity(system: &System, job: &OrderStatistic) -> Option<f64> {
     if system.joins_shortest_queue() {
         // Where a job costs the same however its tasks are placed, so that any rule keeps all servers at work.
         let blind = System { discipline: Discipline::Fcfs { placement: Placement::RoundRobin }, ..system.clone() };
-        return exact_capacity(&blind, job);
+        // Blind placement is held back by the slowest server, which this rule goes round.
+        return exact_capacity(&blind, job).filter(|_| speeds.is_none());
     }
     if servers_to_a_queue(system).is_some() || job.mean() == 0.0 || job.mean().is_infinite() {
         return Some((system.servers_in_use() / system.r) as f64 / job.mean());

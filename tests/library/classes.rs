@@ -144,7 +144,7 @@ fn adapt_follows_a_change_in_the_arrival_rate() {
 #[test]
 fn adapt_refuses_what_would_mislead_it_and_says_what_it_chose() {
     let system = "n=20 r=3 k=3 policy=gang service=exponential:rate=1,shift=0.1 adapt.after=3000";
-    for keys in ["arrival_rate=0", "arrival_rate=1 job_size=exponential:mean=1"] {
+    for keys in ["arrival_rate=0", "arrival_rate=1 hedge.first=3 hedge.after=1 policy=fcfs"] {
         assert!(kofn::run(&scenario(&format!("{system} {keys}"))).unwrap_err().to_string().contains("adapt"), "{keys}");
     }
     // The heuristic picks r = 13 or so, whose capacity is 2.848.

@@ -140,6 +140,37 @@ fn a_job_draws_all_its_tasks_from_one_group() {
 }
 
 #[test]
+fn the_shortest_queue_is_not_held_back_by_a_slow_server() {
+    // Together the servers finish 10 jobs in a unit of time, and blind placement would sustain only 2.
+    let report = run(&format!(
+        "n=2 r=1 k=1 {EXPONENTIAL} speeds=[1,9] policy.placement=shortest-queue arrival_rate=3 run.precision=0.05"
+    ));
+    assert_eq!((report.status(), report.metric("capacity")), (kofn::Status::Ok, None));
+}
+
+#[test]
+fn a_trace_is_replayed_once_only_if_nothing_is_random() {
+    // The second job waits for the two cancelled tasks, which stop at 2 + Exp(3), and then runs for 1.
+    let stopping = "n=4 trace=$ split=true policy=gang overhead.cancel=exponential:mean=3";
+    let report = run_with_file(stopping, "arrival,r,k,service\n0,4,2,2 4 6 8\n2,4,4,4\n").unwrap();
+    assert_agrees(&report, "latency.mean", (2.0 + 4.5 + 1.0) / 2.0, 0.0, "");
+    // The second job's short task shares a server with the first job's long one half the time, and then takes 2.
+    let report =
+        run_with_file("n=2 trace=$ policy.busy=share", "arrival,r,k,service\n0,2,2,9 0\n1,2,1,1 50\n").unwrap();
+    assert_agrees(&report, "latency.mean", (10.0 + 2.0 + 9.5 + 1.0) / 4.0, 0.0, "");
+}
+
+#[test]
+fn parity_servers_fail_in_step_with_the_others() {
+    // A third of the queries come during an outage of 5. Its end finds the whole group ready, and there is no other help.
+    for keys in ["serving.k=1 arrival_rate=0.1", "serving.k=2 arrival_rate=0.1", "serving.k=2 arrival_rate=0.001"] {
+        let report =
+            run(&format!("n=8 service=1e-6 serving.kind=parity {keys} failures.up=10 failures.down=5 run.jobs=50000"));
+        assert_agrees(&report, "latency.mean", 2.5 / 3.0, 0.0, keys);
+    }
+}
+
+#[test]
 fn a_copy_of_a_query_meets_deadlines_decoding_and_sizes() {
     // With groups of one and idle servers, a query takes the lesser of two exponential times.
     let copied = |keys| run(&format!("n=40 {EXPONENTIAL} arrival_rate=1 serving=parity:k=1 {keys}"));

@@ -34,7 +34,7 @@ fn it_is_a_share_of_the_capacity_without_what_reacts() {
         // A capacity that is simulated is found to 0.25% at this load, and this is four standard errors.
         assert!((arrival_rate(&report) / (0.5 * capacity) - 1.0).abs() < 0.005, "{keys}: {}", arrival_rate(&report));
         let told = report.warnings().iter().find(|it| it.code() == "load-basis").expect(&keys).message();
-        assert!(told.ends_with(&format!("without {without}")) && report.metric("capacity").is_none(), "{keys}: {told}");
+        assert!(told.contains(&format!("without {without}")) && report.metric("capacity").is_none(), "{keys}: {told}");
     }
 }
 

@@ -7,7 +7,7 @@ use super::keys::{Estimates, Keys, TraceKeys};
 use crate::error::{Error, Result};
 use crate::input::io::trace::Format;
 use crate::model::distribution::AnyDistribution;
-use crate::model::feature::{Feature, HasFeatures};
+use crate::model::feature::{Feature, HasFeatures, Method};
 use crate::model::system::{Discipline, Order, Placement, Queue, Release, System, Trace, TracedJob};
 
 /// Each of `these` is refused beside each of `those`. The error is placed at the key of the first.
@@ -182,7 +182,8 @@ impl Facts<'_> {
                 return Err(Error::out_of_range(message.trim_start()).at(this.key));
             }
         }
-        Ok(())
+        let exact = self.system.filter(|_| is_there(&&EXACT));
+        exact.map_or(Ok(()), |system| system.require(Method::TaskTime, EXACT.name))
     }
 
     fn has(&self, feature: Feature) -> bool {

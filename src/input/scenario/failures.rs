@@ -8,6 +8,7 @@ use crate::error::{Error, Result};
 use crate::input::io::faults;
 use crate::input::io::samples::Decimal;
 use crate::model::distribution::Distribution;
+use crate::model::feature::{HasFeatures, Method};
 use crate::model::system::{Failures, Faults, OutageSource, System};
 use crate::theory::{HEAVY_TAIL, OrderStatistic, alternating};
 use crate::warning::{Warning, WarningCode};
@@ -133,7 +134,7 @@ pub fn check_progress(system: &System) -> Result<()> {
     let conditions = &system.conditions;
     let is_endless = conditions.retries()
         && system.is_uniform()
-        && (conditions.deadline.is_none() && conditions.speeds.is_none() && system.job_size.is_none())
+        && (conditions.deadline.is_none() && system.suits(Method::TaskTime) && system.job_size.is_none())
         && system.task.work.survival(conditions.longest_task()) >= 1.0;
     let message = "is shorter than any task, which would be retried for ever; lengthen it";
     if is_endless { Err(Error::out_of_range(message).at("failures.up")) } else { Ok(()) }

@@ -242,10 +242,7 @@ fn run_time(kind: &System, [k, r]: [u32; 2], times: &[f64], is_exact: bool) -> f
 }
 
 fn uses_estimates(job: &JobSpec) -> bool {
-    matches!(
-        job.discipline,
-        Discipline::Custom(_) | Discipline::Gang { order: Order::Backfill | Order::ShortestFirst, .. }
-    )
+    !matches!(job.discipline, Discipline::Fcfs { .. } | Discipline::Gang { order: Order::Fcfs | Order::FirstFit, .. })
 }
 
 /// The warnings of the keys that all `rows` override.

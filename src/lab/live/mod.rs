@@ -202,7 +202,7 @@ impl<'a> Driver<'a> {
             while next_arrival <= now && self.tally.arrived() < jobs {
                 self.scheduler.arrived::<false>(now, self.live.workload.system.request(self.live.workload.estimate));
                 self.tally.arrive(next_arrival);
-                next_arrival += self.live.workload.gap_before(self.tally.arrived() as u64)?;
+                next_arrival += self.live.workload.gap_before(self.tally.arrived() as u64, 0)?;
             }
             self.apply_commands(now)?;
             while self.scheduler.ledger_mut().retire().is_some() {}

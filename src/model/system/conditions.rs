@@ -49,34 +49,34 @@ impl HasFeatures for Conditions {
 features! { OF_CONDITIONS:
     RUNNING_ON = "cancel", "the tasks that run on", [
         +Events +Recursion +Prefetch +Saturation +Scaling +NoPilot +Episodes +OneReplay +Optimize -Live -CodedMatrix
-        -Estimates +RunTime +LoneJob -Queueing +Capacity +Cost +InfiniteMean +Allowance];
+        +TaskTime -Estimates +RunTime +LoneJob -Queueing +Capacity +Cost +InfiniteMean +Allowance];
     QUEUEING_ON = "cancel", "the tasks that are never cancelled", [
         +Events +Recursion +Prefetch +Saturation +Scaling +NoPilot +Episodes +OneReplay +Optimize -Live -CodedMatrix
-        -Estimates +RunTime +LoneJob -Queueing +Capacity +Cost +InfiniteMean +Allowance];
+        +TaskTime -Estimates +RunTime +LoneJob -Queueing +Capacity +Cost +InfiniteMean +Allowance];
     REJECTION = "policy.busy", "the rejection of tasks", [
         +Events -Recursion +Prefetch -Saturation +Scaling -NoPilot +Episodes +OneReplay +Optimize -Live -CodedMatrix
-        -Estimates +RunTime +LoneJob -Queueing -Capacity -Cost -InfiniteMean +Allowance];
+        +TaskTime -Estimates +RunTime +LoneJob -Queueing -Capacity -Cost -InfiniteMean +Allowance];
     SHARING = "policy.busy", "processor sharing", [
-        +Events -Recursion +Prefetch -Saturation +Scaling -NoPilot +Episodes +OneReplay +Optimize -Live -CodedMatrix
-        -Estimates +RunTime +LoneJob -Queueing +Capacity -Cost -InfiniteMean +Allowance];
+        +Events -Recursion +Prefetch -Saturation +Scaling -NoPilot +Episodes -OneReplay +Optimize -Live -CodedMatrix
+        +TaskTime -Estimates +RunTime +LoneJob -Queueing +Capacity -Cost -InfiniteMean +Allowance];
     SPEEDS = "speeds", "the differences in speed", [
         +Events +Recursion -Prefetch +Saturation -Scaling -NoPilot +Episodes -OneReplay +Optimize -Live +CodedMatrix
-        -Estimates -RunTime +LoneJob -Queueing +Capacity -Cost +InfiniteMean +Allowance];
+        -TaskTime -Estimates -RunTime +LoneJob -Queueing +Capacity -Cost +InfiniteMean +Allowance];
     HEDGE = "hedge", "the hedge", [
         +Events -Recursion +Prefetch -Saturation +Scaling -NoPilot +Episodes -OneReplay +Optimize +Live -CodedMatrix
-        -Estimates -RunTime +LoneJob -Queueing -Capacity -Cost +InfiniteMean +Allowance];
+        +TaskTime -Estimates -RunTime +LoneJob -Queueing -Capacity -Cost +InfiniteMean +Allowance];
     DEADLINE = "deadline", "the deadline", [
         +Events -Recursion +Prefetch -Saturation +Scaling -NoPilot +Episodes +OneReplay +Optimize -Live +CodedMatrix
-        -Estimates -RunTime +LoneJob -Queueing -Capacity -Cost +InfiniteMean +Allowance];
+        +TaskTime -Estimates -RunTime +LoneJob -Queueing -Capacity -Cost +InfiniteMean +Allowance];
     FAILURES = "failures", "failures", [
         +Events -Recursion +Prefetch -Saturation -Scaling -NoPilot +Episodes -OneReplay +Optimize -Live +CodedMatrix
-        -Estimates -RunTime -LoneJob -Queueing -Capacity -Cost +InfiniteMean +Allowance];
+        +TaskTime -Estimates -RunTime -LoneJob -Queueing -Capacity -Cost +InfiniteMean +Allowance];
     RETRIES = "failures.lost", "retries", [
         +Events -Recursion -Prefetch -Saturation -Scaling -NoPilot +Episodes -OneReplay +Optimize -Live +CodedMatrix
-        -Estimates -RunTime -LoneJob -Queueing -Capacity -Cost +InfiniteMean +Allowance];
+        +TaskTime -Estimates -RunTime -LoneJob -Queueing -Capacity -Cost +InfiniteMean +Allowance];
     SERVING = "serving", "the parity tasks", [
         +Events +Recursion +Prefetch -Saturation +Scaling +NoPilot -Episodes -OneReplay -Optimize -Live -CodedMatrix
-        -Estimates -RunTime -LoneJob -Queueing +Capacity -Cost -InfiniteMean +Allowance];
+        +TaskTime -Estimates -RunTime -LoneJob -Queueing +Capacity -Cost -InfiniteMean +Allowance];
 }
 
 /// Which of its other tasks a job cancels when it is done.

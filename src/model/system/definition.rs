@@ -162,55 +162,55 @@ impl System {
 features! { OF_JOBS:
     TRACE = "trace", "a trace", [
         +Events -Recursion -Prefetch -Saturation +Scaling -NoPilot -Episodes +OneReplay -Optimize -Live -CodedMatrix
-        +Estimates -RunTime -LoneJob -Queueing -Capacity -Cost +InfiniteMean +Allowance];
+        +TaskTime +Estimates -RunTime -LoneJob -Queueing -Capacity -Cost +InfiniteMean +Allowance];
     CLASSES = "classes", "classes of jobs", [
         +Events -Recursion -Prefetch +Saturation +Scaling -NoPilot +Episodes +OneReplay -Optimize -Live -CodedMatrix
-        +Estimates -RunTime +LoneJob -Queueing +Capacity -Cost +InfiniteMean +Allowance];
+        +TaskTime +Estimates -RunTime +LoneJob -Queueing +Capacity -Cost +InfiniteMean +Allowance];
     REGISTERED_POLICY = "policy", "a registered policy", [
         +Events -Recursion -Prefetch -Saturation +Scaling -NoPilot -Episodes -OneReplay +Optimize +Live -CodedMatrix
-        +Estimates -RunTime -LoneJob -Queueing -Capacity -Cost +InfiniteMean +Allowance];
+        +TaskTime +Estimates -RunTime -LoneJob -Queueing -Capacity -Cost +InfiniteMean +Allowance];
     ADAPTATION = "adapt", "`adapt`", [
         +Events -Recursion -Prefetch -Saturation +Scaling -NoPilot -Episodes -OneReplay -Optimize -Live -CodedMatrix
-        +Estimates -RunTime -LoneJob -Queueing -Capacity -Cost +InfiniteMean +Allowance];
+        +TaskTime +Estimates -RunTime -LoneJob -Queueing -Capacity -Cost +InfiniteMean +Allowance];
     SHORTEST_QUEUE = "policy.placement", "the placement `shortest-queue`", [
         +Events -Recursion +Prefetch -Saturation +Scaling +NoPilot +Episodes +OneReplay +Optimize +Live -CodedMatrix
-        +Estimates +RunTime +LoneJob -Queueing +Capacity +Cost +InfiniteMean +Allowance];
+        +TaskTime +Estimates +RunTime +LoneJob -Queueing +Capacity +Cost +InfiniteMean +Allowance];
     REORDERING = "policy", "a policy that reorders jobs", [
         +Events -Recursion +Prefetch -Saturation +Scaling -NoPilot +Episodes +OneReplay +Optimize +Live -CodedMatrix
-        +Estimates +RunTime +LoneJob -Queueing +Capacity +Cost +InfiniteMean +Allowance];
+        +TaskTime +Estimates +RunTime +LoneJob -Queueing +Capacity +Cost +InfiniteMean +Allowance];
     SYSTEMATIC = "code", "a code whose first tasks suffice", [
         +Events -Recursion +Prefetch +Saturation +Scaling +NoPilot +Episodes -OneReplay +Optimize +Live +CodedMatrix
-        +Estimates +RunTime +LoneJob -Queueing +Capacity +Cost +InfiniteMean +Allowance];
+        +TaskTime +Estimates +RunTime +LoneJob -Queueing +Capacity +Cost +InfiniteMean +Allowance];
     COPIES = "code", "the copies that a finished piece cancels", [
         +Events -Recursion +Prefetch +Saturation +Scaling +NoPilot +Episodes -OneReplay +Optimize +Live +CodedMatrix
-        -Estimates +RunTime +LoneJob -Queueing +Capacity +Cost +InfiniteMean +Allowance];
+        +TaskTime -Estimates +RunTime +LoneJob -Queueing +Capacity +Cost +InfiniteMean +Allowance];
     PEELING = "code", "a code that is decoded by peeling", [
         +Events -Recursion +Prefetch +Saturation +Scaling +NoPilot +Episodes -OneReplay +Optimize +Live +CodedMatrix
-        +Estimates +RunTime -LoneJob -Queueing +Capacity +Cost +InfiniteMean +Allowance];
+        +TaskTime +Estimates +RunTime -LoneJob -Queueing +Capacity +Cost +InfiniteMean +Allowance];
     EARLY_SETS = "code", "the sets of fewer than k tasks that suffice", [
         +Events -Recursion +Prefetch +Saturation +Scaling +NoPilot +Episodes -OneReplay +Optimize +Live +CodedMatrix
-        -Estimates +RunTime -LoneJob -Queueing +Capacity +Cost +InfiniteMean +Allowance];
+        +TaskTime -Estimates +RunTime -LoneJob -Queueing +Capacity +Cost +InfiniteMean +Allowance];
     PARTS = "code.parts", "tasks with parts", [
         +Events -Recursion -Prefetch +Saturation +Scaling +NoPilot +Episodes -OneReplay +Optimize -Live -CodedMatrix
-        +Estimates -RunTime -LoneJob -Queueing +Capacity -Cost +InfiniteMean +Allowance];
+        +TaskTime +Estimates -RunTime -LoneJob -Queueing +Capacity -Cost +InfiniteMean +Allowance];
     UNCODED_TASKS = "code", "the tasks that need no encoding", [
         +Events -Recursion -Prefetch +Saturation +Scaling +NoPilot +Episodes -OneReplay +Optimize +Live -CodedMatrix
-        -Estimates -RunTime -LoneJob -Queueing +Capacity -Cost +InfiniteMean +Allowance];
+        +TaskTime -Estimates -RunTime -LoneJob -Queueing +Capacity -Cost +InfiniteMean +Allowance];
     TASK_DELAY = "overhead.task", "the overhead of a task", [
         +Events +Recursion +Prefetch +Saturation +Scaling +NoPilot +Episodes +OneReplay +Optimize +Live +CodedMatrix
-        +Estimates +RunTime +LoneJob +Queueing +Capacity +Cost +InfiniteMean +Allowance];
+        +TaskTime +Estimates +RunTime +LoneJob +Queueing +Capacity +Cost +InfiniteMean +Allowance];
     STOPPING = "overhead.cancel", "the time to cancel", [
         +Events -Recursion +Prefetch +Saturation +Scaling +NoPilot +Episodes +OneReplay +Optimize +Live -CodedMatrix
-        -Estimates +RunTime +LoneJob -Queueing +Capacity +Cost +InfiniteMean +Allowance];
+        +TaskTime -Estimates +RunTime +LoneJob -Queueing +Capacity +Cost +InfiniteMean +Allowance];
     DECODING = "overhead.decode", "the time to decode", [
         +Events +Recursion +Prefetch +Saturation +Scaling +NoPilot +Episodes +OneReplay +Optimize +Live -CodedMatrix
-        -Estimates +RunTime +LoneJob +Queueing +Capacity +Cost +InfiniteMean +Allowance];
+        +TaskTime -Estimates +RunTime +LoneJob +Queueing +Capacity +Cost +InfiniteMean +Allowance];
     JOB_SIZE = "job_size", "the sizes of jobs", [
         +Events +Recursion +Prefetch +Saturation +Scaling -NoPilot +Episodes +OneReplay +Optimize -Live +CodedMatrix
-        +Estimates -RunTime +LoneJob -Queueing +Capacity +Cost +InfiniteMean +Allowance];
+        +TaskTime +Estimates -RunTime +LoneJob -Queueing +Capacity +Cost +InfiniteMean +Allowance];
     SAMPLE_GROUPS = "service.group", "the group of samples that a job's tasks share", [
         +Events +Recursion +Prefetch +Saturation +Scaling -NoPilot +Episodes +OneReplay +Optimize -Live +CodedMatrix
-        -Estimates -RunTime -LoneJob -Queueing +Capacity +Cost +InfiniteMean +Allowance];
+        +TaskTime -Estimates -RunTime -LoneJob -Queueing +Capacity +Cost +InfiniteMean +Allowance];
 }
 
 #[cfg(test)]

@@ -169,12 +169,10 @@ impl Jobs {
 /// Whether two replays can differ.
 pub fn is_random(system: &System) -> bool {
     let Some(trace) = system.trace() else { return true };
-    let draws = [
-        system.task.delay.as_ref(),
-        system.decode.as_ref(),
-        system.job_size.as_ref(),
-        system.stopping.as_ref().map(|it| &it.time),
-    ];
+    let mut draws = system.kinds().flat_map(|(_, kind)| {
+        let stopping = kind.stopping.as_ref().map(|it| &it.time);
+        [kind.task.delay.as_ref(), kind.decode.as_ref(), kind.job_size.as_ref(), stopping].into_iter().flatten()
+    });
     let all = |holds: &dyn Fn(usize, usize) -> bool| {
         trace.jobs.iter().all(|job| holds(job.request.r_f as usize, job.request.r as usize))
     };
@@ -186,5 +184,5 @@ pub fn is_random(system: &System) -> bool {
     };
     !(is_placed_by_rule && trace.is_timed && system.suits(Method::OneReplay))
         || trace.jobs.iter().any(|job| job.times.is_empty())
-        || draws.into_iter().flatten().any(|draw| draw.value().is_none())
+        || draws.any(|draw| draw.value().is_none())
 }

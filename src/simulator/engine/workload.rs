@@ -87,9 +87,9 @@ impl Workload {
         Ok(())
     }
 
-    /// The same for one job of the first replication.
-    pub fn gap_before(&self, job: u64) -> Result<f64> {
-        let mut gap = [Stream::new(self.seed, 0, Purpose::Gap).uniform(job, 0)];
+    /// The same for one arrival of one replication.
+    pub fn gap_before(&self, job: u64, replication: usize) -> Result<f64> {
+        let mut gap = [Stream::new(self.arrivals.0, replication, Purpose::Gap).uniform(job, 0)];
         self.to_gaps(job, 1, &mut gap).map(|()| gap[0])
     }
 

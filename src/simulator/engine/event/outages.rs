@@ -8,6 +8,7 @@ use crate::error::{Error, Result};
 use crate::model::system::{Failures, Faults, OutageSource, Planted};
 use crate::numerics::random::{Purpose, Rng, Stream};
 use crate::simulator::cluster::Health;
+use crate::simulator::engine::Workload;
 
 /// An empty stretch of this many cycles is not followed: the servers are drawn afresh after it.
 const FORGOTTEN: f64 = 64.0;
@@ -30,6 +31,8 @@ pub struct Outages {
     /// The planted outage on the engine's clock, until it is over. Once it has begun, its server has no other news.
     planted: Option<Planted>,
     has_begun: bool,
+    /// Where in their cycle the servers were at the last reset, if they must keep in step with another pool.
+    shared_phase: Option<f64>,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -40,20 +43,21 @@ struct Server {
 }
 
 impl Outages {
-    pub fn new(failures: &Arc<Failures>, n: usize, seed: u64, replication: usize) -> Self {
+    pub fn new(failures: &Arc<Failures>, workload: &Workload, replication: usize) -> Result<Self> {
+        let (n, seed) = (workload.system.n, workload.seed);
+        // Both pools of parity serving take their phase from the arrivals, which they share. Each counts from its first job.
+        let shared_phase = match workload.system.conditions.serving.filter(|_| failures.is_in_step()) {
+            Some(_) => {
+                let uniform = Stream::new(workload.arrivals.0, replication, Purpose::Outage).uniform(0, 0);
+                let gaps = (1..workload.arrivals.1 as u64).map(|query| workload.gap_before(query, replication));
+                Some(uniform * failures.cycle + gaps.sum::<Result<f64>>()?)
+            }
+            None => None,
+        };
         let (rng, servers) = (Stream::new(seed, replication, Purpose::Outage).generator(), vec![Server::default(); n]);
         let (planted, changes) = (failures.planted, BinaryHeap::new());
-        Self {
-            news: Vec::new(),
-            failures: failures.clone(),
-            rng,
-            servers,
-            changes,
-            offset: 0.0,
-            changed: 0,
-            planted,
-            has_begun: false,
-        }
+        let (news, offset, changed, has_begun, failures) = (Vec::new(), 0.0, 0, false, failures.clone());
+        Ok(Self { news, failures, rng, servers, changes, offset, changed, planted, has_begun, shared_phase })
     }
 
     /// Begins a run of an empty system, which has nothing to do with the last. A run from the start begins at `start`.
@@ -69,19 +73,27 @@ impl Outages {
     fn reset(&mut self, offset: f64) {
         let (failures, phase) = (self.failures.clone(), [self.rng.uniform(), self.rng.uniform()]);
         self.changes.clear();
+        self.shared_phase = self.shared_phase.map(|phase| (phase + self.offset) % failures.cycle);
         self.offset = if let OutageSource::Traced(_) = failures.source { offset } else { 0.0 };
         for index in 0..self.servers.len() {
-            let (state, next) = match &failures.source {
-                OutageSource::Drawn(spells) if failures.is_from_start => {
+            let (state, next) = match (&failures.source, self.shared_phase) {
+                (_, Some(phase)) => {
+                    let up = failures.cycle - failures.down;
+                    (
+                        Server { is_down: phase >= up, fault: 0 },
+                        if phase >= up { failures.cycle - phase } else { up - phase },
+                    )
+                }
+                (OutageSource::Drawn(spells), None) if failures.is_from_start => {
                     (Server::default(), spells[0].distribution.at(self.rng.uniform()))
                 }
-                OutageSource::Drawn(spells) => {
+                (OutageSource::Drawn(spells), None) => {
                     let is_in_step = failures.is_in_step();
                     let [state, rest] = if is_in_step { phase } else { [self.rng.uniform(), self.rng.uniform()] };
                     let is_down = state > failures.availability;
                     (Server { is_down, fault: 0 }, spells[usize::from(is_down)].rest_at(rest))
                 }
-                OutageSource::Traced(faults) => {
+                (OutageSource::Traced(faults), None) => {
                     let own = faults.by_server.get(index).map_or(&[][..], Vec::as_slice);
                     let fault = own.partition_point(|&(down, up)| up <= offset && down < offset);
                     let is_down = own.get(fault).is_some_and(|&(down, _)| down < offset);

@@ -41,10 +41,11 @@ impl Replication {
         let timed = system.trace().filter(|trace| trace.is_timed);
         let (scheduler, activities) = (Scheduler::new(system, seed, replication)?, Activities::new(system));
         let outages = system.conditions.failures.as_ref().map(|failures| {
-            let mut outages = Outages::new(failures, system.n, seed, replication);
+            let mut outages = Outages::new(failures, workload, replication)?;
             outages.begin(failures.start(timed.map_or(0.0, |trace| trace.origin)));
-            outages
+            Ok(outages)
         });
+        let outages = outages.transpose()?;
         let mut run = Self {
             workload: workload.clone(),
             calendar: Calendar::new(activities.as_ref().map_or(system.n, Activities::tracks)),
