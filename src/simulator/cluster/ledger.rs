@@ -201,7 +201,7 @@ impl Ledger {
         let (allowed, withheld) = (request.r, request.r.saturating_sub(self.rules.first_forks));
         let id = self.jobs.push(Account { arrival: self.now, request, allowed, withheld, coded, ..Account::default() });
         if !PLAIN && let Some(lookups) = &mut self.lookups {
-            lookups.wait_list.insert(id);
+            lookups.note_arrival(id);
         }
         id
     }

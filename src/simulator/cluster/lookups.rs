@@ -8,7 +8,9 @@ use super::records::JobId;
 #[derive(Debug)]
 pub struct Lookups {
     /// The unfinished jobs that have started no task.
-    pub wait_list: BTreeSet<JobId>,
+    wait_list: BTreeSet<JobId>,
+    /// The youngest of them, which is kept apart because it often starts at once.
+    newcomer: Option<JobId>,
     /// A bit for each server.
     free: Vec<u64>,
     visits: Vec<Visit>,
@@ -27,9 +29,25 @@ struct Visit {
 impl Lookups {
     pub fn new(n: usize) -> Self {
         let (free, visits) = (vec![0; n.div_ceil(64)], vec![Visit::default(); n]);
-        let mut lookups = Self { wait_list: BTreeSet::new(), free, visits, starts: 0 };
+        let mut lookups = Self { wait_list: BTreeSet::new(), newcomer: None, free, visits, starts: 0 };
         (0..n).for_each(|server| lookups.set_free(server, true));
         lookups
+    }
+
+    pub fn note_arrival(&mut self, job: JobId) {
+        self.wait_list.extend(self.newcomer.replace(job));
+    }
+
+    /// The `job` has started, or has failed.
+    pub fn stop_waiting(&mut self, job: JobId) {
+        if self.newcomer.take_if(|newcomer| *newcomer == job).is_none() {
+            self.wait_list.remove(&job);
+        }
+    }
+
+    /// The waiting jobs, oldest first.
+    pub fn waiting(&self) -> impl Iterator<Item = JobId> {
+        self.wait_list.iter().copied().chain(self.newcomer)
     }
 
     pub fn set_free(&mut self, server: usize, is_free: bool) {

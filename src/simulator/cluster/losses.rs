@@ -117,7 +117,7 @@ impl Ledger {
 
     fn fail(&mut self, id: JobId, cancel: Cancel) {
         self.outbox.failed.push(self.snapshot(id));
-        self.lookups.iter_mut().for_each(|lookups| _ = lookups.wait_list.remove(&id));
+        self.lookups.iter_mut().for_each(|lookups| lookups.stop_waiting(id));
         self.jobs[id].outcome.fate = Fate::Failed;
         self.close(id, cancel);
     }

@@ -67,7 +67,7 @@ impl Ledger {
         (job.outcome.wait, job.seats) = (self.now - job.arrival, seats);
         job.seats.resize(job.request.r as usize, None);
         if let Some(lookups) = &mut self.lookups {
-            lookups.wait_list.remove(&id);
+            lookups.stop_waiting(id);
             job.first_start = lookups.starts;
         }
     }

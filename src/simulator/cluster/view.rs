@@ -65,7 +65,7 @@ impl Cluster {
 
     /// The jobs none of whose tasks has started, oldest first.
     pub fn waiting(&self) -> impl Iterator<Item = Job> {
-        self.ledger.lookups.iter().flat_map(|lookups| &lookups.wait_list).map(|&job| self.ledger.snapshot(job))
+        self.ledger.lookups.iter().flat_map(|lookups| lookups.waiting()).map(|job| self.ledger.snapshot(job))
     }
 
     /// The task that runs on a server.

@@ -158,8 +158,12 @@ impl Fcfs {
     fn start_oldest<const PLAIN: bool>(&mut self, ledger: &mut Ledger) -> bool {
         self.queues.take_oldest(&mut self.scratch);
         let job = self.scratch[0].job;
-        let are_all_wanted = |job: &Account| job.allowed > 0 && job.request.r_f == job.request.r;
-        if !(PLAIN && !self.forks.are_tracked() && ledger.jobs.get(job).is_some_and(are_all_wanted)) {
+        // Only a code's results withdraw some tasks and leave others.
+        let are_all_wanted = |job: &Account| {
+            job.allowed > 0 && job.request.r_f == job.request.r && (PLAIN || job.coded.is_none() || job.results == 0)
+        };
+        let is_simple = !self.forks.are_tracked() && (PLAIN || self.busy != Busy::Share);
+        if !(is_simple && ledger.jobs.get(job).is_some_and(are_all_wanted)) {
             self.keep_starters(job, ledger);
         }
         if !self.scratch.is_empty() {

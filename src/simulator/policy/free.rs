@@ -25,7 +25,8 @@ impl Starter {
         if let Some(lots) = self.lots {
             shuffle_front(&mut self.servers, r, |slot| lots.uniform(job, slot));
         }
-        self.servers[..r].iter().for_each(|&server| cluster.start(job, server));
+        // They are free and distinct, so they need no validation.
+        cluster.ledger.start::<false>(job, self.servers[..r].iter().map(|&server| (None, server)));
         &self.servers[..r]
     }
 }

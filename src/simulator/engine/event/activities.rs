@@ -48,7 +48,8 @@ impl Activities {
 
     /// Plans the parts of a task on a `server`, which take these `times`.
     pub fn plan_parts(&mut self, seat: usize, server: usize, times: &[f64]) {
-        times.iter().for_each(|&time| self.plan(seat, self.on_server(server, time)));
+        let part = self.on_server(server, 0.0);
+        self.plan(seat, times.iter().map(|&work| Activity { work, ..part }));
     }
 
     /// An activity that only the `server` itself works on.
@@ -56,9 +57,11 @@ impl Activities {
         Activity { work, resource: self.are_servers_shared.then_some(server), is_reported: true }
     }
 
-    pub fn plan(&mut self, seat: usize, activity: Activity) {
-        self.routes.resize(self.routes.len().max(seat + 1), Route::default());
-        self.routes[seat].activities.push_back(activity);
+    pub fn plan(&mut self, seat: usize, activities: impl IntoIterator<Item = Activity>) {
+        if seat >= self.routes.len() {
+            self.routes.resize_with(seat + 1, Route::default);
+        }
+        self.routes[seat].activities.extend(activities);
     }
 
     pub fn tracks(&self) -> usize {

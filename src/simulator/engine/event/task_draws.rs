@@ -63,10 +63,10 @@ impl TaskDraws {
         }
         self.parts.clear();
         for task @ &Occupant { job, assignment, server, .. } in seats.map(|seat| ledger.occupant(seat)) {
-            for ahead in 0..parts_ahead(system, task) {
+            self.parts.extend((0..parts_ahead(system, task)).map(|ahead| {
                 let assignment = Assignment { part: assignment.part + ahead, ..assignment };
-                self.parts.push(Part { job, assignment, server, has_delay: are_starting && ahead == 0 });
-            }
+                Part { job, assignment, server, has_delay: are_starting && ahead == 0 }
+            }));
         }
         self.draw_parts(system, ledger)
     }
