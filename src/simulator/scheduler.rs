@@ -30,7 +30,7 @@ impl Scheduler {
         // Under fcfs a lost task joins a queue, as any other does.
         let is_central = !matches!(policy, Chosen::Fcfs(_));
         let retrier = (is_central && system.conditions.retries()).then(|| Retrier::new(seed, replication));
-        let is_searched = retrier.is_some() || matches!(policy, Chosen::Other(_));
+        let is_searched = retrier.is_some() || system.is_custom();
         Ok(Self {
             cluster: Cluster::new(system, policy.holds_servers(), is_searched),
             policy,

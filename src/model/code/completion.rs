@@ -56,6 +56,12 @@ impl Progress {
     pub fn new(k: usize, tasks: usize) -> Self {
         Self { k, tasks, ..Self::default() }
     }
+
+    /// Makes it new, but for the memory that it has.
+    pub fn restart(&mut self, k: usize, tasks: usize) {
+        self.finished.clear();
+        *self = Self { finished: std::mem::take(&mut self.finished), ..Self::new(k, tasks) };
+    }
 }
 
 impl Completion {

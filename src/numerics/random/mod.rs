@@ -53,6 +53,11 @@ pub fn pick(uniform: f64, count: usize) -> usize {
     ((uniform * f64::from(count as u32) - 0.5 + math::ROUNDER).to_bits() as u32 as usize).min(count - 1)
 }
 
+/// Moves `count` random `items` to the front, by the first steps of a Fisher–Yates shuffle.
+pub fn shuffle_front<T>(items: &mut [T], count: usize, uniform: impl Fn(usize) -> f64) {
+    (0..count).for_each(|place| items.swap(place, place + pick(uniform(place), items.len() - place)));
+}
+
 /// Does [`pick`] in each lane.
 #[inline(always)]
 pub fn pick_each<S: Simd>(simd: S, uniforms: &Lanes, count: usize) -> [usize; LANES] {

@@ -35,7 +35,7 @@ pub struct Account {
 }
 
 /// The results of a job whose code needs more than a count of them.
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub struct CodedResults {
     pub progress: Progress,
     /// The time spent on results that an early end would not use.
@@ -85,21 +85,19 @@ impl Account {
 /// The account of every job from the oldest that has not left.
 ///
 /// It is a ring whose length is a power of two, so that a job's place is the last bits of its number.
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub struct JobTable {
     ring: Vec<Account>,
     pub ids: Range<JobId>,
     /// How many jobs are not done.
     pub unfinished: usize,
-    /// Emptied lists of seats, which are kept so that a job allocates nothing.
+    /// What jobs have left behind, which is kept so that a job allocates nothing.
     pub spare_lists: Vec<Vec<Option<u32>>>,
+    #[allow(clippy::vec_box)]
+    pub spare_results: Vec<Box<CodedResults>>,
 }
 
 impl JobTable {
-    pub fn new() -> Self {
-        Self { ring: Vec::from([Account::default()]), ids: 0..0, unfinished: 0, spare_lists: Vec::new() }
-    }
-
     pub fn len(&self) -> usize {
         (self.ids.end - self.ids.start) as usize
     }
@@ -137,7 +135,7 @@ impl JobTable {
     #[cold]
     fn grow(&mut self) {
         let half = self.ring.len();
-        self.ring.resize_with(2 * half, Account::default);
+        self.ring.resize_with(1.max(2 * half), Account::default);
         let moving = self.ids.clone().map(|job| job as usize % (2 * half)).filter(|&place| place >= half);
         moving.for_each(|place| self.ring.swap(place - half, place));
     }

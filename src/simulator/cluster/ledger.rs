@@ -1,12 +1,12 @@
 //! The ledger, and a job's way through it from its arrival to its record.
 
 use super::alarms::{Alarms, Timers, Watch};
-use super::jobs::{Account, CodedResults, JobTable};
+use super::jobs::{Account, JobTable};
 use super::lookups::Lookups;
 use super::records::{Command, Fate, JobId, Record, Slot, Span};
 use super::servers::{Assignment, Occupant, ServerTable};
 use super::snapshots::Job;
-use crate::model::code::{Completion, Progress};
+use crate::model::code::Completion;
 use crate::model::system::{Busy, Cancel, Parts, Request, System};
 
 /// The jobs and the servers of one replication, with the accounts of each job. It trusts its callers.
@@ -38,7 +38,7 @@ pub(super) struct Rules {
 }
 
 impl Rules {
-    /// The rule of a `job` that has [`CodedResults`].
+    /// The rule of a `job` that has coded results.
     pub fn completion(&self, job: &Request) -> &Completion {
         self.completions[job.kind as usize].as_ref().expect("only a job with a rule has coded results")
     }
@@ -113,7 +113,7 @@ impl Ledger {
             rules,
             origin: 0.0,
             now: 0.0,
-            jobs: JobTable::new(),
+            jobs: JobTable::default(),
             servers: ServerTable::new(system.n, conditions.busy == Busy::Share),
             alarms: Alarms { timers: Timers::default(), hedges, deadlines },
             lookups: is_searched.then(|| Lookups::new(system.n)),
@@ -140,11 +140,6 @@ impl Ledger {
     #[inline(always)]
     pub fn occupant(&self, seat: usize) -> &Occupant {
         self.servers.seats[seat].as_ref().expect("only a seat with a task is asked about")
-    }
-
-    /// The free servers in order, of a ledger that is searched.
-    pub fn free_servers(&self) -> impl Iterator<Item = usize> {
-        self.lookups.as_ref().expect("the ledger is searched").free_servers()
     }
 
     #[inline(always)]
@@ -195,8 +190,10 @@ impl Ledger {
     #[inline(always)]
     pub fn admit<const PLAIN: bool>(&mut self, request: Request) -> JobId {
         let coded = (!PLAIN && self.rules.completions[request.kind as usize].is_some()).then(|| {
-            let progress = Progress::new(self.rules.needed(&request) as usize, request.most_r as usize);
-            Box::new(CodedResults { progress, standby: 0.0 })
+            let mut coded = self.jobs.spare_results.pop().unwrap_or_default();
+            coded.progress.restart(self.rules.needed(&request) as usize, request.most_r as usize);
+            coded.standby = 0.0;
+            coded
         });
         let (allowed, withheld) = (request.r, request.r.saturating_sub(self.rules.first_forks));
         let id = self.jobs.push(Account { arrival: self.now, request, allowed, withheld, coded, ..Account::default() });
@@ -241,9 +238,12 @@ impl Ledger {
         }
         let (arrival, has_started) = (self.origin + job.arrival, job.started > 0);
         let record = Record { job: id, arrival, request: job.request, has_started, outcome: job.outcome };
-        (job.coded, job.losses) = (None, None);
+        job.losses = None;
+        if let Some(coded) = job.coded.take() {
+            self.jobs.spare_results.push(coded);
+        }
         if has_started {
-            let mut seats = std::mem::take(&mut job.seats);
+            let mut seats = std::mem::take(&mut self.jobs[id].seats);
             seats.clear();
             self.jobs.spare_lists.push(seats);
         }

@@ -11,8 +11,7 @@ pub struct Lookups {
     wait_list: BTreeSet<JobId>,
     /// The youngest of them, which is kept apart because it often starts at once.
     newcomer: Option<JobId>,
-    /// A bit for each server.
-    free: Vec<u64>,
+    pub free: ServerSet,
     visits: Vec<Visit>,
     pub starts: u64,
 }
@@ -28,10 +27,8 @@ struct Visit {
 
 impl Lookups {
     pub fn new(n: usize) -> Self {
-        let (free, visits) = (vec![0; n.div_ceil(64)], vec![Visit::default(); n]);
-        let mut lookups = Self { wait_list: BTreeSet::new(), newcomer: None, free, visits, starts: 0 };
-        (0..n).for_each(|server| lookups.set_free(server, true));
-        lookups
+        let (free, visits) = (ServerSet::full(n), vec![Visit::default(); n]);
+        Self { wait_list: BTreeSet::new(), newcomer: None, free, visits, starts: 0 }
     }
 
     pub fn note_arrival(&mut self, job: JobId) {
@@ -50,21 +47,9 @@ impl Lookups {
         self.wait_list.iter().copied().chain(self.newcomer)
     }
 
-    pub fn set_free(&mut self, server: usize, is_free: bool) {
-        let (word, bit) = (&mut self.free[server / 64], 1 << (server % 64));
-        *word = if is_free { *word | bit } else { *word & !bit };
-    }
-
-    pub fn free_servers(&self) -> impl Iterator<Item = usize> {
-        let bits = |word: u64| std::iter::successors(Some(word), |word| Some(word & word.wrapping_sub(1)));
-        self.free.iter().enumerate().flat_map(move |(index, &word)| {
-            bits(word).take_while(|&word| word != 0).map(move |word| 64 * index + word.trailing_zeros() as usize)
-        })
-    }
-
     /// A task of a `job` has started on a `server`, which it `takes` unless that is shared.
     pub fn note_start(&mut self, job: JobId, server: usize, takes: bool) {
-        self.set_free(server, !takes);
+        self.free.set(server, !takes);
         let first_unseen = self.visits[server].first_unseen.max(job + 1);
         self.visits[server] = Visit { first_unseen, last_start: self.starts };
         self.starts += 1;
@@ -73,5 +58,28 @@ impl Lookups {
     /// Where this is false, the `job` has not used the `server`, and its seats need not be searched.
     pub fn may_have_used(&self, job: JobId, first_start: u64, server: usize) -> bool {
         self.visits[server].first_unseen > job && self.visits[server].last_start >= first_start
+    }
+}
+
+/// A set of servers, as a bit for each.
+#[derive(Debug)]
+pub struct ServerSet(Vec<u64>);
+
+impl ServerSet {
+    pub fn full(n: usize) -> Self {
+        Self((0..n).step_by(64).map(|first| u64::MAX >> (first + 64).saturating_sub(n)).collect())
+    }
+
+    pub fn set(&mut self, server: usize, is_member: bool) {
+        let (word, bit) = (&mut self.0[server / 64], 1 << (server % 64));
+        *word = if is_member { *word | bit } else { *word & !bit };
+    }
+
+    /// The members in order.
+    pub fn iter(&self) -> impl Iterator<Item = usize> {
+        let bits = |word: u64| std::iter::successors(Some(word), |word| Some(word & word.wrapping_sub(1)));
+        self.0.iter().enumerate().flat_map(move |(index, &word)| {
+            bits(word).take_while(|&word| word != 0).map(move |word| 64 * index + word.trailing_zeros() as usize)
+        })
     }
 }

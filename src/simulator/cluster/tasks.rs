@@ -76,7 +76,7 @@ impl Ledger {
     pub(super) fn set_free<const PLAIN: bool>(&mut self, server: usize, is_free: bool) {
         self.servers.idle = if is_free { self.servers.idle + 1 } else { self.servers.idle - 1 };
         if !PLAIN && let Some(lookups) = &mut self.lookups {
-            lookups.set_free(server, is_free);
+            lookups.free.set(server, is_free);
         }
     }
 

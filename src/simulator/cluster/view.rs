@@ -50,7 +50,7 @@ impl Cluster {
 
     /// The free servers, in order.
     pub fn free_servers(&self) -> impl Iterator<Item = usize> {
-        self.ledger.free_servers()
+        self.ledger.lookups.as_ref().expect("the ledger of a policy that searches has lookups").free.iter()
     }
 
     /// The names of the classes of jobs.

@@ -30,9 +30,7 @@ impl Engine {
     pub(crate) fn named(name: &str) -> Option<Self> {
         Self::ALL.into_iter().find(|engine| engine.to_string() == name)
     }
-}
 
-impl Engine {
     /// The engine that `Auto` stands for.
     pub(crate) fn best_for(system: &System) -> Self {
         if system.suits(Method::Recursion) { Self::Recursion } else { Self::Event }

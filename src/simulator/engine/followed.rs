@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 
 use super::draws::JobDraws;
 use super::event::Replication;
-use super::parity::answer;
+use super::parity::Answer;
 use super::workload::Workload;
 use crate::error::Result;
 use crate::simulator::cluster::{Fate, Record, Span};
@@ -50,15 +50,10 @@ impl FollowedRun {
         };
         let (queries, parity) =
             ((0..*k).map(|_| self.run.next_job()).collect::<Result<Vec<_>>>()?, parities.next_job()?);
-        let gaps = [0.0].into_iter().chain(queries.windows(2).map(|pair| pair[1].arrival - pair[0].arrival));
-        let mut group = Vec::from_iter(gaps.zip(queries.iter().map(|query| query.outcome)));
-        answer(
-            &self.workload,
-            &mut group,
-            parity.outcome,
-            JobDraws::new(&self.workload, 0).decoding(&self.workload, parity.job)?,
-        );
-        self.answered.extend(queries.iter().zip(group).map(|(&query, (_, outcome))| Record { outcome, ..query }));
+        let group = (0..*k).map(|i| (queries[i].arrival - queries[i.saturating_sub(1)].arrival, queries[i].outcome));
+        let decoding = JobDraws::new(&self.workload, 0).decoding(&self.workload, parity.job)?;
+        let answer = Answer::new(&self.workload, group, parity.outcome, decoding);
+        self.answered.extend((0..*k).map(|i| Record { outcome: answer.amend(i, queries[i].outcome), ..queries[i] }));
 
         let (last, [own, theirs]) = (queries[*k - 1], &mut self.unanswered);
         let reconstructed = self.answered.iter().find(|it| it.outcome.fate == Fate::Reconstructed).map(|it| it.job);

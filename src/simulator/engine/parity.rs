@@ -41,13 +41,12 @@ impl Simulator for Parity {
         self.workload.fill_gaps(&mut self.gap_uniforms, self.next_query, &mut gaps)?;
         add_decoding(&self.workload, self.first_replication, self.next_query / self.k as u64, &mut decodings)?;
         self.next_query += queries.len() as u64;
-        let mut group = Vec::new();
         for (index, (queries, gaps)) in queries.chunks_mut(self.k).zip(gaps.chunks(self.k)).enumerate() {
             for lane in 0..lanes {
-                group.clear();
-                group.extend(gaps.iter().zip(&*queries).map(|(gap, query)| (gap.0[lane], query.get(lane))));
-                answer(&self.workload, &mut group, parities[index].get(lane), decodings[index].latency.0[lane]);
-                queries.iter_mut().zip(&group).for_each(|(query, &(_, outcome))| query.set(lane, outcome));
+                let group = gaps.iter().zip(&*queries).map(|(gap, query)| (gap.0[lane], query.get(lane)));
+                let answer =
+                    Answer::new(&self.workload, group, parities[index].get(lane), decodings[index].latency.0[lane]);
+                queries.iter_mut().enumerate().for_each(|(place, it)| it.set(lane, answer.amend(place, it.get(lane))));
             }
         }
         self.answered.extend(queries);
@@ -57,33 +56,57 @@ impl Simulator for Parity {
     }
 }
 
-/// Lets a `parity` task answer the last of a `group` to finish, after the time of `decoding`, if that is sooner.
-///
-/// Each query comes with the gap before it. They share the cost of the parity task.
-pub fn answer(workload: &Workload, group: &mut [(f64, Outcome)], parity: Outcome, decoding: f64) {
-    let finish =
-        |task: &Outcome, arrival: f64| if task.fate == Fate::Failed { f64::INFINITY } else { arrival + task.latency };
-    // Times count from the group's first arrival.
-    let (mut last, mut last_arrival, mut last_finish) = (0, 0.0, finish(&group[0].1, 0.0));
-    let (mut others, mut arrival) = (0.0_f64, 0.0);
-    for (index, (gap, query)) in group.iter().enumerate().skip(1) {
-        arrival += gap;
-        let end = finish(query, arrival);
-        others = others.max(end.min(last_finish));
-        if end > last_finish {
-            (last, last_arrival, last_finish) = (index, arrival, end);
+/// What a parity task does for its group of queries.
+pub struct Answer {
+    /// The place of the query that it answers, and that query's latency.
+    reconstructed: Option<(usize, f64)>,
+    /// Each query's share of its cost and of its waste.
+    cost: f64,
+    waste: f64,
+}
+
+impl Answer {
+    /// The `parity` task answers the last of the `group` to finish, after the time of `decoding`, if that is sooner.
+    ///
+    /// Each query comes with the gap before it.
+    #[inline(always)]
+    pub fn new(
+        workload: &Workload,
+        group: impl ExactSizeIterator<Item = (f64, Outcome)>,
+        parity: Outcome,
+        decoding: f64,
+    ) -> Self {
+        let finish = |task: Outcome, arrival: f64| {
+            if task.fate == Fate::Failed { f64::INFINITY } else { arrival + task.latency }
+        };
+        // Times count from the group's first arrival.
+        let (mut last, mut last_arrival, mut last_finish) = (0, 0.0, 0.0);
+        let (mut others, mut arrival, share) = (0.0_f64, 0.0, 1.0 / group.len() as f64);
+        for (place, (gap, query)) in group.enumerate() {
+            arrival += if place == 0 { 0.0 } else { gap };
+            let end = finish(query, arrival);
+            others = others.max(end.min(last_finish));
+            if end > last_finish {
+                (last, last_arrival, last_finish) = (place, arrival, end);
+            }
+        }
+        let (complete, deadline) = (others.max(finish(parity, arrival)), workload.system.conditions.deadline);
+        let is_used =
+            complete + decoding < last_finish && deadline.is_none_or(|deadline| complete - last_arrival <= deadline);
+        let reconstructed = is_used.then_some((last, complete + decoding - last_arrival));
+        Self {
+            reconstructed,
+            cost: share * parity.cost,
+            waste: share * if is_used { parity.waste } else { parity.cost },
         }
     }
-    let (complete, deadline) = (others.max(finish(&parity, arrival)), workload.system.conditions.deadline);
-    let is_used =
-        complete + decoding < last_finish && deadline.is_none_or(|deadline| complete - last_arrival <= deadline);
-    if is_used {
-        let (_, query) = &mut group[last];
-        (query.latency, query.fate, query.waste) =
-            (complete + decoding - last_arrival, Fate::Reconstructed, query.cost);
-    }
-    let (waste, share) = (if is_used { parity.waste } else { parity.cost }, 1.0 / group.len() as f64);
-    for (_, query) in group {
-        (query.cost, query.waste) = (query.cost + share * parity.cost, query.waste + share * waste);
+
+    /// What becomes of the outcome of the `query` at this `place` in the group.
+    #[inline(always)]
+    pub fn amend(&self, place: usize, mut query: Outcome) -> Outcome {
+        if let Some((_, latency)) = self.reconstructed.filter(|&(last, _)| last == place) {
+            (query.latency, query.fate, query.waste) = (latency, Fate::Reconstructed, query.cost);
+        }
+        Outcome { cost: query.cost + self.cost, waste: query.waste + self.waste, ..query }
     }
 }

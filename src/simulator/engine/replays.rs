@@ -1,7 +1,7 @@
 //! Replays of a trace. Each gives one value of every metric.
 
 use super::event::Replication;
-use super::run::{Run, Tick};
+use super::stopping::{Run, Tick};
 use super::traced_kind::TracedKind;
 use super::workload::Workload;
 use crate::error::Result;

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::draws::{JobDraws, add_decoding};
 use super::outcomes::{Outcomes, Simulator};
-use super::run::{Run, Tick};
+use super::stopping::{Run, Tick};
 use super::tally::{Marks, Tally};
 use super::{Engine, Weighted, Workload};
 use crate::error::Result;

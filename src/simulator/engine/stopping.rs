@@ -2,16 +2,42 @@
 
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use super::{Length, Plan, Run, Shortfall};
+use super::{Length, Plan, Shortfall};
 use crate::error::Result;
+use crate::model::metric::Metric;
 use crate::model::system::Traffic;
-use crate::numerics::stats::Trend;
+use crate::numerics::stats::{Sample, Trend};
 
 /// Each round multiplies the jobs by a factor between these. Many small rounds would give a lucky
 /// estimate of the spread many chances to stop the run.
 const GROWTH: (f64, f64) = (1.5, 8.0);
 /// Aims this much past the jobs that seem to be needed.
 const MARGIN: f64 = 1.25;
+
+/// It is told the number of jobs that have been simulated since it was last called.
+pub type Tick<'a> = &'a (dyn Fn(u64) + Sync);
+
+/// Replications that can go on to measure more jobs. [`measure`] decides how many.
+pub trait Run {
+    /// The jobs measured so far, in all replications.
+    fn jobs(&self) -> u64;
+
+    /// Simulates `jobs` in each replication, and does not measure them.
+    fn warm_up(&mut self, _jobs: u64, _tick: Tick<'_>) -> Result<()> {
+        Ok(())
+    }
+
+    /// Measures `jobs` more in all, rounded up to whole batches or replays.
+    fn measure(&mut self, jobs: u64, tick: Tick<'_>) -> Result<()>;
+
+    /// The trend of the latency, through the jobs that were measured.
+    fn trend(&self) -> Trend {
+        Trend::Level
+    }
+
+    /// The sample of a `metric` of one `class`, or of all jobs. `None` if the jobs so far cannot tell.
+    fn sample_of(&self, class: Option<usize>, metric: Metric) -> Option<Sample>;
+}
 
 /// Warms `replications` up, and measures a fixed number of jobs or else as many as are needed.
 ///

@@ -1,11 +1,9 @@
 //! The policy of a run.
 
-use super::backfill::Backfill;
 use super::fcfs::Fcfs;
-use super::free::Starter;
 use super::gang::Gang;
 use super::interface::{News, Policy};
-use super::reorder::{FirstFit, ShortestFirst};
+use super::reorder::Reordering;
 use crate::error::Result;
 use crate::model::system::{Discipline, Order, Release, System};
 use crate::numerics::random::{Purpose, Stream};
@@ -36,9 +34,7 @@ impl Chosen {
         };
         Ok(match order {
             Order::Fcfs => Self::Gang(Gang::new(system, holds, stream(Purpose::Placement), lots).into()),
-            Order::ShortestFirst => Self::Other(Box::new(ShortestFirst::new(holds, Starter::new(lots)))),
-            Order::FirstFit => Self::Other(Box::new(FirstFit::new(holds, Starter::new(lots)))),
-            Order::Backfill => Self::Other(Box::new(Backfill::new(system.n, holds, Starter::new(lots)))),
+            _ => Self::Other(Box::new(Reordering::new(system.n, order, holds, lots))),
         })
     }
 

@@ -162,9 +162,11 @@ impl Fcfs {
         let are_all_wanted = |job: &Account| {
             job.allowed > 0 && job.request.r_f == job.request.r && (PLAIN || job.coded.is_none() || job.results == 0)
         };
-        let is_simple = !self.forks.are_tracked() && (PLAIN || self.busy != Busy::Share);
-        if !(is_simple && ledger.jobs.get(job).is_some_and(are_all_wanted)) {
+        if self.forks.are_tracked() || !ledger.jobs.get(job).is_some_and(are_all_wanted) {
             self.keep_starters(job, ledger);
+        }
+        if !PLAIN && self.busy == Busy::Share {
+            self.scratch.iter().for_each(|task| self.queues.call_next(task.server as usize, ledger));
         }
         if !self.scratch.is_empty() {
             ledger.start::<PLAIN>(job, self.scratch.iter().map(|task| (Some(task.slot), task.server as usize)));
@@ -187,7 +189,7 @@ impl Fcfs {
                 starts = wanted >= left || self.ties.uniform(job, slot as usize) * (*left as f64) < *wanted as f64;
                 (*wanted, *left) = (*wanted - usize::from(starts), *left - 1);
             }
-            if !starts || self.busy == Busy::Share {
+            if !starts {
                 self.queues.call_next(task.server as usize, ledger);
             }
             self.forks.leave(task, starts);

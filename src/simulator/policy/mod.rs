@@ -5,7 +5,6 @@ mod backfill;
 mod chosen;
 mod fcfs;
 mod forks;
-mod free;
 mod gang;
 mod interface;
 mod placement;
@@ -17,7 +16,6 @@ mod shortlist;
 
 pub use self::adapt::{Adapter, settled_r};
 pub use self::chosen::Chosen;
-pub use self::free::shuffle_front;
 pub use self::interface::{News, Policy};
 pub use self::placement::first_server;
 pub use self::retry::Retrier;

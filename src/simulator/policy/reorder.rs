@@ -2,79 +2,106 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::free::Starter;
+use super::backfill::Forecast;
 use super::interface::Policy;
-use crate::simulator::cluster::{Cluster, Job, JobId};
+use super::shortlist::Shortlist;
+use crate::model::system::Order;
+use crate::numerics::random::{Stream, shuffle_front};
+use crate::simulator::cluster::{Cluster, Job, JobId, ServerSet};
 
-/// The job with the least estimate is the head, and nobody passes it.
-pub struct ShortestFirst {
+/// The head of the queue starts when it fits. Until then nobody passes it under `shortest-first`, the oldest job that
+/// fits does under `first-fit`, and under `backfill` the oldest that should not delay it.
+pub struct Reordering {
     holds: bool,
-    /// The bits of each job's estimate, which sort as it does; the job; its r.
+    is_shortest_first: bool,
+    /// The waiting jobs, each with its [`rank`](Self::rank) and its r. The first is the head.
     queue: BTreeSet<(u64, JobId, usize)>,
-    starter: Starter,
+    /// Those that came behind a head and may pass it, by r. No list is empty.
+    fillers: BTreeMap<usize, Shortlist>,
+    forecast: Option<Forecast>,
+    free: ServerSet,
+    /// The numbers that decide which servers a job gets, if they differ.
+    lots: Option<Stream>,
+    servers: Vec<usize>,
 }
 
-impl ShortestFirst {
-    pub fn new(holds: bool, starter: Starter) -> Self {
-        Self { holds, queue: BTreeSet::new(), starter }
-    }
-}
-
-impl Policy for ShortestFirst {
-    fn on_arrival(&mut self, job: Job, _: &Cluster) {
-        self.queue.insert((job.estimate().to_bits(), job.id(), job.r()));
+impl Reordering {
+    pub fn new(n: usize, order: Order, holds: bool, lots: Option<Stream>) -> Self {
+        let (is_shortest_first, free) = (order == Order::ShortestFirst, ServerSet::full(n));
+        let forecast = (order == Order::Backfill).then(|| Forecast::new(n));
+        let (queue, fillers, servers) = Default::default();
+        Self { holds, is_shortest_first, queue, fillers, forecast, free, lots, servers }
     }
 
-    fn on_failure(&mut self, job: Job, _: &Cluster) {
-        self.queue.remove(&(job.estimate().to_bits(), job.id(), job.r()));
+    /// The bits of an estimate sort as it does.
+    fn rank(&self, job: Job) -> u64 {
+        if self.is_shortest_first { job.estimate().to_bits() } else { 0 }
     }
 
-    fn schedule(&mut self, cluster: &mut Cluster) {
-        if let Some(&(_, job, r)) = self.queue.first().filter(|(.., r)| *r <= cluster.idle()) {
-            self.queue.pop_first();
-            self.starter.start(cluster, job, r);
+    /// The oldest job that may pass a head of width `r`.
+    fn filler(&self, r: usize, cluster: &Cluster) -> Option<JobId> {
+        let mut fitting = self.fillers.range(..=cluster.idle()).peekable();
+        fitting.peek()?;
+        let reservation = self.forecast.as_ref().map(|forecast| forecast.reservation(r, cluster));
+        let may_pass = |r, estimate| reservation.is_none_or(|it| it.allows(r, cluster.now() + estimate));
+        fitting.filter_map(|(&r, list)| list.oldest(|estimate| may_pass(r, estimate))).min()
+    }
+
+    fn dequeue(&mut self, job: Job) {
+        self.queue.remove(&(self.rank(job), job.id(), job.r()));
+        let Some(list) = self.fillers.get_mut(&job.r()) else { return };
+        list.remove(job.id());
+        if list.is_empty() {
+            self.fillers.remove(&job.r());
         }
     }
 
-    fn holds_servers(&self) -> bool {
-        self.holds
+    fn start(&mut self, job: Job, cluster: &mut Cluster) {
+        self.dequeue(job);
+        self.servers.clear();
+        self.servers.extend(self.free.iter().take(if self.lots.is_some() { usize::MAX } else { job.r() }));
+        if let Some(lots) = self.lots {
+            shuffle_front(&mut self.servers, job.r(), |slot| lots.uniform(job.id(), slot));
+        }
+        let servers = &self.servers[..job.r()];
+        servers.iter().for_each(|&server| self.free.set(server, false));
+        self.forecast.iter_mut().for_each(|it| it.occupy(job.id(), cluster.now() + job.estimate(), servers));
+        // They are free and distinct, so they need no validation.
+        cluster.ledger.start::<false>(job.id(), servers.iter().map(|&server| (None, server)));
+    }
+
+    fn set_free(&mut self, server: usize, is_free: bool) {
+        self.free.set(server, is_free);
+        self.forecast.iter_mut().for_each(|forecast| forecast.release(server));
     }
 }
 
-/// The oldest job that fits starts.
-pub struct FirstFit {
-    holds: bool,
-    /// By r. None is empty.
-    queues: BTreeMap<usize, BTreeSet<JobId>>,
-    starter: Starter,
-}
-
-impl FirstFit {
-    pub fn new(holds: bool, starter: Starter) -> Self {
-        Self { holds, queues: BTreeMap::new(), starter }
-    }
-
-    fn remove(&mut self, job: JobId, r: usize) {
-        if self.queues.get_mut(&r).is_some_and(|queue| queue.remove(&job) && queue.is_empty()) {
-            self.queues.remove(&r);
+impl Policy for Reordering {
+    fn on_arrival(&mut self, job: Job, _: &Cluster) {
+        self.queue.insert((self.rank(job), job.id(), job.r()));
+        if !self.is_shortest_first && self.queue.len() > 1 {
+            self.fillers.entry(job.r()).or_default().push(job.id(), job.estimate());
         }
     }
-}
 
-impl Policy for FirstFit {
-    fn on_arrival(&mut self, job: Job, _: &Cluster) {
-        self.queues.entry(job.r()).or_default().insert(job.id());
+    fn on_free(&mut self, server: usize, _: &Cluster) {
+        self.set_free(server, true);
+    }
+
+    fn on_taken(&mut self, server: usize, _: &Cluster) {
+        self.set_free(server, false);
     }
 
     fn on_failure(&mut self, job: Job, _: &Cluster) {
-        self.remove(job.id(), job.r());
+        self.dequeue(job);
     }
 
+    /// Starting the oldest filler again and again is the same as one scan, as what is free and spare only falls.
     fn schedule(&mut self, cluster: &mut Cluster) {
-        let heads = self.queues.range(..=cluster.idle()).filter_map(|(&r, queue)| Some((*queue.first()?, r)));
-        if let Some((job, r)) = heads.min() {
-            self.remove(job, r);
-            self.starter.start(cluster, job, r);
+        let Some(&(_, head, r)) = self.queue.first() else { return };
+        let next = if r <= cluster.idle() { Some(head) } else { self.filler(r, cluster) };
+        if let Some(job) = next.and_then(|job| cluster.job(job)) {
+            self.start(job, cluster);
         }
     }
 

@@ -2,8 +2,6 @@
 //!
 //! A system whose tasks are one activity at a constant rate has none of this. Their ends go straight into the calendar.
 
-use std::collections::VecDeque;
-
 use super::calendar::{Calendar, Event};
 use super::resource::{Resource, Ticket};
 use crate::model::system::{Busy, System};
@@ -22,8 +20,8 @@ pub struct Activity {
 /// The activities that a seat has yet to finish.
 #[derive(Clone, Default)]
 struct Route {
-    /// The first is under way.
-    activities: VecDeque<Activity>,
+    /// The last is under way, and the first comes last.
+    activities: Vec<Activity>,
     ticket: Option<Ticket>,
 }
 
@@ -57,11 +55,13 @@ impl Activities {
         Activity { work, resource: self.are_servers_shared.then_some(server), is_reported: true }
     }
 
-    pub fn plan(&mut self, seat: usize, activities: impl IntoIterator<Item = Activity>) {
+    /// Gives a `seat` that has no activities left these, in this order.
+    pub fn plan(&mut self, seat: usize, activities: impl DoubleEndedIterator<Item = Activity>) {
         if seat >= self.routes.len() {
             self.routes.resize_with(seat + 1, Route::default);
         }
-        self.routes[seat].activities.extend(activities);
+        debug_assert!(self.routes[seat].activities.is_empty());
+        self.routes[seat].activities.extend(activities.rev());
     }
 
     pub fn tracks(&self) -> usize {
@@ -69,8 +69,9 @@ impl Activities {
     }
 
     /// Begins the next activity of a `seat`, and says whether there was one.
+    #[inline(always)]
     pub fn begin(&mut self, now: f64, seat: usize, calendar: &mut Calendar) -> bool {
-        let Some(&Activity { work, resource, .. }) = self.routes[seat].activities.front() else { return false };
+        let Some(&Activity { work, resource, .. }) = self.routes[seat].activities.last() else { return false };
         match resource {
             None => calendar.schedule(Event::End(seat), now + work),
             Some(resource) => {
@@ -88,13 +89,13 @@ impl Activities {
             self.replan(resource, calendar);
             seat
         });
-        (seat, self.routes[seat].activities.pop_front().expect("only a planned activity can end"))
+        (seat, self.routes[seat].activities.pop().expect("only a planned activity can end"))
     }
 
     /// Drops all the activities of a `seat`. Gives the one that was under way, with the work that it had left.
     pub fn cancel(&mut self, now: f64, seat: usize, calendar: &mut Calendar) -> Option<(Activity, f64)> {
         let route = &mut self.routes[seat];
-        let activity = route.activities.drain(..).next()?;
+        let activity = route.activities.drain(..).next_back()?;
         let Some((resource, ticket)) = activity.resource.zip(route.ticket) else {
             return Some((activity, calendar.cancel(Event::End(seat)) - now));
         };
@@ -104,8 +105,9 @@ impl Activities {
     }
 
     fn replan(&self, resource: usize, calendar: &mut Calendar) {
-        calendar.cancel(Event::End(self.n + resource));
-        calendar.schedule(Event::End(self.n + resource), self.resources[resource].next_end());
+        let end = Event::End(self.n + resource);
+        calendar.cancel(end);
+        self.resources[resource].next_end().inspect(|&time| calendar.schedule(end, time));
     }
 
     pub fn rebase(&mut self, elapsed: f64) {

@@ -103,7 +103,7 @@ impl Calendar {
     pub fn cancel(&mut self, event: Event) -> f64 {
         let (cell, cells) = (self.first_leaf + event.leaf(), bytemuck::cast_slice_mut(&mut self.rows));
         let time: f64 = std::mem::replace(&mut cells[cell], f64::INFINITY);
-        if (cell / LANES).checked_sub(1).map_or(self.next, |parent| cells[parent]) >= time {
+        if time < f64::INFINITY && (cell / LANES).checked_sub(1).map_or(self.next, |parent| cells[parent]) >= time {
             self.mend(cell / LANES);
         }
         time

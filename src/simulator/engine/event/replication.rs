@@ -349,7 +349,7 @@ impl Replication {
             (Some(time), None) => self.calendar.schedule(Event::End(seat), self.now + time),
             (Some(time), Some(activities)) => {
                 let server = self.scheduler.ledger().occupant(seat).server as usize;
-                activities.plan(seat, [activities.on_server(server, time)]);
+                activities.plan(seat, std::iter::once(activities.on_server(server, time)));
                 activities.begin(self.now, seat, &mut self.calendar);
             }
         }

@@ -57,9 +57,9 @@ impl Resource {
         self.work_left(&ticket)
     }
 
-    /// When its first activity ends, unless another joins or leaves. It is infinite if there is none.
-    pub fn next_end(&self) -> f64 {
-        self.tickets.first().map_or(f64::INFINITY, |first| self.at + self.work_left(first) * self.slowdown())
+    /// When its first activity ends, unless another joins or leaves.
+    pub fn next_end(&self) -> Option<f64> {
+        self.tickets.first().map(|first| self.at + self.work_left(first) * self.slowdown())
     }
 
     /// Ends that activity, and gives its seat.
@@ -80,6 +80,6 @@ fn activities_slow_down_only_past_the_capacity() {
     let mut cores = Resource::new(2.0);
     let [_, _, long] = [(0, 2.0), (1, 4.0), (2, 9.0)].map(|(seat, work)| cores.join(0.0, seat, work));
     // Three run at 2/3 until the first has had 2, and then two run at the full rate.
-    assert_eq!((cores.next_end(), cores.finish(3.0), cores.next_end()), (3.0, 0, 5.0));
-    assert_eq!((cores.leave(4.0, long), cores.next_end()), (6.0, 5.0));
+    assert_eq!((cores.next_end(), cores.finish(3.0), cores.next_end()), (Some(3.0), 0, Some(5.0)));
+    assert_eq!((cores.leave(4.0, long), cores.next_end()), (6.0, Some(5.0)));
 }

@@ -6,10 +6,9 @@ use fearless_simd::prelude::*;
 
 use super::queues::{DrawnJob, Queues};
 use crate::model::system::{Cancel, Release, System};
-use crate::numerics::random::pick;
+use crate::numerics::random::{pick, shuffle_front};
 use crate::numerics::simd::{LANES, Lanes, Vector};
 use crate::simulator::engine::outcomes::Outcomes;
-use crate::simulator::policy::shuffle_front;
 
 pub struct Gang {
     /// For each lane, when each server comes free.
