@@ -43,7 +43,7 @@ enum Cause {
     Undecodable,
 }
 
-pub(crate) type Result<T> = std::result::Result<T, Error>;
+pub(crate) type Result<T, E = Error> = std::result::Result<T, E>;
 
 impl Error {
     /// Input that cannot be understood. It stops a whole sweep.

@@ -185,7 +185,7 @@ impl Recipe {
             ));
         }
         match (self.make)(r, shape)? {
-            scheme if scheme.r() == r => scheme.checked().map_err(|error| error.at("code")),
+            scheme if scheme.r() == r => scheme.checked(),
             scheme => refuse(format!("has {} tasks, but was asked for r = {r}; make it for that r", scheme.r())),
         }
     }

@@ -236,9 +236,7 @@ fn run_time(kind: &System, [k, r]: [u32; 2], times: &[f64], is_exact: bool) -> f
     let mut results: Vec<usize> = (0..r * parts).collect();
     sort_by(&mut results, |&a, &b| finish(a).total_cmp(&finish(b)));
     let rule = kind.completion.clone().unwrap_or(Completion::any(kind.parts.map_or(k as usize, |parts| parts.needed)));
-    let too_few =
-        Vec::from_iter(1..results.len()).partition_point(|&count| !rule.is_met_by(&results[..count], r * parts));
-    finish(results[too_few])
+    finish(results[rule.decisive(&results, r * parts).unwrap_or(results.len() - 1)])
 }
 
 fn uses_estimates(job: &JobSpec) -> bool {

@@ -75,7 +75,7 @@ pub struct Scratch([Planes; 2]);
 impl Coder {
     /// A code of your own. `shape` is the rows of A, the columns of A and the columns of B.
     pub fn with_code(code: impl Code + 'static, shape: [usize; 3]) -> Result<Self> {
-        Self::of(Scheme::new(code).checked().map_err(|error| error.at("code"))?, shape.into())
+        Self::of(Scheme::new(code).checked()?, shape.into())
     }
 
     pub(crate) fn of(scheme: Scheme, shape: Shape) -> Result<Self> {
@@ -88,7 +88,7 @@ impl Coder {
         if scheme.points().is_none() && [m, p, p, d].iter().map(|&side| side as f64).product::<f64>() > MAX_UNKNOWNS {
             return refuse("code", format!("has m·p²·d past the limit of {MAX_UNKNOWNS}; use a coarser grid"));
         }
-        let weights: Vec<Weights> = (0..results).map(|result| scheme.code.weights(result)).collect();
+        let weights: Vec<Weights> = (0..results).map(|result| scheme.weights(result)).collect();
         let strays = |operand: &Operand, rows, cols| operand.terms.iter().any(|&((i, j), _)| i >= rows || j >= cols);
         if let Some(task) = weights.iter().position(|weights| strays(&weights.a, m, p) || strays(&weights.b, p, d)) {
             let problem = format!("gives task {task} a block outside its grid of {:?}; count from 0", [m, p, d]);
@@ -176,9 +176,8 @@ impl Coder {
             Early::Never | Early::When(_) => format!("any {}", self.threshold()),
         };
         let left = kept.len() / self.scheme.parts;
-        Err(Error::undecodable(format!(
-            "{left} of {r} tasks are left, but the code needs {needed}; lose fewer, or raise r"
-        )))
+        let message = format!("{left} of {r} tasks are left, but the code needs {needed}; lose fewer, or raise r");
+        Err(Error::undecodable(message))
     }
 
     pub(crate) fn ill_conditioned(&self, error: f64) -> Error {
@@ -198,7 +197,7 @@ impl Coder {
         (a, b): (ArrayView2<'m, f64>, ArrayView2<'m, f64>),
         Scratch([left, right]): &'a mut Scratch,
         stop: Stop<'_>,
-    ) -> std::result::Result<[Vec<ArrayView2<'a, f64>>; 2], Stopped> {
+    ) -> Result<[Vec<ArrayView2<'a, f64>>; 2], Stopped> {
         let (weights, Shape { rows, inner, cols }) = (&self.weights[result], self.shape.cut(self.scheme.grid()));
         Ok([encode(&weights.a, a, (rows, inner), left, stop)?, encode(&weights.b, b, (inner, cols), right, stop)?])
     }
@@ -210,7 +209,7 @@ impl Coder {
         [a, b]: &[Vec<ArrayView2<'_, f64>>; 2],
         out: &mut Planes,
         stop: Stop<'_>,
-    ) -> std::result::Result<(), Stopped> {
+    ) -> Result<(), Stopped> {
         let out = out.reshape(a.len().max(b.len()), (a[0].nrows(), b[0].ncols()));
         let mut kept = [0.0; 2];
         for (i, j) in (0..a.len()).flat_map(|i| (0..b.len()).map(move |j| (i, j))) {
@@ -255,7 +254,7 @@ pub(super) fn encode<'a, 'm: 'a>(
     size: (usize, usize),
     scratch: &'a mut Planes,
     stop: Stop<'_>,
-) -> std::result::Result<Vec<ArrayView2<'a, f64>>, Stopped> {
+) -> Result<Vec<ArrayView2<'a, f64>>, Stopped> {
     let block = |block| {
         let (down, across) = ranges(block, size, matrix.dim());
         matrix.slice_move(s![down, across])

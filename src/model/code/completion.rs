@@ -124,9 +124,14 @@ impl Completion {
         }
     }
 
+    /// The place of the task that completes a job, if these `tasks`, out of `r`, finish in their order.
+    pub(crate) fn decisive(&self, tasks: &[usize], r: usize) -> Option<usize> {
+        let mut progress = Progress::new(self.k, r);
+        tasks.iter().position(|&task| self.needs(&progress, task) && self.record(&mut progress, task, r))
+    }
+
     /// Whether these `tasks`, out of `r`, complete a job.
     pub(crate) fn is_met_by(&self, tasks: &[usize], r: usize) -> bool {
-        let mut progress = Progress::new(self.k, r);
-        tasks.iter().any(|&task| self.needs(&progress, task) && self.record(&mut progress, task, r))
+        self.decisive(tasks, r).is_some()
     }
 }

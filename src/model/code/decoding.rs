@@ -18,7 +18,7 @@ const RIDGE: f64 = 1e-14;
 impl Scheme {
     /// The decoding from all of `results`. If they do not suffice, its error is large.
     pub fn decoding(&self, results: &[usize]) -> Decoding {
-        let weights: Vec<Weights> = results.iter().map(|&result| self.code.weights(result)).collect();
+        let weights: Vec<Weights> = results.iter().map(|&result| self.weights(result)).collect();
         let sums = self.plain_sums(results, &weights);
         if sums.iter().all(Option::is_some) {
             return Decoding { blocks: sums.into_iter().flatten().collect(), error: ROUNDING };
@@ -28,14 +28,14 @@ impl Scheme {
         if let Some(peeled) = self.peeled(results, &weights).filter(|it| is_whole(it) && it.error <= PEELED) {
             return peeled;
         }
-        let solved = solve(self.equations(results, &weights), results, &weights, self.grid()[1]);
+        let solved = solve(self.equations(results, &weights), results, &weights, self.grid[1]);
         let blocks = sums.into_iter().zip(solved.blocks).map(|(sum, solved)| sum.unwrap_or(solved)).collect();
         Decoding { blocks, ..solved }
     }
 
     /// The decoding of the blocks that `results` give as they are, or by peeling. The others have no terms.
     pub(super) fn partial_decoding(&self, results: &[usize]) -> Decoding {
-        let weights: Vec<Weights> = results.iter().map(|&result| self.code.weights(result)).collect();
+        let weights: Vec<Weights> = results.iter().map(|&result| self.weights(result)).collect();
         self.peeled(results, &weights).unwrap_or_else(|| Decoding {
             blocks: self.plain_sums(results, &weights).into_iter().map(Option::unwrap_or_default).collect(),
             error: ROUNDING,
@@ -48,7 +48,7 @@ impl Scheme {
 
     /// The 2-norm condition number of the equations that `results` give. It is 1 if they need no solving.
     pub(super) fn condition(&self, results: &[usize]) -> f64 {
-        let weights: Vec<Weights> = results.iter().map(|&result| self.code.weights(result)).collect();
+        let weights: Vec<Weights> = results.iter().map(|&result| self.weights(result)).collect();
         if self.plain_sums(results, &weights).iter().all(Option::is_some) {
             return 1.0;
         }
@@ -60,7 +60,7 @@ impl Scheme {
 
     /// For each block of C, the p uncoded products that add up to it, if they are all at hand.
     fn plain_sums(&self, results: &[usize], weights: &[Weights]) -> Vec<Option<Vec<Term>>> {
-        let [m, p, d] = self.grid();
+        let [m, p, d] = self.grid;
         let plain = weights.iter().zip(results).filter_map(|(weights, &result)| Some((weights.as_plain()?, result)));
         let plain: HashMap<[usize; 3], usize> = plain.collect();
         let term = |at| plain.get(&at).map(|&result| Term { result, plane: 0, weight: 1.0 });
@@ -72,7 +72,7 @@ impl Scheme {
         if let Some(code) = &self.evaluation {
             return code.equations(results);
         }
-        let [m, p, d] = self.grid();
+        let [m, p, d] = self.grid;
         let unknown = |(i, j), (other, l)| ((i * p + j) * p + other) * d + l;
         let row = |weights: &Weights, plane| {
             let mut row = DVector::zeros(m * p * p * d);
@@ -90,9 +90,7 @@ impl Scheme {
 /// Finds the weights w with the least ‖Gᵀw − target‖² + ‖RIDGE × w‖², by QR. A block of C is a sum of `p` products.
 fn solve(Equations { rows, targets }: Equations, results: &[usize], weights: &[Weights], p: usize) -> Decoding {
     // Each result is measured in its own size, so that all carry the same rounding error.
-    let mut terms = Vec::new();
-    let mut columns = Vec::new();
-    let mut unknown_size = 0.0_f64;
+    let (mut terms, mut columns, mut unknown_size) = (Vec::new(), Vec::new(), 0.0_f64);
     for ((rows, &result), weights) in rows.into_iter().zip(results).zip(weights) {
         let weight = weights.size().max(f64::MIN_POSITIVE).recip();
         let rows: Vec<DVector<f64>> = rows.into_iter().map(|row| row * weight).collect();

@@ -19,7 +19,7 @@ impl Scheme {
                 sum.iter().map(|&(strip, weight)| ((r + strip) as u32, weight)).chain([(task as u32, -1.0)]).collect()
             };
             let graph = Graph::new(r, sums.iter().enumerate().map(check).collect(), r..r + k, k);
-            if graph.needed(0..r).is_some() {
+            if graph.is_met_by(0..r) {
                 return Some(Self::peeling(graph, sums));
             }
             steps += 4 * graph.edges();

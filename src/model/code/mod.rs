@@ -12,16 +12,15 @@ mod peeling;
 mod points;
 mod polydot;
 mod replication;
-mod sparse;
 mod survey;
 mod systematic;
 #[cfg(test)]
 mod tests;
-mod transposed;
 mod verify;
 mod weights;
 mod work;
 
+use std::fmt;
 use std::sync::Arc;
 
 pub use coder::{Coder, MAX_RESULTS, Product, Scratch};
@@ -30,11 +29,14 @@ pub use decoding::MAX_DECODE_ERROR;
 pub use encoded::Encoded;
 pub use equations::Decoding;
 use equations::Equations;
+use peeling::Graph;
 pub use points::Points;
 pub use survey::Survey;
 pub use verify::check_factor;
 pub use weights::Weights;
 pub use work::{Effort, Work};
+
+use crate::error::{Error, Result};
 
 /// A linear code for C = A·B, made for a certain number of tasks.
 ///
@@ -83,7 +85,7 @@ pub use work::{Effort, Work};
 /// assert_eq!(kofn::run(&scenario.set("code", "parity")?)?.estimate(), report.estimate());
 /// # Ok::<(), kofn::Error>(())
 /// ```
-pub trait Code: std::fmt::Debug + Send + Sync {
+pub trait Code: fmt::Debug + Send + Sync {
     /// The number of tasks, r.
     fn tasks(&self) -> usize;
 
@@ -99,9 +101,7 @@ pub trait Code: std::fmt::Debug + Send + Sync {
 
 /// A code whose results are the values of one polynomial, which is a far smaller unknown than all
 /// products of two blocks.
-trait Evaluation: Code {
-    fn points(&self) -> Points;
-
+trait Evaluation: Send + Sync {
     fn equations(&self, results: &[usize]) -> Equations;
 
     /// See [`Scheme::transposed`].
@@ -115,10 +115,14 @@ trait Evaluation: Code {
     }
 }
 
-/// A code, with what kofn knows of it if it is built in.
-#[derive(Debug, Clone)]
+/// What a [`Code`] says of itself, and what else kofn knows of it if it is built in.
+#[derive(Clone)]
 pub struct Scheme {
-    code: Arc<dyn Code>,
+    results: usize,
+    grid: [usize; 3],
+    completion: Completion,
+    weights: Arc<dyn Fn(usize) -> Weights + Send + Sync>,
+    points: Option<Points>,
     evaluation: Option<Arc<dyn Evaluation>>,
     /// Each of r tasks gives this many results, one after another. The code calls each a task: result i is of task i mod r.
     pub parts: usize,
@@ -126,54 +130,97 @@ pub struct Scheme {
     typical: Option<usize>,
 }
 
+impl fmt::Debug for Scheme {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} of {} results on {:?} at {:?}", self.completion.k, self.results, self.grid, self.points)
+    }
+}
+
 impl Scheme {
     pub fn new(code: impl Code + 'static) -> Self {
-        Self { code: Arc::new(code), evaluation: None, parts: 1, typical: None }
+        Self::of(code.tasks(), code.grid(), code.completion(), move |task| code.weights(task))
     }
 
-    fn evaluating(code: impl Evaluation + 'static) -> Self {
-        let code = Arc::new(code);
-        Self { code: code.clone(), evaluation: Some(code), parts: 1, typical: None }
+    fn of(
+        results: usize,
+        grid: [usize; 3],
+        completion: Completion,
+        weights: impl Fn(usize) -> Weights + Send + Sync + 'static,
+    ) -> Self {
+        let weights = Arc::new(weights);
+        Self { results, grid, completion, weights, points: None, evaluation: None, parts: 1, typical: None }
+    }
+
+    /// A code on a `graph`, whose tasks take weighted `sums` of A's strips. One that is too long to multiply with has none.
+    fn peeling(graph: Graph, sums: Vec<Vec<(usize, f64)>>) -> Self {
+        let coded = || sums.iter().enumerate().filter(|(_, sum)| sum.len() > 1);
+        let mean = coded().map(|(_, sum)| sum.len()).sum::<usize>() / coded().count().max(1);
+        let typical = coded().min_by_key(|(_, sum)| sum.len().abs_diff(mean)).map(|(task, _)| task);
+        let (r, grid) = (graph.tasks, [graph.data.len(), 1, 1]);
+        let completion = Completion::with(graph.threshold(), Early::Peeling(graph.into()));
+        let weights = move |task: usize| Weights::of_strips(sums.get(task).into_iter().flatten().copied());
+        Self { typical, ..Self::of(r, grid, completion, weights) }
+    }
+
+    /// The code for Aᵀ·B whose tasks use what they store for A·B.
+    ///
+    /// It is `None` unless this code is of the PolyDot family, or codes nothing and leaves B's columns whole.
+    fn transposed(&self) -> Option<Self> {
+        if let Some(code) = &self.evaluation {
+            return code.transposed();
+        }
+        // Tasks that store blocks of A as they are need the same blocks either way.
+        let blocks: Vec<_> = (0..self.results).map(|task| self.weights(task).as_plain()).collect::<Option<_>>()?;
+        let weights = move |task: usize| Weights::plain(blocks[task][1], blocks[task][0], 0);
+        let [m, p, d] = self.grid;
+        (d == 1).then(|| Self::of(self.results, [p, m, 1], self.completion(), weights))
+    }
+
+    fn weights(&self, result: usize) -> Weights {
+        (self.weights)(result)
     }
 
     pub fn results(&self) -> usize {
-        self.code.tasks()
+        self.results
     }
 
     pub fn typical_result(&self) -> usize {
-        self.typical.unwrap_or(self.results() - 1)
+        self.typical.unwrap_or(self.results - 1)
     }
 
     pub fn r(&self) -> usize {
-        self.results() / self.parts
+        self.results / self.parts
     }
 
     pub fn grid(&self) -> [usize; 3] {
-        self.code.grid()
+        self.grid
     }
 
     /// The rule that completes a job. It counts results, and not tasks.
     pub fn completion(&self) -> Completion {
-        self.code.completion()
+        self.completion.clone()
     }
 
     /// How many whole tasks always suffice.
     pub fn threshold(&self) -> usize {
-        self.completion().k.div_ceil(self.parts)
+        self.completion.k.div_ceil(self.parts)
     }
 
     pub fn points(&self) -> Option<Points> {
-        self.evaluation.as_ref().map(|code| code.points())
+        self.points
+    }
+
+    pub fn graph(&self) -> Option<&Graph> {
+        if let Early::Peeling(graph) = &self.completion.early { Some(graph) } else { None }
     }
 
     /// Refuses what a user's code may get wrong, apart from its weights.
-    pub fn checked(self) -> crate::error::Result<Self> {
-        let (k, r, grid) = (self.completion().k, self.results(), self.grid());
-        match (1..=r).contains(&k) && !grid.contains(&0) {
-            true => Ok(self),
-            false => Err(crate::error::Error::out_of_range(format!(
-                "needs {k} of {r} tasks, on a grid of {grid:?}; make 1 ≤ k ≤ r, and every side of the grid 1 or more"
-            ))),
+    pub fn checked(self) -> Result<Self> {
+        let (k, r, grid) = (self.completion.k, self.results, self.grid);
+        if (1..=r).contains(&k) && !grid.contains(&0) {
+            return Ok(self);
         }
+        let remedy = "make 1 ≤ k ≤ r, and every side of the grid 1 or more";
+        Err(Error::out_of_range(format!("needs {k} of {r} tasks, on a grid of {grid:?}; {remedy}")).at("code"))
     }
 }

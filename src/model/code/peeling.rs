@@ -69,13 +69,12 @@ impl Graph {
         self.checks.iter().map(Vec::len).sum()
     }
 
-    /// How many of the `tasks`, in their order, it takes to complete a job, if they do.
-    pub(super) fn needed(&self, tasks: impl Iterator<Item = usize>) -> Option<usize> {
+    /// Whether these `tasks` complete a job.
+    pub(super) fn is_met_by(&self, mut tasks: impl Iterator<Item = usize>) -> bool {
         let mut peeler = self.peeler();
-        let mut counted = (1..).zip(tasks);
-        counted.find_map(|(count, task)| {
+        tasks.any(|task| {
             self.add(&mut peeler, task, |_, _| {});
-            self.is_complete(&peeler).then_some(count)
+            self.is_complete(&peeler)
         })
     }
 
@@ -94,7 +93,7 @@ impl Graph {
     /// Whether it can do without the `lost` tasks, and any `more` tasks after those.
     fn survives(&self, lost: &mut Vec<usize>, more: usize) -> bool {
         if more == 0 {
-            return self.needed((0..self.tasks).filter(|task| !lost.contains(task))).is_some();
+            return self.is_met_by((0..self.tasks).filter(|task| !lost.contains(task)));
         }
         (lost.last().map_or(0, |last| last + 1)..self.tasks).all(|task| {
             lost.push(task);

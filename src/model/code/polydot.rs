@@ -1,13 +1,15 @@
+use std::sync::Arc;
+
 use nalgebra::DVector;
 
 use super::weights::{Operand, part};
-use super::{Code, Completion, Equations, Evaluation, Points, Scheme, Weights};
+use super::{Completion, Equations, Evaluation, Points, Scheme, Weights};
 
 /// Generalized PolyDot. MatDot is the grid (1, p, 1), and the Polynomial code (m, 1, d).
 ///
 /// At its point x, a task multiplies Σ A\[i,j\] x^(p·i + j) by Σ B\[j,l\] x^(p − 1 − j + m·p·l).
 /// Then C\[i,l\] is the coefficient of x^(p·i + m·p·l + p − 1).
-#[derive(Debug)]
+#[derive(Clone, Copy)]
 struct PolyDot {
     grid: [usize; 3],
     /// What a row and a column of A's blocks add to the exponent. In a transposed code the two change places.
@@ -33,30 +35,25 @@ pub(super) fn at_points(chosen: Option<Points>, at: impl Fn(Points) -> Scheme) -
 impl Scheme {
     /// `r` is at least the threshold. `points` of `None` are `auto`.
     pub fn polydot(grid: [usize; 3], r: usize, points: Option<Points>) -> Self {
-        at_points(points, |points| Self::evaluating(PolyDot { grid, strides: [grid[1], 1], r, points }))
+        at_points(points, |points| PolyDot { grid, strides: [grid[1], 1], r, points }.scheme())
     }
 }
 
 impl PolyDot {
+    fn scheme(self) -> Scheme {
+        let scheme = Scheme::of(self.r, self.grid, Completion::any(self.threshold()), move |task| self.weights(task));
+        Scheme { points: Some(self.points), evaluation: Some(Arc::new(self)), ..scheme }
+    }
+
     /// The degree of the term whose coefficient is C\[i,l\].
     fn degree(&self, i: usize, l: usize) -> usize {
         let ([m, p, _], [down, across]) = (self.grid, self.strides);
         down * i + across * (p - 1) + m * p * l
     }
-}
 
-impl Code for PolyDot {
-    fn tasks(&self) -> usize {
-        self.r
-    }
-
-    fn grid(&self) -> [usize; 3] {
-        self.grid
-    }
-
-    fn completion(&self) -> Completion {
+    fn threshold(&self) -> usize {
         let [m, p, d] = self.grid;
-        Completion::any(self.degree(m - 1, d - 1) + (p - 1) * self.strides[1] + 1)
+        self.degree(m - 1, d - 1) + (p - 1) * self.strides[1] + 1
     }
 
     fn weights(&self, task: usize) -> Weights {
@@ -74,18 +71,14 @@ impl Code for PolyDot {
 }
 
 impl Evaluation for PolyDot {
-    fn points(&self) -> Points {
-        self.points
-    }
-
     fn transposed(&self) -> Option<Scheme> {
         let ([m, p, _], [down, across]) = (self.grid, self.strides);
-        Some(Scheme::evaluating(Self { grid: [p, m, 1], strides: [across, down], ..*self }))
+        Some(Self { grid: [p, m, 1], strides: [across, down], ..*self }.scheme())
     }
 
     /// The unknowns are the coefficients. They are real, so a complex value gives two equations.
     fn equations(&self, results: &[usize]) -> Equations {
-        let ([m, _, d], unknowns) = (self.grid, self.completion().k);
+        let ([m, _, d], unknowns) = (self.grid, self.threshold());
         let planes = 1 + usize::from(self.points.is_complex());
         let row = |task, plane| DVector::from_fn(unknowns, |u, _| part(self.points.power(task, self.r, u), plane));
         let coefficient = |degree| DVector::from_fn(unknowns, |u, _| f64::from(u == degree));

@@ -1,12 +1,9 @@
-use super::{Code, Completion, Early, Scheme, Weights};
-use crate::numerics::linalg::Shape;
+//! Replication. The product is cut into pieces, and task i computes piece i mod their number.
+//!
+//! With r pieces, nothing is coded or copied.
 
-/// The product is cut into pieces, and task i computes piece i mod their number. With r pieces, nothing is coded or copied.
-#[derive(Debug)]
-struct Replication {
-    r: usize,
-    grid: [usize; 3],
-}
+use super::{Completion, Early, Scheme, Weights};
+use crate::numerics::linalg::Shape;
 
 impl Scheme {
     /// 1 ≤ `pieces` ≤ `r`. The grid is the squarest that leaves no piece of `shape` empty, if one does.
@@ -15,37 +12,22 @@ impl Scheme {
         let fits = |&fewer: &usize| pieces.is_multiple_of(fewer) && fewer <= rows.min(cols);
         let fewer = (1..=pieces.isqrt()).rfind(fits).unwrap_or(1);
         let (down, across) = if rows >= cols { (pieces / fewer, fewer) } else { (fewer, pieces / fewer) };
-        Self::new(Replication { r, grid: [down, 1, across] })
+        Self::copies([down, 1, across], r)
     }
 
     /// Replication where only A is cut, with the least padding, and of equals into most strips of rows.
     pub fn pieces_of_a(pieces: usize, r: usize, shape: Shape) -> Self {
         let grids = (1..=pieces).filter(|&deep| pieces.is_multiple_of(deep)).map(|deep| [pieces / deep, deep, 1]);
-        let grid = grids.min_by_key(|&grid| shape.cut(grid).flops() as u64).unwrap_or([1; 3]);
-        Self::new(Replication { r, grid })
-    }
-}
-
-impl Code for Replication {
-    fn tasks(&self) -> usize {
-        self.r
+        Self::copies(grids.min_by_key(|&grid| shape.cut(grid).flops() as u64).unwrap_or([1; 3]), r)
     }
 
-    fn grid(&self) -> [usize; 3] {
-        self.grid
-    }
-
-    fn completion(&self) -> Completion {
-        match self.grid.iter().product() {
-            1 => Completion::any(1),
-            pieces if pieces == self.r => Completion::any(pieces),
+    fn copies(grid @ [down, deep, across]: [usize; 3], r: usize) -> Self {
+        let completion = match down * deep * across {
+            pieces if pieces == 1 || pieces == r => Completion::any(pieces),
             // At worst, all that is missing is the piece with the fewest copies.
-            pieces => Completion::with(self.r - self.r / pieces + 1, Early::Pieces(pieces)),
-        }
-    }
-
-    fn weights(&self, task: usize) -> Weights {
-        let [down, deep, across] = self.grid;
-        Weights::plain(task / (deep * across) % down, task / across % deep, task % across)
+            pieces => Completion::with(r - r / pieces + 1, Early::Pieces(pieces)),
+        };
+        let weights = move |task| Weights::plain(task / (deep * across) % down, task / across % deep, task % across);
+        Self::of(r, grid, completion, weights)
     }
 }

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::{MAX_DECODE_ERROR, Scheme};
-use crate::numerics::random::Rng;
+use crate::numerics::random::{Rng, pick};
 use crate::numerics::threads;
 
 /// The typical and the worst value of one measure, over the sets that were tried.
@@ -29,7 +29,7 @@ impl Scheme {
     ///
     /// First come those at an end and those about the middle, then some `more`.
     fn clustered_sets(&self, more: usize) -> Vec<Vec<usize>> {
-        let (k, r) = (self.completion().k, self.results());
+        let (k, r) = (self.completion.k, self.results);
         let centred = [r - k / 2, r - k.div_ceil(2), r / 2 + r - k / 2, r / 2 + r - k.div_ceil(2)];
         let spaced = (0..more).map(|i| i * r / more);
         let starts: BTreeSet<usize> = [0, r - k].into_iter().chain(centred).chain(spaced).map(|it| it % r).collect();
@@ -38,7 +38,7 @@ impl Scheme {
     }
 
     fn random_set(&self, seed: usize) -> Vec<usize> {
-        Rng::new(seed as u64).subset(self.completion().k, self.results())
+        Rng::new(seed as u64).subset(self.completion.k, self.results)
     }
 
     /// The greatest relative error to expect, as far as a few well-chosen sets tell.
@@ -54,19 +54,16 @@ impl Scheme {
 
     /// The mean number of tasks that complete a job, if they finish in a random order. It is exact for any k.
     pub fn mean_needed(&self) -> f64 {
-        let (completion, r) = (self.completion(), self.results());
+        let (completion, r) = (&self.completion, self.results);
         if completion.is_any() {
             return self.threshold() as f64;
         }
         let (mut rng, mut order, tries) = (Rng::new(1), Vec::from_iter(0..r), (4_000_000 / r).min(100_000));
-        let mut needed = |_| {
-            (0..r).for_each(|place| order.swap(place, place + crate::numerics::random::pick(rng.uniform(), r - place)));
-            let mut progress = super::Progress::new(completion.k, r);
-            let completes =
-                |&task: &usize| completion.needs(&progress, task) && completion.record(&mut progress, task, r);
-            order.iter().position(completes).map_or(r, |place| place + 1)
+        let needed = |_| {
+            (0..r).for_each(|place| order.swap(place, place + pick(rng.uniform(), r - place)));
+            completion.decisive(&order, r).map_or(r, |place| place + 1)
         };
-        (0..tries).map(&mut needed).sum::<usize>() as f64 / tries as f64
+        (0..tries).map(needed).sum::<usize>() as f64 / tries as f64
     }
 
     /// Tries every set if that takes about a second, and otherwise as many random and clustered ones.
@@ -74,7 +71,7 @@ impl Scheme {
     pub fn survey(&self) -> Survey {
         use itertools::Itertools;
         const FLOPS: f64 = 2e8;
-        let (k, r) = (self.completion().k, self.results());
+        let (k, r) = (self.completion.k, self.results);
         let affordable = (FLOPS / (k as f64 + 10.0).powi(3)) as usize;
         let is_exhaustive = statrs::function::factorial::binomial(r as u64, k as u64) <= affordable.max(1) as f64;
         let (fair, hard): (Vec<_>, _) = match is_exhaustive {

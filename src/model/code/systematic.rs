@@ -1,12 +1,14 @@
+use std::sync::Arc;
+
 use nalgebra::{Complex, DVector};
 
 use super::polydot::at_points;
 use super::weights::Operand;
-use super::{Code, Completion, Early, Equations, Evaluation, Points, Scheme, Weights};
+use super::{Completion, Early, Equations, Evaluation, Points, Scheme, Weights};
 
 /// MatDot in Lagrange's basis: the polynomials take the values A\[j\] and B\[j\] at the point of task j < p.
 /// So those tasks need no encoding, and C is the sum of their results.
-#[derive(Debug)]
+#[derive(Clone, Copy)]
 struct SystematicMatDot {
     p: usize,
     r: usize,
@@ -16,7 +18,12 @@ struct SystematicMatDot {
 impl Scheme {
     /// `r` is at least 2p − 1. `points` of `None` are `auto`.
     pub fn systematic_matdot(p: usize, r: usize, points: Option<Points>) -> Self {
-        at_points(points, |points| Self::evaluating(SystematicMatDot { p, r, points }))
+        at_points(points, |points| {
+            let code = SystematicMatDot { p, r, points };
+            let completion = Completion::with(2 * p - 1, if p > 1 { Early::First(p) } else { Early::Never });
+            let scheme = Self::of(r, [1, p, 1], completion, move |task| code.weights(task));
+            Self { points: Some(points), evaluation: Some(Arc::new(code)), ..scheme }
+        })
     }
 }
 
@@ -41,20 +48,6 @@ impl SystematicMatDot {
         };
         (0..2 * self.p - 1).map(|u| (u as f64 * angle).cos().into()).collect()
     }
-}
-
-impl Code for SystematicMatDot {
-    fn tasks(&self) -> usize {
-        self.r
-    }
-
-    fn grid(&self) -> [usize; 3] {
-        [1, self.p, 1]
-    }
-
-    fn completion(&self) -> Completion {
-        Completion::with(2 * self.p - 1, if self.p > 1 { Early::First(self.p) } else { Early::Never })
-    }
 
     fn weights(&self, task: usize) -> Weights {
         if task < self.p {
@@ -73,10 +66,6 @@ impl Code for SystematicMatDot {
 }
 
 impl Evaluation for SystematicMatDot {
-    fn points(&self) -> Points {
-        self.points
-    }
-
     /// On the unit circle the coefficients are complex, and each is two unknowns.
     fn equations(&self, results: &[usize]) -> Equations {
         let rows = |task| {

@@ -40,6 +40,11 @@ impl Weights {
         Self::new().a(i, j, 1.0).b(j, l, 1.0)
     }
 
+    /// The product of a weighted sum of A's `strips` and all of B.
+    pub(super) fn of_strips(strips: impl Iterator<Item = (usize, f64)>) -> Self {
+        strips.fold(Self::new().b(0, 0, 1.0), |weights, (strip, weight)| weights.a(strip, 0, weight))
+    }
+
     /// The i, j and l of a task that is [`plain`](Self::plain).
     pub(super) fn as_plain(&self) -> Option<[usize; 3]> {
         let ((i, j), (same, l)) = self.a.as_plain().zip(self.b.as_plain())?;

@@ -52,24 +52,24 @@ impl Effort {
 impl Scheme {
     /// The work of the typical result, which stands for all but those that are [`uncoded`](Self::uncoded).
     pub fn work(&self, shape: Shape) -> Work {
-        Work::new(&self.code.weights(self.typical_result()), shape.cut(self.grid()))
+        Work::new(&self.weights(self.typical_result()), shape.cut(self.grid))
     }
 
     /// The first results of a systematic code need no encoding: how many they are, and the work of each.
     pub fn uncoded(&self, shape: Shape) -> Option<(usize, Work)> {
         let count = self.plain_results();
-        (0 < count && count < self.results()).then(|| (count, Work::new(&self.code.weights(0), shape.cut(self.grid()))))
+        (0 < count && count < self.results).then(|| (count, Work::new(&self.weights(0), shape.cut(self.grid))))
     }
 
     fn plain_results(&self) -> usize {
-        let is_plain = |result: usize| self.code.weights(result).as_plain().is_some();
+        let is_plain = |result: usize| self.weights(result).as_plain().is_some();
         let last = self.typical_result();
-        if is_plain(last) { self.results() } else { (0..last).take_while(|&result| is_plain(result)).count() }
+        if is_plain(last) { self.results } else { (0..last).take_while(|&result| is_plain(result)).count() }
     }
 
     /// The effort of finding the decoder's weights, by QR. An uncoded product needs none, and nor does peeling.
     pub fn solve_effort(&self) -> Effort {
-        let (k, last) = (self.completion().k, self.code.weights(self.typical_result()));
+        let (k, last) = (self.completion.k, self.weights(self.typical_result()));
         let equations =
             if last.as_plain().is_some() || self.graph().is_some() { 0.0 } else { (k * last.planes()) as f64 };
         let entries = (k as f64 + equations) * equations;
@@ -78,13 +78,13 @@ impl Scheme {
 
     /// The effort of putting C together from a typical set of results, once the weights are found.
     pub fn decode_effort(&self, shape: Shape) -> Effort {
-        let [m, p, d] = self.grid();
+        let [m, p, d] = self.grid;
         // At most, peeling solves every check.
         if let Some(graph) = self.graph() {
             return Effort::of_sums(m as f64, graph.edges() as f64 / m as f64, shape.cut([m, p, d]).bytes()[2]);
         }
-        let solved = (self.completion().k * self.code.weights(self.typical_result()).planes()) as f64;
-        let plain = self.plain_results() as f64 / self.results() as f64;
+        let solved = (self.completion.k * self.weights(self.typical_result()).planes()) as f64;
+        let plain = self.plain_results() as f64 / self.results as f64;
         // A block that is one uncoded product is at hand as often as any result is.
         let copied = if p == 1 { plain } else { plain.floor() };
         let terms = copied * p as f64 + (1.0 - copied) * solved;
