@@ -6,9 +6,7 @@ const FEW: usize = 4;
 
 /// One of several distributions, chosen afresh for each draw.
 #[derive(Debug)]
-pub struct Mixture {
-    components: Vec<Component>,
-}
+struct Mixture(Vec<Component>);
 
 /// Takes the uniform numbers from `below` to `below + weight`.
 #[derive(Debug)]
@@ -25,15 +23,14 @@ impl AnyDistribution {
         weighted.retain(|(weight, _)| *weight > 0.0);
         let largest = weighted.iter().map(|(weight, _)| *weight).reduce(f64::max)?;
         let total: f64 = weighted.iter().map(|(weight, _)| weight / largest).sum();
-        let mut components = Vec::new();
-        let mut below = 0.0;
+        let (mut components, mut below) = (Vec::new(), 0.0);
         for (weight, distribution) in weighted {
             let weight = weight / largest / total;
             components.push(Component { below, weight, distribution });
             below += weight;
         }
         let samples = components.iter().flat_map(|it| it.distribution.samples()).collect();
-        Some(Self::new(Mixture { components }).with_samples(samples))
+        Some(Self::new(Mixture(components)).with_samples(samples))
     }
 }
 
@@ -44,7 +41,7 @@ impl Mixture {
         for values in values.chunks_mut(CHUNK) {
             let (uniforms, draws) = (&mut uniforms[..values.len()], &mut draws[..values.len()]);
             uniforms.copy_from_slice(values);
-            for component in &self.components {
+            for component in &self.0 {
                 draws.copy_from_slice(uniforms);
                 component.fill(draws);
                 let below = component.below;
@@ -73,24 +70,24 @@ impl Distribution for Mixture {
     sample_by_fill!();
 
     fn survival(&self, t: f64) -> f64 {
-        self.components.iter().map(|c| c.weight * c.distribution.survival(t)).sum::<f64>().min(1.0)
+        self.0.iter().map(|c| c.weight * c.distribution.survival(t)).sum::<f64>().min(1.0)
     }
 
     fn tail_index(&self) -> Option<f64> {
-        self.components.iter().filter_map(|c| c.distribution.tail_index()).reduce(f64::min)
+        self.0.iter().filter_map(|c| c.distribution.tail_index()).reduce(f64::min)
     }
 
     fn breakpoints(&self) -> Vec<f64> {
-        self.components.iter().flat_map(|c| c.distribution.breakpoints()).collect()
+        self.0.iter().flat_map(|c| c.distribution.breakpoints()).collect()
     }
 
     fn fill(&self, values: &mut [f64]) {
-        if self.components.len() <= FEW && values.len() >= simd::LANES {
+        if self.0.len() <= FEW && values.len() >= simd::LANES {
             return self.fill_from_all(values);
         }
         for value in values {
-            let chosen = self.components.partition_point(|c| c.below <= *value) - 1;
-            self.components[chosen].fill(std::slice::from_mut(value));
+            let chosen = self.0.partition_point(|c| c.below <= *value) - 1;
+            self.0[chosen].fill(std::slice::from_mut(value));
         }
     }
 }

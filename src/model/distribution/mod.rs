@@ -1,35 +1,21 @@
-//! Distributions of times: the trait, and a file for each built-in.
+//! Distributions of times: the trait, the built-in families, and the ways to combine them.
 
 mod any;
 mod capped;
 pub mod combined;
-mod deterministic;
-mod empirical;
-mod exponential;
-mod gamma;
+mod families;
 mod grouped;
-mod lognormal;
 mod mixture;
-mod pareto;
 mod sum;
 mod table;
 #[cfg(test)]
 mod tests;
-mod uniform;
-mod weibull;
 
 pub use any::{AnyDistribution, Family};
 pub use capped::Capped;
-pub use deterministic::Deterministic;
-pub use empirical::Empirical;
-pub use exponential::Exponential;
-pub use gamma::Gamma;
+pub use families::{Deterministic, Empirical, Exponential, Gamma, Lognormal, Pareto, Uniform, Weibull};
 pub use grouped::Grouped;
-pub use lognormal::Lognormal;
-pub use pareto::Pareto;
 pub use table::{ROUGH, Table};
-pub use uniform::Uniform;
-pub use weibull::Weibull;
 
 use crate::numerics::random::Rng;
 

@@ -6,35 +6,28 @@ use super::*;
 fn built_ins() -> Vec<(AnyDistribution, f64)> {
     let mixture = |weighted| AnyDistribution::mixture(weighted).unwrap();
     let two_modes = mixture(vec![(9.0, AnyDistribution::exponential(0.5)), (1.0, AnyDistribution::exponential(6.0))]);
+    let (never, one) = (AnyDistribution::constant(9.0), AnyDistribution::constant(1.0));
+    let uniform = AnyDistribution::new(Uniform { min: 1.0, max: 4.0 });
+    let pareto = AnyDistribution::new(Pareto { scale: 1.0, shape: 3.0 });
+    let empirical = AnyDistribution::new(Empirical::new(vec![5.0, 1.0, 2.0, 2.0]));
     vec![
         (AnyDistribution::constant(2.5), 2.5),
         (AnyDistribution::exponential(2.0), 2.0),
         (AnyDistribution::exponential(2.0).transformed(3.0, 1.0), 7.0),
-        (AnyDistribution::new(Uniform { min: 1.0, max: 4.0 }), 2.5),
-        (AnyDistribution::new(Pareto { scale: 1.0, shape: 3.0 }), 1.5),
+        (uniform.clone(), 2.5),
+        (pareto.clone(), 1.5),
         (AnyDistribution::new(Weibull { shape: 2.0, scale: 10.0 }), 5.0 * std::f64::consts::PI.sqrt()),
         (AnyDistribution::new(Weibull { shape: 0.5, scale: 1.0 }), 2.0),
         (AnyDistribution::new(Gamma::new(3.0, 2.0).unwrap()), 6.0),
         (AnyDistribution::new(Gamma::new(0.2, 2.0).unwrap()), 0.4),
         (AnyDistribution::new(Lognormal { mu: 1.0, sigma: 1.0 }), 1.5f64.exp()),
         (AnyDistribution::new(Lognormal::with_moments(3.0, 2.0)), 3.0),
-        (AnyDistribution::new(Empirical::new(vec![5.0, 1.0, 2.0, 2.0])), 2.5),
+        (empirical.clone(), 2.5),
         (two_modes.clone(), 1.05),
-        (
-            mixture(vec![
-                (1.0, two_modes),
-                (0.0, AnyDistribution::constant(9.0)),
-                (1.0, AnyDistribution::constant(1.0)),
-            ]),
-            1.025,
-        ),
+        (mixture(vec![(1.0, two_modes), (0.0, never), (1.0, one)]), 1.025),
         (mixture((1..=6).map(|i| (1.0, AnyDistribution::exponential(f64::from(i)))).collect()), 3.5),
-        (AnyDistribution::exponential(1.0).plus(AnyDistribution::new(Uniform { min: 1.0, max: 4.0 })), 3.5),
-        (
-            AnyDistribution::new(Empirical::new(vec![5.0, 1.0, 2.0, 2.0]))
-                .plus(AnyDistribution::new(Pareto { scale: 1.0, shape: 3.0 })),
-            4.0,
-        ),
+        (AnyDistribution::exponential(1.0).plus(uniform), 3.5),
+        (empirical.plus(pareto), 4.0),
     ]
 }
 
