@@ -2,14 +2,11 @@
 
 use std::time::Duration;
 
-use serde_json::Value;
-
-use super::model::{self, Measured};
-use super::trial::{self, Delays, Trial};
+use super::trial::{self, Delays, Size, Trial};
 use super::worker_pool::Problem;
 use crate::error::Result;
 use crate::input::scenario::Recipe;
-use crate::model::code::{Effort, Scheme};
+use crate::model::code::{Coder, Effort, Scheme};
 use crate::numerics::linalg::Shape;
 
 /// How often each size is timed. With several passes, a slow spell of the machine does not fall on one size alone.
@@ -36,8 +33,7 @@ const STREAMS: [(&str, usize, [usize; 3]); 2] = [("uncoded", 1, [4096, 4096, 1])
 
 /// The plan of a calibration: which products to time, and for how long.
 pub struct Calibration {
-    /// Each code, r and shape, with its weight.
-    sizes: Vec<(Recipe, usize, Shape, f64)>,
+    sizes: Vec<Size>,
     /// The number of workers that multiply at the same time.
     pub workers: usize,
     pub length: Duration,
@@ -61,13 +57,13 @@ impl Calibration {
             work.product.flops <= MOST_FLOPS && shape.bytes().iter().sum::<f64>() + results <= MOST_BYTES
         };
         let top = std::iter::successors(Some(1.0), |factor| Some(factor * 0.9)).find(is_quick).unwrap_or(1.0);
-        let size = |(share, weight): (f64, f64)| (code.clone(), r, scaled(top * share), weight);
+        let size = |(share, weight): (f64, f64)| Size { code: code.clone(), r, shape: scaled(top * share), weight };
         Ok(Self { sizes: [(0.25, 1.0), (0.5, 1.0), (1.0, FOCUS)].map(size).into(), workers, length })
     }
 
     /// The index of the size that the user has named, if any.
     pub fn focus(&self) -> Option<usize> {
-        self.sizes.iter().position(|size| size.3 == FOCUS)
+        self.sizes.iter().position(|size| size.weight == FOCUS)
     }
 
     /// Adds the sizes that show what a byte costs, which the model needs for other codes and shapes.
@@ -77,23 +73,21 @@ impl Calibration {
 
     fn with(mut self, sizes: &[(&str, usize, [usize; 3])]) -> Result<Self> {
         for &(code, r, shape) in sizes {
-            self.sizes.push((Recipe::parse(code)?, r, shape.into(), 1.0));
+            self.sizes.push(Size { code: Recipe::parse(code)?, r, shape: shape.into(), weight: 1.0 });
         }
         Ok(self)
     }
 
     /// `on_progress` is told the share of the work that is done.
     pub fn run(self, on_progress: &dyn Fn(f64)) -> Result<Timings> {
-        let problem = |code: &Recipe, r, shape| code.coder(r, shape).map(|coder| Problem::new(coder, 1));
-        let trial = |(code, r, shape, _): &(Recipe, usize, Shape, f64)| problem(code, *r, *shape).map(Trial::new);
-        let trials = self.sizes.iter().map(trial).collect::<Result<_>>()?;
-        let idle = problem(&Recipe::parse("uncoded")?, 1, [1, 1, 1].into())?;
+        let trials = self.sizes.into_iter().map(Trial::new).collect::<Result<_>>()?;
+        let idle = Problem::new(Coder::new("uncoded", 1, [1, 1, 1])?, 1);
         let solves = [2, 5, 20, 50].map(|p| {
             let scheme = Scheme::polydot([1, p, 1], 2 * p + 2, None);
             (scheme.solve_effort(), trial::solve(&scheme, self.length.mul_f64(0.01)))
         });
         let length = self.length / PASSES;
-        let mut timings = Timings { calibration: self, trials, idle, delays: Delays::default(), solves };
+        let mut timings = Timings { workers: self.workers, trials, idle, delays: Delays::default(), solves };
         for pass in 0..PASSES {
             timings.pass(length, &|share| on_progress((f64::from(pass) + share) / f64::from(PASSES)))?;
         }
@@ -103,33 +97,25 @@ impl Calibration {
 
 /// What a calibration has timed so far.
 pub struct Timings {
-    calibration: Calibration,
-    trials: Vec<Trial>,
+    pub(super) workers: usize,
+    pub(super) trials: Vec<Trial>,
     idle: Problem,
-    delays: Delays,
-    solves: [(Effort, f64); 4],
+    pub(super) delays: Delays,
+    /// The mean times to find a decoder's weights.
+    pub(super) solves: [(Effort, f64); 4],
 }
 
 impl Timings {
     /// Times every size once more, which takes about `length` in all.
     pub fn pass(&mut self, length: Duration, on_progress: &dyn Fn(f64)) -> Result<()> {
-        let Calibration { sizes, workers, .. } = &self.calibration;
-        let weights: f64 = sizes.iter().map(|size| size.3).sum();
-        self.delays.run(&self.idle, (*workers).max(2), length.mul_f64(0.15))?;
+        let weights: f64 = self.trials.iter().map(|trial| trial.size.weight).sum();
+        self.delays.run(&self.idle, self.workers.max(2), length.mul_f64(0.15))?;
         let mut done = 0.0;
-        for (trial, size) in self.trials.iter_mut().zip(sizes) {
-            trial.run(*workers, length.mul_f64(0.8 * size.3 / weights))?;
-            done += size.3 / weights;
+        for trial in &mut self.trials {
+            trial.run(self.workers, length.mul_f64(0.8 * trial.size.weight / weights))?;
+            done += trial.size.weight / weights;
             on_progress(done);
         }
         Ok(())
-    }
-
-    /// The machine model.
-    pub fn model(&self) -> Value {
-        let Calibration { sizes, workers, .. } = &self.calibration;
-        let measured =
-            self.trials.iter().zip(sizes).map(|(trial, size)| Measured { code: &size.0, trial, weight: size.3 });
-        model::describe(&measured.collect::<Vec<_>>(), &self.delays, &self.solves, *workers)
     }
 }

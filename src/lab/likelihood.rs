@@ -18,11 +18,6 @@ impl Member {
     pub fn aic(&self) -> f64 {
         2.0 * (self.parameters.len() as f64 - self.log_likelihood)
     }
-
-    fn shifted(mut self, shift: f64) -> Self {
-        self.parameters.push(("shift", shift));
-        self
-    }
 }
 
 /// Fits a family to sorted times that are not all equal.
@@ -47,7 +42,9 @@ fn best(members: [Option<Member>; 2]) -> Option<Member> {
 }
 
 fn at_shift(family: Family, sorted: &[f64], shift: f64) -> Option<Member> {
-    Some(family(&sorted.iter().map(|time| time - shift).collect::<Vec<_>>())?.shifted(shift))
+    let mut member = family(&Vec::from_iter(sorted.iter().map(|time| time - shift)))?;
+    member.parameters.push(("shift", shift));
+    Some(member)
 }
 
 /// Searches the logarithm of the distance from the shift to the least sample.
@@ -82,12 +79,7 @@ pub fn mean(values: impl ExactSizeIterator<Item = f64>) -> f64 {
 }
 
 /// `per_sample` is the mean log-likelihood.
-fn member<const N: usize>(
-    kind: &'static str,
-    parameters: [(&'static str, f64); N],
-    per_sample: f64,
-    times: &[f64],
-) -> Member {
+fn member(kind: &'static str, parameters: &[(&'static str, f64)], per_sample: f64, times: &[f64]) -> Member {
     Member { kind, parameters: parameters.into(), log_likelihood: per_sample * times.len() as f64 }
 }
 
@@ -101,20 +93,20 @@ fn logarithms(times: &[f64]) -> Option<(f64, Vec<f64>)> {
 
 fn exponential(times: &[f64]) -> Option<Member> {
     let mean = mean(times.iter().copied());
-    Some(member("exponential", [("rate", mean.recip())], -mean.ln() - 1.0, times))
+    Some(member("exponential", &[("rate", mean.recip())], -mean.ln() - 1.0, times))
 }
 
 fn pareto(times: &[f64]) -> Option<Member> {
     let (centre, logs) = logarithms(times)?;
     let shape = -logs[0].recip();
-    Some(member("pareto", [("scale", times[0]), ("shape", shape)], shape.ln() - centre - 1.0, times))
+    Some(member("pareto", &[("scale", times[0]), ("shape", shape)], shape.ln() - centre - 1.0, times))
 }
 
 fn lognormal(times: &[f64]) -> Option<Member> {
     let (mu, logs) = logarithms(times)?;
     let sigma = mean(logs.iter().map(|log| log * log)).sqrt();
     let per_sample = -mu - sigma.ln() - (std::f64::consts::TAU.ln() + 1.0) / 2.0;
-    Some(member("lognormal", [("mu", mu), ("sigma", sigma)], per_sample, times))
+    Some(member("lognormal", &[("mu", mu), ("sigma", sigma)], per_sample, times))
 }
 
 fn gamma(times: &[f64]) -> Option<Member> {
@@ -131,7 +123,7 @@ fn gamma(times: &[f64]) -> Option<Member> {
     }
     let shape = low;
     let per_sample = shape * (shape.ln() - 1.0 - spread) - ln_gamma(shape) - centre;
-    Some(member("gamma", [("shape", shape), ("scale", (centre + spread).exp() / shape)], per_sample, times))
+    Some(member("gamma", &[("shape", shape), ("scale", (centre + spread).exp() / shape)], per_sample, times))
 }
 
 fn weibull(times: &[f64]) -> Option<Member> {
@@ -149,7 +141,7 @@ fn weibull(times: &[f64]) -> Option<Member> {
         if step.abs() <= 1e-10 * shape {
             let offset = top + (weight / times.len() as f64).ln() / shape;
             let per_sample = shape.ln() - shape * offset - centre - 1.0;
-            return Some(member("weibull", [("shape", shape), ("scale", (centre + offset).exp())], per_sample, times));
+            return Some(member("weibull", &[("shape", shape), ("scale", (centre + offset).exp())], per_sample, times));
         }
         shape = (shape - step).max(shape / 4.0);
     }

@@ -3,9 +3,10 @@
 use nalgebra::{DMatrix, DVector};
 use serde_json::{Value, json};
 
-use super::trial::{Delays, Trial};
+use super::calibrate::Timings;
+use super::trial::Trial;
 use super::worker_pool::cores;
-use crate::input::scenario::{FORMAT_VERSION, Recipe};
+use crate::input::scenario::FORMAT_VERSION;
 use crate::model::code::{Effort, Work};
 use crate::model::machine::Rates;
 use crate::numerics::linalg;
@@ -16,13 +17,6 @@ use crate::output::report::describe::label;
 const BINS: usize = 64;
 const DIGITS: usize = 4;
 
-/// The trial of one size of task, and its weight in the fit.
-pub struct Measured<'a> {
-    pub code: &'a Recipe,
-    pub trial: &'a Trial,
-    pub weight: f64,
-}
-
 pub fn cpu() -> String {
     let processors = sysinfo::RefreshKind::nothing().with_cpu(sysinfo::CpuRefreshKind::nothing());
     let system = sysinfo::System::new_with_specifics(processors);
@@ -30,46 +24,46 @@ pub fn cpu() -> String {
     brand.unwrap_or(std::env::consts::ARCH).into()
 }
 
-/// The machine model in JSON. `solves` are the mean times to find a decoder's weights.
-pub fn describe(measured: &[Measured<'_>], delays: &Delays, solves: &[(Effort, f64)], workers: usize) -> Value {
-    let rates = |of: &dyn Fn(&Trial) -> (Effort, f64)| {
-        fit(&measured.iter().map(|size| (of(size.trial).0, of(size.trial).1, size.weight)).collect::<Vec<_>>())
-    };
-    let decode = rates(&|trial| {
-        let coder = &trial.problem.coder;
-        (coder.scheme.decode_effort(coder.shape), mean(&trial.decodes))
-    });
-    // The results are handed to a decoding thread, which takes half of a worker's round trip.
-    let decode = Rates { fixed: decode.fixed + mean(&delays.dispatches) / 2.0, ..decode };
-    let encode = rates(&|trial| (trial.work.encode, mean(&trial.encodes)));
-    let product = rates(&|trial| (trial.work.product, mean(&trial.products)));
-    let modelled = |work: &Work| encode.seconds(work.encode) + product.seconds(work.product);
-    json!({
-        "version": FORMAT_VERSION,
-        "kofn": env!("CARGO_PKG_VERSION"),
-        "backend": linalg::BACKEND,
-        "library": linalg::library(),
-        "cpu": cpu(),
-        "cores": cores(),
-        "workers": workers,
-        "encode": to_json(encode),
-        "product": to_json(product),
-        "solve": to_json(fit(&solves.iter().map(|&(effort, seconds)| (effort, seconds, 1.0)).collect::<Vec<_>>())),
-        "decode": to_json(decode),
-        "dispatch": binned(delays.dispatches.clone()),
-        "wake_up": binned(delays.wake_ups.clone()),
-        "cancellation": binned(delays.cancellations.clone()),
-        "sizes": measured.iter().map(|it| size(it, modelled(&it.trial.work))).collect::<Value>(),
-    })
+impl Timings {
+    /// The machine model in JSON.
+    pub fn model(&self) -> Value {
+        let Self { workers, trials, delays, solves, .. } = self;
+        let rates = |of: &dyn Fn(&Trial) -> (Effort, f64)| {
+            fit(&Vec::from_iter(trials.iter().map(|trial| (of(trial).0, of(trial).1, trial.size.weight))))
+        };
+        let decode = rates(&|trial| (trial.problem.coder.scheme.decode_effort(trial.size.shape), mean(&trial.decodes)));
+        // The results are handed to a decoding thread, which takes half of a worker's round trip.
+        let decode = Rates { fixed: decode.fixed + mean(&delays.dispatches) / 2.0, ..decode };
+        let encode = rates(&|trial| (trial.work.encode, mean(&trial.encodes)));
+        let product = rates(&|trial| (trial.work.product, mean(&trial.products)));
+        let modelled = |work: &Work| encode.seconds(work.encode) + product.seconds(work.product);
+        json!({
+            "version": FORMAT_VERSION,
+            "kofn": env!("CARGO_PKG_VERSION"),
+            "backend": linalg::BACKEND,
+            "library": linalg::library(),
+            "cpu": cpu(),
+            "cores": cores(),
+            "workers": workers,
+            "encode": to_json(encode),
+            "product": to_json(product),
+            "solve": to_json(fit(&solves.map(|(effort, seconds)| (effort, seconds, 1.0)))),
+            "decode": to_json(decode),
+            "dispatch": binned(delays.dispatches.clone()),
+            "wake_up": binned(delays.wake_ups.clone()),
+            "cancellation": binned(delays.cancellations.clone()),
+            "sizes": trials.iter().map(|trial| size(trial, modelled(&trial.work))).collect::<Value>(),
+        })
+    }
 }
 
-fn size(&Measured { code, trial, .. }: &Measured<'_>, modelled: f64) -> Value {
+fn size(trial: &Trial, modelled: f64) -> Value {
     let times: Vec<f64> = trial.encodes.iter().zip(&trial.products).map(|(encode, product)| encode + product).collect();
     let seconds = mean(&times);
     json!({
-        "code": label(&code.json),
-        "r": trial.problem.coder.scheme.r(),
-        "shape": trial.problem.coder.shape.to_string(),
+        "code": label(&trial.size.code.json),
+        "r": trial.size.r,
+        "shape": trial.size.shape.to_string(),
         "tasks": times.len(),
         "flops": trial.work.product.flops,
         "bytes": trial.work.product.bytes,

@@ -5,16 +5,27 @@ use std::time::{Duration, Instant};
 
 use ndarray::Array2;
 
-use super::worker_pool::{self, Problem, Reply, TaskRequest, WorkerPool};
+use super::worker_pool::{self, Problem, Reply, Stamps, TaskRequest, WorkerPool};
 use crate::error::Result;
+use crate::input::scenario::Recipe;
 use crate::model::code::{Scheme, Work};
-use crate::numerics::linalg::Planes;
+use crate::numerics::linalg::{Planes, Shape};
 
 /// Workers rest between two rounds, as they do between jobs, which cools their caches and their cores.
 const REST: (Duration, Duration) = (Duration::from_millis(2), Duration::from_millis(10));
 
+/// A size of task to time.
+pub struct Size {
+    pub code: Recipe,
+    pub r: usize,
+    pub shape: Shape,
+    /// Its weight in the time that is spent, and in the fit.
+    pub weight: f64,
+}
+
 /// The times of one size of task, in seconds.
 pub struct Trial {
+    pub size: Size,
     pub problem: Problem,
     pub work: Work,
     pub encodes: Vec<f64>,
@@ -32,9 +43,10 @@ pub struct Delays {
 }
 
 impl Trial {
-    pub fn new(problem: Problem) -> Self {
-        let work = problem.coder.scheme.work(problem.coder.shape);
-        Self { problem, work, encodes: Vec::new(), products: Vec::new(), decodes: Vec::new(), dispatches: Vec::new() }
+    pub fn new(size: Size) -> Result<Self> {
+        let problem = Problem::new(size.code.coder(size.r, size.shape)?, 1);
+        let work = problem.coder.scheme.work(size.shape);
+        Ok(Self { size, problem, work, encodes: vec![], products: vec![], decodes: vec![], dispatches: vec![] })
     }
 
     /// Adds rounds for about `length`. In each round, the `workers` run a task at once, and then a product is decoded.
@@ -56,14 +68,15 @@ impl Trial {
             let start = Instant::now();
             loop {
                 let round = Instant::now();
-                for (stamps, elapsed) in rounds.run(|_| None, None)?.into_iter().filter_map(Answer::finished) {
+                for (stamps, elapsed) in rounds.run(|_| None, None)? {
+                    let Some(stamps) = stamps else { continue };
                     encodes.push((stamps.encoded - stamps.woke).as_secs_f64());
                     products.push((stamps.multiplied - stamps.encoded).as_secs_f64());
                     dispatches.push((elapsed - (stamps.multiplied - stamps.woke)).as_secs_f64());
                 }
-                set.iter()
-                    .zip(&mut rounds.buffers)
-                    .for_each(|(&result, new)| std::mem::swap(&mut results[result], new));
+                for (&result, new) in set.iter().zip(&mut rounds.buffers) {
+                    std::mem::swap(&mut results[result], new);
+                }
                 let decode = Instant::now();
                 coder.decode(&decoding, &results, &mut product);
                 decodes.push(decode.elapsed().as_secs_f64());
@@ -84,15 +97,13 @@ impl Delays {
             // The delays are unequal, so that the workers wake one at a time.
             let delay = |server: usize| REST.0 + (REST.1 - REST.0) * server as u32 / workers as u32;
             while self.cancellations.is_empty() || start.elapsed() < length {
-                for answer in rounds.run(|server| Some(delay(server)), None)? {
-                    let wanted = delay(answer.server);
-                    if let Some((stamps, elapsed)) = answer.finished() {
-                        self.wake_ups.push((stamps.woke - stamps.received).saturating_sub(wanted).as_secs_f64());
-                        self.dispatches.push((elapsed - (stamps.multiplied - stamps.received)).as_secs_f64());
-                    }
+                for (server, (stamps, elapsed)) in rounds.run(|server| Some(delay(server)), None)?.iter().enumerate() {
+                    let Some(Stamps { received, woke, multiplied, .. }) = *stamps else { continue };
+                    self.wake_ups.push((woke - received).saturating_sub(delay(server)).as_secs_f64());
+                    self.dispatches.push((*elapsed - (multiplied - received)).as_secs_f64());
                 }
                 let cancelled = rounds.run(|_| Some(Duration::MAX), Some(REST.0))?;
-                self.cancellations.extend(cancelled.iter().map(|answer| answer.elapsed.as_secs_f64()));
+                self.cancellations.extend(cancelled.iter().map(|(_, elapsed)| elapsed.as_secs_f64()));
             }
             Ok(())
         })
@@ -121,30 +132,20 @@ struct Rounds {
     buffers: Vec<Planes>,
 }
 
-struct Answer {
-    server: usize,
-    stamps: Option<worker_pool::Stamps>,
-    /// The time from the last message to the workers until this reply was seen.
-    elapsed: Duration,
-}
-
-impl Answer {
-    fn finished(self) -> Option<(worker_pool::Stamps, Duration)> {
-        Some((self.stamps?, self.elapsed))
-    }
-}
+/// A worker's stamps, and the time from the last message to the workers until its reply was seen.
+type Answer = (Option<Stamps>, Duration);
 
 fn with_rounds(problem: &Problem, workers: usize, run: impl FnOnce(&mut Rounds) -> Result<()>) -> Result<()> {
     std::thread::scope(|scope| {
         let (sender, replies) = mpsc::channel();
-        let pool = WorkerPool::new(scope, problem, workers, &sender)?;
+        let pool = WorkerPool::new(scope, problem, workers, move |reply| drop(sender.send(reply)))?;
         let task = problem.coder.scheme.typical_result();
         run(&mut Rounds { pool, replies, task, buffers: vec![Planes::default(); workers] })
     })
 }
 
 impl Rounds {
-    /// Starts the task on every worker, and waits for their replies. With `after`, it cancels them after that time.
+    /// Starts the task on every worker, and gives the answer of each. With `after`, it cancels them after that time.
     fn run(&mut self, delay: impl Fn(usize) -> Option<Duration>, after: Option<Duration>) -> Result<Vec<Answer>> {
         let mut start = Instant::now();
         for (server, buffer) in self.buffers.iter_mut().enumerate() {
@@ -156,15 +157,10 @@ impl Rounds {
             start = Instant::now();
             (0..self.buffers.len()).for_each(|server| self.pool.cancel(server));
         }
-        let mut answers = Vec::new();
-        while answers.len() < self.buffers.len() {
-            if worker_pool::is_interrupted() {
-                return Err(worker_pool::interrupted());
-            }
-            if let Ok(Reply { server, request, stamps, .. }) = self.replies.recv_timeout(worker_pool::POLL) {
-                answers.push(Answer { server, stamps, elapsed: start.elapsed() });
-                self.buffers[server] = request.result;
-            }
+        let mut answers = vec![(None, Duration::ZERO); self.buffers.len()];
+        for _ in 0..answers.len() {
+            let Reply { server, request, stamps, .. } = worker_pool::receive(&self.replies)?;
+            (answers[server], self.buffers[server]) = ((stamps, start.elapsed()), request.result);
         }
         Ok(answers)
     }

@@ -9,7 +9,7 @@ use ndarray::Array2;
 
 use crate::error::{Error, Result};
 use crate::model::code::{Coder, Scratch};
-use crate::numerics::linalg::{self, Planes, Shape, Stopped};
+use crate::numerics::linalg::{self, Planes, Shape};
 
 pub const MAX_WORKERS: usize = 256;
 /// The longest wait between two looks at [`is_interrupted`].
@@ -28,6 +28,16 @@ pub fn is_interrupted() -> bool {
 
 pub fn interrupted() -> Error {
     Error::failed("was interrupted before anything was measured")
+}
+
+/// Waits for the next message, or for an interruption.
+pub fn receive<T>(inbox: &Receiver<T>) -> Result<T> {
+    while !is_interrupted() {
+        if let Ok(message) = inbox.recv_timeout(POLL) {
+            return Ok(message);
+        }
+    }
+    Err(interrupted())
 }
 
 pub fn cores() -> usize {
@@ -86,15 +96,15 @@ enum Message {
 pub struct WorkerPool(Vec<Sender<Message>>);
 
 impl WorkerPool {
-    pub fn new<'scope, E: From<Reply> + Send + 'scope>(
+    pub fn new<'scope>(
         scope: &'scope Scope<'scope, '_>,
         problem: &'scope Problem,
         workers: usize,
-        replies: &Sender<E>,
+        reply: impl Fn(Reply) + Clone + Send + 'scope,
     ) -> Result<Self> {
         let hire = |server| {
-            let ((sender, inbox), replies) = (mpsc::channel(), replies.clone());
-            spawn(scope, move || work(server, problem, &inbox, &replies)).map(|()| sender)
+            let ((sender, inbox), reply) = (mpsc::channel(), reply.clone());
+            spawn(scope, move || work(server, problem, &inbox, reply)).map(|()| sender)
         };
         (0..workers).map(hire).collect::<Result<_>>().map(Self)
     }
@@ -119,34 +129,21 @@ pub fn spawn<'scope>(scope: &'scope Scope<'scope, '_>, work: impl FnOnce() + Sen
     started.map(drop).map_err(|error| Error::failed(format!("cannot start a thread ({error}); use fewer workers")))
 }
 
-fn work<E: From<Reply>>(server: usize, problem: &Problem, inbox: &Receiver<Message>, replies: &Sender<E>) {
+fn work(server: usize, Problem { coder, a, b }: &Problem, inbox: &Receiver<Message>, reply: impl Fn(Reply)) {
     let mut scratch = Scratch::default();
-    for message in inbox {
-        if let Message::Run(mut request) = message {
-            let received = Instant::now();
-            // The only message that a busy worker can get is `Cancel`.
-            let has_waited = |delay| matches!(inbox.recv_timeout(delay), Err(RecvTimeoutError::Timeout));
-            let woke = request.delay.is_none_or(has_waited).then(Instant::now);
-            let stamps = woke.and_then(|woke| {
-                let encoded = compute(&mut request, problem, &mut scratch, inbox).ok()?;
-                Some(Stamps { received, woke, encoded, multiplied: Instant::now() })
-            });
-            let computed = woke.map(|woke| (woke, Instant::now()));
-            // Nobody listens once the run is over.
-            let _ = replies.send(Reply { server, request, stamps, computed }.into());
-        }
-    }
-}
-
-/// Gives the time at which the operands were encoded.
-fn compute(
-    request: &mut TaskRequest,
-    Problem { coder, a, b }: &Problem,
-    scratch: &mut Scratch,
-    inbox: &Receiver<Message>,
-) -> std::result::Result<Instant, Stopped> {
+    // The only message that a busy worker can get is `Cancel`.
+    let has_waited = |delay| matches!(inbox.recv_timeout(delay), Err(RecvTimeoutError::Timeout));
     let stop = || !matches!(inbox.try_recv(), Err(TryRecvError::Empty));
-    let operands = coder.encode(request.task, (a.view(), b.view()), scratch, &stop)?;
-    let encoded = Instant::now();
-    coder.compute(request.factor, &operands, &mut request.result, &stop).map(|()| encoded)
+    for message in inbox {
+        let Message::Run(mut request) = message else { continue };
+        let received = Instant::now();
+        let woke = request.delay.is_none_or(has_waited).then(Instant::now);
+        let stamps = woke.and_then(|woke| {
+            let operands = coder.encode(request.task, (a.view(), b.view()), &mut scratch, &stop).ok()?;
+            let encoded = Instant::now();
+            coder.compute(request.factor, &operands, &mut request.result, &stop).ok()?;
+            Some(Stamps { received, woke, encoded, multiplied: Instant::now() })
+        });
+        reply(Reply { server, request, stamps, computed: woke.map(|woke| (woke, Instant::now())) });
+    }
 }

@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 
 use self::decoder::{Decoded, Finished, Reference};
 pub use self::tally::Tally;
-use super::worker_pool::{self, Problem, Reply, TaskRequest, WorkerPool};
+use super::worker_pool::{self, MAX_WORKERS, POLL, Problem, Reply, TaskRequest, WorkerPool};
 use crate::error::{Error, Result};
 use crate::input::scenario::JobSpec;
 use crate::model::code::{Coder, Decoding, Early, MAX_DECODE_ERROR};
@@ -57,19 +57,9 @@ enum Event {
     Decoded(Decoded),
 }
 
-impl From<Reply> for Event {
-    fn from(reply: Reply) -> Self {
-        Self::Reply(reply)
-    }
-}
-
 pub fn check_size(system: &System) -> Result<()> {
-    if system.n > worker_pool::MAX_WORKERS {
-        let message =
-            format!("is {}, which is past the limit of {} live workers; lower it", system.n, worker_pool::MAX_WORKERS);
-        return Err(Error::input(message).at("n"));
-    }
-    Ok(())
+    let message = format!("is {}, which is past the limit of {MAX_WORKERS} live workers; lower it", system.n);
+    if system.n > MAX_WORKERS { Err(Error::input(message).at("n")) } else { Ok(()) }
 }
 
 /// Refuses matrices that would not fit, and a code that no set of tasks can decode.
@@ -114,12 +104,14 @@ impl Live {
         let undecoded = Mutex::new(undecoded);
         let mut tally = std::thread::scope(|scope| {
             let (sender, events) = mpsc::channel();
-            let pool = WorkerPool::new(scope, &problem, self.workload.system.n, &sender)?;
+            let to_driver = sender.clone();
+            // Nobody listens once the run is over.
+            let reply = move |reply| drop(to_driver.send(Event::Reply(reply)));
+            let pool = WorkerPool::new(scope, &problem, self.workload.system.n, reply)?;
             for sender in std::iter::repeat_n(sender, DECODERS) {
                 let (undecoded, reference) = (&undecoded, &reference);
-                worker_pool::spawn(scope, move || {
-                    decoder::serve(&self.coder, reference, undecoded, |done| drop(sender.send(Event::Decoded(done))));
-                })?;
+                let report = move |done| drop(sender.send(Event::Decoded(done)));
+                worker_pool::spawn(scope, move || decoder::serve(&self.coder, reference, undecoded, report))?;
             }
             Driver::new(self, pool, events, to_decoders)?.run(jobs, interlude, on_progress)
         })?;
@@ -213,7 +205,7 @@ impl<'a> Driver<'a> {
                 due => due,
             };
             let wait =
-                duration(due.min(self.scheduler.next_timer()) - self.seconds(Instant::now())).min(worker_pool::POLL);
+                duration(due.min(self.scheduler.next_timer()) - self.seconds(Instant::now())).min(POLL);
             match self.events.recv_timeout(wait) {
                 Ok(Event::Reply(reply)) => self.on_reply(reply)?,
                 Ok(Event::Decoded(decoded)) => {
@@ -230,16 +222,12 @@ impl<'a> Driver<'a> {
     fn warm_up(&mut self) -> Result<()> {
         let System { n, r, .. } = self.live.workload.system;
         for server in 0..n {
-            self.pool.start(
-                server,
-                TaskRequest { job: 0, task: r - 1, delay: None, factor: 1.0, result: Planes::default() },
-            );
+            let request = TaskRequest { job: 0, task: r - 1, delay: None, factor: 1.0, result: Planes::default() };
+            self.pool.start(server, request);
         }
         while self.spare.len() < n {
-            match self.events.recv_timeout(worker_pool::POLL) {
-                _ if worker_pool::is_interrupted() => return Err(worker_pool::interrupted()),
-                Ok(Event::Reply(reply)) => self.spare.push(reply.request.result),
-                _ => {}
+            if let Event::Reply(reply) = worker_pool::receive(&self.events)? {
+                self.spare.push(reply.request.result);
             }
         }
         Ok(())
@@ -257,20 +245,11 @@ impl<'a> Driver<'a> {
                     Command::Start { seat: server } => {
                         let &Occupant { job, assignment: Assignment { slot, task, .. }, .. } =
                             self.scheduler.ledger().occupant(server);
-                        let (slot, task) = (slot as usize, task as usize);
                         // A simulation draws the same delay from the same random number.
-                        let delay = self.live.delays[task]
-                            .as_ref()
-                            .map(|distribution| distribution.at(addend(draws.uniform(job, slot))));
-                        let result = self.spare.pop().unwrap_or_default();
-                        let request = TaskRequest {
-                            job,
-                            task,
-                            delay: delay.map(duration),
-                            factor: Reference::factor(job),
-                            result,
-                        };
-                        self.pool.start(server, request);
+                        let draw = |delay: &AnyDistribution| delay.at(addend(draws.uniform(job, slot as usize)));
+                        let delay = self.live.delays[task as usize].as_ref().map(draw).map(duration);
+                        let (factor, result) = (Reference::factor(job), self.spare.pop().unwrap_or_default());
+                        self.pool.start(server, TaskRequest { job, task: task as usize, delay, factor, result });
                     }
                     Command::Cancel { seat: server } => {
                         self.is_cancelled[server] = true;
@@ -304,9 +283,8 @@ impl<'a> Driver<'a> {
         self.undecoded += 1;
         let held = (self.undecoded + self.results.len()) * set.len();
         if self.undecoded > MOST_UNDECODED && self.live.coder.check_memory(0, held, 0).is_err() {
-            return Err(Error::failed(
-                "jobs finish faster than they are decoded, and fill the memory; lower the arrival rate",
-            ));
+            let message = "jobs finish faster than they are decoded, and fill the memory; lower the arrival rate";
+            return Err(Error::failed(message));
         }
         self.to_decoders.send(finished).expect("the queue outlives the driver");
         Ok(())
@@ -314,9 +292,8 @@ impl<'a> Driver<'a> {
 
     fn on_decoded(&mut self, Decoded { job, at, error, results }: Decoded) -> Result<()> {
         if error.is_nan() || error > MAX_DECODE_ERROR {
-            return Err(Error::failed(format!(
-                "job {job} was decoded with a relative error of {error:.0e}; use other points"
-            )));
+            let message = format!("job {job} was decoded with a relative error of {error:.0e}; use other points");
+            return Err(Error::failed(message));
         }
         self.undecoded -= 1;
         self.spare.extend(results.into_iter().filter(|result| !result.0.is_empty()));

@@ -66,10 +66,8 @@ mod tests {
 
     #[test]
     fn crowding_is_the_time_without_a_core() {
-        let mut tally = Tally::default();
-        [(0.0, 4.0), (1.0, 3.0), (2.0, 6.0), (7.0, 8.0)]
-            .into_iter()
-            .for_each(|(from, to)| tally.compute(None, from, to));
+        let computed = vec![(None, 0.0, 4.0), (None, 1.0, 3.0), (None, 2.0, 6.0), (None, 7.0, 8.0)];
+        let tally = Tally { computed, ..Tally::default() };
         assert_eq!([1, 2, 3].map(|cores| tally.crowding(cores)), [1.0, 0.25, 0.0]);
     }
 
