@@ -1,7 +1,6 @@
 //! Pools of threads, and a way to stop the work on one.
 
 use std::cell::OnceCell;
-
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 

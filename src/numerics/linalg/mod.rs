@@ -1,15 +1,13 @@
 //! Dense arithmetic on blocks of matrices, which can be stopped part way.
 
+mod arithmetic;
 mod backend;
-mod combine;
-mod product;
 
 use std::fmt;
 
+pub use arithmetic::{add_product, combine, panels, product, traffic};
 pub use backend::{BACKEND, library};
-pub use combine::combine;
 use ndarray::{Array2, ArrayView2};
-pub use product::{add_product, panels, product, traffic};
 
 use crate::error::{Error, Result};
 
@@ -76,12 +74,8 @@ impl Planes {
 /// Refuses matrices whose total size in `bytes` is past the limit.
 pub fn check_memory(bytes: f64) -> Result<()> {
     let gigabytes = crate::numerics::memory::gigabytes(bytes);
-    match gigabytes <= MAX_GIGABYTES {
-        true => Ok(()),
-        false => Err(Error::out_of_range(format!(
-            "needs {gigabytes} GB of matrices, which is past the limit of {MAX_GIGABYTES} GB; use smaller ones"
-        ))),
-    }
+    let problem = format!("needs {gigabytes} GB of matrices, which is past the limit of {MAX_GIGABYTES} GB");
+    if gigabytes <= MAX_GIGABYTES { Ok(()) } else { Err(Error::out_of_range(problem + "; use smaller ones")) }
 }
 
 /// The Frobenius norm, also of entries whose squares are not floats. It is NaN if one of them is.

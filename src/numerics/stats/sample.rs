@@ -80,13 +80,8 @@ impl Sample {
 
     /// The sample of `offset` + `factor` × this.
     pub fn scaled(mut self, factor: f64, offset: f64) -> Self {
-        let [value, a, b] = [self.interval.value, self.interval.low, self.interval.high].map(|x| offset + factor * x);
         self.errors.iter_mut().for_each(|error| *error *= factor);
-        Self {
-            interval: Interval { value, low: a.min(b), high: a.max(b) },
-            own_error: self.own_error * factor.abs(),
-            ..self
-        }
+        Self { interval: self.interval.map(|x| offset + factor * x), own_error: self.own_error * factor.abs(), ..self }
     }
 
     /// A `value` that each of this number of `replications` gives.
@@ -95,25 +90,20 @@ impl Sample {
     }
 
     /// The sum with an estimate from other runs, for a quantity that is never negative.
-    pub fn plus(self, other: &Self) -> Self {
-        let (own, added) = (self.interval, other.interval);
-        let interval =
-            Interval { value: own.value + added.value, low: own.low + added.low, high: own.high + added.high };
-        Self {
-            interval: interval.map(|x| x.clamp(0.0, f64::INFINITY)),
-            own_error: self.own_error.hypot(added.reach() / 2.0),
-            ..self
-        }
+    pub fn plus(mut self, other: &Self) -> Self {
+        let (Interval { value, low, high }, added) = (self.interval, other.interval);
+        let sum = Interval { value: value + added.value, low: low + added.low, high: high + added.high };
+        self.interval = sum.map(|x| x.clamp(0.0, f64::INFINITY));
+        self.own_error = self.own_error.hypot(added.reach() / 2.0);
+        self
     }
 
     /// The sample with an interval that reaches up to `high`, for what the replications may have missed.
-    pub fn allowing(self, high: f64) -> Self {
+    pub fn allowing(mut self, high: f64) -> Self {
         let more = (high - self.interval.high).max(0.0);
-        Self {
-            interval: Interval { high: self.interval.high + more, ..self.interval },
-            allowance: self.allowance + more,
-            ..self
-        }
+        self.interval.high += more;
+        self.allowance += more;
+        self
     }
 
     /// The sample with an interval that reaches lower by `allowance`.

@@ -70,21 +70,17 @@ mod tests {
     #[test]
     fn intervals_cover_the_truth_when_jobs_are_correlated() {
         const TRIES: u64 = 1000;
-        let mut covered = [0.0; 2];
+        let covers = |found: Option<Interval>, truth| found.is_some_and(|it| (it.low..=it.high).contains(&truth));
+        let (mut means, mut quantiles) = (0.0, 0.0);
         for seed in 0..TRIES {
             // Exponential times, each repeated five times.
             let mut rng = Rng::new(seed);
             let series = Series::new((0..1000).flat_map(|_| [-rng.uniform().ln(); 5]).collect());
-            for (covered, (found, truth)) in
-                covered.iter_mut().zip([(series.mean(), 1.0), (series.quantile(0.9), 10f64.ln())])
-            {
-                *covered +=
-                    f64::from(found.is_some_and(|found| (found.low..=found.high).contains(&truth))) / TRIES as f64;
-            }
+            means += f64::from(covers(series.mean(), 1.0));
+            quantiles += f64::from(covers(series.quantile(0.9), 10f64.ln()));
         }
-        assert!(
-            covered.iter().all(|share| (share - 0.96).abs() < 4.0 * (0.96 * 0.04 / TRIES as f64).sqrt()),
-            "{covered:?}"
-        );
+        for share in [means / TRIES as f64, quantiles / TRIES as f64] {
+            assert!((share - 0.96).abs() < 4.0 * (0.96 * 0.04 / TRIES as f64).sqrt(), "{share}");
+        }
     }
 }

@@ -55,8 +55,7 @@ impl KaplanMeier {
             Some(*sum)
         };
         let at_risk: Vec<f64> = self.bins.values().rev().scan(0.0, add).collect();
-        let (mut survival, mut steps) = (1.0, Vec::new());
-        let (mut mass, mut moment) = (0.0, 0.0);
+        let (mut survival, mut mass, mut moment, mut steps) = (1.0, 0.0, 0.0, Vec::new());
         for ((key, bin), at_risk) in self.bins.iter().zip(at_risk.into_iter().rev()) {
             if bin.finished > 0.0 {
                 let drop = if Some(key) == last { survival } else { survival * (bin.finished / at_risk).min(1.0) };

@@ -1,9 +1,9 @@
-//! GEMM in panels, between which it can be stopped.
+//! Products in panels and sums in strips, between which they can be stopped.
 
 use std::ops::Range;
 
 use ndarray::linalg::{general_mat_mul, general_mat_vec_mul};
-use ndarray::{Array2, ArrayView2, ArrayViewMut2, s};
+use ndarray::{Array2, ArrayView2, ArrayViewMut2, Axis, s};
 
 use super::{Shape, Stop, Stopped, backend};
 
@@ -15,6 +15,10 @@ const LEAST_DEPTH: usize = 256;
 const STEP: usize = 1 << 26;
 /// The time to read an entry, counted in multiplications. Reading takes most of the time of a thin product.
 const READING: usize = 16;
+/// The number of entries that are summed at a time. They fit in the first-level cache.
+const STRIP: usize = 2048;
+/// Strips between two chances to stop.
+const STRIPS_TO_A_STEP: usize = 32;
 
 /// How many panels lie along the rows, the inner dimension and the columns.
 fn grid(shape: Shape) -> [usize; 3] {
@@ -71,6 +75,34 @@ pub fn add_product(
 pub fn product(a: ArrayView2<'_, f64>, b: ArrayView2<'_, f64>) -> Array2<f64> {
     backend::use_one_thread();
     a.dot(&b)
+}
+
+/// Sets `out` to the sum of weight × matrix. Each matrix is cut or padded with zeros to the size of `out`.
+pub fn combine(
+    mut out: ArrayViewMut2<'_, f64>,
+    terms: &[(f64, ArrayView2<'_, f64>)],
+    stop: Stop<'_>,
+) -> Result<(), Stopped> {
+    // Decoding with no code is one copy.
+    if let [(1.0, matrix)] = terms
+        && matrix.dim() == out.dim()
+    {
+        out.assign(matrix);
+        return Ok(());
+    }
+    let height = STRIP.div_ceil(out.ncols().max(1));
+    for (index, mut strip) in out.axis_chunks_iter_mut(Axis(0), height).enumerate() {
+        if index % STRIPS_TO_A_STEP == 0 && stop() {
+            return Err(Stopped);
+        }
+        strip.fill(0.0);
+        let top = index * height;
+        for (weight, matrix) in terms.iter().filter(|(_, matrix)| matrix.nrows() > top) {
+            let (rows, cols) = (strip.nrows().min(matrix.nrows() - top), strip.ncols().min(matrix.ncols()));
+            strip.slice_mut(s![..rows, ..cols]).scaled_add(*weight, &matrix.slice(s![top..top + rows, ..cols]));
+        }
+    }
+    Ok(())
 }
 
 #[cfg(test)]
