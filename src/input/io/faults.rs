@@ -67,27 +67,22 @@ fn tabled(text: &str, decimal: Option<Decimal>) -> Result<Vec<Event>> {
         false => [table.find(&names[0])?, table.find(&names[1])?, table.find(&names[2])?],
     };
     ambiguity::check_points(&table, &[down, up], decimal)?;
-    let (mut events, mut marks) = (Vec::new(), Marks::new());
+    let (mut events, mut marks) = (Vec::new(), Marks::default());
     for row in table.numbered_rows() {
         let (line, row) = row?;
-        let refuse = |column: usize, problem: &str| {
-            let place = format!("line {line}, column {}", table.label(column));
-            Error::input(format!("`{}` {problem}", shorten(&row.cells[column], 40))).at(place)
-        };
+        let refuse = |column: usize, problem: &str| table.refuse(&row, column, problem);
         let mut time = |column: usize| match number::parse(&row.cells[column], decimal) {
             None if column == up && row.cells[up].is_empty() => Ok(f64::INFINITY),
             Some((time, mark)) if time >= 0.0 && (time.is_finite() || column == up) => {
-                marks.note(mark, || (line, column, row.cells[column].to_owned()));
+                marks.note(mark, |problem| refuse(column, problem));
                 Ok(time.abs())
             }
             _ => Err(refuse(column, "is not a time; write a plain number, 0 or more")),
         };
         let (from, to) = (time(down)?, time(up)?);
         if to < from {
-            return Err(refuse(
-                up,
-                "is before the time down; give the time at which it returns, not how long it is away, with no thousands mark",
-            ));
+            let remedy = "give the time at which it returns, not how long it is away, with no thousands mark";
+            return Err(refuse(up, &format!("is before the time down; {remedy}")));
         }
         if row.cells[server].is_empty() {
             return Err(refuse(server, "names no server; give a name, or a number from 0"));
@@ -95,9 +90,7 @@ fn tabled(text: &str, decimal: Option<Decimal>) -> Result<Vec<Event>> {
         let event = |time, is_end| Event { server: row.cells[server].into(), time, is_end, source: line as usize };
         events.extend([event(from, false), event(to, true)].into_iter().filter(|event| event.time.is_finite()));
     }
-    marks.doubt().map_or(Ok(events), |((line, column, text), problem)| {
-        Err(Error::input(format!("`{text}` {problem}")).at(format!("line {line}, column {}", table.label(column))))
-    })
+    marks.check().map(|()| events)
 }
 
 /// Faults of one server that overlap are one. `source` is what an event's place is called.
@@ -105,23 +98,20 @@ fn merge(events: Vec<Event>, n: usize, source: &str) -> Result<Faults> {
     if events.is_empty() {
         return Err(Error::input("has no fault; name a trace with one at least, or leave `failures` out"));
     }
-    let refuse = |event: &Event, problem: String| Error::input(problem).at(format!("{source} {}", event.source));
+    let place = |event: &Event| format!("{source} {}", event.source);
     let index =
         |event: &Event| event.server.parse().ok().filter(|x: &f64| x.fract() == 0.0 && *x >= 0.0).map(|x| x as usize);
     let (are_numbered, mut names) = (events.iter().all(|event| index(event).is_some()), HashMap::new());
     let mut placed = Vec::new();
     for event in &events {
         let next = names.len();
-        let server = index(event)
-            .filter(|_| are_numbered)
-            .unwrap_or_else(|| *names.entry(event.server.to_lowercase()).or_insert(next));
+        let numbered = index(event).filter(|_| are_numbered);
+        let server = numbered.unwrap_or_else(|| *names.entry(event.server.to_lowercase()).or_insert(next));
         if server >= n {
-            let (name, what) = (
-                shorten(&event.server, 40),
-                if are_numbered { "which count from 0" } else { "as that many came before" },
-            );
+            let name = shorten(&event.server, 40);
+            let what = if are_numbered { "which count from 0" } else { "as that many came before" };
             let message = format!("`{name}` is not among the n = {n} servers, {what}; raise n");
-            return Err(Error::out_of_range(message).at(format!("{source} {}", event.source)));
+            return Err(Error::out_of_range(message).at(place(event)));
         }
         placed.push((server, event));
     }
@@ -133,7 +123,7 @@ fn merge(events: Vec<Event>, n: usize, source: &str) -> Result<Faults> {
         let (own, depth) = (&mut faults.by_server[server], &mut depths[server]);
         match (event.is_end, *depth, own.last_mut()) {
             (true, 0, _) => {
-                return Err(refuse(event, "ends a fault that has not begun; add its start, or remove it".into()));
+                return Err(Error::input("ends a fault that has not begun; add its start, or remove it").at(place(event)));
             }
             (true, 1, Some((_, up))) => *up = event.time,
             (false, 0, _) => own.push((event.time, f64::INFINITY)),

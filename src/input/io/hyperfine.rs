@@ -9,11 +9,8 @@ use crate::error::{Error, Result};
 pub fn times(text: &str, selection: &Selection) -> Result<Vec<f64>> {
     let export = json::parse(text)?;
     let results = export["results"].as_array().filter(|results| results.iter().any(|it| it["times"].is_array()));
-    let results = results.ok_or_else(|| {
-        Error::input(
-            "holds JSON that is no hyperfine export; save the times one to a line, or list them under `samples`",
-        )
-    })?;
+    let other = "holds JSON that is no hyperfine export; save the times one to a line, or list them under `samples`";
+    let results = results.ok_or_else(|| Error::input(other))?;
 
     let by_command = Column::Name("command".into());
     let wanted = match (&selection.column, &selection.filters[..]) {
@@ -30,9 +27,8 @@ pub fn times(text: &str, selection: &Selection) -> Result<Vec<f64>> {
     }
     let time = |time: &Value| time.as_f64().filter(|&time| time >= 0.0);
     let times = result["times"].as_array().and_then(|times| times.iter().map(time).collect::<Option<Vec<f64>>>());
-    times
-        .filter(|times| !times.is_empty())
-        .ok_or_else(|| Error::input("has no list of times; export it again").at(place))
+    let refusal = || Error::input("has no list of times; export it again").at(place);
+    times.filter(|times| !times.is_empty()).ok_or_else(refusal)
 }
 
 fn command(result: &Value) -> &str {
@@ -56,10 +52,8 @@ fn pick(results: &[Value], wanted: Option<Column>) -> Result<&Value> {
     }
     let listed = results.iter().zip(1..).map(|(result, number)| format!("{number} `{}`", shorten(command(result), 60)));
     let problem = if matches.is_empty() { "has no such command" } else { "has several commands" };
-    Err(Error::input(format!(
-        "{problem}; set `column` to one of {}",
-        shorten(&listed.collect::<Vec<_>>().join(", "), 400)
-    )))
+    let listed = shorten(&Vec::from_iter(listed).join(", "), 400);
+    Err(Error::input(format!("{problem}; set `column` to one of {listed}")))
 }
 
 #[cfg(test)]

@@ -61,7 +61,7 @@ pub fn shorten(text: &str, characters: usize) -> String {
 struct Strict<const KEEP: bool>(Value);
 
 impl<'de, const KEEP: bool> Deserialize<'de> for Strict<KEEP> {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> std::result::Result<Self, D::Error> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         deserializer.deserialize_any(StrictVisitor::<KEEP>).map(Strict)
     }
 }
@@ -70,7 +70,7 @@ struct StrictVisitor<const KEEP: bool>;
 
 macro_rules! visit_scalars {
     ($($method:ident($type:ty)),*) => {$(
-        fn $method<E>(self, value: $type) -> std::result::Result<Value, E> {
+        fn $method<E>(self, value: $type) -> Result<Value, E> {
             Ok(value.into())
         }
     )*};
@@ -85,11 +85,11 @@ impl<'de, const KEEP: bool> Visitor<'de> for StrictVisitor<KEEP> {
 
     visit_scalars!(visit_bool(bool), visit_i64(i64), visit_u64(u64), visit_f64(f64), visit_str(&str));
 
-    fn visit_unit<E>(self) -> std::result::Result<Value, E> {
+    fn visit_unit<E>(self) -> Result<Value, E> {
         Ok(Value::Null)
     }
 
-    fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> std::result::Result<Value, A::Error> {
+    fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> Result<Value, A::Error> {
         let mut list = Vec::new();
         for _ in 0..=MAX_ROWS {
             match items.next_element::<Strict<KEEP>>()? {
@@ -100,7 +100,7 @@ impl<'de, const KEEP: bool> Visitor<'de> for StrictVisitor<KEEP> {
         Err(de::Error::custom(format!("a list is past the limit of {MAX_ROWS} items")))
     }
 
-    fn visit_map<A: MapAccess<'de>>(self, mut entries: A) -> std::result::Result<Value, A::Error> {
+    fn visit_map<A: MapAccess<'de>>(self, mut entries: A) -> Result<Value, A::Error> {
         let mut map = Map::new();
         while let Some(key) = entries.next_key::<String>()? {
             if map.contains_key(&key) {

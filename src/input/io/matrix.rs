@@ -14,6 +14,8 @@ use super::number::{self, Decimal, Marks};
 use super::row::Row;
 use super::table::Table;
 use crate::error::{Error, Result};
+use crate::numerics::linalg::{self, BYTES_PER_ENTRY};
+use crate::numerics::memory;
 use crate::warning::{Warning, WarningCode};
 
 /// A matrix whose size is known. The entries of a `.npy` file are read only when they are asked for.
@@ -43,10 +45,9 @@ pub fn is_npy(path: &Path) -> bool {
 /// ```
 pub fn read_matrix(path: impl AsRef<Path>) -> Result<(Array2<f64>, Vec<Warning>)> {
     let mut source = Source::open(path.as_ref(), None)?;
-    let (size, warnings) =
-        ((source.shape[0], source.shape[1..].iter().product()), std::mem::take(&mut source.warnings));
-    let bytes = crate::numerics::linalg::BYTES_PER_ENTRY * size.0 as f64 * size.1 as f64;
-    crate::numerics::linalg::check_memory(bytes).map_err(|error| error.at(path.as_ref().display()))?;
+    let size = (source.shape[0], source.shape[1..].iter().product());
+    linalg::check_memory(BYTES_PER_ENTRY * size.0 as f64 * size.1 as f64).map_err(|error| error.at(path.as_ref().display()))?;
+    let warnings = std::mem::take(&mut source.warnings);
     Ok((source.read(size)?, warnings))
 }
 
@@ -63,17 +64,12 @@ impl Source {
         let mut reader = BufReader::new(File::open(path).map_err(super::unreadable)?);
         let header = Header::read(&mut reader)
             .ok_or_else(|| Error::input("is not a .npy file; save the array with numpy.save"))?;
-        if !(1..=2).contains(&header.shape.len()) || header.shape.contains(&0) {
-            let message =
-                format!("has the shape {:?}; give a matrix or a vector, with one entry at least", header.shape);
+        let shape = header.shape.clone();
+        if !(1..=2).contains(&shape.len()) || shape.contains(&0) {
+            let message = format!("has the shape {shape:?}; give a matrix or a vector, with one entry at least");
             return Err(Error::input(message));
         }
-        Ok(Self {
-            path: path.into(),
-            shape: header.shape.clone(),
-            warnings: Vec::new(),
-            entries: Entries::Npy(header, reader),
-        })
+        Ok(Self { path: path.into(), shape, warnings: Vec::new(), entries: Entries::Npy(header, reader) })
     }
 
     fn from_table(path: &Path, text: &str, decimal: Option<Decimal>) -> Result<Self> {
@@ -89,7 +85,7 @@ impl Source {
         };
         let columns = usize::from(table.has_index())..table.width;
         ambiguity::check_points(&table, &Vec::from_iter(columns.clone()), decimal)?;
-        let (mut entries, mut marks) = (Vec::new(), Marks::new());
+        let (mut entries, mut marks) = (Vec::new(), Marks::default());
         for row in table.rows() {
             let row = row?;
             for column in columns.clone() {
@@ -98,12 +94,10 @@ impl Source {
                     refuse(&row, column, "is not a finite number; write one, or begin the line with #")
                 })?;
                 entries.push(entry);
-                marks.note(mark, || (row.clone(), column));
+                marks.note(mark, |problem| refuse(&row, column, problem));
             }
         }
-        if let Some(((row, column), problem)) = marks.doubt() {
-            return Err(refuse(&row, column, problem));
-        }
+        marks.check()?;
 
         let cols = columns.len().max(1);
         let index = if table.has_index() { ", as is the first column, for an index" } else { "" };
@@ -122,15 +116,10 @@ impl Source {
             && text.lines().any(is_pair);
         let pairs = is_doubtful
             .then(|| "the commas are taken to part two columns; if they are decimal, give --decimal ,".into());
-        let warning =
-            |message: String| Warning::new(WarningCode::LayoutAssumed, format!("{}: {message}", path.display()));
+        let warning = |message: String| Warning::new(WarningCode::LayoutAssumed, message).about(path.display());
         let warnings = [skipped, numbered, pairs].into_iter().flatten().map(warning).collect();
-        Ok(Self {
-            path: path.into(),
-            shape: vec![entries.len() / cols, cols],
-            warnings,
-            entries: Entries::Read(entries),
-        })
+        let shape = vec![entries.len() / cols, cols];
+        Ok(Self { path: path.into(), shape, warnings, entries: Entries::Read(entries) })
     }
 
     /// `size` has as many entries as the shape.
@@ -139,8 +128,7 @@ impl Source {
             Entries::Read(entries) => (entries, false),
             Entries::Npy(header, mut reader) => {
                 let (count, copies) = (size.0 * size.1, if header.is_by_column { 2.0 } else { 1.0 });
-                let room =
-                    crate::numerics::memory::check(copies * count as f64 * crate::numerics::linalg::BYTES_PER_ENTRY);
+                let room = memory::check(copies * count as f64 * BYTES_PER_ENTRY);
                 let entries = room.and_then(|()| header.entries(&mut reader, count));
                 (entries.map_err(|error| error.at(self.path.display()))?, header.is_by_column)
             }

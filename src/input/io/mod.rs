@@ -9,29 +9,43 @@ mod hyperfine;
 pub mod json;
 #[cfg(feature = "cli")]
 pub mod matrix;
-#[cfg(feature = "cli")]
 mod npy;
 mod number;
 mod row;
 pub mod samples;
 mod table;
-mod tables;
 pub mod trace;
 
+use std::collections::BTreeMap;
 use std::fs::File;
 use std::io::Read;
-use std::path::Path;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, PoisonError};
 
 use encoding_rs::UTF_8;
 use encoding_rs_io::DecodeReaderBytesBuilder;
+use serde::{Deserialize, Serialize};
 
-pub use self::tables::Tables;
 use crate::error::{Error, Result};
 
 pub const MEGABYTE: u64 = 1 << 20;
 /// The most rows of a table, and the most items of a list in JSON.
 pub const MAX_ROWS: usize = 10_000_000;
 pub const MAX_TABLE_BYTES: u64 = 1024 * MEGABYTE;
+
+/// The text of each table that has been read. All points of a sweep see the same, also on other machines.
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct Tables(Mutex<BTreeMap<PathBuf, Arc<String>>>);
+
+impl Tables {
+    fn text(&self, path: &Path) -> Result<Arc<String>> {
+        let mut texts = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        if !texts.contains_key(path) {
+            texts.insert(path.into(), read_table(path)?.into());
+        }
+        Ok(texts[path].clone())
+    }
+}
 
 /// The text of a file of at most `limit` bytes.
 pub fn read_file(path: &Path, limit: u64) -> Result<String> {

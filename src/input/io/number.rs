@@ -1,5 +1,7 @@
 //! Numbers as people and spreadsheets write them.
 
+use crate::error::{Error, Result};
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Decimal {
     Point,
@@ -15,34 +17,31 @@ pub enum Mark {
     Doubtful,
 }
 
-/// Where in a table each kind of mark was first seen.
-pub struct Marks<T>([Option<T>; 3]);
+/// The first cell of a table with each kind of mark, as an error that lacks only its problem.
+#[derive(Default)]
+pub struct Marks([Option<Error>; 3]);
 
-impl<T> Marks<T> {
-    pub fn new() -> Self {
-        Self([None, None, None])
-    }
-
-    pub fn note(&mut self, mark: Mark, place: impl FnOnce() -> T) {
+impl Marks {
+    /// `refuse` gives the error for a problem with the cell that has the `mark`.
+    pub fn note(&mut self, mark: Mark, refuse: impl FnOnce(&str) -> Error) {
         let [point, comma, doubtful] = &mut self.0;
-        match mark {
+        let first = match mark {
             Mark::None => return,
-            Mark::Sure(Decimal::Point) => point.get_or_insert_with(place),
-            Mark::Sure(Decimal::Comma) => comma.get_or_insert_with(place),
-            Mark::Doubtful => doubtful.get_or_insert_with(place),
+            Mark::Sure(Decimal::Point) => point,
+            Mark::Sure(Decimal::Comma) => comma,
+            Mark::Doubtful => doubtful,
         };
+        first.get_or_insert_with(|| refuse(""));
     }
 
-    /// A cell that may have been misread, and why.
-    pub fn doubt(self) -> Option<(T, &'static str)> {
+    /// Refuses a cell that may have been misread.
+    pub fn check(self) -> Result<()> {
+        let mixed = "has a point where other rows have a decimal comma; use one mark, or set `decimal`";
+        let doubtful = "may have a decimal comma or a thousands mark; set `decimal` to \",\" or \".\"";
         match self.0 {
-            [Some(place), Some(_), _] => {
-                Some((place, "has a point where other rows have a decimal comma; use one mark, or set `decimal`"))
-            }
-            [_, None, Some(place)] => {
-                Some((place, "may have a decimal comma or a thousands mark; set `decimal` to \",\" or \".\""))
-            }
-            _ => None,
+            [Some(cell), Some(_), _] => Err(cell.followed_by(mixed)),
+            [_, None, Some(cell)] => Err(cell.followed_by(doubtful)),
+            _ => Ok(()),
         }
     }
 }

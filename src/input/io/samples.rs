@@ -38,22 +38,14 @@ impl Samples {
 
     /// The warnings of what was skipped in the file at `path`.
     pub fn warnings(&self, path: &Path) -> Vec<Warning> {
-        let skipped = [
-            (WarningCode::EmptyCells, "empty cells were skipped", self.empty_cells),
-            (
-                WarningCode::UnreadableRows,
-                "rows were skipped that have no number where `where` needs one",
-                self.unreadable_rows,
-            ),
+        let counted = |count: usize, what: &str| (count > 0).then(|| format!("{what}: {count}"));
+        let unreadable = "rows were skipped that have no number where `where` needs one";
+        let messages = [
+            (WarningCode::EmptyCells, counted(self.empty_cells, "empty cells were skipped")),
+            (WarningCode::UnreadableRows, counted(self.unreadable_rows, unreadable)),
+            (WarningCode::LayoutAssumed, self.assumed.clone()),
         ];
-        let warning = |(code, what, count)| {
-            (count > 0).then(|| Warning::new(code, format!("{}: {what}: {count}", path.display())))
-        };
-        let assumed = self
-            .assumed
-            .iter()
-            .map(|guess| Warning::new(WarningCode::LayoutAssumed, guess.clone()).about(path.display()));
-        skipped.into_iter().filter_map(warning).chain(assumed).collect()
+        messages.into_iter().filter_map(|(code, text)| Some(Warning::new(code, text?).about(path.display()))).collect()
     }
 }
 
@@ -68,12 +60,8 @@ fn parse(text: &str, selection: &Selection) -> Result<Samples> {
         }
         return super::hyperfine::times(text, selection).map(|times| Samples { times, ..Samples::default() });
     }
-    let wanted: Vec<&Column> = selection
-        .column
-        .iter()
-        .chain(&selection.group)
-        .chain(selection.filters.iter().map(|(column, _)| column))
-        .collect();
+    let filtered = selection.filters.iter().map(|(column, _)| column);
+    let wanted: Vec<&Column> = selection.column.iter().chain(&selection.group).chain(filtered).collect();
     let table = Table::new(text, selection.decimal, &wanted)?;
     if table.is_empty() {
         return Err(Error::input("has no rows of numbers; name a file with at least one time in it"));
@@ -86,16 +74,13 @@ fn parse(text: &str, selection: &Selection) -> Result<Samples> {
     let group = selection.group.as_ref().map(|column| table.find(column)).transpose()?;
     let others: Vec<usize> = filters.iter().map(|filter| filter.column).chain(group).collect();
     let column = selection.column.as_ref().map_or_else(|| only_column(&table, &others), |column| table.find(column))?;
-    let refuse = |row: &Row, problem: &str| {
-        let place = format!("{}, column {}", table.line(row), table.label(column));
-        Error::input(format!("`{}` {problem}", shorten(&row.cells[column], 40))).at(place)
-    };
+    let refuse = |row: &Row, problem: &str| table.refuse(row, column, problem);
 
     ambiguity::check_sample_points(&table, column, selection.decimal)?;
     let pairs = ambiguity::pairs(&table, &wanted).filter(|_| selection.decimal.is_none());
     let mut samples = Samples { assumed: ambiguity::layout(&table, column).or(pairs), ..Samples::default() };
     let (mut names, mut marks, mut summaries, mut first_unit) =
-        (HashMap::new(), Marks::new(), Summaries::default(), None);
+        (HashMap::new(), Marks::default(), Summaries::default(), None);
     for row in table.rows() {
         let row = row?;
         let unmet = || filters.iter().filter(|filter| !filter.admits(&row, selection.decimal));
@@ -129,8 +114,7 @@ fn parse(text: &str, selection: &Selection) -> Result<Samples> {
         if let Some(group) = group {
             let (cell, next) = (&row.cells[group], names.len() as u32);
             if cell.is_empty() {
-                let place = format!("{}, column {}", table.line(&row), table.label(group));
-                return Err(Error::input("is empty, so its time is in no group; fill it in").at(place));
+                return Err(Error::input("is empty, so its time is in no group; fill it in").at(table.place(&row, group)));
             }
             // As in `where`, 1 and 1.0 are one value, and so are A and a.
             let name =
@@ -138,40 +122,35 @@ fn parse(text: &str, selection: &Selection) -> Result<Samples> {
             samples.groups.push(*names.entry(name).or_insert(next));
         }
         samples.times.push(time);
-        marks.note(mark, || row);
+        marks.note(mark, |problem| refuse(&row, problem));
     }
 
     if let Some(row) = summaries.doubt() {
         return Err(refuse(row, "seems to sum up the other rows; remove its row, or begin it with #"));
     }
-    match marks.doubt() {
-        Some((row, problem)) => Err(refuse(&row, problem)),
-        _ if samples.times.is_empty() && samples.empty_cells == 0 => Err(no_match(&table, &filters, selection.decimal)),
-        _ if samples.times.is_empty() => {
-            Err(Error::input(format!("column {} is empty; name a column that holds times", table.label(column))))
-        }
+    marks.check()?;
+    match (samples.times.len(), samples.empty_cells) {
+        (0, 0) => Err(no_match(&table, &filters, selection.decimal)),
+        (0, _) => Err(Error::input(format!("column {} is empty; name a column that holds times", table.label(column)))),
         _ => Ok(samples),
     }
 }
 
 fn only_column(table: &Table, others: &[usize]) -> Result<usize> {
     let columns: Vec<usize> = table.numeric_columns().filter(|i| !others.contains(i)).collect();
-    match columns[..] {
-        [only] => ambiguity::rival(table, only).map_or(Ok(only), |rival| {
+    let problem = match columns[..] {
+        [] => "has no column of numbers; name a file that has one".into(),
+        [only] => {
+            let Some(rival) = ambiguity::rival(table, only) else { return Ok(only) };
             let (only, rival) = (table.label(only), table.label(rival));
-            Err(Error::input(format!(
-                "may have its times in {only} or in {rival}; set `column`, and write them as plain numbers"
-            )))
-        }),
-        [] => Err(Error::input("has no column of numbers; name a file that has one")),
+            format!("may have its times in {only} or in {rival}; set `column`, and write them as plain numbers")
+        }
         _ => {
             let labels: Vec<String> = columns.iter().map(|&i| table.label(i)).collect();
-            Err(Error::input(format!(
-                "has several columns of numbers; set `column` to one of {}",
-                shorten(&labels.join(", "), 200)
-            )))
+            format!("has several columns of numbers; set `column` to one of {}", shorten(&labels.join(", "), 200))
         }
-    }
+    };
+    Err(Error::input(problem))
 }
 
 fn no_match(table: &Table, filters: &[Filter], decimal: Option<Decimal>) -> Error {
@@ -267,11 +246,8 @@ mod tests {
             "took,command\n0.5,a;b\n2,a;c\n1.125,b;c\n",
             "host seconds\na 0,5\nb 2,0\nc 1,125\n",
         ] {
-            assert_eq!(
-                parse(text, &Selection::default()).map(|samples| samples.times),
-                Ok(vec![0.5, 2.0, 1.125]),
-                "{text:?}"
-            );
+            let times = parse(text, &Selection::default()).map(|samples| samples.times);
+            assert_eq!(times, Ok(vec![0.5, 2.0, 1.125]), "{text:?}");
         }
     }
 

@@ -3,6 +3,7 @@
 use super::column::{Column, is_wanted, same_name};
 use super::dialect::{self, Separator};
 use super::header::{Head, Heading};
+use super::json::shorten;
 use super::number::{self, Decimal};
 use super::row::{Row, rows, without_comments};
 use crate::error::{Error, Result, suggest};
@@ -100,10 +101,8 @@ impl Table {
 
     /// What a message calls a column.
     pub fn label(&self, index: usize) -> String {
-        self.names
-            .get(index)
-            .filter(|name| !name.is_empty())
-            .map_or((index + 1).to_string(), |name| format!("`{name}`"))
+        let name = self.names.get(index).filter(|name| !name.is_empty());
+        name.map_or((index + 1).to_string(), |name| format!("`{name}`"))
     }
 
     pub fn is_empty(&self) -> bool {
@@ -134,7 +133,7 @@ impl Table {
                 return Ok(row);
             };
             let column = if self.is_unclosed(&row) { row.cells.len() - 1 } else { row.cells.len().min(self.width) };
-            Err(Error::input(problem).at(format!("{}, column {}", self.line(&row), self.label(column))))
+            Err(Error::input(problem).at(self.place(&row, column)))
         })
     }
 
@@ -163,5 +162,15 @@ impl Table {
     /// The place of a row, for a message.
     pub fn line(&self, row: &Row) -> String {
         format!("line {}", self.text[..self.start(row)].matches('\n').count() + 1)
+    }
+
+    /// The place of a cell, for a message.
+    pub fn place(&self, row: &Row, column: usize) -> String {
+        format!("{}, column {}", self.line(row), self.label(column))
+    }
+
+    /// The error for a `problem` with a cell.
+    pub fn refuse(&self, row: &Row, column: usize, problem: &str) -> Error {
+        Error::input(format!("`{}` {problem}", shorten(&row.cells[column], 40))).at(self.place(row, column))
     }
 }

@@ -71,8 +71,7 @@ pub struct Rows {
 
 pub fn read(tables: &Tables, path: &Path, format: Format, decimal: Option<Decimal>) -> Result<Rows> {
     let mut rows = parse(&tables.text(path)?, format, decimal).map_err(|error| error.at(path.display()))?;
-    let located = |it: &Warning| it.about(path.display());
-    rows.warnings = rows.warnings.iter().map(located).collect();
+    rows.warnings = rows.warnings.iter().map(|warning| warning.about(path.display())).collect();
     Ok(rows)
 }
 
@@ -114,9 +113,8 @@ impl Cell<'_> {
     fn count(self, most: u32) -> Result<u32> {
         let number = number::parse(self.text, None).filter(|(_, mark)| *mark != number::Mark::Doubtful);
         let count = number.map(|(x, _)| x).filter(|x| x.fract() == 0.0 && (1.0..=f64::from(most)).contains(x));
-        count
-            .map(|x| x as u32)
-            .ok_or_else(|| self.refuse(&format!("is no count; write a whole number from 1 to {most}")))
+        let refusal = || self.refuse(&format!("is no count; write a whole number from 1 to {most}"));
+        count.map(|x| x as u32).ok_or_else(refusal)
     }
 }
 
@@ -158,9 +156,8 @@ impl Reader {
                 );
                 return Err(Error::input(message).at(format!("line {line}, column {}", table.width)));
             }
-            return Err(Error::input(
-                "has no header; begin it with one such as arrival,r,k,service, or give its `format`",
-            ));
+            let message = "has no header; begin it with one such as arrival,r,k,service, or give its `format`";
+            return Err(Error::input(message));
         }
         let mut columns = [None; COLUMNS.len()];
         for (column, name) in columns.iter_mut().zip(COLUMNS).filter(|_| !table.is_empty()) {
@@ -170,14 +167,13 @@ impl Reader {
         let labels: Vec<String> = (0..table.width).map(|index| table.label(index)).collect();
         for index in (usize::from(table.has_index())..table.width).filter(|&index| !columns.contains(&Some(index))) {
             let hint = suggest(table.names().get(index).map_or("", String::as_str), &COLUMNS);
-            self.read
-                .warnings
-                .push(Warning::new(WarningCode::ColumnUnused, format!("column {} is not used; {hint}", labels[index])));
+            let message = format!("column {} is not used; {hint}", labels[index]);
+            self.read.warnings.push(Warning::new(WarningCode::ColumnUnused, message));
         }
 
         let [arrival, .., estimate, _, service] = columns;
         ambiguity::check_points(&table, &Vec::from_iter([arrival, estimate, service].into_iter().flatten()), decimal)?;
-        let mut marks = Marks::new();
+        let mut marks = Marks::default();
         for row in table.numbered_rows() {
             let (line, row) = row?;
             let cell = |index: usize| Cell { text: &row.cells[index], line, column: &labels[index] };
@@ -185,7 +181,7 @@ impl Reader {
                 columns.map(|at| at.map(cell).filter(|it| !it.text.is_empty()));
             let mut time = |cell: Cell<'_>| match number::parse(cell.text, decimal) {
                 Some((time, mark)) if (0.0..f64::INFINITY).contains(&time) => {
-                    marks.note(mark, || (cell.text.to_owned(), line, cell.column.to_owned()));
+                    marks.note(mark, |problem| cell.refuse(problem));
                     Ok(time.abs())
                 }
                 _ => Err(cell.refuse("is not a time; write a plain number, 0 or more")),
@@ -198,21 +194,10 @@ impl Reader {
             }
             let [r_f, r, k] = [r_f, r, k].map(|cell| cell.map(|cell| cell.count(1_000_000)).transpose());
             let (class, times) = (class.map(|cell| self.class(cell)).transpose()?, first..self.times.len() as u32);
-            self.read.rows.push(Row {
-                line,
-                arrival,
-                r_f: r_f?,
-                r: r?,
-                k: k?,
-                estimate,
-                class,
-                times,
-                ..Row::default()
-            });
+            let (r_f, r, k) = (r_f?, r?, k?);
+            self.read.rows.push(Row { line, arrival, r_f, r, k, estimate, class, times, ..Row::default() });
         }
-        marks.doubt().map_or(Ok(()), |((text, line, column), problem)| {
-            Err(Cell { text: &text, line, column: &column }.refuse(problem))
-        })
+        marks.check()
     }
 
     fn credence(&mut self, text: &str) -> Result<()> {
