@@ -59,6 +59,19 @@ declare! {
         }
         CUSTOM => Custom {}
     }
+
+    choice PointsKey {
+        "auto" => AUTO,
+        Points::UnitCircle.name() => Self(Some(Points::UnitCircle)),
+        Points::Chebyshev.name() => Self(Some(Points::Chebyshev)),
+        Points::Equispaced.name() => Self(Some(Points::Equispaced)),
+    }
+
+    impl Shape {
+        rows: usize => SIDE, "the rows of A";
+        inner: usize => SIDE, "the columns of A, which are the rows of B";
+        cols: usize => SIDE, "the columns of B";
+    }
 }
 
 /// The points of a code, or `None` if kofn is to choose them.
@@ -66,21 +79,6 @@ declare! {
 pub struct PointsKey(Option<Points>);
 
 const AUTO: PointsKey = PointsKey(None);
-
-declare!(choice PointsKey {
-    "auto" => AUTO,
-    Points::UnitCircle.name() => Self(Some(Points::UnitCircle)),
-    Points::Chebyshev.name() => Self(Some(Points::Chebyshev)),
-    Points::Equispaced.name() => Self(Some(Points::Equispaced)),
-});
-
-declare! {
-    impl Shape {
-        rows: usize => SIDE, "the rows of A";
-        inner: usize => SIDE, "the columns of A, which are the rows of B";
-        cols: usize => SIDE, "the columns of B";
-    }
-}
 
 /// A code as a scenario gives it, with its JSON.
 pub struct CodeSpec(CodeKeys, Value);
@@ -179,10 +177,8 @@ impl Recipe {
     pub fn scheme(&self, r: usize, shape: Option<Shape>) -> Result<Scheme> {
         let refuse = |problem: String| Err(Error::out_of_range(problem).at("code"));
         if r < self.least_r {
-            let least = self.least_r;
-            return refuse(format!(
-                "needs {least} tasks at least, and r = {r} is below that threshold; raise r, or cut more coarsely"
-            ));
+            let (least, remedy) = (self.least_r, "raise r, or cut more coarsely");
+            return refuse(format!("needs {least} tasks at least, and r = {r} is below that threshold; {remedy}"));
         }
         match (self.make)(r, shape)? {
             scheme if scheme.r() == r => scheme.checked(),
@@ -219,7 +215,6 @@ pub fn not_passed(key: &str) -> Error {
 }
 
 /// Reads a shape such as `512x256x64`.
-#[cfg(feature = "cli")]
 pub fn parse_shape(text: &str) -> Result<Shape> {
     format::parse("shape", &notation::shape(text).map_err(|error| error.at("shape"))?)
 }

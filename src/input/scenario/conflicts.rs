@@ -10,52 +10,47 @@ use crate::model::distribution::AnyDistribution;
 use crate::model::feature::{Feature, HasFeatures, Method};
 use crate::model::system::{Discipline, Order, Placement, Queue, Release, System, Trace, TracedJob};
 
-/// Each of `these` is refused beside each of `those`. The error is placed at the key of the first.
-struct Conflict {
-    these: &'static [Side],
-    those: &'static [Side],
-    reason: &'static str,
-    remedy: &'static str,
-}
+/// Two lists, a reason and a remedy. Each of the first list is refused, at its key, beside each of the second.
+struct Conflict(&'static [Side], &'static [Side], &'static str, &'static str);
 
 const EITHER: &str = "remove one of them";
 
 #[rustfmt::skip]
 const CONFLICTS: &[Conflict] = &[
-    conflict(&[key("load"), key("interarrival")], &[key("trace")],
+    Conflict(&[key("load"), key("interarrival")], &[key("trace")],
         "a trace has its own arrivals, or takes them from `arrival_rate`", EITHER),
-    conflict(&[key("arrival_rate")], &[JOBS, SWF], "its rows have times of arrival", EITHER),
-    conflict(&[key("run.jobs"), key("run.warmup"), key("run.batch"), key("run.backlog")], &[key("trace")],
+    Conflict(&[key("arrival_rate")], &[JOBS, SWF], "its rows have times of arrival", EITHER),
+    Conflict(&[key("run.jobs"), key("run.warmup"), key("run.batch"), key("run.backlog")], &[key("trace")],
         "all the jobs of a trace count", "to fix the work, give `run.replications` instead"),
-    conflict(&[key("trace.decimal")], &[SWF, CREDENCE], "that format has no decimal commas", "remove it"),
-    conflict(&[key("code"), key("machine"), key("network"), key("split"), key("classes")], &[SWF],
+    Conflict(&[key("trace.decimal")], &[SWF, CREDENCE], "that format has no decimal commas", "remove it"),
+    Conflict(&[key("code"), key("machine"), key("network"), key("split"), key("classes")], &[SWF],
         "its rows are whole parallel jobs, with their own times and no class", "remove it"),
-    conflict(&[key("k"), key("r"), key("r_f"), key("code"), key("shape"), key("classes")], &[CREDENCE],
+    Conflict(&[key("k"), key("r"), key("r_f"), key("code"), key("shape"), key("classes")], &[CREDENCE],
         "its rows say what the jobs are", "remove it"),
-    conflict(&[EXACT], &[feature(Feature::SPEEDS), DRAWN_SIZE, DRAWN_DELAY, CREDENCE],
+    Conflict(&[EXACT], &[feature(Feature::SPEEDS), DRAWN_SIZE, DRAWN_DELAY, CREDENCE],
         "a job's run time is then not known in advance", EITHER),
-    conflict(&[key("split"), CLASS_SERVICE], &[key("machine")], "the machine gives the times of tasks", EITHER),
-    conflict(&[feature(Feature::PARTS)], &[key("network")],
+    Conflict(&[key("split"), CLASS_SERVICE], &[key("machine")], "the machine gives the times of tasks", EITHER),
+    Conflict(&[feature(Feature::PARTS)], &[key("network")],
         "the transfer of each part is not simulated", "give `overhead.task` in place of `network`"),
-    conflict(&[key("trace"), key("classes"), key("adapt"), key("code"), key("machine"), key("network"),
+    Conflict(&[key("trace"), key("classes"), key("adapt"), key("code"), key("machine"), key("network"),
             feature(Feature::HEDGE), key("cancel"), OTHER_QUEUE], &[SERVING],
         "queries are single tasks of one sort, which share one queue and are never cancelled", EITHER),
-    conflict(&[feature(Feature::SPEEDS), key("failures.trace")], &[SERVING],
+    Conflict(&[feature(Feature::SPEEDS), key("failures.trace")], &[SERVING],
         "it describes n servers, and says nothing of the parity servers", EITHER),
-    conflict(&[key("run.batch"), NO_ARRIVALS], &[SERVING],
+    Conflict(&[key("run.batch"), NO_ARRIVALS], &[SERVING],
         "only a steady stream of queries fills its groups", "give a rate above 0, and no `run.batch`"),
-    conflict(&[BATCHES], &[NO_ARRIVALS], "such jobs never meet", "for all at once, give `interarrival`: 0"),
-    conflict(&[key("adapt")], &[NO_ARRIVALS], "a job that is alone has no queue to learn from", "give a small rate"),
-    conflict(&[key("adapt")], &[key("classes"), SWF, CREDENCE, VARIED_ROWS],
+    Conflict(&[BATCHES], &[NO_ARRIVALS], "such jobs never meet", "for all at once, give `interarrival`: 0"),
+    Conflict(&[key("adapt")], &[NO_ARRIVALS], "a job that is alone has no queue to learn from", "give a small rate"),
+    Conflict(&[key("adapt")], &[key("classes"), SWF, CREDENCE, VARIED_ROWS],
         "`adapt` chooses one r for jobs that are all alike", EITHER),
-    conflict(&[key("adapt")], &[feature(Feature::HEDGE)], "`adapt` forks every job at once, to more servers than r", EITHER),
-    conflict(&[key("adapt")], &[feature(Feature::PARTS), EARLY_CODE, VARYING_CODE],
+    Conflict(&[key("adapt")], &[feature(Feature::HEDGE)], "`adapt` forks every job at once, to more servers than r", EITHER),
+    Conflict(&[key("adapt")], &[feature(Feature::PARTS), EARLY_CODE, VARYING_CODE],
         "`adapt` needs jobs that any k tasks complete, with one k for every r", "use another code"),
-    conflict(&[feature(Feature::HEDGE)], &[NOT_FCFS], "only `fcfs` forks in two stages", "use `fcfs`, or remove it"),
-    conflict(&[WIDE_FORK], &[feature(Feature::HEDGE), GANG], "every task that is forked must start", "leave r_f out"),
-    conflict(&[NEVER_CANCEL], &[REGISTERED], "such a policy sees no job that is done", "use `queued`"),
-    conflict(&[OTHER_ORDER], &[GROUP_QUEUES], "only a central queue is reordered", "leave `order` or `queue` out"),
-    conflict(&[GROUP_PLACEMENT, GROUP_QUEUES], &[key("adapt"), UNEQUAL_WIDTHS],
+    Conflict(&[feature(Feature::HEDGE)], &[NOT_FCFS], "only `fcfs` forks in two stages", "use `fcfs`, or remove it"),
+    Conflict(&[WIDE_FORK], &[feature(Feature::HEDGE), GANG], "every task that is forked must start", "leave r_f out"),
+    Conflict(&[NEVER_CANCEL], &[REGISTERED], "such a policy sees no job that is done", "use `queued`"),
+    Conflict(&[OTHER_ORDER], &[GROUP_QUEUES], "only a central queue is reordered", "leave `order` or `queue` out"),
+    Conflict(&[GROUP_PLACEMENT, GROUP_QUEUES], &[key("adapt"), UNEQUAL_WIDTHS],
         "fixed groups of servers fit only one width", "leave `group` out"),
 ];
 
@@ -124,15 +119,6 @@ enum Test {
     Holds(fn(&Facts<'_>) -> bool),
 }
 
-const fn conflict(
-    these: &'static [Side],
-    those: &'static [Side],
-    reason: &'static str,
-    remedy: &'static str,
-) -> Conflict {
-    Conflict { these, those, reason, remedy }
-}
-
 const fn key(key: &'static str) -> Side {
     Side { key, name: "", test: Test::IsGiven }
 }
@@ -174,7 +160,7 @@ impl Facts<'_> {
             Test::Has(feature) => self.has(feature),
             Test::Holds(holds) => holds(self),
         };
-        for Conflict { these, those, reason, remedy } in CONFLICTS {
+        for Conflict(these, those, reason, remedy) in CONFLICTS {
             if let Some(this) = these.iter().find(is_there)
                 && let Some(that) = those.iter().find(is_there)
             {
@@ -213,8 +199,9 @@ fn is_drawn(distribution: &Option<AnyDistribution>) -> bool {
 #[test]
 fn the_docs_show_the_table() {
     let names = |sides: &[Side]| Vec::from_iter(sides.iter().map(Side::name)).join("; ");
-    let row =
-        |it: &Conflict| format!("| {} | {} | {} | {} |\n", names(it.these), names(it.those), it.reason, it.remedy);
+    let row = |Conflict(these, those, reason, remedy): &Conflict| {
+        format!("| {} | {} | {reason} | {remedy} |\n", names(these), names(those))
+    };
     let table = format!("| --- |\n{}\n", String::from_iter(CONFLICTS.iter().map(row)));
     let docs = std::fs::read_to_string(concat!(env!("CARGO_MANIFEST_DIR"), "/docs/clusters.md")).unwrap();
     assert!(docs.contains(&table), "docs/clusters.md should have:\n{table}");

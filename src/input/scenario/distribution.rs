@@ -69,17 +69,15 @@ declare! {
         }
         CUSTOM => Custom {}
     }
-}
 
-declare! {
     /// One part of a mixture.
     struct Component {
         weight: f64 => NON_NEGATIVE, "its share of the draws";
         distribution: DistributionSpec, "the distribution that it draws from";
     }
-}
 
-declare!(choice Decimal { "." => Self::Point, "," => Self::Comma });
+    choice Decimal { "." => Self::Point, "," => Self::Comma }
+}
 
 impl Declared for Column {
     const TYPE: Type = Type::Either(&[Type::Text, Type::Count(1, MAX_COUNT)], "a name, or a number from 1");
@@ -112,13 +110,11 @@ impl Declared for DistributionSpec {
 }
 
 /// The distribution that an object with no short forms stands for.
-#[cfg(feature = "cli")]
 pub fn read_distribution(distribution: &Value) -> Result<AnyDistribution> {
     Reader { sources: &Sources::default(), warnings: Vec::new() }.read(&format::parse("", distribution)?)
 }
 
 /// The times of an empirical distribution in the order given, and warnings. Its `file`, if any, is read from `path`.
-#[cfg(feature = "cli")]
 pub fn read_times(empirical: &Value, path: &std::path::Path) -> Result<(Vec<f64>, Vec<Warning>)> {
     match format::parse("", empirical)? {
         Family::Empirical { samples: Some(times), .. } => Ok((times, Vec::new())),
@@ -217,9 +213,6 @@ fn lognormal([mu, sigma]: [Option<f64>; 2], [mean, sd]: [Option<f64>; 2], key: &
     } else {
         Lognormal { mu: given("mu", mu)?, sigma: given("sigma", sigma)? }
     };
-    Ok(if lognormal.sigma == 0.0 {
-        AnyDistribution::constant(lognormal.mu.exp())
-    } else {
-        AnyDistribution::new(lognormal)
-    })
+    let Lognormal { mu, sigma } = lognormal;
+    Ok(if sigma == 0.0 { AnyDistribution::constant(mu.exp()) } else { AnyDistribution::new(lognormal) })
 }

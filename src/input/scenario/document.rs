@@ -17,7 +17,7 @@ pub fn is_within(key: &str, outer: &str) -> bool {
 }
 
 /// The keys that say the same thing as `key` in another way, and so give way to it.
-pub fn rivals(key: &str) -> Vec<String> {
+fn rivals(key: &str) -> Vec<String> {
     let (mut rivals, mut outer) = (Vec::new(), String::new());
     for name in key.split('.').take(MAX_PARTS) {
         let place = join(&outer, name);
@@ -42,11 +42,15 @@ pub fn is_of_arrivals(key: &str) -> bool {
 
 /// Whether setting `key` undoes what was set at `other`.
 pub fn displaces(key: &str, other: &str) -> bool {
-    is_within(other, key) || rivals(key).iter().any(|rival| is_within(other, rival))
+    is_within(other, key) || replaces(key, other)
+}
+
+/// Whether `other` is `key`, or lies in one of its rivals. A sweep of a part of `key` still applies after `key` is set.
+pub fn replaces(key: &str, other: &str) -> bool {
+    other == key || rivals(key).iter().any(|rival| is_within(other, rival))
 }
 
 /// Puts each key before its parts, and refuses one that would undo another.
-#[cfg(feature = "cli")]
 pub fn in_order<'a>(mut settings: Vec<(&'a str, &'a str)>) -> Result<Vec<(&'a str, &'a str)>> {
     crate::numerics::sort::sort_by(&mut settings, |a, b| a.0.matches('.').count().cmp(&b.0.matches('.').count()));
     for (i, (key, _)) in settings.iter().enumerate() {
@@ -91,20 +95,16 @@ pub fn set(document: &mut Value, key: &str, value: Value) -> Result<()> {
     }
 
     let mut place = document;
+    let refuse = |message: String| Error::input(message).at(key);
     for name in parts(key) {
         place = match place {
             Value::Object(entries) => entries.entry(name).or_insert(Map::new().into()),
             Value::Array(items) => {
                 let count = items.len();
-                let outside =
-                    || Error::input(format!("has no item `{name}` in a list of {count}; count from 0")).at(key);
+                let outside = || refuse(format!("has no item `{name}` in a list of {count}; count from 0"));
                 name.parse().ok().and_then(|i: usize| items.get_mut(i)).ok_or_else(outside)?
             }
-            other => {
-                return Err(
-                    Error::input(format!("has no part `{name}` in the value {other}; set the whole of it")).at(key)
-                );
-            }
+            other => return Err(refuse(format!("has no part `{name}` in the value {other}; set the whole of it"))),
         };
     }
     *place = value;

@@ -94,23 +94,19 @@ impl Expectation {
 
     /// Refuses an entry about what the system lacks.
     pub fn check_against(&self, system: &System) -> Result<()> {
-        let problem = match Metric::of_class(&self.key) {
-            Some((name, _)) if system.classes().is_empty() => {
+        let needs = |key: &str| format!("exists only with `{key}`; give that");
+        let (conditions, classes) = (&system.conditions, system.classes());
+        let problem = match (Metric::of_class(&self.key), self.metric()) {
+            (Some((name, _)), _) if classes.is_empty() => {
                 format!("names the class `{name}`, but there are none; give `classes`")
             }
-            Some((name, _)) if !system.classes().iter().any(|it| it == name) => {
-                format!("names no class; {}", suggest(name, system.classes()))
+            (Some((name, _)), _) if !classes.iter().any(|it| it == name) => {
+                format!("names no class; {}", suggest(name, classes))
             }
-            _ if self.key == "adapt.r" && system.adapt.is_none() => "exists only with `adapt`; give that".into(),
-            _ => match (self.metric(), &system.conditions) {
-                (Some(Metric::Availability), it) if it.failures.is_none() => {
-                    "exists only with `failures`; give that".into()
-                }
-                (Some(Metric::Reconstructed | Metric::Accuracy), it) if it.serving.is_none() => {
-                    "exists only with `serving`; give that".into()
-                }
-                _ => return Ok(()),
-            },
+            _ if self.key == "adapt.r" && system.adapt.is_none() => needs("adapt"),
+            (_, Some(Metric::Availability)) if conditions.failures.is_none() => needs("failures"),
+            (_, Some(Metric::Reconstructed | Metric::Accuracy)) if conditions.serving.is_none() => needs("serving"),
+            _ => return Ok(()),
         };
         Err(Error::input(problem).at(format!("expect.{}", self.key)))
     }
@@ -159,17 +155,14 @@ pub fn build(expect: &Value, scope: Scope) -> Result<Vec<Expectation>> {
             None if key == "status" => Subject::Status,
             None if NUMBERS.contains(&key) => Subject::Number,
             None if key.split_once(".p").is_some_and(|(_, level)| level.starts_with(|c: char| c.is_ascii_digit())) => {
-                return refuse(
-                    "names no quantile; write those of latency or wait by their digits: p05, p50, p99, p999",
-                );
+                let remedy = "write those of latency or wait by their digits: p05, p50, p99, p999";
+                return refuse(&format!("names no quantile; {remedy}"));
             }
             None => {
                 let metrics = ["latency.mean", "latency.p99", "wait.mean", "wait.p99", "cost.mean", "waste.mean"];
                 let others = ["utilization", "capacity", "success_rate", "makespan", "status"];
-                return refuse(&format!(
-                    "cannot be checked; {}",
-                    suggest(key, &[&metrics[..], &others, &NUMBERS].concat())
-                ));
+                let known = [&metrics[..], &others, &NUMBERS].concat();
+                return refuse(&format!("cannot be checked; {}", suggest(key, &known)));
             }
         };
         let expected = match STATUSES.into_iter().find(|status| json == status) {

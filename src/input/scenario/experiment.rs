@@ -1,6 +1,6 @@
 //! One system and how to run it, built from a scenario's JSON.
 
-use serde_json::{Map, Value};
+use serde_json::Value;
 
 use super::conflicts::Facts;
 use super::distribution::Reader;
@@ -96,12 +96,7 @@ impl Experiment {
             "run" => Some(settings::to_json(&self.settings)),
             _ => document.get(key).cloned(),
         };
-        Keys::TYPE
-            .keys()
-            .iter()
-            .filter_map(|key| Some((key.name.into(), value(key.name)?)))
-            .collect::<Map<_, _>>()
-            .into()
+        Keys::TYPE.keys().iter().filter_map(|key| Some((key.name, value(key.name)?))).collect()
     }
 }
 

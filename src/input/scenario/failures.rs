@@ -44,13 +44,11 @@ declare!(choice Lost { "drop" => Self::Drop, "retry" => Self::Retry });
 impl FailureKeys {
     /// The failures of `n` servers. A run `is_from_start` if it is a trace or a batch, and so has a time 0.
     pub fn build(&self, n: usize, is_from_start: bool, reader: &mut Reader<'_>) -> Result<Failures> {
-        let retries = self.lost == Lost::Retry;
         if let Some(file) = &self.trace {
             let in_file = |error: Error| error.at("failures.trace");
             let faults = faults::read(&reader.sources.tables, Path::new(file), n, self.decimal).map_err(in_file)?;
             let faults = self.start.map(|start| counted_from(start, &faults)).unwrap_or(Ok(faults))?;
-            let failures = traced(faults, n, is_from_start, &mut reader.warnings).map_err(in_file)?;
-            return Ok(Failures { retries, has_start: self.start.is_some(), ..failures });
+            return self.traced(faults, n, is_from_start, reader).map_err(in_file);
         }
         let mut spells = |spec: &Option<DistributionSpec>, key: &str| -> Result<OrderStatistic> {
             let wanted = "distributions for the times `up` and `down`, or else a `trace`";
@@ -62,7 +60,7 @@ impl FailureKeys {
             }
         };
         let spells = [spells(&self.up, "failures.up")?, spells(&self.down, "failures.down")?];
-        let failures = Failures { retries, is_from_start, ..alternating(&spells) };
+        let failures = Failures { retries: self.lost == Lost::Retry, is_from_start, ..alternating(&spells) };
         if failures.is_in_step() && n > 1 {
             let message = "with constant times up and down, all servers fail together; to stagger them, let one vary";
             reader.warnings.push(Warning::new(WarningCode::FailuresInStep, message));
@@ -70,11 +68,37 @@ impl FailureKeys {
         if let index @ ..=HEAVY_TAIL = spells[1].tail_index() {
             let message = format!(
                 "`failures.down` has a tail of index {index}, so means take many jobs to settle if jobs wait for \
-             repairs; use quantiles, or give a `deadline`"
+                 repairs; use quantiles, or give a `deadline`"
             );
             reader.warnings.push(Warning::new(WarningCode::HeavyTail, message));
         }
         Ok(failures)
+    }
+
+    /// The failures of a fault trace.
+    fn traced(&self, mut faults: Faults, n: usize, is_from_start: bool, reader: &mut Reader<'_>) -> Result<Failures> {
+        if !is_from_start {
+            // In the long run, a server that never returns is never there.
+            let mut gone = 0;
+            for own in faults.by_server.iter_mut().filter(|own| Faults::never_returns(own)) {
+                (*own, gone) = (vec![(0.0, f64::INFINITY)], gone + 1);
+            }
+            let message = format!("servers that never return are down throughout, as the trace repeats: {gone}");
+            reader.warnings.extend((gone > 0).then(|| Warning::new(WarningCode::DownForGood, message)));
+            if faults.span == 0.0 && faults.by_server.iter().flatten().count() > gone {
+                let message = "ends at time 0, so it cannot repeat; give `run.batch`, or a longer one";
+                return Err(Error::out_of_range(message));
+            }
+        }
+        let lengths = faults.by_server.iter().flatten().map(|(down, up)| up - down).filter(|it| it.is_finite());
+        let (cycle, down) = match lengths.clone().count() as f64 {
+            0.0 => (f64::INFINITY, 0.0),
+            count => (faults.span * n as f64 / count, lengths.sum::<f64>() / count),
+        };
+        let availability = faults.availability(n, 0.0, faults.span.max(f64::MIN_POSITIVE));
+        let (source, longest_up, planted) = (OutageSource::Traced(faults.into()), f64::INFINITY, None);
+        let (retries, has_start) = (self.lost == Lost::Retry, self.start.is_some());
+        Ok(Failures { source, retries, is_from_start, has_start, availability, cycle, down, longest_up, planted })
     }
 }
 
@@ -89,44 +113,6 @@ fn counted_from(start: f64, faults: &Faults) -> Result<Faults> {
         later.map(|(down, up)| ((down - start).max(0.0), up - start)).collect()
     };
     Ok(Faults { by_server: faults.by_server.iter().map(moved).collect(), span: faults.span - start })
-}
-
-/// The failures of a fault trace, with no retries.
-fn traced(mut faults: Faults, n: usize, is_from_start: bool, warnings: &mut Vec<Warning>) -> Result<Failures> {
-    let gone = faults.by_server.iter().filter(|own| Faults::never_returns(own)).count();
-    if !is_from_start {
-        // In the long run, a server that never returns is never there.
-        faults
-            .by_server
-            .iter_mut()
-            .filter(|own| Faults::never_returns(own))
-            .for_each(|own| *own = vec![(0.0, f64::INFINITY)]);
-        let message = format!("servers that never return are down throughout, as the trace repeats: {gone}");
-        warnings.extend((gone > 0).then(|| Warning::new(WarningCode::DownForGood, message)));
-        if faults.span == 0.0 && faults.by_server.iter().flatten().count() > gone {
-            return Err(Error::out_of_range("ends at time 0, so it cannot repeat; give `run.batch`, or a longer one"));
-        }
-    }
-    let lengths = || faults.by_server.iter().flatten().map(|(down, up)| up - down).filter(|length| length.is_finite());
-    let (count, availability) =
-        (lengths().count() as f64, faults.availability(n, 0.0, faults.span.max(f64::MIN_POSITIVE)));
-    let (cycle, down) = if count > 0.0 {
-        (faults.span * n as f64 / count, lengths().sum::<f64>() / count)
-    } else {
-        (f64::INFINITY, 0.0)
-    };
-    let source = OutageSource::Traced(faults.into());
-    Ok(Failures {
-        source,
-        retries: false,
-        is_from_start,
-        has_start: false,
-        availability,
-        cycle,
-        down,
-        longest_up: f64::INFINITY,
-        planted: None,
-    })
 }
 
 /// Refuses failures that would keep a task from ever finishing.

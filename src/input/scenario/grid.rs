@@ -36,12 +36,10 @@ impl Grid {
         for index in 0..grid.len() {
             crate::numerics::threads::check_halt()?;
             match grid.read(index) {
-                Err(error) if error.is_out_of_range() && invalid + 1 < grid.len() => invalid += 1,
-                Err(error) if error.is_out_of_range() => {
-                    return Err(grid.locate(0, grid.read(0).err().unwrap_or(error)));
-                }
-                Err(error) => return Err(grid.locate(index, error)),
                 Ok(_) => {}
+                Err(error) if !error.is_out_of_range() => return Err(grid.locate(index, error)),
+                Err(_) if invalid + 1 < grid.len() => invalid += 1,
+                Err(error) => return Err(grid.locate(0, grid.read(0).err().unwrap_or(error))),
             }
         }
         Ok(grid)
@@ -55,9 +53,7 @@ impl Grid {
                 let refuse = |message: String| Err(Error::input(message).at(format!("sweep.{}", axis.key)));
                 // An inner key is set after the outer one, so those two can be varied together.
                 let clashes = |other: &&str| key == *other || (!is_within(other, key) && displaces(key, other));
-                if let Some((other, _)) =
-                    axes[..i].iter().find_map(|other| Some((&other.key, other.keys().into_iter().find(clashes)?)))
-                {
+                if let Some(Axis { key: other, .. }) = axes[..i].iter().find(|it| it.keys().iter().any(clashes)) {
                     return refuse(format!("`{key}` would undo what `{other}` varies; keep one of them"));
                 }
                 if let Some(set) = self.scenario.overrides.iter().find(|set| displaces(key, set)) {

@@ -78,18 +78,16 @@ impl Keys {
     /// The conditions that hold for all jobs. The `reader` reads the files that they name.
     pub fn conditions(&self, reader: &mut Reader<'_>) -> Result<Conditions> {
         let is_from_start = self.trace.is_some() || self.run.batch.is_some();
+        let speeds = self.speeds.as_ref().map(|it| it.build(self.n, reader)).transpose()?;
+        let failures = self.failures.as_ref().map(|it| it.build(self.n, is_from_start, reader)).transpose()?;
         Ok(Conditions {
             cancel: self.cancel,
             busy: self.policy.busy(),
-            speeds: self.speeds.as_ref().map(|it| it.build(self.n, reader)).transpose()?.flatten(),
+            speeds: speeds.flatten(),
             keeps_sets: false,
             hedge: self.hedge,
             deadline: self.deadline,
-            failures: self
-                .failures
-                .as_ref()
-                .map(|it| it.build(self.n, is_from_start, reader).map(Arc::new))
-                .transpose()?,
+            failures: failures.map(Arc::new),
             serving: self.serving.as_ref().map(|ServingKeys::Parity { k, accuracy }| Serving {
                 k: *k,
                 accuracy: accuracy.as_ref().map(|it| [it.direct, it.reconstructed]),
@@ -100,18 +98,12 @@ impl Keys {
 
 /// The values of each varied key. Those of `case` are labelled sets of other keys.
 pub const SWEEP: Type = Type::Map(
-    &[Key::new(
-        "case",
-        Type::Map(&[], &Type::Map(&[], &Type::Any, 0), 1),
-        "labels, each with keys that change together",
-        Presence::Optional,
-    )],
-    &Type::Either(
-        &[Type::List(&Type::Any, 1, usize::MAX), Type::Text],
-        "a list, or a range such as \"3..20\" or \"0.1..2:0.1\"",
-    ),
+    &[Key::new("case", CASES, "labels, each with keys that change together", Presence::Optional)],
+    &Type::Either(&[Type::List(&Type::Any, 1, usize::MAX), Type::Text], VALUES),
     0,
 );
+const VALUES: &str = r#"a list, or a range such as "3..20" or "0.1..2:0.1""#;
+const CASES: Type = Type::Map(&[], &Type::Map(&[], &Type::Any, 0), 1);
 
 declare! {
     /// A file of jobs, and how to read it.
@@ -122,6 +114,70 @@ declare! {
             caption(4, "trace.arrival_scale = {}");
         estimates: Estimates = Estimates::Given, "with exact, each job's estimate is its real run time";
         decimal: Option<Decimal>, "the decimal mark, if the table does not show it";
+    }
+
+    choice Estimates { "given" => Self::Given, "exact" => Self::Exact }
+    choice Format { "jobs" => Self::Jobs, "swf" => Self::Swf, "credence" => Self::Credence }
+    choice Cancel { "all" => Self::All, "queued" => Self::Queued, "none" => Self::None }
+
+    /// An entry of `classes`.
+    struct ClassKeys {
+        name: String, "a name for its results";
+        weight: f64 = 1.0 => NON_NEGATIVE, "its share of the jobs";
+        r_f: Option<usize>, "its own r_f";
+        r: Option<usize>, "its own r";
+        k: Option<usize>, "its own k";
+        service: Option<DistributionSpec>, "its own task times";
+        estimate: Option<f64> => NON_NEGATIVE, "the run time that a policy is told";
+    }
+
+    impl Network {
+        bandwidth: f64 = f64::INFINITY => POSITIVE, "the bytes that are sent in a unit of time",
+            caption(11, "network.bandwidth = {}");
+        latency: f64 = 0.0 => NON_NEGATIVE, "the latency of a transfer, one way", caption(11, "network.latency = {}");
+    }
+
+    /// The times that a job takes beside those of its tasks.
+    struct OverheadKeys {
+        task: Option<DistributionSpec>, "a time that is added to each task", caption(10, "delays ~ {}");
+        cancel: Option<DistributionSpec>, "how long a cancelled task takes to stop",
+            caption(10, "overhead.cancel = {}");
+        decode: Option<DistributionSpec>, "a time that is added to each job", caption(10, "overhead.decode = {}");
+    }
+
+    impl Hedge {
+        first: usize, "how many tasks a job forks when it arrives", caption(9, "hedge.first = {}");
+        after: f64 => NON_NEGATIVE, "how long a job waits before it forks the rest", caption(9, "hedge.after = {}");
+    }
+
+    /// The kinds of serving.
+    enum ServingKeys {
+        "parity" => Parity {
+            k: usize => Type::Count(1, 1000), "how many queries share a parity task";
+            accuracy: Option<AccuracyKeys>, "the shares of the answers that are right";
+        }
+    }
+
+    /// The accuracy of the two sorts of answer in parity serving.
+    struct AccuracyKeys {
+        direct: f64 => SHARE, "the share of the queries' own answers that are right";
+        reconstructed: f64 => SHARE, "the share of the answers from a parity that are right";
+    }
+
+    /// How the scheduler chooses r by itself.
+    struct AdaptKeys {
+        after: u64 = 3000 => Type::Count(1, 1_000_000_000), "the number of tasks that end between two choices";
+        explore: f64 = 0.0 => Type::Number(Included(0.0), Excluded(1.0), "a share from 0 to below 1, such as 0.05"),
+            "the share of jobs that run with r = k; by default none";
+        r_max: Option<usize>, "the greatest r; by default n";
+        budget: Option<f64> => NON_NEGATIVE, "the greatest Ĉ";
+    }
+
+    /// The limits within which `optimize` chooses.
+    #[derive(Clone, Copy)]
+    struct OptimizeKeys {
+        r_max: Option<usize>, "the greatest r, and the greatest r_f", caption(13, "r ≤ {}");
+        budget: Option<f64> => NON_NEGATIVE, "the greatest mean cost", caption(13, "cost ≤ {}");
     }
 }
 
@@ -136,84 +192,4 @@ impl TraceKeys {
 pub enum Estimates {
     Given,
     Exact,
-}
-
-declare!(choice Estimates { "given" => Self::Given, "exact" => Self::Exact });
-declare!(choice Format { "jobs" => Self::Jobs, "swf" => Self::Swf, "credence" => Self::Credence });
-declare!(choice Cancel { "all" => Self::All, "queued" => Self::Queued, "none" => Self::None });
-
-declare! {
-    /// An entry of `classes`.
-    struct ClassKeys {
-        name: String, "a name for its results";
-        weight: f64 = 1.0 => NON_NEGATIVE, "its share of the jobs";
-        r_f: Option<usize>, "its own r_f";
-        r: Option<usize>, "its own r";
-        k: Option<usize>, "its own k";
-        service: Option<DistributionSpec>, "its own task times";
-        estimate: Option<f64> => NON_NEGATIVE, "the run time that a policy is told";
-    }
-}
-
-declare! {
-    impl Network {
-        bandwidth: f64 = f64::INFINITY => POSITIVE, "the bytes that are sent in a unit of time",
-            caption(11, "network.bandwidth = {}");
-        latency: f64 = 0.0 => NON_NEGATIVE, "the latency of a transfer, one way", caption(11, "network.latency = {}");
-    }
-}
-
-declare! {
-    /// The times that a job takes beside those of its tasks.
-    struct OverheadKeys {
-        task: Option<DistributionSpec>, "a time that is added to each task", caption(10, "delays ~ {}");
-        cancel: Option<DistributionSpec>, "how long a cancelled task takes to stop",
-            caption(10, "overhead.cancel = {}");
-        decode: Option<DistributionSpec>, "a time that is added to each job", caption(10, "overhead.decode = {}");
-    }
-}
-
-declare! {
-    impl Hedge {
-        first: usize, "how many tasks a job forks when it arrives", caption(9, "hedge.first = {}");
-        after: f64 => NON_NEGATIVE, "how long a job waits before it forks the rest", caption(9, "hedge.after = {}");
-    }
-}
-
-declare! {
-    /// The kinds of serving.
-    enum ServingKeys {
-        "parity" => Parity {
-            k: usize => Type::Count(1, 1000), "how many queries share a parity task";
-            accuracy: Option<AccuracyKeys>, "the shares of the answers that are right";
-        }
-    }
-}
-
-declare! {
-    /// The accuracy of the two sorts of answer in parity serving.
-    struct AccuracyKeys {
-        direct: f64 => SHARE, "the share of the queries' own answers that are right";
-        reconstructed: f64 => SHARE, "the share of the answers from a parity that are right";
-    }
-}
-
-declare! {
-    /// How the scheduler chooses r by itself.
-    struct AdaptKeys {
-        after: u64 = 3000 => Type::Count(1, 1_000_000_000), "the number of tasks that end between two choices";
-        explore: f64 = 0.0 => Type::Number(Included(0.0), Excluded(1.0), "a share from 0 to below 1, such as 0.05"),
-            "the share of jobs that run with r = k; by default none";
-        r_max: Option<usize>, "the greatest r; by default n";
-        budget: Option<f64> => NON_NEGATIVE, "the greatest Ĉ";
-    }
-}
-
-declare! {
-    /// The limits within which `optimize` chooses.
-    #[derive(Clone, Copy)]
-    struct OptimizeKeys {
-        r_max: Option<usize>, "the greatest r, and the greatest r_f", caption(13, "r ≤ {}");
-        budget: Option<f64> => NON_NEGATIVE, "the greatest mean cost", caption(13, "cost ≤ {}");
-    }
 }

@@ -26,17 +26,13 @@ declare! {
         cancellation: Vec<f64> = Vec::new() => TIMES, "equally likely times to cancel a task";
         sizes: Vec<Size> = Vec::new(), "the tasks that were measured";
     }
-}
 
-declare! {
     impl Rates {
         fixed: f64 = 0.0 => NON_NEGATIVE, "the seconds for each call";
         per_flop: f64 = 0.0 => NON_NEGATIVE, "the seconds for each flop";
         per_byte: f64 = 0.0 => NON_NEGATIVE, "the seconds for each byte";
     }
-}
 
-declare! {
     /// A task that was measured.
     struct SizeKeys {
         "code" => Type::Any, "its code";

@@ -17,9 +17,7 @@ mod keys;
 mod machine;
 mod notation;
 mod omissions;
-#[cfg(feature = "cli")]
 mod outline;
-#[cfg(feature = "cli")]
 mod packed;
 mod policy;
 mod population;
@@ -28,7 +26,6 @@ mod settings;
 mod sources;
 mod speeds;
 mod trace;
-#[cfg(feature = "cli")]
 pub mod update;
 
 use std::collections::HashMap;
@@ -39,14 +36,9 @@ use std::sync::Arc;
 use serde_json::{Value, json};
 
 use self::axis::Axis;
-pub use self::code::Recipe;
-#[cfg(feature = "cli")]
-pub use self::code::parse_shape;
-#[cfg(feature = "cli")]
+pub use self::code::{Recipe, parse_shape};
 pub use self::distribution::{read_distribution, read_times};
-pub use self::document::unset;
-#[cfg(feature = "cli")]
-pub use self::document::{in_order, is_within};
+pub use self::document::{in_order, is_within, unset};
 use self::expand::Expansion;
 pub use self::expand::MAX_BYTES;
 pub use self::expect::{Expectation, Expected, Subject};
@@ -54,16 +46,10 @@ pub use self::experiment::Experiment;
 pub use self::format::FORMAT_VERSION;
 use self::format::{CUSTOM, Node};
 pub use self::grid::Grid;
-#[cfg(feature = "cli")]
-pub use self::job::JobSpec;
-pub use self::job::Times;
-pub use self::notation::value as parse_value;
-#[cfg(feature = "cli")]
-pub use self::notation::values as parse_values;
+pub use self::job::{JobSpec, Times};
+pub use self::notation::{value as parse_value, values as parse_values};
 pub use self::omissions::of_sampling;
-#[cfg(feature = "cli")]
 pub use self::outline::{captions, is_distribution, schema};
-#[cfg(feature = "cli")]
 pub use self::packed::Packed;
 pub use self::search::search;
 use self::sources::Sources;
@@ -102,7 +88,7 @@ pub struct Scenario {
     files: Vec<PathBuf>,
     /// The warnings of keys that were given and are not used.
     warnings: Vec<Warning>,
-    custom: HashMap<String, Arc<dyn Distribution>>,
+    custom: HashMap<&'static str, Arc<dyn Distribution>>,
     custom_code: Option<Recipe>,
 }
 
@@ -176,7 +162,7 @@ impl Scenario {
     /// The value is JSON, a short form such as `gang:release=task`, or plain text. It displaces a
     /// sweep of the same key, and the keys that say the same in another way: `load` displaces
     /// `arrival_rate`, and `run.jobs` displaces `run.precision`.
-    pub fn set(self, key: &str, value: impl Display) -> Result<Self> {
+    pub fn set(mut self, key: &str, value: impl Display) -> Result<Self> {
         let text = value.to_string();
         if let Some(varied) = key.strip_prefix("sweep.") {
             return self.vary(varied, &text);
@@ -188,25 +174,18 @@ impl Scenario {
             if key == "description" { text.into() } else { notation::value(&text).map_err(|error| error.at(key))? };
         let mut expansion = Expansion::default();
         expansion.expand(key, &mut value, Path::new(""))?;
-        let mut scenario = self;
-        document::set(&mut scenario.document, key, value)?;
-        scenario.note_override(key);
-        scenario.origins.extend(expansion.models);
-        scenario.files.extend(expansion.files);
-        Ok(scenario)
+        document::set(&mut self.document, key, value)?;
+        self.note_override(key);
+        self.origins.extend(expansion.models);
+        self.files.extend(expansion.files);
+        Ok(self)
     }
 
     fn note_override(&mut self, key: &str) {
-        self.displace_axes(key);
+        self.axes.retain(|axis| !document::replaces(key, &axis.key));
         self.overrides.retain(|other| !document::displaces(key, other));
         self.overrides.push(key.into());
         self.origins.push((key.into(), String::new()));
-    }
-
-    /// Drops the axes of `key` and of its rivals. Those of its parts still apply.
-    fn displace_axes(&mut self, key: &str) {
-        let rivals = document::rivals(key);
-        self.axes.retain(|axis| axis.key != key && !rivals.iter().any(|rival| document::is_within(&axis.key, rival)));
     }
 
     /// Sweeps a dotted key over `values`: `3..20`, `0.1..2:0.1`, `a,b,c` or a JSON list.
@@ -217,14 +196,13 @@ impl Scenario {
         let values =
             if key == "case" { notation::value(values).map_err(|error| error.at(&place))? } else { values.into() };
         let axis = Axis::read(key, &values, Path::new(""), None)?;
-        let rivals = document::rivals(key);
-        let gives_way = |other: &str| other == key || rivals.iter().any(|rival| document::is_within(other, rival));
+        let gives_way = |other: &str| document::replaces(key, other);
         for unused in self.overrides.extract_if(.., |other| gives_way(other)) {
             let message = format!("the value given for `{unused}` is not used, as `{key}` is varied; leave it out");
             self.warnings.push(Warning::new(WarningCode::KeyUnused, message));
         }
         let position = self.axes.iter().position(|old| gives_way(&old.key));
-        self.displace_axes(key);
+        self.axes.retain(|old| !gives_way(&old.key));
         self.add_axis(axis)?;
         if let Some(position) = position {
             self.axes[position..].rotate_right(1);
@@ -243,24 +221,21 @@ impl Scenario {
     }
 
     /// Draws task times from a distribution of your own. `service.factor` and `service.shift` apply to it.
-    pub fn service(self, distribution: impl Distribution + 'static) -> Self {
-        self.with_custom("service", Arc::new(distribution))
+    pub fn service(mut self, distribution: impl Distribution + 'static) -> Self {
+        self.custom.insert("service", Arc::new(distribution));
+        self.marked_custom("service")
     }
 
     /// Draws the times between arrivals from a distribution of your own.
-    pub fn interarrival(self, distribution: impl Distribution + 'static) -> Self {
-        self.with_custom("interarrival", Arc::new(distribution))
+    pub fn interarrival(mut self, distribution: impl Distribution + 'static) -> Self {
+        self.custom.insert("interarrival", Arc::new(distribution));
+        self.marked_custom("interarrival")
     }
 
     /// Uses a code of your own, which `make` gives for each r that is tried. See [`Code`].
     pub fn code<C: Code + 'static>(mut self, make: impl Fn(usize) -> C + Send + Sync + 'static) -> Self {
         self.custom_code = Some(Recipe::custom(move |r| Scheme::new(make(r))));
         self.marked_custom("code")
-    }
-
-    fn with_custom(mut self, key: &str, distribution: Arc<dyn Distribution>) -> Self {
-        self.custom.insert(key.into(), distribution);
-        self.marked_custom(key)
     }
 
     fn marked_custom(mut self, key: &str) -> Self {
@@ -285,7 +260,6 @@ impl Scenario {
     }
 
     /// Every file that it is read from.
-    #[cfg(feature = "cli")]
     pub(crate) fn files(&self) -> Vec<PathBuf> {
         self.files.clone()
     }
@@ -295,13 +269,10 @@ impl Scenario {
         const CHOSEN: [&str; 2] = ["r", "r_f"];
         let sets_one = |axis: &Axis| axis.keys().iter().any(|key| CHOSEN.contains(key));
         // A file may serve `sweep` too, so its own range of r is only set aside.
-        if let Some(axis) =
-            self.axes.iter().find(|axis| sets_one(axis) && (axis.origin.is_none() || axis.key == "case"))
-        {
+        let is_meant = |axis: &&Axis| sets_one(axis) && (axis.origin.is_none() || axis.key == "case");
+        if let Some(Axis { key, origin, .. }) = self.axes.iter().find(is_meant) {
             let message = "varies r or r_f, which optimize chooses; leave them out, and limit r by `optimize.r_max`";
-            return Err(Error::input(message)
-                .at(format!("sweep.{}", axis.key))
-                .at(axis.origin.as_deref().unwrap_or("")));
+            return Err(Error::input(message).at(format!("sweep.{key}")).at(origin.as_deref().unwrap_or("")));
         }
         if CHOSEN.iter().any(|key| self.document.get(key).is_some()) || self.axes.iter().any(sets_one) {
             let message = "optimize chooses r and r_f, so the values given for them are not used; --r-max limits both";
@@ -355,10 +326,7 @@ impl Scenario {
 
     /// Adds to an error the file in which its key was written.
     pub(crate) fn locate(&self, error: Error) -> Error {
-        let is_source = |key: &str| document::is_within(error.place(), key);
-        match self.origins.iter().rfind(|(key, _)| is_source(key)) {
-            Some((_, file)) => error.at(file),
-            None => error,
-        }
+        let origin = self.origins.iter().rfind(|(key, _)| is_within(error.place(), key));
+        error.at(origin.map_or("", |(_, file)| file))
     }
 }

@@ -1,17 +1,16 @@
-//! What the command and the Python package ask of the declared keys.
+//! What the command and the Python package ask of the declared keys: a JSON Schema for editors, and captions.
+
+use std::ops::Bound::{Excluded, Included};
+
+use serde_json::{Map, Value, json};
 
 use super::distribution::Family;
-use super::format::{Declared, Presence, ShortForm, Type, join, schema};
+use super::format::{Declared, FORMAT_VERSION, Key, Presence, ShortForm, Type, join};
 use super::keys::Keys;
 use crate::numerics::sort::sort_by;
 
 /// The rank of a key that declares no caption: after those of the system, and before the limits of `optimize`.
 const DEFAULT_RANK: u8 = 12;
-
-/// The JSON Schema of a scenario, as text.
-pub fn schema() -> String {
-    format!("{:#}\n", schema::document(Keys::TYPE, Family::TYPE))
-}
 
 /// Whether the value at a dotted key must be a distribution.
 pub fn is_distribution(key: &str) -> bool {
@@ -34,4 +33,88 @@ pub fn captions() -> Vec<(String, String)> {
     }
     sort_by(&mut captions, |a, b| a.0.cmp(&b.0));
     captions.into_iter().map(|(_, key, text)| (key, text)).collect()
+}
+
+/// The JSON Schema of a scenario, as text.
+pub fn schema() -> String {
+    let header = json!({
+        "$schema": "https://json-schema.org/draft/2020-12/schema",
+        "title": "kofn scenario",
+        "description": format!(
+            "Version {FORMAT_VERSION}. No key is required here, as flags or a sweep may give it. \
+             kofn itself checks which keys go together."
+        ),
+    });
+    let constant = json!({"description": "A constant", "type": "number", "minimum": 0});
+    let definitions = json!({"distribution": {
+        "description": "X = shift + factor × draw. A number is a constant, and text is kind:key=value,… or the path of a model",
+        "anyOf": [constant, of_type(Family::TYPE)],
+    }});
+    format!("{:#}\n", merged(merged(header, of_type(Keys::TYPE)), json!({"$defs": definitions})))
+}
+
+fn of_type(ty: Type) -> Value {
+    match ty {
+        Type::Any => json!({}),
+        Type::Null => json!({"type": "null"}),
+        Type::Flag => json!({"type": "boolean"}),
+        Type::Text | Type::Path => json!({"type": "string"}),
+        Type::Version => json!({"const": FORMAT_VERSION}),
+        Type::Number(min, max, _) => {
+            let bounds = [(min, "minimum", "exclusiveMinimum"), (max, "maximum", "exclusiveMaximum")];
+            bounds.into_iter().fold(json!({"type": "number"}), |schema, bound| match bound {
+                (Included(x), name, _) | (Excluded(x), _, name) => merged(schema, json!({name: x})),
+                _ => schema,
+            })
+        }
+        Type::Count(min, max) => json!({"type": "integer", "minimum": min, "maximum": max}),
+        Type::Choice(names) => json!({"enum": names}),
+        Type::List(item, least, most) => {
+            let limit = if most < usize::MAX { json!({"maxItems": most}) } else { json!({}) };
+            merged(json!({"type": "array", "items": of_type(*item), "minItems": least}), limit)
+        }
+        Type::Object(keys) => object(json!({}), keys, false.into()),
+        Type::Map(keys, other, least) => {
+            merged(object(json!({}), keys, of_type(*other)), json!({"minProperties": least}))
+        }
+        Type::Kinds(kinds) => {
+            let kind = |(name, own): (&str, &[Key])| {
+                let schema = object(json!({"kind": {"const": name}}), &[own, kinds.common].concat(), false.into());
+                merged(schema, json!({"required": ["kind"]}))
+            };
+            let text = json!({"description": "A name, or kind:key=value,…", "type": "string"});
+            any_of([text].into_iter().chain(kinds.public().map(kind)).collect())
+        }
+        Type::Either(types, _) => any_of(types.iter().map(|ty| of_type(*ty)).collect()),
+        Type::Short(ShortForm::Distribution, _) => json!({"$ref": "#/$defs/distribution"}),
+        Type::Short(ShortForm::Machine | ShortForm::Trace, object) => {
+            any_of(vec![of_type(Type::Path), of_type(object())])
+        }
+        Type::Short(ShortForm::Shape, object) => {
+            any_of(vec![of_type(Type::Text), of_type(object().keys()[0].ty), of_type(object())])
+        }
+    }
+}
+
+/// An object with the `leading` properties and then the `keys`. `others` is the schema of any other key.
+fn object(leading: Value, keys: &[Key], others: Value) -> Value {
+    let property = |key: &Key| {
+        let mut letters = key.about.chars();
+        let description: String = letters.next().into_iter().flat_map(char::to_uppercase).chain(letters).collect();
+        (key.name.to_owned(), merged(json!({"description": description}), of_type(key.ty)))
+    };
+    let properties = merged(leading, keys.iter().map(property).collect::<Map<_, _>>().into());
+    json!({"type": "object", "properties": properties, "additionalProperties": others})
+}
+
+fn any_of(schemas: Vec<Value>) -> Value {
+    json!({"anyOf": schemas})
+}
+
+/// The entries of two objects.
+fn merged(mut first: Value, second: Value) -> Value {
+    if let (Value::Object(entries), Value::Object(more)) = (&mut first, second) {
+        entries.extend(more);
+    }
+    first
 }

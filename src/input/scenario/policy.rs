@@ -24,18 +24,18 @@ declare! {
         }
         "backfill" => Backfill { release: Release = Release::Job, RELEASE; }
     }
-}
 
-declare!(choice Busy { "queue" => Self::Queue, "reject" => Self::Reject, "share" => Self::Share });
-declare!(choice Release { "job" => Self::Job, "task" => Self::Task });
-declare!(choice Queue { "central" => Self::Central, "group" => Self::Group });
-declare!(choice Order { "fcfs" => Self::Fcfs, "shortest-first" => Self::ShortestFirst, "first-fit" => Self::FirstFit });
-declare!(choice Placement {
-    "random" => Self::Random,
-    "group" => Self::Group,
-    "round-robin" => Self::RoundRobin,
-    "shortest-queue" => Self::ShortestQueue,
-});
+    choice Busy { "queue" => Self::Queue, "reject" => Self::Reject, "share" => Self::Share }
+    choice Release { "job" => Self::Job, "task" => Self::Task }
+    choice Queue { "central" => Self::Central, "group" => Self::Group }
+    choice Order { "fcfs" => Self::Fcfs, "shortest-first" => Self::ShortestFirst, "first-fit" => Self::FirstFit }
+    choice Placement {
+        "random" => Self::Random,
+        "group" => Self::Group,
+        "round-robin" => Self::RoundRobin,
+        "shortest-queue" => Self::ShortestQueue,
+    }
+}
 
 impl PolicyKeys {
     pub fn discipline(&self) -> Result<Discipline> {

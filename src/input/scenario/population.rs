@@ -134,7 +134,7 @@ pub fn mean_run_time(system: &System) -> f64 {
 }
 
 /// r_f and r, from the counts that are `given`. An error comes with the place in [`COUNTS`] of the count at fault.
-pub fn widths(given @ [_, r, r_f]: Counts, n: usize) -> std::result::Result<[usize; 2], (usize, Error)> {
+pub fn widths(given @ [_, r, r_f]: Counts, n: usize) -> Result<[usize; 2], (usize, Error)> {
     // An error names only counts that were given, as the others follow them.
     let counts = given.into_iter().chain([Some(n)]).enumerate().filter_map(|(place, count)| Some((place, count?)));
     if let Some(((place, a), (next, b))) = counts.clone().zip(counts.skip(1)).find(|(low, high)| low.1 > high.1) {

@@ -20,8 +20,7 @@ pub struct Found {
 
 /// Each of `paths` is a scenario, or a folder whose JSON files are read in order of name.
 pub fn search(paths: &[impl AsRef<Path>]) -> Result<Found> {
-    let mut found = Found::default();
-    let mut seen = std::collections::HashSet::new();
+    let (mut found, mut seen) = (Found::default(), std::collections::HashSet::new());
     for root in paths.iter().map(AsRef::as_ref) {
         for path in if root.is_dir() { json_files(root)? } else { vec![root.into()] } {
             if seen.insert(path.canonicalize().unwrap_or(path.clone())) {

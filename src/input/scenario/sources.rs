@@ -17,7 +17,7 @@ use crate::warning::Warning;
 #[derive(Debug, Default)]
 pub struct Sources {
     /// The distributions that a program has passed, by the key that each stands at.
-    custom: HashMap<String, Arc<dyn Distribution>>,
+    custom: HashMap<&'static str, Arc<dyn Distribution>>,
     pub code: Option<Recipe>,
     pub tables: Tables,
     samples: Mutex<HashMap<(PathBuf, Selection), Measured>>,
@@ -34,7 +34,7 @@ type TraceFile = (PathBuf, Format, Option<Decimal>);
 type Measured = (AnyDistribution, Vec<Warning>);
 
 impl Sources {
-    pub fn new(custom: HashMap<String, Arc<dyn Distribution>>, code: Option<Recipe>) -> Self {
+    pub fn new(custom: HashMap<&'static str, Arc<dyn Distribution>>, code: Option<Recipe>) -> Self {
         Self { custom, code, ..Self::default() }
     }
 

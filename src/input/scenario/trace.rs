@@ -66,11 +66,8 @@ pub fn build(trace: &TraceKeys, job: &JobSpec, keys: &Keys, reader: &mut Reader<
     let (mut jobs, mut cut) = (Vec::with_capacity(rows.rows.len()), 0);
     for row in rows.rows.iter().filter(|row| format != Format::Swf || row.r <= Some(job.n as u32)) {
         let request = builder.request(row).map_err(|(column, error)| builder.locate(row, column, error))?;
-        jobs.push(TracedJob {
-            arrival: (row.arrival - origin) * trace.arrival_scale,
-            request,
-            times: row.times.clone(),
-        });
+        let arrival = (row.arrival - origin) * trace.arrival_scale;
+        jobs.push(TracedJob { arrival, request, times: row.times.clone() });
         cut += usize::from(row.is_cut);
     }
     let Some(&TracedJob { request: Request { r_f, r, k, .. }, .. }) = jobs.first() else {
@@ -100,7 +97,7 @@ fn strategy(name: &str, job: &JobSpec, keys: &Keys) -> Result<Class> {
 }
 
 /// An error in a row, with the name of the column at fault.
-type InRow<T> = std::result::Result<T, (&'static str, Error)>;
+type InRow<T> = Result<T, (&'static str, Error)>;
 
 impl Builder<'_> {
     fn locate(&self, row: &Row, column: &str, error: Error) -> Error {

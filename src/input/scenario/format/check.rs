@@ -60,8 +60,9 @@ pub fn out_of_range(key: impl Display, value: impl Display, range: &str) -> Erro
 pub fn check(ty: Type, node: &Node<'_>) -> Result<()> {
     let value = node.value;
     let refuse_range = |range: &str| Err(out_of_range(node.key(), excerpt(value), range));
+    let (fits, wanted) = fit(ty, value);
     match ty {
-        _ if !fits(ty, value) => Err(node.expected(wanted(ty))),
+        _ if !fits => Err(node.expected(wanted)),
         Type::Version if value.as_f64() != Some(FORMAT_VERSION as f64) => {
             let remedy = "write that number, or upgrade kofn";
             let message = format!("is {}, but this kofn reads version {FORMAT_VERSION}; {remedy}", excerpt(value));
@@ -89,45 +90,34 @@ pub fn check(ty: Type, node: &Node<'_>) -> Result<()> {
             entries.try_for_each(|(name, value)| check(ty.child(name).unwrap_or(*other), &node.child(name, value)))
         }
         Type::Kinds(kinds) => check_kind(kinds, node),
-        Type::Either(types, _) => types.iter().find(|ty| fits(**ty, value)).map_or(Ok(()), |ty| check(*ty, node)),
+        Type::Either(types, _) => types.iter().find(|ty| fit(**ty, value).0).map_or(Ok(()), |ty| check(*ty, node)),
         Type::Short(_, object) => check(object(), node),
         _ => Ok(()),
     }
 }
 
-/// Whether the value has the right JSON type.
-fn fits(ty: Type, value: &Value) -> bool {
+/// Whether the value has the right JSON type, and what an error asks for if it has not.
+fn fit(ty: Type, value: &Value) -> (bool, &'static str) {
     match ty {
-        Type::Any | Type::Version => true,
-        Type::Null => value.is_null(),
-        Type::Flag => value.is_boolean(),
-        Type::Text | Type::Path | Type::Choice(_) => value.is_string(),
-        Type::Number(..) | Type::Count(..) => value.is_number(),
-        Type::List(..) => value.is_array(),
-        // A model with a `kind` is that of a distribution.
-        Type::Short(ShortForm::Machine, _) => value.is_object() && value.get("kind").is_none(),
-        Type::Object(_) | Type::Map(..) | Type::Kinds(_) | Type::Short(..) => value.is_object(),
-        Type::Either(types, _) => types.iter().any(|ty| fits(*ty, value)),
-    }
-}
-
-/// What an error asks for in place of a value that does not fit.
-fn wanted(ty: Type) -> &'static str {
-    match ty {
-        Type::Any | Type::Null => "null",
-        Type::Flag => "true or false",
-        Type::Text | Type::Path | Type::Choice(_) => "text",
-        Type::Version | Type::Number(..) | Type::Count(..) => "a number",
-        Type::List(..) => "a list",
-        Type::Object(_) | Type::Map(..) => "an object",
-        Type::Kinds(_) => "a name, or an object with a `kind`",
-        Type::Either(_, wanted) => wanted,
+        Type::Any | Type::Version => (true, ""),
+        Type::Null => (value.is_null(), "null"),
+        Type::Flag => (value.is_boolean(), "true or false"),
+        Type::Text | Type::Path | Type::Choice(_) => (value.is_string(), "text"),
+        Type::Number(..) | Type::Count(..) => (value.is_number(), "a number"),
+        Type::List(..) => (value.is_array(), "a list"),
+        Type::Object(_) | Type::Map(..) => (value.is_object(), "an object"),
+        Type::Kinds(_) => (value.is_object(), "a name, or an object with a `kind`"),
+        Type::Either(types, wanted) => (types.iter().any(|ty| fit(*ty, value).0), wanted),
         Type::Short(ShortForm::Distribution, _) => {
-            "a distribution: an object with a `kind`, a number, or the path of a model"
+            (value.is_object(), "a distribution: an object with a `kind`, a number, or the path of a model")
         }
-        Type::Short(ShortForm::Machine, _) => "a machine model, or the path of one, as `kofn calibrate` writes it",
-        Type::Short(ShortForm::Shape, _) => "an object, one side, or text such as 512x256x1",
-        Type::Short(ShortForm::Trace, _) => "a path, or an object",
+        Type::Short(ShortForm::Machine, _) => {
+            // A model with a `kind` is that of a distribution.
+            let is_machine = value.is_object() && value.get("kind").is_none();
+            (is_machine, "a machine model, or the path of one, as `kofn calibrate` writes it")
+        }
+        Type::Short(ShortForm::Shape, _) => (value.is_object(), "an object, one side, or text such as 512x256x1"),
+        Type::Short(ShortForm::Trace, _) => (value.is_object(), "a path, or an object"),
     }
 }
 

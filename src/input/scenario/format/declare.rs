@@ -86,7 +86,7 @@ impl<T: Declared> Declared for Vec<T> {
     }
 }
 
-/// Declares a part of the format, and implements [`Declared`] for it.
+/// Declares parts of the format, one after another, and implements [`Declared`] for each.
 ///
 /// | Form | Declares |
 /// | --- | --- |
@@ -101,7 +101,8 @@ impl<T: Declared> Declared for Vec<T> {
 ///
 /// The module `format` must be in scope.
 macro_rules! declare {
-    (choice $name:ty { $($text:expr => $value:expr),* $(,)? }) => {
+    () => {};
+    (choice $name:ty { $($text:expr => $value:expr),* $(,)? } $($rest:tt)*) => {
         impl format::Declared for $name {
             const TYPE: format::Type = format::Type::Choice(&[$($text),*]);
 
@@ -109,12 +110,13 @@ macro_rules! declare {
                 $(if node.value == $text { $value } else)* { unreachable!("the name is checked") }
             }
         }
+        declare!($($rest)*);
     };
     ($(#[$meta:meta])* enum $name:ident $(in $registry:ident)? $(, with $common:path)? {$(
         $kind:expr => $variant:ident {$(
             $field:ident: $rust:ty $(= $default:expr)? $(=> $ty:expr)?, $about:expr $(, $option:ident $args:tt)*;
         )*}
-    )*}) => {
+    )*} $($rest:tt)*) => {
         $(#[$meta])*
         pub enum $name {
             $($variant { $($field: $rust),* },)*
@@ -141,11 +143,12 @@ macro_rules! declare {
                 unreachable!("the kind is checked")
             }
         }
+        declare!($($rest)*);
     };
     ($(#[$meta:meta])* $form:ident $name:ident {
         $($note:literal => $note_ty:expr, $note_about:expr;)*
         $($field:ident: $rust:ty $(= $default:expr)? $(=> $ty:expr)?, $about:expr $(, $option:ident $args:tt)*;)*
-    }) => {
+    } $($rest:tt)*) => {
         declare!(@define $form [$(#[$meta])*] $name { $(pub $field: $rust),* });
 
         impl format::Declared for $name {
@@ -158,6 +161,7 @@ macro_rules! declare {
                 Self { $($field: declare!(@read node, declare!(@name $field), [$($default)?])),* }
             }
         }
+        declare!($($rest)*);
     };
     (@define struct [$($meta:tt)*] $name:ident $fields:tt) => { $($meta)* pub struct $name $fields };
     (@define impl $($rest:tt)*) => {};

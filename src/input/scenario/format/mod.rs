@@ -1,9 +1,7 @@
-//! How keys are declared, and what follows from their declaration: the checks, the typed data and the JSON Schema.
+//! How keys are declared, and what follows from their declaration: the checks and the typed data.
 
 mod check;
 mod declare;
-#[cfg(feature = "cli")]
-pub mod schema;
 mod types;
 
 pub use self::check::{Node, check, check_names, join, missing, out_of_range};
