@@ -123,7 +123,8 @@ fn merge(events: Vec<Event>, n: usize, source: &str) -> Result<Faults> {
         let (own, depth) = (&mut faults.by_server[server], &mut depths[server]);
         match (event.is_end, *depth, own.last_mut()) {
             (true, 0, _) => {
-                return Err(Error::input("ends a fault that has not begun; add its start, or remove it").at(place(event)));
+                let message = "ends a fault that has not begun; add its start, or remove it";
+                return Err(Error::input(message).at(place(event)));
             }
             (true, 1, Some((_, up))) => *up = event.time,
             (false, 0, _) => own.push((event.time, f64::INFINITY)),

@@ -46,7 +46,8 @@ pub fn is_npy(path: &Path) -> bool {
 pub fn read_matrix(path: impl AsRef<Path>) -> Result<(Array2<f64>, Vec<Warning>)> {
     let mut source = Source::open(path.as_ref(), None)?;
     let size = (source.shape[0], source.shape[1..].iter().product());
-    linalg::check_memory(BYTES_PER_ENTRY * size.0 as f64 * size.1 as f64).map_err(|error| error.at(path.as_ref().display()))?;
+    let bytes = BYTES_PER_ENTRY * size.0 as f64 * size.1 as f64;
+    linalg::check_memory(bytes).map_err(|error| error.at(path.as_ref().display()))?;
     let warnings = std::mem::take(&mut source.warnings);
     Ok((source.read(size)?, warnings))
 }

@@ -114,7 +114,8 @@ fn parse(text: &str, selection: &Selection) -> Result<Samples> {
         if let Some(group) = group {
             let (cell, next) = (&row.cells[group], names.len() as u32);
             if cell.is_empty() {
-                return Err(Error::input("is empty, so its time is in no group; fill it in").at(table.place(&row, group)));
+                let message = "is empty, so its time is in no group; fill it in";
+                return Err(Error::input(message).at(table.place(&row, group)));
             }
             // As in `where`, 1 and 1.0 are one value, and so are A and a.
             let name =

@@ -204,8 +204,7 @@ impl<'a> Driver<'a> {
                 f64::INFINITY if self.is_empty() => continue,
                 due => due,
             };
-            let wait =
-                duration(due.min(self.scheduler.next_timer()) - self.seconds(Instant::now())).min(POLL);
+            let wait = duration(due.min(self.scheduler.next_timer()) - self.seconds(Instant::now())).min(POLL);
             match self.events.recv_timeout(wait) {
                 Ok(Event::Reply(reply)) => self.on_reply(reply)?,
                 Ok(Event::Decoded(decoded)) => {
