@@ -88,6 +88,9 @@ pub fn set(document: &mut Value, key: &str, value: Value) -> Result<()> {
     if key.split('.').any(str::is_empty) || key.split('.').count() > MAX_PARTS {
         return Err(Error::input(format!("`{key}` is no key; write it like `r` or `service.shift`")));
     }
+    if document.is_null() {
+        *document = json!({});
+    }
     rivals(key).iter().for_each(|rival| remove(document, rival));
     if key.starts_with("policy.") && document.get("policy").is_none() {
         // The default depends on the trace, which may yet be set.

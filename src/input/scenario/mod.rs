@@ -75,9 +75,9 @@ const COPIES: f64 = 4.0;
 /// assert_eq!(kofn::estimate(&scenario)?.points().len(), 18);
 /// # Ok::<(), kofn::Error>(())
 /// ```
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Default)]
 pub struct Scenario {
-    /// An expanded object, without its `sweep`.
+    /// An expanded object, without its `sweep`. In a new scenario it is null until a key is set.
     document: Value,
     axes: Vec<Axis>,
     /// The keys that were set after it was read.
@@ -90,21 +90,6 @@ pub struct Scenario {
     warnings: Vec<Warning>,
     custom: HashMap<&'static str, Arc<dyn Distribution>>,
     custom_code: Option<Recipe>,
-}
-
-impl Default for Scenario {
-    fn default() -> Self {
-        Self {
-            document: json!({}),
-            axes: Vec::new(),
-            overrides: Vec::new(),
-            origins: Vec::new(),
-            files: Vec::new(),
-            warnings: Vec::new(),
-            custom: HashMap::new(),
-            custom_code: None,
-        }
-    }
 }
 
 impl Scenario {
