@@ -3,6 +3,8 @@
 use std::collections::HashMap;
 use std::path::Path;
 
+use itertools::Itertools;
+
 use super::Tables;
 use super::ambiguity::{self, Summaries};
 pub use super::column::{Column, Selection};
@@ -159,13 +161,8 @@ fn no_match(table: &Table, filters: &[Filter], decimal: Option<Decimal>) -> Erro
     let Some(filter) = filters.iter().find(|filter| !rows().any(|row| filter.admits(&row, decimal))) else {
         return Error::input("no row meets all the conditions in `where`; drop or change one");
     };
-    let mut seen: Vec<String> = Vec::new();
-    for row in rows() {
-        if seen.len() <= 20 && !seen.iter().any(|value| *value == row.cells[filter.column]) {
-            seen.push(row.cells[filter.column].into());
-        }
-    }
-    let (label, seen) = (table.label(filter.column), shorten(&seen.join(", "), 100));
+    let seen = rows().map(|row| row.cells[filter.column].to_owned()).unique().take(21).join(", ");
+    let (label, seen) = (table.label(filter.column), shorten(&seen, 100));
     Error::input(format!("no row has {} in column {label}; set `where` to one of its values: {seen}", filter.text))
 }
 

@@ -1,5 +1,7 @@
 //! Builds a system whose jobs are all alike, or are drawn from classes.
 
+use itertools::Itertools;
+
 use super::distribution::Reader;
 use super::format::{join, missing};
 use super::job::{Built, JobSpec, Times};
@@ -120,10 +122,7 @@ fn in_classes(classes: &[Class], keys: &Keys) -> Result<Built> {
 
 /// The system whose kinds of job are the `parts`. Of their warnings, it keeps the first with each code.
 pub fn mixed(parts: Vec<Built>, mix: Mix) -> Built {
-    let mut warnings: Vec<Warning> = Vec::new();
-    for warning in parts.iter().flat_map(|part| &part.warnings) {
-        warnings.extend(warnings.iter().all(|it| it.code != warning.code).then(|| warning.clone()));
-    }
+    let warnings = parts.iter().flat_map(|part| &part.warnings).unique_by(|it| it.code()).cloned().collect();
     let widest = parts.into_iter().max_by_key(|part| part.system.r_f).expect("a mix has a kind");
     Built { system: System { mix: Some(mix.into()), ..widest.system }, scheme: None, warnings }
 }

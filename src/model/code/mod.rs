@@ -151,7 +151,7 @@ impl Scheme {
         Self { results, grid, completion, weights, points: None, evaluation: None, parts: 1, typical: None }
     }
 
-    /// A code on a `graph`, whose tasks take weighted `sums` of A's strips. One that is too long to multiply with has none.
+    /// A code on a `graph`, whose tasks take weighted `sums` of A's strips. A code that is only simulated has no sums.
     fn peeling(graph: Graph, sums: Vec<Vec<(usize, f64)>>) -> Self {
         let coded = || sums.iter().enumerate().filter(|(_, sum)| sum.len() > 1);
         let mean = coded().map(|(_, sum)| sum.len()).sum::<usize>() / coded().count().max(1);

@@ -1,5 +1,7 @@
 //! Codes on sparse graphs, and the decoder that solves their checks one by one.
 
+use itertools::Itertools;
+
 use super::equations::{Decoding, ROUNDING, Term};
 
 /// Steps that may go into proving a threshold.
@@ -80,27 +82,15 @@ impl Graph {
 
     /// How many tasks always suffice, as far as trying every loss can prove it.
     pub(super) fn threshold(&self) -> usize {
-        let (mut sets, mut lost) = (1.0, Vec::new());
+        let survives = |lost: Vec<usize>| self.is_met_by((0..self.tasks).filter(|task| !lost.contains(task)));
+        let mut sets = 1.0;
         for count in 1..self.tasks {
             sets *= (self.tasks + 1 - count) as f64 / count as f64;
-            if sets * self.edges() as f64 > SEARCH || !self.survives(&mut lost, count) {
+            if sets * self.edges() as f64 > SEARCH || !(0..self.tasks).combinations(count).all(survives) {
                 return self.tasks + 1 - count;
             }
         }
         1
-    }
-
-    /// Whether it can do without the `lost` tasks, and any `more` tasks after those.
-    fn survives(&self, lost: &mut Vec<usize>, more: usize) -> bool {
-        if more == 0 {
-            return self.is_met_by((0..self.tasks).filter(|task| !lost.contains(task)));
-        }
-        (lost.last().map_or(0, |last| last + 1)..self.tasks).all(|task| {
-            lost.push(task);
-            let survives = self.survives(lost, more - 1);
-            lost.pop();
-            survives
-        })
     }
 
     /// Each block as a sum of `results`, whose `sizes` tell their rounding errors. A block that peeling leaves has no terms.

@@ -2,6 +2,8 @@
 
 use std::collections::BTreeSet;
 
+use itertools::Itertools;
+
 use super::{MAX_DECODE_ERROR, Scheme};
 use crate::numerics::random::{Rng, pick};
 use crate::numerics::threads;
@@ -67,9 +69,7 @@ impl Scheme {
     }
 
     /// Tries every set if that takes about a second, and otherwise as many random and clustered ones.
-    #[cfg(feature = "cli")]
     pub fn survey(&self) -> Survey {
-        use itertools::Itertools;
         const FLOPS: f64 = 2e8;
         let (k, r) = (self.completion.k, self.results);
         let affordable = (FLOPS / (k as f64 + 10.0).powi(3)) as usize;
