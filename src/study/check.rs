@@ -156,7 +156,7 @@ fn judge(entry: &Expectation, evidence: &Evidence, expects_unstable: bool) -> Fi
     let found = observe(entry, report);
     // The warning that says what would mend a run.
     let remedy =
-        |codes: &[WarningCode]| report.warnings.iter().find(|it| codes.contains(&it.code)).map(|it| it.message());
+        |codes: &[WarningCode]| report.warnings.iter().find(|it| codes.iter().any(|&code| it.is(code))).map(|it| it.message());
     let (verdict, reason) = match (entry.expected, found.zip(entry.bounds())) {
         (Expected::Status(status), _) if status == report.status.to_string() => (Verdict::Pass, ""),
         (Expected::Status(_), _) => (Verdict::Fail, "the status differs"),
