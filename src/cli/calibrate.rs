@@ -66,16 +66,9 @@ impl Calibrate {
             Ok(with_bar(self.quiet, |bar| calibration.run(&|share| bar.show(share)))?.model())
         })?;
         let saved = target.write(to_json(&machine).as_bytes());
-        output.deliver(|format| match format {
-            Format::Table => to_table(&machine),
-            Format::Json => to_json(&machine),
-            Format::Csv => {
-                let record = |size| {
-                    [("backend".into(), machine["backend"].clone())].into_iter().chain(csv::flatten("", size)).collect()
-                };
-                csv::of_rows(&sizes(&machine).map(record).collect::<Vec<_>>())
-            }
-        })?;
+        let row =
+            |size| [("backend".into(), machine["backend"].clone())].into_iter().chain(csv::flatten("", size)).collect();
+        output.deliver(&to_table(&machine), &to_json(&machine), &csv::of_rows(sizes(&machine).map(row)))?;
         saved.map(|()| Answer::Yes)
     }
 

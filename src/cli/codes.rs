@@ -10,7 +10,6 @@ use crate::model::code::Survey;
 use crate::numerics::linalg::{BACKEND, Shape};
 use crate::numerics::stats::round_to;
 use crate::output::report::{csv, describe, json};
-use crate::output::saving::Format;
 use crate::output::table::{Page, cells};
 
 /// Compare codes: threshold, storage, computation, communication, decoding and conditioning
@@ -46,19 +45,13 @@ impl Codes {
         let sizes = json!({"rows": shape.rows, "inner": shape.inner, "cols": shape.cols});
         let report = json!({"backend": BACKEND, "r": r, "shape": sizes, "codes": entries});
         let title = format!("r = {r}, {}, {BACKEND} backend", describe::label(&sizes));
-        output.deliver(|format| match format {
-            Format::Table => Page::titled(&title).then(table(&entries)).to_string(),
-            Format::Json => json::document(json::fields_of(&report)),
-            Format::Csv => {
-                let record = |entry: &Value| {
-                    let mut entry = entry.clone();
-                    entry["code"] = describe::label(&entry["code"]).into();
-                    csv::flatten("", &entry)
-                };
-                csv::of_rows(&entries.iter().map(record).collect::<Vec<_>>())
-            }
-        })?;
-        Ok(Answer::Yes)
+        let row = |entry: &Value| {
+            let mut entry = entry.clone();
+            entry["code"] = describe::label(&entry["code"]).into();
+            csv::flatten("", &entry)
+        };
+        let table = Page::titled(title).then(table(&entries)).to_string();
+        output.deliver(&table, &json::document(&report), &csv::of_rows(entries.iter().map(row))).map(|()| Answer::Yes)
     }
 }
 

@@ -1,7 +1,7 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::exit::Answer;
 use super::flags;
@@ -95,24 +95,17 @@ impl Multiply {
             "error": product.as_ref().err().map(Error::to_string),
             "warnings": warnings,
         });
-        let output = Output::printing(self.format, None, self.quiet);
-        output.deliver(|format| match format {
-            Format::Table => self.to_table(&report, product.as_ref().ok(), r - lost.len()),
-            Format::Json => json::document(json::fields_of(&report)),
-            Format::Csv => csv::of_rows(&[csv::flatten("", &report)]),
-        })?;
-        output.warn(&warnings);
-        product.map(|_| Answer::Yes)
-    }
-
-    fn to_table(&self, report: &Value, product: Option<&Product>, left: usize) -> String {
-        let outcome = match product.map(Product::relative_error) {
-            Some(0.0) => "decoded with no error found".into(),
-            Some(error) => format!("decoded with a relative error of {error:.1e}"),
-            None => "not decoded".into(),
+        let outcome = match product.as_ref().map(Product::relative_error) {
+            Ok(0.0) => "decoded with no error found".into(),
+            Ok(error) => format!("decoded with a relative error of {error:.1e}"),
+            Err(_) => "not decoded".into(),
         };
         let (code, shape) = (describe::label(&report["code"]), describe::label(&report["shape"]));
-        format!("{code}, {shape}, {BACKEND} backend\n{left} of {} tasks: {outcome}\n", self.r)
+        let table = format!("{code}, {shape}, {BACKEND} backend\n{} of {r} tasks: {outcome}\n", r - lost.len());
+        let output = Output::printing(self.format, None, self.quiet);
+        output.deliver(&table, &json::document(&report), &csv::of_rows([csv::flatten("", &report)]))?;
+        output.warn(&warnings);
+        product.map(|_| Answer::Yes)
     }
 }
 

@@ -92,10 +92,15 @@ impl Output {
         saved.and(printed).and(drawn).map(|()| self.warn(results.warning_lines()))
     }
 
-    /// Saves and prints what `render` gives. It is for the commands whose answer is not one of [`Results`].
-    pub fn deliver(&self, render: impl Fn(Format) -> String) -> Result<()> {
-        let saved = self.file.iter().try_for_each(|file| file.target.write(render(file.format).as_bytes()));
-        saved.and(self.printed.into_iter().try_for_each(|format| print(&render(format))))
+    /// Saves and prints an answer that is not one of [`Results`], and so comes in all three formats.
+    pub fn deliver(&self, table: &str, json: &str, csv: &str) -> Result<()> {
+        let text = |format| match format {
+            Format::Table => table,
+            Format::Json => json,
+            Format::Csv => csv,
+        };
+        let saved = self.file.iter().try_for_each(|file| file.target.write(text(file.format).as_bytes()));
+        saved.and(self.printed.map(text).map_or(Ok(()), print))
     }
 
     /// Writes `warnings` to standard error, unless the output is quiet.

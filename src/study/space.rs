@@ -7,13 +7,26 @@ use crate::input::scenario::Experiment;
 use crate::model::feature::{HasFeatures, Method};
 use crate::model::metric::Metric;
 use crate::model::system::{Arrivals, Discipline, Placement, System};
-use crate::output::report::{Searched, Widths};
+use crate::output::report::Searched;
 
 /// Up to this many pairs are all tried. That covers every system of 20 servers or fewer.
 const MOST_PAIRS: usize = 210;
 
 /// r, and r_f.
 pub type Pair = (usize, usize);
+
+/// Which values of r_f go with each r.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+enum Widths {
+    /// Only r_f = r, as the policy or a hedge allows no other.
+    Own,
+    /// Only r_f = r_max, as r_f changes nothing.
+    Widest,
+    /// Every r_f from r to r_max.
+    All,
+    /// r_f = r_max, and some smaller values.
+    Some,
+}
 
 pub struct Space {
     /// For each r that the job allows, the experiment with the heuristic's r_f.
@@ -113,8 +126,23 @@ impl Space {
         };
         let (r, r_f, pairs) = (ends(|pair| pair.0), ends(|pair| pair.1), self.tried.len());
         let possible = if self.is_sparse() { self.experiments.keys().map(|r| self.r_max - r + 1).sum() } else { pairs };
-        let widths = if self.is_sparse() && pairs == possible { Widths::All } else { self.widths };
-        Searched::new(widths, [r, r_f], self.experiments.len() <= r[1] - r[0], pairs, possible)
+        let ([least, greatest], [_, widest], exhaustive) = (r, r_f, pairs == possible);
+        let of_r = match self.experiments.len() {
+            _ if least == greatest => format!("r = {least}"),
+            count if count > greatest - least => format!("every r from {least} to {greatest}"),
+            _ => format!("every r from {least} to {greatest} that the code allows"),
+        };
+        let description = match self.widths {
+            Widths::Own => format!("{of_r}, with r_f = r"),
+            Widths::Widest => format!("{of_r}, with r_f = {widest}, as r_f changes nothing where jobs never meet"),
+            _ if exhaustive => format!("{of_r}, with every r_f from r to {widest}"),
+            _ => format!(
+                "{of_r} with r_f = {widest}, a coarse grid of r and r_f, and the pairs around the winner: {pairs} of \
+                 the {possible} pairs"
+            ),
+        };
+        let has_r_f = matches!(self.widths, Widths::All | Widths::Some);
+        Searched { r, r_f, pairs, possible_pairs: possible, exhaustive, description, has_r_f }
     }
 }
 

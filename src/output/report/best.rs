@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::run::Report;
 use super::standing::{self, Standing, WIDEST_GAP};
-use super::status::Status;
+use super::point::Status;
 use super::sweep::{Point, Sweep};
 use crate::model::metric::{Metric, Statistic};
 use crate::numerics::sort::sort_by;

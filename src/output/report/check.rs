@@ -5,7 +5,7 @@ use std::fmt;
 use serde::Serialize;
 use serde_json::{Map, Value, json};
 
-use super::status::Status;
+use super::point::Status;
 use super::{csv, describe, json};
 use crate::error::printable;
 use crate::input::scenario::{Expectation, Expected};
@@ -115,17 +115,6 @@ impl Check {
         self.findings().all(|(_, finding)| finding.verdict == Verdict::Pass)
     }
 
-    /// The count of each verdict, as in `12 passed, 1 failed, 0 inconclusive`.
-    pub(crate) fn tally(&self) -> String {
-        let count = |verdict| self.findings().filter(|(_, finding)| finding.verdict == verdict).count();
-        format!(
-            "{} passed, {} failed, {} inconclusive",
-            count(Verdict::Pass),
-            count(Verdict::Fail),
-            count(Verdict::Inconclusive)
-        )
-    }
-
     /// What `kofn check --format json` prints.
     pub fn to_json(&self) -> String {
         let result = |(checked, Finding { expectation, observed, verdict, reason }): (&Checked, &Finding)| {
@@ -139,27 +128,21 @@ impl Check {
             file.warnings.iter().map(warning)
         });
         let (results, warnings): (Value, Value) = (self.findings().map(result).collect(), warnings.collect());
-        json::document(json::fields_of(&json!({"passed": self.passed(), "results": results, "warnings": warnings})))
+        json::document(&json!({"passed": self.passed(), "results": results, "warnings": warnings}))
     }
 
     /// What `kofn check --format csv` prints.
     pub fn to_csv(&self) -> String {
-        let header = ["file", "key", "verdict", "observed", "observed.low", "observed.high", "min", "max", "message"];
-        let row = |(checked, finding): (&Checked, &Finding)| {
-            let (observed, found) = match finding.observed {
-                Observed::Status(status) => (status.to_string().into(), None),
-                Observed::Number(found) => (Value::from(found.map(|found| found.value)), found),
-            };
-            let (min, max) = finding.expectation.bounds().unzip();
-            let numbers = [found.map(|found| found.low), found.map(|found| found.high), min, max].map(Value::from);
-            let head = [checked.name(), finding.expectation.key.clone(), finding.verdict.to_string()].map(Value::from);
-            [&head[..], &[observed], &numbers, &[finding.reason.clone().into()]]
-                .concat()
-                .iter()
-                .map(csv::cell)
-                .collect()
+        let row = |(checked, Finding { expectation, observed, verdict, reason }): (&Checked, &Finding)| {
+            let (observed, (min, max)) = (json::to_value(observed), expectation.bounds().unzip());
+            json::fields_of(&json!({
+                "file": checked.name(), "key": expectation.key, "verdict": verdict,
+                "observed": observed.get("value").unwrap_or(&observed),
+                "observed.low": observed["low"], "observed.high": observed["high"],
+                "min": min, "max": max, "message": reason,
+            }))
         };
-        csv::write(header.map(String::from).into(), &mut self.findings().map(row))
+        csv::of_rows(self.findings().map(row))
     }
 }
 
@@ -169,6 +152,8 @@ impl fmt::Display for Check {
             let name = file.name();
             writeln!(f, "{name}{}{finding}", if name.is_empty() { "" } else { ": " })?;
         }
-        f.write_str(&self.tally())
+        let count = |verdict| self.findings().filter(|(_, finding)| finding.verdict == verdict).count();
+        let [passed, failed, inconclusive] = [Verdict::Pass, Verdict::Fail, Verdict::Inconclusive].map(count);
+        write!(f, "{passed} passed, {failed} failed, {inconclusive} inconclusive")
     }
 }

@@ -18,14 +18,11 @@ pub fn number(x: f64, digits: usize) -> String {
 
 /// The number of significant digits that tells the ends of the `interval` apart.
 pub fn digits(interval: Option<Interval>) -> usize {
-    interval
-        .map(|interval| interval.precision())
-        .filter(|&share| share > 0.0)
-        .map_or(4, |share| (1.8 - share.log10()).clamp(4.0, 7.0) as usize)
+    let share = interval.map(|interval| interval.precision()).filter(|&share| share > 0.0);
+    share.map_or(4, |share| (1.8 - share.log10()).clamp(4.0, 7.0) as usize)
 }
 
 /// The symbol that the field uses for a key, if it has one.
-#[cfg(feature = "cli")]
 pub fn symbol(key: &str) -> String {
     match key {
         "arrival_rate" => "λ".into(),
@@ -38,19 +35,15 @@ pub fn label(value: &Value) -> String {
     let text = match value {
         Value::Object(entries) if entries.contains_key("kind") => {
             let option = |(name, value): (&String, &Value)| match (name.as_str(), value) {
-                ("kind" | "description" | "$schema", _) | (_, Value::Null) => None,
+                ("kind" | "description" | "$schema" | "accuracy", _) | (_, Value::Null) => None,
                 ("order", order) if order == "fcfs" => None,
                 ("busy", busy) if busy == "queue" => None,
-                ("accuracy", _) => None,
                 ("samples" | "components", Value::Array(items)) => Some(format!("{} {name}", items.len())),
                 ("file", Value::String(path)) => Some(file_name(path)),
-                ("where", Value::Object(filters)) => Some(
-                    filters
-                        .iter()
-                        .map(|(column, value)| format!("{column} = {}", plain(value)))
-                        .collect::<Vec<_>>()
-                        .join(", "),
-                ),
+                ("where", Value::Object(filters)) => {
+                    let filters = filters.iter().map(|(column, value)| format!("{column} = {}", plain(value)));
+                    Some(filters.collect::<Vec<_>>().join(", "))
+                }
                 _ => Some(format!("{name} {}", label(value))),
             };
             let (kind, options) = (plain(&entries["kind"]), entries.iter().filter_map(option).collect::<Vec<_>>());
@@ -64,11 +57,8 @@ pub fn label(value: &Value) -> String {
             ["rows", "inner", "cols"].map(|side| label(&value[side])).join("×")
         }
         Value::Object(entries) if entries.contains_key("product") => {
-            let named = ["backend", "cpu"].into_iter().filter_map(|key| value[key].as_str());
-            named
-                .map(String::from)
-                .reduce(|backend, cpu| format!("{backend} on {cpu}"))
-                .unwrap_or("a machine model".into())
+            let named: Vec<&str> = ["backend", "cpu"].into_iter().filter_map(|key| value[key].as_str()).collect();
+            if named.is_empty() { "a machine model".into() } else { named.join(" on ") }
         }
         Value::Number(number) => plain(value).trim_end_matches(if number.is_f64() { ".0" } else { "" }).into(),
         other => plain(other),

@@ -44,6 +44,6 @@ impl Fit {
             let rest = json::fields_of(fit).into_iter().filter(|(name, _)| name != "distribution");
             parameters.into_iter().map(|name| (name.into(), fit.distribution[name].clone())).chain(rest).collect()
         };
-        csv::of_rows(&self.fits.iter().map(row).collect::<Vec<_>>())
+        csv::of_rows(self.fits.iter().map(row))
     }
 }

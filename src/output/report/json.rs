@@ -25,23 +25,19 @@ pub fn read<T: DeserializeOwned>(saved: &Value) -> serde_json::Result<T> {
     T::deserialize(saved)
 }
 
-/// What a command prints: the version of the format, the version of kofn, and then the `fields`.
-pub fn document(fields: Fields) -> String {
+/// What a command prints: the version of the format, the version of kofn, and then the fields of the `result`.
+pub fn document(result: &impl Serialize) -> String {
     let mut document = fields_of(&json!({"version": FORMAT_VERSION, "kofn": env!("CARGO_PKG_VERSION")}));
-    document.extend(fields);
-    pretty(&document.into()) + "\n"
+    document.extend(fields_of(result));
+    format!("{:#}\n", Value::from(document))
 }
 
 /// A [`document`] that ends with `points`. They are written one at a time, as there may be a million.
 pub fn document_with_points(fields: Fields, points: &mut dyn Iterator<Item = Fields>) -> String {
-    let mut text = format!("{},\n  \"points\": [", document(fields).trim_end_matches("\n}\n"));
+    let mut text = format!("{},\n  \"points\": [", document(&fields).trim_end_matches("\n}\n"));
     for (index, point) in points.enumerate() {
         text += if index == 0 { "\n    " } else { ",\n    " };
-        text += &pretty(&point.into()).replace('\n', "\n    ");
+        text += &format!("{:#}", Value::from(point)).replace('\n', "\n    ");
     }
     text + "\n  ]\n}\n"
-}
-
-fn pretty(value: &Value) -> String {
-    serde_json::to_string_pretty(value).expect("JSON can be written to memory")
 }

@@ -3,12 +3,11 @@
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::Value;
 
-use super::csv::{self, Row};
+use super::csv;
 use super::json::{self, Fields};
 use super::metrics::{self, Metrics};
-use super::printed;
 use super::run::{Report, TailPoint};
-use super::status::Status;
+use super::point::Status;
 use crate::model::metric::Metric;
 use crate::numerics::stats::{Interval, round_to};
 use crate::warning::Warning;
@@ -29,7 +28,7 @@ pub struct Measurement {
     /// A simulation of the same jobs, with the same arrivals and delays.
     pub replayed: Latencies,
     /// A simulation of the steady state.
-    #[serde(with = "printed")]
+    #[serde(serialize_with = "Report::write_nested", deserialize_with = "Report::read_nested")]
     pub simulated: Report,
     /// Replayed ÷ measured − 1, by the name of each statistic of the latency.
     pub error: Fields,
@@ -85,20 +84,20 @@ impl Measurement {
         let mut fields = json::fields_of(self);
         // Here the report has a tail although it has no scenario of its own.
         fields["simulated"]["tail"] = json::to_value(&self.simulated.tail);
-        json::document(fields)
+        json::document(&fields)
     }
 
     /// One row, with the dotted names of the JSON.
     pub fn to_csv(&self) -> String {
         let fields = json::fields_of(self);
         let mut row =
-            Row::from(["status", "backend", "jobs", "max_relative_error"].map(|key| (key.into(), fields[key].clone())));
+            Fields::from_iter(["status", "backend", "jobs", "max_relative_error"].map(|key| (key.into(), fields[key].clone())));
         for (metric, found, error) in self.comparisons() {
             for (source, found) in ["measured", "replayed", "simulated"].into_iter().zip(found) {
                 row.extend(csv::interval(format!("{source}.{metric}"), found));
             }
-            row.push((format!("error.{}", statistic_of(metric)), error.into()));
+            row.insert(format!("error.{}", statistic_of(metric)), error.into());
         }
-        csv::of_rows(&[row])
+        csv::of_rows([row])
     }
 }

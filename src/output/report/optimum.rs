@@ -3,15 +3,10 @@
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
 
-use super::csv::Row;
 use super::json::{self, Fields};
-use super::point::PointResult;
-use super::printed;
+use super::point::{PointResult, Status};
 use super::run::Report;
-use super::searched::Searched;
-use super::status::Status;
 use crate::model::metric::Metric;
 use crate::numerics::stats::round_to;
 use crate::warning::Warning;
@@ -42,11 +37,28 @@ pub struct Candidate {
     pub(crate) r: usize,
     pub(crate) r_f: usize,
     pub(crate) outcome: CandidateStatus,
-    #[serde(flatten, with = "printed")]
+    #[serde(flatten, serialize_with = "Report::write_nested", deserialize_with = "Report::read_nested")]
     pub(crate) report: Report,
     /// Whether this r_f did best among those that were tried with this r. Only the list of candidates says so.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) best_for_r: Option<bool>,
+}
+
+/// The pairs of r and r_f that were tried. The verdict is about those alone.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Searched {
+    /// The least and the greatest r, and the same for r_f.
+    pub r: [usize; 2],
+    pub r_f: [usize; 2],
+    /// The number of pairs that were tried, and the number that there are to choose from.
+    pub pairs: usize,
+    pub possible_pairs: usize,
+    pub exhaustive: bool,
+    /// The search in words.
+    pub description: String,
+    /// Whether r_f was a choice of its own.
+    #[serde(skip)]
+    pub has_r_f: bool,
 }
 
 /// Why a candidate is the best, or is not. The variants are in order of merit.
@@ -149,7 +161,6 @@ impl Optimum {
     }
 
     /// The regret in any `metric`, and half its 95% interval.
-    #[cfg(feature = "cli")]
     pub(crate) fn regret_in(&self, metric: Metric) -> Option<(f64, f64)> {
         regret(self.heuristic()?, self.best()?, metric)
     }
@@ -183,28 +194,20 @@ impl PointResult for Optimum {
     const NULL_IF_INVALID: &[&str] = &["heuristic", "best", "regret", "candidates"];
     const STANDS_ALONE: bool = true;
 
-    fn fields(&self) -> Fields {
-        json::fields_of(self)
-    }
-
-    fn read(saved: &Value) -> serde_json::Result<Self> {
-        json::read(saved)
-    }
-
     /// The fields that come before `heuristic`, then both choices, and then the size of the search.
-    fn row(&self) -> Row {
+    fn row(&self) -> Fields {
         let choices = [("heuristic", self.heuristic()), ("best", self.best())];
         // The candidates have no columns, and would take long to write.
         let fields = Self { candidates: Vec::new(), ..self.clone() }.fields();
-        let mut row: Row = fields.into_iter().take_while(|(key, _)| key != "heuristic").collect();
+        let mut row: Fields = fields.into_iter().take_while(|(key, _)| key != "heuristic").collect();
         row.extend(choices.map(|(name, choice)| (format!("{name}.r"), choice.map(Candidate::r).into())));
         for (name, choice) in choices {
             let Some(choice) = choice else { continue };
             let own = json::fields_of(choice).into_iter().take_while(|(key, _)| key != "status");
             row.extend(own.chain(choice.report.row()).map(|(column, value)| (format!("{name}.{column}"), value)));
         }
-        row.push(("searched.pairs".into(), self.searched.pairs.into()));
-        row.push(("searched.exhaustive".into(), self.searched.exhaustive.into()));
+        row.insert("searched.pairs".into(), self.searched.pairs.into());
+        row.insert("searched.exhaustive".into(), self.searched.exhaustive.into());
         row
     }
 }

@@ -1,28 +1,58 @@
-//! What a sweep needs of the result at each of its points.
+//! What every result has: a status, and its forms in JSON and CSV.
 
+use std::fmt;
+
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::csv::{self, Row};
+use super::csv;
 use super::json::{self, Fields};
-use super::status::Status;
 use crate::theory::Estimate;
+
+/// How far a result can be relied on.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Status {
+    /// The run reached its precision, or its number of jobs, and its intervals hold.
+    Ok,
+    /// The run was too short. A warning says what would mend it.
+    Imprecise,
+    /// Jobs arrive at or above capacity, or a backlog does not drain, so there is no steady-state latency.
+    Unstable,
+    /// The values at this point of a sweep describe no system.
+    Invalid,
+    /// No r is both stable and within the budget. Only an [`Optimum`](crate::Optimum) has this status.
+    Infeasible,
+}
+
+impl fmt::Display for Status {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
+    }
+}
 
 /// A result that can stand at a point of a sweep.
 #[doc(hidden)]
-pub trait PointResult: Sized {
+pub trait PointResult: Serialize + DeserializeOwned {
     /// The keys that an invalid point has too, as null.
     const NULL_IF_INVALID: &[&str];
     /// Whether the result is printed with no `points` around it, if no key is varied.
     const STANDS_ALONE: bool = false;
 
     /// The result in JSON.
-    fn fields(&self) -> Fields;
+    fn fields(&self) -> Fields {
+        json::fields_of(self)
+    }
 
     /// The inverse of [`fields`](Self::fields).
-    fn read(saved: &Value) -> serde_json::Result<Self>;
+    fn read(saved: &Value) -> serde_json::Result<Self> {
+        json::read(saved)
+    }
 
     /// The result in CSV.
-    fn row(&self) -> Row {
+    fn row(&self) -> Fields {
         csv::flatten("", &self.fields().into())
     }
 }
@@ -32,9 +62,5 @@ impl PointResult for Estimate {
 
     fn fields(&self) -> Fields {
         [("status".into(), json::to_value(&Status::Ok))].into_iter().chain(json::fields_of(self)).collect()
-    }
-
-    fn read(saved: &Value) -> serde_json::Result<Self> {
-        json::read(saved)
     }
 }

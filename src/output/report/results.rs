@@ -69,7 +69,7 @@ impl Results {
             Self::Sweep(sweep) => sweep.to_json(),
             Self::Estimates(sweep) => sweep.to_json(),
             Self::Optima(sweep) => sweep.to_json(),
-            Self::Fit(fit) => json::document(json::fields_of(fit)),
+            Self::Fit(fit) => json::document(fit),
             Self::Measurement(measurement) => measurement.to_json(),
             Self::Check(check) => check.to_json(),
         }

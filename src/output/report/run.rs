@@ -2,14 +2,13 @@
 
 use std::sync::Arc;
 
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::Value;
 
-use super::csv::{self, Row};
+use super::csv;
 use super::json::{self, Fields};
 use super::metrics::{self, Group, Metrics};
-use super::point::PointResult;
-use super::status::Status;
+use super::point::{PointResult, Status};
 use crate::input::scenario::{Experiment, of_sampling};
 use crate::model::metric::Metric;
 use crate::numerics::stats::{Interval, infinite_if_null};
@@ -122,7 +121,6 @@ impl Report {
     }
 
     /// Whether the run replayed a trace, for which there is no T̂ or Ĉ.
-    #[cfg(feature = "cli")]
     pub(crate) fn is_of_trace(&self) -> bool {
         self.metrics.iter().any(|(metric, _)| *metric == Metric::Slowdown)
     }
@@ -192,14 +190,24 @@ impl Report {
         &self.warnings
     }
 
+    /// Has serde write a report within another result in its documented form.
+    pub(super) fn write_nested<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        self.fields().serialize(serializer)
+    }
+
+    pub(super) fn read_nested<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        Self::read(&Value::deserialize(deserializer)?).map_err(serde::de::Error::custom)
+    }
+
     /// What `kofn run --format json` prints.
     pub fn to_json(&self) -> String {
-        json::document(self.fields())
+        json::document(&self.fields())
     }
 
     /// What `kofn run --format csv` prints.
     pub fn to_csv(&self) -> String {
-        csv::of_points(&[], 1, &|_| (&[], Ok(self.row())))
+        // It has the columns of a sweep, where an invalid point has an error.
+        csv::of_rows([self.row().into_iter().chain([("error".into(), Value::Null)]).collect()])
     }
 }
 
@@ -231,7 +239,7 @@ impl PointResult for Report {
     }
 
     /// The status, the metrics, the other fields and then the groups. A list has no column, except for the warnings.
-    fn row(&self) -> Row {
+    fn row(&self) -> Fields {
         let mut fields = json::fields_of(self);
         fields["warnings"] = self.warnings.iter().map(Warning::code).collect::<Vec<_>>().join(" ").into();
         if let Some(code) = &self.code {
@@ -240,7 +248,7 @@ impl PointResult for Report {
         fields.retain(|key, value| {
             !value.is_array() && !["scenario", "replications", "warmup", "subject"].contains(&key.as_str())
         });
-        let mut take = |key| fields.shift_remove(key).map_or(Row::new(), |value| csv::flatten(key, &value));
+        let mut take = |key| fields.shift_remove(key).map_or(Fields::new(), |value| csv::flatten(key, &value));
         let mut row = take("status");
         row.extend(self.metrics.iter().flat_map(|&(metric, found)| csv::interval(metric.to_string(), found)));
         row.extend(["estimate", "arrival_rate", "jobs", "engine", "warnings"].into_iter().flat_map(take));

@@ -3,6 +3,7 @@
 //! Latency leaves out the jobs that fail, and those are often the slowest. So a candidate that fails many more jobs
 //! than a rival is out, and one that fails a few more is charged for them.
 
+use super::metrics::find;
 use crate::model::metric::{Metric, Statistic};
 use crate::numerics::sort::sort_by;
 use crate::numerics::stats::Interval;
@@ -19,7 +20,6 @@ pub struct Standing {
     metric: Metric,
     pub value: f64,
     /// The upper end of the interval of `value`.
-    #[cfg(feature = "cli")]
     pub high: f64,
     /// Whether the metric is missing, so that `value` is only the least that it can be.
     pub is_floor: bool,
@@ -33,7 +33,7 @@ pub struct Standing {
 impl Standing {
     /// The standing by `metric` of a report that has these `metrics`.
     pub fn new(metric: Metric, metrics: &[(Metric, Option<Interval>)], deadline: Option<f64>) -> Self {
-        let get = |metric| metrics.iter().find(|it| it.0 == metric)?.1.map(|found| found.value);
+        let get = |metric| find(metrics, metric).map(|found| found.value);
         let is_alike = |other: &Metric| std::mem::discriminant(other) == std::mem::discriminant(&metric);
         let alike = metrics.iter().filter(|it| is_alike(&it.0));
         let mut quantiles: Vec<_> =
@@ -44,8 +44,7 @@ impl Standing {
         Self {
             metric,
             value: get(metric).unwrap_or_else(|| floor(metric, &quantiles)),
-            #[cfg(feature = "cli")]
-            high: metrics.iter().find(|it| it.0 == metric).and_then(|it| it.1).map_or(f64::INFINITY, |it| it.high),
+            high: find(metrics, metric).map_or(f64::INFINITY, |it| it.high),
             is_floor: get(metric).is_none(),
             success: get(Metric::SuccessRate),
             charge: deadline.or(longest).filter(|_| metric.needs_stability()),
@@ -54,7 +53,6 @@ impl Standing {
     }
 
     /// The standing of an estimate, which knows nothing of failures.
-    #[cfg(feature = "cli")]
     pub fn exact(value: f64) -> Self {
         Self::new(Metric::MEAN_LATENCY, &[(Metric::MEAN_LATENCY, Some(Interval::exact(value)))], None)
     }

@@ -4,9 +4,8 @@ use serde_json::{Value, json};
 
 use super::csv;
 use super::json::{self, Fields};
-use super::point::PointResult;
+use super::point::{PointResult, Status};
 use super::run::Report;
-use super::status::Status;
 use crate::error::Error;
 use crate::input::io::json::plain;
 use crate::warning::Warning;
@@ -64,7 +63,7 @@ impl<T: PointResult> Sweep<T> {
                 head.extend(result.fields());
                 let own = head["warnings"].as_array().into_iter().flatten().cloned();
                 head["warnings"] = self.warnings.iter().map(json::to_value).chain(own).collect();
-                json::document(head)
+                json::document(&head)
             }
             None => {
                 head.insert("warnings".into(), json::to_value(&self.warnings));
@@ -75,18 +74,23 @@ impl<T: PointResult> Sweep<T> {
 
     /// What `kofn sweep`, `kofn estimate` or `kofn optimize` prints with `--format csv`.
     pub fn to_csv(&self) -> String {
-        let point = |index: usize| (&self.points[index].labels[..], self.points[index].result().map(T::row));
-        csv::of_points(&self.keys, self.points.len(), &point)
+        // Points may differ in their columns. Each row is made twice, as there may be too many to keep.
+        let found = self.results().flat_map(T::row).map(|(name, _)| name);
+        let names = self.keys.iter().cloned().chain(found).chain(["status".into(), "error".into()]);
+        let row = |point: &Point<T>| {
+            let cells = point.result().map_or_else(invalid, T::row);
+            cells.into_iter().chain(self.keys.iter().cloned().zip(point.labels.iter().cloned())).collect()
+        };
+        let mut header = Fields::new();
+        names.for_each(|name| _ = header.insert(name, Value::Null));
+        csv::write(&header, &mut self.points.iter().map(row))
     }
 
     /// The only result, if no key is varied.
     pub(crate) fn single(&self) -> Option<&T> {
         self.points.first().filter(|_| self.keys.is_empty())?.result().ok()
     }
-}
 
-#[cfg(feature = "cli")]
-impl<T: PointResult> Sweep<T> {
     /// The results at the valid points.
     pub(crate) fn results(&self) -> impl Iterator<Item = &T> {
         self.points.iter().filter_map(|point| point.result().ok())
@@ -126,11 +130,16 @@ impl<T: PointResult> Point<T> {
         match &self.result {
             Ok(result) => fields.extend(result.fields()),
             Err(error) => {
-                fields.extend(json::fields_of(&json!({"status": Status::Invalid, "error": error.to_string()})));
+                fields.extend(invalid(error));
                 fields.extend(T::NULL_IF_INVALID.iter().map(|&key| (key.into(), Value::Null)));
                 fields.insert("warnings".into(), json!([]));
             }
         }
         fields
     }
+}
+
+/// What a point says of itself if its values describe no system.
+fn invalid(error: &Error) -> Fields {
+    json::fields_of(&json!({"status": Status::Invalid, "error": error.to_string()}))
 }
