@@ -1,5 +1,7 @@
 //! The figures of `optimize`. Each is a sweep's figure of points that are made from its results.
 
+use std::collections::HashSet;
+
 use serde_json::{Value, json};
 
 use super::axis::Axis;
@@ -46,7 +48,7 @@ fn of_choices(sweep: &Sweep<Optimum>, choices: &Choices) -> Result<Figure> {
     let series = choices.series.clone().or(Some("choice".into()));
     let beneath = sweep.results().any(|it| it.best().or(it.heuristic()).is_some()).then_some("r");
     let records = Records { scenario: &sweep.scenario, keys, points, are_simulated: true };
-    let mut figure = sweep::figure(&records, &Choices { series, ..choices.clone() }, beneath, &|_| Vec::new())?;
+    let mut figure = sweep::figure(&records, &Choices { series, ..choices.clone() }, beneath, &|_| HashSet::new())?;
     // Where the two agree, the best's line lies on top, and the heuristic's diamonds show around it.
     let is_best = |color| color == palette::series(0, 2);
     for chart in figure.panels.iter_mut().flat_map(|panel| &mut panel.charts).filter(|_| choices.series.is_none()) {
@@ -107,13 +109,13 @@ fn of_candidates(scenario: &Value, optimum: &Optimum, choices: &Choices) -> Resu
     points.retain(|point| point.0.r as f64 <= shown);
 
     let keys = points.iter().take(1).filter_map(|it| it.1.as_object()).flat_map(|it| it.keys()).cloned().collect();
-    let are_best: Vec<bool> = points.iter().map(|point| point.2).collect();
+    let winners: HashSet<usize> = (0..points.len()).filter(|&index| points[index].2).collect();
     let points: Vec<Record> = points.into_iter().map(|(it, labels, _)| record(Some(it), labels)).collect();
     let metric = &choices.y.clone().unwrap_or(optimum.metric.to_string());
     let has_values = points.iter().any(|point| point.value(metric).is_some());
     let y = if has_values { Some(metric.into()) } else { choices.y.clone() };
     let records = Records { scenario, keys, points, are_simulated: true };
-    let mut figure = sweep::figure(&records, &Choices { y, ..choices.clone() }, None, &|_| are_best.clone())?;
+    let mut figure = sweep::figure(&records, &Choices { y, ..choices.clone() }, None, &|_| winners.clone())?;
     if let Some((entry, r)) = unstable_entry(&mut figure).zip(greatest) {
         entry.text += &format!(", and on to r = {r}");
     }

@@ -1,5 +1,7 @@
 //! The figure of a sweep: a metric against a varied key, and cost beneath it.
 
+use std::collections::HashSet;
+
 use super::axis::Axis;
 use super::curves::{Spot, Style};
 use super::figure::{Chart, Entry, Figure, Key, Panel, Shape, Stroke, Symbol};
@@ -9,8 +11,7 @@ use crate::error::{Error, Result};
 use crate::model::metric::Metric;
 use crate::numerics::sort::sort_by;
 use crate::numerics::stats::Interval;
-use crate::output::report::best::{self, Mark};
-use crate::output::report::{Status, Sweep, describe};
+use crate::output::report::{Status, Sweep, best, describe};
 use crate::theory::Estimate;
 
 const MAX_SERIES: usize = 60;
@@ -83,34 +84,27 @@ impl Roles {
 
 pub fn of_reports(sweep: &Sweep, choices: &Choices) -> Result<Figure> {
     // The best r is marked only where less is better.
-    let best_by = |y: &str| match Metric::parse(y) {
-        Some(metric @ (Metric::Latency(_) | Metric::Wait(_) | Metric::Makespan)) => {
-            are_best(best::by_metric(sweep, metric))
-        }
-        _ if y.ends_with("t_hat") => are_best(best::by_t_hat(sweep, |report| report.estimate.t_hat())),
+    let contests = |y: &str| match Metric::parse(y) {
+        Some(metric @ (Metric::Latency(_) | Metric::Wait(_) | Metric::Makespan)) => best::by_metric(sweep, metric),
+        _ if y.ends_with("t_hat") => best::by_t_hat(sweep, |report| report.estimate.t_hat()),
         _ => Vec::new(),
     };
-    figure(&Records::of(sweep, true, |report| report.status), choices, None, &best_by)
+    figure(&Records::of(sweep, true, |report| report.status), choices, None, &|y| best::winners(&contests(y)))
 }
 
 pub fn of_estimates(sweep: &Sweep<Estimate>, choices: &Choices) -> Result<Figure> {
-    let best_by =
-        |y: &str| if y.ends_with("t_hat") { are_best(best::by_t_hat(sweep, Estimate::t_hat)) } else { Vec::new() };
-    figure(&Records::of(sweep, false, |_| Status::Ok), choices, None, &best_by)
-}
-
-fn are_best(marks: Vec<Mark>) -> Vec<bool> {
-    marks.into_iter().map(|mark| mark == Mark::Best).collect()
+    let contests = |y: &str| if y.ends_with("t_hat") { best::by_t_hat(sweep, Estimate::t_hat) } else { Vec::new() };
+    figure(&Records::of(sweep, false, |_| Status::Ok), choices, None, &|y| best::winners(&contests(y)))
 }
 
 /// `beneath` names what the lower chart shows in place of the cost.
 ///
-/// `best_by` is given the name of y, and says of each point whether it is ringed as the best r. It may give no list.
+/// `best_by` is given the name of y, and gives the indices of the points that are ringed as the best r.
 pub fn figure(
     records: &Records<'_>,
     choices: &Choices,
     beneath: Option<&str>,
-    best_by: &dyn Fn(&str) -> Vec<bool>,
+    best_by: &dyn Fn(&str) -> HashSet<usize>,
 ) -> Result<Figure> {
     let (points, roles) = (&records.points, Roles::new(records, choices, beneath)?);
     let (series, series_of) = records.group(&roles.series);
@@ -148,9 +142,9 @@ pub fn figure(
 
     let mut curves: Vec<Vec<Vec<Spot<'_>>>> =
         panels.iter().map(|_| series.iter().map(|_| Vec::new()).collect()).collect();
-    let are_best = best_by(&roles.ys[0]).into_iter().chain(std::iter::repeat(false));
-    for (i, (point, is_best)) in points.iter().zip(are_best).enumerate() {
-        curves[panel_of[i]][series_of[i]].push(Spot { point, x: xs[i], is_best });
+    let winners = best_by(&roles.ys[0]);
+    for (i, point) in points.iter().enumerate() {
+        curves[panel_of[i]][series_of[i]].push(Spot { point, x: xs[i], is_best: winners.contains(&i) });
     }
     if let Some(along) = &roles.along {
         let place = |spot: &Spot<'_>| spot.point.value(along).unwrap_or(0.0);

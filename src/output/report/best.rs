@@ -20,13 +20,17 @@ pub fn is_by_load(scenario: &Value) -> bool {
         || cases.chain([sweep]).any(|keys| keys.get("load").is_some())
 }
 
-/// The place of a point among those that differ from it in r alone.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Mark {
-    None,
-    Best,
-    /// The point's metric is missing or very uncertain. It may be the least, so no point is called the best.
-    Undecided,
+/// The points of a sweep that differ in r alone. Each is known by its index.
+pub struct Contest {
+    pub points: Vec<usize>,
+    pub leader: usize,
+    /// Whether the leader is the best. If its metric is missing or very uncertain, no point is called the best.
+    pub is_decided: bool,
+}
+
+/// The indices of the points that have the best r.
+pub fn winners(contests: &[Contest]) -> HashSet<usize> {
+    contests.iter().filter(|contest| contest.is_decided).map(|contest| contest.leader).collect()
 }
 
 /// The standing of a `report` by `metric`. It has none if the system is unstable, or the metric is surely infinite.
@@ -51,39 +55,38 @@ fn deadline(Sweep { scenario, keys, .. }: &Sweep, labels: &[Value]) -> Option<f6
     label("deadline").or(of_case).unwrap_or(&scenario["deadline"]).as_f64()
 }
 
-/// Marks each point of a `sweep` by its simulated `metric`.
-pub fn by_metric(sweep: &Sweep, metric: Metric) -> Vec<Mark> {
-    let standing = |it: &Point| standing_of(it.result().ok()?, metric, deadline(sweep, &it.labels));
-    mark(&sweep.scenario, &sweep.keys, sweep.points.iter().map(|it| (&it.labels[..], standing(it))).collect())
+/// The contests of a `sweep` by its simulated `metric`.
+pub fn by_metric(sweep: &Sweep, metric: Metric) -> Vec<Contest> {
+    contests(sweep, &|point| standing_of(point.result().ok()?, metric, deadline(sweep, &point.labels)))
 }
 
-/// Marks each point of a `sweep` by T̂, which `t_hat` takes from its result.
-pub fn by_t_hat<T>(sweep: &Sweep<T>, t_hat: fn(&T) -> Option<f64>) -> Vec<Mark> {
-    let standing = |it: &Point<T>| it.result().ok().and_then(t_hat).map(Standing::exact);
-    mark(&sweep.scenario, &sweep.keys, sweep.points.iter().map(|it| (&it.labels[..], standing(it))).collect())
+/// The contests of a `sweep` by T̂, which `t_hat` takes from a result.
+pub fn by_t_hat<T>(sweep: &Sweep<T>, t_hat: fn(&T) -> Option<f64>) -> Vec<Contest> {
+    contests(sweep, &|point| point.result().ok().and_then(t_hat).map(Standing::exact))
 }
 
-/// Marks each point, which comes with its labels and, unless it is out of the running, its standing.
+/// The contests in which some point has a `standing`, in the order of their first points.
 ///
-/// A tie goes to the smallest r. No point is the best unless r is varied, and λ stays as it is.
-fn mark(scenario: &Value, keys: &[String], points: Vec<(&[Value], Option<Standing>)>) -> Vec<Mark> {
-    let mut marks = vec![Mark::None; points.len()];
-    let Some(r) = keys.iter().position(|key| key == "r").filter(|_| !is_by_load(scenario)) else { return marks };
-    let mut rivals: HashMap<Vec<&Value>, Vec<_>> = HashMap::new();
-    let mut values_of_r = HashSet::new();
-    for (index, (labels, standing)) in points.into_iter().enumerate() {
-        values_of_r.insert(&labels[r]);
-        let entry = standing.map(|standing| (labels[r].as_f64().unwrap_or(0.0), index, standing));
-        rivals.entry(labels[..r].iter().chain(&labels[r + 1..]).collect()).or_default().extend(entry);
+/// A tie goes to the smallest r. There are no contests unless r is varied, and λ stays as it is.
+fn contests<T>(sweep: &Sweep<T>, standing: &dyn Fn(&Point<T>) -> Option<Standing>) -> Vec<Contest> {
+    let Sweep { scenario, keys, points, .. } = sweep;
+    let is_varied = |&r: &usize| points.iter().any(|it| it.labels[r] != points[0].labels[r]) && !is_by_load(scenario);
+    let Some(r) = keys.iter().position(|key| key == "r").filter(is_varied) else { return Vec::new() };
+    let mut groups: HashMap<Vec<&Value>, Vec<usize>> = HashMap::new();
+    for (index, Point { labels, .. }) in points.iter().enumerate() {
+        groups.entry(labels[..r].iter().chain(&labels[r + 1..]).collect()).or_default().push(index);
     }
-    for rivals in rivals.values_mut().filter(|_| values_of_r.len() > 1) {
-        sort_by(rivals, |a, b| a.0.total_cmp(&b.0));
-        if let Some((first, lead)) = standing::first(rivals.iter().map(|(_, index, it)| ((*index, it), it))) {
-            let may_beat =
-                |it: &Standing| lead.value <= it.value && lead.high > (1.0 + WIDEST_GAP) * it.value && it.value > 0.0;
-            let is_doubtful = rivals.iter().any(|(_, index, it)| *index != first && may_beat(it));
-            marks[first] = if lead.is_floor || is_doubtful { Mark::Undecided } else { Mark::Best };
-        }
-    }
-    marks
+    let r_at = |index: usize| points[index].labels[r].as_f64().unwrap_or(0.0);
+    let contest = |group: Vec<usize>| {
+        let mut rivals: Vec<_> = group.iter().filter_map(|&index| Some((index, standing(&points[index])?))).collect();
+        sort_by(&mut rivals, |a, b| r_at(a.0).total_cmp(&r_at(b.0)));
+        let (leader, lead) = standing::first(rivals.iter().map(|rival| (rival, &rival.1)))?;
+        let may_beat =
+            |it: &Standing| lead.value <= it.value && lead.high > (1.0 + WIDEST_GAP) * it.value && it.value > 0.0;
+        let is_doubtful = rivals.iter().any(|(index, it)| index != leader && may_beat(it));
+        Some(Contest { points: group, leader: *leader, is_decided: !lead.is_floor && !is_doubtful })
+    };
+    let mut contests: Vec<Contest> = groups.into_values().filter_map(contest).collect();
+    sort_by(&mut contests, |a, b| a.points[0].cmp(&b.points[0]));
+    contests
 }

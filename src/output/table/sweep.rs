@@ -1,23 +1,20 @@
 //! The tables of a sweep and of its estimates.
 
-use std::collections::HashMap;
-
 use super::cells;
 use super::page::Page;
 use crate::model::metric::{Metric, Statistic};
-use crate::numerics::sort::sort_by;
-use crate::output::report::best::{self, Mark};
-use crate::output::report::{Point, Report, Status, Sweep, describe};
+use crate::output::report::best::{self, Contest};
+use crate::output::report::{Report, Status, Sweep, describe};
 use crate::theory::Estimate;
 
 /// The title of a column, and the function that gives its cell for a report.
 type Column = (String, Box<dyn Fn(&Report) -> String>);
 
 pub fn estimates(sweep: &Sweep<Estimate>) -> Page {
-    let marks = best::by_t_hat(sweep, Estimate::t_hat);
+    let winners = best::winners(&best::by_t_hat(sweep, Estimate::t_hat));
     Page::of_points(sweep, &["T̂", "Ĉ"], |index, estimate| {
         let cells = vec![cells::estimate(estimate.t_hat(), 7), cells::estimate(estimate.c_hat(), 7)];
-        (cells, if marks[index] == Mark::Best { "least T̂" } else { "" }.into())
+        (cells, if winners.contains(&index) { "least T̂" } else { "" }.into())
     })
 }
 
@@ -26,20 +23,20 @@ pub fn page(sweep: &Sweep) -> Page {
     let mut subjects = sweep.results().filter(|report| report.status != Status::Unstable).map(|report| report.subject);
     let subject = subjects.find(|&subject| subject != Metric::MEDIAN_LATENCY).unwrap_or(Metric::MEDIAN_LATENCY);
     let some_fail = sweep.results().any(|report| report.get(Metric::SuccessRate).is_some_and(|rate| rate.value < 1.0));
-    let marks = if subject.is_time() { best::by_metric(sweep, subject) } else { vec![Mark::None; sweep.points.len()] };
-    let columns = columns(sweep, subject, some_fail);
+    let contests = if subject.is_time() { best::by_metric(sweep, subject) } else { Vec::new() };
+    let (winners, columns) = (best::winners(&contests), columns(sweep, subject, some_fail));
     let titles: Vec<&str> = columns.iter().map(|(title, _)| title.as_str()).collect();
     let page = Page::of_points(sweep, &titles, |index, report| {
         let before = report.metric(&format!("metastable.{subject}"));
         let notes = [
             (report.status != Status::Ok).then(|| report.status.to_string()),
             before.map(|it| format!("{} until it collapses", describe::number(it.value, 3))),
-            (marks[index] == Mark::Best).then(|| "best r".into()),
+            winners.contains(&index).then(|| "best r".into()),
         ];
         let note = notes.into_iter().flatten().collect::<Vec<_>>().join(", ");
         (columns.iter().map(|(_, cell)| cell(report)).collect(), note)
     });
-    page.then(summary(sweep, subject, some_fail, &marks))
+    page.then(summary(sweep, subject, some_fail, &contests))
 }
 
 /// The columns that some point of the `sweep` has a value for.
@@ -84,43 +81,33 @@ fn columns(sweep: &Sweep, subject: Metric, some_fail: bool) -> Vec<Column> {
 }
 
 /// A line for each best point, with the values of r whose intervals reach it. If none is best, the line says why.
-fn summary(sweep: &Sweep, subject: Metric, some_fail: bool, marks: &[Mark]) -> Page {
+fn summary(sweep: &Sweep, subject: Metric, some_fail: bool, contests: &[Contest]) -> Page {
     let r = match sweep.keys.iter().position(|key| key == "r") {
         Some(_) if best::is_by_load(&sweep.scenario) => {
             return Page::default()
                 .text("\nAt a fixed load, λ changes with the capacity of each r. For the best r, give λ instead.\n");
         }
-        Some(r) if marks.iter().any(|&mark| mark != Mark::None) => r,
+        Some(r) if !contests.is_empty() => r,
         _ => return Page::default(),
     };
-    let others = |point: &Point| [&point.labels[..r], &point.labels[r + 1..]].concat();
-    let interval = |point: &Point| point.result().ok()?.get(subject);
-    let mut groups: HashMap<_, Vec<&Point>> = HashMap::new();
-    sweep.points.iter().for_each(|point| groups.entry(others(point)).or_default().push(point));
-
-    // The lines follow the order of the other keys, which is the order of each group's first point.
-    let mut bests: Vec<(&Point, &Mark)> =
-        sweep.points.iter().zip(marks).filter(|(_, mark)| **mark != Mark::None).collect();
-    let first_of_group = |point| std::ptr::from_ref(groups[&others(point)][0]);
-    sort_by(&mut bests, |a, b| first_of_group(a.0).cmp(&first_of_group(b.0)));
+    let interval = |index: usize| sweep.points[index].result().ok()?.get(subject);
+    let labels = |index: usize| &sweep.points[index].labels;
     let keys = [&sweep.keys[..r], &sweep.keys[r + 1..]].concat();
-    let line = |(best, &mark): (&Point, &Mark)| {
-        let (place, best_r) = (cells::place(&keys, &others(best)), format!("r = {}", describe::label(&best.labels[r])));
-        let Some(least) = interval(best).filter(|_| mark == Mark::Best) else {
-            let lack = if interval(best).is_some() { "too wide an interval".into() } else { format!("no {subject}") };
+    let line = |&Contest { ref points, leader, is_decided }: &Contest| {
+        let place = cells::place(&keys, &[&labels(leader)[..r], &labels(leader)[r + 1..]].concat());
+        let best_r = format!("r = {}", describe::label(&labels(leader)[r]));
+        let Some(least) = interval(leader).filter(|_| is_decided) else {
+            let lack = if interval(leader).is_some() { "too wide an interval".into() } else { format!("no {subject}") };
             return vec![place, "not known".into(), String::new(), format!("{best_r} has {lack}, and may be the best")];
         };
-        let is_close = |point: &&&Point| {
-            point.labels != best.labels
-                && interval(point).is_some_and(|other| other.low <= least.high && least.low <= other.high)
-        };
-        let close: Vec<String> =
-            groups[&others(best)].iter().filter(is_close).map(|point| describe::label(&point.labels[r])).collect();
+        let overlaps = |index| interval(index).is_some_and(|other| other.low <= least.high && least.low <= other.high);
+        let close = points.iter().filter(|&&index| labels(index) != labels(leader) && overlaps(index));
+        let close: Vec<String> = close.map(|&index| describe::label(&labels(index)[r])).collect();
         let close =
             if close.is_empty() { String::new() } else { format!("intervals overlap with r = {}", close.join(", ")) };
         vec![place, best_r, describe::number(least.value, 4), close]
     };
     let which = if some_fail { " among those that fail about the fewest jobs" } else { "" };
     let page = Page::default().text(format!("\nThe best r, by {subject}{which}:\n"));
-    page.list(bests.into_iter().map(line).collect())
+    page.list(contests.iter().map(line).collect())
 }
