@@ -4,9 +4,8 @@ use std::time::Duration;
 use clap::Args;
 use serde_json::Value;
 
-use super::bar::with_bar;
-use super::exit::Answer;
-use super::output::Output;
+use super::execution::{show, with_bar};
+use super::output::{Answer, Output};
 use crate::error::{Error, Result};
 use crate::input::scenario::{Recipe, parse_shape};
 use crate::lab::{self, Calibration};
@@ -63,7 +62,7 @@ impl Calibrate {
                 output.warn([format!("{miss}; timing again")]);
                 calibration.length = calibration.length.max(SHORTEST_RETRY);
             }
-            Ok(with_bar(self.quiet, |bar| calibration.run(&|share| bar.show(share)))?.model())
+            Ok(with_bar(self.quiet, |bar| calibration.run(&|share| show(&bar, share)))?.model())
         })?;
         let saved = target.write(to_json(&machine).as_bytes());
         let row =

@@ -3,9 +3,8 @@ use std::path::{Path, PathBuf};
 use clap::Args;
 
 use super::execution::ExecutionFlags;
-use super::exit::{Answer, tell};
 use super::flags::{OverrideFlags, read_scenario};
-use super::output::OutputFlags;
+use super::output::{Answer, OutputFlags, tell};
 use crate::error::{Error, Result, printable};
 use crate::input::scenario::{self, Scenario, update};
 use crate::output::junit;

@@ -1,9 +1,8 @@
 use clap::Args;
 use serde_json::{Value, json};
 
-use super::exit::Answer;
 use super::flags;
-use super::output::OutputFlags;
+use super::output::{Answer, OutputFlags};
 use crate::error::Result;
 use crate::input::scenario::{Recipe, parse_shape};
 use crate::model::code::Survey;

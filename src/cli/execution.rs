@@ -1,9 +1,15 @@
-//! The flags that pick the engine and the threads.
+//! The flags that pick the engine and the threads, and the bar that shows progress on a terminal.
+
+use std::time::Duration;
 
 use clap::Args;
+use indicatif::{ProgressBar, ProgressStyle};
 
-use super::bar::with_bar;
 use crate::{Engine, Runner};
+
+const STEPS: u64 = 10_000;
+/// Quick answers need no bar.
+const PATIENCE: Duration = Duration::from_millis(300);
 
 #[derive(Args)]
 #[command(next_help_heading = "Execution")]
@@ -34,7 +40,23 @@ impl ThreadFlags {
     pub fn with_runner<T>(&self, quiet: bool, work: impl FnOnce(Runner) -> T) -> T {
         let runner = Runner::new().threads(self.threads.unwrap_or(0));
         with_bar(quiet, |bar| {
-            work(if bar.is_hidden() { runner } else { runner.progress(move |share| bar.show(share)) })
+            work(if bar.is_hidden() { runner } else { runner.progress(move |share| show(&bar, share)) })
         })
+    }
+}
+
+pub fn with_bar<T>(quiet: bool, work: impl FnOnce(ProgressBar) -> T) -> T {
+    let bar = if quiet { ProgressBar::hidden() } else { ProgressBar::new(STEPS) };
+    let style = ProgressStyle::with_template("{bar:40} {percent:>3}%  {elapsed} so far, ETA {eta}");
+    bar.set_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()));
+    let result = work(bar.clone());
+    bar.finish_and_clear();
+    result
+}
+
+/// Moves the `bar` to the `share` of the work that is done.
+pub fn show(bar: &ProgressBar, share: f64) {
+    if bar.elapsed() > PATIENCE {
+        bar.set_position((share * STEPS as f64) as u64);
     }
 }

@@ -3,9 +3,8 @@ use std::path::PathBuf;
 use clap::Args;
 use serde_json::{Value, json};
 
-use super::exit::Answer;
 use super::flags::assignment;
-use super::output::Output;
+use super::output::{Answer, Output};
 use crate::error::{Error, Result};
 use crate::lab;
 use crate::output::plot::Picture;

@@ -1,28 +1,23 @@
 //! The command line.
 
-mod bar;
 mod calibrate;
 mod check;
 mod codes;
-mod estimate;
 mod execution;
-mod exit;
 mod fit;
 mod flags;
 mod logs;
-mod measure;
 mod multiply;
-mod optimize;
 mod output;
 mod plot;
-mod run;
-mod sweep;
+mod studies;
 
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
 
-use self::exit::Answer;
+use self::output::{Answer, INTERRUPTED, tell};
+use crate::error::ErrorKind;
 
 /// Latency and cost of fork-join coded computation.
 ///
@@ -39,17 +34,17 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
-    Run(run::Run),
-    Sweep(sweep::Sweep),
-    Estimate(estimate::Estimate),
-    Optimize(optimize::Optimize),
+    Run(studies::Run),
+    Sweep(studies::Sweep),
+    Estimate(studies::Estimate),
+    Optimize(studies::Optimize),
     Check(check::Check),
     Fit(fit::Fit),
     Plot(plot::Plot),
     Codes(codes::Codes),
     Multiply(multiply::Multiply),
     Calibrate(calibrate::Calibrate),
-    Measure(measure::Measure),
+    Measure(studies::Measure),
     /// Print the JSON Schema of a scenario, for an editor to check and complete its keys
     #[command(after_help = "Example:\n  kofn schema > kofn.schema.json")]
     Schema,
@@ -86,5 +81,11 @@ pub fn execute(arguments: impl IntoIterator<Item = std::ffi::OsString>) -> u8 {
             output::print(&String::from_utf8_lossy(&script)).map(|()| Answer::Yes)
         }
     };
-    exit::conclude(result)
+    match result.inspect_err(|error| tell("error", error)).map_err(|error| error.kind()) {
+        _ if crate::lab::is_interrupted() => INTERRUPTED,
+        Ok(Answer::Yes) => 0,
+        Err(ErrorKind::Failed | ErrorKind::Illegal) => 1,
+        Err(ErrorKind::Input) => 2,
+        Ok(Answer::No) | Err(ErrorKind::Undecodable) => 3,
+    }
 }

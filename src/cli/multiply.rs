@@ -3,9 +3,8 @@ use std::path::PathBuf;
 use clap::Args;
 use serde_json::json;
 
-use super::exit::Answer;
 use super::flags;
-use super::output::Output;
+use super::output::{Answer, Output};
 use crate::error::{Error, ErrorKind, Result};
 use crate::input::io::matrix::{self, Source};
 use crate::input::io::samples::Decimal;

@@ -1,16 +1,25 @@
-//! Where results go: standard output, a file, a plot.
+//! Where results go: standard output, a file, a plot, and the exit code.
 
 use std::io::Write;
 use std::path::PathBuf;
 
 use clap::Args;
 
-use super::exit::tell;
 use crate::error::{Error, Result};
 use crate::output::plot::{self, Choices, Picture};
 use crate::output::report::Results;
 use crate::output::saving::{Format, ResultsFile};
 use crate::output::target::Sink;
+
+/// The exit code that shells give to a program that Ctrl-C has ended.
+pub const INTERRUPTED: u8 = 130;
+
+/// The answer of a command that ran to its end.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Answer {
+    Yes,
+    No,
+}
 
 #[derive(Args)]
 #[command(next_help_heading = "Output")]
@@ -113,4 +122,9 @@ pub fn print(text: &str) -> Result<()> {
     let mut stdout = Sink(std::io::stdout().lock());
     let written = stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush());
     written.map_err(|error| Error::failed(format!("cannot be written: {error}")).at("standard output"))
+}
+
+/// Writes a line to standard error. If that is closed, there is nobody to tell.
+pub fn tell(kind: &str, message: impl std::fmt::Display) {
+    let _ = writeln!(std::io::stderr(), "{kind}: {message}");
 }

@@ -2,8 +2,8 @@ use std::path::PathBuf;
 
 use clap::{Args, ValueEnum};
 
-use super::exit::Answer;
 use super::flags::read_input;
+use super::output::Answer;
 use crate::error::Result;
 use crate::input::io::MEGABYTE;
 use crate::output::plot::{self, Choices, Picture};

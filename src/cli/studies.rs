@@ -1,0 +1,177 @@
+//! The commands that put a question to one scenario: `run`, `sweep`, `estimate`, `optimize` and `measure`.
+
+use clap::Args;
+
+use super::execution::{ExecutionFlags, ThreadFlags};
+use super::flags::{ScenarioFlags, VaryFlags, assignment};
+use super::logs::LogFlags;
+use super::output::{Answer, INTERRUPTED, OutputAndPlotFlags, tell};
+use crate::error::{Error, Result, printable};
+use crate::lab;
+use crate::output::report::{Results, Status};
+use crate::output::target;
+use crate::study::LongSweep;
+
+/// Simulate one system: its latency, cost and capacity, beside T̂ and Ĉ
+#[derive(Args)]
+#[command(after_help = "Example:\n  kofn run -n 10 -k 5 --lambda 1 --service exponential:rate=1 --plot tail.svg")]
+pub struct Run {
+    #[command(flatten)]
+    scenario: ScenarioFlags,
+    #[command(flatten)]
+    execution: ExecutionFlags,
+    #[command(flatten)]
+    output: OutputAndPlotFlags,
+    #[command(flatten)]
+    logs: LogFlags,
+}
+
+impl Run {
+    pub fn execute(self) -> Result<Answer> {
+        let scenario = self.scenario.scenario()?;
+        let output = self.output.open(&scenario.files())?;
+        let logs = self.logs.open(&scenario.files())?;
+        target::check_distinct(self.output.paths().chain(self.logs.paths()))?;
+        let (report, first) = self.execution.with_runner(output.quiet, |runner| runner.run_to_follow(&scenario))?;
+        let (title, answer) =
+            (report.title(), if report.status == Status::Unstable { Answer::No } else { Answer::Yes });
+        output.present(&Results::Run(report.into()))?;
+        logs.write(&first, title).map(|()| answer)
+    }
+}
+
+/// Simulate a grid of systems, and find the best r
+#[derive(Args)]
+#[command(after_help = "Example:\n  kofn sweep -n 20 -k 3 --policy gang --service exponential:rate=1,shift=1 \\\n    \
+                        --vary r=3..20 --vary arrival_rate=0.5,1,1.5 --plot redundancy.svg")]
+pub struct Sweep {
+    #[command(flatten)]
+    scenario: ScenarioFlags,
+    #[command(flatten)]
+    vary: VaryFlags,
+    /// Also give each point's difference from the one with this value of a varied key, on the same jobs
+    #[arg(long, value_name = "KEY=VALUE", help_heading = "Scenario")]
+    baseline: Vec<String>,
+    #[command(flatten)]
+    execution: ExecutionFlags,
+    #[command(flatten)]
+    output: OutputAndPlotFlags,
+    /// Go on with the sweep whose finished points --out FILE has kept in FILE.partial
+    #[arg(long, help_heading = "Output")]
+    resume: bool,
+}
+
+impl Sweep {
+    pub fn execute(self) -> Result<Answer> {
+        let scenario = self.vary.apply(self.scenario.scenario()?)?;
+        let output = self.output.open(&scenario.files())?;
+        let baseline: Vec<_> =
+            self.baseline.iter().map(|it| assignment("--baseline", it, "policy=gang")).collect::<Result<_>>()?;
+        let (long, sweep) = self.execution.with_runner(output.quiet, |runner| {
+            let runner = baseline.into_iter().fold(runner, |runner, (key, value)| runner.baseline(key, value));
+            let long = LongSweep::new(&scenario, &runner)?;
+            let kept = long.keep_beside(output.file.as_ref(), self.resume, "", &runner)?;
+            if let Some(partial) = long.partial().map(|path| printable(&path.to_string_lossy())) {
+                if self.resume && !output.quiet {
+                    tell("resumed", format!("{kept} of {} points were in {partial}", long.points()));
+                }
+                // This fails if a program that embeds the command has its own handler. The points are safe anyway.
+                let _ = ctrlc::try_set_handler(move || {
+                    tell("interrupted", format!("the finished points are in {partial}; go on with --resume"));
+                    std::process::exit(INTERRUPTED.into())
+                });
+            }
+            long.finish(&runner).map(|sweep| (long, Results::Sweep(sweep)))
+        })?;
+        let saved = output.save(&sweep);
+        long.close(saved.is_ok());
+        output.show(&sweep, saved).map(|()| Answer::Yes)
+    }
+}
+
+/// T̂ and Ĉ alone, with no simulation
+#[derive(Args)]
+#[command(
+    after_help = "Example:\n  kofn estimate -n 20 -k 3 --lambda 1 --service pareto:scale=1,shape=2.2 --vary r=3..20"
+)]
+pub struct Estimate {
+    #[command(flatten)]
+    scenario: ScenarioFlags,
+    #[command(flatten)]
+    vary: VaryFlags,
+    #[command(flatten)]
+    threads: ThreadFlags,
+    #[command(flatten)]
+    output: OutputAndPlotFlags,
+}
+
+impl Estimate {
+    pub fn execute(self) -> Result<Answer> {
+        let scenario = self.vary.apply(self.scenario.scenario()?)?;
+        let output = self.output.open(&scenario.files())?;
+        let sweep = self.threads.with_runner(output.quiet, |runner| runner.estimate(&scenario))?;
+        output.present(&Results::Estimates(sweep)).map(|()| Answer::Yes)
+    }
+}
+
+/// Choose r and r_f: the heuristic's, the best by simulation, and what the heuristic loses
+#[derive(Args)]
+#[command(
+    after_help = "Example:\n  kofn optimize -n 20 -k 3 --lambda 0.5 --policy gang --service exponential:rate=1,shift=1 \\\n    \
+                        --budget 15 --plot choice.svg"
+)]
+pub struct Optimize {
+    #[command(flatten)]
+    scenario: ScenarioFlags,
+    /// The greatest r and r_f. Under fcfs it is the heuristic's r_f [default: n]
+    #[arg(long, value_name = "R")]
+    r_max: Option<String>,
+    /// The most server time that a job may cost, on average
+    #[arg(long, value_name = "γ")]
+    budget: Option<String>,
+    #[command(flatten)]
+    vary: VaryFlags,
+    #[command(flatten)]
+    execution: ExecutionFlags,
+    #[command(flatten)]
+    output: OutputAndPlotFlags,
+}
+
+impl Optimize {
+    pub fn execute(self) -> Result<Answer> {
+        let limits = [("optimize.r_max", &self.r_max), ("optimize.budget", &self.budget)];
+        let scenario = self.vary.apply(self.scenario.scenario_with(&limits)?)?;
+        let output = self.output.open(&scenario.files())?;
+        let sweep = self.execution.with_runner(output.quiet, |runner| runner.optimize(&scenario))?;
+        let answer = if sweep.results().any(|optimum| optimum.best().is_some()) { Answer::Yes } else { Answer::No };
+        output.present(&Results::Optima(sweep)).map(|()| answer)
+    }
+}
+
+/// Run the system for real, on threads and coded products, and compare it with its simulation
+#[derive(Args)]
+#[command(
+    after_help = "Example:\n  kofn measure -n 8 -r 4 --code matdot:p=2 --shape 128 --load 0.6 --policy gang \\\n    \
+                        --set overhead.task=exponential:mean=0.02 --plot live.svg"
+)]
+pub struct Measure {
+    #[command(flatten)]
+    scenario: ScenarioFlags,
+    #[command(flatten)]
+    execution: ExecutionFlags,
+    #[command(flatten)]
+    output: OutputAndPlotFlags,
+}
+
+impl Measure {
+    pub fn execute(self) -> Result<Answer> {
+        let scenario = self.scenario.scenario()?;
+        let output = self.output.open(&scenario.files())?;
+        // The first Ctrl-C ends the run and keeps its results. A second one exits at once.
+        let on_interrupt =
+            || if lab::is_interrupted() { std::process::exit(INTERRUPTED.into()) } else { lab::interrupt() };
+        ctrlc::set_handler(on_interrupt).map_err(|error| Error::failed(format!("cannot watch for Ctrl-C: {error}")))?;
+        let measurement = self.execution.with_runner(output.quiet, |runner| runner.measure(&scenario))?;
+        output.present(&Results::Measurement(measurement.into())).map(|()| Answer::Yes)
+    }
+}
