@@ -43,14 +43,12 @@ impl Style<'_> {
             }
             for spot in curve.iter().filter(|spot| spot.is_best) {
                 let Some(at) = spot.x.zip(spot.point.value(self.y)) else { continue };
-                let text = format!("r = {}", spot.point.label("r"));
+                let label = Shape::Label(at, format!("r = {}", spot.point.label("r")), Side::Below);
                 shapes.push((Shape::Mark(at, Symbol::Ring), color));
-                shapes.extend(
-                    (self.is_main && curves.len() == 1).then_some((Shape::Label(at, text, Side::Below), color)),
-                );
+                shapes.extend((self.is_main && curves.len() == 1).then_some((label, color)));
             }
             let unstable =
-                curve.iter().filter(|spot| self.is_main && self.has_x_for_all && spot.point.status == Status::Unstable);
+                curve.iter().filter(|spot| self.is_main && self.has_x_for_all && spot.point.is(Status::Unstable));
             let before = shapes.len();
             shapes.extend(unstable.filter_map(|spot| Some((Shape::Unstable(spot.x?, row), color))));
             row += usize::from(shapes.len() > before);
@@ -68,26 +66,20 @@ impl Style<'_> {
     fn stretches(&self, curve: &[Spot<'_>], name: &str) -> Vec<Vec<(f64, Interval)>> {
         let spots: Vec<_> = curve.iter().map(|spot| spot.x.zip(spot.point.interval(name))).collect();
         let stretches = spots.chunk_by(|a, b| !self.is_categorical && a.is_some() && b.is_some());
-        stretches
-            .map(|stretch| stretch.iter().flatten().copied().collect::<Vec<_>>())
-            .filter(|stretch| !stretch.is_empty())
-            .collect()
+        stretches.filter_map(|stretch| stretch.iter().copied().collect()).collect()
     }
 
     fn curve(&self, curve: &[Spot<'_>]) -> Vec<Shape> {
         let mut shapes = Vec::new();
         for stretch in self.stretches(curve, self.y) {
-            let outline = stretch
-                .iter()
-                .map(|(x, y)| (*x, y.low))
-                .chain(stretch.iter().rev().map(|(x, y)| (*x, y.high)))
-                .collect();
+            let (low, high) = (stretch.iter().map(|(x, y)| (*x, y.low)), stretch.iter().map(|(x, y)| (*x, y.high)));
+            let outline = low.chain(high.rev()).collect();
             shapes.push(if stretch.len() == 1 { Shape::Line(outline, Stroke::Thin) } else { Shape::Band(outline) });
-            shapes.push(Shape::Line(stretch.iter().map(|(x, y)| (*x, y.value)).collect(), Stroke::Solid));
+            shapes.push(line(&stretch, Stroke::Solid));
         }
         for spot in curve {
             let Some(at) = spot.x.zip(spot.point.value(self.y)) else { continue };
-            if spot.point.status == Status::Imprecise {
+            if spot.point.is(Status::Imprecise) {
                 shapes.push(Shape::Mark(at, Symbol::Hollow));
             } else if curve.len() <= MAX_DOTS {
                 shapes.push(Shape::Mark(at, Symbol::Dot));
@@ -98,11 +90,12 @@ impl Style<'_> {
 
     fn estimate(&self, curve: &[Spot<'_>]) -> Vec<Shape> {
         let Some((name, _)) = estimate_of(self.y).filter(|_| self.has_x_for_all) else { return Vec::new() };
-        let line = |stretch: Vec<(f64, Interval)>| {
-            Shape::Line(stretch.iter().map(|(x, y)| (*x, y.value)).collect(), Stroke::Dashed)
-        };
-        self.stretches(curve, name).into_iter().map(line).collect()
+        self.stretches(curve, name).iter().map(|stretch| line(stretch, Stroke::Dashed)).collect()
     }
+}
+
+fn line(stretch: &[(f64, Interval)], stroke: Stroke) -> Shape {
+    Shape::Line(stretch.iter().map(|(x, y)| (*x, y.value)).collect(), stroke)
 }
 
 /// Whether there are several curves, and `name` is the same on them all.

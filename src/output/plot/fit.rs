@@ -52,12 +52,8 @@ pub fn figure(results: &Fit, log: Option<(bool, bool)>) -> Figure {
         let color = palette::series(index, FAMILIES_SHOWN);
         let margin = 0.04 * (bulk - least);
         let times = steps((least - margin).max(0.0), bulk + margin, false);
-        let slope = |ends: &[f64]| {
-            (
-                ends[0].midpoint(ends[1]),
-                (distribution.survival(ends[0]) - distribution.survival(ends[1])) / (ends[1] - ends[0]),
-            )
-        };
+        let height = |from: f64, to: f64| (distribution.survival(from) - distribution.survival(to)) / (to - from);
+        let slope = |ends: &[f64]| (ends[0].midpoint(ends[1]), height(ends[0], ends[1]));
         let curve: Vec<At> = times.windows(2).map(slope).filter(|(_, height)| height.is_finite()).collect();
         density.push((Shape::Line(curve, Stroke::Solid), color));
         let curve =
@@ -68,24 +64,16 @@ pub fn figure(results: &Fit, log: Option<(bool, bool)>) -> Figure {
         legend.insert(1, Entry { key: Key::Line(Stroke::Solid), color, text: format!("{kind}, KS {ks:.3}{verdict}") });
     }
 
-    let time = |ends: [f64; 2], log| Axis::spanning("time t".into(), &ends, log, (0.04, 0.04));
-    let density = Chart {
-        x: time([least, bulk], false),
-        y: Axis::spanning("density".into(), &[0.0, tallest], false, (0.0, 0.2)),
-        shapes: density,
+    let panel = |title: &str, ends: [f64; 2], log, y, shapes| {
+        let x = Axis::spanning("time t".into(), &ends, log, (0.04, 0.04));
+        Panel { title: title.into(), charts: vec![Chart { x, y, shapes }] }
     };
-    let tail = Chart {
-        x: time([least, greatest], log_x),
-        y: Axis::spanning("P(X > t)".into(), &[0.5 / count, 1.0], log_y, (0.04, 0.04)),
-        shapes: tail,
-    };
-    let panel = |title: &str, chart| Panel { title: title.into(), charts: vec![chart] };
-    let mean = describe::number(results.mean, 4);
-    Figure {
-        title: format!("{count} times, with mean {mean}"),
-        panels: vec![panel("density", density), panel("tail", tail)],
-        legend: vec![legend],
-    }
+    let heights = Axis::spanning("density".into(), &[0.0, tallest], false, (0.0, 0.2));
+    let shares = Axis::spanning("P(X > t)".into(), &[0.5 / count, 1.0], log_y, (0.04, 0.04));
+    let density = panel("density", [least, bulk], false, heights, density);
+    let tail = panel("tail", [least, greatest], log_x, shares, tail);
+    let title = format!("{count} times, with mean {}", describe::number(results.mean, 4));
+    Figure { title, panels: vec![density, tail], legend: vec![legend] }
 }
 
 fn steps(from: f64, to: f64, log: bool) -> Vec<f64> {

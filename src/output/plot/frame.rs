@@ -2,10 +2,9 @@
 
 use plotters::style::text_anchor::HPos;
 
-use super::canvas::Canvas;
+use super::canvas::{Canvas, SMALL, TEXT, text_width, truncate};
 use super::figure::{At, Chart, Shape, Side, Stroke, Symbol};
 use super::palette::{GRAY, GRID, INK};
-use super::text::{SMALL, TEXT, text_width, truncate};
 
 /// The height of a row of crosses.
 pub const CROSS_ROW: f64 = 8.0;
@@ -59,13 +58,13 @@ impl Frame<'_> {
 
     pub fn draw_shapes(&self, canvas: &mut Canvas) {
         let is_inside = |at: At| (0.0..=1.0).contains(&at.0) && (0.0..=1.0).contains(&at.1);
+        let on_page = |at: At| self.place(self.relative(at));
         let mut labelled: Vec<At> = Vec::new();
-        for (shape, color) in &self.chart.shapes {
+        for &(ref shape, color) in &self.chart.shapes {
             match *shape {
                 Shape::Band(ref outline) => {
-                    let within =
-                        |&at| self.place((self.relative(at).0.clamp(0.0, 1.0), self.relative(at).1.clamp(0.0, 1.0)));
-                    canvas.band(&outline.iter().map(within).collect::<Vec<_>>(), *color);
+                    let within = |(x, y): At| self.place((x.clamp(0.0, 1.0), y.clamp(0.0, 1.0)));
+                    canvas.band(&outline.iter().map(|&at| within(self.relative(at))).collect::<Vec<_>>(), color);
                 }
                 Shape::Line(ref points, stroke) => {
                     let mut points: Vec<At> = points.iter().map(|&at| self.relative(at)).collect();
@@ -73,36 +72,28 @@ impl Frame<'_> {
                         points = vec![(x - 0.025, y), (x + 0.025, y)];
                     }
                     for piece in clip(&points) {
-                        let piece: Vec<At> = piece.into_iter().map(|at| self.place(at)).collect();
-                        canvas.stroke(&piece, *color, stroke);
+                        canvas.stroke(&piece.into_iter().map(|at| self.place(at)).collect::<Vec<_>>(), color, stroke);
                     }
                 }
-                Shape::Mark(at, symbol) if is_inside(self.relative(at)) => {
-                    canvas.mark(self.place(self.relative(at)), symbol, *color)
-                }
-                Shape::Label(at, ref text, side) if is_inside(self.relative(at)) => {
-                    let (x, y) = self.place(self.relative(at));
-                    let half = text_width(text, SMALL) / 2.0;
+                Shape::Mark(at, _) | Shape::Label(at, ..) if !is_inside(self.relative(at)) => {}
+                Shape::Mark(at, symbol) => canvas.mark(on_page(at), symbol, color),
+                Shape::Label(at, ref text, side) => {
+                    let ((x, y), half) = (on_page(at), text_width(text, SMALL) / 2.0);
                     let (x, y) = if side == Side::Below { (x, y + 14.0) } else { (x + half + 6.0, y - 8.0) };
                     let x = x.min(self.corner.0 + self.size.0 - half - 3.0).max(self.corner.0 + half + 3.0);
                     // A label that would run into an earlier one is left out: its mark is still there.
-                    if !labelled
-                        .iter()
-                        .any(|other| (other.0 - x).abs() < 2.0 * half + 4.0 && (other.1 - y).abs() < SMALL)
-                    {
+                    let is_near = |other: &At| (other.0 - x).abs() < 2.0 * half + 4.0 && (other.1 - y).abs() < SMALL;
+                    if !labelled.iter().any(is_near) {
                         labelled.push((x, y));
-                        canvas.label(text, (x, y), half, *color);
+                        canvas.label(text, (x, y), half, color);
                     }
                 }
-                Shape::Bar(corners, ref text) => {
-                    canvas.bar(corners.map(|at| self.place(self.relative(at))), *color, text)
-                }
+                Shape::Bar(corners, ref text) => canvas.bar(corners.map(on_page), color, text),
                 Shape::Unstable(x, row) => {
                     let (x, top) = self.place((self.chart.x.position(x), 1.0));
-                    canvas.mark((x, top - (row as f64 + 0.8) * CROSS_ROW), Symbol::Cross, *color);
+                    canvas.mark((x, top - (row as f64 + 0.8) * CROSS_ROW), Symbol::Cross, color);
                 }
-                Shape::Notice(ref text) => canvas.text(text, self.place((0.5, 0.5)), (TEXT, *color), HPos::Center),
-                Shape::Mark(..) | Shape::Label(..) => {}
+                Shape::Notice(ref text) => canvas.text(text, self.place((0.5, 0.5)), (TEXT, color), HPos::Center),
             }
         }
     }

@@ -8,28 +8,25 @@ mod fit;
 mod frame;
 mod layout;
 mod lines;
-mod measurement;
 mod optimum;
 mod palette;
-mod picture;
 mod png;
 mod records;
 mod svg;
 mod sweep;
 mod tail;
-mod text;
 mod timeline;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use self::figure::Figure;
 use self::lines::Lines;
-pub use self::picture::Picture;
 pub use self::sweep::Choices;
 pub use self::timeline::{Timeline, figure as timeline};
 use crate::error::{Error, Result};
 use crate::output::report::Results;
+use crate::output::target::{Target, extension};
 
 /// A picture of results: for a sweep, latency above cost; for a run, the tail of its latency; for
 /// an optimum, its candidates and the latency–cost frontier.
@@ -120,12 +117,12 @@ impl Plot {
 
     /// The picture as SVG.
     pub fn to_svg(&self) -> Result<String> {
-        self.figure()?.to_svg()
+        svg::render(&layout::draw(&self.figure()?)).map_err(failed)
     }
 
     /// The same picture as PNG. It needs no font from the system.
     pub fn to_png(&self) -> Result<Vec<u8>> {
-        self.figure()?.to_png()
+        png::render(&layout::draw(&self.figure()?)).map_err(failed)
     }
 
     /// Saves the picture as `.svg` or `.png`. The file is replaced whole, or not at all.
@@ -140,9 +137,9 @@ pub fn figure(results: &Results, choices: &Choices) -> Result<Figure> {
         Results::Sweep(sweep) => sweep::of_reports(sweep, choices),
         Results::Estimates(sweep) => sweep::of_estimates(sweep, choices),
         Results::Optima(sweep) => optimum::figure(sweep, choices),
-        Results::Run(report) => Ok(tail::figure(report, log?)),
+        Results::Run(report) => Ok(tail::of_run(report, log?)),
         Results::Fit(fit) => Ok(fit::figure(fit, log?)),
-        Results::Measurement(run) => Ok(measurement::figure(run, log?)),
+        Results::Measurement(run) => Ok(tail::of_live_run(run, log?)),
         Results::Check(_) => Err(Error::input("has no plot; plot a run or a sweep").at("a check")),
     }
 }
@@ -152,5 +149,32 @@ fn only_log(Choices { x, y, series, panel, log }: &Choices, source: &str) -> Res
     match [x, y, series, panel].iter().any(|name| name.is_some()) {
         true => Err(Error::input("has only one plot; to choose axes, series or panels, plot a sweep").at(source)),
         false => Ok(*log),
+    }
+}
+
+fn failed(cause: Box<dyn std::error::Error>) -> Error {
+    Error::failed(format!("the plot cannot be drawn: {cause}"))
+}
+
+/// A file for a figure, which was found to be writable before the work began.
+pub struct Picture {
+    target: Target,
+    is_png: bool,
+}
+
+impl Picture {
+    /// None of the `inputs` may be overwritten.
+    pub fn open(path: &Path, inputs: &[PathBuf]) -> Result<Self> {
+        match extension(path).as_str() {
+            kind @ ("svg" | "png") => Ok(Self { target: Target::open(path, inputs)?, is_png: kind == "png" }),
+            _ => Err(Error::input("its ending names no kind of picture; use .svg or .png").at(path.display())),
+        }
+    }
+
+    /// Saves the `figure`, or reports why there is none.
+    pub fn save(&self, figure: Result<Figure>) -> Result<()> {
+        let canvas = layout::draw(&figure.map_err(|error| error.at("the plot"))?);
+        let bytes = if self.is_png { png::render(&canvas) } else { svg::render(&canvas).map(String::into_bytes) };
+        self.target.write(&bytes.map_err(failed)?)
     }
 }

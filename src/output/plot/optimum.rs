@@ -24,7 +24,7 @@ pub fn figure(sweep: &Sweep<Optimum>, choices: &Choices) -> Result<Figure> {
 fn record(candidate: Option<&Candidate>, labels: Value) -> Record {
     let (status, mut fields) = (candidate.map_or(Status::Invalid, |it| it.report.status), json::to_value(&candidate));
     (fields["point"], fields["status"]) = (labels, json::to_value(&status));
-    Record { status, fields }
+    Record(fields)
 }
 
 fn unstable_entry(figure: &mut Figure) -> Option<&mut Entry> {
@@ -41,7 +41,7 @@ fn of_choices(sweep: &Sweep<Optimum>, choices: &Choices) -> Result<Figure> {
             |choice: &str| keys.iter().cloned().zip(point.labels.iter().cloned().chain([choice.into()])).collect();
         let mut best = record(optimum.and_then(Optimum::best), labels("best r"));
         if optimum.is_some_and(is_infeasible) {
-            (best.status, best.fields["status"]) = (Status::Unstable, json::to_value(&Status::Unstable));
+            best.0["status"] = json::to_value(&Status::Unstable);
         }
         points.extend([best, record(optimum.and_then(Optimum::heuristic), labels("the heuristic's r"))]);
     }
@@ -101,10 +101,8 @@ fn of_candidates(scenario: &Value, optimum: &Optimum, choices: &Choices) -> Resu
     let is_telling =
         |it: &Candidate| it.report.status != Status::Unstable || Some(it.r) == optimum.heuristic().map(Candidate::r);
     let least = points.first().map_or(0.0, |first| first.0.r as f64);
-    let shown = points
-        .iter()
-        .rfind(|it| is_telling(it.0))
-        .map_or(f64::INFINITY, |last| 1.5 * last.0.r as f64 - 0.5 * least + 3.0);
+    let last = points.iter().rfind(|it| is_telling(it.0));
+    let shown = last.map_or(f64::INFINITY, |last| 1.5 * last.0.r as f64 - 0.5 * least + 3.0);
     let greatest = points.last().map(|last| last.0.r).filter(|&r| r as f64 > shown);
     points.retain(|point| point.0.r as f64 <= shown);
 
@@ -128,9 +126,8 @@ fn of_candidates(scenario: &Value, optimum: &Optimum, choices: &Choices) -> Resu
         |x: &str, y: &str| Some((Shape::Mark(heuristic.value(x).zip(heuristic.value(y))?, Symbol::Diamond), color));
     if let Some(Candidate { r, report, .. }) = optimum.heuristic() {
         // An unstable choice has only the latency that the heuristic believed in.
-        upper
-            .shapes
-            .extend(diamond("r", metric).or_else(|| diamond("r", "t_hat").filter(|_| metric == "latency.mean")));
+        let believed = diamond("r", "t_hat").filter(|_| metric == "latency.mean");
+        upper.shapes.extend(diamond("r", metric).or(believed));
         lower.shapes.extend(diamond("r", "c_hat"));
         let remark = if report.status == Status::Unstable { ", unstable" } else { "" };
         let text = format!("the heuristic's r = {r}{remark}");

@@ -5,7 +5,7 @@ use serde_json::Value;
 use crate::error::{Error, Result, suggest};
 use crate::model::metric::{Metric, Statistic};
 use crate::numerics::stats::Interval;
-use crate::output::report::{Point, PointResult, Status, Sweep, describe, json};
+use crate::output::report::{PointResult, Status, Sweep, describe, json};
 
 /// The points of a sweep, or the candidates of an optimum.
 pub struct Records<'a> {
@@ -17,26 +17,24 @@ pub struct Records<'a> {
     pub are_simulated: bool,
 }
 
-/// One point of a figure.
-pub struct Record {
-    pub status: Status,
-    /// The point as serde writes it. A user may plot any field, by its dotted name.
-    pub fields: Value,
-}
+/// One point of a figure, as serde writes it. A user may plot any field, by its dotted name.
+pub struct Record(pub Value);
 
 /// Reads a metric, or a plain number as an exact metric.
 fn interval(value: &Value) -> Option<Interval> {
-    value
-        .as_f64()
-        .map(Interval::exact)
-        .or_else(|| json::read(value).ok().filter(|it: &Interval| value.is_object() && it.is_finite()))
+    let metric = || json::read(value).ok().filter(|it: &Interval| value.is_object() && it.is_finite());
+    value.as_f64().map(Interval::exact).or_else(metric)
 }
 
 impl Record {
+    pub fn is(&self, status: Status) -> bool {
+        self.0["status"] == status.to_string()
+    }
+
     /// The value of a varied key, or of a field of the result.
     pub fn get(&self, name: &str) -> &Value {
         // The result of `estimate` has at its top what a report has under `estimate`.
-        let (fields, bare) = (&self.fields, name.trim_start_matches("estimate."));
+        let (fields, bare) = (&self.0, name.trim_start_matches("estimate."));
         let nested = || name.split('.').try_fold(fields, |value, part| value.get(part));
         fields["point"].get(name).or_else(nested).or(fields.get(bare)).unwrap_or(&fields["estimate"][bare])
     }
@@ -96,13 +94,8 @@ fn names(key: &str, value: &Value) -> Vec<String> {
 }
 
 impl<'a> Records<'a> {
-    /// `status` gives the status of a valid point.
-    pub fn of<T: PointResult>(sweep: &'a Sweep<T>, are_simulated: bool, status: fn(&T) -> Status) -> Self {
-        let record = |point: &Point<T>| Record {
-            status: point.result().map_or(Status::Invalid, status),
-            fields: point.fields(&sweep.keys).into(),
-        };
-        let points = sweep.points.iter().map(record).collect();
+    pub fn of<T: PointResult>(sweep: &'a Sweep<T>, are_simulated: bool) -> Self {
+        let points = sweep.points.iter().map(|point| Record(point.fields(&sweep.keys).into())).collect();
         Self { scenario: &sweep.scenario, keys: sweep.keys.clone(), points, are_simulated }
     }
 
@@ -112,18 +105,12 @@ impl<'a> Records<'a> {
         // These are null as a whole where every point is unstable.
         known.extend(["latency.mean", "wait.mean"].into_iter().filter(|_| self.are_simulated).map(String::from));
         known.extend(["t_hat", "c_hat", "estimate.t_hat", "estimate.c_hat"].map(String::from));
-        for (key, value) in self.points.iter().filter_map(|it| it.fields.as_object()).flatten() {
-            names(key, value)
-                .into_iter()
-                .filter(|_| key != "point")
-                .for_each(|name| known.extend((!known.contains(&name)).then_some(name)));
+        let fields = self.points.iter().filter_map(|it| it.0.as_object()).flatten().filter(|(key, _)| *key != "point");
+        for name in fields.flat_map(|(key, value)| names(key, value)) {
+            known.extend((!known.contains(&name)).then_some(name));
         }
-        match known.iter().any(|known| known == name) {
-            true => Ok(()),
-            false => {
-                Err(Error::input(format!("`{name}` is neither a varied key nor a metric; {}", suggest(name, &known))))
-            }
-        }
+        let unknown = || format!("`{name}` is neither a varied key nor a metric; {}", suggest(name, &known));
+        if known.iter().any(|known| known == name) { Ok(()) } else { Err(Error::input(unknown())) }
     }
 
     pub fn is_numeric(&self, name: &str) -> bool {

@@ -4,9 +4,8 @@ use plotters::element::DashedPathElement;
 use plotters::prelude::*;
 use plotters::style::text_anchor::{Pos, VPos};
 
-use super::canvas::{Canvas, DASHES, Element};
+use super::canvas::{Canvas, DASHES, Element, UNITS, font};
 use super::figure::At;
-use super::text::{UNITS, font};
 
 pub fn render(Canvas { size: (width, height), elements }: &Canvas) -> Result<String, Box<dyn std::error::Error>> {
     let units = |(x, y): At| ((x * UNITS).round() as i32, (y * UNITS).round() as i32);

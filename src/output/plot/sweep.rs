@@ -64,9 +64,8 @@ impl Roles {
         };
         let y = choices.y.as_deref().unwrap_or(subject);
         if !records.is_numeric(y) {
-            return Err(Error::input(format!(
-                "`{y}` is not a number, so it cannot be y; make it x, the series or the panel"
-            )));
+            let message = format!("`{y}` is not a number, so it cannot be y; make it x, the series or the panel");
+            return Err(Error::input(message));
         }
         // Latency leaves out the jobs that fail, so it is shown above the share that succeed.
         let some_fail = records.points.iter().any(|point| point.value("success_rate").is_some_and(|rate| rate < 1.0));
@@ -89,12 +88,12 @@ pub fn of_reports(sweep: &Sweep, choices: &Choices) -> Result<Figure> {
         _ if y.ends_with("t_hat") => best::by_t_hat(sweep, |report| report.estimate.t_hat()),
         _ => Vec::new(),
     };
-    figure(&Records::of(sweep, true, |report| report.status), choices, None, &|y| best::winners(&contests(y)))
+    figure(&Records::of(sweep, true), choices, None, &|y| best::winners(&contests(y)))
 }
 
 pub fn of_estimates(sweep: &Sweep<Estimate>, choices: &Choices) -> Result<Figure> {
     let contests = |y: &str| if y.ends_with("t_hat") { best::by_t_hat(sweep, Estimate::t_hat) } else { Vec::new() };
-    figure(&Records::of(sweep, false, |_| Status::Ok), choices, None, &|y| best::winners(&contests(y)))
+    figure(&Records::of(sweep, false), choices, None, &|y| best::winners(&contests(y)))
 }
 
 /// `beneath` names what the lower chart shows in place of the cost.
@@ -111,9 +110,8 @@ pub fn figure(
     let (panels, panel_of) = records.group(&roles.panels);
     for (count, limit, what) in [(series.len(), MAX_SERIES, "series"), (panels.len(), MAX_PANELS, "panels")] {
         if count > limit {
-            return Err(Error::input(format!(
-                "{count} {what} are past a plot's limit of {limit}; put the key with most values on x"
-            )));
+            let message = format!("{count} {what} are past a plot's limit of {limit}; put the key with most values on x");
+            return Err(Error::input(message));
         }
     }
 
@@ -126,12 +124,8 @@ pub fn figure(
         (Axis::categories(title(&roles.x), names.concat()), xs)
     } else {
         let xs: Vec<Option<f64>> = points.iter().map(|point| point.value(&roles.x)).collect();
-        let shown: Vec<f64> = points
-            .iter()
-            .zip(&xs)
-            .filter(|(point, _)| point.status != Status::Invalid)
-            .filter_map(|(_, x)| *x)
-            .collect();
+        let valid = points.iter().filter(|point| !point.is(Status::Invalid));
+        let shown: Vec<f64> = valid.filter_map(|point| point.value(&roles.x)).collect();
         let log = choices.log.is_some_and(|(x, _)| x);
         check_log(&roles.x, &shown, log)?;
         (Axis::spanning(title(&roles.x), &shown, log, (0.04, 0.04)), xs)
@@ -156,10 +150,8 @@ pub fn figure(
             let style = Style { y, is_main: i == 0, is_categorical, has_x_for_all };
             Chart { x: x_axis.clone(), y: axis.clone(), shapes: style.shapes(curves) }
         };
-        Panel {
-            title: caption(&roles.panels, labels),
-            charts: roles.ys.iter().zip(&y_axes).enumerate().map(chart).collect(),
-        }
+        let charts = roles.ys.iter().zip(&y_axes).enumerate().map(chart).collect();
+        Panel { title: caption(&roles.panels, labels), charts }
     };
     let panels: Vec<Panel> = panels.iter().zip(&curves).map(panel).collect();
     let entry = |(i, labels): (usize, &Vec<String>)| {
@@ -167,11 +159,8 @@ pub fn figure(
         let names_best = curves.len() == 1 && series.len() > 1 && roles.along.as_deref() == Some("r");
         let best = curves[0][i].iter().find(|spot| names_best && spot.is_best);
         let best = best.map(|spot| format!(", best r = {}", spot.point.label("r"))).unwrap_or_default();
-        Entry {
-            key: Key::Line(Stroke::Solid),
-            color: palette::series(i, series.len()),
-            text: caption(&roles.series, labels) + &best,
-        }
+        let text = caption(&roles.series, labels) + &best;
+        Entry { key: Key::Line(Stroke::Solid), color: palette::series(i, series.len()), text }
     };
     let colors = series.iter().enumerate().map(entry).filter(|entry| !entry.text.is_empty()).collect();
     let legend = vec![colors, symbols(&panels, &roles, records.are_simulated)];
@@ -187,12 +176,8 @@ fn caption(names: &[String], labels: &[String]) -> String {
 }
 
 fn check_log(name: &str, values: &[f64], log: bool) -> Result<()> {
-    match values.iter().find(|&&value| log && value <= 0.0) {
-        Some(value) => Err(Error::input(format!(
-            "`{name}` is {value} at some point, which a log axis cannot show; make the axis linear"
-        ))),
-        None => Ok(()),
-    }
+    let Some(value) = values.iter().find(|&&value| log && value <= 0.0) else { return Ok(()) };
+    Err(Error::input(format!("`{name}` is {value} at some point, which a log axis cannot show; make the axis linear")))
 }
 
 /// The vertical axis that all panels share. `log` is `None` if the values are to decide.
@@ -205,10 +190,8 @@ fn y_axis(points: &[Record], name: &str, with_estimate: bool, log: Option<bool>)
     let log = log.unwrap_or(least > 0.0 && greatest > 10.0 * least);
 
     // An estimate near its pole, or a very wide interval, would flatten all the curves.
-    let estimates = estimate_of(name)
-        .filter(|_| with_estimate)
-        .into_iter()
-        .flat_map(|(estimate, _)| points.iter().filter_map(|point| point.value(estimate)));
+    let estimate = estimate_of(name).filter(|_| with_estimate);
+    let estimates = points.iter().filter_map(|point| point.value(estimate?.0));
     let others = estimates.chain(intervals.iter().flat_map(|interval| [interval.low, interval.high]));
     let near = others.filter(|x| values.is_empty() || (least / 3.0..=1.5 * greatest).contains(x));
     let shown: Vec<f64> = near.chain(values.iter().copied()).collect();
@@ -220,20 +203,14 @@ fn symbols(panels: &[Panel], roles: &Roles, simulated: bool) -> Vec<Entry> {
     let shapes =
         || panels.iter().flat_map(|panel| &panel.charts).flat_map(|chart| &chart.shapes).map(|(shape, _)| shape);
     let has_mark = |symbol| shapes().any(|shape| matches!(shape, Shape::Mark(_, mark) if *mark == symbol));
+    let has_dashes = shapes().any(|shape| matches!(shape, Shape::Line(_, Stroke::Dashed)));
     let estimates: Vec<&str> = roles.ys.iter().filter_map(|y| Some(estimate_of(y)?.1)).collect();
-    [
+    let entries = [
         (simulated, Key::Band, "simulated, 95% interval".into()),
-        (
-            shapes().any(|shape| matches!(shape, Shape::Line(_, Stroke::Dashed))),
-            Key::Line(Stroke::Dashed),
-            estimates.join(", "),
-        ),
+        (has_dashes, Key::Line(Stroke::Dashed), estimates.join(", ")),
         (has_mark(Symbol::Ring), Key::Mark(Symbol::Ring), "best r".into()),
         (has_mark(Symbol::Hollow), Key::Mark(Symbol::Hollow), "imprecise".into()),
         (shapes().any(|shape| matches!(shape, Shape::Unstable(..))), Key::Mark(Symbol::Cross), "unstable".into()),
-    ]
-    .into_iter()
-    .filter(|(occurs, ..)| *occurs)
-    .map(|(_, key, text)| Entry { key, color: GRAY, text })
-    .collect()
+    ];
+    entries.into_iter().filter_map(|(occurs, key, text)| occurs.then_some(Entry { key, color: GRAY, text })).collect()
 }

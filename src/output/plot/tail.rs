@@ -1,38 +1,47 @@
-//! The figure of a run: the share of jobs that take longer than each latency.
+//! The figures of a run and of a live run: the share of jobs that take longer than each latency.
 
 use super::axis::Axis;
-use super::figure::{Chart, Entry, Figure, Key, Shape, Side, Stroke, Symbol};
+use super::figure::{At, Chart, Entry, Figure, Key, Shape, Side, Stroke, Symbol};
 use super::palette::{self, GRAY, INK};
 use crate::model::metric::Metric;
+use crate::numerics::stats::Interval;
 use crate::output::report::describe::{self, number};
-use crate::output::report::{Report, Status};
+use crate::output::report::{Measurement, Report, Status, TailPoint};
 
-pub fn figure(report: &Report, log: Option<(bool, bool)>) -> Figure {
-    let tail: Vec<_> = report.tail.iter().map(|point| (point.share, point.latency)).collect();
-    let (mean, t_hat) = (report.get(Metric::MEAN_LATENCY), report.estimate.t_hat());
-    let longest = tail.last().map_or(0.0, |(_, latency)| latency.high);
+const TOO_FEW: &str = "too few jobs for a tail";
+
+/// The points of a `tail`, at one `end` of their intervals or at their values.
+fn curve(tail: &[TailPoint], end: fn(Interval) -> f64) -> Vec<At> {
+    tail.iter().map(|point| (end(point.latency), point.share)).collect()
+}
+
+/// The band between two curves. It ends where its upper edge is no longer known.
+fn band(low: &[At], high: &[At]) -> Shape {
+    Shape::Band(low.iter().take(high.len()).chain(high.iter().rev()).copied().collect())
+}
+
+fn share_axis(rarest: f64, log: bool) -> Axis {
+    Axis::spanning("P(latency > t)".into(), &[rarest, 1.0], log, (0.03, 0.04))
+}
+
+pub fn of_run(report: &Report, log: Option<(bool, bool)>) -> Figure {
+    let (tail, color) = (&report.tail, palette::series(0, 1));
+    let (rarest, longest) = tail.last().map_or((1e-3, 0.0), |last| (last.share, last.latency.high));
     // A power law is a straight line on two log axes, and unreadable on one.
-    let is_long =
-        tail.iter().any(|(share, latency)| *share == 0.5 && 0.0 < latency.low && 100.0 * latency.value < longest);
+    let is_long = tail.iter().any(|it| it.share == 0.5 && 0.0 < it.latency.low && 100.0 * it.latency.value < longest);
     let (log_x, log_y) = log.map_or((is_long, true), |(x, y)| (x, y || x));
 
-    let color = palette::series(0, 1);
-    let outline =
-        tail.iter().map(|(share, t)| (t.low, *share)).chain(tail.iter().rev().map(|(share, t)| (t.high, *share)));
-    let mut shapes = vec![
-        (Shape::Band(outline.collect()), color),
-        (Shape::Line(tail.iter().map(|(share, t)| (t.value, *share)).collect(), Stroke::Solid), color),
-    ];
+    let (low, high) = (curve(tail, |it| it.low), curve(tail, |it| it.high));
+    let mut shapes = vec![(band(&low, &high), color), (Shape::Line(curve(tail, |it| it.value), Stroke::Solid), color)];
     let mut legend = vec![Entry { key: Key::Band, color, text: "simulated, 95% interval".into() }];
-    let mut times: Vec<f64> = tail.iter().flat_map(|(_, t)| [t.low, t.high]).collect();
-    let shares = [tail.last().map_or(1e-3, |(share, _)| *share), 1.0];
+    let mut times: Vec<f64> = low.iter().chain(&high).map(|&(time, _)| time).collect();
 
-    for (time, stroke, name) in [(mean.map(|mean| mean.value), Stroke::Thin, "mean"), (t_hat, Stroke::Dashed, "T̂")] {
-        if let Some(time) = time.filter(|_| !tail.is_empty()) {
-            times.extend((time < 1.5 * longest).then_some(time));
-            shapes.push((Shape::Line(vec![(time, -1.0), (time, 10.0)], stroke), GRAY));
-            legend.push(Entry { key: Key::Line(stroke), color: GRAY, text: format!("{name} = {}", number(time, 4)) });
-        }
+    let mean = report.get(Metric::MEAN_LATENCY).map(|mean| mean.value);
+    for (time, stroke, name) in [(mean, Stroke::Thin, "mean"), (report.estimate.t_hat(), Stroke::Dashed, "T̂")] {
+        let Some(time) = time else { continue };
+        times.extend((time < 1.5 * longest).then_some(time));
+        shapes.push((Shape::Line(vec![(time, -1.0), (time, 10.0)], stroke), GRAY));
+        legend.push(Entry { key: Key::Line(stroke), color: GRAY, text: format!("{name} = {}", number(time, 4)) });
     }
     for &(metric, latency) in &report.metrics {
         if let (Metric::Latency(name), Some(level), Some(latency)) = (metric, metric.level(), latency) {
@@ -42,16 +51,47 @@ pub fn figure(report: &Report, log: Option<(bool, bool)>) -> Figure {
         }
     }
     if tail.is_empty() {
-        let is_unstable = report.status == Status::Unstable;
-        let notice = if is_unstable { "unstable: latency grows without bound" } else { "too few jobs for a tail" };
+        let notice = if report.status == Status::Unstable { "unstable: latency grows without bound" } else { TOO_FEW };
         (shapes, legend) = (vec![(Shape::Notice(notice.into()), GRAY)], Vec::new());
     }
 
-    let chart = Chart {
-        x: Axis::spanning("latency t".into(), &times, log_x, (0.03, 0.08)),
-        y: Axis::spanning("P(latency > t)".into(), &shares, log_y, (0.03, 0.04)),
-        shapes,
-    };
+    let x = Axis::spanning("latency t".into(), &times, log_x, (0.03, 0.08));
+    let title = describe::system(report.scenario.as_ref().unwrap_or_default());
     let heading = if report.status == Status::Imprecise { "imprecise" } else { "" };
-    Figure::single(describe::system(report.scenario.as_ref().unwrap_or_default()), heading, chart, legend)
+    Figure::single(title, heading, Chart { x, y: share_axis(rarest, log_y), shapes }, legend)
+}
+
+/// The measured tail, against the replay's and the steady state's. Its times are in milliseconds.
+pub fn of_live_run(run: &Measurement, log: Option<(bool, bool)>) -> Figure {
+    let curve = |tail, end| -> Vec<At> {
+        curve(tail, end).into_iter().map(|(time, share)| (1e3 * time, share)).filter(|at| at.0.is_finite()).collect()
+    };
+    let (tail, color) = (&run.measured.tail, palette::series(0, 2));
+    let rarest = curve(tail, |it| it.value).last().map(|&(_, share)| share);
+    let mut shapes = vec![(band(&curve(tail, |it| it.low), &curve(tail, |it| it.high)), color)];
+    let (mut legend, mut times, mean) = (Vec::new(), Vec::new(), Metric::MEAN_LATENCY);
+    for (source, tail, mean, stroke, color) in [
+        ("simulated", &run.simulated.tail, run.simulated.get(mean), Stroke::Dashed, GRAY),
+        ("replayed", &run.replayed.tail, run.replayed.get(mean), Stroke::Solid, palette::series(1, 2)),
+        ("measured", tail, run.measured.get(mean), Stroke::Solid, color),
+    ] {
+        let mut curve = curve(tail, |it| it.value);
+        curve.retain(|&(_, share)| share >= rarest.unwrap_or(1e-2));
+        if let Some(mean) = mean {
+            let text = format!("{source}, mean {} ms", number(1e3 * mean.value, 4));
+            legend.insert(0, Entry { key: Key::Line(stroke), color, text });
+        }
+        times.extend(curve.iter().map(|&(time, _)| time));
+        shapes.push((Shape::Line(curve, stroke), color));
+    }
+    match rarest {
+        None => shapes.push((Shape::Notice(TOO_FEW.into()), GRAY)),
+        Some(_) => legend.push(Entry { key: Key::Band, color, text: "95% interval".into() }),
+    }
+
+    let (log_x, log_y) = log.unwrap_or((false, true));
+    let x = Axis::spanning("latency t, in ms".into(), &times, log_x, (0.03, 0.05));
+    let chart = Chart { x, y: share_axis(rarest.unwrap_or(1e-2), log_y), shapes };
+    let heading = format!("{} live jobs, {} backend", run.jobs, crate::error::printable(&run.backend));
+    Figure::single(describe::system(&run.scenario), &heading, chart, legend)
 }

@@ -36,11 +36,8 @@ pub fn figure(title: String, Timeline { n, window, spans }: &Timeline) -> Figure
             shapes.push((Shape::Bar(corners, text), colors[kind]));
         }
     }
-    let chart = Chart {
-        x: Axis::spanning("time".into(), &[window.0, window.1], false, (0.0, 0.0)),
-        y: Axis::rows("server".into(), *n),
-        shapes,
-    };
+    let x = Axis::spanning("time".into(), &[window.0, window.1], false, (0.0, 0.0));
+    let chart = Chart { x, y: Axis::rows("server".into(), *n), shapes };
     let entry = |kind: usize| Entry { key: Key::Patch, color: colors[kind], text: names[kind].into() };
     let legend = (0..names.len()).filter(|&kind| is_shown[kind]).map(entry).collect();
     Figure::single(title, "The first replication; bars that have room show their job", chart, legend)
