@@ -11,9 +11,11 @@ use crate::output::report::{Point, Sweep, describe};
 #[derive(Default)]
 pub struct Page(Vec<Block>);
 
+type Rows = Vec<Vec<String>>;
+
 enum Block {
     Text(String),
-    Table { rows: Vec<Vec<String>>, has_header: bool, is_text: Vec<bool> },
+    Table { rows: Rows, has_header: bool, is_text: Vec<bool> },
 }
 
 impl Page {
@@ -29,12 +31,7 @@ impl Page {
     }
 
     /// Adds a table. The columns for which `is_text` holds are aligned to the left, and the others to the right.
-    pub fn table(
-        mut self,
-        header: &[impl AsRef<str>],
-        mut rows: Vec<Vec<String>>,
-        is_text: impl Fn(usize) -> bool,
-    ) -> Self {
+    pub fn table(mut self, header: &[impl AsRef<str>], mut rows: Rows, is_text: impl Fn(usize) -> bool) -> Self {
         rows.insert(0, header.iter().map(|title| title.as_ref().into()).collect());
         self.0.push(Block::Table { is_text: (0..header.len()).map(is_text).collect(), rows, has_header: true });
         self
@@ -55,17 +52,12 @@ impl Page {
             let (cells, note) = point.result().map_or_else(invalid, |result| row(index, result));
             point.labels.iter().map(describe::label).chain(cells).chain([note]).collect()
         };
-        let is_text = (1..=header.len()).map(|column| column == header.len()).collect();
-        let rows = [header].into_iter().chain(sweep.points.iter().enumerate().map(row)).collect();
-        Self::titled(describe::system(&sweep.scenario)).then(Self(vec![Block::Table {
-            rows,
-            has_header: true,
-            is_text,
-        }]))
+        let rows = sweep.points.iter().enumerate().map(row).collect();
+        Self::titled(describe::system(&sweep.scenario)).table(&header, rows, |column| column + 1 == header.len())
     }
 
     /// Adds a table of text with no header.
-    pub fn list(mut self, rows: Vec<Vec<String>>) -> Self {
+    pub fn list(mut self, rows: Rows) -> Self {
         self.0.push(Block::Table { is_text: vec![true; rows.first().map_or(0, Vec::len)], rows, has_header: false });
         self
     }

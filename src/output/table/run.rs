@@ -47,12 +47,10 @@ pub fn page(report: &Report) -> Page {
             }
         }
         Status::Unstable => format!("λ = {rate} is not below the capacity, so the queues grow without bound"),
-        _ => format!(
-            "{} jobs at λ = {rate}, in {} replications, {} engine",
-            cells::count(report.jobs),
-            report.replications,
-            report.engine
-        ),
+        _ => {
+            let Report { jobs, replications, engine, .. } = *report;
+            format!("{} jobs at λ = {rate}, in {replications} replications, {engine} engine", cells::count(jobs))
+        }
     };
     let adapted = report.adapted_r().map_or(String::new(), |r| format!("adapt last chose r = {r}\n"));
     let speeds = report.speeds().map_or(String::new(), first_speeds);
