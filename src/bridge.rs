@@ -15,7 +15,7 @@ pub use crate::numerics::threads::{Halt, check_halt, on_pool};
 pub use crate::output::report::Results;
 pub use crate::output::saving::ResultsFile;
 pub use crate::simulator::policy::News;
-pub use crate::study::LongSweep;
+pub use crate::study::Sweeper;
 use crate::{Check, Cluster, Engine, Options, Runner, Scenario, lab};
 
 pub type Pairs = Vec<(String, String)>;

@@ -1,17 +1,17 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use kofn::bridge::{self, LongSweep, Pairs, ResultsFile};
+use kofn::bridge::{self, Pairs, ResultsFile, Sweeper};
 use pyo3::prelude::*;
 
 use crate::call::{perform, to_exception};
 use crate::results::Results;
 use crate::scenario::Scenario;
 
-/// A [`LongSweep`], and the file that its results are saved in.
+/// A [`Sweeper`], and the file that its results are saved in.
 #[pyclass(frozen, module = "kofn._core")]
 pub struct Sweep {
-    sweep: Arc<LongSweep>,
+    sweep: Arc<Sweeper>,
     output: Option<Arc<ResultsFile>>,
 }
 
@@ -22,13 +22,13 @@ impl Sweep {
         perform(call, move |runner| {
             let output = out.map(|path| ResultsFile::open(&path, None, &bridge::files(&scenario.0))).transpose()?;
             let runner = baseline.iter().fold(runner, |runner, (key, value)| runner.baseline(key, value));
-            Ok(Self { sweep: LongSweep::new(&scenario.0, &runner)?.into(), output: output.map(Arc::new) })
+            Ok(Self { sweep: Sweeper::new(&scenario.0, &runner)?.into(), output: output.map(Arc::new) })
         })
     }
 
     #[staticmethod]
     fn from_parcel(py: Python<'_>, parcel: &str) -> PyResult<Self> {
-        py.detach(|| Ok(Self { sweep: LongSweep::from_parcel(parcel)?.into(), output: None })).map_err(to_exception)
+        py.detach(|| Ok(Self { sweep: Sweeper::from_parcel(parcel)?.into(), output: None })).map_err(to_exception)
     }
 
     fn to_parcel(&self, py: Python<'_>) -> String {

@@ -10,7 +10,7 @@ use crate::error::{Error, Result, printable};
 use crate::lab;
 use crate::output::report::{Results, Status};
 use crate::output::target;
-use crate::study::LongSweep;
+use crate::study::{FirstReplication, Sweeper};
 
 /// Simulate one system: its latency, cost and capacity, beside T̂ and Ĉ
 #[derive(Args)]
@@ -32,7 +32,8 @@ impl Run {
         let output = self.output.open(&scenario.files())?;
         let logs = self.logs.open(&scenario.files())?;
         target::check_distinct(self.output.paths().chain(self.logs.paths()))?;
-        let (report, first) = self.execution.with_runner(output.quiet, |runner| runner.run_to_follow(&scenario))?;
+        let run = self.execution.with_runner(output.quiet, |runner| runner.simulate(&scenario))?;
+        let (report, first) = (run.report.clone(), FirstReplication::of(run));
         let (title, answer) =
             (report.title(), if report.status == Status::Unstable { Answer::No } else { Answer::Yes });
         output.present(&Results::Run(report.into()))?;
@@ -69,7 +70,7 @@ impl Sweep {
             self.baseline.iter().map(|it| assignment("--baseline", it, "policy=gang")).collect::<Result<_>>()?;
         let (long, sweep) = self.execution.with_runner(output.quiet, |runner| {
             let runner = baseline.into_iter().fold(runner, |runner, (key, value)| runner.baseline(key, value));
-            let long = LongSweep::new(&scenario, &runner)?;
+            let long = Sweeper::new(&scenario, &runner)?;
             let kept = long.keep_beside(output.file.as_ref(), self.resume, "", &runner)?;
             if let Some(partial) = long.partial().map(|path| printable(&path.to_string_lossy())) {
                 if self.resume && !output.quiet {

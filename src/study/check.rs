@@ -1,13 +1,17 @@
-//! Whether a scenario meets its `expect`.
+//! Whether scenarios meet their `expect`, each at every point of its sweep.
+
+use std::path::PathBuf;
 
 use super::demand::usual_precision;
-use super::point::{ProgressFn, Simulation};
-use super::{simulate, trace};
-use crate::error::Result;
-use crate::input::scenario::{Expectation, Expected, Experiment, Subject};
+use super::point::Simulation;
+use super::runner::{self, Runner};
+use super::simulated::ProgressFn;
+use super::trace;
+use crate::error::{Error, Result};
+use crate::input::scenario::{Expectation, Expected, Experiment, Grid, Scenario, Subject};
 use crate::model::metric::Metric;
 use crate::numerics::stats::{Interval, RESOLUTION};
-use crate::output::report::{Finding, Observed, Report, Status, Verdict};
+use crate::output::report::{Check, Checked, Finding, Observed, Report, Status, Verdict};
 use crate::simulator::engine::{Engine, Replications};
 use crate::warning::{Warning, WarningCode};
 
@@ -16,6 +20,74 @@ use crate::warning::{Warning, WarningCode};
 const SURELY: f64 = 2.5;
 /// A value is recorded when its interval is within this share of the tolerance, so that any seed will meet it.
 const RECORDING: f64 = 0.25;
+
+type Answer<T> = fn(&Experiment, Engine, ProgressFn<'_>) -> Result<T>;
+
+/// One point of a scenario.
+struct Case<'a> {
+    scenario: &'a Scenario,
+    /// The varied keys, with their values.
+    point: serde_json::Map<String, serde_json::Value>,
+    experiment: Experiment,
+}
+
+/// The points that expect something. All are read before any is run.
+fn cases(scenario: &Scenario) -> Result<Vec<Case<'_>>> {
+    let grid = Grid::new(scenario)?;
+    let case = |index| {
+        let experiment = grid.experiment(index).map_err(|error| grid.locate(index, error))?;
+        Ok(Case { scenario, point: grid.keys().into_iter().zip(grid.labels(index)).collect(), experiment })
+    };
+    let mut cases: Vec<Case<'_>> = (0..grid.len()).map(case).collect::<Result<_>>()?;
+    cases.retain(|case| !case.experiment.expect.is_empty());
+    if cases.is_empty() {
+        return Err(scenario.locate(Error::input("is missing, so there is nothing to check; give it").at("expect")));
+    }
+    Ok(cases)
+}
+
+impl Runner {
+    /// The `skipped` files, which expect nothing, get a warning.
+    pub(crate) fn check_all(&self, scenarios: &[Scenario], skipped: &[PathBuf]) -> Result<Check> {
+        if scenarios.is_empty() {
+            let message = "there is nothing to check; name a scenario that has `expect`, or a folder with one";
+            return Err(Error::input(message));
+        }
+        let cases: Vec<Vec<Case<'_>>> = scenarios.iter().map(cases).collect::<Result<_>>()?;
+        let cases: Vec<Case<'_>> = cases.into_iter().flatten().collect();
+        let results = self.on_cases(&cases, verify)?;
+        let checked =
+            |(case, found): (Case<'_>, _)| Checked { file: case.scenario.name().into(), point: case.point, ..found };
+        let skip = |path: &PathBuf| Checked {
+            file: path.display().to_string(),
+            warnings: vec![Warning::new(WarningCode::NoExpect, "it has no `expect`, so it was skipped")],
+            ..Checked::default()
+        };
+        Ok(Check { files: cases.into_iter().zip(results).map(checked).chain(skipped.iter().map(skip)).collect() })
+    }
+
+    /// For each scenario, today's values of the keys that `--update` rewrites.
+    pub(crate) fn record_all(&self, scenarios: &[Scenario]) -> Result<Vec<Recorded>> {
+        let only_case = |scenario| {
+            let mut cases = cases(scenario)?;
+            let has_values = |case: &Case<'_>| case.experiment.expect.iter().any(|entry| entry.recordable().is_some());
+            if cases.iter().any(|case| !case.point.is_empty() && has_values(case)) {
+                let message =
+                    "has many points, and --update records one value; give each point a file, or each value a source";
+                return Err(scenario.locate(Error::input(message).at("sweep")));
+            }
+            Ok(cases.swap_remove(0))
+        };
+        let cases: Vec<Case<'_>> = scenarios.iter().map(only_case).collect::<Result<_>>()?;
+        self.on_cases(&cases, record)
+    }
+
+    fn on_cases<T: Send>(&self, cases: &[Case<'_>], answer: Answer<T>) -> Result<Vec<T>> {
+        let results =
+            self.on_each(cases.len(), |index, progress| answer(&cases[index].experiment, self.engine, progress))?;
+        results.into_iter().zip(cases).map(|(result, case)| result.map_err(|it| case.scenario.locate(it))).collect()
+    }
+}
 
 /// What a run found, and whether its intervals hold.
 struct Evidence {
@@ -35,18 +107,22 @@ fn is_about_the_run(entry: &Expectation) -> bool {
     entry.subject == Subject::Status || entry.key == "jobs"
 }
 
-/// A finding for each entry, and the report behind them.
-pub fn verify(experiment: &Experiment, engine: Engine, on_progress: ProgressFn<'_>) -> Result<(Vec<Finding>, Report)> {
+/// A finding for each entry, and the warnings of the run behind them.
+fn verify(experiment: &Experiment, engine: Engine, on_progress: ProgressFn<'_>) -> Result<Checked> {
     let evidence = gather(experiment, engine, &lacking_for_verdict, on_progress)?;
     let expects_unstable = experiment.expect.iter().any(|entry| entry.expected == Expected::Status("unstable"));
-    let findings = experiment.expect.iter().map(|entry| judge(entry, &evidence, expects_unstable)).collect();
-    Ok((findings, evidence.report))
+    let findings: Vec<_> = experiment.expect.iter().map(|entry| judge(entry, &evidence, expects_unstable)).collect();
+    // Quantiles that nobody asked about may be null, and an inconclusive finding tells of jobs that ran out.
+    let has_told = findings.iter().any(|finding| finding.verdict == Verdict::Inconclusive);
+    let mut warnings = evidence.report.warnings;
+    warnings.retain(|warning| !(warning.is(WarningCode::FewJobs) || has_told && warning.is(WarningCode::MaxJobs)));
+    Ok(Checked { findings, warnings, ..Checked::default() })
 }
 
 /// Today's value for each key that may be rewritten, or why a run cannot tell it.
 pub type Recorded = Vec<std::result::Result<(String, f64), Warning>>;
 
-pub fn record(experiment: &Experiment, engine: Engine, on_progress: ProgressFn<'_>) -> Result<Recorded> {
+fn record(experiment: &Experiment, engine: Engine, on_progress: ProgressFn<'_>) -> Result<Recorded> {
     let entries = || experiment.expect.iter().filter_map(|entry| Some((entry, entry.recordable()?)));
     if entries().next().is_none() {
         return Ok(Vec::new());
@@ -113,8 +189,7 @@ fn gather(
         let holds = plan.shortfalls(report.jobs).next().is_none() && !has_trend;
         (report, holds)
     };
-    let plain =
-        expect.iter().any(is_about_the_run).then(|| simulate::report(experiment, engine, &|_| {})).transpose()?;
+    let plain = expect.iter().any(is_about_the_run).then(|| runner::report(experiment, engine, &|_| {})).transpose()?;
     Ok(Evidence { holds, report, plain })
 }
 
@@ -155,8 +230,9 @@ fn judge(entry: &Expectation, evidence: &Evidence, expects_unstable: bool) -> Fi
     let (report, holds) = (evidence.report_for(entry), evidence.holds);
     let found = observe(entry, report);
     // The warning that says what would mend a run.
-    let remedy =
-        |codes: &[WarningCode]| report.warnings.iter().find(|it| codes.iter().any(|&code| it.is(code))).map(|it| it.message());
+    let remedy = |codes: &[WarningCode]| {
+        report.warnings.iter().find(|it| codes.iter().any(|&code| it.is(code))).map(|it| it.message())
+    };
     let (verdict, reason) = match (entry.expected, found.zip(entry.bounds())) {
         (Expected::Status(status), _) if status == report.status.to_string() => (Verdict::Pass, ""),
         (Expected::Status(_), _) => (Verdict::Fail, "the status differs"),

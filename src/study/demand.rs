@@ -47,15 +47,9 @@ pub enum Stability {
 impl Demand {
     /// λ alone, which needs the capacity only if it is given as a load.
     pub fn arrival_rate(experiment: &Experiment, run_times: &[RunTime]) -> Result<f64> {
-        match &experiment.arrivals {
-            Arrivals::Rate(rate) => Ok(*rate),
-            Arrivals::Renewal(gaps) => Ok(OrderStatistic::single(gaps).mean().recip()),
-            Arrivals::Load(_) => {
-                let saturator = &mut Saturator::new(&experiment.saturations);
-                Ok(Self::new(experiment, run_times, saturator, &usual_precision(&experiment.system))?.arrival_rate)
-            }
-            Arrivals::Traced => Ok(f64::NAN),
-        }
+        let Experiment { system, arrivals, saturations, .. } = experiment;
+        let Arrivals::Load(_) = arrivals else { return Ok(given_rate(arrivals)) };
+        Ok(Self::new(experiment, run_times, &mut Saturator::new(saturations), &usual_precision(system))?.arrival_rate)
     }
 
     /// The `saturator` finds the capacity, if no formula does.
@@ -66,12 +60,10 @@ impl Demand {
         will_do: PrecisionCheck<'_>,
     ) -> Result<Self> {
         let Experiment { system, arrivals, settings, .. } = experiment;
-        let renewal =
-            if let Arrivals::Renewal(gaps) = arrivals { Some((gaps, OrderStatistic::single(gaps))) } else { None };
-        let rate_at = |capacity: f64| match (arrivals, &renewal) {
-            (Arrivals::Load(load), _) if *load > 0.0 => load * capacity,
-            (Arrivals::Rate(rate), _) => *rate,
-            (_, renewal) => renewal.as_ref().map_or(0.0, |(_, gaps)| gaps.mean().recip()),
+        let given = given_rate(arrivals);
+        let rate_at = |capacity: f64| match *arrivals {
+            Arrivals::Load(load) if load > 0.0 => load * capacity,
+            _ => given,
         };
         let is_single = arrivals.never_meet();
         let is_clear = |capacity: Interval| {
@@ -102,8 +94,7 @@ impl Demand {
             Arrivals::Load(load) if !is_single => load::rate_at(load, limit)?,
             _ => rate_at(limit),
         };
-        let gaps =
-            renewal.as_ref().map_or_else(|| poisson_gaps(arrival_rate), |(gaps, _)| AnyDistribution::clone(gaps));
+        let gaps = gaps(arrivals, arrival_rate);
         let mut demand =
             Self { arrival_rate, gaps, capacity, verdict: Stability::Undecided, findings: Findings::default() };
         let from_empty = Workload { backlog: 0, ..workload(experiment, run_times, demand.gaps.clone(), None) };
@@ -204,11 +195,21 @@ impl Demand {
     }
 }
 
-/// The gaps between Poisson arrivals. At a rate of 0 they are not used, as each job is a batch.
-pub fn poisson_gaps(arrival_rate: f64) -> AnyDistribution {
-    match arrival_rate {
-        0.0 => AnyDistribution::constant(0.0),
-        rate => AnyDistribution::exponential(rate.recip()),
+/// The rate of the `arrivals`, or 0 if a load or a trace decides it.
+pub fn given_rate(arrivals: &Arrivals) -> f64 {
+    match arrivals {
+        Arrivals::Rate(rate) => *rate,
+        Arrivals::Renewal(gaps) => OrderStatistic::single(gaps).mean().recip(),
+        Arrivals::Load(_) | Arrivals::Traced => 0.0,
+    }
+}
+
+/// The gaps between `arrivals` at this `rate`. At a rate of 0 they are not used, as each job is a batch.
+pub fn gaps(arrivals: &Arrivals, rate: f64) -> AnyDistribution {
+    match arrivals {
+        Arrivals::Renewal(gaps) => AnyDistribution::clone(gaps),
+        _ if rate == 0.0 => AnyDistribution::constant(0.0),
+        _ => AnyDistribution::exponential(rate.recip()),
     }
 }
 

@@ -1,49 +1,30 @@
+//! What a long sweep needs: to be resumed from its journal, and to be shared out among processes.
+
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::Mutex;
 
 use sha2::{Digest, Sha256};
 
 use super::Runner;
 use super::journal::Journal;
-use super::sweeper::{Results, Sweeper};
+use super::sweeper::{Sweeper, lock};
 use crate::error::{Error, Result};
 use crate::input::io::json::plain;
-use crate::input::scenario::{Packed, Scenario};
+use crate::input::scenario::Packed;
 use crate::model::metric::Metric;
 use crate::model::system::Discipline;
-use crate::output::report::{Report, Sweep, record};
+use crate::output::report::record;
 use crate::output::saving::ResultsFile;
-use crate::simulator::engine::Engine;
 use crate::simulator::registry::POLICIES;
-
-/// A sweep that keeps its points as they finish, and can have other processes simulate them.
-pub struct LongSweep {
-    sweeper: Sweeper,
-    results: Mutex<Results>,
-    journal: Mutex<Option<Journal>>,
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
 
 fn to_json(value: &impl serde::Serialize) -> String {
     serde_json::to_string(value).expect("keys are text")
 }
 
-impl LongSweep {
-    /// A sweep with the engine and the baseline of `runner`.
-    pub fn new(scenario: &Scenario, runner: &Runner) -> Result<Self> {
-        Sweeper::new(scenario, runner).map(Self::of)
-    }
-
-    fn of(sweeper: Sweeper) -> Self {
-        Self { sweeper, results: Mutex::default(), journal: Mutex::default() }
-    }
-
+impl Sweeper {
     pub(crate) fn points(&self) -> usize {
-        self.sweeper.grid.len()
+        self.grid.len()
     }
 
     /// Keeps the points beside the `output` file, if there is one, and gives how many were there already.
@@ -59,14 +40,13 @@ impl LongSweep {
             let nothing = Error::input("has nothing to go on from; give the same --out FILE as before").at("--resume");
             return if resume { Err(nothing) } else { Ok(0) };
         };
-        let Sweeper { grid, engine, baseline } = &self.sweeper;
-        let digest = Sha256::digest(to_json(&(grid.essence(), engine.to_string(), baseline, salt)));
+        let digest = Sha256::digest(to_json(&(self.grid.essence(), self.engine, &self.baseline, salt)));
         let hash: String = digest.iter().map(|byte| format!("{byte:02x}")).collect();
         let (journal, records) = Journal::open(path, &hash, resume)?;
         *lock(&self.journal) = Some(journal);
         self.read(&records);
         self.check_policies(runner).map_err(|error| error.at(path.display()))?;
-        Ok(lock(&self.results).len())
+        Ok(lock(&self.known).len())
     }
 
     /// No hash can tell whether a registered policy has changed, so its busiest kept point and its last are run again.
@@ -74,12 +54,10 @@ impl LongSweep {
         if POLICIES.names().is_empty() {
             return Ok(());
         }
-        let kept = lock(&self.results).clone();
+        let kept = lock(&self.known).clone();
         let mut by_name = BTreeMap::<String, Vec<(f64, usize)>>::new();
         for (&point, report) in &kept {
-            if let (Discipline::Custom(policy), Ok(report)) =
-                (self.sweeper.grid.experiment(point)?.system.discipline, report)
-            {
+            if let (Discipline::Custom(policy), Ok(report)) = (self.grid.experiment(point)?.system.discipline, report) {
                 let utilization = report.get(Metric::Utilization).map_or(0.0, |it| it.value);
                 by_name.entry(plain(&policy["kind"])).or_default().push((utilization, point));
             }
@@ -88,7 +66,7 @@ impl LongSweep {
             let busiest = points.iter().max_by(|a, b| a.0.total_cmp(&b.0).then(a.1.cmp(&b.1)));
             let last = points.iter().max_by_key(|it| it.1);
             let tried = Vec::from_iter(BTreeSet::from_iter(busiest.into_iter().chain(last).map(|it| it.1)));
-            let again = self.sweeper.simulate(&tried, runner, |_, _| Ok(()))?;
+            let again = self.simulate(&tried, runner, false)?;
             if tried.iter().any(|point| again[point] != kept[point]) {
                 return Err(Error::input(format!(
                     "has points that the policy `{name}` no longer gives, so that has changed or is random of its own; \
@@ -108,35 +86,24 @@ impl LongSweep {
     fn read(&self, records: &[u8]) {
         let records = records.split(|&byte| byte == b'\n').filter_map(record::read);
         let records = records.filter(|(point, _)| *point < self.points());
-        lock(&self.results).extend(records.map(|(point, report)| (point, Ok(report))));
-    }
-
-    fn keep(&self, records: &str) -> Result<()> {
-        lock(&self.journal).iter_mut().try_for_each(|journal| journal.append(records))
-    }
-
-    /// The points that are still to do, in the order in which they are best shared out.
-    pub fn remaining(&self) -> Vec<usize> {
-        self.sweeper.remaining(&lock(&self.results))
+        lock(&self.known).extend(records.map(|(point, report)| (point, Ok(report))));
     }
 
     /// All that another process needs in order to [`work`](Self::work).
     pub fn to_parcel(&self) -> String {
-        let Sweeper { grid, engine, baseline } = &self.sweeper;
-        to_json(&(grid.pack(), engine.to_string(), baseline))
+        to_json(&(self.grid.pack(), self.engine, &self.baseline))
     }
 
     /// It must be from the same version of kofn.
     pub fn from_parcel(parcel: &str) -> Result<Self> {
-        let (grid, engine, baseline): (Packed, String, _) = serde_json::from_str(parcel)
+        let (grid, engine, baseline): (Packed, _, _) = serde_json::from_str(parcel)
             .map_err(|error| Error::failed(format!("the sweep was damaged on its way to a worker: {error}")))?;
-        let engine = Engine::named(&engine).unwrap_or_default();
-        Ok(Self::of(Sweeper { grid: grid.unpack(), engine, baseline }))
+        Ok(Self { grid: grid.unpack(), engine, baseline, known: Mutex::default(), journal: Mutex::default() })
     }
 
     /// The records of the `points` that are valid. The sweep's own process finds the errors of the others again.
     pub fn work(&self, points: &[usize], runner: &Runner) -> Result<String> {
-        let results = self.sweeper.simulate(points, runner, |_, _| Ok(()))?;
+        let results = self.simulate(points, runner, false)?;
         Ok(points.iter().filter_map(|point| Some(record::write(*point, results[point].as_ref().ok()?))).collect())
     }
 
@@ -144,13 +111,6 @@ impl LongSweep {
     pub fn receive(&self, records: &str) -> Result<()> {
         self.read(records.as_bytes());
         self.keep(records)
-    }
-
-    /// Simulates the remaining points here, and gives up all the results.
-    pub fn finish(&self, runner: &Runner) -> Result<Sweep> {
-        let (known, is_kept) = (std::mem::take(&mut *lock(&self.results)), self.partial().is_some());
-        let keep = |point, report: &Report| if is_kept { self.keep(&record::write(point, report)) } else { Ok(()) };
-        self.sweeper.complete(known, runner, keep)
     }
 
     /// Lets go of the file that keeps the points, and removes it if the results are `saved`.

@@ -3,13 +3,11 @@
 mod caveats;
 mod check;
 mod coded_matrix;
-mod compare;
 mod conformance;
 mod demand;
 mod entrant;
 #[cfg(feature = "cli")]
 mod follow;
-#[cfg(feature = "cli")]
 mod journal;
 mod load;
 #[cfg(feature = "cli")]
@@ -19,13 +17,10 @@ mod measure;
 mod optimize;
 mod pilot;
 mod point;
-
 mod race;
 mod runner;
-mod simulate;
 mod simulated;
 mod space;
-mod suite;
 mod sweeper;
 mod trace;
 
@@ -36,15 +31,13 @@ pub use self::conformance::check_policy;
 use self::demand::Demand;
 #[cfg(feature = "cli")]
 pub use self::follow::FirstReplication;
-#[cfg(feature = "cli")]
-pub use self::long_sweep::LongSweep;
+use self::runner::Progress;
 pub use self::runner::Runner;
-use self::runner::{Progress, ProgressFn};
-use self::simulated::Simulated;
-use self::sweeper::{Results, Sweeper};
+use self::simulated::{ProgressFn, Simulated};
+pub use self::sweeper::Sweeper;
 use crate::error::{Error, Result};
-use crate::input::scenario::{self, Experiment, Grid, Scenario};
-use crate::output::report::{Check, Optimum, Point, Report, Sweep};
+use crate::input::scenario::{self, Grid, Scenario};
+use crate::output::report::{Check, Optimum, Report, Sweep};
 use crate::theory::{Estimate, RunTime};
 
 /// Simulates the system of `scenario`. Its sweep is not used, and a warning says so.
@@ -141,15 +134,10 @@ impl Runner {
     }
 
     /// Runs the scenario, and also gives what it takes to log the run.
-    #[cfg(feature = "cli")]
-    pub(crate) fn run_to_follow(&self, scenario: &Scenario) -> Result<(Report, FirstReplication)> {
-        self.simulate(scenario).map(|run| (run.report.clone(), FirstReplication::of(run)))
-    }
-
-    fn simulate(&self, scenario: &Scenario) -> Result<Simulated> {
+    pub(crate) fn simulate(&self, scenario: &Scenario) -> Result<Simulated> {
         let (experiment, resolved) = scenario.experiment()?;
         let progress = Progress::new(self, 1);
-        let simulate = || progress.part(|on_progress| simulate::simulate(&experiment, self.engine, on_progress));
+        let simulate = || progress.part(|on_progress| runner::simulate(&experiment, self.engine, on_progress));
         let mut run = self.on_threads(simulate).map_err(|error| scenario.locate(error))?;
         run.report.warnings.extend(scenario.sweep_unused());
         run.report.scenario = Some(resolved);
@@ -158,50 +146,40 @@ impl Runner {
 
     /// See [`sweep`].
     pub fn sweep(&self, scenario: &Scenario) -> Result<Sweep> {
-        Sweeper::new(scenario, self)?.complete(Results::new(), self, |_, _| Ok(()))
+        Sweeper::new(scenario, self)?.finish(self)
     }
 
     /// See [`estimate`].
     pub fn estimate(&self, scenario: &Scenario) -> Result<Sweep<Estimate>> {
-        let sweep = self.at_each_point(&Grid::new(scenario)?, |experiment, _| {
+        let grid = Grid::new(scenario)?;
+        let results = self.on_each(grid.len(), |index, _| {
+            let mut experiment = grid.experiment(index)?;
             if experiment.system.trace().is_some() {
                 let message = "has no T̂ or Ĉ, which are of a steady state; use run, or give `arrival_rate`";
                 return Err(Error::input(message).at("trace"));
             }
-            let mut experiment = experiment.clone();
             load::settle(&mut experiment)?;
             let run_times = RunTime::all(&experiment.system);
-            let estimate = Estimate::new(&run_times, Demand::arrival_rate(&experiment, &run_times)?);
-            Ok((estimate, experiment.warnings))
+            Ok((Estimate::new(&run_times, Demand::arrival_rate(&experiment, &run_times)?), experiment.warnings))
         })?;
-        let mut warnings = sweep.warnings;
-        for warning in sweep.points.iter().flat_map(|point| &point.result).flat_map(|(_, found)| found) {
-            warnings.extend((!warnings.contains(warning)).then(|| warning.clone()));
+        let mut sweep = sweeper::assemble(&grid, results.iter().map(|result| Ok(result.clone()?.0)))?;
+        for warning in results.iter().flatten().flat_map(|(_, warnings)| warnings) {
+            sweep.warnings.extend((!sweep.warnings.contains(warning)).then(|| warning.clone()));
         }
-        let estimate = |Point { labels, result }: Point<(Estimate, _)>| Point { labels, result: result.map(|it| it.0) };
-        let points: Vec<_> = sweep.points.into_iter().map(estimate).collect();
-        warnings.extend(scenario::of_sampling(points.iter().filter_map(|point| point.result().ok().copied())));
-        Ok(Sweep { scenario: sweep.scenario, keys: sweep.keys, points, warnings })
+        sweep.warnings.extend(scenario::of_sampling(sweep.results().copied()));
+        Ok(sweep)
     }
 
     /// See [`optimize`].
     pub fn optimize(&self, scenario: &Scenario) -> Result<Sweep<Optimum>> {
-        self.at_each_point(&Grid::new(&scenario.clone().with_r_open()?)?, |experiment, on_progress| {
-            optimize::optimize(experiment, self.engine, on_progress)
-        })
+        let grid = Grid::new(&scenario.clone().with_r_open()?)?;
+        let optimum =
+            |index, progress: ProgressFn<'_>| optimize::optimize(&grid.experiment(index)?, self.engine, progress);
+        sweeper::assemble(&grid, self.on_each(grid.len(), optimum)?)
     }
 
     /// See [`check`].
     pub fn check(&self, scenario: &Scenario) -> Result<Check> {
         self.check_all(std::slice::from_ref(scenario), &[])
-    }
-
-    fn at_each_point<T: Send>(
-        &self,
-        grid: &Grid,
-        answer: impl Fn(&Experiment, ProgressFn<'_>) -> Result<T> + Sync,
-    ) -> Result<Sweep<T>> {
-        let results = self.on_each(grid.len(), |index, on_progress| answer(&grid.experiment(index)?, on_progress))?;
-        sweeper::assemble(grid, results)
     }
 }

@@ -1,9 +1,10 @@
 //! The heuristic's r, and the best r and r_f by simulation.
 
 use super::entrant::Entrant;
-use super::point::{ProgressFn, Simulation};
+use super::point::Simulation;
 use super::race::{Finish, Race};
-use super::simulate;
+use super::runner;
+use super::simulated::ProgressFn;
 use super::space::Space;
 use crate::error::Result;
 use crate::input::scenario::Experiment;
@@ -44,7 +45,7 @@ pub fn optimize(experiment: &Experiment, engine: Engine, on_progress: ProgressFn
         let ((r, r_f), outcome) =
             (entrant.pair(), entrant.outcome.unwrap_or(entrant.or_near_capacity(CandidateStatus::Infinite)));
         let report = match is_chosen && !race.is_precise(&entrant) {
-            true => simulate::report(&entrant.point.experiment, engine, &|_| {})?,
+            true => runner::report(&entrant.point.experiment, engine, &|_| {})?,
             false => entrant.report,
         };
         let outcome = if report.status == Status::Unstable { CandidateStatus::Unstable } else { outcome };

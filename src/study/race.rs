@@ -11,7 +11,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use super::caveats;
 use super::entrant::{Entrant, GROWTH, Round};
-use super::point::ProgressFn;
+use super::simulated::ProgressFn;
 use super::space::Pair;
 use crate::error::Result;
 use crate::input::scenario::Experiment;

@@ -4,8 +4,14 @@ use std::fmt;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicI64, Ordering::Relaxed};
 
+use super::demand::usual_precision;
+use super::point::Simulation;
+use super::simulated::{ProgressFn, Simulated};
+use super::trace;
 use crate::error::Result;
+use crate::input::scenario::Experiment;
 use crate::numerics::{simd, threads};
+use crate::output::report::Report;
 use crate::simulator::engine::Engine;
 
 /// [`run`](crate::run()), [`sweep`](crate::sweep()), [`estimate`](crate::estimate()), [`optimize`](crate::optimize()) and [`check`](crate::check()),
@@ -83,8 +89,18 @@ impl Runner {
     }
 }
 
-/// A function that is told the share of the work that is done.
-pub type ProgressFn<'a> = &'a (dyn Fn(f64) + Sync);
+/// Runs an experiment as its `run` says.
+pub fn simulate(experiment: &Experiment, engine: Engine, on_progress: ProgressFn<'_>) -> Result<Simulated> {
+    if experiment.system.trace().is_some() {
+        return trace::replay(experiment, engine, &|report| trace::lacking(experiment, report), on_progress);
+    }
+    Simulation::new(experiment.clone(), engine, &usual_precision(&experiment.system))?.simulate(on_progress)
+}
+
+/// Runs an experiment, and gives its report with no tail.
+pub fn report(experiment: &Experiment, engine: Engine, on_progress: ProgressFn<'_>) -> Result<Report> {
+    simulate(experiment, engine, on_progress).map(|run| Report { tail: Vec::new(), ..run.report })
+}
 
 type Listener = Arc<dyn Fn(f64) + Send + Sync>;
 

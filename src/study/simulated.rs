@@ -1,10 +1,14 @@
-//! A run of any experiment, with what it takes to run its jobs again.
+//! A run of any experiment, and its differences from another run on the same jobs.
 
 use crate::error::Result;
 use crate::model::metric::Metric;
-use crate::numerics::stats::Sample;
-use crate::output::report::Report;
+use crate::numerics::stats::{Sample, round_to};
+use crate::output::report::{Group, Report};
 use crate::simulator::engine::{self, Length, Plan, Replays, Replications, Run, Unmet, Workload};
+use crate::warning::{Warning, WarningCode};
+
+/// A function that is told the share of the work that is done.
+pub type ProgressFn<'a> = &'a (dyn Fn(f64) + Sync);
 
 /// The sample of each metric, of the class of that name or of all jobs.
 pub type Samples = Vec<(Option<String>, Metric, Sample)>;
@@ -30,9 +34,25 @@ pub fn samples(report: &Report, classes: &[String], run: &dyn Run) -> Samples {
 }
 
 impl Simulated {
+    /// Its report, with its differences from `base`. That may be the same run, or none if it is invalid.
+    pub fn compared_with(&self, base: Option<&Self>) -> Result<Report> {
+        let (own, theirs) = match base {
+            Some(base) => (self.matched_with(base)?, base.matched_with(self)?),
+            None => (Vec::new(), Vec::new()),
+        };
+        let mut report = Report { tail: Vec::new(), ..self.report.clone() };
+        report.groups.extend(differences(&self.report, &own, &theirs));
+        let jobs = |run: &Self| run.workload.system.trace().map(|trace| trace.jobs.len());
+        if base.is_some_and(|base| jobs(base) != jobs(self)) {
+            let unlike = "the baseline replays other jobs of the trace, so `difference` compares unlike things";
+            report.warnings.push(Warning::new(WarningCode::OtherJobs, unlike));
+        }
+        Ok(report)
+    }
+
     /// The samples of a run that is as long as this one and `other` in every respect, and so has the same jobs as its
     /// counterpart.
-    pub fn matched_with(&self, other: &Self) -> Result<Samples> {
+    fn matched_with(&self, other: &Self) -> Result<Samples> {
         let (own, theirs) = (&self.report, &other.report);
         let replications = own.replications.max(theirs.replications);
         let Some((plan, unmet)) = &self.plan else {
@@ -51,4 +71,22 @@ impl Simulated {
         engine::measure(&mut run, &Plan { replications, warmup, ..*plan }, Length::Jobs(jobs), |_| None, &|_| {})?;
         Ok(samples(own, self.workload.system.classes(), &run))
     }
+}
+
+/// The differences of all jobs, and then of each class.
+fn differences(report: &Report, own: &Samples, theirs: &Samples) -> Vec<Group> {
+    let group = |path: &[String], class: Option<&String>, metrics: &[_]| {
+        let difference = |&(metric, _): &(_, _)| {
+            let find = |samples: &'_ Samples| {
+                samples.iter().find(|it| (it.0.as_ref(), it.1) == (class, metric)).map(|it| it.2.clone())
+            };
+            let found = find(own).zip(find(theirs)).map(|(own, theirs)| own.minus(&theirs));
+            (metric, found.filter(|it| it.is_finite()).map(|it| it.map(|x| round_to(x, 10))))
+        };
+        let metrics = metrics.iter().map(difference).filter(|(it, _)| it.is_of_jobs() || *it == Metric::Makespan);
+        Group { path: [&["difference".into()], path].concat(), jobs: None, metrics: metrics.collect() }
+    };
+    let classes = report.groups.iter().filter(|group| !group.is_metastable());
+    let classes = classes.map(|class| group(&class.path, class.path.last(), &class.metrics));
+    [group(&[], None, &report.metrics)].into_iter().chain(classes).collect()
 }

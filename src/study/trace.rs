@@ -1,16 +1,15 @@
 //! The report of a trace, which has the means over its replays.
 
-use super::point::{ProgressFn, tail_shares};
-use super::simulated::{Simulated, samples};
+use super::point::tail_shares;
+use super::simulated::{ProgressFn, Simulated, samples};
 use super::{caveats, demand};
 use crate::error::Result;
 use crate::input::scenario::Experiment;
-use crate::model::distribution::AnyDistribution;
 use crate::model::feature::{HasFeatures, Method};
 use crate::model::metric::{Metric, Statistic};
 use crate::model::system::Arrivals;
 use crate::numerics::stats::round_to;
-use crate::output::report::{Adapted, Group, Report, Status, TailPoint};
+use crate::output::report::{Adapted, Report, Status, TailPoint};
 use crate::simulator::engine::{self, Engine, Length, Plan, Replays, Run, Workload, is_random};
 use crate::theory::Estimate;
 
@@ -30,13 +29,19 @@ pub fn replay(
     let Experiment { system, settings, arrivals, .. } = experiment;
     engine.resolved(system)?;
     system.require(Method::Allowance, "this version of the intervals")?;
-    let gaps =
-        if let &Arrivals::Rate(rate) = arrivals { demand::poisson_gaps(rate) } else { AnyDistribution::constant(0.0) };
+    let gaps = demand::gaps(arrivals, demand::given_rate(arrivals));
     let batch = matches!(arrivals, Arrivals::Rate(0.0)).then_some(1);
     let workload = Workload { batch, ..Workload::new(system.clone(), settings.seed, gaps) };
-    let jobs = system.trace().map_or(1, |trace| trace.jobs.len() as u64);
-    let tail = tail_of(jobs).map(|(_, metric)| metric);
-    let mut replays = Replays::new(workload, metrics(experiment).into_iter().chain(tail).collect());
+    let trace = &system.trace().expect("only a trace is replayed").jobs;
+    let arrival_rate = match *arrivals {
+        Arrivals::Rate(rate) => rate,
+        _ => (trace.len() - 1) as f64 / (trace[trace.len() - 1].arrival - trace[0].arrival),
+    };
+    let mut blank = Report::blank(experiment, Engine::Event, round_to(arrival_rate, 10), Estimate::NONE);
+    blank.list_metrics(experiment, &settings.quantiles);
+    let jobs = trace.len() as u64;
+    let metrics = blank.metrics.iter().map(|it| it.0).chain(tail_of(jobs).map(|it| it.1));
+    let mut replays = Replays::new(workload, metrics.collect());
 
     let most = (settings.length.most_jobs() / jobs).clamp(2, MOST_REPLAYS);
     let plan = Plan::of_trace(jobs, (FIRST_ROUND.0 / jobs).clamp(FIRST_ROUND.1[0], FIRST_ROUND.1[1]));
@@ -45,8 +50,8 @@ pub fn replay(
         None => Length::Precision { target: settings.length.precision().unwrap_or(1.0), max_jobs: most * jobs },
     };
     let shortfalls =
-        engine::measure(&mut replays, &plan, length, |run| Some(lacking(&report(experiment, run))), on_progress)?;
-    let mut report = report(experiment, &replays);
+        engine::measure(&mut replays, &plan, length, |run| Some(lacking(&report(&blank, run))), on_progress)?;
+    let mut report = report(&blank, &replays);
     if !shortfalls.is_empty() {
         // More jobs buy no more replays than the most.
         let wanted = Some(report.jobs as f64 * lacking(&report)).filter(|&it| it < (MOST_REPLAYS * jobs) as f64);
@@ -69,45 +74,27 @@ fn precision(report: &Report) -> Option<f64> {
     Some(report.get(report.subject)?.precision_or(latency.map_or(1.0, |it| it.value)))
 }
 
-/// The metrics of all jobs that the report has.
-fn metrics(Experiment { system, settings, .. }: &Experiment) -> Vec<Metric> {
-    let others = [Metric::Makespan, Metric::Utilization, Metric::Capacity, Metric::SuccessRate];
-    let availability = system.conditions.failures.as_ref().map(|_| Metric::Availability);
-    Metric::of_jobs(&settings.quantiles, true).into_iter().chain(others).chain(availability).collect()
-}
-
 /// The shares of a tail that a trace of this many `jobs` can show, each with its quantile.
 fn tail_of(jobs: u64) -> impl Iterator<Item = (f64, Metric)> {
     let shares = tail_shares().filter(move |share| share * jobs as f64 >= 0.999);
     shares.map(|share| (share, Metric::Latency(Statistic::Quantile(1.0 - share))))
 }
 
-fn report(experiment: &Experiment, replays: &Replays) -> Report {
-    let system = &experiment.system;
+/// Fills in the `blank` report with what the `replays` so far say.
+fn report(blank: &Report, replays: &Replays) -> Report {
+    let system = &replays.workload.system;
     let jobs = &system.trace().expect("only a trace is replayed").jobs;
     let found = |class, metric| Some(replays.sample_of(class, metric)?.interval().map(|x| round_to(x, DIGITS)));
-    let all_of =
-        |class, metrics: Vec<Metric>| metrics.into_iter().map(|metric| (metric, found(class, metric))).collect();
-    let class = |(class, name): (usize, &String)| {
+    let mut report = Report { jobs: replays.jobs(), replications: replays.count(), ..blank.clone() };
+    report.fill(&found);
+    for (class, group) in report.groups.iter_mut().enumerate() {
         let count = jobs.iter().filter(|job| job.request.class as usize == class).count();
-        let metrics = Metric::of_a_class(&experiment.settings.quantiles, true);
-        Group::of_class(name, (count * replays.count()) as u64, all_of(Some(class), metrics))
-    };
-    let arrival_rate = match experiment.arrivals {
-        Arrivals::Rate(rate) => rate,
-        _ => (jobs.len() - 1) as f64 / (jobs[jobs.len() - 1].arrival - jobs[0].arrival),
-    };
+        group.jobs = Some((count * replays.count()) as u64);
+    }
     let tail_point = |(share, metric)| Some(TailPoint { share, latency: found(None, metric)? });
+    report.tail = tail_of(jobs.len() as u64).filter_map(tail_point).collect();
     let chosen_r = || Report::commonest(replays.adapted_r().map(|r| r.unwrap_or(system.r)));
-    let mut report = Report {
-        jobs: replays.jobs(),
-        replications: replays.count(),
-        metrics: all_of(None, metrics(experiment)),
-        groups: system.classes().iter().enumerate().map(class).collect(),
-        adapt: system.adapt.map(|_| Adapted { r: chosen_r() }),
-        tail: tail_of(jobs.len() as u64).filter_map(tail_point).collect(),
-        ..Report::blank(experiment, Engine::Event, round_to(arrival_rate, 10), Estimate::NONE)
-    };
+    report.adapt = system.adapt.map(|_| Adapted { r: chosen_r() });
     let is_infinite = replays.allowance(None, Metric::MEAN_LATENCY).is_infinite();
     report.warnings.extend(is_infinite.then(|| caveats::infinite_mean(system, true)));
     report.warnings.extend(replays.kinds.iter().find_map(|kind| caveats::heavy_tail(&kind.run_times)));

@@ -110,7 +110,8 @@ pub fn figure(
     let (panels, panel_of) = records.group(&roles.panels);
     for (count, limit, what) in [(series.len(), MAX_SERIES, "series"), (panels.len(), MAX_PANELS, "panels")] {
         if count > limit {
-            let message = format!("{count} {what} are past a plot's limit of {limit}; put the key with most values on x");
+            let message =
+                format!("{count} {what} are past a plot's limit of {limit}; put the key with most values on x");
             return Err(Error::input(message));
         }
     }

@@ -4,9 +4,9 @@ use std::collections::{HashMap, HashSet};
 
 use serde_json::Value;
 
+use super::point::Status;
 use super::run::Report;
 use super::standing::{self, Standing, WIDEST_GAP};
-use super::point::Status;
 use super::sweep::{Point, Sweep};
 use crate::model::metric::{Metric, Statistic};
 use crate::numerics::sort::sort_by;

@@ -6,8 +6,8 @@ use serde_json::Value;
 use super::csv;
 use super::json::{self, Fields};
 use super::metrics::{self, Metrics};
-use super::run::{Report, TailPoint};
 use super::point::Status;
+use super::run::{Report, TailPoint};
 use crate::model::metric::Metric;
 use crate::numerics::stats::{Interval, round_to};
 use crate::warning::Warning;
@@ -90,8 +90,9 @@ impl Measurement {
     /// One row, with the dotted names of the JSON.
     pub fn to_csv(&self) -> String {
         let fields = json::fields_of(self);
-        let mut row =
-            Fields::from_iter(["status", "backend", "jobs", "max_relative_error"].map(|key| (key.into(), fields[key].clone())));
+        let mut row = Fields::from_iter(
+            ["status", "backend", "jobs", "max_relative_error"].map(|key| (key.into(), fields[key].clone())),
+        );
         for (metric, found, error) in self.comparisons() {
             for (source, found) in ["measured", "replayed", "simulated"].into_iter().zip(found) {
                 row.extend(csv::interval(format!("{source}.{metric}"), found));

@@ -20,15 +20,11 @@ pub struct Group {
 }
 
 impl Group {
-    pub fn of_class(name: &str, jobs: u64, metrics: Metrics) -> Self {
-        Self { path: vec!["classes".into(), name.into()], jobs: Some(jobs), metrics }
+    pub fn new(path: &[&str], jobs: u64, metrics: Metrics) -> Self {
+        Self { path: path.iter().map(|&key| key.into()).collect(), jobs: Some(jobs), metrics }
     }
 
-    /// The group for what jobs go through in an unstable system, until it collapses.
-    pub fn metastable(jobs: u64, metrics: Metrics) -> Self {
-        Self { path: vec!["metastable".into()], jobs: Some(jobs), metrics }
-    }
-
+    /// Whether it has what jobs go through in an unstable system, until that collapses.
     pub fn is_metastable(&self) -> bool {
         self.path == ["metastable"]
     }

@@ -113,6 +113,28 @@ impl Report {
         }
     }
 
+    /// Lists the metrics of all jobs and of each class, with quantiles at these `levels`. None of them has a value yet.
+    pub(crate) fn list_metrics(&mut self, Experiment { system, settings, .. }: &Experiment, levels: &[f64]) {
+        let (is_trace, conditions) = (system.trace().is_some(), &system.conditions);
+        let metrics = (Metric::of_jobs(levels, is_trace).into_iter())
+            .chain((is_trace || settings.batch.is_some()).then_some(Metric::Makespan))
+            .chain([Metric::Utilization, Metric::Capacity, Metric::SuccessRate])
+            .chain(conditions.failures.as_ref().map(|_| Metric::Availability))
+            .chain(conditions.serving.into_iter().flat_map(|_| [Metric::Reconstructed, Metric::Accuracy]));
+        self.metrics = metrics.map(|metric| (metric, None)).collect();
+        let of_a_class = || Metric::of_a_class(levels, is_trace).into_iter().map(|metric| (metric, None)).collect();
+        let class = |name: &String| Group::new(&["classes", name], 0, of_a_class());
+        self.groups = system.classes().iter().map(class).collect();
+    }
+
+    /// Gives each metric that has no value what is `found` for it, among the jobs of one class or among all jobs.
+    pub(crate) fn fill(&mut self, found: &dyn Fn(Option<usize>, Metric) -> Option<Interval>) {
+        let classes = self.groups.iter_mut().enumerate().map(|(class, group)| (Some(class), &mut group.metrics));
+        for (class, metrics) in [(None, &mut self.metrics)].into_iter().chain(classes) {
+            metrics.iter_mut().for_each(|(metric, known)| *known = known.or_else(|| found(class, *metric)));
+        }
+    }
+
     /// The r that most replications chose, and the least such r if there are several.
     pub(crate) fn commonest(choices: impl Iterator<Item = usize>) -> usize {
         let mut counts = std::collections::BTreeMap::new();

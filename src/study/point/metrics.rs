@@ -4,7 +4,7 @@ use super::{Simulation, share_of_servers, tidy};
 use crate::model::metric::Metric;
 use crate::model::system::Traffic;
 use crate::numerics::stats::Interval;
-use crate::output::report::{Group, Report};
+use crate::output::report::Report;
 use crate::simulator::engine::{Plan, Replications, Run};
 
 /// Below this share of the shortest run time, a time is rounding noise.
@@ -26,8 +26,7 @@ impl Simulation {
     /// What the jobs so far say.
     pub fn report(&self, plan: &Plan, replications: &Replications) -> Report {
         let (system, arrival_rate) = (&self.experiment.system, self.demand.arrival_rate);
-        let measured = |class, metric| Some(self.measured(replications, class, metric)?.blurred(self.doubt(metric)));
-        let found = |metric| match (metric, plan.traffic) {
+        let found = |class, metric| match (metric, plan.traffic) {
             (Metric::Utilization, _) if arrival_rate == 0.0 => Some(Interval::exact(0.0)),
             (Metric::Utilization, _) if self.is_infinite(Metric::Cost) => None,
             // Its batches are of many lengths, and a fault trace is not up for the same share of each.
@@ -39,23 +38,14 @@ impl Simulation {
             (Metric::Utilization, Traffic::Steady { .. }) => {
                 Some(share_of_servers(system, replications.estimate(Metric::Cost)?.map(|cost| cost * arrival_rate)))
             }
-            _ => measured(None, metric),
+            _ => Some(self.measured(replications, class, metric)?.blurred(self.doubt(metric))),
         };
-        let metrics =
-            self.known.metrics.iter().map(|&(metric, known)| (metric, known.or_else(|| tidy(found(metric)?))));
-        let class = |(class, group): (usize, &Group)| {
-            let metrics =
-                group.metrics.iter().map(|&(metric, _)| (metric, measured(Some(class), metric).and_then(tidy)));
-            Group { jobs: Some(replications.jobs_of(Some(class))), metrics: metrics.collect(), ..group.clone() }
-        };
-        let report = Report {
-            groups: self.known.groups.iter().enumerate().map(class).collect(),
-            jobs: replications.jobs(),
-            replications: plan.replications,
-            warmup: plan.warmup,
-            metrics: metrics.collect(),
-            ..self.known.clone()
-        };
+        let mut report = self.known.clone();
+        (report.jobs, report.replications, report.warmup) = (replications.jobs(), plan.replications, plan.warmup);
+        report.fill(&|class, metric| tidy(found(class, metric)?));
+        for (class, group) in report.groups.iter_mut().enumerate() {
+            group.jobs = Some(replications.jobs_of(Some(class)));
+        }
         match system.adapt {
             Some(_) => self.adapted(report, Report::commonest(replications.adapted_r().map(|r| r.unwrap_or(system.r)))),
             None => report,

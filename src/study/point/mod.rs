@@ -10,14 +10,13 @@ pub use self::run::{tail, tail_shares};
 use super::caveats;
 use super::demand::{self, Demand, PrecisionCheck, Stability};
 use super::load::{self, Basis};
-pub use super::runner::ProgressFn;
 use crate::error::Result;
 use crate::input::scenario::Experiment;
 use crate::model::feature::{HasFeatures, Method};
 use crate::model::metric::{Metric, Statistic};
 use crate::model::system::{System, Traffic};
 use crate::numerics::stats::{Interval, round_to};
-use crate::output::report::{Adapted, Group, Report, Status};
+use crate::output::report::{Adapted, Report, Status};
 use crate::simulator::engine::{Engine, Plan, Saturation, Saturator, Settings, Unmet, Workload};
 use crate::theory::{Allowances, Estimate, OrderStatistic, RunTime, known_results, queueing_mean_is_infinite};
 
@@ -117,21 +116,13 @@ impl Simulation {
         levels.sort_by(f64::total_cmp);
         levels.dedup();
         let conditions = &self.experiment.system.conditions;
-        let metrics = (Metric::of_jobs(&levels, false).into_iter())
-            .chain(settings.batch.map(|_| Metric::Makespan))
-            .chain([Metric::Utilization, Metric::Capacity, Metric::SuccessRate])
-            .chain(conditions.failures.as_ref().map(|_| Metric::Availability))
-            .chain(conditions.serving.into_iter().flat_map(|_| [Metric::Reconstructed, Metric::Accuracy]));
-        let known = |metric| match metric {
+        self.known.list_metrics(&self.experiment, &levels);
+        self.known.fill(&|class, metric| match metric {
             Metric::Capacity => self.demand.capacity.and_then(tidy),
-            Metric::SuccessRate if !conditions.can_fail() => Some(Interval::exact(1.0)),
+            Metric::SuccessRate if class.is_none() && !conditions.can_fail() => Some(Interval::exact(1.0)),
             Metric::Availability => conditions.failures.as_ref().and_then(|it| tidy(Interval::exact(it.availability))),
             _ => None,
-        };
-        self.known.metrics = metrics.map(|metric| (metric, known(metric))).collect();
-        let of_class = Metric::of_a_class(&levels, false);
-        let unknown = |name: &String| Group::of_class(name, 0, of_class.iter().map(|&metric| (metric, None)).collect());
-        self.known.groups = self.experiment.system.classes().iter().map(unknown).collect();
+        });
         self.known.subject = subject;
         self.known.theory = known_results(&self.experiment.system, &self.job, self.traffic(), &levels);
 
@@ -191,9 +182,7 @@ impl Simulation {
         };
         let saturation = saturator.find(system, &self.run_times, settings.seed, is_good)?;
         (self.known.jobs, self.known.replications, self.known.warmup) = saturation.size;
-        for (metric, interval) in &mut self.known.metrics {
-            *interval = interval.or_else(|| tidy(found(&saturation, *metric)?));
-        }
+        self.known.fill(&|class, metric| tidy(found(&saturation, metric).filter(|_| class.is_none())?));
         Ok(())
     }
 

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::precision::jobs_for_quantile;
-use super::{ProgressFn, Simulation, tidy};
+use super::{Simulation, tidy};
 use crate::error::Result;
 use crate::model::metric::Metric;
 use crate::model::system::Traffic;
@@ -13,7 +13,7 @@ use crate::simulator::engine::{
     self, Calm, Engine, Length, Plan, Replications, Run, Shortfall, Unmet, Weighted, Workload,
 };
 use crate::study::caveats;
-use crate::study::simulated::{self, Simulated};
+use crate::study::simulated::{self, ProgressFn, Simulated};
 use crate::theory::{Allowances, Budget, LoneJob};
 
 /// Rare events that are simulated apart may take this share of `run.max_jobs`.
@@ -69,7 +69,7 @@ impl Simulation {
         engine::measure(&mut run, &Plan { replications: count, ..plan }, length, |_| None, &|_| {})?;
         let metrics = report.metrics.iter().map(|it| it.0).filter(|metric| metric.is_of_jobs());
         let found = |metric| run.estimate(metric).filter(|_| !self.is_infinite(metric)).and_then(tidy);
-        report.groups.push(Group::metastable(run.jobs(), metrics.map(|metric| (metric, found(metric))).collect()));
+        report.groups.push(Group::new(&["metastable"], run.jobs(), metrics.map(|it| (it, found(it))).collect()));
         report.warnings.push(caveats::metastable(plan.replications - count, plan.replications, plan.warmup + each));
         Ok(())
     }
