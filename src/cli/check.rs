@@ -67,9 +67,8 @@ impl Check {
             let mut changes = Vec::new();
             for (path, values) in paths.iter().zip(&recorded) {
                 let name = printable(&path.to_string_lossy());
-                output.warn(
-                    values.iter().filter_map(|value| value.as_ref().err()).map(|why| format!("at {name}: {why}")),
-                );
+                let unrecorded = values.iter().filter_map(|value| value.as_ref().err());
+                output.warn(unrecorded.map(|why| format!("at {name}: {why}")));
                 changes.extend(rewritten(path, values.iter().flatten())?.map(|change| (name, change)));
             }
             for (name, (target, text)) in changes {

@@ -140,10 +140,8 @@ impl VaryFlags {
 }
 
 pub fn assignment<'a>(flag: &str, text: &'a str, example: &str) -> Result<(&'a str, &'a str)> {
-    let (key, value) = text
-        .split_once('=')
-        .ok_or_else(|| Error::input(format!("`{text}` has no =; write it like {example}")).at(flag))?;
-    Ok((key.trim(), value))
+    let refuse = || Error::input(format!("`{text}` has no =; write it like {example}")).at(flag);
+    text.split_once('=').map(|(key, value)| (key.trim(), value)).ok_or_else(refuse)
 }
 
 /// The value of a flag that is a whole number from 1. As in a scenario, it may be written `4.0` or `1e3`.

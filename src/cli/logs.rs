@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use clap::Args;
 
 use crate::error::{Error, Result};
-use crate::output::plot::{self, Picture};
+use crate::output::plot::Picture;
 use crate::output::report::csv::cell;
 use crate::output::target::{Sink, Target, extension};
 use crate::simulator::cluster::{Ending, Fate, Record, Span};
@@ -56,28 +56,28 @@ impl LogFlags {
 
 fn window(text: &str) -> Result<(f64, f64)> {
     let ends = text.split_once("..").and_then(|(from, to)| from.trim().parse().ok().zip(to.trim().parse().ok()));
-    ends.filter(|&(from, to)| 0.0 <= from && from < to && to < f64::INFINITY).ok_or_else(|| {
-        Error::input(format!("`{text}` is no window; write it like 100..150, with the earlier time first"))
-            .at("--window")
-    })
+    let refuse = || Error::input(format!("`{text}` is no window; write it like 100..150, with the earlier time first"));
+    ends.filter(|&(from, to)| 0.0 <= from && from < to && to < f64::INFINITY).ok_or_else(|| refuse().at("--window"))
 }
 
 impl Logs {
     /// Writes the logs and the timeline that were asked for. The timeline gets this `title`.
     pub fn write(&self, run: &FirstReplication, title: String) -> Result<()> {
         if self.jobs.is_some() || self.tasks.is_some() {
-            let class = if run.classes().is_empty() { "" } else { ",class" };
-            let answer = if run.has_parities() { ",answer" } else { "" };
+            let system = &run.workload.system;
+            let (classes, has_parities) = (system.classes(), system.conditions.serving.is_some());
+            let class = if classes.is_empty() { "" } else { ",class" };
+            let answer = if has_parities { ",answer" } else { "" };
             let mut jobs =
                 Log::begin(&self.jobs, &format!("job,arrival,start,finish,latency,cost,r,k,outcome{class}{answer}"))?;
             let mut tasks = Log::begin(&self.tasks, "job,task,server,start,end,outcome")?;
-            let classes: Vec<String> = run.classes().iter().map(|name| cell(&name.as_str().into())).collect();
+            let classes: Vec<String> = classes.iter().map(|name| cell(&name.as_str().into())).collect();
             let job = |&Record { job, arrival, request, has_started, outcome: it }: &Record| {
                 let class = classes.get(request.class as usize).map_or(&[][..], std::slice::from_ref);
                 let (latency, outcome) =
                     if it.fate == Fate::Failed { (None, "failed") } else { (Some(it.latency), "succeeded") };
                 let answer: &[&str] = match it.fate {
-                    _ if !run.has_parities() => &[],
+                    _ if !has_parities => &[],
                     Fate::Succeeded => &["direct"],
                     Fate::Reconstructed => &["reconstructed"],
                     Fate::Failed => &[""],
@@ -96,10 +96,8 @@ impl Logs {
             run.log(job, task)?;
             jobs.into_iter().chain(tasks).try_for_each(Log::end)?;
         }
-        match &self.timeline {
-            Some(picture) => picture.save(Ok(plot::timeline(title, &run.timeline(self.window)?))),
-            None => Ok(()),
-        }
+        let Some(picture) = &self.timeline else { return Ok(()) };
+        picture.save(Ok(run.timeline(title, self.window)?))
     }
 }
 

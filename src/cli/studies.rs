@@ -34,8 +34,8 @@ impl Run {
         target::check_distinct(self.output.paths().chain(self.logs.paths()))?;
         let run = self.execution.with_runner(output.quiet, |runner| runner.simulate(&scenario))?;
         let (report, first) = (run.report.clone(), FirstReplication::of(run));
-        let (title, answer) =
-            (report.title(), if report.status == Status::Unstable { Answer::No } else { Answer::Yes });
+        let title = report.title();
+        let answer = if report.status == Status::Unstable { Answer::No } else { Answer::Yes };
         output.present(&Results::Run(report.into()))?;
         logs.write(&first, title).map(|()| answer)
     }
@@ -68,13 +68,13 @@ impl Sweep {
         let output = self.output.open(&scenario.files())?;
         let baseline: Vec<_> =
             self.baseline.iter().map(|it| assignment("--baseline", it, "policy=gang")).collect::<Result<_>>()?;
-        let (long, sweep) = self.execution.with_runner(output.quiet, |runner| {
+        let (sweeper, sweep) = self.execution.with_runner(output.quiet, |runner| {
             let runner = baseline.into_iter().fold(runner, |runner, (key, value)| runner.baseline(key, value));
-            let long = Sweeper::new(&scenario, &runner)?;
-            let kept = long.keep_beside(output.file.as_ref(), self.resume, "", &runner)?;
-            if let Some(partial) = long.partial().map(|path| printable(&path.to_string_lossy())) {
+            let sweeper = Sweeper::new(&scenario, &runner)?;
+            let kept = sweeper.keep_beside(output.file.as_ref(), self.resume, "", &runner)?;
+            if let Some(partial) = sweeper.partial().map(|path| printable(&path.to_string_lossy())) {
                 if self.resume && !output.quiet {
-                    tell("resumed", format!("{kept} of {} points were in {partial}", long.points()));
+                    tell("resumed", format!("{kept} of {} points were in {partial}", sweeper.points()));
                 }
                 // This fails if a program that embeds the command has its own handler. The points are safe anyway.
                 let _ = ctrlc::try_set_handler(move || {
@@ -82,10 +82,10 @@ impl Sweep {
                     std::process::exit(INTERRUPTED.into())
                 });
             }
-            long.finish(&runner).map(|sweep| (long, Results::Sweep(sweep)))
+            sweeper.finish(&runner).map(|sweep| (sweeper, Results::Sweep(sweep)))
         })?;
         let saved = output.save(&sweep);
-        long.close(saved.is_ok());
+        sweeper.close(saved.is_ok());
         output.show(&sweep, saved).map(|()| Answer::Yes)
     }
 }

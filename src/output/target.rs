@@ -34,13 +34,8 @@ impl Target {
             Err(error) if error.kind() != ErrorKind::NotFound => Err(error),
             _ => target.draft().map(drop),
         };
-        match trial {
-            Ok(()) => Ok(target),
-            Err(error) => refuse(format!(
-                "cannot be written ({}); name a file in a directory that exists and is writable",
-                error.kind()
-            )),
-        }
+        let Err(cause) = trial.map_err(|error| error.kind()) else { return Ok(target) };
+        refuse(format!("cannot be written ({cause}); name a file in a directory that exists and is writable"))
     }
 
     /// Only a plain file is opened to find out, as opening a named pipe would wait for its other end.
@@ -140,9 +135,8 @@ pub fn check_distinct<'a>(paths: impl Iterator<Item = &'a PathBuf>) -> Result<()
     for path in paths.filter(|path| !path.metadata().is_ok_and(|metadata| !metadata.is_file())) {
         let real = resolved(path);
         if seen.contains(&real) {
-            return Err(
-                Error::input("is named for two outputs, and one would be lost; name another file").at(path.display())
-            );
+            let message = "is named for two outputs, and one would be lost; name another file";
+            return Err(Error::input(message).at(path.display()));
         }
         seen.push(real);
     }

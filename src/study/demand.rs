@@ -1,6 +1,6 @@
 //! Arrivals against capacity: the arrival rate, and whether the system can keep up with it.
 
-use super::load::{self, Basis};
+use super::load;
 use super::pilot::{Findings, Pilot};
 use crate::error::Result;
 use crate::input::scenario::Experiment;
@@ -112,21 +112,6 @@ impl Demand {
             _ => Stability::Undecided,
         };
         Ok(demand)
-    }
-
-    /// The share of its value by which a `metric` may be off, because a load is a share of a simulated capacity.
-    ///
-    /// `basis` is that of a system with no capacity of its own.
-    pub fn doubt(&self, arrivals: &Arrivals, basis: Option<Basis>, metric: Metric) -> f64 {
-        let Stability::Runnable(Traffic::Steady { load: occupied, .. }) = self.verdict else { return 0.0 };
-        let (load, capacity) = match (arrivals, self.capacity, basis) {
-            _ if !metric.needs_stability() => return 0.0,
-            (_, _, Some(Basis { load, capacity })) => (load.max(occupied).min(load::MOST_LOAD), capacity),
-            (&Arrivals::Load(load), Some(capacity), None) => (load, capacity),
-            _ => return 0.0,
-        };
-        // As in M/M/1.
-        capacity.precision() / (1.0 - load) * if let Metric::Wait(_) = metric { 1.0 } else { load }
     }
 
     /// Judges stability by pilot runs, where the capacity is not known.

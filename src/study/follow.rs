@@ -3,7 +3,7 @@
 use super::simulated::Simulated;
 use crate::error::{Error, Result};
 use crate::numerics::stats::round_to;
-use crate::output::plot::Timeline;
+use crate::output::plot::{self, Figure};
 use crate::simulator::cluster::{Record, Span};
 use crate::simulator::engine::{FollowedRun, Workload};
 
@@ -14,7 +14,7 @@ const USUAL: (usize, u64) = (300, 10);
 const MAX_SPANS: usize = 100_000;
 
 pub struct FirstReplication {
-    workload: Workload,
+    pub workload: Workload,
     /// Its jobs, with those of its warm-up.
     jobs: u64,
     /// Whether more jobs come after those.
@@ -36,14 +36,6 @@ impl FirstReplication {
         }
     }
 
-    pub fn classes(&self) -> &[String] {
-        self.workload.system.classes()
-    }
-
-    pub fn has_parities(&self) -> bool {
-        self.workload.system.conditions.serving.is_some()
-    }
-
     /// Gives each job in order of arrival, and each of their tasks as it leaves its server.
     pub fn log(
         &self,
@@ -58,7 +50,7 @@ impl FirstReplication {
         Ok(())
     }
 
-    pub fn timeline(&self, window: Option<(f64, f64)>) -> Result<Timeline> {
+    pub fn timeline(&self, title: String, window: Option<(f64, f64)>) -> Result<Figure> {
         let (mut run, mut spans) = (FollowedRun::new(&self.workload)?, Vec::new());
         // Until it is known, the end is that of the jobs so far.
         let (mut from, mut to, mut last) = (window.map(|it| it.0), window.map(|it| it.1), 0.0_f64);
@@ -84,6 +76,6 @@ impl FirstReplication {
             let message = format!("begins after the first replication ends, at {}; move it", round_to(last, 6));
             return Err(Error::input(message).at("--window"));
         }
-        Ok(Timeline { n: self.workload.system.all_servers(), window, spans })
+        Ok(plot::timeline(title, self.workload.system.all_servers(), window, &spans))
     }
 }

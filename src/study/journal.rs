@@ -11,10 +11,10 @@ use crate::input::io::json::plain;
 use crate::input::scenario::FORMAT_VERSION;
 
 pub struct Journal {
-    path: PathBuf,
+    pub path: PathBuf,
     file: File,
-    /// Whether it holds anything that would be missed.
-    is_needed: bool,
+    /// Whether it holds anything that would be missed. If not, it is removed when it is dropped.
+    pub is_needed: bool,
     /// Once a record is torn, another must not run on from it.
     failure: Option<Error>,
 }
@@ -62,10 +62,6 @@ impl Journal {
         Ok((journal, bytes.split_off(start)))
     }
 
-    pub fn path(&self) -> &Path {
-        &self.path
-    }
-
     /// `records` are whole lines. They go to the system at once, so a kill loses none.
     pub fn append(&mut self, records: &str) -> Result<()> {
         self.is_needed |= !records.is_empty();
@@ -80,10 +76,6 @@ impl Journal {
             self.failure = Some(Error::failed(message).at(self.path.display()));
         }
         self.failure.clone().map_or(Ok(()), Err)
-    }
-
-    pub fn discard(mut self) {
-        self.is_needed = false;
     }
 }
 

@@ -41,8 +41,7 @@ impl Sweeper {
             return if resume { Err(nothing) } else { Ok(0) };
         };
         let digest = Sha256::digest(to_json(&(self.grid.essence(), self.engine, &self.baseline, salt)));
-        let hash: String = digest.iter().map(|byte| format!("{byte:02x}")).collect();
-        let (journal, records) = Journal::open(path, &hash, resume)?;
+        let (journal, records) = Journal::open(path, &format!("{digest:x}"), resume)?;
         *lock(&self.journal) = Some(journal);
         self.read(&records);
         self.check_policies(runner).map_err(|error| error.at(path.display()))?;
@@ -79,7 +78,7 @@ impl Sweeper {
 
     /// The file that keeps the points.
     pub(crate) fn partial(&self) -> Option<PathBuf> {
-        lock(&self.journal).as_ref().map(|journal| journal.path().into())
+        lock(&self.journal).as_ref().map(|journal| journal.path.clone())
     }
 
     /// A point whose line is damaged remains to be done.
@@ -115,6 +114,6 @@ impl Sweeper {
 
     /// Lets go of the file that keeps the points, and removes it if the results are `saved`.
     pub fn close(&self, saved: bool) {
-        lock(&self.journal).take().filter(|_| saved).into_iter().for_each(Journal::discard);
+        lock(&self.journal).take().iter_mut().for_each(|journal| journal.is_needed &= !saved);
     }
 }

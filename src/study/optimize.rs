@@ -51,14 +51,16 @@ pub fn optimize(experiment: &Experiment, engine: Engine, on_progress: ProgressFn
         let outcome = if report.status == Status::Unstable { CandidateStatus::Unstable } else { outcome };
         Ok(Candidate { r, r_f, outcome, report, best_for_r: None })
     };
-    let candidates: Vec<Candidate> = entrants.into_iter().enumerate().map(candidate).collect::<Result<_>>()?;
+    let mut candidates: Vec<Candidate> = entrants.into_iter().enumerate().map(candidate).collect::<Result<_>>()?;
 
-    let has_best = candidates.iter().any(|candidate| candidate.outcome == CandidateStatus::Best);
-    let gap = gap.filter(|_| has_best);
+    let heuristic = heuristic.map(|index| candidates[index].clone());
+    let best = candidates.iter().find(|candidate| candidate.outcome == CandidateStatus::Best).cloned();
+    mark_best_for_r(&mut candidates, metric);
+
     let near_capacity = candidates.iter().position(|candidate| candidate.outcome == CandidateStatus::NearCapacity);
     let (status, mut warnings) = match (finish, near_capacity) {
-        (Some(Finish { is_sure: true, .. }), _) if has_best => (Status::Ok, Vec::new()),
-        _ if winner.is_some() && !has_best => {
+        (Some(Finish { is_sure: true, .. }), _) if best.is_some() => (Status::Ok, Vec::new()),
+        _ if winner.is_some() && best.is_none() => {
             (Status::Imprecise, winner.iter().map(|&index| collapsed(&candidates[index])).collect())
         }
         (Some(Finish { undecided: Some(index), .. }), _) | (None, Some(index)) => {
@@ -73,7 +75,31 @@ pub fn optimize(experiment: &Experiment, engine: Engine, on_progress: ProgressFn
         Some(Warning::new(WarningCode::ComplexPoints, format!("from r = {} on: {}", it.r, warning.message())))
     };
     warnings.extend(candidates.iter().find_map(complex));
-    Ok(Optimum::new(status, metric, gap, space.searched(), heuristic, candidates, warnings))
+    let mut optimum = Optimum {
+        status,
+        metric,
+        gap: gap.filter(|_| best.is_some()),
+        regret: None,
+        regret_half_width: None,
+        metric_regret: None,
+        heuristic,
+        best,
+        searched: space.searched(),
+        candidates,
+        warnings,
+    };
+    (optimum.regret, optimum.regret_half_width) = optimum.regret_in(Metric::MEAN_LATENCY).unzip();
+    optimum.metric_regret = optimum.regret_in(metric).map(|(regret, _)| regret);
+    Ok(optimum)
+}
+
+/// Marks the r_f that did best with each r. A tie goes to the widest r_f, which is the heuristic's.
+fn mark_best_for_r(candidates: &mut [Candidate], metric: Metric) {
+    let rank = |it: &Candidate| (it.outcome, it.report.get(metric).map_or(f64::INFINITY, |found| found.value));
+    for same_r in candidates.chunk_by_mut(|a, b| a.r == b.r) {
+        let best = (0..same_r.len()).rev().reduce(|a, b| if rank(&same_r[b]) < rank(&same_r[a]) { b } else { a });
+        same_r.iter_mut().enumerate().for_each(|(index, it)| it.best_for_r = Some(Some(index) == best));
+    }
 }
 
 fn search(space: &mut Space, experiment: &Experiment, engine: Engine, on_progress: ProgressFn<'_>) -> Result<Search> {

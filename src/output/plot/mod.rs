@@ -20,10 +20,10 @@ mod timeline;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use self::figure::Figure;
+pub use self::figure::Figure;
 use self::lines::Lines;
 pub use self::sweep::Choices;
-pub use self::timeline::{Timeline, figure as timeline};
+pub use self::timeline::figure as timeline;
 use crate::error::{Error, Result};
 use crate::output::report::Results;
 use crate::output::target::{Target, extension};

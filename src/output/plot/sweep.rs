@@ -165,7 +165,7 @@ pub fn figure(
     };
     let colors = series.iter().enumerate().map(entry).filter(|entry| !entry.text.is_empty()).collect();
     let legend = vec![colors, symbols(&panels, &roles, records.are_simulated)];
-    Ok(Figure { title: describe::system(records.scenario), panels, legend })
+    Ok(Figure { title: describe::system(records.scenario, None), panels, legend })
 }
 
 fn caption(names: &[String], labels: &[String]) -> String {

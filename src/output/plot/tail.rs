@@ -56,7 +56,7 @@ pub fn of_run(report: &Report, log: Option<(bool, bool)>) -> Figure {
     }
 
     let x = Axis::spanning("latency t".into(), &times, log_x, (0.03, 0.08));
-    let title = describe::system(report.scenario.as_ref().unwrap_or_default());
+    let title = describe::system(report.scenario.as_ref().unwrap_or_default(), None);
     let heading = if report.status == Status::Imprecise { "imprecise" } else { "" };
     Figure::single(title, heading, Chart { x, y: share_axis(rarest, log_y), shapes }, legend)
 }
@@ -93,5 +93,5 @@ pub fn of_live_run(run: &Measurement, log: Option<(bool, bool)>) -> Figure {
     let x = Axis::spanning("latency t, in ms".into(), &times, log_x, (0.03, 0.05));
     let chart = Chart { x, y: share_axis(rarest.unwrap_or(1e-2), log_y), shapes };
     let heading = format!("{} live jobs, {} backend", run.jobs, crate::error::printable(&run.backend));
-    Figure::single(describe::system(&run.scenario), &heading, chart, legend)
+    Figure::single(describe::system(&run.scenario, None), &heading, chart, legend)
 }

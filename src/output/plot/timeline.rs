@@ -5,20 +5,14 @@ use super::figure::{Chart, Entry, Figure, Key, Shape};
 use super::palette;
 use crate::simulator::cluster::{Ending, Span};
 
-/// The tasks that occupy any of `n` servers at some time in a `window`.
-pub struct Timeline {
-    pub n: usize,
-    pub window: (f64, f64),
-    pub spans: Vec<Span>,
-}
-
-pub fn figure(title: String, Timeline { n, window, spans }: &Timeline) -> Figure {
+/// Draws the tasks that occupy any of `n` servers at some time in a `window`.
+pub fn figure(title: String, n: usize, window: (f64, f64), spans: &[Span]) -> Figure {
     let color = |index| palette::series(index, 5);
     let names = ["useful", "cancelled", "held", "not needed", "lost"];
     let colors = [color(0), color(1), palette::PALE, color(4), color(3)];
     let mut is_shown = [true, true, true, false, false];
     // Rows that are too thin for a gap are drawn whole.
-    let half = if *n <= 120 { 0.43 } else { 0.5 };
+    let half = if n <= 120 { 0.43 } else { 0.5 };
     let mut shapes = Vec::new();
     for span in spans {
         let rest = match span.ending {
@@ -37,7 +31,7 @@ pub fn figure(title: String, Timeline { n, window, spans }: &Timeline) -> Figure
         }
     }
     let x = Axis::spanning("time".into(), &[window.0, window.1], false, (0.0, 0.0));
-    let chart = Chart { x, y: Axis::rows("server".into(), *n), shapes };
+    let chart = Chart { x, y: Axis::rows("server".into(), n), shapes };
     let entry = |kind: usize| Entry { key: Key::Patch, color: colors[kind], text: names[kind].into() };
     let legend = (0..names.len()).filter(|&kind| is_shown[kind]).map(entry).collect();
     Figure::single(title, "The first replication; bars that have room show their job", chart, legend)

@@ -70,10 +70,13 @@ fn file_name(path: &str) -> String {
     path.rsplit(['/', '\\']).next().unwrap_or(path).into()
 }
 
-/// What all points of `scenario` share, in one line.
+/// What all points of `scenario` share, in one line. It names the evaluation points of the `code`, if one has run.
 #[cfg(feature = "cli")]
-pub fn system(scenario: &Value) -> String {
+pub fn system(scenario: &Value, code: Option<&Value>) -> String {
     let mut shared = scenario.clone();
+    if let Some(code) = code {
+        shared["code"]["points"] = code["points"].clone();
+    }
     let sweep = scenario["sweep"].as_object().into_iter().flatten();
     let keys = |(key, values): (&String, &Value)| match values.as_object() {
         Some(cases) => cases.values().filter_map(Value::as_object).flat_map(|case| case.keys().cloned()).collect(),
@@ -102,14 +105,4 @@ pub fn system(scenario: &Value) -> String {
         }
     };
     crate::input::scenario::captions().into_iter().filter_map(part).collect::<Vec<_>>().join(", ")
-}
-
-/// The line of [`system`], with the evaluation points that the `code` has used.
-#[cfg(feature = "cli")]
-pub fn coded_system(scenario: &Value, code: Option<&Value>) -> String {
-    let mut scenario = scenario.clone();
-    if let Some(code) = code {
-        scenario["code"]["points"] = code["points"].clone();
-    }
-    system(&scenario)
 }

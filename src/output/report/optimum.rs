@@ -20,11 +20,11 @@ pub struct Optimum {
     /// With 95% confidence, the best is no more than this share above any other candidate.
     pub(crate) gap: Option<f64>,
     /// The regret in the mean latency, half its 95% interval, and the regret in `metric`.
-    regret: Option<f64>,
-    regret_half_width: Option<f64>,
-    metric_regret: Option<f64>,
-    heuristic: Option<Candidate>,
-    best: Option<Candidate>,
+    pub(crate) regret: Option<f64>,
+    pub(crate) regret_half_width: Option<f64>,
+    pub(crate) metric_regret: Option<f64>,
+    pub(crate) heuristic: Option<Candidate>,
+    pub(crate) best: Option<Candidate>,
     #[serde(default)]
     pub(crate) searched: Searched,
     pub(crate) candidates: Vec<Candidate>,
@@ -103,42 +103,6 @@ impl Candidate {
 }
 
 impl Optimum {
-    /// `heuristic` is an index into the `candidates`, which are in order of r and then of r_f.
-    pub(crate) fn new(
-        status: Status,
-        metric: Metric,
-        gap: Option<f64>,
-        searched: Searched,
-        heuristic: Option<usize>,
-        mut candidates: Vec<Candidate>,
-        warnings: Vec<Warning>,
-    ) -> Self {
-        let heuristic = heuristic.map(|index| candidates[index].clone());
-        let best = candidates.iter().find(|candidate| candidate.outcome == CandidateStatus::Best).cloned();
-        let regret_in = |metric| regret(heuristic.as_ref()?, best.as_ref()?, metric);
-        let (metric_regret, (regret, regret_half_width)) =
-            (regret_in(metric).unzip().0, regret_in(Metric::MEAN_LATENCY).unzip());
-        let rank = |it: &Candidate| (it.outcome, it.report.get(metric).map_or(f64::INFINITY, |found| found.value));
-        for same_r in candidates.chunk_by_mut(|a, b| a.r == b.r) {
-            // A tie goes to the widest r_f, which is the heuristic's.
-            let best = (0..same_r.len()).rev().reduce(|a, b| if rank(&same_r[b]) < rank(&same_r[a]) { b } else { a });
-            same_r.iter_mut().enumerate().for_each(|(index, it)| it.best_for_r = Some(Some(index) == best));
-        }
-        Self {
-            status,
-            metric,
-            gap,
-            regret,
-            regret_half_width,
-            metric_regret,
-            heuristic,
-            best,
-            searched,
-            candidates,
-            warnings,
-        }
-    }
-
     /// [`Status::Ok`] if the best is within `run.precision` of the true best of the [candidates](Self::candidates),
     /// with 95% probability.
     pub fn status(&self) -> Status {
@@ -160,9 +124,14 @@ impl Optimum {
         self.regret
     }
 
-    /// The regret in any `metric`, and half its 95% interval.
+    /// The regret in any `metric`, and half its 95% interval. That errs on the wide side, as both runs met the same jobs.
     pub(crate) fn regret_in(&self, metric: Metric) -> Option<(f64, f64)> {
-        regret(self.heuristic()?, self.best()?, metric)
+        let (heuristic, best) = (self.heuristic()?, self.best()?);
+        let (theirs, least) = (heuristic.report.get(metric)?, best.report.get(metric)?);
+        let regret = if theirs.value == least.value { 0.0 } else { round_to(theirs.value / least.value - 1.0, 10) };
+        let is_same = (heuristic.r, heuristic.r_f) == (best.r, best.r_f);
+        let error = if is_same { 0.0 } else { theirs.precision().hypot(least.precision()) };
+        regret.is_finite().then(|| (regret, round_to((1.0 + regret) * error, 3)))
     }
 
     /// Whether no pair of r and r_f that could be better was left untried.
@@ -179,15 +148,6 @@ impl Optimum {
     pub fn warnings(&self) -> &[Warning] {
         &self.warnings
     }
-}
-
-/// Gives the regret and half its 95% interval. That errs on the wide side, as the two runs met the same jobs.
-fn regret(heuristic: &Candidate, best: &Candidate, metric: Metric) -> Option<(f64, f64)> {
-    let (theirs, least) = (heuristic.report.get(metric)?, best.report.get(metric)?);
-    let regret = if theirs.value == least.value { 0.0 } else { round_to(theirs.value / least.value - 1.0, 10) };
-    let is_same = (heuristic.r, heuristic.r_f) == (best.r, best.r_f);
-    let error = if is_same { 0.0 } else { theirs.precision().hypot(least.precision()) };
-    regret.is_finite().then(|| (regret, round_to((1.0 + regret) * error, 3)))
 }
 
 impl PointResult for Optimum {

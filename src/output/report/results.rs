@@ -3,9 +3,8 @@
 use serde_json::Value;
 
 use super::check::Check;
-use super::fit::Fit;
 use super::json;
-use super::measurement::Measurement;
+use super::measured::{Fit, Measurement};
 use super::optimum::Optimum;
 use super::point::PointResult;
 use super::run::Report;

@@ -41,7 +41,7 @@ pub fn live_run(run: &Measurement) -> Page {
     let error = modelled.zip(measured).map(|(modelled, measured)| modelled / measured - 1.0);
     rows.push(vec!["encode and multiply".into(), milliseconds(measured), milliseconds(modelled), percent(error)]);
 
-    let system = describe::coded_system(&run.scenario, run.code.as_ref());
+    let system = describe::system(&run.scenario, run.code.as_ref());
     let (jobs, rate) = (cells::count(run.jobs as u64), cells::estimate(Some(run.arrival_rate), 4));
     let mut title = format!("{system}\n{}: {jobs} jobs at λ = {rate} on the {} backend", run.status, run.backend);
     title

@@ -7,7 +7,7 @@ use crate::output::report::{Candidate, CandidateStatus, Optimum, Status, Sweep, 
 
 pub fn page(sweep: &Sweep<Optimum>) -> Page {
     let Some(optimum) = sweep.single() else { return choices(sweep) };
-    Page::titled(describe::system(&sweep.scenario)).then(candidates(optimum)).text(conclusion(optimum))
+    Page::titled(describe::system(&sweep.scenario, None)).then(candidates(optimum)).text(conclusion(optimum))
 }
 
 fn value(candidate: &Candidate, metric: Metric) -> String {

@@ -53,7 +53,7 @@ impl Page {
             point.labels.iter().map(describe::label).chain(cells).chain([note]).collect()
         };
         let rows = sweep.points.iter().enumerate().map(row).collect();
-        Self::titled(describe::system(&sweep.scenario)).table(&header, rows, |column| column + 1 == header.len())
+        Self::titled(describe::system(&sweep.scenario, None)).table(&header, rows, |column| column + 1 == header.len())
     }
 
     /// Adds a table of text with no header.

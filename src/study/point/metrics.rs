@@ -2,18 +2,27 @@
 
 use super::{Simulation, share_of_servers, tidy};
 use crate::model::metric::Metric;
-use crate::model::system::Traffic;
+use crate::model::system::{Arrivals, Traffic};
 use crate::numerics::stats::Interval;
 use crate::output::report::Report;
 use crate::simulator::engine::{Plan, Replications, Run};
+use crate::study::load::{Basis, MOST_LOAD};
 
 /// Below this share of the shortest run time, a time is rounding noise.
 const CLOCK_NOISE: f64 = 1e-12;
 
 impl Simulation {
-    /// The share of its value by which a `metric` may be off, for the error in the arrival rate.
+    /// The share of its value by which a `metric` may be off, because a load is a share of a simulated capacity.
     pub(super) fn doubt(&self, metric: Metric) -> f64 {
-        self.demand.doubt(&self.experiment.arrivals, self.basis, metric)
+        let Some(Traffic::Steady { load: occupied, .. }) = self.traffic() else { return 0.0 };
+        let (load, capacity) = match (&self.experiment.arrivals, self.demand.capacity, self.basis) {
+            _ if !metric.needs_stability() => return 0.0,
+            (_, _, Some(Basis { load, capacity })) => (load.max(occupied).min(MOST_LOAD), capacity),
+            (&Arrivals::Load(load), Some(capacity), None) => (load, capacity),
+            _ => return 0.0,
+        };
+        // As in M/M/1.
+        capacity.precision() / (1.0 - load) * if let Metric::Wait(_) = metric { 1.0 } else { load }
     }
 
     /// A `metric` of one `class`, or of all jobs.

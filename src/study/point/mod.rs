@@ -32,6 +32,7 @@ pub struct Simulation {
     /// The shortest time for which any job runs.
     shortest: f64,
     demand: Demand,
+    /// What its `load` is a share of, if it has no capacity of its own.
     basis: Option<Basis>,
     /// Whether no run could put a bound on what its rarest events add to the mean latency.
     is_unbounded: bool,
@@ -159,10 +160,8 @@ impl Simulation {
     /// Its report, if it has no steady state.
     pub fn unstable(&self) -> Report {
         let Demand { capacity, arrival_rate, ref findings, .. } = self.demand;
-        let growing = capacity
-            .is_none()
-            .then(|| caveats::growing_backlog(&self.experiment.system, arrival_rate, findings.overload));
-        let warnings = self.known.warnings.iter().cloned().chain(growing).collect();
+        let growing = || caveats::growing_backlog(&self.experiment.system, arrival_rate, findings.overload);
+        let warnings = self.known.warnings.iter().cloned().chain(capacity.is_none().then(growing)).collect();
         Report { status: Status::Unstable, warnings, ..self.known.clone() }
     }
 
