@@ -3,9 +3,8 @@ use std::path::{Path, PathBuf};
 use clap::Args;
 
 use super::execution::ExecutionFlags;
-use super::exit::{Answer, tell};
 use super::flags::{OverrideFlags, read_scenario};
-use super::output::OutputFlags;
+use super::output::{Answer, OutputFlags, tell};
 use crate::error::{Error, Result, printable};
 use crate::input::scenario::{self, Scenario, update};
 use crate::output::junit;
@@ -68,9 +67,8 @@ impl Check {
             let mut changes = Vec::new();
             for (path, values) in paths.iter().zip(&recorded) {
                 let name = printable(&path.to_string_lossy());
-                output.warn(
-                    values.iter().filter_map(|value| value.as_ref().err()).map(|why| format!("at {name}: {why}")),
-                );
+                let unrecorded = values.iter().filter_map(|value| value.as_ref().err());
+                output.warn(unrecorded.map(|why| format!("at {name}: {why}")));
                 changes.extend(rewritten(path, values.iter().flatten())?.map(|change| (name, change)));
             }
             for (name, (target, text)) in changes {

@@ -1,5 +1,7 @@
 //! The figures of `optimize`. Each is a sweep's figure of points that are made from its results.
 
+use std::collections::HashSet;
+
 use serde_json::{Value, json};
 
 use super::axis::Axis;
@@ -22,7 +24,7 @@ pub fn figure(sweep: &Sweep<Optimum>, choices: &Choices) -> Result<Figure> {
 fn record(candidate: Option<&Candidate>, labels: Value) -> Record {
     let (status, mut fields) = (candidate.map_or(Status::Invalid, |it| it.report.status), json::to_value(&candidate));
     (fields["point"], fields["status"]) = (labels, json::to_value(&status));
-    Record { status, fields }
+    Record(fields)
 }
 
 fn unstable_entry(figure: &mut Figure) -> Option<&mut Entry> {
@@ -39,14 +41,14 @@ fn of_choices(sweep: &Sweep<Optimum>, choices: &Choices) -> Result<Figure> {
             |choice: &str| keys.iter().cloned().zip(point.labels.iter().cloned().chain([choice.into()])).collect();
         let mut best = record(optimum.and_then(Optimum::best), labels("best r"));
         if optimum.is_some_and(is_infeasible) {
-            (best.status, best.fields["status"]) = (Status::Unstable, json::to_value(&Status::Unstable));
+            best.0["status"] = json::to_value(&Status::Unstable);
         }
         points.extend([best, record(optimum.and_then(Optimum::heuristic), labels("the heuristic's r"))]);
     }
     let series = choices.series.clone().or(Some("choice".into()));
     let beneath = sweep.results().any(|it| it.best().or(it.heuristic()).is_some()).then_some("r");
     let records = Records { scenario: &sweep.scenario, keys, points, are_simulated: true };
-    let mut figure = sweep::figure(&records, &Choices { series, ..choices.clone() }, beneath, &|_| Vec::new())?;
+    let mut figure = sweep::figure(&records, &Choices { series, ..choices.clone() }, beneath, &|_| HashSet::new())?;
     // Where the two agree, the best's line lies on top, and the heuristic's diamonds show around it.
     let is_best = |color| color == palette::series(0, 2);
     for chart in figure.panels.iter_mut().flat_map(|panel| &mut panel.charts).filter(|_| choices.series.is_none()) {
@@ -99,21 +101,19 @@ fn of_candidates(scenario: &Value, optimum: &Optimum, choices: &Choices) -> Resu
     let is_telling =
         |it: &Candidate| it.report.status != Status::Unstable || Some(it.r) == optimum.heuristic().map(Candidate::r);
     let least = points.first().map_or(0.0, |first| first.0.r as f64);
-    let shown = points
-        .iter()
-        .rfind(|it| is_telling(it.0))
-        .map_or(f64::INFINITY, |last| 1.5 * last.0.r as f64 - 0.5 * least + 3.0);
+    let last = points.iter().rfind(|it| is_telling(it.0));
+    let shown = last.map_or(f64::INFINITY, |last| 1.5 * last.0.r as f64 - 0.5 * least + 3.0);
     let greatest = points.last().map(|last| last.0.r).filter(|&r| r as f64 > shown);
     points.retain(|point| point.0.r as f64 <= shown);
 
     let keys = points.iter().take(1).filter_map(|it| it.1.as_object()).flat_map(|it| it.keys()).cloned().collect();
-    let are_best: Vec<bool> = points.iter().map(|point| point.2).collect();
+    let winners: HashSet<usize> = (0..points.len()).filter(|&index| points[index].2).collect();
     let points: Vec<Record> = points.into_iter().map(|(it, labels, _)| record(Some(it), labels)).collect();
     let metric = &choices.y.clone().unwrap_or(optimum.metric.to_string());
     let has_values = points.iter().any(|point| point.value(metric).is_some());
     let y = if has_values { Some(metric.into()) } else { choices.y.clone() };
     let records = Records { scenario, keys, points, are_simulated: true };
-    let mut figure = sweep::figure(&records, &Choices { y, ..choices.clone() }, None, &|_| are_best.clone())?;
+    let mut figure = sweep::figure(&records, &Choices { y, ..choices.clone() }, None, &|_| winners.clone())?;
     if let Some((entry, r)) = unstable_entry(&mut figure).zip(greatest) {
         entry.text += &format!(", and on to r = {r}");
     }
@@ -126,9 +126,8 @@ fn of_candidates(scenario: &Value, optimum: &Optimum, choices: &Choices) -> Resu
         |x: &str, y: &str| Some((Shape::Mark(heuristic.value(x).zip(heuristic.value(y))?, Symbol::Diamond), color));
     if let Some(Candidate { r, report, .. }) = optimum.heuristic() {
         // An unstable choice has only the latency that the heuristic believed in.
-        upper
-            .shapes
-            .extend(diamond("r", metric).or_else(|| diamond("r", "t_hat").filter(|_| metric == "latency.mean")));
+        let believed = diamond("r", "t_hat").filter(|_| metric == "latency.mean");
+        upper.shapes.extend(diamond("r", metric).or(believed));
         lower.shapes.extend(diamond("r", "c_hat"));
         let remark = if report.status == Status::Unstable { ", unstable" } else { "" };
         let text = format!("the heuristic's r = {r}{remark}");

@@ -3,15 +3,10 @@
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
 
-use super::csv::Row;
 use super::json::{self, Fields};
-use super::point::PointResult;
-use super::printed;
+use super::point::{PointResult, Status};
 use super::run::Report;
-use super::searched::Searched;
-use super::status::Status;
 use crate::model::metric::Metric;
 use crate::numerics::stats::round_to;
 use crate::warning::Warning;
@@ -25,11 +20,11 @@ pub struct Optimum {
     /// With 95% confidence, the best is no more than this share above any other candidate.
     pub(crate) gap: Option<f64>,
     /// The regret in the mean latency, half its 95% interval, and the regret in `metric`.
-    regret: Option<f64>,
-    regret_half_width: Option<f64>,
-    metric_regret: Option<f64>,
-    heuristic: Option<Candidate>,
-    best: Option<Candidate>,
+    pub(crate) regret: Option<f64>,
+    pub(crate) regret_half_width: Option<f64>,
+    pub(crate) metric_regret: Option<f64>,
+    pub(crate) heuristic: Option<Candidate>,
+    pub(crate) best: Option<Candidate>,
     #[serde(default)]
     pub(crate) searched: Searched,
     pub(crate) candidates: Vec<Candidate>,
@@ -42,11 +37,28 @@ pub struct Candidate {
     pub(crate) r: usize,
     pub(crate) r_f: usize,
     pub(crate) outcome: CandidateStatus,
-    #[serde(flatten, with = "printed")]
+    #[serde(flatten, serialize_with = "Report::write_nested", deserialize_with = "Report::read_nested")]
     pub(crate) report: Report,
     /// Whether this r_f did best among those that were tried with this r. Only the list of candidates says so.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) best_for_r: Option<bool>,
+}
+
+/// The pairs of r and r_f that were tried. The verdict is about those alone.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Searched {
+    /// The least and the greatest r, and the same for r_f.
+    pub r: [usize; 2],
+    pub r_f: [usize; 2],
+    /// The number of pairs that were tried, and the number that there are to choose from.
+    pub pairs: usize,
+    pub possible_pairs: usize,
+    pub exhaustive: bool,
+    /// The search in words.
+    pub description: String,
+    /// Whether r_f was a choice of its own.
+    #[serde(skip)]
+    pub has_r_f: bool,
 }
 
 /// Why a candidate is the best, or is not. The variants are in order of merit.
@@ -91,42 +103,6 @@ impl Candidate {
 }
 
 impl Optimum {
-    /// `heuristic` is an index into the `candidates`, which are in order of r and then of r_f.
-    pub(crate) fn new(
-        status: Status,
-        metric: Metric,
-        gap: Option<f64>,
-        searched: Searched,
-        heuristic: Option<usize>,
-        mut candidates: Vec<Candidate>,
-        warnings: Vec<Warning>,
-    ) -> Self {
-        let heuristic = heuristic.map(|index| candidates[index].clone());
-        let best = candidates.iter().find(|candidate| candidate.outcome == CandidateStatus::Best).cloned();
-        let regret_in = |metric| regret(heuristic.as_ref()?, best.as_ref()?, metric);
-        let (metric_regret, (regret, regret_half_width)) =
-            (regret_in(metric).unzip().0, regret_in(Metric::MEAN_LATENCY).unzip());
-        let rank = |it: &Candidate| (it.outcome, it.report.get(metric).map_or(f64::INFINITY, |found| found.value));
-        for same_r in candidates.chunk_by_mut(|a, b| a.r == b.r) {
-            // A tie goes to the widest r_f, which is the heuristic's.
-            let best = (0..same_r.len()).rev().reduce(|a, b| if rank(&same_r[b]) < rank(&same_r[a]) { b } else { a });
-            same_r.iter_mut().enumerate().for_each(|(index, it)| it.best_for_r = Some(Some(index) == best));
-        }
-        Self {
-            status,
-            metric,
-            gap,
-            regret,
-            regret_half_width,
-            metric_regret,
-            heuristic,
-            best,
-            searched,
-            candidates,
-            warnings,
-        }
-    }
-
     /// [`Status::Ok`] if the best is within `run.precision` of the true best of the [candidates](Self::candidates),
     /// with 95% probability.
     pub fn status(&self) -> Status {
@@ -148,10 +124,14 @@ impl Optimum {
         self.regret
     }
 
-    /// The regret in any `metric`, and half its 95% interval.
-    #[cfg(feature = "cli")]
+    /// The regret in any `metric`, and half its 95% interval. That errs on the wide side, as both runs met the same jobs.
     pub(crate) fn regret_in(&self, metric: Metric) -> Option<(f64, f64)> {
-        regret(self.heuristic()?, self.best()?, metric)
+        let (heuristic, best) = (self.heuristic()?, self.best()?);
+        let (theirs, least) = (heuristic.report.get(metric)?, best.report.get(metric)?);
+        let regret = if theirs.value == least.value { 0.0 } else { round_to(theirs.value / least.value - 1.0, 10) };
+        let is_same = (heuristic.r, heuristic.r_f) == (best.r, best.r_f);
+        let error = if is_same { 0.0 } else { theirs.precision().hypot(least.precision()) };
+        regret.is_finite().then(|| (regret, round_to((1.0 + regret) * error, 3)))
     }
 
     /// Whether no pair of r and r_f that could be better was left untried.
@@ -170,41 +150,24 @@ impl Optimum {
     }
 }
 
-/// Gives the regret and half its 95% interval. That errs on the wide side, as the two runs met the same jobs.
-fn regret(heuristic: &Candidate, best: &Candidate, metric: Metric) -> Option<(f64, f64)> {
-    let (theirs, least) = (heuristic.report.get(metric)?, best.report.get(metric)?);
-    let regret = if theirs.value == least.value { 0.0 } else { round_to(theirs.value / least.value - 1.0, 10) };
-    let is_same = (heuristic.r, heuristic.r_f) == (best.r, best.r_f);
-    let error = if is_same { 0.0 } else { theirs.precision().hypot(least.precision()) };
-    regret.is_finite().then(|| (regret, round_to((1.0 + regret) * error, 3)))
-}
-
 impl PointResult for Optimum {
     const NULL_IF_INVALID: &[&str] = &["heuristic", "best", "regret", "candidates"];
     const STANDS_ALONE: bool = true;
 
-    fn fields(&self) -> Fields {
-        json::fields_of(self)
-    }
-
-    fn read(saved: &Value) -> serde_json::Result<Self> {
-        json::read(saved)
-    }
-
     /// The fields that come before `heuristic`, then both choices, and then the size of the search.
-    fn row(&self) -> Row {
+    fn row(&self) -> Fields {
         let choices = [("heuristic", self.heuristic()), ("best", self.best())];
         // The candidates have no columns, and would take long to write.
         let fields = Self { candidates: Vec::new(), ..self.clone() }.fields();
-        let mut row: Row = fields.into_iter().take_while(|(key, _)| key != "heuristic").collect();
+        let mut row: Fields = fields.into_iter().take_while(|(key, _)| key != "heuristic").collect();
         row.extend(choices.map(|(name, choice)| (format!("{name}.r"), choice.map(Candidate::r).into())));
         for (name, choice) in choices {
             let Some(choice) = choice else { continue };
             let own = json::fields_of(choice).into_iter().take_while(|(key, _)| key != "status");
             row.extend(own.chain(choice.report.row()).map(|(column, value)| (format!("{name}.{column}"), value)));
         }
-        row.push(("searched.pairs".into(), self.searched.pairs.into()));
-        row.push(("searched.exhaustive".into(), self.searched.exhaustive.into()));
+        row.insert("searched.pairs".into(), self.searched.pairs.into());
+        row.insert("searched.exhaustive".into(), self.searched.exhaustive.into());
         row
     }
 }

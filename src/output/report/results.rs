@@ -3,9 +3,8 @@
 use serde_json::Value;
 
 use super::check::Check;
-use super::fit::Fit;
 use super::json;
-use super::measurement::Measurement;
+use super::measured::{Fit, Measurement};
 use super::optimum::Optimum;
 use super::point::PointResult;
 use super::run::Report;
@@ -69,7 +68,7 @@ impl Results {
             Self::Sweep(sweep) => sweep.to_json(),
             Self::Estimates(sweep) => sweep.to_json(),
             Self::Optima(sweep) => sweep.to_json(),
-            Self::Fit(fit) => json::document(json::fields_of(fit)),
+            Self::Fit(fit) => json::document(fit),
             Self::Measurement(measurement) => measurement.to_json(),
             Self::Check(check) => check.to_json(),
         }

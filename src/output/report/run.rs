@@ -2,14 +2,13 @@
 
 use std::sync::Arc;
 
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::Value;
 
-use super::csv::{self, Row};
+use super::csv;
 use super::json::{self, Fields};
 use super::metrics::{self, Group, Metrics};
-use super::point::PointResult;
-use super::status::Status;
+use super::point::{PointResult, Status};
 use crate::input::scenario::{Experiment, of_sampling};
 use crate::model::metric::Metric;
 use crate::numerics::stats::{Interval, infinite_if_null};
@@ -114,6 +113,28 @@ impl Report {
         }
     }
 
+    /// Lists the metrics of all jobs and of each class, with quantiles at these `levels`. None of them has a value yet.
+    pub(crate) fn list_metrics(&mut self, Experiment { system, settings, .. }: &Experiment, levels: &[f64]) {
+        let (is_trace, conditions) = (system.trace().is_some(), &system.conditions);
+        let metrics = (Metric::of_jobs(levels, is_trace).into_iter())
+            .chain((is_trace || settings.batch.is_some()).then_some(Metric::Makespan))
+            .chain([Metric::Utilization, Metric::Capacity, Metric::SuccessRate])
+            .chain(conditions.failures.as_ref().map(|_| Metric::Availability))
+            .chain(conditions.serving.into_iter().flat_map(|_| [Metric::Reconstructed, Metric::Accuracy]));
+        self.metrics = metrics.map(|metric| (metric, None)).collect();
+        let of_a_class = || Metric::of_a_class(levels, is_trace).into_iter().map(|metric| (metric, None)).collect();
+        let class = |name: &String| Group::new(&["classes", name], 0, of_a_class());
+        self.groups = system.classes().iter().map(class).collect();
+    }
+
+    /// Gives each metric that has no value what is `found` for it, among the jobs of one class or among all jobs.
+    pub(crate) fn fill(&mut self, found: &dyn Fn(Option<usize>, Metric) -> Option<Interval>) {
+        let classes = self.groups.iter_mut().enumerate().map(|(class, group)| (Some(class), &mut group.metrics));
+        for (class, metrics) in [(None, &mut self.metrics)].into_iter().chain(classes) {
+            metrics.iter_mut().for_each(|(metric, known)| *known = known.or_else(|| found(class, *metric)));
+        }
+    }
+
     /// The r that most replications chose, and the least such r if there are several.
     pub(crate) fn commonest(choices: impl Iterator<Item = usize>) -> usize {
         let mut counts = std::collections::BTreeMap::new();
@@ -122,7 +143,6 @@ impl Report {
     }
 
     /// Whether the run replayed a trace, for which there is no T̂ or Ĉ.
-    #[cfg(feature = "cli")]
     pub(crate) fn is_of_trace(&self) -> bool {
         self.metrics.iter().any(|(metric, _)| *metric == Metric::Slowdown)
     }
@@ -130,7 +150,7 @@ impl Report {
     /// The system in one line, for the head of a table or a timeline.
     #[cfg(feature = "cli")]
     pub(crate) fn title(&self) -> String {
-        super::describe::coded_system(self.scenario.as_ref().unwrap_or_default(), self.code.as_ref())
+        super::describe::system(self.scenario.as_ref().unwrap_or_default(), self.code.as_ref())
     }
 
     /// How far the numbers can be relied on.
@@ -192,14 +212,24 @@ impl Report {
         &self.warnings
     }
 
+    /// Has serde write a report within another result in its documented form.
+    pub(super) fn write_nested<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        self.fields().serialize(serializer)
+    }
+
+    pub(super) fn read_nested<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        Self::read(&Value::deserialize(deserializer)?).map_err(serde::de::Error::custom)
+    }
+
     /// What `kofn run --format json` prints.
     pub fn to_json(&self) -> String {
-        json::document(self.fields())
+        json::document(&self.fields())
     }
 
     /// What `kofn run --format csv` prints.
     pub fn to_csv(&self) -> String {
-        csv::of_points(&[], 1, &|_| (&[], Ok(self.row())))
+        // It has the columns of a sweep, where an invalid point has an error.
+        csv::of_rows([self.row().into_iter().chain([("error".into(), Value::Null)]).collect()])
     }
 }
 
@@ -231,7 +261,7 @@ impl PointResult for Report {
     }
 
     /// The status, the metrics, the other fields and then the groups. A list has no column, except for the warnings.
-    fn row(&self) -> Row {
+    fn row(&self) -> Fields {
         let mut fields = json::fields_of(self);
         fields["warnings"] = self.warnings.iter().map(Warning::code).collect::<Vec<_>>().join(" ").into();
         if let Some(code) = &self.code {
@@ -240,7 +270,7 @@ impl PointResult for Report {
         fields.retain(|key, value| {
             !value.is_array() && !["scenario", "replications", "warmup", "subject"].contains(&key.as_str())
         });
-        let mut take = |key| fields.shift_remove(key).map_or(Row::new(), |value| csv::flatten(key, &value));
+        let mut take = |key| fields.shift_remove(key).map_or(Fields::new(), |value| csv::flatten(key, &value));
         let mut row = take("status");
         row.extend(self.metrics.iter().flat_map(|&(metric, found)| csv::interval(metric.to_string(), found)));
         row.extend(["estimate", "arrival_rate", "jobs", "engine", "warnings"].into_iter().flat_map(take));
