@@ -28,16 +28,10 @@ impl Scheduler {
         let policy = Chosen::new(system, seed, replication)?;
         let adapter = system.adapt.map(|settings| Adapter::new(system, settings, seed, replication));
         // Under fcfs a lost task joins a queue, as any other does.
-        let is_central = !matches!(policy, Chosen::Fcfs(_));
-        let retrier = (is_central && system.conditions.retries()).then(|| Retrier::new(seed, replication));
-        let is_searched = retrier.is_some() || system.is_custom();
-        Ok(Self {
-            cluster: Cluster::new(system, policy.holds_servers(), is_searched),
-            policy,
-            adapter,
-            retrier,
-            fired: 0,
-        })
+        let retrier = (!system.is_fcfs() && system.conditions.retries()).then(|| Retrier::new(seed, replication));
+        let holds = system.holds_servers() || matches!(&policy, Chosen::Other(policy) if policy.holds_servers());
+        let cluster = Cluster::new(system, holds, retrier.is_some() || system.is_custom());
+        Ok(Self { cluster, policy, adapter, retrier, fired: 0 })
     }
 
     pub fn is_plain(&self) -> bool {

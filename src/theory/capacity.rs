@@ -4,7 +4,7 @@ use super::OrderStatistic;
 use super::tails::{is_in_step, servers_to_a_queue};
 use crate::model::distribution::{AnyDistribution, Family};
 use crate::model::feature::{HasFeatures, Method};
-use crate::model::system::{Busy, Cancel, Conditions, Discipline, Placement, Release, System, TaskTime};
+use crate::model::system::{Busy, Cancel, Conditions, Discipline, Placement, System, TaskTime};
 
 /// The highest arrival rate that is sustained. `job` is X(k:r).
 pub fn exact_capacity(system: &System, job: &OrderStatistic) -> Option<f64> {
@@ -21,7 +21,7 @@ pub fn exact_capacity(system: &System, job: &OrderStatistic) -> Option<f64> {
         return Some(0.0);
     }
     // Each server is then a queue of its own, and the slowest decides.
-    let is_blind = matches!(system.discipline, Discipline::Fcfs { .. }) && !system.joins_shortest_queue();
+    let is_blind = system.is_fcfs() && !system.joins_shortest_queue();
     let runs_all = runs_every_task(system) || shares_identical_copies(system);
     if is_blind && system.r_f == system.r && runs_all && (speeds.is_some() || *busy == Busy::Share) {
         let slowest = speeds.iter().flat_map(|it| &it[..system.servers_in_use()]).copied().reduce(f64::min);
@@ -36,10 +36,9 @@ pub fn exact_capacity(system: &System, job: &OrderStatistic) -> Option<f64> {
     if servers_to_a_queue(system).is_some() || job.mean() == 0.0 || job.mean().is_infinite() {
         return Some((system.servers_in_use() / system.r) as f64 / job.mean());
     }
-    let is_gang = matches!(system.discipline, Discipline::Gang { .. });
     // Under fcfs, saturated servers never idle.
     exact_cost(system, job)
-        .filter(|_| !is_gang && *busy == Busy::Queue)
+        .filter(|_| !system.is_gang() && *busy == Busy::Queue)
         .map(|cost| system.servers_in_use() as f64 / cost)
 }
 
@@ -49,7 +48,7 @@ pub fn exact_cost(system: &System, job: &OrderStatistic) -> Option<f64> {
     if is_in_step(system) {
         return Some(r as f64 * job.mean());
     }
-    let holds = matches!(system.discipline, Discipline::Gang { release: Release::Job, .. }) && r > 1;
+    let holds = system.holds_servers() && r > 1;
     if runs_every_task(system) && !holds && system.suits(Method::Cost) {
         return Some(r as f64 * mean_task(system, 1.0));
     }

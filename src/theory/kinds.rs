@@ -2,7 +2,7 @@
 
 use super::{Moments, OrderStatistic, parts, sampled, sizes};
 use crate::model::distribution::AnyDistribution;
-use crate::model::system::{Adaptation, Busy, Cancel, Discipline, System, TaskTime};
+use crate::model::system::{Adaptation, Busy, Cancel, System, TaskTime};
 
 /// How long one sort of job runs.
 pub struct RunTime {
@@ -33,7 +33,7 @@ impl RunTime {
         }
         // The r that `adapt` starts from is no part of a steady state, so neither is its tail.
         if let Some(Adaptation { final_r: Some(r), r_max, .. }) = system.adapt {
-            let r_f = if matches!(system.discipline, Discipline::Fcfs { .. }) { r_max } else { r };
+            let r_f = if system.is_fcfs() { r_max } else { r };
             let moments = all.iter().find_map(|it| it.moments);
             let settled = Self::of_kind(&System { r, r_f, ..system.clone() });
             all = settled.into_iter().map(|it| Self { moments: it.moments.and(moments), ..it }).collect();

@@ -11,7 +11,7 @@ use crate::model::code::Early;
 use crate::model::distribution::Family;
 use crate::model::feature::{HasFeatures, Method};
 use crate::model::metric::{Metric, Statistic};
-use crate::model::system::{Discipline, Placement, Release, System, Traffic};
+use crate::model::system::{Discipline, Placement, System, Traffic};
 use crate::numerics::stats::round_to;
 
 /// What theory says of one metric of a system.
@@ -140,7 +140,7 @@ impl Known<'_> {
         if is_in_step(system) {
             self.add("r servers for X(k:r)", Metric::Cost, Exact, system.r as f64 * run_time);
         }
-        if let Discipline::Gang { release: Release::Job, .. } = system.discipline {
+        if system.holds_servers() {
             self.add("⌊n/r⌋ jobs at a time", Metric::Capacity, Exact, system.groups() as f64 / run_time);
         }
     }

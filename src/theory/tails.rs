@@ -9,8 +9,7 @@ use crate::model::system::{Discipline, Placement, Queue, Release, System};
 
 /// The servers that a long job keeps to its end. A great size makes all its tasks long.
 pub fn held(system: &System, is_of_size: bool) -> usize {
-    let keeps_all = is_of_size || matches!(system.discipline, Discipline::Gang { release: Release::Job, .. });
-    if keeps_all { system.r } else { system.r - system.k + 1 }
+    if is_of_size || system.holds_servers() { system.r } else { system.r - system.k + 1 }
 }
 
 /// How many long jobs at once, each on `held` servers, can hold up a later job of this `kind` for as long as they last.

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::conditions::{Cancel, Conditions};
 use super::definition::{Source, System};
-use super::discipline::{Discipline, Placement, Queue};
+use super::discipline::{Discipline, Placement, Queue, Release};
 use super::task::TaskTime;
 use super::trace::{Request, Trace};
 use crate::model::distribution::AnyDistribution;
@@ -101,6 +101,23 @@ impl System {
         self.mix.is_none() && self.adapt.is_none() && !self.is_custom()
     }
 
+    pub fn is_fcfs(&self) -> bool {
+        matches!(self.discipline, Discipline::Fcfs { .. })
+    }
+
+    pub fn is_round_robin(&self) -> bool {
+        matches!(self.discipline, Discipline::Fcfs { placement: Placement::RoundRobin })
+    }
+
+    pub fn is_gang(&self) -> bool {
+        matches!(self.discipline, Discipline::Gang { .. })
+    }
+
+    /// Whether its jobs are gangs that keep all their servers until they are done.
+    pub fn holds_servers(&self) -> bool {
+        matches!(self.discipline, Discipline::Gang { release: Release::Job, .. })
+    }
+
     pub fn is_custom(&self) -> bool {
         matches!(self.discipline, Discipline::Custom(_))
     }
@@ -114,17 +131,20 @@ impl System {
     pub fn has_rotation(&self) -> bool {
         let Conditions { speeds, failures, .. } = &self.conditions;
         let is_replay = self.trace().is_some() || failures.as_ref().is_some_and(|it| it.is_from_start);
-        let is_in_turn = self.discipline == Discipline::Fcfs { placement: Placement::RoundRobin };
-        is_in_turn && (speeds.is_some() || self.conditions.has_fault_trace()) && !is_replay
+        self.is_round_robin() && (speeds.is_some() || self.conditions.has_fault_trace()) && !is_replay
     }
 
     /// Whether a run in which all jobs arrive at once gives the capacity.
     pub fn saturates(&self) -> bool {
         // Slow servers fall ever further behind, which only the recursion can follow, and only in one group.
-        let is_fcfs = matches!(self.discipline, Discipline::Fcfs { .. });
         let drifts = (self.is_grouped() && self.groups() > 1)
-            || (is_fcfs && (!self.suits(Method::Recursion) || self.conditions.cancel == Cancel::None));
+            || (self.is_fcfs() && (!self.suits(Method::Recursion) || self.conditions.cancel == Cancel::None));
         self.suits(Method::Saturation) && !(drifts && self.conditions.speeds.is_some())
+    }
+
+    /// Whether slow servers fall ever further behind the others in a saturated run.
+    pub fn servers_drift(&self) -> bool {
+        self.conditions.speeds.is_some() && self.is_fcfs()
     }
 
     /// What it takes to simulate a job, in tasks of the recursion.
@@ -136,8 +156,7 @@ impl System {
 
     /// Whether its replications are simulated one by one, and not in vectors.
     pub fn is_costly(&self) -> bool {
-        let is_gang = matches!(self.discipline, Discipline::Gang { .. });
-        !self.suits(Method::Recursion) || (is_gang && self.conditions.speeds.is_some())
+        !self.suits(Method::Recursion) || (self.is_gang() && self.conditions.speeds.is_some())
     }
 
     /// How many jobs fit side by side.
@@ -162,7 +181,7 @@ impl System {
 
     /// The mean number of servers that can be at work at once.
     pub fn usable_servers(&self) -> f64 {
-        let is_rigid = matches!(self.discipline, Discipline::Gang { .. }) && self.is_uniform();
+        let is_rigid = self.is_gang() && self.is_uniform();
         let parity = self.all_servers() - self.n;
         let up = self.conditions.failures.as_ref().map_or(1.0, |failures| failures.availability);
         up * (parity + if is_rigid { self.groups() * self.r } else { self.servers_in_use() }) as f64

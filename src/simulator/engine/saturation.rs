@@ -8,7 +8,7 @@ use crate::error::Result;
 use crate::model::distribution::AnyDistribution;
 use crate::model::feature::{HasFeatures, Method};
 use crate::model::metric::Metric;
-use crate::model::system::{Cancel, Discipline, Release, System, Traffic};
+use crate::model::system::{Cancel, System, Traffic};
 use crate::numerics::stats::{Interval, Totals};
 use crate::theory::{Allowances, RunTime, worst_grouping};
 
@@ -116,15 +116,15 @@ impl SaturatedRun {
         let side_by_side = model.side_by_side().ceil() as u64;
         let least = (100_000 / model.effort()).clamp(4, 1000).max((10.0 * model.rarity()).min(1e6) as u64);
         let each = match () {
-            () if servers_drift(&model) => DRIFT_WARMUP_TASKS,
+            () if model.servers_drift() => DRIFT_WARMUP_TASKS,
             // Each job waits for all servers, so they cannot drift.
-            () if model.r == model.n && model.is_uniform() && matches!(model.discipline, Discipline::Gang { .. }) => 1,
+            () if model.r == model.n && model.is_uniform() && model.is_gang() => 1,
             () if forks_wide(&model) => LEVEL_WARMUP_TASKS,
             () => WARMUP_TASKS,
         };
         let warmup = side_by_side * each + least;
         replications.warm_up(warmup, &|_| {})?;
-        let first_starts = replications.clocks(servers_drift(&model));
+        let first_starts = replications.clocks(model.servers_drift());
         replications.measure((side_by_side * (each / 16).max(4) + 2 * least) * REPLICATIONS as u64, &|_| {})?;
         Ok(Self { model, scale, replications, warmup, first_starts })
     }
@@ -139,24 +139,20 @@ impl SaturatedRun {
     }
 
     fn capacity(&self) -> Interval {
-        let time_per_job = match (&self.model.discipline, self.replications.estimate(Metric::Cost)) {
+        let time_per_job = match self.replications.estimate(Metric::Cost) {
             // No server idles, and a sum over all of them is steadier than any one clock.
-            (Discipline::Fcfs { .. }, Some(cost)) if !servers_drift(&self.model) => {
-                cost.map(|cost| cost / self.model.n as f64)
+            Some(cost) if self.model.is_fcfs() && !self.model.servers_drift() => {
+                cost.map(|it| it / self.model.n as f64)
             }
             _ => {
                 let jobs = self.replications.jobs() as f64 / REPLICATIONS as f64;
-                let starts = self.replications.clocks(servers_drift(&self.model)).into_iter().zip(&self.first_starts);
+                let starts = self.replications.clocks(self.model.servers_drift()).into_iter().zip(&self.first_starts);
                 let allowance = self.replications.allowance(Metric::Cost) / self.model.n as f64;
                 starts.map(|(last, first)| (last - first, jobs)).collect::<Totals>().sample(allowance).interval()
             }
         };
         time_per_job.map(f64::recip).times(self.scale)
     }
-}
-
-fn servers_drift(system: &System) -> bool {
-    system.conditions.speeds.is_some() && matches!(system.discipline, Discipline::Fcfs { .. })
 }
 
 fn forks_wide(system: &System) -> bool {
@@ -168,7 +164,7 @@ fn shrink(system: &System) -> (System, Interval) {
     if !system.suits(Method::Scaling) {
         return (worst_grouping(system).unwrap_or_else(|| system.clone()), Interval::exact(1.0));
     }
-    let is_held = matches!(system.discipline, Discipline::Gang { release: Release::Job, .. })
+    let is_held = system.holds_servers()
         && system.stopping.is_none()
         && system.conditions.cancel == Cancel::All
         && system.mix.is_none();

@@ -48,7 +48,7 @@ impl Adapter {
             n: system.n,
             k: system.k,
             first_r: system.r,
-            forks_wide: matches!(system.discipline, Discipline::Fcfs { .. }),
+            forks_wide: system.is_fcfs(),
             draws: Stream::new(seed, replication, Purpose::Explore),
             times: KaplanMeier::default(),
             tasks: 0,

@@ -5,7 +5,7 @@ use super::gang::Gang;
 use super::interface::{News, Policy};
 use super::reorder::Reordering;
 use crate::error::Result;
-use crate::model::system::{Discipline, Order, Release, System};
+use crate::model::system::{Discipline, Order, System};
 use crate::numerics::random::{Purpose, Stream};
 use crate::simulator::cluster::Cluster;
 use crate::simulator::registry::POLICIES;
@@ -22,19 +22,16 @@ impl Chosen {
     pub fn new(system: &System, seed: u64, replication: usize) -> Result<Self> {
         let stream = |purpose| Stream::new(seed, replication, purpose);
         let lots = system.conditions.servers_differ().then(|| stream(Purpose::Tie));
-        let (holds, order) = match &system.discipline {
-            &Discipline::Fcfs { placement } => {
-                return Ok(Self::Fcfs(Fcfs::new(system, placement, seed, replication).into()));
+        Ok(match &system.discipline {
+            &Discipline::Fcfs { placement } => Self::Fcfs(Fcfs::new(system, placement, seed, replication).into()),
+            Discipline::Gang { order: Order::Fcfs, .. } => {
+                Self::Gang(Gang::new(system, stream(Purpose::Placement), lots).into())
             }
-            &Discipline::Gang { release, order, .. } => (release == Release::Job, order),
+            &Discipline::Gang { order, .. } => Self::Other(Box::new(Reordering::new(system.n, order, lots))),
             Discipline::Custom(options) => {
                 let plugin = POLICIES.find("policy", options, &[]).expect("no name is ever unregistered");
-                return plugin.build(stream(Purpose::Policy).generator()).map(Self::Other);
+                Self::Other(plugin.build(stream(Purpose::Policy).generator())?)
             }
-        };
-        Ok(match order {
-            Order::Fcfs => Self::Gang(Gang::new(system, holds, stream(Purpose::Placement), lots).into()),
-            _ => Self::Other(Box::new(Reordering::new(system.n, order, holds, lots))),
         })
     }
 
@@ -53,14 +50,6 @@ impl Chosen {
             Self::Fcfs(policy) => policy.schedule::<PLAIN>(&mut cluster.ledger),
             Self::Gang(policy) => policy.schedule::<PLAIN>(&mut cluster.ledger),
             Self::Other(policy) => policy.schedule(cluster),
-        }
-    }
-
-    pub fn holds_servers(&self) -> bool {
-        match self {
-            Self::Fcfs(_) => false,
-            Self::Gang(policy) => policy.holds,
-            Self::Other(policy) => policy.holds_servers(),
         }
     }
 }

@@ -16,8 +16,6 @@ struct Pool {
 
 /// The policy `gang`, in order of arrival.
 pub struct Gang {
-    /// Whether a job keeps its servers until it is done.
-    pub holds: bool,
     pool_size: usize,
     placements: Stream,
     /// The numbers that decide which servers a job gets, if they differ.
@@ -28,11 +26,11 @@ pub struct Gang {
 }
 
 impl Gang {
-    pub fn new(system: &System, holds: bool, placements: Stream, lots: Option<Stream>) -> Self {
+    pub fn new(system: &System, placements: Stream, lots: Option<Stream>) -> Self {
         let pool_size = if system.is_grouped() { system.r } else { system.n };
         let pool = |i| Pool { queue: VecDeque::new(), free: (i * pool_size..(i + 1) * pool_size).rev().collect() };
         let pools = (0..system.n / pool_size).map(pool).collect();
-        Self { holds, pool_size, placements, lots, pools, changed: Vec::new() }
+        Self { pool_size, placements, lots, pools, changed: Vec::new() }
     }
 
     fn pool_of(&self, job: Job) -> usize {
@@ -48,11 +46,10 @@ impl Gang {
                 self.changed.push(pool);
             }
             News::Free(server) => self.on_free(server),
-            News::Taken(server) => self
-                .pools
-                .get_mut(server / self.pool_size)
-                .into_iter()
-                .for_each(|pool| pool.free.retain(|&it| it != server)),
+            News::Taken(server) => {
+                let Some(pool) = self.pools.get_mut(server / self.pool_size) else { return };
+                pool.free.retain(|&it| it != server);
+            }
             // Only a deadline fails a job that waits, so that is the oldest.
             News::Failure(job) if job.started() == 0 => {
                 let pool = self.pool_of(job);

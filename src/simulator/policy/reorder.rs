@@ -12,7 +12,6 @@ use crate::simulator::cluster::{Cluster, Job, JobId, ServerSet};
 /// The head of the queue starts when it fits. Until then nobody passes it under `shortest-first`, the oldest job that
 /// fits does under `first-fit`, and under `backfill` the oldest that should not delay it.
 pub struct Reordering {
-    holds: bool,
     is_shortest_first: bool,
     /// The waiting jobs, each with its [`rank`](Self::rank) and its r. The first is the head.
     queue: BTreeSet<(u64, JobId, usize)>,
@@ -26,11 +25,11 @@ pub struct Reordering {
 }
 
 impl Reordering {
-    pub fn new(n: usize, order: Order, holds: bool, lots: Option<Stream>) -> Self {
+    pub fn new(n: usize, order: Order, lots: Option<Stream>) -> Self {
         let (is_shortest_first, free) = (order == Order::ShortestFirst, ServerSet::full(n));
         let forecast = (order == Order::Backfill).then(|| Forecast::new(n));
         let (queue, fillers, servers) = Default::default();
-        Self { holds, is_shortest_first, queue, fillers, forecast, free, lots, servers }
+        Self { is_shortest_first, queue, fillers, forecast, free, lots, servers }
     }
 
     /// The bits of an estimate sort as it does.
@@ -103,9 +102,5 @@ impl Policy for Reordering {
         if let Some(job) = next.and_then(|job| cluster.job(job)) {
             self.start(job, cluster);
         }
-    }
-
-    fn holds_servers(&self) -> bool {
-        self.holds
     }
 }

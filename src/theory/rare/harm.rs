@@ -1,7 +1,7 @@
 //! What the other jobs go through while some servers are out of use, with the queues taken as a fluid.
 
 use crate::model::metric::{Metric, Statistic};
-use crate::model::system::{Busy, Cancel, Discipline, Placement, System, Traffic};
+use crate::model::system::{Busy, Cancel, Discipline, System, Traffic};
 use crate::theory::tails::{blocked_share, held, long_jobs_to_fill, neighbours};
 use crate::theory::{OrderStatistic, binomial};
 
@@ -114,10 +114,6 @@ impl<'a> Fluid<'a> {
         if let Traffic::Batches(batch) = self.traffic { batch as f64 } else { 1.0 }
     }
 
-    fn is_fcfs(&self) -> bool {
-        matches!(self.system.discipline, Discipline::Fcfs { .. })
-    }
-
     /// The stall while one job runs, and keeps `held` servers.
     pub fn one_job(self, held: usize) -> Stall<'a> {
         let stall =
@@ -150,7 +146,6 @@ impl<'a> Fluid<'a> {
             |speeds: &[f64]| speeds.iter().copied().fold(0.0, f64::max) * n as f64 / speeds.iter().sum::<f64>();
         let fastest = conditions.speeds.as_deref().map_or(1.0, over_mean);
         let (share, groups) = (count as f64 / n as f64, system.groups() as f64);
-        let in_turn = system.discipline == Discipline::Fcfs { placement: Placement::RoundRobin };
         let (queue, lost, blocked) = match system.discipline {
             Discipline::Fcfs { .. } if retries => (1.0, fastest * share, f64::from(n - count < k)),
             Discipline::Fcfs { .. } => {
@@ -160,7 +155,8 @@ impl<'a> Fluid<'a> {
                     false => 0.0,
                 };
                 // The rest of a group stands in for a server, but only with tasks that it would otherwise not run.
-                let queue = if count == 1 && (system.is_grouped() || in_turn) { groups.recip() } else { 1.0 };
+                let queue =
+                    if count == 1 && (system.is_grouped() || system.is_round_robin()) { groups.recip() } else { 1.0 };
                 let runs_all =
                     r_f == k || (r_f == r && conditions.cancel == Cancel::None && conditions.hedge.is_none());
                 let has_spares = !runs_all || system.joins_shortest_queue();
@@ -172,7 +168,7 @@ impl<'a> Fluid<'a> {
                 (1.0, sets.max(fastest * share), f64::from(n - count < r))
             }
         };
-        let slowed = if self.is_fcfs() && (r > k || retries) { (share * r as f64).min(1.0) } else { 0.0 };
+        let slowed = if system.is_fcfs() && (r > k || retries) { (share * r as f64).min(1.0) } else { 0.0 };
         let lost = if blocked == 1.0 { 1.0 } else { (lost - usual / n as f64).clamp(0.0, 1.0) };
         Stall { fluid: self, queue, lost, blocked, slowed, is_outage }
     }
@@ -185,7 +181,8 @@ impl<'a> Stall<'a> {
         for (share, system) in neighbours(self.fluid.whole) {
             let other = stall(Fluid { system, ..self.fluid });
             // Under gang, the jobs behind one that cannot start wait too.
-            blocked = if self.fluid.is_fcfs() { blocked + share * other.blocked } else { other.blocked.max(blocked) };
+            blocked =
+                if self.fluid.system.is_fcfs() { blocked + share * other.blocked } else { other.blocked.max(blocked) };
             slowed += share * other.slowed;
             lost += share * system.r as f64 * other.queue * other.lost;
             width += share * system.r as f64;
@@ -226,7 +223,7 @@ impl<'a> Stall<'a> {
                 (later, Harm { latency: wait, wait, makespan, delayed, delay, ..Harm::default() })
             }
         };
-        let drops = self.is_outage && self.fluid.is_fcfs() && !conditions.retries();
+        let drops = self.is_outage && self.fluid.system.is_fcfs() && !conditions.retries();
         if conditions.busy == Busy::Reject && !conditions.retries() {
             harm = Harm { failed: product(arrivals, self.blocked.max(self.queue * self.lost)), ..Harm::default() };
         } else if drops && self.blocked > 0.0 {
@@ -254,7 +251,8 @@ impl<'a> Stall<'a> {
         let fluid = product(product(overloaded.max(self.blocked) * arrival_rate / spare, rms), rms) / 2.0;
 
         // Short of overload the queues still lengthen, as far as they have time to.
-        let service = if self.fluid.is_fcfs() || load == 0.0 { run_time } else { load / arrival_rate / self.queue };
+        let service =
+            if self.fluid.system.is_fcfs() || load == 0.0 { run_time } else { load / arrival_rate / self.queue };
         let level = if excess < 0.0 { service / -excess } else { f64::INFINITY };
         let crowding = (level.min(mean.sqrt() * service.sqrt()) - service / spare).max(0.0);
         let crowded = if self.lost > 0.0 { product(load * self.queue * arrival_rate * mean, crowding) } else { 0.0 };

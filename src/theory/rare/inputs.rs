@@ -6,7 +6,7 @@ use super::hazard::{Band, DOUBT, Hazard, Incident, Overlaps, bands};
 use super::outages;
 use super::stretch::Stretch;
 use crate::model::distribution::AnyDistribution;
-use crate::model::system::{Conditions, Discipline, Release, System, Traffic};
+use crate::model::system::{Conditions, System, Traffic};
 use crate::theory::tails::held;
 use crate::theory::{OrderStatistic, RunTime};
 
@@ -109,9 +109,8 @@ impl Source<'_> {
         let system @ &System { r, k, .. } = self.fluid.system;
         let held = held(system, is_of_size);
         let stall = self.fluid.one_job(held);
-        let is_held = matches!(system.discipline, Discipline::Gang { release: Release::Job, .. });
         let harm = |length: Length| {
-            let (time, wasted) = (length.mean, if is_held { r - 1 } else { r - k });
+            let (time, wasted) = (length.mean, if system.holds_servers() { r - 1 } else { r - k });
             let (cost, waste, makespan) = (r as f64 * time, product(wasted as f64, time), self.fluid.batch() * time);
             Harm { makespan, ..stall.harm(length).plus(Harm { latency: time, cost, waste, ..Harm::default() }) }
         };

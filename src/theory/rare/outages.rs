@@ -3,7 +3,7 @@
 use super::draw::{Draw, Input};
 use super::harm::{Fluid, Harm, Length};
 use super::hazard::{Band, DOUBT, Hazard, Incident, Overlaps, bands, by_harm};
-use crate::model::system::{Discipline, Failures, Faults, OutageSource, Traffic};
+use crate::model::system::{Failures, Faults, OutageSource, Traffic};
 use crate::numerics::sort::sort_by;
 use crate::theory::OrderStatistic;
 
@@ -53,7 +53,7 @@ fn harm(fluid: Fluid<'_>, count: usize, length: Length) -> Harm {
     };
     let lost = running * count as f64;
     let is_fatal = !system.conditions.retries() && count > system.r - system.k;
-    let failed = if is_fatal && !matches!(system.discipline, Discipline::Fcfs { .. }) { lost } else { 0.0 };
+    let failed = if is_fatal && !system.is_fcfs() { lost } else { 0.0 };
     let time = lost * fluid.run_time;
     harm.plus(Harm { latency: time, cost: time, waste: time, failed, ..Harm::default() }).times(DOUBT)
 }

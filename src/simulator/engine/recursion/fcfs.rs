@@ -12,7 +12,7 @@ use fearless_simd::prelude::*;
 
 use super::queues::{DrawnJob, Queues, rebase};
 use super::select::Selector;
-use crate::model::system::{self, Cancel, Discipline, System};
+use crate::model::system::{Cancel, System};
 use crate::numerics::random::pick_each;
 use crate::numerics::simd::{LANES, Lanes, Vector};
 use crate::simulator::engine::Workload;
@@ -76,8 +76,7 @@ impl Placement {
 impl Fcfs {
     pub fn new(workload: &Workload, first_replication: usize) -> Self {
         let system @ &System { r_f, r, k, .. } = &workload.system;
-        let is_in_turn =
-            !system.is_grouped() && system.discipline == Discipline::Fcfs { placement: system::Placement::RoundRobin };
+        let is_in_turn = !system.is_grouped() && system.is_round_robin();
         let placement = match system.groups() {
             _ if is_in_turn => Placement::RoundRobin(0),
             _ if !system.is_grouped() => Placement::Random,
