@@ -232,6 +232,10 @@ mod tests {
         scheduler.ledger_mut().retire().map(|job| job.outcome)
     }
 
+    fn started_at_once(latency: f64, cost: f64, waste: f64) -> Option<Outcome> {
+        Some(Outcome { latency, cost, waste, ..Outcome::default() })
+    }
+
     #[test]
     fn two_of_three_with_times_1_2_and_5() {
         let gang = |release| Discipline::Gang { release, queue: Queue::Central, order: Order::Fcfs };
@@ -244,10 +248,7 @@ mod tests {
             assert_eq!(decide(&mut scheduler, 2.0), [Command::Cancel { seat: 1 }]);
             assert_eq!(outcome(&mut scheduler), None, "the server has not stopped yet");
             scheduler.stopped::<false>(2.0, 1);
-            assert_eq!(
-                outcome(&mut scheduler),
-                Some(Outcome { latency: 2.0, wait: 0.0, cost, waste: cost - 3.0, ..Outcome::default() })
-            );
+            assert_eq!(outcome(&mut scheduler), started_at_once(2.0, cost, cost - 3.0));
         }
     }
 
@@ -258,10 +259,7 @@ mod tests {
         scheduler.finished::<false>(1.0, 0);
         scheduler.finished::<false>(1.0, 1);
         assert_eq!(decide(&mut scheduler, 1.0), []);
-        assert_eq!(
-            outcome(&mut scheduler),
-            Some(Outcome { latency: 1.0, wait: 0.0, cost: 2.0, waste: 1.0, ..Outcome::default() })
-        );
+        assert_eq!(outcome(&mut scheduler), started_at_once(1.0, 2.0, 1.0));
     }
 
     #[test]
@@ -277,10 +275,7 @@ mod tests {
             assert!(scheduler.finished::<false>(3.0, servers[1]));
             assert_eq!(decide(&mut scheduler, 3.0), [Command::Cancel { seat: servers[3] }]);
             scheduler.stopped::<false>(3.0, servers[3]);
-            assert_eq!(
-                outcome(&mut scheduler),
-                Some(Outcome { latency: 3.0, wait: 0.0, cost, waste: cost - 4.0, ..Outcome::default() })
-            );
+            assert_eq!(outcome(&mut scheduler), started_at_once(3.0, cost, cost - 4.0));
         }
     }
 
@@ -293,10 +288,7 @@ mod tests {
         assert_eq!(finishes, [false, false, false, true]);
         assert_eq!(decide(&mut scheduler, 4.0), [Command::Cancel { seat: servers[3] }]);
         scheduler.stopped::<false>(4.0, servers[3]);
-        assert_eq!(
-            outcome(&mut scheduler),
-            Some(Outcome { latency: 4.0, wait: 0.0, cost: 14.0, waste: 5.0, ..Outcome::default() })
-        );
+        assert_eq!(outcome(&mut scheduler), started_at_once(4.0, 14.0, 5.0));
     }
 
     #[test]

@@ -35,6 +35,15 @@ pub struct Occupant {
     pub(super) useful_until: f64,
 }
 
+impl Occupant {
+    /// A task that starts `now`. It counts as cancelled unless it finishes or is lost.
+    #[inline(always)]
+    pub(super) fn new(job: JobId, assignment: Assignment, server: u32, now: f64) -> Self {
+        let (state, ending) = (State::Running, Ending::Cancelled);
+        Self { job, assignment, server, state, ending, start: now, since: now, useful_until: now }
+    }
+}
+
 /// What a task on a seat is doing.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum State {

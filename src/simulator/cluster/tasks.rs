@@ -40,17 +40,7 @@ impl Ledger {
             if !PLAIN && let Some(lookups) = &mut self.lookups {
                 lookups.note_start(id, server, seat == server);
             }
-            let (server, state, ending) = (server as u32, State::Running, Ending::Cancelled);
-            servers.seats[seat] = Some(Occupant {
-                job: id,
-                assignment,
-                server,
-                state,
-                ending,
-                start: now,
-                since: now,
-                useful_until: now,
-            });
+            servers.seats[seat] = Some(Occupant::new(id, assignment, server as u32, now));
             job.seats[assignment.task as usize] = Some(seat as u32);
             self.outbox.commands.push(Command::Start { seat });
             count += 1;

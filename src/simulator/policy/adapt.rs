@@ -5,7 +5,7 @@
 
 use std::collections::VecDeque;
 
-use crate::model::system::{Adaptation, Busy, Conditions, Discipline, Request, System};
+use crate::model::system::{Adaptation, Busy, Conditions, Request, System};
 use crate::numerics::random::{Purpose, Stream};
 use crate::numerics::stats::KaplanMeier;
 use crate::simulator::cluster::JobId;
@@ -20,13 +20,8 @@ const CHANGE: f64 = 4.5;
 
 /// Chooses r for each job that arrives, from what it has observed.
 pub struct Adapter {
+    system: System,
     settings: Adaptation,
-    n: usize,
-    k: usize,
-    /// The r of the scenario, which holds until the first choice.
-    first_r: usize,
-    /// Whether a job is forked to r_max servers, and not just to r.
-    forks_wide: bool,
     draws: Stream,
     times: KaplanMeier,
     tasks: u64,
@@ -43,13 +38,11 @@ struct Choice {
 
 impl Adapter {
     pub fn new(system: &System, settings: Adaptation, seed: u64, replication: usize) -> Self {
+        let (system, draws) = (system.clone(), Stream::new(seed, replication, Purpose::Explore));
         Self {
+            system,
             settings,
-            n: system.n,
-            k: system.k,
-            first_r: system.r,
-            forks_wide: system.is_fcfs(),
-            draws: Stream::new(seed, replication, Purpose::Explore),
+            draws,
             times: KaplanMeier::default(),
             tasks: 0,
             arrivals: VecDeque::new(),
@@ -74,11 +67,11 @@ impl Adapter {
         self.arrivals.push_back(now);
         let (r, estimate) = match (self.choice, self.draws.uniform(job, 0) < self.settings.explore) {
             (None, false) => return request,
-            (None, true) => (self.k, request.estimate),
+            (None, true) => (self.system.k, request.estimate),
             (Some(choice), false) => (choice.r, choice.estimates.0),
-            (Some(choice), true) => (self.k, choice.estimates.1),
+            (Some(choice), true) => (self.system.k, choice.estimates.1),
         };
-        let r_f = if self.forks_wide { self.settings.r_max } else { r };
+        let r_f = if self.system.is_fcfs() { self.settings.r_max } else { r };
         Request { r: r as u32, r_f: r_f as u32, estimate, ..request }
     }
 
@@ -108,14 +101,14 @@ impl Adapter {
     }
 
     fn choose(&self) -> Option<Choice> {
-        let (rate, steps) = (self.arrival_rate()?, self.times.steps());
+        let (&System { n, k, .. }, rate, steps) = (&self.system, self.arrival_rate()?, self.times.steps());
         steps.first()?;
-        let moments = order_moments(&steps, self.k, self.settings.r_max);
+        let moments = order_moments(&steps, k, self.settings.r_max);
         // Half of the spare tasks, rounded up, go at once at most, so that a long tail is seen before it can do much harm.
-        let spare = self.r().unwrap_or(self.first_r).min(self.settings.r_max) - self.k;
-        let choices = (self.k..).zip(moments.iter().copied()).skip(spare / 2);
-        let r = heuristic_r(choices, self.n, rate, self.settings.budget)?;
-        Some(Choice { r, estimates: (moments[r - self.k].0, moments[0].0) })
+        let spare = self.r().unwrap_or(self.system.r).min(self.settings.r_max) - k;
+        let choices = (k..).zip(moments.iter().copied()).skip(spare / 2);
+        let r = heuristic_r(choices, n, rate, self.settings.budget)?;
+        Some(Choice { r, estimates: (moments[r - k].0, moments[0].0) })
     }
 }
 

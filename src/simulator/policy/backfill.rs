@@ -15,20 +15,6 @@ pub struct Forecast {
     owners: Vec<Option<End>>,
 }
 
-/// The earliest `time` at which the head should fit, and how many servers will then be `spare`.
-#[derive(Clone, Copy)]
-pub struct Reservation {
-    time: f64,
-    spare: usize,
-}
-
-impl Reservation {
-    /// Whether a job of width `r` that should `end` at that time leaves the head alone.
-    pub fn allows(self, r: usize, end: f64) -> bool {
-        r <= self.spare || is_by(end, self.time)
-    }
-}
-
 impl Forecast {
     pub fn new(n: usize) -> Self {
         Self { running: BTreeMap::new(), owners: vec![None; n] }
@@ -48,8 +34,10 @@ impl Forecast {
         }
     }
 
-    /// The reservation of a head of width `r`. Nothing is expected of servers that are down.
-    pub fn reservation(&self, r: usize, cluster: &Cluster) -> Reservation {
+    /// Reserves the earliest time at which a head of width `r` should fit. Nothing is expected of servers that are down.
+    ///
+    /// The result says whether a job of a given width and estimated end would leave that reservation alone.
+    pub fn reserve(&self, r: usize, cluster: &Cluster) -> impl Fn(usize, f64) -> bool {
         let (mut time, mut free) = (cluster.now(), cluster.idle());
         for (&(end, _), servers) in &self.running {
             let end = f64::from_bits(end);
@@ -58,7 +46,8 @@ impl Forecast {
             }
             (time, free) = (time.max(end), free + servers);
         }
-        Reservation { time: if free < r { f64::INFINITY } else { time }, spare: free.saturating_sub(r) }
+        let (time, spare) = free.checked_sub(r).map_or((f64::INFINITY, 0), |spare| (time, spare));
+        move |width, end| width <= spare || is_by(end, time)
     }
 }
 

@@ -48,11 +48,8 @@ impl Forks {
     pub fn on_arrival(&mut self, job: JobId, ledger: &Ledger, forks: &mut Vec<Fork>) {
         self.placer.place(job, ledger.jobs[job].request.r_f as usize, &mut self.chosen);
         let sent = &self.chosen[..self.first.min(self.chosen.len())];
-        forks.extend(sent.iter().enumerate().map(|(slot, &server)| Fork {
-            job,
-            slot: Slot::Fork(slot as u32),
-            server,
-        }));
+        let fork = |(slot, &server): (usize, &u32)| Fork { job, slot: Slot::Fork(slot as u32), server };
+        forks.extend(sent.iter().enumerate().map(fork));
         let Some(placed) = &mut self.placed else { return };
         let is_over = |job: JobId| ledger.jobs.get(job).is_none_or(|job| job.is_done && job.allowed == 0);
         while placed.first_key_value().is_some_and(|(&job, _)| is_over(job)) {

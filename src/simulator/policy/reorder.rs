@@ -41,8 +41,8 @@ impl Reordering {
     fn filler(&self, r: usize, cluster: &Cluster) -> Option<JobId> {
         let mut fitting = self.fillers.range(..=cluster.idle()).peekable();
         fitting.peek()?;
-        let reservation = self.forecast.as_ref().map(|forecast| forecast.reservation(r, cluster));
-        let may_pass = |r, estimate| reservation.is_none_or(|it| it.allows(r, cluster.now() + estimate));
+        let allows = self.forecast.as_ref().map(|forecast| forecast.reserve(r, cluster));
+        let may_pass = |r, estimate| allows.as_ref().is_none_or(|allows| allows(r, cluster.now() + estimate));
         fitting.filter_map(|(&r, list)| list.oldest(|estimate| may_pass(r, estimate))).min()
     }
 
