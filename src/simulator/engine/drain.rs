@@ -73,7 +73,7 @@ impl Drain {
         let workload = Workload { backlog, ..workload.clone() };
         let one = |index| {
             let mut run = Replication::new(&workload, index)?;
-            run.until_arrived(run.arrived() + 1, drop)?;
+            run.let_arrive(1, drop)?;
             Self::follow(&mut run, backlog, level)
         };
         let pair = |first: usize| {
@@ -118,7 +118,7 @@ impl Drain {
                 }
             }
             // A look takes time in proportion to the backlog.
-            match run.until_arrived(run.arrived() + 1 + run.ledger().jobs.len() as u64 / 16, drop) {
+            match run.let_arrive(1 + run.ledger().jobs.len() as u64 / 16, drop) {
                 Err(error) if !error.is_overflow() => return Err(error),
                 Ok(()) if present <= GROWTH as f64 * size => {}
                 _ => return Ok(Self::Grows),
@@ -140,7 +140,7 @@ pub fn survivors(workload: &Workload, count: usize, jobs: u64, level: f64) -> Re
     let survives = |index| {
         let mut run = Replication::new(workload, index)?;
         while run.arrived() < jobs && run.ledger().jobs.unfinished as u64 <= GROWTH * backlog {
-            run.until_arrived(run.arrived() + 1, drop)?;
+            run.let_arrive(1, drop)?;
         }
         let has_lasted = run.arrived() >= jobs && matches!(Drain::follow(&mut run, backlog, level)?, Drain::Falls(_));
         Ok(has_lasted.then_some(index))

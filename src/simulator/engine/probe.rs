@@ -151,7 +151,7 @@ fn observe(run: &mut Replication, arrived: u64) -> Result<Stage> {
     let done = |run: &Replication| (run.arrived() - run.ledger().jobs.unfinished as u64) as f64;
     let (arrived_before, done_before) = (run.arrived(), done(run));
     while run.arrived() < arrived || looks == 0.0 {
-        run.until_arrived(run.arrived() + 1, |job| (sums.cost, left) = (sums.cost + job.outcome.cost, left + 1.0))?;
+        run.let_arrive(1, |job| (sums.cost, left) = (sums.cost + job.outcome.cost, left + 1.0))?;
         let ledger = run.ledger();
         let level = (ledger.jobs.len() as f64).ln_1p();
         sums.jobs += ledger.jobs.unfinished as f64;

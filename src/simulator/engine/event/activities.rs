@@ -20,7 +20,7 @@ pub struct Activity {
 /// The activities that a seat has yet to finish.
 #[derive(Clone, Default)]
 struct Route {
-    /// The last is under way, and the first comes last.
+    /// They are in reverse order, so the last of the list is under way.
     activities: Vec<Activity>,
     ticket: Option<Ticket>,
 }

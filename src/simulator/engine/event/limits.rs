@@ -2,6 +2,7 @@
 
 use crate::error::{Error, Result};
 use crate::model::system::System;
+use crate::numerics::memory;
 use crate::simulator::cluster::Ledger;
 use crate::simulator::engine::Workload;
 use crate::theory::OrderStatistic;
@@ -36,16 +37,13 @@ pub fn check_room(workload: &Workload, replications: usize) -> Result<()> {
     let most = most_jobs_held(system) as u64;
     let bytes =
         |jobs: u64| replications as f64 * jobs.next_power_of_two() as f64 * (BYTES.0 + BYTES.1 * system.r_f) as f64;
-    let fits = |jobs: &u64| *jobs < most && crate::numerics::memory::check(bytes(*jobs)).is_ok();
+    let fits = |jobs: &u64| *jobs < most && memory::check(bytes(*jobs)).is_ok();
     if fits(&jobs) {
         return Ok(());
     }
     let fitting = (0..jobs.ilog10()).rev().map(|power| 10u64.pow(power)).find(|it| fits(&(2 * it))).unwrap_or(1);
     let limit = match jobs < most {
-        true => format!(
-            "{replications} replications would need about {} GB",
-            crate::numerics::memory::gigabytes(bytes(jobs))
-        ),
+        true => format!("{replications} replications would need about {} GB", memory::gigabytes(bytes(jobs))),
         false => format!("the event engine holds at most {most}"),
     };
     let message = format!("leaves {jobs} jobs waiting at once, and {limit}; lower it to {fitting}");

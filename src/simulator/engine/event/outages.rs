@@ -43,7 +43,8 @@ struct Server {
 }
 
 impl Outages {
-    pub fn new(failures: &Arc<Failures>, workload: &Workload, replication: usize) -> Result<Self> {
+    /// The times of the jobs count from `origin`.
+    pub fn new(failures: &Arc<Failures>, workload: &Workload, replication: usize, origin: f64) -> Result<Self> {
         let (n, seed) = (workload.system.n, workload.seed);
         // Both pools of parity serving take their phase from the arrivals, which they share. Each counts from its first job.
         let shared_phase = match workload.system.conditions.serving.filter(|_| failures.is_in_step()) {
@@ -57,7 +58,10 @@ impl Outages {
         let (rng, servers) = (Stream::new(seed, replication, Purpose::Outage).generator(), vec![Server::default(); n]);
         let (planted, changes) = (failures.planted, BinaryHeap::new());
         let (news, offset, changed, has_begun, failures) = (Vec::new(), 0.0, 0, false, failures.clone());
-        Ok(Self { news, failures, rng, servers, changes, offset, changed, planted, has_begun, shared_phase })
+        let mut outages =
+            Self { news, failures, rng, servers, changes, offset, changed, planted, has_begun, shared_phase };
+        outages.begin(outages.failures.start(origin));
+        Ok(outages)
     }
 
     /// Begins a run of an empty system, which has nothing to do with the last. A run from the start begins at `start`.
@@ -79,10 +83,8 @@ impl Outages {
             let (state, next) = match (&failures.source, self.shared_phase) {
                 (_, Some(phase)) => {
                     let up = failures.cycle - failures.down;
-                    (
-                        Server { is_down: phase >= up, fault: 0 },
-                        if phase >= up { failures.cycle - phase } else { up - phase },
-                    )
+                    let is_down = phase >= up;
+                    (Server { is_down, fault: 0 }, if is_down { failures.cycle - phase } else { up - phase })
                 }
                 (OutageSource::Drawn(spells), None) if failures.is_from_start => {
                     (Server::default(), spells[0].distribution.at(self.rng.uniform()))
@@ -101,13 +103,20 @@ impl Outages {
                     (state, self.traced(faults, index, state))
                 }
             };
-            if std::mem::replace(&mut self.servers[index], state).is_down && !self.is_held(index) {
-                self.news.push((index, Health::Up));
-            }
-            if state.is_down && !self.is_held(index) {
-                self.news.push((index, down_until(next)));
-            }
-            self.changes.extend(next.is_finite().then_some(Reverse((next.to_bits(), index))));
+            self.enter(index, state, next);
+        }
+    }
+
+    /// Puts a server in a `state` until the time `next`, and makes news of that.
+    fn enter(&mut self, index: usize, state: Server, next: f64) {
+        let was_down = std::mem::replace(&mut self.servers[index], state).is_down;
+        self.changes.extend(next.is_finite().then_some(Reverse((next.to_bits(), index))));
+        let is_kept_down = self.has_begun && self.planted.is_some_and(|planted| planted.server == index);
+        if was_down && !is_kept_down {
+            self.news.push((index, Health::Up));
+        }
+        if state.is_down && !is_kept_down {
+            self.news.push((index, if next.is_finite() { Health::Down } else { Health::Gone }));
         }
     }
 
@@ -119,11 +128,6 @@ impl Outages {
             1.. if self.failures.is_from_start => f64::INFINITY,
             _ => round as f64 * faults.span + if is_down { up } else { down },
         }
-    }
-
-    /// Whether the planted outage keeps a `server` down.
-    fn is_held(&self, server: usize) -> bool {
-        self.has_begun && self.planted.is_some_and(|planted| planted.server == server)
     }
 
     /// When a server next goes down or comes up. It is infinite if none does.
@@ -162,14 +166,7 @@ impl Outages {
                 }
                 OutageSource::Traced(faults) => self.traced(faults, index, state),
             };
-            self.servers[index] = state;
-            self.changes.extend(next.is_finite().then_some(Reverse((next.to_bits(), index))));
-            match is_down {
-                _ if self.is_held(index) => {}
-                true => self.news.push((index, Health::Up)),
-                false => self.news.push((index, down_until(next))),
-            }
-
+            self.enter(index, state, next);
             self.changed += 1;
             if self.changed > MOST_CHANGES.0 + MOST_CHANGES.1 * self.servers.len() as u64 {
                 let message = format!(
@@ -205,8 +202,4 @@ impl Outages {
             _ => {}
         }
     }
-}
-
-fn down_until(repair: f64) -> Health {
-    if repair.is_finite() { Health::Down } else { Health::Gone }
 }

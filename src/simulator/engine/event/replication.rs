@@ -7,7 +7,7 @@ use super::limits::check_backlog;
 use super::outages::Outages;
 use super::task_draws::TaskDraws;
 use crate::error::{Error, Result};
-use crate::model::system::{Discipline, System};
+use crate::model::system::System;
 use crate::numerics::threads::check_halt;
 use crate::simulator::cluster::{Command, Fate, Health, Ledger, Record, Span, State};
 use crate::simulator::engine::Workload;
@@ -40,12 +40,8 @@ impl Replication {
         let (system, seed) = (&workload.system, workload.seed);
         let timed = system.trace().filter(|trace| trace.is_timed);
         let (scheduler, activities) = (Scheduler::new(system, seed, replication)?, Activities::new(system));
-        let outages = system.conditions.failures.as_ref().map(|failures| {
-            let mut outages = Outages::new(failures, workload, replication)?;
-            outages.begin(failures.start(timed.map_or(0.0, |trace| trace.origin)));
-            Ok(outages)
-        });
-        let outages = outages.transpose()?;
+        let (failures, origin) = (system.conditions.failures.as_ref(), timed.map_or(0.0, |trace| trace.origin));
+        let outages = failures.map(|it| Outages::new(it, workload, replication, origin)).transpose()?;
         let mut run = Self {
             workload: workload.clone(),
             calendar: Calendar::new(activities.as_ref().map_or(system.n, Activities::tracks)),
@@ -122,9 +118,10 @@ impl Replication {
         Ok(record)
     }
 
-    /// Runs until this many `jobs` have arrived in all, whatever has become of them. Each that leaves is `noted`.
-    pub fn until_arrived(&mut self, jobs: u64, mut noted: impl FnMut(Record)) -> Result<()> {
-        while self.arrived() < jobs {
+    /// Runs until this many more `jobs` have arrived, whatever has become of them. Each that leaves is `noted`.
+    pub fn let_arrive(&mut self, jobs: u64, mut noted: impl FnMut(Record)) -> Result<()> {
+        let end = self.arrived() + jobs;
+        while self.arrived() < end {
             self.step()?;
             std::iter::from_fn(|| self.retire()).for_each(&mut noted);
         }
@@ -172,12 +169,10 @@ impl Replication {
     /// An endless queue is let in only as far as it matters, since no job is affected by a later one.
     fn needs_arrival(&self) -> bool {
         let (ledger, system) = (self.ledger(), self.system());
-        match system.discipline {
-            Discipline::Gang { .. } => {
-                ledger.jobs.get(self.arrived().wrapping_sub(1)).is_none_or(|last| last.started > 0)
-            }
-            _ => ledger.servers.idle > system.n - system.servers_in_use(),
+        if system.is_gang() {
+            return ledger.jobs.get(self.arrived().wrapping_sub(1)).is_none_or(|last| last.started > 0);
         }
+        ledger.servers.idle > system.n - system.servers_in_use()
     }
 
     #[inline(always)]
