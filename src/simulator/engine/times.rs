@@ -83,10 +83,8 @@ impl<const LANES: usize> SlotTimes<LANES> {
             scale_by_sizes::<LANES>(size, &mut self.of_jobs, times)?;
         }
         if system.conditions.speeds.is_none() {
-            times
-                .iter_mut()
-                .zip(self.delays.drain(..))
-                .for_each(|(time, delay)| *time = time_on_server(*time, 1.0, delay));
+            let delayed = times.iter_mut().zip(self.delays.drain(..));
+            delayed.for_each(|(time, delay)| *time = time_on_server(*time, 1.0, delay));
         }
         Ok(())
     }

@@ -78,11 +78,8 @@ impl Workload {
         values[..waiting].fill(0.0);
         if let Some(batch) = self.batch {
             let first = first_job.next_multiple_of(batch) - first_job;
-            values
-                .chunks_mut(width)
-                .skip(first as usize)
-                .step_by(batch as usize)
-                .for_each(|gaps| gaps.fill(f64::INFINITY));
+            let starts = values.chunks_mut(width).skip(first as usize).step_by(batch as usize);
+            starts.for_each(|gaps| gaps.fill(f64::INFINITY));
         }
         Ok(())
     }

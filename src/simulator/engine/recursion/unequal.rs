@@ -5,7 +5,7 @@ use std::sync::Arc;
 use fearless_simd::prelude::*;
 
 use super::queues::{DrawnJob, Queues};
-use crate::model::system::{Cancel, Release, System};
+use crate::model::system::{Cancel, System};
 use crate::numerics::random::{pick, shuffle_front};
 use crate::numerics::simd::{LANES, Lanes, Vector};
 use crate::simulator::engine::outcomes::Outcomes;
@@ -16,52 +16,41 @@ pub struct Gang {
     speeds: Arc<[f64]>,
     /// How many servers share a queue.
     pool: usize,
-    r: usize,
-    k: usize,
-    keeps_sets: bool,
+    system: System,
     holds: bool,
-    cancels: bool,
     servers: Vec<usize>,
     scratch: Vec<f64>,
 }
 
 impl Gang {
-    pub fn new(system: &System, release: Release) -> Self {
-        Self {
-            free: std::array::from_fn(|_| vec![0.0; system.n]),
-            speeds: system.conditions.speeds.clone().unwrap_or_default(),
-            pool: if system.is_grouped() { system.r } else { system.n },
-            r: system.r,
-            k: system.k,
-            keeps_sets: system.conditions.keeps_sets,
-            holds: release == Release::Job,
-            cancels: system.conditions.cancel == Cancel::All,
-            servers: Vec::new(),
-            scratch: Vec::new(),
-        }
+    pub fn new(system: &System) -> Self {
+        let free = std::array::from_fn(|_| vec![0.0; system.n]);
+        let speeds = system.conditions.speeds.clone().unwrap_or_default();
+        let (pool, holds) = (if system.is_grouped() { system.r } else { system.n }, system.holds_servers());
+        Self { free, speeds, pool, system: system.clone(), holds, servers: Vec::new(), scratch: Vec::new() }
     }
 
     fn serve_lane(&mut self, lane: usize, arrival: f64, job: DrawnJob<'_>, outcome: &mut Outcomes) -> f64 {
-        let (free, r) = (&mut self.free[lane], self.r);
+        let (free, &System { r, k, ref conditions, .. }) = (&mut self.free[lane], &self.system);
         let first = pick(job.placements[0].0[lane], free.len() / self.pool) * self.pool;
         let start = arrival.max(select(&mut self.scratch, free[first..][..self.pool].iter().copied(), r));
         self.servers.clear();
         self.servers.extend((first..first + self.pool).filter(|&server| free[server] <= start));
-        self.servers.truncate(if self.keeps_sets { r } else { self.pool });
+        self.servers.truncate(if conditions.keeps_sets { r } else { self.pool });
         shuffle_front(&mut self.servers, r, |slot| job.ties[slot].0[lane]);
 
         let times = || (0..r).map(|slot| job.time(slot, lane, self.speeds[self.servers[slot]]));
-        let run_time = select(&mut self.scratch, times(), self.k);
+        let run_time = select(&mut self.scratch, times(), k);
         let (mut cost, mut left) = (0.0, start);
         for (&server, time) in self.servers.iter().zip(times()) {
-            let ran = if self.cancels { time.min(run_time) } else { time };
+            let ran = if conditions.cancel == Cancel::All { time.min(run_time) } else { time };
             let occupied = if self.holds { ran.max(run_time) } else { ran };
             free[server] = start + occupied;
             (cost, left) = (cost + occupied, left.max(free[server]));
         }
         (outcome.latency.0[lane], outcome.wait.0[lane]) = (start - arrival + run_time, start - arrival);
-        let is_all_used = self.k == r && !self.holds;
-        let waste = if is_all_used { 0.0 } else { (cost - self.scratch[..self.k].iter().sum::<f64>()).max(0.0) };
+        let is_all_used = k == r && !self.holds;
+        let waste = if is_all_used { 0.0 } else { (cost - self.scratch[..k].iter().sum::<f64>()).max(0.0) };
         (outcome.cost.0[lane], outcome.waste.0[lane]) = (cost, waste);
         left
     }
@@ -76,7 +65,7 @@ fn select(scratch: &mut Vec<f64>, values: impl Iterator<Item = f64>, k: usize) -
 
 impl Queues for Gang {
     fn random_slots(&self) -> (usize, usize) {
-        (1, self.r)
+        (1, self.system.r)
     }
 
     fn serve<S: Simd>(&mut self, simd: S, arrival: Vector<S>, job: DrawnJob<'_>, outcome: &mut Outcomes) -> Vector<S> {
