@@ -76,12 +76,9 @@ impl Drain {
             run.let_arrive(1, drop)?;
             Self::follow(&mut run, backlog, level)
         };
-        let pair = |first: usize| {
-            let (a, b) = rayon::join(|| one(first), || one(first + 1));
-            Ok([a?, b?])
-        };
+        let pair = |first| threads::map([first, first + 1], one).into_iter().collect::<Result<Vec<_>>>();
         let pace = |drain: &Self| if let &Self::Falls(pace) = drain { Some(pace) } else { None };
-        let mut drains = Vec::from(pair(0)?);
+        let mut drains = pair(0)?;
         match drains.iter().filter_map(pace).count() {
             2 => {}
             0 if backlog >= LARGE => {}

@@ -91,7 +91,7 @@ struct Luck {
 }
 
 impl Episodes<'_> {
-    /// `None` if it has not recovered in time.
+    /// Runs the episode with this `index`. `None` if the system has not recovered in time.
     pub fn run(&self, index: usize) -> Result<Option<Episode>> {
         let stream = Stream::new(self.usual.seed, index, Purpose::Episode);
         let [within, place, phase] = std::array::from_fn(|slot| stream.uniform(0, slot));
@@ -106,7 +106,7 @@ impl Episodes<'_> {
         }
     }
 
-    /// One with which the first job after the warm-up is of the event's class.
+    /// A seed with which the first job after the warm-up is of the event's class.
     fn seed(&self, stream: Stream) -> u64 {
         let uniform = |seed| Stream::new(seed, REPLICATION, Purpose::Class).uniform(self.warmup, 0);
         let wanted = self.whole.mix.as_ref().zip(self.event.class);
@@ -221,10 +221,8 @@ impl Episodes<'_> {
         for (course, factor) in hit {
             for (group, share) in shares().take(usual.len()).enumerate().filter(|(_, share)| *share > 0.0) {
                 let more = course[group].sums.iter().zip(usual[group].sums).map(|(hit, usual)| hit - usual);
-                harms[group]
-                    .iter_mut()
-                    .zip(more)
-                    .for_each(|(harm, more)| *harm += more * factor * event.weight / share);
+                let weighted = more.map(|more| more * factor * event.weight / share);
+                harms[group].iter_mut().zip(weighted).for_each(|(harm, more)| *harm += more);
             }
         }
         Episode { length: event.length, harms, usual: usual.clone() }

@@ -31,22 +31,13 @@ impl FollowedRun {
         Ok(Self { workload: workload.clone(), run: start(workload)?, parities, answered, unanswered, spans })
     }
 
-    /// The next job in order of arrival, with the time to decode in its latency.
+    /// The next job in order of arrival, with the time to decode in its latency. Queries are followed a group at a time.
     pub fn next_job(&mut self) -> Result<Record> {
-        loop {
-            if let Some(record) = self.answered.pop_front() {
-                return Ok(record);
-            }
-            self.answer_next()?;
+        if let Some(record) = self.answered.pop_front() {
+            return Ok(record);
         }
-    }
-
-    /// Follows the next job or, under `serving`, the next group of queries.
-    fn answer_next(&mut self) -> Result<()> {
         let Some((parities, k)) = &mut self.parities else {
-            self.answered.push_back(self.run.next_decoded()?);
-            self.spans.extend(self.run.spans());
-            return Ok(());
+            return self.run.next_decoded().inspect(|_| self.spans.extend(self.run.spans()));
         };
         let (queries, parity) =
             ((0..*k).map(|_| self.run.next_job()).collect::<Result<Vec<_>>>()?, parities.next_job()?);
@@ -68,11 +59,9 @@ impl FollowedRun {
             let [start, useful_until, end, released] =
                 [it.start, it.useful_until, it.end, it.released].map(|time| last.arrival + (time - parity.arrival));
             let server = self.workload.system.n + it.server;
-            wasted_if(
-                reconstructed.is_none(),
-                Span { job: last.job, task: 1, server, start, useful_until, end, released, ..it },
-            )
+            let span = Span { job: last.job, task: 1, server, start, useful_until, end, released, ..it };
+            wasted_if(reconstructed.is_none(), span)
         }));
-        Ok(())
+        self.next_job()
     }
 }

@@ -100,32 +100,19 @@ pub enum Shortfall {
 impl Plan {
     /// `job` is X(k:r).
     pub fn new(system: &System, job: &OrderStatistic, traffic: Traffic, settings: &Settings) -> Self {
-        let whole = Self::of(system, job, traffic, settings);
+        let whole = Self::of(system, false, job, traffic, settings);
         let are_independent = system.is_grouped()
             && system.suits(Method::Scaling)
             && matches!(traffic, Traffic::Steady { is_poisson: true, probed: None, .. });
-        match are_independent && settings.warmup.is_none() && whole.wanted_warmup > LONG_WARMUP {
-            true => Self { one_group: true, ..Self::of(&system.one_group(), job, traffic, settings) },
-            false => whole,
-        }
+        let is_worth_it = are_independent && settings.warmup.is_none() && whole.wanted_warmup > LONG_WARMUP;
+        if is_worth_it { Self::of(&system.one_group(), true, job, traffic, settings) } else { whole }
     }
 
     /// The plan for replays of a trace of `jobs`, which has no warm-up. The first look comes after `first` replays.
     pub fn of_trace(jobs: u64, first: u64) -> Self {
-        let (traffic, first_round) = (Traffic::Batches(jobs), first * jobs);
+        let (traffic, replications, first_round, batch, period) = (Traffic::Batches(jobs), 1, first * jobs, jobs, jobs);
         let (one_group, warmup, wanted_warmup, least_jobs, memory) = Default::default();
-        Self {
-            traffic,
-            one_group,
-            replications: 1,
-            warmup,
-            wanted_warmup,
-            least_jobs,
-            first_round,
-            memory,
-            batch: jobs,
-            period: jobs,
-        }
+        Self { traffic, one_group, replications, warmup, wanted_warmup, least_jobs, first_round, memory, batch, period }
     }
 
     /// Why the intervals of a run of this many `jobs` cannot be trusted, if they cannot.
@@ -137,7 +124,7 @@ impl Plan {
         too_short.into_iter().chain(is_cold.then_some(Shortfall::Warmup { wanted: self.wanted_warmup }))
     }
 
-    fn of(system: &System, job: &OrderStatistic, traffic: Traffic, settings: &Settings) -> Self {
+    fn of(system: &System, one_group: bool, job: &OrderStatistic, traffic: Traffic, settings: &Settings) -> Self {
         let (batch, memory, wanted_warmup) = match traffic {
             Traffic::Batches(batch) => (batch, 0.0, 0),
             Traffic::Steady { probed: Some(memory), burst, .. } => {
@@ -184,18 +171,7 @@ impl Plan {
         let rotation = num_integer::lcm(batch, (system.n / num_integer::gcd(system.n, system.r_f)) as u64);
         let is_whole = system.has_rotation() && rotation <= first_round;
         let period = if is_whole { rotation } else { batch };
-        Self {
-            traffic,
-            one_group: false,
-            replications,
-            warmup,
-            wanted_warmup,
-            least_jobs,
-            first_round,
-            memory,
-            batch,
-            period,
-        }
+        Self { traffic, one_group, replications, warmup, wanted_warmup, least_jobs, first_round, memory, batch, period }
     }
 }
 

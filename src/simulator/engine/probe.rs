@@ -54,7 +54,7 @@ pub enum ProbeResult {
 }
 
 /// The means over one stage of one replication.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy)]
 struct Stage {
     /// Jobs that are not done.
     jobs: f64,
@@ -126,8 +126,8 @@ impl Probe {
 
 impl Calm {
     fn new(stage: &[Stage], memory: Memory) -> Self {
-        let level = moments(stage.iter().map(|it| it.level)).0.exp().max(moments(stage.iter().map(|it| it.jobs)).0);
-        Self { memory, cost: moments(stage.iter().map(|it| it.cost)).0, level }
+        let mean = |of: fn(&Stage) -> f64| moments(stage.iter().map(of)).0;
+        Self { memory, cost: mean(|it| it.cost), level: mean(|it| it.level).exp().max(mean(|it| it.jobs)) }
     }
 }
 
@@ -147,28 +147,20 @@ fn without_runaways(before: &[Stage], after: &[Stage]) -> (Vec<Stage>, Vec<Stage
 
 /// Runs on until `arrived` jobs have come in all.
 fn observe(run: &mut Replication, arrived: u64) -> Result<Stage> {
-    let (mut sums, mut looks, mut left) = (Stage::default(), 0.0, 0.0_f64);
+    let (mut sums, mut looks, mut cost, mut left) = ([0.0; 4], 0.0, 0.0, 0.0_f64);
     let done = |run: &Replication| (run.arrived() - run.ledger().jobs.unfinished as u64) as f64;
     let (arrived_before, done_before) = (run.arrived(), done(run));
     while run.arrived() < arrived || looks == 0.0 {
-        run.let_arrive(1, |job| (sums.cost, left) = (sums.cost + job.outcome.cost, left + 1.0))?;
+        run.let_arrive(1, |job| (cost, left) = (cost + job.outcome.cost, left + 1.0))?;
         let ledger = run.ledger();
         let level = (ledger.jobs.len() as f64).ln_1p();
-        sums.jobs += ledger.jobs.unfinished as f64;
-        sums.congestion += ledger.congestion() as f64;
-        sums.level += level;
-        sums.square += level * level;
+        let terms = [ledger.jobs.unfinished as f64, ledger.congestion() as f64, level, level * level];
+        sums.iter_mut().zip(terms).for_each(|(sum, term)| *sum += term);
         looks += 1.0;
     }
-    Ok(Stage {
-        jobs: sums.jobs / looks,
-        congestion: sums.congestion / looks,
-        level: sums.level / looks,
-        square: sums.square / looks,
-        cost: sums.cost / left.max(1.0),
-        arrived: (run.arrived() - arrived_before) as f64,
-        done: done(run) - done_before,
-    })
+    let [jobs, congestion, level, square] = sums.map(|sum| sum / looks);
+    let (arrived, done) = ((run.arrived() - arrived_before) as f64, done(run) - done_before);
+    Ok(Stage { jobs, congestion, level, square, cost: cost / left.max(1.0), arrived, done })
 }
 
 /// The mean and the standard deviation.

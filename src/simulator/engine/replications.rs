@@ -61,13 +61,11 @@ struct Block {
     first_replication: usize,
     lanes: usize,
     next_job: u64,
-    tally: Box<Tally>,
-    /// The tally of each class alone.
-    classes: Vec<Tally>,
+    /// The tally of all jobs, and then that of each class.
+    tallies: Vec<Tally>,
     marks: Marks,
-    last_wait: Lanes,
-    /// The greatest latency so far, in a saturated run.
-    last_finish: Lanes,
+    /// How far a saturated run has come: its last start or, where servers drift apart, its last finish.
+    clock: Lanes,
 }
 
 impl Replications {
@@ -80,20 +78,9 @@ impl Replications {
         let block = |first_replication: usize| {
             let lanes = LANES.min(count - first_replication);
             let simulator = super::choice::simulator(&workload, engine, first_replication, lanes)?;
-            let (tally, classes) =
-                (Box::default(), workload.system.classes().iter().map(|_| Tally::default()).collect());
-            let (marks, (last_wait, last_finish)) = (Marks::new(simulator.chunk()), Default::default());
-            Ok(Block {
-                simulator,
-                first_replication,
-                lanes,
-                next_job: 0,
-                tally,
-                classes,
-                marks,
-                last_wait,
-                last_finish,
-            })
+            let tallies = (0..=workload.system.classes().len()).map(|_| Tally::default()).collect();
+            let marks = Marks::new(simulator.chunk());
+            Ok(Block { simulator, first_replication, lanes, next_job: 0, tallies, marks, clock: Lanes::ZERO })
         };
         let blocks = (0..count).step_by(LANES).map(block).collect::<Result<_>>()?;
         Ok(Self { workload, unmet, count, blocks, pooled: Vec::new() })
@@ -119,9 +106,9 @@ impl Replications {
         self.blocks.iter().flat_map(move |block| lanes(block).0).take(self.count)
     }
 
-    /// How far each replication of a saturated run has come: its last start or, where servers drift apart, its last finish.
-    pub(super) fn clocks(&self, servers_drift: bool) -> Vec<f64> {
-        self.each(|block| if servers_drift { block.last_finish } else { block.last_wait }).collect()
+    /// How far each replication of a saturated run has come.
+    pub(super) fn clocks(&self) -> Vec<f64> {
+        self.each(|block| block.clock).collect()
     }
 
     /// The successes among the measured jobs of one class, or of all.
@@ -249,14 +236,14 @@ impl Run for Replications {
 
 impl Block {
     fn tally(&self, class: Option<usize>) -> &Tally {
-        class.map_or(&self.tally, |class| &self.classes[class])
+        &self.tallies[class.map_or(0, |class| class + 1)]
     }
 
     fn record_classes(&mut self, workload: &Workload, jobs: &[Outcomes], lanes: usize) {
         for lane in (0..lanes).filter(|_| !workload.system.classes().is_empty()) {
             let draws = JobDraws::new(workload, workload.replication(self.first_replication + lane));
             for (job, outcomes) in (self.next_job..).zip(jobs) {
-                self.classes[draws.request(workload, job).class as usize].record_one(outcomes, lane);
+                self.tallies[1 + draws.request(workload, job).class as usize].record_one(outcomes, lane);
             }
         }
     }
@@ -264,7 +251,8 @@ impl Block {
     fn advance(&mut self, workload: &Workload, jobs: u64, lanes: usize, measured: bool, tick: Tick<'_>) -> Result<()> {
         let chunk = self.simulator.chunk().min(jobs);
         let (mut outcomes, mut gaps) = (vec![Outcomes::default(); chunk as usize], vec![Lanes::ZERO; chunk as usize]);
-        let (end, mut reported, is_saturated) = (self.next_job + jobs, self.next_job, workload.is_saturated());
+        let (end, mut reported) = (self.next_job + jobs, self.next_job);
+        let drifts = workload.is_saturated() && workload.system.servers_drift();
         let mut gap_uniforms = workload.gap_uniforms(self.first_replication);
         while self.next_job < end {
             threads::check_halt()?;
@@ -276,24 +264,23 @@ impl Block {
                 if workload.system.conditions.serving.is_none() {
                     add_decoding(workload, self.first_replication, self.next_job, outcomes)?;
                 }
-                if workload.system.conditions.can_fail() || workload.system.conditions.serving.is_some() {
-                    outcomes.iter().for_each(|job| (0..lanes).for_each(|lane| self.tally.record_one(job, lane)));
-                } else {
-                    self.tally.record(outcomes, lanes);
-                }
                 self.record_classes(workload, outcomes, lanes);
-                self.marks.note(&self.tally);
+                let tally = &mut self.tallies[0];
+                if workload.system.conditions.can_fail() || workload.system.conditions.serving.is_some() {
+                    outcomes.iter().for_each(|job| (0..lanes).for_each(|lane| tally.record_one(job, lane)));
+                } else {
+                    tally.record(outcomes, lanes);
+                }
+                self.marks.note(tally);
                 if workload.batch == Some(1) {
-                    self.tally.record_singles(outcomes, lanes);
+                    tally.record_singles(outcomes, lanes);
                 } else if workload.batch.is_some() {
                     workload.fill_gaps(&mut gap_uniforms, self.next_job, &mut gaps[..count])?;
-                    self.tally.record_batches(&gaps, outcomes, lanes);
+                    tally.record_batches(&gaps, outcomes, lanes);
                 }
             }
-            self.last_wait = outcomes[count - 1].wait;
-            for job in outcomes.iter().take_while(|_| is_saturated) {
-                self.last_finish.0 = std::array::from_fn(|lane| self.last_finish.0[lane].max(job.latency.0[lane]));
-            }
+            let later = |clock: Lanes, job: &Outcomes| Lanes(std::array::from_fn(|i| clock.0[i].max(job.latency.0[i])));
+            self.clock = if drifts { outcomes.iter().fold(self.clock, later) } else { outcomes[count - 1].wait };
             self.next_job += count as u64;
             if self.next_job == end || (self.next_job - reported) * workload.system.r_f as u64 >= TASKS_PER_TICK {
                 tick((self.next_job - reported) * lanes as u64);

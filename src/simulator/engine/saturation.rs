@@ -124,7 +124,7 @@ impl SaturatedRun {
         };
         let warmup = side_by_side * each + least;
         replications.warm_up(warmup, &|_| {})?;
-        let first_starts = replications.clocks(model.servers_drift());
+        let first_starts = replications.clocks();
         replications.measure((side_by_side * (each / 16).max(4) + 2 * least) * REPLICATIONS as u64, &|_| {})?;
         Ok(Self { model, scale, replications, warmup, first_starts })
     }
@@ -146,7 +146,7 @@ impl SaturatedRun {
             }
             _ => {
                 let jobs = self.replications.jobs() as f64 / REPLICATIONS as f64;
-                let starts = self.replications.clocks(self.model.servers_drift()).into_iter().zip(&self.first_starts);
+                let starts = self.replications.clocks().into_iter().zip(&self.first_starts);
                 let allowance = self.replications.allowance(Metric::Cost) / self.model.n as f64;
                 starts.map(|(last, first)| (last - first, jobs)).collect::<Totals>().sample(allowance).interval()
             }
