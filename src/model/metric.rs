@@ -34,25 +34,26 @@ impl Metric {
     pub const MEAN_LATENCY: Self = Self::Latency(Statistic::Mean);
     pub const MEDIAN_LATENCY: Self = Self::Latency(Statistic::Quantile(0.5));
 
+    /// The names of the metrics that have no [`Statistic`].
+    const NAMES: [(Self, &str); 10] = [
+        (Self::Cost, "cost.mean"),
+        (Self::Waste, "waste.mean"),
+        (Self::Slowdown, "slowdown.mean"),
+        (Self::Makespan, "makespan"),
+        (Self::Utilization, "utilization"),
+        (Self::Capacity, "capacity"),
+        (Self::SuccessRate, "success_rate"),
+        (Self::Availability, "availability"),
+        (Self::Reconstructed, "serving.reconstructed"),
+        (Self::Accuracy, "serving.accuracy"),
+    ];
+
     /// The inverse of `to_string`.
     pub fn parse(name: &str) -> Option<Self> {
-        use Metric::*;
-        let others = [
-            Cost,
-            Waste,
-            Slowdown,
-            Makespan,
-            Utilization,
-            Capacity,
-            SuccessRate,
-            Availability,
-            Reconstructed,
-            Accuracy,
-        ];
         match name.split_once('.') {
-            Some(("latency", statistic)) => Statistic::parse(statistic).map(Latency),
-            Some(("wait", statistic)) => Statistic::parse(statistic).map(Wait),
-            _ => others.into_iter().find(|metric| metric.to_string() == name),
+            Some(("latency", statistic)) => Statistic::parse(statistic).map(Self::Latency),
+            Some(("wait", statistic)) => Statistic::parse(statistic).map(Self::Wait),
+            _ => Self::NAMES.iter().find(|it| it.1 == name).map(|it| it.0),
         }
     }
 
@@ -136,16 +137,7 @@ impl fmt::Display for Metric {
         match self {
             Self::Latency(statistic) => write!(f, "latency.{statistic}"),
             Self::Wait(statistic) => write!(f, "wait.{statistic}"),
-            Self::Cost => f.write_str("cost.mean"),
-            Self::Waste => f.write_str("waste.mean"),
-            Self::Slowdown => f.write_str("slowdown.mean"),
-            Self::Makespan => f.write_str("makespan"),
-            Self::Utilization => f.write_str("utilization"),
-            Self::Capacity => f.write_str("capacity"),
-            Self::SuccessRate => f.write_str("success_rate"),
-            Self::Availability => f.write_str("availability"),
-            Self::Reconstructed => f.write_str("serving.reconstructed"),
-            Self::Accuracy => f.write_str("serving.accuracy"),
+            _ => f.write_str(Self::NAMES.iter().find(|it| it.0 == *self).expect("each metric has a name").1),
         }
     }
 }

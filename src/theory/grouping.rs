@@ -49,7 +49,7 @@ fn for_constant_times(speeds: &[f64], k: usize, r: usize) -> Vec<f64> {
 /// Rates sets of servers, well enough to rank them.
 struct Sets<'a> {
     kind: &'a System,
-    /// Rising by a constant factor.
+    /// The times at which a survival function is evaluated. They rise by a constant factor.
     times: Vec<f64>,
     /// The mean overhead of a task, for a job of size 1.
     delay: f64,

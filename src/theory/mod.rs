@@ -4,7 +4,6 @@ mod binomial;
 mod capacity;
 mod estimate;
 mod grouping;
-
 mod kinds;
 mod known;
 mod lone;
@@ -19,7 +18,6 @@ mod sampled;
 mod sizes;
 mod steps;
 mod support;
-mod tabulated;
 mod tails;
 mod two_of_n;
 

@@ -56,16 +56,8 @@ impl OrderStatistic {
     }
 
     fn with(distribution: &AnyDistribution, k: usize, r: usize, early: Early, cap: f64) -> Self {
-        let mut this = Self {
-            distribution: distribution.clone(),
-            k,
-            r,
-            early,
-            cap,
-            profile: Vec::new(),
-            mean: 0.0,
-            root_mean_square: 0.0,
-        };
+        let (distribution, profile) = (distribution.clone(), Vec::new());
+        let mut this = Self { distribution, k, r, early, cap, profile, mean: 0.0, root_mean_square: 0.0 };
         let grid: Vec<f64> = powers_of_four().collect();
         let positive = this.survival(grid[0]);
         if positive > VANISHING || positive.is_nan() {

@@ -3,7 +3,6 @@
 //! A task has its j-th result after its delay and j draws of work. That gives the distribution of the number of results that
 //! it has at any time, and the job's number is the sum of r such.
 
-use super::tabulated::tabulated;
 use super::{Moments, OrderStatistic};
 use crate::model::distribution::{AnyDistribution, Distribution};
 use crate::model::system::{Parts, TaskTime};
@@ -37,7 +36,7 @@ pub fn moments(task: &TaskTime, Parts { each, needed }: Parts, r: usize) -> Opti
     };
     // A long job has this many tasks that are stuck in their first part.
     let tail_index = first.tail_index().map(|index| index * too_many.div_ceil(each) as f64);
-    Some(Moments::of(&OrderStatistic::single(&tabulated(survival, tail_index))))
+    Some(Moments::of(&OrderStatistic::single(&AnyDistribution::tabulated(survival, tail_index))))
 }
 
 /// The chance of each value of the sum of `draws` counts, each with the `chances` of 0, 1 and so on.

@@ -2,7 +2,6 @@
 //!
 //! The spread of a sample says nothing of the jobs that it has missed, so each error also allows for those.
 
-use super::tabulated::tabulated;
 use super::{MAY_BE_MISSED, Moments, OrderStatistic};
 use crate::model::code::{Early, Progress};
 use crate::model::distribution::{AnyDistribution, Distribution};
@@ -66,7 +65,8 @@ pub fn in_parts(task: &TaskTime, Parts { each, needed }: Parts, r: usize) -> Mom
     let (mut rng, mut ends, count) = (Rng::new(1), vec![0.0; r * each], jobs_of(r * each));
     // A task is long because all its parts are, or because one is. Each way gives a stand-in for the longest jobs.
     let first = task.whole_roughly(1.0);
-    let longest_part = tabulated(|t| -(each as f64 * (-first.survival(t)).ln_1p()).exp_m1(), first.tail_index());
+    let any_is_late = |t| -(each as f64 * (-first.survival(t)).ln_1p()).exp_m1();
+    let longest_part = AnyDistribution::tabulated(any_is_late, first.tail_index());
     let stand_ins = [task.whole_roughly(each as f64), longest_part]
         .map(|task| OrderStatistic::new(&task, needed.div_ceil(each), r));
     let unit = stand_ins[0].typical().max(f64::MIN_POSITIVE);

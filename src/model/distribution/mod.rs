@@ -15,7 +15,7 @@ pub use any::{AnyDistribution, Family};
 pub use capped::Capped;
 pub use families::{Deterministic, Empirical, Exponential, Gamma, Lognormal, Pareto, Uniform, Weibull};
 pub use grouped::Grouped;
-pub use table::{ROUGH, Table};
+pub use table::Table;
 
 use crate::numerics::random::Rng;
 

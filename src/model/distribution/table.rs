@@ -1,9 +1,12 @@
 //! A survival function that is costly to work out, as a table.
 
+use super::{AnyDistribution, Distribution};
+use crate::numerics::random::Rng;
+
 /// The table ends where the survival function falls below this.
 pub(super) const VANISHING: f64 = 1e-290;
 /// The relative error of a table where many are needed for one result.
-pub const ROUGH: f64 = 1e-4;
+pub(super) const ROUGH: f64 = 1e-4;
 const MOST_KNOTS: usize = 40_000;
 
 /// ln P(X > t) is linear in ln t between two knots.
@@ -67,5 +70,36 @@ impl Table {
     /// The times of its knots.
     pub fn times(&self) -> Vec<f64> {
         self.0.iter().map(|knot| knot.t).collect()
+    }
+}
+
+impl AnyDistribution {
+    /// A time that is known only by its `survival` function. It can be integrated, to about four digits, but not drawn.
+    pub fn tabulated(survival: impl Fn(f64) -> f64, tail_index: Option<f64>) -> Self {
+        Self::new(Tabulated { table: Table::new(ROUGH, |t, _| survival(t)), tail_index })
+    }
+}
+
+#[derive(Debug)]
+struct Tabulated {
+    table: Table,
+    tail_index: Option<f64>,
+}
+
+impl Distribution for Tabulated {
+    fn sample(&self, _: &mut Rng) -> f64 {
+        unreachable!("it is only integrated")
+    }
+
+    fn survival(&self, t: f64) -> f64 {
+        self.table.survival(t)
+    }
+
+    fn tail_index(&self) -> Option<f64> {
+        self.tail_index
+    }
+
+    fn breakpoints(&self) -> Vec<f64> {
+        self.table.times()
     }
 }

@@ -1,6 +1,6 @@
 //! One way in which a random input may come to be long, as a list of incidents with their rates and their harm.
 
-use super::draw::Draw;
+use super::event::Draw;
 use super::harm::{Harm, Length, Stall, product};
 use crate::numerics::sort::sort_by;
 use crate::theory::{OrderStatistic, binomial};

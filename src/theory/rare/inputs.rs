@@ -1,6 +1,6 @@
 //! The hazards of each random input.
 
-use super::draw::{Draw, Input};
+use super::event::{Draw, Input};
 use super::harm::{Fluid, Harm, Length, product};
 use super::hazard::{Band, DOUBT, Hazard, Incident, Overlaps, bands};
 use super::outages;
@@ -20,7 +20,9 @@ pub fn hazards(whole: Fluid<'_>, run_times: &[RunTime]) -> Vec<Hazard> {
     for run_time @ RunTime { share, class, system, job, is_aside, is_of_size, .. } in run_times {
         let source = Source { fluid: Fluid { system, ..whole }, origin: (*class, *share) };
         let (stretch, input) = (Stretch::of(run_time), if *is_of_size { Input::Size } else { Input::Service });
-        let lengths = Lengths::of(job).stretched(&stretch);
+        let mut lengths = Lengths::of(job);
+        // The edges of the bands stay those of the time itself.
+        lengths.bands.iter_mut().for_each(|band| band.length = stretch.apply(band.length));
         let hazard = match is_aside {
             true => source.running_on(&lengths, *is_of_size),
             false => source.run_time(&lengths, 1.0, *is_of_size),
@@ -45,12 +47,6 @@ struct Lengths {
 impl Lengths {
     fn of(time: &OrderStatistic) -> Self {
         Self { median: time.exceeded_by(0.5), bands: bands(time) }
-    }
-
-    /// The edges of the bands stay those of the time itself.
-    fn stretched(mut self, stretch: &Stretch) -> Self {
-        self.bands.iter_mut().for_each(|band| band.length = stretch.apply(band.length));
-        self
     }
 }
 

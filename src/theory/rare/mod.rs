@@ -4,7 +4,6 @@
 //! random input gives a list of incidents, with the rate and the harm of each, and an interval is widened by the harm
 //! of the rarest.
 
-mod draw;
 mod event;
 mod harm;
 mod hazard;
@@ -15,8 +14,7 @@ mod weighting;
 
 use std::sync::Arc;
 
-pub use self::draw::Input;
-pub use self::event::{Pick, RareEvent};
+pub use self::event::{Input, Pick, RareEvent};
 pub use self::harm::long_job_harm;
 use self::harm::{Fluid, product};
 use self::hazard::{Hazard, Incident};

@@ -1,6 +1,6 @@
 //! The hazard of servers that go down.
 
-use super::draw::{Draw, Input};
+use super::event::{Draw, Input};
 use super::harm::{Fluid, Harm, Length};
 use super::hazard::{Band, DOUBT, Hazard, Incident, Overlaps, bands, by_harm};
 use crate::model::system::{Failures, Faults, OutageSource, Traffic};

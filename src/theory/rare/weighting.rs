@@ -1,8 +1,7 @@
 //! Which events are too rare for a run to meet, and are better simulated apart and weighted by their rate.
 
 use super::Allowances;
-use super::draw::{Draw, Input};
-use super::event::{RareEvent, Stratum};
+use super::event::{Draw, Input, RareEvent, Stratum};
 use super::hazard::{Hazard, Incident};
 use crate::model::feature::{HasFeatures, Method};
 use crate::model::metric::Metric;
