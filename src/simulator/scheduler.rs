@@ -16,7 +16,7 @@ use crate::simulator::policy::{Adapter, Chosen, News, Retrier};
 pub struct Scheduler {
     cluster: Cluster,
     policy: Chosen,
-    adapter: Option<Adapter>,
+    pub adapter: Option<Adapter>,
     retrier: Option<Retrier>,
     /// How many timers have fired since a task ended.
     fired: usize,
@@ -53,16 +53,6 @@ impl Scheduler {
     fn at(&mut self, now: f64) -> &mut Ledger {
         self.cluster.ledger.now = now;
         &mut self.cluster.ledger
-    }
-
-    /// The last r that `adapt` chose.
-    pub fn adapted_r(&self) -> Option<usize> {
-        self.adapter.as_ref()?.r()
-    }
-
-    /// A new batch begins, in which `adapt` knows nothing of the last.
-    pub fn begin_batch(&mut self) {
-        self.adapter.iter_mut().for_each(Adapter::forget);
     }
 
     /// The next job has arrived.
@@ -135,7 +125,7 @@ impl Scheduler {
             let Chosen::Fcfs(policy) = &mut self.policy else { unreachable!("only fcfs may have a hedge") };
             policy.on_hedge(job);
         }
-        while let Some(token) = self.cluster.ledger.alarms.timers.pop_due(now) {
+        while let Some(token) = self.cluster.ledger.alarms.pop_timer(now) {
             self.policy.notify(News::Timer(token), &mut self.cluster);
             self.fired += 1;
             if self.fired > MAX_TIMERS {

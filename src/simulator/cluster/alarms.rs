@@ -5,23 +5,63 @@ use std::collections::BinaryHeap;
 
 use super::jobs::JobTable;
 use super::records::JobId;
+use crate::model::system::Conditions;
 use crate::numerics::simd::earlier;
 
 /// All that the scheduler must be woken for.
 #[derive(Debug)]
 pub struct Alarms {
-    pub timers: Timers,
+    /// The timers that are pending, and how many have ever been set.
+    pub(super) timers: BinaryHeap<Reverse<Timer>>,
+    set: u64,
     pub hedges: Option<Watch>,
     pub deadlines: Option<Watch>,
 }
 
+/// A timer that a policy has set.
+#[derive(Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Timer {
+    /// The bits of a time that is not negative sort as it does.
+    time: u64,
+    sequence: u64,
+    token: u64,
+}
+
 impl Alarms {
+    pub fn new(Conditions { hedge, deadline, .. }: &Conditions) -> Self {
+        let watch = |after| Watch { after, first_unseen: 0 };
+        let (hedges, deadlines) = (hedge.map(|hedge| watch(hedge.after)), deadline.map(watch));
+        Self { timers: BinaryHeap::new(), set: 0, hedges, deadlines }
+    }
+
     /// When the first of them is due. It is infinite if none is.
     #[inline(always)]
     pub fn next(&self, jobs: &JobTable) -> f64 {
         let due =
             |watch: &Option<Watch>| watch.and_then(|watch| watch.next(jobs)).map_or(f64::INFINITY, |(_, time)| time);
-        earlier(self.timers.next(), earlier(due(&self.hedges), due(&self.deadlines)))
+        earlier(self.next_timer(), earlier(due(&self.hedges), due(&self.deadlines)))
+    }
+
+    #[inline(always)]
+    fn next_timer(&self) -> f64 {
+        self.timers.peek().map_or(f64::INFINITY, |Reverse(timer)| f64::from_bits(timer.time))
+    }
+
+    pub fn set_timer(&mut self, time: f64, token: u64) {
+        self.set += 1;
+        self.timers.push(Reverse(Timer { time: time.to_bits(), sequence: self.set, token }));
+    }
+
+    /// The token of the next timer that is due by `now`.
+    pub fn pop_timer(&mut self, now: f64) -> Option<u64> {
+        if self.next_timer() <= now { self.timers.pop().map(|Reverse(timer)| timer.token) } else { None }
+    }
+
+    pub fn rebase(&mut self, elapsed: f64) {
+        let moved = |timer: Timer| Timer { time: (f64::from_bits(timer.time) - elapsed).max(0.0).to_bits(), ..timer };
+        if !self.timers.is_empty() {
+            self.timers = self.timers.drain().map(|Reverse(timer)| Reverse(moved(timer))).collect();
+        }
     }
 }
 
@@ -33,10 +73,6 @@ pub struct Watch {
 }
 
 impl Watch {
-    pub fn new(after: f64) -> Self {
-        Self { after, first_unseen: 0 }
-    }
-
     #[inline(always)]
     fn next(self, jobs: &JobTable) -> Option<(JobId, f64)> {
         let job = self.first_unseen.max(jobs.ids.start);
@@ -51,49 +87,6 @@ impl Watch {
             if !jobs[job].is_done {
                 return Some(job);
             }
-        }
-    }
-}
-
-/// The timers that a policy has set.
-#[derive(Debug, Default)]
-pub struct Timers {
-    pending: BinaryHeap<Reverse<Timer>>,
-    set: u64,
-}
-
-#[derive(Debug, PartialEq, Eq, PartialOrd, Ord)]
-struct Timer {
-    /// The bits of a time that is not negative sort as it does.
-    time: u64,
-    sequence: u64,
-    token: u64,
-}
-
-impl Timers {
-    pub fn set(&mut self, time: f64, token: u64) {
-        self.set += 1;
-        self.pending.push(Reverse(Timer { time: time.to_bits(), sequence: self.set, token }));
-    }
-
-    pub fn len(&self) -> usize {
-        self.pending.len()
-    }
-
-    #[inline(always)]
-    fn next(&self) -> f64 {
-        self.pending.peek().map_or(f64::INFINITY, |Reverse(timer)| f64::from_bits(timer.time))
-    }
-
-    pub fn pop_due(&mut self, now: f64) -> Option<u64> {
-        if self.next() <= now { self.pending.pop().map(|Reverse(timer)| timer.token) } else { None }
-    }
-
-    pub fn rebase(&mut self, elapsed: f64) {
-        if !self.pending.is_empty() {
-            let moved =
-                |timer: Timer| Timer { time: (f64::from_bits(timer.time) - elapsed).max(0.0).to_bits(), ..timer };
-            self.pending = self.pending.drain().map(|Reverse(timer)| Reverse(moved(timer))).collect();
         }
     }
 }

@@ -1,6 +1,6 @@
 //! The ledger, and a job's way through it from its arrival to its record.
 
-use super::alarms::{Alarms, Timers, Watch};
+use super::alarms::Alarms;
 use super::jobs::{Account, JobTable};
 use super::lookups::Lookups;
 use super::records::{Command, Fate, JobId, Record, Slot, Span};
@@ -107,15 +107,13 @@ impl Ledger {
             retries: conditions.retries(),
             first_forks: conditions.hedge.map_or(u32::MAX, |hedge| hedge.first as u32),
         };
-        let [hedges, deadlines] =
-            [conditions.hedge.map(|hedge| hedge.after), conditions.deadline].map(|it| it.map(Watch::new));
         Self {
             rules,
             origin: 0.0,
             now: 0.0,
             jobs: JobTable::default(),
             servers: ServerTable::new(system.n, conditions.busy == Busy::Share),
-            alarms: Alarms { timers: Timers::default(), hedges, deadlines },
+            alarms: Alarms::new(conditions),
             lookups: is_searched.then(|| Lookups::new(system.n)),
             outbox: Outbox::default(),
         }
@@ -178,7 +176,7 @@ impl Ledger {
     /// Moves the origin of time forward by `elapsed`, so that long runs lose no precision.
     pub fn rebase(&mut self, elapsed: f64) {
         self.origin += elapsed;
-        self.alarms.timers.rebase(elapsed);
+        self.alarms.rebase(elapsed);
         if self.jobs.len() > 0 {
             self.jobs.ids.clone().for_each(|job| self.jobs[job].arrival -= elapsed);
             for Occupant { start, since, useful_until, .. } in self.servers.seats.iter_mut().flatten() {

@@ -80,7 +80,7 @@ impl Cluster {
         } else if self.ledger.alarms.timers.len() >= MAX_TIMERS {
             self.rule_against(format!("it has more timers pending than the limit of {MAX_TIMERS}"));
         } else {
-            self.ledger.alarms.timers.set(self.ledger.now + after.abs(), token);
+            self.ledger.alarms.set_timer(self.ledger.now + after.abs(), token);
         }
     }
 

@@ -39,17 +39,11 @@ struct Choice {
 impl Adapter {
     pub fn new(system: &System, settings: Adaptation, seed: u64, replication: usize) -> Self {
         let (system, draws) = (system.clone(), Stream::new(seed, replication, Purpose::Explore));
-        Self {
-            system,
-            settings,
-            draws,
-            times: KaplanMeier::default(),
-            tasks: 0,
-            arrivals: VecDeque::new(),
-            choice: None,
-        }
+        let (times, tasks, arrivals, choice) = Default::default();
+        Self { system, settings, draws, times, tasks, arrivals, choice }
     }
 
+    /// A new batch begins, in which it knows nothing of the last.
     pub fn forget(&mut self) {
         (self.times, self.tasks, self.arrivals, self.choice) = Default::default();
     }

@@ -91,7 +91,7 @@ impl Replication {
 
     /// The last r that `adapt` chose.
     pub fn adapted_r(&self) -> Option<usize> {
-        self.scheduler.adapted_r()
+        self.scheduler.adapter.as_ref()?.r()
     }
 
     /// The tasks that have left their servers since the last call.
@@ -217,8 +217,8 @@ impl Replication {
             }
             self.report_outages();
         }
-        if is_new_batch {
-            self.scheduler.begin_batch();
+        if is_new_batch && let Some(adapter) = &mut self.scheduler.adapter {
+            adapter.forget();
         }
     }
 
