@@ -34,7 +34,7 @@ impl Metric {
     pub const MEAN_LATENCY: Self = Self::Latency(Statistic::Mean);
     pub const MEDIAN_LATENCY: Self = Self::Latency(Statistic::Quantile(0.5));
 
-    /// The names of the metrics that have no [`Statistic`].
+    /// The name of every metric that has no [`Statistic`]. Both parsing and printing go by it.
     const NAMES: [(Self, &str); 10] = [
         (Self::Cost, "cost.mean"),
         (Self::Waste, "waste.mean"),

@@ -57,7 +57,7 @@ impl Progress {
         Self { k, tasks, ..Self::default() }
     }
 
-    /// Makes it new, but for the memory that it has.
+    /// Starts again for another job, and keeps the memory that it has allocated.
     pub fn restart(&mut self, k: usize, tasks: usize) {
         self.finished.clear();
         *self = Self { finished: std::mem::take(&mut self.finished), ..Self::new(k, tasks) };

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use itertools::Itertools;
 
 use super::{MAX_DECODE_ERROR, Scheme};
-use crate::numerics::random::{Rng, pick};
+use crate::numerics::random::{Rng, shuffle_front};
 use crate::numerics::threads;
 
 /// The typical and the worst value of one measure, over the sets that were tried.
@@ -62,7 +62,7 @@ impl Scheme {
         }
         let (mut rng, mut order, tries) = (Rng::new(1), Vec::from_iter(0..r), (4_000_000 / r).min(100_000));
         let needed = |_| {
-            (0..r).for_each(|place| order.swap(place, place + pick(rng.uniform(), r - place)));
+            shuffle_front(&mut order, r, |_| rng.uniform());
             completion.decisive(&order, r).map_or(r, |place| place + 1)
         };
         (0..tries).map(needed).sum::<usize>() as f64 / tries as f64

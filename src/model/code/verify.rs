@@ -20,14 +20,9 @@ pub fn check_factor(matrix: ArrayView2<'_, f64>, (rows, cols): (usize, usize)) -
             "is {has_rows} × {has_cols}, but the shape makes it {rows} × {cols}; change one of them"
         )));
     }
-    match matrix.indexed_iter().find(|(_, entry)| !entry.is_finite()) {
-        Some(((row, col), entry)) => Err(Error::input(format!(
-            "has {entry} in row {}, column {}, which a code would spread to other entries; replace it by a number",
-            row + 1,
-            col + 1
-        ))),
-        None => Ok(()),
-    }
+    let Some(((row, col), entry)) = matrix.indexed_iter().find(|(_, entry)| !entry.is_finite()) else { return Ok(()) };
+    let problem = format!("has {entry} in row {}, column {}", row + 1, col + 1);
+    Err(Error::input(problem + ", which a code would spread to other entries; replace it by a number"))
 }
 
 /// The relative error of `c` as the product a·b, by Freivalds's method: C·x against A·(B·x), for random x.

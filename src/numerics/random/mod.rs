@@ -54,7 +54,7 @@ pub fn pick(uniform: f64, count: usize) -> usize {
 }
 
 /// Moves `count` random `items` to the front, by the first steps of a Fisher–Yates shuffle.
-pub fn shuffle_front<T>(items: &mut [T], count: usize, uniform: impl Fn(usize) -> f64) {
+pub fn shuffle_front<T>(items: &mut [T], count: usize, mut uniform: impl FnMut(usize) -> f64) {
     (0..count).for_each(|place| items.swap(place, place + pick(uniform(place), items.len() - place)));
 }
 

@@ -31,7 +31,7 @@ impl FollowedRun {
         Ok(Self { workload: workload.clone(), run: start(workload)?, parities, answered, unanswered, spans })
     }
 
-    /// The next job in order of arrival, with the time to decode in its latency. Queries are followed a group at a time.
+    /// The next job in order of arrival, with the time to decode in its latency. Queries go a group at a time.
     pub fn next_job(&mut self) -> Result<Record> {
         if let Some(record) = self.answered.pop_front() {
             return Ok(record);

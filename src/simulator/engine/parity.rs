@@ -94,11 +94,8 @@ impl Answer {
         let is_used =
             complete + decoding < last_finish && deadline.is_none_or(|deadline| complete - last_arrival <= deadline);
         let reconstructed = is_used.then_some((last, complete + decoding - last_arrival));
-        Self {
-            reconstructed,
-            cost: share * parity.cost,
-            waste: share * if is_used { parity.waste } else { parity.cost },
-        }
+        let waste = if is_used { parity.waste } else { parity.cost };
+        Self { reconstructed, cost: share * parity.cost, waste: share * waste }
     }
 
     /// What becomes of the outcome of the `query` at this `place` in the group.

@@ -177,18 +177,21 @@ fn correlation_time(stage: &[Stage], jobs: f64) -> f64 {
     if variance > 1e-9 { jobs * spread * spread / variance } else { 0.0 }
 }
 
+/// The mean rise of a `count` from one stage to the next, and its standard deviation between replications.
+fn rise(before: &[Stage], after: &[Stage], count: fn(&Stage) -> f64) -> (f64, f64) {
+    moments(before.iter().zip(after).map(|(a, b)| count(b) - count(a)))
+}
+
 fn is_level(before: &[Stage], after: &[Stage]) -> bool {
-    let (rise, spread) = moments(before.iter().zip(after).map(|(a, b)| b.level - a.level));
-    let (more, doubt) = moments(before.iter().zip(after).map(|(a, b)| b.jobs - a.jobs));
+    let ((higher, spread), (more, doubt)) = (rise(before, after, |it| it.level), rise(before, after, |it| it.jobs));
     // Within three standard errors, or too little to matter.
     let errors = 3.0 / (after.len() as f64).sqrt();
-    rise.abs() <= errors * spread + 1e-3 && more.abs() <= errors * doubt + 1e-2
+    higher.abs() <= errors * spread + 1e-3 && more.abs() <= errors * doubt + 1e-2
 }
 
 /// Whether a `count` rises in every replication alike, and in proportion to time.
 fn grows([a, b, c]: [&[Stage]; 3], count: fn(&Stage) -> f64) -> bool {
-    let rise = |before: &[Stage], after: &[Stage]| moments(before.iter().zip(after).map(|(a, b)| count(b) - count(a)));
-    let ((first, _), (second, spread)) = (rise(a, b), rise(b, c));
+    let ((first, _), (second, spread)) = (rise(a, b, count), rise(b, c, count));
     first > 1.0 && second >= 1.7 * first && second >= GROWING * spread
 }
 

@@ -34,7 +34,7 @@ impl Forecast {
         }
     }
 
-    /// Reserves the earliest time at which a head of width `r` should fit. Nothing is expected of servers that are down.
+    /// Reserves the first time at which a head of width `r` should fit. Nothing is expected of servers that are down.
     ///
     /// The result says whether a job of a given width and estimated end would leave that reservation alone.
     pub fn reserve(&self, r: usize, cluster: &Cluster) -> impl Fn(usize, f64) -> bool {

@@ -2,7 +2,7 @@
 
 use fearless_simd::prelude::*;
 
-use crate::numerics::simd::{LANES, Lanes, Vector};
+use crate::numerics::simd::{Lanes, Vector};
 
 /// The most values that are kept in registers.
 const MAX_KEPT: usize = 8;
@@ -100,13 +100,11 @@ fn insert<S: Simd, const LARGEST: bool>(sorted: &mut [Vector<S>], mut value: Vec
 }
 
 fn linear(rows: &[Lanes], index: usize, scratch: &mut Vec<u64>) -> Lanes {
-    let mut selected = Lanes::ZERO;
-    for lane in 0..LANES {
+    Lanes(std::array::from_fn(|lane| {
         scratch.clear();
         scratch.extend(rows.iter().map(|row| row.0[lane].abs().to_bits()));
-        selected.0[lane] = f64::from_bits(*scratch.select_nth_unstable(index).1);
-    }
-    selected
+        f64::from_bits(*scratch.select_nth_unstable(index).1)
+    }))
 }
 
 /// Batcher's odd–even merge sort, less the comparators that cannot affect row `index`.
