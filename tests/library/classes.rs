@@ -162,3 +162,19 @@ fn a_key_that_every_class_overrides_is_warned_of() {
     let messages: Vec<&str> = report.warnings().iter().map(|warning| warning.message()).collect();
     assert_eq!(messages, ["`r` is not used, as every class has its own"]);
 }
+
+#[test]
+fn a_hedge_is_refused_only_if_it_is_wider_than_every_job() {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&file, "arrival,r\n0,2\n5,3\n").unwrap();
+    let system = "n=6 k=1 service=1 hedge.after=1";
+    for scenario in [
+        scenario(&format!("{system} arrival_rate=0 r=3")),
+        in_classes(&format!("{system} arrival_rate=0"), r#"[{"name": "a", "r": 2}, {"name": "b", "r": 3}]"#),
+        scenario(system).set("trace", file.path().display()).unwrap(),
+    ] {
+        let run = |first: usize| kofn::run(&scenario.clone().set("hedge.first", first).unwrap());
+        run(3).unwrap();
+        assert_eq!(run(4).unwrap_err().to_string(), "hedge.first: is above r; lower it, or raise r");
+    }
+}

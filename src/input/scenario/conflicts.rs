@@ -184,7 +184,7 @@ impl Facts<'_> {
     }
 
     /// r_f and r of each job of a trace, or else of each kind of job.
-    fn widths(&self) -> impl Iterator<Item = [usize; 2]> {
+    pub fn widths(&self) -> impl Iterator<Item = [usize; 2]> {
         let (trace, kinds) = (self.system.and_then(System::trace), self.system.into_iter().flat_map(System::kinds));
         let traced = trace.into_iter().flat_map(|trace| &trace.jobs).map(|job| [job.request.r_f, job.request.r]);
         let drawn = kinds.filter(move |_| trace.is_none()).map(|(_, kind)| [kind.r_f, kind.r]);

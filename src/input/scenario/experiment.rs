@@ -56,9 +56,10 @@ impl Experiment {
         };
         keys.adapt.iter().try_for_each(|adapt| adapt::apply(adapt, &job, &mut built))?;
         let (Built { mut system, scheme, warnings }, arrivals) = (built, arrivals?);
-        Facts { system: Some(&system), ..facts }.refuse_conflicts()?;
+        let facts = Facts { system: Some(&system), ..facts };
+        facts.refuse_conflicts()?;
 
-        if keys.hedge.is_some_and(|hedge| hedge.first > system.r) && system.mix.is_none() {
+        if keys.hedge.is_some_and(|hedge| facts.widths().all(|[_, r]| hedge.first > r)) {
             return Err(Error::out_of_range("is above r; lower it, or raise r").at("hedge.first"));
         }
         failures::check_progress(&system)?;
