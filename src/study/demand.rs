@@ -45,13 +45,6 @@ pub enum Stability {
 }
 
 impl Demand {
-    /// λ alone, which needs the capacity only if it is given as a load.
-    pub fn arrival_rate(experiment: &Experiment, run_times: &[RunTime]) -> Result<f64> {
-        let Experiment { system, arrivals, saturations, .. } = experiment;
-        let Arrivals::Load(_) = arrivals else { return Ok(given_rate(arrivals)) };
-        Ok(Self::new(experiment, run_times, &mut Saturator::new(saturations), &usual_precision(system))?.arrival_rate)
-    }
-
     /// The `saturator` finds the capacity, if no formula does.
     pub fn new(
         experiment: &Experiment,
@@ -60,7 +53,7 @@ impl Demand {
         will_do: PrecisionCheck<'_>,
     ) -> Result<Self> {
         let Experiment { system, arrivals, settings, .. } = experiment;
-        let given = given_rate(arrivals);
+        let given = experiment.given_rate().unwrap_or(0.0);
         let rate_at = |capacity: f64| match *arrivals {
             Arrivals::Load(load) if load > 0.0 => load * capacity,
             _ => given,
@@ -177,15 +170,6 @@ impl Demand {
         };
         let burst = gaps.map_or(0.0, |gaps| burst(&gaps, capacity));
         Traffic::Steady { arrival_rate, load, variability, burst, is_poisson, shortest_gap, probed }
-    }
-}
-
-/// The rate of the `arrivals`, or 0 if a load or a trace decides it.
-pub fn given_rate(arrivals: &Arrivals) -> f64 {
-    match arrivals {
-        Arrivals::Rate(rate) => *rate,
-        Arrivals::Renewal(gaps) => OrderStatistic::single(gaps).mean().recip(),
-        Arrivals::Load(_) | Arrivals::Traced => 0.0,
     }
 }
 

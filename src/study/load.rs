@@ -6,7 +6,6 @@ use crate::model::feature::HasFeatures;
 use crate::model::system::{Arrivals, Busy, Discipline, Order, Placement, System};
 use crate::numerics::stats::Interval;
 use crate::simulator::engine::{Length, Saturation, Saturator};
-use crate::simulator::policy::settled_r;
 use crate::theory::{RunTime, exact_capacity};
 use crate::warning::{Warning, WarningCode};
 
@@ -71,10 +70,7 @@ pub fn settle(experiment: &mut Experiment) -> Result<Option<Basis>> {
     );
     warnings.push(Warning::new(WarningCode::LoadBasis, message));
     *arrivals = Arrivals::Rate(rate);
-    if settings.batch.is_none() {
-        let final_r = settled_r(system, rate);
-        system.adapt.iter_mut().for_each(|adapt| adapt.final_r = final_r);
-    }
+    experiment.foresee_adapt();
     Ok(Some(Basis { load, capacity }))
 }
 

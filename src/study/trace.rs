@@ -29,14 +29,12 @@ pub fn replay(
     let Experiment { system, settings, arrivals, .. } = experiment;
     engine.resolved(system)?;
     system.require(Method::Allowance, "this version of the intervals")?;
-    let gaps = demand::gaps(arrivals, demand::given_rate(arrivals));
+    let gaps = demand::gaps(arrivals, experiment.given_rate().unwrap_or(0.0));
     let batch = matches!(arrivals, Arrivals::Rate(0.0)).then_some(1);
     let workload = Workload { batch, ..Workload::new(system.clone(), settings.seed, gaps) };
     let trace = &system.trace().expect("only a trace is replayed").jobs;
-    let arrival_rate = match *arrivals {
-        Arrivals::Rate(rate) => rate,
-        _ => (trace.len() - 1) as f64 / (trace[trace.len() - 1].arrival - trace[0].arrival),
-    };
+    let span = trace[trace.len() - 1].arrival - trace[0].arrival;
+    let arrival_rate = experiment.given_rate().unwrap_or((trace.len() - 1) as f64 / span);
     let mut blank = Report::blank(experiment, Engine::Event, round_to(arrival_rate, 10), Estimate::NONE);
     blank.list_metrics(experiment, &settings.quantiles);
     let jobs = trace.len() as u64;

@@ -4,9 +4,7 @@ use super::format::out_of_range;
 use super::job::{Built, JobSpec};
 use super::keys::AdaptKeys;
 use crate::error::{Error, Result};
-use crate::model::system::{Adaptation, Arrivals, System};
-use crate::simulator::policy::settled_r;
-use crate::theory::OrderStatistic;
+use crate::model::system::{Adaptation, System};
 
 /// Makes the system that was `built` from the `job` adaptive.
 pub fn apply(&AdaptKeys { after, explore, r_max, budget }: &AdaptKeys, job: &JobSpec, built: &mut Built) -> Result<()> {
@@ -26,15 +24,4 @@ pub fn apply(&AdaptKeys { after, explore, r_max, budget }: &AdaptKeys, job: &Job
     }
     built.system.adapt = Some(Adaptation { after, explore, r_max, budget, final_r: None });
     Ok(())
-}
-
-/// About the r that `adapt` chooses once it knows the task times. `None` without `adapt`, or without a rate.
-pub fn final_r(system: &System, arrivals: &Arrivals) -> Option<usize> {
-    system.adapt?;
-    let rate = match arrivals {
-        Arrivals::Rate(rate) => *rate,
-        Arrivals::Renewal(gaps) => OrderStatistic::single(gaps).mean().recip(),
-        Arrivals::Load(_) | Arrivals::Traced => return None,
-    };
-    settled_r(system, rate)
 }

@@ -15,6 +15,8 @@ use crate::input::io::trace::Format;
 use crate::model::code::Scheme;
 use crate::model::system::{Arrivals, System};
 use crate::simulator::engine::{Saturations, Settings};
+use crate::simulator::policy::settled_r;
+use crate::theory::OrderStatistic;
 use crate::warning::Warning;
 
 /// One point of a scenario: a valid system, its arrivals, and how to run it.
@@ -55,7 +57,7 @@ impl Experiment {
             None => population::build(&job, keys, reader)?,
         };
         keys.adapt.iter().try_for_each(|adapt| adapt::apply(adapt, &job, &mut built))?;
-        let (Built { mut system, scheme, warnings }, arrivals) = (built, arrivals?);
+        let (Built { system, scheme, warnings }, arrivals) = (built, arrivals?);
         let facts = Facts { system: Some(&system), ..facts };
         facts.refuse_conflicts()?;
 
@@ -65,10 +67,28 @@ impl Experiment {
         failures::check_progress(&system)?;
         failures::check_clock(&system)?;
         expect.iter().try_for_each(|entry| entry.check_against(&system))?;
-        let final_r = adapt::final_r(&system, &arrivals).filter(|_| !scope.batch && !scope.trace);
-        system.adapt.iter_mut().for_each(|adapt| adapt.final_r = final_r);
         let (OptimizeKeys { r_max, budget }, saturations) = (keys.optimize, Saturations::default());
-        Ok(Self { system, job, scheme, arrivals, settings, expect, r_max, budget, warnings, saturations })
+        let mut experiment =
+            Self { system, job, scheme, arrivals, settings, expect, r_max, budget, warnings, saturations };
+        experiment.foresee_adapt();
+        Ok(experiment)
+    }
+
+    /// The arrival rate, unless a load or a trace decides it.
+    pub fn given_rate(&self) -> Option<f64> {
+        match &self.arrivals {
+            Arrivals::Rate(rate) => Some(*rate),
+            Arrivals::Renewal(gaps) => Some(OrderStatistic::single(gaps).mean().recip()),
+            Arrivals::Load(_) | Arrivals::Traced => None,
+        }
+    }
+
+    /// Notes about which r `adapt` will end with, if the run is of a steady state whose rate is known.
+    pub fn foresee_adapt(&mut self) {
+        if self.system.adapt.is_some() && self.settings.batch.is_none() && self.system.trace().is_none() {
+            let final_r = self.given_rate().and_then(|rate| settled_r(&self.system, rate));
+            self.system.adapt.iter_mut().for_each(|adapt| adapt.final_r = final_r);
+        }
     }
 
     /// The same experiment with k ≤ `r` ≤ `r_f` ≤ n. A code may refuse that r.
