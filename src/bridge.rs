@@ -8,7 +8,7 @@ pub use crate::cli::execute;
 use crate::error::{Error, Result, suggest};
 use crate::input::io;
 use crate::input::scenario;
-pub use crate::input::scenario::is_distribution;
+pub use crate::input::scenario::{is_distribution, search};
 use crate::model::distribution::AnyDistribution;
 use crate::model::system::{Discipline, Placement, System};
 pub use crate::numerics::threads::{Halt, check_halt, on_pool};
@@ -42,11 +42,6 @@ pub fn files(scenario: &Scenario) -> Vec<PathBuf> {
 pub fn engine(name: &str) -> Result<Engine> {
     let unknown = || format!("`{name}` is unknown; {}", suggest(name, &Engine::ALL.map(|it| it.to_string())));
     Engine::named(name).ok_or_else(|| Error::input(unknown()).at("engine"))
-}
-
-/// The scenarios that expect something, and the files of those that do not.
-pub fn search(paths: &[PathBuf]) -> Result<(Vec<Scenario>, Vec<PathBuf>)> {
-    scenario::search(paths).map(|found| (found.scenarios.into_iter().map(|(_, it)| it).collect(), found.skipped))
 }
 
 pub fn check(runner: &Runner, scenarios: &[Scenario], skipped: &[PathBuf]) -> Result<Check> {

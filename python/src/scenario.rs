@@ -37,6 +37,6 @@ pub fn is_distribution(key: &str) -> bool {
 
 #[pyfunction]
 pub fn search(py: Python<'_>, paths: Vec<PathBuf>) -> PyResult<(Vec<Scenario>, Vec<PathBuf>)> {
-    let (scenarios, skipped) = py.detach(|| bridge::search(&paths)).map_err(to_exception)?;
-    Ok((scenarios.into_iter().map(Scenario).collect(), skipped))
+    let found = py.detach(|| bridge::search(&paths)).map_err(to_exception)?;
+    Ok((found.scenarios.into_iter().map(Scenario).collect(), found.skipped))
 }

@@ -6,7 +6,7 @@ use super::execution::ExecutionFlags;
 use super::flags::{OverrideFlags, read_scenario};
 use super::output::{Answer, OutputFlags, tell};
 use crate::error::{Error, Result, printable};
-use crate::input::scenario::{self, Scenario, update};
+use crate::input::scenario::{self, Found, Scenario, update};
 use crate::output::junit;
 use crate::output::report::Results;
 use crate::output::target::Target;
@@ -48,18 +48,16 @@ impl Check {
             let message = "records what a file gives as it stands; name files, and drop the flags that change them";
             return Err(Error::input(message).at("--update"));
         }
-        let mut found = scenario::search(&paths)?;
+        let Found { mut scenarios, paths, mut skipped } = scenario::search(&paths)?;
         if self.overrides.settings(&[])?.iter().any(|(key, _)| scenario::is_within(key, "expect")) {
-            for path in std::mem::take(&mut found.skipped) {
-                found.scenarios.push((path.clone(), Scenario::from_file(path)?));
+            for path in skipped.drain(..) {
+                scenarios.push(Scenario::from_file(path)?);
             }
         }
-        let (paths, mut scenarios): (Vec<PathBuf>, Vec<Scenario>) = found.scenarios.into_iter().unzip();
         scenarios.extend(piped.first().map(|path| read_scenario(path)).transpose()?);
-        let mut scenarios: Vec<Scenario> =
-            scenarios.into_iter().map(|it| self.overrides.apply(it, &[])).collect::<Result<_>>()?;
+        scenarios = scenarios.into_iter().map(|it| self.overrides.apply(it, &[])).collect::<Result<_>>()?;
 
-        let inputs: Vec<PathBuf> = scenarios.iter().flat_map(Scenario::files).chain(found.skipped.clone()).collect();
+        let inputs: Vec<PathBuf> = scenarios.iter().flat_map(Scenario::files).chain(skipped.clone()).collect();
         let output = self.output.open(&inputs)?;
         let junit = self.junit.as_deref().map(|path| Target::open(path, &inputs)).transpose()?;
         if self.update {
@@ -80,7 +78,7 @@ impl Check {
             scenarios = paths.iter().map(Scenario::from_file).collect::<Result<_>>()?;
         }
 
-        let check = self.execution.with_runner(output.quiet, |runner| runner.check_all(&scenarios, &found.skipped))?;
+        let check = self.execution.with_runner(output.quiet, |runner| runner.check_all(&scenarios, &skipped))?;
         let saved = junit.iter().try_for_each(|target| target.write(&junit::render(&check)));
         let answer = if check.passed() { Answer::Yes } else { Answer::No };
         output.present(&Results::Check(check)).and(saved).map(|()| answer)

@@ -118,11 +118,7 @@ pub fn check(scenario: &Scenario) -> Result<Check> {
 /// If an entry fails or is inconclusive, if a file is bad, or if there is nothing to check.
 #[track_caller]
 pub fn assert_check(path: impl AsRef<Path>) {
-    let check = scenario::search(&[&path]).and_then(|found| {
-        let scenarios: Vec<Scenario> = found.scenarios.into_iter().map(|(_, scenario)| scenario).collect();
-        Runner::new().check_all(&scenarios, &found.skipped)
-    });
-    match check {
+    match scenario::search(&[&path]).and_then(|found| Runner::new().check_all(&found.scenarios, &found.skipped)) {
         Ok(check) => assert!(check.passed(), "{check}"),
         Err(error) => panic!("{error}"),
     }

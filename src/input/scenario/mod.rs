@@ -51,7 +51,7 @@ pub use self::notation::{value as parse_value, values as parse_values};
 pub use self::omissions::of_sampling;
 pub use self::outline::{captions, is_distribution, schema};
 pub use self::packed::Packed;
-pub use self::search::search;
+pub use self::search::{Found, search};
 use self::sources::Sources;
 use crate::error::{Error, Result};
 use crate::input::io::{self, json};

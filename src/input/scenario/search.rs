@@ -13,7 +13,9 @@ use crate::input::io::{self, json};
 /// The result of a search.
 #[derive(Default)]
 pub struct Found {
-    pub scenarios: Vec<(PathBuf, Scenario)>,
+    pub scenarios: Vec<Scenario>,
+    /// The file of each of the `scenarios`.
+    pub paths: Vec<PathBuf>,
     /// Scenarios that expect nothing. Other JSON in a folder, such as models and results, is not listed.
     pub skipped: Vec<PathBuf>,
 }
@@ -52,8 +54,8 @@ impl Found {
         let expects = |keys: &serde_json::Value| keys.get("expect").is_some_and(|it| *it != serde_json::json!({}));
         let mut cases = document["sweep"]["case"].as_object().into_iter().flat_map(|cases| cases.values());
         if expects(&document) || cases.any(expects) {
-            let scenario = Scenario::from_text_of(&path, &text)?;
-            self.scenarios.push((path, scenario));
+            self.scenarios.push(Scenario::from_text_of(&path, &text)?);
+            self.paths.push(path);
         } else if has("service") || has("machine") || has("n") && has("k") {
             // A misspelt `expect` must not pass for none.
             check_names(&Keys::TYPE.keys(), &Node::new(&"", &document)).map_err(|error| error.at(path.display()))?;
