@@ -3,7 +3,7 @@
 use super::number::Decimal;
 
 /// A column, by its name or by its number.
-#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Column {
     Name(String),
     /// The first column has the number 1.
@@ -11,7 +11,7 @@ pub enum Column {
 }
 
 /// Which cells of a table are the samples.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Selection {
     pub column: Option<Column>,
     /// A row counts only if it has each of these values.

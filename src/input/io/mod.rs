@@ -33,17 +33,23 @@ pub const MEGABYTE: u64 = 1 << 20;
 pub const MAX_ROWS: usize = 10_000_000;
 pub const MAX_TABLE_BYTES: u64 = 1024 * MEGABYTE;
 
+/// What the points of a sweep have found so far, and share.
+pub type Cache<K, V> = Mutex<BTreeMap<K, V>>;
+
+/// The value at a `key` of the `cache`. If there is none yet, `find` gives it.
+pub fn cached<K: Ord, V: Clone>(cache: &Cache<K, V>, key: K, find: impl Fn(&K) -> Result<V>) -> Result<V> {
+    let mut cache = cache.lock().unwrap_or_else(PoisonError::into_inner);
+    let value = cache.get(&key).cloned().map_or_else(|| find(&key), Ok)?;
+    Ok(cache.entry(key).or_insert(value).clone())
+}
+
 /// The text of each table that has been read. All points of a sweep see the same, also on other machines.
 #[derive(Debug, Default, Serialize, Deserialize)]
-pub struct Tables(Mutex<BTreeMap<PathBuf, Arc<String>>>);
+pub struct Tables(Cache<PathBuf, Arc<String>>);
 
 impl Tables {
     fn text(&self, path: &Path) -> Result<Arc<String>> {
-        let mut texts = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        if !texts.contains_key(path) {
-            texts.insert(path.into(), read_table(path)?.into());
-        }
-        Ok(texts[path].clone())
+        cached(&self.0, path.into(), |path| read_table(path).map(Arc::new))
     }
 }
 

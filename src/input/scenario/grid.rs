@@ -1,8 +1,5 @@
 //! The points of a sweep: the product of its axes, the last fastest.
 
-use std::collections::HashMap;
-use std::sync::{Mutex, PoisonError};
-
 use serde_json::{Map, Value, json};
 
 use super::axis::Axis;
@@ -11,6 +8,7 @@ use super::format::FORMAT_VERSION;
 use super::sources::Sources;
 use super::{Experiment, Scenario};
 use crate::error::{Error, Result};
+use crate::input::io::{Cache, cached};
 use crate::numerics::sort::sort_by;
 use crate::simulator::engine::Saturations;
 use crate::warning::Warning;
@@ -20,12 +18,12 @@ pub struct Grid {
     pub(super) scenario: Scenario,
     pub(super) sources: Sources,
     /// Points that differ only in their arrivals share their capacity. It is kept under the first of them.
-    saturations: Mutex<HashMap<usize, Saturations>>,
+    saturations: Cache<usize, Saturations>,
 }
 
 impl Grid {
     pub(super) fn unchecked(scenario: Scenario, sources: Sources) -> Self {
-        Self { scenario, sources, saturations: Mutex::default() }
+        Self { scenario, sources, saturations: Cache::default() }
     }
 
     /// Refuses, before any work is done, a sweep that is malformed at some point or valid at none.
@@ -135,8 +133,8 @@ impl Grid {
             self.scenario.axes.iter().enumerate().filter(|(_, axis)| axis.keys().into_iter().all(is_of_arrivals));
         let firsts: Vec<(usize, usize)> = axes.map(|(axis, _)| (axis, 0)).collect();
         if !firsts.is_empty() {
-            let mut shared = self.saturations.lock().unwrap_or_else(PoisonError::into_inner);
-            experiment.saturations = shared.entry(self.moved(index, &firsts)).or_default().clone();
+            experiment.saturations =
+                cached(&self.saturations, self.moved(index, &firsts), |_| Ok(Saturations::default()))?;
         }
         Ok(experiment)
     }

@@ -1,15 +1,14 @@
 //! What a scenario takes from outside its JSON: files, and the objects that a program has passed.
 
 use std::collections::HashMap;
-use std::hash::Hash;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use super::code::{self, Recipe};
 use crate::error::Result;
-use crate::input::io::Tables;
 use crate::input::io::samples::{self, Decimal, Selection};
 use crate::input::io::trace::{self, Format, Rows};
+use crate::input::io::{Cache, Tables, cached};
 use crate::model::distribution::{AnyDistribution, Distribution};
 use crate::warning::Warning;
 
@@ -20,15 +19,13 @@ pub struct Sources {
     custom: HashMap<&'static str, Arc<dyn Distribution>>,
     pub code: Option<Recipe>,
     pub tables: Tables,
-    samples: Mutex<HashMap<(PathBuf, Selection), Measured>>,
-    traces: Mutex<HashMap<TraceFile, Arc<Rows>>>,
+    samples: Cache<(PathBuf, Selection), Measured>,
+    traces: Cache<(PathBuf, Format, Option<Decimal>), Arc<Rows>>,
     /// The latest sum of two distributions, with their fingerprints.
     sum: Mutex<Option<([u64; 2], AnyDistribution)>>,
     /// The latest list of samples at each key.
     lists: Mutex<HashMap<String, (Vec<f64>, AnyDistribution)>>,
 }
-
-type TraceFile = (PathBuf, Format, Option<Decimal>);
 
 /// The samples of a file, with the warnings of what was skipped in it.
 type Measured = (AnyDistribution, Vec<Warning>);
@@ -74,10 +71,4 @@ impl Sources {
             })
         })
     }
-}
-
-fn cached<K: Eq + Hash, V: Clone>(cache: &Mutex<HashMap<K, V>>, key: K, read: impl Fn(&K) -> Result<V>) -> Result<V> {
-    let mut cache = cache.lock().unwrap_or_else(PoisonError::into_inner);
-    let value = cache.get(&key).cloned().map_or_else(|| read(&key), Ok)?;
-    Ok(cache.entry(key).or_insert(value).clone())
 }

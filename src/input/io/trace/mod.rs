@@ -24,7 +24,7 @@ const COLUMNS: [&str; 7] = ["arrival", "r_f", "r", "k", "estimate", "class", "se
 const BYTES_PER_JOB: f64 = 160.0;
 
 /// The format of a trace.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Format {
     Jobs,
     Swf,
