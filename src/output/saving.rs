@@ -47,9 +47,4 @@ impl ResultsFile {
     pub fn save(&self, results: &Results) -> Result<()> {
         self.target.write(self.format.render(results).as_bytes())
     }
-
-    /// Where a sweep keeps its finished points until it saves them. A pipe or a device has no such place.
-    pub fn partial(&self) -> Option<PathBuf> {
-        self.target.partial()
-    }
 }

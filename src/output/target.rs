@@ -50,6 +50,7 @@ impl Target {
         is_alias || self.real.metadata().is_ok_and(|metadata| !metadata.is_file())
     }
 
+    /// Where a sweep keeps its finished points until it saves them. A pipe or a device has no such place.
     pub fn partial(&self) -> Option<PathBuf> {
         let mut path = self.given.clone();
         path.as_mut_os_string().push(".partial");

@@ -1,5 +1,7 @@
 //! `load`, for a system whose own capacity is not known.
 
+use itertools::Itertools;
+
 use crate::error::{Error, Result};
 use crate::input::scenario::Experiment;
 use crate::model::feature::HasFeatures;
@@ -45,10 +47,8 @@ pub fn settle(experiment: &mut Experiment) -> Result<Option<Basis>> {
             simpler.amend(simplify);
         }
     }
-    let mut removed = Vec::new();
-    for feature in system.features().filter(|&feature| simpler.features().all(|it| it != feature)) {
-        removed.extend((!removed.contains(&feature.name)).then_some(feature.name));
-    }
+    let removed = system.features().filter(|&feature| simpler.features().all(|it| it != feature));
+    let removed = removed.map(|feature| feature.name).unique().join(", and without ");
 
     let precision = precision_for(load.min(MOST_LOAD), settings.length);
     let is_precise = |run: &Saturation| run.capacity.precision() <= precision;
@@ -64,10 +64,8 @@ pub fn settle(experiment: &mut Experiment) -> Result<Option<Basis>> {
     };
     let rate = rate_at(load, capacity.value)?;
     let at_r = if system.adapt.is_some() { ", at the r that `adapt` starts from" } else { "" };
-    let message = format!(
-        "no capacity is known, so `load` is a share of that of the same system without {}{at_r}",
-        removed.join(", and without ")
-    );
+    let message =
+        format!("no capacity is known, so `load` is a share of that of the same system without {removed}{at_r}");
     warnings.push(Warning::new(WarningCode::LoadBasis, message));
     *arrivals = Arrivals::Rate(rate);
     experiment.foresee_adapt();

@@ -36,7 +36,7 @@ impl Sweeper {
         salt: &str,
         runner: &Runner,
     ) -> Result<usize> {
-        let Some(path) = &output.and_then(ResultsFile::partial) else {
+        let Some(path) = &output.and_then(|file| file.target.partial()) else {
             let nothing = Error::input("has nothing to go on from; give the same --out FILE as before").at("--resume");
             return if resume { Err(nothing) } else { Ok(0) };
         };

@@ -170,9 +170,7 @@ fn coder(experiment: &Experiment) -> Result<Coder> {
     if let Some((key, _)) = counts.into_iter().find(|(_, count)| *count > Some(MAX_JOBS)) {
         return Err(Error::input(format!("is past the limit of {MAX_JOBS} live jobs; lower it")).at(key));
     }
-    live::check_size(system)?;
-    let coder = recipe(experiment).coder(system.r, job.shape.expect("the scenario has a shape"))?;
-    live::check(system, &coder).map(|()| coder)
+    live::coder(system, recipe(experiment), job.shape.expect("the scenario has a shape"))
 }
 
 /// Makes the experiment the one to simulate: `run.jobs` and `run.warmup` are for the live run.

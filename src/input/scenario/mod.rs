@@ -231,7 +231,7 @@ impl Scenario {
     }
 
     fn sources(&self) -> Sources {
-        Sources::new(self.custom.clone(), self.custom_code.clone())
+        Sources::new(self.custom.clone(), self.custom_code.clone(), io::Tables::default())
     }
 
     /// Whether it has a key at its top level.

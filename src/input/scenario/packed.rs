@@ -20,8 +20,7 @@ pub struct Packed<T = Tables> {
 impl Packed {
     pub fn unpack(self) -> Grid {
         let Self { document, axes, overrides, tables } = self;
-        let mut sources = Sources::default();
-        sources.tables = tables;
+        let sources = Sources::new(Default::default(), None, tables);
         Grid::unchecked(Scenario { document, axes, overrides, ..Scenario::default() }, sources)
     }
 }

@@ -31,8 +31,8 @@ pub struct Sources {
 type Measured = (AnyDistribution, Vec<Warning>);
 
 impl Sources {
-    pub fn new(custom: HashMap<&'static str, Arc<dyn Distribution>>, code: Option<Recipe>) -> Self {
-        Self { custom, code, ..Self::default() }
+    pub fn new(custom: HashMap<&'static str, Arc<dyn Distribution>>, code: Option<Recipe>, tables: Tables) -> Self {
+        Self { custom, code, tables, ..Self::default() }
     }
 
     /// The distribution that a program has passed for a `key`.

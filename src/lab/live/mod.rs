@@ -12,11 +12,11 @@ use self::decoder::{Decoded, Finished, Reference};
 pub use self::tally::Tally;
 use super::worker_pool::{self, MAX_WORKERS, POLL, Problem, Reply, TaskRequest, WorkerPool};
 use crate::error::{Error, Result};
-use crate::input::scenario::JobSpec;
+use crate::input::scenario::{JobSpec, Recipe};
 use crate::model::code::{Coder, Decoding, Early, MAX_DECODE_ERROR};
 use crate::model::distribution::AnyDistribution;
 use crate::model::system::System;
-use crate::numerics::linalg::Planes;
+use crate::numerics::linalg::{Planes, Shape};
 use crate::numerics::random::{Purpose, Stream, addend};
 use crate::simulator::cluster::{Assignment, Command, JobId, Occupant};
 use crate::simulator::engine::Workload;
@@ -57,20 +57,20 @@ enum Event {
     Decoded(Decoded),
 }
 
-pub fn check_size(system: &System) -> Result<()> {
-    let message = format!("is {}, which is past the limit of {MAX_WORKERS} live workers; lower it", system.n);
-    if system.n > MAX_WORKERS { Err(Error::input(message).at("n")) } else { Ok(()) }
-}
-
-/// Refuses matrices that would not fit, and a code that no set of tasks can decode.
-pub fn check(system: &System, coder: &Coder) -> Result<()> {
+/// The coder of a live run. It refuses too many workers, matrices that would not fit, and a code that cannot be decoded.
+pub fn coder(system: &System, code: &Recipe, shape: Shape) -> Result<Coder> {
+    if system.n > MAX_WORKERS {
+        let message = format!("is {}, which is past the limit of {MAX_WORKERS} live workers; lower it", system.n);
+        return Err(Error::input(message).at("n"));
+    }
+    let coder = code.coder(system.r, shape)?;
     coder.check_whole()?;
     // Under fcfs more jobs may be under way than fit side by side.
     let results = 2 * system.n + DECODERS * system.r;
     coder.check_memory(1 + DECODERS, results, system.n).map_err(|error| error.at("shape"))?;
     match coder.scheme.decoding(&Vec::from_iter(0..system.r)).error {
         error if error > ADEQUATE => Err(coder.ill_conditioned(error).at("code")),
-        _ => Ok(()),
+        _ => Ok(coder),
     }
 }
 

@@ -71,7 +71,6 @@ fn file_name(path: &str) -> String {
 }
 
 /// What all points of `scenario` share, in one line. It names the evaluation points of the `code`, if one has run.
-#[cfg(feature = "cli")]
 pub fn system(scenario: &Value, code: Option<&Value>) -> String {
     let mut shared = scenario.clone();
     if let Some(code) = code {

@@ -10,7 +10,6 @@ mod metrics;
 mod optimum;
 mod point;
 pub mod record;
-#[cfg(feature = "cli")]
 mod results;
 mod run;
 pub mod standing;
@@ -21,7 +20,6 @@ pub use self::measured::{Fit, Fitted, Latencies, Measurement};
 pub use self::metrics::Group;
 pub use self::optimum::{Candidate, CandidateStatus, Optimum, Searched};
 pub use self::point::{PointResult, Status};
-#[cfg(feature = "cli")]
 pub use self::results::Results;
 pub use self::run::{Adapted, Report, TailPoint};
 pub use self::sweep::{Point, Sweep};

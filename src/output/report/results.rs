@@ -98,7 +98,7 @@ impl Results {
     }
 }
 
-#[cfg(test)]
+#[cfg(all(test, feature = "cli"))]
 mod tests {
     use super::*;
     use crate::output::report::record;

@@ -148,7 +148,6 @@ impl Report {
     }
 
     /// The system in one line, for the head of a table or a timeline.
-    #[cfg(feature = "cli")]
     pub(crate) fn title(&self) -> String {
         super::describe::system(self.scenario.as_ref().unwrap_or_default(), self.code.as_ref())
     }
