@@ -45,6 +45,13 @@ pub enum Stability {
 }
 
 impl Demand {
+    /// λ alone, which needs the capacity only if it is given as a load.
+    pub fn arrival_rate(experiment: &Experiment, run_times: &[RunTime]) -> Result<f64> {
+        let (saturator, will_do) = (&mut Saturator::new(&experiment.saturations), usual_precision(&experiment.system));
+        let by_load = || Ok(Self::new(experiment, run_times, saturator, &will_do)?.arrival_rate);
+        experiment.given_rate().map_or_else(by_load, Ok)
+    }
+
     /// The `saturator` finds the capacity, if no formula does.
     pub fn new(
         experiment: &Experiment,

@@ -28,7 +28,7 @@ use std::path::Path;
 
 pub use self::coded_matrix::{CodedMatrix, Round};
 pub use self::conformance::check_policy;
-use self::demand::{Demand, usual_precision};
+use self::demand::Demand;
 #[cfg(feature = "cli")]
 pub use self::follow::FirstReplication;
 use self::runner::Progress;
@@ -38,7 +38,6 @@ pub use self::sweeper::Sweeper;
 use crate::error::{Error, Result};
 use crate::input::scenario::{self, Grid, Scenario};
 use crate::output::report::{Check, Optimum, Report, Sweep};
-use crate::simulator::engine::Saturator;
 use crate::theory::{Estimate, RunTime};
 
 /// Simulates the system of `scenario`. Its sweep is not used, and a warning says so.
@@ -157,11 +156,7 @@ impl Runner {
             }
             load::settle(&mut experiment)?;
             let run_times = RunTime::all(&experiment.system);
-            // The capacity is needed only if λ is given as a load.
-            let (saturator, will_do) =
-                (&mut Saturator::new(&experiment.saturations), usual_precision(&experiment.system));
-            let by_load = || Demand::new(&experiment, &run_times, saturator, &will_do).map(|it| it.arrival_rate);
-            Ok((Estimate::new(&run_times, experiment.given_rate().map_or_else(by_load, Ok)?), experiment.warnings))
+            Ok((Estimate::new(&run_times, Demand::arrival_rate(&experiment, &run_times)?), experiment.warnings))
         })?;
         let mut sweep = sweeper::assemble(&grid, results.iter().map(|result| Ok(result.clone()?.0)))?;
         for warning in results.iter().flatten().flat_map(|(_, warnings)| warnings) {

@@ -98,7 +98,8 @@ impl Results {
     }
 }
 
-#[cfg(all(test, feature = "cli"))]
+#[cfg(feature = "cli")]
+#[cfg(test)]
 mod tests {
     use super::*;
     use crate::output::report::record;
