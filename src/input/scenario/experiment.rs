@@ -9,7 +9,7 @@ use super::format::{self, Declared, FORMAT_VERSION, missing};
 use super::job::{Built, JobSpec};
 use super::keys::{Keys, OptimizeKeys, TraceKeys};
 use super::sources::Sources;
-use super::{adapt, failures, policy, population, settings, trace};
+use super::{failures, policy, population, settings, trace};
 use crate::error::{Error, Result};
 use crate::input::io::trace::Format;
 use crate::model::code::Scheme;
@@ -56,7 +56,7 @@ impl Experiment {
             Some(trace) => trace::build(trace, &job, keys, reader)?,
             None => population::build(&job, keys, reader)?,
         };
-        keys.adapt.iter().try_for_each(|adapt| adapt::apply(adapt, &job, &mut built))?;
+        keys.adapt.iter().try_for_each(|adapt| job.adapt(adapt, &mut built))?;
         let (Built { system, scheme, warnings }, arrivals) = (built, arrivals?);
         let facts = Facts { system: Some(&system), ..facts };
         facts.refuse_conflicts()?;

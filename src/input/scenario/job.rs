@@ -4,13 +4,14 @@ use std::sync::Arc;
 
 use super::code::Recipe;
 use super::distribution::{DistributionSpec, Reader};
-use super::keys::Keys;
+use super::format::out_of_range;
+use super::keys::{AdaptKeys, Keys};
 use super::omissions;
 use crate::error::{Error, Result};
 use crate::model::code::{MAX_RESULTS, Points, Scheme, Work};
 use crate::model::distribution::{AnyDistribution, Distribution};
 use crate::model::machine::{Machine, Network, Rates};
-use crate::model::system::{Cancel, Cancellation, Conditions, Discipline, Parts, System, TaskTime};
+use crate::model::system::{Adaptation, Cancel, Cancellation, Conditions, Discipline, Parts, System, TaskTime};
 use crate::numerics::linalg::Shape;
 use crate::theory::{HEAVY_TAIL, OrderStatistic};
 use crate::warning::{Warning, WarningCode};
@@ -241,6 +242,26 @@ impl JobSpec {
         }
         warnings.extend(omissions::of_estimates(&system, is_decoding_notable, self.overhead.cancel.is_some()));
         Ok(Built { system, scheme: built_scheme, warnings })
+    }
+
+    /// Lets the scheduler choose r by itself, in the system that was `built` from this job.
+    pub fn adapt(&self, &AdaptKeys { after, explore, r_max, budget }: &AdaptKeys, built: &mut Built) -> Result<()> {
+        let System { n, r_f, r, k, .. } = built.system;
+        let r_max = r_max.unwrap_or(n);
+        if !(k..=n).contains(&r_max) {
+            return Err(out_of_range("adapt.r_max", r_max, &format!("from k = {k} to n = {n}")));
+        }
+        if built.system.mix.is_none() {
+            if r > r_max {
+                let message = format!("starts at r = {r}, which is above its r_max of {r_max}; give a lower r");
+                return Err(Error::out_of_range(message).at("adapt"));
+            }
+            // A code must have tasks for any r that may be chosen.
+            *built = self.build(r_max, r_max)?;
+            (built.system.r_f, built.system.r) = (r_f, r);
+        }
+        built.system.adapt = Some(Adaptation { after, explore, r_max, budget, final_r: None });
+        Ok(())
     }
 }
 

@@ -1,6 +1,5 @@
 //! Scenarios: one JSON object, changed by dotted keys, and read into experiments.
 
-mod adapt;
 mod axis;
 mod code;
 mod conflicts;
