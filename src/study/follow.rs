@@ -9,7 +9,7 @@ use crate::simulator::engine::{FollowedRun, Workload};
 
 /// A system with no steady state is followed through this many jobs.
 const UNSTABLE_JOBS: u64 = 1000;
-/// Unless a window is given, a timeline is of about the first number of tasks, or of the second of jobs if that is more.
+/// Unless a window is given, a timeline goes on until it has this many tasks and this many jobs.
 const USUAL: (usize, u64) = (300, 10);
 const MAX_SPANS: usize = 100_000;
 

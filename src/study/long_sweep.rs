@@ -93,7 +93,7 @@ impl Sweeper {
         to_json(&(self.grid.pack(), self.engine, &self.baseline))
     }
 
-    /// It must be from the same version of kofn.
+    /// The `parcel` must be from the same version of kofn.
     pub fn from_parcel(parcel: &str) -> Result<Self> {
         let (grid, engine, baseline): (Packed, _, _) = serde_json::from_str(parcel)
             .map_err(|error| Error::failed(format!("the sweep was damaged on its way to a worker: {error}")))?;

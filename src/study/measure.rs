@@ -21,7 +21,7 @@ use crate::output::report::{Latencies, Measurement, Status};
 use crate::simulator::engine::{Length, Replication, Settings};
 use crate::warning::{Warning, WarningCode};
 
-/// Unless `run.jobs` says otherwise, a run has the first number of jobs, or as many as take the second number of seconds.
+/// Unless `run.jobs` says otherwise, a run has this many jobs, or fewer if those would take over this many seconds.
 const USUAL: (f64, f64) = (2000.0, 60.0);
 const FEWEST_JOBS: f64 = 5.0;
 const MAX_JOBS: u64 = 1_000_000;
@@ -191,7 +191,7 @@ fn usual_jobs(point: &Simulation) -> usize {
     let capacity = point.known.metric("capacity").map_or(f64::INFINITY, |capacity| capacity.value);
     let rate =
         if point.known.arrival_rate > 0.0 { point.known.arrival_rate.min(capacity) } else { point.job.mean().recip() };
-    // With a margin, as the model may yet change.
+    // A tenth is added, as the model may yet change.
     let needed = point.plan(&point.experiment.settings).map_or(0.0, |plan| 1.1 * plan.least_jobs as f64);
     (rate * USUAL.1).clamp(FEWEST_JOBS, needed.clamp(USUAL.0, MAX_JOBS as f64)) as usize
 }
@@ -222,7 +222,7 @@ fn shortfall(point: &Simulation, done: usize, jobs: usize) -> Option<Warning> {
     ((done as u64) < least).then(|| Warning::new(WarningCode::ShortRun, message))
 }
 
-/// `task_times` are the measured and the predicted.
+/// `task_times` are the measured mean time of a task, and the one that the machine model predicts.
 fn caveats(point: &Simulation, machine: &Machine, tally: &Tally, task_times: (Option<f64>, f64)) -> Vec<Warning> {
     let (cores, typical) = (lab::cores(), point.job.mean());
     let crowding = tally.crowding(cores);

@@ -21,7 +21,7 @@ impl Simulation {
             (&Arrivals::Load(load), Some(capacity), None) => (load, capacity),
             _ => return 0.0,
         };
-        // As in M/M/1.
+        // The error in λ is magnified as it would be in M/M/1.
         capacity.precision() / (1.0 - load) * if let Metric::Wait(_) = metric { 1.0 } else { load }
     }
 
