@@ -36,7 +36,7 @@ impl Sweeper {
         salt: &str,
         runner: &Runner,
     ) -> Result<usize> {
-        let Some(path) = &output.and_then(ResultsFile::partial) else {
+        let Some(path) = &output.and_then(|file| file.target.partial()) else {
             let nothing = Error::input("has nothing to go on from; give the same --out FILE as before").at("--resume");
             return if resume { Err(nothing) } else { Ok(0) };
         };
@@ -93,7 +93,7 @@ impl Sweeper {
         to_json(&(self.grid.pack(), self.engine, &self.baseline))
     }
 
-    /// It must be from the same version of kofn.
+    /// The `parcel` must be from the same version of kofn.
     pub fn from_parcel(parcel: &str) -> Result<Self> {
         let (grid, engine, baseline): (Packed, _, _) = serde_json::from_str(parcel)
             .map_err(|error| Error::failed(format!("the sweep was damaged on its way to a worker: {error}")))?;

@@ -1,6 +1,5 @@
 //! Scenarios: one JSON object, changed by dotted keys, and read into experiments.
 
-mod adapt;
 mod axis;
 mod code;
 mod conflicts;
@@ -51,7 +50,7 @@ pub use self::notation::{value as parse_value, values as parse_values};
 pub use self::omissions::of_sampling;
 pub use self::outline::{captions, is_distribution, schema};
 pub use self::packed::Packed;
-pub use self::search::search;
+pub use self::search::{Found, search};
 use self::sources::Sources;
 use crate::error::{Error, Result};
 use crate::input::io::{self, json};
@@ -231,7 +230,7 @@ impl Scenario {
     }
 
     fn sources(&self) -> Sources {
-        Sources::new(self.custom.clone(), self.custom_code.clone())
+        Sources::new(self.custom.clone(), self.custom_code.clone(), io::Tables::default())
     }
 
     /// Whether it has a key at its top level.
