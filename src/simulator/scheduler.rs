@@ -30,7 +30,7 @@ impl Scheduler {
         // Under fcfs a lost task joins a queue, as any other does.
         let retrier = (!system.is_fcfs() && system.conditions.retries()).then(|| Retrier::new(seed, replication));
         let holds = system.holds_servers() || matches!(&policy, Chosen::Other(policy) if policy.holds_servers());
-        let cluster = Cluster::new(system, holds, retrier.is_some() || system.is_custom());
+        let cluster = Cluster::new(system, holds, retrier.is_some() || matches!(policy, Chosen::Other(_)));
         Ok(Self { cluster, policy, adapter, retrier, fired: 0 })
     }
 
@@ -103,7 +103,9 @@ impl Scheduler {
     fn ended<const PLAIN: bool>(&mut self, Ended { task, has_freed }: Ended, has_finished: bool) {
         if !PLAIN {
             self.fired = 0;
-            self.adapter.iter_mut().for_each(|adapter| adapter.observe(task.elapsed(), has_finished));
+            if let Some(adapter) = &mut self.adapter {
+                adapter.observe(task.elapsed(), has_finished);
+            }
         }
         self.policy.notify(News::TaskEnd(task, has_finished), &mut self.cluster);
         if has_freed {
@@ -161,7 +163,7 @@ impl Scheduler {
         if !self.ledger().outbox.commands.is_empty() {
             std::mem::swap(commands, &mut self.cluster.ledger.outbox.commands);
         }
-        self.cluster.violation.as_ref().map_or(Ok(()), |violation| Err(violation.clone()))
+        if let Some(violation) = &self.cluster.violation { Err(violation.clone()) } else { Ok(()) }
     }
 
     /// Tells the policy of the jobs that have failed, and of the servers that have come free.

@@ -118,8 +118,9 @@ impl System {
         matches!(self.discipline, Discipline::Gang { release: Release::Job, .. })
     }
 
+    /// Whether no formula or short cut knows its policy. That holds for a new one until it says otherwise.
     pub fn is_custom(&self) -> bool {
-        matches!(self.discipline, Discipline::Custom(_))
+        !self.is_fcfs() && !self.is_gang()
     }
 
     pub fn joins_shortest_queue(&self) -> bool {

@@ -37,9 +37,7 @@ impl Alarms {
     /// When the first of them is due. It is infinite if none is.
     #[inline(always)]
     pub fn next(&self, jobs: &JobTable) -> f64 {
-        let due =
-            |watch: &Option<Watch>| watch.and_then(|watch| watch.next(jobs)).map_or(f64::INFINITY, |(_, time)| time);
-        earlier(self.next_timer(), earlier(due(&self.hedges), due(&self.deadlines)))
+        earlier(self.next_timer(), earlier(Watch::due(&self.hedges, jobs), Watch::due(&self.deadlines, jobs)))
     }
 
     #[inline(always)]
@@ -73,6 +71,17 @@ pub struct Watch {
 }
 
 impl Watch {
+    #[inline(always)]
+    fn due(watch: &Option<Self>, jobs: &JobTable) -> f64 {
+        if let Some(watch) = watch
+            && let Some((_, time)) = watch.next(jobs)
+        {
+            time
+        } else {
+            f64::INFINITY
+        }
+    }
+
     #[inline(always)]
     fn next(self, jobs: &JobTable) -> Option<(JobId, f64)> {
         let job = self.first_unseen.max(jobs.ids.start);

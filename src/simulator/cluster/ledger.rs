@@ -46,7 +46,8 @@ impl Rules {
     /// Whether the result of a `task` would add to what an unfinished `job` has.
     #[inline(always)]
     pub fn needs(&self, job: &Account, task: u32) -> bool {
-        job.coded.as_ref().is_none_or(|coded| self.completion(&job.request).needs(&coded.progress, task as usize))
+        let Some(coded) = &job.coded else { return true };
+        self.completion(&job.request).needs(&coded.progress, task as usize)
     }
 
     /// Whether a `task` has not been withdrawn, as a copy of a finished piece is.

@@ -94,6 +94,7 @@ impl ServerTable {
     }
 
     /// An empty seat on a free `server`.
+    #[inline(always)]
     pub fn take_seat(&mut self, server: usize) -> usize {
         let Some(shared) = &mut self.shared else { return server };
         let seat = shared.spare.pop().unwrap_or_else(|| {

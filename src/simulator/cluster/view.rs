@@ -1,6 +1,7 @@
 //! What a policy may see.
 
 use super::ledger::Ledger;
+use super::lookups::Lookups;
 use super::servers::State;
 use super::snapshots::{Job, Task};
 use crate::error::Error;
@@ -21,6 +22,10 @@ pub struct Cluster {
 impl Cluster {
     pub(crate) fn new(system: &System, holds: bool, is_searched: bool) -> Self {
         Self { ledger: Ledger::new(system, holds, is_searched), classes: system.classes().to_vec(), violation: None }
+    }
+
+    fn lookups(&self) -> &Lookups {
+        self.ledger.lookups.as_ref().expect("the ledger of a policy that searches has lookups")
     }
 
     /// The time since the run began.
@@ -50,7 +55,7 @@ impl Cluster {
 
     /// The free servers, in order.
     pub fn free_servers(&self) -> impl Iterator<Item = usize> {
-        self.ledger.lookups.as_ref().expect("the ledger of a policy that searches has lookups").free.iter()
+        self.lookups().free.iter()
     }
 
     /// The names of the classes of jobs.
@@ -65,7 +70,7 @@ impl Cluster {
 
     /// The jobs none of whose tasks has started, oldest first.
     pub fn waiting(&self) -> impl Iterator<Item = Job> {
-        self.ledger.lookups.iter().flat_map(|lookups| lookups.waiting()).map(|job| self.ledger.snapshot(job))
+        self.lookups().waiting().map(|job| self.ledger.snapshot(job))
     }
 
     /// The task that runs on a server.

@@ -1,7 +1,5 @@
 //! Parity serving. No answer cancels a task, so queries and parity tasks are two separate queues, on either engine.
 
-use std::collections::VecDeque;
-
 use super::Workload;
 use super::draws::add_decoding;
 use super::outcomes::{Outcomes, Simulator};
@@ -20,13 +18,13 @@ pub struct Parity {
     gap_uniforms: UniformBlock,
     next_query: u64,
     /// The queries of a group that have been simulated, and not yet asked for.
-    answered: VecDeque<Outcomes>,
+    answered: Vec<Outcomes>,
 }
 
 impl Parity {
     pub fn new(pools: [Box<dyn Simulator>; 2], k: usize, workload: &Workload, first_replication: usize) -> Self {
         let (gap_uniforms, workload) = (workload.gap_uniforms(first_replication), workload.clone());
-        Self { pools, k, workload, first_replication, gap_uniforms, next_query: 0, answered: VecDeque::new() }
+        Self { pools, k, workload, first_replication, gap_uniforms, next_query: 0, answered: Vec::new() }
     }
 }
 
@@ -49,9 +47,9 @@ impl Simulator for Parity {
                 queries.iter_mut().enumerate().for_each(|(place, it)| it.set(lane, answer.amend(place, it.get(lane))));
             }
         }
-        self.answered.extend(queries);
-        let answered = self.answered.drain(..jobs.len());
-        jobs.iter_mut().zip(answered).for_each(|(job, outcomes)| *job = outcomes);
+        let mut answered = self.answered.iter().chain(&queries);
+        jobs.iter_mut().zip(&mut answered).for_each(|(job, outcomes)| *job = *outcomes);
+        self.answered = answered.copied().collect();
         Ok(())
     }
 }

@@ -10,10 +10,11 @@ use crate::numerics::random::{Purpose, Stream};
 use crate::simulator::cluster::Cluster;
 use crate::simulator::registry::POLICIES;
 
-/// The two usual policies act on the ledger itself, and are inlined. All others go through the validating view.
+/// The first three act on the ledger itself, and are inlined. All others search and act through the validating view.
 pub enum Chosen {
     Fcfs(Box<Fcfs>),
     Gang(Box<Gang>),
+    Reordering(Box<Reordering>),
     Other(Box<dyn Policy>),
 }
 
@@ -27,7 +28,7 @@ impl Chosen {
             Discipline::Gang { order: Order::Fcfs, .. } => {
                 Self::Gang(Gang::new(system, stream(Purpose::Placement), lots).into())
             }
-            &Discipline::Gang { order, .. } => Self::Other(Box::new(Reordering::new(system.n, order, lots))),
+            &Discipline::Gang { order, .. } => Self::Reordering(Reordering::new(system.n, order, lots).into()),
             Discipline::Custom(options) => {
                 let plugin = POLICIES.find("policy", options, &[]).expect("no name is ever unregistered");
                 Self::Other(plugin.build(stream(Purpose::Policy).generator())?)
@@ -40,6 +41,7 @@ impl Chosen {
         match self {
             Self::Fcfs(policy) => policy.notify(news, &cluster.ledger),
             Self::Gang(policy) => policy.notify(news),
+            Self::Reordering(policy) => policy.notify(news, cluster),
             Self::Other(policy) => policy.notify(news, cluster),
         }
     }
@@ -49,6 +51,7 @@ impl Chosen {
         match self {
             Self::Fcfs(policy) => policy.schedule::<PLAIN>(&mut cluster.ledger),
             Self::Gang(policy) => policy.schedule::<PLAIN>(&mut cluster.ledger),
+            Self::Reordering(policy) => policy.schedule(cluster),
             Self::Other(policy) => policy.schedule(cluster),
         }
     }

@@ -64,6 +64,7 @@ pub trait Policy: Send {
 
     /// Calls the hook for the `news`. A policy in Python needs the cluster itself, to lend it out.
     #[doc(hidden)]
+    #[inline(always)]
     fn notify(&mut self, news: News, cluster: &mut Cluster) {
         match news {
             News::Arrival(job) => self.on_arrival(job, cluster),

@@ -12,10 +12,11 @@ use crate::simulator::cluster::{Cluster, Job, JobId, ServerSet};
 /// The head of the queue starts when it fits. Until then nobody passes it under `shortest-first`, the oldest job that
 /// fits does under `first-fit`, and under `backfill` the oldest that should not delay it.
 pub struct Reordering {
-    is_shortest_first: bool,
-    /// The waiting jobs, each with its [`rank`](Self::rank) and its r. The first is the head.
-    queue: BTreeSet<(u64, JobId, usize)>,
-    /// Those that came behind a head and may pass it, by r. No list is empty.
+    /// The waiting jobs under `shortest-first`, by the bits of their estimates, which sort as those do.
+    by_estimate: Option<BTreeSet<(u64, JobId)>>,
+    /// No older job waits.
+    oldest: JobId,
+    /// The jobs that came behind a head and may pass it, by r. No list is empty.
     fillers: BTreeMap<usize, Shortlist>,
     forecast: Option<Forecast>,
     free: ServerSet,
@@ -26,15 +27,19 @@ pub struct Reordering {
 
 impl Reordering {
     pub fn new(n: usize, order: Order, lots: Option<Stream>) -> Self {
-        let (is_shortest_first, free) = (order == Order::ShortestFirst, ServerSet::full(n));
-        let forecast = (order == Order::Backfill).then(|| Forecast::new(n));
-        let (queue, fillers, servers) = Default::default();
-        Self { is_shortest_first, queue, fillers, forecast, free, lots, servers }
+        let by_estimate = (order == Order::ShortestFirst).then(BTreeSet::new);
+        let (forecast, free) = ((order == Order::Backfill).then(|| Forecast::new(n)), ServerSet::full(n));
+        Self { by_estimate, oldest: 0, fillers: BTreeMap::new(), forecast, free, lots, servers: Vec::new() }
     }
 
-    /// The bits of an estimate sort as it does.
-    fn rank(&self, job: Job) -> u64 {
-        if self.is_shortest_first { job.estimate().to_bits() } else { 0 }
+    fn head(&mut self, cluster: &Cluster) -> Option<JobId> {
+        if let Some(by_estimate) = &self.by_estimate {
+            return by_estimate.first().map(|&(_, job)| job);
+        }
+        let jobs = &cluster.ledger.jobs;
+        let head = (self.oldest..jobs.ids.end).find(|&job| jobs.unfinished(job).is_some_and(|job| job.started == 0));
+        self.oldest = head.unwrap_or(jobs.ids.end);
+        head
     }
 
     /// The oldest job that may pass a head of width `r`.
@@ -47,7 +52,7 @@ impl Reordering {
     }
 
     fn dequeue(&mut self, job: Job) {
-        self.queue.remove(&(self.rank(job), job.id(), job.r()));
+        self.by_estimate.as_mut().map(|jobs| jobs.remove(&(job.estimate().to_bits(), job.id())));
         let Some(list) = self.fillers.get_mut(&job.r()) else { return };
         list.remove(job.id());
         if list.is_empty() {
@@ -69,16 +74,20 @@ impl Reordering {
         cluster.ledger.start::<false>(job.id(), servers.iter().map(|&server| (None, server)));
     }
 
+    #[inline(always)]
     fn set_free(&mut self, server: usize, is_free: bool) {
         self.free.set(server, is_free);
-        self.forecast.iter_mut().for_each(|forecast| forecast.release(server));
+        if let Some(forecast) = &mut self.forecast {
+            forecast.release(server);
+        }
     }
 }
 
 impl Policy for Reordering {
-    fn on_arrival(&mut self, job: Job, _: &Cluster) {
-        self.queue.insert((self.rank(job), job.id(), job.r()));
-        if !self.is_shortest_first && self.queue.len() > 1 {
+    fn on_arrival(&mut self, job: Job, cluster: &Cluster) {
+        if let Some(by_estimate) = &mut self.by_estimate {
+            by_estimate.insert((job.estimate().to_bits(), job.id()));
+        } else if self.head(cluster) != Some(job.id()) {
             self.fillers.entry(job.r()).or_default().push(job.id(), job.estimate());
         }
     }
@@ -97,7 +106,8 @@ impl Policy for Reordering {
 
     /// Starting the oldest filler again and again is the same as one scan, as what is free and spare only falls.
     fn schedule(&mut self, cluster: &mut Cluster) {
-        let Some(&(_, head, r)) = self.queue.first() else { return };
+        let Some(head) = self.head(cluster) else { return };
+        let r = cluster.ledger.jobs[head].request.r as usize;
         let next = if r <= cluster.idle() { Some(head) } else { self.filler(r, cluster) };
         if let Some(job) = next.and_then(|job| cluster.job(job)) {
             self.start(job, cluster);

@@ -11,6 +11,8 @@ pub struct Shortlist {
     jobs: Vec<JobId>,
     /// A binary tree from index 1. The second half holds the jobs' estimates, and each node the least below it.
     least: Vec<f64>,
+    /// The place of the oldest job that has not left, which is the one that is usually wanted.
+    front: usize,
 }
 
 impl Shortlist {
@@ -19,7 +21,7 @@ impl Shortlist {
     }
 
     pub fn is_empty(&self) -> bool {
-        self.least.get(1).is_none_or(|least| least.is_nan())
+        self.front == self.jobs.len()
     }
 
     /// `job` is younger than all the others.
@@ -32,15 +34,18 @@ impl Shortlist {
     }
 
     pub fn remove(&mut self, job: JobId) {
-        if let Ok(place) = self.jobs.binary_search(&job) {
-            self.set(place, GONE);
+        let place =
+            if self.jobs.get(self.front) == Some(&job) { Ok(self.front) } else { self.jobs.binary_search(&job) };
+        place.into_iter().for_each(|place| self.set(place, GONE));
+        while !self.is_empty() && self.least[self.leaves() + self.front].is_nan() {
+            self.front += 1;
         }
     }
 
     /// The oldest job whose estimate `is_short`, which holds for the least ones.
     pub fn oldest(&self, is_short: impl Fn(f64) -> bool) -> Option<JobId> {
         let has_one = |node: usize| self.least.get(node).is_some_and(|&least| !least.is_nan() && is_short(least));
-        let mut node = Some(1).filter(|&root| has_one(root))?;
+        let mut node = [self.leaves() + self.front, 1].into_iter().find(|&node| has_one(node))?;
         while node < self.leaves() {
             node = 2 * node + usize::from(!has_one(2 * node));
         }
@@ -50,14 +55,15 @@ impl Shortlist {
     fn set(&mut self, place: usize, estimate: f64) {
         let mut node = self.leaves() + place;
         self.least[node] = estimate;
-        while node > 1 {
+        while node > 1 && self.refresh(node / 2) {
             node /= 2;
-            self.refresh(node);
         }
     }
 
-    fn refresh(&mut self, node: usize) {
-        self.least[node] = self.least[2 * node].min(self.least[2 * node + 1]);
+    /// Says whether the least estimate below a `node` has changed.
+    fn refresh(&mut self, node: usize) -> bool {
+        let least = self.least[2 * node].min(self.least[2 * node + 1]);
+        std::mem::replace(&mut self.least[node], least) != least
     }
 
     /// Forgets the jobs that have left, and makes room for as many again as remain.
@@ -65,9 +71,9 @@ impl Shortlist {
         let entries = self.jobs.iter().zip(&self.least[self.leaves()..]).filter(|(_, estimate)| !estimate.is_nan());
         let (jobs, estimates): (Vec<JobId>, Vec<f64>) = entries.unzip();
         let leaves = (2 * jobs.len()).next_power_of_two().max(4);
-        *self = Self { jobs, least: vec![GONE; 2 * leaves] };
+        *self = Self { jobs, least: vec![GONE; 2 * leaves], front: 0 };
         self.least[leaves..][..estimates.len()].copy_from_slice(&estimates);
-        (1..leaves).rev().for_each(|node| self.refresh(node));
+        (1..leaves).rev().for_each(|node| _ = self.refresh(node));
     }
 }
 

@@ -41,9 +41,9 @@ impl Gang {
 
         let times = || (0..r).map(|slot| job.time(slot, lane, self.speeds[self.servers[slot]]));
         let run_time = select(&mut self.scratch, times(), k);
-        let (mut cost, mut left) = (0.0, start);
+        let (mut cost, mut left, cancels) = (0.0, start, conditions.cancel == Cancel::All);
         for (&server, time) in self.servers.iter().zip(times()) {
-            let ran = if conditions.cancel == Cancel::All { time.min(run_time) } else { time };
+            let ran = if cancels { time.min(run_time) } else { time };
             let occupied = if self.holds { ran.max(run_time) } else { ran };
             free[server] = start + occupied;
             (cost, left) = (cost + occupied, left.max(free[server]));
