@@ -5,14 +5,19 @@ use statrs::function::factorial::ln_binomial;
 /// This is the regularised incomplete beta function I(p; least, trials − least + 1). Summing it
 /// stays accurate at 10⁶ trials, where the continued fraction in statrs gives up.
 pub fn at_least(least: usize, trials: usize, p: f64) -> f64 {
+    at_least_given(least, trials, p, |count| ln_binomial(trials as u64, count as u64))
+}
+
+/// The same, where `ln_ways` gives ln C(`trials`, count) for a count of `least` or of `trials` − `least` + 1.
+pub fn at_least_given(least: usize, trials: usize, p: f64, ln_ways: impl Fn(usize) -> f64) -> f64 {
     if p <= 0.0 || p >= 1.0 {
         return p.clamp(0.0, 1.0);
     }
     let (ln_p, ln_q) = (p.ln(), (-p).ln_1p());
     if least as f64 > trials as f64 * p {
-        upper_tail(least, trials, ln_p, ln_q)
+        upper_tail(least, trials, ln_ways(least), ln_p, ln_q)
     } else {
-        1.0 - upper_tail(trials - least + 1, trials, ln_q, ln_p)
+        1.0 - upper_tail(trials - least + 1, trials, ln_ways(trials - least + 1), ln_q, ln_p)
     }
 }
 
@@ -53,8 +58,8 @@ pub fn at_least_of_picked(least: usize, trials: usize, chances: impl ExactSizeIt
 }
 
 /// [`at_least`] where `least` is above the mean, so that the terms only fall.
-fn upper_tail(least: usize, trials: usize, ln_p: f64, ln_q: f64) -> f64 {
-    let first = ln_binomial(trials as u64, least as u64) + least as f64 * ln_p + (trials - least) as f64 * ln_q;
+fn upper_tail(least: usize, trials: usize, ln_ways: f64, ln_p: f64, ln_q: f64) -> f64 {
+    let first = ln_ways + least as f64 * ln_p + (trials - least) as f64 * ln_q;
     let odds = (ln_p - ln_q).exp();
     let (mut term, mut sum) = (1.0, 1.0);
     for successes in least..trials {

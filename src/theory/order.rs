@@ -1,5 +1,7 @@
 //! X(k:r), the k-th smallest of r draws, and its moments. Under a code that can end early, it is the time of that end.
 
+use statrs::function::factorial::ln_binomial;
+
 use super::binomial;
 use super::quadrature::Integral;
 use super::steps::Steps;
@@ -30,6 +32,8 @@ pub struct OrderStatistic {
     distribution: AnyDistribution,
     k: usize,
     r: usize,
+    /// ln C(r, r − k + 1) and ln C(r, k), which would otherwise be much of the cost of each chance.
+    ln_ways: [f64; 2],
     early: Early,
     /// The time at which X(k:r) is cut off.
     cap: f64,
@@ -57,7 +61,8 @@ impl OrderStatistic {
 
     fn with(distribution: &AnyDistribution, k: usize, r: usize, early: Early, cap: f64) -> Self {
         let (distribution, profile) = (distribution.clone(), Vec::new());
-        let mut this = Self { distribution, k, r, early, cap, profile, mean: 0.0, root_mean_square: 0.0 };
+        let ln_ways = [r - k + 1, k].map(|count| ln_binomial(r as u64, count as u64));
+        let mut this = Self { distribution, k, r, ln_ways, early, cap, profile, mean: 0.0, root_mean_square: 0.0 };
         let grid: Vec<f64> = powers_of_four().collect();
         let positive = this.survival(grid[0]);
         if positive > VANISHING || positive.is_nan() {
@@ -94,7 +99,9 @@ impl OrderStatistic {
         let (r, too_many) = (self.r, self.r - self.k + 1);
         match self.early {
             // Nothing simple is known of these rules, but that any k suffice.
-            Early::Never | Early::When(_) | Early::Peeling(_) => binomial::at_least(too_many, r, late),
+            Early::Never | Early::When(_) | Early::Peeling(_) => {
+                binomial::at_least_given(too_many, r, late, |count| self.ln_ways[usize::from(count == self.k)])
+            }
             Early::Pieces(pieces) => {
                 let done = |count: usize, copies: usize| match count {
                     0 => 0.0,
@@ -187,7 +194,17 @@ impl OrderStatistic {
         if let Some((atoms, place)) =
             self.distribution.many_atoms().filter(|(atoms, place)| place(atoms[atoms.len() - 1]) < 1e30 * unit)
         {
-            let raised = |atom: f64| (place(atom).min(self.cap).max(t) / unit).powi(power);
+            let raised = |atom: f64| {
+                let time = place(atom).min(self.cap).max(t) / unit;
+                // `powi` is a slow call.
+                if power == 1 {
+                    time
+                } else if power == 2 {
+                    time * time
+                } else {
+                    time.powi(power)
+                }
+            };
             let steps =
                 Steps { atoms, raised, floor: (t / unit).powi(power), falling: |late| self.survival_given(late) };
             return unit * steps.total().powf(1.0 / p);
