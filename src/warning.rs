@@ -117,3 +117,13 @@ impl fmt::Display for Warning {
         write!(f, "{} [{}]", crate::error::printable(&self.message), self.code())
     }
 }
+
+#[test]
+fn a_stored_code_is_kept_even_if_it_is_unknown() {
+    for (name, is_few_jobs) in [("few-jobs", true), ("newer", false)] {
+        let stored = serde_json::json!({"code": name, "message": "why"});
+        let warning: Warning = serde_json::from_value(stored.clone()).unwrap();
+        assert_eq!((warning.is(WarningCode::FewJobs), warning.code()), (is_few_jobs, name));
+        assert_eq!(serde_json::to_value(warning).unwrap(), stored);
+    }
+}
