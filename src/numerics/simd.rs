@@ -91,14 +91,9 @@ macro_rules! dispatch {
     ($simd:pat => $work:expr) => {
         match $crate::numerics::simd::level() {
             #[cfg(target_arch = "x86_64")]
-            (fearless_simd::Level::Avx2(token), true) => $crate::numerics::simd::with_early_avx512(
-                token,
-                #[inline(always)]
-                || {
-                    let $simd = token;
-                    $work
-                },
-            ),
+            (fearless_simd::Level::Avx2(token), true) => {
+                $crate::numerics::simd::on!(token, $simd => $work, through $crate::numerics::simd::with_early_avx512)
+            }
             #[cfg(target_arch = "x86_64")]
             (fearless_simd::Level::Avx512(token), _) => $crate::numerics::simd::on!(token, $simd => $work),
             #[cfg(target_arch = "x86_64")]
@@ -113,12 +108,15 @@ macro_rules! dispatch {
 }
 pub(crate) use dispatch;
 
-/// Compiles an expression for the instruction set of a token, and runs it.
+/// Compiles an expression for the instruction set of a token, and runs it `through` the function that enables that set.
 #[cfg(target_arch = "x86_64")]
 macro_rules! on {
-    ($token:expr, $simd:pat => $work:expr) => {{
+    ($token:expr, $simd:pat => $work:expr) => {
+        $crate::numerics::simd::on!($token, $simd => $work, through fearless_simd::Simd::vectorize)
+    };
+    ($token:expr, $simd:pat => $work:expr, through $enable:path) => {{
         let token = $token;
-        fearless_simd::Simd::vectorize(
+        $enable(
             token,
             #[inline(always)]
             || {

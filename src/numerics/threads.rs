@@ -2,7 +2,7 @@
 
 use std::cell::OnceCell;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use rayon::prelude::*;
 
@@ -43,6 +43,11 @@ pub fn check_halt() -> Result<()> {
         true => Err(halted()),
         false => Ok(()),
     }
+}
+
+/// Locks a `mutex`, even if another thread has panicked while it held it.
+pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 /// All that a thread of a pool does.

@@ -8,12 +8,13 @@ use sha2::{Digest, Sha256};
 
 use super::Runner;
 use super::journal::Journal;
-use super::sweeper::{Sweeper, lock};
+use super::sweeper::Sweeper;
 use crate::error::{Error, Result};
 use crate::input::io::json::plain;
 use crate::input::scenario::Packed;
 use crate::model::metric::Metric;
 use crate::model::system::Discipline;
+use crate::numerics::threads::lock;
 use crate::output::report::record;
 use crate::output::saving::ResultsFile;
 use crate::simulator::registry::POLICIES;

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, PoisonError};
 
 use serde_json::Value;
 
@@ -12,7 +12,7 @@ use super::simulated::{ProgressFn, Simulated};
 use crate::error::{Error, ErrorKind, Result, suggest};
 use crate::input::io::json::plain;
 use crate::input::scenario::{Grid, Scenario, parse_value};
-use crate::numerics::threads::{check_halt, try_each};
+use crate::numerics::threads::{check_halt, lock, try_each};
 use crate::output::report::{Point, Report, Sweep, record};
 use crate::simulator::engine::Engine;
 
@@ -28,10 +28,6 @@ pub struct Sweeper {
     /// The points that were read from the journal, or received from other processes.
     pub(super) known: Mutex<Results>,
     pub(super) journal: Mutex<Option<Journal>>,
-}
-
-pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 impl Sweeper {

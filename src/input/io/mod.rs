@@ -20,13 +20,14 @@ use std::collections::BTreeMap;
 use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use encoding_rs::UTF_8;
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use serde::{Deserialize, Serialize};
 
 use crate::error::{Error, Result};
+use crate::numerics::threads::lock;
 
 pub const MEGABYTE: u64 = 1 << 20;
 /// The most rows of a table, and the most items of a list in JSON.
@@ -38,7 +39,7 @@ pub type Cache<K, V> = Mutex<BTreeMap<K, V>>;
 
 /// The value at a `key` of the `cache`. If there is none yet, `find` gives it.
 pub fn cached<K: Ord, V: Clone>(cache: &Cache<K, V>, key: K, find: impl Fn(&K) -> Result<V>) -> Result<V> {
-    let mut cache = cache.lock().unwrap_or_else(PoisonError::into_inner);
+    let mut cache = lock(cache);
     let value = cache.get(&key).cloned().map_or_else(|| find(&key), Ok)?;
     Ok(cache.entry(key).or_insert(value).clone())
 }

@@ -1,14 +1,14 @@
 //! The warnings of what T̂ and Ĉ leave out, and of their sampling error.
 
 use crate::model::feature::{Feature, HasFeatures, Method};
-use crate::model::system::{Discipline, Release, System};
+use crate::model::system::System;
 use crate::numerics::stats::round_to;
 use crate::theory::Estimate;
 use crate::warning::{Warning, WarningCode};
 
 /// A machine model always takes some time to decode and to cancel, so the caller says if those are worth a word.
 pub fn of_estimates(system: &System, decodes: bool, stops: bool) -> Option<Warning> {
-    let holds = matches!(system.discipline, Discipline::Gang { release: Release::Job, .. });
+    let holds = system.holds_servers();
     let slight = [(Feature::DECODING, !decodes), (Feature::STOPPING, !stops), (Feature::COPIES, holds)];
     let omitted = system.unsupported_by(Method::Estimates).filter(|&feature| !slight.contains(&(feature, true)));
     let omitted: Vec<&str> = omitted.map(|feature| feature.name).collect();

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use super::code::{self, Recipe};
 use crate::error::Result;
@@ -10,6 +10,7 @@ use crate::input::io::samples::{self, Decimal, Selection};
 use crate::input::io::trace::{self, Format, Rows};
 use crate::input::io::{Cache, Tables, cached};
 use crate::model::distribution::{AnyDistribution, Distribution};
+use crate::numerics::threads::lock;
 use crate::warning::Warning;
 
 /// The files and objects of a scenario. The points of a sweep share it, so that each file is read once.
@@ -42,14 +43,14 @@ impl Sources {
 
     /// The sum of two distributions. It is kept for the next point, as it takes a while to tabulate.
     pub fn sum(&self, fingerprints: [u64; 2], first: AnyDistribution, second: AnyDistribution) -> AnyDistribution {
-        let mut latest = self.sum.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut latest = lock(&self.sum);
         latest.take_if(|(other, _)| *other != fingerprints);
         latest.get_or_insert_with(|| (fingerprints, first.plus(second))).1.clone()
     }
 
     /// The distribution of the `samples` at a `key`. It is kept for the next point, as they take a while to sort.
     pub fn list(&self, key: &str, samples: &[f64]) -> AnyDistribution {
-        let mut lists = self.lists.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut lists = lock(&self.lists);
         if lists.get(key).is_none_or(|(kept, _)| kept != samples) {
             lists.insert(key.into(), (samples.into(), AnyDistribution::empirical(samples.into())));
         }

@@ -1,7 +1,7 @@
 //! Threads that decode finished jobs, and then check them.
 
+use std::sync::Mutex;
 use std::sync::mpsc::Receiver;
-use std::sync::{Mutex, PoisonError};
 use std::time::Instant;
 
 use ndarray::Array2;
@@ -9,6 +9,7 @@ use ndarray::Array2;
 use crate::lab::worker_pool::{self, Problem};
 use crate::model::code::{Coder, Decoding};
 use crate::numerics::linalg::{self, Planes, Stopped};
+use crate::numerics::threads::lock;
 use crate::simulator::cluster::JobId;
 
 pub struct Finished {
@@ -61,8 +62,7 @@ impl Reference {
 pub fn serve(coder: &Coder, reference: &Reference, queue: &Mutex<Receiver<Finished>>, report: impl Fn(Decoded)) {
     // The matrix is written once now, so that its pages are in memory before the clock starts.
     let mut product = reference.product.mapv(|_| f64::NAN);
-    let next =
-        || queue.lock().unwrap_or_else(PoisonError::into_inner).recv().ok().filter(|_| !worker_pool::is_interrupted());
+    let next = || lock(queue).recv().ok().filter(|_| !worker_pool::is_interrupted());
     while let Some(Finished { job, decoding, results }) = next() {
         coder.decode(&decoding, &results, &mut product);
         let at = Instant::now();

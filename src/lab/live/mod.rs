@@ -5,7 +5,7 @@ mod tally;
 
 use std::collections::HashMap;
 use std::sync::mpsc::{self, Receiver, Sender};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use self::decoder::{Decoded, Finished, Reference};
@@ -18,6 +18,7 @@ use crate::model::distribution::AnyDistribution;
 use crate::model::system::System;
 use crate::numerics::linalg::{Planes, Shape};
 use crate::numerics::random::{Purpose, Stream, addend};
+use crate::numerics::threads::lock;
 use crate::simulator::cluster::{Assignment, Command, JobId, Occupant};
 use crate::simulator::engine::Workload;
 use crate::simulator::scheduler::Scheduler;
@@ -88,7 +89,7 @@ impl Live {
                 let set: Vec<usize> = (0..finished.len()).filter(|&task| finished[task]).collect();
                 let decoding = scheme.decoding(&set);
                 let is_adequate = decoding.error <= ADEQUATE;
-                let mut latest = latest.lock().unwrap_or_else(PoisonError::into_inner);
+                let mut latest = lock(&latest);
                 *latest = Latest { solved: Some((set, decoding)), refusals: latest.refusals + u64::from(!is_adequate) };
                 is_adequate
             }));
@@ -115,13 +116,13 @@ impl Live {
             }
             Driver::new(self, pool, events, to_decoders)?.run(jobs, interlude, on_progress)
         })?;
-        tally.refusals = self.latest.lock().unwrap_or_else(PoisonError::into_inner).refusals;
+        tally.refusals = lock(&self.latest).refusals;
         Ok(tally)
     }
 
     /// The decoding of a `set` of results. The one that the scheduler has just found is reused, if it fits.
     fn decoding(&self, set: &[usize]) -> Decoding {
-        let solved = self.latest.lock().unwrap_or_else(PoisonError::into_inner).solved.take();
+        let solved = lock(&self.latest).solved.take();
         solved.filter(|(its, _)| its == set).map_or_else(|| self.coder.scheme.decoding(set), |(_, decoding)| decoding)
     }
 }

@@ -59,8 +59,14 @@ impl<'a> Quantiles<'a> {
     /// The quantile at `level`, or `None` if too few jobs lie beyond it.
     pub fn at(&self, level: f64) -> Option<Interval> {
         let count = self.all().pooled;
-        let beyond = Some(count * level.min(1.0 - level)).filter(|&jobs| jobs >= LEAST_JOBS_BEYOND)?;
-        let effect = Some(self.burstiness(level)).filter(|effect| beyond >= LEAST_INDEPENDENT_BEYOND * effect)?;
+        let beyond = count * level.min(1.0 - level);
+        if beyond < LEAST_JOBS_BEYOND {
+            return None;
+        }
+        let effect = self.burstiness(level);
+        if beyond < LEAST_INDEPENDENT_BEYOND * effect {
+            return None;
+        }
         let position = self.locate(level);
 
         // On the scale of log odds, because a count of rare jobs is skewed.

@@ -1,7 +1,7 @@
 //! A system whose queues never empty: its capacity, and what a job costs there.
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use super::{Engine, Replications, Run, Unmet, Workload};
 use crate::error::Result;
@@ -10,6 +10,7 @@ use crate::model::feature::{HasFeatures, Method};
 use crate::model::metric::Metric;
 use crate::model::system::{Cancel, System, Traffic};
 use crate::numerics::stats::{Interval, Totals};
+use crate::numerics::threads::lock;
 use crate::theory::{Allowances, RunTime, worst_grouping};
 
 const REPLICATIONS: usize = 16;
@@ -72,7 +73,7 @@ impl Saturator {
         let (key, least) = ((system.r_f, system.r), self.last.map(|last| last.size));
         let will_do = |round: &&Saturation| round.is_last || (Some(round.size) >= least && good_enough(round));
         // No lock is held during a run, as a thread that waits for its blocks takes up other points.
-        let known = || self.shared.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let known = || lock(&self.shared.0);
         loop {
             if let Some(&round) = known().get(&key).and_then(|rounds| rounds.iter().find(will_do)) {
                 return Ok(*self.last.insert(round));

@@ -52,7 +52,9 @@ impl Reordering {
     }
 
     fn dequeue(&mut self, job: Job) {
-        self.by_estimate.as_mut().map(|jobs| jobs.remove(&(job.estimate().to_bits(), job.id())));
+        if let Some(by_estimate) = &mut self.by_estimate {
+            by_estimate.remove(&(job.estimate().to_bits(), job.id()));
+        }
         let Some(list) = self.fillers.get_mut(&job.r()) else { return };
         list.remove(job.id());
         if list.is_empty() {

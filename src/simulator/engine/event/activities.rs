@@ -107,7 +107,9 @@ impl Activities {
     fn replan(&self, resource: usize, calendar: &mut Calendar) {
         let end = Event::End(self.n + resource);
         calendar.cancel(end);
-        self.resources[resource].next_end().inspect(|&time| calendar.schedule(end, time));
+        if let Some(time) = self.resources[resource].next_end() {
+            calendar.schedule(end, time);
+        }
     }
 
     pub fn rebase(&mut self, elapsed: f64) {
