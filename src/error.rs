@@ -13,7 +13,9 @@ use std::fmt;
 /// ```
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Error {
-    cause: Cause,
+    kind: ErrorKind,
+    /// Whether it is about one system and not the whole question, as a value out of range or an overflowing queue is.
+    is_of_system: bool,
     /// Outermost first: a file, then a dotted key, then a file that the key names.
     places: Vec<String>,
     message: String,
@@ -33,48 +35,38 @@ pub enum ErrorKind {
     Undecodable,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-enum Cause {
-    Malformed,
-    OutOfRange,
-    Failed,
-    Overflow,
-    Illegal,
-    Undecodable,
-}
-
 pub(crate) type Result<T, E = Error> = std::result::Result<T, E>;
 
 impl Error {
     /// Input that cannot be understood. It stops a whole sweep.
     pub(crate) fn input(message: impl Into<String>) -> Self {
-        Self::new(Cause::Malformed, message.into())
+        Self::new(ErrorKind::Input, message.into())
     }
 
     /// Well-formed values that describe no system. A sweep marks the point `invalid` and goes on.
     pub(crate) fn out_of_range(message: impl Into<String>) -> Self {
-        Self::new(Cause::OutOfRange, message.into())
+        Self { is_of_system: true, ..Self::input(message) }
     }
 
     pub(crate) fn failed(message: impl Into<String>) -> Self {
-        Self::new(Cause::Failed, message.into())
+        Self::new(ErrorKind::Failed, message.into())
     }
 
     /// A queue has outgrown its bound, which a steady state would not.
     pub(crate) fn overflow(message: impl Into<String>) -> Self {
-        Self::new(Cause::Overflow, message.into())
+        Self { is_of_system: true, ..Self::failed(message) }
     }
 
     pub(crate) fn illegal(message: impl Into<String>) -> Self {
-        Self::new(Cause::Illegal, message.into())
+        Self::new(ErrorKind::Illegal, message.into())
     }
 
     pub(crate) fn undecodable(message: impl Into<String>) -> Self {
-        Self::new(Cause::Undecodable, message.into())
+        Self::new(ErrorKind::Undecodable, message.into())
     }
 
-    fn new(cause: Cause, message: String) -> Self {
-        Self { cause, places: Vec::new(), message }
+    fn new(kind: ErrorKind, message: String) -> Self {
+        Self { kind, is_of_system: false, places: Vec::new(), message }
     }
 
     /// Puts `place` in front of the places already named.
@@ -91,11 +83,11 @@ impl Error {
     }
 
     pub(crate) fn is_out_of_range(&self) -> bool {
-        self.cause == Cause::OutOfRange
+        self.is_of_system && self.kind == ErrorKind::Input
     }
 
     pub(crate) fn is_overflow(&self) -> bool {
-        self.cause == Cause::Overflow
+        self.is_of_system && self.kind == ErrorKind::Failed
     }
 
     /// Adds to the end of its message.
@@ -105,12 +97,7 @@ impl Error {
 
     /// Whether the input or the run is at fault.
     pub fn kind(&self) -> ErrorKind {
-        match self.cause {
-            Cause::Malformed | Cause::OutOfRange => ErrorKind::Input,
-            Cause::Failed | Cause::Overflow => ErrorKind::Failed,
-            Cause::Illegal => ErrorKind::Illegal,
-            Cause::Undecodable => ErrorKind::Undecodable,
-        }
+        self.kind
     }
 }
 
@@ -125,15 +112,8 @@ impl std::error::Error for Error {}
 
 /// Escapes control characters, so that a user's text can neither break a line nor drive a terminal.
 pub(crate) fn printable(text: &str) -> String {
-    let mut shown = String::with_capacity(text.len());
-    for c in text.chars() {
-        if c.is_control() || matches!(c, '\u{fffe}' | '\u{ffff}') {
-            shown.extend(c.escape_default());
-        } else {
-            shown.push(c);
-        }
-    }
-    shown
+    let is_unfit = |c: char| c.is_control() || matches!(c, '\u{fffe}' | '\u{ffff}');
+    text.chars().map(|c| if is_unfit(c) { c.escape_default().to_string() } else { c.into() }).collect()
 }
 
 /// The remedy for a name that is none of `known`: the nearest if one is near, otherwise all of them.

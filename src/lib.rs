@@ -37,51 +37,33 @@
 // Much that the command alone uses needs none of its dependencies, and is simply left unused without it.
 #![cfg_attr(not(feature = "cli"), allow(dead_code, unused_imports))]
 
-// Each module imports only from those below it.
-#[cfg(all(test, feature = "cli"))]
-mod fuzz;
-
+// docs/architecture.md shows these as layers, each of which imports only from those below it.
 #[cfg(feature = "cli")]
 #[doc(hidden)]
 pub mod bridge;
-
 #[cfg(feature = "cli")]
 mod cli;
-
-mod study;
-
+mod error;
+#[cfg(all(test, feature = "cli"))]
+mod fuzz;
+mod input;
 #[cfg(feature = "cli")]
 mod lab;
-
-mod output;
-
-mod input;
-
-mod simulator;
-
-mod theory;
-
 mod model;
-
 mod numerics;
-
+mod output;
+mod simulator;
+mod study;
+mod theory;
 mod warning;
 
-mod error;
-
-#[cfg(feature = "cli")]
-pub use cli::main;
 pub use error::{Error, ErrorKind};
-#[cfg(feature = "cli")]
-pub use input::io::matrix::read_matrix;
 pub use input::scenario::Scenario;
 pub use model::code::{Code, Coder, Completion, Product, Weights};
 pub use model::distribution::Distribution;
 pub use ndarray;
 pub use numerics::random::Rng;
 pub use numerics::stats::Interval;
-#[cfg(feature = "cli")]
-pub use output::plot::Plot;
 pub use output::report::{Candidate, Check, Optimum, Point, Report, Status, Sweep};
 pub use simulator::cluster::{Cluster, Job, Task};
 pub use simulator::engine::Engine;
@@ -90,3 +72,5 @@ pub use simulator::registry::{Options, register_code, register_distribution, reg
 pub use study::{CodedMatrix, Round, Runner, assert_check, check, check_policy, estimate, optimize, run, sweep};
 pub use theory::{Estimate, Theory, TheoryKind};
 pub use warning::Warning;
+#[cfg(feature = "cli")]
+pub use {cli::main, input::io::matrix::read_matrix, output::plot::Plot};

@@ -61,11 +61,7 @@ pub(crate) enum WarningCode {
     ZeroTimes,
 }
 
-impl fmt::Display for WarningCode {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.serialize(f)
-    }
-}
+serde_plain::derive_display_from_serialize!(WarningCode);
 
 /// Something that a reader of the numbers should know.
 ///

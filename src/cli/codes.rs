@@ -55,20 +55,18 @@ impl Codes {
 }
 
 fn entry(recipe: &Recipe, scheme: &crate::model::code::Scheme, shape: Shape) -> Value {
-    let ([m, p, d], parts, work) = (scheme.grid(), scheme.parts as f64, scheme.work(shape));
+    let ([m, p, d], parts, work) = (scheme.grid, scheme.parts as f64, scheme.work(shape));
     let Survey { condition, error, sets, is_exhaustive } = scheme.survey();
     let flops = parts * (work.encode.flops + work.product.flops);
-    // All parts of a task share its one copy of B.
-    let sent = parts * work.operands[0] + work.operands[1];
     json!({
         "code": recipe.json,
-        "points": scheme.points().map(|points| points.name()),
+        "points": scheme.points.map(|points| points.name()),
         "threshold": scheme.threshold(),
-        "threshold_parts": scheme.completion().k,
+        "threshold_parts": scheme.completion.k,
         "mean_needed": round_to(scheme.mean_needed(), 3),
         "storage": {"a": parts / (m * p) as f64, "b": 1.0 / (p * d) as f64},
         "computation": {"share": parts * work.product.flops / shape.flops(), "flops": flops},
-        "communication": {"bytes_in": sent, "bytes_out": parts * work.result},
+        "communication": {"bytes_in": work.sent(scheme.parts), "bytes_out": parts * work.result},
         "decoding": {"flops": (scheme.solve_effort().flops + scheme.decode_effort(shape).flops).round()},
         "condition": {
             "typical": round_to(condition.typical, 4),

@@ -53,7 +53,7 @@ impl Calibration {
         let scheme = code.coder(r, shape)?.scheme;
         let is_quick = |&factor: &f64| {
             let (shape, work) = (scaled(factor), scheme.work(scaled(factor)));
-            let results = (scheme.completion().k + workers) as f64 * work.result;
+            let results = (scheme.completion.k + workers) as f64 * work.result;
             work.product.flops <= MOST_FLOPS && shape.bytes().iter().sum::<f64>() + results <= MOST_BYTES
         };
         let top = std::iter::successors(Some(1.0), |factor| Some(factor * 0.9)).find(is_quick).unwrap_or(1.0);

@@ -53,7 +53,7 @@ impl Trial {
     pub fn run(&mut self, workers: usize, length: Duration) -> Result<()> {
         let Self { problem, encodes, products, decodes, dispatches, .. } = self;
         let coder = &problem.coder;
-        let (k, r) = (coder.scheme.completion().k, coder.scheme.results());
+        let (k, r) = (coder.scheme.completion.k, coder.scheme.results);
         // The even results come first, so that a systematic code decodes from both uncoded and coded results.
         let set: Vec<usize> = (0..r).step_by(2).chain((1..r).step_by(2)).take(k).collect();
         let decoding = coder.scheme.decoding(&set);
@@ -112,7 +112,7 @@ impl Delays {
 
 /// The mean time to find a decoder's weights.
 pub fn solve(scheme: &Scheme, length: Duration) -> f64 {
-    let set: Vec<usize> = (scheme.results() - scheme.completion().k..scheme.results()).collect();
+    let set: Vec<usize> = (scheme.results - scheme.completion.k..scheme.results).collect();
     let (mut total, mut count) = (Duration::ZERO, 0.0);
     let start = Instant::now();
     while count == 0.0 || start.elapsed() < length {

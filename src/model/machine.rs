@@ -38,7 +38,8 @@ pub struct Rates {
 #[derive(Debug, Clone, PartialEq)]
 pub struct Size {
     /// The effort of its product.
-    pub effort: Effort,
+    pub flops: f64,
+    pub bytes: f64,
     /// Its mean time to encode and multiply.
     pub seconds: f64,
     /// Its times over that mean.
@@ -57,9 +58,9 @@ pub struct Network {
 }
 
 impl Network {
-    /// The time to send a task's operands and its result.
-    pub fn transfer(self, work: &Work) -> f64 {
-        2.0 * self.latency + (work.operands.iter().sum::<f64>() + work.result) / self.bandwidth
+    /// The time to send a task's operands and its result. A task with several `parts` sends each result by itself.
+    pub fn transfer(self, work: &Work, parts: usize) -> f64 {
+        2.0 * self.latency + (work.sent(parts) + if parts == 1 { work.result } else { 0.0 }) / self.bandwidth
     }
 }
 
@@ -96,10 +97,8 @@ impl Machine {
 
     /// A warning for work that is larger than any that was measured.
     pub fn extrapolation(&self, work: &Work) -> Option<Warning> {
-        let times = |of: fn(Effort) -> f64| {
-            self.sizes.iter().map(|size| of(work.product) / of(size.effort)).reduce(f64::min).unwrap_or(0.0)
-        };
-        let (flops, bytes) = (times(|effort| effort.flops), times(|effort| effort.bytes));
+        let times = |of: &dyn Fn(&Size) -> f64| self.sizes.iter().map(of).reduce(f64::min).unwrap_or(0.0);
+        let (flops, bytes) = (times(&|it| work.product.flops / it.flops), times(&|it| work.product.bytes / it.bytes));
         let (times, what) = if flops >= bytes { (flops, "flops") } else { (bytes, "bytes") };
         let message = format!(
             "the machine model extrapolates to a task with {} times the {what} of any that it measured, \

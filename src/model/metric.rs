@@ -1,8 +1,7 @@
 //! The quantities that a report holds, and their dotted names.
 
 use std::fmt;
-
-use serde::{Deserialize, Serialize};
+use std::str::FromStr;
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Statistic {
@@ -12,8 +11,7 @@ pub enum Statistic {
     Max,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
-#[serde(into = "String", try_from = "String")]
+#[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Metric {
     Latency(Statistic),
     Wait(Statistic),
@@ -142,19 +140,16 @@ impl fmt::Display for Metric {
     }
 }
 
-impl From<Metric> for String {
-    fn from(metric: Metric) -> Self {
-        metric.to_string()
+impl FromStr for Metric {
+    type Err = String;
+
+    fn from_str(name: &str) -> Result<Self, String> {
+        Self::parse(name).ok_or_else(|| format!("`{name}` is no metric"))
     }
 }
 
-impl TryFrom<String> for Metric {
-    type Error = String;
-
-    fn try_from(name: String) -> Result<Self, String> {
-        Self::parse(&name).ok_or_else(|| format!("`{name}` is no metric"))
-    }
-}
+serde_plain::derive_serialize_from_display!(Metric);
+serde_plain::derive_deserialize_from_fromstr!(Metric, "the name of a metric");
 
 #[cfg(test)]
 mod tests {

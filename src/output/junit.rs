@@ -4,14 +4,14 @@ use quick_xml::events::{BytesDecl, BytesText, Event};
 use quick_xml::{ElementWriter, Writer};
 
 use crate::error::{Error, printable};
-use crate::output::report::{Check, Checked, Finding, Verdict};
+use crate::output::report::{At, Check, Finding, Verdict};
 
 type Xml = Writer<Vec<u8>>;
 
 pub fn render(check: &Check) -> Vec<u8> {
-    let mut files = check.files.iter().filter(|file| !file.findings.is_empty());
-    let findings: Vec<&Finding> = check.findings().map(|(_, finding)| finding).collect();
-    document(|xml| group(xml, "testsuites", "kofn check", &findings, |xml| files.try_for_each(|file| suite(xml, file))))
+    let mut files = check.results.chunk_by(|a, b| (&a.file, &a.point) == (&b.file, &b.point));
+    let suites = |xml: &mut Xml| files.try_for_each(|file| suite(xml, file));
+    document(|xml| group(xml, "testsuites", "kofn check", &check.results, suites))
 }
 
 /// The report of a check that could not be run.
@@ -36,19 +36,19 @@ fn element<'a>(xml: &'a mut Xml, tag: &'a str, attributes: &[(&str, &str)]) -> E
     attributes.iter().fold(element, |element, &(name, value)| element.with_attribute((name, &*printable(value))))
 }
 
-fn suite(xml: &mut Xml, file: &Checked) -> std::io::Result<()> {
-    let (name, findings) = (file.name(), Vec::from_iter(&file.findings));
-    group(xml, "testsuite", &name, &findings, |xml| findings.iter().try_for_each(|finding| case(xml, &name, finding)))
+fn suite(xml: &mut Xml, findings: &[At<Finding>]) -> std::io::Result<()> {
+    let name = findings[0].name();
+    group(xml, "testsuite", &name, findings, |xml| findings.iter().try_for_each(|it| case(xml, &name, &it.found)))
 }
 
 fn group(
     xml: &mut Xml,
     tag: &str,
     name: &str,
-    findings: &[&Finding],
+    findings: &[At<Finding>],
     inner: impl FnOnce(&mut Xml) -> std::io::Result<()>,
 ) -> std::io::Result<()> {
-    let failures = findings.iter().filter(|finding| finding.verdict != Verdict::Pass).count();
+    let failures = findings.iter().filter(|it| it.found.verdict != Verdict::Pass).count();
     let attributes =
         [("name", name), ("tests", &findings.len().to_string()), ("failures", &failures.to_string()), ("errors", "0")];
     element(xml, tag, &attributes).write_inner_content(inner).map(drop)

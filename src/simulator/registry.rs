@@ -102,35 +102,20 @@ impl<Argument, Built> Registry<Argument, Built> {
         self.entries.read().unwrap_or_else(PoisonError::into_inner).keys().cloned().collect()
     }
 
-    /// What the `kind` of the object at `key` names, if it is registered. The `common` keys are not its own.
-    pub fn find(&self, key: &str, object: &Value, common: &[&str]) -> Option<Plugin<Argument, Built>> {
-        let build = self.entries.read().unwrap_or_else(PoisonError::into_inner).get(object["kind"].as_str()?)?.clone();
-        let mut options = object.as_object()?.clone();
-        options.retain(|name, _| name != "kind" && !common.contains(&name.as_str()));
-        Some(Plugin { key: key.into(), options, build })
-    }
-}
-
-/// Something registered, with the options that a scenario gives it.
-pub struct Plugin<Argument, Built> {
-    key: String,
-    options: Map<String, Value>,
-    build: Build<Argument, Built>,
-}
-
-impl<Argument, Built> Plugin<Argument, Built> {
-    /// Refuses an option that was not asked for.
-    pub fn build(&self, argument: Argument) -> Result<Built> {
-        let options = Options { key: self.key.clone(), entries: self.options.clone(), asked: RefCell::default() };
-        let built = (self.build)(&options, argument);
+    /// Builds what the registered `kind` of the `object` at a `key` names. The `common` keys are not its own.
+    ///
+    /// An option that the builder has not asked for is refused.
+    pub fn build(&self, key: &str, object: &Value, common: &[&str], argument: Argument) -> Result<Built> {
+        let kind = object["kind"].as_str().expect("a kind is text");
+        let build = self.entries.read().unwrap_or_else(PoisonError::into_inner)[kind].clone();
+        let mut entries = object.as_object().cloned().unwrap_or_default();
+        entries.retain(|name, _| name != "kind" && !common.contains(&name.as_str()));
+        let options = Options { key: key.into(), entries, asked: RefCell::default() };
+        let built = build(&options, argument)?;
         let asked = Vec::from_iter(options.asked.into_inner());
-        match self.options.keys().find(|name| !asked.contains(name)).filter(|_| built.is_ok()) {
-            Some(name) => {
-                let remedy = if asked.is_empty() { "it takes no options".into() } else { suggest(name, &asked) };
-                Err(Error::input(format!("unknown key; {remedy}")).at(format!("{}.{name}", self.key)))
-            }
-            None => built,
-        }
+        let Some(name) = options.entries.keys().find(|name| !asked.contains(name)) else { return Ok(built) };
+        let remedy = if asked.is_empty() { "it takes no options".into() } else { suggest(name, &asked) };
+        Err(Error::input(format!("unknown key; {remedy}")).at(format!("{key}.{name}")))
     }
 }
 

@@ -202,7 +202,7 @@ mod tests {
     fn coded(r_f: usize, scheme: &Scheme, discipline: Discipline) -> Scheduler {
         let counts = [r_f, r_f, scheme.r(), scheme.threshold()];
         let system = System::plain(counts, AnyDistribution::constant(1.0), discipline);
-        with_a_job(&System { completion: Some(scheme.completion()), ..system }, 1)
+        with_a_job(&System { completion: Some(scheme.completion.clone()), ..system }, 1)
     }
 
     /// The server of each task that starts now.

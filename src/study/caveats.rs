@@ -6,7 +6,7 @@ use crate::model::metric::{Metric, Statistic};
 use crate::model::system::{Arrivals, Cancel, Failures, System, Traffic};
 use crate::numerics::stats::{Interval, round_to};
 use crate::output::report::Report;
-use crate::simulator::engine::{Length, Shortfall};
+use crate::simulator::engine::{Length, Probe, ProbeResult, Shortfall};
 use crate::theory::{Estimate, HEAVY_TAIL, OrderStatistic, RunTime, Support, long_job_harm};
 use crate::warning::{Warning, WarningCode};
 
@@ -20,7 +20,10 @@ const MOST_ADVISED: f64 = 0.9 * Length::MOST_JOBS as f64;
 
 pub fn infinite_mean(system: &System, is_sure: bool) -> Warning {
     let makes = if is_sure { "makes" } else { "may make" };
+    let [cancel, decode] = system.overhead_tails();
     let (cause, remedy) = match system.conditions.failures.as_deref().and_then(Failures::spells) {
+        _ if decode <= 1.0 => ("`overhead.decode`", "lighten it"),
+        _ if cancel <= 2.0 && !is_sure => ("`overhead.cancel`", "lighten it"),
         Some([_, down]) if OrderStatistic::single(&down.distribution).variability().is_infinite() => {
             ("`failures.down`", "give a `deadline`")
         }
@@ -31,10 +34,14 @@ pub fn infinite_mean(system: &System, is_sure: bool) -> Warning {
     Warning::new(WarningCode::InfiniteMean, message)
 }
 
-pub fn heavy_tail(run_times: &[RunTime]) -> Option<Warning> {
-    let heaviest = run_times.iter().min_by(|a, b| a.job.tail_index().total_cmp(&b.job.tail_index()))?;
-    let index = heaviest.job.tail_index();
-    let (what, remedy) = if heaviest.is_aside { ("a task that runs on", "cancel it") } else { ("X(k:r)", "raise r") };
+pub fn heavy_tail(system: &System, run_times: &[RunTime]) -> Option<Warning> {
+    let [cancel, decode] = system.overhead_tails();
+    let named = |it: &RunTime| match it.is_aside {
+        true => (it.job.tail_index(), "a task that runs on", "cancel it"),
+        false => (it.job.tail_index(), "X(k:r)", "raise r"),
+    };
+    let overheads = [(cancel, "`overhead.cancel`", "lighten it"), (decode, "`overhead.decode`", "lighten it")];
+    let (index, what, remedy) = run_times.iter().map(named).chain(overheads).min_by(|a, b| a.0.total_cmp(&b.0))?;
     let message =
         format!("{what} has a tail of index {index}, so means take many jobs to settle; use quantiles, or {remedy}");
     (index <= HEAVY_TAIL).then(|| Warning::new(WarningCode::HeavyTail, message))
@@ -101,7 +108,7 @@ pub fn few_samples(
 pub fn ill_conditioned(scheme: &Scheme) -> Option<Warning> {
     const GREATEST_TRIED: usize = 256;
     let k = scheme.threshold();
-    let is_tried = scheme.points().is_some() && k <= GREATEST_TRIED;
+    let is_tried = scheme.points.is_some() && k <= GREATEST_TRIED;
     let tries = (3_000_000 / k.min(GREATEST_TRIED).pow(3)).clamp(2, 100);
     let ill = is_tried.then(|| scheme.ill_conditioned_among(tries)).filter(|&ill| ill > 0)?;
     let message = format!(
@@ -111,11 +118,14 @@ pub fn ill_conditioned(scheme: &Scheme) -> Option<Warning> {
     Some(Warning::new(WarningCode::IllConditioned, message))
 }
 
-/// `overload` is the number of jobs that arrived for each that was done, if the backlog grew from empty.
-pub fn growing_backlog(system: &System, arrival_rate: f64, overload: Option<f64>) -> Warning {
+/// A `probe` whose backlog grew from empty tells how far the system is overloaded.
+pub fn growing_backlog(system: &System, arrival_rate: f64, probe: Option<&Probe>) -> Warning {
     /// Short of this overload, a pilot run says little of how many jobs could be done.
     const CLEAR: f64 = 1.2;
-    let overload = overload.filter(|&overload| overload > CLEAR && overload.is_finite());
+    let overload = probe
+        .filter(|it| it.finding == ProbeResult::Grows)
+        .map(|it| it.overload)
+        .filter(|&it| it > CLEAR && it.is_finite());
     let cause = match overload {
         Some(overload) => format!("the system is overloaded about {} times over", round_to(overload, 2)),
         None => "the backlog keeps growing, or some jobs starve".into(),

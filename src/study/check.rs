@@ -11,7 +11,7 @@ use crate::error::{Error, Result};
 use crate::input::scenario::{Expectation, Expected, Experiment, Grid, Scenario, Subject};
 use crate::model::metric::Metric;
 use crate::numerics::stats::{Interval, RESOLUTION};
-use crate::output::report::{Check, Checked, Finding, Observed, Report, Status, Verdict};
+use crate::output::report::{At, Check, Finding, Observed, Report, Status, Verdict};
 use crate::simulator::engine::{Engine, Replications};
 use crate::warning::{Warning, WarningCode};
 
@@ -29,6 +29,12 @@ struct Case<'a> {
     /// The varied keys, with their values.
     point: serde_json::Map<String, serde_json::Value>,
     experiment: Experiment,
+}
+
+impl Case<'_> {
+    fn at<T>(&self, found: T) -> At<T> {
+        At { file: self.scenario.name().into(), point: self.point.clone(), found }
+    }
 }
 
 /// The points that expect something. All are read before any is run.
@@ -55,15 +61,15 @@ impl Runner {
         }
         let cases: Vec<Vec<Case<'_>>> = scenarios.iter().map(cases).collect::<Result<_>>()?;
         let cases: Vec<Case<'_>> = cases.into_iter().flatten().collect();
-        let results = self.on_cases(&cases, verify)?;
-        let checked =
-            |(case, found): (Case<'_>, _)| Checked { file: case.scenario.name().into(), point: case.point, ..found };
-        let skip = |path: &PathBuf| Checked {
-            file: path.display().to_string(),
-            warnings: vec![Warning::new(WarningCode::NoExpect, "it has no `expect`, so it was skipped")],
-            ..Checked::default()
-        };
-        Ok(Check { files: cases.into_iter().zip(results).map(checked).chain(skipped.iter().map(skip)).collect() })
+        let (mut results, mut warnings) = (Vec::new(), Vec::new());
+        for (case, (findings, own)) in cases.iter().zip(self.on_cases(&cases, verify)?) {
+            results.extend(findings.into_iter().map(|finding| case.at(finding)));
+            warnings.extend(own.into_iter().map(|warning| case.at(warning)));
+        }
+        let found = || Warning::new(WarningCode::NoExpect, "it has no `expect`, so it was skipped");
+        let skip = |path: &PathBuf| At { file: path.display().to_string(), point: Default::default(), found: found() };
+        warnings.extend(skipped.iter().map(skip));
+        Ok(Check::new(results, warnings))
     }
 
     /// For each scenario, today's values of the keys that `--update` rewrites.
@@ -108,7 +114,11 @@ fn is_about_the_run(entry: &Expectation) -> bool {
 }
 
 /// A finding for each entry, and the warnings of the run behind them.
-fn verify(experiment: &Experiment, engine: Engine, on_progress: ProgressFn<'_>) -> Result<Checked> {
+fn verify(
+    experiment: &Experiment,
+    engine: Engine,
+    on_progress: ProgressFn<'_>,
+) -> Result<(Vec<Finding>, Vec<Warning>)> {
     let evidence = gather(experiment, engine, &lacking_for_verdict, on_progress)?;
     let expects_unstable = experiment.expect.iter().any(|entry| entry.expected == Expected::Status("unstable"));
     let findings: Vec<_> = experiment.expect.iter().map(|entry| judge(entry, &evidence, expects_unstable)).collect();
@@ -116,7 +126,7 @@ fn verify(experiment: &Experiment, engine: Engine, on_progress: ProgressFn<'_>) 
     let has_told = findings.iter().any(|finding| finding.verdict == Verdict::Inconclusive);
     let mut warnings = evidence.report.warnings;
     warnings.retain(|warning| !(warning.is(WarningCode::FewJobs) || has_told && warning.is(WarningCode::MaxJobs)));
-    Ok(Checked { findings, warnings, ..Checked::default() })
+    Ok((findings, warnings))
 }
 
 /// Today's value for each key that may be rewritten, or why a run cannot tell it.
@@ -260,5 +270,5 @@ fn judge(entry: &Expectation, evidence: &Evidence, expects_unstable: bool) -> Fi
     };
     let observed =
         if entry.subject == Subject::Status { Observed::Status(report.status) } else { Observed::Number(found) };
-    Finding { expectation: entry.clone(), observed, verdict, reason: reason.into() }
+    Finding { expectation: entry.clone(), observed, verdict, message: reason.into() }
 }

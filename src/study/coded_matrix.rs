@@ -112,9 +112,9 @@ impl CodedMatrix {
         if experiment.code().is_some_and(|code| code["kind"] == "uncoded" || code["kind"] == "replication") {
             // A piece that is lost should cost only its own rows.
             let cut = if experiment.system.conditions.can_fail() { Shape { inner: 1, ..shape } } else { shape };
-            scheme = Scheme::pieces_of_a(scheme.grid().iter().product(), scheme.r(), cut);
+            scheme = Scheme::pieces_of_a(scheme.grid.iter().product(), scheme.r(), cut);
         }
-        let [m, p, _] = scheme.grid();
+        let [m, p, _] = scheme.grid;
         let padded = shape.cut([m, p, 1]).flops() * (m * p) as f64 / shape.flops();
         let message = format!(
             "a matrix of {} × {} in {m} × {p} blocks is padded to {padded:.1} times its size, and tasks take as much \
@@ -196,7 +196,7 @@ impl Jobs {
         let system = &mut experiment.system;
         system.task.work = system.task.work.clone().transformed(scheme.work(*shape).product.flops / shape.flops(), 0.0);
         system.service = system.task.whole(1.0);
-        (system.k, system.completion) = (scheme.threshold(), Some(scheme.completion()).filter(|it| !it.is_any()));
+        (system.k, system.completion) = (scheme.threshold(), Some(scheme.completion.clone()).filter(|it| !it.is_any()));
 
         let workload =
             demand::workload(&experiment, &RunTime::all(&experiment.system), AnyDistribution::constant(0.0), Some(1));

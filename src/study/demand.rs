@@ -1,7 +1,7 @@
 //! Arrivals against capacity: the arrival rate, and whether the system can keep up with it.
 
 use super::load;
-use super::pilot::{Findings, Pilot};
+use super::pilot::Pilot;
 use crate::error::Result;
 use crate::input::scenario::Experiment;
 use crate::model::distribution::{AnyDistribution, Family};
@@ -9,7 +9,7 @@ use crate::model::feature::{HasFeatures, Method};
 use crate::model::metric::Metric;
 use crate::model::system::{Arrivals, Memory, System, Traffic};
 use crate::numerics::stats::Interval;
-use crate::simulator::engine::{Calm, Drain, ProbeResult, Saturation, Saturator, Workload};
+use crate::simulator::engine::{Calm, Drain, Probe, ProbeResult, Saturation, Saturator, Workload};
 use crate::theory::{ACCURACY, OrderStatistic, RunTime, exact_capacity, shares_identical_copies, worst_grouping};
 
 /// An arrival rate counts as above or below a simulated capacity outside this many times its interval.
@@ -31,8 +31,8 @@ pub struct Demand {
     /// `None` where saturation would mislead.
     pub capacity: Option<Interval>,
     pub verdict: Stability,
-    /// What the pilot runs found.
-    pub findings: Findings,
+    /// The pilot run, if the verdict rests on one.
+    pub probe: Option<Probe>,
 }
 
 /// Whether there is a steady state, or a batch, to run.
@@ -95,8 +95,7 @@ impl Demand {
             _ => rate_at(limit),
         };
         let gaps = gaps(arrivals, arrival_rate);
-        let mut demand =
-            Self { arrival_rate, gaps, capacity, verdict: Stability::Undecided, findings: Findings::default() };
+        let mut demand = Self { arrival_rate, gaps, capacity, verdict: Stability::Undecided, probe: None };
         let from_empty = Workload { backlog: 0, ..workload(experiment, run_times, demand.gaps.clone(), None) };
         let pilot = Pilot { workload: from_empty, run_times, arrival_rate };
         demand.verdict = match (settings.batch, capacity) {
@@ -116,21 +115,18 @@ impl Demand {
 
     /// Judges stability by pilot runs, where the capacity is not known.
     fn by_pilot(&mut self, pilot: &Pilot<'_>) -> Result<Stability> {
-        let probe = pilot.run()?;
+        let mut probe = pilot.run()?;
         let verdict = match probe.finding {
-            ProbeResult::Settles => {
-                self.findings.calm = probe.calm;
-                return Ok(Stability::Runnable(self.calm_traffic(&pilot.workload.system, probe.state)));
-            }
+            ProbeResult::Settles => Stability::Runnable(self.calm_traffic(&pilot.workload.system, probe.state)),
             ProbeResult::Grows | ProbeResult::Collapses => Stability::Unstable,
             ProbeResult::Undecided => Stability::Undecided,
         };
-        self.findings = Findings::of(probe);
-        // A deadline that the backlog has not reached changes nothing, so a formula may tell the overload better.
-        let patient = pilot.workload.system.without_deadline();
-        if let Some(capacity) = exact_capacity(&patient, &RunTime::heaviest(pilot.run_times).job) {
-            self.findings.overload = self.findings.overload.map(|_| self.arrival_rate / capacity);
+        if probe.finding == ProbeResult::Grows {
+            // A deadline that the backlog has not reached changes nothing, so a formula may tell the overload better.
+            let (patient, job) = (pilot.workload.system.without_deadline(), &RunTime::heaviest(pilot.run_times).job);
+            probe.overload = exact_capacity(&patient, job).map_or(probe.overload, |it| self.arrival_rate / it);
         }
+        self.probe = Some(probe);
         Ok(verdict)
     }
 
@@ -147,7 +143,7 @@ impl Demand {
             return Ok(Stability::Runnable(self.traffic(load, Some(probe.state.memory))));
         }
         // A backlog that grows overrules a saturated run, and casts doubt on a formula.
-        (self.findings, self.capacity) = (Findings::of(probe), None);
+        (self.probe, self.capacity) = (Some(probe), None);
         Ok(if is_exact { Stability::Undecided } else { Stability::Unstable })
     }
 
@@ -155,7 +151,7 @@ impl Demand {
     fn above(&mut self, pilot: &Pilot<'_>) -> Result<Stability> {
         let system = &pilot.workload.system;
         if self.arrival_rate.is_finite() && (shares_identical_copies(system) || worst_grouping(system).is_some()) {
-            self.findings = Findings::of(pilot.run_from_empty()?);
+            self.probe = Some(pilot.run_from_empty()?);
         }
         Ok(Stability::Unstable)
     }

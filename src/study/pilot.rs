@@ -4,7 +4,7 @@ use crate::error::Result;
 use crate::model::distribution::Family;
 use crate::model::metric::Metric;
 use crate::model::system::{System, Traffic};
-use crate::simulator::engine::{Calm, Drain, Probe, ProbeResult, Workload};
+use crate::simulator::engine::{Drain, Probe, ProbeResult, Workload};
 use crate::theory::{Allowances, MAY_BE_MISSED, OrderStatistic, RunTime, worst_grouping};
 
 /// A deadline may hold a backlog at more jobs than this, and more for each job that fits side by side, but no run
@@ -25,24 +25,6 @@ pub struct Pilot<'a> {
     pub workload: Workload,
     pub run_times: &'a [RunTime],
     pub arrival_rate: f64,
-}
-
-/// What the pilot runs found.
-#[derive(Clone, Default)]
-pub struct Findings {
-    /// How the system ran from empty, if it ran well for some time.
-    pub calm: Option<Calm>,
-    /// How many jobs arrived for each that was done, if the backlog grew from empty.
-    pub overload: Option<f64>,
-    /// What `adapt` had chosen in each replication, if there is no steady state.
-    pub adapted_r: Vec<usize>,
-}
-
-impl Findings {
-    pub fn of(probe: Probe) -> Self {
-        let overload = (probe.finding == ProbeResult::Grows).then_some(probe.overload);
-        Self { calm: probe.calm, overload, adapted_r: probe.adapted_r }
-    }
 }
 
 impl Pilot<'_> {

@@ -152,8 +152,7 @@ fn ladder(fineness: usize) -> impl Iterator<Item = usize> {
 }
 
 fn checked_r_max(experiment: &Experiment) -> Result<usize> {
-    let (system, n, k) = (&experiment.system, experiment.system.n, experiment.job.k.unwrap_or(1));
-    if let Some(feature) = system.unsupported_by(Method::Optimize).next() {
+    if let Some(feature) = experiment.system.unsupported_by(Method::Optimize).next() {
         return Err(feature.refused_by("optimize, which chooses one r for all jobs").followed_by(", or use sweep"));
     }
     if experiment.settings.metric == Metric::SuccessRate {
@@ -163,10 +162,5 @@ fn checked_r_max(experiment: &Experiment) -> Result<usize> {
         let message = "is a share of the capacity, which differs for each r; give `arrival_rate` instead";
         return Err(Error::input(message).at("load"));
     }
-    let r_max = experiment.r_max.unwrap_or(n);
-    if !(k..=n).contains(&r_max) {
-        let message = format!("is {r_max}, but must be from k = {k} to n = {n}");
-        return Err(Error::out_of_range(message).at("optimize.r_max"));
-    }
-    Ok(r_max)
+    experiment.job.r_max("optimize.r_max", experiment.r_max, experiment.job.k.unwrap_or(1))
 }

@@ -95,7 +95,7 @@ fn report(blank: &Report, replays: &Replays) -> Report {
     report.adapt = system.adapt.map(|_| Adapted { r: chosen_r() });
     let is_infinite = replays.allowance(None, Metric::MEAN_LATENCY).is_infinite();
     report.warnings.extend(is_infinite.then(|| caveats::infinite_mean(system, true)));
-    report.warnings.extend(replays.kinds.iter().find_map(|kind| caveats::heavy_tail(&kind.run_times)));
+    report.warnings.extend(replays.kinds.iter().find_map(|kind| caveats::heavy_tail(system, &kind.run_times)));
     report.warnings.extend(caveats::jobs_failed(&report));
     report
 }

@@ -1,7 +1,5 @@
 //! The exact results, bounds and approximations that hold for a system.
 
-use std::fmt;
-
 use serde::{Deserialize, Serialize};
 
 use super::estimate::pollaczek_khinchine;
@@ -60,11 +58,7 @@ impl Theory {
     }
 }
 
-impl fmt::Display for TheoryKind {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.serialize(f)
-    }
-}
+serde_plain::derive_display_from_serialize!(TheoryKind);
 
 use TheoryKind::{Approximation, Exact, Lower, Upper};
 

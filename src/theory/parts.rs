@@ -12,7 +12,7 @@ const MOST_PARTS: usize = 16;
 const MOST_COUNTED: usize = 200;
 
 /// `None` if the integral would take too long.
-pub fn moments(task: &TaskTime, Parts { each, needed }: Parts, r: usize) -> Option<Moments> {
+pub fn moments(task: &TaskTime, Parts { each, needed, .. }: Parts, r: usize) -> Option<Moments> {
     // The job is unfinished while this many results are missing.
     let too_many = r * each - needed + 1;
     if each > MOST_PARTS || needed.min(too_many) > MOST_COUNTED {

@@ -61,7 +61,7 @@ impl Ranks {
 }
 
 /// The moments of a job of `r` tasks with `parts`.
-pub fn in_parts(task: &TaskTime, Parts { each, needed }: Parts, r: usize) -> Moments {
+pub fn in_parts(task: &TaskTime, Parts { each, needed, .. }: Parts, r: usize) -> Moments {
     let (mut rng, mut ends, count) = (Rng::new(1), vec![0.0; r * each], jobs_of(r * each));
     // A task is long because all its parts are, or because one is. Each way gives a stand-in for the longest jobs.
     let first = task.whole_roughly(1.0);

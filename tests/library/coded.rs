@@ -80,6 +80,40 @@ fn a_machine_charges_each_task_its_flops() {
 }
 
 #[test]
+fn parts_get_their_operands_first_and_send_each_result_by_itself() {
+    // A strip of A and a result have 80 bytes each, and B has 800. So the operands take 0.5 + 3, and a result 0.25.
+    let network = "shape=4x10x10 network.bandwidth=320 network.latency=0.25";
+    let system = format!("n=2 code=mds:k=4,parts=2 {network} service=1");
+    assert_means(&system, 6.0, 12.0);
+    // Speeds and sizes change the work alone.
+    assert_means(&format!("{system} speeds=[2,4] job_size=3"), 7.0, 12.5);
+    // The third server's first result is the fourth of the job, at 3.5 + 2.25, after two of the fastest and one more.
+    assert_means(&format!("n=3 code=mds:k=4,parts=2 {network} service=1 speeds=[4,0.8,0.5]"), 5.75, 16.0);
+    assert!(codes(&run(&format!("{ALONE} {system}"))).contains(&"estimate-omits"));
+}
+
+#[test]
+fn overheads_may_have_heavy_tails() {
+    let system = "n=2 k=1 policy=gang service=exponential:rate=1 arrival_rate=0.4";
+    // It is M/G/1, with a service of Exp(2) and then the time to stop, whose moments are 0.5 and 1/3.
+    let report = run(&format!("{system} overhead.cancel=pareto:scale=0.3333333333333333,shape=3"));
+    assert_agrees(&report, "latency.mean", 0.5 + 0.4 * (0.5 + 0.5 + 1.0 / 3.0) / 1.2, 0.0, "cancel");
+    assert!(codes(&report).contains(&"heavy-tail"));
+    // Decoding holds up no other job of this M/M/1 queue.
+    let report = run(&format!("{system} overhead.decode=pareto:scale=0.3,shape=2.5"));
+    assert_agrees(&report, "latency.mean", 1.0 / 1.6 + 0.5, 0.0, "decode");
+    assert!(codes(&report).contains(&"heavy-tail"));
+
+    let report = run(&format!("{system} overhead.cancel=pareto:scale=0.1,shape=1.9 run.jobs=100000"));
+    assert!(report.metric("latency.mean").is_none() && codes(&report).contains(&"infinite-mean"));
+    let report = run(&format!("{system} overhead.decode=pareto:scale=0.1,shape=0.9"));
+    assert!(report.metric("latency.mean").is_none() && codes(&report).contains(&"infinite-mean"));
+    assert_agrees(&report, "wait.mean", 1.0 / 1.6 - 0.5, 0.0, "the wait beside an endless decoding");
+    let endless = kofn::run(&scenario(&format!("{system} overhead.cancel=pareto:scale=0.1,shape=1"))).unwrap_err();
+    assert!(endless.to_string().contains("overhead.cancel: has an infinite mean"), "{endless}");
+}
+
+#[test]
 fn a_network_carries_the_operands_and_the_result() {
     // 8 bytes each for 10 × 5, 5 × 10 and 10 × 10 entries, and the latency both ways.
     let (system, transfer) = ("n=3 code=matdot:p=2 shape=10 network.bandwidth=800 network.latency=0.25", 2.5);

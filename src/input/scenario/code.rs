@@ -145,8 +145,8 @@ impl Recipe {
             CodeKeys::Lt { k, c, delta } => Self::on_graph(k, move |r| Scheme::lt(k, r, c, delta)),
             CodeKeys::Custom {} => custom.cloned().ok_or_else(|| not_passed("code"))?,
             CodeKeys::Registered(ref json) => {
-                let plugin = CODES.find("code", json, &[]).expect("it is registered");
-                Self::new(1, move |r, _| plugin.build(r))
+                let json = json.clone();
+                Self::new(1, move |r, _| CODES.build("code", &json, &[], r))
             }
         };
         Ok(Self { json: json.clone(), ..recipe })
@@ -190,7 +190,7 @@ impl Recipe {
     pub fn describe(&self, scheme: &Scheme) -> Value {
         let mut code = self.json.clone();
         code["threshold"] = scheme.threshold().into();
-        code["points"] = scheme.points().map(Points::name).into();
+        code["points"] = scheme.points.map(Points::name).into();
         code
     }
 

@@ -30,8 +30,6 @@ const CONFLICTS: &[Conflict] = &[
     Conflict(&[EXACT], &[feature(Feature::SPEEDS), DRAWN_SIZE, DRAWN_DELAY, CREDENCE],
         "a job's run time is then not known in advance", EITHER),
     Conflict(&[key("split"), CLASS_SERVICE], &[key("machine")], "the machine gives the times of tasks", EITHER),
-    Conflict(&[feature(Feature::PARTS)], &[key("network")],
-        "the transfer of each part is not simulated", "give `overhead.task` in place of `network`"),
     Conflict(&[key("trace"), key("classes"), key("adapt"), key("code"), key("machine"), key("network"),
             feature(Feature::HEDGE), key("cancel"), OTHER_QUEUE], &[SERVING],
         "queries are single tasks of one sort, which share one queue and are never cancelled", EITHER),

@@ -194,7 +194,7 @@ impl Reader<'_> {
             Family::Custom {} => self.sources.custom(key)?,
             Family::Registered(ref json) => {
                 let common = Vec::from_iter(COMMON.iter().map(|key| key.name));
-                DISTRIBUTIONS.find(key, json, &common).expect("it is registered").build(())?
+                DISTRIBUTIONS.build(key, json, &common, ())?
             }
         })
     }

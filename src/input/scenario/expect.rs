@@ -32,12 +32,15 @@ declare! {
 }
 
 /// One entry of `expect`.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, serde::Serialize)]
 pub struct Expectation {
     pub key: String,
+    #[serde(skip)]
     pub subject: Subject,
+    #[serde(skip)]
     pub expected: Expected,
     /// The entry as it was written.
+    #[serde(rename = "expected")]
     pub json: Value,
 }
 

@@ -13,7 +13,7 @@ use crate::model::distribution::{AnyDistribution, Distribution};
 use crate::model::machine::{Machine, Network, Rates};
 use crate::model::system::{Adaptation, Cancel, Cancellation, Conditions, Discipline, Parts, System, TaskTime};
 use crate::numerics::linalg::Shape;
-use crate::theory::{HEAVY_TAIL, OrderStatistic};
+use crate::theory::OrderStatistic;
 use crate::warning::{Warning, WarningCode};
 
 /// T̂ warns that it leaves out a machine's time to decode if that is more than this share of a task.
@@ -79,13 +79,8 @@ impl JobSpec {
         let overheads = [read(&keys.overhead.task)?, read(&keys.overhead.cancel)?, read(&keys.overhead.decode)?];
         let [task, cancel, decode] = overheads.map(|time| time.filter(|time| time.value() != Some(0.0)));
         let size = read(&keys.job_size)?;
-        // Theory and the intervals take no account of a heavy tail in the time to cancel or to decode.
-        for (key, time) in [("overhead.cancel", &cancel), ("overhead.decode", &decode)] {
-            if time.as_ref().and_then(|time| time.tail_index()).is_some_and(|index| index <= HEAVY_TAIL) {
-                let message =
-                    format!("has a tail of index {HEAVY_TAIL} or less, which only task times may; lighten it");
-                return Err(Error::out_of_range(message).at(key));
-            }
+        if cancel.as_ref().is_some_and(|time| time.tail_index().is_some_and(|index| index <= 1.0)) {
+            return Err(Error::out_of_range("has an infinite mean; lighten its tail").at("overhead.cancel"));
         }
         if keys.machine.as_ref().is_some_and(|machine| machine.product == Rates::default()) {
             return Err(Error::out_of_range("takes no time; give a `per_flop` above 0").at("machine.product"));
@@ -161,20 +156,20 @@ impl JobSpec {
         Ok(Some(scheme))
     }
 
-    /// What a live task sleeps through before its `work`: the transfer, and `overhead.task`.
-    pub fn delay(&self, work: &Work) -> Option<AnyDistribution> {
-        add(self.overhead.task.clone(), self.network.map(|network| AnyDistribution::constant(network.transfer(work))))
+    /// What a task with this many `parts` waits for before its `work`: the transfer, and `overhead.task`.
+    pub fn delay(&self, work: &Work, parts: usize) -> Option<AnyDistribution> {
+        add(self.overhead.task.clone(), self.network.map(|it| AnyDistribution::constant(it.transfer(work, parts))))
     }
 
     /// The number that a draw of `service` is divided by: with `split`, the blocks of the code, or else `k`.
     pub(super) fn pieces(&self, scheme: Option<&Scheme>, k: usize) -> f64 {
-        if self.is_split { scheme.map_or(k, |scheme| scheme.grid().iter().product()) as f64 } else { 1.0 }
+        if self.is_split { scheme.map_or(k, |scheme| scheme.grid.iter().product()) as f64 } else { 1.0 }
     }
 
     /// The whole time of a task that gives `parts` results, and what that time is made of.
     fn task_time(&self, work: Option<&Work>, pieces: f64, parts: usize) -> (AnyDistribution, TaskTime) {
-        let delay = work.map_or(self.overhead.task.clone(), |work| self.delay(work));
-        let transfer = self.network.zip(work).map_or(0.0, |(network, work)| network.transfer(work));
+        let delay = work.map_or(self.overhead.task.clone(), |work| self.delay(work, parts));
+        let transfer = self.network.zip(work).map_or(0.0, |(network, work)| network.transfer(work, parts));
         let (own, known) = match (&self.times, work) {
             (Times::Service { alone, .. }, _) if self.is_split => (alone.clone().transformed(1.0 / pieces, 0.0), None),
             (Times::Service { alone, whole }, _) => (alone.clone(), Some(whole.clone().transformed(1.0, transfer))),
@@ -198,13 +193,15 @@ impl JobSpec {
         // Without a machine, the tasks differ only if the others are complex, and so take longer to send.
         let uncoded = uncoded
             .filter(|(_, plain)| self.machine().is_some() || work.is_some_and(|work| work.result > plain.result));
-        let parts = scheme.filter(|it| it.parts > 1).map(|it| Parts { each: it.parts, needed: it.completion().k });
+        let transfer = self.network.zip(work).map_or(0.0, |(network, work)| work.result / network.bandwidth);
+        let parts =
+            scheme.filter(|it| it.parts > 1).map(|it| Parts { each: it.parts, needed: it.completion.k, transfer });
         let (pieces, each) = (self.pieces(scheme, k), parts.map_or(1, |it| it.each));
         let (service, task) = self.task_time(work.as_ref(), pieces, each);
         let mut system = System {
             task,
             parts,
-            completion: scheme.map(Scheme::completion).filter(|completion| !completion.is_any()),
+            completion: scheme.map(|it| it.completion.clone()).filter(|completion| !completion.is_any()),
             uncoded: uncoded.map(|(count, work)| (count, self.task_time(Some(&work), pieces, each).1)),
             stopping: self.overhead.cancel.clone().map(|time| Cancellation { time, product: 0.0, panel: 0.0 }),
             decode: self.overhead.decode.clone(),
@@ -235,7 +232,7 @@ impl JobSpec {
 
         let is_chosen =
             self.code.as_ref().is_some_and(|code| code.json["points"].as_str().is_none_or(|it| it == "auto"));
-        if is_chosen && sized.is_some_and(|(scheme, _)| scheme.points().is_some_and(Points::is_complex)) {
+        if is_chosen && sized.is_some_and(|(scheme, _)| scheme.points.is_some_and(Points::is_complex)) {
             let message = "real points would lose digits at this r, so the code takes complex ones, and a task up to \
                            four times the flops; to keep them real, give points=chebyshev";
             warnings.push(Warning::new(WarningCode::ComplexPoints, message));
@@ -244,13 +241,19 @@ impl JobSpec {
         Ok(Built { system, scheme: built_scheme, warnings })
     }
 
+    /// The greatest r to choose from, which may be `given` at a `key`.
+    pub fn r_max(&self, key: &str, given: Option<usize>, k: usize) -> Result<usize> {
+        let (n, r_max) = (self.n, given.unwrap_or(self.n));
+        (k..=n)
+            .contains(&r_max)
+            .then_some(r_max)
+            .ok_or_else(|| out_of_range(key, r_max, &format!("from k = {k} to n = {n}")))
+    }
+
     /// Lets the scheduler choose r by itself, in the system that was `built` from this job.
     pub fn adapt(&self, &AdaptKeys { after, explore, r_max, budget }: &AdaptKeys, built: &mut Built) -> Result<()> {
-        let System { n, r_f, r, k, .. } = built.system;
-        let r_max = r_max.unwrap_or(n);
-        if !(k..=n).contains(&r_max) {
-            return Err(out_of_range("adapt.r_max", r_max, &format!("from k = {k} to n = {n}")));
-        }
+        let System { r_f, r, k, .. } = built.system;
+        let r_max = self.r_max("adapt.r_max", r_max, k)?;
         if built.system.mix.is_none() {
             if r > r_max {
                 let message = format!("starts at r = {r}, which is above its r_max of {r_max}; give a lower r");

@@ -1,10 +1,9 @@
 //! The keys of a machine model.
 
-use super::format::{self, Declared, NON_NEGATIVE, Node, POSITIVE, ShortForm, TIMES, Type, declare};
-use crate::model::code::Effort;
+use super::format::{self, NON_NEGATIVE, POSITIVE, ShortForm, TIMES, Type, declare};
 use crate::model::machine::{Machine, Rates, Size};
 
-pub const MACHINE: Type = Type::Short(ShortForm::Machine, || Machine::TYPE);
+pub const MACHINE: Type = Type::Short(ShortForm::Machine, || <Machine as format::Declared>::TYPE);
 
 declare! {
     impl Machine {
@@ -33,8 +32,7 @@ declare! {
         per_byte: f64 = 0.0 => NON_NEGATIVE, "the seconds for each byte";
     }
 
-    /// A task that was measured.
-    struct SizeKeys {
+    impl Size {
         "code" => Type::Any, "its code";
         "r" => Type::Any, "the r of its code";
         "shape" => Type::Any, "the shape of the whole product";
@@ -45,14 +43,5 @@ declare! {
         seconds: f64 => POSITIVE, "its mean time to encode and multiply";
         noise: Vec<f64> = vec![1.0] => TIMES, "its times, divided by their mean";
         dispatch: Option<Vec<f64>> => TIMES, "its own times from the scheduler to a worker and back";
-    }
-}
-
-impl Declared for Size {
-    const TYPE: Type = SizeKeys::TYPE;
-
-    fn read(node: &Node<'_>) -> Self {
-        let SizeKeys { flops, bytes, seconds, noise, dispatch } = SizeKeys::read(node);
-        Self { effort: Effort { flops, bytes }, seconds, noise, dispatch }
     }
 }

@@ -45,7 +45,7 @@ impl PolicyKeys {
             Self::Backfill { release } => Discipline::Gang { release, queue: Queue::Central, order: Order::Backfill },
             Self::Registered(ref json) => {
                 // The policy is built once here, so that bad options are refused before any work.
-                POLICIES.find("policy", json, &[]).expect("it is registered").build(Rng::new(0))?;
+                POLICIES.build("policy", json, &[], Rng::new(0))?;
                 Discipline::Custom(json.clone().into())
             }
         })

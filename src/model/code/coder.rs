@@ -80,12 +80,12 @@ impl Coder {
 
     pub(crate) fn of(scheme: Scheme, shape: Shape) -> Result<Self> {
         let refuse = |place: &str, problem: String| Err(Error::out_of_range(problem).at(place));
-        let ([m, p, d], results) = (scheme.grid(), scheme.results());
+        let ([m, p, d], results) = (scheme.grid, scheme.results);
         if shape.flops() == 0.0 {
             return refuse("shape", format!("is {shape}, but a matrix needs a row and a column at least"));
         }
         Self::check_results(results)?;
-        if scheme.points().is_none() && [m, p, p, d].iter().map(|&side| side as f64).product::<f64>() > MAX_UNKNOWNS {
+        if scheme.points.is_none() && [m, p, p, d].iter().map(|&side| side as f64).product::<f64>() > MAX_UNKNOWNS {
             return refuse("code", format!("has m·p²·d past the limit of {MAX_UNKNOWNS}; use a coarser grid"));
         }
         let weights: Vec<Weights> = (0..results).map(|result| scheme.weights(result)).collect();
@@ -117,7 +117,7 @@ impl Coder {
 
     /// Refuses what [`multiply`](Self::multiply) would have no room for.
     pub(crate) fn check_room_to_multiply(&self) -> Result<()> {
-        let results = self.scheme.results();
+        let results = self.scheme.results;
         self.check_memory(1, results, results.min(rayon::current_num_threads()))
             .map_err(|error| error.at("the product"))
     }
@@ -145,7 +145,7 @@ impl Coder {
             return Err(self.ill_conditioned(decoding.error));
         }
 
-        let mut results = vec![Planes::default(); self.scheme.results()];
+        let mut results = vec![Planes::default(); self.scheme.results];
         let run = |scratch: &mut Scratch, (result, out): (usize, &mut Planes)| {
             let operands = self.encode(result, (a, b), scratch, &|| false)?;
             self.compute(1.0, &operands, out, &|| false)
@@ -161,12 +161,12 @@ impl Coder {
 
     /// The results of the tasks that are not `lost`, if they suffice.
     fn kept(&self, lost: &[usize]) -> Result<Vec<usize>> {
-        let (r, completion) = (self.scheme.r(), self.scheme.completion());
+        let (r, completion) = (self.scheme.r(), &self.scheme.completion);
         if let Some(task) = lost.iter().find(|&&task| task >= r) {
             return Err(Error::input(format!("there is no task {task} to lose; number them from 0 to {}", r - 1)));
         }
-        let kept: Vec<usize> = (0..self.scheme.results()).filter(|result| !lost.contains(&(result % r))).collect();
-        if completion.is_met_by(&kept, self.scheme.results()) {
+        let kept: Vec<usize> = (0..self.scheme.results).filter(|result| !lost.contains(&(result % r))).collect();
+        if completion.is_met_by(&kept, self.scheme.results) {
             return Ok(kept);
         }
         let needed = match completion.early {
@@ -181,7 +181,7 @@ impl Coder {
     }
 
     pub(crate) fn ill_conditioned(&self, error: f64) -> Error {
-        let remedy = match self.scheme.points() {
+        let remedy = match self.scheme.points {
             Some(points) if !points.is_complex() => "use points=unit-circle",
             _ => "use more tasks, or other ones",
         };
@@ -198,7 +198,7 @@ impl Coder {
         Scratch([left, right]): &'a mut Scratch,
         stop: Stop<'_>,
     ) -> Result<[Vec<ArrayView2<'a, f64>>; 2], Stopped> {
-        let (weights, Shape { rows, inner, cols }) = (&self.weights[result], self.shape.cut(self.scheme.grid()));
+        let (weights, Shape { rows, inner, cols }) = (&self.weights[result], self.shape.cut(self.scheme.grid));
         Ok([encode(&weights.a, a, (rows, inner), left, stop)?, encode(&weights.b, b, (inner, cols), right, stop)?])
     }
 
@@ -222,7 +222,7 @@ impl Coder {
 
     /// `results` has a place for each, and holds those that `decoding` is for. A block that it does not give is NaN.
     pub(crate) fn decode(&self, decoding: &Decoding, results: &[Planes], product: &mut Array2<f64>) {
-        let (grid, size) = (self.scheme.grid(), product.dim());
+        let (grid, size) = (self.scheme.grid, product.dim());
         let block = (size.0.div_ceil(grid[0]), size.1.div_ceil(grid[2]));
         for (index, terms) in decoding.blocks.iter().enumerate() {
             let (down, across) = ranges((index / grid[2], index % grid[2]), block, size);

@@ -34,10 +34,10 @@ fn views(planes: &Planes) -> Vec<View<'_>> {
 
 impl Encoded {
     pub fn new(scheme: Scheme, a: View<'_>) -> Result<Self> {
-        let coder = Coder::of(scheme.clone(), [a.nrows(), a.ncols(), scheme.grid()[2]].into())?;
+        let coder = Coder::of(scheme.clone(), [a.nrows(), a.ncols(), scheme.grid[2]].into())?;
         check_factor(a, a.dim()).map_err(|error| error.at("A"))?;
-        linalg::check_memory(scheme.results() as f64 * scheme.work(coder.shape).operands[0])?;
-        let Shape { rows, inner, .. } = coder.shape.cut(scheme.grid());
+        linalg::check_memory(scheme.results as f64 * scheme.work(coder.shape).operands[0])?;
+        let Shape { rows, inner, .. } = coder.shape.cut(scheme.grid);
         Ok(Self { shares: coder.weights.iter().map(|weights| planes(&weights.a, a, (rows, inner))).collect(), coder })
     }
 
@@ -68,7 +68,7 @@ impl Encoded {
     /// Those `rows` of A·B, for which each task reads only the same rows of its share.
     pub fn rows_times(&self, rows: &[usize], b: View<'_>, answers: Answers<'_>) -> Result<Array2<f64>> {
         let count = self.coder.shape.rows;
-        if self.coder.scheme.grid()[0] > 1 {
+        if self.coder.scheme.grid[0] > 1 {
             return Err(Error::input("cuts A's rows apart, so cannot pick among them; use matdot").at("code"));
         }
         if let Some(row) = rows.iter().find(|&&row| row >= count) {
@@ -83,7 +83,7 @@ impl Encoded {
 
     /// Adds `factor` × L·R to A. Each task encodes L and R, and adds their product to its share.
     pub fn add_product(&mut self, factor: f64, left: View<'_>, right: View<'_>) -> Result<()> {
-        let (grid, shape, depth) = (self.coder.scheme.grid(), self.coder.shape, left.ncols());
+        let (grid, shape, depth) = (self.coder.scheme.grid, self.coder.shape, left.ncols());
         check_factor(left, (shape.rows, depth)).map_err(|error| error.at("L"))?;
         check_factor(right, (depth, shape.inner)).map_err(|error| error.at("R"))?;
         if !factor.is_finite() {
@@ -116,8 +116,8 @@ fn multiply<'a>(
     if decoding.error > MAX_DECODE_ERROR {
         return Err(coder.ill_conditioned(decoding.error));
     }
-    let Shape { inner, cols, .. } = Shape { cols: b.ncols(), ..coder.shape }.cut(coder.scheme.grid());
-    let mut results = vec![Planes::default(); coder.scheme.results()];
+    let Shape { inner, cols, .. } = Shape { cols: b.ncols(), ..coder.shape }.cut(coder.scheme.grid);
+    let mut results = vec![Planes::default(); coder.scheme.results];
     for &task in tasks {
         let encoded = planes(&coder.weights[task].b, b, (inner, cols));
         let operands = [share(task).into_iter().map(View::reborrow).collect(), views(&encoded)];
@@ -180,7 +180,7 @@ mod tests {
             for set in sets(&encoded.coder) {
                 assert!(is_near(encoded.times(b.view(), (&set, true)), &updated.dot(&b)), "{scheme:?} {set:?}");
                 let picked = encoded.rows_times(&[6, 0], b.view(), (&set, true));
-                assert!(scheme.grid()[0] > 1 || is_near(picked, &updated.dot(&b).select(Axis(0), &[6, 0])));
+                assert!(scheme.grid[0] > 1 || is_near(picked, &updated.dot(&b).select(Axis(0), &[6, 0])));
             }
             let transposed = encoded.transposed_coder();
             assert_eq!(transposed.is_ok(), is_transposable);

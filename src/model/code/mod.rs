@@ -118,11 +118,12 @@ trait Evaluation: Send + Sync {
 /// What a [`Code`] says of itself, and what else kofn knows of it if it is built in.
 #[derive(Clone)]
 pub struct Scheme {
-    results: usize,
-    grid: [usize; 3],
-    completion: Completion,
+    pub results: usize,
+    pub grid: [usize; 3],
+    /// The rule that completes a job. It counts results, and not tasks.
+    pub completion: Completion,
     weights: Arc<dyn Fn(usize) -> Weights + Send + Sync>,
-    points: Option<Points>,
+    pub points: Option<Points>,
     evaluation: Option<Arc<dyn Evaluation>>,
     /// Each of r tasks gives this many results, one after another. The code calls each a task: result i is of task i mod r.
     pub parts: usize,
@@ -173,15 +174,11 @@ impl Scheme {
         let blocks: Vec<_> = (0..self.results).map(|task| self.weights(task).as_plain()).collect::<Option<_>>()?;
         let weights = move |task: usize| Weights::plain(blocks[task][1], blocks[task][0], 0);
         let [m, p, d] = self.grid;
-        (d == 1).then(|| Self::of(self.results, [p, m, 1], self.completion(), weights))
+        (d == 1).then(|| Self::of(self.results, [p, m, 1], self.completion.clone(), weights))
     }
 
     fn weights(&self, result: usize) -> Weights {
         (self.weights)(result)
-    }
-
-    pub fn results(&self) -> usize {
-        self.results
     }
 
     pub fn typical_result(&self) -> usize {
@@ -192,22 +189,9 @@ impl Scheme {
         self.results / self.parts
     }
 
-    pub fn grid(&self) -> [usize; 3] {
-        self.grid
-    }
-
-    /// The rule that completes a job. It counts results, and not tasks.
-    pub fn completion(&self) -> Completion {
-        self.completion.clone()
-    }
-
     /// How many whole tasks always suffice.
     pub fn threshold(&self) -> usize {
         self.completion.k.div_ceil(self.parts)
-    }
-
-    pub fn points(&self) -> Option<Points> {
-        self.points
     }
 
     pub fn graph(&self) -> Option<&Graph> {

@@ -86,7 +86,7 @@ fn peeling_decodes_the_sets_that_complete_a_simulated_job() {
         let coder = factors.coder(code, r);
         let decodes = |&lost: &u32| {
             let found = factors.relative_error(&coder, &members(lost, r)).inspect(|&error| assert!(error < 1e-12));
-            assert_eq!(found.is_ok(), coder.scheme.completion().is_met_by(&members(!lost, r), r), "{code}: {lost:b}");
+            assert_eq!(found.is_ok(), coder.scheme.completion.is_met_by(&members(!lost, r), r), "{code}: {lost:b}");
             assert!(found.is_ok() || r - (lost.count_ones() as usize) < coder.threshold(), "{code}: {lost:b}");
             found.is_ok()
         };
@@ -136,7 +136,7 @@ fn nine_of_twenty_are_accurate() {
 #[test]
 fn auto_keeps_to_real_points_while_they_hold_nine_digits() {
     // At Chebyshev points the worst errors of the first three are 3e-13, 4e-9 and 1e-5, by numpy.
-    let points = |grid, r| Scheme::polydot(grid, r, None).points().unwrap();
+    let points = |grid, r| Scheme::polydot(grid, r, None).points.unwrap();
     assert_eq!(points([2, 2, 2], 12), Points::Chebyshev);
     assert_eq!(points([2, 2, 2], 20), Points::UnitCircle);
     assert_eq!(points([1, 16, 1], 34), Points::UnitCircle);

@@ -24,6 +24,11 @@ pub struct Work {
 }
 
 impl Work {
+    /// The bytes that go to the worker of a task with this many `parts`, which share one copy of B.
+    pub fn sent(&self, parts: usize) -> f64 {
+        parts as f64 * self.operands[0] + self.operands[1]
+    }
+
     fn new(weights: &Weights, block: Shape) -> Self {
         let [a, b, c] = block.bytes();
         let products = (weights.a.planes() * weights.b.planes()) as f64;

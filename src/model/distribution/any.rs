@@ -1,6 +1,6 @@
 use std::sync::Arc;
 
-use super::{Deterministic, Distribution, Empirical, Exponential, Grouped, sample_by_fill};
+use super::{Distribution, Empirical, Exponential, Grouped, Uniform, sample_by_fill};
 use crate::numerics::simd;
 
 /// A distribution as a scenario uses it: X = shift + factor × draw.
@@ -38,7 +38,7 @@ impl AnyDistribution {
     }
 
     pub fn constant(value: f64) -> Self {
-        Self { family: Family::Deterministic, ..Self::new(Deterministic { value }) }
+        Self { family: Family::Deterministic, ..Self::new(Uniform { min: value, max: value }) }
     }
 
     pub fn exponential(mean: f64) -> Self {

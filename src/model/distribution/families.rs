@@ -8,28 +8,6 @@ use super::{Distribution, sample_by_fill};
 use crate::numerics::random::{Rng, companion, math, pick};
 use crate::numerics::simd;
 
-/// Always the same time.
-#[derive(Debug)]
-pub struct Deterministic {
-    pub value: f64,
-}
-
-impl Distribution for Deterministic {
-    sample_by_fill!();
-
-    fn survival(&self, t: f64) -> f64 {
-        if t < self.value { 1.0 } else { 0.0 }
-    }
-
-    fn breakpoints(&self) -> Vec<f64> {
-        vec![self.value]
-    }
-
-    fn fill(&self, values: &mut [f64]) {
-        values.fill(self.value);
-    }
-}
-
 /// P(X > t) = exp(−t / mean).
 #[derive(Debug)]
 pub struct Exponential {
@@ -49,7 +27,7 @@ impl Distribution for Exponential {
     }
 }
 
-/// Equally likely anywhere between `min` and `max`, which is larger.
+/// Equally likely anywhere between `min` and `max`. If the two are equal, it is a constant.
 #[derive(Debug)]
 pub struct Uniform {
     pub min: f64,
@@ -60,7 +38,7 @@ impl Distribution for Uniform {
     sample_by_fill!();
 
     fn survival(&self, t: f64) -> f64 {
-        ((self.max - t) / (self.max - self.min)).clamp(0.0, 1.0)
+        if t < self.max { ((self.max - t) / (self.max - self.min)).min(1.0) } else { 0.0 }
     }
 
     fn breakpoints(&self) -> Vec<f64> {

@@ -13,7 +13,7 @@ mod tests;
 
 pub use any::{AnyDistribution, Family};
 pub use capped::Capped;
-pub use families::{Deterministic, Empirical, Exponential, Gamma, Lognormal, Pareto, Uniform, Weibull};
+pub use families::{Empirical, Exponential, Gamma, Lognormal, Pareto, Uniform, Weibull};
 pub use grouped::Grouped;
 pub use table::Table;
 

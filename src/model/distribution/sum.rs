@@ -76,7 +76,7 @@ impl Distribution for Sum {
     }
 
     fn breakpoints(&self) -> Vec<f64> {
-        self.table().times()
+        self.table().breakpoints()
     }
 
     fn fill(&self, values: &mut [f64]) {

@@ -11,7 +11,10 @@ const MOST_KNOTS: usize = 40_000;
 
 /// ln P(X > t) is linear in ln t between two knots.
 #[derive(Debug)]
-pub struct Table(Vec<Knot>);
+pub struct Table {
+    knots: Vec<Knot>,
+    tail_index: Option<f64>,
+}
 
 #[derive(Debug, Clone, Copy)]
 struct Knot {
@@ -54,12 +57,18 @@ impl Table {
             }
         }
         knots.sort_by(|a, b| a.t.total_cmp(&b.t));
-        Self(knots)
+        Self { knots, tail_index: None }
+    }
+}
+
+impl Distribution for Table {
+    fn sample(&self, _: &mut Rng) -> f64 {
+        unreachable!("it is only integrated")
     }
 
-    pub fn survival(&self, t: f64) -> f64 {
-        let next = self.0.partition_point(|knot| knot.t <= t);
-        let (a, b) = (self.0[next.saturating_sub(1)], self.0[next.min(self.0.len() - 1)]);
+    fn survival(&self, t: f64) -> f64 {
+        let next = self.knots.partition_point(|knot| knot.t <= t);
+        let (a, b) = (self.knots[next.saturating_sub(1)], self.knots[next.min(self.knots.len() - 1)]);
         match a.survival {
             VANISHING => 0.0,
             flat if flat == b.survival => flat,
@@ -67,39 +76,18 @@ impl Table {
         }
     }
 
-    /// The times of its knots.
-    pub fn times(&self) -> Vec<f64> {
-        self.0.iter().map(|knot| knot.t).collect()
+    fn tail_index(&self) -> Option<f64> {
+        self.tail_index
+    }
+
+    fn breakpoints(&self) -> Vec<f64> {
+        self.knots.iter().map(|knot| knot.t).collect()
     }
 }
 
 impl AnyDistribution {
     /// A time that is known only by its `survival` function. It can be integrated, to about four digits, but not drawn.
     pub fn tabulated(survival: impl Fn(f64) -> f64, tail_index: Option<f64>) -> Self {
-        Self::new(Tabulated { table: Table::new(ROUGH, |t, _| survival(t)), tail_index })
-    }
-}
-
-#[derive(Debug)]
-struct Tabulated {
-    table: Table,
-    tail_index: Option<f64>,
-}
-
-impl Distribution for Tabulated {
-    fn sample(&self, _: &mut Rng) -> f64 {
-        unreachable!("it is only integrated")
-    }
-
-    fn survival(&self, t: f64) -> f64 {
-        self.table.survival(t)
-    }
-
-    fn tail_index(&self) -> Option<f64> {
-        self.tail_index
-    }
-
-    fn breakpoints(&self) -> Vec<f64> {
-        self.table.times()
+        Self::new(Table { tail_index, ..Table::new(ROUGH, |t, _| survival(t)) })
     }
 }

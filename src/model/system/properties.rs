@@ -7,7 +7,7 @@ use super::definition::{Source, System};
 use super::discipline::{Discipline, Placement, Queue, Release};
 use super::task::TaskTime;
 use super::trace::{Request, Trace};
-use crate::model::distribution::AnyDistribution;
+use crate::model::distribution::{AnyDistribution, Distribution};
 use crate::model::feature::{HasFeatures, Method};
 
 impl System {
@@ -78,6 +78,14 @@ impl System {
 
     pub fn trace(&self) -> Option<&Trace> {
         if let Source::Trace(trace) = &self.mix.as_ref()?.source { Some(trace) } else { None }
+    }
+
+    /// The tail indices of the time to cancel, and of the decoding that jobs wait for. That of a light tail is infinite.
+    pub fn overhead_tails(&self) -> [f64; 2] {
+        // Under `serving` a query does not wait for a long decoding, as its own answer comes first.
+        let decode = self.decode.as_ref().filter(|_| self.conditions.serving.is_none());
+        let cancel = self.kinds().find_map(|(_, kind)| Some(&kind.stopping.as_ref()?.time));
+        [cancel, decode].map(|time| time.and_then(Distribution::tail_index).unwrap_or(f64::INFINITY))
     }
 
     /// The number of jobs among which one is of the rarest kind.

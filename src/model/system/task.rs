@@ -26,6 +26,8 @@ impl TaskTime {
 pub struct Parts {
     pub each: usize,
     pub needed: usize,
+    /// The time to send each result back, which no size or speed changes.
+    pub transfer: f64,
 }
 
 /// How long a server stays occupied after its task is cancelled.

@@ -73,20 +73,15 @@ pub struct Sample {
 }
 
 impl Sample {
-    /// A `value` that has no error.
-    pub fn exact(value: f64) -> Self {
-        Self { interval: Interval::exact(value), errors: Vec::new(), own_error: 0.0, allowance: 0.0 }
-    }
-
     /// The sample of `offset` + `factor` × this.
     pub fn scaled(mut self, factor: f64, offset: f64) -> Self {
         self.errors.iter_mut().for_each(|error| *error *= factor);
         Self { interval: self.interval.map(|x| offset + factor * x), own_error: self.own_error * factor.abs(), ..self }
     }
 
-    /// A `value` that each of this number of `replications` gives.
+    /// A `value` that each of this number of `replications` gives. With 0 of them, it can be compared with any sample.
     pub fn alike(value: f64, replications: usize) -> Self {
-        Self { errors: vec![0.0; replications], ..Self::exact(value) }
+        Self { interval: Interval::exact(value), errors: vec![0.0; replications], own_error: 0.0, allowance: 0.0 }
     }
 
     /// The sum with an estimate from other runs, for a quantity that is never negative.

@@ -3,39 +3,43 @@
 use std::fmt;
 
 use serde::Serialize;
-use serde_json::{Map, Value, json};
+use serde_json::json;
 
+use super::json::{self, Fields};
 use super::point::Status;
-use super::{csv, describe, json};
+use super::{csv, describe};
 use crate::error::printable;
 use crate::input::scenario::{Expectation, Expected};
 use crate::numerics::stats::Interval;
 use crate::warning::Warning;
 
 /// Whether scenarios meet their `expect`. It displays as a line for each entry that does not, and a count.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Serialize)]
 #[must_use = "a check that fails is no error: ask whether it `passed`"]
 pub struct Check {
-    pub(crate) files: Vec<Checked>,
+    passed: bool,
+    pub(crate) results: Vec<At<Finding>>,
+    pub(crate) warnings: Vec<At<Warning>>,
 }
 
-/// The findings for one scenario, or for one point of its sweep. A skipped scenario has none.
-#[derive(Debug, Clone, Default)]
-pub struct Checked {
+/// Something that was `found` in a scenario's `file`, at one `point` of its sweep.
+#[derive(Debug, Clone, Serialize)]
+pub struct At<T> {
     pub file: String,
-    pub point: Map<String, Value>,
-    pub findings: Vec<Finding>,
-    pub warnings: Vec<Warning>,
+    pub point: Fields,
+    #[serde(flatten)]
+    pub found: T,
 }
 
 /// One entry of `expect`, and how it came out.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Serialize)]
 pub struct Finding {
+    #[serde(flatten)]
     pub expectation: Expectation,
     pub observed: Observed,
     pub verdict: Verdict,
     /// Why the entry did not pass. It is empty otherwise.
-    pub reason: String,
+    pub message: String,
 }
 
 /// What the run gave for the key of an entry.
@@ -55,13 +59,9 @@ pub enum Verdict {
     Inconclusive,
 }
 
-impl fmt::Display for Verdict {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.serialize(f)
-    }
-}
+serde_plain::derive_display_from_serialize!(Verdict);
 
-impl Checked {
+impl<T> At<T> {
     /// The file and the point, fit to print.
     pub fn name(&self) -> String {
         let values = self.point.iter().map(|(key, value)| format!("{key} = {}", describe::label(value)));
@@ -100,59 +100,47 @@ impl Finding {
 
 impl fmt::Display for Finding {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (Self { expectation, verdict, reason, .. }, (observed, expected)) = (self, self.texts());
-        write!(f, "{verdict}: {} is {observed}, expected {expected}: {reason}", expectation.key)
+        let (Self { expectation, verdict, message, .. }, (observed, expected)) = (self, self.texts());
+        write!(f, "{verdict}: {} is {observed}, expected {expected}: {message}", expectation.key)
     }
 }
 
 impl Check {
-    pub(crate) fn findings(&self) -> impl Iterator<Item = (&Checked, &Finding)> {
-        self.files.iter().flat_map(|file| file.findings.iter().map(move |finding| (file, finding)))
+    pub(crate) fn new(results: Vec<At<Finding>>, warnings: Vec<At<Warning>>) -> Self {
+        Self { passed: results.iter().all(|it| it.found.verdict == Verdict::Pass), results, warnings }
     }
 
     /// Whether every entry passed. An inconclusive one did not.
     pub fn passed(&self) -> bool {
-        self.findings().all(|(_, finding)| finding.verdict == Verdict::Pass)
+        self.passed
     }
 
     /// What `kofn check --format json` prints.
     pub fn to_json(&self) -> String {
-        let result = |(checked, Finding { expectation, observed, verdict, reason }): (&Checked, &Finding)| {
-            json!({
-                "file": checked.file, "point": checked.point, "key": expectation.key, "observed": observed,
-                "expected": expectation.json, "verdict": verdict, "message": reason,
-            })
-        };
-        let warnings = self.files.iter().flat_map(|file| {
-            let warning = |it: &Warning| json!({"file": file.file, "code": it.code(), "message": it.message()});
-            file.warnings.iter().map(warning)
-        });
-        let (results, warnings): (Value, Value) = (self.findings().map(result).collect(), warnings.collect());
-        json::document(&json!({"passed": self.passed(), "results": results, "warnings": warnings}))
+        json::document(self)
     }
 
     /// What `kofn check --format csv` prints.
     pub fn to_csv(&self) -> String {
-        let row = |(checked, Finding { expectation, observed, verdict, reason }): (&Checked, &Finding)| {
+        let row = |at @ At { found: Finding { expectation, observed, verdict, message }, .. }: &At<Finding>| {
             let (observed, (min, max)) = (json::to_value(observed), expectation.bounds().unzip());
             json::fields_of(&json!({
-                "file": checked.name(), "key": expectation.key, "verdict": verdict,
+                "file": at.name(), "key": expectation.key, "verdict": verdict,
                 "observed": observed.get("value").unwrap_or(&observed),
                 "observed.low": observed["low"], "observed.high": observed["high"],
-                "min": min, "max": max, "message": reason,
+                "min": min, "max": max, "message": message,
             }))
         };
-        csv::of_rows(self.findings().map(row))
+        csv::of_rows(self.results.iter().map(row))
     }
 }
 
 impl fmt::Display for Check {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        for (file, finding) in self.findings().filter(|(_, finding)| finding.verdict != Verdict::Pass) {
-            let name = file.name();
-            writeln!(f, "{name}{}{finding}", if name.is_empty() { "" } else { ": " })?;
+        for at in self.results.iter().filter(|it| it.found.verdict != Verdict::Pass) {
+            writeln!(f, "{}{}{}", at.name(), if at.name().is_empty() { "" } else { ": " }, at.found)?;
         }
-        let count = |verdict| self.findings().filter(|(_, finding)| finding.verdict == verdict).count();
+        let count = |verdict| self.results.iter().filter(|it| it.found.verdict == verdict).count();
         let [passed, failed, inconclusive] = [Verdict::Pass, Verdict::Fail, Verdict::Inconclusive].map(count);
         write!(f, "{passed} passed, {failed} failed, {inconclusive} inconclusive")
     }

@@ -1,7 +1,5 @@
 //! The result of choosing r and r_f.
 
-use std::fmt;
-
 use serde::{Deserialize, Serialize};
 
 use super::json::{self, Fields};
@@ -78,11 +76,7 @@ pub enum CandidateStatus {
     Unstable,
 }
 
-impl fmt::Display for CandidateStatus {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.serialize(f)
-    }
-}
+serde_plain::derive_display_from_serialize!(CandidateStatus);
 
 impl Candidate {
     /// The most tasks of a job that start.

@@ -1,7 +1,5 @@
 //! What every result has: a status, and its forms in JSON and CSV.
 
-use std::fmt;
-
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -27,11 +25,7 @@ pub enum Status {
     Infeasible,
 }
 
-impl fmt::Display for Status {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.serialize(f)
-    }
-}
+serde_plain::derive_display_from_serialize!(Status);
 
 /// A result that can stand at a point of a sweep.
 #[doc(hidden)]

@@ -8,7 +8,7 @@ mod run;
 mod sweep;
 
 pub use self::page::Page;
-use super::report::{Check, Checked, Finding, Results, Sweep};
+use super::report::{At, Check, Finding, Results, Sweep};
 use crate::warning::{Warning, WarningCode};
 
 /// A warning, after the point or the file at which it was found. That is empty if the warning is about the whole.
@@ -45,9 +45,7 @@ impl Results {
                 let of_best = optimum.best().into_iter().flat_map(|best| &best.report.warnings);
                 optimum.warnings.iter().chain(of_best.filter(|warning| !warning.is(WarningCode::FewJobs))).collect()
             }),
-            Self::Check(check) => {
-                summarize(&mut check.files.iter().flat_map(|file| file.warnings.iter().map(|it| (file.name(), it))))
-            }
+            Self::Check(check) => summarize(&mut check.warnings.iter().map(|it| (it.name(), &it.found))),
         }
     }
 }
@@ -82,10 +80,10 @@ fn summarize(warnings: &mut dyn Iterator<Item = Placed<'_>>) -> Vec<String> {
 }
 
 fn findings(check: &Check) -> Page {
-    let row = |(file, finding): (&Checked, &Finding)| {
+    let row = |at @ At { found: finding, .. }: &At<Finding>| {
         let (observed, expected) = finding.texts();
-        vec![finding.verdict.to_string(), file.name(), finding.expectation.key.clone(), observed, expected]
+        vec![finding.verdict.to_string(), at.name(), finding.expectation.key.clone(), observed, expected]
     };
     let header = ["", "file", "key", "observed (95% interval)", "expected"];
-    Page::default().table(&header, check.findings().map(row).collect(), |_| true).text(format!("\n{check}\n"))
+    Page::default().table(&header, check.results.iter().map(row).collect(), |_| true).text(format!("\n{check}\n"))
 }

@@ -73,13 +73,7 @@ pub struct Watch {
 impl Watch {
     #[inline(always)]
     fn due(watch: &Option<Self>, jobs: &JobTable) -> f64 {
-        if let Some(watch) = watch
-            && let Some((_, time)) = watch.next(jobs)
-        {
-            time
-        } else {
-            f64::INFINITY
-        }
+        watch.and_then(|watch| watch.next(jobs)).map_or(f64::INFINITY, |(_, time)| time)
     }
 
     #[inline(always)]

@@ -23,7 +23,7 @@ impl Ledger {
         assert_eq!(jobs.unfinished, jobs.iter().filter(|(_, job)| !job.is_done).count());
         if let Some(lookups) = &self.lookups {
             let waiting = jobs.iter().filter(|(_, job)| !job.is_done && job.started == 0).map(|(id, _)| id);
-            assert!(lookups.free.iter().eq(free()) && lookups.waiting().eq(waiting));
+            assert!(lookups.free.ones().eq(free()) && lookups.waiting().eq(waiting));
         }
 
         let mut seated = vec![(0, 0); jobs.len()];

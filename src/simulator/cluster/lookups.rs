@@ -2,6 +2,8 @@
 
 use std::collections::BTreeSet;
 
+use fixedbitset::FixedBitSet;
+
 use super::records::JobId;
 
 /// Which jobs wait, which servers are free, and what has started on each.
@@ -11,7 +13,7 @@ pub struct Lookups {
     wait_list: BTreeSet<JobId>,
     /// The youngest of them, which is kept apart because it often starts at once.
     newcomer: Option<JobId>,
-    pub free: ServerSet,
+    pub free: FixedBitSet,
     visits: Vec<Visit>,
     pub starts: u64,
 }
@@ -27,7 +29,7 @@ struct Visit {
 
 impl Lookups {
     pub fn new(n: usize) -> Self {
-        let (free, visits) = (ServerSet::full(n), vec![Visit::default(); n]);
+        let (free, visits) = (FixedBitSet::from_iter(0..n), vec![Visit::default(); n]);
         Self { wait_list: BTreeSet::new(), newcomer: None, free, visits, starts: 0 }
     }
 
@@ -58,28 +60,5 @@ impl Lookups {
     /// Where this is false, the `job` has not used the `server`, and its seats need not be searched.
     pub fn may_have_used(&self, job: JobId, first_start: u64, server: usize) -> bool {
         self.visits[server].first_unseen > job && self.visits[server].last_start >= first_start
-    }
-}
-
-/// A set of servers, as a bit for each.
-#[derive(Debug)]
-pub struct ServerSet(Vec<u64>);
-
-impl ServerSet {
-    pub fn full(n: usize) -> Self {
-        Self((0..n).step_by(64).map(|first| u64::MAX >> (first + 64).saturating_sub(n)).collect())
-    }
-
-    pub fn set(&mut self, server: usize, is_member: bool) {
-        let (word, bit) = (&mut self.0[server / 64], 1 << (server % 64));
-        *word = if is_member { *word | bit } else { *word & !bit };
-    }
-
-    /// The members in order.
-    pub fn iter(&self) -> impl Iterator<Item = usize> {
-        let bits = |word: u64| std::iter::successors(Some(word), |word| Some(word & word.wrapping_sub(1)));
-        self.0.iter().enumerate().flat_map(move |(index, &word)| {
-            bits(word).take_while(|&word| word != 0).map(move |word| 64 * index + word.trailing_zeros() as usize)
-        })
     }
 }

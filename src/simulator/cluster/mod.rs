@@ -18,7 +18,6 @@ mod view;
 
 pub use self::jobs::Account;
 pub use self::ledger::Ledger;
-pub use self::lookups::ServerSet;
 pub use self::records::{Command, Ending, Fate, JobId, Outcome, Record, Slot, Span};
 pub use self::servers::{Assignment, Health, Occupant, State};
 pub use self::snapshots::{Job, Task};

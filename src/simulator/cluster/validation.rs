@@ -11,31 +11,26 @@ use crate::numerics::stats::round_to;
 /// The most timers that may be pending, and the most that may fire with no task ending in between.
 pub const MAX_TIMERS: usize = 10_000_000;
 
-/// Why a task may not start.
-enum StartError {
-    NoJob,
-    NoServer,
-    Down,
-    Busy,
-    PastR,
-    Twice,
-}
-
 impl Cluster {
     /// Starts the next task of a job on a server.
     ///
     /// The server must be free, the job must have tasks [left to start](crate::Job::unstarted), and
     /// none of its tasks may have been on that server.
     pub fn start(&mut self, job: u64, server: usize) {
-        match self.start_error(job, server) {
-            None => self.ledger.start::<false>(job, [(None, server)]),
-            Some(error) => self.refuse_start(job, server, &error),
+        if self.may_start(job, server) {
+            self.ledger.start::<false>(job, [(None, server)]);
+        } else {
+            self.rule_against(format!(
+                "it started a task of job {job} on server {server}, but {}",
+                self.start_error(job, server)
+            ));
         }
     }
 
     /// Whether [`start`](Self::start) would be legal.
     pub fn may_start(&self, job: u64, server: usize) -> bool {
-        self.start_error(job, server).is_none()
+        let has_tasks_left = self.ledger.jobs.get(job).is_some_and(|job| job.allowed > 0);
+        has_tasks_left && self.is_free(server) && !self.ledger.has_used(job, server)
     }
 
     /// Cancels the task that runs on a server, which comes free once it has stopped: at the earliest, in the
@@ -84,35 +79,21 @@ impl Cluster {
         }
     }
 
-    fn start_error(&self, id: JobId, server: usize) -> Option<StartError> {
-        let job = self.ledger.jobs.get(id).filter(|job| !job.is_done || job.allowed > 0);
-        let Some(job) = job else { return Some(StartError::NoJob) };
-        let Some(seat) = self.ledger.servers.seats.get(server) else { return Some(StartError::NoServer) };
-        match () {
-            () if job.allowed == 0 => Some(StartError::PastR),
-            () if self.ledger.has_used(id, server) => Some(StartError::Twice),
-            () if seat.is_some() => Some(StartError::Busy),
-            () if !self.is_up(server) => Some(StartError::Down),
-            () => None,
-        }
-    }
-
+    /// The rule that keeps a task of a job from starting on a `server`.
     #[cold]
-    fn refuse_start(&mut self, job: JobId, server: usize, error: &StartError) {
-        let rule = match (error, self.ledger.servers.seats.get(server).copied().flatten()) {
-            (StartError::NoJob, _) => "that job is done, or has not arrived".into(),
-            (StartError::NoServer, _) => format!("the servers are numbered from 0 to {}", self.n() - 1),
-            (StartError::PastR, _) => {
-                format!("no more than r = {} of its tasks may start", self.ledger.jobs[job].request.r)
-            }
-            (StartError::Down, _) => "that server is down".into(),
-            (StartError::Twice, _) => "two tasks of a job may not use one server".into(),
-            (StartError::Busy, Some(task)) if task.state == State::Stopping => {
+    fn start_error(&self, id: JobId, server: usize) -> String {
+        let job = self.ledger.jobs.get(id).filter(|job| !job.is_done || job.allowed > 0);
+        match (job, self.ledger.servers.seats.get(server)) {
+            (None, _) => "that job is done, or has not arrived".into(),
+            (_, None) => format!("the servers are numbered from 0 to {}", self.n() - 1),
+            (Some(job), _) if job.allowed == 0 => format!("no more than r = {} of its tasks may start", job.request.r),
+            _ if self.ledger.has_used(id, server) => "two tasks of a job may not use one server".into(),
+            (_, Some(Some(task))) if task.state == State::Stopping => {
                 format!("that server is busy until its task of job {} has stopped", task.job)
             }
-            (StartError::Busy, task) => format!("that server is busy with job {}", task.map_or(job, |task| task.job)),
-        };
-        self.rule_against(format!("it started a task of job {job} on server {server}, but {rule}"));
+            (_, Some(Some(task))) => format!("that server is busy with job {}", task.job),
+            (_, Some(None)) => "that server is down".into(),
+        }
     }
 
     /// Ends the run if nothing more will happen to an unfinished job. Another arrival might move the policy, but none

@@ -55,7 +55,7 @@ impl Cluster {
 
     /// The free servers, in order.
     pub fn free_servers(&self) -> impl Iterator<Item = usize> {
-        self.lookups().free.iter()
+        self.lookups().free.ones()
     }
 
     /// The names of the classes of jobs.

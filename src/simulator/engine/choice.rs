@@ -1,7 +1,5 @@
 //! Which engine simulates a system.
 
-use std::fmt;
-
 use serde::{Deserialize, Serialize};
 
 use super::outcomes::Simulator;
@@ -49,11 +47,7 @@ impl Engine {
     }
 }
 
-impl fmt::Display for Engine {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.serialize(f)
-    }
-}
+serde_plain::derive_display_from_serialize!(Engine);
 
 /// The simulator of a block of `lanes` replications. `engine` is resolved.
 pub(super) fn simulator(

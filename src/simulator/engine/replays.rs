@@ -134,7 +134,7 @@ impl Run for Replays {
             return None;
         }
         Some(match (values().all(|value| value == first) && allowance == 0.0, metric) {
-            (true, _) => Sample::exact(first),
+            (true, _) => Sample::alike(first, 0),
             (false, Metric::SuccessRate) => cells().map(term).collect::<Totals>().share(allowance),
             (false, _) => cells().map(term).collect::<Totals>().sample(allowance),
         })

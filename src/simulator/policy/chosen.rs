@@ -30,8 +30,7 @@ impl Chosen {
             }
             &Discipline::Gang { order, .. } => Self::Reordering(Reordering::new(system.n, order, lots).into()),
             Discipline::Custom(options) => {
-                let plugin = POLICIES.find("policy", options, &[]).expect("no name is ever unregistered");
-                Self::Other(plugin.build(stream(Purpose::Policy).generator())?)
+                Self::Other(POLICIES.build("policy", options, &[], stream(Purpose::Policy).generator())?)
             }
         })
     }

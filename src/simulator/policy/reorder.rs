@@ -2,12 +2,14 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use fixedbitset::FixedBitSet;
+
 use super::backfill::Forecast;
 use super::interface::Policy;
 use super::shortlist::Shortlist;
 use crate::model::system::Order;
 use crate::numerics::random::{Stream, shuffle_front};
-use crate::simulator::cluster::{Cluster, Job, JobId, ServerSet};
+use crate::simulator::cluster::{Cluster, Job, JobId};
 
 /// The head of the queue starts when it fits. Until then nobody passes it under `shortest-first`, the oldest job that
 /// fits does under `first-fit`, and under `backfill` the oldest that should not delay it.
@@ -19,7 +21,7 @@ pub struct Reordering {
     /// The jobs that came behind a head and may pass it, by r. No list is empty.
     fillers: BTreeMap<usize, Shortlist>,
     forecast: Option<Forecast>,
-    free: ServerSet,
+    free: FixedBitSet,
     /// The numbers that decide which servers a job gets, if they differ.
     lots: Option<Stream>,
     servers: Vec<usize>,
@@ -28,7 +30,7 @@ pub struct Reordering {
 impl Reordering {
     pub fn new(n: usize, order: Order, lots: Option<Stream>) -> Self {
         let by_estimate = (order == Order::ShortestFirst).then(BTreeSet::new);
-        let (forecast, free) = ((order == Order::Backfill).then(|| Forecast::new(n)), ServerSet::full(n));
+        let (forecast, free) = ((order == Order::Backfill).then(|| Forecast::new(n)), (0..n).collect());
         Self { by_estimate, oldest: 0, fillers: BTreeMap::new(), forecast, free, lots, servers: Vec::new() }
     }
 
@@ -65,7 +67,7 @@ impl Reordering {
     fn start(&mut self, job: Job, cluster: &mut Cluster) {
         self.dequeue(job);
         self.servers.clear();
-        self.servers.extend(self.free.iter().take(if self.lots.is_some() { usize::MAX } else { job.r() }));
+        self.servers.extend(self.free.ones().take(if self.lots.is_some() { usize::MAX } else { job.r() }));
         if let Some(lots) = self.lots {
             shuffle_front(&mut self.servers, job.r(), |slot| lots.uniform(job.id(), slot));
         }

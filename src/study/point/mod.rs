@@ -17,7 +17,7 @@ use crate::model::metric::{Metric, Statistic};
 use crate::model::system::{System, Traffic};
 use crate::numerics::stats::{Interval, round_to};
 use crate::output::report::{Adapted, Report, Status};
-use crate::simulator::engine::{Engine, Plan, Saturation, Saturator, Settings, Unmet, Workload};
+use crate::simulator::engine::{Engine, Plan, Probe, Saturation, Saturator, Settings, Unmet, Workload};
 use crate::theory::{Allowances, Estimate, OrderStatistic, RunTime, known_results, queueing_mean_is_infinite};
 
 /// Significant digits of a simulated number. The rest are rounding noise.
@@ -68,8 +68,8 @@ impl Simulation {
         let known = Report::blank(&experiment, engine, round_to(demand.arrival_rate, DIGITS), estimate);
         let (job, unmet) = (RunTime::heaviest(&run_times).job.clone(), OnceLock::new());
         let shortest = run_times.iter().map(|it| it.job.exceeded_by(1.0 - 1e-12)).fold(f64::INFINITY, f64::min);
-        let may_be_unbounded =
-            system.conditions.failures.is_some() || run_times.iter().any(|it| it.job.variability().is_infinite());
+        let may_be_unbounded = (system.conditions.failures.is_some() || system.overhead_tails()[0] <= 2.0)
+            || run_times.iter().any(|it| it.job.variability().is_infinite());
         let mut point = Self { experiment, job, run_times, shortest, demand, basis, is_unbounded: false, unmet, known };
         let is_unbounded = |traffic| point.allowances(traffic).of(Metric::MEAN_LATENCY, None, 1000).is_infinite();
         point.is_unbounded = may_be_unbounded && point.traffic().is_some_and(is_unbounded);
@@ -99,6 +99,7 @@ impl Simulation {
         let queueing = queueing || (self.is_unbounded && !system.is_custom());
         let jobs_meet = !matches!(self.traffic(), Some(Traffic::Batches(1))) || system.conditions.failures.is_some();
         match metric {
+            Metric::MEAN_LATENCY | Metric::Makespan if system.overhead_tails()[1] <= 1.0 => true,
             Metric::Latency(Statistic::Mean) => every_mean || queueing,
             Metric::Wait(Statistic::Mean) => jobs_meet && (every_mean || queueing),
             Metric::Cost | Metric::Waste => {
@@ -128,14 +129,17 @@ impl Simulation {
         self.known.theory = known_results(&self.experiment.system, &self.job, self.traffic(), &levels);
 
         // What tasks that run on do to a queue is known only as for a fluid.
-        let is_sure = self.demand.capacity.is_some() && self.job.variability().is_infinite();
+        let is_sure = (self.demand.capacity.is_some() && self.job.variability().is_infinite())
+            || self.experiment.system.overhead_tails()[1] <= 1.0;
         let infinite_mean =
             self.is_infinite(Metric::MEAN_LATENCY).then(|| caveats::infinite_mean(&self.experiment.system, is_sure));
         let ill_conditioned = self.experiment.scheme.as_ref().and_then(caveats::ill_conditioned);
         let few_samples = caveats::few_samples(&self.experiment, &self.run_times, self.traffic(), &levels);
-        let warnings = [infinite_mean, caveats::heavy_tail(&self.run_times), ill_conditioned];
+        let warnings = [infinite_mean, caveats::heavy_tail(&self.experiment.system, &self.run_times), ill_conditioned];
         self.known.warnings.extend(warnings.into_iter().flatten().chain(few_samples));
-        if let adapted_r @ [_, ..] = &self.demand.findings.adapted_r[..] {
+        if let (Some(Probe { adapted_r, .. }), None) = (&self.demand.probe, self.traffic())
+            && !adapted_r.is_empty()
+        {
             self.known = self.adapted(self.known.clone(), Report::commonest(adapted_r.iter().copied()));
         }
         match self.demand.verdict {
@@ -159,8 +163,8 @@ impl Simulation {
 
     /// Its report, if it has no steady state.
     pub fn unstable(&self) -> Report {
-        let Demand { capacity, arrival_rate, ref findings, .. } = self.demand;
-        let growing = || caveats::growing_backlog(&self.experiment.system, arrival_rate, findings.overload);
+        let Demand { capacity, arrival_rate, ref probe, .. } = self.demand;
+        let growing = || caveats::growing_backlog(&self.experiment.system, arrival_rate, probe.as_ref());
         let warnings = self.known.warnings.iter().cloned().chain(capacity.is_none().then(growing)).collect();
         Report { status: Status::Unstable, warnings, ..self.known.clone() }
     }

@@ -25,7 +25,9 @@ impl Simulation {
     /// Runs as the experiment's `run` says.
     pub fn simulate(&self, on_progress: ProgressFn<'_>) -> Result<Simulated> {
         let unrun = |mut report: Report| {
-            if let Some(calm) = self.demand.findings.calm.filter(|_| report.status == Status::Unstable) {
+            if let Some(calm) =
+                self.demand.probe.as_ref().and_then(|it| it.calm).filter(|_| report.status == Status::Unstable)
+            {
                 self.add_metastable(&mut report, calm)?;
             }
             Ok(Simulated { report, samples: Vec::new(), workload: self.workload(), plan: None })

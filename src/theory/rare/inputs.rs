@@ -87,7 +87,7 @@ impl Source<'_> {
                 self.occupation(&Lengths::of(&OrderStatistic::single(&stopping.time)), cancelled as f64, 1, kind);
             hazards.push(Hazard { draw: Some(self.draw(Input::Cancel, &stopping.time)), ..hazard });
         }
-        if let Some(decode) = decode {
+        if let Some(decode) = decode.as_ref().filter(|_| conditions.serving.is_none()) {
             let batch = self.fluid.batch();
             let own = |it: Length| Harm { latency: it.mean, makespan: batch * it.mean, ..Harm::default() };
             let hazard = self.hazard(&Lengths::of(&OrderStatistic::single(decode)), 1.0, own);

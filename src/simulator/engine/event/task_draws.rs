@@ -115,7 +115,8 @@ impl TaskDraws {
             }
             for ((time, &delay), part) in times.iter_mut().zip(&self.delays).zip(parts) {
                 let speed = whole.conditions.speeds.as_ref().map_or(1.0, |speeds| speeds[part.server as usize]);
-                *time = time_on_server(*time, speed, if part.has_delay { delay } else { 0.0 });
+                let transfer = kind.parts.map_or(0.0, |parts| parts.transfer);
+                *time = time_on_server(*time, speed, transfer + if part.has_delay { delay } else { 0.0 });
             }
         }
         Ok(())
