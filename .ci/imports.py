@@ -37,7 +37,22 @@ FILES = {
     for file in SOURCE.rglob("*.rs")
 }
 CODE = {module: code_of(file) for module, file in FILES.items()}
-USES = {module: dict(it for use in USE.finditer(code) for it in names_in(use[2])) for module, code in CODE.items()}
+DECLARED = {module: [it for use in USE.finditer(code) for it in names_in(use[2])] for module, code in CODE.items()}
+ITEM = re.compile(r"^pub (?:const fn|const|static|fn|struct|enum|trait|type|mod) (\w+)", re.MULTILINE)
+
+
+def uses_of(module: Name) -> dict[str, Name]:
+    """The path of each name that a module imports. A glob, which must be of a child, brings all that that offers."""
+    uses = dict(DECLARED[module])
+    for name, path in DECLARED[module]:
+        if name == "*" and path[0] == "self":
+            child = module + path[1:-1]
+            passed = [it for use in USE.finditer(CODE[child]) if use[1] for it, _ in names_in(use[2])]
+            uses |= {it: (*path[:-1], it) for it in passed + ITEM.findall(CODE[child])}
+    return uses
+
+
+USES = {module: uses_of(module) for module in FILES}
 
 
 def home_of(module: Name, path: Name) -> tuple[Name, bool] | None:

@@ -6,15 +6,13 @@ use serde_json::Value;
 
 pub use crate::cli::execute;
 use crate::error::{Error, Result, suggest};
-use crate::input::io;
-use crate::input::scenario;
 pub use crate::input::scenario::{is_distribution, search};
-use crate::model::distribution::AnyDistribution;
-use crate::model::system::{Discipline, Placement, System};
+use crate::input::{io, scenario};
+use crate::model::{AnyDistribution, Discipline, Placement, System};
 pub use crate::numerics::threads::{Halt, check_halt, on_pool};
 pub use crate::output::report::Results;
 pub use crate::output::saving::ResultsFile;
-pub use crate::simulator::policy::News;
+pub use crate::simulator::News;
 pub use crate::study::Sweeper;
 use crate::{Check, Cluster, Engine, Options, Runner, Scenario, lab};
 

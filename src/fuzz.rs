@@ -10,7 +10,7 @@ use crate::input::io::samples::{self, Column, Selection};
 use crate::input::io::trace::{self, Format};
 use crate::input::io::{Tables, faults, matrix};
 use crate::input::scenario::{self, Grid};
-use crate::numerics::random::{Rng, pick};
+use crate::numerics::{Rng, pick};
 use crate::{Plot, Scenario};
 
 const TOKENS: &str = "0 1 -1 -0 .5 1e308 1e-320 1e999 4294967296 18446744073709551616 nan inf NA null true 1,234 1.234,5 \

@@ -5,9 +5,8 @@ use super::flags;
 use super::output::{Answer, OutputFlags};
 use crate::error::Result;
 use crate::input::scenario::{Recipe, parse_shape};
-use crate::model::code::Survey;
-use crate::numerics::linalg::{BACKEND, Shape};
-use crate::numerics::stats::round_to;
+use crate::model::Survey;
+use crate::numerics::{BACKEND, Shape, round_to};
 use crate::output::report::{csv, describe, json};
 use crate::output::table::{Page, cells};
 
@@ -54,7 +53,7 @@ impl Codes {
     }
 }
 
-fn entry(recipe: &Recipe, scheme: &crate::model::code::Scheme, shape: Shape) -> Value {
+fn entry(recipe: &Recipe, scheme: &crate::model::Scheme, shape: Shape) -> Value {
     let ([m, p, d], parts, work) = (scheme.grid, scheme.parts as f64, scheme.work(shape));
     let Survey { condition, error, sets, is_exhaustive } = scheme.survey();
     let flops = parts * (work.encode.flops + work.product.flops);

@@ -9,7 +9,7 @@ use crate::error::{Error, Result};
 use crate::output::plot::Picture;
 use crate::output::report::csv::cell;
 use crate::output::target::{Sink, Target, extension};
-use crate::simulator::cluster::{Ending, Fate, Record, Span};
+use crate::simulator::{Ending, Fate, Record, Span};
 use crate::study::FirstReplication;
 
 #[derive(Args)]

@@ -9,9 +9,8 @@ use crate::error::{Error, ErrorKind, Result};
 use crate::input::io::matrix::{self, Source};
 use crate::input::io::samples::Decimal;
 use crate::input::scenario::Recipe;
-use crate::model::code::{self, Product};
-use crate::numerics::linalg::{BACKEND, Shape};
-use crate::numerics::stats::round_to;
+use crate::model::{Product, check_factor};
+use crate::numerics::{BACKEND, Shape, round_to};
 use crate::output::report::{csv, describe, json};
 use crate::output::saving::Format;
 use crate::output::target::{Target, extension};
@@ -70,7 +69,7 @@ impl Multiply {
             sides.into_iter().filter(|(dimensions, _)| *dimensions == 2).map(|(_, side)| side).collect();
         let read = |source: Source, size| {
             let (name, matrix) = (source.path.display().to_string(), source.read(size)?);
-            code::check_factor(matrix.view(), size).map(|()| matrix).map_err(|error| error.at(name))
+            check_factor(matrix.view(), size).map(|()| matrix).map_err(|error| error.at(name))
         };
         let (a, b) = (read(a, (shape.rows, shape.inner))?, read(b, (shape.inner, shape.cols))?);
         let product = match coder.multiply(a.view(), b.view(), &lost) {

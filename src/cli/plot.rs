@@ -2,8 +2,7 @@ use std::path::PathBuf;
 
 use clap::{Args, ValueEnum};
 
-use super::flags::read_input;
-use super::output::Answer;
+use super::{flags::read_input, output::Answer};
 use crate::error::Result;
 use crate::input::io::MEGABYTE;
 use crate::output::plot::{self, Choices, Picture};

@@ -3,8 +3,8 @@
 use statrs::function::gamma::gamma_lr;
 
 use super::likelihood::mean;
-use crate::model::distribution::Distribution;
-use crate::numerics::stats::round_to;
+use crate::model::Distribution;
+use crate::numerics::round_to;
 
 /// Kolmogorov and Smirnov's distance: the most by which the two distribution functions differ.
 pub fn distance(distribution: &impl Distribution, sorted: &[f64]) -> f64 {

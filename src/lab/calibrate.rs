@@ -6,8 +6,8 @@ use super::trial::{self, Delays, Size, Trial};
 use super::worker_pool::Problem;
 use crate::error::Result;
 use crate::input::scenario::Recipe;
-use crate::model::code::{Coder, Effort, Scheme};
-use crate::numerics::linalg::Shape;
+use crate::model::{Coder, Effort, Scheme};
+use crate::numerics::Shape;
 
 /// How often each size is timed. With several passes, a slow spell of the machine does not fall on one size alone.
 const PASSES: u32 = 4;

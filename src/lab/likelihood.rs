@@ -2,7 +2,7 @@
 
 use statrs::function::gamma::{digamma, ln_gamma};
 
-use crate::model::distribution::Gamma;
+use crate::model::Gamma;
 use crate::numerics::threads;
 
 /// The most likely member of a family.

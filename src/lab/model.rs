@@ -3,14 +3,10 @@
 use nalgebra::{DMatrix, DVector};
 use serde_json::{Value, json};
 
-use super::calibrate::Timings;
-use super::trial::Trial;
-use super::worker_pool::cores;
+use super::{Timings, cores, trial::Trial};
 use crate::input::scenario::FORMAT_VERSION;
-use crate::model::code::{Effort, Work};
-use crate::model::machine::Rates;
-use crate::numerics::linalg;
-use crate::numerics::stats::round_to;
+use crate::model::{Effort, Rates, Work};
+use crate::numerics::{linalg, round_to};
 use crate::output::report::describe::label;
 
 /// The most equally likely values that a list of times is reduced to.

@@ -8,8 +8,8 @@ use ndarray::Array2;
 use super::worker_pool::{self, Problem, Reply, Stamps, TaskRequest, WorkerPool};
 use crate::error::Result;
 use crate::input::scenario::Recipe;
-use crate::model::code::{Scheme, Work};
-use crate::numerics::linalg::{Planes, Shape};
+use crate::model::{Scheme, Work};
+use crate::numerics::{Planes, Shape};
 
 /// Workers rest between two rounds, as they do between jobs, which cools their caches and their cores.
 const REST: (Duration, Duration) = (Duration::from_millis(2), Duration::from_millis(10));

@@ -8,8 +8,8 @@ use std::time::{Duration, Instant};
 use ndarray::Array2;
 
 use crate::error::{Error, Result};
-use crate::model::code::{Coder, Scratch};
-use crate::numerics::linalg::{self, Planes, Shape};
+use crate::model::{Coder, Scratch};
+use crate::numerics::{Planes, Shape, linalg};
 
 pub const MAX_WORKERS: usize = 256;
 /// The longest wait between two looks at [`is_interrupted`].

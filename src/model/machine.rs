@@ -2,7 +2,7 @@
 
 use crate::model::code::{Effort, Work};
 use crate::model::distribution::AnyDistribution;
-use crate::numerics::random::pick;
+use crate::numerics::pick;
 use crate::warning::{Warning, WarningCode};
 
 /// A task's times are drawn from this many combinations of the measured noise and delays.
@@ -103,7 +103,7 @@ impl Machine {
         let message = format!(
             "the machine model extrapolates to a task with {} times the {what} of any that it measured, \
              and knows nothing of memory running out; calibrate nearer this shape, or check by `kofn measure`",
-            crate::numerics::stats::round_to(times, 2)
+            crate::numerics::round_to(times, 2)
         );
         (times > REACH).then(|| Warning::new(WarningCode::Extrapolation, message))
     }

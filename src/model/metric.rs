@@ -1,7 +1,6 @@
 //! The quantities that a report holds, and their dotted names.
 
 use std::fmt;
-use std::str::FromStr;
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Statistic {
@@ -31,27 +30,18 @@ pub enum Metric {
 impl Metric {
     pub const MEAN_LATENCY: Self = Self::Latency(Statistic::Mean);
     pub const MEDIAN_LATENCY: Self = Self::Latency(Statistic::Quantile(0.5));
-
-    /// The name of every metric that has no [`Statistic`]. Both parsing and printing go by it.
-    const NAMES: [(Self, &str); 10] = [
-        (Self::Cost, "cost.mean"),
-        (Self::Waste, "waste.mean"),
-        (Self::Slowdown, "slowdown.mean"),
-        (Self::Makespan, "makespan"),
-        (Self::Utilization, "utilization"),
-        (Self::Capacity, "capacity"),
-        (Self::SuccessRate, "success_rate"),
-        (Self::Availability, "availability"),
-        (Self::Reconstructed, "serving.reconstructed"),
-        (Self::Accuracy, "serving.accuracy"),
-    ];
+    /// Those that have no [`Statistic`].
+    const PLAIN: [Self; 10] = {
+        use Metric::*;
+        [Cost, Waste, Slowdown, Makespan, Utilization, Capacity, SuccessRate, Availability, Reconstructed, Accuracy]
+    };
 
     /// The inverse of `to_string`.
     pub fn parse(name: &str) -> Option<Self> {
         match name.split_once('.') {
             Some(("latency", statistic)) => Statistic::parse(statistic).map(Self::Latency),
             Some(("wait", statistic)) => Statistic::parse(statistic).map(Self::Wait),
-            _ => Self::NAMES.iter().find(|it| it.1 == name).map(|it| it.0),
+            _ => Self::PLAIN.into_iter().find(|metric| metric.to_string() == name),
         }
     }
 
@@ -68,11 +58,6 @@ impl Metric {
         let statistics = [Statistic::Mean].into_iter().chain(quantiles).chain(is_trace.then_some(Statistic::Max));
         let times = statistics.clone().map(Self::Latency).chain(statistics.map(Self::Wait));
         times.chain([Self::Cost, Self::Waste]).chain(is_trace.then_some(Self::Slowdown)).collect()
-    }
-
-    /// The metrics of a class, which are those of its jobs and its success rate.
-    pub fn of_a_class(levels: &[f64], is_trace: bool) -> Vec<Self> {
-        [Self::of_jobs(levels, is_trace), vec![Self::SuccessRate]].concat()
     }
 
     /// Whether each job has a value of it, and so each class.
@@ -132,15 +117,24 @@ impl fmt::Display for Statistic {
 
 impl fmt::Display for Metric {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Latency(statistic) => write!(f, "latency.{statistic}"),
-            Self::Wait(statistic) => write!(f, "wait.{statistic}"),
-            _ => f.write_str(Self::NAMES.iter().find(|it| it.0 == *self).expect("each metric has a name").1),
-        }
+        f.write_str(match self {
+            Self::Latency(statistic) => return write!(f, "latency.{statistic}"),
+            Self::Wait(statistic) => return write!(f, "wait.{statistic}"),
+            Self::Cost => "cost.mean",
+            Self::Waste => "waste.mean",
+            Self::Slowdown => "slowdown.mean",
+            Self::Makespan => "makespan",
+            Self::Utilization => "utilization",
+            Self::Capacity => "capacity",
+            Self::SuccessRate => "success_rate",
+            Self::Availability => "availability",
+            Self::Reconstructed => "serving.reconstructed",
+            Self::Accuracy => "serving.accuracy",
+        })
     }
 }
 
-impl FromStr for Metric {
+impl std::str::FromStr for Metric {
     type Err = String;
 
     fn from_str(name: &str) -> Result<Self, String> {

@@ -1,8 +1,10 @@
 //! What is simulated: a system, with its distributions, its code and its machine.
 
-pub mod code;
-pub mod distribution;
-pub mod feature;
-pub mod machine;
-pub mod metric;
-pub mod system;
+mod code;
+mod distribution;
+mod feature;
+mod machine;
+mod metric;
+mod system;
+
+pub use self::{code::*, distribution::*, feature::*, machine::*, metric::*, system::*};

@@ -2,8 +2,13 @@
 
 pub mod linalg;
 pub mod memory;
-pub mod random;
+mod random;
 pub mod simd;
-pub mod sort;
-pub mod stats;
+mod sort;
+mod stats;
 pub mod threads;
+
+pub use self::linalg::{BACKEND, BYTES_PER_ENTRY, Planes, Shape, Stop, Stopped};
+pub use self::simd::{LANES, Lanes, Vector, earlier};
+pub use self::threads::{check_halt, lock, try_each};
+pub use self::{random::*, sort::*, stats::*};

@@ -1,7 +1,9 @@
 //! The scheduler, its policies, and the two engines that run a system to an answer.
 
-pub mod cluster;
+mod cluster;
 pub mod engine;
-pub mod policy;
-pub mod registry;
-pub mod scheduler;
+mod policy;
+mod registry;
+mod scheduler;
+
+pub use self::{cluster::*, engine::*, policy::*, registry::*, scheduler::*};

@@ -7,9 +7,8 @@ use std::sync::{Arc, PoisonError, RwLock};
 use serde_json::{Map, Value};
 
 use crate::error::{Error, Result, suggest};
-use crate::model::code::{Code, Scheme};
-use crate::model::distribution::{AnyDistribution, Distribution};
-use crate::numerics::random::Rng;
+use crate::model::{AnyDistribution, Code, Distribution, Scheme};
+use crate::numerics::Rng;
 use crate::simulator::policy::Policy;
 
 pub static POLICIES: Registry<Rng, Box<dyn Policy>> = Registry::new("fcfs gang backfill");

@@ -8,7 +8,7 @@
 //! `PLAIN` may be true if the scheduler [is plain](Scheduler::is_plain), and is then faster.
 
 use crate::error::Result;
-use crate::model::system::{Request, System};
+use crate::model::{Request, System};
 use crate::simulator::cluster::{Cluster, Command, Ended, Ledger, MAX_TIMERS};
 use crate::simulator::policy::{Adapter, Chosen, News, Retrier};
 
@@ -182,9 +182,9 @@ impl Scheduler {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::model::code::Scheme;
-    use crate::model::distribution::AnyDistribution;
-    use crate::model::system::{Discipline, Order, Placement, Queue, Release};
+    use crate::model::AnyDistribution;
+    use crate::model::Scheme;
+    use crate::model::{Discipline, Order, Placement, Queue, Release};
     use crate::simulator::cluster::Outcome;
 
     const FCFS: Discipline = Discipline::Fcfs { placement: Placement::Random };

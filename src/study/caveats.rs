@@ -1,12 +1,10 @@
 //! The warnings that a simulation's numbers come with.
 
 use crate::input::scenario::{Experiment, Times};
-use crate::model::code::Scheme;
-use crate::model::metric::{Metric, Statistic};
-use crate::model::system::{Arrivals, Cancel, Failures, System, Traffic};
-use crate::numerics::stats::{Interval, round_to};
+use crate::model::{Arrivals, Cancel, Failures, Metric, Scheme, Statistic, System, Traffic};
+use crate::numerics::{Interval, round_to};
 use crate::output::report::Report;
-use crate::simulator::engine::{Length, Probe, ProbeResult, Shortfall};
+use crate::simulator::{Length, Probe, ProbeResult, Shortfall};
 use crate::theory::{Estimate, HEAVY_TAIL, OrderStatistic, RunTime, Support, long_job_harm};
 use crate::warning::{Warning, WarningCode};
 

@@ -2,17 +2,13 @@
 
 use std::path::PathBuf;
 
-use super::demand::usual_precision;
-use super::point::Simulation;
-use super::runner::{self, Runner};
-use super::simulated::ProgressFn;
-use super::trace;
+use super::{Runner, demand::usual_precision, point::Simulation, runner, simulated::ProgressFn, trace};
 use crate::error::{Error, Result};
 use crate::input::scenario::{Expectation, Expected, Experiment, Grid, Scenario, Subject};
-use crate::model::metric::Metric;
-use crate::numerics::stats::{Interval, RESOLUTION};
+use crate::model::Metric;
+use crate::numerics::{Interval, RESOLUTION};
 use crate::output::report::{At, Check, Finding, Observed, Report, Status, Verdict};
-use crate::simulator::engine::{Engine, Replications};
+use crate::simulator::{Engine, Replications};
 use crate::warning::{Warning, WarningCode};
 
 /// A run ends on a failure only if this many times its interval lies outside the bounds. An early,
@@ -153,7 +149,7 @@ fn record(experiment: &Experiment, engine: Engine, on_progress: ProgressFn<'_>) 
             }
             Some(found) => {
                 let digits = (4.0 - tolerance.log10()).clamp(4.0, 15.0) as usize;
-                return Ok((entry.key.clone(), crate::numerics::stats::round_to(found.value, digits)));
+                return Ok((entry.key.clone(), crate::numerics::round_to(found.value, digits)));
             }
         };
         Err(Warning::new(WarningCode::NotRecorded, format!("{} was not recorded, as {cause}", entry.key)))

@@ -7,13 +7,9 @@ use ndarray::{Array2, ArrayView2};
 use super::demand;
 use crate::error::{Error, Result};
 use crate::input::scenario::{Experiment, Scenario};
-use crate::model::code::{Coder, Encoded, Scheme};
-use crate::model::distribution::AnyDistribution;
-use crate::model::feature::{HasFeatures, Method};
-use crate::numerics::linalg::Shape;
-use crate::numerics::sort::sort_by;
-use crate::simulator::cluster::{Ending, Fate};
-use crate::simulator::engine::Replication;
+use crate::model::{AnyDistribution, Coder, Encoded, HasFeatures, Method, Scheme};
+use crate::numerics::{Shape, sort_by};
+use crate::simulator::{Ending, Fate, Replication};
 use crate::theory::RunTime;
 use crate::warning::{Warning, WarningCode};
 

@@ -5,8 +5,7 @@ use serde_json::{Value, json};
 use super::point::Simulation;
 use crate::error::{Error, ErrorKind, Result};
 use crate::input::scenario::Scenario;
-use crate::simulator::cluster::Record;
-use crate::simulator::engine::{Engine, Replication, Workload};
+use crate::simulator::{Engine, Record, Replication, Workload};
 
 const BATCH: u64 = 150;
 const REPLICATIONS: usize = 4;

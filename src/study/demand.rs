@@ -1,15 +1,11 @@
 //! Arrivals against capacity: the arrival rate, and whether the system can keep up with it.
 
-use super::load;
-use super::pilot::Pilot;
+use super::{load, pilot::Pilot};
 use crate::error::Result;
 use crate::input::scenario::Experiment;
-use crate::model::distribution::{AnyDistribution, Family};
-use crate::model::feature::{HasFeatures, Method};
-use crate::model::metric::Metric;
-use crate::model::system::{Arrivals, Memory, System, Traffic};
-use crate::numerics::stats::Interval;
-use crate::simulator::engine::{Calm, Drain, Probe, ProbeResult, Saturation, Saturator, Workload};
+use crate::model::{AnyDistribution, Arrivals, Family, HasFeatures, Memory, Method, Metric, System, Traffic};
+use crate::numerics::Interval;
+use crate::simulator::{Calm, Drain, Probe, ProbeResult, Saturation, Saturator, Workload};
 use crate::theory::{ACCURACY, OrderStatistic, RunTime, exact_capacity, shares_identical_copies, worst_grouping};
 
 /// An arrival rate counts as above or below a simulated capacity outside this many times its interval.

@@ -3,15 +3,14 @@
 //! Some candidates have no value of the metric: a quantile is out of reach, the mean may be infinite, or the system may
 //! be unstable. Each still gets a floor under its metric. So it can be shown to lose, and nobody wins by its absence.
 
-use super::point::Simulation;
-use super::space::Pair;
+use super::{point::Simulation, space::Pair};
 use crate::error::Result;
 use crate::input::scenario::Experiment;
-use crate::model::metric::Metric;
-use crate::numerics::stats::{Interval, Sample};
+use crate::model::Metric;
+use crate::numerics::{Interval, Sample};
 use crate::output::report::standing::{self, SUCCESS_MARGIN, Standing};
 use crate::output::report::{CandidateStatus, Report, Status};
-use crate::simulator::engine::{Length, Plan, Replications, Run, Settings};
+use crate::simulator::{Length, Plan, Replications, Run, Settings};
 use crate::theory::{ACCURACY, exact_cost};
 
 /// Each round has this many times the jobs of the last. It starts afresh, so that no simulation is kept in memory.

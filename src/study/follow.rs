@@ -2,10 +2,9 @@
 
 use super::simulated::Simulated;
 use crate::error::{Error, Result};
-use crate::numerics::stats::round_to;
+use crate::numerics::round_to;
 use crate::output::plot::{self, Figure};
-use crate::simulator::cluster::{Record, Span};
-use crate::simulator::engine::{FollowedRun, Workload};
+use crate::simulator::{FollowedRun, Record, Span, Workload};
 
 /// A system with no steady state is followed through this many jobs.
 const UNSTABLE_JOBS: u64 = 1000;

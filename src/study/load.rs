@@ -4,10 +4,9 @@ use itertools::Itertools;
 
 use crate::error::{Error, Result};
 use crate::input::scenario::Experiment;
-use crate::model::feature::HasFeatures;
-use crate::model::system::{Arrivals, Busy, Discipline, Order, Placement, System};
-use crate::numerics::stats::Interval;
-use crate::simulator::engine::{Length, Saturation, Saturator};
+use crate::model::{Arrivals, Busy, Discipline, HasFeatures, Order, Placement, System};
+use crate::numerics::Interval;
+use crate::simulator::{Length, Saturation, Saturator};
 use crate::theory::{RunTime, exact_capacity};
 use crate::warning::{Warning, WarningCode};
 

@@ -6,18 +6,15 @@ use std::sync::Mutex;
 
 use sha2::{Digest, Sha256};
 
-use super::Runner;
-use super::journal::Journal;
-use super::sweeper::Sweeper;
+use super::{Runner, Sweeper, journal::Journal};
 use crate::error::{Error, Result};
 use crate::input::io::json::plain;
 use crate::input::scenario::Packed;
-use crate::model::metric::Metric;
-use crate::model::system::Discipline;
-use crate::numerics::threads::lock;
+use crate::model::{Discipline, Metric};
+use crate::numerics::lock;
 use crate::output::report::record;
 use crate::output::saving::ResultsFile;
-use crate::simulator::registry::POLICIES;
+use crate::simulator::POLICIES;
 
 fn to_json(value: &impl serde::Serialize) -> String {
     serde_json::to_string(value).expect("keys are text")

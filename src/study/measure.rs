@@ -4,21 +4,16 @@ use std::time::Duration;
 
 use serde_json::Value;
 
-use super::Runner;
-use super::demand::usual_precision;
 use super::point::{Simulation, tail};
+use super::{Runner, demand::usual_precision};
 use crate::error::{Error, Result};
 use crate::input::scenario::{Experiment, Recipe, Scenario};
 use crate::lab::live::{self, Live, Tally};
 use crate::lab::{self, Calibration, Timings};
-use crate::model::code::Coder;
-use crate::model::feature::{HasFeatures, Method};
-use crate::model::machine::Machine;
-use crate::model::metric::{Metric, Statistic};
-use crate::numerics::linalg;
-use crate::numerics::stats::{Series, round_to};
+use crate::model::{Coder, HasFeatures, Machine, Method, Metric, Statistic};
+use crate::numerics::{Series, linalg, round_to};
 use crate::output::report::{Latencies, Measurement, Status};
-use crate::simulator::engine::{Length, Replication, Settings};
+use crate::simulator::{Length, Replication, Settings};
 use crate::warning::{Warning, WarningCode};
 
 /// Unless `run.jobs` says otherwise, a run has this many jobs, or fewer if those would take over this many seconds.

@@ -38,7 +38,7 @@ pub use self::sweeper::Sweeper;
 use crate::error::{Error, Result};
 use crate::input::scenario::{self, Grid, Scenario};
 use crate::output::report::{Check, Optimum, Report, Sweep};
-use crate::theory::{Estimate, RunTime};
+use crate::theory::{Estimate, RunTime, sampling_error};
 
 /// Simulates the system of `scenario`. Its sweep is not used, and a warning says so.
 pub fn run(scenario: &Scenario) -> Result<Report> {
@@ -162,7 +162,7 @@ impl Runner {
         for warning in results.iter().flatten().flat_map(|(_, warnings)| warnings) {
             sweep.warnings.extend((!sweep.warnings.contains(warning)).then(|| warning.clone()));
         }
-        sweep.warnings.extend(scenario::of_sampling(sweep.results().copied()));
+        sweep.warnings.extend(sampling_error(sweep.results().copied()));
         Ok(sweep)
     }
 

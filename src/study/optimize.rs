@@ -1,18 +1,13 @@
 //! The heuristic's r, and the best r and r_f by simulation.
 
-use super::entrant::Entrant;
-use super::point::Simulation;
 use super::race::{Finish, Race};
-use super::runner;
-use super::simulated::ProgressFn;
-use super::space::Space;
+use super::{entrant::Entrant, point::Simulation, runner, simulated::ProgressFn, space::Space};
 use crate::error::Result;
 use crate::input::scenario::Experiment;
-use crate::model::metric::Metric;
-use crate::numerics::stats::{Interval, round_to};
-use crate::numerics::{sort, threads};
+use crate::model::Metric;
+use crate::numerics::{Interval, round_to, sort_by, threads};
 use crate::output::report::{Candidate, CandidateStatus, Optimum, Status};
-use crate::simulator::engine::Engine;
+use crate::simulator::Engine;
 use crate::theory::ACCURACY;
 use crate::warning::{Warning, WarningCode};
 
@@ -131,7 +126,7 @@ fn search(space: &mut Space, experiment: &Experiment, engine: Engine, on_progres
         }
         entrants.iter_mut().for_each(Entrant::reopen);
         entrants.extend(enter(more)?);
-        sort::sort_by(&mut entrants, |a, b| a.pair().cmp(&b.pair()));
+        sort_by(&mut entrants, |a, b| a.pair().cmp(&b.pair()));
     }
 }
 

@@ -1,10 +1,8 @@
 //! Stability where no formula and no saturated run can tell it: pilot runs from empty, and from a backlog.
 
 use crate::error::Result;
-use crate::model::distribution::Family;
-use crate::model::metric::Metric;
-use crate::model::system::{System, Traffic};
-use crate::simulator::engine::{Drain, Probe, ProbeResult, Workload};
+use crate::model::{Family, Metric, System, Traffic};
+use crate::simulator::{Drain, Probe, ProbeResult, Workload};
 use crate::theory::{Allowances, MAY_BE_MISSED, OrderStatistic, RunTime, worst_grouping};
 
 /// A deadline may hold a backlog at more jobs than this, and more for each job that fits side by side, but no run

@@ -9,18 +9,15 @@
 
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
-use super::caveats;
 use super::entrant::{Entrant, GROWTH, Round};
-use super::simulated::ProgressFn;
-use super::space::Pair;
+use super::{caveats, simulated::ProgressFn, space::Pair};
 use crate::error::Result;
 use crate::input::scenario::Experiment;
-use crate::model::metric::Metric;
-use crate::numerics::stats::{Interval, students_t};
-use crate::numerics::threads;
+use crate::model::Metric;
+use crate::numerics::{Interval, students_t, threads};
 use crate::output::report::CandidateStatus;
 use crate::output::report::standing::{self, SUCCESS_MARGIN};
-use crate::simulator::engine::{Length, Settings};
+use crate::simulator::{Length, Settings};
 use crate::warning::Warning;
 
 const RISK: f64 = 0.05;

@@ -4,15 +4,13 @@ use std::fmt;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicI64, Ordering::Relaxed};
 
-use super::demand::usual_precision;
-use super::point::Simulation;
 use super::simulated::{ProgressFn, Simulated};
-use super::trace;
+use super::{demand::usual_precision, point::Simulation, trace};
 use crate::error::Result;
 use crate::input::scenario::Experiment;
 use crate::numerics::{simd, threads};
 use crate::output::report::Report;
-use crate::simulator::engine::Engine;
+use crate::simulator::Engine;
 
 /// [`run`](crate::run()), [`sweep`](crate::sweep()), [`estimate`](crate::estimate()), [`optimize`](crate::optimize()) and [`check`](crate::check()),
 /// with a choice of engine and threads, and reports of progress.

@@ -1,10 +1,10 @@
 //! A run of any experiment, and its differences from another run on the same jobs.
 
 use crate::error::Result;
-use crate::model::metric::Metric;
-use crate::numerics::stats::{Sample, round_to};
+use crate::model::Metric;
+use crate::numerics::{Sample, round_to};
 use crate::output::report::{Group, Report};
-use crate::simulator::engine::{self, Length, Plan, Replays, Replications, Run, Unmet, Workload};
+use crate::simulator::{Length, Plan, Replays, Replications, Run, Unmet, Workload, engine};
 use crate::warning::{Warning, WarningCode};
 
 /// A function that is told the share of the work that is done.

@@ -4,9 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use crate::error::{Error, Result};
 use crate::input::scenario::Experiment;
-use crate::model::feature::{HasFeatures, Method};
-use crate::model::metric::Metric;
-use crate::model::system::{Arrivals, Discipline, Placement, System};
+use crate::model::{Arrivals, Discipline, HasFeatures, Method, Metric, Placement, System};
 use crate::output::report::Searched;
 
 /// Up to this many pairs are all tried. That covers every system of 20 servers or fewer.

@@ -12,9 +12,9 @@ use super::simulated::{ProgressFn, Simulated};
 use crate::error::{Error, ErrorKind, Result, suggest};
 use crate::input::io::json::plain;
 use crate::input::scenario::{Grid, Scenario, parse_value};
-use crate::numerics::threads::{check_halt, lock, try_each};
+use crate::numerics::{check_halt, lock, try_each};
 use crate::output::report::{Point, Report, Sweep, record};
-use crate::simulator::engine::Engine;
+use crate::simulator::Engine;
 
 /// The results of points, by their numbers.
 type Results = HashMap<usize, Result<Report>>;

@@ -1,16 +1,13 @@
 //! The report of a trace, which has the means over its replays.
 
-use super::point::tail_shares;
 use super::simulated::{ProgressFn, Simulated, samples};
-use super::{caveats, demand};
+use super::{caveats, demand, point::tail_shares};
 use crate::error::Result;
 use crate::input::scenario::Experiment;
-use crate::model::feature::{HasFeatures, Method};
-use crate::model::metric::{Metric, Statistic};
-use crate::model::system::Arrivals;
-use crate::numerics::stats::round_to;
+use crate::model::{Arrivals, HasFeatures, Method, Metric, Statistic};
+use crate::numerics::round_to;
 use crate::output::report::{Adapted, Report, Status, TailPoint};
-use crate::simulator::engine::{self, Engine, Length, Plan, Replays, Run, Workload, is_random};
+use crate::simulator::{Engine, Length, Plan, Replays, Run, Workload, engine, is_random};
 use crate::theory::Estimate;
 
 const DIGITS: usize = 12;

@@ -2,9 +2,9 @@
 
 use super::OrderStatistic;
 use super::tails::{is_in_step, servers_to_a_queue};
-use crate::model::distribution::{AnyDistribution, Family};
-use crate::model::feature::{HasFeatures, Method};
-use crate::model::system::{Busy, Cancel, Conditions, Discipline, Placement, System, TaskTime};
+use crate::model::{
+    AnyDistribution, Busy, Cancel, Conditions, Discipline, Family, HasFeatures, Method, Placement, System, TaskTime,
+};
 
 /// The highest arrival rate that is sustained. `job` is X(k:r).
 pub fn exact_capacity(system: &System, job: &OrderStatistic) -> Option<f64> {

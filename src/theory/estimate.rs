@@ -1,7 +1,9 @@
 use serde::{Deserialize, Serialize};
 
 use super::{ACCURACY, Moments, OrderStatistic, RunTime};
-use crate::numerics::stats::round_to;
+use crate::model::{Feature, HasFeatures, Method, System};
+use crate::numerics::round_to;
+use crate::warning::{Warning, WarningCode};
 
 /// T̂ and Ĉ: the mean latency and cost if the servers were n/r separate M/G/1 queues.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
@@ -71,4 +73,32 @@ pub(super) fn pollaczek_khinchine(arrival_rate: f64, service: &OrderStatistic) -
     } else {
         f64::INFINITY
     }
+}
+
+/// Warns of what T̂ and Ĉ leave out.
+///
+/// A machine model always takes some time to decode and to cancel, so the caller says if those are worth a word.
+pub fn omissions(system: &System, decodes: bool, stops: bool) -> Option<Warning> {
+    let holds = system.holds_servers();
+    let slight = [(Feature::DECODING, !decodes), (Feature::STOPPING, !stops), (Feature::COPIES, holds)];
+    let omitted = system.unsupported_by(Method::Estimates).filter(|&feature| !slight.contains(&(feature, true)));
+    let omitted: Vec<&str> = omitted.map(|feature| feature.name).collect();
+    let omits = format!("T̂ and Ĉ leave out {}; go by the simulated values", omitted.join(", and "));
+    (!omitted.is_empty()).then(|| Warning::new(WarningCode::EstimateOmits, omits))
+}
+
+/// Warns of the greatest errors among those of the `estimates` that rest on a sample.
+pub fn sampling_error(estimates: impl IntoIterator<Item = Estimate>) -> Option<Warning> {
+    let worse = |a: [f64; 2], b: [f64; 2]| [a[0].max(b[0]), a[1].max(b[1])];
+    let [t_hat, c_hat] = estimates.into_iter().filter_map(|it| it.errors).reduce(worse)?;
+    let doubt = |name: &str, error: f64| match error {
+        f64::INFINITY => format!("the sample cannot tell whether {name} is finite"),
+        _ => format!("{name} is good to {}%", round_to((100.0 * error).max(1e-3), 2)),
+    };
+    let message = format!(
+        "T̂ and Ĉ rest on a sample of jobs, as no integral is affordable here; with 95% confidence {}, and {}",
+        doubt("T̂", t_hat),
+        doubt("Ĉ", c_hat)
+    );
+    Some(Warning::new(WarningCode::EstimateSampled, message))
 }

@@ -4,8 +4,7 @@
 //! that empties draws new sets, and sooner or later the worst. The capacity is that of the worst.
 
 use super::OrderStatistic;
-use crate::model::distribution::Distribution;
-use crate::model::system::{Cancel, Conditions, Discipline, Release, System};
+use crate::model::{Cancel, Conditions, Discipline, Distribution, Release, System};
 
 /// The times at which a set's survival function is evaluated.
 const POINTS: usize = 256;

@@ -1,8 +1,7 @@
 //! The run times of a system whose jobs differ.
 
 use super::{Moments, OrderStatistic, parts, sampled, sizes};
-use crate::model::distribution::AnyDistribution;
-use crate::model::system::{Adaptation, Busy, Cancel, System, TaskTime};
+use crate::model::{Adaptation, AnyDistribution, Busy, Cancel, System, TaskTime};
 
 /// How long one sort of job runs.
 pub struct RunTime {

@@ -2,15 +2,10 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::estimate::pollaczek_khinchine;
 use super::tails::{is_in_step, servers_to_a_queue};
-use super::{OrderStatistic, multiserver, two_of_n};
-use crate::model::code::Early;
-use crate::model::distribution::Family;
-use crate::model::feature::{HasFeatures, Method};
-use crate::model::metric::{Metric, Statistic};
-use crate::model::system::{Discipline, Placement, System, Traffic};
-use crate::numerics::stats::round_to;
+use super::{OrderStatistic, estimate::pollaczek_khinchine, multiserver, two_of_n};
+use crate::model::{Discipline, Early, Family, HasFeatures, Method, Metric, Placement, Statistic, System, Traffic};
+use crate::numerics::round_to;
 
 /// What theory says of one metric of a system.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

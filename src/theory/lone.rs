@@ -2,12 +2,13 @@
 
 use std::sync::{Arc, OnceLock};
 
-use super::order::least_time;
-use super::{OrderStatistic, binomial};
-use crate::model::distribution::combined::{self, Accuracy};
-use crate::model::distribution::{AnyDistribution, Distribution, Table};
-use crate::model::feature::{HasFeatures, Method};
-use crate::model::system::{Conditions, Discipline, Hedge, Placement, System};
+use super::binomial;
+use super::order::{OrderStatistic, least_time};
+use crate::model::combined::Accuracy;
+use crate::model::{
+    AnyDistribution, Conditions, Discipline, Distribution, HasFeatures, Hedge, Method, Placement, System, Table,
+    combined,
+};
 
 /// The tolerances of an integral's stretches, and of a table. They leave a quantile about eight digits, and six.
 const TOLERANCE: (f64, f64) = (1e-7, 4e-7);

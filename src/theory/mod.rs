@@ -22,7 +22,7 @@ mod tails;
 mod two_of_n;
 
 pub use capacity::{exact_capacity, exact_cost, shares_identical_copies};
-pub use estimate::Estimate;
+pub use estimate::{Estimate, omissions, sampling_error};
 pub use grouping::worst_grouping;
 pub use kinds::{RunTime, moments};
 pub use known::{Theory, TheoryKind, known_results};

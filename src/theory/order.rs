@@ -2,12 +2,8 @@
 
 use statrs::function::factorial::ln_binomial;
 
-use super::binomial;
-use super::quadrature::Integral;
-use super::steps::Steps;
-use crate::model::code::Early;
-use crate::model::distribution::{AnyDistribution, Distribution};
-use crate::model::system::System;
+use super::{binomial, quadrature::Integral, steps::Steps};
+use crate::model::{AnyDistribution, Distribution, Early, System};
 
 /// Below this a probability is about to underflow, so the integral ends.
 const VANISHING: f64 = 1e-280;
@@ -122,7 +118,7 @@ impl OrderStatistic {
     /// Moments of this order and above are infinite. It is infinite itself for a light tail.
     pub fn tail_index(&self) -> f64 {
         // Rounded, so that a shape of 0.1 with 30 draws to spare gives 3 and no more.
-        let index = |alpha| crate::numerics::stats::round_to(alpha * (self.r - self.k + 1) as f64, 14);
+        let index = |alpha| crate::numerics::round_to(alpha * (self.r - self.k + 1) as f64, 14);
         self.distribution.tail_index().filter(|_| self.cap.is_infinite()).map_or(f64::INFINITY, index)
     }
 
@@ -231,7 +227,7 @@ mod tests {
     use statrs::function::gamma::{gamma, ln_gamma};
 
     use super::*;
-    use crate::model::distribution::*;
+    use crate::model::*;
 
     #[track_caller]
     fn assert_moments(distribution: &AnyDistribution, (k, r): (usize, usize), first: f64, second: f64) {
@@ -333,7 +329,7 @@ mod tests {
             first += three[1] / 125.0;
             second += three[1] * three[1] / 125.0;
         }
-        let empirical = AnyDistribution::new(Empirical::new(samples.to_vec())).transformed(1.1, 0.3);
+        let empirical = AnyDistribution::discrete(samples.to_vec()).transformed(1.1, 0.3);
         assert_moments(&empirical, (2, 3), first, second);
     }
 

@@ -4,8 +4,7 @@
 //! it has at any time, and the job's number is the sum of r such.
 
 use super::{Moments, OrderStatistic};
-use crate::model::distribution::{AnyDistribution, Distribution};
-use crate::model::system::{Parts, TaskTime};
+use crate::model::{AnyDistribution, Distribution, Parts, TaskTime};
 
 /// Each part needs a table of its own, and the work of counting results grows with the square of the count.
 const MOST_PARTS: usize = 16;

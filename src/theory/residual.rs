@@ -1,7 +1,7 @@
 //! Servers that are up and down by turns, seen from a typical instant.
 
 use super::OrderStatistic;
-use crate::model::system::{Failures, OutageSource, Spells};
+use crate::model::{Failures, OutageSource, Spells};
 
 /// The failures that are made of these `spells` up and down, which have finite means. Lost tasks are dropped.
 pub fn alternating(spells: &[OrderStatistic; 2]) -> Failures {

@@ -3,10 +3,8 @@
 //! The spread of a sample says nothing of the jobs that it has missed, so each error also allows for those.
 
 use super::{MAY_BE_MISSED, Moments, OrderStatistic};
-use crate::model::code::{Early, Progress};
-use crate::model::distribution::{AnyDistribution, Distribution};
-use crate::model::system::{Parts, System, TaskTime};
-use crate::numerics::random::Rng;
+use crate::model::{AnyDistribution, Distribution, Early, Parts, Progress, System, TaskTime};
+use crate::numerics::Rng;
 
 /// A sample has about this many results, in as many jobs as lie between these.
 const SIZE: (usize, [usize; 2]) = (2_000_000, [30, 100_000]);
@@ -41,7 +39,7 @@ impl Ranks {
         for _ in 0..jobs_of(r) {
             let mut progress = Progress::new(kind.k, r);
             let completes = |&rank: &usize| {
-                order.swap(rank - 1, rank - 1 + crate::numerics::random::pick(rng.uniform(), r - rank + 1));
+                order.swap(rank - 1, rank - 1 + crate::numerics::pick(rng.uniform(), r - rank + 1));
                 completion.record(&mut progress, order[rank - 1], r)
             };
             jobs[(1..kind.k).find(completes).unwrap_or(kind.k)] += 1;

@@ -5,8 +5,7 @@
 //! in x on [0, 1], so a few blends stand for all sizes, and the tail of S enters only through its own moments.
 
 use super::{Moments, OrderStatistic};
-use crate::model::distribution::AnyDistribution;
-use crate::model::system::TaskTime;
+use crate::model::{AnyDistribution, TaskTime};
 
 /// Sizes are taken at the quantiles whose log odds lie between these, a step apart.
 const LOG_ODDS: (f64, f64) = (-12.0, 36.0);

@@ -52,7 +52,7 @@ impl<'a> Support<'a> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::model::distribution::AnyDistribution;
+    use crate::model::AnyDistribution;
 
     #[test]
     fn counts_the_samples_that_matter() {

@@ -3,9 +3,7 @@
 use statrs::function::factorial::ln_binomial;
 
 use super::RunTime;
-use crate::model::distribution::Family;
-use crate::model::feature::{HasFeatures, Method};
-use crate::model::system::{Discipline, Placement, Queue, Release, System};
+use crate::model::{Discipline, Family, HasFeatures, Method, Placement, Queue, Release, System};
 
 /// The servers that a long job keeps to its end. A great size makes all its tasks long.
 pub fn held(system: &System, is_of_size: bool) -> usize {

@@ -1,10 +1,8 @@
 //! Signs that a column of a table is not the plain list of numbers that it would be read as.
 
 use super::column::{Column, is_time, is_wanted, same_name};
-use super::json::shorten;
 use super::number::{self, Decimal, is_grouped, is_whole};
-use super::row::Row;
-use super::table::Table;
+use super::{json::shorten, row::Row, table::Table};
 use crate::error::{Error, Result};
 
 /// A column of something like `15ms`, if the one at `index` holds only whole numbers and so may be a label.

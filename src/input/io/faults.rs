@@ -5,14 +5,11 @@ use std::path::Path;
 
 use serde_json::Value;
 
-use super::Tables;
-use super::ambiguity;
-use super::column::Column;
 use super::json::{self, plain, shorten};
 use super::number::{self, Decimal, Marks};
-use super::table::Table;
+use super::{Tables, ambiguity, column::Column, table::Table};
 use crate::error::{Error, Result};
-use crate::model::system::Faults;
+use crate::model::Faults;
 
 const COLUMNS: [&str; 3] = ["server", "down", "up"];
 

@@ -1,9 +1,7 @@
 //! Which of a table's first rows are titles, and which is its header.
 
 use super::column::{Column, is_time, is_unit, is_wanted};
-use super::dialect::Separator;
-use super::number;
-use super::row::Row;
+use super::{dialect::Separator, number, row::Row};
 use crate::error::{Error, Result};
 
 pub struct Heading {

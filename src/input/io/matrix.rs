@@ -6,16 +6,11 @@ use std::path::{Path, PathBuf};
 
 use ndarray::{Array2, ArrayViewD, ShapeBuilder};
 
-use super::ambiguity;
-use super::column::Column;
-use super::json::shorten;
 use super::npy::{self, Header};
 use super::number::{self, Decimal, Marks};
-use super::row::Row;
-use super::table::Table;
+use super::{ambiguity, column::Column, json::shorten, row::Row, table::Table};
 use crate::error::{Error, Result};
-use crate::numerics::linalg::{self, BYTES_PER_ENTRY};
-use crate::numerics::memory;
+use crate::numerics::{BYTES_PER_ENTRY, linalg, memory};
 use crate::warning::{Warning, WarningCode};
 
 /// A matrix whose size is known. The entries of a `.npy` file are read only when they are asked for.

@@ -27,7 +27,7 @@ use encoding_rs_io::DecodeReaderBytesBuilder;
 use serde::{Deserialize, Serialize};
 
 use crate::error::{Error, Result};
-use crate::numerics::threads::lock;
+use crate::numerics::lock;
 
 pub const MEGABYTE: u64 = 1 << 20;
 /// The most rows of a table, and the most items of a list in JSON.

@@ -1,7 +1,6 @@
 //! From the text of a table to rows of cells.
 
-use super::dialect::Separator;
-use super::number;
+use super::{dialect::Separator, number};
 
 #[derive(Debug, Clone)]
 pub struct Row {

@@ -5,15 +5,12 @@ use std::path::Path;
 
 use itertools::Itertools;
 
-use super::Tables;
 use super::ambiguity::{self, Summaries};
 pub use super::column::{Column, Selection};
 use super::column::{is_unit, same_name};
-use super::json::shorten;
 pub use super::number::Decimal;
 use super::number::{self, Mark, Marks};
-use super::row::Row;
-use super::table::Table;
+use super::{Tables, json::shorten, row::Row, table::Table};
 use crate::error::{Error, Result};
 use crate::warning::{Warning, WarningCode};
 

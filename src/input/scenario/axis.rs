@@ -5,12 +5,10 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use super::expand::Expansion;
 use super::format::{Node, Type, check, join};
-use super::keys::SWEEP;
-use super::notation;
+use super::{expand::Expansion, keys::SWEEP, notation};
 use crate::error::{Error, Result};
-use crate::numerics::sort::sort_by;
+use crate::numerics::sort_by;
 
 /// The key whose values are labelled sets of other keys.
 const CASE: &str = "case";

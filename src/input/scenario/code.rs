@@ -9,9 +9,9 @@ use serde_json::{Value, json};
 use super::format::{self, CUSTOM, Declared, Node, ShortForm, Type, declare, out_of_range};
 use super::notation;
 use crate::error::{Error, Result};
-use crate::model::code::{Coder, Points, Scheme};
-use crate::numerics::linalg::Shape;
-use crate::simulator::registry::CODES;
+use crate::model::{Coder, Points, Scheme};
+use crate::numerics::Shape;
+use crate::simulator::CODES;
 
 pub const SHAPE: Type = Type::Short(ShortForm::Shape, || Shape::TYPE);
 /// The greatest p of a systematic MatDot code, whose run time is a sum of p terms at every point of an integral.

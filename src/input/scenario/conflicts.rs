@@ -2,13 +2,14 @@
 
 use serde_json::Value;
 
-use super::job::JobSpec;
+use super::JobSpec;
 use super::keys::{Estimates, Keys, TraceKeys};
 use crate::error::{Error, Result};
 use crate::input::io::trace::Format;
-use crate::model::distribution::AnyDistribution;
-use crate::model::feature::{Feature, HasFeatures, Method};
-use crate::model::system::{Discipline, Order, Placement, Queue, Release, System, Trace, TracedJob};
+use crate::model::{
+    AnyDistribution, Discipline, Feature, HasFeatures, Method, Order, Placement, Queue, Release, System, Trace,
+    TracedJob,
+};
 
 /// Two lists, a reason and a remedy. Each of the first list is refused, at its key, beside each of the second.
 struct Conflict(&'static [Side], &'static [Side], &'static str, &'static str);

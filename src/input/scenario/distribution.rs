@@ -13,8 +13,8 @@ use super::sources::Sources;
 use crate::error::{Error, Result};
 use crate::input::io::json::plain;
 use crate::input::io::samples::{Column, Decimal, Selection};
-use crate::model::distribution::{AnyDistribution, Distribution, Gamma, Lognormal, Pareto, Uniform, Weibull};
-use crate::simulator::registry::DISTRIBUTIONS;
+use crate::model::{AnyDistribution, Distribution, Gamma, Lognormal, Pareto, Uniform, Weibull};
+use crate::simulator::DISTRIBUTIONS;
 use crate::warning::Warning;
 
 /// Shorter times leave floats no room for the integrals of theory.

@@ -2,9 +2,8 @@
 
 use serde_json::{Map, Value, json};
 
-use super::expect::EntryKeys;
 use super::format::{Declared, Type, join};
-use super::keys::Keys;
+use super::{expect::EntryKeys, keys::Keys};
 use crate::error::{Error, Result};
 use crate::input::io::trace::Format;
 
@@ -52,7 +51,7 @@ pub fn replaces(key: &str, other: &str) -> bool {
 
 /// Puts each key before its parts, and refuses one that would undo another.
 pub fn in_order<'a>(mut settings: Vec<(&'a str, &'a str)>) -> Result<Vec<(&'a str, &'a str)>> {
-    crate::numerics::sort::sort_by(&mut settings, |a, b| a.0.matches('.').count().cmp(&b.0.matches('.').count()));
+    crate::numerics::sort_by(&mut settings, |a, b| a.0.matches('.').count().cmp(&b.0.matches('.').count()));
     for (i, (key, _)) in settings.iter().enumerate() {
         if let Some((other, _)) = settings[..i].iter().find(|(other, _)| displaces(key, other)) {
             return Err(Error::input(format!("would undo the flag that gives `{other}`; keep one of them")).at(key));

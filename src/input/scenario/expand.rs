@@ -7,8 +7,7 @@ use std::path::{Path, PathBuf};
 use serde_json::{Value, json};
 
 use super::format::{Declared, ShortForm, Type, join};
-use super::keys::Keys;
-use super::notation;
+use super::{keys::Keys, notation};
 use crate::error::{Error, Result};
 use crate::input::io::{self, json};
 

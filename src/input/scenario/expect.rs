@@ -6,8 +6,7 @@ use super::format::{
     self, Declared, Key, NON_NEGATIVE, Node, Presence, SHARE, Type, declare, join, missing, out_of_range,
 };
 use crate::error::{Error, Result, suggest};
-use crate::model::metric::{Metric, Statistic};
-use crate::model::system::System;
+use crate::model::{Metric, Statistic, System};
 
 pub const EXPECT: Type = Type::Map(
     &[Key::new("status", Type::Choice(&STATUSES), "the status of the run", Presence::Optional)],

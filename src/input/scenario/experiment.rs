@@ -2,20 +2,15 @@
 
 use serde_json::Value;
 
-use super::conflicts::Facts;
-use super::distribution::Reader;
 use super::expect::{self, Expectation, Scope};
 use super::format::{self, Declared, FORMAT_VERSION, missing};
 use super::job::{Built, JobSpec};
 use super::keys::{Keys, OptimizeKeys, TraceKeys};
-use super::sources::Sources;
-use super::{failures, policy, population, settings, trace};
+use super::{conflicts::Facts, distribution::Reader, failures, policy, population, settings, sources::Sources, trace};
 use crate::error::{Error, Result};
 use crate::input::io::trace::Format;
-use crate::model::code::Scheme;
-use crate::model::system::{Arrivals, System};
-use crate::simulator::engine::{Saturations, Settings};
-use crate::simulator::policy::settled_r;
+use crate::model::{Arrivals, Scheme, System};
+use crate::simulator::{Saturations, Settings, settled_r};
 use crate::theory::OrderStatistic;
 use crate::warning::Warning;
 

@@ -7,9 +7,7 @@ use super::format::{self, NON_NEGATIVE, Type, declare, missing};
 use crate::error::{Error, Result};
 use crate::input::io::faults;
 use crate::input::io::samples::Decimal;
-use crate::model::distribution::Distribution;
-use crate::model::feature::{HasFeatures, Method};
-use crate::model::system::{Failures, Faults, OutageSource, System};
+use crate::model::{Distribution, Failures, Faults, HasFeatures, Method, OutageSource, System};
 use crate::theory::{HEAVY_TAIL, OrderStatistic, alternating};
 use crate::warning::{Warning, WarningCode};
 

@@ -2,15 +2,12 @@
 
 use serde_json::{Map, Value, json};
 
-use super::axis::Axis;
 use super::document::{self, displaces, is_of_arrivals, is_within};
-use super::format::FORMAT_VERSION;
-use super::sources::Sources;
-use super::{Experiment, Scenario};
+use super::{Experiment, FORMAT_VERSION, Scenario, axis::Axis, sources::Sources};
 use crate::error::{Error, Result};
 use crate::input::io::{Cache, cached};
-use crate::numerics::sort::sort_by;
-use crate::simulator::engine::Saturations;
+use crate::numerics::sort_by;
+use crate::simulator::Saturations;
 use crate::warning::Warning;
 
 /// The points of a sweep, each of which is read on demand.

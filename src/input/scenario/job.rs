@@ -2,18 +2,16 @@
 
 use std::sync::Arc;
 
-use super::code::Recipe;
 use super::distribution::{DistributionSpec, Reader};
-use super::format::out_of_range;
 use super::keys::{AdaptKeys, Keys};
-use super::omissions;
+use super::{Recipe, format::out_of_range};
 use crate::error::{Error, Result};
-use crate::model::code::{MAX_RESULTS, Points, Scheme, Work};
-use crate::model::distribution::{AnyDistribution, Distribution};
-use crate::model::machine::{Machine, Network, Rates};
-use crate::model::system::{Adaptation, Cancel, Cancellation, Conditions, Discipline, Parts, System, TaskTime};
-use crate::numerics::linalg::Shape;
-use crate::theory::OrderStatistic;
+use crate::model::{
+    Adaptation, AnyDistribution, Cancel, Cancellation, Conditions, Discipline, Distribution, MAX_RESULTS, Machine,
+    Network, Parts, Points, Rates, Scheme, System, TaskTime, Work,
+};
+use crate::numerics::Shape;
+use crate::theory::{OrderStatistic, omissions};
 use crate::warning::{Warning, WarningCode};
 
 /// T̂ warns that it leaves out a machine's time to decode if that is more than this share of a task.
@@ -237,7 +235,7 @@ impl JobSpec {
                            four times the flops; to keep them real, give points=chebyshev";
             warnings.push(Warning::new(WarningCode::ComplexPoints, message));
         }
-        warnings.extend(omissions::of_estimates(&system, is_decoding_notable, self.overhead.cancel.is_some()));
+        warnings.extend(omissions(&system, is_decoding_notable, self.overhead.cancel.is_some()));
         Ok(Built { system, scheme: built_scheme, warnings })
     }
 

@@ -20,9 +20,8 @@ use super::speeds::Speeds;
 use crate::error::Result;
 use crate::input::io::samples::Decimal;
 use crate::input::io::trace::{Format, MAX_CLASSES};
-use crate::model::machine::{Machine, Network};
-use crate::model::system::{Cancel, Conditions, Hedge, Serving};
-use crate::numerics::linalg::Shape;
+use crate::model::{Cancel, Conditions, Hedge, Machine, Network, Serving};
+use crate::numerics::Shape;
 
 declare! {
     /// A scenario as plain typed data. A resolved scenario has its keys in this order.

@@ -1,7 +1,7 @@
 //! The keys of a machine model.
 
 use super::format::{self, NON_NEGATIVE, POSITIVE, ShortForm, TIMES, Type, declare};
-use crate::model::machine::{Machine, Rates, Size};
+use crate::model::{Machine, Rates, Size};
 
 pub const MACHINE: Type = Type::Short(ShortForm::Machine, || <Machine as format::Declared>::TYPE);
 

@@ -15,7 +15,6 @@ mod job;
 mod keys;
 mod machine;
 mod notation;
-mod omissions;
 mod outline;
 mod packed;
 mod policy;
@@ -47,15 +46,14 @@ use self::format::{CUSTOM, Node};
 pub use self::grid::Grid;
 pub use self::job::{JobSpec, Times};
 pub use self::notation::{value as parse_value, values as parse_values};
-pub use self::omissions::of_sampling;
 pub use self::outline::{captions, is_distribution, schema};
 pub use self::packed::Packed;
 pub use self::search::{Found, search};
 use self::sources::Sources;
+use super::io;
 use crate::error::{Error, Result};
-use crate::input::io::{self, json};
-use crate::model::code::{Code, Scheme};
-use crate::model::distribution::Distribution;
+use crate::input::io::json;
+use crate::model::{Code, Distribution, Scheme};
 use crate::warning::{Warning, WarningCode};
 
 /// How many copies of a document are in memory while it is swept and reported.

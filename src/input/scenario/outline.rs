@@ -4,10 +4,9 @@ use std::ops::Bound::{Excluded, Included};
 
 use serde_json::{Map, Value, json};
 
-use super::distribution::Family;
 use super::format::{Declared, FORMAT_VERSION, Key, Presence, ShortForm, Type, join};
-use super::keys::Keys;
-use crate::numerics::sort::sort_by;
+use super::{distribution::Family, keys::Keys};
+use crate::numerics::sort_by;
 
 /// The rank of a key that declares no caption: after those of the system, and before the limits of `optimize`.
 const DEFAULT_RANK: u8 = 12;

@@ -3,9 +3,7 @@
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::axis::Axis;
-use super::sources::Sources;
-use super::{Grid, Scenario};
+use super::{Grid, Scenario, axis::Axis, sources::Sources};
 use crate::input::io::Tables;
 
 /// A grid in a form that can be sent to another process.

@@ -4,9 +4,9 @@ use serde_json::{Value, json};
 
 use super::format::{self, Declared, Node, Type, declare};
 use crate::error::Result;
-use crate::model::system::{Busy, Discipline, Order, Placement, Queue, Release, System};
-use crate::numerics::random::Rng;
-use crate::simulator::registry::POLICIES;
+use crate::model::{Busy, Discipline, Order, Placement, Queue, Release, System};
+use crate::numerics::Rng;
+use crate::simulator::POLICIES;
 
 const RELEASE: &str = "whose end frees a server; by default the job's";
 

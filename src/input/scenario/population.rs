@@ -7,7 +7,7 @@ use super::format::{join, missing};
 use super::job::{Built, JobSpec, Times};
 use super::keys::{ClassKeys, Keys};
 use crate::error::{Error, Result};
-use crate::model::system::{Discipline, Kind, Mix, Order, Queue, Release, Request, System};
+use crate::model::{Discipline, Kind, Mix, Order, Queue, Release, Request, System};
 use crate::theory::{OrderStatistic, moments};
 use crate::warning::{Warning, WarningCode};
 

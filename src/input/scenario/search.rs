@@ -5,8 +5,7 @@ use std::path::{Path, PathBuf};
 use walkdir::{DirEntry, WalkDir};
 
 use super::format::{Declared, Node, check_names};
-use super::keys::Keys;
-use super::{MAX_BYTES, Scenario};
+use super::{MAX_BYTES, Scenario, keys::Keys};
 use crate::error::{Error, Result};
 use crate::input::io::{self, json};
 

@@ -8,10 +8,9 @@ use super::expect::{Expectation, Scope};
 use super::format::{self, Type, declare, out_of_range};
 use crate::error::{Error, Result};
 use crate::input::io::json::shorten;
-use crate::model::metric::Metric;
-use crate::numerics::sort::sort_by;
-use crate::numerics::stats::RESOLUTION;
-use crate::simulator::engine::{Length, Settings};
+use crate::model::Metric;
+use crate::numerics::{RESOLUTION, sort_by};
+use crate::simulator::{Length, Settings};
 
 const JOBS: Type = Type::Count(2, Length::MOST_JOBS);
 const MAX_BATCH: u64 = 10_000_000;

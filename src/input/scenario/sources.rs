@@ -4,13 +4,13 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
-use super::code::{self, Recipe};
+use super::{Recipe, code};
 use crate::error::Result;
 use crate::input::io::samples::{self, Decimal, Selection};
 use crate::input::io::trace::{self, Format, Rows};
 use crate::input::io::{Cache, Tables, cached};
-use crate::model::distribution::{AnyDistribution, Distribution};
-use crate::numerics::threads::lock;
+use crate::model::{AnyDistribution, Distribution};
+use crate::numerics::lock;
 use crate::warning::Warning;
 
 /// The files and objects of a scenario. The points of a sweep share it, so that each file is read once.

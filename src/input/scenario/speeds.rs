@@ -6,8 +6,8 @@ use std::sync::Arc;
 use super::distribution::{DistributionSpec, Reader};
 use super::format::{Declared, Node, Type};
 use crate::error::{Error, Result};
-use crate::model::distribution::AnyDistribution;
-use crate::numerics::stats::round_to;
+use crate::model::AnyDistribution;
+use crate::numerics::round_to;
 use crate::theory::OrderStatistic;
 
 /// Times are divided by speeds, and must stay floats.

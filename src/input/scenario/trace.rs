@@ -4,17 +4,16 @@ use std::collections::HashMap;
 use std::path::Path;
 use std::sync::Arc;
 
-use super::code::Recipe;
-use super::distribution::Reader;
 use super::job::{Built, JobSpec, Times, check_threshold};
 use super::keys::{ClassKeys, Estimates, Keys, TraceKeys};
 use super::population::{COUNTS, Class, mean_run_time, mixed, widths};
+use super::{Recipe, distribution::Reader};
 use crate::error::{Error, Result, suggest};
 use crate::input::io::trace::{Format, Row, Rows};
-use crate::model::code::Completion;
-use crate::model::distribution::AnyDistribution;
-use crate::model::system::{Discipline, Kind, Mix, Order, Request, Source, System, TaskTime, Trace, TracedJob};
-use crate::numerics::sort::sort_by;
+use crate::model::{
+    AnyDistribution, Completion, Discipline, Kind, Mix, Order, Request, Source, System, TaskTime, Trace, TracedJob,
+};
+use crate::numerics::sort_by;
 use crate::warning::{Warning, WarningCode};
 
 /// The most kinds of job that a trace may have. The times of each are worked out before the run.

@@ -7,10 +7,9 @@ use std::time::Instant;
 use ndarray::Array2;
 
 use crate::lab::worker_pool::{self, Problem};
-use crate::model::code::{Coder, Decoding};
-use crate::numerics::linalg::{self, Planes, Stopped};
-use crate::numerics::threads::lock;
-use crate::simulator::cluster::JobId;
+use crate::model::{Coder, Decoding};
+use crate::numerics::{Planes, Stopped, linalg, lock};
+use crate::simulator::JobId;
 
 pub struct Finished {
     pub job: JobId,

@@ -13,15 +13,9 @@ pub use self::tally::Tally;
 use super::worker_pool::{self, MAX_WORKERS, POLL, Problem, Reply, TaskRequest, WorkerPool};
 use crate::error::{Error, Result};
 use crate::input::scenario::{JobSpec, Recipe};
-use crate::model::code::{Coder, Decoding, Early, MAX_DECODE_ERROR};
-use crate::model::distribution::AnyDistribution;
-use crate::model::system::System;
-use crate::numerics::linalg::{Planes, Shape};
-use crate::numerics::random::{Purpose, Stream, addend};
-use crate::numerics::threads::lock;
-use crate::simulator::cluster::{Assignment, Command, JobId, Occupant};
-use crate::simulator::engine::Workload;
-use crate::simulator::scheduler::Scheduler;
+use crate::model::{AnyDistribution, Coder, Decoding, Early, MAX_DECODE_ERROR, System};
+use crate::numerics::{Planes, Purpose, Shape, Stream, addend, lock};
+use crate::simulator::{Assignment, Command, JobId, Occupant, Scheduler, Workload};
 
 /// There are two decoding threads, so that checking one product does not hold up the next.
 const DECODERS: usize = 2;

@@ -50,7 +50,7 @@ impl Tally {
     pub fn crowding(&self, cores: usize) -> f64 {
         let mut changes: Vec<(f64, isize)> =
             self.computed.iter().flat_map(|&(_, from, to)| [(from, 1), (to, -1)]).collect();
-        crate::numerics::sort::sort_by(&mut changes, |a, b| a.0.total_cmp(&b.0));
+        crate::numerics::sort_by(&mut changes, |a, b| a.0.total_cmp(&b.0));
         let (mut computing, mut lost) = (0, 0.0);
         for pair in changes.windows(2) {
             computing += pair[0].1;

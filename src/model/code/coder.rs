@@ -3,11 +3,10 @@
 use ndarray::{Array2, ArrayView2, s};
 use rayon::prelude::*;
 
-use super::equations::Decoding;
-use super::weights::{Block, Operand, part};
-use super::{Code, Early, MAX_DECODE_ERROR, Scheme, Weights, verify};
+use super::weights::{Block, Operand, Weights, part};
+use super::{Code, Decoding, Early, MAX_DECODE_ERROR, Scheme, verify};
 use crate::error::{Error, Result};
-use crate::numerics::linalg::{self, Planes, Shape, Stop, Stopped};
+use crate::numerics::{Planes, Shape, Stop, Stopped, linalg};
 use crate::warning::Warning;
 
 /// Decoding takes time that grows with the cube of this.

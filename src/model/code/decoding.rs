@@ -4,9 +4,9 @@ use std::collections::HashMap;
 
 use nalgebra::{DMatrix, DVector};
 
+use super::Scheme;
 use super::equations::{Decoding, Equations, ROUNDING, Term};
-use super::weights::part;
-use super::{Scheme, Weights};
+use super::weights::{Weights, part};
 
 /// No product is returned whose relative error may be above this.
 pub const MAX_DECODE_ERROR: f64 = 1e-6;

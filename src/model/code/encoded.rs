@@ -3,12 +3,10 @@
 use nalgebra::{Complex, DMatrix};
 use ndarray::{Array2, ArrayView2, Axis};
 
-use super::coder::encode;
-use super::verify::check_factor;
-use super::weights::Operand;
-use super::{Coder, MAX_DECODE_ERROR, Scheme};
+use super::coder::{Coder, encode};
+use super::{MAX_DECODE_ERROR, Scheme, check_factor, weights::Operand};
 use crate::error::{Error, Result};
-use crate::numerics::linalg::{self, Planes, Shape};
+use crate::numerics::{Planes, Shape, linalg};
 
 /// A is not kept: only what each task stores of it.
 #[derive(Debug)]

@@ -4,10 +4,8 @@ use std::collections::HashSet;
 
 use ndarray::Array2;
 
-use super::Scheme;
-use super::coder::MAX_RESULTS;
-use super::peeling::Graph;
-use crate::numerics::random::{Rng, pick};
+use super::{MAX_RESULTS, Scheme, peeling::Graph};
+use crate::numerics::{Rng, pick};
 
 const DRAWS: u64 = 100;
 /// How many times a task looks for a check that shares no other task with its earlier ones.

@@ -1,8 +1,7 @@
 //! Luby's rateless code: each task takes the sum of a few random strips.
 
-use super::Scheme;
-use super::peeling::Graph;
-use crate::numerics::random::Rng;
+use super::{Scheme, peeling::Graph};
+use crate::numerics::Rng;
 
 /// Steps that may go into finding a draw that decodes.
 const SEARCH: usize = 20_000_000;

@@ -2,8 +2,8 @@ use std::sync::Arc;
 
 use nalgebra::DVector;
 
-use super::weights::{Operand, part};
-use super::{Completion, Equations, Evaluation, Points, Scheme, Weights};
+use super::weights::{Operand, Weights, part};
+use super::{Completion, Equations, Evaluation, Points, Scheme};
 
 /// Generalized PolyDot. MatDot is the grid (1, p, 1), and the Polynomial code (m, 1, d).
 ///

@@ -3,7 +3,7 @@
 //! With r pieces, nothing is coded or copied.
 
 use super::{Completion, Early, Scheme, Weights};
-use crate::numerics::linalg::Shape;
+use crate::numerics::Shape;
 
 impl Scheme {
     /// 1 ≤ `pieces` ≤ `r`. The grid is the squarest that leaves no piece of `shape` empty, if one does.

@@ -5,8 +5,7 @@ use std::collections::BTreeSet;
 use itertools::Itertools;
 
 use super::{MAX_DECODE_ERROR, Scheme};
-use crate::numerics::random::{Rng, shuffle_front};
-use crate::numerics::threads;
+use crate::numerics::{Rng, shuffle_front, threads};
 
 /// The typical and the worst value of one measure, over the sets that were tried.
 #[derive(Debug, Clone, Copy)]

@@ -2,9 +2,8 @@ use std::sync::Arc;
 
 use nalgebra::{Complex, DVector};
 
-use super::polydot::at_points;
-use super::weights::Operand;
-use super::{Completion, Early, Equations, Evaluation, Points, Scheme, Weights};
+use super::weights::{Operand, Weights};
+use super::{Completion, Early, Equations, Evaluation, Points, Scheme, polydot::at_points};
 
 /// MatDot in Lagrange's basis: the polynomials take the values A\[j\] and B\[j\] at the point of task j < p.
 /// So those tasks need no encoding, and C is the sum of their results.

@@ -4,7 +4,8 @@ use ndarray::Array2;
 
 use super::*;
 use crate::error::{ErrorKind, Result};
-use crate::numerics::linalg::{Shape, norm, random};
+use crate::numerics::Shape;
+use crate::numerics::linalg::{norm, random};
 
 /// Two factors, and their product by the definition.
 struct Factors {

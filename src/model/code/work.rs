@@ -1,8 +1,8 @@
 //! What a code asks of a worker and of the decoder, in flops and bytes.
 
-use super::weights::Operand;
-use super::{Scheme, Weights};
-use crate::numerics::linalg::{self, Shape};
+use super::Scheme;
+use super::weights::{Operand, Weights};
+use crate::numerics::{Shape, linalg};
 
 /// Arithmetic, and the memory that it reads and writes.
 #[derive(Debug, Clone, Copy, Default, PartialEq)]

@@ -46,8 +46,9 @@ impl AnyDistribution {
     }
 
     /// Each of the `values`, of which there is one at least, is equally likely.
-    pub fn discrete(values: Vec<f64>) -> Self {
-        let draw = Empirical::new(values);
+    pub fn discrete(mut values: Vec<f64>) -> Self {
+        values.sort_unstable_by(f64::total_cmp);
+        let draw = Empirical { samples: values.into() };
         Self { atoms: Some(draw.samples.clone()), ..Self::new(draw) }
     }
 

@@ -5,8 +5,7 @@ use std::sync::Arc;
 use rand_distr::Distribution as _;
 
 use super::{Distribution, sample_by_fill};
-use crate::numerics::random::{Rng, companion, math, pick};
-use crate::numerics::simd;
+use crate::numerics::{Rng, companion, math, pick, simd};
 
 /// P(X > t) = exp(−t / mean).
 #[derive(Debug)]
@@ -189,13 +188,5 @@ impl Distribution for Empirical {
         let (samples, count) = (&self.samples[..], self.samples.len());
         simd::map_inlined!(values, |u| f64::from_bits(pick(u, count) as u64));
         values.iter_mut().for_each(|value| *value = samples[value.to_bits() as usize]);
-    }
-}
-
-impl Empirical {
-    /// `samples` holds at least one time.
-    pub fn new(mut samples: Vec<f64>) -> Self {
-        samples.sort_unstable_by(f64::total_cmp);
-        Self { samples: samples.into() }
     }
 }

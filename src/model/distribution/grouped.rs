@@ -1,5 +1,5 @@
 use super::{Distribution, sample_by_fill};
-use crate::numerics::random::pick;
+use crate::numerics::pick;
 
 /// Measured times in groups, each group as likely as any other. The uniform numbers from g / G to (g + 1) / G
 /// stand for the times of group g, so that an engine can keep a job's draws in one.

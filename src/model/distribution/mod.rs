@@ -17,7 +17,7 @@ pub use families::{Empirical, Exponential, Gamma, Lognormal, Pareto, Uniform, We
 pub use grouped::Grouped;
 pub use table::Table;
 
-use crate::numerics::random::Rng;
+use crate::numerics::Rng;
 
 /// A distribution of task times, or of the times between arrivals.
 ///
@@ -86,7 +86,7 @@ pub trait Distribution: std::fmt::Debug + Send + Sync {
 /// Writes [`Distribution::sample`] for a built-in that has its own [`Distribution::fill`].
 macro_rules! sample_by_fill {
     () => {
-        fn sample(&self, rng: &mut $crate::numerics::random::Rng) -> f64 {
+        fn sample(&self, rng: &mut $crate::numerics::Rng) -> f64 {
             let mut value = [rng.uniform()];
             self.fill(&mut value);
             value[0]

@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 use super::combined::{self, Accuracy};
 use super::table::{ROUGH, Table, VANISHING, slack};
 use super::{AnyDistribution, Distribution, sample_by_fill};
-use crate::numerics::random::addend;
+use crate::numerics::addend;
 
 /// With more steps than this, a distribution is too rough to follow closely.
 const FEW_STEPS: usize = 64;
@@ -21,7 +21,7 @@ pub struct Sum {
 }
 
 impl AnyDistribution {
-    /// The sum of two independent draws. The second is drawn from the [`addend`](crate::numerics::random::addend) of the first's number.
+    /// The sum of two independent draws. The second is drawn from the [`addend`](crate::numerics::addend) of the first's number.
     pub fn plus(self, other: Self) -> Self {
         self.sum(other, None)
     }

@@ -1,7 +1,7 @@
 //! A survival function that is costly to work out, as a table.
 
 use super::{AnyDistribution, Distribution};
-use crate::numerics::random::Rng;
+use crate::numerics::Rng;
 
 /// The table ends where the survival function falls below this.
 pub(super) const VANISHING: f64 = 1e-290;

@@ -9,7 +9,7 @@ fn built_ins() -> Vec<(AnyDistribution, f64)> {
     let (never, one) = (AnyDistribution::constant(9.0), AnyDistribution::constant(1.0));
     let uniform = AnyDistribution::new(Uniform { min: 1.0, max: 4.0 });
     let pareto = AnyDistribution::new(Pareto { scale: 1.0, shape: 3.0 });
-    let empirical = AnyDistribution::new(Empirical::new(vec![5.0, 1.0, 2.0, 2.0]));
+    let empirical = AnyDistribution::discrete(vec![5.0, 1.0, 2.0, 2.0]);
     vec![
         (AnyDistribution::constant(2.5), 2.5),
         (AnyDistribution::exponential(2.0), 2.0),

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::failures::{Failures, OutageSource};
+use super::{Failures, OutageSource};
 use crate::model::feature::{Feature, HasFeatures, Method, features};
 
 /// The conditions that hold for all the jobs of a system.

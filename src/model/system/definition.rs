@@ -2,10 +2,9 @@
 
 use std::sync::Arc;
 
-use super::conditions::Conditions;
-use super::discipline::{Adaptation, Discipline, Order, Placement, Queue, Release};
-use super::task::{Cancellation, Parts, TaskTime};
-use super::trace::{Request, Trace};
+use super::{
+    Adaptation, Cancellation, Conditions, Discipline, Order, Parts, Placement, Queue, Release, Request, TaskTime, Trace,
+};
 use crate::model::code::{Completion, Early};
 use crate::model::distribution::AnyDistribution;
 use crate::model::feature::{Feature, HasFeatures, Method, features};

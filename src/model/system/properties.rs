@@ -2,11 +2,7 @@
 
 use std::sync::Arc;
 
-use super::conditions::{Cancel, Conditions};
-use super::definition::{Source, System};
-use super::discipline::{Discipline, Placement, Queue, Release};
-use super::task::TaskTime;
-use super::trace::{Request, Trace};
+use super::{Cancel, Conditions, Discipline, Placement, Queue, Release, Request, Source, System, TaskTime, Trace};
 use crate::model::distribution::{AnyDistribution, Distribution};
 use crate::model::feature::{HasFeatures, Method};
 

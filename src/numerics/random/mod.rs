@@ -13,7 +13,8 @@ use fearless_simd::prelude::*;
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::{Rng as _, SeedableRng, TryRng};
 
-use crate::numerics::simd::{self, LANES, Lanes};
+use super::simd;
+use crate::numerics::simd::{LANES, Lanes};
 
 /// SplitMix64's increment: 2⁶⁴ over the golden ratio.
 const JOB_STEP: u64 = 0x9e37_79b9_7f4a_7c15;

@@ -4,8 +4,8 @@
 use std::sync::OnceLock;
 
 use super::histogram::{Histogram, edges, fine_bins};
-use super::interval::{Interval, round_to};
 use super::sample::{Sample, Totals, critical_value, length};
+use super::{Interval, round_to};
 
 /// A quantile is unknown unless this many jobs lie beyond it…
 const LEAST_JOBS_BEYOND: f64 = 20.0;

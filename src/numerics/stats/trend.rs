@@ -1,6 +1,6 @@
 //! Whether a mean stays level through a run.
 
-use super::sample::{Totals, students_t};
+use super::{Totals, students_t};
 
 /// The chance that a level run is taken to drift one way.
 const RISK: f64 = 1e-5;

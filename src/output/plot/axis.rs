@@ -1,6 +1,6 @@
 //! The range of an axis, and its ticks.
 
-use crate::numerics::stats::round_to;
+use crate::numerics::round_to;
 
 /// Values are kept within this, so that their sums and differences are finite.
 const HUGE: f64 = 1e305;

@@ -5,8 +5,7 @@ use plotters::style::RGBColor;
 use super::figure::{Shape, Side, Stroke, Symbol};
 use super::palette::{self, GRAY};
 use super::records::{Record, estimate_of, title};
-use crate::numerics::sort::sort_by;
-use crate::numerics::stats::Interval;
+use crate::numerics::{Interval, sort_by};
 use crate::output::report::Status;
 
 /// A curve with more points than this gets no dots.

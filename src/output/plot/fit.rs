@@ -4,7 +4,7 @@ use super::axis::Axis;
 use super::figure::{At, Chart, Entry, Figure, Key, Panel, Shape, Stroke, Symbol};
 use super::palette::{self, GRAY};
 use crate::input::scenario::read_distribution;
-use crate::model::distribution::Distribution;
+use crate::model::Distribution;
 use crate::output::report::{Fit, describe};
 
 const FAMILIES_SHOWN: usize = 3;

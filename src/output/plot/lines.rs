@@ -1,22 +1,14 @@
 //! The figure of a program's own curves.
 
-use super::axis::Axis;
 use super::figure::{At, Chart, Entry, Figure, Key, Shape, Stroke, Symbol};
-use super::palette;
+use super::{axis::Axis, palette};
 use crate::error::printable;
 
 /// A curve with more points than this gets no dots.
 const MAX_DOTS: usize = 12;
 
-/// Named curves, and the titles that go with them.
-#[derive(Debug, Clone)]
-pub struct Lines {
-    /// The titles of the figure, of x and of y.
-    pub titles: [String; 3],
-    pub curves: Vec<(String, Vec<At>)>,
-}
-
-pub fn figure(Lines { titles, curves }: &Lines, (log_x, log_y): (bool, bool)) -> Figure {
+/// `titles` are those of the figure, of x and of y. Each of the `curves` has a name.
+pub fn figure(titles: &[String; 3], curves: &[(String, Vec<At>)], (log_x, log_y): (bool, bool)) -> Figure {
     let is_shown = |value: f64, log: bool| value.is_finite() && (!log || value > 0.0);
     let (mut shapes, mut legend, mut xs, mut ys) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
     for (index, (name, points)) in curves.iter().enumerate() {

@@ -21,7 +21,6 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 pub use self::figure::Figure;
-use self::lines::Lines;
 pub use self::sweep::Choices;
 pub use self::timeline::figure as timeline;
 use crate::error::{Error, Result};
@@ -47,7 +46,7 @@ pub struct Plot {
 #[derive(Debug, Clone)]
 enum Source {
     Results(Arc<Results>),
-    Lines(Lines),
+    Lines { titles: [String; 3], curves: Vec<(String, Vec<(f64, f64)>)> },
 }
 
 impl Plot {
@@ -72,8 +71,7 @@ impl Plot {
         curves: impl IntoIterator<Item = (S, Vec<(f64, f64)>)>,
     ) -> Self {
         let curves = curves.into_iter().map(|(name, points)| (name.into(), points)).collect();
-        let lines = Lines { titles: [title, x, y].map(String::from), curves };
-        Self { source: Source::Lines(lines), choices: Choices::default() }
+        Self { source: Source::Lines { titles: [title, x, y].map(String::from), curves }, choices: Choices::default() }
     }
 
     /// Puts a varied key or a metric on the horizontal axis. The default is the first varied key.
@@ -109,8 +107,8 @@ impl Plot {
     fn figure(&self) -> Result<Figure> {
         match &self.source {
             Source::Results(results) => figure(results, &self.choices),
-            Source::Lines(lines) => {
-                Ok(lines::figure(lines, only_log(&self.choices, "a set of curves")?.unwrap_or_default()))
+            Source::Lines { titles, curves } => {
+                Ok(lines::figure(titles, curves, only_log(&self.choices, "a set of curves")?.unwrap_or_default()))
             }
         }
     }

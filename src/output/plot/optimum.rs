@@ -4,13 +4,12 @@ use std::collections::HashSet;
 
 use serde_json::{Value, json};
 
-use super::axis::Axis;
 use super::figure::{At, Chart, Entry, Figure, Key, Panel, Shape, Side, Stroke, Symbol};
 use super::palette::{self, GRAY, INK};
 use super::records::{Record, Records, title};
-use super::sweep::{self, Choices};
+use super::{Choices, axis::Axis, sweep};
 use crate::error::Result;
-use crate::numerics::sort::sort_by;
+use crate::numerics::sort_by;
 use crate::output::report::{Candidate, CandidateStatus, Optimum, Status, Sweep, json};
 
 pub fn figure(sweep: &Sweep<Optimum>, choices: &Choices) -> Result<Figure> {

@@ -3,8 +3,8 @@
 use serde_json::Value;
 
 use crate::error::{Error, Result, suggest};
-use crate::model::metric::{Metric, Statistic};
-use crate::numerics::stats::Interval;
+use crate::model::{Metric, Statistic};
+use crate::numerics::Interval;
 use crate::output::report::{PointResult, Status, Sweep, describe, json};
 
 /// The points of a sweep, or the candidates of an optimum.

@@ -8,9 +8,8 @@ use super::figure::{Chart, Entry, Figure, Key, Panel, Shape, Stroke, Symbol};
 use super::palette::{self, GRAY};
 use super::records::{Record, Records, estimate_of, title};
 use crate::error::{Error, Result};
-use crate::model::metric::Metric;
-use crate::numerics::sort::sort_by;
-use crate::numerics::stats::Interval;
+use crate::model::Metric;
+use crate::numerics::{Interval, sort_by};
 use crate::output::report::{Status, Sweep, best, describe};
 use crate::theory::Estimate;
 

@@ -3,8 +3,8 @@
 use super::axis::Axis;
 use super::figure::{At, Chart, Entry, Figure, Key, Shape, Side, Stroke, Symbol};
 use super::palette::{self, GRAY, INK};
-use crate::model::metric::Metric;
-use crate::numerics::stats::Interval;
+use crate::model::Metric;
+use crate::numerics::Interval;
 use crate::output::report::describe::{self, number};
 use crate::output::report::{Measurement, Report, Status, TailPoint};
 

@@ -1,9 +1,8 @@
 //! The figure of a schedule: what each server did, against time.
 
-use super::axis::Axis;
 use super::figure::{Chart, Entry, Figure, Key, Shape};
-use super::palette;
-use crate::simulator::cluster::{Ending, Span};
+use super::{axis::Axis, palette};
+use crate::simulator::{Ending, Span};
 
 /// Draws the tasks that occupy any of `n` servers at some time in a `window`.
 pub fn figure(title: String, n: usize, window: (f64, f64), spans: &[Span]) -> Figure {

@@ -4,12 +4,10 @@ use std::collections::{HashMap, HashSet};
 
 use serde_json::Value;
 
-use super::point::Status;
-use super::run::Report;
 use super::standing::{self, Standing, WIDEST_GAP};
-use super::sweep::{Point, Sweep};
-use crate::model::metric::{Metric, Statistic};
-use crate::numerics::sort::sort_by;
+use super::{Point, Report, Status, Sweep};
+use crate::model::{Metric, Statistic};
+use crate::numerics::sort_by;
 use crate::warning::WarningCode;
 
 /// Whether λ is a share of the capacity in `scenario`, and so changes with r.

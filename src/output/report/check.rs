@@ -6,11 +6,10 @@ use serde::Serialize;
 use serde_json::json;
 
 use super::json::{self, Fields};
-use super::point::Status;
-use super::{csv, describe};
+use super::{Status, csv, describe};
 use crate::error::printable;
 use crate::input::scenario::{Expectation, Expected};
-use crate::numerics::stats::Interval;
+use crate::numerics::Interval;
 use crate::warning::Warning;
 
 /// Whether scenarios meet their `expect`. It displays as a line for each entry that does not, and a count.
@@ -88,7 +87,7 @@ impl Finding {
         let expected = match self.expectation.expected {
             Expected::Status(status) => status.into(),
             Expected::Near { tolerance, .. } => {
-                format!("{} ± {}%", written("value"), crate::numerics::stats::round_to(100.0 * tolerance, 10))
+                format!("{} ± {}%", written("value"), crate::numerics::round_to(100.0 * tolerance, 10))
             }
             Expected::Between { min: f64::NEG_INFINITY, .. } => format!("at most {}", written("max")),
             Expected::Between { max: f64::INFINITY, .. } => format!("at least {}", written("min")),

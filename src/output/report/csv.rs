@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::json::{self, Fields};
-use crate::numerics::stats::Interval;
+use crate::numerics::Interval;
 
 /// A cell for each field of an interval. They are empty if none was `found`.
 pub fn interval(name: String, found: Option<Interval>) -> impl Iterator<Item = (String, Value)> {

@@ -4,11 +4,11 @@ use serde_json::Value;
 
 use crate::error::printable;
 use crate::input::io::json::{plain, shorten};
-use crate::numerics::stats::Interval;
+use crate::numerics::Interval;
 
 /// Writes `x` to `digits` significant digits, with an exponent only for the very large or small.
 pub fn number(x: f64, digits: usize) -> String {
-    let rounded = crate::numerics::stats::round_to(x, digits);
+    let rounded = crate::numerics::round_to(x, digits);
     match rounded.abs().log10().floor() as i32 {
         _ if x == 0.0 => "0".into(),
         exponent @ -3..=5 => format!("{x:.*}", (digits as i32 - 1 - exponent).max(0) as usize),
@@ -91,7 +91,7 @@ pub fn system(scenario: &Value, code: Option<&Value>) -> String {
     let distributions =
         shared.as_object_mut().into_iter().flat_map(|keys| keys.values_mut()).filter_map(Value::as_object_mut);
     for value in distributions.flat_map(|distribution| distribution.values_mut()).filter(|value| value.is_f64()) {
-        *value = value.as_f64().map(|number| crate::numerics::stats::round_to(number, 6)).into();
+        *value = value.as_f64().map(|number| crate::numerics::round_to(number, 6)).into();
     }
     let is_r_open = shared["r"].is_null() && scenario["sweep"]["r"].is_null();
     let part = |(key, caption): (String, String)| {

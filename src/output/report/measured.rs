@@ -3,13 +3,11 @@
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::Value;
 
-use super::csv;
 use super::json::{self, Fields};
 use super::metrics::{self, Metrics};
-use super::point::Status;
-use super::run::{Report, TailPoint};
-use crate::model::metric::Metric;
-use crate::numerics::stats::{Interval, round_to};
+use super::{Report, Status, TailPoint, csv};
+use crate::model::Metric;
+use crate::numerics::{Interval, round_to};
 use crate::warning::Warning;
 
 /// Every family of distributions, fitted to the same times.
@@ -62,7 +60,7 @@ pub struct Measurement {
     pub backend: String,
     pub code: Option<Value>,
     pub jobs: usize,
-    #[serde(deserialize_with = "crate::numerics::stats::infinite_if_null")]
+    #[serde(deserialize_with = "crate::numerics::infinite_if_null")]
     pub arrival_rate: f64,
     /// The greatest error of any decoded product.
     pub max_relative_error: f64,

@@ -4,8 +4,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::json::{self, Fields};
-use crate::model::metric::Metric;
-use crate::numerics::stats::Interval;
+use crate::model::Metric;
+use crate::numerics::Interval;
 
 /// Each metric with its interval. A metric that is infinite or unknown has none.
 pub type Metrics = Vec<(Metric, Option<Interval>)>;

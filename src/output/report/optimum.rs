@@ -3,10 +3,9 @@
 use serde::{Deserialize, Serialize};
 
 use super::json::{self, Fields};
-use super::point::{PointResult, Status};
-use super::run::Report;
-use crate::model::metric::Metric;
-use crate::numerics::stats::round_to;
+use super::{PointResult, Report, Status};
+use crate::model::Metric;
+use crate::numerics::round_to;
 use crate::warning::Warning;
 
 /// The r that the heuristic picks, and the best r and r_f by simulation.

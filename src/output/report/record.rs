@@ -2,9 +2,8 @@
 
 use serde_json::{Value, json};
 
-use super::json;
-use super::run::Report;
-use crate::model::metric::{Metric, Statistic};
+use super::{Report, json};
+use crate::model::{Metric, Statistic};
 
 pub fn write(point: usize, report: &Report) -> String {
     format!("[{point},{}]\n", json::to_value(report))

@@ -2,13 +2,7 @@
 
 use serde_json::Value;
 
-use super::check::Check;
-use super::json;
-use super::measured::{Fit, Measurement};
-use super::optimum::Optimum;
-use super::point::PointResult;
-use super::run::Report;
-use super::sweep::Sweep;
+use super::{Check, Fit, Measurement, Optimum, PointResult, Report, Sweep, json};
 use crate::error::{Error, Result};
 use crate::input::scenario::FORMAT_VERSION;
 use crate::theory::Estimate;

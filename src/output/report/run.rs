@@ -5,15 +5,14 @@ use std::sync::Arc;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::Value;
 
-use super::csv;
 use super::json::{self, Fields};
 use super::metrics::{self, Group, Metrics};
-use super::point::{PointResult, Status};
-use crate::input::scenario::{Experiment, of_sampling};
-use crate::model::metric::Metric;
-use crate::numerics::stats::{Interval, infinite_if_null};
-use crate::simulator::engine::Engine;
-use crate::theory::{Estimate, Theory};
+use super::{PointResult, Status, csv};
+use crate::input::scenario::Experiment;
+use crate::model::Metric;
+use crate::numerics::{Interval, infinite_if_null};
+use crate::simulator::Engine;
+use crate::theory::{Estimate, Theory, sampling_error};
 use crate::warning::Warning;
 
 /// What the simulation of one system found.
@@ -109,7 +108,7 @@ impl Report {
             estimate,
             theory: Vec::new(),
             tail: Vec::new(),
-            warnings: experiment.warnings.iter().cloned().chain(of_sampling([estimate])).collect(),
+            warnings: experiment.warnings.iter().cloned().chain(sampling_error([estimate])).collect(),
         }
     }
 
@@ -122,8 +121,9 @@ impl Report {
             .chain(conditions.failures.as_ref().map(|_| Metric::Availability))
             .chain(conditions.serving.into_iter().flat_map(|_| [Metric::Reconstructed, Metric::Accuracy]));
         self.metrics = metrics.map(|metric| (metric, None)).collect();
-        let of_a_class = || Metric::of_a_class(levels, is_trace).into_iter().map(|metric| (metric, None)).collect();
-        let class = |name: &String| Group::new(&["classes", name], 0, of_a_class());
+        let of_a_class = Metric::of_jobs(levels, is_trace).into_iter().chain([Metric::SuccessRate]);
+        let class =
+            |name: &String| Group::new(&["classes", name], 0, of_a_class.clone().map(|it| (it, None)).collect());
         self.groups = system.classes().iter().map(class).collect();
     }
 

@@ -4,9 +4,8 @@
 //! than a rival is out, and one that fails a few more is charged for them.
 
 use super::metrics::find;
-use crate::model::metric::{Metric, Statistic};
-use crate::numerics::sort::sort_by;
-use crate::numerics::stats::Interval;
+use crate::model::{Metric, Statistic};
+use crate::numerics::{Interval, sort_by};
 
 /// A candidate whose `success_rate` is this far below a rival's cannot be the best.
 pub const SUCCESS_MARGIN: f64 = 0.01;

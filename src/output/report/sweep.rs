@@ -2,10 +2,8 @@
 
 use serde_json::{Value, json};
 
-use super::csv;
 use super::json::{self, Fields};
-use super::point::{PointResult, Status};
-use super::run::Report;
+use super::{PointResult, Report, Status, csv};
 use crate::error::Error;
 use crate::input::io::json::plain;
 use crate::warning::Warning;

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::numerics::stats::Interval;
+use crate::numerics::Interval;
 use crate::output::report::describe;
 
 /// What stands for a number that is infinite or unknown.

@@ -1,7 +1,6 @@
 //! The tables of results that rest on measured times: a fit, and a live run.
 
-use super::cells;
-use super::page::Page;
+use super::{Page, cells};
 use crate::output::report::{Fit, Fitted, Measurement, describe};
 
 pub fn fit(fit: &Fit) -> Page {

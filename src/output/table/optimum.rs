@@ -1,8 +1,7 @@
 //! The tables of `optimize`.
 
-use super::cells;
-use super::page::Page;
-use crate::model::metric::Metric;
+use super::{Page, cells};
+use crate::model::Metric;
 use crate::output::report::{Candidate, CandidateStatus, Optimum, Status, Sweep, describe};
 
 pub fn page(sweep: &Sweep<Optimum>) -> Page {

@@ -1,9 +1,8 @@
 //! The table of one run.
 
-use super::cells;
-use super::page::Page;
+use super::{Page, cells};
 use crate::error::printable;
-use crate::model::metric::{Metric, Statistic};
+use crate::model::{Metric, Statistic};
 use crate::output::report::{Group, Report, Status, describe};
 use crate::theory::{Theory, TheoryKind};
 

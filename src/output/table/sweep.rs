@@ -1,8 +1,7 @@
 //! The tables of a sweep and of its estimates.
 
-use super::cells;
-use super::page::Page;
-use crate::model::metric::{Metric, Statistic};
+use super::{Page, cells};
+use crate::model::{Metric, Statistic};
 use crate::output::report::best::{self, Contest};
 use crate::output::report::{Report, Status, Sweep, describe};
 use crate::theory::Estimate;

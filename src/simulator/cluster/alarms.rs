@@ -3,10 +3,9 @@
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
-use super::jobs::JobTable;
-use super::records::JobId;
-use crate::model::system::Conditions;
-use crate::numerics::simd::earlier;
+use super::{JobId, jobs::JobTable};
+use crate::model::Conditions;
+use crate::numerics::earlier;
 
 /// All that the scheduler must be woken for.
 #[derive(Debug)]

@@ -1,8 +1,6 @@
 //! What must hold of the ledger between two instants. Only a build with debug assertions looks.
 
-use super::ledger::Ledger;
-use super::records::Fate;
-use super::servers::{Health, State};
+use super::{Fate, Health, Ledger, State};
 
 /// A full check goes through every job and seat, so it is left out where there are more than this.
 const MOST_CHECKED: usize = 256;

@@ -2,10 +2,8 @@
 
 use std::ops::{Index, IndexMut, Range};
 
-use super::records::{JobId, Outcome};
-use super::servers::Assignment;
-use crate::model::code::Progress;
-use crate::model::system::Request;
+use super::{Assignment, JobId, Outcome};
+use crate::model::{Progress, Request};
 
 /// The accounts of one job. What few jobs need is in boxes, so that the rest stays small.
 #[derive(Debug, Default)]

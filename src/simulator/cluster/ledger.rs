@@ -1,13 +1,9 @@
 //! The ledger, and a job's way through it from its arrival to its record.
 
-use super::alarms::Alarms;
 use super::jobs::{Account, JobTable};
-use super::lookups::Lookups;
-use super::records::{Command, Fate, JobId, Record, Slot, Span};
 use super::servers::{Assignment, Occupant, ServerTable};
-use super::snapshots::Job;
-use crate::model::code::Completion;
-use crate::model::system::{Busy, Cancel, Parts, Request, System};
+use super::{Command, Fate, Job, JobId, Record, Slot, Span, alarms::Alarms, lookups::Lookups};
+use crate::model::{Busy, Cancel, Completion, Parts, Request, System};
 
 /// The jobs and the servers of one replication, with the accounts of each job. It trusts its callers.
 #[derive(Debug)]

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use fixedbitset::FixedBitSet;
 
-use super::records::JobId;
+use super::JobId;
 
 /// Which jobs wait, which servers are free, and what has started on each.
 #[derive(Debug)]

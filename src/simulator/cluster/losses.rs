@@ -2,11 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use super::ledger::Ledger;
-use super::records::{Ending, Fate, JobId, Slot};
-use super::servers::{Health, State};
-use super::snapshots::Task;
-use crate::model::system::Cancel;
+use super::{Ending, Fate, Health, JobId, Ledger, Slot, State, Task};
+use crate::model::Cancel;
 
 impl Ledger {
     /// Gives the tasks that were under way on the `server`.

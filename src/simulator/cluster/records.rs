@@ -1,6 +1,6 @@
 //! What goes out of the ledger: commands to whoever keeps the clock, and the records of jobs and tasks.
 
-use crate::model::system::Request;
+use crate::model::Request;
 
 /// A job's number, from 0 in order of arrival.
 pub type JobId = u64;

@@ -3,7 +3,7 @@
 //! A task occupies a seat. Server i has the one seat i, unless servers are shared. Then each task gets a seat of its own,
 //! numbered from n on, so that every server that is up stays free.
 
-use super::records::{Ending, JobId};
+use super::{Ending, JobId};
 
 /// Which of its job's tasks a seat runs. It decides the task's random numbers.
 #[derive(Debug, Clone, Copy, Default)]

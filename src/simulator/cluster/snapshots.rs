@@ -1,7 +1,7 @@
 //! Jobs and tasks as a policy sees them.
 
-use super::records::JobId;
-use crate::model::system::Request;
+use super::JobId;
+use crate::model::Request;
 
 /// A job that is not done, as it stood when it was looked at.
 #[derive(Debug, Clone, Copy, PartialEq)]

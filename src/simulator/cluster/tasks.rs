@@ -1,12 +1,7 @@
 //! A task from its start to its end, and what it adds to its job's accounts.
 
-use super::jobs::Account;
-use super::ledger::Ledger;
-use super::records::{Command, Ending, JobId, Slot, Span};
-use super::servers::{Occupant, State};
-use super::snapshots::Task;
-use crate::model::code::Early;
-use crate::model::system::Cancel;
+use super::{Account, Command, Ending, JobId, Ledger, Occupant, Slot, Span, State, Task};
+use crate::model::{Cancel, Early};
 
 /// A task that is over.
 #[derive(Clone, Copy)]

@@ -2,11 +2,9 @@
 
 use std::fmt::Display;
 
-use super::records::JobId;
-use super::servers::{Health, State};
-use super::view::Cluster;
+use super::{Cluster, Health, JobId, State};
 use crate::error::Error;
-use crate::numerics::stats::round_to;
+use crate::numerics::round_to;
 
 /// The most timers that may be pending, and the most that may fire with no task ending in between.
 pub const MAX_TIMERS: usize = 10_000_000;

@@ -1,11 +1,8 @@
 //! What a policy may see.
 
-use super::ledger::Ledger;
-use super::lookups::Lookups;
-use super::servers::State;
-use super::snapshots::{Job, Task};
+use super::{Job, Ledger, State, Task, lookups::Lookups};
 use crate::error::Error;
-use crate::model::system::System;
+use crate::model::System;
 
 /// What a [`Policy`](crate::Policy) sees and acts on. It never knows how long a task will take.
 ///

@@ -1,13 +1,12 @@
 //! The two engines, given the same draws, agree job by job.
 
-use super::event::Events;
 use super::outcomes::{Outcomes, Simulator};
-use super::{Workload, recursion};
+use super::{Workload, event::Events, recursion};
 use crate::Rng;
-use crate::model::distribution::{AnyDistribution, Empirical, Gamma, Pareto, Uniform};
-use crate::model::system::{Cancel, Discipline, Order, Placement, Queue, Release, System};
-use crate::numerics::random::pick;
-use crate::numerics::simd::LANES;
+use crate::model::{
+    AnyDistribution, Cancel, Discipline, Gamma, Order, Pareto, Placement, Queue, Release, System, Uniform,
+};
+use crate::numerics::{LANES, pick};
 
 const DISCIPLINES: [Discipline; 10] = [
     Discipline::Fcfs { placement: Placement::RoundRobin },
@@ -35,7 +34,7 @@ fn random_workload(seed: u64, most: usize, lattice: bool) -> Workload {
     let r = if matches!(discipline, Discipline::Gang { .. }) || up_to(3) == 1 { r_f } else { up_to(r_f) };
     let k = up_to(r);
     let gap = 2f64.powi(up_to(4) as i32 - 2) / (n / r).next_power_of_two() as f64;
-    let samples = |samples: &[f64]| AnyDistribution::new(Empirical::new(samples.to_vec()));
+    let samples = |samples: &[f64]| AnyDistribution::discrete(samples.to_vec());
     let (service, gaps) = if lattice {
         let services = [AnyDistribution::constant(1.0), samples(&[1.0, 2.0]), samples(&[0.0, 0.5, 1.0, 1.0, 4.0])];
         (

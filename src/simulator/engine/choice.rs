@@ -2,11 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::outcomes::Simulator;
-use super::{Workload, event, parity, recursion};
+use super::{Workload, event, outcomes::Simulator, parity, recursion};
 use crate::error::{Error, Result};
-use crate::model::feature::{Feature, HasFeatures, Method};
-use crate::model::system::System;
+use crate::model::{Feature, HasFeatures, Method, System};
 
 /// Which engine simulates. Given the same scenario, the two see the same jobs.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]

@@ -1,12 +1,9 @@
 //! What is drawn once for a job: its class, and its time to decode.
 
-use super::Workload;
-use super::outcomes::Outcomes;
-use super::times::draw;
+use super::{Workload, outcomes::Outcomes, times::draw};
 use crate::error::Result;
-use crate::model::system::Request;
-use crate::numerics::random::{Purpose, Stream, UniformBlock};
-use crate::numerics::simd::{LANES, Lanes};
+use crate::model::Request;
+use crate::numerics::{LANES, Lanes, Purpose, Stream, UniformBlock};
 use crate::simulator::cluster::{Fate, JobId};
 
 /// The random numbers of the jobs of one replication.

@@ -2,13 +2,10 @@
 
 use std::sync::Arc;
 
-use super::Workload;
-use super::event::Replication;
+use super::{Replication, Workload};
 use crate::error::Result;
-use crate::model::distribution::{AnyDistribution, Capped};
-use crate::model::metric::{Metric, Statistic};
-use crate::model::system::{Failures, OutageSource, Planted, System};
-use crate::numerics::random::{Purpose, Stream, pick};
+use crate::model::{AnyDistribution, Capped, Failures, Metric, OutageSource, Planted, Statistic, System};
+use crate::numerics::{Purpose, Stream, pick};
 use crate::simulator::cluster::{Fate, Outcome, Record};
 use crate::theory::{Input, OrderStatistic, Pick, RareEvent, alternating};
 

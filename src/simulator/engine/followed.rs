@@ -2,10 +2,7 @@
 
 use std::collections::VecDeque;
 
-use super::draws::JobDraws;
-use super::event::Replication;
-use super::parity::Answer;
-use super::workload::Workload;
+use super::{Replication, Workload, draws::JobDraws, parity::Answer};
 use crate::error::Result;
 use crate::simulator::cluster::{Fate, Record, Span};
 

@@ -1,7 +1,7 @@
 //! What either engine gives: the outcomes of jobs, in a block of replications.
 
 use crate::error::Result;
-use crate::numerics::simd::{LANES, Lanes};
+use crate::numerics::{LANES, Lanes};
 use crate::simulator::cluster::{Fate, Outcome};
 
 /// One job of each replication in a block.

@@ -1,11 +1,9 @@
 //! Parity serving. No answer cancels a task, so queries and parity tasks are two separate queues, on either engine.
 
-use super::Workload;
-use super::draws::add_decoding;
 use super::outcomes::{Outcomes, Simulator};
+use super::{Workload, draws::add_decoding};
 use crate::error::Result;
-use crate::numerics::random::UniformBlock;
-use crate::numerics::simd::Lanes;
+use crate::numerics::{Lanes, UniformBlock};
 use crate::simulator::cluster::{Fate, Outcome};
 
 /// A block of replications of both pools.

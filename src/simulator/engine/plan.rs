@@ -1,8 +1,6 @@
 //! How many replications, how long a warm-up and how short a run may be, from the scenario alone.
 
-use crate::model::feature::{HasFeatures, Method};
-use crate::model::metric::Metric;
-use crate::model::system::{Discipline, System, Traffic};
+use crate::model::{Discipline, HasFeatures, Method, Metric, System, Traffic};
 use crate::theory::{OrderStatistic, one_job_can_block};
 
 /// The warm-up, in relaxation times. It leaves an M/M/1 queue's mean 0.007% short; half of it, 0.3%.

@@ -2,10 +2,9 @@
 //!
 //! Replications run in stages, each as long as all before it, and are looked at whenever a job arrives.
 
-use super::Workload;
-use super::event::Replication;
+use super::{Replication, Workload};
 use crate::error::Result;
-use crate::model::system::Memory;
+use crate::model::Memory;
 use crate::numerics::threads;
 
 const REPLICATIONS: usize = 16;

@@ -1,15 +1,10 @@
 //! Replays of a trace. Each gives one value of every metric.
 
-use super::event::Replication;
 use super::stopping::{Run, Tick};
-use super::traced_kind::TracedKind;
-use super::workload::Workload;
+use super::{Replication, Workload, traced_kind::TracedKind};
 use crate::error::Result;
-use crate::model::feature::{HasFeatures, Method};
-use crate::model::metric::{Metric, Statistic};
-use crate::model::system::{Discipline, Placement, Queue, System};
-use crate::numerics::stats::{Sample, Totals};
-use crate::numerics::threads;
+use crate::model::{Discipline, HasFeatures, Method, Metric, Placement, Queue, Statistic, System};
+use crate::numerics::{Sample, Totals, threads};
 use crate::simulator::cluster::Fate;
 
 /// A job counts as running for at least this time in its slowdown.

@@ -8,10 +8,8 @@ use super::stopping::{Run, Tick};
 use super::tally::{Marks, Tally};
 use super::{Engine, Weighted, Workload};
 use crate::error::Result;
-use crate::model::metric::{Metric, Statistic};
-use crate::numerics::simd::{LANES, Lanes};
-use crate::numerics::stats::{Interval, Pooled, Quantiles, Sample, Totals, Trend};
-use crate::numerics::threads;
+use crate::model::{Metric, Statistic};
+use crate::numerics::{Interval, LANES, Lanes, Pooled, Quantiles, Sample, Totals, Trend, threads};
 use crate::theory::{Allowances, LoneJob};
 
 /// Tasks that a lane simulates between two reports of progress.

@@ -5,12 +5,8 @@ use std::sync::{Arc, Mutex};
 
 use super::{Engine, Replications, Run, Unmet, Workload};
 use crate::error::Result;
-use crate::model::distribution::AnyDistribution;
-use crate::model::feature::{HasFeatures, Method};
-use crate::model::metric::Metric;
-use crate::model::system::{Cancel, System, Traffic};
-use crate::numerics::stats::{Interval, Totals};
-use crate::numerics::threads::lock;
+use crate::model::{AnyDistribution, Cancel, HasFeatures, Method, Metric, System, Traffic};
+use crate::numerics::{Interval, Totals, lock};
 use crate::theory::{Allowances, RunTime, worst_grouping};
 
 const REPLICATIONS: usize = 16;

@@ -4,9 +4,8 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use super::{Length, Plan, Shortfall};
 use crate::error::Result;
-use crate::model::metric::Metric;
-use crate::model::system::Traffic;
-use crate::numerics::stats::{Sample, Trend};
+use crate::model::{Metric, Traffic};
+use crate::numerics::{Sample, Trend};
 
 /// Each round multiplies the jobs by a factor between these. Many small rounds would give a lucky
 /// estimate of the spread many chances to stop the run.

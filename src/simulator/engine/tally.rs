@@ -1,8 +1,7 @@
 //! The statistics of one block of replications.
 
 use super::outcomes::Outcomes;
-use crate::numerics::simd::{self, LANES, Lanes};
-use crate::numerics::stats::Histogram;
+use crate::numerics::{Histogram, LANES, Lanes, simd};
 use crate::simulator::cluster::Fate;
 
 #[derive(Default)]

@@ -4,10 +4,8 @@
 //! [`time_on_server`] are the three steps of that.
 
 use crate::error::{Error, Result};
-use crate::model::distribution::{AnyDistribution, Distribution, Grouped};
-use crate::model::system::{System, TaskTime};
-use crate::numerics::random::{Purpose, UniformBlock, addend};
-use crate::numerics::simd;
+use crate::model::{AnyDistribution, Distribution, Grouped, System, TaskTime};
+use crate::numerics::{Purpose, UniformBlock, addend, simd};
 
 /// Turns the uniform numbers of tasks into their work, and replaces `delays` by theirs, if they have any.
 ///

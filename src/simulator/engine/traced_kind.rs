@@ -3,9 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::Workload;
-use crate::model::distribution::AnyDistribution;
-use crate::model::metric::{Metric, Statistic};
-use crate::model::system::{System, Trace, TracedJob, Traffic};
+use crate::model::{AnyDistribution, Metric, Statistic, System, Trace, TracedJob, Traffic};
 use crate::theory::{Allowances, OrderStatistic, RunTime};
 
 /// The jobs of a trace that have one distribution of task times.

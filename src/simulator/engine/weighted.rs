@@ -7,8 +7,8 @@ use rayon::prelude::*;
 
 use super::Workload;
 use super::episodes::{Episode, Episodes, FAILED, METRICS, Sums, leave_out};
-use crate::model::metric::Metric;
-use crate::numerics::stats::{Sample, Totals};
+use crate::model::Metric;
+use crate::numerics::{Sample, Totals};
 use crate::theory::{Budget, OrderStatistic, RareEvent};
 
 /// The first round has about this many jobs, in a number of episodes that lies between these.

@@ -4,10 +4,8 @@ use std::sync::Arc;
 
 use super::times::draw;
 use crate::error::Result;
-use crate::model::distribution::AnyDistribution;
-use crate::model::system::{Serving, System};
-use crate::numerics::random::{Purpose, Stream, UniformBlock};
-use crate::numerics::simd::{self, Lanes};
+use crate::model::{AnyDistribution, Serving, System};
+use crate::numerics::{Lanes, Purpose, Stream, UniformBlock, simd};
 
 /// A system with its arrivals and its seed: all that a replication needs.
 #[derive(Debug, Clone)]

@@ -5,9 +5,8 @@
 
 use std::collections::VecDeque;
 
-use crate::model::system::{Adaptation, Busy, Conditions, Request, System};
-use crate::numerics::random::{Purpose, Stream};
-use crate::numerics::stats::KaplanMeier;
+use crate::model::{Adaptation, Busy, Conditions, Request, System};
+use crate::numerics::{KaplanMeier, Purpose, Stream};
 use crate::simulator::cluster::JobId;
 use crate::theory::OrderStatistic;
 

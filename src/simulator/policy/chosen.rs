@@ -1,12 +1,9 @@
 //! The policy of a run.
 
-use super::fcfs::Fcfs;
-use super::gang::Gang;
-use super::interface::{News, Policy};
-use super::reorder::Reordering;
+use super::{News, Policy, fcfs::Fcfs, gang::Gang, reorder::Reordering};
 use crate::error::Result;
-use crate::model::system::{Discipline, Order, System};
-use crate::numerics::random::{Purpose, Stream};
+use crate::model::{Discipline, Order, System};
+use crate::numerics::{Purpose, Stream};
 use crate::simulator::cluster::Cluster;
 use crate::simulator::registry::POLICIES;
 

@@ -3,11 +3,9 @@
 use std::collections::{HashSet, VecDeque};
 
 use super::forks::{Fork, Forks};
-use super::interface::News;
-use super::placement::Placer;
-use super::queues::Queues;
-use crate::model::system::{Busy, Placement, System};
-use crate::numerics::random::{Purpose, Stream};
+use super::{News, placement::Placer, queues::Queues};
+use crate::model::{Busy, Placement, System};
+use crate::numerics::{Purpose, Stream};
 use crate::simulator::cluster::{Account, JobId, Ledger, Slot};
 
 /// Tasks that are sent out once all else at this instant has happened.

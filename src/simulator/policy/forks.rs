@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 
 use super::placement::Placer;
-use crate::model::system::System;
-use crate::numerics::random::{Rng, Stream, pick};
+use crate::model::System;
+use crate::numerics::{Rng, Stream, pick};
 use crate::simulator::cluster::{JobId, Ledger, Slot};
 
 /// A task on its way to a server, or in its queue.

@@ -2,9 +2,9 @@
 
 use std::collections::VecDeque;
 
-use super::interface::News;
-use crate::model::system::System;
-use crate::numerics::random::{Stream, pick, shuffle_front};
+use super::News;
+use crate::model::System;
+use crate::numerics::{Stream, pick, shuffle_front};
 use crate::simulator::cluster::{Job, JobId, Ledger};
 
 /// Servers that share a queue: all n, or a group of r.

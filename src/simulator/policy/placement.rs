@@ -1,8 +1,8 @@
 //! How fcfs picks the servers of a job.
 
 use super::shortest::ShortestQueue;
-use crate::model::system::{Placement, System};
-use crate::numerics::random::{Purpose, Stream, pick, shuffle_front};
+use crate::model::{Placement, System};
+use crate::numerics::{Purpose, Stream, pick, shuffle_front};
 use crate::simulator::cluster::JobId;
 
 /// Chooses the r_f servers of each job.

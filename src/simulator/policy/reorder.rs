@@ -4,11 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use fixedbitset::FixedBitSet;
 
-use super::backfill::Forecast;
-use super::interface::Policy;
-use super::shortlist::Shortlist;
-use crate::model::system::Order;
-use crate::numerics::random::{Stream, shuffle_front};
+use super::{Policy, backfill::Forecast, shortlist::Shortlist};
+use crate::model::Order;
+use crate::numerics::{Stream, shuffle_front};
 use crate::simulator::cluster::{Cluster, Job, JobId};
 
 /// The head of the queue starts when it fits. Until then nobody passes it under `shortest-first`, the oldest job that

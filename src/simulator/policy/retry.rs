@@ -1,8 +1,7 @@
 //! Lost tasks, where jobs wait in one place: each takes a free server before the policy is asked.
 
-use super::chosen::Chosen;
-use super::interface::News;
-use crate::numerics::random::{Purpose, Rng, Stream, pick};
+use super::{Chosen, News};
+use crate::numerics::{Purpose, Rng, Stream, pick};
 use crate::simulator::cluster::Cluster;
 
 /// Starts lost tasks again, on random free servers.

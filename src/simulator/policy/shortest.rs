@@ -1,6 +1,6 @@
 //! The servers in order of the tasks that are queued or running at each.
 
-use crate::numerics::random::pick;
+use crate::numerics::pick;
 
 /// The servers, sorted by the lengths of their queues. A change of one length takes constant time.
 pub struct ShortestQueue {

@@ -1,11 +1,10 @@
 //! The metrics of a point, from the jobs that a run has measured.
 
 use super::{Simulation, share_of_servers, tidy};
-use crate::model::metric::Metric;
-use crate::model::system::{Arrivals, Traffic};
-use crate::numerics::stats::Interval;
+use crate::model::{Arrivals, Metric, Traffic};
+use crate::numerics::Interval;
 use crate::output::report::Report;
-use crate::simulator::engine::{Plan, Replications, Run};
+use crate::simulator::{Plan, Replications, Run};
 use crate::study::load::{Basis, MOST_LOAD};
 
 /// Below this share of the shortest run time, a time is rounding noise.

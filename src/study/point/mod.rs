@@ -12,12 +12,10 @@ use super::demand::{self, Demand, PrecisionCheck, Stability};
 use super::load::{self, Basis};
 use crate::error::Result;
 use crate::input::scenario::Experiment;
-use crate::model::feature::{HasFeatures, Method};
-use crate::model::metric::{Metric, Statistic};
-use crate::model::system::{System, Traffic};
-use crate::numerics::stats::{Interval, round_to};
+use crate::model::{HasFeatures, Method, Metric, Statistic, System, Traffic};
+use crate::numerics::{Interval, round_to};
 use crate::output::report::{Adapted, Report, Status};
-use crate::simulator::engine::{Engine, Plan, Probe, Saturation, Saturator, Settings, Unmet, Workload};
+use crate::simulator::{Engine, Plan, Probe, Saturation, Saturator, Settings, Unmet, Workload};
 use crate::theory::{Allowances, Estimate, OrderStatistic, RunTime, known_results, queueing_mean_is_infinite};
 
 /// Significant digits of a simulated number. The rest are rounding noise.

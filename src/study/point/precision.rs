@@ -1,10 +1,10 @@
 //! How precise a run is, and how long it would have to be.
 
 use super::Simulation;
-use crate::model::metric::Metric;
-use crate::numerics::stats::{Interval, LEAST_INDEPENDENT_BEYOND, RESOLUTION};
+use crate::model::Metric;
+use crate::numerics::{Interval, LEAST_INDEPENDENT_BEYOND, RESOLUTION};
 use crate::output::report::Report;
-use crate::simulator::engine::{Length, Plan, Replications, Run, Shortfall};
+use crate::simulator::{Length, Plan, Replications, Run, Shortfall};
 use crate::study::caveats;
 use crate::warning::Warning;
 

@@ -2,16 +2,12 @@
 
 use std::sync::Arc;
 
-use super::precision::jobs_for_quantile;
-use super::{Simulation, tidy};
+use super::{Simulation, precision::jobs_for_quantile, tidy};
 use crate::error::Result;
-use crate::model::metric::Metric;
-use crate::model::system::Traffic;
-use crate::numerics::stats::{Interval, round_to};
+use crate::model::{Metric, Traffic};
+use crate::numerics::{Interval, round_to};
 use crate::output::report::{Group, Report, Status, TailPoint};
-use crate::simulator::engine::{
-    self, Calm, Engine, Length, Plan, Replications, Run, Shortfall, Unmet, Weighted, Workload,
-};
+use crate::simulator::{Calm, Engine, Length, Plan, Replications, Run, Shortfall, Unmet, Weighted, Workload, engine};
 use crate::study::caveats;
 use crate::study::simulated::{self, ProgressFn, Simulated};
 use crate::theory::{Allowances, Budget, LoneJob};

@@ -1,7 +1,6 @@
 //! The random inputs whose rare draws can be simulated apart, and the lengths that their episodes are given.
 
-use crate::model::distribution::AnyDistribution;
-use crate::model::system::{Cancel, Conditions, System};
+use crate::model::{AnyDistribution, Cancel, Conditions, System};
 use crate::theory::OrderStatistic;
 
 /// A random input of which one draw can be chosen at will.

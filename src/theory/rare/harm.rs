@@ -1,7 +1,6 @@
 //! What the other jobs go through while some servers are out of use, with the queues taken as a fluid.
 
-use crate::model::metric::{Metric, Statistic};
-use crate::model::system::{Busy, Cancel, Discipline, System, Traffic};
+use crate::model::{Busy, Cancel, Discipline, Metric, Statistic, System, Traffic};
 use crate::theory::tails::{blocked_share, held, long_jobs_to_fill, neighbours};
 use crate::theory::{OrderStatistic, binomial};
 

@@ -2,7 +2,7 @@
 
 use super::event::Draw;
 use super::harm::{Harm, Length, Stall, product};
-use crate::numerics::sort::sort_by;
+use crate::numerics::sort_by;
 use crate::theory::{OrderStatistic, binomial};
 
 /// Each band of lengths ends this many times as high as it begins.

@@ -3,10 +3,8 @@
 use super::event::{Draw, Input};
 use super::harm::{Fluid, Harm, Length, product};
 use super::hazard::{Band, DOUBT, Hazard, Incident, Overlaps, bands};
-use super::outages;
-use super::stretch::Stretch;
-use crate::model::distribution::AnyDistribution;
-use crate::model::system::{Conditions, System, Traffic};
+use super::{outages, stretch::Stretch};
+use crate::model::{AnyDistribution, Conditions, System, Traffic};
 use crate::theory::tails::held;
 use crate::theory::{OrderStatistic, RunTime};
 

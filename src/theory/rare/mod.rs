@@ -20,8 +20,7 @@ use self::harm::{Fluid, product};
 use self::hazard::{Hazard, Incident};
 pub use self::weighting::Budget;
 use super::{MAY_BE_MISSED, RunTime};
-use crate::model::metric::Metric;
-use crate::model::system::{Busy, System, Traffic};
+use crate::model::{Busy, Metric, System, Traffic};
 
 /// The hazards of a system under some traffic.
 #[derive(Debug, Clone)]
@@ -148,9 +147,9 @@ fn met<'a>(lists: impl Iterator<Item = &'a Vec<Incident>>, jobs: u64) -> impl It
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::model::distribution::{AnyDistribution, Pareto};
-    use crate::model::metric::Statistic;
-    use crate::model::system::{Discipline, Placement};
+    use crate::model::Statistic;
+    use crate::model::{AnyDistribution, Pareto};
+    use crate::model::{Discipline, Placement};
 
     fn one_queue(service: AnyDistribution, load: f64) -> Allowances {
         let system = System::plain([1; 4], service, Discipline::Fcfs { placement: Placement::Random });

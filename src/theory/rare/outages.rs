@@ -3,8 +3,8 @@
 use super::event::{Draw, Input};
 use super::harm::{Fluid, Harm, Length};
 use super::hazard::{Band, DOUBT, Hazard, Incident, Overlaps, bands, by_harm};
-use crate::model::system::{Failures, Faults, OutageSource, Traffic};
-use crate::numerics::sort::sort_by;
+use crate::model::{Failures, Faults, OutageSource, Traffic};
+use crate::numerics::sort_by;
 use crate::theory::OrderStatistic;
 
 /// Jobs that never meet are taken to come this seldom, in cycles of a server.

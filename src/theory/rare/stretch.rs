@@ -5,7 +5,7 @@
 use statrs::function::factorial::ln_binomial;
 
 use super::harm::{Length, product};
-use crate::model::system::{Discipline, Placement, System};
+use crate::model::{Discipline, Placement, System};
 use crate::theory::RunTime;
 use crate::theory::kinds::nominal_speed;
 

@@ -3,10 +3,8 @@
 use super::Allowances;
 use super::event::{Draw, Input, RareEvent, Stratum};
 use super::hazard::{Hazard, Incident};
-use crate::model::feature::{HasFeatures, Method};
-use crate::model::metric::Metric;
-use crate::model::system::System;
-use crate::numerics::sort::sort_by;
+use crate::model::{HasFeatures, Method, Metric, System};
+use crate::numerics::sort_by;
 use crate::theory::OrderStatistic;
 
 /// Events count as rare from one in this many jobs on.

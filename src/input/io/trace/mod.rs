@@ -7,12 +7,9 @@ use std::ops::Range;
 use std::path::Path;
 use std::sync::Arc;
 
-use super::Tables;
-use super::ambiguity;
 use super::column::{Column, same_name};
-use super::json::shorten;
 use super::number::{self, Decimal, Marks};
-use super::table::Table;
+use super::{Tables, ambiguity, json::shorten, table::Table};
 use crate::error::{Error, Result, suggest};
 use crate::warning::{Warning, WarningCode};
 

@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::types::{FORMAT_VERSION, Key, Kinds, Presence, ShortForm, Type};
 use crate::error::{Error, Result, suggest};
 use crate::input::io::json::excerpt;
-use crate::numerics::sort::sort_by;
+use crate::numerics::sort_by;
 
 /// A value and its place in a scenario. The dotted key is only written out on demand, as a list may be very long.
 pub struct Node<'a> {

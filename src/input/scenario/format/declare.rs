@@ -4,8 +4,8 @@ use std::ops::Bound::Unbounded;
 
 use serde_json::Value;
 
-use super::check::{Node, check};
 use super::types::{MAX_COUNT, Presence, Type};
+use super::{Node, check};
 use crate::error::Result;
 
 const CHECKED: &str = "a value is checked against its type before it is read";

@@ -4,7 +4,7 @@
 
 use super::calendar::{Calendar, Event};
 use super::resource::{Resource, Ticket};
-use crate::model::system::{Busy, System};
+use crate::model::{Busy, System};
 
 /// One step of a task.
 #[derive(Clone, Copy)]

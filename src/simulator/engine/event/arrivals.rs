@@ -1,7 +1,7 @@
 //! When the jobs of one replication arrive.
 
 use crate::error::Result;
-use crate::numerics::random::{Purpose, UniformBlock};
+use crate::numerics::{Purpose, UniformBlock};
 use crate::simulator::cluster::JobId;
 use crate::simulator::engine::Workload;
 

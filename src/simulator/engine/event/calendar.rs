@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 
 use fearless_simd::{Level, dispatch, f64x2, prelude::*};
 
-use crate::numerics::simd::{LANES, Lanes, earlier};
+use crate::numerics::{LANES, Lanes, earlier};
 
 const NEVER: Lanes = Lanes([f64::INFINITY; LANES]);
 

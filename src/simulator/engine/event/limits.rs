@@ -1,7 +1,7 @@
 //! How long a backlog the event engine can hold.
 
 use crate::error::{Error, Result};
-use crate::model::system::System;
+use crate::model::System;
 use crate::numerics::memory;
 use crate::simulator::cluster::Ledger;
 use crate::simulator::engine::Workload;

@@ -11,8 +11,8 @@ mod task_draws;
 
 pub use self::limits::{check_room, most_jobs_held};
 pub use self::replication::Replication;
+use super::Workload;
 use crate::error::Result;
-use crate::simulator::engine::Workload;
 use crate::simulator::engine::outcomes::{Outcomes, Simulator};
 
 /// A block of replications on the event engine, one to a lane.

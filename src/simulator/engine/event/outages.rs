@@ -5,8 +5,8 @@ use std::collections::BinaryHeap;
 use std::sync::Arc;
 
 use crate::error::{Error, Result};
-use crate::model::system::{Failures, Faults, OutageSource, Planted};
-use crate::numerics::random::{Purpose, Rng, Stream};
+use crate::model::{Failures, Faults, OutageSource, Planted};
+use crate::numerics::{Purpose, Rng, Stream};
 use crate::simulator::cluster::Health;
 use crate::simulator::engine::Workload;
 

@@ -1,14 +1,11 @@
 //! The loop of the event engine: take the events of an instant from the calendar, and carry out what the scheduler decides.
 
 use super::activities::{Activities, Activity};
-use super::arrivals::ArrivalProcess;
 use super::calendar::{Calendar, Event};
-use super::limits::check_backlog;
-use super::outages::Outages;
-use super::task_draws::TaskDraws;
+use super::{arrivals::ArrivalProcess, limits::check_backlog, outages::Outages, task_draws::TaskDraws};
 use crate::error::{Error, Result};
-use crate::model::system::System;
-use crate::numerics::threads::check_halt;
+use crate::model::System;
+use crate::numerics::check_halt;
 use crate::simulator::cluster::{Command, Fate, Health, Ledger, Record, Span, State};
 use crate::simulator::engine::Workload;
 use crate::simulator::engine::draws::JobDraws;

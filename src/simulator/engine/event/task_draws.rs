@@ -1,9 +1,8 @@
 //! The times of the tasks of one replication.
 
 use crate::error::Result;
-use crate::model::feature::{HasFeatures, Method};
-use crate::model::system::System;
-use crate::numerics::random::{Purpose, Stream};
+use crate::model::{HasFeatures, Method, System};
+use crate::numerics::{Purpose, Stream};
 use crate::simulator::cluster::{Assignment, JobId, Ledger, Occupant};
 use crate::simulator::engine::Workload;
 use crate::simulator::engine::times::{SlotTimes, draw_work, scale_by_sizes, time_on_server};

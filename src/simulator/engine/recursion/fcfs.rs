@@ -12,9 +12,8 @@ use fearless_simd::prelude::*;
 
 use super::queues::{DrawnJob, Queues, rebase};
 use super::select::Selector;
-use crate::model::system::{Cancel, System};
-use crate::numerics::random::pick_each;
-use crate::numerics::simd::{LANES, Lanes, Vector};
+use crate::model::{Cancel, System};
+use crate::numerics::{LANES, Lanes, Vector, pick_each};
 use crate::simulator::engine::Workload;
 use crate::simulator::engine::outcomes::Outcomes;
 use crate::simulator::policy::first_server;

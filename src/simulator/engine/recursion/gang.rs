@@ -7,9 +7,8 @@ use fearless_simd::prelude::*;
 
 use super::queues::{DrawnJob, Queues, rebase};
 use super::select::Selector;
-use crate::model::system::{Cancel, Release, System};
-use crate::numerics::random::pick;
-use crate::numerics::simd::{LANES, Lanes, Vector};
+use crate::model::{Cancel, Release, System};
+use crate::numerics::{LANES, Lanes, Vector, pick};
 use crate::simulator::engine::outcomes::Outcomes;
 
 /// Past this many places, a heap in each lane beats sorted rows.

@@ -11,11 +11,10 @@ mod unequal;
 use fearless_simd::prelude::*;
 
 use self::queues::{DrawnJob, Queues};
+use super::Workload;
 use crate::error::Result;
-use crate::model::system::Discipline;
-use crate::numerics::random::{Purpose, UniformBlock};
-use crate::numerics::simd::{self, LANES, Lanes, Vector};
-use crate::simulator::engine::Workload;
+use crate::model::Discipline;
+use crate::numerics::{LANES, Lanes, Purpose, UniformBlock, Vector, simd};
 use crate::simulator::engine::outcomes::{Outcomes, Simulator};
 use crate::simulator::engine::times::SlotTimes;
 

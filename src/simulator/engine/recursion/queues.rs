@@ -2,7 +2,7 @@
 
 use fearless_simd::prelude::*;
 
-use crate::numerics::simd::{LANES, Lanes, Vector};
+use crate::numerics::{LANES, Lanes, Vector};
 use crate::simulator::engine::outcomes::Outcomes;
 use crate::simulator::engine::times::time_on_server;
 

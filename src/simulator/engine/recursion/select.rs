@@ -2,7 +2,7 @@
 
 use fearless_simd::prelude::*;
 
-use crate::numerics::simd::{Lanes, Vector};
+use crate::numerics::{Lanes, Vector};
 
 /// The most values that are kept in registers.
 const MAX_KEPT: usize = 8;

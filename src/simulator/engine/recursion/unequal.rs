@@ -5,9 +5,8 @@ use std::sync::Arc;
 use fearless_simd::prelude::*;
 
 use super::queues::{DrawnJob, Queues};
-use crate::model::system::{Cancel, System};
-use crate::numerics::random::{pick, shuffle_front};
-use crate::numerics::simd::{LANES, Lanes, Vector};
+use crate::model::{Cancel, System};
+use crate::numerics::{LANES, Lanes, Vector, pick, shuffle_front};
 use crate::simulator::engine::outcomes::Outcomes;
 
 pub struct Gang {
