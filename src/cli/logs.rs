@@ -9,7 +9,7 @@ use crate::error::{Error, Result};
 use crate::output::plot::Picture;
 use crate::output::report::csv::cell;
 use crate::output::target::{Sink, Target, extension};
-use crate::simulator::{Ending, Fate, Record, Span};
+use crate::simulator::{Fate, Record, Span};
 use crate::study::FirstReplication;
 
 #[derive(Args)]
@@ -86,12 +86,7 @@ impl Logs {
                 jobs.iter_mut().try_for_each(|log| log.row((job, times, request.r, request.k, outcome, class, answer)))
             };
             let task = |it: &Span| {
-                let outcome = match it.ending {
-                    Ending::Finished => "finished",
-                    Ending::Cancelled => "cancelled",
-                    Ending::Lost => "lost",
-                };
-                tasks.iter_mut().try_for_each(|log| log.row((it.job, it.task, it.server, it.start, it.end, outcome)))
+                tasks.iter_mut().try_for_each(|log| log.row((it.job, it.task, it.server, it.start, it.end, it.ending)))
             };
             run.log(job, task)?;
             jobs.into_iter().chain(tasks).try_for_each(Log::end)?;

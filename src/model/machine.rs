@@ -58,7 +58,7 @@ pub struct Network {
 }
 
 impl Network {
-    /// The time to send a task's operands and its result. A task with several `parts` sends each result by itself.
+    /// The time to send a task's operands and its result. A task with several `parts` sends its results later, one by one.
     pub fn transfer(self, work: &Work, parts: usize) -> f64 {
         2.0 * self.latency + (work.sent(parts) + if parts == 1 { work.result } else { 0.0 }) / self.bandwidth
     }

@@ -101,7 +101,7 @@ impl<Argument, Built> Registry<Argument, Built> {
         self.entries.read().unwrap_or_else(PoisonError::into_inner).keys().cloned().collect()
     }
 
-    /// Builds what the registered `kind` of the `object` at a `key` names. The `common` keys are not its own.
+    /// Builds the `object` at a `key`, whose `kind` must be registered. The `common` keys are not its own.
     ///
     /// An option that the builder has not asked for is refused.
     pub fn build(&self, key: &str, object: &Value, common: &[&str], argument: Argument) -> Result<Built> {

@@ -17,14 +17,14 @@ const ADVICE_MARGIN: f64 = 4.0;
 const MOST_ADVISED: f64 = 0.9 * Length::MOST_JOBS as f64;
 
 pub fn infinite_mean(system: &System, is_sure: bool) -> Warning {
-    let makes = if is_sure { "makes" } else { "may make" };
     let [cancel, decode] = system.overhead_tails();
+    let makes = if is_sure || decode <= 1.0 { "makes" } else { "may make" };
     let (cause, remedy) = match system.conditions.failures.as_deref().and_then(Failures::spells) {
         _ if decode <= 1.0 => ("`overhead.decode`", "lighten it"),
-        _ if cancel <= 2.0 && !is_sure => ("`overhead.cancel`", "lighten it"),
         Some([_, down]) if OrderStatistic::single(&down.distribution).variability().is_infinite() => {
             ("`failures.down`", "give a `deadline`")
         }
+        _ if cancel <= 2.0 && !is_sure => ("`overhead.cancel`, or else of the task times,", "lighten it"),
         _ if system.conditions.cancel != Cancel::All => ("the task times", "set `cancel` to `all` and raise r"),
         _ => ("the task times", "raise r"),
     };

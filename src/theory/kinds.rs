@@ -111,9 +111,11 @@ pub(super) fn nominal_speed(kind: &System) -> f64 {
 /// The moments of the run time of one `kind` of job, whose X(k:r) is `job`.
 pub fn moments(kind: &System, job: &OrderStatistic) -> Moments {
     let ranks = sampled::Ranks::of_peeling(kind);
-    let of_tasks = |task: &TaskTime| match (kind.parts, &ranks) {
+    // The transfers of parts are scaled as the `delays` are, if those are scaled.
+    let of_tasks = |task: &TaskTime, delays: f64| match (kind.parts, &ranks) {
         (Some(parts), _) => {
-            parts::moments(task, parts, kind.r).unwrap_or_else(|| sampled::in_parts(task, parts, kind.r))
+            let task = TaskTime { work: task.work.clone().transformed(1.0, delays * parts.transfer), ..task.clone() };
+            parts::moments(&task, parts, kind.r).unwrap_or_else(|| sampled::in_parts(&task, parts, kind.r))
         }
         (None, Some(ranks)) => ranks.moments(&task.whole_roughly(1.0)),
         (None, None) => {
@@ -124,10 +126,11 @@ pub fn moments(kind: &System, job: &OrderStatistic) -> Moments {
     let sized = |moments: Moments| size.as_ref().map_or(moments, |size| moments.times(Moments::of(size)));
     match (kind.task.delay.as_ref().map(|delay| delay.value()), &size) {
         (None, _) | (_, None) if kind.parts.is_none() && ranks.is_none() => sized(Moments::of(job)),
-        (None, _) => sized(of_tasks(&kind.task)),
+        (Some(delay), Some(size)) if delay.is_none() || kind.parts.is_some_and(|parts| parts.transfer > 0.0) => {
+            sizes::moments(size, &kind.task, of_tasks)
+        }
         // A constant delay moves the end of every task alike.
-        (Some(Some(delay)), _) => sized(of_tasks(&TaskTime { delay: None, ..kind.task.clone() })).delayed(delay),
-        (Some(None), None) => of_tasks(&kind.task),
-        (Some(None), Some(size)) => sizes::moments(size, &kind.task, of_tasks),
+        (Some(Some(delay)), _) => sized(of_tasks(&TaskTime { delay: None, ..kind.task.clone() }, 1.0)).delayed(delay),
+        _ => sized(of_tasks(&kind.task, 1.0)),
     }
 }

@@ -24,11 +24,11 @@ struct Cell {
     weights: [f64; 2],
 }
 
-/// `of_tasks` gives the moments for a job of size 1 whose tasks take other times.
-pub fn moments(size: &OrderStatistic, task: &TaskTime, of_tasks: impl Fn(&TaskTime) -> Moments) -> Moments {
+/// `of_tasks` gives the moments for a job of size 1 whose tasks take other times. It is also given the factor on D.
+pub fn moments(size: &OrderStatistic, task: &TaskTime, of_tasks: impl Fn(&TaskTime, f64) -> Moments) -> Moments {
     let delay = task.delay.clone().unwrap_or(AnyDistribution::constant(0.0));
-    let working = of_tasks(&TaskTime { work: task.work.clone(), delay: None });
-    let waiting = of_tasks(&TaskTime { work: AnyDistribution::constant(0.0), delay: Some(delay.clone()) });
+    let working = of_tasks(&TaskTime { work: task.work.clone(), delay: None }, 0.0);
+    let waiting = of_tasks(&TaskTime { work: AnyDistribution::constant(0.0), delay: Some(delay.clone()) }, 1.0);
     let sized = working.times(Moments::of(size));
     // The moments of S w + d.
     let scale = Moments { variability: 1.0, ..working }.times(Moments::of(size)).delayed(waiting.mean);
@@ -40,8 +40,8 @@ pub fn moments(size: &OrderStatistic, task: &TaskTime, of_tasks: impl Fn(&TaskTi
     let errors = std::cell::Cell::new(None);
     let blend = |cell: &Cell| {
         let work = task.work.clone().transformed(cell.angle.sin().powi(2) / working.mean, 0.0);
-        let delay = delay.clone().transformed(cell.angle.cos().powi(2) / waiting.mean, 0.0);
-        let found = of_tasks(&TaskTime { work, delay: Some(delay) });
+        let factor = cell.angle.cos().powi(2) / waiting.mean;
+        let found = of_tasks(&TaskTime { work, delay: Some(delay.clone().transformed(factor, 0.0)) }, factor);
         let worse = |a: [f64; 2], b: [f64; 2]| [a[0].max(b[0]), a[1].max(b[1])];
         errors.set(errors.get().into_iter().chain(found.errors).reduce(worse));
         found.powers(1.0)

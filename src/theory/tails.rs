@@ -87,16 +87,19 @@ pub fn long_jobs_to_fill(system: &System, held: usize) -> f64 {
     }
 }
 
-/// Whether the mean latency is infinite at a `load` between 0 and 1, by the `heaviest` run time of the `whole`.
-pub fn queueing_mean_is_infinite(whole: &System, heaviest: &RunTime, load: f64) -> bool {
-    let RunTime { system, job, is_of_size, .. } = heaviest;
-    if !whole.suits(Method::InfiniteMean) || super::sampled::peels(system) {
-        return false;
-    }
+/// Whether the mean latency of the `whole` is infinite at a `load` between 0 and 1, by the tails of its `run_times`.
+pub fn queueing_mean_is_infinite(whole: &System, run_times: &[RunTime], load: f64) -> bool {
+    let RunTime { system, job, is_of_size, .. } = RunTime::heaviest(run_times);
+    let to_block = |held: usize| {
+        let others = neighbours(whole).map(|(_, kind)| long_jobs_to_block(kind, held));
+        others.fold(long_jobs_to_block(system, held), usize::min) as f64
+    };
     let held = held(system, *is_of_size);
-    let others = neighbours(whole).map(|(_, kind)| long_jobs_to_block(kind, held));
-    let to_block = others.fold(long_jobs_to_block(system, held), usize::min);
     // A backlog builds once long jobs have taken the spare capacity: Scheller-Wolf's result for M/G/c.
-    let long_jobs = (long_jobs_to_fill(system, held) * (1.0 - load)).ceil().min(to_block as f64);
-    long_jobs * (job.tail_index() - 1.0) <= 1.0
+    let long_jobs = (long_jobs_to_fill(system, held) * (1.0 - load)).ceil().min(to_block(held));
+    // A task that runs on, or is slow to stop, keeps one server.
+    let [cancel, _] = whole.overhead_tails();
+    let outliving = run_times.iter().filter(|it| it.is_aside).fold(cancel, |least, it| least.min(it.job.tail_index()));
+    let is_heavy = long_jobs * (job.tail_index() - 1.0) <= 1.0 && !super::sampled::peels(system);
+    whole.suits(Method::InfiniteMean) && (is_heavy || to_block(1) * (outliving - 1.0) <= 1.0)
 }

@@ -193,3 +193,14 @@ fn a_pair_of_features_is_refused_if_and_only_if_the_table_lists_it() {
     let faults: Vec<String> = pairs.iter().filter_map(fault).collect();
     assert!(faults.is_empty(), "{}", faults.join("\n"));
 }
+
+#[test]
+fn no_built_in_policy_can_be_registered() {
+    let schema: Value = serde_json::from_str(&Desk::new().kofn("schema").stdout).unwrap();
+    let kinds = schema["properties"]["policy"]["anyOf"].as_array().unwrap();
+    let names = Vec::from_iter(kinds.iter().filter_map(|kind| kind["properties"]["kind"]["const"].as_str()));
+    assert!(names.contains(&"gang"));
+    for name in names {
+        assert!(kofn::register_policy(name, |_, _| Ok(Oldest)).is_err(), "{name}");
+    }
+}

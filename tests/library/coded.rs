@@ -89,7 +89,9 @@ fn parts_get_their_operands_first_and_send_each_result_by_itself() {
     assert_means(&format!("{system} speeds=[2,4] job_size=3"), 7.0, 12.5);
     // The third server's first result is the fourth of the job, at 3.5 + 2.25, after two of the fastest and one more.
     assert_means(&format!("n=3 code=mds:k=4,parts=2 {network} service=1 speeds=[4,0.8,0.5]"), 5.75, 16.0);
-    assert!(codes(&run(&format!("{ALONE} {system}"))).contains(&"estimate-omits"));
+    let t_hat = |more: &str| run(&format!("{ALONE} {system} {more}")).estimate().t_hat().unwrap();
+    assert_eq!(t_hat(""), 6.0);
+    assert!((t_hat("job_size=exponential:mean=3") / 10.0 - 1.0).abs() < 1e-3);
 }
 
 #[test]
@@ -104,8 +106,18 @@ fn overheads_may_have_heavy_tails() {
     assert_agrees(&report, "latency.mean", 1.0 / 1.6 + 0.5, 0.0, "decode");
     assert!(codes(&report).contains(&"heavy-tail"));
 
-    let report = run(&format!("{system} overhead.cancel=pareto:scale=0.1,shape=1.9 run.jobs=100000"));
-    assert!(report.metric("latency.mean").is_none() && codes(&report).contains(&"infinite-mean"));
+    for settings in [
+        "n=2 k=1 overhead.cancel=pareto:scale=0.1,shape=1.9",
+        "n=2 code=mds:k=3,parts=2 overhead.cancel=pareto:scale=0.1,shape=1.9",
+        "n=4 r=2 k=1 adapt.after=3000 overhead.cancel=pareto:scale=0.1,shape=1.9",
+        // Two long times at once leave no room for a job, and the lesser of their rests has the index 0.8.
+        "n=4 r=3 k=1 overhead.cancel=pareto:scale=0.1,shape=1.4",
+        "n=4 r=3 k=1 cancel=queued service=pareto:scale=0.1,shape=1.4",
+        "n=4 serving=parity:k=2 deadline=5 overhead.decode=pareto:scale=0.1,shape=0.9",
+    ] {
+        let report = run(&format!("policy=gang service=exponential:rate=1 arrival_rate=0.1 run.jobs=50000 {settings}"));
+        assert!(report.metric("latency.mean").is_none() && codes(&report).contains(&"infinite-mean"), "{settings}");
+    }
     let report = run(&format!("{system} overhead.decode=pareto:scale=0.1,shape=0.9"));
     assert!(report.metric("latency.mean").is_none() && codes(&report).contains(&"infinite-mean"));
     assert_agrees(&report, "wait.mean", 1.0 / 1.6 - 0.5, 0.0, "the wait beside an endless decoding");

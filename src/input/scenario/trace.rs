@@ -224,7 +224,8 @@ fn run_time(kind: &System, [k, r]: [u32; 2], times: &[f64], is_exact: bool) -> f
         let uncoded = kind.uncoded.as_ref().filter(|(count, _)| result % r < *count);
         let TaskTime { delay, .. } = uncoded.map_or(&kind.task, |(_, time)| time);
         let work = times[result % r % times.len()] * constant(&kind.job_size).unwrap_or(1.0);
-        work * (result / r + 1) as f64 + constant(delay).unwrap_or(0.0)
+        (work + kind.parts.map_or(0.0, |parts| parts.transfer)) * (result / r + 1) as f64
+            + constant(delay).unwrap_or(0.0)
     };
     if times.len() == 1 && parts == 1 && kind.uncoded.is_none() {
         return finish(0);

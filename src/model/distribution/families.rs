@@ -45,7 +45,7 @@ impl Distribution for Uniform {
     }
 
     fn fill(&self, values: &mut [f64]) {
-        let (min, width) = (self.min, self.max - self.min);
+        let (min, width) = (self.min, (self.max - self.min).max(0.0));
         simd::map_inlined!(values, |u| min + width * u);
     }
 }

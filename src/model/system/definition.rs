@@ -98,7 +98,7 @@ impl HasFeatures for System {
 
 impl System {
     #[deny(unused_variables)]
-    fn own_features(&self) -> [Option<Feature>; 12] {
+    fn own_features(&self) -> [Option<Feature>; 11] {
         // Every method supports the counts and the service time. `conditions` has its own features.
         let Self {
             n: _,
@@ -148,7 +148,6 @@ impl System {
                 Early::When(_) | Early::Never => Feature::EARLY_SETS,
             }),
             parts.map(|Parts { each: _, needed: _, transfer: _ }| Feature::PARTS),
-            parts.filter(|parts| parts.transfer > 0.0).map(|_| Feature::PART_TRANSFERS),
             decode.as_ref().map(|_| Feature::DECODING),
             stopping.as_ref().map(|Cancellation { time: _, product: _, panel: _ }| Feature::STOPPING),
             uncoded.as_ref().map(|_| Feature::UNCODED_TASKS),
@@ -193,9 +192,6 @@ features! { OF_JOBS:
     PARTS = "code.parts", "tasks with parts", [
         +Events -Recursion -Prefetch +Saturation +Scaling +NoPilot +Episodes -OneReplay +Optimize -Live -CodedMatrix
         +TaskTime +Estimates -RunTime -LoneJob -Queueing +Capacity -Cost +InfiniteMean +Allowance];
-    PART_TRANSFERS = "network.bandwidth", "the transfer of each part's result", [
-        +Events -Recursion -Prefetch +Saturation +Scaling +NoPilot +Episodes -OneReplay +Optimize -Live -CodedMatrix
-        -TaskTime -Estimates -RunTime -LoneJob -Queueing -Capacity -Cost +InfiniteMean +Allowance];
     UNCODED_TASKS = "code", "the tasks that need no encoding", [
         +Events -Recursion -Prefetch +Saturation +Scaling +NoPilot +Episodes -OneReplay +Optimize +Live -CodedMatrix
         +TaskTime -Estimates -RunTime -LoneJob -Queueing +Capacity -Cost +InfiniteMean +Allowance];

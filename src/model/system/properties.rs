@@ -76,12 +76,15 @@ impl System {
         if let Source::Trace(trace) = &self.mix.as_ref()?.source { Some(trace) } else { None }
     }
 
-    /// The tail indices of the time to cancel, and of the decoding that jobs wait for. That of a light tail is infinite.
+    /// The time to decode, if a job may have to wait for all of it. A query does so only if its own task can fail.
+    pub fn awaited_decode(&self) -> Option<&AnyDistribution> {
+        self.decode.as_ref().filter(|_| self.conditions.serving.is_none() || self.conditions.can_fail())
+    }
+
+    /// The tail indices of the time to cancel, and of the time to decode. That of a light tail is infinite.
     pub fn overhead_tails(&self) -> [f64; 2] {
-        // Under `serving` a query does not wait for a long decoding, as its own answer comes first.
-        let decode = self.decode.as_ref().filter(|_| self.conditions.serving.is_none());
         let cancel = self.kinds().find_map(|(_, kind)| Some(&kind.stopping.as_ref()?.time));
-        [cancel, decode].map(|time| time.and_then(Distribution::tail_index).unwrap_or(f64::INFINITY))
+        [cancel, self.awaited_decode()].map(|time| time.and_then(Distribution::tail_index).unwrap_or(f64::INFINITY))
     }
 
     /// The number of jobs among which one is of the rarest kind.

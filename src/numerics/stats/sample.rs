@@ -79,7 +79,7 @@ impl Sample {
         Self { interval: self.interval.map(|x| offset + factor * x), own_error: self.own_error * factor.abs(), ..self }
     }
 
-    /// A `value` that each of this number of `replications` gives. With 0 of them, it can be compared with any sample.
+    /// A `value` that each of this number of `replications` gives. An exact one needs none.
     pub fn alike(value: f64, replications: usize) -> Self {
         Self { interval: Interval::exact(value), errors: vec![0.0; replications], own_error: 0.0, allowance: 0.0 }
     }

@@ -66,7 +66,8 @@ impl Simulation {
         let known = Report::blank(&experiment, engine, round_to(demand.arrival_rate, DIGITS), estimate);
         let (job, unmet) = (RunTime::heaviest(&run_times).job.clone(), OnceLock::new());
         let shortest = run_times.iter().map(|it| it.job.exceeded_by(1.0 - 1e-12)).fold(f64::INFINITY, f64::min);
-        let may_be_unbounded = (system.conditions.failures.is_some() || system.overhead_tails()[0] <= 2.0)
+        let [cancel_tail, _] = system.overhead_tails();
+        let may_be_unbounded = (system.conditions.failures.is_some() || cancel_tail <= 2.0)
             || run_times.iter().any(|it| it.job.variability().is_infinite());
         let mut point = Self { experiment, job, run_times, shortest, demand, basis, is_unbounded: false, unmet, known };
         let is_unbounded = |traffic| point.allowances(traffic).of(Metric::MEAN_LATENCY, None, 1000).is_infinite();
@@ -85,19 +86,19 @@ impl Simulation {
 
     /// Whether `metric` is known to have no finite value.
     pub fn is_infinite(&self, metric: Metric) -> bool {
-        let system = &self.experiment.system;
+        let (system, [_, decode_tail]) = (&self.experiment.system, self.experiment.system.overhead_tails());
         // A policy of the user's may cut any tail short.
         let every_mean = self.job.mean().is_infinite() && !system.is_custom();
         let queueing = match self.traffic() {
             Some(Traffic::Steady { load, .. }) if load > 0.0 && self.demand.capacity.is_some() => {
-                queueing_mean_is_infinite(system, RunTime::heaviest(&self.run_times), load)
+                queueing_mean_is_infinite(system, &self.run_times, load)
             }
             _ => false,
         };
         let queueing = queueing || (self.is_unbounded && !system.is_custom());
         let jobs_meet = !matches!(self.traffic(), Some(Traffic::Batches(1))) || system.conditions.failures.is_some();
         match metric {
-            Metric::MEAN_LATENCY | Metric::Makespan if system.overhead_tails()[1] <= 1.0 => true,
+            Metric::MEAN_LATENCY | Metric::Makespan if decode_tail <= 1.0 => true,
             Metric::Latency(Statistic::Mean) => every_mean || queueing,
             Metric::Wait(Statistic::Mean) => jobs_meet && (every_mean || queueing),
             Metric::Cost | Metric::Waste => {
@@ -127,8 +128,7 @@ impl Simulation {
         self.known.theory = known_results(&self.experiment.system, &self.job, self.traffic(), &levels);
 
         // What tasks that run on do to a queue is known only as for a fluid.
-        let is_sure = (self.demand.capacity.is_some() && self.job.variability().is_infinite())
-            || self.experiment.system.overhead_tails()[1] <= 1.0;
+        let is_sure = self.demand.capacity.is_some() && self.job.variability().is_infinite();
         let infinite_mean =
             self.is_infinite(Metric::MEAN_LATENCY).then(|| caveats::infinite_mean(&self.experiment.system, is_sure));
         let ill_conditioned = self.experiment.scheme.as_ref().and_then(caveats::ill_conditioned);

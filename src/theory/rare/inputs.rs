@@ -59,7 +59,7 @@ impl Source<'_> {
     /// The hazards that are not among the run times.
     fn others(&self) -> Vec<Hazard> {
         let kind = self.fluid.system;
-        let System { service, r, k, stopping, decode, conditions, .. } = kind;
+        let System { service, r, k, stopping, conditions, .. } = kind;
         let Conditions { hedge, failures, .. } = conditions;
 
         let mut hazards = Vec::new();
@@ -80,12 +80,15 @@ impl Source<'_> {
                 .extend((r > k && !failures.retries).then(|| with_only(r - 1, f64::INFINITY, short_of_one.min(1.0))));
         }
         if let Some(stopping) = stopping {
-            let cancelled = if kind.completion.is_some() || conditions.can_fail() { *r } else { r - k };
-            let hazard =
-                self.occupation(&Lengths::of(&OrderStatistic::single(&stopping.time)), cancelled as f64, 1, kind);
+            // Only a plain job is sure to finish k of its tasks. `adapt` may come to choose any r.
+            let is_plain = kind.is_uniform() && kind.completion.is_none() && kind.parts.is_none();
+            let widest = kind.adapt.map_or(kind.clone(), |it| System { r_f: it.r_max, r: it.r_max, ..kind.clone() });
+            let cancelled = if is_plain && !conditions.can_fail() { r - k } else { widest.r };
+            let time = Lengths::of(&OrderStatistic::single(&stopping.time));
+            let hazard = self.occupation(&time, cancelled as f64, 1, &widest);
             hazards.push(Hazard { draw: Some(self.draw(Input::Cancel, &stopping.time)), ..hazard });
         }
-        if let Some(decode) = decode.as_ref().filter(|_| conditions.serving.is_none()) {
+        if let Some(decode) = kind.awaited_decode() {
             let batch = self.fluid.batch();
             let own = |it: Length| Harm { latency: it.mean, makespan: batch * it.mean, ..Harm::default() };
             let hazard = self.hazard(&Lengths::of(&OrderStatistic::single(decode)), 1.0, own);
