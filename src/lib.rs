@@ -59,15 +59,11 @@ mod warning;
 
 pub use error::{Error, ErrorKind};
 pub use input::scenario::Scenario;
-pub use model::Distribution;
-pub use model::{Code, Coder, Completion, Product, Weights};
+pub use model::{Code, Coder, Completion, Distribution, Product, Weights};
 pub use ndarray;
-pub use numerics::Interval;
-pub use numerics::Rng;
+pub use numerics::{Interval, Rng};
 pub use output::report::{Candidate, Check, Optimum, Point, Report, Status, Sweep};
-pub use simulator::Engine;
-pub use simulator::Policy;
-pub use simulator::{Cluster, Job, Task};
+pub use simulator::{Cluster, Engine, Job, Policy, Task};
 pub use simulator::{Options, register_code, register_distribution, register_policy};
 pub use study::{CodedMatrix, Round, Runner, assert_check, check, check_policy, estimate, optimize, run, sweep};
 pub use theory::{Estimate, Theory, TheoryKind};

@@ -4,7 +4,7 @@ use quick_xml::events::{BytesDecl, BytesText, Event};
 use quick_xml::{ElementWriter, Writer};
 
 use crate::error::{Error, printable};
-use crate::output::report::{At, Check, Finding, Verdict};
+use crate::output::report::{Check, Finding, Located, Verdict};
 
 type Xml = Writer<Vec<u8>>;
 
@@ -36,7 +36,7 @@ fn element<'a>(xml: &'a mut Xml, tag: &'a str, attributes: &[(&str, &str)]) -> E
     attributes.iter().fold(element, |element, &(name, value)| element.with_attribute((name, &*printable(value))))
 }
 
-fn suite(xml: &mut Xml, findings: &[At<Finding>]) -> std::io::Result<()> {
+fn suite(xml: &mut Xml, findings: &[Located<Finding>]) -> std::io::Result<()> {
     let name = findings[0].name();
     group(xml, "testsuite", &name, findings, |xml| findings.iter().try_for_each(|it| case(xml, &name, &it.found)))
 }
@@ -45,7 +45,7 @@ fn group(
     xml: &mut Xml,
     tag: &str,
     name: &str,
-    findings: &[At<Finding>],
+    findings: &[Located<Finding>],
     inner: impl FnOnce(&mut Xml) -> std::io::Result<()>,
 ) -> std::io::Result<()> {
     let failures = findings.iter().filter(|it| it.found.verdict != Verdict::Pass).count();

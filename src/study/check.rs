@@ -7,7 +7,7 @@ use crate::error::{Error, Result};
 use crate::input::scenario::{Expectation, Expected, Experiment, Grid, Scenario, Subject};
 use crate::model::Metric;
 use crate::numerics::{Interval, RESOLUTION};
-use crate::output::report::{At, Check, Finding, Observed, Report, Status, Verdict};
+use crate::output::report::{Check, Finding, Located, Observed, Report, Status, Verdict};
 use crate::simulator::{Engine, Replications};
 use crate::warning::{Warning, WarningCode};
 
@@ -28,8 +28,8 @@ struct Case<'a> {
 }
 
 impl Case<'_> {
-    fn at<T>(&self, found: T) -> At<T> {
-        At { file: self.scenario.name().into(), point: self.point.clone(), found }
+    fn at<T>(&self, found: T) -> Located<T> {
+        Located { file: self.scenario.name().into(), point: self.point.clone(), found }
     }
 }
 
@@ -63,7 +63,8 @@ impl Runner {
             warnings.extend(own.into_iter().map(|warning| case.at(warning)));
         }
         let found = || Warning::new(WarningCode::NoExpect, "it has no `expect`, so it was skipped");
-        let skip = |path: &PathBuf| At { file: path.display().to_string(), point: Default::default(), found: found() };
+        let skip =
+            |path: &PathBuf| Located { file: path.display().to_string(), point: Default::default(), found: found() };
         warnings.extend(skipped.iter().map(skip));
         Ok(Check::new(results, warnings))
     }

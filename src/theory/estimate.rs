@@ -89,8 +89,7 @@ pub fn omissions(system: &System, decodes: bool, stops: bool) -> Option<Warning>
 
 /// Warns of the greatest errors among those of the `estimates` that rest on a sample.
 pub fn sampling_error(estimates: impl IntoIterator<Item = Estimate>) -> Option<Warning> {
-    let worse = |a: [f64; 2], b: [f64; 2]| [a[0].max(b[0]), a[1].max(b[1])];
-    let [t_hat, c_hat] = estimates.into_iter().filter_map(|it| it.errors).reduce(worse)?;
+    let [t_hat, c_hat] = estimates.into_iter().filter_map(|it| it.errors).reduce(Moments::worse_errors)?;
     let doubt = |name: &str, error: f64| match error {
         f64::INFINITY => format!("the sample cannot tell whether {name} is finite"),
         _ => format!("{name} is good to {}%", round_to((100.0 * error).max(1e-3), 2)),

@@ -17,6 +17,10 @@ impl Moments {
         Self { mean: time.mean(), variability: time.variability(), errors: None }
     }
 
+    pub fn worse_errors(a: [f64; 2], b: [f64; 2]) -> [f64; 2] {
+        [a[0].max(b[0]), a[1].max(b[1])]
+    }
+
     /// From E[Y] and E[Y²] in a `unit` of time, which keeps them floats.
     pub(super) fn from_powers([first, second]: [f64; 2], unit: f64) -> Self {
         let variability = match first {

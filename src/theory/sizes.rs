@@ -42,8 +42,7 @@ pub fn moments(size: &OrderStatistic, task: &TaskTime, of_tasks: impl Fn(&TaskTi
         let work = task.work.clone().transformed(cell.angle.sin().powi(2) / working.mean, 0.0);
         let factor = cell.angle.cos().powi(2) / waiting.mean;
         let found = of_tasks(&TaskTime { work, delay: Some(delay.clone().transformed(factor, 0.0)) }, factor);
-        let worse = |a: [f64; 2], b: [f64; 2]| [a[0].max(b[0]), a[1].max(b[1])];
-        errors.set(errors.get().into_iter().chain(found.errors).reduce(worse));
+        errors.set(errors.get().into_iter().chain(found.errors).reduce(Moments::worse_errors));
         found.powers(1.0)
     };
     let cells = cells(size, [working.mean, waiting.mean].map(|mean| mean / scale.mean), scale.powers(scale.mean));

@@ -89,6 +89,9 @@ pub fn long_jobs_to_fill(system: &System, held: usize) -> f64 {
 
 /// Whether the mean latency of the `whole` is infinite at a `load` between 0 and 1, by the tails of its `run_times`.
 pub fn queueing_mean_is_infinite(whole: &System, run_times: &[RunTime], load: f64) -> bool {
+    if !whole.suits(Method::InfiniteMean) {
+        return false;
+    }
     let RunTime { system, job, is_of_size, .. } = RunTime::heaviest(run_times);
     let to_block = |held: usize| {
         let others = neighbours(whole).map(|(_, kind)| long_jobs_to_block(kind, held));
@@ -101,5 +104,5 @@ pub fn queueing_mean_is_infinite(whole: &System, run_times: &[RunTime], load: f6
     let [cancel, _] = whole.overhead_tails();
     let outliving = run_times.iter().filter(|it| it.is_aside).fold(cancel, |least, it| least.min(it.job.tail_index()));
     let is_heavy = long_jobs * (job.tail_index() - 1.0) <= 1.0 && !super::sampled::peels(system);
-    whole.suits(Method::InfiniteMean) && (is_heavy || to_block(1) * (outliving - 1.0) <= 1.0)
+    is_heavy || to_block(1) * (outliving - 1.0) <= 1.0
 }

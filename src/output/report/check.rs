@@ -17,13 +17,13 @@ use crate::warning::Warning;
 #[must_use = "a check that fails is no error: ask whether it `passed`"]
 pub struct Check {
     passed: bool,
-    pub(crate) results: Vec<At<Finding>>,
-    pub(crate) warnings: Vec<At<Warning>>,
+    pub(crate) results: Vec<Located<Finding>>,
+    pub(crate) warnings: Vec<Located<Warning>>,
 }
 
 /// Something that was `found` in a scenario's `file`, at one `point` of its sweep.
 #[derive(Debug, Clone, Serialize)]
-pub struct At<T> {
+pub struct Located<T> {
     pub file: String,
     pub point: Fields,
     #[serde(flatten)]
@@ -60,7 +60,7 @@ pub enum Verdict {
 
 serde_plain::derive_display_from_serialize!(Verdict);
 
-impl<T> At<T> {
+impl<T> Located<T> {
     /// The file and the point, fit to print.
     pub fn name(&self) -> String {
         let values = self.point.iter().map(|(key, value)| format!("{key} = {}", describe::label(value)));
@@ -105,7 +105,7 @@ impl fmt::Display for Finding {
 }
 
 impl Check {
-    pub(crate) fn new(results: Vec<At<Finding>>, warnings: Vec<At<Warning>>) -> Self {
+    pub(crate) fn new(results: Vec<Located<Finding>>, warnings: Vec<Located<Warning>>) -> Self {
         Self { passed: results.iter().all(|it| it.found.verdict == Verdict::Pass), results, warnings }
     }
 
@@ -121,15 +121,16 @@ impl Check {
 
     /// What `kofn check --format csv` prints.
     pub fn to_csv(&self) -> String {
-        let row = |at @ At { found: Finding { expectation, observed, verdict, message }, .. }: &At<Finding>| {
-            let (observed, (min, max)) = (json::to_value(observed), expectation.bounds().unzip());
-            json::fields_of(&json!({
-                "file": at.name(), "key": expectation.key, "verdict": verdict,
-                "observed": observed.get("value").unwrap_or(&observed),
-                "observed.low": observed["low"], "observed.high": observed["high"],
-                "min": min, "max": max, "message": message,
-            }))
-        };
+        let row =
+            |at @ Located { found: Finding { expectation, observed, verdict, message }, .. }: &Located<Finding>| {
+                let (observed, (min, max)) = (json::to_value(observed), expectation.bounds().unzip());
+                json::fields_of(&json!({
+                    "file": at.name(), "key": expectation.key, "verdict": verdict,
+                    "observed": observed.get("value").unwrap_or(&observed),
+                    "observed.low": observed["low"], "observed.high": observed["high"],
+                    "min": min, "max": max, "message": message,
+                }))
+            };
         csv::of_rows(self.results.iter().map(row))
     }
 }
@@ -137,7 +138,8 @@ impl Check {
 impl fmt::Display for Check {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         for at in self.results.iter().filter(|it| it.found.verdict != Verdict::Pass) {
-            writeln!(f, "{}{}{}", at.name(), if at.name().is_empty() { "" } else { ": " }, at.found)?;
+            let name = at.name();
+            writeln!(f, "{name}{}{}", if name.is_empty() { "" } else { ": " }, at.found)?;
         }
         let count = |verdict| self.results.iter().filter(|it| it.found.verdict == verdict).count();
         let [passed, failed, inconclusive] = [Verdict::Pass, Verdict::Fail, Verdict::Inconclusive].map(count);

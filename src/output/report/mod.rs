@@ -15,7 +15,7 @@ mod run;
 pub mod standing;
 mod sweep;
 
-pub use self::check::{At, Check, Finding, Observed, Verdict};
+pub use self::check::{Check, Finding, Located, Observed, Verdict};
 pub use self::measured::{Fit, Fitted, Latencies, Measurement};
 pub use self::metrics::Group;
 pub use self::optimum::{Candidate, CandidateStatus, Optimum, Searched};

@@ -8,7 +8,7 @@ mod run;
 mod sweep;
 
 pub use self::page::Page;
-use super::report::{At, Check, Finding, Results, Sweep};
+use super::report::{Check, Finding, Located, Results, Sweep};
 use crate::warning::{Warning, WarningCode};
 
 /// A warning, after the point or the file at which it was found. That is empty if the warning is about the whole.
@@ -80,7 +80,7 @@ fn summarize(warnings: &mut dyn Iterator<Item = Placed<'_>>) -> Vec<String> {
 }
 
 fn findings(check: &Check) -> Page {
-    let row = |at @ At { found: finding, .. }: &At<Finding>| {
+    let row = |at @ Located { found: finding, .. }: &Located<Finding>| {
         let (observed, expected) = finding.texts();
         vec![finding.verdict.to_string(), at.name(), finding.expectation.key.clone(), observed, expected]
     };

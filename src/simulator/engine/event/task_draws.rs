@@ -112,9 +112,9 @@ impl TaskDraws {
             if let Some(size) = &kind.job_size {
                 scale_by_sizes::<1>(size, &mut [self.size.uniform(job, 0)], times)?;
             }
+            let transfer = kind.parts.map_or(0.0, |parts| parts.transfer);
             for ((time, &delay), part) in times.iter_mut().zip(&self.delays).zip(parts) {
                 let speed = whole.conditions.speeds.as_ref().map_or(1.0, |speeds| speeds[part.server as usize]);
-                let transfer = kind.parts.map_or(0.0, |parts| parts.transfer);
                 *time = time_on_server(*time, speed, transfer + if part.has_delay { delay } else { 0.0 });
             }
         }
