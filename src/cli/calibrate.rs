@@ -5,12 +5,11 @@ use clap::Args;
 use serde_json::Value;
 
 use super::execution::{show, with_bar};
-use super::output::{Answer, Output};
+use super::output::{Answer, PrintFlags};
 use crate::error::{Error, Result};
 use crate::input::scenario::{Recipe, parse_shape};
 use crate::lab::{self, Calibration};
 use crate::output::report::{csv, describe};
-use crate::output::saving::Format;
 use crate::output::table::Page;
 use crate::output::target::Target;
 
@@ -21,6 +20,7 @@ const SHORTEST_RETRY: Duration = Duration::from_secs(2);
 /// Time real coded products on this machine, and save a model of it
 #[derive(Args)]
 #[command(after_help = "Example:\n  kofn calibrate --code matdot:p=2 --shape 1000x1000x1000 --out machine.json")]
+#[command(mut_arg("quiet", |flag| flag.help("No progress and no warnings")))]
 pub struct Calibrate {
     /// The model, for a scenario's `machine`
     #[arg(long, value_name = "MACHINE")]
@@ -43,26 +43,22 @@ pub struct Calibrate {
     /// Time again, and in the end fail, if the model is off one of its own timings by more than this share
     #[arg(long, value_name = "SHARE", default_value = "0.35")]
     tolerance: f64,
-    /// What standard output gets
-    #[arg(long, value_enum, default_value = "table")]
-    format: Format,
-    /// No progress and no warnings
-    #[arg(long, short)]
-    quiet: bool,
+    #[command(flatten)]
+    print: PrintFlags,
 }
 
 impl Calibrate {
     pub fn execute(self) -> Result<Answer> {
         let focus = self.calibration()?.focus();
         let target = Target::open(&self.out, &[])?;
-        let output = Output::printing(self.format, None, self.quiet);
+        let output = self.print.open(None);
         let machine = lab::until_it_fits(self.tolerance, focus, |miss| {
             let mut calibration = self.calibration()?;
             if let Some(miss) = miss {
                 output.warn([format!("{miss}; timing again")]);
                 calibration.length = calibration.length.max(SHORTEST_RETRY);
             }
-            Ok(with_bar(self.quiet, |bar| calibration.run(&|share| show(&bar, share)))?.model())
+            Ok(with_bar(output.quiet, |bar| calibration.run(&|share| show(&bar, share)))?.model())
         })?;
         let saved = target.write(to_json(&machine).as_bytes());
         let row =

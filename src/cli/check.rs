@@ -9,7 +9,7 @@ use crate::error::{Error, Result, printable};
 use crate::input::scenario::{self, Found, Scenario, update};
 use crate::output::junit;
 use crate::output::report::Results;
-use crate::output::target::Target;
+use crate::output::target::{Target, check_distinct};
 
 /// Test whether scenarios meet their `expect`
 #[derive(Args)]
@@ -58,6 +58,7 @@ impl Check {
         scenarios = scenarios.into_iter().map(|it| self.overrides.apply(it, &[])).collect::<Result<_>>()?;
 
         let inputs: Vec<PathBuf> = scenarios.iter().flat_map(Scenario::files).chain(skipped.clone()).collect();
+        check_distinct(self.output.out.iter().chain(&self.junit))?;
         let output = self.output.open(&inputs)?;
         let junit = self.junit.as_deref().map(|path| Target::open(path, &inputs)).transpose()?;
         if self.update {

@@ -4,13 +4,12 @@ use clap::Args;
 use serde_json::{Value, json};
 
 use super::flags::assignment;
-use super::output::{Answer, Output};
+use super::output::{Answer, PrintFlags};
 use crate::error::{Error, Result};
 use crate::lab;
 use crate::output::plot::Picture;
 use crate::output::report::Results;
-use crate::output::saving::Format;
-use crate::output::target::{Target, extension};
+use crate::output::target::{Target, check_distinct, extension};
 
 /// Find the distribution that fits measured times
 #[derive(Args)]
@@ -35,12 +34,8 @@ pub struct Fit {
     /// Draw the density and the tail against the data, as .svg or .png
     #[arg(long, value_name = "FILE")]
     plot: Option<PathBuf>,
-    /// What standard output gets
-    #[arg(long, value_enum, default_value = "table")]
-    format: Format,
-    /// No warnings
-    #[arg(long, short)]
-    quiet: bool,
+    #[command(flatten)]
+    print: PrintFlags,
 }
 
 impl Fit {
@@ -48,10 +43,11 @@ impl Fit {
         if let Some(path) = self.out.as_deref().filter(|path| extension(path) != "json") {
             return Err(Error::input("is to hold a model, which is JSON; end it in .json").at(path.display()));
         }
+        check_distinct(self.out.iter().chain(&self.plot))?;
         let inputs = std::slice::from_ref(&self.file);
         let model = self.out.as_deref().map(|path| Target::open(path, inputs)).transpose()?;
         let picture = self.plot.as_deref().map(|path| Picture::open(path, inputs)).transpose()?;
-        let output = Output::printing(self.format, picture, self.quiet);
+        let output = self.print.open(picture);
 
         let fit = lab::fit_selection(&self.selection()?, Some(&self.file))?;
         let (name, mut described) = (self.file.file_name().unwrap_or_default().to_string_lossy(), fit.model.clone());

@@ -72,12 +72,8 @@ pub struct OverrideFlags {
 type Flag<'a> = (&'a str, &'a Option<String>);
 
 impl ScenarioFlags {
-    pub fn scenario(&self) -> Result<Scenario> {
-        self.scenario_with(&[])
-    }
-
     /// The scenario, with the further keys that a command's `own` flags stand for.
-    pub fn scenario_with(&self, own: &[Flag<'_>]) -> Result<Scenario> {
+    pub fn scenario(&self, own: &[Flag<'_>]) -> Result<Scenario> {
         self.overrides.apply(self.path.as_deref().map_or_else(|| Ok(Scenario::new()), read_scenario)?, own)
     }
 }
@@ -152,17 +148,15 @@ pub fn count(text: &str) -> std::result::Result<usize, &'static str> {
 
 /// The whole numbers in lists such as `0,3,7..9`, in order and each once.
 pub fn counts(flag: &str, lists: &[String]) -> Result<Vec<usize>> {
-    let mut counts = Vec::new();
+    let mut counts = std::collections::BTreeSet::new();
     for list in lists.iter().filter(|list| !list.trim().is_empty()) {
         for value in crate::input::scenario::parse_values(list).map_err(|error| error.at(flag))? {
             let refuse =
                 || Error::input(format!("{value} is not a whole number from 0; write it like 0,3,7 or 0..9")).at(flag);
-            counts.push(value.as_u64().ok_or_else(refuse)? as usize);
+            counts.insert(value.as_u64().ok_or_else(refuse)? as usize);
         }
     }
-    counts.sort_unstable();
-    counts.dedup();
-    Ok(counts)
+    Ok(counts.into_iter().collect())
 }
 
 const STANDARD_INPUT: &str = "standard input";

@@ -4,7 +4,7 @@ use clap::Args;
 use serde_json::json;
 
 use super::flags;
-use super::output::{Answer, Output};
+use super::output::{Answer, PrintFlags};
 use crate::error::{Error, ErrorKind, Result};
 use crate::input::io::matrix::{self, Source};
 use crate::input::io::samples::Decimal;
@@ -12,7 +12,6 @@ use crate::input::scenario::Recipe;
 use crate::model::{Product, check_factor};
 use crate::numerics::{BACKEND, Shape, round_to};
 use crate::output::report::{csv, describe, json};
-use crate::output::saving::Format;
 use crate::output::target::{Target, extension};
 
 /// Multiply two matrices with a code, and decode from the tasks that are not lost
@@ -40,12 +39,8 @@ pub struct Multiply {
     /// The decimal mark, if the tables do not show it
     #[arg(long, value_name = "MARK", value_parser = [".", ","])]
     decimal: Option<String>,
-    /// What standard output gets
-    #[arg(long, value_enum, default_value = "table")]
-    format: Format,
-    /// No warnings
-    #[arg(long, short)]
-    quiet: bool,
+    #[command(flatten)]
+    print: PrintFlags,
 }
 
 impl Multiply {
@@ -78,7 +73,7 @@ impl Multiply {
         };
         if let Ok(product) = &product {
             let entries = product.matrix().view().into_shape_with_order(sides).expect("it has that many entries");
-            target.write(&matrix::to_bytes(entries, matrix::is_npy(&self.out)))?;
+            target.write(&matrix::to_bytes(entries, extension(&self.out) == "npy"))?;
             warnings.extend_from_slice(product.warnings());
         }
 
@@ -100,7 +95,7 @@ impl Multiply {
         };
         let (code, shape) = (describe::label(&report["code"]), describe::label(&report["shape"]));
         let table = format!("{code}, {shape}, {BACKEND} backend\n{} of {r} tasks: {outcome}\n", r - lost.len());
-        let output = Output::printing(self.format, None, self.quiet);
+        let output = self.print.open(None);
         output.deliver(&table, &json::document(&report), &csv::of_rows([csv::flatten("", &report)]))?;
         output.warn(&warnings);
         product.map(|_| Answer::Yes)

@@ -9,7 +9,7 @@ use crate::error::{Error, Result};
 use crate::output::plot::{self, Choices, Picture};
 use crate::output::report::Results;
 use crate::output::saving::{Format, ResultsFile};
-use crate::output::target::Sink;
+use crate::output::target::{Sink, check_distinct};
 
 /// The exit code that shells give to a program that Ctrl-C has ended.
 pub const INTERRUPTED: u8 = 130;
@@ -29,7 +29,7 @@ pub struct OutputFlags {
     format: Option<Format>,
     /// Also save the results, as .json, .csv or .txt
     #[arg(long, value_name = "FILE")]
-    out: Option<PathBuf>,
+    pub out: Option<PathBuf>,
     /// No progress and no warnings; with --out, no table either
     #[arg(long, short)]
     quiet: bool,
@@ -51,8 +51,26 @@ impl OutputAndPlotFlags {
     }
 
     pub fn open(&self, inputs: &[PathBuf]) -> Result<Output> {
+        check_distinct(self.paths())?;
         let picture = self.plot.as_deref().map(|path| Picture::open(path, inputs)).transpose()?;
         Ok(Output { picture, ..self.output.open(inputs)? })
+    }
+}
+
+// The flags of a command whose `--out` is not for its results.
+#[derive(Args)]
+pub struct PrintFlags {
+    /// What standard output gets
+    #[arg(long, value_enum, default_value = "table")]
+    format: Format,
+    /// No warnings
+    #[arg(long, short)]
+    quiet: bool,
+}
+
+impl PrintFlags {
+    pub fn open(&self, picture: Option<Picture>) -> Output {
+        Output { printed: Some(self.format), file: None, picture, quiet: self.quiet }
     }
 }
 
@@ -78,11 +96,6 @@ impl OutputFlags {
 }
 
 impl Output {
-    /// The output of a command whose `--out` is not for its results.
-    pub fn printing(format: Format, picture: Option<Picture>, quiet: bool) -> Self {
-        Self { printed: Some(format), file: None, picture, quiet }
-    }
-
     /// Saves, prints and draws the `results`, and tells their warnings.
     pub fn present(&self, results: &Results) -> Result<()> {
         self.show(results, self.save(results))

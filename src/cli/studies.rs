@@ -28,7 +28,7 @@ pub struct Run {
 
 impl Run {
     pub fn execute(self) -> Result<Answer> {
-        let scenario = self.scenario.scenario()?;
+        let scenario = self.scenario.scenario(&[])?;
         let output = self.output.open(&scenario.files())?;
         let logs = self.logs.open(&scenario.files())?;
         target::check_distinct(self.output.paths().chain(self.logs.paths()))?;
@@ -64,7 +64,7 @@ pub struct Sweep {
 
 impl Sweep {
     pub fn execute(self) -> Result<Answer> {
-        let scenario = self.vary.apply(self.scenario.scenario()?)?;
+        let scenario = self.vary.apply(self.scenario.scenario(&[])?)?;
         let output = self.output.open(&scenario.files())?;
         let baseline: Vec<_> =
             self.baseline.iter().map(|it| assignment("--baseline", it, "policy=gang")).collect::<Result<_>>()?;
@@ -108,7 +108,7 @@ pub struct Estimate {
 
 impl Estimate {
     pub fn execute(self) -> Result<Answer> {
-        let scenario = self.vary.apply(self.scenario.scenario()?)?;
+        let scenario = self.vary.apply(self.scenario.scenario(&[])?)?;
         let output = self.output.open(&scenario.files())?;
         let sweep = self.threads.with_runner(output.quiet, |runner| runner.estimate(&scenario))?;
         output.present(&Results::Estimates(sweep)).map(|()| Answer::Yes)
@@ -141,7 +141,7 @@ pub struct Optimize {
 impl Optimize {
     pub fn execute(self) -> Result<Answer> {
         let limits = [("optimize.r_max", &self.r_max), ("optimize.budget", &self.budget)];
-        let scenario = self.vary.apply(self.scenario.scenario_with(&limits)?)?;
+        let scenario = self.vary.apply(self.scenario.scenario(&limits)?)?;
         let output = self.output.open(&scenario.files())?;
         let sweep = self.execution.with_runner(output.quiet, |runner| runner.optimize(&scenario))?;
         let answer = if sweep.results().any(|optimum| optimum.best().is_some()) { Answer::Yes } else { Answer::No };
@@ -166,7 +166,7 @@ pub struct Measure {
 
 impl Measure {
     pub fn execute(self) -> Result<Answer> {
-        let scenario = self.scenario.scenario()?;
+        let scenario = self.scenario.scenario(&[])?;
         let output = self.output.open(&scenario.files())?;
         // The first Ctrl-C ends the run and keeps its results. A second one exits at once.
         let on_interrupt =

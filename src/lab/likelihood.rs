@@ -27,9 +27,8 @@ type Family = fn(&[f64]) -> Option<Member>;
 ///
 /// A member has a shift only if that lowers its AIC.
 pub fn members(sorted: &[f64]) -> Vec<Member> {
-    let (least, greatest, count) = (sorted[0], sorted[sorted.len() - 1], sorted.len() as f64);
-    let parameters = vec![("min", least), ("max", greatest)];
-    let uniform = Member { kind: "uniform", parameters, log_likelihood: -count * (greatest - least).ln() };
+    let (least, greatest) = (sorted[0], sorted[sorted.len() - 1]);
+    let uniform = member("uniform", &[("min", least), ("max", greatest)], -(greatest - least).ln(), sorted);
     let exponential = best([exponential(sorted), at_shift(exponential, sorted, least)]);
 
     let families: [Family; 4] = [pareto, weibull, gamma, lognormal];

@@ -139,7 +139,7 @@ fn with_rounds(problem: &Problem, workers: usize, run: impl FnOnce(&mut Rounds) 
     std::thread::scope(|scope| {
         let (sender, replies) = mpsc::channel();
         let pool = WorkerPool::new(scope, problem, workers, move |reply| drop(sender.send(reply)))?;
-        let task = problem.coder.scheme.typical_result();
+        let task = problem.coder.scheme.typical;
         run(&mut Rounds { pool, replies, task, buffers: vec![Planes::default(); workers] })
     })
 }
@@ -150,7 +150,7 @@ impl Rounds {
         let mut start = Instant::now();
         for (server, buffer) in self.buffers.iter_mut().enumerate() {
             let result = std::mem::take(buffer);
-            self.pool.start(server, TaskRequest { job: 0, task: self.task, delay: delay(server), factor: 1.0, result });
+            self.pool.start(server, TaskRequest { job: 0, task: self.task, delay: delay(server), result });
         }
         if let Some(after) = after {
             std::thread::sleep(after);

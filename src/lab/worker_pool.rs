@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use ndarray::Array2;
 
 use crate::error::{Error, Result};
-use crate::model::{Coder, Scratch};
+use crate::model::{Coder, Scratch, compute};
 use crate::numerics::{Planes, Shape, linalg};
 
 pub const MAX_WORKERS: usize = 256;
@@ -58,13 +58,16 @@ impl Problem {
     }
 }
 
+/// A job computes this multiple of A·B, so that another job's result cannot pass for its own.
+pub fn factor(job: u64) -> f64 {
+    1.0 + (job % 1024) as f64 / 1024.0
+}
+
 pub struct TaskRequest {
     pub job: u64,
     pub task: usize,
     /// A wait that comes before the work.
     pub delay: Option<Duration>,
-    /// The factor by which the product is multiplied.
-    pub factor: f64,
     /// Where the result goes.
     pub result: Planes,
 }
@@ -141,7 +144,7 @@ fn work(server: usize, Problem { coder, a, b }: &Problem, inbox: &Receiver<Messa
         let stamps = woke.and_then(|woke| {
             let operands = coder.encode(request.task, (a.view(), b.view()), &mut scratch, &stop).ok()?;
             let encoded = Instant::now();
-            coder.compute(request.factor, &operands, &mut request.result, &stop).ok()?;
+            compute(factor(request.job), &operands, &mut request.result, &stop).ok()?;
             Some(Stamps { received, woke, encoded, multiplied: Instant::now() })
         });
         reply(Reply { server, request, stamps, computed: woke.map(|woke| (woke, Instant::now())) });

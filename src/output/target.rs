@@ -4,9 +4,11 @@ use std::fs::File;
 use std::io::{self, ErrorKind, Read, Seek, Write};
 use std::path::{Path, PathBuf};
 
+use itertools::Itertools;
 use same_file::Handle;
 
 use crate::error::{Error, Result};
+pub use crate::input::io::extension;
 
 /// A file that is replaced whole, or not at all.
 pub struct Target {
@@ -99,11 +101,6 @@ impl Target {
     }
 }
 
-/// The ending of a file's name, in lower case.
-pub fn extension(path: &Path) -> String {
-    path.extension().unwrap_or_default().to_string_lossy().to_lowercase()
-}
-
 /// Follows the links in `path`, even to a file that is yet to be made.
 fn resolved(path: &Path) -> PathBuf {
     path.canonicalize().unwrap_or_else(|_| {
@@ -132,14 +129,7 @@ impl<W: Write> Write for Sink<W> {
 
 /// Refuses two outputs that are one file.
 pub fn check_distinct<'a>(paths: impl Iterator<Item = &'a PathBuf>) -> Result<()> {
-    let mut seen = Vec::new();
-    for path in paths.filter(|path| !path.metadata().is_ok_and(|metadata| !metadata.is_file())) {
-        let real = resolved(path);
-        if seen.contains(&real) {
-            let message = "is named for two outputs, and one would be lost; name another file";
-            return Err(Error::input(message).at(path.display()));
-        }
-        seen.push(real);
-    }
-    Ok(())
+    let files = paths.filter(|path| !path.metadata().is_ok_and(|metadata| !metadata.is_file()));
+    let Some(path) = files.duplicates_by(|path| resolved(path)).next() else { return Ok(()) };
+    Err(Error::input("is named for two outputs, and one would be lost; name another file").at(path.display()))
 }

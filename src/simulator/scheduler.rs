@@ -38,13 +38,11 @@ impl Scheduler {
         self.ledger().is_plain() && self.adapter.is_none() && self.retrier.is_none()
     }
 
-    #[inline(always)]
     pub fn ledger(&self) -> &Ledger {
         &self.cluster.ledger
     }
 
     /// The ledger, for changes that the policy need not hear of.
-    #[inline(always)]
     pub fn ledger_mut(&mut self) -> &mut Ledger {
         &mut self.cluster.ledger
     }
@@ -114,7 +112,6 @@ impl Scheduler {
     }
 
     /// When a deadline, a hedge or a timer is next due. It is infinite if none is.
-    #[inline(always)]
     pub fn next_timer(&self) -> f64 {
         self.ledger().alarms.next(&self.ledger().jobs)
     }

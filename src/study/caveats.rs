@@ -17,8 +17,8 @@ const ADVICE_MARGIN: f64 = 4.0;
 const MOST_ADVISED: f64 = 0.9 * Length::MOST_JOBS as f64;
 
 pub fn infinite_mean(system: &System, is_sure: bool) -> Warning {
-    let [cancel, decode] = system.overhead_tails();
-    let makes = if is_sure || decode <= 1.0 { "makes" } else { "may make" };
+    let ([cancel, decode], has_parities) = (system.overhead_tails(), system.conditions.serving.is_some());
+    let makes = if (is_sure && !has_parities) || decode <= 1.0 { "makes" } else { "may make" };
     let (cause, remedy) = match system.conditions.failures.as_deref().and_then(Failures::spells) {
         _ if decode <= 1.0 => ("`overhead.decode`", "lighten it"),
         Some([_, down]) if OrderStatistic::single(&down.distribution).variability().is_infinite() => {
@@ -26,17 +26,22 @@ pub fn infinite_mean(system: &System, is_sure: bool) -> Warning {
         }
         _ if cancel <= 2.0 && !is_sure => ("`overhead.cancel`, or else of the task times,", "lighten it"),
         _ if system.conditions.cancel != Cancel::All => ("the task times", "set `cancel` to `all` and raise r"),
-        _ => ("the task times", "raise r"),
+        _ => ("the task times", to_lighten(system)),
     };
     let message = format!("the tail of {cause} {makes} the mean latency infinite; use quantiles, or {remedy}");
     Warning::new(WarningCode::InfiniteMean, message)
+}
+
+/// What lightens the tail of a job's run time. A query has only one task.
+fn to_lighten(system: &System) -> &'static str {
+    if system.conditions.serving.is_some() { "give a `deadline`" } else { "raise r" }
 }
 
 pub fn heavy_tail(system: &System, run_times: &[RunTime]) -> Option<Warning> {
     let [cancel, decode] = system.overhead_tails();
     let named = |it: &RunTime| match it.is_aside {
         true => (it.job.tail_index(), "a task that runs on", "cancel it"),
-        false => (it.job.tail_index(), "X(k:r)", "raise r"),
+        false => (it.job.tail_index(), "X(k:r)", to_lighten(system)),
     };
     let overheads = [(cancel, "`overhead.cancel`", "lighten it"), (decode, "`overhead.decode`", "lighten it")];
     let (index, what, remedy) = run_times.iter().map(named).chain(overheads).min_by(|a, b| a.0.total_cmp(&b.0))?;

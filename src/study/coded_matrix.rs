@@ -43,9 +43,9 @@ const PADDED: f64 = 1.5;
 pub struct CodedMatrix {
     encoded: Encoded,
     experiment: Experiment,
-    jobs: Jobs,
+    jobs: Replication,
     /// The coder and the simulation of products with Aᵀ, once there has been one.
-    transposed: Option<(Coder, Jobs)>,
+    transposed: Option<(Coder, Replication)>,
 }
 
 /// One product with a [`CodedMatrix`].
@@ -122,7 +122,7 @@ impl CodedMatrix {
         experiment.warnings.extend(scenario.sweep_unused());
 
         let encoded = Encoded::new(scheme, a)?;
-        Ok(Self { jobs: Jobs::new(&experiment, &encoded.coder, 0)?, encoded, experiment, transposed: None })
+        Ok(Self { jobs: simulation(&experiment, &encoded.coder, 0)?, encoded, experiment, transposed: None })
     }
 
     /// A·B.
@@ -130,7 +130,7 @@ impl CodedMatrix {
     /// The error is [`Undecodable`](crate::ErrorKind::Undecodable) if the tasks that answer are too ill-conditioned
     /// for a relative error of 10⁻⁶. As A is not kept, the product is not checked against it.
     pub fn multiply(&mut self, b: ArrayView2<'_, f64>) -> Result<Round> {
-        self.jobs.run(|answers| self.encoded.times(b, answers))
+        next_round(&mut self.jobs, |answers| self.encoded.times(b, answers))
     }
 
     /// Those `rows` of A·B, in their share of its time. The code must leave A's rows together, as MatDot does.
@@ -140,7 +140,7 @@ impl CodedMatrix {
             let message = "some rows cannot be timed with `failures`, `deadline` or `overhead`; multiply by all";
             return Err(Error::input(message));
         }
-        let round = self.jobs.run(|answers| self.encoded.rows_times(rows, b, answers))?;
+        let round = next_round(&mut self.jobs, |answers| self.encoded.rows_times(rows, b, answers))?;
         Ok(Round { time: round.time * rows.len() as f64 / self.encoded.coder.shape.rows as f64, ..round })
     }
 
@@ -153,11 +153,11 @@ impl CodedMatrix {
             Some(both) => both,
             none => {
                 let coder = self.encoded.transposed_coder()?;
-                let jobs = Jobs::new(&self.experiment, &coder, 1)?;
+                let jobs = simulation(&self.experiment, &coder, 1)?;
                 none.insert((coder, jobs))
             }
         };
-        jobs.run(|answers| self.encoded.transposed_times(coder, b, answers))
+        next_round(jobs, |answers| self.encoded.transposed_times(coder, b, answers))
     }
 
     /// Adds `factor` × L·R to A, which is neither decoded nor encoded again.
@@ -180,32 +180,23 @@ impl fmt::Debug for CodedMatrix {
 }
 
 /// The simulation of one kind of product.
-struct Jobs {
-    run: Replication,
-    /// Whether its code is content with a part of the product.
-    is_partial: bool,
+fn simulation(experiment: &Experiment, Coder { scheme, shape, .. }: &Coder, replication: usize) -> Result<Replication> {
+    let mut experiment = experiment.clone();
+    let system = &mut experiment.system;
+    system.task.work = system.task.work.clone().transformed(scheme.work(*shape).product.flops / shape.flops(), 0.0);
+    system.service = system.task.whole(1.0);
+    (system.k, system.completion) = (scheme.threshold(), Some(scheme.completion.clone()).filter(|it| !it.is_any()));
+
+    let workload =
+        demand::workload(&experiment, &RunTime::all(&experiment.system), AnyDistribution::constant(0.0), Some(1));
+    Ok(Replication::new(&workload, replication)?.with_spans().in_closed_loop())
 }
 
-impl Jobs {
-    fn new(experiment: &Experiment, Coder { scheme, shape, .. }: &Coder, replication: usize) -> Result<Self> {
-        let mut experiment = experiment.clone();
-        let system = &mut experiment.system;
-        system.task.work = system.task.work.clone().transformed(scheme.work(*shape).product.flops / shape.flops(), 0.0);
-        system.service = system.task.whole(1.0);
-        (system.k, system.completion) = (scheme.threshold(), Some(scheme.completion.clone()).filter(|it| !it.is_any()));
-
-        let workload =
-            demand::workload(&experiment, &RunTime::all(&experiment.system), AnyDistribution::constant(0.0), Some(1));
-        let run = Replication::new(&workload, replication)?.with_spans().in_closed_loop();
-        Ok(Self { run, is_partial: scheme.graph().is_some_and(|graph| graph.is_partial()) })
-    }
-
-    fn run(&mut self, decode: impl FnOnce((&[usize], bool)) -> Result<Array2<f64>>) -> Result<Round> {
-        let outcome = self.run.next_job()?.outcome;
-        let mut finished: Vec<_> = self.run.spans().filter(|span| span.ending == Ending::Finished).collect();
-        sort_by(&mut finished, |a, b| a.end.total_cmp(&b.end));
-        let tasks: Vec<usize> = finished.iter().map(|span| span.task).collect();
-        let matrix = decode((&tasks, outcome.fate != Fate::Failed && !self.is_partial))?;
-        Ok(Round { matrix, time: outcome.latency, tasks })
-    }
+fn next_round(jobs: &mut Replication, decode: impl FnOnce((&[usize], bool)) -> Result<Array2<f64>>) -> Result<Round> {
+    let outcome = jobs.next_job()?.outcome;
+    let mut finished: Vec<_> = jobs.spans().filter(|span| span.ending == Ending::Finished).collect();
+    sort_by(&mut finished, |a, b| a.end.total_cmp(&b.end));
+    let tasks: Vec<usize> = finished.iter().map(|span| span.task).collect();
+    let matrix = decode((&tasks, outcome.fate != Fate::Failed))?;
+    Ok(Round { matrix, time: outcome.latency, tasks })
 }

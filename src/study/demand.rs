@@ -163,10 +163,8 @@ impl Demand {
         let gaps = (!is_poisson).then(|| OrderStatistic::single(&self.gaps));
         let variability = gaps.as_ref().map_or(2.0, OrderStatistic::variability);
         let capacity = self.capacity.map_or(arrival_rate / load, |capacity| capacity.value);
-        let shortest_gap = match &gaps {
-            Some(_) if self.gaps.value().is_some() => f64::INFINITY,
-            gaps => gaps.as_ref().map_or(0.0, |gaps| gaps.exceeded_by(1.0 - 1e-15)),
-        };
+        let least = gaps.as_ref().map_or(0.0, |gaps| gaps.exceeded_by(1.0 - 1e-15));
+        let shortest_gap = if self.gaps.value().is_some() { f64::INFINITY } else { least };
         let burst = gaps.map_or(0.0, |gaps| burst(&gaps, capacity));
         Traffic::Steady { arrival_rate, load, variability, burst, is_poisson, shortest_gap, probed }
     }

@@ -138,14 +138,12 @@ impl Entrant {
 
     /// Runs a `round`.
     pub fn advance(&mut self, round: &Round<'_>) -> Result<()> {
-        let (report, replications, is_warm) = match self.simulate(round) {
-            Ok(Some(run)) => run,
-            Ok(None) => return Ok(()),
+        let ((report, replications), is_warm) = match self.simulate(round) {
             Err(error) if error.is_overflow() && self.point.known.get(Metric::Capacity).is_none() => {
                 (self.report, self.outcome) = (self.point.unstable(), Some(CandidateStatus::Unstable));
                 return Ok(());
             }
-            Err(error) => return Err(error),
+            run => run?,
         };
         let Round { metric, critical, .. } = *round;
         self.sample = replications.sample_of(None, metric).filter(|_| self.can_win(metric));
@@ -172,22 +170,19 @@ impl Entrant {
     }
 
     /// Simulates a `round`, and also says whether the run had its whole warm-up.
-    fn simulate(&self, round: &Round<'_>) -> Result<Option<(Report, Replications, bool)>> {
+    fn simulate(&self, round: &Round<'_>) -> Result<((Report, Replications), bool)> {
         let each = (round.jobs / round.settings.replications.unwrap_or(1) as u64).max(1);
-        let run = |point: &Simulation, plan: Plan, is_warm: bool| {
-            let (report, replications) = point.run(&plan, Length::Jobs(round.jobs), |_| None, &|_| {})?;
-            Ok((report, replications, is_warm))
-        };
+        let run = |point: &Simulation, plan: Plan| point.run(&plan, Length::Jobs(round.jobs), |_| None, &|_| {});
         if let Some(full) = self.point.plan(round.settings) {
             // A candidate near its capacity has usually lost long before its warm-up would be over.
             let is_warm = full.warmup <= GROWTH * each || round.is_last;
-            return run(&self.point, if is_warm { full } else { Plan { warmup: each, ..full } }, is_warm).map(Some);
+            return Ok((run(&self.point, if is_warm { full } else { Plan { warmup: each, ..full } })?, is_warm));
         }
         // It may have no steady state. If it has one, jobs do no better there than in a batch that starts empty.
         let settings = Settings { batch: Some(each), warmup: None, ..round.settings.clone() };
         let experiment = Experiment { settings: settings.clone(), ..self.point.experiment.clone() };
         let (batches, _) = Simulation::with_capacity(experiment, self.point.known.engine, &|_, _| true)?;
-        batches.plan(&settings).map(|plan| run(&batches, plan, false)).transpose()
+        Ok((run(&batches, batches.plan(&settings).expect("a batch can always be run"))?, false))
     }
 
     /// Judges its cost if it can. One within `precision` of the budget may be judged either way.

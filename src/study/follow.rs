@@ -41,7 +41,7 @@ impl FirstReplication {
         mut job: impl FnMut(&Record) -> Result<()>,
         mut task: impl FnMut(&Span) -> Result<()>,
     ) -> Result<()> {
-        let mut run = FollowedRun::new(&self.workload)?;
+        let mut run = FollowedRun::new(&self.workload, 0, true)?;
         for _ in 0..self.jobs {
             job(&run.next_job()?)?;
             run.spans.drain(..).filter(|span| span.job < self.jobs).try_for_each(|span| task(&span))?;
@@ -50,7 +50,7 @@ impl FirstReplication {
     }
 
     pub fn timeline(&self, title: String, window: Option<(f64, f64)>) -> Result<Figure> {
-        let (mut run, mut spans) = (FollowedRun::new(&self.workload)?, Vec::new());
+        let (mut run, mut spans) = (FollowedRun::new(&self.workload, 0, true)?, Vec::new());
         // Until it is known, the end is that of the jobs so far.
         let (mut from, mut to, mut last) = (window.map(|it| it.0), window.map(|it| it.1), 0.0_f64);
         for index in 0..if self.goes_on { u64::MAX } else { self.jobs } {
@@ -75,6 +75,6 @@ impl FirstReplication {
             let message = format!("begins after the first replication ends, at {}; move it", round_to(last, 6));
             return Err(Error::input(message).at("--window"));
         }
-        Ok(plot::timeline(title, self.workload.system.all_servers(), window, &spans))
+        Ok(plot::timeline(title, &self.workload.system, window, &spans))
     }
 }

@@ -53,16 +53,14 @@ pub fn optimize(experiment: &Experiment, engine: Engine, on_progress: ProgressFn
     mark_best_for_r(&mut candidates, metric);
 
     let near_capacity = candidates.iter().position(|candidate| candidate.outcome == CandidateStatus::NearCapacity);
-    let (status, mut warnings) = match (finish, near_capacity) {
-        (Some(Finish { is_sure: true, .. }), _) if best.is_some() => (Status::Ok, Vec::new()),
-        _ if winner.is_some() && best.is_none() => {
-            (Status::Imprecise, winner.iter().map(|&index| collapsed(&candidates[index])).collect())
-        }
-        (Some(Finish { undecided: Some(index), .. }), _) | (None, Some(index)) => {
+    let (status, mut warnings) = match (finish, near_capacity, winner) {
+        (Some(Finish { is_sure: true, .. }), _, _) if best.is_some() => (Status::Ok, Vec::new()),
+        (_, _, Some(index)) if best.is_none() => (Status::Imprecise, vec![collapsed(&candidates[index])]),
+        (Some(Finish { undecided: Some(index), .. }), _, _) | (None, Some(index), _) => {
             (Status::Imprecise, vec![undecided(&candidates[index], metric).unwrap_or(shortfall)])
         }
-        (Some(_), _) => (Status::Imprecise, vec![shortfall]),
-        (None, None) => (Status::Infeasible, vec![infeasible(&candidates)]),
+        (Some(_), _, _) => (Status::Imprecise, vec![shortfall]),
+        (None, None, _) => (Status::Infeasible, vec![infeasible(&candidates)]),
     };
     // Complex points explain why a greater r loses, so the warning is kept even if no chosen candidate has it.
     let complex = |it: &Candidate| {

@@ -26,7 +26,23 @@ pub struct Pilot<'a> {
 }
 
 impl Pilot<'_> {
+    /// Parity servers keep up whenever the others do, unless they are unlike those. Then they get a run of their own.
     pub fn run_from_empty(&self) -> Result<Probe> {
+        let (mut probe, system @ System { conditions, .. }) = (self.run_pool()?, &self.workload.system);
+        let may_differ = conditions.speeds.is_some() || conditions.has_fault_trace() || system.is_custom();
+        if let Some(workload) = self.workload.of_parities().filter(|_| may_differ) {
+            let (k, memory) = (workload.arrivals.1, &mut probe.state.memory);
+            let theirs = Pilot { workload, arrival_rate: self.arrival_rate / k as f64, ..*self }.run_pool()?;
+            memory.relaxation = memory.relaxation.max(k as f64 * theirs.state.memory.relaxation);
+            memory.warmup = memory.warmup.max(k as u64 * theirs.state.memory.warmup);
+            if probe.finding != ProbeResult::Grows && theirs.finding != ProbeResult::Settles {
+                (probe.finding, probe.overload) = (theirs.finding, theirs.overload);
+            }
+        }
+        Ok(probe)
+    }
+
+    fn run_pool(&self) -> Result<Probe> {
         let probe = Probe::run(&self.workload, self.first_stage(), !self.is_held())?;
         // Jobs come faster than their rate between two rare, long gaps.
         let seen = self.share_of_gaps(MAY_BE_MISSED / probe.state.memory.relaxation);

@@ -77,10 +77,8 @@ impl Simulated {
 fn differences(report: &Report, own: &Samples, theirs: &Samples) -> Vec<Group> {
     let group = |path: &[String], class: Option<&String>, metrics: &[_]| {
         let difference = |&(metric, _): &(_, _)| {
-            let find = |samples: &'_ Samples| {
-                samples.iter().find(|it| (it.0.as_ref(), it.1) == (class, metric)).map(|it| it.2.clone())
-            };
-            let found = find(own).zip(find(theirs)).map(|(own, theirs)| own.minus(&theirs));
+            let is_wanted = |it: &&(Option<String>, Metric, Sample)| (it.0.as_ref(), it.1) == (class, metric);
+            let found = own.iter().find(is_wanted).zip(theirs.iter().find(is_wanted)).map(|(a, b)| a.2.minus(&b.2));
             (metric, found.filter(|it| it.is_finite()).map(|it| it.map(|x| round_to(x, 10))))
         };
         let metrics = metrics.iter().map(difference).filter(|(it, _)| it.is_of_jobs() || *it == Metric::Makespan);

@@ -8,16 +8,16 @@ use crate::model::{
 
 /// The highest arrival rate that is sustained. `job` is X(k:r).
 pub fn exact_capacity(system: &System, job: &OrderStatistic) -> Option<f64> {
-    let Conditions { busy, speeds, serving, .. } = &system.conditions;
+    let Conditions { busy, speeds, .. } = &system.conditions;
     if !system.suits(Method::Capacity) {
         return None;
     }
-    // The parity servers keep up whenever the others do.
-    if serving.is_some() {
-        return Some(system.n as f64 / mean_task(system, 1.0));
+    // Both pools must keep up.
+    if let Some(parities) = system.parity_pool() {
+        return Some(of_single_tasks(system).min(system.parity_group() as f64 * of_single_tasks(&parities)));
     }
     // Tasks that run on would come to hold every server.
-    if system.conditions.cancel != Cancel::All && system.mix.is_none() && mean_task(system, 1.0).is_infinite() {
+    if system.conditions.cancel != Cancel::All && system.mix.is_none() && mean_task(system)(1.0).is_infinite() {
         return Some(0.0);
     }
     // Each server is then a queue of its own, and the slowest decides.
@@ -25,7 +25,7 @@ pub fn exact_capacity(system: &System, job: &OrderStatistic) -> Option<f64> {
     let runs_all = runs_every_task(system) || shares_identical_copies(system);
     if is_blind && system.r_f == system.r && runs_all && (speeds.is_some() || *busy == Busy::Share) {
         let slowest = speeds.iter().flat_map(|it| &it[..system.servers_in_use()]).copied().reduce(f64::min);
-        return Some(system.servers_in_use() as f64 / system.r as f64 / mean_task(system, slowest.unwrap_or(1.0)));
+        return Some(system.servers_in_use() as f64 / system.r as f64 / mean_task(system)(slowest.unwrap_or(1.0)));
     }
     if system.joins_shortest_queue() {
         // Where a job costs the same however its tasks are placed, so that any rule keeps all servers at work.
@@ -42,6 +42,15 @@ pub fn exact_capacity(system: &System, job: &OrderStatistic) -> Option<f64> {
         .map(|cost| system.servers_in_use() as f64 / cost)
 }
 
+/// The capacity of a `pool` whose jobs are one task each.
+fn of_single_tasks(pool: &System) -> f64 {
+    let Some(speeds) = &pool.conditions.speeds else { return pool.n as f64 / mean_task(pool)(1.0) };
+    let rates = speeds.iter().copied().map(mean_task(pool)).map(f64::recip);
+    // Blind placement gives the slowest server as many tasks as any other.
+    let is_blind = pool.is_grouped() || pool.is_round_robin();
+    if is_blind { pool.n as f64 * rates.fold(f64::INFINITY, f64::min) } else { rates.sum() }
+}
+
 /// The mean cost of a job, if it is the same at any load.
 pub fn exact_cost(system: &System, job: &OrderStatistic) -> Option<f64> {
     let &System { r, k, .. } = system;
@@ -50,11 +59,11 @@ pub fn exact_cost(system: &System, job: &OrderStatistic) -> Option<f64> {
     }
     let holds = system.holds_servers() && r > 1;
     if runs_every_task(system) && !holds && system.suits(Method::Cost) {
-        return Some(r as f64 * mean_task(system, 1.0));
+        return Some(r as f64 * mean_task(system)(1.0));
     }
     // Without memory, what is cut short takes as long as it saves.
     (system.suits(Method::Queueing) && system.service.family() == Family::Exponential)
-        .then(|| k as f64 * mean_task(system, 1.0))
+        .then(|| k as f64 * mean_task(system)(1.0))
 }
 
 /// Whether jobs are alike, and all r tasks of each run to their ends.
@@ -72,9 +81,10 @@ pub fn shares_identical_copies(system: &System) -> bool {
     system.conditions.busy == Busy::Share && system.is_uniform() && are_identical && is_even
 }
 
-/// The mean time of a task on a server with this `speed`.
-fn mean_task(system: &System, speed: f64) -> f64 {
+/// The mean time of a task, by the speed of its server.
+fn mean_task(system: &System) -> impl Fn(f64) -> f64 {
     let mean = |time: Option<&AnyDistribution>, or: f64| time.map_or(or, |time| OrderStatistic::single(time).mean());
     let (work, size) = (mean(Some(&system.task.work), 0.0), mean(system.job_size.as_ref(), 1.0));
-    mean(system.task.delay.as_ref(), 0.0) + if work == 0.0 || size == 0.0 { 0.0 } else { work * size / speed }
+    let delay = mean(system.task.delay.as_ref(), 0.0);
+    move |speed| delay + if work == 0.0 || size == 0.0 { 0.0 } else { work * size / speed }
 }

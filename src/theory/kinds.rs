@@ -61,7 +61,7 @@ impl RunTime {
         let size = kind.job_size.as_ref().map(OrderStatistic::single);
         if let Some(size) = &size {
             let sized = |system: &System, job: OrderStatistic| {
-                let time = OrderStatistic::single(&size.distribution().clone().transformed(job.finite_mean(), 0.0));
+                let time = OrderStatistic::single(&size.distribution.clone().transformed(job.finite_mean(), 0.0));
                 Self { is_of_size: true, factor: Some(job), ..Self::new(system, time) }
             };
             all.push(sized(kind, job));

@@ -166,7 +166,7 @@ impl Known<'_> {
             return;
         }
 
-        let (mean, shift) = (self.mean_task(), service.shift());
+        let (mean, shift) = (self.mean_task(), service.shift);
         let (delay, last_tasks) = (mean - shift, (n - k + 1) as f64);
         let first_k = k as f64 * shift + delay * (0..k).map(|i| (k - i) as f64 / (n - i) as f64).sum::<f64>();
         let fastest_of_last = shift + delay / last_tasks;

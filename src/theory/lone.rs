@@ -166,7 +166,7 @@ impl Tasks {
     fn are_late(&self, time: f64, size: f64) -> f64 {
         let late = |time: f64, speed: f64| match size {
             0.0 => f64::from(time < self.delay),
-            _ => self.job.distribution().survival((time - self.delay) * speed / size),
+            _ => self.job.distribution.survival((time - self.delay) * speed / size),
         };
         match self.layout {
             Layout::Alike => self.job.survival_given(late(time, 1.0)),

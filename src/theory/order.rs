@@ -1,5 +1,6 @@
 //! X(k:r), the k-th smallest of r draws, and its moments. Under a code that can end early, it is the time of that end.
 
+use itertools::Itertools;
 use statrs::function::factorial::ln_binomial;
 
 use super::{binomial, quadrature::Integral, steps::Steps};
@@ -25,7 +26,8 @@ pub(super) fn least_time(mut below: u64, mut above: u64, holds: impl Fn(f64) -> 
 
 #[derive(Debug, Clone)]
 pub struct OrderStatistic {
-    distribution: AnyDistribution,
+    /// The distribution of one draw.
+    pub(super) distribution: AnyDistribution,
     k: usize,
     r: usize,
     /// ln C(r, r − k + 1) and ln C(r, k), which would otherwise be much of the cost of each chance.
@@ -63,13 +65,8 @@ impl OrderStatistic {
         let positive = this.survival(grid[0]);
         if positive > VANISHING || positive.is_nan() {
             let median = grid.partition_point(|&t| this.survival(t) >= positive / 2.0).saturating_sub(1);
-            for &t in &grid[median..] {
-                let survival = this.survival(t);
-                this.profile.push((t, survival));
-                if survival <= VANISHING {
-                    break;
-                }
-            }
+            let points = grid[median..].iter().map(|&t| (t, this.survival(t)));
+            this.profile = points.take_while_inclusive(|&(_, left)| left > VANISHING || left.is_nan()).collect();
         }
         (this.mean, this.root_mean_square) = (this.norm(1), this.norm(2));
         this
@@ -78,11 +75,6 @@ impl OrderStatistic {
     /// One draw of `distribution`.
     pub fn single(distribution: &AnyDistribution) -> Self {
         Self::new(distribution, 1, 1)
-    }
-
-    /// The distribution of one draw.
-    pub fn distribution(&self) -> &AnyDistribution {
-        &self.distribution
     }
 
     pub fn survival(&self, t: f64) -> f64 {

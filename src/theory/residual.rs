@@ -6,9 +6,8 @@ use crate::model::{Failures, OutageSource, Spells};
 /// The failures that are made of these `spells` up and down, which have finite means. Lost tasks are dropped.
 pub fn alternating(spells: &[OrderStatistic; 2]) -> Failures {
     let [up, down] = spells.each_ref().map(OrderStatistic::mean);
-    let both = spells
-        .each_ref()
-        .map(|spell| Spells { distribution: spell.distribution().clone(), rest: residual_life(spell) });
+    let both =
+        spells.each_ref().map(|spell| Spells { distribution: spell.distribution.clone(), rest: residual_life(spell) });
     Failures {
         source: OutageSource::Drawn(both.into()),
         retries: false,

@@ -26,6 +26,7 @@ load=0.3 -arrival_rate -interarrival
 interarrival=5 -arrival_rate
 trace.file=%/jobs.csv $TRACE -trace.estimates | a trace of `jobs`
 trace.file=%/timed.csv $TRACE | a trace of `jobs` | $VARIED
+trace.file=%/wide.csv $TRACE -trace.estimates | a trace of `jobs` | rows with several tasks
 trace.file=%/jobs.swf $TRACE ?policy.kind=gang | an SWF trace
 trace.file=%/products.csv trace.format=credence ?machine=$MACHINE -k -r -service -code -shape -run.jobs -run.batch | a `credence` trace
 trace.estimates=exact ?trace.file=%/timed.csv $TRACE | `estimates: exact`
@@ -52,24 +53,24 @@ overhead.decode=0.1
 split=true
 cancel=queued
 cancel=none | `cancel: none`
-speeds=[1,1,1,2,2,2]
+speeds=uniform:min=1,max=2
 hedge.first=2 hedge.after=1
 deadline=5
 failures.up=exponential:mean=20 failures.down=1 -failures.trace
 failures.up=exponential:mean=20 failures.down=1 failures.lost=retry -failures.trace
 failures.trace=%/faults.csv
-serving=parity:k=2 -k -r -r_f -run.batch
-policy.kind=fcfs policy.placement=group | `placement: group` | $OTHER_QUEUE
-policy.kind=fcfs policy.placement=round-robin | $OTHER_QUEUE
-policy.kind=fcfs policy.placement=shortest-queue | $OTHER_QUEUE
-policy.kind=fcfs policy.busy=reject | `busy: reject` | $OTHER_QUEUE
-policy.kind=fcfs policy.busy=share | `busy: share` | $OTHER_QUEUE
+serving=parity:k=2 -k -r -r_f
+policy.kind=fcfs policy.placement=group | `placement: group`
+policy.kind=fcfs policy.placement=round-robin
+policy.kind=fcfs policy.placement=shortest-queue
+policy.kind=fcfs policy.busy=reject | `busy: reject`
+policy.kind=fcfs policy.busy=share | `busy: share`
 policy.kind=gang
-policy.kind=gang policy.release=task | $OTHER_QUEUE
-policy.kind=gang policy.queue=group | `queue: group` | $OTHER_QUEUE
-policy.kind=gang policy.order=shortest-first | an `order` other than `fcfs` | $OTHER_QUEUE
-policy.kind=backfill | $OTHER_QUEUE
-policy.kind=oldest | a registered policy | $OTHER_QUEUE
+policy.kind=gang policy.release=task
+policy.kind=gang policy.queue=group | `queue: group`
+policy.kind=gang policy.order=shortest-first | an `order` other than `fcfs`
+policy.kind=backfill
+policy.kind=oldest | a registered policy
 adapt.after=20
 run.jobs=40
 run.warmup=10 -run.batch
@@ -78,10 +79,9 @@ run.batch=4 | a batch of several jobs"#;
 
 const EARLY: &str = "a code that fewer than k tasks may complete";
 const VARIED: &str = "rows with their own times, several classes or k, or a code";
-const WORDS: [(&str, &str); 5] = [
+const WORDS: [(&str, &str); 4] = [
     ("$TRACE", "-arrival_rate -run.jobs -run.batch"),
     ("$MACHINE", r#"{"product":{"per_flop":1e-6}}"#),
-    ("$OTHER_QUEUE", "a policy other than plain `fcfs` or `gang`"),
     ("$EARLY", EARLY),
     ("$VARIED", VARIED),
 ];
@@ -148,6 +148,7 @@ fn a_pair_of_features_is_refused_if_and_only_if_the_table_lists_it() {
     let desk = Desk::new();
     desk.write("times.csv", "round,time\n1,1\n1,2\n2,0.5\n").write("faults.csv", "server,down,up\n0,3,4\n1,20,21\n");
     desk.write("jobs.csv", "arrival,class\n0,a\n1,a\n9,a\n")
+        .write("wide.csv", "arrival,class,r\n0,a,4\n1,a,4\n")
         .write("timed.csv", "arrival,class,service\n0,a,1\n1,a,2\n");
     desk.write("jobs.swf", "1 0 -1 2 4 -1 -1 4 9 -1 1 1 1 1 1 1 -1 -1\n").write("products.csv", "100,matdot,4\n");
 

@@ -121,6 +121,18 @@ fn no_output_replaces_the_file_on_standard_input() {
 }
 
 #[test]
+fn no_command_saves_two_outputs_in_one_file() {
+    let desk = Desk::new();
+    desk.write("s.json", r#"{"n": 1, "k": 1, "arrival_rate": 0.5, "service": 1, "expect": {"cost.mean": {"max": 2}}}"#);
+    let studies = ["run", "sweep --vary n=1,2", "estimate", "optimize", "measure"];
+    let studies = studies.map(|command| format!("{command} s.json --format json --out x.svg --plot ./x.svg"));
+    for arguments in studies.iter().map(String::as_str).chain(["check s.json --out x.json --junit x.json"]) {
+        let output = desk.kofn(arguments);
+        assert!(output.code == 2 && output.stderr.contains("named for two outputs"), "{arguments}: {}", output.stderr);
+    }
+}
+
+#[test]
 fn control_characters_leave_xml_well_formed() {
     let (desk, name) = (Desk::new(), "a\u{1}\u{1b}\u{ffff}<&");
     let class = json!({"name": name, "r": 1, "k": 1, "service": 1});

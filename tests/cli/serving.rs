@@ -40,3 +40,17 @@ fn each_query_is_answered_by_its_task_or_by_the_rest_of_its_group() {
     }
     assert!(reconstructed > 10 && desk.read("t.svg").contains("<rect"));
 }
+
+#[test]
+fn a_batch_waits_until_the_parity_servers_are_empty_too() {
+    let desk = Desk::new();
+    // A parity task takes 10. It comes with the second query, which is 1 or 3 after the first.
+    let system = "-n 2 --service 1 --set serving=parity:k=2 --set speeds=[1,1,0.1] --jobs 200 --set run.replications=2";
+    for (arrivals, period) in [("--lambda 0", 11.0), ("--set interarrival=3 --set run.batch=2", 13.0)] {
+        assert_eq!(desk.kofn(&format!("run {system} {arrivals} --task-log t.csv")).code, 0);
+        let log = desk.read("t.csv");
+        let starts: Vec<f64> =
+            rows(&log).iter().filter(|row| row[2] == "2").map(|row| row[3].parse().unwrap()).collect();
+        assert!(starts.len() == 50 && starts.windows(2).all(|it| it[1] - it[0] == period), "{starts:?}");
+    }
+}

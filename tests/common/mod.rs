@@ -33,6 +33,17 @@ pub fn run(settings: &str) -> Report {
     kofn::run(&scenario(settings)).unwrap()
 }
 
+pub fn value(report: &Report, metric: &str) -> f64 {
+    report.metric(metric).unwrap().value
+}
+
+/// Runs with a file of these `contents`, which the `settings` name as `$`.
+pub fn run_with_file(settings: &str, contents: &str) -> Result<Report, kofn::Error> {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&file, contents).unwrap();
+    kofn::run(&scenario(&settings.replace('$', file.path().to_str().unwrap())))
+}
+
 /// A time that is `usual`, but `long` with this `chance`.
 pub fn rarely(usual: &str, long: f64, chance: f64) -> String {
     let usual = serde_json::from_str(usual).unwrap_or(serde_json::json!(usual));

@@ -1,21 +1,10 @@
 //! Real clusters against theory. validation/ has the simplest case of each part, and these are the rest.
 
-use kofn::{Report, Status};
+use kofn::Status;
 
-use crate::common::{assert_agrees, codes, run, scenario};
+use crate::common::{assert_agrees, codes, run, run_with_file, scenario, value};
 
 const EXPONENTIAL: &str = "service=exponential:rate=1";
-
-fn value(report: &Report, metric: &str) -> f64 {
-    report.metric(metric).unwrap().value
-}
-
-/// The `settings` name it as `$`.
-fn run_with_file(settings: &str, contents: &str) -> Result<Report, kofn::Error> {
-    let file = tempfile::NamedTempFile::new().unwrap();
-    std::fs::write(&file, contents).unwrap();
-    kofn::run(&scenario(&settings.replace('$', file.path().to_str().unwrap())))
-}
 
 #[test]
 fn a_split_job_has_its_least_estimate_where_lee_and_others_put_it() {
@@ -161,51 +150,12 @@ fn a_trace_is_replayed_once_only_if_nothing_is_random() {
 }
 
 #[test]
-fn parity_servers_fail_in_step_with_the_others() {
-    // A third of the queries come during an outage of 5. Its end finds the whole group ready, and there is no other help.
-    for keys in ["serving.k=1 arrival_rate=0.1", "serving.k=2 arrival_rate=0.1", "serving.k=2 arrival_rate=0.001"] {
-        let report =
-            run(&format!("n=8 service=1e-6 serving.kind=parity {keys} failures.up=10 failures.down=5 run.jobs=50000"));
-        assert_agrees(&report, "latency.mean", 2.5 / 3.0, 0.0, keys);
-    }
-}
-
-#[test]
-fn a_copy_of_a_query_meets_deadlines_decoding_and_sizes() {
-    // With groups of one and idle servers, a query takes the lesser of two exponential times.
-    let copied = |keys| run(&format!("n=40 {EXPONENTIAL} arrival_rate=1 serving=parity:k=1 {keys}"));
-    let (late, decoded) = (copied("deadline=0.5"), copied("overhead.decode=1"));
-    assert_agrees(&late, "success_rate", 1.0 - (-1f64).exp(), 0.0, "");
-    assert_agrees(&late, "latency.mean", 0.5 - 0.5 / 1f64.exp_m1(), 0.0, "");
-    // The copy can win only if the query outlasts the decoding, and then does so half the time.
-    assert_agrees(&decoded, "serving.reconstructed", (-1f64).exp() / 2.0, 0.0, "");
-    assert_agrees(&decoded, "latency.mean", 1.0 - (-1f64).exp() / 2.0, 0.0, "");
-    assert_agrees(&copied("job_size=2 split=true overhead.cancel=1"), "latency.mean", 1.0, 0.0, "");
-}
-
-#[test]
 fn adapt_goes_by_the_times_that_it_sees() {
     // At half the rate, times that are twice as long give the same r. So do servers that are half as fast.
     let system = "n=4 r=1 k=1 policy=gang adapt.after=500 run.jobs=100000 service=exponential:rate=1";
     for keys in ["job_size=2", "speeds=[0.5,0.5,0.5,0.5]"] {
         // With no memory it is best to use all servers, which are then one M/M/1 queue of rate 2.
         assert_agrees(&run(&format!("{system} arrival_rate=0.5 {keys}")), "latency.mean", 1.0 / 1.5, 0.0, keys);
-    }
-}
-
-#[test]
-fn a_parity_task_stands_in_for_the_last_query_of_its_group() {
-    let serving = "serving.kind=parity serving.accuracy.direct=0.9 serving.accuracy.reconstructed=0.6";
-    // A group of one is replication.
-    let copied = run(&format!("n=40 {EXPONENTIAL} arrival_rate=1 {serving} serving.k=1"));
-    // Of two queries that come ln 2 apart, the first outlasts the other's arrival half the time. Then each of
-    // three is last with chance 1/3, and otherwise each of two with chance 1/2.
-    let paired = run(&format!("n=80 {EXPONENTIAL} interarrival={} {serving} serving.k=2", 2f64.ln()));
-    for (report, latency, share, cost) in [(copied, 0.5, 0.5, 2.0), (paired, 17.0 / 24.0, 7.0 / 24.0, 1.5)] {
-        assert_agrees(&report, "latency.mean", latency, 0.0, "");
-        assert_agrees(&report, "serving.reconstructed", share, 0.0, "");
-        assert_agrees(&report, "serving.accuracy", 0.9 - 0.3 * share, 0.0, "");
-        assert_agrees(&report, "cost.mean", cost, 0.0, "");
     }
 }
 
@@ -253,7 +203,7 @@ fn what_cannot_go_together_is_refused_by_name() {
         (&*format!("k=1 {hedge} policy=gang"), ["hedge", "fcfs"]),
         (&format!("k=1 r_f=3 r=2 {hedge}"), ["hedge", "r_f"]),
         ("k=1 policy=gang policy.busy=share", ["busy", "policy"]),
-        ("serving.kind=parity serving.k=2 speeds=[1,1,2,2]", ["serving", "speeds"]),
+        ("serving.kind=parity serving.k=2 speeds=[1,1,2,2]", ["`serving` adds 2", "speeds"]),
         ("serving.kind=parity serving.k=2 k=2", ["serving", "k"]),
         ("k=1 speeds=[1,2]", ["speeds", "n = 4"]),
         ("k=1 failures.up=1", ["failures", "down"]),

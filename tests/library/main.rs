@@ -19,6 +19,7 @@ mod policies;
 mod rare;
 mod real_data;
 mod rotation;
+mod serving;
 mod simulation;
 mod stability;
 mod theory;

@@ -13,21 +13,10 @@ pub fn rival(table: &Table, index: usize) -> Option<usize> {
 }
 
 /// Refuses a sample such as `1.020` among ones such as `850`, if no other shows that points are decimal.
-pub fn check_sample_points(table: &Table, column: usize, decimal: Option<Decimal>) -> Result<()> {
-    check_points_where(table, &[column], decimal, |_| true)
-}
-
-/// Makes the same check for traces, faults and matrices. People type these with `1.125` beside `100`, and commas between the cells.
-pub fn check_points(table: &Table, columns: &[usize], decimal: Option<Decimal>) -> Result<()> {
-    check_points_where(table, columns, decimal, |cell| cell.ends_with('0') || !table.is_parted_by_commas())
-}
-
-fn check_points_where(
-    table: &Table,
-    columns: &[usize],
-    decimal: Option<Decimal>,
-    is_doubtful: impl Fn(&str) -> bool,
-) -> Result<()> {
+///
+/// Traces, faults and matrices `may_be_typed`, with `1.125` beside `100` and commas between the cells.
+pub fn check_points(table: &Table, columns: &[usize], decimal: Option<Decimal>, may_be_typed: bool) -> Result<()> {
+    let is_doubtful = |cell: &str| cell.ends_with('0') || !(may_be_typed && table.is_parted_by_commas());
     let cells = |index| table.first_cells(index).flat_map(str::split_whitespace);
     let may_be_whole = |cell: &str| cell == "0" || is_grouped(cell, '.');
     if decimal.is_some() || !columns.iter().flat_map(|&index| cells(index)).all(may_be_whole) {
@@ -45,7 +34,7 @@ fn check_points_where(
 
 /// The warning that rows such as `100,15` are one number, where only a line that may be a title says so.
 pub fn pairs(table: &Table, wanted: &[&Column]) -> Option<String> {
-    let [name] = table.names() else { return None };
+    let [name] = &table.names[..] else { return None };
     let is_pair = |cell: &str| cell.split_once(',').is_some_and(|(_, end)| is_whole(end) && !end.starts_with('0'));
     let is_header = is_time(name) || is_wanted(name, wanted);
     let first = table.first_cells(0).next().filter(|_| !is_header && table.first_cells(0).all(is_pair))?;
@@ -61,7 +50,7 @@ pub fn layout(table: &Table, index: usize) -> Option<String> {
     let mut cells = table.first_cells(index);
     let first = cells.next().filter(|&cell| is_whole(cell) && (cell == "0" || table.width > 1))?;
     let is_like = |cell: &str| if first == "0" { cell == first } else { is_whole(cell) };
-    let stands_out = table.names().is_empty() && cells.clone().count() > 2 && !cells.any(is_like);
+    let stands_out = table.names.is_empty() && cells.clone().count() > 2 && !cells.any(is_like);
     stands_out
         .then(|| format!("`{first}` is taken for the first time; if it is a title or a header, begin its line with #"))
 }

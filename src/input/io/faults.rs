@@ -59,11 +59,11 @@ fn tabled(text: &str, decimal: Option<Decimal>) -> Result<Vec<Event>> {
     if table.is_empty() {
         return Ok(Vec::new());
     }
-    let [server, down, up] = match table.names().is_empty() && table.width == COLUMNS.len() {
+    let [server, down, up] = match table.names.is_empty() && table.width == COLUMNS.len() {
         true => [0, 1, 2],
         false => [table.find(&names[0])?, table.find(&names[1])?, table.find(&names[2])?],
     };
-    ambiguity::check_points(&table, &[down, up], decimal)?;
+    ambiguity::check_points(&table, &[down, up], decimal, true)?;
     let (mut events, mut marks) = (Vec::new(), Marks::default());
     for row in table.numbered_rows() {
         let (line, row) = row?;
@@ -107,7 +107,7 @@ fn merge(events: Vec<Event>, n: usize, source: &str) -> Result<Faults> {
         if server >= n {
             let name = shorten(&event.server, 40);
             let what = if are_numbered { "which count from 0" } else { "as that many came before" };
-            let message = format!("`{name}` is not among the n = {n} servers, {what}; raise n");
+            let message = format!("`{name}` is not among the {n} servers, {what}; raise n");
             return Err(Error::out_of_range(message).at(place(event)));
         }
         placed.push((server, event));

@@ -27,10 +27,6 @@ enum Entries {
     Read(Vec<f64>),
 }
 
-pub fn is_npy(path: &Path) -> bool {
-    path.extension().is_some_and(|end| end.eq_ignore_ascii_case("npy"))
-}
-
 /// Reads a `.npy` file or a table of numbers, as `kofn multiply` does. The warnings tell of a header that was skipped.
 ///
 /// ```
@@ -49,9 +45,9 @@ pub fn read_matrix(path: impl AsRef<Path>) -> Result<(Array2<f64>, Vec<Warning>)
 
 impl Source {
     pub fn open(path: &Path, decimal: Option<Decimal>) -> Result<Self> {
-        let source = match is_npy(path) {
-            true => Self::open_npy(path),
-            false => Self::from_table(path, &super::read_table(path)?, decimal),
+        let source = match super::extension(path).as_str() {
+            "npy" => Self::open_npy(path),
+            _ => Self::from_table(path, &super::read_table(path)?, decimal),
         };
         source.map_err(|error| error.at(path.display()))
     }
@@ -80,7 +76,7 @@ impl Source {
             Error::input(format!("`{}` {problem}", shorten(&row.cells[column], 40))).at(place)
         };
         let columns = usize::from(table.has_index())..table.width;
-        ambiguity::check_points(&table, &Vec::from_iter(columns.clone()), decimal)?;
+        ambiguity::check_points(&table, &Vec::from_iter(columns.clone()), decimal, true)?;
         let (mut entries, mut marks) = (Vec::new(), Marks::default());
         for row in table.rows() {
             let row = row?;
@@ -139,10 +135,7 @@ pub fn to_bytes(matrix: ArrayViewD<'_, f64>, as_npy: bool) -> Vec<u8> {
     if as_npy {
         return npy::to_bytes(matrix.shape(), matrix.iter());
     }
-    let mut bytes = Vec::new();
     let cols = matrix.shape().get(1).copied().unwrap_or(1);
-    for (index, entry) in matrix.iter().enumerate() {
-        bytes.extend(format!("{entry:?}{}", if (index + 1) % cols == 0 { '\n' } else { ',' }).bytes());
-    }
-    bytes
+    let ends = std::iter::repeat_n(',', cols - 1).chain(['\n']).cycle();
+    matrix.iter().zip(ends).map(|(entry, end)| format!("{entry:?}{end}")).collect::<String>().into_bytes()
 }

@@ -54,6 +54,11 @@ impl Tables {
     }
 }
 
+/// The ending of a file's name, in lower case.
+pub fn extension(path: &Path) -> String {
+    path.extension().unwrap_or_default().to_string_lossy().to_lowercase()
+}
+
 /// The text of a file of at most `limit` bytes.
 pub fn read_file(path: &Path, limit: u64) -> Result<String> {
     let read = |file: File| match file.metadata().map_or(0, |metadata| metadata.len()) {
@@ -65,7 +70,7 @@ pub fn read_file(path: &Path, limit: u64) -> Result<String> {
 
 /// The text of a table, which is unpacked if its name ends in `.gz`.
 fn read_table(path: &Path) -> Result<String> {
-    if !path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("gz")) {
+    if extension(path) != "gz" {
         return read_file(path, MAX_TABLE_BYTES);
     }
     let read = |file| read_text(flate2::read::MultiGzDecoder::new(file), 0, MAX_TABLE_BYTES);

@@ -75,7 +75,7 @@ fn parse(text: &str, selection: &Selection) -> Result<Samples> {
     let column = selection.column.as_ref().map_or_else(|| only_column(&table, &others), |column| table.find(column))?;
     let refuse = |row: &Row, problem: &str| table.refuse(row, column, problem);
 
-    ambiguity::check_sample_points(&table, column, selection.decimal)?;
+    ambiguity::check_points(&table, &[column], selection.decimal, false)?;
     let pairs = ambiguity::pairs(&table, &wanted).filter(|_| selection.decimal.is_none());
     let mut samples = Samples { assumed: ambiguity::layout(&table, column).or(pairs), ..Samples::default() };
     let (mut names, mut marks, mut summaries, mut first_unit) =

@@ -16,7 +16,7 @@ pub struct Table {
     text: String,
     separator: Separator,
     /// The names of the columns, which are empty if there is no header.
-    names: Vec<String>,
+    pub names: Vec<String>,
     /// The first rows of data.
     head: Vec<Row>,
     pub width: usize,
@@ -71,11 +71,6 @@ impl Table {
             ([], _) => Err(Error::input(format!("has no column `{name}`; {}", suggest(name, &self.names)))),
             _ => Err(Error::input(format!("has several columns named `{name}`; rename one, or give its number"))),
         }
-    }
-
-    /// The names of the columns, which are empty if there is no header.
-    pub fn names(&self) -> &[String] {
-        &self.names
     }
 
     pub fn is_parted_by_commas(&self) -> bool {

@@ -7,8 +7,7 @@ use super::keys::{Estimates, Keys, TraceKeys};
 use crate::error::{Error, Result};
 use crate::input::io::trace::Format;
 use crate::model::{
-    AnyDistribution, Discipline, Feature, HasFeatures, Method, Order, Placement, Queue, Release, System, Trace,
-    TracedJob,
+    AnyDistribution, Discipline, Feature, HasFeatures, Method, Order, Placement, Queue, System, Trace, TracedJob,
 };
 
 /// Two lists, a reason and a remedy. Each of the first list is refused, at its key, beside each of the second.
@@ -31,13 +30,10 @@ const CONFLICTS: &[Conflict] = &[
     Conflict(&[EXACT], &[feature(Feature::SPEEDS), DRAWN_SIZE, DRAWN_DELAY, CREDENCE],
         "a job's run time is then not known in advance", EITHER),
     Conflict(&[key("split"), CLASS_SERVICE], &[key("machine")], "the machine gives the times of tasks", EITHER),
-    Conflict(&[key("trace"), key("classes"), key("adapt"), key("code"), key("machine"), key("network"),
-            feature(Feature::HEDGE), key("cancel"), OTHER_QUEUE], &[SERVING],
-        "queries are single tasks of one sort, which share one queue and are never cancelled", EITHER),
-    Conflict(&[feature(Feature::SPEEDS), key("failures.trace")], &[SERVING],
-        "it describes n servers, and says nothing of the parity servers", EITHER),
-    Conflict(&[key("run.batch"), NO_ARRIVALS], &[SERVING],
-        "only a steady stream of queries fills its groups", "give a rate above 0, and no `run.batch`"),
+    Conflict(&[key("adapt"), key("code"), key("machine"), key("network"), feature(Feature::HEDGE), key("cancel"),
+            SWF, WIDE_ROWS], &[SERVING],
+        "a query is one task, and no answer cancels a task", EITHER),
+    Conflict(&[key("classes"), VARIED_ROWS], &[SERVING], "a parity task takes as long as a query, so all must be alike", EITHER),
     Conflict(&[BATCHES], &[NO_ARRIVALS], "such jobs never meet", "for all at once, give `interarrival`: 0"),
     Conflict(&[key("adapt")], &[NO_ARRIVALS], "a job that is alone has no queue to learn from", "give a small rate"),
     Conflict(&[key("adapt")], &[key("classes"), SWF, CREDENCE, VARIED_ROWS],
@@ -81,11 +77,8 @@ const GROUP_QUEUES: Side = when("policy.queue", "`queue: group`", |it| {
 const OTHER_ORDER: Side = when("policy.order", "an `order` other than `fcfs`", |it| {
     matches!(it.job.discipline, Discipline::Gang { order: Order::ShortestFirst | Order::FirstFit, .. })
 });
-const OTHER_QUEUE: Side = when("policy", "a policy other than plain `fcfs` or `gang`", |it| match it.job.discipline {
-    Discipline::Fcfs { placement: Placement::Random } => it.has(Feature::REJECTION) || it.has(Feature::SHARING),
-    Discipline::Gang { release: Release::Job, queue: Queue::Central, order: Order::Fcfs } => false,
-    _ => true,
-});
+const WIDE_ROWS: Side =
+    when("trace", "rows with several tasks", |it| it.format().is_some() && it.widths().any(|[r_f, _]| r_f > 1));
 const WIDE_FORK: Side = when("r_f", "an r_f above r", |it| it.widths().any(|[r_f, r]| r_f > r));
 const UNEQUAL_WIDTHS: Side =
     when("r_f", "jobs that differ in r_f", |it| it.widths().zip(it.widths().skip(1)).any(|(a, b)| a[0] != b[0]));

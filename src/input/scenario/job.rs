@@ -7,8 +7,8 @@ use super::keys::{AdaptKeys, Keys};
 use super::{Recipe, format::out_of_range};
 use crate::error::{Error, Result};
 use crate::model::{
-    Adaptation, AnyDistribution, Cancel, Cancellation, Conditions, Discipline, Distribution, MAX_RESULTS, Machine,
-    Network, Parts, Points, Rates, Scheme, System, TaskTime, Work,
+    Adaptation, AnyDistribution, Busy, Cancel, Cancellation, Conditions, Discipline, Distribution, MAX_RESULTS,
+    Machine, Network, Order, Parts, Placement, Points, Queue, Rates, Release, Scheme, System, TaskTime, Work,
 };
 use crate::numerics::Shape;
 use crate::theory::{OrderStatistic, omissions};
@@ -72,6 +72,7 @@ impl JobSpec {
     /// The job that the top-level keys describe. The `reader`'s warnings become the job's.
     pub(super) fn new(keys: &Keys, reader: &mut Reader<'_>) -> Result<Self> {
         let (discipline, conditions) = (keys.policy.discipline()?, keys.conditions(reader)?);
+        let discipline = if keys.serving.is_some() { of_queries(keys, discipline)? } else { discipline };
         let code = keys.code.as_ref().map(|code| Recipe::of(code, reader.sources.code.as_ref())).transpose()?;
         let mut read = |spec: &Option<DistributionSpec>| spec.as_ref().map(|spec| reader.read(spec)).transpose();
         let overheads = [read(&keys.overhead.task)?, read(&keys.overhead.cancel)?, read(&keys.overhead.decode)?];
@@ -204,7 +205,7 @@ impl JobSpec {
             stopping: self.overhead.cancel.clone().map(|time| Cancellation { time, product: 0.0, panel: 0.0 }),
             decode: self.overhead.decode.clone(),
             job_size: self.size.clone(),
-            most_r: if scheme.is_some() { r } else { n },
+            most_r: if self.conditions.serving.is_some() { 1 } else { scheme.map_or(n, |_| r) },
             conditions: self.conditions.clone(),
             ..System::plain([n, r_f, r, k], service, self.discipline.clone())
         };
@@ -264,6 +265,20 @@ impl JobSpec {
         built.system.adapt = Some(Adaptation { after, explore, r_max, budget, final_r: None });
         Ok(())
     }
+}
+
+/// The discipline of parity serving, whose queries are single tasks.
+fn of_queries(keys: &Keys, given: Discipline) -> Result<Discipline> {
+    let is_default = given == Discipline::Fcfs { placement: Placement::Random } && keys.policy.busy() == Busy::Queue;
+    let one_queue = Discipline::Gang { release: Release::Job, queue: Queue::Central, order: Order::Fcfs };
+    let discipline = if is_default { one_queue.clone() } else { given };
+    // Forking to all servers is another way to say that there is one queue.
+    let r_f = keys.r_f.filter(|&r_f| r_f != keys.n || discipline != one_queue);
+    if let Some((key, _)) = [("k", keys.k), ("r", keys.r), ("r_f", r_f)].iter().find(|it| it.1 > Some(1)) {
+        let message = "must be 1 with `serving`, as a query is one task; leave it out";
+        return Err(Error::out_of_range(message).at(key));
+    }
+    Ok(discipline)
 }
 
 /// Refuses a `k` that is not the threshold of the code.

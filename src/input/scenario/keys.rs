@@ -77,12 +77,14 @@ impl Keys {
     /// The conditions that hold for all jobs. The `reader` reads the files that they name.
     pub fn conditions(&self, reader: &mut Reader<'_>) -> Result<Conditions> {
         let is_from_start = self.trace.is_some() || self.run.batch.is_some();
-        let speeds = self.speeds.as_ref().map(|it| it.build(self.n, reader)).transpose()?;
-        let failures = self.failures.as_ref().map(|it| it.build(self.n, is_from_start, reader)).transpose()?;
+        let parities = self.serving.as_ref().map_or(0, |&ServingKeys::Parity { k, .. }| self.n.div_ceil(k));
+        let speeds = self.speeds.as_ref().map(|it| it.build([self.n, parities], reader)).transpose()?.flatten();
+        let failures =
+            self.failures.as_ref().map(|it| it.build(self.n + parities, is_from_start, reader)).transpose()?;
         Ok(Conditions {
             cancel: self.cancel,
             busy: self.policy.busy(),
-            speeds: speeds.flatten(),
+            speeds: speeds.as_ref().map(|all| all[..self.n].into()),
             keeps_sets: false,
             hedge: self.hedge,
             deadline: self.deadline,
@@ -90,6 +92,7 @@ impl Keys {
             serving: self.serving.as_ref().map(|ServingKeys::Parity { k, accuracy }| Serving {
                 k: *k,
                 accuracy: accuracy.as_ref().map(|it| [it.direct, it.reconstructed]),
+                speeds: speeds.map(|all| all[self.n..].into()),
             }),
         })
     }

@@ -82,15 +82,15 @@ fn of_type(ty: Type) -> Value {
                 merged(schema, json!({"required": ["kind"]}))
             };
             let text = json!({"description": "A name, or kind:key=value,…", "type": "string"});
-            any_of([text].into_iter().chain(kinds.public().map(kind)).collect())
+            json!({"anyOf": Vec::from_iter([text].into_iter().chain(kinds.public().map(kind)))})
         }
-        Type::Either(types, _) => any_of(types.iter().map(|ty| of_type(*ty)).collect()),
+        Type::Either(types, _) => json!({"anyOf": Vec::from_iter(types.iter().map(|ty| of_type(*ty)))}),
         Type::Short(ShortForm::Distribution, _) => json!({"$ref": "#/$defs/distribution"}),
         Type::Short(ShortForm::Machine | ShortForm::Trace, object) => {
-            any_of(vec![of_type(Type::Path), of_type(object())])
+            json!({"anyOf": [of_type(Type::Path), of_type(object())]})
         }
         Type::Short(ShortForm::Shape, object) => {
-            any_of(vec![of_type(Type::Text), of_type(object().keys()[0].ty), of_type(object())])
+            json!({"anyOf": [of_type(Type::Text), of_type(object().keys()[0].ty), of_type(object())]})
         }
     }
 }
@@ -104,10 +104,6 @@ fn object(leading: Value, keys: &[Key], others: Value) -> Value {
     };
     let properties = merged(leading, keys.iter().map(property).collect::<Map<_, _>>().into());
     json!({"type": "object", "properties": properties, "additionalProperties": others})
-}
-
-fn any_of(schemas: Vec<Value>) -> Value {
-    json!({"anyOf": schemas})
 }
 
 /// The entries of two objects.

@@ -7,7 +7,7 @@ use super::format::{join, missing};
 use super::job::{Built, JobSpec, Times};
 use super::keys::{ClassKeys, Keys};
 use crate::error::{Error, Result};
-use crate::model::{Discipline, Kind, Mix, Order, Queue, Release, Request, System};
+use crate::model::{Kind, Mix, Request, System};
 use crate::theory::{OrderStatistic, moments};
 use crate::warning::{Warning, WarningCode};
 
@@ -29,7 +29,8 @@ pub struct Class {
 impl Class {
     /// The jobs that belong to no class.
     pub fn top(job: &JobSpec, keys: &Keys) -> Self {
-        Self { job: job.clone(), counts: [keys.k, keys.r, keys.r_f], estimate: None }
+        let counts = if keys.serving.is_some() { [Some(1), Some(1), None] } else { [keys.k, keys.r, keys.r_f] };
+        Self { job: JobSpec { k: counts[0], ..job.clone() }, counts, estimate: None }
     }
 
     /// One for each entry of `classes`.
@@ -66,23 +67,10 @@ impl Class {
 
 /// The system of a scenario that has no trace.
 pub fn build(job: &JobSpec, keys: &Keys, reader: &mut Reader<'_>) -> Result<Built> {
-    match (&keys.serving, &keys.classes[..]) {
-        (Some(_), _) => queries(Class::top(job, keys)),
-        (None, []) => Class::top(job, keys).build("", [None; 3]),
-        (None, _) => in_classes(&Class::all(job, keys, reader)?, keys),
+    match &keys.classes[..] {
+        [] => Class::top(job, keys).build("", [None; 3]),
+        _ => in_classes(&Class::all(job, keys, reader)?, keys),
     }
-}
-
-/// The queries of parity serving, which are single tasks in one queue.
-fn queries(Class { job, counts: [k, r, r_f], .. }: Class) -> Result<Built> {
-    // Forking to all servers is another way to say that there is one queue.
-    let counts = [k, r, r_f.filter(|&r_f| r_f != job.n)];
-    if let Some(count) = counts.iter().position(|&count| count > Some(1)) {
-        let message = "must be 1 with `serving`, as a query is one task; leave it out";
-        return Err(Error::out_of_range(message).at(COUNTS[count]));
-    }
-    let discipline = Discipline::Gang { release: Release::Job, queue: Queue::Central, order: Order::Fcfs };
-    Class { job: JobSpec { k: Some(1), discipline, ..job }, counts: [Some(1); 3], estimate: None }.build("", [None; 3])
 }
 
 fn in_classes(classes: &[Class], keys: &Keys) -> Result<Built> {

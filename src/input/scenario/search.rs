@@ -38,7 +38,7 @@ fn json_files(folder: &Path) -> Result<Vec<PathBuf>> {
     for entry in WalkDir::new(folder).follow_links(true).sort_by_file_name().into_iter().filter_entry(is_shown) {
         let unreadable = |error| Error::input(format!("cannot be searched ({error}); mend that, or name the files"));
         let entry = entry.map_err(|error| unreadable(error).at(folder.display()))?;
-        if entry.file_type().is_file() && entry.path().extension().is_some_and(|end| end.eq_ignore_ascii_case("json")) {
+        if entry.file_type().is_file() && io::extension(entry.path()) == "json" {
             files.push(entry.into_path());
         }
     }

@@ -82,20 +82,14 @@ fn stopping_metric(name: &str, scope: Scope) -> Result<Metric> {
 
 /// The settings as a scenario's `run`, with their defaults written out.
 pub fn to_json(settings: &Settings) -> Value {
-    let mut run = match settings.length {
-        Length::Jobs(jobs) => json!({"seed": settings.seed, "jobs": jobs}),
-        Length::Precision { target, max_jobs } => {
-            json!({"seed": settings.seed, "precision": target, "max_jobs": max_jobs})
-        }
+    let Settings { seed, metric, quantiles, warmup, replications, batch, backlog, .. } = settings;
+    let (jobs, precision, max_jobs) = match settings.length {
+        Length::Jobs(jobs) => (Some(jobs), None, None),
+        Length::Precision { target, max_jobs } => (None, Some(target), Some(max_jobs)),
     };
-    run["metric"] = settings.metric.to_string().into();
-    run["quantiles"] = settings.quantiles.clone().into();
-    let replications = settings.replications.map(|count| count as u64);
-    let Settings { warmup, batch, backlog, .. } = *settings;
-    for (key, count) in [("warmup", warmup), ("replications", replications), ("batch", batch), ("backlog", backlog)] {
-        if let Some(count) = count {
-            run[key] = count.into();
-        }
-    }
-    run
+    let run = json!({
+        "seed": seed, "jobs": jobs, "precision": precision, "max_jobs": max_jobs, "metric": metric.to_string(),
+        "quantiles": quantiles, "warmup": warmup, "replications": replications, "batch": batch, "backlog": backlog,
+    });
+    run.as_object().cloned().into_iter().flatten().filter(|(_, value)| !value.is_null()).collect()
 }

@@ -1,7 +1,6 @@
 //! The speed of each server, from a list or from a distribution.
 
 use std::ops::Bound::Included;
-use std::sync::Arc;
 
 use super::distribution::{DistributionSpec, Reader};
 use super::format::{Declared, Node, Type};
@@ -34,20 +33,21 @@ impl Declared for Speeds {
 }
 
 impl Speeds {
-    /// The speeds of `n` servers, or `None` if all are 1.
-    pub fn build(&self, n: usize, reader: &mut Reader<'_>) -> Result<Option<Arc<[f64]>>> {
+    /// The speeds of `n` servers and then of their `parities`, or `None` if all are 1.
+    pub fn build(&self, [n, parities]: [usize; 2], reader: &mut Reader<'_>) -> Result<Option<Vec<f64>>> {
         let speeds = match self {
             Self::Listed(speeds) => speeds.clone(),
-            Self::Drawn(spec) => mixed_quantiles(&reader.read(spec)?, n),
+            Self::Drawn(spec) => reader.read(spec).map(|it| [n, parities].map(|n| mixed_quantiles(&it, n)).concat())?,
         };
         let problem = match speeds.iter().position(|speed| !RANGE.contains(speed)) {
             Some(server) => {
                 format!("gives server {server} a speed of {}; keep them from 1e-100 to 1e100", speeds[server])
             }
-            None if speeds.len() != n => {
-                format!("has {} entries, but n = {n}; give one for each server, or a distribution", speeds.len())
+            None if speeds.len() != n + parities => {
+                let more = if parities > 0 { format!(", and `serving` adds {parities}") } else { String::new() };
+                format!("has {} entries, but n = {n}{more}; give one for each server, or a distribution", speeds.len())
             }
-            None => return Ok(speeds.iter().any(|&speed| speed != 1.0).then(|| speeds.into())),
+            None => return Ok(speeds.iter().any(|&speed| speed != 1.0).then_some(speeds)),
         };
         Err(Error::out_of_range(problem).at("speeds"))
     }

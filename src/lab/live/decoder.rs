@@ -38,13 +38,8 @@ impl Reference {
         Ok(Self { norm: linalg::norm(product.view()), product })
     }
 
-    /// A job computes this multiple of A·B, so that another job's result cannot pass for its own.
-    pub fn factor(job: JobId) -> f64 {
-        1.0 + (job % 1024) as f64 / 1024.0
-    }
-
     fn relative_error(&self, job: JobId, product: &Array2<f64>) -> f64 {
-        let factor = Self::factor(job);
+        let factor = worker_pool::factor(job);
         let [found, truth] = [product, &self.product].map(|matrix| matrix.as_slice().expect("it is in row order"));
         // Separate sums can be vectorised, so that the check takes less of a core from the workers.
         let mut squares = [0.0; 16];

@@ -216,8 +216,7 @@ impl<'a> Driver<'a> {
     fn warm_up(&mut self) -> Result<()> {
         let System { n, r, .. } = self.live.workload.system;
         for server in 0..n {
-            let request = TaskRequest { job: 0, task: r - 1, delay: None, factor: 1.0, result: Planes::default() };
-            self.pool.start(server, request);
+            self.pool.start(server, TaskRequest { job: 0, task: r - 1, delay: None, result: Planes::default() });
         }
         while self.spare.len() < n {
             if let Event::Reply(reply) = worker_pool::receive(&self.events)? {
@@ -242,8 +241,8 @@ impl<'a> Driver<'a> {
                         // A simulation draws the same delay from the same random number.
                         let draw = |delay: &AnyDistribution| delay.at(addend(draws.uniform(job, slot as usize)));
                         let delay = self.live.delays[task as usize].as_ref().map(draw).map(duration);
-                        let (factor, result) = (Reference::factor(job), self.spare.pop().unwrap_or_default());
-                        self.pool.start(server, TaskRequest { job, task: task as usize, delay, factor, result });
+                        let result = self.spare.pop().unwrap_or_default();
+                        self.pool.start(server, TaskRequest { job, task: task as usize, delay, result });
                     }
                     Command::Cancel { seat: server } => {
                         self.is_cancelled[server] = true;

@@ -124,8 +124,7 @@ impl Coder {
     /// Refuses a code that is content with a part of the product.
     pub(crate) fn check_whole(&self) -> Result<()> {
         let message = "below 1 gives only a part of the product, and is for simulation; leave it out";
-        let is_partial = self.scheme.graph().is_some_and(|graph| graph.is_partial());
-        if is_partial { Err(Error::out_of_range(message).at("code.recover")) } else { Ok(()) }
+        if self.scheme.is_partial() { Err(Error::out_of_range(message).at("code.recover")) } else { Ok(()) }
     }
 
     /// Runs the tasks that are not `lost`, on all cores, and decodes A·B from all their results.
@@ -147,7 +146,7 @@ impl Coder {
         let mut results = vec![Planes::default(); self.scheme.results];
         let run = |scratch: &mut Scratch, (result, out): (usize, &mut Planes)| {
             let operands = self.encode(result, (a, b), scratch, &|| false)?;
-            self.compute(1.0, &operands, out, &|| false)
+            compute(1.0, &operands, out, &|| false)
         };
         let wanted = results.par_iter_mut().enumerate().filter(|(result, _)| kept.binary_search(result).is_ok());
         wanted.try_for_each_init(Scratch::default, run).expect("nothing stops it");
@@ -201,24 +200,6 @@ impl Coder {
         Ok([encode(&weights.a, a, (rows, inner), left, stop)?, encode(&weights.b, b, (inner, cols), right, stop)?])
     }
 
-    /// Sets `out` to `factor` times the product of two encoded operands.
-    pub(crate) fn compute(
-        &self,
-        factor: f64,
-        [a, b]: &[Vec<ArrayView2<'_, f64>>; 2],
-        out: &mut Planes,
-        stop: Stop<'_>,
-    ) -> Result<(), Stopped> {
-        let out = out.reshape(a.len().max(b.len()), (a[0].nrows(), b[0].ncols()));
-        let mut kept = [0.0; 2];
-        for (i, j) in (0..a.len()).flat_map(|i| (0..b.len()).map(move |j| (i, j))) {
-            let (plane, sign) = ((i + j) % 2, if i + j == 2 { -1.0 } else { 1.0 });
-            linalg::add_product(sign * factor, (a[i].view(), b[j].view()), kept[plane], out[plane].view_mut(), stop)?;
-            kept[plane] = 1.0;
-        }
-        Ok(())
-    }
-
     /// `results` has a place for each, and holds those that `decoding` is for. A block that it does not give is NaN.
     pub(crate) fn decode(&self, decoding: &Decoding, results: &[Planes], product: &mut Array2<f64>) {
         let (grid, size) = (self.scheme.grid, product.dim());
@@ -236,6 +217,20 @@ impl Coder {
                 .expect("nothing stops it");
         }
     }
+}
+
+pub type View<'a> = ArrayView2<'a, f64>;
+
+/// Sets `out` to `factor` times the product of two encoded operands.
+pub fn compute(factor: f64, [a, b]: &[Vec<View<'_>>; 2], out: &mut Planes, stop: Stop<'_>) -> Result<(), Stopped> {
+    let out = out.reshape(a.len().max(b.len()), (a[0].nrows(), b[0].ncols()));
+    let mut kept = [0.0; 2];
+    for (i, j) in (0..a.len()).flat_map(|i| (0..b.len()).map(move |j| (i, j))) {
+        let (plane, sign) = ((i + j) % 2, if i + j == 2 { -1.0 } else { 1.0 });
+        linalg::add_product(sign * factor, (a[i].view(), b[j].view()), kept[plane], out[plane].view_mut(), stop)?;
+        kept[plane] = 1.0;
+    }
+    Ok(())
 }
 
 type Range = std::ops::Range<usize>;

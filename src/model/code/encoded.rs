@@ -1,9 +1,9 @@
 //! A matrix that is encoded once, and then multiplied and updated in that form.
 
 use nalgebra::{Complex, DMatrix};
-use ndarray::{Array2, ArrayView2, Axis};
+use ndarray::{Array2, Axis};
 
-use super::coder::{Coder, encode};
+use super::coder::{Coder, View, compute, encode};
 use super::{MAX_DECODE_ERROR, Scheme, check_factor, weights::Operand};
 use crate::error::{Error, Result};
 use crate::numerics::{Planes, Shape, linalg};
@@ -15,10 +15,8 @@ pub struct Encoded {
     shares: Vec<Planes>,
 }
 
-/// The tasks whose results are at hand, and whether they give the whole product.
+/// The tasks whose results are at hand, and whether they complete a job.
 pub type Answers<'a> = (&'a [usize], bool);
-
-type View<'a> = ArrayView2<'a, f64>;
 
 fn planes(operand: &Operand, matrix: View<'_>, size: (usize, usize)) -> Planes {
     let mut scratch = Planes::default();
@@ -94,7 +92,7 @@ impl Encoded {
         for (share, [down, across]) in self.shares.iter_mut().zip(operands.ok_or_else(|| refusal().at("code"))?) {
             let [left, right] = [planes(&down, left, (rows, depth)), planes(&across, right, (depth, inner))];
             let operands = [views(&left), views(&right)];
-            self.coder.compute(factor, &operands, &mut change, &|| false).expect("nothing stops it");
+            compute(factor, &operands, &mut change, &|| false).expect("nothing stops it");
             share.0.iter_mut().zip(&change.0).for_each(|(plane, change)| *plane += change);
         }
         Ok(())
@@ -107,9 +105,10 @@ fn multiply<'a>(
     rows: usize,
     share: impl Fn(usize) -> Vec<View<'a>>,
     b: View<'_>,
-    (tasks, is_whole): Answers<'_>,
+    (tasks, is_complete): Answers<'_>,
 ) -> Result<Array2<f64>> {
     check_factor(b, (coder.shape.inner, b.ncols())).map_err(|error| error.at("B"))?;
+    let is_whole = is_complete && !coder.scheme.is_partial();
     let decoding = if is_whole { coder.scheme.decoding(tasks) } else { coder.scheme.partial_decoding(tasks) };
     if decoding.error > MAX_DECODE_ERROR {
         return Err(coder.ill_conditioned(decoding.error));
@@ -119,7 +118,7 @@ fn multiply<'a>(
     for &task in tasks {
         let encoded = planes(&coder.weights[task].b, b, (inner, cols));
         let operands = [share(task).into_iter().map(View::reborrow).collect(), views(&encoded)];
-        coder.compute(1.0, &operands, &mut results[task], &|| false).expect("nothing stops it");
+        compute(1.0, &operands, &mut results[task], &|| false).expect("nothing stops it");
     }
     if results.iter().flat_map(|result| result.0.iter().flatten()).any(|entry| !entry.is_finite()) {
         return Err(Error::undecodable("a task's product is past 10³⁰⁸; scale the matrices down"));

@@ -10,7 +10,8 @@ impl Scheme {
     /// The first draw of the code whose `r` tasks decode `k` strips, if one is found.
     pub fn lt(k: usize, r: usize, c: f64, delta: f64) -> Option<Self> {
         let (degrees, mut steps) = (robust_soliton(k, c, delta), 0);
-        for seed in 0.. {
+        let mut seed = 0;
+        while steps <= SEARCH {
             // A task's strips do not depend on r.
             let mut rng = Rng::new(seed);
             let sums: Vec<Vec<(usize, f64)>> = (0..r).map(|_| strips(k, &degrees, &mut rng)).collect();
@@ -22,9 +23,7 @@ impl Scheme {
                 return Some(Self::peeling(graph, sums));
             }
             steps += 4 * graph.edges();
-            if steps > SEARCH {
-                break;
-            }
+            seed += 1;
         }
         None
     }

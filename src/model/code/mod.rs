@@ -23,7 +23,7 @@ mod work;
 use std::fmt;
 use std::sync::Arc;
 
-pub use coder::{Coder, MAX_RESULTS, Product, Scratch};
+pub use coder::{Coder, MAX_RESULTS, Product, Scratch, compute};
 pub use completion::{Completion, Early, Progress};
 pub use decoding::MAX_DECODE_ERROR;
 pub use encoded::Encoded;
@@ -127,8 +127,8 @@ pub struct Scheme {
     evaluation: Option<Arc<dyn Evaluation>>,
     /// Each of r tasks gives this many results, one after another. The code calls each a task: result i is of task i mod r.
     pub parts: usize,
-    /// The result whose work stands for that of all that are coded, if it is not the last.
-    typical: Option<usize>,
+    /// The result whose work stands for that of all that are coded. It is usually the last.
+    pub typical: usize,
 }
 
 impl fmt::Debug for Scheme {
@@ -149,14 +149,15 @@ impl Scheme {
         weights: impl Fn(usize) -> Weights + Send + Sync + 'static,
     ) -> Self {
         let weights = Arc::new(weights);
-        Self { results, grid, completion, weights, points: None, evaluation: None, parts: 1, typical: None }
+        let typical = results.saturating_sub(1);
+        Self { results, grid, completion, weights, points: None, evaluation: None, parts: 1, typical }
     }
 
     /// A code on a `graph`, whose tasks take weighted `sums` of A's strips. A code that is only simulated has no sums.
     fn peeling(graph: Graph, sums: Vec<Vec<(usize, f64)>>) -> Self {
         let coded = || sums.iter().enumerate().filter(|(_, sum)| sum.len() > 1);
         let mean = coded().map(|(_, sum)| sum.len()).sum::<usize>() / coded().count().max(1);
-        let typical = coded().min_by_key(|(_, sum)| sum.len().abs_diff(mean)).map(|(task, _)| task);
+        let typical = coded().min_by_key(|(_, sum)| sum.len().abs_diff(mean)).map_or(graph.tasks - 1, |(task, _)| task);
         let (r, grid) = (graph.tasks, [graph.data.len(), 1, 1]);
         let completion = Completion::with(graph.threshold(), Early::Peeling(graph.into()));
         let weights = move |task: usize| Weights::of_strips(sums.get(task).into_iter().flatten().copied());
@@ -181,10 +182,6 @@ impl Scheme {
         (self.weights)(result)
     }
 
-    pub fn typical_result(&self) -> usize {
-        self.typical.unwrap_or(self.results - 1)
-    }
-
     pub fn r(&self) -> usize {
         self.results / self.parts
     }
@@ -196,6 +193,11 @@ impl Scheme {
 
     pub fn graph(&self) -> Option<&Graph> {
         if let Early::Peeling(graph) = &self.completion.early { Some(graph) } else { None }
+    }
+
+    /// Whether it is content with a part of the product.
+    fn is_partial(&self) -> bool {
+        self.graph().is_some_and(|graph| graph.wanted < graph.data.len())
     }
 
     /// Refuses what a user's code may get wrong, apart from its weights.

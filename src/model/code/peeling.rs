@@ -15,7 +15,7 @@ pub struct Graph {
     checks_of: Vec<Vec<u32>>,
     /// The nodes that are the blocks of C, and how many of them complete a job.
     pub(super) data: std::ops::Range<usize>,
-    wanted: usize,
+    pub(super) wanted: usize,
 }
 
 /// What peeling has made of the results so far.
@@ -61,10 +61,6 @@ impl Graph {
 
     pub fn is_complete(&self, peeler: &Peeler) -> bool {
         peeler.recovered >= self.wanted
-    }
-
-    pub fn is_partial(&self) -> bool {
-        self.wanted < self.data.len()
     }
 
     pub(super) fn edges(&self) -> usize {

@@ -57,7 +57,7 @@ impl Effort {
 impl Scheme {
     /// The work of the typical result, which stands for all but those that are [`uncoded`](Self::uncoded).
     pub fn work(&self, shape: Shape) -> Work {
-        Work::new(&self.weights(self.typical_result()), shape.cut(self.grid))
+        Work::new(&self.weights(self.typical), shape.cut(self.grid))
     }
 
     /// The first results of a systematic code need no encoding: how many they are, and the work of each.
@@ -68,13 +68,13 @@ impl Scheme {
 
     fn plain_results(&self) -> usize {
         let is_plain = |result: usize| self.weights(result).as_plain().is_some();
-        let last = self.typical_result();
+        let last = self.typical;
         if is_plain(last) { self.results } else { (0..last).take_while(|&result| is_plain(result)).count() }
     }
 
     /// The effort of finding the decoder's weights, by QR. An uncoded product needs none, and nor does peeling.
     pub fn solve_effort(&self) -> Effort {
-        let (k, last) = (self.completion.k, self.weights(self.typical_result()));
+        let (k, last) = (self.completion.k, self.weights(self.typical));
         let equations =
             if last.as_plain().is_some() || self.graph().is_some() { 0.0 } else { (k * last.planes()) as f64 };
         let entries = (k as f64 + equations) * equations;
@@ -88,7 +88,7 @@ impl Scheme {
         if let Some(graph) = self.graph() {
             return Effort::of_sums(m as f64, graph.edges() as f64 / m as f64, shape.cut([m, p, d]).bytes()[2]);
         }
-        let solved = (self.completion.k * self.weights(self.typical_result()).planes()) as f64;
+        let solved = (self.completion.k * self.weights(self.typical).planes()) as f64;
         let plain = self.plain_results() as f64 / self.results as f64;
         // A block that is one uncoded product is at hand as often as any result is.
         let copied = if p == 1 { plain } else { plain.floor() };

@@ -15,7 +15,7 @@ pub struct AnyDistribution {
     /// How many groups it has, if it is [`Grouped`].
     groups: Option<usize>,
     factor: f64,
-    shift: f64,
+    pub shift: f64,
 }
 
 /// The families that theory has special results for.
@@ -100,10 +100,6 @@ impl AnyDistribution {
 
     pub fn groups(&self) -> Option<usize> {
         self.groups
-    }
-
-    pub fn shift(&self) -> f64 {
-        self.shift
     }
 
     pub(super) fn atoms(&self) -> Option<impl ExactSizeIterator<Item = f64>> {

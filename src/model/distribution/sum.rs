@@ -22,6 +22,8 @@ pub struct Sum {
 
 impl AnyDistribution {
     /// The sum of two independent draws. The second is drawn from the [`addend`](crate::numerics::addend) of the first's number.
+    ///
+    /// A sum that is `self` must not be drawn from, as its own second term would take the same number.
     pub fn plus(self, other: Self) -> Self {
         self.sum(other, None)
     }

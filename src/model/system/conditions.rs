@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Failures, OutageSource};
+use super::{Failures, OutageSource, Serving};
 use crate::model::feature::{Feature, HasFeatures, Method, features};
 
 /// The conditions that hold for all the jobs of a system.
@@ -40,7 +40,7 @@ impl HasFeatures for Conditions {
                 Busy::Reject => Some(Feature::REJECTION),
                 Busy::Share => Some(Feature::SHARING),
             },
-            serving.map(|Serving { k: _, accuracy: _ }| Feature::SERVING),
+            serving.as_ref().map(|Serving { k: _, accuracy: _, speeds: _ }| Feature::SERVING),
         ];
         features.into_iter().flatten()
     }
@@ -75,7 +75,7 @@ features! { OF_CONDITIONS:
         +Events -Recursion -Prefetch -Saturation -Scaling -NoPilot +Episodes -OneReplay +Optimize -Live +CodedMatrix
         +TaskTime -Estimates -RunTime -LoneJob -Queueing -Capacity -Cost +InfiniteMean +Allowance];
     SERVING = "serving", "the parity tasks", [
-        +Events +Recursion +Prefetch -Saturation +Scaling +NoPilot -Episodes -OneReplay -Optimize -Live -CodedMatrix
+        +Events +Recursion +Prefetch -Saturation -Scaling +NoPilot -Episodes -OneReplay -Optimize -Live -CodedMatrix
         +TaskTime -Estimates -RunTime -LoneJob -Queueing +Capacity -Cost -InfiniteMean +Allowance];
 }
 
@@ -102,21 +102,6 @@ pub enum Busy {
 pub struct Hedge {
     pub first: usize,
     pub after: f64,
-}
-
-/// Every `k` queries have a parity task, on servers of its own.
-#[derive(Debug, Clone, Copy)]
-pub struct Serving {
-    pub k: usize,
-    /// The accuracy of a direct answer, and of a reconstructed one.
-    pub accuracy: Option<[f64; 2]>,
-}
-
-impl Serving {
-    /// The servers for parity tasks, beside `n` for the queries.
-    pub fn parity_servers(self, n: usize) -> usize {
-        n.div_ceil(self.k)
-    }
 }
 
 impl Conditions {

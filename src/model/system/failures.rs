@@ -56,7 +56,7 @@ impl Spells {
 }
 
 /// A fault trace.
-#[derive(Debug, Default, PartialEq)]
+#[derive(Debug, Clone, Default, PartialEq)]
 pub struct Faults {
     /// For each server, when it goes down and comes up, in order and with no overlaps. The last end may be infinite.
     /// Servers that are not listed never fail.

@@ -6,13 +6,15 @@ mod definition;
 mod discipline;
 mod failures;
 mod properties;
+mod serving;
 mod task;
 mod trace;
 
 pub use self::arrivals::{Arrivals, Memory, Traffic};
-pub use self::conditions::{Busy, Cancel, Conditions, Hedge, Serving};
+pub use self::conditions::{Busy, Cancel, Conditions, Hedge};
 pub use self::definition::{Kind, Mix, Source, System};
 pub use self::discipline::{Adaptation, Discipline, Order, Placement, Queue, Release};
 pub use self::failures::{Failures, Faults, OutageSource, Planted, Spells};
+pub use self::serving::Serving;
 pub use self::task::{Cancellation, Parts, TaskTime};
 pub use self::trace::{Request, Trace, TracedJob};

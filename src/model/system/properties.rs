@@ -187,17 +187,11 @@ impl System {
         Self { n: self.r_f, ..self.clone() }
     }
 
-    /// The mean number of servers that can be at work at once.
+    /// The mean number of servers that can be at work on jobs at once. Parity servers are not among them.
     pub fn usable_servers(&self) -> f64 {
         let is_rigid = self.is_gang() && self.is_uniform();
-        let parity = self.all_servers() - self.n;
         let up = self.conditions.failures.as_ref().map_or(1.0, |failures| failures.availability);
-        up * (parity + if is_rigid { self.groups() * self.r } else { self.servers_in_use() }) as f64
-    }
-
-    /// The servers, with those for parity tasks.
-    pub fn all_servers(&self) -> usize {
-        self.n + self.conditions.serving.map_or(0, |serving| serving.parity_servers(self.n))
+        up * if is_rigid { self.groups() * self.r } else { self.servers_in_use() } as f64
     }
 
     /// The servers that ever get a task.

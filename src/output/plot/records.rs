@@ -1,5 +1,6 @@
 //! The points that a figure is drawn from, and the keys and metrics that a user can name in them.
 
+use itertools::Itertools;
 use serde_json::Value;
 
 use crate::error::{Error, Result, suggest};
@@ -106,9 +107,7 @@ impl<'a> Records<'a> {
         known.extend(["latency.mean", "wait.mean"].into_iter().filter(|_| self.are_simulated).map(String::from));
         known.extend(["t_hat", "c_hat", "estimate.t_hat", "estimate.c_hat"].map(String::from));
         let fields = self.points.iter().filter_map(|it| it.0.as_object()).flatten().filter(|(key, _)| *key != "point");
-        for name in fields.flat_map(|(key, value)| names(key, value)) {
-            known.extend((!known.contains(&name)).then_some(name));
-        }
+        let known = known.into_iter().chain(fields.flat_map(|(key, value)| names(key, value))).unique().collect_vec();
         let unknown = || format!("`{name}` is neither a varied key nor a metric; {}", suggest(name, &known));
         if known.iter().any(|known| known == name) { Ok(()) } else { Err(Error::input(unknown())) }
     }

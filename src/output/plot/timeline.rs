@@ -2,10 +2,13 @@
 
 use super::figure::{Chart, Entry, Figure, Key, Shape};
 use super::{axis::Axis, palette};
+use crate::model::System;
 use crate::simulator::{Ending, Span};
 
-/// Draws the tasks that occupy any of `n` servers at some time in a `window`.
-pub fn figure(title: String, n: usize, window: (f64, f64), spans: &[Span]) -> Figure {
+/// Draws the tasks that occupy any server of a `system` at some time in a `window`.
+pub fn figure(title: String, system: &System, window: (f64, f64), spans: &[Span]) -> Figure {
+    let n = system.all_servers();
+    let rows = if n > system.n { format!("server (parity from {} on)", system.n) } else { "server".into() };
     let color = |index| palette::series(index, 5);
     let names = ["useful", "cancelled", "held", "not needed", "lost"];
     let colors = [color(0), color(1), palette::PALE, color(4), color(3)];
@@ -30,7 +33,7 @@ pub fn figure(title: String, n: usize, window: (f64, f64), spans: &[Span]) -> Fi
         }
     }
     let x = Axis::spanning("time".into(), &[window.0, window.1], false, (0.0, 0.0));
-    let chart = Chart { x, y: Axis::rows("server".into(), n), shapes };
+    let chart = Chart { x, y: Axis::rows(rows, n), shapes };
     let entry = |kind: usize| Entry { key: Key::Patch, color: colors[kind], text: names[kind].into() };
     let legend = (0..names.len()).filter(|&kind| is_shown[kind]).map(entry).collect();
     Figure::single(title, "The first replication; bars that have room show their job", chart, legend)

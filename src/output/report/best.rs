@@ -1,7 +1,8 @@
 //! The best r of a sweep.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 
+use itertools::Itertools;
 use serde_json::Value;
 
 use super::standing::{self, Standing, WIDEST_GAP};
@@ -70,10 +71,8 @@ fn contests<T>(sweep: &Sweep<T>, standing: &dyn Fn(&Point<T>) -> Option<Standing
     let Sweep { scenario, keys, points, .. } = sweep;
     let is_varied = |&r: &usize| points.iter().any(|it| it.labels[r] != points[0].labels[r]) && !is_by_load(scenario);
     let Some(r) = keys.iter().position(|key| key == "r").filter(is_varied) else { return Vec::new() };
-    let mut groups: HashMap<Vec<&Value>, Vec<usize>> = HashMap::new();
-    for (index, Point { labels, .. }) in points.iter().enumerate() {
-        groups.entry(labels[..r].iter().chain(&labels[r + 1..]).collect()).or_default().push(index);
-    }
+    let other_labels = |&index: &usize| (&points[index].labels[..r], &points[index].labels[r + 1..]);
+    let groups = (0..points.len()).into_group_map_by(other_labels);
     let r_at = |index: usize| points[index].labels[r].as_f64().unwrap_or(0.0);
     let contest = |group: Vec<usize>| {
         let mut rivals: Vec<_> = group.iter().filter_map(|&index| Some((index, standing(&points[index])?))).collect();

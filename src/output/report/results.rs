@@ -92,8 +92,7 @@ impl Results {
     }
 }
 
-#[cfg(feature = "cli")]
-#[cfg(test)]
+#[cfg(all(test, feature = "cli"))]
 mod tests {
     use super::*;
     use crate::output::report::record;

@@ -1,7 +1,8 @@
 //! The result of simulating one system.
 
-use std::sync::Arc;
+use std::{cmp::Reverse, sync::Arc};
 
+use itertools::Itertools;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::Value;
 
@@ -9,7 +10,7 @@ use super::json::{self, Fields};
 use super::metrics::{self, Group, Metrics};
 use super::{PointResult, Status, csv};
 use crate::input::scenario::Experiment;
-use crate::model::Metric;
+use crate::model::{Conditions, Metric};
 use crate::numerics::{Interval, infinite_if_null};
 use crate::simulator::Engine;
 use crate::theory::{Estimate, Theory, sampling_error};
@@ -90,13 +91,15 @@ pub struct TailPoint {
 impl Report {
     /// The report of a run that has not begun.
     pub(crate) fn blank(experiment: &Experiment, engine: Engine, arrival_rate: f64, estimate: Estimate) -> Self {
+        let Conditions { speeds, serving, .. } = &experiment.system.conditions;
+        let of_parities = serving.iter().flat_map(|serving| serving.speeds.as_deref()).flatten();
         Self {
             scenario: None,
             status: Status::Ok,
             engine,
             code: experiment.code(),
             backend: experiment.job.machine().map(|machine| machine.backend.clone()),
-            speeds: experiment.system.conditions.speeds.clone(),
+            speeds: speeds.as_ref().map(|own| own.iter().chain(of_parities).copied().collect()),
             jobs: 0,
             replications: 0,
             warmup: 0,
@@ -119,7 +122,7 @@ impl Report {
             .chain((is_trace || settings.batch.is_some()).then_some(Metric::Makespan))
             .chain([Metric::Utilization, Metric::Capacity, Metric::SuccessRate])
             .chain(conditions.failures.as_ref().map(|_| Metric::Availability))
-            .chain(conditions.serving.into_iter().flat_map(|_| [Metric::Reconstructed, Metric::Accuracy]));
+            .chain(conditions.serving.iter().flat_map(|_| [Metric::Reconstructed, Metric::Accuracy]));
         self.metrics = metrics.map(|metric| (metric, None)).collect();
         let of_a_class = Metric::of_jobs(levels, is_trace).into_iter().chain([Metric::SuccessRate]);
         let class =
@@ -137,9 +140,7 @@ impl Report {
 
     /// The r that most replications chose, and the least such r if there are several.
     pub(crate) fn commonest(choices: impl Iterator<Item = usize>) -> usize {
-        let mut counts = std::collections::BTreeMap::new();
-        choices.for_each(|r| *counts.entry(r).or_insert(0) += 1);
-        counts.into_iter().rev().max_by_key(|&(_, count)| count).map_or(0, |(r, _)| r)
+        choices.counts().into_iter().max_by_key(|&(r, count)| (count, Reverse(r))).map_or(0, |(r, _)| r)
     }
 
     /// Whether the run replayed a trace, for which there is no T̂ or Ĉ.

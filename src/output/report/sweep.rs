@@ -79,8 +79,7 @@ impl<T: PointResult> Sweep<T> {
             let cells = point.result().map_or_else(invalid, T::row);
             cells.into_iter().chain(self.keys.iter().cloned().zip(point.labels.iter().cloned())).collect()
         };
-        let mut header = Fields::new();
-        names.for_each(|name| _ = header.insert(name, Value::Null));
+        let header: Fields = names.map(|name| (name, Value::Null)).collect();
         csv::write(&header, &mut self.points.iter().map(row))
     }
 

@@ -1,5 +1,7 @@
 //! The tables of `optimize`.
 
+use itertools::Itertools;
+
 use super::{Page, cells};
 use crate::model::Metric;
 use crate::output::report::{Candidate, CandidateStatus, Optimum, Status, Sweep, describe};
@@ -56,10 +58,8 @@ fn conclusion(optimum: &Optimum) -> String {
             format!("{name} r = {}, r_f = {}, which is unstable\n", it.r, it.r_f)
         }
         Some(it) => {
-            let mut values =
-                [optimum.metric, Metric::Cost].map(|metric| format!("{metric} {}", value(it, metric))).to_vec();
-            values.dedup();
-            format!("{name} r = {}, r_f = {}: {}\n", it.r, it.r_f, values.join(", "))
+            let values = [optimum.metric, Metric::Cost].map(|metric| format!("{metric} {}", value(it, metric)));
+            format!("{name} r = {}, r_f = {}: {}\n", it.r, it.r_f, values.iter().dedup().join(", "))
         }
         None => format!("{name} no r: {absence}\n"),
     };
@@ -79,12 +79,10 @@ fn conclusion(optimum: &Optimum) -> String {
             if gap > 0.0 { format!(" by more than {}%", describe::number(100.0 * gap, 2)) } else { String::new() };
         format!("With 95% confidence, no feasible pair that was searched{rivals} is better{margin}.\n")
     }));
-    let mut metrics = vec![optimum.metric, Metric::MEAN_LATENCY];
-    metrics.dedup();
     let regret =
         |it| optimum.regret_in(it).map(|(regret, error)| format!("{} ± {} in {it}", percent(regret), percent(error)));
-    let regrets: Vec<String> = metrics.into_iter().filter_map(regret).collect();
-    text.extend((!regrets.is_empty()).then(|| format!("Regret: {}\n", regrets.join(", "))));
+    let regrets = [optimum.metric, Metric::MEAN_LATENCY].into_iter().dedup().filter_map(regret).join(", ");
+    text.extend((!regrets.is_empty()).then(|| format!("Regret: {regrets}\n")));
     text
 }
 

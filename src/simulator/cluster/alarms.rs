@@ -34,12 +34,10 @@ impl Alarms {
     }
 
     /// When the first of them is due. It is infinite if none is.
-    #[inline(always)]
     pub fn next(&self, jobs: &JobTable) -> f64 {
         earlier(self.next_timer(), earlier(Watch::due(&self.hedges, jobs), Watch::due(&self.deadlines, jobs)))
     }
 
-    #[inline(always)]
     fn next_timer(&self) -> f64 {
         self.timers.peek().map_or(f64::INFINITY, |Reverse(timer)| f64::from_bits(timer.time))
     }
@@ -70,7 +68,6 @@ pub struct Watch {
 }
 
 impl Watch {
-    #[inline(always)]
     fn due(watch: &Option<Self>, jobs: &JobTable) -> f64 {
         watch.and_then(|watch| watch.next(jobs)).map_or(f64::INFINITY, |(_, time)| time)
     }

@@ -100,17 +100,14 @@ impl JobTable {
         (self.ids.end - self.ids.start) as usize
     }
 
-    #[inline(always)]
     pub fn get(&self, job: JobId) -> Option<&Account> {
         self.ids.contains(&job).then(|| &self[job])
     }
 
-    #[inline(always)]
     pub fn unfinished(&self, job: JobId) -> Option<&Account> {
         self.get(job).filter(|job| !job.is_done)
     }
 
-    #[inline(always)]
     pub fn oldest(&self) -> Option<&Account> {
         self.get(self.ids.start)
     }

@@ -47,7 +47,6 @@ impl Rules {
     }
 
     /// Whether a `task` has not been withdrawn, as a copy of a finished piece is.
-    #[inline(always)]
     pub fn may_run(&self, job: &Account, task: u32) -> bool {
         self.needs(job, task) || self.cancel == Cancel::None
     }
@@ -68,7 +67,6 @@ impl Rules {
     }
 
     /// How many results are sure to complete a job.
-    #[inline(always)]
     pub fn needed(&self, job: &Request) -> u32 {
         self.parts.map_or(job.k, |parts| parts.needed as u32)
     }
@@ -132,7 +130,6 @@ impl Ledger {
     }
 
     /// The task on a `seat` that has one.
-    #[inline(always)]
     pub fn occupant(&self, seat: usize) -> &Occupant {
         self.servers.seats[seat].as_ref().expect("only a seat with a task is asked about")
     }

@@ -83,12 +83,10 @@ impl ServerTable {
         Self { seats: vec![None; n], health: vec![Health::Up; n], shared, idle: n, returning: 0, under_way: 0 }
     }
 
-    #[inline(always)]
     pub fn is_up(&self, server: usize) -> bool {
         self.health.get(server) == Some(&Health::Up)
     }
 
-    #[inline(always)]
     pub fn is_free(&self, server: usize) -> bool {
         self.is_up(server) && self.seats[server].is_none()
     }

@@ -18,10 +18,8 @@ impl Cluster {
         if self.may_start(job, server) {
             self.ledger.start::<false>(job, [(None, server)]);
         } else {
-            self.rule_against(format!(
-                "it started a task of job {job} on server {server}, but {}",
-                self.start_error(job, server)
-            ));
+            let rule = self.start_error(job, server);
+            self.rule_against(format!("it started a task of job {job} on server {server}, but {rule}"));
         }
     }
 

@@ -60,11 +60,6 @@ pub(super) fn simulator(
             _ => recursion::build(workload, first_replication),
         })
     };
-    match workload.system.conditions.serving {
-        Some(serving) => {
-            let pools = [pool(workload)?, pool(&workload.of_parities(serving))?];
-            Ok(Box::new(parity::Parity::new(pools, serving.k, workload, first_replication)))
-        }
-        None => pool(workload),
-    }
+    let Some(parities) = workload.of_parities() else { return pool(workload) };
+    Ok(Box::new(parity::Parity::new([pool(workload)?, pool(&parities)?], workload, first_replication)))
 }

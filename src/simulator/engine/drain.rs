@@ -79,10 +79,9 @@ impl Drain {
         let pair = |first| threads::map([first, first + 1], one).into_iter().collect::<Result<Vec<_>>>();
         let pace = |drain: &Self| if let &Self::Falls(pace) = drain { Some(pace) } else { None };
         let mut drains = pair(0)?;
-        match drains.iter().filter_map(pace).count() {
-            2 => {}
-            0 if backlog >= LARGE => {}
-            _ => drains.extend(pair(2)?),
+        let falling = drains.iter().filter_map(pace).count();
+        if falling == 1 || (falling == 0 && backlog < LARGE) {
+            drains.extend(pair(2)?);
         }
         let paces: Vec<f64> = drains.iter().filter_map(pace).collect();
         Ok(match drains.iter().filter(|&&drain| drain == Self::Grows).count() {

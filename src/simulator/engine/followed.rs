@@ -1,64 +1,88 @@
-//! The first replication of a run, job by job and task by task, with its parity servers if it has any.
+//! One replication, job by job and task by task, with its parity servers if it has any.
 
 use std::collections::VecDeque;
 
-use super::{Replication, Workload, draws::JobDraws, parity::Answer};
+use super::{Replication, Workload, parity::Reconstruction};
 use crate::error::Result;
 use crate::simulator::cluster::{Fate, Record, Span};
 
-/// A replication that gives the record of every job, and the span of every task.
-pub struct FollowedRun {
-    workload: Workload,
-    run: Replication,
-    /// The pool of parity servers, and the number of queries to each of its tasks.
-    parities: Option<(Replication, usize)>,
+/// A replication that gives the record of every job, and may give the span of every task.
+pub struct FollowedRun<'a> {
+    workload: &'a Workload,
+    pub run: Replication,
+    parities: Option<Replication>,
+    /// The queries of a group that have not been asked for yet.
     answered: VecDeque<Record>,
     /// The tasks of each pool whose group has not been answered yet.
     unanswered: [Vec<Span>; 2],
+    /// When the parity tasks so far have ended, and how long batches have waited for that in all.
+    parities_end: f64,
+    delay: f64,
     /// The tasks that have left their servers. Whoever reads them takes them out.
     pub spans: Vec<Span>,
 }
 
-impl FollowedRun {
-    pub fn new(workload: &Workload) -> Result<Self> {
-        let start = |workload: &Workload| Replication::new(workload, 0).map(Replication::with_spans);
-        let serving = workload.system.conditions.serving;
-        let parities = serving.map(|it| Ok((start(&workload.of_parities(it))?, it.k))).transpose()?;
-        let (answered, unanswered, spans) = Default::default();
-        Ok(Self { workload: workload.clone(), run: start(workload)?, parities, answered, unanswered, spans })
+impl<'a> FollowedRun<'a> {
+    pub fn new(workload: &'a Workload, replication: usize, has_spans: bool) -> Result<Self> {
+        let start =
+            |it: &Workload| Replication::new(it, replication).map(|it| if has_spans { it.with_spans() } else { it });
+        let (run, parities) = (start(workload)?, workload.of_parities().as_ref().map(start).transpose()?);
+        let (answered, unanswered, parities_end, delay, spans) = Default::default();
+        Ok(Self { workload, run, parities, answered, unanswered, parities_end, delay, spans })
     }
 
-    /// The next job in order of arrival, with the time to decode in its latency. Queries go a group at a time.
+    /// The next job in order of arrival, with the time to decode in its latency.
     pub fn next_job(&mut self) -> Result<Record> {
+        let Workload { system, batch, .. } = self.workload;
+        let Some(k) = system.conditions.serving.as_ref().map(|serving| serving.k) else {
+            return self.run.next_decoded().inspect(|_| self.spans.extend(self.run.spans()));
+        };
         if let Some(record) = self.answered.pop_front() {
             return Ok(record);
         }
-        let Some((parities, k)) = &mut self.parities else {
-            return self.run.next_decoded().inspect(|_| self.spans.extend(self.run.spans()));
+        // The last queries of a trace may be too few for a group.
+        let next = self.run.ledger().jobs.ids.start as usize;
+        let is_whole = system.trace().is_none_or(|trace| next + k <= trace.jobs.len());
+        let [own, theirs] = &mut self.unanswered;
+        let Some(parities) = self.parities.as_mut().filter(|_| is_whole) else {
+            return self.run.next_job().inspect(|_| self.spans.extend(own.drain(..).chain(self.run.spans())));
         };
-        let (queries, parity) =
-            ((0..*k).map(|_| self.run.next_job()).collect::<Result<Vec<_>>>()?, parities.next_job()?);
-        let group = (0..*k).map(|i| (queries[i].arrival - queries[i.saturating_sub(1)].arrival, queries[i].outcome));
-        let decoding = JobDraws::new(&self.workload, 0).decoding(&self.workload, parity.job)?;
-        let answer = Answer::new(&self.workload, group, parity.outcome, decoding);
-        self.answered.extend((0..*k).map(|i| Record { outcome: answer.amend(i, queries[i].outcome), ..queries[i] }));
 
-        let (last, [own, theirs]) = (queries[*k - 1], &mut self.unanswered);
-        let reconstructed = self.answered.iter().find(|it| it.outcome.fate == Fate::Reconstructed).map(|it| it.job);
-        let wasted_if =
-            |is_wasted, span: Span| if is_wasted { Span { useful_until: span.start, ..span } } else { span };
+        let queries = (0..k).map(|_| self.run.next_job()).collect::<Result<Vec<_>>>()?;
+        let parity = parities.next_job()?;
+        let begins_batch = |query: &Record| batch.is_some_and(|batch| query.job.is_multiple_of(batch));
+        let gap = |i: usize| queries[i].arrival - queries[i.saturating_sub(1)].arrival;
+        let group =
+            (0..k).map(|i| (if begins_batch(&queries[i]) { f64::INFINITY } else { gap(i) }, queries[i].outcome));
+        let decoding = self.run.jobs.decoding(self.workload, parity.job)?;
+        let reconstruction = Reconstruction::new(self.workload, group, parity.outcome, decoding);
         own.extend(self.run.spans());
-        theirs.extend(parities.spans());
-        self.spans
-            .extend(own.extract_if(.., |it| it.job <= last.job).map(|it| wasted_if(Some(it.job) == reconstructed, it)));
+        for (place, query) in queries.into_iter().enumerate() {
+            if begins_batch(&query) {
+                self.delay = self.delay.max(self.parities_end - query.arrival);
+            }
+            let outcome = reconstruction.amend(place, query.outcome);
+            let spans = own.extract_if(.., |it| it.job == query.job);
+            self.spans.extend(spans.map(|it| moved(it, outcome.fate == Fate::Reconstructed, |time| time + self.delay)));
+            self.answered.push_back(Record { arrival: query.arrival + self.delay, outcome, ..query });
+        }
+
         // A parity task is shown as the second task of the query that set it off, on the clock of the queries.
-        self.spans.extend(theirs.extract_if(.., |it| it.job == parity.job).map(|it| {
-            let [start, useful_until, end, released] =
-                [it.start, it.useful_until, it.end, it.released].map(|time| last.arrival + (time - parity.arrival));
-            let server = self.workload.system.n + it.server;
-            let span = Span { job: last.job, task: 1, server, start, useful_until, end, released, ..it };
-            wasted_if(reconstructed.is_none(), span)
-        }));
+        let last = self.answered[k - 1];
+        let is_used = self.answered.iter().any(|it| it.outcome.fate == Fate::Reconstructed);
+        theirs.extend(parities.spans());
+        for span in theirs.extract_if(.., |it| it.job == parity.job) {
+            let span = moved(span, !is_used, |time| last.arrival + (time - parity.arrival));
+            self.parities_end = self.parities_end.max(span.released);
+            self.spans.push(Span { job: last.job, task: 1, server: system.n + span.server, ..span });
+        }
         self.next_job()
     }
+}
+
+/// The `span` on another `clock`, and with no useful part if it `is_wasted`.
+fn moved(span: Span, is_wasted: bool, clock: impl Fn(f64) -> f64) -> Span {
+    let useful_until = if is_wasted { span.start } else { span.useful_until };
+    let [start, useful_until, end, released] = [span.start, useful_until, span.end, span.released].map(clock);
+    Span { start, useful_until, end, released, ..span }
 }

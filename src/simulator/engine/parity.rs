@@ -10,7 +10,6 @@ use crate::simulator::cluster::{Fate, Outcome};
 pub struct Parity {
     /// The pool of the queries, and that of the parity tasks.
     pools: [Box<dyn Simulator>; 2],
-    k: usize,
     workload: Workload,
     first_replication: usize,
     gap_uniforms: UniformBlock,
@@ -20,29 +19,32 @@ pub struct Parity {
 }
 
 impl Parity {
-    pub fn new(pools: [Box<dyn Simulator>; 2], k: usize, workload: &Workload, first_replication: usize) -> Self {
+    pub fn new(pools: [Box<dyn Simulator>; 2], workload: &Workload, first_replication: usize) -> Self {
         let (gap_uniforms, workload) = (workload.gap_uniforms(first_replication), workload.clone());
-        Self { pools, k, workload, first_replication, gap_uniforms, next_query: 0, answered: Vec::new() }
+        Self { pools, workload, first_replication, gap_uniforms, next_query: 0, answered: Vec::new() }
     }
 }
 
 impl Simulator for Parity {
     fn simulate(&mut self, jobs: &mut [Outcomes], lanes: usize) -> Result<()> {
-        let groups = jobs.len().saturating_sub(self.answered.len()).div_ceil(self.k);
+        let k = self.workload.system.parity_group() as usize;
+        let groups = jobs.len().saturating_sub(self.answered.len()).div_ceil(k);
         let [mut queries, mut parities, mut decodings] =
-            [groups * self.k, groups, groups].map(|count| vec![Outcomes::default(); count]);
+            [groups * k, groups, groups].map(|count| vec![Outcomes::default(); count]);
         let mut gaps = vec![Lanes::ZERO; queries.len()];
         self.pools[0].simulate(&mut queries, lanes)?;
         self.pools[1].simulate(&mut parities, lanes)?;
         self.workload.fill_gaps(&mut self.gap_uniforms, self.next_query, &mut gaps)?;
-        add_decoding(&self.workload, self.first_replication, self.next_query / self.k as u64, &mut decodings)?;
+        add_decoding(&self.workload, self.first_replication, self.next_query / k as u64, &mut decodings)?;
         self.next_query += queries.len() as u64;
-        for (index, (queries, gaps)) in queries.chunks_mut(self.k).zip(gaps.chunks(self.k)).enumerate() {
+        for (index, (queries, gaps)) in queries.chunks_mut(k).zip(gaps.chunks(k)).enumerate() {
             for lane in 0..lanes {
                 let group = gaps.iter().zip(&*queries).map(|(gap, query)| (gap.0[lane], query.get(lane)));
-                let answer =
-                    Answer::new(&self.workload, group, parities[index].get(lane), decodings[index].latency.0[lane]);
-                queries.iter_mut().enumerate().for_each(|(place, it)| it.set(lane, answer.amend(place, it.get(lane))));
+                let (parity, decoding) = (parities[index].get(lane), decodings[index].latency.0[lane]);
+                let reconstruction = Reconstruction::new(&self.workload, group, parity, decoding);
+                for (place, query) in queries.iter_mut().enumerate() {
+                    query.set(lane, reconstruction.amend(place, query.get(lane)));
+                }
             }
         }
         let mut answered = self.answered.iter().chain(&queries);
@@ -53,7 +55,7 @@ impl Simulator for Parity {
 }
 
 /// What a parity task does for its group of queries.
-pub struct Answer {
+pub struct Reconstruction {
     /// The place of the query that it answers, and that query's latency.
     reconstructed: Option<(usize, f64)>,
     /// Each query's share of its cost and of its waste.
@@ -61,7 +63,7 @@ pub struct Answer {
     waste: f64,
 }
 
-impl Answer {
+impl Reconstruction {
     /// The `parity` task answers the last of the `group` to finish, after the time of `decoding`, if that is sooner.
     ///
     /// Each query comes with the gap before it.
@@ -80,6 +82,11 @@ impl Answer {
         let (mut others, mut arrival, share) = (0.0_f64, 0.0, 1.0 / group.len() as f64);
         for (place, (gap, query)) in group.enumerate() {
             arrival += if place == 0 { 0.0 } else { gap };
+            if arrival.is_infinite() {
+                // The queries so far ended long ago. If one failed, it is too late to answer it, and its result is missing.
+                let is_missing = others.max(last_finish).is_infinite();
+                (arrival, last_finish, others) = (0.0, 0.0, if is_missing { f64::INFINITY } else { 0.0 });
+            }
             let end = finish(query, arrival);
             others = others.max(end.min(last_finish));
             if end > last_finish {

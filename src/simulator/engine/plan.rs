@@ -124,7 +124,7 @@ impl Plan {
 
     fn of(system: &System, one_group: bool, job: &OrderStatistic, traffic: Traffic, settings: &Settings) -> Self {
         let (batch, memory, wanted_warmup) = match traffic {
-            Traffic::Batches(batch) => (batch, 0.0, 0),
+            Traffic::Batches(batch) => (system.batch_cycle(batch), 0.0, 0),
             Traffic::Steady { probed: Some(memory), burst, .. } => {
                 let bursts = BURSTS_TO_RELAX * burst;
                 (1, memory.relaxation.max(bursts), memory.warmup.max((WARMUP_RELAXATIONS * bursts) as u64))
@@ -149,7 +149,8 @@ impl Plan {
         // Where servers differ in speed, each replication must have time to come to all of them.
         let tour =
             if system.conditions.speeds.is_some() { (system.n as f64 / system.width()).ceil() as u64 } else { 0 };
-        let least_jobs = ((LEAST_RELAXATIONS * memory.max(system.rarity())) as u64).max(16 * batch).max(1000);
+        let rarity = system.rarity().max(system.parity_group() as f64);
+        let least_jobs = ((LEAST_RELAXATIONS * memory.max(rarity)) as u64).max(16 * batch).max(1000);
         let least_jobs = least_jobs.max(tour * replications as u64);
         // A run that will be too short anyway is not worth a long warm-up.
         let budget = most_jobs.max(Length::DEFAULT_MAX_JOBS) / replications as u64;
@@ -157,8 +158,11 @@ impl Plan {
         let slight = most_jobs.max(Length::DEFAULT_MAX_JOBS / system.effort()) / replications as u64;
         let warmup = settings.warmup.unwrap_or(if is_worthwhile { wanted_warmup } else { wanted_warmup.min(slight) });
         // Enough for a p999, unless jobs are so wide that it would be felt.
-        let redrawn =
-            if batch == 1 && memory == 0.0 && system.conditions.failures.is_some() { 10 * system.n } else { 0 };
+        let redrawn = if matches!(traffic, Traffic::Batches(1)) && system.conditions.failures.is_some() {
+            10 * system.n
+        } else {
+            0
+        };
         let thrift = match settings.length {
             Length::Precision { target, .. } if system.is_costly() => (Length::DEFAULT_PRECISION / target).min(1.0),
             _ => 1.0,

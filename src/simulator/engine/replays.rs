@@ -1,7 +1,7 @@
 //! Replays of a trace. Each gives one value of every metric.
 
 use super::stopping::{Run, Tick};
-use super::{Replication, Workload, traced_kind::TracedKind};
+use super::{FollowedRun, Workload, traced_kind::TracedKind};
 use crate::error::Result;
 use crate::model::{Discipline, HasFeatures, Method, Metric, Placement, Queue, Statistic, System};
 use crate::numerics::{Sample, Totals, threads};
@@ -37,6 +37,7 @@ struct Jobs {
     cost: f64,
     waste: f64,
     slowdown: f64,
+    reconstructed: f64,
 }
 
 impl Replays {
@@ -61,17 +62,18 @@ impl Replays {
 
     fn replay(&self, replication: usize, tick: Tick<'_>) -> Result<Row> {
         let system = &self.workload.system;
-        let mut run = Replication::new(&self.workload, replication)?;
+        let mut run = FollowedRun::new(&self.workload, replication, false)?;
         let (mut all, mut classes) = (Jobs::default(), vec![Jobs::default(); system.classes().len()]);
         let (mut first, mut last) = (f64::INFINITY, 0.0_f64);
         for index in 0..self.length() {
-            let job = run.next_decoded()?;
+            let job = run.next_job()?;
             let (latency, wait) = (job.outcome.latency, job.outcome.wait);
             (first, last) = (first.min(job.arrival), last.max(job.arrival + latency));
             for jobs in [&mut all].into_iter().chain(classes.get_mut(job.request.class as usize)) {
                 jobs.count += 1;
                 jobs.cost += job.outcome.cost;
                 jobs.waste += job.outcome.waste;
+                jobs.reconstructed += f64::from(job.outcome.fate == Fate::Reconstructed);
                 if job.outcome.fate != Fate::Failed {
                     jobs.latencies.push(latency);
                     jobs.waits.push(wait);
@@ -86,18 +88,19 @@ impl Replays {
             [&mut jobs.latencies, &mut jobs.waits].into_iter().for_each(|times| times.sort_unstable_by(f64::total_cmp));
         }
         let (failures, origin) = (system.conditions.failures.as_ref(), system.trace().map_or(0.0, |it| it.origin));
-        let up = failures
-            .map_or(1.0, |it| it.availability_between(system.n, it.start(origin) + first, it.start(origin) + last));
+        let n = system.all_servers();
+        let up =
+            failures.map_or(1.0, |it| it.availability_between(n, it.start(origin) + first, it.start(origin) + last));
         let value = &|jobs: &Jobs, metric| match metric {
             Metric::Makespan => (last - first, 1.0),
-            Metric::Utilization if all.cost > 0.0 => ((all.cost / (last - first) / system.n as f64 / up).min(1.0), 1.0),
+            Metric::Utilization if all.cost > 0.0 => ((all.cost / (last - first) / n as f64 / up).min(1.0), 1.0),
             Metric::Utilization => (0.0, 1.0),
             Metric::Availability => (up, 1.0),
             _ => jobs.value(metric),
         };
         let cells =
             [&all].into_iter().chain(&classes).flat_map(|jobs| self.metrics.iter().map(move |&it| value(jobs, it)));
-        Ok(Row { cells: cells.collect(), adapted_r: run.adapted_r() })
+        Ok(Row { cells: cells.collect(), adapted_r: run.run.adapted_r() })
     }
 
     /// The allowance for the rare events that the replays so far may have missed.
@@ -118,6 +121,9 @@ impl Run for Replays {
     }
 
     fn sample_of(&self, class: Option<usize>, metric: Metric) -> Option<Sample> {
+        if let (Metric::Accuracy, Some(serving)) = (metric, &self.workload.system.conditions.serving) {
+            return serving.accuracy_at(self.sample_of(class, Metric::Reconstructed)?);
+        }
         let column = class.map_or(0, |class| class + 1) * self.metrics.len()
             + self.metrics.iter().position(|&it| it == metric)?;
         let cells = || self.rows.iter().map(|row| row.cells[column]);
@@ -128,10 +134,11 @@ impl Run for Replays {
         if allowance.is_infinite() {
             return None;
         }
-        Some(match (values().all(|value| value == first) && allowance == 0.0, metric) {
-            (true, _) => Sample::alike(first, 0),
-            (false, Metric::SuccessRate) => cells().map(term).collect::<Totals>().share(allowance),
-            (false, _) => cells().map(term).collect::<Totals>().sample(allowance),
+        let totals: Totals = cells().map(term).collect();
+        Some(match metric {
+            _ if values().all(|value| value == first) && allowance == 0.0 => Sample::alike(first, 0),
+            Metric::SuccessRate | Metric::Reconstructed => totals.share(allowance),
+            _ => totals.sample(allowance),
         })
     }
 }
@@ -154,6 +161,7 @@ impl Jobs {
             Metric::Cost => self.cost / count,
             Metric::Waste => self.waste / count,
             Metric::Slowdown => self.slowdown / count,
+            Metric::Reconstructed => self.reconstructed / count,
             Metric::SuccessRate => self.latencies.len() as f64 / count,
             _ => f64::NAN,
         };

@@ -176,7 +176,7 @@ impl Run for Replications {
     /// The jobs are shared out as evenly as can be. A round that cannot be shared equally leaves the replications out of
     /// step, and must be the last.
     fn measure(&mut self, jobs: u64, tick: Tick<'_>) -> Result<()> {
-        let batch = self.workload.batch.unwrap_or(1);
+        let batch = self.workload.batch.map_or(1, |batch| self.workload.system.batch_cycle(batch));
         let (batches, count) = (jobs.div_ceil(batch), self.count as u64);
         self.on_blocks(|block, workload| {
             block.advance(workload, batches / count * batch, block.lanes, true, tick)?;
@@ -215,10 +215,8 @@ impl Run for Replications {
                 let batch = self.workload.batch? as f64;
                 mean(Tally::makespans, &|tally| Lanes(tally.jobs.0.map(|jobs| jobs / batch)))
             }
-            Metric::Reconstructed => conditions.serving.map(|_| reconstructed()),
-            Metric::Accuracy => {
-                conditions.serving?.accuracy.map(|[direct, other]| reconstructed().scaled(other - direct, direct))
-            }
+            Metric::Reconstructed => conditions.serving.as_ref().map(|_| reconstructed()),
+            Metric::Accuracy => conditions.serving.as_ref()?.accuracy_at(reconstructed()),
             Metric::Latency(Statistic::Quantile(level)) => self.quantile(class, &self.quantiles(class, false), level),
             Metric::Wait(Statistic::Quantile(level)) => self.quantile(class, &self.quantiles(class, true), level),
             _ => None,

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::times::draw;
 use crate::error::Result;
-use crate::model::{AnyDistribution, Serving, System};
+use crate::model::{AnyDistribution, System};
 use crate::numerics::{Lanes, Purpose, Stream, UniformBlock, simd};
 
 /// A system with its arrivals and its seed: all that a replication needs.
@@ -36,10 +36,19 @@ impl Workload {
     }
 
     /// The parity tasks of its queries, on their own servers.
-    pub(super) fn of_parities(&self, serving: Serving) -> Self {
-        let system = System { n: serving.parity_servers(self.system.n), ..self.system.clone() };
+    pub fn of_parities(&self) -> Option<Self> {
+        let (system, k) = (self.system.parity_pool()?, self.system.parity_group() as usize);
         let seed = Stream::new(self.seed, 0, Purpose::Parity).seed();
-        Self { system, seed, arrivals: (self.seed, serving.k), ..self.clone() }
+        Some(Self { system, seed, arrivals: (self.seed, k), ..self.clone() })
+    }
+
+    /// The arrival that begins a run or a batch whose first job is `job`, and how long after it the job comes.
+    ///
+    /// Only a parity task comes later, as it waits for its group.
+    pub(super) fn beginning(&self, job: u64, replication: usize) -> Result<(u64, f64)> {
+        let last = (job + 1) * self.arrivals.1 as u64 - 1;
+        let first = self.batch.map_or(0, |batch| last - last % batch);
+        Ok((first, (first + 1..=last).map(|it| self.gap_before(it, replication)).sum::<Result<f64>>()?))
     }
 
     /// What one group sees, when Poisson arrivals are shared among groups at random.

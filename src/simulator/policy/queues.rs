@@ -28,7 +28,6 @@ impl Queues {
     }
 
     /// Whether a task that came now would be the next to start there.
-    #[inline(always)]
     pub fn is_open(&self, server: usize, ledger: &Ledger) -> bool {
         ledger.servers.is_free(server) && !self.lines[server].is_called
     }
@@ -59,7 +58,6 @@ impl Queues {
         self.heads.extract_if(.., move |it| it.server as usize == server).chain(waiting)
     }
 
-    #[inline(always)]
     pub fn has_ready(&self) -> bool {
         !self.heads.is_empty()
     }

@@ -7,7 +7,7 @@ use crate::error::Result;
 use crate::model::{Metric, Traffic};
 use crate::numerics::{Interval, round_to};
 use crate::output::report::{Group, Report, Status, TailPoint};
-use crate::simulator::{Calm, Engine, Length, Plan, Replications, Run, Shortfall, Unmet, Weighted, Workload, engine};
+use crate::simulator::{Engine, Length, Plan, Replications, Run, Shortfall, Unmet, Weighted, Workload, engine};
 use crate::study::caveats;
 use crate::study::simulated::{self, ProgressFn, Simulated};
 use crate::theory::{Allowances, Budget, LoneJob};
@@ -21,11 +21,7 @@ impl Simulation {
     /// Runs as the experiment's `run` says.
     pub fn simulate(&self, on_progress: ProgressFn<'_>) -> Result<Simulated> {
         let unrun = |mut report: Report| {
-            if let Some(calm) =
-                self.demand.probe.as_ref().and_then(|it| it.calm).filter(|_| report.status == Status::Unstable)
-            {
-                self.add_metastable(&mut report, calm)?;
-            }
+            self.add_metastable(&mut report)?;
             Ok(Simulated { report, samples: Vec::new(), workload: self.workload(), plan: None })
         };
         let Some(plan) = self.plan(&self.experiment.settings) else { return unrun(self.known.clone()) };
@@ -45,7 +41,9 @@ impl Simulation {
     }
 
     /// Adds to the `report` of an unstable system what its jobs go through, in runs from empty that do not collapse.
-    fn add_metastable(&self, report: &mut Report, calm: Calm) -> Result<()> {
+    fn add_metastable(&self, report: &mut Report) -> Result<()> {
+        let calm = self.demand.probe.as_ref().and_then(|probe| probe.calm);
+        let Some(calm) = calm.filter(|_| report.status == Status::Unstable) else { return Ok(()) };
         let (system, settings) = (&self.experiment.system, &self.experiment.settings);
         // A query costs the same however long it has waited, so no backlog makes `serving` collapse.
         if system.conditions.serving.is_some() {

@@ -22,8 +22,14 @@ pub struct Band {
     pub length: Length,
 }
 
-/// The bands of the draws above the median, the longest first.
-pub fn bands(lengths: &OrderStatistic) -> Vec<Band> {
+/// The upper half of a time.
+pub struct Lengths {
+    pub median: f64,
+    /// The bands of the draws above the median, the longest first.
+    pub bands: Vec<Band>,
+}
+
+pub fn upper_half(lengths: &OrderStatistic) -> Lengths {
     let (median, top) = (lengths.exceeded_by(0.5), lengths.exceeded_by(FAINT));
     let (mut bands, mut from, mut beyond) = (Vec::new(), median, lengths.survival(median));
     while beyond > FAINT && top > 0.0 && (BAND * from).is_finite() {
@@ -44,7 +50,7 @@ pub fn bands(lengths: &OrderStatistic) -> Vec<Band> {
         Length { mean: norm(1.0, lengths.mean().is_finite()), rms: norm(2.0, lengths.variability().is_finite()) };
     bands.extend((beyond > 0.0).then_some(Band { edges: (from, f64::INFINITY), share: beyond, length }));
     bands.reverse();
-    bands
+    Lengths { median, bands }
 }
 
 /// The length of the times between two others with this `survival` function, by Gauss's rule of three points.

@@ -2,7 +2,7 @@
 
 use super::event::{Draw, Input};
 use super::harm::{Fluid, Harm, Length, product};
-use super::hazard::{Band, DOUBT, Hazard, Incident, Overlaps, bands};
+use super::hazard::{DOUBT, Hazard, Incident, Lengths, Overlaps, upper_half};
 use super::{outages, stretch::Stretch};
 use crate::model::{AnyDistribution, Conditions, System, Traffic};
 use crate::theory::tails::held;
@@ -18,7 +18,7 @@ pub fn hazards(whole: Fluid<'_>, run_times: &[RunTime]) -> Vec<Hazard> {
     for run_time @ RunTime { share, class, system, job, is_aside, is_of_size, .. } in run_times {
         let source = Source { fluid: Fluid { system, ..whole }, origin: (*class, *share) };
         let (stretch, input) = (Stretch::of(run_time), if *is_of_size { Input::Size } else { Input::Service });
-        let mut lengths = Lengths::of(job);
+        let mut lengths = upper_half(job);
         // The edges of the bands stay those of the time itself.
         lengths.bands.iter_mut().for_each(|band| band.length = stretch.apply(band.length));
         let hazard = match is_aside {
@@ -26,7 +26,7 @@ pub fn hazards(whole: Fluid<'_>, run_times: &[RunTime]) -> Vec<Hazard> {
             false => source.run_time(&lengths, 1.0, *is_of_size),
         };
         let is_enough = (if *is_of_size { !is_aside } else { system.r == system.k }) && stretch.is_tame();
-        let draw = Draw { is_enough, is_stretched: stretch.varies, ..source.draw(input, job.distribution()) };
+        let draw = Draw { is_enough, is_stretched: stretch.varies, ..source.draw(input, &job.distribution) };
         hazards.push(Hazard { draw: Some(draw), ..hazard });
     }
     for (index, (share, kind)) in system.kinds().enumerate().filter(|(_, (share, _))| *share > 0.0) {
@@ -34,18 +34,6 @@ pub fn hazards(whole: Fluid<'_>, run_times: &[RunTime]) -> Vec<Hazard> {
         hazards.extend(Source { fluid: Fluid { system: kind, ..whole }, origin: (class, share) }.others());
     }
     hazards
-}
-
-/// The upper half of a time.
-struct Lengths {
-    median: f64,
-    bands: Vec<Band>,
-}
-
-impl Lengths {
-    fn of(time: &OrderStatistic) -> Self {
-        Self { median: time.exceeded_by(0.5), bands: bands(time) }
-    }
 }
 
 /// The jobs of one kind.
@@ -68,7 +56,7 @@ impl Source<'_> {
             let system = System { r: tasks, r_f: tasks, k: tasks.min(*k), ..kind.clone() };
             let job = OrderStatistic::new(service, system.k, tasks).capped(cap.min(conditions.longest_task()));
             let source = Source { fluid: Fluid { system: &system, ..self.fluid }, origin: self.origin };
-            source.run_time(&Lengths::of(&job), share, false)
+            source.run_time(&upper_half(&job), share, false)
         };
         if let Some(hedge) = hedge.filter(|hedge| hedge.first < *r) {
             hazards.push(with_only(hedge.first, hedge.after, 1.0));
@@ -84,14 +72,14 @@ impl Source<'_> {
             let is_plain = kind.is_uniform() && kind.completion.is_none() && kind.parts.is_none();
             let widest = kind.adapt.map_or(kind.clone(), |it| System { r_f: it.r_max, r: it.r_max, ..kind.clone() });
             let cancelled = if is_plain && !conditions.can_fail() { r - k } else { widest.r };
-            let time = Lengths::of(&OrderStatistic::single(&stopping.time));
+            let time = upper_half(&OrderStatistic::single(&stopping.time));
             let hazard = self.occupation(&time, cancelled as f64, 1, &widest);
             hazards.push(Hazard { draw: Some(self.draw(Input::Cancel, &stopping.time)), ..hazard });
         }
         if let Some(decode) = kind.awaited_decode() {
             let batch = self.fluid.batch();
             let own = |it: Length| Harm { latency: it.mean, makespan: batch * it.mean, ..Harm::default() };
-            let hazard = self.hazard(&Lengths::of(&OrderStatistic::single(decode)), 1.0, own);
+            let hazard = self.hazard(&upper_half(&OrderStatistic::single(decode)), 1.0, own);
             hazards.push(Hazard { draw: Some(self.draw(Input::Decode, decode)), ..hazard });
         }
         hazards

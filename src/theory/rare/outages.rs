@@ -2,7 +2,7 @@
 
 use super::event::{Draw, Input};
 use super::harm::{Fluid, Harm, Length};
-use super::hazard::{Band, DOUBT, Hazard, Incident, Overlaps, bands, by_harm};
+use super::hazard::{Band, DOUBT, Hazard, Incident, Lengths, Overlaps, by_harm, upper_half};
 use crate::model::{Failures, Faults, OutageSource, Traffic};
 use crate::numerics::sort_by;
 use crate::theory::OrderStatistic;
@@ -80,8 +80,8 @@ impl Bursts {
 }
 
 fn drawn(fluid: Fluid<'_>, failures: &Failures, up: &OrderStatistic, down: &OrderStatistic) -> Hazard {
-    let (n, median) = (fluid.system.n, down.exceeded_by(0.5));
-    let mut bands = bands(down);
+    let n = fluid.system.n;
+    let Lengths { median, mut bands } = upper_half(down);
     bands.push(Band { edges: (0.0, median), share: 1.0 - down.survival(median), length: Length::of(median) });
     let width = if failures.is_in_step() { n } else { 1 };
     let of_a_server = match fluid.traffic {
@@ -109,7 +109,7 @@ fn drawn(fluid: Fluid<'_>, failures: &Failures, up: &OrderStatistic, down: &Orde
     };
     let is_enough = width == 1 && merged < MOST_ALONE.0 && together < MOST_ALONE.1;
     Hazard {
-        draw: Some(Draw { is_enough, ..Draw::new(Input::Outage, down.distribution()) }),
+        draw: Some(Draw { is_enough, ..Draw::new(Input::Outage, &down.distribution) }),
         singles: bands.iter().map(single).collect(),
         overlaps: overlaps.incidents(),
         ..Hazard::default()

@@ -144,7 +144,7 @@ impl Reader {
         let names = COLUMNS.map(|name| Column::Name(name.into()));
         let table = Table::new(text, decimal, &names.each_ref())?;
         self.reserve(table.count_rows()?)?;
-        if table.names().is_empty() && !table.is_empty() {
+        if table.names.is_empty() && !table.is_empty() {
             let header = table.heading().filter(|line| line.to_lowercase().contains("arrival"));
             if let Some((header, (line, _))) = header.zip(table.numbered_rows().flatten().next()) {
                 let message = format!(
@@ -158,18 +158,19 @@ impl Reader {
         }
         let mut columns = [None; COLUMNS.len()];
         for (column, name) in columns.iter_mut().zip(COLUMNS).filter(|_| !table.is_empty()) {
-            let is_there = name == "arrival" || table.names().iter().any(|known| same_name(known, name));
+            let is_there = name == "arrival" || table.names.iter().any(|known| same_name(known, name));
             *column = is_there.then(|| table.find(&Column::Name(name.into()))).transpose()?;
         }
         let labels: Vec<String> = (0..table.width).map(|index| table.label(index)).collect();
         for index in (usize::from(table.has_index())..table.width).filter(|&index| !columns.contains(&Some(index))) {
-            let hint = suggest(table.names().get(index).map_or("", String::as_str), &COLUMNS);
+            let hint = suggest(table.names.get(index).map_or("", String::as_str), &COLUMNS);
             let message = format!("column {} is not used; {hint}", labels[index]);
             self.read.warnings.push(Warning::new(WarningCode::ColumnUnused, message));
         }
 
         let [arrival, .., estimate, _, service] = columns;
-        ambiguity::check_points(&table, &Vec::from_iter([arrival, estimate, service].into_iter().flatten()), decimal)?;
+        let times = Vec::from_iter([arrival, estimate, service].into_iter().flatten());
+        ambiguity::check_points(&table, &times, decimal, true)?;
         let mut marks = Marks::default();
         for row in table.numbered_rows() {
             let (line, row) = row?;

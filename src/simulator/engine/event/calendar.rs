@@ -34,7 +34,6 @@ impl Event {
         }
     }
 
-    #[inline(always)]
     fn of_leaf(leaf: usize) -> Self {
         leaf.checked_sub(Self::OTHERS.len()).map_or_else(|| Self::OTHERS[leaf], Self::End)
     }
@@ -70,7 +69,6 @@ impl Calendar {
     }
 
     /// When the `event` happens. It is infinite if that is not in the calendar.
-    #[inline(always)]
     fn time_of(&self, event: Event) -> f64 {
         bytemuck::cast_slice(&self.rows)[self.first_leaf + event.leaf()]
     }
@@ -125,7 +123,6 @@ impl Calendar {
     }
 
     /// When the next event happens. It is infinite if there is none.
-    #[inline(always)]
     pub fn next_time(&self) -> f64 {
         self.next
     }

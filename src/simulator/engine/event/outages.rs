@@ -7,7 +7,7 @@ use std::sync::Arc;
 use crate::error::{Error, Result};
 use crate::model::{Failures, Faults, OutageSource, Planted};
 use crate::numerics::{Purpose, Rng, Stream};
-use crate::simulator::cluster::Health;
+use crate::simulator::cluster::{Health, JobId};
 use crate::simulator::engine::Workload;
 
 /// An empty stretch of this many cycles is not followed: the servers are drawn afresh after it.
@@ -20,6 +20,7 @@ pub struct Outages {
     /// The changes that the scheduler has yet to hear of, in order.
     pub news: Vec<(usize, Health)>,
     failures: Arc<Failures>,
+    replication: usize,
     rng: Rng,
     servers: Vec<Server>,
     /// The bits of the time of each server's next change, which sort as it does.
@@ -45,33 +46,39 @@ struct Server {
 impl Outages {
     /// The times of the jobs count from `origin`.
     pub fn new(failures: &Arc<Failures>, workload: &Workload, replication: usize, origin: f64) -> Result<Self> {
-        let (n, seed) = (workload.system.n, workload.seed);
-        // Both pools of parity serving take their phase from the arrivals, which they share. Each counts from its first job.
-        let shared_phase = match workload.system.conditions.serving.filter(|_| failures.is_in_step()) {
-            Some(_) => {
-                let uniform = Stream::new(workload.arrivals.0, replication, Purpose::Outage).uniform(0, 0);
-                let gaps = (1..workload.arrivals.1 as u64).map(|query| workload.gap_before(query, replication));
-                Some(uniform * failures.cycle + gaps.sum::<Result<f64>>()?)
-            }
-            None => None,
+        let mut outages = Self {
+            news: Vec::new(),
+            failures: failures.clone(),
+            replication,
+            rng: Stream::new(workload.seed, replication, Purpose::Outage).generator(),
+            servers: vec![Server::default(); workload.system.n],
+            changes: BinaryHeap::new(),
+            offset: 0.0,
+            changed: 0,
+            planted: failures.planted,
+            has_begun: false,
+            shared_phase: None,
         };
-        let (rng, servers) = (Stream::new(seed, replication, Purpose::Outage).generator(), vec![Server::default(); n]);
-        let (planted, changes) = (failures.planted, BinaryHeap::new());
-        let (news, offset, changed, has_begun, failures) = (Vec::new(), 0.0, 0, false, failures.clone());
-        let mut outages =
-            Self { news, failures, rng, servers, changes, offset, changed, planted, has_begun, shared_phase };
-        outages.begin(outages.failures.start(origin));
-        Ok(outages)
+        outages.begin(workload, 0, failures.start(origin)).map(|()| outages)
     }
 
-    /// Begins a run of an empty system, which has nothing to do with the last. A run from the start begins at `start`.
-    pub fn begin(&mut self, start: f64) {
-        let offset = match &self.failures.source {
-            _ if self.failures.is_from_start => start,
-            OutageSource::Traced(faults) => self.rng.uniform() * faults.span,
-            OutageSource::Drawn(_) => 0.0,
+    /// Begins a run from empty with this `job`. It has nothing to do with the last. A run from the start begins at `start`.
+    pub fn begin(&mut self, workload: &Workload, job: JobId, start: f64) -> Result<()> {
+        // Both pools of parity serving take their phase from the arrivals, which they share.
+        let (first, lead) = workload.beginning(job, self.replication)?;
+        let phases = Stream::new(workload.arrivals.0, self.replication, Purpose::Outage);
+        let shared = workload.system.conditions.serving.as_ref().map(|_| phases.uniform(first, 0));
+        let (offset, phase) = match &self.failures.source {
+            _ if self.failures.is_from_start => (start, None),
+            OutageSource::Traced(faults) => (shared.unwrap_or_else(|| self.rng.uniform()) * faults.span, None),
+            OutageSource::Drawn(_) => (0.0, shared.filter(|_| self.failures.is_in_step())),
         };
+        (self.offset, self.shared_phase) = (0.0, phase.map(|phase| phase * self.failures.cycle + lead));
         self.reset(offset);
+        if self.failures.is_from_start || self.failures.spells().is_none() {
+            self.skip(lead);
+        }
+        Ok(())
     }
 
     fn reset(&mut self, offset: f64) {

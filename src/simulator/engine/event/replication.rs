@@ -20,7 +20,7 @@ pub struct Replication {
     arrivals: ArrivalProcess,
     outages: Option<Outages>,
     activities: Option<Activities>,
-    jobs: JobDraws,
+    pub jobs: JobDraws,
     tasks: TaskDraws,
     commands: Vec<Command>,
     /// The clock is set back when it passes this. It is `None` if the times of arrival are given.
@@ -76,12 +76,10 @@ impl Replication {
         &self.workload.system
     }
 
-    #[inline(always)]
     pub fn ledger(&self) -> &Ledger {
         self.scheduler.ledger()
     }
 
-    #[inline(always)]
     pub fn arrived(&self) -> u64 {
         self.ledger().jobs.ids.end
     }
@@ -133,7 +131,6 @@ impl Replication {
     }
 
     /// Handles all that happens at the next instant.
-    #[inline(always)]
     fn step(&mut self) -> Result<()> {
         if self.is_plain { self.step_as::<true>() } else { self.step_as::<false>() }
     }
@@ -179,7 +176,7 @@ impl Replication {
             self.calendar.reschedule(Event::Arrival, self.arrivals.next);
         }
         if self.ledger().jobs.len() == 0 && self.clock_limit.is_some() {
-            self.skip_idle_time();
+            self.skip_idle_time()?;
         }
         self.calendar.reschedule(Event::Timer, self.scheduler.next_timer());
         debug_assert!(self.calendar.next_time() >= self.now * (1.0 - 1e-12), "the clock goes back from {}", self.now);
@@ -197,10 +194,10 @@ impl Replication {
     }
 
     /// Nothing happens to an empty system, so its clock can start again at the next arrival.
-    fn skip_idle_time(&mut self) {
+    fn skip_idle_time(&mut self) -> Result<()> {
         let is_new_batch = self.arrivals.next == f64::INFINITY;
         if !is_new_batch && self.arrivals.next > self.scheduler.next_timer() {
-            return;
+            return Ok(());
         }
         let elapsed = if is_new_batch { self.now } else { self.arrivals.next };
         self.scheduler.ledger_mut().rebase(elapsed);
@@ -208,7 +205,7 @@ impl Replication {
         self.calendar.reschedule(Event::Arrival, 0.0);
         if let Some(outages) = &mut self.outages {
             if is_new_batch {
-                outages.begin(0.0)
+                outages.begin(&self.workload, self.scheduler.ledger().jobs.ids.end, 0.0)?
             } else {
                 outages.skip(elapsed)
             }
@@ -217,6 +214,7 @@ impl Replication {
         if is_new_batch && let Some(adapter) = &mut self.scheduler.adapter {
             adapter.forget();
         }
+        Ok(())
     }
 
     /// Makes the present instant, at which a job arrives, time 0.
