@@ -47,7 +47,6 @@ impl Scheduler {
         &mut self.cluster.ledger
     }
 
-    #[inline(always)]
     fn at(&mut self, now: f64) -> &mut Ledger {
         self.cluster.ledger.now = now;
         &mut self.cluster.ledger

@@ -68,7 +68,7 @@ policy.kind=fcfs policy.busy=share | `busy: share`
 policy.kind=gang
 policy.kind=gang policy.release=task
 policy.kind=gang policy.queue=group | `queue: group`
-policy.kind=gang policy.order=shortest-first | an `order` other than `fcfs`
+policy.kind=gang policy.order=shortest-first
 policy.kind=backfill
 policy.kind=oldest | a registered policy
 adapt.after=20

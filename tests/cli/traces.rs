@@ -181,6 +181,9 @@ fn credence_rows_take_their_times_from_the_machine() {
             "{class}"
         );
     }
+    // The last row comes after two gaps of 2 × 5.
+    let keys = "--set trace=t.csv --set trace.format=credence --set interarrival=5 --set trace.arrival_scale=2";
+    assert_eq!(desk.json(&format!("run -n 9 --machine m.json {keys}"))["makespan"]["value"], 20.5);
 }
 
 #[test]

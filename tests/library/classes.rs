@@ -25,6 +25,23 @@ fn classes_at_one_server_wait_as_theory_says() {
         assert!((report.estimate().t_hat().unwrap() - 2.0 - 1.05 / 0.4).abs() < 1e-9);
         assert_eq!(report.metric("capacity").is_some(), policy == "fcfs");
     }
+    // Each of three groups is that queue.
+    let groups = "n=3 r=1 k=1 arrival_rate=0.9 policy=gang:order=shortest-first,queue=group";
+    let report = kofn::run(&in_classes(groups, SHORT_AND_LONG)).unwrap();
+    assert_agrees(&report, "classes.short.wait.mean", cobham[0], 0.0, "");
+    assert_agrees(&report, "classes.a.long.wait.mean", cobham[1], 0.0, "");
+}
+
+#[test]
+fn one_group_is_reordered_as_a_central_queue_is_when_jobs_expire() {
+    let [central, group] = ["central", "group"].map(|queue| {
+        let keys = format!(
+            "n=1 k=1 arrival_rate=0.6 deadline=9 run.jobs=20000 policy=gang:order=shortest-first,queue={queue}"
+        );
+        kofn::run(&in_classes(&keys, SHORT_AND_LONG)).unwrap()
+    });
+    assert!(central.metric("success_rate").unwrap().high < 0.99);
+    assert_eq!(central.metric("latency.mean").unwrap().value, group.metric("latency.mean").unwrap().value);
 }
 
 #[test]

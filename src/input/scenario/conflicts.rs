@@ -7,7 +7,7 @@ use super::keys::{Estimates, Keys, TraceKeys};
 use crate::error::{Error, Result};
 use crate::input::io::trace::Format;
 use crate::model::{
-    AnyDistribution, Discipline, Feature, HasFeatures, Method, Order, Placement, Queue, System, Trace, TracedJob,
+    AnyDistribution, Discipline, Feature, HasFeatures, Method, Placement, Queue, System, Trace, TracedJob,
 };
 
 /// Two lists, a reason and a remedy. Each of the first list is refused, at its key, beside each of the second.
@@ -17,9 +17,8 @@ const EITHER: &str = "remove one of them";
 
 #[rustfmt::skip]
 const CONFLICTS: &[Conflict] = &[
-    Conflict(&[key("load"), key("interarrival")], &[key("trace")],
-        "a trace has its own arrivals, or takes them from `arrival_rate`", EITHER),
-    Conflict(&[key("arrival_rate")], &[JOBS, SWF], "its rows have times of arrival", EITHER),
+    Conflict(&[key("load")], &[key("trace")], "a trace has no capacity to take a share of", EITHER),
+    Conflict(&[key("arrival_rate"), key("interarrival")], &[JOBS, SWF], "its rows have times of arrival", EITHER),
     Conflict(&[key("run.jobs"), key("run.warmup"), key("run.batch"), key("run.backlog")], &[key("trace")],
         "all the jobs of a trace count", "to fix the work, give `run.replications` instead"),
     Conflict(&[key("trace.decimal")], &[SWF, CREDENCE], "that format has no decimal commas", "remove it"),
@@ -44,14 +43,13 @@ const CONFLICTS: &[Conflict] = &[
     Conflict(&[feature(Feature::HEDGE)], &[NOT_FCFS], "only `fcfs` forks in two stages", "use `fcfs`, or remove it"),
     Conflict(&[WIDE_FORK], &[feature(Feature::HEDGE), GANG], "every task that is forked must start", "leave r_f out"),
     Conflict(&[NEVER_CANCEL], &[REGISTERED], "such a policy sees no job that is done", "use `queued`"),
-    Conflict(&[OTHER_ORDER], &[GROUP_QUEUES], "only a central queue is reordered", "leave `order` or `queue` out"),
     Conflict(&[GROUP_PLACEMENT, GROUP_QUEUES], &[key("adapt"), UNEQUAL_WIDTHS],
         "fixed groups of servers fit only one width", "leave `group` out"),
 ];
 
 const SERVING: Side = feature(Feature::SERVING);
-const NEVER_CANCEL: Side = feature(Feature::QUEUEING_ON).named("`cancel: none`");
-const REGISTERED: Side = feature(Feature::REGISTERED_POLICY).named("a registered policy");
+const NEVER_CANCEL: Side = when("cancel", "`cancel: none`", |it| it.has(Feature::QUEUEING_ON));
+const REGISTERED: Side = when("policy", "a registered policy", |it| it.has(Feature::REGISTERED_POLICY));
 const JOBS: Side = when("trace", "a trace of `jobs`", |it| it.format() == Some(Format::Jobs));
 const SWF: Side = when("trace", "an SWF trace", |it| it.format() == Some(Format::Swf));
 const CREDENCE: Side = when("trace", "a `credence` trace", |it| it.format() == Some(Format::Credence));
@@ -73,9 +71,6 @@ const GROUP_PLACEMENT: Side = when("policy.placement", "`placement: group`", |it
 });
 const GROUP_QUEUES: Side = when("policy.queue", "`queue: group`", |it| {
     matches!(it.job.discipline, Discipline::Gang { queue: Queue::Group, .. })
-});
-const OTHER_ORDER: Side = when("policy.order", "an `order` other than `fcfs`", |it| {
-    matches!(it.job.discipline, Discipline::Gang { order: Order::ShortestFirst | Order::FirstFit, .. })
 });
 const WIDE_ROWS: Side =
     when("trace", "rows with several tasks", |it| it.format().is_some() && it.widths().any(|[r_f, _]| r_f > 1));
@@ -124,10 +119,6 @@ const fn when(key: &'static str, name: &'static str, holds: fn(&Facts<'_>) -> bo
 }
 
 impl Side {
-    const fn named(self, name: &'static str) -> Self {
-        Self { name, ..self }
-    }
-
     fn name(&self) -> String {
         if self.name.is_empty() { format!("`{}`", self.key) } else { self.name.into() }
     }

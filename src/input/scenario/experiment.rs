@@ -119,8 +119,9 @@ impl Experiment {
 fn arrivals(keys: &Keys, reader: &mut Reader<'_>) -> Result<Arrivals> {
     let rate = |wanted| keys.arrival_rate.ok_or_else(|| missing("arrival_rate", wanted));
     match (&keys.trace, &keys.interarrival, keys.load) {
+        (Some(trace), Some(gaps), _) => Ok(Arrivals::Renewal(reader.read(gaps)?.transformed(trace.arrival_scale, 0.0))),
         (Some(trace), ..) if trace.format() == Format::Credence => {
-            let rate = rate("λ, as a `credence` trace has no times of arrival")?;
+            let rate = rate("λ or `interarrival`, as a `credence` trace has no times of arrival")?;
             Ok(Arrivals::Rate(if rate == 0.0 { 0.0 } else { rate / trace.arrival_scale }))
         }
         (Some(_), ..) => Ok(Arrivals::Traced),

@@ -72,7 +72,6 @@ impl Watch {
         watch.and_then(|watch| watch.next(jobs)).map_or(f64::INFINITY, |(_, time)| time)
     }
 
-    #[inline(always)]
     fn next(self, jobs: &JobTable) -> Option<(JobId, f64)> {
         let job = self.first_unseen.max(jobs.ids.start);
         Some((job, (jobs.get(job)?.arrival + self.after).max(0.0)))

@@ -139,7 +139,6 @@ impl JobTable {
 impl Index<JobId> for JobTable {
     type Output = Account;
 
-    #[inline(always)]
     fn index(&self, job: JobId) -> &Account {
         debug_assert!(self.ids.contains(&job), "job {job} is not in the table");
         &self.ring[job as usize & (self.ring.len() - 1)]

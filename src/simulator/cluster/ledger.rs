@@ -40,7 +40,6 @@ impl Rules {
     }
 
     /// Whether the result of a `task` would add to what an unfinished `job` has.
-    #[inline(always)]
     pub fn needs(&self, job: &Account, task: u32) -> bool {
         let Some(coded) = &job.coded else { return true };
         self.completion(&job.request).needs(&coded.progress, task as usize)
@@ -134,7 +133,6 @@ impl Ledger {
         self.servers.seats[seat].as_ref().expect("only a seat with a task is asked about")
     }
 
-    #[inline(always)]
     pub fn snapshot(&self, id: JobId) -> Job {
         let Account { arrival, request, allowed, started, running, results, .. } = self.jobs[id];
         Job { id, arrival: self.origin + arrival, request, allowed, started, running, finished: results }

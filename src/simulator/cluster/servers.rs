@@ -37,7 +37,6 @@ pub struct Occupant {
 
 impl Occupant {
     /// A task that starts `now`. It counts as cancelled unless it finishes or is lost.
-    #[inline(always)]
     pub(super) fn new(job: JobId, assignment: Assignment, server: u32, now: f64) -> Self {
         let (state, ending) = (State::Running, Ending::Cancelled);
         Self { job, assignment, server, state, ending, start: now, since: now, useful_until: now }

@@ -16,13 +16,11 @@ pub struct Outcomes {
 }
 
 impl Outcomes {
-    #[inline(always)]
     pub fn get(&self, lane: usize) -> Outcome {
         let [latency, wait, cost, waste] = [&self.latency, &self.wait, &self.cost, &self.waste].map(|it| it.0[lane]);
         Outcome { latency, wait, cost, waste, fate: self.fates[lane] }
     }
 
-    #[inline(always)]
     pub fn set(&mut self, lane: usize, Outcome { latency, wait, cost, waste, fate }: Outcome) {
         (self.latency.0[lane], self.wait.0[lane], self.fates[lane]) = (latency, wait, fate);
         (self.cost.0[lane], self.waste.0[lane]) = (cost, waste);

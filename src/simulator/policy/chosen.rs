@@ -2,7 +2,7 @@
 
 use super::{News, Policy, fcfs::Fcfs, gang::Gang, reorder::Reordering};
 use crate::error::Result;
-use crate::model::{Discipline, Order, System};
+use crate::model::{Discipline, Order, Queue, System};
 use crate::numerics::{Purpose, Stream};
 use crate::simulator::cluster::Cluster;
 use crate::simulator::registry::POLICIES;
@@ -22,8 +22,8 @@ impl Chosen {
         let lots = system.conditions.servers_differ().then(|| stream(Purpose::Tie));
         Ok(match &system.discipline {
             &Discipline::Fcfs { placement } => Self::Fcfs(Fcfs::new(system, placement, seed, replication).into()),
-            Discipline::Gang { order: Order::Fcfs, .. } => {
-                Self::Gang(Gang::new(system, stream(Purpose::Placement), lots).into())
+            &Discipline::Gang { order, queue, .. } if order == Order::Fcfs || queue == Queue::Group => {
+                Self::Gang(Gang::new(system, order, stream(Purpose::Placement), lots).into())
             }
             &Discipline::Gang { order, .. } => Self::Reordering(Reordering::new(system.n, order, lots).into()),
             Discipline::Custom(options) => {

@@ -1,21 +1,25 @@
 //! Gang scheduling: the job at the head starts all its tasks together, and nobody passes it.
 
-use std::collections::VecDeque;
+use std::collections::{BTreeSet, VecDeque};
 
 use super::News;
-use crate::model::System;
+use crate::model::{Order, System};
 use crate::numerics::{Stream, pick, shuffle_front};
 use crate::simulator::cluster::{Job, JobId, Ledger};
 
 /// Servers that share a queue: all n, or a group of r.
+#[derive(Default)]
 struct Pool {
     /// The waiting jobs, each with its r.
     queue: VecDeque<(JobId, usize)>,
+    /// Under `shortest-first`, the same jobs by the bits of their estimates. Those of a group all have one r.
+    by_estimate: BTreeSet<(u64, JobId)>,
     free: Vec<usize>,
 }
 
-/// The policy `gang`, in order of arrival.
+/// The policy `gang`, in order of arrival, or in any order within groups.
 pub struct Gang {
+    is_shortest_first: bool,
     pool_size: usize,
     placements: Stream,
     /// The numbers that decide which servers a job gets, if they differ.
@@ -26,11 +30,18 @@ pub struct Gang {
 }
 
 impl Gang {
-    pub fn new(system: &System, placements: Stream, lots: Option<Stream>) -> Self {
+    pub fn new(system: &System, order: Order, placements: Stream, lots: Option<Stream>) -> Self {
         let pool_size = if system.is_grouped() { system.r } else { system.n };
-        let pool = |i| Pool { queue: VecDeque::new(), free: (i * pool_size..(i + 1) * pool_size).rev().collect() };
+        let pool = |i| Pool { free: (i * pool_size..(i + 1) * pool_size).rev().collect(), ..Pool::default() };
         let pools = (0..system.n / pool_size).map(pool).collect();
-        Self { pool_size, placements, lots, pools, changed: Vec::new() }
+        Self {
+            is_shortest_first: order == Order::ShortestFirst,
+            pool_size,
+            placements,
+            lots,
+            pools,
+            changed: Vec::new(),
+        }
     }
 
     fn pool_of(&self, job: Job) -> usize {
@@ -43,6 +54,9 @@ impl Gang {
             News::Arrival(job) => {
                 let pool = self.pool_of(job);
                 self.pools[pool].queue.push_back((job.id(), job.r()));
+                self.pools[pool]
+                    .by_estimate
+                    .extend(self.is_shortest_first.then(|| (job.estimate().to_bits(), job.id())));
                 self.changed.push(pool);
             }
             News::Free(server) => self.on_free(server),
@@ -54,6 +68,7 @@ impl Gang {
             News::Failure(job) if job.started() == 0 => {
                 let pool = self.pool_of(job);
                 self.pools[pool].queue.pop_front();
+                self.pools[pool].by_estimate.remove(&(job.estimate().to_bits(), job.id()));
                 self.changed.push(pool);
             }
             News::Failure(_) | News::TaskEnd(..) | News::Timer(_) => {}
@@ -63,7 +78,7 @@ impl Gang {
     #[inline(always)]
     fn on_free(&mut self, server: usize) {
         let pool = if server < self.pool_size { 0 } else { server / self.pool_size };
-        let Some(Pool { queue, free }) = self.pools.get_mut(pool) else { return };
+        let Some(Pool { queue, free, .. }) = self.pools.get_mut(pool) else { return };
         free.push(server);
         if queue.front().is_some_and(|&(_, r)| r == free.len()) {
             self.changed.push(pool);
@@ -74,9 +89,10 @@ impl Gang {
     #[inline(always)]
     pub fn schedule<const PLAIN: bool>(&mut self, ledger: &mut Ledger) {
         while let Some(&pool) = self.changed.last() {
-            let Pool { queue, free } = &mut self.pools[pool];
+            let Pool { queue, by_estimate, free } = &mut self.pools[pool];
             if let Some(&(job, r)) = queue.front().filter(|(_, r)| *r <= free.len()) {
                 queue.pop_front();
+                let job = by_estimate.pop_first().map_or(job, |(_, shortest)| shortest);
                 if let Some(lots) = self.lots {
                     free.sort_unstable();
                     shuffle_front(free, r, |slot| lots.uniform(job, slot));
