@@ -32,7 +32,8 @@ impl Pilot<'_> {
         let may_differ = conditions.speeds.is_some() || conditions.has_fault_trace() || system.is_custom();
         if let Some(workload) = self.workload.of_parities().filter(|_| may_differ) {
             let (k, memory) = (workload.arrivals.1, &mut probe.state.memory);
-            let theirs = Pilot { workload, arrival_rate: self.arrival_rate / k as f64, ..*self }.run_pool()?;
+            let pilot = Pilot { workload, arrival_rate: self.arrival_rate / k as f64, ..*self };
+            let theirs = pilot.run_pool().map_err(|error| error.at("the parity servers"))?;
             memory.relaxation = memory.relaxation.max(k as f64 * theirs.state.memory.relaxation);
             memory.warmup = memory.warmup.max(k as u64 * theirs.state.memory.warmup);
             if probe.finding != ProbeResult::Grows && theirs.finding != ProbeResult::Settles {

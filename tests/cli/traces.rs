@@ -184,6 +184,8 @@ fn credence_rows_take_their_times_from_the_machine() {
     // The last row comes after two gaps of 2 × 5.
     let keys = "--set trace=t.csv --set trace.format=credence --set interarrival=5 --set trace.arrival_scale=2";
     assert_eq!(desk.json(&format!("run -n 9 --machine m.json {keys}"))["makespan"]["value"], 20.5);
+    let endless = keys.replace("interarrival=5", "interarrival=pareto:scale=1,shape=0.9");
+    assert!(desk.json(&format!("run -n 9 --machine m.json {endless}"))["makespan"].is_null());
 }
 
 #[test]

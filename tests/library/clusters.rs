@@ -159,13 +159,40 @@ fn adapt_goes_by_the_times_that_it_sees() {
     }
 }
 
+#[test]
+fn utilization_counts_no_work_outside_its_time() {
+    // Two servers work for 1 and 10. With parity, they work for 1 each and a third server for 10.
+    for (keys, trace, truth) in [
+        ("k=1 cancel=none", "arrival,r,service\n0,2,1 10\n", 11.0 / 20.0),
+        ("k=1 overhead.cancel=9", "arrival,r,service\n0,2,1 50\n", 11.0 / 20.0),
+        ("service=1 serving=parity:k=2 speeds=[1,1,0.1]", "arrival\n0\n0\n", 12.0 / 30.0),
+    ] {
+        assert_agrees(&run_with_file(&format!("n=2 trace=$ {keys}"), trace).unwrap(), "utilization", truth, 0.0, keys);
+    }
+    for keys in ["k=1 cancel=queued", "serving=parity:k=2", "k=1 failures.up=100 failures.down=100"] {
+        let batch = run(&format!("n=2 {EXPONENTIAL} interarrival=0 run.batch=2 run.jobs=2000 {keys}"));
+        assert_eq!([batch.metric("utilization"), batch.metric("availability")], [None; 2], "{keys}");
+    }
+}
+
+#[test]
+fn the_makespan_allows_for_long_gaps() {
+    // Nine gaps with a mean of 11 each, and then the last job.
+    let batches = |shape| {
+        run(&format!("n=10 r=1 k=1 service=1e-9 run.batch=10 run.jobs=20000 interarrival=pareto:scale=1,shape={shape}"))
+    };
+    let heavy = batches(1.1).metric("makespan").unwrap();
+    assert!((heavy.low..heavy.high).contains(&99.0), "{heavy:?}");
+    assert_eq!(batches(0.9).metric("makespan"), None);
+}
+
 const ONE_GANG: &str = "n=2 k=2 service=1 policy=gang interarrival=0 run.batch=3 run.jobs=96 failures.trace=$";
 
 #[test]
 fn gangs_wait_while_all_servers_are_down() {
     let report = run_with_file(ONE_GANG, "server,down,up\n0,0,10\n1,0,4\n1,3,6\n").unwrap();
-    let found = ["latency.mean", "makespan", "success_rate", "availability"].map(|name| value(&report, name));
-    assert_eq!(found, [12.0, 13.0, 1.0, 0.2]);
+    let found = ["latency.mean", "makespan", "success_rate"].map(|name| value(&report, name));
+    assert_eq!(found, [12.0, 13.0, 1.0]);
 }
 
 #[test]

@@ -149,3 +149,35 @@ fn each_pool_follows_the_policy() {
     assert_agrees(&run(&format!("{system} policy=fcfs:placement=group")), "latency.mean", 1.0, 0.0, "");
     assert_agrees(&run(&format!("{system} policy=fcfs:busy=reject")), "success_rate", 8.0 / 9.0, 0.0, "");
 }
+
+#[test]
+fn round_robin_keeps_its_place_in_the_groups() {
+    // The slow server always has the second query of a group, which the parity task answers after 1.
+    let report =
+        run("n=2 service=1 serving=parity:k=2 arrival_rate=0 speeds=[1,0.1,1] policy=fcfs:placement=round-robin");
+    assert_eq!((report.status(), value(&report, "latency.mean")), (Status::Ok, 1.0));
+    // A query and its copy meet the two slow servers in turn, and never together.
+    let copied =
+        run("n=2 service=1 serving=parity:k=1 arrival_rate=0 speeds=[1,0.1,0.1,1] policy=fcfs:placement=round-robin");
+    assert_eq!(value(&copied, "latency.mean"), 1.0);
+}
+
+#[test]
+fn no_interval_claims_more_than_the_run_has_seen() {
+    // One group is too little for two replications.
+    let short = run(&format!("n=2 {EXPONENTIAL} serving=parity:k=100 arrival_rate=0 run.jobs=100"));
+    assert_eq!(short.jobs(), 200);
+    // A query is reconstructed with the chance exp(−11) / 3.
+    let keys = format!("n=2 {EXPONENTIAL} serving=parity:k=2 overhead.decode=11 trace=$ run.replications=100");
+    let rare = run_with_file(&keys, "arrival\n0\n0\n").unwrap().metric("serving.reconstructed").unwrap();
+    assert!(rare.high > (-11f64).exp() / 3.0, "{rare:?}");
+}
+
+#[test]
+fn a_parity_pool_that_is_gone_is_named() {
+    for arrivals in ["arrival_rate=1", "arrival_rate=0"] {
+        let keys = format!("n=2 service=1 serving=parity:k=2 {arrivals} failures.trace=$");
+        let error = run_with_file(&keys, "server,down,up\n2,0,\n").unwrap_err().to_string();
+        assert!(error.contains("the parity servers") && error.contains("`deadline`"), "{error}");
+    }
+}

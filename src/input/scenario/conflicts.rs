@@ -26,28 +26,28 @@ const CONFLICTS: &[Conflict] = &[
         "its rows are whole parallel jobs, with their own times and no class", "remove it"),
     Conflict(&[key("k"), key("r"), key("r_f"), key("code"), key("shape"), key("classes")], &[CREDENCE],
         "its rows say what the jobs are", "remove it"),
-    Conflict(&[EXACT], &[feature(Feature::SPEEDS), DRAWN_SIZE, DRAWN_DELAY, CREDENCE],
+    Conflict(&[EXACT], &[SPEEDS, DRAWN_SIZE, DRAWN_DELAY, CREDENCE],
         "a job's run time is then not known in advance", EITHER),
     Conflict(&[key("split"), CLASS_SERVICE], &[key("machine")], "the machine gives the times of tasks", EITHER),
-    Conflict(&[key("adapt"), key("code"), key("machine"), key("network"), feature(Feature::HEDGE), key("cancel"),
-            SWF, WIDE_ROWS], &[SERVING],
-        "a query is one task, and no answer cancels a task", EITHER),
-    Conflict(&[key("classes"), VARIED_ROWS], &[SERVING], "a parity task takes as long as a query, so all must be alike", EITHER),
+    Conflict(&[key("adapt"), key("code"), key("machine"), key("network"), key("hedge"), key("cancel"), SWF, WIDE_ROWS],
+        &[key("serving")], "a query is one task, and no answer cancels a task", EITHER),
+    Conflict(&[key("classes"), VARIED_ROWS], &[key("serving")], "a parity task takes as long as a query, so all must be alike", EITHER),
     Conflict(&[BATCHES], &[NO_ARRIVALS], "such jobs never meet", "for all at once, give `interarrival`: 0"),
     Conflict(&[key("adapt")], &[NO_ARRIVALS], "a job that is alone has no queue to learn from", "give a small rate"),
     Conflict(&[key("adapt")], &[key("classes"), SWF, CREDENCE, VARIED_ROWS],
         "`adapt` chooses one r for jobs that are all alike", EITHER),
-    Conflict(&[key("adapt")], &[feature(Feature::HEDGE)], "`adapt` forks every job at once, to more servers than r", EITHER),
-    Conflict(&[key("adapt")], &[feature(Feature::PARTS), EARLY_CODE, VARYING_CODE],
+    Conflict(&[key("adapt")], &[key("hedge")], "`adapt` forks every job at once, to more servers than r", EITHER),
+    Conflict(&[key("adapt")], &[PARTS, EARLY_CODE, VARYING_CODE],
         "`adapt` needs jobs that any k tasks complete, with one k for every r", "use another code"),
-    Conflict(&[feature(Feature::HEDGE)], &[NOT_FCFS], "only `fcfs` forks in two stages", "use `fcfs`, or remove it"),
-    Conflict(&[WIDE_FORK], &[feature(Feature::HEDGE), GANG], "every task that is forked must start", "leave r_f out"),
+    Conflict(&[key("hedge")], &[NOT_FCFS], "only `fcfs` forks in two stages", "use `fcfs`, or remove it"),
+    Conflict(&[WIDE_FORK], &[key("hedge"), GANG], "every task that is forked must start", "leave r_f out"),
     Conflict(&[NEVER_CANCEL], &[REGISTERED], "such a policy sees no job that is done", "use `queued`"),
     Conflict(&[GROUP_PLACEMENT, GROUP_QUEUES], &[key("adapt"), UNEQUAL_WIDTHS],
         "fixed groups of servers fit only one width", "leave `group` out"),
 ];
 
-const SERVING: Side = feature(Feature::SERVING);
+const SPEEDS: Side = when("speeds", "", |it| it.has(Feature::SPEEDS));
+const PARTS: Side = when("code.parts", "", |it| it.has(Feature::PARTS));
 const NEVER_CANCEL: Side = when("cancel", "`cancel: none`", |it| it.has(Feature::QUEUEING_ON));
 const REGISTERED: Side = when("policy", "a registered policy", |it| it.has(Feature::REGISTERED_POLICY));
 const JOBS: Side = when("trace", "a trace of `jobs`", |it| it.format() == Some(Format::Jobs));
@@ -90,32 +90,22 @@ const VARIED_ROWS: Side = when("trace", "rows with their own times, several clas
     it.job.code.is_some() || jobs.iter().any(|job| !job.times.is_empty() || sort(job) != sort(&jobs[0]))
 });
 
-/// Something that a scenario may have: a key, a feature of its system, or what neither of those can tell.
+/// Something that a scenario may have: a key, or what a key alone cannot tell.
 struct Side {
     /// The dotted key that an error about it is placed at.
     key: &'static str,
     /// What messages call it. If this is empty, they call it by its key.
     name: &'static str,
-    test: Test,
-}
-
-enum Test {
-    /// The key is given, and is not `false`.
-    IsGiven,
-    Has(Feature),
-    Holds(fn(&Facts<'_>) -> bool),
+    /// With none, it is there if its key is given, and is not `false`.
+    test: Option<fn(&Facts<'_>) -> bool>,
 }
 
 const fn key(key: &'static str) -> Side {
-    Side { key, name: "", test: Test::IsGiven }
+    Side { key, name: "", test: None }
 }
 
-const fn feature(feature: Feature) -> Side {
-    Side { key: feature.key, name: "", test: Test::Has(feature) }
-}
-
-const fn when(key: &'static str, name: &'static str, holds: fn(&Facts<'_>) -> bool) -> Side {
-    Side { key, name, test: Test::Holds(holds) }
+const fn when(key: &'static str, name: &'static str, test: fn(&Facts<'_>) -> bool) -> Side {
+    Side { key, name, test: Some(test) }
 }
 
 impl Side {
@@ -139,9 +129,8 @@ impl Facts<'_> {
     /// Refuses the first conflict of the table that the scenario has.
     pub fn refuse_conflicts(&self) -> Result<()> {
         let is_there = |side: &&Side| match side.test {
-            Test::IsGiven => side.key.split('.').try_fold(self.document, Value::get).is_some_and(|it| it != false),
-            Test::Has(feature) => self.has(feature),
-            Test::Holds(holds) => holds(self),
+            None => side.key.split('.').try_fold(self.document, Value::get).is_some_and(|it| it != false),
+            Some(test) => test(self),
         };
         for Conflict(these, those, reason, remedy) in CONFLICTS {
             if let Some(this) = these.iter().find(is_there)

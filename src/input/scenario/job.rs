@@ -43,10 +43,8 @@ pub struct JobSpec {
 #[derive(Debug, Clone)]
 pub enum Times {
     /// The distribution `service`: alone, and with `overhead.task` added.
-    Service {
-        alone: AnyDistribution,
-        whole: AnyDistribution,
-    },
+    Service { alone: AnyDistribution, whole: AnyDistribution },
+    /// A machine model, with the code and the shape.
     Machine(Arc<Machine>),
     /// Each class or each row of a trace must give its own.
     Absent,

@@ -55,7 +55,7 @@ declare! {
         split: bool = false, "whether `service` is the time of the whole job on one server",
             caption(7, "split among k");
         cancel: Cancel = Cancel::All, "which tasks a finished job cancels", caption(9, "cancel = {}");
-        speeds: Option<Speeds>, "a speed for each server, or a distribution whose n quantiles they are",
+        speeds: Option<Speeds>, "a speed for each server, or a distribution whose quantiles they are",
             caption(8, "speeds = {}");
         hedge: Option<Hedge>, "a fork in two stages";
         deadline: Option<f64> => POSITIVE, "the time after its arrival at which an incomplete job fails",

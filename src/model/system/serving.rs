@@ -38,11 +38,12 @@ impl System {
         self.n + self.conditions.serving.as_ref().map_or(0, |serving| self.n.div_ceil(serving.k))
     }
 
-    /// The system of the parity tasks.
+    /// The system of the parity tasks, in which each job stands for a whole group.
     pub fn parity_pool(&self) -> Option<Self> {
         let &Serving { k, ref speeds, .. } = self.conditions.serving.as_ref()?;
         let mut pool = Self { n: self.all_servers() - self.n, ..self.clone() };
         pool.conditions.speeds = speeds.clone();
+        pool.conditions.serving = Some(Serving { k: 1, accuracy: None, speeds: None });
         if let Some(OutageSource::Traced(faults)) =
             pool.conditions.failures.as_mut().map(|it| &mut Arc::make_mut(it).source)
         {

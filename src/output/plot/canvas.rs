@@ -29,28 +29,16 @@ pub struct Canvas {
 
 /// The shapes that a format of picture must be able to draw.
 pub enum Element {
-    Line {
-        points: Vec<At>,
-        width: f64,
-        is_dashed: bool,
-    },
+    /// A line through its `points`, in their order.
+    Line { points: Vec<At>, width: f64, is_dashed: bool },
+    /// A filled shape, by its corners.
     Polygon(Vec<At>),
     /// A filled rectangle, by its upper left and lower right corners.
     Rectangle([At; 2]),
     /// A ring with a line of this `width`, or a filled disc if there is no width.
-    Circle {
-        center: At,
-        radius: f64,
-        width: Option<f64>,
-    },
+    Circle { center: At, radius: f64, width: Option<f64> },
     /// Text whose vertical middle is level with `at`. Upright text reads from the bottom to the top.
-    Text {
-        text: String,
-        at: At,
-        size: f64,
-        anchor: HPos,
-        is_upright: bool,
-    },
+    Text { text: String, at: At, size: f64, anchor: HPos, is_upright: bool },
 }
 
 impl Canvas {

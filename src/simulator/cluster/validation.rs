@@ -119,7 +119,7 @@ impl Cluster {
         let time = round_to(self.now(), 10);
         let message = format!(
             "at time {time}, only {up} of {} servers are left for good, and job {id} with r = {} can never finish; \
-             lower r, add servers, or give a `deadline`",
+             give a `deadline`, add servers, or lower an r above 1",
             self.n(),
             self.ledger.jobs[id].request.r
         );

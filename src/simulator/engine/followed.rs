@@ -31,6 +31,11 @@ impl<'a> FollowedRun<'a> {
         Ok(Self { workload, run, parities, answered, unanswered, parities_end, delay, spans })
     }
 
+    /// The time by which the jobs so far, and their parity tasks, have left all servers.
+    pub fn elapsed(&self) -> f64 {
+        self.parities.iter().map(|it| it.ledger().elapsed()).fold(self.run.ledger().elapsed(), f64::max)
+    }
+
     /// The next job in order of arrival, with the time to decode in its latency.
     pub fn next_job(&mut self) -> Result<Record> {
         let Workload { system, batch, .. } = self.workload;
@@ -49,7 +54,7 @@ impl<'a> FollowedRun<'a> {
         };
 
         let queries = (0..k).map(|_| self.run.next_job()).collect::<Result<Vec<_>>>()?;
-        let parity = parities.next_job()?;
+        let parity = parities.next_job().map_err(|error| error.at("the parity servers"))?;
         let begins_batch = |query: &Record| batch.is_some_and(|batch| query.job.is_multiple_of(batch));
         let gap = |i: usize| queries[i].arrival - queries[i.saturating_sub(1)].arrival;
         let group =

@@ -33,7 +33,7 @@ impl Simulator for Parity {
             [groups * k, groups, groups].map(|count| vec![Outcomes::default(); count]);
         let mut gaps = vec![Lanes::ZERO; queries.len()];
         self.pools[0].simulate(&mut queries, lanes)?;
-        self.pools[1].simulate(&mut parities, lanes)?;
+        self.pools[1].simulate(&mut parities, lanes).map_err(|error| error.at("the parity servers"))?;
         self.workload.fill_gaps(&mut self.gap_uniforms, self.next_query, &mut gaps)?;
         add_decoding(&self.workload, self.first_replication, self.next_query / k as u64, &mut decodings)?;
         self.next_query += queries.len() as u64;

@@ -88,12 +88,13 @@ impl Replays {
             [&mut jobs.latencies, &mut jobs.waits].into_iter().for_each(|times| times.sort_unstable_by(f64::total_cmp));
         }
         let (failures, origin) = (system.conditions.failures.as_ref(), system.trace().map_or(0.0, |it| it.origin));
-        let n = system.all_servers();
+        // Tasks may run on after the last job is done.
+        let (n, end) = (system.all_servers(), last.max(run.elapsed()));
         let up =
-            failures.map_or(1.0, |it| it.availability_between(n, it.start(origin) + first, it.start(origin) + last));
+            failures.map_or(1.0, |it| it.availability_between(n, it.start(origin) + first, it.start(origin) + end));
         let value = &|jobs: &Jobs, metric| match metric {
             Metric::Makespan => (last - first, 1.0),
-            Metric::Utilization if all.cost > 0.0 => ((all.cost / (last - first) / n as f64 / up).min(1.0), 1.0),
+            Metric::Utilization if all.cost > 0.0 => ((all.cost / (end - first) / n as f64 / up).min(1.0), 1.0),
             Metric::Utilization => (0.0, 1.0),
             Metric::Availability => (up, 1.0),
             _ => jobs.value(metric),
@@ -105,7 +106,8 @@ impl Replays {
 
     /// The allowance for the rare events that the replays so far may have missed.
     pub fn allowance(&self, class: Option<usize>, metric: Metric) -> f64 {
-        self.kinds.iter().map(|kind| kind.allowance(class, metric, self.rows.len())).sum()
+        let gaps = if metric == Metric::Makespan { self.workload.missed_gaps(self.jobs()) } else { 0.0 };
+        gaps + self.kinds.iter().map(|kind| kind.allowance(class, metric, self.rows.len())).sum::<f64>()
     }
 }
 
@@ -136,8 +138,9 @@ impl Run for Replays {
         }
         let totals: Totals = cells().map(term).collect();
         Some(match metric {
+            Metric::Reconstructed => totals.share(allowance),
             _ if values().all(|value| value == first) && allowance == 0.0 => Sample::alike(first, 0),
-            Metric::SuccessRate | Metric::Reconstructed => totals.share(allowance),
+            Metric::SuccessRate => totals.share(allowance),
             _ => totals.sample(allowance),
         })
     }

@@ -173,11 +173,12 @@ impl Run for Replications {
         self.on_blocks(|block, workload| block.advance(workload, jobs, block.lanes, false, tick))
     }
 
-    /// The jobs are shared out as evenly as can be. A round that cannot be shared equally leaves the replications out of
-    /// step, and must be the last.
+    /// The jobs are shared out as evenly as can be, and no replication is left with none. A round that cannot be shared
+    /// equally leaves the replications out of step, and must be the last.
     fn measure(&mut self, jobs: u64, tick: Tick<'_>) -> Result<()> {
         let batch = self.workload.batch.map_or(1, |batch| self.workload.system.batch_cycle(batch));
-        let (batches, count) = (jobs.div_ceil(batch), self.count as u64);
+        let count = self.count as u64;
+        let batches = jobs.div_ceil(batch).max(if self.jobs() == 0 { count } else { 0 });
         self.on_blocks(|block, workload| {
             block.advance(workload, batches / count * batch, block.lanes, true, tick)?;
             match ((batches % count) as usize).saturating_sub(block.first_replication) {
@@ -213,7 +214,8 @@ impl Run for Replications {
             Metric::Waste => mean(|tally| tally.sums.waste, &|tally| tally.jobs),
             Metric::Makespan => {
                 let batch = self.workload.batch? as f64;
-                mean(Tally::makespans, &|tally| Lanes(tally.jobs.0.map(|jobs| jobs / batch)))
+                let totals = self.totals(class, Tally::makespans, |tally| Lanes(tally.jobs.0.map(|jobs| jobs / batch)));
+                Some(totals.sample(allowance() + self.workload.missed_gaps(counted)))
             }
             Metric::Reconstructed => conditions.serving.as_ref().map(|_| reconstructed()),
             Metric::Accuracy => conditions.serving.as_ref()?.accuracy_at(reconstructed()),

@@ -6,6 +6,7 @@ use super::times::draw;
 use crate::error::Result;
 use crate::model::{AnyDistribution, System};
 use crate::numerics::{Lanes, Purpose, Stream, UniformBlock, simd};
+use crate::theory::{MAY_BE_MISSED, OrderStatistic};
 
 /// A system with its arrivals and its seed: all that a replication needs.
 #[derive(Debug, Clone)]
@@ -61,6 +62,16 @@ impl Workload {
     /// The replication whose random numbers the one at this `index` has.
     pub(super) fn replication(&self, index: usize) -> usize {
         self.chosen.as_ref().map_or(index, |chosen| chosen[index.min(chosen.len() - 1)])
+    }
+
+    /// What the long gaps that this many `jobs` may have missed add to the mean makespan of a batch or a trace.
+    pub fn missed_gaps(&self, jobs: u64) -> f64 {
+        let length = self.batch.or(self.system.trace().map(|trace| trace.jobs.len() as u64)).unwrap_or(1);
+        if length == 1 || self.gaps.value().is_some() {
+            return 0.0;
+        }
+        let gaps = OrderStatistic::single(&self.gaps);
+        (length - 1) as f64 * gaps.norm_above(1, gaps.exceeded_by((MAY_BE_MISSED / jobs as f64).min(0.5)))
     }
 
     /// Whether endless jobs all arrive at time 0.

@@ -12,7 +12,7 @@ use crate::simulator::cluster::{Job, JobId, Ledger};
 struct Pool {
     /// The waiting jobs, each with its r.
     queue: VecDeque<(JobId, usize)>,
-    /// Under `shortest-first`, the same jobs by the bits of their estimates. Those of a group all have one r.
+    /// Under `shortest-first`, the jobs by the bits of their estimates. All have one r, and `queue` only counts them.
     by_estimate: BTreeSet<(u64, JobId)>,
     free: Vec<usize>,
 }

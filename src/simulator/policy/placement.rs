@@ -30,6 +30,10 @@ pub fn first_server(system: &System, seed: u64, replication: usize) -> usize {
     if replication == 0 || !system.has_rotation() {
         return 0;
     }
+    if let Some(serving) = &system.conditions.serving {
+        // Both pools skip the same number of groups, which no seed of their own may decide.
+        return pick(Stream::new(0, replication, Purpose::Placement).uniform(0, 0), 1 << 20) * serving.k % system.n;
+    }
     let step = system.kinds().fold(system.n, |step, (_, kind)| num_integer::gcd(step, kind.r_f));
     step * pick(Stream::new(seed, replication, Purpose::Placement).uniform(0, 0), system.n / step)
 }

@@ -1,7 +1,7 @@
 //! The metrics of a point, from the jobs that a run has measured.
 
 use super::{Simulation, share_of_servers, tidy};
-use crate::model::{Arrivals, Metric, Traffic};
+use crate::model::{Arrivals, Cancel, Conditions, Metric, Traffic};
 use crate::numerics::Interval;
 use crate::output::report::Report;
 use crate::simulator::{Plan, Replications, Run};
@@ -34,11 +34,13 @@ impl Simulation {
     /// What the jobs so far say.
     pub fn report(&self, plan: &Plan, replications: &Replications) -> Report {
         let (system, arrival_rate) = (&self.experiment.system, self.demand.arrival_rate);
+        let Conditions { failures, serving, cancel, .. } = &system.conditions;
+        let tasks_run_on = serving.is_some() || *cancel != Cancel::All;
         let found = |class, metric| match (metric, plan.traffic) {
             (Metric::Utilization, _) if arrival_rate == 0.0 => Some(Interval::exact(0.0)),
             (Metric::Utilization, _) if self.is_infinite(Metric::Cost) => None,
-            // Its batches are of many lengths, and a fault trace is not up for the same share of each.
-            (Metric::Utilization, Traffic::Batches(_)) if system.conditions.has_fault_trace() => None,
+            // Neither the time up within a batch is known, nor how much of the cost falls after its end.
+            (Metric::Utilization, Traffic::Batches(_)) if failures.is_some() || tasks_run_on => None,
             (Metric::Utilization, Traffic::Batches(_)) => {
                 Some(share_of_servers(system, replications.occupied_in_batch()))
             }

@@ -104,7 +104,7 @@ impl Simulation {
             Metric::Cost | Metric::Waste => {
                 every_mean || self.run_times.iter().any(|it| it.is_aside && it.job.mean().is_infinite())
             }
-            Metric::Makespan => every_mean,
+            Metric::Makespan => every_mean || self.workload().missed_gaps(1).is_infinite(),
             _ => false,
         }
     }
@@ -121,7 +121,9 @@ impl Simulation {
         self.known.fill(&|class, metric| match metric {
             Metric::Capacity => self.demand.capacity.and_then(tidy),
             Metric::SuccessRate if class.is_none() && !conditions.can_fail() => Some(Interval::exact(1.0)),
-            Metric::Availability => conditions.failures.as_ref().and_then(|it| tidy(Interval::exact(it.availability))),
+            Metric::Availability if settings.batch.is_none() => {
+                tidy(Interval::exact(conditions.failures.as_ref()?.availability))
+            }
             _ => None,
         });
         self.known.subject = subject;

@@ -15,15 +15,9 @@ pub enum Selector {
     /// One pass that keeps this many of the largest.
     Largest(usize),
     /// The part of a sorting network that row `index` depends on.
-    Network {
-        comparators: Vec<(u16, u16)>,
-        index: usize,
-        scratch: Vec<Lanes>,
-    },
-    Linear {
-        index: usize,
-        scratch: Vec<u64>,
-    },
+    Network { comparators: Vec<(u16, u16)>, index: usize, scratch: Vec<Lanes> },
+    /// A selection in each lane by itself, in linear time.
+    Linear { index: usize, scratch: Vec<u64> },
 }
 
 impl Selector {
