@@ -39,7 +39,7 @@ pub fn files(scenario: &Scenario) -> Vec<PathBuf> {
 
 pub fn engine(name: &str) -> Result<Engine> {
     let unknown = || format!("`{name}` is unknown; {}", suggest(name, &Engine::ALL.map(|it| it.to_string())));
-    Engine::named(name).ok_or_else(|| Error::input(unknown()).at("engine"))
+    serde_plain::from_str(name).map_err(|_| Error::input(unknown()).at("engine"))
 }
 
 pub fn check(runner: &Runner, scenarios: &[Scenario], skipped: &[PathBuf]) -> Result<Check> {

@@ -5,7 +5,7 @@ use std::time::Duration;
 use clap::Args;
 use indicatif::{ProgressBar, ProgressStyle};
 
-use crate::{Engine, Runner};
+use crate::Runner;
 
 const STEPS: u64 = 10_000;
 /// Quick answers need no bar.
@@ -23,7 +23,7 @@ pub struct ExecutionFlags {
 
 impl ExecutionFlags {
     pub fn with_runner<T>(&self, quiet: bool, work: impl FnOnce(Runner) -> T) -> T {
-        let engine = Engine::named(&self.engine).expect("clap accepts only the names of engines");
+        let engine = serde_plain::from_str(&self.engine).expect("clap accepts only the names of engines");
         self.threads.with_runner(quiet, |runner| work(runner.engine(engine)))
     }
 }

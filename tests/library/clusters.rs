@@ -176,6 +176,31 @@ fn utilization_counts_no_work_outside_its_time() {
 }
 
 #[test]
+fn the_utilization_of_a_batch_lasts_until_its_tasks_have_stopped() {
+    // On average one of four servers works for 1, and another for 1 + 9. The later of two jobs at once takes 1.5.
+    for (keys, truth) in [
+        ("run.batch=1", 11.0 / 40.0),
+        ("run.batch=2", 22.0 / 42.0),
+        ("run.batch=2 interarrival=100", 22.0 / 440.0),
+        ("run.batch=1 overhead.decode=19", 11.0 / 80.0),
+    ] {
+        let system = "n=4 r=2 k=1 policy=gang:release=task service=exponential:mean=2 overhead.cancel=9 interarrival=0";
+        assert_agrees(&run(&format!("{system} {keys}")), "utilization", truth, 0.0, keys);
+    }
+}
+
+#[test]
+fn the_utilization_of_a_batch_allows_for_rare_stragglers() {
+    // One task in 10⁸ takes 10⁸ in place of 1. A job then costs 2 + 2 and takes 1 + 2, on average.
+    let service = r#"{"kind":"mixture","components":[{"weight":0.99999999,"distribution":1},{"weight":1e-8,"distribution":1e8}]}"#;
+    for keys in ["run.batch=1", "run.batch=1 run.jobs=10000", "run.batch=3 run.jobs=9600 policy=gang"] {
+        let report = run(&format!("n=2 r=2 k=2 service={service} interarrival=0 {keys}"));
+        let found = report.metric("utilization").unwrap();
+        assert!(found.low - 1e-6 <= 2.0 / 3.0 && 2.0 / 3.0 <= found.high + 1e-6, "{keys}: {found:?}");
+    }
+}
+
+#[test]
 fn the_makespan_allows_for_long_gaps() {
     // Nine gaps with a mean of 11 each, and then the last job.
     let batches = |shape| {

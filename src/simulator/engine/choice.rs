@@ -23,10 +23,6 @@ pub enum Engine {
 impl Engine {
     pub(crate) const ALL: [Self; 3] = [Self::Auto, Self::Event, Self::Recursion];
 
-    pub(crate) fn named(name: &str) -> Option<Self> {
-        Self::ALL.into_iter().find(|engine| engine.to_string() == name)
-    }
-
     /// The engine that `Auto` stands for.
     pub(crate) fn best_for(system: &System) -> Self {
         if system.suits(Method::Recursion) { Self::Recursion } else { Self::Event }

@@ -11,6 +11,8 @@ pub struct Outcomes {
     pub wait: Lanes,
     pub cost: Lanes,
     pub waste: Lanes,
+    /// Where tasks take time to stop: from its arrival until it and all earlier jobs have left their servers.
+    pub stay: Lanes,
     /// How each ended. The recursion leaves these as they are, since its jobs all succeed.
     pub fates: [Fate; LANES],
 }

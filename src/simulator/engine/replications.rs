@@ -10,7 +10,7 @@ use super::{Engine, Weighted, Workload};
 use crate::error::Result;
 use crate::model::{Metric, Statistic};
 use crate::numerics::{Interval, LANES, Lanes, Pooled, Quantiles, Sample, Totals, Trend, threads};
-use crate::theory::{Allowances, LoneJob};
+use crate::theory::{Allowances, Input, LoneJob};
 
 /// Tasks that a lane simulates between two reports of progress.
 const TASKS_PER_TICK: u64 = 1 << 16;
@@ -130,9 +130,20 @@ impl Replications {
         (self.successes(None) >= FEWEST.min(self.jobs())).then(|| self.quantiles(None, false))
     }
 
-    /// The mean number of occupied servers, from a batch's first arrival to its last finish.
-    pub fn occupied_in_batch(&self) -> Interval {
-        self.totals(None, |tally| tally.sums.cost, Tally::makespans).sample(0.0).interval()
+    /// The mean number of occupied servers, from a batch's first arrival until it is done and they are all free.
+    pub fn occupied_in_batch(&self) -> Option<Interval> {
+        // An episode does not tell how much longer a rare cancellation makes a batch.
+        let batch = self.workload.batch.filter(|_| !self.unmet.weighted.leaves_out(Input::Cancel))? as f64;
+        let totals = self.totals(None, |tally| tally.sums.cost, |tally| tally.lengths()[1]);
+        let (length, cost) = (totals.count() * batch / self.jobs() as f64, self.allowance(Metric::Cost) * batch);
+        // What the run has not met raises the cost and the length of a batch, each by a factor of its own.
+        let factor = |metric, seen: f64, missed: f64| {
+            let sample = self.unmet.weighted.add_to(Sample::alike(seen, 0).allowing(seen + missed), None, metric);
+            sample.interval().map(|whole| if whole == seen { 1.0 } else { whole / seen })
+        };
+        let missed = cost + self.allowance(Metric::Makespan) + self.workload.missed_gaps(self.jobs());
+        let occupied = totals.sample(0.0).interval().times(factor(Metric::Cost, totals.mean() * length, cost));
+        Some(occupied.times(factor(Metric::Makespan, length, missed).map(f64::recip)))
     }
 
     /// The part of a mean that the jobs so far may have missed.
@@ -214,7 +225,7 @@ impl Run for Replications {
             Metric::Waste => mean(|tally| tally.sums.waste, &|tally| tally.jobs),
             Metric::Makespan => {
                 let batch = self.workload.batch? as f64;
-                let totals = self.totals(class, Tally::makespans, |tally| Lanes(tally.jobs.0.map(|jobs| jobs / batch)));
+                let totals = self.totals(class, |it| it.lengths()[0], |it| Lanes(it.jobs.0.map(|jobs| jobs / batch)));
                 Some(totals.sample(allowance() + self.workload.missed_gaps(counted)))
             }
             Metric::Reconstructed => conditions.serving.as_ref().map(|_| reconstructed()),

@@ -1,7 +1,7 @@
 //! The statistics of one block of replications.
 
 use super::outcomes::Outcomes;
-use crate::numerics::{Histogram, LANES, Lanes, simd};
+use crate::numerics::{Histogram, LANES, Lanes, simd, simd::later};
 use crate::simulator::cluster::Fate;
 
 #[derive(Default)]
@@ -13,11 +13,11 @@ pub struct Tally {
     pub sums: Outcomes,
     pub latencies: Histogram,
     pub waits: Histogram,
-    /// The sum of the makespans of the batches that have ended.
-    makespans: Lanes,
-    /// In the current batch: the last arrival and the last finish, from the first arrival.
+    /// The sum of the [`lengths`](Self::lengths) of the batches that have ended.
+    ended: [Lanes; 2],
+    /// In the current batch: its last arrival and its lengths so far, from the first arrival.
     arrival: Lanes,
-    finish: Lanes,
+    current: [Lanes; 2],
 }
 
 impl Tally {
@@ -61,10 +61,13 @@ impl Tally {
         Lanes(std::array::from_fn(|lane| self.jobs.0[lane] - self.failed.0[lane]))
     }
 
-    /// Adds up the makespans of batches of one job.
+    /// Adds up the lengths of batches of one job.
     pub fn record_singles(&mut self, jobs: &[Outcomes], lanes: usize) {
-        for job in jobs {
-            self.makespans.0.iter_mut().zip(&job.latency.0[..lanes]).for_each(|(sum, latency)| *sum += latency);
+        for Outcomes { latency, stay, .. } in jobs {
+            for lane in 0..lanes {
+                self.ended[0].0[lane] += latency.0[lane];
+                self.ended[1].0[lane] += later(latency.0[lane], stay.0[lane]);
+            }
         }
     }
 
@@ -72,20 +75,21 @@ impl Tally {
     pub fn record_batches(&mut self, gaps: &[Lanes], jobs: &[Outcomes], lanes: usize) {
         for (gap, job) in gaps.iter().zip(jobs) {
             for lane in 0..lanes {
-                let (arrival, finish) = (&mut self.arrival.0[lane], &mut self.finish.0[lane]);
-                *arrival += gap.0[lane];
-                if arrival.is_infinite() {
-                    self.makespans.0[lane] += *finish;
-                    (*arrival, *finish) = (0.0, 0.0);
+                let (arrival, latency) = (self.arrival.0[lane] + gap.0[lane], job.latency.0[lane]);
+                let begins = arrival == f64::INFINITY;
+                self.arrival.0[lane] = if begins { 0.0 } else { arrival };
+                for (i, time) in [latency, later(latency, job.stay.0[lane])].into_iter().enumerate() {
+                    let current = &mut self.current[i].0[lane];
+                    self.ended[i].0[lane] += if begins { *current } else { 0.0 };
+                    *current = if begins { time } else { later(*current, arrival + time) };
                 }
-                *finish = finish.max(*arrival + job.latency.0[lane]);
             }
         }
     }
 
-    /// The sum of the makespans, once the current batch is whole.
-    pub fn makespans(&self) -> Lanes {
-        Lanes(std::array::from_fn(|lane| self.makespans.0[lane] + self.finish.0[lane]))
+    /// The summed lengths of whole batches: up to their last finish, and until their servers are free as well.
+    pub fn lengths(&self) -> [Lanes; 2] {
+        [0, 1].map(|i| Lanes(std::array::from_fn(|lane| self.ended[i].0[lane] + self.current[i].0[lane])))
     }
 }
 

@@ -12,8 +12,8 @@ mod task_draws;
 pub use self::limits::{check_room, most_jobs_held};
 pub use self::replication::Replication;
 use super::Workload;
+use super::outcomes::{Outcomes, Simulator};
 use crate::error::Result;
-use crate::simulator::engine::outcomes::{Outcomes, Simulator};
 
 /// A block of replications on the event engine, one to a lane.
 pub struct Events(Vec<Replication>);
@@ -29,7 +29,11 @@ impl Simulator for Events {
     fn simulate(&mut self, jobs: &mut [Outcomes], lanes: usize) -> Result<()> {
         for (lane, replication) in self.0[..lanes].iter_mut().enumerate() {
             for job in jobs.iter_mut() {
-                job.set(lane, replication.next_job()?.outcome);
+                let record = replication.next_job()?;
+                job.set(lane, record.outcome);
+                if replication.can_stop_slowly {
+                    job.stay.0[lane] = replication.ledger().elapsed() - record.arrival;
+                }
             }
         }
         Ok(())

@@ -29,7 +29,7 @@ pub struct Replication {
     is_saturated: bool,
     /// Whether the loop may run with `PLAIN`.
     is_plain: bool,
-    can_stop_slowly: bool,
+    pub(super) can_stop_slowly: bool,
 }
 
 impl Replication {
