@@ -2,7 +2,9 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::Args;
+use itertools::Itertools;
 use serde_json::Value;
+use statrs::statistics::Statistics;
 
 use super::execution::{show, with_bar};
 use super::output::{Answer, PrintFlags};
@@ -95,13 +97,10 @@ fn sizes(machine: &Value) -> impl Iterator<Item = &Value> {
 /// Writes a line for each key and each size, as a line for each number would bury the rates.
 fn to_json(machine: &Value) -> String {
     let line = |(key, value): (&String, &Value)| match key.as_str() {
-        "sizes" => {
-            let lines: Vec<String> = sizes(machine).map(|size| format!("    {size}")).collect();
-            format!("  \"sizes\": [\n{}\n  ]", lines.join(",\n"))
-        }
+        "sizes" => format!("  \"sizes\": [\n    {}\n  ]", sizes(machine).join(",\n    ")),
         _ => format!("  \"{key}\": {value}"),
     };
-    format!("{{\n{}\n}}\n", machine.as_object().into_iter().flatten().map(line).collect::<Vec<_>>().join(",\n"))
+    format!("{{\n{}\n}}\n", machine.as_object().into_iter().flatten().map(line).join(",\n"))
 }
 
 fn to_table(machine: &Value) -> String {
@@ -118,10 +117,7 @@ fn to_table(machine: &Value) -> String {
         ]
     };
     let header = ["code", "shape", "tasks", "ms a task", "Gflop/s", "model is off by"];
-    let microseconds = |key: &str| {
-        let times = machine[key].as_array().map_or(&[][..], Vec::as_slice);
-        (1e6 * times.iter().map(number).sum::<f64>() / times.len() as f64).round()
-    };
+    let microseconds = |key: &str| (1e6 * machine[key].as_array().into_iter().flatten().map(number).mean()).round();
     format!(
         "{}, {} at a time\n\n{}\nDispatch takes {} µs, waking {} µs and cancelling {} µs.\n",
         describe::label(machine),

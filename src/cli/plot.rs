@@ -1,6 +1,6 @@
 use std::path::PathBuf;
 
-use clap::{Args, ValueEnum};
+use clap::Args;
 
 use super::{flags::read_input, output::Answer};
 use crate::error::Result;
@@ -30,15 +30,8 @@ pub struct Plot {
     #[arg(long, value_name = "NAME")]
     panel: Option<String>,
     /// The axes that are logarithmic [default: y, if it spans a factor of ten]
-    #[arg(long, value_name = "AXES", value_enum, value_delimiter = ',')]
-    log: Vec<Log>,
-}
-
-#[derive(Clone, Copy, PartialEq, ValueEnum)]
-enum Log {
-    X,
-    Y,
-    None,
+    #[arg(long, value_name = "AXES", value_parser = ["x", "y", "none"], value_delimiter = ',')]
+    log: Vec<String>,
 }
 
 impl Plot {
@@ -46,7 +39,7 @@ impl Plot {
         let picture = Picture::open(&self.out, std::slice::from_ref(&self.results))?;
         let text = read_input(&self.results, 4096 * MEGABYTE)?;
         let results = Results::from_json(&text).map_err(|error| error.at(self.results.display()))?;
-        let log = (!self.log.is_empty()).then(|| (self.log.contains(&Log::X), self.log.contains(&Log::Y)));
+        let log = (!self.log.is_empty()).then(|| (self.log.contains(&"x".into()), self.log.contains(&"y".into())));
         let choices = Choices { x: self.x, y: self.y, series: self.series, panel: self.panel, log };
         picture.save(plot::figure(&results, &choices)).map(|()| Answer::Yes)
     }

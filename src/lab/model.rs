@@ -2,6 +2,7 @@
 
 use nalgebra::{DMatrix, DVector};
 use serde_json::{Value, json};
+use statrs::statistics::Statistics;
 
 use super::{Timings, cores, trial::Trial};
 use crate::input::scenario::FORMAT_VERSION;
@@ -27,11 +28,11 @@ impl Timings {
         let rates = |of: &dyn Fn(&Trial) -> (Effort, f64)| {
             fit(&Vec::from_iter(trials.iter().map(|trial| (of(trial).0, of(trial).1, trial.size.weight))))
         };
-        let decode = rates(&|trial| (trial.problem.coder.scheme.decode_effort(trial.size.shape), mean(&trial.decodes)));
+        let decode = rates(&|it| (it.problem.coder.scheme.decode_effort(it.size.shape), it.decodes.iter().mean()));
         // The results are handed to a decoding thread, which takes half of a worker's round trip.
-        let decode = Rates { fixed: decode.fixed + mean(&delays.dispatches) / 2.0, ..decode };
-        let encode = rates(&|trial| (trial.work.encode, mean(&trial.encodes)));
-        let product = rates(&|trial| (trial.work.product, mean(&trial.products)));
+        let decode = Rates { fixed: decode.fixed + delays.dispatches.iter().mean() / 2.0, ..decode };
+        let encode = rates(&|trial| (trial.work.encode, trial.encodes.iter().mean()));
+        let product = rates(&|trial| (trial.work.product, trial.products.iter().mean()));
         let modelled = |work: &Work| encode.seconds(work.encode) + product.seconds(work.product);
         json!({
             "version": FORMAT_VERSION,
@@ -55,7 +56,7 @@ impl Timings {
 
 fn size(trial: &Trial, modelled: f64) -> Value {
     let times: Vec<f64> = trial.encodes.iter().zip(&trial.products).map(|(encode, product)| encode + product).collect();
-    let seconds = mean(&times);
+    let seconds = times.iter().mean();
     json!({
         "code": label(&trial.size.code.json),
         "r": trial.size.r,
@@ -73,10 +74,6 @@ fn size(trial: &Trial, modelled: f64) -> Value {
 fn to_json(Rates { fixed, per_flop, per_byte }: Rates) -> Value {
     let [fixed, per_flop, per_byte] = [fixed, per_flop, per_byte].map(|rate| round_to(rate, DIGITS));
     json!({"fixed": fixed, "per_flop": per_flop, "per_byte": per_byte})
-}
-
-fn mean(times: &[f64]) -> f64 {
-    times.iter().sum::<f64>() / times.len() as f64
 }
 
 /// Divides the sorted times into equal shares, and gives the mean of each. Their overall mean does not change.
@@ -139,6 +136,6 @@ mod tests {
     fn bins_keep_the_mean() {
         assert_eq!(binned(vec![9.0, 0.0, 3.0]), [0.0, 2.0, 5.0, 9.0]);
         let bins = binned((0..1000).map(f64::from).collect());
-        assert!(bins.len() == BINS && (mean(&bins) - 499.5).abs() < 0.05);
+        assert!(bins.len() == BINS && (bins.iter().mean() - 499.5).abs() < 0.05);
     }
 }

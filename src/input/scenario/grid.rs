@@ -1,5 +1,6 @@
 //! The points of a sweep: the product of its axes, the last fastest.
 
+use itertools::Itertools;
 use serde_json::{Map, Value, json};
 
 use super::document::{self, displaces, is_of_arrivals, is_within};
@@ -118,9 +119,7 @@ impl Grid {
     fn default_policy(&self) -> Option<&'static str> {
         let varies_trace = self.scenario.axes.iter().flat_map(Axis::keys).any(|key| is_within(key, "trace"));
         let points = if varies_trace || self.scenario.has("trace") { self.len() } else { 1 };
-        let mut kinds =
-            (0..points).flat_map(|index| self.document(index)).map(|point| document::default_policy(&point));
-        kinds.next().filter(|&first| kinds.all(|kind| kind == first))
+        (0..points).flat_map(|i| self.document(i)).map(|it| document::default_policy(&it)).all_equal_value().ok()
     }
 
     pub fn experiment(&self, index: usize) -> Result<Experiment> {
@@ -157,11 +156,9 @@ impl Grid {
         if let Some(kind) = self.default_policy() {
             document::fill_policy(&mut resolved, kind);
         }
-        if resolved["run"].is_null() {
-            resolved["run"] = json!({});
-        }
-        if let Some(run) = resolved["run"].as_object_mut() {
-            run.entry("seed").or_insert(1.into());
+        let run = &mut resolved["run"];
+        if (run.is_null() || run.is_object()) && run.get("seed").is_none() {
+            run["seed"] = 1.into();
         }
         if !sweep.is_empty() {
             resolved["sweep"] = sweep.into();

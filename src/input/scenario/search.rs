@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use itertools::Itertools;
 use walkdir::{DirEntry, WalkDir};
 
 use super::format::{Declared, Node, check_names};
@@ -34,15 +35,11 @@ pub fn search(paths: &[impl AsRef<Path>]) -> Result<Found> {
 
 fn json_files(folder: &Path) -> Result<Vec<PathBuf>> {
     let is_shown = |entry: &DirEntry| entry.depth() == 0 || !entry.file_name().to_string_lossy().starts_with('.');
-    let mut files = Vec::new();
-    for entry in WalkDir::new(folder).follow_links(true).sort_by_file_name().into_iter().filter_entry(is_shown) {
-        let unreadable = |error| Error::input(format!("cannot be searched ({error}); mend that, or name the files"));
-        let entry = entry.map_err(|error| unreadable(error).at(folder.display()))?;
-        if entry.file_type().is_file() && io::extension(entry.path()) == "json" {
-            files.push(entry.into_path());
-        }
-    }
-    Ok(files)
+    let is_json = |entry: &DirEntry| entry.file_type().is_file() && io::extension(entry.path()) == "json";
+    let entries = WalkDir::new(folder).follow_links(true).sort_by_file_name().into_iter().filter_entry(is_shown);
+    let files: Result<_, _> = entries.filter_ok(is_json).map_ok(DirEntry::into_path).collect();
+    let unreadable = |error| Error::input(format!("cannot be searched ({error}); mend that, or name the files"));
+    files.map_err(|error| unreadable(error).at(folder.display()))
 }
 
 impl Found {

@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use itertools::Itertools;
 use serde::Serialize;
 use serde_json::json;
 
@@ -64,9 +65,7 @@ impl<T> Located<T> {
     /// The file and the point, fit to print.
     pub fn name(&self) -> String {
         let values = self.point.iter().map(|(key, value)| format!("{key} = {}", describe::label(value)));
-        let parts: Vec<String> =
-            [self.file.clone()].into_iter().chain(values).filter(|part| !part.is_empty()).collect();
-        printable(&parts.join(", "))
+        printable(&[self.file.clone()].into_iter().chain(values).filter(|part| !part.is_empty()).join(", "))
     }
 }
 

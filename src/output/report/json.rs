@@ -2,6 +2,7 @@
 //!
 //! Every result passes through a `Value`, so that serde's code for it is compiled only once.
 
+use itertools::Itertools;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value, json};
@@ -34,10 +35,6 @@ pub fn document(result: &impl Serialize) -> String {
 
 /// A [`document`] that ends with `points`. They are written one at a time, as there may be a million.
 pub fn document_with_points(fields: Fields, points: &mut dyn Iterator<Item = Fields>) -> String {
-    let mut text = format!("{},\n  \"points\": [", document(&fields).trim_end_matches("\n}\n"));
-    for (index, point) in points.enumerate() {
-        text += if index == 0 { "\n    " } else { ",\n    " };
-        text += &format!("{:#}", Value::from(point)).replace('\n', "\n    ");
-    }
-    text + "\n  ]\n}\n"
+    let points = points.map(|point| format!("\n{:#}", Value::from(point)).replace('\n', "\n    "));
+    format!("{},\n  \"points\": [{}\n  ]\n}}\n", document(&fields).trim_end_matches("\n}\n"), points.format(","))
 }

@@ -94,8 +94,7 @@ fn choices(sweep: &Sweep<Optimum>) -> Page {
     let mut columns = vec!["heuristic's r", "T̂", &name, "best r", "r_f", &name, "cost.mean", "regret"];
     columns.retain(|&title| has_r_f || title != "r_f");
     // A search that is the same at every point is described once, under the table.
-    let shared = sweep.results().next().map(|optimum| &optimum.searched);
-    let shared = shared.filter(|&first| sweep.results().all(|other| other.searched == *first));
+    let shared = sweep.results().map(|optimum| &optimum.searched).all_equal_value().ok();
     let page = Page::of_points(sweep, &columns, |_, optimum| {
         let cell =
             |choice: Option<&Candidate>, text: &dyn Fn(&Candidate) -> String| choice.map_or(cells::NONE.into(), text);
