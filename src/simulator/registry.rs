@@ -164,8 +164,7 @@ impl Options {
 
     /// Any value, such as a list, as JSON text.
     pub fn json(&self, name: &str) -> Option<String> {
-        self.asked.borrow_mut().insert(name.into());
-        self.entries.get(name).map(Value::to_string)
+        self.read(name, "any value", |value| Some(value.to_string())).unwrap_or_default()
     }
 
     /// The error for a key that is missing or out of range. `remedy` is like "must be above 0".

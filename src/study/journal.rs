@@ -57,9 +57,7 @@ impl Journal {
         if kept == 0 {
             journal.write(&line)?;
         }
-        let start = first.len().min(kept);
-        bytes.truncate(kept);
-        Ok((journal, bytes.split_off(start)))
+        Ok((journal, bytes[first.len().min(kept)..kept].to_vec()))
     }
 
     /// `records` are whole lines. They go to the system at once, so a kill loses none.

@@ -142,9 +142,8 @@ impl JobSpec {
 
     /// The code for `r` tasks, if there is one.
     pub(super) fn scheme(&self, r: usize) -> Result<Option<Scheme>> {
-        let Some(scheme) = self.code.as_ref().map(|code| code.scheme(r, self.shape)).transpose()? else {
-            return Ok(None);
-        };
+        let Some(code) = &self.code else { return Ok(None) };
+        let scheme = code.scheme(r, self.shape)?;
         if r > MAX_RESULTS && scheme.graph().is_some() && self.is_sized() {
             let message = format!("is past the limit of {MAX_RESULTS} for costing a code on a graph; lower it");
             return Err(Error::out_of_range(message).at("r"));

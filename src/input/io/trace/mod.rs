@@ -2,7 +2,6 @@
 
 mod swf;
 
-use std::collections::HashMap;
 use std::ops::Range;
 use std::path::Path;
 use std::sync::Arc;
@@ -79,7 +78,7 @@ fn parse(text: &str, format: Format, decimal: Option<Decimal>) -> Result<Rows> {
         Format::Swf => reader.swf(text)?,
         Format::Credence => reader.credence(text)?,
     }
-    let Reader { mut read, times, .. } = reader;
+    let Reader { mut read, times } = reader;
     if read.rows.is_empty() {
         return Err(Error::input("has no job that can run; name a trace with one at least"));
     }
@@ -119,7 +118,6 @@ impl Cell<'_> {
 struct Reader {
     read: Rows,
     times: Vec<f64>,
-    classes: HashMap<String, u32>,
 }
 
 impl Reader {
@@ -130,14 +128,13 @@ impl Reader {
     }
 
     fn class(&mut self, cell: Cell<'_>) -> Result<u32> {
-        if !self.classes.contains_key(cell.text) {
-            if self.classes.len() == MAX_CLASSES {
-                return Err(cell.refuse(&format!("is past the limit of {MAX_CLASSES} classes; use fewer")));
-            }
-            self.classes.insert(cell.text.into(), self.classes.len() as u32);
-            self.read.classes.push(cell.text.into());
+        let classes = &mut self.read.classes;
+        let place = classes.iter().position(|name| name == cell.text).unwrap_or(classes.len());
+        if place == MAX_CLASSES {
+            return Err(cell.refuse(&format!("is past the limit of {MAX_CLASSES} classes; use fewer")));
         }
-        Ok(self.classes[cell.text])
+        classes.extend((place == classes.len()).then(|| cell.text.into()));
+        Ok(place as u32)
     }
 
     fn jobs(&mut self, text: &str, decimal: Option<Decimal>) -> Result<()> {
