@@ -201,6 +201,29 @@ fn the_utilization_of_a_batch_allows_for_rare_stragglers() {
 }
 
 #[test]
+fn the_utilization_of_a_batch_knows_which_infinite_means_are_in_its_time() {
+    // Both servers work for the whole of a lone job, whatever the gaps that its batch does not have.
+    let jobs = format!("n=2 k=1 {EXPONENTIAL} run.jobs=10000");
+    let single = run(&format!("{jobs} run.batch=1 interarrival=pareto:scale=1,shape=0.8"));
+    assert_eq!(value(&single, "utilization"), 1.0);
+    // Any number from a sample would fall with its size.
+    let endless = run(&format!("{jobs} run.batch=3 interarrival=0 overhead.decode=pareto:scale=1,shape=0.8"));
+    assert_eq!(endless.metric("utilization"), None);
+}
+
+#[test]
+fn the_stragglers_of_lone_jobs_are_weighted_whatever_the_gaps() {
+    // Either of two tasks takes 10¹⁰ in place of 1, once in 10¹⁰, which adds 1 to the mean.
+    let service =
+        r#"{"kind":"mixture","components":[{"weight":1,"distribution":1},{"weight":1e-10,"distribution":1e10}]}"#;
+    for gap in ["0", "1"] {
+        let report = run(&format!("n=2 k=2 service={service} run.batch=1 interarrival={gap}"));
+        assert_eq!(report.status(), Status::Ok, "{gap}");
+        assert!((value(&report, "makespan") - 3.0).abs() < 0.03, "{gap}");
+    }
+}
+
+#[test]
 fn the_makespan_allows_for_long_gaps() {
     // Nine gaps with a mean of 11 each, and then the last job.
     let batches = |shape| {

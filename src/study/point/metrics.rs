@@ -36,10 +36,12 @@ impl Simulation {
         let (system, arrival_rate) = (&self.experiment.system, self.demand.arrival_rate);
         let Conditions { failures, serving, cancel, .. } = &system.conditions;
         let tasks_run_on = serving.is_some() || *cancel != Cancel::All;
+        let is_single = self.experiment.settings.batch == Some(1);
         let share = |occupied| share_of_servers(system, occupied);
         let found = |class, metric| match (metric, plan.traffic) {
-            (Metric::Utilization, _) if arrival_rate == 0.0 => Some(Interval::exact(0.0)),
+            (Metric::Utilization, _) if arrival_rate == 0.0 && !is_single => Some(Interval::exact(0.0)),
             (Metric::Utilization, _) if self.is_infinite(Metric::Cost) => None,
+            (Metric::Utilization, Traffic::Batches(_)) if self.is_infinite(Metric::Makespan) => None,
             // Neither the time up within a batch is known, nor how much of the cost falls after its end.
             (Metric::Utilization, Traffic::Batches(_)) if failures.is_some() || tasks_run_on => None,
             (Metric::Utilization, Traffic::Batches(_)) => Some(share(replications.occupied_in_batch()?)),

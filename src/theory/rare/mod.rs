@@ -28,6 +28,7 @@ pub struct Allowances {
     hazards: Vec<Hazard>,
     /// How many times the mean harm the jobs of each class may bear.
     exposures: Arc<[f64]>,
+    /// The rate at which jobs come during an event.
     arrival_rate: f64,
     /// The mean run time of a job, and about its median.
     run_time: f64,
@@ -45,10 +46,11 @@ impl Allowances {
             let size = it.factor.as_ref().filter(|size| size.finite_mean() > 0.0);
             it.share * it.job.exceeded_by(0.5) * size.map_or(1.0, |size| size.exceeded_by(0.5) / size.finite_mean())
         };
+        let is_alone = matches!(traffic, Traffic::Batches(1)) && system.conditions.failures.is_none();
         Self {
             hazards: inputs::hazards(Fluid { system, whole: system, traffic, arrival_rate, run_time }, run_times),
             exposures: exposures(system),
-            arrival_rate,
+            arrival_rate: if is_alone { 0.0 } else { arrival_rate },
             run_time,
             median: kinds().map(median).sum(),
             can_crowd: matches!(traffic, Traffic::Steady { shortest_gap, .. } if shortest_gap < run_time)
