@@ -10,7 +10,7 @@ use super::{Engine, Weighted, Workload};
 use crate::error::Result;
 use crate::model::{Metric, Statistic};
 use crate::numerics::{Interval, LANES, Lanes, Pooled, Quantiles, Sample, Totals, Trend, threads};
-use crate::theory::{Allowances, Input, LoneJob};
+use crate::theory::{Allowances, LoneJob};
 
 /// Tasks that a lane simulates between two reports of progress.
 const TASKS_PER_TICK: u64 = 1 << 16;
@@ -132,8 +132,7 @@ impl Replications {
 
     /// The mean number of occupied servers, from a batch's first arrival until it is done and they are all free.
     pub fn occupied_in_batch(&self) -> Option<Interval> {
-        // An episode does not tell how much longer a rare cancellation makes a batch.
-        let batch = self.workload.batch.filter(|_| !self.unmet.weighted.leaves_out(Input::Cancel))? as f64;
+        let batch = self.workload.batch? as f64;
         let totals = self.totals(None, |tally| tally.sums.cost, |tally| tally.lengths()[1]);
         let (length, cost) = (totals.count() * batch / self.jobs() as f64, self.allowance(Metric::Cost) * batch);
         // What the run has not met raises the cost and the length of a batch, each by a factor of its own.
@@ -141,6 +140,7 @@ impl Replications {
             let sample = self.unmet.weighted.add_to(Sample::alike(seen, 0).allowing(seen + missed), None, metric);
             sample.interval().map(|whole| if whole == seen { 1.0 } else { whole / seen })
         };
+        // A long cancellation holds up no job, and yet may lengthen a batch by all that it costs.
         let missed = cost + self.allowance(Metric::Makespan) + self.workload.missed_gaps(self.jobs());
         let occupied = totals.sample(0.0).interval().times(factor(Metric::Cost, totals.mean() * length, cost));
         Some(occupied.times(factor(Metric::Makespan, length, missed).map(f64::recip)))

@@ -9,7 +9,7 @@ use super::Workload;
 use super::episodes::{Episode, Episodes, FAILED, METRICS, Sums, leave_out};
 use crate::model::Metric;
 use crate::numerics::{Sample, Totals};
-use crate::theory::{Budget, Input, OrderStatistic, RareEvent};
+use crate::theory::{Budget, OrderStatistic, RareEvent};
 
 /// The first round has about this many jobs, in a number of episodes that lies between these.
 const FIRST_ROUND: (f64, [usize; 2]) = (1e6, [8, 2048]);
@@ -52,10 +52,6 @@ impl Weighted {
     pub fn leave_out(&self, mut workload: Workload) -> Workload {
         self.events.iter().for_each(|event| leave_out(&mut workload.system, event));
         workload
-    }
-
-    pub fn leaves_out(&self, input: Input) -> bool {
-        self.events.iter().any(|event| event.input == input)
     }
 
     /// Adds the events to the `sample` of a metric, which is of one `class` or of all.
