@@ -16,7 +16,7 @@ USE = re.compile(r"(pub(?:\(\w+\))? )?\buse ([^;]+);")
 
 def code_of(file: Path) -> str:
     """The text of a file, without its comments, its strings and its module of tests."""
-    text = re.split(r"#\[cfg\(test\)\]\nmod \w+ \{", file.read_text())[0]
+    text = re.split(r"#\[cfg\((?:test|all\(test, .*\))\)\]\nmod \w+ \{", file.read_text())[0]
     return re.sub(r"""//[^\n]*|'(?:\\.|[^'\\])'|"(?:\\.|[^"\\])*\"""", "", text, flags=re.DOTALL)
 
 

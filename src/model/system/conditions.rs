@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Failures, OutageSource, Serving};
+use super::{Failures, OutageSource};
 use crate::model::feature::{Feature, HasFeatures, Method, features};
 
 /// The conditions that hold for all the jobs of a system.
@@ -102,6 +102,16 @@ pub enum Busy {
 pub struct Hedge {
     pub first: usize,
     pub after: f64,
+}
+
+/// Every `k` queries have a parity task, on servers of its own. Those are numbered from n on.
+#[derive(Debug, Clone)]
+pub struct Serving {
+    pub k: usize,
+    /// The accuracy of a direct answer, and of a reconstructed one.
+    pub accuracy: Option<[f64; 2]>,
+    /// The speeds of the parity servers, if the other servers have speeds.
+    pub speeds: Option<Arc<[f64]>>,
 }
 
 impl Conditions {

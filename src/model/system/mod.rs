@@ -11,10 +11,9 @@ mod task;
 mod trace;
 
 pub use self::arrivals::{Arrivals, Memory, Traffic};
-pub use self::conditions::{Busy, Cancel, Conditions, Hedge};
+pub use self::conditions::{Busy, Cancel, Conditions, Hedge, Serving};
 pub use self::definition::{Kind, Mix, Source, System};
 pub use self::discipline::{Adaptation, Discipline, Order, Placement, Queue, Release};
 pub use self::failures::{Failures, Faults, OutageSource, Planted, Spells};
-pub use self::serving::Serving;
 pub use self::task::{Cancellation, Parts, TaskTime};
 pub use self::trace::{Request, Trace, TracedJob};

@@ -2,18 +2,8 @@
 
 use std::sync::Arc;
 
-use super::{OutageSource, Source, System};
+use super::{OutageSource, Serving, Source, System};
 use crate::numerics::Sample;
-
-/// Every `k` queries have a parity task, on servers of its own. Those are numbered from n on.
-#[derive(Debug, Clone)]
-pub struct Serving {
-    pub k: usize,
-    /// The accuracy of a direct answer, and of a reconstructed one.
-    pub accuracy: Option<[f64; 2]>,
-    /// The speeds of the parity servers, if the other servers have speeds.
-    pub speeds: Option<Arc<[f64]>>,
-}
 
 impl Serving {
     /// The accuracy of all answers, if this share of them is `reconstructed`.
