@@ -8,7 +8,7 @@ use super::adequacy;
 use super::likelihood::{self, Member};
 use crate::error::Result;
 use crate::input::io::json::plain;
-use crate::input::scenario::{read_distribution, read_times};
+use crate::input::scenario::{read_distribution, read_samples};
 use crate::numerics::{round_to, sort_by};
 use crate::output::report::{Fit, Fitted};
 use crate::theory::OrderStatistic;
@@ -25,8 +25,8 @@ pub fn fit_selection(selection: &Value, file: Option<&Path>) -> Result<Fit> {
         empirical["file"] = path.canonicalize().unwrap_or(path.into()).to_string_lossy().into();
     }
     selection.as_object().into_iter().flatten().for_each(|(key, value)| empirical[key] = value.clone());
-    let (times, warnings) = read_times(&empirical, file.unwrap_or(Path::new("")))?;
-    let mut fit = fit_times(&times, empirical);
+    let (samples, _, warnings) = read_samples(&empirical, file.unwrap_or(Path::new("")))?;
+    let mut fit = fit_times(&samples.times, empirical);
     fit.warnings.extend(warnings);
     Ok(fit)
 }

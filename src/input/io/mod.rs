@@ -11,6 +11,7 @@ pub mod json;
 pub mod matrix;
 mod npy;
 mod number;
+mod reading;
 mod row;
 pub mod samples;
 mod table;
@@ -25,7 +26,9 @@ use std::sync::{Arc, Mutex};
 use encoding_rs::UTF_8;
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
 
+pub use self::reading::Reading;
 use crate::error::{Error, Result};
 use crate::numerics::lock;
 
@@ -49,6 +52,11 @@ pub fn cached<K: Ord, V: Clone>(cache: &Cache<K, V>, key: K, find: impl Fn(&K) -
 pub struct Tables(Cache<PathBuf, Arc<String>>);
 
 impl Tables {
+    /// The SHA-256 hash of the file at `path`, in hexadecimal digits.
+    pub fn sha256(&self, path: &Path) -> Result<String> {
+        Ok(format!("{:x}", Sha256::digest(self.text(path)?.as_bytes())))
+    }
+
     fn text(&self, path: &Path) -> Result<Arc<String>> {
         cached(&self.0, path.into(), |path| read_table(path).map(Arc::new))
     }

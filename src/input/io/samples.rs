@@ -10,13 +10,14 @@ pub use super::column::{Column, Selection};
 use super::column::{is_unit, same_name};
 pub use super::number::Decimal;
 use super::number::{self, Mark, Marks};
-use super::{Tables, json::shorten, row::Row, table::Table};
+use super::{Reading, Tables, json::shorten, row::Row, table::Table};
 use crate::error::{Error, Result};
+use crate::model::Samples;
 use crate::warning::{Warning, WarningCode};
 
 /// The times that were read from a file, and what was skipped in it.
 #[derive(Debug, Clone, Default, PartialEq)]
-pub struct Samples {
+pub struct Found {
     /// There is at least one time, and each is finite and not negative.
     pub times: Vec<f64>,
     /// The number of each time's group, if they are in groups.
@@ -28,13 +29,7 @@ pub struct Samples {
     pub assumed: Option<String>,
 }
 
-impl Samples {
-    pub fn by_group(&self) -> Vec<Vec<f64>> {
-        let mut groups = vec![Vec::new(); self.groups.iter().max().map_or(0, |&last| last as usize + 1)];
-        self.groups.iter().zip(&self.times).for_each(|(&group, &time)| groups[group as usize].push(time));
-        groups
-    }
-
+impl Found {
     /// The warnings of what was skipped in the file at `path`.
     pub fn warnings(&self, path: &Path) -> Vec<Warning> {
         let counted = |count: usize, what: &str| (count > 0).then(|| format!("{what}: {count}"));
@@ -48,16 +43,27 @@ impl Samples {
     }
 }
 
-pub fn read(tables: &Tables, path: &Path, selection: &Selection) -> Result<Samples> {
-    parse(&tables.text(path)?, selection).map_err(|error| error.at(path.display()))
+/// The samples of a file, with what was read for them and the warnings of what was skipped.
+#[derive(Debug, Clone)]
+pub struct SampleFile {
+    pub samples: Samples,
+    pub reading: Reading,
+    pub warnings: Vec<Warning>,
 }
 
-fn parse(text: &str, selection: &Selection) -> Result<Samples> {
+pub fn read(tables: &Tables, path: &Path, selection: &Selection) -> Result<SampleFile> {
+    let found = parse(&tables.text(path)?, selection).map_err(|error| error.at(path.display()))?;
+    let (file, count, sha256) = (path.display().to_string(), found.times.len() as u64, tables.sha256(path)?);
+    let (reading, warnings) = (Reading { file, count, sha256, ..Reading::default() }, found.warnings(path));
+    Ok(SampleFile { samples: Samples { groups: found.groups, ..Samples::new(found.times) }, reading, warnings })
+}
+
+fn parse(text: &str, selection: &Selection) -> Result<Found> {
     if super::json::is_json(text) {
         if selection.group.is_some() {
             return Err(Error::input("is a hyperfine export, which has no groups; leave `group` out"));
         }
-        return super::hyperfine::times(text, selection).map(|times| Samples { times, ..Samples::default() });
+        return super::hyperfine::times(text, selection).map(|times| Found { times, ..Found::default() });
     }
     let filtered = selection.filters.iter().map(|(column, _)| column);
     let wanted: Vec<&Column> = selection.column.iter().chain(&selection.group).chain(filtered).collect();
@@ -77,7 +83,7 @@ fn parse(text: &str, selection: &Selection) -> Result<Samples> {
 
     ambiguity::check_points(&table, &[column], selection.decimal, false)?;
     let pairs = ambiguity::pairs(&table, &wanted).filter(|_| selection.decimal.is_none());
-    let mut samples = Samples { assumed: ambiguity::layout(&table, column).or(pairs), ..Samples::default() };
+    let mut samples = Found { assumed: ambiguity::layout(&table, column).or(pairs), ..Found::default() };
     let (mut names, mut marks, mut summaries, mut first_unit) =
         (HashMap::new(), Marks::default(), Summaries::default(), None);
     for row in table.rows() {
@@ -250,7 +256,7 @@ mod tests {
     fn a_name_that_is_asked_for_shows_that_commas_part_whole_numbers() {
         for header in ["size, seconds", "# size,seconds"] {
             let samples = parse(&format!("{header}\n100,15\n200,25\n"), &named("seconds"));
-            assert_eq!(samples, Ok(Samples { times: vec![15.0, 25.0], ..Samples::default() }), "{header}");
+            assert_eq!(samples, Ok(Found { times: vec![15.0, 25.0], ..Found::default() }), "{header}");
         }
     }
 
@@ -267,7 +273,7 @@ mod tests {
         assert!(guess("0\n1.5\n2.5\n3.5\n").contains("`0`") && guess("2\n1.5\n2.5\n3.5\n").is_empty());
         assert_eq!(
             parse("id,t\n1,\n2,3\n3,\n", &named("t")),
-            Ok(Samples { times: vec![3.0], empty_cells: 2, ..Samples::default() })
+            Ok(Found { times: vec![3.0], empty_cells: 2, ..Found::default() })
         );
         let selection = Selection { filters: vec![(Column::Name("id".into()), "2".into())], ..named("t") };
         assert_eq!(parse("id,t\n1,1\n2,3\nn/a,4\n,5\n", &selection).unwrap().unreadable_rows, 2);

@@ -3,7 +3,8 @@
 use serde_json::Value;
 
 use super::JobSpec;
-use super::keys::{Estimates, Keys, TraceKeys};
+use super::keys::Keys;
+use super::trace_keys::{Estimates, TraceKeys};
 use crate::error::{Error, Result};
 use crate::input::io::trace::Format;
 use crate::model::{

@@ -5,8 +5,9 @@ use serde_json::Value;
 use super::expect::{self, Expectation, Scope};
 use super::format::{self, Declared, FORMAT_VERSION, missing};
 use super::job::{Built, JobSpec};
-use super::keys::{Keys, OptimizeKeys, TraceKeys};
-use super::{conflicts::Facts, distribution::Reader, failures, policy, population, settings, sources::Sources, trace};
+use super::keys::{Keys, OptimizeKeys};
+use super::trace_keys::TraceKeys;
+use super::{conflicts::Facts, failures, policy, population, reader::Reader, settings, sources::Sources, trace};
 use crate::error::{Error, Result};
 use crate::input::io::trace::Format;
 use crate::model::{Arrivals, Scheme, System};
@@ -41,7 +42,7 @@ impl Experiment {
         let expect = expect::build(&keys.expect, scope)?;
         let settings = keys.run.settings(&expect, scope)?;
 
-        let reader = &mut Reader { sources, warnings: Vec::new() };
+        let reader = &mut Reader::new(sources);
         let arrivals = arrivals(keys, reader);
         let job = JobSpec::new(keys, reader)?;
         let facts = Facts { document, keys, job: &job, system: None };

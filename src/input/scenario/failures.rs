@@ -2,8 +2,9 @@
 
 use std::path::Path;
 
-use super::distribution::{DistributionSpec, Reader};
+use super::distribution::DistributionSpec;
 use super::format::{self, NON_NEGATIVE, Type, declare, missing};
+use super::reader::Reader;
 use crate::error::{Error, Result};
 use crate::input::io::faults;
 use crate::input::io::samples::Decimal;

@@ -2,8 +2,9 @@
 
 use std::sync::Arc;
 
-use super::distribution::{DistributionSpec, Reader};
+use super::distribution::DistributionSpec;
 use super::keys::{AdaptKeys, Keys};
+use super::reader::Reader;
 use super::{Recipe, format::out_of_range};
 use crate::error::{Error, Result};
 use crate::model::{

@@ -9,17 +9,18 @@ use std::sync::Arc;
 use serde_json::{Value, json};
 
 use super::code::{CodeSpec, SHAPE};
-use super::distribution::{DistributionSpec, Reader};
+use super::distribution::DistributionSpec;
 use super::expect::EXPECT;
 use super::failures::FailureKeys;
 use super::format::{self, Key, NON_NEGATIVE, POSITIVE, Presence, SHARE, ShortForm, Type, declare};
 use super::machine::MACHINE;
 use super::policy::PolicyKeys;
+use super::reader::Reader;
 use super::settings::RunKeys;
 use super::speeds::Speeds;
+use super::trace_keys::TraceKeys;
 use crate::error::Result;
-use crate::input::io::samples::Decimal;
-use crate::input::io::trace::{Format, MAX_CLASSES};
+use crate::input::io::trace::MAX_CLASSES;
 use crate::model::{Cancel, Conditions, Hedge, Machine, Network, Serving};
 use crate::numerics::Shape;
 
@@ -108,18 +109,6 @@ const VALUES: &str = r#"a list, or a range such as "3..20" or "0.1..2:0.1""#;
 const CASES: Type = Type::Map(&[], &Type::Map(&[], &Type::Any, 0), 1);
 
 declare! {
-    /// A file of jobs, and how to read it.
-    struct TraceKeys {
-        file: String => Type::Path, "the path of the trace";
-        format: Option<Format>, "its format; by default swf for .swf, and otherwise jobs";
-        arrival_scale: f64 = 1.0 => NON_NEGATIVE, "a factor on the times of arrival",
-            caption(4, "trace.arrival_scale = {}");
-        estimates: Estimates = Estimates::Given, "with exact, each job's estimate is its real run time";
-        decimal: Option<Decimal>, "the decimal mark, if the table does not show it";
-    }
-
-    choice Estimates { "given" => Self::Given, "exact" => Self::Exact }
-    choice Format { "jobs" => Self::Jobs, "swf" => Self::Swf, "credence" => Self::Credence }
     choice Cancel { "all" => Self::All, "queued" => Self::Queued, "none" => Self::None }
 
     /// An entry of `classes`.
@@ -181,17 +170,4 @@ declare! {
         r_max: Option<usize>, "the greatest r, and the greatest r_f", caption(13, "r ≤ {}");
         budget: Option<f64> => NON_NEGATIVE, "the greatest mean cost", caption(13, "cost ≤ {}");
     }
-}
-
-impl TraceKeys {
-    pub fn format(&self) -> Format {
-        self.format.unwrap_or(Format::of_path(&self.file))
-    }
-}
-
-/// The run times that a policy is told for the jobs of a trace.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Estimates {
-    Given,
-    Exact,
 }

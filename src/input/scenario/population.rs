@@ -2,10 +2,10 @@
 
 use itertools::Itertools;
 
-use super::distribution::Reader;
 use super::format::{join, missing};
 use super::job::{Built, JobSpec, Times};
 use super::keys::{ClassKeys, Keys};
+use super::reader::Reader;
 use crate::error::{Error, Result};
 use crate::model::{Kind, Mix, Request, System};
 use crate::theory::{OrderStatistic, moments};

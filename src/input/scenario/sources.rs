@@ -64,8 +64,7 @@ impl Sources {
 
     pub fn samples(&self, path: PathBuf, selection: Selection) -> Result<Measured> {
         cached(&self.samples, (path, selection), |(path, selection)| {
-            let samples = samples::read(&self.tables, path, selection)?;
-            let warnings = samples.warnings(path);
+            let samples::SampleFile { samples, warnings, .. } = samples::read(&self.tables, path, selection)?;
             Ok(match selection.group {
                 Some(_) => (AnyDistribution::grouped(samples.by_group()), warnings),
                 None => (AnyDistribution::empirical(samples.times), warnings),

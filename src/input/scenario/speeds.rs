@@ -2,8 +2,9 @@
 
 use std::ops::Bound::Included;
 
-use super::distribution::{DistributionSpec, Reader};
+use super::distribution::DistributionSpec;
 use super::format::{Declared, Node, Type};
+use super::reader::Reader;
 use crate::error::{Error, Result};
 use crate::model::AnyDistribution;
 use crate::numerics::round_to;

@@ -5,9 +5,10 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::job::{Built, JobSpec, Times, check_threshold};
-use super::keys::{ClassKeys, Estimates, Keys, TraceKeys};
+use super::keys::{ClassKeys, Keys};
 use super::population::{COUNTS, Class, mean_run_time, mixed, widths};
-use super::{Recipe, distribution::Reader};
+use super::trace_keys::{Estimates, TraceKeys};
+use super::{Recipe, reader::Reader};
 use crate::error::{Error, Result, suggest};
 use crate::input::io::trace::{Format, Row, Rows};
 use crate::model::{

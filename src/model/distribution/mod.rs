@@ -6,6 +6,7 @@ pub mod combined;
 mod families;
 mod grouped;
 mod mixture;
+mod samples;
 mod sum;
 mod table;
 #[cfg(test)]
@@ -15,6 +16,7 @@ pub use any::{AnyDistribution, Family};
 pub use capped::Capped;
 pub use families::{Empirical, Exponential, Gamma, Lognormal, Pareto, Uniform, Weibull};
 pub use grouped::Grouped;
+pub use samples::{Bin, RowOrder, Samples};
 pub use table::Table;
 
 use crate::numerics::Rng;

@@ -1,0 +1,122 @@
+//! From the keys of a distribution to the distribution.
+
+use std::path::Path;
+
+use serde_json::Value;
+
+use super::distribution::{COMMON, DistributionSpec, Family};
+use super::format::{self, join, missing, out_of_range};
+use super::sources::Sources;
+use crate::error::{Error, Result};
+use crate::input::io::Reading;
+use crate::input::io::samples::{self, SampleFile};
+use crate::model::{AnyDistribution, Distribution, Gamma, Lognormal, Pareto, Samples, Uniform, Weibull};
+use crate::simulator::DISTRIBUTIONS;
+use crate::warning::Warning;
+
+/// Shorter times leave floats no room for the integrals of theory.
+const LEAST_TIME: f64 = 1e-250;
+
+/// The distribution that an object with no short forms stands for.
+pub fn read_distribution(distribution: &Value) -> Result<AnyDistribution> {
+    Reader::new(&Sources::default()).read(&format::parse("", distribution)?)
+}
+
+/// The samples of an empirical distribution. Its `file`, if it has one, is read from `path`.
+pub fn read_samples(empirical: &Value, path: &Path) -> Result<(Samples, Option<Reading>, Vec<Warning>)> {
+    match format::parse("", empirical)? {
+        Family::Empirical { samples: Some(times), .. } => Ok((Samples::new(times), None, Vec::new())),
+        family => {
+            let SampleFile { samples, reading, warnings } =
+                samples::read(&Default::default(), path, &family.selection())?;
+            Ok((samples, Some(reading), warnings))
+        }
+    }
+}
+
+/// Builds distributions, and collects the warnings of the files that they name.
+pub struct Reader<'a> {
+    pub sources: &'a Sources,
+    pub warnings: Vec<Warning>,
+    /// What has been read from files.
+    pub readings: Vec<Reading>,
+}
+
+impl<'a> Reader<'a> {
+    pub fn new(sources: &'a Sources) -> Self {
+        Self { sources, warnings: Vec::new(), readings: Vec::new() }
+    }
+
+    pub fn read(&mut self, spec: &DistributionSpec) -> Result<AnyDistribution> {
+        let distribution = self.of_family(&spec.family, &spec.key)?.transformed(spec.factor, spec.shift);
+        if distribution.survival(LEAST_TIME) < 0.5 * distribution.survival(f64::MIN_POSITIVE) {
+            let message = format!("has most of its times below the limit of {LEAST_TIME:e}; use a shorter unit");
+            return Err(Error::out_of_range(message).at(&spec.key));
+        }
+        Ok(distribution)
+    }
+
+    fn of_family(&mut self, family: &Family, key: &str) -> Result<AnyDistribution> {
+        let at = |name| join(key, name);
+        Ok(match *family {
+            Family::Deterministic { value } => AnyDistribution::constant(value),
+            Family::Exponential { rate, mean } => {
+                let mean = mean.or(rate.map(f64::recip)).ok_or_else(|| missing(at("rate"), "a `rate` or a `mean`"))?;
+                AnyDistribution::exponential(mean)
+            }
+            Family::Uniform { min, max } if max < min => {
+                return Err(out_of_range(at("max"), max, &format!("at least `min`, {min}")));
+            }
+            Family::Uniform { min, max } if min == max => AnyDistribution::constant(min),
+            Family::Uniform { min, max } => AnyDistribution::new(Uniform { min, max }),
+            Family::Pareto { scale, shape } => AnyDistribution::new(Pareto { scale, shape }),
+            Family::Weibull { shape: 1.0, scale } | Family::Gamma { shape: 1.0, scale } => {
+                AnyDistribution::exponential(scale)
+            }
+            Family::Weibull { shape, scale } => AnyDistribution::new(Weibull { shape, scale }),
+            Family::Gamma { shape, scale } => {
+                AnyDistribution::new(Gamma::new(shape, scale).expect("the shape is within its limits"))
+            }
+            Family::Lognormal { mu, sigma, mean, sd } => lognormal([mu, sigma], [mean, sd], key)?,
+            Family::Mixture { ref components } => {
+                let weighted = components.iter().map(|it| Ok((it.weight, self.read(&it.distribution)?)));
+                let all_zero = || Error::out_of_range("every weight is 0; raise one").at(at("components"));
+                AnyDistribution::mixture(weighted.collect::<Result<_>>()?).ok_or_else(all_zero)?
+            }
+            Family::Empirical { samples: Some(ref samples), .. } => self.sources.list(key, samples),
+            Family::Empirical { group: Some(_), .. } if key.rsplit('.').next() != Some("service") => {
+                let message = "is only for a `service` that is wholly empirical; leave it out";
+                return Err(Error::input(message).at(at("group")));
+            }
+            Family::Empirical { file: Some(ref file), .. } => {
+                let read = self.sources.samples(file.into(), family.selection());
+                let (distribution, warnings) = read.map_err(|error| error.at(at("file")))?;
+                self.warnings.extend(warnings);
+                distribution
+            }
+            Family::Empirical { .. } => return Err(missing(at("file"), "a `file` of times, or a list of `samples`")),
+            Family::Custom {} => self.sources.custom(key)?,
+            Family::Registered(ref json) => {
+                let common = Vec::from_iter(COMMON.iter().map(|key| key.name));
+                DISTRIBUTIONS.build(key, json, &common, ())?
+            }
+        })
+    }
+}
+
+/// A lognormal distribution from the moments of the logarithm, or else from those of the time.
+fn lognormal([mu, sigma]: [Option<f64>; 2], [mean, sd]: [Option<f64>; 2], key: &str) -> Result<AnyDistribution> {
+    let wanted = "`mu` and `sigma` of the logarithm, or `mean` and `sd` of the time";
+    let given = |name, value: Option<f64>| value.ok_or_else(|| missing(join(key, name), wanted));
+    let lognormal = if mean.or(sd).is_some() {
+        let (mean, sd) = (given("mean", mean)?, given("sd", sd)?);
+        if sd / mean >= 1e100 {
+            return Err(out_of_range(join(key, "sd"), Value::from(sd), "from 0 to 10¹⁰⁰ times the mean"));
+        }
+        Lognormal::with_moments(mean, sd)
+    } else {
+        Lognormal { mu: given("mu", mu)?, sigma: given("sigma", sigma)? }
+    };
+    let Lognormal { mu, sigma } = lognormal;
+    Ok(if sigma == 0.0 { AnyDistribution::constant(mu.exp()) } else { AnyDistribution::new(lognormal) })
+}
