@@ -4,6 +4,7 @@ pub mod best;
 mod check;
 pub mod csv;
 pub mod describe;
+mod fit;
 pub mod json;
 mod measured;
 mod metrics;
@@ -16,7 +17,8 @@ pub mod standing;
 mod sweep;
 
 pub use self::check::{Check, Finding, Located, Observed, Verdict};
-pub use self::measured::{Fit, Fitted, Latencies, Measurement};
+pub use self::fit::{Fit, Fitted};
+pub use self::measured::{Latencies, Measurement};
 pub use self::metrics::Group;
 pub use self::optimum::{Candidate, CandidateStatus, Optimum, Searched};
 pub use self::point::{PointResult, Status};

@@ -1,6 +1,7 @@
 //! Results for people to read: tables, and the warnings that go with them.
 
 pub mod cells;
+mod fit;
 mod measured;
 mod optimum;
 mod page;
@@ -22,7 +23,7 @@ impl Results {
             Self::Sweep(sweep) => sweep::page(sweep),
             Self::Estimates(sweep) => sweep::estimates(sweep),
             Self::Optima(sweep) => optimum::page(sweep),
-            Self::Fit(fit) => measured::fit(fit),
+            Self::Fit(fit) => fit::page(fit),
             Self::Measurement(measurement) => measured::live_run(measurement),
             Self::Check(check) => findings(check),
         }
