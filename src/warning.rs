@@ -36,6 +36,7 @@ pub(crate) enum WarningCode {
     LayoutAssumed,
     LoadBasis,
     MaxJobs,
+    MayBeUnstable,
     Metastable,
     ModelMissed,
     NearCapacity,

@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import io
 import json
+import math
 import re
 from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -49,9 +50,21 @@ class Report(Mapping[str, Any]):
         """A metric such as `latency.mean` or `capacity`. It is None if it is infinite or unknown."""
         found = self[name]
         is_misspelt = re.search(r"\b(latency|wait)\.(?!(mean|max|p\d+)$)\w*$", name)
-        if is_misspelt or (found is not None and not (isinstance(found, dict) and tuple(found) == Interval._fields)):
+        is_interval = isinstance(found, dict) and tuple(found)[:3] == Interval._fields
+        if is_misspelt or (found is not None and not is_interval):
             raise KeyError(f"{name} is no metric with an interval; try latency.mean, or report[{name!r}]")
-        return None if found is None else Interval(**found)
+        return None if found is None else Interval(found["value"], found["low"], found["high"])
+
+    def data_interval(self, name: str) -> Interval | None:
+        """The same metric with its interval for the real system, which also holds the error of having few samples.
+
+        Its upper end is infinite if the samples cannot rule out instability. With no samples, it is `metric(name)`.
+        """
+        simulated = self.metric(name)
+        if simulated is None or "data_low" not in self[name]:
+            return simulated
+        low, high = self[name]["data_low"], self[name]["data_high"]
+        return Interval(simulated.value, -math.inf if low is None else low, math.inf if high is None else high)
 
     def to_json(self) -> str:
         """What the command prints with `--format json`."""

@@ -1,5 +1,7 @@
 //! A model of one computer: how long the work of a code takes on it, in seconds.
 
+use itertools::Itertools;
+
 use crate::model::code::{Effort, Work};
 use crate::model::distribution::AnyDistribution;
 use crate::numerics::pick;
@@ -79,6 +81,20 @@ impl Machine {
 
     /// The time of a task as the scheduler sees it, apart from the length of any wait that it `sleeps` through.
     pub fn task(&self, work: &Work, sleeps: bool) -> AnyDistribution {
+        AnyDistribution::discrete(self.times(work, sleeps, 1.0))
+    }
+
+    /// The part of that time in which the task does not compute, unless it is none.
+    pub fn messages(&self, work: &Work, sleeps: bool) -> Option<AnyDistribution> {
+        let times = self.times(work, sleeps, 0.0);
+        match times.iter().all_equal_value() {
+            Ok(&time) => (time > 0.0).then(|| AnyDistribution::constant(time)),
+            Err(_) => Some(AnyDistribution::discrete(times)),
+        }
+    }
+
+    /// Equally likely times of a task, with this `share` of its computing.
+    fn times(&self, work: &Work, sleeps: bool, share: f64) -> Vec<f64> {
         let seconds = self.seconds(work);
         // A stall of a millisecond doubles a short task and is lost in a long one, so noise goes by length.
         let distance = |size: &&Size| (size.seconds / seconds).ln().abs();
@@ -91,8 +107,8 @@ impl Machine {
             list.get(chosen).copied().unwrap_or(0.0)
         };
         let wake_up = if sleeps { &self.wake_up[..] } else { &[] };
-        let time = |i| seconds * spread(noise, 1, i) + spread(dispatch, 189, i) + spread(wake_up, 119, i);
-        AnyDistribution::discrete((0..COMBINATIONS).map(time).collect())
+        let time = |i| share * seconds * spread(noise, 1, i) + spread(dispatch, 189, i) + spread(wake_up, 119, i);
+        (0..COMBINATIONS).map(time).collect()
     }
 
     /// A warning for work that is larger than any that was measured.

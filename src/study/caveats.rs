@@ -99,7 +99,7 @@ pub fn few_samples(
 
     let warning = |(key, metrics): (&str, &str)| {
         let cause = format!("fewer than ten of the samples in `{key}` decide {metrics}");
-        let message = format!("{cause}, and intervals cover simulation error only; measure more times");
+        let message = format!("{cause}, so their data intervals are rough; measure more times");
         Warning::new(WarningCode::FewSamples, message)
     };
     let found =

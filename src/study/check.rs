@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use super::{Runner, demand::usual_precision, point::Simulation, runner, simulated::ProgressFn, trace};
+use super::{Runner, demand::usual_precision, point::Simulation, simulated::ProgressFn, simulation, trace};
 use crate::error::{Error, Result};
 use crate::input::scenario::{Expectation, Expected, Experiment, Grid, Scenario, Subject};
 use crate::model::Metric;
@@ -196,7 +196,7 @@ fn gather(
         let holds = plan.shortfalls(report.jobs).next().is_none() && !has_trend;
         (report, holds)
     };
-    let plain = expect.iter().any(is_about_the_run).then(|| runner::report(experiment, engine, &|_| {})).transpose()?;
+    let plain = expect.iter().any(is_about_the_run).then(|| simulation::report(experiment, engine)).transpose()?;
     Ok(Evidence { holds, report, plain })
 }
 
@@ -223,7 +223,7 @@ fn lacking_for_verdict(entry: &Expectation, found: Interval) -> f64 {
     let Some((min, max)) = entry.bounds().filter(|(min, max)| min < max && !is_resolved(entry, found)) else {
         return 0.0;
     };
-    let Interval { value, low, high } = found;
+    let Interval { value, low, high, .. } = found;
     let ratio = |reach: f64, room: f64| if reach > 0.0 { (reach / room).powi(2) } else { 0.0 };
     match value {
         _ if value < min => ratio(SURELY * (high - value), min - value),

@@ -11,6 +11,10 @@ use crate::theory::{ACCURACY, OrderStatistic, RunTime, exact_capacity, shares_id
 /// An arrival rate counts as above or below a simulated capacity outside this many times its interval.
 const CLEARANCE: f64 = 2.0;
 
+/// A stretch of slow rows counts as this many bursts. Its length is no typical one but the greatest, and so a warm-up
+/// need only outlast it a few times.
+const BURSTS_IN_STRETCH: f64 = 8.0;
+
 /// Whether what a saturated run has found of a metric is precise enough for the question at hand.
 pub type PrecisionCheck<'a> = &'a dyn Fn(Metric, Interval) -> bool;
 
@@ -131,12 +135,12 @@ impl Demand {
         let (system, load) = (&pilot.workload.system, self.arrival_rate / capacity.value);
         // While no server idles, such a system does job for job what it did when it was saturated.
         if system.suits(Method::NoPilot) {
-            return Ok(Stability::Runnable(self.traffic(load, None)));
+            return Ok(Stability::Runnable(self.traffic(system, load, None)));
         }
         let (probe, is_exact) = (pilot.run_from_empty()?, capacity.precision() <= ACCURACY);
         let collapses = !is_exact && pilot.drain(&probe)? == Some(Drain::Grows);
         if probe.finding != ProbeResult::Grows && !collapses {
-            return Ok(Stability::Runnable(self.traffic(load, Some(probe.state.memory))));
+            return Ok(Stability::Runnable(self.traffic(system, load, Some(probe.state.memory))));
         }
         // A backlog that grows overrules a saturated run, and casts doubt on a formula.
         (self.probe, self.capacity) = (Some(probe), None);
@@ -155,10 +159,10 @@ impl Demand {
     /// The traffic that a pilot run found. Its load is the share of the usable servers that were occupied.
     pub fn calm_traffic(&self, system: &System, calm: Calm) -> Traffic {
         let load = self.arrival_rate * calm.cost / system.usable_servers();
-        self.traffic(if load > 0.0 { load.min(0.95) } else { 1e-9 }, Some(calm.memory))
+        self.traffic(system, if load > 0.0 { load.min(0.95) } else { 1e-9 }, Some(calm.memory))
     }
 
-    fn traffic(&self, load: f64, probed: Option<Memory>) -> Traffic {
+    fn traffic(&self, system: &System, load: f64, probed: Option<Memory>) -> Traffic {
         let (arrival_rate, is_poisson) = (self.arrival_rate, self.gaps.family() == Family::Exponential);
         let gaps = (!is_poisson).then(|| OrderStatistic::single(&self.gaps));
         let variability = gaps.as_ref().map_or(2.0, OrderStatistic::variability);
@@ -166,6 +170,7 @@ impl Demand {
         let least = gaps.as_ref().map_or(0.0, |gaps| gaps.exceeded_by(1.0 - 1e-15));
         let shortest_gap = if self.gaps.value().is_some() { f64::INFINITY } else { least };
         let burst = gaps.map_or(0.0, |gaps| burst(&gaps, capacity));
+        let burst = burst.max(system.longest_slow_stretch(load) / BURSTS_IN_STRETCH);
         Traffic::Steady { arrival_rate, load, variability, burst, is_poisson, shortest_gap, probed }
     }
 }

@@ -5,7 +5,6 @@
 
 use super::{point::Simulation, space::Pair};
 use crate::error::Result;
-use crate::input::scenario::Experiment;
 use crate::model::Metric;
 use crate::numerics::{Interval, Sample};
 use crate::output::report::standing::{self, SUCCESS_MARGIN, Standing};
@@ -103,9 +102,9 @@ impl Entrant {
 
     /// Its success rate, with bounds at `critical` standard errors.
     pub fn success(&self, critical: f64) -> Interval {
-        let Some(success) = &self.success else { return Interval { value: 1.0, low: 0.0, high: 1.0 } };
+        let Some(success) = &self.success else { return Interval::new(1.0, 0.0, 1.0) };
         let (low, high) = success.bounds(critical);
-        Interval { value: success.interval().value, low: low.max(0.0), high: high.min(1.0) }
+        Interval::new(success.interval().value, low.max(0.0), high.min(1.0))
     }
 
     /// The lower end of its metric.
@@ -180,7 +179,8 @@ impl Entrant {
         }
         // It may have no steady state. If it has one, jobs do no better there than in a batch that starts empty.
         let settings = Settings { batch: Some(each), warmup: None, ..round.settings.clone() };
-        let experiment = Experiment { settings: settings.clone(), ..self.point.experiment.clone() };
+        let mut experiment = self.point.experiment.clone();
+        experiment.settings = settings.clone();
         let (batches, _) = Simulation::with_capacity(experiment, self.point.known.engine, &|_, _| true)?;
         Ok((run(&batches, batches.plan(&settings).expect("a batch can always be run"))?, false))
     }

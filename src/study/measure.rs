@@ -125,9 +125,11 @@ struct Stage {
 
 /// Times this machine, unless the scenario has one. All that can be refused is refused before that.
 fn calibrate(scenario: &Scenario, on_progress: &dyn Fn(f64)) -> Result<(Option<Timings>, Vec<Warning>)> {
-    if scenario.has("split") {
-        let message = "cannot go with a live run, whose code cuts the product; remove it";
-        return Err(scenario.locate(Error::input(message).at("split")));
+    for (key, reason) in [("split", "code cuts the product"), ("noise", "products take as long as they do")] {
+        if scenario.has(key) {
+            let message = format!("cannot go with a live run, whose {reason}; remove it");
+            return Err(scenario.locate(Error::input(message).at(key)));
+        }
     }
     for (key, example) in [("code", "matdot:p=2 or uncoded"), ("shape", "512x512x512")] {
         if !scenario.has(key) {

@@ -4,7 +4,9 @@ mod caveats;
 mod check;
 mod coded_matrix;
 mod conformance;
+mod data;
 mod demand;
+mod draws;
 mod entrant;
 #[cfg(feature = "cli")]
 mod follow;
@@ -20,6 +22,7 @@ mod point;
 mod race;
 mod runner;
 mod simulated;
+mod simulation;
 mod space;
 mod sweeper;
 mod trace;
@@ -133,10 +136,10 @@ impl Runner {
     pub(crate) fn simulate(&self, scenario: &Scenario) -> Result<Simulated> {
         let (experiment, resolved) = scenario.experiment()?;
         let progress = Progress::new(self, 1);
-        let simulate = || progress.part(|on_progress| runner::simulate(&experiment, self.engine, on_progress));
+        let simulate = || progress.part(|on_progress| data::simulate(&experiment, self.engine, on_progress));
         let mut run = self.on_threads(simulate).map_err(|error| scenario.locate(error))?;
         run.report.warnings.extend(scenario.sweep_unused());
-        run.report.scenario = Some(resolved);
+        (run.report.scenario, run.report.read) = (Some(resolved), experiment.readings);
         Ok(run)
     }
 
@@ -169,8 +172,7 @@ impl Runner {
     /// See [`optimize`].
     pub fn optimize(&self, scenario: &Scenario) -> Result<Sweep<Optimum>> {
         let grid = Grid::new(&scenario.clone().with_r_open()?)?;
-        let optimum =
-            |index, progress: ProgressFn<'_>| optimize::optimize(&grid.experiment(index)?, self.engine, progress);
+        let optimum = |index, progress: ProgressFn<'_>| data::optimize(&grid.experiment(index)?, self.engine, progress);
         sweeper::assemble(&grid, self.on_each(grid.len(), optimum)?)
     }
 

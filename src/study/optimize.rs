@@ -1,7 +1,7 @@
 //! The heuristic's r, and the best r and r_f by simulation.
 
 use super::race::{Finish, Race};
-use super::{entrant::Entrant, point::Simulation, runner, simulated::ProgressFn, space::Space};
+use super::{entrant::Entrant, point::Simulation, simulated::ProgressFn, simulation, space::Space};
 use crate::error::Result;
 use crate::input::scenario::Experiment;
 use crate::model::Metric;
@@ -40,7 +40,7 @@ pub fn optimize(experiment: &Experiment, engine: Engine, on_progress: ProgressFn
         let ((r, r_f), outcome) =
             (entrant.pair(), entrant.outcome.unwrap_or(entrant.or_near_capacity(CandidateStatus::Infinite)));
         let report = match is_chosen && !race.is_precise(&entrant) {
-            true => runner::report(&entrant.point.experiment, engine, &|_| {})?,
+            true => simulation::report(&entrant.point.experiment, engine)?,
             false => entrant.report,
         };
         let outcome = if report.status == Status::Unstable { CandidateStatus::Unstable } else { outcome };
@@ -75,8 +75,11 @@ pub fn optimize(experiment: &Experiment, engine: Engine, on_progress: ProgressFn
         regret: None,
         regret_half_width: None,
         metric_regret: None,
+        samples: None,
+        data_confidence: None,
         heuristic,
         best,
+        rare_straggler: None,
         searched: space.searched(),
         candidates,
         warnings,

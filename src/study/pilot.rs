@@ -112,7 +112,8 @@ impl Pilot<'_> {
         let outage = failures.map_or(0.0, |failures| 8.0 * arrival_rate * failures.down);
         let mut lengths = std::iter::successors(Some(500.0), |jobs| Some(4.0 * jobs)).take(8);
         let gaps = lengths.find(|jobs| self.share_of_gaps(MAY_BE_MISSED / jobs) >= MOST_GAPS).unwrap_or(500.0);
-        [gaps, filling, 10.0 * system.rarity(), adapting, outage].into_iter().fold(0.0, f64::max)
+        let slow_rows = 4.0 * system.longest_slow_stretch(1.0);
+        [gaps, filling, 10.0 * system.rarity(), adapting, outage, slow_rows].into_iter().fold(0.0, f64::max)
     }
 
     /// The system as a long backlog would make it, and the jobs that it takes to show that. It is calm at `level`.

@@ -4,12 +4,9 @@ use std::fmt;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicI64, Ordering::Relaxed};
 
-use super::simulated::{ProgressFn, Simulated};
-use super::{demand::usual_precision, point::Simulation, trace};
+use super::simulated::ProgressFn;
 use crate::error::Result;
-use crate::input::scenario::Experiment;
 use crate::numerics::{simd, threads};
-use crate::output::report::Report;
 use crate::simulator::Engine;
 
 /// [`run`](crate::run()), [`sweep`](crate::sweep()), [`estimate`](crate::estimate()), [`optimize`](crate::optimize()) and [`check`](crate::check()),
@@ -85,19 +82,6 @@ impl Runner {
         let progress = Progress::new(self, count);
         self.on_threads(|| Ok(threads::map(0..count, |index| progress.part(|on_progress| answer(index, on_progress)))))
     }
-}
-
-/// Runs an experiment as its `run` says.
-pub fn simulate(experiment: &Experiment, engine: Engine, on_progress: ProgressFn<'_>) -> Result<Simulated> {
-    if experiment.system.trace().is_some() {
-        return trace::replay(experiment, engine, &|report| trace::lacking(experiment, report), on_progress);
-    }
-    Simulation::new(experiment.clone(), engine, &usual_precision(&experiment.system))?.simulate(on_progress)
-}
-
-/// Runs an experiment, and gives its report with no tail.
-pub fn report(experiment: &Experiment, engine: Engine, on_progress: ProgressFn<'_>) -> Result<Report> {
-    simulate(experiment, engine, on_progress).map(|run| Report { tail: Vec::new(), ..run.report })
 }
 
 type Listener = Arc<dyn Fn(f64) + Send + Sync>;

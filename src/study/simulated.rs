@@ -1,8 +1,9 @@
 //! A run of any experiment, and its differences from another run on the same jobs.
 
+use super::draws::{self, Draws, RESAMPLES};
 use crate::error::Result;
 use crate::model::Metric;
-use crate::numerics::{Sample, round_to};
+use crate::numerics::{Interval, Sample, round_to};
 use crate::output::report::{Group, Report};
 use crate::simulator::{Length, Plan, Replays, Replications, Run, Unmet, Workload, engine};
 use crate::warning::{Warning, WarningCode};
@@ -21,6 +22,8 @@ pub struct Simulated {
     pub workload: Workload,
     /// `None` for a trace, and where there is no steady state.
     pub plan: Option<(Plan, Unmet)>,
+    /// The values in the resamples of its data, for each order of the rows that its data intervals cover.
+    pub draws: Vec<Draws>,
 }
 
 /// The samples of a `run`, for those of its report's metrics that are known.
@@ -34,6 +37,10 @@ pub fn samples(report: &Report, classes: &[String], run: &dyn Run) -> Samples {
 }
 
 impl Simulated {
+    pub fn new(report: Report, samples: Samples, workload: Workload, plan: Option<(Plan, Unmet)>) -> Self {
+        Self { report, samples, workload, plan, draws: Vec::new() }
+    }
+
     /// Its report, with its differences from `base`. That may be the same run, or none if it is invalid.
     pub fn compared_with(&self, base: Option<&Self>) -> Result<Report> {
         let (own, theirs) = match base {
@@ -41,13 +48,38 @@ impl Simulated {
             None => (Vec::new(), Vec::new()),
         };
         let mut report = Report { tail: Vec::new(), ..self.report.clone() };
-        report.groups.extend(differences(&self.report, &own, &theirs));
+        let mut groups = differences(&self.report, &own, &theirs);
+        base.iter().for_each(|base| groups.iter_mut().for_each(|group| self.add_data_intervals(base, group)));
+        report.groups.extend(groups);
         let jobs = |run: &Self| run.workload.system.trace().map(|trace| trace.jobs.len());
         if base.is_some_and(|base| jobs(base) != jobs(self)) {
             let unlike = "the baseline replays other jobs of the trace, so `difference` compares unlike things";
             report.warnings.push(Warning::new(WarningCode::OtherJobs, unlike));
         }
         Ok(report)
+    }
+
+    /// Gives a `group` of differences from `base` their data intervals. Runs on the same data have the same resamples.
+    fn add_data_intervals(&self, base: &Self, group: &mut Group) {
+        let class = group.path.get(2);
+        for (metric, difference) in &mut group.metrics {
+            let name = class.map_or(metric.to_string(), |class| format!("classes.{class}.{metric}"));
+            let (Some(difference), Some(own), Some(theirs)) =
+                (difference, self.report.metric(&name), base.report.metric(&name))
+            else {
+                continue;
+            };
+            for order in 0..self.draws.len().max(base.draws.len()) {
+                // By how much the metric of a run is higher in one resample than in that run.
+                let rise = |run: &Self, found: Interval, resample: usize| {
+                    let values = run.draws.get(order).or(run.draws.first()).and_then(|it| it.of(class, *metric));
+                    values.map_or(0.0, |values| values[resample] - found.value)
+                };
+                let moved = |resample| difference.value + rise(self, own, resample) - rise(base, theirs, resample);
+                let values: Vec<f64> = (0..RESAMPLES).map(moved).collect();
+                draws::widen(difference, draws::ends(&values));
+            }
+        }
     }
 
     /// The samples of a run that is as long as this one and `other` in every respect, and so has the same jobs as its

@@ -113,7 +113,7 @@ impl Space {
         let untried = |(r, r_f): Pair| {
             let it = self.experiments.get(&r).filter(|_| (r..=self.r_max).contains(&r_f))?;
             let is_new = self.tried.insert((r, r_f));
-            is_new.then(|| Experiment { system: System { r_f, ..it.system.clone() }, ..it.clone() })
+            is_new.then(|| it.with_r_f(r_f))
         };
         pairs.into_iter().filter_map(untried).collect()
     }

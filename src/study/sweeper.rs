@@ -6,8 +6,9 @@ use std::sync::{Mutex, PoisonError};
 
 use serde_json::Value;
 
+use super::data;
 use super::journal::Journal;
-use super::runner::{self, Progress, Runner};
+use super::runner::{Progress, Runner};
 use super::simulated::{ProgressFn, Simulated};
 use crate::error::{Error, ErrorKind, Result, suggest};
 use crate::input::io::json::plain;
@@ -59,7 +60,7 @@ impl Sweeper {
     pub(super) fn simulate(&self, points: &[usize], runner: &Runner, keep: bool) -> Result<Results> {
         let (progress, results) = (Progress::new(runner, points.len()), Mutex::new(Results::new()));
         let run = |point, on_progress: ProgressFn<'_>| {
-            runner::simulate(&self.grid.experiment(point)?, self.engine, on_progress)
+            data::simulate(&self.grid.experiment(point)?, self.engine, on_progress)
         };
         // The points before a violation go on, so that the error does not depend on the threads.
         let first_violation = AtomicUsize::new(usize::MAX);
@@ -81,7 +82,7 @@ impl Sweeper {
                 return Ok(());
             }
             if self.baseline.is_empty() {
-                let report = progress.part(|it| runner::report(&self.grid.experiment(partner)?, self.engine, it));
+                let report = progress.part(|it| run(partner, it)).map(|run| Report { tail: Vec::new(), ..run.report });
                 return finish(partner, report);
             }
             let base =
@@ -159,6 +160,12 @@ pub fn assemble<T>(grid: &Grid, results: impl IntoIterator<Item = Result<T>>) ->
     points.iter().enumerate().try_for_each(|(index, point)| check_violation(grid, index, Some(&point.result)))?;
     match &points[0].result {
         Err(error) if points.iter().all(|point| point.result.is_err()) => Err(grid.locate(0, error.clone())),
-        _ => Ok(Sweep { scenario: grid.resolved(), keys: grid.keys(), points, warnings: grid.warnings() }),
+        _ => Ok(Sweep {
+            scenario: grid.resolved(),
+            read: grid.readings.clone(),
+            keys: grid.keys(),
+            points,
+            warnings: grid.warnings(),
+        }),
     }
 }

@@ -55,7 +55,7 @@ pub fn replay(
         report.status = Status::Imprecise;
     }
     let samples = samples(&report, system.classes(), &replays);
-    Ok(Simulated { samples, report, workload: replays.workload, plan: None })
+    Ok(Simulated::new(report, samples, replays.workload, None))
 }
 
 /// How many times the replays so far it takes to reach the precision of the experiment's `run`.

@@ -75,7 +75,7 @@ impl RunTime {
         all.push(Self { moments, factor: size.clone(), ..Self::new(&system, job) });
 
         // One long task is enough: in a slow group, where the others are rejected, or where it runs on.
-        let is_felt = kind.task.work.groups().is_some() || kind.conditions.busy == Busy::Reject;
+        let is_felt = kind.task.work.is_coupled() || kind.conditions.busy == Busy::Reject;
         if kind.k < kind.r && (is_felt || kind.conditions.cancel != Cancel::All) {
             let task = Self::new(&System { k: kind.r, ..system.clone() }, OrderStatistic::single(&system.service));
             all.push(Self { is_aside: !is_felt, factor: size, ..task });

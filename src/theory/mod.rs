@@ -3,6 +3,7 @@
 mod binomial;
 mod capacity;
 mod estimate;
+mod evidence;
 mod grouping;
 mod kinds;
 mod known;
@@ -23,12 +24,13 @@ mod two_of_n;
 
 pub use capacity::{exact_capacity, exact_cost, shares_identical_copies};
 pub use estimate::{Estimate, omissions, sampling_error};
+pub use evidence::{Drawing, Evidence, Supposition};
 pub use grouping::worst_grouping;
 pub use kinds::{RunTime, moments};
 pub use known::{Theory, TheoryKind, known_results};
 pub use lone::LoneJob;
 pub use moments::Moments;
-pub use order::OrderStatistic;
+pub use order::{OrderStatistic, exceeded_by_kth};
 pub use rare::{Allowances, Budget, Input, Pick, RareEvent, long_job_harm};
 pub use residual::alternating;
 pub use support::Support;

@@ -24,6 +24,11 @@ pub(super) fn least_time(mut below: u64, mut above: u64, holds: impl Fn(f64) -> 
     if below == 0 { 0.0 } else { f64::from_bits(above) }
 }
 
+/// The least time that no more than `share` of the k-th smallest of r draws exceed, without the cost of the moments.
+pub fn exceeded_by_kth(distribution: &AnyDistribution, k: usize, r: usize, share: f64) -> f64 {
+    least_time(0, f64::MAX.to_bits(), |time| binomial::at_least(r - k + 1, r, distribution.survival(time)) <= share)
+}
+
 #[derive(Debug, Clone)]
 pub struct OrderStatistic {
     /// The distribution of one draw.

@@ -1,15 +1,21 @@
 //! One system and how to run it, built from a scenario's JSON.
 
+use std::fmt;
+use std::sync::Arc;
+
 use serde_json::Value;
 
 use super::expect::{self, Expectation, Scope};
 use super::format::{self, Declared, FORMAT_VERSION, missing};
 use super::job::{Built, JobSpec};
 use super::keys::{Keys, OptimizeKeys};
+use super::sampled::{Sampled, Supposed};
 use super::trace_keys::TraceKeys;
-use super::{conflicts::Facts, failures, policy, population, reader::Reader, settings, sources::Sources, trace};
+use super::{
+    conflicts::Facts, failures, hashes, policy, population, reader::Reader, settings, sources::Sources, trace,
+};
 use crate::error::{Error, Result};
-use crate::input::io::trace::Format;
+use crate::input::io::{Reading, trace::Format};
 use crate::model::{Arrivals, Scheme, System};
 use crate::simulator::{Saturations, Settings, settled_r};
 use crate::theory::OrderStatistic;
@@ -32,28 +38,46 @@ pub struct Experiment {
     pub budget: Option<f64>,
     pub warnings: Vec<Warning>,
     pub saturations: Saturations,
+    /// What was read from files.
+    pub readings: Vec<Reading>,
+    /// The distributions that rest on samples, and what is taken for true of those.
+    pub sampled: Vec<Sampled>,
+    pub supposed: Supposed,
+    origin: Origin,
+}
+
+/// What it takes to build an experiment again.
+#[derive(Clone)]
+struct Origin {
+    keys: Arc<Keys>,
+    sources: Arc<Sources>,
+    /// r_f and r, if they are not those of the keys.
+    chosen: Option<[usize; 2]>,
+}
+
+impl fmt::Debug for Origin {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Origin").finish_non_exhaustive()
+    }
 }
 
 impl Experiment {
     /// Parses a `document` that a scenario has settled, and builds its system.
-    pub fn read(document: &Value, sources: &Sources) -> Result<Self> {
-        let keys: &Keys = &format::parse("", document)?;
+    pub fn read(document: &Value, sources: &Arc<Sources>) -> Result<Self> {
+        let origin = Origin { keys: Arc::new(format::parse("", document)?), sources: sources.clone(), chosen: None };
+        let keys = &*origin.keys;
         let scope = Scope { batch: keys.run.batch.is_some(), trace: keys.trace.is_some() };
         let expect = expect::build(&keys.expect, scope)?;
         let settings = keys.run.settings(&expect, scope)?;
 
-        let reader = &mut Reader::new(sources);
-        let arrivals = arrivals(keys, reader);
-        let job = JobSpec::new(keys, reader)?;
+        let mut reader = Reader::new(sources);
+        let arrivals = arrivals(keys, &mut reader);
+        let job = JobSpec::new(keys, &mut reader)?;
         let facts = Facts { document, keys, job: &job, system: None };
         facts.refuse_conflicts()?;
         require_product(keys)?;
-        let mut built = match &keys.trace {
-            Some(trace) => trace::build(trace, &job, keys, reader)?,
-            None => population::build(&job, keys, reader)?,
-        };
-        keys.adapt.iter().try_for_each(|adapt| job.adapt(adapt, &mut built))?;
-        let (Built { system, scheme, warnings }, arrivals) = (built, arrivals?);
+        let (Built { system, scheme, warnings }, arrivals) = (build(&job, keys, &mut reader)?, arrivals?);
+        hashes::check(&keys.sha256, &reader.readings)?;
         let facts = Facts { system: Some(&system), ..facts };
         facts.refuse_conflicts()?;
 
@@ -63,9 +87,43 @@ impl Experiment {
         failures::check_progress(&system)?;
         failures::check_clock(&system)?;
         expect.iter().try_for_each(|entry| entry.check_against(&system))?;
-        let (OptimizeKeys { r_max, budget }, saturations) = (keys.optimize, Saturations::default());
-        let mut experiment =
-            Self { system, job, scheme, arrivals, settings, expect, r_max, budget, warnings, saturations };
+        let (OptimizeKeys { r_max, budget }, Reader { mut readings, sampled, supposed, .. }) = (keys.optimize, reader);
+        readings.dedup();
+        let mut experiment = Self {
+            system,
+            job,
+            scheme,
+            arrivals,
+            settings,
+            expect,
+            r_max,
+            budget,
+            warnings,
+            saturations: Saturations::default(),
+            readings,
+            sampled,
+            supposed,
+            origin,
+        };
+        experiment.foresee_adapt();
+        Ok(experiment)
+    }
+
+    /// The same experiment, if something else is `supposed` of its samples.
+    pub fn supposing(&self, supposed: Supposed) -> Result<Self> {
+        let Origin { keys, sources, chosen } = &self.origin;
+        // The scheduler knows only the samples, so it is told the same run times.
+        let kinds = self.system.mix.iter().flat_map(|mix| &mix.kinds);
+        let estimates = kinds.map(|kind| kind.request.estimate).collect();
+        let reader = &mut Reader { supposed, estimates, ..Reader::new(sources) };
+        let (arrivals, job) = (arrivals(keys, reader)?, JobSpec::new(keys, reader)?);
+        let Built { system, scheme, warnings } = match *chosen {
+            Some([r_f, r]) => job.build(r_f, r)?,
+            None => build(&job, keys, reader)?,
+        };
+        failures::check_progress(&system)?;
+        let saturations = Saturations::default();
+        let mut experiment = Self { system, job, scheme, arrivals, warnings, saturations, supposed, ..self.clone() };
         experiment.foresee_adapt();
         Ok(experiment)
     }
@@ -90,7 +148,14 @@ impl Experiment {
     /// The same experiment with k ≤ `r` ≤ `r_f` ≤ n. A code may refuse that r.
     pub fn with_r(&self, r_f: usize, r: usize) -> Result<Self> {
         let Built { system, scheme, warnings } = self.job.build(r_f, r)?;
-        Ok(Self { system, scheme, warnings, ..self.clone() })
+        let origin = Origin { chosen: Some([r_f, r]), ..self.origin.clone() };
+        Ok(Self { system, scheme, warnings, origin, ..self.clone() })
+    }
+
+    /// The same experiment with another `r_f`, on which nothing that is built depends.
+    pub fn with_r_f(&self, r_f: usize) -> Self {
+        let origin = Origin { chosen: Some([r_f, self.system.r]), ..self.origin.clone() };
+        Self { system: System { r_f, ..self.system.clone() }, origin, ..self.clone() }
     }
 
     /// The code as output describes it.
@@ -113,8 +178,19 @@ impl Experiment {
             "run" => Some(settings::to_json(&self.settings)),
             _ => document.get(key).cloned(),
         };
-        Keys::TYPE.keys().iter().filter_map(|key| Some((key.name, value(key.name)?))).collect()
+        let mut resolved = Keys::TYPE.keys().iter().filter_map(|key| Some((key.name, value(key.name)?))).collect();
+        hashes::record(&mut resolved, &self.readings);
+        resolved
     }
+}
+
+fn build(job: &JobSpec, keys: &Keys, reader: &mut Reader<'_>) -> Result<Built> {
+    let mut built = match &keys.trace {
+        Some(trace) => trace::build(trace, job, keys, reader)?,
+        None => population::build(job, keys, reader)?,
+    };
+    keys.adapt.iter().try_for_each(|adapt| job.adapt(adapt, &mut built))?;
+    Ok(built)
 }
 
 fn arrivals(keys: &Keys, reader: &mut Reader<'_>) -> Result<Arrivals> {
@@ -137,6 +213,9 @@ fn require_product(keys: &Keys) -> Result<()> {
     let is_credence = keys.trace.as_ref().map(TraceKeys::format) == Some(Format::Credence);
     let user = keys.machine.as_ref().map(|_| "machine").or(keys.network.map(|_| "network"));
     match user {
+        _ if keys.noise.is_some() && keys.machine.is_none() => {
+            Err(missing("machine", "a model from `kofn calibrate`, whose task times `noise` multiplies"))
+        }
         _ if is_credence && keys.machine.is_none() => {
             Err(missing("machine", "a model from `kofn calibrate`, which gives the times of a `credence` trace"))
         }

@@ -1,12 +1,15 @@
 //! The points of a sweep: the product of its axes, the last fastest.
 
+use std::sync::Arc;
+
 use itertools::Itertools;
 use serde_json::{Map, Value, json};
 
 use super::document::{self, displaces, is_of_arrivals, is_within};
+use super::hashes;
 use super::{Experiment, FORMAT_VERSION, Scenario, axis::Axis, sources::Sources};
 use crate::error::{Error, Result};
-use crate::input::io::{Cache, cached};
+use crate::input::io::{Cache, Reading, cached};
 use crate::numerics::sort_by;
 use crate::simulator::Saturations;
 use crate::warning::Warning;
@@ -14,25 +17,30 @@ use crate::warning::Warning;
 /// The points of a sweep, each of which is read on demand.
 pub struct Grid {
     pub(super) scenario: Scenario,
-    pub(super) sources: Sources,
+    pub(super) sources: Arc<Sources>,
+    /// What its points have read from files.
+    pub readings: Vec<Reading>,
     /// Points that differ only in their arrivals share their capacity. It is kept under the first of them.
     saturations: Cache<usize, Saturations>,
 }
 
 impl Grid {
-    pub(super) fn unchecked(scenario: Scenario, sources: Sources) -> Self {
-        Self { scenario, sources, saturations: Cache::default() }
+    pub(super) fn unchecked(scenario: Scenario, sources: Arc<Sources>) -> Self {
+        Self { scenario, sources, readings: Vec::new(), saturations: Cache::default() }
     }
 
     /// Refuses, before any work is done, a sweep that is malformed at some point or valid at none.
     pub fn new(scenario: &Scenario) -> Result<Self> {
-        let grid = Self::unchecked(scenario.clone(), scenario.sources());
+        let mut grid = Self::unchecked(scenario.clone(), scenario.sources());
         grid.check_overlaps()?;
         let mut invalid = 0;
         for index in 0..grid.len() {
             crate::numerics::threads::check_halt()?;
             match grid.read(index) {
-                Ok(_) => {}
+                Ok(experiment) => {
+                    let new = experiment.readings.into_iter().filter(|it| !grid.readings.contains(it)).collect_vec();
+                    grid.readings.extend(new);
+                }
                 Err(error) if !error.is_out_of_range() => return Err(grid.locate(index, error)),
                 Err(_) if invalid + 1 < grid.len() => invalid += 1,
                 Err(error) => return Err(grid.locate(0, grid.read(0).err().unwrap_or(error))),
@@ -160,6 +168,7 @@ impl Grid {
         if (run.is_null() || run.is_object()) && run.get("seed").is_none() {
             run["seed"] = 1.into();
         }
+        hashes::record(&mut resolved, &self.readings);
         if !sweep.is_empty() {
             resolved["sweep"] = sweep.into();
         }

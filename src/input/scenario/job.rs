@@ -45,8 +45,8 @@ pub struct JobSpec {
 pub enum Times {
     /// The distribution `service`: alone, and with `overhead.task` added.
     Service { alone: AnyDistribution, whole: AnyDistribution },
-    /// A machine model, with the code and the shape.
-    Machine(Arc<Machine>),
+    /// A machine model, with the code and the shape. It has its own noise, unless the scenario gives one.
+    Machine { machine: Arc<Machine>, noise: Option<AnyDistribution> },
     /// Each class or each row of a trace must give its own.
     Absent,
 }
@@ -76,7 +76,7 @@ impl JobSpec {
         let mut read = |spec: &Option<DistributionSpec>| spec.as_ref().map(|spec| reader.read(spec)).transpose();
         let overheads = [read(&keys.overhead.task)?, read(&keys.overhead.cancel)?, read(&keys.overhead.decode)?];
         let [task, cancel, decode] = overheads.map(|time| time.filter(|time| time.value() != Some(0.0)));
-        let size = read(&keys.job_size)?;
+        let (size, noise) = (read(&keys.job_size)?, read(&keys.noise)?);
         if cancel.as_ref().is_some_and(|time| time.tail_index().is_some_and(|index| index <= 1.0)) {
             return Err(Error::out_of_range("has an infinite mean; lighten its tail").at("overhead.cancel"));
         }
@@ -93,7 +93,10 @@ impl JobSpec {
             k: keys.k,
             code,
             shape: keys.shape,
-            times: keys.machine.clone().map_or(Times::Absent, |machine| Times::Machine(machine.into())),
+            times: keys
+                .machine
+                .clone()
+                .map_or(Times::Absent, |machine| Times::Machine { machine: machine.into(), noise }),
             network: keys.network,
             overhead: Overhead { task, cancel, decode },
             size,
@@ -115,11 +118,12 @@ impl JobSpec {
         if let Some(service) = service {
             let alone = reader.read(service)?;
             let whole = match self.overhead.task.clone().zip(keys.overhead.task.as_ref()) {
-                Some((task, spec)) => reader.sources.sum([service.fingerprint, spec.fingerprint], alone.clone(), task),
+                Some((task, spec)) => reader.sum([service.fingerprint, spec.fingerprint], alone.clone(), task),
                 None => alone.clone(),
             };
             if let Some(cancel) = &self.overhead.cancel {
-                let [cancel, task] = [cancel, &whole].map(|time| OrderStatistic::single(time).mean());
+                let mean = |time| OrderStatistic::single(time).mean();
+                let (cancel, task) = (mean(cancel), mean(&alone) + self.overhead.task.as_ref().map_or(0.0, mean));
                 if task > 0.0 && cancel > SLOWEST_CANCEL * task {
                     let message =
                         format!("is past the limit of {SLOWEST_CANCEL} mean task times; give both in one unit");
@@ -133,7 +137,7 @@ impl JobSpec {
     }
 
     pub fn machine(&self) -> Option<&Machine> {
-        if let Times::Machine(machine) = &self.times { Some(machine) } else { None }
+        if let Times::Machine { machine, .. } = &self.times { Some(machine) } else { None }
     }
 
     /// Whether its times depend on the flops and bytes of its code.
@@ -165,13 +169,17 @@ impl JobSpec {
 
     /// The whole time of a task that gives `parts` results, and what that time is made of.
     fn task_time(&self, work: Option<&Work>, pieces: f64, parts: usize) -> (AnyDistribution, TaskTime) {
-        let delay = work.map_or(self.overhead.task.clone(), |work| self.delay(work, parts));
+        let mut delay = work.map_or(self.overhead.task.clone(), |work| self.delay(work, parts));
         let transfer = self.network.zip(work).map_or(0.0, |(network, work)| network.transfer(work, parts));
         let (own, known) = match (&self.times, work) {
             (Times::Service { alone, .. }, _) if self.is_split => (alone.clone().transformed(1.0 / pieces, 0.0), None),
             (Times::Service { alone, whole }, _) => (alone.clone(), Some(whole.clone().transformed(1.0, transfer))),
-            (Times::Machine(machine), Some(work)) => (machine.task(work, delay.is_some()), None),
-            (Times::Machine(_), None) => unreachable!("a machine is used only with a code and a shape"),
+            (Times::Machine { machine, noise: None }, Some(work)) => (machine.task(work, delay.is_some()), None),
+            (Times::Machine { machine, noise: Some(noise) }, Some(work)) => {
+                delay = add(machine.messages(work, delay.is_some()), delay);
+                (noise.clone().transformed(machine.seconds(work), 0.0), None)
+            }
+            (Times::Machine { .. }, None) => unreachable!("a machine is used only with a code and a shape"),
             (Times::Absent, _) => (AnyDistribution::constant(0.0), None),
         };
         // Parts count as if each took as long as the first, which has the right mean and the right tail.

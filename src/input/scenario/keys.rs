@@ -71,6 +71,9 @@ declare! {
         expect: Value = json!({}) => EXPECT, "for `kofn check`: dotted keys of the report, each with its bounds";
         machine: Option<Machine> => MACHINE, "a model from `kofn calibrate`, or its path, in place of `service`",
             caption(11, "{}");
+        noise: Option<DistributionSpec>, "a factor on the task times of `machine`, in place of the model's own noise",
+            caption(11, "noise ~ {}");
+        sha256: Value = Value::Null => Type::Map(&[], &Type::Text, 0), "the hash that each file must have, by its path";
     }
 }
 

@@ -11,6 +11,7 @@ mod experiment;
 mod failures;
 mod format;
 mod grid;
+mod hashes;
 mod job;
 mod keys;
 mod machine;
@@ -20,6 +21,7 @@ mod packed;
 mod policy;
 mod population;
 mod reader;
+mod sampled;
 mod search;
 mod settings;
 mod sources;
@@ -50,6 +52,7 @@ pub use self::notation::{value as parse_value, values as parse_values};
 pub use self::outline::{captions, is_distribution, schema};
 pub use self::packed::Packed;
 pub use self::reader::{read_distribution, read_samples};
+pub use self::sampled::{Sampled, Supposed};
 pub use self::search::{Found, search};
 use self::sources::Sources;
 use super::io;
@@ -229,8 +232,8 @@ impl Scenario {
         self
     }
 
-    fn sources(&self) -> Sources {
-        Sources::new(self.custom.clone(), self.custom_code.clone(), io::Tables::default())
+    fn sources(&self) -> Arc<Sources> {
+        Sources::new(self.custom.clone(), self.custom_code.clone(), io::Tables::default()).into()
     }
 
     /// Whether it has a key at its top level.

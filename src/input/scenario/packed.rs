@@ -19,7 +19,7 @@ impl Packed {
     pub fn unpack(self) -> Grid {
         let Self { document, axes, overrides, tables } = self;
         let sources = Sources::new(Default::default(), None, tables);
-        Grid::unchecked(Scenario { document, axes, overrides, ..Scenario::default() }, sources)
+        Grid::unchecked(Scenario { document, axes, overrides, ..Scenario::default() }, sources.into())
     }
 }
 
@@ -33,7 +33,7 @@ impl Grid {
     pub fn essence(&self) -> impl Serialize {
         let axes = Vec::from_iter(self.scenario.axes.iter().map(|axis| (&axis.key, &axis.values)));
         let mut written = json!([self.resolved(), axes]);
-        super::unset(&mut written[0], "sweep");
+        ["sweep", "sha256"].into_iter().for_each(|key| super::unset(&mut written[0], key));
         written.sort_all_objects();
         (written, &self.sources.tables)
     }

@@ -69,11 +69,12 @@ impl Class {
 pub fn build(job: &JobSpec, keys: &Keys, reader: &mut Reader<'_>) -> Result<Built> {
     match &keys.classes[..] {
         [] => Class::top(job, keys).build("", [None; 3]),
-        _ => in_classes(&Class::all(job, keys, reader)?, keys),
+        _ => in_classes(&Class::all(job, keys, reader)?, keys, &reader.estimates),
     }
 }
 
-fn in_classes(classes: &[Class], keys: &Keys) -> Result<Built> {
+/// `settled` is empty, or has the run time that policies are told for each class.
+fn in_classes(classes: &[Class], keys: &Keys, settled: &[f64]) -> Result<Built> {
     let greatest = keys.classes.iter().map(|own| own.weight).fold(0.0, f64::max);
     if greatest == 0.0 {
         return Err(Error::out_of_range("every weight is 0; raise one").at("classes"));
@@ -87,7 +88,7 @@ fn in_classes(classes: &[Class], keys: &Keys) -> Result<Built> {
             return Err(Error::out_of_range(message).at(join(&key, "weight")));
         }
         let part = class.build(&key, [own.k, own.r, own.r_f])?;
-        let estimate = class.estimate.unwrap_or_else(|| mean_run_time(&part.system));
+        let estimate = class.estimate.or(settled.get(index).copied()).unwrap_or_else(|| mean_run_time(&part.system));
         let request = Request { kind: index as u32, class: index as u32, ..part.system.request(estimate) };
         kinds.push(Kind { system: part.system.clone(), share: own.weight / greatest / total, request });
         parts.push(part);

@@ -1,17 +1,20 @@
 //! From the keys of a distribution to the distribution.
 
 use std::path::Path;
+use std::sync::Arc;
 
 use serde_json::Value;
 
 use super::distribution::{COMMON, DistributionSpec, Family};
 use super::format::{self, join, missing, out_of_range};
-use super::sources::Sources;
+use super::sampled::{Sampled, Supposed};
+use super::sources::{Sources, Table};
 use crate::error::{Error, Result};
 use crate::input::io::Reading;
 use crate::input::io::samples::{self, SampleFile};
 use crate::model::{AnyDistribution, Distribution, Gamma, Lognormal, Pareto, Samples, Uniform, Weibull};
 use crate::simulator::DISTRIBUTIONS;
+use crate::theory::Evidence;
 use crate::warning::Warning;
 
 /// Shorter times leave floats no room for the integrals of theory.
@@ -40,20 +43,86 @@ pub struct Reader<'a> {
     pub warnings: Vec<Warning>,
     /// What has been read from files.
     pub readings: Vec<Reading>,
+    /// The distributions so far that rest on samples.
+    pub sampled: Vec<Sampled>,
+    pub supposed: Supposed,
+    /// The run times that policies are told for the classes, if those are settled already.
+    pub estimates: Vec<f64>,
 }
 
 impl<'a> Reader<'a> {
     pub fn new(sources: &'a Sources) -> Self {
-        Self { sources, warnings: Vec::new(), readings: Vec::new() }
+        let (warnings, readings, sampled, supposed, estimates) = Default::default();
+        Self { sources, warnings, readings, sampled, supposed, estimates }
     }
 
     pub fn read(&mut self, spec: &DistributionSpec) -> Result<AnyDistribution> {
-        let distribution = self.of_family(&spec.family, &spec.key)?.transformed(spec.factor, spec.shift);
+        let draw = self.of_family(&spec.family, &spec.key)?;
+        let draw = match (spec.fitted_to, &spec.family) {
+            (None, _) => draw,
+            (Some(_), Family::Empirical { .. }) => {
+                return Err(Error::input("is not for samples, which kofn counts; leave it out")
+                    .at(join(&spec.key, "fitted_to")));
+            }
+            (Some(count), _) => {
+                let evidence = self.sources.fit(&spec.key, spec.fingerprint, || Evidence::of_fit(draw, count));
+                self.suppose(Sampled { key: spec.key.clone(), evidence, order: None })
+            }
+        };
+        let distribution = draw.transformed(spec.factor, spec.shift);
         if distribution.survival(LEAST_TIME) < 0.5 * distribution.survival(f64::MIN_POSITIVE) {
             let message = format!("has most of its times below the limit of {LEAST_TIME:e}; use a shorter unit");
             return Err(Error::out_of_range(message).at(&spec.key));
         }
         Ok(distribution)
+    }
+
+    /// The sum of two distributions. `fingerprints` are those of their keys.
+    pub fn sum(&self, fingerprints: [u64; 2], first: AnyDistribution, second: AnyDistribution) -> AnyDistribution {
+        if self.supposed == Supposed::default() {
+            self.sources.sum(fingerprints, first, second)
+        } else {
+            first.plus(second)
+        }
+    }
+
+    /// Notes that a distribution rests on samples, and gives what it is supposed to be.
+    fn suppose(&mut self, sampled: Sampled) -> AnyDistribution {
+        let distribution = sampled.distribution(self.supposed);
+        self.sampled.push(sampled);
+        distribution
+    }
+
+    /// The samples of an empirical distribution.
+    fn evidence(&mut self, family: &Family, key: &str) -> Result<Arc<Evidence>> {
+        match family {
+            Family::Empirical { samples: Some(samples), .. } => self.sources.list(key, Samples::new(samples.clone())),
+            Family::Empirical { group: Some(_), .. } if !Sampled::is_work(key) => {
+                let message = "is only for a `service` or a `noise` that is wholly empirical; leave it out";
+                Err(Error::input(message).at(join(key, "group")))
+            }
+            Family::Empirical { file: Some(file), .. } => {
+                let table = self.sources.samples(file.into(), family.selection());
+                let Table { evidence, reading, warnings } = table.map_err(|error| error.at(join(key, "file")))?;
+                self.warnings.extend(warnings);
+                self.readings.push(reading);
+                Ok(evidence)
+            }
+            _ => Err(missing(join(key, "file"), "a `file` of times, or a list of `samples`")),
+        }
+    }
+
+    fn empirical(&mut self, sampled: Sampled, is_exact: bool, is_relative: bool) -> Result<AnyDistribution> {
+        sampled.check_order()?;
+        let supposed = if is_exact { Supposed::default() } else { self.supposed };
+        let median = if is_relative { sampled.median(supposed) } else { 1.0 };
+        if !median.is_normal() {
+            let message = "cannot divide by the median of these samples, which is 0; leave it out";
+            return Err(Error::out_of_range(message).at(join(&sampled.key, "relative")));
+        }
+        let distribution =
+            if is_exact { sampled.distribution(supposed).without_samples() } else { self.suppose(sampled) };
+        Ok(distribution.transformed(median.recip(), 0.0))
     }
 
     fn of_family(&mut self, family: &Family, key: &str) -> Result<AnyDistribution> {
@@ -83,18 +152,10 @@ impl<'a> Reader<'a> {
                 let all_zero = || Error::out_of_range("every weight is 0; raise one").at(at("components"));
                 AnyDistribution::mixture(weighted.collect::<Result<_>>()?).ok_or_else(all_zero)?
             }
-            Family::Empirical { samples: Some(ref samples), .. } => self.sources.list(key, samples),
-            Family::Empirical { group: Some(_), .. } if key.rsplit('.').next() != Some("service") => {
-                let message = "is only for a `service` that is wholly empirical; leave it out";
-                return Err(Error::input(message).at(at("group")));
+            Family::Empirical { order, exact, relative, .. } => {
+                let sampled = Sampled { key: key.into(), evidence: self.evidence(family, key)?, order };
+                self.empirical(sampled, exact, relative)?
             }
-            Family::Empirical { file: Some(ref file), .. } => {
-                let read = self.sources.samples(file.into(), family.selection());
-                let (distribution, warnings) = read.map_err(|error| error.at(at("file")))?;
-                self.warnings.extend(warnings);
-                distribution
-            }
-            Family::Empirical { .. } => return Err(missing(at("file"), "a `file` of times, or a list of `samples`")),
             Family::Custom {} => self.sources.custom(key)?,
             Family::Registered(ref json) => {
                 let common = Vec::from_iter(COMMON.iter().map(|key| key.name));

@@ -6,11 +6,12 @@ use std::sync::{Arc, Mutex};
 
 use super::{Recipe, code};
 use crate::error::Result;
-use crate::input::io::samples::{self, Decimal, Selection};
+use crate::input::io::samples::{self, Decimal, SampleFile, Selection};
 use crate::input::io::trace::{self, Format, Rows};
-use crate::input::io::{Cache, Tables, cached};
-use crate::model::{AnyDistribution, Distribution};
+use crate::input::io::{Cache, Reading, Tables, cached};
+use crate::model::{AnyDistribution, Distribution, Samples};
 use crate::numerics::lock;
+use crate::theory::Evidence;
 use crate::warning::Warning;
 
 /// The files and objects of a scenario. The points of a sweep share it, so that each file is read once.
@@ -20,16 +21,23 @@ pub struct Sources {
     custom: HashMap<&'static str, Arc<dyn Distribution>>,
     pub code: Option<Recipe>,
     pub tables: Tables,
-    samples: Cache<(PathBuf, Selection), Measured>,
+    samples: Cache<(PathBuf, Selection), Table>,
     traces: Cache<(PathBuf, Format, Option<Decimal>), Arc<Rows>>,
     /// The latest sum of two distributions, with their fingerprints.
     sum: Mutex<Option<([u64; 2], AnyDistribution)>>,
     /// The latest list of samples at each key.
-    lists: Mutex<HashMap<String, (Vec<f64>, AnyDistribution)>>,
+    lists: Mutex<HashMap<String, Arc<Evidence>>>,
+    /// The latest fit at each key, with its fingerprint.
+    fits: Mutex<HashMap<String, (u64, Arc<Evidence>)>>,
 }
 
-/// The samples of a file, with the warnings of what was skipped in it.
-type Measured = (AnyDistribution, Vec<Warning>);
+/// The samples of a file, with what was read for them and the warnings of what was skipped.
+#[derive(Debug, Clone)]
+pub struct Table {
+    pub evidence: Arc<Evidence>,
+    pub reading: Reading,
+    pub warnings: Vec<Warning>,
+}
 
 impl Sources {
     pub fn new(custom: HashMap<&'static str, Arc<dyn Distribution>>, code: Option<Recipe>, tables: Tables) -> Self {
@@ -48,13 +56,22 @@ impl Sources {
         latest.get_or_insert_with(|| (fingerprints, first.plus(second))).1.clone()
     }
 
-    /// The distribution of the `samples` at a `key`. It is kept for the next point, as they take a while to sort.
-    pub fn list(&self, key: &str, samples: &[f64]) -> AnyDistribution {
+    /// The evidence of the `samples` at a `key`. It is kept for the next point, as they take a while to sort.
+    pub fn list(&self, key: &str, samples: Samples) -> Result<Arc<Evidence>> {
         let mut lists = lock(&self.lists);
-        if lists.get(key).is_none_or(|(kept, _)| kept != samples) {
-            lists.insert(key.into(), (samples.into(), AnyDistribution::empirical(samples.into())));
+        if lists.get(key).is_none_or(|kept| kept.samples() != Some(&samples)) {
+            lists.insert(key.into(), Evidence::of_samples(samples)?.into());
         }
-        lists[key].1.clone()
+        Ok(lists[key].clone())
+    }
+
+    /// The evidence of the fit at a `key`, which `make` gives. It is kept for the next point, with its resamples.
+    pub fn fit(&self, key: &str, fingerprint: u64, make: impl FnOnce() -> Evidence) -> Arc<Evidence> {
+        let mut fits = lock(&self.fits);
+        if fits.get(key).is_none_or(|(kept, _)| *kept != fingerprint) {
+            fits.insert(key.into(), (fingerprint, make().into()));
+        }
+        fits[key].1.clone()
     }
 
     pub fn trace(&self, path: &Path, format: Format, decimal: Option<Decimal>) -> Result<Arc<Rows>> {
@@ -62,13 +79,11 @@ impl Sources {
         cached(&self.traces, (path.into(), format, decimal), read)
     }
 
-    pub fn samples(&self, path: PathBuf, selection: Selection) -> Result<Measured> {
+    pub fn samples(&self, path: PathBuf, selection: Selection) -> Result<Table> {
         cached(&self.samples, (path, selection), |(path, selection)| {
-            let samples::SampleFile { samples, warnings, .. } = samples::read(&self.tables, path, selection)?;
-            Ok(match selection.group {
-                Some(_) => (AnyDistribution::grouped(samples.by_group()), warnings),
-                None => (AnyDistribution::empirical(samples.times), warnings),
-            })
+            let SampleFile { samples, reading, warnings } = samples::read(&self.tables, path, selection)?;
+            let evidence = Evidence::of_samples(samples).map_err(|error| error.at(path.display()))?;
+            Ok(Table { evidence: evidence.into(), reading, warnings })
         })
     }
 }

@@ -1,6 +1,6 @@
 use std::sync::Arc;
 
-use super::{Distribution, Empirical, Exponential, Grouped, Uniform, sample_by_fill};
+use super::{Bin, Binned, Distribution, Empirical, Exponential, Grouped, Ordered, RowOrder, Uniform, sample_by_fill};
 use crate::numerics::simd;
 
 /// A distribution as a scenario uses it: X = shift + factor × draw.
@@ -12,10 +12,18 @@ pub struct AnyDistribution {
     samples: Arc<[f64]>,
     /// Its equally likely values, if it has no others.
     atoms: Option<Arc<[f64]>>,
-    /// How many groups it has, if it is [`Grouped`].
-    groups: Option<usize>,
+    pub coupling: Coupling,
     factor: f64,
     pub shift: f64,
+}
+
+/// What ties the draws of different tasks together.
+#[derive(Debug, Clone)]
+pub enum Coupling {
+    None,
+    /// The tasks of a job draw from one of this number of groups.
+    Groups(usize),
+    Rows(Arc<Ordered>),
 }
 
 /// The families that theory has special results for.
@@ -34,7 +42,7 @@ impl AnyDistribution {
 
     pub fn shared(draw: Arc<dyn Distribution>) -> Self {
         let samples = Arc::default();
-        Self { draw, family: Family::Other, samples, atoms: None, groups: None, factor: 1.0, shift: 0.0 }
+        Self { draw, family: Family::Other, samples, atoms: None, coupling: Coupling::None, factor: 1.0, shift: 0.0 }
     }
 
     pub fn constant(value: f64) -> Self {
@@ -61,7 +69,24 @@ impl AnyDistribution {
     /// Samples in `groups`, none of which is empty.
     pub fn grouped(groups: Vec<Vec<f64>>) -> Self {
         let (count, draw) = (groups.len(), Grouped::new(groups));
-        Self { samples: draw.breakpoints().into(), groups: Some(count), ..Self::new(draw) }
+        Self { samples: draw.breakpoints().into(), coupling: Coupling::Groups(count), ..Self::new(draw) }
+    }
+
+    /// Samples that tasks take in the `order` of their `rows`.
+    pub fn in_order(rows: Vec<f64>, order: RowOrder) -> Self {
+        let draw = Arc::new(Ordered::new(rows, order));
+        let (samples, coupling) = (draw.pooled.samples.clone(), Coupling::Rows(draw.clone()));
+        Self { atoms: Some(samples.clone()), samples, coupling, ..Self::shared(draw) }
+    }
+
+    /// A histogram. Its `bins` are finite and in rising order, and some count is above 0.
+    pub fn binned(bins: &[Bin]) -> Self {
+        Self::new(Binned::new(bins))
+    }
+
+    /// The same distribution, as one that is known exactly and so rests on no samples.
+    pub fn without_samples(self) -> Self {
+        Self { samples: Arc::default(), ..self }
     }
 
     /// Records that the distribution is made of these measured `samples`.
@@ -98,8 +123,13 @@ impl AnyDistribution {
         self.family
     }
 
-    pub fn groups(&self) -> Option<usize> {
-        self.groups
+    pub fn is_coupled(&self) -> bool {
+        !matches!(self.coupling, Coupling::None)
+    }
+
+    /// Its rows, if tasks take them in order.
+    pub fn ordered(&self) -> Option<&Ordered> {
+        if let Coupling::Rows(rows) = &self.coupling { Some(rows) } else { None }
     }
 
     pub(super) fn atoms(&self) -> Option<impl ExactSizeIterator<Item = f64>> {

@@ -1,21 +1,25 @@
 //! Distributions of times: the trait, the built-in families, and the ways to combine them.
 
 mod any;
+mod binned;
 mod capped;
 pub mod combined;
 mod families;
 mod grouped;
 mod mixture;
+mod ordered;
 mod samples;
 mod sum;
 mod table;
 #[cfg(test)]
 mod tests;
 
-pub use any::{AnyDistribution, Family};
+pub use any::{AnyDistribution, Coupling, Family};
+use binned::Binned;
 pub use capped::Capped;
 pub use families::{Empirical, Exponential, Gamma, Lognormal, Pareto, Uniform, Weibull};
 pub use grouped::Grouped;
+pub use ordered::Ordered;
 pub use samples::{Bin, RowOrder, Samples};
 pub use table::Table;
 

@@ -41,6 +41,19 @@ impl Samples {
         Self { times, ..Self::default() }
     }
 
+    /// The same samples with one more `time`, which joins the first group.
+    pub fn with(mut self, time: f64) -> Self {
+        fn add<T>(list: &mut Vec<T>, entry: T) {
+            list.extend((!list.is_empty()).then_some(entry));
+        }
+        add(&mut self.times, time);
+        add(&mut self.lower_edges, time);
+        add(&mut self.weights, 1.0);
+        add(&mut self.censored, false);
+        add(&mut self.groups, 0);
+        self
+    }
+
     /// The number of measurements, which counts each row by its weight.
     pub fn count(&self) -> f64 {
         if self.weights.is_empty() { self.times.len() as f64 } else { self.weights.iter().sum() }
@@ -61,6 +74,24 @@ impl Samples {
         let mut groups = vec![Vec::new(); self.groups.iter().max().map_or(0, |&last| last as usize + 1)];
         self.groups.iter().zip(&self.times).for_each(|(&group, &time)| groups[group as usize].push(time));
         groups
+    }
+
+    /// Where two times have an equal claim to be the median, it lies midway between them.
+    pub fn median(&self) -> f64 {
+        let (bins, half) = (self.bins(), self.count() / 2.0);
+        // The time at which half the count is reached, as seen from one end.
+        let from = |bins: &mut dyn Iterator<Item = (f64, f64, f64)>| {
+            let mut left = half;
+            for (near, far, count) in bins {
+                if count >= left {
+                    return near + (far - near) * left / count;
+                }
+                left -= count;
+            }
+            f64::NAN
+        };
+        let lower = from(&mut bins.iter().map(|bin| (bin.low, bin.high, bin.count)));
+        lower.midpoint(from(&mut bins.iter().rev().map(|bin| (bin.high, bin.low, bin.count))))
     }
 
     /// The distinct times and bins in rising order, with counts that add up to [`count`](Self::count).

@@ -2,6 +2,8 @@
 
 use std::sync::OnceLock;
 
+use itertools::Itertools;
+
 use super::combined::{self, Accuracy};
 use super::table::{ROUGH, Table, VANISHING, slack};
 use super::{AnyDistribution, Distribution, sample_by_fill};
@@ -58,7 +60,8 @@ impl Sum {
         for (discrete, other) in [(x, y), (y, x)] {
             if let Some(atoms) = discrete.atoms().filter(|atoms| atoms.len() <= FEW_ATOMS) {
                 let count = atoms.len() as f64;
-                return atoms.map(|atom| other.survival(t - atom)).sum::<f64>() / count;
+                let terms = atoms.dedup_with_count().map(|(copies, atom)| copies as f64 * other.survival(t - atom));
+                return terms.sum::<f64>() / count;
             }
         }
         let accuracy = Accuracy { bound, floor: VANISHING, tolerance };

@@ -6,7 +6,7 @@ use super::{
     Adaptation, Cancellation, Conditions, Discipline, Order, Parts, Placement, Queue, Release, Request, TaskTime, Trace,
 };
 use crate::model::code::{Completion, Early};
-use crate::model::distribution::AnyDistribution;
+use crate::model::distribution::{AnyDistribution, Coupling, RowOrder};
 use crate::model::feature::{Feature, HasFeatures, Method, features};
 
 /// The (n, r_f, r, k) system, with 1 ≤ k ≤ r ≤ r_f ≤ n, and r_f = r under gang.
@@ -153,7 +153,12 @@ impl System {
             uncoded.as_ref().map(|_| Feature::UNCODED_TASKS),
             delay.as_ref().map(|_| Feature::TASK_DELAY),
             job_size.as_ref().map(|_| Feature::JOB_SIZE),
-            work.groups().map(|_| Feature::SAMPLE_GROUPS),
+            match &work.coupling {
+                Coupling::None => None,
+                Coupling::Groups(_) => Some(Feature::SAMPLE_GROUPS),
+                Coupling::Rows(rows) if rows.order == RowOrder::Server => Some(Feature::ROWS_BY_SERVER),
+                Coupling::Rows(_) => Some(Feature::ROWS_BY_JOB),
+            },
         ]
     }
 }
@@ -209,6 +214,12 @@ features! { OF_JOBS:
         +TaskTime +Estimates -RunTime +LoneJob -Queueing +Capacity +Cost +InfiniteMean +Allowance];
     SAMPLE_GROUPS = "service.group", "the group of samples that a job's tasks share", [
         +Events +Recursion +Prefetch +Saturation +Scaling -NoPilot +Episodes +OneReplay +Optimize -Live +CodedMatrix
+        +TaskTime -Estimates -RunTime -LoneJob -Queueing +Capacity +Cost +InfiniteMean +Allowance];
+    ROWS_BY_JOB = "service.order", "the order in which jobs take the samples", [
+        +Events +Recursion +Prefetch +Saturation -Scaling +NoPilot -Episodes -OneReplay +Optimize -Live -CodedMatrix
+        +TaskTime -Estimates -RunTime -LoneJob -Queueing +Capacity +Cost +InfiniteMean +Allowance];
+    ROWS_BY_SERVER = "service.order", "the order in which servers take the samples", [
+        +Events -Recursion -Prefetch +Saturation +Scaling +NoPilot -Episodes -OneReplay +Optimize -Live -CodedMatrix
         +TaskTime -Estimates -RunTime -LoneJob -Queueing +Capacity +Cost +InfiniteMean +Allowance];
 }
 

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::{Cancel, Conditions, Discipline, Placement, Queue, Release, Request, Source, System, TaskTime, Trace};
-use crate::model::distribution::{AnyDistribution, Distribution};
+use crate::model::distribution::{AnyDistribution, Distribution, RowOrder};
 use crate::model::feature::{HasFeatures, Method};
 
 impl System {
@@ -90,6 +90,22 @@ impl System {
     /// The number of jobs among which one is of the rarest kind.
     pub fn rarity(&self) -> f64 {
         self.kinds().filter(|(share, _)| *share > 0.0).fold(1.0, |most, (share, _)| share.recip().max(most))
+    }
+
+    /// The rows that a job takes under `order: job`, if jobs are alike.
+    pub fn rows_of_job(&self) -> usize {
+        self.adapt.map_or(self.r_f, |adapt| adapt.r_max.max(self.r_f))
+    }
+
+    /// The most jobs for which slow rows keep the system busy at this `load`. It is 0 unless tasks take rows in order.
+    pub fn longest_slow_stretch(&self, load: f64) -> f64 {
+        let stretch = |(share, kind): (f64, &Self)| {
+            let table = kind.task.work.ordered().filter(|_| share > 0.0)?;
+            let cursors = if table.order == RowOrder::Server { self.n } else { 1 };
+            let rows_of_job = if table.order == RowOrder::Server { kind.r } else { kind.r_f };
+            Some((table.longest_busy_period(load) * cursors) as f64 / rows_of_job as f64 / share)
+        };
+        self.kinds().filter_map(stretch).fold(0.0, f64::max)
     }
 
     /// How many jobs of the mean width fit side by side.

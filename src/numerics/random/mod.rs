@@ -85,6 +85,8 @@ pub enum Purpose {
     Retry = 14,
     Parity = 15,
     Episode = 16,
+    Row = 17,
+    Resample = 18,
 }
 
 /// One replication's uniform numbers for one purpose.

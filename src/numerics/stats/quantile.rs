@@ -79,7 +79,14 @@ impl<'a> Quantiles<'a> {
         let (from, to) = edges(position.fine);
         // Where the whole interval falls in a bin or two, many jobs may take exactly the same time.
         let value = if last - first <= 1 { shortest_decimal(from, to) } else { from + position.share * (to - from) };
-        Some(Interval { value, low: edges(first).0, high: edges(last).1 }.map(|t| t.clamp(self.least, self.greatest)))
+        Some(Interval::new(value, edges(first).0, edges(last).1).map(|t| t.clamp(self.least, self.greatest)))
+    }
+
+    /// The quantile at `level` of the times themselves, however few they are.
+    pub fn rough(&self, level: f64) -> f64 {
+        let Position { fine, share, .. } = self.locate(level);
+        let (from, to) = edges(fine);
+        (from + share * (to - from)).clamp(self.least, self.greatest)
     }
 
     /// The quantile at `level`, with each replication's part in its error.

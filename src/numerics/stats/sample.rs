@@ -38,7 +38,7 @@ impl Totals {
     /// The mean of a quantity that is never negative, and that may be higher by `allowance` than the terms show.
     pub fn sample(&self, allowance: f64) -> Sample {
         let (value, half) = (self.mean(), critical_value(self.0.len()) * self.standard_error());
-        let interval = Interval { value, low: (value - half).max(0.0), high: value + half + allowance };
+        let interval = Interval::new(value, (value - half).max(0.0), value + half + allowance);
         Sample { interval, errors: self.errors(), own_error: 0.0, allowance }
     }
 
@@ -47,7 +47,7 @@ impl Totals {
         let sample = self.sample(0.0);
         let Interval { value, high, .. } = sample.interval;
         let half = high - value + doubt * value.abs();
-        Sample { interval: Interval { value, low: value - half, high: value + half }, ..sample }
+        Sample { interval: Interval::new(value, value - half, value + half), ..sample }
     }
 
     /// The mean of terms that are 0 or 1, which may be lower by `allowance`. The rarer of the two may be commoner
@@ -86,8 +86,8 @@ impl Sample {
 
     /// The sum with an estimate from other runs, for a quantity that is never negative.
     pub fn plus(mut self, other: &Self) -> Self {
-        let (Interval { value, low, high }, added) = (self.interval, other.interval);
-        let sum = Interval { value: value + added.value, low: low + added.low, high: high + added.high };
+        let (Interval { value, low, high, .. }, added) = (self.interval, other.interval);
+        let sum = Interval::new(value + added.value, low + added.low, high + added.high);
         self.interval = sum.map(|x| x.clamp(0.0, f64::INFINITY));
         self.own_error = self.own_error.hypot(added.reach() / 2.0);
         self
@@ -116,7 +116,7 @@ impl Sample {
             return Interval::exact(value);
         }
         let half = critical_value(count) * length([paired, self.own_error, other.own_error]);
-        Interval { value, low: value - half - other.allowance, high: value + half + self.allowance }
+        Interval::new(value, value - half - other.allowance, value + half + self.allowance)
     }
 
     pub fn interval(&self) -> Interval {

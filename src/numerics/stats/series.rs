@@ -31,7 +31,7 @@ impl Series {
     pub fn mean(&self) -> Option<Interval> {
         match self.times[..] {
             [] => None,
-            [value] => Some(Interval { value, low: 0.0, high: f64::INFINITY }),
+            [value] => Some(Interval::new(value, 0.0, f64::INFINITY)),
             _ => Some(self.totals(|time| time).sample(0.0).interval()),
         }
     }
@@ -50,7 +50,7 @@ impl Series {
         let error = self.totals(|time| f64::from(time <= value)).standard_error().max((variance / count).sqrt());
         let spread = critical_value(self.stretches()) * error / variance;
         let moved = |by: f64| at(level / (level + (1.0 - level) * (-by).exp()));
-        Some(Interval { value, low: moved(-spread), high: moved(spread) })
+        Some(Interval::new(value, moved(-spread), moved(spread)))
     }
 }
 

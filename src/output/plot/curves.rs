@@ -63,7 +63,7 @@ impl Style<'_> {
 
     /// The stretches of a curve on which `name` has a value. Categories are not joined.
     fn stretches(&self, curve: &[Spot<'_>], name: &str) -> Vec<Vec<(f64, Interval)>> {
-        let spots: Vec<_> = curve.iter().map(|spot| spot.x.zip(spot.point.interval(name))).collect();
+        let spots: Vec<_> = curve.iter().map(|spot| spot.x.zip(spot.point.band(name))).collect();
         let stretches = spots.chunk_by(|a, b| !self.is_categorical && a.is_some() && b.is_some());
         stretches.filter_map(|stretch| stretch.iter().copied().collect()).collect()
     }

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::figure::{At, Chart, Entry, Figure, Key, Panel, Shape, Side, Stroke, Symbol};
 use super::palette::{self, GRAY, INK};
-use super::records::{Record, Records, title};
+use super::records::{Record, Records, shown, title};
 use super::{Choices, axis::Axis, sweep};
 use crate::error::Result;
 use crate::numerics::sort_by;
@@ -101,9 +101,9 @@ fn of_candidates(scenario: &Value, optimum: &Optimum, choices: &Choices) -> Resu
         |it: &Candidate| it.report.status != Status::Unstable || Some(it.r) == optimum.heuristic().map(Candidate::r);
     let least = points.first().map_or(0.0, |first| first.0.r as f64);
     let last = points.iter().rfind(|it| is_telling(it.0));
-    let shown = last.map_or(f64::INFINITY, |last| 1.5 * last.0.r as f64 - 0.5 * least + 3.0);
-    let greatest = points.last().map(|last| last.0.r).filter(|&r| r as f64 > shown);
-    points.retain(|point| point.0.r as f64 <= shown);
+    let reach = last.map_or(f64::INFINITY, |last| 1.5 * last.0.r as f64 - 0.5 * least + 3.0);
+    let greatest = points.last().map(|last| last.0.r).filter(|&r| r as f64 > reach);
+    points.retain(|point| point.0.r as f64 <= reach);
 
     let keys = points.iter().take(1).filter_map(|it| it.1.as_object()).flat_map(|it| it.keys()).cloned().collect();
     let winners: HashSet<usize> = (0..points.len()).filter(|&index| points[index].2).collect();
@@ -131,6 +131,12 @@ fn of_candidates(scenario: &Value, optimum: &Optimum, choices: &Choices) -> Resu
         let remark = if report.status == Status::Unstable { ", unstable" } else { "" };
         let text = format!("the heuristic's r = {r}{remark}");
         legend.push(Entry { key: Key::Mark(Symbol::Diamond), color, text });
+    }
+    // The candidates are compared on the same samples, so only the best has a data interval.
+    let best = record(optimum.best(), Value::Null);
+    if let Some((r, found)) = best.value("r").zip(best.interval(metric).filter(|it| it.data_low.is_some()).map(shown)) {
+        upper.shapes.push((Shape::Line(vec![(r, found.low), (r, found.high)], Stroke::Solid), INK));
+        legend.push(Entry { key: Key::Line(Stroke::Solid), color: INK, text: "95% data interval of the best".into() });
     }
     if let Some(budget) = budget {
         lower.shapes.push((Shape::Line(vec![(0.0, budget), (f64::MAX, budget)], Stroke::Thin), INK));

@@ -27,6 +27,19 @@ fn interval(value: &Value) -> Option<Interval> {
     value.as_f64().map(Interval::exact).or_else(metric)
 }
 
+/// The interval for the real system. An end that is infinite lies far off the chart.
+pub fn shown(interval: Interval) -> Interval {
+    const FAR: f64 = 1e6;
+    let (Interval { value, low, high, .. }, reach) =
+        (interval.for_real_system(), FAR * interval.value.abs().max(interval.high));
+    Interval::new(value, low.max(value - reach), high.min(value + reach))
+}
+
+/// What the legend calls the band of a plot that has these `intervals`.
+pub fn band_name(mut intervals: impl Iterator<Item = Interval>) -> &'static str {
+    if intervals.any(|it| it.data_low.is_some()) { "simulated, 95% data interval" } else { "simulated, 95% interval" }
+}
+
 impl Record {
     pub fn is(&self, status: Status) -> bool {
         self.0["status"] == status.to_string()
@@ -42,6 +55,11 @@ impl Record {
 
     pub fn interval(&self, name: &str) -> Option<Interval> {
         interval(self.get(name))
+    }
+
+    /// The interval that a plot shows: the data interval, if there is one.
+    pub fn band(&self, name: &str) -> Option<Interval> {
+        self.interval(name).map(shown)
     }
 
     pub fn value(&self, name: &str) -> Option<f64> {

@@ -6,7 +6,7 @@ use super::axis::Axis;
 use super::curves::{Spot, Style};
 use super::figure::{Chart, Entry, Figure, Key, Panel, Shape, Stroke, Symbol};
 use super::palette::{self, GRAY};
-use super::records::{Record, Records, estimate_of, title};
+use super::records::{Record, Records, band_name, estimate_of, title};
 use crate::error::{Error, Result};
 use crate::model::Metric;
 use crate::numerics::{Interval, sort_by};
@@ -163,7 +163,7 @@ pub fn figure(
         Entry { key: Key::Line(Stroke::Solid), color: palette::series(i, series.len()), text }
     };
     let colors = series.iter().enumerate().map(entry).filter(|entry| !entry.text.is_empty()).collect();
-    let legend = vec![colors, symbols(&panels, &roles, records.are_simulated)];
+    let legend = vec![colors, symbols(&panels, &roles, records)];
     Ok(Figure { title: describe::system(records.scenario, None), panels, legend })
 }
 
@@ -182,7 +182,7 @@ fn check_log(name: &str, values: &[f64], log: bool) -> Result<()> {
 
 /// The vertical axis that all panels share. `log` is `None` if the values are to decide.
 fn y_axis(points: &[Record], name: &str, with_estimate: bool, log: Option<bool>) -> Result<Axis> {
-    let intervals: Vec<Interval> = points.iter().filter_map(|point| point.interval(name)).collect();
+    let intervals: Vec<Interval> = points.iter().filter_map(|point| point.band(name)).collect();
     let values: Vec<f64> = intervals.iter().map(|interval| interval.value).collect();
     check_log(name, &values, log == Some(true))?;
     let (least, greatest) =
@@ -199,14 +199,15 @@ fn y_axis(points: &[Record], name: &str, with_estimate: bool, log: Option<bool>)
 }
 
 /// The legend of the symbols that occur.
-fn symbols(panels: &[Panel], roles: &Roles, simulated: bool) -> Vec<Entry> {
+fn symbols(panels: &[Panel], roles: &Roles, records: &Records<'_>) -> Vec<Entry> {
     let shapes =
         || panels.iter().flat_map(|panel| &panel.charts).flat_map(|chart| &chart.shapes).map(|(shape, _)| shape);
     let has_mark = |symbol| shapes().any(|shape| matches!(shape, Shape::Mark(_, mark) if *mark == symbol));
     let has_dashes = shapes().any(|shape| matches!(shape, Shape::Line(_, Stroke::Dashed)));
     let estimates: Vec<&str> = roles.ys.iter().filter_map(|y| Some(estimate_of(y)?.1)).collect();
+    let intervals = records.points.iter().flat_map(|point| roles.ys.iter().filter_map(|y| point.interval(y)));
     let entries = [
-        (simulated, Key::Band, "simulated, 95% interval".into()),
+        (records.are_simulated, Key::Band, band_name(intervals).into()),
         (has_dashes, Key::Line(Stroke::Dashed), estimates.join(", ")),
         (has_mark(Symbol::Ring), Key::Mark(Symbol::Ring), "best r".into()),
         (has_mark(Symbol::Hollow), Key::Mark(Symbol::Hollow), "imprecise".into()),

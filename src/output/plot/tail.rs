@@ -3,6 +3,7 @@
 use super::axis::Axis;
 use super::figure::{At, Chart, Entry, Figure, Key, Shape, Side, Stroke, Symbol};
 use super::palette::{self, GRAY, INK};
+use super::records::{band_name, shown};
 use crate::model::Metric;
 use crate::numerics::Interval;
 use crate::output::report::describe::{self, number};
@@ -31,10 +32,12 @@ pub fn of_run(report: &Report, log: Option<(bool, bool)>) -> Figure {
     let is_long = tail.iter().any(|it| it.share == 0.5 && 0.0 < it.latency.low && 100.0 * it.latency.value < longest);
     let (log_x, log_y) = log.map_or((is_long, true), |(x, y)| (x, y || x));
 
-    let (low, high) = (curve(tail, |it| it.low), curve(tail, |it| it.high));
+    let (low, high) = (curve(tail, |it| shown(it).low), curve(tail, |it| shown(it).high));
     let mut shapes = vec![(band(&low, &high), color), (Shape::Line(curve(tail, |it| it.value), Stroke::Solid), color)];
-    let mut legend = vec![Entry { key: Key::Band, color, text: "simulated, 95% interval".into() }];
+    let mut legend = vec![Entry { key: Key::Band, color, text: band_name(tail.iter().map(|it| it.latency)).into() }];
     let mut times: Vec<f64> = low.iter().chain(&high).map(|&(time, _)| time).collect();
+    // A very wide data interval would squeeze the curve.
+    times.iter_mut().for_each(|time| *time = time.min(2.0 * longest));
 
     let mean = report.get(Metric::MEAN_LATENCY).map(|mean| mean.value);
     for (time, stroke, name) in [(mean, Stroke::Thin, "mean"), (report.estimate.t_hat(), Stroke::Dashed, "T̂")] {

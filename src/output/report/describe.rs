@@ -35,7 +35,7 @@ pub fn label(value: &Value) -> String {
     let text = match value {
         Value::Object(entries) if entries.contains_key("kind") => {
             let option = |(name, value): (&String, &Value)| match (name.as_str(), value) {
-                ("kind" | "description" | "$schema" | "accuracy", _) | (_, Value::Null) => None,
+                ("kind" | "description" | "$schema" | "accuracy" | "fitted_to", _) | (_, Value::Null) => None,
                 ("order", order) if order == "fcfs" => None,
                 ("busy", busy) if busy == "queue" => None,
                 ("samples" | "components", Value::Array(items)) => Some(format!("{} {name}", items.len())),

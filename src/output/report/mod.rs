@@ -20,7 +20,7 @@ pub use self::check::{Check, Finding, Located, Observed, Verdict};
 pub use self::fit::{Fit, Fitted};
 pub use self::measured::{Latencies, Measurement};
 pub use self::metrics::Group;
-pub use self::optimum::{Candidate, CandidateStatus, Optimum, Searched};
+pub use self::optimum::{Candidate, CandidateStatus, Optimum, RareStraggler, Safer, Searched};
 pub use self::point::{PointResult, Status};
 pub use self::results::Results;
 pub use self::run::{Adapted, Report, TailPoint};

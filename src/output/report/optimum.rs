@@ -20,8 +20,15 @@ pub struct Optimum {
     pub(crate) regret: Option<f64>,
     pub(crate) regret_half_width: Option<f64>,
     pub(crate) metric_regret: Option<f64>,
+    /// The number of samples that the choice rests on. Of several sets, it is that of the smallest.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) samples: Option<u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) data_confidence: Option<f64>,
     pub(crate) heuristic: Option<Candidate>,
     pub(crate) best: Option<Candidate>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) rare_straggler: Option<RareStraggler>,
     #[serde(default)]
     pub(crate) searched: Searched,
     pub(crate) candidates: Vec<Candidate>,
@@ -39,6 +46,43 @@ pub struct Candidate {
     /// Whether this r_f did best among those that were tried with this r. Only the list of candidates says so.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) best_for_r: Option<bool>,
+}
+
+/// How the best candidate fares with a straggler that is too rare to have shown in the samples.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct RareStraggler {
+    /// This share of the tasks takes `slowdown` times the mean time.
+    pub share: f64,
+    pub slowdown: f64,
+    /// The metric of the best candidate then, unless it has none.
+    pub value: Option<f64>,
+    /// The choice that is then best, if it has another r and is clearly better.
+    pub safer: Option<Safer>,
+}
+
+/// A choice, with its metric where there are rare stragglers.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub struct Safer {
+    pub r: usize,
+    pub r_f: usize,
+    pub value: f64,
+}
+
+impl RareStraggler {
+    /// The finding in words, for a best candidate with this `r`.
+    pub fn describe(&self, r: usize, metric: Metric) -> String {
+        let (one_in, slowdown) = (self.share.recip().round(), self.slowdown);
+        let own = self.value.map_or(format!("no {metric}"), |value| format!("a {metric} of {value}"));
+        let outcome = match self.safer {
+            Some(Safer { r, r_f, value }) if r == r_f => format!("the safer r = {r} would have {value}"),
+            Some(Safer { r, r_f, value }) => format!("the safer r = {r}, r_f = {r_f} would have {value}"),
+            None => "no other r would be clearly better".into(),
+        };
+        format!(
+            "if one task in {one_in} took {slowdown} times the mean, which is too rare to have shown in the samples, \
+             r = {r} would have {own}, and {outcome}"
+        )
+    }
 }
 
 /// The pairs of r and r_f that were tried. The verdict is about those alone.
@@ -127,6 +171,18 @@ impl Optimum {
         regret.is_finite().then(|| (regret, round_to((1.0 + regret) * error, 3)))
     }
 
+    /// The chance, given the samples, that the best is within `run.precision` of the best for the real system.
+    ///
+    /// It is `None` unless a distribution rests on samples.
+    pub fn data_confidence(&self) -> Option<f64> {
+        self.data_confidence
+    }
+
+    /// The r to choose instead, if a straggler that is too rare to have shown in the samples would undo the best.
+    pub fn safer_r(&self) -> Option<usize> {
+        Some(self.rare_straggler.as_ref()?.safer?.r)
+    }
+
     /// Whether no pair of r and r_f that could be better was left untried.
     pub fn is_exhaustive(&self) -> bool {
         self.searched.exhaustive
@@ -159,6 +215,7 @@ impl PointResult for Optimum {
             let own = json::fields_of(choice).into_iter().take_while(|(key, _)| key != "status");
             row.extend(own.chain(choice.report.row()).map(|(column, value)| (format!("{name}.{column}"), value)));
         }
+        row.extend(self.rare_straggler.as_ref().map(|_| ("safer.r".into(), self.safer_r().into())));
         row.insert("searched.pairs".into(), self.searched.pairs.into());
         row.insert("searched.exhaustive".into(), self.searched.exhaustive.into());
         row

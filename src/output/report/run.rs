@@ -9,6 +9,7 @@ use serde_json::Value;
 use super::json::{self, Fields};
 use super::metrics::{self, Group, Metrics};
 use super::{PointResult, Status, csv};
+use crate::input::io::Reading;
 use crate::input::scenario::Experiment;
 use crate::model::{Conditions, Metric};
 use crate::numerics::{Interval, infinite_if_null};
@@ -39,6 +40,9 @@ pub struct Report {
     /// The scenario of a single run. A point of a sweep has none, and prints no `tail` either.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) scenario: Option<Value>,
+    /// What a single run has read from files.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) read: Vec<Reading>,
     pub(crate) status: Status,
     pub(crate) engine: Engine,
     pub(crate) jobs: u64,
@@ -95,6 +99,7 @@ impl Report {
         let of_parities = serving.iter().flat_map(|serving| serving.speeds.as_deref()).flatten();
         Self {
             scenario: None,
+            read: Vec::new(),
             status: Status::Ok,
             engine,
             code: experiment.code(),

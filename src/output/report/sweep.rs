@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use super::json::{self, Fields};
 use super::{PointResult, Report, Status, csv};
 use crate::error::Error;
-use crate::input::io::json::plain;
+use crate::input::io::{Reading, json::plain};
 use crate::warning::Warning;
 
 /// A result at each point of a grid: a [`Report`] from [`sweep`](crate::sweep), an [`Estimate`](crate::Estimate)
@@ -13,6 +13,8 @@ use crate::warning::Warning;
 #[derive(Debug, Clone, PartialEq)]
 pub struct Sweep<T = Report> {
     pub(crate) scenario: Value,
+    /// What its points have read from files.
+    pub(crate) read: Vec<Reading>,
     pub(crate) keys: Vec<String>,
     pub(crate) points: Vec<Point<T>>,
     /// The warnings that belong to no single point.
@@ -56,6 +58,7 @@ impl<T: PointResult> Sweep<T> {
     /// If `optimize` varies nothing, its JSON has no `points`, but the keys of its one optimum.
     pub fn to_json(&self) -> String {
         let mut head = json::fields_of(&json!({"scenario": self.scenario}));
+        head.extend((!self.read.is_empty()).then(|| ("read".into(), json::to_value(&self.read))));
         match self.single().filter(|_| T::STANDS_ALONE) {
             Some(result) => {
                 head.extend(result.fields());
@@ -115,7 +118,8 @@ impl<T: PointResult> Sweep<T> {
             Ok(Point { labels: keys.iter().map(|key| saved["point"][key].clone()).collect(), result })
         };
         let points = points.iter().zip(1..).map(point).collect::<serde_json::Result<_>>()?;
-        Ok(Self { scenario: saved["scenario"].clone(), keys, points, warnings })
+        let read = saved.get("read").map_or(Ok(Vec::new()), json::read)?;
+        Ok(Self { scenario: saved["scenario"].clone(), read, keys, points, warnings })
     }
 }
 

@@ -2,6 +2,8 @@
 
 use serde_json::Value;
 
+use crate::error::printable;
+use crate::input::io::Reading;
 use crate::numerics::Interval;
 use crate::output::report::describe;
 
@@ -20,6 +22,33 @@ pub fn value(found: Option<Interval>) -> String {
 /// The half-width of a metric's interval, for the column `±`.
 pub fn half_width(found: Option<Interval>) -> String {
     found.map(|found| describe::number(found.half_width(), 2)).unwrap_or_default()
+}
+
+/// The two ends of an interval, unless they are equal.
+pub fn ends(interval: Interval, digits: usize) -> String {
+    let end = |x: f64| if x.is_finite() { describe::number(x, digits) } else { x.to_string().replace("inf", "∞") };
+    if interval.low < interval.high {
+        format!("{} to {}", end(interval.low), end(interval.high))
+    } else {
+        String::new()
+    }
+}
+
+/// The title of a column that says how far some metrics that were `found` may be off, and what writes its cells.
+///
+/// It has their data intervals, if they have any.
+pub fn error_column(mut found: impl Iterator<Item = Interval>) -> (&'static str, fn(Option<Interval>) -> String) {
+    match found.any(|it| it.data_low.is_some()) {
+        true => ("data interval", |found| found.map(|it| ends(it.for_real_system(), 4)).unwrap_or_default()),
+        false => ("±", half_width),
+    }
+}
+
+/// A line for each file that was `read`.
+pub fn readings(read: &[Reading]) -> String {
+    const SHOWN: usize = 5;
+    let more = (read.len() > SHOWN).then(|| format!("… and {} more; JSON lists all\n", read.len() - SHOWN));
+    read.iter().take(SHOWN).map(|reading| printable(&reading.to_string()) + "\n").chain(more).collect()
 }
 
 /// Writes an estimate, which is infinite if it has no value.

@@ -8,7 +8,7 @@ use crate::output::report::{Candidate, CandidateStatus, Optimum, Status, Sweep, 
 
 pub fn page(sweep: &Sweep<Optimum>) -> Page {
     let Some(optimum) = sweep.single() else { return choices(sweep) };
-    Page::titled(describe::system(&sweep.scenario, None)).then(candidates(optimum)).text(conclusion(optimum))
+    Page::of_sweep(sweep).then(candidates(optimum)).text(conclusion(optimum))
 }
 
 fn value(candidate: &Candidate, metric: Metric) -> String {
@@ -58,7 +58,11 @@ fn conclusion(optimum: &Optimum) -> String {
             format!("{name} r = {}, r_f = {}, which is unstable\n", it.r, it.r_f)
         }
         Some(it) => {
-            let values = [optimum.metric, Metric::Cost].map(|metric| format!("{metric} {}", value(it, metric)));
+            let with_interval = |metric| match it.report.get(metric).filter(|found| found.data_low.is_some()) {
+                Some(found) => format!("{metric} {} ({})", value(it, metric), cells::ends(found.for_real_system(), 4)),
+                None => format!("{metric} {}", value(it, metric)),
+            };
+            let values = [optimum.metric, Metric::Cost].map(with_interval);
             format!("{name} r = {}, r_f = {}: {}\n", it.r, it.r_f, values.iter().dedup().join(", "))
         }
         None => format!("{name} no r: {absence}\n"),
@@ -77,12 +81,31 @@ fn conclusion(optimum: &Optimum) -> String {
     text.extend(optimum.gap.map(|gap| {
         let margin =
             if gap > 0.0 { format!(" by more than {}%", describe::number(100.0 * gap, 2)) } else { String::new() };
-        format!("With 95% confidence, no feasible pair that was searched{rivals} is better{margin}.\n")
+        let given = if optimum.samples.is_some() { "If the samples were the truth, then with" } else { "With" };
+        format!("{given} 95% confidence, no feasible pair that was searched{rivals} is better{margin}.\n")
     }));
+    text += &doubts(optimum);
     let regret =
         |it| optimum.regret_in(it).map(|(regret, error)| format!("{} ± {} in {it}", percent(regret), percent(error)));
     let regrets = [optimum.metric, Metric::MEAN_LATENCY].into_iter().dedup().filter_map(regret).join(", ");
     text.extend((!regrets.is_empty()).then(|| format!("Regret: {regrets}\n")));
+    text
+}
+
+/// What the samples behind a choice leave in doubt.
+fn doubts(optimum: &Optimum) -> String {
+    let Some((samples, best)) = optimum.samples.zip(optimum.best()) else { return String::new() };
+    let mut text =
+        format!("The verdict rests on {} samples, and the brackets hold 95% data intervals.\n", cells::count(samples));
+    text.extend(optimum.data_confidence.map(|confidence| {
+        format!(
+            "Given those, the chance is {:.0}% that the choice is within run.precision of the real best.\n",
+            100.0 * confidence
+        )
+    }));
+    text.extend(
+        optimum.rare_straggler.as_ref().map(|test| format!("Note that {}.\n", test.describe(best.r, optimum.metric))),
+    );
     text
 }
 
@@ -91,8 +114,10 @@ fn choices(sweep: &Sweep<Optimum>) -> Page {
     let metrics = sweep.results().map(|optimum| optimum.metric);
     let subject = metrics.min_by_key(|&metric| metric == Metric::MEDIAN_LATENCY).unwrap_or(Metric::MEAN_LATENCY);
     let (name, has_r_f) = (subject.to_string(), sweep.results().any(|optimum| optimum.searched.has_r_f));
-    let mut columns = vec!["heuristic's r", "T̂", &name, "best r", "r_f", &name, "cost.mean", "regret"];
-    columns.retain(|&title| has_r_f || title != "r_f");
+    let samples = sweep.results().filter_map(|optimum| optimum.samples).min();
+    let mut columns = vec!["heuristic's r", "T̂", &name, "best r"];
+    columns.extend(has_r_f.then_some("r_f").into_iter().chain([name.as_str()]));
+    columns.extend(samples.iter().flat_map(|_| ["data interval", "data_confidence"]).chain(["cost.mean", "regret"]));
     // A search that is the same at every point is described once, under the table.
     let shared = sweep.results().map(|optimum| &optimum.searched).all_equal_value().ok();
     let page = Page::of_points(sweep, &columns, |_, optimum| {
@@ -108,12 +133,22 @@ fn choices(sweep: &Sweep<Optimum>) -> Page {
             cell(best, &|it| it.r.to_string()),
         ];
         row.extend(has_r_f.then(|| cell(best, &|it| it.r_f.to_string())));
-        row.extend([cell(best, &found), cell(best, &|it| value(it, Metric::Cost))]);
+        row.push(cell(best, &found));
+        if samples.is_some() {
+            let interval = best.and_then(|it| it.report.get(subject));
+            row.push(interval.map_or(cells::NONE.into(), |it| cells::ends(it.for_real_system(), 4)));
+            row.push(optimum.data_confidence.map_or(cells::NONE.into(), |it| format!("{:.0}%", 100.0 * it)));
+        }
+        row.push(cell(best, &|it| value(it, Metric::Cost)));
         row.push(optimum.regret_in(subject).map_or(cells::NONE.into(), |(regret, _)| percent(regret)));
         let status = (optimum.status != Status::Ok).then(|| optimum.status.to_string());
         let by = (optimum.metric != subject).then(|| format!("by {}", optimum.metric));
+        let safer = optimum.safer_r().map(|r| format!("r = {r} is safer"));
         let own = shared.is_none().then(|| format!("searched {}", optimum.searched.description));
-        (row, status.into_iter().chain(by).chain(own).collect::<Vec<_>>().join(", "))
+        (row, status.into_iter().chain(by).chain(safer).chain(own).collect::<Vec<_>>().join(", "))
     });
-    page.text(shared.map(|searched| format!("\nSearched {}.\n", searched.description)).unwrap_or_default())
+    let searched = shared.map(|searched| format!("Searched {}.\n", searched.description));
+    let rests = samples.map(|samples| format!("The verdict rests on {} samples.\n", cells::count(samples)));
+    let notes: String = searched.into_iter().chain(rests).collect();
+    page.text(if notes.is_empty() { notes } else { format!("\n{notes}") })
 }

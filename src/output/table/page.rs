@@ -5,6 +5,7 @@ use std::fmt::{self, Write};
 use quick_xml::escape::escape;
 use unicode_width::UnicodeWidthStr;
 
+use super::cells;
 use crate::output::report::{Point, Sweep, describe};
 
 /// Lines of text and tables, in order. It displays as plain text.
@@ -22,6 +23,11 @@ impl Page {
     /// A page that begins with a `title` and an empty line.
     pub fn titled(title: impl fmt::Display) -> Self {
         Self::default().text(format!("{title}\n\n"))
+    }
+
+    /// A page that begins with what the points of a `sweep` share, and with what they have read.
+    pub(super) fn of_sweep<T>(sweep: &Sweep<T>) -> Self {
+        Self::default().text(format!("{}\n{}\n", describe::system(&sweep.scenario, None), cells::readings(&sweep.read)))
     }
 
     /// Adds `text`, which must end its own lines.
@@ -53,7 +59,7 @@ impl Page {
             point.labels.iter().map(describe::label).chain(cells).chain([note]).collect()
         };
         let rows = sweep.points.iter().enumerate().map(row).collect();
-        Self::titled(describe::system(&sweep.scenario, None)).table(&header, rows, |column| column + 1 == header.len())
+        Self::of_sweep(sweep).table(&header, rows, |column| column + 1 == header.len())
     }
 
     /// Adds a table of text with no header.

@@ -3,22 +3,21 @@
 use super::{Page, cells};
 use crate::error::printable;
 use crate::model::{Metric, Statistic};
+use crate::numerics::Interval;
 use crate::output::report::{Group, Report, Status, describe};
 use crate::theory::{Theory, TheoryKind};
 
 pub fn page(report: &Report) -> Page {
+    let has_data = report.metrics.iter().any(|(_, found)| found.is_some_and(|it| it.data_low.is_some()));
     let mut rows = Vec::new();
     for &(metric, interval) in &report.metrics {
         if report.status == Status::Unstable && metric.needs_stability() && metric.level().is_some() {
             continue;
         }
         let digits = describe::digits(interval);
-        let ends = match interval {
-            Some(interval) if interval.low < interval.high => {
-                [interval.low, interval.high].map(|x| describe::number(x, digits)).join(" to ")
-            }
-            _ => String::new(),
-        };
+        let of_real_system = interval.map(|it| it.for_real_system());
+        let ends =
+            |found: Option<Interval>| found.map(|it| cells::ends(it, describe::digits(found))).unwrap_or_default();
         let estimate = match metric {
             _ if report.is_of_trace() => String::new(),
             Metric::MEAN_LATENCY => format!("T̂ = {}", cells::estimate(report.estimate.t_hat(), 4)),
@@ -26,7 +25,8 @@ pub fn page(report: &Report) -> Page {
             _ => String::new(),
         };
         let value = cells::number(interval.map(|interval| interval.value), digits);
-        rows.push(vec![metric.to_string(), value, ends, estimate]);
+        let intervals = has_data.then(|| ends(of_real_system)).into_iter().chain([ends(interval)]);
+        rows.push([metric.to_string(), value].into_iter().chain(intervals).chain([estimate]).collect());
     }
 
     let rate = cells::estimate(Some(report.arrival_rate), 4);
@@ -53,8 +53,12 @@ pub fn page(report: &Report) -> Page {
     };
     let adapted = report.adapted_r().map_or(String::new(), |r| format!("adapt last chose r = {r}\n"));
     let speeds = report.speeds().map_or(String::new(), first_speeds);
-    let page = Page::default().text(format!("{}\n{}: {verdict}\n{adapted}{speeds}\n", report.title(), report.status));
-    page.table(&["", "value", "95% interval", ""], rows, |column| column != 1).then(groups(report)).then(theory(report))
+    let (title, read) = (report.title(), cells::readings(&report.read));
+    let page = Page::default().text(format!("{title}\n{read}{}: {verdict}\n{adapted}{speeds}\n", report.status));
+    let intervals = if has_data { &["95% data interval", "simulation alone"][..] } else { &["95% interval"] };
+    page.table(&[&["", "value"], intervals, &[""]].concat(), rows, |column| column != 1)
+        .then(groups(report))
+        .then(theory(report))
 }
 
 /// A line with the speeds of the first few servers.
@@ -67,15 +71,16 @@ fn first_speeds(speeds: &[f64]) -> String {
 
 /// The table of the classes, or of how the system runs until it collapses.
 fn groups(report: &Report) -> Page {
+    let (error_title, error) = cells::error_column(report.groups.iter().filter_map(|it| it.get(Metric::MEAN_LATENCY)));
     let row = |group: &Group| {
         let (name, jobs) =
             (printable(group.path.last().map_or("", String::as_str)), cells::count(group.jobs.unwrap_or(0)));
         let others = [Metric::Latency(Statistic::Quantile(0.99)), Metric::Wait(Statistic::Mean), Metric::Cost];
         let (mean, others) = (group.get(Metric::MEAN_LATENCY), others.map(|metric| cells::value(group.get(metric))));
-        [name, jobs, cells::value(mean), cells::half_width(mean)].into_iter().chain(others).collect()
+        [name, jobs, cells::value(mean), error(mean)].into_iter().chain(others).collect()
     };
     let title = if report.groups.iter().any(Group::is_metastable) { "" } else { "class" };
-    let header = [title, "jobs", "latency.mean", "±", "latency.p99", "wait.mean", "cost.mean"];
+    let header = [title, "jobs", "latency.mean", error_title, "latency.p99", "wait.mean", "cost.mean"];
     let shown = report.groups.iter().filter(|group| report.status != Status::Unstable || group.is_metastable());
     match report.groups.iter().any(|class| class.jobs > Some(0)) {
         true => Page::default().text("\n").table(&header, shown.map(row).collect(), |column| column == 0),

@@ -43,8 +43,10 @@ fn columns(sweep: &Sweep, subject: Metric, some_fail: bool) -> Vec<Column> {
     let value = |name: String, digits| -> Column {
         (name.clone(), Box::new(move |report| cells::number(report.metric(&name).map(|it| it.value), digits)))
     };
-    let half_width =
-        |name: String| -> Column { ("±".into(), Box::new(move |it| cells::half_width(it.metric(&name)))) };
+    let error = |name: String| -> Column {
+        let (title, cell) = cells::error_column(sweep.results().filter_map(|report| report.metric(&name)));
+        (title.into(), Box::new(move |report| cell(report.metric(&name))))
+    };
     let estimate = |name: &str, which: fn(&Estimate) -> Option<f64>| -> Option<Column> {
         let cell = move |it: &Report| {
             if it.is_of_trace() { cells::NONE.into() } else { cells::estimate(which(&it.estimate), 4) }
@@ -58,11 +60,11 @@ fn columns(sweep: &Sweep, subject: Metric, some_fail: bool) -> Vec<Column> {
     if sweep.results().any(|report| report.adapt.is_some()) {
         columns.push(("adapt.r".into(), Box::new(|it| it.adapted_r().map_or(cells::NONE.into(), |r| r.to_string()))));
     }
-    columns.extend([value("latency.mean".into(), 4), half_width("latency.mean".into())]);
+    columns.extend([value("latency.mean".into(), 4), error("latency.mean".into())]);
     if sweep.results().any(|report| report.groups.iter().any(|group| group.path[0] == "difference")) {
         let (name, cell) = value(format!("difference.{subject}"), 4);
         let title = if subject == Metric::MEAN_LATENCY { "difference".into() } else { name.clone() };
-        columns.extend([(title, cell), half_width(name)]);
+        columns.extend([(title, cell), error(name)]);
     }
     columns.extend(estimate("T̂", Estimate::t_hat));
     let p99 = Metric::Latency(Statistic::Quantile(0.99));
@@ -108,5 +110,7 @@ fn summary(sweep: &Sweep, subject: Metric, some_fail: bool, contests: &[Contest]
     };
     let which = if some_fail { " among those that fail about the fewest jobs" } else { "" };
     let page = Page::default().text(format!("\nThe best r, by {subject}{which}:\n"));
-    page.list(contests.iter().map(line).collect())
+    let is_sampled = contests.iter().any(|it| interval(it.leader).is_some_and(|found| found.data_low.is_some()));
+    let caveat = "That takes the samples for the truth. `kofn optimize` says how surely they support a choice.\n";
+    page.list(contests.iter().map(line).collect()).text(if is_sampled { caveat } else { "" })
 }

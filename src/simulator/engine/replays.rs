@@ -44,7 +44,12 @@ impl Replays {
     /// Replays that measure these `metrics`, of all jobs and of each class.
     pub fn new(workload: Workload, metrics: Vec<Metric>) -> Self {
         let kinds = if is_random(&workload.system) { TracedKind::all(&workload) } else { Vec::new() };
-        Self { workload, metrics, rows: Vec::new(), kinds }
+        Self { kinds, ..Self::without_allowances(workload, metrics) }
+    }
+
+    /// Replays whose intervals leave out the rare events that they may have missed.
+    pub fn without_allowances(workload: Workload, metrics: Vec<Metric>) -> Self {
+        Self { workload, metrics, rows: Vec::new(), kinds: Vec::new() }
     }
 
     pub fn count(&self) -> usize {
@@ -120,6 +125,10 @@ impl Run for Replays {
         let more = self.count()..self.count() + jobs.div_ceil(self.length() as u64) as usize;
         let rows = threads::map(more, |replication| self.replay(replication, tick));
         rows.into_iter().try_for_each(|row| row.map(|row| self.rows.push(row)))
+    }
+
+    fn rough(&self, class: Option<usize>, metric: Metric) -> Option<f64> {
+        self.sample_of(class, metric).map(|sample| sample.interval().value)
     }
 
     fn sample_of(&self, class: Option<usize>, metric: Metric) -> Option<Sample> {

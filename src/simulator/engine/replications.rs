@@ -204,6 +204,24 @@ impl Run for Replications {
         Trend::of(&lanes.collect::<Vec<_>>())
     }
 
+    fn rough(&self, class: Option<usize>, metric: Metric) -> Option<f64> {
+        let mean = |sum: fn(&Tally) -> Lanes, terms: fn(&Tally) -> Lanes| self.totals(class, sum, terms).mean();
+        let quantile =
+            |of_waits, level| (self.successes(class) > 0).then(|| self.quantiles(class, of_waits).rough(level));
+        let value = match metric {
+            Metric::Latency(Statistic::Mean) => mean(|tally| tally.sums.latency, Tally::succeeded),
+            Metric::Wait(Statistic::Mean) => mean(|tally| tally.sums.wait, Tally::succeeded),
+            Metric::Latency(Statistic::Quantile(level)) => quantile(false, level)?,
+            Metric::Wait(Statistic::Quantile(level)) => quantile(true, level)?,
+            Metric::Cost => mean(|tally| tally.sums.cost, |tally| tally.jobs),
+            Metric::Waste => mean(|tally| tally.sums.waste, |tally| tally.jobs),
+            Metric::SuccessRate => mean(Tally::succeeded, |tally| tally.jobs),
+            Metric::Makespan => self.workload.batch? as f64 * mean(|tally| tally.lengths()[0], |tally| tally.jobs),
+            _ => self.sample_of(class, metric)?.interval().value,
+        };
+        Some(value).filter(|value| !value.is_nan())
+    }
+
     fn sample_of(&self, class: Option<usize>, metric: Metric) -> Option<Sample> {
         let (conditions, successes) = (&self.workload.system.conditions, self.successes(class));
         // This many jobs of all classes go with those that have succeeded.

@@ -112,6 +112,7 @@ impl SaturatedRun {
         let mut replications = Replications::new(workload, unmet, Engine::best_for(system), REPLICATIONS)?;
         let side_by_side = model.side_by_side().ceil() as u64;
         let least = (100_000 / model.effort()).clamp(4, 1000).max((10.0 * model.rarity()).min(1e6) as u64);
+        let least = least.max(model.longest_slow_stretch(1.0).min(1e5) as u64);
         let each = match () {
             () if model.servers_drift() => DRIFT_WARMUP_TASKS,
             // Each job waits for all servers, so they cannot drift.
@@ -170,6 +171,6 @@ fn shrink(system: &System) -> (System, Interval) {
     let most = if forks_wide(system) { MOST_WIDE_GROUPS } else { MOST_GROUPS };
     let n = whole.n.min(most * whole.r);
     let (value, slack) = ((copies * whole.n) as f64 / n as f64, if n < whole.n { 0.5 / most as f64 } else { 0.0 });
-    let scale = Interval { value, low: value * (1.0 - slack), high: value * (1.0 + slack) };
+    let scale = Interval::new(value, value * (1.0 - slack), value * (1.0 + slack));
     (System { n, r_f: whole.r_f.min(n), ..whole }, scale)
 }

@@ -36,6 +36,9 @@ pub trait Run {
 
     /// The sample of a `metric` of one `class`, or of all jobs. `None` if the jobs so far cannot tell.
     fn sample_of(&self, class: Option<usize>, metric: Metric) -> Option<Sample>;
+
+    /// The value of a `metric` among the jobs so far, however few they are.
+    fn rough(&self, class: Option<usize>, metric: Metric) -> Option<f64>;
 }
 
 /// Warms `replications` up, and measures a fixed number of jobs or else as many as are needed.

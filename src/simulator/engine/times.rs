@@ -4,17 +4,17 @@
 //! [`time_on_server`] are the three steps of that.
 
 use crate::error::{Error, Result};
-use crate::model::{AnyDistribution, Distribution, Grouped, System, TaskTime};
-use crate::numerics::{Purpose, UniformBlock, addend, simd};
+use crate::model::{AnyDistribution, Coupling, Distribution, Grouped, System, TaskTime};
+use crate::numerics::{Purpose, Stream, UniformBlock, addend, simd};
 
 /// Turns the uniform numbers of tasks into their work, and replaces `delays` by theirs, if they have any.
 ///
-/// `of_job` gives, for an index of `values`, the number with which that task's job picks a group of samples.
+/// Where the draws of tasks are tied together, `coupled` turns a task's index and its own number into the one to use.
 pub fn draw_work(
     TaskTime { work, delay }: &TaskTime,
     values: &mut [f64],
     delays: &mut Vec<f64>,
-    of_job: impl Fn(usize) -> f64,
+    mut coupled: impl FnMut(usize, f64) -> f64,
 ) -> Result<()> {
     delays.clear();
     if let Some(delay) = delay {
@@ -22,8 +22,8 @@ pub fn draw_work(
         simd::map(delays, addend);
         draw(delay, delays).map_err(|error| error.at("overhead.task"))?;
     }
-    if let Some(groups) = work.groups() {
-        values.iter_mut().enumerate().for_each(|(i, uniform)| *uniform = Grouped::within(groups, of_job(i), *uniform));
+    if work.is_coupled() {
+        values.iter_mut().enumerate().for_each(|(i, uniform)| *uniform = coupled(i, *uniform));
     }
     draw(work, values).map_err(|error| error.at("service"))
 }
@@ -51,6 +51,7 @@ pub struct SlotTimes<const LANES: usize> {
     service: UniformBlock,
     groups: UniformBlock,
     sizes: UniformBlock,
+    starts: [Stream; LANES],
     of_jobs: Vec<f64>,
     /// The delays of the tasks that were drawn last, if servers have speeds. They are then not part of the times.
     pub delays: Vec<f64>,
@@ -62,12 +63,14 @@ impl<const LANES: usize> SlotTimes<LANES> {
             |purpose, slots| UniformBlock::new(seed, first_replication..first_replication + LANES, purpose, slots);
         let (service, groups, sizes) =
             (block(Purpose::Service, system.r_f), block(Purpose::Group, 1), block(Purpose::Size, 1));
-        Self { service, groups, sizes, of_jobs: Vec::new(), delays: Vec::new() }
+        let starts = std::array::from_fn(|lane| Stream::new(seed, first_replication + lane, Purpose::Row));
+        Self { service, groups, sizes, starts, of_jobs: Vec::new(), delays: Vec::new() }
     }
 
     /// Fills `times` by job from `first_job` on, then by slot, and then by replication.
     pub fn draw(&mut self, system: &System, first_job: u64, times: &mut [f64]) -> Result<()> {
-        let (width, has_groups) = (system.r_f * LANES, system.task.work.groups().is_some());
+        let (width, coupling) = (system.r_f * LANES, &system.task.work.coupling);
+        let has_groups = matches!(coupling, Coupling::Groups(_));
         self.service.fill(first_job, times);
         if has_groups || system.job_size.is_some() {
             self.of_jobs.resize(times.len() / system.r_f, 0.0);
@@ -75,7 +78,15 @@ impl<const LANES: usize> SlotTimes<LANES> {
         if has_groups {
             self.groups.fill(first_job, &mut self.of_jobs);
         }
-        draw_work(&system.task, times, &mut self.delays, |i| self.of_jobs[i / width * LANES + i % LANES])?;
+        let coupled = |i: usize, own| match coupling {
+            Coupling::None => own,
+            Coupling::Groups(groups) => Grouped::within(*groups, self.of_jobs[i / width * LANES + i % LANES], own),
+            Coupling::Rows(table) => {
+                let read = first_job * system.r_f as u64 + (i / LANES) as u64;
+                table.uniform(read, system.r_f, |epoch| self.starts[i % LANES].uniform(epoch, 0))
+            }
+        };
+        draw_work(&system.task, times, &mut self.delays, coupled)?;
         if let Some(size) = &system.job_size {
             self.sizes.fill(first_job, &mut self.of_jobs);
             scale_by_sizes::<LANES>(size, &mut self.of_jobs, times)?;

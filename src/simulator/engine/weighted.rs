@@ -48,6 +48,10 @@ impl Weighted {
         Some(weighted)
     }
 
+    pub fn has_events(&self) -> bool {
+        !self.events.is_empty()
+    }
+
     /// The `workload` without the events.
     pub fn leave_out(&self, mut workload: Workload) -> Workload {
         self.events.iter().for_each(|event| leave_out(&mut workload.system, event));

@@ -110,7 +110,7 @@ pub fn settled_r(system: &System, rate: f64) -> Option<usize> {
     let adapt = system.adapt?;
     // It then sees other times than those of `service`. Any choice is possible, and k has the heaviest tail.
     let Conditions { speeds, busy, .. } = &system.conditions;
-    if speeds.is_some() || *busy != Busy::Queue || system.job_size.is_some() || system.task.work.groups().is_some() {
+    if speeds.is_some() || *busy != Busy::Queue || system.job_size.is_some() || system.task.work.is_coupled() {
         return Some(system.k);
     }
     // Only the weight of the tail is at stake, which differs little between close values of a great r.

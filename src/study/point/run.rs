@@ -22,7 +22,7 @@ impl Simulation {
     pub fn simulate(&self, on_progress: ProgressFn<'_>) -> Result<Simulated> {
         let unrun = |mut report: Report| {
             self.add_metastable(&mut report)?;
-            Ok(Simulated { report, samples: Vec::new(), workload: self.workload(), plan: None })
+            Ok(Simulated::new(report, Vec::new(), self.workload(), None))
         };
         let Some(plan) = self.plan(&self.experiment.settings) else { return unrun(self.known.clone()) };
         let length = self.experiment.settings.length;
@@ -32,12 +32,16 @@ impl Simulation {
             run => run?,
         };
         let quantile = |level| tidy(run.quantile(None, &run.latencies()?, level)?.interval());
-        Ok(Simulated {
-            samples: simulated::samples(&report, self.experiment.system.classes(), &run),
-            report: Report { tail: tail(quantile), ..report },
-            workload: self.workload_of(&plan),
-            plan: Some((plan, run.unmet)),
-        })
+        let samples = simulated::samples(&report, self.experiment.system.classes(), &run);
+        let report = Report { tail: tail(quantile), ..report };
+        Ok(Simulated::new(report, samples, self.workload_of(&plan), Some((plan, run.unmet))))
+    }
+
+    /// The run that has given this `report` of the point, without its samples.
+    pub fn reported(&self, report: Report) -> Simulated {
+        let plan = self.plan(&self.experiment.settings).filter(|_| report.status != Status::Unstable);
+        let workload = plan.as_ref().map_or(self.workload(), |plan| self.workload_of(plan));
+        Simulated::new(report, Vec::new(), workload, plan.map(|plan| (plan, Unmet::new(self.allowances(plan.traffic)))))
     }
 
     /// Adds to the `report` of an unstable system what its jobs go through, in runs from empty that do not collapse.

@@ -20,7 +20,7 @@ impl Input {
         let Conditions { cancel, speeds, hedge, deadline, failures, .. } = &kind.conditions;
         // A task's time must be its draw times some factors, and an episode must know when such a task has ended.
         let is_plain = (hedge.is_none() && deadline.is_none() && failures.is_none())
-            && (kind.parts.is_none() && kind.uncoded.is_none() && kind.task.work.groups().is_none())
+            && (kind.parts.is_none() && kind.uncoded.is_none() && !kind.task.work.is_coupled())
             && kind.task.delay.as_ref().is_none_or(|delay| delay.value().is_some())
             && (*cancel == Cancel::All || kind.k == kind.r || (speeds.is_none() && kind.job_size.is_none()));
         match self {

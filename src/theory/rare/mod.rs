@@ -58,6 +58,12 @@ impl Allowances {
         }
     }
 
+    /// For a run whose intervals are not wanted.
+    pub fn none(system: &System) -> Self {
+        let (hazards, arrival_rate, run_time, median, can_crowd) = Default::default();
+        Self { hazards, exposures: exposures(system), arrival_rate, run_time, median, can_crowd }
+    }
+
     /// The part of a mean, or of the share that fails, that a run of this many `jobs` of any class may have missed.
     pub fn of(&self, metric: Metric, class: Option<usize>, jobs: u64) -> f64 {
         let part = |hazard: &Hazard| {

@@ -3,6 +3,7 @@
 mod activities;
 mod arrivals;
 mod calendar;
+mod cursors;
 mod limits;
 mod outages;
 mod replication;

@@ -1,7 +1,8 @@
 //! The times of the tasks of one replication.
 
+use super::cursors::Cursors;
 use crate::error::Result;
-use crate::model::{HasFeatures, Method, System};
+use crate::model::{Coupling, Grouped, HasFeatures, Method, System};
 use crate::numerics::{Purpose, Stream};
 use crate::simulator::cluster::{Assignment, JobId, Ledger, Occupant};
 use crate::simulator::engine::Workload;
@@ -19,10 +20,13 @@ pub struct TaskDraws {
     group: Stream,
     service: Stream,
     cancel: Stream,
+    cursors: Cursors,
     /// The parts that were prepared last.
     parts: Vec<Part>,
     times: Vec<f64>,
     delays: Vec<f64>,
+    /// The numbers that the parts of one job drew their work with, if those are tied together.
+    coupled: Vec<f64>,
     taken: usize,
 }
 
@@ -35,7 +39,7 @@ struct Part {
 }
 
 impl TaskDraws {
-    pub fn new(Workload { system, seed, .. }: &Workload, replication: usize) -> Self {
+    pub fn new(workload @ Workload { system, seed, .. }: &Workload, replication: usize) -> Self {
         let purposes = [Purpose::Size, Purpose::Group, Purpose::Service, Purpose::Cancel];
         let [size, group, service, cancel] = purposes.map(|purpose| Stream::new(*seed, replication, purpose));
         // Where most forks never start, it would be a waste to draw them all.
@@ -44,8 +48,9 @@ impl TaskDraws {
             first: 0,
             times: Vec::new(),
         });
-        let (parts, times, delays) = Default::default();
-        Self { prefetched, size, group, service, cancel, parts, times, delays, taken: 0 }
+        let (parts, times, delays, coupled) = Default::default();
+        let cursors = Cursors::new(workload, replication);
+        Self { prefetched, size, group, service, cancel, cursors, parts, times, delays, coupled, taken: 0 }
     }
 
     /// Prepares the next parts of the tasks on some `seats`. Tasks that `are_starting` also have their delays.
@@ -87,21 +92,33 @@ impl TaskDraws {
         self.taken = 0;
         for parts in self.parts.chunk_by(|a, b| a.job == b.job) {
             let (job, first) = (parts[0].job, self.times.len());
-            let (kind, group) = (whole.kind(ledger.jobs[job].request.kind as usize), |_| self.group.uniform(job, 0));
+            let kind = whole.kind(ledger.jobs[job].request.kind as usize);
+            let mut coupled = |i: usize, own: f64| match &kind.task.work.coupling {
+                Coupling::None => own,
+                Coupling::Groups(groups) => Grouped::within(*groups, self.group.uniform(job, 0), own),
+                Coupling::Rows(table) => {
+                    self.cursors.forget_before(ledger.jobs.ids.start);
+                    self.cursors.uniform(whole, table, job, parts[i].assignment, parts[i].server).unwrap_or(own)
+                }
+            };
             let assignments = || parts.iter().map(|part| part.assignment);
             let uniform = |it: Assignment| {
                 self.service.branch(u64::from(it.attempt) << 32 | u64::from(it.part)).uniform(job, it.slot as usize)
             };
             self.times.extend(assignments().map(uniform));
             let times = &mut self.times[first..];
-            draw_work(&kind.task, times, &mut self.delays, group)?;
+            self.coupled.clear();
+            draw_work(&kind.task, times, &mut self.delays, |i, own| {
+                self.coupled.push(coupled(i, own));
+                self.coupled[i]
+            })?;
             self.delays.resize(times.len(), 0.0);
 
             if let Some((count, task)) = &kind.uncoded {
                 let is_uncoded = |it: &Assignment| it.task as usize + it.part as usize * kind.r < *count;
                 for (i, assignment) in assignments().enumerate().filter(|(_, it)| is_uncoded(it)) {
                     let (mut work, mut delay) = ([uniform(assignment)], Vec::new());
-                    draw_work(task, &mut work, &mut delay, group)?;
+                    draw_work(task, &mut work, &mut delay, |_, _| self.coupled[i])?;
                     (times[i], self.delays[i]) = (work[0], delay.pop().unwrap_or(0.0));
                 }
             }

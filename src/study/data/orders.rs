@@ -1,0 +1,126 @@
+//! A run with its data intervals. Where correlated rows can be read in three ways, those cover all three.
+
+use itertools::Itertools;
+
+use super::intervals;
+use crate::error::Result;
+use crate::input::scenario::{Experiment, Sampled, Supposed};
+use crate::model::{Metric, RowOrder};
+use crate::numerics::{Interval, LANES, round_to};
+use crate::output::report::{Report, Status};
+use crate::simulator::{Engine, Length, is_random};
+use crate::study::simulated::{ProgressFn, Simulated};
+use crate::study::simulation;
+use crate::warning::{Warning, WarningCode};
+
+/// The two other readings need only this precision, and may take this many jobs, or as many as the run itself.
+const READING: (f64, u64) = (0.03, 1 << 21);
+
+/// Runs an experiment as its `run` says, and adds what its samples leave in doubt.
+pub fn simulate(experiment: &Experiment, engine: Engine, on_progress: ProgressFn<'_>) -> Result<Simulated> {
+    let mut run = simulation::simulate(experiment, engine, on_progress)?;
+    add_doubts(experiment, &mut run)?;
+    Ok(run)
+}
+
+/// Adds the data intervals, and their warnings, to a `run` of the `experiment`.
+pub fn add_doubts(experiment: &Experiment, run: &mut Simulated) -> Result<()> {
+    if experiment.sampled.is_empty() || !is_random(&experiment.system) {
+        return Ok(());
+    }
+    intervals::add(experiment, run)?;
+    let is_unbounded = run.report.get(run.report.subject).is_some_and(|it| it.data_high == Some(f64::INFINITY));
+    run.report.warnings.extend(is_unbounded.then(|| may_be_unstable(experiment)));
+
+    let open = experiment.sampled.iter().filter(|sampled| sampled.is_order_open());
+    let (of_work, others): (Vec<&Sampled>, _) = open.partition(|sampled| Sampled::is_work(&sampled.key));
+    let mut faults = Vec::from_iter(others.into_iter().filter_map(drawn_independently));
+    if !of_work.is_empty() {
+        faults.extend(cover_other_orders(experiment, run, &of_work)?);
+    }
+    if !faults.is_empty() && run.report.status == Status::Ok {
+        run.report.status = Status::Imprecise;
+    }
+    run.report.warnings.extend(faults);
+    Ok(())
+}
+
+/// Widens the data intervals to those of the orders `server` and `job`, and warns if either gives another answer.
+fn cover_other_orders(experiment: &Experiment, run: &mut Simulated, open: &[&Sampled]) -> Result<Option<Warning>> {
+    let subject = run.report.subject;
+    let (own, mut differs, mut values) = (run.report.get(subject), false, vec![describe(&run.report, subject)]);
+    for order in [RowOrder::Server, RowOrder::Job] {
+        let Simulated { mut report, draws, .. } = in_order(experiment, order, run.report.jobs)?;
+        differs |= are_apart(own, report.get(subject))
+            || (report.status == Status::Unstable) != (run.report.status == Status::Unstable);
+        values.push(describe(&report, subject));
+
+        let mut found = intervals::intervals_of(&mut run.report);
+        intervals::cover(&mut found, &mut report, |it| [it.for_real_system().low, it.for_real_system().high]);
+        if report.get(subject).is_none() {
+            let unbounded = found.iter_mut().filter(|((_, metric), _)| metric.needs_stability());
+            unbounded.for_each(|(_, interval)| interval.widen_data(interval.value, f64::INFINITY));
+        }
+        run.draws.extend(draws);
+    }
+    let keys = open.iter().map(|sampled| format!("{}.order", sampled.key)).join(" and ");
+    let message = format!(
+        "each sample is correlated with the next, so {subject} is {} if tasks draw them independently, {} if each \
+         server takes them in order, and {} if jobs do; set {keys} to `independent`, `server` or `job`",
+        values[0], values[1], values[2]
+    );
+    Ok(differs.then(|| Warning::new(WarningCode::Correlated, message)))
+}
+
+/// A rough run in which the tables that leave it open have this `order`. The point's own run took that many `jobs`.
+fn in_order(experiment: &Experiment, order: RowOrder, jobs: u64) -> Result<Simulated> {
+    let mut experiment = experiment.supposing(Supposed { order: Some(order), ..Supposed::default() })?;
+    let settings = &mut experiment.settings;
+    if let Length::Precision { target, max_jobs } = settings.length {
+        settings.length =
+            Length::Precision { target: target.max(READING.0), max_jobs: max_jobs.min(jobs.max(READING.1)) };
+        settings.replications.get_or_insert(2 * LANES);
+    }
+    settings.warmup = None;
+    let mut run = simulation::simulate(&experiment, Engine::Auto, &|_| {})?;
+    intervals::add(&experiment, &mut run)?;
+    Ok(run)
+}
+
+/// Whether the `other` interval of a simulation lies outside the data interval of the point's `own`.
+fn are_apart(own: Option<Interval>, other: Option<Interval>) -> bool {
+    match (own.map(|it| it.for_real_system()), other) {
+        (Some(own), Some(other)) => other.high < own.low || other.low > own.high,
+        (own, other) => own.is_some() != other.is_some(),
+    }
+}
+
+fn describe(report: &Report, metric: Metric) -> String {
+    match report.get(metric) {
+        Some(found) => round_to(found.value, 3).to_string(),
+        None if report.status == Status::Unstable => "infinite".into(),
+        None => "unknown".into(),
+    }
+}
+
+/// Warns of correlated samples that can only be drawn independently, if a run of them would build up a queue.
+fn drawn_independently(sampled @ Sampled { key, .. }: &Sampled) -> Option<Warning> {
+    let remedy = match key.as_str() {
+        "interarrival" => "replay the real arrivals as a `trace`, or else set",
+        "job_size" => "replay the real jobs as a `trace`, or else set",
+        _ if sampled.is_of_tasks() => "make them the whole of `service`, or else set",
+        _ => return None,
+    };
+    let message = format!(
+        "each sample of `{key}` is correlated with the next, but they are drawn independently, so real queues may be far \
+         longer; {remedy} {key}.order to `independent`"
+    );
+    Some(Warning::new(WarningCode::Correlated, message))
+}
+
+fn may_be_unstable(experiment: &Experiment) -> Warning {
+    let fewest = experiment.sampled.iter().map(|it| it.evidence.count()).fold(f64::INFINITY, f64::min).round();
+    let message =
+        format!("{fewest} samples cannot rule out that the real system is unstable; measure more times, or lower λ");
+    Warning::new(WarningCode::MayBeUnstable, message)
+}

@@ -1,0 +1,165 @@
+//! The ways of resampling: new weights for bins, blocks of rows, and whole groups.
+
+use std::f64::consts::LN_2;
+
+use rand_distr::{Distribution as _, Gamma};
+
+use crate::model::{AnyDistribution, Bin, Samples};
+use crate::numerics::{Rng, pick, students_t};
+use crate::theory::{MAY_BE_MISSED, OrderStatistic};
+
+/// A coarse bin holds at most one sample in this many, and one in this many of those between it and the nearer end.
+const FINENESS: (f64, f64) = (1024.0, 32.0);
+/// In a resample, times below the least sample and above the greatest weigh this many samples on average.
+const UNSEEN: (f64, f64) = (0.5, 0.25);
+/// A tail beyond the samples has this many bins, each half as likely as the one before.
+const TAIL_BINS: i32 = 10;
+/// A resample may leave this share of every bin of a histogram empty, at its lower end or at its upper one.
+const MOST_TILT: f64 = 0.5;
+/// A block of rows is this many times as long as a run of dependent ones, but there are this many blocks at least.
+const BLOCKS: (f64, usize) = (4.0, 8);
+
+fn total(bins: &[Bin]) -> f64 {
+    bins.iter().map(|bin| bin.count).sum()
+}
+
+/// Joins neighbours, so that a few thousand bins are left. Those near the two ends stay as they are.
+pub fn coarsened(bins: Vec<Bin>) -> Vec<Bin> {
+    let (total, mut below, mut coarse) = (total(&bins), 0.0_f64, Vec::<Bin>::new());
+    for bin in bins {
+        let most = (total / FINENESS.0).min(below.min(total - below) / FINENESS.1);
+        match coarse.last_mut() {
+            Some(last) if last.count + bin.count <= most => {
+                (last.high, last.count) = (bin.high, last.count + bin.count)
+            }
+            _ => coarse.push(bin),
+        }
+        below += bin.count;
+    }
+    coarse
+}
+
+/// A `fit` as bins that share a `count` of samples. They narrow towards both ends, and stop far beyond any sample.
+pub fn bins_of_fit(fit: &AnyDistribution, count: f64) -> Vec<Bin> {
+    const STEP: f64 = 1.0 / 16.0;
+    let rarest = (1.0 / 64.0 / count).max(1e-14);
+    let steps = (-rarest.ln() / STEP) as i32;
+    let shares: Vec<f64> = (-steps..=steps).map(|step| 1.0 / (1.0 + (STEP * f64::from(step)).exp())).collect();
+    let edges = OrderStatistic::single(fit).quantiles(shares.iter().copied());
+    let bin =
+        |(edge, share): (&[f64], &[f64])| Bin { low: edge[0], high: edge[1], count: count * (share[0] - share[1]) };
+    edges.windows(2).zip(shares.windows(2)).map(bin).collect()
+}
+
+/// The share of `units` that a resample should count, so that its spread is that of Student's t and not of the normal.
+fn small_sample_share(units: f64) -> f64 {
+    const LEAST: f64 = 0.25;
+    let ratio = students_t(usize::MAX, 0.025) / students_t(units.ceil() as usize, 0.025);
+    (ratio * ratio * (1.0 - units.recip())).max(LEAST)
+}
+
+/// A weight with the `mean` of that many samples, each of which is `worth` so much of an independent one.
+fn weight(mean: f64, worth: f64, rng: &mut Rng) -> f64 {
+    Gamma::new(mean * worth, worth.recip()).map_or(0.0, |gamma| gamma.sample(rng)).max(f64::MIN_POSITIVE)
+}
+
+/// Rubin's Bayesian bootstrap: the counts get the weights of a Dirichlet distribution.
+pub fn reweighted(bins: &[Bin], worth: f64, rng: &mut Rng) -> Vec<Bin> {
+    let worth = worth * small_sample_share(worth * total(bins));
+    bins.iter().map(|&bin| Bin { count: weight(bin.count, worth, rng), ..bin }).collect()
+}
+
+/// The same for each row.
+pub fn reweighted_rows(samples: &Samples, worth: f64, rng: &mut Rng) -> Samples {
+    let worth = worth * small_sample_share(worth * samples.count());
+    let new = |row: usize| weight(samples.weights.get(row).copied().unwrap_or(1.0), worth, rng).max(1e-9);
+    Samples { weights: (0..samples.times.len()).map(new).collect(), ..samples.clone() }
+}
+
+/// Moves the times of every bin towards one of its ends, as a histogram does not say where in a bin they lie.
+pub fn tilt(bins: &mut [Bin], rng: &mut Rng) {
+    let tilt = MOST_TILT * (2.0 * rng.uniform() - 1.0);
+    for bin in bins {
+        let width = bin.high - bin.low;
+        (bin.low, bin.high) = (bin.low + tilt.max(0.0) * width, bin.high + tilt.min(0.0) * width);
+    }
+}
+
+/// The first √N of the N samples in some `bins`, and at least one: their count, and the bin that comes after them.
+fn outermost<'a>(bins: impl Iterator<Item = &'a Bin>, total: f64) -> (Vec<&'a Bin>, Option<&'a Bin>) {
+    let (mut taken, mut count) = (Vec::new(), 0.0);
+    for bin in bins {
+        if count >= total.sqrt() {
+            return (taken, Some(bin));
+        }
+        count += bin.count;
+        taken.push(bin);
+    }
+    (taken, None)
+}
+
+/// The mean by which the `scale` of the greatest samples exceeds that of the next one: their mean excess.
+///
+/// Samples that are all equal have none. A single one says nothing of the rest, and is given an excess of `alone`.
+fn mean_excess(bins: &[Bin], scale: impl Fn(f64) -> f64, alone: f64) -> f64 {
+    if total(bins) < 2.0 {
+        return alone;
+    }
+    let (top, next) = outermost(bins.iter().rev(), total(bins));
+    let threshold = scale(next.map_or(bins[0].low, |bin| bin.high));
+    let excess = top.iter().map(|bin| bin.count * (scale(bin.low.midpoint(bin.high)) - threshold)).sum::<f64>();
+    Some(excess / top.iter().map(|bin| bin.count).sum::<f64>()).filter(|it| it.is_finite()).unwrap_or(alone)
+}
+
+/// A tail with this `count`. `edge` gives the time that a share of e^−x of it exceeds.
+fn tail(count: f64, edge: impl Fn(f64) -> f64) -> impl Iterator<Item = Bin> {
+    let edge = move |index: i32| edge(LN_2 * f64::from(index)).min(f64::MAX);
+    (0..TAIL_BINS).map(move |index| Bin {
+        low: edge(index),
+        high: edge(index + 1),
+        count: count / 2f64.powi(index + 1),
+    })
+}
+
+/// Adds some times below and above all that were `seen`, which no reweighting could give.
+pub fn with_unseen_ends(bins: Vec<Bin>, seen: &[Bin], worth: f64, rng: &mut Rng) -> Vec<Bin> {
+    let (least, greatest) = (seen[0].low, seen[seen.len() - 1].high);
+    let (lowest, next) = outermost(seen.iter(), total(seen));
+    let spacing = next.map_or(least, |bin| bin.low - least) / lowest.iter().map(|bin| bin.count).sum::<f64>();
+    let spacing = if least == greatest && total(seen) >= 2.0 { 0.0 } else { spacing };
+    let excess = mean_excess(seen, |time| time, greatest);
+    let [below, above] = [UNSEEN.0, UNSEEN.1].map(|mean| weight(mean, 1.0, rng) / worth);
+    let first = Bin { low: (least - 2.0 * spacing).max(0.0), high: least, count: below };
+    [first].into_iter().chain(bins).chain(tail(above, |x| greatest + excess * x)).collect()
+}
+
+/// Adds as many times above all that were seen as might have been missed, with the power law that Hill's estimate gives.
+pub fn long_tail(seen: &[Bin]) -> Vec<Bin> {
+    let (greatest, heaviness) = (seen[seen.len() - 1].high, mean_excess(seen, f64::ln, 1.0).min(1.0));
+    seen.iter().copied().chain(tail(MAY_BE_MISSED, |x| greatest * (heaviness * x).exp())).collect()
+}
+
+/// How many of some `units` a resample takes.
+fn how_many(units: usize) -> usize {
+    (small_sample_share(units as f64) * units as f64).ceil() as usize
+}
+
+/// The circular block bootstrap: stretches of consecutive `rows` from random starts.
+pub fn blocks(rows: &[f64], run_length: f64, rng: &mut Rng) -> Vec<f64> {
+    let wanted = (BLOCKS.0 * run_length).max((rows.len() as f64).sqrt()) as usize;
+    let length = wanted.min(rows.len() / BLOCKS.1).max(1);
+    let block = |_| rows.iter().cycle().skip(pick(rng.uniform(), rows.len())).take(length);
+    (0..how_many(rows.len() / length)).flat_map(block).copied().collect()
+}
+
+/// Draws whole `groups` with replacement, and then the times of each.
+pub fn groups(mut groups: Vec<Vec<f64>>, rng: &mut Rng) -> Vec<Vec<f64>> {
+    // So that the order of a file's rows changes no result.
+    groups.iter_mut().for_each(|group| group.sort_unstable_by(f64::total_cmp));
+    crate::numerics::sort_by(&mut groups, |a, b| a.partial_cmp(b).expect("times are numbers"));
+    let drawn = |_| {
+        let group = &groups[pick(rng.uniform(), groups.len())];
+        group.iter().map(|_| group[pick(rng.uniform(), group.len())]).collect()
+    };
+    (0..how_many(groups.len())).map(drawn).collect()
+}
