@@ -70,6 +70,10 @@ impl Source {
             return [f64::INFINITY; 2];
         }
         let mean = moment(1) + rate * moment(2) / (2.0 * (1.0 - load));
+        // So near its capacity the lattice would be too coarse, and the latency is all but exponential.
+        if mean > 30.0 * moment(1) {
+            return [mean, mean * 10f64.ln()];
+        }
 
         // The run time on a lattice, with each time shared between its two neighbours so that the mean stays.
         let (step, mut run) = (mean / STEPS, vec![0.0; 10 * STEPS as usize + 2]);

@@ -99,7 +99,9 @@ pub fn few_samples(
 
     let warning = |(key, metrics): (&str, &str)| {
         let cause = format!("fewer than ten of the samples in `{key}` decide {metrics}");
-        let message = format!("{cause}, so their data intervals are rough; measure more times");
+        let message = format!(
+            "{cause}, so their data intervals are rough; measure more times, or set `exact` if no others occur"
+        );
         Warning::new(WarningCode::FewSamples, message)
     };
     let found =

@@ -128,6 +128,11 @@ impl Experiment {
         Ok(experiment)
     }
 
+    /// The number of samples in the smallest set that it rests on, if there is one.
+    pub fn fewest_samples(&self) -> Option<u64> {
+        self.sampled.iter().map(|sampled| sampled.evidence.count().round() as u64).min()
+    }
+
     /// The arrival rate, unless a load or a trace decides it.
     pub fn given_rate(&self) -> Option<f64> {
         match &self.arrivals {

@@ -19,7 +19,7 @@ use binned::Binned;
 pub use capped::Capped;
 pub use families::{Empirical, Exponential, Gamma, Lognormal, Pareto, Uniform, Weibull};
 pub use grouped::Grouped;
-pub use ordered::Ordered;
+pub use ordered::{Ordered, Walk};
 pub use samples::{Bin, RowOrder, Samples};
 pub use table::Table;
 

@@ -17,6 +17,23 @@ pub struct Ordered {
     pub(super) pooled: Empirical,
 }
 
+/// The way of a cursor through a table.
+#[derive(Debug, Clone, Copy)]
+pub struct Walk {
+    rows: u64,
+    /// The number of reads after which it starts anew.
+    epoch: u64,
+}
+
+impl Walk {
+    /// The number that draws the next row, once some have been `read`. `start` gives the uniform number that places
+    /// the cursor in each epoch.
+    pub fn uniform(self, read: u64, start: impl FnOnce(u64) -> f64) -> f64 {
+        let row = (pick(start(read / self.epoch), self.rows as usize) as u64 + read) % self.rows;
+        (row as f64 + 0.5) / self.rows as f64
+    }
+}
+
 impl Ordered {
     /// There is a row at least.
     pub fn new(rows: Vec<f64>, order: RowOrder) -> Self {
@@ -29,17 +46,15 @@ impl Ordered {
         self.rows.len()
     }
 
-    /// The number that draws the next row of a cursor that has `read` some, for jobs that fork `r_f` tasks.
+    /// How a cursor goes through the rows, for jobs that fork `r_f` tasks.
     ///
-    /// `start` gives the uniform number that places the cursor in each epoch. The tasks of one job may stay in step for
-    /// ever, and a replication would then see only one of the ways in which rows can meet. So the cursor starts anew
-    /// now and then, unless each job has one task.
-    pub fn uniform(&self, read: u64, r_f: usize, start: impl FnOnce(u64) -> f64) -> f64 {
-        let (count, stride) = (self.rows.len() as u64, if self.order == RowOrder::Job { r_f as u64 } else { 1 });
-        let period = count.lcm(&stride);
-        let epoch = if r_f == 1 { 0 } else { read / (period * EPOCH.0.max((EPOCH.1 * stride).div_ceil(period))) };
-        let row = (pick(start(epoch), self.rows.len()) as u64 + read) % count;
-        (row as f64 + 0.5) / count as f64
+    /// The tasks of one job may stay in step for ever, and a replication would then see only one of the ways in which
+    /// rows can meet. So a cursor starts anew now and then, unless each job has one task.
+    pub fn walk(&self, r_f: usize) -> Walk {
+        let (rows, stride) = (self.rows.len() as u64, if self.order == RowOrder::Job { r_f as u64 } else { 1 });
+        let period = rows.lcm(&stride);
+        let periods = EPOCH.0.max((EPOCH.1 * stride).div_ceil(period));
+        Walk { rows, epoch: if r_f == 1 { u64::MAX } else { period * periods } }
     }
 
     /// The most consecutive rows that keep a queue busy, if it takes them at a steady pace and has this `load`.

@@ -78,13 +78,14 @@ impl<const LANES: usize> SlotTimes<LANES> {
         if has_groups {
             self.groups.fill(first_job, &mut self.of_jobs);
         }
-        let coupled = |i: usize, own| match coupling {
-            Coupling::None => own,
-            Coupling::Groups(groups) => Grouped::within(*groups, self.of_jobs[i / width * LANES + i % LANES], own),
-            Coupling::Rows(table) => {
+        let walk = system.task.work.ordered().map(|table| table.walk(system.r_f));
+        let coupled = |i: usize, own| match (coupling, walk) {
+            (Coupling::Groups(groups), _) => Grouped::within(*groups, self.of_jobs[i / width * LANES + i % LANES], own),
+            (_, Some(walk)) => {
                 let read = first_job * system.r_f as u64 + (i / LANES) as u64;
-                table.uniform(read, system.r_f, |epoch| self.starts[i % LANES].uniform(epoch, 0))
+                walk.uniform(read, |epoch| self.starts[i % LANES].uniform(epoch, 0))
             }
+            _ => own,
         };
         draw_work(&system.task, times, &mut self.delays, coupled)?;
         if let Some(size) = &system.job_size {

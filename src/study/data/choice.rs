@@ -20,10 +20,10 @@ const PATIENCE: usize = 5;
 /// Chooses r and r_f as [`optimize`](crate::study::optimize::optimize) does, and adds what the samples leave in doubt.
 pub fn optimize(experiment: &Experiment, engine: Engine, on_progress: ProgressFn<'_>) -> Result<Optimum> {
     let mut optimum = crate::study::optimize::optimize(experiment, engine, on_progress)?;
-    let Some(fewest) = experiment.sampled.iter().map(|it| it.evidence.count()).reduce(f64::min) else {
+    optimum.samples = experiment.fewest_samples();
+    if optimum.samples.is_none() {
         return Ok(optimum);
-    };
-    optimum.samples = Some(fewest.round() as u64);
+    }
     if let Some(best) = &optimum.best {
         optimum.data_confidence = confidence(experiment, &optimum, best)?;
         optimum.rare_straggler = straggler::test(experiment, &optimum, best)?;

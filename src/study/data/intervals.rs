@@ -11,6 +11,9 @@ use crate::output::report::Report;
 use crate::study::draws::{self, Draws};
 use crate::study::simulated::Simulated;
 
+/// Fewer samples than this show too little of their spread to bound anything.
+const FEWEST_SAMPLES: u64 = 3;
+
 /// Gives every metric of a `run` of the `experiment` its data interval, and the run the draws behind them.
 pub fn add(experiment: &Experiment, run: &mut Simulated) -> Result<()> {
     let (plan, unmet) = run.plan.as_ref().map(|(plan, unmet)| (plan, unmet)).unzip();
@@ -46,6 +49,9 @@ pub fn add(experiment: &Experiment, run: &mut Simulated) -> Result<()> {
         long_tails.iter().for_each(|tails| tails.widen(&experiment.system, (*class, *metric), interval));
         if may_be_unstable && metric.needs_stability() {
             interval.widen_data(interval.value, f64::INFINITY);
+        }
+        if experiment.fewest_samples() < Some(FEWEST_SAMPLES) && *metric != Metric::SuccessRate {
+            interval.widen_data(0.0, f64::INFINITY);
         }
         keep_in_range(experiment, *metric, interval);
     }

@@ -119,8 +119,10 @@ fn drawn_independently(sampled @ Sampled { key, .. }: &Sampled) -> Option<Warnin
 }
 
 fn may_be_unstable(experiment: &Experiment) -> Warning {
-    let fewest = experiment.sampled.iter().map(|it| it.evidence.count()).fold(f64::INFINITY, f64::min).round();
-    let message =
-        format!("{fewest} samples cannot rule out that the real system is unstable; measure more times, or lower λ");
+    let samples = match experiment.fewest_samples().unwrap_or(0) {
+        1 => "one sample".into(),
+        count => format!("{count} samples"),
+    };
+    let message = format!("{samples} cannot rule out that the real system is unstable; measure more times, or lower λ");
     Warning::new(WarningCode::MayBeUnstable, message)
 }

@@ -85,7 +85,7 @@ pub fn tilt(bins: &mut [Bin], rng: &mut Rng) {
     }
 }
 
-/// The first √N of the N samples in some `bins`, and at least one: their count, and the bin that comes after them.
+/// The `bins` that hold the first √N of a `total` of N samples, and the bin that comes after them.
 fn outermost<'a>(bins: impl Iterator<Item = &'a Bin>, total: f64) -> (Vec<&'a Bin>, Option<&'a Bin>) {
     let (mut taken, mut count) = (Vec::new(), 0.0);
     for bin in bins {
@@ -99,16 +99,11 @@ fn outermost<'a>(bins: impl Iterator<Item = &'a Bin>, total: f64) -> (Vec<&'a Bi
 }
 
 /// The mean by which the `scale` of the greatest samples exceeds that of the next one: their mean excess.
-///
-/// Samples that are all equal have none. A single one says nothing of the rest, and is given an excess of `alone`.
-fn mean_excess(bins: &[Bin], scale: impl Fn(f64) -> f64, alone: f64) -> f64 {
-    if total(bins) < 2.0 {
-        return alone;
-    }
+fn mean_excess(bins: &[Bin], scale: fn(f64) -> f64) -> f64 {
     let (top, next) = outermost(bins.iter().rev(), total(bins));
     let threshold = scale(next.map_or(bins[0].low, |bin| bin.high));
     let excess = top.iter().map(|bin| bin.count * (scale(bin.low.midpoint(bin.high)) - threshold)).sum::<f64>();
-    Some(excess / top.iter().map(|bin| bin.count).sum::<f64>()).filter(|it| it.is_finite()).unwrap_or(alone)
+    excess / top.iter().map(|bin| bin.count).sum::<f64>()
 }
 
 /// A tail with this `count`. `edge` gives the time that a share of e^−x of it exceeds.
@@ -125,9 +120,8 @@ fn tail(count: f64, edge: impl Fn(f64) -> f64) -> impl Iterator<Item = Bin> {
 pub fn with_unseen_ends(bins: Vec<Bin>, seen: &[Bin], worth: f64, rng: &mut Rng) -> Vec<Bin> {
     let (least, greatest) = (seen[0].low, seen[seen.len() - 1].high);
     let (lowest, next) = outermost(seen.iter(), total(seen));
-    let spacing = next.map_or(least, |bin| bin.low - least) / lowest.iter().map(|bin| bin.count).sum::<f64>();
-    let spacing = if least == greatest && total(seen) >= 2.0 { 0.0 } else { spacing };
-    let excess = mean_excess(seen, |time| time, greatest);
+    let spacing = next.map_or(0.0, |bin| bin.low - least) / lowest.iter().map(|bin| bin.count).sum::<f64>();
+    let excess = mean_excess(seen, |time| time);
     let [below, above] = [UNSEEN.0, UNSEEN.1].map(|mean| weight(mean, 1.0, rng) / worth);
     let first = Bin { low: (least - 2.0 * spacing).max(0.0), high: least, count: below };
     [first].into_iter().chain(bins).chain(tail(above, |x| greatest + excess * x)).collect()
@@ -135,7 +129,7 @@ pub fn with_unseen_ends(bins: Vec<Bin>, seen: &[Bin], worth: f64, rng: &mut Rng)
 
 /// Adds as many times above all that were seen as might have been missed, with the power law that Hill's estimate gives.
 pub fn long_tail(seen: &[Bin]) -> Vec<Bin> {
-    let (greatest, heaviness) = (seen[seen.len() - 1].high, mean_excess(seen, f64::ln, 1.0).min(1.0));
+    let (greatest, heaviness) = (seen[seen.len() - 1].high, mean_excess(seen, f64::ln).min(1.0));
     seen.iter().copied().chain(tail(MAY_BE_MISSED, |x| greatest * (heaviness * x).exp())).collect()
 }
 

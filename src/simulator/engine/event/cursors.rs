@@ -1,50 +1,69 @@
 //! Which row each task takes, where task times are the rows of a table in their order.
 
-use std::collections::{HashMap, VecDeque};
+use std::collections::VecDeque;
 
-use crate::model::{Ordered, RowOrder, System};
+use itertools::Itertools;
+
+use crate::model::{Ordered, RowOrder, System, Walk};
 use crate::numerics::{Purpose, Stream};
 use crate::simulator::cluster::{Assignment, JobId};
 use crate::simulator::engine::Workload;
 
-/// The cursors of one replication. Each table has its own.
+/// The cursors of one replication.
 pub struct Cursors {
     starts: Stream,
     classes: Stream,
-    /// The rows that each cursor has read, by the address of its table and by its server. That of jobs has no server.
-    read: HashMap<(usize, Option<u32>), u64>,
-    /// For each job from `first_job` on, the rows that its cursor had read when it came.
+    tables: Vec<Table>,
+    /// For each kind of job, the place of its table in `tables`, if it has one. Kinds may share a table.
+    places: Vec<Option<usize>>,
+    /// For each job from `first_job` on, the rows that its table's cursor had read when it came.
     read_before: VecDeque<u64>,
     first_job: JobId,
 }
 
+/// The cursors in one table.
+struct Table {
+    order: RowOrder,
+    walk: Walk,
+    /// The rows that each has read. There is one for each server, or else one for all jobs.
+    read: Vec<u64>,
+}
+
 impl Cursors {
-    pub fn new(workload: &Workload, replication: usize) -> Self {
-        let [starts, classes] = [Purpose::Row, Purpose::Class].map(|it| Stream::new(workload.seed, replication, it));
-        Self { starts, classes, read: HashMap::new(), read_before: VecDeque::new(), first_job: 0 }
+    pub fn new(Workload { system, seed, .. }: &Workload, replication: usize) -> Self {
+        let of_kinds = || system.kinds().map(|(_, kind)| kind.task.work.ordered());
+        let known: Vec<&Ordered> = of_kinds().flatten().unique_by(|&table| std::ptr::from_ref(table)).collect();
+        let place_of = |table| known.iter().position(|&other| std::ptr::eq(other, table));
+        let places = of_kinds().map(|table| place_of(table?)).collect();
+        let table = |rows: &Ordered| {
+            let cursors = if rows.order == RowOrder::Server { system.n } else { 1 };
+            Table { order: rows.order, walk: rows.walk(system.rows_of_job()), read: vec![0; cursors] }
+        };
+        let [starts, classes] = [Purpose::Row, Purpose::Class].map(|purpose| Stream::new(*seed, replication, purpose));
+        let tables = known.into_iter().map(table).collect();
+        Self { starts, classes, tables, places, read_before: VecDeque::new(), first_job: 0 }
     }
 
-    /// The number that draws a task's row of a `table`. All its parts take the same row.
+    /// The number that draws the row of a `task`, whose `job` is of that `kind`. All parts of a task take the same row.
     ///
-    /// It is `None` for a task whose row is not decided by the order: one that is tried again under `job`.
+    /// It is `None` for a task whose row no order decides, such as one that is tried again under `job`.
     pub fn uniform(
         &mut self,
         system: &System,
-        table: &Ordered,
-        job: JobId,
+        (job, kind): (JobId, usize),
         task: Assignment,
-        server: u32,
+        server: usize,
     ) -> Option<f64> {
-        let (read, cursor) = match table.order {
+        let table = &mut self.tables[self.places[kind]?];
+        let (walk, read, cursor) = match table.order {
             RowOrder::Server => {
-                let read = self.read.entry((address(table), Some(server))).or_default();
-                *read += u64::from(task.part == 0);
-                (*read - 1, server as usize + 1)
+                table.read[server] += u64::from(task.part == 0);
+                (table.walk, table.read[server] - 1, server + 1)
             }
             _ if task.attempt > 0 => return None,
-            _ => (self.read_before(system, job) + u64::from(task.slot), 0),
+            _ => (table.walk, self.read_before(system, job) + u64::from(task.slot), 0),
         };
-        Some(table.uniform(read, system.rows_of_job(), |epoch| self.starts.uniform(epoch, cursor)))
+        Some(walk.uniform(read, |epoch| self.starts.uniform(epoch, cursor)))
     }
 
     /// Forgets the jobs before the `oldest`, which will start no more tasks.
@@ -59,15 +78,11 @@ impl Cursors {
         let Some(mix) = &system.mix else { return job * system.rows_of_job() as u64 };
         for next in self.first_job + self.read_before.len() as JobId..=job {
             let request = mix.request(next, self.classes.uniform(next, 0));
-            let table = system.kind(request.kind as usize).task.work.ordered().map_or(0, address);
-            let read = self.read.entry((table, None)).or_default();
-            self.read_before.push_back(*read);
-            *read += u64::from(request.r_f);
+            let table = self.places[request.kind as usize].map(|place| &mut self.tables[place]);
+            let cursor = table.filter(|table| table.order == RowOrder::Job).map(|table| &mut table.read[0]);
+            self.read_before
+                .push_back(cursor.map_or(0, |read| std::mem::replace(read, *read + u64::from(request.r_f))));
         }
         self.read_before[(job - self.first_job) as usize]
     }
-}
-
-fn address(table: &Ordered) -> usize {
-    std::ptr::from_ref(table).addr()
 }

@@ -92,13 +92,16 @@ impl TaskDraws {
         self.taken = 0;
         for parts in self.parts.chunk_by(|a, b| a.job == b.job) {
             let (job, first) = (parts[0].job, self.times.len());
-            let kind = whole.kind(ledger.jobs[job].request.kind as usize);
+            let number = ledger.jobs[job].request.kind as usize;
+            let kind = whole.kind(number);
             let mut coupled = |i: usize, own: f64| match &kind.task.work.coupling {
                 Coupling::None => own,
                 Coupling::Groups(groups) => Grouped::within(*groups, self.group.uniform(job, 0), own),
-                Coupling::Rows(table) => {
+                Coupling::Rows(_) => {
                     self.cursors.forget_before(ledger.jobs.ids.start);
-                    self.cursors.uniform(whole, table, job, parts[i].assignment, parts[i].server).unwrap_or(own)
+                    self.cursors
+                        .uniform(whole, (job, number), parts[i].assignment, parts[i].server as usize)
+                        .unwrap_or(own)
                 }
             };
             let assignments = || parts.iter().map(|part| part.assignment);
