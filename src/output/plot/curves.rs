@@ -2,9 +2,9 @@
 
 use plotters::style::RGBColor;
 
-use super::figure::{Shape, Side, Stroke, Symbol};
+use super::figure::{At, Shape, Side, Stroke, Symbol};
 use super::palette::{self, GRAY};
-use super::records::{Record, estimate_of, title};
+use super::records::{Record, estimate_of, shown, title};
 use crate::numerics::{Interval, sort_by};
 use crate::output::report::Status;
 
@@ -63,7 +63,7 @@ impl Style<'_> {
 
     /// The stretches of a curve on which `name` has a value. Categories are not joined.
     fn stretches(&self, curve: &[Spot<'_>], name: &str) -> Vec<Vec<(f64, Interval)>> {
-        let spots: Vec<_> = curve.iter().map(|spot| spot.x.zip(spot.point.band(name))).collect();
+        let spots: Vec<_> = curve.iter().map(|spot| spot.x.zip(spot.point.interval(name))).collect();
         let stretches = spots.chunk_by(|a, b| !self.is_categorical && a.is_some() && b.is_some());
         stretches.filter_map(|stretch| stretch.iter().copied().collect()).collect()
     }
@@ -71,8 +71,8 @@ impl Style<'_> {
     fn curve(&self, curve: &[Spot<'_>]) -> Vec<Shape> {
         let mut shapes = Vec::new();
         for stretch in self.stretches(curve, self.y) {
-            let (low, high) = (stretch.iter().map(|(x, y)| (*x, y.low)), stretch.iter().map(|(x, y)| (*x, y.high)));
-            let outline = low.chain(high.rev()).collect();
+            let low = stretch.iter().map(|(x, y)| (*x, shown(*y).low));
+            let outline = low.chain(upper_edge(&stretch).into_iter().rev()).collect();
             shapes.push(if stretch.len() == 1 { Shape::Line(outline, Stroke::Thin) } else { Shape::Band(outline) });
             shapes.push(line(&stretch, Stroke::Solid));
         }
@@ -91,6 +91,20 @@ impl Style<'_> {
         let Some((name, _)) = estimate_of(self.y).filter(|_| self.has_x_for_all) else { return Vec::new() };
         self.stretches(curve, name).iter().map(|stretch| line(stretch, Stroke::Dashed)).collect()
     }
+}
+
+/// The upper edge of a band. Half way to a point whose interval has no end, it leaves the chart straight upwards.
+fn upper_edge(stretch: &[(f64, Interval)]) -> Vec<At> {
+    let mut edge: Vec<At> = Vec::new();
+    for (index, &(x, y)) in stretch.iter().enumerate() {
+        if let Some(&(last_x, last_y)) = index.checked_sub(1).map(|before| &stretch[before])
+            && last_y.for_real_system().high.is_finite() != y.for_real_system().high.is_finite()
+        {
+            edge.extend([last_y, y].map(|it| (last_x.midpoint(x), shown(it).high)));
+        }
+        edge.push((x, shown(y).high));
+    }
+    edge
 }
 
 fn line(stretch: &[(f64, Interval)], stroke: Stroke) -> Shape {

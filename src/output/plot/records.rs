@@ -57,11 +57,6 @@ impl Record {
         interval(self.get(name))
     }
 
-    /// The interval that a plot shows: the data interval, if there is one.
-    pub fn band(&self, name: &str) -> Option<Interval> {
-        self.interval(name).map(shown)
-    }
-
     pub fn value(&self, name: &str) -> Option<f64> {
         self.interval(name).map(|interval| interval.value)
     }

@@ -6,7 +6,7 @@ use super::axis::Axis;
 use super::curves::{Spot, Style};
 use super::figure::{Chart, Entry, Figure, Key, Panel, Shape, Stroke, Symbol};
 use super::palette::{self, GRAY};
-use super::records::{Record, Records, band_name, estimate_of, title};
+use super::records::{Record, Records, band_name, estimate_of, shown, title};
 use crate::error::{Error, Result};
 use crate::model::Metric;
 use crate::numerics::{Interval, sort_by};
@@ -127,7 +127,7 @@ pub fn figure(
         let valid = points.iter().filter(|point| !point.is(Status::Invalid));
         let shown: Vec<f64> = valid.filter_map(|point| point.value(&roles.x)).collect();
         let log = choices.log.is_some_and(|(x, _)| x);
-        check_log(&roles.x, &shown, log)?;
+        check_log(&roles.x, &spanned, log)?;
         (Axis::spanning(title(&roles.x), &shown, log, (0.04, 0.04)), xs)
     };
     let has_x_for_all = records.keys.contains(&roles.x);
@@ -182,7 +182,7 @@ fn check_log(name: &str, values: &[f64], log: bool) -> Result<()> {
 
 /// The vertical axis that all panels share. `log` is `None` if the values are to decide.
 fn y_axis(points: &[Record], name: &str, with_estimate: bool, log: Option<bool>) -> Result<Axis> {
-    let intervals: Vec<Interval> = points.iter().filter_map(|point| point.band(name)).collect();
+    let intervals: Vec<Interval> = points.iter().filter_map(|point| point.interval(name)).map(shown).collect();
     let values: Vec<f64> = intervals.iter().map(|interval| interval.value).collect();
     check_log(name, &values, log == Some(true))?;
     let (least, greatest) =
@@ -194,7 +194,7 @@ fn y_axis(points: &[Record], name: &str, with_estimate: bool, log: Option<bool>)
     let estimates = points.iter().filter_map(|point| point.value(estimate?.0));
     let others = estimates.chain(intervals.iter().flat_map(|interval| [interval.low, interval.high]));
     let near = others.filter(|x| values.is_empty() || (least / 3.0..=1.5 * greatest).contains(x));
-    let shown: Vec<f64> = near.chain(values.iter().copied()).collect();
+    let spanned: Vec<f64> = near.chain(values.iter().copied()).collect();
     Ok(Axis::spanning(title(name), &shown, log, (0.1, 0.04)))
 }
 
