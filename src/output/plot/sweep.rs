@@ -127,7 +127,7 @@ pub fn figure(
         let valid = points.iter().filter(|point| !point.is(Status::Invalid));
         let shown: Vec<f64> = valid.filter_map(|point| point.value(&roles.x)).collect();
         let log = choices.log.is_some_and(|(x, _)| x);
-        check_log(&roles.x, &spanned, log)?;
+        check_log(&roles.x, &shown, log)?;
         (Axis::spanning(title(&roles.x), &shown, log, (0.04, 0.04)), xs)
     };
     let has_x_for_all = records.keys.contains(&roles.x);
@@ -195,7 +195,7 @@ fn y_axis(points: &[Record], name: &str, with_estimate: bool, log: Option<bool>)
     let others = estimates.chain(intervals.iter().flat_map(|interval| [interval.low, interval.high]));
     let near = others.filter(|x| values.is_empty() || (least / 3.0..=1.5 * greatest).contains(x));
     let spanned: Vec<f64> = near.chain(values.iter().copied()).collect();
-    Ok(Axis::spanning(title(name), &shown, log, (0.1, 0.04)))
+    Ok(Axis::spanning(title(name), &spanned, log, (0.1, 0.04)))
 }
 
 /// The legend of the symbols that occur.

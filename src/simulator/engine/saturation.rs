@@ -16,6 +16,8 @@ const WARMUP_TASKS: u64 = 64;
 const LEVEL_WARMUP_TASKS: u64 = 8;
 /// The same for servers with speeds, the slowest of which must have fallen behind for good.
 const DRIFT_WARMUP_TASKS: u64 = 2048;
+/// Servers that take rows in order need a stretch of slow ones to spread out over them, within this many tasks.
+const MOST_STRETCH_TASKS: u64 = 500_000;
 /// No round is begun that would take the measured tasks past this: a few tenths of a second.
 const MOST_TASKS: u64 = 100_000_000;
 /// A system in which more jobs than this fit side by side is simulated at this size, and scaled up.
@@ -112,7 +114,7 @@ impl SaturatedRun {
         let mut replications = Replications::new(workload, unmet, Engine::best_for(system), REPLICATIONS)?;
         let side_by_side = model.side_by_side().ceil() as u64;
         let least = (100_000 / model.effort()).clamp(4, 1000).max((10.0 * model.rarity()).min(1e6) as u64);
-        let least = least.max(model.longest_slow_stretch(1.0).min(1e5) as u64);
+        let least = least.max((model.longest_slow_stretch(1.0) as u64).min(MOST_STRETCH_TASKS / model.effort()));
         let each = match () {
             () if model.servers_drift() => DRIFT_WARMUP_TASKS,
             // Each job waits for all servers, so they cannot drift.

@@ -2,7 +2,7 @@
 
 use super::bootstrap::Bootstrap;
 use super::glance::{Point, Wanted};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::input::scenario::{Experiment, Sampled, Supposed};
 use crate::model::{AnyDistribution, Metric, System};
 use crate::numerics::{Interval, LANES};
@@ -37,14 +37,15 @@ pub fn capacities(point: Point<'_>, bootstrap: &Bootstrap) -> Result<Option<[f64
             exact => Ok(exact.unwrap_or(f64::NAN)),
         }
     };
-    let baseline = if point.ordered_rows().is_some() { known.value } else { capacity(Supposition::Baseline)? };
+    // Resamples of rows in order have no baseline to be compared with.
+    let baseline = point.ordered_rows().is_none().then(|| capacity(Supposition::Baseline)).transpose()?;
     let end = |number: usize| {
-        let by_cost = known.value / bootstrap.costs[number];
-        match capacity(Supposition::Resample(number)) {
-            Ok(capacity) => Ok(Some(known.value * capacity / baseline).filter(|it| it.is_finite()).unwrap_or(by_cost)),
-            Err(error) if error.is_out_of_range() => Ok(by_cost),
-            Err(error) => Err(error),
-        }
+        let ratio = match baseline.map(|baseline| Ok(capacity(Supposition::Resample(number))? / baseline)) {
+            Some(Err(error)) if !Error::is_out_of_range(&error) => return Err(error),
+            Some(Ok(ratio)) if ratio.is_finite() => ratio,
+            _ => bootstrap.costs[number].recip(),
+        };
+        Ok(known.value * ratio)
     };
     let ends = [end(costly)?, end(cheap)?];
     Ok(Some([ends[0].min(ends[1]), ends[0].max(ends[1])]))
