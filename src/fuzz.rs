@@ -6,9 +6,9 @@ use std::path::Path;
 use serde_json::json;
 
 use crate::error::Result;
-use crate::input::io::samples::{self, Column, Selection};
-use crate::input::io::trace::{self, Format};
-use crate::input::io::{Tables, faults, matrix};
+use crate::input::io::samples::{self, Censoring, Selection, Weight};
+use crate::input::io::trace::{self, Format, Location};
+use crate::input::io::{Column, Header, Layout, Tables, faults, matrix};
 use crate::input::scenario::{self, Grid};
 use crate::numerics::{Rng, pick};
 use crate::{Plot, Scenario};
@@ -59,42 +59,85 @@ fn fuzz(tries: usize, seeds: &[&str], parse: impl Fn(&str) -> Result<()>) {
     fuzz_bytes(tries, seeds.iter().map(|&seed| seed.into()).collect(), |bytes| parse(&String::from_utf8_lossy(bytes)));
 }
 
-fn table<T>(text: &str, read: impl Fn(&Tables, &Path) -> Result<T>) -> Result<()> {
-    read(&serde_json::from_value(json!({"table": text})).unwrap(), Path::new("table")).map(drop)
+fn in_memory<T>(bytes: &[u8], read: impl Fn(&Tables, &Path) -> Result<T>) -> Result<()> {
+    let path = Path::new("table");
+    read(&Tables::holding(path, bytes), path).map(drop)
+}
+
+/// Mutates the `seeds`, each of which the first of the `selections` reads, and reads them with all.
+fn fuzz_samples(tries: usize, seeds: &[&[u8]], selections: &[Selection]) {
+    fuzz_bytes(tries, seeds.iter().map(|seed| seed.to_vec()).collect(), |bytes| {
+        let read = |selection| in_memory(bytes, |tables, path| samples::read(tables, path, selection));
+        selections[1..].iter().for_each(|selection| drop(read(selection)));
+        read(&selections[0])
+    });
+}
+
+fn of_column(name: &str) -> Selection {
+    Selection { column: Some(Column::named(name)), ..Selection::default() }
 }
 
 #[test]
 fn samples() {
     let seeds = [
         "Title\n\n,size,seconds\n0,a,1.5\n1,b,\"2\"\n2,a,\n",
-        "# size seconds\na 1.5\nb 2.25\n",
+        "# size seconds\na 1.5\n#4 7\nb 2.25\n",
         "size seconds\na 1,5\nb 2,25\n",
         "size;seconds\r\na;1.234,5\r\n",
+        "size,seconds,unit\na,1m 4s,\nb,1-00:00:02,\nc,15,ms\n",
+        "low,seconds,count\n0,1,5\n1,2,9\n2,inf,1\n",
+        "JobID   size seconds State\n------- ---- ------- -------\n1       a         12 TIMEOUT\n1.batch           12 FAILED\n",
+        "{\"size\": \"a\", \"seconds\": 1.5, \"b\": {\"c\": [1, null]}}\n{\"seconds\": 2}\n",
+        r#"{"runs": [{"size": "a", "seconds": "1.5 s"}, {"seconds": "2 ms"}]}"#,
         r#"{"results": [{"command": "seconds", "times": [0.1, 0.2], "exit_codes": [0, 0]}]}"#,
+        r#"{"results": [{"command": "seconds", "measurements": [{"time_wall_clock": {"value": 1, "unit": "second"}}]}]}"#,
+        "# TYPE seconds histogram\nseconds_bucket{size=\"a\",le=\"0.1\"} 6\nseconds_bucket{size=\"a\",le=\"+Inf\"} 7\n",
     ];
-    let name = |name: &str| Column::Name(name.into());
+    let size = || Column::named("size");
+    let filtered = Layout { filters: vec![(size(), "a".into())], ..Layout::default() };
+    let told = Layout { header: Some(Header::Line(1)), lines: Some("..2,4..".into()), ..Layout::default() };
     let selections = [
+        of_column("seconds"),
         Selection::default(),
-        Selection { filters: vec![(name("size"), "a".into())], group: Some(Column::Number(1)), ..Selection::default() },
-        Selection { column: Some(name("seconds")), ..Selection::default() },
+        Selection { layout: filtered, group: Some(Column::Number(1)), ..Selection::default() },
+        Selection { layout: told, weight: Some(Weight::Column(Column::Number(3))), ..of_column("2") },
+        Selection { censored: vec![Censoring { column: size(), values: vec!["a".into()] }], ..of_column("seconds") },
     ];
-    fuzz(5000, &seeds, |text| {
-        let [.., last] = selections.each_ref().map(|it| table(text, |tables, path| samples::read(tables, path, it)));
-        last
-    });
+    fuzz_samples(3000, &seeds.map(str::as_bytes), &selections);
+}
+
+#[test]
+fn instants_and_percentiles() {
+    let seeds =
+        ["start,end\n2025-03-01T10:00:00Z,2025-03-01 11:00:01.5+01:00\n", "start,end\n1740823200.1,1740823201\n"];
+    let gaps = Selection { gaps: Some(true), ..of_column("end") };
+    fuzz_samples(1500, &seeds.map(str::as_bytes), &[of_column("end - start"), gaps]);
+    let percentiles = b"Value Percentile TotalCount 1/(1-Percentile)\n\n1.5 0.0 1 1.00\n2.5 1.0 4\n#[Mean = 2.25]\n";
+    fuzz_samples(1000, &[percentiles], &[Selection::default()]);
+}
+
+#[test]
+fn binary_samples() {
+    let npy = matrix::to_bytes(ndarray::Array2::eye(2).view().into_dyn(), true);
+    fuzz_samples(1500, &[&npy, include_bytes!("../tests/data/times.xlsx")], &[of_column("2")]);
 }
 
 #[test]
 fn traces() {
     for (format, seed) in [
         (Format::Jobs, "arrival,r,k,r_f,class,estimate,service\n0,2,1,3,a,1,1 2\n1.5,1,1,,b,,3\n"),
+        (Format::Jobs, "JobID|arrival|r|service|State\n1|2025-03-01T10:00:00|2|1-00:02:00|TIMEOUT\n1.0|0|2|0|FAILED\n"),
         (
             Format::Swf,
             "; MaxProcs: 8\n1 0 -1 10 2 -1 -1 2 20 -1 1 1 1 1 1 1 -1 -1\n2 5 -1 9 1 -1 -1 -1 -1 -1 1 1 1 1 1 1 -1 -1\n",
         ),
         (Format::Credence, "100,matdot,4\n200,uncoded,2\n"),
     ] {
-        fuzz(4000, &[seed], |text| table(text, |tables, path| trace::read(tables, path, format, None)));
+        fuzz(3000, &[seed], |text| {
+            let location = Location::Inline(text.into());
+            let source = trace::Source { location, format, layout: Layout::default(), columns: Vec::new(), unit: None };
+            trace::read(&Tables::default(), &source).map(drop)
+        });
     }
 }
 
@@ -103,7 +146,7 @@ fn faults() {
     let listed = r#"[{"node_id": "a", "event_time": 1, "event_type": "fault_start"},
                      {"node_id": "a", "event_time": 2.5, "event_type": "fault_end"}]"#;
     fuzz(8000, &["server,down,up\n0,10,14\n2,12,\n", listed], |text| {
-        table(text, |tables, path| faults::read(tables, path, 4, None))
+        in_memory(text.as_bytes(), |tables, path| faults::read(tables, path, 4, &Layout::default(), None))
     });
 }
 

@@ -11,6 +11,7 @@ mod multiply;
 mod output;
 mod plot;
 mod studies;
+mod table_flags;
 
 use std::process::ExitCode;
 

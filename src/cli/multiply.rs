@@ -5,10 +5,10 @@ use serde_json::json;
 
 use super::flags;
 use super::output::{Answer, PrintFlags};
+use super::table_flags::LayoutFlags;
 use crate::error::{Error, ErrorKind, Result};
 use crate::input::io::matrix::{self, Source};
-use crate::input::io::samples::Decimal;
-use crate::input::scenario::Recipe;
+use crate::input::scenario::{Recipe, read_layout};
 use crate::model::{Product, check_factor};
 use crate::numerics::{BACKEND, Shape, round_to};
 use crate::output::report::{csv, describe, json};
@@ -17,10 +17,10 @@ use crate::output::target::{Target, extension};
 /// Multiply two matrices with a code, and decode from the tasks that are not lost
 #[derive(Args)]
 #[command(
-    after_help = "Example:\n  kofn multiply a.npy b.npy --code polydot:m=2,p=2,d=2 -r 12 --lose 0,3,7 --out c.npy"
+    after_help = "Example:\n  kofn multiply a.npy b.npy --code polydot:m=2,p=2,d=2 -r 12 --lose 0,3,7 --out c.npy\n\nA flag about tables is for both A and B. Give it twice, for A and then for B, if they differ; `auto` leaves one unset."
 )]
 pub struct Multiply {
-    /// A .npy file, or a table of numbers with no header
+    /// A .npy file, or a table of numbers
     a: PathBuf,
     /// A matrix in the same forms, or a vector
     b: PathBuf,
@@ -36,9 +36,8 @@ pub struct Multiply {
     /// The product, as .npy or .csv
     #[arg(long, value_name = "C")]
     out: PathBuf,
-    /// The decimal mark, if the tables do not show it
-    #[arg(long, value_name = "MARK", value_parser = [".", ","])]
-    decimal: Option<String>,
+    #[command(flatten)]
+    layout: LayoutFlags,
     #[command(flatten)]
     print: PrintFlags,
 }
@@ -51,8 +50,10 @@ impl Multiply {
             return Err(Error::input("its ending names no format; use .npy or .csv").at(self.out.display()));
         }
         let target = Target::open(&self.out, &[self.a.clone(), self.b.clone()])?;
-        let decimal = self.decimal.as_ref().map(|mark| if mark == "," { Decimal::Comma } else { Decimal::Point });
-        let (a, b) = (Source::open(&self.a, decimal)?, Source::open(&self.b, decimal)?);
+        let [of_a, of_b] = self.layout.keys()?;
+        let (a, b) = (Source::open(&self.a, &read_layout(&of_a)?)?, Source::open(&self.b, &read_layout(&of_b)?)?);
+        a.check_commas(&b)?;
+        b.check_commas(&a)?;
         let shape = shape(&a, &b)?;
         let coder = recipe.coder(r, shape)?;
         coder.check_room_to_multiply()?;

@@ -2,3 +2,5 @@
 
 pub mod io;
 pub mod scenario;
+#[cfg(test)]
+mod table_tests;

@@ -24,7 +24,7 @@ pub fn render_error(error: &Error) -> Vec<u8> {
 }
 
 fn document(root: impl FnOnce(&mut Xml) -> std::io::Result<()>) -> Vec<u8> {
-    let mut xml = Writer::new_with_indent(Vec::new(), ' ', 2);
+    let mut xml = Writer::new_with_indent(Vec::new(), b' ', 2);
     let declared = xml.write_event(Event::Decl(BytesDecl::new("1.0", Some("UTF-8"), None)));
     declared.and_then(|()| root(&mut xml)).expect("memory can be written to");
     [xml.into_inner(), b"\n".into()].concat()

@@ -3,6 +3,7 @@
 use itertools::iproduct;
 
 use crate::Desk;
+use crate::errors::assert_refused;
 
 /// Each with the command that reads it.
 const TABLES: [(&str, &str); 4] = [
@@ -14,6 +15,11 @@ const TABLES: [(&str, &str); 4] = [
     ("server,down,up\n3,0.5,1.25\n0,0.25,9\n2,0,2.5", "run s.json --set failures.trace=t --set run.batch=1 --jobs 2"),
     ("a,b\n1.5,-2\n3,4.25\n7,0.5", "multiply t b.csv --code uncoded -r 1 --out c.csv"),
 ];
+
+/// What a command printed, without the line that says what it read.
+fn numbers(stdout: &str) -> String {
+    stdout.lines().filter(|line| !line.starts_with("read ")).collect()
+}
 
 fn saved(clean: &str, separator: &str, [has_index, is_quoted, has_title, is_from_windows]: [bool; 4]) -> Vec<u8> {
     let cell = |cell: &str| {
@@ -40,7 +46,7 @@ fn the_form_of_a_table_changes_no_number() {
         let answer = |table: &[u8]| {
             let output = desk.write("t", table).write("c.csv", "").kofn(&format!("{command} --quiet"));
             assert_eq!(output.code, 0, "{}: {}", String::from_utf8_lossy(table), output.stderr);
-            output.stdout + &desk.read("c.csv")
+            numbers(&output.stdout) + &desk.read("c.csv")
         };
         let expected = answer(clean.as_bytes());
         for (separator, form) in iproduct!([",", ";", "\t", "  "], 0..16) {
@@ -63,10 +69,10 @@ fn a_title_or_a_gap_moves_no_column() {
         (faults, "server,down,up\n0,0,14\n1,11,\n", "0,0,14\n1,11,\n"),
     ] {
         let [clean, found] = [clean, saved].map(|table| desk.write("t", table).kofn(command));
-        assert_eq!((found.code, found.stdout), (0, clean.stdout), "{saved}: {}", found.stderr);
+        assert_eq!((found.code, numbers(&found.stdout)), (0, numbers(&clean.stdout)), "{saved}: {}", found.stderr);
     }
     let output = desk.write("t", "arrival service\n0 1 5\n10 2 6\n").kofn(jobs);
-    crate::errors::assert_refused(output, &["more cells than the header"]);
+    assert_refused(output, &["each of its 3 columns", "by spaces"]);
 }
 
 #[test]
@@ -80,24 +86,38 @@ fn a_point_that_may_part_thousands_is_refused_in_every_table() {
         "1;850\n2;1.200",
     ];
     for (table, (_, command)) in tables.into_iter().zip(TABLES) {
-        crate::errors::assert_refused(desk.write("t", table).kofn(command), &["`1.200`", "thousands mark"]);
+        assert_refused(desk.write("t", table).kofn(command), &["`1.200`", "thousands mark"]);
     }
     desk.write("t", "arrival,r,k,service\n0,1,1,850\n900,1,1,1.125");
     assert_eq!(desk.json(TABLES[1].1)["makespan"]["value"], 901.125);
 }
 
 #[test]
-fn only_a_matrix_whose_layout_is_in_doubt_gets_a_warning() {
+fn a_matrix_is_read_or_else_refused_with_a_flag_that_settles_it() {
     let desk = Desk::new();
     desk.write("b.csv", "1\n2\n");
-    for (table, product, warning) in [
-        ("1,5;2\n3;4,5\n", "5.5\n12.0\n", None),
-        ("0.0,1.0\n1.5,2.0\n", "2.0\n5.5\n", None),
-        ("0;1\n1,5;2\n", "2.0\n5.5\n", Some("the first row")),
-        ("\"V1\" \"V2\"\n\"1\" 1 2\n\"2\" 3 4\n", "5.0\n11.0\n", Some("for an index")),
+    let multiply = |table: &str, flags: &str| desk.write("t", table).kofn(&format!("{} {flags}", TABLES[3].1));
+    for (table, product) in [
+        ("1,5;2\n3;4,5\n", "5.5\n12.0\n"),
+        ("1,2\n3,4\n", "5.0\n11.0\n"),
+        ("0,1\n2,3\n", "2.0\n8.0\n"),
+        ("0.0,1.0\n1.5,2.0\n", "2.0\n5.5\n"),
+        ("Design\n0 1.5\n1 2.5\n2 3.5\n", "3.0\n6.0\n9.0\n"),
+        ("\"V1\" \"V2\"\n\"1\" 1 2\n\"2\" 3 4\n", "5.0\n11.0\n"),
+        ("     a  b\n0  1.0  2\n1  3.0  4\n", "5.0\n11.0\n"),
+        ("[[1, 2], [3, 4]]", "5.0\n11.0\n"),
     ] {
-        let stderr = desk.write("t", table).kofn(TABLES[3].1).stderr;
-        assert_eq!(desk.read("c.csv"), product, "{table}");
-        assert!(warning.map_or(!stderr.contains("warning"), |it| stderr.contains(it)), "{table}: {stderr}");
+        let output = multiply(table, "");
+        assert_eq!((output.code, &*desk.read("c.csv")), (0, product), "{table}: {}", output.stderr);
+    }
+    let numbered = "0;1\n1,5;2\n";
+    assert_refused(multiply(numbered, ""), &["line 1", "`header` to 1", "`lines` to 1.."]);
+    for (flags, product) in [("--header 1 --header auto", "5.5\n"), ("--lines 1..", "2.0\n5.5\n")] {
+        assert_eq!((multiply(numbered, flags).code, &*desk.read("c.csv")), (0, product), "{flags}");
+    }
+    desk.write("b.csv", "1,5\n2,5\n");
+    assert_refused(multiply("1;2\n", ""), &["b.csv: line 1", "`decimal`", "`separator`"]);
+    for (flags, product) in [("--decimal ,", "6.5\n"), ("--separator auto --separator ,", "5.0,15.0\n")] {
+        assert_eq!((multiply("1;2\n", flags).code, &*desk.read("c.csv")), (0, product), "{flags}");
     }
 }

@@ -69,7 +69,7 @@ fn a_bad_row_is_named_by_its_line_and_column() {
         ("3,3,1,1 2,1", "line 6, column `service`: has 2 times, but r = 3"),
         ("3,2,1,1 -2,1", "line 6, column `service`: `-2` is not a time"),
         ("3,2,1,,1", "line 6, column `service`: is missing"),
-        ("3,2,1,1,nan", "line 6, column `estimate`: `nan` is not a time"),
+        ("3,2,1,1,soon", "line 6, column `estimate`: `soon` is not a time"),
         ("3,2,1", "line 6, column `service`: has 3 cells"),
     ] {
         let output = desk.write("t.csv", format!("{SMALL}\n{row}\n")).kofn("run -n 10 --set trace=t.csv");
@@ -217,7 +217,7 @@ fn dates_decimals_and_constant_factors_leave_a_schedule_as_it_should_be() {
     }
     let desk = Desk::new();
     desk.write("t.csv", "arrival,r,k,service\n0,3,2,1,2,5\n1,3,2,1,2,5\n");
-    assert_refused(desk.kofn("run -n 4 --set trace=t.csv"), &["line 2, column 6", "by spaces"]);
+    assert_refused(desk.kofn("run -n 4 --set trace=t.csv"), &["line 1", "have 6", "by spaces"]);
 }
 
 /// The latency of each job of a table of `rows`, in its first replay.

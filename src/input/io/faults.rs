@@ -1,106 +1,108 @@
-//! Fault traces: a table of server, down and up, or a JSON list of events as in the InfiniteHBD trace.
+//! Fault traces: a table of server, down and up, or one of events as in the InfiniteHBD trace.
 
 use std::collections::HashMap;
 use std::path::Path;
 
-use serde_json::Value;
-
-use super::json::{self, plain, shorten};
-use super::number::{self, Decimal, Marks};
-use super::{Tables, ambiguity, column::Column, table::Table};
+use super::cell::{Unit, number, same_name};
+use super::content::Content;
+use super::json::shorten;
+use super::table::{Column, Layout, Row, Summaries, Table, TimeColumn, Wanted, units_of};
+use super::{Reading, Tables};
 use crate::error::{Error, Result};
 use crate::model::Faults;
 
-const COLUMNS: [&str; 3] = ["server", "down", "up"];
+/// The columns of a table with a row for each fault, and of one with a row for each start and each end.
+const OF_FAULTS: [&str; 3] = ["server", "down", "up"];
+const OF_EVENTS: [&str; 3] = ["node_id", "event_time", "event_type"];
 
 /// A server goes down, or else comes up.
 struct Event {
     server: String,
     time: f64,
     is_end: bool,
-    /// Its line, or its place in the list from 1.
-    source: usize,
+    line: u32,
 }
 
 /// Reads the faults of `n` servers. Numbers name them from 0, and other names in the order in which they first appear.
-pub fn read(tables: &Tables, path: &Path, n: usize, decimal: Option<Decimal>) -> Result<Faults> {
-    let text = tables.text(path)?;
-    let faults = match json::is_json(&text) {
-        true => listed(&text).and_then(|events| merge(events, n, "event")),
-        false => tabled(&text, decimal).and_then(|events| merge(events, n, "line")),
-    };
-    faults.map_err(|error| error.at(path.display()))
+pub fn read(tables: &Tables, path: &Path, n: usize, layout: &Layout, unit: Option<Unit>) -> Result<(Faults, Reading)> {
+    let file = tables.file(path)?;
+    let (faults, reading) = parse(&file.bytes, n, layout, unit).map_err(|error| error.at(path.display()))?;
+    Ok((faults, Reading { file: path.display().to_string(), sha256: file.sha256().into(), ..reading }))
 }
 
-fn listed(text: &str) -> Result<Vec<Event>> {
-    let Value::Array(events) = json::parse(text)? else {
-        return Err(Error::input("is no list; give one of events with a node_id, an event_time and an event_type"));
-    };
-    let event = |(source, event): (usize, &Value)| {
-        let refuse =
-            |key: &str, what: &str| Error::input(format!("must be {what}")).at(format!("event {source}, `{key}`"));
-        let server = Some(&event["node_id"]).filter(|id| id.is_string() || id.is_number());
-        let time = event["event_time"].as_f64().filter(|&time| time >= 0.0);
-        let is_end = ["fault_start", "fault_end"].iter().position(|kind| event["event_type"] == *kind);
-        Ok(Event {
-            server: server.map(plain).ok_or_else(|| refuse("node_id", "a name or a number"))?,
-            time: time.ok_or_else(|| refuse("event_time", "a time from 0"))?.abs(),
-            is_end: is_end.ok_or_else(|| refuse("event_type", "fault_start or fault_end"))? == 1,
-            source,
-        })
-    };
-    (1..).zip(&events).map(event).collect()
-}
-
-fn tabled(text: &str, decimal: Option<Decimal>) -> Result<Vec<Event>> {
-    let names = COLUMNS.map(|name| Column::Name(name.into()));
-    let table = Table::new(text, decimal, &names.each_ref())?;
+fn parse(bytes: &[u8], n: usize, layout: &Layout, unit: Option<Unit>) -> Result<(Faults, Reading)> {
+    let names = Vec::from_iter(OF_FAULTS.into_iter().chain(OF_EVENTS).map(Column::named));
+    let table = Table::open(Content::of(bytes)?, layout, &Wanted::columns(&names))?;
     table.count_rows()?;
     if table.is_empty() {
-        return Ok(Vec::new());
-    }
-    let [server, down, up] = match table.names.is_empty() && table.width == COLUMNS.len() {
-        true => [0, 1, 2],
-        false => [table.find(&names[0])?, table.find(&names[1])?, table.find(&names[2])?],
-    };
-    ambiguity::check_points(&table, &[down, up], decimal, true)?;
-    let (mut events, mut marks) = (Vec::new(), Marks::default());
-    for row in table.numbered_rows() {
-        let (line, row) = row?;
-        let refuse = |column: usize, problem: &str| table.refuse(&row, column, problem);
-        let mut time = |column: usize| match number::parse(&row.cells[column], decimal) {
-            None if column == up && row.cells[up].is_empty() => Ok(f64::INFINITY),
-            Some((time, mark)) if time >= 0.0 && (time.is_finite() || column == up) => {
-                marks.note(mark, |problem| refuse(column, problem));
-                Ok(time.abs())
-            }
-            _ => Err(refuse(column, "is not a time; write a plain number, 0 or more")),
-        };
-        let (from, to) = (time(down)?, time(up)?);
-        if to < from {
-            let remedy = "give the time at which it returns, not how long it is away, with no thousands mark";
-            return Err(refuse(up, &format!("is before the time down; {remedy}")));
-        }
-        if row.cells[server].is_empty() {
-            return Err(refuse(server, "names no server; give a name, or a number from 0"));
-        }
-        let event = |time, is_end| Event { server: row.cells[server].into(), time, is_end, source: line as usize };
-        events.extend([event(from, false), event(to, true)].into_iter().filter(|event| event.time.is_finite()));
-    }
-    marks.check().map(|()| events)
-}
-
-/// Faults of one server that overlap are one. `source` is what an event's place is called.
-fn merge(events: Vec<Event>, n: usize, source: &str) -> Result<Faults> {
-    if events.is_empty() {
         return Err(Error::input("has no fault; name a trace with one at least, or leave `failures` out"));
     }
-    let place = |event: &Event| format!("{source} {}", event.source);
+    let has_events = !table.has("down") && OF_EVENTS.iter().any(|name| table.has(name));
+    let [first, second, third] =
+        if has_events { OF_EVENTS } else { OF_FAULTS }.map(|it| table.find(&Column::named(it)));
+    let columns = match table.names.is_empty() && table.width == OF_FAULTS.len() {
+        true => [0, 1, 2],
+        false => [first?, second?, third?],
+    };
+    let (events, mut reading) =
+        if has_events { of_events(&table, columns, unit) } else { of_faults(&table, columns, unit) }?;
+    reading.count = events.iter().filter(|event| !event.is_end).count() as u64;
+    reading.column = Some(columns.map(|column| table.name(column)).join(", "));
+    Ok((merge(&table, &events, n)?, reading))
+}
+
+fn of_events(table: &Table<'_>, [server, time, kind]: [usize; 3], unit: Option<Unit>) -> Result<(Vec<Event>, Reading)> {
+    let (mut times, mut rows, mut events) = (TimeColumn::new(table, time, unit)?, table.rows(), Vec::new());
+    while let Some(row) = rows.next().transpose()? {
+        let place = ["fault_start", "fault_end"].iter().position(|known| same_name(known, &row[kind]));
+        let place = place.ok_or_else(|| table.refuse(&row, kind, "is no event; write fault_start or fault_end"))?;
+        let time = times.instant(&row)?;
+        events.push(Event { server: server_of(table, &row, server)?, time, is_end: place == 1, line: row.line });
+    }
+    times.check()?;
+    Ok((events, Reading { unit: units_of([&times]), ..rows.reading() }))
+}
+
+fn of_faults(table: &Table<'_>, [server, down, up]: [usize; 3], unit: Option<Unit>) -> Result<(Vec<Event>, Reading)> {
+    let (mut downs, mut ups) = (TimeColumn::new(table, down, unit)?, TimeColumn::new(table, up, unit)?);
+    let mut summaries = Summaries::new(table, |column| column == down || column == up);
+    let (mut rows, mut events) = (table.rows(), Vec::new());
+    while let Some(row) = rows.next().transpose()? {
+        let from = downs.instant(&row)?;
+        let never_returns = number::value(&row[up]) == Some(f64::INFINITY);
+        let to = if never_returns { None } else { ups.read(&row)?.map(|time| time.value()) };
+        if to.is_some_and(|to| to < from) {
+            let remedy = "give the time at which it returns, not how long it is away, with no thousands mark";
+            return Err(table.refuse(&row, up, &format!("is before the time down; {remedy}")));
+        }
+        let name = server_of(table, &row, server)?;
+        events.push(Event { server: name.clone(), time: from, is_end: false, line: row.line });
+        events.extend(to.map(|time| Event { server: name, time, is_end: true, line: row.line }));
+        summaries.note(&row);
+    }
+    downs.check()?;
+    ups.check()?;
+    downs.check_written_like(&ups)?;
+    let times = |are_ends: bool| events.iter().filter(|it| it.is_end == are_ends).map(|it| it.time).collect();
+    summaries.check_total([times(false), times(true)])?;
+    Ok((events, Reading { unit: units_of([&downs, &ups]), ..rows.reading() }))
+}
+
+fn server_of(table: &Table<'_>, row: &Row<'_>, column: usize) -> Result<String> {
+    match table.text(row, column)? {
+        "" => Err(table.refuse(row, column, "names no server; give a name, or a number from 0")),
+        name => Ok(name.into()),
+    }
+}
+
+/// Faults of one server that overlap are one.
+fn merge(table: &Table<'_>, events: &[Event], n: usize) -> Result<Faults> {
+    let place = |event: &Event| table.line(event.line);
     let index =
-        |event: &Event| event.server.parse().ok().filter(|x: &f64| x.fract() == 0.0 && *x >= 0.0).map(|x| x as usize);
+        |event: &Event| number::value(&event.server).filter(|x| x.fract() == 0.0 && *x >= 0.0).map(|x| x as usize);
     let (are_numbered, mut names) = (events.iter().all(|event| index(event).is_some()), HashMap::new());
     let mut placed = Vec::new();
-    for event in &events {
+    for event in events {
         let next = names.len();
         let numbered = index(event).filter(|_| are_numbered);
         let server = numbered.unwrap_or_else(|| *names.entry(event.server.to_lowercase()).or_insert(next));

@@ -12,16 +12,26 @@ pub fn parse(text: &str) -> Result<Value> {
     let text = text.trim_start_matches('\u{feff}');
     // A value takes far more memory than its text, so lists are first counted with nothing kept.
     if text.len() > 2 * MAX_ROWS {
-        read::<false>(text, "thin it out")?;
+        check_length(text)?;
     }
     // A list that grows may have twice the room that it needs.
     crate::numerics::memory::check(2.0 * footprint(text))?;
-    read::<true>(text, "keep one of them")
+    read_with_remedy(text, "keep one of them").map(|Strict::<true>(value)| value)
 }
 
-/// Parses `text`. `remedy` ends the error for a repeated key or a list that is too long.
-fn read<const KEEP: bool>(text: &str, remedy: &str) -> Result<Value> {
-    serde_json::from_str(text).map(|Strict::<KEEP>(value)| value).map_err(|error| {
+/// Refuses a list that is too long, and keeps nothing.
+pub(super) fn check_length(text: &str) -> Result<()> {
+    read_with_remedy::<Strict<false>>(text, "thin it out").map(drop)
+}
+
+/// Parses `text` into a type that may borrow from it.
+pub(super) fn read<'a, T: Deserialize<'a>>(text: &'a str) -> Result<T> {
+    read_with_remedy(text, "give a list of records, or one on each line")
+}
+
+/// `remedy` ends the error for text that is JSON, but is not what was asked for.
+fn read_with_remedy<'a, T: Deserialize<'a>>(text: &'a str, remedy: &str) -> Result<T> {
+    serde_json::from_str(text).map_err(|error| {
         let strict = "write strict JSON, with straight double quotes, no comments and no trailing commas";
         Error::input(format!("{error}; {}", if error.is_data() { remedy } else { strict }))
     })
@@ -40,7 +50,9 @@ pub fn footprint(text: &str) -> f64 {
 /// Whether `text` is JSON rather than a table, whose title may be in brackets.
 pub fn is_json(text: &str) -> bool {
     let text = text.trim();
-    text.starts_with('{') || (text.starts_with('[') && (text.ends_with(']') || text[1..].trim_start().starts_with('{')))
+    let Some(items) = text.strip_prefix('[').map(str::trim_start) else { return text.starts_with('{') };
+    let is_list = text.ends_with(']') && items.starts_with(|c: char| !c.is_alphabetic() || c == 'n' || c == 'N');
+    is_list || items.starts_with(['{', '['])
 }
 
 /// A value as a user would type it: text without its quotes.

@@ -1,4 +1,4 @@
-//! Matrices in `.npy` files, and in tables with no header.
+//! Matrices in `.npy` files and in tables.
 
 use std::fs::File;
 use std::io::BufReader;
@@ -6,9 +6,10 @@ use std::path::{Path, PathBuf};
 
 use ndarray::{Array2, ArrayViewD, ShapeBuilder};
 
+use super::content::Content;
+use super::file::{Tables, extension, unreadable};
 use super::npy::{self, Header};
-use super::number::{self, Decimal, Marks};
-use super::{ambiguity, column::Column, json::shorten, row::Row, table::Table};
+use super::table::{Layout, Numbers, Separator, Table, Wanted};
 use crate::error::{Error, Result};
 use crate::numerics::{BYTES_PER_ENTRY, linalg, memory};
 use crate::warning::{Warning, WarningCode};
@@ -19,6 +20,10 @@ pub struct Source {
     /// The length of each side. A vector has one.
     pub shape: Vec<usize>,
     pub warnings: Vec<Warning>,
+    /// Whether it is a table with semicolons or decimal commas.
+    has_decimal_commas: bool,
+    /// The place of its first row, if each row is like `1,5`, and may be one number.
+    first_pair: Option<String>,
     entries: Entries,
 }
 
@@ -27,7 +32,7 @@ enum Entries {
     Read(Vec<f64>),
 }
 
-/// Reads a `.npy` file or a table of numbers, as `kofn multiply` does. The warnings tell of a header that was skipped.
+/// Reads a `.npy` file or a table of numbers, as `kofn multiply` does. The warnings tell of an index that was skipped.
 ///
 /// ```
 /// let (matrix, warnings) = kofn::read_matrix("tests/v1/a.csv")?;
@@ -35,7 +40,7 @@ enum Entries {
 /// # Ok::<(), kofn::Error>(())
 /// ```
 pub fn read_matrix(path: impl AsRef<Path>) -> Result<(Array2<f64>, Vec<Warning>)> {
-    let mut source = Source::open(path.as_ref(), None)?;
+    let mut source = Source::open(path.as_ref(), &Layout::default())?;
     let size = (source.shape[0], source.shape[1..].iter().product());
     let bytes = BYTES_PER_ENTRY * size.0 as f64 * size.1 as f64;
     linalg::check_memory(bytes).map_err(|error| error.at(path.as_ref().display()))?;
@@ -44,74 +49,62 @@ pub fn read_matrix(path: impl AsRef<Path>) -> Result<(Array2<f64>, Vec<Warning>)
 }
 
 impl Source {
-    pub fn open(path: &Path, decimal: Option<Decimal>) -> Result<Self> {
-        let source = match super::extension(path).as_str() {
+    /// The `layout` is that of a table, and means nothing to a `.npy` file.
+    pub fn open(path: &Path, layout: &Layout) -> Result<Self> {
+        let source = match extension(path).as_str() {
             "npy" => Self::open_npy(path),
-            _ => Self::from_table(path, &super::read_table(path)?, decimal),
+            _ => Self::from_table(path, &Tables::default().file(path)?.bytes, layout),
         };
         source.map_err(|error| error.at(path.display()))
     }
 
-    fn open_npy(path: &Path) -> Result<Self> {
-        let mut reader = BufReader::new(File::open(path).map_err(super::unreadable)?);
-        let header = Header::read(&mut reader)
-            .ok_or_else(|| Error::input("is not a .npy file; save the array with numpy.save"))?;
-        let shape = header.shape.clone();
-        if !(1..=2).contains(&shape.len()) || shape.contains(&0) {
-            let message = format!("has the shape {shape:?}; give a matrix or a vector, with one entry at least");
-            return Err(Error::input(message));
-        }
-        Ok(Self { path: path.into(), shape, warnings: Vec::new(), entries: Entries::Npy(header, reader) })
+    fn new(path: &Path, shape: Vec<usize>, entries: Entries) -> Self {
+        Self { path: path.into(), shape, warnings: Vec::new(), has_decimal_commas: false, first_pair: None, entries }
     }
 
-    fn from_table(path: &Path, text: &str, decimal: Option<Decimal>) -> Result<Self> {
-        // Asking for a second column makes `1,2` two numbers.
-        let second = (decimal != Some(Decimal::Comma)).then_some(&Column::Number(2));
-        let table = Table::new(text, decimal, second.as_slice())?;
+    fn open_npy(path: &Path) -> Result<Self> {
+        let mut reader = BufReader::new(File::open(path).map_err(unreadable)?);
+        let header = Header::read(&mut reader)?;
+        Ok(Self::new(path, header.shape.clone(), Entries::Npy(header, reader)))
+    }
+
+    fn from_table(path: &Path, bytes: &[u8], layout: &Layout) -> Result<Self> {
+        let table = Table::open(Content::of(bytes)?, layout, &Wanted::all())?;
         if table.is_empty() {
             return Err(Error::input("has no rows of numbers; name a table of numbers, or a .npy file"));
         }
-        let refuse = |row: &Row, column: usize, problem: &str| {
-            let place = format!("{}, column {}", table.line(row), column + 1);
-            Error::input(format!("`{}` {problem}", shorten(&row.cells[column], 40))).at(place)
-        };
-        let columns = usize::from(table.has_index())..table.width;
-        ambiguity::check_points(&table, &Vec::from_iter(columns.clone()), decimal, true)?;
-        let (mut entries, mut marks) = (Vec::new(), Marks::default());
+        let (mut entries, mut numbers) = (Vec::new(), Numbers::new(&table));
         for row in table.rows() {
             let row = row?;
-            for column in columns.clone() {
-                let found = number::parse(&row.cells[column], decimal).filter(|(entry, _)| entry.is_finite());
-                let (entry, mark) = found.ok_or_else(|| {
-                    refuse(&row, column, "is not a finite number; write one, or begin the line with #")
-                })?;
-                entries.push(entry);
-                marks.note(mark, |problem| refuse(&row, column, problem));
+            for column in table.columns() {
+                let problem = || format!("is not a finite number; write one, or {}", table.way_around(&row));
+                let entry = numbers.read(&row, column).filter(|entry| entry.is_finite());
+                entries.push(entry.ok_or_else(|| table.refuse(&row, column, &problem()))?);
             }
         }
-        marks.check()?;
+        numbers.check()?;
 
-        let cols = columns.len().max(1);
-        let index = if table.has_index() { ", as is the first column, for an index" } else { "" };
-        let skipped =
-            table.heading().map(|line| format!("`{}` is taken for a header, and skipped{index}", shorten(line, 40)));
-        let counts = (cols > 2 || text.contains('.') || entries.iter().any(|entry| entry.fract() != 0.0))
-            && entries.len() > cols
-            && (0..cols).all(|i| table.first_cells(i).next().is_some_and(|cell| cell.parse() == Ok(i)));
-        let numbered = (counts && skipped.is_none())
-            .then(|| "the first row, 0, 1, 2, …, is taken for data; remove it if it is a header".into());
-        let is_pair = |line: &str| line.split_once(',').is_some_and(|(_, rest)| number::is_whole(rest));
-        let is_doubtful = cols == 2
-            && table.is_parted_by_commas()
-            && decimal.is_none()
-            && !text.contains('.')
-            && text.lines().any(is_pair);
-        let pairs = is_doubtful
-            .then(|| "the commas are taken to part two columns; if they are decimal, give --decimal ,".into());
-        let warning = |message: String| Warning::new(WarningCode::LayoutAssumed, message).about(path.display());
-        let warnings = [skipped, numbered, pairs].into_iter().flatten().map(warning).collect();
-        let shape = vec![entries.len() / cols, cols];
-        Ok(Self { path: path.into(), shape, warnings, entries: Entries::Read(entries) })
+        let columns = table.columns().len();
+        let mut source = Self::new(path, vec![entries.len() / columns, columns], Entries::Read(entries));
+        if table.has_index() {
+            let message = "the first column has no name, so it is an index and no part of the matrix";
+            source.warnings.push(Warning::new(WarningCode::ColumnUnused, message).about(path.display()));
+        }
+        let cells = || table.preview.iter().flat_map(|row| row.iter());
+        source.has_decimal_commas = table.is_parted_by(Separator::Semicolon) || cells().any(|cell| cell.contains(','));
+        let is_told = layout.separator.is_some() || layout.decimal.is_some() || !table.names.is_empty();
+        if table.is_parted_by(Separator::Comma) && columns == 2 && !is_told && !cells().any(|cell| cell.contains('.')) {
+            source.first_pair = table.preview.first().map(|row| table.line(row.line));
+        }
+        Ok(source)
+    }
+
+    /// Refuses rows such as `1,5`, if the `other` factor is written as it is where commas are decimal.
+    pub fn check_commas(&self, other: &Self) -> Result<()> {
+        let Some(place) = self.first_pair.as_ref().filter(|_| other.has_decimal_commas) else { return Ok(()) };
+        let problem = format!("a comma may part two cells, or be decimal as in {}", other.path.display());
+        let remedy = "set `decimal` to \",\", or `separator` to \",\" for this file";
+        Err(Error::input(format!("{problem}; {remedy}")).at(place).at(self.path.display()))
     }
 
     /// `size` has as many entries as the shape.

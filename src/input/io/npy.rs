@@ -5,9 +5,11 @@ use std::io::{self, ErrorKind, Read};
 use serde_json::Value;
 
 use super::json::{plain, shorten};
+use super::table::Transcript;
+use super::{MAX_ROWS, too_many_rows};
 use crate::error::{Error, Result};
 
-const MAGIC: &[u8] = b"\x93NUMPY";
+pub const MAGIC: &[u8] = b"\x93NUMPY";
 
 /// What a file says of its entries.
 pub struct Header {
@@ -18,8 +20,18 @@ pub struct Header {
 }
 
 impl Header {
-    /// Leaves `file` at its first entry. It is `None` if the file does not begin as a `.npy` file does.
-    pub fn read(file: &mut impl Read) -> Option<Self> {
+    /// Reads the header of a matrix or a vector, and leaves `file` at its first entry.
+    pub fn read(file: &mut impl Read) -> Result<Self> {
+        let header =
+            Self::parse(file).ok_or_else(|| Error::input("is not a .npy file; save the array with numpy.save"))?;
+        if !(1..=2).contains(&header.shape.len()) || header.shape.contains(&0) {
+            let remedy = "give a matrix or a vector, with one entry at least";
+            return Err(Error::input(format!("has the shape {:?}; {remedy}", header.shape)));
+        }
+        Ok(header)
+    }
+
+    fn parse(file: &mut impl Read) -> Option<Self> {
         let (mut prefix, mut length, mut text) = ([0; 8], [0; 4], Vec::new());
         file.read_exact(&mut prefix).ok()?;
         let length_bytes = match prefix.strip_prefix(MAGIC)? {
@@ -65,9 +77,27 @@ impl Header {
         match entries {
             Ok(_) if file.read_exact(&mut [0]).is_ok() => damaged("more"),
             Err(error) if error.kind() == ErrorKind::UnexpectedEof => damaged("fewer"),
-            entries => entries.map_err(super::unreadable),
+            entries => entries.map_err(super::file::unreadable),
         }
     }
+}
+
+/// The rows of a matrix, or the entries of a vector, as a table.
+pub fn transcribe(mut file: &[u8]) -> Result<Transcript> {
+    let header = Header::read(&mut file)?;
+    let (rows, columns) = (header.shape[0], header.shape.get(1).copied().unwrap_or(1));
+    if rows > MAX_ROWS {
+        return Err(too_many_rows());
+    }
+    // An entry takes a byte at least, so a shape that claims more is found out before room is made for it.
+    let count = rows.saturating_mul(columns).min(file.len() + 1);
+    let entries = header.entries(&mut file, count)?;
+    let mut transcript = Transcript::new(None);
+    for row in 0..rows {
+        let place = |column: usize| if header.is_by_column { column * rows + row } else { row * columns + column };
+        transcript.push(&Vec::from_iter((0..columns).map(|column| format!("{:?}", entries[place(column)]))))?;
+    }
+    Ok(transcript)
 }
 
 /// Reads `count` entries of `SIZE` bytes each. `convert` takes the bytes of one, with the least significant first.
@@ -89,6 +119,7 @@ fn read<const SIZE: usize>(
 }
 
 /// The bytes of a file with this `shape`, whose `entries` come row by row.
+#[cfg(feature = "cli")]
 pub fn to_bytes<'a>(shape: &[usize], entries: impl Iterator<Item = &'a f64>) -> Vec<u8> {
     let sides = shape.iter().map(usize::to_string).collect::<Vec<_>>().join(", ");
     let comma = if shape.len() == 1 { "," } else { "" };

@@ -3,14 +3,14 @@
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::ops::Bound::{Included, Unbounded};
 
-use serde_json::Value;
-
 use super::format::{
-    self, CUSTOM, Declared, Key, MAX_COUNT, NON_NEGATIVE, Node, POSITIVE, Presence, ShortForm, TIMES, Type, declare,
+    self, CUSTOM, Declared, Key, NON_NEGATIVE, Node, POSITIVE, Presence, ShortForm, TIMES, Type, declare,
 };
-use crate::input::io::json::plain;
-use crate::input::io::samples::{Column, Decimal, Selection};
-use crate::model::{Gamma, RowOrder};
+use super::table_keys::{self, Censored, Comments, Filters, LineRanges};
+use crate::error::Result;
+use crate::input::io::samples::{Selection, Weight, instants};
+use crate::input::io::{Column, Decimal, Header, Separator, Unit};
+use crate::model::{Gamma, RowOrder, Samples};
 use crate::simulator::DISTRIBUTIONS;
 
 const GAMMA_SHAPE: Type = Type::Number(
@@ -18,10 +18,24 @@ const GAMMA_SHAPE: Type = Type::Number(
     Included(Gamma::MAX_SHAPE),
     "within the limits of 1e-6 to 1e8; use a deterministic time, or a mixture",
 );
-const CELL: Type =
-    Type::Either(&[Type::Text, Type::Number(Unbounded, Unbounded, ""), Type::Flag], "one number or text");
 const FITTED_TO: Type = Type::Number(Included(1.0), Unbounded, "a number of samples, 1 or more");
 const SHAPE: &str = "the shape parameter";
+/// The keys of an empirical distribution that mean nothing without a file.
+const OF_FILE: &[&str] = &[
+    "file",
+    "column",
+    "separator",
+    "decimal",
+    "header",
+    "comment",
+    "lines",
+    "sheet",
+    "where",
+    "weight",
+    "per",
+    "censored",
+    "group",
+];
 
 /// The keys that every kind has.
 pub const COMMON: &[Key] = &[
@@ -56,12 +70,22 @@ declare! {
         "mixture" => Mixture { components: Vec<Component>, "a list of objects with a `weight` and a `distribution`"; }
         "empirical" => Empirical {
             samples: Option<Vec<f64>> => TIMES, "equally likely times",
-                excludes(&["file", "column", "where", "group", "decimal"]);
-            file: Option<String> => Type::Path, "a table of times, or a hyperfine export";
-            column: Option<Column>, "the column of the times: a name, or a number from 1";
-            r#where: Value = Value::Null => Type::Map(&[], &CELL, 0), "columns, with the values that a row must have";
+                excludes(OF_FILE);
+            file: Option<String> => Type::Path, "a table of times, a histogram, or a hyperfine export";
+            column: Option<Column>, "the column of the times: a name, a number from 1, or a difference of two";
+            separator: Option<Separator>, table_keys::SEPARATOR;
+            decimal: Option<Decimal>, table_keys::DECIMAL;
+            header: Option<Header>, table_keys::HEADER;
+            comment: Option<Comments>, table_keys::COMMENT;
+            lines: Option<LineRanges>, table_keys::LINES;
+            sheet: Option<Column>, table_keys::SHEET;
+            r#where: Filters = Filters::default(), table_keys::WHERE;
+            unit: Option<Unit>, table_keys::UNIT;
+            weight: Option<Weight>, "a column that counts how often each row occurred, or none";
+            per: Option<Column>, "a column that each time is divided by, such as a number of iterations";
+            censored: Censored = Censored::default(), "a column that marks tasks that were stopped before their end";
+            gaps: Option<bool>, "whether the samples are the gaps between instants; if false, they are durations";
             group: Option<Column>, "a column whose rows go together in a job";
-            decimal: Option<Decimal>, "the decimal mark, if the table does not show it";
             order: Option<RowOrder>, "how tasks take the rows; by default independently", excludes(&["group"]);
             exact: bool = false, "whether the samples are the distribution itself, so that there is no data interval";
             relative: bool = false, "whether the samples are divided by their median";
@@ -75,16 +99,7 @@ declare! {
         distribution: DistributionSpec, "the distribution that it draws from";
     }
 
-    choice Decimal { "." => Self::Point, "," => Self::Comma }
     choice RowOrder { "independent" => Self::Independent, "server" => Self::Server, "job" => Self::Job }
-}
-
-impl Declared for Column {
-    const TYPE: Type = Type::Either(&[Type::Text, Type::Count(1, MAX_COUNT)], "a name, or a number from 1");
-
-    fn read(node: &Node<'_>) -> Self {
-        node.value.as_str().map_or_else(|| Self::Number(usize::read(node)), |name| Self::Name(name.into()))
-    }
 }
 
 /// A distribution as a scenario gives it: X = `shift` + `factor` × a draw of the `family`.
@@ -115,9 +130,57 @@ impl Declared for DistributionSpec {
 impl Family {
     /// The cells of its file that an empirical distribution names.
     pub fn selection(&self) -> Selection {
-        let Self::Empirical { column, r#where, group, decimal, .. } = self else { return Selection::default() };
-        let filters = r#where.as_object().into_iter().flatten();
-        let filters = filters.map(|(name, value)| (Column::Name(name.clone()), plain(value))).collect();
-        Selection { column: column.clone(), filters, group: group.clone(), decimal: *decimal }
+        let Self::Empirical {
+            column,
+            separator,
+            decimal,
+            header,
+            comment,
+            lines,
+            sheet,
+            r#where,
+            unit,
+            weight,
+            per,
+            censored,
+            gaps,
+            group,
+            ..
+        } = self
+        else {
+            return Selection::default();
+        };
+        Selection {
+            column: column.clone(),
+            group: group.clone(),
+            weight: weight.clone(),
+            per: per.clone(),
+            censored: censored.0.clone(),
+            gaps: *gaps,
+            unit: *unit,
+            layout: table_keys::layout(*separator, *decimal, *header, *comment, lines, sheet, r#where),
+        }
+    }
+
+    /// The samples that an empirical distribution lists itself, with its `unit` and `gaps` applied.
+    ///
+    /// [`check_listed`](Self::check_listed) says whether they make sense.
+    pub fn listed(&self) -> Option<Samples> {
+        let Self::Empirical { samples: Some(listed), unit, gaps, .. } = self else { return None };
+        let gaps = (*gaps == Some(true)).then(|| instants::gaps(listed.clone()).ok()).flatten();
+        let mut times = gaps.unwrap_or_else(|| listed.clone());
+        if let Some(unit) = unit {
+            times.iter_mut().for_each(|time| *time = unit.to_seconds(*time).min(f64::MAX));
+        }
+        Some(Samples::new(times))
+    }
+
+    /// Refuses a list of instants that is to serve as durations, and one that is too short to have gaps.
+    pub fn check_listed(&self) -> Result<()> {
+        match self {
+            Self::Empirical { samples: Some(listed), gaps: None, .. } => instants::check(listed),
+            Self::Empirical { samples: Some(listed), gaps: Some(true), .. } => instants::gaps(listed.clone()).map(drop),
+            _ => Ok(()),
+        }
     }
 }

@@ -5,9 +5,9 @@ use std::path::Path;
 use super::distribution::DistributionSpec;
 use super::format::{self, NON_NEGATIVE, Type, declare, missing};
 use super::reader::Reader;
+use super::table_keys::{self, Comments, Filters, LineRanges};
 use crate::error::{Error, Result};
-use crate::input::io::faults;
-use crate::input::io::samples::Decimal;
+use crate::input::io::{Column, Decimal, Header, Separator, Unit, faults};
 use crate::model::{Distribution, Failures, Faults, HasFeatures, Method, OutageSource, System};
 use crate::theory::{HEAVY_TAIL, OrderStatistic, alternating};
 use crate::warning::{Warning, WarningCode};
@@ -17,7 +17,8 @@ const DATES: std::ops::Range<f64> = 6e8..4e9;
 /// Two files are on different clocks if the times in them lie further apart than this share of a date.
 const APART: f64 = 0.01;
 
-const OF_TRACE: &[&str] = &["trace", "decimal", "start"];
+const OF_TRACE: &[&str] =
+    &["trace", "separator", "decimal", "header", "comment", "lines", "sheet", "where", "unit", "start"];
 
 declare! {
     /// How servers go down and return.
@@ -25,7 +26,14 @@ declare! {
         up: Option<DistributionSpec>, "the times that a server is up", excludes(OF_TRACE), caption(9, "up ~ {}");
         down: Option<DistributionSpec>, "the times that it is down", excludes(OF_TRACE), caption(9, "down ~ {}");
         trace: Option<String> => Type::Path, "a file of faults, in place of `up` and `down`", caption(9, "faults of {}");
-        decimal: Option<Decimal>, "the decimal mark of that file, if it does not show it";
+        separator: Option<Separator>, table_keys::SEPARATOR;
+        decimal: Option<Decimal>, table_keys::DECIMAL;
+        header: Option<Header>, table_keys::HEADER;
+        comment: Option<Comments>, table_keys::COMMENT;
+        lines: Option<LineRanges>, table_keys::LINES;
+        sheet: Option<Column>, table_keys::SHEET;
+        r#where: Filters = Filters::default(), table_keys::WHERE;
+        unit: Option<Unit>, table_keys::UNIT;
         start: Option<f64> => NON_NEGATIVE, "the time in that file at which the run begins";
         lost: Lost = Lost::Drop, "what becomes of a lost task; by default it is dropped", caption(9, "{} what is lost");
     }
@@ -45,7 +53,11 @@ impl FailureKeys {
     pub fn build(&self, n: usize, is_from_start: bool, reader: &mut Reader<'_>) -> Result<Failures> {
         if let Some(file) = &self.trace {
             let in_file = |error: Error| error.at("failures.trace");
-            let faults = faults::read(&reader.sources.tables, Path::new(file), n, self.decimal).map_err(in_file)?;
+            let Self { separator, decimal, header, comment, lines, sheet, r#where, unit, .. } = self;
+            let layout = table_keys::layout(*separator, *decimal, *header, *comment, lines, sheet, r#where);
+            let (faults, reading) =
+                faults::read(&reader.sources.tables, Path::new(file), n, &layout, *unit).map_err(in_file)?;
+            reader.readings.push(reading);
             let faults = self.start.map(|start| counted_from(start, &faults)).unwrap_or(Ok(faults))?;
             return self.traced(faults, n, is_from_start, reader).map_err(in_file);
         }

@@ -26,6 +26,7 @@ mod search;
 mod settings;
 mod sources;
 mod speeds;
+mod table_keys;
 mod trace;
 mod trace_keys;
 pub mod update;
@@ -55,6 +56,8 @@ pub use self::reader::{read_distribution, read_samples};
 pub use self::sampled::{Sampled, Supposed};
 pub use self::search::{Found, search};
 use self::sources::Sources;
+#[cfg(feature = "cli")]
+pub use self::table_keys::read_layout;
 use super::io;
 use crate::error::{Error, Result};
 use crate::input::io::json;

@@ -27,9 +27,11 @@ pub fn read_distribution(distribution: &Value) -> Result<AnyDistribution> {
 
 /// The samples of an empirical distribution. Its `file`, if it has one, is read from `path`.
 pub fn read_samples(empirical: &Value, path: &Path) -> Result<(Samples, Option<Reading>, Vec<Warning>)> {
-    match format::parse("", empirical)? {
-        Family::Empirical { samples: Some(times), .. } => Ok((Samples::new(times), None, Vec::new())),
-        family => {
+    let family: Family = format::parse("", empirical)?;
+    family.check_listed().map_err(|error| error.at("samples"))?;
+    match family.listed() {
+        Some(samples) => Ok((samples, None, Vec::new())),
+        None => {
             let SampleFile { samples, reading, warnings } =
                 samples::read(&Default::default(), path, &family.selection())?;
             Ok((samples, Some(reading), warnings))
@@ -95,8 +97,11 @@ impl<'a> Reader<'a> {
 
     /// The samples of an empirical distribution.
     fn evidence(&mut self, family: &Family, key: &str) -> Result<Arc<Evidence>> {
+        if let Some(samples) = family.listed() {
+            family.check_listed().map_err(|error| error.at(join(key, "samples")))?;
+            return self.sources.list(key, samples);
+        }
         match family {
-            Family::Empirical { samples: Some(samples), .. } => self.sources.list(key, Samples::new(samples.clone())),
             Family::Empirical { group: Some(_), .. } if !Sampled::is_work(key) => {
                 let message = "is only for a `service` or a `noise` that is wholly empirical; leave it out";
                 Err(Error::input(message).at(join(key, "group")))

@@ -1,13 +1,13 @@
 //! What a scenario takes from outside its JSON: files, and the objects that a program has passed.
 
 use std::collections::HashMap;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 
 use super::{Recipe, code};
 use crate::error::Result;
-use crate::input::io::samples::{self, Decimal, SampleFile, Selection};
-use crate::input::io::trace::{self, Format, Rows};
+use crate::input::io::samples::{self, SampleFile, Selection};
+use crate::input::io::trace::{self, Rows};
 use crate::input::io::{Cache, Reading, Tables, cached};
 use crate::model::{AnyDistribution, Distribution, Samples};
 use crate::numerics::lock;
@@ -22,7 +22,7 @@ pub struct Sources {
     pub code: Option<Recipe>,
     pub tables: Tables,
     samples: Cache<(PathBuf, Selection), Table>,
-    traces: Cache<(PathBuf, Format, Option<Decimal>), Arc<Rows>>,
+    traces: Cache<trace::Source, Arc<Rows>>,
     /// The latest sum of two distributions, with their fingerprints.
     sum: Mutex<Option<([u64; 2], AnyDistribution)>>,
     /// The latest list of samples at each key.
@@ -74,9 +74,8 @@ impl Sources {
         fits[key].1.clone()
     }
 
-    pub fn trace(&self, path: &Path, format: Format, decimal: Option<Decimal>) -> Result<Arc<Rows>> {
-        let read = |_: &_| trace::read(&self.tables, path, format, decimal).map(Arc::new);
-        cached(&self.traces, (path.into(), format, decimal), read)
+    pub fn trace(&self, source: trace::Source) -> Result<Arc<Rows>> {
+        cached(&self.traces, source, |source| trace::read(&self.tables, source).map(Arc::new))
     }
 
     pub fn samples(&self, path: PathBuf, selection: Selection) -> Result<Table> {

@@ -1,7 +1,6 @@
 //! Builds a system whose jobs are the rows of a trace.
 
 use std::collections::HashMap;
-use std::path::Path;
 use std::sync::Arc;
 
 use super::job::{Built, JobSpec, Times, check_threshold};
@@ -10,6 +9,7 @@ use super::population::{COUNTS, Class, mean_run_time, mixed, widths};
 use super::trace_keys::{Estimates, TraceKeys};
 use super::{Recipe, reader::Reader};
 use crate::error::{Error, Result, suggest};
+use crate::input::io::Reading;
 use crate::input::io::trace::{Format, Row, Rows};
 use crate::model::{
     AnyDistribution, Completion, Discipline, Kind, Mix, Order, Request, Source, System, TaskTime, Trace, TracedJob,
@@ -25,6 +25,8 @@ const EPOCH: f64 = 1e8;
 /// Turns the rows of a trace into jobs.
 struct Builder<'a> {
     trace: &'a TraceKeys,
+    /// What messages call the trace.
+    file: &'a str,
     format: Format,
     rows: &'a Rows,
     /// The names that results are broken down by.
@@ -46,9 +48,9 @@ struct Builder<'a> {
 }
 
 pub fn build(trace: &TraceKeys, job: &JobSpec, keys: &Keys, reader: &mut Reader<'_>) -> Result<Built> {
-    let format = trace.format();
-    let rows =
-        reader.sources.trace(Path::new(&trace.file), format, trace.decimal).map_err(|error| error.at("trace"))?;
+    let source = trace.source()?;
+    let (format, file) = (source.format, &source.name());
+    let rows = reader.sources.trace(source).map_err(|error| error.at("trace"))?;
     let (names, classes): (Vec<String>, _) = match &keys.classes[..] {
         [] if format == Format::Credence => {
             (rows.classes.clone(), rows.classes.iter().map(|name| strategy(name, job, keys)).collect::<Result<_>>()?)
@@ -58,8 +60,20 @@ pub fn build(trace: &TraceKeys, job: &JobSpec, keys: &Keys, reader: &mut Reader<
     };
     let places = rows.classes.iter().map(|name| names.iter().position(|known| known == name)).collect();
     let (kinds, numbers, means, times) = (Vec::new(), HashMap::new(), HashMap::new(), rows.times.clone());
-    let mut builder =
-        Builder { trace, format, rows: &rows, names, places, classes, kinds, numbers, means, times, unestimated: 0 };
+    let mut builder = Builder {
+        trace,
+        file,
+        format,
+        rows: &rows,
+        names,
+        places,
+        classes,
+        kinds,
+        numbers,
+        means,
+        times,
+        unestimated: 0,
+    };
 
     // Clocks that count from 1970 would leave a float no digits for a task's time.
     let origin = Some(rows.rows[0].arrival.floor()).filter(|&first| first >= EPOCH).unwrap_or(0.0);
@@ -74,10 +88,15 @@ pub fn build(trace: &TraceKeys, job: &JobSpec, keys: &Keys, reader: &mut Reader<
         return Err(Error::out_of_range(format!("every job of the trace is wider than {}; raise it", job.n)).at("n"));
     };
 
-    let mut warnings = builder.counted(rows.void + rows.rows.len() - jobs.len(), cut);
+    let too_wide = rows.rows.len() - jobs.len();
+    let mut reading = Reading { count: jobs.len() as u64, ..rows.reading.clone() };
+    reading.leave_out("wider than n", too_wide as u64);
+    reader.readings.push(reading);
+
+    let mut warnings = builder.counted(rows.void + too_wide, cut);
     warnings.extend(unused(keys, &rows.rows, uses_estimates(job)));
     let shifted = format!("times count from {origin}, to keep their digits");
-    warnings.extend((origin > 0.0).then(|| Warning::new(WarningCode::TimesShifted, shifted).about(&trace.file)));
+    warnings.extend((origin > 0.0).then(|| Warning::new(WarningCode::TimesShifted, shifted).about(file)));
 
     let mut built = builder.finish(jobs, origin);
     built.system = System { r_f: r_f as usize, r: r as usize, k: k as usize, ..built.system };
@@ -102,7 +121,7 @@ type InRow<T> = Result<T, (&'static str, Error)>;
 impl Builder<'_> {
     fn locate(&self, row: &Row, column: &str, error: Error) -> Error {
         let column = if self.format == Format::Credence { "3 (workers)".into() } else { format!("`{column}`") };
-        error.at(format!("line {}, column {column}", row.line)).at(&self.trace.file).at("trace")
+        error.at(format!("line {}, column {column}", row.line)).at(self.file).at("trace")
     }
 
     /// What the job of a `row` asks for.
@@ -110,14 +129,24 @@ impl Builder<'_> {
         let class = self.class_of(row)?;
         let Class { job, counts, .. } = &self.classes[class];
         let own = [row.k, row.r, row.r_f].map(|count| count.map(|count| count as usize));
-        let counts = [0, 1, 2].map(|i| own[i].or(counts[i]));
-        let missing = |column| Err((column, Error::input("is missing; give it there, or in the scenario")));
+        let given = [0, 1, 2].map(|i| own[i].or(counts[i]));
+        let mut counts = given;
+        if counts[0].is_none() && job.code.is_none() {
+            // A job that has no spare tasks needs them all.
+            counts[0] = counts[1];
+        }
+        let missing = |column| {
+            Err((
+                column,
+                Error::input("is missing; give it there or in the scenario, or name its column in `trace.columns`"),
+            ))
+        };
         match counts {
-            [None, ..] if job.code.is_none() => return missing("k"),
             [_, None, None] => return missing("r"),
+            [None, ..] if job.code.is_none() => return missing("k"),
             _ => {}
         }
-        let [r_f, r] = widths(counts, job.n).map_err(|(count, error)| (COUNTS[count], error))?;
+        let [r_f, r] = widths(given, job.n).map_err(|(count, error)| (COUNTS[count], error))?;
         match row.times.len() {
             0 if matches!(job.times, Times::Absent) => return missing("service"),
             times if times > 1 && times != r => {
@@ -197,7 +226,7 @@ impl Builder<'_> {
             (JobsCut, "jobs ran past their estimates, and were cut to them", cut),
             (JobsUnestimated, "jobs have no estimate, so their own times serve", self.unestimated),
         ];
-        let warning = |(code, what, count)| Warning::new(code, format!("{what}: {count}")).about(&self.trace.file);
+        let warning = |(code, what, count)| Warning::new(code, format!("{what}: {count}")).about(self.file);
         counts.into_iter().filter(|(.., count)| *count > 0).map(warning).collect()
     }
 

@@ -1,18 +1,40 @@
 //! The keys of a trace.
 
-use super::format::{self, NON_NEGATIVE, Type, declare};
-use crate::input::io::samples::Decimal;
-use crate::input::io::trace::Format;
+use super::format::{self, NON_NEGATIVE, Type, declare, missing};
+use super::table_keys::{self, Comments, Filters, LineRanges};
+use crate::error::Result;
+use crate::input::io::trace::{Format, Location, Source};
+use crate::input::io::{Column, Decimal, Header, Separator, Unit};
 
 declare! {
-    /// A file of jobs, and how to read it.
+    /// A table of jobs, and how to read it.
     struct TraceKeys {
-        file: String => Type::Path, "the path of the trace";
+        file: Option<String> => Type::Path, "the path of the trace";
+        table: Option<String>, "the text of the trace itself, in place of a file", instead_of(&["file"]);
         format: Option<Format>, "its format; by default swf for .swf, and otherwise jobs";
+        columns: ColumnKeys = format::Declared::empty(), "the file's names for the columns of a job";
         arrival_scale: f64 = 1.0 => NON_NEGATIVE, "a factor on the times of arrival",
             caption(4, "trace.arrival_scale = {}");
         estimates: Estimates = Estimates::Given, "with exact, each job's estimate is its real run time";
-        decimal: Option<Decimal>, "the decimal mark, if the table does not show it";
+        separator: Option<Separator>, table_keys::SEPARATOR;
+        decimal: Option<Decimal>, table_keys::DECIMAL;
+        header: Option<Header>, table_keys::HEADER;
+        comment: Option<Comments>, table_keys::COMMENT;
+        lines: Option<LineRanges>, table_keys::LINES;
+        sheet: Option<Column>, table_keys::SHEET;
+        r#where: Filters = Filters::default(), table_keys::WHERE;
+        unit: Option<Unit>, table_keys::UNIT;
+    }
+
+    /// The columns of a file that have other names than kofn's.
+    struct ColumnKeys {
+        arrival: Option<Column>, "the column of the times of arrival";
+        r_f: Option<Column>, "the column of r_f";
+        r: Option<Column>, "the column of r, which is also k if nothing gives that";
+        k: Option<Column>, "the column of k";
+        estimate: Option<Column>, "the column of the run times that policies are told";
+        class: Option<Column>, "the column of the classes";
+        service: Option<Column>, "the column of the times of tasks, or a difference of two";
     }
 
     choice Estimates { "given" => Self::Given, "exact" => Self::Exact }
@@ -21,7 +43,34 @@ declare! {
 
 impl TraceKeys {
     pub fn format(&self) -> Format {
-        self.format.unwrap_or(Format::of_path(&self.file))
+        self.format.or(self.file.as_deref().map(Format::of_path)).unwrap_or(Format::Jobs)
+    }
+
+    pub fn source(&self) -> Result<Source> {
+        let location = match (&self.file, &self.table) {
+            (Some(path), _) => Location::File(path.into()),
+            (None, Some(text)) => Location::Inline(text.clone()),
+            (None, None) => return Err(missing("trace.file", "the path of the trace")),
+        };
+        let Self { separator, decimal, header, comment, lines, sheet, r#where, .. } = self;
+        let layout = table_keys::layout(*separator, *decimal, *header, *comment, lines, sheet, r#where);
+        Ok(Source { location, format: self.format(), layout, columns: self.columns.given(), unit: self.unit })
+    }
+}
+
+impl ColumnKeys {
+    fn given(&self) -> Vec<(&'static str, Column)> {
+        let Self { arrival, r_f, r, k, estimate, class, service } = self;
+        let all = [
+            ("arrival", arrival),
+            ("r_f", r_f),
+            ("r", r),
+            ("k", k),
+            ("estimate", estimate),
+            ("class", class),
+            ("service", service),
+        ];
+        all.into_iter().filter_map(|(name, column)| Some((name, column.clone()?))).collect()
     }
 }
 

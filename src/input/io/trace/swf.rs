@@ -5,8 +5,11 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::{Cell, Reader, Row};
+use super::{Reader, Row};
 use crate::error::{Error, Result};
+use crate::input::io::json::shorten;
+use crate::input::io::table::{self, Lines};
+use crate::input::io::{MAX_ROWS, too_many_rows};
 
 const FIELDS: usize = 18;
 
@@ -33,10 +36,13 @@ struct Record {
 
 impl Record {
     fn parse(line: u32, fields: &[&str]) -> Result<Self> {
-        let field = |number: usize, column, holds: fn(f64) -> bool, what: &str| {
-            let cell = Cell { text: fields[number - 1], line, column };
-            let value = cell.text.parse().ok().filter(|&x: &f64| x.is_finite() && holds(x));
-            let value = value.ok_or_else(|| cell.refuse(&format!("is not {what}; mend the line, or begin it with ;")));
+        let field = |number: usize, column: &str, holds: fn(f64) -> bool, what: &str| {
+            let text = fields[number - 1];
+            let refusal = || {
+                let message = format!("`{}` is not {what}; mend the line, or begin it with ;", shorten(text, 40));
+                Error::input(message).at(format!("line {line}, column {column}"))
+            };
+            let value = text.parse().ok().filter(|&x: &f64| x.is_finite() && holds(x)).ok_or_else(refusal);
             // The format writes -1 for what is not known.
             value.map(|x| (x >= 0.0).then_some(x.abs()))
         };
@@ -115,16 +121,21 @@ fn join_parts(records: &mut Vec<Record>) -> Result<()> {
 }
 
 impl Reader {
-    pub(super) fn swf(&mut self, text: &str) -> Result<()> {
-        let lines = text.trim_end_matches('\u{1a}').lines().flat_map(|line| line.split('\r')).map(str::trim_start);
-        let count = crate::input::io::count_rows(lines.clone().filter(|line| !line.starts_with([';', '#'])))?;
+    pub(super) fn swf(&mut self, text: &str, used: &Lines) -> Result<()> {
+        let lines = (1..).zip(table::lines(text.trim_end_matches('\u{1a}')).map(str::trim_start));
+        let lines = lines.filter(|(_, text)| !text.is_empty() && !text.starts_with([';', '#']));
+        let outside = lines.clone().filter(|(line, _)| !used.contains(*line)).count();
+        let lines = lines.filter(|(line, _)| used.contains(*line));
+        let count = lines.clone().count();
+        if count > MAX_ROWS {
+            return Err(too_many_rows());
+        }
         self.reserve(count)?;
         let (mut records, mut fields) = (Vec::with_capacity(count), Vec::new());
-        for (line, text) in (1..).zip(lines) {
+        for (line, text) in lines {
             fields.clear();
             fields.extend(text.split([';', '#']).next().unwrap_or(text).split_whitespace());
             match fields.len() {
-                0 => {}
                 FIELDS => records.push(Record::parse(line, &fields)?),
                 count => {
                     let message = format!("has {count} fields where SWF has {FIELDS}; mend it, or begin it with ;");
@@ -133,6 +144,9 @@ impl Reader {
             }
         }
         join_parts(&mut records)?;
+        self.read.reading.unit = Some("s".into());
+        self.read.reading.leave_out(table::OUTSIDE, outside as u64);
+        self.read.reading.leave_out("as a part of a job", (count - records.len()) as u64);
 
         for job @ Record { line, estimate, width: r, .. } in records {
             let Some(time) = job.time.filter(|&time| time > 0.0 && r.is_some()) else {
@@ -145,6 +159,7 @@ impl Reader {
             let times = first..first + 1;
             self.read.rows.push(Row { line, arrival, r, k: r, estimate, times, is_cut, ..Row::default() });
         }
+        self.read.reading.leave_out("with no time or no width", self.read.void as u64);
         Ok(())
     }
 }

@@ -1,0 +1,113 @@
+//! The flags that say how to read a table. Each stands for the key of the same name.
+
+use clap::Args;
+use serde_json::{Map, Value};
+
+use super::flags::assignment;
+use crate::error::{Error, Result};
+
+/// Which cells of a table are the samples.
+#[derive(Args)]
+pub struct TableFlags {
+    /// A name, a number from 1, a dotted path or "end - start"; in a hyperfine export, a command
+    #[arg(long, value_name = "C")]
+    column: Option<String>,
+    /// Only rows that have this value
+    #[arg(long = "where", value_name = "C=V")]
+    filters: Vec<String>,
+    /// What bare numbers are in; they then become seconds
+    #[arg(long, value_parser = ["ns", "us", "µs", "ms", "s", "min", "h", "d"])]
+    unit: Option<String>,
+    /// A column that counts how often each time occurred, or none
+    #[arg(long, value_name = "C")]
+    weight: Option<String>,
+    /// A column that each time is divided by, such as a number of iterations
+    #[arg(long, value_name = "C")]
+    per: Option<String>,
+    /// A column of flags that marks tasks that were stopped, or one with values: State=TIMEOUT,CANCELLED
+    #[arg(long, value_name = "C[=V,…]")]
+    censored: Option<String>,
+    /// The column holds instants, and the samples are the gaps between them
+    #[arg(long, value_name = "BOOL", num_args = 0..=1, default_missing_value = "true")]
+    gaps: Option<bool>,
+    #[command(flatten)]
+    layout: LayoutFlags,
+}
+
+/// How a table is laid out. Where there are two tables, a flag may be given for each.
+#[derive(Args)]
+pub struct LayoutFlags {
+    /// What parts the cells: , ; | tab space or none
+    #[arg(long, value_name = "S")]
+    separator: Vec<String>,
+    /// The decimal mark, if the table does not show it: . or ,
+    #[arg(long, value_name = "MARK")]
+    decimal: Vec<String>,
+    /// The line of the header, from 1, or none
+    #[arg(long, value_name = "LINE")]
+    header: Vec<String>,
+    /// Whether lines that begin with # are comments: # or none
+    #[arg(long, value_name = "MARK")]
+    comment: Vec<String>,
+    /// The lines to read, such as 2..40 or ..7,9..
+    #[arg(long, value_name = "RANGES")]
+    lines: Vec<String>,
+    /// The sheet of a workbook, or the list of a JSON object
+    #[arg(long, value_name = "NAME")]
+    sheet: Vec<String>,
+}
+
+impl TableFlags {
+    /// The keys of an empirical distribution that the flags stand for.
+    pub fn selection(&self) -> Result<Value> {
+        let [mut keys] = self.layout.keys()?;
+        let Self { column, unit, weight, per, censored, .. } = self;
+        for (key, text) in
+            [("column", column), ("unit", unit), ("weight", weight), ("per", per), ("censored", censored)]
+        {
+            if let Some(text) = text {
+                keys[key] = number_or_text(text);
+            }
+        }
+        if let Some(gaps) = self.gaps {
+            keys["gaps"] = gaps.into();
+        }
+        for filter in &self.filters {
+            let (column, value) = assignment("--where", filter, "size=large")?;
+            if !keys["where"][column].is_null() {
+                return Err(Error::input(format!("names `{column}` twice; keep one of them")).at("--where"));
+            }
+            keys["where"][column] = value.into();
+        }
+        Ok(keys)
+    }
+}
+
+impl LayoutFlags {
+    /// The keys of each of `N` tables. A flag that is given once is for all of them, and `auto` leaves a key unset.
+    pub fn keys<const N: usize>(&self) -> Result<[Value; N]> {
+        let Self { separator, decimal, header, comment, lines, sheet } = self;
+        let mut tables: [Value; N] = std::array::from_fn(|_| Map::new().into());
+        for (key, texts) in [
+            ("separator", separator),
+            ("decimal", decimal),
+            ("header", header),
+            ("comment", comment),
+            ("lines", lines),
+            ("sheet", sheet),
+        ] {
+            if texts.len() > N {
+                return Err(Error::input("is given more often than there are tables; drop one").at(format!("--{key}")));
+            }
+            for (keys, text) in tables.iter_mut().zip(texts.iter().cycle()).filter(|(_, text)| *text != "auto") {
+                keys[key] = number_or_text(text);
+            }
+        }
+        Ok(tables)
+    }
+}
+
+/// Columns and lines count from 1, so `0` can only be a name.
+fn number_or_text(text: &str) -> Value {
+    text.parse::<u64>().ok().filter(|&number| number > 0).map_or_else(|| text.into(), Value::from)
+}

@@ -1,0 +1,73 @@
+//! What the rows of Slurm's `sacct` mean beyond their cells.
+
+use super::scan::Row;
+
+/// The states of a job that did not run to its end.
+const UNFINISHED: [&str; 10] = [
+    "CANCELLED",
+    "DEADLINE",
+    "FAILED",
+    "NODE_FAIL",
+    "OUT_OF_ME",
+    "OUT_OF_MEMORY",
+    "PENDING",
+    "PREEMPTED",
+    "RUNNING",
+    "TIMEOUT",
+];
+
+/// The columns of `sacct` that a table has.
+#[derive(Default)]
+pub struct Accounting {
+    id: Option<usize>,
+    pub state: Option<usize>,
+    /// The columns that show whether a job has run.
+    progress: Vec<usize>,
+}
+
+/// What a row of `sacct` stands for.
+#[derive(PartialEq)]
+pub enum Entry {
+    Job,
+    /// A part of the job above it, such as `101.batch`.
+    Step,
+    /// A job that waits, or was cancelled while it waited.
+    NeverRan,
+    /// Its id is cut off before the place where that of a step would differ.
+    Unclear,
+}
+
+impl Accounting {
+    pub fn new(names: &[String]) -> Self {
+        let find = |name: &str| names.iter().position(|known| known.eq_ignore_ascii_case(name));
+        let progress = ["Elapsed", "ElapsedRaw", "Start"].into_iter().filter_map(find).collect();
+        Self { id: find("JobID").or(find("JobIDRaw")), state: find("State"), progress }
+    }
+
+    /// `last_job` is the id of the job above the row, and is kept up to date.
+    pub fn entry(&self, row: &Row<'_>, last_job: &mut String) -> Entry {
+        let Some(id) = self.id.map(|column| &row[column]) else { return Entry::Job };
+        match (id.split_once('.'), id.strip_suffix('+')) {
+            (Some((job, _)), _) if job == last_job => return Entry::Step,
+            (None, Some(start)) if last_job.starts_with(start) => return Entry::Unclear,
+            _ => id.clone_into(last_job),
+        }
+        let is_unstarted = |&column: &usize| matches!(&row[column], "0" | "00:00:00" | "None" | "Unknown");
+        if self.unfinished(row).is_some() && self.progress.iter().any(is_unstarted) {
+            Entry::NeverRan
+        } else {
+            Entry::Job
+        }
+    }
+
+    /// The state of the row's job, if that did not run to its end.
+    pub fn unfinished(&self, row: &Row<'_>) -> Option<&'static str> {
+        let state = first_word(&row[self.state?]);
+        UNFINISHED.into_iter().find(|known| *known == state)
+    }
+}
+
+/// A state without what `sacct` adds to it, as in `CANCELLED by 1000` or `CANCELLED+`.
+pub fn first_word(cell: &str) -> &str {
+    cell.split([' ', '+']).next().unwrap_or(cell)
+}

@@ -1,0 +1,132 @@
+//! A table with a row for each job, and a header that names its columns.
+
+use itertools::Itertools;
+
+use super::{MAX_CLASSES, Reader, Row, Source, count};
+use crate::error::{Error, Result, suggest};
+use crate::input::io::cell::is_missing;
+use crate::input::io::content::Content;
+use crate::input::io::json::shorten;
+use crate::input::io::table::{self, Column, Summaries, Table, TimeColumn, Wanted, units_of};
+use crate::input::io::{MAX_ROWS, Reading, too_many_rows};
+use crate::warning::{Warning, WarningCode};
+
+const NAMES: [&str; 7] = ["arrival", "r_f", "r", "k", "estimate", "class", "service"];
+const MAX_COUNT: u32 = 1_000_000;
+
+/// The columns that a table has, of those that a job can.
+struct Columns<'t> {
+    arrival: TimeColumn<'t>,
+    estimate: Option<TimeColumn<'t>>,
+    service: Option<TimeColumn<'t>>,
+    /// Those of r_f, r and k.
+    counts: [Option<usize>; 3],
+    class: Option<usize>,
+}
+
+impl<'t> Columns<'t> {
+    fn find(table: &'t Table<'t>, source: &Source) -> Result<Self> {
+        // A column that `columns` has given one part does not also play the part that it is named after.
+        let is_taken = |name: &str| source.columns.iter().any(|(_, it)| table.find(it).ok() == table.position(name));
+        let column = |name: &str| match source.columns.iter().find(|(own, _)| *own == name) {
+            Some((_, column)) => Some(column.clone()),
+            None => (table.has(name) && !is_taken(name)).then(|| Column::named(name)),
+        };
+        let index = |name| column(name).map(|column| table.find(&column)).transpose();
+        let times = |name| column(name).map(|column| TimeColumn::find(table, &column, source.unit)).transpose();
+        Ok(Self {
+            arrival: times("arrival")?.ok_or_else(|| no_arrivals(table))?,
+            estimate: times("estimate")?,
+            service: times("service")?,
+            counts: [index("r_f")?, index("r")?, index("k")?],
+            class: index("class")?,
+        })
+    }
+
+    fn times(&self) -> impl Iterator<Item = &TimeColumn<'t>> {
+        [&self.arrival].into_iter().chain(&self.estimate).chain(&self.service)
+    }
+
+    fn others(&self) -> impl Iterator<Item = usize> {
+        self.counts.into_iter().chain([self.class]).flatten()
+    }
+
+    fn uses(&self, column: usize) -> bool {
+        self.times().any(|times| times.uses(column)) || self.others().contains(&column)
+    }
+}
+
+fn no_arrivals(table: &Table<'_>) -> Error {
+    if table.names.is_empty() {
+        let problem = format!("has no header with a name for each of its {} columns", table.width);
+        let header = "begin it with one such as arrival,r,k,service, and part the times of a job's tasks by spaces";
+        return Error::input(format!(
+            "{problem}; {header}, or number its columns in `trace.columns`, or give its `format`"
+        ));
+    }
+    let names = shorten(&table.columns().map(|column| table.label(column)).join(", "), 300);
+    let remedy = "set `trace.columns` like {\"arrival\": \"Submit\", \"r\": \"NNodes\", \"service\": \"Elapsed\"}";
+    Error::input(format!("has no column `arrival`; {remedy}, with the names that it has: {names}"))
+}
+
+impl Reader {
+    pub(super) fn jobs(&mut self, content: Content<'_>, source: &Source) -> Result<()> {
+        let own = NAMES.map(Column::named);
+        let named = source.columns.iter().map(|(_, column)| column).chain(source.layout.filters.iter().map(|it| &it.0));
+        let table = Table::open(content, &source.layout, &Wanted::columns(named.chain(&own)))?;
+        self.reserve(table.count_rows()?.min(MAX_ROWS))?;
+        if table.is_empty() {
+            return Ok(());
+        }
+        let mut columns = Columns::find(&table, source)?;
+        let mut summaries = Summaries::new(&table, |column| columns.uses(column) && Some(column) != columns.class);
+        let mut rows = table.rows();
+        while let Some(row) = rows.next().transpose()? {
+            self.add_job(&table, &mut columns, &row)?;
+            summaries.note(&row);
+        }
+        columns.times().try_for_each(TimeColumn::check)?;
+        let size = |job: &Row| {
+            self.times[job.times.start as usize..job.times.end as usize].first().copied().or(job.r.map(f64::from))
+        };
+        let jobs = || self.read.rows.iter();
+        summaries.check_total([jobs().map(|job| job.arrival).collect(), jobs().filter_map(size).collect()])?;
+
+        // Whoever maps some columns knows that the file has others.
+        let is_unused = |&column: &usize| !columns.uses(column) && !table.is_filtered_by(column);
+        for column in table.columns().filter(is_unused).filter(|_| source.columns.is_empty()) {
+            let message =
+                format!("column {} is not used; {}", table.label(column), suggest(&table.name(column), &NAMES));
+            self.read.warnings.push(Warning::new(WarningCode::ColumnUnused, message));
+        }
+        let names = columns.times().map(TimeColumn::name).chain(columns.others().map(|it| table.name(it))).join(", ");
+        self.read.reading = Reading { column: Some(names), unit: units_of(columns.times()), ..rows.reading() };
+        Ok(())
+    }
+
+    fn add_job(&mut self, table: &Table<'_>, columns: &mut Columns<'_>, row: &table::Row<'_>) -> Result<()> {
+        if self.read.rows.len() == MAX_ROWS {
+            return Err(too_many_rows());
+        }
+        let mut job = Row { line: row.line, arrival: columns.arrival.instant(row)?, ..Row::default() };
+        if let Some(estimates) = &mut columns.estimate {
+            job.estimate = estimates.duration(row)?;
+        }
+        let first = self.times.len() as u32;
+        if let Some(service) = &mut columns.service {
+            service.durations(row, &mut self.times)?;
+        }
+        job.times = first..self.times.len() as u32;
+        for (own, column) in [&mut job.r_f, &mut job.r, &mut job.k].into_iter().zip(columns.counts) {
+            let column = column.filter(|&column| !is_missing(&row[column]));
+            *own = column.map(|column| count(table, row, column, MAX_COUNT)).transpose()?;
+        }
+        if let Some(column) = columns.class.filter(|&column| !row[column].is_empty()) {
+            let too_many =
+                || table.refuse(row, column, &format!("is past the limit of {MAX_CLASSES} classes; use fewer"));
+            job.class = Some(self.class(table.text(row, column)?).ok_or_else(too_many)?);
+        }
+        self.read.rows.push(job);
+        Ok(())
+    }
+}
