@@ -107,7 +107,7 @@ def services(folder: Path) -> dict[str, str]:
         "Weibull": "weibull:shape=0.7,scale=0.8",
         "lognormal": "lognormal:mean=1,sd=1",
         "mixture": "models/two-mode.json",
-        "10⁵ samples": f"empirical:file={folder / 'times.txt'}",
+        "10⁵ samples": f"empirical:file={folder / 'times.txt'},exact=true",
     }
 
 

@@ -9,7 +9,7 @@ use crate::Desk;
 
 /// The settings that hold unless a feature changes or removes them. Batches need no pilot runs, and so are quick.
 const BASE: &str = "?n=6 ?r=4 ?k=2 ?service=exponential:mean=1 ?arrival_rate=0.2 ?run.jobs=40 ?run.replications=2 ?run.batch=20 \
-                    ?optimize.r_max=4 ?expect.jobs.min=1 ?version=1 ?description=text ?$schema=text ?sweep.n=[6]";
+                    ?optimize.r_max=4 ?expect.jobs.min=1 ?version=1 ?description=text ?$schema=text ?sweep.n=[6] ?sha256={}";
 
 /// A line for each feature: its settings, and after each `|` a name that the table gives it.
 ///
@@ -20,6 +20,8 @@ r=4
 r_f=5 | an r_f above r
 service=exponential:mean=1
 service=empirical:file=%/times.csv,column=time,group=round | `service.group`
+service=empirical:samples=[1,2,3],order=server | `service.order`
+service=empirical:samples=[1,2,3],order=job | `service.order`
 arrival_rate=0.2
 arrival_rate=0 -run.batch | an arrival rate of 0
 load=0.3 -arrival_rate -interarrival
@@ -45,6 +47,7 @@ code=matdot:p=2,systematic=true -k | $EARLY
 code=lt:k=2 -k | $EARLY
 shape=100
 machine=$MACHINE -service -k ?code=mds:k=2 ?shape=100
+noise=uniform:min=1,max=2 machine=$MACHINE -service -k ?code=mds:k=2 ?shape=100
 network.bandwidth=1e6 -k ?code=mds:k=2 ?shape=100
 overhead.task=0.1
 overhead.task=empirical:samples=[0.1,0.2] | a random `overhead.task`

@@ -6,6 +6,7 @@ mod common;
 mod conditions;
 mod conflicts;
 mod conventions;
+mod data;
 mod docs;
 mod errors;
 mod fit;

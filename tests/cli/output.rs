@@ -59,7 +59,10 @@ fn a_report_has_its_keys_and_its_scenario_runs_again() {
         assert!(!report[key].is_null(), "{key}");
     }
     assert_eq!(keys(&report["latency"]), ["mean", "p05", "p99"]);
-    assert_eq!(report["success_rate"], json!({"value": 1.0, "low": 1.0, "high": 1.0}));
+    assert_eq!(
+        report["success_rate"],
+        json!({"value": 1.0, "low": 1.0, "high": 1.0, "data_low": 1.0, "data_high": 1.0})
+    );
     assert_eq!(report["scenario"]["r_f"], 4);
 
     let again = finish(&mut Desk::new().command(["run", "-", "--format", "json"]), &report["scenario"].to_string());

@@ -9,6 +9,7 @@ mod clusters;
 mod coded;
 #[path = "../common/mod.rs"]
 mod common;
+mod data;
 mod estimates;
 mod independent;
 mod load;
@@ -19,6 +20,7 @@ mod policies;
 mod rare;
 mod real_data;
 mod rotation;
+mod samples;
 mod serving;
 mod simulation;
 mod stability;

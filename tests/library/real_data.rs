@@ -110,3 +110,25 @@ fn draws_by_round_give_the_slowest_of_the_lambda_workers() {
     let report = kofn::run(&with_samples("n=256 k=256 arrival_rate=0", "lambda_gradient_coding.csv", selection));
     assert!((report.unwrap().metric("latency.mean").unwrap().value / 2.06 - 1.0).abs() < 0.1);
 }
+
+#[test]
+#[ignore = "needs KOFN_DATA"]
+fn timings_in_the_order_of_their_files_match_an_independent_simulation() {
+    let readings = [("gang", "independent"), ("gang", "job"), ("fcfs", "independent"), ("fcfs", "server")];
+    for (file, selection, rate, truths) in [
+        ("alibaba2017_pandas_index.csv", "column=duration", 0.1, [75.4, 651.0, 304.8, 6050.0]),
+        ("lambda_load025_savetxt.txt", "", 8.5, [1.265, 2.637, 4.590, 18.1]),
+    ] {
+        for ((policy, order), truth) in readings.into_iter().zip(truths) {
+            let open = with_samples(&format!("n=10 r=1 k=1 arrival_rate={rate} policy={policy}"), file, selection);
+            let chosen = open.clone().set("service.order", order).unwrap().set("service.exact", true).unwrap();
+            // Those are good to 1%, which is two standard errors.
+            common::assert_agrees(&kofn::run(&chosen).unwrap(), "latency.mean", truth, 0.005 * truth, order);
+            if order != "independent" {
+                let open = kofn::run(&open).unwrap();
+                assert!(open.status() == kofn::Status::Imprecise && common::codes(&open).contains(&"correlated"));
+                assert!(open.metric("latency.mean").unwrap().data_high > Some(truth));
+            }
+        }
+    }
+}

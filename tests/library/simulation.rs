@@ -177,7 +177,7 @@ fn a_metric_that_rests_on_few_samples_is_named() {
         let report = run(&format!("k=1 load=0 run.jobs=100 service={service} {settings}"));
         let warning = report.warnings().iter().find(|warning| warning.code() == "few-samples");
         let found =
-            warning.map_or("", |it| it.message().split_once("decide ").unwrap().1.split_once(", and").unwrap().0);
+            warning.map_or("", |it| it.message().split_once("decide ").unwrap().1.split_once(", so").unwrap().0);
         assert_eq!(found, named, "{settings}");
     }
 }

@@ -59,19 +59,18 @@ impl<'a> Reader<'a> {
     }
 
     pub fn read(&mut self, spec: &DistributionSpec) -> Result<AnyDistribution> {
-        let draw = self.of_family(&spec.family, &spec.key)?;
-        let draw = match (spec.fitted_to, &spec.family) {
-            (None, _) => draw,
+        let given = self.of_family(&spec.family, &spec.key)?.transformed(spec.factor, spec.shift);
+        let distribution = match (spec.fitted_to, &spec.family) {
+            (None, _) => given,
             (Some(_), Family::Empirical { .. }) => {
                 return Err(Error::input("is not for samples, which kofn counts; leave it out")
                     .at(join(&spec.key, "fitted_to")));
             }
             (Some(count), _) => {
-                let evidence = self.sources.fit(&spec.key, spec.fingerprint, || Evidence::of_fit(draw, count));
+                let evidence = self.sources.fit(&spec.key, spec.fingerprint, || Evidence::of_fit(given, count));
                 self.suppose(Sampled { key: spec.key.clone(), evidence, order: None })
             }
         };
-        let distribution = draw.transformed(spec.factor, spec.shift);
         if distribution.survival(LEAST_TIME) < 0.5 * distribution.survival(f64::MIN_POSITIVE) {
             let message = format!("has most of its times below the limit of {LEAST_TIME:e}; use a shorter unit");
             return Err(Error::out_of_range(message).at(&spec.key));

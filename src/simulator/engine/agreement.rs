@@ -64,6 +64,9 @@ fn random_workload(seed: u64, most: usize, lattice: bool) -> Workload {
     if lattice && has() {
         system.task.work = AnyDistribution::grouped(vec![vec![0.5, 1.0], vec![0.0, 2.0, 4.0]]);
     }
+    if lattice && has() {
+        system.task.work = AnyDistribution::in_order(vec![0.5, 1.0, 0.0, 2.0, 4.0, 1.0], crate::model::RowOrder::Job);
+    }
     // So short a scale sets the clocks back every few jobs.
     Workload { batch, time_scale: 1.0 / 256.0, estimate: 1.0, ..Workload::new(system, seed, gaps) }
 }
