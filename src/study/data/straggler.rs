@@ -41,7 +41,7 @@ pub fn test(experiment: &Experiment, optimum: &Optimum, best: &Candidate) -> Res
         let is_beaten = own.is_none_or(|own| own.low > found.high && own.value > found.value * (1.0 + PRECISION));
         (is_infeasible || is_beaten).then_some(Safer { r: rival.r, r_f: rival.r_f, value: round_to(found.value, 4) })
     });
-    let (share, slowdown) = (round_to(1.0 / (fewest.count() + 1.0), 3), round_to(fewest.straggler_in_means(), 3));
+    let (share, slowdown) = (round_to(1.0 / (fewest.count() + 1.0), 10), round_to(fewest.straggler_in_means(), 3));
     Ok(Some(RareStraggler { share, slowdown, value: own.map(|own| round_to(own.value, 4)), safer }))
 }
 
