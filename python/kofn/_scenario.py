@@ -9,7 +9,7 @@ from collections.abc import Set as AbstractSet
 from dataclasses import dataclass, field
 from typing import Any
 
-from . import _core, _policy
+from . import _core, _policy, _trace
 from ._errors import InputError
 from ._report import Report
 
@@ -76,6 +76,10 @@ class Objects:
             return self._name_policy(value)
         if isinstance(value, Report):
             raise InputError(f"{key}: cannot be a whole report; of a fit, pass its ['model']")
+        if key == "trace":
+            value = _trace.with_frame_as_table(value)
+        if key == "trace.table" and _trace.is_frame(value):
+            return _trace.to_text(value)
         if isinstance(value, Mapping):
             return self._write_entries(value, key)
         if getattr(getattr(value, "dtype", None), "kind", None) in ("m", "M"):

@@ -140,6 +140,11 @@ fn data_that_look_a_little_like_something_else_are_read() {
         ("1\n2\n3\n2\n1\n", "", &[1.0, 2.0, 3.0, 2.0, 1.0]),
         ("run,t\n3,1.5\n1,2.5\n4,3.5\n2,4.5\n", "column=t", &[1.5, 2.5, 3.5, 4.5]),
         ("size,time\n10,1.5\n20,2.5\n50,3.5\n100,9\n", "column=time", &[1.5, 2.5, 3.5, 9.0]),
+        ("worker,t\n0,1.5\n7,2.5\n0,3.5\n", "column=t", &[1.5, 2.5, 3.5]),
+        ("threads,t\n1,8\n2,4.5\n4,2.5\n", "column=t", &[8.0, 4.5, 2.5]),
+        ("job,t\n2 of 3,1\nlint,2\n#4,7\ntest,3\n", "column=t", &[1.0, 2.0, 7.0, 3.0]),
+        ("id,t\n1740823200000000001,1\n1740823200000000002,2\n", "where.id=1740823200000000002", &[2.0]),
+        ("1.0001\n1.0002\n1.0004\n1.0005\n1.0009\n", "", &[1.0001, 1.0002, 1.0004, 1.0005, 1.0009]),
         ("count,t\n1,4\n2,2\n3,5\n", "column=t", &[4.0, 2.0, 5.0]),
         ("1001\n1003\n1010\n1020\n1100\n", "", &[1001.0, 1003.0, 1010.0, 1020.0, 1100.0]),
         ("job,seconds\nbuild,1.5\n#412 retry,92.5\nlint,3.5\n# old,7\ntest,4.5\n", "", &[1.5, 92.5, 3.5, 4.5]),
@@ -191,6 +196,9 @@ fn what_could_be_read_in_two_ways_is_refused_with_the_key_that_settles_it() {
         ("time, s\n1,5\n2,25\n", "", "line 2", "separator=none", &[1.5, 2.25]),
         ("2024\n1.5\n2.5\n3.5\n", "", "line 1", "header=1", three),
         ("2024\n1.5\n2.5\n3.5\n", "", "line 1", "lines=1..", &[2024.0, 1.5, 2.5, 3.5]),
+        ("2024\n15\n25\n", "", "line 1", "header=1", &[15.0, 25.0]),
+        ("took\nfailed\n1\n2\n", "", "line 2", "lines=..1,3..", &[1.0, 2.0]),
+        ("10:00:01\n10:05:01\n10:05:31\n10:20:31\n", "", "instants", "gaps=true", &[300.0, 30.0, 900.0]),
         ("0\n15\n25\n35\n", "", "line 1", "header=1", &[15.0, 25.0, 35.0]),
         ("Results 2024\na 1.5\nb 2.5\nc 3.5\n", "", "line 1", "header=1", three),
         ("size,1,2\n10,1.5,3\n20,2.5,4\n30,3.5,5\n", "column=2", "line 1", "header=1", three),
@@ -242,6 +250,8 @@ fn a_summary_is_found_by_the_structure_of_the_table() {
     ];
     assert_settled(&texts.map(|text| (text, "column=t", "line 5: seems to be a summary", above, three)));
     assert_settled(&[
+        ("run,t\nAll,7.5\n1,1.5\n2,2.5\n3,3.5\n", "column=t", "line 2", "lines=3..", three),
+        ("step,t\na,1\nbb,2\nc-d,4\ne,5\nlow,1\nhigh,5\navg,3\n", "", "line 6", "lines=1..5", &[1.0, 2.0, 4.0, 5.0]),
         ("t\n1\n2\n3\n6\n", "", "line 5", "lines=1..5", &[1.0, 2.0, 3.0, 6.0]),
         ("t\n1\n2\n4\n5\n3\n1.826\n", "", "line 6", "lines=1..5", &[1.0, 2.0, 4.0, 5.0]),
     ]);
@@ -264,6 +274,7 @@ fn a_histogram_counts_by_its_weights() {
     for (text, keys, count, expected) in [
         (counts, "column=latency_ms", 1000, 1.92),
         (counts, "unit=ms", 1000, 0.00192),
+        ("t,count\n1,3\n2,2\n5,1\n", "", 6, 2.0),
         ("n t\n3 1.5\n0 7\n1 3.5\n", "weight=n", 4, 2.0),
         ("t,p\n1,0.75\n3,0.25\n", "weight=p", 2, 1.5),
         ("from,to,count\n0,1,6\n1,2,0\n2,6,2\n", "column=from", 8, 1.375),
@@ -284,6 +295,8 @@ fn a_histogram_counts_by_its_weights() {
             ("     50 1\n     30 2\n      7 3\n", "column=2", "set `weight` to `1`"),
             ("t,count\n3,50\n1,30\n2,7\n", "column=t", "set `weight` to `count`"),
             ("t,count\n1,50\n2,80\n3,87\n", "column=t", "cumulative"),
+            ("low,high,n\n0,1,9\n1,2,20\n2,4,3\n", "column=high", "set `weight` to `n`"),
+            ("bin,n\n\"[0,1)\",9\n\"[1,2)\",3\n", "", "several columns"),
             ("t,p\n1,0.2\n2,0.7\n3,0.1\n", "column=t", "set `weight` to `p`"),
             ("t,n,g\n1,2,a\n", "column=t & weight=n & group=g", "`group` cannot go"),
             ("t,n\n1,0\n", "weight=n", "no time with a count above 0"),
@@ -442,6 +455,8 @@ fn what_is_wrong_is_named() {
         (b"a,t\n\"x\ny\",1\nb,inf\n", "", "line 4, column `t`"),
         (b"<0.5\n1\n2\n", "", "line 1"),
         (b"1\n#DIV/0!\n2\n3\n", "", "line 2"),
+        (b"T\n#DIV/0!\n2\n3\n", "", "line 2"),
+        (b"// by me\n[1, 2]", "", "strict JSON"),
         (b"1\n-2\n", "", "negative"),
         (b"id,t\n1,15 Sek\n2,7 Sek\n", "", "several columns"),
         (b"a;t\nx;1,5\ny;2.5\n", "column=t", "line 3"),

@@ -10,6 +10,7 @@ mod data;
 mod docs;
 mod errors;
 mod fit;
+mod formats;
 mod live;
 mod multiply;
 mod output;

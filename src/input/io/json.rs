@@ -49,7 +49,11 @@ pub fn footprint(text: &str) -> f64 {
 
 /// Whether `text` is JSON rather than a table, whose title may be in brackets.
 pub fn is_json(text: &str) -> bool {
-    let text = text.trim();
+    // JSON beneath a comment or in a code fence is then refused as such, and is not cut into cells.
+    let mut text = text.trim().trim_end_matches(['`', '\n', '\r']);
+    while ["//", "```"].iter().any(|mark| text.starts_with(mark)) {
+        text = text.split_once('\n').map_or("", |(_, rest)| rest.trim_start());
+    }
     let Some(items) = text.strip_prefix('[').map(str::trim_start) else { return text.starts_with('{') };
     let is_list = text.ends_with(']') && items.starts_with(|c: char| !c.is_alphabetic() || c == 'n' || c == 'N');
     is_list || items.starts_with(['{', '['])

@@ -178,7 +178,7 @@ impl Family {
     /// Refuses a list of instants that is to serve as durations, and one that is too short to have gaps.
     pub fn check_listed(&self) -> Result<()> {
         match self {
-            Self::Empirical { samples: Some(listed), gaps: None, .. } => instants::check(listed),
+            Self::Empirical { samples: Some(listed), gaps: None, .. } => instants::check(listed, false),
             Self::Empirical { samples: Some(listed), gaps: Some(true), .. } => instants::gaps(listed.clone()).map(drop),
             _ => Ok(()),
         }

@@ -50,6 +50,7 @@ pub fn label(value: &Value) -> String {
             if options.is_empty() { kind } else { format!("{kind} ({})", options.join(", ")) }
         }
         Value::Object(entries) if entries.contains_key("file") => file_name(&plain(&value["file"])),
+        Value::Object(entries) if entries.contains_key("table") => "a table of jobs".into(),
         Value::Array(classes) if classes.iter().all(|class| class["name"].is_string()) => {
             classes.iter().map(|class| plain(&class["name"])).collect::<Vec<_>>().join(" + ")
         }

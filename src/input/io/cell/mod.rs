@@ -7,14 +7,14 @@ pub use self::number::Decimal;
 pub use self::time::Unit;
 
 /// The sort of thing that a cell holds. It tells data from names.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Kind {
     Missing,
     /// A number, with or without a unit of time.
     Amount,
     Date,
     /// A value that kofn cannot read, such as `<0.5`, `15 kB` or `31/01/2024`. It is no name either.
-    Figures,
+    Unreadable,
     Text,
 }
 
@@ -26,8 +26,8 @@ impl Kind {
             Self::Amount
         } else if time::date(cell).is_some() {
             Self::Date
-        } else if is_mostly_a_number(cell) {
-            Self::Figures
+        } else if is_mostly_a_number(cell) || begins_with_spreadsheet_error(cell) {
+            Self::Unreadable
         } else {
             Self::Text
         }
@@ -42,6 +42,13 @@ fn is_mostly_a_number(cell: &str) -> bool {
     let begins_with_digit = cell.chars().find(|c| c.is_alphanumeric()).is_some_and(char::is_numeric);
     let ends_in_fraction = cell.rsplit(' ').next().and_then(number::value).is_some_and(|last| last.fract() > 0.0);
     ends_in_fraction || (begins_with_digit && cell.chars().filter(|c| c.is_alphabetic()).count() <= 3)
+}
+
+/// A spreadsheet writes `#N/A`, `#DIV/0!` or the like in place of a value. Such a line is no comment.
+pub fn begins_with_spreadsheet_error(text: &str) -> bool {
+    let Some(code) = text.strip_prefix('#').filter(|code| code.starts_with(char::is_uppercase)) else { return false };
+    let after = code.trim_start_matches(|c: char| c.is_ascii_uppercase() || c == '/' || c == '0');
+    code.starts_with("N/A") || after.starts_with(['!', '?'])
 }
 
 /// Whether a cell is empty, or holds what programs write in place of a value that they lack.

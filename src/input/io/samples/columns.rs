@@ -43,7 +43,10 @@ impl<'t> Columns<'t> {
             }
         }
         let mut lower_edges = None;
-        if let Some([lower, upper]) = weight.and_then(|weight| histogram::edges(table, &times, weight)) {
+        if weight.is_some()
+            && times.start.is_none()
+            && let Some([lower, upper]) = histogram::edges(table, times.column, weight)
+        {
             lower_edges = Some(TimeColumn::new(table, lower, selection.unit)?);
             times = TimeColumn::new(table, upper, selection.unit)?;
         }
@@ -94,7 +97,10 @@ fn only_column(table: &Table<'_>, others: &[usize], selection: &Selection) -> Re
     if let [only] = columns[..]
         && table.first_cells(only).all(number::is_whole)
     {
-        let is_unread = |cell: &str| starts_with_digit(cell) && Kind::of(cell) != Kind::Date;
+        let is_unread = |cell: &str| match Kind::of(cell) {
+            Kind::Text => starts_with_digit(cell),
+            kind => kind == Kind::Unreadable,
+        };
         columns.extend(free().filter(|&column| column != only && table.first_cells(column).all(is_unread)));
         columns.retain(|&column| table.first_cells(column).next().is_some());
     }

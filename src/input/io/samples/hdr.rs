@@ -29,6 +29,8 @@ pub fn read(mut table: Table<'_>, selection: &Selection) -> Result<SampleFile> {
         let count = totals.read(&row, total).filter(|count| count.is_finite());
         let count = count.ok_or_else(|| table.refuse(&row, total, "is no count; write a whole number"))?;
         if count < counted || samples.times.last().is_some_and(|&last| time < last) {
+            // A thousands mark that was taken for a decimal one would look the same.
+            times.check().and(totals.check())?;
             let message = format!("begins a second histogram; pick one, as by setting `lines` to ..{}", row.line - 1);
             return Err(Error::input(message).at(table.line(row.line)));
         }

@@ -3,8 +3,8 @@
 use itertools::Itertools;
 
 use crate::error::{Error, Result};
-use crate::input::io::cell::{Kind, number, time};
-use crate::input::io::table::{PREVIEW, Table, TimeColumn};
+use crate::input::io::cell::{is_missing, number, time};
+use crate::input::io::table::Table;
 
 /// With this many rows, times are in order only if somebody has put them so.
 const SORTED_ON_PURPOSE: usize = 8;
@@ -21,6 +21,83 @@ pub fn count_column(table: &Table<'_>) -> Option<usize> {
     table.position("count").or(table.position("counts"))
 }
 
+/// A column of numbers beside the times.
+struct Neighbour {
+    column: usize,
+    numbers: Vec<f64>,
+    /// Whether it is named `count`.
+    is_count: bool,
+    /// Whether its name has a part such as `count`.
+    is_named_like_count: bool,
+    /// Whether it has a name and stands before the times, as a label does.
+    is_placed_like_label: bool,
+}
+
+impl Neighbour {
+    fn new(table: &Table<'_>, column: usize, times: usize, is_count: bool) -> Option<Self> {
+        let name = table.name(column).to_lowercase();
+        Some(Self {
+            column,
+            numbers: numbers(table, column)?,
+            is_count,
+            is_named_like_count: ["count", "cum", "iter"].iter().any(|part| name.contains(part)),
+            is_placed_like_label: column < times && !table.names.is_empty(),
+        })
+    }
+
+    /// Whether it numbers the rows: each once, in any order, with none left out.
+    fn has_ids(&self) -> bool {
+        /// No histogram has this many bins with different counts.
+        const MANY: usize = 1000;
+        let count = self.numbers.len();
+        let (least, greatest) = self.numbers.iter().copied().minmax().into_option().unwrap_or_default();
+        let are_distinct = self.numbers.iter().map(|number| number.to_bits()).all_unique();
+        // A few counts, such as 3, 2, 1, may well leave no number out.
+        let is_sure = match self.is_count {
+            true => self.is_placed_like_label && self.numbers.is_sorted(),
+            false => self.is_placed_like_label || count >= SORTED_ON_PURPOSE,
+        };
+        are_distinct && is_sure && (greatest - least + 1.0 == count as f64 || count >= MANY)
+    }
+
+    fn is_whole(&self) -> bool {
+        self.numbers.iter().all(|number| number.fract() == 0.0)
+    }
+
+    /// Sizes rise with their times, and so do cumulative counts and percentiles.
+    fn rises_with(&self, times: &[f64]) -> bool {
+        let steps = times.iter().zip(&self.numbers).tuple_windows();
+        steps.into_iter().all(|((time, number), (next_time, next))| (next_time - time) * (next - number) >= 0.0)
+    }
+
+    /// Whether it may say how often each of the rising `times` occurred.
+    fn may_be_weights(&self, times: &[f64]) -> bool {
+        let sum: f64 = self.numbers.iter().sum();
+        let are_shares = [1.0, 100.0].iter().any(|whole| (sum / whole - 1.0).abs() < 0.01);
+        let are_counts =
+            self.numbers.iter().any(|&number| number > 2.0) && (self.is_named_like_count || !self.rises_with(times));
+        if self.is_whole() { are_counts } else { are_shares }
+    }
+
+    /// Whether the `times` spread far less once they are divided by it.
+    fn may_be_iterations(&self, times: &[f64]) -> bool {
+        fn spread(values: impl Iterator<Item = f64>) -> f64 {
+            values.minmax().into_option().map_or(1.0, |(least, greatest)| greatest / least)
+        }
+        let each = times.iter().zip(&self.numbers).map(|(time, count)| time / count);
+        let may_divide = self.is_named_like_count && self.is_whole() && !self.numbers.contains(&0.0);
+        may_divide && times.len() >= 3 && spread(each).powi(2) < spread(times.iter().copied())
+    }
+
+    fn may_be_percentiles(&self, times: &[f64]) -> bool {
+        let reaches = |whole: f64| {
+            let shares = || self.numbers.iter().map(|level| level / whole);
+            shares().all(|share| share <= 1.0) && shares().any(|share| (0.99..1.0).contains(&share))
+        };
+        times.len() >= 3 && self.rises_with(times) && (reaches(1.0) || reaches(100.0))
+    }
+}
+
 /// The column that surely counts what the `times` stand for. One that may do so is refused.
 ///
 /// The `others` are those that keys have given another part.
@@ -32,39 +109,37 @@ pub fn counts(table: &Table<'_>, times: usize, others: &[usize]) -> Result<Optio
     let Some(values) = numbers(table, times) else { return Ok(None) };
     let varies = |&column: &usize| !table.first_cells(column).all_equal();
     let beside = Vec::from_iter(table.columns().filter(|it| *it != times && !others.contains(it)).filter(varies));
-    let is_sorted = values.is_sorted_by(|a, b| a < b) || values.is_sorted_by(|a, b| a > b);
-    let has_bins = is_sorted && (values.len() >= SORTED_ON_PURPOSE || (values.len() >= 3 && beside.len() == 1));
-    let refuse = |column: usize, what: &str, remedy: String| {
-        let problem = format!("may be {what}, by the look of column {}", table.label(column));
-        Err(Error::input(format!("{problem}; {remedy}; if each row is one sample, set `weight` to \"none\"")))
-    };
+    let count = count_column(table);
+    let neighbours = beside.iter().filter_map(|&column| Neighbour::new(table, column, times, Some(column) == count));
+    let mut suspects = Vec::from_iter(neighbours.filter(|neighbour| !neighbour.has_ids()));
+    suspects.sort_by_key(|suspect| !suspect.is_count);
 
-    let mut suspects = Vec::from_iter(beside.iter().filter_map(|&column| Some((column, numbers(table, column)?))));
-    suspects.retain(|(_, numbers)| !are_ids(numbers));
-    suspects.sort_by_key(|(column, _)| Some(*column) != count_column(table));
-    for (column, numbers) in suspects {
-        let (name, is_count) = (table.name(column), Some(column) == count_column(table));
-        let is_named_like_count = ["count", "iter"].iter().any(|part| name.to_lowercase().contains(part));
-        let are_whole = numbers.iter().all(|number| number.fract() == 0.0);
-        // Sizes rise with their times. So do cumulative counts, which only their name tells apart.
-        let rises_with_times =
-            values.iter().zip(&numbers).tuple_windows().all(|(a, b)| (b.0 - a.0) * (b.1 - a.1) >= 0.0);
-        if is_count && are_whole && is_sorted && !rises_with_times {
-            return Ok(Some(Counts::Weights(column)));
+    let are_rising = values.is_sorted_by(|a, b| a < b);
+    // A few times often rise by chance, so a short table is in doubt only if nothing in it is a label.
+    let is_unlabelled = (suspects.len() == beside.len() || edges(table, times, None).is_some()) && values.len() >= 3;
+    for suspect in &suspects {
+        if suspect.is_count && suspect.is_whole() && are_rising && !suspect.rises_with(&values) {
+            return Ok(Some(Counts::Weights(suspect.column)));
         }
-        if is_named_like_count && !is_count && are_whole && are_proportional(&values, &numbers) {
-            return refuse(column, "a table of batches", format!("if a time is that of many, set `per` to `{name}`"));
-        }
-        if is_sorted && rises_with_times && are_percentiles(&numbers) {
-            return refuse(column, "a table of percentiles", "give the times themselves, or a histogram".into());
-        }
-        let may_be_counts = are_whole && (is_named_like_count || !rises_with_times);
-        if is_count || (has_bins && (may_be_counts || are_shares(&numbers))) {
-            let remedy = format!("if that says how often each time occurred, set `weight` to `{name}`");
-            let caveat =
-                if rises_with_times { ", unless it is cumulative, or `per` if a time is that of many" } else { "" };
-            return refuse(column, "a histogram", remedy + caveat);
-        }
+        let name = table.name(suspect.column);
+        let is_in_doubt = values.len() >= SORTED_ON_PURPOSE
+            || (is_unlabelled && (suspect.is_named_like_count || !suspect.is_placed_like_label));
+        let (what, remedy) = if !suspect.is_count && suspect.may_be_iterations(&values) {
+            ("a table of batches", format!("if a time is that of many, set `per` to `{name}`"))
+        } else if are_rising && suspect.may_be_percentiles(&values) {
+            ("a table of percentiles", "give the times themselves, or a histogram".into())
+        } else if suspect.is_count || (are_rising && is_in_doubt && suspect.may_be_weights(&values)) {
+            let caveat = if suspect.rises_with(&values) {
+                ", unless it is cumulative, or `per` if a time is that of many"
+            } else {
+                ""
+            };
+            ("a histogram", format!("if that says how often each time occurred, set `weight` to `{name}`{caveat}"))
+        } else {
+            continue;
+        };
+        let problem = format!("may be {what}, by the look of column {}", table.label(suspect.column));
+        return Err(Error::input(format!("{problem}; {remedy}; if each row is one sample, set `weight` to \"none\"")));
     }
     Ok(None)
 }
@@ -72,57 +147,26 @@ pub fn counts(table: &Table<'_>, times: usize, others: &[usize]) -> Result<Optio
 /// The columns with the lower and the upper edge of bins, if the `times` are one of them.
 ///
 /// The edges stand side by side. No bins overlap, and at least one begins where the one above it ends.
-pub fn edges(table: &Table<'_>, times: &TimeColumn<'_>, weight: usize) -> Option<[usize; 2]> {
+pub fn edges(table: &Table<'_>, times: usize, weight: Option<usize>) -> Option<[usize; 2]> {
     let are_edges = |&[lower, upper]: &[usize; 2]| {
         let Some((lows, highs)) = numbers(table, lower).zip(numbers(table, upper)) else { return false };
-        let seams = || highs.iter().zip(&lows[1..]);
+        let seams = || highs.iter().zip(lows.iter().skip(1));
         lows.iter().zip(&highs).all(|(low, high)| low < high)
             && seams().all(|(end, next)| end <= next)
             && seams().any(|(end, next)| end == next)
     };
-    let neighbours = [times.column.checked_sub(1), Some(times.column + 1)].into_iter().flatten();
-    let neighbours = neighbours.filter(|column| *column != weight && table.columns().contains(column));
-    let mut pairs = neighbours.flat_map(|other| [[other, times.column], [times.column, other]]);
-    pairs.find(are_edges).filter(|_| times.start.is_none())
+    let neighbours = [times.checked_sub(1), Some(times + 1)].into_iter().flatten();
+    let neighbours = neighbours.filter(|column| Some(*column) != weight && table.columns().contains(column));
+    let mut pairs = neighbours.flat_map(|other| [[other, times], [times, other]]);
+    pairs.find(are_edges)
 }
 
 /// The numbers of a column in the first rows, if each of those has one that is not negative. A missing one counts as 0.
 fn numbers(table: &Table<'_>, column: usize) -> Option<Vec<f64>> {
     let number = |cell: &str| match time::with_unit(cell) {
-        _ if Kind::of(cell) == Kind::Missing => Some(0.0),
         Some((amount, unit)) => number::value(amount).map(|amount| unit.to_seconds(amount)),
+        None if is_missing(cell) => Some(0.0),
         None => number::value(cell).or_else(|| time::duration(cell, None)),
     };
     table.preview.iter().map(|row| number(&row[column]).filter(|&number| number >= 0.0)).collect()
-}
-
-/// Whether the numbers label the rows: each once, in any order, with none left out.
-fn are_ids(numbers: &[f64]) -> bool {
-    let (least, greatest) = numbers.iter().copied().minmax().into_option().unwrap_or_default();
-    let is_dense = greatest - least + 1.0 == numbers.len() as f64;
-    // Counts such as 3, 2, 1 are dense by chance.
-    let is_chance = numbers.len() < SORTED_ON_PURPOSE && least > 1.0 && !numbers.is_sorted();
-    numbers.iter().map(|number| number.to_bits()).all_unique() && ((is_dense && !is_chance) || numbers.len() == PREVIEW)
-}
-
-/// Whether the times spread far less once they are divided by the counts.
-fn are_proportional(times: &[f64], counts: &[f64]) -> bool {
-    fn spread(values: impl Iterator<Item = f64>) -> f64 {
-        values.minmax().into_option().map_or(1.0, |(least, greatest)| greatest / least)
-    }
-    let each = times.iter().zip(counts).map(|(time, count)| time / count);
-    times.len() >= 3 && !counts.contains(&0.0) && spread(each).powi(2) < spread(times.iter().copied())
-}
-
-fn are_shares(numbers: &[f64]) -> bool {
-    let sum: f64 = numbers.iter().sum();
-    [1.0, 100.0].iter().any(|whole| (sum / whole - 1.0).abs() < 0.01)
-}
-
-fn are_percentiles(numbers: &[f64]) -> bool {
-    let reach = |whole: f64| {
-        numbers.iter().all(|&level| level <= whole)
-            && numbers.iter().any(|level| (0.99..1.0).contains(&(level / whole)))
-    };
-    reach(1.0) || reach(100.0)
 }

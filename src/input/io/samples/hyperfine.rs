@@ -61,9 +61,9 @@ fn runs(result: &Value) -> Option<Vec<[String; 2]>> {
         let code = match code {
             None => "0".into(),
             Some(Value::Null) => "signal".into(),
-            Some(code) => plain(code),
+            Some(code) => code.as_f64().map_or_else(|| plain(code), |code| code.to_string()),
         };
-        Some([format!("{} {unit}", time.as_f64()?), code])
+        (!time.is_null()).then(|| [format!("{} {unit}", plain(time)), code])
     };
     let runs: Option<Vec<_>> = match result["measurements"].as_array() {
         Some(measurements) => (measurements.iter().map(|it| (&it["time_wall_clock"], it.get(EXIT_CODE))))

@@ -155,7 +155,8 @@ impl<'t> Reader<'t> {
             summaries.check_labelled(&self.samples.times)?;
             summaries.check_unlabelled(&self.samples.times)?;
             if self.selection.gaps.is_none() && times.start.is_none() {
-                instants::check(&self.samples.times).map_err(in_column)?;
+                let have_colons = table.first_cells(times.column).all(|cell| cell.contains(':'));
+                instants::check(&self.samples.times, have_colons).map_err(in_column)?;
             }
         }
         // Shares do not say how many samples there were, and the number of rows is the least that there can have been.

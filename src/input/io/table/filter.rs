@@ -1,7 +1,7 @@
 //! The conditions of the key `where`.
 
+use crate::input::io::cell::Decimal;
 use crate::input::io::cell::number::{self, Mark};
-use crate::input::io::cell::{Decimal, same_name};
 
 /// A value that a cell is compared with. Numbers are compared as numbers, so 0.25 admits `0.250`.
 pub struct Sought {
@@ -12,16 +12,16 @@ pub struct Sought {
 
 impl Sought {
     pub fn new(text: &str, decimal: Option<Decimal>) -> Self {
-        let number = text.trim().parse().ok().filter(|number: &f64| number.is_finite());
-        Self { text: text.into(), number, decimal }
+        // A long id has more digits than a float, and is compared as text.
+        let number = text.trim().parse().ok().filter(|number: &f64| number.abs() < 1e15);
+        Self { text: text.trim().into(), number, decimal }
     }
 
     pub fn admits(&self, cell: &str) -> bool {
         match self.number {
             Some(wanted) => number::parse(cell, self.decimal).is_some_and(|(value, _)| value == wanted),
-            None => {
-                cell.trim().eq_ignore_ascii_case(self.text.trim()) || (!cell.is_ascii() && same_name(cell, &self.text))
-            }
+            None if cell.is_ascii() => cell.eq_ignore_ascii_case(&self.text),
+            None => cell.to_lowercase() == self.text.to_lowercase(),
         }
     }
 

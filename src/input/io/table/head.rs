@@ -31,7 +31,7 @@ impl<'a> Head<'a> {
         let rows = first_rows(text, &cut, layout, lines, first_line);
         let mut head = Self { cut, rows: Vec::new(), cells: 0, kinds: Vec::new(), support: 0, lines, first_line };
 
-        let is_numbered = |row: &Row<'_>| row.start == Start::Hash && starts_with_digit(&row[0][1..]);
+        let is_numbered = |row: &Row<'_>| row.start == Start::Hash && starts_with_digit(row[0].trim_start_matches('#'));
         let used = rows.iter().filter(|row| head.is_used(row) && (row.start == Start::Plain || is_numbered(row)));
         let (valued, others): (Vec<&Row<'_>>, _) = used.partition(|row| row.iter().any(|it| Kind::of(it).is_value()));
         let body = if valued.is_empty() { &others } else { &valued };
@@ -64,7 +64,7 @@ impl<'a> Head<'a> {
     /// Whether the row fits, and has a value where the others have. A value may be malformed, or marked as missing.
     pub fn is_data(&self, row: &Row<'_>) -> bool {
         let is_like = |(cell, &kind): (&str, &Kind)| {
-            kind.is_value() && !cell.is_empty() && [kind, Kind::Figures, Kind::Missing].contains(&Kind::of(cell))
+            kind.is_value() && !cell.is_empty() && [kind, Kind::Unreadable, Kind::Missing].contains(&Kind::of(cell))
         };
         self.fits(row) && row.iter().zip(&self.kinds).any(is_like)
     }
@@ -84,6 +84,13 @@ fn first_rows<'a>(text: &'a str, cut: &Cut, layout: &Layout, lines: &Lines, firs
     for row in from(near).take_while(|row| lines.last().is_none_or(|last| row.line <= last)) {
         if row.line < first_line || lines.contains(row.line) {
             count += u32::from(row.line >= first_line && row.start != Start::Comment);
+            // Of a long run of comments, only the last can be the header.
+            if rows.len() > HEAD as usize
+                && rows.last().is_some_and(|last| last.start == Start::Comment)
+                && row.start == Start::Comment
+            {
+                rows.pop();
+            }
             rows.push(row);
         }
         if count == HEAD {
@@ -96,6 +103,6 @@ fn first_rows<'a>(text: &'a str, cut: &Cut, layout: &Layout, lines: &Lines, firs
 /// What most `rows` hold in a `column`. A later row wins a tie, as it is less likely to be a title.
 fn commonest_kind(rows: &[&Row<'_>], column: usize) -> Kind {
     let kinds = Vec::from_iter(rows.iter().map(|row| Kind::of(&row[column])).filter(|&kind| kind != Kind::Missing));
-    let count = |kind: &Kind| kinds.iter().filter(|other| *other == kind).count();
-    kinds.iter().copied().max_by_key(count).unwrap_or(Kind::Missing)
+    let counts = kinds.iter().counts();
+    kinds.iter().copied().max_by_key(|kind| counts[kind]).unwrap_or(Kind::Missing)
 }

@@ -1,5 +1,7 @@
 //! Which of a table's first rows is its header, and where its data begin.
 
+use std::ops::RangeInclusive;
+
 use super::head::Head;
 use super::layout::{Header, Layout, Separator, Wanted};
 use super::scan::{Cut, Row, Start};
@@ -85,14 +87,14 @@ impl Head<'_> {
         let candidates =
             self.above_data().filter(|row| row.start == Start::Plain && self.fits(row) && !self.is_data(row));
         let last = candidates.clone().max_by_key(|row| filled(row)).filter(|row| 2 * filled(row) > columns)?;
-        // A title has no separators, so of two such rows the second may be a run that failed. It is then refused.
-        let is_marked = !matches!(self.cut, Cut::By(Separator::None | Separator::Spaces)) && self.width() > 1;
-        let is_just_above = |row: &&Row<'_>| {
-            row.line + 1 == last.line
-                && filled(row) == filled(last)
-                && !row.iter().any(|cell| Kind::of(cell).is_value())
+        // A title has no separators, and is not one small word. The row beneath such a line may be a run that failed.
+        let has_separators = !matches!(self.cut, Cut::By(Separator::None | Separator::Spaces)) && self.width() > 1;
+        let is_no_title = |row: &Row<'_>| has_separators || row.text.chars().all(|c| c.is_lowercase() || c == '_');
+        let is_rival = |row: &&Row<'_>| {
+            let has_values = row.iter().any(|cell| Kind::of(cell).is_value());
+            row.line + 1 == last.line && filled(row) == filled(last) && is_no_title(row) && !has_values
         };
-        candidates.clone().find(is_just_above).filter(|_| is_marked).or(Some(last))
+        candidates.clone().find(is_rival).or(Some(last))
     }
 
     /// A header that has no cell above the index of the rows, as R writes it, and as pandas prints it.
@@ -171,16 +173,22 @@ fn is_named_by_pandas(first: &Row<'_>, others: &[&Row<'_>]) -> bool {
     !counts_on && (first.width() >= 3 || !is_chance)
 }
 
-/// Whether a `whole` number stands above fractions only, which are either many or far from it.
+/// Whether a `whole` number is unlike the `others` beneath it: it is a year or the only whole one, and far from all.
 fn is_alone_whole(whole: &str, others: &[&str]) -> bool {
+    const YEARS: RangeInclusive<f64> = 1990.0..=2100.0;
+    /// Among this many fractions, a whole number stands out even if it is near them.
+    const MANY: usize = 20;
     let own = number::value(whole).unwrap_or_default();
     let is_far = |cell: &&str| number::value(cell).is_some_and(|it| own > 10.0 * it.abs() || it.abs() > 10.0 * own);
+    let are_far = others.len() >= 2 && others.iter().all(is_far);
     let are_fractions = others.iter().all(|cell| cell.contains(['.', ',']));
-    are_fractions && (others.len() >= 20 || (others.len() >= 2 && others.iter().all(is_far)))
+    (are_far && (are_fractions || YEARS.contains(&own))) || (are_fractions && others.len() >= MANY)
 }
 
 /// The cells of a header. One that is written as a comment may have a `#` before its first name.
 fn names<'r>(row: &'r Row<'_>) -> impl Iterator<Item = &'r str> {
     let is_marked = |column: usize| column == 0 && row.start == Start::Hash;
-    row.iter().enumerate().map(move |(column, cell)| if is_marked(column) { &cell[1..] } else { cell })
+    row.iter()
+        .enumerate()
+        .map(move |(column, cell)| if is_marked(column) { cell.trim_start_matches('#') } else { cell })
 }

@@ -35,14 +35,16 @@ pub use self::slurm::first_word;
 pub use self::summaries::Summaries;
 pub use self::times::{Time, TimeColumn, units_of};
 pub use self::transcript::Transcript;
-use super::cell::{Decimal, Kind, is_garbled, same_name, starts_with_digit};
+use super::cell::{Decimal, Kind, is_garbled, same_name};
 use super::content::Content;
 use super::json::shorten;
 use super::{MAX_ROWS, npy, too_many_rows};
 use crate::error::{Error, Result, suggest};
 
 /// The number of rows that a column is judged from.
-pub const PREVIEW: usize = 2000;
+const PREVIEW: usize = 2000;
+/// A wide table is judged from fewer, which have about this many cells.
+const PREVIEW_CELLS: usize = 200_000;
 /// Where few rows are in use, the search for that many ends at this line.
 const PREVIEW_LINES: u32 = 100_000;
 
@@ -80,8 +82,8 @@ pub struct Table<'a> {
     /// The number of lines above that which are neither the header nor comments.
     titles: u64,
     has_comments: Option<bool>,
-    /// Whether the first of several columns holds names, and not numbers or dates.
-    has_names_first: bool,
+    /// Whether the first column holds numbers or dates.
+    has_numbers_first: bool,
     pub decimal: Option<Decimal>,
     lines: Lines,
     filters: Vec<Filter>,
@@ -100,7 +102,7 @@ impl<'a> Table<'a> {
             }
             Content::Workbook(bytes) => {
                 layout.allow_only(&["decimal", "header", "comment", "lines", "sheet", "where"], "a workbook")?;
-                let text = workbook::transcribe(&bytes, layout)?.text;
+                let text = workbook::transcribe(&bytes, layout, wanted)?.text;
                 let layout = Layout { separator: Some(Separator::Tab), ..layout.clone() };
                 Self::of_text(text.into(), Origin::Sheet, &layout, wanted)
             }
@@ -123,10 +125,10 @@ impl<'a> Table<'a> {
             |row: &&Row<'_>| row.start == Start::Plain && row.line < heading.data_line && row.line != heading.line;
         let titles = head.rows.iter().filter(is_title).count() as u64;
         let width = head.width().max(heading.names.len());
-        let has_names_first = width > 1 && !head.data().any(|row| starts_with_digit(&row[0]));
+        let has_numbers_first = head.kinds.first().is_some_and(|kind| kind.is_value());
         let (cut, names, data_line, has_comments) = (head.cut, heading.names, heading.data_line, layout.has_comments);
         let plain = Self::plain(text, origin, layout)?;
-        Self { cut, names, width, least_cells: width, data_line, titles, has_comments, has_names_first, ..plain }
+        Self { cut, names, width, least_cells: width, data_line, titles, has_comments, has_numbers_first, ..plain }
             .selected(layout)
     }
 
@@ -151,7 +153,7 @@ impl<'a> Table<'a> {
             data_line: 1,
             titles: 0,
             has_comments: Some(false),
-            has_names_first: false,
+            has_numbers_first: false,
             decimal: layout.decimal,
             lines: Lines::of(layout)?,
             filters: Vec::new(),
@@ -169,7 +171,8 @@ impl<'a> Table<'a> {
         for (column, value) in &layout.filters {
             self.filters.push(Filter { column: self.find(column)?, value: Sought::new(value, layout.decimal) });
         }
-        let rows = self.rows().flatten().take(PREVIEW).take_while_inclusive(|row| row.line < PREVIEW_LINES);
+        let count = (PREVIEW_CELLS / self.width.max(1)).clamp(1, PREVIEW);
+        let rows = self.rows().flatten().take(count).take_while_inclusive(|row| row.line < PREVIEW_LINES);
         self.preview = rows.map(|row| row.detached()).collect();
         if self.preview.is_empty() {
             self.rows().try_for_each(|row| row.map(drop))?;

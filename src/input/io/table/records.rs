@@ -73,7 +73,10 @@ impl Records<'_> {
             } else if !record.trim().is_empty() {
                 let place = || format!("{} {number}", origin.row_word());
                 let remedy = || format!(", or {}", lines.leave_out(number));
-                let record = json::parse(record).map_err(|error| error.followed_by(&remedy()).at(place()))?;
+                // The parser sees only this record, and takes it for line 1.
+                let refuse =
+                    |error: Error| Error::input(error.to_string().replace("line 1 column", "column") + &remedy());
+                let record = json::parse(record).map_err(|error| refuse(error).at(place()))?;
                 self.add_record(&record, &mut cells);
             }
             self.transcript.push(&cells)?;

@@ -80,17 +80,22 @@ impl<'t> Rows<'t> {
         if row.start != Start::Hash {
             return Ok(row.start == Start::Comment);
         }
-        // Only a name can begin with `#`. Before a number, it puts a row out of use.
-        let may_be_row = table.has_comments.is_none()
-            && table.has_names_first
-            && (table.least_cells..=table.width).contains(&row.width())
-            && row.iter().any(|cell| Kind::of(cell).is_value());
-        if may_be_row && !starts_with_digit(&row[0][1..]) {
-            let problem = format!("`{}` may be a comment or a row", shorten(row.text, 40));
-            let message = format!("{problem}; set `comment` to \"#\" to skip such lines, or to \"none\" to read them");
-            return Err(Error::input(message).at(table.line(row.line)));
+        let is_like_row = (table.least_cells..=table.width).contains(&row.width())
+            && row.iter().skip(1).any(|cell| Kind::of(cell).is_value());
+        if table.has_comments.is_some() || !is_like_row {
+            return Ok(true);
         }
-        Ok(!may_be_row)
+        // Among numbers, `#4` is a row that was put out of use. Among names, it is a name.
+        let unmarked = row[0].trim_start_matches('#');
+        match (starts_with_digit(unmarked), table.has_numbers_first) {
+            (true, has_numbers) => Ok(has_numbers && Kind::of(unmarked).is_value()),
+            (false, true) => Ok(true),
+            (false, false) => {
+                let problem = format!("`{}` may be a comment or a row", shorten(row.text, 40));
+                let remedy = "set `comment` to \"#\" to skip such lines, or to \"none\" to read them";
+                Err(Error::input(format!("{problem}; {remedy}")).at(table.line(row.line)))
+            }
+        }
     }
 
     fn unmet_filter(&self, row: &Row<'_>) -> Result<Option<&'static str>> {

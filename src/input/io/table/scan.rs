@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::ops::Index;
 
 use super::layout::Separator;
-use crate::input::io::cell::starts_with_digit;
+use crate::input::io::cell::{begins_with_spreadsheet_error, starts_with_digit};
 
 /// How a line is cut into cells.
 #[derive(Debug, Clone, PartialEq)]
@@ -17,8 +17,9 @@ pub enum Cut {
 impl Cut {
     /// The columns that a line such as `----- ---` marks beneath a header.
     pub fn of_rule(line: &str) -> Option<Self> {
-        let starts: Vec<usize> = line.match_indices(" -").map(|(gap, _)| gap + 1).collect();
-        let is_dashes = line.starts_with("--") && line.bytes().all(|byte| matches!(byte, b'-' | b' '));
+        let indent = line.len() - line.trim_start().len();
+        let starts = Vec::from_iter(line.match_indices(" -").map(|(gap, _)| gap + 1).filter(|&start| start > indent));
+        let is_dashes = line.contains("--") && line.bytes().all(|byte| matches!(byte, b'-' | b' '));
         (is_dashes && !starts.is_empty()).then_some(Self::At(starts))
     }
 }
@@ -113,8 +114,7 @@ impl<'a, 'c> Scan<'a, 'c> {
         match line.trim_start().strip_prefix('#').filter(|_| self.has_comments) {
             None => Start::Plain,
             Some(rest) if rest.is_empty() || rest.starts_with([' ', '\t', '#']) => Start::Comment,
-            // A spreadsheet writes an error, such as `#N/A` or `#DIV/0!`, in place of a value.
-            Some(rest) if rest.starts_with("N/A") || is_error_code(rest) => Start::Plain,
+            Some(_) if begins_with_spreadsheet_error(line.trim_start()) => Start::Plain,
             Some(_) => Start::Hash,
         }
     }
@@ -165,11 +165,6 @@ impl<'a> Iterator for Scan<'a, '_> {
 fn is_blank(line: &str) -> bool {
     let line = line.trim();
     line.is_empty() || (line.len() > 2 && line.bytes().all(|byte| b"-=+|:` ".contains(&byte)))
-}
-
-fn is_error_code(text: &str) -> bool {
-    let is_of_code = |c: char| c.is_ascii_uppercase() || c == '/' || c == '0';
-    text.starts_with(|c: char| c.is_ascii_uppercase()) && text.trim_start_matches(is_of_code).starts_with(['!', '?'])
 }
 
 /// The line without a remark that follows its last number, as in `0.5 # cold`.

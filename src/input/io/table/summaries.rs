@@ -62,6 +62,7 @@ pub struct Summaries<'t> {
     table: &'t Table<'t>,
     labels: Vec<Labels>,
     count: usize,
+    first_line: u32,
     /// The lines of the last rows.
     last_lines: VecDeque<u32>,
     /// The number of rows down to the last one whose first label has the first row's shape.
@@ -73,7 +74,7 @@ impl<'t> Summaries<'t> {
     pub fn new(table: &'t Table<'t>, is_time: impl Fn(usize) -> bool) -> Self {
         let columns = (0..table.width).filter(|&column| !is_time(column) && table.first_cells(column).next().is_some());
         let labels = columns.map(|column| Labels { column, shape: Shape::Empty, change: None }).collect();
-        Self { table, labels, count: 0, last_lines: VecDeque::new(), regular: 0 }
+        Self { table, labels, count: 0, first_line: 0, last_lines: VecDeque::new(), regular: 0 }
     }
 
     /// Call it for each row that gives a value.
@@ -85,6 +86,9 @@ impl<'t> Summaries<'t> {
             } else if shape != labels.shape {
                 labels.change = Some(Change { index: self.count, line: row.line, shape });
             }
+        }
+        if self.count == 0 {
+            self.first_line = row.line;
         }
         self.count += 1;
         if self.labels.first().is_some_and(|it| it.change.is_none() || Shape::of(&row[it.column]) == it.shape) {
@@ -98,6 +102,7 @@ impl<'t> Summaries<'t> {
 
     /// Refuses a row whose label sets it apart as a summary. `values` has one for each row that was noted.
     pub fn check_labelled(&self, values: &[f64]) -> Result<()> {
+        self.check_first(values)?;
         self.refuse(self.closing_block(values).into_iter().chain(self.subtotal(values)).min())
     }
 
@@ -118,19 +123,40 @@ impl<'t> Summaries<'t> {
         if is_numbered || !matches!(self.table.origin, Origin::Text | Origin::Sheet) {
             return Ok(());
         }
+        let has_names = self.labels.first().is_some_and(|it| matches!(it.shape, Shape::Word(_)));
         let first = values.len() - self.last_lines.len();
         let mut above = Statistics::of(&values[..first]);
         for (index, &line) in (first..).zip(&self.last_lines) {
-            let is_sum = index >= 3 && above.is_sum(values[index], ROUNDED_FINELY);
-            let is_mean_and_spread = index >= 4
-                && above.is_mean(values[index], ROUNDED_COARSELY)
-                && values[index + 1..].iter().take(2).any(|&next| above.is_deviation(next));
-            if is_sum || is_mean_and_spread {
+            let block = &values[index..];
+            // A mean alone is often met by chance, and does little harm.
+            let has_mean = block.iter().any(|&value| above.is_mean(value, ROUNDED_COARSELY));
+            let has_spread = block.iter().any(|&it| above.is_deviation(it) || (has_names && above.is_extreme(it)));
+            let are_statistics =
+                above.is_any(block[0]) && 2 * block.iter().filter(|&&it| above.is_any(it)).count() > block.len();
+            let is_sum = above.is_sum(block[0], ROUNDED_FINELY);
+            if (index >= 3 && is_sum) || (index >= 4 && has_mean && has_spread && are_statistics) {
                 return self.refuse(Some(line));
             }
-            above.add(values[index]);
+            above.add(block[0]);
         }
         Ok(())
+    }
+
+    /// Refuses a first row that is labelled unlike the second, and has the sum of all the others.
+    fn check_first(&self, values: &[f64]) -> Result<()> {
+        let Some(second) = self.labels.iter().filter_map(|it| it.change.as_ref()).find(|it| it.index == 1) else {
+            return Ok(());
+        };
+        if self.table.lines.first() > 1
+            || self.table.lines.last().is_some()
+            || !Statistics::of(&values[1..]).is_sum(values[0], ROUNDED_FINELY)
+        {
+            return Ok(());
+        }
+        let (line, last) = (self.first_line, self.last_lines.back().unwrap_or(&second.line));
+        let remedy =
+            format!("set `lines` to {}.. to begin beneath it; if it is data, set `lines` to 1..{last}", line + 1);
+        Err(Error::input(format!("seems to be the sum of the rows beneath it; {remedy}")).at(self.table.line(line)))
     }
 
     /// The first of a few last rows that are labelled unlike all above them, if they are not plainly data.
@@ -210,10 +236,13 @@ impl Statistics {
         value > 0.0 && (is_with(self.count) || is_with(self.count - 1.0))
     }
 
+    fn is_extreme(&self, value: f64) -> bool {
+        self.least < self.greatest && [self.least, self.greatest].contains(&value)
+    }
+
     fn is_any(&self, value: f64) -> bool {
-        let is_extreme = self.least < self.greatest && [self.least, self.greatest].contains(&value);
         let is_central = self.is_mean(value, ROUNDED_COARSELY) || self.is_deviation(value);
-        is_extreme || is_central || self.is_sum(value, ROUNDED_COARSELY)
+        self.is_extreme(value) || is_central || self.is_sum(value, ROUNDED_COARSELY)
     }
 }
 

@@ -2,13 +2,13 @@
 
 use std::io::Cursor;
 
-use calamine::{DataRef, ExcelDateTime, Reader, SheetType, SheetVisible, Xlsx, XlsxError};
+use calamine::{DataRef, ExcelDateTime, Reader, Sheet, SheetType, SheetVisible, Xlsx, XlsxError};
 use itertools::Itertools;
 
-use super::layout::{Column, Layout};
+use super::layout::{Column, Layout, Wanted};
 use super::transcript::Transcript;
 use crate::error::{Error, Result};
-use crate::input::io::cell::same_name;
+use crate::input::io::cell::{Kind, same_name};
 use crate::input::io::{MAX_ROWS, too_many_rows};
 
 type Workbook<'a> = Xlsx<Cursor<&'a [u8]>>;
@@ -18,9 +18,9 @@ const MAX_COLUMNS: usize = 16_384;
 /// A cell that is shown as a time of day has no date. It holds a duration, of fewer days than this.
 const DAYS_WITH_NO_DATE: f64 = 366.0;
 
-pub fn transcribe(bytes: &[u8], layout: &Layout) -> Result<Transcript> {
+pub fn transcribe(bytes: &[u8], layout: &Layout, wanted: &Wanted) -> Result<Transcript> {
     let mut workbook = Xlsx::new(Cursor::new(bytes)).map_err(damaged)?;
-    let name = pick_sheet(&mut workbook, layout.sheet.as_ref())?;
+    let name = pick_sheet(&mut workbook, layout.sheet.as_ref(), wanted)?;
     let mut transcript = Transcript::new(layout.decimal);
 
     // Only the cells that are filled are kept, as a sheet may have one in its far corner.
@@ -46,37 +46,39 @@ pub fn transcribe(bytes: &[u8], layout: &Layout) -> Result<Transcript> {
     Ok(transcript)
 }
 
-/// The sheet that is `wanted`, or else the only visible one that is not empty.
-fn pick_sheet(workbook: &mut Workbook<'_>, wanted: Option<&Column>) -> Result<String> {
+/// The `sheet` that is named, or else the visible one that is most like what is `wanted`.
+fn pick_sheet(workbook: &mut Workbook<'_>, sheet: Option<&Column>, wanted: &Wanted) -> Result<String> {
     let mut sheets = workbook.sheets_metadata().to_vec();
     sheets.retain(|sheet| sheet.typ == SheetType::WorkSheet);
-    let mut matches = Vec::new();
-    for (number, sheet) in (1..).zip(&sheets) {
-        let is_it = match wanted {
-            Some(Column::Number(wanted)) if *wanted <= sheets.len() => number == *wanted,
-            Some(wanted) => same_name(&wanted.to_string(), &sheet.name),
-            None => sheet.visible == SheetVisible::Visible && is_filled(workbook, &sheet.name).map_err(damaged)?,
-        };
-        matches.extend(is_it.then_some(&sheet.name));
-    }
-    let problem = match (&matches[..], wanted) {
-        ([only], _) => return Ok(only.to_string()),
-        ([], None) => return Err(Error::input("has only empty sheets; name a workbook with a table in it")),
-        ([], Some(wanted)) => format!("has no sheet `{wanted}`"),
-        _ => "has several sheets".into(),
+    let matches: Vec<&Sheet> = match sheet {
+        Some(&Column::Number(number)) if number <= sheets.len() => vec![&sheets[number - 1]],
+        Some(name) => sheets.iter().filter(|sheet| same_name(&name.to_string(), &sheet.name)).collect(),
+        None => {
+            let visible = sheets.iter().filter(|sheet| sheet.visible == SheetVisible::Visible);
+            let rated = visible.map(|sheet| Ok((sheet, likeness(workbook, &sheet.name, wanted).map_err(damaged)?)));
+            let best = rated.collect::<Result<Vec<_>>>()?.into_iter().max_set_by_key(|(_, likeness)| *likeness);
+            best.into_iter().map(|(sheet, _)| sheet).collect()
+        }
+    };
+    let problem = match (&matches[..], sheet) {
+        ([only], _) => return Ok(only.name.clone()),
+        ([], Some(name)) => format!("has no sheet `{name}`"),
+        _ => "has several sheets that may hold the table".into(),
     };
     let names = sheets.iter().map(|sheet| format!("`{}`", sheet.name)).join(", ");
     Err(Error::input(format!("{problem}; set `sheet` to one of {names}")))
 }
 
-fn is_filled(workbook: &mut Workbook<'_>, sheet: &str) -> Result<bool, XlsxError> {
-    let mut reader = workbook.worksheet_cells_reader(sheet)?;
-    while let Some(cell) = reader.next_cell()? {
-        if *cell.get_value() != DataRef::Empty {
-            return Ok(true);
-        }
+/// Whether the first cells of a sheet have a value, and whether they have a name that is `wanted`.
+fn likeness(workbook: &mut Workbook<'_>, sheet: &str, wanted: &Wanted) -> Result<[bool; 2], XlsxError> {
+    const FIRST_CELLS: usize = 10_000;
+    let (mut reader, mut texts) = (workbook.worksheet_cells_reader(sheet)?, Vec::new());
+    while texts.len() < FIRST_CELLS
+        && let Some(cell) = reader.next_cell()?
+    {
+        texts.extend(Some(text_of(cell.get_value(), &Transcript::new(None))).filter(|text| !text.is_empty()));
     }
-    Ok(false)
+    Ok([texts.iter().any(|text| Kind::of(text).is_value()), texts.iter().any(|text| wanted.has(text))])
 }
 
 fn text_of(value: &DataRef<'_>, transcript: &Transcript) -> String {

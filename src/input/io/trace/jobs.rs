@@ -1,5 +1,7 @@
 //! A table with a row for each job, and a header that names its columns.
 
+use std::ops::Range;
+
 use itertools::Itertools;
 
 use super::{MAX_CLASSES, Reader, Row, Source, count};
@@ -69,6 +71,18 @@ fn no_arrivals(table: &Table<'_>) -> Error {
     Error::input(format!("has no column `arrival`; {remedy}, with the names that it has: {names}"))
 }
 
+/// A spreadsheet may save a date as its number of days, which would pass for a time of arrival.
+fn check_no_serial_dates(jobs: &[Row]) -> Result<()> {
+    /// The years from 2000 to 2049.
+    const DAYS: Range<f64> = 36_526.0..54_789.0;
+    if jobs.iter().all(|job| DAYS.contains(&job.arrival)) && jobs.iter().any(|job| job.arrival.fract() > 0.0) {
+        let remedy =
+            "save them like 2025-03-01 10:00:00, or if they are no dates set `unit`, where s changes no number";
+        return Err(Error::input(format!("may hold dates as a spreadsheet's numbers of days; {remedy}")));
+    }
+    Ok(())
+}
+
 impl Reader {
     pub(super) fn jobs(&mut self, content: Content<'_>, source: &Source) -> Result<()> {
         let own = NAMES.map(Column::named);
@@ -86,6 +100,10 @@ impl Reader {
             summaries.note(&row);
         }
         columns.times().try_for_each(TimeColumn::check)?;
+        if units_of([&columns.arrival]).is_none() {
+            check_no_serial_dates(&self.read.rows)
+                .map_err(|error| error.at(format!("column {}", table.label(columns.arrival.column))))?;
+        }
         let size = |job: &Row| {
             self.times[job.times.start as usize..job.times.end as usize].first().copied().or(job.r.map(f64::from))
         };
