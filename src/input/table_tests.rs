@@ -145,6 +145,7 @@ fn data_that_look_a_little_like_something_else_are_read() {
         ("job,t\n2 of 3,1\nlint,2\n#4,7\ntest,3\n", "column=t", &[1.0, 2.0, 7.0, 3.0]),
         ("id,t\n1740823200000000001,1\n1740823200000000002,2\n", "where.id=1740823200000000002", &[2.0]),
         ("1.0001\n1.0002\n1.0004\n1.0005\n1.0009\n", "", &[1.0001, 1.0002, 1.0004, 1.0005, 1.0009]),
+        ("t,status\n1,200\n2,500\n3,200\n4,200\n", "column=t", &[1.0, 2.0, 3.0, 4.0]),
         ("count,t\n1,4\n2,2\n3,5\n", "column=t", &[4.0, 2.0, 5.0]),
         ("1001\n1003\n1010\n1020\n1100\n", "", &[1001.0, 1003.0, 1010.0, 1020.0, 1100.0]),
         ("job,seconds\nbuild,1.5\n#412 retry,92.5\nlint,3.5\n# old,7\ntest,4.5\n", "", &[1.5, 92.5, 3.5, 4.5]),
@@ -245,6 +246,7 @@ fn a_summary_is_found_by_the_structure_of_the_table() {
         "t,host\n1.5,a\n2.5,b\n3.5,c\n2.5,Moyenne\n",
         "step,t\nbuild,1.5\nlint,2.5\ntest,3.5\nall,7.5\n",
         ",t\n0,1.5\n1,2.5\n2,3.5\nmean,2.5\n",
+        "job,run,t\nbuild,1,1.5\nIO,2,2.5\nlint,3,3.5\nmin,,1.5\nmax,,3.5\n",
         "t\n1.5\n2.5\n3.5\n7.5\n",
         benchmark,
     ];

@@ -74,9 +74,14 @@ impl Neighbour {
     fn may_be_weights(&self, times: &[f64]) -> bool {
         let sum: f64 = self.numbers.iter().sum();
         let are_shares = [1.0, 100.0].iter().any(|whole| (sum / whole - 1.0).abs() < 0.01);
-        let are_counts =
-            self.numbers.iter().any(|&number| number > 2.0) && (self.is_named_like_count || !self.rises_with(times));
-        if self.is_whole() { are_counts } else { are_shares }
+        if !self.is_whole() {
+            return are_shares;
+        }
+        // Flags have no value above 2. Codes and sizes, such as 200 and 500, have a few values and no small one.
+        let values = self.numbers.iter().map(|number| number.to_bits()).unique().count();
+        let large = self.numbers.iter().filter(|&&number| number > 2.0).count();
+        let are_codes = large == times.len() && values < 4 && 4 * values < 3 * times.len();
+        large > 0 && (self.is_named_like_count || !(are_codes || self.rises_with(times)))
     }
 
     /// Whether the `times` spread far less once they are divided by it.

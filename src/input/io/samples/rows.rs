@@ -152,8 +152,7 @@ impl<'t> Reader<'t> {
             self.samples.times = instants::gaps(std::mem::take(&mut self.samples.times)).map_err(in_column)?;
             name += " as gaps";
         } else if weight.is_none() {
-            summaries.check_labelled(&self.samples.times)?;
-            summaries.check_unlabelled(&self.samples.times)?;
+            summaries.check(&self.samples.times)?;
             if self.selection.gaps.is_none() && times.start.is_none() {
                 let have_colons = table.first_cells(times.column).all(|cell| cell.contains(':'));
                 instants::check(&self.samples.times, have_colons).map_err(in_column)?;

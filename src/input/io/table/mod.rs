@@ -13,6 +13,7 @@ mod rows;
 mod scan;
 mod separator;
 mod slurm;
+mod statistics;
 mod summaries;
 mod times;
 mod transcript;

@@ -2,6 +2,7 @@
 
 use std::collections::VecDeque;
 
+use super::statistics::{ROUNDED_COARSELY, ROUNDED_FINELY, Statistics};
 use super::{Origin, Row, Table};
 use crate::error::{Error, Result};
 use crate::input::io::cell::starts_with_digit;
@@ -13,6 +14,7 @@ const TAIL: usize = 16;
 #[derive(Clone, Copy, PartialEq)]
 enum Shape {
     Empty,
+    /// A number, a date or the like.
     Number,
     /// A hash of the runs of capitals, small letters, digits and signs that a word consists of.
     Word(u64),
@@ -23,7 +25,8 @@ impl Shape {
         if cell.is_empty() {
             return Self::Empty;
         }
-        if starts_with_digit(cell.trim_start_matches(['-', '+', '.'])) {
+        let has_letters = || cell.bytes().any(|byte| byte.is_ascii_lowercase() && byte != b'e');
+        if starts_with_digit(cell.trim_start_matches(['-', '+', '.'])) && !has_letters() {
             return Self::Number;
         }
         let (mut hash, mut last) = (0u64, 0);
@@ -55,7 +58,26 @@ struct Change {
     /// The number of rows above it.
     index: usize,
     line: u32,
-    shape: Shape,
+    begins_with_letter: bool,
+    /// Whether it begins a short block of rows, in which the first shape has not come back.
+    is_closing: bool,
+}
+
+impl Labels {
+    fn note(&mut self, row: &Row<'_>, index: usize) {
+        let cell = &row[self.column];
+        match &mut self.change {
+            None if index == 0 => self.shape = Shape::of(cell),
+            None if Shape::of(cell) != self.shape => {
+                let begins_with_letter = cell.starts_with(char::is_alphabetic);
+                self.change = Some(Change { index, line: row.line, begins_with_letter, is_closing: index >= 2 });
+            }
+            Some(change) if change.is_closing => {
+                change.is_closing = index < change.index + TAIL && Shape::of(cell) != self.shape;
+            }
+            _ => {}
+        }
+    }
 }
 
 pub struct Summaries<'t> {
@@ -65,8 +87,6 @@ pub struct Summaries<'t> {
     first_line: u32,
     /// The lines of the last rows.
     last_lines: VecDeque<u32>,
-    /// The number of rows down to the last one whose first label has the first row's shape.
-    regular: usize,
 }
 
 impl<'t> Summaries<'t> {
@@ -74,36 +94,26 @@ impl<'t> Summaries<'t> {
     pub fn new(table: &'t Table<'t>, is_time: impl Fn(usize) -> bool) -> Self {
         let columns = (0..table.width).filter(|&column| !is_time(column) && table.first_cells(column).next().is_some());
         let labels = columns.map(|column| Labels { column, shape: Shape::Empty, change: None }).collect();
-        Self { table, labels, count: 0, first_line: 0, last_lines: VecDeque::new(), regular: 0 }
+        Self { table, labels, count: 0, first_line: 0, last_lines: VecDeque::new() }
     }
 
     /// Call it for each row that gives a value.
     pub fn note(&mut self, row: &Row<'_>) {
-        for labels in self.labels.iter_mut().filter(|labels| labels.change.is_none()) {
-            let shape = Shape::of(&row[labels.column]);
-            if self.count == 0 {
-                labels.shape = shape;
-            } else if shape != labels.shape {
-                labels.change = Some(Change { index: self.count, line: row.line, shape });
-            }
-        }
+        self.labels.iter_mut().for_each(|labels| labels.note(row, self.count));
         if self.count == 0 {
             self.first_line = row.line;
         }
         self.count += 1;
-        if self.labels.first().is_some_and(|it| it.change.is_none() || Shape::of(&row[it.column]) == it.shape) {
-            self.regular = self.count;
-        }
         if self.last_lines.len() == TAIL {
             self.last_lines.pop_front();
         }
         self.last_lines.push_back(row.line);
     }
 
-    /// Refuses a row whose label sets it apart as a summary. `values` has one for each row that was noted.
-    pub fn check_labelled(&self, values: &[f64]) -> Result<()> {
-        self.check_first(values)?;
-        self.refuse(self.closing_block(values).into_iter().chain(self.subtotal(values)).min())
+    /// Refuses a summary among durations. `values` has one for each row that was noted.
+    pub fn check(&self, values: &[f64]) -> Result<()> {
+        let labelled = self.closing_block(values).into_iter().chain(self.subtotal(values)).min();
+        self.refuse(self.leading_total(values).or(labelled).or_else(|| self.unlabelled(values)))
     }
 
     /// Refuses a last row that is labelled unlike the others, and has the sums of both `columns`.
@@ -113,64 +123,18 @@ impl<'t> Summaries<'t> {
         let is_summed = |values: &Vec<f64>| {
             values.split_last().is_some_and(|(&last, above)| Statistics::of(above).is_sum(last, ROUNDED_FINELY))
         };
-        let last = self.labels.iter().filter_map(|it| it.change.as_ref()).find(|it| it.index + 1 == self.count);
+        let last = self.changes().find(|change| change.index + 1 == self.count);
         self.refuse(last.filter(|_| columns.iter().all(is_summed)).map(|change| change.line))
     }
 
-    /// Refuses a summary that only its value shows.
-    pub fn check_unlabelled(&self, values: &[f64]) -> Result<()> {
-        let is_numbered = self.labels.first().is_some_and(|it| it.shape == Shape::Number && it.change.is_none());
-        if is_numbered || !matches!(self.table.origin, Origin::Text | Origin::Sheet) {
-            return Ok(());
-        }
-        let has_names = self.labels.first().is_some_and(|it| matches!(it.shape, Shape::Word(_)));
-        let first = values.len() - self.last_lines.len();
-        let mut above = Statistics::of(&values[..first]);
-        for (index, &line) in (first..).zip(&self.last_lines) {
-            let block = &values[index..];
-            // A mean alone is often met by chance, and does little harm.
-            let has_mean = block.iter().any(|&value| above.is_mean(value, ROUNDED_COARSELY));
-            let has_spread = block.iter().any(|&it| above.is_deviation(it) || (has_names && above.is_extreme(it)));
-            let are_statistics =
-                above.is_any(block[0]) && 2 * block.iter().filter(|&&it| above.is_any(it)).count() > block.len();
-            let is_sum = above.is_sum(block[0], ROUNDED_FINELY);
-            if (index >= 3 && is_sum) || (index >= 4 && has_mean && has_spread && are_statistics) {
-                return self.refuse(Some(line));
-            }
-            above.add(block[0]);
-        }
-        Ok(())
+    fn changes(&self) -> impl Iterator<Item = &Change> {
+        self.labels.iter().filter_map(|labels| labels.change.as_ref())
     }
 
-    /// Refuses a first row that is labelled unlike the second, and has the sum of all the others.
-    fn check_first(&self, values: &[f64]) -> Result<()> {
-        let Some(second) = self.labels.iter().filter_map(|it| it.change.as_ref()).find(|it| it.index == 1) else {
-            return Ok(());
-        };
-        if self.table.lines.first() > 1
-            || self.table.lines.last().is_some()
-            || !Statistics::of(&values[1..]).is_sum(values[0], ROUNDED_FINELY)
-        {
-            return Ok(());
-        }
-        let (line, last) = (self.first_line, self.last_lines.back().unwrap_or(&second.line));
-        let remedy =
-            format!("set `lines` to {}.. to begin beneath it; if it is data, set `lines` to 1..{last}", line + 1);
-        Err(Error::input(format!("seems to be the sum of the rows beneath it; {remedy}")).at(self.table.line(line)))
-    }
-
-    /// The first of a few last rows that are labelled unlike all above them, if they are not plainly data.
-    fn closing_block(&self, values: &[f64]) -> Option<u32> {
-        let labels = self.labels.first()?;
-        let change = labels.change.as_ref().filter(|it| it.index >= 2 && it.index == self.regular)?;
-        let (above, block) = values.split_at(change.index);
-        if block.len() > TAIL {
-            return None;
-        }
-        let is_word_after_numbers = labels.shape == Shape::Number && change.shape != Shape::Empty;
-        let statistics = Statistics::of(above);
-        let is_statistic = |&&value: &&f64| statistics.is_any(value) || is_median(above, value);
-        (is_word_after_numbers || 2 * block.iter().filter(is_statistic).count() >= block.len()).then_some(change.line)
+    /// A first row that is labelled unlike the second, and has the sum of all the others.
+    fn leading_total(&self, values: &[f64]) -> Option<u32> {
+        let (&first, others) = values.split_first().filter(|_| self.changes().any(|change| change.index == 1))?;
+        Statistics::of(others).is_sum(first, ROUNDED_FINELY).then_some(self.first_line)
     }
 
     /// The first row that changes the shape of a column, and has the sum or the mean of all above it.
@@ -179,78 +143,62 @@ impl<'t> Summaries<'t> {
             let (above, value) = (Statistics::of(&values[..change.index]), values[change.index]);
             above.is_sum(value, ROUNDED_FINELY) || above.is_mean(value, ROUNDED_FINELY)
         };
-        self.labels.iter().filter_map(|it| it.change.as_ref()).filter(sums_up).map(|change| change.line).min()
+        self.changes().filter(sums_up).map(|change| change.line).min()
+    }
+
+    /// The first of a few last rows that are labelled unlike all above them, if they are not plainly data.
+    fn closing_block(&self, values: &[f64]) -> Option<u32> {
+        let start = |(place, labels): (usize, &Labels)| {
+            let change = labels.change.as_ref().filter(|change| change.is_closing)?;
+            let (above, block) = values.split_at(change.index);
+            let statistics = Statistics::of(above);
+            let matches = block.iter().filter(|&&value| statistics.is_any(value)).count();
+            // The first column names the rows. Any other may change in a last row that is data.
+            let is_summary = match place {
+                0 => 2 * matches >= block.len() || (labels.shape == Shape::Number && change.begins_with_letter),
+                _ => 2 * matches > block.len() && matches > 1,
+            };
+            is_summary.then_some(change.line)
+        };
+        self.labels.iter().enumerate().filter_map(start).min()
+    }
+
+    /// The first of the last rows that only their values show to be a summary. Programs add none to numbered rows.
+    fn unlabelled(&self, values: &[f64]) -> Option<u32> {
+        let is_numbered = self.labels.first().is_some_and(|it| it.shape == Shape::Number && it.change.is_none());
+        if is_numbered || !matches!(self.table.origin, Origin::Text | Origin::Sheet) {
+            return None;
+        }
+        let first = values.len() - self.last_lines.len();
+        let mut statistics = Statistics::of(&values[..first]);
+        for (index, &line) in (first..).zip(&self.last_lines) {
+            let (above, block) = values.split_at(index);
+            if index >= 3 && (statistics.is_sum(block[0], ROUNDED_FINELY) || describes(block, above, &statistics)) {
+                return Some(line);
+            }
+            statistics.add(block[0]);
+        }
+        None
     }
 
     /// If `lines` says where the rows end, the user has looked at them.
     fn refuse(&self, line: Option<u32>) -> Result<()> {
         let Some(line) = line.filter(|_| self.table.lines.last().is_none()) else { return Ok(()) };
         let (first, last) = (self.table.lines.first(), self.last_lines.back().unwrap_or(&line));
-        let pick = format!("set `lines` to {first}..{} to stop above it, or pick rows by `where`", line - 1);
-        let message = format!(
-            "seems to be a summary of the rows above it; {pick}; if it is data, set `lines` to {first}..{last}"
-        );
-        Err(Error::input(message).at(self.table.line(line)))
+        let others = if line == self.first_line { format!("{}..", line + 1) } else { format!("{first}..{}", line - 1) };
+        let remedy =
+            format!("set `lines` to {others}, or pick rows by `where`; if it is data, set `lines` to {first}..{last}");
+        Err(Error::input(format!("seems to be a summary of other rows; {remedy}")).at(self.table.line(line)))
     }
 }
 
-/// The relative error of a number that is printed with five digits, and with three.
-const ROUNDED_FINELY: f64 = 1e-4;
-const ROUNDED_COARSELY: f64 = 5e-3;
-
-/// The statistics of some values, by Welford's updates.
-struct Statistics {
-    count: f64,
-    mean: f64,
-    squares: f64,
-    least: f64,
-    greatest: f64,
-}
-
-impl Statistics {
-    fn of(values: &[f64]) -> Self {
-        let mut all = Self { count: 0.0, mean: 0.0, squares: 0.0, least: f64::INFINITY, greatest: 0.0 };
-        values.iter().for_each(|&value| all.add(value));
-        all
-    }
-
-    fn add(&mut self, value: f64) {
-        let step = value - self.mean;
-        self.count += 1.0;
-        self.mean += step / self.count;
-        self.squares += step * (value - self.mean);
-        (self.least, self.greatest) = (self.least.min(value), self.greatest.max(value));
-    }
-
-    fn is_sum(&self, value: f64, error: f64) -> bool {
-        value > self.greatest && self.count >= 2.0 && is_near(value, self.count * self.mean, error)
-    }
-
-    /// Among values that hardly differ, any one is near their mean.
-    fn is_mean(&self, value: f64, error: f64) -> bool {
-        is_near(value, self.mean, error) && (value - self.mean).abs() < 0.02 * (self.greatest - self.least)
-    }
-
-    fn is_deviation(&self, value: f64) -> bool {
-        let is_with = |count: f64| is_near(value, (self.squares / count).sqrt(), ROUNDED_COARSELY);
-        value > 0.0 && (is_with(self.count) || is_with(self.count - 1.0))
-    }
-
-    fn is_extreme(&self, value: f64) -> bool {
-        self.least < self.greatest && [self.least, self.greatest].contains(&value)
-    }
-
-    fn is_any(&self, value: f64) -> bool {
-        let is_central = self.is_mean(value, ROUNDED_COARSELY) || self.is_deviation(value);
-        self.is_extreme(value) || is_central || self.is_sum(value, ROUNDED_COARSELY)
-    }
-}
-
-fn is_median(values: &[f64], value: f64) -> bool {
-    let below = values.iter().filter(|&&other| other < value).count();
-    below > 0 && below == values.iter().filter(|&&other| other > value).count() && values.contains(&value)
-}
-
-fn is_near(value: f64, exact: f64, error: f64) -> bool {
-    (value - exact).abs() <= error * exact
+/// Whether a `block` is mostly `statistics` of the values `above` it, with their mean and a measure of their spread.
+///
+/// A mean alone is often met by chance, and does little harm. So is one that repeats a value.
+fn describes(block: &[f64], above: &[f64], statistics: &Statistics) -> bool {
+    let is_mean = |value: f64| statistics.is_mean(value, ROUNDED_COARSELY) && !above.contains(&value);
+    let Some(&mean) = block.iter().find(|&&value| is_mean(value)) else { return false };
+    let is_spread = |&value: &f64| value != mean && (statistics.is_deviation(value) || statistics.is_extreme(value));
+    let matches = block.iter().filter(|&&value| statistics.is_any(value)).count();
+    statistics.is_any(block[0]) && block.iter().any(is_spread) && 2 * matches > block.len()
 }
