@@ -83,8 +83,8 @@ fn of_faults(table: &Table<'_>, [server, down, up]: [usize; 3], unit: Option<Uni
     downs.check()?;
     ups.check()?;
     downs.check_written_like(&ups)?;
-    let times = |are_ends: bool| events.iter().filter(|it| it.is_end == are_ends).map(|it| it.time).collect();
-    summaries.check_total([times(false), times(true)])?;
+    let times = |are_ends| Vec::from_iter(events.iter().filter(|it| it.is_end == are_ends).map(|it| it.time));
+    summaries.check_total(&[&times(false), &times(true)])?;
     Ok((events, Reading { unit: units_of([&downs, &ups]), ..rows.reading() }))
 }
 

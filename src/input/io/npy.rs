@@ -5,8 +5,6 @@ use std::io::{self, ErrorKind, Read};
 use serde_json::Value;
 
 use super::json::{plain, shorten};
-use super::table::Transcript;
-use super::{MAX_ROWS, too_many_rows};
 use crate::error::{Error, Result};
 
 pub const MAGIC: &[u8] = b"\x93NUMPY";
@@ -80,24 +78,6 @@ impl Header {
             entries => entries.map_err(super::file::unreadable),
         }
     }
-}
-
-/// The rows of a matrix, or the entries of a vector, as a table.
-pub fn transcribe(mut file: &[u8]) -> Result<Transcript> {
-    let header = Header::read(&mut file)?;
-    let (rows, columns) = (header.shape[0], header.shape.get(1).copied().unwrap_or(1));
-    if rows > MAX_ROWS {
-        return Err(too_many_rows());
-    }
-    // An entry takes a byte at least, so a shape that claims more is found out before room is made for it.
-    let count = rows.saturating_mul(columns).min(file.len() + 1);
-    let entries = header.entries(&mut file, count)?;
-    let mut transcript = Transcript::new(None);
-    for row in 0..rows {
-        let place = |column: usize| if header.is_by_column { column * rows + row } else { row * columns + column };
-        transcript.push(&Vec::from_iter((0..columns).map(|column| format!("{:?}", entries[place(column)]))))?;
-    }
-    Ok(transcript)
 }
 
 /// Reads `count` entries of `SIZE` bytes each. `convert` takes the bytes of one, with the least significant first.

@@ -21,7 +21,7 @@ const GOLDEN_STEP: u64 = 0x9E37_79B9_7F4A_7C15;
 /// The key `speeds`.
 pub enum Speeds {
     Listed(Vec<f64>),
-    Drawn(DistributionSpec),
+    Drawn(Box<DistributionSpec>),
 }
 
 impl Declared for Speeds {
@@ -29,7 +29,11 @@ impl Declared for Speeds {
         Type::Either(&[Type::List(&SPEED, 1, usize::MAX), DistributionSpec::TYPE], "a list, or a distribution");
 
     fn read(node: &Node<'_>) -> Self {
-        if node.value.is_array() { Self::Listed(Vec::read(node)) } else { Self::Drawn(DistributionSpec::read(node)) }
+        if node.value.is_array() {
+            Self::Listed(Vec::read(node))
+        } else {
+            Self::Drawn(DistributionSpec::read(node).into())
+        }
     }
 }
 

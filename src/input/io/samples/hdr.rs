@@ -1,7 +1,6 @@
 //! The table of percentiles that HdrHistogram prints, as `.hgrm` or as CSV.
 
-use super::SampleFile;
-use super::rows::NEVER_OCCURRED;
+use super::sample_file::{NEVER_OCCURRED, SampleFile};
 use super::selection::Selection;
 use crate::error::{Error, Result};
 use crate::input::io::Reading;

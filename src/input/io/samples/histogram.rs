@@ -40,7 +40,7 @@ impl Neighbour {
             column,
             numbers: numbers(table, column)?,
             is_count,
-            is_named_like_count: ["count", "cum", "iter"].iter().any(|part| name.contains(part)),
+            is_named_like_count: ["count", "cum", "freq", "iter"].iter().any(|part| name.contains(part)),
             is_placed_like_label: column < times && !table.names.is_empty(),
         })
     }
@@ -55,7 +55,7 @@ impl Neighbour {
         // A few counts, such as 3, 2, 1, may well leave no number out.
         let is_sure = match self.is_count {
             true => self.is_placed_like_label && self.numbers.is_sorted(),
-            false => self.is_placed_like_label || count >= SORTED_ON_PURPOSE,
+            false => self.is_placed_like_label || self.numbers.is_sorted() || count >= SORTED_ON_PURPOSE,
         };
         are_distinct && is_sure && (greatest - least + 1.0 == count as f64 || count >= MANY)
     }
@@ -81,7 +81,8 @@ impl Neighbour {
         let values = self.numbers.iter().map(|number| number.to_bits()).unique().count();
         let large = self.numbers.iter().filter(|&&number| number > 2.0).count();
         let are_codes = large == times.len() && values < 4 && 4 * values < 3 * times.len();
-        large > 0 && (self.is_named_like_count || !(are_codes || self.rises_with(times)))
+        let are_sizes = self.is_placed_like_label && self.rises_with(times);
+        large > 0 && (self.is_named_like_count || !(are_codes || are_sizes))
     }
 
     /// Whether the `times` spread far less once they are divided by it.
@@ -121,14 +122,15 @@ pub fn counts(table: &Table<'_>, times: usize, others: &[usize]) -> Result<Optio
 
     let are_rising = values.is_sorted_by(|a, b| a < b);
     // A few times often rise by chance, so a short table is in doubt only if nothing in it is a label.
-    let is_unlabelled = (suspects.len() == beside.len() || edges(table, times, None).is_some()) && values.len() >= 3;
+    let is_unlabelled = suspects.len() == beside.len() || edges(table, times, None).is_some();
     for suspect in &suspects {
         if suspect.is_count && suspect.is_whole() && are_rising && !suspect.rises_with(&values) {
             return Ok(Some(Counts::Weights(suspect.column)));
         }
         let name = table.name(suspect.column);
+        let is_placed_like_count = !suspect.is_placed_like_label && values.len() >= 3;
         let is_in_doubt = values.len() >= SORTED_ON_PURPOSE
-            || (is_unlabelled && (suspect.is_named_like_count || !suspect.is_placed_like_label));
+            || (is_unlabelled && (suspect.is_named_like_count || is_placed_like_count));
         let (what, remedy) = if !suspect.is_count && suspect.may_be_iterations(&values) {
             ("a table of batches", format!("if a time is that of many, set `per` to `{name}`"))
         } else if are_rising && suspect.may_be_percentiles(&values) {

@@ -26,7 +26,8 @@ pub fn check(times: &[f64], have_colons: bool) -> Result<()> {
     let are_dates = [1e3, 1e6, 1e9].into_iter().any(is_date_in)
         || (is_date_in(1.0) && (is_in_order || (spread > 0.0 && spread < 1e-3)));
     let is_narrow = least >= LEAST_READING && spread < if have_colons { 0.2 } else { 0.01 };
-    if !are_dates && !(is_narrow && is_in_order && rises + falls >= 3) {
+    let is_running_clock = is_narrow && is_in_order && rises + falls >= 3;
+    if !are_dates && !is_running_clock {
         return Ok(());
     }
     let problem = format!("holds instants, and not gaps or durations: all lie from {least} to {greatest}");

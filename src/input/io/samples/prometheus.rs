@@ -4,8 +4,7 @@ use std::collections::BTreeMap;
 
 use itertools::Itertools;
 
-use super::SampleFile;
-use super::rows::NEVER_OCCURRED;
+use super::sample_file::{NEVER_OCCURRED, SampleFile};
 use super::selection::Selection;
 use crate::error::{Error, Result};
 use crate::input::io::Reading;

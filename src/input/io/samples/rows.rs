@@ -5,17 +5,15 @@ use std::collections::{BTreeMap, HashMap};
 use itertools::Itertools;
 
 use super::columns::{Columns, Marker};
+use super::instants;
+use super::sample_file::{NEVER_OCCURRED, SampleFile};
 use super::selection::Selection;
-use super::{SampleFile, instants};
 use crate::error::{Error, Result};
 use crate::input::io::cell::{is_missing, number};
 use crate::input::io::table::{MISSING, Numbers, Row, Summaries, Table, Time, units_of};
 use crate::input::io::{MAX_ROWS, Reading, too_many_rows};
 use crate::model::Samples;
 use crate::warning::{Warning, WarningCode};
-
-/// Why a row of a histogram is left out.
-pub const NEVER_OCCURRED: &str = "with a count of 0";
 
 pub fn read(table: &Table<'_>, selection: &Selection) -> Result<SampleFile> {
     table.count_rows()?;
@@ -151,7 +149,9 @@ impl<'t> Reader<'t> {
         if self.selection.gaps == Some(true) {
             self.samples.times = instants::gaps(std::mem::take(&mut self.samples.times)).map_err(in_column)?;
             name += " as gaps";
-        } else if weight.is_none() {
+        } else if weight.is_some() {
+            summaries.check_total(&[&self.samples.weights])?;
+        } else {
             summaries.check(&self.samples.times)?;
             if self.selection.gaps.is_none() && times.start.is_none() {
                 let have_colons = table.first_cells(times.column).all(|cell| cell.contains(':'));

@@ -14,6 +14,16 @@ pub const UNREADABLE: &str = "with no number for `where`";
 pub const OUTSIDE: &str = "outside `lines`";
 const FILTERED: &str = "not matching `where`";
 
+impl Table<'_> {
+    pub fn rows(&self) -> Rows<'_> {
+        Rows::new(self, true)
+    }
+
+    pub fn is_empty(&self) -> bool {
+        Rows::new(self, false).next().is_none()
+    }
+}
+
 /// The rows of data. Each has a cell in every column.
 pub struct Rows<'t> {
     table: &'t Table<'t>,

@@ -116,11 +116,11 @@ impl<'t> Summaries<'t> {
         self.refuse(self.leading_total(values).or(labelled).or_else(|| self.unlabelled(values)))
     }
 
-    /// Refuses a last row that is labelled unlike the others, and has the sums of both `columns`.
+    /// Refuses a last row that is labelled unlike the others, and has the sums of all these `columns`.
     ///
-    /// This is for instants, which are often the sum or the greatest of those above them by chance.
-    pub fn check_total(&self, columns: [Vec<f64>; 2]) -> Result<()> {
-        let is_summed = |values: &Vec<f64>| {
+    /// This is for instants and for bins, which rise, and so often meet a statistic of those above them by chance.
+    pub fn check_total(&self, columns: &[&[f64]]) -> Result<()> {
+        let is_summed = |values: &&[f64]| {
             values.split_last().is_some_and(|(&last, above)| Statistics::of(above).is_sum(last, ROUNDED_FINELY))
         };
         let last = self.changes().find(|change| change.index + 1 == self.count);

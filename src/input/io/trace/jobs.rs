@@ -107,8 +107,8 @@ impl Reader {
         let size = |job: &Row| {
             self.times[job.times.start as usize..job.times.end as usize].first().copied().or(job.r.map(f64::from))
         };
-        let jobs = || self.read.rows.iter();
-        summaries.check_total([jobs().map(|job| job.arrival).collect(), jobs().filter_map(size).collect()])?;
+        let arrivals = Vec::from_iter(self.read.rows.iter().map(|job| job.arrival));
+        summaries.check_total(&[&arrivals, &Vec::from_iter(self.read.rows.iter().filter_map(size))])?;
 
         // Whoever maps some columns knows that the file has others.
         let is_unused = |&column: &usize| !columns.uses(column) && !table.is_filtered_by(column);
