@@ -81,18 +81,18 @@ impl Neighbour {
         let values = self.numbers.iter().map(|number| number.to_bits()).unique().count();
         let large = self.numbers.iter().filter(|&&number| number > 2.0).count();
         let are_codes = large == times.len() && values < 4 && 4 * values < 3 * times.len();
-        let are_sizes = self.is_placed_like_label && self.rises_with(times);
+        let are_sizes = self.rises_with(times) && (self.is_placed_like_label || self.spread_of_each(times) < 1.2);
         large > 0 && (self.is_named_like_count || !(are_codes || are_sizes))
     }
 
-    /// Whether the `times` spread far less once they are divided by it.
+    /// The spread of the `times` once they are divided by it. It is 1 if the two are in proportion.
+    fn spread_of_each(&self, times: &[f64]) -> f64 {
+        spread(times.iter().zip(&self.numbers).map(|(time, count)| time / count))
+    }
+
     fn may_be_iterations(&self, times: &[f64]) -> bool {
-        fn spread(values: impl Iterator<Item = f64>) -> f64 {
-            values.minmax().into_option().map_or(1.0, |(least, greatest)| greatest / least)
-        }
-        let each = times.iter().zip(&self.numbers).map(|(time, count)| time / count);
         let may_divide = self.is_named_like_count && self.is_whole() && !self.numbers.contains(&0.0);
-        may_divide && times.len() >= 3 && spread(each).powi(2) < spread(times.iter().copied())
+        may_divide && times.len() >= 3 && self.spread_of_each(times).powi(2) < spread(times.iter().copied())
     }
 
     fn may_be_percentiles(&self, times: &[f64]) -> bool {
@@ -102,6 +102,11 @@ impl Neighbour {
         };
         times.len() >= 3 && self.rises_with(times) && (reaches(1.0) || reaches(100.0))
     }
+}
+
+/// The ratio of the greatest value to the least.
+fn spread(values: impl Iterator<Item = f64>) -> f64 {
+    values.minmax().into_option().map_or(1.0, |(least, greatest)| greatest / least)
 }
 
 /// The column that surely counts what the `times` stand for. One that may do so is refused.
