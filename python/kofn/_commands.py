@@ -171,6 +171,7 @@ def fit(
     column: str | int | None = None,
     where: Mapping[str, Any] | None = None,
     decimal: Literal[".", ","] | None = None,
+    family: str | None = None,
 ) -> Report:
     """Finds the distribution that fits measured times. `report["model"]` serves as a scenario's `service`.
 
@@ -179,11 +180,12 @@ def fit(
         column: The table's column, by its name or its number from 1.
         where: Takes only the rows that have these values.
         decimal: The decimal mark, if the table does not show it.
+        family: The family that the model is to have, such as `"lognormal"`, `"gamma+gamma"` or `"mixture"`.
     """
     file = times if isinstance(times, str | os.PathLike) else None
     given = {"column": column, "where": where, "decimal": decimal, "samples": times if file is None else None}
     selection = Objects().to_json({key: value for key, value in given.items() if value is not None}, "")
-    return Report(_warned(_core.fit(Call(Objects()), selection, file)))
+    return Report(_warned(_core.fit(Call(Objects()), selection, file, family)))
 
 
 def check_policy(policy: _policy.Source | Mapping[str, Any] | str) -> None:

@@ -67,8 +67,13 @@ mod _core {
     }
 
     #[pyfunction]
-    fn fit(call: &Bound<'_, PyAny>, selection: String, file: Option<PathBuf>) -> PyResult<Results> {
-        perform(call, move |_| bridge::fit(&selection, file.as_deref()).map(Results))
+    fn fit(
+        call: &Bound<'_, PyAny>,
+        selection: String,
+        file: Option<PathBuf>,
+        family: Option<String>,
+    ) -> PyResult<Results> {
+        perform(call, move |_| bridge::fit(&selection, file.as_deref(), family.as_deref()).map(Results))
     }
 
     #[pyfunction]

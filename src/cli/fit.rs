@@ -8,7 +8,7 @@ use super::output::{Answer, PrintFlags};
 use crate::error::{Error, Result};
 use crate::lab;
 use crate::output::plot::Picture;
-use crate::output::report::Results;
+use crate::output::report::{self, Results};
 use crate::output::target::{Target, check_distinct, extension};
 
 /// Find the distribution that fits measured times
@@ -28,6 +28,9 @@ pub struct Fit {
     /// The decimal mark, if the table does not show it
     #[arg(long, value_name = "MARK", value_parser = [".", ","])]
     decimal: Option<String>,
+    /// Make the model of this family, such as lognormal, gamma+gamma or mixture, even if it does not win
+    #[arg(long, value_name = "KIND")]
+    family: Option<String>,
     /// Save a model for a scenario's `service`: the best that fits, or else the samples themselves
     #[arg(long, value_name = "MODEL")]
     out: Option<PathBuf>,
@@ -49,12 +52,25 @@ impl Fit {
         let picture = self.plot.as_deref().map(|path| Picture::open(path, inputs)).transpose()?;
         let output = self.print.open(picture);
 
-        let fit = lab::fit_selection(&self.selection()?, Some(&self.file))?;
-        let (name, mut described) = (self.file.file_name().unwrap_or_default().to_string_lossy(), fit.model.clone());
-        described["description"] = format!("From {} times in {name}.", fit.count).into();
-        let saved = model.iter().try_for_each(|target| target.write(format!("{described:#}\n").as_bytes()));
+        let fit = lab::fit_selection(&self.selection()?, Some(&self.file), self.family.as_deref())?;
+        let saved = model.iter().try_for_each(|target| target.write(self.model_file(&fit)?.as_bytes()));
         output.present(&Results::Fit(fit))?;
         saved.map(|()| Answer::Yes)
+    }
+
+    /// The text of the file that `--out` saves.
+    fn model_file(&self, fit: &report::Fit) -> Result<String> {
+        if fit.model.is_null() {
+            let remedy = match fit.fits.iter().find(|fitted| fitted.contends).or(fit.fits.first()) {
+                Some(best) => format!("to assume a tail, pick a family, as in `--family {}`", best.family),
+                None => "let more tasks finish".into(),
+            };
+            let cause = "no family wins, and the samples say nothing beyond their greatest time, which is censored";
+            return Err(Error::input(format!("saved nothing, as {cause}; {remedy}")).at("--out"));
+        }
+        let (name, mut model) = (self.file.file_name().unwrap_or_default().to_string_lossy(), fit.model.clone());
+        model["description"] = format!("From {} times in {name}.", fit.count).into();
+        Ok(format!("{model:#}\n"))
     }
 
     /// The keys of an empirical distribution that the flags stand for.

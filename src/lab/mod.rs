@@ -1,9 +1,7 @@
 //! From measurements to models: fitted distributions, a calibrated machine, and the live cluster.
 
-mod adequacy;
 mod calibrate;
 mod fit;
-mod likelihood;
 pub mod live;
 mod misfit;
 mod model;

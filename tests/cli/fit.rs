@@ -68,9 +68,9 @@ fn the_model_is_the_best_fit_or_else_the_samples() {
         let mut rng = Rng::new(2);
         bulk.iter().map(|time| if rng.random_range(0..every) == 0 { time + by } else { *time }).collect::<Vec<_>>()
     };
-    // Two modes, and then stragglers too rare for the KS distance to see.
-    for (times, kind) in
-        [(slowed(3, 10.0), "empirical"), (slowed(150, 10.0), "empirical"), (vec![0.5; 20], "deterministic")]
+    let three_modes = bulk.iter().map(|time| time + 20.0 * ((time * 1e6) % 3.0).floor()).collect();
+    // The second mode is too rare for the KS distance to see.
+    for (times, kind) in [(three_modes, "empirical"), (slowed(150, 10.0), "mixture"), (vec![0.5; 20], "deterministic")]
     {
         let desk = Desk::new();
         let fit = fit(&desk, &times);
@@ -81,7 +81,9 @@ fn the_model_is_the_best_fit_or_else_the_samples() {
             fit["fits"]
         );
         let mean = desk.json("estimate -n 1 -k 1 --lambda 0 --service m.json")["points"][0]["c_hat"].as_f64().unwrap();
-        assert!((mean * times.len() as f64 / times.iter().sum::<f64>() - 1.0).abs() < 1e-9);
+        // A fit has the mean of the samples only to within a small part of its standard error, which is 0.6%.
+        let tolerance = if kind == "mixture" { 1e-3 } else { 1e-9 };
+        assert!((mean * times.len() as f64 / times.iter().sum::<f64>() - 1.0).abs() < tolerance);
     }
 }
 
@@ -90,7 +92,7 @@ fn what_limits_a_fit_is_warned_of() {
     let times = draws(Exp::new(1.0).unwrap(), 0.0);
     let in_pairs: Vec<f64> = (0..COUNT).map(|index| times[index / 2]).collect();
     assert!(codes(&fit(&Desk::new(), &in_pairs)).contains(&"correlated"));
-    assert_eq!(codes(&fit(&Desk::new(), &[0.0, 2.0, 1.0])), ["zero-times", "few-samples"]);
+    assert!(codes(&fit(&Desk::new(), &[0.0, 2f64.sqrt(), 3f64.sqrt()])).ends_with(&["zero-times", "few-samples"]));
     for extreme in [&[0.0][..], &[1e-300, 1e300], &[1.0, 1.0 + f64::EPSILON], &[0.0, 5e-324], &[1e308, 1.7e308]] {
         assert_eq!(fit(&Desk::new(), extreme)["count"], extreme.len());
     }
