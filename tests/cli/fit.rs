@@ -23,6 +23,15 @@ fn codes(fit: &Value) -> Vec<&str> {
     fit["warnings"].as_array().unwrap().iter().map(|warning| warning["code"].as_str().unwrap()).collect()
 }
 
+/// Each parameter comes with its path in the model, its truth, and its standard error.
+#[track_caller]
+fn assert_near(model: &Value, parameters: &[(&str, f64, f64)]) {
+    for (path, truth, error) in parameters {
+        let found = model.pointer(path).and_then(Value::as_f64);
+        assert!(found.is_some_and(|found| (found - truth).abs() <= 4.0 * error), "{path} in {model}");
+    }
+}
+
 #[test]
 fn each_family_is_recovered() {
     // Each parameter with its truth and its standard error, from the Fisher information at 10⁴ samples.
@@ -104,4 +113,48 @@ fn a_few_stragglers_among_few_samples_spoil_a_fit() {
     assert!(!codes(&fit(&Desk::new(), &times)).contains(&"poor-fit"));
     times.extend([20.0, 25.0, 30.0]);
     assert!(codes(&fit(&Desk::new(), &times)).contains(&"poor-fit"));
+}
+
+#[test]
+fn a_result_of_the_first_release_is_still_drawn() {
+    let desk = Desk::new();
+    desk.write("fit.json", std::fs::read(crate::common::root().join("tests/v1/fit.json")).unwrap());
+    assert_eq!(desk.kofn("plot fit.json --out p.svg").code, 0);
+    let picture = desk.read("p.svg");
+    assert!(picture.contains("24 times") && picture.contains("lognormal, KS"), "{picture}");
+}
+
+#[test]
+fn the_columns_of_the_first_release_come_first() {
+    let csv = Desk::new().write("t.txt", "1.5\n2.25\n4\n").kofn("fit t.txt --format csv").stdout;
+    assert!(csv.starts_with("kind,shift,rate,shape,scale,mu,sigma,min,max,value,aic,ks,mean,flaw,"), "{csv}");
+}
+
+#[test]
+fn rounded_times_are_said_to_be_so_and_their_model_has_a_data_interval() {
+    let desk = Desk::new();
+    let times = Vec::from_iter(draws(LogNormal::new(1.5, 0.4).unwrap(), 0.0).into_iter().map(f64::round));
+    let model = &fit(&desk, &times)["model"];
+    // Each error is from the Fisher information of the rounded times.
+    assert_near(model, &[("/mu", 1.5, 0.0041), ("/sigma", 0.4, 0.003)]);
+    assert!(desk.kofn("fit t.txt").stdout.contains("10,000 times, taken as rounded to whole numbers"));
+    let latency = &desk.json("run -n 1 -k 1 --lambda 0 --service m.json")["latency"]["mean"];
+    assert!(latency["data_low"].as_f64() < latency["low"].as_f64() && latency["data_low"].is_f64(), "{latency}");
+}
+
+#[test]
+fn no_family_wins_where_the_tails_disagree_unless_one_is_picked() {
+    // These are the 20 quantiles of an exponential law. So few cannot tell it from a lognormal.
+    let times = Vec::from_iter((0..20).map(|rank| -((f64::from(rank) + 0.5) / 20.0).ln()));
+    let desk = Desk::new();
+    let fit = fit(&desk, &times);
+    assert_eq!((&fit["winner"], &fit["model"]["kind"]), (&Value::Null, &json!("empirical")));
+    assert_eq!(codes(&fit), ["tail-unknown"]);
+
+    let picked = desk.json("fit t.txt --family lognormal");
+    assert_eq!((&picked["model"]["kind"], &picked["model"]["fitted_to"]), (&json!("lognormal"), &json!(20)));
+    assert_eq!(codes(&picked), ["tail-unknown"]);
+    assert_eq!(desk.json("fit t.txt --family mixture")["model"]["kind"], "mixture");
+    let refusal = desk.kofn("fit t.txt --family lognorml");
+    assert!(refusal.code == 2 && refusal.stderr.contains("`lognormal`"), "{}", refusal.stderr);
 }

@@ -1,6 +1,6 @@
 //! Which fit becomes the model, and what the user should know about it.
 
-use super::choice::{Candidate, Choice};
+use super::choice::{self, Candidate, Choice};
 use super::law;
 use super::observations::{Observations, total};
 use super::search::{MIXTURES, SINGLES};
@@ -106,8 +106,7 @@ impl Advice<'_> {
         if !matches!(self.choice, Choice::NoneFits) || self.observations.constant().is_some() {
             return None;
         }
-        let best = self.candidates.iter().min_by(|a, b| a.member.score().total_cmp(&b.member.score()));
-        let Some(Candidate { fitted, .. }) = best else {
+        let Some(Candidate { fitted, .. }) = choice::best(self.candidates) else {
             return Some("no family can be fitted to these times; measure more, or more finely".into());
         };
         let remedy = self.remedy().trim_end_matches(", or measure more");

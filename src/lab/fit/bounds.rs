@@ -8,7 +8,7 @@ use super::likelihood::Likelihood;
 use super::observations::total;
 use crate::model::Bin;
 
-/// Each mode of a mixture must account for this many tasks.
+/// A mode of a mixture that accounts for fewer tasks than this is sparse. It must be broad, and is never trusted.
 pub const LEAST_IN_MODE: f64 = 5.0;
 /// A mode with a greater spread has a spike at its shift.
 const MOST_SPREAD_IN_MIXTURE: f64 = 3.0;
@@ -21,8 +21,8 @@ pub struct Bounds {
     below_least: f64,
     /// The least width of a mode of a mixture.
     least_width: f64,
-    /// The least weight of a mode of a mixture.
-    least_weight: f64,
+    /// The number of all tasks.
+    count: f64,
 }
 
 impl Bounds {
@@ -39,7 +39,7 @@ impl Bounds {
             least,
             below_least: (least - margin).max(0.0),
             least_width: finest / 4.0,
-            least_weight: 0.5 * LEAST_IN_MODE / (total(bins) + total(&likelihood.censored)),
+            count: total(bins) + total(&likelihood.censored),
         }
     }
 
@@ -80,21 +80,31 @@ impl Bounds {
 
     fn allows_mixture(&self, law: &Law, second: &Mode) -> bool {
         let is_sound = |(weight, mode): (f64, Mode)| {
-            weight >= self.least_weight && mode.width() >= self.least_width && mode.spread <= MOST_SPREAD_IN_MIXTURE
+            let has_tasks = weight * self.count >= if is_broad(law) { 0.5 } else { LEAST_IN_MODE / 2.0 };
+            has_tasks && mode.width() >= self.least_width && mode.spread <= MOST_SPREAD_IN_MIXTURE
         };
         // A gamma shape below 1 has an infinite density at its shift, and this shift lies among the samples.
         let has_spike = law.shifts == Shifts::Separate && second.family == Family::Gamma && second.spread > 1.0;
         law.modes().all(is_sound) && !has_spike
     }
 
-    /// Whether a mode of the mixture `law` is held only by its bound from spreading further.
-    pub fn holds_back(law: &Law) -> bool {
-        law.modes().any(|(_, mode)| mode.spread > 0.99 * MOST_SPREAD_IN_MIXTURE)
-    }
-
-    /// `mode`, widened and narrowed as a mixture needs.
-    pub fn for_mixture(&self, mode: Mode) -> Option<Mode> {
-        let spread = mode.spread.clamp(0.0, 1.0).max(2.0 * self.least_width / mode.scale());
+    /// `mode`, widened or narrowed as a mode of a mixture needs, if it is to hold `count` tasks.
+    pub fn for_mixture(&self, mode: Mode, count: f64) -> Option<Mode> {
+        let least_spread = if count < LEAST_IN_MODE { 0.5 } else { 0.0 };
+        let spread = mode.spread.clamp(least_spread, 1.0).max(2.0 * self.least_width / mode.scale());
         Mode::new(mode.family, mode.shift, mode.centre.max(mode.shift + 2.0 * self.least_width), spread)
     }
+}
+
+/// Whether a mode of the mixture `law` is held only by its bound from spreading further.
+pub fn is_held_back(law: &Law) -> bool {
+    law.modes().any(|(_, mode)| mode.spread > 0.99 * MOST_SPREAD_IN_MIXTURE)
+}
+
+/// Whether the rarer mode of `law` is too wide to be a spike, beside both the other mode and the distance between them.
+pub fn is_broad(law: &Law) -> bool {
+    law.second.is_some_and(|(weight, second)| {
+        let (rare, common) = if weight < 0.5 { (second, law.first) } else { (law.first, second) };
+        rare.width() >= common.width().max((rare.centre - common.centre).abs() / 4.0)
+    })
 }

@@ -17,28 +17,33 @@ const DISAGREEMENT: f64 = 1.5;
 pub struct Candidate {
     pub member: Member,
     pub fitted: Fitted,
+    /// Whether it is a mixture with a mode of too few samples.
+    is_sparse: bool,
 }
 
 impl Candidate {
     /// It is `None` if a parameter is outside the range that a scenario accepts.
-    pub fn judge(member: Member, adequacy: &Adequacy) -> Option<Self> {
+    pub fn judge(member: Member, adequacy: &Adequacy, search: &Search<'_>) -> Option<Self> {
         let law = &member.law;
         let distribution = law.to_json();
         read_distribution(&distribution).ok()?;
         let ks = adequacy.distance(law);
+        let sparse_mode =
+            search.sparse_mode(law).map(|count| format!("one of its modes holds only {count} of the samples"));
+        let is_sparse = sparse_mode.is_some();
         let unless_infinite = |value: f64| Some(round_to(value, 10)).filter(|value| value.is_finite());
         let fitted = Fitted {
             distribution,
             aic: Some(round_to(member.aic(), DIGITS)),
             ks: round_to(ks, 6),
             mean: unless_infinite(law.mean()),
-            flaw: adequacy.flaw(law, ks),
+            flaw: sparse_mode.or_else(|| adequacy.flaw(law, ks)),
             family: law.name(),
             p99: unless_infinite(law.time_exceeded_by(0.01)),
             p999: unless_infinite(law.time_exceeded_by(0.001)),
             contends: false,
         };
-        Some(Self { member, fitted })
+        Some(Self { member, fitted, is_sparse })
     }
 }
 
@@ -46,10 +51,17 @@ impl Candidate {
 ///
 /// The best may itself have a flaw. It still shows that a much less likely law is wrong, even if no test does.
 pub fn mark_contenders(candidates: &mut [Candidate]) {
-    let least = candidates.iter().map(|candidate| candidate.member.score()).fold(f64::INFINITY, f64::min);
-    for Candidate { member, fitted } in candidates {
-        fitted.contends = fitted.flaw.is_none() && member.score() <= least + EQUALLY_GOOD;
+    let Some((least, is_sparse)) = best(candidates).map(|best| (best.member.score(), best.is_sparse)) else { return };
+    for Candidate { member, fitted, .. } in candidates {
+        // If a few stragglers are best put in a mode of their own, another mixture only stretches a mode to reach them.
+        let is_stretched = is_sparse && member.law.is_mixture();
+        fitted.contends = fitted.flaw.is_none() && member.score() <= least + EQUALLY_GOOD && !is_stretched;
     }
+}
+
+/// The candidate with the best score, whether or not it has a flaw.
+pub fn best(candidates: &[Candidate]) -> Option<&Candidate> {
+    candidates.iter().min_by(|a, b| a.member.score().total_cmp(&b.member.score()))
 }
 
 /// The family to use, or why there is none.
@@ -88,7 +100,7 @@ fn disagreement(contenders: &[&Candidate], name: &str, statistic: fn(&Fitted) ->
 
 /// Censoring can hide most of a slow mode, and then members of one mixture disagree. This says so, if they do.
 fn hidden_mode(candidate: &Candidate, search: &Search<'_>) -> Option<String> {
-    let Candidate { member, fitted } = candidate;
+    let Candidate { member, fitted, .. } = candidate;
     search.observations.open_end().filter(|_| member.law.is_mixture())?;
     let is_loose = |name: &str, statistic: fn(&Law) -> f64| {
         let rival = search.pull(member, statistic, (1.1 * DISAGREEMENT).ln(), 0.03);

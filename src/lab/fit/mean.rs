@@ -5,6 +5,9 @@ use super::law::Law;
 use super::observations::{Observations, Resolution, Step};
 use crate::numerics::{round_to, students_t};
 
+/// If halving the interval takes more than this many times the samples, it is the bins that keep it wide.
+const MOST_GROWTH: f64 = 100.0;
+
 /// The mean of the samples, with its interval.
 #[derive(Debug)]
 pub struct Mean {
@@ -29,7 +32,7 @@ impl Mean {
         // Only the sampling error shrinks, and it does so as the square root of the count.
         let (sampling, binning) = (below + above, bias_below + bias_above);
         let factor = (2.0 * sampling / (sampling - binning)).powi(2);
-        let can_halve = high.is_some() && sampling > binning;
+        let can_halve = high.is_some() && sampling > binning && factor <= MOST_GROWTH;
         Self {
             value: round_to(value, DIGITS),
             low: round_to((value - below - bias_below).max(0.0), DIGITS),

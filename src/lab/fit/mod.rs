@@ -97,7 +97,7 @@ fn fit_observations(
     let constant = observations.constant().map(Fitted::constant);
     let model = match (&constant, advice.candidate()?) {
         (Some(constant), _) if *request == Request::Best => rests_on(constant.distribution.clone(), observations.count),
-        (_, Some(Candidate { member, fitted })) => {
+        (_, Some(Candidate { member, fitted, .. })) => {
             rests_on(fitted.distribution.clone(), worth::exact_samples(member, &search))
         }
         _ if observations.open_end().is_some() => Value::Null,
@@ -138,7 +138,7 @@ fn candidates(observations: &Observations, search: &Search<'_>, request: &Reques
     let mut members = search.members(|family| request.names(family));
     sort_by(&mut members, |a, b| a.aic().total_cmp(&b.aic()));
     let adequacy = Adequacy::new(observations);
-    let judged = threads::map(members, |member| Candidate::judge(member, &adequacy));
+    let judged = threads::map(members, |member| Candidate::judge(member, &adequacy, search));
     let mut candidates = Vec::from_iter(judged.into_iter().flatten());
     choice::mark_contenders(&mut candidates);
     candidates

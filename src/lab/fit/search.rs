@@ -1,6 +1,6 @@
 //! Finds the most likely member of each family, and of each mixture of two.
 
-use super::bounds::{Bounds, LEAST_IN_MODE};
+use super::bounds::{self, Bounds, LEAST_IN_MODE};
 use super::family::Family::{self, Exponential, Gamma, Lognormal, Pareto, Uniform, Weibull};
 use super::law::{self, Law, Shifts};
 use super::likelihood::Likelihood;
@@ -76,7 +76,7 @@ impl<'a> Search<'a> {
         let glance = Effort { step: 0.3, tolerance: 0.05, moves: 25 };
         let starts = Starts::new(&self.coarse, &self.bounds);
         let height = |law: &Law| self.coarse.of(law);
-        let is_sound = |member: &Member| self.is_sound(member, &self.coarse);
+        let is_sound = |member: &Member| is_sound(member, &self.coarse);
         let best_with = |&shifts: &Shifts| {
             let laws = starts.laws(families, shifts).into_iter().filter(|law| self.can_fit(law));
             let glanced = laws.map(|law| self.ascend(law, glance, &height)).filter(is_sound);
@@ -96,7 +96,7 @@ impl<'a> Search<'a> {
         let least = explored.iter().map(charged).fold(f64::INFINITY, f64::min);
         let hopeful = explored.iter().filter(|member| charged(member) < least + HOPELESS);
         let polished = hopeful.map(|member| self.climb(member.law, 1e-8, &|law| self.fine.of(law)));
-        polished.filter(|member| self.is_sound(member, &self.fine)).min_by(|a, b| charged(a).total_cmp(&charged(b)))
+        polished.filter(|member| is_sound(member, &self.fine)).min_by(|a, b| charged(a).total_cmp(&charged(b)))
     }
 
     /// The member that `member` becomes when a spring pulls the logarithm of a `statistic` up by `distance`.
@@ -148,10 +148,19 @@ impl<'a> Search<'a> {
         needed <= known && !(has_spread && finished[0].high == 0.0)
     }
 
-    /// Whether `member` gives every time a chance, and has no mode that has collapsed onto a few of them or run away.
-    fn is_sound(&self, member: &Member, likelihood: &Likelihood) -> bool {
-        let has_sound_modes =
-            || likelihood.lesser_mode_count(&member.law).round() >= LEAST_IN_MODE && !Bounds::holds_back(&member.law);
-        member.log_likelihood.is_finite() && (!member.law.is_mixture() || has_sound_modes())
+    /// The number of tasks in the sparse mode of `law`, if it has one.
+    pub fn sparse_mode(&self, law: &Law) -> Option<f64> {
+        sparse_mode(law, &self.fine)
     }
+}
+
+fn sparse_mode(law: &Law, likelihood: &Likelihood) -> Option<f64> {
+    law.second.map(|_| likelihood.lesser_mode_count(law).round()).filter(|&count| count < LEAST_IN_MODE)
+}
+
+/// Whether `member` gives every time a chance, and has no mode that has collapsed onto a few of them or run away.
+fn is_sound(member: &Member, likelihood: &Likelihood) -> bool {
+    let law = &member.law;
+    let has_collapsed = || !bounds::is_broad(law) && sparse_mode(law, likelihood).is_some();
+    member.log_likelihood.is_finite() && !(law.is_mixture() && (bounds::is_held_back(law) || has_collapsed()))
 }

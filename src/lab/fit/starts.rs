@@ -64,13 +64,15 @@ impl<'a> Starts<'a> {
         let mixture = |quick: &[Point], slow: &[Point], weight: f64| {
             let shift = if shifts == Shifts::None { 0.0 } else { shift_below(first, quick).min(greatest_shift) };
             let slow_shift = if shifts == Shifts::Separate { shift_below(second, slow) } else { shift };
-            let first = self.bounds.for_mixture(by_moments(first, shift, quick)?)?;
-            let second = self.bounds.for_mixture(by_moments(second, slow_shift, slow)?)?;
+            let first = self.bounds.for_mixture(by_moments(first, shift, quick)?, count(quick))?;
+            let second = self.bounds.for_mixture(by_moments(second, slow_shift, slow)?, count(slow))?;
             Some(Law { first, second: Some((weight, second)), shifts })
         };
         let split = |index: usize| {
             let (quick, slow) = self.points.split_at(index);
-            let is_enough = count(quick).min(count(slow)) >= LEAST_IN_MODE;
+            // A few stragglers are tried as a mode too, but not with a shift of their own.
+            let is_enough =
+                count(quick) >= LEAST_IN_MODE && (count(slow) >= LEAST_IN_MODE || shifts != Shifts::Separate);
             mixture(quick, slow, count(slow) / count(&self.points)).filter(|_| is_enough)
         };
         let mut splits = Vec::from(SLOW_SHARES.map(|share| self.index_of_slowest(share)));
@@ -97,7 +99,7 @@ impl<'a> Starts<'a> {
     /// The index of the point that is the greatest multiple of the one before, apart from the quickest tasks.
     fn index_after_widest_gap(&self) -> Option<usize> {
         let ratio = |index: &usize| self.points[*index].0 / self.points[index - 1].0;
-        let indices = self.index_of_slowest(0.95).max(1)..=self.index_of_slowest(0.0);
+        let indices = self.index_of_slowest(0.95).max(1)..self.points.len();
         indices.max_by(|a, b| ratio(a).total_cmp(&ratio(b)))
     }
 }

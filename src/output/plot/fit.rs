@@ -127,8 +127,10 @@ pub fn figure(results: &Fit, log: Option<(bool, bool)>) -> Figure {
         legend.push(Entry { key: Key::Mark(Symbol::Ring), color: GRAY, text: "greatest time, censored".into() });
     }
 
-    let panel = |title: &str, ends: [f64; 2], log, y, shapes| {
-        let x = Axis::spanning("time t".into(), &ends, log, (0.04, 0.04));
+    let panel = |title: &str, [from, to]: [f64; 2], log, y, shapes| {
+        // An axis that spans only whole numbers has no ticks between them, so it is given a time that is not one.
+        let x =
+            Axis::spanning("time t".into(), &[from, from + (to - from) / std::f64::consts::PI, to], log, (0.04, 0.04));
         Panel { title: title.into(), charts: vec![Chart { x, y, shapes }] }
     };
     let heights = Axis::spanning("density".into(), &[0.0, tallest], false, (0.0, 0.2));

@@ -27,7 +27,7 @@ fn interval(fit: &Fit) -> Option<String> {
         Some(count) => {
             format!("; about {} times in all would halve it", cells::count(round_to(count as f64, 2) as u64))
         }
-        None if low < high => "; only narrower bins would halve it".into(),
+        None if low < high => "; to halve it, record the times more finely".into(),
         None => String::new(),
     };
     // A narrow interval needs more digits to tell its ends apart.
