@@ -168,22 +168,59 @@ def check(
 def fit(
     times: Path | Iterable[float],
     *,
+    family: str | None = None,
     column: str | int | None = None,
     where: Mapping[str, Any] | None = None,
+    unit: str | None = None,
+    weight: str | int | Iterable[float] | None = None,
+    per: str | int | None = None,
+    censored: str | int | Mapping[str, Any] | Iterable[bool] | None = None,
+    gaps: bool | None = None,
+    separator: str | None = None,
     decimal: Literal[".", ","] | None = None,
-    family: str | None = None,
+    header: int | Literal["none"] | None = None,
+    comment: Literal["#", "none"] | None = None,
+    lines: str | None = None,
+    sheet: str | int | None = None,
 ) -> Report:
     """Finds the distribution that fits measured times. `report["model"]` serves as a scenario's `service`.
 
+    The model is None if no family wins and the greatest time is censored. A column is a name, or a number from 1.
+
     Args:
-        times: An array, or the path of a table or of a hyperfine export.
-        column: The table's column, by its name or its number from 1.
-        where: Takes only the rows that have these values.
-        decimal: The decimal mark, if the table does not show it.
+        times: An array, or the path of a table, a histogram or a hyperfine export.
         family: The family that the model is to have, such as `"lognormal"`, `"gamma+gamma"` or `"mixture"`.
+        column: The column of the times.
+        where: Takes only the rows that have these values.
+        unit: What bare numbers are in, such as `"ms"`. They then become seconds.
+        weight: How often each time occurred: a column, or an array beside an array of times.
+        per: A column that each time is divided by, such as a number of iterations.
+        censored: Which tasks were stopped before their end: a column, or an array beside an array of times.
+        gaps: Whether the times are instants, and the samples are the gaps between them.
+        separator: What parts the cells, if the table does not show it.
+        decimal: The decimal mark, if the table does not show it.
+        header: The line of the header, from 1.
+        comment: Whether lines that begin with `#` are comments.
+        lines: The lines to read, such as `"2..40"`.
+        sheet: The sheet of a workbook, or the list of a JSON object.
     """
     file = times if isinstance(times, str | os.PathLike) else None
-    given = {"column": column, "where": where, "decimal": decimal, "samples": times if file is None else None}
+    given = {
+        "samples": times if file is None else None,
+        "column": column,
+        "where": where,
+        "unit": unit,
+        "weight": weight,
+        "per": per,
+        "censored": censored,
+        "gaps": gaps,
+        "separator": separator,
+        "decimal": decimal,
+        "header": header,
+        "comment": comment,
+        "lines": lines,
+        "sheet": sheet,
+    }
     selection = Objects().to_json({key: value for key, value in given.items() if value is not None}, "")
     return Report(_warned(_core.fit(Call(Objects()), selection, file, family)))
 

@@ -1,10 +1,9 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use serde_json::{Value, json};
 
-use super::flags::assignment;
 use super::output::{Answer, PrintFlags};
+use super::table_flags::TableFlags;
 use crate::error::{Error, Result};
 use crate::lab;
 use crate::output::plot::Picture;
@@ -17,17 +16,8 @@ use crate::output::target::{Target, check_distinct, extension};
     after_help = "Example:\n  kofn fit timings.csv --column seconds --where size=large --out model.json --plot fit.svg"
 )]
 pub struct Fit {
-    /// A table of times, or a hyperfine export
+    /// A table of times, a histogram, or a hyperfine export
     file: PathBuf,
-    /// A name or a number from 1; in a hyperfine export, of a command
-    #[arg(long, value_name = "C")]
-    column: Option<String>,
-    /// Only rows that have this value
-    #[arg(long = "where", value_name = "C=V")]
-    filters: Vec<String>,
-    /// The decimal mark, if the table does not show it
-    #[arg(long, value_name = "MARK", value_parser = [".", ","])]
-    decimal: Option<String>,
     /// Make the model of this family, such as lognormal, gamma+gamma or mixture, even if it does not win
     #[arg(long, value_name = "KIND")]
     family: Option<String>,
@@ -39,6 +29,8 @@ pub struct Fit {
     plot: Option<PathBuf>,
     #[command(flatten)]
     print: PrintFlags,
+    #[command(flatten, next_help_heading = "Table")]
+    table: TableFlags,
 }
 
 impl Fit {
@@ -52,7 +44,7 @@ impl Fit {
         let picture = self.plot.as_deref().map(|path| Picture::open(path, inputs)).transpose()?;
         let output = self.print.open(picture);
 
-        let fit = lab::fit_selection(&self.selection()?, Some(&self.file), self.family.as_deref())?;
+        let fit = lab::fit_selection(&self.table.selection()?, Some(&self.file), self.family.as_deref())?;
         let saved = model.iter().try_for_each(|target| target.write(self.model_file(&fit)?.as_bytes()));
         output.present(&Results::Fit(fit))?;
         saved.map(|()| Answer::Yes)
@@ -71,24 +63,5 @@ impl Fit {
         let (name, mut model) = (self.file.file_name().unwrap_or_default().to_string_lossy(), fit.model.clone());
         model["description"] = format!("From {} times in {name}.", fit.count).into();
         Ok(format!("{model:#}\n"))
-    }
-
-    /// The keys of an empirical distribution that the flags stand for.
-    fn selection(&self) -> Result<Value> {
-        let mut empirical = json!({});
-        if let Some(column) = &self.column {
-            empirical["column"] = column.parse::<u64>().map_or_else(|_| column.as_str().into(), Value::from);
-        }
-        for filter in &self.filters {
-            let (column, value) = assignment("--where", filter, "size=large")?;
-            if !empirical["where"][column].is_null() {
-                return Err(Error::input(format!("names `{column}` twice; keep one of them")).at("--where"));
-            }
-            empirical["where"][column] = value.into();
-        }
-        if let Some(mark) = &self.decimal {
-            empirical["decimal"] = mark.as_str().into();
-        }
-        Ok(empirical)
     }
 }

@@ -121,7 +121,7 @@ fn a_result_of_the_first_release_is_still_drawn() {
     desk.write("fit.json", std::fs::read(crate::common::root().join("tests/v1/fit.json")).unwrap());
     assert_eq!(desk.kofn("plot fit.json --out p.svg").code, 0);
     let picture = desk.read("p.svg");
-    assert!(picture.contains("24 times") && picture.contains("lognormal, KS"), "{picture}");
+    assert!(picture.contains("24 times") && picture.contains("uniform, KS 0.098"));
 }
 
 #[test]
@@ -157,4 +157,90 @@ fn no_family_wins_where_the_tails_disagree_unless_one_is_picked() {
     assert_eq!(desk.json("fit t.txt --family mixture")["model"]["kind"], "mixture");
     let refusal = desk.kofn("fit t.txt --family lognorml");
     assert!(refusal.code == 2 && refusal.stderr.contains("`lognormal`"), "{}", refusal.stderr);
+}
+
+#[test]
+fn two_modes_are_recovered_and_saved_as_a_mixture() {
+    let mut rng = Rng::new(2);
+    let slowed = |time: f64| if rng.uniform() < 0.1 { 20.0 * time } else { time };
+    let desk = Desk::new();
+    fit(&desk, &Vec::from_iter(draws(LogNormal::new(0.0, 0.3).unwrap(), 0.0).into_iter().map(slowed)));
+    // The modes do not overlap, so the errors are those of a share, and of 9,000 and 1,000 normal numbers.
+    let parameters = [
+        ("/components/1/weight", 0.1, 0.003),
+        ("/components/0/distribution/mu", 0.0, 0.0032),
+        ("/components/0/distribution/sigma", 0.3, 0.0022),
+        ("/components/1/distribution/mu", 20f64.ln(), 0.0095),
+        ("/components/1/distribution/sigma", 0.3, 0.0067),
+        ("/fitted_to", 1e4, 0.0),
+    ];
+    assert_near(&serde_json::from_str(&desk.read("m.json")).unwrap(), &parameters);
+    assert_eq!(desk.kofn("run -n 2 -r 2 -k 1 --lambda 0 --service m.json").code, 0);
+}
+
+/// A table of lognormal times, in which the tasks that outlast `timeout` are marked.
+fn timed_out(count: usize, timeout: f64) -> String {
+    let row = |time: f64| if time > timeout { format!("{timeout},TIMEOUT\n") } else { format!("{time},DONE\n") };
+    let rows = draws(LogNormal::new(0.0, 1.0).unwrap(), 0.0).into_iter().take(count).map(row);
+    std::iter::once("seconds,state\n".into()).chain(rows).collect()
+}
+
+#[test]
+fn a_censored_law_is_recovered() {
+    let (desk, command) = (Desk::new(), "fit t.csv --column seconds --censored state=TIMEOUT --plot p.svg");
+    let fit = desk.write("t.csv", timed_out(COUNT, 1.0)).json(command);
+    // The errors are from the Fisher information of a normal law that is cut at its median.
+    assert_near(&fit, &[("/model/mu", 0.0, 0.0123), ("/model/sigma", 1.0, 0.0111), ("/censored", 5000.0, 50.0)]);
+    assert_eq!((&fit["read"]["column"], &fit["mean_high"]), (&json!("seconds"), &Value::Null));
+    let table = desk.kofn(command).stdout;
+    assert!(table.contains("with mean at least 0.7") && table.contains("no upper end"), "{table}");
+}
+
+#[test]
+fn nothing_is_saved_where_censoring_hides_the_tail_and_the_remedy_works() {
+    let (desk, command) = (Desk::new(), "fit t.csv --column seconds --censored state=TIMEOUT --out m.json");
+    let refusal = desk.write("t.csv", timed_out(1000, 0.28)).kofn(command);
+    assert!(refusal.code == 2 && refusal.stdout.contains("There is no model"), "{}", refusal.stdout);
+    assert!(!desk.0.path().join("m.json").exists());
+
+    let remedy = refusal.stderr.split('`').find(|quoted| quoted.starts_with("--family")).unwrap();
+    assert_eq!(desk.kofn(&format!("{command} {remedy}")).code, 0);
+    assert_eq!(desk.kofn("estimate -n 1 -k 1 --lambda 0 --service m.json").code, 0);
+}
+
+#[test]
+fn a_law_is_recovered_from_the_buckets_of_prometheus() {
+    let times = draws(LogNormal::new(0.0, 0.8).unwrap(), 0.0);
+    let bucket = |edge: &str| {
+        let count = times.iter().filter(|&&time| time <= edge.parse().unwrap()).count();
+        format!("task_seconds_bucket{{le=\"{edge}\"}} {count}\n")
+    };
+    let buckets = ["0.25", "0.5", "1", "2.5", "5", "10", "+Inf"].map(bucket).concat();
+    let fit = Desk::new().write("t.prom", buckets).json("fit t.prom --plot p.svg");
+    // The errors are from the Fisher information of these bins.
+    assert_near(&fit, &[("/model/mu", 0.0, 0.0083), ("/model/sigma", 0.8, 0.0062), ("/count", 1e4, 0.0)]);
+}
+
+#[test]
+fn a_law_is_recovered_from_the_percentiles_of_hdr_histogram() {
+    let mut times = draws(LogNormal::new(0.0, 0.8).unwrap(), 0.0);
+    times.sort_by(f64::total_cmp);
+    // Each row halves the share of the tasks that are left.
+    let row = |halvings: usize| {
+        let count = (COUNT - (COUNT >> halvings)).max(1);
+        format!("{:.3} {:.6} {count} 1.00\n", times[count - 1], count as f64 / COUNT as f64)
+    };
+    let table = format!("Value Percentile TotalCount 1/(1-Percentile)\n\n{}", String::from_iter((0..15).map(row)));
+    let fit = Desk::new().write("t.hgrm", table).json("fit t.hgrm --family lognormal --plot p.svg");
+    // Half of the times lie in one row, so the errors are at most those of a law that is cut at its median.
+    assert_near(&fit, &[("/model/mu", 0.0, 0.0099), ("/model/sigma", 0.8, 0.009)]);
+    // The mean counts each time as its row's percentile, and the interval allows for that.
+    let truth = Some(0.32_f64.exp());
+    assert!(fit["mean_low"].as_f64() < truth && fit["mean"].as_f64() > truth && !codes(&fit).contains(&"poor-fit"));
+}
+
+#[test]
+fn the_mean_of_a_histogram_counts_each_row_by_its_weight() {
+    let fit = Desk::new().write("t.csv", "ms,n\n1,6\n2,3\n8,1\n").json("fit t.csv --column ms --weight n --unit ms");
+    assert_near(&fit, &[("/count", 10.0, 0.0), ("/mean", 0.002, 1e-12), ("/rounded_to", 0.001, 0.0)]);
 }

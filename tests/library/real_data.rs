@@ -132,3 +132,31 @@ fn timings_in_the_order_of_their_files_match_an_independent_simulation() {
         }
     }
 }
+
+/// What `kofn fit` finds in a file.
+#[cfg(feature = "cli")]
+fn fit(file: &str, flags: &[&str]) -> serde_json::Value {
+    let mut command = std::process::Command::new(env!("CARGO_BIN_EXE_kofn"));
+    let output = command.args(["fit", &data(file), "--format", "json"]).args(flags).output().unwrap();
+    serde_json::from_slice(&output.stdout).unwrap()
+}
+
+#[test]
+#[cfg(feature = "cli")]
+#[ignore = "needs KOFN_DATA"]
+fn a_mixture_fits_the_lambda_timings_but_their_order_keeps_them_empirical() {
+    let fit = fit("lambda_load025_savetxt.txt", &[]);
+    let best = &fit["fits"][0];
+    assert!(best["distribution"]["kind"] == "mixture" && best["flaw"].is_null(), "{best}");
+    assert!((best["mean"].as_f64().unwrap() / 1.021360 - 1.0).abs() < 0.01);
+    assert_eq!(fit["model"]["kind"], "empirical");
+}
+
+#[test]
+#[cfg(feature = "cli")]
+#[ignore = "needs KOFN_DATA"]
+fn the_two_modes_of_the_fio_log_are_its_reads_and_its_writes() {
+    let model = &fit("fio_randrw_clat.1.log", &["--column", "2", "--family", "mixture"])["model"];
+    // The log has a write for every read.
+    assert!((model["components"][0]["weight"].as_f64().unwrap() - 0.5).abs() < 0.02, "{model}");
+}

@@ -71,9 +71,10 @@ pub fn fit_times(times: &[f64], empirical: Value) -> Fit {
         .unwrap()
 }
 
-/// Whether the file is a table of HdrHistogram. Only there does a cumulative count give the weights.
-fn is_of_percentiles(_reading: &Reading) -> bool {
-    false
+/// Whether the file is a table of HdrHistogram. The reader knows one by the names of these columns.
+fn is_of_percentiles(reading: &Reading) -> bool {
+    let is = |name: &Option<String>, expected| name.as_deref().is_some_and(|name| name.eq_ignore_ascii_case(expected));
+    is(&reading.column, "Value") && is(&reading.weight, "TotalCount")
 }
 
 /// `empirical` is the distribution that draws from the samples.
