@@ -53,10 +53,11 @@ impl Fit {
     /// The text of the file that `--out` saves.
     fn model_file(&self, fit: &report::Fit) -> Result<String> {
         if fit.model.is_null() {
-            let remedy = match fit.fits.iter().find(|fitted| fitted.contends).or(fit.fits.first()) {
-                Some(best) => format!("to assume a tail, pick a family, as in `--family {}`", best.family),
-                None => "let more tasks finish".into(),
-            };
+            let remedy =
+                match fit.fits.iter().find(|fitted| fitted.contends && fitted.mean.is_some()).or(fit.fits.first()) {
+                    Some(best) => format!("to assume a tail, pick a family, as in `--family {}`", best.family),
+                    None => "let more tasks finish".into(),
+                };
             let cause = "no family wins, and the samples say nothing beyond their greatest time, which is censored";
             return Err(Error::input(format!("saved nothing, as {cause}; {remedy}")).at("--out"));
         }

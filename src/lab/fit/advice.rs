@@ -1,11 +1,14 @@
 //! Which fit becomes the model, and what the user should know about it.
 
+use serde_json::Value;
+
 use super::choice::{self, Candidate, Choice};
-use super::law;
 use super::observations::{Observations, total};
-use super::search::{MIXTURES, SINGLES};
+use super::search::{MIXTURES, SINGLES, Search};
+use super::{law, worth};
 use crate::error::{Error, Result, suggest};
 use crate::numerics::{Dependence, round_to};
+use crate::output::report::Fitted;
 use crate::warning::{Warning, WarningCode};
 
 /// With fewer times than this there is no telling one tail from another, nor are the samples a better model.
@@ -47,8 +50,21 @@ pub struct Advice<'a> {
 }
 
 impl Advice<'_> {
+    /// What a scenario should use. `empirical` is the distribution that draws from the samples.
+    pub fn model(&self, search: &Search<'_>, empirical: Value) -> Result<Value> {
+        let (mut distribution, samples) = match (self.candidate()?, self.observations.constant()) {
+            (Some(picked), _) => (picked.fitted.distribution.clone(), worth::exact_samples(&picked.member, search)),
+            (None, Some(value)) => (Fitted::constant(value).distribution, total(&self.observations.finished)),
+            (None, None) if self.observations.open_end().is_some() => return Ok(Value::Null),
+            (None, None) => return Ok(empirical),
+        };
+        let run_length = self.dependence.map_or(1.0, |dependence| dependence.run_length);
+        distribution["fitted_to"] = ((samples / run_length).max(1.0) as u64).into();
+        Ok(distribution)
+    }
+
     /// The fit that is to be the model, if any is.
-    pub fn candidate(&self) -> Result<Option<&Candidate>> {
+    fn candidate(&self) -> Result<Option<&Candidate>> {
         if let Request::Family(name) = self.request {
             let named = self.candidates.iter().find(|candidate| self.request.names(&candidate.fitted.family));
             return named.map(Some).ok_or_else(|| self.cannot_fit(name));
@@ -84,15 +100,15 @@ impl Advice<'_> {
         messages.into_iter().filter_map(|(code, message)| Some(Warning::new(code, message?))).collect()
     }
 
-    fn model(&self) -> Option<&Candidate> {
+    fn picked(&self) -> Option<&Candidate> {
         self.candidate().ok().flatten()
     }
 
     /// What to do where no family wins.
     fn remedy(&self) -> &'static str {
-        match (self.model(), self.observations.open_end()) {
-            (Some(_), _) => "so do not trust the model's tail",
-            (None, None) => "use `empirical`, as --out does, or measure more",
+        match (self.picked(), self.observations.open_end()) {
+            (Some(_), _) => "do not trust the tail of the model",
+            (None, None) => "use `empirical`, as --out does",
             (None, Some(_)) => {
                 "the greatest time is censored, so there is no model: let more tasks finish, or pick one with --family"
             }
@@ -100,7 +116,7 @@ impl Advice<'_> {
     }
 
     fn poor_fit(&self) -> Option<String> {
-        if let Some(Candidate { fitted, .. }) = self.model() {
+        if let Some(Candidate { fitted, .. }) = self.picked() {
             return Some(format!("{} does not fit: {}; do not trust the model", fitted.family, fitted.flaw.as_ref()?));
         }
         if !matches!(self.choice, Choice::NoneFits) || self.observations.constant().is_some() {
@@ -109,17 +125,16 @@ impl Advice<'_> {
         let Some(Candidate { fitted, .. }) = choice::best(self.candidates) else {
             return Some("no family can be fitted to these times; measure more, or more finely".into());
         };
-        let remedy = self.remedy().trim_end_matches(", or measure more");
-        Some(format!("no family fits: the best is {}, and {}; {remedy}", fitted.family, fitted.flaw.as_ref()?))
+        Some(format!("no family fits: the best is {}, and {}; {}", fitted.family, fitted.flaw.as_ref()?, self.remedy()))
     }
 
     fn tail_unknown(&self) -> Option<String> {
         let Choice::TailUnknown(disagreement) = self.choice else { return None };
-        Some(format!("{disagreement}; {}", self.remedy()))
+        Some(format!("the times do not show the tail: {disagreement}; {}", self.remedy()))
     }
 
     fn extrapolation(&self) -> Option<String> {
-        let (family, end) = (&self.model()?.fitted.family, self.observations.open_end()?.low);
+        let (family, end) = (&self.picked()?.fitted.family, self.observations.open_end()?.low);
         let (percent, end) = (round_to(100.0 * self.observations.share_beyond(), 2), round_to(end, 4));
         let message = format!(
             "{percent}% of tasks outlast {end}, where the times are censored, so from there on the model only assumes \
@@ -130,7 +145,7 @@ impl Advice<'_> {
 
     fn correlated(&self) -> Option<String> {
         let Dependence { correlation, run_length } = self.dependence?;
-        let consequence = match self.model() {
+        let consequence = match self.picked() {
             Some(_) => "a fitted family draws them independently; only an `empirical` model keeps them in order",
             None => "an `empirical` model can keep them in order",
         };

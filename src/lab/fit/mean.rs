@@ -32,7 +32,8 @@ impl Mean {
         // Only the sampling error shrinks, and it does so as the square root of the count.
         let (sampling, binning) = (below + above, bias_below + bias_above);
         let factor = (2.0 * sampling / (sampling - binning)).powi(2);
-        let can_halve = high.is_some() && sampling > binning && factor <= MOST_GROWTH;
+        let has_width = high.is_some() && observations.constant().is_none();
+        let can_halve = has_width && sampling > binning && factor <= MOST_GROWTH;
         Self {
             value: round_to(value, DIGITS),
             low: round_to((value - below - bias_below).max(0.0), DIGITS),

@@ -84,31 +84,20 @@ fn fit_observations(
     empirical: Value,
     request: &Request,
 ) -> Result<Fit> {
+    let dependence = dependence.filter(|_| observations.constant().is_none());
     let search = Search::new(observations);
     let candidates = candidates(observations, &search, request);
     let contenders = Vec::from_iter(candidates.iter().filter(|candidate| candidate.fitted.contends));
     let choice = Choice::among(&contenders, &search);
     let advice = Advice { observations, dependence, candidates: &candidates, choice: &choice, request };
 
-    let run_length = dependence.map_or(1.0, |dependence| dependence.run_length);
-    let rests_on = |mut distribution: Value, samples: f64| {
-        distribution["fitted_to"] = ((samples / run_length).max(1.0) as u64).into();
-        distribution
-    };
     let constant = observations.constant().map(Fitted::constant);
-    let model = match (&constant, advice.candidate()?) {
-        (Some(constant), _) if *request == Request::Best => rests_on(constant.distribution.clone(), observations.count),
-        (_, Some(Candidate { member, fitted, .. })) => {
-            rests_on(fitted.distribution.clone(), worth::exact_samples(member, &search))
-        }
-        _ if observations.open_end().is_some() => Value::Null,
-        _ => empirical,
-    };
     let winner = match choice {
         Choice::Winner(winner) => Some(&winner.fitted),
         _ => constant.as_ref(),
     };
 
+    let run_length = dependence.map_or(1.0, |dependence| dependence.run_length);
     let mean = Mean::of(observations, run_length, &Vec::from_iter(contenders.iter().map(|it| it.member.law)));
     Ok(Fit {
         read: None,
@@ -123,7 +112,7 @@ fn fit_observations(
         mean_high: mean.high,
         samples_to_halve: mean.samples_to_halve.map(|count| count as u64),
         winner: winner.map(|fitted| fitted.family.clone()),
-        model,
+        model: advice.model(&search, empirical)?,
         warnings: advice.warnings(),
         fits: constant.into_iter().chain(candidates.into_iter().map(|candidate| candidate.fitted)).collect(),
         ranks: outline::ranks(observations),

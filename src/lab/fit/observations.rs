@@ -132,12 +132,10 @@ impl Observations {
         self.open_end().and_then(|_| self.steps().last()).map_or(0.0, |step| step.before)
     }
 
-    /// The time of every task, if they all take the same.
+    /// The time of every task, if they all take the same, apart from the noise of arithmetic.
     pub fn constant(&self) -> Option<f64> {
-        match self.finished[..] {
-            [Bin { low, high, .. }] if low == high && self.open_end().is_none() => Some(low),
-            _ => None,
-        }
+        let (least, greatest) = (self.finished[0].low, self.finished[self.finished.len() - 1].high);
+        (greatest - least <= 1e-14 * least && self.open_end().is_none()).then_some(least)
     }
 
     /// Whether the times are exact, or else lie in so many cells of a grid that they might as well be.

@@ -355,3 +355,10 @@ fn awkward_samples_give_results_that_can_be_read_back() {
         assert!(is_inside, "{fit:?} for {samples:?}");
     }
 }
+
+#[test]
+fn times_that_differ_only_by_the_noise_of_arithmetic_are_constant() {
+    let fit = fit(&Samples::new(Vec::from_iter([0.1 + 0.2, 0.3].into_iter().cycle().take(12))));
+    assert_eq!(fit.model, json!({"kind": "deterministic", "value": 0.3, "fitted_to": 12}));
+    assert!(codes(&fit).is_empty() && fit.samples_to_halve.is_none());
+}
