@@ -48,7 +48,7 @@ pub fn check(runner: &Runner, scenarios: &[Scenario], skipped: &[PathBuf]) -> Re
 
 /// Fits distributions to the times that `selection` picks. It is the JSON of an empirical distribution.
 pub fn fit(selection: &str, file: Option<&Path>, family: Option<&str>) -> Result<Results> {
-    lab::fit_selection(&io::json::parse(selection)?, file, family).map(Results::Fit)
+    lab::fit_selection(&io::json::parse(selection)?, file, family).map(|fit| Results::Fit(fit.into()))
 }
 
 /// All the `options` as a JSON object. They then count as used, so none is refused as unknown.

@@ -195,7 +195,7 @@ fn scenarios() {
 fn saved_results() {
     let scenario =
         Scenario::from_json(r#"{"n": 3, "k": 2, "arrival_rate": 0.4, "service": "uniform:min=1,max=2"}"#).unwrap();
-    let fit = crate::output::report::Results::Fit(crate::lab::fit_times(&[1.0, 1.5, 2.0, 4.0], json!({})));
+    let fit = crate::output::report::Results::Fit(crate::lab::fit_times(&[1.0, 1.5, 2.0, 4.0], json!({})).into());
     let seeds = [
         &crate::run(&scenario).unwrap().to_json(),
         &crate::optimize(&scenario).unwrap().to_json(),

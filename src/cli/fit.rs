@@ -46,7 +46,7 @@ impl Fit {
 
         let fit = lab::fit_selection(&self.table.selection()?, Some(&self.file), self.family.as_deref())?;
         let saved = model.iter().try_for_each(|target| target.write(self.model_file(&fit)?.as_bytes()));
-        output.present(&Results::Fit(fit))?;
+        output.present(&Results::Fit(fit.into()))?;
         saved.map(|()| Answer::Yes)
     }
 

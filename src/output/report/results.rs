@@ -19,7 +19,7 @@ pub enum Results {
     /// The result of `optimize`.
     Optima(Sweep<Optimum>),
     /// The result of `fit`.
-    Fit(Fit),
+    Fit(Box<Fit>),
     /// The result of `measure`.
     Measurement(Box<Measurement>),
     /// The result of `check`, which is written but never read.
@@ -115,7 +115,7 @@ mod tests {
             crate::estimate(&grid()).unwrap().to_json(),
             crate::optimize(&plain).unwrap().to_json(),
             crate::optimize(&plain.clone().vary("n", "1,3").unwrap()).unwrap().to_json(),
-            Results::Fit(crate::lab::fit_times(&[1.0, 1.5, 2.0, 4.0], Value::Null)).to_json(),
+            Results::Fit(crate::lab::fit_times(&[1.0, 1.5, 2.0, 4.0], Value::Null).into()).to_json(),
         ] {
             assert_eq!(Results::from_json(&saved).unwrap().to_json(), saved);
         }
