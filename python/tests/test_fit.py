@@ -8,6 +8,7 @@ from scipy import stats
 import kofn
 
 
+@pytest.mark.filterwarnings("ignore:.*extrapolation")
 def test_censored_times_give_the_fit_of_scipy_from_arrays_and_from_a_file():
     rng = np.random.default_rng(1)
     times, limits = rng.lognormal(0.5, 0.8, 900), rng.exponential(8, 900)

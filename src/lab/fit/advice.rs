@@ -70,8 +70,10 @@ impl Advice<'_> {
             return named.map(Some).ok_or_else(|| self.cannot_fit(name));
         }
         let can_use_samples = self.observations.open_end().is_none();
+        // Weights may be shares that add up to 1, so the rows count too.
+        let count = self.observations.count.max(self.observations.finished.len() as f64);
         Ok(match self.choice {
-            _ if can_use_samples && self.observations.count < LEAST_TO_COMPARE => {
+            _ if can_use_samples && count < LEAST_TO_COMPARE => {
                 self.candidates.iter().find(|candidate| candidate.fitted.contends)
             }
             // Only the samples themselves keep their order.

@@ -3,7 +3,7 @@
 use itertools::Itertools;
 
 use super::adequacy::Adequacy;
-use super::family::DIGITS;
+use super::family::{DIGITS, Family};
 use super::law::Law;
 use super::search::{EQUALLY_GOOD, Member, Search};
 use crate::input::scenario::read_distribution;
@@ -78,7 +78,9 @@ impl<'a> Choice<'a> {
         let disagreement = disagreement(contenders, "p999", |fitted| fitted.p999)
             .or_else(|| disagreement(contenders, "mean", |fitted| fitted.mean));
         // A family that holds a simpler one often beats it by chance, so the simplest contender wins.
-        let simplest = contenders.iter().min_by_key(|it| (it.member.law.is_mixture(), it.member.law.parameters()));
+        // A Pareto law that agrees with another in the tail has so great a shape that it only mimics an exponential.
+        let complexity = |law: &Law| (law.is_mixture(), law.parameters(), law.first.family == Family::Pareto);
+        let simplest = contenders.iter().min_by_key(|contender| complexity(&contender.member.law));
         match (disagreement, simplest) {
             (Some(text), _) => Self::TailUnknown(text),
             (None, Some(winner)) => hidden_mode(winner, search).map_or(Self::Winner(winner), Self::TailUnknown),

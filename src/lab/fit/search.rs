@@ -144,7 +144,8 @@ impl<'a> Search<'a> {
             Resolution::Exact => finished.len(),
             _ => finished.len() + usize::from(self.observations.open_end().is_some()) - 1,
         };
-        let needed = law.parameters() + usize::from(law.is_mixture());
+        // If only the exponential could be fitted, it would win for lack of rivals.
+        let needed = (law.parameters() + usize::from(law.is_mixture())).max(2);
         needed <= known && !(has_spread && finished[0].high == 0.0)
     }
 

@@ -362,3 +362,18 @@ fn times_that_differ_only_by_the_noise_of_arithmetic_are_constant() {
     assert_eq!(fit.model, json!({"kind": "deterministic", "value": 0.3, "fitted_to": 12}));
     assert!(codes(&fit).is_empty() && fit.samples_to_halve.is_none());
 }
+
+#[test]
+fn an_exponential_far_from_zero_is_not_taken_for_a_pareto() {
+    for seed in 0..4 {
+        let fit = fit(&Samples::new(draws(300, seed, |rng| 1000.0 + exponential(1.0)(rng))));
+        assert!(fit.fits.iter().any(|fitted| fitted.family == "pareto" && fitted.contends));
+        assert_eq!(fit.winner.as_deref(), Some("exponential"));
+    }
+}
+
+#[test]
+fn two_bins_single_out_no_family() {
+    let fit = fit(&Samples { lower_edges: vec![0.0, 1.0], weights: vec![500.0, 20.0], ..Samples::new(vec![1.0, 5.0]) });
+    assert_eq!((&fit.winner, &fit.model["kind"], codes(&fit)), (&None, &json!("empirical"), vec!["poor-fit"]));
+}
