@@ -15,7 +15,7 @@ mod table;
 mod tests;
 
 pub use any::{AnyDistribution, Coupling, Family};
-use binned::Binned;
+pub use binned::Binned;
 pub use capped::Capped;
 pub use families::{Empirical, Exponential, Gamma, Lognormal, Pareto, Uniform, Weibull};
 pub use grouped::Grouped;
