@@ -197,6 +197,7 @@ fn what_could_be_read_in_two_ways_is_refused_with_the_key_that_settles_it() {
         ("time, s\n1,5\n2,25\n", "", "line 2", "separator=none", &[1.5, 2.25]),
         ("2024\n1.5\n2.5\n3.5\n", "", "line 1", "header=1", three),
         ("2024\n1.5\n2.5\n3.5\n", "", "line 1", "lines=1..", &[2024.0, 1.5, 2.5, 3.5]),
+        ("2024\n1.5\n2.5\nlost\n3.5\n", "lines=..3,5..", "line 1", "header=1", three),
         ("2024\n15\n25\n", "", "line 1", "header=1", &[15.0, 25.0]),
         ("took\nfailed\n1\n2\n", "", "line 2", "lines=..1,3..", &[1.0, 2.0]),
         ("10:00:01\n10:05:01\n10:05:31\n10:20:31\n", "", "instants", "gaps=true", &[300.0, 30.0, 900.0]),

@@ -127,23 +127,21 @@ impl Head<'_> {
             return Err(Error::input(format!("has no header on line {line}; set `header` to its line, from 1")));
         }
         let is_sure = heading.wanted > 0 || (heading.line > 0 && !heading.is_comment && self.width() > 1);
-        if is_sure || layout.header.is_some() || layout.lines.is_some() {
+        let is_start_given = layout.lines.as_ref().is_some_and(|lines| !lines.trim_start().starts_with(".."));
+        if is_sure || is_start_given || layout.header.is_some() {
             return Ok(());
         }
         let refuse = |row: &Row<'_>, problem: String| {
             Err(Error::input(format!("`{}` {problem}", shorten(row.text.trim(), 40))).at(format!("line {}", row.line)))
         };
         let Some(first) = self.data().next() else { return Ok(()) };
-        let above = self.above_data().rfind(|row| row.start == Start::Plain);
-        if let Some(row) =
-            above.filter(|row| row.width() > 1 && !self.fits(row) && self.cut != Cut::By(Separator::Spaces))
-        {
+        // Spaces are no sign of a header, as any title has them.
+        let is_misfit = |row: &&Row<'_>| row.width() > 1 && !self.fits(row) && self.cut != Cut::By(Separator::Spaces);
+        if let Some(row) = self.above_data().rfind(|row| row.start == Start::Plain).filter(is_misfit) {
             let problem = format!("has {} cells, but the rows beneath it have {}", row.width(), self.width());
-            let remedy = format!(
-                "if it is a title, set `lines` to {}..; else mend it, quote decimal commas, and part the times in a cell by spaces",
-                first.line
-            );
-            return refuse(row, format!("{problem}; {remedy}"));
+            let as_title = format!("if it is a title, set `lines` to {}..", first.line);
+            let as_header = "else mend it, quote decimal commas, and part the times in a cell by spaces";
+            return refuse(row, format!("{problem}; {as_title}; {as_header}"));
         }
         if self.stands_out(first) {
             let remedy = format!("set `header` to {} if it is no data, or else `lines` to {0}..", first.line);
