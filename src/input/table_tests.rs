@@ -131,6 +131,7 @@ fn a_lone_column_needs_no_name() {
 fn data_that_look_a_little_like_something_else_are_read() {
     assert_times(&[
         ("size,seconds\n100,15\n200,25\n", "column=seconds", &[15.0, 25.0]),
+        ("size, seconds\n100,15\n200,25\n", "column=seconds", &[15.0, 25.0]),
         ("# size,seconds\n100,15\n200,25\n", "column=seconds", &[15.0, 25.0]),
         ("100,15\n200,25\n", "column=2", &[15.0, 25.0]),
         ("2\n1.5\n2.5\n3.5\n", "", &[2.0, 1.5, 2.5, 3.5]),
@@ -195,11 +196,11 @@ fn what_could_be_read_in_two_ways_is_refused_with_the_key_that_settles_it() {
         ("My timings\nrun 4,5\nrun 2,7\n", "", "line 2", "separator=,", &[5.0, 7.0]),
         ("My timings\n1,11\n2,12\n3,13\n4,11\n", "", "line 2", "separator=none", &[1.11, 2.12, 3.13, 4.11]),
         ("time, s\n1,5\n2,25\n", "", "line 2", "separator=none", &[1.5, 2.25]),
+        ("time, s\n1,5\n2,25\n", "column=time", "line 2", "separator=,", &[1.0, 2.0]),
         ("2024\n1.5\n2.5\n3.5\n", "", "line 1", "header=1", three),
         ("2024\n1.5\n2.5\n3.5\n", "", "line 1", "lines=1..", &[2024.0, 1.5, 2.5, 3.5]),
         ("2024\n1.5\n2.5\nlost\n3.5\n", "lines=..3,5..", "line 1", "header=1", three),
         ("2024\n15\n25\n", "", "line 1", "header=1", &[15.0, 25.0]),
-        ("took\nfailed\n1\n2\n", "", "line 2", "lines=..1,3..", &[1.0, 2.0]),
         ("10:00:01\n10:05:01\n10:05:31\n10:20:31\n", "", "instants", "gaps=true", &[300.0, 30.0, 900.0]),
         ("0\n15\n25\n35\n", "", "line 1", "header=1", &[15.0, 25.0, 35.0]),
         ("Results 2024\na 1.5\nb 2.5\nc 3.5\n", "", "line 1", "header=1", three),

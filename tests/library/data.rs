@@ -192,8 +192,8 @@ fn the_confidence_in_a_choice_is_the_chance_that_the_samples_give_it() {
         1.0 + 10.0 * slow + rate * (1.0 + 120.0 * slow) / 2.0 / (1.0 - rate * (1.0 + 10.0 * slow))
     };
     let edge = (1..1000).map(|step| f64::from(step) * 1e-5).find(|&p| latency(1, p) > 1.01 * latency(2, p)).unwrap();
-    // With 2 slow samples of 1,000, and the quarter of one that may be unseen, p is about a gamma variable over 1,000.
-    let expected = statrs::function::gamma::gamma_lr(2.25, 1000.0 * edge);
+    // With 2 slow samples of 1,000, p is about a gamma variable over 1,000.
+    let expected = statrs::function::gamma::gamma_lr(2.0, 1000.0 * edge);
     let (r, found) = confidence(2);
     assert!(
         r == 1 && (found - expected).abs() < 4.0 * (expected * (1.0 - expected) / 80.0).sqrt(),

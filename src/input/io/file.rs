@@ -18,11 +18,6 @@ use crate::error::{Error, Result};
 pub struct Tables(Cache<PathBuf, Arc<Stored>>);
 
 impl Tables {
-    /// The SHA-256 hash of the bytes of the file at `path`, in hexadecimal digits.
-    pub fn sha256(&self, path: &Path) -> Result<String> {
-        Ok(self.file(path)?.sha256().into())
-    }
-
     pub(super) fn file(&self, path: &Path) -> Result<Arc<Stored>> {
         cached(&self.0, path.into(), |path| Ok(Arc::new(Stored::new(read_bytes(path, MAX_TABLE_BYTES)?))))
     }
@@ -146,6 +141,7 @@ fn a_file_is_sent_to_another_process_byte_for_byte() {
         let path = Path::new("t");
         let sent = serde_json::to_string(&Tables::holding(path, bytes)).unwrap();
         let received: Tables = serde_json::from_str(&sent).unwrap();
-        assert_eq!((&received.file(path).unwrap().bytes[..], &*received.sha256(path).unwrap()), (bytes, sha256));
+        let file = received.file(path).unwrap();
+        assert_eq!((&file.bytes[..], file.sha256()), (bytes, sha256));
     }
 }

@@ -157,7 +157,7 @@ impl Evidence {
         if !samples.lower_edges.is_empty() {
             perturb::tilt(&mut bins, rng);
         }
-        perturb::with_unseen_ends(bins, self.coarse(), worth, rng)
+        perturb::with_unseen_start(bins, self.coarse(), worth, rng)
     }
 
     fn coarse(&self) -> &[Bin] {

@@ -1,7 +1,5 @@
 //! The ways of resampling: new weights for bins, blocks of rows, and whole groups.
 
-use std::f64::consts::LN_2;
-
 use rand_distr::{Distribution as _, Gamma};
 
 use crate::model::{AnyDistribution, Bin, Samples};
@@ -10,8 +8,10 @@ use crate::theory::{MAY_BE_MISSED, OrderStatistic};
 
 /// A coarse bin holds at most one sample in this many, and one in this many of those between it and the nearer end.
 const FINENESS: (f64, f64) = (1024.0, 32.0);
-/// In a resample, times below the least sample and above the greatest weigh this many samples on average.
-const UNSEEN: (f64, f64) = (0.5, 0.25);
+/// In a resample, times below the least sample weigh this many samples on average.
+const UNSEEN: f64 = 0.5;
+/// From this many samples, groups or blocks on, a resample counts them in full.
+const ENOUGH: f64 = 30.0;
 /// A tail beyond the samples has this many bins, each half as likely as the one before.
 const TAIL_BINS: i32 = 10;
 /// A resample may leave this share of every bin of a histogram empty, at its lower end or at its upper one.
@@ -54,6 +54,9 @@ pub fn bins_of_fit(fit: &AnyDistribution, count: f64) -> Vec<Bin> {
 /// The share of `units` that a resample should count, so that its spread is that of Student's t and not of the normal.
 fn small_sample_share(units: f64) -> f64 {
     const LEAST: f64 = 0.25;
+    if units >= ENOUGH {
+        return 1.0;
+    }
     let ratio = students_t(usize::MAX, 0.025) / students_t(units.ceil() as usize, 0.025);
     (ratio * ratio * (1.0 - units.recip())).max(LEAST)
 }
@@ -86,51 +89,36 @@ pub fn tilt(bins: &mut [Bin], rng: &mut Rng) {
 }
 
 /// The `bins` that hold the first √N of a `total` of N samples, and the bin that comes after them.
-fn outermost<'a>(bins: impl Iterator<Item = &'a Bin>, total: f64) -> (Vec<&'a Bin>, Option<&'a Bin>) {
+fn outermost<'a>(bins: impl Iterator<Item = &'a Bin>, total: f64) -> (Vec<Bin>, Option<&'a Bin>) {
     let (mut taken, mut count) = (Vec::new(), 0.0);
     for bin in bins {
         if count >= total.sqrt() {
             return (taken, Some(bin));
         }
         count += bin.count;
-        taken.push(bin);
+        taken.push(*bin);
     }
     (taken, None)
 }
 
-/// The mean by which the `scale` of the greatest samples exceeds that of the next one: their mean excess.
-fn mean_excess(bins: &[Bin], scale: fn(f64) -> f64) -> f64 {
-    let (top, next) = outermost(bins.iter().rev(), total(bins));
-    let threshold = scale(next.map_or(bins[0].low, |bin| bin.high));
-    let excess = top.iter().map(|bin| bin.count * (scale(bin.low.midpoint(bin.high)) - threshold)).sum::<f64>();
-    excess / top.iter().map(|bin| bin.count).sum::<f64>()
+/// Adds some times below all that were `seen`. The least of many tasks rests on those, and no reweighting gives them.
+pub fn with_unseen_start(bins: Vec<Bin>, seen: &[Bin], worth: f64, rng: &mut Rng) -> Vec<Bin> {
+    let (least, (lowest, next)) = (seen[0].low, outermost(seen.iter(), total(seen)));
+    let spacing = next.map_or(0.0, |bin| bin.low - least) / total(&lowest);
+    let first = Bin { low: (least - 2.0 * spacing).max(0.0), high: least, count: weight(UNSEEN, 1.0, rng) / worth };
+    [first].into_iter().chain(bins).collect()
 }
 
-/// A tail with this `count`. `edge` gives the time that a share of e^−x of it exceeds.
-fn tail(count: f64, edge: impl Fn(f64) -> f64) -> impl Iterator<Item = Bin> {
-    let edge = move |index: i32| edge(LN_2 * f64::from(index)).min(f64::MAX);
-    (0..TAIL_BINS).map(move |index| Bin {
-        low: edge(index),
-        high: edge(index + 1),
-        count: count / 2f64.powi(index + 1),
-    })
-}
-
-/// Adds some times below and above all that were `seen`, which no reweighting could give.
-pub fn with_unseen_ends(bins: Vec<Bin>, seen: &[Bin], worth: f64, rng: &mut Rng) -> Vec<Bin> {
-    let (least, greatest) = (seen[0].low, seen[seen.len() - 1].high);
-    let (lowest, next) = outermost(seen.iter(), total(seen));
-    let spacing = next.map_or(0.0, |bin| bin.low - least) / lowest.iter().map(|bin| bin.count).sum::<f64>();
-    let excess = mean_excess(seen, |time| time);
-    let [below, above] = [UNSEEN.0, UNSEEN.1].map(|mean| weight(mean, 1.0, rng) / worth);
-    let first = Bin { low: (least - 2.0 * spacing).max(0.0), high: least, count: below };
-    [first].into_iter().chain(bins).chain(tail(above, |x| greatest + excess * x)).collect()
-}
-
-/// Adds as many times above all that were seen as might have been missed, with the power law that Hill's estimate gives.
+/// Adds as many times above all that were `seen` as might have been missed, in a power tail.
 pub fn long_tail(seen: &[Bin]) -> Vec<Bin> {
-    let (greatest, heaviness) = (seen[seen.len() - 1].high, mean_excess(seen, f64::ln).min(1.0));
-    seen.iter().copied().chain(tail(MAY_BE_MISSED, |x| greatest * (heaviness * x).exp())).collect()
+    let (top, next) = outermost(seen.iter().rev(), total(seen));
+    let threshold = next.map_or(seen[0].low, |bin| bin.high);
+    // Hill's estimate of the reciprocal of the tail index. It is kept where the mean is about to be infinite.
+    let excess = |bin: &Bin| bin.count * (bin.low.midpoint(bin.high) / threshold).ln();
+    let heaviness = (top.iter().map(excess).sum::<f64>() / total(&top)).min(1.0);
+    let edge = |halvings: i32| (seen[seen.len() - 1].high * (heaviness * f64::from(halvings)).exp2()).min(f64::MAX);
+    let bin = |index| Bin { low: edge(index), high: edge(index + 1), count: MAY_BE_MISSED / 2f64.powi(index + 1) };
+    seen.iter().copied().chain((0..TAIL_BINS).map(bin)).collect()
 }
 
 /// How many of some `units` a resample takes.

@@ -87,14 +87,14 @@ impl Head<'_> {
         let candidates =
             self.above_data().filter(|row| row.start == Start::Plain && self.fits(row) && !self.is_data(row));
         let last = candidates.clone().max_by_key(|row| filled(row)).filter(|row| 2 * filled(row) > columns)?;
-        // A title has no separators, and is not one small word. The row beneath such a line may be a run that failed.
-        let has_separators = !matches!(self.cut, Cut::By(Separator::None | Separator::Spaces)) && self.width() > 1;
-        let is_no_title = |row: &Row<'_>| has_separators || row.text.chars().all(|c| c.is_lowercase() || c == '_');
+        // A title has no separators, so of two such rows the lower may be a run that failed.
+        let has_separators = !matches!(self.cut, Cut::By(Separator::None | Separator::Spaces));
         let is_rival = |row: &&Row<'_>| {
-            let has_values = row.iter().any(|cell| Kind::of(cell).is_value());
-            row.line + 1 == last.line && filled(row) == filled(last) && is_no_title(row) && !has_values
+            row.line + 1 == last.line
+                && filled(row) == filled(last)
+                && !row.iter().any(|cell| Kind::of(cell).is_value())
         };
-        candidates.clone().find(is_rival).or(Some(last))
+        candidates.clone().find(is_rival).filter(|_| has_separators).or(Some(last))
     }
 
     /// A header that has no cell above the index of the rows, as R writes it, and as pandas prints it.
@@ -174,13 +174,11 @@ fn is_named_by_pandas(first: &Row<'_>, others: &[&Row<'_>]) -> bool {
 /// Whether a `whole` number is unlike the `others` beneath it: it is a year or the only whole one, and far from all.
 fn is_alone_whole(whole: &str, others: &[&str]) -> bool {
     const YEARS: RangeInclusive<f64> = 1990.0..=2100.0;
-    /// Among this many fractions, a whole number stands out even if it is near them.
-    const MANY: usize = 20;
     let own = number::value(whole).unwrap_or_default();
     let is_far = |cell: &&str| number::value(cell).is_some_and(|it| own > 10.0 * it.abs() || it.abs() > 10.0 * own);
     let are_far = others.len() >= 2 && others.iter().all(is_far);
     let are_fractions = others.iter().all(|cell| cell.contains(['.', ',']));
-    (are_far && (are_fractions || YEARS.contains(&own))) || (are_fractions && others.len() >= MANY)
+    are_far && (are_fractions || YEARS.contains(&own))
 }
 
 /// The cells of a header. One that is written as a comment may have a `#` before its first name.

@@ -7,7 +7,7 @@ use super::header::Heading;
 use super::layout::{Layout, Lines, Separator, Wanted};
 use super::scan::{self, Cut, Row};
 use crate::error::{Error, Result};
-use crate::input::io::cell::{Decimal, Kind, number};
+use crate::input::io::cell::{Decimal, Kind, Unit, number};
 use crate::input::io::json::shorten;
 
 /// The first of these wins a tie.
@@ -73,7 +73,11 @@ pub fn choose<'a>(text: &'a str, layout: &Layout, lines: &'a Lines, wanted: &Wan
 fn do_commas_part(parted: &Trial<'_>, joined: &Trial<'_>, layout: &Layout, wanted: &Wanted) -> Result<bool> {
     let rows = joined.head.data();
     // The comma in `time, s` is not written like those of the rows, and may part no names.
-    if parted.header().is_some_and(|header| !header.text.contains(", ")) {
+    let ends_in_unit =
+        |header: &Row<'_>| header.iter().last().is_some_and(|last| Unit::named(last).is_some() && !wanted.has(last));
+    let has_names =
+        |header: &Row<'_>| !header.text.contains(", ") || (parted.heading.wanted > 0 && !ends_in_unit(header));
+    if parted.header().is_some_and(has_names) {
         return Ok(true);
     }
     let is_one_column = joined.is_by(Separator::None);

@@ -1,8 +1,8 @@
 //! Whether a value is a statistic of some others, as it would be printed beneath them.
 
-/// The relative error of a number that is printed with five digits, and with three.
-pub const ROUNDED_FINELY: f64 = 1e-4;
-pub const ROUNDED_COARSELY: f64 = 5e-3;
+/// The relative error of a sum as it is printed, and of a mean or a deviation, which are often rounded to three digits.
+const ERROR_OF_SUM: f64 = 1e-4;
+const ERROR: f64 = 5e-3;
 
 /// The statistics of some values, by Welford's updates.
 pub struct Statistics {
@@ -28,28 +28,23 @@ impl Statistics {
         (self.least, self.greatest) = (self.least.min(value), self.greatest.max(value));
     }
 
-    pub fn is_sum(&self, value: f64, error: f64) -> bool {
-        value > self.greatest && self.count >= 2.0 && is_near(value, self.count * self.mean, error)
+    pub fn is_sum(&self, value: f64) -> bool {
+        value > self.greatest && self.count >= 2.0 && is_near(value, self.count * self.mean, ERROR_OF_SUM)
     }
 
-    /// Among values that hardly differ, any one is near their mean.
-    pub fn is_mean(&self, value: f64, error: f64) -> bool {
-        let range = self.greatest - self.least;
-        is_near(value, self.mean, error) && (value - self.mean).abs() < 0.02 * range && range > 1e-9 * self.mean
+    /// Among values that hardly differ, any one is near their mean. So it must also be near beside their range.
+    pub fn is_mean(&self, value: f64) -> bool {
+        is_near(value, self.mean, ERROR) && (value - self.mean).abs() < ERROR * (self.greatest - self.least)
     }
 
-    pub fn is_deviation(&self, value: f64) -> bool {
-        let is_with = |count: f64| is_near(value, (self.squares / count).sqrt(), ROUNDED_COARSELY);
-        value > 0.0 && (is_with(self.count) || is_with(self.count - 1.0))
+    /// Whether it is the mean, the standard deviation, the least or the greatest.
+    pub fn is_statistic(&self, value: f64) -> bool {
+        let is_deviation = |count: f64| is_near(value, (self.squares / count).sqrt(), ERROR);
+        self.is_mean(value) || is_deviation(self.count) || is_deviation(self.count - 1.0) || self.is_extreme(value)
     }
 
     pub fn is_extreme(&self, value: f64) -> bool {
-        self.least < self.greatest && [self.least, self.greatest].iter().any(|&end| is_near(value, end, 1e-6))
-    }
-
-    pub fn is_any(&self, value: f64) -> bool {
-        let is_central = self.is_mean(value, ROUNDED_COARSELY) || self.is_deviation(value);
-        self.is_extreme(value) || is_central || self.is_sum(value, ROUNDED_COARSELY)
+        self.least < self.greatest && [self.least, self.greatest].contains(&value)
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 
-use super::statistics::{ROUNDED_COARSELY, ROUNDED_FINELY, Statistics};
+use super::statistics::Statistics;
 use super::{Origin, Row, Table};
 use crate::error::{Error, Result};
 use crate::input::io::cell::starts_with_digit;
@@ -112,17 +112,26 @@ impl<'t> Summaries<'t> {
 
     /// Refuses a summary among durations. `values` has one for each row that was noted.
     pub fn check(&self, values: &[f64]) -> Result<()> {
-        let labelled = self.closing_block(values).into_iter().chain(self.subtotal(values)).min();
-        self.refuse(self.leading_total(values).or(labelled).or_else(|| self.unlabelled(values)))
+        // Programs add none to the lists and records that they write.
+        if !matches!(self.table.origin, Origin::Text | Origin::Sheet) {
+            return Ok(());
+        }
+        let labelled = self.changes().filter(|change| begins_summary(change, values)).map(|change| change.line).min();
+        let numbering = self.labels.first().filter(|labels| labels.shape == Shape::Number);
+        let by_place = match numbering.map(|labels| &labels.change) {
+            // Nothing but a summary ends a column of numbers in words.
+            Some(change) => change.as_ref().filter(|it| it.is_closing && it.begins_with_letter).map(|it| it.line),
+            None => self.unlabelled(values),
+        };
+        self.refuse(self.leading_total(values).or(labelled).or(by_place))
     }
 
     /// Refuses a last row that is labelled unlike the others, and has the sums of all these `columns`.
     ///
     /// This is for instants and for bins, which rise, and so often meet a statistic of those above them by chance.
     pub fn check_total(&self, columns: &[&[f64]]) -> Result<()> {
-        let is_summed = |values: &&[f64]| {
-            values.split_last().is_some_and(|(&last, above)| Statistics::of(above).is_sum(last, ROUNDED_FINELY))
-        };
+        let is_summed =
+            |values: &&[f64]| values.split_last().is_some_and(|(&last, above)| Statistics::of(above).is_sum(last));
         let last = self.changes().find(|change| change.index + 1 == self.count);
         self.refuse(last.filter(|_| columns.iter().all(is_summed)).map(|change| change.line))
     }
@@ -134,49 +143,22 @@ impl<'t> Summaries<'t> {
     /// A first row that is labelled unlike the second, and has the sum of all the others.
     fn leading_total(&self, values: &[f64]) -> Option<u32> {
         let (&first, others) = values.split_first().filter(|_| self.changes().any(|change| change.index == 1))?;
-        Statistics::of(others).is_sum(first, ROUNDED_FINELY).then_some(self.first_line)
+        Statistics::of(others).is_sum(first).then_some(self.first_line)
     }
 
-    /// The first row that changes the shape of a column, and has the sum or the mean of all above it.
-    fn subtotal(&self, values: &[f64]) -> Option<u32> {
-        let sums_up = |change: &&Change| {
-            let (above, value) = (Statistics::of(&values[..change.index]), values[change.index]);
-            above.is_sum(value, ROUNDED_FINELY) || above.is_mean(value, ROUNDED_FINELY)
-        };
-        self.changes().filter(sums_up).map(|change| change.line).min()
-    }
-
-    /// The first of a few last rows that are labelled unlike all above them, if they are not plainly data.
-    fn closing_block(&self, values: &[f64]) -> Option<u32> {
-        let start = |(place, labels): (usize, &Labels)| {
-            let change = labels.change.as_ref().filter(|change| change.is_closing)?;
-            let (above, block) = values.split_at(change.index);
-            let statistics = Statistics::of(above);
-            let matches = block.iter().filter(|&&value| statistics.is_any(value)).count();
-            // The first column names the rows. Any other may change in a last row that is data.
-            let is_summary = match place {
-                0 => 2 * matches >= block.len() || (labels.shape == Shape::Number && change.begins_with_letter),
-                _ => 2 * matches > block.len() && matches > 1,
-            };
-            is_summary.then_some(change.line)
-        };
-        self.labels.iter().enumerate().filter_map(start).min()
-    }
-
-    /// The first of the last rows that only their values show to be a summary. Programs add none to numbered rows.
+    /// The first of the last rows that only its value shows to be a summary.
     fn unlabelled(&self, values: &[f64]) -> Option<u32> {
-        let is_numbered = self.labels.first().is_some_and(|it| it.shape == Shape::Number && it.change.is_none());
-        if is_numbered || !matches!(self.table.origin, Origin::Text | Origin::Sheet) {
-            return None;
-        }
         let first = values.len() - self.last_lines.len();
-        let mut statistics = Statistics::of(&values[..first]);
+        let mut above = Statistics::of(&values[..first]);
         for (index, &line) in (first..).zip(&self.last_lines) {
-            let (above, block) = values.split_at(index);
-            if index >= 3 && (statistics.is_sum(block[0], ROUNDED_FINELY) || describes(block, above, &statistics)) {
+            let (earlier, block) = values.split_at(index);
+            // A mean alone is often met by chance, and does little harm. So is one that repeats a value.
+            let has_mean = block.iter().any(|value| above.is_mean(*value) && !earlier.contains(value));
+            let are_statistics = block.len() > 1 && block[..2].iter().all(|&value| above.is_statistic(value));
+            if index >= 3 && (above.is_sum(block[0]) || (has_mean && are_statistics)) {
                 return Some(line);
             }
-            statistics.add(block[0]);
+            above.add(values[index]);
         }
         None
     }
@@ -192,13 +174,12 @@ impl<'t> Summaries<'t> {
     }
 }
 
-/// Whether a `block` is mostly `statistics` of the values `above` it, with their mean and a measure of their spread.
+/// Whether the row at a `change` has the sum or the mean of those above it.
 ///
-/// A mean alone is often met by chance, and does little harm. So is one that repeats a value.
-fn describes(block: &[f64], above: &[f64], statistics: &Statistics) -> bool {
-    let is_mean = |value: f64| statistics.is_mean(value, ROUNDED_COARSELY) && !above.contains(&value);
-    let Some(&mean) = block.iter().find(|&&value| is_mean(value)) else { return false };
-    let is_spread = |&value: &f64| value != mean && (statistics.is_deviation(value) || statistics.is_extreme(value));
-    let matches = block.iter().filter(|&&value| statistics.is_any(value)).count();
-    statistics.is_any(block[0]) && block.iter().any(is_spread) && 2 * matches > block.len()
+/// If it begins the last rows, any of those may have one of the two, or all may be the least or the greatest value.
+fn begins_summary(change: &Change, values: &[f64]) -> bool {
+    let (above, rest) = values.split_at(change.index);
+    let (above, block) = (Statistics::of(above), if change.is_closing { rest } else { &rest[..1] });
+    let are_extremes = change.is_closing && block.iter().all(|&value| above.is_extreme(value));
+    are_extremes || block.iter().any(|&value| above.is_sum(value) || above.is_mean(value))
 }
