@@ -77,7 +77,9 @@ pub fn few_samples(
     // A sum has no samples of its own, so it is judged without the overhead.
     let is_sum = experiment.system.mix.is_none() && system.service.samples().is_empty();
     let alone = match &experiment.job.times {
-        Times::Service { alone, .. } if is_sum && !alone.samples().is_empty() => {
+        Times::Service { alone, .. } | Times::Machine { noise: Some(alone), .. }
+            if is_sum && !alone.samples().is_empty() =>
+        {
             Some((OrderStatistic::new(alone, system.k, system.r), alone.samples()))
         }
         _ => None,
@@ -94,18 +96,16 @@ pub fn few_samples(
     }
     let thin = supports.iter().filter(|(_, samples)| *samples < FEW_SAMPLES).map(|(metric, _)| metric.to_string());
     let thin = thin.collect::<Vec<_>>().join(", ");
+    let key = if experiment.job.machine().is_some() { "noise" } else { "service" };
     let has_few_gaps =
         matches!(&experiment.arrivals, Arrivals::Renewal(gaps) if (1..10).contains(&gaps.samples().len()));
 
     let warning = |(key, metrics): (&str, &str)| {
         let cause = format!("fewer than ten of the samples in `{key}` decide {metrics}");
-        let message = format!(
-            "{cause}, so their data intervals are rough; measure more times, or set `exact` if no others occur"
-        );
+        let message = format!("{cause}, so their data intervals are rough; measure more times");
         Warning::new(WarningCode::FewSamples, message)
     };
-    let found =
-        [(!thin.is_empty()).then_some(("service", &*thin)), has_few_gaps.then_some(("interarrival", "the waits"))];
+    let found = [(!thin.is_empty()).then_some((key, &*thin)), has_few_gaps.then_some(("interarrival", "the waits"))];
     found.into_iter().flatten().map(warning).collect()
 }
 

@@ -30,7 +30,7 @@ pub use kinds::{RunTime, moments};
 pub use known::{Theory, TheoryKind, known_results};
 pub use lone::LoneJob;
 pub use moments::Moments;
-pub use order::{OrderStatistic, exceeded_by_kth};
+pub use order::{OrderStatistic, exceeded_by_kth, survival_of_kth};
 pub use rare::{Allowances, Budget, Input, Pick, RareEvent, long_job_harm};
 pub use residual::alternating;
 pub use support::Support;

@@ -26,7 +26,12 @@ pub(super) fn least_time(mut below: u64, mut above: u64, holds: impl Fn(f64) -> 
 
 /// The least time that no more than `share` of the k-th smallest of r draws exceed, without the cost of the moments.
 pub fn exceeded_by_kth(distribution: &AnyDistribution, k: usize, r: usize, share: f64) -> f64 {
-    least_time(0, f64::MAX.to_bits(), |time| binomial::at_least(r - k + 1, r, distribution.survival(time)) <= share)
+    least_time(0, f64::MAX.to_bits(), |time| survival_of_kth(distribution, k, r, time) <= share)
+}
+
+/// The chance that the k-th smallest of r draws exceeds a `time`.
+pub fn survival_of_kth(distribution: &AnyDistribution, k: usize, r: usize, time: f64) -> f64 {
+    binomial::at_least(r - k + 1, r, distribution.survival(time))
 }
 
 #[derive(Debug, Clone)]

@@ -220,3 +220,55 @@ fn a_straggler_too_rare_to_have_shown_names_a_safer_r() {
     let many = choose(&times(5000));
     assert_eq!((many.best().unwrap().r(), many.safer_r(), many.warnings().len()), (3, None, 0));
 }
+
+#[test]
+fn a_deadline_beyond_every_sample_may_still_be_missed() {
+    let report = |seed| {
+        run(&format!("n=1 k=1 arrival_rate=0 deadline=7 run.jobs=20000 service={}", listed(&exponentials(50, seed))))
+    };
+    assert_coverage(&[("success_rate", 1.0 - (-7f64).exp())], report);
+}
+
+#[test]
+fn a_fit_to_few_samples_does_not_vouch_for_its_tail() {
+    let report = run("n=1 k=1 arrival_rate=0 service=uniform:min=1,max=2,fitted_to=20");
+    assert!(codes(&report).contains(&"few-samples"));
+    assert!(report.metric("latency.p99").unwrap().data_high > Some(2.2));
+}
+
+#[test]
+fn a_few_tasks_that_outlast_a_timeout_bound_nothing() {
+    let table = |outlasting: &str| {
+        let row = |&time: &f64| if time < 2.0 { format!("{time:.5},no") } else { "2,yes".into() };
+        format!("time,stopped\n{outlasting}{}", lines(exponentials(500, 6).iter().map(row)))
+    };
+    let settings = "n=1 k=1 arrival_rate=0 service=empirical:file=$,column=time,censored=stopped";
+    let report = run_with_file(settings, &table("2.1,no\n")).unwrap();
+    assert_eq!(report.metric("latency.mean").unwrap().data_high, Some(f64::INFINITY));
+    assert!(codes(&report).contains(&"tail-unknown"));
+}
+
+#[test]
+fn coarse_bins_and_coarse_rounding_are_not_taken_for_exact() {
+    // All times may as well lie near 1 as near 2.5.
+    let buckets = "t_bucket{le=\"1\"} 0\nt_bucket{le=\"2.5\"} 10000\nt_bucket{le=\"+Inf\"} 10000\n";
+    let report = run_with_file("n=1 k=1 arrival_rate=0 service=empirical:file=$", buckets).unwrap();
+    let found = report.metric("cost.mean").unwrap().for_real_system();
+    assert!((0.99..1.2).contains(&found.low) && (2.3..2.51).contains(&found.high), "{found:?}");
+
+    for (scale, is_coarse) in [(1.0, true), (100.0, false)] {
+        let rounded = Vec::from_iter(exponentials(2000, 7).iter().map(|delay| (scale * (1.0 + delay)).round()));
+        let report = run(&format!("n=1 k=1 arrival_rate=0 service={}", listed(&rounded)));
+        assert_eq!(codes(&report).contains(&"rounded-times"), is_coarse);
+    }
+}
+
+#[test]
+fn a_straggler_strikes_the_work_of_a_task_and_not_its_overhead() {
+    let (service, overhead) = (listed(&exponentials(500, 8)), listed(&exponentials(20, 9)));
+    let settings =
+        format!("n=4 k=1 arrival_rate=0.5 policy=gang service={service} overhead.task={overhead},factor=0.001");
+    let saved: Value = kofn::optimize(&scenario(&settings)).unwrap().to_json().parse().unwrap();
+    assert_eq!((&saved["rare_straggler"]["key"], &saved["samples"]), (&json!("service"), &json!(20)));
+    assert!((saved["rare_straggler"]["share"].as_f64().unwrap() * 501.0 - 1.0).abs() < 1e-6);
+}

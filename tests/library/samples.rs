@@ -76,6 +76,24 @@ fn correlated_rows_with_no_order_are_imprecise_and_cover_all_three() {
 }
 
 #[test]
+fn an_open_order_leaves_the_choice_of_r_open() {
+    // A second task dodges a slow row only if the two rows are drawn apart. Under `job` it just halves the capacity.
+    let rows =
+        Vec::from_iter((0..2000).map(|row| if row / 50 % 10 == 3 { 6.0 } else { 1.0 } + 1e-6 * f64::from(row % 7)));
+    let system = scenario(&format!("n=2 k=1 arrival_rate=0.2 policy=gang service=empirical:samples={}", json!(rows)));
+    let optima = kofn::optimize(&system).unwrap();
+    let optimum = optima.points()[0].result().unwrap();
+    assert_eq!((optimum.status(), optimum.best().unwrap().r()), (Status::Imprecise, 2));
+    assert!(optimum.data_confidence() < Some(0.2), "{:?}", optimum.data_confidence());
+    assert!(
+        optimum.warnings().iter().any(|it| it.code() == "order-open" && it.message().contains("r = 1 under `job`"))
+    );
+
+    let exact = kofn::run(&system.set("service.exact", true).unwrap()).unwrap();
+    assert_eq!((exact.status(), exact.metric("latency.mean").unwrap().data_low), (Status::Imprecise, None));
+}
+
+#[test]
 fn correlation_that_changes_no_answer_is_no_fault() {
     let report = run(&format!("n=1 k=1 arrival_rate=0 service=empirical:samples={}", json!(rounds())));
     assert_eq!(report.status(), Status::Ok);

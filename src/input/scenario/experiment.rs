@@ -128,9 +128,14 @@ impl Experiment {
         Ok(experiment)
     }
 
+    /// The distributions that rest on samples, apart from those that are exact.
+    pub fn uncertain(&self) -> impl Iterator<Item = &Sampled> {
+        self.sampled.iter().filter(|sampled| !sampled.is_exact)
+    }
+
     /// The number of samples in the smallest set that it rests on, if there is one.
     pub fn fewest_samples(&self) -> Option<u64> {
-        self.sampled.iter().map(|sampled| sampled.evidence.count().round() as u64).min()
+        self.uncertain().map(|sampled| sampled.evidence.count().round() as u64).min()
     }
 
     /// The arrival rate, unless a load or a trace decides it.

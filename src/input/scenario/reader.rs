@@ -68,7 +68,7 @@ impl<'a> Reader<'a> {
             }
             (Some(count), _) => {
                 let evidence = self.sources.fit(&spec.key, spec.fingerprint, || Evidence::of_fit(given, count));
-                self.suppose(Sampled { key: spec.key.clone(), evidence, order: None })
+                self.suppose(Sampled { key: spec.key.clone(), evidence, order: None, is_exact: false })
             }
         };
         if distribution.survival(LEAST_TIME) < 0.5 * distribution.survival(f64::MIN_POSITIVE) {
@@ -89,7 +89,8 @@ impl<'a> Reader<'a> {
 
     /// Notes that a distribution rests on samples, and gives what it is supposed to be.
     fn suppose(&mut self, sampled: Sampled) -> AnyDistribution {
-        let distribution = sampled.distribution(self.supposed);
+        let is_meant = self.supposed.only.is_none_or(|place| place == self.sampled.len());
+        let distribution = sampled.distribution(if is_meant { self.supposed } else { Supposed::default() });
         self.sampled.push(sampled);
         distribution
     }
@@ -116,17 +117,14 @@ impl<'a> Reader<'a> {
         }
     }
 
-    fn empirical(&mut self, sampled: Sampled, is_exact: bool, is_relative: bool) -> Result<AnyDistribution> {
+    fn empirical(&mut self, sampled: Sampled, is_relative: bool) -> Result<AnyDistribution> {
         sampled.check_order()?;
-        let supposed = if is_exact { Supposed::default() } else { self.supposed };
-        let median = if is_relative { sampled.median(supposed) } else { 1.0 };
+        let median = if is_relative { sampled.median(self.supposed) } else { 1.0 };
         if !median.is_normal() {
             let message = "cannot divide by the median of these samples, which is 0; leave it out";
             return Err(Error::out_of_range(message).at(join(&sampled.key, "relative")));
         }
-        let distribution =
-            if is_exact { sampled.distribution(supposed).without_samples() } else { self.suppose(sampled) };
-        Ok(distribution.transformed(median.recip(), 0.0))
+        Ok(self.suppose(sampled).transformed(median.recip(), 0.0))
     }
 
     fn of_family(&mut self, family: &Family, key: &str) -> Result<AnyDistribution> {
@@ -157,8 +155,9 @@ impl<'a> Reader<'a> {
                 AnyDistribution::mixture(weighted.collect::<Result<_>>()?).ok_or_else(all_zero)?
             }
             Family::Empirical { order, exact, relative, .. } => {
-                let sampled = Sampled { key: key.into(), evidence: self.evidence(family, key)?, order };
-                self.empirical(sampled, exact, relative)?
+                let sampled =
+                    Sampled { key: key.into(), evidence: self.evidence(family, key)?, order, is_exact: exact };
+                self.empirical(sampled, relative)?
             }
             Family::Custom {} => self.sources.custom(key)?,
             Family::Registered(ref json) => {

@@ -12,11 +12,13 @@ pub struct Supposed {
     pub supposition: Supposition,
     /// The order of the tables that [leave it open](Sampled::is_order_open).
     pub order: Option<RowOrder>,
+    /// The only distribution that the supposition is about, by its place among those that rest on samples.
+    pub only: Option<usize>,
 }
 
 impl From<Supposition> for Supposed {
     fn from(supposition: Supposition) -> Self {
-        Self { supposition, order: None }
+        Self { supposition, ..Self::default() }
     }
 }
 
@@ -28,6 +30,8 @@ pub struct Sampled {
     pub evidence: Arc<Evidence>,
     /// Its `order`, if the scenario gives one.
     pub order: Option<RowOrder>,
+    /// Whether the samples are the distribution itself, so that only their order can be in doubt.
+    pub is_exact: bool,
 }
 
 impl Sampled {
@@ -65,12 +69,11 @@ impl Sampled {
     }
 
     pub fn distribution(&self, supposed: Supposed) -> AnyDistribution {
-        let supposition = match supposed.supposition {
-            Supposition::Straggler if !self.is_of_tasks() => Supposition::AsMeasured,
-            other => other,
-        };
+        let supposition = if self.is_exact { Supposition::AsMeasured } else { supposed.supposition };
         let is_discounted = self.order.is_none() && !Self::is_work(&self.key);
-        self.evidence.distribution(Drawing { order: self.order_if(supposed), is_discounted, supposition })
+        let distribution =
+            self.evidence.distribution(Drawing { order: self.order_if(supposed), is_discounted, supposition });
+        if self.is_exact { distribution.without_samples() } else { distribution }
     }
 
     /// The median of its samples. That of a resample differs from it as their distributions' do.

@@ -41,7 +41,7 @@ impl Adequacy {
         }
         // The Kolmogorov–Smirnov distance hardly sees the tail, which matters most for redundancy.
         let miscounted = [0.01, 0.001].into_iter().find_map(|share| self.miscounted_tail(law, share));
-        miscounted.or_else(|| self.stragglers(law))
+        miscounted.or_else(|| self.stragglers(law)).or_else(|| self.missing_tail(law))
     }
 
     /// Finds too many or too few samples beyond the time that this `share` should exceed.
@@ -56,6 +56,15 @@ impl Adequacy {
         // The square root of a Poisson count has a standard error of ½.
         let is_off = (seen.sqrt() - expected.sqrt()).abs() > 2.0 && !(0.5..=2.0).contains(&(seen / expected));
         is_off.then(|| format!("{seen:.0} samples lie beyond {}, where {expected:.0} should", round_to(time, 4)))
+    }
+
+    /// Finds that `law` would have given many samples beyond the greatest.
+    fn missing_tail(&self, law: &Law) -> Option<String> {
+        const MANY: f64 = 16.0;
+        let last = self.steps.last()?;
+        let expected = last.exposure() * law.survival(last.bin.high);
+        (expected > MANY)
+            .then(|| format!("no sample lies beyond {}, where {expected:.0} should", round_to(last.bin.high, 4)))
     }
 
     /// Finds a few samples that lie too far out for `law`, judged by the Poisson law of their count.

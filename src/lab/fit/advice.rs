@@ -73,7 +73,7 @@ impl Advice<'_> {
         // Weights may be shares that add up to 1, so the rows count too.
         let count = self.observations.count.max(self.observations.finished.len() as f64);
         Ok(match self.choice {
-            _ if can_use_samples && count < LEAST_TO_COMPARE => {
+            Choice::TailUnknown(_) | Choice::NoneFits if can_use_samples && count < LEAST_TO_COMPARE => {
                 self.candidates.iter().find(|candidate| candidate.fitted.contends)
             }
             // Only the samples themselves keep their order.

@@ -27,7 +27,8 @@ impl Mean {
         let (below, above) = sampling_error(observations, value, run_length);
         let (bias_below, bias_above) = binning_error(observations, laws);
         let high = value + above + bias_above;
-        let high = Some(high).filter(|high| high.is_finite() && observations.open_end().is_none());
+        let high = Some(high)
+            .filter(|high| high.is_finite() && observations.open_end().is_none() && !observations.is_tail_thin);
 
         // Only the sampling error shrinks, and it does so as the square root of the count.
         let (sampling, binning) = (below + above, bias_below + bias_above);

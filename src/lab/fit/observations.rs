@@ -29,6 +29,8 @@ pub struct Observations {
     /// The greatest time that was recorded, censored or not.
     greatest: f64,
     pub resolution: Resolution,
+    /// Whether censoring has left too few rows to show the tail, as [`Samples::is_tail_thin`] says.
+    pub is_tail_thin: bool,
 }
 
 /// One step down of the survival function of the samples.
@@ -82,14 +84,18 @@ impl Observations {
     }
 
     fn as_recorded(samples: &Samples) -> Self {
+        let bins_of = |mark: bool| {
+            Samples { censored: Vec::new(), ..samples.of_rows(|row| samples.censored[row] == mark) }.bins()
+        };
         let (finished, stopped) = match samples.censored.contains(&true) {
-            true => (rows_of(samples, false).bins(), rows_of(samples, true).bins()),
+            true => (bins_of(false), bins_of(true)),
             false => (samples.bins(), Vec::new()),
         };
         let values = finished.iter().map(|bin| bin.low.midpoint(bin.high)).collect();
         let (marked, greatest) = (total(&stopped), samples.times.iter().copied().fold(0.0, f64::max));
         let censored = stopped.into_iter().map(|bin| Bin { low: bin.high, high: f64::INFINITY, ..bin }).collect();
-        Self { finished, values, censored, count: samples.count(), marked, greatest, resolution: Resolution::Exact }
+        let (count, is_tail_thin) = (samples.count(), samples.is_tail_thin());
+        Self { finished, values, censored, count, marked, greatest, resolution: Resolution::Exact, is_tail_thin }
     }
 
     /// Replaces each finished time by the cell of times that are rounded to it.
@@ -183,16 +189,6 @@ impl Observations {
 /// The number of tasks in `bins`.
 pub fn total(bins: &[Bin]) -> f64 {
     bins.iter().fold(0.0, |sum, bin| sum + bin.count)
-}
-
-/// The rows that are censored, or those that are not, without their marks.
-fn rows_of(samples: &Samples, is_censored: bool) -> Samples {
-    let select = |column: &[f64]| {
-        let marked = column.iter().zip(&samples.censored);
-        marked.filter(|(_, mark)| **mark == is_censored).map(|(cell, _)| *cell).collect()
-    };
-    let (lower_edges, weights) = (select(&samples.lower_edges), select(&samples.weights));
-    Samples { lower_edges, weights, ..Samples::new(select(&samples.times)) }
 }
 
 #[cfg(test)]

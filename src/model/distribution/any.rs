@@ -90,7 +90,7 @@ impl AnyDistribution {
     }
 
     /// Records that the distribution is made of these measured `samples`.
-    pub(super) fn with_samples(self, mut samples: Vec<f64>) -> Self {
+    pub fn with_samples(self, mut samples: Vec<f64>) -> Self {
         samples.sort_by(f64::total_cmp);
         Self { samples: samples.into(), ..self }
     }

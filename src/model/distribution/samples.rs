@@ -1,6 +1,13 @@
 //! Measured times, as the rows of a file give them.
 
+use itertools::Itertools;
+
 use crate::numerics::Dependence;
+
+/// This many of the longest tasks that finished are looked at, to judge the tail.
+const LONGEST: f64 = 10.0;
+/// The tail is thin if each of those stands for this many samples, and together they stand for this share of all.
+const THIN_TAIL: (f64, f64) = (3.0, 0.05);
 
 /// Measured times, in the order of their rows. Each list but `times` is empty, or else has an entry for every row.
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -41,7 +48,7 @@ impl Samples {
         Self { times, ..Self::default() }
     }
 
-    /// The same samples with one more `time`, which joins the first group.
+    /// The same samples with one more `time`, which joins the largest group.
     pub fn with(mut self, time: f64) -> Self {
         fn add<T>(list: &mut Vec<T>, entry: T) {
             list.extend((!list.is_empty()).then_some(entry));
@@ -50,7 +57,8 @@ impl Samples {
         add(&mut self.lower_edges, time);
         add(&mut self.weights, 1.0);
         add(&mut self.censored, false);
-        add(&mut self.groups, 0);
+        let largest = self.groups.iter().copied().counts().into_iter().max_by_key(|&(group, size)| (size, group));
+        add(&mut self.groups, largest.map_or(0, |(group, _)| group));
         self
     }
 
@@ -74,6 +82,43 @@ impl Samples {
         let mut groups = vec![Vec::new(); self.groups.iter().max().map_or(0, |&last| last as usize + 1)];
         self.groups.iter().zip(&self.times).for_each(|(&group, &time)| groups[group as usize].push(time));
         groups
+    }
+
+    /// How many samples each of the ten longest tasks that finished stands for. It is 1 unless some were censored.
+    pub fn weight_of_longest(&self) -> f64 {
+        if !self.censored.contains(&true) {
+            return 1.0;
+        }
+        let finished = self.of_rows(|row| !self.censored[row]).bins();
+        let (mut seen, mut weight) = (0.0, 0.0);
+        for (own, carried) in finished.iter().zip(self.bins()).rev() {
+            if seen < LONGEST {
+                (seen, weight) = (seen + own.count, weight + carried.count);
+            }
+        }
+        weight / seen
+    }
+
+    /// Whether a good share of all tasks were stopped, and are known only through the few longest that finished.
+    pub fn is_tail_thin(&self) -> bool {
+        let weight = self.weight_of_longest();
+        weight >= THIN_TAIL.0 && weight * LONGEST >= THIN_TAIL.1 * self.count()
+    }
+
+    /// Only the rows for which `is_kept` holds.
+    pub fn of_rows(&self, is_kept: impl Fn(usize) -> bool) -> Self {
+        fn keep<T: Copy>(list: &[T], is_kept: impl Fn(usize) -> bool) -> Vec<T> {
+            (0..list.len()).filter(|&row| is_kept(row)).map(|row| list[row]).collect()
+        }
+        let [times, lower_edges, weights] =
+            [&self.times, &self.lower_edges, &self.weights].map(|list| keep(list, &is_kept));
+        Self {
+            times,
+            lower_edges,
+            weights,
+            censored: keep(&self.censored, &is_kept),
+            groups: keep(&self.groups, &is_kept),
+        }
     }
 
     /// Where two times have an equal claim to be the median, it lies midway between them.

@@ -97,6 +97,13 @@ impl System {
         self.adapt.map_or(self.r_f, |adapt| adapt.r_max.max(self.r_f))
     }
 
+    /// Whether servers take rows in order, and work on the same jobs or queue. It then matters how their cursors lie to
+    /// one another, and that hardly changes within a replication.
+    pub fn has_cursors_that_meet(&self) -> bool {
+        let is_by_server = |kind: &Self| kind.task.work.ordered().is_some_and(|table| table.order == RowOrder::Server);
+        self.kinds().any(|(_, kind)| is_by_server(kind)) && !(self.is_grouped() && self.r_f == 1)
+    }
+
     /// The most jobs for which slow rows keep the system busy at this `load`. It is 0 unless tasks take rows in order.
     pub fn longest_slow_stretch(&self, load: f64) -> f64 {
         let stretch = |(share, kind): (f64, &Self)| {

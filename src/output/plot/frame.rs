@@ -63,8 +63,9 @@ impl Frame<'_> {
         for &(ref shape, color) in &self.chart.shapes {
             match *shape {
                 Shape::Band(ref outline) => {
+                    let outline: Vec<At> = outline.iter().map(|&at| self.relative(at)).collect();
                     let within = |(x, y): At| self.place((x.clamp(0.0, 1.0), y.clamp(0.0, 1.0)));
-                    canvas.band(&outline.iter().map(|&at| within(self.relative(at))).collect::<Vec<_>>(), color);
+                    canvas.band(&with_crossings(&outline).into_iter().map(within).collect::<Vec<_>>(), color);
                 }
                 Shape::Line(ref points, stroke) => {
                     let mut points: Vec<At> = points.iter().map(|&at| self.relative(at)).collect();
@@ -97,6 +98,18 @@ impl Frame<'_> {
             }
         }
     }
+}
+
+/// An `outline`, with the points at which it enters and leaves the unit square. It can then be clamped to that square,
+/// and keep its slopes within it.
+fn with_crossings(outline: &[At]) -> Vec<At> {
+    let mut points = Vec::from_iter(outline.first().copied());
+    for edge in outline.windows(2) {
+        let is_finite = edge.iter().all(|at| at.0.is_finite() && at.1.is_finite());
+        points.extend(clip(edge).into_iter().flatten().filter(|at| is_finite && !edge.contains(at)));
+        points.push(edge[1]);
+    }
+    points
 }
 
 /// The parts of a line that lie in the unit square.

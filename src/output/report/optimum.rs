@@ -51,7 +51,8 @@ pub struct Candidate {
 /// How the best candidate fares with a straggler that is too rare to have shown in the samples.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct RareStraggler {
-    /// This share of the tasks takes `slowdown` times the mean time.
+    /// This share of the times at this key of the scenario is `slowdown` times their mean.
+    pub key: String,
     pub share: f64,
     pub slowdown: f64,
     /// The metric of the best candidate then, unless it has none.
@@ -71,7 +72,7 @@ pub struct Safer {
 impl RareStraggler {
     /// The finding in words, for a best candidate with this `r`.
     pub fn describe(&self, r: usize, metric: Metric) -> String {
-        let (one_in, slowdown) = (self.share.recip().round(), self.slowdown);
+        let (key, one_in, slowdown) = (&self.key, self.share.recip().round(), self.slowdown);
         let own = self.value.map_or(format!("no {metric}"), |value| format!("a {metric} of {value}"));
         let outcome = match self.safer {
             Some(Safer { r, r_f, value }) if r == r_f => format!("the safer r = {r} would have {value}"),
@@ -79,7 +80,7 @@ impl RareStraggler {
             None => "no other r would be clearly better".into(),
         };
         format!(
-            "if one task in {one_in} took {slowdown} times the mean, which is too rare to have shown in the samples, \
+            "if one in {one_in} times of `{key}` were {slowdown} times their mean, which is too rare to have shown in the samples, \
              r = {r} would have {own}, and {outcome}"
         )
     }
@@ -181,6 +182,11 @@ impl Optimum {
     /// The r to choose instead, if a straggler that is too rare to have shown in the samples would undo the best.
     pub fn safer_r(&self) -> Option<usize> {
         Some(self.rare_straggler.as_ref()?.safer?.r)
+    }
+
+    /// The candidate that has the r of an `other`, and the r_f that is nearest to its.
+    pub(crate) fn nearest_to(&self, other: &Candidate) -> Option<&Candidate> {
+        self.candidates.iter().filter(|it| it.r == other.r).min_by_key(|it| it.r_f.abs_diff(other.r_f))
     }
 
     /// Whether no pair of r and r_f that could be better was left untried.

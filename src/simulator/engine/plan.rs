@@ -143,7 +143,11 @@ impl Plan {
 
         // Every replication pays for its own warm-up and its own servers.
         let burden = (wanted_warmup.max(batch) as f64 * system.r_f as f64).max(16.0 * system.n as f64);
-        let affordable = if burden < 2e6 { 32 } else { 16 };
+        let affordable = match burden {
+            ..1e5 if system.has_cursors_that_meet() => 256,
+            ..2e6 => 32,
+            _ => 16,
+        };
         let replications = settings.replications.unwrap_or(most_jobs.div_ceil(batch).clamp(2, affordable) as usize);
 
         // Where servers differ in speed, each replication must have time to come to all of them.

@@ -4,15 +4,15 @@ use super::bootstrap::Bootstrap;
 use super::glance::Point;
 use super::{orders, straggler};
 use crate::error::Result;
-use crate::input::scenario::Experiment;
-use crate::model::Metric;
+use crate::input::scenario::{Experiment, Sampled, Supposed};
+use crate::model::{Metric, RowOrder};
 use crate::numerics::{round_to, sort_by};
 use crate::output::report::{Candidate, CandidateStatus, Optimum, Status};
 use crate::simulator::{Engine, Length};
 use crate::study::draws::RESAMPLES;
 use crate::study::point::Simulation;
 use crate::study::simulated::{ProgressFn, Simulated};
-use crate::warning::WarningCode;
+use crate::warning::{Warning, WarningCode};
 
 /// Rivals are tried from the best on, until this many in a row have beaten the choice in no further resample.
 const PATIENCE: usize = 5;
@@ -20,11 +20,11 @@ const PATIENCE: usize = 5;
 /// Chooses r and r_f as [`optimize`](crate::study::optimize::optimize) does, and adds what the samples leave in doubt.
 pub fn optimize(experiment: &Experiment, engine: Engine, on_progress: ProgressFn<'_>) -> Result<Optimum> {
     let mut optimum = crate::study::optimize::optimize(experiment, engine, on_progress)?;
-    optimum.samples = experiment.fewest_samples();
-    if optimum.samples.is_none() {
+    if experiment.sampled.is_empty() {
         return Ok(optimum);
     }
-    if let Some(best) = &optimum.best {
+    optimum.samples = experiment.fewest_samples();
+    if let Some(best) = optimum.best.as_ref().filter(|_| optimum.samples.is_some()) {
         optimum.data_confidence = confidence(experiment, &optimum, best)?;
         optimum.rare_straggler = straggler::test(experiment, &optimum, best)?;
         optimum
@@ -37,12 +37,36 @@ pub fn optimize(experiment: &Experiment, engine: Engine, on_progress: ProgressFn
         (Some(heuristic), Some(best)) if (heuristic.r, heuristic.r_f) == (best.r, best.r_f) => Some(best.clone()),
         (heuristic, _) => heuristic.map(|heuristic| with_doubts(experiment, heuristic)).transpose()?,
     };
-    let is_order_open =
-        optimum.best().is_some_and(|best| best.report.warnings.iter().any(|it| it.is(WarningCode::Correlated)));
-    if is_order_open {
+    if let Some(best) =
+        optimum.best.clone().filter(|it| it.report.warnings.iter().any(|it| it.is(WarningCode::Correlated)))
+    {
         optimum.status = Status::Imprecise;
+        allow_for_orders(experiment, &mut optimum, &best)?;
     }
     Ok(optimum)
+}
+
+/// Lowers the confidence in the `best` to the least that any order of the rows gives it, and names the choice of each.
+fn allow_for_orders(experiment: &Experiment, optimum: &mut Optimum, best: &Candidate) -> Result<()> {
+    if !experiment.sampled.iter().any(|it| Sampled::is_work(&it.key) && it.is_order_open()) {
+        return Ok(());
+    }
+    let mut choices = Vec::new();
+    for (order, name) in [(RowOrder::Server, "server"), (RowOrder::Job, "job")] {
+        let supposed = Supposed { order: Some(order), ..Supposed::default() };
+        let Some((experiment, again)) = straggler::choose_again(experiment, optimum, supposed)? else { continue };
+        choices.push(again.best().map_or(format!("no r under `{name}`"), |it| format!("r = {} under `{name}`", it.r)));
+        if let Some(known) = &mut optimum.data_confidence {
+            let theirs = again.nearest_to(best).map(|same| confidence(&experiment, &again, same)).transpose()?;
+            *known = known.min(theirs.flatten().unwrap_or(0.0));
+        }
+    }
+    let message = format!(
+        "the choice rests on the order `independent`; a rough search picks {}; set `order` to the one that is true",
+        choices.join(", and ")
+    );
+    optimum.warnings.push(Warning::new(WarningCode::OrderOpen, message));
+    Ok(())
 }
 
 /// The experiment of a `candidate`, and its run as far as its report tells.
@@ -83,10 +107,12 @@ fn confidence(experiment: &Experiment, optimum: &Optimum, best: &Candidate) -> R
     let Some(own) = resampled(experiment, best, optimum.metric)? else { return Ok(None) };
     let mut holds: Vec<bool> = own.iter().map(|value| value.is_finite()).collect();
 
-    use CandidateStatus::{Close, OverBudget, Worse};
+    use CandidateStatus::{Best, Close, OverBudget, Worse};
+    let is_rival = |it: &&Candidate| {
+        matches!(it.outcome, Best | Close | Worse | OverBudget) && (it.r, it.r_f) != (best.r, best.r_f)
+    };
     let value = |it: &Candidate| it.report.get(optimum.metric).map_or(f64::INFINITY, |found| found.value);
-    let mut rivals: Vec<&Candidate> =
-        optimum.candidates.iter().filter(|it| matches!(it.outcome, Close | Worse | OverBudget)).collect();
+    let mut rivals: Vec<&Candidate> = optimum.candidates.iter().filter(is_rival).collect();
     // Those over the budget come in order of cost, as the cheapest are the likeliest to be within it after all.
     let cost = |it: &Candidate| it.report.get(Metric::Cost).map_or(f64::INFINITY, |found| found.value);
     let rank = |it: &Candidate| if it.outcome == OverBudget { cost(it) } else { value(it) };

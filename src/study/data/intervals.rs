@@ -2,7 +2,8 @@
 
 use super::bootstrap::Bootstrap;
 use super::glance::{Point, Wanted};
-use super::witness::{self, LongTails};
+use super::long_tails::LongTails;
+use super::witness;
 use crate::error::Result;
 use crate::input::scenario::Experiment;
 use crate::model::{Arrivals, Metric, Statistic};
@@ -12,10 +13,13 @@ use crate::study::draws::{self, Draws};
 use crate::study::simulated::Simulated;
 
 /// Fewer samples than this show too little of their spread to bound anything.
-const FEWEST_SAMPLES: u64 = 3;
+const FEWEST_SAMPLES: f64 = 3.0;
 
 /// Gives every metric of a `run` of the `experiment` its data interval, and the run the draws behind them.
 pub fn add(experiment: &Experiment, run: &mut Simulated) -> Result<()> {
+    if experiment.fewest_samples().is_none() {
+        return Ok(());
+    }
     let (plan, unmet) = run.plan.as_ref().map(|(plan, unmet)| (plan, unmet)).unzip();
     let point = Point { experiment, report: &run.report, workload: &run.workload, plan };
     let mut report = run.report.clone();
@@ -45,12 +49,14 @@ pub fn add(experiment: &Experiment, run: &mut Simulated) -> Result<()> {
     }
 
     let long_tails = LongTails::new(point)?;
+    let is_unbounded =
+        experiment.uncertain().any(|it| it.evidence.count() < FEWEST_SAMPLES || it.evidence.is_tail_thin());
     for ((class, metric), interval) in &mut found {
         long_tails.iter().for_each(|tails| tails.widen(&experiment.system, (*class, *metric), interval));
         if may_be_unstable && metric.needs_stability() {
             interval.widen_data(interval.value, f64::INFINITY);
         }
-        if experiment.fewest_samples() < Some(FEWEST_SAMPLES) && *metric != Metric::SuccessRate {
+        if is_unbounded && (*metric != Metric::SuccessRate || experiment.system.conditions.can_fail()) {
             interval.widen_data(0.0, f64::INFINITY);
         }
         keep_in_range(experiment, *metric, interval);

@@ -7,6 +7,7 @@ mod bootstrap;
 mod choice;
 mod glance;
 mod intervals;
+mod long_tails;
 mod orders;
 mod straggler;
 mod witness;

@@ -29,8 +29,6 @@ pub fn add_doubts(experiment: &Experiment, run: &mut Simulated) -> Result<()> {
         return Ok(());
     }
     intervals::add(experiment, run)?;
-    let is_unbounded = run.report.get(run.report.subject).is_some_and(|it| it.data_high == Some(f64::INFINITY));
-    run.report.warnings.extend(is_unbounded.then(|| may_be_unstable(experiment)));
 
     let open = experiment.sampled.iter().filter(|sampled| sampled.is_order_open());
     let (of_work, others): (Vec<&Sampled>, _) = open.partition(|sampled| Sampled::is_work(&sampled.key));
@@ -42,6 +40,9 @@ pub fn add_doubts(experiment: &Experiment, run: &mut Simulated) -> Result<()> {
         run.report.status = Status::Imprecise;
     }
     run.report.warnings.extend(faults);
+    let is_unbounded = run.report.get(run.report.subject).is_some_and(|it| it.data_high == Some(f64::INFINITY));
+    run.report.warnings.extend(is_unbounded.then(|| unbounded(experiment)));
+    run.report.warnings.extend(experiment.uncertain().filter_map(rounded));
     Ok(())
 }
 
@@ -56,6 +57,7 @@ fn cover_other_orders(experiment: &Experiment, run: &mut Simulated, open: &[&Sam
         values.push(describe(&report, subject));
 
         let mut found = intervals::intervals_of(&mut run.report);
+        found.retain(|(_, interval)| interval.data_low.is_some());
         intervals::cover(&mut found, &mut report, |it| [it.for_real_system().low, it.for_real_system().high]);
         if report.get(subject).is_none() {
             let unbounded = found.iter_mut().filter(|((_, metric), _)| metric.needs_stability());
@@ -118,7 +120,25 @@ fn drawn_independently(sampled @ Sampled { key, .. }: &Sampled) -> Option<Warnin
     Some(Warning::new(WarningCode::Correlated, message))
 }
 
-fn may_be_unstable(experiment: &Experiment) -> Warning {
+/// Warns of samples that are so coarsely rounded that the real times may behave otherwise.
+fn rounded(Sampled { key, evidence, .. }: &Sampled) -> Option<Warning> {
+    let message = format!(
+        "the samples of `{key}` seem to be rounded to steps of {}, whose error the data intervals leave out; measure more \
+         finely, use the model of `kofn fit`, or set `exact` if no other times occur",
+        round_to(evidence.coarse_step()?, 6)
+    );
+    Some(Warning::new(WarningCode::RoundedTimes, message))
+}
+
+/// Says why the data interval of the subject has no upper end.
+fn unbounded(experiment: &Experiment) -> Warning {
+    if let Some(Sampled { key, .. }) = experiment.uncertain().find(|it| it.evidence.is_tail_thin()) {
+        let message = format!(
+            "too few tasks of `{key}` finished to show how long the censored ones would have taken, so nothing is \
+             bounded; let more run to their end, or use the model of `kofn fit`"
+        );
+        return Warning::new(WarningCode::TailUnknown, message);
+    }
     let samples = match experiment.fewest_samples().unwrap_or(0) {
         1 => "one sample".into(),
         count => format!("{count} samples"),

@@ -1,16 +1,16 @@
-//! What short runs cannot show: the capacity, a queue that is nearly full, rare events, and the tail beyond the samples.
+//! What short runs cannot show: the capacity, a queue that is nearly full, and rare events.
 
 use super::bootstrap::Bootstrap;
-use super::glance::{Point, Wanted};
+use super::glance::Point;
 use crate::error::{Error, Result};
 use crate::input::scenario::{Experiment, Sampled, Supposed};
-use crate::model::{AnyDistribution, Metric, System};
-use crate::numerics::{Interval, LANES};
+use crate::model::Metric;
+use crate::numerics::LANES;
 use crate::output::report::{Report, Status};
 use crate::simulator::{Engine, Length, Saturator, Unmet};
 use crate::study::draws::{RESAMPLES, end_places};
 use crate::study::point::Simulation;
-use crate::theory::{OrderStatistic, RunTime, Supposition, exact_capacity, exceeded_by_kth};
+use crate::theory::{OrderStatistic, RunTime, Supposition, exact_capacity};
 
 /// The warm-up of a short run is too short for a resample whose queue remembers this many times as long.
 const LONGER_MEMORY: f64 = 3.0;
@@ -102,53 +102,4 @@ fn report(point: Point<'_>, number: usize, precision: f64) -> Result<Option<Repo
         Err(error) if error.is_out_of_range() => Ok(None),
         report => Ok(report?.filter(|report| report.status != Status::Unstable)),
     }
-}
-
-/// The system whose tails reach as far beyond the samples as might have been missed.
-pub struct LongTails(System);
-
-impl LongTails {
-    pub fn new(point: Point<'_>) -> Result<Option<Self>> {
-        match point.supposing(Supposition::LongTail) {
-            Err(error) if error.is_out_of_range() => Ok(None),
-            experiment => Ok(Some(Self(experiment?.system))),
-        }
-    }
-
-    /// Widens a quantile that was `found` in the `measured` system by as much as those tails lengthen the same share
-    /// of run times. No resample can do that for a quantile that rests on the few greatest samples.
-    pub fn widen(&self, measured: &System, (class, metric): Wanted, found: &mut Interval) {
-        let Some(level) = metric.level().filter(|_| found.value > 0.0) else { return };
-        for (index, ((share, seen), (_, long))) in measured.kinds().zip(self.0.kinds()).enumerate() {
-            let beyond = match class {
-                None => (1.0 - level) / share,
-                Some(class) if class == measured.class_of(index) => 1.0 - level,
-                Some(_) => continue,
-            };
-            if beyond < 1.0 {
-                found.widen_data(
-                    found.value,
-                    crate::numerics::round_to(found.value + lengthening(seen, long, beyond), 10),
-                );
-            }
-        }
-    }
-}
-
-/// By how much longer the time that a `share` of the jobs of one kind exceed is in the `long` version than as `seen`.
-fn lengthening(seen: &System, long: &System, share: f64) -> f64 {
-    // The tasks of a slow group, or of a slow stretch of rows, are all slow together.
-    let (k, r) = if seen.task.work.is_coupled() { (1, 1) } else { (seen.k, seen.r) };
-    let gain = |of: fn(&System) -> Option<&AnyDistribution>, k, r| {
-        let [seen, long] = [seen, long].map(|kind| of(kind).map_or(0.0, |time| exceeded_by_kth(time, k, r, share)));
-        long - seen
-    };
-    let gains = [
-        gain(|kind| Some(&kind.task.work), k, r)
-            * seen.job_size.as_ref().map_or(1.0, |size| exceeded_by_kth(size, 1, 1, 0.5)),
-        gain(|kind| kind.task.delay.as_ref(), seen.k, seen.r),
-        gain(|kind| kind.job_size.as_ref(), 1, 1) * exceeded_by_kth(&seen.task.work, k, r, 0.5),
-        gain(|kind| kind.decode.as_ref(), 1, 1),
-    ];
-    gains.into_iter().fold(0.0, f64::max)
 }

@@ -11,6 +11,10 @@ use crate::numerics::{Dependence, Purpose, Rng, Stream, lock};
 
 /// An unseen straggler takes this many times the mean, and at least this many times the longest sample.
 const STRAGGLER: (f64, f64) = (10.0, 2.0);
+/// A fit to more samples than this is not warned of as resting on few.
+const MOST_PLACES: f64 = 10_000.0;
+/// Times count as coarsely rounded if their step is this share of their median, and this many lie on each step on average.
+const COARSE: (f64, f64) = (0.1, 5.0);
 /// A histogram of up to this many samples is drawn from as a list of them would be.
 const MOST_EXPANDED: f64 = 65_536.0;
 
@@ -49,6 +53,7 @@ pub struct Evidence {
     measured: AnyDistribution,
     dependence: OnceLock<Option<Dependence>>,
     median: OnceLock<f64>,
+    is_tail_thin: OnceLock<bool>,
     /// The distribution in a limited number of bins.
     coarse: OnceLock<Arc<[Bin]>>,
     /// The distributions that are worth keeping for the next point of a sweep.
@@ -63,12 +68,16 @@ impl Evidence {
 
     /// A `fit` counts as if this many samples had been drawn from it.
     pub fn of_fit(fit: AnyDistribution, count: f64) -> Self {
-        Self::new(count, None, fit)
+        // The places where such samples would lie tell which metrics rest on few of them.
+        let places = if count <= MOST_PLACES { count as usize } else { 0 };
+        let shares = (0..places).rev().map(|beyond| (beyond as f64 + 0.5) / places as f64);
+        let samples = OrderStatistic::single(&fit).quantiles(shares);
+        Self::new(count, None, fit.with_samples(samples))
     }
 
     fn new(count: f64, samples: Option<Samples>, measured: AnyDistribution) -> Self {
-        let (dependence, median, coarse, kept) = Default::default();
-        Self { samples, count, measured, dependence, median, coarse, kept }
+        let (dependence, median, is_tail_thin, coarse, kept) = Default::default();
+        Self { samples, count, measured, dependence, median, is_tail_thin, coarse, kept }
     }
 
     pub fn count(&self) -> f64 {
@@ -81,6 +90,21 @@ impl Evidence {
 
     pub fn dependence(&self) -> Option<Dependence> {
         *self.dependence.get_or_init(|| self.samples.as_ref()?.dependence())
+    }
+
+    /// Whether so many samples were censored that nothing bounds their tail.
+    pub fn is_tail_thin(&self) -> bool {
+        *self.is_tail_thin.get_or_init(|| self.samples.as_ref().is_some_and(Samples::is_tail_thin))
+    }
+
+    /// The step that the samples seem to be rounded to, if that is coarse beside their size.
+    pub fn coarse_step(&self) -> Option<f64> {
+        let bins = self.samples.as_ref().map(|_| self.coarse())?;
+        let [first, second, third, ..] = bins else { return None };
+        let step = second.high - first.high;
+        let is_on_grid = |bin: &Bin| bin.low == bin.high && (bin.high / step - (bin.high / step).round()).abs() < 1e-6;
+        let is_rounded = bins.iter().all(is_on_grid) && third.high - second.high < 1.5 * step;
+        (is_rounded && self.count >= COARSE.1 * bins.len() as f64 && step >= COARSE.0 * self.median()).then_some(step)
     }
 
     /// The median of the samples. A fit has none.
@@ -119,16 +143,20 @@ impl Evidence {
         };
         let is_coupled = order != RowOrder::Independent || self.measured.is_coupled();
         match (supposition, &self.samples) {
-            (Supposition::AsMeasured | Supposition::LongTail, None) => self.measured.clone(),
-            (Supposition::AsMeasured, _) if order == RowOrder::Independent => self.measured.clone(),
-            (Supposition::AsMeasured, Some(samples)) => as_given(samples),
+            (Supposition::AsMeasured, Some(samples)) if order != RowOrder::Independent => as_given(samples),
+            (Supposition::AsMeasured, _) => self.measured.clone(),
             (Supposition::Straggler, Some(samples)) => as_given(&samples.clone().with(self.straggler())),
             (Supposition::Straggler, None) => {
                 let parts =
                     vec![(self.count, self.measured.clone()), (1.0, AnyDistribution::constant(self.straggler()))];
                 AnyDistribution::mixture(parts).expect("its weights are positive")
             }
-            (Supposition::LongTail, Some(_)) => AnyDistribution::binned(&perturb::long_tail(self.coarse())),
+            (Supposition::LongTail, Some(samples)) => {
+                AnyDistribution::binned(&perturb::long_tail(self.coarse(), samples.weight_of_longest()))
+            }
+            (Supposition::LongTail, None) => {
+                AnyDistribution::binned(&perturb::long_tail(perturb::within_reach(self.coarse()), 1.0))
+            }
             (Supposition::Baseline, _) if is_coupled => {
                 self.distribution(Drawing { order, is_discounted, supposition: Supposition::AsMeasured })
             }

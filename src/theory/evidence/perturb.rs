@@ -14,8 +14,6 @@ const UNSEEN: f64 = 0.5;
 const ENOUGH: f64 = 30.0;
 /// A tail beyond the samples has this many bins, each half as likely as the one before.
 const TAIL_BINS: i32 = 10;
-/// A resample may leave this share of every bin of a histogram empty, at its lower end or at its upper one.
-const MOST_TILT: f64 = 0.5;
 /// A block of rows is this many times as long as a run of dependent ones, but there are this many blocks at least.
 const BLOCKS: (f64, usize) = (4.0, 8);
 
@@ -81,7 +79,7 @@ pub fn reweighted_rows(samples: &Samples, worth: f64, rng: &mut Rng) -> Samples 
 
 /// Moves the times of every bin towards one of its ends, as a histogram does not say where in a bin they lie.
 pub fn tilt(bins: &mut [Bin], rng: &mut Rng) {
-    let tilt = MOST_TILT * (2.0 * rng.uniform() - 1.0);
+    let tilt = 2.0 * rng.uniform() - 1.0;
     for bin in bins {
         let width = bin.high - bin.low;
         (bin.low, bin.high) = (bin.low + tilt.max(0.0) * width, bin.high + tilt.min(0.0) * width);
@@ -110,15 +108,27 @@ pub fn with_unseen_start(bins: Vec<Bin>, seen: &[Bin], worth: f64, rng: &mut Rng
 }
 
 /// Adds as many times above all that were `seen` as might have been missed, in a power tail.
-pub fn long_tail(seen: &[Bin]) -> Vec<Bin> {
+///
+/// Each of the longest samples stands for a `weight` of them.
+pub fn long_tail(seen: &[Bin], weight: f64) -> Vec<Bin> {
     let (top, next) = outermost(seen.iter().rev(), total(seen));
     let threshold = next.map_or(seen[0].low, |bin| bin.high);
     // Hill's estimate of the reciprocal of the tail index. It is kept where the mean is about to be infinite.
     let excess = |bin: &Bin| bin.count * (bin.low.midpoint(bin.high) / threshold).ln();
     let heaviness = (top.iter().map(excess).sum::<f64>() / total(&top)).min(1.0);
     let edge = |halvings: i32| (seen[seen.len() - 1].high * (heaviness * f64::from(halvings)).exp2()).min(f64::MAX);
-    let bin = |index| Bin { low: edge(index), high: edge(index + 1), count: MAY_BE_MISSED / 2f64.powi(index + 1) };
+    let bin =
+        |index| Bin { low: edge(index), high: edge(index + 1), count: weight * MAY_BE_MISSED / 2f64.powi(index + 1) };
     seen.iter().copied().chain((0..TAIL_BINS).map(bin)).collect()
+}
+
+/// The `bins` of a fit, as far as its samples can be expected to have reached.
+pub fn within_reach(bins: &[Bin]) -> &[Bin] {
+    let beyond = bins.iter().rev().scan(0.0, |count, bin| {
+        *count += bin.count;
+        Some(*count)
+    });
+    &bins[..(bins.len() - beyond.take_while(|&count| count < 0.5).count()).max(1)]
 }
 
 /// How many of some `units` a resample takes.
