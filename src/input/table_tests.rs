@@ -153,6 +153,10 @@ fn data_that_look_a_little_like_something_else_are_read() {
         ("job,t\n#1,1.5\n#2,2.5\n", "", &[1.5, 2.5]),
         ("t,timeout,timeout_unit\n1,5,ms\n2,5,ms\n", "column=t", &[1.0, 2.0]),
         ("end-start,end,start\n1,5,2\n", "column=end-start", &[1.0]),
+        ("12\n7\n9\n28\n10\n11\n", "", &[12.0, 7.0, 9.0, 28.0, 10.0, 11.0]),
+        ("id,ms\n17,1.5\n4,2.5\n92,3.5\n", "column=ms", &[1.5, 2.5, 3.5]),
+        ("t,account\n1,7\n2,8\n3,7\n", "column=t", &[1.0, 2.0, 3.0]),
+        ("t,how\n4,ok\n9,ok\n4,ok\n4,Cached\n", "", &[4.0, 9.0, 4.0, 4.0]),
         ("a;t\n0,5;1,250\n1,5;2,500\n", "column=t", &[1.25, 2.5]),
     ]);
 }
@@ -250,16 +254,22 @@ fn a_summary_is_found_by_the_structure_of_the_table() {
         ",t\n0,1.5\n1,2.5\n2,3.5\nmean,2.5\n",
         "job,run,t\nbuild,1,1.5\nIO,2,2.5\nlint,3,3.5\nmin,,1.5\nmax,,3.5\n",
         "t\n1.5\n2.5\n3.5\n7.5\n",
+        "step,t\nbuild,1.5\nlint,2.5\ntest,3.5\nall,7.54\n",
+        "t\n1.5\n2.5\n3.5\n2.5\n7.5\n",
         benchmark,
     ];
     assert_settled(&texts.map(|text| (text, "column=t", "line 5: seems to be a summary", above, three)));
     assert_settled(&[
         ("run,t\nAll,7.5\n1,1.5\n2,2.5\n3,3.5\n", "column=t", "line 2", "lines=3..", three),
         ("step,t\na,1\nbb,2\nc-d,4\ne,5\nlow,1\nhigh,5\navg,3\n", "", "line 6", "lines=1..5", &[1.0, 2.0, 4.0, 5.0]),
+        ("t\n1\n2\n4\n9\n3\n4.01\n16\n", "", "line 6", "lines=1..5", &[1.0, 2.0, 4.0, 9.0]),
+        ("s,t\na,.1\nb,.4\nc,.2\nd,.3\ne,.9\nCount,5\n", "", "line 7", "lines=1..6", &[0.1, 0.4, 0.2, 0.3, 0.9]),
         ("t\n1\n2\n3\n6\n", "", "line 5", "lines=1..5", &[1.0, 2.0, 3.0, 6.0]),
         ("t\n1\n2\n4\n5\n3\n1.826\n", "", "line 6", "lines=1..5", &[1.0, 2.0, 4.0, 5.0]),
     ]);
     assert_times(&[(benchmark, "column=t & where.name=BM_a", three)]);
+    let records = r#"[{"name": "a", "t": 1}, {"name": "a", "t": 4}, {"name": "a_mean", "t": 2.5}]"#;
+    assert_eq!(wrong_refusal(records.as_bytes(), "column=t", "seems to be a summary"), None);
 }
 
 #[test]
@@ -303,7 +313,16 @@ fn a_histogram_counts_by_its_weights() {
             ("bin,n\n\"[0,1)\",9\n\"[1,2)\",3\n", "", "several columns"),
             ("ms,requests\n10,5\n20,40\n30,90\n", "column=ms", "set `weight` to `requests`"),
             ("ms,frequency\n1,600\n2,300\n", "column=ms", "set `weight` to `frequency`"),
-            ("bin,t,count\na,1,9\nb,2,4\nAll,3,13\n", "column=t", "line 4: seems to be a summary"),
+            ("bin,t,count\na,1,9\nb,2,4\nAll,3,13\n", "weight=count", "line 4: seems to be a summary"),
+            ("path,t,count\nx,1,9\ny,2,4\n", "column=t", "set `weight` to `count`"),
+            ("t,n\n9,2\n5,30\n2,70\n1,11\n", "column=t", "set `weight` to `n`"),
+            ("t,n\n2,70\n5,30\n1,11\n9,2\n7,1\n", "column=t", "set `weight` to `n`"),
+            ("t,n\n1,90\n2,5\n3,5\n", "column=t", "set `weight` to `n`"),
+            ("t,share\n1,50%\n2,30%\n3,20%\n", "column=t", "may be a histogram"),
+            ("t,count\n1,1.2k\n2,300\n", "column=t", "may be a histogram"),
+            ("t;count\n1;12.700\n2;40\n3;7\n", "column=t", "thousands mark"),
+            ("level,t\np50,1\np90,2\np99,7\n", "", "table of percentiles"),
+            (",t\ncount,90\nmean,3\nmin,1\n25%,2\n50%,2.5\n75%,4\nmax,9\n", "column=t", "table of percentiles"),
             ("t,p\n1,0.2\n2,0.7\n3,0.1\n", "column=t", "set `weight` to `p`"),
             ("t,n,g\n1,2,a\n", "column=t & weight=n & group=g", "`group` cannot go"),
             ("t,n\n1,0\n", "weight=n", "no time with a count above 0"),
@@ -377,6 +396,9 @@ fn the_jobs_of_sacct_are_read_without_their_steps() {
                  101.batch         batch                   120  COMPLETED \n\
                  12345678_100      be tä     batch1        300  COMPLETED \n";
     assert_times(&[(fixed, "column=ElapsedRaw", &[120.0, 300.0])]);
+    let sorted = "JobID|Elapsed\n7.batch|00:02:00\n8|00:03:00\n7|00:02:00\n8.0|00:03:00\n";
+    assert_times(&[(sorted, "column=Elapsed", &[180.0, 120.0])]);
+    assert_eq!(wrong_refusal(b"7|00:02:00\n7.batch|00:02:00\n", "column=2", "without -n"), None);
     let cut_off = fixed.to_owned() + "12345678_10+      batch                   300  COMPLETED \n";
     assert_eq!(wrong_refusal(cut_off.as_bytes(), "column=ElapsedRaw", "line 6: has its JobID cut off"), None);
 }

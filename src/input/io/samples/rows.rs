@@ -48,7 +48,7 @@ impl<'t> Reader<'t> {
     fn new(table: &'t Table<'t>, selection: &'t Selection) -> Result<Self> {
         let mut columns = Columns::find(table, selection)?;
         columns.times.is_exact |= selection.gaps == Some(true);
-        let (counts, samples) = (Numbers::new(table), Samples::default());
+        let (counts, samples) = (Numbers::of_counts(table), Samples::default());
         Ok(Self { table, selection, columns, counts, samples, origin: None, groups: [].into(), unfinished: [].into() })
     }
 

@@ -20,6 +20,11 @@ impl<'t> Numbers<'t> {
         Self { table, firsts: Vec::new(), has_hundreds: false }
     }
 
+    /// For counts, which are seldom fractions, so that `1.200` may always be 1,200.
+    pub fn of_counts(table: &'t Table<'t>) -> Self {
+        Self { has_hundreds: true, ..Self::new(table) }
+    }
+
     /// The number in a cell.
     pub fn read(&mut self, row: &Row<'_>, column: usize) -> Option<f64> {
         self.read_part(row, column, &row[column])

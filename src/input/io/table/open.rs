@@ -96,7 +96,7 @@ impl<'a> Table<'a> {
 
     /// Applies `where`, and looks at the first rows that are left.
     fn selected(mut self, layout: &Layout) -> Result<Self> {
-        self.accounting = Accounting::new(&self.names);
+        self.accounting = Accounting::new(&self.names, &self.text)?;
         if self.is_empty() {
             return Ok(self);
         }

@@ -1,6 +1,7 @@
 //! What the rows of Slurm's `sacct` mean beyond their cells.
 
 use super::scan::Row;
+use crate::error::{Error, Result};
 
 /// The states of a job that did not run to its end.
 const UNFINISHED: [&str; 10] = [
@@ -29,7 +30,7 @@ pub struct Accounting {
 #[derive(PartialEq)]
 pub enum Entry {
     Job,
-    /// A part of the job above it, such as `101.batch`.
+    /// A part of a job, such as `101.batch`.
     Step,
     /// A job that waits, or was cancelled while it waited.
     NeverRan,
@@ -38,17 +39,21 @@ pub enum Entry {
 }
 
 impl Accounting {
-    pub fn new(names: &[String]) -> Self {
+    pub fn new(names: &[String], text: &str) -> Result<Self> {
+        if names.is_empty() && text.contains(".batch|") {
+            let remedy = "run sacct without -n, or add a first line such as JobID|Elapsed|State";
+            return Err(Error::input(format!("has steps of jobs, but no header to tell them by; {remedy}")));
+        }
         let find = |name: &str| names.iter().position(|known| known.eq_ignore_ascii_case(name));
         let progress = ["Elapsed", "ElapsedRaw", "Start"].into_iter().filter_map(find).collect();
-        Self { id: find("JobID").or(find("JobIDRaw")), state: find("State"), progress }
+        Ok(Self { id: find("JobID").or(find("JobIDRaw")), state: find("State"), progress })
     }
 
     /// `last_job` is the id of the job above the row, and is kept up to date.
     pub fn entry(&self, row: &Row<'_>, last_job: &mut String) -> Entry {
         let Some(id) = self.id.map(|column| &row[column]) else { return Entry::Job };
         match (id.split_once('.'), id.strip_suffix('+')) {
-            (Some((job, _)), _) if job == last_job => return Entry::Step,
+            (Some((job, step)), _) if job == last_job || self.is_step(step) => return Entry::Step,
             (None, Some(start)) if last_job.starts_with(start) => return Entry::Unclear,
             _ => id.clone_into(last_job),
         }
@@ -58,6 +63,12 @@ impl Accounting {
         } else {
             Entry::Job
         }
+    }
+
+    /// Whether this end of an id is that of a step, even in a table that has been sorted.
+    fn is_step(&self, end: &str) -> bool {
+        let is_numbered = !self.progress.is_empty() && end.bytes().all(|byte| byte.is_ascii_digit());
+        is_numbered || end.ends_with('+') || ["batch", "extern", "interactive"].contains(&end)
     }
 
     /// The state of the row's job, if that did not run to its end.

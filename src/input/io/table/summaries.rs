@@ -2,13 +2,16 @@
 
 use std::collections::VecDeque;
 
-use super::statistics::Statistics;
+use super::statistics::{Statistics, is_median};
 use super::{Origin, Row, Table};
 use crate::error::{Error, Result};
 use crate::input::io::cell::starts_with_digit;
 
 /// The most rows of statistics that a table is expected to end in.
 const TAIL: usize = 16;
+
+/// Fewer values than these are now and then followed by their sum by chance.
+const FEW: usize = 8;
 
 /// What a cell looks like. `node7` and `gpu12` have one shape, and `Total` has another.
 #[derive(Clone, Copy, PartialEq)]
@@ -112,11 +115,11 @@ impl<'t> Summaries<'t> {
 
     /// Refuses a summary among durations. `values` has one for each row that was noted.
     pub fn check(&self, values: &[f64]) -> Result<()> {
-        // Programs add none to the lists and records that they write.
-        if !matches!(self.table.origin, Origin::Text | Origin::Sheet) {
-            return Ok(());
-        }
         let labelled = self.changes().filter(|change| begins_summary(change, values)).map(|change| change.line).min();
+        // A program labels any summary in the lists and records that it writes.
+        if !matches!(self.table.origin, Origin::Text | Origin::Sheet) {
+            return self.refuse(labelled);
+        }
         let numbering = self.labels.first().filter(|labels| labels.shape == Shape::Number);
         let by_place = match numbering.map(|labels| &labels.change) {
             // Nothing but a summary ends a column of numbers in words.
@@ -153,9 +156,11 @@ impl<'t> Summaries<'t> {
         for (index, &line) in (first..).zip(&self.last_lines) {
             let (earlier, block) = values.split_at(index);
             // A mean alone is often met by chance, and does little harm. So is one that repeats a value.
-            let has_mean = block.iter().any(|value| above.is_mean(*value) && !earlier.contains(value));
-            let are_statistics = block.len() > 1 && block[..2].iter().all(|&value| above.is_statistic(value));
-            if index >= 3 && (above.is_sum(block[0]) || (has_mean && are_statistics)) {
+            let is_telling = |value: &f64| above.is_sum(*value) || (above.is_mean(*value) && !earlier.contains(value));
+            let is_statistic = |&value: &f64| above.is_statistic(value) || is_median(earlier, value);
+            let are_statistics = block.len() > 1 && block.iter().any(is_telling) && block[..2].iter().all(is_statistic);
+            let is_total = above.is_sum(block[0]) && (block.len() == 1 || index >= FEW);
+            if index >= 3 && (is_total || are_statistics) {
                 return Some(line);
             }
             above.add(values[index]);
@@ -176,10 +181,14 @@ impl<'t> Summaries<'t> {
 
 /// Whether the row at a `change` has the sum or the mean of those above it.
 ///
-/// If it begins the last rows, any of those may have one of the two, or all may be the least or the greatest value.
+/// If it begins the last rows, any of those may have one of the two or the count, or all may be extremes.
 fn begins_summary(change: &Change, values: &[f64]) -> bool {
-    let (above, rest) = values.split_at(change.index);
-    let (above, block) = (Statistics::of(above), if change.is_closing { rest } else { &rest[..1] });
-    let are_extremes = change.is_closing && block.iter().all(|&value| above.is_extreme(value));
-    are_extremes || block.iter().any(|&value| above.is_sum(value) || above.is_mean(value))
+    let (earlier, rest) = values.split_at(change.index);
+    let (above, block) = (Statistics::of(earlier), if change.is_closing { rest } else { &rest[..1] });
+    // An extreme that has occurred twice may well occur again.
+    let is_rare = |value: f64| block.len() > 1 || earlier.iter().filter(|&&other| other == value).count() == 1;
+    let are_extremes = block.iter().all(|&value| above.is_extreme(value) && is_rare(value));
+    let has_count = block.iter().any(|&value| above.is_count(value));
+    (change.is_closing && (are_extremes || has_count))
+        || block.iter().any(|&value| above.is_sum(value) || above.is_mean(value))
 }
