@@ -1,8 +1,11 @@
 //! Pools of threads, and a way to stop the work on one.
 
 use std::cell::OnceCell;
+use std::fmt::Display;
+use std::panic::resume_unwind;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::thread;
 
 use rayon::prelude::*;
 
@@ -70,10 +73,16 @@ fn install(threads: usize, host: &(dyn Fn(Life) + Sync), work: &mut (dyn FnMut()
     if threads > MAX_THREADS {
         return Err(Error::input(format!("{threads} is past the limit of {MAX_THREADS}; use fewer")).at("threads"));
     }
-    rayon::ThreadPoolBuilder::new()
-        .num_threads(threads)
-        .build_scoped(|thread| host(Box::new(|| thread.run())), |pool| pool.install(work))
-        .map_err(|error| Error::failed(format!("cannot start {threads} threads ({error}); use fewer")))
+    let refused = |error: &dyn Display| Error::failed(format!("cannot start {threads} threads ({error}); use fewer"));
+    let wait = || {
+        let builder = rayon::ThreadPoolBuilder::new().num_threads(threads);
+        builder.build_scoped(|thread| host(Box::new(|| thread.run())), |pool| pool.install(work))
+    };
+    // A thread of the caller's own pool would start its next tasks while it waited, until its stack overflowed.
+    thread::scope(|scope| {
+        let waiter = thread::Builder::new().spawn_scoped(scope, wait).map_err(|error| refused(&error))?;
+        waiter.join().unwrap_or_else(|panic| resume_unwind(panic)).map_err(|error| refused(&error))
+    })
 }
 
 /// Calls `work` with each index below `count`, in parallel, and stops early at an error.

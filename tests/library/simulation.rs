@@ -1,6 +1,9 @@
 //! What a run reports, on systems whose answers are known.
 
+use std::sync::Mutex;
+
 use kofn::{Distribution, Engine, ErrorKind, Rng, Runner, Status};
+use rayon::prelude::*;
 
 use crate::common::{self, assert_agrees, codes, run, scenario};
 
@@ -258,8 +261,19 @@ fn a_users_distribution_that_draws_no_time_ends_the_run() {
 }
 
 #[test]
+fn runs_in_a_parallel_loop_do_not_pile_up_on_the_stack_of_its_thread() {
+    let (system, running) = (scenario(&format!("{MM1} load=0.5")), Mutex::new(()));
+    let run_alone = |_| {
+        let _alone = running.try_lock().expect("the last run has ended");
+        Runner::new().threads(1).run(&system).unwrap();
+    };
+    let pool = rayon::ThreadPoolBuilder::new().num_threads(1).build().unwrap();
+    pool.install(|| (0..8).into_par_iter().for_each(run_alone));
+}
+
+#[test]
 fn progress_is_reported_up_to_the_whole() {
-    let shares = std::sync::Arc::new(std::sync::Mutex::new(Vec::new()));
+    let shares = std::sync::Arc::new(Mutex::new(Vec::new()));
     let seen = shares.clone();
     let runner = Runner::new().threads(1).progress(move |share| seen.lock().unwrap().push(share));
     runner.sweep(&scenario(&format!("{MM1} run.jobs=4e6")).vary("load", "0.2,0.4").unwrap()).unwrap();
