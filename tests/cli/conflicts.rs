@@ -1,8 +1,10 @@
 //! A pair of features is refused if and only if the table in docs/clusters.md lists it. Every other pair runs.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Once;
 
 use kofn::{Cluster, ErrorKind, Policy, Runner, Scenario};
+use rayon::prelude::*;
 use serde_json::{Value, json};
 
 use crate::Desk;
@@ -143,11 +145,26 @@ impl Pair {
         names.extend(implied.into_iter().filter(|it| it.1).map(|it| it.0.to_owned()));
         Some(Self { document, names, has_rivals })
     }
+
+    fn has_samples(&self) -> bool {
+        self.document.to_string().contains("empirical")
+    }
 }
 
 #[test]
 fn a_pair_of_features_is_refused_if_and_only_if_the_table_lists_it() {
-    kofn::register_policy("oldest", |_, _| Ok(Oldest)).unwrap();
+    assert_pairs_follow_the_table(|pair| !pair.has_samples());
+}
+
+#[test]
+#[ignore = "data intervals make it take a minute or two, so CI runs it"]
+fn pairs_with_samples_follow_the_table_too() {
+    assert_pairs_follow_the_table(Pair::has_samples);
+}
+
+fn assert_pairs_follow_the_table(is_tried: fn(&Pair) -> bool) {
+    static REGISTERED: Once = Once::new();
+    REGISTERED.call_once(|| kofn::register_policy("oldest", |_, _| Ok(Oldest)).unwrap());
     let desk = Desk::new();
     desk.write("times.csv", "round,time\n1,1\n1,2\n2,0.5\n").write("faults.csv", "server,down,up\n0,3,4\n1,20,21\n");
     desk.write("jobs.csv", "arrival,class\n0,a\n1,a\n9,a\n")
@@ -194,7 +211,8 @@ fn a_pair_of_features_is_refused_if_and_only_if_the_table_lists_it() {
         };
         (!is_right).then(|| format!("{}: {}", pair.document, result.map_or_else(|it| it.to_string(), |_| "ran".into())))
     };
-    let faults: Vec<String> = pairs.iter().filter_map(fault).collect();
+    assert!(pairs.iter().any(is_tried));
+    let faults: Vec<String> = pairs.par_iter().filter(|pair| is_tried(pair)).filter_map(fault).collect();
     assert!(faults.is_empty(), "{}", faults.join("\n"));
 }
 
