@@ -52,6 +52,7 @@ pub(crate) enum WarningCode {
     RareStraggler,
     RoundedTimes,
     RowsSorted,
+    Saturated,
     ShortRun,
     ShortWarmup,
     Swamped,

@@ -65,7 +65,7 @@ fn entry(recipe: &Recipe, scheme: &crate::model::Scheme, shape: Shape) -> Value 
         "mean_needed": round_to(scheme.mean_needed(), 3),
         "storage": {"a": parts / (m * p) as f64, "b": 1.0 / (p * d) as f64},
         "computation": {"share": parts * work.product.flops / shape.flops(), "flops": flops},
-        "communication": {"bytes_in": work.sent(scheme.parts), "bytes_out": parts * work.result},
+        "communication": {"bytes_in": work.bytes(scheme.parts)[0], "bytes_out": parts * work.result},
         "decoding": {"flops": (scheme.solve_effort().flops + scheme.decode_effort(shape).flops).round()},
         "condition": {
             "typical": round_to(condition.typical, 4),

@@ -50,22 +50,6 @@ pub struct Size {
     pub dispatch: Option<Vec<f64>>,
 }
 
-/// What lies between the scheduler and each worker.
-#[derive(Debug, Clone, Copy)]
-pub struct Network {
-    /// Bytes a second. It may be infinite.
-    pub bandwidth: f64,
-    /// One way.
-    pub latency: f64,
-}
-
-impl Network {
-    /// The time to send a task's operands and its result. A task with several `parts` sends its results later, one by one.
-    pub fn transfer(self, work: &Work, parts: usize) -> f64 {
-        2.0 * self.latency + (work.sent(parts) + if parts == 1 { work.result } else { 0.0 }) / self.bandwidth
-    }
-}
-
 impl Rates {
     /// Work that is not done takes no time.
     pub fn seconds(self, Effort { flops, bytes }: Effort) -> f64 {
@@ -93,12 +77,21 @@ impl Machine {
         }
     }
 
+    /// The part of that time in which the task computes.
+    pub fn computing(&self, work: &Work) -> AnyDistribution {
+        let noise = self.nearest(work).map_or(vec![1.0], |size| size.noise.clone());
+        AnyDistribution::discrete(noise).transformed(self.seconds(work), 0.0)
+    }
+
+    /// A stall of a millisecond doubles a short task and is lost in a long one, so noise goes by length.
+    fn nearest(&self, work: &Work) -> Option<&Size> {
+        let distance = |size: &&Size| (size.seconds / self.seconds(work)).ln().abs();
+        self.sizes.iter().min_by(|a, b| distance(a).total_cmp(&distance(b)))
+    }
+
     /// Equally likely times of a task, with this `share` of its computing.
     fn times(&self, work: &Work, sleeps: bool, share: f64) -> Vec<f64> {
-        let seconds = self.seconds(work);
-        // A stall of a millisecond doubles a short task and is lost in a long one, so noise goes by length.
-        let distance = |size: &&Size| (size.seconds / seconds).ln().abs();
-        let nearest = self.sizes.iter().min_by(|a, b| distance(a).total_cmp(&distance(b)));
+        let (seconds, nearest) = (self.seconds(work), self.nearest(work));
         let noise = nearest.map_or(&[1.0][..], |size| &size.noise);
         let dispatch = nearest.and_then(|size| size.dispatch.as_ref()).filter(|_| !sleeps).unwrap_or(&self.dispatch);
         // An odd stride visits every combination once, and these two leave the three lists nearly independent.

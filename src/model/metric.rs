@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+use super::system::{Direction, Shared};
+
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Statistic {
     Mean,
@@ -25,15 +27,41 @@ pub enum Metric {
     /// The share of answers that come from a parity task.
     Reconstructed,
     Accuracy,
+    /// The jobs that succeed in a unit of time, in a closed loop.
+    Throughput,
+    /// The bytes that the tasks of a job receive, or send.
+    Traffic(Direction),
+    /// The same bytes in a unit of time, which the master's link must carry.
+    Bandwidth(Direction),
+    /// The utilization of a shared resource.
+    Busy(Shared),
 }
 
 impl Metric {
     pub const MEAN_LATENCY: Self = Self::Latency(Statistic::Mean);
     pub const MEDIAN_LATENCY: Self = Self::Latency(Statistic::Quantile(0.5));
     /// Those that have no [`Statistic`].
-    const PLAIN: [Self; 10] = {
+    const PLAIN: [Self; 11] = {
         use Metric::*;
-        [Cost, Waste, Slowdown, Makespan, Utilization, Capacity, SuccessRate, Availability, Reconstructed, Accuracy]
+        [
+            Cost,
+            Waste,
+            Slowdown,
+            Makespan,
+            Utilization,
+            Capacity,
+            SuccessRate,
+            Availability,
+            Reconstructed,
+            Accuracy,
+            Throughput,
+        ]
+    };
+
+    /// Those of any system with a network.
+    pub const OF_NETWORK: [Self; 4] = {
+        use Direction::{In, Out};
+        [Self::Traffic(In), Self::Traffic(Out), Self::Bandwidth(In), Self::Bandwidth(Out)]
     };
 
     /// The inverse of `to_string`.
@@ -41,7 +69,10 @@ impl Metric {
         match name.split_once('.') {
             Some(("latency", statistic)) => Statistic::parse(statistic).map(Self::Latency),
             Some(("wait", statistic)) => Statistic::parse(statistic).map(Self::Wait),
-            _ => Self::PLAIN.into_iter().find(|metric| metric.to_string() == name),
+            _ => {
+                let mut all = Self::PLAIN.into_iter().chain(Self::OF_NETWORK).chain(Shared::ALL.map(Self::Busy));
+                all.find(|metric| metric.to_string() == name)
+            }
         }
     }
 
@@ -62,7 +93,13 @@ impl Metric {
 
     /// Whether each job has a value of it, and so each class.
     pub fn is_of_jobs(self) -> bool {
-        !matches!(self, Self::Makespan | Self::Utilization | Self::Capacity | Self::Availability)
+        !matches!(self, Self::Makespan | Self::Utilization | Self::Capacity | Self::Availability | Self::Throughput)
+            && !self.is_of_usage()
+    }
+
+    /// Whether it is known only where tasks are followed step by step.
+    pub fn is_of_usage(self) -> bool {
+        matches!(self, Self::Traffic(_) | Self::Bandwidth(_) | Self::Busy(_))
     }
 
     pub fn is_time(self) -> bool {
@@ -130,6 +167,12 @@ impl fmt::Display for Metric {
             Self::Availability => "availability",
             Self::Reconstructed => "serving.reconstructed",
             Self::Accuracy => "serving.accuracy",
+            Self::Throughput => "throughput",
+            Self::Traffic(Direction::In) => "traffic.in",
+            Self::Traffic(Direction::Out) => "traffic.out",
+            Self::Bandwidth(Direction::In) => "bandwidth.in",
+            Self::Bandwidth(Direction::Out) => "bandwidth.out",
+            Self::Busy(shared) => return write!(f, "resources.{shared}"),
         })
     }
 }

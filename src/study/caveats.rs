@@ -1,7 +1,9 @@
 //! The warnings that a simulation's numbers come with.
 
 use crate::input::scenario::{Experiment, Times};
-use crate::model::{Arrivals, Cancel, Failures, Metric, Scheme, Statistic, System, Traffic};
+use crate::model::{
+    Arrivals, Cancel, Distribution, Failures, Metric, Pattern, Scheme, Shared, Statistic, System, Traffic,
+};
 use crate::numerics::{Interval, round_to};
 use crate::output::report::Report;
 use crate::simulator::{Length, Probe, ProbeResult, Shortfall};
@@ -19,17 +21,36 @@ const MOST_ADVISED: f64 = 0.9 * Length::MOST_JOBS as f64;
 pub fn infinite_mean(system: &System, is_sure: bool) -> Warning {
     let ([cancel, decode], has_parities) = (system.overhead_tails(), system.conditions.serving.is_some());
     let makes = if (is_sure && !has_parities) || decode <= 1.0 { "makes" } else { "may make" };
+    let wild = wild_input(system);
     let (cause, remedy) = match system.conditions.failures.as_deref().and_then(Failures::spells) {
         _ if decode <= 1.0 => ("`overhead.decode`", "lighten it"),
         Some([_, down]) if OrderStatistic::single(&down.distribution).variability().is_infinite() => {
             ("`failures.down`", "give a `deadline`")
         }
+        _ if wild.is_some() => (wild.unwrap_or_default(), "lighten it"),
         _ if cancel <= 2.0 && !is_sure => ("`overhead.cancel`, or else of the task times,", "lighten it"),
         _ if system.conditions.cancel != Cancel::All => ("the task times", "set `cancel` to `all` and raise r"),
         _ => ("the task times", to_lighten(system)),
     };
     let message = format!("the tail of {cause} {makes} the mean latency infinite; use quantiles, or {remedy}");
     Warning::new(WarningCode::InfiniteMean, message)
+}
+
+/// The key of a dispatch or of a pattern's durations, if it has an infinite variance.
+fn wild_input(system: &System) -> Option<&'static str> {
+    inputs_that_stall(system).find(|(_, index)| *index <= 2.0).map(|(key, _)| key)
+}
+
+/// The keys whose long draws hold up all jobs, each with its tail index.
+fn inputs_that_stall(System { conditions, .. }: &System) -> impl Iterator<Item = (&'static str, f64)> {
+    let index =
+        |pattern: &Pattern| pattern.lasting().filter_map(|(_, it)| it.distribution.tail_index()).reduce(f64::min);
+    let indices = [
+        ("`overhead.dispatch`", conditions.dispatch.as_ref().and_then(Distribution::tail_index)),
+        ("`arrival_pattern.durations`", conditions.arrival_pattern.as_deref().and_then(index)),
+        ("`speed_pattern.durations`", conditions.speed_pattern.as_ref().and_then(|speed| index(&speed.pattern))),
+    ];
+    indices.into_iter().filter_map(|(key, index)| Some((key, index?)))
 }
 
 /// What lightens the tail of a job's run time. A query has only one task.
@@ -44,6 +65,8 @@ pub fn heavy_tail(system: &System, run_times: &[RunTime]) -> Option<Warning> {
         false => (it.job.tail_index(), "X(k:r)", to_lighten(system)),
     };
     let overheads = [(cancel, "`overhead.cancel`", "lighten it"), (decode, "`overhead.decode`", "lighten it")];
+    let overheads =
+        overheads.into_iter().chain(inputs_that_stall(system).map(|(key, index)| (index, key, "lighten it")));
     let (index, what, remedy) = run_times.iter().map(named).chain(overheads).min_by(|a, b| a.0.total_cmp(&b.0))?;
     let message =
         format!("{what} has a tail of index {index}, so means take many jobs to settle; use quantiles, or {remedy}");
@@ -127,6 +150,9 @@ pub fn ill_conditioned(scheme: &Scheme) -> Option<Warning> {
 pub fn growing_backlog(system: &System, arrival_rate: f64, probe: Option<&Probe>) -> Warning {
     /// Short of this overload, a pilot run says little of how many jobs could be done.
     const CLEAR: f64 = 1.2;
+    if system.conditions.clients.is_some() {
+        return leftovers(WarningCode::GrowingBacklog, "keep piling up");
+    }
     let overload = probe
         .filter(|it| it.finding == ProbeResult::Grows)
         .map(|it| it.overload)
@@ -146,6 +172,33 @@ pub fn growing_backlog(system: &System, arrival_rate: f64, probe: Option<&Probe>
         (None, None) => "lower λ, or change the policy".into(),
     };
     Warning::new(WarningCode::GrowingBacklog, format!("{cause}{held}; {remedy}"))
+}
+
+/// Warns of the tasks that the jobs of a closed loop leave behind, which have met this `fate`.
+pub fn leftovers(code: WarningCode, fate: &str) -> Warning {
+    Warning::new(
+        code,
+        format!(
+            "the clients do not wait for the tasks that outlive their jobs, and those {fate}; set `cancel` to `all`"
+        ),
+    )
+}
+
+/// Names the `shared` resource that is full in an unstable system. The master's link would have `needed` this bandwidth.
+pub fn saturated(shared: Shared, needed: Option<f64>) -> Warning {
+    let need = needed
+        .map_or(String::new(), |it| format!(", which come to at least {} bytes in a unit of time", round_to(it, 3)));
+    let message = match shared {
+        Shared::MasterIn => {
+            format!("the master's link is saturated by the operands that tasks receive{need}; raise `network.master`")
+        }
+        Shared::MasterOut => {
+            format!("the master's link is saturated by the results that tasks send{need}; raise `network.master`")
+        }
+        Shared::Dispatcher => "the master's dispatcher is saturated; shorten `overhead.dispatch`".into(),
+        Shared::Cores => "the cores of the hosts are saturated; raise `hosts.cores`".into(),
+    };
+    Warning::new(WarningCode::Saturated, format!("{message}, or lower λ"))
 }
 
 /// Warns that `collapsed` out of `replications` runs from empty collapsed within their `jobs`.

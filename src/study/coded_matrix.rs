@@ -7,15 +7,26 @@ use ndarray::{Array2, ArrayView2};
 use super::demand;
 use crate::error::{Error, Result};
 use crate::input::scenario::{Experiment, Scenario};
-use crate::model::{AnyDistribution, Coder, Encoded, HasFeatures, Method, Scheme};
+use crate::model::{AnyDistribution, Clients, Coder, Encoded, HasFeatures, Method, Scheme, Spells};
 use crate::numerics::{Shape, sort_by};
 use crate::simulator::{Ending, Fate, Replication};
 use crate::theory::RunTime;
 use crate::warning::{Warning, WarningCode};
 
 /// A coded matrix decides these keys by itself: how jobs arrive, where tasks run, and how a job is cut.
-const DECIDED: [&str; 9] =
-    ["policy", "arrival_rate", "load", "interarrival", "trace", "machine", "network", "shape", "split"];
+const DECIDED: [&str; 11] = [
+    "policy",
+    "arrival_rate",
+    "load",
+    "interarrival",
+    "arrival_pattern",
+    "clients",
+    "trace",
+    "machine",
+    "network",
+    "shape",
+    "split",
+];
 /// Blocks that are this many times their share of the matrix are worth a warning.
 const PADDED: f64 = 1.5;
 
@@ -187,9 +198,10 @@ fn simulation(experiment: &Experiment, Coder { scheme, shape, .. }: &Coder, repl
     system.service = system.task.whole(1.0);
     (system.k, system.completion) = (scheme.threshold(), Some(scheme.completion.clone()).filter(|it| !it.is_any()));
 
+    system.conditions.clients = Some(Clients { count: 1, think: Spells::constant(0.0).into() });
     let workload =
-        demand::workload(&experiment, &RunTime::all(&experiment.system), AnyDistribution::constant(0.0), Some(1));
-    Ok(Replication::new(&workload, replication)?.with_spans().in_closed_loop())
+        demand::workload(&experiment, &RunTime::all(&experiment.system), AnyDistribution::constant(0.0), None);
+    Ok(Replication::new(&workload, replication)?.with_spans())
 }
 
 fn next_round(jobs: &mut Replication, decode: impl FnOnce((&[usize], bool)) -> Result<Array2<f64>>) -> Result<Round> {

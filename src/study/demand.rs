@@ -3,10 +3,12 @@
 use super::{load, pilot::Pilot};
 use crate::error::Result;
 use crate::input::scenario::Experiment;
-use crate::model::{AnyDistribution, Arrivals, Family, HasFeatures, Memory, Method, Metric, System, Traffic};
+use crate::model::{AnyDistribution, Arrivals, Clients, Family, HasFeatures, Memory, Method, Metric, System, Traffic};
 use crate::numerics::Interval;
 use crate::simulator::{Calm, Drain, Probe, ProbeResult, Saturation, Saturator, Workload};
-use crate::theory::{ACCURACY, OrderStatistic, RunTime, exact_capacity, shares_identical_copies, worst_grouping};
+use crate::theory::{
+    ACCURACY, OrderStatistic, RunTime, exact_capacity, pattern_memory, shares_identical_copies, worst_grouping,
+};
 
 /// An arrival rate counts as above or below a simulated capacity outside this many times its interval.
 const CLEARANCE: f64 = 2.0;
@@ -14,6 +16,9 @@ const CLEARANCE: f64 = 2.0;
 /// A stretch of slow rows counts as this many bursts. Its length is no typical one but the greatest, and so a warm-up
 /// need only outlast it a few times.
 const BURSTS_IN_STRETCH: f64 = 8.0;
+
+/// A queue's relaxation time is this many bursts.
+const BURSTS_IN_MEMORY: f64 = 4.0;
 
 /// Whether what a saturated run has found of a metric is precise enough for the question at hand.
 pub type PrecisionCheck<'a> = &'a dyn Fn(Metric, Interval) -> bool;
@@ -30,6 +35,8 @@ pub struct Demand {
     pub gaps: AnyDistribution,
     /// `None` where saturation would mislead.
     pub capacity: Option<Interval>,
+    /// The saturated run, if the capacity comes of one.
+    pub saturation: Option<Saturation>,
     pub verdict: Stability,
     /// The pilot run, if the verdict rests on one.
     pub probe: Option<Probe>,
@@ -71,6 +78,7 @@ impl Demand {
             rate < doubt.low * (1.0 - ACCURACY) || rate > doubt.high * (1.0 + ACCURACY)
         };
 
+        let (is_closed, mut saturation) = (matches!(arrivals, Arrivals::Closed), None);
         let capacity = match (exact_capacity(system, &RunTime::heaviest(run_times).job), system.saturates()) {
             (Some(capacity), _) => Some(Interval::exact(capacity)),
             (None, false) => None,
@@ -80,27 +88,30 @@ impl Demand {
                     _ => 1.0,
                 };
                 let is_settled = |capacity| {
-                    settings.batch.is_some() || matches!(arrivals, Arrivals::Load(1.0..)) || is_clear(capacity)
+                    settings.batch.is_some()
+                        || matches!(arrivals, Arrivals::Load(1.0..) | Arrivals::Closed)
+                        || is_clear(capacity)
                 };
                 let is_good = |&Saturation { capacity, .. }: &Saturation| {
                     capacity.precision() <= precision && is_settled(capacity) && will_do(Metric::Capacity, capacity)
                 };
-                Some(saturator.find(system, run_times, settings.seed, is_good)?.capacity)
+                Some(saturation.insert(saturator.find(system, run_times, settings.seed, is_good)?).capacity)
             }
         };
 
         let limit = capacity.map_or(f64::INFINITY, |capacity| capacity.value);
         let arrival_rate = match *arrivals {
             Arrivals::Load(load) if !is_single => load::rate_at(load, limit)?,
-            _ => rate_at(limit),
+            _ => system.conditions.clients.as_ref().map_or(rate_at(limit), |it| fastest(it, run_times).min(limit)),
         };
-        let gaps = gaps(arrivals, arrival_rate);
-        let mut demand = Self { arrival_rate, gaps, capacity, verdict: Stability::Undecided, probe: None };
+        let gaps = gaps(experiment, arrival_rate);
+        let mut demand = Self { arrival_rate, gaps, capacity, saturation, verdict: Stability::Undecided, probe: None };
         let from_empty = Workload { backlog: 0, ..workload(experiment, run_times, demand.gaps.clone(), None) };
-        let pilot = Pilot { workload: from_empty, run_times, arrival_rate };
+        let pilot = Pilot::new(from_empty, run_times, arrival_rate);
         demand.verdict = match (settings.batch, capacity) {
             _ if is_single => Stability::Runnable(Traffic::Batches(1)),
             (Some(batch), _) => Stability::Runnable(Traffic::Batches(batch)),
+            _ if is_closed => demand.of_closed_loop(&pilot)?,
             (None, None) if arrival_rate.is_infinite() => Stability::Unstable,
             (None, None) => demand.by_pilot(&pilot)?,
             (None, Some(capacity)) if arrival_rate < limit && (is_clear(capacity) || limit.is_infinite()) => {
@@ -110,7 +121,32 @@ impl Demand {
             _ if matches!(arrivals, Arrivals::Load(1.0..)) => demand.above(&pilot)?,
             _ => Stability::Undecided,
         };
+        if let Stability::Runnable(Traffic::Steady { arrival_rate, load, burst, is_poisson, .. }) = &mut demand.verdict
+        {
+            *burst = burst.max(pattern_memory(system, *arrival_rate, *load) / BURSTS_IN_MEMORY);
+            *is_poisson &= system.conditions.arrival_pattern.is_none();
+        }
         Ok(demand)
+    }
+
+    /// Finds the rate of a closed loop by a pilot run. Only tasks that outlive their jobs can make it unstable.
+    fn of_closed_loop(&mut self, pilot: &Pilot<'_>) -> Result<Stability> {
+        let (system, probe) = (&pilot.workload.system, pilot.of_closed_loop()?);
+        self.arrival_rate = Some(probe.arrival_rate).filter(|rate| rate.is_normal()).unwrap_or(self.arrival_rate);
+        let (arrival_rate, probed) = (self.arrival_rate, Some(probe.state.memory));
+        let of_capacity = self.capacity.map_or(0.0, |capacity| arrival_rate / capacity.value);
+        let load =
+            of_capacity.max(arrival_rate * probe.state.cost / system.usable_servers()).clamp(1e-9, load::MOST_LOAD);
+        let (variability, burst, is_poisson, shortest_gap) = (2.0, 0.0, false, f64::INFINITY);
+        let traffic = Traffic::Steady { arrival_rate, load, variability, burst, is_poisson, shortest_gap, probed };
+        let verdict = match probe.finding {
+            _ if system.conditions.bounds_backlog() => Stability::Runnable(traffic),
+            ProbeResult::Settles => Stability::Runnable(traffic),
+            ProbeResult::Undecided => Stability::Undecided,
+            ProbeResult::Grows | ProbeResult::Collapses => Stability::Unstable,
+        };
+        self.probe = Some(Probe { calm: None, ..probe });
+        Ok(verdict)
     }
 
     /// Judges stability by pilot runs, where the capacity is not known.
@@ -143,7 +179,7 @@ impl Demand {
             return Ok(Stability::Runnable(self.traffic(system, load, Some(probe.state.memory))));
         }
         // A backlog that grows overrules a saturated run, and casts doubt on a formula.
-        (self.probe, self.capacity) = (Some(probe), None);
+        (self.probe, self.capacity, self.saturation) = (Some(probe), None, None);
         Ok(if is_exact { Stability::Undecided } else { Stability::Unstable })
     }
 
@@ -175,10 +211,16 @@ impl Demand {
     }
 }
 
-/// The gaps between `arrivals` at this `rate`. At a rate of 0 they are not used, as each job is a batch.
-pub fn gaps(arrivals: &Arrivals, rate: f64) -> AnyDistribution {
-    match arrivals {
-        Arrivals::Renewal(gaps) => AnyDistribution::clone(gaps),
+/// The rate at which `clients` would submit jobs that never wait.
+fn fastest(clients: &Clients, run_times: &[RunTime]) -> f64 {
+    clients.count as f64 / (clients.think.mean + RunTime::heaviest(run_times).job.finite_mean())
+}
+
+/// The gaps between the arrivals of an `experiment` at this `rate`. At 0 they are not used, as each job is a batch.
+pub fn gaps(experiment: &Experiment, rate: f64) -> AnyDistribution {
+    match (&experiment.arrivals, &experiment.system.conditions.clients) {
+        (Arrivals::Renewal(gaps), _) => AnyDistribution::clone(gaps),
+        (_, Some(Clients { count, think })) => think.distribution.clone().transformed((*count as f64).recip(), 0.0),
         _ if rate == 0.0 => AnyDistribution::constant(0.0),
         _ => AnyDistribution::exponential(rate.recip()),
     }
@@ -188,7 +230,8 @@ pub fn workload(experiment: &Experiment, run_times: &[RunTime], gaps: AnyDistrib
     let Experiment { system, settings, .. } = experiment;
     let (time_scale, estimate) = (RunTime::heaviest(run_times).job.typical(), RunTime::mean(run_times));
     let backlog = settings.backlog.filter(|_| batch.is_none()).unwrap_or(0);
-    Workload { batch, backlog, time_scale, estimate, ..Workload::new(system.clone(), settings.seed, gaps) }
+    let has_steps = experiment.has_steps();
+    Workload { batch, backlog, time_scale, estimate, has_steps, ..Workload::new(system.clone(), settings.seed, gaps) }
 }
 
 /// Capacity × t, for the least t at which gaps that are cut off at t still leave the system stable.

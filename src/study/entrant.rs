@@ -138,7 +138,7 @@ impl Entrant {
     /// Runs a `round`.
     pub fn advance(&mut self, round: &Round<'_>) -> Result<()> {
         let ((report, replications), is_warm) = match self.simulate(round) {
-            Err(error) if error.is_overflow() && self.point.known.get(Metric::Capacity).is_none() => {
+            Err(error) if error.is_overflow() && self.point.trusts_growth() => {
                 (self.report, self.outcome) = (self.point.unstable(), Some(CandidateStatus::Unstable));
                 return Ok(());
             }

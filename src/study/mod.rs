@@ -157,6 +157,10 @@ impl Runner {
                 let message = "has no T̂ or Ĉ, which are of a steady state; use run, or give `arrival_rate`";
                 return Err(Error::input(message).at("trace"));
             }
+            if experiment.system.conditions.clients.is_some() {
+                let message = "have no T̂, which is of arrivals that wait for no job; use run, or give `arrival_rate`";
+                return Err(Error::input(message).at("clients"));
+            }
             load::settle(&mut experiment)?;
             let run_times = RunTime::all(&experiment.system);
             Ok((Estimate::new(&run_times, Demand::arrival_rate(&experiment, &run_times)?), experiment.warnings))

@@ -3,7 +3,7 @@
 use crate::error::Result;
 use crate::model::{Family, Metric, System, Traffic};
 use crate::simulator::{Drain, Probe, ProbeResult, Workload};
-use crate::theory::{Allowances, MAY_BE_MISSED, OrderStatistic, RunTime, worst_grouping};
+use crate::theory::{Allowances, MAY_BE_MISSED, OrderStatistic, RunTime, condensed, worst_grouping};
 
 /// A deadline may hold a backlog at more jobs than this, and more for each job that fits side by side, but no run
 /// would be long enough to get there.
@@ -19,13 +19,32 @@ const LATEST_HEDGE: f64 = 1e7;
 /// A hedge is brought forward to this many jobs, or to this many times as many as there are in calm times.
 const EARLY_HEDGE: (f64, f64) = (1024.0, 16.0);
 
+/// The first stage of a closed loop has this many jobs for each client.
+const ROUNDS: f64 = 16.0;
+
 pub struct Pilot<'a> {
     pub workload: Workload,
     pub run_times: &'a [RunTime],
     pub arrival_rate: f64,
 }
 
-impl Pilot<'_> {
+impl<'a> Pilot<'a> {
+    /// Stability is a matter of the long run, in which a burst is made up for by a lull. A pilot run might take a burst
+    /// for an overload, so it has arrivals at their mean rate, and spells of speed that it can outlast.
+    pub fn new(mut workload: Workload, run_times: &'a [RunTime], arrival_rate: f64) -> Self {
+        if workload.system.conditions.arrival_pattern.is_some() {
+            workload.system = workload.system.with_plain_arrivals();
+        }
+        workload.system = condensed(&workload.system, run_times).unwrap_or(workload.system);
+        Self { workload, run_times, arrival_rate }
+    }
+
+    pub fn of_closed_loop(&self) -> Result<Probe> {
+        let conditions = &self.workload.system.conditions;
+        let rounds = conditions.clients.as_ref().map_or(0.0, |clients| ROUNDS * clients.count as f64);
+        Probe::run(&self.workload, self.first_stage().max(rounds), !conditions.bounds_backlog())
+    }
+
     /// Parity servers keep up whenever the others do, unless they are unlike those. Then they get a run of their own.
     pub fn run_from_empty(&self) -> Result<Probe> {
         let (mut probe, system @ System { conditions, .. }) = (self.run_pool()?, &self.workload.system);
@@ -83,7 +102,7 @@ impl Pilot<'_> {
 
     /// The share of the mean gap that is left without the longest `share` of the gaps.
     fn share_of_gaps(&self, share: f64) -> f64 {
-        if self.workload.gaps.family() == Family::Exponential {
+        if self.workload.gaps.family() == Family::Exponential || self.workload.system.conditions.clients.is_some() {
             return 1.0;
         }
         let gaps = OrderStatistic::single(&self.workload.gaps);
@@ -113,7 +132,15 @@ impl Pilot<'_> {
         let mut lengths = std::iter::successors(Some(500.0), |jobs| Some(4.0 * jobs)).take(8);
         let gaps = lengths.find(|jobs| self.share_of_gaps(MAY_BE_MISSED / jobs) >= MOST_GAPS).unwrap_or(500.0);
         let slow_rows = 4.0 * system.longest_slow_stretch(1.0);
-        [gaps, filling, 10.0 * system.rarity(), adapting, outage, slow_rows].into_iter().fold(0.0, f64::max)
+        // Neither is one that builds up in a slow spell. Spells that are too rare to meet are left to the allowance.
+        let slow_spells = system.conditions.speed_pattern.iter().flat_map(|speed| {
+            let is_met = move |mean: f64| speed.pattern.cycle / (system.n as f64) < STAGES_TO_FAIL * 8.0 * mean;
+            speed.pattern.lasting().filter(move |(level, spells)| *level < speed.pattern.mean && is_met(spells.mean))
+        });
+        let slow_spells = 8.0 * arrival_rate * slow_spells.map(|(_, spells)| spells.mean).sum::<f64>();
+        [gaps, filling, 10.0 * system.rarity(), adapting, outage, slow_rows, slow_spells]
+            .into_iter()
+            .fold(0.0, f64::max)
     }
 
     /// The system as a long backlog would make it, and the jobs that it takes to show that. It is calm at `level`.

@@ -113,7 +113,10 @@ fn differences(report: &Report, own: &Samples, theirs: &Samples) -> Vec<Group> {
             let found = own.iter().find(is_wanted).zip(theirs.iter().find(is_wanted)).map(|(a, b)| a.2.minus(&b.2));
             (metric, found.filter(|it| it.is_finite()).map(|it| it.map(|x| round_to(x, 10))))
         };
-        let metrics = metrics.iter().map(difference).filter(|(it, _)| it.is_of_jobs() || *it == Metric::Makespan);
+        let metrics = metrics
+            .iter()
+            .map(difference)
+            .filter(|(it, _)| it.is_of_jobs() || matches!(it, Metric::Makespan | Metric::Throughput));
         Group { path: [&["difference".into()], path].concat(), jobs: None, metrics: metrics.collect() }
     };
     let classes = report.groups.iter().filter(|group| !group.is_metastable());

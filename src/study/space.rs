@@ -51,7 +51,7 @@ impl Space {
         }
         let widths = match () {
             () if !forks_wide => Widths::Own,
-            () if experiment.arrivals.never_meet() && !conditions.servers_differ() => Widths::Widest,
+            () if experiment.arrivals.never_meet() && !experiment.system.servers_differ() => Widths::Widest,
             () if experiments.keys().map(|r| r_max - r + 1).sum::<usize>() <= MOST_PAIRS => Widths::All,
             () => Widths::Some,
         };
@@ -153,7 +153,7 @@ fn checked_r_max(experiment: &Experiment) -> Result<usize> {
     if let Some(feature) = experiment.system.unsupported_by(Method::Optimize).next() {
         return Err(feature.refused_by("optimize, which chooses one r for all jobs").followed_by(", or use sweep"));
     }
-    if experiment.settings.metric == Metric::SuccessRate {
+    if matches!(experiment.settings.metric, Metric::SuccessRate | Metric::Throughput) {
         return Err(Error::input("must be a time for optimize, which finds the least; use sweep").at("run.metric"));
     }
     if let Arrivals::Load(_) = experiment.arrivals {

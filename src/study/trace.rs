@@ -5,7 +5,7 @@ use super::{caveats, demand, point::tail_shares};
 use crate::error::Result;
 use crate::input::scenario::Experiment;
 use crate::model::{Arrivals, HasFeatures, Method, Metric, Statistic};
-use crate::numerics::round_to;
+use crate::numerics::{Interval, round_to};
 use crate::output::report::{Adapted, Report, Status, TailPoint};
 use crate::simulator::{Engine, Length, Plan, Replays, Run, Workload, engine, is_random};
 use crate::theory::Estimate;
@@ -14,6 +14,7 @@ const DIGITS: usize = 12;
 /// The first look comes after about this many jobs, in a number of replays that lies between these.
 const FIRST_ROUND: (u64, [u64; 2]) = (1 << 17, [32, 1024]);
 const MOST_REPLAYS: u64 = 1 << 18;
+const REPLAYS_ASIDE: u64 = 4;
 
 /// Runs as the experiment's `run` says, and on until a report is not `lacking`, which tells how many
 /// times the replays so far it needs.
@@ -26,9 +27,10 @@ pub fn replay(
     let Experiment { system, settings, arrivals, .. } = experiment;
     engine.resolved(system)?;
     system.require(Method::Allowance, "this version of the intervals")?;
-    let gaps = demand::gaps(arrivals, experiment.given_rate().unwrap_or(0.0));
+    let gaps = demand::gaps(experiment, experiment.given_rate().unwrap_or(0.0));
     let batch = matches!(arrivals, Arrivals::Rate(0.0)).then_some(1);
-    let workload = Workload { batch, ..Workload::new(system.clone(), settings.seed, gaps) };
+    let workload =
+        Workload { batch, has_steps: experiment.has_steps(), ..Workload::new(system.clone(), settings.seed, gaps) };
     let trace = &system.trace().expect("only a trace is replayed").jobs;
     let span = trace[trace.len() - 1].arrival - trace[0].arrival;
     let arrival_rate = experiment.given_rate().unwrap_or((trace.len() - 1) as f64 / span);
@@ -47,6 +49,13 @@ pub fn replay(
     let shortfalls =
         engine::measure(&mut replays, &plan, length, |run| Some(lacking(&report(&blank, run))), on_progress)?;
     let mut report = report(&blank, &replays);
+    if system.conditions.network.is_some() && !replays.workload.has_steps {
+        // A few more replays follow each task step by step, so that all the others need not.
+        let workload = Workload { has_steps: true, ..replays.workload.clone() };
+        let mut aside = Replays::without_allowances(workload, Metric::OF_NETWORK.into());
+        aside.measure(jobs * REPLAYS_ASIDE.min(replays.count() as u64), &|_| {})?;
+        report.fill(&|class, metric| found(&aside, class, metric));
+    }
     if !shortfalls.is_empty() {
         // More jobs buy no more replays than the most.
         let wanted = Some(report.jobs as f64 * lacking(&report)).filter(|&it| it < (MOST_REPLAYS * jobs) as f64);
@@ -75,13 +84,21 @@ fn tail_of(jobs: u64) -> impl Iterator<Item = (f64, Metric)> {
     shares.map(|share| (share, Metric::Latency(Statistic::Quantile(1.0 - share))))
 }
 
+fn found(replays: &Replays, class: Option<usize>, metric: Metric) -> Option<Interval> {
+    Some(replays.sample_of(class, metric)?.interval().map(|x| round_to(x, DIGITS)))
+}
+
 /// Fills in the `blank` report with what the `replays` so far say.
 fn report(blank: &Report, replays: &Replays) -> Report {
     let system = &replays.workload.system;
     let jobs = &system.trace().expect("only a trace is replayed").jobs;
-    let found = |class, metric| Some(replays.sample_of(class, metric)?.interval().map(|x| round_to(x, DIGITS)));
+    let found = |class, metric| found(replays, class, metric);
     let mut report = Report { jobs: replays.jobs(), replications: replays.count(), ..blank.clone() };
     report.fill(&found);
+    report.bottleneck = replays.bottleneck();
+    if let Some(makespan) = report.get(Metric::Makespan).filter(|_| system.conditions.clients.is_some()) {
+        report.arrival_rate = round_to(jobs.len() as f64 / makespan.value, 10);
+    }
     for (class, group) in report.groups.iter_mut().enumerate() {
         let count = jobs.iter().filter(|job| job.request.class as usize == class).count();
         group.jobs = Some((count * replays.count()) as u64);

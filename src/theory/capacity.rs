@@ -9,6 +9,14 @@ use crate::model::{
 /// The highest arrival rate that is sustained. `job` is X(k:r).
 pub fn exact_capacity(system: &System, job: &OrderStatistic) -> Option<f64> {
     let Conditions { busy, speeds, .. } = &system.conditions;
+    if system.conditions.arrival_pattern.is_some() || system.conditions.clients.is_some() {
+        return exact_capacity(&system.with_plain_arrivals(), job);
+    }
+    if let Some(level) = mean_level(system) {
+        let mut steady = system.clone();
+        steady.amend(|it| it.conditions.speed_pattern = None);
+        return exact_capacity(&steady, job).map(|capacity| level * capacity);
+    }
     if !system.suits(Method::Capacity) {
         return None;
     }
@@ -40,6 +48,16 @@ pub fn exact_capacity(system: &System, job: &OrderStatistic) -> Option<f64> {
     exact_cost(system, job)
         .filter(|_| !system.is_gang() && *busy == Busy::Queue)
         .map(|cost| system.servers_in_use() as f64 / cost)
+}
+
+/// The mean level of the speed pattern, if the pattern does nothing to the capacity but multiply it by that.
+///
+/// It holds if all servers change speed together, or if each works off all its tasks and waits for no other server.
+fn mean_level(system: &System) -> Option<f64> {
+    let speed = system.conditions.speed_pattern.as_ref()?;
+    let only_computes = system.kinds().all(|(_, kind)| kind.task.delay.is_none() && kind.stopping.is_none());
+    let are_apart = runs_every_task(system) && system.r_f == system.r && (system.is_fcfs() || system.r == 1);
+    (only_computes && (speed.is_shared || system.n == 1 || are_apart)).then_some(speed.pattern.mean)
 }
 
 /// The capacity of a `pool` whose jobs are one task each.
@@ -75,7 +93,7 @@ fn runs_every_task(system: &System) -> bool {
 /// Under a long backlog such copies advance at one pace, and so all but finish together: Anton, Ayesta, Jonckheere
 /// and Verloop's result for processor sharing.
 pub fn shares_identical_copies(system: &System) -> bool {
-    let TaskTime { work, delay } = &system.task;
+    let TaskTime { work, delay, .. } = &system.task;
     let are_identical = [work].into_iter().chain(delay).all(|time| time.value().is_some()) && system.uncoded.is_none();
     let is_even = system.conditions.speeds.is_none() && system.stopping.is_none() && system.parts.is_none();
     system.conditions.busy == Busy::Share && system.is_uniform() && are_identical && is_even

@@ -33,7 +33,8 @@ impl Estimate {
             [error(0), error(1)]
         });
         let [t_hat, c_hat] = found.map(|x| x.is_finite().then(|| round_to(x, 11)));
-        Self { t_hat, c_hat, errors }
+        // T̂ is of queues whose arrivals do not wait for them.
+        Self { t_hat: t_hat.filter(|_| run_times[0].system.conditions.clients.is_none()), c_hat, errors }
     }
 
     /// T̂ and Ĉ, with each moment moved by `side` times its error.

@@ -12,6 +12,7 @@ mod moments;
 mod multiserver;
 mod order;
 mod parts;
+mod patterns;
 mod quadrature;
 mod rare;
 mod residual;
@@ -31,8 +32,9 @@ pub use known::{Theory, TheoryKind, known_results};
 pub use lone::LoneJob;
 pub use moments::Moments;
 pub use order::{OrderStatistic, exceeded_by_kth, survival_of_kth};
+pub use patterns::{condensed, pattern_memory};
 pub use rare::{Allowances, Budget, Input, Pick, RareEvent, long_job_harm};
-pub use residual::alternating;
+pub use residual::{alternating, spells_of};
 pub use support::Support;
 pub use tails::{one_job_can_block, queueing_mean_is_infinite};
 

@@ -1,4 +1,4 @@
-//! Servers that are up and down by turns, seen from a typical instant.
+//! Spells that follow one another, seen from a typical instant.
 
 use super::OrderStatistic;
 use crate::model::{Failures, OutageSource, Spells};
@@ -6,8 +6,7 @@ use crate::model::{Failures, OutageSource, Spells};
 /// The failures that are made of these `spells` up and down, which have finite means. Lost tasks are dropped.
 pub fn alternating(spells: &[OrderStatistic; 2]) -> Failures {
     let [up, down] = spells.each_ref().map(OrderStatistic::mean);
-    let both =
-        spells.each_ref().map(|spell| Spells { distribution: spell.distribution.clone(), rest: residual_life(spell) });
+    let both = spells.each_ref().map(spells_of);
     Failures {
         source: OutageSource::Drawn(both.into()),
         retries: false,
@@ -19,6 +18,13 @@ pub fn alternating(spells: &[OrderStatistic; 2]) -> Failures {
         longest_up: spells[0].exceeded_by(1e-12),
         planted: None,
     }
+}
+
+/// The spells with these lengths, whose mean is finite.
+pub fn spells_of(lengths: &OrderStatistic) -> Spells {
+    let drawn =
+        || Spells { distribution: lengths.distribution.clone(), mean: lengths.mean(), rest: residual_life(lengths) };
+    lengths.distribution.value().map_or_else(drawn, Spells::constant)
 }
 
 /// Rising times, each with the chance that what is left is no longer. Between two it is taken to be uniform.

@@ -27,8 +27,8 @@ struct Cell {
 /// `of_tasks` gives the moments for a job of size 1 whose tasks take other times. It is also given the factor on D.
 pub fn moments(size: &OrderStatistic, task: &TaskTime, of_tasks: impl Fn(&TaskTime, f64) -> Moments) -> Moments {
     let delay = task.delay.clone().unwrap_or(AnyDistribution::constant(0.0));
-    let working = of_tasks(&TaskTime { work: task.work.clone(), delay: None }, 0.0);
-    let waiting = of_tasks(&TaskTime { work: AnyDistribution::constant(0.0), delay: Some(delay.clone()) }, 1.0);
+    let working = of_tasks(&TaskTime::new(task.work.clone(), None), 0.0);
+    let waiting = of_tasks(&TaskTime::new(AnyDistribution::constant(0.0), Some(delay.clone())), 1.0);
     let sized = working.times(Moments::of(size));
     // The moments of S w + d.
     let scale = Moments { variability: 1.0, ..working }.times(Moments::of(size)).delayed(waiting.mean);
@@ -41,7 +41,7 @@ pub fn moments(size: &OrderStatistic, task: &TaskTime, of_tasks: impl Fn(&TaskTi
     let blend = |cell: &Cell| {
         let work = task.work.clone().transformed(cell.angle.sin().powi(2) / working.mean, 0.0);
         let factor = cell.angle.cos().powi(2) / waiting.mean;
-        let found = of_tasks(&TaskTime { work, delay: Some(delay.clone().transformed(factor, 0.0)) }, factor);
+        let found = of_tasks(&TaskTime::new(work, Some(delay.clone().transformed(factor, 0.0))), factor);
         errors.set(errors.get().into_iter().chain(found.errors).reduce(Moments::worse_errors));
         found.powers(1.0)
     };

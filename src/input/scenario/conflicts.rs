@@ -19,19 +19,25 @@ const EITHER: &str = "remove one of them";
 #[rustfmt::skip]
 const CONFLICTS: &[Conflict] = &[
     Conflict(&[key("load")], &[key("trace")], "a trace has no capacity to take a share of", EITHER),
-    Conflict(&[key("arrival_rate"), key("interarrival")], &[JOBS, SWF], "its rows have times of arrival", EITHER),
+    Conflict(&[key("arrival_rate"), key("interarrival"), key("arrival_pattern")], &[JOBS, SWF],
+        "its rows have times of arrival", EITHER),
+    Conflict(&[key("arrival_pattern")], &[key("interarrival"), key("clients")], "a pattern is of Poisson arrivals", EITHER),
+    Conflict(&[key("run.backlog"), key("trace.arrival_scale")], &[key("clients")], "the clients decide when jobs come", EITHER),
+    Conflict(&[key("network.bytes")], &[key("shape"), CREDENCE], "the product gives the bytes of a task", EITHER),
     Conflict(&[key("run.jobs"), key("run.warmup"), key("run.batch"), key("run.backlog")], &[key("trace")],
         "all the jobs of a trace count", "to fix the work, give `run.replications` instead"),
     Conflict(&[key("trace.decimal")], &[SWF, CREDENCE], "that format has no decimal commas", "remove it"),
-    Conflict(&[key("code"), key("machine"), key("network"), key("split"), key("classes")], &[SWF],
+    Conflict(&[key("code"), key("machine"), key("split"), key("classes")], &[SWF],
         "its rows are whole parallel jobs, with their own times and no class", "remove it"),
     Conflict(&[key("k"), key("r"), key("r_f"), key("code"), key("shape"), key("classes")], &[CREDENCE],
         "its rows say what the jobs are", "remove it"),
-    Conflict(&[EXACT], &[SPEEDS, DRAWN_SIZE, DRAWN_DELAY, CREDENCE],
+    Conflict(&[EXACT], &[SPEEDS, DRAWN_SIZE, DRAWN_DELAY, CREDENCE, STEPS],
         "a job's run time is then not known in advance", EITHER),
     Conflict(&[key("split"), CLASS_SERVICE], &[key("machine")], "the machine gives the times of tasks", EITHER),
     Conflict(&[key("adapt"), key("code"), key("machine"), key("network"), key("hedge"), key("cancel"), SWF, WIDE_ROWS],
         &[key("serving")], "a query is one task, and no answer cancels a task", EITHER),
+    Conflict(&[key("overhead.dispatch"), key("hosts"), key("speed_pattern.shared"), key("clients")], &[key("serving")],
+        "queries and parity tasks are simulated apart, and can share nothing", EITHER),
     Conflict(&[key("classes"), VARIED_ROWS], &[key("serving")], "a parity task takes as long as a query, so all must be alike", EITHER),
     Conflict(&[BATCHES], &[NO_ARRIVALS], "such jobs never meet", "for all at once, give `interarrival`: 0"),
     Conflict(&[key("adapt")], &[NO_ARRIVALS], "a job that is alone has no queue to learn from", "give a small rate"),
@@ -48,6 +54,9 @@ const CONFLICTS: &[Conflict] = &[
 ];
 
 const SPEEDS: Side = when("speeds", "", |it| it.has(Feature::SPEEDS));
+const STEPS: Side = when("trace.estimates", "a shared resource, `fetch: needed` or a `speed_pattern`", |it| {
+    it.job.conditions.needs_steps()
+});
 const PARTS: Side = when("code.parts", "", |it| it.has(Feature::PARTS));
 const NEVER_CANCEL: Side = when("cancel", "`cancel: none`", |it| it.has(Feature::QUEUEING_ON));
 const REGISTERED: Side = when("policy", "a registered policy", |it| it.has(Feature::REGISTERED_POLICY));
@@ -57,8 +66,7 @@ const CREDENCE: Side = when("trace", "a `credence` trace", |it| it.format() == S
 const EXACT: Side = when("trace.estimates", "`estimates: exact`", |it| {
     it.keys.trace.as_ref().is_some_and(|trace| trace.estimates == Estimates::Exact)
 });
-const NO_ARRIVALS: Side =
-    when("arrival_rate", "an arrival rate of 0", |it| it.keys.arrival_rate.or(it.keys.load) == Some(0.0));
+const NO_ARRIVALS: Side = when("arrival_rate", "an arrival rate of 0", |it| it.keys.never_meet());
 const BATCHES: Side = when("run.batch", "a batch of several jobs", |it| it.keys.run.batch > Some(1));
 const CLASS_SERVICE: Side =
     when("classes", "a class's own `service`", |it| it.keys.classes.iter().any(|class| class.service.is_some()));

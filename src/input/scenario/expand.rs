@@ -56,6 +56,7 @@ impl Expansion {
                 *value = json!({"kind": "deterministic", "value": constant})
             }
             (Type::Short(ShortForm::Trace, _), Value::String(path)) => *value = json!({"file": path}),
+            (Type::Short(ShortForm::Bytes, _), Value::String(text)) => *value = notation::bytes(text).map_err(here)?,
             (Type::Kinds(_), Value::String(text)) => *value = notation::object(text).map_err(here)?,
             (Type::Short(ShortForm::Shape, _), Value::String(_) | Value::Number(_)) => {
                 *value = notation::shape(&json::plain(value)).map_err(here)?
@@ -63,7 +64,10 @@ impl Expansion {
             (Type::Short(ShortForm::Distribution, object), Value::String(text)) if names_a_kind(text, object()) => {
                 *value = notation::object(text).map_err(here)?;
             }
-            (Type::Short(form @ (ShortForm::Distribution | ShortForm::Machine), _), Value::String(path)) => {
+            (
+                Type::Short(form @ (ShortForm::Distribution | ShortForm::Machine | ShortForm::Pattern), _),
+                Value::String(path),
+            ) => {
                 let path = directory.join(path);
                 *value = self.read_model(&path, form).map_err(here)?;
                 self.files.push(path.clone());
@@ -93,6 +97,9 @@ impl Expansion {
         let not_a_model = |error| match text.trim_start().starts_with('{') {
             true => error,
             false if form == ShortForm::Machine => Error::input("is not a JSON model; make one with `kofn calibrate`"),
+            false if form == ShortForm::Pattern => {
+                Error::input(r#"is not a JSON pattern; for a table, write {"levels": {"file": PATH}, "durations": 1}"#)
+            }
             false => Error::input("is not a JSON model; for a table of times, write empirical:file=PATH,column=NAME"),
         };
         json::parse(&text).map_err(|error| not_a_model(error).at(path.display()))

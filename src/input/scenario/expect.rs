@@ -108,6 +108,10 @@ impl Expectation {
             _ if self.key == "adapt.r" && system.adapt.is_none() => needs("adapt"),
             (_, Some(Metric::Availability)) if conditions.failures.is_none() => needs("failures"),
             (_, Some(Metric::Reconstructed | Metric::Accuracy)) if conditions.serving.is_none() => needs("serving"),
+            (_, Some(Metric::Traffic(_) | Metric::Bandwidth(_))) if conditions.network.is_none() => needs("network"),
+            (_, Some(Metric::Busy(shared))) if conditions.shared_resources().all(|it| it != shared) => {
+                needs(shared.key())
+            }
             _ => return Ok(()),
         };
         Err(Error::input(problem).at(format!("expect.{}", self.key)))
@@ -118,17 +122,19 @@ impl Expectation {
     }
 }
 
-/// Whether a run is of batches or of a trace, which some metrics need.
+/// Whether a run is of batches, of a trace or of a closed loop, which some metrics need.
 #[derive(Clone, Copy)]
 pub struct Scope {
     pub batch: bool,
     pub trace: bool,
+    pub clients: bool,
 }
 
 impl Scope {
     /// What it takes for a report to have the metric, if that is not there.
     pub fn lacks(self, metric: Metric) -> Option<&'static str> {
         match metric {
+            Metric::Throughput if !self.clients => Some("`clients`"),
             _ if self.trace => None,
             Metric::Makespan if !self.batch => Some("`run.batch` or a `trace`"),
             Metric::Slowdown | Metric::Latency(Statistic::Max) | Metric::Wait(Statistic::Max) => Some("a `trace`"),
@@ -162,7 +168,7 @@ pub fn build(expect: &Value, scope: Scope) -> Result<Vec<Expectation>> {
             }
             None => {
                 let metrics = ["latency.mean", "latency.p99", "wait.mean", "wait.p99", "cost.mean", "waste.mean"];
-                let others = ["utilization", "capacity", "success_rate", "makespan", "status"];
+                let others = ["utilization", "capacity", "success_rate", "makespan", "throughput", "status"];
                 let known = [&metrics[..], &others, &NUMBERS].concat();
                 return refuse(&format!("cannot be checked; {}", suggest(key, &known)));
             }

@@ -12,11 +12,11 @@ use super::keys::{Keys, OptimizeKeys};
 use super::sampled::{Sampled, Supposed};
 use super::trace_keys::TraceKeys;
 use super::{
-    conflicts::Facts, failures, hashes, policy, population, reader::Reader, settings, sources::Sources, trace,
+    conflicts::Facts, failures, hashes, patterns, policy, population, reader::Reader, settings, sources::Sources, trace,
 };
 use crate::error::{Error, Result};
 use crate::input::io::{Reading, trace::Format};
-use crate::model::{Arrivals, Scheme, System};
+use crate::model::{Arrivals, Metric, Scheme, System};
 use crate::simulator::{Saturations, Settings, settled_r};
 use crate::theory::OrderStatistic;
 use crate::warning::Warning;
@@ -66,7 +66,8 @@ impl Experiment {
     pub fn read(document: &Value, sources: &Arc<Sources>) -> Result<Self> {
         let origin = Origin { keys: Arc::new(format::parse("", document)?), sources: sources.clone(), chosen: None };
         let keys = &*origin.keys;
-        let scope = Scope { batch: keys.run.batch.is_some(), trace: keys.trace.is_some() };
+        let scope =
+            Scope { batch: keys.run.batch.is_some(), trace: keys.trace.is_some(), clients: keys.clients.is_some() };
         let expect = expect::build(&keys.expect, scope)?;
         let settings = keys.run.settings(&expect, scope)?;
 
@@ -86,6 +87,7 @@ impl Experiment {
         }
         failures::check_progress(&system)?;
         failures::check_clock(&system)?;
+        patterns::check_pace(&system)?;
         expect.iter().try_for_each(|entry| entry.check_against(&system))?;
         let (OptimizeKeys { r_max, budget }, Reader { mut readings, sampled, supposed, .. }) = (keys.optimize, reader);
         readings.dedup();
@@ -138,12 +140,18 @@ impl Experiment {
         self.uncertain().map(|sampled| sampled.evidence.count().round() as u64).min()
     }
 
-    /// The arrival rate, unless a load or a trace decides it.
+    /// Whether its runs follow each task step by step: because they must, or to check the traffic that it expects.
+    pub fn has_steps(&self) -> bool {
+        let mut expected = self.expect.iter().filter_map(Expectation::metric);
+        self.system.conditions.needs_steps() || expected.any(Metric::is_of_usage)
+    }
+
+    /// The arrival rate, unless a load, a trace or the clients decide it.
     pub fn given_rate(&self) -> Option<f64> {
         match &self.arrivals {
             Arrivals::Rate(rate) => Some(*rate),
             Arrivals::Renewal(gaps) => Some(OrderStatistic::single(gaps).mean().recip()),
-            Arrivals::Load(_) | Arrivals::Traced => None,
+            Arrivals::Load(_) | Arrivals::Traced | Arrivals::Closed => None,
         }
     }
 
@@ -206,6 +214,7 @@ fn build(job: &JobSpec, keys: &Keys, reader: &mut Reader<'_>) -> Result<Built> {
 fn arrivals(keys: &Keys, reader: &mut Reader<'_>) -> Result<Arrivals> {
     let rate = |wanted| keys.arrival_rate.ok_or_else(|| missing("arrival_rate", wanted));
     match (&keys.trace, &keys.interarrival, keys.load) {
+        _ if keys.clients.is_some() => Ok(Arrivals::Closed),
         (Some(trace), Some(gaps), _) => Ok(Arrivals::Renewal(reader.read(gaps)?.transformed(trace.arrival_scale, 0.0))),
         (Some(trace), ..) if trace.format() == Format::Credence => {
             let rate = rate("λ or `interarrival`, as a `credence` trace has no times of arrival")?;
@@ -214,14 +223,19 @@ fn arrivals(keys: &Keys, reader: &mut Reader<'_>) -> Result<Arrivals> {
         (Some(_), ..) => Ok(Arrivals::Traced),
         (_, Some(gaps), _) => reader.read(gaps).map(Arrivals::Renewal),
         (.., Some(load)) => Ok(Arrivals::Load(load)),
-        _ => rate("λ (0 for jobs that never meet), or else `load`, `interarrival` or `trace`").map(Arrivals::Rate),
+        _ => rate("λ (0 for jobs that never meet), or else `load`, `interarrival`, `clients` or `trace`")
+            .map(Arrivals::Rate),
     }
 }
 
 /// Refuses a scenario whose times are worked out from a matrix product that it does not fully describe.
 fn require_product(keys: &Keys) -> Result<()> {
     let is_credence = keys.trace.as_ref().map(TraceKeys::format) == Some(Format::Credence);
-    let user = keys.machine.as_ref().map(|_| "machine").or(keys.network.map(|_| "network"));
+    let of_network = keys.network.as_ref().and_then(|network| match network.resident.is_empty() {
+        false => Some("network.resident"),
+        true => keys.shape.map(|_| "network"),
+    });
+    let user = keys.machine.as_ref().map(|_| "machine").or(of_network);
     match user {
         _ if keys.noise.is_some() && keys.machine.is_none() => {
             Err(missing("machine", "a model from `kofn calibrate`, whose task times `noise` multiplies"))

@@ -4,12 +4,14 @@ use std::sync::Arc;
 
 use super::distribution::DistributionSpec;
 use super::keys::{AdaptKeys, Keys};
+use super::network::NetworkKeys;
 use super::reader::Reader;
 use super::{Recipe, format::out_of_range};
 use crate::error::{Error, Result};
+use crate::input::io::trace::Format;
 use crate::model::{
     Adaptation, AnyDistribution, Busy, Cancel, Cancellation, Conditions, Discipline, Distribution, MAX_RESULTS,
-    Machine, Network, Order, Parts, Placement, Points, Queue, Rates, Release, Scheme, System, TaskTime, Work,
+    Machine, Order, Parts, Placement, Points, Queue, Rates, Release, Scheme, System, TaskTime, Work,
 };
 use crate::numerics::Shape;
 use crate::theory::{OrderStatistic, omissions};
@@ -29,7 +31,6 @@ pub struct JobSpec {
     pub code: Option<Recipe>,
     pub shape: Option<Shape>,
     pub times: Times,
-    pub network: Option<Network>,
     pub overhead: Overhead,
     pub size: Option<AnyDistribution>,
     /// Whether `service` is the time of the whole job.
@@ -88,6 +89,12 @@ impl JobSpec {
                 "`shape` is not used, as `service` gives the times; replace that by `machine`, or add `network`";
             reader.warnings.push(Warning::new(WarningCode::KeyUnused, message));
         }
+        let has_product = keys.shape.is_some() || keys.trace.as_ref().is_some_and(|it| it.format() == Format::Credence);
+        if keys.network.as_ref().is_some_and(NetworkKeys::lacks_bytes) && !has_product {
+            let message =
+                "the bandwidth is not used, as tasks transfer nothing; give `network.bytes`, or a `code` and a `shape`";
+            reader.warnings.push(Warning::new(WarningCode::KeyUnused, message));
+        }
         let job = Self {
             n: keys.n,
             k: keys.k,
@@ -97,7 +104,6 @@ impl JobSpec {
                 .machine
                 .clone()
                 .map_or(Times::Absent, |machine| Times::Machine { machine: machine.into(), noise }),
-            network: keys.network,
             overhead: Overhead { task, cancel, decode },
             size,
             is_split: keys.split,
@@ -142,7 +148,7 @@ impl JobSpec {
 
     /// Whether its times depend on the flops and bytes of its code.
     fn is_sized(&self) -> bool {
-        self.machine().is_some() || self.network.is_some()
+        self.machine().is_some() || (self.conditions.network.is_some() && self.shape.is_some())
     }
 
     /// The code for `r` tasks, if there is one.
@@ -157,9 +163,19 @@ impl JobSpec {
         Ok(Some(scheme))
     }
 
-    /// What a task with this many `parts` waits for before its `work`: the transfer, and `overhead.task`.
-    pub fn delay(&self, work: &Work, parts: usize) -> Option<AnyDistribution> {
-        add(self.overhead.task.clone(), self.network.map(|it| AnyDistribution::constant(it.transfer(work, parts))))
+    /// The bytes that a task with this many `parts` receives, and those of each result. It may have the `work` of a code.
+    fn bytes(&self, work: Option<&Work>, parts: usize) -> [f64; 2] {
+        let [received, sent] = self.conditions.network.map_or([0.0; 2], |network| network.bytes);
+        work.map_or([received, sent / parts as f64], |work| work.bytes(parts))
+    }
+
+    fn transfer(&self, work: Option<&Work>, parts: usize) -> Option<f64> {
+        self.conditions.network.map(|network| network.transfer(self.bytes(work, parts), parts))
+    }
+
+    /// What a task with this many `parts` waits for beside its `work`: the transfer, and `overhead.task`.
+    pub fn delay(&self, work: Option<&Work>, parts: usize) -> Option<AnyDistribution> {
+        add(self.overhead.task.clone(), self.transfer(work, parts).map(AnyDistribution::constant))
     }
 
     /// The number that a draw of `service` is divided by: with `split`, the blocks of the code, or else `k`.
@@ -169,21 +185,28 @@ impl JobSpec {
 
     /// The whole time of a task that gives `parts` results, and what that time is made of.
     fn task_time(&self, work: Option<&Work>, pieces: f64, parts: usize) -> (AnyDistribution, TaskTime) {
-        let mut delay = work.map_or(self.overhead.task.clone(), |work| self.delay(work, parts));
-        let transfer = self.network.zip(work).map_or(0.0, |(network, work)| network.transfer(work, parts));
+        let (mut delay, mut overhead) = (self.delay(work, parts), self.overhead.task.clone());
+        let transfer = self.transfer(work, parts).unwrap_or(0.0);
+        // Cores and slow spells act on computing alone, so a machine's messages must then be kept apart.
+        let has_rates = self.conditions.hosts.is_some() || self.conditions.speed_pattern.is_some();
         let (own, known) = match (&self.times, work) {
             (Times::Service { alone, .. }, _) if self.is_split => (alone.clone().transformed(1.0 / pieces, 0.0), None),
             (Times::Service { alone, whole }, _) => (alone.clone(), Some(whole.clone().transformed(1.0, transfer))),
-            (Times::Machine { machine, noise: None }, Some(work)) => (machine.task(work, delay.is_some()), None),
-            (Times::Machine { machine, noise: Some(noise) }, Some(work)) => {
-                delay = add(machine.messages(work, delay.is_some()), delay);
-                (noise.clone().transformed(machine.seconds(work), 0.0), None)
+            (Times::Machine { machine, noise: None }, Some(work)) if !has_rates => {
+                (machine.task(work, delay.is_some()), None)
+            }
+            (Times::Machine { machine, noise }, Some(work)) => {
+                let messages = machine.messages(work, delay.is_some());
+                delay = add(messages.clone(), delay);
+                overhead = if self.conditions.network.is_some() { add(messages, overhead) } else { delay.clone() };
+                let noisy = |noise: AnyDistribution| noise.transformed(machine.seconds(work), 0.0);
+                (noise.clone().map_or_else(|| machine.computing(work), noisy), None)
             }
             (Times::Machine { .. }, None) => unreachable!("a machine is used only with a code and a shape"),
             (Times::Absent, _) => (AnyDistribution::constant(0.0), None),
         };
         // Parts count as if each took as long as the first, which has the right mean and the right tail.
-        let task = TaskTime { work: own, delay };
+        let task = TaskTime { work: own, delay, overhead, bytes: self.bytes(work, parts) };
         (known.filter(|_| parts == 1).unwrap_or_else(|| task.whole(parts as f64)), task)
     }
 
@@ -193,15 +216,17 @@ impl JobSpec {
         let (n, scheme) = (self.n, built_scheme.as_ref());
         let k = scheme.map(Scheme::threshold).or(self.k).expect("a job has a k or a code");
         let sized = scheme.zip(self.shape).filter(|_| self.is_sized());
-        let work = sized.map(|(scheme, shape)| scheme.work(shape));
+        let resident = self.conditions.network.map_or([false; 2], |network| network.resident);
+        let work = sized.map(|(scheme, shape)| scheme.work(shape).with_resident(resident));
         let uncoded = sized.and_then(|(scheme, shape)| scheme.uncoded(shape));
+        let uncoded = uncoded.map(|(count, work)| (count, work.with_resident(resident)));
         // Without a machine, the tasks differ only if the others are complex, and so take longer to send.
         let uncoded = uncoded
             .filter(|(_, plain)| self.machine().is_some() || work.is_some_and(|work| work.result > plain.result));
-        let transfer = self.network.zip(work).map_or(0.0, |(network, work)| work.result / network.bandwidth);
-        let parts =
-            scheme.filter(|it| it.parts > 1).map(|it| Parts { each: it.parts, needed: it.completion.k, transfer });
-        let (pieces, each) = (self.pieces(scheme, k), parts.map_or(1, |it| it.each));
+        let (pieces, each) = (self.pieces(scheme, k), scheme.map_or(1, |it| it.parts));
+        let transfer =
+            self.conditions.network.map_or(0.0, |network| network.sending(self.bytes(work.as_ref(), each)[1]));
+        let parts = scheme.filter(|_| each > 1).map(|it| Parts { each, needed: it.completion.k, transfer });
         let (service, task) = self.task_time(work.as_ref(), pieces, each);
         let mut system = System {
             task,

@@ -14,6 +14,8 @@ use super::expect::EXPECT;
 use super::failures::FailureKeys;
 use super::format::{self, Key, NON_NEGATIVE, POSITIVE, Presence, SHARE, ShortForm, Type, declare};
 use super::machine::MACHINE;
+use super::network::NetworkKeys;
+use super::patterns::{ARRIVAL_PATTERN, ArrivalPatternKeys, ClientKeys, SPEED_PATTERN, SpeedPatternKeys};
 use super::policy::PolicyKeys;
 use super::reader::Reader;
 use super::settings::RunKeys;
@@ -21,8 +23,9 @@ use super::speeds::Speeds;
 use super::trace_keys::TraceKeys;
 use crate::error::Result;
 use crate::input::io::trace::MAX_CLASSES;
-use crate::model::{Cancel, Conditions, Hedge, Machine, Network, Serving};
+use crate::model::{Cancel, Conditions, Hedge, Hosts, Machine, Serving};
 use crate::numerics::Shape;
+use crate::warning::{Warning, WarningCode};
 
 declare! {
     /// A scenario as plain typed data. A resolved scenario has its keys in this order.
@@ -41,6 +44,10 @@ declare! {
             instead_of(&["arrival_rate"]), caption(5, "load = {}");
         interarrival: Option<DistributionSpec>, "the times between arrivals",
             instead_of(&["arrival_rate", "load"]), caption(5, "gaps ~ {}");
+        arrival_pattern: Option<ArrivalPatternKeys> => ARRIVAL_PATTERN,
+            "how the rate of Poisson arrivals changes over time, around `arrival_rate` or `load`";
+        clients: Option<ClientKeys>, "a closed loop, in which each client waits for its last job",
+            instead_of(&["arrival_rate", "load", "interarrival"]);
         trace: Option<TraceKeys> => Type::Short(ShortForm::Trace, || TraceKeys::TYPE), "a file of jobs",
             caption(4, "{}");
         service: Option<DistributionSpec>, "the times of tasks", instead_of(&["machine"]), caption(7, "X ~ {}");
@@ -51,13 +58,15 @@ declare! {
         code: Option<CodeSpec>, "a code, which says which sets of tasks finish a job, in place of k",
             overrides(&["k"]), caption(3, "{}");
         shape: Option<Shape> => SHAPE, "the sizes of the product: an object, 512x256x1, or one side", caption(3, "{}");
-        network: Option<Network>, "the link that each task's operands and result cross";
+        network: Option<NetworkKeys>, "the links that each task's operands and result cross";
+        hosts: Option<Hosts>, "the cores that servers share";
         overhead: OverheadKeys = OverheadKeys::empty(), "times beside the tasks' own";
         split: bool = false, "whether `service` is the time of the whole job on one server",
             caption(7, "split among k");
         cancel: Cancel = Cancel::All, "which tasks a finished job cancels", caption(9, "cancel = {}");
         speeds: Option<Speeds>, "a speed for each server, or a distribution whose quantiles they are",
             caption(8, "speeds = {}");
+        speed_pattern: Option<SpeedPatternKeys> => SPEED_PATTERN, "how the speeds of servers change over time";
         hedge: Option<Hedge>, "a fork in two stages";
         deadline: Option<f64> => POSITIVE, "the time after its arrival at which an incomplete job fails",
             caption(9, "deadline = {}");
@@ -78,6 +87,11 @@ declare! {
 }
 
 impl Keys {
+    /// Whether the arrival rate is 0.
+    pub fn never_meet(&self) -> bool {
+        self.arrival_rate.or(self.load) == Some(0.0)
+    }
+
     /// The conditions that hold for all jobs. The `reader` reads the files that they name.
     pub fn conditions(&self, reader: &mut Reader<'_>) -> Result<Conditions> {
         let is_from_start = self.trace.is_some() || self.run.batch.is_some();
@@ -85,7 +99,20 @@ impl Keys {
         let speeds = self.speeds.as_ref().map(|it| it.build([self.n, parities], reader)).transpose()?.flatten();
         let failures =
             self.failures.as_ref().map(|it| it.build(self.n + parities, is_from_start, reader)).transpose()?;
+        let dispatch = self.overhead.dispatch.as_ref().map(|it| reader.read(it)).transpose()?;
+        let begins_cycle = is_from_start && !self.never_meet();
+        let arrival_pattern = self.arrival_pattern.as_ref().map(|it| it.build(begins_cycle, reader)).transpose()?;
+        if arrival_pattern.is_some() && self.never_meet() {
+            let message = "`arrival_pattern` is not used at λ = 0, where jobs never meet";
+            reader.warnings.push(Warning::new(WarningCode::KeyUnused, message));
+        }
         Ok(Conditions {
+            network: self.network.as_ref().map(NetworkKeys::build),
+            dispatch: dispatch.filter(|time| time.value() != Some(0.0)),
+            hosts: self.hosts,
+            speed_pattern: self.speed_pattern.as_ref().map(|it| it.build(begins_cycle, reader)).transpose()?,
+            arrival_pattern: arrival_pattern.filter(|_| !self.never_meet()),
+            clients: self.clients.as_ref().map(|it| it.build(reader)).transpose()?,
             cancel: self.cancel,
             busy: self.policy.busy(),
             speeds: speeds.as_ref().map(|all| all[..self.n].into()),
@@ -125,14 +152,10 @@ declare! {
         estimate: Option<f64> => NON_NEGATIVE, "the run time that a policy is told";
     }
 
-    impl Network {
-        bandwidth: f64 = f64::INFINITY => POSITIVE, "the bytes that are sent in a unit of time",
-            caption(11, "network.bandwidth = {}");
-        latency: f64 = 0.0 => NON_NEGATIVE, "the latency of a transfer, one way", caption(11, "network.latency = {}");
-    }
-
     /// The times that a job takes beside those of its tasks.
     struct OverheadKeys {
+        dispatch: Option<DistributionSpec>, "the time that the master takes to dispatch a task, one at a time",
+            caption(10, "dispatch ~ {}");
         task: Option<DistributionSpec>, "a time that is added to each task", caption(10, "delays ~ {}");
         cancel: Option<DistributionSpec>, "how long a cancelled task takes to stop",
             caption(10, "overhead.cancel = {}");

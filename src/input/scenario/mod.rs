@@ -15,9 +15,11 @@ mod hashes;
 mod job;
 mod keys;
 mod machine;
+mod network;
 mod notation;
 mod outline;
 mod packed;
+mod patterns;
 mod policy;
 mod population;
 mod reader;
@@ -305,7 +307,9 @@ impl Scenario {
     /// That waits until all keys are set, as a `credence` trace needs an arrival rate.
     fn settle_arrivals(&self, document: &mut Value, varied: &[&str]) {
         let set = || self.overrides.iter().map(String::as_str).chain(varied.iter().copied());
-        if document.get("trace").is_some_and(|trace| trace["format"] != "credence") {
+        // Clients submit the jobs of a trace, and so go with it.
+        if document.get("trace").is_some_and(|trace| trace["format"] != "credence") && document.get("clients").is_none()
+        {
             match (set().any(|key| document::is_within(key, "trace")), set().any(document::is_of_arrivals)) {
                 (true, false) => unset(document, "arrival_rate"),
                 (false, true) => unset(document, "trace"),

@@ -55,6 +55,31 @@ pub fn shape(text: &str) -> Result<Value> {
     }
 }
 
+/// The number of bytes, or of bytes a second, that text such as `125MB`, `1GiB` or `10 Gbit/s` stands for.
+pub fn bytes(text: &str) -> Result<Value> {
+    const UNITS: [(&str, f64); 7] =
+        [("B", 1.0), ("Bps", 1.0), ("byte", 1.0), ("bytes", 1.0), ("bit", 0.125), ("bits", 0.125), ("bps", 0.125)];
+    let whole = text.trim().trim_end_matches("/s");
+    let (number, unit) = whole.split_at(whole.trim_end_matches(|c: char| c.is_ascii_alphabetic()).len());
+    let power =
+        unit.chars().next().and_then(|prefix| "KMGTP".find(prefix.to_ascii_uppercase()).filter(|_| prefix != 'm'));
+    let (factor, unit) = match power.map(|power| (power as i32 + 1, &unit[1..])) {
+        Some((power, rest)) => {
+            rest.strip_prefix('i').map_or((1000_f64.powi(power), rest), |it| (1024_f64.powi(power), it))
+        }
+        None => (1.0, if unit.is_empty() { "B" } else { unit }),
+    };
+    let size = UNITS.iter().find(|(name, _)| *name == unit).map(|(_, size)| size * factor);
+    let bytes = number
+        .trim()
+        .parse()
+        .ok()
+        .zip(size)
+        .and_then(|(count, size): (f64, _)| serde_json::Number::from_f64(count * size));
+    let remedy = "write bits as in 10Gbit, and bytes as in 125MB or 1GiB";
+    bytes.map(Value::Number).ok_or_else(|| Error::input(format!("`{}` is no size; {remedy}", json::shorten(text, 60))))
+}
+
 /// The values that a sweep's `a..b`, `a..b:step`, `a,b,c` or JSON list stands for.
 pub fn values(text: &str) -> Result<Vec<Value>> {
     if text.trim_start().starts_with('[') {

@@ -86,7 +86,7 @@ fn of_type(ty: Type) -> Value {
         }
         Type::Either(types, _) => json!({"anyOf": Vec::from_iter(types.iter().map(|ty| of_type(*ty)))}),
         Type::Short(ShortForm::Distribution, _) => json!({"$ref": "#/$defs/distribution"}),
-        Type::Short(ShortForm::Machine | ShortForm::Trace, object) => {
+        Type::Short(ShortForm::Machine | ShortForm::Trace | ShortForm::Pattern | ShortForm::Bytes, object) => {
             json!({"anyOf": [of_type(Type::Path), of_type(object())]})
         }
         Type::Short(ShortForm::Shape, object) => {

@@ -68,12 +68,16 @@ impl RunKeys {
 }
 
 fn stopping_metric(name: &str, scope: Scope) -> Result<Metric> {
-    use Metric::{Accuracy, Availability, Capacity, Reconstructed, Utilization};
+    use Metric::{Accuracy, Availability, Bandwidth, Busy, Capacity, Reconstructed, Traffic, Utilization};
     match Metric::parse(name).map(|metric| (metric, scope.lacks(metric))) {
         Some((_, Some(needed))) => Err(out_of_range("run.metric", name, &format!("another, unless {needed} is given"))),
-        Some((Utilization | Capacity | Availability | Reconstructed | Accuracy, _)) | None => {
+        Some((
+            Utilization | Capacity | Availability | Reconstructed | Accuracy | Traffic(_) | Bandwidth(_) | Busy(_),
+            _,
+        ))
+        | None => {
             let metrics = "latency.mean, a quantile such as latency.p99, the same for wait, cost.mean, waste.mean, \
-                           makespan or success_rate";
+                           makespan, throughput or success_rate";
             Err(Error::input(format!("must be {metrics}, not `{}`", shorten(name, 60))).at("run.metric"))
         }
         Some((metric, None)) => Ok(metric),

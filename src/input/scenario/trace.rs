@@ -238,8 +238,8 @@ impl Builder<'_> {
         };
         let mut kinds: Vec<Kind> = self.kinds.iter().enumerate().map(kind).collect();
         jobs.iter().for_each(|job| kinds[job.request.kind as usize].share += 1.0 / jobs.len() as f64);
-        let source =
-            Source::Trace(Trace { jobs, is_timed: self.format != Format::Credence, times: self.times, origin });
+        let is_timed = self.format != Format::Credence && self.classes[0].job.conditions.clients.is_none();
+        let source = Source::Trace(Trace { jobs, is_timed, times: self.times, origin });
         mixed(self.kinds.into_iter().map(|(built, _)| built).collect(), Mix { classes: self.names, kinds, source })
     }
 }

@@ -74,7 +74,7 @@ impl Live {
         let (scheme, latest) = (coder.scheme.clone(), Arc::new(Mutex::new(Latest::default())));
         let (plain, plain_work) = scheme.uncoded(coder.shape).unzip();
         let work = |task| plain_work.filter(|_| Some(task) < plain).unwrap_or_else(|| scheme.work(coder.shape));
-        let delays = (0..scheme.r()).map(|task| job.delay(&work(task), 1)).collect();
+        let delays = (0..scheme.r()).map(|task| job.delay(Some(&work(task)), 1)).collect();
 
         // Replicated results need no solving, so they are never ill-conditioned.
         if !matches!(scheme.completion.early, Early::Pieces(_)) {

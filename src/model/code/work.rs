@@ -15,6 +15,8 @@ pub struct Effort {
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Work {
     pub encode: Effort,
+    /// The part of that for each operand.
+    encodings: [Effort; 2],
     pub product: Effort,
     /// The steps of the product, between which it can be cancelled.
     pub panels: f64,
@@ -24,9 +26,17 @@ pub struct Work {
 }
 
 impl Work {
-    /// The bytes that go to the worker of a task with this many `parts`, which share one copy of B.
-    pub fn sent(&self, parts: usize) -> f64 {
-        parts as f64 * self.operands[0] + self.operands[1]
+    /// The bytes that a task with this many `parts` receives, and those of each result. The parts share one copy of B.
+    pub fn bytes(&self, parts: usize) -> [f64; 2] {
+        [parts as f64 * self.operands[0] + self.operands[1], self.result]
+    }
+
+    /// The same work, where the worker already holds each operand that `is_resident`, in coded form.
+    pub fn with_resident(mut self, is_resident: [bool; 2]) -> Self {
+        for operand in (0..2).filter(|&operand| is_resident[operand]) {
+            (self.encodings[operand], self.operands[operand]) = (Effort::default(), 0.0);
+        }
+        Self { encode: Effort::of_both(self.encodings), ..self }
     }
 
     fn new(weights: &Weights, block: Shape) -> Self {
@@ -36,9 +46,10 @@ impl Work {
             Some(_) => Effort::default(),
             None => Effort::of_sums(operand.planes() as f64, operand.terms.len() as f64, bytes),
         };
-        let (left, right) = (encode(&weights.a, a), encode(&weights.b, b));
+        let encodings = [encode(&weights.a, a), encode(&weights.b, b)];
         Self {
-            encode: Effort { flops: left.flops + right.flops, bytes: left.bytes + right.bytes },
+            encode: Effort::of_both(encodings),
+            encodings,
             product: Effort { flops: products * block.flops(), bytes: products * linalg::traffic(block) },
             panels: products * linalg::panels(block),
             operands: [weights.a.planes() as f64 * a, weights.b.planes() as f64 * b],
@@ -48,6 +59,10 @@ impl Work {
 }
 
 impl Effort {
+    fn of_both([left, right]: [Self; 2]) -> Self {
+        Self { flops: left.flops + right.flops, bytes: left.bytes + right.bytes }
+    }
+
     /// The effort of a number of weighted `sums`, each of which has `terms` blocks of `bytes` bytes.
     fn of_sums(sums: f64, terms: f64, bytes: f64) -> Self {
         Self { flops: 2.0 * sums * terms * bytes / linalg::BYTES_PER_ENTRY, bytes: sums * (terms + 1.0) * bytes }

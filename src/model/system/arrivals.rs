@@ -13,6 +13,8 @@ pub enum Arrivals {
     Renewal(AnyDistribution),
     /// At the times that the trace gives.
     Traced,
+    /// Each from one of the system's clients, when its last job is over.
+    Closed,
 }
 
 impl Arrivals {

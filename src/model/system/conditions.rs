@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use super::{Failures, OutageSource};
+use super::{Clients, Failures, Fetch, Hosts, Network, OutageSource, Pattern, Shared, SpeedPattern};
+use crate::model::distribution::AnyDistribution;
 use crate::model::feature::{Feature, HasFeatures, Method, features};
 
 /// The conditions that hold for all the jobs of a system.
@@ -18,12 +19,34 @@ pub struct Conditions {
     pub deadline: Option<f64>,
     pub failures: Option<Arc<Failures>>,
     pub serving: Option<Serving>,
+    pub network: Option<Network>,
+    /// The time that the master takes to dispatch one task.
+    pub dispatch: Option<AnyDistribution>,
+    pub hosts: Option<Hosts>,
+    pub speed_pattern: Option<SpeedPattern>,
+    pub arrival_pattern: Option<Arc<Pattern>>,
+    pub clients: Option<Clients>,
 }
 
 impl HasFeatures for Conditions {
     #[deny(unused_variables)]
     fn features(&self) -> impl Iterator<Item = Feature> {
-        let Self { cancel, busy, speeds, keeps_sets: _, hedge, deadline, failures, serving } = self;
+        let Self {
+            cancel,
+            busy,
+            speeds,
+            keeps_sets: _,
+            hedge,
+            deadline,
+            failures,
+            serving,
+            network,
+            dispatch,
+            hosts,
+            speed_pattern,
+            arrival_pattern,
+            clients,
+        } = self;
         let features = [
             match cancel {
                 Cancel::All => None,
@@ -41,8 +64,21 @@ impl HasFeatures for Conditions {
                 Busy::Share => Some(Feature::SHARING),
             },
             serving.as_ref().map(|Serving { k: _, accuracy: _, speeds: _ }| Feature::SERVING),
+            dispatch.as_ref().map(|_| Feature::DISPATCH),
+            hosts.map(|Hosts { servers: _, cores: _ }| Feature::HOSTS),
+            speed_pattern.as_ref().map(|SpeedPattern { pattern: _, is_shared: _ }| Feature::SPEED_PATTERN),
+            arrival_pattern.as_ref().map(|_| Feature::ARRIVAL_PATTERN),
+            clients.as_ref().map(|Clients { count: _, think: _ }| Feature::CLIENTS),
         ];
-        features.into_iter().flatten()
+        // A link of its own only adds to the delay of a task.
+        let of_network = network.map(|Network { bandwidth: _, latency: _, bytes: _, master, resident, fetch }| {
+            [
+                master.map(|_| Feature::MASTER),
+                resident.contains(&true).then_some(Feature::RESIDENT),
+                (fetch == Fetch::Needed).then_some(Feature::FETCH),
+            ]
+        });
+        features.into_iter().chain(of_network.into_iter().flatten()).flatten()
     }
 }
 
@@ -77,6 +113,30 @@ features! { OF_CONDITIONS:
     SERVING = "serving", "the parity tasks", [
         +Events +Recursion +Prefetch -Saturation -Scaling +NoPilot -Episodes -OneReplay -Optimize -Live -CodedMatrix
         +TaskTime -Estimates -RunTime -LoneJob -Queueing +Capacity -Cost -InfiniteMean +Allowance];
+    MASTER = "network.master", "the sharing of the master's link", [
+        +Events -Recursion -Prefetch +Saturation -Scaling +NoPilot -Episodes +OneReplay +Optimize -Live -CodedMatrix
+        -TaskTime -Estimates -RunTime -LoneJob -Queueing -Capacity -Cost -InfiniteMean +Allowance];
+    FETCH = "network.fetch", "the fetching of results", [
+        +Events -Recursion -Prefetch +Saturation -Scaling +NoPilot -Episodes +OneReplay +Optimize -Live -CodedMatrix
+        -TaskTime -Estimates -RunTime -LoneJob -Queueing -Capacity -Cost -InfiniteMean +Allowance];
+    DISPATCH = "overhead.dispatch", "the dispatcher", [
+        +Events -Recursion -Prefetch +Saturation -Scaling +NoPilot -Episodes +OneReplay +Optimize -Live -CodedMatrix
+        -TaskTime -Estimates -RunTime -LoneJob -Queueing -Capacity -Cost -InfiniteMean +Allowance];
+    HOSTS = "hosts", "the sharing of cores", [
+        +Events -Recursion -Prefetch +Saturation -Scaling +NoPilot -Episodes +OneReplay +Optimize -Live -CodedMatrix
+        -TaskTime -Estimates -RunTime -LoneJob -Queueing -Capacity -Cost -InfiniteMean +Allowance];
+    SPEED_PATTERN = "speed_pattern", "the changes of speed", [
+        +Events -Recursion -Prefetch +Saturation -Scaling +NoPilot -Episodes +OneReplay +Optimize -Live -CodedMatrix
+        -TaskTime -Estimates -RunTime -LoneJob -Queueing -Capacity -Cost -InfiniteMean +Allowance];
+    RESIDENT = "network.resident", "resident operands", [
+        +Events +Recursion +Prefetch +Saturation +Scaling +NoPilot +Episodes +OneReplay +Optimize -Live -CodedMatrix
+        +TaskTime +Estimates +RunTime +LoneJob +Queueing +Capacity +Cost +InfiniteMean +Allowance];
+    ARRIVAL_PATTERN = "arrival_pattern", "the pattern of arrivals", [
+        +Events +Recursion +Prefetch +Saturation +Scaling +NoPilot -Episodes -OneReplay +Optimize -Live -CodedMatrix
+        +TaskTime -Estimates +RunTime +LoneJob -Queueing +Capacity +Cost +InfiniteMean +Allowance];
+    CLIENTS = "clients", "the closed loop", [
+        +Events -Recursion +Prefetch +Saturation +Scaling -NoPilot -Episodes +OneReplay +Optimize -Live -CodedMatrix
+        +TaskTime +Estimates +RunTime +LoneJob -Queueing +Capacity +Cost -InfiniteMean +Allowance];
 }
 
 /// Which of its other tasks a job cancels when it is done.
@@ -115,9 +175,34 @@ pub struct Serving {
 }
 
 impl Conditions {
-    /// Whether it matters which of the free servers a job gets.
-    pub fn servers_differ(&self) -> bool {
-        (self.speeds.is_some() && !self.keeps_sets) || self.failures.is_some()
+    /// The bandwidth of the master's link, if that is a limit.
+    pub fn master(&self) -> Option<f64> {
+        self.network?.master
+    }
+
+    pub fn fetches_needed(&self) -> bool {
+        self.network.is_some_and(|network| network.fetch == Fetch::Needed)
+    }
+
+    pub fn shared_resources(&self) -> impl Iterator<Item = Shared> {
+        Shared::ALL.into_iter().filter(|shared| match shared {
+            Shared::MasterIn | Shared::MasterOut => self.master().is_some(),
+            Shared::Dispatcher => self.dispatch.is_some(),
+            Shared::Cores => self.hosts.is_some(),
+        })
+    }
+
+    pub fn shares_resources(&self) -> bool {
+        self.shared_resources().next().is_some()
+    }
+
+    /// Whether a task must be followed step by step, as its time is not known when it starts.
+    pub fn needs_steps(&self) -> bool {
+        self.shares_resources() || self.fetches_needed() || self.speed_pattern.is_some()
+    }
+
+    pub fn has_patterns(&self) -> bool {
+        self.arrival_pattern.is_some() || self.speed_pattern.is_some()
     }
 
     pub fn has_fault_trace(&self) -> bool {
@@ -135,7 +220,11 @@ impl Conditions {
 
     /// Whether no backlog can grow for ever, however fast jobs come.
     pub fn bounds_backlog(&self) -> bool {
-        (self.deadline.is_some() && self.cancel != Cancel::None) || (self.busy == Busy::Reject && !self.retries())
+        let leaves_few = self.cancel == Cancel::All || (self.cancel == Cancel::Queued && self.busy != Busy::Share);
+        // Rejection does not hold back the results that wait to be fetched, as those occupy no server.
+        let rejects =
+            self.busy == Busy::Reject && !self.retries() && !(self.fetches_needed() && self.master().is_some());
+        (self.deadline.is_some() && self.cancel != Cancel::None) || rejects || (self.clients.is_some() && leaves_few)
     }
 
     /// No task runs for longer than this, but by a chance too small to matter.

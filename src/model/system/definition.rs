@@ -98,7 +98,7 @@ impl HasFeatures for System {
 
 impl System {
     #[deny(unused_variables)]
-    fn own_features(&self) -> [Option<Feature>; 11] {
+    fn own_features(&self) -> [Option<Feature>; 12] {
         // Every method supports the counts and the service time. `conditions` has its own features.
         let Self {
             n: _,
@@ -108,7 +108,7 @@ impl System {
             most_r: _,
             service: _,
             conditions: _,
-            task: TaskTime { work, delay },
+            task: TaskTime { work, delay, overhead: _, bytes: _ },
             parts,
             discipline,
             completion,
@@ -153,6 +153,7 @@ impl System {
             uncoded.as_ref().map(|_| Feature::UNCODED_TASKS),
             delay.as_ref().map(|_| Feature::TASK_DELAY),
             job_size.as_ref().map(|_| Feature::JOB_SIZE),
+            (self.conditions.shares_resources() && self.k < self.r_f).then_some(Feature::CONTENDING_SPARES),
             match &work.coupling {
                 Coupling::None => None,
                 Coupling::Groups(_) => Some(Feature::SAMPLE_GROUPS),
@@ -209,6 +210,9 @@ features! { OF_JOBS:
     DECODING = "overhead.decode", "the time to decode", [
         +Events +Recursion +Prefetch +Saturation +Scaling +NoPilot +Episodes +OneReplay +Optimize +Live -CodedMatrix
         +TaskTime -Estimates +RunTime +LoneJob +Queueing +Capacity +Cost +InfiniteMean +Allowance];
+    CONTENDING_SPARES = "r", "the spare tasks that slow the others", [
+        +Events -Recursion -Prefetch +Saturation -Scaling -NoPilot -Episodes +OneReplay +Optimize -Live -CodedMatrix
+        -TaskTime +Estimates -RunTime -LoneJob -Queueing -Capacity -Cost -InfiniteMean +Allowance];
     JOB_SIZE = "job_size", "the sizes of jobs", [
         +Events +Recursion +Prefetch +Saturation +Scaling -NoPilot +Episodes +OneReplay +Optimize -Live +CodedMatrix
         +TaskTime +Estimates -RunTime +LoneJob -Queueing +Capacity +Cost +InfiniteMean +Allowance];

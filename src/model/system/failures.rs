@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::model::distribution::AnyDistribution;
+use super::Spells;
 
 #[derive(Debug, Clone)]
 pub struct Failures {
@@ -36,23 +36,6 @@ pub enum OutageSource {
     /// The times up, and the times down.
     Drawn(Arc<[Spells; 2]>),
     Traced(Arc<Faults>),
-}
-
-/// The lengths of the stretches that a server spends in one state.
-#[derive(Debug)]
-pub struct Spells {
-    pub distribution: AnyDistribution,
-    /// What is left of a stretch at a typical instant: rising times, each with the chance of one no longer.
-    pub rest: Vec<(f64, f64)>,
-}
-
-impl Spells {
-    /// The draw of what is left that a uniform number stands for.
-    pub fn rest_at(&self, uniform: f64) -> f64 {
-        let next = self.rest.partition_point(|&(_, chance)| chance < uniform).clamp(1, self.rest.len() - 1);
-        let ((from, below), (to, above)) = (self.rest[next - 1], self.rest[next]);
-        from + (to - from) * (uniform - below) / (above - below)
-    }
 }
 
 /// A fault trace.

@@ -15,7 +15,7 @@ impl System {
             r,
             k,
             most_r: n,
-            task: TaskTime { work: service.clone(), delay: None },
+            task: TaskTime::new(service.clone(), None),
             service,
             parts: None,
             discipline,
@@ -54,7 +54,7 @@ impl System {
     }
 
     /// Makes a `change` to the system, and to each of its kinds of job.
-    pub fn amend(&mut self, change: fn(&mut Self)) {
+    pub fn amend(&mut self, change: impl Fn(&mut Self)) {
         self.mix.iter_mut().flat_map(|mix| &mut Arc::make_mut(mix).kinds).for_each(|kind| change(&mut kind.system));
         change(self);
     }
@@ -170,7 +170,43 @@ impl System {
         // Slow servers fall ever further behind, which only the recursion can follow, and only in one group.
         let drifts = (self.is_grouped() && self.groups() > 1)
             || (self.is_fcfs() && (!self.suits(Method::Recursion) || self.conditions.cancel == Cancel::None));
-        self.suits(Method::Saturation) && !(drifts && self.conditions.speeds.is_some())
+        self.suits(Method::Saturation) && !(drifts && self.conditions.speeds.is_some()) && self.keeps_queues_level()
+    }
+
+    /// Whether a saturated run of all its servers keeps every queue at work, and lets none fall behind for good.
+    fn keeps_queues_level(&self) -> bool {
+        if self.is_gang() {
+            return !(self.conditions.needs_steps() && self.is_grouped() && self.groups() > 1);
+        }
+        let Some(hosts) = self.conditions.hosts.filter(|hosts| hosts.servers < self.n) else { return true };
+        let has_fixed_sets = self.r_f > 1 && self.r_f < self.n && (self.is_grouped() || self.is_round_robin());
+        self.n.is_multiple_of(hosts.servers) && !has_fixed_sets
+    }
+
+    /// Whether it matters which of the free servers a job gets.
+    pub fn servers_differ(&self) -> bool {
+        let Conditions { speeds, keeps_sets, failures, hosts, speed_pattern, .. } = &self.conditions;
+        let has_spells = speed_pattern.as_ref().is_some_and(|pattern| !pattern.is_in_step());
+        let has_neighbours = hosts.is_some_and(|hosts| 1 < hosts.servers && hosts.servers < self.n);
+        ((speeds.is_some() || has_spells || has_neighbours) && !keeps_sets) || failures.is_some()
+    }
+
+    /// The same system with open arrivals at a constant rate. Its capacity is the same.
+    pub fn with_plain_arrivals(&self) -> Self {
+        let mut plain = self.clone();
+        plain.amend(|it| (it.conditions.arrival_pattern, it.conditions.clients) = (None, None));
+        plain
+    }
+
+    /// The bytes that the task which gives the `result` of this number receives, and those of that result.
+    pub fn bytes_of(&self, result: usize) -> [f64; 2] {
+        let own = self.uncoded.as_ref().filter(|(count, _)| result < *count).map_or(&self.task, |(_, task)| task);
+        [own.bytes[0], if self.parts.is_some() { self.task.bytes[1] } else { own.bytes[1] }]
+    }
+
+    /// The total of its hosts' cores.
+    pub fn cores(&self) -> Option<f64> {
+        self.conditions.hosts.map(|hosts| self.n.div_ceil(hosts.servers) as f64 * hosts.cores)
     }
 
     /// Whether slow servers fall ever further behind the others in a saturated run.

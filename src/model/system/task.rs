@@ -6,10 +6,25 @@ use crate::model::distribution::AnyDistribution;
 #[derive(Debug, Clone)]
 pub struct TaskTime {
     pub work: AnyDistribution,
+    /// It includes the transfers, as they go when they meet no others.
     pub delay: Option<AnyDistribution>,
+    /// The delay without the transfers.
+    pub overhead: Option<AnyDistribution>,
+    /// The bytes that the task receives, and those of each result that it sends.
+    pub bytes: [f64; 2],
 }
 
 impl TaskTime {
+    /// The time of a task that transfers nothing.
+    pub fn new(work: AnyDistribution, delay: Option<AnyDistribution>) -> Self {
+        Self { work, overhead: delay.clone(), delay, bytes: [0.0; 2] }
+    }
+
+    /// The work, and the delay that is drawn beside it. That leaves out the transfers of a task that `has_steps`.
+    pub fn terms(&self, has_steps: bool) -> (&AnyDistribution, Option<&AnyDistribution>) {
+        (&self.work, if has_steps { self.overhead.as_ref() } else { self.delay.as_ref() })
+    }
+
     /// `factor` × the work, and then the delay.
     pub fn whole(&self, factor: f64) -> AnyDistribution {
         self.delay.clone().into_iter().fold(self.work.clone().transformed(factor, 0.0), AnyDistribution::plus)

@@ -87,6 +87,11 @@ pub enum Purpose {
     Episode = 16,
     Row = 17,
     Resample = 18,
+    Dispatch = 19,
+    Think = 20,
+    Speed = 21,
+    Burst = 22,
+    Stagger = 23,
 }
 
 /// One replication's uniform numbers for one purpose.

@@ -74,6 +74,8 @@ pub fn title(name: &str) -> String {
         (Some(Metric::SuccessRate), _) => "success rate".into(),
         (Some(Metric::Reconstructed), _) => "share reconstructed".into(),
         (Some(Metric::Accuracy), _) => "accuracy".into(),
+        (Some(Metric::Traffic(_) | Metric::Bandwidth(_)), _) => name.into(),
+        (Some(Metric::Busy(shared)), _) => format!("utilization of {shared}"),
         (Some(_), _) => name.split('.').rev().collect::<Vec<_>>().join(" "),
         (_, "t_hat") => "estimated latency T̂".into(),
         (_, "c_hat") => "estimated cost Ĉ".into(),
@@ -81,6 +83,7 @@ pub fn title(name: &str) -> String {
         (_, "r_f") => "servers forked to, r_f".into(),
         (_, "k") => "tasks needed, k".into(),
         (_, "n") => "servers, n".into(),
+        (_, "network.master") => "master's bandwidth (bytes in a unit of time)".into(),
         (_, "arrival_rate") => "arrival rate λ".into(),
         _ => describe::symbol(name),
     }

@@ -11,7 +11,7 @@ use super::metrics::{self, Group, Metrics};
 use super::{PointResult, Status, csv};
 use crate::input::io::Reading;
 use crate::input::scenario::Experiment;
-use crate::model::{Conditions, Metric};
+use crate::model::{Bottleneck, Conditions, Metric};
 use crate::numerics::{Interval, infinite_if_null};
 use crate::simulator::Engine;
 use crate::theory::{Estimate, Theory, sampling_error};
@@ -66,6 +66,9 @@ pub struct Report {
     pub(crate) metrics: Metrics,
     #[serde(default)]
     pub(crate) groups: Vec<Group>,
+    /// The resource that jobs take the greatest share of, if any is shared.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) bottleneck: Option<Bottleneck>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) adapt: Option<Adapted>,
     pub(crate) estimate: Estimate,
@@ -112,6 +115,7 @@ impl Report {
             subject: experiment.settings.metric,
             metrics: Vec::new(),
             groups: Vec::new(),
+            bottleneck: None,
             adapt: None,
             estimate,
             theory: Vec::new(),
@@ -127,7 +131,10 @@ impl Report {
             .chain((is_trace || settings.batch.is_some()).then_some(Metric::Makespan))
             .chain([Metric::Utilization, Metric::Capacity, Metric::SuccessRate])
             .chain(conditions.failures.as_ref().map(|_| Metric::Availability))
-            .chain(conditions.serving.iter().flat_map(|_| [Metric::Reconstructed, Metric::Accuracy]));
+            .chain(conditions.serving.iter().flat_map(|_| [Metric::Reconstructed, Metric::Accuracy]))
+            .chain(conditions.clients.as_ref().map(|_| Metric::Throughput))
+            .chain(conditions.network.iter().flat_map(|_| Metric::OF_NETWORK))
+            .chain(conditions.shared_resources().map(Metric::Busy));
         self.metrics = metrics.map(|metric| (metric, None)).collect();
         let of_a_class = Metric::of_jobs(levels, is_trace).into_iter().chain([Metric::SuccessRate]);
         let class =
@@ -151,6 +158,11 @@ impl Report {
     /// Whether the run replayed a trace, for which there is no T̂ or Ĉ.
     pub(crate) fn is_of_trace(&self) -> bool {
         self.metrics.iter().any(|(metric, _)| *metric == Metric::Slowdown)
+    }
+
+    /// Whether the run was of a closed loop, for which there is no T̂.
+    pub(crate) fn is_closed(&self) -> bool {
+        self.metrics.iter().any(|(metric, _)| *metric == Metric::Throughput)
     }
 
     /// The system in one line, for the head of a table or a timeline.
@@ -186,6 +198,12 @@ impl Report {
     /// The speed of each server, unless all are 1.
     pub fn speeds(&self) -> Option<&[f64]> {
         self.speeds.as_deref()
+    }
+
+    /// The resource that jobs take the greatest share of, if any is shared: `servers`, `master_in`, `master_out`,
+    /// `dispatcher` or `cores`.
+    pub fn bottleneck(&self) -> Option<String> {
+        self.bottleneck.map(|bottleneck| bottleneck.to_string())
     }
 
     /// The r that `adapt` chose last, in most replications.

@@ -4,6 +4,7 @@ use serde_json::Value;
 
 use crate::error::printable;
 use crate::input::io::Reading;
+use crate::model::{Bottleneck, Shared};
 use crate::numerics::Interval;
 use crate::output::report::describe;
 
@@ -54,6 +55,23 @@ pub fn readings(read: &[Reading]) -> String {
 /// Writes an estimate, which is infinite if it has no value.
 pub fn estimate(x: Option<f64>, digits: usize) -> String {
     x.filter(|x| x.is_finite()).map_or("∞".into(), |x| describe::number(x, digits))
+}
+
+/// A bandwidth as links are sold, if it is great enough to be one of bytes a second.
+pub fn bit_rate(bytes: f64) -> String {
+    let units = [(1e12, "T"), (1e9, "G"), (1e6, "M"), (1e3, "k")].into_iter();
+    let written = |(size, prefix): (f64, &str)| format!("{} {prefix}bit/s", describe::number(8.0 * bytes / size, 3));
+    units.into_iter().find(|(size, _)| 8.0 * bytes >= *size).map_or(String::new(), written)
+}
+
+pub fn bottleneck(bottleneck: Bottleneck) -> &'static str {
+    match bottleneck {
+        Bottleneck::Servers => "the servers",
+        Bottleneck::Shared(Shared::MasterIn) => "the master's link, for what tasks receive",
+        Bottleneck::Shared(Shared::MasterOut) => "the master's link, for what tasks send",
+        Bottleneck::Shared(Shared::Dispatcher) => "the master's dispatcher",
+        Bottleneck::Shared(Shared::Cores) => "the cores of the hosts",
+    }
 }
 
 /// The values of the varied keys, as in `r = 3, λ = 0.5`.

@@ -20,8 +20,11 @@ pub fn page(report: &Report) -> Page {
             |found: Option<Interval>| found.map(|it| cells::ends(it, describe::digits(found))).unwrap_or_default();
         let estimate = match metric {
             _ if report.is_of_trace() => String::new(),
-            Metric::MEAN_LATENCY => format!("T̂ = {}", cells::estimate(report.estimate.t_hat(), 4)),
+            Metric::MEAN_LATENCY if !report.is_closed() => {
+                format!("T̂ = {}", cells::estimate(report.estimate.t_hat(), 4))
+            }
             Metric::Cost => format!("Ĉ = {}", cells::estimate(report.estimate.c_hat(), 4)),
+            Metric::Bandwidth(_) => interval.map_or(String::new(), |it| cells::bit_rate(it.value)),
             _ => String::new(),
         };
         let value = cells::number(interval.map(|interval| interval.value), digits);
@@ -34,7 +37,7 @@ pub fn page(report: &Report) -> Page {
         Status::Unstable if report.groups.iter().any(Group::is_metastable) => {
             format!("at λ = {rate}, it runs well until a backlog builds up, which never drains")
         }
-        Status::Unstable if report.get(Metric::Capacity).is_none() => {
+        Status::Unstable if report.get(Metric::Capacity).is_none() || report.is_closed() => {
             format!("at λ = {rate}, the backlog keeps growing")
         }
         _ if report.is_of_trace() => {
@@ -53,8 +56,10 @@ pub fn page(report: &Report) -> Page {
     };
     let adapted = report.adapted_r().map_or(String::new(), |r| format!("adapt last chose r = {r}\n"));
     let speeds = report.speeds().map_or(String::new(), first_speeds);
+    let bottleneck = report.bottleneck.map_or(String::new(), |it| format!("bottleneck: {}\n", cells::bottleneck(it)));
     let (title, read) = (report.title(), cells::readings(&report.read));
-    let page = Page::default().text(format!("{title}\n{read}{}: {verdict}\n{adapted}{speeds}\n", report.status));
+    let page =
+        Page::default().text(format!("{title}\n{read}{}: {verdict}\n{bottleneck}{adapted}{speeds}\n", report.status));
     let intervals = if has_data { &["95% data interval", "simulation alone"][..] } else { &["95% interval"] };
     page.table(&[&["", "value"], intervals, &[""]].concat(), rows, |column| column != 1)
         .then(groups(report))

@@ -1,7 +1,7 @@
 //! The tables of a sweep and of its estimates.
 
 use super::{Page, cells};
-use crate::model::{Metric, Statistic};
+use crate::model::{Bottleneck, Metric, Statistic};
 use crate::output::report::best::{self, Contest};
 use crate::output::report::{Report, Status, Sweep, describe};
 use crate::theory::Estimate;
@@ -48,10 +48,10 @@ fn columns(sweep: &Sweep, subject: Metric, some_fail: bool) -> Vec<Column> {
         (title.into(), Box::new(move |report| cell(report.metric(&name))))
     };
     let estimate = |name: &str, which: fn(&Estimate) -> Option<f64>| -> Option<Column> {
-        let cell = move |it: &Report| {
-            if it.is_of_trace() { cells::NONE.into() } else { cells::estimate(which(&it.estimate), 4) }
-        };
-        sweep.results().any(|report| !report.is_of_trace()).then(|| (name.into(), Box::new(cell) as _))
+        let has_none = |it: &Report| it.is_of_trace() || it.is_closed();
+        let cell =
+            move |it: &Report| if has_none(it) { cells::NONE.into() } else { cells::estimate(which(&it.estimate), 4) };
+        sweep.results().any(|report| !has_none(report)).then(|| (name.into(), Box::new(cell) as _))
     };
     let mut columns: Vec<Column> = Vec::new();
     if best::is_by_load(&sweep.scenario) && !sweep.keys.iter().any(|key| key == "arrival_rate") {
@@ -68,7 +68,7 @@ fn columns(sweep: &Sweep, subject: Metric, some_fail: bool) -> Vec<Column> {
     }
     columns.extend(estimate("T̂", Estimate::t_hat));
     let p99 = Metric::Latency(Statistic::Quantile(0.99));
-    let others = [p99, Metric::Slowdown, Metric::Makespan, Metric::Reconstructed, Metric::Accuracy];
+    let others = [p99, Metric::Throughput, Metric::Slowdown, Metric::Makespan, Metric::Reconstructed, Metric::Accuracy];
     let mut shown = vec![Metric::MEAN_LATENCY, Metric::Cost];
     for metric in sweep.results().map(|it| it.subject).chain(others).chain(some_fail.then_some(Metric::SuccessRate)) {
         if !shown.contains(&metric) && sweep.results().any(|report| report.get(metric).is_some()) {
@@ -78,7 +78,19 @@ fn columns(sweep: &Sweep, subject: Metric, some_fail: bool) -> Vec<Column> {
     }
     columns.push(value(Metric::Cost.to_string(), 4));
     columns.extend(estimate("Ĉ", Estimate::c_hat).into_iter().chain([value("utilization".into(), 3)]));
+    if sweep.results().any(|report| report.bottleneck.is_some()) {
+        columns.push(("bottleneck".into(), Box::new(bottleneck)));
+    }
     columns
+}
+
+/// The name of the bottleneck, and its utilization unless that is of the servers.
+fn bottleneck(report: &Report) -> String {
+    let busy =
+        if let Some(Bottleneck::Shared(shared)) = report.bottleneck { report.get(Metric::Busy(shared)) } else { None };
+    let share =
+        busy.filter(|it| it.value > 0.0).map_or(String::new(), |it| format!(" {}", describe::number(it.value, 2)));
+    report.bottleneck().map_or(cells::NONE.into(), |name| name + &share)
 }
 
 /// A line for each best point, with the values of r whose intervals reach it. If none is best, the line says why.

@@ -82,7 +82,7 @@ impl Watch {
         loop {
             let (job, _) = self.next(jobs).filter(|&(_, time)| time <= now)?;
             self.first_unseen = job + 1;
-            if !jobs[job].is_done {
+            if !jobs[job].is_done || jobs[job].is_fetching {
                 return Some(job);
             }
         }

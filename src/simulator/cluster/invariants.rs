@@ -19,6 +19,7 @@ impl Ledger {
         assert_eq!(servers.under_way, occupants().filter(|it| it.state != State::Held).count());
         assert!(occupants().all(|it| servers.is_up(it.server as usize) && jobs.ids.contains(&it.job)));
         assert_eq!(jobs.unfinished, jobs.iter().filter(|(_, job)| !job.is_done).count());
+        assert_eq!(jobs.fetching, jobs.iter().filter(|(_, job)| job.is_fetching).count());
         if let Some(lookups) = &self.lookups {
             let waiting = jobs.iter().filter(|(_, job)| !job.is_done && job.started == 0).map(|(id, _)| id);
             assert!(lookups.free.ones().eq(free()) && lookups.waiting().eq(waiting));
@@ -31,7 +32,7 @@ impl Ledger {
         }
         for ((id, job), seated) in jobs.iter().zip(seated) {
             let outcome = job.outcome;
-            assert_eq!((job.occupied, job.running), seated, "job {id}: {job:?}");
+            assert_eq!((job.occupied - u32::from(job.is_fetching), job.running), seated, "job {id}: {job:?}");
             assert!(job.started + job.allowed <= job.request.r, "job {id}: {job:?}");
             assert!((0.0..=outcome.cost * (1.0 + 1e-9)).contains(&outcome.waste), "job {id}: {job:?}");
             let has_succeeded = job.is_done && outcome.fate != Fate::Failed;

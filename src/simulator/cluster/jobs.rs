@@ -16,13 +16,15 @@ pub struct Account {
     pub withheld: u32,
     pub started: u32,
     pub running: u32,
-    /// How many seats still run or hold one of its tasks.
+    /// How many seats still run or hold one of its tasks, and one more while it `is_fetching`.
     pub occupied: u32,
     /// Tasks are handed out in order from this one on, unless each fork has its own.
     pub next_task: u32,
     pub results: u32,
     /// Whether it has succeeded or failed.
     pub is_done: bool,
+    /// Whether it has enough results, and waits for the master to fetch them. To a policy it is done.
+    pub is_fetching: bool,
     /// The seat that each task started on. Some of those may serve other jobs by now.
     pub seats: Vec<Option<u32>>,
     /// The number of its first start among all starts, if those are counted.
@@ -89,6 +91,7 @@ pub struct JobTable {
     pub ids: Range<JobId>,
     /// How many jobs are not done.
     pub unfinished: usize,
+    pub fetching: usize,
     /// What jobs have left behind, which is kept so that a job allocates nothing.
     pub spare_lists: Vec<Vec<Option<u32>>>,
     #[allow(clippy::vec_box)]
@@ -98,6 +101,11 @@ pub struct JobTable {
 impl JobTable {
     pub fn len(&self) -> usize {
         (self.ids.end - self.ids.start) as usize
+    }
+
+    /// How many jobs have neither an answer, nor have failed.
+    pub fn unanswered(&self) -> usize {
+        self.unfinished + self.fetching
     }
 
     pub fn get(&self, job: JobId) -> Option<&Account> {

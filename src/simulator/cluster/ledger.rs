@@ -83,6 +83,8 @@ pub struct Outbox {
     pub failed: Vec<Job>,
     /// Tasks that are to run again, each with its job and the server that lost it.
     pub lost: Vec<(JobId, Slot, usize)>,
+    /// The jobs that have failed while their results were being fetched.
+    pub abandoned: Vec<JobId>,
     /// The jobs that are done, if anyone has asked for them.
     pub done: Option<Vec<JobId>>,
     /// The tasks that have left their servers, if anyone has asked for them.
@@ -121,6 +123,11 @@ impl Ledger {
 
     pub fn n(&self) -> usize {
         self.servers.health.len()
+    }
+
+    /// The time since the run began at which the engine's clock reads 0.
+    pub fn origin(&self) -> f64 {
+        self.origin
     }
 
     /// The time since the run began.
@@ -162,7 +169,7 @@ impl Ledger {
 
     /// The jobs that are not done, or the whole backlog if it is held up by one that nothing serves.
     pub fn congestion(&self) -> usize {
-        if self.jobs.oldest().is_some_and(|job| job.occupied == 0) { self.jobs.len() } else { self.jobs.unfinished }
+        if self.jobs.oldest().is_some_and(|job| job.occupied == 0) { self.jobs.len() } else { self.jobs.unanswered() }
     }
 
     /// Moves the origin of time forward by `elapsed`, so that long runs lose no precision.

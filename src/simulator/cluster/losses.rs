@@ -108,7 +108,7 @@ impl Ledger {
     /// Fails the jobs that have reached their deadlines. They cancel all their tasks, whatever they would do otherwise.
     pub fn expire(&mut self) {
         while let Some(id) = self.alarms.deadlines.as_mut().and_then(|watch| watch.pop_due(&self.jobs, self.now)) {
-            self.fail(id, Cancel::All);
+            if self.jobs[id].is_fetching { self.abandon_fetch(id) } else { self.fail(id, Cancel::All) }
         }
     }
 

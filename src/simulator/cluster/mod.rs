@@ -4,6 +4,7 @@
 //! [is plain](Ledger::is_plain), and the tests for all that it lacks are compiled out. `false` is always right.
 
 mod alarms;
+mod fetches;
 mod invariants;
 mod jobs;
 mod ledger;

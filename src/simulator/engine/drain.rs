@@ -70,7 +70,7 @@ impl Drain {
 
     /// From two replications if they leave no doubt, and otherwise from four, of which two must see it fall.
     fn of(workload: &Workload, backlog: u64, level: f64) -> Result<Self> {
-        let workload = Workload { backlog, ..workload.clone() };
+        let workload = Workload { backlog, is_staggered: true, ..workload.clone() };
         let one = |index| {
             let mut run = Replication::new(&workload, index)?;
             run.let_arrive(1, drop)?;
@@ -135,7 +135,7 @@ pub fn survivors(workload: &Workload, count: usize, jobs: u64, level: f64) -> Re
     let backlog = LEAST_REGISTERED.0.max(2.0 * level) as u64;
     let survives = |index| {
         let mut run = Replication::new(workload, index)?;
-        while run.arrived() < jobs && run.ledger().jobs.unfinished as u64 <= GROWTH * backlog {
+        while run.arrived() < jobs && run.ledger().jobs.unanswered() as u64 <= GROWTH * backlog {
             run.let_arrive(1, drop)?;
         }
         let has_lasted = run.arrived() >= jobs && matches!(Drain::follow(&mut run, backlog, level)?, Drain::Falls(_));

@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 
-use super::{Replication, Workload, parity::Reconstruction};
+use super::{History, Replication, Workload, parity::Reconstruction};
 use crate::error::Result;
 use crate::simulator::cluster::{Fate, Record, Span};
 
@@ -20,15 +20,33 @@ pub struct FollowedRun<'a> {
     delay: f64,
     /// The tasks that have left their servers. Whoever reads them takes them out.
     pub spans: Vec<Span>,
+    /// What else has happened, if it was begun [`with_history`](Self::with_history).
+    pub history: History,
 }
 
 impl<'a> FollowedRun<'a> {
     pub fn new(workload: &'a Workload, replication: usize, has_spans: bool) -> Result<Self> {
-        let start =
-            |it: &Workload| Replication::new(it, replication).map(|it| if has_spans { it.with_spans() } else { it });
+        Self::begin(workload, &|it| {
+            Replication::new(it, replication).map(|it| if has_spans { it.with_spans() } else { it })
+        })
+    }
+
+    /// One that gives the span of every task, and its history too. Its times may differ in their last digits.
+    pub fn with_history(workload: &'a Workload, replication: usize) -> Result<Self> {
+        let in_steps = |it: &Workload| Workload { has_steps: true, ..it.clone() };
+        Self::begin(workload, &|it| Replication::new(&in_steps(it), replication).map(Replication::with_history))
+    }
+
+    fn begin(workload: &'a Workload, start: &dyn Fn(&Workload) -> Result<Replication>) -> Result<Self> {
         let (run, parities) = (start(workload)?, workload.of_parities().as_ref().map(start).transpose()?);
-        let (answered, unanswered, parities_end, delay, spans) = Default::default();
-        Ok(Self { workload, run, parities, answered, unanswered, parities_end, delay, spans })
+        let (answered, unanswered, parities_end, delay, spans, history) = Default::default();
+        Ok(Self { workload, run, parities, answered, unanswered, parities_end, delay, spans, history })
+    }
+
+    /// Adds to the history the spells of the servers that are idle. No more jobs should be asked for.
+    pub fn complete_history(&mut self) {
+        self.run.complete_history();
+        self.history.absorb(&mut self.run.past, self.delay, 0);
     }
 
     /// The time by which the jobs so far, and their parity tasks, have left all servers.
@@ -38,6 +56,10 @@ impl<'a> FollowedRun<'a> {
 
     /// The next job in order of arrival, with the time to decode in its latency.
     pub fn next_job(&mut self) -> Result<Record> {
+        self.next_answer().inspect(|_| self.history.absorb(&mut self.run.past, self.delay, 0))
+    }
+
+    fn next_answer(&mut self) -> Result<Record> {
         let Workload { system, batch, .. } = self.workload;
         let Some(k) = system.conditions.serving.as_ref().map(|serving| serving.k) else {
             return self.run.next_decoded().inspect(|_| self.spans.extend(self.run.spans()));
@@ -76,12 +98,14 @@ impl<'a> FollowedRun<'a> {
         let last = self.answered[k - 1];
         let is_used = self.answered.iter().any(|it| it.outcome.fate == Fate::Reconstructed);
         theirs.extend(parities.spans());
+        parities.past.steps.clear();
+        self.history.absorb(&mut parities.past, last.arrival - parity.arrival, system.n);
         for span in theirs.extract_if(.., |it| it.job == parity.job) {
             let span = moved(span, !is_used, |time| last.arrival + (time - parity.arrival));
             self.parities_end = self.parities_end.max(span.released);
             self.spans.push(Span { job: last.job, task: 1, server: system.n + span.server, ..span });
         }
-        self.next_job()
+        self.next_answer()
     }
 }
 

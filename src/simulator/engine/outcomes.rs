@@ -1,5 +1,6 @@
 //! What either engine gives: the outcomes of jobs, in a block of replications.
 
+use super::Usage;
 use crate::error::Result;
 use crate::numerics::{LANES, Lanes};
 use crate::simulator::cluster::{Fate, Outcome};
@@ -37,6 +38,16 @@ pub trait Simulator: Send {
     /// How many jobs it is best asked for at once.
     fn chunk(&self) -> u64 {
         48
+    }
+
+    /// What each lane has used so far, if its tasks are followed step by step.
+    fn usages(&self) -> Vec<Usage> {
+        Vec::new()
+    }
+
+    /// The gaps before the jobs that were simulated last, if the clients of a closed loop have decided those.
+    fn gaps(&self) -> Option<&[Lanes]> {
+        None
     }
 
     /// The last r that `adapt` chose in each lane.

@@ -1,9 +1,9 @@
 //! Parity serving. No answer cancels a task, so queries and parity tasks are two separate queues, on either engine.
 
 use super::outcomes::{Outcomes, Simulator};
-use super::{Workload, draws::add_decoding};
+use super::{Workload, draws::add_decoding, gaps::Gaps};
 use crate::error::Result;
-use crate::numerics::{Lanes, UniformBlock};
+use crate::numerics::Lanes;
 use crate::simulator::cluster::{Fate, Outcome};
 
 /// A block of replications of both pools.
@@ -12,7 +12,7 @@ pub struct Parity {
     pools: [Box<dyn Simulator>; 2],
     workload: Workload,
     first_replication: usize,
-    gap_uniforms: UniformBlock,
+    gaps: Gaps,
     next_query: u64,
     /// The queries of a group that have been simulated, and not yet asked for.
     answered: Vec<Outcomes>,
@@ -20,8 +20,8 @@ pub struct Parity {
 
 impl Parity {
     pub fn new(pools: [Box<dyn Simulator>; 2], workload: &Workload, first_replication: usize) -> Self {
-        let (gap_uniforms, workload) = (workload.gap_uniforms(first_replication), workload.clone());
-        Self { pools, workload, first_replication, gap_uniforms, next_query: 0, answered: Vec::new() }
+        let (gaps, workload) = (Gaps::of_block(workload, first_replication), workload.clone());
+        Self { pools, workload, first_replication, gaps, next_query: 0, answered: Vec::new() }
     }
 }
 
@@ -34,7 +34,7 @@ impl Simulator for Parity {
         let mut gaps = vec![Lanes::ZERO; queries.len()];
         self.pools[0].simulate(&mut queries, lanes)?;
         self.pools[1].simulate(&mut parities, lanes).map_err(|error| error.at("the parity servers"))?;
-        self.workload.fill_gaps(&mut self.gap_uniforms, self.next_query, &mut gaps)?;
+        self.gaps.fill_jobs(&self.workload, self.next_query, &mut gaps)?;
         add_decoding(&self.workload, self.first_replication, self.next_query / k as u64, &mut decodings)?;
         self.next_query += queries.len() as u64;
         for (index, (queries, gaps)) in queries.chunks_mut(k).zip(gaps.chunks(k)).enumerate() {

@@ -29,6 +29,8 @@ pub struct Probe {
     pub calm: Option<Calm>,
     /// How many jobs arrived in the last stage for each that was done.
     pub overload: f64,
+    /// The jobs that arrived in a unit of time, which in a closed loop is not known before.
+    pub arrival_rate: f64,
     /// The last r that `adapt` chose, in each replication where it did.
     pub adapted_r: Vec<usize>,
 }
@@ -67,6 +69,8 @@ struct Stage {
     /// The numbers of jobs, and not means.
     arrived: f64,
     done: f64,
+    /// How long it lasted.
+    time: f64,
 }
 
 impl Probe {
@@ -76,7 +80,8 @@ impl Probe {
         let system = &workload.system;
         let mut runs: Vec<_> =
             (0..REPLICATIONS).map(|index| Replication::new(workload, index)).collect::<Result<_>>()?;
-        let most = MOST.0.min(MOST.1 / system.width()).max(64.0 * system.side_by_side());
+        let clients = system.conditions.clients.as_ref().map_or(0.0, |clients| clients.count as f64);
+        let most = MOST.0.min(MOST.1 / system.width()).max(64.0 * system.side_by_side()).max(16.0 * clients);
         let (jobs, mut calm) = (jobs.min(most / 2.0), None);
         let (mut total, mut stages) = (jobs.min(most / 8.0).ceil(), Vec::<Vec<Stage>>::new());
         let finding = loop {
@@ -113,6 +118,7 @@ impl Probe {
             state: calm.filter(|_| finding == ProbeResult::Settles).unwrap_or_else(unsettled),
             calm,
             overload: sum(|it| it.arrived) / sum(|it| it.done),
+            arrival_rate: sum(|it| it.arrived) / sum(|it| it.time),
             adapted_r: runs.iter().filter_map(Replication::adapted_r).collect(),
         })
     }
@@ -147,19 +153,28 @@ fn without_runaways(before: &[Stage], after: &[Stage]) -> (Vec<Stage>, Vec<Stage
 /// Runs on until `arrived` jobs have come in all.
 fn observe(run: &mut Replication, arrived: u64) -> Result<Stage> {
     let (mut sums, mut looks, mut cost, mut left) = ([0.0; 4], 0.0, 0.0, 0.0_f64);
-    let done = |run: &Replication| (run.arrived() - run.ledger().jobs.unfinished as u64) as f64;
-    let (arrived_before, done_before) = (run.arrived(), done(run));
+    let done = |run: &Replication| (run.arrived() - run.ledger().jobs.unanswered() as u64) as f64;
+    let (arrived_before, done_before, start) = (run.arrived(), done(run), run.ledger().elapsed());
     while run.arrived() < arrived || looks == 0.0 {
         run.let_arrive(1, |job| (cost, left) = (cost + job.outcome.cost, left + 1.0))?;
         let ledger = run.ledger();
         let level = (ledger.jobs.len() as f64).ln_1p();
-        let terms = [ledger.jobs.unfinished as f64, ledger.congestion() as f64, level, level * level];
+        let terms = [ledger.jobs.unanswered() as f64, ledger.congestion() as f64, level, level * level];
         sums.iter_mut().zip(terms).for_each(|(sum, term)| *sum += term);
         looks += 1.0;
     }
     let [jobs, congestion, level, square] = sums.map(|sum| sum / looks);
     let (arrived, done) = ((run.arrived() - arrived_before) as f64, done(run) - done_before);
-    Ok(Stage { jobs, congestion, level, square, cost: cost / left.max(1.0), arrived, done })
+    Ok(Stage {
+        jobs,
+        congestion,
+        level,
+        square,
+        cost: cost / left.max(1.0),
+        arrived,
+        done,
+        time: run.ledger().elapsed() - start,
+    })
 }
 
 /// The mean and the standard deviation.

@@ -1,9 +1,11 @@
 //! Replays of a trace. Each gives one value of every metric.
 
 use super::stopping::{Run, Tick};
-use super::{FollowedRun, Workload, traced_kind::TracedKind};
+use super::{FollowedRun, Usage, Workload, traced_kind::TracedKind, usage};
 use crate::error::Result;
-use crate::model::{Discipline, HasFeatures, Method, Metric, Placement, Queue, Statistic, System};
+use crate::model::{
+    Bottleneck, Conditions, Discipline, HasFeatures, Method, Metric, Placement, Queue, Statistic, System,
+};
 use crate::numerics::{Sample, Totals, threads};
 use crate::simulator::cluster::Fate;
 
@@ -25,6 +27,9 @@ struct Row {
     /// For all jobs and then for each class, the value and the weight of each metric.
     cells: Vec<(f64, f64)>,
     adapted_r: Option<usize>,
+    usage: Option<Usage>,
+    /// The mean cost of a job.
+    cost: f64,
 }
 
 /// What the jobs of one replay went through.
@@ -65,6 +70,12 @@ impl Replays {
         self.rows.iter().map(|row| row.adapted_r)
     }
 
+    pub fn bottleneck(&self) -> Option<Bottleneck> {
+        let usages: Vec<Usage> = self.rows.iter().filter_map(|row| row.usage).collect();
+        let cost = self.rows.iter().map(|row| row.cost).sum::<f64>() / self.rows.len() as f64;
+        usage::bottleneck(&self.workload.system, &usages, cost)
+    }
+
     fn replay(&self, replication: usize, tick: Tick<'_>) -> Result<Row> {
         let system = &self.workload.system;
         let mut run = FollowedRun::new(&self.workload, replication, false)?;
@@ -97,7 +108,13 @@ impl Replays {
         let (n, end) = (system.all_servers(), last.max(run.elapsed()));
         let up =
             failures.map_or(1.0, |it| it.availability_between(n, it.start(origin) + first, it.start(origin) + end));
+        let (usage, per_time) = (run.run.usage(), |sum: f64| if sum > 0.0 { sum / (end - first) } else { 0.0 });
+        let used = |of: &dyn Fn(Usage) -> f64| (usage.map_or(f64::NAN, of), 1.0);
         let value = &|jobs: &Jobs, metric| match metric {
+            Metric::Throughput => (all.latencies.len() as f64 / (last - first), 1.0),
+            Metric::Traffic(direction) => used(&|it| it.bytes[direction as usize] / all.count as f64),
+            Metric::Bandwidth(direction) => used(&|it| per_time(it.bytes[direction as usize])),
+            Metric::Busy(shared) => used(&|it| per_time(it.demand(system, shared).0).min(1.0)),
             Metric::Makespan => (last - first, 1.0),
             Metric::Utilization if all.cost > 0.0 => ((all.cost / (end - first) / n as f64 / up).min(1.0), 1.0),
             Metric::Utilization => (0.0, 1.0),
@@ -106,7 +123,7 @@ impl Replays {
         };
         let cells =
             [&all].into_iter().chain(&classes).flat_map(|jobs| self.metrics.iter().map(move |&it| value(jobs, it)));
-        Ok(Row { cells: cells.collect(), adapted_r: run.run.adapted_r() })
+        Ok(Row { cells: cells.collect(), adapted_r: run.run.adapted_r(), usage, cost: all.cost / all.count as f64 })
     }
 
     /// The allowance for the rare events that the replays so far may have missed.
@@ -184,20 +201,25 @@ impl Jobs {
 /// Whether two replays can differ.
 pub fn is_random(system: &System) -> bool {
     let Some(trace) = system.trace() else { return true };
-    let mut draws = system.kinds().flat_map(|(_, kind)| {
+    let Conditions { dispatch, clients, speed_pattern, .. } = &system.conditions;
+    let think = clients.as_ref().map(|clients| &clients.think.distribution);
+    let draws = system.kinds().flat_map(|(_, kind)| {
         let stopping = kind.stopping.as_ref().map(|it| &it.time);
         [kind.task.delay.as_ref(), kind.decode.as_ref(), kind.job_size.as_ref(), stopping].into_iter().flatten()
     });
+    let mut draws = draws.chain(dispatch).chain(think);
+    let has_spells = speed_pattern.as_ref().is_some_and(|it| !(it.pattern.is_periodic && it.pattern.is_from_start));
     let all = |holds: &dyn Fn(usize, usize) -> bool| {
         trace.jobs.iter().all(|job| holds(job.request.r_f as usize, job.request.r as usize))
     };
     let is_placed_by_rule = match system.discipline {
-        Discipline::Gang { queue, .. } => queue == Queue::Central,
+        Discipline::Gang { queue, .. } => queue == Queue::Central && !system.servers_differ(),
         Discipline::Fcfs { placement: Placement::RoundRobin } => all(&|r_f, r| r_f == r),
         Discipline::Fcfs { .. } => all(&|_, r| r == system.n),
         Discipline::Custom(_) => false,
     };
-    !(is_placed_by_rule && trace.is_timed && system.suits(Method::OneReplay))
+    !(is_placed_by_rule && (trace.is_timed || clients.is_some()) && system.suits(Method::OneReplay))
+        || has_spells
         || trace.jobs.iter().any(|job| job.times.is_empty())
         || draws.any(|draw| draw.value().is_none())
 }

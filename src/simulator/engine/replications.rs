@@ -3,10 +3,11 @@
 use std::sync::Arc;
 
 use super::draws::{JobDraws, add_decoding};
+use super::gaps::Gaps;
 use super::outcomes::{Outcomes, Simulator};
 use super::stopping::{Run, Tick};
 use super::tally::{Marks, Tally};
-use super::{Engine, Weighted, Workload};
+use super::{Engine, Usage, Weighted, Workload};
 use crate::error::Result;
 use crate::model::{Metric, Statistic};
 use crate::numerics::{Interval, LANES, Lanes, Pooled, Quantiles, Sample, Totals, Trend, threads};
@@ -45,16 +46,16 @@ impl Unmet {
 /// A run of a fixed number of replications, which grows by more jobs in each.
 pub struct Replications {
     /// The workload without the events that are weighted.
-    workload: Workload,
+    pub(super) workload: Workload,
     pub unmet: Unmet,
     count: usize,
-    blocks: Vec<Block>,
+    pub(super) blocks: Vec<Block>,
     /// The pooled histograms of latencies and of waits as they stand: for all jobs, and then for each class.
     pooled: Vec<[Pooled; 2]>,
 }
 
 /// Up to [`LANES`] replications that one thread advances together.
-struct Block {
+pub(super) struct Block {
     simulator: Box<dyn Simulator>,
     first_replication: usize,
     lanes: usize,
@@ -62,6 +63,8 @@ struct Block {
     /// The tally of all jobs, and then that of each class.
     tallies: Vec<Tally>,
     marks: Marks,
+    /// What each lane had used at the end of its warm-up.
+    unmeasured: Vec<Usage>,
     /// How far a saturated run has come: its last start or, where servers drift apart, its last finish.
     clock: Lanes,
 }
@@ -78,7 +81,17 @@ impl Replications {
             let simulator = super::choice::simulator(&workload, engine, first_replication, lanes)?;
             let tallies = (0..=workload.system.classes().len()).map(|_| Tally::default()).collect();
             let marks = Marks::new(simulator.chunk());
-            Ok(Block { simulator, first_replication, lanes, next_job: 0, tallies, marks, clock: Lanes::ZERO })
+            let unmeasured = simulator.usages();
+            Ok(Block {
+                simulator,
+                first_replication,
+                lanes,
+                next_job: 0,
+                tallies,
+                marks,
+                unmeasured,
+                clock: Lanes::ZERO,
+            })
         };
         let blocks = (0..count).step_by(LANES).map(block).collect::<Result<_>>()?;
         Ok(Self { workload, unmet, count, blocks, pooled: Vec::new() })
@@ -100,7 +113,7 @@ impl Replications {
     }
 
     /// One number from each replication, in order.
-    fn each(&self, lanes: impl Fn(&Block) -> Lanes) -> impl Iterator<Item = f64> {
+    pub(super) fn each(&self, lanes: impl Fn(&Block) -> Lanes) -> impl Iterator<Item = f64> {
         self.blocks.iter().flat_map(move |block| lanes(block).0).take(self.count)
     }
 
@@ -250,6 +263,7 @@ impl Run for Replications {
             Metric::Accuracy => conditions.serving.as_ref()?.accuracy_at(reconstructed()),
             Metric::Latency(Statistic::Quantile(level)) => self.quantile(class, &self.quantiles(class, false), level),
             Metric::Wait(Statistic::Quantile(level)) => self.quantile(class, &self.quantiles(class, true), level),
+            _ if metric == Metric::Throughput || metric.is_of_usage() => self.rate_of(metric),
             _ => None,
         };
         let sample = self.unmet.weighted.add_to(sample?, class, metric);
@@ -262,7 +276,12 @@ impl Run for Replications {
 }
 
 impl Block {
-    fn tally(&self, class: Option<usize>) -> &Tally {
+    /// What the measured jobs of each lane have used.
+    pub(super) fn usages(&self) -> impl Iterator<Item = Usage> {
+        self.simulator.usages().into_iter().zip(&self.unmeasured).map(|(now, before)| now.since(*before))
+    }
+
+    pub(super) fn tally(&self, class: Option<usize>) -> &Tally {
         &self.tallies[class.map_or(0, |class| class + 1)]
     }
 
@@ -280,7 +299,7 @@ impl Block {
         let (mut outcomes, mut gaps) = (vec![Outcomes::default(); chunk as usize], vec![Lanes::ZERO; chunk as usize]);
         let (end, mut reported) = (self.next_job + jobs, self.next_job);
         let drifts = workload.is_saturated() && workload.system.servers_drift();
-        let mut gap_uniforms = workload.gap_uniforms(self.first_replication);
+        let mut source = Gaps::of_block(workload, self.first_replication);
         while self.next_job < end {
             threads::check_halt()?;
             let count = chunk.min(end - self.next_job) as usize;
@@ -302,8 +321,8 @@ impl Block {
                 if workload.batch == Some(1) {
                     tally.record_singles(outcomes, lanes);
                 } else if workload.batch.is_some() {
-                    workload.fill_gaps(&mut gap_uniforms, self.next_job, &mut gaps[..count])?;
-                    tally.record_batches(&gaps, outcomes, lanes);
+                    source.fill_jobs(workload, self.next_job, &mut gaps[..count])?;
+                    tally.record_batches(self.simulator.gaps().unwrap_or(&gaps), outcomes, lanes);
                 }
             }
             let later = |clock: Lanes, job: &Outcomes| Lanes(std::array::from_fn(|i| clock.0[i].max(job.latency.0[i])));
@@ -313,6 +332,9 @@ impl Block {
                 tick((self.next_job - reported) * lanes as u64);
                 reported = self.next_job;
             }
+        }
+        if !measured {
+            self.unmeasured = self.simulator.usages();
         }
         Ok(())
     }

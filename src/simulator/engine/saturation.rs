@@ -5,9 +5,11 @@ use std::sync::{Arc, Mutex};
 
 use super::{Engine, Replications, Run, Unmet, Workload};
 use crate::error::Result;
-use crate::model::{AnyDistribution, Cancel, HasFeatures, Method, Metric, System, Traffic};
+use crate::model::{
+    AnyDistribution, Bottleneck, Cancel, Direction, HasFeatures, Method, Metric, Shared, System, Traffic,
+};
 use crate::numerics::{Interval, Totals, lock};
-use crate::theory::{Allowances, RunTime, worst_grouping};
+use crate::theory::{Allowances, RunTime, condensed, worst_grouping};
 
 const REPLICATIONS: usize = 16;
 /// Tasks for each server before measuring. The servers need them to drift apart as far as they will.
@@ -26,12 +28,24 @@ const MOST_GROUPS: usize = 2048;
 /// The same for jobs that fork wide, each of which takes longer to simulate.
 const MOST_WIDE_GROUPS: usize = 128;
 
+/// A run on shared resources cannot be scaled down. Its warm-up has about this many tasks, but at least
+/// [`LEVEL_WARMUP_TASKS`] for each server.
+const SHARED_WARMUP_TASKS: u64 = 20_000;
+/// Under a speed pattern, the warm-up and the first round each cover at least this many cycles.
+const CYCLES: f64 = 8.0;
+/// The capacity with shortened spells of speed may be off by this share.
+const CONDENSED: f64 = 0.005;
+
 /// What a saturated run has found after one of its rounds, each of which doubles it.
 #[derive(Debug, Clone, Copy)]
 pub struct Saturation {
     pub capacity: Interval,
     pub cost: Option<Interval>,
     pub waste: Option<Interval>,
+    /// The bytes of a job, by [`Direction`], and the time that it takes of each [`Shared`] resource.
+    pub traffic: [Option<Interval>; 2],
+    pub demands: [Option<Interval>; 4],
+    pub bottleneck: Option<Bottleneck>,
     /// The measured jobs, the replications, and the warm-up of each.
     pub size: (u64, usize, u64),
     /// Whether another round would be of no use, or cost too much.
@@ -106,20 +120,30 @@ struct SaturatedRun {
 impl SaturatedRun {
     /// Warms up, and measures a first round.
     fn new(system: &System, run_times: &[RunTime], seed: u64) -> Result<Self> {
-        let (model, scale) = shrink(system);
+        let system = &system.with_plain_arrivals();
+        let (model, scale) = match condensed(system, run_times) {
+            Some(model) => (shrink(&model).0, Interval::new(1.0, 1.0 - CONDENSED, 1.0 + CONDENSED)),
+            None => shrink(system),
+        };
         let gaps = AnyDistribution::constant(0.0);
         let time_scale = RunTime::heaviest(run_times).job.typical();
-        let workload = Workload { time_scale, ..Workload::new(model.clone(), seed, gaps) };
+        let workload = Workload { time_scale, is_staggered: true, ..Workload::new(model.clone(), seed, gaps) };
         let unmet = Unmet::new(Allowances::new(system, run_times, Traffic::Batches(1), 0.0));
         let mut replications = Replications::new(workload, unmet, Engine::best_for(system), REPLICATIONS)?;
         let side_by_side = model.side_by_side().ceil() as u64;
         let least = (100_000 / model.effort()).clamp(4, 1000).max((10.0 * model.rarity()).min(1e6) as u64);
         let least = least.max((model.longest_slow_stretch(1.0) as u64).min(MOST_STRETCH_TASKS / model.effort()));
+        let cycle = model.conditions.speed_pattern.as_ref().map_or(0.0, |it| it.pattern.cycle * it.pattern.mean);
+        let in_cycles = CYCLES * cycle / time_scale * if model.servers_differ() { 1.0 } else { model.side_by_side() };
+        let least = least.max((in_cycles as u64).min(MOST_STRETCH_TASKS / model.effort()));
         let each = match () {
             () if model.servers_drift() => DRIFT_WARMUP_TASKS,
             // Each job waits for all servers, so they cannot drift.
             () if model.r == model.n && model.is_uniform() && model.is_gang() => 1,
             () if forks_wide(&model) => LEVEL_WARMUP_TASKS,
+            () if model.conditions.needs_steps() => {
+                (SHARED_WARMUP_TASKS / model.n as u64).clamp(LEVEL_WARMUP_TASKS, WARMUP_TASKS)
+            }
             () => WARMUP_TASKS,
         };
         let warmup = side_by_side * each + least;
@@ -135,14 +159,26 @@ impl SaturatedRun {
         let can_improve = capacity.precision() > 1.25 * self.scale.precision() || self.scale.precision() == 0.0;
         let [cost, waste] = [Metric::Cost, Metric::Waste].map(|metric| self.replications.estimate(metric));
         let is_last = !can_improve || 2 * jobs * self.model.effort() > MOST_TASKS;
-        Saturation { capacity, cost, waste, size: (jobs, REPLICATIONS, self.warmup), is_last }
+        let per_job = |metric| self.replications.per_job(metric).map(|sample| sample.interval());
+        let traffic = [Direction::In, Direction::Out].map(|direction| per_job(Metric::Traffic(direction)));
+        let (demands, bottleneck) = (Shared::ALL.map(|it| per_job(Metric::Busy(it))), self.replications.bottleneck());
+        Saturation {
+            capacity,
+            cost,
+            waste,
+            traffic,
+            demands,
+            bottleneck,
+            size: (jobs, REPLICATIONS, self.warmup),
+            is_last,
+        }
     }
 
     fn capacity(&self) -> Interval {
         let time_per_job = match self.replications.estimate(Metric::Cost) {
             // No server idles, and a sum over all of them is steadier than any one clock.
             Some(cost) if self.model.is_fcfs() && !self.model.servers_drift() => {
-                cost.map(|it| it / self.model.n as f64)
+                cost.map(|it| it / self.model.servers_in_use() as f64)
             }
             _ => {
                 let jobs = self.replications.jobs() as f64 / REPLICATIONS as f64;
@@ -150,6 +186,12 @@ impl SaturatedRun {
                 let allowance = self.replications.allowance(Metric::Cost) / self.model.n as f64;
                 starts.map(|(last, first)| (last - first, jobs)).collect::<Totals>().sample(allowance).interval()
             }
+        };
+        // Fetches hold no server, so the clock knows nothing of their link.
+        let fetching = self.replications.per_job(Metric::Busy(Shared::MasterOut)).map(|sample| sample.interval());
+        let time_per_job = match fetching.filter(|_| self.model.conditions.fetches_needed()) {
+            Some(it) if it.value > time_per_job.value => it,
+            _ => time_per_job,
         };
         time_per_job.map(f64::recip).times(self.scale)
     }

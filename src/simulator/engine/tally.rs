@@ -8,6 +8,8 @@ use crate::simulator::cluster::Fate;
 pub struct Tally {
     pub jobs: Lanes,
     pub failed: Lanes,
+    /// The times from the arrivals of the jobs that fail to their ends.
+    pub until_failure: Lanes,
     pub reconstructed: Lanes,
     /// Latency and wait are of the jobs that succeed.
     pub sums: Outcomes,
@@ -49,6 +51,7 @@ impl Tally {
         self.jobs.0[lane] += 1.0;
         if job.fates[lane] == Fate::Failed {
             self.failed.0[lane] += 1.0;
+            self.until_failure.0[lane] += job.latency.0[lane];
             return add(&mut self.sums, &Outcomes { latency: Lanes::ZERO, wait: Lanes::ZERO, ..*job }, lane..lane + 1);
         }
         add(&mut self.sums, job, lane..lane + 1);

@@ -4,14 +4,14 @@
 //! [`time_on_server`] are the three steps of that.
 
 use crate::error::{Error, Result};
-use crate::model::{AnyDistribution, Coupling, Distribution, Grouped, System, TaskTime};
+use crate::model::{AnyDistribution, Coupling, Distribution, Grouped, System};
 use crate::numerics::{Purpose, Stream, UniformBlock, addend, simd};
 
 /// Turns the uniform numbers of tasks into their work, and replaces `delays` by theirs, if they have any.
 ///
 /// Where the draws of tasks are tied together, `coupled` turns a task's index and its own number into the one to use.
 pub fn draw_work(
-    TaskTime { work, delay }: &TaskTime,
+    (work, delay): (&AnyDistribution, Option<&AnyDistribution>),
     values: &mut [f64],
     delays: &mut Vec<f64>,
     mut coupled: impl FnMut(usize, f64) -> f64,
@@ -87,7 +87,7 @@ impl<const LANES: usize> SlotTimes<LANES> {
             }
             _ => own,
         };
-        draw_work(&system.task, times, &mut self.delays, coupled)?;
+        draw_work(system.task.terms(false), times, &mut self.delays, coupled)?;
         if let Some(size) = &system.job_size {
             self.sizes.fill(first_job, &mut self.of_jobs);
             scale_by_sizes::<LANES>(size, &mut self.of_jobs, times)?;

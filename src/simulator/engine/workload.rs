@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::times::draw;
 use crate::error::Result;
 use crate::model::{AnyDistribution, System};
-use crate::numerics::{Lanes, Purpose, Stream, UniformBlock, simd};
+use crate::numerics::{Purpose, Stream};
 use crate::theory::{MAY_BE_MISSED, OrderStatistic};
 
 /// A system with its arrivals and its seed: all that a replication needs.
@@ -13,7 +13,7 @@ use crate::theory::{MAY_BE_MISSED, OrderStatistic};
 pub struct Workload {
     pub system: System,
     pub seed: u64,
-    /// The times between arrivals.
+    /// The times between arrivals, apart from any pattern. For a closed loop, they are those of clients that never wait.
     pub gaps: AnyDistribution,
     /// The number of jobs after which the system empties, before the next one comes.
     pub batch: Option<u64>,
@@ -27,13 +27,22 @@ pub struct Workload {
     pub estimate: f64,
     /// The seed of the arrivals, and how many of those make one job. Only parity tasks have another seed, and more than 1.
     pub arrivals: (u64, usize),
+    /// Whether each task is followed step by step, which also measures its traffic. It must be if the system needs it.
+    pub has_steps: bool,
+    /// Whether the tasks that start at time 0 are already partway through.
+    ///
+    /// Equal tasks that start together stay in step on shared resources, and leave each idle in turn. A backlog that
+    /// has built up over time does not.
+    pub is_staggered: bool,
 }
 
 impl Workload {
     /// With no batches and no estimate, on a clock that is never set back.
     pub fn new(system: System, seed: u64, gaps: AnyDistribution) -> Self {
         let (time_scale, arrivals) = (f64::INFINITY, (seed, 1));
-        Self { system, seed, gaps, batch: None, backlog: 0, chosen: None, time_scale, estimate: 0.0, arrivals }
+        let (batch, backlog, chosen, estimate, is_staggered) = Default::default();
+        let has_steps = system.conditions.needs_steps();
+        Self { system, seed, gaps, batch, backlog, chosen, time_scale, estimate, arrivals, has_steps, is_staggered }
     }
 
     /// The parity tasks of its queries, on their own servers.
@@ -41,15 +50,6 @@ impl Workload {
         let (system, k) = (self.system.parity_pool()?, self.system.parity_group() as usize);
         let seed = Stream::new(self.seed, 0, Purpose::Parity).seed();
         Some(Self { system, seed, arrivals: (self.seed, k), ..self.clone() })
-    }
-
-    /// The arrival that begins a run or a batch whose first job is `job`, and how long after it the job comes.
-    ///
-    /// Only a parity task comes later, as it waits for its group.
-    pub(super) fn beginning(&self, job: u64, replication: usize) -> Result<(u64, f64)> {
-        let last = (job + 1) * self.arrivals.1 as u64 - 1;
-        let first = self.batch.map_or(0, |batch| last - last % batch);
-        Ok((first, (first + 1..=last).map(|it| self.gap_before(it, replication)).sum::<Result<f64>>()?))
     }
 
     /// What one group sees, when Poisson arrivals are shared among groups at random.
@@ -76,7 +76,8 @@ impl Workload {
 
     /// Whether endless jobs all arrive at time 0.
     pub(super) fn is_saturated(&self) -> bool {
-        self.batch.is_none() && self.system.trace().is_none() && self.gaps.value() == Some(0.0)
+        let is_open = self.system.trace().is_none() && self.system.conditions.clients.is_none();
+        self.batch.is_none() && is_open && self.gaps.value() == Some(0.0)
     }
 
     /// Clocks are set back to 0 on passing this, so that they resolve 10⁻¹² of a job however long the run.
@@ -102,30 +103,9 @@ impl Workload {
         Ok(())
     }
 
-    /// The same for one arrival of one replication.
+    /// The same for one arrival of one replication, where arrivals have no pattern.
     pub fn gap_before(&self, job: u64, replication: usize) -> Result<f64> {
         let mut gap = [Stream::new(self.arrivals.0, replication, Purpose::Gap).uniform(job, 0)];
         self.to_gaps(job, 1, &mut gap).map(|()| gap[0])
-    }
-
-    /// What [`fill_gaps`](Self::fill_gaps) draws from, for a block of replications.
-    pub(super) fn gap_uniforms(&self, first_replication: usize) -> UniformBlock {
-        UniformBlock::new(self.arrivals.0, first_replication..first_replication + simd::LANES, Purpose::Gap, 1)
-    }
-
-    /// The gaps of a block of replications, a row for each job.
-    pub(super) fn fill_gaps(&self, uniforms: &mut UniformBlock, first_job: u64, gaps: &mut [Lanes]) -> Result<()> {
-        let every = self.arrivals.1;
-        if every == 1 {
-            uniforms.fill(first_job, bytemuck::cast_slice_mut(gaps));
-            return self.to_gaps(first_job, simd::LANES, bytemuck::cast_slice_mut(gaps));
-        }
-        let mut all = vec![Lanes::ZERO; every * gaps.len()];
-        uniforms.fill(every as u64 * first_job, bytemuck::cast_slice_mut(&mut all));
-        self.to_gaps(every as u64 * first_job, simd::LANES, bytemuck::cast_slice_mut(&mut all))?;
-        for (gap, parts) in gaps.iter_mut().zip(all.chunks(every)) {
-            gap.0 = std::array::from_fn(|lane| parts.iter().map(|part| part.0[lane]).sum());
-        }
-        Ok(())
     }
 }

@@ -19,7 +19,7 @@ impl Chosen {
     /// The policy of a `system`, for one replication.
     pub fn new(system: &System, seed: u64, replication: usize) -> Result<Self> {
         let stream = |purpose| Stream::new(seed, replication, purpose);
-        let lots = system.conditions.servers_differ().then(|| stream(Purpose::Tie));
+        let lots = system.servers_differ().then(|| stream(Purpose::Tie));
         Ok(match &system.discipline {
             &Discipline::Fcfs { placement } => Self::Fcfs(Fcfs::new(system, placement, seed, replication).into()),
             &Discipline::Gang { order, queue, .. } if order == Order::Fcfs || queue == Queue::Group => {

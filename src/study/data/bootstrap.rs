@@ -39,7 +39,8 @@ impl Bootstrap {
         let ratio = |(own, baseline): (f64, f64)| if own == baseline { 1.0 } else { own / baseline };
         let costs: Vec<f64> = pairs(&|it| it.cost).into_iter().map(ratio).collect();
         let loads: Vec<f64> = pairs(&|it| it.cost * it.arrival_rate).into_iter().map(ratio).collect();
-        let known_load = point.load().filter(|_| point.report.get(Metric::Capacity).is_some());
+        let known_load =
+            point.load().filter(|_| point.report.get(Metric::Capacity).is_some() && !point.report.is_closed());
 
         let values = |(index, &((_, metric), value)): (usize, &(Wanted, f64))| {
             let moved = |((own, baseline), load): ((f64, f64), &f64)| match known_load {

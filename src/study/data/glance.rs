@@ -102,10 +102,11 @@ impl Point<'_> {
         let seed = Stream::new(experiment.settings.seed, batch, Purpose::Resample).seed();
         let gaps = match system.trace() {
             Some(trace) if trace.is_timed => self.workload.gaps.clone(),
-            _ => demand::gaps(&experiment.arrivals, arrival_rate),
+            _ => demand::gaps(experiment, arrival_rate),
         };
         let Workload { batch, time_scale, estimate, .. } = *self.workload;
-        let workload = Workload { batch, time_scale, estimate, ..Workload::new(system.clone(), seed, gaps) };
+        let has_steps = system.conditions.needs_steps() || wanted.iter().any(|(_, metric)| metric.is_of_usage());
+        let workload = Workload { batch, time_scale, estimate, has_steps, ..Workload::new(system.clone(), seed, gaps) };
 
         let run: Box<dyn Run> = match system.trace() {
             Some(trace) => {
@@ -152,6 +153,9 @@ impl Point<'_> {
             None => return Some(1.0),
             Some(Traffic::Batches(jobs)) if self.experiment.settings.batch.is_some() => {
                 jobs as f64 / run.rough(None, Metric::Makespan)?
+            }
+            Some(_) if system.conditions.clients.is_some() => {
+                run.rough(None, Metric::Throughput)? / run.rough(None, Metric::SuccessRate)?
             }
             Some(_) => arrival_rate,
         };

@@ -100,6 +100,7 @@ fn keep_in_range(experiment: &Experiment, metric: Metric, interval: &mut Interva
         Metric::Utilization | Metric::SuccessRate | Metric::Availability | Metric::Reconstructed | Metric::Accuracy => {
             1.0
         }
+        Metric::Busy(_) => 1.0,
         Metric::Latency(_) | Metric::Wait(_) if system.awaited_decode().is_none() => {
             system.conditions.deadline.unwrap_or(f64::INFINITY)
         }

@@ -1,8 +1,8 @@
 //! The metrics of a point, from the jobs that a run has measured.
 
-use super::{Simulation, share_of_servers, tidy};
+use super::{DIGITS, Simulation, share_of_servers, tidy};
 use crate::model::{Arrivals, Cancel, Conditions, Metric, Traffic};
-use crate::numerics::Interval;
+use crate::numerics::{Interval, round_to};
 use crate::output::report::Report;
 use crate::simulator::{Plan, Replications, Run};
 use crate::study::load::{Basis, MOST_LOAD};
@@ -31,10 +31,29 @@ impl Simulation {
         Some(found.map(|x| if x < CLOCK_NOISE * self.shortest && metric.is_time() { 0.0 } else { x }))
     }
 
+    /// What a report gives of the throughput or of a `metric` of usage, which a run of this `plan` has `found`.
+    pub(super) fn in_report(&self, metric: Metric, plan: &Plan, found: Interval) -> Option<Interval> {
+        match (metric, plan.traffic) {
+            (Metric::Traffic(_), _) => Some(found),
+            _ if self.demand.arrival_rate == 0.0 && self.experiment.settings.batch.is_none() => {
+                Some(Interval::exact(0.0))
+            }
+            (_, Traffic::Batches(_)) if self.is_infinite(Metric::Makespan) => None,
+            // What tasks use after their batch is done would count as if it fell within it.
+            (_, Traffic::Batches(_))
+                if metric.is_of_usage() && self.experiment.system.conditions.cancel != Cancel::All =>
+            {
+                None
+            }
+            (Metric::Busy(_), _) => Some(found.map(|share| share.min(1.0))),
+            _ => Some(found),
+        }
+    }
+
     /// What the jobs so far say.
     pub fn report(&self, plan: &Plan, replications: &Replications) -> Report {
         let (system, arrival_rate) = (&self.experiment.system, self.demand.arrival_rate);
-        let Conditions { failures, serving, cancel, .. } = &system.conditions;
+        let Conditions { failures, serving, cancel, clients, .. } = &system.conditions;
         let tasks_run_on = serving.is_some() || *cancel != Cancel::All;
         let is_single = self.experiment.settings.batch == Some(1);
         let share = |occupied| share_of_servers(system, occupied);
@@ -45,15 +64,23 @@ impl Simulation {
             // Neither the time up within a batch is known, nor how much of the cost falls after its end.
             (Metric::Utilization, Traffic::Batches(_)) if failures.is_some() || tasks_run_on => None,
             (Metric::Utilization, Traffic::Batches(_)) => Some(share(replications.occupied_in_batch()?)),
+            (Metric::Utilization, _) if clients.is_some() => Some(share(replications.occupied())),
             // By Little's law.
             (Metric::Utilization, Traffic::Steady { .. }) => {
                 Some(share(replications.estimate(Metric::Cost)?.map(|cost| cost * arrival_rate)))
+            }
+            _ if metric == Metric::Throughput || metric.is_of_usage() => {
+                self.in_report(metric, plan, self.measured(replications, class, metric)?)
             }
             _ => Some(self.measured(replications, class, metric)?.blurred(self.doubt(metric))),
         };
         let mut report = self.known.clone();
         (report.jobs, report.replications, report.warmup) = (replications.jobs(), plan.replications, plan.warmup);
         report.fill(&|class, metric| tidy(found(class, metric)?));
+        report.bottleneck = replications.bottleneck();
+        if clients.is_some() {
+            report.arrival_rate = round_to(replications.arrival_rate(), DIGITS);
+        }
         for (class, group) in report.groups.iter_mut().enumerate() {
             group.jobs = Some(replications.jobs_of(Some(class)));
         }

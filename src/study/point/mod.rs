@@ -2,6 +2,7 @@
 
 mod metrics;
 mod precision;
+mod resources;
 mod run;
 
 use std::sync::OnceLock;
@@ -12,11 +13,12 @@ use super::demand::{self, Demand, PrecisionCheck, Stability};
 use super::load::{self, Basis};
 use crate::error::Result;
 use crate::input::scenario::Experiment;
-use crate::model::{HasFeatures, Method, Metric, Statistic, System, Traffic};
+use crate::model::{Conditions, HasFeatures, Method, Metric, Statistic, System, Traffic};
 use crate::numerics::{Interval, round_to};
 use crate::output::report::{Adapted, Report, Status};
 use crate::simulator::{Engine, Plan, Probe, Saturation, Saturator, Settings, Unmet, Workload};
 use crate::theory::{Allowances, Estimate, OrderStatistic, RunTime, known_results, queueing_mean_is_infinite};
+use crate::warning::WarningCode;
 
 /// Significant digits of a simulated number. The rest are rounding noise.
 const DIGITS: usize = 10;
@@ -35,6 +37,8 @@ pub struct Simulation {
     /// Whether no run could put a bound on what its rarest events add to the mean latency.
     is_unbounded: bool,
     unmet: OnceLock<Unmet>,
+    /// The metrics of its network, if its own run does not measure them.
+    aside: OnceLock<[Option<Interval>; 4]>,
     /// All that is known before a run, and all there is to know if there is no steady state to run.
     pub known: Report,
 }
@@ -42,7 +46,7 @@ pub struct Simulation {
 impl Simulation {
     pub fn new(experiment: Experiment, engine: Engine, will_do: PrecisionCheck<'_>) -> Result<Self> {
         let (mut point, saturator) = Self::with_capacity(experiment, engine, will_do)?;
-        let saturates = point.experiment.system.saturates();
+        let saturates = point.experiment.system.saturates() && point.experiment.system.conditions.clients.is_none();
         if point.traffic().is_none() && saturates && !point.is_infinite(Metric::Cost) {
             point.saturate(saturator, will_do)?;
         }
@@ -57,7 +61,8 @@ impl Simulation {
     ) -> Result<(Self, Saturator)> {
         let basis = load::settle(&mut experiment)?;
         let system = &experiment.system;
-        let engine = engine.resolved(system)?;
+        let engine =
+            if engine == Engine::Auto && experiment.has_steps() { Engine::Event } else { engine.resolved(system)? };
         system.require(Method::Allowance, "this version of the intervals")?;
         let run_times = RunTime::all(system);
         let mut saturator = Saturator::new(&experiment.saturations);
@@ -67,9 +72,12 @@ impl Simulation {
         let (job, unmet) = (RunTime::heaviest(&run_times).job.clone(), OnceLock::new());
         let shortest = run_times.iter().map(|it| it.job.exceeded_by(1.0 - 1e-12)).fold(f64::INFINITY, f64::min);
         let [cancel_tail, _] = system.overhead_tails();
-        let may_be_unbounded = (system.conditions.failures.is_some() || cancel_tail <= 2.0)
-            || run_times.iter().any(|it| it.job.variability().is_infinite());
-        let mut point = Self { experiment, job, run_times, shortest, demand, basis, is_unbounded: false, unmet, known };
+        let Conditions { failures, dispatch, .. } = &system.conditions;
+        let may_be_unbounded =
+            (failures.is_some() || dispatch.is_some() || system.conditions.has_patterns() || cancel_tail <= 2.0)
+                || run_times.iter().any(|it| it.job.variability().is_infinite());
+        let (is_unbounded, aside) = Default::default();
+        let mut point = Self { experiment, job, run_times, shortest, demand, basis, is_unbounded, unmet, aside, known };
         let is_unbounded = |traffic| point.allowances(traffic).of(Metric::MEAN_LATENCY, None, 1000).is_infinite();
         point.is_unbounded = may_be_unbounded && point.traffic().is_some_and(is_unbounded);
         point.foresee();
@@ -104,6 +112,7 @@ impl Simulation {
             Metric::Cost | Metric::Waste => {
                 every_mean || self.run_times.iter().any(|it| it.is_aside && it.job.mean().is_infinite())
             }
+            Metric::Throughput => self.is_infinite(Metric::MEAN_LATENCY),
             Metric::Makespan => every_mean || self.workload().missed_gaps(1).is_infinite(),
             _ => false,
         }
@@ -147,7 +156,12 @@ impl Simulation {
             Stability::Unstable => self.known = self.unstable(),
             Stability::Undecided => {
                 self.known.status = Status::Imprecise;
-                self.known.warnings.push(caveats::near_capacity(self.demand.arrival_rate, self.demand.capacity));
+                self.known.warnings.push(match self.experiment.system.conditions.clients {
+                    Some(_) => {
+                        caveats::leftovers(WarningCode::NearCapacity, "neither settled nor clearly grew in a pilot run")
+                    }
+                    None => caveats::near_capacity(self.demand.arrival_rate, self.demand.capacity),
+                });
             }
         }
     }
@@ -164,9 +178,19 @@ impl Simulation {
     /// Its report, if it has no steady state.
     pub fn unstable(&self) -> Report {
         let Demand { capacity, arrival_rate, ref probe, .. } = self.demand;
+        let has_no_cause = capacity.is_none() || self.experiment.system.conditions.clients.is_some();
         let growing = || caveats::growing_backlog(&self.experiment.system, arrival_rate, probe.as_ref());
-        let warnings = self.known.warnings.iter().cloned().chain(capacity.is_none().then(growing)).collect();
-        Report { status: Status::Unstable, warnings, ..self.known.clone() }
+        let warnings = self.known.warnings.iter().cloned().chain(has_no_cause.then(growing)).collect();
+        let mut report = Report { status: Status::Unstable, warnings, ..self.known.clone() };
+        self.add_overload(&mut report);
+        report
+    }
+
+    /// Whether a backlog that grows in a run shows that the system is unstable. It does not if the capacity is known,
+    /// or if a pattern may have caused it.
+    pub fn trusts_growth(&self) -> bool {
+        let conditions = &self.experiment.system.conditions;
+        self.demand.capacity.is_none() && !conditions.has_patterns() && conditions.clients.is_none()
     }
 
     /// With no steady state to measure, the costs are those of a system whose queues never empty.

@@ -27,7 +27,7 @@ impl Simulation {
         let Some(plan) = self.plan(&self.experiment.settings) else { return unrun(self.known.clone()) };
         let length = self.experiment.settings.length;
         let (report, run) = match self.run(&plan, length, |run| self.lacking(run, length), on_progress) {
-            Err(error) if error.is_overflow() && self.demand.capacity.is_none() => return unrun(self.unstable()),
+            Err(error) if error.is_overflow() && self.trusts_growth() => return unrun(self.unstable()),
             Ok((report, _)) if report.status == Status::Unstable => return unrun(report),
             run => run?,
         };
@@ -50,7 +50,8 @@ impl Simulation {
         let Some(calm) = calm.filter(|_| report.status == Status::Unstable) else { return Ok(()) };
         let (system, settings) = (&self.experiment.system, &self.experiment.settings);
         // A query costs the same however long it has waited, so no backlog makes `serving` collapse.
-        if system.conditions.serving.is_some() {
+        // Nor is there a calm to measure between the bursts and slow spells that a pilot run has left out.
+        if system.conditions.serving.is_some() || system.conditions.has_patterns() {
             return Ok(());
         }
         let traffic = self.demand.calm_traffic(system, calm);
@@ -89,13 +90,16 @@ impl Simulation {
         let mut run =
             Replications::new(self.workload_of(plan), self.unmet(plan), self.known.engine, plan.replications)?;
         let shortfalls = engine::measure(&mut run, plan, length, lacking, on_progress)?;
-        if self.demand.capacity.is_none()
-            && shortfalls.iter().any(|it| matches!(it, Shortfall::Trend { grows: true, .. }))
-        {
+        if self.trusts_growth() && shortfalls.iter().any(|it| matches!(it, Shortfall::Trend { grows: true, .. })) {
             return Ok((self.unstable(), run));
         }
 
         let mut report = self.report(plan, &run);
+        if self.experiment.system.conditions.network.is_some() && run.per_job(Metric::OF_NETWORK[0]).is_none() {
+            let aside = self.traffic_aside(plan)?;
+            let of = |metric| aside[Metric::OF_NETWORK.iter().position(|&it| it == metric)?];
+            report.fill(&|_, metric| tidy(self.in_report(metric, plan, of(metric)?)?));
+        }
         let faults = self.faults(&report, &run, (plan, length), shortfalls);
         if !faults.is_empty() {
             report.status = Status::Imprecise;

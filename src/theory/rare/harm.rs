@@ -106,11 +106,22 @@ pub struct Stall<'a> {
     slowed: f64,
     /// Whether the servers are down, and not just occupied.
     is_outage: bool,
+    /// Whether long tasks occupy the servers. Under processor sharing, others then still get their turn.
+    is_of_tasks: bool,
 }
 
 impl<'a> Fluid<'a> {
     pub fn batch(&self) -> f64 {
         if let Traffic::Batches(batch) = self.traffic { batch as f64 } else { 1.0 }
+    }
+
+    /// The stall while the queue that a `queue` share of all jobs come to has `lost` this share of its capacity.
+    ///
+    /// A burst of arrivals may take up more than all of it.
+    pub fn squeezed(self, queue: f64, lost: f64) -> Stall<'a> {
+        let lost = if let Traffic::Batches(_) = self.traffic { lost.min(1.0) } else { lost };
+        let blocked = if lost == 1.0 { queue } else { 0.0 };
+        Stall { fluid: self, queue, lost, blocked, slowed: 0.0, is_outage: false, is_of_tasks: false }
     }
 
     /// The stall while one job runs, and keeps `held` servers.
@@ -169,7 +180,7 @@ impl<'a> Fluid<'a> {
         };
         let slowed = if system.is_fcfs() && (r > k || retries) { (share * r as f64).min(1.0) } else { 0.0 };
         let lost = if blocked == 1.0 { 1.0 } else { (lost - usual / n as f64).clamp(0.0, 1.0) };
-        Stall { fluid: self, queue, lost, blocked, slowed, is_outage }
+        Stall { fluid: self, queue, lost, blocked, slowed, is_outage, is_of_tasks: !is_outage }
     }
 }
 
@@ -196,7 +207,7 @@ impl<'a> Stall<'a> {
         let Fluid { system, traffic, arrival_rate, run_time, .. } = self.fluid;
         let conditions = &system.conditions;
         let (arrivals, mut harm) = match traffic {
-            Traffic::Steady { load, .. } if conditions.busy == Busy::Share && !self.is_outage => {
+            Traffic::Steady { load, .. } if conditions.busy == Busy::Share && self.is_of_tasks => {
                 // A long task builds up no backlog. It is stretched by the others, and slows them for all that time.
                 let (stretch, own) = ((1.0 - load).recip(), system.r as f64 / system.n as f64);
                 let (latency, slowed) = (product(length.mean, stretch * stretch - 1.0), own * arrival_rate * stretch);
@@ -222,6 +233,16 @@ impl<'a> Stall<'a> {
                 (later, Harm { latency: wait, wait, makespan, delayed, delay, ..Harm::default() })
             }
         };
+        if let (Some(_), Traffic::Steady { load, .. }, true) = (conditions.hosts, traffic, self.is_of_tasks) {
+            // A long task shares its cores as it would share a server.
+            harm.latency += product(length.mean, (1.0 - load).powi(-2) - 1.0);
+        }
+        if let Some(count) = conditions.clients.as_ref().map(|clients| clients.count as f64) {
+            // No more jobs can wait than there are clients.
+            let most = count * length.mean;
+            let (latency, wait) = (harm.latency.min(most), harm.wait.min(most));
+            harm = Harm { latency, wait, delayed: harm.delayed.min(count), ..harm };
+        }
         let drops = self.is_outage && self.fluid.system.is_fcfs() && !conditions.retries();
         if conditions.busy == Busy::Reject && !conditions.retries() {
             harm = Harm { failed: product(arrivals, self.blocked.max(self.queue * self.lost)), ..Harm::default() };

@@ -53,6 +53,13 @@ pub fn upper_half(lengths: &OrderStatistic) -> Lengths {
     Lengths { median, bands }
 }
 
+/// The bands of all the draws, the longest first. One band stands for the lower half.
+pub fn all_bands(lengths: &OrderStatistic) -> Vec<Band> {
+    let Lengths { median, mut bands } = upper_half(lengths);
+    bands.push(Band { edges: (0.0, median), share: 1.0 - lengths.survival(median), length: Length::of(median) });
+    bands
+}
+
 /// The length of the times between two others with this `survival` function, by Gauss's rule of three points.
 fn length_between(from: f64, to: f64, survival: impl Fn(f64) -> f64) -> Length {
     // In units of the upper edge, so that no square overflows.

@@ -3,7 +3,7 @@
 use super::event::{Draw, Input};
 use super::harm::{Fluid, Harm, Length, product};
 use super::hazard::{DOUBT, Hazard, Incident, Lengths, Overlaps, upper_half};
-use super::{outages, stretch::Stretch};
+use super::{outages, spells, stretch::Stretch};
 use crate::model::{AnyDistribution, Conditions, System, Traffic};
 use crate::theory::tails::held;
 use crate::theory::{OrderStatistic, RunTime};
@@ -76,6 +76,18 @@ impl Source<'_> {
             let hazard = self.occupation(&time, cancelled as f64, 1, &widest);
             hazards.push(Hazard { draw: Some(self.draw(Input::Cancel, &stopping.time)), ..hazard });
         }
+        if let Some(dispatch) = &conditions.dispatch {
+            // All later tasks wait for a long dispatch, and its job holds its servers meanwhile.
+            let (stall, batch) = (self.fluid.squeezed(1.0, 1.0), self.fluid.batch());
+            let harm = |it: Length| {
+                let others = stall.harm(it);
+                let cost = *r as f64 * it.mean + others.wait.min(kind.n as f64 * it.mean);
+                let makespan = batch * it.mean;
+                Harm { makespan, ..others.plus(Harm { latency: it.mean, cost, waste: cost, ..Harm::default() }) }
+            };
+            hazards.push(self.hazard(&upper_half(&OrderStatistic::single(dispatch)), *r as f64, harm));
+        }
+        hazards.extend(spells::hazards(self.fluid, self.origin.1));
         if let Some(decode) = kind.awaited_decode() {
             let batch = self.fluid.batch();
             let own = |it: Length| Harm { latency: it.mean, makespan: batch * it.mean, ..Harm::default() };

@@ -9,6 +9,7 @@ mod harm;
 mod hazard;
 mod inputs;
 mod outages;
+mod spells;
 mod stretch;
 mod weighting;
 

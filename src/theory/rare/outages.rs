@@ -2,7 +2,7 @@
 
 use super::event::{Draw, Input};
 use super::harm::{Fluid, Harm, Length};
-use super::hazard::{Band, DOUBT, Hazard, Incident, Lengths, Overlaps, by_harm, upper_half};
+use super::hazard::{Band, DOUBT, Hazard, Incident, Overlaps, all_bands, by_harm};
 use crate::model::{Failures, Faults, OutageSource, Traffic};
 use crate::numerics::sort_by;
 use crate::theory::OrderStatistic;
@@ -81,8 +81,7 @@ impl Bursts {
 
 fn drawn(fluid: Fluid<'_>, failures: &Failures, up: &OrderStatistic, down: &OrderStatistic) -> Hazard {
     let n = fluid.system.n;
-    let Lengths { median, mut bands } = upper_half(down);
-    bands.push(Band { edges: (0.0, median), share: 1.0 - down.survival(median), length: Length::of(median) });
+    let bands = all_bands(down);
     let width = if failures.is_in_step() { n } else { 1 };
     let of_a_server = match fluid.traffic {
         Traffic::Steady { arrival_rate, .. } => (arrival_rate * failures.cycle).recip(),

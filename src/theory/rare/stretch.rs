@@ -1,11 +1,11 @@
-//! What multiplies a long draw: the size of its job, and the slowness of its servers.
+//! What multiplies a long draw: the size of its job, and the slowness of its servers and cores.
 //!
 //! Harm grows with the square of a length, so a factor whose mean is 1 still adds to it.
 
 use statrs::function::factorial::ln_binomial;
 
 use super::harm::{Length, product};
-use crate::model::{Discipline, Placement, System};
+use crate::model::{Discipline, Placement, SpeedPattern, System};
 use crate::theory::RunTime;
 use crate::theory::kinds::nominal_speed;
 
@@ -26,7 +26,11 @@ impl Stretch {
     pub fn of(run_time: &RunTime) -> Self {
         let (factor, conditions) =
             (run_time.factor.as_ref().filter(|it| it.finite_mean() > 0.0), &run_time.system.conditions);
-        let norm = |power| factor.map_or(1.0, |it| it.norm(power) / it.finite_mean()) * slowness(run_time, power);
+        let norm = |power| {
+            factor.map_or(1.0, |it| it.norm(power) / it.finite_mean())
+                * slowness(run_time, power)
+                * contention(&run_time.system, power)
+        };
         Self {
             norms: POWERS.map(norm),
             varies: conditions.speeds.is_some() || factor.is_some_and(|it| it.variability() > 1.001),
@@ -42,6 +46,17 @@ impl Stretch {
     pub fn is_tame(&self) -> bool {
         (self.norms[2] / self.norms[1]).powi(4) <= TAME
     }
+}
+
+/// About the norm of the factor by which slow spells, and its own other tasks on the same cores, lengthen a long job.
+fn contention(system: &System, power: i32) -> f64 {
+    let crowding =
+        system.conditions.hosts.map_or(1.0, |hosts| (system.r.min(hosts.servers) as f64 / hosts.cores).max(1.0));
+    let Some(SpeedPattern { pattern, .. }) = &system.conditions.speed_pattern else { return crowding };
+    // A job may lie within one spell, or outlast many. Pauses have a hazard of their own.
+    let running = pattern.lasting().filter(|(level, _)| *level > 0.0);
+    let moment: f64 = running.map(|(level, spells)| spells.mean / pattern.cycle * level.powi(-power)).sum();
+    crowding * moment.powf(f64::from(power).recip()).max(pattern.mean.recip())
 }
 
 /// A bound on the norm of the factor by which its servers lengthen a long job.

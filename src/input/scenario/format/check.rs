@@ -117,7 +117,8 @@ fn fit(ty: Type, value: &Value) -> (bool, &'static str) {
             (is_machine, "a machine model, or the path of one, as `kofn calibrate` writes it")
         }
         Type::Short(ShortForm::Shape, _) => (value.is_object(), "an object, one side, or text such as 512x256x1"),
-        Type::Short(ShortForm::Trace, _) => (value.is_object(), "a path, or an object"),
+        Type::Short(ShortForm::Trace | ShortForm::Pattern, _) => (value.is_object(), "a path, or an object"),
+        Type::Short(ShortForm::Bytes, _) => (value.is_number(), "a number of bytes, or text such as 125MB or 10Gbit"),
     }
 }
 

@@ -166,6 +166,7 @@ macro_rules! declare {
     (@define struct [$($meta:tt)*] $name:ident $fields:tt) => { $($meta)* pub struct $name $fields };
     (@define impl $($rest:tt)*) => {};
     (@name r#where) => { "where" };
+    (@name r#in) => { "in" };
     (@name $field:ident) => { stringify!($field) };
     (@first $first:expr $(, $rest:expr)?) => { $first };
     (@key $name:expr, $rust:ty, [$($default:expr)?], [$($ty:expr)?], $about:expr) => {

@@ -65,6 +65,10 @@ pub enum ShortForm {
     Shape,
     /// The path of the trace.
     Trace,
+    /// The path of a file that holds the pattern.
+    Pattern,
+    /// Text with a unit, such as `125MB` or `10Gbit`. It stands for a number, and not for an object.
+    Bytes,
 }
 
 /// One key of an object.
@@ -145,6 +149,7 @@ impl Type {
         match (self.keys().into_iter().find(|key| key.name == name), self) {
             (Some(key), _) => Some(key.ty),
             (None, Self::List(child, ..) | Self::Map(_, child, _)) => Some(*child),
+            (None, Self::Either(types, _)) => types.iter().find_map(|ty| ty.child(name)),
             (None, _) => None,
         }
     }

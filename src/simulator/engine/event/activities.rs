@@ -3,116 +3,145 @@
 //! A system whose tasks are one activity at a constant rate has none of this. Their ends go straight into the calendar.
 
 use super::calendar::{Calendar, Event};
-use super::resource::{Resource, Ticket};
-use crate::model::{Busy, System};
+use super::history::Step;
+use super::resource::{Ticket, User};
+use super::resources::Resources;
+use crate::model::Busy;
+use crate::simulator::engine::Workload;
 
 /// One step of a task.
 #[derive(Clone, Copy)]
 pub struct Activity {
+    pub step: Step,
     /// The time that it takes at its full rate.
     pub work: f64,
     /// The resource that sets its rate. With none, it runs at its full rate.
     pub resource: Option<usize>,
-    /// Whether the scheduler hears of its end, as a result or as a stop.
+    /// The bytes that it moves.
+    pub bytes: f64,
+    /// Whether its end is that of a result, a stop or a fetch.
     pub is_reported: bool,
 }
 
-/// The activities that a seat has yet to finish.
+impl Activity {
+    /// One that moves no bytes, and whose end is reported.
+    pub fn new(step: Step, work: f64, resource: Option<usize>) -> Self {
+        Self { step, work, resource, bytes: 0.0, is_reported: true }
+    }
+}
+
+/// An activity that has ended, or was cancelled.
+pub struct Spent {
+    pub activity: Activity,
+    pub start: f64,
+    /// The work that it had left.
+    pub left: f64,
+    /// The part of its resource's time that it has had.
+    pub share: f64,
+}
+
+/// The activities that a user has yet to finish.
 #[derive(Clone, Default)]
 struct Route {
     /// They are in reverse order, so the last of the list is under way.
     activities: Vec<Activity>,
     ticket: Option<Ticket>,
+    /// When that one began, and what its resource's share was then.
+    start: f64,
+    share: f64,
 }
 
-/// The resources of a system, and the route of each task through them.
+/// The resources of a system, and the route of each task and each fetch through them.
 pub struct Activities {
     n: usize,
-    /// Whether the first n resources are the servers. Every activity must then have a resource.
-    are_servers_shared: bool,
-    /// In the calendar, their tracks follow those of the n seats.
-    resources: Vec<Resource>,
-    routes: Vec<Route>,
+    pub resources: Resources,
+    /// Those of the seats, and those of the fetches.
+    routes: [Vec<Route>; 2],
 }
 
 impl Activities {
     /// `None` if every task is one activity at a constant rate.
-    pub fn new(system: &System) -> Option<Self> {
-        let (n, are_servers_shared) = (system.n, system.conditions.busy == Busy::Share);
-        let resources = vec![Resource::new(1.0); if are_servers_shared { n } else { 0 }];
-        let is_needed = !resources.is_empty() || system.parts.is_some();
-        is_needed.then(|| Self { n, are_servers_shared, resources, routes: Vec::new() })
+    pub fn new(workload @ Workload { system, has_steps, .. }: &Workload, replication: usize) -> Option<Self> {
+        let is_needed = *has_steps || system.conditions.busy == Busy::Share || system.parts.is_some();
+        is_needed.then(|| Self {
+            n: system.n,
+            resources: Resources::new(workload, replication),
+            routes: Default::default(),
+        })
     }
 
-    /// Plans the parts of a task on a `server`, which take these `times`.
-    pub fn plan_parts(&mut self, seat: usize, server: usize, times: &[f64]) {
-        let part = self.on_server(server, 0.0);
-        self.plan(seat, times.iter().map(|&work| Activity { work, ..part }));
-    }
-
-    /// An activity that only the `server` itself works on.
-    pub fn on_server(&self, server: usize, work: f64) -> Activity {
-        Activity { work, resource: self.are_servers_shared.then_some(server), is_reported: true }
-    }
-
-    /// Gives a `seat` that has no activities left these, in this order.
-    pub fn plan(&mut self, seat: usize, activities: impl DoubleEndedIterator<Item = Activity>) {
-        if seat >= self.routes.len() {
-            self.routes.resize_with(seat + 1, Route::default);
-        }
-        debug_assert!(self.routes[seat].activities.is_empty());
-        self.routes[seat].activities.extend(activities.rev());
-    }
-
-    pub fn tracks(&self) -> usize {
-        self.n + self.resources.len()
-    }
-
-    /// Begins the next activity of a `seat`, and says whether there was one.
     #[inline(always)]
-    pub fn begin(&mut self, now: f64, seat: usize, calendar: &mut Calendar) -> bool {
-        let Some(&Activity { work, resource, .. }) = self.routes[seat].activities.last() else { return false };
+    fn route(routes: &mut [Vec<Route>; 2], user: User) -> &mut Route {
+        let (routes, index) = match user {
+            User::Task(seat) => (&mut routes[0], seat as usize),
+            User::Fetch(index) => (&mut routes[1], index as usize),
+            User::Server(_) => unreachable!("a server is a user only of its host"),
+        };
+        if index >= routes.len() {
+            routes.resize_with(index + 1, Route::default);
+        }
+        &mut routes[index]
+    }
+
+    /// Gives a `user` that has no activities left these, in this order. Unless it is on one of the first n seats, each
+    /// must have a resource.
+    pub fn plan(&mut self, user: User, activities: impl DoubleEndedIterator<Item = Activity>) {
+        let route = Self::route(&mut self.routes, user);
+        debug_assert!(route.activities.is_empty());
+        route.activities.extend(activities.rev());
+    }
+
+    /// Begins the next activity of a `user`, and says whether there was one.
+    #[inline(always)]
+    pub fn begin(&mut self, now: f64, user: User, calendar: &mut Calendar) -> bool {
+        let route = Self::route(&mut self.routes, user);
+        let Some(&Activity { work, resource, .. }) = route.activities.last() else { return false };
+        route.start = now;
         match resource {
-            None => calendar.schedule(Event::End(seat), now + work),
             Some(resource) => {
-                self.routes[seat].ticket = Some(self.resources[resource].join(now, seat, work));
-                self.replan(resource, calendar);
+                route.ticket = Some(self.resources.join(now, resource, user, work, calendar));
+                route.share = self.resources.share(resource);
             }
+            None => calendar.schedule(own_track(user), now + work),
         }
         true
     }
 
-    /// Takes the activity that has ended on a `track`, and gives it with its seat.
-    pub fn end(&mut self, now: f64, track: usize, calendar: &mut Calendar) -> (usize, Activity) {
-        let seat = track.checked_sub(self.n).map_or(track, |resource| {
-            let seat = self.resources[resource].finish(now);
-            self.replan(resource, calendar);
-            seat
-        });
-        (seat, self.routes[seat].activities.pop().expect("only a planned activity can end"))
+    /// Deals with the event on a `track`. Gives the activity that has ended with its user, if one has.
+    pub fn end(&mut self, now: f64, track: usize, calendar: &mut Calendar) -> Option<(User, Spent)> {
+        let user = if track < self.n { User::Task(track as u32) } else { self.resources.end(now, track, calendar)? };
+        let route = Self::route(&mut self.routes, user);
+        let activity = route.activities.pop().expect("only a planned activity can end");
+        let share = activity.resource.map_or(0.0, |resource| self.resources.share(resource) - route.share);
+        Some((user, Spent { activity, start: route.start, left: 0.0, share }))
     }
 
-    /// Drops all the activities of a `seat`. Gives the one that was under way, with the work that it had left.
-    pub fn cancel(&mut self, now: f64, seat: usize, calendar: &mut Calendar) -> Option<(Activity, f64)> {
-        let route = &mut self.routes[seat];
-        let activity = route.activities.drain(..).next_back()?;
-        let Some((resource, ticket)) = activity.resource.zip(route.ticket) else {
-            return Some((activity, calendar.cancel(Event::End(seat)) - now));
+    /// Drops all the activities of a `user`. Gives the one that was under way, and the work that was left until the next
+    /// end that is reported.
+    pub fn cancel(&mut self, now: f64, user: User, calendar: &mut Calendar) -> Option<(Spent, f64)> {
+        let route = Self::route(&mut self.routes, user);
+        let activity = route.activities.pop()?;
+        let (left, share) = match activity.resource.zip(route.ticket) {
+            Some((it, ticket)) => {
+                (self.resources.leave(now, it, ticket, calendar), self.resources.share(it) - route.share)
+            }
+            None => (calendar.cancel(own_track(user)) - now, 0.0),
         };
-        let left = self.resources[resource].leave(now, ticket);
-        self.replan(resource, calendar);
-        Some((activity, left))
-    }
-
-    fn replan(&self, resource: usize, calendar: &mut Calendar) {
-        let end = Event::End(self.n + resource);
-        calendar.cancel(end);
-        if let Some(time) = self.resources[resource].next_end() {
-            calendar.schedule(end, time);
+        let (mut until_reported, mut last) = (left, activity);
+        while let Some(next) = route.activities.pop().filter(|_| !last.is_reported) {
+            (until_reported, last) = (until_reported + next.work, next);
         }
+        route.activities.clear();
+        Some((Spent { activity, start: route.start, left, share }, until_reported))
     }
 
     pub fn rebase(&mut self, elapsed: f64) {
-        self.resources.iter_mut().for_each(|resource| resource.rebase(elapsed));
+        self.resources.rebase(elapsed);
+        self.routes.iter_mut().flatten().for_each(|route| route.start -= elapsed);
     }
+}
+
+fn own_track(user: User) -> Event {
+    let User::Task(seat) = user else { unreachable!("only a seat has a track of its own") };
+    Event::End(seat as usize)
 }

@@ -12,6 +12,8 @@ const MAX_BACKLOG: usize = 1 << 26;
 const JOB_IN_FORKS: usize = 14;
 /// The bytes that a waiting job takes, and those of each of its forks.
 const BYTES: (usize, usize) = (200, 24);
+/// The bytes that a server takes, if its tasks are followed step by step.
+const BYTES_IN_STEPS: f64 = 500.0;
 /// No steady state that a run could reach has more jobs waiting than the first number, plus the second for each server.
 const MAX_CONGESTION: (usize, usize) = (1 << 20, 64);
 
@@ -23,6 +25,12 @@ pub fn most_jobs_held(system: &System) -> usize {
 /// Refuses a batch or a backlog that this many `replications` could not hold at once.
 pub fn check_room(workload: &Workload, replications: usize) -> Result<()> {
     let system = &workload.system;
+    if workload.has_steps {
+        memory::check(replications as f64 * system.n as f64 * BYTES_IN_STEPS).map_err(|error| error.at("n"))?;
+    }
+    if system.conditions.clients.is_some() {
+        return Ok(());
+    }
     // Those of a batch that come faster than the servers could finish them pile up.
     let speed = system.conditions.speeds.as_deref().map_or(system.n as f64, |speeds| speeds.iter().sum());
     let pace = workload.estimate * system.k as f64 / speed;

@@ -3,35 +3,57 @@
 mod activities;
 mod arrivals;
 mod calendar;
+mod clients;
 mod cursors;
+mod history;
 mod limits;
+mod meter;
 mod outages;
 mod replication;
 mod resource;
+mod resources;
+mod running;
+mod speeds;
+mod steps;
 mod task_draws;
+mod transfers;
 
+pub use self::history::{History, Spell, Step, StepSpan};
 pub use self::limits::{check_room, most_jobs_held};
 pub use self::replication::Replication;
-use super::Workload;
 use super::outcomes::{Outcomes, Simulator};
+use super::{Usage, Workload};
 use crate::error::Result;
+use crate::numerics::Lanes;
 
 /// A block of replications on the event engine, one to a lane.
-pub struct Events(Vec<Replication>);
+pub struct Events {
+    replications: Vec<Replication>,
+    /// For batches in a closed loop, the gaps before the last jobs, and the last arrival of each lane.
+    closed: Option<(Vec<Lanes>, Lanes)>,
+}
 
 impl Events {
     pub fn new(workload: &Workload, first_replication: usize, lanes: usize) -> Result<Self> {
         let replication = |index: usize| Replication::new(workload, workload.replication(index));
-        (first_replication..first_replication + lanes).map(replication).collect::<Result<_>>().map(Self)
+        let replications = (first_replication..first_replication + lanes).map(replication).collect::<Result<_>>()?;
+        let is_closed = workload.batch.is_some() && workload.system.conditions.clients.is_some();
+        Ok(Self { replications, closed: is_closed.then(Default::default) })
     }
 }
 
 impl Simulator for Events {
     fn simulate(&mut self, jobs: &mut [Outcomes], lanes: usize) -> Result<()> {
-        for (lane, replication) in self.0[..lanes].iter_mut().enumerate() {
-            for job in jobs.iter_mut() {
+        self.closed.iter_mut().for_each(|(gaps, _)| gaps.resize(jobs.len(), Lanes::ZERO));
+        for (lane, replication) in self.replications[..lanes].iter_mut().enumerate() {
+            for (place, job) in jobs.iter_mut().enumerate() {
                 let record = replication.next_job()?;
                 job.set(lane, record.outcome);
+                if let Some((gaps, last)) = &mut self.closed {
+                    let gap = record.arrival - std::mem::replace(&mut last.0[lane], record.arrival);
+                    let is_first = replication.workload.batch.is_some_and(|batch| record.job.is_multiple_of(batch));
+                    gaps[place].0[lane] = if is_first { f64::INFINITY } else { gap };
+                }
                 if replication.can_stop_slowly {
                     job.stay.0[lane] = replication.ledger().elapsed() - record.arrival;
                 }
@@ -42,10 +64,18 @@ impl Simulator for Events {
 
     /// Each lane's turn must be long enough to be worth bringing its servers into the cache.
     fn chunk(&self) -> u64 {
-        self.0[0].system().n.clamp(256, 1 << 16) as u64
+        self.replications[0].system().n.clamp(256, 1 << 16) as u64
+    }
+
+    fn usages(&self) -> Vec<Usage> {
+        self.replications.iter().filter_map(Replication::usage).collect()
+    }
+
+    fn gaps(&self) -> Option<&[Lanes]> {
+        self.closed.as_ref().map(|(gaps, _)| &gaps[..])
     }
 
     fn adapted_r(&self) -> Vec<Option<usize>> {
-        self.0.iter().map(Replication::adapted_r).collect()
+        self.replications.iter().map(Replication::adapted_r).collect()
     }
 }

@@ -8,7 +8,7 @@ use crate::error::{Error, Result};
 use crate::model::{Failures, Faults, OutageSource, Planted};
 use crate::numerics::{Purpose, Rng, Stream};
 use crate::simulator::cluster::{Health, JobId};
-use crate::simulator::engine::Workload;
+use crate::simulator::engine::{Workload, gaps::Gaps};
 
 /// An empty stretch of this many cycles is not followed: the servers are drawn afresh after it.
 const FORGOTTEN: f64 = 64.0;
@@ -65,7 +65,7 @@ impl Outages {
     /// Begins a run from empty with this `job`. It has nothing to do with the last. A run from the start begins at `start`.
     pub fn begin(&mut self, workload: &Workload, job: JobId, start: f64) -> Result<()> {
         // Both pools of parity serving take their phase from the arrivals, which they share.
-        let (first, lead) = workload.beginning(job, self.replication)?;
+        let (first, lead) = Gaps::beginning(workload, job, self.replication)?;
         let phases = Stream::new(workload.arrivals.0, self.replication, Purpose::Outage);
         let shared = workload.system.conditions.serving.as_ref().map(|_| phases.uniform(first, 0));
         let (offset, phase) = match &self.failures.source {

@@ -1,32 +1,40 @@
 //! The loop of the event engine: take the events of an instant from the calendar, and carry out what the scheduler decides.
 
-use super::activities::{Activities, Activity};
+use super::activities::Activities;
 use super::calendar::{Calendar, Event};
 use super::{arrivals::ArrivalProcess, limits::check_backlog, outages::Outages, task_draws::TaskDraws};
+use super::{history::History, steps::Steps, transfers::Transfers};
 use crate::error::{Error, Result};
 use crate::model::System;
 use crate::numerics::check_halt;
 use crate::simulator::cluster::{Command, Fate, Health, Ledger, Record, Span, State};
-use crate::simulator::engine::Workload;
 use crate::simulator::engine::draws::JobDraws;
+use crate::simulator::engine::{Usage, Workload, gaps::Gaps};
 use crate::simulator::scheduler::Scheduler;
 
 /// One run from an empty system.
 pub struct Replication {
-    workload: Workload,
-    scheduler: Scheduler,
-    calendar: Calendar,
-    now: f64,
+    pub(super) workload: Workload,
+    replication: usize,
+    pub(super) scheduler: Scheduler,
+    pub(super) calendar: Calendar,
+    pub(super) now: f64,
     arrivals: ArrivalProcess,
     outages: Option<Outages>,
-    activities: Option<Activities>,
+    pub(super) activities: Option<Activities>,
+    pub(super) steps: Option<Steps>,
+    pub(super) transfers: Transfers,
+    /// What has happened at this instant, on the engine's clock, if anyone has asked for it.
+    pub(super) history: Option<History>,
+    /// The same for the instants before, on the clock of the spans.
+    pub past: History,
     pub jobs: JobDraws,
-    tasks: TaskDraws,
+    pub(super) tasks: TaskDraws,
     commands: Vec<Command>,
     /// The clock is set back when it passes this. It is `None` if the times of arrival are given.
     clock_limit: Option<f64>,
     /// Whether all jobs arrive at time 0, and never end.
-    is_saturated: bool,
+    pub(super) is_saturated: bool,
     /// Whether the loop may run with `PLAIN`.
     is_plain: bool,
     pub(super) can_stop_slowly: bool,
@@ -36,26 +44,35 @@ impl Replication {
     pub fn new(workload: &Workload, replication: usize) -> Result<Self> {
         let (system, seed) = (&workload.system, workload.seed);
         let timed = system.trace().filter(|trace| trace.is_timed);
-        let (scheduler, activities) = (Scheduler::new(system, seed, replication)?, Activities::new(system));
+        debug_assert!(workload.has_steps || !system.conditions.needs_steps());
+        let (mut scheduler, activities) =
+            (Scheduler::new(system, seed, replication)?, Activities::new(workload, replication));
+        scheduler.ledger_mut().outbox.done = system.conditions.clients.as_ref().map(|_| Vec::new());
         let (failures, origin) = (system.conditions.failures.as_ref(), timed.map_or(0.0, |trace| trace.origin));
         let outages = failures.map(|it| Outages::new(it, workload, replication, origin)).transpose()?;
         let mut run = Self {
             workload: workload.clone(),
-            calendar: Calendar::new(activities.as_ref().map_or(system.n, Activities::tracks)),
+            calendar: Calendar::new(activities.as_ref().map_or(system.n, |it| it.resources.tracks())),
+            replication,
+            steps: workload.has_steps.then(|| Steps::new(workload, replication)),
+            transfers: Transfers::default(),
+            history: None,
+            past: History::default(),
             now: 0.0,
-            arrivals: ArrivalProcess::new(workload, replication),
+            arrivals: ArrivalProcess::new(workload, replication)?,
             jobs: JobDraws::new(workload, replication),
             tasks: TaskDraws::new(workload, replication),
             commands: Vec::new(),
             clock_limit: timed.is_none().then(|| workload.clock_limit()),
             is_saturated: workload.is_saturated(),
-            is_plain: scheduler.is_plain() && activities.is_none(),
+            is_plain: scheduler.is_plain() && activities.is_none() && system.conditions.clients.is_none(),
             can_stop_slowly: system.kinds().any(|(_, kind)| kind.stopping.is_some()),
             scheduler,
             outages,
             activities,
         };
         run.report_outages();
+        run.begin_speeds()?;
         run.calendar.schedule(Event::Arrival, if run.is_saturated { f64::INFINITY } else { run.arrivals.next });
         Ok(run)
     }
@@ -66,10 +83,40 @@ impl Replication {
         self
     }
 
-    /// The same run of batches of one, in which each job arrives as the last ends. It meets the same servers, up or down.
-    pub fn in_closed_loop(mut self) -> Self {
-        (self.scheduler.ledger_mut().outbox.done, self.is_plain) = (Some(Vec::new()), false);
-        self
+    /// The same run, which also keeps its [`past`](Self::past). Its workload has steps.
+    pub fn with_history(mut self) -> Self {
+        let down = (0..self.system().n).filter(|&server| !self.ledger().servers.is_up(server));
+        self.history =
+            Some(History { outages: down.map(|server| (0.0, server, true)).collect(), ..History::default() });
+        if let Some(resources) = self.activities.as_mut().map(|it| &mut it.resources) {
+            resources.meter.log = Some(Vec::new());
+            resources.speeds.iter_mut().for_each(|speeds| speeds.log = Some(Vec::new()));
+        }
+        self.with_spans()
+    }
+
+    /// Adds to its past the spells of the servers that are idle, up to the present instant. The run should be over.
+    pub fn complete_history(&mut self) {
+        let speeds = self.activities.iter_mut().flat_map(|it| &mut it.resources.speeds);
+        speeds.for_each(|speeds| speeds.catch_up(self.now));
+        self.keep_history();
+    }
+
+    /// Moves the history so far into the past, before the clock can be set back.
+    fn keep_history(&mut self) {
+        let Some(history) = &mut self.history else { return };
+        if let Some(resources) = self.activities.as_mut().map(|it| &mut it.resources) {
+            resources.meter.log.iter_mut().for_each(|log| history.busy.append(log));
+            resources.speeds.iter_mut().flat_map(|it| &mut it.log).for_each(|log| history.spells.append(log));
+        }
+        self.past.absorb(history, self.scheduler.ledger().origin(), 0);
+    }
+
+    /// What its jobs have used so far, if their tasks are followed step by step.
+    pub fn usage(&self) -> Option<Usage> {
+        let (busy, stalled) = self.activities.as_ref().filter(|_| self.steps.is_some())?.resources.meter.read(self.now);
+        let (left, done) = (self.ledger().jobs.ids.start, self.arrived() - self.ledger().jobs.unanswered() as u64);
+        Some(Usage { bytes: self.transfers.bytes, left: left as f64, busy, stalled, done: done as f64 })
     }
 
     pub fn system(&self) -> &System {
@@ -127,6 +174,9 @@ impl Replication {
     fn retire(&mut self) -> Option<Record> {
         let record = self.scheduler.ledger_mut().retire()?;
         self.outages.iter_mut().for_each(Outages::note_progress);
+        if self.steps.is_some() {
+            self.transfers.retire();
+        }
         Some(record)
     }
 
@@ -154,8 +204,24 @@ impl Replication {
             }
             self.apply_commands::<PLAIN>()?;
         }
+        if !PLAIN {
+            self.answer_clients()?;
+            self.keep_history();
+        }
         if cfg!(debug_assertions) {
             self.ledger().check_invariants();
+        }
+        Ok(())
+    }
+
+    /// Tells the clients of a closed loop which jobs are done. Each has its answer once that is decoded.
+    #[inline(always)]
+    fn answer_clients(&mut self) -> Result<()> {
+        while let Some(job) = self.scheduler.ledger_mut().outbox.done.as_mut().and_then(Vec::pop) {
+            let outcome = self.ledger().jobs[job].outcome;
+            let decoding = if outcome.fate == Fate::Failed { 0.0 } else { self.jobs.decoding(&self.workload, job)? };
+            self.arrivals.on_completion(job, self.now + decoding, outcome.latency + decoding)?;
+            self.calendar.reschedule(Event::Arrival, self.arrivals.next);
         }
         Ok(())
     }
@@ -171,12 +237,8 @@ impl Replication {
 
     #[inline(always)]
     fn advance_clock<const PLAIN: bool>(&mut self) -> Result<()> {
-        if !PLAIN && let Some(done) = &mut self.scheduler.ledger_mut().outbox.done {
-            done.drain(..).for_each(|_| self.arrivals.on_completion(self.now));
-            self.calendar.reschedule(Event::Arrival, self.arrivals.next);
-        }
         if self.ledger().jobs.len() == 0 && self.clock_limit.is_some() {
-            self.skip_idle_time()?;
+            self.skip_idle_time::<PLAIN>()?;
         }
         self.calendar.reschedule(Event::Timer, self.scheduler.next_timer());
         debug_assert!(self.calendar.next_time() >= self.now * (1.0 - 1e-12), "the clock goes back from {}", self.now);
@@ -194,15 +256,20 @@ impl Replication {
     }
 
     /// Nothing happens to an empty system, so its clock can start again at the next arrival.
-    fn skip_idle_time(&mut self) -> Result<()> {
+    fn skip_idle_time<const PLAIN: bool>(&mut self) -> Result<()> {
         let is_new_batch = self.arrivals.next == f64::INFINITY;
-        if !is_new_batch && self.arrivals.next > self.scheduler.next_timer() {
+        let is_worth_it = PLAIN || self.arrivals.is_cheap_to_rebase() || Some(self.arrivals.next) > self.clock_limit;
+        if !is_new_batch && (self.arrivals.next > self.scheduler.next_timer() || !is_worth_it) {
             return Ok(());
         }
         let elapsed = if is_new_batch { self.now } else { self.arrivals.next };
         self.scheduler.ledger_mut().rebase(elapsed);
-        (self.now, self.arrivals.next) = (0.0, 0.0);
+        self.now = 0.0;
+        self.arrivals.restart_clock();
         self.calendar.reschedule(Event::Arrival, 0.0);
+        if !PLAIN && let Some(speeds) = self.activities.as_mut().and_then(|it| it.resources.speeds.as_mut()) {
+            if is_new_batch { self.begin_speeds()? } else { speeds.skip(elapsed) }
+        }
         if let Some(outages) = &mut self.outages {
             if is_new_batch {
                 outages.begin(&self.workload, self.scheduler.ledger().jobs.ids.end, 0.0)?
@@ -217,11 +284,20 @@ impl Replication {
         Ok(())
     }
 
+    /// Begins the servers' speed pattern afresh, for a run or a batch whose first job comes next.
+    fn begin_speeds(&mut self) -> Result<()> {
+        let job = self.arrived();
+        if let Some(speeds) = self.activities.as_mut().and_then(|it| it.resources.speeds.as_mut()) {
+            speeds.begin(Gaps::beginning(&self.workload, job, self.replication)?.1);
+        }
+        Ok(())
+    }
+
     /// Makes the present instant, at which a job arrives, time 0.
     #[cold]
     fn set_clock_back(&mut self) {
         let elapsed = std::mem::take(&mut self.now);
-        self.arrivals.next = 0.0;
+        self.arrivals.restart_clock();
         self.calendar.rebase(elapsed);
         self.scheduler.ledger_mut().rebase(elapsed);
         self.activities.iter_mut().for_each(|activities| activities.rebase(elapsed));
@@ -239,14 +315,17 @@ impl Replication {
                 self.outages.iter_mut().try_for_each(|outages| outages.advance(self.now))?;
                 self.report_outages();
             }
-            Event::Timer => self.scheduler.fire_timers(self.now),
+            Event::Timer => {
+                self.scheduler.fire_timers(self.now);
+                self.abandon_fetches();
+            }
             Event::Arrival => {
                 check_halt()?;
                 self.scheduler.arrived::<PLAIN>(self.now, self.jobs.request(&self.workload, self.arrived()));
                 if self.system().trace().is_none() {
                     check_backlog(&self.workload, self.ledger())?;
                 }
-                self.arrivals.advance(&self.workload, self.now, self.arrived())?;
+                self.arrivals.advance::<PLAIN>(&self.workload, self.now, self.arrived())?;
                 self.calendar.schedule(Event::Arrival, self.arrivals.next);
             }
         }
@@ -254,33 +333,10 @@ impl Replication {
     }
 
     #[inline(always)]
-    fn report_end<const PLAIN: bool>(&mut self, seat: usize) {
+    pub(super) fn report_end<const PLAIN: bool>(&mut self, seat: usize) {
         match self.ledger().occupant(seat).state {
             State::Stopping => self.scheduler.stopped::<PLAIN>(self.now, seat),
             _ => _ = self.scheduler.finished::<PLAIN>(self.now, seat),
-        }
-    }
-
-    /// An activity has ended on a `track`. Its task goes on to the next, if it still runs.
-    fn end_activity(&mut self, track: usize) -> Result<()> {
-        let Some(activities) = &mut self.activities else { return Ok(()) };
-        let (seat, activity) = activities.end(self.now, track, &mut self.calendar);
-        self.credit(seat, activity, 0.0);
-        if activity.is_reported {
-            self.report_end::<false>(seat);
-        }
-        let goes_on = self.ledger().servers.seats[seat].is_some_and(|task| task.state == State::Running);
-        if goes_on && self.activities.as_mut().is_some_and(|it| !it.begin(self.now, seat, &mut self.calendar)) {
-            self.tasks.prepare(&self.workload.system, self.scheduler.ledger(), [seat].into_iter(), false)?;
-            self.start_task::<false>(seat)?;
-        }
-        Ok(())
-    }
-
-    /// Charges a task for the part of an `activity` that is not `left`, if that was on its shared server.
-    fn credit(&mut self, seat: usize, activity: Activity, left: f64) {
-        if activity.resource == Some(self.ledger().occupant(seat).server as usize) {
-            self.scheduler.ledger_mut().credit(seat, (activity.work - left).max(0.0));
         }
     }
 
@@ -289,6 +345,7 @@ impl Replication {
         let Some(outages) = &mut self.outages else { return };
         self.calendar.reschedule(Event::Outage, outages.next_change());
         for (server, health) in std::mem::take(&mut outages.news) {
+            self.history.iter_mut().for_each(|history| history.outages.push((self.now, server, health != Health::Up)));
             if health == Health::Up {
                 self.scheduler.came_up(self.now, server);
                 continue;
@@ -318,15 +375,11 @@ impl Replication {
     /// Runs the parts that have been prepared for the task on a `seat`.
     #[inline(always)]
     fn start_task<const PLAIN: bool>(&mut self, seat: usize) -> Result<()> {
-        let ledger = self.scheduler.ledger();
-        let times = self.tasks.take(&self.workload.system, ledger, seat)?;
-        match &mut self.activities {
-            Some(activities) if !PLAIN => {
-                activities.plan_parts(seat, ledger.occupant(seat).server as usize, times);
-                activities.begin(self.now, seat, &mut self.calendar);
-            }
-            _ => self.calendar.schedule(Event::End(seat), self.now + times[0]),
+        if !PLAIN && self.activities.is_some() {
+            return self.start_activities(seat, true);
         }
+        let times = self.tasks.take(&self.workload.system, self.scheduler.ledger(), seat)?;
+        self.calendar.schedule(Event::End(seat), self.now + times[0]);
         Ok(())
     }
 
@@ -334,27 +387,19 @@ impl Replication {
     fn cancel_task<const PLAIN: bool>(&mut self, seat: usize) {
         let left = self.interrupt::<PLAIN>(seat);
         let stopping = self.can_stop_slowly.then(|| self.tasks.stopping(self.system(), self.ledger(), seat, left));
-        match (stopping.flatten(), &mut self.activities) {
-            (None, _) => self.scheduler.stopped::<PLAIN>(self.now, seat),
-            (Some(time), None) => self.calendar.schedule(Event::End(seat), self.now + time),
-            (Some(time), Some(activities)) => {
-                let server = self.scheduler.ledger().occupant(seat).server as usize;
-                activities.plan(seat, std::iter::once(activities.on_server(server, time)));
-                activities.begin(self.now, seat, &mut self.calendar);
-            }
+        match stopping.flatten() {
+            None => self.scheduler.stopped::<PLAIN>(self.now, seat),
+            Some(time) if !PLAIN && self.activities.is_some() => self.start_stopping(seat, time),
+            Some(time) => self.calendar.schedule(Event::End(seat), self.now + time),
         }
     }
 
     /// Drops whatever the task on a `seat` is doing, and gives the work that was left of that.
     #[inline(always)]
     fn interrupt<const PLAIN: bool>(&mut self, seat: usize) -> f64 {
-        match &mut self.activities {
-            Some(activities) if !PLAIN => {
-                let Some((activity, left)) = activities.cancel(self.now, seat, &mut self.calendar) else { return 0.0 };
-                self.credit(seat, activity, left);
-                left
-            }
-            _ => self.calendar.cancel(Event::End(seat)) - self.now,
+        match !PLAIN && self.activities.is_some() {
+            true => self.cancel_activities(seat),
+            false => self.calendar.cancel(Event::End(seat)) - self.now,
         }
     }
 }

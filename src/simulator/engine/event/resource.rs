@@ -1,13 +1,20 @@
-//! A resource that its activities share equally.
+//! A resource, which its activities share equally or take in turn.
 
 use std::collections::BTreeSet;
 
-/// Runs each of m activities at min(1, `capacity` / m) of its full rate. Joining and leaving take O(log m).
+/// Work that is left counts as none below this share of the numbers that it was worked out from.
+const ROUNDING: f64 = 1e-12;
+
+/// Runs each of m activities at min(1, `capacity` / m) of its `speed`. Joining and leaving take O(log m).
 ///
-/// All its activities advance alike, so it keeps one count of the work that each is given, and never updates them.
+/// All its activities advance alike, so it keeps one count of the work that each is given, and never updates them. That
+/// count can serve as the clock of another resource, which then runs on this one.
 #[derive(Clone)]
 pub struct Resource {
-    capacity: f64,
+    pub capacity: f64,
+    speed: f64,
+    /// Whether only the oldest activity advances.
+    is_serial: bool,
     /// The work that an activity would have had `at` that time, if it had been here since the resource was last idle.
     served: f64,
     at: f64,
@@ -15,37 +22,67 @@ pub struct Resource {
     tickets: BTreeSet<Ticket>,
 }
 
-/// An activity's place on a resource.
+/// Whose activity it is.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum User {
+    /// The task on this seat.
+    Task(u32),
+    /// The master, as it fetches one result.
+    Fetch(u32),
+    /// A server that has tasks, on the cores of its host.
+    Server(u32),
+}
+
+/// An activity's place on a resource. The bits of a number that is not negative sort as it does.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Ticket {
-    /// What `served` will be when it ends. The bits of a number that is not negative sort as it does.
+    /// Its place in the order of ending.
+    rank: (u64, u64),
+    /// What `served` will be when it ends.
     end: u64,
-    sequence: u64,
-    seat: usize,
+    user: User,
 }
 
 impl Resource {
     pub fn new(capacity: f64) -> Self {
-        Self { capacity, served: 0.0, at: 0.0, joined: 0, tickets: BTreeSet::new() }
+        Self { capacity, speed: 1.0, is_serial: false, served: 0.0, at: 0.0, joined: 0, tickets: BTreeSet::new() }
+    }
+
+    /// One that runs its activities one at a time, in order.
+    pub fn serial() -> Self {
+        Self { is_serial: true, ..Self::new(1.0) }
+    }
+
+    /// The number of its activities.
+    pub fn users(&self) -> usize {
+        self.tickets.len()
     }
 
     fn slowdown(&self) -> f64 {
-        (self.tickets.len() as f64 / self.capacity).max(1.0)
+        if self.is_serial { 1.0 } else { (self.tickets.len() as f64 / self.capacity).max(1.0) / self.speed }
     }
 
-    fn advance(&mut self, now: f64) {
+    /// Brings the count of work up to the time `now`, and gives it.
+    pub fn advance(&mut self, now: f64) -> f64 {
         self.served = if self.tickets.is_empty() { 0.0 } else { self.served + (now - self.at) / self.slowdown() };
         self.at = now;
+        self.served
     }
 
     fn work_left(&self, ticket: &Ticket) -> f64 {
         (f64::from_bits(ticket.end) - self.served).max(0.0)
     }
 
-    pub fn join(&mut self, now: f64, seat: usize, work: f64) -> Ticket {
-        self.advance(now);
+    pub fn join(&mut self, now: f64, user: User, work: f64) -> Ticket {
+        let served = self.advance(now);
+        self.join_until(user, if self.is_serial { work } else { served + work })
+    }
+
+    /// Adds an activity that ends when the count of work reaches `end`. The count is up to date.
+    pub fn join_until(&mut self, user: User, end: f64) -> Ticket {
         self.joined += 1;
-        let ticket = Ticket { end: (self.served + work).to_bits(), sequence: self.joined, seat };
+        let ticket =
+            Ticket { rank: (if self.is_serial { 0 } else { end.to_bits() }, self.joined), end: end.to_bits(), user };
         self.tickets.insert(ticket);
         ticket
     }
@@ -53,21 +90,39 @@ impl Resource {
     /// Gives the work that the activity had left.
     pub fn leave(&mut self, now: f64, ticket: Ticket) -> f64 {
         self.advance(now);
+        let is_waiting = self.is_serial && self.tickets.first() != Some(&ticket);
+        let left = if is_waiting { f64::from_bits(ticket.end) } else { self.work_left(&ticket) };
         self.tickets.remove(&ticket);
-        self.work_left(&ticket)
+        if self.is_serial && !is_waiting {
+            self.served = 0.0;
+        }
+        left
     }
 
-    /// When its first activity ends, unless another joins or leaves.
+    /// A `speed` of 0 pauses its activities.
+    pub fn set_speed(&mut self, now: f64, speed: f64) {
+        self.advance(now);
+        // An activity that ends as a pause begins must not sit the pause out for a rounding error.
+        if let Some(first) = self.tickets.first()
+            && self.work_left(first) <= ROUNDING * (self.served + now.abs() * self.speed)
+        {
+            self.served = self.served.max(f64::from_bits(first.end));
+        }
+        self.speed = speed;
+    }
+
+    /// When its first activity ends, unless another joins or leaves. It is infinite during a pause.
     pub fn next_end(&self) -> Option<f64> {
-        self.tickets.first().map(|first| self.at + self.work_left(first) * self.slowdown())
+        let left = self.work_left(self.tickets.first()?);
+        Some(if left == 0.0 { self.at } else { self.at + left * self.slowdown() })
     }
 
-    /// Ends that activity, and gives its seat.
-    pub fn finish(&mut self, now: f64) -> usize {
+    /// Ends that activity. Gives its user, and the count of work at its end.
+    pub fn finish(&mut self, now: f64) -> (User, f64) {
         let first = self.tickets.pop_first().expect("only a resource with an activity has an end");
         // This is set outright, so that activities that tie end together whatever the rounding.
-        (self.served, self.at) = (f64::from_bits(first.end), now);
-        first.seat
+        (self.served, self.at) = (if self.is_serial { 0.0 } else { f64::from_bits(first.end) }, now);
+        (first.user, self.served)
     }
 
     pub fn rebase(&mut self, elapsed: f64) {
@@ -78,8 +133,17 @@ impl Resource {
 #[test]
 fn activities_slow_down_only_past_the_capacity() {
     let mut cores = Resource::new(2.0);
-    let [_, _, long] = [(0, 2.0), (1, 4.0), (2, 9.0)].map(|(seat, work)| cores.join(0.0, seat, work));
+    let [_, _, long] = [(0, 2.0), (1, 4.0), (2, 9.0)].map(|(seat, work)| cores.join(0.0, User::Task(seat), work));
     // Three run at 2/3 until the first has had 2, and then two run at the full rate.
-    assert_eq!((cores.next_end(), cores.finish(3.0), cores.next_end()), (Some(3.0), 0, Some(5.0)));
+    assert_eq!((cores.next_end(), cores.finish(3.0).0, cores.next_end()), (Some(3.0), User::Task(0), Some(5.0)));
     assert_eq!((cores.leave(4.0, long), cores.next_end()), (6.0, Some(5.0)));
+}
+
+#[test]
+fn a_serial_resource_takes_its_activities_in_turn() {
+    let mut master = Resource::serial();
+    let [first, second, _] =
+        [(0, 5.0), (1, 1.0), (2, 2.0)].map(|(seat, work)| master.join(0.0, User::Task(seat), work));
+    assert_eq!((master.leave(1.0, second), master.next_end()), (1.0, Some(5.0)));
+    assert_eq!((master.leave(2.0, first), master.next_end()), (3.0, Some(4.0)));
 }

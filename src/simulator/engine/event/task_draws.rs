@@ -6,7 +6,7 @@ use crate::model::{Coupling, Grouped, HasFeatures, Method, System};
 use crate::numerics::{Purpose, Stream};
 use crate::simulator::cluster::{Assignment, JobId, Ledger, Occupant};
 use crate::simulator::engine::Workload;
-use crate::simulator::engine::times::{SlotTimes, draw_work, scale_by_sizes, time_on_server};
+use crate::simulator::engine::times::{SlotTimes, draw, draw_work, scale_by_sizes, time_on_server};
 
 /// About this many times are prefetched at once.
 const PREFETCHED: usize = 256;
@@ -20,14 +20,31 @@ pub struct TaskDraws {
     group: Stream,
     service: Stream,
     cancel: Stream,
+    dispatch: Stream,
     cursors: Cursors,
     /// The parts that were prepared last.
     parts: Vec<Part>,
     times: Vec<f64>,
     delays: Vec<f64>,
+    /// If tasks are followed step by step, `times` are only those of computing, and these are their overheads.
+    overheads: Option<Vec<f64>>,
     /// The numbers that the parts of one job drew their work with, if those are tied together.
     coupled: Vec<f64>,
     taken: usize,
+}
+
+/// The draws for the next parts of a task that is followed step by step.
+pub struct Drawn<'a> {
+    /// The time that each part computes at its full rate.
+    pub times: &'a [f64],
+    /// What a task that is starting has besides.
+    pub start: Option<Start>,
+}
+
+#[derive(Clone, Copy)]
+pub struct Start {
+    pub dispatch: f64,
+    pub overhead: f64,
 }
 
 /// One part of a task, which is all of most tasks.
@@ -39,18 +56,33 @@ struct Part {
 }
 
 impl TaskDraws {
-    pub fn new(workload @ Workload { system, seed, .. }: &Workload, replication: usize) -> Self {
-        let purposes = [Purpose::Size, Purpose::Group, Purpose::Service, Purpose::Cancel];
-        let [size, group, service, cancel] = purposes.map(|purpose| Stream::new(*seed, replication, purpose));
+    pub fn new(workload @ Workload { system, seed, has_steps, .. }: &Workload, replication: usize) -> Self {
+        let purposes = [Purpose::Size, Purpose::Group, Purpose::Service, Purpose::Cancel, Purpose::Dispatch];
+        let [size, group, service, cancel, dispatch] = purposes.map(|purpose| Stream::new(*seed, replication, purpose));
         // Where most forks never start, it would be a waste to draw them all.
-        let prefetched = (system.suits(Method::Prefetch) && system.r_f <= 2 * system.r).then(|| PrefetchedTimes {
+        let is_worth_it = system.suits(Method::Prefetch) && system.r_f <= 2 * system.r && !has_steps;
+        let prefetched = is_worth_it.then(|| PrefetchedTimes {
             slots: SlotTimes::new(system, *seed, replication),
             first: 0,
             times: Vec::new(),
         });
         let (parts, times, delays, coupled) = Default::default();
-        let cursors = Cursors::new(workload, replication);
-        Self { prefetched, size, group, service, cancel, cursors, parts, times, delays, coupled, taken: 0 }
+        let (cursors, overheads) = (Cursors::new(workload, replication), has_steps.then(Vec::new));
+        Self {
+            prefetched,
+            size,
+            group,
+            service,
+            cancel,
+            dispatch,
+            cursors,
+            parts,
+            times,
+            delays,
+            overheads,
+            coupled,
+            taken: 0,
+        }
     }
 
     /// Prepares the next parts of the tasks on some `seats`. Tasks that `are_starting` also have their delays.
@@ -87,9 +119,30 @@ impl TaskDraws {
         Ok(&self.times[first..self.taken])
     }
 
+    /// The same for a task that is followed step by step, and `is_starting` or going on.
+    pub fn take_steps(
+        &mut self,
+        system: &System,
+        ledger: &Ledger,
+        seat: usize,
+        is_starting: bool,
+    ) -> Result<Drawn<'_>> {
+        let Occupant { job, assignment, .. } = *ledger.occupant(seat);
+        let mut dispatch = [0.0];
+        if let Some(distribution) = system.conditions.dispatch.as_ref().filter(|_| is_starting) {
+            dispatch[0] = self.dispatch.branch(u64::from(assignment.attempt)).uniform(job, assignment.slot as usize);
+            draw(distribution, &mut dispatch).map_err(|error| error.at("overhead.dispatch"))?;
+        }
+        let overhead = self.overheads.as_ref().map_or(0.0, |overheads| overheads[self.taken]);
+        let start = is_starting.then_some(Start { dispatch: dispatch[0], overhead });
+        Ok(Drawn { times: self.take(system, ledger, seat)?, start })
+    }
+
     fn draw_parts(&mut self, whole: &System, ledger: &Ledger) -> Result<()> {
         self.times.clear();
         self.taken = 0;
+        self.overheads.iter_mut().for_each(Vec::clear);
+        let has_steps = self.overheads.is_some();
         for parts in self.parts.chunk_by(|a, b| a.job == b.job) {
             let (job, first) = (parts[0].job, self.times.len());
             let number = ledger.jobs[job].request.kind as usize;
@@ -111,7 +164,7 @@ impl TaskDraws {
             self.times.extend(assignments().map(uniform));
             let times = &mut self.times[first..];
             self.coupled.clear();
-            draw_work(&kind.task, times, &mut self.delays, |i, own| {
+            draw_work(kind.task.terms(has_steps), times, &mut self.delays, |i, own| {
                 self.coupled.push(coupled(i, own));
                 self.coupled[i]
             })?;
@@ -121,7 +174,7 @@ impl TaskDraws {
                 let is_uncoded = |it: &Assignment| it.task as usize + it.part as usize * kind.r < *count;
                 for (i, assignment) in assignments().enumerate().filter(|(_, it)| is_uncoded(it)) {
                     let (mut work, mut delay) = ([uniform(assignment)], Vec::new());
-                    draw_work(task, &mut work, &mut delay, |_, _| self.coupled[i])?;
+                    draw_work(task.terms(has_steps), &mut work, &mut delay, |_, _| self.coupled[i])?;
                     (times[i], self.delays[i]) = (work[0], delay.pop().unwrap_or(0.0));
                 }
             }
@@ -135,8 +188,10 @@ impl TaskDraws {
             let transfer = kind.parts.map_or(0.0, |parts| parts.transfer);
             for ((time, &delay), part) in times.iter_mut().zip(&self.delays).zip(parts) {
                 let speed = whole.conditions.speeds.as_ref().map_or(1.0, |speeds| speeds[part.server as usize]);
-                *time = time_on_server(*time, speed, transfer + if part.has_delay { delay } else { 0.0 });
+                let delay = if has_steps { 0.0 } else { transfer + if part.has_delay { delay } else { 0.0 } };
+                *time = time_on_server(*time, speed, delay);
             }
+            self.overheads.iter_mut().for_each(|overheads| overheads.extend(&self.delays));
         }
         Ok(())
     }

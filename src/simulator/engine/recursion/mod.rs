@@ -12,6 +12,7 @@ use fearless_simd::prelude::*;
 
 use self::queues::{DrawnJob, Queues};
 use super::Workload;
+use super::gaps::Gaps;
 use crate::error::Result;
 use crate::model::Discipline;
 use crate::numerics::{LANES, Lanes, Purpose, UniformBlock, Vector, simd};
@@ -60,7 +61,7 @@ impl Draws {
 struct Recursion<Q> {
     queues: Q,
     workload: Workload,
-    gap_uniforms: UniformBlock,
+    source: Gaps,
     gaps: Vec<Lanes>,
     slot_times: SlotTimes<LANES>,
     /// r_f rows for each job of the chunk.
@@ -85,7 +86,7 @@ impl<Q: Queues> Recursion<Q> {
         Self {
             queues,
             workload: workload.clone(),
-            gap_uniforms: workload.gap_uniforms(first_replication),
+            source: Gaps::of_block(workload, first_replication),
             gaps: Vec::new(),
             slot_times: SlotTimes::new(&workload.system, workload.seed, first_replication),
             times: Vec::new(),
@@ -121,7 +122,7 @@ impl<Q: Queues> Recursion<Q> {
 impl<Q: Queues> Simulator for Recursion<Q> {
     fn simulate(&mut self, jobs: &mut [Outcomes], _lanes: usize) -> Result<()> {
         self.gaps.resize(jobs.len(), Lanes::ZERO);
-        self.workload.fill_gaps(&mut self.gap_uniforms, self.next_job, &mut self.gaps)?;
+        self.source.fill_jobs(&self.workload, self.next_job, &mut self.gaps)?;
         // In equal chunks, as a short one costs nearly as much to set up.
         let slots = self.workload.system.r_f;
         let size = jobs.len().div_ceil((jobs.len() * slots).div_ceil(CHUNK_ROWS).max(1)).max(1);

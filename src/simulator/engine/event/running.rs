@@ -1,0 +1,169 @@
+//! A task's way through its activities, and the fetch that may follow its job.
+
+use super::activities::{Activity, Spent};
+use super::history::{Step, StepSpan};
+use super::replication::Replication;
+use super::resource::User;
+use super::steps;
+use super::transfers::Held;
+use crate::error::Result;
+use crate::model::{Busy, Direction};
+use crate::simulator::cluster::{JobId, State};
+
+const PLANNED: &str = "only a system with activities has a task that runs by them";
+
+impl Replication {
+    /// Plans the parts that have been prepared for the task on a `seat`, and begins the first. It `is_starting` or going on.
+    pub(super) fn start_activities(&mut self, seat: usize, is_starting: bool) -> Result<()> {
+        let (system, ledger) = (&self.workload.system, self.scheduler.ledger());
+        let (activities, task) = (self.activities.as_mut().expect(PLANNED), ledger.occupant(seat));
+        let user = User::Task(seat as u32);
+        if let Some(planner) = &mut self.steps {
+            let drawn = self.tasks.take_steps(system, ledger, seat, is_starting)?;
+            let head_start = planner.head_start(task.job).filter(|_| ledger.elapsed() == 0.0);
+            let kind = system.kind(ledger.jobs[task.job].request.kind as usize);
+            let planned = planner.of_task(&activities.resources, kind, task, drawn);
+            head_start.into_iter().for_each(|share| steps::advance(planned, share));
+            activities.plan(user, planned.iter().copied());
+        } else {
+            let resource = activities.resources.for_computing(task.server as usize);
+            let times = self.tasks.take(system, ledger, seat)?;
+            activities.plan(user, times.iter().map(|&work| Activity::new(Step::Compute, work, resource)));
+        }
+        activities.begin(self.now, user, &mut self.calendar);
+        Ok(())
+    }
+
+    /// Keeps the server of a `seat` at work for the `time` that its task takes to stop.
+    pub(super) fn start_stopping(&mut self, seat: usize, time: f64) {
+        let server = self.ledger().occupant(seat).server as usize;
+        let resource = (self.system().conditions.busy == Busy::Share).then_some(server);
+        let (activities, user) = (self.activities.as_mut().expect(PLANNED), User::Task(seat as u32));
+        activities.plan(user, std::iter::once(Activity::new(Step::Stop, time, resource)));
+        activities.begin(self.now, user, &mut self.calendar);
+    }
+
+    /// Something has happened on a `track`. If an activity has ended, its user goes on to the next.
+    pub(super) fn end_activity(&mut self, track: usize) -> Result<()> {
+        let ended = self.activities.as_mut().expect(PLANNED).end(self.now, track, &mut self.calendar);
+        let Some((user, spent)) = ended else { return Ok(()) };
+        self.book(user, &spent);
+        match user {
+            _ if !spent.activity.is_reported => _ = self.begin_next(user),
+            User::Task(seat) => return self.end_part(seat as usize),
+            User::Fetch(number) => self.end_fetch(self.transfers.fetch(number).0),
+            User::Server(_) => unreachable!("a server's end is that of one of its tasks"),
+        }
+        Ok(())
+    }
+
+    fn begin_next(&mut self, user: User) -> bool {
+        self.activities.as_mut().is_some_and(|activities| activities.begin(self.now, user, &mut self.calendar))
+    }
+
+    /// The task on a `seat` has given a result, or has stopped.
+    fn end_part(&mut self, seat: usize) -> Result<()> {
+        if self.system().conditions.fetches_needed() && self.ledger().occupant(seat).state == State::Running {
+            self.hold_result(seat);
+        } else {
+            self.report_end::<false>(seat);
+        }
+        let goes_on = self.ledger().servers.seats[seat].is_some_and(|task| task.state == State::Running);
+        if goes_on && !self.begin_next(User::Task(seat as u32)) {
+            self.tasks.prepare(&self.workload.system, self.scheduler.ledger(), [seat].into_iter(), false)?;
+            self.start_activities(seat, false)?;
+        }
+        Ok(())
+    }
+
+    /// Drops whatever the task on a `seat` is doing. Gives the time that was left of its product, or a longer one.
+    pub(super) fn cancel_activities(&mut self, seat: usize) -> f64 {
+        let user = User::Task(seat as u32);
+        let cancelled = self.activities.as_mut().expect(PLANNED).cancel(self.now, user, &mut self.calendar);
+        let Some((spent, until_result)) = cancelled else { return 0.0 };
+        self.book(user, &spent);
+        match spent.activity.step {
+            // A task that is one activity has its product last. Following its steps must not change that.
+            _ if !self.system().conditions.needs_steps() => until_result,
+            Step::Compute => spent.left,
+            _ => f64::INFINITY,
+        }
+    }
+
+    /// Charges a `user` for an activity: its part of a shared server, and the bytes that it has moved.
+    fn book(&mut self, user: User, &Spent { activity, start, left, share }: &Spent) {
+        let (job, server) = match user {
+            User::Fetch(number) => self.transfers.fetch(number),
+            User::Task(seat) | User::Server(seat) => {
+                let task = *self.ledger().occupant(seat as usize);
+                if activity.resource == Some(task.server as usize) {
+                    self.scheduler.ledger_mut().credit(seat as usize, share.max(0.0));
+                }
+                (task.job, task.server as usize)
+            }
+        };
+        if activity.bytes > 0.0 {
+            let direction = if activity.step == Step::Receive { Direction::In } else { Direction::Out };
+            let done = if left > 0.0 { (1.0 - left / activity.work).max(0.0) } else { 1.0 };
+            self.transfers.of(job).bytes[direction as usize] += done * activity.bytes;
+        }
+        if let Some(history) = &mut self.history {
+            history.steps.push(StepSpan { job, server, step: activity.step, start, end: self.now });
+        }
+    }
+
+    /// The task on a `seat` has computed a result, which stays on its server until the job has enough.
+    fn hold_result(&mut self, seat: usize) {
+        let task = *self.ledger().occupant(seat);
+        let (job, assignment, account) = (task.job, task.assignment, &self.ledger().jobs[task.job]);
+        let (kind, taken) = (self.system().kind(account.request.kind as usize), account.results);
+        let [_, bytes] = kind.bytes_of(assignment.task as usize + assignment.part as usize * kind.r);
+        let completes = self.scheduler.finished::<false>(self.now, seat);
+        if self.ledger().jobs[job].results > taken {
+            self.transfers.of(job).results.push(Held { task: assignment.task, server: task.server as usize, bytes });
+        }
+        if completes {
+            self.start_fetch(job);
+        }
+    }
+
+    /// Fetches the results that complete a `job`. Those of one task come over one link, as one transfer.
+    fn start_fetch(&mut self, job: JobId) {
+        let mut results = std::mem::take(&mut self.transfers.of(job).results);
+        results.retain(|result| self.ledger().is_used(job, result.task));
+        // A saturated run would leave ever more fetches under way. They hold up no task, so it only counts them.
+        if self.is_saturated {
+            self.transfers.of(job).bytes[Direction::Out as usize] += results.iter().map(|it| it.bytes).sum::<f64>();
+            return;
+        }
+        results.sort_by_key(|result| result.task);
+        self.scheduler.ledger_mut().begin_fetch(job);
+        let (Some(activities), Some(steps)) = (&mut self.activities, &mut self.steps) else {
+            unreachable!("{PLANNED}")
+        };
+        for of_task in results.chunk_by(|a, b| a.task == b.task) {
+            let user = User::Fetch(self.transfers.open(job, of_task[0].server));
+            let planned = steps.of_fetch(&activities.resources, of_task.iter().map(|result| result.bytes).sum());
+            activities.plan(user, planned.iter().copied());
+            activities.begin(self.now, user, &mut self.calendar);
+        }
+    }
+
+    fn end_fetch(&mut self, job: JobId) {
+        let of_job = self.transfers.of(job);
+        of_job.pending -= 1;
+        if of_job.pending == 0 {
+            self.scheduler.ledger_mut().end_fetch(job, self.now);
+        }
+    }
+
+    /// Drops the fetches of the jobs that have reached their deadlines.
+    pub(super) fn abandon_fetches(&mut self) {
+        while let Some(job) = self.scheduler.ledger_mut().outbox.abandoned.pop() {
+            for user in self.transfers.of(job).fetches.clone().into_iter().map(User::Fetch) {
+                let cancelled = self.activities.as_mut().expect(PLANNED).cancel(self.now, user, &mut self.calendar);
+                cancelled.into_iter().for_each(|(spent, _)| self.book(user, &spent));
+            }
+        }
+    }
+}

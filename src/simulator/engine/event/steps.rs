@@ -1,0 +1,126 @@
+//! The steps of a task: dispatch, link latency, receive, compute, overhead, send, link latency.
+
+use super::activities::Activity;
+use super::history::Step;
+use super::resources::Resources;
+use super::task_draws::Drawn;
+use crate::model::{Busy, Fetch, Network, Shared, System};
+use crate::numerics::{Purpose, Stream};
+use crate::simulator::cluster::{JobId, Occupant};
+use crate::simulator::engine::Workload;
+
+/// Turns the draws of tasks into their activities.
+pub struct Steps {
+    network: Option<Network>,
+    are_servers_shared: bool,
+    /// Whether a task's transfers are part of what it shares its server for, as they are when it is one activity.
+    are_transfers_on_servers: bool,
+    /// What decides how far along the tasks are that start at time 0, if they are staggered.
+    stagger: Option<Stream>,
+    planned: Vec<Activity>,
+}
+
+impl Steps {
+    pub fn new(Workload { system, seed, is_staggered, .. }: &Workload, replication: usize) -> Self {
+        let (conditions, planned) = (&system.conditions, Vec::new());
+        let are_servers_shared = conditions.busy == Busy::Share;
+        let are_transfers_on_servers = are_servers_shared && !conditions.needs_steps();
+        let stagger = is_staggered.then(|| Stream::new(*seed, replication, Purpose::Stagger));
+        Self { network: conditions.network, are_servers_shared, are_transfers_on_servers, stagger, planned }
+    }
+
+    /// The activities of the parts of a `task` that have been `drawn`, if it is one of a `kind` of job.
+    pub fn of_task(
+        &mut self,
+        resources: &Resources,
+        kind: &System,
+        task: &Occupant,
+        drawn: Drawn<'_>,
+    ) -> &mut [Activity] {
+        let server = task.server as usize;
+        let on_server = self.are_servers_shared.then_some(server);
+        let waiting = on_server.map(|it| if self.are_transfers_on_servers { it } else { resources.unlimited() });
+        let [received, sent] = kind.bytes_of(task.assignment.task as usize + task.assignment.part as usize * kind.r);
+        let network = self.network.map(|network| Link { network, resources, waiting });
+        let sending = network.filter(|link| link.network.fetch == Fetch::All);
+        self.planned.clear();
+        for (part, &work) in drawn.times.iter().enumerate() {
+            let start = drawn.start.filter(|_| part == 0);
+            if let Some(start) = start {
+                self.add(Activity::new(Step::Dispatch, start.dispatch, Some(resources.of_master(Shared::Dispatcher))));
+                let inward = network.map(|link| [link.latency(Step::Latency), link.transfer(Step::Receive, received)]);
+                inward.into_iter().flatten().for_each(|activity| self.add(activity));
+            }
+            self.planned.push(Activity {
+                is_reported: false,
+                ..Activity::new(Step::Compute, work, resources.for_computing(server))
+            });
+            self.add(Activity::new(Step::Overhead, start.map_or(0.0, |start| start.overhead), on_server));
+            if let Some(link) = sending {
+                self.add(link.transfer(Step::Send, sent));
+                // Later results follow the first down the link, and so do not wait for its latency again.
+                start.into_iter().for_each(|_| self.add(link.latency(Step::Latency)));
+            }
+            self.report_last();
+        }
+        &mut self.planned
+    }
+
+    /// The activities by which the master fetches a result of this many `bytes`.
+    pub fn of_fetch(&mut self, resources: &Resources, bytes: f64) -> &[Activity] {
+        self.planned.clear();
+        if let Some(link) =
+            self.network.map(|network| Link { network, resources, waiting: Some(resources.unlimited()) })
+        {
+            self.planned.push(Activity { is_reported: false, ..link.transfer(Step::Fetch, bytes) });
+            self.add(link.latency(Step::Fetch));
+        }
+        self.report_last();
+        &self.planned
+    }
+
+    /// The share of its work that a task of a `job` is taken to have done, if it starts at time 0.
+    pub fn head_start(&self, job: JobId) -> Option<f64> {
+        self.stagger.map(|stream| stream.uniform(job, 0))
+    }
+
+    fn add(&mut self, activity: Activity) {
+        if activity.work > 0.0 || activity.bytes > 0.0 {
+            self.planned.push(Activity { is_reported: false, ..activity });
+        }
+    }
+
+    fn report_last(&mut self) {
+        self.planned.last_mut().into_iter().for_each(|last| last.is_reported = true);
+    }
+}
+
+/// Takes a `share` of their work off the front of some `activities`.
+pub fn advance(activities: &mut [Activity], share: f64) {
+    let mut done = share * activities.iter().map(|activity| activity.work).sum::<f64>();
+    for activity in activities {
+        let part = activity.work.min(done);
+        (activity.work, done) = (activity.work - part, done - part);
+    }
+}
+
+/// The way between the master and one worker.
+#[derive(Clone, Copy)]
+struct Link<'a> {
+    network: Network,
+    resources: &'a Resources,
+    /// The resource for a wait that the master's link has no part in.
+    waiting: Option<usize>,
+}
+
+impl Link<'_> {
+    fn latency(self, step: Step) -> Activity {
+        Activity::new(step, self.network.latency, self.waiting)
+    }
+
+    fn transfer(self, step: Step, bytes: f64) -> Activity {
+        let shared = if step == Step::Receive { Shared::MasterIn } else { Shared::MasterOut };
+        let resource = self.network.master.map(|_| self.resources.of_master(shared)).or(self.waiting);
+        Activity { bytes, ..Activity::new(step, bytes / self.network.peak(), resource) }
+    }
+}
