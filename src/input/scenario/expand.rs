@@ -42,6 +42,7 @@ impl Expansion {
         let here = |error: Error| error.at(key);
         match (ty, &*value) {
             (Type::Any | Type::List(Type::Number(..), ..), _) => return Ok(()),
+            (Type::List(..), other) if !other.is_array() => return Ok(()),
             (Type::Either(types, _), _) => {
                 return types.iter().try_for_each(|ty| self.visit(*ty, key, value, directory, depth));
             }
