@@ -43,7 +43,7 @@ impl<'a> FollowedRun<'a> {
         Ok(Self { workload, run, parities, answered, unanswered, parities_end, delay, spans, history })
     }
 
-    /// Adds to the history the spells of the servers that are idle. No more jobs should be asked for.
+    /// Adds to the history the spells of idle servers, and the busy times so far. No more jobs should be asked for.
     pub fn complete_history(&mut self) {
         self.run.complete_history();
         self.history.absorb(&mut self.run.past, self.delay, 0);

@@ -17,8 +17,9 @@ const MOST_CHANGES: (u64, u64) = (1_000_000, 100);
 
 /// The process of failures and repairs.
 pub struct Outages {
-    /// The changes that the scheduler has yet to hear of, in order.
-    pub news: Vec<(usize, Health)>,
+    /// The changes that the scheduler has yet to hear of, in order. Each says how long ago it was, since those of an
+    /// empty system wait for the next arrival.
+    pub news: Vec<(usize, Health, f64)>,
     failures: Arc<Failures>,
     replication: usize,
     rng: Rng,
@@ -110,20 +111,20 @@ impl Outages {
                     (state, self.traced(faults, index, state))
                 }
             };
-            self.enter(index, state, next);
+            self.enter(index, state, next, 0.0);
         }
     }
 
-    /// Puts a server in a `state` until the time `next`, and makes news of that.
-    fn enter(&mut self, index: usize, state: Server, next: f64) {
+    /// Puts a server in a `state` until the time `next`, and makes news of that. It changed a time `age` ago.
+    fn enter(&mut self, index: usize, state: Server, next: f64, age: f64) {
         let was_down = std::mem::replace(&mut self.servers[index], state).is_down;
         self.changes.extend(next.is_finite().then_some(Reverse((next.to_bits(), index))));
         let is_kept_down = self.has_begun && self.planted.is_some_and(|planted| planted.server == index);
         if was_down && !is_kept_down {
-            self.news.push((index, Health::Up));
+            self.news.push((index, Health::Up, age));
         }
         if state.is_down && !is_kept_down {
-            self.news.push((index, if next.is_finite() { Health::Down } else { Health::Gone }));
+            self.news.push((index, if next.is_finite() { Health::Down } else { Health::Gone }, age));
         }
     }
 
@@ -151,10 +152,10 @@ impl Outages {
         let Some(Planted { server, up, .. }) = self.planted.filter(|planted| planted.down <= now) else { return };
         let is_up = !self.servers[server].is_down;
         if !std::mem::replace(&mut self.has_begun, true) && is_up {
-            self.news.push((server, Health::Down));
+            self.news.push((server, Health::Down, 0.0));
         }
         if self.planted.take_if(|_| up <= now).is_some() && is_up {
-            self.news.push((server, Health::Up));
+            self.news.push((server, Health::Up, 0.0));
         }
     }
 
@@ -173,7 +174,7 @@ impl Outages {
                 }
                 OutageSource::Traced(faults) => self.traced(faults, index, state),
             };
-            self.enter(index, state, next);
+            self.enter(index, state, next, (now - (f64::from_bits(time) - self.offset)).max(0.0));
             self.changed += 1;
             if self.changed > MOST_CHANGES.0 + MOST_CHANGES.1 * self.servers.len() as u64 {
                 let message = format!(

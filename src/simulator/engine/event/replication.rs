@@ -95,10 +95,13 @@ impl Replication {
         self.with_spans()
     }
 
-    /// Adds to its past the spells of the servers that are idle, up to the present instant. The run should be over.
+    /// Adds to its past the spells of idle servers and the busy times, up to the present instant. The run should be over.
     pub fn complete_history(&mut self) {
-        let speeds = self.activities.iter_mut().flat_map(|it| &mut it.resources.speeds);
-        speeds.for_each(|speeds| speeds.catch_up(self.now));
+        if let Some(resources) = self.activities.as_mut().map(|it| &mut it.resources) {
+            resources.speeds.iter_mut().for_each(|speeds| speeds.catch_up(self.now));
+            let (busy, _) = resources.meter.read(self.now);
+            resources.meter.log.iter_mut().for_each(|log| log.push((self.now, busy)));
+        }
         self.keep_history();
     }
 
@@ -344,8 +347,9 @@ impl Replication {
     fn report_outages(&mut self) {
         let Some(outages) = &mut self.outages else { return };
         self.calendar.reschedule(Event::Outage, outages.next_change());
-        for (server, health) in std::mem::take(&mut outages.news) {
-            self.history.iter_mut().for_each(|history| history.outages.push((self.now, server, health != Health::Up)));
+        for (server, health, age) in std::mem::take(&mut outages.news) {
+            let change = (self.now - age, server, health != Health::Up);
+            self.history.iter_mut().for_each(|history| history.outages.push(change));
             if health == Health::Up {
                 self.scheduler.came_up(self.now, server);
                 continue;
