@@ -37,7 +37,7 @@ impl Run {
         let title = report.title();
         let answer = if report.status == Status::Unstable { Answer::No } else { Answer::Yes };
         output.present(&Results::Run(report.into()))?;
-        logs.write(&first, title).map(|()| answer)
+        logs.write(&first, &title, output.quiet).map(|()| answer)
     }
 }
 

@@ -10,6 +10,8 @@ pub mod report;
 #[cfg(feature = "cli")]
 pub mod saving;
 #[cfg(feature = "cli")]
+pub mod series;
+#[cfg(feature = "cli")]
 pub mod table;
 #[cfg(feature = "cli")]
 pub mod target;

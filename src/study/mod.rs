@@ -33,7 +33,7 @@ pub use self::coded_matrix::{CodedMatrix, Round};
 pub use self::conformance::check_policy;
 use self::demand::Demand;
 #[cfg(feature = "cli")]
-pub use self::follow::FirstReplication;
+pub use self::follow::{FirstReplication, Window, check_bins};
 use self::runner::Progress;
 pub use self::runner::Runner;
 use self::simulated::{ProgressFn, Simulated};

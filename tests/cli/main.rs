@@ -20,9 +20,11 @@ mod plots;
 mod resume;
 mod scenarios;
 mod schedules;
+mod series;
 mod serving;
 mod strangers;
 mod tables;
+mod timeline;
 mod traces;
 mod v1;
 

@@ -77,6 +77,7 @@ fn scenarios_and_their_plots() {
 #[test]
 fn flags() {
     const COMMANDS: &str = "run,s.json,--threads=$ run,s.json,--timeline=p.svg,--window=$..$ run,s.json,--format=$ run,$
+        run,s.json,--series=s.csv,--series=p.svg,--window=$..$ run,s.json,--series=s.csv,--window=0..9,--bins=$
         sweep,s.json,--vary=r=$..$ sweep,s.json,--vary=$=$ sweep,s.json,--vary=r=2..3,--baseline=r=$
         estimate,s.json,--vary=load=$..$:$ optimize,s.json,--r-max=$,--budget=$ check,s.json,--set=expect.cost.mean.max=$
         codes,--code=matdot:p=$,-r=$ codes,--code=uncoded,-r=3,--shape=$x$x1 fit,t.csv,--column=$,--where=$=$

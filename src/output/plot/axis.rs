@@ -1,5 +1,7 @@
 //! The range of an axis, and its ticks.
 
+use itertools::Itertools;
+
 use crate::numerics::round_to;
 
 /// Values are kept within this, so that their sums and differences are finite.
@@ -9,9 +11,20 @@ const HUGE: f64 = 1e305;
 pub struct Axis {
     pub title: String,
     pub ticks: Vec<(f64, String)>,
+    pub kind: Kind,
     log: bool,
     /// The ends, as logarithms on a logarithmic axis.
     ends: (f64, f64),
+}
+
+/// What an axis measures, as far as the size of its chart depends on that.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Kind {
+    Values,
+    /// The clock of a run.
+    Time,
+    /// This number of rows.
+    Rows(usize),
 }
 
 impl Axis {
@@ -38,21 +51,51 @@ impl Axis {
         let is_plain = ticks.iter().all(|&tick| tick == 0.0 || (1e-3..1e6).contains(&tick.abs()));
         let ticks =
             ticks.into_iter().map(|tick| (tick, if is_plain { tick.to_string() } else { scientific(tick) })).collect();
-        Self { title, ticks, log, ends }
+        Self { title, ticks, kind: Kind::Values, log, ends }
+    }
+
+    /// The clock of a run, from one time to a later one.
+    pub fn time((from, to): (f64, f64)) -> Self {
+        let ends = (from.min(HUGE / 2.0), to.min(HUGE));
+        let ticks = linear_ticks(ends, false).into_iter().filter(|&tick| tick >= ends.0).dedup().collect_vec();
+        // Times are written out for longer than other numbers, as users copy them into a window.
+        let is_plain = ticks.iter().all(|&tick| tick == 0.0 || (1e-4..1e10).contains(&tick));
+        let ticks = ticks.into_iter().map(|tick| (tick, if is_plain { tick.to_string() } else { scientific(tick) }));
+        Self { title: "time".into(), ticks: ticks.collect(), kind: Kind::Time, log: false, ends }
+    }
+
+    /// The same axis with half of its ticks, if it has too many for a low chart.
+    pub fn sparse(mut self) -> Self {
+        if self.ticks.len() > 6 {
+            self.ticks = self.ticks.into_iter().step_by(2).collect();
+        }
+        self
     }
 
     /// An axis of `count` rows, numbered from 0 at the bottom.
     pub fn rows(title: String, count: usize) -> Self {
         let ends = (-0.5, count as f64 - 0.5);
         let ticks = linear_ticks((0.0, count as f64), true).into_iter().filter(|&tick| tick < ends.1);
-        Self { title, ticks: ticks.map(|tick| (tick, tick.to_string())).collect(), log: false, ends }
+        Self {
+            title,
+            ticks: ticks.map(|tick| (tick, tick.to_string())).collect(),
+            kind: Kind::Rows(count),
+            log: false,
+            ends,
+        }
     }
 
     /// An axis with each of `names` at its index.
     pub fn categories(title: String, names: Vec<String>) -> Self {
         let ends = (-0.5, names.len() as f64 - 0.5);
         let stride = names.len().div_ceil(12).max(1);
-        Self { title, ticks: (0..).map(f64::from).zip(names).step_by(stride).collect(), log: false, ends }
+        Self {
+            title,
+            ticks: (0..).map(f64::from).zip(names).step_by(stride).collect(),
+            kind: Kind::Values,
+            log: false,
+            ends,
+        }
     }
 
     /// The place of `value`, from 0 at the lower end to 1 at the upper. A value far outside is brought nearer.

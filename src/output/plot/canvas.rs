@@ -70,6 +70,10 @@ impl Canvas {
         }
     }
 
+    pub fn block(&mut self, [(left, top), (right, bottom)]: [At; 2], color: RGBColor) {
+        self.add(Element::Rectangle([(left, top), (right.max(left + 0.05), bottom.max(top + 0.05))]), color);
+    }
+
     pub fn mark(&mut self, (x, y): At, symbol: Symbol, color: RGBColor) {
         const ARM: f64 = 2.6;
         let circle = |radius, width| Element::Circle { center: (x, y), radius, width };
@@ -111,6 +115,7 @@ impl Canvas {
             Key::Line(stroke) => self.stroke(&[(x, y), (right, y)], entry.color, stroke),
             Key::Mark(symbol) => self.mark((x.midpoint(right), y), symbol, entry.color),
             Key::Patch => self.bar([(x, y - 4.5), (right, y + 4.5)], entry.color, ""),
+            Key::Strip => self.bar([(x, y - 1.5), (right, y + 1.5)], entry.color, ""),
             Key::Band => {
                 self.band(&[(x, y - 4.0), (right, y - 4.0), (right, y + 4.0), (x, y + 4.0)], entry.color);
                 self.stroke(&[(x, y), (right, y)], entry.color, Stroke::Solid);

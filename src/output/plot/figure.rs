@@ -9,9 +9,9 @@ pub type At = (f64, f64);
 
 pub struct Figure {
     pub title: String,
-    /// Each panel has one chart, or two that share their x.
+    /// Each panel has one chart, or several that share their x.
     pub panels: Vec<Panel>,
-    /// Groups of entries, with a gap between them.
+    /// Groups of entries, with a gap between them. In a figure against time, each chart has its own group.
     pub legend: Vec<Vec<Entry>>,
 }
 
@@ -41,6 +41,8 @@ pub enum Shape {
     Mark(At, Symbol),
     /// A bar's upper left and lower right corners, and the text that is written in it if there is room.
     Bar([At; 2], String),
+    /// The same corners of a rectangle that has no white edge, and so joins whatever comes after it.
+    Block([At; 2]),
     /// Text beside a point.
     Label(At, String, Side),
     /// A cross at this x, in a numbered row above the chart.
@@ -84,5 +86,7 @@ pub enum Key {
     Line(Stroke),
     Band,
     Patch,
+    /// A patch that is much lower than its row.
+    Strip,
     Mark(Symbol),
 }

@@ -90,6 +90,7 @@ impl Frame<'_> {
                     }
                 }
                 Shape::Bar(corners, ref text) => canvas.bar(corners.map(on_page), color, text),
+                Shape::Block(corners) => canvas.block(corners.map(on_page), color),
                 Shape::Unstable(x, row) => {
                     let (x, top) = self.place((self.chart.x.position(x), 1.0));
                     canvas.mark((x, top - (row as f64 + 0.8) * CROSS_ROW), Symbol::Cross, color);

@@ -12,6 +12,7 @@ mod optimum;
 mod palette;
 mod png;
 mod records;
+mod series;
 mod svg;
 mod sweep;
 mod tail;
@@ -21,8 +22,9 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 pub use self::figure::Figure;
+pub use self::series::figure as series;
 pub use self::sweep::Choices;
-pub use self::timeline::figure as timeline;
+pub use self::timeline::{Coloring, Schedule, figure as timeline};
 use crate::error::{Error, Result};
 use crate::output::report::Results;
 use crate::output::target::{Target, extension};

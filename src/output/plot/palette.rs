@@ -32,3 +32,24 @@ pub fn series(index: usize, count: usize) -> RGBColor {
     let channel = |c: usize| (RAMP[below][c] + (position - below as f64) * (RAMP[below + 1][c] - RAMP[below][c])) as u8;
     RGBColor(channel(0), channel(1), channel(2))
 }
+
+/// Colours for things that have no order. Each is dark enough for white text, and none is gray.
+pub const UNORDERED: [RGBColor; 11] = [
+    RGBColor(0, 114, 178),
+    RGBColor(213, 94, 0),
+    RGBColor(0, 158, 115),
+    RGBColor(204, 121, 167),
+    RGBColor(218, 155, 0),
+    RGBColor(88, 60, 160),
+    RGBColor(70, 168, 222),
+    RGBColor(150, 30, 70),
+    RGBColor(128, 150, 30),
+    RGBColor(130, 85, 50),
+    RGBColor(15, 95, 80),
+];
+
+/// The `color`, mixed with this `share` of white.
+pub fn tint(RGBColor(red, green, blue): RGBColor, share: f64) -> RGBColor {
+    let mix = |channel: u8| channel + (share * f64::from(255 - channel)) as u8;
+    RGBColor(mix(red), mix(green), mix(blue))
+}

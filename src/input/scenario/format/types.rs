@@ -149,7 +149,9 @@ impl Type {
         match (self.keys().into_iter().find(|key| key.name == name), self) {
             (Some(key), _) => Some(key.ty),
             (None, Self::List(child, ..) | Self::Map(_, child, _)) => Some(*child),
-            (None, Self::Either(types, _)) if name.parse::<usize>().is_ok() => types.iter().find_map(|ty| ty.child(name)),
+            (None, Self::Either(types, _)) if name.parse::<usize>().is_ok() => {
+                types.iter().find_map(|ty| ty.child(name))
+            }
             (None, _) => None,
         }
     }
