@@ -14,6 +14,7 @@ pub use crate::output::report::Results;
 pub use crate::output::saving::ResultsFile;
 pub use crate::simulator::News;
 pub use crate::study::Sweeper;
+use crate::study::{FirstReplication, Window, check_bins};
 use crate::{Check, Cluster, Engine, Options, Runner, Scenario, lab};
 
 pub type Pairs = Vec<(String, String)>;
@@ -44,6 +45,24 @@ pub fn engine(name: &str) -> Result<Engine> {
 
 pub fn check(runner: &Runner, scenarios: &[Scenario], skipped: &[PathBuf]) -> Result<Check> {
     runner.check_all(scenarios, skipped)
+}
+
+/// The CSV of `kofn run --series`, and the warnings that the command would give.
+pub fn series(
+    runner: &Runner,
+    scenario: &Scenario,
+    window: Option<(f64, f64)>,
+    bins: Option<usize>,
+) -> Result<(String, Vec<String>)> {
+    let refuse =
+        || Error::input("must be two finite times from 0, with the earlier first, like (100, 150)").at("window");
+    let window = window.map(|ends| Window::new(ends, "window").ok_or_else(refuse)).transpose()?;
+    let bins = bins.map(|bins| check_bins(bins, "bins")).transpose()?;
+    let run = runner.simulate(scenario)?;
+    let mut warnings = Results::Run(run.report.clone().into()).warning_lines();
+    let series = FirstReplication::of(run).series(window, bins)?;
+    warnings.extend(series.caveat.clone());
+    Ok((series.to_csv(), warnings))
 }
 
 /// Fits distributions to the times that `selection` picks. It is the JSON of an empirical distribution.

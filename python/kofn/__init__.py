@@ -8,7 +8,7 @@ A job is forked to r_f of n servers, r of its tasks run, and any k of them finis
 """
 
 from . import _core
-from ._commands import check, check_policy, estimate, fit, optimize, run, sweep
+from ._commands import check, check_policy, estimate, fit, optimize, run, series, sweep
 from ._core import Cluster, Job, Task
 from ._errors import Error, InputError, KofnWarning, PolicyError, RunError
 from ._plot import Plot, plot
@@ -39,5 +39,6 @@ __all__ = [
     "plot",
     "register_policy",
     "run",
+    "series",
     "sweep",
 ]

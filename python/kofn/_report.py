@@ -76,7 +76,7 @@ class Report(Mapping[str, Any]):
 
     def to_frame(self) -> pd.DataFrame:
         """The CSV, as a DataFrame."""
-        return _read_csv(self._csv)
+        return read_csv(self._csv)
 
     def __repr__(self) -> str:
         return self._text.rstrip("\n")
@@ -113,7 +113,7 @@ def _find(fields: Any, key: str) -> Any:
     raise KeyError(key)
 
 
-def _read_csv(text: str) -> pd.DataFrame:
+def read_csv(text: str) -> pd.DataFrame:
     import pandas as pd
 
     # Before 3.1, pandas loses a last digit unless it is told not to.
@@ -131,7 +131,7 @@ def cell(label: Any) -> Any:
 
 
 def to_frame(results: _core.Results) -> pd.DataFrame:
-    frame = _read_csv(results.csv())
+    frame = read_csv(results.csv())
     # A case that is called 007 is no number.
     for key, labels in json.loads(results.labels()).items():
         frame[key] = [cell(label) for label in labels]

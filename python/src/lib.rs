@@ -47,6 +47,17 @@ mod _core {
         perform(call, move |runner| Ok(Results(Found::Run(runner.run(&scenario.0)?.into()))))
     }
 
+    /// Gives the CSV of a series, and its warnings.
+    #[pyfunction]
+    fn series(
+        call: &Bound<'_, PyAny>,
+        scenario: Scenario,
+        window: Option<(f64, f64)>,
+        bins: Option<usize>,
+    ) -> PyResult<(String, Vec<String>)> {
+        perform(call, move |runner| bridge::series(&runner, &scenario.0, window, bins))
+    }
+
     #[pyfunction]
     fn estimate(call: &Bound<'_, PyAny>, scenario: Scenario) -> PyResult<Results> {
         perform(call, move |runner| runner.estimate(&scenario.0).map(Found::Estimates).map(Results))
