@@ -2,7 +2,7 @@
 //!
 //! `cargo run --release --example coverage -- [SEEDS [FIRST_SEED [PART_OF_A_NAME]]]`
 //!
-//! The names `plain` and `real` stand for the two groups of systems.
+//! The names `plain`, `real` and `changing` stand for the three groups of systems.
 
 mod systems;
 mod truth;
@@ -33,7 +33,8 @@ fn main() -> Result<ExitCode, Box<dyn std::error::Error>> {
     let first: u64 = arguments.next().map_or(Ok(1), |seed| seed.parse())?;
     let chosen = arguments.next().unwrap_or_default();
 
-    let groups = [("plain", systems::plain()), ("real", systems::real())].into_iter();
+    let groups =
+        [("plain", systems::plain()), ("real", systems::real()), ("changing", systems::changing())].into_iter();
     let all = groups.flat_map(|(group, systems)| systems.into_iter().map(move |system| (group, system)));
     println!("{:<42}{:>6}{:>9}  the truth, and the share of `ok` that holds it", "", "ok", "jobs");
     let mut all_hold = true;

@@ -141,3 +141,28 @@ pub fn real() -> Vec<System> {
         ),
     ]
 }
+
+/// Systems that change over time, or whose jobs wait for one another.
+pub fn changing() -> Vec<System> {
+    let pattern = |key: &str, levels: &str, [first, second]: [f64; 2]| {
+        format!(r#"{key}.levels={levels} {key}.durations=["exponential:mean={first}","exponential:mean={second}"]"#)
+    };
+    let (throughput, latency) = truth::repairman(5, 4.0);
+    vec![
+        (
+            "bursts of 4 times the rate, load 0.6",
+            format!("arrival_rate=0.6 {}", pattern("arrival_pattern", "[1,4]", [20.0, 5.0])),
+            vec![("latency.mean", truth::modulated([0.375, 1.5], [1.0; 2], [20.0, 5.0]))],
+        ),
+        (
+            "slow spells at a fifth of the speed",
+            format!("arrival_rate=0.6 run.precision=0.02 {}", pattern("speed_pattern", "[1,0.2]", [45.0, 5.0])),
+            vec![("latency.mean", truth::modulated([0.6; 2], [1.0, 0.2], [45.0, 5.0]))],
+        ),
+        (
+            "five clients that think for 4",
+            "clients.count=5 clients.think=4".into(),
+            vec![("latency.mean", latency), ("throughput", throughput)],
+        ),
+    ]
+}

@@ -66,3 +66,32 @@ pub fn mg1(lambda: f64, [first, second]: [f64; 2], survival: impl Fn(f64) -> f64
     let p99 = STEP * ((g.len() - 1) as f64 - (last - 0.99) / (last - before));
     Truth { mean: first + mg1_wait(lambda, [first, second]), p99 }
 }
+
+/// The mean latency of M/M/1 in two states, with these rates of `arrivals` and of `service`, and exponential spells of
+/// these `means`. It is a quasi-birth-death process, whose chances fall from level to level by a matrix R.
+pub fn modulated(arrivals: [f64; 2], service: [f64; 2], means: [f64; 2]) -> f64 {
+    type Matrix = [[f64; 2]; 2];
+    let of = |entry: &dyn Fn(usize, usize) -> f64| -> Matrix { [0, 1].map(|i| [0, 1].map(|j| entry(i, j))) };
+    let times = |a: Matrix, b: Matrix| of(&|i, j| a[i][0] * b[0][j] + a[i][1] * b[1][j]);
+    // R solves Λ + R (Q − Λ − M) + R² M = 0. Each step divides by the rate of leaving a state.
+    let step = |r: Matrix, _| {
+        let entering = |i: usize, j: usize| f64::from(i == j) * arrivals[i] + r[i][1 - j] / means[1 - j];
+        of(&|i, j| (entering(i, j) + times(r, r)[i][j] * service[j]) / (arrivals[j] + service[j] + 1.0 / means[j]))
+    };
+    let r = (0..200_000).fold([[0.0; 2]; 2], step);
+    let determinant = (1.0 - r[0][0]) * (1.0 - r[1][1]) - r[0][1] * r[1][0];
+    let inverse = of(&|i, j| if i == j { 1.0 - r[1 - i][1 - i] } else { r[i][j] } / determinant);
+    // The mean number of jobs is π R (I − R)⁻¹ 1, where π has the shares of the two states.
+    let (queue, shares) = (times(r, inverse), means.map(|mean| mean / (means[0] + means[1])));
+    let mean = |of: &dyn Fn(usize) -> f64| shares[0] * of(0) + shares[1] * of(1);
+    mean(&|i| queue[i][0] + queue[i][1]) / mean(&|i| arrivals[i])
+}
+
+/// The throughput and the mean latency of `clients` that `think` between jobs on one exponential server of rate 1, by
+/// mean value analysis.
+pub fn repairman(clients: u32, think: f64) -> (f64, f64) {
+    (1..=clients).fold((0.0, 0.0), |(throughput, latency), count| {
+        let latency = 1.0 + throughput * latency;
+        (f64::from(count) / (think + latency), latency)
+    })
+}

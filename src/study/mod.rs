@@ -4,6 +4,8 @@ mod caveats;
 mod check;
 mod coded_matrix;
 mod conformance;
+#[cfg(test)]
+mod conservation;
 mod data;
 mod demand;
 mod draws;

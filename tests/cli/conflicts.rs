@@ -51,6 +51,16 @@ shape=100
 machine=$MACHINE -service -k ?code=mds:k=2 ?shape=100
 noise=uniform:min=1,max=2 machine=$MACHINE -service -k ?code=mds:k=2 ?shape=100
 network.bandwidth=1e6 -k ?code=mds:k=2 ?shape=100
+network.bytes.in=1 network.bandwidth=4
+network.master=4 | $STEPS
+network.fetch=needed | $STEPS
+overhead.dispatch=0.1 | $STEPS
+hosts.servers=3 hosts.cores=2 | $STEPS
+speed_pattern.levels=[1,0.5] speed_pattern.durations=3 | $STEPS
+speed_pattern.levels=[1,0.5] speed_pattern.durations=3 speed_pattern.shared=true | $STEPS
+arrival_pattern.levels=[1,4] arrival_pattern.durations=3
+clients.count=2 clients.think=1 -arrival_rate -load -interarrival
+trace.arrival_scale=2 ?trace.file=%/timed.csv $TRACE
 overhead.task=0.1
 overhead.task=empirical:samples=[0.1,0.2] | a random `overhead.task`
 overhead.cancel=0.1
@@ -84,7 +94,8 @@ run.batch=4 | a batch of several jobs"#;
 
 const EARLY: &str = "a code that fewer than k tasks may complete";
 const VARIED: &str = "rows with their own times, several classes or k, or a code";
-const WORDS: [(&str, &str); 4] = [
+const WORDS: [(&str, &str); 5] = [
+    ("$STEPS", "a shared resource, `fetch: needed` or a `speed_pattern`"),
     ("$TRACE", "-arrival_rate -run.jobs -run.batch"),
     ("$MACHINE", r#"{"product":{"per_flop":1e-6}}"#),
     ("$EARLY", EARLY),
@@ -130,7 +141,7 @@ impl Pair {
         let names = features.iter().flat_map(|feature| feature.split('|').skip(1));
         let (mut document, mut names) = (json!({}), BTreeSet::from_iter(names.map(|name| name.trim().to_owned())));
         for (key, value) in defaults {
-            names.extend([key, key.split('.').next().unwrap()].map(|key| format!("`{key}`")));
+            names.extend(key.match_indices('.').map(|(dot, _)| &key[..dot]).chain([key]).map(|key| format!("`{key}`")));
             let place = key.split('.').fold(&mut document, |place, name| &mut place[name]);
             *place = serde_json::from_str(value).unwrap_or(value.into());
         }

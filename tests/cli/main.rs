@@ -22,6 +22,7 @@ mod scenarios;
 mod schedules;
 mod series;
 mod serving;
+mod stepwise;
 mod strangers;
 mod tables;
 mod timeline;

@@ -15,14 +15,19 @@ mod independent;
 mod load;
 mod lone;
 mod optimize;
+mod patterns;
 #[cfg(feature = "cli")]
 mod policies;
 mod rare;
 mod real_data;
+mod resources;
 mod rotation;
 mod samples;
 mod serving;
 mod simulation;
 mod stability;
 mod theory;
+#[allow(dead_code)]
+#[path = "../../examples/coverage/truth.rs"]
+mod truth;
 mod validation;

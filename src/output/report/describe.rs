@@ -61,6 +61,9 @@ pub fn label(value: &Value) -> String {
             let named: Vec<&str> = ["backend", "cpu"].into_iter().filter_map(|key| value[key].as_str()).collect();
             if named.is_empty() { "a machine model".into() } else { named.join(" on ") }
         }
+        Value::Object(entries) if !entries.is_empty() && entries.keys().all(|key| key == "in" || key == "out") => {
+            entries.iter().map(|(key, bytes)| format!("{} {key}", label(bytes))).collect::<Vec<_>>().join(" and ")
+        }
         Value::Number(number) => plain(value).trim_end_matches(if number.is_f64() { ".0" } else { "" }).into(),
         other => plain(other),
     };

@@ -15,6 +15,8 @@ pub enum Step {
     Stop,
     /// The master fetches its result, which occupies no server.
     Fetch,
+    /// That result has left the links, and waits out their latency.
+    Return,
 }
 
 /// One step of one task.

@@ -73,7 +73,7 @@ impl Steps {
             self.network.map(|network| Link { network, resources, waiting: Some(resources.unlimited()) })
         {
             self.planned.push(Activity { is_reported: false, ..link.transfer(Step::Fetch, bytes) });
-            self.add(link.latency(Step::Fetch));
+            self.add(link.latency(Step::Return));
         }
         self.report_last();
         &self.planned
