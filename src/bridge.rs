@@ -70,6 +70,11 @@ pub fn fit(selection: &str, file: Option<&Path>, family: Option<&str>) -> Result
     lab::fit_selection(&io::json::parse(selection)?, file, family).map(|fit| Results::Fit(fit.into()))
 }
 
+/// Fits a `pattern` of speed or of arrivals to the times that `selection` picks.
+pub fn fit_pattern(selection: &str, file: Option<&Path>, pattern: &str, period: Option<f64>) -> Result<Results> {
+    lab::fit_pattern(&io::json::parse(selection)?, file, pattern, period).map(|fit| Results::Pattern(fit.into()))
+}
+
 /// All the `options` as a JSON object. They then count as used, so none is refused as unknown.
 pub fn options(options: &Options) -> String {
     Value::from(options.all()).to_string()

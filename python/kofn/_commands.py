@@ -205,6 +205,8 @@ def fit(
     times: Path | Iterable[float],
     *,
     family: str | None = None,
+    pattern: Literal["speed", "arrivals"] | None = None,
+    period: float | None = None,
     column: str | int | None = None,
     where: Mapping[str, Any] | None = None,
     unit: str | None = None,
@@ -222,10 +224,13 @@ def fit(
     """Finds the distribution that fits measured times. `report["model"]` serves as a scenario's `service`.
 
     The model is None if no family wins and the greatest time is censored. A column is a name, or a number from 1.
+    With a `pattern`, the model is a dict of keys for a scenario, and `report["shape"]` is None if there is no pattern.
 
     Args:
         times: An array, or the path of a table, a histogram or a hyperfine export.
         family: The family that the model is to have, such as `"lognormal"`, `"gamma+gamma"` or `"mixture"`.
+        pattern: Finds slow spells in the times of one server's tasks, or bursts or a cycle in instants of arrival.
+        period: The period of a cycle of arrivals, if it is known.
         column: The column of the times.
         where: Takes only the rows that have these values.
         unit: What bare numbers are in, such as `"ms"`. They then become seconds.
@@ -240,6 +245,10 @@ def fit(
         lines: The lines to read, such as `"2..40"`.
         sheet: The sheet of a workbook, or the list of a JSON object.
     """
+    if pattern is not None and family is not None:
+        raise InputError("family: cannot go with `pattern`; leave one out")
+    if pattern is None and period is not None:
+        raise InputError('period: is only for a pattern of arrivals; add pattern="arrivals", or leave it out')
     file = times if isinstance(times, str | os.PathLike) else None
     given = {
         "samples": times if file is None else None,
@@ -258,6 +267,8 @@ def fit(
         "sheet": sheet,
     }
     selection = Objects().to_json({key: value for key, value in given.items() if value is not None}, "")
+    if pattern is not None:
+        return Report(_warned(_core.fit_pattern(Call(Objects()), selection, file, pattern, period)))
     return Report(_warned(_core.fit(Call(Objects()), selection, file, family)))
 
 

@@ -88,6 +88,17 @@ mod _core {
     }
 
     #[pyfunction]
+    fn fit_pattern(
+        call: &Bound<'_, PyAny>,
+        selection: String,
+        file: Option<PathBuf>,
+        pattern: String,
+        period: Option<f64>,
+    ) -> PyResult<Results> {
+        perform(call, move |_| bridge::fit_pattern(&selection, file.as_deref(), &pattern, period).map(Results))
+    }
+
+    #[pyfunction]
     fn check_policy(call: &Bound<'_, PyAny>, policy: String) -> PyResult<()> {
         perform(call, move |_| kofn::check_policy(&policy))
     }

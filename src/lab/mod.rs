@@ -5,6 +5,7 @@ mod fit;
 pub mod live;
 mod misfit;
 mod model;
+mod pattern;
 mod trial;
 mod worker_pool;
 
@@ -14,4 +15,5 @@ pub use fit::fit_selection;
 pub use fit::fit_times;
 pub use misfit::until_it_fits;
 pub use model::cpu;
+pub use pattern::fit_pattern;
 pub use worker_pool::{MAX_WORKERS, cores, interrupt, is_interrupted};

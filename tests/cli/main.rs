@@ -10,6 +10,7 @@ mod data;
 mod docs;
 mod errors;
 mod fit;
+mod fit_pattern;
 mod formats;
 mod live;
 mod multiply;

@@ -65,10 +65,10 @@ pub fn fit_selection(selection: &Value, file: Option<&Path>, family: Option<&str
     Ok(Fit { read, ..fit })
 }
 
-#[cfg(test)]
+/// Fits `times` that are exact and independent. `empirical` is the model if no family wins.
 pub fn fit_times(times: &[f64], empirical: Value) -> Fit {
     fit_observations(&Observations::new(&crate::model::Samples::new(times.into())), None, empirical, &Request::Best)
-        .unwrap()
+        .expect("only a family that is asked for can fail")
 }
 
 /// Whether the file is a table of HdrHistogram. The reader knows one by the names of these columns.

@@ -10,6 +10,7 @@ mod layout;
 mod lines;
 mod optimum;
 mod palette;
+mod pattern;
 mod png;
 mod records;
 mod series;
@@ -139,6 +140,7 @@ pub fn figure(results: &Results, choices: &Choices) -> Result<Figure> {
         Results::Optima(sweep) => optimum::figure(sweep, choices),
         Results::Run(report) => Ok(tail::of_run(report, log?)),
         Results::Fit(fit) => Ok(fit::figure(fit, log?)),
+        Results::Pattern(fit) => Ok(pattern::figure(fit, log?)),
         Results::Measurement(run) => Ok(tail::of_live_run(run, log?)),
         Results::Check(_) => Err(Error::input("has no plot; plot a run or a sweep").at("a check")),
     }

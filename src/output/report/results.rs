@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::{Check, Fit, Measurement, Optimum, PointResult, Report, Sweep, json};
+use super::{Check, Fit, Measurement, Optimum, PatternFit, PointResult, Report, Sweep, json};
 use crate::error::{Error, Result};
 use crate::input::scenario::FORMAT_VERSION;
 use crate::theory::Estimate;
@@ -20,6 +20,8 @@ pub enum Results {
     Optima(Sweep<Optimum>),
     /// The result of `fit`.
     Fit(Box<Fit>),
+    /// The result of `fit --pattern`.
+    Pattern(Box<PatternFit>),
     /// The result of `measure`.
     Measurement(Box<Measurement>),
     /// The result of `check`, which is written but never read.
@@ -50,6 +52,7 @@ impl Results {
             Some(_) => Sweep::read(saved).map(Self::Estimates),
             None if has("tail") => Report::read(saved).map(|report| Self::Run(report.into())),
             None if has("fits") => json::read(saved).map(Self::Fit),
+            None if has("views") => json::read(saved).map(Self::Pattern),
             None if has("measured") => json::read(saved).map(Self::Measurement),
             None => return None,
         })
@@ -63,6 +66,7 @@ impl Results {
             Self::Estimates(sweep) => sweep.to_json(),
             Self::Optima(sweep) => sweep.to_json(),
             Self::Fit(fit) => json::document(fit),
+            Self::Pattern(fit) => json::document(fit),
             Self::Measurement(measurement) => measurement.to_json(),
             Self::Check(check) => check.to_json(),
         }
@@ -76,6 +80,7 @@ impl Results {
             Self::Estimates(sweep) => sweep.to_csv(),
             Self::Optima(sweep) => sweep.to_csv(),
             Self::Fit(fit) => fit.to_csv(),
+            Self::Pattern(fit) => fit.to_csv(),
             Self::Measurement(measurement) => measurement.to_csv(),
             Self::Check(check) => check.to_csv(),
         }

@@ -5,6 +5,7 @@ mod fit;
 mod measured;
 mod optimum;
 mod page;
+mod pattern;
 mod run;
 mod sweep;
 
@@ -24,6 +25,7 @@ impl Results {
             Self::Estimates(sweep) => sweep::estimates(sweep),
             Self::Optima(sweep) => optimum::page(sweep),
             Self::Fit(fit) => fit::page(fit),
+            Self::Pattern(fit) => pattern::page(fit),
             Self::Measurement(measurement) => measured::live_run(measurement),
             Self::Check(check) => findings(check),
         }
@@ -35,6 +37,7 @@ impl Results {
         match self {
             Self::Run(report) => lines(&report.warnings),
             Self::Fit(fit) => lines(&fit.warnings),
+            Self::Pattern(fit) => lines(&fit.warnings),
             Self::Measurement(measurement) => lines(&measurement.warnings),
             Self::Estimates(sweep) => of_sweep(sweep, |_| Vec::new()),
             Self::Sweep(sweep) => of_sweep(sweep, |report| {
