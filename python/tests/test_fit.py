@@ -54,3 +54,18 @@ def test_weights_that_no_family_fits_become_a_list_that_serves_a_run():
 def test_bad_keys_are_refused(keys, message):
     with pytest.raises(kofn.InputError, match=message):
         kofn.fit([1.5, 2.25, 4], **keys)
+
+
+@pytest.mark.filterwarnings("ignore:.*estimate-omits")
+def test_a_pattern_of_arrivals_goes_straight_into_a_scenario():
+    rng = np.random.default_rng(1)
+    rates, durations = np.tile([1.0, 6.0], 100), rng.exponential(np.tile([40.0, 10.0], 100))
+    spells = zip(np.cumsum(durations), durations, rng.poisson(rates * durations), strict=True)
+    instants = np.sort(np.concatenate([rng.uniform(end - length, end, count) for end, length, count in spells]))
+    report = kofn.fit(instants, pattern="arrivals")
+
+    # The rates rest on 4,000 and 6,000 arrivals, so each has a standard error of under 2%.
+    assert [level["mean"] for level in report["levels"]] == pytest.approx([1, 6], rel=0.08)
+    assert len(kofn.estimate(n=2, k=1, service=0.05, **report["model"])) == 1
+    with pytest.raises(kofn.InputError, match="leave one out"):
+        kofn.fit(instants, pattern="arrivals", family="gamma")

@@ -180,8 +180,14 @@ fn a_daily_cycle_is_found_with_its_period() {
     assert_near(&fit, &[rates[0], rates[1], ("/model/arrival_pattern/durations/0", 28_800.0, 0.004)]);
     assert_near(&fit, &[("/model/arrival_rate", 0.035 / 3.0, 0.01)]);
 
+    let mut scenario = json!({"n": 2, "k": 1, "service": 10, "run": {"jobs": 2000}});
+    scenario.as_object_mut().unwrap().extend(fit["model"].as_object().unwrap().clone());
     let desk = desk(&gaps);
-    assert_eq!(desk.json("fit t.txt --pattern arrivals --gaps false --period 86400")["shape"], "cycle");
+    assert!(desk.write("s.json", scenario.to_string()).json("run s.json")["latency"]["mean"]["value"].is_number());
+
+    let job = |(number, instant)| format!("{number} {instant} 0 5 1 -1 -1 1 9 -1 1 1 1 -1 -1 -1 -1 -1\n");
+    desk.write("t.swf", format!("; A log\n{}", (1..).zip(instants(&gaps)).map(job).collect::<String>()));
+    assert_eq!(desk.json("fit t.swf --pattern arrivals --period 86400")["model"], fit["model"]);
     assert_none(&desk.json("fit t.txt --pattern arrivals --gaps false --period 50000"), &["poor-fit"]);
 }
 
@@ -211,6 +217,9 @@ fn the_pattern_is_saved_printed_and_drawn_again() {
     }
     assert_eq!(desk.write("fit.json", fit.to_string()).kofn("plot fit.json --out again.svg").code, 0);
     assert_eq!(desk.read("again.svg"), desk.read("first.svg"));
+
+    let used = desk.kofn("estimate -n 2 -k 1 --lambda 0.1 --service s.json --set speed_pattern=p.json");
+    assert_eq!(used.code, 0, "{}", used.stderr);
 
     let table = desk.kofn("fit t.txt --pattern speed").stdout;
     let pasted = format!("{{{}}}", table.split_once("For a scenario:").unwrap().1);

@@ -99,11 +99,7 @@ impl Arrivals {
             finding: format!("No pattern: {reason}."),
             model: json!({"arrival_rate": round_to(rate, 6)}),
             warnings: Vec::from_iter(warning),
-            views: vec![views::of_arrivals(
-                "all arrivals",
-                &self.instants,
-                vec![vec![(0.0, rate), (self.span(), rate)]],
-            )],
+            views: vec![views::of_arrivals(views::WHOLE, &self.instants, vec![vec![(0.0, rate), (self.span(), rate)]])],
             ..self.blank()
         }
     }

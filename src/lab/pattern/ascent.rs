@@ -49,6 +49,11 @@ impl Likelihood<'_> {
         best.map(|peak| self.climb(peak, STEPS.1)).transpose()
     }
 
+    /// The peak that is reached from one `start`.
+    pub fn maximize_from(&self, start: Vec<f64>) -> Result<Peak> {
+        self.climb(self.point(start), STEPS.1)
+    }
+
     fn climb(&self, mut peak: Peak, steps: usize) -> Result<Peak> {
         let (mut gradient, mut curvature) = self.slope(&peak.at);
         for _ in 0..steps {

@@ -7,6 +7,8 @@ const CELLS: usize = 480;
 const MOST_STEPS: usize = 48;
 /// The counts of different cycles are compared in this many parts of the period.
 const PARTS: usize = 8;
+/// Comparing more cycles than this would only take memory.
+const MOST_COMPARED: usize = 100_000;
 /// A period that was found may be a harmonic of one that is up to this many times as long.
 const MOST_MULTIPLE: u32 = 8;
 
@@ -48,7 +50,7 @@ impl Folded {
 
     /// Pearson's statistic over its degrees of freedom, for the counts in each part of each cycle.
     fn dispersion(instants: &[f64], period: f64) -> f64 {
-        let cycles = (instants[instants.len() - 1] / period) as usize;
+        let cycles = ((instants[instants.len() - 1] / period) as usize).min(MOST_COMPARED);
         let mut counts = vec![[0.0; PARTS]; cycles];
         for part in instants.iter().map(|instant| (instant / period * PARTS as f64) as usize) {
             if let Some(cycle) = counts.get_mut(part / PARTS) {

@@ -5,8 +5,10 @@ use std::path::Path;
 use serde_json::{Value, json};
 
 use crate::error::{Error, Result};
-use crate::input::io::Reading;
+use crate::input::io::trace::{self, Format, Location, Source};
+use crate::input::io::{Layout, Reading, json::plain};
 use crate::input::scenario::read_samples;
+use crate::model::Samples;
 use crate::output::report::Varying;
 use crate::warning::Warning;
 
@@ -36,7 +38,8 @@ impl Series {
         if let Some(key) = ["weight", "censored"].into_iter().find(|&key| keys[key].is_array()) {
             return Err(Error::input("cannot go with `pattern`, which needs every time whole; leave it out").at(key));
         }
-        if varying == Varying::Arrivals && keys["gaps"].is_null() {
+        let is_swf = varying == Varying::Arrivals && Format::of_path(&path.to_string_lossy()) == Format::Swf;
+        if varying == Varying::Arrivals && !is_swf && keys["gaps"].is_null() {
             // The reader sorts instants, which would turn a column of gaps into a smooth and false trend.
             keys["gaps"] = false.into();
             if read_samples(&keys, path).is_ok_and(|(raw, ..)| raw.is_plain() && is_shuffled(&raw.times)) {
@@ -48,7 +51,7 @@ impl Series {
             keys["gaps"] = true.into();
         }
 
-        let (samples, read, warnings) = read_samples(&keys, path)?;
+        let (samples, read, warnings) = if is_swf { read_swf(selection, path)? } else { read_samples(&keys, path)? };
         let (count, span) = (samples.times.len(), samples.times.iter().sum::<f64>());
         let what = if varying == Varying::Speed { "times" } else { "gaps between arrivals" };
         if !samples.weights.is_empty() || !samples.lower_edges.is_empty() {
@@ -65,6 +68,19 @@ impl Series {
             Ok(Self { times: samples.times, read, warnings })
         }
     }
+}
+
+/// The gaps between the jobs of a trace in the Standard Workload Format, as a scenario would replay them.
+fn read_swf(selection: &Value, path: &Path) -> Result<(Samples, Option<Reading>, Vec<Warning>)> {
+    if let Some((key, _)) = selection.as_object().into_iter().flatten().find(|(key, _)| *key != "lines") {
+        return Err(Error::input("has no meaning for an SWF trace; leave it out").at(key));
+    }
+    let layout = Layout { lines: selection.get("lines").map(plain), ..Layout::default() };
+    let source =
+        Source { location: Location::File(path.into()), format: Format::Swf, layout, columns: Vec::new(), unit: None };
+    let jobs = trace::read(&Default::default(), &source)?;
+    let gaps = jobs.rows.windows(2).map(|pair| pair[1].arrival - pair[0].arrival).collect();
+    Ok((Samples::new(gaps), Some(jobs.reading), jobs.warnings))
 }
 
 /// Whether neighbours lie about as far apart as any two values. In a log of instants they lie much closer.

@@ -81,6 +81,12 @@ impl Slowdown {
         [shift, split.durations[0], split.durations[1]].map(f64::ln).into_iter().chain(modes).collect()
     }
 
+    /// The same parameters without the mode that has the least weight, unless there is only one mode.
+    pub fn without_lightest_mode(at: &[f64]) -> Option<Vec<f64>> {
+        let lightest = (3..at.len()).step_by(4).min_by(|&a, &b| at[a].total_cmp(&at[b]))?;
+        (at.len() > 3 + 4).then(|| [&at[..lightest], &at[lightest + 4..]].concat())
+    }
+
     /// Visits each way in which a task can take this `time`, with the density of each pair of states at its ends.
     pub fn ways(&self, time: f64, mut visit: impl FnMut(Work, Matrix)) {
         let (level, [slows, recovers]) = (self.level, self.durations.map(f64::recip));

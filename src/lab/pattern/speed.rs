@@ -18,6 +18,8 @@ use crate::warning::{Warning, WarningCode};
 
 /// A spell in which less than this many tasks' work gets done cannot be told from a straggler.
 const LEAST_TASKS_IN_SPELL: f64 = 0.5;
+/// The log-likelihood that a mode must add. Its four parameters can find about this much in noise.
+const WORTH_OF_MODE: f64 = 7.0;
 
 pub fn fit(times: &[f64]) -> Result<PatternFit> {
     let instants = instants(times);
@@ -25,7 +27,7 @@ pub fn fit(times: &[f64]) -> Result<PatternFit> {
     let none = |reason: &str, warning: Option<Warning>| PatternFit {
         finding: format!("No pattern: {reason}."),
         warnings: Vec::from_iter(warning),
-        views: vec![views::of_tasks("all tasks", &instants, Vec::new())],
+        views: vec![views::of_tasks(views::WHOLE, &instants, Vec::new())],
         ..blank.clone()
     };
     let steady = || match Dependence::of(times) {
@@ -56,6 +58,7 @@ pub fn fit(times: &[f64]) -> Result<PatternFit> {
     let starts = |group: Vec<Split>| group.iter().map(|split| Slowdown::start(split, &scaled)).collect();
     let peak = likelihood.maximize(Split::all(&scaled).into_iter().map(starts).collect())?;
     let Some(peak) = peak.filter(|peak| order_matters(&likelihood, peak, &mut rng)) else { return Ok(steady()) };
+    let peak = simplest(&likelihood, peak)?;
 
     let (model, chain) = (Slowdown::new(&peak.at, least_sigma), likelihood.chain(&peak.at));
     let works = Works::draw(&model, &binned, times, unit, chain.draw_states(&mut rng), &mut rng);
@@ -107,6 +110,18 @@ fn is_sorted(times: &[f64]) -> bool {
     let rises = times.windows(2).filter(|pair| pair[1] > pair[0]).count();
     let falls = times.windows(2).filter(|pair| pair[1] < pair[0]).count();
     9 * rises.min(falls) < rises.max(falls)
+}
+
+/// Drops the modes that the work does not need. A spare one would take a brief slow spell for a straggler.
+fn simplest(likelihood: &Likelihood<'_>, mut peak: Peak) -> Result<Peak> {
+    while let Some(start) = Slowdown::without_lightest_mode(&peak.at) {
+        let simpler = likelihood.maximize_from(start)?;
+        if simpler.height < peak.height - WORTH_OF_MODE {
+            break;
+        }
+        peak = simpler;
+    }
+    Ok(peak)
 }
 
 /// Whether the `peak` owes its height to the order of the rows, and not to the shape of their distribution.

@@ -91,6 +91,10 @@ impl Works {
             [least, ..] if least == seen[seen.len() * 99 / 100] => works.fill(least),
             [least, ..] => works.iter_mut().filter(|work| **work < least).for_each(|work| *work = 2.0 * least - *work),
         }
+        if 2 * seen.chunk_by(|a, b| a == b).count() < seen.len() {
+            // The times are rounded, which the fit of a family sees only if the drawn works are on their grid too.
+            works.iter_mut().for_each(|work| *work = nearest(&seen, *work));
+        }
         // Sorted times have no dependence for the fit to keep.
         let works = sorted(works);
         let model = fit_times(&works, Value::Null).model;
@@ -106,4 +110,11 @@ impl Works {
         let listed = json!({"kind": "empirical", "samples": Vec::from_iter(means), "gaps": false});
         (listed, Some(Warning::new(WarningCode::TailUnknown, message)))
     }
+}
+
+/// The one of the `sorted` values that lies nearest to a `value`.
+fn nearest(sorted: &[f64], value: f64) -> f64 {
+    let above = sorted.partition_point(|it| *it < value).min(sorted.len() - 1);
+    let (low, high) = (sorted[above.saturating_sub(1)], sorted[above]);
+    if value - low < high - value { low } else { high }
 }

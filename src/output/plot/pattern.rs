@@ -10,10 +10,9 @@ pub fn figure(fit: &PatternFit, log: Option<(bool, bool)>) -> Figure {
     let (is_speed, color) = (fit.pattern == Varying::Speed, palette::series(0, 1));
     let panel = |view: &View| {
         let points = || view.data.iter().chain(view.fitted.iter().flatten());
-        let (mut xs, mut ys): (Vec<f64>, Vec<f64>) = points().copied().unzip();
+        let (xs, mut ys): (Vec<f64>, Vec<f64>) = points().copied().unzip();
         let (least, greatest) = ys.iter().fold((f64::MAX, 0.0_f64), |(low, high), &y| (low.min(y), high.max(y)));
         let (log_x, log_y) = log.unwrap_or((false, is_speed && least > 0.0 && greatest > 20.0 * least));
-        xs.push(0.0);
         ys.push(0.0);
 
         let dots = view.data.iter().map(|&at| (Shape::Mark(at, Symbol::Dot), PALE));
