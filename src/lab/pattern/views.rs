@@ -25,7 +25,7 @@ pub fn of_tasks(title: &str, instants: &[f64], fitted: Vec<Line>) -> View {
 
 /// The rate of arrivals in equal bins of time.
 pub fn of_arrivals(title: &str, instants: &[f64], fitted: Vec<Line>) -> View {
-    let bins = (instants.len() / 6).clamp(8, MOST_BINS);
+    let bins = (instants.len() / 6).clamp(MOST_BINS / 4, MOST_BINS);
     let (start, width) = (instants[0], (instants[instants.len() - 1] - instants[0]) / bins as f64);
     let before = |bin: usize| instants.partition_point(|instant| *instant <= start + width * bin as f64);
     let point = |bin: usize| (start + width * (bin as f64 + 0.5), (before(bin + 1) - before(bin)) as f64 / width);
