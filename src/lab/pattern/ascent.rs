@@ -8,8 +8,8 @@ use crate::numerics::{check_halt, sort_by};
 
 /// The step of numerical derivatives.
 const NUDGE: f64 = 1e-6;
-/// The ascent ends once a step promises and brings less log-likelihood than this.
-const TOLERANCE: f64 = 0.005;
+/// The ascent ends once a step promises and brings less log-likelihood than the first number, plus the second per row.
+const TOLERANCE: (f64, f64) = (0.005, 1e-8);
 /// This many of the starts get a few steps each, and the best of those gets the rest.
 const STARTS_TRIED: usize = 4;
 const STEPS: (usize, usize) = (6, 60);
@@ -44,7 +44,14 @@ impl Likelihood<'_> {
         let best = |group: Vec<Vec<f64>>| group.into_iter().map(|at| self.point(at)).max_by(lower);
         let mut starts = Vec::from_iter(starts.into_iter().filter_map(best));
         sort_by(&mut starts, |a, b| lower(b, a));
-        let tried = starts.into_iter().take(STARTS_TRIED).map(|start| self.climb(start, STEPS.0));
+        let excerpt = self.binned.excerpt();
+        let try_start = |start: Peak| {
+            let Some(binned) = &excerpt else { return self.climb(start, STEPS.0) };
+            // An excerpt may miss rare spells, so its peak counts only if the whole series agrees.
+            let found = self.point(Likelihood { binned, logs: self.logs }.maximize_from(start.at.clone())?.at);
+            Ok(if found.height > start.height { found } else { start })
+        };
+        let tried = starts.into_iter().take(STARTS_TRIED).map(try_start);
         let best = tried.collect::<Result<Vec<_>>>()?.into_iter().max_by(lower);
         best.map(|peak| self.climb(peak, STEPS.1)).transpose()
     }
@@ -56,6 +63,7 @@ impl Likelihood<'_> {
 
     fn climb(&self, mut peak: Peak, steps: usize) -> Result<Peak> {
         let (mut gradient, mut curvature) = self.slope(&peak.at);
+        let tolerance = TOLERANCE.0 + TOLERANCE.1 * self.binned.rows.len() as f64;
         for _ in 0..steps {
             check_halt()?;
             let Some(direction) = solve(&curvature, &gradient) else { break };
@@ -63,7 +71,7 @@ impl Likelihood<'_> {
             let moved = |share: f64| peak.at.iter().zip(&direction).map(|(at, step)| at + share * step).collect();
             let mut tries = (0..8).map(|cuts| self.point(moved(0.3_f64.powi(cuts) / longest)));
             let Some(next) = tries.find(|next| next.height > peak.height) else { break };
-            if (next.height - peak.height).max(dot(&direction, &gradient)) < TOLERANCE {
+            if (next.height - peak.height).max(dot(&direction, &gradient)) < tolerance {
                 return Ok(next);
             }
             let next_gradient = self.slope(&next.at).0;

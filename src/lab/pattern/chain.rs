@@ -12,6 +12,8 @@ pub type Matrix = [[f64; 2]; 2];
 
 /// The bins are cut at this many quantiles, and at as many evenly spaced logarithms.
 const CUTS: usize = 96;
+/// The number of stretches in an excerpt, and the number of rows in each.
+const EXCERPT: (usize, usize) = (16, 8000);
 /// No entry is smaller beside the greatest of its matrix than e to this power, so no product underflows.
 const LEAST_LOG: f64 = -120.0;
 
@@ -43,6 +45,15 @@ impl Binned {
         }
         rows.iter_mut().for_each(|bin| *bin = numbers[usize::from(*bin)]);
         Self { values, rows }
+    }
+
+    /// Evenly spaced stretches of the rows, if there are so many that a search on all of them would be slow.
+    pub fn excerpt(&self) -> Option<Self> {
+        let (stretches, length) = EXCERPT;
+        (self.rows.len() > 2 * stretches * length).then(|| {
+            let rows = self.rows.chunks_exact(self.rows.len() / stretches).flat_map(|part| &part[..length]);
+            Self { values: self.values.clone(), rows: rows.copied().collect() }
+        })
     }
 }
 
