@@ -13,6 +13,7 @@ const TOLERANCE: (f64, f64) = (0.005, 1e-8);
 /// This many of the starts get a few steps each, and the best of those gets the rest.
 const STARTS_TRIED: usize = 4;
 const STEPS: (usize, usize) = (6, 60);
+const LONG_SERIES: usize = 1_000_000;
 
 type Square = Vec<Vec<f64>>;
 
@@ -53,12 +54,17 @@ impl Likelihood<'_> {
         };
         let tried = starts.into_iter().take(STARTS_TRIED).map(try_start);
         let best = tried.collect::<Result<Vec<_>>>()?.into_iter().max_by(lower);
-        best.map(|peak| self.climb(peak, STEPS.1)).transpose()
+        best.map(|peak| self.climb(peak, self.most_steps())).transpose()
     }
 
     /// The peak that is reached from one `start`.
     pub fn maximize_from(&self, start: Vec<f64>) -> Result<Peak> {
-        self.climb(self.point(start), STEPS.1)
+        self.climb(self.point(start), self.most_steps())
+    }
+
+    /// On a long series each step is slow, and the later ones only trade one mode of the work for another.
+    fn most_steps(&self) -> usize {
+        if self.binned.rows.len() > LONG_SERIES { STEPS.1 / 4 } else { STEPS.1 }
     }
 
     fn climb(&self, mut peak: Peak, steps: usize) -> Result<Peak> {
