@@ -22,7 +22,11 @@ fn main() -> Result<(), kofn::Error> {
         values[REPEATS / 2]
     };
     for (index, transfers) in TRANSFERS.into_iter().enumerate() {
-        println!("{transfers:>10}{:>12.0}{:>8.2}", median(&|round| round[index]), median(&|round| round[index] / round[0]));
+        println!(
+            "{transfers:>10}{:>12.0}{:>8.2}",
+            median(&|round| round[index]),
+            median(&|round| round[index] / round[0])
+        );
     }
     Ok(())
 }

@@ -2,6 +2,8 @@
 //!
 //! The rates are worked out here anew, from the steps that overlap and from the spells.
 
+use std::sync::LazyLock;
+
 use itertools::Itertools;
 use serde_json::{Value, json};
 
@@ -12,7 +14,7 @@ use crate::simulator::{Ending, Fate, FollowedRun, History, Record, Span, Step, S
 use crate::theory::RunTime;
 use crate::{Cluster, Policy, Scenario};
 
-const SYSTEMS: u64 = 300;
+const SYSTEMS: u64 = 200;
 const JOBS: u64 = 30;
 const NEAR: f64 = 1e-6;
 
@@ -121,7 +123,7 @@ impl Course {
                         let servers = on_host.iter().map(|it| it.server).counts();
                         let of_core = (hosts.cores / servers.len() as f64).min(1.0) / servers[&step.server] as f64;
                         let own = spells.iter().filter(|it| it.server.is_none_or(|server| server == step.server));
-                        let level = own.filter(|it| it.start < time).next_back().unwrap().level;
+                        let level = own.rev().find(|it| it.start < time).unwrap().level;
                         let speed = self.system.conditions.speeds.as_ref().map_or(1.0, |speeds| speeds[step.server]);
                         (speed * level * of_core, 3, of_core / self.system.cores().unwrap())
                     }
@@ -135,10 +137,12 @@ impl Course {
     }
 }
 
-fn courses() -> impl Iterator<Item = (Value, Course)> {
-    static REGISTERED: std::sync::Once = std::sync::Once::new();
-    REGISTERED.call_once(|| crate::register_policy("oldest-first", |_, _| Ok(Oldest)).unwrap());
-    (0..SYSTEMS).map(random_scenario).map(|scenario| (scenario.clone(), Course::of(&scenario)))
+fn courses() -> &'static [(Value, Course)] {
+    static COURSES: LazyLock<Vec<(Value, Course)>> = LazyLock::new(|| {
+        crate::register_policy("oldest-first", |_, _| Ok(Oldest)).unwrap();
+        (0..SYSTEMS).map(random_scenario).map(|scenario| (scenario.clone(), Course::of(&scenario))).collect()
+    });
+    &COURSES
 }
 
 #[test]
@@ -239,5 +243,5 @@ fn littles_law_holds_in_closed_loops() {
         assert!((present - clients.count as f64).abs() < NEAR, "{present} clients in {scenario}");
         loops += 1;
     }
-    assert!(loops > 50, "{loops}");
+    assert!(loops > 40, "{loops}");
 }

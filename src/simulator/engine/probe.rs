@@ -155,11 +155,14 @@ fn observe(run: &mut Replication, arrived: u64) -> Result<Stage> {
     let (mut sums, mut looks, mut cost, mut left) = ([0.0; 4], 0.0, 0.0, 0.0_f64);
     let done = |run: &Replication| (run.arrived() - run.ledger().jobs.unanswered() as u64) as f64;
     let (arrived_before, done_before, start) = (run.arrived(), done(run), run.ledger().elapsed());
+    let leaves_tasks = run.system().conditions.clients.is_some() && !run.system().conditions.bounds_backlog();
     while run.arrived() < arrived || looks == 0.0 {
         run.let_arrive(1, |job| (cost, left) = (cost + job.outcome.cost, left + 1.0))?;
         let ledger = run.ledger();
         let level = (ledger.jobs.len() as f64).ln_1p();
-        let terms = [ledger.jobs.unanswered() as f64, ledger.congestion() as f64, level, level * level];
+        // The clients of a closed loop bound the jobs that have no answer, but not those whose tasks are left behind.
+        let jobs = if leaves_tasks { ledger.jobs.len() } else { ledger.jobs.unanswered() };
+        let terms = [jobs as f64, ledger.congestion() as f64, level, level * level];
         sums.iter_mut().zip(terms).for_each(|(sum, term)| *sum += term);
         looks += 1.0;
     }

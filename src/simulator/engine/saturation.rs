@@ -120,11 +120,11 @@ struct SaturatedRun {
 impl SaturatedRun {
     /// Warms up, and measures a first round.
     fn new(system: &System, run_times: &[RunTime], seed: u64) -> Result<Self> {
-        let system = &system.with_plain_arrivals();
-        let (model, scale) = match condensed(system, run_times) {
-            Some(model) => (shrink(&model).0, Interval::new(1.0, 1.0 - CONDENSED, 1.0 + CONDENSED)),
-            None => shrink(system),
-        };
+        let plain = system.with_plain_arrivals();
+        let shortened = condensed(&plain, run_times);
+        let (system, is_condensed) = (shortened.as_ref().unwrap_or(&plain), shortened.is_some());
+        let (model, scale) = shrink(system);
+        let scale = if is_condensed { Interval::new(1.0, 1.0 - CONDENSED, 1.0 + CONDENSED) } else { scale };
         let gaps = AnyDistribution::constant(0.0);
         let time_scale = RunTime::heaviest(run_times).job.typical();
         let workload = Workload { time_scale, is_staggered: true, ..Workload::new(model.clone(), seed, gaps) };
@@ -155,8 +155,9 @@ impl SaturatedRun {
 
     fn round(&self) -> Saturation {
         let (capacity, jobs) = (self.capacity(), self.replications.jobs());
-        // More jobs do nothing for the doubt that comes of scaling up.
-        let can_improve = capacity.precision() > 1.25 * self.scale.precision() || self.scale.precision() == 0.0;
+        // More jobs do nothing for the doubt that comes of scaling up, or of shortening spells.
+        let floor = if self.model.conditions.speed_pattern.is_some() { 2.0 } else { 1.25 };
+        let can_improve = capacity.precision() > floor * self.scale.precision() || self.scale.precision() == 0.0;
         let [cost, waste] = [Metric::Cost, Metric::Waste].map(|metric| self.replications.estimate(metric));
         let is_last = !can_improve || 2 * jobs * self.model.effort() > MOST_TASKS;
         let per_job = |metric| self.replications.per_job(metric).map(|sample| sample.interval());

@@ -140,6 +140,20 @@ impl FirstReplication {
         }
     }
 
+    /// The stretch of a timeline's `window`, which ends with the first replication if it reaches past that.
+    pub(super) fn for_timeline(&self, Window { ends, name }: Window) -> Result<Stretch> {
+        let mut run = FollowedRun::new(&self.workload, 0, false)?;
+        let (mut last, mut jobs, mut arrival) = (0.0_f64, 0, 0.0);
+        while jobs < self.jobs && arrival <= ends.1 {
+            let job = run.next_job()?;
+            (last, jobs, arrival) = (last.max(job.arrival + job.outcome.latency), jobs + 1, job.arrival);
+        }
+        if self.course == Course::Endless && ends.0 < last {
+            return Ok(Stretch { name, ..self.opening((ends.0, ends.1.min(last)), jobs) });
+        }
+        self.within(Window { ends, name }, true)
+    }
+
     /// The stretch of a `window`. If an unstable system `may_drain`, the window may go on after its last arrival.
     pub(super) fn within(&self, Window { ends, name }: Window, may_drain: bool) -> Result<Stretch> {
         let (workload, most) = (self.workload.clone(), self.most_jobs());

@@ -27,7 +27,7 @@ const QUEUE_BINS: usize = 1000;
 impl FirstReplication {
     pub fn schedule(&self, window: Option<Window>) -> Result<Schedule> {
         let stretch = match window {
-            Some(window) => self.within(window, true)?,
+            Some(window) => self.for_timeline(window)?,
             None => self.first_tasks().map(|(window, jobs)| self.opening(window, jobs))?,
         };
         let (window, bins) = (stretch.window, Bins::new(stretch.window, QUEUE_BINS));

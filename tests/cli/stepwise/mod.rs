@@ -88,7 +88,7 @@ fn random_systems_agree_job_by_job_with_a_plain_implementation() {
     let (desk, mut failed) = (Desk::new(), 0);
     for seed in 0..SYSTEMS {
         let mut system = random_system(seed);
-        let row = |job: &Job| format!("{},{},{},{}\n", job.arrival, job.times.len(), job.k, job.times.iter().join(";"));
+        let row = |job: &Job| format!("{},{},{},{}\n", job.arrival, job.times.len(), job.k, job.times.iter().join(" "));
         desk.write("trace.csv", format!("arrival,r,k,service\n{}", String::from_iter(system.jobs.iter().map(row))));
         desk.write("s.json", scenario(&system).to_string());
         let report = desk.json("run s.json --job-log jobs.csv --task-log tasks.csv");

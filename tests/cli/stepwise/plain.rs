@@ -179,7 +179,7 @@ impl Run<'_> {
         for index in 0..self.tasks.len() {
             let task = &mut self.tasks[index];
             let (job, step) = (task.job, task.step());
-            while task.steps.pop_front_if(|step| step.1 <= NOISE).is_some() {}
+            task.steps.drain(..task.steps.iter().take_while(|step| step.1 <= NOISE).count());
             if task.steps.is_empty() && task.server.is_some() && step.is_some_and(|step| step != Step::Stop) {
                 self.take_result(job);
             }
