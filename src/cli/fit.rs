@@ -13,7 +13,7 @@ use crate::output::target::{Target, check_distinct, extension};
 /// Find the distribution that fits measured times, or their pattern over time
 #[derive(Args)]
 #[command(
-    after_help = "Examples:\n  kofn fit timings.csv --column seconds --where size=large --out model.json --plot fit.svg\n  kofn fit requests.csv --column time --pattern arrivals --out pattern.json"
+    after_help = "Example:\n  kofn fit timings.csv --column seconds --where size=large --out model.json --plot fit.svg\n  kofn fit requests.csv --column time --pattern arrivals --out pattern.json"
 )]
 pub struct Fit {
     /// A table of times, a histogram, or a hyperfine export

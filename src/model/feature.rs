@@ -24,7 +24,7 @@ pub enum Method {
     Episodes,
     /// A single replay of a trace, if its times are given and its distributions are constants.
     OneReplay,
-    /// Whatever takes the time of a task to be work × size + delay: exact estimates, and the check for endless retries.
+    /// Whatever takes the time of a task to be work × size + delay: the exact estimates of a trace.
     TaskTime,
     /// T̂ and Ĉ, which warn of each feature that they leave out.
     Estimates,

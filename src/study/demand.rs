@@ -3,11 +3,14 @@
 use super::{load, pilot::Pilot};
 use crate::error::Result;
 use crate::input::scenario::Experiment;
-use crate::model::{AnyDistribution, Arrivals, Clients, Family, HasFeatures, Memory, Method, Metric, System, Traffic};
+use crate::model::{
+    AnyDistribution, Arrivals, Clients, Conditions, Family, HasFeatures, Memory, Method, Metric, System, Traffic,
+};
 use crate::numerics::Interval;
-use crate::simulator::{Calm, Drain, Probe, ProbeResult, Saturation, Saturator, Workload};
+use crate::simulator::{BURSTS_TO_RELAX, Calm, Drain, Probe, ProbeResult, Saturation, Saturator, Workload};
 use crate::theory::{
-    ACCURACY, OrderStatistic, RunTime, exact_capacity, pattern_memory, shares_identical_copies, worst_grouping,
+    ACCURACY, OrderStatistic, RunTime, exact_capacity, pattern_memory, phase_memory, shares_identical_copies,
+    worst_grouping,
 };
 
 /// An arrival rate counts as above or below a simulated capacity outside this many times its interval.
@@ -17,15 +20,22 @@ const CLEARANCE: f64 = 2.0;
 /// need only outlast it a few times.
 const BURSTS_IN_STRETCH: f64 = 8.0;
 
-/// A queue's relaxation time is this many bursts.
-const BURSTS_IN_MEMORY: f64 = 4.0;
+/// Clients that try again and again fill a closed loop with jobs that fail at once. The jobs of this many run times
+/// then count as a burst.
+const RUN_TIMES_IN_BURST: f64 = 8.0;
 
 /// Whether what a saturated run has found of a metric is precise enough for the question at hand.
 pub type PrecisionCheck<'a> = &'a dyn Fn(Metric, Interval) -> bool;
 
 /// The precision that any report needs. Precision costs far more on the event engine.
 pub fn usual_precision(system: &System) -> impl Fn(Metric, Interval) -> bool + use<> {
-    let precision = if system.is_costly() { 0.005 } else { 0.002 };
+    let precision = match &system.conditions {
+        // No verdict on a closed loop rests on its capacity.
+        Conditions { clients: Some(_), .. } => 0.02,
+        Conditions { speed_pattern: Some(_), .. } => 0.01,
+        _ if system.is_costly() => 0.005,
+        _ => 0.002,
+    };
     move |metric, found| metric != Metric::Capacity || found.precision() <= precision
 }
 
@@ -123,7 +133,7 @@ impl Demand {
         };
         if let Stability::Runnable(Traffic::Steady { arrival_rate, load, burst, is_poisson, .. }) = &mut demand.verdict
         {
-            *burst = burst.max(pattern_memory(system, *arrival_rate, *load) / BURSTS_IN_MEMORY);
+            *burst = burst.max(pattern_memory(system, *arrival_rate, *load) / BURSTS_TO_RELAX);
             *is_poisson &= system.conditions.arrival_pattern.is_none();
         }
         Ok(demand)
@@ -137,7 +147,11 @@ impl Demand {
         let of_capacity = self.capacity.map_or(0.0, |capacity| arrival_rate / capacity.value);
         let load =
             of_capacity.max(arrival_rate * probe.state.cost / system.usable_servers()).clamp(1e-9, load::MOST_LOAD);
-        let (variability, burst, is_poisson, shortest_gap) = (2.0, 0.0, false, f64::INFINITY);
+        let in_run_time = arrival_rate * RunTime::heaviest(pilot.run_times).job.typical();
+        let are_retrying = system.conditions.clients.as_ref().is_some_and(|it| in_run_time > 2.0 * it.count as f64);
+        let burst = if are_retrying && system.conditions.can_fail() { RUN_TIMES_IN_BURST * in_run_time } else { 0.0 };
+        let burst = burst.max(phase_memory(system, &RunTime::heaviest(pilot.run_times).job) / BURSTS_TO_RELAX);
+        let (variability, is_poisson, shortest_gap) = (2.0, false, f64::INFINITY);
         let traffic = Traffic::Steady { arrival_rate, load, variability, burst, is_poisson, shortest_gap, probed };
         let verdict = match probe.finding {
             _ if system.conditions.bounds_backlog() => Stability::Runnable(traffic),

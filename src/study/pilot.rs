@@ -35,7 +35,7 @@ impl<'a> Pilot<'a> {
         if workload.system.conditions.arrival_pattern.is_some() {
             workload.system = workload.system.with_plain_arrivals();
         }
-        workload.system = condensed(&workload.system, run_times).unwrap_or(workload.system);
+        workload.system = condensed(&workload.system, run_times, arrival_rate).map_or(workload.system, |it| it.system);
         Self { workload, run_times, arrival_rate }
     }
 

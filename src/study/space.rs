@@ -154,7 +154,8 @@ fn checked_r_max(experiment: &Experiment) -> Result<usize> {
         return Err(feature.refused_by("optimize, which chooses one r for all jobs").followed_by(", or use sweep"));
     }
     if matches!(experiment.settings.metric, Metric::SuccessRate | Metric::Throughput) {
-        return Err(Error::input("must be a time for optimize, which finds the least; use sweep").at("run.metric"));
+        let message = "must be a time for optimize, which finds the least; make it latency.mean, or use sweep";
+        return Err(Error::input(message).at("run.metric"));
     }
     if let Arrivals::Load(_) = experiment.arrivals {
         let message = "is a share of the capacity, which differs for each r; give `arrival_rate` instead";

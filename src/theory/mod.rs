@@ -32,7 +32,7 @@ pub use known::{Theory, TheoryKind, known_results};
 pub use lone::LoneJob;
 pub use moments::Moments;
 pub use order::{OrderStatistic, exceeded_by_kth, survival_of_kth};
-pub use patterns::{condensed, pattern_memory};
+pub use patterns::{condensed, pattern_memory, phase_memory};
 pub use rare::{Allowances, Budget, Input, Pick, RareEvent, long_job_harm};
 pub use residual::{alternating, spells_of};
 pub use support::Support;

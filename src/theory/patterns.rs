@@ -1,9 +1,10 @@
-//! What patterns of arrivals and of speed do to the memory of a queue.
+//! What patterns and closed loops do to the memory of a queue.
 
+use std::f64::consts::PI;
 use std::sync::Arc;
 
 use super::{OrderStatistic, RunTime};
-use crate::model::{Pattern, SpeedPattern, Spells, System};
+use crate::model::{Busy, Clients, Pattern, SpeedPattern, Spells, System};
 
 /// At a level that brings the load this high, a backlog outlasts the spell.
 const STRAINED: f64 = 0.9;
@@ -13,8 +14,16 @@ pub(super) const FEW_LEVELS: usize = 8;
 const RELAXATIONS_IN_CYCLE: (f64, f64) = (10.0, 3.0);
 /// Spells that are rarer than this are left to the allowance, and no warm-up waits for them.
 const RAREST_AWAITED: f64 = 1e-4;
-/// To the capacity, a spell of this many run times is as good as a longer one.
+/// A shortened spell of speed still lasts this many run times at its own speed.
 const LONG_SPELL: f64 = 30.0;
+/// A shortened cycle has the second of these many jobs for each that its changes disturb. It may have as few as the
+/// first, to keep within [`CYCLE_TASKS`].
+const JOBS_FOR_DISTURBED: (f64, f64) = (10.0, 100.0);
+const CYCLE_TASKS: f64 = 20_000.0;
+/// Where servers have their own courses, about this share of a job is won or lost when one of them changes and back.
+const DISTURBED_BY_SERVER: f64 = 0.25;
+/// The jobs of a sharing system that are alike to within this share stay in step for good.
+const LOCKED: f64 = 1e-5;
 
 /// A pattern, as the queues feel it.
 #[derive(Clone, Copy)]
@@ -102,16 +111,40 @@ pub fn pattern_memory(system: &System, rate: f64, load: f64) -> f64 {
     Strain::all(system).map(|strain| strain.relaxation(rate, load, is_closed)).fold(0.0, f64::max)
 }
 
-/// The `system` with shorter spells of speed, if they are far longer than its jobs.
+/// The jobs that it takes the clients of a closed loop to forget that they began in step.
 ///
-/// It has about the same capacity, and a short run meets enough of its spells to find that.
-pub fn condensed(system: &System, run_times: &[RunTime]) -> Option<System> {
+/// Jobs that share a resource equally are slowed alike, so their phases part only as a random walk of their own times.
+pub fn phase_memory(system: &System, job: &OrderStatistic) -> f64 {
+    let conditions = &system.conditions;
+    let Some(Clients { count, think }) = conditions.clients.as_ref().filter(|it| it.count > 1) else { return 0.0 };
+    let variance = |time: &OrderStatistic| time.mean().powi(2) * (time.variability() - 1.0);
+    let spread = (variance(job) + variance(&OrderStatistic::single(&think.distribution)).max(0.0)).sqrt();
+    let step = spread / (job.mean() + think.mean);
+    let shares = conditions.shares_resources() || conditions.busy == Busy::Share;
+    if shares && step > LOCKED { *count as f64 / (2.0 * (PI * step).powi(2)) } else { 0.0 }
+}
+
+/// A system with shorter spells of speed, so that a short run meets enough of them.
+pub struct Condensed {
+    pub system: System,
+    /// The share by which its capacity may differ from the real one.
+    pub error: f64,
+}
+
+/// Shortens the spells of a `system` that works off jobs at this `rate`, if they are far longer than they need be.
+///
+/// Only the jobs that are under way at a change of speed feel how long the spells are, so those must be few among all.
+pub fn condensed(system: &System, run_times: &[RunTime], rate: f64) -> Option<Condensed> {
     let SpeedPattern { pattern, is_shared } = system.conditions.speed_pattern.as_ref()?;
-    let spans = pattern.lasting().map(|(level, spells)| spells.mean * level.max(pattern.mean));
-    let factor = LONG_SPELL * RunTime::heaviest(run_times).job.finite_mean() / spans.fold(f64::INFINITY, f64::min);
-    let factor = Some(factor).filter(|factor| factor.is_normal() && *factor < 1.0)?;
+    let spans = pattern.lasting().map(|(level, spells)| spells.mean * if level > 0.0 { level } else { pattern.mean });
+    let for_spells = LONG_SPELL * RunTime::heaviest(run_times).job.finite_mean() / spans.fold(f64::INFINITY, f64::min);
+    let disturbed = system.side_by_side().max(if *is_shared { 0.0 } else { DISTURBED_BY_SERVER * system.n as f64 });
+    // Servers with their own courses each go through a cycle at once, so a run need not cover many of them.
+    let affordable = if *is_shared { CYCLE_TASKS / system.effort() as f64 / disturbed } else { f64::INFINITY };
+    let least = disturbed * affordable.clamp(JOBS_FOR_DISTURBED.0, JOBS_FOR_DISTURBED.1);
+    let factor = Some(for_spells.max(least / (rate * pattern.cycle))).filter(|it| it.is_normal() && *it < 1.0)?;
     let (shorter, mut system) =
         (SpeedPattern { pattern: Arc::new(pattern.scaled(factor)), is_shared: *is_shared }, system.clone());
     system.amend(|it| it.conditions.speed_pattern = Some(shorter.clone()));
-    Some(system)
+    Some(Condensed { system, error: disturbed / (rate * pattern.cycle * factor) })
 }

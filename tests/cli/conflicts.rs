@@ -47,7 +47,7 @@ code=uncoded -k | a code whose k depends on r
 code=replication:pieces=2 -k | $EARLY
 code=matdot:p=2,systematic=true -k | $EARLY
 code=lt:k=2 -k | $EARLY
-shape=100
+shape=100 -k ?code=mds:k=2
 machine=$MACHINE -service -k ?code=mds:k=2 ?shape=100
 noise=uniform:min=1,max=2 machine=$MACHINE -service -k ?code=mds:k=2 ?shape=100
 network.bandwidth=1e6 -k ?code=mds:k=2 ?shape=100
@@ -60,7 +60,7 @@ speed_pattern.levels=[1,0.5] speed_pattern.durations=3 | $STEPS
 speed_pattern.levels=[1,0.5] speed_pattern.durations=3 speed_pattern.shared=true | $STEPS
 arrival_pattern.levels=[1,4] arrival_pattern.durations=3
 clients.count=2 clients.think=1 -arrival_rate -load -interarrival
-trace.arrival_scale=2 ?trace.file=%/timed.csv $TRACE
+trace.arrival_scale=2 trace.file=%/timed.csv $TRACE
 overhead.task=0.1
 overhead.task=empirical:samples=[0.1,0.2] | a random `overhead.task`
 overhead.cancel=0.1

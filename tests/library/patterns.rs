@@ -104,6 +104,10 @@ fn the_capacity_of_gangs_under_long_spells_is_that_of_the_slower_server() {
     let report = run(&format!("n=2 k=2 policy=gang service=1 arrival_rate=0 {spells}"));
     // Both servers are fast for a quarter of the time.
     assert_agrees(&report, "capacity", 0.625, 0.0, "");
+    let report = run(&format!(
+        "n=4 k=4 policy=gang service=1 arrival_rate=0 run.jobs=100 {spells} speed_pattern.levels=[1,0.02]"
+    ));
+    assert_agrees(&report, "capacity", (1.0 + 15.0 * 0.02) / 16.0, 0.0, "");
 }
 
 #[test]
@@ -143,4 +147,40 @@ fn bad_patterns_are_refused_at_their_keys() {
         let error = kofn::run(&scenario(&format!("{MM1} arrival_rate=0.5 speed_pattern={pattern}"))).unwrap_err();
         assert!(error.to_string().starts_with(place), "{pattern}: {error}");
     }
+}
+
+#[test]
+fn a_task_that_would_never_end_ends_the_run() {
+    let spells = "n=1 k=1 arrival_rate=0 speed_pattern.levels=[1,0.5] speed_pattern.durations=10";
+    for (keys, place) in [
+        ("service=pareto:scale=1,shape=0.2", "speed_pattern"),
+        ("service=1 speeds=[1e-7]", "speed_pattern.durations"),
+        (
+            "service=1 hosts.servers=1 hosts.cores=0.5 failures.up=1.5 failures.down=1 failures.lost=retry",
+            "failures.up",
+        ),
+    ] {
+        let error = kofn::run(&scenario(&format!("{spells} {keys}"))).unwrap_err();
+        assert!(error.to_string().starts_with(place), "{keys}: {error}");
+    }
+}
+
+#[test]
+fn long_spells_give_the_capacity_that_each_level_has_alone() {
+    // The dispatcher allows 10 jobs in a unit of time, and the slowed servers 0.4.
+    let keys = "n=40 r=1 k=1 service=1 overhead.dispatch=0.1 speed_pattern.shared=true speed_pattern.levels=[1,0.01]";
+    let dispatched = (format!("{keys} speed_pattern.durations=1e9"), (10.0 + 40.0 / 100.1) / 2.0);
+    // A job gets on only while all of its servers run.
+    let all_up = (format!("n=6 k=6 service=1 {}", pattern("speed_pattern", [1.0, 0.0], [1e9; 2])), 0.5f64.powi(6));
+    for (keys, truth) in [dispatched, all_up] {
+        assert_agrees(&run(&format!("{keys} policy=gang arrival_rate=0 run.jobs=100")), "capacity", truth, 0.0, &keys);
+    }
+}
+
+#[test]
+fn clients_with_nearly_constant_times_forget_that_they_began_in_step() {
+    // A shared link and a delay are insensitive to the distribution, so Erlang's formula gives the link's idle time.
+    let keys = "n=4 r=1 k=1 policy=gang clients.count=4 network.master=1 network.bytes.in=1 run.jobs=4e5";
+    let report = run(&format!("{keys} service=lognormal:mean=2,sd=0.03"));
+    assert_agrees(&report, "throughput", 19.0 / 21.0, 0.0, keys);
 }

@@ -166,3 +166,31 @@ fn a_closed_loop_is_unstable_only_if_tasks_pile_up_behind_it() {
     let endless = kofn::run(&scenario("n=1 k=1 service=1 policy=fcfs:busy=reject clients.count=2")).unwrap_err();
     assert!(endless.to_string().starts_with("clients.think"), "{endless}");
 }
+
+#[test]
+fn clients_whose_jobs_fail_at_once_do_not_crowd_out_the_others() {
+    let outages = "n=2 k=2 service=1 clients.count=1 failures.up=exponential:mean=100 failures.down=1 run.jobs=2e4";
+    assert!(kofn::run(&scenario(outages)).unwrap_err().to_string().starts_with("clients.think"));
+    // The second client tries again every 0.02 or so, and takes the server about 0.01 after it comes free.
+    let report = run("n=1 k=1 service=1 policy=fcfs:busy=reject clients.count=2 clients.think=exponential:mean=0.02");
+    assert_all(&report, &[("throughput", 1.0 / 1.01)]);
+}
+
+#[test]
+fn a_few_equal_tasks_fall_into_step() {
+    // Two tasks receive together for 2, and then compute together for 1.
+    let report = run("n=2 r=1 k=1 policy=gang service=1 network.master=1 network.bytes.in=1 arrival_rate=0.72");
+    assert_all(&report, &[("capacity", 2.0 / 3.0)]);
+    assert_eq!(report.status(), Status::Unstable);
+}
+
+#[test]
+fn the_traffic_of_a_large_system_is_that_of_all_its_servers() {
+    // Each pair of servers is M/M/1 with the rate 2, and both tasks of every job start.
+    let pairs = "r=2 k=1 policy=fcfs:placement=group service=exponential:mean=1 network.bytes.in=1 run.jobs=1e5";
+    let expecting = r#"expect={"traffic.in":{"min":1}}"#;
+    for (n, more) in [(1000, ""), (200_000, ""), (200_000, expecting)] {
+        let report = run(&format!("{pairs} n={n} arrival_rate={} {more}", n / 2));
+        assert_all(&report, &[("traffic.in", 2.0), ("bandwidth.in", f64::from(n))]);
+    }
+}

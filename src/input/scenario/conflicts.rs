@@ -41,6 +41,7 @@ const CONFLICTS: &[Conflict] = &[
     Conflict(&[key("classes"), VARIED_ROWS], &[key("serving")], "a parity task takes as long as a query, so all must be alike", EITHER),
     Conflict(&[BATCHES], &[NO_ARRIVALS], "such jobs never meet", "for all at once, give `interarrival`: 0"),
     Conflict(&[key("adapt")], &[NO_ARRIVALS], "a job that is alone has no queue to learn from", "give a small rate"),
+    Conflict(&[key("adapt")], &[key("clients")], "`adapt` chooses by T̂, which a closed loop does not have", EITHER),
     Conflict(&[key("adapt")], &[key("classes"), SWF, CREDENCE, VARIED_ROWS],
         "`adapt` chooses one r for jobs that are all alike", EITHER),
     Conflict(&[key("adapt")], &[key("hedge")], "`adapt` forks every job at once, to more servers than r", EITHER),

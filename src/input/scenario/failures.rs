@@ -8,7 +8,7 @@ use super::reader::Reader;
 use super::table_keys::{self, Comments, Filters, LineRanges};
 use crate::error::{Error, Result};
 use crate::input::io::{Column, Decimal, Header, Separator, Unit, faults};
-use crate::model::{Distribution, Failures, Faults, HasFeatures, Method, OutageSource, System};
+use crate::model::{Distribution, Failures, Faults, OutageSource, System};
 use crate::theory::{HEAVY_TAIL, OrderStatistic, alternating};
 use crate::warning::{Warning, WarningCode};
 
@@ -131,8 +131,8 @@ pub fn check_progress(system: &System) -> Result<()> {
     let conditions = &system.conditions;
     let is_endless = conditions.retries()
         && system.is_uniform()
-        && (conditions.deadline.is_none() && system.suits(Method::TaskTime) && system.job_size.is_none())
-        && system.task.work.survival(conditions.longest_task()) >= 1.0;
+        && (conditions.deadline.is_none() && system.job_size.is_none())
+        && system.task.work.survival((conditions.longest_task() * conditions.fastest()).min(f64::MAX)) >= 1.0;
     let message = "is shorter than any task, which would be retried for ever; lengthen it";
     if is_endless { Err(Error::out_of_range(message).at("failures.up")) } else { Ok(()) }
 }

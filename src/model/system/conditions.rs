@@ -227,6 +227,13 @@ impl Conditions {
         (self.deadline.is_some() && self.cancel != Cancel::None) || rejects || (self.clients.is_some() && leaves_few)
     }
 
+    /// No task ever computes faster than this.
+    pub fn fastest(&self) -> f64 {
+        let greatest = |values: &[f64]| values.iter().copied().fold(0.0, f64::max);
+        let level = self.speed_pattern.as_ref().map_or(1.0, |speed| greatest(&speed.pattern.levels));
+        level * self.speeds.as_deref().map_or(1.0, greatest) * self.hosts.map_or(1.0, |hosts| hosts.cores.min(1.0))
+    }
+
     /// No task runs for longer than this, but by a chance too small to matter.
     pub fn longest_task(&self) -> f64 {
         let up = self.failures.as_ref().map_or(f64::INFINITY, |failures| failures.longest_up);

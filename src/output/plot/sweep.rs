@@ -81,9 +81,11 @@ impl Roles {
 }
 
 pub fn of_reports(sweep: &Sweep, choices: &Choices) -> Result<Figure> {
-    // The best r is marked only where less is better.
+    // The best r is marked only for the metrics by which users choose it.
     let contests = |y: &str| match Metric::parse(y) {
-        Some(metric @ (Metric::Latency(_) | Metric::Wait(_) | Metric::Makespan)) => best::by_metric(sweep, metric),
+        Some(metric @ (Metric::Latency(_) | Metric::Wait(_) | Metric::Makespan | Metric::Throughput)) => {
+            best::by_metric(sweep, metric)
+        }
         _ if y.ends_with("t_hat") => best::by_t_hat(sweep, |report| report.estimate.t_hat()),
         _ => Vec::new(),
     };

@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::standing::{self, Standing, WIDEST_GAP};
 use super::{Point, Report, Status, Sweep};
 use crate::model::{Metric, Statistic};
-use crate::numerics::sort_by;
+use crate::numerics::{Interval, sort_by};
 use crate::warning::WarningCode;
 
 /// Whether λ is a share of the capacity in `scenario`, and so changes with r.
@@ -34,6 +34,10 @@ pub fn winners(contests: &[Contest]) -> HashSet<usize> {
 
 /// The standing of a `report` by `metric`. It has none if the system is unstable, or the metric is surely infinite.
 fn standing_of(report: &Report, metric: Metric, deadline: Option<f64>) -> Option<Standing> {
+    if metric == Metric::Throughput {
+        // It counts only the jobs that succeed, so the least time for each of those wins, however many fail.
+        return report.get(metric).map(|found| Standing::of_time(found.map(f64::recip)));
+    }
     let standing = Standing::new(metric, &report.metrics, deadline);
     let is_infinite = match metric {
         // With no capacity, there is no load by which theory could be sure that the mean is infinite.
@@ -61,7 +65,7 @@ pub fn by_metric(sweep: &Sweep, metric: Metric) -> Vec<Contest> {
 
 /// The contests of a `sweep` by T̂, which `t_hat` takes from a result.
 pub fn by_t_hat<T>(sweep: &Sweep<T>, t_hat: fn(&T) -> Option<f64>) -> Vec<Contest> {
-    contests(sweep, &|point| point.result().ok().and_then(t_hat).map(Standing::exact))
+    contests(sweep, &|point| point.result().ok().and_then(t_hat).map(Interval::exact).map(Standing::of_time))
 }
 
 /// The contests in which some point has a `standing`, in the order of their first points.

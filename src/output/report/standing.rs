@@ -51,9 +51,9 @@ impl Standing {
         }
     }
 
-    /// The standing of an estimate, which knows nothing of failures.
-    pub fn exact(value: f64) -> Self {
-        Self::new(Metric::MEAN_LATENCY, &[(Metric::MEAN_LATENCY, Some(Interval::exact(value)))], None)
+    /// The standing by a `time` alone, whatever jobs fail.
+    pub fn of_time(time: Interval) -> Self {
+        Self::new(Metric::MEAN_LATENCY, &[(Metric::MEAN_LATENCY, Some(time))], None)
     }
 
     /// How far the metric would rise if an `extra` share of all jobs, which have failed, were counted in it.

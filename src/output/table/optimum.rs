@@ -35,7 +35,7 @@ fn candidates(optimum: &Optimum) -> Page {
             r_f.to_string(),
             value(candidate, optimum.metric),
             cells::half_width(report.get(optimum.metric)),
-            cells::estimate(report.estimate.t_hat(), 4),
+            if report.is_closed() { cells::NONE.into() } else { cells::estimate(report.estimate.t_hat(), 4) },
             value(candidate, Metric::Cost),
             cells::estimate(report.estimate.c_hat(), 4),
         ];
@@ -72,7 +72,10 @@ fn conclusion(optimum: &Optimum) -> String {
         Some(_) if !optimum.is_exhaustive() => "The best of those is",
         _ => "The best is",
     };
-    let no_heuristic = "none has a finite T̂, or none of those is within the budget";
+    let no_heuristic = match optimum.candidates.iter().any(|it| it.report.is_closed()) {
+        true => "a closed loop has no T̂",
+        false => "none has a finite T̂, or none of those is within the budget",
+    };
     let no_best = if optimum.status == Status::Infeasible { "none is feasible" } else { "the run cannot tell" };
     let mut text =
         choice("The heuristic picks", optimum.heuristic(), no_heuristic) + &choice(best_is, optimum.best(), no_best);

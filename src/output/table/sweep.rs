@@ -22,7 +22,8 @@ pub fn page(sweep: &Sweep) -> Page {
     let mut subjects = sweep.results().filter(|report| report.status != Status::Unstable).map(|report| report.subject);
     let subject = subjects.find(|&subject| subject != Metric::MEDIAN_LATENCY).unwrap_or(Metric::MEDIAN_LATENCY);
     let some_fail = sweep.results().any(|report| report.get(Metric::SuccessRate).is_some_and(|rate| rate.value < 1.0));
-    let contests = if subject.is_time() { best::by_metric(sweep, subject) } else { Vec::new() };
+    let is_ranked = subject.is_time() || subject == Metric::Throughput;
+    let contests = if is_ranked { best::by_metric(sweep, subject) } else { Vec::new() };
     let (winners, columns) = (best::winners(&contests), columns(sweep, subject, some_fail));
     let titles: Vec<&str> = columns.iter().map(|(title, _)| title.as_str()).collect();
     let page = Page::of_points(sweep, &titles, |index, report| {
@@ -35,7 +36,7 @@ pub fn page(sweep: &Sweep) -> Page {
         let note = notes.into_iter().flatten().collect::<Vec<_>>().join(", ");
         (columns.iter().map(|(_, cell)| cell(report)).collect(), note)
     });
-    page.then(summary(sweep, subject, some_fail, &contests))
+    page.then(summary(sweep, subject, some_fail && subject.is_time(), &contests))
 }
 
 /// The columns that some point of the `sweep` has a value for.

@@ -70,7 +70,7 @@ impl Drain {
 
     /// From two replications if they leave no doubt, and otherwise from four, of which two must see it fall.
     fn of(workload: &Workload, backlog: u64, level: f64) -> Result<Self> {
-        let workload = Workload { backlog, is_staggered: true, ..workload.clone() };
+        let workload = Workload { backlog, ..workload.clone() }.staggered();
         let one = |index| {
             let mut run = Replication::new(&workload, index)?;
             run.let_arrive(1, drop)?;

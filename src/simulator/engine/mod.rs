@@ -31,7 +31,7 @@ pub use choice::Engine;
 pub use drain::{Drain, survivors};
 pub use event::{History, Replication, Spell, Step, StepSpan};
 pub use followed::FollowedRun;
-pub use plan::{Length, Plan, Settings, Shortfall};
+pub use plan::{BURSTS_TO_RELAX, Length, Plan, Settings, Shortfall};
 pub use probe::{Calm, Probe, ProbeResult};
 pub use replays::{Replays, is_random};
 pub use replications::{Replications, Unmet};

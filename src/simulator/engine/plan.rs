@@ -16,7 +16,7 @@ const WARMUP_OVERDRAFT: u64 = 5;
 /// Jobs that are longer than this, in mean run times, are too rare to wait for.
 const LONGEST_AWAITED: f64 = 1e4;
 /// A relaxation time is at least this many bursts of arrivals.
-const BURSTS_TO_RELAX: f64 = 4.0;
+pub const BURSTS_TO_RELAX: f64 = 4.0;
 /// Stands in for E[Y²] / E[Y]² where that is infinite.
 const WILD_VARIABILITY: f64 = 100.0;
 

@@ -33,8 +33,10 @@ const MOST_WIDE_GROUPS: usize = 128;
 const SHARED_WARMUP_TASKS: u64 = 20_000;
 /// Under a speed pattern, the warm-up and the first round each cover at least this many cycles.
 const CYCLES: f64 = 8.0;
-/// The capacity with shortened spells of speed may be off by this share.
+/// The capacity with shortened spells of speed may be off by this share at the least.
 const CONDENSED: f64 = 0.005;
+/// Spells are shortened for a guess at the capacity. They are shortened afresh if it proves below this share of that.
+const NEAR_GUESS: f64 = 0.7;
 
 /// What a saturated run has found after one of its rounds, each of which doubles it.
 #[derive(Debug, Clone, Copy)]
@@ -118,23 +120,36 @@ struct SaturatedRun {
 }
 
 impl SaturatedRun {
-    /// Warms up, and measures a first round.
+    /// Warms up, and measures a first round, with spells of speed as short as the capacity allows.
     fn new(system: &System, run_times: &[RunTime], seed: u64) -> Result<Self> {
         let plain = system.with_plain_arrivals();
-        let shortened = condensed(&plain, run_times);
-        let (system, is_condensed) = (shortened.as_ref().unwrap_or(&plain), shortened.is_some());
+        let level = plain.conditions.speed_pattern.as_ref().map_or(1.0, |it| it.pattern.mean);
+        let mut guess = plain.side_by_side() * level / RunTime::heaviest(run_times).job.typical();
+        while let Some(shortened) = condensed(&plain, run_times, guess) {
+            let run = Self::of(&shortened.system, run_times, seed, guess)?;
+            let found = run.capacity().value;
+            if !found.is_normal() || found >= NEAR_GUESS * guess {
+                let error = CONDENSED.max(shortened.error * guess / found).min(0.5);
+                return Ok(Self { scale: Interval::new(1.0, 1.0 - error, 1.0 + error), ..run });
+            }
+            guess = found;
+        }
+        Self::of(&plain, run_times, seed, guess)
+    }
+
+    /// The same for the `system` as it is, whose capacity is about the `guess`.
+    fn of(system: &System, run_times: &[RunTime], seed: u64, guess: f64) -> Result<Self> {
         let (model, scale) = shrink(system);
-        let scale = if is_condensed { Interval::new(1.0, 1.0 - CONDENSED, 1.0 + CONDENSED) } else { scale };
         let gaps = AnyDistribution::constant(0.0);
         let time_scale = RunTime::heaviest(run_times).job.typical();
-        let workload = Workload { time_scale, is_staggered: true, ..Workload::new(model.clone(), seed, gaps) };
+        let workload = Workload { time_scale, ..Workload::new(model.clone(), seed, gaps) }.staggered();
         let unmet = Unmet::new(Allowances::new(system, run_times, Traffic::Batches(1), 0.0));
         let mut replications = Replications::new(workload, unmet, Engine::best_for(system), REPLICATIONS)?;
         let side_by_side = model.side_by_side().ceil() as u64;
         let least = (100_000 / model.effort()).clamp(4, 1000).max((10.0 * model.rarity()).min(1e6) as u64);
         let least = least.max((model.longest_slow_stretch(1.0) as u64).min(MOST_STRETCH_TASKS / model.effort()));
-        let cycle = model.conditions.speed_pattern.as_ref().map_or(0.0, |it| it.pattern.cycle * it.pattern.mean);
-        let in_cycles = CYCLES * cycle / time_scale * if model.servers_differ() { 1.0 } else { model.side_by_side() };
+        let cycle = model.conditions.speed_pattern.as_ref().map_or(0.0, |it| it.pattern.cycle);
+        let in_cycles = CYCLES * cycle * guess / if model.servers_differ() { model.side_by_side() } else { 1.0 };
         let least = least.max((in_cycles as u64).min(MOST_STRETCH_TASKS / model.effort()));
         let each = match () {
             () if model.servers_drift() => DRIFT_WARMUP_TASKS,
@@ -149,7 +164,10 @@ impl SaturatedRun {
         let warmup = side_by_side * each + least;
         replications.warm_up(warmup, &|_| {})?;
         let first_starts = replications.clocks();
-        replications.measure((side_by_side * (each / 16).max(4) + 2 * least) * REPLICATIONS as u64, &|_| {})?;
+        // Jobs that are in step start in waves, so only whole waves tell their pace.
+        let wave = if model.conditions.needs_steps() { model.groups() as u64 } else { 1 };
+        let jobs = (side_by_side * (each / 16).max(4) + 2 * least).next_multiple_of(wave);
+        replications.measure(jobs * REPLICATIONS as u64, &|_| {})?;
         Ok(Self { model, scale, replications, warmup, first_starts })
     }
 

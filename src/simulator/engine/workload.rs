@@ -8,6 +8,9 @@ use crate::model::{AnyDistribution, System};
 use crate::numerics::{Purpose, Stream};
 use crate::theory::{MAY_BE_MISSED, OrderStatistic};
 
+/// No more jobs side by side than this can fall into step by chance.
+const FEW_SIDE_BY_SIDE: f64 = 16.0;
+
 /// A system with its arrivals and its seed: all that a replication needs.
 #[derive(Debug, Clone)]
 pub struct Workload {
@@ -30,9 +33,6 @@ pub struct Workload {
     /// Whether each task is followed step by step, which also measures its traffic. It must be if the system needs it.
     pub has_steps: bool,
     /// Whether the tasks that start at time 0 are already partway through.
-    ///
-    /// Equal tasks that start together stay in step on shared resources, and leave each idle in turn. A backlog that
-    /// has built up over time does not.
     pub is_staggered: bool,
 }
 
@@ -50,6 +50,14 @@ impl Workload {
         let (system, k) = (self.system.parity_pool()?, self.system.parity_group() as usize);
         let seed = Stream::new(self.seed, 0, Purpose::Parity).seed();
         Some(Self { system, seed, arrivals: (self.seed, k), ..self.clone() })
+    }
+
+    /// The workload for a run that begins with a backlog, and stands for one that has built up over time.
+    ///
+    /// Equal tasks that start together stay in step on shared resources, and leave each idle in turn. A few jobs side by
+    /// side soon fall into step by chance, and so must keep up in that state. Many never do, and so are staggered.
+    pub fn staggered(self) -> Self {
+        Self { is_staggered: self.system.side_by_side() > FEW_SIDE_BY_SIDE, ..self }
     }
 
     /// What one group sees, when Poisson arrivals are shared among groups at random.

@@ -45,6 +45,9 @@ impl Simulation {
             {
                 None
             }
+            (Metric::Bandwidth(_), _) if plan.one_group => {
+                Some(found.map(|it| it * self.experiment.system.groups() as f64))
+            }
             (Metric::Busy(_), _) => Some(found.map(|share| share.min(1.0))),
             _ => Some(found),
         }

@@ -2,8 +2,8 @@
 
 use super::{Simulation, tidy};
 use crate::error::Result;
-use crate::model::{Bottleneck, Metric};
-use crate::numerics::{Interval, LANES};
+use crate::model::{Bottleneck, HasFeatures, Method, Metric};
+use crate::numerics::Interval;
 use crate::output::report::Report;
 use crate::simulator::{Engine, Plan, Replications, Run, Unmet, Workload};
 use crate::study::caveats;
@@ -11,6 +11,10 @@ use crate::theory::Allowances;
 
 /// A short run has about this many tasks, and at least this many jobs.
 const SHORT_RUN: (u64, u64) = (10_000, 128);
+const REPLICATIONS: usize = 4;
+/// It has room for at most this many jobs side by side. On more servers, a job's traffic may differ by this share.
+const MOST_SIDE_BY_SIDE: usize = 64;
+const SCALING: f64 = 0.01;
 /// A batch that stands for an overloaded system has this many jobs for each that fits side by side.
 const ROUNDS: f64 = 8.0;
 
@@ -22,12 +26,32 @@ impl Simulation {
         if let Some(known) = self.aside.get() {
             return Ok(*known);
         }
-        let (system, mut run) = (&self.experiment.system, self.in_steps(self.workload(), LANES)?);
-        // Gangs transfer the same however long they have waited.
-        run.warm_up(if system.is_gang() && !system.conditions.can_fail() { 0 } else { plan.warmup }, &|_| {})?;
+        let (workload, scale) = self.scaled_down(plan);
+        let (system, mut run) = (&self.experiment.system, self.in_steps(workload, REPLICATIONS)?);
+        // Gangs transfer the same however long they have waited. Half the warm-up leaves even a mean wait 0.3% short.
+        let warmup = (plan.warmup as f64 / scale).max(6.0 * plan.memory).min(plan.warmup as f64) as u64 / 2;
+        run.warm_up(if system.is_gang() && !system.conditions.can_fail() { 0 } else { warmup }, &|_| {})?;
         let jobs = (SHORT_RUN.0 / system.r as u64).max(SHORT_RUN.1).max(plan.least_jobs / 8);
         run.measure(jobs.min(self.experiment.settings.length.most_jobs()), &|_| {})?;
-        Ok(*self.aside.get_or_init(|| Metric::OF_NETWORK.map(|metric| run.estimate(metric))))
+        let found = |metric| {
+            let found = run.estimate(metric)?.map(|it| if let Metric::Bandwidth(_) = metric { scale * it } else { it });
+            Some(found.blurred(if scale > 1.0 && found.low < found.high { SCALING } else { 0.0 }))
+        };
+        Ok(*self.aside.get_or_init(|| Metric::OF_NETWORK.map(found)))
+    }
+
+    /// The workload of a `plan` on few enough servers to warm up quickly, and how many times fewer those are.
+    fn scaled_down(&self, plan: &Plan) -> (Workload, f64) {
+        let mut workload = self.workload_of(plan);
+        let system = &mut workload.system;
+        let (n, whole) = (MOST_SIDE_BY_SIDE * system.r_f, system.servers_in_use());
+        let is_open = workload.batch.is_none() && system.conditions.clients.is_none();
+        if n >= whole || !is_open || !system.suits(Method::Scaling) {
+            return (workload, 1.0);
+        }
+        let scale = whole as f64 / n as f64;
+        system.amend(|it| it.n = n);
+        (Workload { gaps: workload.gaps.transformed(scale, 0.0), backlog: 0, ..workload }, scale)
     }
 
     fn in_steps(&self, workload: Workload, count: usize) -> Result<Replications> {

@@ -75,7 +75,7 @@ impl Simulation {
         Ok(())
     }
 
-    fn workload_of(&self, plan: &Plan) -> Workload {
+    pub(super) fn workload_of(&self, plan: &Plan) -> Workload {
         if plan.one_group { self.workload().one_group() } else { self.workload() }
     }
 

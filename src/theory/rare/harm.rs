@@ -238,8 +238,9 @@ impl<'a> Stall<'a> {
             harm.latency += product(length.mean, (1.0 - load).powi(-2) - 1.0);
         }
         if let Some(count) = conditions.clients.as_ref().map(|clients| clients.count as f64) {
-            // No more jobs can wait than there are clients.
-            let most = count * length.mean;
+            // No more jobs can wait than there are clients. But for an outage, one of them is counted as the cause.
+            let count = if self.is_outage { count } else { count - 1.0 };
+            let most = product(count, length.mean);
             let (latency, wait) = (harm.latency.min(most), harm.wait.min(most));
             harm = Harm { latency, wait, delayed: harm.delayed.min(count), ..harm };
         }

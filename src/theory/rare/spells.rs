@@ -118,7 +118,7 @@ impl<'a> Level<'a> {
         }
         let slowest =
             product(run_time, self.strain.pattern.mean / self.level - 1.0).min(system.conditions.longest_task());
-        let longest = if hidden { slowest.min(run_time) } else { slowest };
+        let longest = if hidden { slowest.min(run_time / (system.r - system.k) as f64) } else { slowest };
         let crowd =
             system.conditions.clients.as_ref().filter(|_| self.level == 0.0).map_or(self.most, |it| it.count as f64);
         let (delayed, delay) = (self.touched(mean).min(crowd), longest.min(mean));
@@ -129,7 +129,8 @@ impl<'a> Level<'a> {
         let is_late = system.conditions.deadline.is_some_and(|deadline| run_time + delay > deadline);
         let (cost, failed) = (system.r as f64 * latency, if is_late { delayed } else { 0.0 });
         let makespan = if self.most == 1.0 { latency } else { product(self.fluid.batch(), delay) };
-        Harm { latency, cost, waste: cost, makespan, failed, delayed, delay, ..Harm::default() }
+        let (delayed, slowed) = if hidden { (0.0, delayed) } else { (delayed, 0.0) };
+        Harm { latency, cost, waste: cost, makespan, failed, delayed, delay, slowed, ..Harm::default() }
     }
 
     /// The incidents in which more of a job's servers are slow at once than it can do without.

@@ -85,7 +85,7 @@ fn rows(desk: &Desk, name: &str) -> Vec<Vec<f64>> {
 
 #[test]
 fn random_systems_agree_job_by_job_with_a_plain_implementation() {
-    let (desk, mut failed) = (Desk::new(), 0);
+    let (desk, mut failed, mut metered) = (Desk::new(), 0, 0);
     for seed in 0..SYSTEMS {
         let mut system = random_system(seed);
         let row = |job: &Job| format!("{},{},{},{}\n", job.arrival, job.times.len(), job.k, job.times.iter().join(" "));
@@ -103,18 +103,24 @@ fn random_systems_agree_job_by_job_with_a_plain_implementation() {
         for (plain, row) in outcomes.iter().zip(&logged) {
             let pairs = [(plain.arrival, row[1]), (plain.finish.unwrap(), row[3]), (plain.cost, row[5])];
             let agrees = pairs.iter().all(|(a, b)| (a - b).abs() < NEAR) && plain.has_failed == row[4].is_nan();
-            assert!(agrees, "seed {seed}: {plain:?} against {row:?} in {}", scenario(&system));
+            assert!(
+                agrees,
+                "seed {seed}: {plain:?} against {row:?} in {}\n{}",
+                scenario(&system),
+                desk.read("trace.csv")
+            );
             failed += usize::from(plain.has_failed);
         }
         for (direction, name) in ["in", "out"].into_iter().enumerate() {
             let (plain, found) = (outcomes.iter().map(|it| it.bytes[direction]).sum::<f64>(), &report["traffic"][name]);
             // The report is of two replays, which are the same only where no gang draws its servers.
             let is_fixed = matches!(system.policy, Policy::RoundRobin { .. }) && found["low"] == found["high"];
+            metered += usize::from(is_fixed);
             assert!(
                 !is_fixed || (plain / JOBS as f64 - found["value"].as_f64().unwrap()).abs() < NEAR,
                 "seed {seed}: {found}"
             );
         }
     }
-    assert!(failed > 0);
+    assert!(failed > 0 && metered > 100, "{failed}, {metered}");
 }

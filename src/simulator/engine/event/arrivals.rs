@@ -57,6 +57,11 @@ impl ArrivalProcess {
         Ok(())
     }
 
+    /// Whether the clients of a closed loop are submitting job after job at the instant `now`.
+    pub fn is_spinning(&self, now: f64) -> bool {
+        self.next <= now && self.clients.as_ref().is_some_and(ClosedLoop::is_spinning)
+    }
+
     /// Whether [`restart_clock`](Self::restart_clock) is quick.
     pub fn is_cheap_to_rebase(&self) -> bool {
         self.clients.as_ref().is_none_or(|clients| clients.thinking() <= FEW_CLIENTS)

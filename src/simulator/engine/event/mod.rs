@@ -5,6 +5,7 @@ mod arrivals;
 mod calendar;
 mod clients;
 mod cursors;
+mod fetching;
 mod history;
 mod limits;
 mod meter;

@@ -185,7 +185,15 @@ impl Replication {
 
     /// Handles all that happens at the next instant.
     fn step(&mut self) -> Result<()> {
-        if self.is_plain { self.step_as::<true>() } else { self.step_as::<false>() }
+        if self.is_plain {
+            return self.step_as::<true>();
+        }
+        self.step_as::<false>()?;
+        // If that never ends, it must be found out before any of those jobs is measured.
+        while self.arrivals.is_spinning(self.now) {
+            self.step_as::<false>()?;
+        }
+        Ok(())
     }
 
     fn step_as<const PLAIN: bool>(&mut self) -> Result<()> {

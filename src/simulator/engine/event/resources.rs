@@ -7,8 +7,12 @@ use super::calendar::{Calendar, Event};
 use super::meter::Meter;
 use super::resource::{Resource, Ticket, User};
 use super::speeds::Speeds;
+use crate::error::{Error, Result};
 use crate::model::{Busy, Shared, System};
 use crate::simulator::engine::Workload;
+
+/// A run is given up if no task ends in the first number of changes of speed, plus the second for each server.
+const MOST_CHANGES: (usize, usize) = (1_000_000, 1000);
 
 /// The resources, which are numbered: first the servers, then the hosts, and last those of the master.
 pub struct Resources {
@@ -23,6 +27,8 @@ pub struct Resources {
     master: usize,
     pub speeds: Option<Speeds>,
     pub meter: Meter,
+    /// How often a speed has changed since an activity last ended on a resource.
+    changes: usize,
 }
 
 struct Entry {
@@ -61,6 +67,7 @@ impl Resources {
             master,
             speeds: conditions.speed_pattern.as_ref().map(|speed| Speeds::new(speed, n, *seed, replication)),
             meter: Meter::new(system, transfers),
+            changes: 0,
         }
     }
 
@@ -124,8 +131,10 @@ impl Resources {
             let (spell, clock) = (self.speeds.as_mut()?.change(server, now), self.clock(now, server));
             self.enter_spell([now, clock], server, spell, calendar);
             self.replan(now, server, calendar);
+            self.changes += 1;
             return None;
         }
+        self.changes = 0;
         let (resource, user) = match self.all[resource].resource.finish(now) {
             (User::Server(server), clock) => {
                 let entry = &mut self.all[server as usize];
@@ -136,6 +145,16 @@ impl Resources {
         };
         self.replan(now, resource, calendar);
         Some(user)
+    }
+
+    /// Refuses to go on with a task that is so long that its changes of speed would never end.
+    pub fn check_progress(&self) -> Result<()> {
+        if self.changes <= MOST_CHANGES.0 + MOST_CHANGES.1 * self.n {
+            return Ok(());
+        }
+        let cause = format!("changed the speed {} times while no task ended", self.changes - 1);
+        Err(Error::failed(format!("{cause}; lengthen its durations, or cut long tasks short by a `deadline`"))
+            .at("speed_pattern"))
     }
 
     fn change_of_speed(&self, server: usize) -> Event {
