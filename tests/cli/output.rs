@@ -274,3 +274,14 @@ fn a_verdict_says_what_was_searched() {
         assert_eq!(desk.read("p.svg").contains("each r at its best r_f"), policy == "fcfs");
     }
 }
+
+#[test]
+fn the_best_r_of_a_closed_loop_has_the_most_throughput() {
+    // One client waits for the fastest of r exponential tasks, so its throughput is r.
+    let system = "-n 4 -k 1 --service exponential:mean=1 --set clients.count=1 --jobs 4000";
+    let desk = Desk::new();
+    let table = desk.kofn(&format!("sweep {system} --set sweep.r=[1,4,2] --set run.metric=throughput")).stdout;
+    assert!(table.split_once("The best r, by throughput:").unwrap().1.contains("r = 4"), "{table}");
+    let table = desk.kofn(&format!("optimize {system}")).stdout;
+    assert!(table.contains("a closed loop has no T̂") && !table.contains('∞'), "{table}");
+}

@@ -2,6 +2,8 @@
 
 mod plain;
 
+use std::ops::Range;
+
 use itertools::Itertools;
 use kofn::Rng;
 use serde_json::{Value, json};
@@ -10,6 +12,7 @@ use self::plain::{Job, Policy, System};
 use crate::{Desk, up_to};
 
 const SYSTEMS: u64 = 400;
+const MORE_SYSTEMS: u64 = 4000;
 const JOBS: usize = 25;
 const NEAR: f64 = 1e-6;
 
@@ -85,8 +88,18 @@ fn rows(desk: &Desk, name: &str) -> Vec<Vec<f64>> {
 
 #[test]
 fn random_systems_agree_job_by_job_with_a_plain_implementation() {
+    assert_systems_agree(0..SYSTEMS);
+}
+
+#[test]
+#[ignore = "it takes a minute or two; run it after a change to the event engine"]
+fn many_more_systems_agree_too() {
+    assert_systems_agree(SYSTEMS..MORE_SYSTEMS);
+}
+
+fn assert_systems_agree(seeds: Range<u64>) {
     let (desk, mut failed, mut metered) = (Desk::new(), 0, 0);
-    for seed in 0..SYSTEMS {
+    for seed in seeds {
         let mut system = random_system(seed);
         let row = |job: &Job| format!("{},{},{},{}\n", job.arrival, job.times.len(), job.k, job.times.iter().join(" "));
         desk.write("trace.csv", format!("arrival,r,k,service\n{}", String::from_iter(system.jobs.iter().map(row))));
@@ -103,12 +116,7 @@ fn random_systems_agree_job_by_job_with_a_plain_implementation() {
         for (plain, row) in outcomes.iter().zip(&logged) {
             let pairs = [(plain.arrival, row[1]), (plain.finish.unwrap(), row[3]), (plain.cost, row[5])];
             let agrees = pairs.iter().all(|(a, b)| (a - b).abs() < NEAR) && plain.has_failed == row[4].is_nan();
-            assert!(
-                agrees,
-                "seed {seed}: {plain:?} against {row:?} in {}\n{}",
-                scenario(&system),
-                desk.read("trace.csv")
-            );
+            assert!(agrees, "seed {seed}: {plain:?} against {row:?} in {}", scenario(&system));
             failed += usize::from(plain.has_failed);
         }
         for (direction, name) in ["in", "out"].into_iter().enumerate() {

@@ -275,11 +275,11 @@ impl Replication {
         }
         let elapsed = if is_new_batch { self.now } else { self.arrivals.next };
         self.scheduler.ledger_mut().rebase(elapsed);
-        self.now = 0.0;
+        let busy = std::mem::take(&mut self.now);
         self.arrivals.restart_clock();
         self.calendar.reschedule(Event::Arrival, 0.0);
         if !PLAIN && let Some(speeds) = self.activities.as_mut().and_then(|it| it.resources.speeds.as_mut()) {
-            if is_new_batch { self.begin_speeds()? } else { speeds.skip(elapsed) }
+            if is_new_batch { self.begin_speeds()? } else { speeds.skip(busy, elapsed - busy) }
         }
         if let Some(outages) = &mut self.outages {
             if is_new_batch {

@@ -41,13 +41,13 @@ impl Speeds {
         self.offset += elapsed;
     }
 
-    /// The same, where the system has been empty for all that time. A long time would cost the clock its digits.
-    pub fn skip(&mut self, elapsed: f64) {
+    /// The same, where the system was `busy` and then `idle`. A long idle time would cost the clock its digits.
+    pub fn skip(&mut self, busy: f64, idle: f64) {
         let pattern = &self.speed.pattern;
-        match elapsed > FORGOTTEN * pattern.cycle {
+        match idle > FORGOTTEN * pattern.cycle {
             true if !pattern.is_from_start => self.begin(0.0),
-            true => self.rebase(FORGOTTEN * pattern.cycle + elapsed % pattern.cycle),
-            false => self.rebase(elapsed),
+            true => self.rebase(busy + FORGOTTEN * pattern.cycle + idle % pattern.cycle),
+            false => self.rebase(busy + idle),
         }
     }
 
