@@ -4,7 +4,7 @@ use std::f64::consts::PI;
 use std::sync::Arc;
 
 use super::{OrderStatistic, RunTime};
-use crate::model::{Busy, Clients, Pattern, SpeedPattern, Spells, System};
+use crate::model::{Busy, Pattern, SpeedPattern, Spells, System};
 
 /// At a level that brings the load this high, a backlog outlasts the spell.
 const STRAINED: f64 = 0.9;
@@ -111,17 +111,18 @@ pub fn pattern_memory(system: &System, rate: f64, load: f64) -> f64 {
     Strain::all(system).map(|strain| strain.relaxation(rate, load, is_closed)).fold(0.0, f64::max)
 }
 
-/// The jobs that it takes the clients of a closed loop to forget that they began in step.
+/// The jobs that it takes a closed loop to forget that it began in step. Without clients, it is that of a full system.
 ///
 /// Jobs that share a resource equally are slowed alike, so their phases part only as a random walk of their own times.
 pub fn phase_memory(system: &System, job: &OrderStatistic) -> f64 {
-    let conditions = &system.conditions;
-    let Some(Clients { count, think }) = conditions.clients.as_ref().filter(|it| it.count > 1) else { return 0.0 };
-    let variance = |time: &OrderStatistic| time.mean().powi(2) * (time.variability() - 1.0);
-    let spread = (variance(job) + variance(&OrderStatistic::single(&think.distribution)).max(0.0)).sqrt();
-    let step = spread / (job.mean() + think.mean);
+    let (conditions, clients) = (&system.conditions, system.conditions.clients.as_ref());
+    let count = clients.map_or(system.side_by_side(), |it| it.count as f64);
+    let think = clients.map(|it| OrderStatistic::single(&it.think.distribution));
+    let times = || think.iter().chain([job]).filter(|time| time.mean() > 0.0);
+    let variance: f64 = times().map(|time| time.mean().powi(2) * (time.variability() - 1.0)).sum();
+    let step = variance.sqrt() / times().map(OrderStatistic::mean).sum::<f64>();
     let shares = conditions.shares_resources() || conditions.busy == Busy::Share;
-    if shares && step > LOCKED { *count as f64 / (2.0 * (PI * step).powi(2)) } else { 0.0 }
+    if shares && count >= 2.0 && step > LOCKED { count / (2.0 * (PI * step).powi(2)) } else { 0.0 }
 }
 
 /// A system with shorter spells of speed, so that a short run meets enough of them.

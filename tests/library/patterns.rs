@@ -182,5 +182,7 @@ fn clients_with_nearly_constant_times_forget_that_they_began_in_step() {
     // A shared link and a delay are insensitive to the distribution, so Erlang's formula gives the link's idle time.
     let keys = "n=4 r=1 k=1 policy=gang clients.count=4 network.master=1 network.bytes.in=1 run.jobs=4e5";
     let report = run(&format!("{keys} service=lognormal:mean=2,sd=0.03"));
-    assert_agrees(&report, "throughput", 19.0 / 21.0, 0.0, keys);
+    for metric in ["throughput", "capacity"] {
+        assert_agrees(&report, metric, 19.0 / 21.0, 0.0, keys);
+    }
 }

@@ -9,7 +9,7 @@ use crate::model::{
     AnyDistribution, Bottleneck, Cancel, Direction, HasFeatures, Method, Metric, Shared, System, Traffic,
 };
 use crate::numerics::{Interval, Totals, lock};
-use crate::theory::{Allowances, RunTime, condensed, worst_grouping};
+use crate::theory::{Allowances, RunTime, condensed, phase_memory, worst_grouping};
 
 const REPLICATIONS: usize = 16;
 /// Tasks for each server before measuring. The servers need them to drift apart as far as they will.
@@ -33,6 +33,8 @@ const MOST_WIDE_GROUPS: usize = 128;
 const SHARED_WARMUP_TASKS: u64 = 20_000;
 /// Under a speed pattern, the warm-up and the first round each cover at least this many cycles.
 const CYCLES: f64 = 8.0;
+/// They also cover this many times the jobs that it takes those that began in step to part.
+const PARTINGS: f64 = 2.0;
 /// The capacity with shortened spells of speed may be off by this share at the least.
 const CONDENSED: f64 = 0.005;
 /// Spells are shortened for a guess at the capacity. They are shortened afresh if it proves below this share of that.
@@ -144,13 +146,15 @@ impl SaturatedRun {
         let time_scale = RunTime::heaviest(run_times).job.typical();
         let workload = Workload { time_scale, ..Workload::new(model.clone(), seed, gaps) }.staggered();
         let unmet = Unmet::new(Allowances::new(system, run_times, Traffic::Batches(1), 0.0));
+        let is_in_step = model.conditions.needs_steps() && !workload.is_staggered;
+        let parting = if is_in_step { PARTINGS * phase_memory(&model, &RunTime::heaviest(run_times).job) } else { 0.0 };
         let mut replications = Replications::new(workload, unmet, Engine::best_for(system), REPLICATIONS)?;
         let side_by_side = model.side_by_side().ceil() as u64;
         let least = (100_000 / model.effort()).clamp(4, 1000).max((10.0 * model.rarity()).min(1e6) as u64);
         let least = least.max((model.longest_slow_stretch(1.0) as u64).min(MOST_STRETCH_TASKS / model.effort()));
         let cycle = model.conditions.speed_pattern.as_ref().map_or(0.0, |it| it.pattern.cycle);
         let in_cycles = CYCLES * cycle * guess / if model.servers_differ() { model.side_by_side() } else { 1.0 };
-        let least = least.max((in_cycles as u64).min(MOST_STRETCH_TASKS / model.effort()));
+        let least = least.max((in_cycles.max(parting) as u64).min(MOST_STRETCH_TASKS / model.effort()));
         let each = match () {
             () if model.servers_drift() => DRIFT_WARMUP_TASKS,
             // Each job waits for all servers, so they cannot drift.

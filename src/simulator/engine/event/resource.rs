@@ -19,7 +19,9 @@ pub struct Resource {
     served: f64,
     at: f64,
     joined: u64,
-    tickets: BTreeSet<Ticket>,
+    /// The ticket that ends first is kept apart, as it is often the only one.
+    first: Option<Ticket>,
+    later: BTreeSet<Ticket>,
 }
 
 /// Whose activity it is.
@@ -45,7 +47,16 @@ pub struct Ticket {
 
 impl Resource {
     pub fn new(capacity: f64) -> Self {
-        Self { capacity, speed: 1.0, is_serial: false, served: 0.0, at: 0.0, joined: 0, tickets: BTreeSet::new() }
+        Self {
+            capacity,
+            speed: 1.0,
+            is_serial: false,
+            served: 0.0,
+            at: 0.0,
+            joined: 0,
+            first: None,
+            later: BTreeSet::new(),
+        }
     }
 
     /// One that runs its activities one at a time, in order.
@@ -55,16 +66,18 @@ impl Resource {
 
     /// The number of its activities.
     pub fn users(&self) -> usize {
-        self.tickets.len()
+        usize::from(self.first.is_some()) + self.later.len()
     }
 
     fn slowdown(&self) -> f64 {
-        if self.is_serial { 1.0 } else { (self.tickets.len() as f64 / self.capacity).max(1.0) / self.speed }
+        let users = self.users() as f64;
+        (if self.is_serial || users <= self.capacity { 1.0 } else { users / self.capacity }) / self.speed
     }
 
     /// Brings the count of work up to the time `now`, and gives it.
+    #[inline(always)]
     pub fn advance(&mut self, now: f64) -> f64 {
-        self.served = if self.tickets.is_empty() { 0.0 } else { self.served + (now - self.at) / self.slowdown() };
+        self.served = if self.first.is_none() { 0.0 } else { self.served + (now - self.at) / self.slowdown() };
         self.at = now;
         self.served
     }
@@ -73,37 +86,51 @@ impl Resource {
         (f64::from_bits(ticket.end) - self.served).max(0.0)
     }
 
+    #[inline(always)]
     pub fn join(&mut self, now: f64, user: User, work: f64) -> Ticket {
         let served = self.advance(now);
         self.join_until(user, if self.is_serial { work } else { served + work })
     }
 
     /// Adds an activity that ends when the count of work reaches `end`. The count is up to date.
+    #[inline(always)]
     pub fn join_until(&mut self, user: User, end: f64) -> Ticket {
         self.joined += 1;
         let ticket =
             Ticket { rank: (if self.is_serial { 0 } else { end.to_bits() }, self.joined), end: end.to_bits(), user };
-        self.tickets.insert(ticket);
+        if let Some(first) = self.first.replace(ticket) {
+            self.first = Some(first.min(ticket));
+            self.later.insert(first.max(ticket));
+        }
         ticket
     }
 
     /// Gives the work that the activity had left.
+    #[inline(always)]
     pub fn leave(&mut self, now: f64, ticket: Ticket) -> f64 {
         self.advance(now);
-        let is_waiting = self.is_serial && self.tickets.first() != Some(&ticket);
-        let left = if is_waiting { f64::from_bits(ticket.end) } else { self.work_left(&ticket) };
-        self.tickets.remove(&ticket);
-        if self.is_serial && !is_waiting {
+        if self.first == Some(ticket) {
+            let left = self.work_left(&ticket);
+            self.pop_first();
+            return left;
+        }
+        self.later.remove(&ticket);
+        if self.is_serial { f64::from_bits(ticket.end) } else { self.work_left(&ticket) }
+    }
+
+    fn pop_first(&mut self) -> Option<Ticket> {
+        if self.is_serial {
             self.served = 0.0;
         }
-        left
+        let next = if self.later.is_empty() { None } else { self.later.pop_first() };
+        std::mem::replace(&mut self.first, next)
     }
 
     /// A `speed` of 0 pauses its activities.
     pub fn set_speed(&mut self, now: f64, speed: f64) {
         self.advance(now);
         // An activity that ends as a pause begins must not sit the pause out for a rounding error.
-        if let Some(first) = self.tickets.first()
+        if let Some(first) = &self.first
             && self.work_left(first) <= ROUNDING * (self.served + now.abs() * self.speed)
         {
             self.served = self.served.max(f64::from_bits(first.end));
@@ -112,14 +139,16 @@ impl Resource {
     }
 
     /// When its first activity ends, unless another joins or leaves. It is infinite during a pause.
+    #[inline(always)]
     pub fn next_end(&self) -> Option<f64> {
-        let left = self.work_left(self.tickets.first()?);
+        let left = self.work_left(self.first.as_ref()?);
         Some(if left == 0.0 { self.at } else { self.at + left * self.slowdown() })
     }
 
     /// Ends that activity. Gives its user, and the count of work at its end.
+    #[inline(always)]
     pub fn finish(&mut self, now: f64) -> (User, f64) {
-        let first = self.tickets.pop_first().expect("only a resource with an activity has an end");
+        let first = self.pop_first().expect("only a resource with an activity has an end");
         // This is set outright, so that activities that tie end together whatever the rounding.
         (self.served, self.at) = (if self.is_serial { 0.0 } else { f64::from_bits(first.end) }, now);
         (first.user, self.served)

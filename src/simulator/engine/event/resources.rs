@@ -174,6 +174,7 @@ impl Resources {
     }
 
     /// Books the time up to a change on a `resource`, and enters its next end: on its host, or in the calendar.
+    #[inline(always)]
     fn replan(&mut self, now: f64, resource: usize, calendar: &mut Calendar) {
         let entry = &mut self.all[resource];
         let (users, next_end) = ([entry.users, entry.resource.users() as f64], entry.resource.next_end());
@@ -187,18 +188,23 @@ impl Resources {
             calendar.cancel(self.change_of_speed(resource));
         }
         if let Some(host) = self.host_of(resource) {
-            if let Some(ticket) = self.all[resource].on_host.take() {
-                self.all[host].resource.leave(now, ticket);
-            }
-            let user = User::Server(resource as u32);
-            self.all[resource].on_host = next_end.map(|end| self.all[host].resource.join_until(user, end));
-            return self.replan(now, host, calendar);
+            return self.replan_on_host(now, [resource, host], next_end, calendar);
         }
         let end = Event::End(self.n + resource);
         calendar.cancel(end);
         if let Some(time) = next_end {
             calendar.schedule(end, time);
         }
+    }
+
+    /// Enters the `next_end` of a server on its host, by whose clock it runs.
+    fn replan_on_host(&mut self, now: f64, [server, host]: [usize; 2], next_end: Option<f64>, calendar: &mut Calendar) {
+        if let Some(ticket) = self.all[server].on_host.take() {
+            self.all[host].resource.leave(now, ticket);
+        }
+        let user = User::Server(server as u32);
+        self.all[server].on_host = next_end.map(|end| self.all[host].resource.join_until(user, end));
+        self.replan(now, host, calendar);
     }
 
     /// The engine's clock is set back by `elapsed`. Those of the hosts go on as they were.
