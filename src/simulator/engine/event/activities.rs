@@ -85,6 +85,7 @@ impl Activities {
 
     /// Gives a `user` that has no activities left these, in this order. Unless it is on one of the first n seats, each
     /// must have a resource.
+    #[inline(always)]
     pub fn plan(&mut self, user: User, activities: impl DoubleEndedIterator<Item = Activity>) {
         let route = Self::route(&mut self.routes, user);
         debug_assert!(route.activities.is_empty());
@@ -108,6 +109,7 @@ impl Activities {
     }
 
     /// Deals with the event on a `track`. Gives the activity that has ended with its user, if one has.
+    #[inline(always)]
     pub fn end(&mut self, now: f64, track: usize, calendar: &mut Calendar) -> Option<(User, Spent)> {
         let user = if track < self.n { User::Task(track as u32) } else { self.resources.end(now, track, calendar)? };
         let route = Self::route(&mut self.routes, user);
@@ -118,6 +120,7 @@ impl Activities {
 
     /// Drops all the activities of a `user`. Gives the one that was under way, and the work that was left until the next
     /// end that is reported.
+    #[inline(always)]
     pub fn cancel(&mut self, now: f64, user: User, calendar: &mut Calendar) -> Option<(Spent, f64)> {
         let route = Self::route(&mut self.routes, user);
         let activity = route.activities.pop()?;
@@ -128,7 +131,9 @@ impl Activities {
             None => (calendar.cancel(own_track(user)) - now, 0.0),
         };
         let (mut until_reported, mut last) = (left, activity);
-        while let Some(next) = route.activities.pop().filter(|_| !last.is_reported) {
+        while !last.is_reported
+            && let Some(next) = route.activities.pop()
+        {
             (until_reported, last) = (until_reported + next.work, next);
         }
         route.activities.clear();

@@ -13,22 +13,31 @@ pub(super) const PLANNED: &str = "only a system with activities has a task that 
 
 impl Replication {
     /// Plans the parts that have been prepared for the task on a `seat`, and begins the first. It `is_starting` or going on.
+    #[inline(always)]
     pub(super) fn start_activities(&mut self, seat: usize, is_starting: bool) -> Result<()> {
+        if self.steps.is_some() {
+            return self.start_steps(seat, is_starting);
+        }
         let (system, ledger) = (&self.workload.system, self.scheduler.ledger());
         let (activities, task) = (self.activities.as_mut().expect(PLANNED), ledger.occupant(seat));
         let user = User::Task(seat as u32);
-        if let Some(planner) = &mut self.steps {
-            let drawn = self.tasks.take_steps(system, ledger, seat, is_starting)?;
-            let head_start = planner.head_start(task.job).filter(|_| ledger.elapsed() == 0.0);
-            let kind = system.kind(ledger.jobs[task.job].request.kind as usize);
-            let planned = planner.of_task(&activities.resources, kind, task, drawn);
-            head_start.into_iter().for_each(|share| steps::advance(planned, share));
-            activities.plan(user, planned.iter().copied());
-        } else {
-            let resource = activities.resources.for_computing(task.server as usize);
-            let times = self.tasks.take(system, ledger, seat)?;
-            activities.plan(user, times.iter().map(|&work| Activity::new(Step::Compute, work, resource)));
-        }
+        let resource = activities.resources.for_computing(task.server as usize);
+        let times = self.tasks.take(system, ledger, seat)?;
+        activities.plan(user, times.iter().map(|&work| Activity::new(Step::Compute, work, resource)));
+        activities.begin(self.now, user, &mut self.calendar);
+        Ok(())
+    }
+
+    /// The same for a task that is followed step by step.
+    fn start_steps(&mut self, seat: usize, is_starting: bool) -> Result<()> {
+        let (system, ledger, user) = (&self.workload.system, self.scheduler.ledger(), User::Task(seat as u32));
+        let (activities, planner) = self.activities.as_mut().zip(self.steps.as_mut()).expect(PLANNED);
+        let (task, drawn) = (ledger.occupant(seat), self.tasks.take_steps(system, ledger, seat, is_starting)?);
+        let head_start = planner.head_start(task.job).filter(|_| ledger.elapsed() == 0.0);
+        let kind = system.kind(ledger.jobs[task.job].request.kind as usize);
+        let planned = planner.of_task(&activities.resources, kind, task, drawn);
+        head_start.into_iter().for_each(|share| steps::advance(planned, share));
+        activities.plan(user, planned.iter().copied());
         activities.begin(self.now, user, &mut self.calendar);
         Ok(())
     }
@@ -43,6 +52,7 @@ impl Replication {
     }
 
     /// Something has happened on a `track`. If an activity has ended, its user goes on to the next.
+    #[inline(always)]
     pub(super) fn end_activity(&mut self, track: usize) -> Result<()> {
         let activities = self.activities.as_mut().expect(PLANNED);
         let Some((user, spent)) = activities.end(self.now, track, &mut self.calendar) else {
@@ -58,11 +68,13 @@ impl Replication {
         Ok(())
     }
 
+    #[inline(always)]
     fn begin_next(&mut self, user: User) -> bool {
         self.activities.as_mut().is_some_and(|activities| activities.begin(self.now, user, &mut self.calendar))
     }
 
     /// The task on a `seat` has given a result, or has stopped.
+    #[inline(always)]
     fn end_part(&mut self, seat: usize) -> Result<()> {
         if self.system().conditions.fetches_needed() && self.ledger().occupant(seat).state == State::Running {
             self.hold_result(seat);
@@ -78,6 +90,7 @@ impl Replication {
     }
 
     /// Drops whatever the task on a `seat` is doing. Gives the time that was left of its product, or a longer one.
+    #[inline(always)]
     pub(super) fn cancel_activities(&mut self, seat: usize) -> f64 {
         let user = User::Task(seat as u32);
         let cancelled = self.activities.as_mut().expect(PLANNED).cancel(self.now, user, &mut self.calendar);
@@ -92,14 +105,23 @@ impl Replication {
     }
 
     /// Charges a `user` for an activity: its part of a shared server, and the bytes that it has moved.
-    pub(super) fn book(&mut self, user: User, &Spent { activity, start, left, share }: &Spent) {
+    #[inline(always)]
+    pub(super) fn book(&mut self, user: User, spent: &Spent) {
+        if let (User::Task(seat), Some(resource)) = (user, spent.activity.resource)
+            && resource == self.ledger().occupant(seat as usize).server as usize
+        {
+            self.scheduler.ledger_mut().credit(seat as usize, spent.share.max(0.0));
+        }
+        if spent.activity.bytes > 0.0 || self.history.is_some() {
+            self.record(user, spent);
+        }
+    }
+
+    fn record(&mut self, user: User, &Spent { activity, start, left, .. }: &Spent) {
         let (job, server) = match user {
             User::Fetch(number) => self.transfers.fetch(number),
             User::Task(seat) | User::Server(seat) => {
-                let task = *self.ledger().occupant(seat as usize);
-                if activity.resource == Some(task.server as usize) {
-                    self.scheduler.ledger_mut().credit(seat as usize, share.max(0.0));
-                }
+                let task = self.ledger().occupant(seat as usize);
                 (task.job, task.server as usize)
             }
         };
