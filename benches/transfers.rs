@@ -4,7 +4,7 @@ use std::time::Instant;
 
 use kofn::{Runner, Scenario};
 
-const REPEATS: usize = 5;
+const REPEATS: usize = 3;
 const TRANSFERS: [u32; 4] = [10, 100, 1000, 10_000];
 /// The time of a job is that of the longer of two runs less that of the shorter, so what precedes a run drops out.
 const JOBS: [u64; 2] = [200_000, 2_200_000];

@@ -186,3 +186,12 @@ fn clients_with_nearly_constant_times_forget_that_they_began_in_step() {
         assert_agrees(&report, metric, 19.0 / 21.0, 0.0, keys);
     }
 }
+
+#[test]
+fn many_clients_on_a_full_link_settle() {
+    // The link is never idle, and carries one job in a unit of time.
+    let keys = "n=300 r=1 k=1 policy=gang clients.count=300 network.master=1 network.bytes.in=1 run.max_jobs=4e6";
+    let report = run(&format!("{keys} service=exponential:mean=0.5"));
+    assert_eq!(report.status(), Status::Ok);
+    assert_agrees(&report, "latency.mean", 300.0, 0.0, keys);
+}

@@ -62,6 +62,7 @@ struct Stage {
     /// The same, or the whole backlog while its oldest job is passed over.
     congestion: f64,
     /// The logarithm of the backlog from the oldest of them, which also shows a job that starves; and its square.
+    /// Where clients bound the backlog, it tells little, and the logarithm is that of the latency.
     level: f64,
     square: f64,
     /// The mean cost of a job that left.
@@ -85,7 +86,7 @@ impl Probe {
         let (jobs, mut calm) = (jobs.min(most / 2.0), None);
         let (mut total, mut stages) = (jobs.min(most / 8.0).ceil(), Vec::<Vec<Stage>>::new());
         let finding = loop {
-            match threads::map(&mut runs, |run| observe(run, total as u64)).into_iter().collect() {
+            match threads::map(&mut runs, |run| observe(run, total as u64, workload.time_scale)).into_iter().collect() {
                 Ok(stage) => stages.push(stage),
                 Err(error) if error.is_overflow() => {
                     break if can_grow { ProbeResult::Grows } else { ProbeResult::Undecided };
@@ -150,14 +151,19 @@ fn without_runaways(before: &[Stage], after: &[Stage]) -> (Vec<Stage>, Vec<Stage
     before.iter().zip(after).filter(|(_, it)| it.jobs <= RUNAWAY * jobs[REPLICATIONS / 2 - 1]).unzip()
 }
 
-/// Runs on until `arrived` jobs have come in all.
-fn observe(run: &mut Replication, arrived: u64) -> Result<Stage> {
+/// Runs on until `arrived` jobs have come in all. A job alone takes about the `time_scale`.
+fn observe(run: &mut Replication, arrived: u64, time_scale: f64) -> Result<Stage> {
     let (mut sums, mut looks, mut cost, mut left) = ([0.0; 4], 0.0, 0.0, 0.0_f64);
     let done = |run: &Replication| (run.arrived() - run.ledger().jobs.unanswered() as u64) as f64;
     let (arrived_before, done_before, start) = (run.arrived(), done(run), run.ledger().elapsed());
-    let leaves_tasks = run.system().conditions.clients.is_some() && !run.system().conditions.bounds_backlog();
+    let is_closed = run.system().conditions.clients.is_some();
+    let (leaves_tasks, mut of_latency) = (is_closed && !run.system().conditions.bounds_backlog(), [0.0; 2]);
     while run.arrived() < arrived || looks == 0.0 {
-        run.let_arrive(1, |job| (cost, left) = (cost + job.outcome.cost, left + 1.0))?;
+        run.let_arrive(1, |job| {
+            let level = Some((job.outcome.latency / time_scale).ln_1p()).filter(|it| it.is_finite()).unwrap_or(0.0);
+            (cost, left) = (cost + job.outcome.cost, left + 1.0);
+            of_latency = [of_latency[0] + level, of_latency[1] + level * level];
+        })?;
         let ledger = run.ledger();
         let level = (ledger.jobs.len() as f64).ln_1p();
         // The clients of a closed loop bound the jobs that have no answer, but not those whose tasks are left behind.
@@ -167,6 +173,8 @@ fn observe(run: &mut Replication, arrived: u64) -> Result<Stage> {
         looks += 1.0;
     }
     let [jobs, congestion, level, square] = sums.map(|sum| sum / looks);
+    let is_bounded = is_closed && !leaves_tasks && left > 0.0;
+    let [level, square] = if is_bounded { of_latency.map(|sum| sum / left) } else { [level, square] };
     let (arrived, done) = ((run.arrived() - arrived_before) as f64, done(run) - done_before);
     Ok(Stage {
         jobs,
