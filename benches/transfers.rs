@@ -5,9 +5,9 @@ use std::time::Instant;
 use kofn::{Runner, Scenario};
 
 const REPEATS: usize = 3;
-const TRANSFERS: [u32; 4] = [10, 100, 1000, 10_000];
+const TRANSFERS: [u32; 3] = [10, 1000, 10_000];
 /// The time of a job is that of the longer of two runs less that of the shorter, so what precedes a run drops out.
-const JOBS: [u64; 2] = [200_000, 2_200_000];
+const JOBS: [u64; 2] = [200_000, 8_200_000];
 
 fn main() -> Result<(), kofn::Error> {
     println!("One core; medians of {REPEATS}. Each client keeps one task on the link for nearly all of its time.\n");
@@ -32,8 +32,9 @@ fn main() -> Result<(), kofn::Error> {
 }
 
 fn nanoseconds(transfers: u32) -> Result<f64, kofn::Error> {
+    // Batches need no pilot run, whose time would drown the difference.
     let keys = r#"{"r": 1, "k": 1, "policy": "gang", "service": "exponential:mean=0.5",
-                   "network": {"master": 1, "bytes": {"in": 1}}, "run": {"replications": 2, "warmup": 0}}"#;
+                   "network": {"master": 1, "bytes": {"in": 1}}, "run": {"replications": 2, "batch": 100000}}"#;
     let scenario = Scenario::from_json(keys)?.set("n", transfers)?.set("clients.count", transfers)?;
     let [short, long] = JOBS.map(|jobs| {
         let (scenario, start) = (scenario.clone().set("run.jobs", jobs)?, Instant::now());
