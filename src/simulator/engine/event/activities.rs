@@ -2,6 +2,8 @@
 //!
 //! A system whose tasks are one activity at a constant rate has none of this. Their ends go straight into the calendar.
 
+use smallvec::SmallVec;
+
 use super::calendar::{Calendar, Event};
 use super::history::Step;
 use super::resource::{Ticket, User};
@@ -43,8 +45,9 @@ pub struct Spent {
 /// The activities that a user has yet to finish.
 #[derive(Clone, Default)]
 struct Route {
-    /// They are in reverse order, so the last of the list is under way.
-    activities: Vec<Activity>,
+    /// They are in reverse order, so the last of the list is under way. Those of most tasks lie in the route
+    /// itself, which among thousands of routes saves a miss of the cache.
+    activities: SmallVec<[Activity; 3]>,
     ticket: Option<Ticket>,
     /// When that one began, and what its resource's share was then.
     start: f64,
