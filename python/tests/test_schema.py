@@ -65,7 +65,7 @@ def edges(form):
         yield from [bound, bound - 1, bound + 1, math.nextafter(bound, -math.inf), math.nextafter(bound, math.inf)]
     yield from form.get("enum", [])
     if "maxItems" in form:
-        item = 0.5 if form["items"]["type"] == "number" else {"name": "a"}
+        item = {"name": "a"} if form["items"].get("type") == "object" else 0.5
         yield from ([item] * (form["maxItems"] + more) for more in (0, 1))
     if "required" in form:
         yield from [start(form), {"kind": JUNK}, {"kind": 1}]
