@@ -64,7 +64,8 @@ def edges(form):
     for bound in [form[it] for it in ("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum") if it in form]:
         yield from [bound, bound - 1, bound + 1, math.nextafter(bound, -math.inf), math.nextafter(bound, math.inf)]
     yield from form.get("enum", [])
-    if "maxItems" in form:
+    # The validator would take minutes over each list of a million items.
+    if form.get("maxItems", math.inf) <= 1000:
         item = {"name": "a"} if form["items"].get("type") == "object" else 0.5
         yield from ([item] * (form["maxItems"] + more) for more in (0, 1))
     if "required" in form:
