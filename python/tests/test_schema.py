@@ -17,7 +17,7 @@ PARSED = ("expect.probe: cannot be checked", "service: is missing")
 
 OF_EVERY_TYPE = [None, True, False, 0, 1, -1, 2.0, 0.5, 1e300, -1e300, 1e-300, 2**64, [], [1], ["a"], {}, {"x": 1}]
 # The schema leaves the content of a text to kofn. Where it takes any text, kofn must take one of these.
-TEXTS = ["exponential:rate=1", "fcfs", "uncoded", "parity:k=2", "2x3x4", "machine.json"]
+TEXTS = ["exponential:rate=1", "fcfs", "uncoded", "parity:k=2", "2x3x4", "machine.json", "pattern.json", "1Gbit"]
 JUNK = "no such name"
 
 
@@ -98,6 +98,9 @@ def parse(scenario):
 
 def test_the_schema_and_the_parser_accept_the_same_keys_types_and_ranges(desk, schema):
     (desk / "machine.json").write_text('{"product": {"per_flop": 1}}')
+    (desk / "pattern.json").write_text('{"levels": [1, 2], "durations": 1}')
+    # In a list of distributions, the text of `["a"]` names a model.
+    (desk / "a").write_text('{"kind": "exponential", "rate": 1}')
     validator, rng = Draft202012Validator(schema), random.Random(1)
     everywhere = list(places(schema, schema, lambda value: {**PROBE, **(value or {})}))
     all_forms = [form for node, _ in everywhere for form in forms(node, schema)]
