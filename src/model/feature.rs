@@ -96,19 +96,21 @@ pub trait HasFeatures {
 /// Declares features as constants of [`Feature`], and for tests a list of them.
 ///
 /// Each has a key, a name, and `+` or `-` before every [`Method`]. A row that lacks one does not compile. Where in
-/// doubt, write `-`.
+/// doubt, write `-`. Features that every method treats alike share a row.
 macro_rules! features {
-    ($list:ident: $($feature:ident = $key:literal, $name:literal, [$($sign:tt $method:ident)*];)*) => {
+    ($list:ident: $($($feature:ident = $key:literal, $name:literal,)+ [$($support:tt)*];)*) => {
+        $(features!(@row [$($support)*] $($feature $key $name)+);)*
+        #[cfg(test)]
         impl Feature {
-            $(pub const $feature: Self = Self {
-                key: $key,
-                name: $name,
-                is_supported_by: |method| match method { $(Method::$method => features!($sign),)* },
-            };)*
-            #[cfg(test)]
-            pub const $list: &[Self] = &[$(Self::$feature),*];
+            pub const $list: &[Self] = &[$($(Self::$feature),+),*];
         }
     };
+    (@row $support:tt $($feature:ident $key:literal $name:literal)+) => {
+        impl Feature {
+            $(pub const $feature: Self = Self { key: $key, name: $name, is_supported_by: features!($support) };)+
+        }
+    };
+    ([$($sign:tt $method:ident)*]) => { |method| match method { $(Method::$method => features!($sign),)* } };
     (+) => { true };
     (-) => { false };
 }

@@ -47,7 +47,7 @@ impl Binned {
         Self { values, rows }
     }
 
-    /// Evenly spaced stretches of the rows, if there are so many that a search on all of them would be slow.
+    /// Evenly spaced stretches of the rows. It is `None` if they are few enough to search whole.
     pub fn excerpt(&self) -> Option<Self> {
         let (stretches, length) = EXCERPT;
         (self.rows.len() > 2 * stretches * length).then(|| {

@@ -83,9 +83,7 @@ impl HasFeatures for Conditions {
 }
 
 features! { OF_CONDITIONS:
-    RUNNING_ON = "cancel", "the tasks that run on", [
-        +Events +Recursion +Prefetch +Saturation +Scaling +NoPilot +Episodes +OneReplay +Optimize -Live -CodedMatrix
-        +TaskTime -Estimates +RunTime +LoneJob -Queueing +Capacity +Cost +InfiniteMean +Allowance];
+    RUNNING_ON = "cancel", "the tasks that run on",
     QUEUEING_ON = "cancel", "the tasks that are never cancelled", [
         +Events +Recursion +Prefetch +Saturation +Scaling +NoPilot +Episodes +OneReplay +Optimize -Live -CodedMatrix
         +TaskTime -Estimates +RunTime +LoneJob -Queueing +Capacity +Cost +InfiniteMean +Allowance];
@@ -113,18 +111,10 @@ features! { OF_CONDITIONS:
     SERVING = "serving", "the parity tasks", [
         +Events +Recursion +Prefetch -Saturation -Scaling +NoPilot -Episodes -OneReplay -Optimize -Live -CodedMatrix
         +TaskTime -Estimates -RunTime -LoneJob -Queueing +Capacity -Cost -InfiniteMean +Allowance];
-    MASTER = "network.master", "the sharing of the master's link", [
-        +Events -Recursion -Prefetch +Saturation -Scaling +NoPilot -Episodes +OneReplay +Optimize -Live -CodedMatrix
-        -TaskTime -Estimates -RunTime -LoneJob -Queueing -Capacity -Cost -InfiniteMean +Allowance];
-    FETCH = "network.fetch", "the fetching of results", [
-        +Events -Recursion -Prefetch +Saturation -Scaling +NoPilot -Episodes +OneReplay +Optimize -Live -CodedMatrix
-        -TaskTime -Estimates -RunTime -LoneJob -Queueing -Capacity -Cost -InfiniteMean +Allowance];
-    DISPATCH = "overhead.dispatch", "the dispatcher", [
-        +Events -Recursion -Prefetch +Saturation -Scaling +NoPilot -Episodes +OneReplay +Optimize -Live -CodedMatrix
-        -TaskTime -Estimates -RunTime -LoneJob -Queueing -Capacity -Cost -InfiniteMean +Allowance];
-    HOSTS = "hosts", "the sharing of cores", [
-        +Events -Recursion -Prefetch +Saturation -Scaling +NoPilot -Episodes +OneReplay +Optimize -Live -CodedMatrix
-        -TaskTime -Estimates -RunTime -LoneJob -Queueing -Capacity -Cost -InfiniteMean +Allowance];
+    MASTER = "network.master", "the sharing of the master's link",
+    FETCH = "network.fetch", "the fetching of results",
+    DISPATCH = "overhead.dispatch", "the dispatcher",
+    HOSTS = "hosts", "the sharing of cores",
     SPEED_PATTERN = "speed_pattern", "the changes of speed", [
         +Events -Recursion -Prefetch +Saturation -Scaling +NoPilot -Episodes +OneReplay +Optimize -Live -CodedMatrix
         -TaskTime -Estimates -RunTime -LoneJob -Queueing -Capacity -Cost -InfiniteMean +Allowance];

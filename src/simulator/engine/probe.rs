@@ -153,39 +153,51 @@ fn without_runaways(before: &[Stage], after: &[Stage]) -> (Vec<Stage>, Vec<Stage
 
 /// Runs on until `arrived` jobs have come in all. A job alone takes about the `time_scale`.
 fn observe(run: &mut Replication, arrived: u64, time_scale: f64) -> Result<Stage> {
-    let (mut sums, mut looks, mut cost, mut left) = ([0.0; 4], 0.0, 0.0, 0.0_f64);
     let done = |run: &Replication| (run.arrived() - run.ledger().jobs.unanswered() as u64) as f64;
     let (arrived_before, done_before, start) = (run.arrived(), done(run), run.ledger().elapsed());
-    let is_closed = run.system().conditions.clients.is_some();
-    let (leaves_tasks, mut of_latency) = (is_closed && !run.system().conditions.bounds_backlog(), [0.0; 2]);
-    while run.arrived() < arrived || looks == 0.0 {
+    let conditions = &run.system().conditions;
+    // The clients of a closed loop bound the jobs that have no answer, but not those whose tasks are left behind.
+    let is_bounded = conditions.clients.is_some() && conditions.bounds_backlog();
+    let leaves_tasks = conditions.clients.is_some() && !is_bounded;
+    let (mut counts, mut levels, mut costs) = (Means::NONE, Means::NONE, Means::NONE);
+    let with_square = |level: f64| [level, level * level];
+    while run.arrived() < arrived || counts.terms == 0.0 {
         run.let_arrive(1, |job| {
-            let level = Some((job.outcome.latency / time_scale).ln_1p()).filter(|it| it.is_finite()).unwrap_or(0.0);
-            (cost, left) = (cost + job.outcome.cost, left + 1.0);
-            of_latency = [of_latency[0] + level, of_latency[1] + level * level];
+            costs.add([job.outcome.cost]);
+            if is_bounded {
+                let level = (job.outcome.latency / time_scale).ln_1p();
+                levels.add(with_square(if level.is_finite() { level } else { 0.0 }));
+            }
         })?;
         let ledger = run.ledger();
-        let level = (ledger.jobs.len() as f64).ln_1p();
-        // The clients of a closed loop bound the jobs that have no answer, but not those whose tasks are left behind.
         let jobs = if leaves_tasks { ledger.jobs.len() } else { ledger.jobs.unanswered() };
-        let terms = [jobs as f64, ledger.congestion() as f64, level, level * level];
-        sums.iter_mut().zip(terms).for_each(|(sum, term)| *sum += term);
-        looks += 1.0;
+        counts.add([jobs as f64, ledger.congestion() as f64]);
+        if !is_bounded {
+            levels.add(with_square((ledger.jobs.len() as f64).ln_1p()));
+        }
     }
-    let [jobs, congestion, level, square] = sums.map(|sum| sum / looks);
-    let is_bounded = is_closed && !leaves_tasks && left > 0.0;
-    let [level, square] = if is_bounded { of_latency.map(|sum| sum / left) } else { [level, square] };
+    let ([jobs, congestion], [level, square], [cost]) = (counts.get(), levels.get(), costs.get());
     let (arrived, done) = ((run.arrived() - arrived_before) as f64, done(run) - done_before);
-    Ok(Stage {
-        jobs,
-        congestion,
-        level,
-        square,
-        cost: cost / left.max(1.0),
-        arrived,
-        done,
-        time: run.ledger().elapsed() - start,
-    })
+    Ok(Stage { jobs, congestion, level, square, cost, arrived, done, time: run.ledger().elapsed() - start })
+}
+
+/// The means of `N` quantities that are seen together. They are 0 until one is seen.
+struct Means<const N: usize> {
+    sums: [f64; N],
+    terms: f64,
+}
+
+impl<const N: usize> Means<N> {
+    const NONE: Self = Self { sums: [0.0; N], terms: 0.0 };
+
+    fn add(&mut self, values: [f64; N]) {
+        self.sums.iter_mut().zip(values).for_each(|(sum, value)| *sum += value);
+        self.terms += 1.0;
+    }
+
+    fn get(&self) -> [f64; N] {
+        self.sums.map(|sum| sum / self.terms.max(1.0))
+    }
 }
 
 /// The mean and the standard deviation.

@@ -131,8 +131,8 @@ impl SaturatedRun {
             let run = Self::of(&shortened.system, run_times, seed, guess)?;
             let found = run.capacity().value;
             if !found.is_normal() || found >= NEAR_GUESS * guess {
-                let error = CONDENSED.max(shortened.error * guess / found).min(0.5);
-                return Ok(Self { scale: Interval::new(1.0, 1.0 - error, 1.0 + error), ..run });
+                let error = CONDENSED.max(shortened.error * guess / found.max(NEAR_GUESS * guess));
+                return Ok(Self { scale: run.scale.times(Interval::new(1.0, 1.0 - error, 1.0 + error)), ..run });
             }
             guess = found;
         }

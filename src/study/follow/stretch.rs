@@ -214,7 +214,7 @@ impl FirstReplication {
         if self.course == Course::Endless && time_scale.is_finite() {
             length = length.max(RUN_TIMES * time_scale);
         }
-        // The spells of single servers average out, so many cycles of those do not blur the picture.
+        // The spells of single servers average out, and so the picture stays clear however many cycles it covers.
         if let Some(cycle) = longest.filter(|_| arrivals.is_some() || speeds.as_ref().is_some_and(|it| it.is_in_step()))
         {
             length = length.min(CYCLES.1 * cycle).max(FEWEST_JOBS * gap);

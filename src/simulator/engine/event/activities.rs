@@ -73,16 +73,20 @@ impl Activities {
         })
     }
 
+    /// The list that has the route of a `user`, and its place there.
     #[inline(always)]
-    fn route(routes: &mut [Vec<Route>; 2], user: User) -> &mut Route {
-        let (routes, index) = match user {
+    fn place(routes: &mut [Vec<Route>; 2], user: User) -> (&mut Vec<Route>, usize) {
+        match user {
             User::Task(seat) => (&mut routes[0], seat as usize),
             User::Fetch(index) => (&mut routes[1], index as usize),
             User::Server(_) => unreachable!("a server is a user only of its host"),
-        };
-        if index >= routes.len() {
-            routes.resize_with(index + 1, Route::default);
         }
+    }
+
+    /// The route of a `user` that has been planned for.
+    #[inline(always)]
+    fn route(routes: &mut [Vec<Route>; 2], user: User) -> &mut Route {
+        let (routes, index) = Self::place(routes, user);
         &mut routes[index]
     }
 
@@ -90,9 +94,13 @@ impl Activities {
     /// must have a resource.
     #[inline(always)]
     pub fn plan(&mut self, user: User, activities: impl DoubleEndedIterator<Item = Activity>) {
-        let route = Self::route(&mut self.routes, user);
+        let (routes, index) = Self::place(&mut self.routes, user);
+        if index >= routes.len() {
+            routes.resize_with(index + 1, Route::default);
+        }
+        let route = &mut routes[index];
         debug_assert!(route.activities.is_empty());
-        route.activities.extend(activities.rev());
+        activities.rev().for_each(|activity| route.activities.push(activity));
     }
 
     /// Begins the next activity of a `user`, and says whether there was one.
@@ -125,7 +133,8 @@ impl Activities {
     /// end that is reported.
     #[inline(always)]
     pub fn cancel(&mut self, now: f64, user: User, calendar: &mut Calendar) -> Option<(Spent, f64)> {
-        let route = Self::route(&mut self.routes, user);
+        let (routes, index) = Self::place(&mut self.routes, user);
+        let route = routes.get_mut(index)?;
         let activity = route.activities.pop()?;
         let (left, share) = match activity.resource.zip(route.ticket) {
             Some((it, ticket)) => {

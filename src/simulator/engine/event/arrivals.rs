@@ -59,7 +59,7 @@ impl ArrivalProcess {
 
     /// Whether the clients of a closed loop are submitting job after job at the instant `now`.
     pub fn is_spinning(&self, now: f64) -> bool {
-        self.next <= now && self.clients.as_ref().is_some_and(ClosedLoop::is_spinning)
+        self.clients.as_ref().is_some_and(|clients| self.next <= now && clients.is_spinning())
     }
 
     /// Whether [`restart_clock`](Self::restart_clock) is quick.

@@ -146,12 +146,7 @@ impl Replication {
 
     /// Runs until the next job in order of arrival has left. A trace must have one more.
     pub fn next_job(&mut self) -> Result<Record> {
-        loop {
-            if let Some(record) = self.retire() {
-                return Ok(record);
-            }
-            self.step()?;
-        }
+        Ok(self.next_before(u64::MAX)?.expect("no run has that many jobs"))
     }
 
     /// The same, with the time to decode in the job's latency.
@@ -166,11 +161,31 @@ impl Replication {
     /// Runs until this many more `jobs` have arrived, whatever has become of them. Each that leaves is `noted`.
     pub fn let_arrive(&mut self, jobs: u64, mut noted: impl FnMut(Record)) -> Result<()> {
         let end = self.arrived() + jobs;
-        while self.arrived() < end {
-            self.step()?;
-            std::iter::from_fn(|| self.retire()).for_each(&mut noted);
+        while let Some(record) = self.next_before(end)? {
+            noted(record);
         }
         Ok(())
+    }
+
+    /// Runs until the next job in order of arrival has left, or else until jobs up to number `end` have arrived.
+    fn next_before(&mut self, end: u64) -> Result<Option<Record>> {
+        if self.is_plain { self.next_before_as::<true>(end) } else { self.next_before_as::<false>(end) }
+    }
+
+    #[inline(never)]
+    fn next_before_as<const PLAIN: bool>(&mut self, end: u64) -> Result<Option<Record>> {
+        loop {
+            // If clients submit jobs for ever at one instant, that must be found out before any of those is measured.
+            if PLAIN || !self.arrivals.is_spinning(self.now) {
+                if let Some(record) = self.retire() {
+                    return Ok(Some(record));
+                }
+                if self.arrived() >= end {
+                    return Ok(None);
+                }
+            }
+            self.step::<PLAIN>()?;
+        }
     }
 
     #[inline(always)]
@@ -184,19 +199,8 @@ impl Replication {
     }
 
     /// Handles all that happens at the next instant.
-    fn step(&mut self) -> Result<()> {
-        if self.is_plain {
-            return self.step_as::<true>();
-        }
-        self.step_as::<false>()?;
-        // If that never ends, it must be found out before any of those jobs is measured.
-        while self.arrivals.is_spinning(self.now) {
-            self.step_as::<false>()?;
-        }
-        Ok(())
-    }
-
-    fn step_as<const PLAIN: bool>(&mut self) -> Result<()> {
+    #[inline(always)]
+    fn step<const PLAIN: bool>(&mut self) -> Result<()> {
         if !PLAIN {
             check_halt()?;
         }
@@ -257,10 +261,7 @@ impl Replication {
         if self.now == f64::INFINITY {
             return Err(Error::failed("the clock passed 10³⁰⁸; use a longer unit of time"));
         }
-        if self.now == self.arrivals.next
-            && !self.is_saturated
-            && self.clock_limit.is_some_and(|limit| self.now > limit)
-        {
+        if self.now == self.arrivals.next {
             self.set_clock_back();
         }
         Ok(())
@@ -304,9 +305,12 @@ impl Replication {
         Ok(())
     }
 
-    /// Makes the present instant, at which a job arrives, time 0.
-    #[cold]
+    /// Makes the present instant, at which a job arrives, time 0, if the clock has passed its limit.
+    #[inline(never)]
     fn set_clock_back(&mut self) {
+        if self.is_saturated || self.clock_limit.is_none_or(|limit| self.now <= limit) {
+            return;
+        }
         let elapsed = std::mem::take(&mut self.now);
         self.arrivals.restart_clock();
         self.calendar.rebase(elapsed);

@@ -13,6 +13,9 @@ const ROUNDING: f64 = 1e-12;
 pub struct Resource {
     pub capacity: f64,
     speed: f64,
+    /// The number of its activities, and the time that a unit of their work takes.
+    users: f64,
+    slowdown: f64,
     /// Whether only the oldest activity advances.
     is_serial: bool,
     /// The work that an activity would have had `at` that time, if it had been here since the resource was last idle.
@@ -50,6 +53,8 @@ impl Resource {
         Self {
             capacity,
             speed: 1.0,
+            users: 0.0,
+            slowdown: 1.0,
             is_serial: false,
             served: 0.0,
             at: 0.0,
@@ -65,19 +70,22 @@ impl Resource {
     }
 
     /// The number of its activities.
-    pub fn users(&self) -> usize {
-        usize::from(self.first.is_some()) + self.later.len()
+    pub fn users(&self) -> f64 {
+        self.users
     }
 
-    fn slowdown(&self) -> f64 {
-        let users = self.users() as f64;
-        (if self.is_serial || users <= self.capacity { 1.0 } else { users / self.capacity }) / self.speed
+    /// Sets the pace after this `change` in the number of its activities.
+    #[inline(always)]
+    fn recount(&mut self, change: f64) {
+        self.users += change;
+        let is_crowded = self.users > self.capacity && !self.is_serial;
+        self.slowdown = (if is_crowded { self.users / self.capacity } else { 1.0 }) / self.speed;
     }
 
     /// Brings the count of work up to the time `now`, and gives it.
     #[inline(always)]
     pub fn advance(&mut self, now: f64) -> f64 {
-        self.served = if self.first.is_none() { 0.0 } else { self.served + (now - self.at) / self.slowdown() };
+        self.served = if self.first.is_none() { 0.0 } else { self.served + (now - self.at) / self.slowdown };
         self.at = now;
         self.served
     }
@@ -98,10 +106,12 @@ impl Resource {
         self.joined += 1;
         let ticket =
             Ticket { rank: (if self.is_serial { 0 } else { end.to_bits() }, self.joined), end: end.to_bits(), user };
-        if let Some(first) = self.first.replace(ticket) {
-            self.first = Some(first.min(ticket));
-            self.later.insert(first.max(ticket));
+        match &mut self.first {
+            None => self.first = Some(ticket),
+            Some(first) if ticket.rank < first.rank => _ = self.later.insert(std::mem::replace(first, ticket)),
+            Some(_) => _ = self.later.insert(ticket),
         }
+        self.recount(1.0);
         ticket
     }
 
@@ -109,16 +119,19 @@ impl Resource {
     #[inline(always)]
     pub fn leave(&mut self, now: f64, ticket: Ticket) -> f64 {
         self.advance(now);
-        if self.first == Some(ticket) {
+        if self.first.is_some_and(|first| first.rank == ticket.rank) {
             let left = self.work_left(&ticket);
             self.pop_first();
             return left;
         }
         self.later.remove(&ticket);
+        self.recount(-1.0);
         if self.is_serial { f64::from_bits(ticket.end) } else { self.work_left(&ticket) }
     }
 
+    #[inline(always)]
     fn pop_first(&mut self) -> Option<Ticket> {
+        self.recount(-1.0);
         if self.is_serial {
             self.served = 0.0;
         }
@@ -136,13 +149,14 @@ impl Resource {
             self.served = self.served.max(f64::from_bits(first.end));
         }
         self.speed = speed;
+        self.recount(0.0);
     }
 
     /// When its first activity ends, unless another joins or leaves. It is infinite during a pause.
     #[inline(always)]
     pub fn next_end(&self) -> Option<f64> {
         let left = self.work_left(self.first.as_ref()?);
-        Some(if left == 0.0 { self.at } else { self.at + left * self.slowdown() })
+        Some(if left == 0.0 { self.at } else { self.at + left * self.slowdown })
     }
 
     /// Ends that activity. Gives its user, and the count of work at its end.

@@ -105,10 +105,14 @@ impl Resources {
         self.all[resource].share
     }
 
+    #[inline(always)]
     pub fn join(&mut self, now: f64, resource: usize, user: User, work: f64, calendar: &mut Calendar) -> Ticket {
         let clock = self.clock(now, resource);
-        let is_waking = resource < self.servers && self.all[resource].resource.users() == 0;
-        if let Some(spell) = self.speeds.as_mut().filter(|_| is_waking).map(|speeds| speeds.resume(resource, now)) {
+        if let Some(speeds) = &mut self.speeds
+            && resource < self.servers
+            && self.all[resource].resource.users() == 0.0
+        {
+            let spell = speeds.resume(resource, now);
             self.enter_spell([now, clock], resource, spell, calendar);
         }
         let ticket = self.all[resource].resource.join(clock, user, work);
@@ -147,7 +151,7 @@ impl Resources {
         Some(user)
     }
 
-    /// Refuses to go on with a task that is so long that its changes of speed would never end.
+    /// Refuses to go on once the speed has changed [`MOST_CHANGES`] times with no task ending.
     pub fn check_progress(&self) -> Result<()> {
         if self.changes <= MOST_CHANGES.0 + MOST_CHANGES.1 * self.n {
             return Ok(());
@@ -177,7 +181,7 @@ impl Resources {
     #[inline(always)]
     fn replan(&mut self, now: f64, resource: usize, calendar: &mut Calendar) {
         let entry = &mut self.all[resource];
-        let (users, next_end) = ([entry.users, entry.resource.users() as f64], entry.resource.next_end());
+        let (users, next_end) = ([entry.users, entry.resource.users()], entry.resource.next_end());
         entry.share = if users[0] > 0.0 { entry.share + (now - entry.since) / users[0] } else { 0.0 };
         (entry.users, entry.since) = (users[1], now);
         let capacity = entry.resource.capacity;

@@ -98,7 +98,7 @@ impl Replication {
         self.book(user, &spent);
         match spent.activity.step {
             // A task that is one activity has its product last. Following its steps must not change that.
-            _ if !self.system().conditions.needs_steps() => until_result,
+            _ if self.steps.is_none() || !self.system().conditions.needs_steps() => until_result,
             Step::Compute => spent.left,
             _ => f64::INFINITY,
         }
@@ -112,12 +112,15 @@ impl Replication {
         {
             self.scheduler.ledger_mut().credit(seat as usize, spent.share.max(0.0));
         }
-        if spent.activity.bytes > 0.0 || self.history.is_some() {
+        if self.steps.is_some() {
             self.record(user, spent);
         }
     }
 
     fn record(&mut self, user: User, &Spent { activity, start, left, .. }: &Spent) {
+        if activity.bytes == 0.0 && self.history.is_none() {
+            return;
+        }
         let (job, server) = match user {
             User::Fetch(number) => self.transfers.fetch(number),
             User::Task(seat) | User::Server(seat) => {
