@@ -22,8 +22,10 @@ pub fn alternating(spells: &[OrderStatistic; 2]) -> Failures {
 
 /// The spells with these lengths, whose mean is finite.
 pub fn spells_of(lengths: &OrderStatistic) -> Spells {
-    let drawn =
-        || Spells { distribution: lengths.distribution.clone(), mean: lengths.mean(), rest: residual_life(lengths) };
+    let drawn = || {
+        let own = lengths.clone();
+        Spells::new(lengths.distribution.clone(), lengths.mean(), move || residual_life(&own))
+    };
     lengths.distribution.value().map_or_else(drawn, Spells::constant)
 }
 

@@ -156,24 +156,20 @@ impl Pair {
         names.extend(implied.into_iter().filter(|it| it.1).map(|it| it.0.to_owned()));
         Some(Self { document, names, has_rivals })
     }
-
-    fn has_samples(&self) -> bool {
-        self.document.to_string().contains("empirical")
-    }
 }
 
 #[test]
-fn a_pair_of_features_is_refused_if_and_only_if_the_table_lists_it() {
-    assert_pairs_follow_the_table(|pair| !pair.has_samples());
+fn a_pair_of_features_that_the_table_lists_is_refused() {
+    assert_pairs_follow_the_table(true);
 }
 
 #[test]
-#[ignore = "data intervals make it take a minute or two, so CI runs it"]
-fn pairs_with_samples_follow_the_table_too() {
-    assert_pairs_follow_the_table(Pair::has_samples);
+#[ignore = "it runs some 2,000 systems, so it is left to CI"]
+fn a_pair_of_features_that_the_table_does_not_list_runs() {
+    assert_pairs_follow_the_table(false);
 }
 
-fn assert_pairs_follow_the_table(is_tried: fn(&Pair) -> bool) {
+fn assert_pairs_follow_the_table(are_listed: bool) {
     static REGISTERED: Once = Once::new();
     REGISTERED.call_once(|| kofn::register_policy("oldest", |_, _| Ok(Oldest)).unwrap());
     let desk = Desk::new();
@@ -222,6 +218,7 @@ fn assert_pairs_follow_the_table(is_tried: fn(&Pair) -> bool) {
         };
         (!is_right).then(|| format!("{}: {}", pair.document, result.map_or_else(|it| it.to_string(), |_| "ran".into())))
     };
+    let is_tried = |pair: &Pair| table.iter().any(|row| has(pair, row[0]) && has(pair, row[1])) == are_listed;
     assert!(pairs.iter().any(is_tried));
     let faults: Vec<String> = pairs.par_iter().filter(|pair| is_tried(pair)).filter_map(fault).collect();
     assert!(faults.is_empty(), "{}", faults.join("\n"));

@@ -43,6 +43,12 @@ fn a_sweep_shows_latency_cost_the_estimates_and_the_best_r() {
 }
 
 #[test]
+fn a_change_of_a_thousandth_does_not_fill_the_chart() {
+    let sweep = "sweep -n 1 -k 1 --lambda 0 --vary service=100,100.1 --plot p.svg";
+    assert_shows(&Desk::new(), sweep, &["96", "104"]);
+}
+
+#[test]
 fn a_run_shows_its_tail() {
     let desk = Desk::new();
     assert_shows(

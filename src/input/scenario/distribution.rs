@@ -157,6 +157,7 @@ impl Family {
             per: per.clone(),
             censored: censored.0.clone(),
             gaps: *gaps,
+            are_levels: false,
             unit: *unit,
             layout: table_keys::layout(*separator, *decimal, *header, *comment, lines, sheet, r#where),
         }

@@ -107,7 +107,7 @@ impl LevelTable {
         let Self { file, column, separator, decimal, header, comment, lines, sheet, r#where } = self;
         let layout = table_keys::layout(*separator, *decimal, *header, *comment, lines, sheet, r#where);
         let (column, weight, gaps) = (column.clone(), Some(Weight::None), Some(false));
-        let selection = Selection { column, weight, gaps, layout, ..Selection::default() };
+        let selection = Selection { column, weight, gaps, are_levels: true, layout, ..Selection::default() };
         let Table { evidence, reading, warnings } = reader.sources.samples(file.into(), selection)?;
         // A row that is skipped would move all later levels to an earlier time.
         if let Some(gap) = warnings.iter().find(|it| it.is(WarningCode::EmptyCells)) {

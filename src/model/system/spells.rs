@@ -1,19 +1,28 @@
 //! The lengths of the stretches that something spends in one state.
 
+use std::sync::{Arc, LazyLock};
+
 use crate::model::distribution::AnyDistribution;
+
+/// What is left of a stretch at a typical instant: rising times, each with the chance of one no longer.
+type Rest = Vec<(f64, f64)>;
 
 /// A distribution of lengths whose mean is finite.
 #[derive(Debug)]
 pub struct Spells {
     pub distribution: AnyDistribution,
     pub mean: f64,
-    /// What is left of a stretch at a typical instant: rising times, each with the chance of one no longer.
-    pub rest: Vec<(f64, f64)>,
+    /// It takes milliseconds to work out, and no batch or trace needs it.
+    rest: Arc<LazyLock<Rest, Box<dyn FnOnce() -> Rest + Send>>>,
 }
 
 impl Spells {
+    pub fn new(distribution: AnyDistribution, mean: f64, rest: impl FnOnce() -> Rest + Send + 'static) -> Self {
+        Self { distribution, mean, rest: Arc::new(LazyLock::new(Box::new(rest))) }
+    }
+
     pub fn constant(length: f64) -> Self {
-        Self { distribution: AnyDistribution::constant(length), mean: length, rest: vec![(0.0, 0.0), (length, 1.0)] }
+        Self::new(AnyDistribution::constant(length), length, move || vec![(0.0, 0.0), (length, 1.0)])
     }
 
     /// The draw of what is left that a uniform number stands for.
@@ -25,7 +34,8 @@ impl Spells {
 
     /// The same, with every length multiplied by a `factor`.
     pub fn scaled(&self, factor: f64) -> Self {
-        let rest = self.rest.iter().map(|&(time, chance)| (factor * time, chance)).collect();
-        Self { distribution: self.distribution.clone().transformed(factor, 0.0), mean: factor * self.mean, rest }
+        let rest = self.rest.clone();
+        let scaled = move || rest.iter().map(|&(time, chance)| (factor * time, chance)).collect();
+        Self::new(self.distribution.clone().transformed(factor, 0.0), factor * self.mean, scaled)
     }
 }

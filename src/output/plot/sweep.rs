@@ -15,6 +15,8 @@ use crate::theory::Estimate;
 
 const MAX_SERIES: usize = 60;
 const MAX_PANELS: usize = 30;
+/// The axis of a time reaches at least this share above and below the middle, so that a level curve looks level.
+const LEAST_REACH: f64 = 0.05;
 
 /// What the user has chosen for a plot. Each name is a varied key or a metric.
 #[derive(Debug, Clone, Default)]
@@ -196,7 +198,10 @@ fn y_axis(points: &[Record], name: &str, with_estimate: bool, log: Option<bool>)
     let estimates = points.iter().filter_map(|point| point.value(estimate?.0));
     let others = estimates.chain(intervals.iter().flat_map(|interval| [interval.low, interval.high]));
     let near = others.filter(|x| values.is_empty() || (least / 3.0..=1.5 * greatest).contains(x));
-    let spanned: Vec<f64> = near.chain(values.iter().copied()).collect();
+    let is_time = Metric::parse(name).is_some_and(Metric::is_time);
+    let reach = [1.0 - LEAST_REACH, 1.0 + LEAST_REACH].map(|factor| factor * least.midpoint(greatest));
+    let reach = reach.into_iter().filter(|_| is_time && least < greatest);
+    let spanned: Vec<f64> = near.chain(values.iter().copied()).chain(reach).collect();
     Ok(Axis::spanning(title(name), &spanned, log, (0.1, 0.04)))
 }
 

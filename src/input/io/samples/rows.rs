@@ -88,6 +88,9 @@ impl<'t> Reader<'t> {
     }
 
     fn time(&mut self, row: &Row<'_>) -> Result<Option<f64>> {
+        if self.selection.are_levels {
+            return self.columns.times.level(row);
+        }
         let Some(time) = self.columns.times.read(row)? else { return Ok(None) };
         if self.selection.gaps == Some(true) {
             return Ok(Some(time.since(*self.origin.get_or_insert(time)).value()));

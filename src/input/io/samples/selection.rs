@@ -16,6 +16,8 @@ pub struct Selection {
     pub censored: Vec<Censoring>,
     /// Whether the column holds instants, so that the samples are the gaps between them.
     pub gaps: Option<bool>,
+    /// Whether the column holds the levels of a pattern, which are plain numbers and not times.
+    pub are_levels: bool,
     /// What bare numbers are in.
     pub unit: Option<Unit>,
     pub layout: Layout,

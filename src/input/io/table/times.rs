@@ -151,6 +151,18 @@ impl<'t> TimeColumn<'t> {
         }
     }
 
+    /// The plain number in a row. No unit applies to it, so `5m` is refused and not taken for minutes.
+    pub fn level(&mut self, row: &Row<'_>) -> Result<Option<f64>> {
+        let mut read = |column: usize| {
+            let level = self.numbers.read(row, column).filter(|level| (0.0..f64::INFINITY).contains(level));
+            let is_sound = level.is_some() || is_missing(&row[column]);
+            let refuse = || self.table.refuse(row, column, "is no level; write a plain number from 0");
+            is_sound.then_some(level).ok_or_else(refuse)
+        };
+        let (level, less) = (read(self.column)?, self.start.map_or(Ok(Some(0.0)), read)?);
+        Ok(level.zip(less).map(|(level, less)| level - less))
+    }
+
     /// Adds the durations of a row to `times`. Its cell may list several, with spaces between them.
     pub fn durations(&mut self, row: &Row<'_>, times: &mut Vec<f64>) -> Result<()> {
         let cell = &row[self.column];
