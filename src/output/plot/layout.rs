@@ -97,7 +97,7 @@ impl PanelLayout {
         let ticks = widest(charts().flat_map(|chart| &chart.y.ticks).map(|(_, label)| label));
         let row = |(shape, _): &(Shape, _)| if let Shape::Unstable(_, row) = shape { row + 1 } else { 0 };
         let crosses = charts().flat_map(|chart| &chart.shapes).map(row).max().unwrap_or(0) as f64;
-        let heading = if panels.iter().any(|panel| !panel.title.is_empty()) { LINE } else { 0.0 };
+        let heading = panels.iter().map(|panel| wrap(&panel.title, chart_width).len()).max().unwrap_or(0) as f64 * LINE;
         Self { chart_width, chart_heights, is_against_time, inset: (ticks + 30.0, heading + crosses * CROSS_ROW + 6.0) }
     }
 
@@ -108,8 +108,10 @@ impl PanelLayout {
 
     fn draw(&self, canvas: &mut Canvas, panel: &Panel, corner: At) {
         let (left, mut top) = (corner.0 + self.inset.0, corner.1 + self.inset.1);
-        let title = truncate(&panel.title, self.chart_width, TEXT);
-        canvas.text(&title, (left + self.chart_width / 2.0, corner.1 + 0.6 * LINE), (TEXT, INK), HPos::Center);
+        for (i, line) in wrap(&panel.title, self.chart_width).iter().enumerate() {
+            let at = (left + self.chart_width / 2.0, corner.1 + (i as f64 + 0.6) * LINE);
+            canvas.text(line.trim_end(), at, (TEXT, INK), HPos::Center);
+        }
         // A lone chart is as tall as its neighbours' two charts together.
         let heights = if panel.charts.len() == 1 { &[self.stack_height() - GAP] } else { &self.chart_heights[..] };
         for (i, (chart, &height)) in panel.charts.iter().zip(heights).enumerate() {

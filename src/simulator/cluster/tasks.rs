@@ -203,6 +203,9 @@ impl Ledger {
             }
         }
         while let Some((id, stops)) = self.outbox.closed.pop() {
+            if self.jobs[id].occupied == 0 {
+                continue;
+            }
             let seats = std::mem::take(&mut self.jobs[id].seats);
             for &seat in seats.iter().flatten() {
                 self.call_off::<PLAIN>(id, seat as usize, stops);

@@ -2,6 +2,7 @@
 //!
 //! A system whose tasks are one activity at a constant rate has none of this. Their ends go straight into the calendar.
 
+use prefetch_index::prefetch_index;
 use smallvec::SmallVec;
 
 use super::calendar::{Calendar, Event};
@@ -127,6 +128,11 @@ impl Activities {
         let activity = route.activities.pop().expect("only a planned activity can end");
         let share = activity.resource.map_or(0.0, |resource| self.resources.share(resource) - route.share);
         Some((user, Spent { activity, start: route.start, left: 0.0, share }))
+    }
+
+    /// Has the processor load both ends of the route of the task on a `seat`.
+    pub fn prefetch(&self, seat: usize) {
+        (seat..seat + 2).for_each(|index| prefetch_index(&self.routes[0], index));
     }
 
     /// Drops all the activities of a `user`. Gives the one that was under way, and the work that was left until the next

@@ -159,6 +159,11 @@ impl Resource {
         Some(if left == 0.0 { self.at } else { self.at + left * self.slowdown })
     }
 
+    /// Whose activity that is.
+    pub fn next_user(&self) -> Option<User> {
+        self.first.map(|first| first.user)
+    }
+
     /// Ends that activity. Gives its user, and the count of work at its end.
     #[inline(always)]
     pub fn finish(&mut self, now: f64) -> (User, f64) {

@@ -13,6 +13,8 @@ use crate::simulator::engine::Workload;
 
 /// A run is given up if no task ends in the first number of changes of speed, plus the second for each server.
 const MOST_CHANGES: (usize, usize) = (1_000_000, 1000);
+/// With more users than this on a resource, what is known of the next one may have left the cache.
+const CROWD: f64 = 256.0;
 
 /// The resources, which are numbered: first the servers, then the hosts, and last those of the master.
 pub struct Resources {
@@ -149,6 +151,16 @@ impl Resources {
         };
         self.replan(now, resource, calendar);
         Some(user)
+    }
+
+    /// The seat whose activity ends next on the resource of a `track`, if that is crowded.
+    #[inline(always)]
+    pub fn next_in_crowd(&self, track: usize) -> Option<usize> {
+        let resource = &self.all.get(track.checked_sub(self.n)?)?.resource;
+        match resource.next_user() {
+            Some(User::Task(seat)) if resource.users() > CROWD => Some(seat as usize),
+            _ => None,
+        }
     }
 
     /// Refuses to go on once the speed has changed [`MOST_CHANGES`] times with no task ending.

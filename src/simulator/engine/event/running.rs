@@ -1,5 +1,7 @@
 //! A task's way through its activities.
 
+use prefetch_index::prefetch_index;
+
 use super::activities::{Activity, Spent};
 use super::history::{Step, StepSpan};
 use super::replication::Replication;
@@ -58,6 +60,11 @@ impl Replication {
         let Some((user, spent)) = activities.end(self.now, track, &mut self.calendar) else {
             return activities.resources.check_progress();
         };
+        if let Some(seat) = activities.resources.next_in_crowd(track) {
+            // Among thousands of transfers, waiting for these would take a fifth of the time.
+            activities.prefetch(seat);
+            prefetch_index(&self.scheduler.ledger().servers.seats, seat);
+        }
         self.book(user, &spent);
         match user {
             _ if !spent.activity.is_reported => _ = self.begin_next(user),
