@@ -4,15 +4,16 @@ use std::time::Duration;
 
 use serde_json::Value;
 
-use super::point::{Simulation, tail};
+use super::latencies::summarise;
+use super::point::Simulation;
 use super::{Runner, demand::usual_precision};
 use crate::error::{Error, Result};
 use crate::input::scenario::{Experiment, Recipe, Scenario};
 use crate::lab::live::{self, Live, Tally};
 use crate::lab::{self, Calibration, Timings};
-use crate::model::{Coder, HasFeatures, Machine, Method, Metric, Statistic};
-use crate::numerics::{Series, linalg, round_to};
-use crate::output::report::{Latencies, Measurement, Status};
+use crate::model::{Coder, HasFeatures, Machine, Method};
+use crate::numerics::{linalg, round_to};
+use crate::output::report::{Measurement, Status};
 use crate::simulator::{Length, Replication, Settings};
 use crate::warning::{Warning, WarningCode};
 
@@ -191,18 +192,6 @@ fn usual_jobs(point: &Simulation) -> usize {
     // A tenth is added, as the model may yet change.
     let needed = point.plan(&point.experiment.settings).map_or(0.0, |plan| 1.1 * plan.least_jobs as f64);
     (rate * USUAL.1).clamp(FEWEST_JOBS, needed.clamp(USUAL.0, MAX_JOBS as f64)) as usize
-}
-
-fn summarise(times: &[f64], levels: &[f64], task_time: Option<f64>) -> Latencies {
-    let series = Series::new(times.to_vec());
-    let tidy = |interval: crate::Interval| interval.map(|time| round_to(time, 7));
-    let quantiles =
-        levels.iter().map(|&level| (Metric::Latency(Statistic::Quantile(level)), series.quantile(level).map(tidy)));
-    Latencies {
-        metrics: [(Metric::MEAN_LATENCY, series.mean().map(tidy))].into_iter().chain(quantiles).collect(),
-        tail: tail(|level| series.quantile(level).map(tidy)),
-        task_time: task_time.map(|time| round_to(time, 5)),
-    }
 }
 
 /// Why the intervals of `done` live jobs, out of the `jobs` that were meant, cannot be trusted.

@@ -13,6 +13,8 @@ mod entrant;
 #[cfg(feature = "cli")]
 mod follow;
 mod journal;
+#[cfg(feature = "cli")]
+mod latencies;
 mod load;
 #[cfg(feature = "cli")]
 mod long_sweep;
