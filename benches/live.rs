@@ -1,7 +1,7 @@
 //! How far to believe a machine model, on this machine. Run it on a quiet one, with
-//! `cargo bench --bench live --features openblas`. It takes about fifteen minutes.
+//! `cargo bench --bench live --features openblas`. It takes about half an hour.
 //!
-//! The words `worker`, `extrapolation` and `replay` after `--` pick parts of it.
+//! The words `worker`, `extrapolation`, `compute`, `saved` and `delays` after `--` pick parts of it.
 
 use std::process::Command;
 use std::time::Instant;
@@ -18,7 +18,14 @@ fn main() {
     let chosen: Vec<String> = std::env::args().skip(1).filter(|word| !word.starts_with('-')).collect();
     let machine = kofn("calibrate --shape 8 --seconds 0 --tolerance inf --out m.json");
     println!("{} on {}; medians of {RUNS}, with their ranges.", machine["library"], machine["cpu"]);
-    for (name, part) in [("worker", worker as fn()), ("extrapolation", extrapolation), ("replay", replay)] {
+    let parts: [(_, fn()); 5] = [
+        ("worker", worker),
+        ("extrapolation", extrapolation),
+        ("compute", compute),
+        ("saved", saved),
+        ("delays", delays),
+    ];
+    for (name, part) in parts {
         if chosen.is_empty() || chosen.iter().any(|word| word == name) {
             part();
         }
@@ -59,19 +66,52 @@ fn extrapolation() {
     }
 }
 
-fn replay() {
-    println!("\nReplayed over measured latency, less 1:");
-    for system in [
-        format!("{DELAYED} --policy gang"),
-        format!("{DELAYED} --policy fcfs"),
-        "-n 2 --code uncoded --shape 700 --load 0.5".into(),
-    ] {
-        let reports = [1, 2, 3, 4, 5].map(|seed| kofn(&format!("measure {system} --jobs 1000 --seed {seed}")));
-        let of = |pointer| reports.iter().map(move |report| number(report, pointer));
-        println!("measure {system}");
-        println!("  mean {}, p99 {}", spread(of("/error/mean"), "+"), spread(of("/error/p99"), "+"));
-        println!("  a product takes {:.2} ms", 1e3 * of("/measured/task_time").sum::<f64>() / RUNS as f64);
+/// Systems with no delays: one with a worker for each core, and one with two. Each comes with its code.
+fn compute_bound() -> [(String, &'static str); 2] {
+    let cores = std::thread::available_parallelism().map_or(1, usize::from);
+    [(cores, "--code uncoded --shape 768", 0.5), (2 * cores, "--code matdot:p=2 --shape 768", 0.4)]
+        .map(|(n, code, load)| (format!("-n {n} {code} --load {load} --policy gang"), code))
+}
+
+fn compute() {
+    println!("\nCalibrated before the run and between its jobs:");
+    for (system, _) in compute_bound() {
+        replay(&system, &|| {});
     }
+}
+
+fn saved() {
+    println!("\nCalibrated by `kofn calibrate` alone, before each run:");
+    for (system, code) in compute_bound() {
+        let r = system.split(' ').nth(1).expect("it begins with n");
+        replay(&format!("{system} --machine m.json"), &|| {
+            drop(kofn(&format!("calibrate {code} -r {r} --tolerance inf --out m.json")))
+        });
+    }
+}
+
+fn delays() {
+    println!("\nWith tasks that mostly sleep:");
+    for policy in ["gang", "fcfs"] {
+        replay(&format!("{DELAYED} --policy {policy}"), &|| {});
+    }
+}
+
+/// Prints replayed over measured latency, less 1, with the parts of that. It calls `prepare` before each run.
+fn replay(system: &str, prepare: &dyn Fn()) {
+    let run = |seed| {
+        prepare();
+        kofn(&format!("measure {system} --jobs 1000 --seed {seed}"))
+    };
+    let reports = Vec::from_iter((1..=RUNS).map(run));
+    let of = |pointer: String| spread(reports.iter().map(|report| number(report, &pointer)), "+");
+    println!("measure {system}");
+    println!("  mean {}, p99 {}", of("/error/mean".into()), of("/error/p99".into()));
+    for part in ["task_times", "cores", "dispatch", "decoding", "rest"] {
+        println!("  {part} {}", of(format!("/split/{part}")));
+    }
+    let task_time = reports.iter().map(|report| number(report, "/measured/task_time")).sum::<f64>() / RUNS as f64;
+    println!("  a product takes {:.2} ms", 1e3 * task_time);
 }
 
 /// Of the sum of the second times to that of the first. Taking them in turns evens out a drift in speed.

@@ -8,13 +8,17 @@ pub use crate::cli::execute;
 use crate::error::{Error, Result, suggest};
 pub use crate::input::scenario::{is_distribution, search};
 use crate::input::{io, scenario};
+pub use crate::lab::workers::{
+    Computed, Event, Mailbox, Payload, Reply, Site, TaskRequest, Threads, Workers, cores, cpu, factor,
+};
 use crate::model::{AnyDistribution, Discipline, Placement, System};
+pub use crate::numerics::Planes;
 pub use crate::numerics::threads::{Halt, check_halt, on_pool};
 pub use crate::output::report::Results;
 pub use crate::output::saving::ResultsFile;
 pub use crate::simulator::News;
-pub use crate::study::Sweeper;
 use crate::study::{FirstReplication, Window, check_bins};
+pub use crate::study::{Sweeper, Tasks};
 use crate::{Check, Cluster, Engine, Options, Runner, Scenario, lab};
 
 pub type Pairs = Vec<(String, String)>;
@@ -73,6 +77,21 @@ pub fn fit(selection: &str, file: Option<&Path>, family: Option<&str>) -> Result
 /// Fits a `pattern` of speed or of arrivals to the times that `selection` picks.
 pub fn fit_pattern(selection: &str, file: Option<&Path>, pattern: &str, period: Option<f64>) -> Result<Results> {
     lab::fit_pattern(&io::json::parse(selection)?, file, pattern, period).map(|fit| Results::Pattern(fit.into()))
+}
+
+/// A live run of these `tasks`, on the workers that `start` gives.
+pub fn measure(
+    runner: &Runner,
+    scenario: &Scenario,
+    tasks: Tasks,
+    start: impl FnOnce(usize, Mailbox) -> Result<Box<dyn Workers>>,
+) -> Result<Results> {
+    runner.measure(scenario, tasks, start).map(|measurement| Results::Measurement(measurement.into()))
+}
+
+/// Replays a `log`, which is the JSON of a trace.
+pub fn validate(runner: &Runner, scenario: &Scenario, log: &str, tune: &[String]) -> Result<Results> {
+    runner.validate(scenario, io::json::parse(log)?, tune).map(|validation| Results::Validation(validation.into()))
 }
 
 /// All the `options` as a JSON object. They then count as used, so none is refused as unknown.

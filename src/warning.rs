@@ -11,7 +11,6 @@ pub(crate) enum WarningCode {
     Cancellation,
     ColumnUnused,
     ComplexPoints,
-    CoreContention,
     Correlated,
     CycleOmitted,
     DownForGood,
@@ -66,6 +65,7 @@ pub(crate) enum WarningCode {
     Unstable,
     VagueLoad,
     Waited,
+    WorkerDied,
     ZeroTimes,
 }
 

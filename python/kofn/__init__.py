@@ -9,6 +9,7 @@ A job is forked to r_f of n servers, r of its tasks run, and any k of them finis
 
 from . import _core
 from ._commands import check, check_policy, estimate, fit, optimize, run, series, sweep
+from ._compare import measure, validate
 from ._core import Cluster, Job, Task
 from ._errors import Error, InputError, KofnWarning, PolicyError, RunError
 from ._plot import Plot, plot
@@ -35,10 +36,12 @@ __all__ = [
     "check_policy",
     "estimate",
     "fit",
+    "measure",
     "optimize",
     "plot",
     "register_policy",
     "run",
     "series",
     "sweep",
+    "validate",
 ]

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, Literal
 from . import _core, _policy, _spread
 from ._call import Call, Progress
 from ._errors import InputError, KofnWarning
-from ._report import Check, Report, read_csv, to_frame
+from ._report import Check, Report, read_csv, to_frame, warned
 from ._scenario import FLAGS, Objects, Path, Scenario
 
 if TYPE_CHECKING:
@@ -50,7 +50,7 @@ def run(
     objects = Objects()
     system = objects.read(scenario, keys)
     with Call(objects, engine, threads, progress).shown() as call:
-        return Report(_warned(_core.run(call, system)))
+        return Report(warned(_core.run(call, system)))
 
 
 def series(
@@ -129,7 +129,7 @@ def sweep(
         if executor is not None:
             _spread.spread(points, call, executor)
         results = points.finish(call if executor is None else quiet)
-    return to_frame(_warned(results))
+    return to_frame(warned(results))
 
 
 def estimate(
@@ -144,7 +144,7 @@ def estimate(
     objects = Objects()
     grid = objects.read(scenario, {**keys, "vary": vary})
     with Call(objects, "auto", threads, progress).shown() as call:
-        return to_frame(_warned(_core.estimate(call, grid)))
+        return to_frame(warned(_core.estimate(call, grid)))
 
 
 def optimize(
@@ -171,7 +171,7 @@ def optimize(
     objects = Objects()
     grid = objects.read(scenario, {"optimize.r_max": r_max, "optimize.budget": budget, **keys, "vary": vary})
     with Call(objects, engine, threads, progress).shown() as call:
-        results = _warned(_core.optimize(call, grid))
+        results = warned(_core.optimize(call, grid))
     return to_frame(results) if json.loads(results.labels()) else Report(results)
 
 
@@ -198,7 +198,7 @@ def check(
     ]
     with Call(objects, engine, threads, progress).shown() as call:
         results, passed = _core.check(call, scenarios, skipped)
-    return Check(_warned(results), passed)
+    return Check(warned(results), passed)
 
 
 def fit(
@@ -268,8 +268,8 @@ def fit(
     }
     selection = Objects().to_json({key: value for key, value in given.items() if value is not None}, "")
     if pattern is not None:
-        return Report(_warned(_core.fit_pattern(Call(Objects()), selection, file, pattern, period)))
-    return Report(_warned(_core.fit(Call(Objects()), selection, file, family)))
+        return Report(warned(_core.fit_pattern(Call(Objects()), selection, file, pattern, period)))
+    return Report(warned(_core.fit(Call(Objects()), selection, file, family)))
 
 
 def check_policy(policy: _policy.Source | Mapping[str, Any] | str) -> None:
@@ -277,9 +277,3 @@ def check_policy(policy: _policy.Source | Mapping[str, Any] | str) -> None:
     objects = Objects()
     objects.read(None, {"policy": policy})
     _core.check_policy(Call(objects), objects.to_json(policy, "policy"))
-
-
-def _warned(results: _core.Results) -> _core.Results:
-    for line in results.warnings():
-        warnings.warn(line, KofnWarning, stacklevel=3)
-    return results

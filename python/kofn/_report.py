@@ -7,11 +7,12 @@ import io
 import json
 import math
 import re
+import warnings
 from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from . import _core
-from ._errors import InputError
+from ._errors import InputError, KofnWarning
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -26,7 +27,7 @@ class Interval(NamedTuple):
 
 
 class Report(Mapping[str, Any]):
-    """What `run`, `optimize` or `fit` has found: a read-only dict with the keys of the command's JSON.
+    """What `run`, `optimize`, `fit`, `measure` or `validate` has found: a read-only dict with the keys of the command's JSON.
 
     A dotted key goes inside, as in `report["latency.mean.value"]`. It prints as the command's table, and shows as a
     table and a plot in Jupyter.
@@ -100,6 +101,13 @@ class Check(Report):
 
     def __bool__(self) -> bool:
         return self.passed
+
+
+def warned(results: _core.Results) -> _core.Results:
+    """Tells the caller of a command the warnings of its `results`."""
+    for line in results.warnings():
+        warnings.warn(line, KofnWarning, stacklevel=3)
+    return results
 
 
 def _find(fields: Any, key: str) -> Any:

@@ -3,6 +3,7 @@
 mod call;
 mod cluster;
 mod distribution;
+mod executor;
 mod policy;
 mod quantiles;
 mod results;
@@ -14,12 +15,15 @@ mod _core {
     use std::ffi::OsString;
     use std::path::PathBuf;
 
-    use kofn::bridge::{self, Results as Found};
+    use kofn::bridge::{self, Results as Found, Tasks, Threads};
     use pyo3::prelude::*;
 
     use crate::call::{perform, to_exception};
     #[pymodule_export]
     use crate::cluster::{Cluster, Job, Task, Waiting};
+    use crate::executor::Executor;
+    #[pymodule_export]
+    use crate::executor::{Mailbox, host};
     #[pymodule_export]
     use crate::policy::name_policy;
     #[pymodule_export]
@@ -96,6 +100,29 @@ mod _core {
         period: Option<f64>,
     ) -> PyResult<Results> {
         perform(call, move |_| bridge::fit_pattern(&selection, file.as_deref(), &pattern, period).map(Results))
+    }
+
+    /// Runs on threads, or on the `workers` of an executor. Those may have the user's function.
+    #[pyfunction]
+    fn measure(
+        call: &Bound<'_, PyAny>,
+        scenario: Scenario,
+        workers: Option<Py<PyAny>>,
+        has_function: bool,
+    ) -> PyResult<Results> {
+        let tasks = if has_function { Tasks::FunctionOnExecutor } else { Tasks::ProductsOnExecutor };
+        let found = perform(call, move |runner| match workers {
+            None => bridge::measure(&runner, &scenario.0, Tasks::ProductsOnThreads, Threads::start),
+            Some(it) => {
+                bridge::measure(&runner, &scenario.0, tasks, |count, mailbox| Executor::open(it, count, mailbox))
+            }
+        });
+        found.map(Results)
+    }
+
+    #[pyfunction]
+    fn validate(call: &Bound<'_, PyAny>, scenario: Scenario, log: String, tune: Vec<String>) -> PyResult<Results> {
+        perform(call, move |runner| bridge::validate(&runner, &scenario.0, &log, &tune).map(Results))
     }
 
     #[pyfunction]

@@ -10,9 +10,10 @@ use super::execution::{show, with_bar};
 use super::output::{Answer, PrintFlags};
 use crate::error::{Error, Result};
 use crate::input::scenario::{Recipe, parse_shape};
+use crate::lab::workers::{self, Connection, MAX_WORKERS, Threads};
 use crate::lab::{self, Calibration};
 use crate::output::report::{csv, describe};
-use crate::output::table::Page;
+use crate::output::table::{Page, cells};
 use crate::output::target::Target;
 
 const MAX_SECONDS: f64 = 3600.0;
@@ -51,16 +52,19 @@ pub struct Calibrate {
 
 impl Calibrate {
     pub fn execute(self) -> Result<Answer> {
-        let focus = self.calibration()?.focus();
-        let target = Target::open(&self.out, &[])?;
+        let (workers, target) = (self.workers()?, Target::open(&self.out, &[])?);
+        let mut first = Some(self.calibration(workers)?);
+        let focus = first.as_ref().and_then(Calibration::focus);
+        // Contention is timed up to two workers for each core.
+        let mut connection = Connection::open((2 * workers::cores()).min(MAX_WORKERS), Threads::start)?;
         let output = self.print.open(None);
         let machine = lab::until_it_fits(self.tolerance, focus, |miss| {
-            let mut calibration = self.calibration()?;
+            let mut calibration = first.take().map_or_else(|| self.calibration(workers), Ok)?;
             if let Some(miss) = miss {
                 output.warn([format!("{miss}; timing again")]);
                 calibration.length = calibration.length.max(SHORTEST_RETRY);
             }
-            Ok(with_bar(output.quiet, |bar| calibration.run(&|share| show(&bar, share)))?.model())
+            Ok(with_bar(output.quiet, |bar| calibration.run(&mut connection, &|share| show(&bar, share)))?.model())
         })?;
         let saved = target.write(to_json(&machine).as_bytes());
         let row =
@@ -69,11 +73,13 @@ impl Calibrate {
         saved.map(|()| Answer::Yes)
     }
 
-    fn calibration(&self) -> Result<Calibration> {
-        let (workers, most) = (self.workers.unwrap_or(lab::cores().min(2)), lab::cores().min(lab::MAX_WORKERS));
-        if !(1..=most).contains(&workers) {
-            return Err(Error::input(format!("is {workers}, but each needs a core; give 1 to {most}")).at("--workers"));
-        }
+    fn workers(&self) -> Result<usize> {
+        let (workers, most) = (self.workers.unwrap_or(workers::cores().min(2)), workers::cores().min(MAX_WORKERS));
+        let refusal = || Error::input(format!("is {workers}, but each needs a core; give 1 to {most}")).at("--workers");
+        (1..=most).contains(&workers).then_some(workers).ok_or_else(refusal)
+    }
+
+    fn calibration(&self, workers: usize) -> Result<Calibration> {
         if !(0.0..=MAX_SECONDS).contains(&self.seconds) {
             return Err(Error::input(format!("is {}; give 0 to {MAX_SECONDS}", self.seconds)).at("--seconds"));
         }
@@ -86,7 +92,7 @@ impl Calibrate {
         }
         let code = Recipe::parse(self.code.as_deref().unwrap_or("uncoded"))?;
         let shape = parse_shape(self.shape.as_deref().unwrap_or("1000"))?;
-        Calibration::focused(&code, self.r.unwrap_or(code.least_r), shape, workers, length)?.with_streams()
+        Calibration::focused(&code, self.r.unwrap_or(code.least_r), shape, workers, length)
     }
 }
 
@@ -105,6 +111,7 @@ fn to_json(machine: &Value) -> String {
 
 fn to_table(machine: &Value) -> String {
     let number = |value: &Value| value.as_f64().unwrap_or(f64::NAN);
+    let list = |list: &Value| Vec::from_iter(list.as_array().into_iter().flatten().map(number)).into_iter();
     let row = |size: &Value| {
         let (seconds, modelled) = (number(&size["seconds"]), number(&size["modelled"]));
         vec![
@@ -114,17 +121,24 @@ fn to_table(machine: &Value) -> String {
             describe::number(1e3 * seconds, 3),
             describe::number(number(&size["flops"]) / seconds / 1e9, 3),
             format!("{:+.0}%", 100.0 * (modelled / seconds - 1.0)),
+            describe::number(list(&size["noise"]).fold(0.0, f64::max), 3),
+            if number(&size["persistence"]) > 1.0 { describe::label(&size["persistence"]) } else { cells::NONE.into() },
         ]
     };
-    let header = ["code", "shape", "tasks", "ms a task", "Gflop/s", "model is off by"];
-    let microseconds = |key: &str| (1e6 * machine[key].as_array().into_iter().flatten().map(number).mean()).round();
+    let header =
+        ["code", "shape", "tasks", "ms a task", "Gflop/s", "model is off by", "slowest / mean", "tasks a spell"];
+    let microseconds = |key: &str| (1e6 * list(&machine[key]).mean()).round();
+    let contention: Vec<f64> = list(&machine["contention"]).collect();
     format!(
-        "{}, {} at a time\n\n{}\nDispatch takes {} µs, waking {} µs and cancelling {} µs.\n",
+        "{}, {} at a time\n\n{}\nDispatch takes {} µs, waking {} µs and cancelling {} µs.\n\
+         With {} at once, a task takes {:.2} times as long as alone, apart from sharing the cores.\n",
         describe::label(machine),
         machine["workers"],
         Page::default().table(&header, sizes(machine).map(row).collect(), |column| column < 2),
         microseconds("dispatch"),
         microseconds("wake_up"),
         microseconds("cancellation"),
+        contention.len(),
+        contention[contention.len() - 1] / contention[0],
     )
 }

@@ -12,6 +12,7 @@ mod output;
 mod plot;
 mod studies;
 mod table_flags;
+mod validate;
 
 use std::process::ExitCode;
 
@@ -46,6 +47,7 @@ enum Command {
     Multiply(multiply::Multiply),
     Calibrate(calibrate::Calibrate),
     Measure(studies::Measure),
+    Validate(validate::Validate),
     /// Print the JSON Schema of a scenario, for an editor to check and complete its keys
     #[command(after_help = "Example:\n  kofn schema > kofn.schema.json")]
     Schema,
@@ -75,6 +77,7 @@ pub fn execute(arguments: impl IntoIterator<Item = std::ffi::OsString>) -> u8 {
         Command::Multiply(command) => command.execute(),
         Command::Calibrate(command) => command.execute(),
         Command::Measure(command) => command.execute(),
+        Command::Validate(command) => command.execute(),
         Command::Schema => output::print(&crate::input::scenario::schema()).map(|()| Answer::Yes),
         Command::Completions { shell } => {
             let mut script = Vec::new();

@@ -12,7 +12,7 @@ use crate::output::report::Results;
 #[derive(Args)]
 #[command(after_help = "Example:\n  kofn plot results.json --x cost.mean --y latency.p99 --out tradeoff.svg")]
 pub struct Plot {
-    /// The JSON of run, sweep, estimate, optimize, fit or measure, or - for standard input
+    /// The JSON of run, sweep, estimate, optimize, fit, measure or validate, or - for standard input
     results: PathBuf,
     /// The picture, as .svg or .png
     #[arg(long, value_name = "FILE")]

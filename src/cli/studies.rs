@@ -7,10 +7,10 @@ use super::flags::{ScenarioFlags, VaryFlags, assignment};
 use super::logs::LogFlags;
 use super::output::{Answer, INTERRUPTED, OutputAndPlotFlags, tell};
 use crate::error::{Error, Result, printable};
-use crate::lab;
+use crate::lab::{self, workers::Threads};
 use crate::output::report::{Results, Status};
 use crate::output::target;
-use crate::study::{FirstReplication, Sweeper};
+use crate::study::{FirstReplication, Sweeper, Tasks};
 
 /// Simulate one system: its latency, cost and capacity, beside T̂ and Ĉ
 #[derive(Args)]
@@ -172,7 +172,9 @@ impl Measure {
         let on_interrupt =
             || if lab::is_interrupted() { std::process::exit(INTERRUPTED.into()) } else { lab::interrupt() };
         ctrlc::set_handler(on_interrupt).map_err(|error| Error::failed(format!("cannot watch for Ctrl-C: {error}")))?;
-        let measurement = self.execution.with_runner(output.quiet, |runner| runner.measure(&scenario))?;
+        let measurement = self
+            .execution
+            .with_runner(output.quiet, |runner| runner.measure(&scenario, Tasks::ProductsOnThreads, Threads::start))?;
         output.present(&Results::Measurement(measurement.into())).map(|()| Answer::Yes)
     }
 }

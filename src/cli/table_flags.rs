@@ -6,6 +6,8 @@ use serde_json::{Map, Value};
 use super::flags::assignment;
 use crate::error::{Error, Result};
 
+pub const UNITS: [&str; 8] = ["ns", "us", "µs", "ms", "s", "min", "h", "d"];
+
 /// Which cells of a table are the samples.
 #[derive(Args)]
 pub struct TableFlags {
@@ -16,7 +18,7 @@ pub struct TableFlags {
     #[arg(long = "where", value_name = "C=V")]
     filters: Vec<String>,
     /// What bare numbers are in; they then become seconds
-    #[arg(long, value_parser = ["ns", "us", "µs", "ms", "s", "min", "h", "d"])]
+    #[arg(long, value_parser = UNITS)]
     unit: Option<String>,
     /// A column that counts how often each time occurred, or none
     #[arg(long, value_name = "C")]
@@ -72,13 +74,7 @@ impl TableFlags {
         if let Some(gaps) = self.gaps {
             keys["gaps"] = gaps.into();
         }
-        for filter in &self.filters {
-            let (column, value) = assignment("--where", filter, "size=large")?;
-            if !keys["where"][column].is_null() {
-                return Err(Error::input(format!("names `{column}` twice; keep one of them")).at("--where"));
-            }
-            keys["where"][column] = value.into();
-        }
+        add_pairs(&mut keys, "where", ("--where", "size=large"), &self.filters, |value| value.into())?;
         Ok(keys)
     }
 }
@@ -107,7 +103,25 @@ impl LayoutFlags {
     }
 }
 
+/// Gives some `keys` an object at one `key`, with the `pairs` of a `flag` that is written like the `example`.
+pub fn add_pairs(
+    keys: &mut Value,
+    key: &str,
+    (flag, example): (&str, &str),
+    pairs: &[String],
+    read: fn(&str) -> Value,
+) -> Result<()> {
+    for pair in pairs {
+        let (name, value) = assignment(flag, pair, example)?;
+        if !keys[key][name].is_null() {
+            return Err(Error::input(format!("names `{name}` twice; keep one of them")).at(flag));
+        }
+        keys[key][name] = read(value);
+    }
+    Ok(())
+}
+
 /// Columns and lines count from 1, so `0` can only be a name.
-fn number_or_text(text: &str) -> Value {
+pub fn number_or_text(text: &str) -> Value {
     text.parse::<u64>().ok().filter(|&number| number > 0).map_or_else(|| text.into(), Value::from)
 }

@@ -1,19 +1,15 @@
 //! From measurements to models: fitted distributions, a calibrated machine, and the live cluster.
 
-mod calibrate;
+mod calibration;
 mod fit;
+mod interruption;
 pub mod live;
-mod misfit;
-mod model;
 mod pattern;
-mod trial;
-mod worker_pool;
+pub mod workers;
 
-pub use calibrate::{Calibration, Timings};
+pub use calibration::{Calibration, Timings, until_it_fits};
 pub use fit::fit_selection;
 #[cfg(test)]
 pub use fit::fit_times;
-pub use misfit::until_it_fits;
-pub use model::cpu;
+pub use interruption::{interrupt, is_interrupted};
 pub use pattern::fit_pattern;
-pub use worker_pool::{MAX_WORKERS, cores, interrupt, is_interrupted};

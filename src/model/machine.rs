@@ -1,13 +1,15 @@
 //! A model of one computer: how long the work of a code takes on it, in seconds.
 
+use std::sync::Arc;
+
 use itertools::Itertools;
 
 use crate::model::code::{Effort, Work};
-use crate::model::distribution::AnyDistribution;
+use crate::model::distribution::{AnyDistribution, RowOrder};
 use crate::numerics::pick;
 use crate::warning::{Warning, WarningCode};
 
-/// A task's times are drawn from this many combinations of the measured noise and delays.
+/// A task's times are drawn from at least this many combinations of the measured noise and delays.
 const COMBINATIONS: usize = 512;
 /// Work that is within this factor of the greatest measured counts as measured.
 const REACH: f64 = 1.05;
@@ -26,6 +28,10 @@ pub struct Machine {
     pub wake_up: Vec<f64>,
     /// From the scheduler to a worker that is not multiplying, and back.
     pub cancellation: Vec<f64>,
+    /// The factor on the time by the rates, while 1, 2, … tasks compute at once. Sharing the cores comes on top.
+    pub contention: Vec<f64>,
+    /// The relative standard error of the time of a task that is unlike all that were measured.
+    pub error: f64,
     pub sizes: Vec<Size>,
 }
 
@@ -44,16 +50,39 @@ pub struct Size {
     pub bytes: f64,
     /// Its mean time to encode and multiply.
     pub seconds: f64,
-    /// Its times over that mean.
+    /// Its times over that mean, round by round.
     pub noise: Vec<f64>,
+    /// Equally likely parts of that noise in which a task had no core, though there was one for it.
+    pub waiting: Vec<f64>,
+    /// The number of tasks in a round.
+    pub round: usize,
+    /// How many consecutive times say as much as one independent time.
+    pub persistence: f64,
+    /// The relative standard error of its time by the rates.
+    pub error: Option<f64>,
     /// Cores that are all busy, or have long been idle, are slower to pass a message on.
     pub dispatch: Option<Vec<f64>>,
 }
 
 impl Rates {
+    /// The rates of a machine that takes `factor` times as long.
+    pub fn times(self, factor: f64) -> Self {
+        Self { fixed: factor * self.fixed, per_flop: factor * self.per_flop, per_byte: factor * self.per_byte }
+    }
+
     /// Work that is not done takes no time.
     pub fn seconds(self, Effort { flops, bytes }: Effort) -> f64 {
         if bytes == 0.0 { 0.0 } else { self.fixed + self.per_flop * flops + self.per_byte * bytes }
+    }
+}
+
+impl Size {
+    /// Its noise. If slow spells persist, tasks take that in the `order` in which it was measured.
+    pub fn noise(&self, order: RowOrder) -> AnyDistribution {
+        match self.persistence > 1.0 {
+            true => AnyDistribution::in_order(self.noise.clone(), order).in_rounds(self.round).without_samples(),
+            false => AnyDistribution::discrete(self.noise.clone()),
+        }
     }
 }
 
@@ -77,21 +106,31 @@ impl Machine {
         }
     }
 
-    /// The part of that time in which the task computes.
-    pub fn computing(&self, work: &Work) -> AnyDistribution {
-        let noise = self.nearest(work).map_or(vec![1.0], |size| size.noise.clone());
-        AnyDistribution::discrete(noise).transformed(self.seconds(work), 0.0)
+    /// The index of the size whose noise some `work` has.
+    ///
+    /// A stall of a millisecond doubles a short task and is lost in a long one, so noise goes by length.
+    pub fn nearest(&self, work: &Work) -> Option<usize> {
+        let distance = |size: &Size| (size.seconds / self.seconds(work)).ln().abs();
+        self.sizes.iter().position_min_by(|a, b| distance(a).total_cmp(&distance(b)))
     }
 
-    /// A stall of a millisecond doubles a short task and is lost in a long one, so noise goes by length.
-    fn nearest(&self, work: &Work) -> Option<&Size> {
-        let distance = |size: &&Size| (size.seconds / self.seconds(work)).ln().abs();
-        self.sizes.iter().min_by(|a, b| distance(a).total_cmp(&distance(b)))
+    /// The relative standard error of the mean time of some `work`.
+    pub fn error_of(&self, work: &Work) -> f64 {
+        let is_near = |own: f64, measured: f64| (REACH.recip()..REACH).contains(&(own / measured));
+        let is_alike =
+            |size: &&Size| is_near(work.product.flops, size.flops) && is_near(self.seconds(work) / size.seconds, 1.0);
+        self.sizes.iter().find(is_alike).and_then(|size| size.error).unwrap_or(self.error)
+    }
+
+    /// The factor on the time by the rates for a task that computes alone, and how more tasks slow that one.
+    pub fn on_shared_host(&self) -> Option<(f64, Arc<[f64]>)> {
+        let alone = *self.contention.first()?;
+        Some((alone, self.contention.iter().map(|factor| (factor / alone).max(1.0)).collect()))
     }
 
     /// Equally likely times of a task, with this `share` of its computing.
     fn times(&self, work: &Work, sleeps: bool, share: f64) -> Vec<f64> {
-        let (seconds, nearest) = (self.seconds(work), self.nearest(work));
+        let (seconds, nearest) = (self.seconds(work), self.nearest(work).map(|size| &self.sizes[size]));
         let noise = nearest.map_or(&[1.0][..], |size| &size.noise);
         let dispatch = nearest.and_then(|size| size.dispatch.as_ref()).filter(|_| !sleeps).unwrap_or(&self.dispatch);
         // An odd stride visits every combination once, and these two leave the three lists nearly independent.
@@ -100,8 +139,10 @@ impl Machine {
             list.get(chosen).copied().unwrap_or(0.0)
         };
         let wake_up = if sleeps { &self.wake_up[..] } else { &[] };
-        let time = |i| share * seconds * spread(noise, 1, i) + spread(dispatch, 189, i) + spread(wake_up, 119, i);
-        (0..COMBINATIONS).map(time).collect()
+        // Each value of the noise comes equally often, so that its mean and its tail are kept.
+        let count = if share > 0.0 { COMBINATIONS.next_multiple_of(noise.len()) } else { COMBINATIONS };
+        let computing = |i: usize| share * seconds * noise[i * noise.len() / count];
+        (0..count).map(|i| computing(i) + spread(dispatch, 189, i) + spread(wake_up, 119, i)).collect()
     }
 
     /// A warning for work that is larger than any that was measured.

@@ -4,6 +4,7 @@ pub mod linalg;
 pub mod memory;
 mod random;
 pub mod simd;
+pub mod simplex;
 mod sort;
 mod stats;
 pub mod threads;

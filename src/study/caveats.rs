@@ -1,6 +1,6 @@
 //! The warnings that a simulation's numbers come with.
 
-use crate::input::scenario::{Experiment, Times};
+use crate::input::scenario::{Experiment, MachineTimes, Times};
 use crate::model::{
     Arrivals, Cancel, Distribution, Failures, Metric, Pattern, Scheme, Shared, Statistic, System, Traffic,
 };
@@ -100,7 +100,7 @@ pub fn few_samples(
     // A sum has no samples of its own, so it is judged without the overhead.
     let is_sum = experiment.system.mix.is_none() && system.service.samples().is_empty();
     let alone = match &experiment.job.times {
-        Times::Service { alone, .. } | Times::Machine { noise: Some(alone), .. }
+        Times::Service { alone, .. } | Times::Machine(MachineTimes { given_noise: Some(alone), .. })
             if is_sum && !alone.samples().is_empty() =>
         {
             Some((OrderStatistic::new(alone, system.k, system.r), alone.samples()))

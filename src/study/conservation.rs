@@ -98,7 +98,7 @@ impl Course {
 
     /// The work that each step has been given, and the busy time of each shared resource.
     fn work_done(&self) -> (Vec<f64>, [f64; 4]) {
-        let (History { steps, spells, .. }, hosts) = (&self.history, self.system.conditions.hosts.unwrap());
+        let (History { steps, spells, .. }, hosts) = (&self.history, self.system.conditions.hosts.clone().unwrap());
         let edges = steps.iter().flat_map(|it| [it.start, it.end]).chain(spells.iter().map(|it| it.start));
         let (mut work, mut busy) = (vec![0.0; steps.len()], [0.0; 4]);
         for (from, to) in edges.sorted_by(f64::total_cmp).tuple_windows().filter(|(from, to)| to - from > 1e-11) {
@@ -202,7 +202,7 @@ fn no_resource_gives_more_than_its_capacity() {
             };
             spans.iter().find(has_it).is_some_and(|span| span.ending == Ending::Finished)
         };
-        let (hosts, parts) = (system.conditions.hosts.unwrap(), system.parts.map_or(1.0, |it| it.each as f64));
+        let (hosts, parts) = (system.conditions.hosts.clone().unwrap(), system.parts.map_or(1.0, |it| it.each as f64));
         // The least time of the whole resource that each step needs. No server is faster than 2, and no level either.
         let needs = [
             (Step::Dispatch, 0.1),

@@ -6,7 +6,7 @@ use crate::numerics::{Series, round_to};
 use crate::output::report::Latencies;
 
 /// The mean of some `times`, which are in the order of their jobs, and their quantiles at the `levels`.
-pub fn summarise(times: &[f64], levels: &[f64], task_time: Option<f64>) -> Latencies {
+pub fn summarise(times: &[f64], levels: &[f64]) -> Latencies {
     let series = Series::new(times.to_vec());
     let tidy = |interval: crate::Interval| interval.map(|time| round_to(time, 7));
     let quantiles =
@@ -14,6 +14,6 @@ pub fn summarise(times: &[f64], levels: &[f64], task_time: Option<f64>) -> Laten
     Latencies {
         metrics: [(Metric::MEAN_LATENCY, series.mean().map(tidy))].into_iter().chain(quantiles).collect(),
         tail: tail(|level| series.quantile(level).map(tidy)),
-        task_time: task_time.map(|time| round_to(time, 5)),
+        task_time: None,
     }
 }

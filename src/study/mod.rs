@@ -30,6 +30,8 @@ mod simulation;
 mod space;
 mod sweeper;
 mod trace;
+#[cfg(feature = "cli")]
+mod validate;
 
 use std::path::Path;
 
@@ -38,6 +40,8 @@ pub use self::conformance::check_policy;
 use self::demand::Demand;
 #[cfg(feature = "cli")]
 pub use self::follow::{FirstReplication, Window, check_bins};
+#[cfg(feature = "cli")]
+pub use self::measure::Tasks;
 use self::runner::Progress;
 pub use self::runner::Runner;
 use self::simulated::{ProgressFn, Simulated};

@@ -24,13 +24,10 @@ pub fn replay(
     lacking: &dyn Fn(&Report) -> f64,
     on_progress: ProgressFn<'_>,
 ) -> Result<Simulated> {
-    let Experiment { system, settings, arrivals, .. } = experiment;
+    let Experiment { system, settings, .. } = experiment;
     engine.resolved(system)?;
     system.require(Method::Allowance, "this version of the intervals")?;
-    let gaps = demand::gaps(experiment, experiment.given_rate().unwrap_or(0.0));
-    let batch = matches!(arrivals, Arrivals::Rate(0.0)).then_some(1);
-    let workload =
-        Workload { batch, has_steps: experiment.has_steps(), ..Workload::new(system.clone(), settings.seed, gaps) };
+    let workload = workload(experiment);
     let trace = &system.trace().expect("only a trace is replayed").jobs;
     let span = trace[trace.len() - 1].arrival - trace[0].arrival;
     let arrival_rate = experiment.given_rate().unwrap_or((trace.len() - 1) as f64 / span);
@@ -65,6 +62,13 @@ pub fn replay(
     }
     let samples = samples(&report, system.classes(), &replays);
     Ok(Simulated::new(report, samples, replays.workload, None))
+}
+
+/// The jobs of an experiment that has a trace.
+pub fn workload(experiment @ Experiment { system, settings, arrivals, .. }: &Experiment) -> Workload {
+    let gaps = demand::gaps(experiment, experiment.given_rate().unwrap_or(0.0));
+    let batch = matches!(arrivals, Arrivals::Rate(0.0)).then_some(1);
+    Workload { batch, has_steps: experiment.has_steps(), ..Workload::new(system.clone(), settings.seed, gaps) }
 }
 
 /// How many times the replays so far it takes to reach the precision of the experiment's `run`.

@@ -29,6 +29,8 @@ fn a_calibration_serves_as_a_scenarios_machine() {
     let report = desk.json("run -n 8 -r 4 --code matdot:p=2 --shape 9000 --machine m.json --load 0.3 --precision 0.05");
     assert!(report["status"] == "ok" && report["backend"] == printed["backend"], "{report}");
     assert!(has_warning(&report, "extrapolation"));
+    let mean = |end: &str| report["latency"]["mean"][end].as_f64().unwrap_or(f64::INFINITY);
+    assert!(mean("data_low") < mean("low") && mean("high") < mean("data_high"), "{}", report["latency"]);
 }
 
 /// It takes an OpenBLAS that is built on OpenMP, as `.ci/run` gives it.
@@ -80,6 +82,56 @@ fn every_code_runs_live_under_every_policy() {
 }
 
 #[test]
+fn parts_classes_traces_batches_and_closed_loops_run_live() {
+    let desk = desk();
+    desk.write("jobs.csv", "arrival,r\n5,2\n5,3\n5.01,4\n5.1,2\n")
+        .write("products.csv", "1,8,uncoded,2\n2,12,matdot,4\n");
+    let classes = r#"--set classes=[{"name":"thin","r":2},{"name":"wide","r":4}]"#;
+    let coded = |flags: &str| format!("--shape 16 --code mds:k=2 {flags}");
+    // Each task waits 10 ms, and computes for next to no time. So the replay's value is known.
+    for (flags, jobs, metric, replayed) in [
+        (coded("--set code.parts=2 --lambda 0 --jobs 6"), 6, "/latency/mean", 0.01),
+        (coded(&format!("{classes} --lambda 0 --jobs 12")), 12, "/latency/mean", 0.01),
+        (coded("--set trace=jobs.csv"), 4, "/latency/mean", (0.01 + 0.02 + 0.02 + 0.01) / 4.0),
+        ("--set trace.file=products.csv --set trace.format=credence --lambda 0".into(), 2, "/makespan", 0.02),
+        (coded("-r 2 --set interarrival=0 --set run.batch=6 --jobs 12"), 12, "/makespan", 0.03),
+        (coded("--set clients.count=1 --set clients.think=0.01 --jobs 40"), 40, "/throughput", 40.0 / 0.79),
+        (coded("--set deadline=0.005 --lambda 0 --jobs 4"), 4, "/success_rate", 0.0),
+    ] {
+        let report =
+            desk.json(&format!("measure -n 4 --policy gang --machine m.json --set overhead.task=0.01 {flags}"));
+        let value = |source: &str| report[source].pointer(&format!("{metric}/value")).and_then(Value::as_f64).unwrap();
+        assert!(report["jobs"] == jobs && report["max_relative_error"].as_f64().unwrap() < 1e-10, "{flags}: {report}");
+        assert!((value("replayed") - replayed).abs() <= 0.01 * replayed, "{flags}: {}", value("replayed"));
+        assert!(
+            value("measured").is_finite() && report["by_class"].is_array() == (flags.contains("class") || jobs == 2)
+        );
+    }
+}
+
+#[test]
+fn the_error_of_a_wrong_machine_lies_in_its_task_times() {
+    // By this model a task takes an hour. So the real times are nothing beside it, however busy the machine is.
+    let desk = Desk::new();
+    desk.write("slow.json", r#"{"product": {"fixed": 3600}}"#);
+    let report = desk.json("measure -n 2 --code uncoded --shape 8 --machine slow.json --lambda 0 --jobs 20");
+    let parts =
+        ["task_times", "cores", "dispatch", "decoding", "rest"].map(|part| report["split"][part].as_f64().unwrap());
+    let error = report["error"]["mean"].as_f64().unwrap();
+    assert!((parts.iter().sum::<f64>() / error - 1.0).abs() < 1e-5 && parts[0] > 0.99 * error, "{parts:?}");
+    assert!(has_warning(&report, "model-missed") && report["scenario"]["hosts"]["servers"] == 2);
+}
+
+#[test]
+fn a_run_with_no_machine_calibrates_one_that_runs_again() {
+    let desk = Desk::new();
+    let report = desk.json("measure -n 3 --code matdot:p=2 --shape 32 --lambda 20 --jobs 30 --service 1");
+    assert!(has_warning(&report, "key-unused") && !has_warning(&report, "other-machine"), "{}", report["warnings"]);
+    let again = desk.write("again.json", report["scenario"].to_string()).json("run again.json --lambda 0");
+    assert!(again["latency"]["mean"]["data_low"].is_f64(), "{again}");
+}
+
+#[test]
 fn a_cancelled_wait_ends_at_once() {
     // About every other job has a task that would wait for days, and one in a million has no other.
     let wait = r#"{"kind":"mixture","components":[{"weight":9,"distribution":0},{"weight":1,"distribution":1e6}]}"#;
@@ -113,8 +165,15 @@ fn what_cannot_run_live_is_refused() {
         ("-n 2 --code uncoded --shape 30000", &["shape: ", "limit of 8 GB"]),
         ("-n 2 --code matdot:p=2 --shape 8", &["needs 3 tasks", "r = 2"]),
         ("-n 2 --code uncoded --shape 8 --set overhead.decode=1", &["overhead.decode: ", "leave it out"]),
+        ("-n 2 --code uncoded --shape 8 --set network.master=1Gbit", &["network.master: cannot go with a live run"]),
     ] {
         assert_refused(desk().kofn(&format!("measure --lambda 1 {arguments}")), parts);
+    }
+    for (trace, part) in [("arrival,service\n0,1\n", "remove its column"), ("arrival\n0\n4000\n", "limit of 3600")] {
+        assert_refused(
+            desk().write("t.csv", trace).kofn("measure -n 2 -r 2 --code uncoded --shape 8 --set trace=t.csv"),
+            &[part],
+        );
     }
 }
 

@@ -29,6 +29,7 @@ mod tables;
 mod timeline;
 mod traces;
 mod v1;
+mod validate;
 
 use std::io::Write;
 use std::process::{Command, Stdio};

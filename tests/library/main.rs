@@ -14,6 +14,7 @@ mod estimates;
 mod independent;
 mod load;
 mod lone;
+mod machines;
 mod optimize;
 mod patterns;
 #[cfg(feature = "cli")]

@@ -24,6 +24,13 @@ fn a_link_is_a_queue_with_processor_sharing_in_each_direction() {
 }
 
 #[test]
+fn each_direction_of_a_link_may_have_its_own_bandwidth() {
+    let network = "network.master=2 network.master_out=0.8 network.bytes.in=1.5 network.bytes.out=0.5";
+    let report = run(&format!("{AMPLE} arrival_rate=0.8 service=1 {network}"));
+    assert_all(&report, &[("latency.mean", 0.75 / 0.4 + 1.0 + 0.625 / 0.5), ("resources.master_out", 0.5)]);
+}
+
+#[test]
 fn the_dispatcher_is_a_queue_in_order_of_starting() {
     let report = run(&format!("{AMPLE} arrival_rate=1.2 service=2 overhead.dispatch=uniform:min=0,max=1"));
     assert_all(

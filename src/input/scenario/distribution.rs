@@ -87,6 +87,7 @@ declare! {
             gaps: Option<bool>, "whether the samples are the gaps between instants; if false, they are durations";
             group: Option<Column>, "a column whose rows go together in a job";
             order: Option<RowOrder>, "how tasks take the rows; by default independently", excludes(&["group"]);
+            round: usize = 1, "with `order`, how many consecutive rows were measured at once, on as many servers";
             exact: bool = false, "whether the samples are the distribution itself, so that there is no data interval";
             relative: bool = false, "whether the samples are divided by their median";
         }

@@ -17,6 +17,7 @@ use super::{
 use crate::error::{Error, Result};
 use crate::input::io::{Reading, trace::Format};
 use crate::model::{Arrivals, Metric, Scheme, System};
+use crate::numerics::Shape;
 use crate::simulator::{Saturations, Settings, settled_r};
 use crate::theory::OrderStatistic;
 use crate::warning::Warning;
@@ -29,6 +30,8 @@ pub struct Experiment {
     pub job: JobSpec,
     /// The code for the system's r.
     pub scheme: Option<Scheme>,
+    /// The code and the shape of each kind of job, if its jobs are matrix products.
+    pub products: Vec<(Scheme, Shape)>,
     pub arrivals: Arrivals,
     pub settings: Settings,
     pub expect: Vec<Expectation>,
@@ -77,7 +80,7 @@ impl Experiment {
         let facts = Facts { document, keys, job: &job, system: None };
         facts.refuse_conflicts()?;
         require_product(keys)?;
-        let (Built { system, scheme, warnings }, arrivals) = (build(&job, keys, &mut reader)?, arrivals?);
+        let (Built { system, scheme, products, warnings }, arrivals) = (build(&job, keys, &mut reader)?, arrivals?);
         hashes::check(&keys.sha256, &reader.readings)?;
         let facts = Facts { system: Some(&system), ..facts };
         facts.refuse_conflicts()?;
@@ -95,6 +98,7 @@ impl Experiment {
             system,
             job,
             scheme,
+            products,
             arrivals,
             settings,
             expect,
@@ -119,13 +123,14 @@ impl Experiment {
         let estimates = kinds.map(|kind| kind.request.estimate).collect();
         let reader = &mut Reader { supposed, estimates, ..Reader::new(sources) };
         let (arrivals, job) = (arrivals(keys, reader)?, JobSpec::new(keys, reader)?);
-        let Built { system, scheme, warnings } = match *chosen {
+        let Built { system, scheme, products, warnings } = match *chosen {
             Some([r_f, r]) => job.build(r_f, r)?,
             None => build(&job, keys, reader)?,
         };
         failures::check_progress(&system)?;
         let saturations = Saturations::default();
-        let mut experiment = Self { system, job, scheme, arrivals, warnings, saturations, supposed, ..self.clone() };
+        let mut experiment =
+            Self { system, job, scheme, products, arrivals, warnings, saturations, supposed, ..self.clone() };
         experiment.foresee_adapt();
         Ok(experiment)
     }
@@ -133,6 +138,16 @@ impl Experiment {
     /// The distributions that rest on samples, apart from those that are exact.
     pub fn uncertain(&self) -> impl Iterator<Item = &Sampled> {
         self.sampled.iter().filter(|sampled| !sampled.is_exact)
+    }
+
+    /// Whether it rests on measurements, and so may have data intervals.
+    pub fn is_in_doubt(&self) -> bool {
+        !self.sampled.is_empty() || self.has_machine_error()
+    }
+
+    /// Whether its times come from a machine model that states its own error.
+    pub fn has_machine_error(&self) -> bool {
+        self.job.machine().is_some_and(|it| it.error > 0.0 || it.sizes.iter().any(|size| size.error > Some(0.0)))
     }
 
     /// The number of samples in the smallest set that it rests on, if there is one.
@@ -165,9 +180,9 @@ impl Experiment {
 
     /// The same experiment with k ≤ `r` ≤ `r_f` ≤ n. A code may refuse that r.
     pub fn with_r(&self, r_f: usize, r: usize) -> Result<Self> {
-        let Built { system, scheme, warnings } = self.job.build(r_f, r)?;
+        let Built { system, scheme, products, warnings } = self.job.build(r_f, r)?;
         let origin = Origin { chosen: Some([r_f, r]), ..self.origin.clone() };
-        Ok(Self { system, scheme, warnings, origin, ..self.clone() })
+        Ok(Self { system, scheme, products, warnings, origin, ..self.clone() })
     }
 
     /// The same experiment with another `r_f`, on which nothing that is built depends.

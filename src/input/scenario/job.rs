@@ -1,9 +1,8 @@
 //! What a job is: what completes it, and where its times come from. With r, that makes a system.
 
-use std::sync::Arc;
-
 use super::distribution::DistributionSpec;
 use super::keys::{AdaptKeys, Keys};
+use super::machine_times::MachineTimes;
 use super::network::NetworkKeys;
 use super::reader::Reader;
 use super::{Recipe, format::out_of_range};
@@ -46,8 +45,8 @@ pub struct JobSpec {
 pub enum Times {
     /// The distribution `service`: alone, and with `overhead.task` added.
     Service { alone: AnyDistribution, whole: AnyDistribution },
-    /// A machine model, with the code and the shape. It has its own noise, unless the scenario gives one.
-    Machine { machine: Arc<Machine>, noise: Option<AnyDistribution> },
+    /// A machine model, with the code and the shape.
+    Machine(MachineTimes),
     /// Each class or each row of a trace must give its own.
     Absent,
 }
@@ -65,13 +64,15 @@ pub struct Overhead {
 pub struct Built {
     pub system: System,
     pub scheme: Option<Scheme>,
+    /// The code and the shape of each kind of job, if its jobs are matrix products.
+    pub products: Vec<(Scheme, Shape)>,
     pub warnings: Vec<Warning>,
 }
 
 impl JobSpec {
     /// The job that the top-level keys describe. The `reader`'s warnings become the job's.
     pub(super) fn new(keys: &Keys, reader: &mut Reader<'_>) -> Result<Self> {
-        let (discipline, conditions) = (keys.policy.discipline()?, keys.conditions(reader)?);
+        let (discipline, mut conditions) = (keys.policy.discipline()?, keys.conditions(reader)?);
         let discipline = if keys.serving.is_some() { of_queries(keys, discipline)? } else { discipline };
         let code = keys.code.as_ref().map(|code| Recipe::of(code, reader.sources.code.as_ref())).transpose()?;
         let mut read = |spec: &Option<DistributionSpec>| spec.as_ref().map(|spec| reader.read(spec)).transpose();
@@ -95,15 +96,14 @@ impl JobSpec {
                 "the bandwidth is not used, as tasks transfer nothing; give `network.bytes`, or a `code` and a `shape`";
             reader.warnings.push(Warning::new(WarningCode::KeyUnused, message));
         }
+        let errors = reader.supposed.supposition.machine_errors();
+        let machine = keys.machine.clone().map(|it| MachineTimes::new(it, noise, (keys.n, &mut conditions), errors));
         let job = Self {
             n: keys.n,
             k: keys.k,
             code,
             shape: keys.shape,
-            times: keys
-                .machine
-                .clone()
-                .map_or(Times::Absent, |machine| Times::Machine { machine: machine.into(), noise }),
+            times: machine.map_or(Times::Absent, Times::Machine),
             overhead: Overhead { task, cancel, decode },
             size,
             is_split: keys.split,
@@ -143,7 +143,7 @@ impl JobSpec {
     }
 
     pub fn machine(&self) -> Option<&Machine> {
-        if let Times::Machine { machine, .. } = &self.times { Some(machine) } else { None }
+        if let Times::Machine(times) = &self.times { Some(&times.machine) } else { None }
     }
 
     /// Whether its times depend on the flops and bytes of its code.
@@ -192,17 +192,17 @@ impl JobSpec {
         let (own, known) = match (&self.times, work) {
             (Times::Service { alone, .. }, _) if self.is_split => (alone.clone().transformed(1.0 / pieces, 0.0), None),
             (Times::Service { alone, whole }, _) => (alone.clone(), Some(whole.clone().transformed(1.0, transfer))),
-            (Times::Machine { machine, noise: None }, Some(work)) if !has_rates => {
-                (machine.task(work, delay.is_some()), None)
-            }
-            (Times::Machine { machine, noise }, Some(work)) => {
-                let messages = machine.messages(work, delay.is_some());
-                delay = add(messages.clone(), delay);
-                overhead = if self.conditions.network.is_some() { add(messages, overhead) } else { delay.clone() };
-                let noisy = |noise: AnyDistribution| noise.transformed(machine.seconds(work), 0.0);
-                (noise.clone().map_or_else(|| machine.computing(work), noisy), None)
-            }
-            (Times::Machine { .. }, None) => unreachable!("a machine is used only with a code and a shape"),
+            (Times::Machine(times), Some(work)) => match (!has_rates).then(|| times.whole(work, delay.is_some())) {
+                Some(Some(whole)) => (whole, None),
+                _ => {
+                    let messages = times.messages(work, delay.is_some());
+                    // The first term of a sum takes the number that a live run draws its own delay with.
+                    delay = add(delay, messages.clone());
+                    overhead = if self.conditions.network.is_some() { add(overhead, messages) } else { delay.clone() };
+                    (times.computing(work), None)
+                }
+            },
+            (Times::Machine(_), None) => unreachable!("a machine is used only with a code and a shape"),
             (Times::Absent, _) => (AnyDistribution::constant(0.0), None),
         };
         // Parts count as if each took as long as the first, which has the right mean and the right tail.
@@ -268,7 +268,8 @@ impl JobSpec {
             warnings.push(Warning::new(WarningCode::ComplexPoints, message));
         }
         warnings.extend(omissions(&system, is_decoding_notable, self.overhead.cancel.is_some()));
-        Ok(Built { system, scheme: built_scheme, warnings })
+        let products = built_scheme.clone().zip(self.shape).into_iter().collect();
+        Ok(Built { system, scheme: built_scheme, products, warnings })
     }
 
     /// The greatest r to choose from, which may be `given` at a `key`.

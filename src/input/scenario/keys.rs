@@ -14,7 +14,7 @@ use super::expect::EXPECT;
 use super::failures::FailureKeys;
 use super::format::{self, Key, NON_NEGATIVE, POSITIVE, Presence, SHARE, ShortForm, Type, declare};
 use super::machine::MACHINE;
-use super::network::NetworkKeys;
+use super::network::{HostKeys, NetworkKeys};
 use super::patterns::{ARRIVAL_PATTERN, ArrivalPatternKeys, ClientKeys, SPEED_PATTERN, SpeedPatternKeys};
 use super::policy::PolicyKeys;
 use super::reader::Reader;
@@ -23,7 +23,7 @@ use super::speeds::Speeds;
 use super::trace_keys::TraceKeys;
 use crate::error::Result;
 use crate::input::io::trace::MAX_CLASSES;
-use crate::model::{Cancel, Conditions, Hedge, Hosts, Machine, Serving};
+use crate::model::{Cancel, Conditions, Hedge, Machine, Serving};
 use crate::numerics::Shape;
 use crate::warning::{Warning, WarningCode};
 
@@ -59,7 +59,7 @@ declare! {
             overrides(&["k"]), caption(3, "{}");
         shape: Option<Shape> => SHAPE, "the sizes of the product: an object, 512x256x1, or one side", caption(3, "{}");
         network: Option<NetworkKeys>, "the links that each task's operands and result cross";
-        hosts: Option<Hosts>, "the cores that servers share";
+        hosts: Option<HostKeys>, "the cores that servers share";
         overhead: OverheadKeys = OverheadKeys::empty(), "times beside the tasks' own";
         split: bool = false, "whether `service` is the time of the whole job on one server",
             caption(7, "split among k");
@@ -107,9 +107,9 @@ impl Keys {
             reader.warnings.push(Warning::new(WarningCode::KeyUnused, message));
         }
         Ok(Conditions {
-            network: self.network.as_ref().map(NetworkKeys::build),
+            network: self.network.as_ref().map(NetworkKeys::build).transpose()?,
             dispatch: dispatch.filter(|time| time.value() != Some(0.0)),
-            hosts: self.hosts,
+            hosts: self.hosts.as_ref().map(HostKeys::build),
             speed_pattern: self.speed_pattern.as_ref().map(|it| it.build(begins_cycle, reader)).transpose()?,
             arrival_pattern: arrival_pattern.filter(|_| !self.never_meet()),
             clients: self.clients.as_ref().map(|it| it.build(reader)).transpose()?,

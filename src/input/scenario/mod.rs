@@ -15,8 +15,10 @@ mod hashes;
 mod job;
 mod keys;
 mod machine;
+mod machine_times;
 mod network;
 mod notation;
+mod numeric;
 mod outline;
 mod packed;
 mod patterns;
@@ -51,13 +53,15 @@ pub use self::format::FORMAT_VERSION;
 use self::format::{CUSTOM, Node};
 pub use self::grid::Grid;
 pub use self::job::{JobSpec, Times};
+pub use self::machine_times::MachineTimes;
 pub use self::notation::{value as parse_value, values as parse_values};
+pub use self::numeric::Numeric;
 pub use self::outline::{captions, is_distribution, schema};
 pub use self::packed::Packed;
 pub use self::reader::{read_distribution, read_samples};
 pub use self::sampled::{Sampled, Supposed};
 pub use self::search::{Found, search};
-use self::sources::Sources;
+pub use self::sources::Sources;
 #[cfg(feature = "cli")]
 pub use self::table_keys::read_layout;
 use super::io;
@@ -237,13 +241,31 @@ impl Scenario {
         self
     }
 
-    fn sources(&self) -> Arc<Sources> {
+    /// The objects that it was given, and as yet none of its files.
+    pub(crate) fn sources(&self) -> Arc<Sources> {
         Sources::new(self.custom.clone(), self.custom_code.clone(), io::Tables::default()).into()
     }
 
     /// Whether it has a key at its top level.
     pub(crate) fn has(&self, key: &str) -> bool {
         self.document.get(key).is_some()
+    }
+
+    /// The value at a dotted key, with its short forms written out.
+    pub(crate) fn get(&self, key: &str) -> Option<&Value> {
+        self.document.pointer(&format!("/{}", key.replace('.', "/")))
+    }
+
+    /// What sort of number a dotted key takes, and the one that it has.
+    pub(crate) fn numeric(&self, key: &str) -> Result<(Numeric, Option<f64>)> {
+        numeric::at(key, self.get(key)).map_err(|error| error.at(key))
+    }
+
+    /// The same scenario without a dotted key, or any that says the same in another way.
+    pub(crate) fn without(mut self, key: &str) -> Self {
+        unset(&mut self.document, key);
+        self.overrides.retain(|other| !document::displaces(key, other));
+        self
     }
 
     /// What errors call it: the path of its file, if it has one.
@@ -288,9 +310,14 @@ impl Scenario {
 
     /// The one experiment that it describes apart from its sweep, and its JSON with the defaults written out.
     pub(crate) fn experiment(&self) -> Result<(Experiment, Value)> {
+        self.experiment_with(&self.sources())
+    }
+
+    /// The same, with `sources` that keep the files which they have read.
+    pub(crate) fn experiment_with(&self, sources: &Arc<Sources>) -> Result<(Experiment, Value)> {
         let mut document = self.document.clone();
         self.settle(&mut document, &[]);
-        let experiment = Experiment::read(&document, &self.sources()).map_err(|error| self.locate(error))?;
+        let experiment = Experiment::read(&document, sources).map_err(|error| self.locate(error))?;
         let resolved = experiment.resolved(&document);
         Ok((experiment, resolved))
     }

@@ -112,8 +112,9 @@ fn in_classes(classes: &[Class], keys: &Keys, settled: &[f64]) -> Result<Built> 
 /// The system whose kinds of job are the `parts`. Of their warnings, it keeps the first with each code.
 pub fn mixed(parts: Vec<Built>, mix: Mix) -> Built {
     let warnings = parts.iter().flat_map(|part| &part.warnings).unique_by(|it| it.code()).cloned().collect();
+    let products = parts.iter().flat_map(|part| part.products.clone()).collect();
     let widest = parts.into_iter().max_by_key(|part| part.system.r_f).expect("a mix has a kind");
-    Built { system: System { mix: Some(mix.into()), ..widest.system }, scheme: None, warnings }
+    Built { system: System { mix: Some(mix.into()), ..widest.system }, scheme: None, products, warnings }
 }
 
 /// E[X(k:r)], for a job of the mean size.

@@ -12,7 +12,7 @@ use super::sources::{Sources, Table};
 use crate::error::{Error, Result};
 use crate::input::io::Reading;
 use crate::input::io::samples::{self, SampleFile};
-use crate::model::{AnyDistribution, Distribution, Gamma, Lognormal, Pareto, Samples, Uniform, Weibull};
+use crate::model::{AnyDistribution, Distribution, Gamma, Lognormal, Pareto, RowOrder, Samples, Uniform, Weibull};
 use crate::simulator::DISTRIBUTIONS;
 use crate::theory::Evidence;
 use crate::warning::Warning;
@@ -154,10 +154,13 @@ impl<'a> Reader<'a> {
                 let all_zero = || Error::out_of_range("every weight is 0; raise one").at(at("components"));
                 AnyDistribution::mixture(weighted.collect::<Result<_>>()?).ok_or_else(all_zero)?
             }
-            Family::Empirical { order, exact, relative, .. } => {
+            Family::Empirical { order: None | Some(RowOrder::Independent), round: 2.., .. } => {
+                return Err(missing(at("order"), "`server` or `job`, as `round` is given"));
+            }
+            Family::Empirical { order, round, exact, relative, .. } => {
                 let sampled =
                     Sampled { key: key.into(), evidence: self.evidence(family, key)?, order, is_exact: exact };
-                self.empirical(sampled, relative)?
+                self.empirical(sampled, relative)?.in_rounds(round)
             }
             Family::Custom {} => self.sources.custom(key)?,
             Family::Registered(ref json) => {

@@ -77,11 +77,12 @@ pub fn build(trace: &TraceKeys, job: &JobSpec, keys: &Keys, reader: &mut Reader<
 
     // Clocks that count from 1970 would leave a float no digits for a task's time.
     let origin = Some(rows.rows[0].arrival.floor()).filter(|&first| first >= EPOCH).unwrap_or(0.0);
-    let (mut jobs, mut cut) = (Vec::with_capacity(rows.rows.len()), 0);
+    let (mut jobs, mut latencies, mut cut) = (Vec::with_capacity(rows.rows.len()), Vec::new(), 0);
     for row in rows.rows.iter().filter(|row| format != Format::Swf || row.r <= Some(job.n as u32)) {
         let request = builder.request(row).map_err(|(column, error)| builder.locate(row, column, error))?;
         let arrival = (row.arrival - origin) * trace.arrival_scale;
         jobs.push(TracedJob { arrival, request, times: row.times.clone() });
+        latencies.extend(trace.log.then(|| row.latency.unwrap_or(f64::NAN)));
         cut += usize::from(row.is_cut);
     }
     let Some(&TracedJob { request: Request { r_f, r, k, .. }, .. }) = jobs.first() else {
@@ -98,7 +99,7 @@ pub fn build(trace: &TraceKeys, job: &JobSpec, keys: &Keys, reader: &mut Reader<
     let shifted = format!("times count from {origin}, to keep their digits");
     warnings.extend((origin > 0.0).then(|| Warning::new(WarningCode::TimesShifted, shifted).about(file)));
 
-    let mut built = builder.finish(jobs, origin);
+    let mut built = builder.finish(jobs, latencies, origin);
     built.system = System { r_f: r_f as usize, r: r as usize, k: k as usize, ..built.system };
     built.warnings.retain(|warning| !warning.is_of_estimates());
     built.warnings.extend(warnings.into_iter().chain(rows.warnings.iter().cloned()));
@@ -142,7 +143,8 @@ impl Builder<'_> {
             ))
         };
         match counts {
-            [_, None, None] => return missing("r"),
+            // The scenario of a log runs by itself too, and then has r = n.
+            [_, None, None] if !self.trace.log => return missing("r"),
             [None, ..] if job.code.is_none() => return missing("k"),
             _ => {}
         }
@@ -231,7 +233,7 @@ impl Builder<'_> {
     }
 
     /// The system of these `jobs`, whose times of arrival count from `origin`.
-    fn finish(self, jobs: Vec<TracedJob>, origin: f64) -> Built {
+    fn finish(self, jobs: Vec<TracedJob>, latencies: Vec<f64>, origin: f64) -> Built {
         let kind = |(kind, (Built { system, .. }, class)): (usize, &(Built, usize))| {
             let request = Request { kind: kind as u32, class: *class as u32, ..system.request(0.0) };
             Kind { system: system.clone(), share: 0.0, request }
@@ -239,7 +241,7 @@ impl Builder<'_> {
         let mut kinds: Vec<Kind> = self.kinds.iter().enumerate().map(kind).collect();
         jobs.iter().for_each(|job| kinds[job.request.kind as usize].share += 1.0 / jobs.len() as f64);
         let is_timed = self.format != Format::Credence && self.classes[0].job.conditions.clients.is_none();
-        let source = Source::Trace(Trace { jobs, is_timed, times: self.times, origin });
+        let source = Source::Trace(Trace { jobs, is_timed, times: self.times, latencies: latencies.into(), origin });
         mixed(self.kinds.into_iter().map(|(built, _)| built).collect(), Mix { classes: self.names, kinds, source })
     }
 }

@@ -24,6 +24,8 @@ declare! {
         sheet: Option<Column>, table_keys::SHEET;
         r#where: Filters = Filters::default(), table_keys::WHERE;
         unit: Option<Unit>, table_keys::UNIT;
+        log: bool = false, "whether it has the latencies that a real system measured, as for `kofn validate`";
+        latency_unit: Option<Unit>, "what bare latencies are in, if that differs from `unit`";
     }
 
     /// The columns of a file that have other names than kofn's.
@@ -35,6 +37,8 @@ declare! {
         estimate: Option<Column>, "the column of the run times that policies are told";
         class: Option<Column>, "the column of the classes";
         service: Option<Column>, "the column of the times of tasks, or a difference of two";
+        latency: Option<Column>, "in a `log`, the column of the measured latencies, or a difference of two";
+        finish: Option<Column>, "in a `log`, the column of the times at which jobs ended", excludes(&["latency"]);
     }
 
     choice Estimates { "given" => Self::Given, "exact" => Self::Exact }
@@ -54,13 +58,21 @@ impl TraceKeys {
         };
         let Self { separator, decimal, header, comment, lines, sheet, r#where, .. } = self;
         let layout = table_keys::layout(*separator, *decimal, *header, *comment, lines, sheet, r#where);
-        Ok(Source { location, format: self.format(), layout, columns: self.columns.given(), unit: self.unit })
+        if !self.log && (self.columns.latency.is_some() || self.columns.finish.is_some() || self.latency_unit.is_some())
+        {
+            return Err(missing(
+                "trace.log",
+                "true, or leave out the keys of latencies, which only `kofn validate` uses",
+            ));
+        }
+        let (format, columns, log) = (self.format(), self.columns.given(), self.log.then_some(self.latency_unit));
+        Ok(Source { location, format, layout, columns, unit: self.unit, log })
     }
 }
 
 impl ColumnKeys {
     fn given(&self) -> Vec<(&'static str, Column)> {
-        let Self { arrival, r_f, r, k, estimate, class, service } = self;
+        let Self { arrival, r_f, r, k, estimate, class, service, latency, finish } = self;
         let all = [
             ("arrival", arrival),
             ("r_f", r_f),
@@ -69,6 +81,8 @@ impl ColumnKeys {
             ("estimate", estimate),
             ("class", class),
             ("service", service),
+            ("latency", latency),
+            ("finish", finish),
         ];
         all.into_iter().filter_map(|(name, column)| Some((name, column.clone()?))).collect()
     }

@@ -16,7 +16,6 @@ mod observations;
 mod outline;
 mod rounding;
 mod search;
-mod simplex;
 mod starts;
 #[cfg(test)]
 mod tests;

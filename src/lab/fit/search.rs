@@ -5,8 +5,8 @@ use super::family::Family::{self, Exponential, Gamma, Lognormal, Pareto, Uniform
 use super::law::{self, Law, Shifts};
 use super::likelihood::Likelihood;
 use super::observations::{Observations, Resolution};
-use super::simplex::{self, Effort};
 use super::starts::Starts;
+use crate::numerics::simplex::{self, Effort};
 use crate::numerics::threads;
 
 pub const SINGLES: [&[Family]; 6] = [&[Exponential], &[Uniform], &[Pareto], &[Weibull], &[Gamma], &[Lognormal]];

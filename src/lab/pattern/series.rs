@@ -76,8 +76,14 @@ fn read_swf(selection: &Value, path: &Path) -> Result<(Samples, Option<Reading>,
         return Err(Error::input("has no meaning for an SWF trace; leave it out").at(key));
     }
     let layout = Layout { lines: selection.get("lines").map(plain), ..Layout::default() };
-    let source =
-        Source { location: Location::File(path.into()), format: Format::Swf, layout, columns: Vec::new(), unit: None };
+    let source = Source {
+        location: Location::File(path.into()),
+        format: Format::Swf,
+        layout,
+        columns: Vec::new(),
+        unit: None,
+        log: None,
+    };
     let jobs = trace::read(&Default::default(), &source)?;
     let gaps = jobs.rows.windows(2).map(|pair| pair[1].arrival - pair[0].arrival).collect();
     Ok((Samples::new(gaps), Some(jobs.reading), jobs.warnings))

@@ -74,7 +74,18 @@ impl AnyDistribution {
 
     /// Samples that tasks take in the `order` of their `rows`.
     pub fn in_order(rows: Vec<f64>, order: RowOrder) -> Self {
-        let draw = Arc::new(Ordered::new(rows, order));
+        Self::of_rows(Ordered::new(rows, order))
+    }
+
+    /// The same distribution. If tasks take its rows in order, those are [in rounds](Ordered::in_rounds).
+    pub fn in_rounds(self, round: usize) -> Self {
+        let Some(rows) = self.ordered().filter(|_| round > 1) else { return self };
+        Self { samples: self.samples.clone(), ..Self::of_rows(rows.in_rounds(round)) }
+            .transformed(self.factor, self.shift)
+    }
+
+    fn of_rows(rows: Ordered) -> Self {
+        let draw = Arc::new(rows);
         let (samples, coupling) = (draw.pooled.samples.clone(), Coupling::Rows(draw.clone()));
         Self { atoms: Some(samples.clone()), samples, coupling, ..Self::shared(draw) }
     }

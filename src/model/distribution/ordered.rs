@@ -13,6 +13,8 @@ const EPOCH: (u64, u64) = (16, 4096);
 pub struct Ordered {
     pub order: RowOrder,
     rows: Vec<f64>,
+    /// The number of consecutive rows that were measured together. A cursor starts at the first of such a round.
+    round: usize,
     /// The same times, sorted.
     pub(super) pooled: Empirical,
 }
@@ -21,6 +23,7 @@ pub struct Ordered {
 #[derive(Debug, Clone, Copy)]
 pub struct Walk {
     rows: u64,
+    round: u64,
     /// The number of reads after which it starts anew.
     epoch: u64,
 }
@@ -29,7 +32,8 @@ impl Walk {
     /// The number that draws the next row, once some have been `read`. `start` gives the uniform number that places
     /// the cursor in each epoch.
     pub fn uniform(self, read: u64, start: impl FnOnce(u64) -> f64) -> f64 {
-        let row = (pick(start(read / self.epoch), self.rows as usize) as u64 + read) % self.rows;
+        let first = pick(start(read / self.epoch), self.rows as usize) as u64 / self.round * self.round;
+        let row = (first + read) % self.rows;
         (row as f64 + 0.5) / self.rows as f64
     }
 }
@@ -39,7 +43,19 @@ impl Ordered {
     pub fn new(rows: Vec<f64>, order: RowOrder) -> Self {
         let mut sorted = rows.clone();
         sorted.sort_unstable_by(f64::total_cmp);
-        Self { order, rows, pooled: Empirical { samples: sorted.into() } }
+        Self { order, rows, round: 1, pooled: Empirical { samples: sorted.into() } }
+    }
+
+    /// The same rows, where each `round` of that many was measured at once, on as many servers.
+    pub fn in_rounds(&self, round: usize) -> Self {
+        match self.order {
+            RowOrder::Job => Self { round, ..Self::new(self.rows.clone(), self.order) },
+            // A server goes through the rows of one place in the rounds, and then through those of the next.
+            _ => {
+                let of_place = |place| self.rows.iter().skip(place).step_by(round).copied();
+                Self::new((0..round.min(self.rows.len())).flat_map(of_place).collect(), self.order)
+            }
+        }
     }
 
     pub fn rows(&self) -> usize {
@@ -54,7 +70,7 @@ impl Ordered {
         let (rows, stride) = (self.rows.len() as u64, if self.order == RowOrder::Job { r_f as u64 } else { 1 });
         let period = rows.lcm(&stride);
         let periods = EPOCH.0.max((EPOCH.1 * stride).div_ceil(period));
-        Walk { rows, epoch: if r_f == 1 { u64::MAX } else { period * periods } }
+        Walk { rows, round: self.round as u64, epoch: if r_f == 1 { u64::MAX } else { period * periods } }
     }
 
     /// The most consecutive rows that keep a queue busy, if it takes them at a steady pace and has this `load`.

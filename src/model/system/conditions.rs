@@ -65,7 +65,7 @@ impl HasFeatures for Conditions {
             },
             serving.as_ref().map(|Serving { k: _, accuracy: _, speeds: _ }| Feature::SERVING),
             dispatch.as_ref().map(|_| Feature::DISPATCH),
-            hosts.map(|Hosts { servers: _, cores: _ }| Feature::HOSTS),
+            hosts.as_ref().map(|Hosts { servers: _, cores: _, contention: _, has_master: _ }| Feature::HOSTS),
             speed_pattern.as_ref().map(|SpeedPattern { pattern: _, is_shared: _ }| Feature::SPEED_PATTERN),
             arrival_pattern.as_ref().map(|_| Feature::ARRIVAL_PATTERN),
             clients.as_ref().map(|Clients { count: _, think: _ }| Feature::CLIENTS),
@@ -85,10 +85,10 @@ impl HasFeatures for Conditions {
 features! { OF_CONDITIONS:
     RUNNING_ON = "cancel", "the tasks that run on",
     QUEUEING_ON = "cancel", "the tasks that are never cancelled", [
-        +Events +Recursion +Prefetch +Saturation +Scaling +NoPilot +Episodes +OneReplay +Optimize -Live -CodedMatrix
+        +Events +Recursion +Prefetch +Saturation +Scaling +NoPilot +Episodes +OneReplay +Optimize +Live -CodedMatrix
         +TaskTime -Estimates +RunTime +LoneJob -Queueing +Capacity +Cost +InfiniteMean +Allowance];
     REJECTION = "policy.busy", "the rejection of tasks", [
-        +Events -Recursion +Prefetch -Saturation +Scaling -NoPilot +Episodes +OneReplay +Optimize -Live -CodedMatrix
+        +Events -Recursion +Prefetch -Saturation +Scaling -NoPilot +Episodes +OneReplay +Optimize +Live -CodedMatrix
         +TaskTime -Estimates +RunTime +LoneJob -Queueing -Capacity -Cost -InfiniteMean +Allowance];
     SHARING = "policy.busy", "processor sharing", [
         +Events -Recursion +Prefetch -Saturation +Scaling -NoPilot +Episodes -OneReplay +Optimize -Live -CodedMatrix
@@ -100,7 +100,7 @@ features! { OF_CONDITIONS:
         +Events -Recursion +Prefetch -Saturation +Scaling -NoPilot +Episodes -OneReplay +Optimize +Live -CodedMatrix
         +TaskTime -Estimates -RunTime +LoneJob -Queueing -Capacity -Cost +InfiniteMean +Allowance];
     DEADLINE = "deadline", "the deadline", [
-        +Events -Recursion +Prefetch -Saturation +Scaling -NoPilot +Episodes +OneReplay +Optimize -Live +CodedMatrix
+        +Events -Recursion +Prefetch -Saturation +Scaling -NoPilot +Episodes +OneReplay +Optimize +Live +CodedMatrix
         +TaskTime -Estimates -RunTime +LoneJob -Queueing -Capacity -Cost +InfiniteMean +Allowance];
     FAILURES = "failures", "failures", [
         +Events -Recursion +Prefetch -Saturation -Scaling -NoPilot +Episodes -OneReplay +Optimize -Live +CodedMatrix
@@ -114,18 +114,20 @@ features! { OF_CONDITIONS:
     MASTER = "network.master", "the sharing of the master's link",
     FETCH = "network.fetch", "the fetching of results",
     DISPATCH = "overhead.dispatch", "the dispatcher",
-    HOSTS = "hosts", "the sharing of cores",
     SPEED_PATTERN = "speed_pattern", "the changes of speed", [
         +Events -Recursion -Prefetch +Saturation -Scaling +NoPilot -Episodes +OneReplay +Optimize -Live -CodedMatrix
+        -TaskTime -Estimates -RunTime -LoneJob -Queueing -Capacity -Cost -InfiniteMean +Allowance];
+    HOSTS = "hosts", "the sharing of cores", [
+        +Events -Recursion -Prefetch +Saturation -Scaling +NoPilot -Episodes +OneReplay +Optimize +Live -CodedMatrix
         -TaskTime -Estimates -RunTime -LoneJob -Queueing -Capacity -Cost -InfiniteMean +Allowance];
     RESIDENT = "network.resident", "resident operands", [
         +Events +Recursion +Prefetch +Saturation +Scaling +NoPilot +Episodes +OneReplay +Optimize -Live -CodedMatrix
         +TaskTime +Estimates +RunTime +LoneJob +Queueing +Capacity +Cost +InfiniteMean +Allowance];
     ARRIVAL_PATTERN = "arrival_pattern", "the pattern of arrivals", [
-        +Events +Recursion +Prefetch +Saturation +Scaling +NoPilot -Episodes -OneReplay +Optimize -Live -CodedMatrix
+        +Events +Recursion +Prefetch +Saturation +Scaling +NoPilot -Episodes -OneReplay +Optimize +Live -CodedMatrix
         +TaskTime -Estimates +RunTime +LoneJob -Queueing +Capacity +Cost +InfiniteMean +Allowance];
     CLIENTS = "clients", "the closed loop", [
-        +Events -Recursion +Prefetch +Saturation +Scaling -NoPilot -Episodes +OneReplay +Optimize -Live -CodedMatrix
+        +Events -Recursion +Prefetch +Saturation +Scaling -NoPilot -Episodes +OneReplay +Optimize +Live -CodedMatrix
         +TaskTime +Estimates +RunTime +LoneJob -Queueing +Capacity +Cost -InfiniteMean +Allowance];
 }
 
@@ -165,8 +167,8 @@ pub struct Serving {
 }
 
 impl Conditions {
-    /// The bandwidth of the master's link, if that is a limit.
-    pub fn master(&self) -> Option<f64> {
+    /// The bandwidth of the master's link in each direction, if that is a limit.
+    pub fn master(&self) -> Option<[f64; 2]> {
         self.network?.master
     }
 
@@ -221,7 +223,9 @@ impl Conditions {
     pub fn fastest(&self) -> f64 {
         let greatest = |values: &[f64]| values.iter().copied().fold(0.0, f64::max);
         let level = self.speed_pattern.as_ref().map_or(1.0, |speed| greatest(&speed.pattern.levels));
-        level * self.speeds.as_deref().map_or(1.0, greatest) * self.hosts.map_or(1.0, |hosts| hosts.cores.min(1.0))
+        level
+            * self.speeds.as_deref().map_or(1.0, greatest)
+            * self.hosts.as_ref().map_or(1.0, |hosts| hosts.cores.min(1.0))
     }
 
     /// No task runs for longer than this, but by a chance too small to matter.

@@ -166,16 +166,16 @@ impl System {
 
 features! { OF_JOBS:
     TRACE = "trace", "a trace", [
-        +Events -Recursion -Prefetch -Saturation +Scaling -NoPilot -Episodes +OneReplay -Optimize -Live -CodedMatrix
+        +Events -Recursion -Prefetch -Saturation +Scaling -NoPilot -Episodes +OneReplay -Optimize +Live -CodedMatrix
         +TaskTime +Estimates -RunTime -LoneJob -Queueing -Capacity -Cost +InfiniteMean +Allowance];
     CLASSES = "classes", "classes of jobs", [
-        +Events -Recursion -Prefetch +Saturation +Scaling -NoPilot +Episodes +OneReplay -Optimize -Live -CodedMatrix
+        +Events -Recursion -Prefetch +Saturation +Scaling -NoPilot +Episodes +OneReplay -Optimize +Live -CodedMatrix
         +TaskTime +Estimates -RunTime +LoneJob -Queueing +Capacity -Cost +InfiniteMean +Allowance];
     REGISTERED_POLICY = "policy", "a registered policy", [
         +Events -Recursion -Prefetch -Saturation +Scaling -NoPilot -Episodes -OneReplay +Optimize +Live -CodedMatrix
         +TaskTime +Estimates -RunTime -LoneJob -Queueing -Capacity -Cost +InfiniteMean +Allowance];
     ADAPTATION = "adapt", "`adapt`", [
-        +Events -Recursion -Prefetch -Saturation +Scaling -NoPilot -Episodes -OneReplay -Optimize -Live -CodedMatrix
+        +Events -Recursion -Prefetch -Saturation +Scaling -NoPilot -Episodes -OneReplay -Optimize +Live -CodedMatrix
         +TaskTime +Estimates -RunTime -LoneJob -Queueing -Capacity -Cost +InfiniteMean +Allowance];
     SHORTEST_QUEUE = "policy.placement", "the placement `shortest-queue`", [
         +Events -Recursion +Prefetch -Saturation +Scaling +NoPilot +Episodes +OneReplay +Optimize +Live -CodedMatrix
@@ -196,7 +196,7 @@ features! { OF_JOBS:
         +Events -Recursion +Prefetch +Saturation +Scaling +NoPilot +Episodes -OneReplay +Optimize +Live +CodedMatrix
         +TaskTime -Estimates +RunTime -LoneJob -Queueing +Capacity +Cost +InfiniteMean +Allowance];
     PARTS = "code.parts", "tasks with parts", [
-        +Events -Recursion -Prefetch +Saturation +Scaling +NoPilot +Episodes -OneReplay +Optimize -Live -CodedMatrix
+        +Events -Recursion -Prefetch +Saturation +Scaling +NoPilot +Episodes -OneReplay +Optimize +Live -CodedMatrix
         +TaskTime +Estimates -RunTime -LoneJob -Queueing +Capacity -Cost +InfiniteMean +Allowance];
     UNCODED_TASKS = "code", "the tasks that need no encoding", [
         +Events -Recursion -Prefetch +Saturation +Scaling +NoPilot +Episodes -OneReplay +Optimize +Live -CodedMatrix
@@ -211,7 +211,7 @@ features! { OF_JOBS:
         +Events +Recursion +Prefetch +Saturation +Scaling +NoPilot +Episodes +OneReplay +Optimize +Live -CodedMatrix
         +TaskTime -Estimates +RunTime +LoneJob +Queueing +Capacity +Cost +InfiniteMean +Allowance];
     CONTENDING_SPARES = "r", "the spare tasks that slow the others", [
-        +Events -Recursion -Prefetch +Saturation -Scaling -NoPilot -Episodes +OneReplay +Optimize -Live -CodedMatrix
+        +Events -Recursion -Prefetch +Saturation -Scaling -NoPilot -Episodes +OneReplay +Optimize +Live -CodedMatrix
         -TaskTime +Estimates -RunTime -LoneJob -Queueing -Capacity -Cost -InfiniteMean +Allowance];
     JOB_SIZE = "job_size", "the sizes of jobs", [
         +Events +Recursion +Prefetch +Saturation +Scaling -NoPilot +Episodes +OneReplay +Optimize -Live +CodedMatrix
@@ -220,10 +220,10 @@ features! { OF_JOBS:
         +Events +Recursion +Prefetch +Saturation +Scaling -NoPilot +Episodes +OneReplay +Optimize -Live +CodedMatrix
         +TaskTime -Estimates -RunTime -LoneJob -Queueing +Capacity +Cost +InfiniteMean +Allowance];
     ROWS_BY_JOB = "service.order", "the order in which jobs take the samples", [
-        +Events +Recursion +Prefetch +Saturation -Scaling +NoPilot -Episodes -OneReplay +Optimize -Live -CodedMatrix
+        +Events +Recursion +Prefetch +Saturation -Scaling +NoPilot -Episodes -OneReplay +Optimize +Live -CodedMatrix
         +TaskTime -Estimates -RunTime -LoneJob -Queueing +Capacity +Cost +InfiniteMean +Allowance];
     ROWS_BY_SERVER = "service.order", "the order in which servers take the samples", [
-        +Events -Recursion -Prefetch +Saturation +Scaling +NoPilot -Episodes -OneReplay +Optimize -Live -CodedMatrix
+        +Events -Recursion -Prefetch +Saturation +Scaling +NoPilot -Episodes -OneReplay +Optimize +Live -CodedMatrix
         +TaskTime -Estimates -RunTime -LoneJob -Queueing +Capacity +Cost +InfiniteMean +Allowance];
 }
 

@@ -19,7 +19,7 @@ pub use self::definition::{Kind, Mix, Source, System};
 pub use self::discipline::{Adaptation, Discipline, Order, Placement, Queue, Release};
 pub use self::failures::{Failures, Faults, OutageSource, Planted};
 pub use self::pattern::{Clients, Pattern, SpeedPattern, Weighing};
-pub use self::resources::{Bottleneck, Direction, Fetch, Hosts, Network, Shared};
+pub use self::resources::{Bottleneck, Direction, Fetch, Hosts, Network, Shared, contention_at};
 pub use self::spells::Spells;
 pub use self::task::{Cancellation, Parts, TaskTime};
 pub use self::trace::{Request, Trace, TracedJob};

@@ -59,6 +59,17 @@ impl System {
         change(self);
     }
 
+    /// The system of each kind of job, in the order of [`kinds`](Self::kinds).
+    pub fn kinds_mut(&mut self) -> impl Iterator<Item = &mut Self> {
+        let kinds: Vec<&mut Self> = match self.mix.is_some() {
+            true => {
+                self.mix.iter_mut().flat_map(|mix| &mut Arc::make_mut(mix).kinds).map(|it| &mut it.system).collect()
+            }
+            false => vec![self],
+        };
+        kinds.into_iter()
+    }
+
     pub fn class_of(&self, kind: usize) -> usize {
         self.mix.as_ref().map_or(0, |mix| mix.kinds[kind].request.class as usize)
     }
@@ -178,16 +189,16 @@ impl System {
         if self.is_gang() {
             return !(self.conditions.needs_steps() && self.is_grouped() && self.groups() > 1);
         }
-        let Some(hosts) = self.conditions.hosts.filter(|hosts| hosts.servers < self.n) else { return true };
+        let Some(hosts) = self.conditions.hosts.as_ref().filter(|hosts| hosts.servers < self.n) else { return true };
         let has_fixed_sets = self.r_f > 1 && self.r_f < self.n && (self.is_grouped() || self.is_round_robin());
-        self.n.is_multiple_of(hosts.servers) && !has_fixed_sets
+        self.n.is_multiple_of(hosts.servers) && !has_fixed_sets && !hosts.has_master
     }
 
     /// Whether it matters which of the free servers a job gets.
     pub fn servers_differ(&self) -> bool {
         let Conditions { speeds, keeps_sets, failures, hosts, speed_pattern, .. } = &self.conditions;
         let has_spells = speed_pattern.as_ref().is_some_and(|pattern| !pattern.is_in_step());
-        let has_neighbours = hosts.is_some_and(|hosts| 1 < hosts.servers && hosts.servers < self.n);
+        let has_neighbours = hosts.as_ref().is_some_and(|it| (1 < it.servers || it.has_master) && it.servers < self.n);
         ((speeds.is_some() || has_spells || has_neighbours) && !keeps_sets) || failures.is_some()
     }
 
@@ -206,7 +217,7 @@ impl System {
 
     /// The total of its hosts' cores.
     pub fn cores(&self) -> Option<f64> {
-        self.conditions.hosts.map(|hosts| self.n.div_ceil(hosts.servers) as f64 * hosts.cores)
+        self.conditions.hosts.as_ref().map(|hosts| self.n.div_ceil(hosts.servers) as f64 * hosts.cores)
     }
 
     /// Whether slow servers fall ever further behind the others in a saturated run.

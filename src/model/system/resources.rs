@@ -1,5 +1,7 @@
 //! What tasks share beyond their servers: the master's link, its dispatcher, and the cores of hosts.
 
+use std::sync::Arc;
+
 use serde::{Deserialize, Serialize};
 
 /// What lies between the master and the workers.
@@ -7,8 +9,8 @@ use serde::{Deserialize, Serialize};
 pub struct Network {
     /// The bytes that each worker's link carries in a unit of time. It may be infinite.
     pub bandwidth: f64,
-    /// The same for the master's link, in each direction, which all transfers share.
-    pub master: Option<f64>,
+    /// The same for the master's link, by [`Direction`], which all transfers share.
+    pub master: Option<[f64; 2]>,
     /// One way.
     pub latency: f64,
     /// What a task receives and sends, unless a code and a shape decide that.
@@ -36,29 +38,56 @@ pub enum Direction {
 
 impl Network {
     /// The rate of a transfer that meets no other.
-    pub fn peak(self) -> f64 {
-        self.bandwidth.min(self.master.unwrap_or(f64::INFINITY))
+    pub fn peak(self, direction: Direction) -> f64 {
+        self.bandwidth.min(self.master.map_or(f64::INFINITY, |master| master[direction as usize]))
+    }
+
+    /// How many transfers the master's link can carry at that rate, if it is a limit.
+    pub fn transfers(self, direction: Direction) -> Option<f64> {
+        Some(self.master?[direction as usize] / self.peak(direction))
     }
 
     /// The time for which a task that meets no other holds its server to send one result.
     pub fn sending(self, bytes: f64) -> f64 {
-        if self.fetch == Fetch::All { bytes / self.peak() } else { 0.0 }
+        if self.fetch == Fetch::All { bytes / self.peak(Direction::Out) } else { 0.0 }
     }
 
     /// The same for all its transfers. A task with several `parts` sends its results later, one by one.
     pub fn transfer(self, [received, sent]: [f64; 2], parts: usize) -> f64 {
+        let receiving = received / self.peak(Direction::In);
         match self.fetch {
-            Fetch::All => 2.0 * self.latency + (received + if parts == 1 { sent } else { 0.0 }) / self.peak(),
-            Fetch::Needed => self.latency + received / self.peak(),
+            Fetch::All => 2.0 * self.latency + (receiving + if parts == 1 { self.sending(sent) } else { 0.0 }),
+            Fetch::Needed => self.latency + receiving,
         }
     }
 }
 
 /// Each run of `servers` consecutive servers shares this many `cores`.
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone)]
 pub struct Hosts {
     pub servers: usize,
     pub cores: f64,
+    /// By what factor 1, 2, … tasks that compute at once slow one another, apart from sharing the cores.
+    pub contention: Option<Arc<[f64]>>,
+    /// Whether the master runs on the first host, and so decodes on its cores.
+    pub has_master: bool,
+}
+
+impl Hosts {
+    /// Hosts whose tasks slow one another only by sharing the cores.
+    pub fn new(servers: usize, cores: f64) -> Self {
+        Self { servers, cores, contention: None, has_master: false }
+    }
+
+    /// How many times longer a task takes while this number of `tasks` compute on its host.
+    pub fn slowdown(&self, tasks: usize) -> f64 {
+        (tasks as f64 / self.cores).max(1.0) * self.contention.as_deref().map_or(1.0, |it| contention_at(it, tasks))
+    }
+}
+
+/// The entry of a list of `contention` for this number of `tasks`. The last entry stands for all greater numbers.
+pub fn contention_at(contention: &[f64], tasks: usize) -> f64 {
+    contention[tasks.clamp(1, contention.len()) - 1]
 }
 
 /// A resource that tasks on different servers share.

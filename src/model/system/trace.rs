@@ -11,6 +11,8 @@ pub struct Trace {
     /// Whether the jobs have their own times of arrival. If not, the gaps are drawn.
     pub is_timed: bool,
     pub times: Arc<[f64]>,
+    /// If it is the log of a real system, the latency that was measured for each job. It is NaN where none was.
+    pub latencies: Arc<[f64]>,
     /// What has been taken off the times of arrival.
     pub origin: f64,
 }

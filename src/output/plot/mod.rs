@@ -18,6 +18,7 @@ mod svg;
 mod sweep;
 mod tail;
 mod timeline;
+mod validation;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -53,7 +54,7 @@ enum Source {
 }
 
 impl Plot {
-    /// Plots the JSON of a run, a sweep, the estimates, an optimum, a fit or a live run.
+    /// Plots the JSON of a run, a sweep, the estimates, an optimum, a fit, a live run or a validation.
     pub fn from_json(results: &str) -> Result<Self> {
         Ok(Self { source: Source::Results(Results::from_json(results)?.into()), choices: Choices::default() })
     }
@@ -133,7 +134,7 @@ impl Plot {
 }
 
 pub fn figure(results: &Results, choices: &Choices) -> Result<Figure> {
-    let log = only_log(choices, "a run, a live run or a fit");
+    let log = only_log(choices, "a run, a live run, a validation or a fit");
     match results {
         Results::Sweep(sweep) => sweep::of_reports(sweep, choices),
         Results::Estimates(sweep) => sweep::of_estimates(sweep, choices),
@@ -142,6 +143,7 @@ pub fn figure(results: &Results, choices: &Choices) -> Result<Figure> {
         Results::Fit(fit) => Ok(fit::figure(fit, log?)),
         Results::Pattern(fit) => Ok(pattern::figure(fit, log?)),
         Results::Measurement(run) => Ok(tail::of_live_run(run, log?)),
+        Results::Validation(found) => Ok(validation::figure(found, log?)),
         Results::Check(_) => Err(Error::input("has no plot; plot a run or a sweep").at("a check")),
     }
 }

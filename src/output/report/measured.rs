@@ -1,11 +1,11 @@
 //! The result of a live run.
 
-use serde::{Deserialize, Deserializer, Serialize, Serializer};
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::json::{self, Fields};
-use super::metrics::{self, Metrics};
-use super::{Report, Status, TailPoint, csv};
+use super::latencies::{Latencies, statistic_of};
+use super::{Report, Status, csv};
 use crate::model::Metric;
 use crate::numerics::{Interval, round_to};
 use crate::warning::Warning;
@@ -25,56 +25,68 @@ pub struct Measurement {
     pub measured: Latencies,
     /// A simulation of the same jobs, with the same arrivals and delays.
     pub replayed: Latencies,
+    /// The same, with the time that each task really computed. A stored result may lack it.
+    #[serde(default)]
+    pub own_tasks: Option<Latencies>,
     /// A simulation of the steady state.
     #[serde(serialize_with = "Report::write_nested", deserialize_with = "Report::read_nested")]
     pub simulated: Report,
     /// Replayed ÷ measured − 1, by the name of each statistic of the latency.
     pub error: Fields,
+    #[serde(default)]
+    pub split: Option<Split>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub by_class: Vec<ClassComparison>,
     pub warnings: Vec<Warning>,
 }
 
-/// The latency of the jobs of one run.
+/// The jobs of one class, in a live run and in its replay.
 #[derive(Debug, Serialize, Deserialize)]
-pub struct Latencies {
-    #[serde(flatten, serialize_with = "nest", deserialize_with = "gather")]
-    pub metrics: Metrics,
-    /// The mean time to encode and multiply.
-    pub task_time: Option<f64>,
-    pub tail: Vec<TailPoint>,
+pub struct ClassComparison {
+    pub name: String,
+    pub jobs: usize,
+    pub measured: Latencies,
+    pub replayed: Latencies,
+    pub error: Fields,
 }
 
-fn nest<S: Serializer>(metrics: &Metrics, serializer: S) -> Result<S::Ok, S::Error> {
-    let mut fields = Fields::new();
-    metrics::nest(metrics, true, &mut fields);
-    fields.serialize(serializer)
+/// The parts of the error in the mean latency, as shares of the measured mean. They add up to that error.
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+pub struct Split {
+    pub task_times: f64,
+    pub cores: f64,
+    pub dispatch: f64,
+    pub decoding: f64,
+    pub rest: f64,
 }
 
-fn gather<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Metrics, D::Error> {
-    metrics::gather(&Value::deserialize(deserializer)?).map_err(serde::de::Error::custom)
-}
-
-fn statistic_of(metric: Metric) -> String {
-    metric.to_string().replace("latency.", "")
-}
-
-impl Latencies {
-    pub fn get(&self, metric: Metric) -> Option<Interval> {
-        metrics::find(&self.metrics, metric)
+impl Split {
+    /// The `means` go from that of the model, through replays that each take one more part from the run, to the run's.
+    pub fn between(means: [f64; 6]) -> Option<Self> {
+        let parts: [f64; 5] = std::array::from_fn(|part| round_to((means[part] - means[part + 1]) / means[5], 10));
+        let [task_times, cores, dispatch, decoding, rest] = parts;
+        parts.iter().all(|part| part.is_finite()).then_some(Self { task_times, cores, dispatch, decoding, rest })
     }
 
-    /// The relative error of each statistic, if `measured` is the truth.
-    pub fn errors_from(&self, measured: &Self) -> Fields {
-        let error = |metric| Some(round_to(self.get(metric)?.value / measured.get(metric)?.value - 1.0, 10));
-        self.metrics.iter().map(|&(metric, _)| (statistic_of(metric), error(metric).into())).collect()
+    /// Each part, with what people call it.
+    pub fn parts(&self) -> [(&'static str, f64); 5] {
+        let Self { task_times, cores, dispatch, decoding, rest } = *self;
+        [
+            ("task times", task_times),
+            ("waiting for cores", cores),
+            ("dispatch", dispatch),
+            ("decoding", decoding),
+            ("the rest", rest),
+        ]
     }
 }
 
 impl Measurement {
     /// Each metric, with its measured, replayed and simulated values, and the error of the replay.
     pub fn comparisons(&self) -> impl Iterator<Item = (Metric, [Option<Interval>; 3], Option<f64>)> {
-        self.measured.metrics.iter().map(|&(metric, measured)| {
-            let error = self.error.get(&statistic_of(metric)).and_then(Value::as_f64);
-            (metric, [measured, self.replayed.get(metric), self.simulated.get(metric)], error)
+        let compared = self.measured.beside(&self.replayed, &self.error);
+        compared.map(|(metric, [measured, replayed], error)| {
+            (metric, [measured, replayed, self.simulated.get(metric)], error)
         })
     }
 
@@ -95,6 +107,7 @@ impl Measurement {
             }
             row.insert(format!("error.{}", statistic_of(metric)), error.into());
         }
+        row.extend(self.split.iter().flat_map(|split| csv::flatten("split", &json::to_value(split))));
         csv::of_rows([row])
     }
 }

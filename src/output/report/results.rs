@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::{Check, Fit, Measurement, Optimum, PatternFit, PointResult, Report, Sweep, json};
+use super::{Check, Fit, Measurement, Optimum, PatternFit, PointResult, Report, Sweep, Validation, json};
 use crate::error::{Error, Result};
 use crate::input::scenario::FORMAT_VERSION;
 use crate::theory::Estimate;
@@ -24,6 +24,8 @@ pub enum Results {
     Pattern(Box<PatternFit>),
     /// The result of `measure`.
     Measurement(Box<Measurement>),
+    /// The result of `validate`.
+    Validation(Box<Validation>),
     /// The result of `check`, which is written but never read.
     Check(Check),
 }
@@ -53,6 +55,7 @@ impl Results {
             None if has("tail") => Report::read(saved).map(|report| Self::Run(report.into())),
             None if has("fits") => json::read(saved).map(Self::Fit),
             None if has("views") => json::read(saved).map(Self::Pattern),
+            None if has("over_time") => json::read(saved).map(Self::Validation),
             None if has("measured") => json::read(saved).map(Self::Measurement),
             None => return None,
         })
@@ -68,6 +71,7 @@ impl Results {
             Self::Fit(fit) => json::document(fit),
             Self::Pattern(fit) => json::document(fit),
             Self::Measurement(measurement) => measurement.to_json(),
+            Self::Validation(validation) => json::document(validation),
             Self::Check(check) => check.to_json(),
         }
     }
@@ -82,6 +86,7 @@ impl Results {
             Self::Fit(fit) => fit.to_csv(),
             Self::Pattern(fit) => fit.to_csv(),
             Self::Measurement(measurement) => measurement.to_csv(),
+            Self::Validation(validation) => validation.to_csv(),
             Self::Check(check) => check.to_csv(),
         }
     }

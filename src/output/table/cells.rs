@@ -84,3 +84,8 @@ pub fn place(keys: &[String], labels: &[Value]) -> String {
 pub fn count(count: u64) -> String {
     indicatif::HumanCount(count).to_string()
 }
+
+/// A relative error, as a percentage with its sign.
+pub fn error(share: Option<f64>) -> String {
+    share.map_or(NONE.into(), |share| format!("{:+.1}%", 100.0 * share))
+}

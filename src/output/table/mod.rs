@@ -8,6 +8,7 @@ mod page;
 mod pattern;
 mod run;
 mod sweep;
+mod validation;
 
 pub use self::page::Page;
 use super::report::{Check, Finding, Located, Results, Sweep};
@@ -27,6 +28,7 @@ impl Results {
             Self::Fit(fit) => fit::page(fit),
             Self::Pattern(fit) => pattern::page(fit),
             Self::Measurement(measurement) => measured::live_run(measurement),
+            Self::Validation(validation) => validation::page(validation),
             Self::Check(check) => findings(check),
         }
     }
@@ -39,6 +41,7 @@ impl Results {
             Self::Fit(fit) => lines(&fit.warnings),
             Self::Pattern(fit) => lines(&fit.warnings),
             Self::Measurement(measurement) => lines(&measurement.warnings),
+            Self::Validation(validation) => lines(&validation.warnings),
             Self::Estimates(sweep) => of_sweep(sweep, |_| Vec::new()),
             Self::Sweep(sweep) => of_sweep(sweep, |report| {
                 // Most sweeps have a point whose farthest quantile is null. That matters only if it was asked for.

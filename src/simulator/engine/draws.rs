@@ -27,6 +27,9 @@ impl JobDraws {
     }
 
     pub fn decoding(&self, workload: &Workload, job: JobId) -> Result<f64> {
+        if let Some(&recorded) = workload.script.as_ref().and_then(|script| script.decodings.get(&job)) {
+            return Ok(recorded);
+        }
         let Some(decode) = &workload.system.kind(self.request(workload, job).kind as usize).decode else {
             return Ok(0.0);
         };

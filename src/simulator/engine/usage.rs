@@ -31,7 +31,7 @@ impl Usage {
     /// The time that its jobs have taken of a `shared` resource of the `system`, and the number of those jobs.
     pub fn demand(&self, system: &System, shared: Shared) -> (f64, f64) {
         match shared.direction().zip(system.conditions.master()) {
-            Some((direction, master)) => (self.bytes[direction as usize] / master, self.left),
+            Some((direction, master)) => (self.bytes[direction as usize] / master[direction as usize], self.left),
             None => (self.busy[shared as usize], self.done),
         }
     }

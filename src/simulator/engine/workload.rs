@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::script::Script;
 use super::times::draw;
 use crate::error::Result;
 use crate::model::{AnyDistribution, System};
@@ -34,15 +35,30 @@ pub struct Workload {
     pub has_steps: bool,
     /// Whether the tasks that start at time 0 are already partway through.
     pub is_staggered: bool,
+    /// What the event engine takes from a real run, if it replays one.
+    pub script: Option<Arc<Script>>,
 }
 
 impl Workload {
     /// With no batches and no estimate, on a clock that is never set back.
     pub fn new(system: System, seed: u64, gaps: AnyDistribution) -> Self {
         let (time_scale, arrivals) = (f64::INFINITY, (seed, 1));
-        let (batch, backlog, chosen, estimate, is_staggered) = Default::default();
+        let (batch, backlog, chosen, estimate, is_staggered, script) = Default::default();
         let has_steps = system.conditions.needs_steps();
-        Self { system, seed, gaps, batch, backlog, chosen, time_scale, estimate, arrivals, has_steps, is_staggered }
+        Self {
+            system,
+            seed,
+            gaps,
+            batch,
+            backlog,
+            chosen,
+            time_scale,
+            estimate,
+            arrivals,
+            has_steps,
+            is_staggered,
+            script,
+        }
     }
 
     /// The parity tasks of its queries, on their own servers.
@@ -109,11 +125,5 @@ impl Workload {
             starts.for_each(|gaps| gaps.fill(f64::INFINITY));
         }
         Ok(())
-    }
-
-    /// The same for one arrival of one replication, where arrivals have no pattern.
-    pub fn gap_before(&self, job: u64, replication: usize) -> Result<f64> {
-        let mut gap = [Stream::new(self.arrivals.0, replication, Purpose::Gap).uniform(job, 0)];
-        self.to_gaps(job, 1, &mut gap).map(|()| gap[0])
     }
 }

@@ -25,17 +25,31 @@ pub struct Bootstrap {
 impl Bootstrap {
     /// Resamples the `metrics`, each of which comes with the value that the point's own run has found.
     pub fn new(point: Point<'_>, metrics: &[(Wanted, f64)]) -> Result<Self> {
+        let resamples = Vec::from_iter((0..RESAMPLES).map(Supposition::Resample));
+        // Blocks cut the longest stretches of slow rows short, so all their resamples lie to one side of the data.
+        let has_blocks = point.ordered_rows().is_some();
+        Self::supposing(point, metrics, &resamples, has_blocks)
+    }
+
+    /// The same with other `suppositions` in place of the resamples. With `by_median`, they are compared among
+    /// themselves, and not with the baseline.
+    pub fn supposing(
+        point: Point<'_>,
+        metrics: &[(Wanted, f64)],
+        suppositions: &[Supposition],
+        by_median: bool,
+    ) -> Result<Self> {
         let wanted: Vec<Wanted> = metrics.iter().map(|&(wanted, _)| wanted).collect();
-        let batch = |batch: usize| {
+        let batch = |(batch, suppositions): (usize, &[Supposition])| {
             let baseline = point.glance(Supposition::Baseline, batch, &wanted, None)?;
-            let resample = |number| point.glance(Supposition::Resample(number), batch, &wanted, baseline.as_ref());
-            let resamples = (batch * BATCH..(batch + 1) * BATCH).map(resample).collect::<Result<_>>()?;
+            let resample = |&supposition| point.glance(supposition, batch, &wanted, baseline.as_ref());
+            let resamples = suppositions.iter().map(resample).collect::<Result<_>>()?;
             Ok(Batch { baseline, resamples })
         };
-        let batches: Vec<Batch> = threads::map(0..RESAMPLES / BATCH, batch).into_iter().collect::<Result<_>>()?;
+        let batches = threads::map(suppositions.chunks(BATCH).enumerate(), batch);
+        let batches: Vec<Batch> = batches.into_iter().collect::<Result<_>>()?;
 
-        // Blocks cut the longest stretches of slow rows short, so all their resamples lie to one side of the data.
-        let pairs = |of: &dyn Fn(&Glance) -> f64| pairs(&batches, of, point.ordered_rows().is_some());
+        let pairs = |of: &dyn Fn(&Glance) -> f64| pairs(&batches, of, by_median);
         let ratio = |(own, baseline): (f64, f64)| if own == baseline { 1.0 } else { own / baseline };
         let costs: Vec<f64> = pairs(&|it| it.cost).into_iter().map(ratio).collect();
         let loads: Vec<f64> = pairs(&|it| it.cost * it.arrival_rate).into_iter().map(ratio).collect();

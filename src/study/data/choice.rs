@@ -20,7 +20,7 @@ const PATIENCE: usize = 5;
 /// Chooses r and r_f as [`optimize`](crate::study::optimize::optimize) does, and adds what the samples leave in doubt.
 pub fn optimize(experiment: &Experiment, engine: Engine, on_progress: ProgressFn<'_>) -> Result<Optimum> {
     let mut optimum = crate::study::optimize::optimize(experiment, engine, on_progress)?;
-    if experiment.sampled.is_empty() {
+    if !experiment.is_in_doubt() {
         return Ok(optimum);
     }
     optimum.samples = experiment.fewest_samples();

@@ -9,7 +9,7 @@ use crate::input::scenario::Experiment;
 use crate::model::{Arrivals, Metric, Statistic};
 use crate::numerics::Interval;
 use crate::output::report::Report;
-use crate::study::draws::{self, Draws};
+use crate::study::draws::{self, Draws, Quantity};
 use crate::study::simulated::Simulated;
 
 /// Fewer samples than this show too little of their spread to bound anything.
@@ -62,11 +62,15 @@ pub fn add(experiment: &Experiment, run: &mut Simulated) -> Result<()> {
         keep_in_range(experiment, *metric, interval);
     }
 
-    let name =
-        |((class, metric), _): &(Wanted, f64)| (class.map(|it| experiment.system.classes()[it].clone()), *metric);
-    run.draws.push(Draws(metrics.iter().map(name).zip(bootstrap.values).collect()));
+    let names = metrics.iter().map(|&(wanted, _)| quantity(experiment, wanted));
+    run.draws.push(Draws(names.zip(bootstrap.values).collect()));
     run.report = report;
     Ok(())
+}
+
+/// What is `wanted`, with the name of its class in place of the number.
+pub fn quantity(experiment: &Experiment, (class, metric): Wanted) -> Quantity {
+    (class.map(|class| experiment.system.classes()[class].clone()), metric)
 }
 
 /// Every interval of a `report` that a resample can be asked for: those of all jobs, of each class, and of the tail.
@@ -94,7 +98,7 @@ pub fn cover(found: &mut [(Wanted, &mut Interval)], other: &mut Report, ends: fn
 }
 
 /// Cuts a data interval off at the values that its `metric` can have.
-fn keep_in_range(experiment: &Experiment, metric: Metric, interval: &mut Interval) {
+pub fn keep_in_range(experiment: &Experiment, metric: Metric, interval: &mut Interval) {
     let system = &experiment.system;
     let most = match metric {
         Metric::Utilization | Metric::SuccessRate | Metric::Availability | Metric::Reconstructed | Metric::Accuracy => {

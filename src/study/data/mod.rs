@@ -8,6 +8,7 @@ mod choice;
 mod glance;
 mod intervals;
 mod long_tails;
+mod machine;
 mod orders;
 mod straggler;
 mod witness;

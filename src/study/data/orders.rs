@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 
-use super::intervals;
+use super::{intervals, machine};
 use crate::error::Result;
 use crate::input::scenario::{Experiment, Sampled, Supposed};
 use crate::model::{Metric, RowOrder};
@@ -25,7 +25,7 @@ pub fn simulate(experiment: &Experiment, engine: Engine, on_progress: ProgressFn
 
 /// Adds the data intervals, and their warnings, to a `run` of the `experiment`.
 pub fn add_doubts(experiment: &Experiment, run: &mut Simulated) -> Result<()> {
-    if experiment.sampled.is_empty() || !is_random(&experiment.system) {
+    if !experiment.is_in_doubt() || !is_random(&experiment.system) {
         return Ok(());
     }
     intervals::add(experiment, run)?;
@@ -36,6 +36,7 @@ pub fn add_doubts(experiment: &Experiment, run: &mut Simulated) -> Result<()> {
     if !of_work.is_empty() {
         faults.extend(cover_other_orders(experiment, run, &of_work)?);
     }
+    machine::add(experiment, run)?;
     if !faults.is_empty() && run.report.status == Status::Ok {
         run.report.status = Status::Imprecise;
     }
@@ -139,9 +140,10 @@ fn unbounded(experiment: &Experiment) -> Warning {
         );
         return Warning::new(WarningCode::TailUnknown, message);
     }
-    let samples = match experiment.fewest_samples().unwrap_or(0) {
-        1 => "one sample".into(),
-        count => format!("{count} samples"),
+    let samples = match experiment.fewest_samples() {
+        None => "the calibration of the machine".into(),
+        Some(1) => "one sample".into(),
+        Some(count) => format!("{count} samples"),
     };
     let message = format!("{samples} cannot rule out that the real system is unstable; measure more times, or lower λ");
     Warning::new(WarningCode::MayBeUnstable, message)

@@ -18,6 +18,9 @@ const COARSE: (f64, f64) = (0.1, 5.0);
 /// A histogram of up to this many samples is drawn from as a list of them would be.
 const MOST_EXPANDED: f64 = 65_536.0;
 
+/// This many standard errors hold 95%, where an error is estimated from ten stretches of a calibration.
+const MACHINE_ERRORS: f64 = 2.26;
+
 /// One way in which the real distribution might relate to its samples.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub enum Supposition {
@@ -32,6 +35,20 @@ pub enum Supposition {
     LongTail,
     /// One more sample would have been a straggler.
     Straggler,
+    /// The samples are as in the baseline, and the machine is as fast, or as slow, as the error of its model allows.
+    FastMachine,
+    SlowMachine,
+}
+
+impl Supposition {
+    /// By how many standard errors the machine is slower than its model.
+    pub fn machine_errors(self) -> f64 {
+        match self {
+            Self::FastMachine => -MACHINE_ERRORS,
+            Self::SlowMachine => MACHINE_ERRORS,
+            _ => 0.0,
+        }
+    }
 }
 
 /// How a scenario draws from samples.
@@ -156,6 +173,9 @@ impl Evidence {
             }
             (Supposition::LongTail, None) => {
                 AnyDistribution::binned(&perturb::long_tail(perturb::within_reach(self.coarse()), 1.0))
+            }
+            (Supposition::FastMachine | Supposition::SlowMachine, _) => {
+                self.distribution(Drawing { order, is_discounted, supposition: Supposition::Baseline })
             }
             (Supposition::Baseline, _) if is_coupled => {
                 self.distribution(Drawing { order, is_discounted, supposition: Supposition::AsMeasured })

@@ -233,7 +233,7 @@ impl<'a> Stall<'a> {
                 (later, Harm { latency: wait, wait, makespan, delayed, delay, ..Harm::default() })
             }
         };
-        if let (Some(_), Traffic::Steady { load, .. }, true) = (conditions.hosts, traffic, self.is_of_tasks) {
+        if let (Some(_), Traffic::Steady { load, .. }, true) = (&conditions.hosts, traffic, self.is_of_tasks) {
             // A long task shares its cores as it would share a server.
             harm.latency += product(length.mean, (1.0 - load).powi(-2) - 1.0);
         }

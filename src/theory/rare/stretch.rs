@@ -50,8 +50,7 @@ impl Stretch {
 
 /// About the norm of the factor by which slow spells, and its own other tasks on the same cores, lengthen a long job.
 fn contention(system: &System, power: i32) -> f64 {
-    let crowding =
-        system.conditions.hosts.map_or(1.0, |hosts| (system.r.min(hosts.servers) as f64 / hosts.cores).max(1.0));
+    let crowding = system.conditions.hosts.as_ref().map_or(1.0, |hosts| hosts.slowdown(system.r.min(hosts.servers)));
     let Some(SpeedPattern { pattern, .. }) = &system.conditions.speed_pattern else { return crowding };
     // A job may lie within one spell, or outlast many. Pauses have a hazard of their own.
     let running = pattern.lasting().filter(|(level, _)| *level > 0.0);

@@ -110,6 +110,19 @@ impl<'t> TimeColumn<'t> {
         })
     }
 
+    /// The times from those of an `earlier` column until its own.
+    pub fn since(self, earlier: &Self) -> Result<Self> {
+        if self.start.or(earlier.start).is_some() {
+            let message = format!(
+                "cannot subtract {} from {}; name one column, or a difference of two",
+                earlier.name(),
+                self.name()
+            );
+            return Err(Error::input(message));
+        }
+        Ok(Self { start: Some(earlier.column), is_exact: true, ..self })
+    }
+
     pub fn name(&self) -> String {
         [self.column].into_iter().chain(self.start).map(|column| self.table.name(column)).join(" - ")
     }

@@ -14,6 +14,8 @@ use crate::input::io::{MAX_ROWS, Reading, too_many_rows};
 use crate::warning::{Warning, WarningCode};
 
 const NAMES: [&str; 7] = ["arrival", "r_f", "r", "k", "estimate", "class", "service"];
+/// The further columns of a log.
+const OF_LOGS: [&str; 2] = ["latency", "finish"];
 const MAX_COUNT: u32 = 1_000_000;
 
 /// The columns that a table has, of those that a job can.
@@ -21,6 +23,7 @@ struct Columns<'t> {
     arrival: TimeColumn<'t>,
     estimate: Option<TimeColumn<'t>>,
     service: Option<TimeColumn<'t>>,
+    latency: Option<TimeColumn<'t>>,
     /// Those of r_f, r and k.
     counts: [Option<usize>; 3],
     class: Option<usize>,
@@ -36,8 +39,16 @@ impl<'t> Columns<'t> {
         };
         let index = |name| column(name).map(|column| table.find(&column)).transpose();
         let times = |name| column(name).map(|column| TimeColumn::find(table, &column, source.unit)).transpose();
+        let arrival = times("arrival")?.ok_or_else(|| no_arrivals(table, source))?;
+        let is_finish_named = source.columns.iter().any(|(name, _)| *name == "finish");
+        let latency = match (source.log, column("latency").filter(|_| !is_finish_named)) {
+            (None, _) => None,
+            (Some(unit), Some(column)) => Some(TimeColumn::find(table, &column, unit.or(source.unit))?),
+            (Some(_), None) => Some(times("finish")?.ok_or_else(|| no_latencies(table))?.since(&arrival)?),
+        };
         Ok(Self {
-            arrival: times("arrival")?.ok_or_else(|| no_arrivals(table))?,
+            arrival,
+            latency,
             estimate: times("estimate")?,
             service: times("service")?,
             counts: [index("r_f")?, index("r")?, index("k")?],
@@ -46,7 +57,7 @@ impl<'t> Columns<'t> {
     }
 
     fn times(&self) -> impl Iterator<Item = &TimeColumn<'t>> {
-        [&self.arrival].into_iter().chain(&self.estimate).chain(&self.service)
+        [&self.arrival].into_iter().chain(&self.estimate).chain(&self.service).chain(&self.latency)
     }
 
     fn others(&self) -> impl Iterator<Item = usize> {
@@ -58,7 +69,26 @@ impl<'t> Columns<'t> {
     }
 }
 
-fn no_arrivals(table: &Table<'_>) -> Error {
+fn names_of(table: &Table<'_>) -> String {
+    shorten(&table.columns().map(|column| table.label(column)).join(", "), 300)
+}
+
+fn no_latencies(table: &Table<'_>) -> Error {
+    let remedy = "say which of its columns is one, as by --column latency=NAME";
+    Error::input(format!(
+        "has no column `latency` or `finish`; {remedy}, with the names that it has: {}",
+        names_of(table)
+    ))
+}
+
+fn no_arrivals(table: &Table<'_>, source: &Source) -> Error {
+    if source.log.is_some() {
+        let remedy = "say which of its columns that is, as by --column arrival=NAME";
+        return Error::input(format!(
+            "has no column `arrival`; {remedy}, with the names that it has: {}",
+            names_of(table)
+        ));
+    }
     if table.names.is_empty() {
         let problem = format!("has no header with a name for each of its {} columns", table.width);
         let header = "begin it with one such as arrival,r,k,service, and part the times of a job's tasks by spaces";
@@ -66,7 +96,7 @@ fn no_arrivals(table: &Table<'_>) -> Error {
             "{problem}; {header}, or number its columns in `trace.columns`, or give its `format`"
         ));
     }
-    let names = shorten(&table.columns().map(|column| table.label(column)).join(", "), 300);
+    let names = names_of(table);
     let remedy = "set `trace.columns` like {\"arrival\": \"Submit\", \"r\": \"NNodes\", \"service\": \"Elapsed\"}";
     Error::input(format!("has no column `arrival`; {remedy}, with the names that it has: {names}"))
 }
@@ -85,7 +115,8 @@ fn check_no_serial_dates(jobs: &[Row]) -> Result<()> {
 
 impl Reader {
     pub(super) fn jobs(&mut self, content: Content<'_>, source: &Source) -> Result<()> {
-        let own = NAMES.map(Column::named);
+        let of_logs = OF_LOGS.into_iter().filter(|_| source.log.is_some());
+        let own = Vec::from_iter(NAMES.into_iter().chain(of_logs).map(Column::named));
         let named = source.columns.iter().map(|(_, column)| column).chain(source.layout.filters.iter().map(|it| &it.0));
         let table = Table::open(content, &source.layout, &Wanted::columns(named.chain(&own)))?;
         self.reserve(table.count_rows()?.min(MAX_ROWS))?;
@@ -110,9 +141,9 @@ impl Reader {
         let arrivals = Vec::from_iter(self.read.rows.iter().map(|job| job.arrival));
         summaries.check_total(&[&arrivals, &Vec::from_iter(self.read.rows.iter().filter_map(size))])?;
 
-        // Whoever maps some columns knows that the file has others.
+        // Whoever maps some columns, or gives a log, knows that the file has others.
         let is_unused = |&column: &usize| !columns.uses(column) && !table.is_filtered_by(column);
-        for column in table.columns().filter(is_unused).filter(|_| source.columns.is_empty()) {
+        for column in table.columns().filter(is_unused).filter(|_| source.columns.is_empty() && source.log.is_none()) {
             let message =
                 format!("column {} is not used; {}", table.label(column), suggest(&table.name(column), &NAMES));
             self.read.warnings.push(Warning::new(WarningCode::ColumnUnused, message));
@@ -129,6 +160,9 @@ impl Reader {
         let mut job = Row { line: row.line, arrival: columns.arrival.instant(row)?, ..Row::default() };
         if let Some(estimates) = &mut columns.estimate {
             job.estimate = estimates.duration(row)?;
+        }
+        if let Some(latencies) = &mut columns.latency {
+            job.latency = latencies.duration(row)?;
         }
         let first = self.times.len() as u32;
         if let Some(service) = &mut columns.service {

@@ -20,7 +20,7 @@ pub const MAX_CLASSES: usize = 100;
 /// What the strategies of Credence are called.
 pub const STRATEGIES: [&str; 3] = ["matdot", "polynomial", "uncoded"];
 /// The memory for a job's row, its request, and its times in one replay.
-const BYTES_PER_JOB: f64 = 160.0;
+const BYTES_PER_JOB: f64 = 176.0;
 
 /// The format of a trace.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -55,6 +55,8 @@ pub struct Source {
     pub columns: Vec<(&'static str, Column)>,
     /// What bare times are in.
     pub unit: Option<Unit>,
+    /// If it is a log, whose jobs have measured latencies: the unit of those, unless that is `unit`.
+    pub log: Option<Option<Unit>>,
 }
 
 impl Source {
@@ -84,6 +86,8 @@ pub struct Row {
     pub is_cut: bool,
     /// The side of its matrices in a `credence` trace, or else 0.
     pub side: u32,
+    /// The latency that a real system measured.
+    pub latency: Option<f64>,
 }
 
 /// All that a trace holds.
@@ -112,7 +116,8 @@ pub fn read(tables: &Tables, source: &Source) -> Result<Rows> {
 
 fn parse(bytes: &[u8], source: &Source) -> Result<Rows> {
     let (mut reader, content) = (Reader::default(), Content::of(bytes)?);
-    let keys_of_jobs = [("columns", !source.columns.is_empty()), ("unit", source.unit.is_some())];
+    let keys_of_jobs =
+        [("columns", !source.columns.is_empty()), ("unit", source.unit.or(source.log.flatten()).is_some())];
     match (source.format, content) {
         (Format::Jobs, content) => reader.jobs(content, source)?,
         (Format::Swf, Content::Text(text)) => {
@@ -121,6 +126,9 @@ fn parse(bytes: &[u8], source: &Source) -> Result<Rows> {
             reader.swf(&text, &table::Lines::of(&source.layout)?)?;
         }
         (Format::Swf, _) => return Err(Error::input("is not the text of an SWF trace; set `format` to jobs")),
+        (Format::Credence, _) if source.log.is_some() => {
+            return Err(Error::input("is a `credence` trace, which has no latencies; name a table of jobs"));
+        }
         (Format::Credence, content) => {
             refuse_given(keys_of_jobs, "a `credence` trace")?;
             reader.credence(content, &source.layout)?;

@@ -29,6 +29,7 @@ struct Record {
     extent: Extent,
     number: Option<u64>,
     arrival: Option<f64>,
+    wait: Option<f64>,
     time: Option<f64>,
     width: Option<u32>,
     estimate: Option<f64>,
@@ -53,6 +54,8 @@ impl Record {
             line,
             number: count(1, "1 (job number)")?.map(|number| number as u64),
             arrival: time(2, "2 (submit time)")?,
+            // Only a log needs the wait, so a trace may have anything there.
+            wait: time(3, "3 (wait time)").ok().flatten(),
             time: time(4, "4 (run time)")?,
             width: positive(count(8, "8 (requested processors)")?)
                 .or(positive(count(5, "5 (processors)")?))
@@ -71,6 +74,8 @@ impl Record {
         Self {
             extent: part.extent,
             arrival: self.arrival.or(part.arrival),
+            // A part waits from the end of the one before.
+            wait: self.wait.zip(part.wait).map(|(before, wait)| before + wait),
             time: self.time.zip(part.time).map(|(before, time)| before + time),
             width: self.width.max(part.width),
             estimate: self.estimate.into_iter().chain(part.estimate).reduce(f64::max),
@@ -82,6 +87,7 @@ impl Record {
     fn completed_by(self, parts: Self) -> Self {
         Self {
             arrival: self.arrival.or(parts.arrival),
+            wait: self.wait.or(parts.wait),
             time: self.time.or(parts.time),
             width: self.width.or(parts.width),
             estimate: self.estimate.or(parts.estimate),
@@ -156,8 +162,8 @@ impl Reader {
             let arrival = job.arrival.ok_or_else(|| job.lacks("2 (submit time)", "give the job a time from 0"))?;
             let (first, is_cut) = (self.times.len() as u32, estimate.is_some_and(|it| time > it));
             self.times.push(estimate.map_or(time, |estimate| time.min(estimate)));
-            let times = first..first + 1;
-            self.read.rows.push(Row { line, arrival, r, k: r, estimate, times, is_cut, ..Row::default() });
+            let (times, latency) = (first..first + 1, job.wait.map(|wait| wait + time));
+            self.read.rows.push(Row { line, arrival, r, k: r, estimate, times, is_cut, latency, ..Row::default() });
         }
         self.read.reading.leave_out("with no time or no width", self.read.void as u64);
         Ok(())

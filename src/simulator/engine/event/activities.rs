@@ -80,7 +80,7 @@ impl Activities {
         match user {
             User::Task(seat) => (&mut routes[0], seat as usize),
             User::Fetch(index) => (&mut routes[1], index as usize),
-            User::Server(_) => unreachable!("a server is a user only of its host"),
+            User::Server(_) | User::Decoder => unreachable!("only a host has such users"),
         }
     }
 

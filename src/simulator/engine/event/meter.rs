@@ -19,9 +19,9 @@ pub struct Meter {
 }
 
 impl Meter {
-    /// The master's link can carry this many `transfers` at their full rate.
-    pub fn new(system: &System, transfers: f64) -> Self {
-        let capacities = [transfers, transfers, 1.0, system.cores().unwrap_or(1.0)];
+    /// The master's link can carry this many `transfers` at their full rate, in each direction.
+    pub fn new(system: &System, transfers: [f64; 2]) -> Self {
+        let capacities = [transfers[0], transfers[1], 1.0, system.cores().unwrap_or(1.0)];
         let holds_servers = Shared::ALL.map(|it| it != Shared::MasterOut || !system.conditions.fetches_needed());
         let (present, working, at, busy, stalled, log) = Default::default();
         Self { capacities, holds_servers, present, working, at, busy, stalled, log }

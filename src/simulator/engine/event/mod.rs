@@ -19,6 +19,7 @@ mod steps;
 mod task_draws;
 mod transfers;
 
+pub use self::arrivals::ArrivalProcess;
 pub use self::history::{History, Spell, Step, StepSpan};
 pub use self::limits::{check_room, most_jobs_held};
 pub use self::replication::Replication;

@@ -38,6 +38,7 @@ pub struct Replication {
     /// Whether the loop may run with `PLAIN`.
     is_plain: bool,
     pub(super) can_stop_slowly: bool,
+    decodes_on_host: bool,
 }
 
 impl Replication {
@@ -47,7 +48,9 @@ impl Replication {
         debug_assert!(workload.has_steps || !system.conditions.needs_steps());
         let (mut scheduler, activities) =
             (Scheduler::new(system, seed, replication)?, Activities::new(workload, replication));
-        scheduler.ledger_mut().outbox.done = system.conditions.clients.as_ref().map(|_| Vec::new());
+        let decodes_on_host = system.conditions.hosts.as_ref().is_some_and(|hosts| hosts.has_master);
+        scheduler.ledger_mut().outbox.done = (system.conditions.clients.is_some() || decodes_on_host).then(Vec::new);
+        let is_scripted = workload.script.is_some();
         let (failures, origin) = (system.conditions.failures.as_ref(), timed.map_or(0.0, |trace| trace.origin));
         let outages = failures.map(|it| Outages::new(it, workload, replication, origin)).transpose()?;
         let mut run = Self {
@@ -65,8 +68,12 @@ impl Replication {
             commands: Vec::new(),
             clock_limit: timed.is_none().then(|| workload.clock_limit()),
             is_saturated: workload.is_saturated(),
-            is_plain: scheduler.is_plain() && activities.is_none() && system.conditions.clients.is_none(),
-            can_stop_slowly: system.kinds().any(|(_, kind)| kind.stopping.is_some()),
+            is_plain: scheduler.is_plain()
+                && activities.is_none()
+                && system.conditions.clients.is_none()
+                && !is_scripted,
+            can_stop_slowly: is_scripted || system.kinds().any(|(_, kind)| kind.stopping.is_some()),
+            decodes_on_host,
             scheduler,
             outages,
             activities,
@@ -220,7 +227,7 @@ impl Replication {
             self.apply_commands::<PLAIN>()?;
         }
         if !PLAIN {
-            self.answer_clients()?;
+            self.begin_decoding()?;
             self.keep_history();
         }
         if cfg!(debug_assertions) {
@@ -229,14 +236,19 @@ impl Replication {
         Ok(())
     }
 
-    /// Tells the clients of a closed loop which jobs are done. Each has its answer once that is decoded.
+    /// Deals with the jobs that are done. Decoding may take a host's cores, and a client has its answer after it.
     #[inline(always)]
-    fn answer_clients(&mut self) -> Result<()> {
+    fn begin_decoding(&mut self) -> Result<()> {
         while let Some(job) = self.scheduler.ledger_mut().outbox.done.as_mut().and_then(Vec::pop) {
             let outcome = self.ledger().jobs[job].outcome;
             let decoding = if outcome.fate == Fate::Failed { 0.0 } else { self.jobs.decoding(&self.workload, job)? };
-            self.arrivals.on_completion(job, self.now + decoding, outcome.latency + decoding)?;
-            self.calendar.reschedule(Event::Arrival, self.arrivals.next);
+            if let Some(activities) = self.activities.as_mut().filter(|_| self.decodes_on_host && decoding > 0.0) {
+                activities.resources.decode(self.now, decoding, &mut self.calendar);
+            }
+            if self.system().conditions.clients.is_some() {
+                self.arrivals.on_completion(job, self.now + decoding, outcome.latency + decoding)?;
+                self.calendar.reschedule(Event::Arrival, self.arrivals.next);
+            }
         }
         Ok(())
     }
@@ -269,6 +281,9 @@ impl Replication {
 
     /// Nothing happens to an empty system, so its clock can start again at the next arrival.
     fn skip_idle_time<const PLAIN: bool>(&mut self) -> Result<()> {
+        if !PLAIN && self.activities.as_ref().is_some_and(|it| it.resources.decoding > 0) {
+            return Ok(());
+        }
         let is_new_batch = self.arrivals.next == f64::INFINITY;
         let is_worth_it = PLAIN || self.arrivals.is_cheap_to_rebase() || Some(self.arrivals.next) > self.clock_limit;
         if !is_new_batch && (self.arrivals.next > self.scheduler.next_timer() || !is_worth_it) {
@@ -336,6 +351,9 @@ impl Replication {
             }
             Event::Arrival => {
                 check_halt()?;
+                if !PLAIN && self.workload.script.is_some() {
+                    self.report_deaths();
+                }
                 self.scheduler.arrived::<PLAIN>(self.now, self.jobs.request(&self.workload, self.arrived()));
                 if self.system().trace().is_none() {
                     check_backlog(&self.workload, self.ledger())?;
@@ -366,9 +384,20 @@ impl Replication {
                 self.scheduler.came_up(self.now, server);
                 continue;
             }
-            self.ledger().servers.seats_of(server).into_iter().for_each(|seat| _ = self.interrupt::<false>(seat));
-            self.scheduler.went_down(self.now, server, health == Health::Gone);
+            self.take_down(server, health == Health::Gone);
         }
+    }
+
+    /// Takes down the servers that died in the real run before the next job arrived.
+    fn report_deaths(&mut self) {
+        let (script, job) = (self.workload.script.clone(), self.arrived());
+        let deaths = script.iter().flat_map(|script| &script.deaths).filter(|(_, next)| *next == job);
+        deaths.for_each(|&(server, _)| self.take_down(server, true));
+    }
+
+    fn take_down(&mut self, server: usize, is_for_good: bool) {
+        self.ledger().servers.seats_of(server).into_iter().for_each(|seat| _ = self.interrupt::<false>(seat));
+        self.scheduler.went_down(self.now, server, is_for_good);
     }
 
     #[inline(always)]

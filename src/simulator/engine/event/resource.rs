@@ -1,6 +1,9 @@
 //! A resource, which its activities share equally or take in turn.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use crate::model::{Hosts, contention_at};
 
 /// Work that is left counts as none below this share of the numbers that it was worked out from.
 const ROUNDING: f64 = 1e-12;
@@ -13,6 +16,8 @@ const ROUNDING: f64 = 1e-12;
 pub struct Resource {
     pub capacity: f64,
     speed: f64,
+    /// The further factor by which each number of activities is slowed.
+    contention: Option<Arc<[f64]>>,
     /// The number of its activities, and the time that a unit of their work takes.
     users: f64,
     slowdown: f64,
@@ -36,6 +41,8 @@ pub enum User {
     Fetch(u32),
     /// A server that has tasks, on the cores of its host.
     Server(u32),
+    /// The master, as it decodes on the cores of its host.
+    Decoder,
 }
 
 /// An activity's place on a resource. The bits of a number that is not negative sort as it does.
@@ -53,6 +60,7 @@ impl Resource {
         Self {
             capacity,
             speed: 1.0,
+            contention: None,
             users: 0.0,
             slowdown: 1.0,
             is_serial: false,
@@ -62,6 +70,11 @@ impl Resource {
             first: None,
             later: BTreeSet::new(),
         }
+    }
+
+    /// The cores of one of the `hosts`.
+    pub fn of_host(hosts: &Hosts) -> Self {
+        Self { contention: hosts.contention.clone(), ..Self::new(hosts.cores) }
     }
 
     /// One that runs its activities one at a time, in order.
@@ -80,6 +93,9 @@ impl Resource {
         self.users += change;
         let is_crowded = self.users > self.capacity && !self.is_serial;
         self.slowdown = (if is_crowded { self.users / self.capacity } else { 1.0 }) / self.speed;
+        if let Some(contention) = &self.contention {
+            self.slowdown *= contention_at(contention, self.users as usize);
+        }
     }
 
     /// Brings the count of work up to the time `now`, and gives it.

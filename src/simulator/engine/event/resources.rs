@@ -8,7 +8,7 @@ use super::meter::Meter;
 use super::resource::{Resource, Ticket, User};
 use super::speeds::Speeds;
 use crate::error::{Error, Result};
-use crate::model::{Busy, Shared, System};
+use crate::model::{Busy, Direction, Shared, System};
 use crate::simulator::engine::Workload;
 
 /// A run is given up if no task ends in the first number of changes of speed, plus the second for each server.
@@ -31,6 +31,8 @@ pub struct Resources {
     pub meter: Meter,
     /// How often a speed has changed since an activity last ended on a resource.
     changes: usize,
+    /// The number of jobs that are being decoded on the first host.
+    pub decoding: usize,
 }
 
 struct Entry {
@@ -48,14 +50,14 @@ impl Resources {
     pub fn new(Workload { system, seed, has_steps, .. }: &Workload, replication: usize) -> Self {
         let System { n, ref conditions, .. } = *system;
         let servers = if conditions.busy == Busy::Share || conditions.speed_pattern.is_some() { n } else { 0 };
-        let hosts = conditions.hosts.into_iter().flat_map(|it| vec![Resource::new(it.cores); n.div_ceil(it.servers)]);
+        let hosts = conditions.hosts.iter().flat_map(|it| vec![Resource::of_host(it); n.div_ceil(it.servers)]);
         let mut all: Vec<Resource> = std::iter::repeat_n(Resource::new(1.0), servers).chain(hosts).collect();
-        let (master, transfers) =
-            (all.len(), conditions.network.and_then(|it| Some(it.master? / it.peak())).unwrap_or(1.0));
+        let transfers = |direction| conditions.network.and_then(|it| it.transfers(direction)).unwrap_or(1.0);
+        let (master, transfers) = (all.len(), [Direction::In, Direction::Out].map(transfers));
         if *has_steps {
             all.extend([
-                Resource::new(transfers),
-                Resource::new(transfers),
+                Resource::new(transfers[0]),
+                Resource::new(transfers[1]),
                 Resource::serial(),
                 Resource::new(f64::INFINITY),
             ]);
@@ -65,11 +67,12 @@ impl Resources {
             all: all.into_iter().map(entry).collect(),
             n,
             servers,
-            host_size: conditions.hosts.map(|hosts| hosts.servers),
+            host_size: conditions.hosts.as_ref().map(|hosts| hosts.servers),
             master,
             speeds: conditions.speed_pattern.as_ref().map(|speed| Speeds::new(speed, n, *seed, replication)),
             meter: Meter::new(system, transfers),
             changes: 0,
+            decoding: 0,
         }
     }
 
@@ -122,6 +125,12 @@ impl Resources {
         ticket
     }
 
+    /// Gives the first host the `work` of decoding a job. It slows the tasks there, and its end matters to nobody.
+    pub fn decode(&mut self, now: f64, work: f64, calendar: &mut Calendar) {
+        self.decoding += 1;
+        self.join(now, self.servers, User::Decoder, work, calendar);
+    }
+
     /// Gives the work that the activity had left.
     pub fn leave(&mut self, now: f64, resource: usize, ticket: Ticket, calendar: &mut Calendar) -> f64 {
         let clock = self.clock(now, resource);
@@ -150,6 +159,10 @@ impl Resources {
             (user, _) => (resource, user),
         };
         self.replan(now, resource, calendar);
+        if user == User::Decoder {
+            self.decoding -= 1;
+            return None;
+        }
         Some(user)
     }
 

@@ -70,7 +70,7 @@ impl Replication {
             _ if !spent.activity.is_reported => _ = self.begin_next(user),
             User::Task(seat) => return self.end_part(seat as usize),
             User::Fetch(number) => self.end_fetch(self.transfers.fetch(number).0),
-            User::Server(_) => unreachable!("a server's end is that of one of its tasks"),
+            User::Server(_) | User::Decoder => unreachable!("only tasks and fetches have routes"),
         }
         Ok(())
     }
@@ -130,7 +130,8 @@ impl Replication {
         }
         let (job, server) = match user {
             User::Fetch(number) => self.transfers.fetch(number),
-            User::Task(seat) | User::Server(seat) => {
+            User::Server(_) | User::Decoder => unreachable!("only tasks and fetches have routes"),
+            User::Task(seat) => {
                 let task = self.ledger().occupant(seat as usize);
                 (task.job, task.server as usize)
             }

@@ -4,7 +4,7 @@ use super::activities::Activity;
 use super::history::Step;
 use super::resources::Resources;
 use super::task_draws::Drawn;
-use crate::model::{Busy, Fetch, Network, Shared, System};
+use crate::model::{Busy, Direction, Fetch, Network, Shared, System};
 use crate::numerics::{Purpose, Stream};
 use crate::simulator::cluster::{JobId, Occupant};
 use crate::simulator::engine::Workload;
@@ -119,8 +119,9 @@ impl Link<'_> {
     }
 
     fn transfer(self, step: Step, bytes: f64) -> Activity {
-        let shared = if step == Step::Receive { Shared::MasterIn } else { Shared::MasterOut };
+        let (shared, direction) =
+            if step == Step::Receive { (Shared::MasterIn, Direction::In) } else { (Shared::MasterOut, Direction::Out) };
         let resource = self.network.master.map(|_| self.resources.of_master(shared)).or(self.waiting);
-        Activity { bytes, ..Activity::new(step, bytes / self.network.peak(), resource) }
+        Activity { bytes, ..Activity::new(step, bytes / self.network.peak(direction), resource) }
     }
 }

@@ -1,12 +1,14 @@
 //! The times of the tasks of one replication.
 
+use std::sync::Arc;
+
 use super::cursors::Cursors;
 use crate::error::Result;
 use crate::model::{Coupling, Grouped, HasFeatures, Method, System};
 use crate::numerics::{Purpose, Stream};
 use crate::simulator::cluster::{Assignment, JobId, Ledger, Occupant};
-use crate::simulator::engine::Workload;
 use crate::simulator::engine::times::{SlotTimes, draw, draw_work, scale_by_sizes, time_on_server};
+use crate::simulator::engine::{Extent, Script, Workload};
 
 /// About this many times are prefetched at once.
 const PREFETCHED: usize = 256;
@@ -22,6 +24,7 @@ pub struct TaskDraws {
     cancel: Stream,
     dispatch: Stream,
     cursors: Cursors,
+    script: Option<Arc<Script>>,
     /// The parts that were prepared last.
     parts: Vec<Part>,
     times: Vec<f64>,
@@ -56,12 +59,12 @@ struct Part {
 }
 
 impl TaskDraws {
-    pub fn new(workload @ Workload { system, seed, has_steps, .. }: &Workload, replication: usize) -> Self {
+    pub fn new(workload @ Workload { system, seed, has_steps, script, .. }: &Workload, replication: usize) -> Self {
         let purposes = [Purpose::Size, Purpose::Group, Purpose::Service, Purpose::Cancel, Purpose::Dispatch];
         let [size, group, service, cancel, dispatch] = purposes.map(|purpose| Stream::new(*seed, replication, purpose));
         // Where most forks never start, it would be a waste to draw them all.
         let is_worth_it = system.suits(Method::Prefetch) && system.r_f <= 2 * system.r && !has_steps;
-        let prefetched = is_worth_it.then(|| PrefetchedTimes {
+        let prefetched = (is_worth_it && script.is_none()).then(|| PrefetchedTimes {
             slots: SlotTimes::new(system, *seed, replication),
             first: 0,
             times: Vec::new(),
@@ -76,6 +79,7 @@ impl TaskDraws {
             cancel,
             dispatch,
             cursors,
+            script: script.clone(),
             parts,
             times,
             delays,
@@ -192,6 +196,12 @@ impl TaskDraws {
                 *time = time_on_server(*time, speed, delay);
             }
             self.overheads.iter_mut().for_each(|overheads| overheads.extend(&self.delays));
+            if let Some(script) = &self.script {
+                debug_assert_eq!(has_steps, script.extent != Extent::Whole, "a script must cover what `times` do");
+                for (time, Assignment { task, part, .. }) in times.iter_mut().zip(assignments()) {
+                    *time = script.time((job, task, part), *time).unwrap_or(*time);
+                }
+            }
         }
         Ok(())
     }
@@ -199,6 +209,11 @@ impl TaskDraws {
     /// How long it takes to stop the task on a `seat`, which has the work `left`. `None` if it stops at once.
     pub fn stopping(&self, system: &System, ledger: &Ledger, seat: usize, left: f64) -> Option<f64> {
         let Occupant { job, assignment, .. } = *ledger.occupant(seat);
+        if left.is_finite()
+            && self.script.as_ref().is_some_and(|script| script.includes_stop((job, assignment.task, assignment.part)))
+        {
+            return Some(left);
+        }
         let stopping = system.kind(ledger.jobs[job].request.kind as usize).stopping.as_ref()?;
         Some(stopping.rest_of_panel(left) + stopping.time.at(self.cancel.uniform(job, assignment.slot as usize)))
     }

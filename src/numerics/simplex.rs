@@ -1,6 +1,6 @@
 //! Nelder and Mead's search for a maximum. It needs no derivatives, which a likelihood with a bound does not have.
 
-use crate::numerics::sort_by;
+use super::sort::sort_by;
 
 #[derive(Clone)]
 struct Vertex {

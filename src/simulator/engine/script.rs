@@ -1,0 +1,51 @@
+//! What a real run went through, for a replay to take in place of its own draws.
+
+use std::collections::HashMap;
+
+use crate::simulator::cluster::JobId;
+
+/// The recorded times of tasks and jobs. Whatever it lacks is drawn as usual.
+#[derive(Debug, Clone, Default)]
+pub struct Script {
+    /// By job, task and part.
+    pub tasks: HashMap<(JobId, u32, u32), Recorded>,
+    pub extent: Extent,
+    /// The time that each job took to decode.
+    pub decodings: HashMap<JobId, f64>,
+    /// Each server that went down for good, with the number of the first job that arrived after that.
+    pub deaths: Vec<(usize, JobId)>,
+}
+
+/// The time of one task, or of one part of it.
+#[derive(Debug, Clone, Copy)]
+pub struct Recorded {
+    pub time: f64,
+    /// Whether the task was cancelled, so that the time is that until it had stopped.
+    pub is_cut: bool,
+}
+
+/// How much of a task the recorded times cover.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum Extent {
+    /// Its computing, without the time in which it had no core.
+    #[default]
+    Work,
+    /// Its computing, from the first instant to the last.
+    Computing,
+    /// All from the scheduler's command to the answer.
+    Whole,
+}
+
+impl Script {
+    /// The time of a part of a task, in place of the one that was `drawn`.
+    pub fn time(&self, part: (JobId, u32, u32), drawn: f64) -> Option<f64> {
+        // A cancelled task shows only that its work was at least as long as it had run.
+        let is_bound = |recorded: &Recorded| recorded.is_cut && self.extent == Extent::Work;
+        self.tasks.get(&part).map(|it| if is_bound(it) { it.time.max(drawn) } else { it.time })
+    }
+
+    /// Whether the time of a part of a task reaches to the instant at which that had stopped.
+    pub fn includes_stop(&self, part: (JobId, u32, u32)) -> bool {
+        self.extent != Extent::Work && self.tasks.get(&part).is_some_and(|recorded| recorded.is_cut)
+    }
+}

@@ -1,0 +1,164 @@
+//! Replays of a log, job by job beside its measured latencies.
+
+use std::ops::Range;
+
+use itertools::Itertools;
+
+use crate::error::Result;
+use crate::input::scenario::Experiment;
+use crate::model::{Metric, Trace};
+use crate::numerics::{Interval, Totals, round_to, threads};
+use crate::output::report::{Latencies, QuantilePair, Stretch, TailPoint};
+use crate::simulator::{Fate, FollowedRun, is_random};
+use crate::study::latencies::summarise;
+use crate::study::trace;
+
+/// Replays that can differ have about this many jobs in all, and their number lies between these.
+const EFFORT: (usize, [usize; 2]) = (4_000_000, [8, 64]);
+/// A log is cut into this many stretches of time at most, each with this many jobs at least.
+const STRETCHES: (usize, usize) = (40, 20);
+const DIGITS: usize = 7;
+
+/// The jobs of a log, with their measured latencies.
+pub struct Log<'a>(&'a Trace);
+
+impl<'a> Log<'a> {
+    pub fn of(experiment: &'a Experiment) -> Self {
+        Self(experiment.system.trace().expect("a log is a trace"))
+    }
+
+    pub fn len(&self) -> usize {
+        self.0.jobs.len()
+    }
+
+    /// The number of jobs that keys are tuned on.
+    pub fn half(&self) -> usize {
+        self.len() / 2
+    }
+
+    /// Those of some `jobs` that have one.
+    pub fn latencies(&self, jobs: Range<usize>) -> Vec<f64> {
+        known(&self.0.latencies[jobs])
+    }
+}
+
+/// The values that are not NaN.
+pub fn known(latencies: &[f64]) -> Vec<f64> {
+    latencies.iter().copied().filter(|latency| !latency.is_nan()).collect()
+}
+
+/// The latencies of the first `jobs` of the experiment's log in one `replication`. Those not to be compared are NaN.
+pub fn replay(experiment: &Experiment, replication: usize, jobs: usize) -> Result<Vec<f64>> {
+    let (workload, can_fail) = (trace::workload(experiment), experiment.system.conditions.can_fail());
+    let mut run = FollowedRun::new(&workload, replication, false)?;
+    let latency = |measured: &f64| {
+        let outcome = run.next_job()?.outcome;
+        // Where jobs can fail, a log's failures say nothing of which jobs fail in a replay.
+        Ok(if outcome.fate == Fate::Failed || (measured.is_nan() && !can_fail) { f64::NAN } else { outcome.latency })
+    };
+    Log::of(experiment).0.latencies[..jobs].iter().map(latency).collect()
+}
+
+/// The least of some `sorted` values that this share of them does not exceed.
+pub fn quantile(sorted: &[f64], level: f64) -> f64 {
+    sorted.get((level * sorted.len() as f64 * (1.0 - 1e-12)) as usize).copied().unwrap_or(f64::NAN)
+}
+
+pub fn sorted(values: Vec<f64>) -> Vec<f64> {
+    values.into_iter().sorted_by(f64::total_cmp).collect()
+}
+
+pub fn mean(values: &[f64]) -> f64 {
+    values.iter().sum::<f64>() / values.len() as f64
+}
+
+/// What some replays of a log have found.
+pub struct Replayed {
+    each: Vec<Latencies>,
+    pub quantiles: Vec<QuantilePair>,
+    pub over_time: Vec<Stretch>,
+}
+
+impl Replayed {
+    /// All jobs of the `log` are replayed, but only those that are `judged` count in the metrics and the quantiles.
+    pub fn new(experiment: &Experiment, log: &Log<'_>, judged: Range<usize>) -> Result<Self> {
+        let usual = (EFFORT.0 / log.len()).clamp(EFFORT.1[0], EFFORT.1[1]);
+        let count = if is_random(&experiment.system) { experiment.settings.replications.unwrap_or(usual) } else { 1 };
+        let jobs = log.latencies(judged.clone()).len() as f64;
+        let levels = (1..=49).map(|it| f64::from(it) / 50.0).chain([0.99, 0.995, 0.999]);
+        let levels = Vec::from_iter(levels.filter(|level| level.min(1.0 - level) * jobs >= 1.0));
+        let stretches = stretches(log.len(), judged.start);
+        let points = |latencies: &[f64]| {
+            let sorted = sorted(known(&latencies[judged.clone()]));
+            let means = stretches.iter().map(|jobs| mean(&known(&latencies[jobs.clone()])));
+            Vec::from_iter(levels.iter().map(|&level| quantile(&sorted, level)).chain(means))
+        };
+        let one = |replication| {
+            let latencies = replay(experiment, replication, log.len())?;
+            Ok((summarise(&known(&latencies[judged.clone()]), &experiment.settings.quantiles), points(&latencies)))
+        };
+        let (each, replayed): (_, Vec<Vec<f64>>) = threads::map(0..count, one).into_iter().collect::<Result<_>>()?;
+
+        let pair = |(place, measured): (usize, f64)| {
+            let values = sorted(known(&Vec::from_iter(replayed.iter().map(|points| points[place]))));
+            let range = Interval::new(mean(&values), *values.first()?, *values.last()?);
+            (!measured.is_nan()).then(|| (round_to(measured, DIGITS), range.map(|it| round_to(it, DIGITS))))
+        };
+        let mut pairs = points(&log.0.latencies).into_iter().enumerate().map(pair);
+        let of_level = |(&level, pair): (&f64, Option<_>)| {
+            pair.map(|(measured, replayed)| QuantilePair { level, measured, replayed })
+        };
+        let quantiles = levels.iter().zip(pairs.by_ref()).filter_map(of_level).collect();
+        let of_stretch = |(jobs, pair): (&Range<usize>, Option<_>)| {
+            let [from, to] = [jobs.start, jobs.end.min(log.len() - 1)].map(|job| log.0.jobs[job].arrival);
+            pair.map(|(measured, replayed)| Stretch {
+                from,
+                to,
+                is_judged: jobs.start >= judged.start,
+                measured,
+                replayed,
+            })
+        };
+        Ok(Self { each, quantiles, over_time: stretches.iter().zip(pairs).filter_map(of_stretch).collect() })
+    }
+
+    pub fn count(&self) -> usize {
+        self.each.len()
+    }
+
+    /// The value of a `metric` in each replay that has one.
+    pub fn values(&self, metric: Metric) -> Vec<f64> {
+        self.each.iter().filter_map(|replay| Some(replay.get(metric)?.value)).collect()
+    }
+
+    /// The means over the replays, with the intervals of those means.
+    pub fn averaged(&self) -> Latencies {
+        let average = |values: Vec<f64>| match values[..] {
+            [] => None,
+            [only] => Some(Interval::exact(only)),
+            _ => Some(
+                Totals::from_iter(values.iter().map(|&it| (it, 1.0)))
+                    .sample(0.0)
+                    .interval()
+                    .map(|it| round_to(it, DIGITS)),
+            ),
+        };
+        let of_tail = |(place, point): (usize, &TailPoint)| {
+            let values = self.each.iter().filter_map(|replay| Some(replay.tail.get(place)?.latency.value));
+            Some(TailPoint { share: point.share, latency: average(values.collect())? })
+        };
+        let first = &self.each[0];
+        Latencies {
+            metrics: first.metrics.iter().map(|&(metric, _)| (metric, average(self.values(metric)))).collect(),
+            task_time: None,
+            tail: first.tail.iter().enumerate().filter_map(of_tail).collect(),
+        }
+    }
+}
+
+/// Cuts this number of `jobs` into stretches of about equal numbers. One of them begins at the job `cut`.
+fn stretches(jobs: usize, cut: usize) -> Vec<Range<usize>> {
+    let count = (jobs / STRETCHES.1).clamp(2, STRETCHES.0) / 2 * 2;
+    let edges = (0..=count).map(|edge| edge * jobs / count).chain([cut]).sorted().dedup();
+    edges.tuple_windows().map(|(from, to)| from..to).collect()
+}
