@@ -102,7 +102,7 @@ def choice(client: Any, system: dict[str, Any], seeds: range) -> None:
     picks, losses = [], []
     for seed in seeds:
         calibrated = kofn.measure(system, executor=client, r=3, jobs=30, seed=1000 + seed)["scenario"]
-        calibrated = {key: value for key, value in calibrated.items() if key not in ("r", "r_f", "k", "run")}
+        calibrated = {key: value for key, value in calibrated.items() if key not in ("r", "r_f", "k")}
         picks.append(kofn.optimize(calibrated)["best.r"])
         for r in widths:
             runs[r].append(kofn.measure(calibrated, executor=client, r=r, jobs=80, seed=seed))

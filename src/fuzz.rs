@@ -135,7 +135,14 @@ fn traces() {
     ] {
         fuzz(3000, &[seed], |text| {
             let location = Location::Inline(text.into());
-            let source = trace::Source { location, format, layout: Layout::default(), columns: Vec::new(), unit: None };
+            let source = trace::Source {
+                location,
+                format,
+                layout: Layout::default(),
+                columns: Vec::new(),
+                unit: None,
+                log: None,
+            };
             trace::read(&Tables::default(), &source).map(drop)
         });
     }

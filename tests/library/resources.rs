@@ -31,6 +31,16 @@ fn each_direction_of_a_link_may_have_its_own_bandwidth() {
 }
 
 #[test]
+fn an_unfair_link_ends_the_first_transfer_sooner_and_the_last_no_later() {
+    let system = "n=2 arrival_rate=0 service=0 network.master=1 network.bytes.in=1 network.unfairness=20";
+    // The first ends at 1 + the ratio of the two weights, whose logarithm has a triangular distribution.
+    let span = 20f64.ln();
+    let ratio = 2.0 * (span - 1.0 + (-span).exp()) / (span * span);
+    assert_all(&run(&format!("{system} k=1")), &[("latency.mean", 1.0 + ratio), ("traffic.in", 1.0 + ratio)]);
+    assert_all(&run(&format!("{system} k=2")), &[("latency.mean", 2.0)]);
+}
+
+#[test]
 fn the_dispatcher_is_a_queue_in_order_of_starting() {
     let report = run(&format!("{AMPLE} arrival_rate=1.2 service=2 overhead.dispatch=uniform:min=0,max=1"));
     assert_all(

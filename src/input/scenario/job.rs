@@ -9,8 +9,8 @@ use super::{Recipe, format::out_of_range};
 use crate::error::{Error, Result};
 use crate::input::io::trace::Format;
 use crate::model::{
-    Adaptation, AnyDistribution, Busy, Cancel, Cancellation, Conditions, Discipline, Distribution, MAX_RESULTS,
-    Machine, Order, Parts, Placement, Points, Queue, Rates, Release, Scheme, System, TaskTime, Work,
+    Adaptation, AnyDistribution, Busy, Cancel, Cancellation, Conditions, Direction, Discipline, Distribution,
+    MAX_RESULTS, Machine, Order, Parts, Placement, Points, Queue, Rates, Release, Scheme, System, TaskTime, Work,
 };
 use crate::numerics::Shape;
 use crate::theory::{OrderStatistic, omissions};
@@ -94,6 +94,14 @@ impl JobSpec {
         if keys.network.as_ref().is_some_and(NetworkKeys::lacks_bytes) && !has_product {
             let message =
                 "the bandwidth is not used, as tasks transfer nothing; give `network.bytes`, or a `code` and a `shape`";
+            reader.warnings.push(Warning::new(WarningCode::KeyUnused, message));
+        }
+        if conditions
+            .network
+            .is_some_and(|it| it.unfairness > 1.0 && !it.is_unfair(Direction::In) && !it.is_unfair(Direction::Out))
+        {
+            let message =
+                "`network.unfairness` is not used; it needs a `network.master` that is at most `network.bandwidth`";
             reader.warnings.push(Warning::new(WarningCode::KeyUnused, message));
         }
         let errors = reader.supposed.supposition.machine_errors();

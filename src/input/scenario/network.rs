@@ -9,6 +9,7 @@ use crate::model::{Fetch, Hosts, Network};
 /// Bytes are divided by bandwidths, and work by cores. The quotients must stay floats.
 const DIVISOR: Type = Type::Number(Included(1e-100), Included(f64::MAX), "above 0, from 1e-100 on");
 const SLOWDOWN: Type = Type::Number(Included(1.0), Included(1e6), "from 1 to 1e6");
+const WEIGHT: Type = Type::Number(Included(1.0), Included(1e4), "from 1 to 10000");
 const BANDWIDTH: Type = Type::Short(ShortForm::Bytes, || DIVISOR);
 const BYTES: Type = Type::Short(ShortForm::Bytes, || Type::Number(Included(0.0), Included(1e100), "from 0 to 1e100"));
 
@@ -21,6 +22,8 @@ declare! {
             caption(11, "network.master = {}");
         master_out: Option<f64> => BANDWIDTH, "the same for what tasks send, if that differs from `master`",
             caption(11, "network.master_out = {}");
+        unfairness: f64 = 1.0 => WEIGHT, "by what factor the shares of two transfers on the master's link may differ",
+            caption(11, "network.unfairness = {}");
         latency: f64 = 0.0 => NON_NEGATIVE, "the latency of a transfer, one way", caption(11, "network.latency = {}");
         bytes: Option<BytesKeys>, "what a task receives and sends, in place of a `shape`", caption(11, "bytes {}");
         resident: Vec<Operand> = Vec::new() => Type::List(&<Operand as format::Declared>::TYPE, 0, 2),
@@ -70,6 +73,7 @@ impl NetworkKeys {
         Ok(Network {
             bandwidth: self.bandwidth.unwrap_or(f64::INFINITY),
             master: self.master.map(|master| [master, self.master_out.unwrap_or(master)]),
+            unfairness: self.unfairness,
             latency: self.latency,
             bytes: self.bytes.as_ref().map_or([0.0; 2], |bytes| [bytes.r#in, bytes.out]),
             resident: [Operand::A, Operand::B].map(|operand| self.resident.contains(&operand)),

@@ -30,14 +30,11 @@ impl Contention {
 
     /// Adds one round of each width, with the tasks of a `trial`.
     pub fn add_cycle(&mut self, connection: &mut Connection, trial: &mut Trial) -> Result<()> {
-        // Each width comes after a rest as often as not, and after wider and narrower rounds.
-        let mut places = Vec::from_iter(0..self.widths.len());
-        if self.cycles.len() % 4 >= 2 {
-            places.reverse();
-        }
-        let mut cycle = vec![Vec::new(); places.len()];
-        for place in places {
-            cycle[place] = trial.play(connection, self.widths[place])?.map(|(round, _)| round).unwrap_or_default();
+        // Each width comes after a rest as often as the others do.
+        let count = self.widths.len();
+        let mut cycle = vec![Vec::new(); count];
+        for place in (0..count).map(|turn| (turn + self.cycles.len()) % count) {
+            cycle[place] = trial.play(connection, self.widths[place])?.unwrap_or_default();
         }
         if cycle.iter().map(Vec::len).eq(self.widths.iter().copied()) {
             self.cycles.push(cycle);

@@ -7,7 +7,6 @@ use super::rates::fit;
 use super::timings::Timings;
 use super::trial::{Product, Trial};
 use crate::input::scenario::FORMAT_VERSION;
-use crate::lab::workers::Answer;
 use crate::model::{Effort, Hosts, Rates, contention_at};
 use crate::numerics::{Dependence, Series, round_to};
 
@@ -55,14 +54,7 @@ impl<'a> Timed<'a> {
         sampling.hypot((modelled / self.seconds).ln()).min(1.0)
     }
 
-    /// The share of the mean time that each task lost, as the operating system left it without a core.
-    fn waiting(&self, cores: usize) -> Vec<f64> {
-        // Where tasks outnumber the cores, their waits are those of sharing, which is modelled.
-        let lost = |answer: &Answer| answer.computed.waited.filter(|_| self.trial.width <= cores).unwrap_or(0.0);
-        binned(self.trial.answers().map(|answer| lost(answer) / self.seconds).collect())
-    }
-
-    fn to_json(&self, modelled: f64, cores: usize) -> Value {
+    fn to_json(&self, modelled: f64, hosts: &Hosts) -> Value {
         let (Product { label, problem, work, .. }, noise) = (self.product, noise(&self.times));
         json!({
             "code": label,
@@ -77,7 +69,7 @@ impl<'a> Timed<'a> {
             "round": self.times[0].len(),
             "persistence": Dependence::of(&noise).map_or(1.0, |it| round_to(it.run_length.max(2.0), 2)),
             "noise": noise,
-            "waiting": Vec::from_iter(self.waiting(cores).into_iter().map(thousandths)),
+            "waiting": Vec::from_iter(binned(self.trial.waiting(hosts)).iter().map(|time| thousandths(time / self.seconds))),
             "dispatch": binned(self.trial.answers().map(|it| (it.elapsed - it.computed.length()).max(0.0)).collect()),
         })
     }
@@ -132,7 +124,7 @@ impl Timings {
         for (key, times) in lists.into_iter().filter(|(_, times)| !times.is_empty()) {
             model[key] = binned(times.clone()).into();
         }
-        model["sizes"] = timed.iter().map(|it| it.to_json(modelled(it), site.cores)).collect();
+        model["sizes"] = timed.iter().map(|it| it.to_json(modelled(it), &hosts)).collect();
         model
     }
 }

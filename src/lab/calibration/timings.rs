@@ -95,6 +95,11 @@ impl Timings {
         Ok(())
     }
 
+    /// Equally likely times that the typical task lost without a core, beyond those of sharing the cores evenly.
+    pub fn waiting(&self) -> Vec<f64> {
+        self.trials[self.typical].waiting(&self.contention.hosts(&self.site))
+    }
+
     /// The indices of the trials that weigh most.
     pub(super) fn focus(&self) -> Vec<usize> {
         let most = self.trials[self.typical].weight;

@@ -4,13 +4,16 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use ndarray::Array2;
+use statrs::statistics::Statistics;
 
 use crate::error::Result;
 use crate::lab::workers::{Answer, Connection, Payload, Problem, TaskRequest, works};
 use crate::model::{Decoding, Hosts, Work};
 use crate::numerics::Planes;
 
-/// Workers rest after every other round, as they do between jobs, which cools their caches and their cores.
+/// Rounds come in runs of this many, as jobs do in a busy period. Dask, for one, is slower right after a task.
+const RUN: u64 = 3;
+/// Workers then rest, as they do between jobs, which cools their caches and their cores.
 pub const REST: (Duration, Duration) = (Duration::from_millis(2), Duration::from_millis(30));
 /// The number of the first job of a calibration. No job of a live run has it.
 const FIRST_JOB: u64 = 1 << 24;
@@ -67,7 +70,8 @@ impl Product {
     }
 
     /// Decodes with some `new` results in place of old ones, which it leaves there. Their values do not matter to its time.
-    fn decode(&mut self, new: &mut [Planes]) -> f64 {
+    fn decode(&mut self, new: &mut [Planes]) {
+        let is_first = self.results.iter().all(|result| result.0.is_empty());
         for (place, &result) in self.set.iter().enumerate() {
             match (&mut self.results[result], new.len()) {
                 (old, count) if old.0.is_empty() => *old = new[place % count].clone(),
@@ -77,7 +81,8 @@ impl Product {
         }
         let start = Instant::now();
         self.problem.coder.decode(&self.decoding, &self.results, &mut self.whole);
-        start.elapsed().as_secs_f64()
+        // The first decoding pages its memory in.
+        self.decodes.extend((!is_first).then(|| start.elapsed().as_secs_f64()));
     }
 }
 
@@ -86,8 +91,8 @@ impl Trial {
         Self { product, width, weight, rounds: Vec::new(), played: 0 }
     }
 
-    /// Runs this many tasks at once, and decodes. Gives them with the time to decode, unless a worker died.
-    pub fn play(&mut self, connection: &mut Connection, width: usize) -> Result<Option<(Round, f64)>> {
+    /// Runs this many tasks at once, and gives their answers, unless a worker died. Before a rest, it times a decoding.
+    pub fn play(&mut self, connection: &mut Connection, width: usize) -> Result<Option<Round>> {
         let (start, job) = (Instant::now(), FIRST_JOB + self.played);
         let payload = |place| {
             self.product
@@ -96,22 +101,19 @@ impl Trial {
         };
         let round = connection.round((0..width).map(|place| TaskRequest::new(job, place, payload(place))), None)?;
         let Some((round, mut results)) = round else { return Ok(None) };
-        let decoding = self.product.as_mut().map_or(0.0, |product| product.decode(&mut results));
-        connection.recycle(results);
         self.played += 1;
-        if self.played.is_multiple_of(2) {
+        let rests = self.played.is_multiple_of(RUN);
+        self.product.iter_mut().filter(|_| rests).for_each(|product| product.decode(&mut results));
+        connection.recycle(results);
+        if rests {
             std::thread::sleep((2 * start.elapsed()).clamp(REST.0, REST.1));
         }
-        Ok(Some((round, decoding)))
+        Ok(Some(round))
     }
 
     /// Plays one more round, and keeps it.
     pub fn add_round(&mut self, connection: &mut Connection) -> Result<()> {
-        if let Some((round, decoding)) = self.play(connection, self.width)? {
-            self.rounds.push(round);
-            self.product.iter_mut().for_each(|product| product.decodes.push(decoding));
-        }
-        Ok(())
+        self.play(connection, self.width).map(|round| self.rounds.extend(round))
     }
 
     /// Adds rounds for about `length`, but no more than the `most`. A first one, which pages the memory in, is not kept.
@@ -127,6 +129,18 @@ impl Trial {
     /// The time that each task of each round would have taken alone, if these are its `hosts`.
     pub fn works(&self, hosts: &Hosts) -> Vec<Vec<f64>> {
         self.rounds.iter().map(|round| works_of(round, hosts)).collect()
+    }
+
+    /// Equally likely times that a task lost without a core, beyond those of sharing the `hosts` evenly.
+    pub fn waiting(&self, hosts: &Hosts) -> Vec<f64> {
+        let shared = self.works(&Hosts::new(hosts.servers, hosts.cores)).into_iter().flatten();
+        let lost = |(answer, shared): (&Answer, f64)| {
+            answer.computed.waited.map_or(0.0, |it| shared - (answer.computed.length() - it))
+        };
+        let lost = Vec::from_iter(self.answers().zip(shared).map(lost));
+        // Where tasks outnumber the cores, what one loses another gains.
+        let lost = if self.width.min(hosts.servers) as f64 > hosts.cores { vec![lost.mean()] } else { lost };
+        lost.into_iter().map(|time| time.max(0.0)).collect()
     }
 
     pub fn answers(&self) -> impl Iterator<Item = &Answer> {

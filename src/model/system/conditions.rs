@@ -71,13 +71,14 @@ impl HasFeatures for Conditions {
             clients.as_ref().map(|Clients { count: _, think: _ }| Feature::CLIENTS),
         ];
         // A link of its own only adds to the delay of a task.
-        let of_network = network.map(|Network { bandwidth: _, latency: _, bytes: _, master, resident, fetch }| {
-            [
-                master.map(|_| Feature::MASTER),
-                resident.contains(&true).then_some(Feature::RESIDENT),
-                (fetch == Fetch::Needed).then_some(Feature::FETCH),
-            ]
-        });
+        let of_network =
+            network.map(|Network { bandwidth: _, unfairness: _, latency: _, bytes: _, master, resident, fetch }| {
+                [
+                    master.map(|_| Feature::MASTER),
+                    resident.contains(&true).then_some(Feature::RESIDENT),
+                    (fetch == Fetch::Needed).then_some(Feature::FETCH),
+                ]
+            });
         features.into_iter().chain(of_network.into_iter().flatten()).flatten()
     }
 }

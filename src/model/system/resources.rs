@@ -11,6 +11,8 @@ pub struct Network {
     pub bandwidth: f64,
     /// The same for the master's link, by [`Direction`], which all transfers share.
     pub master: Option<[f64; 2]>,
+    /// Each transfer's share of the master's link has a weight, which is drawn between 1 and this.
+    pub unfairness: f64,
     /// One way.
     pub latency: f64,
     /// What a task receives and sends, unless a code and a shape decide that.
@@ -45,6 +47,11 @@ impl Network {
     /// How many transfers the master's link can carry at that rate, if it is a limit.
     pub fn transfers(self, direction: Direction) -> Option<f64> {
         Some(self.master?[direction as usize] / self.peak(direction))
+    }
+
+    /// Whether transfers in one `direction` have weights. They have none if their own links could hold them back.
+    pub fn is_unfair(self, direction: Direction) -> bool {
+        self.unfairness > 1.0 && self.transfers(direction) == Some(1.0)
     }
 
     /// The time for which a task that meets no other holds its server to send one result.

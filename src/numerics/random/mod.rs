@@ -92,6 +92,7 @@ pub enum Purpose {
     Speed = 21,
     Burst = 22,
     Stagger = 23,
+    Weight = 24,
 }
 
 /// One replication's uniform numbers for one purpose.

@@ -35,9 +35,10 @@ pub fn label(value: &Value) -> String {
     let text = match value {
         Value::Object(entries) if entries.contains_key("kind") => {
             let option = |(name, value): (&String, &Value)| match (name.as_str(), value) {
-                ("kind" | "description" | "$schema" | "accuracy" | "fitted_to", _) | (_, Value::Null) => None,
+                ("kind" | "description" | "$schema" | "accuracy" | "fitted_to" | "round", _) | (_, Value::Null) => None,
                 ("order", order) if order == "fcfs" => None,
                 ("busy", busy) if busy == "queue" => None,
+                ("gaps", Value::Bool(false)) => None,
                 ("samples" | "components", Value::Array(items)) => Some(format!("{} {name}", items.len())),
                 ("file", Value::String(path)) => Some(file_name(path)),
                 ("where", Value::Object(filters)) => {

@@ -39,6 +39,22 @@ impl Latencies {
         metrics::find(&self.metrics, metric)
     }
 
+    /// The means of the values of some `runs` of the same jobs, and of the ends of their intervals.
+    pub fn mean_of(runs: &[Self]) -> Self {
+        let mean = |found: Vec<Interval>| {
+            let of = |end: fn(&Interval) -> f64| round_to(found.iter().map(end).sum::<f64>() / found.len() as f64, 7);
+            (!found.is_empty()).then(|| Interval::new(of(|it| it.value), of(|it| it.low), of(|it| it.high)))
+        };
+        let of_metric =
+            |&(metric, _): &(Metric, _)| (metric, mean(runs.iter().filter_map(|run| run.get(metric)).collect()));
+        let of_tail = |(place, point): (usize, &TailPoint)| {
+            let latency = mean(runs.iter().filter_map(|run| Some(run.tail.get(place)?.latency)).collect())?;
+            Some(TailPoint { share: point.share, latency })
+        };
+        let tail = runs[0].tail.iter().enumerate().filter_map(of_tail).collect();
+        Self { metrics: runs[0].metrics.iter().map(of_metric).collect(), task_time: None, tail }
+    }
+
     /// Each metric, with its value here and in a `replay`, and its entry among the `errors` of that.
     pub fn beside<'a>(
         &'a self,

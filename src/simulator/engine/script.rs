@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 
+use crate::numerics::{Purpose, Stream};
 use crate::simulator::cluster::JobId;
 
 /// The recorded times of tasks and jobs. Whatever it lacks is drawn as usual.
@@ -14,6 +15,26 @@ pub struct Script {
     pub decodings: HashMap<JobId, f64>,
     /// Each server that went down for good, with the number of the first job that arrived after that.
     pub deaths: Vec<(usize, JobId)>,
+    pub redraw: Redraw,
+}
+
+/// Other draws for the times of tasks, where arrivals and placements stay the same.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Redraw {
+    /// Draw 0 is the usual one.
+    pub draw: u64,
+    /// Whether the real run drew delays. Those must stay, and with them all that takes the same numbers.
+    pub has_delays: bool,
+}
+
+impl Redraw {
+    /// The random numbers for a `purpose`, in place of the `usual` ones.
+    pub fn stream(self, purpose: Purpose, usual: Stream) -> Stream {
+        let is_redrawn = matches!(purpose, Purpose::Row | Purpose::Weight)
+            || (matches!(purpose, Purpose::Service) && !self.has_delays);
+        // The branches of a task's attempts and parts count up from 0.
+        if is_redrawn && self.draw > 0 { usual.branch(!self.draw) } else { usual }
+    }
 }
 
 /// The time of one task, or of one part of it.

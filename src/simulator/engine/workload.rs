@@ -83,6 +83,12 @@ impl Workload {
         Self { system: self.system.one_group(), gaps, backlog, ..self }
     }
 
+    /// The random numbers of one `replication` for a `purpose` of its tasks.
+    pub(super) fn stream(&self, replication: usize, purpose: Purpose) -> Stream {
+        let usual = Stream::new(self.seed, replication, purpose);
+        self.script.as_ref().map_or(usual, |script| script.redraw.stream(purpose, usual))
+    }
+
     /// The replication whose random numbers the one at this `index` has.
     pub(super) fn replication(&self, index: usize) -> usize {
         self.chosen.as_ref().map_or(index, |chosen| chosen[index.min(chosen.len() - 1)])

@@ -6,7 +6,6 @@ use crate::error::{Error, Result};
 use crate::input::scenario::{Experiment, Scenario};
 use crate::lab::workers::MAX_WORKERS;
 use crate::model::{Cancel, HasFeatures, Method, System};
-use crate::simulator::Length;
 use crate::warning::{Warning, WarningCode};
 
 pub const MAX_JOBS: u64 = 1_000_000;
@@ -29,6 +28,8 @@ pub struct Draft {
     pub scenario: Scenario,
     /// Its experiment, whose times mean nothing unless it has a `machine`.
     pub experiment: Experiment,
+    /// The `run.jobs` that was given. It is for the live run alone, so the scenario no longer has it.
+    pub jobs: Option<u64>,
     pub warnings: Vec<Warning>,
 }
 
@@ -40,19 +41,30 @@ impl Draft {
             warnings.push(Warning::new(WarningCode::KeyUnused, format!("`{key}` is not used, as {reason}")));
             scenario = scenario.without(&key);
         }
+        let jobs = own_jobs(given);
+        if jobs.is_some() {
+            scenario = scenario.without("run.jobs");
+        }
         let stand_in = |scenario: Scenario| match tasks {
             Tasks::FunctionOnExecutor => scenario.set("service", 1),
             _ if scenario.has("machine") => Ok(scenario),
             _ => scenario.set("machine", json!({"product": {"per_flop": 1e-11}})),
         };
         let (experiment, _) = stand_in(scenario.clone())?.experiment()?;
-        check(&experiment, tasks).map_err(|error| given.locate(error))?;
+        check(&experiment, jobs, tasks).map_err(|error| given.locate(error))?;
         // An executor cannot interrupt a task, so neither may the replay.
         if tasks != Tasks::ProductsOnThreads && experiment.system.conditions.cancel == Cancel::All {
             scenario = scenario.set("cancel", "queued")?;
         }
-        Ok(Self { scenario, experiment, warnings })
+        Ok(Self { scenario, experiment, jobs, warnings })
     }
+}
+
+/// The scenario's `run.jobs`, unless that is one that the scenario itself refuses.
+fn own_jobs(scenario: &Scenario) -> Option<u64> {
+    let has_rival = ["trace", "run.precision", "run.max_jobs"].iter().any(|key| scenario.get(key).is_some());
+    let jobs = scenario.get("run.jobs")?.as_f64()?;
+    (jobs >= 1.0 && jobs.fract() == 0.0 && !has_rival).then_some(jobs as u64)
 }
 
 fn check_keys(scenario: &Scenario, tasks: Tasks) -> Result<()> {
@@ -84,7 +96,7 @@ fn replaced(scenario: &Scenario, tasks: Tasks) -> Vec<(String, &'static str)> {
     keys
 }
 
-fn check(Experiment { system, job, settings, .. }: &Experiment, tasks: Tasks) -> Result<()> {
+fn check(Experiment { system, job, settings, .. }: &Experiment, jobs: Option<u64>, tasks: Tasks) -> Result<()> {
     let refuse = |key: &str, message: &str| Err(Error::input(message).at(key));
     for (key, overhead) in [("overhead.cancel", &job.overhead.cancel), ("overhead.decode", &job.overhead.decode)] {
         if overhead.is_some() {
@@ -110,10 +122,8 @@ fn check(Experiment { system, job, settings, .. }: &Experiment, tasks: Tasks) ->
             &format!("is {}, which is past the limit of {MAX_WORKERS} live workers; lower it", system.n),
         );
     }
-    let jobs = if let Length::Jobs(jobs) = settings.length { jobs } else { 0 };
     let rows = system.trace().map(|trace| trace.jobs.len() as u64);
-    let counts =
-        [("run.jobs", Some(jobs)), ("run.warmup", settings.warmup), ("run.batch", settings.batch), ("trace", rows)];
+    let counts = [("run.jobs", jobs), ("run.warmup", settings.warmup), ("run.batch", settings.batch), ("trace", rows)];
     if let Some((key, _)) = counts.into_iter().find(|(_, count)| *count > Some(MAX_JOBS)) {
         return refuse(key, &format!("is past the limit of {MAX_JOBS} live jobs; lower it"));
     }

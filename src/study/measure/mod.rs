@@ -52,7 +52,8 @@ impl Runner {
         let calibration = (!scenario.has("machine")).then(|| calibration(&draft, &problems, &site)).transpose()?;
         let mut timings = calibration.map(|it| it.run(&mut connection, &on_progress(0.0, CALIBRATING))).transpose()?;
         let staged = |scenario: Scenario| {
-            self.on_threads(|| Stage::new(&scenario, self.engine)).map_err(|error| draft.scenario.locate(error))
+            self.on_threads(|| Stage::new(&scenario, draft.jobs, self.engine))
+                .map_err(|error| draft.scenario.locate(error))
         };
         let mut stage = staged(calibrated(&draft, &site, timings.as_ref())?)?;
 
@@ -63,13 +64,13 @@ impl Runner {
         let count = stage.warmup + stage.jobs;
         let tally = live::run(&jobs, count, &mut connection, &mut interlude, &on_progress(CALIBRATING, 1.0))?;
         drop(connection);
-        if timings.is_some() {
+        if let Some(timings) = &timings {
             // The model has changed, and with it the capacity, but the jobs and their arrivals must not.
-            let mut latest = calibrated(&draft, &site, timings.as_ref())?;
+            let mut latest = calibrated(&draft, &site, Some(timings))?;
             if scenario.has("load") {
                 latest = latest.set("arrival_rate", stage.arrival_rate)?;
             }
-            stage = Stage { jobs: stage.jobs, ..staged(latest)? };
+            stage = Stage { jobs: stage.jobs, waiting: timings.waiting(), ..staged(latest)? };
         }
         jobs.share_rules(&mut stage.workload.system);
 
@@ -116,8 +117,7 @@ fn compare(
     let passages = tally.passages();
     let replays = Replays::new(stage, tally, passages.len())?;
     let jobs = stage.warmup.min(replays.count())..replays.count();
-    let split = replays.split(&passages, jobs.clone());
-    let [real, modelled, own_tasks] = [&passages, &replays.modelled, &replays.own_tasks].map(|it| &it[jobs.clone()]);
+    let (split, real) = (replays.split(&passages, jobs.clone()), std::slice::from_ref(&passages));
 
     let shortfall = caveats::shortfall(stage, jobs.len(), tally);
     let status = match simulated.status {
@@ -128,23 +128,24 @@ fn compare(
     warnings
         .extend([caveats::deaths(tally), shortfall, split.as_ref().and_then(caveats::missed)].into_iter().flatten());
     warnings.extend((status == Status::Unstable).then(caveats::unstable));
-    // The run has warned of the keys that it does not use.
-    let is_new = |warning: &&Warning| !warning.is_of_estimates() && !warnings.contains(warning);
-    let of_simulation = Vec::from_iter(simulated.warnings.iter().filter(is_new).cloned());
-    warnings.extend(
-        of_simulation.into_iter().filter(|it| !(it.is(WarningCode::FewJobs) || it.is(WarningCode::FewSamples))),
-    );
+    let is_of_use = |warning: &&Warning| !warning.is_of_estimates() && !warning.is(WarningCode::FewSamples);
+    warnings.extend(simulated.warnings.iter().filter(is_of_use).cloned());
 
     let can_fail = stage.experiment.system.conditions.can_fail() || !tally.deaths.is_empty();
     let task_times = summary::task_times(stage, tally);
-    let [measured, replayed, own_tasks] = [(real, 0), (modelled, 1), (own_tasks, 0)].map(|(jobs, source)| Latencies {
+    let over = |runs: &[Vec<Passage>], summary: &dyn Fn(&[Passage]) -> Latencies| {
+        Latencies::mean_of(&Vec::from_iter(runs.iter().map(|run| summary(&run[jobs.clone()]))))
+    };
+    let sources = [(real, 0), (&replays.modelled[..], 1), (std::slice::from_ref(&replays.own_tasks), 0)];
+    let [measured, replayed, own_tasks] = sources.map(|(runs, source)| Latencies {
         task_time: task_times.map(|times| times[source]),
-        ..summary::of_jobs(stage, jobs, can_fail)
+        ..over(runs, &|jobs| summary::of_jobs(stage, jobs, can_fail))
     });
     let of_class = |(class, name): (usize, &String)| {
         let is_its = |job: &&Passage| job.class == class;
-        let [measured, replayed] = [real, modelled].map(|jobs| summary::latency(stage, jobs.iter().filter(is_its)));
-        let (jobs, error) = (real.iter().filter(is_its).count(), replayed.errors_from(&measured));
+        let [measured, replayed] = [real, &replays.modelled]
+            .map(|runs| over(runs, &|jobs| summary::latency(stage, jobs.iter().filter(is_its))));
+        let (jobs, error) = (passages[jobs.clone()].iter().filter(is_its).count(), replayed.errors_from(&measured));
         ClassComparison { name: name.clone(), jobs, measured, replayed, error }
     };
     Ok(Measurement {

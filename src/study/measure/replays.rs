@@ -5,15 +5,18 @@ use crate::error::Result;
 use crate::lab::live::{Passage, Tally};
 use crate::model::{Hosts, System};
 use crate::output::report::Split;
-use crate::simulator::{Extent, Fate, Replication, Script, Workload};
+use crate::simulator::{Extent, Fate, Redraw, Replication, Script, Workload};
 
 /// So many cores that no task waits for one.
 const PLENTY: f64 = 1e9;
 
-/// The same jobs in five simulations.
+/// The model is replayed for about this many jobs in all, and this many times at most, so that its luck averages out.
+const DRAWS: (usize, usize) = (200_000, 16);
+
+/// The same jobs in several simulations.
 pub struct Replays {
-    /// All times come from the model.
-    pub modelled: Vec<Passage>,
+    /// All times come from the model. Each replay draws others.
+    pub modelled: Vec<Vec<Passage>>,
     /// Tasks have their own work, and wait for cores as the model says.
     pub own_tasks: Vec<Passage>,
     /// They wait for cores as they did; then their messages and waits are their own too; then so is decoding.
@@ -37,8 +40,10 @@ impl Replays {
         let unshared = |System { conditions, .. }: &mut System| {
             (conditions.hosts, conditions.network, conditions.dispatch) = (None, None, None);
         };
+        let has_delays = stage.experiment.job.overhead.task.is_some();
+        let modelled = |draw| replay(Script { redraw: Redraw { draw, has_delays }, ..tally.deaths_alone() }, &|_| {});
         Ok(Self {
-            modelled: replay(tally.deaths_alone(), &|_| {})?,
+            modelled: (0..(DRAWS.0 / count.max(1)).clamp(1, DRAWS.1) as u64).map(modelled).collect::<Result<_>>()?,
             // A task's own work already has the slowdown by others.
             own_tasks: replay(own_tasks, &on_hosts(Hosts { contention: None, ..hosts.clone() }))?,
             further: [
@@ -51,7 +56,7 @@ impl Replays {
 
     /// The number of jobs that all of them have.
     pub fn count(&self) -> usize {
-        self.further.iter().chain([&self.modelled, &self.own_tasks]).map(Vec::len).min().unwrap_or(0)
+        self.further.iter().chain(&self.modelled).chain([&self.own_tasks]).map(Vec::len).min().unwrap_or(0)
     }
 
     /// The parts of the error in the mean latency of some `jobs`, which were `measured` so.
@@ -61,7 +66,8 @@ impl Replays {
             latencies.iter().sum::<f64>() / latencies.len() as f64
         };
         let [cores, dispatch, decoding] = self.further.each_ref().map(|passages| mean(passages));
-        Split::between([mean(&self.modelled), mean(&self.own_tasks), cores, dispatch, decoding, mean(measured)])
+        let modelled = self.modelled.iter().map(|passages| mean(passages)).sum::<f64>() / self.modelled.len() as f64;
+        Split::between([modelled, mean(&self.own_tasks), cores, dispatch, decoding, mean(measured)])
     }
 }
 

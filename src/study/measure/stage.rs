@@ -8,7 +8,7 @@ use crate::input::scenario::{Experiment, Scenario};
 use crate::lab::live::Answered;
 use crate::model::Hosts;
 use crate::numerics::{Purpose, Stream, pick};
-use crate::simulator::{Engine, Length, Settings, Workload};
+use crate::simulator::{Engine, Workload};
 use crate::study::demand::usual_precision;
 use crate::study::point::Simulation;
 use crate::study::trace;
@@ -29,43 +29,41 @@ pub struct Stage {
     pub least_jobs: Option<u64>,
     /// The rate that a `load` came to.
     pub arrival_rate: f64,
+    /// Equally likely parts of a function's times in which it had no core. A machine model has its own.
+    pub waiting: Vec<f64>,
 }
 
 impl Stage {
-    pub fn new(scenario: &Scenario, engine: Engine) -> Result<Self> {
+    /// The live run has the number of jobs that is `asked`, if any is.
+    pub fn new(scenario: &Scenario, asked: Option<u64>, engine: Engine) -> Result<Self> {
         let (mut experiment, resolved) = scenario.experiment()?;
-        let asked = experiment.settings.clone();
+        let [warmup, batch] =
+            [experiment.settings.warmup.unwrap_or(0), experiment.settings.batch.unwrap_or(1)].map(|it| it as usize);
         prepare(&mut experiment);
-        if let Some(jobs) = experiment.system.trace().map(|trace| trace.jobs.len()) {
-            let workload = trace::workload(&experiment);
-            return Ok(Self {
-                experiment,
-                resolved,
-                workload,
-                warmup: 0,
-                jobs,
-                least_jobs: Some(0),
-                arrival_rate: 0.0,
-            });
-        }
-        let (point, _) = Simulation::with_capacity(experiment.clone(), engine, &usual_precision(&experiment.system))?;
-        let least_jobs = point.plan(&experiment.settings).map(|plan| plan.least_jobs);
-        let jobs = if let Length::Jobs(jobs) = asked.length { jobs as usize } else { usual_jobs(&point, least_jobs) };
-        let [warmup, jobs] = [asked.warmup.unwrap_or(0) as usize, jobs].map(|it| it.next_multiple_of(batch(&asked)));
-        let (workload, arrival_rate) = (point.workload(), point.known.arrival_rate);
-        Ok(Self { experiment, resolved, workload, warmup, jobs, least_jobs, arrival_rate })
+        let (workload, jobs, least_jobs, arrival_rate) = match experiment.system.trace() {
+            Some(trace) => (trace::workload(&experiment), trace.jobs.len(), Some(0), 0.0),
+            None => {
+                let (point, _) =
+                    Simulation::with_capacity(experiment.clone(), engine, &usual_precision(&experiment.system))?;
+                let least_jobs = point.plan(&experiment.settings).map(|plan| plan.least_jobs);
+                let jobs = asked.map_or_else(|| usual_jobs(&point, least_jobs), |jobs| jobs as usize);
+                (point.workload(), jobs, least_jobs, point.known.arrival_rate)
+            }
+        };
+        let [warmup, jobs] = [warmup, jobs].map(|count| count.next_multiple_of(batch));
+        Ok(Self { experiment, resolved, workload, warmup, jobs, least_jobs, arrival_rate, waiting: vec![0.0] })
     }
 
-    /// The time without a core that the model's noise has for a `task`, though the hosts have a core for it.
-    pub fn usual_wait(&self, task: &Answered) -> f64 {
-        let (machine, product) = (self.experiment.job.machine(), self.experiment.products.get(task.kind));
-        let wait = machine.zip(product).and_then(|(machine, (scheme, shape))| {
-            let (work, (job, number, part)) = (scheme.work(*shape), task.part);
-            let waiting = &machine.sizes[machine.nearest(&work)?].waiting;
-            let uniform = Stream::new(0, part as usize, Purpose::Service).uniform(job, number as usize);
-            Some(machine.seconds(&work) * waiting[pick(uniform, waiting.len())])
-        });
-        wait.unwrap_or(0.0)
+    /// The time without a core that the model has for a `task`, beyond that of sharing the cores evenly.
+    pub fn usual_wait(&self, &Answered { part: (job, task, part), kind, .. }: &Answered) -> f64 {
+        let uniform = Stream::new(0, part as usize, Purpose::Service).uniform(job, task as usize);
+        let drawn = |times: &[f64]| times[pick(uniform, times.len())];
+        let Some((machine, (scheme, shape))) = self.experiment.job.machine().zip(self.experiment.products.get(kind))
+        else {
+            return drawn(&self.waiting);
+        };
+        let work = scheme.work(*shape);
+        machine.nearest(&work).map_or(0.0, |size| machine.seconds(&work) * drawn(&machine.sizes[size].waiting))
     }
 
     pub fn hosts(&self) -> &Hosts {
@@ -73,15 +71,8 @@ impl Stage {
     }
 }
 
-fn batch(settings: &Settings) -> usize {
-    settings.batch.unwrap_or(1) as usize
-}
-
-/// Makes the experiment the one to simulate: `run.jobs` and `run.warmup` are for the live run.
+/// Makes the experiment the one to simulate. `run.warmup` is for the live run.
 fn prepare(Experiment { system, settings, job, .. }: &mut Experiment) {
-    if let Length::Jobs(_) = settings.length {
-        settings.length = Length::Precision { target: Length::DEFAULT_PRECISION, max_jobs: Length::DEFAULT_MAX_JOBS };
-    }
     settings.warmup = None;
     settings.quantiles.extend([0.5, 0.99]);
     settings.quantiles.sort_by(f64::total_cmp);

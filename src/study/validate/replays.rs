@@ -7,8 +7,8 @@ use itertools::Itertools;
 use crate::error::Result;
 use crate::input::scenario::Experiment;
 use crate::model::{Metric, Trace};
-use crate::numerics::{Interval, Totals, round_to, threads};
-use crate::output::report::{Latencies, QuantilePair, Stretch, TailPoint};
+use crate::numerics::{Interval, round_to, threads};
+use crate::output::report::{Latencies, QuantilePair, Stretch};
 use crate::simulator::{Fate, FollowedRun, is_random};
 use crate::study::latencies::summarise;
 use crate::study::trace;
@@ -131,28 +131,9 @@ impl Replayed {
         self.each.iter().filter_map(|replay| Some(replay.get(metric)?.value)).collect()
     }
 
-    /// The means over the replays, with the intervals of those means.
+    /// The means over the replays, with the intervals that a log of this length would have.
     pub fn averaged(&self) -> Latencies {
-        let average = |values: Vec<f64>| match values[..] {
-            [] => None,
-            [only] => Some(Interval::exact(only)),
-            _ => Some(
-                Totals::from_iter(values.iter().map(|&it| (it, 1.0)))
-                    .sample(0.0)
-                    .interval()
-                    .map(|it| round_to(it, DIGITS)),
-            ),
-        };
-        let of_tail = |(place, point): (usize, &TailPoint)| {
-            let values = self.each.iter().filter_map(|replay| Some(replay.tail.get(place)?.latency.value));
-            Some(TailPoint { share: point.share, latency: average(values.collect())? })
-        };
-        let first = &self.each[0];
-        Latencies {
-            metrics: first.metrics.iter().map(|&(metric, _)| (metric, average(self.values(metric)))).collect(),
-            task_time: None,
-            tail: first.tail.iter().enumerate().filter_map(of_tail).collect(),
-        }
+        Latencies::mean_of(&self.each)
     }
 }
 

@@ -1,12 +1,11 @@
 //! Whether a scenario explains a log. It does not if they differ by more than a tolerance, and by more than chance.
 
-use itertools::Itertools;
 use statrs::statistics::Statistics;
 
 use super::replays::{Replayed, mean};
 use crate::model::{Metric, Statistic};
 use crate::numerics::round_to;
-use crate::output::report::{Agreement, Latencies, Stretch};
+use crate::output::report::{Agreement, Latencies, Stretch, describe};
 
 /// The errors that are tolerated: in the mean, and in a quantile.
 const TOLERANCES: (f64, f64) = (0.1, 0.2);
@@ -46,7 +45,7 @@ impl Difference {
     }
 
     fn describe(&self) -> String {
-        let [measured, replayed] = [self.measured, self.replayed].map(|value| round_to(value, 5));
+        let [measured, replayed] = [self.measured, self.replayed].map(|value| describe::number(value, 5));
         format!("{} is {measured} measured and {replayed} replayed", self.metric)
     }
 }
@@ -54,7 +53,7 @@ impl Difference {
 /// The verdict on this number of `jobs`, and a sentence that gives it with its reason.
 pub fn judge(measured: &Latencies, replayed: &Replayed, jobs: usize) -> (Agreement, String) {
     let disagreement =
-        |reason| (Agreement::Disagrees, format!("They disagree, so the scenario does not explain the log: {reason}."));
+        |reason| (Agreement::Disagrees, format!("They disagree: {reason}. The scenario does not explain the log."));
     let undecided =
         |reason| (Agreement::Inconclusive, format!("The log cannot tell whether the scenario is right: {reason}."));
     let metrics = measured.metrics.iter().map(|&(metric, _)| metric);
@@ -63,8 +62,8 @@ pub fn judge(measured: &Latencies, replayed: &Replayed, jobs: usize) -> (Agreeme
     let differences = Vec::from_iter(metrics.filter_map(|metric| Difference::new(metric, measured, replayed)));
     let Some(of_mean) = differences.first() else { return disagreement("no job of the replay succeeds".into()) };
     let large = || differences.iter().filter(|it| it.is_large());
-    if large().any(Difference::is_sure) {
-        return disagreement(large().filter(|it| it.is_sure()).map(Difference::describe).join("; "));
+    if let Some(sure) = large().find(|it| it.is_sure()) {
+        return disagreement(sure.describe());
     }
 
     let judged = Vec::from_iter(replayed.over_time.iter().filter(|stretch| stretch.is_judged));

@@ -30,7 +30,7 @@ struct Table {
 }
 
 impl Cursors {
-    pub fn new(Workload { system, seed, .. }: &Workload, replication: usize) -> Self {
+    pub fn new(workload @ Workload { system, .. }: &Workload, replication: usize) -> Self {
         let of_kinds = || system.kinds().map(|(_, kind)| kind.task.work.ordered());
         let known: Vec<&Ordered> = of_kinds().flatten().unique_by(|&table| std::ptr::from_ref(table)).collect();
         let place_of = |table| known.iter().position(|&other| std::ptr::eq(other, table));
@@ -39,7 +39,7 @@ impl Cursors {
             let cursors = if rows.order == RowOrder::Server { system.n } else { 1 };
             Table { order: rows.order, walk: rows.walk(system.rows_of_job()), read: vec![0; cursors] }
         };
-        let [starts, classes] = [Purpose::Row, Purpose::Class].map(|purpose| Stream::new(*seed, replication, purpose));
+        let [starts, classes] = [Purpose::Row, Purpose::Class].map(|purpose| workload.stream(replication, purpose));
         let tables = known.into_iter().map(table).collect();
         Self { starts, classes, tables, places, read_before: VecDeque::new(), first_job: 0 }
     }

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use crate::model::{Hosts, contention_at};
+use crate::numerics::{Stream, math};
 
 /// Work that is left counts as none below this share of the numbers that it was worked out from.
 const ROUNDING: f64 = 1e-12;
@@ -18,6 +19,7 @@ pub struct Resource {
     speed: f64,
     /// The further factor by which each number of activities is slowed.
     contention: Option<Arc<[f64]>>,
+    weights: Option<Box<Weights>>,
     /// The number of its activities, and the time that a unit of their work takes.
     users: f64,
     slowdown: f64,
@@ -30,6 +32,16 @@ pub struct Resource {
     /// The ticket that ends first is kept apart, as it is often the only one.
     first: Option<Ticket>,
     later: BTreeSet<Ticket>,
+}
+
+/// The weights of activities that share a capacity of 1 unequally. Each then advances by its weight times the count of work.
+#[derive(Clone)]
+struct Weights {
+    stream: Stream,
+    /// The logarithm of the greatest.
+    span: f64,
+    /// The sum of those of the present activities.
+    total: f64,
 }
 
 /// Whose activity it is.
@@ -61,6 +73,7 @@ impl Resource {
             capacity,
             speed: 1.0,
             contention: None,
+            weights: None,
             users: 0.0,
             slowdown: 1.0,
             is_serial: false,
@@ -77,6 +90,17 @@ impl Resource {
         Self { contention: hosts.contention.clone(), ..Self::new(hosts.cores) }
     }
 
+    /// One whose activities have weights, with logarithms that the `stream` draws uniformly from 1 to the `greatest`.
+    pub fn weighted(stream: Stream, greatest: f64) -> Self {
+        Self { weights: Some(Weights { stream, span: math::ln(greatest), total: 0.0 }.into()), ..Self::new(1.0) }
+    }
+
+    /// The weight of the activity that `joined` with this number.
+    #[inline(always)]
+    fn weight(&self, joined: u64) -> f64 {
+        self.weights.as_ref().map_or(1.0, |weights| math::exp(weights.span * weights.stream.uniform(joined, 0)))
+    }
+
     /// One that runs its activities one at a time, in order.
     pub fn serial() -> Self {
         Self { is_serial: true, ..Self::new(1.0) }
@@ -87,14 +111,19 @@ impl Resource {
         self.users
     }
 
-    /// Sets the pace after this `change` in the number of its activities.
+    /// Sets the pace after this `change` in the number of its activities, by the one that `joined` with that number.
     #[inline(always)]
-    fn recount(&mut self, change: f64) {
+    fn recount(&mut self, change: f64, joined: u64) {
         self.users += change;
         let is_crowded = self.users > self.capacity && !self.is_serial;
         self.slowdown = (if is_crowded { self.users / self.capacity } else { 1.0 }) / self.speed;
         if let Some(contention) = &self.contention {
             self.slowdown *= contention_at(contention, self.users as usize);
+        }
+        let weight = self.weight(joined);
+        if let Some(weights) = &mut self.weights {
+            weights.total = if self.users > 0.0 { weights.total + change * weight } else { 0.0 };
+            self.slowdown = weights.total.max(1.0);
         }
     }
 
@@ -113,7 +142,7 @@ impl Resource {
     #[inline(always)]
     pub fn join(&mut self, now: f64, user: User, work: f64) -> Ticket {
         let served = self.advance(now);
-        self.join_until(user, if self.is_serial { work } else { served + work })
+        self.join_until(user, if self.is_serial { work } else { served + work / self.weight(self.joined + 1) })
     }
 
     /// Adds an activity that ends when the count of work reaches `end`. The count is up to date.
@@ -127,7 +156,7 @@ impl Resource {
             Some(first) if ticket.rank < first.rank => _ = self.later.insert(std::mem::replace(first, ticket)),
             Some(_) => _ = self.later.insert(ticket),
         }
-        self.recount(1.0);
+        self.recount(1.0, self.joined);
         ticket
     }
 
@@ -136,18 +165,18 @@ impl Resource {
     pub fn leave(&mut self, now: f64, ticket: Ticket) -> f64 {
         self.advance(now);
         if self.first.is_some_and(|first| first.rank == ticket.rank) {
-            let left = self.work_left(&ticket);
+            let left = self.work_left(&ticket) * self.weight(ticket.rank.1);
             self.pop_first();
             return left;
         }
         self.later.remove(&ticket);
-        self.recount(-1.0);
-        if self.is_serial { f64::from_bits(ticket.end) } else { self.work_left(&ticket) }
+        self.recount(-1.0, ticket.rank.1);
+        if self.is_serial { f64::from_bits(ticket.end) } else { self.work_left(&ticket) * self.weight(ticket.rank.1) }
     }
 
     #[inline(always)]
     fn pop_first(&mut self) -> Option<Ticket> {
-        self.recount(-1.0);
+        self.recount(-1.0, self.first.map_or(0, |first| first.rank.1));
         if self.is_serial {
             self.served = 0.0;
         }
@@ -165,7 +194,7 @@ impl Resource {
             self.served = self.served.max(f64::from_bits(first.end));
         }
         self.speed = speed;
-        self.recount(0.0);
+        self.recount(0.0, 0);
     }
 
     /// When its first activity ends, unless another joins or leaves. It is infinite during a pause.

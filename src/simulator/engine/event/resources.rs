@@ -9,6 +9,7 @@ use super::resource::{Resource, Ticket, User};
 use super::speeds::Speeds;
 use crate::error::{Error, Result};
 use crate::model::{Busy, Direction, Shared, System};
+use crate::numerics::Purpose;
 use crate::simulator::engine::Workload;
 
 /// A run is given up if no task ends in the first number of changes of speed, plus the second for each server.
@@ -47,20 +48,22 @@ struct Entry {
 }
 
 impl Resources {
-    pub fn new(Workload { system, seed, has_steps, .. }: &Workload, replication: usize) -> Self {
+    pub fn new(workload @ Workload { system, seed, has_steps, .. }: &Workload, replication: usize) -> Self {
         let System { n, ref conditions, .. } = *system;
         let servers = if conditions.busy == Busy::Share || conditions.speed_pattern.is_some() { n } else { 0 };
         let hosts = conditions.hosts.iter().flat_map(|it| vec![Resource::of_host(it); n.div_ceil(it.servers)]);
         let mut all: Vec<Resource> = std::iter::repeat_n(Resource::new(1.0), servers).chain(hosts).collect();
         let transfers = |direction| conditions.network.and_then(|it| it.transfers(direction)).unwrap_or(1.0);
         let (master, transfers) = (all.len(), [Direction::In, Direction::Out].map(transfers));
+        let link = |direction| match conditions.network.filter(|network| network.is_unfair(direction)) {
+            Some(network) => {
+                let stream = workload.stream(replication, Purpose::Weight).branch(direction as u64);
+                Resource::weighted(stream, network.unfairness)
+            }
+            None => Resource::new(transfers[direction as usize]),
+        };
         if *has_steps {
-            all.extend([
-                Resource::new(transfers[0]),
-                Resource::new(transfers[1]),
-                Resource::serial(),
-                Resource::new(f64::INFINITY),
-            ]);
+            all.extend([link(Direction::In), link(Direction::Out), Resource::serial(), Resource::new(f64::INFINITY)]);
         }
         let entry = |resource| Entry { resource, users: 0.0, since: 0.0, share: 0.0, on_host: None };
         Self {

@@ -61,7 +61,7 @@ struct Part {
 impl TaskDraws {
     pub fn new(workload @ Workload { system, seed, has_steps, script, .. }: &Workload, replication: usize) -> Self {
         let purposes = [Purpose::Size, Purpose::Group, Purpose::Service, Purpose::Cancel, Purpose::Dispatch];
-        let [size, group, service, cancel, dispatch] = purposes.map(|purpose| Stream::new(*seed, replication, purpose));
+        let [size, group, service, cancel, dispatch] = purposes.map(|purpose| workload.stream(replication, purpose));
         // Where most forks never start, it would be a waste to draw them all.
         let is_worth_it = system.suits(Method::Prefetch) && system.r_f <= 2 * system.r && !has_steps;
         let prefetched = (is_worth_it && script.is_none()).then(|| PrefetchedTimes {
