@@ -4,7 +4,7 @@ use itertools::Itertools;
 
 use crate::error::{Error, Result};
 use crate::input::scenario::Experiment;
-use crate::model::{Arrivals, Busy, Discipline, HasFeatures, Order, Placement, System};
+use crate::model::{Arrivals, Busy, Discipline, HasFeatures, Hosts, Order, Placement, Queue, System};
 use crate::numerics::Interval;
 use crate::simulator::{Length, Saturation, Saturator};
 use crate::theory::{RunTime, exact_capacity};
@@ -47,7 +47,12 @@ pub fn settle(experiment: &mut Experiment) -> Result<Option<Basis>> {
         }
     }
     let removed = system.features().filter(|&feature| simpler.features().all(|it| it != feature));
-    let removed = removed.map(|feature| feature.name).unique().join(", and without ");
+    let mut removed = removed.map(|feature| feature.name).unique().collect_vec();
+    if !has_capacity(&simpler) {
+        simpler.amend(pooled);
+        removed.push("its division into groups and hosts");
+    }
+    let removed = removed.join(", and without ");
 
     let precision = precision_for(load.min(MOST_LOAD), settings.length);
     let is_precise = |run: &Saturation| run.capacity.precision() <= precision;
@@ -90,6 +95,18 @@ fn without_sharing_or_looking(system: &mut System) {
     system.conditions.busy = Busy::Queue;
     if system.discipline == (Discipline::Fcfs { placement: Placement::ShortestQueue }) {
         system.discipline = Discipline::Fcfs { placement: Placement::Random };
+    }
+}
+
+/// Groups that share cores or links may fall behind one another. With one queue and one host, none can.
+fn pooled(system: &mut System) {
+    if let Discipline::Gang { queue, .. } = &mut system.discipline {
+        *queue = Queue::Central;
+    }
+    if let Some((cores, hosts)) = system.cores().zip(system.conditions.hosts.as_mut()) {
+        // The contention of a small host says nothing of a large one.
+        let contention = hosts.contention.take().filter(|_| hosts.servers >= system.n);
+        *hosts = Hosts { servers: system.n, cores, contention, ..*hosts };
     }
 }
 

@@ -84,8 +84,7 @@ fn every_code_runs_live_under_every_policy() {
 #[test]
 fn parts_classes_traces_batches_and_closed_loops_run_live() {
     let desk = desk();
-    desk.write("jobs.csv", "arrival,r\n5,2\n5,3\n5.01,4\n5.1,2\n")
-        .write("products.csv", "1,8,uncoded,2\n2,12,matdot,4\n");
+    desk.write("jobs.csv", "arrival,r\n5,2\n5,3\n5.01,4\n5.1,2\n").write("products.csv", "8,uncoded,2\n12,matdot,4\n");
     let classes = r#"--set classes=[{"name":"thin","r":2},{"name":"wide","r":4}]"#;
     let coded = |flags: &str| format!("--shape 16 --code mds:k=2 {flags}");
     // Each task waits 10 ms, and computes for next to no time. So the replay's value is known.

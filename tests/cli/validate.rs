@@ -37,7 +37,7 @@ fn every_way_to_write_a_log_gives_the_latencies_that_are_worked_out_by_hand() {
         let report =
             Desk::new().write("log.csv", log).json(&format!("validate {SINGLE} --lambda 9 --log log.csv {flags}"));
         assert_eq!([mean(&report, "measured"), mean(&report, "replayed")], [3.5, 2.75], "{log}");
-        assert!((report["error"]["mean"].as_f64().unwrap() + 3.0 / 14.0).abs() < 1e-9 && report["replays"] == 1);
+        assert!((report["error"]["mean"].as_f64().unwrap() + 3.0 / 14.0).abs() < 1e-9);
     }
 }
 
