@@ -68,7 +68,9 @@ def namespaces() -> Iterator[tuple[str, str]]:
     commands = [f"ip netns add {name}" for name in names]
     commands.append(f"ip -n {names[0]} link add wire type veth peer name wire netns {names[1]}")
     for name, address in zip(names, (MASTER, WORKERS), strict=True):
-        commands += [f"ip -n {name} {it}" for it in (f"addr add {address}/24 dev wire", "link set wire up", "link set lo up")]
+        commands += [
+            f"ip -n {name} {it}" for it in (f"addr add {address}/24 dev wire", "link set wire up", "link set lo up")
+        ]
         commands.append(f"tc -n {name} qdisc add dev wire root tbf rate {RATE} burst 64kb latency 200ms")
     try:
         for command in commands:
@@ -102,8 +104,8 @@ def choice(client: Any, system: dict[str, Any], seeds: range) -> None:
     picks, losses = [], []
     for seed in seeds:
         calibrated = kofn.measure(system, executor=client, r=3, jobs=30, seed=1000 + seed)["scenario"]
-        calibrated = {key: value for key, value in calibrated.items() if key not in ("r", "r_f", "k")}
-        picks.append(kofn.optimize(calibrated)["best.r"])
+
+        picks.append(int(kofn.optimize(calibrated, precision=0.02)["best.r"]))
         for r in widths:
             runs[r].append(kofn.measure(calibrated, executor=client, r=r, jobs=80, seed=seed))
         means = {r: runs[r][-1]["measured.latency.mean.value"] for r in widths}
@@ -135,7 +137,9 @@ def main() -> None:
             continue
         else:
             # With delays, a spare task is worth its bytes, so the best r is not simply the least.
-            delays = {"overhead": {"task": "exponential:mean=0.15"}, "arrival_rate": 1.2} if part == "stragglers" else {}
+            delays = (
+                {"overhead": {"task": "exponential:mean=0.15"}, "arrival_rate": 1.2} if part == "stragglers" else {}
+            )
             with behind_link(arguments.workers_in, 4) as client:
                 choice(client, {**BEHIND_LINK, **delays}, seeds)
         print(f"That took {time.monotonic() - start:.0f} s.\n", flush=True)

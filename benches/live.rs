@@ -92,9 +92,7 @@ fn saved() {
 
 fn delays() {
     println!("\nWith tasks that mostly sleep:");
-    for policy in ["gang", "fcfs"] {
-        replay(&format!("{DELAYED} --policy {policy}"), &|| {});
-    }
+    replay(DELAYED, &|| {});
 }
 
 /// Prints replayed over measured latency, less 1, with the parts of that. It calls `prepare` before each run.

@@ -141,7 +141,8 @@ fn traces() {
                 layout: Layout::default(),
                 columns: Vec::new(),
                 unit: None,
-                log: None,
+                is_log: false,
+                latency_unit: None,
             };
             trace::read(&Tables::default(), &source).map(drop)
         });

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import os
+import warnings
 from collections.abc import Callable, Iterable, Mapping
 from typing import TYPE_CHECKING, Any
 
 from . import _core, _spread, _trace
 from ._call import Call, Progress
-from ._errors import InputError
+from ._errors import InputError, KofnWarning
 from ._executor import Workers
 from ._report import Report, warned
 from ._scenario import Objects, Path, Scenario
@@ -47,7 +48,10 @@ def measure(
         if executor is None:
             return Report(warned(_core.measure(call, system, None, False)))
         with Workers(executor, task).running() as workers:
-            return Report(warned(_core.measure(call, system, workers, task is not None)))
+            results = _core.measure(call, system, workers, task is not None)
+    if workers.caveat is not None:
+        warnings.warn(workers.caveat, KofnWarning, stacklevel=2)
+    return Report(warned(results))
 
 
 def validate(

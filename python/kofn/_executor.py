@@ -84,6 +84,7 @@ class Workers:
         self._futures: dict[int, Any] = {}
         self._closed = threading.Event()
         self._raised: list[BaseException] = []
+        self.caveat: str | None = None
 
     def open(self, count: int, mailbox: _core.Mailbox) -> tuple[str, str, int, int, bool]:
         """Gives the workers' library and processor, their number on the first host, its cores, and whether it is ours."""
@@ -98,6 +99,8 @@ class Workers:
         threading.Thread(target=self._watch, daemon=True).start()
 
         first = found[0]
+        if len({(it.cpu, it.cores, sum(it.host == other.host for other in found)) for it in found}) > 1:
+            self.caveat = "the hosts differ in their processors or their workers, but are all modelled like the first"
         neighbours = [it for it in found if it.host == first.host]
         # Workers that are pinned to cores each see only their own.
         pinned = frozenset().union(*(it.affinity for it in neighbours))

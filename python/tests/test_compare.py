@@ -48,19 +48,23 @@ def test_a_task_that_cannot_be_stopped_holds_its_worker_in_the_run_and_in_the_re
         (desk / f"{job}-{task}").touch()
 
     with pool(2) as executor:
-        report = kofn.measure(n=2, k=1, policy="gang", interarrival=0, run={"batch": 10, "jobs": 10}, executor=executor, task=task)
+        report = kofn.measure(
+            n=2, k=1, policy="gang", interarrival=0, run={"batch": 10, "jobs": 10}, executor=executor, task=task
+        )
     assert all((desk / f"{job}-1").exists() for job in range(10))
     # Each job waits for the slow task of the one before.
     assert min(report[f"{source}.makespan.value"] for source in ("measured", "replayed", "own_tasks")) > 0.9
 
 
 def test_a_dask_worker_that_dies_is_a_failed_server(client):
+    # One dies in the calibration, and one in the run.
     def task(job, task):
-        if (job, task) == (8, 0):
+        if (job, task) == (8, 0) or (job == 2**24 + 5 and task == 1):
             os._exit(1)
 
-    report = kofn.measure(n=3, r=2, k=1, executor=client, task=task, **BRIEF)
+    report = kofn.measure(n=3, k=1, executor=client, task=task, **{**BRIEF, "policy": "fcfs"})
     assert report["jobs"] == 20 and report["status"] == "imprecise" and "worker-died" in codes(report)
+    assert report["scenario.service.round"] == 2 and report["warnings"][0]["message"].count("server ") == 2
     assert report["measured.success_rate.value"] == report["replayed.success_rate.value"] == 1
 
 

@@ -8,7 +8,9 @@ import pytest
 from nbclient import NotebookClient
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/python.md", "docs/long-sweeps.md", "docs/measure.md", "docs/validate.md"])
+@pytest.mark.parametrize(
+    "page", ["README.md", "docs/python.md", "docs/long-sweeps.md", "docs/measure.md", "docs/validate.md"]
+)
 def test_the_code_on_a_page_runs(root, desk, page):
     blocks = re.findall(r"^```python\n(.*?)^```", (root / page).read_text(encoding="utf-8"), re.DOTALL | re.MULTILINE)
     assert blocks

@@ -87,6 +87,9 @@ impl Size {
 }
 
 impl Machine {
+    /// This many standard errors hold 95%, as an error is estimated from ten stretches of a calibration.
+    pub const ERRORS: f64 = 2.26;
+
     /// The mean time to encode and multiply.
     pub fn seconds(&self, work: &Work) -> f64 {
         self.encode.seconds(work.encode) + self.product.seconds(work.product)

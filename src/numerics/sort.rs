@@ -26,6 +26,13 @@ fn sorting_swaps(count: usize, compare: &dyn Fn(usize, usize) -> Ordering) -> Ve
     sources
 }
 
+/// The middle one of some `values`, or the greater of the two. It is NaN if there are none.
+pub fn median(values: impl IntoIterator<Item = f64>) -> f64 {
+    let mut values = Vec::from_iter(values);
+    sort_by(&mut values, f64::total_cmp);
+    values.get(values.len() / 2).copied().unwrap_or(f64::NAN)
+}
+
 #[cfg(test)]
 mod tests {
     #[test]

@@ -109,16 +109,22 @@ fn parts_classes_traces_batches_and_closed_loops_run_live() {
 }
 
 #[test]
-fn the_error_of_a_wrong_machine_lies_in_its_task_times() {
-    // By this model a task takes an hour. So the real times are nothing beside it, however busy the machine is.
-    let desk = Desk::new();
-    desk.write("slow.json", r#"{"product": {"fixed": 3600}}"#);
-    let report = desk.json("measure -n 2 --code uncoded --shape 8 --machine slow.json --lambda 0 --jobs 20");
-    let parts =
-        ["task_times", "cores", "dispatch", "decoding", "rest"].map(|part| report["split"][part].as_f64().unwrap());
-    let error = report["error"]["mean"].as_f64().unwrap();
-    assert!((parts.iter().sum::<f64>() / error - 1.0).abs() < 1e-5 && parts[0] > 0.99 * error, "{parts:?}");
-    assert!(has_warning(&report, "model-missed") && report["scenario"]["hosts"]["servers"] == 2);
+fn the_error_of_a_wrong_model_lies_in_the_part_that_is_wrong() {
+    // Each model is off by hours in one part. The real times are nothing beside that, however busy the machine is.
+    for (part, keys, hosts) in [
+        ("task_times", r#""encode": {"fixed": 9000}"#, ""),
+        ("cores", r#""cores": 1"#, "--set hosts.servers=3 --set hosts.cores=1e-12"),
+        ("dispatch", r#""dispatch": [9000]"#, ""),
+        ("decoding", r#""decode": {"fixed": 9000}"#, ""),
+    ] {
+        let desk = Desk::new();
+        desk.write("m.json", format!(r#"{{"product": {{"per_flop": 1e-30}}, {keys}}}"#));
+        let report = desk
+            .json(&format!("measure -n 3 --code matdot:p=2 --shape 8 --machine m.json --lambda 0 --jobs 20 {hosts}"));
+        let share = report["split"][part].as_f64().unwrap() / report["error"]["mean"].as_f64().unwrap();
+        assert!((share - 1.0).abs() < 0.01, "{part}: {}", report["split"]);
+        assert!(has_warning(&report, "model-missed") && report["scenario"]["hosts"]["servers"] == 3);
+    }
 }
 
 #[test]

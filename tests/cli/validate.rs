@@ -85,6 +85,35 @@ fn a_right_total_does_not_hide_a_wrong_course() {
 }
 
 #[test]
+fn no_setting_of_a_run_and_no_failure_hides_a_disagreement() {
+    let row = |job: u32| format!("{},{}\n", 200 * job, if job % 50 == 49 { 6 } else { 2 });
+    let desk = Desk::new();
+    desk.write("log.csv", String::from("arrival,latency\n") + &String::from_iter((0..2000).map(row)));
+    let failing = crate::common::rarely("2", 100.0, 0.9);
+    for (flags, metric) in [
+        (format!("{SINGLE} --set run.quantiles=[0.5] --set run.replications=2"), "latency.p99"),
+        (format!("-n 1 -k 1 --service {failing} --set deadline=50"), "success_rate"),
+    ] {
+        let report = desk.json(&format!("validate {flags} --log log.csv"));
+        assert!(report["verdict"] == "disagrees" && report["replays"] == 64, "{report}");
+        assert!(report["finding"].as_str().unwrap().contains(metric), "{}", report["finding"]);
+    }
+}
+
+#[test]
+fn a_log_that_may_mislead_is_warned_of() {
+    for (log, flags, part) in [
+        ("arrival,latency\n0,2\n0,2\n5,2\n5,2\n", "", "rounded-times"),
+        ("arrival,latency\n0,2000\n5,2000\n", "", "latency_unit"),
+        ("arrival,latency,r\n0,2,1\n5,2,1\n", "--set r=2", "`r` is not used"),
+    ] {
+        let output =
+            Desk::new().write("log.csv", log).kofn(&format!("validate -n 2 -k 1 --service 2 --log log.csv {flags}"));
+        assert!(output.stderr.contains(part), "{log}: {}", output.stderr);
+    }
+}
+
+#[test]
 fn tuning_recovers_hidden_values_and_is_judged_on_the_second_half() {
     let desk = with_log("--set overhead.task=0.3");
     let report = desk.json(&format!("validate {QUEUE} --log log.csv --tune overhead.task"));

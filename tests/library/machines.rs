@@ -115,6 +115,17 @@ fn the_error_of_a_machine_gives_data_intervals() {
         queued.metric("latency.mean")
     );
 
+    // The dispatcher sets this capacity, and the cores that one.
+    let dispatched = on_machine("n=40 arrival_rate=0.2 overhead.dispatch=1", 1, json!({"error": 0.05}));
+    assert!(is_near(ends(&dispatched, "capacity"), [1.0; 2], 0.01), "{:?}", dispatched.metric("capacity"));
+    let crowded =
+        on_machine("n=40 arrival_rate=0.2 hosts.servers=40 hosts.cores=1 overhead.task=9", 1, json!({"error": 0.05}));
+    assert!(
+        is_near(ends(&crowded, "capacity"), [slow, fast].map(f64::recip), 0.01),
+        "{:?}",
+        crowded.metric("capacity")
+    );
+
     let full = on_machine("n=1 arrival_rate=0.92 run.precision=0.05", 1, json!({"error": 0.05}));
     assert!(ends(&full, "latency.mean")[1].is_infinite() && codes(&full).contains(&"may-be-unstable"));
     assert_eq!(on_machine("n=1 arrival_rate=0", 1, json!({})).metric("latency.mean").unwrap().data_low, None);

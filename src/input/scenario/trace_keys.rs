@@ -65,8 +65,8 @@ impl TraceKeys {
                 "true, or leave out the keys of latencies, which only `kofn validate` uses",
             ));
         }
-        let (format, columns, log) = (self.format(), self.columns.given(), self.log.then_some(self.latency_unit));
-        Ok(Source { location, format, layout, columns, unit: self.unit, log })
+        let (format, columns, is_log) = (self.format(), self.columns.given(), self.log);
+        Ok(Source { location, format, layout, columns, unit: self.unit, is_log, latency_unit: self.latency_unit })
     }
 }
 

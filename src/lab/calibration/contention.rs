@@ -23,7 +23,8 @@ pub struct Contention {
 
 impl Contention {
     /// It tries 1, 2, 4, … tasks at once, as many as there are cores, and all the workers of a host.
-    pub fn new(&Site { workers_on_host: most, cores, .. }: &Site) -> Self {
+    pub fn new(connection: &Connection) -> Self {
+        let (most, cores) = (connection.site.workers_on_host.min(connection.living()).max(1), connection.site.cores);
         let doubling = std::iter::successors(Some(1), |width| Some(2 * width)).take_while(|&width| width < most);
         Self { widths: doubling.chain([cores.min(most), most]).sorted().dedup().collect(), cycles: Vec::new() }
     }
@@ -34,11 +35,9 @@ impl Contention {
         let count = self.widths.len();
         let mut cycle = vec![Vec::new(); count];
         for place in (0..count).map(|turn| (turn + self.cycles.len()) % count) {
-            cycle[place] = trial.play(connection, self.widths[place])?.unwrap_or_default();
+            cycle[place] = trial.play(connection, self.widths[place])?;
         }
-        if cycle.iter().map(Vec::len).eq(self.widths.iter().copied()) {
-            self.cycles.push(cycle);
-        }
+        self.cycles.push(cycle);
         Ok(())
     }
 

@@ -24,13 +24,13 @@ impl Delays {
         // The delays are unequal, so that the workers wake one at a time.
         let delays = || (0..width as u32).map(|place| WAIT.0 + (WAIT.1 - WAIT.0) * place / width as u32);
         while self.cancellations.is_empty() || start.elapsed() < length {
-            let (woken, _) = connection.round(delays().map(waiting), None)?.unwrap_or_default();
+            let (woken, _) = connection.round(delays().map(waiting), None)?;
             for (answer, delay) in woken.iter().zip(delays()) {
                 self.wake_ups.push((answer.slept - delay.as_secs_f64()).max(0.0));
                 self.dispatches.push(answer.elapsed - answer.slept);
             }
             let endless = (0..width).map(|_| waiting(Duration::MAX));
-            let (cancelled, _) = connection.round(endless, Some(WAIT.0))?.unwrap_or_default();
+            let (cancelled, _) = connection.round(endless, Some(WAIT.0))?;
             self.cancellations.extend(cancelled.iter().map(|answer| answer.elapsed));
         }
         Ok(())

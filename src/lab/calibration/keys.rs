@@ -81,7 +81,7 @@ impl<'a> Remote<'a> {
             k,
             hosts,
             network: links.network(),
-            dispatch: links.dispatch(&Vec::from_iter(trial.answers().map(|answer| answer.starting))),
+            dispatch: links.dispatch(trial.answers().map(|answer| answer.starting)),
             works: trial.works(&timings.contention.hosts(&timings.site)),
             deviations: overheads.iter().map(|overhead| overhead - usual).collect(),
             latency: latencies.mean(),

@@ -7,7 +7,7 @@ use super::rates::fit;
 use super::timings::Timings;
 use super::trial::{Product, Trial};
 use crate::input::scenario::FORMAT_VERSION;
-use crate::model::{Effort, Hosts, Rates, contention_at};
+use crate::model::{Effort, Hosts, Machine, Rates, contention_at};
 use crate::numerics::{Dependence, Series, round_to};
 
 /// The most equally likely values that a list of delays is reduced to.
@@ -15,8 +15,6 @@ const BINS: usize = 64;
 const DIGITS: usize = 4;
 /// The most times that the noise of one size keeps. Of more, it keeps evenly spread stretches of this many rounds.
 const MOST_NOISE: (usize, usize) = (16_384, 32);
-/// The half-width of an interval from ten stretches, in standard errors.
-const HALF_WIDTH: f64 = 2.26;
 /// A task of fewer seconds than this says nothing of the model's error at sizes that matter.
 const TINY: f64 = 1e-4;
 
@@ -50,7 +48,7 @@ impl<'a> Timed<'a> {
     /// The relative standard error of a time that is `modelled` for it: that of its own mean, and the misfit.
     fn error(&self, modelled: f64) -> f64 {
         let mean = Series::new(self.times.iter().map(|round| round.mean()).collect()).mean();
-        let sampling = mean.map_or(1.0, |mean| mean.half_width() / HALF_WIDTH / self.seconds);
+        let sampling = mean.map_or(1.0, |mean| mean.half_width() / Machine::ERRORS / self.seconds);
         sampling.hypot((modelled / self.seconds).ln()).min(1.0)
     }
 

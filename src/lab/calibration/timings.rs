@@ -47,17 +47,24 @@ impl Timings {
             let scheme = Scheme::polydot([1, p, 1], 2 * p + 2, None);
             (scheme.solve_effort(), delays::solve(&scheme, length.mul_f64(0.01)))
         });
-        let (site, bytes) = (connection.site.clone(), trials[typical].product.as_ref().map(|it| it.work.bytes(1)));
-        let (contention, links) =
-            (Contention::new(&site), site.is_remote.then(|| Links::new(connection.living(), bytes)));
-        let mut timings =
-            Self { site, trials, typical, contention, delays: Delays::default(), links, solves, added: 0 };
-        for pass in 0..PASSES {
-            timings.pass(connection, length / PASSES, &|share| {
-                on_progress((f64::from(pass) + share) / f64::from(PASSES))
-            })?;
-        }
+        let (site, contention, delays) = (connection.site.clone(), Contention::new(connection), Delays::default());
+        let mut timings = Self { site, trials, typical, contention, delays, links: None, solves, added: 0 };
+        // Rounds of different widths cannot be compared, so all begins again after a worker's death.
+        while connection.unless_death(|connection| timings.begin(connection, length, on_progress))?.is_none() {}
         Ok(timings)
+    }
+
+    /// Forgets all rounds so far, and times everything on the workers that are alive.
+    fn begin(&mut self, connection: &mut Connection, length: Duration, on_progress: &dyn Fn(f64)) -> Result<()> {
+        for trial in &mut self.trials {
+            (trial.width, trial.rounds) = (trial.width.min(connection.living()), Vec::new());
+        }
+        let bytes = self.trials[self.typical].product.as_ref().map(|product| product.work.bytes(1));
+        self.links = self.site.is_remote.then(|| Links::new(connection.living(), bytes));
+        self.contention = Contention::new(connection);
+        (0..PASSES).try_for_each(|pass| {
+            self.pass(connection, length / PASSES, &|share| on_progress((f64::from(pass) + share) / f64::from(PASSES)))
+        })
     }
 
     /// Times everything once more, which takes about `length` in all.

@@ -91,29 +91,29 @@ impl Trial {
         Self { product, width, weight, rounds: Vec::new(), played: 0 }
     }
 
-    /// Runs this many tasks at once, and gives their answers, unless a worker died. Before a rest, it times a decoding.
-    pub fn play(&mut self, connection: &mut Connection, width: usize) -> Result<Option<Round>> {
+    /// Runs this many tasks at once, and gives their answers. Before a rest, it times a decoding.
+    pub fn play(&mut self, connection: &mut Connection, width: usize) -> Result<Round> {
         let (start, job) = (Instant::now(), FIRST_JOB + self.played);
+        self.played += 1;
         let payload = |place| {
             self.product
                 .as_ref()
                 .map_or(Payload::Function, |it| Payload::Product(it.problem.clone(), it.result_at(place)))
         };
-        let round = connection.round((0..width).map(|place| TaskRequest::new(job, place, payload(place))), None)?;
-        let Some((round, mut results)) = round else { return Ok(None) };
-        self.played += 1;
+        let (round, mut results) =
+            connection.round((0..width).map(|place| TaskRequest::new(job, place, payload(place))), None)?;
         let rests = self.played.is_multiple_of(RUN);
         self.product.iter_mut().filter(|_| rests).for_each(|product| product.decode(&mut results));
         connection.recycle(results);
         if rests {
             std::thread::sleep((2 * start.elapsed()).clamp(REST.0, REST.1));
         }
-        Ok(Some(round))
+        Ok(round)
     }
 
     /// Plays one more round, and keeps it.
     pub fn add_round(&mut self, connection: &mut Connection) -> Result<()> {
-        self.play(connection, self.width).map(|round| self.rounds.extend(round))
+        self.play(connection, self.width).map(|round| self.rounds.push(round))
     }
 
     /// Adds rounds for about `length`, but no more than the `most`. A first one, which pages the memory in, is not kept.

@@ -52,7 +52,7 @@ impl Reference {
 }
 
 /// Decodes the jobs in the `queue`. It returns when the queue's sender is gone, or on an interruption.
-pub fn serve(references: &[Reference], queue: &Mutex<Receiver<Finished>>, mailbox: &Mailbox) {
+pub fn serve(references: &[Reference], queue: &Mutex<Receiver<Finished>>, mailbox: Mailbox) {
     // The matrices are written once now, so that their pages are in memory before the clock starts.
     let mut products = Vec::from_iter(references.iter().map(|reference| reference.product.mapv(|_| f64::NAN)));
     let next = || lock(queue).recv().ok().filter(|_| !is_interrupted());

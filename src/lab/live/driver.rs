@@ -13,13 +13,14 @@ use crate::lab::interruption::{interrupted, is_interrupted};
 use crate::lab::workers::{Connection, Decoded, Event, Reply, TaskRequest};
 use crate::model::MAX_DECODE_ERROR;
 use crate::numerics::Planes;
-use crate::simulator::{ArrivalProcess, Assignment, Command, Fate, JobDraws, JobId, Occupant, Scheduler, State};
+use crate::simulator::{ArrivalProcess, Assignment, Command, Death, Fate, JobDraws, JobId, Occupant, Scheduler, State};
 
 /// If more finished jobs than this wait to be decoded, and they fill the memory, the run is given up.
 const MOST_UNDECODED: usize = 16;
 /// An interlude has one round for this many jobs since the last, and this many rounds at least and at most.
 const JOBS_TO_A_ROUND: usize = 3;
-const ROUNDS: (usize, usize) = (2, 200);
+const FEWEST_ROUNDS: usize = 2;
+const MOST_ROUNDS: usize = 200;
 
 /// Rounds of a calibration, of the given number, which are played while the system is empty and its clock is stopped.
 pub type Interlude<'a> = &'a mut dyn FnMut(&mut Connection, usize) -> Result<()>;
@@ -39,7 +40,7 @@ pub fn run(
     std::thread::scope(|scope| {
         let mut driver = Driver::new(jobs, connection, to_decoders)?;
         for _ in 0..DECODERS {
-            let serve = || decoder::serve(&references, &undecoded, &mailbox);
+            let serve = || decoder::serve(&references, &undecoded, mailbox.clone());
             let started = std::thread::Builder::new().spawn_scoped(scope, serve);
             started.map_err(|error| Error::failed(format!("cannot start a thread ({error}); use fewer workers")))?;
         }
@@ -68,6 +69,8 @@ struct Driver<'a> {
     results: HashMap<JobId, Vec<Planes>>,
     /// When each job that is being decoded had its last result.
     decoding: HashMap<JobId, f64>,
+    /// The number of workers that died before the run. After one more, further rounds would not be like those so far.
+    dead_at_first: usize,
     tally: Tally,
 }
 
@@ -79,6 +82,7 @@ impl<'a> Driver<'a> {
         scheduler.ledger_mut().outbox.done = Some(Vec::new());
         Ok(Self {
             jobs,
+            dead_at_first: connection.dead.len(),
             connection,
             scheduler,
             origin: -arrivals.next,
@@ -106,7 +110,7 @@ impl<'a> Driver<'a> {
         for (kind, problem) in self.jobs.problems.iter().enumerate() {
             let last = Assignment { task: problem.coder.scheme.r() as u32 - 1, slot: 0, rank: 0, part: 0, attempt: 0 };
             let requests = self.asked.iter().map(|_| TaskRequest { delay: None, ..self.jobs.request((0, kind), last) });
-            let (_, results) = self.connection.round(requests, None)?.unwrap_or_default();
+            let (_, results) = self.connection.unless_death(|it| it.round(requests, None))?.unwrap_or_default();
             // Jobs that are being decoded hold results too.
             self.connection.recycle(results.iter().chain(&results).cloned());
         }
@@ -119,9 +123,9 @@ impl<'a> Driver<'a> {
         self.start = Instant::now();
         while !is_interrupted() {
             let rounds = (self.tally.ended - calibrated) / JOBS_TO_A_ROUND;
-            if self.is_empty() && rounds >= ROUNDS.0 && self.connection.dead.is_empty() {
+            if self.is_empty() && rounds >= FEWEST_ROUNDS && self.connection.dead.len() == self.dead_at_first {
                 let from = Instant::now();
-                interlude(self.connection, rounds.min(ROUNDS.1))?;
+                self.connection.unless_death(|connection| interlude(connection, rounds.min(MOST_ROUNDS)))?;
                 (self.start, calibrated) = (self.start + from.elapsed(), calibrated + rounds * JOBS_TO_A_ROUND);
             }
             let now = self.now();
@@ -149,7 +153,7 @@ impl<'a> Driver<'a> {
 
     fn report_deaths(&mut self, now: f64) {
         for &server in &self.connection.dead[self.tally.deaths.len()..] {
-            self.tally.deaths.push((server, self.tally.arrived() as JobId));
+            self.tally.deaths.push(Death::at(server, self.scheduler.ledger()));
             self.scheduler.went_down(now, server, true);
         }
     }

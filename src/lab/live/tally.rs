@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use crate::lab::workers::{Computed, works};
 use crate::model::Hosts;
-use crate::simulator::{Extent, JobId, Recorded, Script};
+use crate::simulator::{Death, Extent, JobId, Recorded, Script};
 
 /// The most tasks whose times are kept. The first ones are enough to judge a run by.
 const MOST_TASKS: usize = 1 << 20;
@@ -39,8 +39,7 @@ pub struct Tally {
     tasks: Vec<Answered>,
     /// For each job, the time from its last result until it was decoded.
     pub(super) decodings: HashMap<JobId, f64>,
-    /// Each server that died, with the number of the first job that arrived after that.
-    pub deaths: Vec<(usize, JobId)>,
+    pub deaths: Vec<Death>,
     pub max_error: f64,
 }
 

@@ -82,7 +82,8 @@ fn read_swf(selection: &Value, path: &Path) -> Result<(Samples, Option<Reading>,
         layout,
         columns: Vec::new(),
         unit: None,
-        log: None,
+        is_log: false,
+        latency_unit: None,
     };
     let jobs = trace::read(&Default::default(), &source)?;
     let gaps = jobs.rows.windows(2).map(|pair| pair[1].arrival - pair[0].arrival).collect();

@@ -82,16 +82,14 @@ impl Connection {
     /// Starts the `requests` at once on the first living workers, all of which are idle, and waits for them.
     ///
     /// With `cancel_after`, it cancels them after that time. It gives their answers and their results, in the order of
-    /// their servers, unless one of them died.
+    /// their servers. It is an error if a worker dies, but the others are idle again by then.
     pub fn round(
         &mut self,
         requests: impl IntoIterator<Item = TaskRequest>,
         cancel_after: Option<Duration>,
-    ) -> Result<Option<(Vec<Answer>, Vec<Planes>)>> {
+    ) -> Result<(Vec<Answer>, Vec<Planes>)> {
         let living = Vec::from_iter((0..self.count).filter(|server| !self.dead.contains(server)));
-        if living.is_empty() {
-            return Err(Error::failed("all workers died before the run began; see their own logs for the cause"));
-        }
+        let dead = self.dead.len();
         let (mut start, mut pending) = (Instant::now(), Vec::new());
         for (server, request) in living.into_iter().zip(requests) {
             let before = Instant::now();
@@ -103,7 +101,7 @@ impl Connection {
             start = Instant::now();
             pending.iter().for_each(|&(server, _)| self.workers.cancel(server));
         }
-        let (count, mut answers) = (pending.len(), Vec::new());
+        let mut answers = Vec::new();
         while !pending.is_empty() {
             match self.next(POLL)? {
                 _ if is_interrupted() => return Err(interrupted()),
@@ -113,11 +111,23 @@ impl Connection {
                     let (server, starting) = answered.expect("a worker answers only what it was asked");
                     answers.push((Answer { server, starting, elapsed, computed, slept }, reply.result));
                 }
-                Some(Event::Died(dead)) => pending.retain(|&(server, _)| server != dead),
+                Some(Event::Died(gone)) => pending.retain(|&(server, _)| server != gone),
                 _ => {}
             }
         }
+        if self.dead.len() > dead || answers.is_empty() {
+            return Err(Error::failed("all workers died before the run began; see their own logs for the cause"));
+        }
         answers.sort_by_key(|(answer, _)| answer.server);
-        Ok((answers.len() == count).then(|| answers.into_iter().unzip()))
+        Ok(answers.into_iter().unzip())
+    }
+
+    /// Plays some `rounds`. It gives `None` if the death of a worker has cut them short.
+    pub fn unless_death<T>(&mut self, rounds: impl FnOnce(&mut Self) -> Result<T>) -> Result<Option<T>> {
+        let dead = self.dead.len();
+        match rounds(self) {
+            Err(_) if self.dead.len() > dead && !is_interrupted() => check_halt().map(|()| None),
+            played => played.map(Some),
+        }
     }
 }

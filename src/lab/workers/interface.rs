@@ -139,3 +139,12 @@ impl Mailbox {
         _ = self.0.send(event);
     }
 }
+
+impl Drop for Mailbox {
+    /// The driver would otherwise wait for ever for a thread that has panicked.
+    fn drop(&mut self) {
+        if std::thread::panicking() {
+            self.post(Event::Failed);
+        }
+    }
+}

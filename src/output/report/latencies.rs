@@ -7,7 +7,7 @@ use super::json::Fields;
 use super::metrics::{self, Metrics};
 use super::run::TailPoint;
 use crate::model::Metric;
-use crate::numerics::{Interval, round_to};
+use crate::numerics::{Interval, median, round_to};
 
 /// The latency of the jobs of one run.
 #[derive(Debug, Serialize, Deserialize)]
@@ -39,16 +39,18 @@ impl Latencies {
         metrics::find(&self.metrics, metric)
     }
 
-    /// The means of the values of some `runs` of the same jobs, and of the ends of their intervals.
-    pub fn mean_of(runs: &[Self]) -> Self {
-        let mean = |found: Vec<Interval>| {
-            let of = |end: fn(&Interval) -> f64| round_to(found.iter().map(end).sum::<f64>() / found.len() as f64, 7);
+    /// The medians of the values of some `runs` of the same jobs, and of the ends of their intervals.
+    ///
+    /// They are to be set beside one real run, and under a heavy tail a mean would be that of the one worst replay.
+    pub fn median_of(runs: &[Self]) -> Self {
+        let typical = |found: Vec<Interval>| {
+            let of = |end: fn(&Interval) -> f64| round_to(median(found.iter().map(end)), 7);
             (!found.is_empty()).then(|| Interval::new(of(|it| it.value), of(|it| it.low), of(|it| it.high)))
         };
         let of_metric =
-            |&(metric, _): &(Metric, _)| (metric, mean(runs.iter().filter_map(|run| run.get(metric)).collect()));
+            |&(metric, _): &(Metric, _)| (metric, typical(runs.iter().filter_map(|run| run.get(metric)).collect()));
         let of_tail = |(place, point): (usize, &TailPoint)| {
-            let latency = mean(runs.iter().filter_map(|run| Some(run.tail.get(place)?.latency)).collect())?;
+            let latency = typical(runs.iter().filter_map(|run| Some(run.tail.get(place)?.latency)).collect())?;
             Some(TailPoint { share: point.share, latency })
         };
         let tail = runs[0].tail.iter().enumerate().filter_map(of_tail).collect();

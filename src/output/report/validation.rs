@@ -25,7 +25,7 @@ pub struct Validation {
     /// The value of each key that was fitted to the first half of the log. All else is then of the second half.
     pub tuned: Option<Fields>,
     pub measured: Latencies,
-    /// The means over the replays.
+    /// The medians over the replays.
     pub replayed: Latencies,
     /// Replayed ÷ measured − 1, by the name of each statistic of the latency.
     pub error: Fields,
@@ -49,7 +49,7 @@ pub enum Agreement {
 pub struct QuantilePair {
     pub level: f64,
     pub measured: f64,
-    /// The mean of the replays, the least and the greatest.
+    /// The median of the replays, the least and the greatest.
     pub replayed: Interval,
 }
 
@@ -62,7 +62,7 @@ pub struct Stretch {
     #[serde(rename = "judged")]
     pub is_judged: bool,
     pub measured: f64,
-    /// The mean of the replays, the least and the greatest.
+    /// The median of the replays, the least and the greatest.
     pub replayed: Interval,
 }
 

@@ -34,9 +34,10 @@ pub fn live_run(run: &Measurement) -> Page {
 
     let system = describe::system(&run.scenario, run.code.as_ref());
     let (jobs, rate) = (cells::count(run.jobs as u64), cells::estimate(Some(run.arrival_rate), 4));
-    let mut title =
-        format!("{system}\n{}: {jobs} jobs at λ = {rate} on the {} backend", run.status, printable(&run.backend));
-    let has_decoded = run.jobs > 0 && run.scenario.get("machine").is_some();
+    // The rate of a closed loop is an outcome, which the table has.
+    let rate = if run.scenario.get("clients").is_some() { String::new() } else { format!(" at λ = {rate}") };
+    let mut title = format!("{system}\n{}: {jobs} jobs{rate} on the {} backend", run.status, printable(&run.backend));
+    let has_decoded = run.measured.get(Metric::MEAN_LATENCY).is_some() && run.scenario.get("machine").is_some();
     title.extend(has_decoded.then(|| format!(", all decoded to a relative error of {:.1e}", run.max_relative_error)));
     let header = ["ms", "measured", "replayed", "error", "own tasks", "simulated"];
     let page = Page::titled(title).table(&header, rows, |column| column == 0);

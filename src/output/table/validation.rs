@@ -15,7 +15,7 @@ pub fn page(validation: &Validation) -> Page {
     let replays = if *replays == 1 {
         "one replay, as nothing is random".into()
     } else {
-        format!("the mean of {replays} replays")
+        format!("the median of {replays} replays")
     };
     let part = if tuned.is_some() { " of the second half" } else { "" };
     let title =

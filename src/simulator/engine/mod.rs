@@ -38,7 +38,7 @@ pub use probe::{Calm, Probe, ProbeResult};
 pub use replays::{Replays, is_random};
 pub use replications::{Replications, Unmet};
 pub use saturation::{Saturation, Saturations, Saturator};
-pub use script::{Extent, Recorded, Redraw, Script};
+pub use script::{Death, Extent, Recorded, Redraw, Script};
 pub use stopping::{Run, measure};
 pub use usage::Usage;
 pub use weighted::Weighted;

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use crate::numerics::{Purpose, Stream};
-use crate::simulator::cluster::JobId;
+use crate::simulator::cluster::{JobId, Ledger};
 
 /// The recorded times of tasks and jobs. Whatever it lacks is drawn as usual.
 #[derive(Debug, Clone, Default)]
@@ -13,9 +13,31 @@ pub struct Script {
     pub extent: Extent,
     /// The time that each job took to decode.
     pub decodings: HashMap<JobId, f64>,
-    /// Each server that went down for good, with the number of the first job that arrived after that.
-    pub deaths: Vec<(usize, JobId)>,
+    /// They are in their order.
+    pub deaths: Vec<Death>,
     pub redraw: Redraw,
+}
+
+/// A server that went down for good. A replay has another clock, so it goes by how far the jobs had got.
+#[derive(Debug, Clone, Copy)]
+pub struct Death {
+    pub server: usize,
+    /// The numbers of jobs that had arrived, and that were done.
+    pub arrived: JobId,
+    done: JobId,
+}
+
+impl Death {
+    /// The death of a `server` at the present instant of a `ledger`.
+    pub fn at(server: usize, ledger: &Ledger) -> Self {
+        let arrived = ledger.jobs.ids.end;
+        Self { server, arrived, done: arrived - ledger.jobs.unfinished as JobId }
+    }
+
+    pub fn is_due(&self, ledger: &Ledger) -> bool {
+        let now = Self::at(self.server, ledger);
+        now.arrived > self.arrived || (now.arrived == self.arrived && now.done >= self.done)
+    }
 }
 
 /// Other draws for the times of tasks, where arrivals and placements stay the same.

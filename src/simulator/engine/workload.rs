@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::script::Script;
+use super::script::{Extent, Script};
 use super::times::draw;
 use crate::error::Result;
 use crate::model::{AnyDistribution, System};
@@ -74,6 +74,11 @@ impl Workload {
     /// side soon fall into step by chance, and so must keep up in that state. Many never do, and so are staggered.
     pub fn staggered(self) -> Self {
         Self { is_staggered: self.system.side_by_side() > FEW_SIDE_BY_SIDE, ..self }
+    }
+
+    /// The same jobs, with the times of a `script`. Tasks are followed step by step, unless that has their whole times.
+    pub fn scripted(self, script: Script) -> Self {
+        Self { has_steps: script.extent != Extent::Whole, script: Some(script.into()), ..self }
     }
 
     /// What one group sees, when Poisson arrivals are shared among groups at random.

@@ -25,31 +25,17 @@ pub struct Bootstrap {
 impl Bootstrap {
     /// Resamples the `metrics`, each of which comes with the value that the point's own run has found.
     pub fn new(point: Point<'_>, metrics: &[(Wanted, f64)]) -> Result<Self> {
-        let resamples = Vec::from_iter((0..RESAMPLES).map(Supposition::Resample));
-        // Blocks cut the longest stretches of slow rows short, so all their resamples lie to one side of the data.
-        let has_blocks = point.ordered_rows().is_some();
-        Self::supposing(point, metrics, &resamples, has_blocks)
-    }
-
-    /// The same with other `suppositions` in place of the resamples. With `by_median`, they are compared among
-    /// themselves, and not with the baseline.
-    pub fn supposing(
-        point: Point<'_>,
-        metrics: &[(Wanted, f64)],
-        suppositions: &[Supposition],
-        by_median: bool,
-    ) -> Result<Self> {
         let wanted: Vec<Wanted> = metrics.iter().map(|&(wanted, _)| wanted).collect();
-        let batch = |(batch, suppositions): (usize, &[Supposition])| {
+        let batch = |batch: usize| {
             let baseline = point.glance(Supposition::Baseline, batch, &wanted, None)?;
-            let resample = |&supposition| point.glance(supposition, batch, &wanted, baseline.as_ref());
-            let resamples = suppositions.iter().map(resample).collect::<Result<_>>()?;
+            let resample = |number| point.glance(Supposition::Resample(number), batch, &wanted, baseline.as_ref());
+            let resamples = (batch * BATCH..(batch + 1) * BATCH).map(resample).collect::<Result<_>>()?;
             Ok(Batch { baseline, resamples })
         };
-        let batches = threads::map(suppositions.chunks(BATCH).enumerate(), batch);
-        let batches: Vec<Batch> = batches.into_iter().collect::<Result<_>>()?;
+        let batches: Vec<Batch> = threads::map(0..RESAMPLES / BATCH, batch).into_iter().collect::<Result<_>>()?;
 
-        let pairs = |of: &dyn Fn(&Glance) -> f64| pairs(&batches, of, by_median);
+        // Blocks cut the longest stretches of slow rows short, so all their resamples lie to one side of the data.
+        let pairs = |of: &dyn Fn(&Glance) -> f64| pairs(&batches, of, point.ordered_rows().is_some());
         let ratio = |(own, baseline): (f64, f64)| if own == baseline { 1.0 } else { own / baseline };
         let costs: Vec<f64> = pairs(&|it| it.cost).into_iter().map(ratio).collect();
         let loads: Vec<f64> = pairs(&|it| it.cost * it.arrival_rate).into_iter().map(ratio).collect();
@@ -57,17 +43,20 @@ impl Bootstrap {
             point.load().filter(|_| point.report.get(Metric::Capacity).is_some() && !point.report.is_closed());
 
         let values = |(index, &((_, metric), value)): (usize, &(Wanted, f64))| {
-            let moved = |((own, baseline), load): ((f64, f64), &f64)| match known_load {
+            let of_resample = |((own, baseline), load): ((f64, f64), &f64)| match known_load {
                 Some(known) if metric.needs_stability() && known * load >= 1.0 => f64::INFINITY,
-                _ if baseline > 0.0 => {
-                    value + (own - baseline) * (value / baseline).clamp(MOST_SCALING.recip(), MOST_SCALING)
-                }
-                _ => value + (own - baseline),
+                _ => moved(value, own, baseline),
             };
-            pairs(&|it| it.values[index]).into_iter().zip(&loads).map(moved).collect()
+            pairs(&|it| it.values[index]).into_iter().zip(&loads).map(of_resample).collect()
         };
         Ok(Self { values: metrics.iter().enumerate().map(values).collect(), costs, loads })
     }
+}
+
+/// The `value` of a long run, moved by as much as one short run is from that of the `baseline`.
+pub fn moved(value: f64, own: f64, baseline: f64) -> f64 {
+    let scaling = if baseline > 0.0 { (value / baseline).clamp(MOST_SCALING.recip(), MOST_SCALING) } else { 1.0 };
+    value + (own - baseline) * scaling
 }
 
 /// Short runs on the same random numbers. There is none where no system could be run.

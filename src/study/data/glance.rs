@@ -91,10 +91,14 @@ impl Point<'_> {
                 _ => Ok(first),
             }
         };
-        match glance() {
-            Err(error) if error.is_overflow() || error.is_out_of_range() => Ok(None),
-            glance => glance.map(Some),
-        }
+        if_runnable(glance())
+    }
+
+    /// The same, where jobs come at this multiple of the point's own rate.
+    pub fn glance_at(&self, supposition: Supposition, pace: f64, wanted: &[Wanted]) -> Result<Option<Glance>> {
+        if_runnable(
+            self.supposing(supposition).and_then(|it| self.run(&it, pace * self.report.arrival_rate, 0, wanted)),
+        )
     }
 
     fn run(&self, experiment: &Experiment, arrival_rate: f64, batch: usize, wanted: &[Wanted]) -> Result<Glance> {
@@ -160,5 +164,12 @@ impl Point<'_> {
             Some(_) => arrival_rate,
         };
         Some(throughput * run.rough(None, Metric::Cost)? / up / system.all_servers() as f64)
+    }
+}
+
+fn if_runnable(glance: Result<Glance>) -> Result<Option<Glance>> {
+    match glance {
+        Err(error) if error.is_overflow() || error.is_out_of_range() => Ok(None),
+        glance => glance.map(Some),
     }
 }

@@ -4,9 +4,10 @@
 
 use statrs::distribution::{ContinuousCDF, Normal};
 
-use super::bootstrap::Bootstrap;
-use super::glance::{Point, Wanted};
+use super::bootstrap::moved;
+use super::glance::{Glance, Point, Wanted};
 use super::intervals::{intervals_of, keep_in_range, quantity};
+use super::witness::capacity;
 use crate::error::Result;
 use crate::input::scenario::Experiment;
 use crate::model::{Arrivals, Metric};
@@ -14,30 +15,51 @@ use crate::study::draws::{self, Draws, RESAMPLES};
 use crate::study::simulated::Simulated;
 use crate::theory::Supposition;
 
+/// The system on another machine.
+struct Supposed {
+    /// Its short run, if it can be run.
+    glance: Option<Glance>,
+    /// Its capacity over that on the machine of the model.
+    gain: f64,
+    is_overloaded: bool,
+}
+
 /// Widens the data intervals of a `run` of the `experiment`, and the draws behind them, by the error of its machine.
 pub fn add(experiment: &Experiment, run: &mut Simulated) -> Result<()> {
     let plan = run.plan.as_ref().map(|(plan, _)| plan);
     let point = Point { experiment, report: &run.report, workload: &run.workload, plan };
     let mut report = run.report.clone();
     let mut found = intervals_of(&mut report);
-    let metrics: Vec<(Wanted, f64)> = found.iter().map(|(wanted, interval)| (*wanted, interval.value)).collect();
-    if metrics.is_empty() || !experiment.has_machine_error() {
+    let wanted: Vec<Wanted> = found.iter().map(|(wanted, _)| *wanted).collect();
+    if wanted.is_empty() || !experiment.has_machine_error() {
         return Ok(());
     }
-    let machines = [Supposition::FastMachine, Supposition::SlowMachine];
-    let Bootstrap { values, costs, .. } = Bootstrap::supposing(point, &metrics, &machines, false)?;
+    let Some(baseline) = point.glance_at(Supposition::Baseline, 1.0, &wanted)? else { return Ok(()) };
+    let capacity =
+        |supposition| run.report.get(Metric::Capacity).map_or(Ok(f64::NAN), |_| capacity(point, supposition));
+    let usual = capacity(Supposition::Baseline)?;
+    let supposed = |machine| {
+        let gain = Some(capacity(machine)? / usual).filter(|gain| gain.is_finite());
+        // A `load` is a share of the real capacity.
+        let is_share = matches!(experiment.arrivals, Arrivals::Load(_));
+        let glance = point.glance_at(machine, gain.filter(|_| is_share).unwrap_or(1.0), &wanted)?;
+        // Where no capacity is known, it is taken to go by the cost of a job.
+        let gain = gain.or(glance.as_ref().map(|glance| baseline.cost / glance.cost)).unwrap_or(0.0);
+        let is_overloaded = !is_share && !run.report.is_closed() && point.load().is_some_and(|load| load >= gain);
+        Ok(Supposed { glance, gain, is_overloaded })
+    };
+    let machines = [supposed(Supposition::FastMachine)?, supposed(Supposition::SlowMachine)?];
 
-    // With no capacity, the slower machine's short run cannot tell whether its queue grows for ever.
-    let is_open = !matches!(experiment.arrivals, Arrivals::Load(_)) && !run.report.is_closed();
-    let may_be_unstable = is_open && point.load().is_some_and(|load| load * costs[1] >= 1.0);
     let mut shifts = Vec::new();
-    for ((wanted, interval), values) in found.iter_mut().zip(values) {
+    for (index, (wanted, interval)) in found.iter_mut().enumerate() {
         let metric = wanted.1;
-        let ends = match metric {
-            Metric::Capacity => [0, 1].map(|machine| interval.value / costs[machine]),
-            _ if may_be_unstable && metric.needs_stability() => [values[0], f64::INFINITY],
-            _ => [values[0], values[1]],
-        };
+        let ends = machines.each_ref().map(|machine| match &machine.glance {
+            _ if metric == Metric::Capacity => interval.value * machine.gain,
+            Some(glance) if !(machine.is_overloaded && metric.needs_stability()) => {
+                moved(interval.value, glance.values[index], baseline.values[index])
+            }
+            _ => f64::INFINITY,
+        });
         let mut widened = interval.for_real_system();
         draws::widen(&mut widened, [ends[0].min(ends[1]), ends[0].max(ends[1])]);
         interval.widen_data(widened.for_real_system().low, widened.for_real_system().high);

@@ -26,21 +26,10 @@ pub fn capacities(point: Point<'_>, bootstrap: &Bootstrap) -> Result<Option<[f64
     let Some((known, [cheap, costly])) = point.report.get(Metric::Capacity).zip(end_places(&bootstrap.costs)) else {
         return Ok(None);
     };
-    // The first round of a saturated run will do, as all three have the same jobs.
-    let capacity = |supposition| -> Result<f64> {
-        let Experiment { system, settings, saturations, .. } = &point.supposing(supposition)?;
-        let run_times = RunTime::all(system);
-        match exact_capacity(system, &RunTime::heaviest(&run_times).job) {
-            None if system.saturates() => {
-                Ok(Saturator::new(saturations).find(system, &run_times, settings.seed, |_| true)?.capacity.value)
-            }
-            exact => Ok(exact.unwrap_or(f64::NAN)),
-        }
-    };
     // Resamples of rows in order have no baseline to be compared with.
-    let baseline = point.ordered_rows().is_none().then(|| capacity(Supposition::Baseline)).transpose()?;
+    let baseline = point.ordered_rows().is_none().then(|| capacity(point, Supposition::Baseline)).transpose()?;
     let end = |number: usize| {
-        let ratio = match baseline.map(|baseline| Ok(capacity(Supposition::Resample(number))? / baseline)) {
+        let ratio = match baseline.map(|baseline| Ok(capacity(point, Supposition::Resample(number))? / baseline)) {
             Some(Err(error)) if !Error::is_out_of_range(&error) => return Err(error),
             Some(Ok(ratio)) if ratio.is_finite() => ratio,
             _ => bootstrap.costs[number].recip(),
@@ -101,5 +90,17 @@ fn report(point: Point<'_>, number: usize, precision: f64) -> Result<Option<Repo
     match run() {
         Err(error) if error.is_out_of_range() => Ok(None),
         report => Ok(report?.filter(|report| report.status != Status::Unstable)),
+    }
+}
+
+/// The capacity under a `supposition`, or NaN. It is rough, but has the same jobs as under any other.
+pub fn capacity(point: Point<'_>, supposition: Supposition) -> Result<f64> {
+    let Experiment { system, settings, saturations, .. } = &point.supposing(supposition)?;
+    let run_times = RunTime::all(system);
+    match exact_capacity(system, &RunTime::heaviest(&run_times).job) {
+        None if system.saturates() => {
+            Ok(Saturator::new(saturations).find(system, &run_times, settings.seed, |_| true)?.capacity.value)
+        }
+        exact => Ok(exact.unwrap_or(f64::NAN)),
     }
 }

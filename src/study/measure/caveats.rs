@@ -29,7 +29,7 @@ pub fn shortfall(stage: &Stage, done: usize, tally: &Tally) -> Option<Warning> {
 pub fn deaths(Tally { deaths, .. }: &Tally) -> Option<Warning> {
     let message = format!(
         "workers died, and their servers stayed down: {}; `replayed` loses them too, and `simulated` does not",
-        deaths.iter().map(|(server, job)| format!("server {server} before job {job}")).join(", ")
+        deaths.iter().map(|death| format!("server {} after {} arrivals", death.server, death.arrived)).join(", ")
     );
     (!deaths.is_empty()).then(|| Warning::new(WarningCode::WorkerDied, message))
 }
@@ -40,7 +40,7 @@ pub fn missed(split: &Split) -> Option<Warning> {
     let (part, share) = split.parts().into_iter().max_by(|a, b| (a.1 * error).total_cmp(&(b.1 * error)))?;
     let message = format!(
         "the replay is off the measured mean by {:+.0}%, of which {:+.0}% lies in {part}; stop other work on these \
-         machines, calibrate with this code and shape, or run more jobs",
+         machines, run more jobs, or leave out a `machine` that is of other tasks",
         100.0 * error,
         100.0 * share
     );

@@ -128,19 +128,20 @@ fn compare(
     warnings
         .extend([caveats::deaths(tally), shortfall, split.as_ref().and_then(caveats::missed)].into_iter().flatten());
     warnings.extend((status == Status::Unstable).then(caveats::unstable));
-    let is_of_use = |warning: &&Warning| !warning.is_of_estimates() && !warning.is(WarningCode::FewSamples);
+    let is_of_use = |warning: &&Warning| {
+        !(warning.is_of_estimates() || warning.is(WarningCode::FewSamples) || warning.is(WarningCode::FewJobs))
+    };
     warnings.extend(simulated.warnings.iter().filter(is_of_use).cloned());
 
     let can_fail = stage.experiment.system.conditions.can_fail() || !tally.deaths.is_empty();
-    let task_times = summary::task_times(stage, tally);
+    let (real_time, modelled_time) = summary::task_times(stage, tally).unzip();
     let over = |runs: &[Vec<Passage>], summary: &dyn Fn(&[Passage]) -> Latencies| {
-        Latencies::mean_of(&Vec::from_iter(runs.iter().map(|run| summary(&run[jobs.clone()]))))
+        Latencies::median_of(&Vec::from_iter(runs.iter().map(|run| summary(&run[jobs.clone()]))))
     };
-    let sources = [(real, 0), (&replays.modelled[..], 1), (std::slice::from_ref(&replays.own_tasks), 0)];
-    let [measured, replayed, own_tasks] = sources.map(|(runs, source)| Latencies {
-        task_time: task_times.map(|times| times[source]),
-        ..over(runs, &|jobs| summary::of_jobs(stage, jobs, can_fail))
-    });
+    let of_all =
+        |runs, task_time| Latencies { task_time, ..over(runs, &|jobs| summary::of_jobs(stage, jobs, can_fail)) };
+    let (measured, replayed) = (of_all(real, real_time), of_all(&replays.modelled, modelled_time));
+    let own_tasks = of_all(std::slice::from_ref(&replays.own_tasks), real_time);
     let of_class = |(class, name): (usize, &String)| {
         let is_its = |job: &&Passage| job.class == class;
         let [measured, replayed] = [real, &replays.modelled]

@@ -4,6 +4,7 @@ use super::stage::Stage;
 use crate::error::Result;
 use crate::lab::live::{Passage, Tally};
 use crate::model::{Hosts, System};
+use crate::numerics::median;
 use crate::output::report::Split;
 use crate::simulator::{Extent, Fate, Redraw, Replication, Script, Workload};
 
@@ -32,9 +33,9 @@ impl Replays {
             own_tasks.tasks.entry(task.part).and_modify(|recorded| recorded.time += stage.usual_wait(task));
         }
         let replay = |script: Script, change: &dyn Fn(&mut System)| {
-            let mut workload = Workload { has_steps: script.extent != Extent::Whole, ..workload.clone() };
+            let mut workload = workload.clone().scripted(script);
             workload.system.amend(change);
-            replay(&Workload { script: Some(script.into()), ..workload }, count)
+            replay(&workload, count)
         };
         let on_hosts = |hosts: Hosts| move |system: &mut System| system.conditions.hosts = Some(hosts.clone());
         let unshared = |System { conditions, .. }: &mut System| {
@@ -66,7 +67,7 @@ impl Replays {
             latencies.iter().sum::<f64>() / latencies.len() as f64
         };
         let [cores, dispatch, decoding] = self.further.each_ref().map(|passages| mean(passages));
-        let modelled = self.modelled.iter().map(|passages| mean(passages)).sum::<f64>() / self.modelled.len() as f64;
+        let modelled = median(self.modelled.iter().map(|passages| mean(passages)));
         Split::between([modelled, mean(&self.own_tasks), cores, dispatch, decoding, mean(measured)])
     }
 }

@@ -4,11 +4,11 @@ use serde_json::Value;
 
 use super::draft::MAX_JOBS;
 use crate::error::Result;
-use crate::input::scenario::{Experiment, Scenario};
+use crate::input::scenario::{Experiment, Scenario, unset};
 use crate::lab::live::Answered;
 use crate::model::Hosts;
 use crate::numerics::{Purpose, Stream, pick};
-use crate::simulator::{Engine, Workload};
+use crate::simulator::{Engine, Length, Workload};
 use crate::study::demand::usual_precision;
 use crate::study::point::Simulation;
 use crate::study::trace;
@@ -16,6 +16,8 @@ use crate::study::trace;
 /// Unless `run.jobs` says otherwise, a run has this many jobs, or fewer if those would take over this many seconds.
 const USUAL: (f64, f64) = (2000.0, 60.0);
 const FEWEST_JOBS: f64 = 5.0;
+/// The steady state is only an aside here, so it gets no more jobs than this by default.
+const MOST_SIMULATED: u64 = 2_000_000;
 
 pub struct Stage {
     /// The experiment to simulate.
@@ -36,7 +38,14 @@ pub struct Stage {
 impl Stage {
     /// The live run has the number of jobs that is `asked`, if any is.
     pub fn new(scenario: &Scenario, asked: Option<u64>, engine: Engine) -> Result<Self> {
-        let (mut experiment, resolved) = scenario.experiment()?;
+        let (mut experiment, mut resolved) = scenario.experiment()?;
+        // These follow r unless they are given, and must still do so if the scenario is run again at another.
+        ["r_f", "k"].into_iter().filter(|key| !scenario.has(key)).for_each(|key| unset(&mut resolved, key));
+        if let (Length::Precision { max_jobs, .. }, None) =
+            (&mut experiment.settings.length, scenario.get("run.max_jobs"))
+        {
+            *max_jobs = MOST_SIMULATED;
+        }
         let [warmup, batch] =
             [experiment.settings.warmup.unwrap_or(0), experiment.settings.batch.unwrap_or(1)].map(|it| it as usize);
         prepare(&mut experiment);

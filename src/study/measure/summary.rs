@@ -47,7 +47,7 @@ pub fn latency<'a>(stage: &Stage, jobs: impl Iterator<Item = &'a Passage>) -> La
 }
 
 /// The mean time of the tasks that computed to their end, apart from waiting for a core; and the model's for the same.
-pub fn task_times(stage: &Stage, tally: &Tally) -> Option<[f64; 2]> {
+pub fn task_times(stage: &Stage, tally: &Tally) -> Option<(f64, f64)> {
     let (system, hosts) = (&stage.experiment.system, stage.hosts());
     // A task is taken to meet the others of its job, as far as there are cores for them.
     let slowdown = |r: usize| hosts.slowdown(r.min(hosts.servers).min(hosts.cores as usize));
@@ -63,5 +63,5 @@ pub fn task_times(stage: &Stage, tally: &Tally) -> Option<[f64; 2]> {
         (sums, count) =
             ([sums[0] + work, sums[1] + times[usize::from(result >= uncoded)] - stage.usual_wait(task)], count + 1.0);
     }
-    (count > 0.0).then(|| sums.map(|sum| round_to(sum / count, 5)))
+    (count > 0.0).then(|| sums.map(|sum| round_to(sum / count, 5)).into())
 }

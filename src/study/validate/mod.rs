@@ -1,22 +1,23 @@
 //! How well a scenario explains the log of a real system.
 
+mod caveats;
 mod replays;
 mod tune;
 mod verdict;
 
 use serde_json::Value;
 
-use self::replays::{Log, Replayed};
+use self::replays::{Log, Replayed, known, summary};
 use self::tune::FEWEST_TO_TUNE;
 use super::Runner;
-use super::latencies::summarise;
 use crate::error::{Error, Result};
 use crate::input::scenario::Scenario;
+use crate::numerics::median;
 use crate::output::report::{Agreement, Validation};
-use crate::warning::{Warning, WarningCode};
+use crate::warning::Warning;
 
 /// The keys of a scenario that say which jobs come, and how many. The log says that in their place.
-const REPLACED: [&str; 9] = [
+const REPLACED: [&str; 10] = [
     "arrival_rate",
     "arrival_pattern",
     "clients",
@@ -25,6 +26,7 @@ const REPLACED: [&str; 9] = [
     "run.warmup",
     "run.batch",
     "run.backlog",
+    "run.replications",
     "expect",
 ];
 
@@ -66,42 +68,39 @@ fn validate(scenario: &Scenario, keys: &[String], on_progress: &(dyn Fn(f64) + S
     let (experiment, resolved) = scenario.experiment_with(&files)?;
     let log = Log::of(&experiment);
     let judged = if tuned.is_some() { log.half()..log.len() } else { 0..log.len() };
-    let latencies = log.latencies(judged.clone());
+    let latencies = known(log.latencies(judged.clone()));
     if latencies.is_empty() || (tuned.is_some() && latencies.len() < FEWEST_TO_TUNE) {
-        let message = format!("has {} latencies to compare with; give a longer one", latencies.len());
+        let part = if tuned.is_some() { "its second half has" } else { "has" };
+        let message =
+            format!("{part} too few latencies to compare with: {}; give more rows that have one", latencies.len());
         return Err(Error::input(message).at("the log"));
     }
-    let replayed = Replayed::new(&experiment, &log, judged.clone())?;
-    let measured = summarise(&latencies, &experiment.settings.quantiles);
-    let (verdict, finding) = verdict::judge(&measured, &replayed, latencies.len());
+    let replays = Replayed::new(&experiment, &log, judged.clone())?;
+    let (measured, replayed) = (summary(&experiment, log.latencies(judged.clone())), replays.typical());
+    let unknown = if experiment.system.conditions.can_fail() { 0 } else { judged.len() - latencies.len() };
+    let (verdict, finding) = verdict::judge(&measured, &replays, [latencies.len(), unknown]);
 
-    let unknown = judged.len() - latencies.len();
-    let unfinished = format!("jobs have no latency, so they load the replay but are not compared: {unknown}");
-    warnings.extend((unknown > 0).then(|| Warning::new(WarningCode::JobsUnfinished, unfinished)));
-    warnings.extend(experiment.warnings.iter().filter(|it| !it.is_of_estimates() && !is_of_counts(it)).cloned());
-    let remedy = "see where in the plot, and tune the keys that you do not know";
-    let disagreement =
-        || Warning::new(WarningCode::ModelMissed, format!("the scenario and the log disagree; {remedy}"));
-    warnings.extend((verdict == Agreement::Disagrees).then(disagreement));
-    let averaged = replayed.averaged();
+    let error = replayed.errors_from(&measured);
+    let is_of_use =
+        |warning: &&Warning| !warning.is_of_estimates() && !caveats::repeats_counts(warning, &scenario, &log);
+    warnings.extend(experiment.warnings.iter().filter(is_of_use).cloned());
+    let missed = (verdict == Agreement::Disagrees).then(|| caveats::disagreement(error["mean"].as_f64()));
+    warnings.extend(
+        [caveats::unknown(unknown), caveats::rounded(&log, median(latencies.clone())), missed].into_iter().flatten(),
+    );
     Ok(Validation {
         scenario: resolved,
         verdict,
         finding,
         jobs: latencies.len(),
-        replays: replayed.count(),
+        replays: replays.count(),
         tuned,
-        error: averaged.errors_from(&measured),
+        error,
         measured,
-        replayed: averaged,
-        quantiles: replayed.quantiles,
-        over_time: replayed.over_time,
+        replayed,
+        quantiles: replays.quantiles,
+        over_time: replays.over_time,
         read: experiment.readings,
         warnings,
     })
-}
-
-/// A scenario must give k, r or r_f to be run by itself, so it is no mistake that a log gives them too.
-fn is_of_counts(warning: &Warning) -> bool {
-    warning.is(WarningCode::KeyUnused) && ["`k`", "`r`", "`r_f`"].iter().any(|key| warning.message().starts_with(key))
 }

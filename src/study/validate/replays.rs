@@ -6,18 +6,20 @@ use itertools::Itertools;
 
 use crate::error::Result;
 use crate::input::scenario::Experiment;
-use crate::model::{Metric, Trace};
-use crate::numerics::{Interval, round_to, threads};
+use crate::model::{Metric, Request, Trace};
+use crate::numerics::{Interval, Series, median, round_to, threads};
 use crate::output::report::{Latencies, QuantilePair, Stretch};
 use crate::simulator::{Fate, FollowedRun, is_random};
 use crate::study::latencies::summarise;
 use crate::study::trace;
 
 /// Replays that can differ have about this many jobs in all, and their number lies between these.
-const EFFORT: (usize, [usize; 2]) = (4_000_000, [8, 64]);
+const EFFORT: (usize, [usize; 2]) = (4_000_000, [16, 64]);
 /// A log is cut into this many stretches of time at most, each with this many jobs at least.
 const STRETCHES: (usize, usize) = (40, 20);
 const DIGITS: usize = 7;
+/// The quantiles that a verdict goes by. A farther one rests on too few jobs.
+pub const JUDGED: [f64; 3] = [0.5, 0.9, 0.99];
 
 /// The jobs of a log, with their measured latencies.
 pub struct Log<'a>(&'a Trace);
@@ -31,20 +33,45 @@ impl<'a> Log<'a> {
         self.0.jobs.len()
     }
 
+    /// The step that its times of arrival may be rounded to, if many of them tie.
+    pub fn step(&self) -> Option<f64> {
+        let gaps = Vec::from_iter(self.0.jobs.windows(2).map(|pair| pair[1].arrival - pair[0].arrival));
+        let step = gaps.iter().copied().filter(|&gap| gap > 0.0).reduce(f64::min)?;
+        let is_on_grid = gaps.iter().all(|gap| (gap / step - (gap / step).round()).abs() < 1e-3);
+        (is_on_grid && gaps.iter().filter(|&&gap| gap == 0.0).count() * 10 >= gaps.len()).then_some(step)
+    }
+
+    /// What each job asks for.
+    pub fn requests(&self) -> impl Iterator<Item = Request> {
+        self.0.jobs.iter().map(|job| job.request)
+    }
+
     /// The number of jobs that keys are tuned on.
     pub fn half(&self) -> usize {
         self.len() / 2
     }
 
-    /// Those of some `jobs` that have one.
-    pub fn latencies(&self, jobs: Range<usize>) -> Vec<f64> {
-        known(&self.0.latencies[jobs])
+    /// Those of some `jobs`. A job that has none has NaN.
+    pub fn latencies(&self, jobs: Range<usize>) -> &[f64] {
+        &self.0.latencies[jobs]
     }
 }
 
 /// The values that are not NaN.
 pub fn known(latencies: &[f64]) -> Vec<f64> {
     latencies.iter().copied().filter(|latency| !latency.is_nan()).collect()
+}
+
+/// The metrics of some `latencies`. If the experiment's jobs can fail, those that have none count as failed.
+pub fn summary(experiment: &Experiment, latencies: &[f64]) -> Latencies {
+    let levels = experiment.settings.quantiles.iter().chain(&JUDGED).copied().sorted_by(f64::total_cmp).dedup();
+    let mut summary = summarise(&known(latencies), &levels.collect_vec());
+    if experiment.system.conditions.can_fail() {
+        let successes = Series::new(latencies.iter().map(|latency| f64::from(!latency.is_nan())).collect());
+        let rate = successes.mean().map(|rate| rate.map(|share| round_to(share.clamp(0.0, 1.0), DIGITS)));
+        summary.metrics.push((Metric::SuccessRate, rate));
+    }
+    summary
 }
 
 /// The latencies of the first `jobs` of the experiment's log in one `replication`. Those not to be compared are NaN.
@@ -82,9 +109,9 @@ pub struct Replayed {
 impl Replayed {
     /// All jobs of the `log` are replayed, but only those that are `judged` count in the metrics and the quantiles.
     pub fn new(experiment: &Experiment, log: &Log<'_>, judged: Range<usize>) -> Result<Self> {
-        let usual = (EFFORT.0 / log.len()).clamp(EFFORT.1[0], EFFORT.1[1]);
-        let count = if is_random(&experiment.system) { experiment.settings.replications.unwrap_or(usual) } else { 1 };
-        let jobs = log.latencies(judged.clone()).len() as f64;
+        let count =
+            if is_random(&experiment.system) { (EFFORT.0 / log.len()).clamp(EFFORT.1[0], EFFORT.1[1]) } else { 1 };
+        let jobs = known(log.latencies(judged.clone())).len() as f64;
         let levels = (1..=49).map(|it| f64::from(it) / 50.0).chain([0.99, 0.995, 0.999]);
         let levels = Vec::from_iter(levels.filter(|level| level.min(1.0 - level) * jobs >= 1.0));
         let stretches = stretches(log.len(), judged.start);
@@ -95,13 +122,13 @@ impl Replayed {
         };
         let one = |replication| {
             let latencies = replay(experiment, replication, log.len())?;
-            Ok((summarise(&known(&latencies[judged.clone()]), &experiment.settings.quantiles), points(&latencies)))
+            Ok((summary(experiment, &latencies[judged.clone()]), points(&latencies)))
         };
         let (each, replayed): (_, Vec<Vec<f64>>) = threads::map(0..count, one).into_iter().collect::<Result<_>>()?;
 
         let pair = |(place, measured): (usize, f64)| {
             let values = sorted(known(&Vec::from_iter(replayed.iter().map(|points| points[place]))));
-            let range = Interval::new(mean(&values), *values.first()?, *values.last()?);
+            let range = Interval::new(median(values.clone()), *values.first()?, *values.last()?);
             (!measured.is_nan()).then(|| (round_to(measured, DIGITS), range.map(|it| round_to(it, DIGITS))))
         };
         let mut pairs = points(&log.0.latencies).into_iter().enumerate().map(pair);
@@ -131,9 +158,9 @@ impl Replayed {
         self.each.iter().filter_map(|replay| Some(replay.get(metric)?.value)).collect()
     }
 
-    /// The means over the replays, with the intervals that a log of this length would have.
-    pub fn averaged(&self) -> Latencies {
-        Latencies::mean_of(&self.each)
+    /// The medians over the replays, with the intervals that a log of this length would have.
+    pub fn typical(&self) -> Latencies {
+        Latencies::median_of(&self.each)
     }
 }
 

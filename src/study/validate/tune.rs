@@ -19,13 +19,15 @@ use crate::warning::{Warning, WarningCode};
 /// Each half of a log that keys are tuned on needs this many latencies.
 pub const FEWEST_TO_TUNE: usize = 10;
 const MAX_KEYS: usize = 6;
-/// The fit is to the mean and to these quantiles.
+/// The fit is to the mean, to the share of the jobs that have a latency, and to these quantiles.
 const LEVELS: [f64; 7] = [0.05, 0.1, 0.25, 0.5, 0.75, 0.9, 0.99];
 /// Each try replays about this many jobs, in a number of replays that lies between these.
 const EFFORT: (usize, [usize; 2]) = (100_000, [4, 16]);
 /// No statistic is trusted to a smaller share than this, as no model is exact.
 const LEAST_ERROR: f64 = 0.01;
-const SEARCH: Effort = Effort { step: 0.3, tolerance: 1e-8, moves: 40 };
+const SEARCH: Effort = Effort { step: 0.3, tolerance: 1e-7, moves: 30 };
+/// Jobs are tried with up to this many tasks, or four times as many as they had at first. Wider ones take too long.
+const WIDEST: usize = 32;
 /// About how many tries a key takes.
 const TRIES: f64 = 100.0;
 
@@ -47,12 +49,13 @@ pub fn tune(scenario: &Scenario, files: &Arc<Sources>, keys: &[String], on_progr
         files,
         keys,
         kinds: &kinds,
-        weights: vec![1.0; 1 + LEVELS.len()],
+        weights: vec![1.0; 2 + LEVELS.len()],
+        widest: WIDEST,
         tries: Cell::new(0.0),
         on_progress,
     };
     let mut values = Vec::from_iter(given.iter().zip(&kinds).map(|(given, kind)| given.unwrap_or(first_guess(*kind))));
-    let scale = search.scale(&values)?;
+    let scale = search.begin(&values)?;
     for place in (0..keys.len()).cycle().take(2 * keys.len() - 1) {
         values = search.best_of(&values, place, scanned(kinds[place], given[place], scale));
     }
@@ -89,6 +92,9 @@ fn scanned(kind: Numeric, given: Option<f64>, scale: f64) -> Vec<f64> {
     match (kind, given) {
         (Numeric::Signed, _) => (-6..=6).map(|step| given.unwrap_or(scale.ln()) + f64::from(step)).collect(),
         (Numeric::Whole, None) => (0..=12).map(|power| 2f64.powi(power)).collect(),
+        (Numeric::Whole, Some(given)) => {
+            [0.1, 0.25, 0.5, 2.0, 4.0, 10.0].map(|factor| (factor * given).max(1.0)).into()
+        }
         (Numeric::Bytes, None) => (3..=11).map(|power| 10f64.powi(power)).collect(),
         (_, Some(given)) if given > 0.0 => {
             [1e-3, 0.03, 0.1, 0.3, 3.0, 10.0, 30.0, 1e3].map(|factor| factor * given).into()
@@ -113,6 +119,8 @@ struct Search<'a> {
     kinds: &'a [Numeric],
     /// One for each statistic.
     weights: Vec<f64>,
+    /// The most tasks that a job may have in a try.
+    widest: usize,
     tries: Cell<f64>,
     on_progress: &'a dyn Fn(f64),
 }
@@ -124,15 +132,16 @@ impl Search<'_> {
             .try_fold(self.scenario.clone(), |scenario, ((key, &kind), &value)| scenario.set(key, written(kind, value)))
     }
 
-    /// The median latency of the log, which is read with some `values`. A key with no value may need a greater one.
-    fn scale(&self, values: &[f64]) -> Result<f64> {
+    /// Reads the log with the first `values`, and gives its median latency. A key with no value may need a greater one.
+    fn begin(&mut self, values: &[f64]) -> Result<f64> {
         let read = |values: &[f64]| self.scenario_at(values)?.experiment_with(self.files);
         let raised = Vec::from_iter(
             values.iter().zip(self.kinds).map(|(&it, &kind)| if kind == Numeric::Whole { 4096.0 } else { it }),
         );
         let (experiment, _) = read(values).or_else(|error| read(&raised).map_err(|_| error))?;
         let log = Log::of(&experiment);
-        let latencies = sorted(log.latencies(0..log.half()));
+        self.widest = log.requests().map(|job| 4 * job.r_f as usize).fold(WIDEST, usize::max);
+        let latencies = sorted(known(log.latencies(0..log.half())));
         if latencies.len() < FEWEST_TO_TUNE {
             let message = format!(
                 "has {} latencies in its first half, and tuning needs {FEWEST_TO_TUNE}; give a longer one",
@@ -154,14 +163,20 @@ impl Search<'_> {
         {
             return Err(Error::input("is below the widest job of the log; raise it").at("n"));
         }
-        let statistics = |latencies: Vec<f64>| {
-            let sorted = sorted(latencies);
-            Vec::from_iter([mean(&sorted)].into_iter().chain(LEVELS.map(|level| quantile(&sorted, level))))
+        if log.requests().any(|job| job.r_f as usize > self.widest) {
+            return Err(
+                Error::input("makes jobs too wide to be tuned; give r, or start from a greater value").at("tune")
+            );
+        }
+        let statistics = |latencies: &[f64]| {
+            let sorted = sorted(known(latencies));
+            let successes = sorted.len() as f64 / latencies.len() as f64;
+            Vec::from_iter([mean(&sorted), successes].into_iter().chain(LEVELS.map(|level| quantile(&sorted, level))))
         };
         let measured = statistics(log.latencies(0..log.half()));
         let floor = 1e-6 * measured[0] + f64::MIN_POSITIVE;
         let errors = |replication| {
-            let replayed = statistics(known(&replay(&experiment, replication, log.half())?));
+            let replayed = statistics(&replay(&experiment, replication, log.half())?);
             Ok(replayed
                 .iter()
                 .zip(&measured)

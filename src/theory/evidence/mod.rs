@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex, OnceLock};
 
 use super::OrderStatistic;
 use crate::error::{Error, Result};
-use crate::model::{AnyDistribution, Bin, RowOrder, Samples};
+use crate::model::{AnyDistribution, Bin, Machine, RowOrder, Samples};
 use crate::numerics::{Dependence, Purpose, Rng, Stream, lock};
 
 /// An unseen straggler takes this many times the mean, and at least this many times the longest sample.
@@ -17,9 +17,6 @@ const MOST_PLACES: f64 = 10_000.0;
 const COARSE: (f64, f64) = (0.1, 5.0);
 /// A histogram of up to this many samples is drawn from as a list of them would be.
 const MOST_EXPANDED: f64 = 65_536.0;
-
-/// This many standard errors hold 95%, where an error is estimated from ten stretches of a calibration.
-const MACHINE_ERRORS: f64 = 2.26;
 
 /// One way in which the real distribution might relate to its samples.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -44,8 +41,8 @@ impl Supposition {
     /// By how many standard errors the machine is slower than its model.
     pub fn machine_errors(self) -> f64 {
         match self {
-            Self::FastMachine => -MACHINE_ERRORS,
-            Self::SlowMachine => MACHINE_ERRORS,
+            Self::FastMachine => -Machine::ERRORS,
+            Self::SlowMachine => Machine::ERRORS,
             _ => 0.0,
         }
     }

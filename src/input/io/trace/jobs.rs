@@ -41,10 +41,10 @@ impl<'t> Columns<'t> {
         let times = |name| column(name).map(|column| TimeColumn::find(table, &column, source.unit)).transpose();
         let arrival = times("arrival")?.ok_or_else(|| no_arrivals(table, source))?;
         let is_finish_named = source.columns.iter().any(|(name, _)| *name == "finish");
-        let latency = match (source.log, column("latency").filter(|_| !is_finish_named)) {
-            (None, _) => None,
-            (Some(unit), Some(column)) => Some(TimeColumn::find(table, &column, unit.or(source.unit))?),
-            (Some(_), None) => Some(times("finish")?.ok_or_else(|| no_latencies(table))?.since(&arrival)?),
+        let latency = match (source.is_log, column("latency").filter(|_| !is_finish_named)) {
+            (false, _) => None,
+            (true, Some(column)) => Some(TimeColumn::find(table, &column, source.latency_unit.or(source.unit))?),
+            (true, None) => Some(times("finish")?.ok_or_else(|| no_latencies(table))?.since(&arrival)?),
         };
         Ok(Self {
             arrival,
@@ -82,7 +82,7 @@ fn no_latencies(table: &Table<'_>) -> Error {
 }
 
 fn no_arrivals(table: &Table<'_>, source: &Source) -> Error {
-    if source.log.is_some() {
+    if source.is_log {
         let remedy = "say which of its columns that is, as by --column arrival=NAME";
         return Error::input(format!(
             "has no column `arrival`; {remedy}, with the names that it has: {}",
@@ -115,7 +115,7 @@ fn check_no_serial_dates(jobs: &[Row]) -> Result<()> {
 
 impl Reader {
     pub(super) fn jobs(&mut self, content: Content<'_>, source: &Source) -> Result<()> {
-        let of_logs = OF_LOGS.into_iter().filter(|_| source.log.is_some());
+        let of_logs = OF_LOGS.into_iter().filter(|_| source.is_log);
         let own = Vec::from_iter(NAMES.into_iter().chain(of_logs).map(Column::named));
         let named = source.columns.iter().map(|(_, column)| column).chain(source.layout.filters.iter().map(|it| &it.0));
         let table = Table::open(content, &source.layout, &Wanted::columns(named.chain(&own)))?;
@@ -143,7 +143,7 @@ impl Reader {
 
         // Whoever maps some columns, or gives a log, knows that the file has others.
         let is_unused = |&column: &usize| !columns.uses(column) && !table.is_filtered_by(column);
-        for column in table.columns().filter(is_unused).filter(|_| source.columns.is_empty() && source.log.is_none()) {
+        for column in table.columns().filter(is_unused).filter(|_| source.columns.is_empty() && !source.is_log) {
             let message =
                 format!("column {} is not used; {}", table.label(column), suggest(&table.name(column), &NAMES));
             self.read.warnings.push(Warning::new(WarningCode::ColumnUnused, message));

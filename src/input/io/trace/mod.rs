@@ -55,8 +55,10 @@ pub struct Source {
     pub columns: Vec<(&'static str, Column)>,
     /// What bare times are in.
     pub unit: Option<Unit>,
-    /// If it is a log, whose jobs have measured latencies: the unit of those, unless that is `unit`.
-    pub log: Option<Option<Unit>>,
+    /// Whether its jobs have the latencies that a real system measured.
+    pub is_log: bool,
+    /// What bare latencies are in, if that is not `unit`.
+    pub latency_unit: Option<Unit>,
 }
 
 impl Source {
@@ -117,7 +119,7 @@ pub fn read(tables: &Tables, source: &Source) -> Result<Rows> {
 fn parse(bytes: &[u8], source: &Source) -> Result<Rows> {
     let (mut reader, content) = (Reader::default(), Content::of(bytes)?);
     let keys_of_jobs =
-        [("columns", !source.columns.is_empty()), ("unit", source.unit.or(source.log.flatten()).is_some())];
+        [("columns", !source.columns.is_empty()), ("unit", source.unit.or(source.latency_unit).is_some())];
     match (source.format, content) {
         (Format::Jobs, content) => reader.jobs(content, source)?,
         (Format::Swf, Content::Text(text)) => {
@@ -126,7 +128,7 @@ fn parse(bytes: &[u8], source: &Source) -> Result<Rows> {
             reader.swf(&text, &table::Lines::of(&source.layout)?)?;
         }
         (Format::Swf, _) => return Err(Error::input("is not the text of an SWF trace; set `format` to jobs")),
-        (Format::Credence, _) if source.log.is_some() => {
+        (Format::Credence, _) if source.is_log => {
             return Err(Error::input("is a `credence` trace, which has no latencies; name a table of jobs"));
         }
         (Format::Credence, content) => {

@@ -39,6 +39,8 @@ pub struct Replication {
     is_plain: bool,
     pub(super) can_stop_slowly: bool,
     decodes_on_host: bool,
+    /// How many of the deaths in its script have happened.
+    deaths: usize,
 }
 
 impl Replication {
@@ -74,11 +76,13 @@ impl Replication {
                 && !is_scripted,
             can_stop_slowly: is_scripted || system.kinds().any(|(_, kind)| kind.stopping.is_some()),
             decodes_on_host,
+            deaths: 0,
             scheduler,
             outages,
             activities,
         };
         run.report_outages();
+        while run.report_death() {}
         run.begin_speeds()?;
         run.calendar.schedule(Event::Arrival, if run.is_saturated { f64::INFINITY } else { run.arrivals.next });
         Ok(run)
@@ -221,10 +225,11 @@ impl Replication {
                 self.handle::<PLAIN>(event)?;
             }
             self.scheduler.decide::<PLAIN>(self.now, &mut self.commands)?;
-            if self.commands.is_empty() {
+            if !self.commands.is_empty() {
+                self.apply_commands::<PLAIN>()?;
+            } else if PLAIN || !self.report_death() {
                 break;
             }
-            self.apply_commands::<PLAIN>()?;
         }
         if !PLAIN {
             self.begin_decoding()?;
@@ -351,9 +356,6 @@ impl Replication {
             }
             Event::Arrival => {
                 check_halt()?;
-                if !PLAIN && self.workload.script.is_some() {
-                    self.report_deaths();
-                }
                 self.scheduler.arrived::<PLAIN>(self.now, self.jobs.request(&self.workload, self.arrived()));
                 if self.system().trace().is_none() {
                     check_backlog(&self.workload, self.ledger())?;
@@ -388,11 +390,13 @@ impl Replication {
         }
     }
 
-    /// Takes down the servers that died in the real run before the next job arrived.
-    fn report_deaths(&mut self) {
-        let (script, job) = (self.workload.script.clone(), self.arrived());
-        let deaths = script.iter().flat_map(|script| &script.deaths).filter(|(_, next)| *next == job);
-        deaths.for_each(|&(server, _)| self.take_down(server, true));
+    /// Takes down the next server that died in the real run, if that is due. Says whether it was.
+    fn report_death(&mut self) -> bool {
+        let next = self.workload.script.as_ref().and_then(|script| script.deaths.get(self.deaths).copied());
+        let Some(death) = next.filter(|death| death.is_due(self.ledger())) else { return false };
+        self.deaths += 1;
+        self.take_down(death.server, true);
+        true
     }
 
     fn take_down(&mut self, server: usize, is_for_good: bool) {
