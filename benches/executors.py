@@ -105,7 +105,8 @@ def choice(client: Any, system: dict[str, Any], seeds: range) -> None:
     for seed in seeds:
         calibrated = kofn.measure(system, executor=client, r=3, jobs=30, seed=1000 + seed)["scenario"]
 
-        picks.append(int(kofn.optimize(calibrated, precision=0.02)["best.r"]))
+        optimum: Any = kofn.optimize(calibrated, precision=0.02)
+        picks.append(optimum["best.r"])
         for r in widths:
             runs[r].append(kofn.measure(calibrated, executor=client, r=r, jobs=80, seed=seed))
         means = {r: runs[r][-1]["measured.latency.mean.value"] for r in widths}

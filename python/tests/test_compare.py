@@ -38,7 +38,7 @@ def test_coded_products_on_dask_are_right_and_their_calibration_is_a_scenario(cl
     assert scenario["cancel"] == "queued" and scenario["hosts"]["servers"] == 3 and scenario["network"]["master"] > 0
     assert kofn.run(scenario, arrival_rate=0, jobs=1000).data_interval("latency.mean").low > 0
 
-    again = kofn.measure(scenario, executor=client, seed=2)
+    again = kofn.measure(scenario, executor=client, seed=2, jobs=10)
     assert again["scenario.machine"] == scenario["machine"] and "other-machine" not in codes(again)
 
 

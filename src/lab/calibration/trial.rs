@@ -11,8 +11,9 @@ use crate::lab::workers::{Answer, Connection, Payload, Problem, TaskRequest, wor
 use crate::model::{Decoding, Hosts, Work};
 use crate::numerics::Planes;
 
-/// Rounds come in runs of this many, as jobs do in a busy period. Dask, for one, is slower right after a task.
-const RUN: u64 = 3;
+/// Rounds come in runs, as jobs do in a busy period. Those of an executor are longer, as Dask is slower right after a task.
+const RUN_OF_THREADS: u64 = 2;
+const RUN_OF_EXECUTOR: u64 = 3;
 /// Workers then rest, as they do between jobs, which cools their caches and their cores.
 pub const REST: (Duration, Duration) = (Duration::from_millis(2), Duration::from_millis(30));
 /// The number of the first job of a calibration. No job of a live run has it.
@@ -41,11 +42,12 @@ pub struct Product {
     pub problem: Arc<Problem>,
     pub work: Work,
     pub decodes: Vec<f64>,
-    /// The results that are decoded, how, and into what.
+    /// The results that are decoded, and how.
     set: Vec<usize>,
     decoding: Decoding,
     results: Vec<Planes>,
-    whole: Array2<f64>,
+    /// A run has two decoders, so each finds its matrix as cold as these are when they take turns.
+    wholes: [Array2<f64>; 2],
 }
 
 impl Product {
@@ -54,9 +56,10 @@ impl Product {
         let (k, r) = (scheme.completion.k, scheme.results);
         // The even results come first, so that a systematic code decodes from both uncoded and coded results.
         let set: Vec<usize> = (0..r).step_by(2).chain((1..r).step_by(2)).take(k).collect();
-        let (work, decoding, whole) =
-            (scheme.work(shape), scheme.decoding(&set), Array2::zeros((shape.rows, shape.cols)));
-        Self { label, problem, work, decodes: Vec::new(), set, decoding, results: vec![Planes::default(); r], whole }
+        let (work, decoding, results) = (scheme.work(shape), scheme.decoding(&set), vec![Planes::default(); r]);
+        // They are written now, so that their pages are in memory.
+        let wholes = [(); 2].map(|()| Array2::from_elem((shape.rows, shape.cols), f64::NAN));
+        Self { label, problem, work, decodes: Vec::new(), set, decoding, results, wholes }
     }
 
     /// The result that the task at this `place` of a round computes. Where results differ in work, it is a typical one.
@@ -71,7 +74,6 @@ impl Product {
 
     /// Decodes with some `new` results in place of old ones, which it leaves there. Their values do not matter to its time.
     fn decode(&mut self, new: &mut [Planes]) {
-        let is_first = self.results.iter().all(|result| result.0.is_empty());
         for (place, &result) in self.set.iter().enumerate() {
             match (&mut self.results[result], new.len()) {
                 (old, count) if old.0.is_empty() => *old = new[place % count].clone(),
@@ -80,9 +82,8 @@ impl Product {
             }
         }
         let start = Instant::now();
-        self.problem.coder.decode(&self.decoding, &self.results, &mut self.whole);
-        // The first decoding pages its memory in.
-        self.decodes.extend((!is_first).then(|| start.elapsed().as_secs_f64()));
+        self.problem.coder.decode(&self.decoding, &self.results, &mut self.wholes[self.decodes.len() % 2]);
+        self.decodes.push(start.elapsed().as_secs_f64());
     }
 }
 
@@ -91,7 +92,7 @@ impl Trial {
         Self { product, width, weight, rounds: Vec::new(), played: 0 }
     }
 
-    /// Runs this many tasks at once, and gives their answers. Before a rest, it times a decoding.
+    /// Runs this many tasks at once, and gives their answers. It also times a decoding.
     pub fn play(&mut self, connection: &mut Connection, width: usize) -> Result<Round> {
         let (start, job) = (Instant::now(), FIRST_JOB + self.played);
         self.played += 1;
@@ -102,8 +103,10 @@ impl Trial {
         };
         let (round, mut results) =
             connection.round((0..width).map(|place| TaskRequest::new(job, place, payload(place))), None)?;
-        let rests = self.played.is_multiple_of(RUN);
-        self.product.iter_mut().filter(|_| rests).for_each(|product| product.decode(&mut results));
+        let is_remote = connection.site.is_remote;
+        let rests = self.played.is_multiple_of(if is_remote { RUN_OF_EXECUTOR } else { RUN_OF_THREADS });
+        // Decoding pushes the threads' operands out of the cache, as it does in a run. An executor gets new ones anyway.
+        self.product.iter_mut().filter(|_| rests || !is_remote).for_each(|product| product.decode(&mut results));
         connection.recycle(results);
         if rests {
             std::thread::sleep((2 * start.elapsed()).clamp(REST.0, REST.1));

@@ -17,9 +17,10 @@ use crate::simulator::{ArrivalProcess, Assignment, Command, Death, Fate, JobDraw
 
 /// If more finished jobs than this wait to be decoded, and they fill the memory, the run is given up.
 const MOST_UNDECODED: usize = 16;
-/// An interlude has one round for this many jobs since the last, and this many rounds at least and at most.
+/// An interlude has one round for this many jobs since the last.
 const JOBS_TO_A_ROUND: usize = 3;
-const FEWEST_ROUNDS: usize = 2;
+/// A system tends to empty while the machine is fast, so a shorter interlude would flatter the machine.
+const FEWEST_ROUNDS: usize = 8;
 const MOST_ROUNDS: usize = 200;
 
 /// Rounds of a calibration, of the given number, which are played while the system is empty and its clock is stopped.

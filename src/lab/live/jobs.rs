@@ -31,7 +31,7 @@ pub fn problems(Experiment { system, products, settings, .. }: &Experiment) -> R
         // Under fcfs more jobs may be under way than fit side by side.
         let results = 2 * system.n * scheme.parts + DECODERS * scheme.results;
         coder
-            .check_memory(kinds * (2 + DECODERS), kinds * results, kinds * system.n)
+            .check_memory(kinds * (1 + 2 * DECODERS), kinds * results, kinds * system.n)
             .map_err(|error| error.at("shape"))?;
         match scheme.decoding(&Vec::from_iter(0..scheme.results)).error {
             error if error > ADEQUATE => Err(coder.ill_conditioned(error).at("code")),
