@@ -1,5 +1,5 @@
 //! How far to believe a machine model, on this machine. Run it on a quiet one, with
-//! `cargo bench --bench live --features openblas`. It takes about half an hour.
+//! `cargo bench --bench live --features openblas`. It takes about 40 minutes.
 //!
 //! The words `worker`, `extrapolation`, `compute`, `saved` and `delays` after `--` pick parts of it.
 
@@ -99,7 +99,7 @@ fn delays() {
 fn replay(system: &str, prepare: &dyn Fn()) {
     let run = |seed| {
         prepare();
-        kofn(&format!("measure {system} --jobs 1000 --seed {seed}"))
+        kofn(&format!("measure {system} --seed {seed}"))
     };
     let reports = Vec::from_iter((1..=RUNS).map(run));
     let of = |pointer: String| spread(reports.iter().map(|report| number(report, &pointer)), "+");

@@ -11,6 +11,7 @@ mod misfit;
 mod model;
 mod plan;
 mod rates;
+mod remote;
 mod timings;
 mod trial;
 
