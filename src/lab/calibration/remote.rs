@@ -3,7 +3,6 @@
 use serde_json::{Value, json};
 use statrs::statistics::Statistics;
 
-use super::keys::Keys;
 use super::links::Links;
 use super::model::{binned, kept};
 use super::timings::Timings;
@@ -75,7 +74,7 @@ impl Remote {
         }
     }
 
-    pub fn keys(mut self, timings: &Timings) -> Result<Keys> {
+    pub fn keys(mut self, timings: &Timings) -> Result<Vec<(&'static str, Value)>> {
         let Some(product) = &timings.trials[timings.typical].product else {
             self.fit_overlap()?;
             // A function has no machine model to hold a list of messages, so their spread goes into its own times.
