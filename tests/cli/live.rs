@@ -108,23 +108,37 @@ fn parts_classes_traces_batches_and_closed_loops_run_live() {
     }
 }
 
+/// A live run against a model whose products take no time, and which has these other `keys`.
+fn against_model(keys: &str, flags: &str) -> Value {
+    let desk = Desk::new();
+    desk.write("m.json", format!(r#"{{"product": {{"per_flop": 1e-30}}, {keys}}}"#));
+    desk.json(&format!("measure -n 3 --code matdot:p=2 --shape 8 --machine m.json --lambda 0 --jobs 20 {flags}"))
+}
+
 #[test]
 fn the_error_of_a_wrong_model_lies_in_the_part_that_is_wrong() {
     // Each model is off by hours in one part. The real times are nothing beside that, however busy the machine is.
-    for (part, keys, hosts) in [
-        ("task_times", r#""encode": {"fixed": 9000}"#, ""),
-        ("cores", r#""cores": 1"#, "--set hosts.servers=3 --set hosts.cores=1e-12"),
-        ("dispatch", r#""dispatch": [9000]"#, ""),
-        ("decoding", r#""decode": {"fixed": 9000}"#, ""),
+    for (part, keys) in [
+        ("task_times", r#""encode": {"fixed": 9000}"#),
+        ("dispatch", r#""dispatch": [9000]"#),
+        ("decoding", r#""decode": {"fixed": 9000}"#),
     ] {
-        let desk = Desk::new();
-        desk.write("m.json", format!(r#"{{"product": {{"per_flop": 1e-30}}, {keys}}}"#));
-        let report = desk
-            .json(&format!("measure -n 3 --code matdot:p=2 --shape 8 --machine m.json --lambda 0 --jobs 20 {hosts}"));
+        let report = against_model(keys, "");
         let share = report["split"][part].as_f64().unwrap() / report["error"]["mean"].as_f64().unwrap();
         assert!((share - 1.0).abs() < 0.01, "{part}: {}", report["split"]);
         assert!(has_warning(&report, "model-missed") && report["scenario"]["hosts"]["servers"] == 3);
     }
+}
+
+#[test]
+fn two_errors_that_cancel_both_show() {
+    // On so little of a core the real tasks would take hours, but those of the model still take next to no time.
+    let report = against_model(r#""cores": 1"#, "--set hosts.servers=3 --set hosts.cores=1e-12");
+    let [task_times, cores, dispatch, decoding, rest] =
+        ["task_times", "cores", "dispatch", "decoding", "rest"].map(|part| report["split"][part].as_f64().unwrap());
+    assert!(task_times < -1e3 && cores > 1e3, "{}", report["split"]);
+    assert!((task_times + cores + dispatch + decoding + rest + 1.0).abs() < 0.01, "{}", report["split"]);
+    assert!(report["warnings"].to_string().contains("off the measured mean by -100%"), "{}", report["warnings"]);
 }
 
 #[test]

@@ -7,7 +7,7 @@ use super::json::{self, Fields};
 use super::latencies::{Latencies, statistic_of};
 use super::{Report, Status, csv};
 use crate::model::Metric;
-use crate::numerics::{Interval, round_to};
+use crate::numerics::Interval;
 use crate::warning::Warning;
 
 /// What `kofn measure` found: a live run, beside its replay and the steady state.
@@ -63,7 +63,8 @@ pub struct Split {
 impl Split {
     /// The `means` go from that of the model, through replays that each take one more part from the run, to the run's.
     pub fn between(means: [f64; 6]) -> Option<Self> {
-        let parts: [f64; 5] = std::array::from_fn(|part| round_to((means[part] - means[part + 1]) / means[5], 10));
+        // They are not rounded, as two large parts that cancel would then hide the rest of the sum.
+        let parts: [f64; 5] = std::array::from_fn(|part| (means[part] - means[part + 1]) / means[5]);
         let [task_times, cores, dispatch, decoding, rest] = parts;
         parts.iter().all(|part| part.is_finite()).then_some(Self { task_times, cores, dispatch, decoding, rest })
     }
