@@ -62,7 +62,9 @@ def places(node, schema, wrap):
 def edges(form):
     """The values at, just inside and just outside each bound of a form, and each name that it lists."""
     for bound in [form[it] for it in ("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum") if it in form]:
-        yield from [bound, bound - 1, bound + 1, math.nextafter(bound, -math.inf), math.nextafter(bound, math.inf)]
+        near = [bound, bound - 1, bound + 1, math.nextafter(bound, -math.inf), math.nextafter(bound, math.inf)]
+        # Just past the greatest float lies infinity, which JSON cannot hold.
+        yield from filter(math.isfinite, near)
     yield from form.get("enum", [])
     # The validator would take minutes over each list of a million items.
     if form.get("maxItems", math.inf) <= 1000:
