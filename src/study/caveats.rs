@@ -165,11 +165,11 @@ pub fn growing_backlog(system: &System, arrival_rate: f64, probe: Option<&Probe>
         |deadline: f64| format!(", and only the deadline would stop it, at {:.1e} jobs", arrival_rate * deadline);
     let held = system.conditions.deadline.filter(|_| system.conditions.bounds_backlog()).map_or(String::new(), held);
     let remedy = match (system.adapt, overload) {
-        (Some(_), _) => {
+        (Some(adapt), _) if !adapt.is_refined => {
             "T̂ may have misled `adapt`, so ask `kofn optimize` for a stable r, and make it `adapt.r_max`".into()
         }
-        (None, Some(overload)) => format!("lower λ to {}", round_to(0.7 * arrival_rate / overload, 2)),
-        (None, None) => "lower λ, or change the policy".into(),
+        (_, Some(overload)) => format!("lower λ to {}", round_to(0.7 * arrival_rate / overload, 2)),
+        (_, None) => "lower λ, or change the policy".into(),
     };
     Warning::new(WarningCode::GrowingBacklog, format!("{cause}{held}; {remedy}"))
 }

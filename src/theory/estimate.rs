@@ -1,23 +1,34 @@
-use serde::{Deserialize, Serialize};
+//! The estimates T̂ and Ĉ, and the refined estimate for gangs with one queue.
 
-use super::{ACCURACY, Moments, OrderStatistic, RunTime};
+use itertools::Itertools;
+use serde::{Deserialize, Deserializer, Serialize};
+
+use super::{ACCURACY, Moments, OrderStatistic, RunTime, multiserver};
 use crate::model::{Feature, HasFeatures, Method, System};
 use crate::numerics::round_to;
 use crate::warning::{Warning, WarningCode};
 
-/// T̂ and Ĉ: the mean latency and cost if the servers were n/r separate M/G/1 queues.
+/// T̂ and Ĉ: the mean latency and cost if the servers were n/r separate M/G/1 queues. Gangs with one queue also have a
+/// [refined estimate](Self::t_refined).
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub struct Estimate {
     pub(crate) t_hat: Option<f64>,
     pub(crate) c_hat: Option<f64>,
+    /// A stored result may lack the key. It then stays without, as null would say that the estimate is infinite.
+    #[serde(default, deserialize_with = "present", skip_serializing_if = "Option::is_none")]
+    t_refined: Option<Option<f64>>,
     /// If they rest on a sample: the shares by which T̂ and Ĉ may be off, with 95% confidence.
     #[serde(skip)]
     pub(crate) errors: Option<[f64; 2]>,
 }
 
+fn present<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Option<f64>>, D::Error> {
+    Option::deserialize(deserializer).map(Some)
+}
+
 impl Estimate {
-    /// Both unknown.
-    pub(crate) const NONE: Self = Self { t_hat: None, c_hat: None, errors: None };
+    /// All unknown.
+    pub(crate) const NONE: Self = Self { t_hat: None, c_hat: None, t_refined: Some(None), errors: None };
 
     pub(crate) fn new(run_times: &[RunTime], arrival_rate: f64) -> Self {
         let found = Self::values(run_times, arrival_rate, 0.0);
@@ -32,9 +43,12 @@ impl Estimate {
             };
             [error(0), error(1)]
         });
-        let [t_hat, c_hat] = found.map(|x| x.is_finite().then(|| round_to(x, 11)));
-        // T̂ is of queues whose arrivals do not wait for them.
-        Self { t_hat: t_hat.filter(|_| run_times[0].system.conditions.clients.is_none()), c_hat, errors }
+        let finite = |x: f64| x.is_finite().then(|| round_to(x, 11));
+        let [t_hat, c_hat] = found.map(finite);
+        // Both latencies are of queues whose arrivals do not wait for them.
+        let is_open = run_times[0].system.conditions.clients.is_none();
+        let t_refined = Self::refined(run_times, arrival_rate).and_then(finite).filter(|_| is_open);
+        Self { t_hat: t_hat.filter(|_| is_open), c_hat, t_refined: Some(t_refined), errors }
     }
 
     /// T̂ and Ĉ, with each moment moved by `side` times its error.
@@ -55,6 +69,16 @@ impl Estimate {
         [if is_finite { run_time + residual / (1.0 - load) } else { f64::INFINITY }, c_hat]
     }
 
+    /// The refined estimate, if the system is one M/G/c queue. Classes must have one r for that.
+    fn refined(run_times: &[RunTime], arrival_rate: f64) -> Option<f64> {
+        let system = Some(&run_times[0].system).filter(|it| it.discipline.has_one_queue_of_gangs())?;
+        let kinds = || run_times.iter().filter_map(|it| Some((it.share, it.moments?)));
+        let r = kinds().map(|(_, (_, r))| r).all_equal_value().ok()?;
+        let mean: f64 = kinds().map(|(share, (moments, _))| share * moments.mean).sum();
+        let variability = kinds().map(|(share, (moments, _))| share * moments.powers(mean)[1]).sum();
+        Some(refined_latency(system.n / r, arrival_rate, mean, if mean > 0.0 { variability } else { 1.0 }))
+    }
+
     /// T̂, or `None` if it is infinite.
     pub fn t_hat(&self) -> Option<f64> {
         self.t_hat
@@ -63,6 +87,28 @@ impl Estimate {
     /// Ĉ, or `None` if it is infinite.
     pub fn c_hat(&self) -> Option<f64> {
         self.c_hat
+    }
+
+    /// The mean latency of ⌊n/r⌋ gangs at a time behind one queue, by Erlang's C formula and the variance of X(k:r).
+    ///
+    /// It is `None` if it is infinite, and unless the policy is `gang` with one queue and `release: job`.
+    pub fn t_refined(&self) -> Option<f64> {
+        self.t_refined.flatten()
+    }
+}
+
+/// About the mean time in an M/G/c queue, whose service Y has this `mean`, and E[Y²] / E[Y]² for its `variability`.
+///
+/// It is exact with one server, and with exponential times.
+pub fn refined_latency(servers: usize, arrival_rate: f64, mean: f64, variability: f64) -> f64 {
+    let load = arrival_rate * mean / servers as f64;
+    match arrival_rate {
+        0.0 => mean,
+        _ if load < 1.0 - ACCURACY && variability.is_finite() => {
+            let waits = multiserver::erlang_c(servers, load);
+            mean * (1.0 + waits * variability / (2.0 * servers as f64 * (1.0 - load)))
+        }
+        _ => f64::INFINITY,
     }
 }
 

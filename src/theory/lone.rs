@@ -145,9 +145,10 @@ impl Tasks {
             _ => return None,
         };
         // Neither a size nor a speed changes the delay, so it must then be kept apart.
+        let detailed = kind.task.delay.as_ref().and_then(|delay| kind.task.work.plus_in_detail(delay));
         let (service, delay) = match &kind.task.delay {
             Some(delay) if kind.job_size.is_some() || speeds.is_some() => (&kind.task.work, delay.value()?),
-            _ => (&kind.service, 0.0),
+            _ => (detailed.as_ref().unwrap_or(&kind.service), 0.0),
         };
         let job = OrderStatistic::of_job(&System { service: service.clone(), ..kind.clone() });
         Some(Self { job, delay, r, too_many: r - k + 1, layout })

@@ -24,7 +24,7 @@ mod tails;
 mod two_of_n;
 
 pub use capacity::{exact_capacity, exact_cost, shares_identical_copies};
-pub use estimate::{Estimate, omissions, sampling_error};
+pub use estimate::{Estimate, omissions, refined_latency, sampling_error};
 pub use evidence::{Drawing, Evidence, Supposition};
 pub use grouping::worst_grouping;
 pub use kinds::{RunTime, moments};

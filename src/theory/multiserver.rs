@@ -1,13 +1,18 @@
-//! The mean number of jobs that wait in a queue with Poisson arrivals and c servers, at a load below 1.
+//! Waiting in a queue with Poisson arrivals and c servers, at a load below 1.
 
 use nalgebra::Complex;
 
-/// The mean queue with exponential times, by Erlang's C formula.
-pub fn exponential(servers: usize, load: f64) -> f64 {
+/// The chance that a job waits, if times are exponential: Erlang's C formula.
+pub fn erlang_c(servers: usize, load: f64) -> f64 {
     let offered = servers as f64 * load;
     // Erlang's B formula by its recursion, which never overflows.
     let lost = (1..=servers).fold(1.0, |lost, c| offered * lost / (c as f64 + offered * lost));
-    lost / (1.0 - load * (1.0 - lost)) * load / (1.0 - load)
+    lost / (1.0 - load * (1.0 - lost))
+}
+
+/// The mean queue with exponential times.
+pub fn exponential(servers: usize, load: f64) -> f64 {
+    erlang_c(servers, load) * load / (1.0 - load)
 }
 
 /// The mean queue with constant times, from the roots of z^c = exp(cρ(z − 1)) inside the unit circle (Crommelin).

@@ -15,8 +15,16 @@ pub const EXPECT: Type = Type::Map(
 );
 const STATUSES: [&str; 3] = ["ok", "imprecise", "unstable"];
 /// The keys of a report that hold a plain number.
-const NUMBERS: [&str; 7] =
-    ["adapt.r", "estimate.t_hat", "estimate.c_hat", "arrival_rate", "jobs", "replications", "warmup"];
+const NUMBERS: [&str; 8] = [
+    "adapt.r",
+    "estimate.t_hat",
+    "estimate.t_refined",
+    "estimate.c_hat",
+    "arrival_rate",
+    "jobs",
+    "replications",
+    "warmup",
+];
 
 declare! {
     /// The bounds on one number of the report.

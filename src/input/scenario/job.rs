@@ -1,7 +1,7 @@
 //! What a job is: what completes it, and where its times come from. With r, that makes a system.
 
 use super::distribution::DistributionSpec;
-use super::keys::{AdaptKeys, Keys};
+use super::keys::{AdaptKeys, Keys, LatencyEstimate};
 use super::machine_times::MachineTimes;
 use super::network::NetworkKeys;
 use super::reader::Reader;
@@ -290,7 +290,13 @@ impl JobSpec {
     }
 
     /// Lets the scheduler choose r by itself, in the system that was `built` from this job.
-    pub fn adapt(&self, &AdaptKeys { after, explore, r_max, budget }: &AdaptKeys, built: &mut Built) -> Result<()> {
+    pub fn adapt(&self, keys: &AdaptKeys, built: &mut Built) -> Result<()> {
+        let AdaptKeys { after, explore, r_max, budget, estimate } = *keys;
+        let is_refined = self.discipline.has_one_queue_of_gangs() && estimate != Some(LatencyEstimate::THat);
+        if estimate == Some(LatencyEstimate::Refined) && !is_refined {
+            let message = "t_refined is only for `gang` with one queue and `release: job`; leave it out";
+            return Err(Error::out_of_range(message).at("adapt.estimate"));
+        }
         let System { r_f, r, k, .. } = built.system;
         let r_max = self.r_max("adapt.r_max", r_max, k)?;
         if built.system.mix.is_none() {
@@ -302,7 +308,7 @@ impl JobSpec {
             *built = self.build(r_max, r_max)?;
             (built.system.r_f, built.system.r) = (r_f, r);
         }
-        built.system.adapt = Some(Adaptation { after, explore, r_max, budget, final_r: None });
+        built.system.adapt = Some(Adaptation { after, explore, r_max, budget, is_refined, final_r: None });
         Ok(())
     }
 }

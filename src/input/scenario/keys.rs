@@ -138,6 +138,13 @@ pub const SWEEP: Type = Type::Map(
 const VALUES: &str = r#"a list, or a range such as "3..20" or "0.1..2:0.1""#;
 const CASES: Type = Type::Map(&[], &Type::Map(&[], &Type::Any, 0), 1);
 
+/// An estimate of the mean latency.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum LatencyEstimate {
+    THat,
+    Refined,
+}
+
 declare! {
     choice Cancel { "all" => Self::All, "queued" => Self::Queued, "none" => Self::None }
 
@@ -188,7 +195,10 @@ declare! {
             "the share of jobs that run with r = k; by default none";
         r_max: Option<usize>, "the greatest r; by default n";
         budget: Option<f64> => NON_NEGATIVE, "the greatest Ĉ";
+        estimate: Option<LatencyEstimate>, "what r is chosen by; by default t_refined where that applies";
     }
+
+    choice LatencyEstimate { "t_hat" => Self::THat, "t_refined" => Self::Refined }
 
     /// The limits within which `optimize` chooses.
     #[derive(Clone, Copy)]

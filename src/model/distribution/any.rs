@@ -100,6 +100,11 @@ impl AnyDistribution {
         Self { samples: Arc::default(), ..self }
     }
 
+    /// Records the equally likely values, in order, that its survival function has its steps at.
+    pub(super) fn with_atoms(self, atoms: Option<Arc<[f64]>>) -> Self {
+        Self { atoms, ..self }
+    }
+
     /// Records that the distribution is made of these measured `samples`.
     pub fn with_samples(self, mut samples: Vec<f64>) -> Self {
         samples.sort_by(f64::total_cmp);

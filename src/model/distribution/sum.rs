@@ -3,6 +3,7 @@
 use std::sync::OnceLock;
 
 use itertools::Itertools;
+use statrs::statistics::Statistics;
 
 use super::combined::{self, Accuracy};
 use super::table::{ROUGH, Table, VANISHING, slack};
@@ -13,13 +14,18 @@ use crate::numerics::addend;
 const FEW_STEPS: usize = 64;
 /// Up to this many values, adding up a term for each value is quicker than integrating.
 const FEW_ATOMS: usize = 4096;
+/// A table would need a knot for each of more steps than this.
+const MANY_STEPS: usize = 500;
+/// Beside so many steps, a term counts as its mean if its standard deviation is below this share of the other's median.
+/// The moments of an order statistic then change by about the square of that share.
+const SLIGHT: f64 = 0.005;
 
 #[derive(Debug)]
 pub struct Sum {
     parts: [AnyDistribution; 2],
     /// The relative error of its table, if that need not be as small as can be afforded.
     tolerance: Option<f64>,
-    table: OnceLock<Table>,
+    table: OnceLock<AnyDistribution>,
 }
 
 impl AnyDistribution {
@@ -35,22 +41,44 @@ impl AnyDistribution {
         self.sum(other, Some(ROUGH))
     }
 
+    /// The sum with a survival function that also serves for far quantiles, if that of [`plus`](Self::plus) does not.
+    pub fn plus_in_detail(&self, other: &Self) -> Option<Self> {
+        let parts = [self.clone(), other.clone()];
+        self.slight_term(other).map(|_| Self::new(Sum { parts, tolerance: None, table: OnceLock::new() }))
+    }
+
     fn sum(self, other: Self, tolerance: Option<f64>) -> Self {
         match (self.value(), other.value()) {
             (_, Some(constant)) => self.transformed(1.0, constant),
             (Some(constant), _) => other.transformed(1.0, constant),
-            _ => Self::new(Sum { parts: [self, other], tolerance, table: OnceLock::new() }),
+            _ => {
+                let shifted = self.slight_term(&other).map(|mean| self.clone().transformed(1.0, mean));
+                let atoms = shifted.as_ref().and_then(Self::atoms).map(Iterator::collect);
+                let table = shifted.map_or_else(OnceLock::new, OnceLock::from);
+                Self::new(Sum { parts: [self, other], tolerance, table }).with_atoms(atoms)
+            }
         }
+    }
+
+    /// The mean of an `other` term that hardly varies beside this one, as the messages of a long task do.
+    fn slight_term(&self, other: &Self) -> Option<f64> {
+        let atoms: Vec<f64> = other.atoms()?.collect();
+        let (mean, deviation) = ((&atoms).mean(), (&atoms).population_std_dev());
+        let has_many_steps = || self.many_atoms().is_some() || self.breakpoints().len() > MANY_STEPS;
+        (self.survival(deviation / SLIGHT) > 0.5 && has_many_steps()).then_some(mean)
     }
 }
 
 impl Sum {
-    fn table(&self) -> &Table {
+    /// A distribution with the survival function of the sum, which is never drawn from.
+    fn table(&self) -> &AnyDistribution {
         self.table.get_or_init(|| {
             let is_rough = self.parts.iter().any(|part| part.breakpoints().len() > FEW_STEPS);
             let usual = if is_rough { (4e-6, 4e-7) } else { (4e-7, 4e-8) };
             let (in_table, in_integral) = self.tolerance.map_or(usual, |it| (it, it / 10.0));
-            Table::new(in_table, |t, before| self.convolve(t, before, in_integral * slack(before)))
+            AnyDistribution::new(Table::new(in_table, |t, before| {
+                self.convolve(t, before, in_integral * slack(before))
+            }))
         })
     }
 

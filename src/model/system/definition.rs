@@ -140,7 +140,9 @@ impl System {
                 Source::Trace(_) => Feature::TRACE,
             }),
             policy,
-            adapt.map(|Adaptation { after: _, explore: _, r_max: _, budget: _, final_r: _ }| Feature::ADAPTATION),
+            adapt.map(|Adaptation { after: _, explore: _, r_max: _, budget: _, is_refined: _, final_r: _ }| {
+                Feature::ADAPTATION
+            }),
             completion.as_ref().map(|completion| match completion.early {
                 Early::First(_) => Feature::SYSTEMATIC,
                 Early::Pieces(_) => Feature::COPIES,

@@ -13,6 +13,13 @@ pub enum Discipline {
     Custom(Arc<serde_json::Value>),
 }
 
+impl Discipline {
+    /// Whether jobs that are alike make one M/G/⌊n/r⌋ queue.
+    pub fn has_one_queue_of_gangs(&self) -> bool {
+        matches!(self, Self::Gang { release: Release::Job, queue: Queue::Central, .. })
+    }
+}
+
 /// How fcfs picks a job's r_f servers.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Placement {
@@ -56,6 +63,8 @@ pub struct Adaptation {
     pub explore: f64,
     pub r_max: usize,
     pub budget: Option<f64>,
+    /// Whether it goes by the refined estimate, and not by T̂.
+    pub is_refined: bool,
     /// About the r that it comes to choose, if there is a steady state.
     pub final_r: Option<usize>,
 }

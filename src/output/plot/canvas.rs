@@ -19,7 +19,8 @@ const FAMILY: &str = "DejaVu Sans, Verdana, sans-serif";
 /// The width of the sample beside a legend's text.
 pub const KEY_WIDTH: f64 = 24.0;
 /// The lengths of a dash, and of the gap after it.
-pub const DASHES: (f64, f64) = (4.5, 3.0);
+const DASHES: (f64, f64) = (4.5, 3.0);
+const DOTS: (f64, f64) = (1.5, 2.0);
 
 /// A white page, with its elements in the order in which they are drawn.
 pub struct Canvas {
@@ -30,7 +31,7 @@ pub struct Canvas {
 /// The shapes that a format of picture must be able to draw.
 pub enum Element {
     /// A line through its `points`, in their order.
-    Line { points: Vec<At>, width: f64, is_dashed: bool },
+    Line { points: Vec<At>, width: f64, dashes: Option<(f64, f64)> },
     /// A filled shape, by its corners.
     Polygon(Vec<At>),
     /// A filled rectangle, by its upper left and lower right corners.
@@ -47,12 +48,17 @@ impl Canvas {
     }
 
     pub fn line(&mut self, points: &[At], color: RGBColor, width: f64) {
-        self.add(Element::Line { points: points.into(), width, is_dashed: false }, color);
+        self.add(Element::Line { points: points.into(), width, dashes: None }, color);
     }
 
     pub fn stroke(&mut self, points: &[At], color: RGBColor, stroke: Stroke) {
-        let width = if stroke == Stroke::Solid { 1.6 } else { 1.0 };
-        self.add(Element::Line { points: points.into(), width, is_dashed: stroke == Stroke::Dashed }, color);
+        let (width, dashes) = match stroke {
+            Stroke::Solid => (1.6, None),
+            Stroke::Thin => (1.0, None),
+            Stroke::Dashed => (1.0, Some(DASHES)),
+            Stroke::Dotted => (1.5, Some(DOTS)),
+        };
+        self.add(Element::Line { points: points.into(), width, dashes }, color);
     }
 
     pub fn band(&mut self, outline: &[At], color: RGBColor) {

@@ -4,7 +4,7 @@ use plotters::style::RGBColor;
 
 use super::figure::{At, Shape, Side, Stroke, Symbol};
 use super::palette::{self, GRAY};
-use super::records::{Record, estimate_of, shown, title};
+use super::records::{Beside, Record, estimates_of, shown, title};
 use crate::numerics::{Interval, sort_by};
 use crate::output::report::Status;
 
@@ -34,10 +34,12 @@ impl Style<'_> {
         let mut row = 0;
         // Curves that lie on one another are gray, as the last curve's colour would hide the others.
         let is_shared = !self.is_main && coincide(curves, self.y);
-        let is_estimate_shared = estimate_of(self.y).is_some_and(|(estimate, _)| coincide(curves, estimate));
+        let estimates = estimates_of(self.y).iter().filter(|_| self.has_x_for_all);
+        let estimates: Vec<(&Beside, bool)> = estimates.map(|it| (it, coincide(curves, it.name))).collect();
         for (i, curve) in curves.iter().enumerate() {
             let color = palette::series(i, curves.len());
-            for (drawn, is_shared) in [(self.curve(curve), is_shared), (self.estimate(curve), is_estimate_shared)] {
+            let beside = estimates.iter().map(|&(estimate, is_shared)| (self.estimate(curve, estimate), is_shared));
+            for (drawn, is_shared) in [(self.curve(curve), is_shared)].into_iter().chain(beside) {
                 shapes.extend(drawn.into_iter().map(|shape| (shape, if is_shared { GRAY } else { color })));
             }
             for spot in curve.iter().filter(|spot| spot.is_best) {
@@ -87,9 +89,8 @@ impl Style<'_> {
         shapes
     }
 
-    fn estimate(&self, curve: &[Spot<'_>]) -> Vec<Shape> {
-        let Some((name, _)) = estimate_of(self.y).filter(|_| self.has_x_for_all) else { return Vec::new() };
-        self.stretches(curve, name).iter().map(|stretch| line(stretch, Stroke::Dashed)).collect()
+    fn estimate(&self, curve: &[Spot<'_>], estimate: &Beside) -> Vec<Shape> {
+        self.stretches(curve, estimate.name).iter().map(|stretch| line(stretch, estimate.stroke)).collect()
     }
 }
 

@@ -55,6 +55,7 @@ pub enum Shape {
 pub enum Stroke {
     Solid,
     Dashed,
+    Dotted,
     Thin,
 }
 

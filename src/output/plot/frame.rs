@@ -69,7 +69,7 @@ impl Frame<'_> {
                 }
                 Shape::Line(ref points, stroke) => {
                     let mut points: Vec<At> = points.iter().map(|&at| self.relative(at)).collect();
-                    if let (&[(x, y)], Stroke::Dashed) = (&points[..], stroke) {
+                    if let (&[(x, y)], Stroke::Dashed | Stroke::Dotted) = (&points[..], stroke) {
                         points = vec![(x - 0.025, y), (x + 0.025, y)];
                     }
                     for piece in clip(&points) {

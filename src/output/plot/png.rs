@@ -5,7 +5,7 @@ use plotters::style::RGBAColor;
 use plotters::style::text_anchor::HPos;
 use tiny_skia::{Color, FillRule, Paint, Path, PathBuilder, Pixmap, Stroke, StrokeDash, Transform};
 
-use super::canvas::{Canvas, DASHES, Element};
+use super::canvas::{Canvas, Element};
 use super::figure::At;
 
 /// The pixels in one point, which gives about 290 pixels to the inch.
@@ -22,8 +22,8 @@ pub fn render(Canvas { size, elements }: &Canvas) -> Result<Vec<u8>, Box<dyn std
         paint.set_color_rgba8(red, green, blue, (255.0 * opacity).round() as u8);
         let pen = |width: f64| Stroke { width: width as f32, ..Stroke::default() };
         let (path, pen) = match *element {
-            Element::Line { ref points, width, is_dashed } => {
-                let dash = StrokeDash::new(vec![DASHES.0 as f32, DASHES.1 as f32], 0.0).filter(|_| is_dashed);
+            Element::Line { ref points, width, dashes } => {
+                let dash = dashes.and_then(|(dash, gap)| StrokeDash::new(vec![dash as f32, gap as f32], 0.0));
                 (path_through(points), Some(Stroke { dash, ..pen(width) }))
             }
             Element::Polygon(ref outline) => (path_through(outline), None),

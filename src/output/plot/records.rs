@@ -3,8 +3,9 @@
 use itertools::Itertools;
 use serde_json::Value;
 
+use super::figure::Stroke;
 use crate::error::{Error, Result, suggest};
-use crate::model::{Metric, Statistic};
+use crate::model::Metric;
 use crate::numerics::Interval;
 use crate::output::report::{PointResult, Status, Sweep, describe, json};
 
@@ -78,6 +79,7 @@ pub fn title(name: &str) -> String {
         (Some(Metric::Busy(shared)), _) => format!("utilization of {shared}"),
         (Some(_), _) => name.split('.').rev().collect::<Vec<_>>().join(" "),
         (_, "t_hat") => "estimated latency T̂".into(),
+        (_, "t_refined") => "refined estimate of latency".into(),
         (_, "c_hat") => "estimated cost Ĉ".into(),
         (_, "r") => "tasks that run, r".into(),
         (_, "r_f") => "servers forked to, r_f".into(),
@@ -89,12 +91,21 @@ pub fn title(name: &str) -> String {
     }
 }
 
-/// The estimate that is drawn beside a metric, and its symbol.
-pub fn estimate_of(name: &str) -> Option<(&'static str, &'static str)> {
-    match Metric::parse(name)? {
-        Metric::Latency(Statistic::Mean) => Some(("t_hat", "T̂")),
-        Metric::Cost => Some(("c_hat", "Ĉ")),
-        _ => None,
+/// An estimate that is drawn beside another curve.
+pub struct Beside {
+    pub name: &'static str,
+    pub symbol: &'static str,
+    pub stroke: Stroke,
+}
+
+/// The estimates that are drawn beside the metric or the estimate of this `name`.
+pub fn estimates_of(name: &str) -> &'static [Beside] {
+    const REFINED: Beside = Beside { name: "t_refined", symbol: "refined estimate", stroke: Stroke::Dotted };
+    match name.trim_start_matches("estimate.") {
+        "latency.mean" => &[Beside { name: "t_hat", symbol: "T̂", stroke: Stroke::Dashed }, REFINED],
+        "cost.mean" => &[Beside { name: "c_hat", symbol: "Ĉ", stroke: Stroke::Dashed }],
+        "t_hat" => &[REFINED],
+        _ => &[],
     }
 }
 
@@ -121,7 +132,7 @@ impl<'a> Records<'a> {
         let mut known = self.keys.clone();
         // These are null as a whole where every point is unstable.
         known.extend(["latency.mean", "wait.mean"].into_iter().filter(|_| self.are_simulated).map(String::from));
-        known.extend(["t_hat", "c_hat", "estimate.t_hat", "estimate.c_hat"].map(String::from));
+        known.extend(["t_hat", "c_hat", "t_refined"].iter().flat_map(|&it| [it.into(), format!("estimate.{it}")]));
         let fields = self.points.iter().filter_map(|it| it.0.as_object()).flatten().filter(|(key, _)| *key != "point");
         let known = known.into_iter().chain(fields.flat_map(|(key, value)| names(key, value))).unique().collect_vec();
         let unknown = || format!("`{name}` is neither a varied key nor a metric; {}", suggest(name, &known));

@@ -4,7 +4,7 @@ use plotters::element::DashedPathElement;
 use plotters::prelude::*;
 use plotters::style::text_anchor::{Pos, VPos};
 
-use super::canvas::{Canvas, DASHES, Element, UNITS, font};
+use super::canvas::{Canvas, Element, UNITS, font};
 use super::figure::At;
 
 pub fn render(Canvas { size: (width, height), elements }: &Canvas) -> Result<String, Box<dyn std::error::Error>> {
@@ -16,11 +16,9 @@ pub fn render(Canvas { size: (width, height), elements }: &Canvas) -> Result<Str
     for (element, color) in elements {
         let pen = |width: f64| color.stroke_width((width * UNITS) as u32);
         match *element {
-            Element::Line { ref points, width, is_dashed: false } => {
-                page.draw(&PathElement::new(path(points), pen(width)))
-            }
-            Element::Line { ref points, width, is_dashed: true } => {
-                page.draw(&DashedPathElement::new(path(points), units(DASHES).0, units(DASHES).1, pen(width)))
+            Element::Line { ref points, width, dashes: None } => page.draw(&PathElement::new(path(points), pen(width))),
+            Element::Line { ref points, width, dashes: Some(dashes) } => {
+                page.draw(&DashedPathElement::new(path(points), units(dashes).0, units(dashes).1, pen(width)))
             }
             Element::Polygon(ref outline) => page.draw(&Polygon::new(path(outline), color.filled())),
             Element::Rectangle(corners) => page.draw(&Rectangle::new(corners.map(units), color.filled())),

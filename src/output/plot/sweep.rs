@@ -6,7 +6,7 @@ use super::axis::Axis;
 use super::curves::{Spot, Style};
 use super::figure::{Chart, Entry, Figure, Key, Panel, Shape, Stroke, Symbol};
 use super::palette::{self, GRAY};
-use super::records::{Record, Records, band_name, estimate_of, shown, title};
+use super::records::{Record, Records, band_name, estimates_of, shown, title};
 use crate::error::{Error, Result};
 use crate::model::Metric;
 use crate::numerics::{Interval, sort_by};
@@ -88,14 +88,19 @@ pub fn of_reports(sweep: &Sweep, choices: &Choices) -> Result<Figure> {
         Some(metric @ (Metric::Latency(_) | Metric::Wait(_) | Metric::Makespan | Metric::Throughput)) => {
             best::by_metric(sweep, metric)
         }
-        _ if y.ends_with("t_hat") => best::by_t_hat(sweep, |report| report.estimate.t_hat()),
+        _ if y.ends_with("t_hat") => best::by_estimate(sweep, |report| report.estimate.t_hat()),
+        _ if y.ends_with("t_refined") => best::by_estimate(sweep, |report| report.estimate.t_refined()),
         _ => Vec::new(),
     };
     figure(&Records::of(sweep, true), choices, None, &|y| best::winners(&contests(y)))
 }
 
 pub fn of_estimates(sweep: &Sweep<Estimate>, choices: &Choices) -> Result<Figure> {
-    let contests = |y: &str| if y.ends_with("t_hat") { best::by_t_hat(sweep, Estimate::t_hat) } else { Vec::new() };
+    let contests = |y: &str| match y.trim_start_matches("estimate.") {
+        "t_hat" => best::by_estimate(sweep, Estimate::t_hat),
+        "t_refined" => best::by_estimate(sweep, Estimate::t_refined),
+        _ => Vec::new(),
+    };
     figure(&Records::of(sweep, false), choices, None, &|y| best::winners(&contests(y)))
 }
 
@@ -194,8 +199,8 @@ fn y_axis(points: &[Record], name: &str, with_estimate: bool, log: Option<bool>)
     let log = log.unwrap_or(least > 0.0 && greatest > 10.0 * least);
 
     // An estimate near its pole, or a very wide interval, would flatten all the curves.
-    let estimate = estimate_of(name).filter(|_| with_estimate);
-    let estimates = points.iter().filter_map(|point| point.value(estimate?.0));
+    let beside = estimates_of(name).iter().filter(|_| with_estimate);
+    let estimates = beside.flat_map(|estimate| points.iter().filter_map(|point| point.value(estimate.name)));
     let others = estimates.chain(intervals.iter().flat_map(|interval| [interval.low, interval.high]));
     let near = others.filter(|x| values.is_empty() || (least / 3.0..=1.5 * greatest).contains(x));
     let is_time = Metric::parse(name).is_some_and(Metric::is_time);
@@ -210,12 +215,16 @@ fn symbols(panels: &[Panel], roles: &Roles, records: &Records<'_>) -> Vec<Entry>
     let shapes =
         || panels.iter().flat_map(|panel| &panel.charts).flat_map(|chart| &chart.shapes).map(|(shape, _)| shape);
     let has_mark = |symbol| shapes().any(|shape| matches!(shape, Shape::Mark(_, mark) if *mark == symbol));
-    let has_dashes = shapes().any(|shape| matches!(shape, Shape::Line(_, Stroke::Dashed)));
-    let estimates: Vec<&str> = roles.ys.iter().filter_map(|y| Some(estimate_of(y)?.1)).collect();
+    let line = |stroke: Stroke| {
+        let estimates = roles.ys.iter().flat_map(|y| estimates_of(y)).filter(|it| it.stroke == stroke);
+        let occurs = shapes().any(|shape| matches!(shape, Shape::Line(_, drawn) if *drawn == stroke));
+        (occurs, Key::Line(stroke), Vec::from_iter(estimates.map(|it| it.symbol)).join(", "))
+    };
     let intervals = records.points.iter().flat_map(|point| roles.ys.iter().filter_map(|y| point.interval(y)));
     let entries = [
         (records.are_simulated, Key::Band, band_name(intervals).into()),
-        (has_dashes, Key::Line(Stroke::Dashed), estimates.join(", ")),
+        line(Stroke::Dashed),
+        line(Stroke::Dotted),
         (has_mark(Symbol::Ring), Key::Mark(Symbol::Ring), "best r".into()),
         (has_mark(Symbol::Hollow), Key::Mark(Symbol::Hollow), "imprecise".into()),
         (shapes().any(|shape| matches!(shape, Shape::Unstable(..))), Key::Mark(Symbol::Cross), "unstable".into()),

@@ -40,7 +40,11 @@ pub fn of_run(report: &Report, log: Option<(bool, bool)>) -> Figure {
     times.iter_mut().for_each(|time| *time = time.min(2.0 * longest));
 
     let mean = report.get(Metric::MEAN_LATENCY).map(|mean| mean.value);
-    for (time, stroke, name) in [(mean, Stroke::Thin, "mean"), (report.estimate.t_hat(), Stroke::Dashed, "T̂")] {
+    for (time, stroke, name) in [
+        (mean, Stroke::Thin, "mean"),
+        (report.estimate.t_hat(), Stroke::Dashed, "T̂"),
+        (report.estimate.t_refined(), Stroke::Dotted, "refined estimate"),
+    ] {
         let Some(time) = time else { continue };
         times.extend((time < 1.5 * longest).then_some(time));
         shapes.push((Shape::Line(vec![(time, -1.0), (time, 10.0)], stroke), GRAY));

@@ -63,9 +63,9 @@ pub fn by_metric(sweep: &Sweep, metric: Metric) -> Vec<Contest> {
     contests(sweep, &|point| standing_of(point.result().ok()?, metric, deadline(sweep, &point.labels)))
 }
 
-/// The contests of a `sweep` by T̂, which `t_hat` takes from a result.
-pub fn by_t_hat<T>(sweep: &Sweep<T>, t_hat: fn(&T) -> Option<f64>) -> Vec<Contest> {
-    contests(sweep, &|point| point.result().ok().and_then(t_hat).map(Interval::exact).map(Standing::of_time))
+/// The contests of a `sweep` by the estimate of the `latency` in each result.
+pub fn by_estimate<T>(sweep: &Sweep<T>, latency: fn(&T) -> Option<f64>) -> Vec<Contest> {
+    contests(sweep, &|point| point.result().ok().and_then(latency).map(Interval::exact).map(Standing::of_time))
 }
 
 /// The contests in which some point has a `standing`, in the order of their first points.

@@ -52,7 +52,7 @@ pub trait PointResult: Serialize + DeserializeOwned {
 }
 
 impl PointResult for Estimate {
-    const NULL_IF_INVALID: &[&str] = &["t_hat", "c_hat"];
+    const NULL_IF_INVALID: &[&str] = &["t_hat", "c_hat", "t_refined"];
 
     fn fields(&self) -> Fields {
         [("status".into(), json::to_value(&Status::Ok))].into_iter().chain(json::fields_of(self)).collect()

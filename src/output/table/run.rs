@@ -21,7 +21,9 @@ pub fn page(report: &Report) -> Page {
         let estimate = match metric {
             _ if report.is_of_trace() => String::new(),
             Metric::MEAN_LATENCY if !report.is_closed() => {
-                format!("T̂ = {}", cells::estimate(report.estimate.t_hat(), 4))
+                let refined =
+                    report.estimate.t_refined().map(|it| format!(", t_refined = {}", describe::number(it, 4)));
+                format!("T̂ = {}{}", cells::estimate(report.estimate.t_hat(), 4), refined.unwrap_or_default())
             }
             Metric::Cost => format!("Ĉ = {}", cells::estimate(report.estimate.c_hat(), 4)),
             Metric::Bandwidth(_) => interval.map_or(String::new(), |it| cells::bit_rate(it.value)),

@@ -1,5 +1,7 @@
 //! The tables of a sweep and of its estimates.
 
+use itertools::Itertools;
+
 use super::{Page, cells};
 use crate::model::{Bottleneck, Metric, Statistic};
 use crate::output::report::best::{self, Contest};
@@ -10,10 +12,15 @@ use crate::theory::Estimate;
 type Column = (String, Box<dyn Fn(&Report) -> String>);
 
 pub fn estimates(sweep: &Sweep<Estimate>) -> Page {
-    let winners = best::winners(&best::by_t_hat(sweep, Estimate::t_hat));
-    Page::of_points(sweep, &["T̂", "Ĉ"], |index, estimate| {
-        let cells = vec![cells::estimate(estimate.t_hat(), 7), cells::estimate(estimate.c_hat(), 7)];
-        (cells, if winners.contains(&index) { "least T̂" } else { "" }.into())
+    let winners = |latency| best::winners(&best::by_estimate(sweep, latency));
+    let (by_t_hat, by_refined) = (winners(Estimate::t_hat), winners(Estimate::t_refined));
+    let is_refined = sweep.results().any(|estimate| estimate.t_refined().is_some());
+    let columns: Vec<&str> = ["T̂", "Ĉ"].into_iter().chain(is_refined.then_some("t_refined")).collect();
+    Page::of_points(sweep, &columns, |index, estimate| {
+        let mut cells = vec![cells::estimate(estimate.t_hat(), 7), cells::estimate(estimate.c_hat(), 7)];
+        cells.extend(is_refined.then(|| cells::number(estimate.t_refined(), 7)));
+        let notes = [(&by_t_hat, "least T̂"), (&by_refined, "least t_refined")];
+        (cells, notes.iter().filter(|(winners, _)| winners.contains(&index)).map(|it| it.1).join(", "))
     })
 }
 
@@ -68,6 +75,9 @@ fn columns(sweep: &Sweep, subject: Metric, some_fail: bool) -> Vec<Column> {
         columns.extend([(title, cell), error(name)]);
     }
     columns.extend(estimate("T̂", Estimate::t_hat));
+    if sweep.results().any(|report| report.estimate.t_refined().is_some()) {
+        columns.push(("t_refined".into(), Box::new(|report| cells::number(report.estimate.t_refined(), 4))));
+    }
     let p99 = Metric::Latency(Statistic::Quantile(0.99));
     let others = [p99, Metric::Throughput, Metric::Slowdown, Metric::Makespan, Metric::Reconstructed, Metric::Accuracy];
     let mut shown = vec![Metric::MEAN_LATENCY, Metric::Cost];

@@ -1,4 +1,4 @@
-//! Adaptive r: the heuristic, run on the task times and the arrival rate that have been observed.
+//! Adaptive r: the r of the least estimated latency, by the task times and the arrival rate that have been observed.
 //!
 //! It needs no jobs that only explore. Times beyond the longest that has finished count as that one, which can only
 //! flatter a lower r. So a lower r that may be better gets chosen, and then shows the part of the tail that it meets.
@@ -8,7 +8,7 @@ use std::collections::VecDeque;
 use crate::model::{Adaptation, Busy, Conditions, Request, System};
 use crate::numerics::{KaplanMeier, Purpose, Stream};
 use crate::simulator::cluster::JobId;
-use crate::theory::OrderStatistic;
+use crate::theory::{OrderStatistic, refined_latency};
 
 /// The weight of the tasks so far is halved when they count for this many.
 const TASKS_REMEMBERED: f64 = 4e5;
@@ -100,7 +100,7 @@ impl Adapter {
         // Half of the spare tasks, rounded up, go at once at most, so that a long tail is seen before it can do much harm.
         let spare = self.r().unwrap_or(self.system.r).min(self.settings.r_max) - k;
         let choices = (k..).zip(moments.iter().copied()).skip(spare / 2);
-        let r = heuristic_r(choices, n, rate, self.settings.budget)?;
+        let r = estimated_best_r(choices, n, rate, self.settings)?;
         Some(Choice { r, estimates: (moments[r - k].0, moments[0].0) })
     }
 }
@@ -119,23 +119,30 @@ pub fn settled_r(system: &System, rate: f64) -> Option<usize> {
         let job = OrderStatistic::new(&system.service, system.k, r);
         (r, (job.mean(), job.mean().powi(2) * job.variability()))
     };
-    heuristic_r(std::iter::successors(Some(system.k), next).map(moments), system.n, rate, adapt.budget)
+    estimated_best_r(std::iter::successors(Some(system.k), next).map(moments), system.n, rate, adapt)
 }
 
-/// The least T̂ within the budget or, if there is none, the least Ĉ, which gives the most capacity.
+/// The r of the least estimated latency within the budget. If none is stable, it is the one within the budget that has
+/// the most capacity, and if none is within the budget, the cheapest.
 ///
 /// Each of the `choices` is an r, with E[X(k:r)] and E[X(k:r)²].
-fn heuristic_r(
+fn estimated_best_r(
     choices: impl Iterator<Item = (usize, (f64, f64))>,
     n: usize,
     rate: f64,
-    budget: Option<f64>,
+    Adaptation { budget, is_refined, .. }: Adaptation,
 ) -> Option<usize> {
     let rank = |(r, (mean, square)): (usize, (f64, f64))| {
         let (cost, room) = (r as f64 * mean, n as f64 - rate * r as f64 * mean);
-        match room > 0.0 && budget.is_none_or(|budget| cost <= budget) {
-            true => (0, mean + rate * r as f64 * square / (2.0 * room), r),
-            false => (1, cost, r),
+        let latency = match is_refined {
+            true => refined_latency(n / r, rate, mean, if mean > 0.0 { square / mean / mean } else { 1.0 }),
+            false if room > 0.0 => mean + rate * r as f64 * square / (2.0 * room),
+            false => f64::INFINITY,
+        };
+        match budget.is_none_or(|budget| cost <= budget) {
+            true if latency.is_finite() => (0, latency, r),
+            true => (1, if is_refined { mean / (n / r) as f64 } else { cost }, r),
+            false => (2, cost, r),
         }
     };
     choices.map(rank).reduce(|best, other| if other < best { other } else { best }).map(|(.., r)| r)
