@@ -18,20 +18,21 @@ pub use crate::output::report::Results;
 pub use crate::output::saving::ResultsFile;
 pub use crate::simulator::News;
 use crate::study::{FirstReplication, Window, check_bins};
-pub use crate::study::{Sweeper, Tasks};
+pub use crate::study::{Optimizer, Sweeper, Tasks};
 use crate::{Check, Cluster, Engine, Options, Runner, Scenario, lab};
 
 pub type Pairs = Vec<(String, String)>;
 
-/// Sets the `settings` and then varies the `axes`, as the flags of the command do.
-pub fn amend(scenario: Scenario, settings: &Pairs, axes: &Pairs) -> Result<Scenario> {
+/// Sets the `settings`, varies the `axes` and has those that are `chosen` be so, as the flags of the command do.
+pub fn amend(scenario: Scenario, settings: &Pairs, axes: &Pairs, chosen: &Pairs) -> Result<Scenario> {
     fn ordered(pairs: &Pairs) -> Result<Vec<(&str, &str)>> {
         scenario::in_order(pairs.iter().map(|(key, value)| (key.as_str(), value.as_str())).collect())
     }
     // The axes keep their order, but must not undo one another.
-    ordered(axes)?;
+    ordered(axes).and(ordered(chosen))?;
     let scenario = ordered(settings)?.into_iter().try_fold(scenario, |it, (key, value)| it.set(key, value))?;
-    axes.iter().try_fold(scenario, |scenario, (key, values)| scenario.vary(key, values))
+    let scenario = axes.iter().try_fold(scenario, |scenario, (key, values)| scenario.vary(key, values))?;
+    chosen.iter().try_fold(scenario, |scenario, (key, values)| scenario.over(key, values))
 }
 
 pub fn mentions(scenario: &Scenario, name: &str) -> bool {

@@ -46,6 +46,7 @@ pub(crate) enum WarningCode {
     OrderOpen,
     OtherJobs,
     OtherMachine,
+    OutOfTime,
     OverBudget,
     Padding,
     PoorFit,

@@ -3,8 +3,10 @@
 import contextlib
 import ctypes
 import json
+import numbers
 import sys
 import threading
+import time
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -19,7 +21,17 @@ _PATIENCE = 0.5
 
 
 class Call:
-    def __init__(self, objects: Objects, engine: str = "auto", threads: int | None = None, progress: Progress = False):
+    def __init__(
+        self,
+        objects: Objects,
+        engine: str = "auto",
+        threads: int | None = None,
+        progress: Progress = False,
+        seconds: float | None = None,
+    ):
+        if seconds is not None and (not isinstance(seconds, numbers.Real) or not 0 < seconds <= 1e9):
+            raise InputError(f"seconds: must be a number above 0 and at most 1e9, not {seconds!r}")
+        self._deadline = None if seconds is None else time.monotonic() + float(seconds)
         if threads is not None and (not hasattr(threads, "__index__") or not 0 < threads < 2**32):
             raise InputError(f"threads: must be a whole number from 1, or None for all cores, not {threads!r}")
         self.objects = objects
@@ -44,6 +56,13 @@ class Call:
         finally:
             if self._bar is not None:
                 self._bar.close()
+
+    def seconds_left(self) -> float | None:
+        """Never 0, which the engine would refuse."""
+        return None if self._deadline is None else max(self._deadline - time.monotonic(), 1e-9)
+
+    def is_out_of_time(self) -> bool:
+        return self._deadline is not None and time.monotonic() >= self._deadline
 
     def tell(self, share: float) -> None:
         if self._listener is not None:

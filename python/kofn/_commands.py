@@ -28,6 +28,7 @@ def run(
     engine: Engine = "auto",
     threads: int | None = None,
     progress: Progress = None,
+    seconds: float | None = None,
     **keys: Any,
 ) -> Report:
     """Simulates one system, and gives its latency, cost and capacity beside T̂ and Ĉ.
@@ -40,6 +41,7 @@ def run(
         threads: No result depends on it. The default is all cores, or one if the engine must call Python.
         progress: Whether to show a bar, or a function that is told the share that is done. By default there is a bar
             in a terminal and in Jupyter.
+        seconds: Spends at most this time, where it helps most, and reports what is known by then.
         keys: Keys of the scenario, which override it or stand in for it; and `seed`, `jobs` or `precision`. A
             distribution may also be an array of samples or a frozen scipy.stats distribution, and `policy` a `Policy`.
 
@@ -49,7 +51,7 @@ def run(
     """
     objects = Objects()
     system = objects.read(scenario, keys)
-    with Call(objects, engine, threads, progress).shown() as call:
+    with Call(objects, engine, threads, progress, seconds).shown() as call:
         return Report(warned(_core.run(call, system)))
 
 
@@ -100,6 +102,7 @@ def sweep(
     engine: Engine = "auto",
     threads: int | None = None,
     progress: Progress = None,
+    seconds: float | None = None,
     **keys: Any,
 ) -> pd.DataFrame:
     """Simulates a grid of systems, and gives a row for each, with the columns of the command's CSV.
@@ -121,14 +124,14 @@ def sweep(
     if not isinstance(baseline, Mapping | None):
         raise InputError(f"baseline: must be a dict such as {{'policy': 'gang'}}, not {baseline!r}")
     fixed = [(FLAGS.get(key, key), objects.to_json(value, key)) for key, value in (baseline or {}).items()]
-    call, quiet = Call(objects, engine, threads, progress), Call(objects, engine, threads)
+    call, quiet = Call(objects, engine, threads, progress, seconds), Call(objects, engine, threads, False, seconds)
     with call.shown(), contextlib.closing(_core.Sweep(call, grid, fixed, out)) as points:
         if executor is not None:
             _spread.start(executor)
         points.keep(quiet, resume, objects.fingerprint())
         if executor is not None:
             _spread.spread(points, call, executor)
-        results = points.finish(call if executor is None else quiet)
+        results = points.finish(call if executor is None else quiet, resume)
     return to_frame(warned(results))
 
 
@@ -150,28 +153,54 @@ def estimate(
 def optimize(
     scenario: Scenario | None = None,
     *,
+    over: Vary | None = None,
+    require: str | Iterable[str] | None = None,
+    minimize: str | None = None,
+    maximize: str | None = None,
     r_max: int | None = None,
     budget: float | None = None,
+    memory: float | str | None = None,
     vary: Vary | None = None,
+    executor: _spread.Executor | None = None,
     engine: Engine = "auto",
     threads: int | None = None,
     progress: Progress = None,
+    seconds: float | None = None,
     **keys: Any,
 ) -> Report | pd.DataFrame:
-    """Chooses r: the heuristic's, the best by simulation, and what the heuristic loses.
+    """Chooses r and r_f, or any other keys: the best design by simulation, and why it is the best.
 
-    It gives a `Report`, as in `report["best.r"]`; or, if keys are varied, a frame with a row for each point.
+    >>> kofn.optimize("system.json", over={"r": range(3, 9), "n": range(3, 99)}, require="latency.p99<=4", minimize="n")
+
+    It gives a `Report`, as in `report["best.point"]`; or, if keys are varied, a frame with a row for each point.
 
     Args:
+        over: The keys to choose, each with its values, as for `vary`. `{"code": "auto"}` tries every built-in code.
+        require: A bound on a metric, such as `"latency.p99<=2"`, or a list of them. They replace the scenario's.
+        minimize: The metric, or the chosen key, to make least. By default `run.metric` is made best.
+        maximize: The same, to make it greatest.
         r_max: The greatest r. The default is n.
         budget: The most server time that a job may cost, on average.
+        memory: The bytes that a worker has for the operands and the result of a task, such as `"512MB"`.
+        executor: Its workers run the rounds of the races, with the same result.
 
     For the other arguments, see `sweep`.
     """
+    given = {
+        "require": [require] if isinstance(require, str) else require,
+        "minimize": minimize,
+        "maximize": maximize,
+        "r_max": r_max,
+        "budget": budget,
+        "memory": memory,
+        "over": over,
+    }
     objects = Objects()
-    grid = objects.read(scenario, {"optimize.r_max": r_max, "optimize.budget": budget, **keys, "vary": vary})
-    with Call(objects, engine, threads, progress).shown() as call:
-        results = warned(_core.optimize(call, grid))
+    grid = objects.read(scenario, {**{f"optimize.{key}": it for key, it in given.items()}, **keys, "vary": vary})
+    with Call(objects, engine, threads, progress, seconds).shown() as call:
+        optimizer = _core.Optimizer(call, grid)
+        remote = None if executor is None else _spread.racer(optimizer, call, executor)
+        results = warned(optimizer.finish(call, remote))
     return to_frame(results) if json.loads(results.labels()) else Report(results)
 
 

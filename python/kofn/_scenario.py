@@ -18,6 +18,7 @@ Scenario = Mapping[str, Any] | Path
 
 # The command's flags of the same names.
 FLAGS = {"seed": "run.seed", "jobs": "run.jobs", "precision": "run.precision"}
+_OVER = "optimize.over"
 # The methods of scipy's frozen distributions, and of its newer random variables.
 _DISTRIBUTIONS = [("ppf", "sf", "support"), ("icdf", "ccdf", "support")]
 # Past every limit of a scenario, so that an endless iterator gets the usual refusal.
@@ -41,19 +42,22 @@ class Objects:
         return self.amend(base, keys)
 
     def amend(self, base: _core.Scenario, keys: Mapping[str, Any]) -> _core.Scenario:
-        settings, axes = [], []
+        settings: list[tuple[str, str]] = []
+        axes: list[tuple[str, str]] = []
+        chosen: list[tuple[str, str]] = []
         for name, value in keys.items():
             key = FLAGS.get(name, name)
             if value is None:
                 continue
-            if key in ("vary", "sweep"):
+            if key in ("vary", "sweep", _OVER):
                 if not isinstance(value, Mapping):
                     raise InputError(f"{key}: must be a dict such as {{'r': range(3, 21)}}, not {value!r}")
-                written = self.write(value, "sweep")
-                axes += [(axis, it if isinstance(it, str) else json.dumps(it)) for axis, it in written.items()]
+                written = self.write(value, _OVER if key == _OVER else "sweep").items()
+                texts = [(axis, it if isinstance(it, str) else json.dumps(it)) for axis, it in written]
+                (chosen if key == _OVER else axes).extend(texts)
             else:
                 settings.append((key, str(value) if key == "description" else self.to_json(value, key)))
-        scenario = base.amended(settings, axes)
+        scenario = base.amended(settings, axes, chosen)
         for name, policy in _policy.registered.items():
             if scenario.mentions(name):
                 self.policies.setdefault(name, policy)
@@ -107,17 +111,17 @@ class Objects:
         if key == "case":
             # Each case of a sweep holds keys of the scenario itself.
             return {str(label): self.write(keys, "") for label, keys in entries.items()}
-        if key != "sweep":
+        if key not in ("sweep", _OVER):
             return {str(name): self.write(value, f"{key}.{name}".lstrip(".")) for name, value in entries.items()}
         written = {}
         for name, values in entries.items():
             if not isinstance(name, str) or (isinstance(values, Mapping) and name != "case"):
                 example = "{'case': {'light': {'r': 2, 'k': 1}, …}}"
                 raise InputError(
-                    f"sweep.{name}: must be one key with a list; for labels, or several keys, use {example}"
+                    f"{key}.{name}: must be one key with a list; for labels, or several keys, use {example}"
                 )
             if problem := _why_no_list(values):
-                raise InputError(f"sweep.{name}: {problem}")
+                raise InputError(f"{key}.{name}: {problem}")
             is_list = isinstance(values, Iterable) and not isinstance(values, str | Mapping)
             values = self._write_items(values, name, role=name) if is_list else self.write(values, name)
             written[FLAGS.get(name, name)] = values

@@ -1,12 +1,13 @@
-"""Spreads the points of a sweep over an executor."""
+"""Spreads the points of a sweep, or the rounds of a search, over an executor."""
 
+import contextlib
 import math
 import queue
 import time
 import uuid
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Any, Protocol, TypeVar
 
 import cloudpickle  # type: ignore[import-untyped]
 
@@ -20,6 +21,8 @@ _TASK_TIME = 0.25
 # The number of one-point tasks that are sent first, to learn how long a point takes.
 _SCOUTS = 32
 _MOST_TASKS = 20_000
+# The seconds between two looks at the clock, and at Ctrl-C.
+_POLL = 0.2
 # An executor other than Dask's sends the parcel with every task, at about this rate in bytes a second.
 _SENDING_RATE = 2e7
 
@@ -36,7 +39,7 @@ class Parcel:
 
     token: str
     version: str
-    sweep: str
+    question: str
     objects: bytes
 
 
@@ -47,17 +50,45 @@ def start(executor: Executor) -> None:
     executor.submit(int)
 
 
-def spread(sweep: _core.Sweep, call: Call, executor: Executor) -> None:
-    """Has the workers simulate the points that remain."""
-    points = sweep.remaining()
-    parcel = Parcel(uuid.uuid4().hex, _core.VERSION, sweep.to_parcel(), cloudpickle.dumps(call.objects))
-    sent: object = parcel
-    task_time = _TASK_TIME
+def _send(question: _core.Sweep | _core.Optimizer, call: Call, executor: Executor) -> tuple[object, float]:
+    """Gives what to submit with each task, and the seconds that it takes to send that."""
+    parcel = Parcel(uuid.uuid4().hex, _core.VERSION, question.to_parcel(), cloudpickle.dumps(call.objects))
     if hasattr(executor, "scatter"):
         # Unlike scattered data, the result of a task comes back after its worker has died.
-        sent = executor.submit(_identity, parcel, key=f"kofn-parcel-{parcel.token}")
-    else:
-        task_time = max(task_time, (len(parcel.sweep) + len(parcel.objects)) / _SENDING_RATE)
+        return executor.submit(_identity, parcel, key=f"kofn-parcel-{parcel.token}"), 0.0
+    return parcel, (len(parcel.question) + len(parcel.objects)) / _SENDING_RATE
+
+
+def racer(optimizer: _core.Optimizer, call: Call, executor: Executor) -> Callable[[list[str]], list[str | None]]:
+    """A function that has the workers do some tasks of a search. It gives None for those that there was no time for."""
+    start(executor)
+    sent, _ = _send(optimizer, call, executor)
+
+    def race(tasks: list[str]) -> list[str | None]:
+        futures = [executor.submit(work_on_search, sent, task) for task in tasks]
+        finished: queue.SimpleQueue[Any] = queue.SimpleQueue()
+        try:
+            for future in futures:
+                future.add_done_callback(finished.put)
+            waiting = len(futures)
+            while waiting and not call.is_out_of_time():
+                with contextlib.suppress(queue.Empty):
+                    finished.get(timeout=_POLL).result()
+                    waiting -= 1
+            return [future.result() if future.done() else None for future in futures]
+        finally:
+            for future in futures:
+                if not future.done():
+                    future.cancel()
+
+    return race
+
+
+def spread(sweep: _core.Sweep, call: Call, executor: Executor) -> None:
+    """Has the workers simulate the points that remain, as far as there is time."""
+    points = sweep.remaining()
+    sent, sending_time = _send(sweep, call, executor)
+    task_time = max(_TASK_TIME, sending_time)
 
     finished: queue.SimpleQueue[Any] = queue.SimpleQueue()
     pending: dict[Any, int] = {}
@@ -74,9 +105,9 @@ def spread(sweep: _core.Sweep, call: Call, executor: Executor) -> None:
     try:
         for point in scouts:
             submit([point])
-        while pending:
+        while pending and not call.is_out_of_time():
             try:
-                future = finished.get(timeout=0.2)
+                future = finished.get(timeout=_POLL)
             except queue.Empty:
                 pass
             else:
@@ -108,21 +139,32 @@ def _identity(parcel: Parcel) -> Parcel:
     return parcel
 
 
-# The sweep that this worker was last given, by its token. Its points share tables and capacities.
-_latest: dict[str, tuple[_core.Sweep, Objects]] = {}
+# The question that this worker was last given, by its token. Its tasks share tables and capacities.
+_latest: dict[str, tuple[Any, Objects]] = {}
+_Question = TypeVar("_Question")
 
 
-def work(parcel: Parcel, portion: Portion) -> tuple[str, float]:
-    """Runs on a worker, in one thread. Gives the records of the points, and the seconds that they took."""
+def _open(parcel: Parcel, read: Callable[[str], _Question]) -> tuple[_Question, Call]:
+    """Runs on a worker. Gives the question, and a call that works on it in one thread."""
     if parcel.version != _core.VERSION:
         raise RunError(f"a worker has kofn {_core.VERSION}, and the sweep is from {parcel.version}; install that one")
     opened = _latest.get(parcel.token)
     if opened is None:
-        opened = _core.Sweep.from_parcel(parcel.sweep), cloudpickle.loads(parcel.objects)
+        opened = read(parcel.question), cloudpickle.loads(parcel.objects)
         for name in opened[1].policies:
             _core.name_policy(name)
         _latest.clear()
         _latest[parcel.token] = opened
-    sweep, objects = opened
+    return opened[0], Call(opened[1], threads=1)
+
+
+def work(parcel: Parcel, portion: Portion) -> tuple[str, float]:
+    """Gives the records of the points, and the seconds that they took."""
+    sweep, call = _open(parcel, _core.Sweep.from_parcel)
     start = time.perf_counter()
-    return sweep.work(Call(objects, threads=1), portion.points), time.perf_counter() - start
+    return sweep.work(call, portion.points), time.perf_counter() - start
+
+
+def work_on_search(parcel: Parcel, task: str) -> str | None:
+    optimizer, call = _open(parcel, _core.Optimizer.from_parcel)
+    return optimizer.work(call, task)

@@ -3,7 +3,7 @@
 //! The threads end with the call, so a process may fork between two.
 
 use std::cell::OnceCell;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::sync::{Arc, Mutex, OnceLock};
 use std::time::Duration;
@@ -26,6 +26,8 @@ pub struct Context {
     halt: Halt,
     /// The first exception from the user's code.
     raised: OnceLock<PyErr>,
+    /// Whether Ctrl-C has ended the caller's wait.
+    is_abandoned: AtomicBool,
 }
 
 thread_local! {
@@ -36,6 +38,11 @@ impl Context {
     /// The context of the call that this thread works for. The command's threads have none.
     pub fn current() -> Option<Arc<Self>> {
         CONTEXT.with(|context| context.get().cloned())
+    }
+
+    /// An error if the call will end in an exception, whatever its work has found.
+    pub fn check_wanted(&self) -> Result<(), Error> {
+        if self.is_abandoned.load(Relaxed) || self.raised.get().is_some() { Err(self.halt.raise()) } else { Ok(()) }
     }
 
     /// Runs Python, unless the call has been stopped. An exception stops it.
@@ -66,8 +73,15 @@ pub fn perform<T: Send + 'static>(
     let share = Arc::new(AtomicU64::new(0));
     let told = share.clone();
     let runner = Runner::new().engine(engine).progress(move |share| told.store(share.to_bits(), Relaxed));
+    let seconds: Option<f64> = call.call_method0("seconds_left")?.extract()?;
+    let runner = seconds.into_iter().fold(runner, Runner::seconds);
 
-    let context = Arc::new(Context { call: call.clone().unbind(), halt: Halt::default(), raised: OnceLock::new() });
+    let context = Arc::new(Context {
+        call: call.clone().unbind(),
+        halt: Halt::default(),
+        raised: OnceLock::new(),
+        is_abandoned: false.into(),
+    });
     let (shared, (sender, receiver)) = (context.clone(), mpsc::channel());
     std::thread::Builder::new().spawn(move || {
         let host = |life: Box<dyn FnOnce() + Send>| {
@@ -92,6 +106,7 @@ pub fn perform<T: Send + 'static>(
             Err(RecvTimeoutError::Timeout) => {
                 let tell = |()| call.call_method1("tell", (f64::from_bits(share.load(Relaxed)),));
                 if let Err(interruption) = py.check_signals().and_then(tell) {
+                    context.is_abandoned.store(true, Relaxed);
                     context.halt.raise();
                     if wait(GRACE).is_err() {
                         call.call_method0("interrupt")?;

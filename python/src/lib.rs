@@ -4,6 +4,7 @@ mod call;
 mod cluster;
 mod distribution;
 mod executor;
+mod optimizer;
 mod policy;
 mod quantiles;
 mod results;
@@ -24,6 +25,8 @@ mod _core {
     use crate::executor::Executor;
     #[pymodule_export]
     use crate::executor::{Mailbox, host};
+    #[pymodule_export]
+    use crate::optimizer::Optimizer;
     #[pymodule_export]
     use crate::policy::name_policy;
     #[pymodule_export]
@@ -65,11 +68,6 @@ mod _core {
     #[pyfunction]
     fn estimate(call: &Bound<'_, PyAny>, scenario: Scenario) -> PyResult<Results> {
         perform(call, move |runner| runner.estimate(&scenario.0).map(Found::Estimates).map(Results))
-    }
-
-    #[pyfunction]
-    fn optimize(call: &Bound<'_, PyAny>, scenario: Scenario) -> PyResult<Results> {
-        perform(call, move |runner| runner.optimize(&scenario.0).map(Found::Optima).map(Results))
     }
 
     /// Gives the results of a check, and whether it passed.

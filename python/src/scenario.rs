@@ -21,8 +21,8 @@ impl Scenario {
         py.detach(|| kofn::Scenario::from_file(path)).map(Self).map_err(to_exception)
     }
 
-    fn amended(&self, py: Python<'_>, settings: Pairs, axes: Pairs) -> PyResult<Self> {
-        py.detach(|| bridge::amend(self.0.clone(), &settings, &axes)).map(Self).map_err(to_exception)
+    fn amended(&self, py: Python<'_>, settings: Pairs, axes: Pairs, chosen: Pairs) -> PyResult<Self> {
+        py.detach(|| bridge::amend(self.0.clone(), &settings, &axes, &chosen)).map(Self).map_err(to_exception)
     }
 
     fn mentions(&self, name: &str) -> bool {

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use kofn::bridge::{self, Pairs, ResultsFile, Sweeper};
 use pyo3::prelude::*;
 
-use crate::call::{perform, to_exception};
+use crate::call::{Context, perform, to_exception};
 use crate::results::Results;
 use crate::scenario::Scenario;
 
@@ -53,13 +53,16 @@ impl Sweep {
         py.detach(|| self.sweep.receive(records)).map_err(to_exception)
     }
 
-    /// Simulates the remaining points, and saves them all.
-    fn finish(&self, call: &Bound<'_, PyAny>) -> PyResult<Results> {
+    /// Simulates the remaining points, and saves them all. If time runs out, a sweep that is to `resume` keeps its file.
+    fn finish(&self, call: &Bound<'_, PyAny>, resume: bool) -> PyResult<Results> {
         let (sweep, output) = (self.sweep.clone(), self.output.clone());
         perform(call, move |runner| {
-            let results = bridge::Results::Sweep(sweep.finish(&runner)?);
+            let (points, is_final) = sweep.finish(&runner)?;
+            let results = bridge::Results::Sweep(points);
+            // After Ctrl-C nobody takes the results, and they must replace no file.
+            Context::current().iter().try_for_each(|context| context.check_wanted())?;
             output.iter().try_for_each(|file| file.save(&results))?;
-            sweep.close(true);
+            sweep.close(is_final || !resume);
             Ok(Results(results))
         })
     }

@@ -5,7 +5,10 @@ use std::time::Duration;
 use clap::Args;
 use indicatif::{ProgressBar, ProgressStyle};
 
-use crate::Runner;
+use super::output::INTERRUPTED;
+use crate::error::Result;
+use crate::numerics::threads::Halt;
+use crate::{Runner, lab};
 
 const STEPS: u64 = 10_000;
 /// Quick answers need no bar.
@@ -25,6 +28,35 @@ impl ExecutionFlags {
     pub fn with_runner<T>(&self, quiet: bool, work: impl FnOnce(Runner) -> T) -> T {
         let engine = serde_plain::from_str(&self.engine).expect("clap accepts only the names of engines");
         self.threads.with_runner(quiet, |runner| work(runner.engine(engine)))
+    }
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Execution")]
+pub struct TimedFlags {
+    #[command(flatten)]
+    execution: ExecutionFlags,
+    /// Spend at most this time, where it helps most, and report what is known by then
+    #[arg(long, value_name = "S", allow_negative_numbers = true)]
+    seconds: Option<f64>,
+}
+
+impl TimedFlags {
+    /// The first Ctrl-C halts the `work`, which then gives what it has. A second one exits at once.
+    pub fn with_runner<T>(&self, quiet: bool, work: impl FnOnce(Runner) -> Result<T>) -> Result<T> {
+        let halt = Halt::default();
+        let raised = halt.clone();
+        // This fails if a program that embeds the command has its own handler, which is then left to act.
+        let _ = ctrlc::try_set_handler(move || {
+            if lab::is_interrupted() {
+                std::process::exit(INTERRUPTED.into());
+            }
+            lab::interrupt();
+            raised.raise();
+        });
+        self.execution.with_runner(quiet, |runner| {
+            work(self.seconds.into_iter().fold(runner.halted_by(halt), Runner::seconds).started()?)
+        })
     }
 }
 

@@ -128,11 +128,20 @@ pub struct VaryFlags {
 
 impl VaryFlags {
     pub fn apply(&self, scenario: Scenario) -> Result<Scenario> {
-        let axes: Vec<(&str, &str)> =
-            self.vary.iter().map(|axis| assignment("--vary", axis, "r=3..20")).collect::<Result<_>>()?;
-        in_order(axes.clone())?;
-        axes.into_iter().try_fold(scenario, |scenario, (key, values)| scenario.vary(key, values))
+        with_axes(scenario, "--vary", &self.vary, Scenario::vary)
     }
+}
+
+/// Has `add` give the `scenario` each of the `axes` of a `flag`.
+pub fn with_axes(
+    scenario: Scenario,
+    flag: &str,
+    axes: &[String],
+    add: fn(Scenario, &str, &str) -> Result<Scenario>,
+) -> Result<Scenario> {
+    let axes: Vec<(&str, &str)> = axes.iter().map(|axis| assignment(flag, axis, "r=3..20")).collect::<Result<_>>()?;
+    in_order(axes.clone())?;
+    axes.into_iter().try_fold(scenario, |scenario, (key, values)| add(scenario, key, values))
 }
 
 pub fn assignment<'a>(flag: &str, text: &'a str, example: &str) -> Result<(&'a str, &'a str)> {

@@ -27,7 +27,7 @@ use crate::error::ErrorKind;
 #[derive(Parser)]
 #[command(name = "kofn", version, max_term_width = 110)]
 #[command(
-    after_help = "Exit status: 0 answered, 1 the run failed, 2 bad input, 3 the answer is no (unstable, no feasible r, a failed check, an undecodable product)."
+    after_help = "Exit status: 0 answered, 1 the run failed, 2 bad input, 3 the answer is no (unstable, nothing feasible, a failed check, an undecodable product)."
 )]
 struct Cli {
     #[command(subcommand)]

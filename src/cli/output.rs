@@ -101,6 +101,18 @@ impl Output {
         self.show(results, self.save(results))
     }
 
+    /// The same, unless Ctrl-C has cut them short. They are then only printed, and replace no file.
+    pub fn present_finished(&self, results: &Results) -> Result<()> {
+        if !crate::lab::is_interrupted() {
+            return self.present(results);
+        }
+        let printed = Self { printed: self.printed, file: None, picture: None, quiet: self.quiet }.present(results);
+        if self.file.is_some() || self.picture.is_some() {
+            tell("interrupted", "no file was written");
+        }
+        printed
+    }
+
     /// Writes the file, if there is one.
     pub fn save(&self, results: &Results) -> Result<()> {
         self.file.iter().try_for_each(|file| file.save(results))

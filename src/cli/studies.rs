@@ -2,11 +2,12 @@
 
 use clap::Args;
 
-use super::execution::{ExecutionFlags, ThreadFlags};
-use super::flags::{ScenarioFlags, VaryFlags, assignment};
+use super::execution::{ExecutionFlags, ThreadFlags, TimedFlags};
+use super::flags::{ScenarioFlags, VaryFlags, assignment, with_axes};
 use super::logs::LogFlags;
 use super::output::{Answer, INTERRUPTED, OutputAndPlotFlags, tell};
 use crate::error::{Error, Result, printable};
+use crate::input::scenario::Scenario;
 use crate::lab::{self, workers::Threads};
 use crate::output::report::{Results, Status};
 use crate::output::target;
@@ -19,7 +20,7 @@ pub struct Run {
     #[command(flatten)]
     scenario: ScenarioFlags,
     #[command(flatten)]
-    execution: ExecutionFlags,
+    execution: TimedFlags,
     #[command(flatten)]
     output: OutputAndPlotFlags,
     #[command(flatten)]
@@ -36,8 +37,11 @@ impl Run {
         let (report, first) = (run.report.clone(), FirstReplication::of(run));
         let title = report.title();
         let answer = if report.status == Status::Unstable { Answer::No } else { Answer::Yes };
-        output.present(&Results::Run(report.into()))?;
-        logs.write(&first, &title, output.quiet).map(|()| answer)
+        output.present_finished(&Results::Run(report.into()))?;
+        if !lab::is_interrupted() {
+            logs.write(&first, &title, output.quiet)?;
+        }
+        Ok(answer)
     }
 }
 
@@ -54,7 +58,7 @@ pub struct Sweep {
     #[arg(long, value_name = "KEY=VALUE", help_heading = "Scenario")]
     baseline: Vec<String>,
     #[command(flatten)]
-    execution: ExecutionFlags,
+    execution: TimedFlags,
     #[command(flatten)]
     output: OutputAndPlotFlags,
     /// Go on with the sweep whose finished points --out FILE has kept in FILE.partial
@@ -68,26 +72,32 @@ impl Sweep {
         let output = self.output.open(&scenario.files())?;
         let baseline: Vec<_> =
             self.baseline.iter().map(|it| assignment("--baseline", it, "policy=gang")).collect::<Result<_>>()?;
-        let (sweeper, sweep) = self.execution.with_runner(output.quiet, |runner| {
+        let (sweeper, (sweep, is_final)) = self.execution.with_runner(output.quiet, |runner| {
             let runner = baseline.into_iter().fold(runner, |runner, (key, value)| runner.baseline(key, value));
             let sweeper = Sweeper::new(&scenario, &runner)?;
             let kept = sweeper.keep_beside(output.file.as_ref(), self.resume, "", &runner)?;
-            if let Some(partial) = sweeper.partial().map(|path| printable(&path.to_string_lossy())) {
-                if self.resume && !output.quiet {
-                    tell("resumed", format!("{kept} of {} points were in {partial}", sweeper.points()));
-                }
-                // This fails if a program that embeds the command has its own handler. The points are safe anyway.
-                let _ = ctrlc::try_set_handler(move || {
-                    tell("interrupted", format!("the finished points are in {partial}; go on with --resume"));
-                    std::process::exit(INTERRUPTED.into())
-                });
+            if let Some(partial) = partial(&sweeper).filter(|_| self.resume && !output.quiet) {
+                tell("resumed", format!("{kept} of {} points were in {partial}", sweeper.points()));
             }
-            sweeper.finish(&runner).map(|sweep| (sweeper, Results::Sweep(sweep)))
+            sweeper.finish(&runner).map(|found| (sweeper, found))
         })?;
+        let sweep = Results::Sweep(sweep);
+        if lab::is_interrupted() {
+            let printed = output.present_finished(&sweep);
+            if let Some(partial) = partial(&sweeper) {
+                tell("interrupted", format!("the finished points are in {partial}; go on with --resume"));
+            }
+            return printed.map(|()| Answer::Yes);
+        }
         let saved = output.save(&sweep);
-        sweeper.close(saved.is_ok());
+        sweeper.close(saved.is_ok() && (is_final || !self.resume));
         output.show(&sweep, saved).map(|()| Answer::Yes)
     }
+}
+
+/// The file that keeps the finished points of a sweep, if there is one.
+fn partial(sweeper: &Sweeper) -> Option<String> {
+    sweeper.partial().map(|path| printable(&path.to_string_lossy()))
 }
 
 /// T̂ and Ĉ alone, with no simulation
@@ -115,15 +125,32 @@ impl Estimate {
     }
 }
 
-/// Choose r and r_f: the heuristic's, the best by simulation, and what the heuristic loses
+/// Choose r and r_f, or any other keys: the best design by simulation, and why it is the best
 #[derive(Args)]
 #[command(
-    after_help = "Example:\n  kofn optimize -n 20 -k 3 --lambda 0.5 --policy gang --service exponential:rate=1,shift=1 \\\n    \
-                        --budget 15 --plot choice.svg"
+    after_help = "Examples:\n  kofn optimize -n 20 -k 3 --lambda 0.5 --policy gang --service exponential:rate=1,shift=1 \\\n    \
+                        --budget 15 --plot choice.svg\n  \
+                  kofn optimize -k 3 --lambda 2 --policy gang --service exponential:rate=1,shift=1 \\\n    \
+                        --over r=3..12 --over n=3..100 --require 'latency.p99<=4' --minimize n"
 )]
 pub struct Optimize {
     #[command(flatten)]
     scenario: ScenarioFlags,
+    /// Choose this key from these values, written as for --vary; code=auto tries every code [default: r and r_f]
+    #[arg(long, value_name = "KEY=VALUES")]
+    over: Vec<String>,
+    /// A bound on a metric, such as 'latency.p99<=2' or 'success_rate>=0.999'
+    #[arg(long, value_name = "BOUND")]
+    require: Vec<String>,
+    /// The metric, or the chosen key, to make least [default: run.metric]
+    #[arg(long, value_name = "KEY", conflicts_with = "maximize")]
+    minimize: Option<String>,
+    /// The metric, or the chosen key, to make greatest
+    #[arg(long, value_name = "KEY")]
+    maximize: Option<String>,
+    /// The bytes that a worker has for the operands and the result of a task, such as 512MB
+    #[arg(long, value_name = "BYTES")]
+    memory: Option<String>,
     /// The greatest r and r_f. Under fcfs it is the heuristic's r_f [default: n]
     #[arg(long, value_name = "R")]
     r_max: Option<String>,
@@ -133,19 +160,27 @@ pub struct Optimize {
     #[command(flatten)]
     vary: VaryFlags,
     #[command(flatten)]
-    execution: ExecutionFlags,
+    execution: TimedFlags,
     #[command(flatten)]
     output: OutputAndPlotFlags,
 }
 
 impl Optimize {
     pub fn execute(self) -> Result<Answer> {
-        let limits = [("optimize.r_max", &self.r_max), ("optimize.budget", &self.budget)];
-        let scenario = self.vary.apply(self.scenario.scenario(&limits)?)?;
+        let own = [
+            ("optimize.r_max", &self.r_max),
+            ("optimize.budget", &self.budget),
+            ("optimize.minimize", &self.minimize),
+            ("optimize.maximize", &self.maximize),
+            ("optimize.memory", &self.memory),
+        ];
+        let scenario =
+            with_axes(self.vary.apply(self.scenario.scenario(&own)?)?, "--over", &self.over, Scenario::over)?;
+        let scenario = self.require.iter().try_fold(scenario, |scenario, bound| scenario.require(bound))?;
         let output = self.output.open(&scenario.files())?;
         let sweep = self.execution.with_runner(output.quiet, |runner| runner.optimize(&scenario))?;
         let answer = if sweep.results().any(|optimum| optimum.best().is_some()) { Answer::Yes } else { Answer::No };
-        output.present(&Results::Optima(sweep)).map(|()| answer)
+        output.present_finished(&Results::Optima(sweep)).map(|()| answer)
     }
 }
 

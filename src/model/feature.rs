@@ -43,8 +43,12 @@ pub enum Method {
     /// The allowance for events that a run has not met, which must know every random input and every factor on
     /// one. A system that it does not support is refused.
     Allowance,
-    /// `kofn optimize`.
+    /// The choice of one r for all jobs, which `kofn optimize` makes if it is given no keys to choose.
     Optimize,
+    /// The system with no shared resource and no time to cancel, as one in which jobs are never slower.
+    Relaxation,
+    /// The rule that more servers, or fewer arrivals, never slow jobs.
+    Monotone,
     /// The live cluster of `kofn measure`.
     Live,
     /// [`CodedMatrix`](crate::CodedMatrix).

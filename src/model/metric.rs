@@ -102,6 +102,11 @@ impl Metric {
         matches!(self, Self::Traffic(_) | Self::Bandwidth(_) | Self::Busy(_))
     }
 
+    /// Whether a run can go on until it is precise, and so have it for its `run.metric`.
+    pub fn can_end_run(self) -> bool {
+        self.is_time() || matches!(self, Self::Slowdown | Self::SuccessRate | Self::Throughput)
+    }
+
     pub fn is_time(self) -> bool {
         matches!(self, Self::Latency(_) | Self::Wait(_) | Self::Cost | Self::Waste | Self::Makespan)
     }

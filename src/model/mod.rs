@@ -3,8 +3,9 @@
 mod code;
 mod distribution;
 mod feature;
+mod goal;
 mod machine;
 mod metric;
 mod system;
 
-pub use self::{code::*, distribution::*, feature::*, machine::*, metric::*, system::*};
+pub use self::{code::*, distribution::*, feature::*, goal::*, machine::*, metric::*, system::*};

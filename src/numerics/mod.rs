@@ -11,5 +11,5 @@ pub mod threads;
 
 pub use self::linalg::{BACKEND, BYTES_PER_ENTRY, Planes, Shape, Stop, Stopped};
 pub use self::simd::{LANES, Lanes, Vector, earlier};
-pub use self::threads::{check_halt, lock, try_each};
+pub use self::threads::{check_halt, is_halted, lock, try_each, unless_halted};
 pub use self::{random::*, sort::*, stats::*};

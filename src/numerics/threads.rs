@@ -4,12 +4,14 @@ use std::cell::OnceCell;
 use std::fmt::Display;
 use std::panic::resume_unwind;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::mpsc::{self, RecvTimeoutError};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::thread;
+use std::time::Instant;
 
 use rayon::prelude::*;
 
-use crate::error::{Error, Result};
+use crate::error::{Error, ErrorKind, Result};
 
 const MAX_THREADS: usize = 1024;
 
@@ -32,6 +34,27 @@ impl Halt {
     pub fn watch(&self) {
         WATCHED.with(|watched| _ = watched.set(self.clone()));
     }
+
+    /// The halt that this thread watches.
+    pub(crate) fn watched() -> Option<Self> {
+        WATCHED.with(|watched| watched.get().cloned())
+    }
+
+    /// Does `work`, and raises the halt if that is still going on at the `deadline`.
+    pub(crate) fn until<T>(&self, deadline: Instant, work: impl FnOnce() -> T) -> T {
+        let (done, waiting) = mpsc::channel::<()>();
+        thread::scope(|scope| {
+            scope.spawn(move || {
+                let left = deadline.saturating_duration_since(Instant::now());
+                if waiting.recv_timeout(left) == Err(RecvTimeoutError::Timeout) {
+                    self.raise();
+                }
+            });
+            // It is dropped even by a panic, which wakes the timer.
+            let _done = done;
+            work()
+        })
+    }
 }
 
 #[cold]
@@ -39,12 +62,23 @@ fn halted() -> Error {
     Error::failed("the run was interrupted")
 }
 
-/// An error, if this thread watches a [`Halt`] that has been raised.
+/// Whether this thread watches a [`Halt`] that has been raised.
+#[inline]
+pub fn is_halted() -> bool {
+    WATCHED.with(|watched| watched.get().is_some_and(|halt| halt.0.load(Relaxed)))
+}
+
+/// An error, if it does.
 #[inline]
 pub fn check_halt() -> Result<()> {
-    match WATCHED.with(|watched| watched.get().is_some_and(|halt| halt.0.load(Relaxed))) {
-        true => Err(halted()),
-        false => Ok(()),
+    if is_halted() { Err(halted()) } else { Ok(()) }
+}
+
+/// `None` in place of the error of some work that a [`Halt`] has ended.
+pub fn unless_halted<T>(result: Result<T>) -> Result<Option<T>> {
+    match result {
+        Err(error) if is_halted() && error.kind() == ErrorKind::Failed => Ok(None),
+        result => result.map(Some),
     }
 }
 

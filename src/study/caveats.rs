@@ -267,13 +267,18 @@ pub fn race_unsettled(metric: Metric, gap: Option<f64>, wanted: f64) -> Warning 
         wanted if wanted <= MOST_ADVISED => format!("raise it to {}", at_least(wanted)),
         _ => no_run(metric),
     };
-    Warning::new(WarningCode::MaxJobs, format!("run.max_jobs ran out, and the choice of the best r {state}; {remedy}"))
+    Warning::new(WarningCode::MaxJobs, format!("run.max_jobs ran out, and the choice {state}; {remedy}"))
 }
 
 pub fn race_too_short() -> Warning {
     let remedy = "leave it out, and the candidates run until it is";
-    let message = format!("run.jobs ran out, and the choice of the best r is not settled; {remedy}");
+    let message = format!("run.jobs ran out, and the choice is not settled; {remedy}");
     Warning::new(WarningCode::ShortRun, message)
+}
+
+/// Warns of work that `seconds` or Ctrl-C has ended before it got to some `stage`.
+pub fn out_of_time(stage: &str) -> Warning {
+    Warning::new(WarningCode::OutOfTime, format!("the run was stopped before {stage}; give it more time"))
 }
 
 pub fn rare_events(metric: Metric, reached: f64) -> Warning {
@@ -306,6 +311,8 @@ pub fn shortfall(shortfall: Shortfall, length: Length) -> Warning {
     let (key, margin) =
         if let Length::Jobs(_) = length { ("run.jobs", 1) } else { ("run.max_jobs", ADVICE_MARGIN as u64) };
     let (code, cause, remedy, wanted) = match shortfall {
+        Shortfall::Time { is_long: true } => return out_of_time("it was as precise as was asked"),
+        Shortfall::Time { is_long: false } => return out_of_time("it was long enough for its intervals to hold"),
         Shortfall::Warmup { wanted } => {
             (WarningCode::ShortWarmup, "the warm-up was too short to forget the start", "set run.warmup".into(), wanted)
         }

@@ -1,4 +1,4 @@
-//! Questions that are put to a scenario: one run, a sweep, the estimates, the best r, a check.
+//! Questions that are put to a scenario: one run, a sweep, the estimates, the best design, a check.
 
 mod caveats;
 mod check;
@@ -9,7 +9,6 @@ mod conservation;
 mod data;
 mod demand;
 mod draws;
-mod entrant;
 #[cfg(feature = "cli")]
 mod follow;
 mod journal;
@@ -21,13 +20,13 @@ mod long_sweep;
 #[cfg(feature = "cli")]
 mod measure;
 mod optimize;
+mod optimizer;
+mod passes;
 mod pilot;
 mod point;
-mod race;
 mod runner;
 mod simulated;
 mod simulation;
-mod space;
 mod sweeper;
 mod trace;
 #[cfg(feature = "cli")]
@@ -42,12 +41,15 @@ use self::demand::Demand;
 pub use self::follow::{FirstReplication, Window, check_bins};
 #[cfg(feature = "cli")]
 pub use self::measure::Tasks;
+pub use self::optimizer::Optimizer;
+use self::passes::share_out;
 use self::runner::Progress;
 pub use self::runner::Runner;
-use self::simulated::{ProgressFn, Simulated};
+use self::simulated::Simulated;
 pub use self::sweeper::Sweeper;
 use crate::error::{Error, Result};
 use crate::input::scenario::{self, Grid, Scenario};
+use crate::numerics::{check_halt, unless_halted};
 use crate::output::report::{Check, Optimum, Report, Sweep};
 use crate::theory::{Estimate, RunTime, sampling_error};
 
@@ -87,7 +89,9 @@ pub fn estimate(scenario: &Scenario) -> Result<Sweep<Estimate>> {
     Runner::new().estimate(scenario)
 }
 
-/// The heuristic's r, and the best r and r_f, at every point of the scenario's sweep, or at its one point.
+/// The best design, at every point of the scenario's sweep, or at its one point.
+///
+/// It chooses r and r_f, unless [`Scenario::over`] names other keys.
 ///
 /// ```
 /// let scenario = kofn::Scenario::from_json(
@@ -142,10 +146,20 @@ impl Runner {
 
     /// Runs the scenario, and also gives what it takes to log the run.
     pub(crate) fn simulate(&self, scenario: &Scenario) -> Result<Simulated> {
+        let runner = self.started()?;
         let (experiment, resolved) = scenario.experiment()?;
-        let progress = Progress::new(self, 1);
-        let simulate = || progress.part(|on_progress| data::simulate(&experiment, self.engine, on_progress));
-        let mut run = self.on_threads(simulate).map_err(|error| scenario.locate(error))?;
+        let attempt = |_: &[usize], pass| {
+            let draft = Progress::new(self, 1).part(|it| data::attempt(&experiment, self.engine, pass, it));
+            Ok(Vec::from_iter(unless_halted(draft)?.map(|draft| (0, draft))))
+        };
+        let drafts = runner.on_threads(|| share_out(vec![0], runner.deadline, attempt));
+        let mut run = match drafts.map_err(|error| scenario.locate(error))?.remove(&0) {
+            Some(draft) => draft.answer,
+            None => {
+                let report = simulation::blank(&experiment, self.engine);
+                Simulated::new(report, Vec::new(), trace::workload(&experiment), None)
+            }
+        };
         run.report.warnings.extend(scenario.sweep_unused());
         (run.report.scenario, run.report.read) = (Some(resolved), experiment.readings);
         Ok(run)
@@ -153,13 +167,15 @@ impl Runner {
 
     /// See [`sweep`].
     pub fn sweep(&self, scenario: &Scenario) -> Result<Sweep> {
-        Sweeper::new(scenario, self)?.finish(self)
+        let runner = self.started()?;
+        Sweeper::new(scenario, self)?.finish(&runner).map(|(sweep, _)| sweep)
     }
 
     /// See [`estimate`].
     pub fn estimate(&self, scenario: &Scenario) -> Result<Sweep<Estimate>> {
         let grid = Grid::new(scenario)?;
         let results = self.on_each(grid.len(), |index, _| {
+            check_halt()?;
             let mut experiment = grid.experiment(index)?;
             if experiment.system.trace().is_some() {
                 let message = "has no T̂ or Ĉ, which are of a steady state; use run, or give `arrival_rate`";
@@ -183,9 +199,8 @@ impl Runner {
 
     /// See [`optimize`].
     pub fn optimize(&self, scenario: &Scenario) -> Result<Sweep<Optimum>> {
-        let grid = Grid::new(&scenario.clone().with_r_open()?)?;
-        let optimum = |index, progress: ProgressFn<'_>| data::optimize(&grid.experiment(index)?, self.engine, progress);
-        sweeper::assemble(&grid, self.on_each(grid.len(), optimum)?)
+        let runner = self.started()?;
+        Optimizer::new(scenario, self)?.finish(&runner, None)
     }
 
     /// See [`check`].

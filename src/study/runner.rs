@@ -3,10 +3,12 @@
 use std::fmt;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicI64, Ordering::Relaxed};
+use std::time::{Duration, Instant};
 
 use super::simulated::ProgressFn;
-use crate::error::Result;
-use crate::numerics::{simd, threads};
+use crate::error::{Error, Result};
+use crate::numerics::simd;
+use crate::numerics::threads::{self, Halt};
 use crate::simulator::Engine;
 
 /// [`run`](crate::run()), [`sweep`](crate::sweep()), [`estimate`](crate::estimate()), [`optimize`](crate::optimize()) and [`check`](crate::check()),
@@ -26,6 +28,10 @@ pub struct Runner {
     pub(super) threads: usize,
     pub(super) baseline: Vec<(String, String)>,
     pub(super) listener: Option<Listener>,
+    seconds: Option<f64>,
+    /// When those seconds end, once a question has been put.
+    pub(super) deadline: Option<Instant>,
+    halt: Option<Halt>,
 }
 
 impl fmt::Debug for Runner {
@@ -65,12 +71,46 @@ impl Runner {
         Self { listener: Some(Arc::new(listener)), ..self }
     }
 
+    /// Limits the time of [`run`](Self::run), [`sweep`](Self::sweep) and [`optimize`](Self::optimize).
+    ///
+    /// They spend that time where it helps most, and report what they have. What is not precise by then has the status
+    /// [`Imprecise`](crate::Status::Imprecise), and depends on the speed of the machine.
+    pub fn seconds(self, seconds: f64) -> Self {
+        Self { seconds: Some(seconds), ..self }
+    }
+
+    /// Once the `halt` is raised, those three report what they have.
+    pub(crate) fn halted_by(self, halt: Halt) -> Self {
+        Self { halt: Some(halt), ..self }
+    }
+
+    /// The same runner, whose seconds count from now unless they already do.
+    pub(crate) fn started(&self) -> Result<Self> {
+        const MOST: f64 = 1e9;
+        let deadline = |seconds: f64| match seconds > 0.0 && seconds <= MOST {
+            true => Ok(Instant::now() + Duration::from_secs_f64(seconds)),
+            false => Err(Error::input(format!("must be above 0 and at most 1e9, not {seconds}")).at("seconds")),
+        };
+        Ok(Self { deadline: self.deadline.or(self.seconds.map(deadline).transpose()?), ..self.clone() })
+    }
+
     pub(super) fn on_threads<T: Send>(&self, work: impl FnOnce() -> Result<T> + Send) -> Result<T> {
         simd::check_level()?;
-        match self.threads {
-            0 => work(),
-            count => threads::on_pool(count, |life| life(), work),
+        let watched = Halt::watched();
+        let halt = watched.clone().or(self.halt.clone()).or(self.deadline.map(|_| Halt::default()));
+        let timed = || match halt.as_ref().zip(self.deadline) {
+            Some((halt, deadline)) => halt.until(deadline, work),
+            None => work(),
+        };
+        // The threads of the global pool watch no halt.
+        if self.threads == 0 && watched.is_some() == halt.is_some() {
+            return timed();
         }
+        let host = |life: threads::Life| {
+            halt.iter().for_each(Halt::watch);
+            life()
+        };
+        threads::on_pool(self.threads, host, timed)
     }
 
     /// Gives the `answer` for each index below `count`. They are found in parallel, and their progress is added up.

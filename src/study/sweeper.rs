@@ -6,19 +6,21 @@ use std::sync::{Mutex, PoisonError};
 
 use serde_json::Value;
 
-use super::data;
 use super::journal::Journal;
+use super::passes::{Draft, Pass, share_out};
 use super::runner::{Progress, Runner};
 use super::simulated::{ProgressFn, Simulated};
+use super::{data, simulation};
 use crate::error::{Error, ErrorKind, Result, suggest};
 use crate::input::io::json::plain;
 use crate::input::scenario::{Grid, Scenario, parse_value};
-use crate::numerics::{check_halt, lock, try_each};
+use crate::numerics::{check_halt, is_halted, lock, try_each, unless_halted};
 use crate::output::report::{Point, Report, Sweep, record};
 use crate::simulator::Engine;
 
 /// The results of points, by their numbers.
 type Results = HashMap<usize, Result<Report>>;
+type Drafts = Vec<(usize, Draft<Result<Report>>)>;
 
 /// A sweep that can keep its points as they finish, and can have other processes simulate them.
 pub struct Sweeper {
@@ -56,24 +58,34 @@ impl Sweeper {
         points
     }
 
-    /// With `keep`, each point goes into the journal as soon as it has its report.
+    /// The final results of some `points`. With `keep`, each goes into the journal as soon as it has its report.
     pub(super) fn simulate(&self, points: &[usize], runner: &Runner, keep: bool) -> Result<Results> {
-        let (progress, results) = (Progress::new(runner, points.len()), Mutex::new(Results::new()));
+        let drafts = runner.on_threads(|| self.attempt(points, runner, keep, Pass::WHOLE).and_then(unless_cut))?;
+        Ok(drafts.into_iter().map(|(point, draft)| (point, draft.answer)).collect())
+    }
+
+    /// Makes one `pass` over some `points`. One that was halted before it had anything to show has no draft.
+    fn attempt(&self, points: &[usize], runner: &Runner, keep: bool, pass: Pass) -> Result<Drafts> {
+        let (progress, drafts) = (Progress::new(runner, points.len()), Mutex::new(Drafts::new()));
         let run = |point, on_progress: ProgressFn<'_>| {
-            data::simulate(&self.grid.experiment(point)?, self.engine, on_progress)
+            check_halt().and_then(|()| data::attempt(&self.grid.experiment(point)?, self.engine, pass, on_progress))
         };
         // The points before a violation go on, so that the error does not depend on the threads.
         let first_violation = AtomicUsize::new(usize::MAX);
-        let finish = |point, result: Result<Report>| {
-            // What was cut short is no result.
-            check_halt()?;
-            if let (Ok(report), true) = (&result, keep) {
-                self.keep(&record::write(point, report))?;
+        let finish = |point, attempt: Result<Draft<Report>>| {
+            let draft = match unless_halted(attempt) {
+                Ok(None) => return Ok(()),
+                Ok(Some(draft)) => draft.map(Ok),
+                Err(error) => Draft::settled(Err(error)),
+            };
+            match &draft.answer {
+                Ok(report) if keep && draft.is_final => self.keep(&record::write(point, report))?,
+                Err(error) if error.kind() == ErrorKind::Illegal => {
+                    first_violation.fetch_min(self.partner(point), Relaxed);
+                }
+                _ => {}
             }
-            if result.as_ref().is_err_and(|error| error.kind() == ErrorKind::Illegal) {
-                first_violation.fetch_min(self.partner(point), Relaxed);
-            }
-            lock(&results).insert(point, result);
+            lock(&drafts).push((point, draft));
             Ok(())
         };
         let family = |points: &[usize]| {
@@ -82,22 +94,32 @@ impl Sweeper {
                 return Ok(());
             }
             if self.baseline.is_empty() {
-                let report = progress.part(|it| run(partner, it)).map(|run| Report { tail: Vec::new(), ..run.report });
-                return finish(partner, report);
+                let without_tail = |run: Simulated| Report { tail: Vec::new(), ..run.report };
+                return finish(partner, progress.part(|it| run(partner, it)).map(|draft| draft.map(without_tail)));
             }
             let base =
                 if points.contains(&partner) { progress.part(|it| run(partner, it)) } else { run(partner, &|_| {}) };
-            let compared = |own: &Simulated| own.compared_with(base.as_ref().ok());
+            let is_base_final = base.as_ref().map_or(!is_halted(), |base| base.is_final);
+            let compared = |own: &Draft<Simulated>| {
+                let answer = own.answer.compared_with(base.as_ref().ok().map(|base| &base.answer))?;
+                let is_final = own.is_final && is_base_final && !is_halted();
+                Ok(Draft { answer, is_final, merit: own.merit, error: own.error })
+            };
             try_each(points.len(), &|index| match points[index] {
                 point if point == partner => finish(point, base.as_ref().map_err(Error::clone).and_then(compared)),
                 point => finish(point, progress.part(|on_progress| compared(&run(point, on_progress)?))),
             })
         };
+        let mut points = points.to_vec();
+        if !self.baseline.is_empty() {
+            points.sort_by_cached_key(|&point| self.partner(point));
+        }
         let families: Vec<&[usize]> = points.chunk_by(|&a, &b| self.partner(a) == self.partner(b)).collect();
-        runner.on_threads(|| try_each(families.len(), &|index| family(families[index])))?;
-        let results = results.into_inner().unwrap_or_else(PoisonError::into_inner);
-        points.iter().try_for_each(|point| check_violation(&self.grid, *point, results.get(point)))?;
-        Ok(results)
+        try_each(families.len(), &|index| family(families[index]))?;
+        let mut drafts = drafts.into_inner().unwrap_or_else(PoisonError::into_inner);
+        drafts.sort_by_cached_key(|&(point, _)| (self.partner(point), point));
+        drafts.iter().try_for_each(|(point, draft)| check_violation(&self.grid, *point, &draft.answer))?;
+        Ok(drafts)
     }
 
     /// Adds whole lines to the journal, if there is one.
@@ -105,13 +127,25 @@ impl Sweeper {
         lock(&self.journal).iter_mut().try_for_each(|journal| journal.append(records))
     }
 
-    /// Simulates the remaining points here, and gives up all the results.
-    pub fn finish(&self, runner: &Runner) -> Result<Sweep> {
-        let has_journal = lock(&self.journal).is_some();
-        let mut results = self.simulate(&self.remaining(), runner, has_journal)?;
+    /// Simulates the remaining points here, as far as there is time, and gives up all the results.
+    ///
+    /// It also says whether they are all final.
+    pub fn finish(&self, runner: &Runner) -> Result<(Sweep, bool)> {
+        let (has_journal, runner, remaining) = (lock(&self.journal).is_some(), runner.started()?, self.remaining());
+        let attempt = |points: &[usize], pass| self.attempt(points, &runner, has_journal, pass);
+        let drafts = runner.on_threads(|| share_out(remaining.clone(), runner.deadline, attempt))?;
+        let is_final = remaining.iter().all(|point| drafts.get(point).is_some_and(|draft| draft.is_final));
+        let mut results: Results = drafts.into_iter().map(|(point, draft)| (point, draft.answer)).collect();
         results.extend(lock(&self.known).drain());
-        assemble(&self.grid, (0..self.grid.len()).filter_map(|point| results.remove(&point)))
+        let blank = |point| Ok(simulation::blank(&self.grid.experiment(point)?, self.engine));
+        let all = (0..self.grid.len()).map(|point| results.remove(&point).unwrap_or_else(|| blank(point)));
+        Ok((assemble(&self.grid, all)?, is_final))
     }
+}
+
+/// What was cut short is no result.
+fn unless_cut(drafts: Drafts) -> Result<Drafts> {
+    check_halt().map(|()| drafts)
 }
 
 /// The axis of each of the `baseline`'s keys, with the number of its value there.
@@ -142,9 +176,9 @@ fn find_baseline(grid: &Grid, baseline: &[(String, String)]) -> Result<Vec<(usiz
 }
 
 /// A policy that breaks a rule at one point is not to be trusted at any.
-fn check_violation<T>(grid: &Grid, point: usize, result: Option<&Result<T>>) -> Result<()> {
+fn check_violation<T>(grid: &Grid, point: usize, result: &Result<T>) -> Result<()> {
     match result {
-        Some(Err(error)) if error.kind() == ErrorKind::Illegal => {
+        Err(error) if error.kind() == ErrorKind::Illegal => {
             let place = |(key, label): (&String, Value)| format!(", at {key} = {}", plain(&label));
             let place: String = grid.keys().iter().zip(grid.labels(point)).map(place).collect();
             Err(grid.locate(point, error.clone().followed_by(&place)))
@@ -157,7 +191,7 @@ fn check_violation<T>(grid: &Grid, point: usize, result: Option<&Result<T>>) -> 
 pub fn assemble<T>(grid: &Grid, results: impl IntoIterator<Item = Result<T>>) -> Result<Sweep<T>> {
     let points: Vec<Point<T>> =
         results.into_iter().enumerate().map(|(index, result)| Point { labels: grid.labels(index), result }).collect();
-    points.iter().enumerate().try_for_each(|(index, point)| check_violation(grid, index, Some(&point.result)))?;
+    points.iter().enumerate().try_for_each(|(index, point)| check_violation(grid, index, &point.result))?;
     match &points[0].result {
         Err(error) if points.iter().all(|point| point.result.is_err()) => Err(grid.locate(0, error.clone())),
         _ => Ok(Sweep {

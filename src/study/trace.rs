@@ -5,15 +5,15 @@ use super::{caveats, demand, point::tail_shares};
 use crate::error::Result;
 use crate::input::scenario::Experiment;
 use crate::model::{Arrivals, HasFeatures, Method, Metric, Statistic};
-use crate::numerics::{Interval, round_to};
+use crate::numerics::{Interval, round_to, unless_halted};
 use crate::output::report::{Adapted, Report, Status, TailPoint};
-use crate::simulator::{Engine, Length, Plan, Replays, Run, Workload, engine, is_random};
+use crate::simulator::{Engine, Length, Plan, Replays, Run, Shortfall, Workload, engine, is_random};
 use crate::theory::Estimate;
 
 const DIGITS: usize = 12;
 /// The first look comes after about this many jobs, in a number of replays that lies between these.
 const FIRST_ROUND: (u64, [u64; 2]) = (1 << 17, [32, 1024]);
-const MOST_REPLAYS: u64 = 1 << 18;
+pub const MOST_REPLAYS: u64 = 1 << 18;
 const REPLAYS_ASIDE: u64 = 4;
 
 /// Runs as the experiment's `run` says, and on until a report is not `lacking`, which tells how many
@@ -38,7 +38,7 @@ pub fn replay(
     let mut replays = Replays::new(workload, metrics.collect());
 
     let most = (settings.length.most_jobs() / jobs).clamp(2, MOST_REPLAYS);
-    let plan = Plan::of_trace(jobs, (FIRST_ROUND.0 / jobs).clamp(FIRST_ROUND.1[0], FIRST_ROUND.1[1]));
+    let plan = Plan::of_trace(jobs, (FIRST_ROUND.0 / jobs).clamp(FIRST_ROUND.1[0], FIRST_ROUND.1[1]), settings.cap);
     let length = match if is_random(system) { settings.replications } else { Some(1) } {
         Some(count) => Length::Jobs(count as u64 * jobs),
         None => Length::Precision { target: settings.length.precision().unwrap_or(1.0), max_jobs: most * jobs },
@@ -50,10 +50,15 @@ pub fn replay(
         // A few more replays follow each task step by step, so that all the others need not.
         let workload = Workload { has_steps: true, ..replays.workload.clone() };
         let mut aside = Replays::without_allowances(workload, Metric::OF_NETWORK.into());
-        aside.measure(jobs * REPLAYS_ASIDE.min(replays.count() as u64), &|_| {})?;
-        report.fill(&|class, metric| found(&aside, class, metric));
+        if unless_halted(aside.measure(jobs * REPLAYS_ASIDE.min(replays.count() as u64), &|_| {}))?.is_some() {
+            report.fill(&|class, metric| found(&aside, class, metric));
+        }
     }
-    if !shortfalls.is_empty() {
+    if let [Shortfall::Time { .. }] = shortfalls[..] {
+        let is_long = replays.count() as u64 >= FIRST_ROUND.1[0];
+        report.warnings.push(caveats::shortfall(Shortfall::Time { is_long }, length));
+        report.status = Status::Imprecise;
+    } else if !shortfalls.is_empty() {
         // More jobs buy no more replays than the most.
         let wanted = Some(report.jobs as f64 * lacking(&report)).filter(|&it| it < (MOST_REPLAYS * jobs) as f64);
         let wanted = wanted.unwrap_or(f64::INFINITY);

@@ -1,17 +1,19 @@
-//! One varied key of a sweep.
+//! One key that a sweep varies, or that `optimize` chooses.
 
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use super::format::{Node, Type, check, join};
-use super::{expand::Expansion, keys::SWEEP, notation};
+use super::format::{AXES, Node, Type, check, join};
+use super::{expand::Expansion, notation};
 use crate::error::{Error, Result};
 use crate::numerics::sort_by;
 
 /// The key whose values are labelled sets of other keys.
 const CASE: &str = "case";
+/// Where a scenario has the keys to choose.
+pub const OVER: &str = "optimize.over";
 
 /// A varied key and its values.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -31,13 +33,13 @@ pub struct Axis {
 }
 
 impl Axis {
-    /// The axis on which `key` takes the `given` values. Paths in them start from `directory`.
-    pub fn read(key: &str, given: &Value, directory: &Path, origin: Option<String>) -> Result<Self> {
-        let place = join("sweep", key);
-        check(SWEEP.child(key).unwrap_or(Type::Any), &Node::new(&place, given))?;
+    /// The axis on which `key` takes the `given` values, in that `section` of a scenario. Paths start from `directory`.
+    pub fn read(section: &str, key: &str, given: &Value, directory: &Path, origin: Option<String>) -> Result<Self> {
+        let place = join(section, key);
+        check(AXES.child(key).unwrap_or(Type::Any), &Node::new(&place, given))?;
         let mut expansion = Expansion::default();
         let mut expanded = |key: &str, value: &Value| {
-            if super::document::is_within(key, "sweep") {
+            if ["sweep", OVER].iter().any(|it| super::document::is_within(key, it)) {
                 return Err(Error::input("cannot be varied; name a key of the system"));
             }
             let mut value = value.clone();
@@ -57,7 +59,7 @@ impl Axis {
                 Some(text) => notation::values(text).map_err(|error| error.at(&place))?,
                 None => given.as_array().cloned().unwrap_or_default(),
             };
-            let all = labels.iter().map(|label| expanded(key, label).map_err(|error| error.at("sweep")));
+            let all = labels.iter().map(|label| expanded(key, label).map_err(|error| error.at(section)));
             values = all.collect::<Result<_>>()?;
         }
         if labels.is_empty() {
@@ -65,6 +67,17 @@ impl Axis {
         }
         let text = given.as_str().filter(|_| labels == values).map(String::from);
         Ok(Self { key: key.into(), origin, files: expansion.files, labels, values, text })
+    }
+
+    /// The same, from the text of a flag.
+    pub fn parse(section: &str, key: &str, values: &str) -> Result<Self> {
+        let cases = || notation::value(values).map_err(|error| error.at(join(section, key)));
+        Self::read(section, key, &if key == CASE { cases()? } else { values.into() }, Path::new(""), None)
+    }
+
+    /// Its values, if they are all numbers.
+    pub fn numbers(&self) -> Option<Vec<f64>> {
+        self.values.iter().map(Value::as_f64).collect()
     }
 
     pub fn len(&self) -> usize {

@@ -5,6 +5,7 @@ use serde_json::Value;
 use super::format::{
     self, Declared, Key, NON_NEGATIVE, Node, Presence, SHARE, Type, declare, join, missing, out_of_range,
 };
+use super::goal::USUAL_METRICS;
 use crate::error::{Error, Result, suggest};
 use crate::model::{Metric, Statistic, System};
 
@@ -175,9 +176,7 @@ pub fn build(expect: &Value, scope: Scope) -> Result<Vec<Expectation>> {
                 return refuse(&format!("names no quantile; {remedy}"));
             }
             None => {
-                let metrics = ["latency.mean", "latency.p99", "wait.mean", "wait.p99", "cost.mean", "waste.mean"];
-                let others = ["utilization", "capacity", "success_rate", "makespan", "throughput", "status"];
-                let known = [&metrics[..], &others, &NUMBERS].concat();
+                let known = [&USUAL_METRICS[..], &["status"], &NUMBERS].concat();
                 return refuse(&format!("cannot be checked; {}", suggest(key, &known)));
             }
         };

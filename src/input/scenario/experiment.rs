@@ -5,10 +5,11 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
+use super::code::Recipe;
 use super::expect::{self, Expectation, Scope};
 use super::format::{self, Declared, FORMAT_VERSION, missing};
 use super::job::{Built, JobSpec};
-use super::keys::{Keys, OptimizeKeys};
+use super::keys::Keys;
 use super::sampled::{Sampled, Supposed};
 use super::trace_keys::TraceKeys;
 use super::{
@@ -16,7 +17,7 @@ use super::{
 };
 use crate::error::{Error, Result};
 use crate::input::io::{Reading, trace::Format};
-use crate::model::{Arrivals, Metric, Scheme, System};
+use crate::model::{Arrivals, Goal, Metric, Scheme, System};
 use crate::numerics::Shape;
 use crate::simulator::{Saturations, Settings, settled_r};
 use crate::theory::OrderStatistic;
@@ -35,10 +36,9 @@ pub struct Experiment {
     pub arrivals: Arrivals,
     pub settings: Settings,
     pub expect: Vec<Expectation>,
-    /// The greatest r that `optimize` may choose.
-    pub r_max: Option<usize>,
-    /// The greatest mean cost that `optimize` may choose.
-    pub budget: Option<f64>,
+    pub goal: Goal,
+    /// Whether a metric of its traffic or of its shared resources must come from its own run.
+    pub measures_usage: bool,
     pub warnings: Vec<Warning>,
     pub saturations: Saturations,
     /// What was read from files.
@@ -92,7 +92,8 @@ impl Experiment {
         failures::check_clock(&system)?;
         patterns::check_pace(&system)?;
         expect.iter().try_for_each(|entry| entry.check_against(&system))?;
-        let (OptimizeKeys { r_max, budget }, Reader { mut readings, sampled, supposed, .. }) = (keys.optimize, reader);
+        let (goal, Reader { mut readings, sampled, supposed, .. }) = (keys.optimize.goal()?, reader);
+        let measures_usage = expect.iter().filter_map(Expectation::metric).any(Metric::is_of_usage);
         readings.dedup();
         let mut experiment = Self {
             system,
@@ -102,8 +103,8 @@ impl Experiment {
             arrivals,
             settings,
             expect,
-            r_max,
-            budget,
+            goal,
+            measures_usage,
             warnings,
             saturations: Saturations::default(),
             readings,
@@ -155,10 +156,26 @@ impl Experiment {
         self.uncertain().map(|sampled| sampled.evidence.count().round() as u64).min()
     }
 
-    /// Whether its runs follow each task step by step: because they must, or to check the traffic that it expects.
+    /// Whether its runs follow each task step by step.
     pub fn has_steps(&self) -> bool {
-        let mut expected = self.expect.iter().filter_map(Expectation::metric);
-        self.system.conditions.needs_steps() || expected.any(Metric::is_of_usage)
+        self.system.conditions.needs_steps() || self.measures_usage
+    }
+
+    /// Whether the scenario gives r_f, which otherwise follows r.
+    pub fn has_own_r_f(&self) -> bool {
+        self.origin.keys.r_f.is_some()
+    }
+
+    /// Whether some jobs take all servers because the scenario does not say how many.
+    pub fn width_follows_n(&self) -> bool {
+        let Keys { r, r_f, classes, trace, .. } = &*self.origin.keys;
+        let classes_lack = classes.is_empty() || classes.iter().any(|class| class.r.or(class.r_f).is_none());
+        r.or(*r_f).is_none() && trace.is_none() && classes_lack
+    }
+
+    /// Whether the scenario names the metric to go by.
+    pub fn has_own_metric(&self) -> bool {
+        self.origin.keys.run.metric.is_some()
     }
 
     /// The arrival rate, unless a load, a trace or the clients decide it.
@@ -183,6 +200,11 @@ impl Experiment {
         let Built { system, scheme, products, warnings } = self.job.build(r_f, r)?;
         let origin = Origin { chosen: Some([r_f, r]), ..self.origin.clone() };
         Ok(Self { system, scheme, products, warnings, origin, ..self.clone() })
+    }
+
+    /// The same with another `code` too. Its keys are not checked again, and nothing else can be supposed of it.
+    pub fn with_code(&self, code: Recipe, r_f: usize, r: usize) -> Result<Self> {
+        Self { job: JobSpec { code: Some(code), ..self.job.clone() }, ..self.clone() }.with_r(r_f, r)
     }
 
     /// The same experiment with another `r_f`, on which nothing that is built depends.

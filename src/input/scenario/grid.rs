@@ -5,9 +5,10 @@ use std::sync::Arc;
 use itertools::Itertools;
 use serde_json::{Map, Value, json};
 
+use super::axis::{Axis, OVER};
 use super::document::{self, displaces, is_of_arrivals, is_within};
 use super::hashes;
-use super::{Experiment, FORMAT_VERSION, Scenario, axis::Axis, sources::Sources};
+use super::{Experiment, FORMAT_VERSION, Scenario, sources::Sources};
 use crate::error::{Error, Result};
 use crate::input::io::{Cache, Reading, cached};
 use crate::numerics::sort_by;
@@ -31,41 +32,33 @@ impl Grid {
 
     /// Refuses, before any work is done, a sweep that is malformed at some point or valid at none.
     pub fn new(scenario: &Scenario) -> Result<Self> {
+        Self::checked_by(scenario, |grid, index| Ok(grid.read(index, &[])?.readings))
+    }
+
+    /// The same, where `check` gives what a point reads from files.
+    pub(super) fn checked_by(scenario: &Scenario, check: fn(&Self, usize) -> Result<Vec<Reading>>) -> Result<Self> {
         let mut grid = Self::unchecked(scenario.clone(), scenario.sources());
-        grid.check_overlaps()?;
+        check_overlaps(scenario, "sweep", &scenario.axes)?;
         let mut invalid = 0;
         for index in 0..grid.len() {
             crate::numerics::threads::check_halt()?;
-            match grid.read(index) {
-                Ok(experiment) => {
-                    let new = experiment.readings.into_iter().filter(|it| !grid.readings.contains(it)).collect_vec();
-                    grid.readings.extend(new);
+            match check(&grid, index) {
+                Ok(readings) => {
+                    for reading in readings {
+                        grid.readings.extend((!grid.readings.contains(&reading)).then_some(reading));
+                    }
                 }
                 Err(error) if !error.is_out_of_range() => return Err(grid.locate(index, error)),
                 Err(_) if invalid + 1 < grid.len() => invalid += 1,
-                Err(error) => return Err(grid.locate(0, grid.read(0).err().unwrap_or(error))),
+                Err(error) => return Err(grid.locate(0, check(&grid, 0).err().unwrap_or(error))),
             }
         }
         Ok(grid)
     }
 
-    /// Refuses a value that would be overwritten at every point where it applies.
-    fn check_overlaps(&self) -> Result<()> {
-        let axes = &self.scenario.axes;
-        for (i, axis) in axes.iter().enumerate() {
-            for key in axis.keys() {
-                let refuse = |message: String| Err(Error::input(message).at(format!("sweep.{}", axis.key)));
-                // An inner key is set after the outer one, so those two can be varied together.
-                let clashes = |other: &&str| key == *other || (!is_within(other, key) && displaces(key, other));
-                if let Some(Axis { key: other, .. }) = axes[..i].iter().find(|it| it.keys().iter().any(clashes)) {
-                    return refuse(format!("`{key}` would undo what `{other}` varies; keep one of them"));
-                }
-                if let Some(set) = self.scenario.overrides.iter().find(|set| displaces(key, set)) {
-                    return refuse(format!("would undo the value given for `{set}`; change the sweep instead"));
-                }
-            }
-        }
-        Ok(())
+    /// Whether `optimize` is told which keys to choose.
+    pub fn has_choices(&self) -> bool {
+        !self.scenario.over.is_empty()
     }
 
     pub fn len(&self) -> usize {
@@ -106,10 +99,10 @@ impl Grid {
         self.scenario.axes.iter().zip(self.choices(index)).map(|(axis, choice)| axis.labels[choice].clone()).collect()
     }
 
-    /// The scenario of one point.
-    fn document(&self, index: usize) -> Result<Value> {
-        let mut settings: Vec<_> =
-            self.scenario.axes.iter().zip(self.choices(index)).flat_map(|(axis, i)| axis.settings(i)).collect();
+    /// The scenario of one point, with the values that are `chosen` for further keys.
+    fn document(&self, index: usize, chosen: &[(&str, &Value)]) -> Result<Value> {
+        let varied = self.scenario.axes.iter().zip(self.choices(index)).flat_map(|(axis, i)| axis.settings(i));
+        let mut settings: Vec<_> = varied.chain(chosen.iter().copied()).collect();
         sort_by(&mut settings, |a, b| a.0.matches('.').count().cmp(&b.0.matches('.').count()));
         let mut point = self.scenario.document.clone();
         for &(key, value) in &settings {
@@ -119,20 +112,19 @@ impl Grid {
         Ok(point)
     }
 
-    fn read(&self, index: usize) -> Result<Experiment> {
-        Experiment::read(&self.document(index)?, &self.sources)
+    pub(super) fn read(&self, index: usize, chosen: &[(&str, &Value)]) -> Result<Experiment> {
+        Experiment::read(&self.document(index, chosen)?, &self.sources)
     }
 
     /// The default kind of policy, if it is the same at all points. Only a trace can make it differ.
     fn default_policy(&self) -> Option<&'static str> {
         let varies_trace = self.scenario.axes.iter().flat_map(Axis::keys).any(|key| is_within(key, "trace"));
         let points = if varies_trace || self.scenario.has("trace") { self.len() } else { 1 };
-        (0..points).flat_map(|i| self.document(i)).map(|it| document::default_policy(&it)).all_equal_value().ok()
+        (0..points).flat_map(|i| self.document(i, &[])).map(|it| document::default_policy(&it)).all_equal_value().ok()
     }
 
     pub fn experiment(&self, index: usize) -> Result<Experiment> {
-        crate::numerics::threads::check_halt()?;
-        let mut experiment = self.read(index)?;
+        let mut experiment = self.read(index, &[])?;
         let axes =
             self.scenario.axes.iter().enumerate().filter(|(_, axis)| axis.keys().into_iter().all(is_of_arrivals));
         let firsts: Vec<(usize, usize)> = axes.map(|(axis, _)| (axis, 0)).collect();
@@ -160,7 +152,12 @@ impl Grid {
             resolved[key] = value.clone();
         }
         self.scenario.settle_arrivals(&mut resolved, &[]);
-        let sweep: Map<_, _> = self.scenario.axes.iter().map(|axis| (axis.key.clone(), axis.to_json())).collect();
+        let written = |axes: &[Axis]| Map::from_iter(axes.iter().map(|axis| (axis.key.clone(), axis.to_json())));
+        let sweep = written(&self.scenario.axes);
+        if self.has_choices() {
+            document::set(&mut resolved, OVER, written(&self.scenario.over).into())
+                .expect("`optimize` has been checked");
+        }
         if let Some(kind) = self.default_policy() {
             document::fill_policy(&mut resolved, kind);
         }
@@ -174,4 +171,22 @@ impl Grid {
         }
         resolved
     }
+}
+
+/// Refuses a value that would be overwritten at every point where it applies. The `axes` are of that `section`.
+pub(super) fn check_overlaps(scenario: &Scenario, section: &str, axes: &[Axis]) -> Result<()> {
+    for (i, axis) in axes.iter().enumerate() {
+        for key in axis.keys() {
+            let refuse = |message: String| Err(Error::input(message).at(format!("{section}.{}", axis.key)));
+            // An inner key is set after the outer one, so those two can be varied together.
+            let clashes = |other: &&str| key == *other || (!is_within(other, key) && displaces(key, other));
+            if let Some(Axis { key: other, .. }) = axes[..i].iter().find(|it| it.keys().iter().any(clashes)) {
+                return refuse(format!("`{key}` would undo what `{other}` varies; keep one of them"));
+            }
+            if let Some(set) = scenario.overrides.iter().find(|set| displaces(key, set)) {
+                return refuse(format!("would undo the value given for `{set}`; change `{section}` instead"));
+            }
+        }
+    }
+    Ok(())
 }

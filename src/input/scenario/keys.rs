@@ -12,7 +12,8 @@ use super::code::{CodeSpec, SHAPE};
 use super::distribution::DistributionSpec;
 use super::expect::EXPECT;
 use super::failures::FailureKeys;
-use super::format::{self, Key, NON_NEGATIVE, POSITIVE, Presence, SHARE, ShortForm, Type, declare};
+use super::format::{self, AXES, NON_NEGATIVE, POSITIVE, SHARE, ShortForm, Type, declare};
+use super::goal::OptimizeKeys;
 use super::machine::MACHINE;
 use super::network::{HostKeys, NetworkKeys};
 use super::patterns::{ARRIVAL_PATTERN, ArrivalPatternKeys, ClientKeys, SPEED_PATTERN, SpeedPatternKeys};
@@ -33,7 +34,7 @@ declare! {
         "version" => Type::Version, "the version of the format";
         "description" => Type::Text, "free text";
         "$schema" => Type::Text, "the path of this schema, for an editor";
-        "sweep" => SWEEP, "dotted keys, each with a list or a range such as 3..20; the last changes fastest";
+        "sweep" => AXES, "dotted keys, each with a list or a range such as 3..20; the last changes fastest";
         n: usize, "the number of servers", caption(1, "n = {}");
         r_f: Option<usize>, "the number of servers that a job is forked to; by default r", caption(1, "r_f = {}");
         r: Option<usize>, "the most tasks of a job that start; by default r_f, or else n", caption(1, "r = {}");
@@ -76,7 +77,7 @@ declare! {
             caption(0, "{}");
         adapt: Option<AdaptKeys>, "how r is chosen online", caption(2, "adaptive r");
         run: RunKeys = RunKeys::empty(), "how long to run, and what to measure";
-        optimize: OptimizeKeys = OptimizeKeys::empty(), "the limits of `kofn optimize`";
+        optimize: OptimizeKeys = OptimizeKeys::empty(), "what `kofn optimize` chooses, and by what";
         expect: Value = json!({}) => EXPECT, "for `kofn check`: dotted keys of the report, each with its bounds";
         machine: Option<Machine> => MACHINE, "a model from `kofn calibrate`, or its path, in place of `service`",
             caption(11, "{}");
@@ -128,15 +129,6 @@ impl Keys {
         })
     }
 }
-
-/// The values of each varied key. Those of `case` are labelled sets of other keys.
-pub const SWEEP: Type = Type::Map(
-    &[Key::new("case", CASES, "labels, each with keys that change together", Presence::Optional)],
-    &Type::Either(&[Type::List(&Type::Any, 1, usize::MAX), Type::Text], VALUES),
-    0,
-);
-const VALUES: &str = r#"a list, or a range such as "3..20" or "0.1..2:0.1""#;
-const CASES: Type = Type::Map(&[], &Type::Map(&[], &Type::Any, 0), 1);
 
 /// An estimate of the mean latency.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -199,11 +191,4 @@ declare! {
     }
 
     choice LatencyEstimate { "t_hat" => Self::THat, "t_refined" => Self::Refined }
-
-    /// The limits within which `optimize` chooses.
-    #[derive(Clone, Copy)]
-    struct OptimizeKeys {
-        r_max: Option<usize>, "the greatest r, and the greatest r_f", caption(13, "r ≤ {}");
-        budget: Option<f64> => NON_NEGATIVE, "the greatest mean cost", caption(13, "cost ≤ {}");
-    }
 }

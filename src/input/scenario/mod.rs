@@ -1,6 +1,8 @@
 //! Scenarios: one JSON object, changed by dotted keys, and read into experiments.
 
+mod auto_codes;
 mod axis;
+mod choices;
 mod code;
 mod conflicts;
 mod distribution;
@@ -10,6 +12,7 @@ mod expect;
 mod experiment;
 mod failures;
 mod format;
+mod goal;
 mod grid;
 mod hashes;
 mod job;
@@ -20,6 +23,7 @@ mod network;
 mod notation;
 mod numeric;
 mod outline;
+mod over;
 mod packed;
 mod patterns;
 mod policy;
@@ -42,7 +46,8 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 
-use self::axis::Axis;
+use self::axis::{Axis, OVER};
+pub use self::choices::Choices;
 pub use self::code::{Recipe, parse_shape};
 pub use self::document::{in_order, is_within, unset};
 use self::expand::Expansion;
@@ -51,12 +56,13 @@ pub use self::expect::{Expectation, Expected, Subject};
 pub use self::experiment::Experiment;
 pub use self::format::FORMAT_VERSION;
 use self::format::{CUSTOM, Node};
+pub use self::goal::{USUAL_METRICS, parse_bound};
 pub use self::grid::Grid;
 pub use self::job::{JobSpec, Times};
 pub use self::machine_times::MachineTimes;
 pub use self::notation::{value as parse_value, values as parse_values};
 pub use self::numeric::Numeric;
-pub use self::outline::{captions, is_distribution, schema};
+pub use self::outline::{captions, is_distribution, is_key, schema};
 pub use self::packed::Packed;
 pub use self::reader::{read_distribution, read_samples};
 pub use self::sampled::{Sampled, Supposed};
@@ -88,9 +94,11 @@ const COPIES: f64 = 4.0;
 /// ```
 #[derive(Debug, Clone, Default)]
 pub struct Scenario {
-    /// An expanded object, without its `sweep`. In a new scenario it is null until a key is set.
+    /// An expanded object, without its `sweep` and `optimize.over`. In a new scenario it is null until a key is set.
     document: Value,
     axes: Vec<Axis>,
+    /// The keys that `optimize` chooses.
+    over: Vec<Axis>,
     /// The keys that were set after it was read.
     overrides: Vec<String>,
     /// Keys, each with the file that it comes from, or none. A later entry outranks an earlier.
@@ -146,8 +154,9 @@ impl Scenario {
             let origins = [(String::new(), origin.into())].into_iter().chain(expansion.models).collect();
             let mut scenario = Self { document, origins, files: expansion.files, ..Self::default() };
             for (key, values) in sweep.as_object().ok_or_else(|| Node::new(&"sweep", &sweep).expected("an object"))? {
-                scenario.add_axis(Axis::read(key, values, directory, Some(origin.into()))?)?;
+                scenario.add_axis(Axis::read("sweep", key, values, directory, Some(origin.into()))?)?;
             }
+            scenario.take_over(directory, Some(origin))?;
             Ok(scenario)
         };
         read().map_err(|error| error.at(origin))
@@ -163,6 +172,9 @@ impl Scenario {
         if let Some(varied) = key.strip_prefix("sweep.") {
             return self.vary(varied, &text);
         }
+        if let Some(chosen) = key.strip_prefix(OVER).and_then(|rest| rest.strip_prefix('.')) {
+            return self.over(chosen, &text);
+        }
         if key == "sweep" {
             return Err(Error::input("cannot be set whole; vary each key by itself").at(key));
         }
@@ -174,11 +186,13 @@ impl Scenario {
         self.note_override(key);
         self.origins.extend(expansion.models);
         self.files.extend(expansion.files);
+        self.take_over(Path::new(""), None)?;
         Ok(self)
     }
 
     fn note_override(&mut self, key: &str) {
         self.axes.retain(|axis| !document::replaces(key, &axis.key));
+        self.over.retain(|axis| !document::replaces(key, &axis.key) && !is_within(OVER, key));
         self.overrides.retain(|other| !document::displaces(key, other));
         self.overrides.push(key.into());
         self.origins.push((key.into(), String::new()));
@@ -188,10 +202,7 @@ impl Scenario {
     ///
     /// It takes the place of a sweep of the same key, and joins those of other keys.
     pub fn vary(mut self, key: &str, values: &str) -> Result<Self> {
-        let place = format!("sweep.{key}");
-        let values =
-            if key == "case" { notation::value(values).map_err(|error| error.at(&place))? } else { values.into() };
-        let axis = Axis::read(key, &values, Path::new(""), None)?;
+        let axis = Axis::parse("sweep", key, values)?;
         let gives_way = |other: &str| document::replaces(key, other);
         for unused in self.overrides.extract_if(.., |other| gives_way(other)) {
             let message = format!("the value given for `{unused}` is not used, as `{key}` is varied; leave it out");
@@ -276,25 +287,6 @@ impl Scenario {
     /// Every file that it is read from.
     pub(crate) fn files(&self) -> Vec<PathBuf> {
         self.files.clone()
-    }
-
-    /// The scenario without r and r_f, for a command that chooses them.
-    pub(crate) fn with_r_open(mut self) -> Result<Self> {
-        const CHOSEN: [&str; 2] = ["r", "r_f"];
-        let sets_one = |axis: &Axis| axis.keys().iter().any(|key| CHOSEN.contains(key));
-        // A file may serve `sweep` too, so its own range of r is only set aside.
-        let is_meant = |axis: &&Axis| sets_one(axis) && (axis.origin.is_none() || axis.key == "case");
-        if let Some(Axis { key, origin, .. }) = self.axes.iter().find(is_meant) {
-            let message = "varies r or r_f, which optimize chooses; leave them out, and limit r by `optimize.r_max`";
-            return Err(Error::input(message).at(format!("sweep.{key}")).at(origin.as_deref().unwrap_or("")));
-        }
-        if CHOSEN.iter().any(|key| self.document.get(key).is_some()) || self.axes.iter().any(sets_one) {
-            let message = "optimize chooses r and r_f, so the values given for them are not used; --r-max limits both";
-            self.warnings.push(Warning::new(WarningCode::KeyUnused, message));
-        }
-        CHOSEN.iter().for_each(|key| unset(&mut self.document, key));
-        self.axes.retain(|axis| !sets_one(axis));
-        Ok(self)
     }
 
     /// The warning for a single run of a scenario that has a sweep.

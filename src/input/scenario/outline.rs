@@ -16,6 +16,11 @@ pub fn is_distribution(key: &str) -> bool {
     matches!(Keys::TYPE.at(key), Some(Type::Short(ShortForm::Distribution, _)))
 }
 
+/// Whether a scenario can have this dotted key.
+pub fn is_key(key: &str) -> bool {
+    !key.is_empty() && Keys::TYPE.at(key).is_some()
+}
+
 /// The dotted keys that the one-line description of a system shows, in order. Each has a text with `{}` for its value.
 ///
 /// A top-level key is shown as `key = value` if neither it nor a key inside it declares a caption.

@@ -11,22 +11,23 @@ use crate::input::io::Tables;
 pub struct Packed<T = Tables> {
     document: Value,
     axes: Vec<Axis>,
+    over: Vec<Axis>,
     overrides: Vec<String>,
     tables: T,
 }
 
 impl Packed {
     pub fn unpack(self) -> Grid {
-        let Self { document, axes, overrides, tables } = self;
+        let Self { document, axes, over, overrides, tables } = self;
         let sources = Sources::new(Default::default(), None, tables);
-        Grid::unchecked(Scenario { document, axes, overrides, ..Scenario::default() }, sources.into())
+        Grid::unchecked(Scenario { document, axes, over, overrides, ..Scenario::default() }, sources.into())
     }
 }
 
 impl Grid {
     pub fn pack(&self) -> Packed<&Tables> {
-        let Scenario { document, axes, overrides, .. } = self.scenario.clone();
-        Packed { document, axes, overrides, tables: &self.sources.tables }
+        let Scenario { document, axes, over, overrides, .. } = self.scenario.clone();
+        Packed { document, axes, over, overrides, tables: &self.sources.tables }
     }
 
     /// All that its experiments depend on, whether a file or a flag gave it, and in whatever order.
@@ -49,6 +50,7 @@ impl Scenario {
                 other => other == name,
             }
         }
-        holds(&self.document, name) || self.axes.iter().flat_map(|axis| &axis.values).any(|value| holds(value, name))
+        holds(&self.document, name)
+            || self.axes.iter().chain(&self.over).flat_map(|axis| &axis.values).any(|value| holds(value, name))
     }
 }

@@ -63,24 +63,30 @@ impl RunKeys {
         sort_by(&mut quantiles, f64::total_cmp);
         quantiles.dedup();
         let is_precision_given = precision.is_some();
-        Ok(Settings { seed, length, is_precision_given, metric, quantiles, warmup, replications, batch, backlog })
+        Ok(Settings {
+            seed,
+            length,
+            is_precision_given,
+            metric,
+            quantiles,
+            warmup,
+            replications,
+            batch,
+            backlog,
+            cap: None,
+        })
     }
 }
 
 fn stopping_metric(name: &str, scope: Scope) -> Result<Metric> {
-    use Metric::{Accuracy, Availability, Bandwidth, Busy, Capacity, Reconstructed, Traffic, Utilization};
     match Metric::parse(name).map(|metric| (metric, scope.lacks(metric))) {
         Some((_, Some(needed))) => Err(out_of_range("run.metric", name, &format!("another, unless {needed} is given"))),
-        Some((
-            Utilization | Capacity | Availability | Reconstructed | Accuracy | Traffic(_) | Bandwidth(_) | Busy(_),
-            _,
-        ))
-        | None => {
+        Some((metric, None)) if metric.can_end_run() => Ok(metric),
+        _ => {
             let metrics = "latency.mean, a quantile such as latency.p99, the same for wait, cost.mean, waste.mean, \
                            makespan, throughput or success_rate";
             Err(Error::input(format!("must be {metrics}, not `{}`", shorten(name, 60))).at("run.metric"))
         }
-        Some((metric, None)) => Ok(metric),
     }
 }
 

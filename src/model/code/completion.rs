@@ -86,6 +86,16 @@ impl Completion {
         Self { proviso: Some(Test(Arc::new(test))), ..self }
     }
 
+    /// No smaller set of results completes a job.
+    pub(crate) fn fewest(&self) -> usize {
+        match &self.early {
+            Early::Never => self.k,
+            Early::Pieces(count) | Early::First(count) => *count,
+            Early::Peeling(graph) => graph.wanted,
+            Early::When(_) => 1,
+        }
+    }
+
     /// Whether it is just any k.
     pub(crate) fn is_any(&self) -> bool {
         matches!(self.early, Early::Never) && self.proviso.is_none()

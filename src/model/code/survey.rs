@@ -47,6 +47,11 @@ impl Scheme {
         self.clustered_sets(4).iter().map(|set| self.decoding(set).error).fold(0.0, f64::max)
     }
 
+    /// Whether a product can be vouched for, whichever tasks finish first.
+    pub fn decodes_accurately(&self) -> bool {
+        self.points.is_none() || self.worst_error() <= MAX_DECODE_ERROR
+    }
+
     /// How many of `tries` random sets cannot be vouched for.
     pub fn ill_conditioned_among(&self, tries: usize) -> usize {
         let is_ill = |seed| self.decoding(&self.random_set(seed)).error > MAX_DECODE_ERROR;

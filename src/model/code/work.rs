@@ -31,6 +31,11 @@ impl Work {
         [parts as f64 * self.operands[0] + self.operands[1], self.result]
     }
 
+    /// The bytes that a worker holds for a task with this many `parts`: its operands and its results.
+    pub fn memory(&self, parts: usize) -> f64 {
+        self.bytes(parts)[0] + parts as f64 * self.result
+    }
+
     /// The same work, where the worker already holds each operand that `is_resident`, in coded form.
     pub fn with_resident(mut self, is_resident: [bool; 2]) -> Self {
         for operand in (0..2).filter(|&operand| is_resident[operand]) {

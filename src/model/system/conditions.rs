@@ -87,49 +87,66 @@ features! { OF_CONDITIONS:
     RUNNING_ON = "cancel", "the tasks that run on",
     QUEUEING_ON = "cancel", "the tasks that are never cancelled", [
         +Events +Recursion +Prefetch +Saturation +Scaling +NoPilot +Episodes +OneReplay +Optimize +Live -CodedMatrix
-        +TaskTime -Estimates +RunTime +LoneJob -Queueing +Capacity +Cost +InfiniteMean +Allowance];
+        +TaskTime -Estimates +RunTime +LoneJob -Queueing +Capacity +Cost +InfiniteMean +Allowance
+        +Relaxation +Monotone];
     REJECTION = "policy.busy", "the rejection of tasks", [
         +Events -Recursion +Prefetch -Saturation +Scaling -NoPilot +Episodes +OneReplay +Optimize +Live -CodedMatrix
-        +TaskTime -Estimates +RunTime +LoneJob -Queueing -Capacity -Cost -InfiniteMean +Allowance];
+        +TaskTime -Estimates +RunTime +LoneJob -Queueing -Capacity -Cost -InfiniteMean +Allowance
+        -Relaxation -Monotone];
     SHARING = "policy.busy", "processor sharing", [
         +Events -Recursion +Prefetch -Saturation +Scaling -NoPilot +Episodes -OneReplay +Optimize -Live -CodedMatrix
-        +TaskTime -Estimates +RunTime +LoneJob -Queueing +Capacity -Cost -InfiniteMean +Allowance];
+        +TaskTime -Estimates +RunTime +LoneJob -Queueing +Capacity -Cost -InfiniteMean +Allowance
+        -Relaxation -Monotone];
     SPEEDS = "speeds", "the differences in speed", [
         +Events +Recursion -Prefetch +Saturation -Scaling -NoPilot +Episodes -OneReplay +Optimize -Live +CodedMatrix
-        -TaskTime -Estimates -RunTime +LoneJob -Queueing +Capacity -Cost +InfiniteMean +Allowance];
+        -TaskTime -Estimates -RunTime +LoneJob -Queueing +Capacity -Cost +InfiniteMean +Allowance
+        -Relaxation -Monotone];
     HEDGE = "hedge", "the hedge", [
         +Events -Recursion +Prefetch -Saturation +Scaling -NoPilot +Episodes -OneReplay +Optimize +Live -CodedMatrix
-        +TaskTime -Estimates -RunTime +LoneJob -Queueing -Capacity -Cost +InfiniteMean +Allowance];
+        +TaskTime -Estimates -RunTime +LoneJob -Queueing -Capacity -Cost +InfiniteMean +Allowance
+        -Relaxation -Monotone];
     DEADLINE = "deadline", "the deadline", [
         +Events -Recursion +Prefetch -Saturation +Scaling -NoPilot +Episodes +OneReplay +Optimize +Live +CodedMatrix
-        +TaskTime -Estimates -RunTime +LoneJob -Queueing -Capacity -Cost +InfiniteMean +Allowance];
+        +TaskTime -Estimates -RunTime +LoneJob -Queueing -Capacity -Cost +InfiniteMean +Allowance
+        -Relaxation -Monotone];
     FAILURES = "failures", "failures", [
         +Events -Recursion +Prefetch -Saturation -Scaling -NoPilot +Episodes -OneReplay +Optimize -Live +CodedMatrix
-        +TaskTime -Estimates -RunTime -LoneJob -Queueing -Capacity -Cost +InfiniteMean +Allowance];
+        +TaskTime -Estimates -RunTime -LoneJob -Queueing -Capacity -Cost +InfiniteMean +Allowance
+        -Relaxation -Monotone];
     RETRIES = "failures.lost", "retries", [
         +Events -Recursion -Prefetch -Saturation -Scaling -NoPilot +Episodes -OneReplay +Optimize -Live +CodedMatrix
-        +TaskTime -Estimates -RunTime -LoneJob -Queueing -Capacity -Cost +InfiniteMean +Allowance];
+        +TaskTime -Estimates -RunTime -LoneJob -Queueing -Capacity -Cost +InfiniteMean +Allowance
+        -Relaxation -Monotone];
     SERVING = "serving", "the parity tasks", [
         +Events +Recursion +Prefetch -Saturation -Scaling +NoPilot -Episodes -OneReplay -Optimize -Live -CodedMatrix
-        +TaskTime -Estimates -RunTime -LoneJob -Queueing +Capacity -Cost -InfiniteMean +Allowance];
+        +TaskTime -Estimates -RunTime -LoneJob -Queueing +Capacity -Cost -InfiniteMean +Allowance
+        -Relaxation -Monotone];
     MASTER = "network.master", "the sharing of the master's link",
     FETCH = "network.fetch", "the fetching of results",
-    DISPATCH = "overhead.dispatch", "the dispatcher",
+    DISPATCH = "overhead.dispatch", "the dispatcher", [
+        +Events -Recursion -Prefetch +Saturation -Scaling +NoPilot -Episodes +OneReplay +Optimize -Live -CodedMatrix
+        -TaskTime -Estimates -RunTime -LoneJob -Queueing -Capacity -Cost -InfiniteMean +Allowance
+        +Relaxation -Monotone];
     SPEED_PATTERN = "speed_pattern", "the changes of speed", [
         +Events -Recursion -Prefetch +Saturation -Scaling +NoPilot -Episodes +OneReplay +Optimize -Live -CodedMatrix
-        -TaskTime -Estimates -RunTime -LoneJob -Queueing -Capacity -Cost -InfiniteMean +Allowance];
+        -TaskTime -Estimates -RunTime -LoneJob -Queueing -Capacity -Cost -InfiniteMean +Allowance
+        -Relaxation -Monotone];
     HOSTS = "hosts", "the sharing of cores", [
         +Events -Recursion -Prefetch +Saturation -Scaling +NoPilot -Episodes +OneReplay +Optimize +Live -CodedMatrix
-        -TaskTime -Estimates -RunTime -LoneJob -Queueing -Capacity -Cost -InfiniteMean +Allowance];
+        -TaskTime -Estimates -RunTime -LoneJob -Queueing -Capacity -Cost -InfiniteMean +Allowance
+        +Relaxation -Monotone];
     RESIDENT = "network.resident", "resident operands", [
         +Events +Recursion +Prefetch +Saturation +Scaling +NoPilot +Episodes +OneReplay +Optimize -Live -CodedMatrix
-        +TaskTime +Estimates +RunTime +LoneJob +Queueing +Capacity +Cost +InfiniteMean +Allowance];
+        +TaskTime +Estimates +RunTime +LoneJob +Queueing +Capacity +Cost +InfiniteMean +Allowance
+        +Relaxation +Monotone];
     ARRIVAL_PATTERN = "arrival_pattern", "the pattern of arrivals", [
         +Events +Recursion +Prefetch +Saturation +Scaling +NoPilot -Episodes -OneReplay +Optimize +Live -CodedMatrix
-        +TaskTime -Estimates +RunTime +LoneJob -Queueing +Capacity +Cost +InfiniteMean +Allowance];
+        +TaskTime -Estimates +RunTime +LoneJob -Queueing +Capacity +Cost +InfiniteMean +Allowance
+        +Relaxation +Monotone];
     CLIENTS = "clients", "the closed loop", [
         +Events -Recursion +Prefetch +Saturation +Scaling -NoPilot -Episodes +OneReplay +Optimize +Live -CodedMatrix
-        +TaskTime +Estimates +RunTime +LoneJob -Queueing +Capacity +Cost -InfiniteMean +Allowance];
+        +TaskTime +Estimates +RunTime +LoneJob -Queueing +Capacity +Cost -InfiniteMean +Allowance
+        -Relaxation -Monotone];
 }
 
 /// Which of its other tasks a job cancels when it is done.

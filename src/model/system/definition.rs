@@ -169,64 +169,84 @@ impl System {
 features! { OF_JOBS:
     TRACE = "trace", "a trace", [
         +Events -Recursion -Prefetch -Saturation +Scaling -NoPilot -Episodes +OneReplay -Optimize +Live -CodedMatrix
-        +TaskTime +Estimates -RunTime -LoneJob -Queueing -Capacity -Cost +InfiniteMean +Allowance];
+        +TaskTime +Estimates -RunTime -LoneJob -Queueing -Capacity -Cost +InfiniteMean +Allowance
+        -Relaxation +Monotone];
     CLASSES = "classes", "classes of jobs", [
         +Events -Recursion -Prefetch +Saturation +Scaling -NoPilot +Episodes +OneReplay -Optimize +Live -CodedMatrix
-        +TaskTime +Estimates -RunTime +LoneJob -Queueing +Capacity -Cost +InfiniteMean +Allowance];
+        +TaskTime +Estimates -RunTime +LoneJob -Queueing +Capacity -Cost +InfiniteMean +Allowance
+        -Relaxation +Monotone];
     REGISTERED_POLICY = "policy", "a registered policy", [
         +Events -Recursion -Prefetch -Saturation +Scaling -NoPilot -Episodes -OneReplay +Optimize +Live -CodedMatrix
-        +TaskTime +Estimates -RunTime -LoneJob -Queueing -Capacity -Cost +InfiniteMean +Allowance];
+        +TaskTime +Estimates -RunTime -LoneJob -Queueing -Capacity -Cost +InfiniteMean +Allowance
+        -Relaxation -Monotone];
     ADAPTATION = "adapt", "`adapt`", [
         +Events -Recursion -Prefetch -Saturation +Scaling -NoPilot -Episodes -OneReplay -Optimize +Live -CodedMatrix
-        +TaskTime +Estimates -RunTime -LoneJob -Queueing -Capacity -Cost +InfiniteMean +Allowance];
+        +TaskTime +Estimates -RunTime -LoneJob -Queueing -Capacity -Cost +InfiniteMean +Allowance
+        -Relaxation -Monotone];
     SHORTEST_QUEUE = "policy.placement", "the placement `shortest-queue`", [
         +Events -Recursion +Prefetch -Saturation +Scaling +NoPilot +Episodes +OneReplay +Optimize +Live -CodedMatrix
-        +TaskTime +Estimates +RunTime +LoneJob -Queueing +Capacity +Cost +InfiniteMean +Allowance];
+        +TaskTime +Estimates +RunTime +LoneJob -Queueing +Capacity +Cost +InfiniteMean +Allowance
+        -Relaxation -Monotone];
     REORDERING = "policy", "a policy that reorders jobs", [
         +Events -Recursion +Prefetch -Saturation +Scaling -NoPilot +Episodes +OneReplay +Optimize +Live -CodedMatrix
-        +TaskTime +Estimates +RunTime +LoneJob -Queueing +Capacity +Cost +InfiniteMean +Allowance];
+        +TaskTime +Estimates +RunTime +LoneJob -Queueing +Capacity +Cost +InfiniteMean +Allowance
+        -Relaxation -Monotone];
     SYSTEMATIC = "code", "a code whose first tasks suffice", [
         +Events -Recursion +Prefetch +Saturation +Scaling +NoPilot +Episodes -OneReplay +Optimize +Live +CodedMatrix
-        +TaskTime +Estimates +RunTime +LoneJob -Queueing +Capacity +Cost +InfiniteMean +Allowance];
+        +TaskTime +Estimates +RunTime +LoneJob -Queueing +Capacity +Cost +InfiniteMean +Allowance
+        +Relaxation +Monotone];
     COPIES = "code", "the copies that a finished piece cancels", [
         +Events -Recursion +Prefetch +Saturation +Scaling +NoPilot +Episodes -OneReplay +Optimize +Live +CodedMatrix
-        +TaskTime -Estimates +RunTime +LoneJob -Queueing +Capacity +Cost +InfiniteMean +Allowance];
+        +TaskTime -Estimates +RunTime +LoneJob -Queueing +Capacity +Cost +InfiniteMean +Allowance
+        +Relaxation +Monotone];
     PEELING = "code", "a code that is decoded by peeling", [
         +Events -Recursion +Prefetch +Saturation +Scaling +NoPilot +Episodes -OneReplay +Optimize +Live +CodedMatrix
-        +TaskTime +Estimates +RunTime -LoneJob -Queueing +Capacity +Cost +InfiniteMean +Allowance];
+        +TaskTime +Estimates +RunTime -LoneJob -Queueing +Capacity +Cost +InfiniteMean +Allowance
+        +Relaxation +Monotone];
     EARLY_SETS = "code", "the sets of fewer than k tasks that suffice", [
         +Events -Recursion +Prefetch +Saturation +Scaling +NoPilot +Episodes -OneReplay +Optimize +Live +CodedMatrix
-        +TaskTime -Estimates +RunTime -LoneJob -Queueing +Capacity +Cost +InfiniteMean +Allowance];
+        +TaskTime -Estimates +RunTime -LoneJob -Queueing +Capacity +Cost +InfiniteMean +Allowance
+        -Relaxation +Monotone];
     PARTS = "code.parts", "tasks with parts", [
         +Events -Recursion -Prefetch +Saturation +Scaling +NoPilot +Episodes -OneReplay +Optimize +Live -CodedMatrix
-        +TaskTime +Estimates -RunTime -LoneJob -Queueing +Capacity -Cost +InfiniteMean +Allowance];
+        +TaskTime +Estimates -RunTime -LoneJob -Queueing +Capacity -Cost +InfiniteMean +Allowance
+        -Relaxation +Monotone];
     UNCODED_TASKS = "code", "the tasks that need no encoding", [
         +Events -Recursion -Prefetch +Saturation +Scaling +NoPilot +Episodes -OneReplay +Optimize +Live -CodedMatrix
-        +TaskTime -Estimates -RunTime -LoneJob -Queueing +Capacity -Cost +InfiniteMean +Allowance];
+        +TaskTime -Estimates -RunTime -LoneJob -Queueing +Capacity -Cost +InfiniteMean +Allowance
+        +Relaxation +Monotone];
     TASK_DELAY = "overhead.task", "the overhead of a task", [
         +Events +Recursion +Prefetch +Saturation +Scaling +NoPilot +Episodes +OneReplay +Optimize +Live +CodedMatrix
-        +TaskTime +Estimates +RunTime +LoneJob +Queueing +Capacity +Cost +InfiniteMean +Allowance];
+        +TaskTime +Estimates +RunTime +LoneJob +Queueing +Capacity +Cost +InfiniteMean +Allowance
+        +Relaxation +Monotone];
     STOPPING = "overhead.cancel", "the time to cancel", [
         +Events -Recursion +Prefetch +Saturation +Scaling +NoPilot +Episodes +OneReplay +Optimize +Live -CodedMatrix
-        +TaskTime -Estimates +RunTime +LoneJob -Queueing +Capacity +Cost +InfiniteMean +Allowance];
+        +TaskTime -Estimates +RunTime +LoneJob -Queueing +Capacity +Cost +InfiniteMean +Allowance
+        +Relaxation +Monotone];
     DECODING = "overhead.decode", "the time to decode", [
         +Events +Recursion +Prefetch +Saturation +Scaling +NoPilot +Episodes +OneReplay +Optimize +Live -CodedMatrix
-        +TaskTime -Estimates +RunTime +LoneJob +Queueing +Capacity +Cost +InfiniteMean +Allowance];
+        +TaskTime -Estimates +RunTime +LoneJob +Queueing +Capacity +Cost +InfiniteMean +Allowance
+        +Relaxation +Monotone];
     CONTENDING_SPARES = "r", "the spare tasks that slow the others", [
         +Events -Recursion -Prefetch +Saturation -Scaling -NoPilot -Episodes +OneReplay +Optimize +Live -CodedMatrix
-        -TaskTime +Estimates -RunTime -LoneJob -Queueing -Capacity -Cost -InfiniteMean +Allowance];
+        -TaskTime +Estimates -RunTime -LoneJob -Queueing -Capacity -Cost -InfiniteMean +Allowance
+        +Relaxation -Monotone];
     JOB_SIZE = "job_size", "the sizes of jobs", [
         +Events +Recursion +Prefetch +Saturation +Scaling -NoPilot +Episodes +OneReplay +Optimize -Live +CodedMatrix
-        +TaskTime +Estimates -RunTime +LoneJob -Queueing +Capacity +Cost +InfiniteMean +Allowance];
+        +TaskTime +Estimates -RunTime +LoneJob -Queueing +Capacity +Cost +InfiniteMean +Allowance
+        +Relaxation +Monotone];
     SAMPLE_GROUPS = "service.group", "the group of samples that a job's tasks share", [
         +Events +Recursion +Prefetch +Saturation +Scaling -NoPilot +Episodes +OneReplay +Optimize -Live +CodedMatrix
-        +TaskTime -Estimates -RunTime -LoneJob -Queueing +Capacity +Cost +InfiniteMean +Allowance];
+        +TaskTime -Estimates -RunTime -LoneJob -Queueing +Capacity +Cost +InfiniteMean +Allowance
+        +Relaxation +Monotone];
     ROWS_BY_JOB = "service.order", "the order in which jobs take the samples", [
         +Events +Recursion +Prefetch +Saturation -Scaling +NoPilot -Episodes -OneReplay +Optimize +Live -CodedMatrix
-        +TaskTime -Estimates -RunTime -LoneJob -Queueing +Capacity +Cost +InfiniteMean +Allowance];
+        +TaskTime -Estimates -RunTime -LoneJob -Queueing +Capacity +Cost +InfiniteMean +Allowance
+        +Relaxation +Monotone];
     ROWS_BY_SERVER = "service.order", "the order in which servers take the samples", [
         +Events -Recursion -Prefetch +Saturation +Scaling +NoPilot -Episodes -OneReplay +Optimize +Live -CodedMatrix
-        +TaskTime -Estimates -RunTime -LoneJob -Queueing +Capacity +Cost +InfiniteMean +Allowance];
+        +TaskTime -Estimates -RunTime -LoneJob -Queueing +Capacity +Cost +InfiniteMean +Allowance
+        +Relaxation +Monotone];
 }
 
 #[cfg(test)]

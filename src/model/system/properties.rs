@@ -83,6 +83,11 @@ impl System {
         self.mix.as_ref().map_or(&[], |mix| &mix.classes)
     }
 
+    /// The number of the class that has this `name`, if one is given.
+    pub fn class_named(&self, name: Option<&str>) -> Option<usize> {
+        self.classes().iter().position(|class| Some(class.as_str()) == name)
+    }
+
     pub fn trace(&self) -> Option<&Trace> {
         if let Source::Trace(trace) = &self.mix.as_ref()?.source { Some(trace) } else { None }
     }

@@ -93,6 +93,7 @@ pub enum Purpose {
     Burst = 22,
     Stagger = 23,
     Weight = 24,
+    Trial = 25,
 }
 
 /// One replication's uniform numbers for one purpose.

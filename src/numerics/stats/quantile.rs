@@ -89,6 +89,19 @@ impl<'a> Quantiles<'a> {
         (from + share * (to - from)).clamp(self.least, self.greatest)
     }
 
+    /// The greatest edge of a coarse bin that the quantile at `level` is surely above, at `critical` standard errors.
+    ///
+    /// It needs no jobs beyond the quantile, as the share of those above a lower time tells.
+    pub fn floor(&self, level: f64, critical: f64) -> f64 {
+        let is_below = |&bin: &usize| {
+            let shares = self.shares_up_to(bin);
+            let independent = (level * (1.0 - level) / shares.count()).sqrt();
+            shares.mean() + critical * shares.standard_error().max(independent) < level
+        };
+        let next = (0..self.bins.len()).take_while(is_below).count();
+        if next == 0 { 0.0 } else { edges(fine_bins(self.bins[next.min(self.bins.len() - 1)].coarse).start).0 }
+    }
+
     /// The quantile at `level`, with each replication's part in its error.
     pub fn sample(&self, level: f64) -> Option<Sample> {
         let interval = self.at(level)?;

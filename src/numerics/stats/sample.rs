@@ -1,5 +1,7 @@
 //! Estimates from independent replications, and comparisons of two that saw the same jobs.
 
+use itertools::Itertools;
+use serde::{Deserialize, Serialize};
 use statrs::distribution::{ContinuousCDF, StudentsT};
 
 use super::Interval;
@@ -62,7 +64,8 @@ impl Totals {
 }
 
 /// An estimate, with what it takes to compare it with another replication by replication.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(into = "Bits", from = "Bits")]
 pub struct Sample {
     pub(super) interval: Interval,
     /// Each replication's part in the error. Their squares add up to the variance.
@@ -72,7 +75,39 @@ pub struct Sample {
     pub(super) allowance: f64,
 }
 
+/// The numbers of a sample as their bits, since JSON has none that are infinite.
+#[derive(Serialize, Deserialize)]
+struct Bits([u64; 5], Vec<u64>);
+
+impl From<Sample> for Bits {
+    fn from(Sample { interval, errors, own_error, allowance }: Sample) -> Self {
+        let numbers = [interval.value, interval.low, interval.high, own_error, allowance];
+        Self(numbers.map(f64::to_bits), errors.into_iter().map(f64::to_bits).collect())
+    }
+}
+
+impl From<Bits> for Sample {
+    fn from(Bits(numbers, errors): Bits) -> Self {
+        let [value, low, high, own_error, allowance] = numbers.map(f64::from_bits);
+        let errors = errors.into_iter().map(f64::from_bits).collect();
+        Self { interval: Interval::new(value, low, high), errors, own_error, allowance }
+    }
+}
+
 impl Sample {
+    /// The sample behind a 95% `interval` whose replications are not known.
+    pub fn unpaired(interval: Interval) -> Self {
+        Self { interval, errors: Vec::new(), own_error: interval.reach() / 2.0, allowance: 0.0 }
+    }
+
+    /// The sample of 1 over this, unless that may be infinite.
+    pub fn recip(&self) -> Option<Self> {
+        let interval = Some(self.interval.map(f64::recip)).filter(|it| it.is_finite() && it.low > 0.0)?;
+        let slope = interval.value * interval.value;
+        let errors = self.errors.iter().map(|error| -slope * error).collect();
+        Some(Self { interval, errors, own_error: slope * self.own_error.hypot(self.allowance / 2.0), allowance: 0.0 })
+    }
+
     /// The sample of `offset` + `factor` × this.
     pub fn scaled(mut self, factor: f64, offset: f64) -> Self {
         self.errors.iter_mut().for_each(|error| *error *= factor);
@@ -110,13 +145,18 @@ impl Sample {
     /// This less `other`. The two have equally many replications, or else one is exact.
     pub fn minus(&self, other: &Self) -> Interval {
         let (value, count) = (self.interval.value - other.interval.value, self.errors.len().max(other.errors.len()));
-        let part = |sample: &Self, i: usize| sample.errors.get(i).copied().unwrap_or(0.0);
-        let paired = length((0..count).map(|i| part(self, i) - part(other, i)));
+        let paired = self.paired_error(other);
         if count == 0 || (paired == 0.0 && self.interval == other.interval) {
             return Interval::exact(value);
         }
         let half = critical_value(count) * length([paired, self.own_error, other.own_error]);
         Interval::new(value, value - half - other.allowance, value + half + self.allowance)
+    }
+
+    /// The standard error of this less `other`, as far as their replications show it.
+    fn paired_error(&self, other: &Self) -> f64 {
+        let parts = self.errors.iter().copied().zip_longest(other.errors.iter().copied());
+        length(parts.map(|parts| parts.or_default()).map(|(own, theirs)| own - theirs))
     }
 
     pub fn interval(&self) -> Interval {
@@ -125,15 +165,13 @@ impl Sample {
 
     /// What the truth lies between, `critical` standard errors to each side.
     pub fn bounds(&self, critical: f64) -> (f64, f64) {
-        let half = critical * length(self.errors.iter().copied());
+        let half = critical * length(self.errors.iter().copied().chain([self.own_error]));
         (self.interval.value - half, self.interval.value + half + self.allowance)
     }
 
     /// An upper bound on how far this truth lies above `other`'s, at `critical` standard errors.
     pub fn most_above(&self, other: &Self, critical: f64) -> f64 {
-        assert_eq!(self.errors.len(), other.errors.len());
-        let paired = self.errors.iter().zip(&other.errors).map(|(a, b)| a - b);
-        let error = length(paired.chain([self.own_error, other.own_error]));
+        let error = length([self.paired_error(other), self.own_error, other.own_error]);
         self.interval.value - other.interval.value + critical * error + self.allowance
     }
 }

@@ -3,6 +3,7 @@
 mod axis;
 mod canvas;
 mod curves;
+mod design;
 mod figure;
 mod fit;
 mod frame;

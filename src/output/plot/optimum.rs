@@ -4,16 +4,26 @@ use std::collections::HashSet;
 
 use serde_json::{Value, json};
 
-use super::figure::{At, Chart, Entry, Figure, Key, Panel, Shape, Side, Stroke, Symbol};
-use super::palette::{self, GRAY, INK};
-use super::records::{Record, Records, shown, title};
-use super::{Choices, axis::Axis, sweep};
+use super::figure::{Entry, Figure, Key, Panel, Shape, Stroke, Symbol};
+use super::palette::{self, INK};
+use super::records::{Record, Records, shown};
+use super::{Choices, design, sweep};
 use crate::error::Result;
 use crate::numerics::sort_by;
 use crate::output::report::{Candidate, CandidateStatus, Optimum, Status, Sweep, json};
 
 pub fn figure(sweep: &Sweep<Optimum>, choices: &Choices) -> Result<Figure> {
     match sweep.single() {
+        Some(optimum) if optimum.has_keys() && choices.x.is_none() && choices.series.is_none() => {
+            Ok(design::figure(&sweep.scenario, optimum, choices))
+        }
+        Some(optimum) if optimum.has_keys() => of_keys(&sweep.scenario, optimum, choices),
+        None if sweep.results().any(Optimum::has_keys)
+            && choices.x.is_none()
+            && sweep.points.len() <= design::MOST_POINTS =>
+        {
+            Ok(design::at_points(sweep))
+        }
         Some(optimum) => of_candidates(&sweep.scenario, optimum, choices),
         None => of_choices(sweep, choices),
     }
@@ -22,6 +32,10 @@ pub fn figure(sweep: &Sweep<Optimum>, choices: &Choices) -> Result<Figure> {
 /// A `candidate` as a point whose varied keys have these `labels`. Where there is no candidate, the point is invalid.
 fn record(candidate: Option<&Candidate>, labels: Value) -> Record {
     let (status, mut fields) = (candidate.map_or(Status::Invalid, |it| it.report.status), json::to_value(&candidate));
+    // The chosen values can be plotted as any other field.
+    for (key, value) in candidate.iter().flat_map(|it| &it.point).filter(|(_, value)| value.is_number()) {
+        fields[key] = value.clone();
+    }
     (fields["point"], fields["status"]) = (labels, json::to_value(&status));
     Record(fields)
 }
@@ -33,23 +47,37 @@ fn unstable_entry(figure: &mut Figure) -> Option<&mut Entry> {
 /// The best r and the heuristic's against a varied key: their latency, and their r beneath it.
 fn of_choices(sweep: &Sweep<Optimum>, choices: &Choices) -> Result<Figure> {
     let is_infeasible = |optimum: &Optimum| optimum.status == Status::Infeasible;
+    let key = sweep.results().find_map(|it| it.objective_key().or(it.has_keys().then(|| "cost.mean".into())));
     let (keys, mut points) = ([&sweep.keys[..], &["choice".into()]].concat(), Vec::new());
     for point in &sweep.points {
         let optimum = point.result().ok();
         let labels =
             |choice: &str| keys.iter().cloned().zip(point.labels.iter().cloned().chain([choice.into()])).collect();
-        let mut best = record(optimum.and_then(Optimum::best), labels("best r"));
+        let mut best =
+            record(optimum.and_then(Optimum::best), labels(if key.is_some() { "the best" } else { "best r" }));
         if optimum.is_some_and(is_infeasible) {
             best.0["status"] = json::to_value(&Status::Unstable);
         }
-        points.extend([best, record(optimum.and_then(Optimum::heuristic), labels("the heuristic's r"))]);
+        points.push(best);
+        for (choice, name) in
+            [(Optimum::heuristic as fn(_) -> _, "the heuristic's r"), (Optimum::refined, "the refined r")]
+        {
+            let is_ever_made = sweep.results().any(|it| choice(it).is_some());
+            points.extend(is_ever_made.then(|| record(optimum.and_then(choice), labels(name))));
+        }
     }
     let series = choices.series.clone().or(Some("choice".into()));
-    let beneath = sweep.results().any(|it| it.best().or(it.heuristic()).is_some()).then_some("r");
+    let beneath =
+        sweep.results().any(|it| it.best().or(it.heuristic()).is_some()).then_some(key.as_deref().unwrap_or("r"));
+    let y = choices
+        .y
+        .clone()
+        .or(sweep.results().find(|it| it.has_keys() && it.best().is_some()).map(|it| it.decisive().swap_remove(0)));
+    let count = points.len() / sweep.points.len();
     let records = Records { scenario: &sweep.scenario, keys, points, are_simulated: true };
-    let mut figure = sweep::figure(&records, &Choices { series, ..choices.clone() }, beneath, &|_| HashSet::new())?;
+    let mut figure = sweep::figure(&records, &Choices { series, y, ..choices.clone() }, beneath, &|_| HashSet::new())?;
     // Where the two agree, the best's line lies on top, and the heuristic's diamonds show around it.
-    let is_best = |color| color == palette::series(0, 2);
+    let is_best = |color| color == palette::series(0, count);
     for chart in figure.panels.iter_mut().flat_map(|panel| &mut panel.charts).filter(|_| choices.series.is_none()) {
         for (shape, color) in &mut chart.shapes {
             if let (Shape::Mark(_, symbol @ Symbol::Dot), false) = (shape, is_best(*color)) {
@@ -60,9 +88,17 @@ fn of_choices(sweep: &Sweep<Optimum>, choices: &Choices) -> Result<Figure> {
         sort_by(&mut chart.shapes, |a, b| layer(a).cmp(&layer(b)));
     }
     if let Some(entry) = unstable_entry(&mut figure).filter(|_| sweep.results().any(is_infeasible)) {
-        entry.text += ", or no r is feasible";
+        entry.text += ", or nothing is feasible";
     }
     Ok(figure)
+}
+
+/// The candidates of chosen keys as a sweep of those, on the axes that the user names.
+fn of_keys(scenario: &Value, optimum: &Optimum, choices: &Choices) -> Result<Figure> {
+    let points = optimum.candidates.iter().map(|it| record(Some(it), it.point.clone().into())).collect();
+    let records = Records { scenario, keys: optimum.searched.keys.clone(), points, are_simulated: true };
+    let y = choices.y.clone().or(optimum.decisive().into_iter().next());
+    sweep::figure(&records, &Choices { y, ..choices.clone() }, None, &|_| HashSet::new())
 }
 
 /// The candidates as the points of a sweep.
@@ -97,13 +133,16 @@ fn points_of<'a>(candidates: &'a [Candidate], choices: &Choices) -> Vec<(&'a Can
 fn of_candidates(scenario: &Value, optimum: &Optimum, choices: &Choices) -> Result<Figure> {
     let mut points = points_of(&optimum.candidates, choices);
     // A long run of unstable candidates at the end would squeeze the rest.
-    let is_telling =
-        |it: &Candidate| it.report.status != Status::Unstable || Some(it.r) == optimum.heuristic().map(Candidate::r);
+    let is_telling = |it: &Candidate| {
+        (it.report.status != Status::Unstable && it.report.jobs > 0)
+            || Some(it.r) == optimum.heuristic().map(Candidate::r)
+    };
     let least = points.first().map_or(0.0, |first| first.0.r as f64);
     let last = points.iter().rfind(|it| is_telling(it.0));
     let reach = last.map_or(f64::INFINITY, |last| 1.5 * last.0.r as f64 - 0.5 * least + 3.0);
     let greatest = points.last().map(|last| last.0.r).filter(|&r| r as f64 > reach);
-    points.retain(|point| point.0.r as f64 <= reach);
+    // A pair that was dropped with no run would break the curve.
+    points.retain(|(it, ..)| it.r as f64 <= reach && (it.report.jobs > 0 || optimum.searched.dropped.is_empty()));
 
     let keys = points.iter().take(1).filter_map(|it| it.1.as_object()).flat_map(|it| it.keys()).cloned().collect();
     let winners: HashSet<usize> = (0..points.len()).filter(|&index| points[index].2).collect();
@@ -138,55 +177,21 @@ fn of_candidates(scenario: &Value, optimum: &Optimum, choices: &Choices) -> Resu
         upper.shapes.push((Shape::Line(vec![(r, found.low), (r, found.high)], Stroke::Solid), INK));
         legend.push(Entry { key: Key::Line(Stroke::Solid), color: INK, text: "95% data interval of the best".into() });
     }
+    if let Some(refined) = optimum.refined() {
+        let (at, color) = (refined.report.metric(metric).map(|it| (refined.r as f64, it.value)), palette::series(2, 3));
+        upper.shapes.extend(at.map(|at| (Shape::Mark(at, Symbol::Dot), color)));
+        legend.push(Entry { key: Key::Mark(Symbol::Dot), color, text: format!("the refined r = {}", refined.r) });
+    }
     if let Some(budget) = budget {
         lower.shapes.push((Shape::Line(vec![(0.0, budget), (f64::MAX, budget)], Stroke::Thin), INK));
         legend.push(Entry { key: Key::Line(Stroke::Thin), color: INK, text: "budget".into() });
     }
     if has_values {
-        let mut chart = frontier(&optimum.candidates, metric, upper.y.clone(), budget);
+        let mut chart = design::frontier(optimum, metric, upper.y.clone());
         chart.shapes.extend(diamond("cost.mean", metric));
         figure.panels.push(Panel { title: "latency–cost frontier".into(), charts: vec![chart] });
         figure.panels[0].title = "candidates".into();
     }
     figure.legend.push(legend);
     Ok(figure)
-}
-
-/// A dot for each candidate, and a line through those that no other beats in both `metric` and cost.
-///
-/// If r_f is a choice too, the dots are many, and only those on the line are named.
-fn frontier(candidates: &[Candidate], metric: &str, y: Axis, budget: Option<f64>) -> Chart {
-    let has_r_f = candidates.iter().any(|candidate| candidate.best_for_r == Some(false));
-    let place = |candidate| {
-        let point = record(Some(candidate), Value::Null);
-        Some((point.value("cost.mean").zip(point.value(metric))?, candidate))
-    };
-    let mut spots: Vec<(At, &Candidate)> = candidates.iter().filter_map(place).collect();
-    // A candidate that is off the chart would only stretch the axis of cost.
-    spots.retain(|((_, value), _)| y.position(*value) <= 1.0);
-    sort_by(&mut spots, |(a, _), (b, _)| a.0.total_cmp(&b.0).then(a.1.total_cmp(&b.1)));
-
-    let color = palette::series(0, 1);
-    let (mut line, mut marks, mut labels) = (Vec::<At>::new(), Vec::new(), Vec::new());
-    for &(at, Candidate { r, r_f, outcome, report, .. }) in &spots {
-        // A candidate whose jobs fail far more often only seems to be faster.
-        let is_efficient = *outcome != CandidateStatus::FailsMore && line.last().is_none_or(|last| at.1 < last.1);
-        line.extend(is_efficient.then_some(at));
-        let symbol = if report.status == Status::Ok { Symbol::Dot } else { Symbol::Hollow };
-        let color = if is_efficient { color } else { GRAY };
-        marks.push((Shape::Mark(at, symbol), color));
-        if *outcome == CandidateStatus::Best {
-            marks.push((Shape::Mark(at, Symbol::Ring), color));
-            let name = if has_r_f { format!("(r, r_f) = ({r}, {r_f})") } else { format!("r = {r}") };
-            labels.insert(0, (Shape::Label(at, name, Side::Below), color));
-        } else if is_efficient || !has_r_f {
-            let name = if has_r_f { format!("({r}, {r_f})") } else { r.to_string() };
-            labels.push((Shape::Label(at, name, Side::UpperRight), color));
-        }
-    }
-    let costs: Vec<f64> = spots.iter().map(|((cost, _), _)| *cost).collect();
-    let limit = budget.map(|budget| (Shape::Line(vec![(budget, 0.0), (budget, f64::MAX)], Stroke::Thin), INK));
-    let shapes =
-        limit.into_iter().chain([(Shape::Line(line, Stroke::Solid), color)]).chain(labels).chain(marks).collect();
-    Chart { x: Axis::spanning(title("cost.mean"), &costs, false, (0.06, 0.08)), y, shapes }
 }

@@ -4,6 +4,7 @@ use serde_json::Value;
 
 use crate::error::printable;
 use crate::input::io::json::{plain, shorten};
+use crate::model::{Bottleneck, Shared};
 use crate::numerics::Interval;
 
 /// Writes `x` to `digits` significant digits, with an exponent only for the very large or small.
@@ -27,6 +28,21 @@ pub fn symbol(key: &str) -> String {
     match key {
         "arrival_rate" => "λ".into(),
         other => printable(other),
+    }
+}
+
+/// Some keys with their values, as in `r = 3, λ = 0.5`.
+pub fn place<'a>(keys: impl Iterator<Item = (&'a String, &'a Value)>) -> String {
+    Vec::from_iter(keys.map(|(key, value)| format!("{} = {}", symbol(key), label(value)))).join(", ")
+}
+
+pub fn resource(resource: Bottleneck) -> &'static str {
+    match resource {
+        Bottleneck::Servers => "the servers",
+        Bottleneck::Shared(Shared::MasterIn) => "the master's link, for what tasks receive",
+        Bottleneck::Shared(Shared::MasterOut) => "the master's link, for what tasks send",
+        Bottleneck::Shared(Shared::Dispatcher) => "the master's dispatcher",
+        Bottleneck::Shared(Shared::Cores) => "the cores of the hosts",
     }
 }
 
@@ -81,7 +97,7 @@ pub fn system(scenario: &Value, code: Option<&Value>) -> String {
     if let Some(code) = code {
         shared["code"]["points"] = code["points"].clone();
     }
-    let sweep = scenario["sweep"].as_object().into_iter().flatten();
+    let sweep = [&scenario["sweep"], &scenario["optimize"]["over"]].into_iter().filter_map(Value::as_object).flatten();
     let keys = |(key, values): (&String, &Value)| match values.as_object() {
         Some(cases) => cases.values().filter_map(Value::as_object).flat_map(|case| case.keys().cloned()).collect(),
         None => vec![key.clone()],
@@ -104,7 +120,7 @@ pub fn system(scenario: &Value, code: Option<&Value>) -> String {
         match key.as_str() {
             "speeds" if value.is_object() => Some(format!("speeds ~ {}", label(value))),
             "failures.trace" => Some(caption.replace("{}", &file_name(&plain(value)))),
-            _ if key.starts_with("optimize.") && !is_r_open => None,
+            _ if key.starts_with("optimize.") && !is_r_open && scenario["optimize"]["over"].is_null() => None,
             _ => Some(caption.replace("{}", &label(value))),
         }
     };

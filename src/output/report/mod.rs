@@ -24,7 +24,7 @@ pub use self::fit::{Fit, Fitted};
 pub use self::latencies::Latencies;
 pub use self::measured::{ClassComparison, Measurement, Split};
 pub use self::metrics::Group;
-pub use self::optimum::{Candidate, CandidateStatus, Optimum, RareStraggler, Safer, Searched};
+pub use self::optimum::{Binding, Candidate, CandidateStatus, Optimum, RareStraggler, Safer, Searched};
 pub use self::pattern::{Level, PatternFit, Shape, Varying, View};
 pub use self::point::{PointResult, Status};
 pub use self::results::Results;

@@ -21,7 +21,7 @@ pub enum Status {
     Unstable,
     /// The values at this point of a sweep describe no system.
     Invalid,
-    /// No r is both stable and within the budget. Only an [`Optimum`](crate::Optimum) has this status.
+    /// No candidate is both stable and within the bounds. Only an [`Optimum`](crate::Optimum) has this status.
     Infeasible,
 }
 

@@ -11,11 +11,11 @@ use super::metrics::{self, Group, Metrics};
 use super::{PointResult, Status, csv};
 use crate::input::io::Reading;
 use crate::input::scenario::Experiment;
-use crate::model::{Bottleneck, Conditions, Metric};
+use crate::model::{Bottleneck, Conditions, Metric, Quantity};
 use crate::numerics::{Interval, infinite_if_null};
 use crate::simulator::Engine;
 use crate::theory::{Estimate, Theory, sampling_error};
-use crate::warning::Warning;
+use crate::warning::{Warning, WarningCode};
 
 /// What the simulation of one system found.
 ///
@@ -124,6 +124,14 @@ impl Report {
         }
     }
 
+    /// The report of an `experiment` that was never simulated.
+    pub(crate) fn unrun(experiment: &Experiment, engine: Engine, estimate: Estimate) -> Self {
+        let engine = if engine == Engine::Auto { Engine::best_for(&experiment.system) } else { engine };
+        let mut report = Self::blank(experiment, engine, experiment.given_rate().unwrap_or(f64::INFINITY), estimate);
+        report.list_metrics(experiment, &experiment.settings.quantiles);
+        Self { status: Status::Imprecise, ..report }
+    }
+
     /// Lists the metrics of all jobs and of each class, with quantiles at these `levels`. None of them has a value yet.
     pub(crate) fn list_metrics(&mut self, Experiment { system, settings, .. }: &Experiment, levels: &[f64]) {
         let (is_trace, conditions) = (system.trace().is_some(), &system.conditions);
@@ -158,6 +166,11 @@ impl Report {
     /// Whether the run replayed a trace, for which there is no T̂ or Ĉ.
     pub(crate) fn is_of_trace(&self) -> bool {
         self.metrics.iter().any(|(metric, _)| *metric == Metric::Slowdown)
+    }
+
+    /// Whether the time ran out before anything was worked out, so that no estimate is known.
+    pub(crate) fn is_blank(&self) -> bool {
+        self.jobs == 0 && self.warnings.iter().any(|warning| warning.is(WarningCode::OutOfTime))
     }
 
     /// Whether the run was of a closed loop, for which there is no T̂.
@@ -213,6 +226,28 @@ impl Report {
 
     pub(crate) fn get(&self, metric: Metric) -> Option<Interval> {
         metrics::find(&self.metrics, metric)
+    }
+
+    /// The metrics of the class of that name, or of all jobs.
+    pub(crate) fn metrics_of(&self, class: Option<&str>) -> &[(Metric, Option<Interval>)] {
+        let Some(class) = class else { return &self.metrics };
+        self.groups.iter().find(|group| group.path == ["classes", class]).map_or(&[], |group| &group.metrics)
+    }
+
+    pub(crate) fn quantity(&self, Quantity { class, metric }: &Quantity) -> Option<Interval> {
+        metrics::find(self.metrics_of(class.as_deref()), *metric)
+    }
+
+    /// Whether it has a place for a quantity, with or without a value.
+    pub(crate) fn lists(&self, Quantity { class, metric }: &Quantity) -> bool {
+        self.metrics_of(class.as_deref()).iter().any(|(listed, _)| listed == metric)
+    }
+
+    /// The dotted names of all its metrics.
+    pub(crate) fn names(&self) -> Vec<String> {
+        let of_group =
+            |it: &Group| Vec::from_iter(it.metrics.iter().map(|of| format!("{}.{}", it.path.join("."), of.0)));
+        self.metrics.iter().map(|(metric, _)| metric.to_string()).chain(self.groups.iter().flat_map(of_group)).collect()
     }
 
     /// The plain number at a dotted key of the JSON.

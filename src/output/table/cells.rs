@@ -4,7 +4,6 @@ use serde_json::Value;
 
 use crate::error::printable;
 use crate::input::io::Reading;
-use crate::model::{Bottleneck, Shared};
 use crate::numerics::Interval;
 use crate::output::report::describe;
 
@@ -64,20 +63,9 @@ pub fn bit_rate(bytes: f64) -> String {
     units.into_iter().find(|(size, _)| 8.0 * bytes >= *size).map_or(String::new(), written)
 }
 
-pub fn bottleneck(bottleneck: Bottleneck) -> &'static str {
-    match bottleneck {
-        Bottleneck::Servers => "the servers",
-        Bottleneck::Shared(Shared::MasterIn) => "the master's link, for what tasks receive",
-        Bottleneck::Shared(Shared::MasterOut) => "the master's link, for what tasks send",
-        Bottleneck::Shared(Shared::Dispatcher) => "the master's dispatcher",
-        Bottleneck::Shared(Shared::Cores) => "the cores of the hosts",
-    }
-}
-
 /// The values of the varied keys, as in `r = 3, λ = 0.5`.
 pub fn place(keys: &[String], labels: &[Value]) -> String {
-    let part = |(key, label): (&String, &Value)| format!("{} = {}", describe::symbol(key), describe::label(label));
-    keys.iter().zip(labels).map(part).collect::<Vec<_>>().join(", ")
+    describe::place(keys.iter().zip(labels))
 }
 
 /// Writes a count with commas, as in 1,200,000.
@@ -88,4 +76,15 @@ pub fn count(count: u64) -> String {
 /// A relative error, as a percentage with its sign.
 pub fn error(share: Option<f64>) -> String {
     share.map_or(NONE.into(), |share| format!("{:+.1}%", 100.0 * share))
+}
+
+pub fn percent(share: f64) -> String {
+    format!("{:.1}%", 100.0 * share)
+}
+
+/// The title of a column, and the function that gives its cell in the row of a `T`.
+pub type Column<'a, T> = (String, Box<dyn Fn(&T) -> String + 'a>);
+
+pub fn column<'a, T>(title: impl AsRef<str>, cell: impl Fn(&T) -> String + 'a) -> Column<'a, T> {
+    (printable(title.as_ref()), Box::new(cell))
 }

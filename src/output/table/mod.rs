@@ -9,6 +9,7 @@ mod pattern;
 mod run;
 mod sweep;
 mod validation;
+mod verdict;
 
 pub use self::page::Page;
 use super::report::{Check, Finding, Located, Results, Sweep};

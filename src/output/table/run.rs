@@ -19,7 +19,7 @@ pub fn page(report: &Report) -> Page {
         let ends =
             |found: Option<Interval>| found.map(|it| cells::ends(it, describe::digits(found))).unwrap_or_default();
         let estimate = match metric {
-            _ if report.is_of_trace() => String::new(),
+            _ if report.is_of_trace() || report.is_blank() => String::new(),
             Metric::MEAN_LATENCY if !report.is_closed() => {
                 let refined =
                     report.estimate.t_refined().map(|it| format!(", t_refined = {}", describe::number(it, 4)));
@@ -58,7 +58,7 @@ pub fn page(report: &Report) -> Page {
     };
     let adapted = report.adapted_r().map_or(String::new(), |r| format!("adapt last chose r = {r}\n"));
     let speeds = report.speeds().map_or(String::new(), first_speeds);
-    let bottleneck = report.bottleneck.map_or(String::new(), |it| format!("bottleneck: {}\n", cells::bottleneck(it)));
+    let bottleneck = report.bottleneck.map_or(String::new(), |it| format!("bottleneck: {}\n", describe::resource(it)));
     let (title, read) = (report.title(), cells::readings(&report.read));
     let page =
         Page::default().text(format!("{title}\n{read}{}: {verdict}\n{bottleneck}{adapted}{speeds}\n", report.status));

@@ -8,8 +8,7 @@ use crate::output::report::best::{self, Contest};
 use crate::output::report::{Report, Status, Sweep, describe};
 use crate::theory::Estimate;
 
-/// The title of a column, and the function that gives its cell for a report.
-type Column = (String, Box<dyn Fn(&Report) -> String>);
+type Column = cells::Column<'static, Report>;
 
 pub fn estimates(sweep: &Sweep<Estimate>) -> Page {
     let winners = |latency| best::winners(&best::by_estimate(sweep, latency));
@@ -56,7 +55,7 @@ fn columns(sweep: &Sweep, subject: Metric, some_fail: bool) -> Vec<Column> {
         (title.into(), Box::new(move |report| cell(report.metric(&name))))
     };
     let estimate = |name: &str, which: fn(&Estimate) -> Option<f64>| -> Option<Column> {
-        let has_none = |it: &Report| it.is_of_trace() || it.is_closed();
+        let has_none = |it: &Report| it.is_of_trace() || it.is_closed() || it.is_blank();
         let cell =
             move |it: &Report| if has_none(it) { cells::NONE.into() } else { cells::estimate(which(&it.estimate), 4) };
         sweep.results().any(|report| !has_none(report)).then(|| (name.into(), Box::new(cell) as _))

@@ -34,6 +34,8 @@ pub struct Settings {
     pub batch: Option<u64>,
     /// The jobs that are there when a replication starts.
     pub backlog: Option<u64>,
+    /// If time is short: about the most jobs that may be measured, and that may go into the warm-up.
+    pub cap: Option<u64>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -80,6 +82,8 @@ pub struct Plan {
     pub batch: u64,
     /// A run to a precision gives each replication a multiple of this many.
     pub period: u64,
+    /// The cap of the settings, if they have one.
+    pub cap: Option<u64>,
 }
 
 /// Why a run is imprecise.
@@ -93,6 +97,8 @@ pub enum Shortfall {
     MaxJobs { wanted: u64 },
     /// The latency did not stay level, and a warm-up of this many jobs should outlast that.
     Trend { wanted: u64, grows: bool },
+    /// The time ran out. The run `is_long` if its intervals hold all the same.
+    Time { is_long: bool },
 }
 
 impl Plan {
@@ -107,10 +113,27 @@ impl Plan {
     }
 
     /// The plan for replays of a trace of `jobs`, which has no warm-up. The first look comes after `first` replays.
-    pub fn of_trace(jobs: u64, first: u64) -> Self {
+    pub fn of_trace(jobs: u64, first: u64, cap: Option<u64>) -> Self {
         let (traffic, replications, first_round, batch, period) = (Traffic::Batches(jobs), 1, first * jobs, jobs, jobs);
         let (one_group, warmup, wanted_warmup, least_jobs, memory) = Default::default();
-        Self { traffic, one_group, replications, warmup, wanted_warmup, least_jobs, first_round, memory, batch, period }
+        Self {
+            traffic,
+            one_group,
+            replications,
+            warmup,
+            wanted_warmup,
+            least_jobs,
+            first_round,
+            memory,
+            batch,
+            period,
+            cap,
+        }
+    }
+
+    /// Whether the cap may have shortened the warm-up.
+    pub fn is_warmup_capped(&self) -> bool {
+        self.cap.is_some_and(|cap| self.warmup >= cap / self.replications as u64)
     }
 
     /// Why the intervals of a run of this many `jobs` cannot be trusted, if they cannot.
@@ -161,6 +184,8 @@ impl Plan {
         let is_worthwhile = least_jobs <= most_jobs && wanted_warmup <= WARMUP_OVERDRAFT * budget;
         let slight = most_jobs.max(Length::DEFAULT_MAX_JOBS / system.effort()) / replications as u64;
         let warmup = settings.warmup.unwrap_or(if is_worthwhile { wanted_warmup } else { wanted_warmup.min(slight) });
+        let cap = settings.cap;
+        let warmup = cap.map_or(warmup, |cap| warmup.min(cap / replications as u64));
         // Enough for a p999, unless jobs are so wide that it would be felt.
         let redrawn = if matches!(traffic, Traffic::Batches(1)) && system.conditions.failures.is_some() {
             10 * system.n
@@ -177,7 +202,19 @@ impl Plan {
         let rotation = num_integer::lcm(batch, (system.n / num_integer::gcd(system.n, system.r_f)) as u64);
         let is_whole = system.has_rotation() && rotation <= first_round;
         let period = if is_whole { rotation } else { batch };
-        Self { traffic, one_group, replications, warmup, wanted_warmup, least_jobs, first_round, memory, batch, period }
+        Self {
+            traffic,
+            one_group,
+            replications,
+            warmup,
+            wanted_warmup,
+            least_jobs,
+            first_round,
+            memory,
+            batch,
+            period,
+            cap,
+        }
     }
 }
 

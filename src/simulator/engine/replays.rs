@@ -144,6 +144,10 @@ impl Run for Replays {
         rows.into_iter().try_for_each(|row| row.map(|row| self.rows.push(row)))
     }
 
+    fn salvage(&mut self) -> bool {
+        self.count() >= 2
+    }
+
     fn rough(&self, class: Option<usize>, metric: Metric) -> Option<f64> {
         self.sample_of(class, metric).map(|sample| sample.interval().value)
     }

@@ -102,6 +102,10 @@ impl Replications {
         threads::map(&mut self.blocks, |block| work(block, &self.workload)).into_iter().collect()
     }
 
+    pub fn count(&self) -> usize {
+        self.count
+    }
+
     /// The measured jobs of one class, or of all.
     pub fn jobs_of(&self, class: Option<usize>) -> u64 {
         self.each(|block| block.tally(class).jobs).sum::<f64>() as u64
@@ -183,6 +187,14 @@ impl Replications {
         }
     }
 
+    /// What a `metric` of one `class` is surely above, at `critical` standard errors, however few the jobs are.
+    pub fn floor(&self, class: Option<usize>, metric: Metric, critical: f64) -> f64 {
+        let by_sample = self.sample_of(class, metric).map_or(0.0, |sample| sample.bounds(critical).0.max(0.0));
+        let level = metric.level().filter(|_| self.successes(class) >= FEWEST && self.unmet.lone.is_none());
+        let quantiles = || self.quantiles(class, matches!(metric, Metric::Wait(_)));
+        level.map_or(0.0, |level| quantiles().floor(level, critical)).max(by_sample)
+    }
+
     pub fn estimate(&self, metric: Metric) -> Option<Interval> {
         self.sample_of(None, metric).map(|sample| sample.interval())
     }
@@ -210,6 +222,13 @@ impl Run for Replications {
                 lanes => block.advance(workload, batch, lanes.min(block.lanes), true, tick),
             }
         })
+    }
+
+    /// Replications may differ in length, but a batch that is half done has no makespan.
+    fn salvage(&mut self) -> bool {
+        self.blocks.retain(|block| block.tally(None).jobs.0[0] >= FEWEST as f64);
+        self.count = self.blocks.iter().map(|block| block.lanes).sum();
+        self.count >= 2 && self.workload.batch.is_none_or(|batch| batch == 1)
     }
 
     fn trend(&self) -> Trend {

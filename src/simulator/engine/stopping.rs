@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use super::{Length, Plan, Shortfall};
 use crate::error::Result;
 use crate::model::{Metric, Traffic};
-use crate::numerics::{Sample, Trend};
+use crate::numerics::{Sample, Trend, is_halted};
 
 /// Each round multiplies the jobs by a factor between these. Many small rounds would give a lucky
 /// estimate of the spread many chances to stop the run.
@@ -28,6 +28,9 @@ pub trait Run {
 
     /// Measures `jobs` more in all, rounded up to whole batches or replays.
     fn measure(&mut self, jobs: u64, tick: Tick<'_>) -> Result<()>;
+
+    /// Keeps what can be used of a round that was halted, and says whether there is enough for an interval.
+    fn salvage(&mut self) -> bool;
 
     /// The trend of the latency, through the jobs that were measured.
     fn trend(&self) -> Trend {
@@ -65,35 +68,53 @@ pub fn measure<R: Run>(
     replications.warm_up(plan.warmup, &tick)?;
 
     let trend = |run: &R| if let Traffic::Steady { .. } = plan.traffic { run.trend() } else { Trend::Level };
+    let out_of_time = |run: &R| Shortfall::Time { is_long: plan.shortfalls(run.jobs()).next().is_none() };
+    let round = plan.period * plan.replications as u64;
+    let cap = plan.cap.map_or(u64::MAX, |cap| cap.next_multiple_of(round).max(2 * plan.period));
+    let mut total = match length {
+        Length::Jobs(jobs) => jobs,
+        Length::Precision { .. } => plan.first_round,
+    };
     let mut shortfalls = Vec::new();
-    match length {
-        Length::Jobs(jobs) => replications.measure(jobs, &tick)?,
-        Length::Precision { max_jobs, .. } => {
-            let round = plan.period * plan.replications as u64;
-            let mut total = plan.first_round;
-            loop {
-                total = total.checked_next_multiple_of(round).unwrap_or(total).min(max_jobs);
-                replications.measure(total - replications.jobs(), &tick)?;
-                let lacking = lacking(replications).filter(|factor| factor.is_finite()).unwrap_or(GROWTH.1);
-                let lacking = match trend(replications) {
-                    Trend::Level if lacking <= 1.0 => break,
-                    Trend::Grows if plan.shortfalls(total).next().is_none() => break,
-                    Trend::Level => lacking,
-                    // A longer run either hides a slow start, or shows the growth.
-                    _ if total == max_jobs && lacking <= 1.0 => break,
-                    _ => lacking.max(GROWTH.0),
-                };
-                let wanted = (total as f64 * lacking * MARGIN) as u64;
-                if total == max_jobs {
-                    shortfalls.push(Shortfall::MaxJobs { wanted: wanted.max(plan.least_jobs) });
-                    break;
-                }
-                total = (total as f64 * (lacking * MARGIN).max(GROWTH.0).min(GROWTH.1)) as u64;
-                expect(wanted.max(total));
-            }
+    loop {
+        total = total.checked_next_multiple_of(round).unwrap_or(total).min(length.most_jobs()).min(cap);
+        if let Err(error) = replications.measure(total - replications.jobs(), &tick) {
+            return if is_halted() && replications.salvage() {
+                Ok(vec![out_of_time(replications)])
+            } else {
+                Err(error)
+            };
         }
+        let is_last = total == length.most_jobs();
+        let lacking = match length {
+            Length::Jobs(_) if is_last => break,
+            Length::Jobs(_) => return Ok(vec![out_of_time(replications)]),
+            _ => lacking(replications).filter(|factor| factor.is_finite()).unwrap_or(GROWTH.1),
+        };
+        let lacking = match trend(replications) {
+            Trend::Level if lacking <= 1.0 => break,
+            Trend::Grows if plan.shortfalls(total).next().is_none() => break,
+            Trend::Level => lacking,
+            // A longer run either hides a slow start, or shows the growth.
+            _ if is_last && lacking <= 1.0 => break,
+            _ => lacking.max(GROWTH.0),
+        };
+        let wanted = (total as f64 * lacking * MARGIN) as u64;
+        if is_last {
+            shortfalls.push(Shortfall::MaxJobs { wanted: wanted.max(plan.least_jobs) });
+            break;
+        }
+        if total == cap {
+            return Ok(vec![out_of_time(replications)]);
+        }
+        total = (total as f64 * (lacking * MARGIN).max(GROWTH.0).min(GROWTH.1)) as u64;
+        expect(wanted.max(total));
     }
 
+    let is_long = plan.shortfalls(replications.jobs()).next().is_none();
+    if !is_long && (total == cap || plan.is_warmup_capped()) {
+        return Ok(vec![out_of_time(replications)]);
+    }
     // Running out of jobs already says how many are wanted.
     let ran_out = !shortfalls.is_empty();
     shortfalls.extend(
@@ -101,7 +122,7 @@ pub fn measure<R: Run>(
     );
     // A run that is too short has a trend for that reason.
     let (trend, each) = (trend(replications), replications.jobs() / plan.replications as u64);
-    if trend != Trend::Level && plan.shortfalls(replications.jobs()).next().is_none() {
+    if trend != Trend::Level && is_long {
         shortfalls.push(Shortfall::Trend { wanted: 4 * (plan.warmup + each), grows: trend == Trend::Grows });
     }
     Ok(shortfalls)

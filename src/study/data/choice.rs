@@ -1,138 +1,209 @@
-//! The choice of r and r_f, with how surely the samples support it.
+//! The choice of a design, with how surely the samples support it.
 
 use super::bootstrap::Bootstrap;
-use super::glance::Point;
+use super::glance::{Point, Wanted};
 use super::{orders, straggler};
 use crate::error::Result;
 use crate::input::scenario::{Experiment, Sampled, Supposed};
-use crate::model::{Metric, RowOrder};
-use crate::numerics::{round_to, sort_by};
+use crate::model::{Bound, Metric, Quantity, RowOrder};
+use crate::numerics::{round_to, sort_by, threads, unless_halted};
 use crate::output::report::{Candidate, CandidateStatus, Optimum, Status};
-use crate::simulator::{Engine, Length};
-use crate::study::draws::RESAMPLES;
+use crate::simulator::Engine;
+use crate::study::draws::{Draws, RESAMPLES};
+use crate::study::optimize::Space;
 use crate::study::point::Simulation;
-use crate::study::simulated::{ProgressFn, Simulated};
+use crate::study::simulated::Simulated;
+use crate::study::trace;
 use crate::warning::{Warning, WarningCode};
 
 /// Rivals are tried from the best on, until this many in a row have beaten the choice in no further resample.
 const PATIENCE: usize = 5;
+/// The same where a key is the objective. Only the few that miss a bound narrowly can then beat the choice.
+const PATIENCE_BY_KEY: usize = 2;
 
-/// Chooses r and r_f as [`optimize`](crate::study::optimize::optimize) does, and adds what the samples leave in doubt.
-pub fn optimize(experiment: &Experiment, engine: Engine, on_progress: ProgressFn<'_>) -> Result<Optimum> {
-    let mut optimum = crate::study::optimize::optimize(experiment, engine, on_progress)?;
-    if !experiment.is_in_doubt() {
-        return Ok(optimum);
-    }
-    optimum.samples = experiment.fewest_samples();
-    if let Some(best) = optimum.best.as_ref().filter(|_| optimum.samples.is_some()) {
-        optimum.data_confidence = confidence(experiment, &optimum, best)?;
-        optimum.rare_straggler = straggler::test(experiment, &optimum, best)?;
-        optimum
-            .warnings
-            .extend(optimum.rare_straggler.as_ref().and_then(|it| straggler::warning(it, best, optimum.metric)));
-    }
-
-    optimum.best = optimum.best.map(|best| with_doubts(experiment, best)).transpose()?;
-    optimum.heuristic = match (optimum.heuristic, &optimum.best) {
-        (Some(heuristic), Some(best)) if (heuristic.r, heuristic.r_f) == (best.r, best.r_f) => Some(best.clone()),
-        (heuristic, _) => heuristic.map(|heuristic| with_doubts(experiment, heuristic)).transpose()?,
+/// Adds to the `optimum` of a `space` what the samples leave in doubt, and says whether there was time for that.
+pub fn add_doubts(space: &Space, optimum: &mut Optimum) -> Result<bool> {
+    let chosen = optimum.best.as_ref().or(optimum.heuristic.as_ref());
+    let Some(experiment) = chosen.map(|it| space.experiment(&it.design)).transpose()?.filter(Experiment::is_in_doubt)
+    else {
+        return Ok(true);
     };
-    if let Some(best) =
-        optimum.best.clone().filter(|it| it.report.warnings.iter().any(|it| it.is(WarningCode::Correlated)))
-    {
-        optimum.status = Status::Imprecise;
-        allow_for_orders(experiment, &mut optimum, &best)?;
+    let mut whole = optimum.clone();
+    let is_done = unless_halted(with_doubts(space, &experiment, &mut whole))?.is_some();
+    match is_done {
+        true => *optimum = whole,
+        false => mark_missing(space, optimum),
     }
-    Ok(optimum)
+    Ok(is_done)
 }
 
-/// Lowers the confidence in the `best` to the least that any order of the rows gives it, and names the choice of each.
-fn allow_for_orders(experiment: &Experiment, optimum: &mut Optimum, best: &Candidate) -> Result<()> {
-    if !experiment.sampled.iter().any(|it| Sampled::is_work(&it.key) && it.is_order_open()) {
-        return Ok(());
+/// Marks an `optimum` for whose data intervals there was no time.
+pub fn mark_missing(space: &Space, optimum: &mut Optimum) {
+    if let Some(best) = optimum.best.as_mut().filter(|_| space.typical.is_in_doubt()) {
+        (best.report, optimum.status) = (orders::without_doubts(best.report.clone()), Status::Imprecise);
     }
-    let mut choices = Vec::new();
-    for (order, name) in [(RowOrder::Server, "server"), (RowOrder::Job, "job")] {
-        let supposed = Supposed { order: Some(order), ..Supposed::default() };
-        let Some((experiment, again)) = straggler::choose_again(experiment, optimum, supposed)? else { continue };
-        choices.push(again.best().map_or(format!("no r under `{name}`"), |it| format!("r = {} under `{name}`", it.r)));
-        if let Some(known) = &mut optimum.data_confidence {
-            let theirs = again.nearest_to(best).map(|same| confidence(&experiment, &again, same)).transpose()?;
-            *known = known.min(theirs.flatten().unwrap_or(0.0));
+}
+
+fn with_doubts(space: &Space, experiment: &Experiment, optimum: &mut Optimum) -> Result<()> {
+    optimum.samples = experiment.fewest_samples();
+    let mut draws = Vec::new();
+    let mut done: Vec<Candidate> = Vec::new();
+    for choice in [&mut optimum.best, &mut optimum.heuristic, &mut optimum.refined].into_iter().flatten() {
+        if !done.iter().any(|it| it.is(choice)) {
+            let (experiment, mut run) = rebuild(space, choice)?;
+            orders::add_doubts(&experiment, &mut run)?;
+            draws.push(run.draws);
+            done.push(Candidate { report: run.report, ..choice.clone() });
+        }
+        *choice = done.iter().find(|it| it.is(choice)).expect("it has been added").clone();
+    }
+    let Some(best) = optimum.best.clone() else { return Ok(()) };
+    if optimum.samples.is_some() {
+        optimum.data_confidence = confidence(space, optimum, &best)?;
+    }
+    // A second search is affordable only for r and r_f.
+    if optimum.samples.is_some() && space.choices().is_none() {
+        optimum.rare_straggler = straggler::test(experiment, optimum, &best)?;
+        let warning = optimum.rare_straggler.as_ref().and_then(|it| straggler::warning(it, &best, optimum.metric));
+        optimum.warnings.extend(warning);
+    }
+    if best.report.warnings.iter().any(|it| it.is(WarningCode::Correlated)) {
+        optimum.status = Status::Imprecise;
+        if experiment.sampled.iter().any(|it| Sampled::is_work(&it.key) && it.is_order_open()) {
+            allow_for_orders(space, optimum, &best, &draws[0])?;
         }
     }
-    let message = format!(
-        "the choice rests on the order `independent`; a rough search picks {}; set `order` to the one that is true",
-        choices.join(", and ")
-    );
+    Ok(())
+}
+
+/// Lowers the confidence in the `best` to the least that any order of the rows gives it. It has `draws` for each.
+fn allow_for_orders(space: &Space, optimum: &mut Optimum, best: &Candidate, draws: &[Draws]) -> Result<()> {
+    let (mut choices, mut lowest) = (Vec::new(), 1.0_f64);
+    for draws in draws.iter().filter(|_| space.choices().is_some()) {
+        let values = |it: &Quantity| draws.of(it.class.as_ref(), it.metric).map(<[f64]>::to_vec);
+        lowest = lowest.min(share(&feasible(space, &values)));
+    }
+    for (order, name) in
+        [(RowOrder::Server, "server"), (RowOrder::Job, "job")].into_iter().filter(|_| space.choices().is_none())
+    {
+        let supposed = Supposed { order: Some(order), ..Supposed::default() };
+        let Some((examiner, again)) = straggler::choose_again(&space.typical, optimum, supposed)? else { continue };
+        choices.push(again.best().map_or(format!("no r under `{name}`"), |it| format!("r = {} under `{name}`", it.r)));
+        if optimum.data_confidence.is_some() {
+            let theirs = again.nearest_to(best).map(|same| confidence(&examiner.space, &again, same)).transpose()?;
+            lowest = lowest.min(theirs.flatten().unwrap_or(0.0));
+        }
+    }
+    optimum.data_confidence = optimum.data_confidence.map(|known| known.min(lowest));
+    let others =
+        if choices.is_empty() { String::new() } else { format!("a rough search picks {}; ", choices.join(", and ")) };
+    let message = format!("the choice rests on the order `independent`; {others}set `order` to the one that is true");
     optimum.warnings.push(Warning::new(WarningCode::OrderOpen, message));
     Ok(())
 }
 
 /// The experiment of a `candidate`, and its run as far as its report tells.
-fn rebuild(experiment: &Experiment, candidate: &Candidate) -> Result<(Experiment, Simulated)> {
-    let experiment = experiment.with_r(candidate.r_f, candidate.r)?;
-    let (point, _) = Simulation::with_capacity(experiment.clone(), Engine::Auto, &|_, _| true)?;
-    Ok((experiment, point.reported(candidate.report.clone())))
-}
-
-fn with_doubts(experiment: &Experiment, candidate: Candidate) -> Result<Candidate> {
-    let (experiment, mut run) = rebuild(experiment, &candidate)?;
-    orders::add_doubts(&experiment, &mut run)?;
-    Ok(Candidate { report: run.report, ..candidate })
-}
-
-/// The `metric` of a `candidate` in each resample. It is infinite where the candidate is unstable or over the budget.
-fn resampled(experiment: &Experiment, candidate: &Candidate, metric: Metric) -> Result<Option<Vec<f64>>> {
-    let Some((found, cost)) = candidate.report.get(metric).zip(candidate.report.get(Metric::Cost)) else {
-        return Ok(None);
+fn rebuild(space: &Space, candidate: &Candidate) -> Result<(Experiment, Simulated)> {
+    let (experiment, report) = (space.experiment(&candidate.design)?, candidate.report.clone());
+    let run = match experiment.system.trace() {
+        Some(_) => Simulated::new(report, Vec::new(), trace::workload(&experiment), None),
+        None => Simulation::with_capacity(experiment.clone(), Engine::Auto, &|_, _| true)?.0.reported(report),
     };
-    let (experiment, run) = rebuild(experiment, candidate)?;
-    let Some((plan, _)) = &run.plan else { return Ok(None) };
-    let point = Point { experiment: &experiment, report: &run.report, workload: &run.workload, plan: Some(plan) };
-    let Bootstrap { values, costs, .. } = Bootstrap::new(point, &[((None, metric), found.value)])?;
-    // A choice within the precision of the budget counts as within it, as it may in the race.
-    let is_affordable =
-        |ratio: f64| experiment.budget.is_none_or(|it| cost.value * ratio <= it * (1.0 + precision(&experiment)));
-    let value = |(&value, ratio)| if is_affordable(ratio) { value } else { f64::INFINITY };
-    Ok(Some(values[0].iter().zip(costs).map(value).collect()))
+    Ok((experiment, run))
 }
 
-fn precision(experiment: &Experiment) -> f64 {
-    experiment.settings.length.precision().unwrap_or(Length::DEFAULT_PRECISION)
+/// Whether all bounds hold in each resample, by the `values` of their quantities.
+///
+/// A value within the tolerance of its limit counts as within it, as it may in the race.
+fn feasible(space: &Space, values: &dyn Fn(&Quantity) -> Option<Vec<f64>>) -> Vec<bool> {
+    let mut holds = vec![true; RESAMPLES];
+    for bound in &space.bounds {
+        let tolerance = bound.tolerance(space.precision());
+        let lenient =
+            Bound { limit: bound.limit + if bound.is_upper { tolerance } else { -tolerance }, ..bound.clone() };
+        for (holds, value) in holds.iter_mut().zip(values(&bound.quantity).into_iter().flatten()) {
+            *holds &= value.is_nan() || (value.is_finite() && lenient.is_met_by(value));
+        }
+    }
+    holds
+}
+
+/// The objective of a `candidate` in each resample, on a scale where less is better, and no value is below 0.
+///
+/// It is infinite where the candidate is unstable or breaks a bound.
+fn resampled(space: &Space, candidate: &Candidate, metric: Metric) -> Result<Option<Vec<f64>>> {
+    let ranked = Quantity { metric, ..space.ranking.quantity.clone() };
+    let asked = [&ranked].into_iter().chain(space.quantities().skip(1));
+    let known = Vec::from_iter(asked.filter_map(|it| Some((it, candidate.report.quantity(it)?.value))));
+    if known.first().is_none_or(|first| *first.0 != ranked) {
+        return Ok(None);
+    }
+    let (experiment, run) = rebuild(space, candidate)?;
+    let plan = run.plan.as_ref().map(|(plan, _)| plan);
+    if plan.is_none() && experiment.system.trace().is_none() {
+        return Ok(None);
+    }
+    let wanted = |it: &Quantity| -> Wanted { (experiment.system.class_named(it.class.as_deref()), it.metric) };
+    let point = Point { experiment: &experiment, report: &run.report, workload: &run.workload, plan };
+    let Bootstrap { values, .. } =
+        Bootstrap::new(point, &Vec::from_iter(known.iter().map(|&(it, value)| (wanted(it), value))))?;
+    let holds = feasible(space, &|quantity| Some(values[known.iter().position(|it| it.0 == quantity)?].clone()));
+    let objective = |(&value, holds): (&f64, bool)| match &space.levels {
+        _ if !holds || value.is_infinite() => f64::INFINITY,
+        Some(levels) => levels.of(&candidate.design) as f64,
+        None if space.ranking.is_maximized => value.recip(),
+        None => value,
+    };
+    Ok(Some(values[0].iter().zip(holds).map(objective).collect()))
 }
 
 /// The share of the resamples in which the `best` is feasible, and within the precision of every rival.
-fn confidence(experiment: &Experiment, optimum: &Optimum, best: &Candidate) -> Result<Option<f64>> {
-    let Some(own) = resampled(experiment, best, optimum.metric)? else { return Ok(None) };
+fn confidence(space: &Space, optimum: &Optimum, best: &Candidate) -> Result<Option<f64>> {
+    let Some(own) = resampled(space, best, optimum.metric)? else { return Ok(None) };
     let mut holds: Vec<bool> = own.iter().map(|value| value.is_finite()).collect();
 
-    use CandidateStatus::{Best, Close, OverBudget, Worse};
+    let is_ahead =
+        |it: &Candidate| space.levels.as_ref().is_none_or(|levels| levels.of(&it.design) < levels.of(&best.design));
     let is_rival = |it: &&Candidate| {
-        matches!(it.outcome, Best | Close | Worse | OverBudget) && (it.r, it.r_f) != (best.r, best.r_f)
+        (it.outcome <= CandidateStatus::Worse || it.outcome.breaks_bound()) && !it.is(best) && is_ahead(it)
     };
-    let value = |it: &Candidate| it.report.get(optimum.metric).map_or(f64::INFINITY, |found| found.value);
     let mut rivals: Vec<&Candidate> = optimum.candidates.iter().filter(is_rival).collect();
-    // Those over the budget come in order of cost, as the cheapest are the likeliest to be within it after all.
-    let cost = |it: &Candidate| it.report.get(Metric::Cost).map_or(f64::INFINITY, |found| found.value);
-    let rank = |it: &Candidate| if it.outcome == OverBudget { cost(it) } else { value(it) };
+    let value =
+        |it: &Candidate, quantity: &Quantity| it.report.quantity(quantity).map_or(f64::NAN, |found| found.value);
+    // Those that miss a bound most narrowly are the likeliest to meet it after all.
+    let rank = |it: &Candidate| match value(it, &Quantity { metric: optimum.metric, ..space.ranking.quantity.clone() })
+    {
+        _ if it.outcome.breaks_bound() => {
+            space.bounds.iter().map(|bound| bound.excess(value(it, &bound.quantity))).fold(0.0, f64::max)
+        }
+        value if space.ranking.is_maximized => value.recip(),
+        value => value,
+    };
+    rivals.retain(|it| it.report.jobs > 0);
     // Many values of r_f with one r are much alike, and must not use up the patience with the other values of r.
-    let list = |it: &Candidate| (it.outcome == OverBudget, it.best_for_r);
+    let list = |it: &Candidate| (it.outcome.breaks_bound(), it.best_for_r);
     sort_by(&mut rivals, |a, b| list(a).cmp(&list(b)).then(rank(a).total_cmp(&rank(b))));
 
+    let (margin, patience) =
+        if space.levels.is_some() { (0.0, PATIENCE_BY_KEY) } else { (space.precision(), PATIENCE) };
     for list in rivals.chunk_by(|a, b| list(a) == list(b)) {
         let mut harmless = 0;
         for rival in list {
+            threads::check_halt()?;
             harmless += 1;
-            for (number, theirs) in resampled(experiment, rival, optimum.metric)?.into_iter().flatten().enumerate() {
-                if holds[number] && own[number] > theirs * (1.0 + precision(experiment)) {
+            for (number, theirs) in resampled(space, rival, optimum.metric)?.into_iter().flatten().enumerate() {
+                if holds[number] && own[number] > theirs * (1.0 + margin) {
                     (holds[number], harmless) = (false, 0);
                 }
             }
-            if harmless == PATIENCE {
+            if harmless == patience {
                 break;
             }
         }
     }
-    Ok(Some(round_to(holds.iter().filter(|&&it| it).count() as f64 / RESAMPLES as f64, 4)))
+    Ok(Some(share(&holds)))
+}
+
+fn share(holds: &[bool]) -> f64 {
+    round_to(holds.iter().filter(|&&it| it).count() as f64 / holds.len() as f64, 4)
 }

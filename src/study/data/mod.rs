@@ -13,5 +13,5 @@ mod orders;
 mod straggler;
 mod witness;
 
-pub use self::choice::optimize;
-pub use self::orders::simulate;
+pub use self::choice::{add_doubts, mark_missing};
+pub use self::orders::{attempt, simulate};

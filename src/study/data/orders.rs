@@ -6,11 +6,12 @@ use super::{intervals, machine};
 use crate::error::Result;
 use crate::input::scenario::{Experiment, Sampled, Supposed};
 use crate::model::{Metric, RowOrder};
-use crate::numerics::{Interval, LANES, round_to};
+use crate::numerics::{Interval, LANES, check_halt, is_halted, round_to, unless_halted};
 use crate::output::report::{Report, Status};
 use crate::simulator::{Engine, Length, is_random};
+use crate::study::passes::{Draft, Pass};
 use crate::study::simulated::{ProgressFn, Simulated};
-use crate::study::simulation;
+use crate::study::{caveats, simulation};
 use crate::warning::{Warning, WarningCode};
 
 /// The two other readings need only this precision, and may take this many jobs, or as many as the run itself.
@@ -18,9 +19,45 @@ const READING: (f64, u64) = (0.03, 1 << 21);
 
 /// Runs an experiment as its `run` says, and adds what its samples leave in doubt.
 pub fn simulate(experiment: &Experiment, engine: Engine, on_progress: ProgressFn<'_>) -> Result<Simulated> {
-    let mut run = simulation::simulate(experiment, engine, on_progress)?;
-    add_doubts(experiment, &mut run)?;
-    Ok(run)
+    let draft = attempt(experiment, engine, Pass::WHOLE, on_progress)?;
+    check_halt().map(|()| draft.answer)
+}
+
+/// The same, as far as one `pass` allows and until the work is halted.
+pub fn attempt(
+    experiment: &Experiment,
+    engine: Engine,
+    Pass { cap, is_early }: Pass,
+    on_progress: ProgressFn<'_>,
+) -> Result<Draft<Simulated>> {
+    let mut capped = experiment.clone();
+    capped.settings.cap = cap;
+    let mut run = simulation::simulate(&capped, engine, on_progress)?;
+    let Report { jobs, replications, subject, .. } = run.report;
+    let is_capped = match &run.plan {
+        Some((plan, _)) => plan.is_warmup_capped() || cap.is_some_and(|cap| jobs >= cap),
+        None => experiment.system.trace().is_some() && replications > 1 && cap.is_some_and(|cap| jobs >= cap),
+    };
+    let is_cut = is_capped || run.report.warnings.iter().any(|it| it.is(WarningCode::OutOfTime));
+
+    let bare = experiment.is_in_doubt().then(|| run.report.clone());
+    let has_doubts = !(is_early && is_cut) && unless_halted(add_doubts(experiment, &mut run))?.is_some();
+    let lacking = bare.filter(|_| !has_doubts);
+    let is_whole = lacking.is_none();
+    if let Some(bare) = lacking {
+        (run.report, run.draws) = (without_doubts(bare), Vec::new());
+    }
+    let error = run.report.get(subject).map_or(f64::INFINITY, |found| found.precision());
+    Ok(Draft { answer: run, is_final: is_whole && !is_cut && !is_halted(), merit: (is_whole, jobs), error })
+}
+
+/// Marks a `report` for whose data intervals there was no time.
+pub fn without_doubts(mut report: Report) -> Report {
+    report.warnings.push(caveats::out_of_time("its data intervals were known, and those may be far wider"));
+    if report.status == Status::Ok {
+        report.status = Status::Imprecise;
+    }
+    report
 }
 
 /// Adds the data intervals, and their warnings, to a `run` of the `experiment`.

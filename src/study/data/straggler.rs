@@ -3,10 +3,10 @@
 use crate::error::Result;
 use crate::input::scenario::{Experiment, Sampled, Supposed};
 use crate::model::Metric;
-use crate::numerics::round_to;
+use crate::numerics::{check_halt, round_to};
 use crate::output::report::{Candidate, CandidateStatus, Optimum, RareStraggler, Safer};
 use crate::simulator::{Engine, Length};
-use crate::study::optimize::optimize;
+use crate::study::optimize::{Effort, Examiner, Space, optimize};
 use crate::theory::Supposition;
 use crate::warning::{Warning, WarningCode};
 
@@ -17,6 +17,10 @@ const JOBS: u64 = 1 << 21;
 
 /// Chooses again, as if one more sample had been a straggler. `None` unless the times of tasks rest on samples.
 pub fn test(experiment: &Experiment, optimum: &Optimum, best: &Candidate) -> Result<Option<RareStraggler>> {
+    // It asks whether a straggler makes the choice slower or costlier.
+    if optimum.maximize.is_some() {
+        return Ok(None);
+    }
     // The work of a task comes before its overhead, and then the set that has the fewest samples.
     let of_tasks = experiment.sampled.iter().enumerate().filter(|(_, it)| it.is_of_tasks() && !it.is_exact);
     let rank = |(_, it): &(usize, &Sampled)| (it.key.starts_with("overhead"), it.evidence.count() as u64);
@@ -41,7 +45,7 @@ pub fn choose_again(
     experiment: &Experiment,
     optimum: &Optimum,
     supposed: Supposed,
-) -> Result<Option<(Experiment, Optimum)>> {
+) -> Result<Option<(Examiner, Optimum)>> {
     let mut experiment = match experiment.supposing(supposed) {
         Err(error) if error.is_out_of_range() => return Ok(None),
         experiment => experiment?,
@@ -52,9 +56,10 @@ pub fn choose_again(
     }
     // A candidate that is unstable with the samples as they are is no choice to fall back on.
     let stable = optimum.candidates.iter().filter(|it| it.outcome != CandidateStatus::Unstable);
-    experiment.r_max = stable.map(|it| it.r_f).max();
-    let again = optimize(&experiment, Engine::Auto, &|_| {})?;
-    Ok(Some((experiment, again)))
+    experiment.goal.r_max = stable.map(|it| it.r_f).max();
+    let examiner = Examiner::new(Space::of_pairs(&experiment)?, Engine::Auto);
+    let again = optimize(&examiner, None, Effort::default(), &|_| {})?;
+    check_halt().map(|()| Some((examiner, again)))
 }
 
 /// The warning of a `test` that the `best` candidate has failed.

@@ -78,7 +78,7 @@ impl Simulation {
             _ => Some(self.measured(replications, class, metric)?.blurred(self.doubt(metric))),
         };
         let mut report = self.known.clone();
-        (report.jobs, report.replications, report.warmup) = (replications.jobs(), plan.replications, plan.warmup);
+        (report.jobs, report.replications, report.warmup) = (replications.jobs(), replications.count(), plan.warmup);
         report.fill(&|class, metric| tidy(found(class, metric)?));
         report.bottleneck = replications.bottleneck();
         if clients.is_some() {

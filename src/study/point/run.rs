@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::{Simulation, precision::jobs_for_quantile, tidy};
 use crate::error::Result;
 use crate::model::{Metric, Traffic};
-use crate::numerics::{Interval, round_to};
+use crate::numerics::{Interval, round_to, unless_halted};
 use crate::output::report::{Group, Report, Status, TailPoint};
 use crate::simulator::{Engine, Length, Plan, Replications, Run, Shortfall, Unmet, Weighted, Workload, engine};
 use crate::study::caveats;
@@ -96,7 +96,7 @@ impl Simulation {
 
         let mut report = self.report(plan, &run);
         if self.experiment.system.conditions.network.is_some() && run.per_job(Metric::OF_NETWORK[0]).is_none() {
-            let aside = self.traffic_aside(plan)?;
+            let aside = unless_halted(self.traffic_aside(plan))?.unwrap_or_default();
             let of = |metric| aside[Metric::OF_NETWORK.iter().position(|&it| it == metric)?];
             report.fill(&|_, metric| tidy(self.in_report(metric, plan, of(metric)?)?));
         }

@@ -13,6 +13,15 @@ pub const NON_NEGATIVE: Type = Type::Number(Included(0.0), Unbounded, "0 or more
 pub const SHARE: Type = Type::Number(Included(0.0), Included(1.0), "a share from 0 to 1, such as 0.01 for 1%");
 pub const TIMES: Type = Type::List(&NON_NEGATIVE, 1, usize::MAX);
 
+/// Dotted keys, each with its values. Those of `case` are labelled sets of other keys.
+pub const AXES: Type = Type::Map(
+    &[Key::new("case", CASES, "labels, each with keys that change together", Presence::Optional)],
+    &Type::Either(&[Type::List(&Type::Any, 1, usize::MAX), Type::Text], VALUES),
+    0,
+);
+const VALUES: &str = r#"a list, or a range such as "3..20" or "0.1..2:0.1""#;
+const CASES: Type = Type::Map(&[], &Type::Map(&[], &Type::Any, 0), 1);
+
 /// The values that a key accepts.
 #[derive(Clone, Copy)]
 pub enum Type {

@@ -2,9 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::input::scenario::Experiment;
-use crate::model::{Arrivals, Discipline, HasFeatures, Method, Metric, Placement, System};
+use crate::model::{Discipline, HasFeatures, Method, Placement, System};
 use crate::output::report::Searched;
 
 /// Up to this many pairs are all tried. That covers every system of 20 servers or fewer.
@@ -26,17 +26,16 @@ enum Widths {
     Some,
 }
 
-pub struct Space {
+pub struct Pairs {
     /// For each r that the job allows, the experiment with the heuristic's r_f.
     experiments: BTreeMap<usize, Experiment>,
     widths: Widths,
     r_max: usize,
     /// n, if the servers are split into ⌊n/r_f⌋ groups.
     grouped: Option<usize>,
-    tried: BTreeSet<Pair>,
 }
 
-impl Space {
+impl Pairs {
     /// Refuses a scenario in which there is no one r to choose.
     pub fn new(experiment: &Experiment) -> Result<Self> {
         let r_max = checked_r_max(experiment)?;
@@ -56,7 +55,7 @@ impl Space {
             () => Widths::Some,
         };
         let grouped = (*discipline == Discipline::Fcfs { placement: Placement::Group }).then_some(*n);
-        Ok(Self { experiments, widths, r_max, grouped, tried: BTreeSet::new() })
+        Ok(Self { experiments, widths, r_max, grouped })
     }
 
     /// Whether the heuristic may choose this pair.
@@ -70,7 +69,7 @@ impl Space {
     }
 
     /// The candidates to begin with.
-    pub fn first(&mut self) -> Vec<Experiment> {
+    pub fn first(&self) -> BTreeSet<Pair> {
         let mut pairs: Vec<Pair> = self.experiments.iter().map(|(&r, it)| (r, it.system.r_f)).collect();
         let (rs, r_max): (Vec<usize>, _) = (self.experiments.keys().copied().collect(), self.r_max);
         match self.widths {
@@ -83,11 +82,11 @@ impl Space {
                 }
             }
         }
-        self.take(pairs)
+        self.existing(pairs)
     }
 
-    /// The untried candidates near a pair: with another r_f, with another r, and with both moved alike.
-    pub fn around(&mut self, (r, r_f): Pair) -> Vec<Experiment> {
+    /// The candidates near a pair: with another r_f, with another r, and with both moved alike.
+    pub fn around(&self, (r, r_f): Pair) -> BTreeSet<Pair> {
         let mut pairs = vec![(r, r)];
         // The grid has covered what is far off, and a few servers more or less are not felt in a wide fork.
         let spare = r_f - r;
@@ -99,7 +98,7 @@ impl Space {
             pairs.extend(others.map(|other| (other, r_f)));
             pairs.extend(others.into_iter().filter(|_| spare <= r).map(|other| (other, other + spare)));
         }
-        self.take(pairs)
+        self.existing(pairs)
     }
 
     /// Servers outside all groups are never used, so this widens the groups as far as their number allows.
@@ -107,22 +106,18 @@ impl Space {
         self.grouped.filter(|_| r_f <= self.r_max).map_or(r_f, |n| (n / (n / r_f)).min(self.r_max))
     }
 
-    /// Those of the `pairs` that exist and are untried, in order.
-    fn take(&mut self, mut pairs: Vec<Pair>) -> Vec<Experiment> {
-        pairs.sort_unstable();
-        let untried = |(r, r_f): Pair| {
-            let it = self.experiments.get(&r).filter(|_| (r..=self.r_max).contains(&r_f))?;
-            let is_new = self.tried.insert((r, r_f));
-            is_new.then(|| it.with_r_f(r_f))
-        };
-        pairs.into_iter().filter_map(untried).collect()
+    fn existing(&self, pairs: Vec<Pair>) -> BTreeSet<Pair> {
+        let exists = |(r, r_f): &Pair| self.experiments.contains_key(r) && (*r..=self.r_max).contains(r_f);
+        pairs.into_iter().filter(exists).collect()
     }
 
-    pub fn searched(&self) -> Searched {
-        let ends = |of: fn(&Pair) -> usize| {
-            self.tried.iter().map(of).fold([usize::MAX, 0], |[least, greatest], it| [least.min(it), greatest.max(it)])
-        };
-        let (r, r_f, pairs) = (ends(|pair| pair.0), ends(|pair| pair.1), self.tried.len());
+    pub fn experiment(&self, (r, r_f): Pair) -> Experiment {
+        self.experiments[&r].with_r_f(r_f)
+    }
+
+    /// Describes a search in which these pairs were `tried`.
+    pub fn searched(&self, tried: &BTreeSet<Pair>) -> Searched {
+        let Searched { r, r_f, pairs, .. } = Searched::of_pairs(tried.iter().copied());
         let possible = if self.is_sparse() { self.experiments.keys().map(|r| self.r_max - r + 1).sum() } else { pairs };
         let ([least, greatest], [_, widest], exhaustive) = (r, r_f, pairs == possible);
         let of_r = match self.experiments.len() {
@@ -140,7 +135,7 @@ impl Space {
             ),
         };
         let has_r_f = matches!(self.widths, Widths::All | Widths::Some);
-        Searched { r, r_f, pairs, possible_pairs: possible, exhaustive, description, has_r_f }
+        Searched { r, r_f, pairs, possible_pairs: possible, exhaustive, description, has_r_f, ..Searched::default() }
     }
 }
 
@@ -151,15 +146,8 @@ fn ladder(fineness: usize) -> impl Iterator<Item = usize> {
 
 fn checked_r_max(experiment: &Experiment) -> Result<usize> {
     if let Some(feature) = experiment.system.unsupported_by(Method::Optimize).next() {
-        return Err(feature.refused_by("optimize, which chooses one r for all jobs").followed_by(", or use sweep"));
+        let remedy = ", or name other keys to choose, as in --over n=10..40";
+        return Err(feature.refused_by("optimize, which chooses one r for all jobs").followed_by(remedy));
     }
-    if matches!(experiment.settings.metric, Metric::SuccessRate | Metric::Throughput) {
-        let message = "must be a time for optimize, which finds the least; make it latency.mean, or use sweep";
-        return Err(Error::input(message).at("run.metric"));
-    }
-    if let Arrivals::Load(_) = experiment.arrivals {
-        let message = "is a share of the capacity, which differs for each r; give `arrival_rate` instead";
-        return Err(Error::input(message).at("load"));
-    }
-    experiment.job.r_max("optimize.r_max", experiment.r_max, experiment.job.k.unwrap_or(1))
+    experiment.job.r_max("optimize.r_max", experiment.goal.r_max, experiment.job.k.unwrap_or(1))
 }

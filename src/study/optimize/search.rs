@@ -1,0 +1,120 @@
+//! The state of one search, which holds an answer whenever it is halted.
+
+use std::collections::BTreeSet;
+
+use super::entrant::{Entrant, Proof};
+use super::judge::Judge;
+use super::line::Line;
+use super::pairs::Pair;
+use super::race::Finish;
+use super::schedule::{Effort, RISK, Schedule};
+use super::screen::{Glimpse, Screen};
+use super::space::{Design, Ranking};
+use super::trial::Stages;
+use crate::error::Result;
+use crate::numerics::{lock, sort_by, threads};
+use crate::output::report::CandidateStatus;
+use crate::output::report::standing;
+
+/// If nothing is feasible, this many of the candidates that were dropped get a trial, and this many of those a round.
+const NEAREST: (usize, usize) = (48, 3);
+const LOOK: Stages = Stages { usual: 2, most: 2 };
+
+pub struct Search<'a> {
+    pub judge: Judge<'a>,
+    pub screen: Screen<'a>,
+    pub effort: Effort,
+    pub entrants: Vec<Entrant>,
+    /// What the last race ranked them by.
+    pub ranking: Ranking,
+    /// `None` if no candidate is feasible.
+    pub finish: Option<Finish>,
+    /// The pairs that were looked at, if r and r_f are what is chosen.
+    pub pairs: BTreeSet<Pair>,
+    /// Whether some candidates may have been dropped before they entered.
+    pub is_screened: bool,
+}
+
+impl<'a> Search<'a> {
+    pub fn new(judge: Judge<'a>, effort: Effort) -> Self {
+        let (screen, ranking) = (Screen::new(judge.space(), judge.tally), judge.space().ranking.clone());
+        let (entrants, finish, pairs, is_screened) = Default::default();
+        Self { judge, screen, effort, entrants, ranking, finish, pairs, is_screened }
+    }
+
+    pub fn winner(&self) -> Option<&Entrant> {
+        self.entrants.iter().find(|entrant| entrant.outcome == Some(CandidateStatus::Best))
+    }
+
+    /// Enters those of the `designs` that are new.
+    pub fn enter(&mut self, mut designs: Vec<Design>) -> Result<()> {
+        let mut known: BTreeSet<Design> = self.entrants.iter().map(|entrant| entrant.design.clone()).collect();
+        designs.retain(|design| known.insert(design.clone()));
+        self.judge.enter(designs, &mut self.entrants)
+    }
+
+    /// Gives some `designs` one round, to show what they are like. They cannot win, and have this `outcome` unless they
+    /// are seen to have a worse one.
+    pub fn exhibit(&mut self, designs: Vec<Design>, outcome: CandidateStatus) -> Result<()> {
+        let (first, schedule) = (self.entrants.len(), Schedule::new(self.judge.space(), self.effort, 2, 1));
+        let entered = self.enter(designs);
+        let (new, critical) = (&mut self.entrants[first..], schedule.critical(RISK));
+        let round = schedule.round(schedule.rounds[0], &self.ranking, critical);
+        let runners = new.iter_mut().filter(|it| it.outcome != Some(CandidateStatus::Unstable));
+        let run = entered.and_then(|()| self.judge.advance(runners.map(|it| (it, round.clone())).collect()));
+        for entrant in new {
+            entrant.judge_bounds(self.judge.space(), Proof { to_meet: critical, to_break: critical });
+            let is_out = entrant.jobs > 0 && !entrant.seems_within(&self.judge.space().bounds);
+            let outcome = entrant.or_near_capacity(if is_out { CandidateStatus::OutOfBounds } else { outcome });
+            entrant.outcome.get_or_insert(outcome);
+        }
+        run
+    }
+
+    /// Simulates those of the dropped candidates that may have come closest to being feasible.
+    pub fn exhibit_nearest(&mut self) -> Result<()> {
+        let (space, mut glimpses) = (self.judge.space(), lock(&self.screen.glimpses).clone());
+        by_excess(&mut glimpses);
+        // A floor may flatter a candidate with many spare tasks, so those with the least cost get their turn too.
+        let mut cheapest = glimpses.clone();
+        sort_by(&mut cheapest, |a, b| (a.cost * a.excess).total_cmp(&(b.cost * b.excess)));
+        let picks = [glimpses, cheapest].into_iter().flat_map(|list| list.into_iter().take(NEAREST.0 / 2));
+        let look = |design: Design| match space.admit(&design)? {
+            Ok(experiment) => Ok(Some(self.screen.look(&Line::new(design, experiment, None), 0, LOOK)?.0)),
+            Err(_) => Ok(None),
+        };
+        let looks = threads::map(BTreeSet::from_iter(picks.map(|it| it.design)), look);
+        let mut looks: Vec<Glimpse> = looks.into_iter().filter_map(Result::transpose).collect::<Result<_>>()?;
+        by_excess(&mut looks);
+        self.exhibit(looks.into_iter().take(NEAREST.1).map(|it| it.design).collect(), CandidateStatus::OutOfBounds)
+    }
+
+    /// Ends a search that was halted. The best so far is the best of those that have run, and seem to be feasible.
+    pub fn cut_short(&mut self) {
+        use CandidateStatus::{Best, Close, Unfinished};
+        let space = self.judge.space();
+        let is_contender = |it: &Entrant| {
+            let has_value = it.sample.is_some() || (space.levels.is_some() && it.jobs > 0 && it.can_be_judged());
+            matches!(it.outcome, None | Some(Best | Close)) && has_value && it.seems_within(&space.bounds)
+        };
+        // A run that was too short flatters its candidate.
+        let rank = |it: &Entrant| (!it.is_sound, space.levels.as_ref().map(|levels| levels.of(&it.design)));
+        let top = self.entrants.iter().filter(|it| is_contender(it)).map(rank).min();
+        let front = self.entrants.iter().enumerate().filter(|(_, it)| is_contender(it) && Some(rank(it)) == top);
+        let winner = standing::first(front.map(|(index, it)| (index, &it.standing)));
+        for (index, entrant) in self.entrants.iter_mut().enumerate() {
+            entrant.outcome = match entrant.outcome {
+                _ if Some(index) == winner => Some(Best),
+                None if entrant.jobs == 0 => Some(entrant.or_near_capacity(Unfinished)),
+                None | Some(Best) => Some(entrant.or_near_capacity(Close)),
+                settled => settled,
+            };
+        }
+        self.finish = Some(Finish::default());
+    }
+}
+
+/// Puts the `glimpses` in an order that does not depend on the threads, from the one that is least past its limits.
+pub fn by_excess(glimpses: &mut [Glimpse]) {
+    sort_by(glimpses, |a, b| a.excess.total_cmp(&b.excess).then_with(|| a.design.cmp(&b.design)));
+}
