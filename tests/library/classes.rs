@@ -95,7 +95,7 @@ fn the_shortest_of_two_queues_matches_its_markov_chain() {
     assert_eq!(report.metric("capacity").unwrap().value, 2.0);
 }
 
-const ADAPTIVE: &str = "n=20 k=3 policy=gang adapt.after=3000 run.jobs=100000";
+const ADAPTIVE: &str = "n=20 k=3 policy=gang adapt.after=3000 adapt.estimate=t_hat run.jobs=100000";
 
 #[test]
 fn adapt_settles_on_the_heuristics_r_from_any_start() {
@@ -130,7 +130,7 @@ fn adapt_costs_little_beside_the_r_that_it_learns() {
         // At first no slow task ever finishes.
         (format!("n=20 k=1 arrival_rate=1 service={two_mode} policy=gang"), 20),
     ] {
-        let adaptive = common::run(&format!("{system} r={start} adapt={{}} run.precision=0.03"));
+        let adaptive = common::run(&format!("{system} r={start} adapt.estimate=t_hat run.precision=0.03"));
         let r_f = if system.contains("gang") { "" } else { "r_f=12" };
         let fixed = common::run(&format!("{system} r={} {r_f}", adaptive.adapted_r().unwrap()));
         let [own, fixed] = [&adaptive, &fixed].map(|report| report.metric("latency.mean").unwrap().value);
@@ -152,9 +152,22 @@ fn adapt_follows_a_change_in_the_arrival_rate() {
             gaps.scan(0.0, |time, gap| Some(format!("{}\n", std::mem::replace(time, *time + gap)))).collect();
         let file = tempfile::NamedTempFile::new().unwrap();
         std::fs::write(&file, format!("arrival\n{rows}")).unwrap();
-        let system =
-            scenario("n=20 r=5 k=3 policy=gang adapt.after=3000 service=exponential:rate=1,shift=1 run.replications=8");
+        let system = scenario(
+            "n=20 r=5 k=3 policy=gang adapt.estimate=t_hat service=exponential:rate=1,shift=1 run.replications=8",
+        );
         assert_eq!(kofn::run(&system.set("trace", file.path().display()).unwrap()).unwrap().adapted_r(), Some(r));
+    }
+}
+
+#[test]
+fn under_gang_adapt_goes_by_the_refined_estimate() {
+    // At the higher rate, T̂ chooses an r that is unstable.
+    for (rate, shift) in [(1.0, 1.0), (3.5, 0.1)] {
+        let system = format!("n=20 k=3 policy=gang arrival_rate={rate} service=exponential:rate=1,shift={shift}");
+        let optima = kofn::optimize(&scenario(&system)).unwrap();
+        let best = optima.points()[0].result().unwrap().best().unwrap().r();
+        let adaptive = common::run(&format!("{system} r=3 adapt={{}} run.precision=0.03"));
+        assert_eq!((adaptive.adapted_r(), adaptive.status()), (Some(best), Status::Ok), "{system}");
     }
 }
 
@@ -165,7 +178,7 @@ fn adapt_refuses_what_would_mislead_it_and_says_what_it_chose() {
         assert!(kofn::run(&scenario(&format!("{system} {keys}"))).unwrap_err().to_string().contains("adapt"), "{keys}");
     }
     // The heuristic picks r = 13 or so, whose capacity is 2.848.
-    let misled = common::run(&format!("{system} arrival_rate=3.5"));
+    let misled = common::run(&format!("{system} arrival_rate=3.5 adapt.estimate=t_hat"));
     assert!(misled.status() == kofn::Status::Unstable && misled.adapted_r() > Some(10), "{misled:?}");
     // No batch has 3,000 tasks, so each job costs three times the longest of three.
     let batches = common::run(&format!("{system} arrival_rate=1 run.batch=100 run.jobs=64000 adapt.budget=1"));

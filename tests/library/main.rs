@@ -10,6 +10,7 @@ mod coded;
 #[path = "../common/mod.rs"]
 mod common;
 mod data;
+mod design;
 mod estimates;
 mod independent;
 mod load;

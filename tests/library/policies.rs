@@ -99,6 +99,15 @@ fn the_conformance_test_finds_a_policy_that_a_seed_does_not_fix() {
 }
 
 #[test]
+fn a_policy_of_ones_own_gets_the_fewest_servers_that_it_needs() {
+    register("if-it-fits", start_if_it_fits);
+    // By Erlang's C formula, the mean latency is 1.444 with three servers and 1.087 with four.
+    let system = scenario("r=1 k=1 arrival_rate=2 service=exponential:rate=1 policy=if-it-fits optimize.minimize=n");
+    let optima = kofn::optimize(&system.over("n", "1..8").unwrap().require("latency.mean<=1.3").unwrap()).unwrap();
+    assert_eq!(optima.points()[0].result().unwrap().best().unwrap().value("n").unwrap(), "4");
+}
+
+#[test]
 fn relaunching_is_a_hedged_request() {
     kofn::register_policy("relaunch", relaunch::build).unwrap();
     // A second task from t on halves what is left, and without memory a restart changes nothing.

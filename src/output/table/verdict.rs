@@ -22,8 +22,10 @@ pub fn text(optimum: &Optimum) -> String {
         Some(_) if !optimum.is_exhaustive() => "The best of those is",
         _ => "The best is",
     };
-    let no_best = if optimum.status == Status::Infeasible { "none is feasible" } else { "the run cannot tell" };
-    let no_best = format!("The best is no {}: {no_best}\n", if optimum.has_keys() { "candidate" } else { "r" });
+    let no_best = match (optimum.status, if optimum.has_keys() { "candidate" } else { "r" }) {
+        (Status::Infeasible, what) => format!("No {what} is feasible.\n"),
+        (_, what) => format!("The run cannot tell which {what} is the best.\n"),
+    };
     let closest_is = if optimum.best().is_some() { "The closest that would be better is" } else { "The closest is" };
     let binding = optimum
         .binding
@@ -56,7 +58,9 @@ fn with_values(optimum: &Optimum, candidate: &Candidate) -> String {
         let ends = ends.filter(|ends| !ends.is_empty()).map_or(String::new(), |ends| format!(" ({ends})"));
         format!("{} {}{ends}", printable(&name), cells::value(found))
     };
-    let names = optimum.decisive().into_iter().chain([Metric::Cost.to_string()]).unique();
+    let is_vague = optimum.decisive().iter().any(|name| candidate.report.metric(name).is_none());
+    let others = is_vague.then_some(Metric::MEAN_LATENCY).into_iter().chain([Metric::Cost]);
+    let names = optimum.decisive().into_iter().chain(others.map(|it| it.to_string())).unique();
     format!("{}: {}", candidate.name(), names.map(value).join(", "))
 }
 

@@ -16,6 +16,8 @@ use crate::warning::{Warning, WarningCode};
 
 /// The two other readings need only this precision, and may take this many jobs, or as many as the run itself.
 const READING: (f64, u64) = (0.03, 1 << 21);
+/// They need only this one if that is enough to show that the order matters.
+const ROUGH_READING: f64 = 0.2;
 
 /// Runs an experiment as its `run` says, and adds what its samples leave in doubt.
 pub fn simulate(experiment: &Experiment, engine: Engine, on_progress: ProgressFn<'_>) -> Result<Simulated> {
@@ -89,9 +91,13 @@ fn cover_other_orders(experiment: &Experiment, run: &mut Simulated, open: &[&Sam
     let subject = run.report.subject;
     let (own, mut differs, mut values) = (run.report.get(subject), false, vec![describe(&run.report, subject)]);
     for order in [RowOrder::Server, RowOrder::Job] {
-        let Simulated { mut report, draws, .. } = in_order(experiment, order, run.report.jobs)?;
-        differs |= are_apart(own, report.get(subject))
-            || (report.status == Status::Unstable) != (run.report.status == Status::Unstable);
+        let is_other = |report: &Report| {
+            are_apart(own, report.get(subject))
+                || (report.status == Status::Unstable) != (run.report.status == Status::Unstable)
+        };
+        let will_do = |rough: &Report| rough.status == Status::Ok && (differs || is_other(rough));
+        let Simulated { mut report, draws, .. } = in_order(experiment, order, run.report.jobs, will_do)?;
+        differs |= is_other(&report);
         values.push(describe(&report, subject));
 
         let mut found = intervals::intervals_of(&mut run.report);
@@ -112,17 +118,30 @@ fn cover_other_orders(experiment: &Experiment, run: &mut Simulated, open: &[&Sam
     Ok(differs.then(|| Warning::new(WarningCode::Correlated, message)))
 }
 
-/// A rough run in which the tables that leave it open have this `order`. The point's own run took that many `jobs`.
-fn in_order(experiment: &Experiment, order: RowOrder, jobs: u64) -> Result<Simulated> {
-    let mut experiment = experiment.supposing(Supposed { order: Some(order), ..Supposed::default() })?;
-    let settings = &mut experiment.settings;
-    if let Length::Precision { target, max_jobs } = settings.length {
-        settings.length =
-            Length::Precision { target: target.max(READING.0), max_jobs: max_jobs.min(jobs.max(READING.1)) };
-        settings.replications.get_or_insert(2 * LANES);
-    }
-    settings.warmup = None;
-    let mut run = simulation::simulate(&experiment, Engine::Auto, &|_| {})?;
+/// A short run in which the tables that leave it open have this `order`. The point's own run took that many `jobs`.
+///
+/// If jobs are costly, a still shorter one comes first, which may be all that is needed.
+fn in_order(
+    experiment: &Experiment,
+    order: RowOrder,
+    jobs: u64,
+    will_do: impl Fn(&Report) -> bool,
+) -> Result<Simulated> {
+    let supposed = experiment.supposing(Supposed { order: Some(order), ..Supposed::default() })?;
+    let read = |precision: f64| {
+        let mut experiment = supposed.clone();
+        let settings = &mut experiment.settings;
+        if let Length::Precision { target, max_jobs } = settings.length {
+            settings.length =
+                Length::Precision { target: target.max(precision), max_jobs: max_jobs.min(jobs.max(READING.1)) };
+            settings.replications.get_or_insert(2 * LANES);
+        }
+        settings.warmup = None;
+        simulation::simulate(&experiment, Engine::Auto, &|_| {}).map(|run| (experiment, run))
+    };
+    let can_be_rough = supposed.system.is_costly() && supposed.settings.length.precision().is_some();
+    let rough = can_be_rough.then(|| read(ROUGH_READING)).transpose()?.filter(|(_, run)| will_do(&run.report));
+    let (experiment, mut run) = rough.map_or_else(|| read(READING.0), Ok)?;
     intervals::add(&experiment, &mut run)?;
     Ok(run)
 }

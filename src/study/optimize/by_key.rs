@@ -11,7 +11,7 @@ use super::entrant::{Entrant, Proof};
 use super::line::{Line, Pressure};
 use super::lines::{Region, gather};
 use super::race::Finish;
-use super::schedule::{RISK, Schedule};
+use super::schedule::Schedule;
 use super::screen::{Glimpse, Reason, STRETCH};
 use super::search::{Search, by_excess};
 use super::space::{Design, Levels};
@@ -23,7 +23,9 @@ use crate::output::report::{CandidateStatus, standing};
 
 /// The candidates of a level enter this many at a time, from the most promising on.
 const BATCH: usize = 4;
-const TRIAL: Stages = Stages { usual: 3, most: 5 };
+/// The chances of the two ways to go wrong. What is left of 5% is for the trials.
+const RISK_TO_BREAK: f64 = 0.005;
+const RISK_TO_MEET: f64 = 0.02;
 /// The first round is this many times shorter than usual. Each next one is 2 to this many times as long as the last.
 const THINNING: u64 = 2;
 const MOST_GROWTH: f64 = 8.0;
@@ -39,6 +41,7 @@ struct Climb<'s, 'a> {
     schedule: Schedule,
     /// The standard errors by which a candidate must seem to break a bound.
     to_break: f64,
+    trial: Stages,
 }
 
 pub fn search<'a>(search: &mut Search<'a>, region: Region<'a>, levels: &'a Levels) -> Result<()> {
@@ -50,9 +53,9 @@ pub fn search<'a>(search: &mut Search<'a>, region: Region<'a>, levels: &'a Level
     // A bisection goes wrong if any level that it tries is misjudged.
     let tries = if is_monotone { 2 * levels.order.len().ilog2() as usize + 2 } else { 1 };
     let schedule = Schedule::new(space, search.effort, 2, THINNING);
-    let to_break = schedule.critical(RISK / 2.0 / (tries * space.bounds.len().max(1)) as f64);
+    let to_break = schedule.critical(RISK_TO_BREAK / (tries * space.bounds.len().max(1)) as f64);
     search.is_screened = true;
-    let mut climb = Climb { search, region, levels, schedule, to_break };
+    let mut climb = Climb { search, region, levels, schedule, to_break, trial: Stages::LONG.one_of(tries) };
     if is_monotone {
         climb.bisect()?
     } else {
@@ -141,8 +144,8 @@ impl Climb<'_, '_> {
 
     /// Whether one of the `candidates` of a level is feasible. Each is a line, and a step of it.
     fn settle(&mut self, candidates: Vec<(&Line, usize)>) -> Result<bool> {
-        let screen = &self.search.screen;
-        let tested = threads::map(candidates, |(line, step)| screen.test(line, step, TRIAL));
+        let (screen, trial) = (&self.search.screen, self.trial);
+        let tested = threads::map(candidates, |(line, step)| screen.test(line, step, trial));
         let mut survivors: Vec<Glimpse> = tested.into_iter().flatten_ok().collect::<Result<_>>()?;
         by_excess(&mut survivors);
         let mut waiting = survivors.into_iter().map(|glimpse| glimpse.design);
@@ -161,7 +164,7 @@ impl Climb<'_, '_> {
         self.search.enter(designs)?;
         let last = self.search.entrants.len() as f64 + EARLY_ENTRANTS;
         let share = EARLY_ENTRANTS / (last * (last - 1.0).max(EARLY_ENTRANTS));
-        let proof = Proof { to_meet: self.schedule.critical(RISK / 2.0 * share), to_break: self.to_break };
+        let proof = Proof { to_meet: self.schedule.critical(RISK_TO_MEET * share), to_break: self.to_break };
         loop {
             let batch = &mut self.search.entrants[first..];
             batch.iter_mut().for_each(|entrant| entrant.judge_bounds(space, proof));
@@ -172,7 +175,8 @@ impl Climb<'_, '_> {
             let next_round = |entrant: &Entrant| {
                 let growth = entrant
                     .lacking(space, proof)
-                    .map_or(MOST_GROWTH / 2.0, |it| (MARGIN * it).max(2.0).min(MOST_GROWTH));
+                    .filter(|it| !it.is_nan())
+                    .map_or(MOST_GROWTH / 2.0, |it| (MARGIN * it).clamp(2.0, MOST_GROWTH));
                 let is_given_up = !entrant.can_be_judged() && entrant.jobs >= self.schedule.patience;
                 let longer = || {
                     rounds

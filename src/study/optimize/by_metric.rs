@@ -14,7 +14,7 @@ use super::schedule::Schedule;
 use super::screen::{Glimpse, Reason};
 use super::search::{Search, by_excess};
 use super::space::{Candidates, Design, Ranking};
-use super::trial::Stages;
+use super::trial::{Finding, Stages};
 use crate::error::Result;
 use crate::model::{Bound, Metric};
 use crate::numerics::{lock, sort_by, threads};
@@ -27,8 +27,6 @@ const WIDE: usize = 128;
 const SEEDS: usize = 8;
 /// So many candidates start with rounds that are this many times shorter than usual.
 const THINNING: u64 = 8;
-const GLANCE: Stages = Stages { usual: 1, most: 1 };
-const TRIAL: Stages = Stages { usual: 1, most: 3 };
 /// This many of the dropped candidates are simulated all the same, to show the frontier.
 const ON_FRONTIER: usize = 10;
 /// Where not all pairs are tried, those around the winner join another race, up to this many races in all.
@@ -113,10 +111,11 @@ fn screened_race(search: &mut Search<'_>, mut lines: Vec<Line>, is_top_best: boo
         search.judge.tally.drop(Reason::Worse.name(), line.open - 1);
         line.open = 1;
     }
-    let mut has_new_limit = false;
+    let (mut has_new_limit, mut findings) = (false, vec![None; lines.len()]);
     if search.entrants.is_empty() {
-        let looks = threads::map(&lines, |line| search.screen.look(line, 0, GLANCE).map(|(glimpse, _)| glimpse));
-        let mut looks: Vec<Glimpse> = looks.into_iter().collect::<Result<_>>()?;
+        let glances = threads::map(&lines, |line| search.screen.look(line, 0, Stages::GLANCE));
+        let mut looks: Vec<Glimpse>;
+        (looks, findings) = glances.into_iter().collect::<Result<_>>()?;
         sort_by(&mut looks, |a, b| a.excess.max(1.0).total_cmp(&b.excess.max(1.0)).then(a.value.total_cmp(&b.value)));
         let seeds = looks.into_iter().filter(|it| it.value.is_finite()).take(SEEDS);
         race(search, seeds.map(|it| it.design).collect(), races)?;
@@ -130,15 +129,21 @@ fn screened_race(search: &mut Search<'_>, mut lines: Vec<Line>, is_top_best: boo
     }
 
     let (screen, entered) = (&search.screen, search.entrants.iter().map(|it| &it.design).collect_vec());
-    let survivors = |mut line: Line| {
-        if has_new_limit && !entered.contains(&&line.design(0)) && !screen.narrow(&mut line)? {
+    let survivors = |(mut line, glance): (Line, Option<Finding>)| {
+        let is_sifted = has_new_limit && !entered.contains(&&line.design(0));
+        if is_sifted && (glance.is_some_and(|it| screen.is_outdone(&line, it)) || !screen.narrow(&mut line)?) {
             return Ok(Vec::new());
         }
         let steps =
             screen.hopeful(&line, (0..line.open).filter(|&it| !entered.contains(&&line.design(it))).collect())?;
-        steps.into_iter().map(|step| screen.test(&line, step, TRIAL)).flatten_ok().map_ok(|it| it.design).collect()
+        steps
+            .into_iter()
+            .map(|step| screen.test(&line, step, Stages::SHORT))
+            .flatten_ok()
+            .map_ok(|it| it.design)
+            .collect()
     };
-    let survivors = gather(threads::map(lines, survivors))?;
+    let survivors = gather(threads::map(lines.into_iter().zip(findings), survivors))?;
     race(search, survivors, races)
 }
 
@@ -150,7 +155,7 @@ fn race(search: &mut Search<'_>, designs: Vec<Design>, races: usize) -> Result<(
     let entrants = &mut search.entrants;
     sort_by(entrants, |a, b| a.design.cmp(&b.design));
     let schedule = Schedule::new(space, search.effort, GROWTH, if search.is_screened { THINNING } else { 1 });
-    let race = Race::new(search.judge, &schedule, races * entrants.len());
+    let race = Race::new(search.judge, &schedule, races * entrants.len(), search.is_screened);
     let mut rank_by = |ranking: Ranking, entrants: &mut [Entrant]| {
         if search.ranking != ranking {
             entrants.iter_mut().filter(|it| it.outcome.is_none()).for_each(|it| it.jobs = 0);

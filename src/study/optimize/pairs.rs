@@ -10,6 +10,9 @@ use crate::output::report::Searched;
 /// Up to this many pairs are all tried. That covers every system of 20 servers or fewer.
 const MOST_PAIRS: usize = 210;
 
+/// A fork with this many spare servers for each task gains nothing from being a little wider or narrower.
+const AMPLE: usize = 16;
+
 /// r, and r_f.
 pub type Pair = (usize, usize);
 
@@ -90,7 +93,8 @@ impl Pairs {
         let mut pairs = vec![(r, r)];
         // The grid has covered what is far off, and a few servers more or less are not felt in a wide fork.
         let spare = r_f - r;
-        for step in ladder(2).skip_while(|&step| step < spare / 8).take_while(|&step| step <= spare / 2 + 2) {
+        let reach = if r_f == self.r_max && spare >= AMPLE * r.max(AMPLE) { 0 } else { spare / 2 + 2 };
+        for step in ladder(2).skip_while(|&step| step < spare / 8).take_while(|&step| step <= reach) {
             pairs.extend([r_f.saturating_sub(step).max(1), r_f + step].map(|r_f| (r, self.filled(r_f))));
         }
         for step in ladder(2).take_while(|&step| step <= r / 2 + 1) {

@@ -38,16 +38,18 @@ pub struct Race<'a> {
     precision: f64,
     /// The standard errors in a bound.
     critical: f64,
+    /// Whether it ends once it is settled. If not, the close rivals go on until the leader is as precise as a run.
+    is_brief: bool,
 }
 
 impl<'a> Race<'a> {
     /// The risk is shared among this many `candidates`, each counted once for every race that it may run.
-    pub fn new(judge: Judge<'a>, schedule: &'a Schedule, candidates: usize) -> Self {
+    pub fn new(judge: Judge<'a>, schedule: &'a Schedule, candidates: usize, is_brief: bool) -> Self {
         let space = judge.space();
         let is_weighed = space.weighs_failures && space.typical.system.conditions.can_fail();
         let bounds_each = 1 + space.bounds.len() + 2 * usize::from(is_weighed);
         let critical = schedule.critical(RISK / (candidates.max(1) * bounds_each) as f64);
-        Self { judge, schedule, precision: space.precision(), critical }
+        Self { judge, schedule, precision: space.precision(), critical, is_brief }
     }
 
     /// Races those of `entrants` that may have a finite value by this `ranking`, and gives each its outcome.
@@ -87,7 +89,7 @@ impl<'a> Race<'a> {
                 field[index].is_precise && rivals.all(|(_, rival)| is_beaten(rival))
             });
             match lead.as_ref().filter(|(_, gap)| *gap <= self.precision) {
-                Some((design, _)) if is_reported(design) => break,
+                Some((design, _)) if self.is_brief || is_reported(design) => break,
                 None if is_blocked && jobs >= *patience => break,
                 _ => {}
             }

@@ -23,7 +23,7 @@ pub fn explain(optimum: &mut Optimum, space: &Space, ranking: &Ranking) {
     let objective =
         |it: &Candidate| space.levels.as_ref().map_or_else(|| ranked(it), |levels| Some(levels.of(&it.design) as f64));
     let excess = |it: &Candidate| worst_bound(&it.report, &space.bounds).map(|(_, excess)| excess);
-    let least = |candidates: Vec<&Candidate>, rank: &dyn Fn(&Candidate) -> [Option<f64>; 3]| {
+    let least = |candidates: Vec<&Candidate>, rank: &dyn Fn(&Candidate) -> [Option<f64>; 4]| {
         let rank = |it: &Candidate| rank(it).map(|value| value.unwrap_or(f64::INFINITY));
         candidates.into_iter().reduce(|a, b| if rank(b) < rank(a) { b } else { a }).cloned()
     };
@@ -36,7 +36,9 @@ pub fn explain(optimum: &mut Optimum, space: &Space, ranking: &Ranking) {
     };
     let rivals =
         optimum.candidates.iter().filter(|it| it.outcome != CandidateStatus::Best && is_feasible(it) && top.is_some());
-    let runner_up = least(rivals.collect(), &|it| [objective(it), ranked(it), None]);
+    // The values of a rival that has been dropped are from fewer jobs, and may look better than those of a close one.
+    let is_dropped = |it: &Candidate| f64::from(space.levels.is_none() && it.outcome == CandidateStatus::Worse);
+    let runner_up = least(rivals.collect(), &|it| [Some(is_dropped(it)), objective(it), ranked(it), None]);
 
     let misses = |it: &&Candidate| match it.outcome {
         CandidateStatus::Unstable => top.is_none() || is_better(it),
@@ -47,7 +49,8 @@ pub fn explain(optimum: &mut Optimum, space: &Space, ranking: &Ranking) {
     let nearness = |it: &Candidate| {
         let level = objective(it).filter(|_| top.is_some() && space.levels.is_some()).map(|level| -level);
         let excess = excess(it).filter(|_| it.outcome != CandidateStatus::Unstable);
-        [level, excess, it.report.get(Metric::Capacity).map(|capacity| it.report.arrival_rate / capacity.value)]
+        let load = it.report.get(Metric::Capacity).map(|capacity| it.report.arrival_rate / capacity.value);
+        [level, excess, it.report.get(Metric::MEAN_LATENCY).map(|latency| latency.value), load]
     };
     let closest = least(optimum.candidates.iter().filter(misses).collect(), &nearness);
 
@@ -125,17 +128,21 @@ pub fn infeasible(optimum: &Optimum, space: &Space) -> Warning {
     };
     let (closest, is_dropped) =
         (optimum.closest.as_ref(), |misfit: Misfit| optimum.searched.dropped.contains_key(&misfit.to_string()));
-    let broken = closest.and_then(|it| Some((it, worst_bound(&it.report, &space.bounds).filter(|it| it.1 > 1.0)?.0)));
+    let broken = closest.and_then(|it| {
+        let worst = worst_bound(&it.report, &space.bounds).filter(|it| it.1 > 1.0).map(|it| it.0);
+        Some((it, worst.or(space.bounds.iter().find(|bound| it.breaks == Some(bound.to_string())))?))
+    });
     let message = match (closest.map(|it| it.outcome), broken) {
         _ if having(CandidateStatus::FailsMore).next().is_some() => {
             format!("nearly every job fails, whatever the {what} is; lengthen the deadline or the times up, or lower λ")
         }
         (Some(CandidateStatus::OverBudget), Some((it, _))) if space.bounds.len() == 1 => {
-            let least = value(it, Metric::Cost).unwrap_or(f64::INFINITY);
-            format!("every stable {what} costs more than the budget, the cheapest about {least}; raise it")
-        }
-        (Some(CandidateStatus::OverBudget), None) => {
-            format!("every stable {what} has an infinite cost; drop the budget, or allow a greater r")
+            match value(it, Metric::Cost) {
+                Some(least) => {
+                    format!("every stable {what} costs more than the budget, the cheapest about {least}; raise it")
+                }
+                None => format!("every stable {what} has an infinite cost; drop the budget, or allow a greater r"),
+            }
         }
         (Some(CandidateStatus::Unstable), _) => {
             let greatest = optimum.candidates.iter().filter_map(|it| value(it, Metric::Capacity)).reduce(f64::max);
@@ -143,14 +150,12 @@ pub fn infeasible(optimum: &Optimum, space: &Space) -> Warning {
             format!("no {what} is stable{cause}; lower λ, or {more}")
         }
         (_, Some((it, bound))) => {
-            let found = it.report.quantity(&bound.quantity).map_or(f64::NAN, |found| round_to(found.value, 3));
+            let found = it.report.quantity(&bound.quantity).map(|found| round_to(found.value, 3));
+            let found = found.map_or(String::new(), |it| format!(", and the closest has a {} of {it}", bound.quantity));
             let is_alone = it.report.get(Metric::Utilization).is_some_and(|busy| busy.value == 0.0);
             let more =
                 if bound.quantity.metric == Metric::Cost || is_alone { String::new() } else { format!(", or {more}") };
-            format!(
-                "no {what} meets all bounds, and the closest has a {} of {found}; relax {bound}{more}",
-                bound.quantity
-            )
+            format!("no {what} meets all bounds{found}; relax {bound}{more}")
         }
         (None, _) if is_dropped(Misfit::Memory) => {
             "no task fits into `optimize.memory`; raise it, or allow a greater r".into()

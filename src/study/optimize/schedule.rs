@@ -6,7 +6,7 @@ use crate::numerics::students_t;
 use crate::simulator::Length;
 
 /// The chance that a race goes wrong. What is left of 5% is for the trials before it.
-pub const RISK: f64 = 0.048;
+pub const RISK: f64 = 0.04;
 const REPLICATIONS: u64 = 32;
 /// The first round has this many tasks if its jobs are as wide as can be, and a number of jobs between these.
 const FIRST_ROUND: (u64, [u64; 2]) = (4_000_000, [1024, 1 << 15]);

@@ -16,8 +16,6 @@ use crate::output::report::CandidateStatus;
 use crate::simulator::Workload;
 use crate::theory::{late_share, link_time, lone_job, without_sharing};
 
-const LONE: Stages = Stages { usual: 1, most: 2 };
-const RELAXED: Stages = Stages { usual: 2, most: 3 };
 /// With a shared resource, more servers may be worse. But if two numbers of servers are within this factor of each
 /// other, and both are this many times past a limit, then those between are taken to be past it.
 pub const STRETCH: f64 = 1.25;
@@ -155,7 +153,7 @@ impl<'a> Screen<'a> {
         }
         let job = lone_job(system, r);
         let width = if job.holds_servers() { r } else { 1 };
-        let finding = self.trial(line.lone(job), LONE)?;
+        let finding = self.trial(line.lone(job), Stages::LONE)?;
         sifted.note(finding);
         let is_too_costly = |bound: &Bound| bound.quantity == Metric::Cost.into() && finding.work > bound.limit;
         if let Some(limit) = finding.broken.or(self.limits.iter().position(is_too_costly)) {
@@ -191,7 +189,7 @@ impl<'a> Screen<'a> {
         }
         let (mut passed, mut step) = (0, 0);
         while passed < sifted.kept {
-            let finding = self.trial(line.workload(&relaxed, step), RELAXED)?;
+            let finding = self.trial(line.workload(&relaxed, step), Stages::RELAXED)?;
             if step == 0 {
                 sifted.note(finding);
             }
@@ -213,7 +211,13 @@ impl<'a> Screen<'a> {
         let wider = |bound: &Bound| Bound { limit: HOPELESS * bound.limit, ..bound.clone() };
         let limits: Vec<Bound> = self.limits.iter().map(wider).collect();
         let at = |step| {
-            trial(line.workload(&line.experiment.system, step), &limits, &self.space.ranking, RELAXED, self.tally)
+            trial(
+                line.workload(&line.experiment.system, step),
+                &limits,
+                &self.space.ranking,
+                Stages::RELAXED,
+                self.tally,
+            )
         };
         let (mut hopeful, mut rest) = (Vec::new(), &steps[..]);
         while let Some(&first) = rest.first() {
@@ -245,6 +249,16 @@ impl<'a> Screen<'a> {
         let Some((finding, limit)) = finding.and_then(|it| Some((it, it.broken?))) else { return Ok(Some(glimpse)) };
         self.dropped(glimpse.design, finding, limit, 1);
         Ok(None)
+    }
+
+    /// Drops a `line` of one candidate if the `finding` of an earlier look is above the incumbent, and says so.
+    pub fn is_outdone(&self, line: &Line, finding: Finding) -> bool {
+        let incumbent = self.limits.last().filter(|_| self.has_incumbent && line.open == 1);
+        let is_outdone = incumbent.is_some_and(|it| finding.floor > it.limit);
+        if is_outdone {
+            self.dropped(line.design(0), finding, self.limits.len() - 1, 1);
+        }
+        is_outdone
     }
 
     fn dropped(&self, design: Design, Finding { excess, value, cost, .. }: Finding, limit: usize, count: usize) {

@@ -2,11 +2,13 @@
 
 use std::collections::BTreeSet;
 
+use itertools::Itertools;
+
 use super::entrant::{Entrant, Proof};
 use super::judge::Judge;
 use super::line::Line;
 use super::pairs::Pair;
-use super::race::Finish;
+use super::race::{Finish, GROWTH};
 use super::schedule::{Effort, RISK, Schedule};
 use super::screen::{Glimpse, Screen};
 use super::space::{Design, Ranking};
@@ -18,7 +20,8 @@ use crate::output::report::standing;
 
 /// If nothing is feasible, this many of the candidates that were dropped get a trial, and this many of those a round.
 const NEAREST: (usize, usize) = (48, 3);
-const LOOK: Stages = Stages { usual: 2, most: 2 };
+/// An exhibit gets up to this many rounds, until it has a value of all that is asked about.
+const EXHIBIT_ROUNDS: usize = 2;
 
 pub struct Search<'a> {
     pub judge: Judge<'a>,
@@ -53,15 +56,23 @@ impl<'a> Search<'a> {
         self.judge.enter(designs, &mut self.entrants)
     }
 
-    /// Gives some `designs` one round, to show what they are like. They cannot win, and have this `outcome` unless they
-    /// are seen to have a worse one.
+    /// Runs some `designs`, to show what they are like. They cannot win, and have this `outcome` unless they are seen to
+    /// have a worse one.
     pub fn exhibit(&mut self, designs: Vec<Design>, outcome: CandidateStatus) -> Result<()> {
-        let (first, schedule) = (self.entrants.len(), Schedule::new(self.judge.space(), self.effort, 2, 1));
-        let entered = self.enter(designs);
+        let (first, schedule) = (self.entrants.len(), Schedule::new(self.judge.space(), self.effort, GROWTH, 1));
+        let mut run = self.enter(designs);
         let (new, critical) = (&mut self.entrants[first..], schedule.critical(RISK));
-        let round = schedule.round(schedule.rounds[0], &self.ranking, critical);
-        let runners = new.iter_mut().filter(|it| it.outcome != Some(CandidateStatus::Unstable));
-        let run = entered.and_then(|()| self.judge.advance(runners.map(|it| (it, round.clone())).collect()));
+        let has_values =
+            |it: &Entrant| self.judge.space().quantities().all(|of| it.entry.report.quantity(of).is_some());
+        for (number, &jobs) in schedule.rounds.iter().take(EXHIBIT_ROUNDS).enumerate() {
+            // One with values is enough, and they come in the order of their promise.
+            let count = if number == 0 { new.len() } else { usize::from(!new.iter().any(has_values)) };
+            let may_have_values = |it: &&mut Entrant| number == 0 || it.can_be_judged();
+            let stable = new.iter_mut().filter(|it| it.outcome != Some(CandidateStatus::Unstable));
+            let runners = stable.filter(may_have_values).take(count);
+            let round = schedule.round(jobs, &self.ranking, critical);
+            run = run.and_then(|()| self.judge.advance(runners.map(|it| (it, round.clone())).collect()));
+        }
         for entrant in new {
             entrant.judge_bounds(self.judge.space(), Proof { to_meet: critical, to_break: critical });
             let is_out = entrant.jobs > 0 && !entrant.seems_within(&self.judge.space().bounds);
@@ -74,13 +85,18 @@ impl<'a> Search<'a> {
     /// Simulates those of the dropped candidates that may have come closest to being feasible.
     pub fn exhibit_nearest(&mut self) -> Result<()> {
         let (space, mut glimpses) = (self.judge.space(), lock(&self.screen.glimpses).clone());
+        // Of those that differ only in the objective's key, the one that gives up most of it stands for all.
+        if let Some(levels) = &space.levels {
+            sort_by(&mut glimpses, |a, b| levels.of(&b.design).cmp(&levels.of(&a.design)));
+            glimpses = glimpses.into_iter().unique_by(|it| levels.moved(&it.design, 0)).collect();
+        }
         by_excess(&mut glimpses);
         // A floor may flatter a candidate with many spare tasks, so those with the least cost get their turn too.
         let mut cheapest = glimpses.clone();
         sort_by(&mut cheapest, |a, b| (a.cost * a.excess).total_cmp(&(b.cost * b.excess)));
         let picks = [glimpses, cheapest].into_iter().flat_map(|list| list.into_iter().take(NEAREST.0 / 2));
         let look = |design: Design| match space.admit(&design)? {
-            Ok(experiment) => Ok(Some(self.screen.look(&Line::new(design, experiment, None), 0, LOOK)?.0)),
+            Ok(experiment) => Ok(Some(self.screen.look(&Line::new(design, experiment, None), 0, Stages::LOOK)?.0)),
             Err(_) => Ok(None),
         };
         let looks = threads::map(BTreeSet::from_iter(picks.map(|it| it.design)), look);

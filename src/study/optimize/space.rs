@@ -37,6 +37,8 @@ pub struct Levels {
     pub is_maximized: bool,
     /// The places on that axis, from the best to the worst, each with its value.
     pub order: Vec<(usize, f64)>,
+    /// The level of each place.
+    ranks: Vec<usize>,
 }
 
 /// Why a candidate is out before any run.
@@ -133,7 +135,8 @@ impl Space {
         settings.quantiles.extend(self.quantities().filter_map(|it| it.metric.level()));
         sort_by(&mut settings.quantiles, f64::total_cmp);
         settings.quantiles.dedup();
-        if self.ranking.quantity.metric.can_end_run() {
+        // What only decides among equals need be no more precise than it takes to judge its bound.
+        if self.ranking.quantity.metric.can_end_run() && self.levels.is_none() {
             settings.metric = self.ranking.quantity.metric;
         }
         experiment.measures_usage |= self.quantities().any(|it| it.metric.is_of_usage());
@@ -211,15 +214,17 @@ impl Levels {
             Error::input(message).at(objective.key())
         };
         let (axis, values) = choices.and_then(|it| it.numbers(name)).ok_or_else(refuse)?;
+        let mut ranks = vec![usize::MAX; values.len()];
         let mut order = Vec::from_iter(values.into_iter().enumerate());
         sort_by(&mut order, |a, b| if *is_maximized { b.1.total_cmp(&a.1) } else { a.1.total_cmp(&b.1) });
         order.dedup_by_key(|level| level.1);
-        Ok(Self { key: name.clone(), axis, is_maximized: *is_maximized, order })
+        order.iter().enumerate().for_each(|(level, &(place, _))| ranks[place] = level);
+        Ok(Self { key: name.clone(), axis, is_maximized: *is_maximized, order, ranks })
     }
 
     /// The place of a `design` in the order, from 0 for the best.
     pub fn of(&self, design: &[usize]) -> usize {
-        self.order.iter().position(|level| level.0 == design[self.axis]).unwrap_or(usize::MAX)
+        self.ranks[design[self.axis]]
     }
 
     /// The same `design` at another `level`, if there is one.

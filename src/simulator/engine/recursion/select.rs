@@ -7,7 +7,7 @@ use crate::numerics::{Lanes, Vector};
 /// The most values that are kept in registers.
 const MAX_KEPT: usize = 8;
 /// Past this many rows, selecting lane by lane in linear time beats a network.
-const MAX_NETWORK: usize = 1024;
+const MAX_NETWORK: usize = 640;
 
 pub enum Selector {
     /// One pass that keeps this many of the smallest.
@@ -141,7 +141,7 @@ mod tests {
     #[test]
     fn every_method_agrees_with_sorting() {
         let mut rng = Rng::new(1);
-        for count in (1..=40).chain([100, 1000, 1024, 1025]) {
+        for count in (1..=40).chain([100, 512, MAX_NETWORK, MAX_NETWORK + 1]) {
             for k in (1..=count).filter(|k| count <= 40 || k % 97 == 1) {
                 let mut time = |_| (rng.uniform() * 2.0 * count as f64).floor();
                 let rows: Vec<Lanes> = (0..count).map(|_| Lanes(std::array::from_fn(&mut time))).collect();
