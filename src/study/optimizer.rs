@@ -75,7 +75,7 @@ impl Optimizer {
         let examiner = self.examiner(point)?;
         let mut optimum = optimize(&examiner, remote.map(|remote| (remote, point)), effort, on_progress)?;
         let is_settled = !optimum.warnings.iter().any(|warning| warning.is(WarningCode::OutOfTime));
-        let is_final = is_settled && data::add_doubts(&examiner.space, &mut optimum)?;
+        let is_final = is_settled && data::add_doubts(&examiner, &mut optimum)?;
         if !is_settled {
             data::mark_missing(&examiner.space, &mut optimum);
         }

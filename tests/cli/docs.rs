@@ -1,6 +1,6 @@
 //! The commands that the README and the docs show.
 
-use crate::{Desk, common};
+use crate::{Desk, common, finish};
 
 /// The contents of the fenced blocks, each with the word after its fence.
 fn blocks(page: &str) -> impl Iterator<Item = (&str, &str)> {
@@ -43,7 +43,9 @@ fn every_command_runs_and_prints_what_is_shown() {
                             ("timed", false) => "--jobs 50",
                             _ => "",
                         };
-                        let output = desk.kofn(&format!("{arguments} {shortened}"));
+                        // A shell would take the quotes from around a bound.
+                        let words = arguments.split_whitespace().map(|word| word.trim_matches('\''));
+                        let output = finish(&mut desk.command(words.chain(shortened.split_whitespace())), "");
                         assert_eq!(output.code, 0, "{path:?}: kofn {arguments}: {}", output.stderr);
                         printed = output.stdout;
                         commands += 1;

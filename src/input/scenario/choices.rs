@@ -27,6 +27,7 @@ pub struct Choices {
     pub axes: Vec<Axis>,
     /// The axis of `code=auto`, and its codes.
     pub auto: Option<(usize, Vec<AutoCode>)>,
+    recipes: Vec<Recipe>,
     /// A candidate that describes a system, with as many servers and tasks as can be had.
     pub typical: Experiment,
 }
@@ -50,7 +51,9 @@ impl Choices {
             axes[place] = Axis::read(OVER, "code", &texts, Path::new(""), None)?;
             Ok((place, codes))
         });
-        Ok(Self { grid, point, auto: auto.transpose()?, axes, typical })
+        let auto = auto.transpose()?;
+        let recipes = auto.iter().flat_map(|it| &it.1).map(|code| Recipe::parse(&code.text)).collect::<Result<_>>()?;
+        Ok(Self { grid, point, auto, recipes, axes, typical })
     }
 
     /// The axis of a `key`, if that is chosen from numbers, and those numbers.
@@ -68,8 +71,8 @@ impl Choices {
     }
 
     /// The code of `auto` at this place of its axis.
-    pub fn recipe(&self, choice: usize) -> Option<Result<Recipe>> {
-        self.auto.as_ref().map(|(_, codes)| Recipe::parse(&codes[choice].text))
+    pub fn recipe(&self, choice: usize) -> &Recipe {
+        &self.recipes[choice]
     }
 
     /// The value of each chosen key, as the user wrote it.

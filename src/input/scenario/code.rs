@@ -1,8 +1,9 @@
 //! The keys of a code and of a shape, and the scheme that a code gives for each r.
 
+use std::collections::HashMap;
 use std::fmt;
 use std::ops::Bound::{Excluded, Included};
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 use serde_json::{Value, json};
 
@@ -10,7 +11,7 @@ use super::format::{self, CUSTOM, Declared, Node, ShortForm, Type, declare, out_
 use super::notation;
 use crate::error::{Error, Result};
 use crate::model::{Coder, Points, Scheme};
-use crate::numerics::Shape;
+use crate::numerics::{Shape, lock};
 use crate::simulator::CODES;
 
 pub const SHAPE: Type = Type::Short(ShortForm::Shape, || Shape::TYPE);
@@ -157,14 +158,17 @@ impl Recipe {
         Self::new(threshold, move |r, _| Ok(Scheme::polydot([m, p, d], r, points)))
     }
 
-    /// A code on a random graph, which `draw` may fail to find.
+    /// A code on a random graph, which `draw` may fail to find. That takes long, so each is kept.
     fn on_graph(least_r: usize, draw: impl Fn(usize) -> Option<Scheme> + Send + Sync + 'static) -> Self {
+        let drawn = Mutex::new(HashMap::<usize, Scheme>::new());
         Self::new(least_r, move |r, _| {
             let refuse = |problem: String| Error::out_of_range(problem).at("code");
             if r > MAX_PEELED {
                 return Err(refuse(format!("has r = {r} tasks, past the limit of {MAX_PEELED} for peeling; lower r")));
             }
-            draw(r).ok_or_else(|| refuse(format!("was not found in a form that r = {r} tasks decode; raise r")))
+            let known = lock(&drawn).get(&r).cloned();
+            let scheme = known.or_else(|| draw(r).inspect(|scheme| _ = lock(&drawn).insert(r, scheme.clone())));
+            scheme.ok_or_else(|| refuse(format!("was not found in a form that r = {r} tasks decode; raise r")))
         })
     }
 

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use crate::error::{Error, Result};
 use crate::model::{AnyDistribution, RowOrder};
-use crate::theory::{Drawing, Evidence, OrderStatistic, Supposition};
+use crate::theory::{Drawing, Evidence, Supposition, exceeded_by_kth};
 
 /// What is taken for true of a scenario's samples. The default is the scenario as it is written.
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
@@ -81,7 +81,7 @@ impl Sampled {
         let measured = self.evidence.median();
         let Supposition::Resample(_) = supposed.supposition else { return measured };
         let [own, baseline] = [supposed, Supposed { supposition: Supposition::Baseline, ..supposed }]
-            .map(|it| OrderStatistic::single(&self.distribution(it)).exceeded_by(0.5));
+            .map(|it| exceeded_by_kth(&self.distribution(it), 1, 1, 0.5));
         if own > 0.0 && baseline > 0.0 { measured * own / baseline } else { measured }
     }
 }

@@ -17,6 +17,8 @@ pub const MOST_POINTS: usize = 4;
 const COST: &str = "cost.mean";
 /// The axis of a metric ends this many times above its best value or its limit, so that bad candidates flatten nothing.
 const REACH: f64 = 4.0;
+/// That of the cost ends this many times above the costliest point of the frontier.
+const COST_REACH: f64 = 1.5;
 /// No more points of a line than this are named.
 const MOST_LABELS: usize = 12;
 
@@ -46,8 +48,11 @@ fn label(optimum: &Optimum, candidate: &Candidate, on_axis: &str) -> String {
 /// A dot for each candidate, with a line through those that are `named`, and a line for each bound on either axis.
 fn chart(optimum: &Optimum, [x, y]: [&str; 2], y_axis: Axis, named: &[&Candidate], on_axis: &str) -> Chart {
     // A candidate that is off the chart would only stretch the other axis.
-    let place =
-        |it: &Candidate| value(it, x).zip(value(it, y)).filter(|at| (0.0..=1.0).contains(&y_axis.position(at.1)));
+    let costliest = named.iter().filter_map(|it| value(it, x)).reduce(f64::max).filter(|_| x == COST);
+    let is_near = |at: &At| !optimum.has_keys() || costliest.is_none_or(|most| at.0 <= COST_REACH * most);
+    let place = |it: &Candidate| {
+        value(it, x).zip(value(it, y)).filter(|at| (0.0..=1.0).contains(&y_axis.position(at.1)) && is_near(at))
+    };
     let (color, mut marks, mut labels) = (palette::series(0, 1), Shapes::new(), Shapes::new());
     let line: Vec<At> = named.iter().filter_map(|it| place(it)).collect();
     let stride = line.len().div_ceil(MOST_LABELS).max(1);
@@ -71,9 +76,11 @@ fn chart(optimum: &Optimum, [x, y]: [&str; 2], y_axis: Axis, named: &[&Candidate
         name if name == x => Some(vec![(bound.limit, 0.0), (bound.limit, f64::MAX)]),
         name => (name == y).then(|| vec![(0.0, bound.limit), (f64::MAX, bound.limit)]),
     });
-    let limits = limits.map(|ends| (Shape::Line(ends, Stroke::Thin), INK));
     let xs = Vec::from_iter(optimum.candidates.iter().filter_map(place).map(|at| at.0));
-    let notice = xs.is_empty().then(|| (Shape::Notice("no candidate has a steady state".into()), GRAY));
+    let limits = limits.filter(|_| !xs.is_empty()).map(|ends| (Shape::Line(ends, Stroke::Thin), INK));
+    let is_any_stable = optimum.candidates.iter().any(|it| it.report.status != Status::Unstable);
+    let lack = if is_any_stable { "no candidate has a value to show" } else { "no candidate has a steady state" };
+    let notice = xs.is_empty().then(|| (Shape::Notice(lack.into()), GRAY));
     let shapes =
         limits.chain([(Shape::Line(line, Stroke::Solid), color)]).chain(labels).chain(marks).chain(notice).collect();
     let margins = if optimum.has_keys() { (0.15, 0.25) } else { (0.06, 0.08) };

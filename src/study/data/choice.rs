@@ -8,12 +8,8 @@ use crate::input::scenario::{Experiment, Sampled, Supposed};
 use crate::model::{Bound, Metric, Quantity, RowOrder};
 use crate::numerics::{round_to, sort_by, threads, unless_halted};
 use crate::output::report::{Candidate, CandidateStatus, Optimum, Status};
-use crate::simulator::Engine;
 use crate::study::draws::{Draws, RESAMPLES};
-use crate::study::optimize::Space;
-use crate::study::point::Simulation;
-use crate::study::simulated::Simulated;
-use crate::study::trace;
+use crate::study::optimize::{Examiner, Space};
 use crate::warning::{Warning, WarningCode};
 
 /// Rivals are tried from the best on, until this many in a row have beaten the choice in no further resample.
@@ -21,15 +17,15 @@ const PATIENCE: usize = 5;
 /// The same where a key is the objective. Only the few that miss a bound narrowly can then beat the choice.
 const PATIENCE_BY_KEY: usize = 2;
 
-/// Adds to the `optimum` of a `space` what the samples leave in doubt, and says whether there was time for that.
-pub fn add_doubts(space: &Space, optimum: &mut Optimum) -> Result<bool> {
+/// Adds to the `optimum` of an `examiner` what the samples leave in doubt, and says whether there was time for that.
+pub fn add_doubts(examiner @ Examiner { space, .. }: &Examiner, optimum: &mut Optimum) -> Result<bool> {
     let chosen = optimum.best.as_ref().or(optimum.heuristic.as_ref());
     let Some(experiment) = chosen.map(|it| space.experiment(&it.design)).transpose()?.filter(Experiment::is_in_doubt)
     else {
         return Ok(true);
     };
     let mut whole = optimum.clone();
-    let is_done = unless_halted(with_doubts(space, &experiment, &mut whole))?.is_some();
+    let is_done = unless_halted(with_doubts(examiner, &experiment, &mut whole))?.is_some();
     match is_done {
         true => *optimum = whole,
         false => mark_missing(space, optimum),
@@ -44,13 +40,17 @@ pub fn mark_missing(space: &Space, optimum: &mut Optimum) {
     }
 }
 
-fn with_doubts(space: &Space, experiment: &Experiment, optimum: &mut Optimum) -> Result<()> {
+fn with_doubts(
+    examiner @ Examiner { space, .. }: &Examiner,
+    experiment: &Experiment,
+    optimum: &mut Optimum,
+) -> Result<()> {
     optimum.samples = experiment.fewest_samples();
     let mut draws = Vec::new();
     let mut done: Vec<Candidate> = Vec::new();
     for choice in [&mut optimum.best, &mut optimum.heuristic, &mut optimum.refined].into_iter().flatten() {
         if !done.iter().any(|it| it.is(choice)) {
-            let (experiment, mut run) = rebuild(space, choice)?;
+            let (experiment, mut run) = examiner.rebuild(&choice.design, choice.report.clone())?;
             orders::add_doubts(&experiment, &mut run)?;
             draws.push(run.draws);
             done.push(Candidate { report: run.report, ..choice.clone() });
@@ -59,7 +59,7 @@ fn with_doubts(space: &Space, experiment: &Experiment, optimum: &mut Optimum) ->
     }
     let Some(best) = optimum.best.clone() else { return Ok(()) };
     if optimum.samples.is_some() {
-        optimum.data_confidence = confidence(space, optimum, &best)?;
+        optimum.data_confidence = confidence(examiner, optimum, &best)?;
     }
     // A second search is affordable only for r and r_f.
     if optimum.samples.is_some() && space.choices().is_none() {
@@ -80,7 +80,11 @@ fn with_doubts(space: &Space, experiment: &Experiment, optimum: &mut Optimum) ->
 fn allow_for_orders(space: &Space, optimum: &mut Optimum, best: &Candidate, draws: &[Draws]) -> Result<()> {
     let (mut choices, mut lowest) = (Vec::new(), 1.0_f64);
     for draws in draws.iter().filter(|_| space.choices().is_some()) {
-        let values = |it: &Quantity| draws.of(it.class.as_ref(), it.metric).map(<[f64]>::to_vec);
+        let values = |it: &Quantity| {
+            let is_unbounded = best.report.quantity(it).is_some_and(|found| found.data_high == Some(f64::INFINITY));
+            let drawn = draws.of(it.class.as_ref(), it.metric).map(<[f64]>::to_vec);
+            drawn.or(is_unbounded.then(|| vec![f64::INFINITY; RESAMPLES]))
+        };
         lowest = lowest.min(share(&feasible(space, &values)));
     }
     for (order, name) in
@@ -90,7 +94,7 @@ fn allow_for_orders(space: &Space, optimum: &mut Optimum, best: &Candidate, draw
         let Some((examiner, again)) = straggler::choose_again(&space.typical, optimum, supposed)? else { continue };
         choices.push(again.best().map_or(format!("no r under `{name}`"), |it| format!("r = {} under `{name}`", it.r)));
         if optimum.data_confidence.is_some() {
-            let theirs = again.nearest_to(best).map(|same| confidence(&examiner.space, &again, same)).transpose()?;
+            let theirs = again.nearest_to(best).map(|same| confidence(&examiner, &again, same)).transpose()?;
             lowest = lowest.min(theirs.flatten().unwrap_or(0.0));
         }
     }
@@ -100,16 +104,6 @@ fn allow_for_orders(space: &Space, optimum: &mut Optimum, best: &Candidate, draw
     let message = format!("the choice rests on the order `independent`; {others}set `order` to the one that is true");
     optimum.warnings.push(Warning::new(WarningCode::OrderOpen, message));
     Ok(())
-}
-
-/// The experiment of a `candidate`, and its run as far as its report tells.
-fn rebuild(space: &Space, candidate: &Candidate) -> Result<(Experiment, Simulated)> {
-    let (experiment, report) = (space.experiment(&candidate.design)?, candidate.report.clone());
-    let run = match experiment.system.trace() {
-        Some(_) => Simulated::new(report, Vec::new(), trace::workload(&experiment), None),
-        None => Simulation::with_capacity(experiment.clone(), Engine::Auto, &|_, _| true)?.0.reported(report),
-    };
-    Ok((experiment, run))
 }
 
 /// Whether all bounds hold in each resample, by the `values` of their quantities.
@@ -131,14 +125,18 @@ fn feasible(space: &Space, values: &dyn Fn(&Quantity) -> Option<Vec<f64>>) -> Ve
 /// The objective of a `candidate` in each resample, on a scale where less is better, and no value is below 0.
 ///
 /// It is infinite where the candidate is unstable or breaks a bound.
-fn resampled(space: &Space, candidate: &Candidate, metric: Metric) -> Result<Option<Vec<f64>>> {
+fn resampled(
+    examiner @ Examiner { space, .. }: &Examiner,
+    candidate: &Candidate,
+    metric: Metric,
+) -> Result<Option<Vec<f64>>> {
     let ranked = Quantity { metric, ..space.ranking.quantity.clone() };
     let asked = [&ranked].into_iter().chain(space.quantities().skip(1));
     let known = Vec::from_iter(asked.filter_map(|it| Some((it, candidate.report.quantity(it)?.value))));
     if known.first().is_none_or(|first| *first.0 != ranked) {
         return Ok(None);
     }
-    let (experiment, run) = rebuild(space, candidate)?;
+    let (experiment, run) = examiner.rebuild(&candidate.design, candidate.report.clone())?;
     let plan = run.plan.as_ref().map(|(plan, _)| plan);
     if plan.is_none() && experiment.system.trace().is_none() {
         return Ok(None);
@@ -158,8 +156,12 @@ fn resampled(space: &Space, candidate: &Candidate, metric: Metric) -> Result<Opt
 }
 
 /// The share of the resamples in which the `best` is feasible, and within the precision of every rival.
-fn confidence(space: &Space, optimum: &Optimum, best: &Candidate) -> Result<Option<f64>> {
-    let Some(own) = resampled(space, best, optimum.metric)? else { return Ok(None) };
+fn confidence(
+    examiner @ Examiner { space, .. }: &Examiner,
+    optimum: &Optimum,
+    best: &Candidate,
+) -> Result<Option<f64>> {
+    let Some(own) = resampled(examiner, best, optimum.metric)? else { return Ok(None) };
     let mut holds: Vec<bool> = own.iter().map(|value| value.is_finite()).collect();
 
     let is_ahead =
@@ -191,7 +193,7 @@ fn confidence(space: &Space, optimum: &Optimum, best: &Candidate) -> Result<Opti
         for rival in list {
             threads::check_halt()?;
             harmless += 1;
-            for (number, theirs) in resampled(space, rival, optimum.metric)?.into_iter().flatten().enumerate() {
+            for (number, theirs) in resampled(examiner, rival, optimum.metric)?.into_iter().flatten().enumerate() {
                 if holds[number] && own[number] > theirs * (1.0 + margin) {
                     (holds[number], harmless) = (false, 0);
                 }

@@ -2,6 +2,7 @@
 
 use itertools::Itertools;
 
+use super::glance::Wanted;
 use super::{intervals, machine};
 use crate::error::Result;
 use crate::input::scenario::{Experiment, Sampled, Supposed};
@@ -95,18 +96,23 @@ fn cover_other_orders(experiment: &Experiment, run: &mut Simulated, open: &[&Sam
             are_apart(own, report.get(subject))
                 || (report.status == Status::Unstable) != (run.report.status == Status::Unstable)
         };
-        let will_do = |rough: &Report| rough.status == Status::Ok && (differs || is_other(rough));
+        let will_do = |rough: &Report| rough.status == Status::Ok && is_other(rough);
         let Simulated { mut report, draws, .. } = in_order(experiment, order, run.report.jobs, will_do)?;
-        differs |= is_other(&report);
+        let is_other = is_other(&report);
+        differs |= is_other;
         values.push(describe(&report, subject));
 
         let mut found = intervals::intervals_of(&mut run.report);
         found.retain(|(_, interval)| interval.data_low.is_some());
         intervals::cover(&mut found, &mut report, |it| [it.for_real_system().low, it.for_real_system().high]);
-        if report.get(subject).is_none() {
-            let unbounded = found.iter_mut().filter(|((_, metric), _)| metric.needs_stability());
-            unbounded.for_each(|(_, interval)| interval.widen_data(interval.value, f64::INFINITY));
-        }
+        // Where the order matters, a delay that this reading cannot measure may be of any length.
+        let measured = Vec::from_iter(intervals::intervals_of(&mut report).into_iter().map(|(wanted, _)| wanted));
+        let is_unbounded = |wanted: &Wanted| match report.get(subject) {
+            Some(_) => is_other && !measured.contains(wanted),
+            None => true,
+        };
+        let unbounded = found.iter_mut().filter(|(wanted, _)| wanted.1.needs_stability() && is_unbounded(wanted));
+        unbounded.for_each(|(_, interval)| interval.widen_data(interval.value, f64::INFINITY));
         run.draws.extend(draws);
     }
     let keys = open.iter().map(|sampled| format!("{}.order", sampled.key)).join(" and ");

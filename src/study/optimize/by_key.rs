@@ -26,7 +26,8 @@ const BATCH: usize = 4;
 /// The chances of the two ways to go wrong. What is left of 5% is for the trials.
 const RISK_TO_BREAK: f64 = 0.005;
 const RISK_TO_MEET: f64 = 0.02;
-/// The first round is this many times shorter than usual. Each next one is 2 to this many times as long as the last.
+/// The first round is this many times shorter than usual, unless a quantile needs its jobs. Each next one is 2 to this
+/// many times as long as the last.
 const THINNING: u64 = 2;
 const MOST_GROWTH: f64 = 8.0;
 /// A round aims this much past the jobs that seem to be needed.
@@ -52,7 +53,8 @@ pub fn search<'a>(search: &mut Search<'a>, region: Region<'a>, levels: &'a Level
     let is_monotone = relieved.is_some() && space.bounds.iter().all(Bound::limits_delay) && region.is_monotone()?;
     // A bisection goes wrong if any level that it tries is misjudged.
     let tries = if is_monotone { 2 * levels.order.len().ilog2() as usize + 2 } else { 1 };
-    let schedule = Schedule::new(space, search.effort, 2, THINNING);
+    let has_quantile = space.bounds.iter().any(|bound| bound.quantity.metric.level().is_some());
+    let schedule = Schedule::new(space, search.effort, 2, if has_quantile { 1 } else { THINNING });
     let to_break = schedule.critical(RISK_TO_BREAK / (tries * space.bounds.len().max(1)) as f64);
     search.is_screened = true;
     let mut climb = Climb { search, region, levels, schedule, to_break, trial: Stages::LONG.one_of(tries) };

@@ -12,7 +12,7 @@ use crate::model::{Bound, Metric, Quantity, System};
 use crate::numerics::{Interval, Sample, check_halt, lock};
 use crate::output::report::{Report, Status, standing};
 use crate::simulator::{Engine, Length, Plan, Replications, Run, Settings, is_random};
-use crate::study::{point::Simulation, trace};
+use crate::study::{point::Simulation, simulated::Simulated, trace};
 use crate::theory::{ACCURACY, Estimate, exact_cost};
 
 /// Most candidates need their capacity only to be judged stable.
@@ -156,6 +156,16 @@ impl Examiner {
         };
         // What was cut short cannot be compared with the others.
         heat.and_then(|heat| check_halt().map(|()| heat))
+    }
+
+    /// The experiment of a `design`, and its run as far as its `report` tells.
+    pub fn rebuild(&self, design: &Design, report: Report) -> Result<(Experiment, Simulated)> {
+        let experiment = self.space.experiment(design)?;
+        let run = match &*self.subject(design, || Ok(experiment.clone()))? {
+            Subject::Steady(point) => point.reported(report),
+            Subject::Trace(experiment) => Simulated::new(report, Vec::new(), trace::workload(experiment), None),
+        };
+        Ok((experiment, run))
     }
 
     fn asked<'a>(&'a self, round: &'a Round) -> impl Iterator<Item = &'a Quantity> {

@@ -155,12 +155,12 @@ impl<'a> Region<'a> {
         widths.retain(|&(_, r)| (least..=most as f64).contains(&r) && r.fract() == 0.0);
         let Some(&(_, greatest)) = widths.last() else { return Ok(Vec::new()) };
 
-        let recipe = code.and_then(|code| self.choices.recipe(code)).transpose()?;
+        let recipe = code.map(|code| self.choices.recipe(code));
         let r_f = |r: f64| if base.has_own_r_f() { system.r_f } else { r as usize };
         let build = |&(place, r): &(usize, f64)| {
             let mut design = design.clone();
             self.r.iter().for_each(|(axis, _)| design[*axis] = place);
-            let built = match &recipe {
+            let built = match recipe {
                 // The scenario must say whether a gang can fork so widely.
                 _ if base.has_own_r_f() && !system.is_fcfs() => self.space.experiment(&design),
                 Some(recipe) => base.with_code(recipe.clone(), r_f(r), r as usize),

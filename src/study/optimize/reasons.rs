@@ -32,10 +32,13 @@ pub fn explain(optimum: &mut Optimum, space: &Space, ranking: &Ranking) {
 
     let is_feasible = |it: &Candidate| {
         let is_known = ranked(it).is_some() || (space.levels.is_some() && it.report.jobs > 0);
-        it.outcome <= CandidateStatus::Worse && is_known && excess(it).is_none_or(|excess| excess <= 1.0)
+        let meets = |bound: &Bound| it.report.quantity(&bound.quantity).is_some_and(|it| bound.excess(it.value) <= 1.0);
+        it.outcome <= CandidateStatus::Worse && is_known && space.bounds.iter().all(meets)
     };
     let rivals =
         optimum.candidates.iter().filter(|it| it.outcome != CandidateStatus::Best && is_feasible(it) && top.is_some());
+    // A run that was too short flatters its candidate.
+    let rivals = rivals.filter(|it| it.report.status == Status::Ok || !is_better(it));
     // The values of a rival that has been dropped are from fewer jobs, and may look better than those of a close one.
     let is_dropped = |it: &Candidate| f64::from(space.levels.is_none() && it.outcome == CandidateStatus::Worse);
     let runner_up = least(rivals.collect(), &|it| [Some(is_dropped(it)), objective(it), ranked(it), None]);
@@ -59,7 +62,13 @@ pub fn explain(optimum: &mut Optimum, space: &Space, ranking: &Ranking) {
         CandidateStatus::Best | CandidateStatus::OverBudget => true,
         _ => is_feasible(it) && !is_better(it),
     };
-    let spot = |it: &Candidate| Some((it.report.get(Metric::Cost)?.value, objective(it)?));
+    // More servers often cost the same, and then only seem to cost less by chance.
+    let least_cost = optimum.best.as_ref().and_then(|it| it.report.get(Metric::Cost)).map_or(0.0, |cost| cost.low);
+    let spot = |it: &Candidate| {
+        let cost = it.report.get(Metric::Cost)?;
+        let counts = space.levels.is_none() || objective(it) == top || cost.high < least_cost;
+        Some((cost.value, objective(it).filter(|_| counts)?))
+    };
     let mut spots = Vec::from_iter(optimum.candidates.iter().filter(is_shown).filter_map(|it| Some((spot(it)?, it))));
     sort_by(&mut spots, |(a, _), (b, _)| a.0.total_cmp(&b.0).then(a.1.total_cmp(&b.1)));
     let mut lowest = f64::INFINITY;

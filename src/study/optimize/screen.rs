@@ -187,9 +187,9 @@ impl<'a> Screen<'a> {
         if !is_monotone(&relaxed) || (sifted.kept == 1 && !real.is_costly()) {
             return Ok(());
         }
-        let (mut passed, mut step) = (0, 0);
+        let (mut passed, mut step, stages) = (0, 0, Stages::RELAXED.one_of(sifted.kept.ilog2() as usize + 2));
         while passed < sifted.kept {
-            let finding = self.trial(line.workload(&relaxed, step), Stages::RELAXED)?;
+            let finding = self.trial(line.workload(&relaxed, step), stages)?;
             if step == 0 {
                 sifted.note(finding);
             }
@@ -211,13 +211,7 @@ impl<'a> Screen<'a> {
         let wider = |bound: &Bound| Bound { limit: HOPELESS * bound.limit, ..bound.clone() };
         let limits: Vec<Bound> = self.limits.iter().map(wider).collect();
         let at = |step| {
-            trial(
-                line.workload(&line.experiment.system, step),
-                &limits,
-                &self.space.ranking,
-                Stages::RELAXED,
-                self.tally,
-            )
+            trial(line.workload(&line.experiment.system, step), &limits, &self.space.ranking, Stages::FAR, self.tally)
         };
         let (mut hopeful, mut rest) = (Vec::new(), &steps[..]);
         while let Some(&first) = rest.first() {

@@ -19,7 +19,7 @@ use crate::output::report::CandidateStatus;
 use crate::output::report::standing;
 
 /// If nothing is feasible, this many of the candidates that were dropped get a trial, and this many of those a round.
-const NEAREST: (usize, usize) = (48, 3);
+const NEAREST: (usize, usize) = (32, 3);
 /// An exhibit gets up to this many rounds, until it has a value of all that is asked about.
 const EXHIBIT_ROUNDS: usize = 2;
 

@@ -35,7 +35,9 @@ impl Stages {
     pub const LOOK: Self = Self { fewest: 4, usual: 4, most: 4, ..Self::GLANCE };
     /// For one job by itself, and for a system that stands for many candidates.
     pub const LONE: Self = Self { most: 3, ..Self::GLANCE };
-    pub const RELAXED: Self = Self { usual: 3, most: 6, risk: 3e-4, ..Self::GLANCE };
+    pub const RELAXED: Self = Self { usual: 3, most: 6, risk: 0.002, ..Self::GLANCE };
+    /// For a limit that only hopeless candidates break.
+    pub const FAR: Self = Self { most: 5, ..Self::GLANCE };
     /// For one candidate, in a search by a metric and in one by a key. It has only one such trial.
     pub const SHORT: Self = Self { most: 5, risk: 0.005, ..Self::GLANCE };
     pub const LONG: Self = Self { usual: 4, most: 8, replications: 32, risk: 0.02, ..Self::GLANCE };
