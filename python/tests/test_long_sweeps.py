@@ -145,3 +145,35 @@ def test_a_changed_policy_cannot_resume():
     with pytest.raises(kofn.InputError, match="`FirstFit` no longer gives"):
         kofn.sweep(**keys, policy=first_fit(3), resume=True)
     assert len(kofn.sweep(**keys, policy=first_fit(2), resume=True)) == 2
+
+
+def test_a_search_gives_the_same_bytes_on_a_cluster(client):
+    keys = {"r": 1, "k": 1, "arrival_rate": 2, "service": "exponential:rate=1", "policy": "gang"}
+    keys |= {"over": {"n": range(1, 30)}, "require": "latency.mean<=1.3", "minimize": "n"}
+    here, there = (kofn.optimize(**keys, executor=executor) for executor in (None, client))
+    # By Erlang's C formula, the mean latency is 1.444 with three servers and 1.087 with four.
+    assert here["best.point"] == {"n": 4}
+    assert here.to_json() == there.to_json()
+
+
+def test_the_rounds_of_a_search_run_on_the_workers_with_a_policy_in_python():
+    class Counting(ThreadPoolExecutor):
+        def submit(self, function, *arguments):
+            futures.append(super().submit(function, *arguments))
+            return futures[-1]
+
+    futures = []
+    keys = {"r": 1, "k": 1, "interarrival": 1, "service": 2.5, "policy": first_fit(1), "run": {"batch": 20}}
+    with Counting(2) as executor:
+        found = kofn.optimize(**keys, over={"n": "1..5"}, require=["wait.mean<=0"], minimize="n", executor=executor, jobs=400)
+    assert found["best.point"] == {"n": 3}
+    assert sum(isinstance(future.result(), str) for future in futures) >= 6
+
+
+def test_a_limit_on_time_ends_endless_work():
+    keys = {"n": 2, "k": 1, "arrival_rate": 0.5, "service": "exponential:rate=1", "seconds": 1}
+    assert kofn.run(**keys, jobs=10**13)["status"] == "imprecise"
+    assert list(kofn.sweep(**keys, vary={"jobs": [2000, 10**13]})["status"]) == ["ok", "imprecise"]
+    assert kofn.optimize(**keys, jobs=10**13)["status"] == "imprecise"
+    with pytest.raises(kofn.InputError, match="seconds"):
+        kofn.run(**keys | {"seconds": 0})

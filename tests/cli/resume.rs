@@ -29,7 +29,11 @@ impl Desk {
     /// Returns once the sweep has kept this many bytes, or has ended.
     fn start_sweep(&self, arguments: &str, bytes: u64) -> Child {
         let mut command = self.command(arguments.split_whitespace());
-        let mut child = command.stdout(Stdio::null()).stderr(Stdio::piped()).spawn().unwrap();
+        let mut child = command
+            .stdout(if arguments.contains("--format") { Stdio::piped() } else { Stdio::null() })
+            .stderr(Stdio::piped())
+            .spawn()
+            .unwrap();
         let kept = || self.0.path().join(PARTIAL).metadata().map_or(0, |file| file.len());
         while kept() < bytes && child.try_wait().unwrap().is_none() {
             std::thread::sleep(std::time::Duration::from_micros(200));
@@ -133,4 +137,28 @@ fn two_sweeps_cannot_share_a_file_and_ctrl_c_says_how_to_go_on() {
         assert!(code == 130 && String::from_utf8_lossy(&first.stderr).contains("go on with --resume"));
     }
     assert_eq!(desk.read(PARTIAL).lines().count(), 2);
+}
+
+#[test]
+fn ctrl_c_prints_the_points_that_are_finished() {
+    let (desk, endless) =
+        (Desk::new(), "sweep -n 2 -k 1 --load 0.5 --service 1 --vary run.jobs=2000,1e13 --out out.json");
+    let child = desk.start_sweep(&format!("{endless} --format json"), 400);
+    Command::new("sh").args(["-c", &format!("kill -INT {0}; sleep 2; kill -KILL {0}", child.id())]).output().unwrap();
+    let output = child.wait_with_output().unwrap();
+    // A shell's background jobs ignore Ctrl-C, and so do their children.
+    if let Some(code) = output.status.code() {
+        let points = &serde_json::from_slice::<serde_json::Value>(&output.stdout).unwrap()["points"];
+        assert!(code == 130 && points[0]["jobs"] == 2000 && points[1]["status"] == "imprecise", "{points}");
+    }
+    assert!(!desk.has("out.json") && desk.has(PARTIAL));
+}
+
+#[test]
+fn a_sweep_that_runs_out_of_time_keeps_its_precise_points_to_go_on_from() {
+    let desk = Desk::new();
+    let timed = "sweep -n 2 -k 1 --load 0.5 --service 1 --vary run.jobs=2000,1e13 --out out.json --seconds 1";
+    let points = desk.json(&format!("{timed} --resume"))["points"].clone();
+    assert!(points[0]["status"] == "ok" && points[1]["warnings"].to_string().contains("out-of-time"), "{points}");
+    assert!(desk.has("out.json") && desk.kofn(&format!("{timed} --resume")).stderr.contains("resumed: 1 of 2 points"));
 }

@@ -58,8 +58,12 @@ fn with_doubts(
         *choice = done.iter().find(|it| it.is(choice)).expect("it has been added").clone();
     }
     let Some(best) = optimum.best.clone() else { return Ok(()) };
+    let is_correlated = best.report.warnings.iter().any(|it| it.is(WarningCode::Correlated));
+    let is_open = is_correlated && experiment.sampled.iter().any(|it| Sampled::is_work(&it.key) && it.is_order_open());
+    let in_any_order = if is_open && space.choices().is_some() { least_feasible(space, &best, &draws[0]) } else { 1.0 };
     if optimum.samples.is_some() {
-        optimum.data_confidence = confidence(examiner, optimum, &best)?;
+        let found = if in_any_order > 0.0 { confidence(examiner, optimum, &best)? } else { Some(0.0) };
+        optimum.data_confidence = found.map(|it| it.min(in_any_order));
     }
     // A second search is affordable only for r and r_f.
     if optimum.samples.is_some() && space.choices().is_none() {
@@ -67,26 +71,31 @@ fn with_doubts(
         let warning = optimum.rare_straggler.as_ref().and_then(|it| straggler::warning(it, &best, optimum.metric));
         optimum.warnings.extend(warning);
     }
-    if best.report.warnings.iter().any(|it| it.is(WarningCode::Correlated)) {
+    if is_correlated {
         optimum.status = Status::Imprecise;
-        if experiment.sampled.iter().any(|it| Sampled::is_work(&it.key) && it.is_order_open()) {
-            allow_for_orders(space, optimum, &best, &draws[0])?;
-        }
+    }
+    if is_open {
+        allow_for_orders(space, optimum, &best)?;
     }
     Ok(())
 }
 
-/// Lowers the confidence in the `best` to the least that any order of the rows gives it. It has `draws` for each.
-fn allow_for_orders(space: &Space, optimum: &mut Optimum, best: &Candidate, draws: &[Draws]) -> Result<()> {
-    let (mut choices, mut lowest) = (Vec::new(), 1.0_f64);
-    for draws in draws.iter().filter(|_| space.choices().is_some()) {
+/// The least share of the resamples in which the `best` meets its bounds, in any order of the rows. It has `draws` for each.
+fn least_feasible(space: &Space, best: &Candidate, draws: &[Draws]) -> f64 {
+    let in_order = |draws: &Draws| {
         let values = |it: &Quantity| {
             let is_unbounded = best.report.quantity(it).is_some_and(|found| found.data_high == Some(f64::INFINITY));
             let drawn = draws.of(it.class.as_ref(), it.metric).map(<[f64]>::to_vec);
             drawn.or(is_unbounded.then(|| vec![f64::INFINITY; RESAMPLES]))
         };
-        lowest = lowest.min(share(&feasible(space, &values)));
-    }
+        share(&feasible(space, &values))
+    };
+    draws.iter().map(in_order).fold(1.0, f64::min)
+}
+
+/// Warns that the order of the rows is open. For r and r_f, it lowers the confidence to the least that any order gives.
+fn allow_for_orders(space: &Space, optimum: &mut Optimum, best: &Candidate) -> Result<()> {
+    let (mut choices, mut lowest) = (Vec::new(), 1.0_f64);
     for (order, name) in
         [(RowOrder::Server, "server"), (RowOrder::Job, "job")].into_iter().filter(|_| space.choices().is_none())
     {

@@ -29,7 +29,7 @@ const RISK_TO_MEET: f64 = 0.02;
 /// The first round is this many times shorter than usual, unless a quantile needs its jobs. Each next one is 2 to this
 /// many times as long as the last.
 const THINNING: u64 = 2;
-const MOST_GROWTH: f64 = 8.0;
+const MOST_GROWTH: f64 = 4.0;
 /// A round aims this much past the jobs that seem to be needed.
 const MARGIN: f64 = 1.2;
 /// The j-th entrant has c / ((j + c) (j + c − 1)) of the risk that they share, where c is this. Those add up to 1.
@@ -178,7 +178,7 @@ impl Climb<'_, '_> {
                 let growth = entrant
                     .lacking(space, proof)
                     .filter(|it| !it.is_nan())
-                    .map_or(MOST_GROWTH / 2.0, |it| (MARGIN * it).clamp(2.0, MOST_GROWTH));
+                    .map_or(MOST_GROWTH, |it| (MARGIN * it).clamp(2.0, MOST_GROWTH));
                 let is_given_up = !entrant.can_be_judged() && entrant.jobs >= self.schedule.patience;
                 let longer = || {
                     rounds

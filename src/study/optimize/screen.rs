@@ -144,7 +144,9 @@ impl<'a> Screen<'a> {
                 let Metric::Latency(Statistic::Quantile(level)) = bound.quantity.metric else { continue };
                 let excess = late_share(system, line.rate(0), bound.limit) / (1.0 - level);
                 if excess > 1.0 {
-                    sifted.cut(0, Reason::Lacks(Bottleneck::Shared(link)), excess);
+                    // Of candidates that are late as often, the one with the idlest link is the least late.
+                    let idle = (1.0 - line.rate(0) * time).max(1e-3);
+                    sifted.cut(0, Reason::Lacks(Bottleneck::Shared(link)), (excess / idle).min(OVERLOAD / 2.0));
                 }
             }
         }
