@@ -57,7 +57,7 @@ impl Sweep {
     fn finish(&self, call: &Bound<'_, PyAny>, resume: bool) -> PyResult<Results> {
         let (sweep, output) = (self.sweep.clone(), self.output.clone());
         perform(call, move |runner| {
-            let (points, is_final) = sweep.finish(&runner)?;
+            let (points, is_final) = sweep.finish(&runner, resume)?;
             let results = bridge::Results::Sweep(points);
             // After Ctrl-C nobody takes the results, and they must replace no file.
             Context::current().iter().try_for_each(|context| context.check_wanted())?;

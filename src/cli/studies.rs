@@ -79,7 +79,7 @@ impl Sweep {
             if let Some(partial) = partial(&sweeper).filter(|_| self.resume && !output.quiet) {
                 tell("resumed", format!("{kept} of {} points were in {partial}", sweeper.points()));
             }
-            sweeper.finish(&runner).map(|found| (sweeper, found))
+            sweeper.finish(&runner, self.resume).map(|found| (sweeper, found))
         })?;
         let sweep = Results::Sweep(sweep);
         if lab::is_interrupted() {
@@ -128,7 +128,7 @@ impl Estimate {
 /// Choose r and r_f, or any other keys: the best design by simulation, and why it is the best
 #[derive(Args)]
 #[command(
-    after_help = "Examples:\n  kofn optimize -n 20 -k 3 --lambda 0.5 --policy gang --service exponential:rate=1,shift=1 \\\n    \
+    after_help = "Example:\n  kofn optimize -n 20 -k 3 --lambda 0.5 --policy gang --service exponential:rate=1,shift=1 \\\n    \
                         --budget 15 --plot choice.svg\n  \
                   kofn optimize -k 3 --lambda 2 --policy gang --service exponential:rate=1,shift=1 \\\n    \
                         --over r=3..12 --over n=3..100 --require 'latency.p99<=4' --minimize n"

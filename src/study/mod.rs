@@ -152,7 +152,7 @@ impl Runner {
             let draft = Progress::new(self, 1).part(|it| data::attempt(&experiment, self.engine, pass, it));
             Ok(Vec::from_iter(unless_halted(draft)?.map(|draft| (0, draft))))
         };
-        let drafts = runner.on_threads(|| share_out(vec![0], runner.deadline, attempt));
+        let drafts = runner.on_threads(|| share_out(vec![0], runner.deadline, false, attempt));
         let mut run = match drafts.map_err(|error| scenario.locate(error))?.remove(&0) {
             Some(draft) => draft.answer,
             None => {
@@ -168,7 +168,7 @@ impl Runner {
     /// See [`sweep`].
     pub fn sweep(&self, scenario: &Scenario) -> Result<Sweep> {
         let runner = self.started()?;
-        Sweeper::new(scenario, self)?.finish(&runner).map(|(sweep, _)| sweep)
+        Sweeper::new(scenario, self)?.finish(&runner, false).map(|(sweep, _)| sweep)
     }
 
     /// See [`estimate`].

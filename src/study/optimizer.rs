@@ -42,9 +42,11 @@ impl Optimizer {
     /// Answers every question, as far as the `runner` has time. Any `remote` processes run the rounds of the races.
     pub fn finish(&self, runner: &Runner, remote: Option<Remote<'_>>) -> Result<Sweep<Optimum>> {
         let (runner, count) = (runner.started()?, self.grid.len());
-        let attempt = |points: &[usize], Pass { cap, .. }| {
-            let (progress, effort) =
-                (Progress::new(&runner, points.len()), Effort { cap, is_hurried: runner.deadline.is_some() });
+        let attempt = |points: &[usize], pass @ Pass { cap, .. }| {
+            let (progress, effort) = (
+                Progress::new(&runner, points.len()),
+                Effort { cap, is_hurried: runner.deadline.is_some(), is_first: pass.is_first() },
+            );
             let draft = |&point: &usize| match unless_halted(progress.part(|it| self.answer(point, remote, effort, it)))
             {
                 Ok(draft) => Some((point, draft?.map(Ok))),
@@ -54,7 +56,8 @@ impl Optimizer {
         };
         // One search spends its time well by itself, and has an answer whenever it is halted.
         let deadline = runner.deadline.filter(|_| count > 1);
-        let mut drafts: HashMap<_, _> = runner.on_threads(|| share_out((0..count).collect(), deadline, attempt))?;
+        let mut drafts: HashMap<_, _> =
+            runner.on_threads(|| share_out((0..count).collect(), deadline, false, attempt))?;
         let blank = || Optimum {
             warnings: vec![caveats::out_of_time("the search began")],
             ..Optimum::blank(Metric::MEAN_LATENCY)
@@ -73,7 +76,9 @@ impl Optimizer {
         on_progress: ProgressFn<'_>,
     ) -> Result<Draft<Optimum>> {
         let examiner = self.examiner(point)?;
-        let mut optimum = optimize(&examiner, remote.map(|remote| (remote, point)), effort, on_progress)?;
+        let cap = effort.cap.filter(|&cap| cap < examiner.space.typical.settings.length.most_jobs());
+        let mut optimum =
+            optimize(&examiner, remote.map(|remote| (remote, point)), Effort { cap, ..effort }, on_progress)?;
         let is_settled = !optimum.warnings.iter().any(|warning| warning.is(WarningCode::OutOfTime));
         let is_final = is_settled && data::add_doubts(&examiner, &mut optimum)?;
         if !is_settled {

@@ -1,6 +1,6 @@
 //! Shares a limited time among questions, in passes that each allow more jobs than the last.
 //!
-//! Every pass starts afresh, so a question that one of them finishes has the answer that it has with no limit.
+//! Every pass starts afresh, so a run that one of them finishes has the answer that it has with no limit.
 
 use std::collections::HashMap;
 use std::time::Instant;
@@ -25,6 +25,10 @@ pub struct Pass {
 
 impl Pass {
     pub const WHOLE: Self = Self { cap: None, is_early: false };
+
+    pub fn is_first(self) -> bool {
+        self.cap == Some(FIRST_CAP)
+    }
 }
 
 /// What one attempt has found.
@@ -51,17 +55,20 @@ impl<T> Draft<T> {
 
 /// The best draft for each of the `open` questions that has one when all are final, or the work is halted.
 ///
-/// `attempt` makes one pass over some questions. With no `deadline` there is only one, which has no cap.
+/// `attempt` makes one pass over some questions. With no `deadline` there is only one, which has no cap. Nor has the
+/// second if the work `is_resumable`, as only final answers are kept for the next time.
 pub fn share_out<T>(
     mut open: Vec<usize>,
     deadline: Option<Instant>,
+    is_resumable: bool,
     attempt: impl Fn(&[usize], Pass) -> Result<Vec<(usize, Draft<T>)>>,
 ) -> Result<HashMap<usize, Draft<T>>> {
     let Some(deadline) = deadline else { return Ok(attempt(&open, Pass::WHOLE)?.into_iter().collect()) };
     let (mut drafts, mut cap, mut is_early) = (HashMap::<usize, Draft<T>>::new(), FIRST_CAP, true);
     while !open.is_empty() && !is_halted() {
         let start = Instant::now();
-        for (question, draft) in attempt(&open, Pass { cap: Some(cap), is_early })? {
+        let pass = if is_resumable && cap > FIRST_CAP { Pass::WHOLE } else { Pass { cap: Some(cap), is_early } };
+        for (question, draft) in attempt(&open, pass)? {
             if draft.is_final || drafts.get(&question).is_none_or(|kept| kept.merit <= draft.merit) {
                 drafts.insert(question, draft);
             }

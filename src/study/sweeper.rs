@@ -129,11 +129,11 @@ impl Sweeper {
 
     /// Simulates the remaining points here, as far as there is time, and gives up all the results.
     ///
-    /// It also says whether they are all final.
-    pub fn finish(&self, runner: &Runner) -> Result<(Sweep, bool)> {
+    /// It also says whether they are all final. A sweep that `is_resumable` finishes some points, and not a part of each.
+    pub fn finish(&self, runner: &Runner, is_resumable: bool) -> Result<(Sweep, bool)> {
         let (has_journal, runner, remaining) = (lock(&self.journal).is_some(), runner.started()?, self.remaining());
         let attempt = |points: &[usize], pass| self.attempt(points, &runner, has_journal, pass);
-        let drafts = runner.on_threads(|| share_out(remaining.clone(), runner.deadline, attempt))?;
+        let drafts = runner.on_threads(|| share_out(remaining.clone(), runner.deadline, is_resumable, attempt))?;
         let is_final = remaining.iter().all(|point| drafts.get(point).is_some_and(|draft| draft.is_final));
         let mut results: Results = drafts.into_iter().map(|(point, draft)| (point, draft.answer)).collect();
         results.extend(lock(&self.known).drain());

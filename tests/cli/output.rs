@@ -197,7 +197,7 @@ fn csv_has_a_row_a_point_and_keeps_text_as_text() {
 fn estimates_come_one_to_a_point() {
     let desk = Desk::new();
     let alone = desk.json("estimate -n 1 -k 1 --lambda 0.5 --service exponential:rate=1");
-    assert_eq!(alone["points"], json!([{"point": {}, "status": "ok", "t_hat": 2.0, "c_hat": 1.0}]));
+    assert_eq!(alone["points"], json!([{"point": {}, "status": "ok", "t_hat": 2.0, "c_hat": 1.0, "t_refined": null}]));
     let table =
         desk.kofn("estimate -n 20 -k 3 --lambda 0.5 --service exponential:rate=1,shift=1 --vary r=2..20").stdout;
     assert!(table.lines().any(|line| line.starts_with("11  1.671") && line.ends_with("least T̂")), "{table}");

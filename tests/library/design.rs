@@ -208,6 +208,7 @@ fn a_question_that_makes_no_sense_is_refused_with_a_remedy() {
         ("optimize.memory=1GB", "r=1..4", "", "`shape`"),
         ("", "r=1..4", "classes.large.latency.mean<=1", "has no `classes.large.latency.mean`"),
         ("", "code=auto", "", "machine"),
+        ("split=true deadline=5", "code=auto r=1..256 n=1..300", "", "fewer values"),
     ] {
         let asked = question(&format!("{MMC} n=4 arrival_rate=1 {keys}"), over, bounds);
         let error = kofn::optimize(&asked).unwrap_err().to_string();
@@ -256,4 +257,61 @@ fn a_limit_on_time_gives_an_honest_interval_or_the_usual_answer() {
     assert!(ample.sweep(&grid).unwrap() == kofn::sweep(&grid).unwrap());
     let asked = question(&format!("{MMC} arrival_rate=8 optimize.minimize=n"), "n=1..40", "latency.mean<=1.15");
     assert_eq!(chosen(ample.optimize(&asked).unwrap().points()[0].result().unwrap().best(), "n"), 11.0);
+}
+
+#[test]
+fn failures_count_whichever_candidate_or_class_has_them() {
+    // One server that turns jobs away is quick for the fifth that it takes.
+    let system = "r=1 k=1 arrival_rate=4 service=exponential:rate=1 optimize.minimize=n";
+    let optimum = answer(&question(system, r#"policy=["fcfs","fcfs:busy=reject"] n=1..20"#, "latency.mean<=1.5"));
+    // Random placement makes n queues of M/M/1, whose latency is 1.5 at n = 12.
+    assert!(
+        [12.0, 13.0].contains(&chosen(optimum.best(), "n"))
+            && optimum.best().unwrap().value("policy").unwrap() == "fcfs"
+    );
+
+    // Most large jobs miss the deadline, and they are too few to show in the success rate of all.
+    let classes = r#"classes=[{"name":"small","weight":199},{"name":"large","service":"exponential:mean=100"}]"#;
+    let system = format!("{MMC} arrival_rate=0.1 deadline=20 {classes} optimize.minimize=n");
+    let optimum = answer(&question(&system, "n=4..6", "classes.large.latency.mean<=12"));
+    assert!(optimum.status() == Status::Infeasible, "{:?}", optimum.warnings());
+    assert!(optimum.warnings()[0].message().contains("classes.large.success_rate>=0.99"));
+}
+
+#[test]
+fn the_closest_is_the_one_that_misses_by_least() {
+    // With 17 servers, a p99 is about 4.6 for r = 4 and 5, and over 10 for the r = 6 that 18 allow.
+    let system = "k=3 arrival_rate=1 policy=gang service=exponential:rate=1,shift=1 optimize.minimize=n";
+    let optimum = answer(&question(system, "r=3..8 n=3..60", "latency.p99<=4"));
+    assert!(common::value(optimum.closest().unwrap().report(), "latency.p99") < 5.0);
+    // The greatest capacity is 15 / (1 + 13 / 12), of r = 4.
+    let overloaded = answer(&question(&format!("{system} arrival_rate=50"), "r=3..8 n=3..60", "latency.p99<=4"));
+    assert!(overloaded.warnings()[0].message().contains("is 7.2;"), "{:?}", overloaded.warnings());
+}
+
+#[test]
+fn ample_time_changes_no_choice_and_no_reason() {
+    let grid = |keys: &str| {
+        let system = format!("n=6 k=2 policy=gang service=exponential:rate=1,shift=1 {keys}");
+        scenario(&system).vary("arrival_rate", "0.3,0.32").unwrap()
+    };
+    let scant = grid("run.precision=0.0001 run.max_jobs=4096").over("r", "2..6").unwrap().require("latency.mean<=1.9");
+    for asked in [grid("run.jobs=2000000"), scant.unwrap()] {
+        let [timed, untimed] = [Runner::new().seconds(1e6), Runner::new()].map(|runner| {
+            let optima = runner.optimize(&asked).unwrap();
+            let verdict = |it: &Optimum| (it.status(), it.best().map(Candidate::r));
+            Vec::from_iter(optima.points().iter().map(|point| verdict(point.result().unwrap())))
+        });
+        assert_eq!(timed, untimed);
+    }
+}
+
+#[test]
+fn a_search_by_a_key_that_runs_out_of_time_has_a_feasible_guess() {
+    // With four servers the latency is about 100, and would take days to judge.
+    let system = format!("{MMC} arrival_rate=3.99 run.precision=0.0001 run.max_jobs=1e13 optimize.minimize=n");
+    let optima = Runner::new().seconds(2.0).optimize(&question(&system, "n=1..20", "latency.mean<=100.4")).unwrap();
+    let optimum = optima.points()[0].result().unwrap();
+    assert!(optimum.status() == Status::Imprecise && optimum.closest().is_none());
+    assert!((4.0..=8.0).contains(&chosen(optimum.best(), "n")));
 }

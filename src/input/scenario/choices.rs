@@ -30,13 +30,17 @@ pub struct Choices {
     recipes: Vec<Recipe>,
     /// A candidate that describes a system, with as many servers and tasks as can be had.
     pub typical: Experiment,
+    /// Whether the jobs of some candidate can fail.
+    pub can_fail: bool,
 }
 
 impl Choices {
     /// Refuses a `point` of the `grid` at which no candidate describes a system.
     pub fn new(grid: Arc<Grid>, point: usize) -> Result<Self> {
         let (mut axes, auto) = without_auto(&grid)?;
-        let (_, typical) = find_typical(&grid, point, &axes)?;
+        let (design, typical) = find_typical(&grid, point, &axes)?;
+        let mut can_fail = typical.system.conditions.can_fail();
+        for_each_telling(&grid, point, &axes, &design, |it| can_fail |= it.system.conditions.can_fail())?;
         for key in axes.iter().map(|axis| &axis.key) {
             let start = format!("`{key}` is not used");
             let mut unused = typical.warnings.iter().filter(|it| it.is(WarningCode::KeyUnused));
@@ -53,7 +57,7 @@ impl Choices {
         });
         let auto = auto.transpose()?;
         let recipes = auto.iter().flat_map(|it| &it.1).map(|code| Recipe::parse(&code.text)).collect::<Result<_>>()?;
-        Ok(Self { grid, point, auto, recipes, axes, typical })
+        Ok(Self { grid, point, auto, recipes, axes, typical, can_fail })
     }
 
     /// The axis of a `key`, if that is chosen from numbers, and those numbers.
@@ -96,22 +100,32 @@ impl Grid {
     fn check_choices(&self, point: usize) -> Result<Vec<Reading>> {
         let (axes, _) = without_auto(self)?;
         let (typical, Experiment { mut readings, .. }) = find_typical(self, point, &axes)?;
-        for (place, axis) in axes.iter().enumerate() {
-            // Numbers between two that are well formed may still be refused, when they are met.
-            let is_telling =
-                |&choice: &usize| !axis.values[choice].is_number() || [0, axis.len() - 1].contains(&choice);
-            for choice in (0..axis.len()).filter(is_telling) {
-                let mut design = typical.clone();
-                design[place] = choice;
-                match read(self, point, &axes, &design) {
-                    Ok(experiment) => readings.extend(experiment.readings),
-                    Err(error) if error.is_out_of_range() => {}
-                    Err(error) => return Err(error),
-                }
-            }
-        }
+        for_each_telling(self, point, &axes, &typical, |experiment| readings.extend(experiment.readings))?;
         Ok(readings)
     }
+}
+
+/// Visits the candidates that differ from the `typical` one in one value. Of numbers it tries only the first and the last.
+fn for_each_telling(
+    grid: &Grid,
+    point: usize,
+    axes: &[Axis],
+    typical: &[usize],
+    mut visit: impl FnMut(Experiment),
+) -> Result<()> {
+    for (place, axis) in axes.iter().enumerate() {
+        let is_telling = |&choice: &usize| !axis.values[choice].is_number() || [0, axis.len() - 1].contains(&choice);
+        for choice in (0..axis.len()).filter(is_telling) {
+            let mut design = typical.to_vec();
+            design[place] = choice;
+            match read(grid, point, axes, &design) {
+                Ok(experiment) => visit(experiment),
+                Err(error) if error.is_out_of_range() => {}
+                Err(error) => return Err(error),
+            }
+        }
+    }
+    Ok(())
 }
 
 fn numbers(axes: &[Axis], key: &str) -> Option<(usize, Vec<f64>)> {

@@ -17,7 +17,7 @@ use super::{
 };
 use crate::error::{Error, Result};
 use crate::input::io::{Reading, trace::Format};
-use crate::model::{Arrivals, Goal, Metric, Scheme, System};
+use crate::model::{Arrivals, Goal, Metric, Scheme, System, TracedJob};
 use crate::numerics::Shape;
 use crate::simulator::{Saturations, Settings, settled_r};
 use crate::theory::OrderStatistic;
@@ -166,11 +166,12 @@ impl Experiment {
         self.origin.keys.r_f.is_some()
     }
 
-    /// Whether some jobs take all servers because the scenario does not say how many.
+    /// Whether some jobs may take all servers because the scenario does not say how many.
     pub fn width_follows_n(&self) -> bool {
-        let Keys { r, r_f, classes, trace, .. } = &*self.origin.keys;
+        let Keys { r, r_f, classes, .. } = &*self.origin.keys;
         let classes_lack = classes.is_empty() || classes.iter().any(|class| class.r.or(class.r_f).is_none());
-        r.or(*r_f).is_none() && trace.is_none() && classes_lack
+        let is_whole = |job: &TracedJob| job.request.r_f as usize == self.system.n;
+        r.or(*r_f).is_none() && self.system.trace().map_or(classes_lack, |trace| trace.jobs.iter().any(is_whole))
     }
 
     /// Whether the scenario names the metric to go by.

@@ -85,7 +85,7 @@ impl JobSpec {
         if keys.machine.as_ref().is_some_and(|machine| machine.product == Rates::default()) {
             return Err(Error::out_of_range("takes no time; give a `per_flop` above 0").at("machine.product"));
         }
-        if keys.shape.is_some() && keys.machine.is_none() && keys.network.is_none() {
+        if keys.shape.is_some() && keys.machine.is_none() && keys.network.is_none() && keys.optimize.memory.is_none() {
             let message =
                 "`shape` is not used, as `service` gives the times; replace that by `machine`, or add `network`";
             reader.warnings.push(Warning::new(WarningCode::KeyUnused, message));

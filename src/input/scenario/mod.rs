@@ -60,7 +60,7 @@ pub use self::goal::{USUAL_METRICS, parse_bound};
 pub use self::grid::Grid;
 pub use self::job::{JobSpec, Times};
 pub use self::machine_times::MachineTimes;
-pub use self::notation::{value as parse_value, values as parse_values};
+pub use self::notation::{MAX_POINTS, value as parse_value, values as parse_values};
 pub use self::numeric::Numeric;
 pub use self::outline::{captions, is_distribution, is_key, schema};
 pub use self::packed::Packed;
@@ -219,7 +219,7 @@ impl Scenario {
 
     fn add_axis(&mut self, axis: Axis) -> Result<()> {
         let points: usize = self.axes.iter().map(|axis| axis.len()).product();
-        if points.saturating_mul(axis.len()) > notation::MAX_POINTS {
+        if points.saturating_mul(axis.len()) > MAX_POINTS {
             return Err(notation::too_many_points().at(format!("sweep.{}", axis.key)));
         }
         self.files.extend(axis.files.iter().cloned());

@@ -17,8 +17,8 @@ pub const MOST_POINTS: usize = 4;
 const COST: &str = "cost.mean";
 /// The axis of a metric ends this many times above its best value or its limit, so that bad candidates flatten nothing.
 const REACH: f64 = 4.0;
-/// That of the cost ends this many times above the costliest point of the frontier.
-const COST_REACH: f64 = 1.5;
+/// That of the cost ends this many times above the costliest point of the frontier, if there are over this many candidates.
+const COST_REACH: (f64, usize) = (1.5, 40);
 /// No more points of a line than this are named.
 const MOST_LABELS: usize = 12;
 
@@ -49,7 +49,8 @@ fn label(optimum: &Optimum, candidate: &Candidate, on_axis: &str) -> String {
 fn chart(optimum: &Optimum, [x, y]: [&str; 2], y_axis: Axis, named: &[&Candidate], on_axis: &str) -> Chart {
     // A candidate that is off the chart would only stretch the other axis.
     let costliest = named.iter().filter_map(|it| value(it, x)).reduce(f64::max).filter(|_| x == COST);
-    let is_near = |at: &At| !optimum.has_keys() || costliest.is_none_or(|most| at.0 <= COST_REACH * most);
+    let is_crowded = optimum.has_keys() && optimum.candidates.len() > COST_REACH.1;
+    let is_near = |at: &At| !is_crowded || costliest.is_none_or(|most| at.0 <= COST_REACH.0 * most);
     let place = |it: &Candidate| {
         value(it, x).zip(value(it, y)).filter(|at| (0.0..=1.0).contains(&y_axis.position(at.1)) && is_near(at))
     };

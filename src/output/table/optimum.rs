@@ -139,7 +139,7 @@ fn choices(sweep: &Sweep<Optimum>) -> Page {
     columns.extend(has_r_f.then_some("r_f").into_iter().chain([name.as_str()]));
     columns.extend(samples.iter().flat_map(|_| ["data interval", "data_confidence"]).chain(["cost.mean", "regret"]));
     // A search that is the same at every point is described once, under the table.
-    let shared = sweep.results().map(|optimum| &optimum.searched).all_equal_value().ok();
+    let shared = sweep.results().map(|optimum| &optimum.searched.description).all_equal_value().ok();
     let page = Page::of_points(sweep, &columns, |_, optimum| {
         let cell =
             |choice: Option<&Candidate>, text: &dyn Fn(&Candidate) -> String| choice.map_or(cells::NONE.into(), text);
@@ -168,7 +168,7 @@ fn choices(sweep: &Sweep<Optimum>) -> Page {
         let own = shared.is_none().then(|| format!("searched {}", optimum.searched.description));
         (row, status.into_iter().chain(by).chain(safer).chain(own).collect::<Vec<_>>().join(", "))
     });
-    let searched = shared.map(|searched| format!("Searched {}.\n", searched.description));
+    let searched = shared.map(|searched| format!("Searched {searched}.\n"));
     let rests = samples.map(|samples| format!("The verdict rests on {} samples.\n", cells::count(samples)));
     let notes: String = searched.into_iter().chain(rests).collect();
     page.text(if notes.is_empty() { notes } else { format!("\n{notes}") })

@@ -24,9 +24,13 @@ pub fn text(optimum: &Optimum) -> String {
     };
     let no_best = match (optimum.status, if optimum.has_keys() { "candidate" } else { "r" }) {
         (Status::Infeasible, what) => format!("No {what} is feasible.\n"),
-        (_, what) => format!("The run cannot tell which {what} is the best.\n"),
+        _ => "The run cannot tell which is the best.\n".into(),
     };
-    let closest_is = if optimum.best().is_some() { "The closest that would be better is" } else { "The closest is" };
+    let closest_is = if optimum.best().is_some() {
+        "Of those simulated, the closest that would be better is"
+    } else {
+        "Of those simulated, the closest is"
+    };
     let binding = optimum
         .binding
         .iter()
@@ -86,10 +90,14 @@ fn searched(Optimum { searched, .. }: &Optimum) -> Option<String> {
 
 fn guarantee(optimum: &Optimum) -> Option<String> {
     let fails_more = optimum.candidates.iter().any(|candidate| candidate.outcome == CandidateStatus::FailsMore);
-    let (gap, rivals) = (optimum.gap?, if fails_more { " and fails about as few jobs" } else { "" });
+    let (gap, rivals) = (optimum.gap?, if fails_more { " that fails about as few jobs" } else { "" });
     let margin = if gap > 0.0 { format!(" by more than {}%", describe::number(100.0 * gap, 2)) } else { String::new() };
     let given = if optimum.samples.is_some() { "If the samples were the truth, then with" } else { "With" };
-    let what = if optimum.has_keys() { "candidate" } else { "pair that was searched" };
+    let what = match (optimum.has_keys(), fails_more) {
+        (true, _) => "candidate",
+        (false, true) => "pair",
+        (false, false) => "pair that was searched",
+    };
     let better =
         optimum.objective_key().map_or("is better".into(), |key| format!("has a better {}", describe::symbol(&key)));
     Some(format!("{given} 95% confidence, no feasible {what}{rivals} {better}{margin}.\n"))

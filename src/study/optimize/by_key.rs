@@ -18,11 +18,13 @@ use super::space::{Design, Levels};
 use super::trial::Stages;
 use crate::error::Result;
 use crate::model::{Bound, Metric};
-use crate::numerics::threads;
+use crate::numerics::{lock, threads};
 use crate::output::report::{CandidateStatus, standing};
 
 /// The candidates of a level enter this many at a time, from the most promising on.
 const BATCH: usize = 4;
+/// This many of the candidates that their trials dropped are simulated, to show which comes closest.
+const NEAREST: usize = 2;
 /// The chances of the two ways to go wrong. What is left of 5% is for the trials.
 const RISK_TO_BREAK: f64 = 0.005;
 const RISK_TO_MEET: f64 = 0.02;
@@ -67,8 +69,8 @@ pub fn search<'a>(search: &mut Search<'a>, region: Region<'a>, levels: &'a Level
     Ok(())
 }
 
-/// Simulates the winner's design at the levels next to its own, unless others have been. One shows what binds, and the
-/// other is the runner-up.
+/// Simulates the winner's design at the levels next to its own, unless others have been. One shows what binds, with the
+/// dropped candidates that came nearest, and the other is the runner-up.
 pub fn explain(search: &mut Search<'_>, levels: &Levels) -> Result<()> {
     let Some(winner) = search.winner() else { return search.exhibit_nearest() };
     let (own, bounds) = (levels.of(&winner.design), &search.judge.space().bounds);
@@ -78,8 +80,12 @@ pub fn explain(search: &mut Search<'_>, levels: &Levels) -> Result<()> {
     let better = own.checked_sub(1).filter(|&level| others(level).next().is_none());
     let worse = Some(own + 1)
         .filter(|&level| !others(own).chain(others(level)).any(|it| it.jobs > 0 && it.seems_within(bounds)));
-    let [better, worse] =
+    let mut dropped = lock(&search.screen.glimpses).clone();
+    dropped.retain(|it| better.is_some() && levels.of(&it.design) < own && it.is_own);
+    by_excess(&mut dropped);
+    let [mut better, worse] =
         [better, worse].map(|level| Vec::from_iter(level.and_then(|it| levels.moved(&winner.design, it))));
+    better.extend(dropped.into_iter().take(NEAREST).map(|it| it.design));
     search.exhibit(better, CandidateStatus::OutOfBounds)?;
     search.exhibit(worse, CandidateStatus::Worse)
 }

@@ -59,7 +59,10 @@ pub fn explain(search: &mut Search<'_>) -> Result<()> {
     let mut glimpses = lock(&search.screen.glimpses).clone();
     by_excess(&mut glimpses);
     let is_better = |it: &&Glimpse| matches!(it.reason, Some(Reason::Breaks(_))) && it.value < best;
-    let held_back = glimpses.iter().find(is_better).map(|it| it.design.clone());
+    // The nearest may have seemed better only by chance, so the one that seems the best of all is shown too.
+    let farthest = glimpses.iter().filter(is_better).min_by(|a, b| a.value.total_cmp(&b.value));
+    let held_back =
+        Vec::from_iter(glimpses.iter().find(is_better).into_iter().chain(farthest).map(|it| it.design.clone()));
 
     glimpses.retain(|it| it.reason == Some(Reason::Worse) && it.cost.is_finite() && it.value.is_finite());
     sort_by(&mut glimpses, |a, b| a.cost.total_cmp(&b.cost));

@@ -5,7 +5,7 @@
 
 use super::examiner::{Entry, Heat, Reading, Round};
 use super::space::{Design, Ranking, Space};
-use crate::model::{Bound, Metric};
+use crate::model::Bound;
 use crate::numerics::{Interval, Sample};
 use crate::output::report::standing::{SUCCESS_MARGIN, Standing};
 use crate::output::report::{CandidateStatus, Status};
@@ -161,7 +161,8 @@ impl Entrant {
         };
         self.standing =
             Standing::new(quantity.metric, report.metrics_of(quantity.class.as_deref()), self.entry.deadline);
-        self.standing.success = report.get(Metric::SuccessRate).filter(|_| space.weighs_failures).map(|it| it.value);
+        let success = report.quantity(&round.ranking.success()).filter(|_| space.weighs_failures);
+        self.standing.success = success.map(|it| it.value);
         (self.standing.value, self.standing.is_floor) = match &ranked {
             Reading::Sample(sample) => (sample.interval().value, false),
             Reading::Floor(floor) => (*floor, true),

@@ -179,8 +179,9 @@ impl Examiner {
             run => run?,
         };
         let plan = point.plan(&settings);
+        let class_of = |quantity: &Quantity| point.experiment.system.class_named(quantity.class.as_deref());
         let reading = |quantity @ &Quantity { metric, .. }: &Quantity| {
-            let class = point.experiment.system.class_named(quantity.class.as_deref());
+            let class = class_of(quantity);
             let sample = match metric {
                 _ if plan.is_none() || point.is_infinite(metric) => None,
                 Metric::Capacity => report.get(metric).map(|found| Sample::alike(found.value, 0)),
@@ -199,7 +200,7 @@ impl Examiner {
             is_warm,
             is_precise,
             readings: self.asked(round).map(reading).collect(),
-            success: run.sample_of(None, Metric::SuccessRate),
+            success: run.sample_of(class_of(&round.ranking.quantity), Metric::SuccessRate),
             lacks_latency: run.latencies().is_none(),
             wanted_jobs: if round.is_last { point.wanted_jobs(&run).unwrap_or(0.0).min(f64::MAX) } else { 0.0 },
             report,
@@ -222,7 +223,7 @@ impl Examiner {
             is_warm: true,
             is_precise: is_fixed || trace::lacking(experiment, &run.report) <= 1.0,
             readings: self.asked(round).map(|it| sample(it).map_or(Reading::Floor(0.0), Reading::Sample)).collect(),
-            success: sample(&Metric::SuccessRate.into()),
+            success: sample(&round.ranking.success()),
             lacks_latency: run.report.get(Metric::MEDIAN_LATENCY).or(run.report.get(Metric::MEAN_LATENCY)).is_none(),
             ..Heat::of(Report { tail: Vec::new(), ..run.report })
         })
@@ -253,6 +254,7 @@ fn known_verdict(point: &Simulation, bound: &Bound) -> Option<bool> {
     let value = match bound.quantity {
         Quantity { metric, .. } if metric.is_time() && is_finite(point, metric) == Some(false) => f64::INFINITY,
         Quantity { class: None, metric: Metric::Cost } => exact_cost(&point.experiment.system, &point.job)?,
+        Quantity { metric: Metric::SuccessRate, .. } if !point.experiment.system.conditions.can_fail() => 1.0,
         Quantity { metric: Metric::Capacity, .. } => point.known.get(Metric::Capacity)?.value,
         _ => return None,
     };

@@ -8,8 +8,8 @@ use itertools::Itertools;
 use super::line::{Line, Pressure, Steps, can_be_relaxed};
 use super::screen::Screen;
 use super::space::{Design, Misfit, Space};
-use crate::error::Result;
-use crate::input::scenario::{Choices, Experiment};
+use crate::error::{Error, Result};
+use crate::input::scenario::{Choices, Experiment, MAX_POINTS};
 use crate::numerics::{check_halt, lock, sort_by, threads};
 
 /// The candidates that have, on each axis, one of some places.
@@ -103,7 +103,7 @@ impl<'a> Region<'a> {
             check_halt()?;
             match self.choices.experiment(&widest) {
                 Err(error) if !error.is_out_of_range() => return Err(error),
-                read if !holds(read.as_ref().unwrap_or(&self.space.typical)) => return Ok(false),
+                read if !read.as_ref().is_ok_and(holds) => return Ok(false),
                 _ => {}
             }
         }
@@ -112,6 +112,15 @@ impl<'a> Region<'a> {
 
     /// Its lines that the `screen` leaves open, in order.
     pub fn lines(&self, screen: &Screen<'_>) -> Result<Vec<Line>> {
+        // The limit on the values of `over` counts `auto` as one, since floors drop most of its codes together.
+        if self.choices.auto.is_some()
+            && !can_be_relaxed(&self.space.typical)
+            && self.designs().nth(MAX_POINTS).is_some()
+        {
+            let problem =
+                format!("has over {MAX_POINTS} candidates with the codes of `auto`, and no floor applies to them");
+            return Err(Error::input(format!("{problem}; use fewer values")).at("optimize.over"));
+        }
         // A portion at a time, as each part has its own copy of the axes.
         let mut lines = Vec::new();
         for portion in &self.parts().chunks(256) {

@@ -14,6 +14,7 @@ mod pairs;
 mod race;
 mod reasons;
 mod schedule;
+mod scout;
 mod screen;
 mod search;
 mod space;
@@ -43,13 +44,22 @@ pub fn optimize(
 ) -> Result<Optimum> {
     let (space, tally) = (&examiner.space, Tally::default());
     let mut search = Search::new(Judge { examiner, remote, tally: &tally, on_progress }, effort);
-    let searched = match space.levels.as_ref().zip(space.choices()) {
-        Some((levels, choices)) => by_key::search(&mut search, Region::whole(space, choices), levels),
-        None => by_metric::search(&mut search),
+    let mut scouts = Vec::new();
+    let mut run = || match space.levels.as_ref().zip(space.choices()) {
+        Some((levels, choices)) => {
+            let region = Region::whole(space, choices);
+            if effort.is_hurried {
+                scouts = scout::scout(search.judge, &region, levels)?;
+            }
+            // Shorter rounds would prove no level feasible, and so lead through them all.
+            search.effort = Effort::default();
+            if effort.is_first { Ok(false) } else { by_key::search(&mut search, region, levels).map(|()| true) }
+        }
+        None => by_metric::search(&mut search).map(|()| true),
     };
-    let (is_whole, raced) = (unless_halted(searched)?.is_some(), search.entrants.len());
+    let (is_whole, raced) = (unless_halted(run())? == Some(true), search.entrants.len());
     match &space.levels {
-        _ if !is_whole => search.cut_short(),
+        _ if !is_whole => search.cut_short(scouts),
         Some(levels) => _ = unless_halted(by_key::explain(&mut search, levels))?,
         None => _ = unless_halted(by_metric::explain(&mut search))?,
     }

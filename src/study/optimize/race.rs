@@ -46,8 +46,7 @@ impl<'a> Race<'a> {
     /// The risk is shared among this many `candidates`, each counted once for every race that it may run.
     pub fn new(judge: Judge<'a>, schedule: &'a Schedule, candidates: usize, is_brief: bool) -> Self {
         let space = judge.space();
-        let is_weighed = space.weighs_failures && space.typical.system.conditions.can_fail();
-        let bounds_each = 1 + space.bounds.len() + 2 * usize::from(is_weighed);
+        let bounds_each = 1 + space.bounds.len() + 2 * usize::from(space.weighs_failures);
         let critical = schedule.critical(RISK / (candidates.max(1) * bounds_each) as f64);
         Self { judge, schedule, precision: space.precision(), critical, is_brief }
     }

@@ -3,10 +3,13 @@
 use itertools::Itertools;
 
 use super::space::{Misfit, Ranking, Space};
-use crate::model::{Bottleneck, Bound, Metric, Shared};
+use crate::model::{Bottleneck, Bound, Metric, Shared, Statistic};
 use crate::numerics::{round_to, sort_by};
 use crate::output::report::{Binding, Candidate, CandidateStatus, Optimum, Report, Status, describe};
 use crate::warning::{Warning, WarningCode};
+
+/// More servers would not help jobs that wait for less than this share of their latency.
+const SLIGHT_WAIT: f64 = 0.01;
 
 /// The bound that the values of a `report` are farthest past, and the factor by which they are.
 pub fn worst_bound<'a>(report: &Report, bounds: &'a [Bound]) -> Option<(&'a Bound, f64)> {
@@ -53,7 +56,7 @@ pub fn explain(optimum: &mut Optimum, space: &Space, ranking: &Ranking) {
         let level = objective(it).filter(|_| top.is_some() && space.levels.is_some()).map(|level| -level);
         let excess = excess(it).filter(|_| it.outcome != CandidateStatus::Unstable);
         let load = it.report.get(Metric::Capacity).map(|capacity| it.report.arrival_rate / capacity.value);
-        [level, excess, it.report.get(Metric::MEAN_LATENCY).map(|latency| latency.value), load]
+        [excess, level, it.report.get(Metric::MEAN_LATENCY).map(|latency| latency.value), load]
     };
     let closest = least(optimum.candidates.iter().filter(misses).collect(), &nearness);
 
@@ -93,9 +96,13 @@ fn binding(optimum: &Optimum, space: &Space) -> Option<Binding> {
     });
     let resource = starved.or(subject.report.bottleneck).unwrap_or(Bottleneck::Servers);
     let bound = closest.filter(|it| !is_overloaded(it)).and_then(|it| it.breaks.clone());
+    let has_failed = optimum.candidates.iter().any(|it| it.outcome == CandidateStatus::FailsMore);
+    let is_any_broken = optimum.require.iter().any(|bound| optimum.searched.dropped.contains_key(bound));
     let cause = match (&bound, closest) {
         (Some(bound), _) => format!("{bound} binds"),
         (None, Some(_)) => "the capacity binds".into(),
+        (None, None) if has_failed => "the rule on jobs that fail binds".into(),
+        (None, None) if is_any_broken => "no bound was seen to bind".into(),
         (None, None) => "no bound binds".into(),
     };
     let busy = if let Bottleneck::Shared(shared) = resource { Metric::Busy(shared) } else { Metric::Utilization };
@@ -155,19 +162,30 @@ pub fn infeasible(optimum: &Optimum, space: &Space) -> Warning {
         }
         (Some(CandidateStatus::Unstable), _) => {
             let greatest = optimum.candidates.iter().filter_map(|it| value(it, Metric::Capacity)).reduce(f64::max);
-            let cause = greatest.map_or(String::new(), |it| format!(", as the greatest capacity is {it}"));
+            let whose = if optimum.searched.dropped.is_empty() { "" } else { " of those simulated" };
+            let cause = greatest.map_or(String::new(), |it| format!(", as the greatest capacity{whose} is {it}"));
             format!("no {what} is stable{cause}; lower λ, or {more}")
         }
         (_, Some((it, bound))) => {
-            let found = it.report.quantity(&bound.quantity).map(|found| round_to(found.value, 3));
+            let shown = |exact: f64| (3..12).map(|digits| round_to(exact, digits)).find(|&it| !bound.is_met_by(it));
+            let found = it.report.quantity(&bound.quantity).and_then(|found| shown(found.value));
             let found = found.map_or(String::new(), |it| format!(", and the closest has a {} of {it}", bound.quantity));
-            let is_alone = it.report.get(Metric::Utilization).is_some_and(|busy| busy.value == 0.0);
-            let more =
-                if bound.quantity.metric == Metric::Cost || is_alone { String::new() } else { format!(", or {more}") };
-            format!("no {what} meets all bounds{found}; relax {bound}{more}")
+            let [wait, latency] = [Metric::Wait(Statistic::Mean), Metric::MEAN_LATENCY].map(|of| value(it, of));
+            let is_unhindered = wait.zip(latency).is_some_and(|(wait, latency)| wait < SLIGHT_WAIT * latency)
+                && optimum.binding.as_ref().is_none_or(|binding| binding.resource == Bottleneck::Servers);
+            let more = match () {
+                () if !bound.limits_delay() && bound.quantity.metric != Metric::SuccessRate => String::new(),
+                () if is_unhindered => ", or make a job faster, as jobs hardly wait for servers".into(),
+                () => format!(", or {more}"),
+            };
+            let added = match space.typical.goal.bounds.contains(bound) {
+                true => "",
+                false => " (kofn's own, as jobs can fail) by a `--require` on it",
+            };
+            format!("no {what} meets all bounds{found}; relax {bound}{added}{more}")
         }
         (None, _) if is_dropped(Misfit::Memory) => {
-            "no task fits into `optimize.memory`; raise it, or allow a greater r".into()
+            "no task fits into `optimize.memory`; raise it, or allow codes that cut the product more finely".into()
         }
         _ => format!("no {what} has a finite value that meets all bounds; ask about a quantile, or allow more values"),
     };

@@ -20,6 +20,8 @@ pub struct Effort {
     pub cap: Option<u64>,
     /// Whether time is so short that the first round should be the shortest.
     pub is_hurried: bool,
+    /// Whether other questions are waiting for their first answers, so that a guess will do.
+    pub is_first: bool,
 }
 
 pub struct Schedule {
@@ -27,7 +29,7 @@ pub struct Schedule {
     pub rounds: Vec<u64>,
     pub replications: usize,
     pub patience: u64,
-    /// Whether the scenario fixes the number of jobs, so that there is one round.
+    /// Whether the scenario fixes the number of jobs, and the last round has them all.
     pub is_fixed: bool,
     /// Whether the last round is the longest that the scenario allows.
     is_whole: bool,
@@ -50,7 +52,7 @@ impl Schedule {
         let rounds =
             std::iter::successors(Some(first), |&jobs| (jobs < most).then(|| most.min(growth * jobs))).collect();
         let patience = PATIENCE.0.max(PATIENCE.1 * system.n as u64);
-        Self { rounds, replications, patience, is_fixed, is_whole: most == allowed }
+        Self { rounds, replications, patience, is_fixed: is_fixed && most == allowed, is_whole: most == allowed }
     }
 
     /// The standard errors in a bound that may fail with this `risk` in all the rounds together.

@@ -53,13 +53,19 @@ pub struct Glimpse {
     pub excess: f64,
     pub value: f64,
     pub cost: f64,
+    /// Whether its numbers are from a trial of the candidate itself.
+    pub is_own: bool,
 }
 
 impl Glimpse {
+    pub fn is_overloaded(&self) -> bool {
+        matches!(self.reason, Some(Reason::Lacks(_))) && self.excess >= OVERLOAD
+    }
+
     /// The outcome of a candidate that has been dropped.
     pub fn outcome(&self) -> CandidateStatus {
         match &self.reason {
-            Some(Reason::Lacks(_)) if self.excess >= OVERLOAD => CandidateStatus::Unstable,
+            _ if self.is_overloaded() => CandidateStatus::Unstable,
             Some(Reason::Breaks(bound)) => CandidateStatus::of_breaking(bound),
             _ => CandidateStatus::Worse,
         }
@@ -131,7 +137,14 @@ impl<'a> Screen<'a> {
 
     /// What holds for the `line` with any number of tasks up to `r`, and needs no queue to be simulated.
     pub fn sift_alone(&self, line: &Line, r: usize) -> Result<Sifted> {
-        let glimpse = Glimpse { design: line.design(0), reason: None, excess: 0.0, value: f64::NAN, cost: f64::NAN };
+        let glimpse = Glimpse {
+            design: line.design(0),
+            reason: None,
+            excess: 0.0,
+            value: f64::NAN,
+            cost: f64::NAN,
+            is_own: false,
+        };
         let (mut sifted, system) = (Sifted { kept: line.open, drops: Vec::new(), glimpse }, &line.experiment.system);
         if !can_be_relaxed(&line.experiment) {
             return Ok(sifted);
@@ -236,7 +249,7 @@ impl<'a> Screen<'a> {
         let run = || self.trial(line.workload(&line.experiment.system, step), stages);
         let finding = can_be_tried(&line.experiment).then(run).transpose()?;
         let (excess, value, cost) = finding.map_or((0.0, f64::NAN, f64::NAN), |it| (it.excess, it.value, it.cost));
-        Ok((Glimpse { design: line.design(step), reason: None, excess, value, cost }, finding))
+        Ok((Glimpse { design: line.design(step), reason: None, excess, value, cost, is_own: true }, finding))
     }
 
     /// The same, for a candidate that is dropped if it breaks a limit.
@@ -260,6 +273,6 @@ impl<'a> Screen<'a> {
     fn dropped(&self, design: Design, Finding { excess, value, cost, .. }: Finding, limit: usize, count: usize) {
         let reason = self.reason(limit);
         self.tally.drop(reason.name(), count);
-        lock(&self.glimpses).push(Glimpse { design, reason: Some(reason), excess, value, cost });
+        lock(&self.glimpses).push(Glimpse { design, reason: Some(reason), excess, value, cost, is_own: true });
     }
 }

@@ -95,19 +95,26 @@ impl<'a> Search<'a> {
         let mut cheapest = glimpses.clone();
         sort_by(&mut cheapest, |a, b| (a.cost * a.excess).total_cmp(&(b.cost * b.excess)));
         let picks = [glimpses, cheapest].into_iter().flat_map(|list| list.into_iter().take(NEAREST.0 / 2));
-        let look = |design: Design| match space.admit(&design)? {
-            Ok(experiment) => Ok(Some(self.screen.look(&Line::new(design, experiment, None), 0, Stages::LOOK)?.0)),
-            Err(_) => Ok(None),
-        };
-        let looks = threads::map(BTreeSet::from_iter(picks.map(|it| it.design)), look);
+        // No short run can rank those that are overloaded better than their loads do.
+        let look = |it: Glimpse| if it.is_overloaded() { Ok(Some(it)) } else { self.look_at(it.design) };
+        let looks = threads::map(picks.unique_by(|it| it.design.clone()), look);
         let mut looks: Vec<Glimpse> = looks.into_iter().filter_map(Result::transpose).collect::<Result<_>>()?;
         by_excess(&mut looks);
         self.exhibit(looks.into_iter().take(NEAREST.1).map(|it| it.design).collect(), CandidateStatus::OutOfBounds)
     }
 
-    /// Ends a search that was halted. The best so far is the best of those that have run, and seem to be feasible.
-    pub fn cut_short(&mut self) {
+    /// The rough values of a `design`, if it is a candidate.
+    pub fn look_at(&self, design: Design) -> Result<Option<Glimpse>> {
+        let Ok(experiment) = self.judge.space().admit(&design)? else { return Ok(None) };
+        Ok(Some(self.screen.look(&Line::new(design, experiment, None), 0, Stages::LOOK)?.0))
+    }
+
+    /// Ends a search that was halted. The best so far is the best of the entrants and `scouts` that seem to be feasible.
+    pub fn cut_short(&mut self, mut scouts: Vec<Entrant>) {
         use CandidateStatus::{Best, Close, Unfinished};
+        self.entrants.retain(|it| it.jobs > 0 || scouts.iter().all(|scout| scout.design != it.design));
+        scouts.retain(|scout| self.entrants.iter().all(|it| it.design != scout.design));
+        self.entrants.extend(scouts);
         let space = self.judge.space();
         let is_contender = |it: &Entrant| {
             let has_value = it.sample.is_some() || (space.levels.is_some() && it.jobs > 0 && it.can_be_judged());

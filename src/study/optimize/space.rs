@@ -30,6 +30,13 @@ pub struct Ranking {
     pub is_fallback: bool,
 }
 
+impl Ranking {
+    /// The success rate of the jobs that it is about.
+    pub fn success(&self) -> Quantity {
+        Quantity { class: self.quantity.class.clone(), metric: Metric::SuccessRate }
+    }
+}
+
 /// A chosen key that is the objective.
 pub struct Levels {
     pub key: String,
@@ -63,7 +70,7 @@ pub struct Space {
     pub ranking: Ranking,
     pub levels: Option<Levels>,
     pub bounds: Vec<Bound>,
-    /// Whether a candidate loses by failing more jobs than a rival.
+    /// Whether jobs can fail, and a candidate loses by failing more than a rival of the class that is ranked.
     pub weighs_failures: bool,
 }
 
@@ -97,15 +104,18 @@ impl Space {
         let is_gain = matches!(usual.metric, Metric::SuccessRate | Metric::Throughput);
         let (quantity, is_maximized) = named.unwrap_or((usual, is_gain));
 
-        let is_open = |bounds: &[Bound]| bounds.iter().all(|it| it.quantity != Metric::SuccessRate.into());
-        let can_fail = typical.system.conditions.can_fail();
-        if can_fail && is_open(&bounds) && (levels.is_some() || bounds.iter().any(Bound::limits_delay)) {
-            // Latency leaves out the jobs that fail, so any bound on it could be met by failing the slow ones.
-            let levels = bounds.iter().filter(|it| it.limits_delay()).filter_map(|it| it.quantity.metric.level());
+        let success = |class: &Option<String>| Quantity { class: class.clone(), metric: Metric::SuccessRate };
+        let is_open = |bounds: &[Bound], class| bounds.iter().all(|it| it.quantity != success(class));
+        let can_fail = choices.map_or(typical.system.conditions.can_fail(), |it| it.can_fail);
+        // Latency leaves out the jobs that fail, so any bound on it could be met by failing the slow ones.
+        let delays = Vec::from_iter(typical.goal.bounds.iter().filter(|it| it.limits_delay()).map(|it| &it.quantity));
+        let overall = (levels.is_some() || !delays.is_empty()).then_some(&None);
+        for class in overall.into_iter().chain(delays.iter().map(|it| &it.class)).filter(|_| can_fail) {
+            let levels = delays.iter().filter(|it| it.class == *class).filter_map(|it| it.metric.level());
             let limit = levels.fold(1.0 - SUCCESS_MARGIN, f64::max);
-            bounds.push(Bound { quantity: Metric::SuccessRate.into(), limit, is_upper: false });
+            bounds.extend(is_open(&bounds, class).then(|| Bound { quantity: success(class), limit, is_upper: false }));
         }
-        let weighs_failures = is_open(&bounds) && levels.is_none() && !is_maximized;
+        let weighs_failures = can_fail && is_open(&bounds, &quantity.class) && levels.is_none() && !is_maximized;
         let ranking = Ranking { quantity, is_maximized, is_fallback: false };
         let mut space = Self { candidates, typical, ranking, levels, bounds, weighs_failures };
         space.typical = space.prepared(space.typical.clone());

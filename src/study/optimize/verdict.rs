@@ -9,10 +9,10 @@ use super::entrant::Entrant;
 use super::race::Finish;
 use super::reasons;
 use super::search::Search;
-use super::space::{Candidates, Design, Space};
+use super::space::{Candidates, Design, Ranking, Space};
 use crate::error::Result;
-use crate::model::{Bound, Metric};
-use crate::numerics::{lock, round_to, sort_by, threads, unless_halted};
+use crate::model::{Bound, Metric, Quantity};
+use crate::numerics::{is_halted, lock, round_to, sort_by, threads, unless_halted};
 use crate::output::report::{Candidate, CandidateStatus, Optimum, Report, Searched, Status};
 use crate::simulator::Length;
 use crate::study::{caveats, simulation};
@@ -36,8 +36,8 @@ pub fn of(search: Search<'_>, raced: usize, is_whole: bool) -> Result<Optimum> {
     } else {
         candidates.len() == search.pairs.len()
     };
-    let is_by_delay =
-        space.choices().is_none() || (space.ranking.quantity.metric.needs_stability() && !space.ranking.is_maximized);
+    let Ranking { quantity: Quantity { class, metric }, is_maximized, .. } = &space.ranking;
+    let is_by_delay = space.choices().is_none() || (metric.needs_stability() && class.is_none() && !is_maximized);
     let pick = |latency| (has_all && is_by_delay).then(|| least_estimate(&candidates, space, latency)).flatten();
     let [heuristic, refined] = [Estimate::t_hat, Estimate::t_refined].map(pick);
 
@@ -77,6 +77,9 @@ pub fn of(search: Search<'_>, raced: usize, is_whole: bool) -> Result<Optimum> {
     let shortfall = || shortfall(&search, finish.as_ref(), gap);
     let (status, warning) = match (&finish, undecided.or(near_capacity.filter(|_| finish.is_none())), winner) {
         _ if is_out_of_time => (Status::Imprecise, Some(caveats::out_of_time("the choice was settled"))),
+        (Some(_), ..) if is_sure && is_halted() => {
+            (Status::Imprecise, Some(caveats::out_of_time("its choice was reported as precisely as was asked")))
+        }
         (Some(_), ..) if is_sure && optimum.best.is_some() => (Status::Ok, None),
         (.., Some(index)) if optimum.best.is_none() => (Status::Imprecise, Some(collapsed(&optimum.candidates[index]))),
         (_, Some(rival), _) => (Status::Imprecise, Some(why_undecided(rival, ranked.metric).unwrap_or_else(shortfall))),
@@ -84,6 +87,10 @@ pub fn of(search: Search<'_>, raced: usize, is_whole: bool) -> Result<Optimum> {
         (None, None, _) => (Status::Infeasible, Some(reasons::infeasible(&optimum, space))),
     };
     (optimum.status, optimum.warnings) = (status, Vec::from_iter(warning));
+    // What holds the best back is not known while a better one may yet be feasible.
+    if is_out_of_time || !is_sure {
+        (optimum.closest, optimum.binding) = (None, None);
+    }
     // Complex points explain why a greater r loses, so the warning is kept even if no chosen candidate has it.
     let complex = |it: &Candidate| {
         let warning = it.report.warnings.iter().find(|warning| warning.is(WarningCode::ComplexPoints))?;
@@ -155,7 +162,8 @@ fn searched(search: &Search<'_>, raced: usize) -> Searched {
             let keys: Vec<String> = choices.axes.iter().map(|axis| axis.key.clone()).collect();
             let reach = space.levels.as_ref().filter(|_| search.winner().is_some());
             let reach = reach.map_or(String::new(), |it| format!(", as far as it took to settle {}", it.key));
-            let description = format!("{count} candidates of {}{reach}", keys.join(" × "));
+            let description =
+                format!("{count} candidate{} of {}{reach}", if count == 1 { "" } else { "s" }, keys.join(" × "));
             Searched { pairs: count, possible_pairs: count, exhaustive: true, description, keys, ..ranges }
         }
     };
