@@ -5,6 +5,8 @@
 //! It can go wrong in two ways. The best candidate may be taken to break a bound, which is a risk for that one alone. Or
 //! one that breaks a bound may be taken to meet it, a risk that all entrants share, the first ones most.
 
+use std::collections::BTreeSet;
+
 use itertools::Itertools;
 
 use super::entrant::{Entrant, Proof};
@@ -25,6 +27,8 @@ use crate::output::report::{CandidateStatus, standing};
 const BATCH: usize = 4;
 /// This many of the candidates that their trials dropped are simulated, to show which comes closest.
 const NEAREST: usize = 2;
+/// A design that is this many times past a limit is unlikely to meet it at the next level.
+const FAR: f64 = 1.3;
 /// The chances of the two ways to go wrong. What is left of 5% is for the trials.
 const RISK_TO_BREAK: f64 = 0.005;
 const RISK_TO_MEET: f64 = 0.02;
@@ -121,13 +125,27 @@ impl Climb<'_, '_> {
             };
             let mut candidates = gather(threads::map(&lines, hopeful))?.into_iter().into_group_map();
             for &level in &stretch {
-                if self.settle(candidates.remove(&order[level].0).unwrap_or_default())? {
+                let hopeless = self.far_off(level.checked_sub(1));
+                let is_hopeful = |(line, step): &(&Line, usize)| !hopeless.contains(&line.design(*step));
+                let (early, late) = candidates.remove(&order[level].0).into_iter().flatten().partition(is_hopeful);
+                if self.settle(early)? {
+                    self.search.judge.tally.drop(Reason::Worse.name(), Vec::len(&late));
+                    return Ok(());
+                }
+                if self.settle(late)? {
                     return Ok(());
                 }
             }
             next += stretch.len();
         }
         Ok(())
+    }
+
+    /// The designs that were far past a limit at a `level`, moved on to the next. They are tried last there.
+    fn far_off(&self, level: Option<usize>) -> BTreeSet<Design> {
+        let is_far = |it: &&Glimpse| it.is_own && it.excess > FAR && Some(self.levels.of(&it.design)) == level;
+        let glimpses = lock(&self.search.screen.glimpses);
+        glimpses.iter().filter(is_far).filter_map(|it| self.levels.moved(&it.design, level? + 1)).collect()
     }
 
     fn lines(&self, levels: &[usize]) -> Result<Vec<Line>> {

@@ -6,11 +6,14 @@
 use itertools::Itertools;
 
 use super::line::{Line, Pressure, Steps, can_be_relaxed};
-use super::screen::Screen;
+use super::screen::{Glimpse, Screen};
 use super::space::{Design, Misfit, Space};
 use crate::error::{Error, Result};
 use crate::input::scenario::{Choices, Experiment, MAX_POINTS};
 use crate::numerics::{check_halt, lock, sort_by, threads};
+
+/// If all r of a code are dropped at once, this many of the least are noted, as one of them may have come closest.
+const NARROWEST: usize = 3;
 
 /// The candidates that have, on each axis, one of some places.
 #[derive(Clone)]
@@ -166,9 +169,13 @@ impl<'a> Region<'a> {
 
         let recipe = code.map(|code| self.choices.recipe(code));
         let r_f = |r: f64| if base.has_own_r_f() { system.r_f } else { r as usize };
-        let build = |&(place, r): &(usize, f64)| {
+        let with_r = |design: &Design, &(place, _): &(usize, f64)| {
             let mut design = design.clone();
             self.r.iter().for_each(|(axis, _)| design[*axis] = place);
+            design
+        };
+        let build = |width @ &(_, r): &(usize, f64)| {
+            let design = with_r(&design, width);
             let built = match recipe {
                 // The scenario must say whether a gang can fork so widely.
                 _ if base.has_own_r_f() && !system.is_fcfs() => self.space.experiment(&design),
@@ -189,7 +196,9 @@ impl<'a> Region<'a> {
                     let sifted = screen.sift_alone(&Line::new(design, first, steps.clone()), greatest as usize)?;
                     if let Some(reason) = &sifted.glimpse.reason {
                         screen.tally.drop(reason.name(), count);
-                        lock(&screen.glimpses).push(sifted.glimpse);
+                        let at =
+                            |width| Glimpse { design: with_r(&sifted.glimpse.design, width), ..sifted.glimpse.clone() };
+                        lock(&screen.glimpses).extend(widths.iter().take(NARROWEST).map(at));
                         return Ok(Vec::new());
                     }
                 }

@@ -12,8 +12,8 @@ use crate::error::Result;
 use crate::numerics::{sort_by, threads};
 use crate::output::report::CandidateStatus;
 
-/// This many designs of a level get a closer look.
-const PICKS: usize = 16;
+/// Up to this many designs of a level get a glance, and this many of those a closer look.
+const PICKS: (usize, usize) = (128, 6);
 /// A short run flatters a design, so its delays must be within this share of their limits.
 const ROOM: f64 = 0.9;
 
@@ -23,11 +23,13 @@ pub fn scout(judge: Judge<'_>, region: &Region<'_>, levels: &Levels) -> Result<V
     let mut aside = Search::new(Judge { tally: &tally, ..judge }, Effort::default());
     for level in std::iter::successors(Some(0), |&level| (level < last).then(|| last.min(2 * level + 1))) {
         let lines = region.with(levels.axis, vec![levels.order[level].0]).lines(&aside.screen)?;
-        let glances = threads::map(&lines, |line| Ok(aside.screen.look(line, 0, Stages::GLANCE)?.0));
+        let glances = threads::map(lines.iter().step_by(lines.len() / PICKS.0 + 1), |line| {
+            Ok(aside.screen.look(line, 0, Stages::GLANCE)?.0)
+        });
         let mut glances: Vec<Glimpse> = glances.into_iter().collect::<Result<_>>()?;
         glances.retain(|it| it.cost.is_finite());
         by_excess(&mut glances);
-        let pushed = threads::map(glances.into_iter().take(PICKS), |it| pushed(&aside, levels, it.design));
+        let pushed = threads::map(glances.into_iter().take(PICKS.1), |it| pushed(&aside, levels, it.design));
         let mut found: Vec<_> = pushed.into_iter().filter_map(Result::transpose).collect::<Result<_>>()?;
         sort_by(&mut found, |a, b| levels.of(&a[0]).cmp(&levels.of(&b[0])));
         aside.exhibit(found.into_iter().next().into_iter().flatten().collect(), CandidateStatus::Close)?;

@@ -10,7 +10,7 @@ use super::line::Line;
 use super::pairs::Pair;
 use super::race::{Finish, GROWTH};
 use super::schedule::{Effort, RISK, Schedule};
-use super::screen::{Glimpse, Screen};
+use super::screen::{Glimpse, Reason, Screen};
 use super::space::{Design, Ranking};
 use super::trial::Stages;
 use crate::error::Result;
@@ -18,8 +18,8 @@ use crate::numerics::{lock, sort_by, threads};
 use crate::output::report::CandidateStatus;
 use crate::output::report::standing;
 
-/// If nothing is feasible, this many of the candidates that were dropped get a trial, and this many of those a round.
-const NEAREST: (usize, usize) = (32, 3);
+/// If nothing is feasible, this many dropped candidates of each kind get a trial, and this many of them all a round.
+const NEAREST: (usize, usize) = (12, 3);
 /// An exhibit gets up to this many rounds, until it has a value of all that is asked about.
 const EXHIBIT_ROUNDS: usize = 2;
 
@@ -94,7 +94,9 @@ impl<'a> Search<'a> {
         // A floor may flatter a candidate with many spare tasks, so those with the least cost get their turn too.
         let mut cheapest = glimpses.clone();
         sort_by(&mut cheapest, |a, b| (a.cost * a.excess).total_cmp(&(b.cost * b.excess)));
-        let picks = [glimpses, cheapest].into_iter().flat_map(|list| list.into_iter().take(NEAREST.0 / 2));
+        // The excess of those that lack a resource is on a scale of its own.
+        let lacking = Vec::from_iter(glimpses.iter().filter(|it| matches!(it.reason, Some(Reason::Lacks(_)))).cloned());
+        let picks = [glimpses, cheapest, lacking].into_iter().flat_map(|list| list.into_iter().take(NEAREST.0));
         // No short run can rank those that are overloaded better than their loads do.
         let look = |it: Glimpse| if it.is_overloaded() { Ok(Some(it)) } else { self.look_at(it.design) };
         let looks = threads::map(picks.unique_by(|it| it.design.clone()), look);
