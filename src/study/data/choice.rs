@@ -1,5 +1,7 @@
 //! The choice of a design, with how surely the samples support it.
 
+use itertools::Itertools;
+
 use super::bootstrap::Bootstrap;
 use super::glance::{Point, Wanted};
 use super::{orders, straggler};
@@ -8,7 +10,7 @@ use crate::input::scenario::{Experiment, Sampled, Supposed};
 use crate::model::{Bound, Metric, Quantity, RowOrder};
 use crate::numerics::{round_to, sort_by, threads, unless_halted};
 use crate::output::report::{Candidate, CandidateStatus, Optimum, Status};
-use crate::study::draws::{Draws, RESAMPLES};
+use crate::study::draws::RESAMPLES;
 use crate::study::optimize::{Examiner, Space};
 use crate::warning::{Warning, WarningCode};
 
@@ -46,24 +48,24 @@ fn with_doubts(
     optimum: &mut Optimum,
 ) -> Result<()> {
     optimum.samples = experiment.fewest_samples();
-    let mut draws = Vec::new();
+    // Reading the other orders can take longer than a whole search, and would not say which design they favour.
+    let reads_orders = space.choices().is_none();
     let mut done: Vec<Candidate> = Vec::new();
     for choice in [&mut optimum.best, &mut optimum.heuristic, &mut optimum.refined].into_iter().flatten() {
         if !done.iter().any(|it| it.is(choice)) {
             let (experiment, mut run) = examiner.rebuild(&choice.design, choice.report.clone())?;
-            orders::add_doubts(&experiment, &mut run)?;
-            draws.push(run.draws);
+            orders::add_doubts(&experiment, &mut run, reads_orders)?;
             done.push(Candidate { report: run.report, ..choice.clone() });
         }
         *choice = done.iter().find(|it| it.is(choice)).expect("it has been added").clone();
     }
     let Some(best) = optimum.best.clone() else { return Ok(()) };
-    let is_correlated = best.report.warnings.iter().any(|it| it.is(WarningCode::Correlated));
-    let is_open = is_correlated && experiment.sampled.iter().any(|it| Sampled::is_work(&it.key) && it.is_order_open());
-    let in_any_order = if is_open && space.choices().is_some() { least_feasible(space, &best, &draws[0]) } else { 1.0 };
-    if optimum.samples.is_some() {
-        let found = if in_any_order > 0.0 { confidence(examiner, optimum, &best)? } else { Some(0.0) };
-        optimum.data_confidence = found.map(|it| it.min(in_any_order));
+    let open = Vec::from_iter(experiment.sampled.iter().filter(|it| Sampled::is_work(&it.key) && it.is_order_open()));
+    if !reads_orders && !open.is_empty() {
+        optimum.status = Status::Imprecise;
+        optimum.warnings.push(order_assumed(&open));
+    } else if optimum.samples.is_some() {
+        optimum.data_confidence = confidence(examiner, optimum, &best)?;
     }
     // A second search is affordable only for r and r_f.
     if optimum.samples.is_some() && space.choices().is_none() {
@@ -71,34 +73,28 @@ fn with_doubts(
         let warning = optimum.rare_straggler.as_ref().and_then(|it| straggler::warning(it, &best, optimum.metric));
         optimum.warnings.extend(warning);
     }
-    if is_correlated {
+    if best.report.warnings.iter().any(|it| it.is(WarningCode::Correlated)) {
         optimum.status = Status::Imprecise;
-    }
-    if is_open {
-        allow_for_orders(space, optimum, &best)?;
+        if reads_orders && !open.is_empty() {
+            allow_for_orders(space, optimum, &best)?;
+        }
     }
     Ok(())
 }
 
-/// The least share of the resamples in which the `best` meets its bounds, in any order of the rows. It has `draws` for each.
-fn least_feasible(space: &Space, best: &Candidate, draws: &[Draws]) -> f64 {
-    let in_order = |draws: &Draws| {
-        let values = |it: &Quantity| {
-            let is_unbounded = best.report.quantity(it).is_some_and(|found| found.data_high == Some(f64::INFINITY));
-            let drawn = draws.of(it.class.as_ref(), it.metric).map(<[f64]>::to_vec);
-            drawn.or(is_unbounded.then(|| vec![f64::INFINITY; RESAMPLES]))
-        };
-        share(&feasible(space, &values))
-    };
-    draws.iter().map(in_order).fold(1.0, f64::min)
+fn order_assumed(open: &[&Sampled]) -> Warning {
+    let keys = open.iter().map(|sampled| format!("{}.order", sampled.key)).join(" and ");
+    let message = format!(
+        "each sample is correlated with the next, but the choice and its data intervals take them as independent, so real \
+         delays may be far longer; set {keys} to `independent`, `server` or `job`"
+    );
+    Warning::new(WarningCode::OrderOpen, message)
 }
 
-/// Warns that the order of the rows is open. For r and r_f, it lowers the confidence to the least that any order gives.
+/// Lowers the confidence in the `best` pair of r and r_f to the least that any order of the rows gives it.
 fn allow_for_orders(space: &Space, optimum: &mut Optimum, best: &Candidate) -> Result<()> {
     let (mut choices, mut lowest) = (Vec::new(), 1.0_f64);
-    for (order, name) in
-        [(RowOrder::Server, "server"), (RowOrder::Job, "job")].into_iter().filter(|_| space.choices().is_none())
-    {
+    for (order, name) in [(RowOrder::Server, "server"), (RowOrder::Job, "job")] {
         let supposed = Supposed { order: Some(order), ..Supposed::default() };
         let Some((examiner, again)) = straggler::choose_again(&space.typical, optimum, supposed)? else { continue };
         choices.push(again.best().map_or(format!("no r under `{name}`"), |it| format!("r = {} under `{name}`", it.r)));

@@ -17,8 +17,6 @@ use crate::warning::{Warning, WarningCode};
 
 /// The two other readings need only this precision, and may take this many jobs, or as many as the run itself.
 const READING: (f64, u64) = (0.03, 1 << 21);
-/// They need only this one if that is enough to show that the order matters.
-const ROUGH_READING: f64 = 0.2;
 
 /// Runs an experiment as its `run` says, and adds what its samples leave in doubt.
 pub fn simulate(experiment: &Experiment, engine: Engine, on_progress: ProgressFn<'_>) -> Result<Simulated> {
@@ -44,7 +42,7 @@ pub fn attempt(
     let is_cut = is_capped || run.report.warnings.iter().any(|it| it.is(WarningCode::OutOfTime));
 
     let bare = experiment.is_in_doubt().then(|| run.report.clone());
-    let has_doubts = !(is_early && is_cut) && unless_halted(add_doubts(experiment, &mut run))?.is_some();
+    let has_doubts = !(is_early && is_cut) && unless_halted(add_doubts(experiment, &mut run, true))?.is_some();
     let lacking = bare.filter(|_| !has_doubts);
     let is_whole = lacking.is_none();
     if let Some(bare) = lacking {
@@ -64,7 +62,9 @@ pub fn without_doubts(mut report: Report) -> Report {
 }
 
 /// Adds the data intervals, and their warnings, to a `run` of the `experiment`.
-pub fn add_doubts(experiment: &Experiment, run: &mut Simulated) -> Result<()> {
+///
+/// Unless it `reads_orders`, they are for independent rows, and the caller must say so.
+pub fn add_doubts(experiment: &Experiment, run: &mut Simulated, reads_orders: bool) -> Result<()> {
     if !experiment.is_in_doubt() || !is_random(&experiment.system) {
         return Ok(());
     }
@@ -73,7 +73,7 @@ pub fn add_doubts(experiment: &Experiment, run: &mut Simulated) -> Result<()> {
     let open = experiment.sampled.iter().filter(|sampled| sampled.is_order_open());
     let (of_work, others): (Vec<&Sampled>, _) = open.partition(|sampled| Sampled::is_work(&sampled.key));
     let mut faults = Vec::from_iter(others.into_iter().filter_map(drawn_independently));
-    if !of_work.is_empty() {
+    if reads_orders && !of_work.is_empty() {
         faults.extend(cover_other_orders(experiment, run, &of_work)?);
     }
     machine::add(experiment, run)?;
@@ -92,13 +92,9 @@ fn cover_other_orders(experiment: &Experiment, run: &mut Simulated, open: &[&Sam
     let subject = run.report.subject;
     let (own, mut differs, mut values) = (run.report.get(subject), false, vec![describe(&run.report, subject)]);
     for order in [RowOrder::Server, RowOrder::Job] {
-        let is_other = |report: &Report| {
-            are_apart(own, report.get(subject))
-                || (report.status == Status::Unstable) != (run.report.status == Status::Unstable)
-        };
-        let will_do = |rough: &Report| rough.status == Status::Ok && is_other(rough);
-        let Simulated { mut report, draws, .. } = in_order(experiment, order, run.report.jobs, will_do)?;
-        let is_other = is_other(&report);
+        let Simulated { mut report, draws, .. } = in_order(experiment, order, run.report.jobs)?;
+        let is_other = are_apart(own, report.get(subject))
+            || (report.status == Status::Unstable) != (run.report.status == Status::Unstable);
         differs |= is_other;
         values.push(describe(&report, subject));
 
@@ -107,10 +103,7 @@ fn cover_other_orders(experiment: &Experiment, run: &mut Simulated, open: &[&Sam
         intervals::cover(&mut found, &mut report, |it| [it.for_real_system().low, it.for_real_system().high]);
         // Where the order matters, a delay that this reading cannot measure may be of any length.
         let measured = Vec::from_iter(intervals::intervals_of(&mut report).into_iter().map(|(wanted, _)| wanted));
-        let is_unbounded = |wanted: &Wanted| match report.get(subject) {
-            Some(_) => is_other && !measured.contains(wanted),
-            None => true,
-        };
+        let is_unbounded = |wanted: &Wanted| report.get(subject).is_none() || (is_other && !measured.contains(wanted));
         let unbounded = found.iter_mut().filter(|(wanted, _)| wanted.1.needs_stability() && is_unbounded(wanted));
         unbounded.for_each(|(_, interval)| interval.widen_data(interval.value, f64::INFINITY));
         run.draws.extend(draws);
@@ -124,30 +117,17 @@ fn cover_other_orders(experiment: &Experiment, run: &mut Simulated, open: &[&Sam
     Ok(differs.then(|| Warning::new(WarningCode::Correlated, message)))
 }
 
-/// A short run in which the tables that leave it open have this `order`. The point's own run took that many `jobs`.
-///
-/// If jobs are costly, a still shorter one comes first, which may be all that is needed.
-fn in_order(
-    experiment: &Experiment,
-    order: RowOrder,
-    jobs: u64,
-    will_do: impl Fn(&Report) -> bool,
-) -> Result<Simulated> {
-    let supposed = experiment.supposing(Supposed { order: Some(order), ..Supposed::default() })?;
-    let read = |precision: f64| {
-        let mut experiment = supposed.clone();
-        let settings = &mut experiment.settings;
-        if let Length::Precision { target, max_jobs } = settings.length {
-            settings.length =
-                Length::Precision { target: target.max(precision), max_jobs: max_jobs.min(jobs.max(READING.1)) };
-            settings.replications.get_or_insert(2 * LANES);
-        }
-        settings.warmup = None;
-        simulation::simulate(&experiment, Engine::Auto, &|_| {}).map(|run| (experiment, run))
-    };
-    let can_be_rough = supposed.system.is_costly() && supposed.settings.length.precision().is_some();
-    let rough = can_be_rough.then(|| read(ROUGH_READING)).transpose()?.filter(|(_, run)| will_do(&run.report));
-    let (experiment, mut run) = rough.map_or_else(|| read(READING.0), Ok)?;
+/// A rough run in which the tables that leave it open have this `order`. The point's own run took that many `jobs`.
+fn in_order(experiment: &Experiment, order: RowOrder, jobs: u64) -> Result<Simulated> {
+    let mut experiment = experiment.supposing(Supposed { order: Some(order), ..Supposed::default() })?;
+    let settings = &mut experiment.settings;
+    if let Length::Precision { target, max_jobs } = settings.length {
+        settings.length =
+            Length::Precision { target: target.max(READING.0), max_jobs: max_jobs.min(jobs.max(READING.1)) };
+        settings.replications.get_or_insert(2 * LANES);
+    }
+    settings.warmup = None;
+    let mut run = simulation::simulate(&experiment, Engine::Auto, &|_| {})?;
     intervals::add(&experiment, &mut run)?;
     Ok(run)
 }

@@ -102,7 +102,10 @@ impl<'a> Search<'a> {
         let looks = threads::map(picks.unique_by(|it| it.design.clone()), look);
         let mut looks: Vec<Glimpse> = looks.into_iter().filter_map(Result::transpose).collect::<Result<_>>()?;
         by_excess(&mut looks);
-        self.exhibit(looks.into_iter().take(NEAREST.1).map(|it| it.design).collect(), CandidateStatus::OutOfBounds)
+        // A short run flatters those that are near their capacity, which the cheapest is least likely to be.
+        let cheapest = looks.iter().filter(|it| !it.is_overloaded()).min_by(|a, b| a.cost.total_cmp(&b.cost));
+        let shown = looks.iter().take(NEAREST.1).chain(cheapest).map(|it| it.design.clone());
+        self.exhibit(shown.collect(), CandidateStatus::OutOfBounds)
     }
 
     /// The rough values of a `design`, if it is a candidate.
