@@ -10,7 +10,7 @@ use kofn::{Error, Point, Report, Scenario};
 struct Question {
     system: &'static str,
     /// The keys that are chosen, with their values.
-    over: [(&'static str, &'static str); 2],
+    over: &'static [(&'static str, &'static str)],
     /// The key or the metric to make least, and a metric with its upper limit.
     objective: &'static str,
     bound: (&'static str, f64),
@@ -19,19 +19,19 @@ struct Question {
 const QUESTIONS: [Question; 3] = [
     Question {
         system: r#"{"k": 3, "arrival_rate": 4, "policy": "gang", "service": "exponential:rate=1,shift=1"}"#,
-        over: [("r", "3..22"), ("n", "22..271")],
+        over: &[("r", "3..22"), ("n", "22..271")],
         objective: "n",
         bound: ("latency.p99", 3.0),
     },
     Question {
-        system: r#"{"n": 150, "split": true, "arrival_rate": 20, "policy": "gang", "service": "exponential:rate=1,shift=1"}"#,
-        over: [("k", "1..50"), ("r", "51..150")],
+        system: r#"{"split": true, "arrival_rate": 2, "policy": "gang", "service": "exponential:rate=1,shift=1"}"#,
+        over: &[("k", "1..10"), ("r", "10..19"), ("n", "40..89")],
         objective: "latency.mean",
-        bound: ("cost.mean", 5.0),
+        bound: ("cost.mean", 3.1),
     },
     Question {
         system: r#"{"k": 2, "arrival_rate": 5, "policy": "fcfs", "service": "lognormal:mean=1,sd=1"}"#,
-        over: [("r", "2..11"), ("n", "11..510")],
+        over: &[("r", "2..11"), ("n", "11..510")],
         objective: "cost.mean",
         bound: ("latency.p99", 2.0),
     },

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use itertools::Itertools;
+use itertools::{Itertools, interleave};
 
 use super::entrant::{Entrant, Proof};
 use super::judge::Judge;
@@ -18,8 +18,8 @@ use crate::numerics::{lock, sort_by, threads};
 use crate::output::report::CandidateStatus;
 use crate::output::report::standing;
 
-/// If nothing is feasible, this many dropped candidates of each kind get a trial, and this many of them all a round.
-const NEAREST: (usize, usize) = (12, 3);
+/// If nothing is feasible, this many of the dropped candidates get a trial, and this many of those a round.
+const NEAREST: (usize, usize) = (48, 3);
 /// An exhibit gets up to this many rounds, until it has a value of all that is asked about.
 const EXHIBIT_ROUNDS: usize = 2;
 
@@ -96,10 +96,10 @@ impl<'a> Search<'a> {
         sort_by(&mut cheapest, |a, b| (a.cost * a.excess).total_cmp(&(b.cost * b.excess)));
         // The excess of those that lack a resource is on a scale of its own.
         let lacking = Vec::from_iter(glimpses.iter().filter(|it| matches!(it.reason, Some(Reason::Lacks(_)))).cloned());
-        let picks = [glimpses, cheapest, lacking].into_iter().flat_map(|list| list.into_iter().take(NEAREST.0));
+        let picks = interleave(lacking, interleave(glimpses, cheapest)).unique_by(|it| it.design.clone());
         // No short run can rank those that are overloaded better than their loads do.
         let look = |it: Glimpse| if it.is_overloaded() { Ok(Some(it)) } else { self.look_at(it.design) };
-        let looks = threads::map(picks.unique_by(|it| it.design.clone()), look);
+        let looks = threads::map(picks.take(NEAREST.0), look);
         let mut looks: Vec<Glimpse> = looks.into_iter().filter_map(Result::transpose).collect::<Result<_>>()?;
         by_excess(&mut looks);
         // A short run flatters those that are near their capacity, which the cheapest is least likely to be.
