@@ -47,10 +47,10 @@ impl Question {
         Ok((optimum.best().and_then(|best| self.value(best.value(self.objective), best.report())), optimum.jobs()))
     }
 
-    /// The same for a sweep. It runs to the precision of the mean latency, which takes fewer jobs than that of a p99.
+    /// The same for a sweep. It is spared many jobs: it goes by the mean latency and not by a p99, and to 10⁶ at most.
     fn by_sweep(&self) -> Result<(Option<f64>, u64), Error> {
         let grid = self.over.iter().try_fold(Scenario::from_json(self.system)?, |it, (key, to)| it.vary(key, to))?;
-        let sweep = kofn::sweep(&grid)?;
+        let sweep = kofn::sweep(&grid.set("run.max_jobs", 1e6)?)?;
         let runs = Vec::from_iter(sweep.points().iter().filter_map(|it| Some((it, it.result().ok()?))));
         let meets = |report: &Report| report.metric(self.bound.0).is_some_and(|it| it.value <= self.bound.1);
         let axis = sweep.keys().iter().position(|key| key == self.objective);
