@@ -166,7 +166,7 @@ def test_the_rounds_of_a_search_run_on_the_workers_with_a_policy_in_python():
     keys = {"r": 1, "k": 1, "interarrival": 1, "service": 2.5, "policy": first_fit(1), "run": {"batch": 20}}
     with Counting(2) as executor:
         found = kofn.optimize(
-            **keys, over={"n": "1..5"}, require=["wait.mean<=0"], minimize="n", executor=executor, jobs=400
+            **keys, over={"n": "1..5"}, require=["wait.mean<=0"], minimize="n", executor=executor, jobs=2000
         )
     assert found["best.point"] == {"n": 3}
     assert sum(isinstance(future.result(), str) for future in futures) >= 6
