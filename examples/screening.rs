@@ -16,7 +16,7 @@ struct Question {
     bound: (&'static str, f64),
 }
 
-const QUESTIONS: [Question; 3] = [
+const QUESTIONS: [Question; 2] = [
     Question {
         system: r#"{"k": 3, "arrival_rate": 4, "policy": "gang", "service": "exponential:rate=1,shift=1"}"#,
         over: &[("r", "3..22"), ("n", "22..271")],
@@ -28,12 +28,6 @@ const QUESTIONS: [Question; 3] = [
         over: &[("k", "1..10"), ("r", "10..19"), ("n", "40..89")],
         objective: "latency.mean",
         bound: ("cost.mean", 3.1),
-    },
-    Question {
-        system: r#"{"k": 2, "arrival_rate": 5, "policy": "fcfs", "service": "lognormal:mean=1,sd=1"}"#,
-        over: &[("r", "2..11"), ("n", "11..510")],
-        objective: "cost.mean",
-        bound: ("latency.p99", 2.0),
     },
 ];
 

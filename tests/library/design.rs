@@ -318,11 +318,11 @@ fn a_search_by_a_key_that_runs_out_of_time_has_a_feasible_guess() {
 
 #[test]
 fn a_choice_from_correlated_rows_is_not_sure_until_their_order_is_given() {
-    let rows = common::root().join("models/rounds.csv");
+    let rows = common::root().join("models/spells.csv");
     let asked = |order: &str| {
         let service = format!("service=empirical:file={},column=seconds{order}", rows.display());
-        let system = format!("r=4 k=3 arrival_rate=2 policy=gang {service} optimize.minimize=n");
-        answer(&question(&system, "n=4..40", "latency.mean<=2"))
+        let system = format!("r=4 k=3 arrival_rate=1 policy=gang {service} optimize.minimize=n");
+        answer(&question(&system, "n=4..40", "latency.mean<=3"))
     };
     let (open, given) = (asked(""), asked(",order=independent"));
     assert!(open.status() == Status::Imprecise && open.data_confidence().is_none());
