@@ -129,6 +129,7 @@ fn a_sweep_shows_the_latency_before_a_collapse() {
 }
 
 #[test]
+#[ignore = "it is slow, so CI runs it"]
 fn every_job_ends_once_and_its_tasks_add_up() {
     let (desk, mut outcomes) = (Desk::new(), BTreeSet::new());
     for seed in 0..SYSTEMS {

@@ -183,7 +183,7 @@ fn a_pair_of_features_that_the_table_lists_is_refused() {
 }
 
 #[test]
-#[ignore = "it runs some 2,000 systems, so it is left to CI"]
+#[ignore = "it is slow, so CI runs it"]
 fn a_pair_of_features_that_the_table_does_not_list_runs() {
     assert_pairs_follow_the_table(false);
 }

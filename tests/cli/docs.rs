@@ -1,5 +1,7 @@
 //! The commands that the README and the docs show.
 
+use std::path::PathBuf;
+
 use crate::{Desk, common, finish};
 
 /// The contents of the fenced blocks, each with the word after its fence.
@@ -8,11 +10,21 @@ fn blocks(page: &str) -> impl Iterator<Item = (&str, &str)> {
 }
 
 #[test]
-fn every_command_runs_and_prints_what_is_shown() {
+fn every_command_of_the_readme_runs_and_prints_what_is_shown() {
+    assert!(run_commands([common::root().join("README.md")]) > 0);
+}
+
+#[test]
+#[ignore = "it is slow, so CI runs it"]
+fn so_does_every_command_of_the_docs() {
+    // The gallery has a test of its own.
+    assert!(run_commands(common::files("docs", "md").into_iter().filter(|path| !path.ends_with("papers.md"))) >= 8);
+}
+
+/// Runs the commands on some `pages`, and gives their number.
+fn run_commands(pages: impl IntoIterator<Item = PathBuf>) -> usize {
     let mut commands = 0;
-    // The gallery takes long, and has a test of its own.
-    let pages = common::files("docs", "md").into_iter().filter(|path| !path.ends_with("papers.md"));
-    for path in pages.chain([common::root().join("README.md")]) {
+    for path in pages {
         let desk = Desk::new();
         for (directory, extension) in [("scenarios", "json"), ("models", "json"), ("models", "csv")] {
             for file in common::files(directory, extension) {
@@ -57,7 +69,7 @@ fn every_command_runs_and_prints_what_is_shown() {
             }
         }
     }
-    assert!(commands >= 8, "{commands}");
+    commands
 }
 
 #[test]

@@ -53,6 +53,7 @@ fn no_worker_starts_a_team_of_openmp_threads() {
 }
 
 #[test]
+#[ignore = "it is slow, so CI runs it"]
 fn every_code_runs_live_under_every_policy() {
     let desk = desk();
     for (code, policy) in [
@@ -142,6 +143,7 @@ fn two_errors_that_cancel_both_show() {
 }
 
 #[test]
+#[ignore = "it is slow, so CI runs it"]
 fn a_run_with_no_machine_calibrates_one_that_runs_again() {
     let desk = Desk::new();
     let report = desk.json("measure -n 3 --code matdot:p=2 --shape 32 --lambda 20 --jobs 30 --service 1");

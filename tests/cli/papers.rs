@@ -57,7 +57,7 @@ fn end_of(sweep: &Value, values: &str, metric: &str, end: &str) -> f64 {
 }
 
 #[test]
-#[ignore = "It takes a minute."]
+#[ignore = "it is slow, so CI runs it"]
 fn each_scenario_shows_what_the_gallery_says() {
     let page = std::fs::read_to_string(common::root().join("docs/papers.md")).unwrap();
     for path in common::files("scenarios/papers", "json") {

@@ -28,7 +28,7 @@ fn output_of(scenario: &str) -> Value {
 }
 
 #[test]
-#[ignore = "it takes a minute or two, so CI runs it"]
+#[ignore = "it is slow, so CI runs it"]
 fn outputs_are_as_pinned() {
     let [scenarios, outputs] = ["scenarios", "outputs"].map(|name| root().join(format!("tests/pinned/{name}.jsonl")));
     let scenarios = std::fs::read_to_string(scenarios).unwrap();

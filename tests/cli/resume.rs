@@ -55,7 +55,7 @@ fn anywhere(desk: &Desk) -> String {
 }
 
 #[test]
-#[ignore = "it takes half a minute, so CI runs it"]
+#[ignore = "it is slow, so CI runs it"]
 fn a_sweep_that_is_killed_and_resumed_gives_the_same_bytes() {
     let (expected, mut rng, mut cut_short) = (uninterrupted(), kofn::Rng::new(8), 0);
     for _ in 0..20 {

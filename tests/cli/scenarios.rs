@@ -18,6 +18,7 @@ fn corners(sweep: &Value) -> Vec<String> {
 }
 
 #[test]
+#[ignore = "it is slow, so CI runs it"]
 fn every_scenario_answers_and_draws() {
     for path in common::files("scenarios", "json") {
         let sweep = &serde_json::from_slice::<Value>(&std::fs::read(&path).unwrap()).unwrap()["sweep"];

@@ -42,6 +42,7 @@ fn assert_legal(desk: &Desk, holds: bool, context: &str) {
 }
 
 #[test]
+#[ignore = "it is slow, so CI runs it"]
 fn schedules_of_random_classes_are_legal() {
     let desk = Desk::new();
     for seed in 0..66 {

@@ -87,6 +87,7 @@ fn the_arrival_rate_that_replaces_a_vague_load_is_precise() {
 }
 
 #[test]
+#[ignore = "it is slow, so CI runs it"]
 fn as_many_jobs_as_are_advised_settle_a_race() {
     let system = "n=6 k=2 policy=gang service=exponential:mean=1,shift=0.5";
     for keys in [

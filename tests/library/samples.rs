@@ -42,7 +42,7 @@ fn rounds() -> Vec<f64> {
 }
 
 #[test]
-#[ignore = "it takes half a minute, so CI runs it"]
+#[ignore = "it is slow, so CI runs it"]
 fn correlated_rows_with_no_order_are_imprecise_and_cover_all_three() {
     let settings =
         |rows: &[f64]| format!("n=2 r=1 k=1 arrival_rate=0.8 policy=gang service=empirical:samples={}", json!(rows));
@@ -77,7 +77,7 @@ fn correlated_rows_with_no_order_are_imprecise_and_cover_all_three() {
 }
 
 #[test]
-#[ignore = "it takes half a minute, so CI runs it"]
+#[ignore = "it is slow, so CI runs it"]
 fn an_open_order_leaves_the_choice_of_r_open() {
     // A second task dodges a slow row only if the two rows are drawn apart. Under `job` it just halves the capacity.
     let rows =

@@ -145,6 +145,7 @@ fn bursts_of_arrivals_lengthen_the_run() {
 }
 
 #[test]
+#[ignore = "it is slow, so CI runs it"]
 fn a_quantile_that_only_lucky_runs_know_still_has_an_interval_that_holds() {
     // At this length, about one run in ten has met so few bursts that it gives a p999, and a low one.
     let p999 = |seed| run(&format!("{MM1} arrival_rate=0.5 run.jobs=110000 run.seed={seed}")).metric("latency.p999");

@@ -12,6 +12,7 @@ fn assert_metastable(report: &Report) {
 }
 
 #[test]
+#[ignore = "it is slow, so CI runs it"]
 fn identical_copies_that_share_servers_are_stable_only_below_n_over_r() {
     let system = "n=40 r=2 k=1 service=1 job_size=exponential:mean=1 policy=fcfs:busy=share run.precision=0.05";
     let above = run(&format!("{system} arrival_rate=21"));
@@ -113,6 +114,7 @@ fn a_latency_that_has_not_settled_is_not_ok() {
 }
 
 #[test]
+#[ignore = "it is slow, so CI runs it"]
 fn random_scenarios_that_say_ok_agree_with_long_runs_from_a_backlog() {
     let audit = Audit::of(1..13, 0.2, &|line| eprintln!("{line}")).unwrap();
     assert!(audit.holds() && audit.misses("latency.mean").1 >= 4, "{}", audit.statuses());

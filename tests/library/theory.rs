@@ -122,6 +122,7 @@ fn contradictions(report: &Report) -> impl Iterator<Item = String> {
 }
 
 #[test]
+#[ignore = "it is slow, so CI runs it"]
 fn no_result_contradicts_the_simulation_of_a_random_system() {
     let mut names = std::collections::BTreeSet::new();
     for settings in (0..800).map(random_system) {

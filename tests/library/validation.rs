@@ -8,6 +8,7 @@ fn every_expected_value_is_met() {
 }
 
 #[test]
+#[ignore = "it is slow, so CI runs it"]
 fn a_value_that_is_moved_by_twice_its_tolerance_fails() {
     for path in common::files("validation", "json").into_iter().step_by(7) {
         let mut file: serde_json::Value = serde_json::from_str(&std::fs::read_to_string(&path).unwrap()).unwrap();
