@@ -31,10 +31,7 @@ pub fn exactly(count: usize, trials: usize, p: f64) -> f64 {
 /// [`at_least`] for two sets of trials, each of which is a number of them and their chance. `least` is 1 or more.
 pub fn at_least_of_two(least: usize, (first, p): (usize, f64), (second, q): (usize, f64)) -> f64 {
     let all_or_more = if least <= first { at_least(least, first, p) } else { 0.0 };
-    let with = |own: usize| {
-        let chance = if own == 0 { (1.0 - p).powf(first as f64) } else { exactly(own, first, p) };
-        chance * at_least(least - own, second, q)
-    };
+    let with = |own: usize| exactly(own, first, p) * at_least(least - own, second, q);
     (all_or_more + (least.saturating_sub(second)..least.min(first + 1)).map(with).sum::<f64>()).min(1.0)
 }
 

@@ -19,8 +19,10 @@ const KNOWN: [Feature; 10] = [
     Feature::IDLE_PLACEMENT,
     Feature::SERVER_FILLING,
 ];
-/// Every union of up to the first number of sets is tried, and every arc of up to the second number of objects.
-const MOST_SETS: (usize, usize) = (12, 3000);
+/// A formula goes through every union of at most this many sets of servers.
+pub(super) const MOST_SETS: usize = 12;
+/// Or else it goes through every arc of the ring, if objects lie on at most this many sets.
+const MOST_ON_RING: usize = 3000;
 
 /// The highest arrival rate that is sustained, for a system that does not suit [`Method::Capacity`].
 pub fn conserved_capacity(system: &System) -> Option<f64> {
@@ -161,8 +163,8 @@ fn tightest_union(system: &System, access: &Access, works: &[f64]) -> Option<f64
     };
     match sets.len() {
         count if access.is_disjoint() => (0..count).map(|set| of_union(vec![set])).reduce(f64::min),
-        count if count <= MOST_SETS.0 => (0..count).powerset().skip(1).map(of_union).reduce(f64::min),
-        count if count <= MOST_SETS.1 && access.is_drawn() => Some(tightest_arc(system, sets[0].len(), &demands)),
+        count if count <= MOST_SETS => (0..count).powerset().skip(1).map(of_union).reduce(f64::min),
+        count if count <= MOST_ON_RING && access.is_drawn() => Some(tightest_arc(system, sets[0].len(), &demands)),
         _ => None,
     }
 }

@@ -167,7 +167,7 @@ pub fn stand_in(kind: &System) -> System {
 
 /// A job of this `kind` with only the tasks that it is sure to have, if those may be fewer than r. Its tail is heavier.
 fn with_fewest_tasks(kind: &System) -> Option<System> {
-    // The job with r tasks, which waits for at `most` so many.
+    // This is the job with r tasks. It waits for no more of them than `most`.
     let with = |r: usize, most: usize| {
         let (k, completion) = match kind.completion.as_ref().map(|completion| &completion.early) {
             Some(&Early::Pieces(pieces)) if pieces <= r && r - r / pieces < most => {

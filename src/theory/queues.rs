@@ -2,13 +2,10 @@
 
 use itertools::Itertools;
 
-use super::conserved::demands;
+use super::conserved::{MOST_SETS, demands};
 use super::kinds::mean_if_memoryless;
 use super::{OrderStatistic, TheoryKind, multiserver};
 use crate::model::{Discipline, Feature, HasFeatures, Method, Placement, System, TaskOrder};
-
-/// The product form is summed over all unions of at most this many sets of servers.
-const MOST_SETS: usize = 12;
 
 /// What a result says of each kind of job, before it is decoded.
 pub struct Latencies {

@@ -70,6 +70,9 @@ fn a_mistake_has_its_place_and_a_remedy() {
     for (flags, expected) in [
         ("-k =r -r =k", "depends on itself (r → k → r)"),
         ("-k =r", "k: `=r` uses `r`, which is not given; give it"),
+        ("--code mds:k=2 -r =k+1", "write `code.k`"),
+        ("-k 1 --set deadline=2*n", "put `=` before it"),
+        ("-k 1 --set loads=1,2", "put it in [ and ]"),
         ("-k =service.rat", "did you mean `rate`?"),
         ("-k =service", "k: `=service` uses `service`, which is no number"),
         ("-k =policy.kind", "and no number"),

@@ -27,18 +27,20 @@ fn time(mean: f64, ties: bool) -> Value {
 fn random_job(rng: &mut Rng, widest: usize, can_hedge: bool) -> Value {
     let r = up_to(rng, widest);
     let (k, first, draw) = (up_to(rng, r), up_to(rng, r), one_of(rng, &["part", "task"]));
-    let mut job = match up_to(rng, 10) {
+    let mut job = match up_to(rng, 11) {
         1 => json!({"r": r, "code": {"kind": "replication", "pieces": k}}),
         2 => json!({"r": r, "code": {"kind": "layered", "thresholds": [k, up_to(rng, r)], "draw": draw}}),
         3 => json!({"r": r, "code": {"kind": "lt", "k": k, "parts": 3, "draw": draw}}),
         4 => json!({"r": r, "code": {"kind": "gradient", "s": r - k}}),
         5 | 6 => json!({"k": k, "loads": Vec::from_iter((0..r).map(|_| up_to(rng, 3)))}),
+        7 => json!({"r": r, "code": {"kind": "lagrange", "pieces": k.div_ceil(2), "degree": 2}}),
         _ => json!({"r": r, "k": k}),
     };
     let hedges = [
         json!({"first": first, "finished": up_to(rng, first)}),
         json!({"first": first, "finished": up_to(rng, first), "after": 1}),
         json!({"first": first, "after": up_to(rng, 3) - 1}),
+        json!({"first": first, "after": "p50"}),
     ];
     if can_hedge && up_to(rng, 3) == 1 {
         job["hedge"] = one_of(rng, &hedges);
@@ -133,6 +135,7 @@ impl Row {
 /// The logs of one scenario. The rows of the tasks are in order of time.
 struct Logs {
     scenario: Value,
+    report: Value,
     jobs: Vec<Row>,
     tasks: Vec<Row>,
 }
@@ -140,15 +143,15 @@ struct Logs {
 impl Logs {
     /// `None` if the scenario is refused.
     fn of(desk: &Desk, scenario: Value) -> Option<Self> {
-        let output =
-            desk.write("s.json", scenario.to_string()).kofn("run s.json --job-log jobs.csv --task-log tasks.csv");
+        let command = "run s.json --format json --job-log jobs.csv --task-log tasks.csv";
+        let output = desk.write("s.json", scenario.to_string()).kofn(command);
         assert!([0, 2].contains(&output.code), "{scenario}: {}", output.stderr);
         (output.code == 0).then_some(())?;
         let [jobs, mut tasks] = ["jobs.csv", "tasks.csv"].map(|name| Row::all(&desk.read(name)));
         let times = |row: &Row| (row.number("start"), row.number("end"), !row.is("paused"));
         tasks.sort_by(|a, b| times(a).partial_cmp(&times(b)).unwrap());
         assert_eq!(jobs.len(), JOBS, "{scenario}");
-        Some(Self { scenario, jobs, tasks })
+        Some(Self { scenario, report: serde_json::from_str(&output.stdout).unwrap(), jobs, tasks })
     }
 
     fn has(&self, key: &str) -> bool {
@@ -161,10 +164,27 @@ impl Logs {
         groups
     }
 
+    /// The entry of `stages` that a `stage` is of, if there are any.
+    fn entry_of(&self, stage: usize) -> Option<usize> {
+        Some(usize::from(stage as u64 >= self.scenario["stages"][0]["repeat"].as_u64()?))
+    }
+
     /// The keys of one stage, or of the whole job if it has none.
     fn keys_of(&self, stage: usize) -> &Value {
-        let Some(stages) = self.scenario.get("stages") else { return &self.scenario };
-        &stages[usize::from(stage as u64 >= stages[0]["repeat"].as_u64().unwrap())]
+        self.entry_of(stage).map_or(&self.scenario, |entry| &self.scenario["stages"][entry])
+    }
+
+    /// How long the hedge of a `task` waits. The time of a quantile is the one in the report.
+    fn hedge_after(&self, task: &Row) -> Option<f64> {
+        let (stage, reported) = (task.count("stage"), &self.report["hedge_after"]);
+        let given = &self.keys_of(stage)["hedge"]["after"];
+        if !given.is_string() {
+            return given.as_f64();
+        }
+        let mut classes = self.scenario["classes"].as_array().into_iter().flatten();
+        let class = classes.position(|class| class == self.class_of(task)).unwrap_or(0);
+        let kind = self.entry_of(stage).map_or(class, |entry| 2 * class + entry);
+        Some(reported.get(kind).unwrap_or(reported).as_f64().expect("a quantile is reported"))
     }
 
     fn class_of(&self, task: &Row) -> &Value {
@@ -178,7 +198,13 @@ impl Logs {
         let keys = self.keys_of(tasks[0].count("stage"));
         let mut finished = Vec::from_iter(tasks.iter().filter(|task| task.is("finished")));
         finished.sort_by(|a, b| a.number("end").total_cmp(&b.number("end")));
-        let (k, mut results) = (keys["k"].as_u64()?, 0);
+        let of_code = |key: &str| keys["code"][key].as_u64().unwrap();
+        let k = match keys["code"]["kind"].as_str() {
+            Some("gradient") => keys["r"].as_u64()? - of_code("s"),
+            Some("lagrange") => (of_code("pieces") - 1) * of_code("degree") + 1,
+            _ => keys["k"].as_u64()?,
+        };
+        let mut results = 0;
         let completes = |task: &&&Row| {
             results += keys["loads"][task.count("task")].as_u64().unwrap_or(1);
             results >= k
@@ -255,7 +281,7 @@ impl Logs {
             let finished =
                 early.iter().filter(|task| task.is("finished") && task.number("end") <= launch + NEAR).count();
             let is_due =
-                hedge["after"].as_f64().is_some_and(|it| self.jobs[job].number("arrival") + it <= launch + NEAR);
+                self.hedge_after(tasks[0]).is_some_and(|it| self.jobs[job].number("arrival") + it <= launch + NEAR);
             // A hedge does not wait for tasks that were lost, or that are spare copies.
             let may_be_stuck = self.has("failures") || self.keys_of(stage)["code"]["kind"] == "replication";
             let is_set_off = hedge["finished"].as_u64().is_some_and(|it| finished >= it as usize || may_be_stuck);
@@ -370,7 +396,7 @@ fn every_task_runs_where_and_when_it_may_and_does_its_work_once() {
     let wanted = "policy.kind=pool policy.kind=server-filling policy.placement=idle policy.sample policy.preempt \
                   policy.order=random policy.order=last-first stages.repeat stages.loads stages.hedge.first loads \
                   classes.servers classes.priority objects.zipf hedge.finished hedge.relaunch code.kind=layered \
-                  code.kind=gradient code.parts code.draw=task";
+                  code.kind=gradient code.kind=lagrange hedge.after=p50 stages.hedge.after=p50 code.parts code.draw=task";
     let unseen = Vec::from_iter(wanted.split(' ').filter(|key| !seen.contains(&format!(".{key}"))));
     assert!(
         unseen.is_empty() && resumed.len() == 5 && resumed.values().all(|&count| count > 0),

@@ -205,6 +205,10 @@ fn a_hedge_waits_for_the_quantile_of_its_own_class_and_servers() {
     let report = run(&format!("n=2 k=1 arrival_rate=0 {EXPONENTIAL} {classes} hedge.first=1 hedge.after=p80"));
     assert_agrees(&report, "classes.a.latency.mean", 0.9, 0.0, "a");
     assert_agrees(&report, "classes.b.latency.mean", 9.0, 0.0, "b");
+    let json: serde_json::Value = serde_json::from_str(&report.to_json()).unwrap();
+    for (class, mean) in [1.0, 10.0].into_iter().enumerate() {
+        assert!((json["hedge_after"][class].as_f64().unwrap() / (mean * 5.0_f64.ln()) - 1.0).abs() < 1e-6, "{json}");
+    }
 
     // Two tasks share a core, so the first two take 2 at every quantile, and the third ends at 3.
     let shared = "n=3 k=3 arrival_rate=0 service=1 hosts.servers=3 hosts.cores=1 hedge.first=2 hedge.after=p50";

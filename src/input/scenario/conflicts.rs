@@ -105,7 +105,7 @@ const CLASS_SERVERS: Side =
 const STAGE_SERVICE: Side =
     when("stages", "a stage's own `service`", |it| it.keys.stages.iter().any(|stage| stage.service.is_some()));
 const HEDGE_QUANTILE: Side =
-    when("hedge.after", "a quantile", |it| it.keys.hedge.as_ref().is_some_and(|hedge| hedge.after.is_string()));
+    when("hedge.after", "a quantile", |it| it.keys.hedge.as_ref().is_some_and(|hedge| hedge.has_quantile()));
 const CODE_BESIDE_LOADS: Side = when("code", "a `code` of the same job or stage", |it| {
     it.jobs().any(|job| job.get("loads").is_some() && job.get("code").is_some())
 });

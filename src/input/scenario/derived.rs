@@ -194,6 +194,9 @@ impl<'a> Solver<'a> {
                 "which is no number; name a number in it, as in service.rate or classes.0.r".into()
             }
             (_, Some(value)) => format!("which is {}, and no number; name another key", excerpt(value)),
+            (_, None) if at(self.document, &format!("code.{key}")).is_some() => {
+                format!("which is not given; for that of the code, write `code.{key}`")
+            }
             (_, None) => why_absent(key),
         };
         Err(self.refusal(user, &format!("uses `{key}`, {problem}")))

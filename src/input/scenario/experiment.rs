@@ -8,12 +8,14 @@ use serde_json::Value;
 use super::code::Recipe;
 use super::expect::{self, Expectation, Scope};
 use super::format::{self, Declared, FORMAT_VERSION, missing};
+use super::hedge::HedgeKeys;
 use super::job::{Built, JobSpec};
 use super::keys::Keys;
 use super::sampled::{Sampled, Supposed};
 use super::trace_keys::TraceKeys;
 use super::{
-    conflicts::Facts, failures, hashes, patterns, policy, population, reader::Reader, settings, sources::Sources, trace,
+    conflicts::Facts, failures, hashes, patterns, policy, population, reader::Reader, settings, sources::Sources,
+    trace, unused,
 };
 use crate::error::Result;
 use crate::input::io::{Reading, trace::Format};
@@ -86,7 +88,7 @@ impl Experiment {
         facts.refuse_conflicts()?;
 
         population::check_hedges(keys, &system, || facts.widths().map(|[_, r]| r).max())?;
-        warnings.extend(population::idle_hedge(&system));
+        warnings.extend(unused::idle_hedge(&system));
         failures::check_progress(&system)?;
         failures::check_clock(&system)?;
         patterns::check_pace(&system)?;
@@ -220,6 +222,14 @@ impl Experiment {
     /// The code as output describes it.
     pub fn code(&self) -> Option<Value> {
         self.job.code.as_ref().zip(self.scheme.as_ref()).map(|(code, scheme)| code.describe(scheme))
+    }
+
+    /// When the hedge of each kind of job is due, if a quantile gives any of those times.
+    pub fn hedge_times(&self) -> Option<Vec<Option<f64>>> {
+        let Keys { hedge, stages, .. } = &*self.origin.keys;
+        let has_quantile = hedge.iter().chain(stages.iter().flat_map(|it| &it.hedge)).any(HedgeKeys::has_quantile);
+        let time = |(_, kind): (f64, &System)| kind.hedge.map(|hedge| hedge.after).filter(|after| after.is_finite());
+        has_quantile.then(|| self.system.kinds().map(time).collect())
     }
 
     /// The `document` that this was read from, with its keys in their declared order and its defaults written out.

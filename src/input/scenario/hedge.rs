@@ -24,6 +24,10 @@ declare! {
 }
 
 impl HedgeKeys {
+    pub fn has_quantile(&self) -> bool {
+        self.after.is_string()
+    }
+
     /// The hedge of the jobs of a `system` that has none yet. They are of that `class`.
     pub fn build(&self, system: &System, class: usize) -> Result<Hedge> {
         let &Self { first, finished, relaunch, .. } = self;

@@ -6,10 +6,7 @@ use super::keys::{AdaptKeys, Keys, LatencyEstimate};
 use super::machine_times::MachineTimes;
 use super::network::NetworkKeys;
 use super::reader::Reader;
-use super::{
-    Recipe,
-    format::{MAX_COUNT, out_of_range},
-};
+use super::{Recipe, format::out_of_range};
 use crate::error::{Error, Result};
 use crate::input::io::trace::Format;
 use crate::model::{
@@ -172,36 +169,6 @@ impl JobSpec {
         if let Times::Machine(times) = &self.times { Some(&times.machine) } else { None }
     }
 
-    /// The number of servers that it may use, unless it may use all.
-    fn allowed(&self) -> Option<usize> {
-        let access = self.conditions.access.as_ref()?;
-        Some(access.sets[access.set_of(self.class as u32, 0.0) as usize].len())
-    }
-
-    pub fn reach(&self) -> usize {
-        self.allowed().unwrap_or(self.n)
-    }
-
-    /// The most tasks that it can have, and what messages call that number.
-    pub fn widest(&self) -> (usize, &'static str) {
-        match &self.conditions.access {
-            _ if self.discipline == Discipline::Pool => (MAX_COUNT as usize, "the limit"),
-            Some(access) if access.is_drawn() => (self.reach(), "objects.copies"),
-            _ if self.reach() < self.n => (self.reach(), "the number of the class's servers"),
-            _ => (self.n, "n"),
-        }
-    }
-
-    /// Whether it may be forked to more servers than it starts tasks on.
-    pub fn can_fork_wide(&self) -> bool {
-        self.discipline.can_fork_wide() && self.hedge.is_none()
-    }
-
-    /// Whether r_f is by default the number of copies of an object.
-    pub fn forks_to_copies(&self) -> bool {
-        self.has_copies && self.can_fork_wide()
-    }
-
     /// The rule of its `r` tasks, if those have loads.
     fn of_loads(&self, r: usize) -> Result<Option<Completion>> {
         let Some((counts, needed)) = self.loads.clone().zip(self.k) else { return Ok(None) };
@@ -214,19 +181,6 @@ impl JobSpec {
             return Err(out_of_range("k", needed, &format!("at most the {total} results that `loads` add up to")));
         }
         Ok(Some(Completion::of_loads(Loads { counts, needed })))
-    }
-
-    /// Refuses a sample of servers that is too small for a job with this `r_f` and `k`.
-    pub fn check_sample(&self, r_f: usize, k: usize) -> Result<()> {
-        let (name, least) = if self.discipline.can_fork_wide() { ("r_f", r_f) } else { ("k", k) };
-        match self.conditions.queueing.sample {
-            Some(sample) if sample < least => Err(out_of_range(
-                "policy.sample",
-                sample,
-                &format!("at least {name} = {least}; raise it, or give a lower {name}"),
-            )),
-            _ => Ok(()),
-        }
     }
 
     /// Whether its times depend on the flops and bytes of its code.
@@ -377,19 +331,6 @@ impl JobSpec {
         warnings.extend(omissions(&system, is_decoding_notable, self.overhead.cancel.is_some()));
         let products = built_scheme.clone().zip(self.shape).into_iter().collect();
         Ok(Built { system, scheme: built_scheme, products, warnings })
-    }
-
-    /// The greatest r to choose from, which may be `given` at a `key`.
-    pub fn r_max(&self, key: &str, given: Option<usize>, k: usize) -> Result<usize> {
-        // A job is forked to no more servers than it looks at.
-        let seen = self.reach().min(self.conditions.queueing.sample.unwrap_or(self.n));
-        // In a pool, tasks past those would not start before the k-th has finished.
-        let usual = if k > seen && self.discipline == Discipline::Pool { k + seen - 1 } else { seen.max(k) };
-        let ((most, name), r_max) = (self.widest(), given.unwrap_or(usual));
-        (k..=most)
-            .contains(&r_max)
-            .then_some(r_max)
-            .ok_or_else(|| out_of_range(key, r_max, &format!("from k = {k} to {name} = {most}")))
     }
 
     /// Lets the scheduler choose r by itself, in the system that was `built` from this job.

@@ -43,7 +43,9 @@ mod stages;
 mod table_keys;
 mod trace;
 mod trace_keys;
+mod unused;
 pub mod update;
+mod widths;
 
 use std::collections::HashMap;
 use std::fmt::Display;

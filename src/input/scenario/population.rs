@@ -8,18 +8,14 @@ use super::job::{Built, JobSpec, Times};
 use super::keys::{ClassKeys, Keys};
 use super::reader::Reader;
 use super::stages::{self, StageKeys};
+use super::unused;
+use super::widths::{COUNTS, Counts, widths};
 use crate::error::{Error, Result};
-use crate::model::{Hedge, Kind, Mix, Request, System};
+use crate::model::{Kind, Mix, Request, System};
 use crate::theory::{OrderStatistic, moments, stand_in};
-use crate::warning::{Warning, WarningCode};
 
 /// No run is long enough to tell anything of a rarer class.
 const LEAST_SHARE: f64 = 1e-7;
-/// The names of the counts that a class or a row of a trace can give, in the order of [`Counts`].
-pub const COUNTS: [&str; 3] = ["k", "r", "r_f"];
-
-/// k, r and r_f, as far as they are given.
-pub type Counts = [Option<usize>; 3];
 
 /// The jobs of one class, with the top-level keys for those that it lacks.
 pub struct Class {
@@ -117,7 +113,7 @@ pub fn build(job: &JobSpec, keys: &Keys, reader: &mut Reader<'_>) -> Result<Buil
     }
     let names = keys.classes.iter().map(|own| own.name.clone()).collect();
     let mut built = mixed(parts, Mix::drawn(names, &shares, kinds, route));
-    built.warnings.extend(unused(keys));
+    built.warnings.extend(unused::overridden(keys));
     Ok(built)
 }
 
@@ -151,32 +147,6 @@ fn entries(class: &Class, index: usize, keys: &Keys, reader: &mut Reader<'_>) ->
     keys.stages.iter().enumerate().map(entry).collect()
 }
 
-/// The warnings of the keys that every class or every stage overrides.
-fn unused(keys: &Keys) -> Vec<Warning> {
-    let (classes, stages) = (&keys.classes, &keys.stages);
-    let warning = |key: &str, is_given: bool, of_class: fn(&ClassKeys) -> bool, of_stage: fn(&StageKeys) -> bool| {
-        let owner = match () {
-            () if !stages.is_empty() && stages.iter().all(of_stage) && (is_given || classes.iter().any(of_class)) => {
-                "stage"
-            }
-            () if !classes.is_empty() && classes.iter().all(of_class) && is_given => "class",
-            () => return None,
-        };
-        Some(Warning::new(WarningCode::KeyUnused, format!("`{key}` is not used, as every {owner} has its own")))
-    };
-    let warnings = [
-        warning("r_f", keys.r_f.is_some(), |it| it.r_f.is_some(), |it| it.r_f.is_some() || it.loads.is_some()),
-        warning("r", keys.r.is_some(), |it| it.r.is_some(), |it| it.r.is_some() || it.loads.is_some()),
-        warning("k", keys.k.is_some(), |it| it.k.is_some(), |it| it.k.is_some() || it.code.is_some()),
-        warning("service", keys.service.is_some(), |it| it.service.is_some(), |it| it.service.is_some()),
-        warning("code", keys.code.is_some(), |_| false, |it| it.code.is_some() || it.k.is_some() || it.loads.is_some()),
-        warning("shape", keys.shape.is_some(), |_| false, |it| it.shape.is_some()),
-        warning("loads", keys.loads.is_some(), |_| false, |it| it.loads.is_some() || it.code.is_some()),
-        warning("hedge", keys.hedge.is_some(), |_| false, |it| it.hedge.is_some()),
-    ];
-    warnings.into_iter().flatten().collect()
-}
-
 /// The system whose kinds of job are the `parts`. Of their warnings, it keeps the first with each code.
 pub fn mixed(parts: Vec<Built>, mix: Mix) -> Built {
     let warnings = parts.iter().flat_map(|part| &part.warnings).unique_by(|it| it.code()).cloned().collect();
@@ -191,25 +161,6 @@ pub fn mean_run_time(system: &System) -> f64 {
     moments(&system, &OrderStatistic::of_job(&system)).mean
 }
 
-/// r_f and r of a `job`, from the counts that are given. An error comes with the place in [`COUNTS`] of the count at fault.
-pub fn widths([k, r, r_f]: Counts, job: &JobSpec) -> Result<[usize; 2], (usize, Error)> {
-    // Loads stand for r, and k then counts results.
-    let (k, r) = job.loads.as_ref().map_or((k, r), |loads| (None, r.or(Some(loads.len()))));
-    let (most, limit) = job.widest();
-    // An error names only counts that were given, as the others follow them.
-    let counts = [k, r, r_f, Some(most)].into_iter().enumerate().filter_map(|(place, count)| Some((place, count?)));
-    if let Some(((place, a), (next, b))) = counts.clone().zip(counts.skip(1)).find(|(low, high)| low.1 > high.1) {
-        let (low, high) = (COUNTS[place], COUNTS.get(next).unwrap_or(&limit));
-        let message =
-            format!("{low} = {a} is above {high} = {b}; lower {low} or raise {high}, so that k ≤ r ≤ r_f ≤ {limit}");
-        let pool = if *high == "n" && place < 2 { ", or use the policy `pool`" } else { "" };
-        return Err((place, Error::out_of_range(message + pool)));
-    }
-    // Only in a pool can k be above the number of servers.
-    let r = r.or(r_f).unwrap_or(job.reach().max(k.unwrap_or(0)));
-    Ok([r_f.unwrap_or(if job.forks_to_copies() { job.reach() } else { r }), r])
-}
-
 /// Refuses a hedge that has more first tasks than any job that it is for. `widest` gives the greatest r of all jobs.
 pub fn check_hedges(keys: &Keys, system: &System, widest: impl Fn() -> Option<usize>) -> Result<()> {
     let refuse = |key: String| Err(Error::out_of_range("is above r; lower it, or raise r").at(key));
@@ -220,23 +171,4 @@ pub fn check_hedges(keys: &Keys, system: &System, widest: impl Fn() -> Option<us
     let is_above =
         |&entry: &usize| keys.stages[entry].hedge.as_ref().is_some_and(|it| Some(it.first) > of_entry(entry));
     (0..keys.stages.len()).find(is_above).map_or(Ok(()), |entry| refuse(format!("stages.{entry}.hedge.first")))
-}
-
-/// The warning for a `relaunch` or a `finished` that can never take effect.
-pub fn idle_hedge(system: &System) -> Option<Warning> {
-    let cause = |kind: &System| {
-        let Hedge { first, finished, relaunches, .. } = kind.hedge?;
-        match finished {
-            _ if relaunches && first >= kind.r => {
-                Some("`hedge.relaunch` is not used, as no tasks are left to launch; raise r")
-            }
-            Some(finished) if finished >= kind.k && kind.conditions.failures.is_none() => {
-                Some("`hedge.finished` is not used, as a job is complete by then; make it less than k")
-            }
-            _ => None,
-        }
-    };
-    let hedged = system.kinds().filter(|(_, kind)| kind.hedge.is_some() && system.trace().is_none());
-    let causes: Vec<&str> = hedged.map(|(_, kind)| cause(kind)).collect::<Option<_>>()?;
-    Some(Warning::new(WarningCode::KeyUnused, *causes.first()?))
 }

@@ -76,6 +76,11 @@ impl Queueing {
         self.priorities.as_ref().map_or(0, |priorities| priorities[class as usize])
     }
 
+    /// How many servers a job looks at, if it may use this `count` of them.
+    pub fn seen(&self, count: usize) -> usize {
+        self.sample.map_or(count, |sample| sample.min(count))
+    }
+
     pub fn priorities_differ(&self) -> bool {
         self.priorities.as_ref().is_some_and(|all| all.iter().any(|&priority| priority != all[0]))
     }

@@ -221,9 +221,7 @@ impl System {
     /// Under fcfs, the number of servers that a job takes the best of.
     pub fn choice(&self) -> usize {
         match self.discipline {
-            Discipline::Fcfs { placement: Placement::ShortestQueue } => {
-                self.reach().min(self.conditions.queueing.sample.unwrap_or(self.n))
-            }
+            Discipline::Fcfs { placement: Placement::ShortestQueue } => self.conditions.queueing.seen(self.reach()),
             _ => self.r_f,
         }
     }
@@ -274,13 +272,16 @@ impl System {
         self.n.is_multiple_of(hosts.servers) && !has_fixed_sets && !hosts.has_master
     }
 
+    /// Round-robin moves on by multiples of this many servers.
+    pub fn rotation_step(&self) -> usize {
+        self.kinds().fold(self.n, |step, (_, kind)| num_integer::gcd(step, kind.r_f))
+    }
+
     /// Whether some servers always get the tasks that take more work: greater loads, or pieces with fewer copies.
     fn pins_unequal_tasks(&self) -> bool {
         let step = match self.discipline {
             Discipline::Fcfs { placement: Placement::Group } => self.r_f,
-            Discipline::Fcfs { placement: Placement::RoundRobin } => {
-                self.kinds().fold(self.n, |step, (_, kind)| num_integer::gcd(step, kind.r_f))
-            }
+            Discipline::Fcfs { placement: Placement::RoundRobin } => self.rotation_step(),
             _ => 1,
         };
         let are_unequal = |kind: &Self| match kind.completion.as_ref().map(|completion| &completion.early) {

@@ -122,6 +122,7 @@ pub fn system(scenario: &Value, code: Option<&Value>) -> String {
                 let stages: f64 = value.as_array()?.iter().map(|it| it["repeat"].as_f64().unwrap_or(1.0)).sum();
                 Some(if stages == 1.0 { "1 stage".into() } else { format!("{stages} stages") })
             }
+            "split" if code.is_some() || !shared["code"].is_null() => Some("split by the code".into()),
             "speeds" if value.is_object() => Some(format!("speeds ~ {}", label(value))),
             "failures.trace" => Some(caption.replace("{}", &file_name(&plain(value)))),
             _ if key.starts_with("optimize.") && !is_r_open && scenario["optimize"]["over"].is_null() => None,

@@ -59,6 +59,9 @@ pub struct Report {
     /// The speed of each server, unless all are 1.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) speeds: Option<Arc<[f64]>>,
+    /// The time that the quantile of a hedge has become. It is a list if classes or stages differ in that.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) hedge_after: Option<Value>,
     /// The metric whose precision ended the run. It is not printed.
     #[serde(default = "usual_subject")]
     pub(crate) subject: Metric,
@@ -108,6 +111,10 @@ impl Report {
             code: experiment.code(),
             backend: experiment.job.machine().map(|machine| machine.backend.clone()),
             speeds: speeds.as_ref().map(|own| own.iter().chain(of_parities).copied().collect()),
+            hedge_after: experiment.hedge_times().map(|times| match times.iter().all_equal_value() {
+                Ok(&time) => time.into(),
+                Err(_) => times.into(),
+            }),
             jobs: 0,
             replications: 0,
             warmup: 0,

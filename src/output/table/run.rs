@@ -58,23 +58,28 @@ pub fn page(report: &Report) -> Page {
         }
     };
     let adapted = report.adapted_r().map_or(String::new(), |r| format!("adapt last chose r = {r}\n"));
-    let speeds = report.speeds().map_or(String::new(), first_speeds);
+    let speeds = report.speeds().map(|all| first_few("speeds", all.iter().map(|&it| describe::number(it, 3))));
+    let hedge = report.hedge_after.as_ref().map(|after| {
+        let times = after.as_array().map_or(std::slice::from_ref(after), Vec::as_slice);
+        first_few("hedge after", times.iter().map(|time| cells::number(time.as_f64(), 4)))
+    });
+    let found: String = speeds.into_iter().chain(hedge).collect();
     let bottleneck = report.bottleneck.map_or(String::new(), |it| format!("bottleneck: {}\n", describe::resource(it)));
     let (title, read) = (report.title(), cells::readings(&report.read));
     let page =
-        Page::default().text(format!("{title}\n{read}{}: {verdict}\n{bottleneck}{adapted}{speeds}\n", report.status));
+        Page::default().text(format!("{title}\n{read}{}: {verdict}\n{bottleneck}{adapted}{found}\n", report.status));
     let intervals = if has_data { &["95% data interval", "simulation alone"][..] } else { &["95% interval"] };
     page.table(&[&["", "value"], intervals, &[""]].concat(), rows, |column| column != 1)
         .then(groups(report))
         .then(theory(report))
 }
 
-/// A line with the speeds of the first few servers.
-fn first_speeds(speeds: &[f64]) -> String {
+/// A line with a `name` and the first few of its `values`.
+fn first_few(name: &str, mut values: impl Iterator<Item = String>) -> String {
     const SHOWN: usize = 10;
-    let shown: Vec<String> = speeds.iter().take(SHOWN).map(|&speed| describe::number(speed, 3)).collect();
-    let rest = if speeds.len() > SHOWN { ", … (JSON lists all)" } else { "" };
-    format!("speeds: {}{rest}\n", shown.join(", "))
+    let shown: Vec<String> = values.by_ref().take(SHOWN).collect();
+    let rest = if values.next().is_some() { ", … (JSON lists all)" } else { "" };
+    format!("{name}: {}{rest}\n", shown.join(", "))
 }
 
 /// The tables of the classes and of the stages, or of how the system runs until it collapses.

@@ -58,8 +58,8 @@ fn columns(sweep: &Sweep, subject: Metric, some_fail: bool) -> Vec<Column> {
         let (title, cell) = cells::error_column(sweep.results().filter_map(|report| report.metric(&name)));
         (title.into(), Box::new(move |report| cell(report.metric(&name))))
     };
-    let estimate = |name: &str, which: fn(&Estimate) -> Option<f64>| -> Option<Column> {
-        let has_none = |it: &Report| it.is_of_trace() || it.lacks_t_hat() || it.is_blank();
+    let estimate = |name: &str, which: fn(&Estimate) -> Option<f64>, lacks: fn(&Report) -> bool| -> Option<Column> {
+        let has_none = move |it: &Report| it.is_of_trace() || lacks(it) || it.is_blank();
         let cell =
             move |it: &Report| if has_none(it) { cells::NONE.into() } else { cells::estimate(which(&it.estimate), 4) };
         sweep.results().any(|report| !has_none(report)).then(|| (name.into(), Box::new(cell) as _))
@@ -77,7 +77,7 @@ fn columns(sweep: &Sweep, subject: Metric, some_fail: bool) -> Vec<Column> {
         let title = if subject == Metric::MEAN_LATENCY { "difference".into() } else { name.clone() };
         columns.extend([(title, cell), error(name)]);
     }
-    columns.extend(estimate("T̂", Estimate::t_hat));
+    columns.extend(estimate("T̂", Estimate::t_hat, Report::lacks_t_hat));
     if sweep.results().any(|report| report.estimate.t_refined().is_some()) {
         columns.push(("t_refined".into(), Box::new(|report| cells::number(report.estimate.t_refined(), 4))));
     }
@@ -91,7 +91,11 @@ fn columns(sweep: &Sweep, subject: Metric, some_fail: bool) -> Vec<Column> {
         }
     }
     columns.push(value(Metric::Cost.to_string(), 4));
-    columns.extend(estimate("Ĉ", Estimate::c_hat).into_iter().chain([value("utilization".into(), 3)]));
+    columns.extend(
+        estimate("Ĉ", Estimate::c_hat, |it| it.is_closed() || it.lacks_c_hat())
+            .into_iter()
+            .chain([value("utilization".into(), 3)]),
+    );
     if sweep.results().any(|report| report.bottleneck.is_some()) {
         columns.push(("bottleneck".into(), Box::new(bottleneck)));
     }

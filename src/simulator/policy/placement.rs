@@ -35,7 +35,7 @@ pub fn first_server(system: &System, seed: u64, replication: usize) -> usize {
         // Both pools skip the same number of groups, which no seed of their own may decide.
         return pick(Stream::new(0, replication, Purpose::Placement).uniform(0, 0), 1 << 20) * serving.k % system.n;
     }
-    let step = system.kinds().fold(system.n, |step, (_, kind)| num_integer::gcd(step, kind.r_f));
+    let step = system.rotation_step();
     step * pick(Stream::new(seed, replication, Purpose::Placement).uniform(0, 0), system.n / step)
 }
 

@@ -61,12 +61,12 @@ pub fn check(ty: Type, node: &Node<'_>) -> Result<()> {
     let value = node.value;
     let refuse_range = |range: &str| Err(out_of_range(node.key(), excerpt(value), range));
     let (fits, wanted) = fit(ty, value);
+    let has = |any_of: &str| value.as_str().is_some_and(|text| text.contains(|it| any_of.contains(it)));
     match ty {
-        Type::Number(..) | Type::Count(..)
-            if value.as_str().is_some_and(|text| text.contains(['*', '/', '+', '('])) =>
-        {
+        Type::Number(..) | Type::Count(..) if has("*/+(") && has("0123456789") => {
             Err(node.expected(wanted).followed_by("; for a formula, put `=` before it"))
         }
+        Type::List(..) if has(",") && !has("[") => Err(node.expected(wanted).followed_by("; put it in [ and ]")),
         _ if !fits => Err(node.expected(wanted)),
         Type::Version if value.as_f64() != Some(FORMAT_VERSION as f64) => {
             let remedy = "write that number, or upgrade kofn";
