@@ -10,6 +10,6 @@ mod stats;
 pub mod threads;
 
 pub use self::linalg::{BACKEND, BYTES_PER_ENTRY, Planes, Shape, Stop, Stopped};
-pub use self::simd::{LANES, Lanes, Vector, earlier};
+pub use self::simd::{LANES, Lanes, Vector, earlier, later};
 pub use self::threads::{check_halt, is_halted, lock, try_each, unless_halted};
 pub use self::{random::*, sort::*, stats::*};

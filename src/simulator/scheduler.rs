@@ -121,8 +121,7 @@ impl Scheduler {
     /// When a deadline, a hedge or a timer is next due. It is infinite if none is.
     #[inline(always)]
     pub fn next_timer(&self) -> f64 {
-        let Ledger { alarms, jobs, .. } = self.ledger();
-        if alarms.are_set() { alarms.next(jobs) } else { f64::INFINITY }
+        self.ledger().alarms.next(&self.ledger().jobs)
     }
 
     /// Deals with the deadlines, the hedges and the timers that are due.

@@ -7,7 +7,7 @@ use itertools::Itertools;
 
 use super::{JobId, jobs::JobTable};
 use crate::model::System;
-use crate::numerics::earlier;
+use crate::numerics::{earlier, later};
 
 /// All that the scheduler must be woken for.
 #[derive(Debug)]
@@ -41,6 +41,7 @@ impl Alarms {
     }
 
     /// When the first of them is due. It is infinite if none is.
+    #[inline(always)]
     pub fn next(&self, jobs: &JobTable) -> f64 {
         earlier(self.next_timer(), earlier(Watch::due(&self.hedges, jobs), Watch::due(&self.deadlines, jobs)))
     }
@@ -93,15 +94,17 @@ pub enum Watch {
 }
 
 impl Watch {
+    #[inline(always)]
     fn due(watch: &Option<Self>, jobs: &JobTable) -> f64 {
         watch.as_ref().and_then(|watch| watch.next(jobs)).map_or(f64::INFINITY, |(_, time)| time)
     }
 
+    #[inline(always)]
     fn next(&self, jobs: &JobTable) -> Option<(JobId, f64)> {
         match self {
             Self::InOrder { after, first_unseen } => {
                 let job = jobs.ids.start.max(*first_unseen);
-                Some((job, (jobs.get(job)?.arrival + after).max(0.0)))
+                Some((job, later(jobs.get(job)?.arrival + after, 0.0)))
             }
             Self::Listed(due) => due.peek().map(|&Reverse((time, job))| (job, f64::from_bits(time))),
         }

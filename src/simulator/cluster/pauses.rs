@@ -14,19 +14,24 @@ impl Account {
         self.paused().iter().any(|it| it.assignment.task == task)
     }
 
-    fn take_paused(&mut self, task: u32) -> Paused {
-        let paused = &mut self.pauses.get_or_insert_default().paused;
-        paused.remove(paused.iter().position(|it| it.assignment.task == task).expect("the task is paused"))
+    pub(super) fn place_of_paused(&self, task: u32) -> usize {
+        self.paused().iter().position(|it| it.assignment.task == task).expect("the task is paused")
     }
 
-    /// Puts a paused `task` on a `server`. Its clocks are set as if it had run without a break.
-    pub(super) fn resume(&mut self, id: JobId, task: u32, server: u32, [now, origin]: [f64; 2]) -> Occupant {
-        let Paused { assignment, elapsed, unbooked } = self.take_paused(task);
+    fn take_paused(&mut self, task: u32) -> Paused {
+        let place = self.place_of_paused(task);
+        self.pauses.get_or_insert_default().paused.remove(place)
+    }
+
+    /// A paused task has just become an `occupant` again. Its clocks are set as if it had run without a break.
+    pub(super) fn resume(&mut self, occupant: &mut Occupant, origin: f64) {
+        let (task, now) = (occupant.assignment.task, occupant.start);
+        let Paused { elapsed, unbooked, .. } = self.take_paused(task);
         if let Some(pauses) = self.pauses.as_mut().filter(|pauses| !pauses.stints.is_empty()) {
             pauses.resumed.retain(|it| it.0 != task);
             pauses.resumed.push((task, origin + now));
         }
-        Occupant { start: now - elapsed, useful_until: now - unbooked, ..Occupant::new(id, assignment, server, now) }
+        (occupant.start, occupant.useful_until) = (now - elapsed, now - unbooked);
     }
 }
 

@@ -79,13 +79,15 @@ impl Rules {
     }
 
     /// Whether an unfinished `job` would take this `result`.
+    #[inline(always)]
     pub fn needs(&self, job: &Account, result: usize) -> bool {
         job.coded.as_ref().is_none_or(|coded| self.completion(&job.request).needs(&coded.progress, result))
     }
 
     /// Whether a `task` has not been withdrawn, as a copy of a finished piece is.
+    #[inline(always)]
     pub fn may_run(&self, job: &Account, task: u32) -> bool {
-        let Some(coded) = &job.coded else { return true };
+        let Some(coded) = job.coded.as_ref().filter(|_| job.results > 0) else { return true };
         !self.completion(&job.request).is_spare_copy(&coded.progress, task as usize) || self.cancel == Cancel::None
     }
 

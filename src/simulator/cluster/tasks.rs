@@ -26,23 +26,23 @@ impl Ledger {
             let is_new = || may_reuse || !job.seats.contains(&Some(server as u32));
             debug_assert!(servers.is_free(server) && is_new(), "job {id} on server {server}");
             let seat = if PLAIN { server } else { servers.take_seat(server) };
-            let starting = |assignment| (Occupant::new(id, assignment, server as u32, now), Command::Start { seat });
-            let (occupant, command) = match slot {
-                Some(Slot::Paused(task)) if !PLAIN => {
-                    (job.resume(id, task, server as u32, [now, self.origin]), Command::Resume { seat })
-                }
-                Some(Slot::Retry(task) | Slot::Paused(task)) => {
-                    starting(job.take_retry(task).expect("a retry that is wanted is on the list"))
-                }
-                Some(Slot::Fork(slot)) => starting(self.rules.assign::<PLAIN>(job, Some(slot))),
-                None => starting(self.rules.assign::<PLAIN>(job, None)),
+            let assignment = match slot {
+                Some(Slot::Paused(task)) => job.paused()[job.place_of_paused(task)].assignment,
+                Some(Slot::Retry(task)) => job.take_retry(task).expect("a retry that is wanted is on the list"),
+                Some(Slot::Fork(slot)) => self.rules.assign::<PLAIN>(job, Some(slot)),
+                None => self.rules.assign::<PLAIN>(job, None),
             };
             if !PLAIN && let Some(lookups) = &mut self.lookups {
                 lookups.note_start(id, server, seat == server);
             }
-            job.seats[occupant.assignment.task as usize] = Some(seat as u32);
-            servers.seats[seat] = Some(occupant);
-            self.outbox.commands.push(command);
+            job.seats[assignment.task as usize] = Some(seat as u32);
+            let occupant = servers.seats[seat].insert(Occupant::new(id, assignment, server as u32, now));
+            if !PLAIN && matches!(slot, Some(Slot::Paused(_))) {
+                job.resume(occupant, self.origin);
+                self.outbox.commands.push(Command::Resume { seat });
+            } else {
+                self.outbox.commands.push(Command::Start { seat });
+            }
             count += 1;
         }
         (job.running, job.occupied) = (job.running + count, job.occupied + count);
@@ -93,8 +93,9 @@ impl Ledger {
         let (id, assignment) = (occupant.job, occupant.assignment);
         let job = &mut self.jobs[id];
         let result = Rules::result(&job.request, assignment.task, assignment.part);
+        let parts = if PLAIN { None } else { self.rules.of(&job.request).parts };
         occupant.assignment.part += 1;
-        let is_over = PLAIN || occupant.assignment.part == self.rules.parts(&job.request);
+        let is_over = parts.is_none_or(|parts| occupant.assignment.part as usize == parts.each);
         if is_over {
             (occupant.ending, job.running) = (Ending::Finished, job.running - 1);
         }
@@ -111,7 +112,7 @@ impl Ledger {
             (job.outcome.cost, job.results) = (job.outcome.cost + service, job.results + 1);
             completes = match job.coded {
                 _ if PLAIN => job.results >= job.request.k,
-                None => job.results >= self.rules.needed(&job.request),
+                None => job.results >= parts.map_or(job.request.k, |parts| parts.needed as u32),
                 Some(_) => self.record_coded(id, result, service),
             };
             if completes {
@@ -142,15 +143,19 @@ impl Ledger {
 
     /// The `task` has finished its piece, which is one of `pieces`.
     fn drop_copies(&mut self, id: JobId, task: usize, pieces: usize) {
-        let job = &mut self.jobs[id];
-        let copies = (task % pieces..job.request.r as usize).step_by(pieces);
-        job.allowed -= copies.clone().filter(|&copy| job.is_unstarted(copy)).count() as u32;
-        for copy in copies.map(|copy| copy as u32) {
-            if self.jobs[id].is_paused(copy) {
-                self.drop_paused(id, copy);
-                self.jobs[id].give_up(copy as usize);
-            } else if self.rules.cancel == Cancel::All {
-                self.outbox.copies.push((id, copy));
+        let r = self.jobs[id].request.r as usize;
+        for copy in std::iter::successors(Some(task % pieces), |copy| Some(copy + pieces)).take_while(|&copy| copy < r)
+        {
+            let job = &mut self.jobs[id];
+            match job.seats[copy] {
+                // The task itself leaves its server at once, unless its job holds that.
+                Some(_) if self.rules.cancel != Cancel::All || (copy == task && !self.rules.holds) => {}
+                Some(_) => self.outbox.copies.push((id, copy as u32)),
+                None if job.is_paused(copy as u32) => {
+                    self.drop_paused(id, copy as u32);
+                    self.jobs[id].give_up(copy);
+                }
+                None => job.allowed -= u32::from(job.is_unstarted(copy)),
             }
         }
         if self.first_forks(id) as usize > pieces {

@@ -65,6 +65,7 @@ impl Placer {
     }
 
     /// Replaces `servers` by the job's, one for each slot. Only `idle` may give it fewer than r_f.
+    #[inline(always)]
     pub fn place(&mut self, job: JobId, ledger: &Ledger, servers: &mut Vec<u32>) {
         let (r_f, uniform) = (ledger.jobs[job].request.r_f as usize, |slot| self.draws.uniform(job, slot));
         servers.clear();

@@ -30,6 +30,7 @@ impl Sampler {
     }
 
     /// Adds the servers of a `job` to the empty `chosen`, one for each slot. `uniform` gives its random numbers.
+    #[inline(never)]
     pub fn place(&mut self, job: JobId, ledger: &Ledger, uniform: impl Fn(usize) -> f64, chosen: &mut Vec<u32>) {
         let (request, servers) = (ledger.jobs[job].request, ledger.servers_for(job));
         let (r_f, k) = (request.r_f as usize, request.k as usize);

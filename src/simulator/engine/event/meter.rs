@@ -40,7 +40,9 @@ impl Meter {
 
     /// A `shared` resource with this `capacity` has gone from one number of activities to another.
     pub fn note(&mut self, now: f64, shared: Shared, capacity: f64, [before, after]: [f64; 2]) {
-        ((self.busy, self.stalled), self.at) = (self.read(now), now);
+        if now != self.at {
+            ((self.busy, self.stalled), self.at) = (self.read(now), now);
+        }
         let (kind, more) = (shared as usize, after.min(capacity) - before.min(capacity));
         self.present[kind] += after - before;
         self.working[kind] = if self.present[kind] > 0.0 { self.working[kind] + more } else { 0.0 };

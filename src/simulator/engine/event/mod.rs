@@ -4,6 +4,7 @@ mod activities;
 mod arrivals;
 mod calendar;
 mod clients;
+mod clock;
 mod cursors;
 mod fetching;
 mod history;

@@ -6,23 +6,23 @@ use super::activities::{Activities, Activity};
 use super::calendar::{Calendar, Event};
 use super::{arrivals::ArrivalProcess, limits::check_backlog, outages::Outages, task_draws::TaskDraws};
 use super::{history::History, staged_jobs::StagedJobs, steps::Steps, transfers::Transfers};
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::model::System;
 use crate::numerics::check_halt;
 use crate::simulator::cluster::{Account, Command, Fate, Health, JobId, Ledger, Record, Span, State};
 use crate::simulator::engine::draws::JobDraws;
-use crate::simulator::engine::{Usage, Workload, gaps::Gaps};
+use crate::simulator::engine::{Usage, Workload};
 use crate::simulator::scheduler::Scheduler;
 
 /// One run from an empty system.
 pub struct Replication {
     pub(super) workload: Workload,
-    replication: usize,
+    pub(super) replication: usize,
     pub(super) scheduler: Scheduler,
     pub(super) calendar: Calendar,
     pub(super) now: f64,
-    arrivals: ArrivalProcess,
-    outages: Option<Outages>,
+    pub(super) arrivals: ArrivalProcess,
+    pub(super) outages: Option<Outages>,
     pub(super) activities: Option<Activities>,
     pub(super) steps: Option<Steps>,
     pub(super) transfers: Transfers,
@@ -37,9 +37,11 @@ pub struct Replication {
     pub(super) tasks: TaskDraws,
     commands: Vec<Command>,
     /// The clock is set back when it passes this. It is `None` if the times of arrival are given.
-    clock_limit: Option<f64>,
+    pub(super) clock_limit: Option<f64>,
     /// Whether all jobs arrive at time 0, and never end.
     pub(super) is_saturated: bool,
+    /// How many servers no job is ever sent to.
+    unused: usize,
     /// Whether the loop may run with `PLAIN`.
     is_plain: bool,
     pub(super) can_stop_slowly: bool,
@@ -78,6 +80,7 @@ impl Replication {
             commands: Vec::new(),
             clock_limit: timed.is_none().then(|| workload.clock_limit()),
             is_saturated: workload.is_saturated(),
+            unused: system.n - system.servers_in_use(),
             is_plain: scheduler.is_plain() && activities.is_none() && !follows_ends && !is_scripted,
             can_stop_slowly: is_scripted || system.kinds().any(|(_, kind)| kind.stopping.is_some()),
             decodes_on_host,
@@ -153,6 +156,7 @@ impl Replication {
     }
 
     /// When the scheduler must next be woken, or a stage arrives.
+    #[inline(always)]
     pub(super) fn next_timer(&self) -> f64 {
         let alarm = self.scheduler.next_timer();
         self.stages.as_ref().map_or(alarm, |stages| alarm.min(stages.next_due()))
@@ -289,91 +293,11 @@ impl Replication {
 
     /// An endless queue is let in only as far as it matters, since no job is affected by a later one.
     fn needs_arrival(&self) -> bool {
-        let (ledger, system) = (self.ledger(), self.system());
-        if system.is_gang() {
+        let ledger = self.ledger();
+        if self.system().is_gang() {
             return ledger.jobs.get(self.arrived().wrapping_sub(1)).is_none_or(|last| last.started > 0);
         }
-        ledger.servers.idle > system.n - system.servers_in_use()
-    }
-
-    #[inline(always)]
-    fn advance_clock<const PLAIN: bool>(&mut self) -> Result<()> {
-        if self.ledger().jobs.len() == 0 && self.clock_limit.is_some() {
-            self.skip_idle_time::<PLAIN>()?;
-        }
-        // The last timer to ring has left the calendar.
-        if self.ledger().alarms.are_set() || (!PLAIN && self.stages.is_some()) {
-            self.calendar.reschedule(Event::Timer, self.next_timer());
-        }
-        debug_assert!(self.calendar.next_time() >= self.now * (1.0 - 1e-12), "the clock goes back from {}", self.now);
-        self.now = self.calendar.next_time();
-        if self.now == f64::INFINITY {
-            return Err(Error::failed("the clock passed 10³⁰⁸; use a longer unit of time"));
-        }
-        if self.now == self.arrivals.next {
-            self.set_clock_back();
-        }
-        Ok(())
-    }
-
-    /// Nothing happens to an empty system, so its clock can start again at the next arrival.
-    fn skip_idle_time<const PLAIN: bool>(&mut self) -> Result<()> {
-        let is_between_stages = || self.stages.as_ref().is_some_and(|stages| stages.decoding() > 0);
-        if !PLAIN && (self.activities.as_ref().is_some_and(|it| it.resources.decoding > 0) || is_between_stages()) {
-            return Ok(());
-        }
-        let is_new_batch = self.arrivals.next == f64::INFINITY;
-        let is_worth_it = PLAIN || self.arrivals.is_cheap_to_rebase() || Some(self.arrivals.next) > self.clock_limit;
-        if !is_new_batch && (self.arrivals.next > self.scheduler.next_timer() || !is_worth_it) {
-            return Ok(());
-        }
-        let elapsed = if is_new_batch { self.now } else { self.arrivals.next };
-        self.scheduler.ledger_mut().rebase(elapsed);
-        let busy = std::mem::take(&mut self.now);
-        self.arrivals.restart_clock();
-        self.calendar.reschedule(Event::Arrival, 0.0);
-        if !PLAIN && let Some(speeds) = self.activities.as_mut().and_then(|it| it.resources.speeds.as_mut()) {
-            if is_new_batch { self.begin_speeds()? } else { speeds.skip(busy, elapsed - busy) }
-        }
-        let job = self.arrived();
-        if let Some(outages) = &mut self.outages {
-            if is_new_batch {
-                outages.begin(&self.workload, job, 0.0)?
-            } else {
-                outages.skip(elapsed)
-            }
-            self.report_outages();
-        }
-        if is_new_batch && let Some(adapter) = &mut self.scheduler.adapter {
-            adapter.forget();
-        }
-        Ok(())
-    }
-
-    /// Begins the servers' speed pattern afresh, for a run or a batch whose first job comes next.
-    fn begin_speeds(&mut self) -> Result<()> {
-        let job = self.arrived();
-        if let Some(speeds) = self.activities.as_mut().and_then(|it| it.resources.speeds.as_mut()) {
-            speeds.begin(Gaps::beginning(&self.workload, job, self.replication)?.1);
-        }
-        Ok(())
-    }
-
-    /// Makes the present instant, at which a job arrives, time 0, if the clock has passed its limit.
-    #[inline(never)]
-    fn set_clock_back(&mut self) {
-        if self.is_saturated || self.clock_limit.is_none_or(|limit| self.now <= limit) {
-            return;
-        }
-        let elapsed = std::mem::take(&mut self.now);
-        self.arrivals.restart_clock();
-        self.calendar.rebase(elapsed);
-        self.scheduler.ledger_mut().rebase(elapsed);
-        self.activities.iter_mut().for_each(|activities| activities.rebase(elapsed));
-        self.stages.iter_mut().for_each(|stages| stages.rebase(elapsed));
-        self.outages.iter_mut().for_each(|outages| outages.rebase(elapsed));
-        self.report_outages();
-        self.calendar.reschedule(Event::Timer, self.next_timer());
+        ledger.servers.idle > self.unused
     }
 
     #[inline(always)]
@@ -415,7 +339,7 @@ impl Replication {
     }
 
     /// Tells the scheduler which servers have gone down or come up, and enters the next such change.
-    fn report_outages(&mut self) {
+    pub(super) fn report_outages(&mut self) {
         let Some(outages) = &mut self.outages else { return };
         self.calendar.reschedule(Event::Outage, outages.next_change());
         for (server, health, age) in std::mem::take(&mut outages.news) {

@@ -119,15 +119,12 @@ impl Replication {
         {
             self.scheduler.ledger_mut().credit(seat as usize, spent.share.max(0.0));
         }
-        if self.steps.is_some() {
+        if self.steps.is_some() && (spent.activity.bytes > 0.0 || self.history.is_some()) {
             self.record(user, spent);
         }
     }
 
     fn record(&mut self, user: User, &Spent { activity, start, left, .. }: &Spent) {
-        if activity.bytes == 0.0 && self.history.is_none() {
-            return;
-        }
         let (job, server) = match user {
             User::Fetch(number) => self.transfers.fetch(number),
             User::Server(_) | User::Decoder => unreachable!("only tasks and fetches have routes"),

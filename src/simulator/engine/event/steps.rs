@@ -17,12 +17,12 @@ pub struct Steps {
     are_transfers_on_servers: bool,
     /// What decides how far along the tasks are that start at time 0, if they are staggered.
     stagger: Option<Stream>,
-    planned: Vec<Activity>,
+    planned: Planned,
 }
 
 impl Steps {
     pub fn new(Workload { system, seed, is_staggered, .. }: &Workload, replication: usize) -> Self {
-        let (conditions, planned) = (&system.conditions, Vec::new());
+        let (conditions, planned) = (&system.conditions, Planned::default());
         let are_servers_shared = conditions.busy == Busy::Share;
         let are_transfers_on_servers = are_servers_shared && !conditions.needs_steps();
         let stagger = is_staggered.then(|| Stream::new(*seed, replication, Purpose::Stagger));
@@ -41,58 +41,77 @@ impl Steps {
         let on_server = self.are_servers_shared.then_some(server);
         let waiting = on_server.map(|it| if self.are_transfers_on_servers { it } else { resources.unlimited() });
         let [received, sent] = kind.bytes_of(task.assignment.task as usize + task.assignment.part as usize * kind.r);
-        let network = self.network.map(|network| Link { network, resources, waiting });
-        let sending = network.filter(|link| link.network.fetch == Fetch::All);
-        self.planned.clear();
+        let link = self.network.as_ref().map(|network| Link { network, resources, waiting });
+        let planned = &mut self.planned;
+        planned.clear();
         for (part, &work) in drawn.times.iter().enumerate() {
             let start = drawn.start.filter(|_| part == 0);
             if let Some(start) = start {
                 let dispatcher = Some(resources.of_master(Shared::Dispatcher));
-                self.add(Activity { priority, ..Activity::new(Step::Dispatch, start.dispatch, dispatcher) });
-                let inward = network.map(|link| [link.latency(Step::Latency), link.transfer(Step::Receive, received)]);
-                inward.into_iter().flatten().for_each(|activity| self.add(activity));
+                planned.add(Activity { priority, ..Activity::new(Step::Dispatch, start.dispatch, dispatcher) });
+                if let Some(link) = &link {
+                    planned.add(link.latency(Step::Latency));
+                    planned.add(link.transfer(Step::Receive, received));
+                }
             }
-            self.planned.push(Activity {
-                is_reported: false,
-                ..Activity::new(Step::Compute, work, resources.for_computing(server))
-            });
-            self.add(Activity::new(Step::Overhead, start.map_or(0.0, |start| start.overhead), on_server));
-            if let Some(link) = sending {
-                self.add(link.transfer(Step::Send, sent));
+            planned.push(Activity::new(Step::Compute, work, resources.for_computing(server)));
+            planned.add(Activity::new(Step::Overhead, start.map_or(0.0, |start| start.overhead), on_server));
+            if let Some(link) = link.as_ref().filter(|link| link.network.fetch == Fetch::All) {
+                planned.add(link.transfer(Step::Send, sent));
                 // Later results follow the first down the link, and so do not wait for its latency again.
-                start.into_iter().for_each(|_| self.add(link.latency(Step::Latency)));
+                if start.is_some() {
+                    planned.add(link.latency(Step::Latency));
+                }
             }
-            self.report_last();
+            planned.report_last();
         }
-        &mut self.planned
+        &mut planned.0
     }
 
     /// The activities by which the master fetches a result of this many `bytes`.
     pub fn of_fetch(&mut self, resources: &Resources, bytes: f64) -> &[Activity] {
         self.planned.clear();
-        if let Some(link) =
-            self.network.map(|network| Link { network, resources, waiting: Some(resources.unlimited()) })
-        {
-            self.planned.push(Activity { is_reported: false, ..link.transfer(Step::Fetch, bytes) });
-            self.add(link.latency(Step::Return));
+        if let Some(network) = &self.network {
+            let link = Link { network, resources, waiting: Some(resources.unlimited()) };
+            self.planned.push(link.transfer(Step::Fetch, bytes));
+            self.planned.add(link.latency(Step::Return));
         }
-        self.report_last();
-        &self.planned
+        self.planned.report_last();
+        &self.planned.0
     }
 
     /// The share of its work that a task of a `job` is taken to have done, if it starts at time 0.
     pub fn head_start(&self, job: JobId) -> Option<f64> {
         self.stagger.map(|stream| stream.uniform(job, 0))
     }
+}
 
+/// Activities in their order, of which only those that end a result are reported.
+#[derive(Default)]
+struct Planned(Vec<Activity>);
+
+impl Planned {
+    fn clear(&mut self) {
+        self.0.clear();
+    }
+
+    #[inline(always)]
+    fn push(&mut self, activity: Activity) {
+        self.0.push(Activity { is_reported: false, ..activity });
+    }
+
+    /// The same, unless the `activity` is empty.
+    #[inline(always)]
     fn add(&mut self, activity: Activity) {
         if activity.work > 0.0 || activity.bytes > 0.0 {
-            self.planned.push(Activity { is_reported: false, ..activity });
+            self.push(activity);
         }
     }
 
     fn report_last(&mut self) {
-        self.planned.last_mut().into_iter().for_each(|last| last.is_reported = true);
+        if let Some(last) = self.0.last_mut() {
+            last.is_reported = true;
+        }
     }
 }
 
@@ -106,23 +125,24 @@ pub fn advance(activities: &mut [Activity], share: f64) {
 }
 
 /// The way between the master and one worker.
-#[derive(Clone, Copy)]
 struct Link<'a> {
-    network: Network,
+    network: &'a Network,
     resources: &'a Resources,
     /// The resource for a wait that the master's link has no part in.
     waiting: Option<usize>,
 }
 
 impl Link<'_> {
-    fn latency(self, step: Step) -> Activity {
+    fn latency(&self, step: Step) -> Activity {
         Activity::new(step, self.network.latency, self.waiting)
     }
 
-    fn transfer(self, step: Step, bytes: f64) -> Activity {
+    #[inline(always)]
+    fn transfer(&self, step: Step, bytes: f64) -> Activity {
         let (shared, direction) =
             if step == Step::Receive { (Shared::MasterIn, Direction::In) } else { (Shared::MasterOut, Direction::Out) };
         let resource = self.network.master.map(|_| self.resources.of_master(shared)).or(self.waiting);
-        Activity { bytes, ..Activity::new(step, bytes / self.network.peak(direction), resource) }
+        let work = if bytes > 0.0 { bytes / self.network.peak(direction) } else { 0.0 };
+        Activity { bytes, ..Activity::new(step, work, resource) }
     }
 }

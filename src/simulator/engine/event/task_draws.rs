@@ -114,7 +114,7 @@ impl TaskDraws {
                 }));
             }
         }
-        self.draw_parts(system, ledger)
+        if self.parts.is_empty() { Ok(()) } else { self.draw_parts(system, ledger) }
     }
 
     /// The times of the next parts of the task on a `seat`. Seats are taken in the order in which they were prepared.
@@ -166,10 +166,10 @@ impl TaskDraws {
                 }
             };
             let assignments = || parts.iter().map(|part| part.assignment);
+            let (service, share_a_draw) = (self.service, kind.parts.is_some_and(|parts| parts.share_a_draw));
             let uniform = |it: Assignment| {
-                let shares = kind.parts.is_some_and(|parts| parts.share_a_draw);
-                let part = if shares { 0 } else { u64::from(it.part) };
-                self.service.branch(u64::from(it.attempt) << 32 | part).uniform(lot, it.slot as usize)
+                let part = if share_a_draw { 0 } else { u64::from(it.part) };
+                service.branch(u64::from(it.attempt) << 32 | part).uniform(lot, it.slot as usize)
             };
             self.times.extend(assignments().map(uniform));
             let times = &mut self.times[first..];
@@ -202,10 +202,13 @@ impl TaskDraws {
                     .for_each(|(time, it)| *time *= loads.counts[it.task as usize] as f64);
             }
             let transfer = kind.parts.map_or(0.0, |parts| parts.transfer);
-            for ((time, &delay), part) in times.iter_mut().zip(&self.delays).zip(parts) {
-                let speed = whole.speed_of(part.server as usize);
-                let delay = if has_steps { 0.0 } else { transfer + if part.has_delay { delay } else { 0.0 } };
-                *time = time_on_server(*time, speed, delay);
+            let has_delays = transfer > 0.0 || kind.task.delay.is_some() || kind.uncoded.is_some();
+            if has_delays || whole.conditions.speeds.is_some() {
+                for ((time, &delay), part) in times.iter_mut().zip(&self.delays).zip(parts) {
+                    let speed = whole.speed_of(part.server as usize);
+                    let delay = if has_steps { 0.0 } else { transfer + if part.has_delay { delay } else { 0.0 } };
+                    *time = time_on_server(*time, speed, delay);
+                }
             }
             self.overheads.iter_mut().for_each(|overheads| overheads.extend(&self.delays));
             if let Some(script) = &self.script {

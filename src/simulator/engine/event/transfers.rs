@@ -36,10 +36,11 @@ pub struct Held {
 }
 
 impl Transfers {
+    #[inline(always)]
     pub fn of(&mut self, job: JobId) -> &mut OfJob {
         let place = (job - self.first) as usize;
-        if place >= self.jobs.len() {
-            self.jobs.resize_with(place + 1, OfJob::default);
+        while place >= self.jobs.len() {
+            self.jobs.push_back(OfJob::default());
         }
         &mut self.jobs[place]
     }
