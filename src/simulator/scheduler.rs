@@ -62,7 +62,7 @@ impl Scheduler {
             request = adapter.shape(ledger.jobs.ids.end, ledger.elapsed(), request);
         }
         let job = ledger.admit::<PLAIN>(request);
-        self.policy.notify(News::Arrival(ledger.snapshot(job)), &mut self.cluster);
+        self.policy.on_arrival(job, &mut self.cluster);
     }
 
     /// The task on a `seat` has given a result. Says whether that completes its job.
@@ -138,6 +138,7 @@ impl Scheduler {
         }
     }
 
+    #[inline(never)]
     fn launch_hedges(&mut self) {
         while let Some(job) = self.cluster.ledger.pop_hedged() {
             self.policy.on_hedge(job, &self.cluster.ledger);

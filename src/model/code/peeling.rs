@@ -19,7 +19,7 @@ pub struct Graph {
 }
 
 /// What peeling has made of the results so far.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Default)]
 pub struct Peeler {
     is_known: Vec<bool>,
     /// How many nodes of each check are not known.
@@ -36,8 +36,19 @@ impl Graph {
     }
 
     pub fn peeler(&self) -> Peeler {
-        let unknowns = self.checks.iter().map(|nodes| nodes.len() as u32).collect();
-        Peeler { is_known: vec![false; self.checks_of.len()], unknowns, recovered: 0, pending: Vec::new() }
+        let mut peeler = Peeler::default();
+        self.restart(&mut peeler);
+        peeler
+    }
+
+    /// Has a `peeler` of any graph forget all its results, and keep its memory.
+    pub fn restart(&self, Peeler { is_known, unknowns, recovered, pending }: &mut Peeler) {
+        is_known.clear();
+        unknowns.clear();
+        pending.clear();
+        *recovered = 0;
+        is_known.resize(self.checks_of.len(), false);
+        unknowns.extend(self.checks.iter().map(|nodes| nodes.len() as u32));
     }
 
     /// Takes a task's result, and tells of each node that it `solves`, and by which check.

@@ -17,6 +17,7 @@ impl Ledger {
     }
 
     /// Sets off a hedge that waits only for tasks to finish, if too few are left for that.
+    #[inline(never)]
     pub(super) fn hedge_if_stuck(&mut self, id: JobId) {
         let job = &self.jobs[id];
         if job.awaited == 0 || self.rules.of(&job.request).hedge.is_some_and(|hedge| hedge.after.is_finite()) {

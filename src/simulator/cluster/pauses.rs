@@ -24,6 +24,7 @@ impl Account {
     }
 
     /// A paused task has just become an `occupant` again. Its clocks are set as if it had run without a break.
+    #[inline(never)]
     pub(super) fn resume(&mut self, occupant: &mut Occupant, origin: f64) {
         let (task, now) = (occupant.assignment.task, occupant.start);
         let Paused { elapsed, unbooked, .. } = self.take_paused(task);
@@ -76,6 +77,7 @@ impl Ledger {
     }
 
     /// A paused `task` will never go on, so the work since its last result is wasted. Gives how far it had come.
+    #[inline(never)]
     pub(super) fn drop_paused(&mut self, id: JobId, task: u32) -> Assignment {
         let job = &mut self.jobs[id];
         let Paused { assignment, unbooked, .. } = job.take_paused(task);

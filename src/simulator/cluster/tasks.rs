@@ -113,7 +113,7 @@ impl Ledger {
             completes = match job.coded {
                 _ if PLAIN => job.results >= job.request.k,
                 None => job.results >= parts.map_or(job.request.k, |parts| parts.needed as u32),
-                Some(_) => self.record_coded(id, result, service),
+                Some(_) => self.record_coded(id, result, service, parts.map_or(1, |parts| parts.each)),
             };
             if completes {
                 self.close(id, self.rules.cancel);
@@ -122,13 +122,14 @@ impl Ledger {
         (is_over.then(|| self.end::<PLAIN>(seat, self.now)), completes)
     }
 
-    /// Puts a `result`, which took `service`, to its job's rule. Says whether that completes the job.
-    fn record_coded(&mut self, id: JobId, result: usize, service: f64) -> bool {
+    /// Puts a `result`, which took `service` and is one of its task's `parts`, to its job's rule. Says whether that
+    /// completes the job.
+    #[inline(never)]
+    fn record_coded(&mut self, id: JobId, result: usize, service: f64, parts: usize) -> bool {
         let Account { coded: Some(coded), request, outcome, .. } = &mut self.jobs[id] else { return false };
         let completion = self.rules.completion(request);
         coded.standby += if completion.counts_early(result) { 0.0 } else { service };
-        let completes =
-            completion.record(&mut coded.progress, result, (request.r * self.rules.parts(request)) as usize);
+        let completes = completion.record(&mut coded.progress, result, request.r as usize * parts);
         match completion.early {
             _ if completes && coded.standby > 0.0 && completion.is_early(&coded.progress) => {
                 outcome.waste += coded.standby
@@ -158,7 +159,7 @@ impl Ledger {
                 None => job.allowed -= u32::from(job.is_unstarted(copy)),
             }
         }
-        if self.first_forks(id) as usize > pieces {
+        if self.jobs[id].awaited > 0 && self.first_forks(id) as usize > pieces {
             self.hedge_if_stuck(id);
         }
     }
@@ -194,7 +195,9 @@ impl Ledger {
         let Some(Occupant { job, server, useful_until, .. }) = self.servers.seats[seat] else { return false };
         let wasted = self.take_service::<PLAIN>(seat, useful_until);
         let job = &mut self.jobs[job];
-        (job.outcome.cost, job.outcome.waste) = (job.outcome.cost + wasted, job.outcome.waste + wasted);
+        if wasted != 0.0 {
+            (job.outcome.cost, job.outcome.waste) = (job.outcome.cost + wasted, job.outcome.waste + wasted);
+        }
         job.occupied -= 1;
         if !PLAIN && self.outbox.spans.is_some() {
             self.keep_span(seat);

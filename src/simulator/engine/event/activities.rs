@@ -111,11 +111,11 @@ impl Activities {
     #[inline(always)]
     pub fn begin(&mut self, now: f64, user: User, calendar: &mut Calendar) -> bool {
         let route = Self::route(&mut self.routes, user);
-        let Some(&Activity { work, resource, priority, .. }) = route.activities.last() else { return false };
+        let Some(activity @ &Activity { work, resource, .. }) = route.activities.last() else { return false };
         route.start = now;
         match resource {
             Some(resource) => {
-                route.ticket = Some(self.resources.join(now, resource, (user, priority), work, calendar));
+                route.ticket = Some(self.resources.join(now, resource, (user, activity.priority), work, calendar));
                 route.share = self.resources.share(resource);
             }
             None => calendar.schedule(own_track(user), now + work),

@@ -28,6 +28,7 @@ impl Replication {
     }
 
     /// Nothing happens to an empty system, so its clock can start again at the next arrival.
+    #[inline(never)]
     fn skip_idle_time<const PLAIN: bool>(&mut self) -> Result<()> {
         let is_between_stages = || self.stages.as_ref().is_some_and(|stages| stages.decoding() > 0);
         if !PLAIN && (self.activities.as_ref().is_some_and(|it| it.resources.decoding > 0) || is_between_stages()) {

@@ -9,6 +9,7 @@ use crate::simulator::cluster::JobId;
 
 impl Replication {
     /// The task on a `seat` has computed a result, which stays on its server until the job has enough.
+    #[inline(never)]
     pub(super) fn hold_result(&mut self, seat: usize) {
         let task = *self.ledger().occupant(seat);
         let (job, assignment, account) = (task.job, task.assignment, &self.ledger().jobs[task.job]);

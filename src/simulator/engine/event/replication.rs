@@ -205,9 +205,12 @@ impl Replication {
         loop {
             // If clients submit jobs for ever at one instant, that must be found out before any of those is measured.
             if PLAIN || !self.arrivals.is_spinning(self.now) {
-                let record = if PLAIN || self.stages.is_none() { self.retire() } else { self.retire_staged()? };
-                if record.is_some() {
-                    return Ok(record);
+                if PLAIN || self.stages.is_none() {
+                    if let Some(record) = self.retire() {
+                        return Ok(Some(record));
+                    }
+                } else if let Some(record) = self.retire_staged()? {
+                    return Ok(Some(record));
                 }
                 if end < u64::MAX && self.arrived() >= end {
                     return Ok(None);
@@ -257,7 +260,9 @@ impl Replication {
             }
         }
         if !PLAIN {
-            self.begin_decoding()?;
+            if self.ledger().outbox.done.is_some() {
+                self.begin_decoding()?;
+            }
             if self.history.is_some() {
                 self.keep_history();
             }
@@ -269,7 +274,7 @@ impl Replication {
     }
 
     /// Deals with the jobs that are done. Decoding may take a host's cores, and a client has its answer after it.
-    #[inline(always)]
+    #[inline(never)]
     fn begin_decoding(&mut self) -> Result<()> {
         while let Some(job) = self.scheduler.ledger_mut().outbox.done.as_mut().and_then(Vec::pop) {
             let Account { number, request, outcome, .. } = self.ledger().jobs[job];
@@ -377,9 +382,7 @@ impl Replication {
             match command {
                 Command::Start { seat } => self.start_task::<PLAIN>(seat)?,
                 Command::Cancel { seat } => self.cancel_task::<PLAIN>(seat),
-                Command::Pause { seat } if !PLAIN => self.pause_task(seat),
-                Command::Resume { seat } if !PLAIN => self.resume_task(seat),
-                Command::Pause { .. } | Command::Resume { .. } => unreachable!("no task of a plain system is paused"),
+                _ => self.pause_or_resume(command),
             }
         }
         commands.clear();

@@ -113,7 +113,8 @@ impl Resources {
         self.all[resource].share
     }
 
-    #[inline(always)]
+    /// Adds an activity to a `resource`. A copy of this at each call would slow the engine's loop.
+    #[inline(never)]
     pub fn join(
         &mut self,
         now: f64,

@@ -31,6 +31,7 @@ impl Replication {
     }
 
     /// The same for a task that is followed step by step.
+    #[inline(never)]
     fn start_steps(&mut self, seat: usize, is_starting: bool) -> Result<()> {
         let (system, ledger, user) = (&self.workload.system, self.scheduler.ledger(), User::Task(seat as u32));
         let (activities, planner) = self.activities.as_mut().zip(self.steps.as_mut()).expect(PLANNED);
@@ -45,6 +46,7 @@ impl Replication {
     }
 
     /// Keeps the server of a `seat` at work for the `time` that its task takes to stop.
+    #[inline(never)]
     pub(super) fn start_stopping(&mut self, seat: usize, time: f64) {
         let server = self.ledger().occupant(seat).server as usize;
         let resource = (self.system().conditions.busy == Busy::Share).then_some(server);
@@ -90,10 +92,16 @@ impl Replication {
         }
         let goes_on = self.ledger().servers.seats[seat].is_some_and(|task| task.state == State::Running);
         if goes_on && !self.begin_next(User::Task(seat as u32)) {
-            self.tasks.prepare(&self.workload.system, self.scheduler.ledger(), [seat].into_iter(), false)?;
-            self.start_activities(seat, false)?;
+            self.plan_later_parts(seat)?;
         }
         Ok(())
+    }
+
+    /// The task on a `seat` has more parts than were drawn ahead.
+    #[cold]
+    fn plan_later_parts(&mut self, seat: usize) -> Result<()> {
+        self.tasks.prepare(&self.workload.system, self.scheduler.ledger(), [seat].into_iter(), false)?;
+        self.start_activities(seat, false)
     }
 
     /// Drops whatever the task on a `seat` is doing. Gives the time that was left of its product, or a longer one.

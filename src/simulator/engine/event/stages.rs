@@ -28,6 +28,7 @@ impl Replication {
     }
 
     /// The next whole job has arrived, and its first stage makes this `request`.
+    #[inline(never)]
     pub(super) fn begin_stages(&mut self, request: Request) {
         let (job, arrival) = (self.arrived(), self.now);
         let record = Record { job, arrival: 0.0, request, has_started: false, outcome: Outcome::default() };
@@ -45,6 +46,7 @@ impl Replication {
     }
 
     /// Lets the stages arrive whose time has come.
+    #[inline(never)]
     pub(super) fn begin_due_stages(&mut self) {
         while self.stages.as_ref().is_some_and(|stages| stages.next_due() <= self.now)
             && let Some(Reverse((_, number))) = self.staged().due.pop()
@@ -74,6 +76,7 @@ impl Replication {
     }
 
     /// Adds the stages that have left the ledger to their jobs. Gives the oldest job, if all its stages have.
+    #[inline(never)]
     pub(super) fn retire_staged(&mut self) -> Result<Option<Record>> {
         while let Some(stage) = self.retire() {
             let Record { job: number, request, mut outcome, .. } = stage;

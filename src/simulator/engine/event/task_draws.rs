@@ -23,6 +23,8 @@ pub struct TaskDraws {
     service: Stream,
     cancel: Stream,
     dispatch: Stream,
+    /// The first branches of `service`, which are those of the first parts of a first attempt.
+    of_parts: [Stream; PARTS_AHEAD as usize],
     cursors: Cursors,
     script: Option<Arc<Script>>,
     /// Whether any kind of job has tasks in several parts.
@@ -80,6 +82,7 @@ impl TaskDraws {
             service,
             cancel,
             dispatch,
+            of_parts: std::array::from_fn(|part| service.branch(part as u64)),
             cursors,
             script: script.clone(),
             has_parts: system.kinds().any(|(_, kind)| kind.parts.is_some()),
@@ -108,10 +111,14 @@ impl TaskDraws {
         for task @ &Occupant { job, assignment, server, .. } in seats.map(|seat| ledger.occupant(seat)) {
             self.parts.push(Part { job, assignment, server, has_delay: are_starting });
             if self.has_parts {
-                self.parts.extend((1..parts_ahead(system, ledger, task)).map(|ahead| {
-                    let assignment = Assignment { part: assignment.part + ahead, ..assignment };
-                    Part { job, assignment, server, has_delay: false }
-                }));
+                for part in assignment.part + 1..assignment.part + parts_ahead(system, ledger, task) {
+                    self.parts.push(Part {
+                        job,
+                        assignment: Assignment { part, ..assignment },
+                        server,
+                        has_delay: false,
+                    });
+                }
             }
         }
         if self.parts.is_empty() { Ok(()) } else { self.draw_parts(system, ledger) }
@@ -168,8 +175,9 @@ impl TaskDraws {
             let assignments = || parts.iter().map(|part| part.assignment);
             let (service, share_a_draw) = (self.service, kind.parts.is_some_and(|parts| parts.share_a_draw));
             let uniform = |it: Assignment| {
-                let part = if share_a_draw { 0 } else { u64::from(it.part) };
-                service.branch(u64::from(it.attempt) << 32 | part).uniform(lot, it.slot as usize)
+                let branch = u64::from(it.attempt) << 32 | if share_a_draw { 0 } else { u64::from(it.part) };
+                let stream = self.of_parts.get(branch as usize).copied().unwrap_or_else(|| service.branch(branch));
+                stream.uniform(lot, it.slot as usize)
             };
             self.times.extend(assignments().map(uniform));
             let times = &mut self.times[first..];
