@@ -54,8 +54,7 @@ pub struct Progress {
     early: usize,
     /// Whether each task, or each piece, has finished.
     finished: Vec<bool>,
-    /// It is that of an earlier job until this one has a result.
-    peeler: Option<Box<Peeler>>,
+    peeler: Peeler,
     /// The results of each layer.
     layers: Vec<usize>,
 }
@@ -73,6 +72,7 @@ impl Progress {
     /// Starts again for another job, and keeps the memory that it has allocated.
     pub fn restart(&mut self, k: usize, tasks: usize) {
         self.finished.clear();
+        self.peeler.clear();
         self.layers.clear();
         (self.k, self.tasks, self.count, self.early) = (k, tasks, 0, 0);
     }
@@ -140,8 +140,8 @@ impl Completion {
 
     /// Whether a `result` would bring an unfinished job any nearer to its end.
     pub(crate) fn is_helped_by(&self, progress: &Progress, result: usize) -> bool {
-        match (&self.early, &progress.peeler) {
-            (Early::Peeling(graph), Some(peeler)) if progress.count > 0 => !graph.is_known(peeler, result),
+        match self.early {
+            Early::Peeling(_) => !progress.peeler.knows(result),
             _ => self.needs(progress, result),
         }
     }
@@ -159,13 +159,7 @@ impl Completion {
         progress.finished[if let Early::Pieces(pieces) = self.early { task % pieces } else { task }] = true;
         progress.early += usize::from(self.counts_early(task));
         match &self.early {
-            Early::Peeling(graph) => {
-                let peeler = progress.peeler.get_or_insert_default();
-                if progress.count == 1 {
-                    graph.restart(peeler);
-                }
-                graph.add(peeler, task, |_, _| {});
-            }
+            Early::Peeling(graph) => graph.add(&mut progress.peeler, task, |_, _| {}),
             Early::Loads(loads) => progress.early += loads.counts[task] - 1,
             Early::Layers(layers) => {
                 progress.layers.resize(layers.thresholds.len(), 0);
@@ -187,9 +181,7 @@ impl Completion {
         match &self.early {
             Early::Never => false,
             Early::Pieces(count) | Early::First(count) => progress.early == *count,
-            Early::Peeling(graph) => {
-                progress.count > 0 && progress.peeler.as_ref().is_some_and(|it| graph.is_complete(it))
-            }
+            Early::Peeling(graph) => graph.is_complete(&progress.peeler),
             Early::Loads(loads) => progress.early >= loads.needed,
             Early::Layers(layers) => progress.early == layers.total(),
             Early::When(test) => test.0(&progress.finished),

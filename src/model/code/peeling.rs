@@ -18,7 +18,7 @@ pub struct Graph {
     pub(super) wanted: usize,
 }
 
-/// What peeling has made of the results so far.
+/// What peeling has made of the results so far. It is empty until the first, so a job that waits takes no memory.
 #[derive(Debug, Clone, Default)]
 pub struct Peeler {
     is_known: Vec<bool>,
@@ -28,6 +28,21 @@ pub struct Peeler {
     pending: Vec<u32>,
 }
 
+impl Peeler {
+    /// Forgets all results, and keeps its memory.
+    pub fn clear(&mut self) {
+        self.is_known.clear();
+        self.unknowns.clear();
+        self.pending.clear();
+        self.recovered = 0;
+    }
+
+    /// Whether it has this `result`, or has solved for it.
+    pub fn knows(&self, result: usize) -> bool {
+        self.is_known.get(result) == Some(&true)
+    }
+}
+
 impl Graph {
     pub(super) fn new(tasks: usize, checks: Vec<Vec<(u32, f64)>>, data: std::ops::Range<usize>, wanted: usize) -> Self {
         let mut checks_of = vec![Vec::new(); tasks.max(data.end)];
@@ -35,24 +50,12 @@ impl Graph {
         Self { tasks, checks, checks_of, data, wanted }
     }
 
-    pub fn peeler(&self) -> Peeler {
-        let mut peeler = Peeler::default();
-        self.restart(&mut peeler);
-        peeler
-    }
-
-    /// Has a `peeler` of any graph forget all its results, and keep its memory.
-    pub fn restart(&self, Peeler { is_known, unknowns, recovered, pending }: &mut Peeler) {
-        is_known.clear();
-        unknowns.clear();
-        pending.clear();
-        *recovered = 0;
-        is_known.resize(self.checks_of.len(), false);
-        unknowns.extend(self.checks.iter().map(|nodes| nodes.len() as u32));
-    }
-
     /// Takes a task's result, and tells of each node that it `solves`, and by which check.
     pub fn add(&self, peeler: &mut Peeler, task: usize, mut solves: impl FnMut(usize, usize)) {
+        if peeler.is_known.is_empty() {
+            peeler.is_known.resize(self.checks_of.len(), false);
+            peeler.unknowns.extend(self.checks.iter().map(|nodes| nodes.len() as u32));
+        }
         let mut node = Some(task).filter(|&task| !peeler.is_known[task]);
         while node.is_some() || !peeler.pending.is_empty() {
             if let Some(node) = node {
@@ -71,10 +74,6 @@ impl Graph {
     }
 
     /// Whether a `result` would tell nothing new.
-    pub fn is_known(&self, peeler: &Peeler, result: usize) -> bool {
-        peeler.is_known[result]
-    }
-
     pub fn is_complete(&self, peeler: &Peeler) -> bool {
         peeler.recovered >= self.wanted
     }
@@ -85,7 +84,7 @@ impl Graph {
 
     /// Whether these `tasks` complete a job.
     pub(super) fn is_met_by(&self, mut tasks: impl Iterator<Item = usize>) -> bool {
-        let mut peeler = self.peeler();
+        let mut peeler = Peeler::default();
         tasks.any(|task| {
             self.add(&mut peeler, task, |_, _| {});
             self.is_complete(&peeler)
@@ -111,7 +110,7 @@ impl Graph {
         for (place, &result) in results.iter().enumerate() {
             sums[result] = (0..results.len()).map(|other| f64::from(other == place)).collect();
         }
-        let mut peeler = self.peeler();
+        let mut peeler = Peeler::default();
         for &result in results {
             self.add(&mut peeler, result, |node, check| {
                 let (nodes, mut sum) = (&self.checks[check], vec![0.0; results.len()]);

@@ -84,9 +84,11 @@ impl Ledger {
     /// Whether the results that an unfinished job has, and those still to come, can complete it.
     pub(super) fn can_complete(&self, id: JobId) -> bool {
         let job = &self.jobs[id];
-        let (left, needed) =
-            (job.running + job.waiting() + job.retries().len() as u32, self.rules.needed(&job.request));
-        let (request, each) = (&job.request, self.rules.parts(&job.request));
+        let (left, needed) = (
+            job.running + job.waiting() + job.retries().len() as u32,
+            self.rules.of(&job.request).needed(&job.request),
+        );
+        let (request, each) = (&job.request, self.rules.of(&job.request).each());
         let Some(coded) = &job.coded else {
             return left > 0 && job.results + left * each >= needed + if each > 1 { self.parts_done(id) } else { 0 };
         };

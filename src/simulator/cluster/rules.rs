@@ -33,6 +33,18 @@ pub(super) struct OfKind {
     pub first_forks: u32,
 }
 
+impl OfKind {
+    /// How many results each task gives.
+    pub fn each(&self) -> u32 {
+        self.parts.map_or(1, |parts| parts.each as u32)
+    }
+
+    /// How many results are sure to complete a `job`.
+    pub fn needed(&self, job: &Request) -> u32 {
+        self.parts.map_or(job.k, |parts| parts.needed as u32)
+    }
+}
+
 impl Rules {
     /// `holds` is the policy's.
     pub fn new(system: &System, holds: bool) -> Self {
@@ -68,11 +80,6 @@ impl Rules {
         self.of(job).completion.as_ref().expect("only a job with a rule has coded results")
     }
 
-    /// How many results each task of a `job` gives.
-    pub fn parts(&self, job: &Request) -> u32 {
-        self.of(job).parts.map_or(1, |parts| parts.each as u32)
-    }
-
     /// The number by which the code of a `job` knows one `part` of a `task`.
     pub fn result(job: &Request, task: u32, part: u32) -> usize {
         task as usize + part as usize * job.most_r as usize
@@ -104,10 +111,5 @@ impl Rules {
         let assignment = Assignment { task, slot: slot.unwrap_or(task), rank: job.started, part: 0, attempt: 0 };
         (job.next_task, job.allowed, job.started) = (task + 1, job.allowed - 1, job.started + 1);
         assignment
-    }
-
-    /// How many results are sure to complete a job.
-    pub fn needed(&self, job: &Request) -> u32 {
-        self.of(job).parts.map_or(job.k, |parts| parts.needed as u32)
     }
 }

@@ -93,9 +93,10 @@ impl Ledger {
         let (id, assignment) = (occupant.job, occupant.assignment);
         let job = &mut self.jobs[id];
         let result = Rules::result(&job.request, assignment.task, assignment.part);
-        let parts = if PLAIN { None } else { self.rules.of(&job.request).parts };
+        let of_kind = (!PLAIN).then(|| self.rules.of(&job.request));
+        let (each, needed) = of_kind.map_or((1, job.request.k), |it| (it.each(), it.needed(&job.request)));
         occupant.assignment.part += 1;
-        let is_over = parts.is_none_or(|parts| occupant.assignment.part as usize == parts.each);
+        let is_over = PLAIN || occupant.assignment.part == each;
         if is_over {
             (occupant.ending, job.running) = (Ending::Finished, job.running - 1);
         }
@@ -111,9 +112,8 @@ impl Ledger {
             let job = &mut self.jobs[id];
             (job.outcome.cost, job.results) = (job.outcome.cost + service, job.results + 1);
             completes = match job.coded {
-                _ if PLAIN => job.results >= job.request.k,
-                None => job.results >= parts.map_or(job.request.k, |parts| parts.needed as u32),
-                Some(_) => self.record_coded(id, result, service, parts.map_or(1, |parts| parts.each)),
+                Some(_) if !PLAIN => self.record_coded(id, result, service, each as usize),
+                _ => job.results >= needed,
             };
             if completes {
                 self.close(id, self.rules.cancel);
@@ -195,9 +195,7 @@ impl Ledger {
         let Some(Occupant { job, server, useful_until, .. }) = self.servers.seats[seat] else { return false };
         let wasted = self.take_service::<PLAIN>(seat, useful_until);
         let job = &mut self.jobs[job];
-        if wasted != 0.0 {
-            (job.outcome.cost, job.outcome.waste) = (job.outcome.cost + wasted, job.outcome.waste + wasted);
-        }
+        (job.outcome.cost, job.outcome.waste) = (job.outcome.cost + wasted, job.outcome.waste + wasted);
         job.occupied -= 1;
         if !PLAIN && self.outbox.spans.is_some() {
             self.keep_span(seat);

@@ -7,9 +7,9 @@ use crate::numerics::{Purpose, Stream};
 use crate::simulator::cluster::{Cluster, JobId, Ledger};
 use crate::simulator::registry::POLICIES;
 
-const INLINED: &str = "the first three policies are called directly";
-
 /// Those that are built in act on the ledger itself. Any other searches and acts through the validating view.
+///
+/// Only the first three are inlined, as more would slow the engine's loop.
 pub enum Chosen {
     Fcfs(Box<Fcfs>),
     Gang(Box<Gang>),
@@ -55,28 +55,10 @@ impl Chosen {
             Self::Fcfs(policy) => policy.notify(news, &cluster.ledger),
             Self::Gang(policy) => policy.notify(news),
             Self::Reordering(policy) => policy.notify(news, cluster),
-            _ => self.notify_other(news, cluster),
-        }
-    }
-
-    /// Only the three commonest policies are inlined, as more would slow the engine's loop.
-    #[inline(never)]
-    fn notify_other(&mut self, news: News, cluster: &mut Cluster) {
-        match self {
-            Self::Fcfs(_) | Self::Gang(_) | Self::Reordering(_) => unreachable!("{INLINED}"),
             Self::Ranked(policy) => policy.notify(news, &cluster.ledger),
             Self::Filling(policy) => policy.notify(news, &cluster.ledger),
             Self::Pool(policy) => policy.notify(news, &cluster.ledger),
             Self::Other(policy) => policy.notify(news, cluster),
-        }
-    }
-
-    /// Tells the [`News::Arrival`] of a `job`. Under fcfs, which needs only its number, no snapshot of it is taken.
-    #[inline(always)]
-    pub fn on_arrival(&mut self, job: JobId, cluster: &mut Cluster) {
-        match self {
-            Self::Fcfs(policy) => policy.on_arrival(job),
-            _ => self.notify(News::Arrival(cluster.ledger.snapshot(job)), cluster),
         }
     }
 
@@ -95,14 +77,6 @@ impl Chosen {
             Self::Fcfs(policy) => policy.schedule::<PLAIN>(&mut cluster.ledger),
             Self::Gang(policy) => policy.schedule::<PLAIN>(&mut cluster.ledger),
             Self::Reordering(policy) => policy.schedule(cluster),
-            _ => self.schedule_other(cluster),
-        }
-    }
-
-    #[inline(never)]
-    fn schedule_other(&mut self, cluster: &mut Cluster) {
-        match self {
-            Self::Fcfs(_) | Self::Gang(_) | Self::Reordering(_) => unreachable!("{INLINED}"),
             Self::Ranked(policy) => policy.schedule(&mut cluster.ledger),
             Self::Filling(policy) => policy.schedule(&mut cluster.ledger),
             Self::Pool(policy) => policy.schedule(&mut cluster.ledger),

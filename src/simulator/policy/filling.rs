@@ -32,6 +32,7 @@ impl Filling {
         Self { present, chosen, served, is_stale, can_lose_servers, free }
     }
 
+    #[inline(never)]
     pub fn notify(&mut self, news: News, ledger: &Ledger) {
         self.is_stale = true;
         match news {
@@ -47,6 +48,7 @@ impl Filling {
     }
 
     /// Pauses the jobs that are no longer chosen, or else starts or resumes one that is.
+    #[inline(never)]
     pub fn schedule(&mut self, ledger: &mut Ledger) {
         if std::mem::take(&mut self.is_stale) {
             let chosen = self.choose(ledger);

@@ -38,6 +38,7 @@ impl Pool {
         }
     }
 
+    #[inline(never)]
     pub fn notify(&mut self, news: News, ledger: &Ledger) {
         match news {
             News::Arrival(job) => self.fork(job.id(), 0..ledger.first_forks(job.id()).min(job.r() as u32), ledger),
@@ -71,6 +72,7 @@ impl Pool {
     }
 
     /// Starts or pauses one task, so that a task of no length ends before the next is looked at.
+    #[inline(never)]
     pub fn schedule(&mut self, ledger: &mut Ledger) {
         while let Some((job, slot, _)) = ledger.outbox.lost.pop() {
             self.enqueue((job, slot), ledger);

@@ -53,6 +53,7 @@ impl Ranked {
         }
     }
 
+    #[inline(never)]
     pub fn notify(&mut self, news: News, ledger: &Ledger) {
         match news {
             News::Arrival(job) => self.enqueue(job.id(), ledger),
@@ -109,6 +110,7 @@ impl Ranked {
     }
 
     /// Starts one job, or pauses some.
+    #[inline(never)]
     pub fn schedule(&mut self, ledger: &mut Ledger) {
         while ledger.outbox.commands.is_empty()
             && let Some(&line) = self.stirred.first()

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 
 use fearless_simd::{Level, dispatch, f64x2, prelude::*};
 
-use crate::numerics::{LANES, Lanes, earlier, later};
+use crate::numerics::{LANES, Lanes, earlier};
 
 const NEVER: Lanes = Lanes([f64::INFINITY; LANES]);
 
@@ -42,16 +42,6 @@ impl Event {
         if let Self::End(_) = self { Self::End(0) } else { self }
     }
 }
-
-/// For each lane, the row that hides it from a search for the least time, if the later of the two is taken.
-static HIDING: [Lanes; LANES] = {
-    let (mut rows, mut lane) = ([Lanes([f64::NEG_INFINITY; LANES]); LANES], 0);
-    while lane < LANES {
-        rows[lane].0[lane] = f64::INFINITY;
-        lane += 1;
-    }
-    rows
-};
 
 /// Events by time, kind and sequence. It holds each [`Event`] at most once.
 ///
@@ -110,29 +100,25 @@ impl Calendar {
     #[inline(always)]
     pub fn cancel(&mut self, event: Event) -> f64 {
         let (cell, cells) = (self.first_leaf + event.leaf(), bytemuck::cast_slice_mut(&mut self.rows));
-        let time: f64 = cells[cell];
+        let time: f64 = std::mem::replace(&mut cells[cell], f64::INFINITY);
         if time < f64::INFINITY && (cell / LANES).checked_sub(1).map_or(self.next, |parent| cells[parent]) >= time {
-            self.clear(cell);
-        } else {
-            cells[cell] = f64::INFINITY;
+            self.mend(cell / LANES);
         }
         time
     }
 
-    /// Empties the `cell` of a leaf, and works out those above it.
-    ///
-    /// Each row is read before its cell is written, as the processor would stall on a vector that has just changed in part.
+    /// Works out the cells above a `row` whose least time may have risen.
     #[inline(always)]
-    fn clear(&mut self, mut cell: usize) {
-        let (rows, mut least) = (&mut self.rows[..], f64::INFINITY);
+    fn mend(&mut self, mut row: usize) {
+        let rows = &mut self.rows[..];
         loop {
-            let (cells, hiding) = (&mut rows[cell / LANES].0, &HIDING[cell % LANES].0);
-            let at = |lane: usize| later(cells[lane], hiding[lane]);
-            let pair = |lane: usize| earlier(earlier(at(lane), at(lane + 2)), earlier(at(lane + 4), at(lane + 6)));
-            let others = earlier(pair(0), pair(1));
-            (cells[cell % LANES], least) = (least, earlier(least, others));
-            let Some(parent) = (cell / LANES).checked_sub(1) else { return self.next = least };
-            cell = parent;
+            let cells = &rows[row].0;
+            let pair =
+                |lane: usize| earlier(earlier(cells[lane], cells[lane + 2]), earlier(cells[lane + 4], cells[lane + 6]));
+            self.next = earlier(pair(0), pair(1));
+            let Some(parent) = row.checked_sub(1) else { return };
+            row = parent / LANES;
+            rows[row].0[parent % LANES] = self.next;
         }
     }
 
@@ -148,7 +134,9 @@ impl Calendar {
             return None;
         }
         let leaf = if self.tied.is_empty() { self.find_next() } else { self.break_tie() };
-        self.clear(self.first_leaf + leaf);
+        let cell = self.first_leaf + leaf;
+        self.rows[cell / LANES].0[cell % LANES] = f64::INFINITY;
+        self.mend(cell / LANES);
         Some(Event::of_leaf(leaf))
     }
 

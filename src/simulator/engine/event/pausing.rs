@@ -5,7 +5,7 @@ use super::calendar::Event;
 use super::history::Step;
 use super::replication::Replication;
 use super::resource::User;
-use crate::simulator::cluster::{Command, JobId};
+use crate::simulator::cluster::JobId;
 
 impl Replication {
     /// The key of the task on a `seat` among the remainders, and the speed of its server.
@@ -14,17 +14,9 @@ impl Replication {
         ((task.job, task.assignment.task), self.system().speed_of(task.server as usize))
     }
 
-    /// Obeys a `command` to do either. It is kept out of the loop, which would be slower for all that pause nothing.
+    /// This and the next are kept out of the loop, which would be slower for all that pause nothing.
     #[inline(never)]
-    pub(super) fn pause_or_resume(&mut self, command: Command) {
-        match command {
-            Command::Pause { seat } => self.pause_task(seat),
-            Command::Resume { seat } => self.resume_task(seat),
-            Command::Start { .. } | Command::Cancel { .. } => unreachable!("the loop obeys those itself"),
-        }
-    }
-
-    fn pause_task(&mut self, seat: usize) {
+    pub(super) fn pause_task(&mut self, seat: usize) {
         let (user, (task, speed)) = (User::Task(seat as u32), self.task_and_speed(seat));
         let mut left = match &mut self.activities {
             Some(activities) => {
@@ -43,7 +35,8 @@ impl Replication {
         self.scheduler.paused(self.now, seat);
     }
 
-    fn resume_task(&mut self, seat: usize) {
+    #[inline(never)]
+    pub(super) fn resume_task(&mut self, seat: usize) {
         let (user, (task, speed)) = (User::Task(seat as u32), self.task_and_speed(seat));
         let left = self.remainders.remove(&task).expect("only a task that was paused goes on");
         let Some(activities) = &mut self.activities else {

@@ -382,7 +382,8 @@ impl Replication {
             match command {
                 Command::Start { seat } => self.start_task::<PLAIN>(seat)?,
                 Command::Cancel { seat } => self.cancel_task::<PLAIN>(seat),
-                _ => self.pause_or_resume(command),
+                Command::Pause { seat } => self.pause_task(seat),
+                Command::Resume { seat } => self.resume_task(seat),
             }
         }
         commands.clear();
