@@ -194,7 +194,7 @@ fn add_part(dice: &mut Dice<'_>, scenario: &mut Value, [n, r, k]: [u64; 3]) {
     let (order, preempt) = (dice.one_of(&["fcfs", "random", "last-first"]), dice.chance(0.5));
     let (first, after) = (dice.up_to(r), dice.one_of(&[json!(1.5), json!("p50"), json!("p95")]));
     let two_classes = |other: Value| json!([{"name": "usual", "weight": 3}, other]);
-    let (removed, added): (&[&str], Value) = match dice.up_to(14) {
+    let (removed, added): (&[&str], Value) = match dice.up_to(15) {
         1 => (&["r_f"], json!({"policy": {"kind": "pool", "order": order}})),
         2 => {
             let tasks = n * dice.up_to(4) + 1;
@@ -230,6 +230,12 @@ fn add_part(dice: &mut Dice<'_>, scenario: &mut Value, [n, r, k]: [u64; 3]) {
         }
         12 => (&["r_f"], json!({"hedge": {"first": first, "finished": dice.up_to(first), "relaunch": preempt}})),
         13 => (&["r_f"], json!({"hedge": {"first": first, "after": after, "relaunch": preempt}})),
+        14 => {
+            // The class lacks a copy of some objects only, so its jobs differ in how many servers they may use.
+            let local = json!({"name": "local", "weight": dice.between(0.2, 2.0), "servers": Vec::from_iter(1..n)});
+            let objects = json!({"count": dice.up_to(30), "copies": n.min(r + dice.up_to(2)), "zipf": 0.7});
+            (&[], json!({"objects": objects, "classes": two_classes(local)}))
+        }
         _ => {
             let draw = dice.one_of(&["part", "task"]);
             let codes = [

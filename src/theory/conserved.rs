@@ -88,7 +88,8 @@ fn work(whole: &System, kind: &System) -> Option<f64> {
 
 /// Whether no server idles while a job of this `kind` waits that it could run.
 fn is_pooled(kind: &System) -> bool {
-    let takes_any = kind.r_f == kind.reach() && kind.k == 1 && (kind.r == 1 || kind.conditions.cancel == Cancel::All);
+    let takes_any =
+        kind.r_f == kind.most_reach() && kind.k == 1 && (kind.r == 1 || kind.conditions.cancel == Cancel::All);
     kind.is_pool() || (kind.discipline.can_fork_wide() && takes_any)
 }
 
@@ -101,13 +102,12 @@ fn is_blind(kind: &System) -> bool {
 /// Whether fcfs spreads a backlog over all the servers that are in use, so that none runs out of work.
 fn keeps_all_at_work(system: &System) -> bool {
     let all = |holds: &dyn Fn(&System) -> bool| system.kinds().all(|(_, kind)| holds(kind));
+    let fills_groups = |kind: &System| kind.r_f == 1 || kind.even_reach().is_some_and(|it| it.is_multiple_of(kind.r_f));
     let is_staged = system.stages().is_some() && system.n > 1;
     let is_uneven = match system.discipline {
         // Stages that come in a fixed order may keep to their own places in the round.
         Discipline::Fcfs { placement: Placement::RoundRobin } => is_staged,
-        Discipline::Fcfs { placement: Placement::Group } => {
-            system.conditions.access.is_some() && !all(&|kind| kind.reach().is_multiple_of(kind.r_f))
-        }
+        Discipline::Fcfs { placement: Placement::Group } => system.conditions.access.is_some() && !all(&fills_groups),
         _ => false,
     };
     // Priorities can starve the servers of a network in turn, as Lu and Kumar showed.
@@ -136,7 +136,7 @@ fn speed(system: &System, servers: impl Iterator<Item = usize>) -> f64 {
 pub(super) fn demands(system: &System, access: &Access, works: &[f64]) -> Vec<f64> {
     let mut demands = vec![0.0; access.sets.len()];
     for (kind, (share, _)) in system.kinds().enumerate().filter(|(_, (share, _))| *share > 0.0) {
-        let chances = access.chances(system.class_of(kind)).into_iter().filter(|&(_, chance)| chance > 0.0);
+        let chances = access.chances(system.class_of(kind)).filter(|&(_, chance)| chance > 0.0);
         chances.for_each(|(set, chance)| demands[set] += share * chance * works[kind]);
     }
     demands
@@ -164,7 +164,9 @@ fn tightest_union(system: &System, access: &Access, works: &[f64]) -> Option<f64
     match sets.len() {
         count if access.is_disjoint() => (0..count).map(|set| of_union(vec![set])).reduce(f64::min),
         count if count <= MOST_SETS => (0..count).powerset().skip(1).map(of_union).reduce(f64::min),
-        count if count <= MOST_ON_RING && access.is_drawn() => Some(tightest_arc(system, sets[0].len(), &demands)),
+        count if count <= MOST_ON_RING && !access.confines_classes => {
+            Some(tightest_arc(system, sets[0].len(), &demands))
+        }
         _ => None,
     }
 }

@@ -62,8 +62,8 @@ fn run_time(kind: &System) -> Option<Mean> {
             Some(("mean time until every layer has its threshold", rules::of_layers(layers, ends)?.mean()))
         }
         (None, None) if is_wide && hedge.is_none() => {
-            let time =
-                mean_if_memoryless(kind)? * sum_of_inverses((0..kind.k).map(|done| kind.reach().min(kind.r - done)));
+            let servers = kind.even_reach()?;
+            let time = mean_if_memoryless(kind)? * sum_of_inverses((0..kind.k).map(|done| servers.min(kind.r - done)));
             Some(("tiny tasks without memory", time))
         }
         (None | Some(Early::Pieces(_)), None) if !is_wide && hedge.is_some() => hedged(kind, hedge?, early),

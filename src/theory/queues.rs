@@ -102,7 +102,8 @@ fn jackson(system: &System, rate: f64) -> Option<Vec<f64>> {
 
 /// Each job is copied to all the servers that it may use, and needs one copy.
 fn redundant_requests(system: &System, rate: f64) -> Option<Vec<f64>> {
-    let is_copied = system.kinds().all(|(_, kind)| kind.k == 1 && kind.r == kind.reach() && kind.task.delay.is_none());
+    let is_copied =
+        system.kinds().all(|(_, kind)| kind.k == 1 && kind.r == kind.most_reach() && kind.task.delay.is_none());
     let is_known = is_of(system, &[Feature::CLASS_SERVERS, Feature::OBJECTS], &[Feature::CLASSES, Feature::SPEEDS]);
     (is_copied && is_known && system.is_fcfs()).then_some(())?;
     let (access, mean) = (system.conditions.access.as_ref()?, one_exponential(system)?);
@@ -118,7 +119,7 @@ fn redundant_requests(system: &System, rate: f64) -> Option<Vec<f64>> {
         ..=MOST_SETS => product_form(&rates, spare),
         _ => return None,
     };
-    let of_class = |class| access.chances(class).into_iter().map(|(set, chance)| chance * of_sets[set]).sum();
+    let of_class = |class| access.chances(class).map(|(set, chance)| chance * of_sets[set]).sum();
     Some((0..system.kinds().count()).map(of_class).collect())
 }
 

@@ -3,11 +3,11 @@
 use statrs::function::factorial::ln_binomial;
 
 use super::RunTime;
-use crate::model::{Discipline, Family, HasFeatures, Method, Placement, Queue, Release, System};
+use crate::model::{Discipline, Family, HasFeatures, Method, Placement, Queue, Reach, Release, System};
 
 /// The servers that a long job keeps to its end. A great size makes all its tasks long.
 pub fn held(system: &System, is_of_size: bool) -> usize {
-    if is_of_size || system.holds_servers() { system.r } else { system.r - system.k + 1 }.min(system.reach())
+    if is_of_size || system.holds_servers() { system.r } else { system.r - system.k + 1 }.min(system.most_reach())
 }
 
 /// How many long jobs at once, each on `held` servers, can hold up a later job of this `kind` for as long as they last.
@@ -32,7 +32,7 @@ pub fn share_of_queue(kind: &System) -> f64 {
 
 /// The share of later jobs of this `kind` that cannot finish while one long job keeps `held` servers.
 pub fn blocked_share(kind: &System, held: usize) -> f64 {
-    if let Some(n) = kind.allowed {
+    if let Some(Reach { fewest: n, .. }) = kind.allowed {
         return share_of_queue(kind) * blocked_share(&System { n, allowed: None, ..kind.clone() }, held.min(n));
     }
     let &System { n, r_f, k, .. } = kind;

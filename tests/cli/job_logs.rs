@@ -80,11 +80,14 @@ fn random_scenario(rng: &mut Rng) -> Value {
         stages[0]["repeat"] = up_to(rng, 2).into();
     }
     let lost = one_of(rng, &["drop", "retry"]);
-    let servers = Vec::from_iter((n - width..n).rev());
+    // A class that lacks one server still has enough copies of an object that has one to spare.
+    let (gap, copies) = (up_to(rng, n) - 1, n.min(width + up_to(rng, 2) - 1));
+    let all_but_one = Vec::from_iter((0..n).filter(|&server| server != gap));
+    let servers = one_of(rng, &[Vec::from_iter((n - width..n).rev()), all_but_one]);
     let parts = [
         ("classes", json!([{"name": "low"}, {"name": "high", "priority": 2}, {"name": "mid", "priority": 1}])),
         ("classes", json!([{"name": "low", "priority": -1}, {"name": "high", "servers": servers}])),
-        ("objects", json!({"count": up_to(rng, 9), "copies": width, "zipf": 1})),
+        ("objects", json!({"count": up_to(rng, 9), "copies": copies, "zipf": 1})),
         ("cancel", one_of(rng, &["queued", "none"]).into()),
         ("overhead", json!({"decode": 0.25, "cancel": time(0.5, ties)})),
         ("job_size", time(1.0, ties)),
@@ -381,6 +384,7 @@ fn keys(value: &Value, path: &str, found: &mut BTreeSet<String>) {
 #[test]
 fn every_task_runs_where_and_when_it_may_and_does_its_work_once() {
     let (desk, mut seen, mut resumed) = (Desk::new(), BTreeSet::new(), BTreeMap::new());
+    let mut twice_confined = 0;
     let systems = SYSTEMS * std::env::var("KOFN_FUZZ").map_or(1, |times| times.parse().unwrap());
     for seed in 0..systems {
         let Some(logs) = Logs::of(&desk, random_scenario(&mut Rng::new(seed))) else { continue };
@@ -392,11 +396,16 @@ fn every_task_runs_where_and_when_it_may_and_does_its_work_once() {
         let count = logs.assert_paused_work_is_neither_lost_nor_repeated(&desk);
         *resumed.entry(logs.scenario["policy"]["kind"].to_string()).or_insert(0) += count;
         keys(&logs.scenario, "", &mut seen);
+        let has_fewer =
+            |list: &Value| list.as_array().is_some_and(|it| logs.scenario["n"].as_u64() > Some(it.len() as u64));
+        let is_spread = logs.has("objects") && logs.scenario["objects"]["copies"] != logs.scenario["n"];
+        twice_confined += usize::from(is_spread && has_fewer(&logs.scenario["classes"][1]["servers"]));
     }
     let wanted = "policy.kind=pool policy.kind=server-filling policy.placement=idle policy.sample policy.preempt \
                   policy.order=random policy.order=last-first stages.repeat stages.loads stages.hedge.first loads \
                   classes.servers classes.priority objects.zipf hedge.finished hedge.relaunch code.kind=layered \
                   code.kind=gradient code.kind=lagrange hedge.after=p50 stages.hedge.after=p50 code.parts code.draw=task";
+    assert!(twice_confined > 0, "no class with servers of its own has read objects");
     let unseen = Vec::from_iter(wanted.split(' ').filter(|key| !seen.contains(&format!(".{key}"))));
     assert!(
         unseen.is_empty() && resumed.len() == 5 && resumed.values().all(|&count| count > 0),

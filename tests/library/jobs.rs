@@ -46,6 +46,7 @@ fn each_exact_result_that_a_report_lists_is_what_the_simulation_finds() {
         &format!("n=1 k=1 arrival_rate=0.6 policy=pool:preempt=true,order=last-first service=1 {TWO_PRIORITIES}"),
         "n=5 k=1 arrival_rate=2.5 objects.count=7 objects.copies=2 objects.zipf=0.8 speeds=[1,2,1,0.5,1]",
         r#"n=3 k=1 arrival_rate=1.8 classes=[{"name":"a","servers":[0,1]},{"name":"b","servers":[1,2]},{"name":"c","servers":[2]}]"#,
+        r#"n=6 k=1 arrival_rate=2.5 objects.count=3 objects.copies=4 classes=[{"name":"a"},{"name":"b","servers":[0,2,4]}]"#,
     ];
     for case in alone.map(|it| format!("arrival_rate=0 {it}")).into_iter().chain(loaded.map(String::from)) {
         let report = run(&format!("{EXPONENTIAL} {case}"));
@@ -121,9 +122,38 @@ fn gangs_that_are_all_confined_alike_go_as_on_a_smaller_cluster() {
 }
 
 #[test]
+fn a_job_gets_the_servers_of_its_class_that_have_its_object() {
+    // Object 0 has two thirds of the jobs and the servers 0, 1 and 2. Object 1 has the rest, and the servers 4 and 6.
+    let store =
+        r#"n=8 k=1 objects.count=2 objects.copies=4 objects.zipf=1 classes=[{"name":"a","servers":[0,1,2,4,6]}]"#;
+    let blend = |first: f64, second: f64| (2.0 * first + second) / 3.0;
+    for (case, mean) in [
+        ("arrival_rate=3 r=1 policy=pool", blend(mmc(3, 2.0), mmc(2, 1.0))),
+        ("arrival_rate=3 r=1 r_f=1", blend(mmc(1, 2.0 / 3.0), mmc(1, 0.5))),
+        // By default every job runs two copies, which is all that the second object has.
+        ("arrival_rate=0", 0.5),
+        ("arrival_rate=0 r=6 policy=pool", blend(1.0 / 3.0, 0.5)),
+        // Under `group`, the first object has one pair of servers too.
+        ("arrival_rate=2.4 policy=fcfs:placement=group", blend(1.0 / (2.0 - 1.6), 1.0 / (2.0 - 0.8))),
+    ] {
+        let report = run(&format!("{EXPONENTIAL} {store} {case}"));
+        assert_agrees(&report, "latency.mean", mean, 0.0, case);
+        let mut exact = report.theory().iter().filter(|it| it.kind() == TheoryKind::Exact);
+        assert!(exact.all(|it| it.metric() != "latency.mean" || (it.value() - mean).abs() < 1e-9), "{case}");
+    }
+    // That pair bears a rate of 3, where all three servers would bear 4.5.
+    let grouped = run(&format!("{EXPONENTIAL} {store} arrival_rate=3.5 policy=fcfs:placement=group"));
+    assert!(grouped.status() == Status::Unstable && grouped.metric("capacity").is_none_or(|it| it.high < 3.1));
+    // Jobs that are forked to two of three servers do not make one queue of them.
+    let forked = run(&format!("{EXPONENTIAL} {store} arrival_rate=3"));
+    assert!(forked.theory().iter().all(|it| it.kind() != TheoryKind::Exact || it.metric() != "latency.mean"));
+}
+
+#[test]
 fn capacities_are_those_of_the_most_loaded_servers() {
     let harmonic: f64 = (1..=40).map(|object| 1.0 / f64::from(object)).sum();
     let local = r#"classes=[{"name":"local","weight":3,"servers":[0]},{"name":"any"}]"#;
+    let uneven = r#"objects.count=2 objects.copies=3 classes=[{"name":"a","weight":3,"servers":[0,1,3]},{"name":"b"}]"#;
     let widths = r#"classes=[{"name":"a","r":1,"k":1},{"name":"b","r":2,"k":2},{"name":"c","r":8,"k":8}]"#;
     for (case, capacity) in [
         ("n=4 r=12 k=9 policy=pool", 4.0 / 9.0),
@@ -135,6 +165,9 @@ fn capacities_are_those_of_the_most_loaded_servers() {
         (&format!("n=3 r=1 k=1 {local}"), 1.2),
         // The first object has 1 / H₄₀ of the jobs, and no union with its neighbours is tighter.
         ("n=79 k=1 objects.count=40 objects.copies=2 objects.zipf=1 policy=pool r=1", 2.0 * harmonic),
+        // Half of the class's jobs have only server 3, which also gets a third of the other class's for that object.
+        (&format!("n=6 r=1 r_f=1 k=1 {uneven}"), 2.4),
+        (&format!("n=6 r=1 k=1 policy=pool {uneven}"), 8.0 / 3.0),
         (&format!("n=8 policy=server-filling service=1.5 {widths}"), 8.0 / 5.5),
     ] {
         let at = |load: f64| run(&format!("{EXPONENTIAL} run.precision=0.2 {case} arrival_rate={}", load * capacity));
@@ -285,7 +318,15 @@ fn what_cannot_be_is_refused_with_its_place_and_a_remedy() {
         ("k=1 objects.count=2 objects.copies=5", "objects.copies: is 5, but must be at most n = 4"),
         (r#"k=1 classes=[{"name":"a","servers":[4]}]"#, "classes.0.servers: there is no server 4"),
         (r#"k=1 classes=[{"name":"a","servers":[1,1]}]"#, "classes.0.servers: has server 1 twice"),
-        (r#"k=2 classes=[{"name":"a","servers":[1]}]"#, "k = 2 is above the number of the class's servers = 1"),
+        (r#"k=2 classes=[{"name":"a","servers":[1]}]"#, "k = 2 is above the number of classes.0.servers = 1"),
+        (
+            r#"k=2 objects.count=2 objects.copies=2 classes=[{"name":"a"},{"name":"b","servers":[0,1,3]}]"#,
+            "k = 2 is above the number of classes.1.servers with object 1 = 1",
+        ),
+        (
+            r#"k=1 objects.count=2 objects.copies=2 classes=[{"name":"a","servers":[0,1]}]"#,
+            "classes.0.servers: has no copy of object 1; add a server that has one, such as 2",
+        ),
         (r#"k=1 classes=[{"name":"a","priority":0.5}]"#, "classes.0.priority: must be a whole number"),
         ("k=9 loads=[2,2,4]", "must be at most the 8 results"),
         ("k=2 r=4 loads=[2,2,4]", "loads: has 3 counts, but r = 4"),

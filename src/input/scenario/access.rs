@@ -6,7 +6,7 @@ use itertools::Itertools;
 
 use super::format::{self, NON_NEGATIVE, declare, out_of_range};
 use crate::error::{Error, Result};
-use crate::model::Access;
+use crate::model::{Access, Objects};
 
 /// The most servers that the different sets may have in all.
 const MAX_LISTED: usize = 10_000_000;
@@ -23,30 +23,42 @@ declare! {
 
 /// The sets of servers that jobs may use, unless each may use all `n`. `classes` has the servers that each one names.
 pub fn build(n: usize, objects: Option<&ObjectKeys>, classes: &[Option<&[u64]>]) -> Result<Option<Arc<Access>>> {
-    let check_size = |sets: usize, each: usize, key| match sets.saturating_mul(each) {
-        ..=MAX_LISTED => Ok(()),
-        _ => Err(Error::out_of_range(format!("is past the limit of {MAX_LISTED} servers in all its sets; use fewer"))
-            .at(key)),
-    };
-    if let Some(&ObjectKeys { count, copies, zipf }) = objects {
-        if copies > n {
-            return Err(out_of_range("objects.copies", copies, &format!("at most n = {n}")));
-        }
-        check_size(Access::sets_for(n, count, copies), copies, "objects")?;
-        return Ok((copies < n).then(|| Access::of_objects(n, count, copies, zipf).into()));
+    let everywhere = Objects::everywhere(n);
+    let objects = objects.map_or(everywhere, |&ObjectKeys { count, copies, zipf }| Objects { count, copies, zipf });
+    if objects.copies > n {
+        return Err(out_of_range("objects.copies", objects.copies, &format!("at most n = {n}")));
     }
-    if classes.iter().all(Option::is_none) {
+    let of_class = |(index, given): (usize, &Option<_>)| {
+        given.map(|given| servers(given, n).map_err(|error| error.at(format!("classes.{index}.servers")))).transpose()
+    };
+    let own: Vec<Option<Vec<u32>>> = classes.iter().enumerate().map(of_class).try_collect()?;
+    if objects.copies == n && own.iter().flatten().all(|servers| servers.len() == n) {
         return Ok(None);
     }
-    check_size(classes.iter().filter(|given| given.is_none()).count(), n, "classes")?;
-    let of_class = |(index, given)| servers(given, n).map_err(|error| error.at(format!("classes.{index}.servers")));
-    let sets: Vec<Box<[u32]>> = classes.iter().copied().enumerate().map(of_class).collect::<Result<_>>()?;
-    Ok(sets.iter().any(|set| set.len() < n).then(|| Access::of_classes(n, &sets).into()))
+
+    let all = Vec::from_iter(0..n as u32);
+    let mut lists = own.iter().map(|servers| servers.as_deref().unwrap_or(&all)).collect_vec();
+    lists.extend(classes.is_empty().then_some(&all[..]));
+    let listed: usize = lists.iter().unique().map(|servers| servers.len().min(objects.copies)).sum();
+    if listed.saturating_mul(objects.period(n)) > MAX_LISTED {
+        let message = format!("is past the limit of {MAX_LISTED} servers in all its sets; use fewer");
+        return Err(Error::out_of_range(message).at(if objects.copies < n { "objects" } else { "classes" }));
+    }
+    let access = Access::new(n, objects, &lists);
+    match (0..lists.len()).find(|&class| access.reach(class).fewest == 0) {
+        Some(class) => Err(no_copy(objects, access.reach(class).narrowest, n).at(format!("classes.{class}.servers"))),
+        None => Ok(Some(access.into())),
+    }
+}
+
+fn no_copy(Objects { copies, .. }: Objects, object: usize, n: usize) -> Error {
+    let first = object * copies % n;
+    let message = format!("has no copy of object {object}; add a server that has one, such as {first}");
+    Error::out_of_range(message)
 }
 
 /// The servers of a class, in rising order.
-fn servers(given: Option<&[u64]>, n: usize) -> Result<Box<[u32]>> {
-    let Some(given) = given else { return Ok((0..n as u32).collect()) };
+fn servers(given: &[u64], n: usize) -> Result<Vec<u32>> {
     if let Some(server) = given.iter().find(|&&server| server >= n as u64) {
         return Err(Error::out_of_range(format!(
             "there is no server {server}; number them from 0 to {}, or raise n",

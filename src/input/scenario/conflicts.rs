@@ -3,6 +3,7 @@
 use serde_json::Value;
 
 use super::JobSpec;
+use super::hedge::HedgeKeys;
 use super::keys::Keys;
 use super::trace_keys::{Estimates, TraceKeys};
 use crate::error::{Error, Result};
@@ -55,7 +56,6 @@ const CONFLICTS: &[Conflict] = &[
     Conflict(&[key("stages"), key("loads")], &[key("adapt")], "`adapt` chooses one r for jobs that are all alike", EITHER),
     Conflict(&[key("loads")], &[CODE_BESIDE_LOADS, key("machine")], "any k results complete a job with loads",
         "give `k` and `service` instead"),
-    Conflict(&[key("objects")], &[CLASS_SERVERS], "an object may lie on servers that a class may not use", EITHER),
     Conflict(&[key("objects"), CLASS_SERVERS], &[GROUP_QUEUES, FILLING], "that policy shares out all the servers itself", EITHER),
     Conflict(&[key("policy.sample")], &[BLIND], "that placement looks at no server", "use `shortest-queue` or `idle`"),
     Conflict(&[TASK_ORDER, PRIORITIES, key("policy.preempt")], &[NO_QUEUE], "no task waits at a server", EITHER),
@@ -105,7 +105,7 @@ const CLASS_SERVERS: Side =
 const STAGE_SERVICE: Side =
     when("stages", "a stage's own `service`", |it| it.keys.stages.iter().any(|stage| stage.service.is_some()));
 const HEDGE_QUANTILE: Side =
-    when("hedge.after", "a quantile", |it| it.keys.hedge.as_ref().is_some_and(|hedge| hedge.has_quantile()));
+    when("hedge.after", "a quantile", |it| it.keys.hedge.as_ref().is_some_and(HedgeKeys::has_quantile));
 const CODE_BESIDE_LOADS: Side = when("code", "a `code` of the same job or stage", |it| {
     it.jobs().any(|job| job.get("loads").is_some() && job.get("code").is_some())
 });

@@ -80,7 +80,7 @@ pub fn build(trace: &TraceKeys, job: &JobSpec, keys: &Keys, reader: &mut Reader<
     // Clocks that count from 1970 would leave a float no digits for a task's time.
     let origin = Some(rows.rows[0].arrival.floor()).filter(|&first| first >= EPOCH).unwrap_or(0.0);
     let (mut jobs, mut latencies, mut cut) = (Vec::with_capacity(rows.rows.len()), Vec::new(), 0);
-    for row in rows.rows.iter().filter(|row| format != Format::Swf || row.r <= Some(job.widest().0 as u32)) {
+    for row in rows.rows.iter().filter(|row| format != Format::Swf || row.r <= Some(job.widest() as u32)) {
         let request = builder.request(row).map_err(|(column, error)| builder.locate(row, column, error))?;
         let arrival = (row.arrival - origin) * trace.arrival_scale;
         jobs.push(TracedJob { arrival, request, times: row.times.clone() });

@@ -3,7 +3,7 @@
 use super::format::{MAX_COUNT, out_of_range};
 use super::job::JobSpec;
 use crate::error::{Error, Result};
-use crate::model::Discipline;
+use crate::model::{Discipline, Reach};
 
 /// The names of the counts that a class or a row of a trace can give, in the order of [`Counts`].
 pub const COUNTS: [&str; 3] = ["k", "r", "r_f"];
@@ -12,24 +12,31 @@ pub const COUNTS: [&str; 3] = ["k", "r", "r_f"];
 pub type Counts = [Option<usize>; 3];
 
 impl JobSpec {
-    /// The number of servers that it may use, unless it may use all.
-    pub(super) fn allowed(&self) -> Option<usize> {
-        let access = self.conditions.access.as_ref()?;
-        Some(access.sets[access.set_of(self.class as u32, 0.0) as usize].len())
+    /// How many servers it may use, unless it may use all.
+    pub(super) fn allowed(&self) -> Option<Reach> {
+        Some(self.conditions.access.as_ref()?.reach(self.class))
     }
 
-    /// The number of servers that it may use.
+    /// The number of servers that it may use, whichever object it reads.
     pub fn reach(&self) -> usize {
-        self.allowed().unwrap_or(self.n)
+        self.allowed().map_or(self.n, |reach| reach.fewest)
     }
 
-    /// The most tasks that it can have, and what messages call that number.
-    pub fn widest(&self) -> (usize, &'static str) {
-        match &self.conditions.access {
-            _ if self.discipline == Discipline::Pool => (MAX_COUNT as usize, "the limit"),
-            Some(access) if access.is_drawn() => (self.reach(), "objects.copies"),
-            _ if self.reach() < self.n => (self.reach(), "the number of the class's servers"),
-            _ => (self.n, "n"),
+    /// The most tasks that it can have.
+    pub fn widest(&self) -> usize {
+        if self.discipline == Discipline::Pool { MAX_COUNT as usize } else { self.reach() }
+    }
+
+    /// What messages call that number.
+    fn name_of_widest(&self) -> String {
+        let copies = self.conditions.access.as_ref().and_then(|access| access.copies);
+        let of_class = format!("the number of classes.{}.servers", self.class);
+        match (self.allowed().filter(|reach| reach.fewest < self.n), copies) {
+            _ if self.discipline == Discipline::Pool => "the limit".into(),
+            (None, _) => "n".into(),
+            (Some(_), None) => of_class,
+            (Some(reach), Some(copies)) if reach.fewest == copies => "objects.copies".into(),
+            (Some(reach), Some(_)) => format!("{of_class} with object {}", reach.narrowest),
         }
     }
 
@@ -62,11 +69,9 @@ impl JobSpec {
         let seen = self.conditions.queueing.seen(self.reach());
         // In a pool, tasks past those would not start before the k-th has finished.
         let usual = if k > seen && self.discipline == Discipline::Pool { k + seen - 1 } else { seen.max(k) };
-        let ((most, name), r_max) = (self.widest(), given.unwrap_or(usual));
-        (k..=most)
-            .contains(&r_max)
-            .then_some(r_max)
-            .ok_or_else(|| out_of_range(key, r_max, &format!("from k = {k} to {name} = {most}")))
+        let (most, r_max) = (self.widest(), given.unwrap_or(usual));
+        let refusal = || out_of_range(key, r_max, &format!("from k = {k} to {} = {most}", self.name_of_widest()));
+        (k..=most).contains(&r_max).then_some(r_max).ok_or_else(refusal)
     }
 }
 
@@ -74,14 +79,15 @@ impl JobSpec {
 pub fn widths([k, r, r_f]: Counts, job: &JobSpec) -> Result<[usize; 2], (usize, Error)> {
     // Loads stand for r, and k then counts results.
     let (k, r) = job.loads.as_ref().map_or((k, r), |loads| (None, r.or(Some(loads.len()))));
-    let (most, limit) = job.widest();
     // An error names only counts that were given, as the others follow them.
-    let counts = [k, r, r_f, Some(most)].into_iter().enumerate().filter_map(|(place, count)| Some((place, count?)));
+    let counts =
+        [k, r, r_f, Some(job.widest())].into_iter().enumerate().filter_map(|(place, count)| Some((place, count?)));
     if let Some(((place, a), (next, b))) = counts.clone().zip(counts.skip(1)).find(|(low, high)| low.1 > high.1) {
-        let (low, high) = (COUNTS[place], COUNTS.get(next).unwrap_or(&limit));
+        let limit = job.name_of_widest();
+        let (low, high) = (COUNTS[place], COUNTS.get(next).copied().unwrap_or(&limit));
         let message =
             format!("{low} = {a} is above {high} = {b}; lower {low} or raise {high}, so that k ≤ r ≤ r_f ≤ {limit}");
-        let pool = if *high == "n" && place < 2 { ", or use the policy `pool`" } else { "" };
+        let pool = if high == "n" && place < 2 { ", or use the policy `pool`" } else { "" };
         return Err((place, Error::out_of_range(message + pool)));
     }
     // Only in a pool can k be above the number of servers.

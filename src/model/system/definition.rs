@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use super::{
-    Adaptation, Cancellation, Conditions, Discipline, Hedge, Order, Parts, Placement, Queue, Release, Request, Stages,
-    TaskTime, Trace,
+    Adaptation, Cancellation, Conditions, Discipline, Hedge, Order, Parts, Placement, Queue, Reach, Release, Request,
+    Stages, TaskTime, Trace,
 };
 use crate::model::code::{Completion, Early};
 use crate::model::distribution::{AnyDistribution, Coupling, RowOrder};
@@ -20,8 +20,8 @@ pub struct System {
     pub k: usize,
     /// The greatest r that a policy may give a job.
     pub most_r: usize,
-    /// The number of servers that a job may use, unless it may use all.
-    pub allowed: Option<usize>,
+    /// How many servers a job may use, unless it may use all.
+    pub allowed: Option<Reach>,
     /// The task time X, with its overhead. Of tasks with loads, it is that of the longest.
     pub service: AnyDistribution,
     /// What X is made of. Where a task has parts, this is the time of one part.

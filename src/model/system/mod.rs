@@ -16,7 +16,7 @@ mod stages;
 mod task;
 mod trace;
 
-pub use self::access::{Access, Servers};
+pub use self::access::{Access, Objects, Reach, Servers};
 pub use self::arrivals::{Arrivals, Memory, Traffic};
 pub use self::conditions::{Busy, Cancel, Conditions, Serving};
 pub use self::definition::{Kind, Mix, Source, System};

@@ -41,9 +41,19 @@ impl System {
         Request { r_f, r, k, most_r, estimate, ..Request::default() }
     }
 
-    /// The number of servers that a job may use.
+    /// The number of servers that a job may use, whichever object it reads.
     pub fn reach(&self) -> usize {
-        self.allowed.unwrap_or(self.n)
+        self.allowed.map_or(self.n, |reach| reach.fewest)
+    }
+
+    /// The most servers that any of its jobs may use.
+    pub fn most_reach(&self) -> usize {
+        self.allowed.map_or(self.n, |reach| reach.most)
+    }
+
+    /// The number of servers that a job may use, if that is the same for all.
+    pub fn even_reach(&self) -> Option<usize> {
+        Some(self.reach()).filter(|&fewest| fewest == self.most_reach())
     }
 
     pub fn loads(&self) -> Option<&Loads> {

@@ -156,7 +156,7 @@ impl<'a> Fluid<'a> {
             |speeds: &[f64]| speeds.iter().copied().fold(0.0, f64::max) * n as f64 / speeds.iter().sum::<f64>();
         let fastest = conditions.speeds.as_deref().map_or(1.0, over_mean);
         // The long tasks of a class are all on its own servers. Outages, and those of objects, are spread over all.
-        let is_local = !is_outage && conditions.access.as_ref().is_some_and(|access| !access.is_drawn());
+        let is_local = !is_outage && conditions.access.as_ref().is_some_and(|access| access.confines_classes);
         let among = if is_local { system.reach() } else { n } as f64;
         let (share, groups) = ((count as f64 / among).min(1.0), system.groups() as f64);
         let (queue, lost, blocked) = match system.discipline {
