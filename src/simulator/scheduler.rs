@@ -62,7 +62,7 @@ impl Scheduler {
             request = adapter.shape(ledger.jobs.ids.end, ledger.elapsed(), request);
         }
         let job = ledger.admit::<PLAIN>(request);
-        self.policy.notify(News::Arrival(ledger.snapshot(job)), &mut self.cluster);
+        self.policy.on_arrival(job, &mut self.cluster);
     }
 
     /// The task on a `seat` has given a result. Says whether that completes its job.

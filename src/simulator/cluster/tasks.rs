@@ -195,7 +195,10 @@ impl Ledger {
         let Some(Occupant { job, server, useful_until, .. }) = self.servers.seats[seat] else { return false };
         let wasted = self.take_service::<PLAIN>(seat, useful_until);
         let job = &mut self.jobs[job];
-        (job.outcome.cost, job.outcome.waste) = (job.outcome.cost + wasted, job.outcome.waste + wasted);
+        // A task that has finished has just added to the cost alone, and to read both now would stall the processor.
+        if wasted != 0.0 {
+            (job.outcome.cost, job.outcome.waste) = (job.outcome.cost + wasted, job.outcome.waste + wasted);
+        }
         job.occupied -= 1;
         if !PLAIN && self.outbox.spans.is_some() {
             self.keep_span(seat);

@@ -62,6 +62,15 @@ impl Chosen {
         }
     }
 
+    /// Tells the [`News::Arrival`] of a `job`. A snapshot is slow to take so soon, and fcfs needs only the number.
+    #[inline(always)]
+    pub fn on_arrival(&mut self, job: JobId, cluster: &mut Cluster) {
+        match self {
+            Self::Fcfs(policy) => policy.on_arrival(job),
+            _ => self.notify(News::Arrival(cluster.ledger.snapshot(job)), cluster),
+        }
+    }
+
     /// The rest of the tasks of a `job` are due.
     pub fn on_hedge(&mut self, job: JobId, ledger: &Ledger) {
         match self {

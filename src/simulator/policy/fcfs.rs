@@ -44,7 +44,7 @@ impl Fcfs {
     #[inline(always)]
     pub fn notify(&mut self, news: News, ledger: &Ledger) {
         match news {
-            News::Arrival(job) => self.dispatches.push_back(Dispatch::Arrival(job.id())),
+            News::Arrival(job) => self.on_arrival(job.id()),
             News::TaskEnd(task, _) => self.forks.ended(task.job(), task.server(), ledger),
             News::Free(server) => {
                 self.queues.call_next(server, ledger);
@@ -56,6 +56,10 @@ impl Fcfs {
             News::Failure(job) => self.forks.withdraw(job.id(), ledger),
             News::Timer(_) => {}
         }
+    }
+
+    pub fn on_arrival(&mut self, job: JobId) {
+        self.dispatches.push_back(Dispatch::Arrival(job));
     }
 
     /// The rest of the tasks of a `job` are due.
