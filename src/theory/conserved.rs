@@ -3,8 +3,9 @@
 use itertools::Itertools;
 
 use super::OrderStatistic;
+use super::confined::{Demands, speed};
 use super::kinds::{mean_task, moments};
-use crate::model::{Access, Busy, Cancel, Discipline, Family, Feature, HasFeatures, Method, Placement, Queue, System};
+use crate::model::{Busy, Cancel, Discipline, Family, Feature, HasFeatures, Method, Placement, Queue, System};
 
 /// What these formulas know beyond the others.
 const KNOWN: [Feature; 10] = [
@@ -19,17 +20,13 @@ const KNOWN: [Feature; 10] = [
     Feature::IDLE_PLACEMENT,
     Feature::SERVER_FILLING,
 ];
-/// A formula goes through every union of at most this many sets of servers.
-pub(super) const MOST_SETS: usize = 12;
-/// Or else it goes through every arc of the ring, if objects lie on at most this many sets.
-const MOST_ON_RING: usize = 3000;
 
 /// The highest arrival rate that is sustained, for a system that does not suit [`Method::Capacity`].
 pub fn conserved_capacity(system: &System) -> Option<f64> {
     let conditions = &system.conditions;
     (system.suits_but_for(Method::Capacity, &KNOWN) && conditions.busy == Busy::Queue).then_some(())?;
     conditions.serving.is_none().then_some(())?;
-    let works: Vec<f64> = system.kinds().map(|(_, kind)| work(system, kind)).collect::<Option<_>>()?;
+    let works = works(system)?;
     let total: f64 =
         system.kinds().zip(&works).filter(|((share, _), _)| *share > 0.0).map(|(it, work)| it.0 * work).sum();
     let all = |holds: fn(&System) -> bool| system.kinds().all(|(_, kind)| holds(kind));
@@ -43,21 +40,34 @@ pub fn conserved_capacity(system: &System) -> Option<f64> {
         }
         None => is_even.then(|| system.servers_in_use() as f64 / total),
         Some(_) if system.stages().is_some() => None,
-        Some(access) if is_pooled && !conditions.queueing.reorders() => tightest_union(system, access, &works),
-        Some(access) if access.is_disjoint() && (is_even || (is_pooled && system.is_pool())) => {
-            tightest_union(system, access, &works)
+        Some(access) if is_pooled && !conditions.queueing.reorders() => {
+            Demands::new(system, access, &works).pooled_capacity()
         }
-        Some(access) => (is_even && all(is_blind)).then(|| busiest_server(access, &demands(system, access, &works))),
+        Some(access) if access.is_disjoint() && (is_even || (is_pooled && system.is_pool())) => {
+            Demands::new(system, access, &works).pooled_capacity()
+        }
+        Some(access) => (is_even && all(is_blind)).then(|| Demands::new(system, access, &works).spread_capacity()),
     }
 }
 
 /// How many times the mean load the most loaded servers have, about. It is 1 if jobs may run anywhere.
 pub fn imbalance(system: &System) -> f64 {
     let Some(access) = &system.conditions.access else { return 1.0 };
-    let works = system.kinds().map(|(_, kind)| kind.k as f64 * mean_task(kind)(1.0)).collect_vec();
-    let demands = demands(system, access, &works);
-    let capacity = tightest_union(system, access, &works).unwrap_or_else(|| busiest_server(access, &demands));
-    Some(speed(system, 0..system.n) / demands.iter().sum::<f64>() / capacity).filter(|it| *it > 1.0).unwrap_or(1.0)
+    let demands = Demands::new(system, access, &least_works(system));
+    let capacity = demands.pooled_capacity().unwrap_or_else(|| demands.spread_capacity());
+    Some(speed(system, 0..system.n) / demands.of_sets.iter().sum::<f64>() / capacity)
+        .filter(|it| *it > 1.0)
+        .unwrap_or(1.0)
+}
+
+/// The work of the k tasks that each kind of job needs.
+pub(super) fn least_works(system: &System) -> Vec<f64> {
+    system.kinds().map(|(_, kind)| kind.k as f64 * mean_task(kind)(1.0)).collect()
+}
+
+/// The [`work`] of each kind of job, if all have one.
+pub(super) fn works(system: &System) -> Option<Vec<f64>> {
+    system.kinds().map(|(_, kind)| work(system, kind)).collect()
 }
 
 /// The mean time that a job of one `kind` takes of servers at a speed of 1, if that is the same at any load.
@@ -126,64 +136,4 @@ fn gang_servers(system: &System) -> Option<usize> {
         [r] => Some(n / r * r),
         _ => (do_divide && system.fills_servers() && !conditions.queueing.reorders()).then_some(n),
     }
-}
-
-fn speed(system: &System, servers: impl Iterator<Item = usize>) -> f64 {
-    servers.map(|server| system.speed_of(server)).sum()
-}
-
-/// The work that one job brings to each set of servers, on average. Its kinds take these `works`.
-pub(super) fn demands(system: &System, access: &Access, works: &[f64]) -> Vec<f64> {
-    let mut demands = vec![0.0; access.sets.len()];
-    for (kind, (share, _)) in system.kinds().enumerate().filter(|(_, (share, _))| *share > 0.0) {
-        let chances = access.chances(system.class_of(kind)).filter(|&(_, chance)| chance > 0.0);
-        chances.for_each(|(set, chance)| demands[set] += share * chance * works[kind]);
-    }
-    demands
-}
-
-/// The capacity if each set spreads its `demands` evenly over its servers.
-fn busiest_server(access: &Access, demands: &[f64]) -> f64 {
-    let load = |server: &u32| {
-        access
-            .sets_of(*server as usize)
-            .iter()
-            .map(|&set| demands[set as usize] / access.sets[set as usize].len() as f64)
-            .sum::<f64>()
-    };
-    access.sets.iter().flatten().unique().map(load).fold(0.0, f64::max).recip()
-}
-
-/// The capacity if work goes wherever it may: by Hall's theorem, the least that any union of sets can take.
-fn tightest_union(system: &System, access: &Access, works: &[f64]) -> Option<f64> {
-    let (sets, demands) = (&access.sets, demands(system, access, works));
-    let of_union = |chosen: Vec<usize>| {
-        let servers = chosen.iter().flat_map(|&set| &sets[set]).unique().map(|&server| server as usize);
-        speed(system, servers) / chosen.iter().map(|&set| demands[set]).sum::<f64>()
-    };
-    match sets.len() {
-        count if access.is_disjoint() => (0..count).map(|set| of_union(vec![set])).reduce(f64::min),
-        count if count <= MOST_SETS => (0..count).powerset().skip(1).map(of_union).reduce(f64::min),
-        count if count <= MOST_ON_RING && !access.confines_classes => {
-            Some(tightest_arc(system, sets[0].len(), &demands))
-        }
-        _ => None,
-    }
-}
-
-/// The same for objects, which lie on runs of `copies` servers round a ring. The tightest union is then one arc.
-fn tightest_arc(system: &System, copies: usize, demands: &[f64]) -> f64 {
-    let n = system.n;
-    let starts = (0..demands.len()).map(|set| (set * copies % n, demands[set])).sorted_by_key(|it| it.0).collect_vec();
-    let mut speed_before = vec![0.0];
-    (0..2 * n).for_each(|server| speed_before.push(speed_before[server] + speed(system, [server % n].into_iter())));
-    let from = |first: usize| {
-        let (begin, mut demand) = (starts[first].0, 0.0);
-        let arcs = starts[first..].iter().chain(&starts[..first]).map(|&(start, more)| {
-            demand += more;
-            (speed_before[begin + n.min((start + n - begin) % n + copies)] - speed_before[begin]) / demand
-        });
-        arcs.fold(f64::INFINITY, f64::min)
-    };
-    (0..starts.len()).map(from).fold(f64::INFINITY, f64::min)
 }

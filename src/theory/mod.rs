@@ -2,6 +2,7 @@
 
 mod binomial;
 mod capacity;
+mod confined;
 mod conserved;
 mod estimate;
 mod evidence;
@@ -9,6 +10,7 @@ mod grouping;
 mod implicit;
 mod kinds;
 mod known;
+mod leeway;
 mod lone;
 mod lone_mean;
 mod moments;

@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 
-use super::conserved::{MOST_SETS, demands};
+use super::confined::{Demands, MOST_SETS};
 use super::kinds::mean_if_memoryless;
 use super::{OrderStatistic, TheoryKind, multiserver};
 use crate::model::{Discipline, Feature, HasFeatures, Method, Placement, System, TaskOrder};
@@ -107,7 +107,7 @@ fn redundant_requests(system: &System, rate: f64) -> Option<Vec<f64>> {
     let is_known = is_of(system, &[Feature::CLASS_SERVERS, Feature::OBJECTS], &[Feature::CLASSES, Feature::SPEEDS]);
     (is_copied && is_known && system.is_fcfs()).then_some(())?;
     let (access, mean) = (system.conditions.access.as_ref()?, one_exponential(system)?);
-    let rates = demands(system, access, &system.kinds().map(|_| rate).collect_vec());
+    let rates = Demands::new(system, access, &system.kinds().map(|_| rate).collect_vec()).of_sets;
     let speed = |server: &u32| system.speed_of(*server as usize);
     // By how much the rate of some sets' servers exceeds that of their jobs.
     let spare = |sets: &[usize]| {

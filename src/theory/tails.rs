@@ -3,6 +3,7 @@
 use statrs::function::factorial::ln_binomial;
 
 use super::RunTime;
+use super::leeway::Leeway;
 use crate::model::{Discipline, Family, HasFeatures, Method, Placement, Queue, Reach, Release, System};
 
 /// The servers that a long job keeps to its end. A great size makes all its tasks long.
@@ -98,17 +99,22 @@ pub fn queueing_mean_is_infinite(whole: &System, run_times: &[RunTime], load: f6
     if !whole.suits(Method::InfiniteMean) {
         return false;
     }
-    let RunTime { system, job, is_of_size, .. } = RunTime::heaviest(run_times);
-    let to_block = |held: usize| {
+    let to_block = |leeway: Option<Leeway>, held: usize| {
         let others = neighbours(whole).map(|(_, kind)| long_jobs_to_block(kind, held));
-        others.fold(long_jobs_to_block(system, held), usize::min) as f64
+        let anywhere = others.min().unwrap_or_else(|| long_jobs_to_block(whole, held));
+        leeway.map_or(anywhere as f64, |leeway| (leeway.to_block / held as f64).ceil())
     };
-    let held = held(system, *is_of_size);
-    // A backlog builds once long jobs have taken the spare capacity: Scheller-Wolf's result for M/G/c.
-    let long_jobs = (long_jobs_to_fill(system, held) * (1.0 - load)).ceil().min(to_block(held));
+    let is_too_heavy = |&RunTime { ref system, ref job, is_of_size, .. }: &RunTime| {
+        let (held, leeway) = (held(system, is_of_size), Leeway::of(whole, run_times, job.tail_index(), load));
+        // A backlog builds once long jobs have taken the spare capacity: Scheller-Wolf's result for M/G/c.
+        let to_fill = leeway.and_then(|leeway| leeway.spare).map(|spare| spare / held as f64);
+        let to_fill = to_fill.unwrap_or_else(|| long_jobs_to_fill(system, held) * (1.0 - load)).ceil();
+        let long_jobs = to_fill.min(to_block(leeway, held)).min(long_jobs_to_block(system, held) as f64);
+        long_jobs * (job.tail_index() - 1.0) <= 1.0 && !super::sampled::peels(system)
+    };
     // A task that runs on, or is slow to stop, keeps one server.
     let [cancel, _] = whole.overhead_tails();
     let outliving = run_times.iter().filter(|it| it.is_aside).fold(cancel, |least, it| least.min(it.job.tail_index()));
-    let is_heavy = long_jobs * (job.tail_index() - 1.0) <= 1.0 && !super::sampled::peels(system);
-    is_heavy || to_block(1) * (outliving - 1.0) <= 1.0
+    run_times.iter().filter(|it| !it.is_aside && it.job.tail_index() <= 2.0).any(is_too_heavy)
+        || (outliving <= 2.0 && to_block(Leeway::of(whole, run_times, outliving, load), 1) * (outliving - 1.0) <= 1.0)
 }

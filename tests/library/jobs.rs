@@ -321,7 +321,7 @@ fn what_cannot_be_is_refused_with_its_place_and_a_remedy() {
         (r#"k=2 classes=[{"name":"a","servers":[1]}]"#, "k = 2 is above the number of classes.0.servers = 1"),
         (
             r#"k=2 objects.count=2 objects.copies=2 classes=[{"name":"a"},{"name":"b","servers":[0,1,3]}]"#,
-            "k = 2 is above the number of classes.1.servers with object 1 = 1",
+            "k = 2 is above the number of copies of object 1 on classes.1.servers = 1; lower k, or give the class more",
         ),
         (
             r#"k=1 objects.count=2 objects.copies=2 classes=[{"name":"a","servers":[0,1]}]"#,
@@ -342,7 +342,9 @@ fn what_cannot_be_is_refused_with_its_place_and_a_remedy() {
         let found = refusal(&format!("n=4 arrival_rate=0 service=1 {case}"));
         assert!(found.contains(message), "{case}: {found}");
     }
-    assert!(codes(&common::run("n=1 k=1 arrival_rate=0 service=1 policy=fcfs:preempt=true")).contains(&"key-unused"));
+    for idle in ["policy=fcfs:preempt=true", "hedge.first=1 hedge.after=1"] {
+        assert!(codes(&common::run(&format!("n=1 k=1 arrival_rate=0 service=1 {idle}"))).contains(&"key-unused"));
+    }
 }
 
 #[test]
@@ -365,11 +367,29 @@ fn a_mean_is_infinite_just_where_enough_long_tasks_can_hold_up_a_job() {
     let queue = "n=20 r=1 k=1 service=pareto:scale=1,shape=1.8";
     let alone = "arrival_rate=0 service=pareto:scale=1,shape=0.9";
     let leftovers = "n=2 r=2 k=1 cancel=none";
+    let apart = |weight: f64, own: &str| {
+        let many = Vec::from_iter(2..20);
+        let few = format!(r#"{{"name":"few","weight":{weight},"servers":[0,1]{own}}}"#);
+        format!(r#"classes=[{{"name":"many","weight":90,"servers":{many:?}}},{few}]"#).replace(' ', "")
+    };
+    let store = r#"objects.count=2 objects.copies=4 classes=[{"name":"a","servers":[0,1,2,3,4,5]}]"#;
+    let narrow_and_wide = r#"classes=[{"name":"narrow"},{"name":"wide","r":2,"service":"pareto:scale=1,shape=0.725"}]"#;
     for (case, is_infinite) in [
         // An M/G/2 queue at a load of 0.675 needs a variance, and an M/G/20 queue at 0.0675 does not.
         (format!(r#"{queue} arrival_rate=0.6 policy=pool classes=[{{"name":"a","servers":[0,1]}}]"#), true),
         (format!("{queue} arrival_rate=6 policy=pool objects.count=10 objects.copies=2"), true),
         (format!("{queue} arrival_rate=0.6 policy=pool"), false),
+        // An M/G/18 queue at a load of 0.75 has four servers to spare, and an M/G/2 queue at 0.075 one. At 0.75 it has none.
+        (format!("{queue} arrival_rate=6.067 policy=pool {}", apart(1.0, "")), false),
+        (format!("{queue} arrival_rate=6.667 policy=pool {}", apart(10.0, "")), true),
+        // The same two queues at 0.96 and 0.096, and at 0.75 each where the small one has no long tasks.
+        (format!("{queue} arrival_rate=7.8 policy=pool {}", apart(1.0, "")), true),
+        (format!("{queue} arrival_rate=6.667 policy=pool {}", apart(10.0, r#","service":2.25"#)), false),
+        // Object 0 has 16 of 17 jobs. Its four servers are at 0.6, and the other's two at 0.075.
+        (format!("{queue} load=0.6 policy=pool objects.zipf=4 {store}"), false),
+        (format!("{queue} load=0.6 policy=pool {store}"), true),
+        // Two long jobs of the wide class, with an index of 1.45, hold up all others. It takes four of the narrow one.
+        (format!(r#"{queue} n=4 r_f=4 arrival_rate=0.05 service=pareto:scale=1,shape=1.4 {narrow_and_wide}"#), true),
         (format!("{queue} arrival_rate=3 policy=fcfs:placement=shortest-queue,sample=1"), true),
         (format!("{queue} arrival_rate=3 policy=fcfs:placement=shortest-queue,sample=5"), false),
         // A stage that needs both servers waits for the slower task of the one before it.

@@ -46,7 +46,9 @@ pub fn build(n: usize, objects: Option<&ObjectKeys>, classes: &[Option<&[u64]>])
     }
     let access = Access::new(n, objects, &lists);
     match (0..lists.len()).find(|&class| access.reach(class).fewest == 0) {
-        Some(class) => Err(no_copy(objects, access.reach(class).narrowest, n).at(format!("classes.{class}.servers"))),
+        Some(class) => {
+            Err(no_copy(objects, access.reach(class).narrowest_object, n).at(format!("classes.{class}.servers")))
+        }
         None => Ok(Some(access.into())),
     }
 }

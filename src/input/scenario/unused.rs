@@ -31,7 +31,7 @@ pub fn overridden(keys: &Keys) -> Vec<Warning> {
     warnings.into_iter().flatten().collect()
 }
 
-/// The warning for a `relaunch` or a `finished` that can never take effect.
+/// The warning for a hedge, or its `relaunch` or `finished`, that can never take effect.
 pub fn idle_hedge(system: &System) -> Option<Warning> {
     let cause = |kind: &System| {
         let Hedge { first, finished, relaunches, .. } = kind.hedge?;
@@ -39,6 +39,7 @@ pub fn idle_hedge(system: &System) -> Option<Warning> {
             _ if relaunches && first >= kind.r => {
                 Some("`hedge.relaunch` is not used, as no tasks are left to launch; raise r")
             }
+            _ if first >= kind.r => Some("`hedge` is not used, as `hedge.first` is all of r; lower it, or raise r"),
             Some(finished) if finished >= kind.k && kind.conditions.failures.is_none() => {
                 Some("`hedge.finished` is not used, as a job is complete by then; make it less than k")
             }

@@ -17,7 +17,7 @@ impl JobSpec {
         Some(self.conditions.access.as_ref()?.reach(self.class))
     }
 
-    /// The number of servers that it may use, whichever object it reads.
+    /// The fewest servers that it may use, over all the objects that it can read.
     pub fn reach(&self) -> usize {
         self.allowed().map_or(self.n, |reach| reach.fewest)
     }
@@ -27,16 +27,18 @@ impl JobSpec {
         if self.discipline == Discipline::Pool { MAX_COUNT as usize } else { self.reach() }
     }
 
-    /// What messages call that number.
-    fn name_of_widest(&self) -> String {
-        let copies = self.conditions.access.as_ref().and_then(|access| access.copies);
-        let of_class = format!("the number of classes.{}.servers", self.class);
-        match (self.allowed().filter(|reach| reach.fewest < self.n), copies) {
-            _ if self.discipline == Discipline::Pool => "the limit".into(),
-            (None, _) => "n".into(),
-            (Some(_), None) => of_class,
-            (Some(reach), Some(copies)) if reach.fewest == copies => "objects.copies".into(),
-            (Some(reach), Some(_)) => format!("{of_class} with object {}", reach.narrowest),
+    /// What messages call that number, and how to raise it if it is not the value of a key.
+    fn name_of_widest(&self) -> (String, Option<&'static str>) {
+        let (class, access) = (self.class, self.conditions.access.as_ref());
+        match (self.allowed().filter(|reach| reach.is_class_confined), access.and_then(|access| access.copies)) {
+            _ if self.discipline == Discipline::Pool => ("the limit".into(), None),
+            (None, None) => ("n".into(), None),
+            (None, Some(_)) => ("objects.copies".into(), None),
+            (Some(_), None) => (format!("the number of classes.{class}.servers"), Some("give the class more servers")),
+            (Some(Reach { narrowest_object, .. }), Some(_)) => (
+                format!("the number of copies of object {narrowest_object} on classes.{class}.servers"),
+                Some("give the class more copies of each object"),
+            ),
         }
     }
 
@@ -70,7 +72,7 @@ impl JobSpec {
         // In a pool, tasks past those would not start before the k-th has finished.
         let usual = if k > seen && self.discipline == Discipline::Pool { k + seen - 1 } else { seen.max(k) };
         let (most, r_max) = (self.widest(), given.unwrap_or(usual));
-        let refusal = || out_of_range(key, r_max, &format!("from k = {k} to {} = {most}", self.name_of_widest()));
+        let refusal = || out_of_range(key, r_max, &format!("from k = {k} to {} = {most}", self.name_of_widest().0));
         (k..=most).contains(&r_max).then_some(r_max).ok_or_else(refusal)
     }
 }
@@ -83,10 +85,16 @@ pub fn widths([k, r, r_f]: Counts, job: &JobSpec) -> Result<[usize; 2], (usize, 
     let counts =
         [k, r, r_f, Some(job.widest())].into_iter().enumerate().filter_map(|(place, count)| Some((place, count?)));
     if let Some(((place, a), (next, b))) = counts.clone().zip(counts.skip(1)).find(|(low, high)| low.1 > high.1) {
-        let limit = job.name_of_widest();
+        let (limit, remedy) = job.name_of_widest();
         let (low, high) = (COUNTS[place], COUNTS.get(next).copied().unwrap_or(&limit));
-        let message =
-            format!("{low} = {a} is above {high} = {b}; lower {low} or raise {high}, so that k ≤ r ≤ r_f ≤ {limit}");
+        let message = match remedy {
+            Some(remedy) if next == COUNTS.len() => {
+                format!("{low} = {a} is above {limit} = {b}; lower {low}, or {remedy}")
+            }
+            _ => {
+                format!("{low} = {a} is above {high} = {b}; lower {low} or raise {high}, so that k ≤ r ≤ r_f ≤ {limit}")
+            }
+        };
         let pool = if high == "n" && place < 2 { ", or use the policy `pool`" } else { "" };
         return Err((place, Error::out_of_range(message + pool)));
     }

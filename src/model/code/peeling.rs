@@ -73,7 +73,6 @@ impl Graph {
         }
     }
 
-    /// Whether a `result` would tell nothing new.
     pub fn is_complete(&self, peeler: &Peeler) -> bool {
         peeler.recovered >= self.wanted
     }

@@ -20,7 +20,7 @@ impl Objects {
         Self { count: 1, copies: n, zipf: 0.0 }
     }
 
-    /// The number of objects after which they lie on the same servers again, or else of all.
+    /// How many different places the objects have. Object i + period lies where object i does.
     pub fn period(self, n: usize) -> usize {
         self.count.min(n / num_integer::gcd(n, self.copies))
     }
@@ -33,7 +33,7 @@ impl Objects {
         [&servers[..below(end.saturating_sub(n))], &servers[below(first)..below(end)]].concat().into()
     }
 
-    /// The running sums of the weights of one period. Each object has those of the later ones that lie where it does.
+    /// The running sums of the weights of those places.
     fn sums(self, n: usize) -> Vec<f64> {
         let period = self.period(n);
         let mut weights = vec![0.0; period];
@@ -49,7 +49,9 @@ pub struct Reach {
     pub fewest: usize,
     pub most: usize,
     /// The first object whose jobs have the fewest.
-    pub narrowest: usize,
+    pub narrowest_object: usize,
+    /// Whether the class may not use all servers.
+    pub is_class_confined: bool,
 }
 
 /// The sets of servers that jobs are confined to. A job gets those of its class that have a copy of its object.
@@ -87,16 +89,17 @@ impl Access {
         let period = objects.period(n);
         let pairs = lists.iter().cartesian_product(0..period);
         let (sets, numbers) = numbered(pairs.map(|(servers, object)| objects.holders(object, servers, n)));
-        let view = |numbers: &[usize]| {
+        let view = |(numbers, servers): (&[usize], &&[u32])| {
             let sizes = numbers.iter().map(|&set| sets[set].len()).collect_vec();
-            let narrowest = sizes.iter().position_min().expect("there is an object");
-            let reach = Reach { fewest: sizes[narrowest], most: sizes.into_iter().fold(0, usize::max), narrowest };
+            let narrowest_object = sizes.iter().position_min().expect("there is an object");
+            let (fewest, most) = (sizes[narrowest_object], sizes.into_iter().fold(0, usize::max));
+            let reach = Reach { fewest, most, narrowest_object, is_class_confined: servers.len() < n };
             View { sets: numbers.iter().map(|&set| set as u32).collect(), reach }
         };
         let mut sets_of = vec![Vec::new(); n];
         (0..).zip(&sets).for_each(|(set, servers)| servers.iter().for_each(|&it| sets_of[it as usize].push(set)));
         let mut access = Self {
-            views: numbers.chunks(period).map(view).collect(),
+            views: numbers.chunks(period).zip(&lists).map(view).collect(),
             copies: Some(objects.copies).filter(|&copies| copies < n),
             confines_classes: lists.iter().any(|servers| servers.len() < n),
             sums: objects.sums(n),

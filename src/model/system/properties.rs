@@ -41,7 +41,7 @@ impl System {
         Request { r_f, r, k, most_r, estimate, ..Request::default() }
     }
 
-    /// The number of servers that a job may use, whichever object it reads.
+    /// The fewest servers that any of its jobs may use.
     pub fn reach(&self) -> usize {
         self.allowed.map_or(self.n, |reach| reach.fewest)
     }

@@ -57,7 +57,7 @@ impl Ledger {
         let (Some(coded), request) = (&job.coded, &job.request) else { return };
         let helps =
             |part| self.rules.completion(request).is_helped_by(&coded.progress, Rules::result(request, task, part));
-        if !(0..self.rules.of(request).each()).any(helps) {
+        if !(0..self.rules.of(request).results_per_task()).any(helps) {
             self.withdraw(id, task);
         }
     }

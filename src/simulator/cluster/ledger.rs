@@ -157,7 +157,7 @@ impl Ledger {
         let rules = self.rules.of(&request);
         let coded = (!PLAIN && rules.completion.is_some()).then(|| {
             let mut coded = self.jobs.spare_results.pop().unwrap_or_default();
-            let results = request.most_r as usize * rules.each() as usize;
+            let results = request.most_r as usize * rules.results_per_task() as usize;
             coded.progress.restart(rules.needed(&request) as usize, results);
             coded.standby = 0.0;
             coded

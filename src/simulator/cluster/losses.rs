@@ -88,7 +88,7 @@ impl Ledger {
             job.running + job.waiting() + job.retries().len() as u32,
             self.rules.of(&job.request).needed(&job.request),
         );
-        let (request, each) = (&job.request, self.rules.of(&job.request).each());
+        let (request, each) = (&job.request, self.rules.of(&job.request).results_per_task());
         let Some(coded) = &job.coded else {
             return left > 0 && job.results + left * each >= needed + if each > 1 { self.parts_done(id) } else { 0 };
         };

@@ -34,8 +34,7 @@ pub(super) struct OfKind {
 }
 
 impl OfKind {
-    /// How many results each task gives.
-    pub fn each(&self) -> u32 {
+    pub fn results_per_task(&self) -> u32 {
         self.parts.map_or(1, |parts| parts.each as u32)
     }
 

@@ -94,7 +94,7 @@ impl Ledger {
         let job = &mut self.jobs[id];
         let result = Rules::result(&job.request, assignment.task, assignment.part);
         let of_kind = (!PLAIN).then(|| self.rules.of(&job.request));
-        let (each, needed) = of_kind.map_or((1, job.request.k), |it| (it.each(), it.needed(&job.request)));
+        let (each, needed) = of_kind.map_or((1, job.request.k), |it| (it.results_per_task(), it.needed(&job.request)));
         occupant.assignment.part += 1;
         let is_over = PLAIN || occupant.assignment.part == each;
         if is_over {

@@ -1,6 +1,7 @@
 //! What the other jobs go through while some servers are out of use, with the queues taken as a fluid.
 
 use crate::model::{Busy, Cancel, Discipline, Metric, Statistic, System, Traffic};
+use crate::theory::leeway::Leeway;
 use crate::theory::tails::{blocked_share, held, long_jobs_to_fill, neighbours, share_of_queue};
 use crate::theory::{OrderStatistic, binomial};
 
@@ -92,6 +93,8 @@ pub struct Fluid<'a> {
     pub arrival_rate: f64,
     /// The mean run time of a job.
     pub run_time: f64,
+    /// That of its long tasks, where it is known.
+    pub leeway: Option<Leeway>,
 }
 
 /// A time during which some servers are out of use.
@@ -130,7 +133,7 @@ impl<'a> Fluid<'a> {
             |fluid: Self| Stall { blocked: blocked_share(fluid.system, held), ..fluid.servers(held, 0.0, false) };
         let queue = share_of_queue(self.system);
         let lost = long_jobs_to_fill(self.system, held).recip().min(1.0);
-        Stall { queue, lost, ..stall(self) }.with_neighbours(stall)
+        Stall { queue, lost, ..stall(self) }.with_neighbours(stall).within_leeway(held)
     }
 
     /// The stall while `count` tasks of a job run on. Once the job is complete, at most r − k of them are left.
@@ -138,13 +141,13 @@ impl<'a> Fluid<'a> {
         let left = count.min(self.system.r - self.system.k).max(1);
         let stall =
             |fluid: Self| Stall { blocked: blocked_share(fluid.system, left), ..fluid.servers(count, 0.0, false) };
-        stall(self).with_neighbours(stall)
+        stall(self).with_neighbours(stall).within_leeway(count)
     }
 
     /// The stall while several jobs keep `count` servers, where the load allows for the `usual` number.
     pub fn several_jobs(self, count: usize, usual: f64) -> Stall<'a> {
         let stall = |fluid: Self| fluid.servers(count, usual, false);
-        stall(self).with_neighbours(stall)
+        stall(self).with_neighbours(stall).within_leeway(count)
     }
 
     /// The stall while `count` servers are out, where the load allows for the `usual` number.
@@ -155,7 +158,7 @@ impl<'a> Fluid<'a> {
         let over_mean =
             |speeds: &[f64]| speeds.iter().copied().fold(0.0, f64::max) * n as f64 / speeds.iter().sum::<f64>();
         let fastest = conditions.speeds.as_deref().map_or(1.0, over_mean);
-        // The long tasks of a class are all on its own servers. Outages, and those of objects, are spread over all.
+        // The long tasks of a class are at worst all on its smallest set. Outages, and those of objects alone, are spread.
         let is_local = !is_outage && conditions.access.as_ref().is_some_and(|access| access.confines_classes);
         let among = if is_local { system.reach() } else { n } as f64;
         let (share, groups) = ((count as f64 / among).min(1.0), system.groups() as f64);
@@ -206,6 +209,17 @@ impl<'a> Stall<'a> {
         let (queue, lost) =
             if lost > width * self.queue * self.lost { (1.0, lost / width) } else { (self.queue, self.lost) };
         Self { queue, lost, blocked: self.blocked.max(blocked), slowed: self.slowed.max(slowed), ..self }
+    }
+
+    /// Tasks that keep `count` servers do no more than the leeway of the servers that they can come to allows.
+    fn within_leeway(self, count: usize) -> Self {
+        match (self.fluid.leeway, self.fluid.traffic) {
+            (Some(Leeway { spare, to_block }), Traffic::Steady { load, .. }) if (count as f64) < to_block => {
+                let most = spare.map_or(1.0, |spare| (1.0 - load) * count as f64 / spare);
+                Self { lost: self.lost.min(most), blocked: 0.0, ..self }
+            }
+            _ => self,
+        }
     }
 
     /// The harm to the other jobs, if the stall lasts for this `length`.
@@ -298,7 +312,8 @@ impl<'a> Stall<'a> {
 pub fn long_job_harm(system: &System, job: &OrderStatistic, traffic: Traffic) -> impl Fn(f64) -> f64 {
     let run_time = job.mean();
     let arrival_rate = if let Traffic::Steady { arrival_rate, .. } = traffic { arrival_rate } else { 0.0 };
-    let stall = Fluid { system, whole: system, traffic, arrival_rate, run_time }.one_job(held(system, false));
+    let stall =
+        Fluid { system, whole: system, traffic, arrival_rate, run_time, leeway: None }.one_job(held(system, false));
     let harm = move |length: Length| length.mean + stall.harm(length).latency;
     let mean = harm(Length { mean: run_time, rms: run_time * job.variability().sqrt() });
     move |time| harm(Length::of(time * run_time)) / mean

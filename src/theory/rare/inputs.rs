@@ -5,6 +5,7 @@ use super::harm::{Fluid, Harm, Length, product};
 use super::hazard::{DOUBT, Hazard, Incident, Lengths, Overlaps, upper_half};
 use super::{outages, spells, stretch::Stretch};
 use crate::model::{AnyDistribution, Conditions, System, Traffic};
+use crate::theory::leeway::Leeway;
 use crate::theory::tails::held;
 use crate::theory::{OrderStatistic, RunTime};
 
@@ -14,9 +15,15 @@ const LONG: f64 = 10.0;
 /// The hazards of every random input. `whole` describes the jobs of all kinds.
 pub fn hazards(whole: Fluid<'_>, run_times: &[RunTime]) -> Vec<Hazard> {
     let system = whole.system;
+    // The bound without a leeway is good enough, unless a tail is so heavy that it would make a finite mean infinite.
+    let leeway = |index: f64| match whole.traffic {
+        Traffic::Steady { load, .. } if index <= 2.0 => Leeway::of(system, run_times, index, load),
+        _ => None,
+    };
     let mut hazards = Vec::new();
     for run_time @ RunTime { share, class, system, job, is_aside, is_of_size, .. } in run_times {
-        let source = Source { fluid: Fluid { system, ..whole }, origin: (*class, *share) };
+        let leeway = leeway(job.tail_index());
+        let source = Source { fluid: Fluid { system, leeway, ..whole }, origin: (*class, *share) };
         let (stretch, input) = (Stretch::of(run_time), if *is_of_size { Input::Size } else { Input::Service });
         let mut lengths = upper_half(job);
         // The edges of the bands stay those of the time itself.
@@ -29,6 +36,8 @@ pub fn hazards(whole: Fluid<'_>, run_times: &[RunTime]) -> Vec<Hazard> {
         let draw = Draw { is_enough, is_stretched: stretch.varies, ..source.draw(input, &job.distribution) };
         hazards.push(Hazard { draw: Some(draw), ..hazard });
     }
+    let [cancel, _] = system.overhead_tails();
+    let whole = Fluid { leeway: leeway(cancel), ..whole };
     for (index, (share, kind)) in system.kinds().enumerate().filter(|(_, (share, _))| *share > 0.0) {
         let class = system.class_of(index);
         hazards.extend(Source { fluid: Fluid { system: kind, ..whole }, origin: (class, share) }.others());

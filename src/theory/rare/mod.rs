@@ -51,7 +51,10 @@ impl Allowances {
         };
         let is_alone = matches!(traffic, Traffic::Batches(1)) && system.conditions.failures.is_none();
         Self {
-            hazards: inputs::hazards(Fluid { system, whole: system, traffic, arrival_rate, run_time }, run_times),
+            hazards: inputs::hazards(
+                Fluid { system, whole: system, traffic, arrival_rate, run_time, leeway: None },
+                run_times,
+            ),
             exposures: exposures(system),
             visits: system.visits() as f64,
             arrival_rate: if is_alone { 0.0 } else { arrival_rate },
