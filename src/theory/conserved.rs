@@ -40,13 +40,15 @@ pub fn conserved_capacity(system: &System) -> Option<f64> {
         }
         None => is_even.then(|| system.servers_in_use() as f64 / total),
         Some(_) if system.stages().is_some() => None,
-        Some(access) if is_pooled && !conditions.queueing.reorders() => {
-            Demands::new(system, access, &works).pooled_capacity()
+        Some(access) => {
+            let demands = Demands::new(system, access, &works);
+            let are_apart = access.is_disjoint() && (is_even || (is_pooled && system.is_pool()));
+            if are_apart || (is_pooled && !conditions.queueing.reorders()) {
+                demands.pooled_capacity()
+            } else {
+                (is_even && all(is_blind)).then(|| demands.spread_capacity())
+            }
         }
-        Some(access) if access.is_disjoint() && (is_even || (is_pooled && system.is_pool())) => {
-            Demands::new(system, access, &works).pooled_capacity()
-        }
-        Some(access) => (is_even && all(is_blind)).then(|| Demands::new(system, access, &works).spread_capacity()),
     }
 }
 

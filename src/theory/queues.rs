@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 
-use super::confined::{Demands, MOST_SETS};
+use super::confined::{Demands, MOST_SETS, speed};
 use super::kinds::mean_if_memoryless;
 use super::{OrderStatistic, TheoryKind, multiserver};
 use crate::model::{Discipline, Feature, HasFeatures, Method, Placement, System, TaskOrder};
@@ -108,11 +108,10 @@ fn redundant_requests(system: &System, rate: f64) -> Option<Vec<f64>> {
     (is_copied && is_known && system.is_fcfs()).then_some(())?;
     let (access, mean) = (system.conditions.access.as_ref()?, one_exponential(system)?);
     let rates = Demands::new(system, access, &system.kinds().map(|_| rate).collect_vec()).of_sets;
-    let speed = |server: &u32| system.speed_of(*server as usize);
     // By how much the rate of some sets' servers exceeds that of their jobs.
     let spare = |sets: &[usize]| {
-        let servers = sets.iter().flat_map(|&set| &access.sets[set]).unique();
-        servers.map(speed).sum::<f64>() / mean - sets.iter().map(|&set| rates[set]).sum::<f64>()
+        let servers = sets.iter().flat_map(|&set| &access.sets[set]).unique().map(|&server| server as usize);
+        speed(system, servers) / mean - sets.iter().map(|&set| rates[set]).sum::<f64>()
     };
     let of_sets = match rates.len() {
         count if access.is_disjoint() => (0..count).map(|set| spare(&[set]).recip()).collect(),

@@ -53,8 +53,8 @@ pub fn build(n: usize, objects: Option<&ObjectKeys>, classes: &[Option<&[u64]>])
     }
 }
 
-fn no_copy(Objects { copies, .. }: Objects, object: usize, n: usize) -> Error {
-    let first = object * copies % n;
+fn no_copy(objects: Objects, object: usize, n: usize) -> Error {
+    let first = objects.first_server(object, n);
     let message = format!("has no copy of object {object}; add a server that has one, such as {first}");
     Error::out_of_range(message)
 }

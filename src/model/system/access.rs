@@ -25,10 +25,15 @@ impl Objects {
         self.count.min(n / num_integer::gcd(n, self.copies))
     }
 
+    /// The server of the first copy of an `object`.
+    pub fn first_server(self, object: usize, n: usize) -> usize {
+        object * self.copies % n
+    }
+
     /// Which of these `servers` have a copy of an `object`. Both are in rising order.
     fn holders(self, object: usize, servers: &[u32], n: usize) -> Box<[u32]> {
         let below = |end: usize| servers.partition_point(|&server| (server as usize) < end);
-        let first = object * self.copies % n;
+        let first = self.first_server(object, n);
         let end = first + self.copies;
         [&servers[..below(end.saturating_sub(n))], &servers[below(first)..below(end)]].concat().into()
     }

@@ -84,11 +84,9 @@ impl Ledger {
     /// Whether the results that an unfinished job has, and those still to come, can complete it.
     pub(super) fn can_complete(&self, id: JobId) -> bool {
         let job = &self.jobs[id];
-        let (left, needed) = (
-            job.running + job.waiting() + job.retries().len() as u32,
-            self.rules.of(&job.request).needed(&job.request),
-        );
-        let (request, each) = (&job.request, self.rules.of(&job.request).results_per_task());
+        let (request, of_kind) = (&job.request, self.rules.of(&job.request));
+        let (each, needed) = (of_kind.results_per_task(), of_kind.needed(request));
+        let left = job.running + job.waiting() + job.retries().len() as u32;
         let Some(coded) = &job.coded else {
             return left > 0 && job.results + left * each >= needed + if each > 1 { self.parts_done(id) } else { 0 };
         };
