@@ -4,7 +4,7 @@
 
 mod common;
 
-use common::{Flags, Result, Run, norm};
+use common::{Flags, Result, Run, norm, orthonormal};
 use ndarray::{Array2, Axis, s};
 
 const WORKERS: usize = 12;
@@ -30,12 +30,7 @@ fn compare(flags: &Flags, a: &Array2<f64>, steps: usize) -> Result<Vec<Run>> {
 
 /// Multiplies by A on one pool of servers, and by Aᵀ on another.
 fn iterate(flags: &Flags, a: &Array2<f64>, truth: &Array2<f64>, code: String, steps: usize) -> Result<Run> {
-    // A server is down a tenth of the time. It keeps its share, and runs a lost task again once it is back.
-    let (down, exponential) = (flags.percentile(50)?, |mean: f64| format!("exponential:mean={mean}"));
-    let pool = |number| -> Result<_> {
-        let workers = flags.workers(WORKERS, number)?.set("code", &code)?.set("failures.lost", "retry")?;
-        Ok(workers.set("failures.up", exponential(9.0 * down))?.set("failures.down", exponential(down))?)
-    };
+    let pool = |number| -> Result<_> { Ok(flags.failing_workers(WORKERS, number)?.set("code", &code)?) };
     let (mut there, mut back) = (common::encode(&pool(0)?, a.view())?, common::encode(&pool(1)?, a.t())?);
 
     let mut vectors = common::normal(a.ncols(), VECTORS, &mut common::rng(1));
@@ -49,16 +44,6 @@ fn iterate(flags: &Flags, a: &Array2<f64>, truth: &Array2<f64>, code: String, st
         curve.push((time, norm(&(truth * &signs - &vectors))));
     }
     Ok(Run { code, curve, answer: vectors.iter().copied().collect(), gave_up: false })
-}
-
-/// By Gram and Schmidt.
-fn orthonormal(mut vectors: Array2<f64>) -> Array2<f64> {
-    for j in 0..vectors.ncols() {
-        let (earlier, mut vector) = vectors.multi_slice_mut((s![.., ..j], s![.., j]));
-        vector -= &earlier.dot(&earlier.t().dot(&vector));
-        vector /= vector.dot(&vector).sqrt();
-    }
-    vectors
 }
 
 #[cfg(test)]

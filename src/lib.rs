@@ -27,6 +27,7 @@
 //! [`sweep`] runs a grid, and [`assert_check`] makes a regression test of a scenario.
 //! A [`Runner`] picks the engine and the threads, and a [`Coder`] multiplies real matrices with a code.
 //! A [`CodedMatrix`] does both: real products, from the workers that the simulation lets answer.
+//! [`CodedWorkers`] do the same for any linear work of your own.
 //! A [`Policy`], a [`Distribution`] or a [`Code`] of your own can stand in for the built-in ones. Give it a
 //! name, by [`register_policy`] and its like, and `kofn::main` is the whole command with it.
 //!
@@ -65,7 +66,9 @@ pub use numerics::{Interval, Rng};
 pub use output::report::{Candidate, Check, Optimum, Point, Report, Status, Sweep};
 pub use simulator::{Cluster, Engine, Job, Policy, Task};
 pub use simulator::{Options, register_code, register_distribution, register_policy};
-pub use study::{CodedMatrix, Round, Runner, assert_check, check, check_policy, estimate, optimize, run, sweep};
+pub use study::{
+    CodedMatrix, CodedWorkers, Round, Runner, assert_check, check, check_policy, estimate, optimize, run, sweep,
+};
 pub use theory::{Estimate, Theory, TheoryKind};
 pub use warning::Warning;
 #[cfg(feature = "cli")]

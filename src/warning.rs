@@ -10,7 +10,6 @@ use serde::{Deserialize, Serialize};
 pub(crate) enum WarningCode {
     Cancellation,
     ColumnUnused,
-    ComplexPoints,
     Correlated,
     CycleOmitted,
     DownForGood,
@@ -50,6 +49,7 @@ pub(crate) enum WarningCode {
     OutOfTime,
     OverBudget,
     Padding,
+    PairedPoints,
     PoorFit,
     RareEvents,
     RareStraggler,

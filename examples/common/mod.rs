@@ -11,8 +11,8 @@ use std::process::ExitCode;
 
 use anstream::println;
 use clap::Parser;
-use kofn::{CodedMatrix, Plot, Scenario};
-use ndarray::{Array2, ArrayView2};
+use kofn::{CodedMatrix, CodedWorkers, Plot, Scenario};
+use ndarray::{Array2, ArrayView2, s};
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
 
@@ -75,6 +75,13 @@ impl Flags {
         Ok(Scenario::new().set("n", n)?.set("service", &self.service)?.set("run.seed", seed)?)
     }
 
+    /// The same workers, each of which is down a tenth of the time. It keeps its share, and runs a lost task again.
+    pub fn failing_workers(&self, n: usize, pool: u64) -> Result<Scenario> {
+        let (down, exponential) = (self.percentile(50)?, |mean: f64| format!("exponential:mean={mean}"));
+        let workers = self.workers(n, pool)?.set("failures.lost", "retry")?;
+        Ok(workers.set("failures.up", exponential(9.0 * down))?.set("failures.down", exponential(down))?)
+    }
+
     /// A time by which this many `percent` of the draws of `service` are over.
     pub fn percentile(&self, percent: u32) -> Result<f64> {
         let alone = self.workers(1, 0)?.set("k", 1)?.set("arrival_rate", 0)?.set("run.jobs", 10_000)?;
@@ -90,6 +97,13 @@ pub fn encode(scenario: &Scenario, a: ArrayView2<'_, f64>) -> Result<CodedMatrix
     let coded = CodedMatrix::new(scenario, a)?;
     coded.warnings().iter().for_each(|warning| eprintln!("warning: {warning}"));
     Ok(coded)
+}
+
+/// For tests: `n` workers that would take a time of 1 for all the work, but for the `late` ones, which take 1,000.
+pub fn with_stragglers(n: usize, code: &str, late: &[usize]) -> CodedWorkers {
+    let sizes = Vec::from_iter((0..n).map(|task| if late.contains(&task) { 1e3 } else { 1.0 }));
+    let scenario = Scenario::new().set("n", n).and_then(|it| it.set("service", 1)?.set("code", code));
+    scenario.and_then(|it| CodedWorkers::new(&it)?.with_sizes(&sizes)).unwrap()
 }
 
 /// No code, two copies of each piece, and `coded`.
@@ -121,13 +135,14 @@ impl Run {
 
 /// Prints how each of the `runs` ended, beside the first, and draws their curves of a `measure`.
 pub fn report(title: &str, measure: &str, runs: &[Run]) -> Plot {
-    println!("{title}\n\n{:<22}{:>10}{:>10}{measure:>16}{:>16}", "code", "time", "speed-up", "off uncoded by");
+    let width = runs.iter().map(|run| run.code.len()).fold(22, usize::max);
+    println!("{title}\n\n{:<width$}{:>10}{:>10}{measure:>16}{:>16}", "code", "time", "speed-up", "off uncoded by");
     for run in runs {
         let ((time, value), (first, _)) = (run.last(), runs[0].last());
         let value = if value < 1e-3 { format!("{value:.1e}") } else { format!("{value:.4}") };
         let speed_up = if run.gave_up || runs[0].gave_up { "–".into() } else { format!("{:.2}", first / time) };
         let time = if time < 0.1 { format!("{time:.2e}") } else { format!("{time:.2}") };
-        println!("{:<22}{time:>10}{speed_up:>10}{value:>16}{:>16.0e}", run.code, run.distance(&runs[0]));
+        println!("{:<width$}{time:>10}{speed_up:>10}{value:>16}{:>16.0e}", run.code, run.distance(&runs[0]));
     }
     Plot::from_curves(title, ["simulated time", measure], runs.iter().map(|run| (&run.code, run.curve.clone())))
 }
@@ -143,6 +158,16 @@ pub fn normal(rows: usize, cols: usize, rng: &mut Rng) -> Array2<f64> {
 
 pub fn norm(matrix: &Array2<f64>) -> f64 {
     matrix.pow2().sum().sqrt()
+}
+
+/// The columns, made orthonormal by Gram and Schmidt's method.
+pub fn orthonormal(mut vectors: Array2<f64>) -> Array2<f64> {
+    for j in 0..vectors.ncols() {
+        let (earlier, mut vector) = vectors.multi_slice_mut((s![.., ..j], s![.., j]));
+        vector -= &earlier.dot(&earlier.t().dot(&vector));
+        vector /= vector.dot(&vector).sqrt();
+    }
+    vectors
 }
 
 /// The eigenvalues of a symmetric matrix from the greatest down, and their vectors as columns.

@@ -130,11 +130,13 @@ class Workers:
                 with contextlib.suppress(Exception):
                     future.cancel()
 
-    def multiply(self, server: int, factor: float, operands: list[_Packed], delay: float) -> None:
+    def multiply(
+        self, server: int, factor: float, operands: list[_Packed], products: list[_worker.RealProduct], delay: float
+    ) -> None:
         import numpy as np
 
         left, right = ([np.frombuffer(entries).reshape(rows, -1) for entries, rows in it] for it in operands)
-        self._start(server, _worker.Product(factor, left, right), delay)
+        self._start(server, _worker.Product(factor, left, right, products), delay)
 
     def call(self, server: int, job: int, task: int, delay: float) -> None:
         assert self._function is not None

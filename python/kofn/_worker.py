@@ -21,8 +21,10 @@ if TYPE_CHECKING:
     from numpy import float64
     from numpy.typing import NDArray
 
-    # The real plane of a matrix, and perhaps its imaginary one.
+    # A matrix has two planes if it is complex, or is encoded at two points.
     Planes = list[NDArray[float64]]
+    # A plane of each operand, the plane of the result that their product is added to, and its sign.
+    RealProduct = tuple[int, int, int, float]
 
 
 @dataclass(frozen=True)
@@ -54,19 +56,19 @@ class Product:
     factor: float
     left: Planes
     right: Planes
+    products: list[RealProduct]
 
     def __call__(self) -> Planes:
         planes: Planes = []
         # A task is one thread, as a server is one core.
         with _blas().limit(limits=1):
-            for i, left in enumerate(self.left):
-                for j, right in enumerate(self.right):
-                    term = left @ right
-                    term *= -self.factor if i + j == 2 else self.factor
-                    if (i + j) % 2 < len(planes):
-                        planes[(i + j) % 2] += term
-                    else:
-                        planes.append(term)
+            for i, j, plane, sign in self.products:
+                term = self.left[i] @ self.right[j]
+                term *= sign * self.factor
+                if plane < len(planes):
+                    planes[plane] += term
+                else:
+                    planes.append(term)
         return planes
 
 

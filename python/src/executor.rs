@@ -54,7 +54,8 @@ impl bridge::Workers for Executor {
                     let bytes = bytemuck::cast_slice(entries.as_slice().expect("it is in row order"));
                     (Python::attach(|py| PyBytes::new(py, bytes).unbind()), plane.nrows())
                 };
-                let arguments = (server, bridge::factor(job), problem.operands(result, packed), delay);
+                let (operands, products) = (problem.operands(result, packed), problem.products(result));
+                let arguments = (server, bridge::factor(job), operands, products, delay);
                 self.context.ask(|py| self.workers.call_method1(py, "multiply", arguments))
             }
         };

@@ -30,6 +30,11 @@ def codes(report):
     return [warning["code"] for warning in report["warnings"]]
 
 
+def test_a_worker_multiplies_pairs_of_points_apart(client):
+    report = kofn.measure(n=3, code="matdot:p=2,points=antipodal", shape="30x20x10", executor=client, **BRIEF)
+    assert 0 < report["max_relative_error"] < 1e-12
+
+
 def test_coded_products_on_dask_are_right_and_their_calibration_is_a_scenario(client):
     report = kofn.measure(n=3, code="matdot:p=2,points=unit-circle", shape="30x20x10", executor=client, **BRIEF)
     assert report["jobs"] == 20 and 0 < report["max_relative_error"] < 1e-12

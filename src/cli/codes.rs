@@ -55,14 +55,20 @@ impl Codes {
 
 fn entry(recipe: &Recipe, scheme: &crate::model::Scheme, shape: Shape) -> Value {
     let ([m, p, d], parts, work) = (scheme.grid, scheme.parts as f64, scheme.work(shape));
-    let Survey { condition, error, sets, is_exhaustive } = scheme.survey();
+    let (Survey { condition, error, without_neighbours, sets, is_exhaustive }, orders) =
+        (scheme.survey(), scheme.orders());
+    let waiting = orders.as_ref().filter(|orders| orders.share() > 0.0);
     let flops = parts * (work.encode.flops + work.product.flops);
     json!({
         "code": recipe.json,
         "points": scheme.points.map(|points| points.name()),
         "threshold": scheme.threshold(),
         "threshold_parts": scheme.completion.k,
-        "mean_needed": round_to(scheme.mean_needed(), 3),
+        "mean_needed": waiting.map_or_else(|| round_to(scheme.mean_needed(), 3), |it| round_to(it.mean_needed(), 5)),
+        "ill_conditioned": {
+            "share": orders.as_ref().map(|orders| round_to(orders.share(), 3)),
+            "orders": orders.as_ref().map_or(0, |orders| orders.count),
+        },
         "storage": {"a": parts / (m * p) as f64, "b": 1.0 / (p * d) as f64},
         "computation": {"share": parts * work.product.flops / shape.flops(), "flops": flops},
         "communication": {"bytes_in": work.bytes(scheme.parts)[0], "bytes_out": parts * work.result},
@@ -73,7 +79,11 @@ fn entry(recipe: &Recipe, scheme: &crate::model::Scheme, shape: Shape) -> Value 
             "exhaustive": is_exhaustive,
             "sets": sets,
         },
-        "error": {"typical": round_to(error.typical, 2), "worst": round_to(error.worst, 2)},
+        "error": {
+            "typical": round_to(error.typical, 2),
+            "neighbours": round_to(without_neighbours, 2),
+            "worst": round_to(error.worst, 2),
+        },
     })
 }
 
@@ -85,6 +95,10 @@ fn table(entries: &[Value]) -> Page {
     let rough: Show = |value| value.as_f64().map_or("∞".into(), |x| format!("{x:.0e}"));
     let megabytes: Show = |value| cells::estimate(value.as_f64().map(|bytes| bytes / 1e6), 3);
     let searched: Show = |found| format!("{}{}", if found["exhaustive"] == true { "all " } else { "" }, found["sets"]);
+    let waits: Show = |found| match found["share"].as_f64() {
+        Some(share) => format!("{:.2}% of {}", 100.0 * share, found["orders"]),
+        None => cells::NONE.into(),
+    };
     let mut lines = vec![
         ("", "/code", text),
         ("points", "/points", text),
@@ -99,8 +113,11 @@ fn table(entries: &[Value]) -> Page {
         ("flops to decode", "/decoding/flops", number),
         ("condition, typical", "/condition/typical", number),
         ("condition, worst", "/condition/worst", number),
+        ("relative error, typical", "/error/typical", rough),
+        ("relative error, neighbours lost", "/error/neighbours", rough),
         ("relative error, worst", "/error/worst", rough),
         ("sets searched", "/condition", searched),
+        ("orders in which a job waits", "/ill_conditioned", waits),
     ];
     for (line, key) in [(4, "mean_needed"), (3, "threshold_parts")] {
         if entries.iter().all(|entry| entry["threshold"].as_f64() == entry[key].as_f64()) {

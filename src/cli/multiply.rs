@@ -51,7 +51,7 @@ impl Multiply {
         }
         let target = Target::open(&self.out, &[self.a.clone(), self.b.clone()])?;
         let [of_a, of_b] = self.layout.keys()?;
-        let (a, b) = (Source::open(&self.a, &read_layout(&of_a)?)?, Source::open(&self.b, &read_layout(&of_b)?)?);
+        let (a, b) = Source::open_both([(&self.a, read_layout(&of_a)?), (&self.b, read_layout(&of_b)?)])?;
         a.check_commas(&b)?;
         b.check_commas(&a)?;
         let shape = shape(&a, &b)?;

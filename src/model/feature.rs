@@ -51,7 +51,7 @@ pub enum Method {
     Monotone,
     /// The live cluster of `kofn measure`.
     Live,
-    /// [`CodedMatrix`](crate::CodedMatrix).
+    /// [`CodedMatrix`](crate::CodedMatrix) and [`CodedWorkers`](crate::CodedWorkers).
     CodedMatrix,
 }
 

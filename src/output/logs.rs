@@ -24,7 +24,7 @@ impl<W: Write> JobLog<W> {
         Ok(Self { rows, classes: classes.iter().map(|name| cell(&name.as_str().into())).collect(), has_parities })
     }
 
-    pub fn add(&mut self, &Record { job, arrival, request, has_started, outcome: it }: &Record) -> io::Result<()> {
+    pub fn add(&mut self, &Record { job, arrival, request, has_started, outcome: it, .. }: &Record) -> io::Result<()> {
         let class = self.classes.get(request.class as usize).map_or(&[][..], std::slice::from_ref);
         let (latency, outcome) =
             if it.fate == Fate::Failed { (None, "failed") } else { (Some(it.latency), "succeeded") };

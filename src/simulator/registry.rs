@@ -14,8 +14,9 @@ use crate::simulator::policy::Policy;
 pub static POLICIES: Registry<Rng, Box<dyn Policy>> = Registry::new("fcfs gang backfill pool server-filling");
 pub static DISTRIBUTIONS: Registry<(), AnyDistribution> =
     Registry::new("deterministic exponential uniform pareto weibull gamma lognormal mixture empirical custom");
-pub static CODES: Registry<usize, Scheme> =
-    Registry::new("uncoded replication mds polynomial matdot polydot ldpc lt layered gradient lagrange custom");
+pub static CODES: Registry<usize, Scheme> = Registry::new(
+    "uncoded replication mds polynomial matdot polydot khatri-rao ldpc lt online layered gradient lagrange custom",
+);
 
 /// Lets scenarios name a [`Policy`] of your own, as in `--policy NAME:key=value`.
 ///

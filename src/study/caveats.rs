@@ -1,9 +1,7 @@
 //! The warnings that a simulation's numbers come with.
 
 use crate::input::scenario::{Experiment, MachineTimes, Times};
-use crate::model::{
-    Arrivals, Cancel, Distribution, Failures, Metric, Pattern, Scheme, Shared, Statistic, System, Traffic,
-};
+use crate::model::{Arrivals, Cancel, Distribution, Failures, Metric, Pattern, Shared, Statistic, System, Traffic};
 use crate::numerics::{Interval, round_to};
 use crate::output::report::Report;
 use crate::simulator::{Length, Probe, ProbeResult, Shortfall};
@@ -130,20 +128,6 @@ pub fn few_samples(
     };
     let found = [(!thin.is_empty()).then_some((key, &*thin)), has_few_gaps.then_some(("interarrival", "the waits"))];
     found.into_iter().flatten().map(warning).collect()
-}
-
-/// Warns of a polynomial code from whose first k results a real job could not always decode.
-pub fn ill_conditioned(scheme: &Scheme) -> Option<Warning> {
-    const GREATEST_TRIED: usize = 256;
-    let k = scheme.threshold();
-    let is_tried = scheme.points.is_some() && k <= GREATEST_TRIED;
-    let tries = (3_000_000 / k.min(GREATEST_TRIED).pow(3)).clamp(2, 100);
-    let ill = is_tried.then(|| scheme.ill_conditioned_among(tries)).filter(|&ill| ill > 0)?;
-    let message = format!(
-        "{ill} of {tries} random sets of {k} tasks are too ill-conditioned to decode, and a real job would wait for \
-         more; the simulation does not, so use points=auto, or a smaller r"
-    );
-    Some(Warning::new(WarningCode::IllConditioned, message))
 }
 
 /// A `probe` whose backlog grew from empty tells how far the system is overloaded.

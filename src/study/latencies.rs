@@ -15,5 +15,6 @@ pub fn summarise(times: &[f64], levels: &[f64]) -> Latencies {
         metrics: [(Metric::MEAN_LATENCY, series.mean().map(tidy))].into_iter().chain(quantiles).collect(),
         tail: tail(|level| series.quantile(level).map(tidy)),
         task_time: None,
+        results: None,
     }
 }

@@ -3,6 +3,7 @@
 mod caveats;
 mod check;
 mod coded_matrix;
+mod coded_workers;
 mod conformance;
 #[cfg(test)]
 mod conservation;
@@ -24,6 +25,7 @@ mod optimizer;
 mod passes;
 mod pilot;
 mod point;
+mod rounds;
 mod runner;
 mod simulated;
 mod simulation;
@@ -34,7 +36,8 @@ mod validate;
 
 use std::path::Path;
 
-pub use self::coded_matrix::{CodedMatrix, Round};
+pub use self::coded_matrix::CodedMatrix;
+pub use self::coded_workers::CodedWorkers;
 pub use self::conformance::check_policy;
 use self::demand::Demand;
 #[cfg(feature = "cli")]
@@ -43,6 +46,7 @@ pub use self::follow::{FirstReplication, Window, check_bins};
 pub use self::measure::Tasks;
 pub use self::optimizer::Optimizer;
 use self::passes::share_out;
+pub use self::rounds::Round;
 use self::runner::Progress;
 pub use self::runner::Runner;
 use self::simulated::Simulated;

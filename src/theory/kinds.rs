@@ -149,8 +149,10 @@ impl RunTime {
 
 /// A job whose tasks start together, and which runs for about as long as one of this `kind`, with the same tail.
 ///
-/// It is the kind itself, unless that has more tasks than servers. Those then run in waves.
+/// It is the kind itself, unless that may wait for more than k results, or has more tasks than servers. Those then run
+/// in waves.
 pub fn stand_in(kind: &System) -> System {
+    let kind = &System { k: kind.most_needed().map_or(kind.k, |most| most.clamp(kind.k, kind.r)), ..kind.clone() };
     let (servers, k) = (kind.reach(), kind.k);
     if kind.r <= servers {
         return kind.clone();
@@ -202,7 +204,7 @@ pub(super) fn nominal_speed(kind: &System) -> f64 {
 
 /// The moments of the run time of one `kind` of job, whose X(k:r) is `job`.
 pub fn moments(kind: &System, job: &OrderStatistic) -> Moments {
-    let ranks = sampled::Ranks::of_peeling(kind).filter(|_| kind.parts.is_none());
+    let ranks = sampled::Ranks::of(kind).filter(|_| kind.parts.is_none());
     let is_simple = kind.parts.is_none() && kind.loads().is_none();
     // The transfers of parts are scaled as the `delays` are, if those are scaled.
     let of_tasks = |task: &TaskTime, delays: f64| match &ranks {

@@ -28,14 +28,22 @@ pub fn peels(kind: &System) -> bool {
 /// That depends only on the order in which its tasks finish, which is independent of the times at which they do.
 /// So the times are integrated, however heavy their tail.
 pub struct Ranks {
-    /// The jobs for each number of results, up to the k that always suffices.
+    /// The jobs for each number of results, up to the greatest that a job may need.
     jobs: Vec<usize>,
     r: usize,
 }
 
 impl Ranks {
-    /// `None` unless the job [`peels`].
-    pub fn of_peeling(kind: &System) -> Option<Self> {
+    /// `None` unless the job [`peels`], or waits for better-conditioned results.
+    pub fn of(kind: &System) -> Option<Self> {
+        let Some(needed) = kind.completion.as_ref()?.needed() else { return Self::of_peeling(kind) };
+        // A job that has fewer tasks than its code ends with the last of them.
+        let mut jobs = vec![0; needed.len().min(kind.r + 1)];
+        needed.iter().enumerate().for_each(|(tasks, count)| jobs[tasks.min(kind.r)] += count);
+        Some(Self { jobs, r: kind.r })
+    }
+
+    fn of_peeling(kind: &System) -> Option<Self> {
         let (completion, r) = (kind.completion.as_ref().filter(|_| peels(kind))?, kind.r);
         let (mut rng, mut order, mut jobs) = (Rng::new(1), Vec::from_iter(0..r), vec![0; kind.k + 1]);
         for _ in 0..jobs_of(r) {

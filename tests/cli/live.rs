@@ -163,12 +163,16 @@ fn a_cancelled_wait_ends_at_once() {
 }
 
 #[test]
-fn a_job_waits_for_one_more_task_while_its_set_is_ill_conditioned() {
-    // In whatever order tasks finish, the first 29 of 60 are all but sure to be ill-conditioned.
-    let report = desk()
-        .json("measure -n 60 --code matdot:p=15,points=chebyshev --lambda 0 --jobs 5 --shape 14 --machine m.json");
-    assert!(report["max_relative_error"].as_f64().unwrap() <= 1e-6 && report["jobs"] == 5, "{report}");
-    assert!(has_warning(&report, "waited"), "{report}");
+fn live_and_simulated_jobs_wait_for_as_many_results() {
+    // Waits far longer than a product make tasks finish in a random order. Neither side is timed.
+    let system = "-n 24 --lambda 0 --shape 12 --machine m.json --set overhead.task=uniform:low=0,high=0.02";
+    for code in ["matdot:p=6,points=equispaced", "mds:k=12,parts=2,points=equispaced"] {
+        let report = desk().json(&format!("measure {system} --code {code} --jobs 100 --set run.max_jobs=20000"));
+        assert!(report["max_relative_error"].as_f64().unwrap() <= 1e-6 && has_warning(&report, "waited"), "{report}");
+        let [measured, replayed] = ["measured", "replayed"].map(|run| report[run]["results"].as_f64().unwrap());
+        // The number of results has a standard deviation of 4 at most.
+        assert!(measured > 12.5 && (measured - replayed).abs() < 4.0 * 4.0 / 10.0, "{code}: {measured}, {replayed}");
+    }
 }
 
 #[test]

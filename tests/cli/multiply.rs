@@ -45,7 +45,7 @@ fn every_form_of_a_matrix_gives_the_same_product() {
     for a in ["a.csv", "rows.npy", "columns.npy", "singles.npy", "german.csv", "savetxt.txt"] {
         let report = desk.json(&format!("multiply {a} b.csv --code matdot:p=2 -r 5 --lose 0,3 --out c.csv"));
         assert!(report["status"] == "ok" && report["backend"].is_string(), "{report}");
-        assert_eq!(report["code"]["points"], "chebyshev");
+        assert_eq!(report["code"]["points"], "trigonometric");
         assert_holds(&desk, "c.csv", &PRODUCT);
     }
 }
@@ -96,6 +96,32 @@ fn bad_matrices_are_refused() {
         ("a.csv -r 5000", &["limit of 1024"]),
     ] {
         assert_refused(desk.kofn(&format!("multiply {arguments} b.csv --code matdot:p=2 --out c.npy")), parts);
+    }
+}
+
+#[test]
+fn a_product_that_is_too_large_is_refused_before_any_entry_is_read() {
+    // To read the entries of any of these files would give another error.
+    let desk = desk();
+    for (name, shape) in [("column", "(100000, 1)"), ("row", "(1, 100000)"), ("wide", "(3, 1000000000)")] {
+        desk.write(&format!("{name}.npy"), npy("<f8", false, shape, &[]));
+    }
+    desk.write("words.csv", "1,2,3\n4,five,6\n");
+    for files in ["column.npy row.npy", "words.csv wide.npy"] {
+        assert_refused(desk.kofn(&format!("multiply {files} --code uncoded -r 1 --out c.npy")), &["limit of 8 GB"]);
+    }
+}
+
+#[test]
+fn codes_gives_the_share_of_orders_in_which_a_job_waits() {
+    let report =
+        Desk::new().json("codes --code matdot:p=20,points=trigonometric matdot:p=20 khatri-rao:m=6,d=6 -r 100");
+    let of = |code: usize, pointer| report["codes"][code].pointer(pointer).unwrap().as_f64().unwrap();
+    // numpy gives 1.17% of 3,000 sets, whose standard error is 0.2%.
+    assert!((of(0, "/ill_conditioned/share") - 0.0117).abs() < 4.0 * 0.0023 && of(0, "/mean_needed") > 39.0);
+    for (code, share) in [(1, 2.0 / 20.0), (2, 167.0 * 167.0 / 1e6)] {
+        assert!(of(code, "/ill_conditioned/share") == 0.0 && of(code, "/error/worst") < 1e-6);
+        assert!(of(code, "/error/neighbours") < 1e-9 && (of(code, "/computation/share") - share).abs() < 1e-12);
     }
 }
 

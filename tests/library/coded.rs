@@ -17,7 +17,13 @@ fn assert_means(settings: &str, latency: f64, cost: f64) {
 
 #[test]
 fn a_code_that_takes_any_k_is_the_plain_system() {
-    for (code, k) in [("matdot:p=2", 3), ("polynomial:m=2,d=3", 6), ("polydot:m=2,p=2,d=2", 9), ("uncoded", 10)] {
+    for (code, k) in [
+        ("matdot:p=2", 3),
+        ("khatri-rao:m=2,d=4", 8),
+        ("polynomial:m=2,d=3", 6),
+        ("polydot:m=2,p=2,d=2", 9),
+        ("uncoded", 10),
+    ] {
         let system = "n=20 r=10 arrival_rate=0.3 service=exponential:rate=1 run.jobs=20000";
         let (coded, plain) = (run(&format!("{system} code={code}")), run(&format!("{system} k={k}")));
         assert_eq!(coded.metric("latency.mean"), plain.metric("latency.mean"), "{code}");
@@ -226,11 +232,10 @@ fn rows_or_columns_that_larger_ones_swamp_are_warned_of() {
 }
 
 #[test]
-fn a_change_to_complex_points_is_warned_of() {
-    let system = r#"n=20 code=polydot:m=2,p=2,d=2 shape=100 arrival_rate=0 machine={"product":{"per_flop":1e-9}}"#;
-    let is_warned = |r| run(&format!("{system} r={r}")).warnings().iter().any(|it| it.code() == "complex-points");
-    assert_eq!([12, 20].map(is_warned), [false, true]);
-    assert!(kofn::optimize(&scenario(system)).unwrap().to_json().contains("from r = 17 on"));
+fn a_change_to_two_points_for_each_task_is_warned_of() {
+    let system = r#"n=45 code=matdot:p=8 shape=100 arrival_rate=0 machine={"product":{"per_flop":1e-9}}"#;
+    assert_eq!([40, 41].map(|r| codes(&run(&format!("{system} r={r}"))).contains(&"paired-points")), [false, true]);
+    assert!(kofn::optimize(&scenario(system)).unwrap().to_json().contains("from r = 41 on"));
 }
 
 /// Rounds with a 12 × 12 matrix of ones.
@@ -248,6 +253,8 @@ fn a_coded_matrix_takes_the_times_of_theory() {
         ("uncoded", 1.0 / 6.0, &[6.0, 5.0, 4.0, 3.0, 2.0, 1.0][..]),
         ("replication:pieces=3", 1.0 / 3.0, &[6.0, 4.0, 2.0]),
         ("matdot:p=2", 0.5, &[6.0, 5.0, 4.0]),
+        ("matdot:p=2,points=antipodal", 1.0, &[6.0, 5.0, 4.0]),
+        ("khatri-rao:m=3,d=1", 1.0 / 3.0, &[6.0, 5.0, 4.0]),
         ("matdot:p=2,points=unit-circle", 2.0, &[6.0, 5.0, 4.0]),
     ] {
         let rounds =

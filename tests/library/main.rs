@@ -36,3 +36,5 @@ mod theory;
 #[path = "../../examples/coverage/truth.rs"]
 mod truth;
 mod validation;
+mod waiting;
+mod workers;

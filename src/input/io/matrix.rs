@@ -42,8 +42,6 @@ enum Entries {
 pub fn read_matrix(path: impl AsRef<Path>) -> Result<(Array2<f64>, Vec<Warning>)> {
     let mut source = Source::open(path.as_ref(), &Layout::default())?;
     let size = (source.shape[0], source.shape[1..].iter().product());
-    let bytes = BYTES_PER_ENTRY * size.0 as f64 * size.1 as f64;
-    linalg::check_memory(bytes).map_err(|error| error.at(path.as_ref().display()))?;
     let warnings = std::mem::take(&mut source.warnings);
     Ok((source.read(size)?, warnings))
 }
@@ -58,6 +56,12 @@ impl Source {
         source.map_err(|error| error.at(path.display()))
     }
 
+    /// Opens two factors. A table has no header that tells its size, so it is loaded only after the other's is read.
+    pub fn open_both([a, b]: [(&Path, Layout); 2]) -> Result<(Self, Self)> {
+        let early = (extension(b.0) == "npy").then(|| Self::open(b.0, &b.1)).transpose()?;
+        Ok((Self::open(a.0, &a.1)?, early.map_or_else(|| Self::open(b.0, &b.1), Ok)?))
+    }
+
     fn new(path: &Path, shape: Vec<usize>, entries: Entries) -> Self {
         Self { path: path.into(), shape, warnings: Vec::new(), has_decimal_commas: false, first_pair: None, entries }
     }
@@ -65,6 +69,7 @@ impl Source {
     fn open_npy(path: &Path) -> Result<Self> {
         let mut reader = BufReader::new(File::open(path).map_err(unreadable)?);
         let header = Header::read(&mut reader)?;
+        linalg::check_memory(header.shape.iter().fold(BYTES_PER_ENTRY, |bytes, &side| bytes * side as f64))?;
         Ok(Self::new(path, header.shape.clone(), Entries::Npy(header, reader)))
     }
 

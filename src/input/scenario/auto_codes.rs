@@ -4,7 +4,7 @@ use itertools::iproduct;
 
 use crate::numerics::Shape;
 
-/// No code cuts a product so finely that more results than this are needed. Decoding those would take longest to check.
+/// No code cuts a product so finely that more results than this are needed.
 const MOST_NEEDED: usize = 256;
 
 /// A built-in code with its split.
@@ -13,7 +13,7 @@ pub struct AutoCode {
     pub text: String,
     /// The least r at which it is worth trying.
     pub least_r: usize,
-    /// Whether its tasks are the same for every r, but for points that become complex.
+    /// Whether its tasks are the same for every r, but for points that become antipodal.
     pub has_one_split: bool,
 }
 
@@ -34,7 +34,7 @@ pub fn auto_codes(r: usize, shape: Option<Shape>, is_symmetric: bool) -> Vec<Aut
         for d in widths {
             let texts = match (m, p, d) {
                 (_, 1, 1) => vec![],
-                (_, 1, _) => vec![format!("polynomial:m={m},d={d}")],
+                (_, 1, _) => vec![format!("polynomial:m={m},d={d}"), format!("khatri-rao:m={m},d={d}")],
                 (1, _, 1) => vec![format!("matdot:p={p}"), format!("matdot:p={p},systematic=true")],
                 _ => vec![format!("polydot:m={m},p={p},d={d}")],
             };
@@ -43,7 +43,7 @@ pub fn auto_codes(r: usize, shape: Option<Shape>, is_symmetric: bool) -> Vec<Aut
     }
     // A graph takes long to find unless it has tasks to spare, and codes of nearly the same k differ only by its luck.
     let sizes = std::iter::successors(Some(4), |k| Some(2 * k)).take_while(|&k| k <= most.min(rows));
-    codes.extend(sizes.map(|k| fixed(format!("lt:k={k}"), k + k / 2)));
+    codes.extend(iproduct!(["lt", "online"], sizes).map(|(kind, k)| fixed(format!("{kind}:k={k}"), k + k / 2)));
     codes.push(AutoCode { text: "ldpc:variable_degree=3,check_degree=6".into(), least_r: 12, has_one_split: false });
     codes.retain(|code| code.least_r <= r);
     codes
@@ -52,8 +52,8 @@ pub fn auto_codes(r: usize, shape: Option<Shape>, is_symmetric: bool) -> Vec<Aut
 #[test]
 fn five_tasks_can_run_these_codes() {
     let texts = |shape, is_symmetric| Vec::from_iter(auto_codes(5, shape, is_symmetric).into_iter().map(|it| it.text));
-    let on_grids = "polynomial:m=2,d=2 matdot:p=2 matdot:p=2,systematic=true polydot:m=2,p=2,d=1 matdot:p=3 \
-                    matdot:p=3,systematic=true";
+    let on_grids = "polynomial:m=2,d=2 khatri-rao:m=2,d=2 matdot:p=2 matdot:p=2,systematic=true polydot:m=2,p=2,d=1 \
+                    matdot:p=3 matdot:p=3,systematic=true";
     assert_eq!(texts(None, true)[9..].join(" "), on_grids);
     // B has one column, which cannot be cut.
     let of_vector = texts(Some([100, 100, 1].into()), false);

@@ -51,6 +51,7 @@ declare! {
             points: PointsKey = AUTO, POINTS;
         }
         "polydot" => PolyDot { m: usize, M; p: usize, P; d: usize, D; points: PointsKey = AUTO, POINTS; }
+        "khatri-rao" => KhatriRao { m: usize, M; d: usize, D; }
         "ldpc" => Ldpc {
             variable_degree: usize => Type::Count(1, MAX_DEGREE - 1),
                 "the number of checks that a task is in, such as 3";
@@ -62,6 +63,13 @@ declare! {
             k: usize, K;
             c: f64 = 0.03 => FRACTION, "the parameter c of the robust soliton distribution";
             delta: f64 = 0.5 => FRACTION, "the parameter δ of the robust soliton distribution";
+            parts: usize = 1 => Type::Count(1, MAX_PARTS as u64), PARTS;
+            draw: Draw = Draw::Part, DRAW;
+        }
+        "online" => Online {
+            k: usize, K;
+            epsilon: Option<f64> => Type::Number(Included(0.001), Included(0.5), "from 0.001 to 0.5"),
+                "the share of spare results that the code is designed for; by default 0.8 / √k, and at most 0.2";
             parts: usize = 1 => Type::Count(1, MAX_PARTS as u64), PARTS;
             draw: Draw = Draw::Part, DRAW;
         }
@@ -81,6 +89,8 @@ declare! {
 
     choice PointsKey {
         "auto" => AUTO,
+        Points::Trigonometric.name() => Self(Some(Points::Trigonometric)),
+        Points::Antipodal.name() => Self(Some(Points::Antipodal)),
         Points::UnitCircle.name() => Self(Some(Points::UnitCircle)),
         Points::Chebyshev.name() => Self(Some(Points::Chebyshev)),
         Points::Equispaced.name() => Self(Some(Points::Equispaced)),
@@ -159,14 +169,15 @@ impl Recipe {
             }
             CodeKeys::Gradient { s } => {
                 let s = s as usize;
-                Self::without_product(s + 1, move |r| (r - s, r as f64 / (s + 1) as f64))
+                Self::without_product(s + 1, move |r| Scheme::gradient(s, r))
             }
             CodeKeys::Lagrange { pieces, degree } => {
                 let k = (pieces - 1) * degree + 1;
-                Self::without_product(k, move |_| (k, pieces as f64))
+                Self::without_product(k, move |r| Scheme::without_product(k, r, pieces as f64))
             }
             CodeKeys::Polynomial { m, d, points } => Self::on_grid([m, 1, d], points),
             CodeKeys::PolyDot { m, p, d, points } => Self::on_grid([m, p, d], points),
+            CodeKeys::KhatriRao { m, d } => Self::new(m.saturating_mul(d), move |r, _| Ok(Scheme::khatri_rao(m, d, r))),
             CodeKeys::MatDot { p, systematic: false, points } => Self::on_grid([1, p, 1], points),
             CodeKeys::MatDot { p, .. } if p > MAX_SYSTEMATIC => {
                 return Err(out_of_range("code.p", p, &format!("within the limit of {MAX_SYSTEMATIC}, if systematic")));
@@ -182,6 +193,10 @@ impl Recipe {
             }
             CodeKeys::Lt { k, c, delta, parts, draw } => {
                 Self::on_graph(k, parts, move |results| Scheme::lt(k, results, c, delta)).drawn(draw)
+            }
+            CodeKeys::Online { k, epsilon, parts, draw } => {
+                let epsilon = epsilon.unwrap_or_else(|| (0.8 / (k as f64).sqrt()).min(0.2));
+                Self::on_graph(k, parts, move |results| Scheme::online(k, results, epsilon)).drawn(draw)
             }
             CodeKeys::Custom {} => custom.cloned().ok_or_else(|| not_passed("code"))?,
             CodeKeys::Registered(ref json) => {
@@ -203,11 +218,11 @@ impl Recipe {
         Self::new(self.least_r, move |r, shape| make(r, shape).map(|scheme| scheme.with_shared_draws(share_a_draw)))
     }
 
-    /// A code for other work than a matrix product. `counts` gives its k for each r, and what `split` divides by.
-    fn without_product(least_r: usize, counts: impl Fn(usize) -> (usize, f64) + Send + Sync + 'static) -> Self {
-        Self::new(least_r, move |r, shape| match (shape, counts(r)) {
-            (None, (k, pieces)) => Ok(Scheme::without_product(k, r, pieces)),
-            (Some(_), _) => {
+    /// A code for other work than a matrix product.
+    fn without_product(least_r: usize, make: impl Fn(usize) -> Scheme + Send + Sync + 'static) -> Self {
+        Self::new(least_r, move |r, shape| match shape {
+            None => Ok(make(r)),
+            Some(_) => {
                 let message =
                     "is no code for a matrix product, and can only be simulated; give `service`, and no `shape`";
                 Err(Error::out_of_range(message).at("code"))

@@ -77,7 +77,8 @@ fn first_tasks(system: &System, first: usize) -> System {
 fn can_complete(kind: &System, [k, r]: [usize; 2], tasks: std::ops::Range<usize>, others: usize) -> bool {
     let each = kind.parts.map_or(1, |parts| parts.each);
     let results = Vec::from_iter(tasks.clone().flat_map(|task| (0..each).map(move |part| task + part * r)));
-    tasks.len() + others >= k || kind.completion.as_ref().is_some_and(|rule| rule.is_met_by(&results, r * each))
+    tasks.len() + others >= k.max(kind.most_needed().unwrap_or(0))
+        || kind.completion.as_ref().is_some_and(|rule| rule.is_met_by(&results, r * each))
 }
 
 /// Refuses a relaunch that may leave a job of a `kind`, which has this k and r, with too few tasks to finish.

@@ -264,7 +264,7 @@ impl JobSpec {
         let work = sized.map(|(scheme, shape)| scheme.work(shape).with_resident(resident));
         let uncoded = sized.and_then(|(scheme, shape)| scheme.uncoded(shape));
         let uncoded = uncoded.map(|(count, work)| (count, work.with_resident(resident)));
-        // Without a machine, the tasks differ only if the others are complex, and so take longer to send.
+        // Without a machine, the tasks differ only if the others have two planes, and so take longer to send.
         let uncoded = uncoded
             .filter(|(_, plain)| self.machine().is_some() || work.is_some_and(|work| work.result > plain.result));
         let (pieces, each) = (self.pieces(scheme, k), scheme.map_or(1, |it| it.parts));
@@ -275,10 +275,11 @@ impl JobSpec {
         let (service, task) = self.task_time(work.as_ref(), pieces, each);
         let k = of_loads.as_ref().map_or(k, |completion| completion.k);
         let is_fixed = scheme.is_some() || of_loads.is_some();
+        let (rule, of_rule) = scheme.map(Scheme::simulated_completion).unzip();
         let mut system = System {
             task,
             parts,
-            completion: scheme.map(|it| it.completion.clone()).filter(|completion| !completion.is_any()).or(of_loads),
+            completion: rule.filter(|completion| !completion.is_any()).or(of_loads),
             uncoded: uncoded.map(|(count, work)| (count, self.task_time(Some(&work), pieces, each).1)),
             stopping: self.overhead.cancel.clone().map(|time| Cancellation { time, product: 0.0, panel: 0.0 }),
             decode: self.overhead.decode.clone(),
@@ -301,6 +302,7 @@ impl JobSpec {
         system.hedge = self.hedge.as_ref().map(|hedge| hedge.build(&system, self.class)).transpose()?;
 
         let mut warnings = self.warnings.clone();
+        warnings.extend(of_rule.flatten());
         let mut is_decoding_notable = system.decode.is_some();
         if let (Some(machine), Some(work), Some((scheme, shape))) = (self.machine(), work, sized) {
             let measured =
@@ -323,10 +325,10 @@ impl JobSpec {
 
         let is_chosen =
             self.code.as_ref().is_some_and(|code| code.json["points"].as_str().is_none_or(|it| it == "auto"));
-        if is_chosen && sized.is_some_and(|(scheme, _)| scheme.points.is_some_and(Points::is_complex)) {
-            let message = "real points would lose digits at this r, so the code takes complex ones, and a task up to \
-                           four times the flops; to keep them real, give points=chebyshev";
-            warnings.push(Warning::new(WarningCode::ComplexPoints, message));
+        if is_chosen && sized.is_some_and(|(scheme, _)| scheme.points == Some(Points::Antipodal)) {
+            let message = "one point for each task would lose digits at this r, so a task takes two, and twice the \
+                           flops; to keep one, give points=trigonometric, or use khatri-rao";
+            warnings.push(Warning::new(WarningCode::PairedPoints, message));
         }
         warnings.extend(omissions(&system, is_decoding_notable, self.overhead.cancel.is_some()));
         let products = built_scheme.clone().zip(self.shape).into_iter().collect();

@@ -240,6 +240,7 @@ impl<'a> Driver<'a> {
     fn on_done(&mut self, now: f64, job: JobId) -> Result<()> {
         let (kind, results) = (self.kind_of(job), self.results.remove(&job).unwrap_or_default());
         let has_succeeded = self.scheduler.ledger().jobs[job].outcome.fate != Fate::Failed;
+        self.tally.took(job, self.scheduler.ledger().jobs[job].results);
         let Some(problem) = self.jobs.problems.get(kind).filter(|_| has_succeeded) else {
             self.connection.recycle(results);
             return self.end(job, now, has_succeeded);

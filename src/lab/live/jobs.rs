@@ -6,7 +6,7 @@ use std::time::Duration;
 use crate::error::{Error, Result};
 use crate::input::scenario::{Experiment, JobSpec};
 use crate::lab::workers::{Payload, Problem, TaskRequest};
-use crate::model::{AnyDistribution, Coder, Decoding, Early, MAX_DECODE_ERROR, Scheme, System};
+use crate::model::{ADEQUATE_ERROR, AnyDistribution, Coder, Decoding, Early, Scheme, System};
 use crate::numerics::{Purpose, Shape, Stream, addend, lock};
 use crate::simulator::{Assignment, JobId, Workload};
 
@@ -14,8 +14,6 @@ use crate::simulator::{Assignment, JobId, Workload};
 pub const DECODERS: usize = 2;
 /// Each kind of job has its own matrices, and is calibrated by itself.
 const MAX_KINDS: usize = 32;
-/// The greatest expected error with which a set of results is decoded. The true error can be a few times larger.
-const ADEQUATE: f64 = MAX_DECODE_ERROR / 4.0;
 
 /// The matrices of each kind of job. It refuses those that would not fit, and a code that cannot be decoded.
 pub fn problems(Experiment { system, products, settings, .. }: &Experiment) -> Result<Vec<Arc<Problem>>> {
@@ -34,7 +32,7 @@ pub fn problems(Experiment { system, products, settings, .. }: &Experiment) -> R
             .check_memory(kinds * (1 + 2 * DECODERS), kinds * results, kinds * system.n)
             .map_err(|error| error.at("shape"))?;
         match scheme.decoding(&Vec::from_iter(0..scheme.results)).error {
-            error if error > ADEQUATE => Err(coder.ill_conditioned(error).at("code")),
+            error if error > ADEQUATE_ERROR => Err(coder.ill_conditioned(error).at("code")),
             _ => Ok(coder),
         }
     };
@@ -76,14 +74,14 @@ impl Jobs {
         let latest = Arc::<Mutex<Latest>>::default();
         for (number, (kind, problem)) in workload.system.kinds_mut().zip(&problems).enumerate() {
             let (scheme, latest) = (problem.coder.scheme.clone(), latest.clone());
-            // Replicated results need no solving, and the scheduler only counts those of parts.
-            if matches!(scheme.completion.early, Early::Pieces(_)) || scheme.parts > 1 {
+            // Replicated results need no solving, and where waiting is common the system has that rule already.
+            if matches!(scheme.completion.early, Early::Pieces(_)) || kind.most_needed().is_some() {
                 continue;
             }
             kind.completion = Some(scheme.completion.clone().provided(move |finished| {
                 let set: Vec<usize> = (0..finished.len()).filter(|&task| finished[task]).collect();
                 let decoding = scheme.decoding(&set);
-                let is_adequate = decoding.error <= ADEQUATE;
+                let is_adequate = decoding.error <= ADEQUATE_ERROR;
                 let mut latest = lock(&latest);
                 let refusals = latest.refusals + u64::from(!is_adequate);
                 *latest = Latest { solved: Some(((number, set), decoding)), refusals };

@@ -16,6 +16,8 @@ pub struct Passage {
     pub class: usize,
     /// `None` if it failed.
     pub latency: Option<f64>,
+    /// How many results it took.
+    pub results: u32,
 }
 
 /// A task that has been answered, or one part of it.
@@ -49,11 +51,15 @@ impl Tally {
     }
 
     pub(super) fn arrive(&mut self, arrival: f64, class: usize) {
-        self.jobs.push((Passage { arrival, class, latency: None }, false));
+        self.jobs.push((Passage { arrival, class, latency: None, results: 0 }, false));
     }
 
     pub(super) fn answer(&mut self, task: Answered) {
         self.tasks.extend((self.tasks.len() < MOST_TASKS).then_some(task));
+    }
+
+    pub(super) fn took(&mut self, job: JobId, results: u32) {
+        self.jobs[job as usize].0.results = results;
     }
 
     /// A `job` has ended at this `time`. Gives how long it took.

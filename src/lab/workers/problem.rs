@@ -2,7 +2,7 @@
 
 use ndarray::{Array2, ArrayView2};
 
-use crate::model::{Coder, Scratch};
+use crate::model::{Coder, RealProduct, Scratch};
 use crate::numerics::{Shape, linalg};
 
 /// A code, and two random matrices for it to multiply.
@@ -23,12 +23,17 @@ impl Problem {
         self.coder.shape.cut(self.coder.scheme.grid)
     }
 
-    /// Encodes the two operands of a `result`, for a worker that has no A and B. Each is a real and perhaps an
-    /// imaginary plane, which are `packed` for sending.
+    /// Encodes the two operands of a `result`, for a worker that has no A and B. Each is one plane or two,
+    /// which are `packed` for sending.
     pub fn operands<T>(&self, result: usize, packed: impl Fn(ArrayView2<'_, f64>) -> T) -> [Vec<T>; 2] {
         let mut scratch = Scratch::default();
         let operands = self.coder.encode(result, (self.a.view(), self.b.view()), &mut scratch, &|| false);
         operands.expect("nothing stops it").map(|planes| planes.into_iter().map(&packed).collect())
+    }
+
+    /// The real products that such a worker makes of those planes.
+    pub fn products(&self, result: usize) -> Vec<RealProduct> {
+        self.coder.products(result).collect()
     }
 }
 

@@ -97,7 +97,11 @@ fn work(server: usize, origin: Instant, inbox: &Receiver<Message>, mailbox: &Mai
             let scratch = scratches.entry([block.rows, block.inner, block.cols]).or_default();
             let operands = problem.coder.encode(*number, (problem.a.view(), problem.b.view()), scratch, &stop);
             encoding = clock() - begun;
-            is_whole = operands.and_then(|operands| compute(factor(job), &operands, &mut result, &stop)).is_ok();
+            is_whole = operands
+                .and_then(|operands| {
+                    compute(factor(job), problem.coder.numbers(*number), &operands, &mut result, &stop)
+                })
+                .is_ok();
         }
         let (to, waited) = (clock(), queued.zip(run_queue.waited()).map(|(before, since)| before + since));
         if let Some(delay) = delay.filter(|_| is_whole) {

@@ -3,8 +3,8 @@
 use ndarray::{Array2, ArrayView2, s};
 use rayon::prelude::*;
 
-use super::weights::{Block, Operand, Weights, part};
-use super::{Code, Decoding, Early, MAX_DECODE_ERROR, Scheme, verify};
+use super::weights::{Block, Numbers, Operand, RealProduct, Weights, part};
+use super::{Code, Decoding, Early, MAX_DECODE_ERROR, Points, Scheme, verify};
 use crate::error::{Error, Result};
 use crate::numerics::{Planes, Shape, Stop, Stopped, linalg};
 use crate::warning::Warning;
@@ -88,8 +88,7 @@ impl Coder {
             return refuse("code", format!("has m·p²·d past the limit of {MAX_UNKNOWNS}; use a coarser grid"));
         }
         let weights: Vec<Weights> = (0..results).map(|result| scheme.weights(result)).collect();
-        let strays = |operand: &Operand, rows, cols| operand.terms.iter().any(|&((i, j), _)| i >= rows || j >= cols);
-        if let Some(task) = weights.iter().position(|weights| strays(&weights.a, m, p) || strays(&weights.b, p, d)) {
+        if let Some(task) = weights.iter().position(|weights| !weights.fits(scheme.grid)) {
             let problem = format!("gives task {task} a block outside its grid of {:?}; count from 0", [m, p, d]);
             return refuse("code", problem);
         }
@@ -146,7 +145,7 @@ impl Coder {
         let mut results = vec![Planes::default(); self.scheme.results];
         let run = |scratch: &mut Scratch, (result, out): (usize, &mut Planes)| {
             let operands = self.encode(result, (a, b), scratch, &|| false)?;
-            compute(1.0, &operands, out, &|| false)
+            compute(1.0, self.numbers(result), &operands, out, &|| false)
         };
         let wanted = results.par_iter_mut().enumerate().filter(|(result, _)| kept.binary_search(result).is_ok());
         wanted.try_for_each_init(Scratch::default, run).expect("nothing stops it");
@@ -180,7 +179,7 @@ impl Coder {
 
     pub(crate) fn ill_conditioned(&self, error: f64) -> Error {
         let remedy = match self.scheme.points {
-            Some(points) if !points.is_complex() => "use points=unit-circle",
+            Some(points) if points != Points::Antipodal => "use points=antipodal",
             _ => "use more tasks, or other ones",
         };
         let error =
@@ -200,12 +199,29 @@ impl Coder {
         Ok([encode(&weights.a, a, (rows, inner), left, stop)?, encode(&weights.b, b, (inner, cols), right, stop)?])
     }
 
+    /// What the planes of a `result` are.
+    pub(crate) fn numbers(&self, result: usize) -> Numbers {
+        self.weights[result].numbers()
+    }
+
+    /// The real products that give a `result` from its operands.
+    pub(crate) fn products(&self, result: usize) -> impl Iterator<Item = RealProduct> {
+        self.weights[result].products()
+    }
+
     /// `results` has a place for each, and holds those that `decoding` is for. A block that it does not give is NaN.
     pub(crate) fn decode(&self, decoding: &Decoding, results: &[Planes], product: &mut Array2<f64>) {
-        let (grid, size) = (self.scheme.grid, product.dim());
-        let block = (size.0.div_ceil(grid[0]), size.1.div_ceil(grid[2]));
-        for (index, terms) in decoding.blocks.iter().enumerate() {
-            let (down, across) = ranges((index / grid[2], index % grid[2]), block, size);
+        decoding.apply([self.scheme.grid[0], self.scheme.grid[2]], results, product);
+    }
+}
+
+impl Decoding {
+    /// Fills a `product` of m × d blocks from the `results`.
+    pub(super) fn apply(&self, [m, d]: [usize; 2], results: &[Planes], product: &mut Array2<f64>) {
+        let size = product.dim();
+        let block = (size.0.div_ceil(m), size.1.div_ceil(d));
+        for (index, terms) in self.blocks.iter().enumerate() {
+            let (down, across) = ranges((index / d, index % d), block, size);
             if terms.is_empty() {
                 product.slice_mut(s![down, across]).fill(f64::NAN);
                 continue;
@@ -221,12 +237,17 @@ impl Coder {
 
 pub type View<'a> = ArrayView2<'a, f64>;
 
-/// Sets `out` to `factor` times the product of two encoded operands.
-pub fn compute(factor: f64, [a, b]: &[Vec<View<'_>>; 2], out: &mut Planes, stop: Stop<'_>) -> Result<(), Stopped> {
+/// Sets `out` to `factor` times the product of two encoded operands, whose planes are of these `numbers`.
+pub fn compute(
+    factor: f64,
+    numbers: Numbers,
+    [a, b]: &[Vec<View<'_>>; 2],
+    out: &mut Planes,
+    stop: Stop<'_>,
+) -> Result<(), Stopped> {
     let out = out.reshape(a.len().max(b.len()), (a[0].nrows(), b[0].ncols()));
     let mut kept = [0.0; 2];
-    for (i, j) in (0..a.len()).flat_map(|i| (0..b.len()).map(move |j| (i, j))) {
-        let (plane, sign) = ((i + j) % 2, if i + j == 2 { -1.0 } else { 1.0 });
+    for (i, j, plane, sign) in numbers.products([a.len(), b.len()]) {
         linalg::add_product(sign * factor, (a[i].view(), b[j].view()), kept[plane], out[plane].view_mut(), stop)?;
         kept[plane] = 1.0;
     }

@@ -15,6 +15,8 @@ pub struct Completion {
     pub(crate) early: Early,
     /// What must hold as well, unless every task has finished.
     proviso: Option<Test>,
+    /// With the proviso: for each number of tasks, how many jobs of a sample needed that many.
+    needed: Option<Arc<[usize]>>,
 }
 
 /// How fewer than k tasks may suffice.
@@ -97,12 +99,27 @@ impl Completion {
     }
 
     pub(super) fn with(k: usize, early: Early) -> Self {
-        Self { k, early, proviso: None }
+        Self { k, early, proviso: None, needed: None }
     }
 
     /// Makes a job whose set fails `test` wait for another task, while there is one.
     pub(crate) fn provided(self, test: impl Fn(&[bool]) -> bool + Send + Sync + 'static) -> Self {
         Self { proviso: Some(Test(Arc::new(test))), ..self }
+    }
+
+    /// Notes for each number of tasks how many jobs of a sample `needed` that many.
+    pub(super) fn needing(self, needed: Vec<usize>) -> Self {
+        Self { needed: Some(needed.into()), ..self }
+    }
+
+    /// That sample, if jobs wait for better-conditioned results.
+    pub(crate) fn needed(&self) -> Option<&[usize]> {
+        self.needed.as_deref()
+    }
+
+    /// Whether a job may need more than k results.
+    pub(crate) fn may_wait(&self) -> bool {
+        self.proviso.is_some()
     }
 
     /// No smaller set of results completes a job.
@@ -119,7 +136,7 @@ impl Completion {
 
     /// Whether it is just any k.
     pub(crate) fn is_any(&self) -> bool {
-        matches!(self.early, Early::Never) && self.proviso.is_none()
+        matches!(self.early, Early::Never) && !self.may_wait()
     }
 
     /// Whether a `task` is a copy of a piece that has finished.

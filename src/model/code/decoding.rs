@@ -4,21 +4,21 @@ use std::collections::HashMap;
 
 use nalgebra::{DMatrix, DVector};
 
-use super::Scheme;
-use super::equations::{Decoding, Equations, ROUNDING, Term};
+use super::equations::{Decoding, Equations, ROUNDING, Scaled, Term};
 use super::weights::{Weights, part};
+use super::{Gives, Scheme};
 
 /// No product is returned whose relative error may be above this.
 pub const MAX_DECODE_ERROR: f64 = 1e-6;
+/// The greatest expected error with which a job stops waiting for results. The true error can be a few times larger.
+pub const ADEQUATE_ERROR: f64 = MAX_DECODE_ERROR / 4.0;
 /// Peeling is used if its error is no more than this.
 const PEELED: f64 = 1e-11;
-/// What a unit of weight costs in the least-squares problem. It picks the smallest weights where many would do.
-const RIDGE: f64 = 1e-14;
 
 impl Scheme {
     /// The decoding from all of `results`. If they do not suffice, its error is large.
     pub fn decoding(&self, results: &[usize]) -> Decoding {
-        let weights: Vec<Weights> = results.iter().map(|&result| self.weights(result)).collect();
+        let weights = self.weights_of(results);
         let sums = self.plain_sums(results, &weights);
         if sums.iter().all(Option::is_some) {
             return Decoding { blocks: sums.into_iter().flatten().collect(), error: ROUNDING };
@@ -28,14 +28,29 @@ impl Scheme {
         if let Some(peeled) = self.peeled(results, &weights).filter(|it| is_whole(it) && it.error <= PEELED) {
             return peeled;
         }
-        let solved = solve(self.equations(results, &weights), results, &weights, self.grid[1]);
+        let solved = solve(self.equations(results, &weights).scaled(results, &weights), self.grid[1]);
         let blocks = sums.into_iter().zip(solved.blocks).map(|(sum, solved)| sum.unwrap_or(solved)).collect();
         Decoding { blocks, ..solved }
     }
 
-    /// The decoding of the blocks that `results` give as they are, or by peeling. The others have no terms.
-    pub(super) fn partial_decoding(&self, results: &[usize]) -> Decoding {
-        let weights: Vec<Weights> = results.iter().map(|&result| self.weights(result)).collect();
+    /// The decoding of what the code gives: every block, or one that is their sum.
+    pub(super) fn whole_decoding(&self, results: &[usize]) -> Decoding {
+        if self.gives != Gives::Sum {
+            return self.decoding(results);
+        }
+        let weights = self.weights_of(results);
+        let Equations { rows, targets } = self.equations(results, &weights);
+        let terms = targets.len() * self.grid[1];
+        solve(Equations { rows, targets: vec![targets.into_iter().sum()] }.scaled(results, &weights), terms)
+    }
+
+    /// The decoding from these `results`. Unless they complete a job that needs every block, it is of those blocks that
+    /// they give as they are, or by peeling, and the others have no terms.
+    pub(super) fn decoding_of_answers(&self, (results, is_complete): (&[usize], bool)) -> Decoding {
+        if is_complete && !self.is_partial() {
+            return self.whole_decoding(results);
+        }
+        let weights = self.weights_of(results);
         self.peeled(results, &weights).unwrap_or_else(|| Decoding {
             blocks: self.plain_sums(results, &weights).into_iter().map(Option::unwrap_or_default).collect(),
             error: ROUNDING,
@@ -48,7 +63,7 @@ impl Scheme {
 
     /// The 2-norm condition number of the equations that `results` give. It is 1 if they need no solving.
     pub(super) fn condition(&self, results: &[usize]) -> f64 {
-        let weights: Vec<Weights> = results.iter().map(|&result| self.weights(result)).collect();
+        let weights = self.weights_of(results);
         if self.plain_sums(results, &weights).iter().all(Option::is_some) {
             return 1.0;
         }
@@ -68,7 +83,7 @@ impl Scheme {
     }
 
     /// Unless the code knows better, the unknowns are the products of a block of A and a block of B.
-    fn equations(&self, results: &[usize], weights: &[Weights]) -> Equations {
+    pub(super) fn equations(&self, results: &[usize], weights: &[Weights]) -> Equations {
         if let Some(code) = &self.evaluation {
             return code.equations(results);
         }
@@ -87,24 +102,12 @@ impl Scheme {
     }
 }
 
-/// Finds the weights w with the least ‖Gᵀw − target‖² + ‖RIDGE × w‖², by QR. A block of C is a sum of `p` products.
-fn solve(Equations { rows, targets }: Equations, results: &[usize], weights: &[Weights], p: usize) -> Decoding {
-    // Each result is measured in its own size, so that all carry the same rounding error.
-    let (mut terms, mut columns, mut unknown_size) = (Vec::new(), Vec::new(), 0.0_f64);
-    for ((rows, &result), weights) in rows.into_iter().zip(results).zip(weights) {
-        let weight = weights.size().max(f64::MIN_POSITIVE).recip();
-        let rows: Vec<DVector<f64>> = rows.into_iter().map(|row| row * weight).collect();
-        let length = rows.iter().map(DVector::norm).fold(0.0, f64::hypot);
-        unknown_size = unknown_size.max(if length > 0.0 { length.recip() } else { 1.0 });
-        terms.extend((0..rows.len()).map(|plane| Term { result, plane, weight }));
-        columns.extend(rows);
-    }
-    let system = DMatrix::from_columns(&columns) * unknown_size;
-    let targets = DMatrix::from_columns(&targets) * unknown_size;
+/// Finds the weights w with the least ‖Gᵀw − target‖² + ‖ROUNDING × w‖², by QR. A block of C is a sum of `p` products.
+fn solve(Scaled { system, targets, terms }: Scaled, p: usize) -> Decoding {
     let (unknowns, count) = system.shape();
 
     let mut stacked = system.clone().resize_vertically(unknowns + count, 0.0);
-    stacked.view_mut((unknowns, 0), (count, count)).fill_diagonal(RIDGE);
+    stacked.view_mut((unknowns, 0), (count, count)).fill_diagonal(ROUNDING);
     let qr = stacked.qr();
     let mut right = targets.clone().resize_vertically(unknowns + count, 0.0);
     qr.q_tr_mul(&mut right);

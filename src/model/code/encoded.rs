@@ -4,7 +4,7 @@ use nalgebra::{Complex, DMatrix};
 use ndarray::{Array2, Axis};
 
 use super::coder::{Coder, View, compute, encode};
-use super::{MAX_DECODE_ERROR, Scheme, check_factor, weights::Operand};
+use super::{MAX_DECODE_ERROR, Scheme, Weights, check_factor, weights::Operand};
 use crate::error::{Error, Result};
 use crate::numerics::{Planes, Shape, linalg};
 
@@ -85,15 +85,19 @@ impl Encoded {
         if !factor.is_finite() {
             return Err(Error::input(format!("is {factor}; give a finite one")).at("factor"));
         }
-        let operands: Option<Vec<_>> = self.coder.weights.iter().map(|weights| separate(&weights.a, grid)).collect();
+        let separated = |weights: &Weights| weights.a.halves().iter().map(|half| separate(half, grid)).collect();
+        let operands: Option<Vec<Vec<_>>> = self.coder.weights.iter().map(separated).collect();
         let refusal =
             || Error::input("has weights that are no row's times a column's, so cannot be updated; use polydot");
         let (Shape { rows, inner, .. }, mut change) = (shape.cut(grid), Planes::default());
-        for (share, [down, across]) in self.shares.iter_mut().zip(operands.ok_or_else(|| refusal().at("code"))?) {
-            let [left, right] = [planes(&down, left, (rows, depth)), planes(&across, right, (depth, inner))];
-            let operands = [views(&left), views(&right)];
-            compute(factor, &operands, &mut change, &|| false).expect("nothing stops it");
-            share.0.iter_mut().zip(&change.0).for_each(|(plane, change)| *plane += change);
+        for (share, halves) in self.shares.iter_mut().zip(operands.ok_or_else(|| refusal().at("code"))?) {
+            let mut stored = share.0.iter_mut();
+            for Weights { a: down, b: across } in &halves {
+                let [left, right] = [planes(down, left, (rows, depth)), planes(across, right, (depth, inner))];
+                compute(factor, down.numbers, &[views(&left), views(&right)], &mut change, &|| false)
+                    .expect("nothing stops it");
+                change.0.iter().zip(&mut stored).for_each(|(change, plane)| *plane += change);
+            }
         }
         Ok(())
     }
@@ -108,8 +112,7 @@ fn multiply<'a>(
     (tasks, is_complete): Answers<'_>,
 ) -> Result<Array2<f64>> {
     check_factor(b, (coder.shape.inner, b.ncols())).map_err(|error| error.at("B"))?;
-    let is_whole = is_complete && !coder.scheme.is_partial();
-    let decoding = if is_whole { coder.scheme.decoding(tasks) } else { coder.scheme.partial_decoding(tasks) };
+    let decoding = coder.scheme.decoding_of_answers((tasks, is_complete));
     if decoding.error > MAX_DECODE_ERROR {
         return Err(coder.ill_conditioned(decoding.error));
     }
@@ -118,7 +121,7 @@ fn multiply<'a>(
     for &task in tasks {
         let encoded = planes(&coder.weights[task].b, b, (inner, cols));
         let operands = [share(task).into_iter().map(View::reborrow).collect(), views(&encoded)];
-        compute(1.0, &operands, &mut results[task], &|| false).expect("nothing stops it");
+        compute(1.0, coder.numbers(task), &operands, &mut results[task], &|| false).expect("nothing stops it");
     }
     if results.iter().flat_map(|result| result.0.iter().flatten()).any(|entry| !entry.is_finite()) {
         return Err(Error::undecodable("a task's product is past 10³⁰⁸; scale the matrices down"));
@@ -129,17 +132,17 @@ fn multiply<'a>(
 }
 
 /// Sums of L's rows of blocks and of R's columns, whose product is this sum of the blocks of L·R.
-fn separate(operand: &Operand, [m, p, _]: [usize; 3]) -> Option<[Operand; 2]> {
+fn separate(operand: &Operand, [m, p, _]: [usize; 3]) -> Option<Weights> {
     let mut weights = DMatrix::<Complex<f64>>::zeros(m, p);
     operand.terms.iter().for_each(|&(block, weight)| weights[block] += weight);
     let pivot = weights.icamax_full();
     let (down, across) = (weights.column(pivot.1), weights.row(pivot.0) / weights[pivot]);
     let sum = |terms: Vec<(_, Complex<f64>)>| Operand {
         terms: terms.into_iter().filter(|it| it.1 != 0.0.into()).collect(),
-        is_complex: operand.is_complex,
+        numbers: operand.numbers,
     };
-    let operands =
-        [sum((0..m).map(|i| ((i, 0), down[i])).collect()), sum((0..p).map(|j| ((0, j), across[j])).collect())];
+    let (a, b) = ((0..m).map(|i| ((i, 0), down[i])), (0..p).map(|j| ((0, j), across[j])));
+    let operands = Weights { a: sum(a.collect()), b: sum(b.collect()) };
     ((down * &across - &weights).norm() <= 1e-12 * weights.norm()).then_some(operands)
 }
 
@@ -167,6 +170,12 @@ mod tests {
             (Scheme::polydot([2, 2, 2], 10, Some(Points::UnitCircle)), true),
             (Scheme::polydot([3, 1, 1], 7, Some(Points::UnitCircle)), true),
             (Scheme::polydot([1, 3, 1], 7, Some(Points::UnitCircle)), true),
+            (Scheme::polydot([2, 2, 1], 8, Some(Points::Chebyshev)), true),
+            (Scheme::polydot([2, 2, 2], 10, Some(Points::Antipodal)), true),
+            (Scheme::polydot([3, 1, 1], 7, Some(Points::Antipodal)), true),
+            (Scheme::polydot([1, 3, 1], 7, Some(Points::Antipodal)), true),
+            (Scheme::systematic_matdot(3, 7, Some(Points::Antipodal)), false),
+            (Scheme::khatri_rao(2, 2, 6), false),
             (Scheme::replication(3, 6, Some([7, 5, 1].into())), true),
             (Scheme::pieces_of_a(5, 10, [7, 5, 1].into()), true),
             (Scheme::systematic_matdot(3, 7, None), false),

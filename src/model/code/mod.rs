@@ -2,24 +2,30 @@
 
 mod coder;
 mod completion;
+mod conditioning;
 mod decoding;
 mod encoded;
 mod equations;
+mod gradient;
+mod khatri_rao;
 mod layered;
 mod layers;
 mod ldpc;
+mod linear;
 mod loads;
-mod lt;
 mod mds;
 mod peeling;
 mod points;
 mod polydot;
+mod rateless;
 mod replication;
+mod stride;
 mod survey;
 mod systematic;
 #[cfg(test)]
 mod tests;
 mod verify;
+mod waiting;
 mod weights;
 mod work;
 
@@ -28,17 +34,18 @@ use std::sync::Arc;
 
 pub use coder::{Coder, MAX_RESULTS, Product, Scratch, compute};
 pub use completion::{Completion, Early, Progress};
-pub use decoding::MAX_DECODE_ERROR;
-pub use encoded::Encoded;
+pub use decoding::{ADEQUATE_ERROR, MAX_DECODE_ERROR};
+pub use encoded::{Answers, Encoded};
 pub use equations::Decoding;
 use equations::Equations;
 pub use layers::Layers;
+pub use linear::{Linear, Wanted};
 pub use loads::Loads;
 use peeling::Graph;
 pub use points::Points;
 pub use survey::Survey;
 pub use verify::check_factor;
-pub use weights::Weights;
+pub use weights::{RealProduct, Weights};
 pub use work::{Effort, Work};
 
 use crate::error::{Error, Result};
@@ -138,6 +145,19 @@ pub struct Scheme {
     pub pieces: f64,
     /// Whether one draw is the time of each of a task's parts.
     pub share_a_draw: bool,
+    pub gives: Gives,
+    /// Whether its results may often be ill-conditioned, for all that kofn knows before it tries them.
+    is_suspect: bool,
+}
+
+/// What can be decoded from the results of a code.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Gives {
+    Blocks,
+    /// Only the sum of the blocks.
+    Sum,
+    /// It has no weights, and can only be simulated.
+    Nothing,
 }
 
 impl fmt::Debug for Scheme {
@@ -148,7 +168,8 @@ impl fmt::Debug for Scheme {
 
 impl Scheme {
     pub fn new(code: impl Code + 'static) -> Self {
-        Self::of(code.tasks(), code.grid(), code.completion(), move |task| code.weights(task))
+        let scheme = Self::of(code.tasks(), code.grid(), code.completion(), move |task| code.weights(task));
+        Self { is_suspect: true, ..scheme }
     }
 
     fn of(
@@ -159,14 +180,27 @@ impl Scheme {
     ) -> Self {
         let weights = Arc::new(weights);
         let typical = results.saturating_sub(1);
-        let (points, evaluation, share_a_draw) = Default::default();
+        let ((points, evaluation, share_a_draw, is_suspect), parts, gives) = (Default::default(), 1, Gives::Blocks);
         let pieces = grid.iter().map(|&side| side as f64).product();
-        Self { results, grid, completion, weights, points, evaluation, parts: 1, typical, pieces, share_a_draw }
+        Self {
+            results,
+            grid,
+            completion,
+            weights,
+            points,
+            evaluation,
+            parts,
+            typical,
+            pieces,
+            share_a_draw,
+            gives,
+            is_suspect,
+        }
     }
 
     /// A code for some other work than a matrix product, which can only be simulated. Any `k` of its `r` tasks suffice.
     pub fn without_product(k: usize, r: usize, pieces: f64) -> Self {
-        Self { pieces, ..Self::of(r, [1; 3], Completion::any(k), |_| Weights::new()) }
+        Self { pieces, gives: Gives::Nothing, ..Self::of(r, [1; 3], Completion::any(k), |_| Weights::new()) }
     }
 
     /// The same results, of which each task gives this number of `parts`.
@@ -205,6 +239,10 @@ impl Scheme {
 
     fn weights(&self, result: usize) -> Weights {
         (self.weights)(result)
+    }
+
+    fn weights_of(&self, results: &[usize]) -> Vec<Weights> {
+        results.iter().map(|&result| self.weights(result)).collect()
     }
 
     pub fn r(&self) -> usize {

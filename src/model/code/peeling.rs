@@ -45,7 +45,8 @@ impl Peeler {
 
 impl Graph {
     pub(super) fn new(tasks: usize, checks: Vec<Vec<(u32, f64)>>, data: std::ops::Range<usize>, wanted: usize) -> Self {
-        let mut checks_of = vec![Vec::new(); tasks.max(data.end)];
+        let nodes = checks.iter().flatten().map(|it| it.0 as usize + 1).fold(tasks.max(data.end), usize::max);
+        let mut checks_of = vec![Vec::new(); nodes];
         (0..).zip(&checks).for_each(|(check, nodes)| nodes.iter().for_each(|it| checks_of[it.0 as usize].push(check)));
         Self { tasks, checks, checks_of, data, wanted }
     }

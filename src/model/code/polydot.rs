@@ -2,6 +2,8 @@ use std::sync::Arc;
 
 use nalgebra::DVector;
 
+use super::points::Point;
+use super::stride::Stride;
 use super::weights::{Operand, Weights, part};
 use super::{Completion, Equations, Evaluation, Points, Scheme};
 
@@ -9,46 +11,44 @@ use super::{Completion, Equations, Evaluation, Points, Scheme};
 ///
 /// At its point x, a task multiplies Σ A\[i,j\] x^(p·i + j) by Σ B\[j,l\] x^(p − 1 − j + m·p·l).
 /// Then C\[i,l\] is the coefficient of x^(p·i + m·p·l + p − 1).
+///
+/// At an angle θ it multiplies Σ A\[i,j\] uᵢ(pθ) vⱼ(θ) by Σ B\[j,l\] vⱼ(θ) wₗ(mpθ), where u, v and w are orthonormal
+/// trigonometric bases of sizes m, p and d. Then C\[i,l\] is the mean over θ of the product times uᵢ(pθ) wₗ(mpθ). The
+/// product has as many frequencies as the polynomial has powers, so the threshold is the same.
 #[derive(Clone, Copy)]
 struct PolyDot {
     grid: [usize; 3],
-    /// What a row and a column of A's blocks add to the exponent. In a transposed code the two change places.
-    strides: [usize; 2],
+    /// What a step in i, j and l adds to the exponent. In a transposed code the first two change places.
+    strides: [usize; 3],
     r: usize,
     points: Points,
-}
-
-/// `auto` keeps to real arithmetic while the worst set of tasks loses no more than this.
-const REAL_ERROR: f64 = 1e-9;
-/// Past this threshold no real points do.
-const MOST_REAL: usize = 32;
-
-/// The code at the points that are `chosen`, or else at those that `auto` stands for.
-pub(super) fn at_points(chosen: Option<Points>, at: impl Fn(Points) -> Scheme) -> Scheme {
-    let scheme = at(chosen.unwrap_or(Points::Chebyshev));
-    match chosen.is_some() || (scheme.threshold() <= MOST_REAL && scheme.worst_error() <= REAL_ERROR) {
-        true => scheme,
-        false => at(Points::UnitCircle),
-    }
+    order: Stride,
 }
 
 impl Scheme {
     /// `r` is at least the threshold. `points` of `None` are `auto`.
-    pub fn polydot(grid: [usize; 3], r: usize, points: Option<Points>) -> Self {
-        at_points(points, |points| PolyDot { grid, strides: [grid[1], 1], r, points }.scheme())
+    pub fn polydot(grid @ [m, p, d]: [usize; 3], r: usize, points: Option<Points>) -> Self {
+        let points = points.unwrap_or_else(|| Points::auto(m * p * d + p - 1, r));
+        PolyDot { grid, strides: [p, 1, m * p], r, points, order: Stride::new(r) }.scheme()
     }
 }
 
 impl PolyDot {
     fn scheme(self) -> Scheme {
         let scheme = Scheme::of(self.r, self.grid, Completion::any(self.threshold()), move |task| self.weights(task));
-        Scheme { points: Some(self.points), evaluation: Some(Arc::new(self)), ..scheme }
+        // A result at a root of unity also gives the one at its conjugate, which makes up for the gaps.
+        let is_safe = self.points == Points::UnitCircle || self.points.are_safe(self.threshold(), self.r);
+        Scheme { points: Some(self.points), evaluation: Some(Arc::new(self)), is_suspect: !is_safe, ..scheme }
+    }
+
+    fn point(&self, task: usize) -> Point {
+        Point { points: self.points, place: self.order.place(task), count: self.r }
     }
 
     /// The degree of the term whose coefficient is C\[i,l\].
     fn degree(&self, i: usize, l: usize) -> usize {
-        let ([m, p, _], [down, across]) = (self.grid, self.strides);
-        down * i + across * (p - 1) + m * p * l
+        let [down, deep, across] = self.strides;
+        down * i + deep * (self.grid[1] - 1) + across * l
     }
 
     fn threshold(&self) -> usize {
@@ -57,34 +57,53 @@ impl PolyDot {
     }
 
     fn weights(&self, task: usize) -> Weights {
-        let ([m, p, d], [down, across]) = (self.grid, self.strides);
-        let operand = |rows: usize, cols: usize, exponent: &dyn Fn(usize, usize) -> usize| {
-            let blocks = (0..rows).flat_map(|row| (0..cols).map(move |col| (row, col)));
-            let term = |(row, col)| ((row, col), self.points.power(task, self.r, exponent(row, col)));
-            Operand::at_point(blocks.map(term), self.points.is_complex())
-        };
-        Weights {
-            a: operand(m, p, &|i, j| down * i + across * j),
-            b: operand(p, d, &|j, l| self.degree(0, l) - across * j),
+        let (point, numbers) = (self.point(task), self.points.numbers());
+        let [u, mut v, w] = [0, 1, 2].map(|side| {
+            Vec::from_iter((0..self.grid[side]).map(|index| point.basis(index, self.grid[side], self.strides[side])))
+        });
+        let a = Operand::outer(&u, &v, numbers);
+        if !self.points.are_angles() {
+            v.reverse();
         }
+        Weights { a, b: Operand::outer(&v, &w, numbers) }
+    }
+
+    /// C\[i,l\], as a sum of the coefficients.
+    fn target(&self, i: usize, l: usize) -> DVector<f64> {
+        let (mut target, last) = (DVector::zeros(self.threshold()), self.threshold() - 1);
+        target[self.degree(i, l)] = 1.0;
+        if self.points.are_angles() {
+            // With cas = cos + sin, 2 cas a cas b = cas(a + b) − cas(−a − b) + cas(a − b) + cas(b − a).
+            let (sum, difference) = (self.degree(i, l), self.degree(i, self.grid[2] - 1 - l));
+            target[last - sum] -= 1.0;
+            target[difference] += 1.0;
+            target[last - difference] += 1.0;
+            target /= 2.0;
+        }
+        target
     }
 }
 
 impl Evaluation for PolyDot {
     fn transposed(&self) -> Option<Scheme> {
-        let ([m, p, _], [down, across]) = (self.grid, self.strides);
-        Some(Self { grid: [p, m, 1], strides: [across, down], ..*self }.scheme())
+        let ([m, p, _], [down, deep, across]) = (self.grid, self.strides);
+        Some(Self { grid: [p, m, 1], strides: [deep, down, across], ..*self }.scheme())
     }
 
-    /// The unknowns are the coefficients. They are real, so a complex value gives two equations.
+    /// The unknowns are the coefficients. They are real, so each plane of a result is an equation.
     fn equations(&self, results: &[usize]) -> Equations {
         let ([m, _, d], unknowns) = (self.grid, self.threshold());
-        let planes = 1 + usize::from(self.points.is_complex());
-        let row = |task, plane| DVector::from_fn(unknowns, |u, _| part(self.points.power(task, self.r, u), plane));
-        let coefficient = |degree| DVector::from_fn(unknowns, |u, _| f64::from(u == degree));
+        let rows = |&task: &usize| {
+            let values = DVector::from_fn(unknowns, |u, _| self.point(task).basis(u, unknowns, 1));
+            (0..self.points.numbers().planes()).map(|plane| values.map(|value| part(value, plane))).collect()
+        };
         Equations {
-            rows: results.iter().map(|&task| (0..planes).map(|plane| row(task, plane)).collect()).collect(),
-            targets: (0..m * d).map(|block| coefficient(self.degree(block / d, block % d))).collect(),
+            rows: results.iter().map(rows).collect(),
+            targets: (0..m * d).map(|block| self.target(block / d, block % d)).collect(),
         }
+    }
+
+    fn task_at(&self, place: usize) -> usize {
+        self.order.task(place)
     }
 }

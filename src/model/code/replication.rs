@@ -21,7 +21,8 @@ impl Scheme {
         Self::copies(grids.min_by_key(|&grid| shape.cut(grid).flops() as u64).unwrap_or([1; 3]), r)
     }
 
-    fn copies(grid @ [down, deep, across]: [usize; 3], r: usize) -> Self {
+    /// Replication of the blocks of a grid.
+    pub fn copies(grid @ [down, deep, across]: [usize; 3], r: usize) -> Self {
         let completion = match down * deep * across {
             pieces if pieces == 1 || pieces == r => Completion::any(pieces),
             // At worst, all that is missing is the piece with the fewest copies.

@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 
 use itertools::Itertools;
 
-use super::{MAX_DECODE_ERROR, Scheme};
-use crate::numerics::{Rng, shuffle_front, threads};
+use super::Scheme;
+use crate::numerics::{Rng, threads};
 
 /// The typical and the worst value of one measure, over the sets that were tried.
 #[derive(Debug, Clone, Copy)]
@@ -20,6 +20,8 @@ pub struct Survey {
     pub condition: Spread,
     /// The relative error to expect in the product.
     pub error: Spread,
+    /// The worst error to expect if the tasks that are lost are neighbours.
+    pub without_neighbours: f64,
     pub sets: usize,
     /// Whether every set was tried. If not, a worse set may have been missed.
     pub is_exhaustive: bool,
@@ -42,36 +44,22 @@ impl Scheme {
         Rng::new(seed as u64).subset(self.completion.k, self.results)
     }
 
-    /// The greatest relative error to expect, as far as a few well-chosen sets tell.
-    pub(super) fn worst_error(&self) -> f64 {
-        self.clustered_sets(4).iter().map(|set| self.decoding(set).error).fold(0.0, f64::max)
-    }
-
-    /// Whether a product can be vouched for, whichever tasks finish first.
-    pub fn decodes_accurately(&self) -> bool {
-        self.points.is_none() || self.worst_error() <= MAX_DECODE_ERROR
-    }
-
-    /// How many of `tries` random sets cannot be vouched for.
-    pub fn ill_conditioned_among(&self, tries: usize) -> usize {
-        let is_ill = |seed| self.decoding(&self.random_set(seed)).error > MAX_DECODE_ERROR;
-        threads::map(0..tries, is_ill).into_iter().filter(|&is_ill| is_ill).count()
-    }
-
-    /// The mean number of tasks that complete a job, if they finish in a random order. It is exact for any k.
+    /// The mean number of tasks that meet the code's rule, if they finish in a random order. It is exact for any k.
     pub fn mean_needed(&self) -> f64 {
         let (completion, r) = (&self.completion, self.results);
         if completion.is_any() {
             return self.threshold() as f64;
         }
-        let (tasks, parts) = (self.r(), self.parts);
-        let (mut rng, mut order, tries) = (Rng::new(1), Vec::from_iter(0..tasks), (4_000_000 / r).min(100_000));
-        let needed = |_| {
-            shuffle_front(&mut order, tasks, |_| rng.uniform());
-            let results = order.iter().flat_map(|task| (0..parts).map(move |part| task + part * tasks)).collect_vec();
-            completion.decisive(&results, r).map_or(tasks, |place| place / parts + 1)
-        };
-        (0..tries).map(needed).sum::<usize>() as f64 / tries as f64
+        let tries = (4_000_000 / r).min(100_000);
+        let needed = |results: Vec<usize>| completion.decisive(&results, r).map_or(self.r(), |it| it / self.parts + 1);
+        self.random_orders().take(tries).map(needed).sum::<usize>() as f64 / tries as f64
+    }
+
+    /// This `count` of the sets that are left when all the spare results are lost, and are those of neighbouring tasks.
+    fn sets_without_neighbours(&self, count: usize) -> Vec<Vec<usize>> {
+        let (k, r, parts) = (self.completion.k, self.r(), self.parts);
+        let results = |task: usize| (0..parts).map(move |part| task % r + part * r);
+        (0..count).map(|i| (i * r / count..).flat_map(results).take(k).collect()).collect()
     }
 
     /// Tries every set if that takes about a second, and otherwise as many random and clustered ones.
@@ -87,16 +75,24 @@ impl Scheme {
                 self.clustered_sets(r.min(affordable / 2)),
             ),
         };
-        let spread = |measure: &(dyn Fn(&[usize]) -> f64 + Sync)| {
-            let mut found = threads::map(fair.iter().chain(&hard), |set| measure(set));
-            let typical = *found[..fair.len()].select_nth_unstable_by(fair.len() / 2, f64::total_cmp).1;
-            Spread { typical, worst: found.into_iter().fold(0.0, f64::max) }
+        let neighbours = self.sets_without_neighbours(self.r().min((affordable / 2).max(2)));
+        let of_each = |sets: &[Vec<usize>], measure: &Measure<'_>| threads::map(sets, |set| measure(set));
+        let worst = |found: Vec<f64>| found.into_iter().fold(0.0, f64::max);
+        let spread = |measure: &Measure<'_>| {
+            let mut found = of_each(&fair, measure);
+            let typical = *found.select_nth_unstable_by(fair.len() / 2, f64::total_cmp).1;
+            Spread { typical, worst: worst(found).max(worst(of_each(&hard, measure))) }
         };
+        let error = |set: &[usize]| self.decoding(set).error;
+        let (found, without_neighbours) = (spread(&error), worst(of_each(&neighbours, &error)));
         Survey {
             condition: spread(&|set| self.condition(set)),
-            error: spread(&|set| self.decoding(set).error),
+            error: Spread { worst: found.worst.max(without_neighbours), ..found },
+            without_neighbours,
             sets: fair.len() + hard.len(),
             is_exhaustive,
         }
     }
 }
+
+type Measure<'a> = dyn Fn(&[usize]) -> f64 + Sync + 'a;

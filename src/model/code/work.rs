@@ -11,7 +11,7 @@ pub struct Effort {
     pub bytes: f64,
 }
 
-/// What it takes to compute one result. Padding and complex arithmetic are counted.
+/// What it takes to compute one result. Padding and every plane are counted.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Work {
     pub encode: Effort,
@@ -46,7 +46,7 @@ impl Work {
 
     fn new(weights: &Weights, block: Shape) -> Self {
         let [a, b, c] = block.bytes();
-        let products = (weights.a.planes() * weights.b.planes()) as f64;
+        let products = weights.products().count() as f64;
         let encode = |operand: &Operand, bytes: f64| match operand.as_plain() {
             Some(_) => Effort::default(),
             None => Effort::of_sums(operand.planes() as f64, operand.terms.len() as f64, bytes),
@@ -86,7 +86,7 @@ impl Scheme {
         (0 < count && count < self.results).then(|| (count, Work::new(&self.weights(0), shape.cut(self.grid))))
     }
 
-    fn plain_results(&self) -> usize {
+    pub(super) fn plain_results(&self) -> usize {
         let is_plain = |result: usize| self.weights(result).as_plain().is_some();
         let last = self.typical;
         if is_plain(last) { self.results } else { (0..last).take_while(|&result| is_plain(result)).count() }

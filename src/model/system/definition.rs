@@ -125,7 +125,7 @@ impl System {
     }
 
     #[deny(unused_variables)]
-    fn own_features(&self) -> [Option<Feature>; 15] {
+    fn own_features(&self) -> [Option<Feature>; 16] {
         // Every method supports the counts and the service time. `conditions` has its own features.
         let Self {
             n: _,
@@ -176,14 +176,16 @@ impl System {
             adapt.map(|Adaptation { after: _, explore: _, r_max: _, budget: _, is_refined: _, final_r: _ }| {
                 Feature::ADAPTATION
             }),
-            completion.as_ref().map(|completion| match completion.early {
-                Early::First(_) => Feature::SYSTEMATIC,
-                Early::Pieces(_) => Feature::COPIES,
-                Early::Peeling(_) => Feature::PEELING,
-                Early::Loads(_) => Feature::LOADS,
-                Early::Layers(_) => Feature::LAYERS,
-                Early::When(_) | Early::Never => Feature::EARLY_SETS,
+            completion.as_ref().and_then(|completion| match completion.early {
+                Early::Never => None,
+                Early::First(_) => Some(Feature::SYSTEMATIC),
+                Early::Pieces(_) => Some(Feature::COPIES),
+                Early::Peeling(_) => Some(Feature::PEELING),
+                Early::Loads(_) => Some(Feature::LOADS),
+                Early::Layers(_) => Some(Feature::LAYERS),
+                Early::When(_) => Some(Feature::EARLY_SETS),
             }),
+            completion.as_ref().filter(|completion| completion.may_wait()).map(|_| Feature::WAITING),
             parts.map(|Parts { each: _, needed: _, transfer: _, share_a_draw: _ }| Feature::PARTS),
             decode.as_ref().map(|_| Feature::DECODING),
             stopping.as_ref().map(|Cancellation { time: _, product: _, panel: _ }| Feature::STOPPING),
@@ -276,6 +278,10 @@ features! { OF_JOBS:
         +Events -Recursion +Prefetch +Saturation +Scaling +NoPilot +Episodes -OneReplay +Optimize +Live +CodedMatrix
         +TaskTime -Estimates +RunTime -LoneJob -Queueing +Capacity +Cost +InfiniteMean +Allowance
         -Relaxation +Monotone];
+    WAITING = "code", "the wait for better-conditioned results", [
+        +Events -Recursion +Prefetch +Saturation +Scaling +NoPilot -Episodes -OneReplay +Optimize +Live +CodedMatrix
+        +TaskTime +Estimates -RunTime -LoneJob -Queueing +Capacity +Cost +InfiniteMean +Allowance
+        +Relaxation +Monotone];
     PARTS = "code.parts", "tasks with parts", [
         +Events -Recursion -Prefetch +Saturation +Scaling +NoPilot +Episodes -OneReplay +Optimize +Live -CodedMatrix
         +TaskTime +Estimates -RunTime -LoneJob -Queueing +Capacity -Cost +InfiniteMean +Allowance

@@ -60,6 +60,11 @@ impl System {
         if let Early::Loads(loads) = &self.completion.as_ref()?.early { Some(loads) } else { None }
     }
 
+    /// The most tasks that a job was seen to need, if it waits for better-conditioned results.
+    pub fn most_needed(&self) -> Option<usize> {
+        Some(self.completion.as_ref()?.needed()?.len() - 1)
+    }
+
     /// How many draws of its work the longest task of a job lasts for.
     pub fn longest_load(&self) -> f64 {
         self.parts.map_or(1, |parts| parts.each) as f64 * self.loads().map_or(1.0, Loads::greatest)

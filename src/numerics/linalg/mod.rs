@@ -58,7 +58,7 @@ pub struct Stopped;
 /// Asked, between two steps, whether to stop.
 pub type Stop<'a> = &'a dyn Fn() -> bool;
 
-/// A block's real part and, if it is complex, its imaginary part. Its memory is used again.
+/// A block, in two planes if it is complex or is encoded at two points. Its memory is used again.
 #[derive(Debug, Clone, Default)]
 pub struct Planes(pub Vec<Array2<f64>>);
 

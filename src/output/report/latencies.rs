@@ -16,6 +16,9 @@ pub struct Latencies {
     pub metrics: Metrics,
     /// The mean time that a live task computes.
     pub task_time: Option<f64>,
+    /// The mean number of results that a live or replayed job waited for.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub results: Option<f64>,
     pub tail: Vec<TailPoint>,
 }
 
@@ -54,7 +57,7 @@ impl Latencies {
             Some(TailPoint { share: point.share, latency })
         };
         let tail = runs[0].tail.iter().enumerate().filter_map(of_tail).collect();
-        Self { metrics: runs[0].metrics.iter().map(of_metric).collect(), task_time: None, tail }
+        Self { metrics: runs[0].metrics.iter().map(of_metric).collect(), task_time: None, results: None, tail }
     }
 
     /// Each metric, with its value here and in a `replay`, and its entry among the `errors` of that.

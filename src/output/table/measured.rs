@@ -31,6 +31,14 @@ pub fn live_run(run: &Measurement) -> Page {
         add(format!("latency.mean of {}", printable(&class.name)), means);
     }
     add("a task computes".into(), [run.measured.task_time, run.replayed.task_time]);
+    // Where every job takes the threshold, the row would say nothing.
+    if let [Some(measured), Some(replayed)] = [run.measured.results, run.replayed.results]
+        && (measured != replayed || run.code.as_ref().is_some_and(|code| code["threshold"].as_f64() < Some(measured)))
+    {
+        let [error, measured, replayed] =
+            [cells::error(Some(replayed / measured - 1.0)), format!("{measured:.2}"), format!("{replayed:.2}")];
+        rows.push(vec!["results a job waits for".into(), measured, replayed, error]);
+    }
 
     let system = describe::system(&run.scenario, run.code.as_ref());
     let (jobs, rate) = (cells::count(run.jobs as u64), cells::estimate(Some(run.arrival_rate), 4));

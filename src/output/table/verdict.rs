@@ -77,7 +77,6 @@ fn searched(Optimum { searched, .. }: &Optimum) -> Option<String> {
             ("worse", _) => "being no better than another".into(),
             ("invalid", _) => "describing no system".into(),
             ("memory", _) => "not fitting into the memory".into(),
-            ("inaccurate", _) => "not decoding accurately".into(),
             ("too-narrow", _) => "being too narrow for some jobs of the trace".into(),
             (bound, _) => format!("breaking {}", printable(bound)),
         };

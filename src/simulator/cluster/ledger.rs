@@ -203,7 +203,8 @@ impl Ledger {
             job.outcome.waste = job.outcome.cost;
         }
         let (arrival, has_started) = (self.origin + job.arrival, job.started > 0);
-        let record = Record { job: job.number, arrival, request: job.request, has_started, outcome: job.outcome };
+        let &mut Account { number, request, results, outcome, .. } = job;
+        let record = Record { job: number, arrival, request, has_started, results, outcome };
         (job.losses, job.pauses) = (None, None);
         if let Some(coded) = job.coded.take() {
             self.jobs.spare_results.push(coded);

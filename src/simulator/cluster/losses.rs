@@ -98,9 +98,10 @@ impl Ledger {
                 .filter(|&(task, result)| !job.is_gone(task) || (each > 1 && coded.progress.has(result)))
                 .map(|it| it.1)
         };
-        let is_met =
-            || self.rules.completion(request).is_met_by(&Vec::from_iter(alive()), (request.most_r * each) as usize);
-        left > 0 && (job.losses.is_none() || alive().count() >= needed as usize || is_met())
+        let rule = self.rules.completion(request);
+        let are_enough = || !rule.may_wait() && alive().count() >= needed as usize;
+        let is_met = || rule.is_met_by(&Vec::from_iter(alive()), (request.most_r * each) as usize);
+        left > 0 && (job.losses.is_none() || are_enough() || is_met())
     }
 
     /// How many parts the unfinished tasks of a job have finished.

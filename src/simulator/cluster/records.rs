@@ -56,6 +56,8 @@ pub struct Record {
     pub arrival: f64,
     pub request: Request,
     pub has_started: bool,
+    /// How many results it took.
+    pub results: u32,
     pub outcome: Outcome,
 }
 

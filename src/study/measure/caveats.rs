@@ -56,10 +56,11 @@ pub fn other_machine(stage: &Stage, site: &Site) -> Option<Warning> {
     Some(Warning::new(WarningCode::OtherMachine, format!("{cause}; leave `machine` out to calibrate here")))
 }
 
+/// Tells of `refusals` of ill-conditioned results, which are counted only where they are too rare to be simulated.
 pub fn waited(refusals: u64) -> Option<Warning> {
     let message = format!(
         "a job waited for one more task {refusals} times, as its results were ill-conditioned; `replayed` does the \
-         same, and `simulated` does not"
+         same, and `simulated` does not, as that is rare in a random order"
     );
     (refusals > 0).then(|| Warning::new(WarningCode::Waited, message))
 }

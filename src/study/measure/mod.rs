@@ -138,8 +138,11 @@ fn compare(
     let over = |runs: &[Vec<Passage>], summary: &dyn Fn(&[Passage]) -> Latencies| {
         Latencies::median_of(&Vec::from_iter(runs.iter().map(|run| summary(&run[jobs.clone()]))))
     };
-    let of_all =
-        |runs, task_time| Latencies { task_time, ..over(runs, &|jobs| summary::of_jobs(stage, jobs, can_fail)) };
+    let of_all = |runs: &[Vec<Passage>], task_time| Latencies {
+        task_time,
+        results: summary::mean_results(runs.iter().flat_map(|run| &run[jobs.clone()])),
+        ..over(runs, &|jobs| summary::of_jobs(stage, jobs, can_fail))
+    };
     let (measured, replayed) = (of_all(real, real_time), of_all(&replays.modelled, modelled_time));
     let own_tasks = of_all(std::slice::from_ref(&replays.own_tasks), real_time);
     let of_class = |(class, name): (usize, &String)| {

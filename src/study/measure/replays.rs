@@ -81,7 +81,8 @@ fn replay(workload: &Workload, count: usize) -> Result<Vec<Passage>> {
             record => record?,
         };
         let latency = (record.outcome.fate != Fate::Failed).then_some(record.outcome.latency);
-        passages.push(Passage { arrival: record.arrival, class: record.request.class as usize, latency });
+        let class = record.request.class as usize;
+        passages.push(Passage { arrival: record.arrival, class, latency, results: record.results });
     }
     Ok(passages)
 }

@@ -46,6 +46,12 @@ pub fn latency<'a>(stage: &Stage, jobs: impl Iterator<Item = &'a Passage>) -> La
     summarise(&Vec::from_iter(jobs.filter_map(|job| job.latency)), &stage.experiment.settings.quantiles)
 }
 
+/// The mean number of results that those `jobs` took which succeeded.
+pub fn mean_results<'a>(jobs: impl Iterator<Item = &'a Passage>) -> Option<f64> {
+    let results = Vec::from_iter(jobs.filter(|job| job.latency.is_some()).map(|job| f64::from(job.results)));
+    (!results.is_empty()).then(|| round_to(results.iter().sum::<f64>() / results.len() as f64, 5))
+}
+
 /// The mean time of the tasks that computed to their end, apart from waiting for a core; and the model's for the same.
 pub fn task_times(stage: &Stage, tally: &Tally) -> Option<(f64, f64)> {
     let (system, hosts) = (&stage.experiment.system, stage.hosts());

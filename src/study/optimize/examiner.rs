@@ -115,7 +115,6 @@ impl Examiner {
     pub fn enter(&self, design: &Design) -> Result<Result<Entry, Misfit>> {
         check_halt()?;
         let experiment = match self.space.admit(design)? {
-            Ok(experiment) if self.space.is_inaccurate(&experiment) => return Ok(Err(Misfit::Inaccurate)),
             Ok(experiment) => experiment,
             Err(misfit) => return Ok(Err(misfit)),
         };

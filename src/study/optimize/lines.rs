@@ -232,10 +232,6 @@ impl<'a> Region<'a> {
         if line.open == 0 || !screen.narrow(&mut line)? {
             return Ok(Vec::new());
         }
-        if self.space.is_inaccurate(&line.experiment) {
-            screen.tally.drop(Misfit::Inaccurate, line.open);
-            return Ok(Vec::new());
-        }
         Ok(vec![line])
     }
 }

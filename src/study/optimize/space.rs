@@ -55,7 +55,6 @@ pub enum Misfit {
     /// Its values describe no system, or one past `optimize.r_max`.
     Invalid,
     Memory,
-    Inaccurate,
     /// It is too narrow for some jobs of the trace, and would win by leaving them out.
     TooNarrow,
 }
@@ -188,14 +187,6 @@ impl Space {
             () if is_of_one_trace && jobs(&experiment) < jobs(&self.typical) => Err(Misfit::TooNarrow),
             () => Ok(experiment),
         })
-    }
-
-    /// Whether kofn has picked the code of an `experiment`, and could not vouch for its products.
-    ///
-    /// That takes longer to tell than any other misfit, so it is asked last.
-    pub fn is_inaccurate(&self, experiment: &Experiment) -> bool {
-        let mut schemes = experiment.scheme.iter().chain(experiment.products.iter().map(|(scheme, _)| scheme));
-        self.choices().is_some_and(|it| it.auto.is_some()) && schemes.next().is_some_and(|it| !it.decodes_accurately())
     }
 
     /// The value of each chosen key.

@@ -91,12 +91,12 @@ pub fn of(search: Search<'_>, raced: usize, is_whole: bool) -> Result<Optimum> {
     if is_out_of_time || !is_sure {
         (optimum.closest, optimum.binding) = (None, None);
     }
-    // Complex points explain why a greater r loses, so the warning is kept even if no chosen candidate has it.
-    let complex = |it: &Candidate| {
-        let warning = it.report.warnings.iter().find(|warning| warning.is(WarningCode::ComplexPoints))?;
-        Some(Warning::new(WarningCode::ComplexPoints, format!("from r = {} on: {}", it.r, warning.message())))
+    // Paired points explain why a greater r loses, so the warning is kept even if no chosen candidate has it.
+    let paired = |it: &Candidate| {
+        let warning = it.report.warnings.iter().find(|warning| warning.is(WarningCode::PairedPoints))?;
+        Some(Warning::new(WarningCode::PairedPoints, format!("from r = {} on: {}", it.r, warning.message())))
     };
-    optimum.warnings.extend(optimum.candidates.iter().find_map(complex).filter(|_| space.choices().is_none()));
+    optimum.warnings.extend(optimum.candidates.iter().find_map(paired).filter(|_| space.choices().is_none()));
     (optimum.regret, optimum.regret_half_width) = optimum.regret_in(Metric::MEAN_LATENCY).unzip();
     optimum.metric_regret = optimum.regret_in(ranked.metric).map(|(regret, _)| regret);
     Ok(optimum)

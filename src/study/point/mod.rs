@@ -142,9 +142,8 @@ impl Simulation {
         let is_sure = self.demand.capacity.is_some() && self.job.variability().is_infinite();
         let infinite_mean =
             self.is_infinite(Metric::MEAN_LATENCY).then(|| caveats::infinite_mean(&self.experiment.system, is_sure));
-        let ill_conditioned = self.experiment.scheme.as_ref().and_then(caveats::ill_conditioned);
         let few_samples = caveats::few_samples(&self.experiment, &self.run_times, self.traffic(), &levels);
-        let warnings = [infinite_mean, caveats::heavy_tail(&self.experiment.system, &self.run_times), ill_conditioned];
+        let warnings = [infinite_mean, caveats::heavy_tail(&self.experiment.system, &self.run_times)];
         self.known.warnings.extend(warnings.into_iter().flatten().chain(few_samples));
         if let (Some(Probe { adapted_r, .. }), None) = (&self.demand.probe, self.traffic())
             && !adapted_r.is_empty()

@@ -31,7 +31,7 @@ impl Replication {
     #[inline(never)]
     pub(super) fn begin_stages(&mut self, request: Request) {
         let (job, arrival) = (self.arrived(), self.now);
-        let record = Record { job, arrival: 0.0, request, has_started: false, outcome: Outcome::default() };
+        let record = Record { job, arrival: 0.0, request, has_started: false, results: 0, outcome: Outcome::default() };
         self.staged().jobs.push_back(Whole { record, arrival, begun: 0, left: 0, is_over: false });
         self.begin_stage(job);
     }

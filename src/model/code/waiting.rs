@@ -1,0 +1,151 @@
+//! A real job waits for more results while those that it has are ill-conditioned. A simulated one does so too, unless
+//! that is rare.
+
+use itertools::Itertools;
+
+use super::conditioning::{Conditioning, MOST_UNKNOWNS};
+use super::{ADEQUATE_ERROR, Completion, Scheme};
+use crate::numerics::{Rng, shuffle_front};
+use crate::warning::{Warning, WarningCode};
+
+/// Waiting is rare if it happens in no more than one finishing order of this many.
+const RARE: usize = 1000;
+/// The fewest and the most finishing orders that are tried.
+const ORDERS: [usize; 2] = [16, 10_000];
+/// Waiting that is not rare is all but sure to show in this many orders.
+const ENOUGH: f64 = 4000.0;
+/// What the orders may cost before a simulation, and for a survey.
+const FLOPS: [f64; 2] = [1e9, 1e10];
+/// Putting a result in its place takes as long as this many flops.
+const SHUFFLING: f64 = 50.0;
+
+/// What jobs needed, in a sample of random finishing orders.
+#[derive(Debug, Default)]
+pub struct Orders {
+    /// For each number of tasks, the orders in which the job needed that many.
+    needed: Vec<usize>,
+    pub count: usize,
+    /// The orders in which the first set that met the code's rule was ill-conditioned.
+    waited: usize,
+    /// The greatest error of such a first set.
+    worst: f64,
+}
+
+impl Orders {
+    /// The share of the orders in which a job waits.
+    pub fn share(&self) -> f64 {
+        self.waited as f64 / self.count as f64
+    }
+
+    pub fn mean_needed(&self) -> f64 {
+        self.needed.iter().enumerate().map(|(tasks, orders)| tasks * orders).sum::<usize>() as f64 / self.count as f64
+    }
+
+    /// Whether they show that waiting is rare. A small sample can, if its worst error is far below the limit.
+    fn rule_out_waiting(&self) -> bool {
+        // In the heaviest tail that was measured, an error that is a tenth as likely is 400 times as large.
+        let margin = (ENOUGH / self.count as f64).max(1.0).powi(3);
+        self.worst * margin <= ADEQUATE_ERROR || (self.count == ORDERS[1] && self.waited * RARE <= self.count)
+    }
+}
+
+impl Scheme {
+    /// The rule by which a simulated job is complete, and a warning if that is not simply the code's own.
+    pub fn simulated_completion(&self) -> (Completion, Option<Warning>) {
+        let own = |problem: Option<String>| {
+            let remedy = "simulated jobs end at the threshold all the same, so use points=auto";
+            let warning = |problem| Warning::new(WarningCode::IllConditioned, format!("{problem}; {remedy}"));
+            (self.completion.clone(), problem.map(warning))
+        };
+        if !self.is_suspect {
+            return own(None);
+        }
+        let Some(conditioning) = Conditioning::of(self) else {
+            let problem = format!(
+                "a real job may wait for more results at these points, which kofn follows only up to a threshold of \
+                 {MOST_UNKNOWNS}"
+            );
+            return own(self.points.map(|_| problem));
+        };
+        if conditioning.error(0..self.results) > ADEQUATE_ERROR {
+            return own(Some(format!(
+                "no real job could be decoded, as even all {} tasks are ill-conditioned",
+                self.r()
+            )));
+        }
+        let orders = self.try_orders(&conditioning, FLOPS[0], Orders::rule_out_waiting);
+        if orders.rule_out_waiting() {
+            return own(None);
+        }
+        let message = format!(
+            "in {} of {} random finishing orders the first results are ill-conditioned, so a job waits for more, as a \
+             real one would: for {:.2} tasks on average",
+            orders.waited,
+            orders.count,
+            orders.mean_needed()
+        );
+        let warning = (orders.waited > 0).then(|| Warning::new(WarningCode::Waited, message));
+        (self.waiting(move |results| conditioning.error(results.iter().copied())).needing(orders.needed), warning)
+    }
+
+    /// The rule of a job that is really decoded, and so waits however rare that is.
+    pub fn real_completion(&self) -> Completion {
+        // Copies need no solving, and nor does peeling.
+        if self.plain_results() == self.results || self.graph().is_some() {
+            return self.completion.clone();
+        }
+        let scheme = self.clone();
+        self.waiting(move |results| scheme.whole_decoding(results).error)
+    }
+
+    /// The code's rule, with a wait while the `error` of the results is too large.
+    fn waiting(&self, error: impl Fn(&[usize]) -> f64 + Send + Sync + 'static) -> Completion {
+        let is_adequate =
+            move |finished: &[bool]| error(&finished.iter().positions(|&it| it).collect_vec()) <= ADEQUATE_ERROR;
+        self.completion.clone().provided(is_adequate)
+    }
+
+    /// As many random finishing orders as take a few seconds. `None` if the code is too large for that.
+    pub fn orders(&self) -> Option<Orders> {
+        Some(self.try_orders(&Conditioning::of(self)?, FLOPS[1], |_| false))
+    }
+
+    /// Tries orders until they have taken these `flops`, or the sample `is_enough`.
+    fn try_orders(&self, conditioning: &Conditioning, mut flops: f64, is_enough: impl Fn(&Orders) -> bool) -> Orders {
+        let mut orders = Orders { needed: vec![0; self.threshold() + 1], ..Orders::default() };
+        for results in self.random_orders().take(ORDERS[1]) {
+            let first = self.completion.decisive(&results, self.results).map_or(self.results, |place| place + 1);
+            let mut error_of = |count: usize| {
+                flops -= conditioning.flops(count);
+                conditioning.error(results[..count].iter().copied())
+            };
+            let error = error_of(first);
+            let mut needed = first;
+            if error > ADEQUATE_ERROR {
+                // More results are never worse, so the fewest that will do are found by bisection.
+                let counts = Vec::from_iter(first + 1..self.results);
+                needed = self.results.min(first + 1 + counts.partition_point(|&it| error_of(it) > ADEQUATE_ERROR));
+                orders.waited += 1;
+            }
+            let tasks = needed.div_ceil(self.parts);
+            orders.needed.resize(orders.needed.len().max(tasks + 1), 0);
+            orders.needed[tasks] += 1;
+            (orders.count, orders.worst) = (orders.count + 1, orders.worst.max(error));
+            flops -= SHUFFLING * self.results as f64;
+            if orders.count >= ORDERS[0] && (flops < 0.0 || is_enough(&orders)) {
+                break;
+            }
+        }
+        orders
+    }
+
+    /// Endless orders of the results, in each of which whole tasks finish at random.
+    pub(super) fn random_orders(&self) -> impl Iterator<Item = Vec<usize>> {
+        let (r, parts) = (self.r(), self.parts);
+        let (mut rng, mut order) = (Rng::new(1), Vec::from_iter(0..r));
+        std::iter::repeat_with(move || {
+            shuffle_front(&mut order, r, |_| rng.uniform());
+            order.iter().flat_map(|task| (0..parts).map(move |part| task + part * r)).collect()
+        })
+    }
+}
