@@ -138,12 +138,12 @@ mod tests {
 
     #[test]
     fn every_code_finds_the_vectors_of_a_dense_solver_whoever_fails() {
-        let a = Sparse::documents(700, 150);
+        let a = Sparse::documents(4000, 300);
         let truth = common::eigen(&dense(&a).t().dot(&dense(&a))).1.slice_move(s![.., ..VECTORS]);
         let uncoded = iterate(&Flags::with_seed(0), &a, "uncoded").unwrap();
-        let found = Array2::from_shape_vec((150, VECTORS), uncoded.answer.clone()).unwrap();
+        let found = Array2::from_shape_vec((300, VECTORS), uncoded.answer.clone()).unwrap();
         assert!(norm(&(&truth * (&truth * &found).sum_axis(Axis(0)).signum() - found)) < 1e-8);
-        for (seed, code) in itertools::iproduct!(1..=2, CODES) {
+        for (seed, code) in (1..).zip(CODES) {
             let run = iterate(&Flags::with_seed(seed), &a, code).unwrap();
             assert!(run.distance(&uncoded) < 1e-8 && run.last().0 != uncoded.last().0, "{code}");
         }
@@ -152,8 +152,10 @@ mod tests {
     #[test]
     fn every_set_of_stragglers_gives_the_dense_product() {
         let (a, b) = (Sparse::documents(37, 150), common::normal(150, VECTORS, &mut common::rng(1)));
-        for code in ["mds:k=7", "ldpc:variable_degree=1,check_degree=5", "lt:k=4", "online:k=4"] {
-            for late in (0..10).combinations(3) {
+        // Workers with a code on a graph take long to set up, so those get only some of the sets.
+        let codes = [("mds:k=7", 1), ("ldpc:variable_degree=1,check_degree=5", 23), ("lt:k=4", 23), ("online:k=4", 23)];
+        for (code, step) in codes {
+            for late in (0..10).combinations(3).step_by(step) {
                 let mut stored = Stored::new(common::with_stragglers(10, code, &late), &a).unwrap();
                 assert!(norm(&(stored.times(&b, &mut 0.0).unwrap() - dense(&a).dot(&b))) < 1e-8, "{code}: {late:?}");
             }

@@ -165,7 +165,7 @@ fn a_cancelled_wait_ends_at_once() {
 #[test]
 fn live_and_simulated_jobs_wait_for_as_many_results() {
     // Waits far longer than a product make tasks finish in a random order. Neither side is timed.
-    let system = "-n 24 --lambda 0 --shape 12 --machine m.json --set overhead.task=uniform:low=0,high=0.02";
+    let system = "-n 24 --lambda 0 --shape 12 --machine m.json --set overhead.task=uniform:min=0,max=0.02";
     for code in ["matdot:p=6,points=equispaced", "mds:k=12,parts=2,points=equispaced"] {
         let report = desk().json(&format!("measure {system} --code {code} --jobs 100 --set run.max_jobs=20000"));
         assert!(report["max_relative_error"].as_f64().unwrap() <= 1e-6 && has_warning(&report, "waited"), "{report}");

@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 
-use super::{MAX_RESULTS, Scheme, peeling::Graph};
+use super::{Scheme, peeling::Graph};
 use crate::numerics::Rng;
 
 /// Steps that may go into finding a draw that decodes.
@@ -39,9 +39,7 @@ impl Scheme {
             let checks = (0..).zip(&tasks).chain((r + k..).zip(&precode)).map(check).collect();
             let graph = Graph::new(r, checks, r..r + k, k);
             if graph.is_met_by(0..r) {
-                // A code that is only simulated needs no encoder.
-                let encoded = tasks.iter().filter(|_| r <= MAX_RESULTS);
-                return Some(Self::peeling(graph, encoded.map(|blocks| strips(blocks, k, &precode)).collect()));
+                return Some(Self::peeling(graph, tasks.iter().map(|blocks| strips(blocks, k, &precode)).collect()));
             }
             steps += 4 * graph.edges();
             if steps > SEARCH {

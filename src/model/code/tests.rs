@@ -278,3 +278,11 @@ fn work_counts_padding_and_complex_arithmetic() {
     assert_eq!((paired.product.flops, paired.operands, paired.result), (160.0, [320.0, 128.0], 160.0));
     assert_eq!(Scheme::replication(4, 4, None).work(shape).encode, Effort::default());
 }
+
+#[test]
+fn a_rateless_code_with_more_results_than_can_be_decoded_still_has_its_cost_of_encoding() {
+    for scheme in [Scheme::lt(1000, 2000, 0.03, 0.5), Scheme::online(1000, 2000, 0.025)] {
+        // A sum of two strips of 1 × 5 entries takes 20 flops.
+        assert!(scheme.unwrap().work([1000, 5, 1].into()).encode.flops >= 20.0);
+    }
+}
