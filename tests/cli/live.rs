@@ -67,6 +67,9 @@ fn every_code_runs_live_under_every_policy() {
         ("mds:k=2 -r 4 --set hedge.first=2 --set hedge.after=0.001 --lambda 50", "fcfs"),
         ("ldpc:variable_degree=2,check_degree=4 -r 10", "gang"),
         ("lt:k=4 -r 10", "fcfs"),
+        ("online:k=4 -r 10", "fcfs"),
+        ("khatri-rao:m=2,d=3 -r 8", "gang"),
+        ("matdot:p=3,systematic=true,points=antipodal -r 7", "fcfs"),
     ] {
         let load = if code.contains("lambda") { "" } else { "--load 0.5" };
         let system = format!("-n 10 --code {code} {load} --policy {policy} --set overhead.task=exponential:mean=0.001");
@@ -165,13 +168,13 @@ fn a_cancelled_wait_ends_at_once() {
 #[test]
 fn live_and_simulated_jobs_wait_for_as_many_results() {
     // Waits far longer than a product make tasks finish in a random order. Neither side is timed.
-    let system = "-n 24 --lambda 0 --shape 12 --machine m.json --set overhead.task=uniform:min=0,max=0.02";
-    for code in ["matdot:p=6,points=equispaced", "mds:k=12,parts=2,points=equispaced"] {
-        let report = desk().json(&format!("measure {system} --code {code} --jobs 100 --set run.max_jobs=20000"));
+    let system = "--lambda 0 --shape 14 --machine m.json --set overhead.task=uniform:min=0,max=0.02 --jobs 100";
+    for (code, threshold) in [("-n 40 --code matdot:p=14", 27.0), ("-n 24 --code mds:k=24,parts=2", 24.0)] {
+        let report = desk().json(&format!("measure {system} {code},points=chebyshev"));
         assert!(report["max_relative_error"].as_f64().unwrap() <= 1e-6 && has_warning(&report, "waited"), "{report}");
         let [measured, replayed] = ["measured", "replayed"].map(|run| report[run]["results"].as_f64().unwrap());
-        // The number of results has a standard deviation of 4 at most.
-        assert!(measured > 12.5 && (measured - replayed).abs() < 4.0 * 4.0 / 10.0, "{code}: {measured}, {replayed}");
+        // The number of results has a standard deviation of about 2, so the mean of 100 has one of 0.2.
+        assert!(replayed > threshold + 1.0 && (measured - replayed).abs() < 0.8, "{code}: {measured}, {replayed}");
     }
 }
 

@@ -39,9 +39,10 @@ impl Scheme {
             return self.decoding(results);
         }
         let weights = self.weights_of(results);
-        let Equations { rows, targets } = self.equations(results, &weights);
-        let terms = targets.len() * self.grid[1];
-        solve(Equations { rows, targets: vec![targets.into_iter().sum()] }.scaled(results, &weights), terms)
+        let mut equations = self.equations(results, &weights);
+        let terms = equations.targets.len() * self.grid[1];
+        equations.targets = vec![equations.targets.iter().sum()];
+        solve(equations.scaled(results, &weights), terms)
     }
 
     /// The decoding from these `results`. Unless they complete a job that needs every block, it is of those blocks that
@@ -98,7 +99,8 @@ impl Scheme {
         };
         let target = |block| (0..p).map(|j| row(&Weights::plain(block / d, j, block % d), 0)).sum();
         let rows = |weights: &Weights| (0..weights.planes()).map(|plane| row(weights, plane)).collect();
-        Equations { rows: weights.iter().map(rows).collect(), targets: (0..m * d).map(target).collect() }
+        let targets = (0..m * d).map(target).collect();
+        Equations { rows: weights.iter().map(rows).collect(), targets, unknown_size: 0.0 }
     }
 }
 

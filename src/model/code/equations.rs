@@ -1,11 +1,15 @@
 //! What a decoder solves, and what it finds.
 
+use itertools::izip;
 use nalgebra::{DMatrix, DVector};
 
 use super::Weights;
 
 /// The relative error of a result: several roundings, in encoding and in GEMM.
 pub(super) const ROUNDING: f64 = 1e-15;
+/// Where the terms of an equation are this many times as large as its result, the rounding of the decoder's own
+/// weights outgrows that of the result.
+const CANCELLING: f64 = 2.0;
 
 /// Results and blocks of C, as combinations of the same real unknowns.
 pub struct Equations {
@@ -13,6 +17,8 @@ pub struct Equations {
     pub rows: Vec<Vec<DVector<f64>>>,
     /// The blocks of C, row by row.
     pub targets: Vec<DVector<f64>>,
+    /// How large the unknowns are known to be from results that need not be among these. It may be 0.
+    pub unknown_size: f64,
 }
 
 /// Equations in which every result carries the same rounding error, and the unknowns are of size 1.
@@ -28,14 +34,18 @@ pub(super) struct Scaled {
 impl Equations {
     /// They are those of these `results`, which have these `weights`.
     pub(super) fn scaled(self, results: &[usize], weights: &[Weights]) -> Scaled {
-        let (mut terms, mut columns, mut unknown_size) = (Vec::new(), Vec::new(), 0.0_f64);
-        for ((rows, &result), weights) in self.rows.into_iter().zip(results).zip(weights) {
-            let weight = weights.size().max(f64::MIN_POSITIVE).recip();
-            let rows: Vec<DVector<f64>> = rows.into_iter().map(|row| row * weight).collect();
-            let length = rows.iter().map(DVector::norm).fold(0.0, f64::hypot);
-            unknown_size = unknown_size.max(if length > 0.0 { length.recip() } else { 1.0 });
+        let units = Vec::from_iter(weights.iter().map(|weights| weights.size().max(f64::MIN_POSITIVE).recip()));
+        let length = |(rows, unit): (&Vec<DVector<f64>>, &f64)| {
+            rows.iter().fold(0.0, |sum, row| (row * *unit).norm().hypot(sum))
+        };
+        let lengths = Vec::from_iter(self.rows.iter().zip(&units).map(length));
+        let sizes = lengths.iter().map(|&it| if it > 0.0 { it.recip() } else { 1.0 });
+        let unknown_size = sizes.fold(self.unknown_size, f64::max);
+        let (mut terms, mut columns) = (Vec::new(), Vec::new());
+        for (rows, &result, unit, length) in izip!(self.rows, results, units, lengths) {
+            let weight = unit / (length * unknown_size / CANCELLING).max(1.0);
             terms.extend((0..rows.len()).map(|plane| Term { result, plane, weight }));
-            columns.extend(rows);
+            columns.extend(rows.into_iter().map(|row| row * weight));
         }
         let [system, targets] = [columns, self.targets].map(|columns| DMatrix::from_columns(&columns) * unknown_size);
         Scaled { system, targets, terms }

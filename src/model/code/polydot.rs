@@ -100,6 +100,7 @@ impl Evaluation for PolyDot {
         Equations {
             rows: results.iter().map(rows).collect(),
             targets: (0..m * d).map(|block| self.target(block / d, block % d)).collect(),
+            unknown_size: 0.0,
         }
     }
 

@@ -96,7 +96,11 @@ impl SystematicMatDot {
 impl Evaluation for SystematicMatDot {
     fn equations(&self, results: &[usize]) -> Equations {
         let sum = (0..self.p).map(|task| self.rows(task).swap_remove(0)).sum();
-        Equations { rows: results.iter().map(|&task| self.rows(task)).collect(), targets: vec![sum] }
+        // The polynomial is far larger at the ends of an interval than within it, whichever results are at hand.
+        let length = |task| self.rows(task).iter().map(DVector::norm).fold(0.0, f64::hypot);
+        let [first, last] = [0, self.r - 1].map(|it| self.task_at(it)).map(|it| self.weights(it).size() / length(it));
+        let rows = results.iter().map(|&task| self.rows(task)).collect();
+        Equations { rows, targets: vec![sum], unknown_size: first.max(last) }
     }
 
     fn task_at(&self, place: usize) -> usize {
