@@ -37,8 +37,9 @@ impl Ranks {
     /// `None` unless the job [`peels`], or waits for better-conditioned results.
     pub fn of(kind: &System) -> Option<Self> {
         let Some(needed) = kind.completion.as_ref()?.needed() else { return Self::of_peeling(kind) };
-        // A job that has fewer tasks than its code ends with the last of them.
-        let mut jobs = vec![0; needed.len().min(kind.r + 1)];
+        // Each further result is far less often needed, so halfway to r is ample for the jobs that the sample missed.
+        let mut jobs = vec![0; (needed.len() + kind.r).div_ceil(2).min(kind.r) + 1];
+        // The first tasks of a hedged job are fewer than its code's.
         needed.iter().enumerate().for_each(|(tasks, count)| jobs[tasks.min(kind.r)] += count);
         Some(Self { jobs, r: kind.r })
     }

@@ -8,6 +8,7 @@ use rayon::prelude::*;
 use serde_json::{Value, json};
 
 use crate::Desk;
+use crate::common::twins::Twins;
 
 /// The settings that hold unless a feature changes or removes them. Batches need no pilot runs, and so are quick.
 const BASE: &str = "?n=6 ?r=4 ?k=2 ?service=exponential:mean=1 ?arrival_rate=0.2 ?run.jobs=40 ?run.replications=2 ?run.batch=20 \
@@ -54,6 +55,7 @@ code=uncoded -k | a code whose k depends on r
 code=replication:pieces=2 -k | $EARLY
 code=matdot:p=2,systematic=true -k | $EARLY
 code=lt:k=2 -k | $EARLY
+code=twins -k | a code that may be ill-conditioned
 shape=100 -k ?code=mds:k=2
 machine=$MACHINE -service -k ?code=mds:k=2 ?shape=100
 noise=uniform:min=1,max=2 machine=$MACHINE -service -k ?code=mds:k=2 ?shape=100
@@ -190,7 +192,10 @@ fn a_pair_of_features_that_the_table_does_not_list_runs() {
 
 fn assert_pairs_follow_the_table(are_listed: bool) {
     static REGISTERED: Once = Once::new();
-    REGISTERED.call_once(|| kofn::register_policy("oldest", |_, _| Ok(Oldest)).unwrap());
+    REGISTERED.call_once(|| {
+        kofn::register_policy("oldest", |_, _| Ok(Oldest)).unwrap();
+        kofn::register_code("twins", |_, r| Ok(Twins(r))).unwrap();
+    });
     let desk = Desk::new();
     desk.write("times.csv", "round,time\n1,1\n1,2\n2,0.5\n").write("faults.csv", "server,down,up\n0,3,4\n1,20,21\n");
     desk.write("jobs.csv", "arrival,class\n0,a\n1,a\n9,a\n")

@@ -1,6 +1,8 @@
 //! What the integration tests share. Each uses only part of it.
 #![allow(dead_code)]
 
+pub mod twins;
+
 use std::path::{Path, PathBuf};
 
 use kofn::{Interval, Report, Scenario};

@@ -1,35 +1,14 @@
 //! Simulated jobs that wait for better-conditioned results.
 
-use kofn::{Code, Completion, Report, Status, Weights};
+use kofn::{Cluster, Policy, Report, Status};
 
+use crate::common::twins::Twins;
 use crate::common::{assert_agrees, codes, run, scenario, value};
 
 const ALONE: &str = "arrival_rate=0 service=exponential:rate=1 run.jobs=40000";
 
-/// Two strips, of which the first two of four tasks take all but the same sum. So that pair is ill-conditioned.
-#[derive(Debug)]
-struct Twins;
-
-impl Code for Twins {
-    fn tasks(&self) -> usize {
-        4
-    }
-
-    fn grid(&self) -> [usize; 3] {
-        [2, 1, 1]
-    }
-
-    fn completion(&self) -> Completion {
-        Completion::any(2)
-    }
-
-    fn weights(&self, task: usize) -> Weights {
-        Weights::new().a(0, 0, 1.0).a(1, 0, [1.0, 1.0 + 1e-11, -1.0, 3.0][task]).b(0, 0, 1.0)
-    }
-}
-
 fn twins(settings: &str) -> Result<Report, kofn::Error> {
-    kofn::run(&scenario(&format!("n=4 {settings}")).code(|_| Twins))
+    kofn::run(&scenario(&format!("n=4 {settings}")).code(Twins))
 }
 
 #[test]
@@ -77,8 +56,48 @@ fn a_job_fails_if_the_tasks_that_are_left_are_ill_conditioned() {
     let report = twins(&format!("{ALONE} {failures}")).unwrap();
     // Each server is up half the time. Eleven of the 16 sets have two servers or more, and one of those is the twins.
     assert_agrees(&report, "success_rate", 10.0 / 16.0, 0.0, "failures");
-    let hedge = twins(&format!("{ALONE} hedge.first=2 hedge.after=1 hedge.relaunch=true"));
-    assert!(hedge.is_ok(), "the last two tasks can complete it");
+}
+
+#[test]
+fn whatever_may_leave_a_job_with_only_ill_conditioned_tasks_is_refused() {
+    // At the points 1 to 40, it takes some 26 tasks to decode 9 strips.
+    let system = "n=40 code=mds:k=9,points=equispaced service=exponential:rate=1 arrival_rate=0.1";
+    let refusal = |settings| kofn::run(&scenario(&format!("{system} {settings}"))).unwrap_err().to_string();
+    assert!(refusal("r=9 adapt.after=1000").contains("cannot be decoded"));
+    assert!(refusal("hedge.first=30 hedge.after=1 hedge.relaunch=true").contains("the other 10 cannot complete a job"));
+
+    struct Narrow(usize);
+    impl Policy for Narrow {
+        fn schedule(&mut self, cluster: &mut Cluster) {
+            let Some(job) = cluster.waiting().next().map(|job| job.id()) else { return };
+            if cluster.idle() == 4 {
+                cluster.set_r(job, self.0);
+                (0..self.0).for_each(|server| cluster.start(job, server));
+            }
+        }
+    }
+    let narrow = |r| {
+        kofn::register_policy(&format!("narrow-{r}"), move |_, _| Ok(Narrow(r))).unwrap();
+        twins(&format!("{ALONE} policy=narrow-{r}"))
+    };
+    assert!(narrow(2).unwrap_err().to_string().contains("cannot be decoded from so few tasks"));
+    // Of three tasks, the twins come first in one order of three.
+    assert_agrees(&narrow(3).unwrap(), "cost.mean", 2.0 + 1.0 / 3.0, 0.0, "three tasks");
+}
+
+#[test]
+fn a_sample_in_which_no_job_waits_is_owned_up_to() {
+    // About one order in 200 is ill-conditioned, and at this threshold only about a hundred are tried.
+    let report =
+        run("n=152 code=matdot:p=64,points=trigonometric arrival_rate=0 service=exponential:rate=1 run.jobs=64");
+    assert!(codes(&report).contains(&"waited"));
+    assert!(report.warnings().iter().all(|warning| !warning.message().contains("good to 0.001%")));
+}
+
+#[test]
+fn split_says_that_it_leaves_out_a_second_point() {
+    let warns = |code| codes(&run(&format!("{ALONE} n=100 split=true code={code}"))).contains(&"paired-points");
+    assert_eq!([warns("matdot:p=20"), warns("matdot:p=2")], [true, false]);
 }
 
 #[test]
@@ -102,14 +121,13 @@ fn jobs_wait_under_every_policy() {
         "policy=gang:release=task",
         "policy=fcfs:busy=share",
         "policy=fcfs:placement=shortest-queue",
-        "policy=server-filling",
         "hedge.first=2 hedge.after=1",
         "hedge.first=2 hedge.finished=2",
         r#"stages=[{"repeat":1}]"#,
     ];
     for settings in others {
         let report = twins(&format!("service=exponential:rate=1 arrival_rate=0.3 run.jobs=40000 {settings}")).unwrap();
-        // Without memory a job costs 1 for each result, and more if it holds servers that have finished.
+        // Without memory a job costs 1 for each result.
         let cost = report.metric("cost.mean").unwrap();
         assert!(cost.value + 4.0 * crate::common::standard_error(cost) > 2.0 + 1.0 / 6.0, "{settings}: {cost:?}");
     }

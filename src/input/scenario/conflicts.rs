@@ -48,6 +48,8 @@ const CONFLICTS: &[Conflict] = &[
     Conflict(&[key("adapt")], &[key("hedge")], "`adapt` forks every job at once, to more servers than r", EITHER),
     Conflict(&[key("adapt")], &[PARTS, EARLY_CODE, VARYING_CODE],
         "`adapt` needs jobs that any k tasks complete, with one k for every r", "use another code"),
+    Conflict(&[key("adapt")], &[WAITING_CODE], "`adapt` may choose an r whose tasks cannot be decoded",
+        "use points=auto, or another code"),
     Conflict(&[key("hedge")], &[NOT_FCFS], "only those two fork in two steps", "use `fcfs`, or remove it"),
     Conflict(&[key("hedge"), key("adapt")], &[IDLE], "the idle servers decide how many tasks a job has", EITHER),
     Conflict(&[key("stages"), key("loads"), HEDGE_QUANTILE], &[key("trace")], "its rows say what the jobs are", EITHER),
@@ -125,6 +127,7 @@ const UNEQUAL_WIDTHS: Side =
 const EARLY_CODE: Side = when("code", "a code that fewer than k tasks may complete", |it| {
     [Feature::SYSTEMATIC, Feature::COPIES, Feature::PEELING, Feature::EARLY_SETS].into_iter().any(|code| it.has(code))
 });
+const WAITING_CODE: Side = when("code", "a code that may be ill-conditioned", |it| it.has(Feature::WAITING));
 // Under `adapt`, the system has the k of the greatest r.
 const VARYING_CODE: Side = when("code", "a code whose k depends on r", |it| {
     it.system.is_some_and(|system| matches!(it.job.scheme(system.r), Ok(Some(code)) if code.threshold() != system.k))

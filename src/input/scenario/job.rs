@@ -325,9 +325,13 @@ impl JobSpec {
 
         let is_chosen =
             self.code.as_ref().is_some_and(|code| code.json["points"].as_str().is_none_or(|it| it == "auto"));
-        if is_chosen && sized.is_some_and(|(scheme, _)| scheme.points == Some(Points::Antipodal)) {
-            let message = "one point for each task would lose digits at this r, so a task takes two, and twice the \
-                           flops; to keep one, give points=trigonometric, or use khatri-rao";
+        let is_paired = scheme.is_some_and(|scheme| scheme.points == Some(Points::Antipodal));
+        if is_chosen && is_paired && (sized.is_some() || self.is_split) {
+            let uncounted = if self.is_split { ", which `split` does not count" } else { "" };
+            let message = format!(
+                "one point for each task would lose digits at this r, so a task takes two, and twice the \
+                 flops{uncounted}; to keep one, give points=trigonometric, or use khatri-rao in place of polynomial"
+            );
             warnings.push(Warning::new(WarningCode::PairedPoints, message));
         }
         warnings.extend(omissions(&system, is_decoding_notable, self.overhead.cancel.is_some()));

@@ -8,7 +8,7 @@ use super::equations::{ROUNDING, Scaled};
 /// The time of one answer grows with the cube of this.
 pub const MOST_UNKNOWNS: usize = 256;
 /// The most results times unknowns.
-const MOST_ENTRIES: usize = 1 << 22;
+pub const MOST_ENTRIES: usize = 4_000_000;
 
 /// The equations of all of a code's results, which are made once for the many sets that are asked about.
 pub(super) struct Conditioning {

@@ -3,7 +3,7 @@
 
 use itertools::Itertools;
 
-use super::conditioning::{Conditioning, MOST_UNKNOWNS};
+use super::conditioning::{Conditioning, MOST_ENTRIES, MOST_UNKNOWNS};
 use super::{ADEQUATE_ERROR, Completion, Scheme};
 use crate::numerics::{Rng, shuffle_front};
 use crate::warning::{Warning, WarningCode};
@@ -41,6 +41,20 @@ impl Orders {
         self.needed.iter().enumerate().map(|(tasks, orders)| tasks * orders).sum::<usize>() as f64 / self.count as f64
     }
 
+    fn describe(&self) -> String {
+        let (waited, count, mean) = (self.waited, self.count, self.mean_needed());
+        match waited {
+            0 => format!(
+                "{count} random finishing orders do not rule out ill-conditioned results, so every job is checked, \
+                 which is slow, and waits for more if a real one would; points=auto needs no such check"
+            ),
+            _ => format!(
+                "in {waited} of {count} random finishing orders the first results are ill-conditioned, so a job waits \
+                 for more, as a real one would: for {mean:.2} tasks on average"
+            ),
+        }
+    }
+
     /// Whether they show that waiting is rare. A small sample can, if its worst error is far below the limit.
     fn rule_out_waiting(&self) -> bool {
         // In the heaviest tail that was measured, an error that is a tenth as likely is 400 times as large.
@@ -63,7 +77,7 @@ impl Scheme {
         let Some(conditioning) = Conditioning::of(self) else {
             let problem = format!(
                 "a real job may wait for more results at these points, which kofn follows only up to a threshold of \
-                 {MOST_UNKNOWNS}"
+                 {MOST_UNKNOWNS}, and a threshold × r of {MOST_ENTRIES}"
             );
             return own(self.points.map(|_| problem));
         };
@@ -77,14 +91,7 @@ impl Scheme {
         if orders.rule_out_waiting() {
             return own(None);
         }
-        let message = format!(
-            "in {} of {} random finishing orders the first results are ill-conditioned, so a job waits for more, as a \
-             real one would: for {:.2} tasks on average",
-            orders.waited,
-            orders.count,
-            orders.mean_needed()
-        );
-        let warning = (orders.waited > 0).then(|| Warning::new(WarningCode::Waited, message));
+        let warning = Some(Warning::new(WarningCode::Waited, orders.describe()));
         (self.waiting(move |results| conditioning.error(results.iter().copied())).needing(orders.needed), warning)
     }
 

@@ -104,6 +104,14 @@ impl Ledger {
         left > 0 && (job.losses.is_none() || are_enough() || is_met())
     }
 
+    /// Whether a job would still be waiting for better-conditioned results once its first `r` tasks had finished.
+    pub(super) fn is_ill_conditioned_at(&self, id: JobId, r: usize) -> bool {
+        let request = &self.jobs[id].request;
+        let (rule, each) = (self.rules.completion(request), self.rules.of(request).results_per_task());
+        let results = (0..r as u32).flat_map(|task| (0..each).map(move |part| Rules::result(request, task, part)));
+        rule.needed().is_some() && !rule.is_met_by(&Vec::from_iter(results), (request.most_r * each) as usize)
+    }
+
     /// How many parts the unfinished tasks of a job have finished.
     fn parts_done(&self, id: JobId) -> u32 {
         let job = &self.jobs[id];

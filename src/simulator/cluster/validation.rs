@@ -92,7 +92,7 @@ impl Cluster {
     }
 
     /// Changes the r of a job that has not started, to one from its k to its [`most_r`](crate::Job::most_r).
-    /// Its estimate stays as it was.
+    /// Its estimate stays as it was. If its code makes jobs wait, the first r tasks must be well enough conditioned.
     pub fn set_r(&mut self, job: u64, r: usize) {
         let rule = match self.job(job) {
             None => "is done, or has not arrived".into(),
@@ -100,6 +100,7 @@ impl Cluster {
             Some(found) if !(found.k()..=found.most_r()).contains(&r) => {
                 format!("can have only one from k = {} to {}", found.k(), found.most_r())
             }
+            Some(_) if self.ledger.is_ill_conditioned_at(job, r) => "cannot be decoded from so few tasks".into(),
             Some(_) => {
                 let (job, r) = (&mut self.ledger.jobs[job], r as u32);
                 (job.request.r, job.request.r_f, job.allowed) = (r, job.request.r_f.max(r), r);

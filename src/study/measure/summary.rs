@@ -69,5 +69,6 @@ pub fn task_times(stage: &Stage, tally: &Tally) -> Option<(f64, f64)> {
         (sums, count) =
             ([sums[0] + work, sums[1] + times[usize::from(result >= uncoded)] - stage.usual_wait(task)], count + 1.0);
     }
-    (count > 0.0).then(|| sums.map(|sum| round_to(sum / count, 5)).into())
+    // On a busy machine the waits that are taken off can outweigh short tasks, whose time is then not known.
+    (count > 0.0 && sums[1] >= 0.0).then(|| sums.map(|sum| round_to(sum / count, 5)).into())
 }
