@@ -107,9 +107,11 @@ impl Ledger {
     /// Whether a job would still be waiting for better-conditioned results once its first `r` tasks had finished.
     pub(super) fn is_ill_conditioned_at(&self, id: JobId, r: usize) -> bool {
         let request = &self.jobs[id].request;
-        let (rule, each) = (self.rules.completion(request), self.rules.of(request).results_per_task());
+        let of_kind = self.rules.of(request);
+        let Some(rule) = of_kind.completion.as_ref().filter(|rule| rule.needed().is_some()) else { return false };
+        let each = of_kind.results_per_task();
         let results = (0..r as u32).flat_map(|task| (0..each).map(move |part| Rules::result(request, task, part)));
-        rule.needed().is_some() && !rule.is_met_by(&Vec::from_iter(results), (request.most_r * each) as usize)
+        !rule.is_met_by(&Vec::from_iter(results), (request.most_r * each) as usize)
     }
 
     /// How many parts the unfinished tasks of a job have finished.
