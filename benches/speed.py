@@ -1,6 +1,6 @@
 """kofn against its peers, and against its targets. It needs `pip install simpy`.
 
-python3 benches/speed.py [peers] [distributions] [threads] [servers] [width] [estimate] [sweep]
+python3 benches/speed.py [peers] [realistic] [distributions] [threads] [servers] [width] [estimate] [sweep]
 """
 
 import json
@@ -52,6 +52,29 @@ WORKLOADS = {
 }
 
 
+SHIFTED = f"-n 20 --lambda 1.2 {EXPONENTIAL},shift=1"
+THREE_OF_FIVE = f"{SHIFTED} -r 5 -k 3"
+MATDOT = "-n 20 -r 5 --load 0.55 --code matdot:p=2 --shape 1000x1000x1000 --machine models/epyc-openblas.json"
+CLASSES = '--set classes=[{"name":"small","weight":3,"r":3,"k":2},{"name":"wide","weight":1,"r":8,"k":5}]'
+FAILURES = "--set failures.up=exponential:mean=1000 --set failures.down=exponential:mean=10"
+# Each system, and the r of its draw loop.
+REALISTIC = {
+    "plain, gang": (f"{THREE_OF_FIVE} --policy gang", 5),
+    "plain, fcfs": (THREE_OF_FIVE, 5),
+    "machine with MatDot, gang": (f"{MATDOT} --policy gang", 5),
+    "overhead.cancel, gang": (f"{THREE_OF_FIVE} --policy gang --set overhead.cancel=exponential:mean=0.1", 5),
+    "overhead.cancel, fcfs": (f"{THREE_OF_FIVE} --set overhead.cancel=exponential:mean=0.1", 5),
+    "deadline": (f"{THREE_OF_FIVE} --set deadline=4", 5),
+    "replication of 3 pieces": (f"{SHIFTED} -r 6 --code replication:pieces=3", 6),
+    "two classes, gang": (f"{SHIFTED} {CLASSES} --policy gang", 5),
+    "two classes, fcfs": (f"{SHIFTED} {CLASSES}", 5),
+    "hedge": (f"{THREE_OF_FIVE} --set hedge.first=3 --set hedge.after=2", 5),
+    "shortest-queue": (f"{THREE_OF_FIVE} --policy fcfs:placement=shortest-queue", 5),
+    "failures": (f"{THREE_OF_FIVE} {FAILURES}", 5),
+    "five-of-ten on the event engine": (f"-n 10 -k 5 --lambda 1 {EXPONENTIAL} --engine event", 10),
+}
+
+
 def latency(output: str) -> tuple[float, float]:
     """A mean and its standard error. A peer's first stretch is its warm-up."""
     if output.startswith("{"):
@@ -93,6 +116,15 @@ def peers() -> None:
             print(f"{name:14}{label:22}{loops:11.2f}{loops / our_loops:13.1f}  {mean:.3f} ± {error:.3f}")
             if abs(mean - our_mean) > 4 * math.hypot(error, our_error):
                 raise SystemExit("that is over four standard errors from the recursion")
+
+
+def realistic() -> None:
+    print(f"{'system':32}{'engine':11}{'draw loops':>11}{'with AVX2':>11}")
+    for name, (system, r) in REALISTIC.items():
+        engine = json.loads(timed(kofn(f"run {system} --jobs 1000")).output)["engine"]
+        jobs, levels = (10_000_000, ["", "avx2"]) if engine == "recursion" else (2_000_000, [""])
+        loops = [in_draws(kofn(f"run {system} --jobs {jobs}"), simd, 3)[0] / jobs / (r + 1) for simd in levels]
+        print(f"{name:32}{engine:11}{''.join(f'{it:11.1f}' for it in loops)}", flush=True)
 
 
 def cpu(arguments: str) -> Callable[[], float]:
@@ -179,7 +211,7 @@ def sweep() -> None:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in [peers, distributions, threads, servers, width, estimate, sweep]}
+    parts = {part.__name__: part for part in [peers, realistic, distributions, threads, servers, width, estimate, sweep]}
     chosen = sys.argv[1:] or list(parts)
     if not set(chosen) <= set(parts):
         raise SystemExit(__doc__)
