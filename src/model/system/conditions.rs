@@ -129,11 +129,11 @@ features! { OF_CONDITIONS:
         -Relaxation -Monotone];
     CLASS_SERVERS = "classes", "the servers of each class",
     OBJECTS = "objects", "the places of objects", [
-        +Events -Recursion +Prefetch -Saturation -Scaling -NoPilot -Episodes -OneReplay +Optimize +Live -CodedMatrix
+        +Events +Recursion +Prefetch -Saturation -Scaling -NoPilot -Episodes -OneReplay +Optimize +Live -CodedMatrix
         +TaskTime -Estimates +RunTime +LoneJob -Queueing -Capacity -Cost -InfiniteMean +Allowance
         -Relaxation -Monotone];
     DEADLINE = "deadline", "the deadline", [
-        +Events -Recursion +Prefetch -Saturation +Scaling -NoPilot +Episodes +OneReplay +Optimize +Live +CodedMatrix
+        +Events +Recursion +Prefetch -Saturation +Scaling -NoPilot +Episodes +OneReplay +Optimize +Live +CodedMatrix
         +TaskTime -Estimates -RunTime +LoneJob -Queueing -Capacity -Cost +InfiniteMean +Allowance
         -Relaxation -Monotone];
     FAILURES = "failures", "failures", [

@@ -125,7 +125,7 @@ impl System {
     }
 
     #[deny(unused_variables)]
-    fn own_features(&self) -> [Option<Feature>; 16] {
+    fn own_features(&self) -> [Option<Feature>; 19] {
         // Every method supports the counts and the service time. `conditions` has its own features.
         let Self {
             n: _,
@@ -201,6 +201,10 @@ impl System {
             },
             hedge.map(|Hedge { first: _, after: _, finished: _, relaunches: _ }| Feature::HEDGE),
             hedge.filter(|hedge| !hedge.is_simple()).map(|_| Feature::REACTIVE_HEDGE),
+            (self.r < self.r_f && (completion.is_some() || uncoded.is_some())).then_some(Feature::UNLIKE_FORKS),
+            (self.is_gang() && self.conditions.access.is_some()).then_some(Feature::CONFINED_GANGS),
+            (mix.is_some() && self.kinds().any(|(_, kind)| kind.task.work.ordered().is_some()))
+                .then_some(Feature::ROWS_OF_CLASSES),
         ]
     }
 }
@@ -211,7 +215,7 @@ features! { OF_JOBS:
         +TaskTime +Estimates -RunTime -LoneJob -Queueing -Capacity -Cost +InfiniteMean +Allowance
         -Relaxation +Monotone];
     CLASSES = "classes", "classes of jobs", [
-        +Events -Recursion -Prefetch +Saturation +Scaling -NoPilot +Episodes +OneReplay -Optimize +Live -CodedMatrix
+        +Events +Recursion -Prefetch +Saturation +Scaling -NoPilot +Episodes +OneReplay -Optimize +Live -CodedMatrix
         +TaskTime +Estimates -RunTime +LoneJob -Queueing +Capacity -Cost +InfiniteMean +Allowance
         -Relaxation +Monotone];
     STAGES = "stages", "stages", [
@@ -239,7 +243,7 @@ features! { OF_JOBS:
         +TaskTime +Estimates -RunTime -LoneJob -Queueing -Capacity -Cost -InfiniteMean +Allowance
         -Relaxation -Monotone];
     LOADS = "loads", "unequal loads", [
-        +Events -Recursion -Prefetch +Saturation +Scaling -NoPilot -Episodes -OneReplay -Optimize -Live -CodedMatrix
+        +Events +Recursion -Prefetch +Saturation +Scaling -NoPilot -Episodes -OneReplay -Optimize -Live -CodedMatrix
         -TaskTime +Estimates -RunTime -LoneJob -Queueing -Capacity -Cost +InfiniteMean +Allowance
         -Relaxation -Monotone];
     LAYERS = "code", "a code in layers", [
@@ -263,23 +267,23 @@ features! { OF_JOBS:
         +TaskTime +Estimates +RunTime +LoneJob -Queueing +Capacity +Cost +InfiniteMean +Allowance
         -Relaxation -Monotone];
     SYSTEMATIC = "code", "a code whose first tasks suffice", [
-        +Events -Recursion +Prefetch +Saturation +Scaling +NoPilot +Episodes -OneReplay +Optimize +Live +CodedMatrix
+        +Events +Recursion +Prefetch +Saturation +Scaling +NoPilot +Episodes -OneReplay +Optimize +Live +CodedMatrix
         +TaskTime +Estimates +RunTime +LoneJob -Queueing +Capacity +Cost +InfiniteMean +Allowance
         +Relaxation +Monotone];
     COPIES = "code", "the copies that a finished piece cancels", [
-        +Events -Recursion +Prefetch +Saturation +Scaling +NoPilot +Episodes -OneReplay +Optimize +Live +CodedMatrix
+        +Events +Recursion +Prefetch +Saturation +Scaling +NoPilot +Episodes -OneReplay +Optimize +Live +CodedMatrix
         +TaskTime -Estimates +RunTime +LoneJob -Queueing +Capacity +Cost +InfiniteMean +Allowance
         +Relaxation +Monotone];
     PEELING = "code", "a code that is decoded by peeling", [
-        +Events -Recursion +Prefetch +Saturation +Scaling +NoPilot +Episodes -OneReplay +Optimize +Live +CodedMatrix
+        +Events +Recursion +Prefetch +Saturation +Scaling +NoPilot +Episodes -OneReplay +Optimize +Live +CodedMatrix
         +TaskTime +Estimates +RunTime -LoneJob -Queueing +Capacity +Cost +InfiniteMean +Allowance
         +Relaxation +Monotone];
     EARLY_SETS = "code", "the sets of fewer than k tasks that suffice", [
-        +Events -Recursion +Prefetch +Saturation +Scaling +NoPilot +Episodes -OneReplay +Optimize +Live +CodedMatrix
+        +Events +Recursion +Prefetch +Saturation +Scaling +NoPilot +Episodes -OneReplay +Optimize +Live +CodedMatrix
         +TaskTime -Estimates +RunTime -LoneJob -Queueing +Capacity +Cost +InfiniteMean +Allowance
         -Relaxation +Monotone];
     WAITING = "code", "the wait for better-conditioned results", [
-        +Events -Recursion +Prefetch +Saturation +Scaling +NoPilot -Episodes -OneReplay +Optimize +Live +CodedMatrix
+        +Events +Recursion +Prefetch +Saturation +Scaling +NoPilot -Episodes -OneReplay +Optimize +Live +CodedMatrix
         +TaskTime +Estimates -RunTime -LoneJob -Queueing +Capacity +Cost +InfiniteMean +Allowance
         +Relaxation +Monotone];
     PARTS = "code.parts", "tasks with parts", [
@@ -287,7 +291,7 @@ features! { OF_JOBS:
         +TaskTime +Estimates -RunTime -LoneJob -Queueing +Capacity -Cost +InfiniteMean +Allowance
         -Relaxation +Monotone];
     UNCODED_TASKS = "code", "the tasks that need no encoding", [
-        +Events -Recursion -Prefetch +Saturation +Scaling +NoPilot +Episodes -OneReplay +Optimize +Live -CodedMatrix
+        +Events +Recursion -Prefetch +Saturation +Scaling +NoPilot +Episodes -OneReplay +Optimize +Live -CodedMatrix
         +TaskTime -Estimates -RunTime -LoneJob -Queueing +Capacity -Cost +InfiniteMean +Allowance
         +Relaxation +Monotone];
     TASK_DELAY = "overhead.task", "the overhead of a task", [
@@ -295,7 +299,7 @@ features! { OF_JOBS:
         +TaskTime +Estimates +RunTime +LoneJob +Queueing +Capacity +Cost +InfiniteMean +Allowance
         +Relaxation +Monotone];
     STOPPING = "overhead.cancel", "the time to cancel", [
-        +Events -Recursion +Prefetch +Saturation +Scaling +NoPilot +Episodes +OneReplay +Optimize +Live -CodedMatrix
+        +Events +Recursion +Prefetch +Saturation +Scaling +NoPilot +Episodes +OneReplay +Optimize +Live -CodedMatrix
         +TaskTime -Estimates +RunTime +LoneJob -Queueing +Capacity +Cost +InfiniteMean +Allowance
         +Relaxation +Monotone];
     DECODING = "overhead.decode", "the time to decode", [
@@ -317,6 +321,12 @@ features! { OF_JOBS:
     ROWS_BY_JOB = "service.order", "the order in which jobs take the samples", [
         +Events +Recursion +Prefetch +Saturation -Scaling +NoPilot -Episodes -OneReplay +Optimize +Live -CodedMatrix
         +TaskTime -Estimates -RunTime -LoneJob -Queueing +Capacity +Cost +InfiniteMean +Allowance
+        +Relaxation +Monotone];
+    UNLIKE_FORKS = "r_f", "spare forks of tasks that are not all alike",
+    CONFINED_GANGS = "policy", "gangs that may use only some servers",
+    ROWS_OF_CLASSES = "service.order", "samples in order for jobs of several kinds", [
+        +Events -Recursion +Prefetch +Saturation +Scaling +NoPilot +Episodes +OneReplay +Optimize +Live +CodedMatrix
+        +TaskTime +Estimates +RunTime +LoneJob +Queueing +Capacity +Cost +InfiniteMean +Allowance
         +Relaxation +Monotone];
     ROWS_BY_SERVER = "service.order", "the order in which servers take the samples", [
         +Events -Recursion -Prefetch +Saturation +Scaling +NoPilot -Episodes -OneReplay +Optimize +Live -CodedMatrix

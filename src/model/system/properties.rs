@@ -266,8 +266,11 @@ impl System {
     /// Whether a run in which all jobs arrive at once gives the capacity.
     pub fn saturates(&self) -> bool {
         // Slow servers fall ever further behind, which only the recursion can follow, and only in one group.
-        let drifts = (self.is_grouped() && self.groups() > 1)
-            || (self.is_fcfs() && (!self.suits(Method::Recursion) || self.conditions.cancel == Cancel::None));
+        // Nor does the last finish then tell the capacity, unless all jobs and all their tasks are alike.
+        let is_simple =
+            self.mix.is_none() && self.completion.is_none() && self.uncoded.is_none() && self.stopping.is_none();
+        let can_follow = self.suits(Method::Recursion) && is_simple && self.conditions.cancel != Cancel::None;
+        let drifts = (self.is_grouped() && self.groups() > 1) || (self.is_fcfs() && !can_follow);
         self.suits(Method::Saturation) && !(drifts && self.conditions.speeds.is_some()) && self.keeps_queues_level()
     }
 
@@ -347,7 +350,11 @@ impl System {
 
     /// Whether its replications are simulated one by one, and not in vectors.
     pub fn is_costly(&self) -> bool {
-        !self.suits(Method::Recursion) || (self.is_gang() && self.conditions.speeds.is_some())
+        let has_slow_rule =
+            |kind: &Self| kind.completion.as_ref().is_some_and(|it| !matches!(it.early, Early::Pieces(_)));
+        !self.suits(Method::Recursion)
+            || (self.is_gang() && self.conditions.speeds.is_some())
+            || self.kinds().any(|(_, kind)| has_slow_rule(kind))
     }
 
     /// How many jobs fit side by side. One that is wider than its pool counts as fitting.

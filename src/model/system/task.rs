@@ -58,7 +58,10 @@ pub struct Cancellation {
 
 impl Cancellation {
     /// What is left of the panel at hand, when a task has the time `left` to run.
+    #[inline(always)]
     pub fn rest_of_panel(&self, left: f64) -> f64 {
-        if left < self.product { left % self.panel } else { 0.0 }
+        // Unlike `%`, this vectorises.
+        let rest = left - (left / self.panel).floor() * self.panel;
+        if left < self.product && rest > 0.0 { rest } else { 0.0 }
     }
 }

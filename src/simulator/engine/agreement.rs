@@ -4,7 +4,8 @@ use super::outcomes::{Outcomes, Simulator};
 use super::{Workload, event::Events, recursion};
 use crate::Rng;
 use crate::model::{
-    AnyDistribution, Cancel, Discipline, Gamma, Order, Pareto, Placement, Queue, Release, System, Uniform,
+    Access, AnyDistribution, Cancel, Cancellation, Completion, Discipline, Gamma, HasFeatures, Kind, Loads, Method,
+    Mix, Objects, Order, Pareto, Placement, Queue, Release, Request, Scheme, System, TaskTime, Uniform,
 };
 use crate::numerics::{LANES, pick};
 
@@ -67,11 +68,74 @@ fn random_workload(seed: u64, most: usize, lattice: bool) -> Workload {
     if lattice && has() {
         system.task.work = AnyDistribution::in_order(vec![0.5, 1.0, 0.0, 2.0, 4.0, 1.0], crate::model::RowOrder::Job);
     }
+    if is_real {
+        add_reactions(&mut system, &mut Rng::new(seed << 32), lattice);
+    }
     // So short a scale sets the clocks back every few jobs.
     Workload { batch, time_scale: 1.0 / 256.0, estimate: 1.0, ..Workload::new(system, seed, gaps) }
 }
 
+/// Adds some of what a job may do or suffer: a deadline, objects, classes, a code, and a time to stop.
+fn add_reactions(system: &mut System, rng: &mut Rng, lattice: bool) {
+    let (n, is_grouped) = (system.n, system.is_grouped() && system.r_f < system.n);
+    let mut up_to = |most: usize| 1 + pick(rng.uniform(), most);
+    system.conditions.deadline = [Some(0.5), Some(2.0), Some(8.0), None, None, None][up_to(6) - 1];
+    if system.is_fcfs() && up_to(4) == 1 {
+        let objects = Objects { count: up_to(9), copies: system.r_f - 1 + up_to(n - system.r_f + 1), zipf: 1.0 };
+        system.conditions.access = Some(Access::new(n, objects, &[&Vec::from_iter(0..n as u32)]).into());
+    }
+    let is_in_order = matches!(system.discipline, Discipline::Gang { order: Order::Fcfs, .. }) || system.is_fcfs();
+    let has_classes = is_in_order && system.task.work.ordered().is_none() && up_to(3) == 1;
+    let keeps_width = is_grouped
+        || matches!(system.discipline, Discipline::Gang { queue: Queue::Group, .. })
+        || system.discipline == Discipline::Fcfs { placement: Placement::Group };
+    let mut kinds = vec![system.clone(); if has_classes { [1, 2, 3, 20][up_to(4) - 1] } else { 1 }];
+    for (class, kind) in kinds.iter_mut().enumerate() {
+        if class > 0 {
+            kind.r_f = if keeps_width { kind.r_f } else { up_to(kind.r_f) };
+            kind.r = if kind.is_gang() { kind.r_f } else { up_to(2 * kind.r_f).min(kind.r_f) };
+            (kind.k, kind.task.work) = (up_to(kind.r), kind.task.work.clone().transformed(up_to(2) as f64, 0.0));
+        }
+        if kind.r == kind.r_f && up_to(2) == 1 {
+            add_code(kind, &mut up_to);
+        }
+        let time =
+            if lattice { AnyDistribution::discrete(vec![0.0, 0.25, 2.0]) } else { AnyDistribution::exponential(0.3) };
+        let (product, panel) = [(0.0, 0.0), (1.5, 0.375)][up_to(2) - 1];
+        kind.stopping = (up_to(2) == 1).then_some(Cancellation { time, product, panel });
+    }
+    *system = kinds[0].clone();
+    if has_classes {
+        let shares = vec![1.0 / kinds.len() as f64; kinds.len()];
+        let kind = |(class, system): (u32, System)| Kind {
+            request: Request { kind: class, class, ..system.request(1.0) },
+            share: shares[0],
+            system,
+        };
+        let names = (0..kinds.len()).map(|class| class.to_string()).collect();
+        system.mix = Some(Mix::drawn(names, &shares, (0..).zip(kinds).map(kind).collect(), None).into());
+    }
+}
+
+fn add_code(kind: &mut System, up_to: &mut impl FnMut(usize) -> usize) {
+    let (r, k) = (kind.r, kind.k);
+    let completion = match up_to(7) {
+        1 | 2 => Scheme::replication(k, r, None).completion,
+        3 => {
+            let (p, delay) = (k.div_ceil(2), kind.task.delay.clone().filter(|_| up_to(2) == 1));
+            kind.uncoded = Some((p, TaskTime::new(kind.task.work.clone().transformed(0.5, 0.0), delay)));
+            Scheme::systematic_matdot(p, r, None).completion
+        }
+        4 => Completion::of_loads(Loads { counts: (0..r).map(|_| up_to(3)).collect(), needed: k }),
+        5 => Completion::any(k).or_when(|finished| finished[0]),
+        6 => Completion::any(k).provided(|finished| finished[0]),
+        _ => Scheme::lt(k, r, 0.1, 0.5).map_or(Completion::any(k), |scheme| scheme.completion),
+    };
+    (kind.k, kind.most_r, kind.completion) = (completion.k, r, Some(completion));
+}
+
 fn assert_agreement(workload: &Workload, jobs: usize, tolerance: f64) {
+    assert!(workload.system.suits(Method::Recursion), "{workload:?}");
     let outcomes = |simulator: &mut dyn Simulator| {
         let mut outcomes = vec![Outcomes::default(); jobs];
         simulator.simulate(&mut outcomes, LANES).unwrap();
@@ -80,8 +144,9 @@ fn assert_agreement(workload: &Workload, jobs: usize, tolerance: f64) {
     let by_events = outcomes(&mut Events::new(workload, 0, LANES).unwrap());
     let by_recursion = outcomes(&mut *recursion::build(workload, 0));
     for (job, (a, b)) in by_events.iter().zip(&by_recursion).enumerate() {
+        assert_eq!(a.fates, b.fates, "job {job}\n{workload:?}");
         for lane in 0..LANES {
-            let [a, b] = [a, b].map(|o| [o.latency, o.wait, o.cost, o.waste].map(|metric| metric.0[lane]));
+            let [a, b] = [a, b].map(|o| [o.latency, o.wait, o.cost, o.waste, o.stay].map(|metric| metric.0[lane]));
             let agree = a.iter().zip(b).all(|(a, b)| (a - b).abs() <= tolerance * (1.0 + a));
             assert!(agree, "job {job}, lane {lane}: events {a:?}, recursion {b:?}\n{workload:?}");
         }
@@ -90,17 +155,17 @@ fn assert_agreement(workload: &Workload, jobs: usize, tolerance: f64) {
 
 #[test]
 fn exactly_when_times_tie() {
-    (0..500).for_each(|seed| assert_agreement(&random_workload(seed, 24, true), 300, 0.0));
+    (0..1500).for_each(|seed| assert_agreement(&random_workload(seed, 24, true), 300, 0.0));
 }
 
 #[test]
 fn to_rounding_when_times_are_continuous() {
-    (0..500).for_each(|seed| assert_agreement(&random_workload(seed, 24, false), 300, 1e-9));
+    (0..1500).for_each(|seed| assert_agreement(&random_workload(seed, 24, false), 300, 1e-9));
 }
 
 #[test]
 fn on_systems_wide_enough_for_heaps_and_linear_selection() {
-    for seed in 0..20 {
+    for seed in 0..60 {
         assert_agreement(&random_workload(seed, 400, true), 400, 0.0);
         assert_agreement(&random_workload(seed, 3000, true), 40, 0.0);
     }
@@ -111,7 +176,8 @@ fn in_saturation() {
     for seed in 0..300 {
         let mut workload =
             Workload { gaps: AnyDistribution::constant(0.0), batch: None, ..random_workload(seed, 24, seed % 7 == 0) };
-        workload.system.conditions.speeds = None;
+        let conditions = &mut workload.system.conditions;
+        (conditions.speeds, conditions.deadline, conditions.access) = (None, None, None);
         // Groups are saturated one at a time.
         let workload = if workload.system.is_grouped() { workload.one_group() } else { workload };
         assert_agreement(&workload, 200, 1e-9);

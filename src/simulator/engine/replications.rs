@@ -349,7 +349,7 @@ impl Block {
                 self.record_classes(workload, outcomes, lanes);
                 let tally = &mut self.tallies[0];
                 if workload.system.conditions.can_fail() || workload.system.conditions.serving.is_some() {
-                    outcomes.iter().for_each(|job| (0..lanes).for_each(|lane| tally.record_one(job, lane)));
+                    tally.record_any(outcomes, lanes);
                 } else {
                     tally.record(outcomes, lanes);
                 }

@@ -46,7 +46,19 @@ impl Tally {
         self.waits.record(jobs.iter().map(|job| &job.wait), lanes);
     }
 
+    /// The same for `jobs` of any fate. Most stretches of them have succeeded in all lanes.
+    pub fn record_any(&mut self, jobs: &[Outcomes], lanes: usize) {
+        let is_usual = |job: &Outcomes| job.fates == [Fate::Succeeded; LANES];
+        for stretch in jobs.chunk_by(|a, b| is_usual(a) == is_usual(b)) {
+            match is_usual(&stretch[0]) {
+                true => self.record(stretch, lanes),
+                false => stretch.iter().for_each(|job| (0..lanes).for_each(|lane| self.record_one(job, lane))),
+            }
+        }
+    }
+
     /// Counts one lane of a job, whatever its fate.
+    #[inline]
     pub fn record_one(&mut self, job: &Outcomes, lane: usize) {
         self.jobs.0[lane] += 1.0;
         if job.fates[lane] == Fate::Failed {

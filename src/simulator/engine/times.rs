@@ -4,7 +4,7 @@
 //! [`time_on_server`] are the three steps of that.
 
 use crate::error::{Error, Result};
-use crate::model::{AnyDistribution, Coupling, Distribution, Grouped, System};
+use crate::model::{AnyDistribution, Coupling, Distribution, Grouped, System, TaskTime};
 use crate::numerics::{Purpose, Stream, UniformBlock, addend, simd};
 
 /// Turns the uniform numbers of tasks into their work, and replaces `delays` by theirs, if they have any.
@@ -69,6 +69,25 @@ impl<const LANES: usize> SlotTimes<LANES> {
 
     /// Fills `times` by job from `first_job` on, then by slot, and then by replication.
     pub fn draw(&mut self, system: &System, first_job: u64, times: &mut [f64]) -> Result<()> {
+        let Some((count, task)) = &system.uncoded else { return self.draw_as(system, &system.task, first_job, times) };
+        // The first tasks of each job take the draws that they would have if none were coded.
+        self.draw_as(system, task, first_job, times)?;
+        let (uncoded, mut delays) = (times.to_vec(), self.delays.clone());
+        self.draw_as(system, &system.task, first_job, times)?;
+        let (width, first) = (system.r_f * LANES, system.r_f.min(*count) * LANES);
+        let merge = |values: &mut [f64], uncoded: &[f64]| {
+            let jobs = values.chunks_mut(width).zip(uncoded.chunks(width));
+            jobs.for_each(|(values, uncoded)| values[..first].copy_from_slice(&uncoded[..first]));
+        };
+        merge(times, &uncoded);
+        let length = delays.len().max(self.delays.len());
+        [&mut self.delays, &mut delays].into_iter().for_each(|delays| delays.resize(length, 0.0));
+        merge(&mut self.delays, &delays);
+        Ok(())
+    }
+
+    /// The same, as if each slot had this `task`.
+    fn draw_as(&mut self, system: &System, task: &TaskTime, first_job: u64, times: &mut [f64]) -> Result<()> {
         let (width, coupling) = (system.r_f * LANES, &system.task.work.coupling);
         let has_groups = matches!(coupling, Coupling::Groups(_));
         self.service.fill(first_job, times);
@@ -87,10 +106,14 @@ impl<const LANES: usize> SlotTimes<LANES> {
             }
             _ => own,
         };
-        draw_work(system.task.terms(false), times, &mut self.delays, coupled)?;
+        draw_work(task.terms(false), times, &mut self.delays, coupled)?;
         if let Some(size) = &system.job_size {
             self.sizes.fill(first_job, &mut self.of_jobs);
             scale_by_sizes::<LANES>(size, &mut self.of_jobs, times)?;
+        }
+        if let Some(loads) = system.loads() {
+            let rows = times.chunks_exact_mut(LANES).zip(loads.counts.iter().cycle());
+            rows.for_each(|(row, &count)| row.iter_mut().for_each(|time| *time *= count as f64));
         }
         if system.conditions.speeds.is_none() {
             let delayed = times.iter_mut().zip(self.delays.drain(..));

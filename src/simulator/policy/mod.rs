@@ -24,5 +24,5 @@ mod wait_queue;
 pub use self::adapt::{Adapter, settled_r};
 pub use self::chosen::Chosen;
 pub use self::interface::{News, Policy};
-pub use self::placement::first_server;
+pub use self::placement::{Placer, first_server};
 pub use self::retry::Retrier;

@@ -1,7 +1,7 @@
 //! How fcfs picks the servers of a job.
 
 use super::{sampling::Sampler, shortest::ShortestQueue};
-use crate::model::{Placement, System};
+use crate::model::{Placement, Request, Servers, System};
 use crate::numerics::{Purpose, Stream, pick, shuffle_front};
 use crate::simulator::cluster::{JobId, Ledger};
 
@@ -9,7 +9,6 @@ use crate::simulator::cluster::{JobId, Ledger};
 pub struct Placer {
     draws: Stream,
     rule: Rule,
-    /// Whether it matters which task goes to which of the servers, and the rule leaves that open.
     shuffles: bool,
 }
 
@@ -54,20 +53,36 @@ impl Placer {
             }
             Placement::ShortestQueue => Rule::Shortest(ShortestQueue::new(system.n)),
         };
+        Self { draws, shuffles: Self::shuffles(system, placement), rule }
+    }
+
+    /// Whether it matters which task goes to which of the servers, and the `placement` leaves that open.
+    pub fn shuffles(system: &System, placement: Placement) -> bool {
         let has_lots = matches!(placement, Placement::Random | Placement::ShortestQueue);
         let tasks_differ = system.completion.is_some() || system.uncoded.is_some();
         // Loads are made to fit the servers in their order.
         let has_loads = system.kinds().any(|(_, kind)| kind.loads().is_some());
         let matters = (system.has_hedges() && !has_loads) || (has_lots && (tasks_differ || has_loads));
-        let is_in_order =
-            matches!(rule, Rule::Groups(_)) || matches!(placement, Placement::Group | Placement::RoundRobin);
-        Self { draws, shuffles: matters && is_in_order, rule }
+        matters && (system.is_grouped() || matches!(placement, Placement::Group | Placement::RoundRobin))
     }
 
     /// Replaces `servers` by the job's, one for each slot. Only `idle` may give it fewer than r_f.
     #[inline(always)]
     pub fn place(&mut self, job: JobId, ledger: &Ledger, servers: &mut Vec<u32>) {
-        let (r_f, uniform) = (ledger.jobs[job].request.r_f as usize, |slot| self.draws.uniform(job, slot));
+        let wanted = (ledger.jobs[job].request, ledger.servers_for(job));
+        self.place_among(job, wanted, |server| ledger.servers.is_up(server), servers);
+    }
+
+    /// The same with no ledger, for a job with this `request` that may use the `allowed` servers.
+    #[inline(always)]
+    pub fn place_among(
+        &mut self,
+        job: JobId,
+        (request, allowed): (Request, Servers<'_>),
+        is_up: impl Fn(usize) -> bool,
+        servers: &mut Vec<u32>,
+    ) {
+        let (r_f, uniform) = (request.r_f as usize, |slot| self.draws.uniform(job, slot));
         servers.clear();
         match &mut self.rule {
             Rule::Groups(1) => servers.extend(0..r_f as u32),
@@ -81,7 +96,7 @@ impl Placer {
                 *next = (*next + r_f as u32) % *n;
             }
             Rule::Shortest(lengths) => lengths.shortest(r_f, uniform, servers),
-            Rule::Sampled(sampler) => sampler.place(job, ledger, uniform, servers),
+            Rule::Sampled(sampler) => sampler.place((request, allowed), is_up, uniform, servers),
         }
         if self.shuffles {
             shuffle_front(servers, r_f, |slot| uniform(slot + 1));

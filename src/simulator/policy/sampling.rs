@@ -1,9 +1,8 @@
 //! Placements that look at only some of the servers: a random sample, or those that a job may use.
 
 use super::shortest::ShortestQueue;
-use crate::model::{Placement, Servers, System};
+use crate::model::{Placement, Request, Servers, System};
 use crate::numerics::pick;
-use crate::simulator::cluster::{JobId, Ledger};
 
 /// Chooses the servers of each job among those that it looks at.
 pub struct Sampler {
@@ -29,10 +28,15 @@ impl Sampler {
         }
     }
 
-    /// Adds the servers of a `job` to the empty `chosen`, one for each slot. `uniform` gives its random numbers.
+    /// Adds the servers of a job to the empty `chosen`, one for each slot. `uniform` gives its random numbers.
     #[inline(never)]
-    pub fn place(&mut self, job: JobId, ledger: &Ledger, uniform: impl Fn(usize) -> f64, chosen: &mut Vec<u32>) {
-        let (request, servers) = (ledger.jobs[job].request, ledger.servers_for(job));
+    pub fn place(
+        &mut self,
+        (request, servers): (Request, Servers<'_>),
+        is_up: impl Fn(usize) -> bool,
+        uniform: impl Fn(usize) -> f64,
+        chosen: &mut Vec<u32>,
+    ) {
         let (r_f, k) = (request.r_f as usize, request.k as usize);
         let length = |server: u32| self.lengths.as_ref().map_or(0, |lengths| lengths.length(server as usize));
         let in_a_row = |first: usize| (first..first + r_f).map(|place| servers.at(place % servers.count()) as u32);
@@ -52,7 +56,7 @@ impl Sampler {
             Placement::Idle => {
                 let (mut others, sample) = (Vec::new(), self.deck.deal(servers, uniform).take(self.sample));
                 let is_idle = |&server: &u32| {
-                    let is_idle = length(server) == 0 && ledger.servers.is_up(server as usize);
+                    let is_idle = length(server) == 0 && is_up(server as usize);
                     others.extend((!is_idle && others.len() < k).then_some(server));
                     is_idle
                 };

@@ -1,59 +1,47 @@
 //! The recursion: each job's outcome from the times at which its servers come free, with no events.
 //!
-//! It applies because no job is affected by a later one. The lanes of a vector are replications.
+//! It applies because no job is affected by a later one. The lanes of a vector are replications. A policy says when a
+//! job's tasks can start, and a [`Race`] when they leave. Where jobs differ, each kind is served in its own lanes.
 
 mod fcfs;
 mod gang;
+mod job;
+mod places;
 mod queues;
+mod race;
+mod rule;
 mod select;
 mod unequal;
 
-use fearless_simd::prelude::*;
+use fearless_simd::{mask64x8, prelude::*};
 
-use self::queues::{DrawnJob, Queues};
-use super::Workload;
-use super::gaps::Gaps;
+use self::job::{ALL_LANES, JobChunk, each_lane};
+use self::{queues::Queues, race::Race};
+use super::outcomes::{Outcomes, Simulator};
+use super::{JobDraws, Workload, gaps::Gaps};
 use crate::error::Result;
-use crate::model::Discipline;
-use crate::numerics::{LANES, Lanes, Purpose, UniformBlock, Vector, simd};
-use crate::simulator::engine::outcomes::{Outcomes, Simulator};
-use crate::simulator::engine::times::SlotTimes;
+use crate::model::{Discipline, Request, System};
+use crate::numerics::{LANES, Lanes, Vector, later, simd};
 
 /// Rows of task times that are drawn at once. They should fit in the first-level cache.
 const CHUNK_ROWS: usize = 128;
 
-pub fn build(workload: &Workload, first_replication: usize) -> Box<dyn Simulator> {
-    let system = &workload.system;
-    match system.discipline {
-        Discipline::Gang { .. } if system.conditions.speeds.is_some() => {
-            Box::new(Recursion::new(unequal::Gang::new(system), workload, first_replication))
-        }
-        Discipline::Gang { release, .. } => {
-            Box::new(Recursion::new(gang::Gang::new(system, release), workload, first_replication))
-        }
-        _ => Box::new(Recursion::new(fcfs::Fcfs::new(workload, first_replication), workload, first_replication)),
-    }
+/// A simulator whose state can be taken out, copied, and put back.
+pub trait Resumable: Simulator {
+    /// For how long after the last arrival each server, or set of servers, has work. `None` if its state is more than that.
+    fn backlog(&mut self) -> Option<&mut [Lanes]>;
+
+    /// Goes on from the [`backlog`](Self::backlog) as it is now, with `jobs` whose tasks take these `times`.
+    fn resume(&mut self, times: &[Lanes], jobs: &mut [Outcomes]) -> Result<()>;
 }
 
-/// Uniform numbers for a chunk of jobs, `slots` rows to a job.
-struct Draws {
-    uniforms: UniformBlock,
-    slots: usize,
-    rows: Vec<Lanes>,
-}
-
-impl Draws {
-    fn refill(&mut self, first_job: u64, jobs: usize) {
-        self.rows.resize(self.rows.len().max(jobs * self.slots), Lanes::ZERO);
-        let values = bytemuck::cast_slice_mut(&mut self.rows[..jobs * self.slots]);
-        if self.slots > 0 {
-            self.uniforms.fill(first_job, values);
+pub fn build(workload: &Workload, first_replication: usize) -> Box<dyn Resumable> {
+    match workload.system.discipline {
+        Discipline::Fcfs { placement } => {
+            let queues = fcfs::Fcfs::new(workload, placement, first_replication);
+            Box::new(Recursion::new(queues, workload, first_replication))
         }
-    }
-
-    #[inline(always)]
-    fn of(&self, job: usize) -> &[Lanes] {
-        &self.rows[job * self.slots..][..self.slots]
+        _ => Box::new(Recursion::new(gang::Gang::new(&workload.system), workload, first_replication)),
     }
 }
 
@@ -63,11 +51,12 @@ struct Recursion<Q> {
     workload: Workload,
     source: Gaps,
     gaps: Vec<Lanes>,
-    slot_times: SlotTimes<LANES>,
-    /// r_f rows for each job of the chunk.
-    times: Vec<Lanes>,
-    placements: Draws,
-    ties: Draws,
+    kinds: Vec<(JobChunk, Race)>,
+    /// What draws the requests of each lane, if jobs differ in those.
+    draws: Option<[JobDraws; LANES]>,
+    /// The requests of the jobs of the chunk.
+    requests: Vec<[Request; LANES]>,
+    can_stop_slowly: bool,
     next_job: u64,
     /// The last arrival.
     now: Lanes,
@@ -76,66 +65,120 @@ struct Recursion<Q> {
 }
 
 impl<Q: Queues> Recursion<Q> {
-    fn new(queues: Q, workload: &Workload, first_replication: usize) -> Self {
-        let draws = |purpose, slots| Draws {
-            uniforms: UniformBlock::new(workload.seed, first_replication..first_replication + LANES, purpose, slots),
-            slots,
-            rows: Vec::new(),
+    fn new(queues: Q, workload @ Workload { system, seed, .. }: &Workload, first_replication: usize) -> Self {
+        let kind = |(_, kind): (f64, &System)| {
+            // The conditions and the policy are those of the whole system.
+            let (conditions, discipline) = (system.conditions.clone(), system.discipline.clone());
+            let kind = System { conditions, discipline, ..kind.clone() };
+            let (race, slots) = (Race::new(&kind), queues.random_slots(&kind));
+            (JobChunk::new(kind, *seed, first_replication, slots), race)
         };
-        let (placements, ties) = queues.random_slots();
+        let requests_differ = system.mix.is_some() || system.conditions.access.is_some();
         Self {
+            kinds: system.kinds().map(kind).collect(),
             queues,
             workload: workload.clone(),
             source: Gaps::of_block(workload, first_replication),
             gaps: Vec::new(),
-            slot_times: SlotTimes::new(&workload.system, workload.seed, first_replication),
-            times: Vec::new(),
-            placements: draws(Purpose::Placement, placements),
-            ties: draws(Purpose::Tie, ties),
+            draws: requests_differ
+                .then(|| std::array::from_fn(|lane| JobDraws::new(workload, first_replication + lane))),
+            requests: Vec::new(),
+            can_stop_slowly: system.kinds().any(|(_, kind)| kind.stopping.is_some()),
             next_job: 0,
             now: Lanes::ZERO,
             horizon: Lanes::ZERO,
         }
     }
 
+    /// Serves the next `jobs`, whose task times may be `given`.
+    fn serve(&mut self, jobs: &mut [Outcomes], given: Option<&[Lanes]>) -> Result<()> {
+        self.gaps.resize(jobs.len(), Lanes::ZERO);
+        self.source.fill_jobs(&self.workload, self.next_job, &mut self.gaps)?;
+        // In equal chunks, as a short one costs nearly as much to set up.
+        let slots = self.workload.system.r_f;
+        let size = jobs.len().div_ceil((jobs.len() * slots).div_ceil(CHUNK_ROWS).max(1)).max(1);
+        // Of many kinds, a chunk would draw far more jobs than it has.
+        let size = if self.kinds.len() > 2 * LANES { 1 } else { size };
+        for (done, chunk) in (0..).step_by(size).zip(jobs.chunks_mut(size)) {
+            self.draw_chunk(chunk.len(), given.map(|times| &times[done * slots..]))?;
+            simd::dispatch!(simd => self.serve_chunk(simd, done, chunk));
+            self.next_job += chunk.len() as u64;
+        }
+        Ok(())
+    }
+
+    fn draw_chunk(&mut self, jobs: usize, given: Option<&[Lanes]>) -> Result<()> {
+        let (workload, first) = (&self.workload, self.next_job);
+        self.requests.resize(self.requests.len().max(jobs), [workload.system.request(workload.estimate); LANES]);
+        let requests = &mut self.requests[..jobs];
+        if let Some(draws) = &self.draws {
+            for (job, requests) in (first..).zip(&mut *requests) {
+                requests.iter_mut().zip(draws).for_each(|(request, draws)| *request = draws.request(workload, job));
+            }
+        }
+        for (kind, (chunk, _)) in self.kinds.iter_mut().enumerate() {
+            if requests.as_flattened().iter().any(|request| request.kind as usize == kind) {
+                chunk.draw(first, jobs, given)?;
+            }
+        }
+        Ok(())
+    }
+
     #[inline(always)]
     fn serve_chunk<S: Simd>(&mut self, simd: S, first_gap: usize, outcomes: &mut [Outcomes]) {
-        let (limit, slots) = (self.workload.clock_limit(), self.workload.system.r_f);
-        let (mut now, mut horizon) = (self.now.load(simd), self.horizon.load(simd));
-        for (i, outcome) in outcomes.iter_mut().enumerate() {
+        let (limit, is_mixed) = (self.workload.clock_limit(), self.kinds.len() > 1);
+        let (mut now, mut horizon, mut of_kind) = (self.now.load(simd), self.horizon.load(simd), Outcomes::default());
+        for (i, (outcome, requests)) in outcomes.iter_mut().zip(&self.requests).enumerate() {
             // Time in which the system is empty is skipped, so a long gap costs no precision.
             now = (now + self.gaps[first_gap + i].load(simd)).min(horizon);
             if now.simd_gt(limit).any_true() {
                 self.queues.rebase(&Lanes(now.to_array()));
                 (now, horizon) = (Vector::splat(simd, 0.0), horizon - now);
             }
-            let delays = self.slot_times.delays.get(i * slots * LANES..).unwrap_or(&[]);
-            let times = &self.times[i * slots..][..slots];
-            let job = DrawnJob { times, delays, placements: self.placements.of(i), ties: self.ties.of(i) };
-            horizon = horizon.max(self.queues.serve(simd, now, job, outcome));
+            let mut waiting = ALL_LANES;
+            while waiting != 0 {
+                let (kind, lanes) = if is_mixed { first_kind(requests, waiting) } else { (0, ALL_LANES) };
+                let (chunk, race) = &mut self.kinds[kind];
+                let target = if is_mixed { &mut of_kind } else { &mut *outcome };
+                let left = self.queues.serve(simd, now, chunk.job(i, lanes, requests), race, target);
+                horizon = mask64x8::from_bitmask(simd, lanes).select(horizon.max(left), horizon);
+                if is_mixed {
+                    each_lane(lanes).for_each(|lane| outcome.set(lane, of_kind.get(lane)));
+                }
+                waiting &= !lanes;
+            }
+            if self.can_stop_slowly {
+                outcome.stay.store(horizon - now);
+            }
         }
         self.now.store(now);
         self.horizon.store(horizon);
     }
 }
 
+/// The kind of job in the first of some `lanes`, and all the lanes that have it.
+#[inline(always)]
+fn first_kind(requests: &[Request; LANES], lanes: u64) -> (usize, u64) {
+    let kind = requests[lanes.trailing_zeros() as usize].kind;
+    (kind as usize, (0..LANES).map(|lane| u64::from(requests[lane].kind == kind) << lane).sum())
+}
+
 impl<Q: Queues> Simulator for Recursion<Q> {
     fn simulate(&mut self, jobs: &mut [Outcomes], _lanes: usize) -> Result<()> {
-        self.gaps.resize(jobs.len(), Lanes::ZERO);
-        self.source.fill_jobs(&self.workload, self.next_job, &mut self.gaps)?;
-        // In equal chunks, as a short one costs nearly as much to set up.
-        let slots = self.workload.system.r_f;
-        let size = jobs.len().div_ceil((jobs.len() * slots).div_ceil(CHUNK_ROWS).max(1)).max(1);
-        self.times.resize(self.times.len().max(size * slots), Lanes::ZERO);
-        for (done, chunk) in (0..).step_by(size).zip(jobs.chunks_mut(size)) {
-            let (first, count) = (self.next_job, chunk.len());
-            let times = bytemuck::cast_slice_mut(&mut self.times[..count * slots]);
-            self.slot_times.draw(&self.workload.system, first, times)?;
-            self.placements.refill(first, count);
-            self.ties.refill(first, count);
-            simd::dispatch!(simd => self.serve_chunk(simd, done, chunk));
-            self.next_job += count as u64;
-        }
+        self.serve(jobs, None)
+    }
+}
+
+impl<Q: Queues> Resumable for Recursion<Q> {
+    fn backlog(&mut self) -> Option<&mut [Lanes]> {
+        self.queues.backlog()
+    }
+
+    fn resume(&mut self, times: &[Lanes], jobs: &mut [Outcomes]) -> Result<()> {
+        let last = |last: Lanes, row: &Lanes| Lanes(std::array::from_fn(|lane| later(last.0[lane], row.0[lane])));
+        self.horizon = self.queues.backlog().unwrap_or_default().iter().fold(Lanes::ZERO, last);
+        self.serve(jobs, Some(times))?;
+        self.queues.rebase(&std::mem::take(&mut self.now));
         Ok(())
     }
 }

@@ -1,0 +1,187 @@
+//! A job's tasks, from the times at which they could start to those at which they leave their servers:
+//!
+//! ```text
+//! end[s]   = start[s] + X[s], for the r earliest of the r_f starts
+//! done     = the time at which those ends meet the job's rule, or else its deadline
+//! leave[s] = min(end[s], done + the time to stop), where start[s] < done
+//! ```
+
+use fearless_simd::{mask64x8, prelude::*};
+
+use super::job::DrawnJob;
+use super::rule::{Ends, Need, Rule};
+use super::select::Selector;
+use crate::model::{Cancel, Cancellation, System};
+use crate::numerics::{LANES, Lanes, Vector};
+use crate::simulator::cluster::Fate;
+use crate::simulator::engine::outcomes::Outcomes;
+use crate::simulator::engine::times::time_on_server;
+
+/// The race between the tasks of one kind of job.
+pub struct Race {
+    pub rule: Rule,
+    r: usize,
+    rth_start: Selector,
+    cancel: Cancel,
+    holds: bool,
+    /// It is infinite if there is none.
+    pub deadline: f64,
+    stopping: Option<Cancellation>,
+    /// Whether the job cannot fail, any k tasks complete it, and the others then stop at once.
+    pub is_plain: bool,
+    /// For each slot, when its task would end. It is infinite if the task is withdrawn for r earlier ones.
+    ends: Vec<Lanes>,
+    needs: Vec<Need>,
+    /// The times of the tasks on servers with speeds.
+    scaled: Vec<Lanes>,
+}
+
+impl Race {
+    pub fn new(kind: &System) -> Self {
+        let (cancel, deadline) = (kind.conditions.cancel, kind.conditions.deadline);
+        Self {
+            rule: Rule::new(kind),
+            r: kind.r,
+            rth_start: Selector::new(kind.r, kind.r_f),
+            cancel,
+            holds: kind.holds_servers(),
+            deadline: deadline.unwrap_or(f64::INFINITY),
+            stopping: kind.stopping.clone(),
+            is_plain: cancel == Cancel::All
+                && deadline.is_none()
+                && kind.stopping.is_none()
+                && kind.completion.is_none(),
+            ends: vec![Lanes::ZERO; kind.r_f],
+            needs: vec![Need::default(); kind.r_f],
+            scaled: Vec::new(),
+        }
+    }
+
+    /// Runs a job on `servers`, which come free at those times and may have `speeds`.
+    ///
+    /// It changes each time to that at which the job leaves the server, and returns when it has left them all.
+    #[inline(always)]
+    pub fn run<S: Simd>(
+        &mut self,
+        simd: S,
+        arrival: Vector<S>,
+        job: DrawnJob<'_>,
+        (servers, speeds): (&mut [Lanes], Option<&[Lanes]>),
+        outcome: &mut Outcomes,
+    ) -> Vector<S> {
+        if let Some(speeds) = speeds {
+            let delay = |slot: usize, lane: usize| *job.delays.get(slot * LANES + lane).unwrap_or(&0.0);
+            self.scaled.resize(job.times.len(), Lanes::ZERO);
+            for (slot, (time, (work, speed))) in self.scaled.iter_mut().zip(job.times.iter().zip(speeds)).enumerate() {
+                time.0 = std::array::from_fn(|lane| time_on_server(work.0[lane], speed.0[lane], delay(slot, lane)));
+            }
+        }
+        let times = if speeds.is_some() { &self.scaled } else { job.times };
+        let mut first_start = Vector::splat(simd, f64::INFINITY);
+        for ((free, end), time) in servers.iter_mut().zip(&mut self.ends).zip(times) {
+            let start = free.load(simd).max(arrival);
+            first_start = first_start.min(start);
+            free.store(start);
+            end.store(start + time.load(simd));
+        }
+        let withdraws = self.r < servers.len();
+        if withdraws {
+            let last = self.rth_start.select(simd, servers);
+            withdraw(simd, (self.r, last), servers, job.ties, &mut self.ends);
+        }
+        outcome.wait.store(first_start - arrival);
+        let rule = match &mut self.rule {
+            Rule::Any(rule) if self.is_plain && !self.holds => rule,
+            rule => {
+                let tasks = Ends { starts: servers, ends: &self.ends, times, lanes: job.lanes };
+                let verdict = rule.apply(simd, tasks, &mut self.needs);
+                let limit = arrival + self.deadline;
+                let fails = verdict.cutoff.simd_gt(limit);
+                if self.deadline.is_finite() {
+                    outcome
+                        .wait
+                        .store(first_start.simd_lt(limit).select(first_start - arrival, Vector::splat(simd, 0.0)));
+                    let failed = fails.to_bitmask();
+                    outcome.fates =
+                        std::array::from_fn(|lane| [Fate::Succeeded, Fate::Failed][failed as usize >> lane & 1]);
+                }
+                let done = verdict.done.min(limit);
+                outcome.latency.store(done - arrival);
+                outcome.waste.store(verdict.surplus);
+                return self.settle(simd, (done, fails), job.stops, servers, outcome);
+            }
+        };
+
+        // What follows is `settle` for the plain job, in a third of the time.
+        let (done, zero) = (rule.kth.select(simd, &self.ends), Vector::splat(simd, 0.0));
+        let (mut cost, mut waste, mut finished) = (zero, zero, zero);
+        for (free, end) in servers.iter_mut().zip(&self.ends) {
+            let (start, end) = (free.load(simd), end.load(simd));
+            let stop = end.min(done).max(start);
+            let stop = if withdraws { end.simd_lt(f64::INFINITY).select(stop, start) } else { stop };
+            let in_time = end.simd_le(done);
+            cost += stop - start;
+            waste = in_time.select(waste, waste + (stop - start));
+            finished = in_time.select(finished + 1.0, finished);
+            free.store(stop);
+        }
+        outcome.latency.store(done - arrival);
+        outcome.cost.store(cost);
+        outcome.waste.store(waste + rule.surplus(simd, (&self.ends, times), done, finished));
+        done
+    }
+
+    /// Works out when each task leaves its server, and what that costs, for a job that is `done` or then `fails`.
+    #[inline(always)]
+    fn settle<S: Simd>(
+        &self,
+        simd: S,
+        (done, fails): (Vector<S>, mask64x8<S>),
+        stops: &[Lanes],
+        servers: &mut [Lanes],
+        outcome: &mut Outcomes,
+    ) -> Vector<S> {
+        let (never, zero) = (Vector::splat(simd, f64::INFINITY), Vector::splat(simd, 0.0));
+        // A job that fails cancels all its tasks, whatever it would do otherwise.
+        let failure = fails.select(done, never);
+        let (mut cost, mut waste, mut left) = (zero, outcome.waste.load(simd), done);
+        for (slot, ((free, end), need)) in servers.iter_mut().zip(&self.ends).zip(&self.needs).enumerate() {
+            let (start, end) = (free.load(simd), end.load(simd));
+            let cutoff = if self.cancel == Cancel::None { failure } else { failure.min(need.cutoff.load(simd)) };
+            let cancelled = if self.cancel == Cancel::All { failure.min(need.until.load(simd)) } else { failure };
+            let mut stop = cancelled;
+            if let Some(stopping) = &self.stopping {
+                let rest = (end - cancelled).to_array().map(|left| stopping.rest_of_panel(left));
+                stop += Vector::load_array(simd, rest) + stops[slot].load(simd);
+            }
+            let stop = end.simd_le(cancelled).select(end, stop);
+            let runs = end.simd_lt(never) & start.simd_lt(cutoff);
+            let leave = runs.select(if self.holds { stop.max(done) } else { stop }, start);
+            left = runs.select(left.max(leave), left);
+            cost += leave - start;
+            waste += leave - need.useful_until.load(simd);
+            free.store(leave);
+        }
+        outcome.cost.store(cost);
+        outcome.waste.store(fails.select(cost, waste));
+        left
+    }
+}
+
+/// Withdraws all but the `r` earliest tasks, the `last` of which starts at that time. Ties for it are drawn by lot.
+#[inline(always)]
+fn withdraw<S: Simd>(simd: S, (r, last): (usize, Vector<S>), starts: &[Lanes], ties: &[Lanes], ends: &mut [Lanes]) {
+    let (mut wanted, mut left) = (Vector::splat(simd, r as f64), Vector::splat(simd, 0.0));
+    for start in starts {
+        wanted = start.load(simd).simd_lt(last).select(wanted - 1.0, wanted);
+        left = start.load(simd).simd_eq(last).select(left + 1.0, left);
+    }
+    for ((start, end), tie) in starts.iter().zip(ends).zip(ties) {
+        let tied = start.load(simd).simd_eq(last);
+        let won = tied & (tie.load(simd) * left).simd_lt(wanted);
+        wanted = won.select(wanted - 1.0, wanted);
+        left = tied.select(left - 1.0, left);
+        let kept = won | start.load(simd).simd_lt(last);
+        end.store(kept.select(end.load(simd), Vector::splat(simd, f64::INFINITY)));
+    }
+}
