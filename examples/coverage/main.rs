@@ -2,13 +2,14 @@
 //!
 //! `cargo run --release --example coverage -- [SEEDS [FIRST_SEED [PART_OF_A_NAME]]]`
 //!
-//! The names `plain`, `real` and `changing` stand for the three groups of systems.
+//! The names `plain`, `real`, `changing` and `far` stand for the four groups of systems.
 
 mod systems;
 mod truth;
 
 use std::process::ExitCode;
 
+use itertools::Itertools;
 use kofn::{Cluster, Interval, Policy, Report, Scenario, Status};
 use rayon::prelude::*;
 
@@ -33,8 +34,13 @@ fn main() -> Result<ExitCode, Box<dyn std::error::Error>> {
     let first: u64 = arguments.next().map_or(Ok(1), |seed| seed.parse())?;
     let chosen = arguments.next().unwrap_or_default();
 
-    let groups =
-        [("plain", systems::plain()), ("real", systems::real()), ("changing", systems::changing())].into_iter();
+    let groups = [
+        ("plain", systems::plain()),
+        ("real", systems::real()),
+        ("changing", systems::changing()),
+        ("far", systems::far()),
+    ]
+    .into_iter();
     let all = groups.flat_map(|(group, systems)| systems.into_iter().map(move |system| (group, system)));
     println!("{:<42}{:>6}{:>9}  the truth, and the share of `ok` that holds it", "", "ok", "jobs");
     let mut all_hold = true;
@@ -47,7 +53,7 @@ fn main() -> Result<ExitCode, Box<dyn std::error::Error>> {
         let reports: Vec<Report> = (first..first + seeds).into_par_iter().map(run).collect::<Result<_, _>>()?;
 
         let ok: Vec<&Report> = reports.iter().filter(|report| report.status() == Status::Ok).collect();
-        let jobs = reports.iter().map(Report::jobs).sum::<u64>() as f64 / seeds as f64;
+        let jobs = reports.iter().map(Report::jobs).sorted().nth(reports.len() / 2).unwrap_or(0) as f64;
         print!("{name:<42}{:>5.0}%{jobs:>9.1e}", 100.0 * ok.len() as f64 / seeds as f64);
         all_hold &= ok.len() as f64 >= LEAST_OK * seeds as f64;
         for (metric, truth) in truths {

@@ -5,17 +5,22 @@ use crate::truth;
 /// A name, the keys that differ from those of M/M/1, and the true values of one or two metrics.
 pub type System = (&'static str, String, Vec<(&'static str, f64)>);
 
+/// The survival function of models/two-mode.json.
+fn two_modes(t: f64) -> f64 {
+    0.9 * (-2.0 * t).exp() + 0.1 * (-t / 6.0).exp()
+}
+
+/// The chance that at least three of five tasks of 1 + Exp(1) are still running.
+fn three_of_five(t: f64) -> f64 {
+    let slow = (1.0 - t.max(1.0)).exp();
+    slow.powi(3) * (10.0 - 15.0 * slow + 6.0 * slow * slow)
+}
+
 /// Queues whose every event a run meets often enough.
 pub fn plain() -> Vec<System> {
-    let two_modes = |t: f64| 0.9 * (-2.0 * t).exp() + 0.1 * (-t / 6.0).exp();
     let rare_giants = |t: f64| 0.9999 * (-t).exp() + if t < 100.0 { 0.0001 } else { 0.0 };
     let pareto =
         |shape: f64| truth::mg1(0.4, [1.0, 2.0].map(|power| shape / (shape - power)), move |t| t.max(1.0).powf(-shape));
-    // At least three of five tasks are still running.
-    let three_of_five = |t: f64| {
-        let slow = (1.0 - t.max(1.0)).exp();
-        slow.powi(3) * (10.0 - 15.0 * slow + 6.0 * slow * slow)
-    };
     let third: f64 = 1.0 + 1.0 / 5.0 + 1.0 / 4.0 + 1.0 / 3.0;
     let systems = [
         ("M/M/1, load 0.5", "arrival_rate=0.5", truth::exponential(0.5)),
@@ -165,4 +170,53 @@ pub fn changing() -> Vec<System> {
             vec![("latency.mean", latency), ("throughput", throughput)],
         ),
     ]
+}
+
+/// Quantiles and rates of failure that only splitting can reach.
+pub fn far() -> Vec<System> {
+    const BILLIONTH: &str = "latency.p999999999";
+    let gang = |n, r, lambda| format!("n={n} r={r} policy=gang arrival_rate={lambda}");
+    let (waits, drain) = truth::erlang(32, 38.4, 2.0);
+    let systems = [
+        ("M/M/1, load 0.5, 10⁻⁹", "arrival_rate=0.5".into(), BILLIONTH, 1e9f64.ln() / 0.5),
+        ("M/M/1, load 0.1, 10⁻⁹", "arrival_rate=0.1".into(), BILLIONTH, 1e9f64.ln() / 0.9),
+        ("M/M/1, load 0.9, 10⁻⁶", "arrival_rate=0.9".into(), "latency.p999999", 1e6f64.ln() / 0.1),
+        ("gang, 1 of 5, n = 20, load 0.8, 10⁻⁹", gang(20, 5, 16.0), BILLIONTH, truth::mmc_beyond(4, 16.0, 5.0, 1e-9)),
+        ("gang, 1 of 5, n = 20, load 0.4, 10⁻⁹", gang(20, 5, 8.0), BILLIONTH, truth::mmc_beyond(4, 8.0, 5.0, 1e-9)),
+        ("gang, 1 of 2, n = 64, load 0.6, 10⁻⁹", gang(64, 2, 38.4), "wait.p999999999", (1e9 * waits).ln() / drain),
+        (
+            "gang in groups, 3 of 5, load 0.8, 10⁻⁹",
+            "n=20 r=5 k=3 policy=gang:queue=group service.shift=1 arrival_rate=1.8".into(),
+            BILLIONTH,
+            truth::mg1_beyond(0.45, three_of_five, 1e-9),
+        ),
+        (
+            "hyperexponential, load 0.315, 10⁻⁹",
+            "arrival_rate=0.3 service=models/two-mode.json".into(),
+            BILLIONTH,
+            truth::mg1_beyond(0.3, two_modes, 1e-9),
+        ),
+        (
+            "Pareto of index 4.5, 10⁻⁶",
+            "arrival_rate=0.4 service=pareto:scale=1,shape=4.5".into(),
+            "latency.p999999",
+            truth::mg1_beyond(0.4, |t| t.max(1.0).powf(-4.5), 1e-6),
+        ),
+        (
+            "one task in 10¹⁰ takes 100, 10⁻⁹",
+            format!("arrival_rate=0.5 service={}", rarely("exponential:rate=1", 100.0, 1e-10)),
+            BILLIONTH,
+            truth::mg1_beyond(0.5, |t| (-t).exp() + if t < 100.0 { 1e-10 } else { 0.0 }, 1e-9),
+        ),
+        (
+            "a deadline of 40, load 0.5",
+            "arrival_rate=0.5 deadline=40".into(),
+            "success_rate",
+            1.0 - truth::impatient(0.5, 40.0),
+        ),
+    ];
+    let system = |(name, keys, metric, truth): (_, String, _, _)| {
+        (name, format!("{keys} run.metric={metric} run.precision=0.02"), vec![(metric, truth)])
+    };
+    systems.into_iter().map(system).collect()
 }

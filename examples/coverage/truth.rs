@@ -35,36 +35,58 @@ pub fn dm1(gap: f64) -> Truth {
     exponential(1.0 - (0..10_000).fold(0.0, |sigma: f64, _| (-gap * (1.0 - sigma)).exp()))
 }
 
-/// With Erlang's probability a job waits, for an exponential time of rate cμ − λ.
-pub fn mmc(servers: u32, lambda: f64, mu: f64) -> Truth {
+/// The chance that a job waits in M/M/c, by Erlang's formula, and the rate of the exponential time for which it does.
+pub fn erlang(servers: u32, lambda: f64, mu: f64) -> (f64, f64) {
     let (c, offered) = (f64::from(servers), lambda / mu);
     let (_, fewer) = (1..=servers).rev().fold((1.0, 0.0), |(term, sum), busy| {
         let term = term * f64::from(busy) / offered;
         (term, sum + term)
     });
-    let (waits, drain) = (1.0 / (1.0 + (1.0 - offered / c) * fewer), c * mu - lambda);
-    let beyond = |t: f64| (-mu * t).exp() + waits * mu * ((-mu * t).exp() - (-drain * t).exp()) / (drain - mu);
-    let p99 = (0..).map(|i| f64::from(i) * 1e-6 / mu).find(|&t| beyond(t) < 0.01).unwrap_or(f64::NAN);
-    Truth { mean: 1.0 / mu + waits / drain, p99 }
+    (1.0 / (1.0 + (1.0 - offered / c) * fewer), c * mu - lambda)
 }
 
-/// From the first two moments and the survival function S of the service. The distribution G of the
-/// latency solves G(t) = (1 − ρ)(1 − S(t)) + λ ∫ G(t − y) S(y) dy, here by the trapezoid rule.
-pub fn mg1(lambda: f64, [first, second]: [f64; 2], survival: impl Fn(f64) -> f64) -> Truth {
+/// The latency that this `share` of the jobs of M/M/c exceeds.
+pub fn mmc_beyond(servers: u32, lambda: f64, mu: f64, share: f64) -> f64 {
+    let (waits, drain) = erlang(servers, lambda, mu);
+    let beyond = |t: f64| (-mu * t).exp() + waits * mu * ((-mu * t).exp() - (-drain * t).exp()) / (drain - mu);
+    (0..).map(|i| f64::from(i) * 1e-5 / mu).find(|&t| beyond(t) < share).unwrap_or(f64::NAN)
+}
+
+pub fn mmc(servers: u32, lambda: f64, mu: f64) -> Truth {
+    let (waits, drain) = erlang(servers, lambda, mu);
+    Truth { mean: 1.0 / mu + waits / drain, p99: mmc_beyond(servers, lambda, mu, 0.01) }
+}
+
+/// From the first two moments and the survival function of the service.
+pub fn mg1(lambda: f64, moments: [f64; 2], survival: impl Fn(f64) -> f64) -> Truth {
+    Truth { mean: moments[0] + mg1_wait(lambda, moments), p99: mg1_beyond(lambda, survival, 0.01) }
+}
+
+/// The latency that this `share` of the jobs of M/G/1 exceeds, where the service has the `survival` function S.
+///
+/// That of the latency solves G(t) = (1 − ρ) S(t) + λ ∫₀ᵗ G(t − y) S(y) dy + λ ∫ₜ^∞ S(y) dy, here by the trapezoid rule.
+pub fn mg1_beyond(lambda: f64, survival: impl Fn(f64) -> f64, share: f64) -> f64 {
     const STEP: f64 = 0.002;
+    const STEPS: usize = 2_000_000;
     // At a jump, the rule needs the average of the two sides.
-    let survival = |t: f64| survival(t - 1e-9).midpoint(survival(t + 1e-9));
-    let idle = 1.0 - lambda * first;
-    let (mut s, mut g) = (Vec::new(), vec![0.0]);
-    while g[g.len() - 1] < 0.99 {
-        let at_t = survival(g.len() as f64 * STEP);
-        let inner: f64 = g.iter().rev().zip(&s).map(|(g, s)| g * s).sum();
-        g.push((idle * (1.0 - at_t) + lambda * STEP * inner) / (1.0 - lambda * STEP / 2.0));
-        s.push(at_t);
+    let at = |step: usize| survival(step as f64 * STEP - 1e-9).min(1.0).midpoint(survival(step as f64 * STEP + 1e-9));
+    let s = Vec::from_iter((0..=STEPS).map(at));
+    let mut rest = vec![0.0; STEPS + 1];
+    (0..STEPS).rev().for_each(|i| rest[i] = rest[i + 1] + STEP * s[i].midpoint(s[i + 1]));
+    let (idle, mut g) = (1.0 - lambda * rest[0], vec![1.0]);
+    while g[g.len() - 1] > share {
+        let i = g.len();
+        let inner = g[1..].iter().rev().zip(&s[1..]).map(|(g, s)| g * s).sum::<f64>() + s[i] / 2.0;
+        g.push((idle * s[i] + lambda * (STEP * inner + rest[i])) / (1.0 - lambda * STEP / 2.0));
     }
     let (last, before) = (g[g.len() - 1], g[g.len() - 2]);
-    let p99 = STEP * ((g.len() - 1) as f64 - (last - 0.99) / (last - before));
-    Truth { mean: first + mg1_wait(lambda, [first, second]), p99 }
+    STEP * ((g.len() - 1) as f64 - (share - last) / (before - last))
+}
+
+/// The share of the jobs of M/M/1 with μ = 1 that are dropped at their `deadline`, by Barrer's formula.
+pub fn impatient(lambda: f64, deadline: f64) -> f64 {
+    let late = (-(1.0 - lambda) * deadline).exp();
+    (1.0 - lambda) * late / (1.0 - lambda * late)
 }
 
 /// The mean latency of M/M/1 in two states, with these rates of `arrivals` and of `service`, and exponential spells of

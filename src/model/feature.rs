@@ -49,6 +49,10 @@ pub enum Method {
     Relaxation,
     /// The rule that more servers, or fewer arrivals, never slow jobs.
     Monotone,
+    /// Control variates, for which jobs must be alike, their draws independent, and a job's wait blind to its own times.
+    Controls,
+    /// Far tails by splitting, for which only a great backlog or r − k + 1 long tasks may make a job late.
+    Splitting,
     /// The live cluster of `kofn measure`.
     Live,
     /// [`CodedMatrix`](crate::CodedMatrix) and [`CodedWorkers`](crate::CodedWorkers).

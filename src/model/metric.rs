@@ -117,6 +117,12 @@ impl Metric {
         matches!(self, Self::Latency(_) | Self::Wait(_) | Self::Cost | Self::Waste | Self::Makespan)
     }
 
+    /// Whether it is the mean of a time.
+    pub fn is_mean(self) -> bool {
+        self.is_time()
+            && !matches!(self, Self::Latency(statistic) | Self::Wait(statistic) if statistic != Statistic::Mean)
+    }
+
     /// Whether it leaves out the jobs that fail.
     pub fn is_of_successes(self) -> bool {
         matches!(self, Self::Latency(_) | Self::Wait(_) | Self::Slowdown | Self::Reconstructed | Self::Accuracy)
@@ -128,6 +134,11 @@ impl Metric {
             Self::Latency(Statistic::Quantile(level)) | Self::Wait(Statistic::Quantile(level)) => Some(level),
             _ => None,
         }
+    }
+
+    /// The share of the jobs that lie beyond it, if this is a quantile. Otherwise it is 1.
+    pub fn share_beyond(self) -> f64 {
+        1.0 - self.level().unwrap_or(0.0)
     }
 
     /// The quantile of the same times at `level`.

@@ -193,7 +193,9 @@ fn gather(
             let least = if settings.is_precision_given { point.lacking(replications, settings.length)? } else { 0.0 };
             most_lacking(&point.report(&plan, replications), least)
         };
-        let (report, _) = point.run(&plan, settings.length, lacking, on_progress)?;
+        // It leaves out the integrals, so that a check against theory tries the simulation.
+        let unmet = point.aids(&plan, Vec::new())?;
+        let (report, _) = point.run((&plan, unmet), settings.length, lacking, on_progress)?;
         let has_trend = report.warnings.iter().any(|warning| warning.is(WarningCode::Trend));
         let holds = plan.shortfalls(report.jobs).next().is_none() && !has_trend;
         (report, holds)

@@ -86,6 +86,10 @@ impl LoneJob {
         self.kinds(class).any(|(_, failing)| failing < 1.0)
     }
 
+    pub fn failure_rate(&self) -> f64 {
+        self.kinds(None).map(|(kind, failing)| kind.share * failing).sum::<f64>().min(1.0)
+    }
+
     /// A quantile of the jobs that succeed, in one `class` or in all. `None` if none does.
     pub fn quantile(&self, class: Option<usize>, level: f64) -> Option<f64> {
         let kinds: Vec<(&Kind, f64)> = self.kinds(class).collect();

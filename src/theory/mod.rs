@@ -1,6 +1,6 @@
 //! What can be said of a system without simulating it.
 
-mod binomial;
+pub mod binomial;
 mod capacity;
 mod confined;
 mod conserved;

@@ -18,7 +18,9 @@ fn the_bytes_depend_on_neither_threads_nor_instruction_set() {
                 "gamma:shape=2,scale=1", "lognormal:mu=0,sigma=1", "uniform:min=0,max=1", "empirical:samples=[1,2,7]",
                 {"kind": "mixture", "components": [{"weight": 3, "distribution": 1}, {"weight": 1, "distribution": "exponential:mean=3"}]}],
             "case": {"all": {}, "random": {"r_f": 14, "r": 11}, "groups": {"r": 12, "policy.placement": "group"},
-                "gang": {"r": 11, "policy": "gang:release=task"}, "batch": {"r": 11, "policy": "gang:queue=group", "run.batch": 7}}}}"#,
+                "gang": {"r": 11, "policy": "gang:release=task"}, "batch": {"r": 11, "policy": "gang:queue=group", "run.batch": 7},
+                "stops": {"r": 12, "deadline": 4, "arrival_rate": 0.2, "overhead.cancel": "uniform:min=0,max=1"},
+                "classes": {"policy": "gang", "classes": [{"name": "a", "r": 11}, {"name": "b", "r": 10, "code": "replication:pieces=1"}]}}}}"#,
     );
     for engine in ["recursion", "event --jobs 500"] {
         let sweep = |threads, level| {
@@ -26,10 +28,22 @@ fn the_bytes_depend_on_neither_threads_nor_instruction_set() {
             finish(desk.command(arguments.split(' ')).env("KOFN_SIMD", level), "").stdout
         };
         let first = sweep(1, "off");
-        assert_eq!(first.matches(r#""engine""#).count(), 45);
+        assert_eq!(first.matches(r#""engine""#).count(), 63);
         for (threads, level) in [(2, "avx2"), (7, "avx512")] {
             assert!(sweep(threads, level) == first, "{engine}, {threads} threads, {level}");
         }
+    }
+    // Controls, splitting, and servers that take samples in order.
+    for service in
+        ["exponential:rate=1 --set run.quantiles=[0.99999]", "empirical:samples=[1,1,2,0.3],order=server,exact=true"]
+    {
+        let run = |threads, level| {
+            let system = format!("-n 7 -r 3 -k 2 --lambda 1 --policy gang --service {service}");
+            let arguments = format!("run {system} --format json --threads {threads} --engine recursion");
+            finish(desk.command(arguments.split(' ')).env("KOFN_SIMD", level), "").stdout
+        };
+        let first = run(1, "off");
+        assert!(first.contains("latency") && run(2, "avx2") == first && run(7, "avx512") == first, "{service}");
     }
 }
 

@@ -31,8 +31,16 @@ pub fn scenario(settings: &str) -> Scenario {
     settings.split_whitespace().fold(Scenario::new(), set)
 }
 
+/// A mean at λ = 0 may come of an integral. It must then agree with simulated jobs too, so that a test tries both.
 pub fn run(settings: &str) -> Report {
-    kofn::run(&scenario(settings)).unwrap()
+    let report = kofn::run(&scenario(settings)).unwrap();
+    let found = report.metric("latency.mean").filter(|_| settings.split_whitespace().any(|it| it == "arrival_rate=0"));
+    if let Some(found) = found.filter(|it| it.low < it.high && it.half_width() < 1.001e-4 * it.value) {
+        let others = Vec::from_iter(settings.split_whitespace().filter(|it| !it.starts_with("run.")));
+        let simulated = kofn::run(&scenario(&format!("{} run.jobs=50000", others.join(" ")))).unwrap();
+        assert_agrees(&simulated, "latency.mean", found.value, standard_error(found), settings);
+    }
+    report
 }
 
 pub fn value(report: &Report, metric: &str) -> f64 {

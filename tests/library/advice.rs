@@ -130,7 +130,7 @@ fn a_load_has_the_error_of_its_capacity() {
 
 #[test]
 fn a_batch_too_large_to_hold_is_refused_before_it_runs() {
-    let keys = "n=10 r=2 k=1 service=exponential:mean=1 deadline=1e9 run.batch=1e7";
+    let keys = "n=10 r=2 k=1 service=exponential:mean=1 policy=fcfs:placement=shortest-queue run.batch=1e7";
     for arrivals in ["interarrival=0", "arrival_rate=1000"] {
         let error = kofn::run(&scenario(&format!("{keys} {arrivals}"))).unwrap_err();
         assert!(error.kind() == kofn::ErrorKind::Input && error.to_string().starts_with("run.batch"), "{error}");

@@ -157,7 +157,7 @@ fn the_search_for_r_starts_at_the_threshold() {
 
 #[test]
 fn the_recursion_refuses_what_it_cannot_simulate() {
-    let system = scenario(&format!("{ALONE} n=4 service=1 code=replication:pieces=2"));
+    let system = scenario(&format!("{ALONE} n=4 service=1 code=mds:k=4,parts=2"));
     let error = Runner::new().engine(Engine::Recursion).run(&system).unwrap_err();
     assert!(error.to_string().contains("the recursion cannot simulate"), "{error}");
 }

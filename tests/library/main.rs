@@ -29,6 +29,7 @@ mod resources;
 mod rotation;
 mod samples;
 mod serving;
+mod shortcuts;
 mod simulation;
 mod stability;
 mod theory;

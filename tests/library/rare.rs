@@ -208,9 +208,9 @@ fn a_task_that_overloads_the_other_servers_is_allowed_for() {
 
 #[test]
 fn a_long_task_that_is_hedged_late_is_allowed_for() {
-    let keys = "n=2 r=2 k=1 arrival_rate=0 hedge.first=1 hedge.after=1e6 run.max_jobs=100000";
+    let keys = "n=2 r=2 k=1 arrival_rate=0 hedge.first=1 hedge.after=1e6 run.jobs=100000";
     let report = run(&format!("{keys} service={}", rarely("1", 2e6, 1e-7)));
-    assert_eq!(report.status(), Status::Imprecise);
+    assert_eq!(report.metric("latency.mean").unwrap().value, 1.0);
     assert_holds(&report, "latency.mean", 1.1, "hedge");
 }
 

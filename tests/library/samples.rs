@@ -149,8 +149,11 @@ fn a_histogram_gives_what_its_samples_would() {
 
     // A hundred million samples know their mean of 2.6 to a ten-thousandth, so only the run's error is left.
     let table = "time,count\n1.5,60000000\n2.5,30000000\n9.5,10000000\n";
-    let report =
-        run_with_file("n=1 k=1 arrival_rate=0 service=empirical:file=$,column=time,weight=count", table).unwrap();
+    let report = run_with_file(
+        "n=1 k=1 arrival_rate=0 run.jobs=131072 service=empirical:file=$,column=time,weight=count",
+        table,
+    )
+    .unwrap();
     assert_agrees(&report, "latency.mean", 2.6, 0.0, "great weights");
     let found = report.metric("latency.mean").unwrap();
     assert!(found.for_real_system().half_width() < 1.5 * found.half_width(), "{found:?}");

@@ -15,7 +15,10 @@ fn a_run_stops_at_its_precision_on_its_metric() {
         let report = run(&format!("{MM1} arrival_rate=0.8 run.precision=0.02 run.metric={metric}"));
         let found = report.metric(metric).unwrap();
         assert_eq!(report.status(), Status::Ok);
-        assert!((0.005..=0.02).contains(&(found.half_width() / found.value)), "{metric}: {found:?}");
+        assert!(found.half_width() <= 0.02 * found.value, "{metric}: {found:?}");
+        // Nor does it go on for long, by the plain error of as many jobs.
+        let plain = run(&format!("{MM1} arrival_rate=0.8 run.jobs={} run.metric={metric}", report.jobs()));
+        assert!(plain.metric(metric).unwrap().half_width() >= 0.005 * found.value, "{metric}");
         assert_agrees(&report, metric, truth, 0.0, "M/M/1");
     }
 }
@@ -103,12 +106,14 @@ fn an_infinite_mean_is_null_and_the_median_is_found() {
 
 #[test]
 fn an_interval_allows_for_long_tasks_that_the_run_has_not_met() {
+    // No integral gives the mean of classes.
+    const UNSOLVED: &str = r#"n=1 k=1 arrival_rate=0 classes=[{"name":"only"}]"#;
     let rare = r#"mixture:components=[{"weight":1,"distribution":1},{"weight":1e-6,"distribution":1e4}]"#;
-    let report = run(&format!("n=1 k=1 arrival_rate=0 service={rare} run.precision=0.05"));
+    let report = run(&format!("{UNSOLVED} service={rare} run.precision=0.05"));
     // It stops before the first giant, so the giants' whole part of the mean lies above the value.
     let mean = report.metric("latency.mean").unwrap();
     assert!(mean.value == 1.0 && (mean.high - 1.01 / (1.0 + 1e-6)).abs() < 1e-9, "{mean:?}");
-    let report = run(&format!("n=1 k=1 arrival_rate=0 service={rare} run.precision=0.005"));
+    let report = run(&format!("{UNSOLVED} service={rare} run.precision=0.005"));
     assert!(report.jobs() > 1_000_000 && report.metric("latency.mean").unwrap().low > 1.0);
 }
 

@@ -1,5 +1,7 @@
 //! What a job is: what completes it, and where its times come from. With r, that makes a system.
 
+use std::sync::Arc;
+
 use super::distribution::DistributionSpec;
 use super::hedge::HedgeKeys;
 use super::keys::{AdaptKeys, Keys, LatencyEstimate};
@@ -11,8 +13,8 @@ use crate::error::{Error, Result};
 use crate::input::io::trace::Format;
 use crate::model::{
     Adaptation, AnyDistribution, Busy, Cancel, Cancellation, Completion, Conditions, Direction, Discipline,
-    Distribution, Loads, MAX_RESULTS, Machine, Order, Parts, Placement, Points, Queue, Rates, Release, Scheme, System,
-    TaskOrder, TaskTime, Work,
+    Distribution, Loads, MAX_RESULTS, Machine, Order, Parts, Placement, Points, Queue, Rates, RecentRules, Release,
+    Scheme, System, TaskOrder, TaskTime, Work,
 };
 use crate::numerics::Shape;
 use crate::theory::{OrderStatistic, omissions};
@@ -30,6 +32,7 @@ pub struct JobSpec {
     /// A system can be built once there is a k, a code, or both.
     pub k: Option<usize>,
     pub code: Option<Recipe>,
+    pub rules: Arc<RecentRules>,
     pub shape: Option<Shape>,
     /// With these, `k` counts results and not tasks.
     pub loads: Option<Vec<usize>>,
@@ -121,6 +124,7 @@ impl JobSpec {
             n: keys.n,
             k: keys.k,
             code,
+            rules: reader.sources.rules.clone(),
             shape: keys.shape,
             loads: keys.loads.clone(),
             hedge: keys.hedge.clone(),
@@ -275,7 +279,7 @@ impl JobSpec {
         let (service, task) = self.task_time(work.as_ref(), pieces, each);
         let k = of_loads.as_ref().map_or(k, |completion| completion.k);
         let is_fixed = scheme.is_some() || of_loads.is_some();
-        let (rule, of_rule) = scheme.map(Scheme::simulated_completion).unzip();
+        let (rule, of_rule) = self.code.as_ref().zip(scheme).map(|(code, it)| self.rules.of(&code.json, it)).unzip();
         let mut system = System {
             task,
             parts,

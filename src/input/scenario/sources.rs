@@ -9,7 +9,7 @@ use crate::error::Result;
 use crate::input::io::samples::{self, SampleFile, Selection};
 use crate::input::io::trace::{self, Rows};
 use crate::input::io::{Cache, Reading, Tables, cached};
-use crate::model::{AnyDistribution, Distribution, Samples};
+use crate::model::{AnyDistribution, Distribution, RecentRules, Samples};
 use crate::numerics::lock;
 use crate::theory::Evidence;
 use crate::warning::Warning;
@@ -21,6 +21,7 @@ pub struct Sources {
     custom: HashMap<&'static str, Arc<dyn Distribution>>,
     pub code: Option<Recipe>,
     pub tables: Tables,
+    pub rules: Arc<RecentRules>,
     samples: Cache<(PathBuf, Selection), Table>,
     traces: Cache<trace::Source, Arc<Rows>>,
     /// The latest sum of two distributions, with their fingerprints.

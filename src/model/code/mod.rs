@@ -45,6 +45,7 @@ use peeling::Graph;
 pub use points::Points;
 pub use survey::Survey;
 pub use verify::check_factor;
+pub use waiting::RecentRules;
 pub use weights::{RealProduct, Weights};
 pub use work::{Effort, Work};
 

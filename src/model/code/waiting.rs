@@ -1,11 +1,15 @@
 //! A real job waits for more results while those that it has are ill-conditioned. A simulated one does so too, unless
 //! that is rare.
 
+use std::collections::HashMap;
+use std::fmt::Display;
+use std::sync::Mutex;
+
 use itertools::Itertools;
 
 use super::conditioning::{Conditioning, MOST_ENTRIES, MOST_UNKNOWNS};
 use super::{ADEQUATE_ERROR, Completion, Scheme};
-use crate::numerics::{Rng, shuffle_front};
+use crate::numerics::{Rng, lock, shuffle_front};
 use crate::warning::{Warning, WarningCode};
 
 /// Waiting is rare if it happens in no more than one finishing order of this many.
@@ -63,9 +67,34 @@ impl Orders {
     }
 }
 
+/// The rules that were worked out last. The points of a sweep share them, as each takes thousands of decodings.
+#[derive(Debug, Default)]
+pub struct RecentRules(Mutex<HashMap<String, (Completion, Option<Warning>)>>);
+
+impl RecentRules {
+    const MOST: usize = 16;
+
+    /// The [simulated rule](Scheme::simulated_completion) of a `scheme`, whose code was written as this `name`.
+    pub fn of(&self, name: &impl Display, scheme: &Scheme) -> (Completion, Option<Warning>) {
+        // Only a polynomial code is fixed by its sizes and its points.
+        if !scheme.is_suspect || scheme.evaluation.is_none() {
+            return scheme.simulated_completion();
+        }
+        let key = format!("{name}: {scheme:?}, {} plain, {} parts", scheme.plain_results(), scheme.parts);
+        if let Some(rule) = lock(&self.0).get(&key) {
+            return rule.clone();
+        }
+        let (rule, mut known) = (scheme.simulated_completion(), lock(&self.0));
+        if known.len() == Self::MOST {
+            known.clear();
+        }
+        known.entry(key).or_insert(rule).clone()
+    }
+}
+
 impl Scheme {
     /// The rule by which a simulated job is complete, and a warning if that is not simply the code's own.
-    pub fn simulated_completion(&self) -> (Completion, Option<Warning>) {
+    fn simulated_completion(&self) -> (Completion, Option<Warning>) {
         let own = |problem: Option<String>| {
             let remedy = "simulated jobs end at the threshold all the same, so use points=auto";
             let warning = |problem| Warning::new(WarningCode::IllConditioned, format!("{problem}; {remedy}"));

@@ -148,6 +148,12 @@ impl AnyDistribution {
         if let Coupling::Rows(rows) = &self.coupling { Some(rows) } else { None }
     }
 
+    /// The time in one of those rows.
+    #[inline(always)]
+    pub fn at_row(&self, row: usize) -> f64 {
+        self.shift + self.factor * self.ordered().map_or(0.0, |table| table.rows[row])
+    }
+
     pub(super) fn atoms(&self) -> Option<impl ExactSizeIterator<Item = f64>> {
         Some(self.atoms.as_ref()?.iter().map(|atom| self.shift + self.factor * atom))
     }

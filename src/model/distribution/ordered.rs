@@ -1,3 +1,5 @@
+use std::ops::Range;
+
 use num_integer::Integer;
 
 use super::{Distribution, Empirical, RowOrder, sample_by_fill};
@@ -12,7 +14,7 @@ const EPOCH: (u64, u64) = (16, 4096);
 #[derive(Debug)]
 pub struct Ordered {
     pub order: RowOrder,
-    rows: Vec<f64>,
+    pub(super) rows: Vec<f64>,
     /// The number of consecutive rows that were measured together. A cursor starts at the first of such a round.
     round: usize,
     /// The same times, sorted.
@@ -32,9 +34,14 @@ impl Walk {
     /// The number that draws the next row, once some have been `read`. `start` gives the uniform number that places
     /// the cursor in each epoch.
     pub fn uniform(self, read: u64, start: impl FnOnce(u64) -> f64) -> f64 {
+        (self.stretch(read, start).start as f64 + 0.5) / self.rows as f64
+    }
+
+    /// That row, and those that follow it until the table or the epoch ends.
+    pub fn stretch(self, read: u64, start: impl FnOnce(u64) -> f64) -> Range<u64> {
         let first = pick(start(read / self.epoch), self.rows as usize) as u64 / self.round * self.round;
         let row = (first + read) % self.rows;
-        (row as f64 + 0.5) / self.rows as f64
+        row..row + (self.rows - row).min(self.epoch - read % self.epoch)
     }
 }
 

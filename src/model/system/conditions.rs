@@ -98,82 +98,82 @@ features! { OF_CONDITIONS:
     QUEUEING_ON = "cancel", "the tasks that are never cancelled", [
         +Events +Recursion +Prefetch +Saturation +Scaling +NoPilot +Episodes +OneReplay +Optimize +Live -CodedMatrix
         +TaskTime -Estimates +RunTime +LoneJob -Queueing +Capacity +Cost +InfiniteMean +Allowance
-        +Relaxation +Monotone];
+        +Relaxation +Monotone +Controls -Splitting];
     REJECTION = "policy.busy", "the rejection of tasks", [
         +Events -Recursion +Prefetch -Saturation +Scaling -NoPilot +Episodes +OneReplay +Optimize +Live -CodedMatrix
         +TaskTime -Estimates +RunTime +LoneJob -Queueing -Capacity -Cost -InfiniteMean +Allowance
-        -Relaxation -Monotone];
+        -Relaxation -Monotone +Controls -Splitting];
     SHARING = "policy.busy", "processor sharing", [
         +Events -Recursion +Prefetch -Saturation +Scaling -NoPilot +Episodes -OneReplay +Optimize -Live -CodedMatrix
         +TaskTime -Estimates +RunTime +LoneJob -Queueing +Capacity -Cost -InfiniteMean +Allowance
-        -Relaxation -Monotone];
+        -Relaxation -Monotone +Controls -Splitting];
     SPEEDS = "speeds", "the differences in speed", [
         +Events +Recursion -Prefetch +Saturation -Scaling -NoPilot +Episodes -OneReplay +Optimize -Live +CodedMatrix
         -TaskTime -Estimates -RunTime +LoneJob -Queueing +Capacity -Cost +InfiniteMean +Allowance
-        -Relaxation -Monotone];
+        -Relaxation -Monotone +Controls -Splitting];
     TASK_ORDER = "policy.order", "the order of the queues", [
         +Events -Recursion +Prefetch -Saturation +Scaling -NoPilot -Episodes -OneReplay +Optimize +Live -CodedMatrix
         +TaskTime +Estimates +RunTime +LoneJob -Queueing -Capacity -Cost -InfiniteMean +Allowance
-        -Relaxation -Monotone];
+        -Relaxation -Monotone +Controls -Splitting];
     SAMPLING = "policy.sample", "the sample of servers", [
         +Events -Recursion +Prefetch -Saturation -Scaling -NoPilot -Episodes -OneReplay +Optimize +Live -CodedMatrix
         +TaskTime +Estimates +RunTime +LoneJob -Queueing -Capacity -Cost -InfiniteMean +Allowance
-        -Relaxation -Monotone];
+        -Relaxation -Monotone +Controls -Splitting];
     PRIORITIES = "classes", "priorities", [
         +Events -Recursion -Prefetch -Saturation +Scaling -NoPilot -Episodes +OneReplay +Optimize +Live -CodedMatrix
         +TaskTime -Estimates +RunTime +LoneJob -Queueing -Capacity -Cost -InfiniteMean +Allowance
-        -Relaxation -Monotone];
+        -Relaxation -Monotone +Controls -Splitting];
     PREEMPTION = "policy.preempt", "preemption", [
         +Events -Recursion -Prefetch -Saturation +Scaling -NoPilot -Episodes +OneReplay +Optimize -Live -CodedMatrix
         +TaskTime -Estimates +RunTime +LoneJob -Queueing -Capacity -Cost -InfiniteMean +Allowance
-        -Relaxation -Monotone];
+        -Relaxation -Monotone +Controls -Splitting];
     CLASS_SERVERS = "classes", "the servers of each class",
     OBJECTS = "objects", "the places of objects", [
         +Events +Recursion +Prefetch -Saturation -Scaling -NoPilot -Episodes -OneReplay +Optimize +Live -CodedMatrix
         +TaskTime -Estimates +RunTime +LoneJob -Queueing -Capacity -Cost -InfiniteMean +Allowance
-        -Relaxation -Monotone];
+        -Relaxation -Monotone +Controls -Splitting];
     DEADLINE = "deadline", "the deadline", [
         +Events +Recursion +Prefetch -Saturation +Scaling -NoPilot +Episodes +OneReplay +Optimize +Live +CodedMatrix
         +TaskTime -Estimates -RunTime +LoneJob -Queueing -Capacity -Cost +InfiniteMean +Allowance
-        -Relaxation -Monotone];
+        -Relaxation -Monotone +Controls +Splitting];
     FAILURES = "failures", "failures", [
         +Events -Recursion +Prefetch -Saturation -Scaling -NoPilot +Episodes -OneReplay +Optimize -Live +CodedMatrix
         +TaskTime -Estimates -RunTime -LoneJob -Queueing -Capacity -Cost +InfiniteMean +Allowance
-        -Relaxation -Monotone];
+        -Relaxation -Monotone +Controls -Splitting];
     RETRIES = "failures.lost", "retries", [
         +Events -Recursion -Prefetch -Saturation -Scaling -NoPilot +Episodes -OneReplay +Optimize -Live +CodedMatrix
         +TaskTime -Estimates -RunTime -LoneJob -Queueing -Capacity -Cost +InfiniteMean +Allowance
-        -Relaxation -Monotone];
+        -Relaxation -Monotone +Controls -Splitting];
     SERVING = "serving", "the parity tasks", [
         +Events +Recursion +Prefetch -Saturation -Scaling +NoPilot -Episodes -OneReplay -Optimize -Live -CodedMatrix
         +TaskTime -Estimates -RunTime -LoneJob -Queueing +Capacity -Cost -InfiniteMean +Allowance
-        -Relaxation -Monotone];
+        -Relaxation -Monotone +Controls -Splitting];
     MASTER = "network.master", "the sharing of the master's link",
     FETCH = "network.fetch", "the fetching of results",
     DISPATCH = "overhead.dispatch", "the dispatcher", [
         +Events -Recursion -Prefetch +Saturation -Scaling +NoPilot -Episodes +OneReplay +Optimize -Live -CodedMatrix
         -TaskTime -Estimates -RunTime -LoneJob -Queueing -Capacity -Cost -InfiniteMean +Allowance
-        +Relaxation -Monotone];
+        +Relaxation -Monotone +Controls -Splitting];
     SPEED_PATTERN = "speed_pattern", "the changes of speed", [
         +Events -Recursion -Prefetch +Saturation -Scaling +NoPilot -Episodes +OneReplay +Optimize -Live -CodedMatrix
         -TaskTime -Estimates -RunTime -LoneJob -Queueing -Capacity -Cost -InfiniteMean +Allowance
-        -Relaxation -Monotone];
+        -Relaxation -Monotone +Controls -Splitting];
     HOSTS = "hosts", "the sharing of cores", [
         +Events -Recursion -Prefetch +Saturation -Scaling +NoPilot -Episodes +OneReplay +Optimize +Live -CodedMatrix
         -TaskTime -Estimates -RunTime -LoneJob -Queueing -Capacity -Cost -InfiniteMean +Allowance
-        +Relaxation -Monotone];
+        +Relaxation -Monotone +Controls -Splitting];
     RESIDENT = "network.resident", "resident operands", [
         +Events +Recursion +Prefetch +Saturation +Scaling +NoPilot +Episodes +OneReplay +Optimize -Live -CodedMatrix
         +TaskTime +Estimates +RunTime +LoneJob +Queueing +Capacity +Cost +InfiniteMean +Allowance
-        +Relaxation +Monotone];
+        +Relaxation +Monotone +Controls +Splitting];
     ARRIVAL_PATTERN = "arrival_pattern", "the pattern of arrivals", [
         +Events +Recursion +Prefetch +Saturation +Scaling +NoPilot -Episodes -OneReplay +Optimize +Live -CodedMatrix
         +TaskTime -Estimates +RunTime +LoneJob -Queueing +Capacity +Cost +InfiniteMean +Allowance
-        +Relaxation +Monotone];
+        +Relaxation +Monotone +Controls -Splitting];
     CLIENTS = "clients", "the closed loop", [
         +Events -Recursion +Prefetch +Saturation +Scaling -NoPilot -Episodes +OneReplay +Optimize +Live -CodedMatrix
         +TaskTime +Estimates +RunTime +LoneJob -Queueing +Capacity +Cost -InfiniteMean +Allowance
-        -Relaxation -Monotone];
+        -Relaxation -Monotone +Controls -Splitting];
 }
 
 /// Which of its other tasks a job cancels when it is done.

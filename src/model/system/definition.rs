@@ -124,8 +124,14 @@ impl System {
         classes.chain(entries.map(|entry| ["stages".into(), entry.to_string()])).collect()
     }
 
+    /// Whether its gangs, if it has any, go in order of arrival, and the recursion can afford to look at every server.
+    fn has_simple_gangs(&self) -> bool {
+        let Discipline::Gang { order, .. } = self.discipline else { return true };
+        order == Order::Fcfs && self.n <= (32 * self.r).max(256)
+    }
+
     #[deny(unused_variables)]
-    fn own_features(&self) -> [Option<Feature>; 19] {
+    fn own_features(&self) -> [Option<Feature>; 20] {
         // Every method supports the counts and the service time. `conditions` has its own features.
         let Self {
             n: _,
@@ -205,6 +211,8 @@ impl System {
             (self.is_gang() && self.conditions.access.is_some()).then_some(Feature::CONFINED_GANGS),
             (mix.is_some() && self.kinds().any(|(_, kind)| kind.task.work.ordered().is_some()))
                 .then_some(Feature::ROWS_OF_CLASSES),
+            (self.rows_by_server().is_some() && (uncoded.is_some() || !self.has_simple_gangs()))
+                .then_some(Feature::INTRICATE_ROWS),
         ]
     }
 }
@@ -213,125 +221,126 @@ features! { OF_JOBS:
     TRACE = "trace", "a trace", [
         +Events -Recursion -Prefetch -Saturation +Scaling -NoPilot -Episodes +OneReplay -Optimize +Live -CodedMatrix
         +TaskTime +Estimates -RunTime -LoneJob -Queueing -Capacity -Cost +InfiniteMean +Allowance
-        -Relaxation +Monotone];
+        -Relaxation +Monotone -Controls -Splitting];
     CLASSES = "classes", "classes of jobs", [
         +Events +Recursion -Prefetch +Saturation +Scaling -NoPilot +Episodes +OneReplay -Optimize +Live -CodedMatrix
         +TaskTime +Estimates -RunTime +LoneJob -Queueing +Capacity -Cost +InfiniteMean +Allowance
-        -Relaxation +Monotone];
+        -Relaxation +Monotone -Controls -Splitting];
     STAGES = "stages", "stages", [
         +Events -Recursion -Prefetch -Saturation +Scaling -NoPilot -Episodes -OneReplay -Optimize -Live -CodedMatrix
         -TaskTime +Estimates -RunTime -LoneJob -Queueing -Capacity -Cost -InfiniteMean +Allowance
-        -Relaxation -Monotone];
+        -Relaxation -Monotone -Controls -Splitting];
     POOL = "policy", "the pool", [
         +Events -Recursion +Prefetch +Saturation -Scaling -NoPilot -Episodes -OneReplay +Optimize -Live -CodedMatrix
         +TaskTime +Estimates -RunTime -LoneJob -Queueing -Capacity -Cost -InfiniteMean +Allowance
-        -Relaxation -Monotone];
+        -Relaxation -Monotone +Controls -Splitting];
     IDLE_PLACEMENT = "policy.placement", "the placement `idle`", [
         +Events -Recursion +Prefetch -Saturation -Scaling -NoPilot -Episodes -OneReplay +Optimize +Live -CodedMatrix
         +TaskTime -Estimates -RunTime -LoneJob -Queueing -Capacity -Cost -InfiniteMean +Allowance
-        -Relaxation -Monotone];
+        -Relaxation -Monotone +Controls -Splitting];
     SERVER_FILLING = "policy", "the pauses of `server-filling`", [
         +Events -Recursion +Prefetch -Saturation -Scaling -NoPilot -Episodes +OneReplay +Optimize -Live -CodedMatrix
         +TaskTime +Estimates +RunTime +LoneJob -Queueing -Capacity -Cost -InfiniteMean +Allowance
-        -Relaxation -Monotone];
+        -Relaxation -Monotone +Controls -Splitting];
     HEDGE = "hedge", "the hedge", [
         +Events -Recursion +Prefetch -Saturation +Scaling -NoPilot +Episodes -OneReplay +Optimize +Live -CodedMatrix
         +TaskTime -Estimates -RunTime +LoneJob -Queueing -Capacity -Cost +InfiniteMean +Allowance
-        -Relaxation -Monotone];
+        -Relaxation -Monotone +Controls -Splitting];
     REACTIVE_HEDGE = "hedge", "what the hedge waits for or cancels", [
         +Events -Recursion +Prefetch -Saturation +Scaling -NoPilot -Episodes -OneReplay +Optimize +Live -CodedMatrix
         +TaskTime +Estimates -RunTime -LoneJob -Queueing -Capacity -Cost -InfiniteMean +Allowance
-        -Relaxation -Monotone];
+        -Relaxation -Monotone +Controls -Splitting];
     LOADS = "loads", "unequal loads", [
         +Events +Recursion -Prefetch +Saturation +Scaling -NoPilot -Episodes -OneReplay -Optimize -Live -CodedMatrix
         -TaskTime +Estimates -RunTime -LoneJob -Queueing -Capacity -Cost +InfiniteMean +Allowance
-        -Relaxation -Monotone];
+        -Relaxation -Monotone +Controls -Splitting];
     LAYERS = "code", "a code in layers", [
         +Events -Recursion -Prefetch +Saturation +Scaling +NoPilot -Episodes -OneReplay +Optimize -Live -CodedMatrix
         +TaskTime +Estimates -RunTime -LoneJob -Queueing +Capacity -Cost +InfiniteMean +Allowance
-        -Relaxation +Monotone];
+        -Relaxation +Monotone +Controls -Splitting];
     REGISTERED_POLICY = "policy", "a registered policy", [
         +Events -Recursion -Prefetch -Saturation +Scaling -NoPilot -Episodes -OneReplay +Optimize +Live -CodedMatrix
         +TaskTime +Estimates -RunTime -LoneJob -Queueing -Capacity -Cost +InfiniteMean +Allowance
-        -Relaxation -Monotone];
+        -Relaxation -Monotone +Controls -Splitting];
     ADAPTATION = "adapt", "`adapt`", [
         +Events -Recursion -Prefetch -Saturation +Scaling -NoPilot -Episodes -OneReplay -Optimize +Live -CodedMatrix
         +TaskTime +Estimates -RunTime -LoneJob -Queueing -Capacity -Cost +InfiniteMean +Allowance
-        -Relaxation -Monotone];
+        -Relaxation -Monotone +Controls -Splitting];
     SHORTEST_QUEUE = "policy.placement", "the placement `shortest-queue`", [
         +Events -Recursion +Prefetch -Saturation +Scaling +NoPilot +Episodes +OneReplay +Optimize +Live -CodedMatrix
         +TaskTime +Estimates +RunTime +LoneJob -Queueing +Capacity +Cost +InfiniteMean +Allowance
-        -Relaxation -Monotone];
+        -Relaxation -Monotone +Controls -Splitting];
     REORDERING = "policy", "a policy that reorders jobs", [
         +Events -Recursion +Prefetch -Saturation +Scaling -NoPilot +Episodes +OneReplay +Optimize +Live -CodedMatrix
         +TaskTime +Estimates +RunTime +LoneJob -Queueing +Capacity +Cost +InfiniteMean +Allowance
-        -Relaxation -Monotone];
+        -Relaxation -Monotone +Controls -Splitting];
     SYSTEMATIC = "code", "a code whose first tasks suffice", [
         +Events +Recursion +Prefetch +Saturation +Scaling +NoPilot +Episodes -OneReplay +Optimize +Live +CodedMatrix
         +TaskTime +Estimates +RunTime +LoneJob -Queueing +Capacity +Cost +InfiniteMean +Allowance
-        +Relaxation +Monotone];
+        +Relaxation +Monotone +Controls -Splitting];
     COPIES = "code", "the copies that a finished piece cancels", [
         +Events +Recursion +Prefetch +Saturation +Scaling +NoPilot +Episodes -OneReplay +Optimize +Live +CodedMatrix
         +TaskTime -Estimates +RunTime +LoneJob -Queueing +Capacity +Cost +InfiniteMean +Allowance
-        +Relaxation +Monotone];
+        +Relaxation +Monotone +Controls -Splitting];
     PEELING = "code", "a code that is decoded by peeling", [
         +Events +Recursion +Prefetch +Saturation +Scaling +NoPilot +Episodes -OneReplay +Optimize +Live +CodedMatrix
         +TaskTime +Estimates +RunTime -LoneJob -Queueing +Capacity +Cost +InfiniteMean +Allowance
-        +Relaxation +Monotone];
+        +Relaxation +Monotone +Controls -Splitting];
     EARLY_SETS = "code", "the sets of fewer than k tasks that suffice", [
         +Events +Recursion +Prefetch +Saturation +Scaling +NoPilot +Episodes -OneReplay +Optimize +Live +CodedMatrix
         +TaskTime -Estimates +RunTime -LoneJob -Queueing +Capacity +Cost +InfiniteMean +Allowance
-        -Relaxation +Monotone];
+        -Relaxation +Monotone +Controls -Splitting];
     WAITING = "code", "the wait for better-conditioned results", [
         +Events +Recursion +Prefetch +Saturation +Scaling +NoPilot -Episodes -OneReplay +Optimize +Live +CodedMatrix
         +TaskTime +Estimates -RunTime -LoneJob -Queueing +Capacity +Cost +InfiniteMean +Allowance
-        +Relaxation +Monotone];
+        +Relaxation +Monotone +Controls -Splitting];
     PARTS = "code.parts", "tasks with parts", [
         +Events -Recursion -Prefetch +Saturation +Scaling +NoPilot +Episodes -OneReplay +Optimize +Live -CodedMatrix
         +TaskTime +Estimates -RunTime -LoneJob -Queueing +Capacity -Cost +InfiniteMean +Allowance
-        -Relaxation +Monotone];
+        -Relaxation +Monotone +Controls -Splitting];
     UNCODED_TASKS = "code", "the tasks that need no encoding", [
         +Events +Recursion -Prefetch +Saturation +Scaling +NoPilot +Episodes -OneReplay +Optimize +Live -CodedMatrix
         +TaskTime -Estimates -RunTime -LoneJob -Queueing +Capacity -Cost +InfiniteMean +Allowance
-        +Relaxation +Monotone];
+        +Relaxation +Monotone +Controls -Splitting];
     TASK_DELAY = "overhead.task", "the overhead of a task", [
         +Events +Recursion +Prefetch +Saturation +Scaling +NoPilot +Episodes +OneReplay +Optimize +Live +CodedMatrix
         +TaskTime +Estimates +RunTime +LoneJob +Queueing +Capacity +Cost +InfiniteMean +Allowance
-        +Relaxation +Monotone];
+        +Relaxation +Monotone +Controls +Splitting];
     STOPPING = "overhead.cancel", "the time to cancel", [
         +Events +Recursion +Prefetch +Saturation +Scaling +NoPilot +Episodes +OneReplay +Optimize +Live -CodedMatrix
         +TaskTime -Estimates +RunTime +LoneJob -Queueing +Capacity +Cost +InfiniteMean +Allowance
-        +Relaxation +Monotone];
+        +Relaxation +Monotone +Controls +Splitting];
     DECODING = "overhead.decode", "the time to decode", [
         +Events +Recursion +Prefetch +Saturation +Scaling +NoPilot +Episodes +OneReplay +Optimize +Live -CodedMatrix
         +TaskTime -Estimates +RunTime +LoneJob +Queueing +Capacity +Cost +InfiniteMean +Allowance
-        +Relaxation +Monotone];
+        +Relaxation +Monotone +Controls +Splitting];
     CONTENDING_SPARES = "r", "the spare tasks that slow the others", [
         +Events -Recursion -Prefetch +Saturation -Scaling -NoPilot -Episodes +OneReplay +Optimize +Live -CodedMatrix
         -TaskTime +Estimates -RunTime -LoneJob -Queueing -Capacity -Cost -InfiniteMean +Allowance
-        +Relaxation -Monotone];
+        +Relaxation -Monotone +Controls -Splitting];
     JOB_SIZE = "job_size", "the sizes of jobs", [
         +Events +Recursion +Prefetch +Saturation +Scaling -NoPilot +Episodes +OneReplay +Optimize -Live +CodedMatrix
         +TaskTime +Estimates -RunTime +LoneJob -Queueing +Capacity +Cost +InfiniteMean +Allowance
-        +Relaxation +Monotone];
+        +Relaxation +Monotone +Controls -Splitting];
     SAMPLE_GROUPS = "service.group", "the group of samples that a job's tasks share", [
         +Events +Recursion +Prefetch +Saturation +Scaling -NoPilot +Episodes +OneReplay +Optimize -Live +CodedMatrix
         +TaskTime -Estimates -RunTime -LoneJob -Queueing +Capacity +Cost +InfiniteMean +Allowance
-        +Relaxation +Monotone];
+        +Relaxation +Monotone -Controls -Splitting];
     ROWS_BY_JOB = "service.order", "the order in which jobs take the samples", [
         +Events +Recursion +Prefetch +Saturation -Scaling +NoPilot -Episodes -OneReplay +Optimize +Live -CodedMatrix
         +TaskTime -Estimates -RunTime -LoneJob -Queueing +Capacity +Cost +InfiniteMean +Allowance
-        +Relaxation +Monotone];
+        +Relaxation +Monotone -Controls -Splitting];
     UNLIKE_FORKS = "r_f", "spare forks of tasks that are not all alike",
     CONFINED_GANGS = "policy", "gangs that may use only some servers",
+    INTRICATE_ROWS = "service.order", "each server's own samples, beside uncoded tasks or this policy",
     ROWS_OF_CLASSES = "service.order", "samples in order for jobs of several kinds", [
         +Events -Recursion +Prefetch +Saturation +Scaling +NoPilot +Episodes +OneReplay +Optimize +Live +CodedMatrix
         +TaskTime +Estimates +RunTime +LoneJob +Queueing +Capacity +Cost +InfiniteMean +Allowance
-        +Relaxation +Monotone];
+        +Relaxation +Monotone +Controls -Splitting];
     ROWS_BY_SERVER = "service.order", "the order in which servers take the samples", [
-        +Events -Recursion -Prefetch +Saturation +Scaling +NoPilot -Episodes -OneReplay +Optimize +Live -CodedMatrix
+        +Events +Recursion -Prefetch +Saturation +Scaling +NoPilot -Episodes -OneReplay +Optimize +Live -CodedMatrix
         +TaskTime -Estimates -RunTime -LoneJob -Queueing +Capacity +Cost +InfiniteMean +Allowance
-        +Relaxation +Monotone];
+        +Relaxation +Monotone -Controls -Splitting];
 }
 
 #[cfg(test)]

@@ -6,7 +6,7 @@ use super::{
     Cancel, Conditions, Discipline, Hedge, Order, Placement, Queue, Release, Request, Source, System, TaskTime, Trace,
 };
 use crate::model::code::{Early, Loads};
-use crate::model::distribution::{AnyDistribution, Distribution, RowOrder};
+use crate::model::distribution::{AnyDistribution, Distribution, Ordered, RowOrder};
 use crate::model::feature::{HasFeatures, Method};
 
 impl System {
@@ -159,8 +159,17 @@ impl System {
     /// Whether servers take rows in order, and work on the same jobs or queue. It then matters how their cursors lie to
     /// one another, and that hardly changes within a replication.
     pub fn has_cursors_that_meet(&self) -> bool {
-        let is_by_server = |kind: &Self| kind.task.work.ordered().is_some_and(|table| table.order == RowOrder::Server);
-        self.kinds().any(|(_, kind)| is_by_server(kind)) && !(self.is_grouped() && self.r_f == 1)
+        self.kinds().any(|(_, kind)| kind.rows_by_server().is_some()) && !(self.is_grouped() && self.r_f == 1)
+    }
+
+    /// The rows that its servers take in order, if they do.
+    pub fn rows_by_server(&self) -> Option<&Ordered> {
+        self.task.work.ordered().filter(|table| table.order == RowOrder::Server)
+    }
+
+    /// Whether the time of a task is known only with its server.
+    pub fn times_depend_on_server(&self) -> bool {
+        self.conditions.speeds.is_some() || self.rows_by_server().is_some()
     }
 
     /// The most jobs for which slow rows keep the system busy at this `load`. It is 0 unless tasks take rows in order.
@@ -265,13 +274,17 @@ impl System {
 
     /// Whether a run in which all jobs arrive at once gives the capacity.
     pub fn saturates(&self) -> bool {
-        // Slow servers fall ever further behind, which only the recursion can follow, and only in one group.
-        // Nor does the last finish then tell the capacity, unless all jobs and all their tasks are alike.
-        let is_simple =
-            self.mix.is_none() && self.completion.is_none() && self.uncoded.is_none() && self.stopping.is_none();
-        let can_follow = self.suits(Method::Recursion) && is_simple && self.conditions.cancel != Cancel::None;
+        // Slow servers fall ever further behind, which only the recursion can follow: in one group, and for plain tasks.
+        let can_follow =
+            self.suits(Method::Recursion) && self.has_plain_tasks() && self.conditions.cancel != Cancel::None;
         let drifts = (self.is_grouped() && self.groups() > 1) || (self.is_fcfs() && !can_follow);
         self.suits(Method::Saturation) && !(drifts && self.conditions.speeds.is_some()) && self.keeps_queues_level()
+    }
+
+    /// Whether all jobs and all their tasks are alike, and a task stops at once.
+    fn has_plain_tasks(&self) -> bool {
+        let are_alike = self.mix.is_none() && self.completion.is_none() && self.uncoded.is_none();
+        are_alike && self.stopping.is_none() && self.rows_by_server().is_none()
     }
 
     /// Whether a saturated run of all its servers keeps every queue at work, and lets none fall behind for good.
@@ -341,11 +354,15 @@ impl System {
         self.conditions.speeds.is_some() && self.is_fcfs()
     }
 
-    /// What it takes to simulate a job, in tasks of the recursion.
+    /// What it takes to simulate a job, in plain tasks of the recursion.
     pub fn effort(&self) -> u64 {
-        const COSTLY: u64 = 20;
         let results = self.visits() * self.r_f * self.parts.map_or(1, |parts| parts.each);
-        results as u64 * if self.is_costly() { COSTLY } else { 1 }
+        let each = match () {
+            () if self.is_costly() => 20,
+            () if self.has_plain_tasks() => 1,
+            () => 3,
+        };
+        results as u64 * each
     }
 
     /// Whether its replications are simulated one by one, and not in vectors.
@@ -353,7 +370,7 @@ impl System {
         let has_slow_rule =
             |kind: &Self| kind.completion.as_ref().is_some_and(|it| !matches!(it.early, Early::Pieces(_)));
         !self.suits(Method::Recursion)
-            || (self.is_gang() && self.conditions.speeds.is_some())
+            || (self.is_gang() && self.times_depend_on_server())
             || self.kinds().any(|(_, kind)| has_slow_rule(kind))
     }
 

@@ -60,8 +60,8 @@ impl Cancellation {
     /// What is left of the panel at hand, when a task has the time `left` to run.
     #[inline(always)]
     pub fn rest_of_panel(&self, left: f64) -> f64 {
-        // Unlike `%`, this vectorises.
-        let rest = left - (left / self.panel).floor() * self.panel;
+        // Unlike `%`, this vectorises. A task within rounding of a panel's end is at that end, whatever the clock reads.
+        let rest = left - (left / self.panel + 1e-9).floor() * self.panel;
         if left < self.product && rest > 0.0 { rest } else { 0.0 }
     }
 }

@@ -98,6 +98,7 @@ pub enum Purpose {
     Trial = 25,
     Object = 26,
     Order = 27,
+    Splitting = 28,
 }
 
 /// One replication's uniform numbers for one purpose.

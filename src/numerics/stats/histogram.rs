@@ -80,7 +80,7 @@ impl Histogram {
 
     #[inline(always)]
     fn bin(&mut self, time: f64, lane: usize) {
-        let bin = (time.to_bits() >> (52 - FINE_BITS)) as usize;
+        let bin = fine_bin(time);
         let octave = self.octaves[(bin >> FINE_BITS) % OCTAVES].get_or_insert_with(new_octave);
         let fine = bin % (1 << FINE_BITS);
         let (fine, coarse) = (&mut octave.fine[fine], &mut octave.coarse[fine / FINE_PER_COARSE][lane]);
@@ -130,6 +130,12 @@ fn count_one(low: &mut u16, carries: &mut BTreeMap<Bin, u64>, bin: impl Fn() -> 
     if *low == 0 {
         carry(carries, bin());
     }
+}
+
+/// The number of the fine bin that holds a `time`.
+#[inline(always)]
+pub(super) fn fine_bin(time: f64) -> usize {
+    (time.to_bits() >> (52 - FINE_BITS)) as usize
 }
 
 /// The numbers of the fine bins in a coarse one.

@@ -82,6 +82,12 @@ impl<'a> Quantiles<'a> {
         Some(Interval::new(value, edges(first).0, edges(last).1).map(|t| t.clamp(self.least, self.greatest)))
     }
 
+    /// How many times the jobs so far it takes for enough to lie beyond the quantile at `level`.
+    pub fn lacking(&self, level: f64) -> f64 {
+        let beyond = self.all().pooled * level.min(1.0 - level);
+        LEAST_JOBS_BEYOND.max(LEAST_INDEPENDENT_BEYOND * self.burstiness(level)) / beyond
+    }
+
     /// The quantile at `level` of the times themselves, however few they are.
     pub fn rough(&self, level: f64) -> f64 {
         let Position { fine, share, .. } = self.locate(level);

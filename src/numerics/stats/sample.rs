@@ -100,6 +100,11 @@ impl Sample {
         Self { interval, errors: Vec::new(), own_error: interval.reach() / 2.0, allowance: 0.0 }
     }
 
+    /// The sample of an `interval` that was found apart from this number of `replications`.
+    pub fn apart(interval: Interval, replications: usize) -> Self {
+        Self { errors: vec![0.0; replications], ..Self::unpaired(interval) }
+    }
+
     /// The sample of 1 over this, unless that may be infinite.
     pub fn recip(&self) -> Option<Self> {
         let interval = Some(self.interval.map(f64::recip)).filter(|it| it.is_finite() && it.low > 0.0)?;

@@ -68,6 +68,11 @@ fn random_workload(seed: u64, most: usize, lattice: bool) -> Workload {
     if lattice && has() {
         system.task.work = AnyDistribution::in_order(vec![0.5, 1.0, 0.0, 2.0, 4.0, 1.0], crate::model::RowOrder::Job);
     }
+    let is_in_order = system.is_fcfs() || matches!(system.discipline, Discipline::Gang { order: Order::Fcfs, .. });
+    if lattice && is_in_order && n <= 256 && has() {
+        let rows = vec![0.5, 1.0, 0.0, 2.0, 4.0, 1.0, 0.25];
+        system.task.work = AnyDistribution::in_order(rows, crate::model::RowOrder::Server).transformed(0.5, 0.0);
+    }
     if is_real {
         add_reactions(&mut system, &mut Rng::new(seed << 32), lattice);
     }
@@ -123,7 +128,8 @@ fn add_code(kind: &mut System, up_to: &mut impl FnMut(usize) -> usize) {
         1 | 2 => Scheme::replication(k, r, None).completion,
         3 => {
             let (p, delay) = (k.div_ceil(2), kind.task.delay.clone().filter(|_| up_to(2) == 1));
-            kind.uncoded = Some((p, TaskTime::new(kind.task.work.clone().transformed(0.5, 0.0), delay)));
+            let task = TaskTime::new(kind.task.work.clone().transformed(0.5, 0.0), delay);
+            kind.uncoded = kind.rows_by_server().is_none().then_some((p, task));
             Scheme::systematic_matdot(p, r, None).completion
         }
         4 => Completion::of_loads(Loads { counts: (0..r).map(|_| up_to(3)).collect(), needed: k }),
@@ -182,4 +188,11 @@ fn in_saturation() {
         let workload = if workload.system.is_grouped() { workload.one_group() } else { workload };
         assert_agreement(&workload, 200, 1e-9);
     }
+}
+
+#[test]
+fn when_cursors_start_anew() {
+    let workloads =
+        (0..200).map(|seed| random_workload(seed, 3, true)).filter(|it| it.system.rows_by_server().is_some());
+    assert!(workloads.map(|workload| assert_agreement(&workload, 15_000, 0.0)).count() > 10);
 }

@@ -17,6 +17,8 @@ const WARMUP_OVERDRAFT: u64 = 5;
 const LONGEST_AWAITED: f64 = 1e4;
 /// A relaxation time is at least this many bursts of arrivals.
 pub const BURSTS_TO_RELAX: f64 = 4.0;
+/// A run whose subject is known from theory has about this many tasks.
+const TASKS_ASIDE: u64 = 400_000;
 /// Stands in for E[Y²] / E[Y]² where that is infinite.
 const WILD_VARIABILITY: f64 = 100.0;
 
@@ -129,6 +131,11 @@ impl Plan {
             period,
             cap,
         }
+    }
+
+    /// The plan of a run whose subject is known, and which is there only for the other metrics.
+    pub fn shortened(self, system: &System) -> Self {
+        Self { first_round: self.first_round.min(TASKS_ASIDE / system.effort()).max(self.least_jobs), ..self }
     }
 
     /// Whether the cap may have shortened the warm-up.

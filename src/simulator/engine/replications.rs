@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use super::controlled::Fit;
+use super::controls::{ControlSums, Controls};
 use super::draws::{JobDraws, add_decoding};
 use super::gaps::Gaps;
 use super::outcomes::{Outcomes, Simulator};
@@ -29,17 +31,29 @@ pub struct Unmet {
     pub weighted: Weighted,
     /// If jobs never meet, and theory knows their quantiles.
     pub lone: Option<Arc<LoneJob>>,
+    /// What an integral or splitting has found of all jobs. It stands unless the run knows better.
+    pub apart: Vec<(Metric, Interval)>,
+    /// The inputs whose means are known, and the mean that they must narrow to be used.
+    pub controls: Option<(Arc<Controls>, Metric)>,
 }
 
 impl Unmet {
     /// Only allowances, with no event simulated apart.
     pub fn new(allowances: Allowances) -> Self {
-        Self { allowances: allowances.into(), weighted: Weighted::default(), lone: None }
+        let (weighted, lone, apart, controls) = Default::default();
+        Self { allowances: allowances.into(), weighted, lone, apart, controls }
+    }
+
+    pub fn found_apart(&self, metric: Metric) -> Option<Interval> {
+        self.apart.iter().find(|(other, _)| *other == metric).map(|&(_, found)| found)
     }
 
     /// The part of the reach of a mean's interval that no number of jobs would reduce.
     pub fn irreducible_error(&self, metric: Metric) -> f64 {
-        self.allowances.irreducible(metric) + self.weighted.error(metric)
+        match self.found_apart(metric) {
+            Some(_) => 0.0,
+            None => self.allowances.irreducible(metric) + self.weighted.error(metric),
+        }
     }
 }
 
@@ -52,6 +66,7 @@ pub struct Replications {
     pub(super) blocks: Vec<Block>,
     /// The pooled histograms of latencies and of waits as they stand: for all jobs, and then for each class.
     pooled: Vec<[Pooled; 2]>,
+    pub(super) fit: Option<Fit>,
 }
 
 /// Up to [`LANES`] replications that one thread advances together.
@@ -63,6 +78,7 @@ pub(super) struct Block {
     /// The tally of all jobs, and then that of each class and of each entry of `stages`.
     tallies: Vec<Tally>,
     marks: Marks,
+    pub(super) controls: Option<ControlSums>,
     /// What each lane had used at the end of its warm-up.
     unmeasured: Vec<Usage>,
     /// How far a saturated run has come: its last start or, where servers drift apart, its last finish.
@@ -89,15 +105,20 @@ impl Replications {
                 next_job: 0,
                 tallies,
                 marks,
+                controls: unmet
+                    .controls
+                    .as_ref()
+                    .map(|it| ControlSums::new(it.0.clone(), &workload, first_replication)),
                 unmeasured,
                 clock: Lanes::ZERO,
             })
         };
         let blocks = (0..count).step_by(LANES).map(block).collect::<Result<_>>()?;
-        Ok(Self { workload, unmet, count, blocks, pooled: Vec::new() })
+        Ok(Self { workload, unmet, count, blocks, pooled: Vec::new(), fit: None })
     }
 
     fn on_blocks(&mut self, work: impl Fn(&mut Block, &Workload) -> Result<()> + Sync) -> Result<()> {
+        self.fit = None;
         self.pooled = (0..=self.workload.system.breakdown().len()).map(|_| Default::default()).collect();
         threads::map(&mut self.blocks, |block| work(block, &self.workload)).into_iter().collect()
     }
@@ -133,6 +154,27 @@ impl Replications {
 
     fn totals(&self, class: Option<usize>, sum: impl Fn(&Tally) -> Lanes, count: impl Fn(&Tally) -> Lanes) -> Totals {
         self.each(|block| sum(block.tally(class))).zip(self.each(|block| count(block.tally(class)))).collect()
+    }
+
+    /// The totals behind a `metric` that is the mean of a time.
+    pub(super) fn totals_of(&self, class: Option<usize>, metric: Metric) -> Option<Totals> {
+        Some(match metric {
+            Metric::Latency(Statistic::Mean) => self.totals(class, |tally| tally.sums.latency, Tally::succeeded),
+            Metric::Wait(Statistic::Mean) => self.totals(class, |tally| tally.sums.wait, Tally::succeeded),
+            Metric::Cost => self.totals(class, |tally| tally.sums.cost, |tally| tally.jobs),
+            Metric::Waste => self.totals(class, |tally| tally.sums.waste, |tally| tally.jobs),
+            Metric::Makespan => {
+                let batch = self.workload.batch? as f64;
+                self.totals(class, |tally| tally.lengths()[0], |tally| Lanes(tally.jobs.0.map(|jobs| jobs / batch)))
+            }
+            _ => return None,
+        })
+    }
+
+    /// The run's `own` sample of a `metric` of all jobs, or what was found apart from it if that is narrower.
+    pub fn best_of(&self, metric: Metric, own: Option<Sample>) -> Option<Sample> {
+        let Some(apart) = self.unmet.found_apart(metric) else { return own };
+        own.filter(|own| own.interval().reach() < apart.reach()).or_else(|| Some(Sample::apart(apart, self.count)))
     }
 
     /// The quantiles of waits, or else of latencies.
@@ -192,6 +234,13 @@ impl Replications {
         }
     }
 
+    /// How many times the jobs so far it takes to have enough beyond a `metric`. It is 0 for any but a quantile of theirs.
+    pub fn lacking_for_quantile(&self, metric: Metric) -> f64 {
+        let is_own = self.unmet.lone.is_none() && self.unmet.found_apart(metric).is_none() && self.successes(None) > 0;
+        let lacking = |level| self.quantiles(None, matches!(metric, Metric::Wait(_))).lacking(level);
+        metric.level().filter(|_| is_own).map_or(0.0, lacking)
+    }
+
     /// What a `metric` of one `class` is surely above, at `critical` standard errors, however few the jobs are.
     pub fn floor(&self, class: Option<usize>, metric: Metric, critical: f64) -> f64 {
         let by_sample = self.sample_of(class, metric).map_or(0.0, |sample| sample.bounds(critical).0.max(0.0));
@@ -226,7 +275,9 @@ impl Run for Replications {
                 0 => Ok(()),
                 lanes => block.advance(workload, batch, lanes.min(block.lanes), true, tick),
             }
-        })
+        })?;
+        self.fit = self.fit();
+        Ok(())
     }
 
     /// Replications may differ in length, but a batch that is half done has no makespan.
@@ -242,31 +293,31 @@ impl Run for Replications {
     }
 
     fn rough(&self, class: Option<usize>, metric: Metric) -> Option<f64> {
-        let mean = |sum: fn(&Tally) -> Lanes, terms: fn(&Tally) -> Lanes| self.totals(class, sum, terms).mean();
         let quantile =
             |of_waits, level| (self.successes(class) > 0).then(|| self.quantiles(class, of_waits).rough(level));
         let value = match metric {
-            Metric::Latency(Statistic::Mean) => mean(|tally| tally.sums.latency, Tally::succeeded),
-            Metric::Wait(Statistic::Mean) => mean(|tally| tally.sums.wait, Tally::succeeded),
+            _ if metric.is_mean() => self.totals_of(class, metric)?.mean(),
             Metric::Latency(Statistic::Quantile(level)) => quantile(false, level)?,
             Metric::Wait(Statistic::Quantile(level)) => quantile(true, level)?,
-            Metric::Cost => mean(|tally| tally.sums.cost, |tally| tally.jobs),
-            Metric::Waste => mean(|tally| tally.sums.waste, |tally| tally.jobs),
-            Metric::SuccessRate => mean(Tally::succeeded, |tally| tally.jobs),
-            Metric::Makespan => self.workload.batch? as f64 * mean(|tally| tally.lengths()[0], |tally| tally.jobs),
+            Metric::SuccessRate => self.totals(class, Tally::succeeded, |tally| tally.jobs).mean(),
             _ => self.sample_of(class, metric)?.interval().value,
         };
         Some(value).filter(|value| !value.is_nan())
     }
 
     fn sample_of(&self, class: Option<usize>, metric: Metric) -> Option<Sample> {
+        let own = self.own_sample(class, metric);
+        if class.is_none() { self.best_of(metric, own) } else { own }
+    }
+}
+
+impl Replications {
+    /// The sample of a `metric` by the jobs of the run, and by the rare events that are weighted.
+    fn own_sample(&self, class: Option<usize>, metric: Metric) -> Option<Sample> {
         let (conditions, successes) = (&self.workload.system.conditions, self.successes(class));
         // This many jobs of all classes go with those that have succeeded.
         let counted = if metric.needs_stability() { self.successes(None) } else { self.jobs() };
         let allowance = || self.unmet.allowances.of(metric, self.class_in(class), counted);
-        let mean = |sum: fn(&Tally) -> Lanes, terms: &dyn Fn(&Tally) -> Lanes| {
-            Some(self.totals(class, sum, terms).sample(allowance()))
-        };
         let reconstructed = || self.totals(class, |tally| tally.reconstructed, Tally::succeeded).share(0.0);
         let sample = match metric {
             Metric::SuccessRate if !conditions.can_fail() => Some(Sample::alike(1.0, self.count)),
@@ -274,14 +325,9 @@ impl Run for Replications {
             _ if class.is_some() && self.jobs_of(class) < FEWEST => None,
             Metric::SuccessRate => Some(self.totals(class, Tally::succeeded, |tally| tally.jobs).share(allowance())),
             _ if metric.is_of_successes() && successes < FEWEST.min(self.jobs_of(class)) => None,
-            Metric::Latency(Statistic::Mean) => mean(|tally| tally.sums.latency, &Tally::succeeded),
-            Metric::Wait(Statistic::Mean) => mean(|tally| tally.sums.wait, &Tally::succeeded),
-            Metric::Cost => mean(|tally| tally.sums.cost, &|tally| tally.jobs),
-            Metric::Waste => mean(|tally| tally.sums.waste, &|tally| tally.jobs),
-            Metric::Makespan => {
-                let batch = self.workload.batch? as f64;
-                let totals = self.totals(class, |it| it.lengths()[0], |it| Lanes(it.jobs.0.map(|jobs| jobs / batch)));
-                Some(totals.sample(allowance() + self.workload.missed_gaps(counted)))
+            _ if metric.is_mean() => {
+                let missed_gaps = if metric == Metric::Makespan { self.workload.missed_gaps(counted) } else { 0.0 };
+                self.totals_of(class, metric).map(|totals| self.mean(&totals, allowance() + missed_gaps))
             }
             Metric::Reconstructed => conditions.serving.as_ref().map(|_| reconstructed()),
             Metric::Accuracy => conditions.serving.as_ref()?.accuracy_at(reconstructed()),
@@ -347,6 +393,7 @@ impl Block {
                     add_decoding(workload, self.first_replication, self.next_job, outcomes)?;
                 }
                 self.record_classes(workload, outcomes, lanes);
+                self.controls.iter_mut().try_for_each(|controls| controls.record(self.next_job, outcomes, lanes))?;
                 let tally = &mut self.tallies[0];
                 if workload.system.conditions.can_fail() || workload.system.conditions.serving.is_some() {
                     tally.record_any(outcomes, lanes);

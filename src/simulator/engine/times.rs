@@ -53,7 +53,7 @@ pub struct SlotTimes<const LANES: usize> {
     sizes: UniformBlock,
     starts: [Stream; LANES],
     of_jobs: Vec<f64>,
-    /// The delays of the tasks that were drawn last, if servers have speeds. They are then not part of the times.
+    /// The delays of the tasks that were drawn last, if times depend on the server. They are then kept apart.
     pub delays: Vec<f64>,
 }
 
@@ -106,7 +106,13 @@ impl<const LANES: usize> SlotTimes<LANES> {
             }
             _ => own,
         };
-        draw_work(task.terms(false), times, &mut self.delays, coupled)?;
+        match system.rows_by_server() {
+            // The work is known only with the server, and then multiplies this.
+            Some(_) => {
+                draw_work((&AnyDistribution::constant(1.0), task.delay.as_ref()), times, &mut self.delays, coupled)?
+            }
+            None => draw_work(task.terms(false), times, &mut self.delays, coupled)?,
+        }
         if let Some(size) = &system.job_size {
             self.sizes.fill(first_job, &mut self.of_jobs);
             scale_by_sizes::<LANES>(size, &mut self.of_jobs, times)?;
@@ -115,7 +121,7 @@ impl<const LANES: usize> SlotTimes<LANES> {
             let rows = times.chunks_exact_mut(LANES).zip(loads.counts.iter().cycle());
             rows.for_each(|(row, &count)| row.iter_mut().for_each(|time| *time *= count as f64));
         }
-        if system.conditions.speeds.is_none() {
+        if !system.times_depend_on_server() {
             let delayed = times.iter_mut().zip(self.delays.drain(..));
             delayed.for_each(|(time, delay)| *time = time_on_server(*time, 1.0, delay));
         }

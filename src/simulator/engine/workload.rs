@@ -1,13 +1,14 @@
 //! The jobs that a simulation sees: when they come, and how long their tasks take.
 
+use std::f64::consts::E;
 use std::sync::Arc;
 
 use super::script::{Extent, Script};
 use super::times::draw;
 use crate::error::Result;
-use crate::model::{AnyDistribution, System};
+use crate::model::{AnyDistribution, Family, System};
 use crate::numerics::{Purpose, Stream};
-use crate::theory::{MAY_BE_MISSED, OrderStatistic};
+use crate::theory::{MAY_BE_MISSED, OrderStatistic, exceeded_by_kth};
 
 /// No more jobs side by side than this can fall into step by chance.
 const FEW_SIDE_BY_SIDE: f64 = 16.0;
@@ -113,8 +114,15 @@ impl Workload {
         if length == 1 || self.gaps.value().is_some() {
             return 0.0;
         }
-        let gaps = OrderStatistic::single(&self.gaps);
-        (length - 1) as f64 * gaps.norm_above(1, gaps.exceeded_by((MAY_BE_MISSED / jobs as f64).min(0.5)))
+        let share = (MAY_BE_MISSED / jobs as f64).min(0.5);
+        let excess = if self.gaps.family() == Family::Exponential {
+            // Beyond any time, such a gap has its mean still to go.
+            share * exceeded_by_kth(&self.gaps, 1, 1, E.recip())
+        } else {
+            let gaps = OrderStatistic::single(&self.gaps);
+            gaps.norm_above(1, gaps.exceeded_by(share))
+        };
+        (length - 1) as f64 * excess
     }
 
     /// Whether endless jobs all arrive at time 0.

@@ -20,6 +20,8 @@ struct Pool {
 /// The policy `gang`, in order of arrival, or in any order within groups.
 pub struct Gang {
     is_shortest_first: bool,
+    /// Whether a job takes the free servers with the lowest numbers, and not those that came free last.
+    takes_lowest: bool,
     pool_size: usize,
     placements: Stream,
     /// The numbers that decide which servers a job gets, if they differ.
@@ -36,6 +38,7 @@ impl Gang {
         let pools = (0..system.n / pool_size).map(pool).collect();
         Self {
             is_shortest_first: order == Order::ShortestFirst,
+            takes_lowest: system.rows_by_server().is_some() && lots.is_none(),
             pool_size,
             placements,
             lots,
@@ -79,7 +82,10 @@ impl Gang {
     fn on_free(&mut self, server: usize) {
         let pool = if server < self.pool_size { 0 } else { server / self.pool_size };
         let Some(Pool { queue, free, .. }) = self.pools.get_mut(pool) else { return };
-        free.push(server);
+        match self.takes_lowest {
+            true => free.insert(free.partition_point(|&other| other > server), server),
+            false => free.push(server),
+        }
         if queue.front().is_some_and(|&(_, r)| r == free.len()) {
             self.changed.push(pool);
         }

@@ -264,7 +264,9 @@ fn known_verdict(point: &Simulation, bound: &Bound) -> Option<bool> {
 /// Simulates a `round`, and also says whether the run had its whole warm-up.
 fn run_steady(point: &Simulation, settings: &Settings, round: &Round) -> Result<((Report, Replications), bool)> {
     let each = (round.jobs / round.replications as u64).max(1);
-    let run = |point: &Simulation, plan: Plan| point.run(&plan, Length::Jobs(round.jobs), |_| None, &|_| {});
+    let run = |point: &Simulation, plan: Plan| {
+        point.run((&plan, point.unmet(&plan)), Length::Jobs(round.jobs), |_| None, &|_| {})
+    };
     if let Some(full) = point.plan(settings) {
         // A candidate near its capacity has usually lost long before its warm-up would be over.
         let is_warm = full.warmup <= LONGEST_WARMUP * each || round.is_last || !starts_fast(&point.experiment);

@@ -79,7 +79,11 @@ impl Simulation {
         };
         let mut report = self.known.clone();
         (report.jobs, report.replications, report.warmup) = (replications.jobs(), replications.count(), plan.warmup);
-        report.fill(&|class, metric| tidy(found(class, metric)?));
+        report.fill(&|class, metric| match found(class, metric)? {
+            // The digits that matter are those of the share that fails.
+            rate if metric == Metric::SuccessRate && rate.low > 1.0 - 1e-6 => Some(rate.map(|it| round_to(it, 16))),
+            found => tidy(found),
+        });
         report.bottleneck = replications.bottleneck();
         if clients.is_some() {
             report.arrival_rate = round_to(replications.arrival_rate(), DIGITS);

@@ -4,6 +4,7 @@ mod metrics;
 mod precision;
 mod resources;
 mod run;
+mod shortcuts;
 
 use std::sync::OnceLock;
 

@@ -4,7 +4,7 @@ use super::Simulation;
 use crate::model::Metric;
 use crate::numerics::{Interval, LEAST_INDEPENDENT_BEYOND, RESOLUTION};
 use crate::output::report::Report;
-use crate::simulator::{Length, Plan, Replications, Run, Shortfall};
+use crate::simulator::{Gain, Length, Plan, Replications, Run, Shortfall};
 use crate::study::caveats;
 use crate::warning::Warning;
 
@@ -14,6 +14,8 @@ const FEW_SUCCESSES: f64 = 0.01;
 const NOT_WORTH_IT: f64 = 0.3;
 /// An allowance that would shrink by less than this factor is not worth running on for.
 const HARDLY: f64 = 1.05;
+/// A run that controls would end goes on for its quantiles, up to this share of the jobs that it needs without them.
+const FOR_QUANTILES: f64 = 0.4;
 
 impl Simulation {
     /// What the precision of the subject is a share of. Zero has no size of its own, so it takes that of a job.
@@ -53,17 +55,30 @@ impl Simulation {
     pub fn lacking(&self, run: &Replications, length: Length) -> Option<f64> {
         let Some(target) = self.target(length).filter(|_| !has_few_successes(run)) else { return Some(0.0) };
         let found = self.measured(run, None, self.known.subject)?;
-        let doubt = self.doubt(self.known.subject);
-        let target = (target * target - doubt * doubt).max((NOT_WORTH_IT * doubt).powi(2)).sqrt();
+        let target = self.own_target(target);
         let irreducible = self.out_of_reach(run, length).unwrap_or(run.unmet.irreducible_error(self.known.subject));
         let irreducible = if irreducible > 0.0 { irreducible / self.scale(found) } else { 0.0 };
         let room = (target - irreducible).max(NOT_WORTH_IT * irreducible);
-        Some(((self.precision(found) - irreducible).max(0.0) / room).powi(2))
+        let lacking = |precision: f64| ((precision - irreducible).max(0.0) / room).powi(2);
+        let now = self.precision(found);
+        let Some(Gain { narrowing, until_trusted }) = run.gain(self.known.subject) else { return Some(lacking(now)) };
+        let narrowing = narrowing / self.scale(found);
+        let plain = if until_trusted <= 1.0 { now + narrowing } else { now };
+        let for_quantiles = self.known.metrics.iter().map(|&(metric, _)| run.lacking_for_quantile(metric));
+        let for_quantiles = for_quantiles.fold(0.0, f64::max).min(FOR_QUANTILES * lacking(plain));
+        Some(lacking(plain).min(lacking(plain - narrowing).max(until_trusted).max(for_quantiles)))
+    }
+
+    /// The part of a `target` that is left for the run, beside the doubt of its load.
+    pub(super) fn own_target(&self, target: f64) -> f64 {
+        let doubt = self.doubt(self.known.subject);
+        (target * target - doubt * doubt).max((NOT_WORTH_IT * doubt).powi(2)).sqrt()
     }
 
     /// The allowance of the subject, if it is too wide and the longest run that `length` allows would hardly narrow it.
     fn out_of_reach(&self, run: &Replications, length: Length) -> Option<f64> {
         let (subject, unmet) = (self.known.subject, &run.unmet);
+        unmet.found_apart(subject).is_none().then_some(())?;
         let tolerance = self.target(length)? * self.scale(run.estimate(subject)?);
         let [now, at_last] = [run.jobs(), length.most_jobs()].map(|jobs| unmet.allowances.of(subject, None, jobs));
         let is_reducible = at_last - unmet.allowances.irreducible(subject) > tolerance;

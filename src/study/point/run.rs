@@ -26,12 +26,18 @@ impl Simulation {
         };
         let Some(plan) = self.plan(&self.experiment.settings) else { return unrun(self.known.clone()) };
         let length = self.experiment.settings.length;
-        let (report, run) = match self.run(&plan, length, |run| self.lacking(run, length), on_progress) {
+        let integrals = self.integrals(&plan);
+        let (is_settled, unmet) = (self.is_settled_by(&integrals), self.aids(&plan, integrals)?);
+        let plan = if is_settled && unmet.lone.is_some() { plan.shortened(&self.experiment.system) } else { plan };
+        let (report, run) = match self.run((&plan, unmet), length, |run| self.lacking(run, length), on_progress) {
             Err(error) if error.is_overflow() && self.trusts_growth() => return unrun(self.unstable()),
             Ok((report, _)) if report.status == Status::Unstable => return unrun(report),
             run => run?,
         };
-        let quantile = |level| tidy(run.quantile(None, &run.latencies()?, level)?.interval());
+        let quantile = |level| {
+            let own = run.quantile(None, &run.latencies()?, level);
+            tidy(run.best_of(Metric::MEAN_LATENCY.at_level(level), own)?.interval())
+        };
         let samples = simulated::samples(&report, &self.experiment.system, &run);
         let report = Report { tail: tail(quantile), ..report };
         Ok(Simulated::new(report, samples, self.workload_of(&plan), Some((plan, run.unmet))))
@@ -79,21 +85,21 @@ impl Simulation {
         if plan.one_group { self.workload().one_group() } else { self.workload() }
     }
 
-    /// Follows a `plan` of this point. For `lacking`, see [`engine::measure`].
+    /// Follows a `plan` of this point, with what it knows beforehand. For `lacking`, see [`engine::measure`].
     pub fn run(
         &self,
-        plan: &Plan,
+        (plan, unmet): (&Plan, Unmet),
         length: Length,
         lacking: impl Fn(&Replications) -> Option<f64>,
         on_progress: ProgressFn<'_>,
     ) -> Result<(Report, Replications)> {
-        let mut run =
-            Replications::new(self.workload_of(plan), self.unmet(plan), self.known.engine, plan.replications)?;
+        let mut run = Replications::new(self.workload_of(plan), unmet, self.known.engine, plan.replications)?;
         let shortfalls = engine::measure(&mut run, plan, length, lacking, on_progress)?;
         if self.trusts_growth() && shortfalls.iter().any(|it| matches!(it, Shortfall::Trend { grows: true, .. })) {
             return Ok((self.unstable(), run));
         }
 
+        self.add_rare_failures(plan, length, &mut run)?;
         let mut report = self.report(plan, &run);
         if self.experiment.system.conditions.network.is_some() && run.per_job(Metric::OF_NETWORK[0]).is_none() {
             let aside = unless_halted(self.traffic_aside(plan))?.unwrap_or_default();
@@ -112,13 +118,17 @@ impl Simulation {
         Ok((report, run))
     }
 
+    /// The latency of its jobs, if they never meet and theory knows it.
+    pub(super) fn lone(&self, plan: &Plan) -> Option<Arc<LoneJob>> {
+        matches!(plan.traffic, Traffic::Batches(1)).then(|| LoneJob::new(&self.experiment.system))?.map(Arc::new)
+    }
+
     /// What every run of this point leaves out, and what is known of it. `plan` is any of its plans.
-    fn unmet(&self, plan: &Plan) -> Unmet {
+    pub fn unmet(&self, plan: &Plan) -> Unmet {
         if let Some(unmet) = self.unmet.get() {
             return unmet.clone();
         }
-        let lone = matches!(plan.traffic, Traffic::Batches(1)).then(|| LoneJob::new(&self.experiment.system));
-        let mut unmet = Unmet { lone: lone.flatten().map(Arc::new), ..Unmet::new(self.allowances(plan.traffic)) };
+        let mut unmet = Unmet { lone: self.lone(plan), ..Unmet::new(self.allowances(plan.traffic)) };
         let is_single_or_steady = plan.batch == 1 && !self.is_infinite(Metric::MEAN_LATENCY);
         if let (Length::Precision { target, max_jobs }, true) = (self.experiment.settings.length, is_single_or_steady) {
             let (episode_jobs, warmup) = (FOR_RARE_EVENTS * max_jobs as f64, plan.wanted_warmup as f64);

@@ -14,8 +14,8 @@ use crate::simulator::policy::{Placer, first_server};
 pub struct Fcfs {
     /// When each server comes free. Placement moves the rows of a job's own to the front.
     free: Vec<Lanes>,
-    /// The speed of the server in each row, if they differ.
-    speeds: Option<Vec<Lanes>>,
+    /// The number of the server in each row. It is empty unless the times of tasks depend on that.
+    numbers: Vec<Lanes>,
     placement: Placement,
 }
 
@@ -102,19 +102,17 @@ impl Fcfs {
         // Under round-robin all lanes start at the first row, so each has its own first server there.
         let firsts: [usize; LANES] =
             std::array::from_fn(|lane| if is_listed { 0 } else { first_server(system, *seed, first + lane) });
-        let rows = |speeds: &[f64]| {
-            let row = |row: usize| Lanes(firsts.map(|first| speeds[(first + row) % system.n]));
-            std::iter::repeat_n(Lanes([1.0; LANES]), spare).chain((0..system.servers_in_use()).map(row)).collect()
-        };
-        let speeds = system.conditions.speeds.as_deref().map(rows);
-        Self { free: vec![Lanes::ZERO; spare + system.servers_in_use()], speeds, placement }
+        let number = |row: usize| Lanes(firsts.map(|first| ((first + row) % system.n) as f64));
+        let numbers = std::iter::repeat_n(Lanes::ZERO, spare).chain((0..system.servers_in_use()).map(number));
+        let numbers = if system.times_depend_on_server() { numbers.collect() } else { Vec::new() };
+        Self { free: vec![Lanes::ZERO; spare + system.servers_in_use()], numbers, placement }
     }
 
     #[inline(always)]
     fn exchange<S: Simd>(&mut self, simd: S, job: DrawnJob<'_>) {
         self.placement.exchange(simd, &mut self.free, job);
-        if let Some(speeds) = &mut self.speeds {
-            self.placement.exchange(simd, speeds, job);
+        if !self.numbers.is_empty() {
+            self.placement.exchange(simd, &mut self.numbers, job);
         }
     }
 }
@@ -145,7 +143,7 @@ impl Queues for Fcfs {
             self.free[..r_f].fill(Lanes::ZERO);
         }
         self.exchange(simd, job);
-        let left = race.run(simd, arrival, job, (&mut self.free[..r_f], self.speeds.as_deref()), outcome);
+        let left = race.run(simd, arrival, job, (&mut self.free[..r_f], &self.numbers), outcome);
         if !matches!(self.placement, Placement::Fixed | Placement::Random) {
             self.exchange(simd, job);
         }
@@ -161,7 +159,7 @@ impl Queues for Fcfs {
 
     fn backlog(&mut self) -> Option<&mut [Lanes]> {
         let keeps_more =
-            self.speeds.is_some() || matches!(self.placement, Placement::RoundRobin(_) | Placement::Listed(_));
+            !self.numbers.is_empty() || matches!(self.placement, Placement::RoundRobin(_) | Placement::Listed(_));
         (!keeps_more).then_some(&mut self.free)
     }
 }

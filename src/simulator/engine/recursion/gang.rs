@@ -28,7 +28,7 @@ impl Gang {
             && system.mix.is_none()
             && system.stopping.is_none();
         // A group's next job needs all r of its servers, so it gains nothing from an early release.
-        let is_by_server = system.conditions.speeds.is_some() || !(leave_together || system.is_grouped());
+        let is_by_server = system.times_depend_on_server() || !(leave_together || system.is_grouped());
         Self {
             places: Places::new(system, is_by_server),
             is_by_server,
@@ -84,17 +84,17 @@ impl Queues for Gang {
         if let Some(head) = &mut self.head {
             head.store(lanes.select(start.min(limit), head.load(simd)));
         }
-        let left = match (&mut race.rule, self.places.speeds()) {
-            (Rule::Any(rule), None) if race.is_plain => {
+        let left = match (&mut race.rule, self.places.numbers()) {
+            (Rule::Any(rule), []) if race.is_plain => {
                 let run_time = rule.kth.select(simd, job.times);
                 self.run_plain(simd, (start, run_time), (job.times, rule.k), outcome);
                 outcome.latency.store(start - arrival + run_time);
                 outcome.wait.store(start - arrival);
                 start + run_time
             }
-            (_, speeds) => {
+            (_, numbers) => {
                 self.leaves[..r].fill(Lanes(start.to_array()));
-                race.run(simd, arrival, job, (&mut self.leaves[..r], speeds), outcome)
+                race.run(simd, arrival, job, (&mut self.leaves[..r], numbers), outcome)
             }
         };
         if !self.is_by_server {

@@ -13,7 +13,8 @@ pub struct DrawnJob<'a> {
     pub lanes: u64,
     /// What the job of each lane asks for.
     pub requests: &'a [Request; LANES],
-    /// A task time for each of its r_f slots. Where servers have speeds, it is the work, and any `delays` come on top.
+    /// A task time for each of its r_f slots. Where that depends on the server, it is the part of the work that
+    /// does not, and any `delays` come on top.
     pub times: &'a [Lanes],
     pub delays: &'a [f64],
     /// How long each task would take to stop.

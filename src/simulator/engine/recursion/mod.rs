@@ -6,17 +6,19 @@
 mod fcfs;
 mod gang;
 mod job;
+mod numbered;
 mod places;
 mod queues;
 mod race;
 mod rule;
 mod select;
-mod unequal;
+mod server_times;
 
 use fearless_simd::{mask64x8, prelude::*};
 
 use self::job::{ALL_LANES, JobChunk, each_lane};
-use self::{queues::Queues, race::Race};
+pub use self::select::Selector;
+use self::{queues::Queues, race::Race, server_times::ServerTimes};
 use super::outcomes::{Outcomes, Simulator};
 use super::{JobDraws, Workload, gaps::Gaps};
 use crate::error::Result;
@@ -70,7 +72,8 @@ impl<Q: Queues> Recursion<Q> {
             // The conditions and the policy are those of the whole system.
             let (conditions, discipline) = (system.conditions.clone(), system.discipline.clone());
             let kind = System { conditions, discipline, ..kind.clone() };
-            let (race, slots) = (Race::new(&kind), queues.random_slots(&kind));
+            let on_servers = ServerTimes::new(&kind, system.n, *seed, first_replication);
+            let (race, slots) = (Race::new(&kind, on_servers), queues.random_slots(&kind));
             (JobChunk::new(kind, *seed, first_replication, slots), race)
         };
         let requests_differ = system.mix.is_some() || system.conditions.access.is_some();

@@ -6,7 +6,7 @@ use std::collections::BinaryHeap;
 use fearless_simd::{mask64x8, prelude::*};
 
 use super::job::{DrawnJob, each_lane};
-use super::{queues::rebase, unequal::UnequalServers};
+use super::{numbered::Numbered, queues::rebase};
 use crate::model::System;
 use crate::numerics::{LANES, Lanes, Vector, pick};
 
@@ -27,14 +27,14 @@ pub enum Places {
     Unsorted(Box<[Vec<u64>; LANES]>),
     /// The same where a job takes one place: full heaps with their roots at 1, padded with infinity.
     Trees(Box<[Vec<u64>; LANES]>),
-    Unequal(Box<UnequalServers>),
+    Numbered(Box<Numbered>),
 }
 
 impl Places {
     pub fn new(system: &System, is_by_server: bool) -> Self {
         let (places, taken) = if is_by_server { (system.n, system.width() as usize) } else { (system.groups(), 1) };
-        if let Some(speeds) = &system.conditions.speeds {
-            Self::Unequal(Box::new(UnequalServers::new(system, speeds.clone())))
+        if system.times_depend_on_server() {
+            Self::Numbered(Box::new(Numbered::new(system)))
         } else if system.is_grouped() && places > 1 {
             Self::Groups(vec![Lanes::ZERO; places])
         } else if places <= MAX_SORTED {
@@ -53,15 +53,15 @@ impl Places {
     pub fn random_slots(&self, kind: &System) -> (usize, usize) {
         match self {
             Self::Groups(_) => (1, 0),
-            Self::Unequal(_) => (1, kind.r),
+            Self::Numbered(servers) => servers.random_slots(kind.r),
             _ => (0, 0),
         }
     }
 
-    /// The speeds of the servers that were taken last, if they differ.
+    /// The numbers of the servers that were taken last. It is empty unless they matter.
     #[inline(always)]
-    pub fn speeds(&self) -> Option<&[Lanes]> {
-        if let Self::Unequal(servers) = self { Some(&servers.taken_speeds) } else { None }
+    pub fn numbers(&self) -> &[Lanes] {
+        if let Self::Numbered(servers) = self { &servers.taken } else { &[] }
     }
 
     /// The times at which the places come free, if they are kept in rows.
@@ -91,9 +91,7 @@ impl Places {
                     last[lane] = f64::from_bits(taken[count - 1]);
                 }
             }
-            Self::Unequal(servers) => {
-                each_lane(job.lanes).for_each(|lane| last[lane] = servers.take(lane, ready[lane], job));
-            }
+            Self::Numbered(servers) => return servers.take(simd, ready, job),
         }
         ready.max(Vector::load_array(simd, last))
     }
@@ -131,7 +129,7 @@ impl Places {
                     }
                 }
             }
-            Self::Unequal(servers) => each_lane(started.to_bitmask()).for_each(|lane| servers.give_back(lane, leaves)),
+            Self::Numbered(servers) => each_lane(started.to_bitmask()).for_each(|lane| servers.give_back(lane, leaves)),
         }
     }
 
@@ -140,7 +138,7 @@ impl Places {
         let earlier = |bits, elapsed: f64| (f64::from_bits(bits) - elapsed).max(0.0).to_bits();
         match self {
             Self::Groups(free) | Self::Sorted(free) => rebase(free, elapsed),
-            Self::Unequal(servers) => servers.rebase(elapsed),
+            Self::Numbered(servers) => rebase(&mut servers.free, elapsed),
             Self::Heaps(heaps) => {
                 for ((heap, _), elapsed) in heaps.iter_mut().zip(elapsed.0) {
                     *heap =

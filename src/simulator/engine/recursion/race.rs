@@ -10,12 +10,11 @@ use fearless_simd::{mask64x8, prelude::*};
 
 use super::job::DrawnJob;
 use super::rule::{Ends, Need, Rule};
-use super::select::Selector;
+use super::{select::Selector, server_times::ServerTimes};
 use crate::model::{Cancel, Cancellation, System};
-use crate::numerics::{LANES, Lanes, Vector};
+use crate::numerics::{Lanes, Vector};
 use crate::simulator::cluster::Fate;
 use crate::simulator::engine::outcomes::Outcomes;
-use crate::simulator::engine::times::time_on_server;
 
 /// The race between the tasks of one kind of job.
 pub struct Race {
@@ -32,12 +31,11 @@ pub struct Race {
     /// For each slot, when its task would end. It is infinite if the task is withdrawn for r earlier ones.
     ends: Vec<Lanes>,
     needs: Vec<Need>,
-    /// The times of the tasks on servers with speeds.
-    scaled: Vec<Lanes>,
+    on_servers: Option<ServerTimes>,
 }
 
 impl Race {
-    pub fn new(kind: &System) -> Self {
+    pub fn new(kind: &System, on_servers: Option<ServerTimes>) -> Self {
         let (cancel, deadline) = (kind.conditions.cancel, kind.conditions.deadline);
         Self {
             rule: Rule::new(kind),
@@ -50,14 +48,15 @@ impl Race {
             is_plain: cancel == Cancel::All
                 && deadline.is_none()
                 && kind.stopping.is_none()
-                && kind.completion.is_none(),
+                && kind.completion.is_none()
+                && kind.rows_by_server().is_none(),
             ends: vec![Lanes::ZERO; kind.r_f],
             needs: vec![Need::default(); kind.r_f],
-            scaled: Vec::new(),
+            on_servers,
         }
     }
 
-    /// Runs a job on `servers`, which come free at those times and may have `speeds`.
+    /// Runs a job on `servers`, which come free at those times. It needs their `numbers` if its times depend on those.
     ///
     /// It changes each time to that at which the job leaves the server, and returns when it has left them all.
     #[inline(always)]
@@ -66,17 +65,13 @@ impl Race {
         simd: S,
         arrival: Vector<S>,
         job: DrawnJob<'_>,
-        (servers, speeds): (&mut [Lanes], Option<&[Lanes]>),
+        (servers, numbers): (&mut [Lanes], &[Lanes]),
         outcome: &mut Outcomes,
     ) -> Vector<S> {
-        if let Some(speeds) = speeds {
-            let delay = |slot: usize, lane: usize| *job.delays.get(slot * LANES + lane).unwrap_or(&0.0);
-            self.scaled.resize(job.times.len(), Lanes::ZERO);
-            for (slot, (time, (work, speed))) in self.scaled.iter_mut().zip(job.times.iter().zip(speeds)).enumerate() {
-                time.0 = std::array::from_fn(|lane| time_on_server(work.0[lane], speed.0[lane], delay(slot, lane)));
-            }
+        if let Some(on_servers) = &mut self.on_servers {
+            on_servers.find(job, numbers);
         }
-        let times = if speeds.is_some() { &self.scaled } else { job.times };
+        let times = self.on_servers.as_ref().map_or(job.times, |it| &it.times);
         let mut first_start = Vector::splat(simd, f64::INFINITY);
         for ((free, end), time) in servers.iter_mut().zip(&mut self.ends).zip(times) {
             let start = free.load(simd).max(arrival);
@@ -108,7 +103,7 @@ impl Race {
                 let done = verdict.done.min(limit);
                 outcome.latency.store(done - arrival);
                 outcome.waste.store(verdict.surplus);
-                return self.settle(simd, (done, fails), job.stops, servers, outcome);
+                return self.settle(simd, (done, fails), job, (servers, numbers), outcome);
             }
         };
 
@@ -134,11 +129,11 @@ impl Race {
     /// Works out when each task leaves its server, and what that costs, for a job that is `done` or then `fails`.
     #[inline(always)]
     fn settle<S: Simd>(
-        &self,
+        &mut self,
         simd: S,
         (done, fails): (Vector<S>, mask64x8<S>),
-        stops: &[Lanes],
-        servers: &mut [Lanes],
+        job: DrawnJob<'_>,
+        (servers, numbers): (&mut [Lanes], &[Lanes]),
         outcome: &mut Outcomes,
     ) -> Vector<S> {
         let (never, zero) = (Vector::splat(simd, f64::INFINITY), Vector::splat(simd, 0.0));
@@ -152,7 +147,7 @@ impl Race {
             let mut stop = cancelled;
             if let Some(stopping) = &self.stopping {
                 let rest = (end - cancelled).to_array().map(|left| stopping.rest_of_panel(left));
-                stop += Vector::load_array(simd, rest) + stops[slot].load(simd);
+                stop += Vector::load_array(simd, rest) + job.stops[slot].load(simd);
             }
             let stop = end.simd_le(cancelled).select(end, stop);
             let runs = end.simd_lt(never) & start.simd_lt(cutoff);
@@ -161,6 +156,9 @@ impl Race {
             cost += leave - start;
             waste += leave - need.useful_until.load(simd);
             free.store(leave);
+            if let Some(on_servers) = &mut self.on_servers {
+                on_servers.note_start(&numbers[slot], runs.to_bitmask());
+            }
         }
         outcome.cost.store(cost);
         outcome.waste.store(fails.select(cost, waste));
