@@ -208,3 +208,11 @@ fn a_hedge_is_refused_only_if_it_is_wider_than_every_job() {
         assert_eq!(run(4).unwrap_err().to_string(), "hedge.first: is above r; lower it, or raise r");
     }
 }
+
+#[test]
+fn a_class_that_forks_very_wide_has_a_capacity() {
+    // Each job runs one task of mean 1, so the servers can do n jobs in a unit of time.
+    let classes = r#"[{"name": "wide", "r_f": 300}, {"name": "narrow"}]"#;
+    let system = in_classes("n=400 r=1 k=1 service=exponential:mean=1 arrival_rate=1 run.jobs=2000", classes);
+    assert_agrees(&kofn::run(&system).unwrap(), "capacity", 400.0, 0.0, "wide forks");
+}

@@ -236,7 +236,8 @@ fn shrink(system: &System) -> (System, Interval) {
     let (copies, whole) =
         if system.is_grouped() || is_held { (system.groups(), system.one_group()) } else { (1, system.clone()) };
     let most = if forks_wide(system) { MOST_WIDE_GROUPS } else { MOST_GROUPS };
-    let n = whole.n.min(most * whole.r);
+    // Classes keep their own widths.
+    let n = whole.n.min((most * whole.r).max(if whole.mix.is_some() { whole.r_f } else { 0 }));
     let (value, slack) = ((copies * whole.n) as f64 / n as f64, if n < whole.n { 0.5 / most as f64 } else { 0.0 });
     let scale = Interval::new(value, value * (1.0 - slack), value * (1.0 + slack));
     (System { n, r_f: whole.r_f.min(n), ..whole }, scale)
