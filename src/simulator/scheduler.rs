@@ -7,9 +7,11 @@
 //!
 //! `PLAIN` may be true if the scheduler [is plain](Scheduler::is_plain), and is then faster.
 
+use prefetch_index::prefetch_index;
+
 use crate::error::Result;
 use crate::model::{Request, System};
-use crate::simulator::cluster::{Cluster, Command, Ended, Ledger, MAX_TIMERS};
+use crate::simulator::cluster::{Cluster, Ended, Ledger, MAX_TIMERS, State};
 use crate::simulator::policy::{Adapter, Chosen, News, Retrier};
 
 /// A ledger, and the policy that is told of all that happens in it.
@@ -48,6 +50,15 @@ impl Scheduler {
         &mut self.cluster.ledger
     }
 
+    /// Brings what the ledger and the policy know of a `server` into the cache.
+    #[inline(always)]
+    pub fn prefetch(&self, server: usize) {
+        prefetch_index(&self.ledger().servers.seats, server);
+        if let Chosen::Fcfs(policy) = &self.policy {
+            policy.prefetch(server);
+        }
+    }
+
     fn at(&mut self, now: f64) -> &mut Ledger {
         self.cluster.ledger.now = now;
         &mut self.cluster.ledger
@@ -75,14 +86,14 @@ impl Scheduler {
         completes
     }
 
-    /// The task on a `seat` has obeyed a [`Command::Cancel`]. Only now is the seat free.
+    /// The task on a `seat` has obeyed a [`Cancel`](crate::simulator::Command::Cancel). Only now is the seat free.
     #[inline(always)]
     pub fn stopped<const PLAIN: bool>(&mut self, now: f64, seat: usize) {
         let ended = self.at(now).stop::<PLAIN>(seat);
         self.ended::<PLAIN>(ended, false);
     }
 
-    /// The task on a `seat` has obeyed a [`Command::Pause`].
+    /// The task on a `seat` has obeyed a [`Pause`](crate::simulator::Command::Pause).
     pub fn paused(&mut self, now: f64, seat: usize) {
         if self.at(now).stop::<false>(seat).has_freed {
             self.policy.notify(News::Free(seat), &mut self.cluster);
@@ -105,17 +116,14 @@ impl Scheduler {
     }
 
     #[inline(always)]
-    fn ended<const PLAIN: bool>(&mut self, Ended { task, has_freed }: Ended, has_finished: bool) {
+    fn ended<const PLAIN: bool>(&mut self, ended: Ended, has_finished: bool) {
         if !PLAIN {
             self.fired = 0;
             if let Some(adapter) = &mut self.adapter {
-                adapter.observe(task.elapsed(), has_finished);
+                adapter.observe(ended.task.elapsed(), has_finished);
             }
         }
-        self.policy.notify(News::TaskEnd(task, has_finished), &mut self.cluster);
-        if has_freed {
-            self.policy.notify(News::Free(task.server()), &mut self.cluster);
-        }
+        self.policy.on_end(ended, has_finished, &mut self.cluster);
     }
 
     /// When a deadline, a hedge or a timer is next due. It is infinite if none is.
@@ -145,9 +153,29 @@ impl Scheduler {
         }
     }
 
-    /// Fills the empty `commands` with the cancellations that are due or, if none is, with what the policy does next.
+    /// Cancels the rest of a job that has just succeeded in one step, with no commands. Each seat whose task stops is
+    /// `dropped`. A caller whose tasks stop at once may call this before [`decide`](Self::decide), if it is plain.
     #[inline(always)]
-    pub fn decide<const PLAIN: bool>(&mut self, now: f64, commands: &mut Vec<Command>) -> Result<()> {
+    pub fn cancel_at_once(&mut self, mut dropped: impl FnMut(usize)) {
+        let Some((job, held, running)) = self.cluster.ledger.take_lone_success() else { return };
+        for task in held {
+            if let Some(task) = self.cluster.ledger.clear(job, task, State::Held) {
+                self.policy.on_free(task.server(), &mut self.cluster);
+            }
+        }
+        for task in running {
+            if let Some(task) = self.cluster.ledger.clear(job, task, State::Running) {
+                dropped(task.server());
+                self.ended::<true>(Ended { task, has_freed: true }, false);
+            }
+        }
+    }
+
+    /// Fills the outbox with commands: the cancellations that are due or, if none is, what the policy does next.
+    ///
+    /// The caller carries them out and removes them, before it asks again.
+    #[inline(always)]
+    pub fn decide<const PLAIN: bool>(&mut self, now: f64) -> Result<()> {
         self.at(now);
         loop {
             if !PLAIN && !self.ledger().outbox.hedged.is_empty() {
@@ -172,23 +200,27 @@ impl Scheduler {
                 break;
             }
         }
-        if !self.ledger().outbox.commands.is_empty() {
-            std::mem::swap(commands, &mut self.cluster.ledger.outbox.commands);
-        }
         if let Some(violation) = &self.cluster.violation { Err(violation.clone()) } else { Ok(()) }
     }
 
     /// Tells the policy of the jobs that have failed, and of the servers that have come free.
     #[inline(always)]
     fn notify_policy(&mut self) {
+        if !self.ledger().outbox.failed.is_empty() {
+            self.notify_failures();
+        }
+        for index in 0..self.ledger().outbox.freed.len() {
+            self.policy.on_free(self.cluster.ledger.outbox.freed[index], &mut self.cluster);
+        }
+        self.cluster.ledger.outbox.freed.clear();
+    }
+
+    #[inline(never)]
+    fn notify_failures(&mut self) {
         for index in 0..self.ledger().outbox.failed.len() {
             self.policy.notify(News::Failure(self.cluster.ledger.outbox.failed[index]), &mut self.cluster);
         }
-        for index in 0..self.ledger().outbox.freed.len() {
-            self.policy.notify(News::Free(self.cluster.ledger.outbox.freed[index]), &mut self.cluster);
-        }
         self.cluster.ledger.outbox.failed.clear();
-        self.cluster.ledger.outbox.freed.clear();
     }
 }
 
@@ -198,7 +230,7 @@ mod tests {
     use crate::model::AnyDistribution;
     use crate::model::Scheme;
     use crate::model::{Discipline, Order, Placement, Queue, Release};
-    use crate::simulator::cluster::Outcome;
+    use crate::simulator::cluster::{Command, Outcome};
 
     const FCFS: Discipline = Discipline::Fcfs { placement: Placement::Random };
 
@@ -228,9 +260,8 @@ mod tests {
     }
 
     fn decide(scheduler: &mut Scheduler, now: f64) -> Vec<Command> {
-        let mut commands = Vec::new();
-        scheduler.decide::<false>(now, &mut commands).unwrap();
-        commands
+        scheduler.decide::<false>(now).unwrap();
+        std::mem::take(&mut scheduler.ledger_mut().outbox.commands)
     }
 
     fn outcome(scheduler: &mut Scheduler) -> Option<Outcome> {

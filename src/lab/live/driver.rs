@@ -177,13 +177,13 @@ impl<'a> Driver<'a> {
     }
 
     fn apply_commands(&mut self, now: f64) -> Result<()> {
-        let mut commands = Vec::new();
         let decided = loop {
-            let decided = self.scheduler.decide::<false>(now, &mut commands);
+            let decided = self.scheduler.decide::<false>(now);
+            let commands = std::mem::take(&mut self.scheduler.ledger_mut().outbox.commands);
             if decided.is_err() || commands.is_empty() {
                 break decided;
             }
-            for command in commands.drain(..) {
+            for command in commands {
                 match command {
                     Command::Start { seat: server } => self.ask(now, server)?,
                     Command::Cancel { seat: server } => self.connection.cancel(server),

@@ -17,6 +17,7 @@ pub struct Alarms {
     set: u64,
     pub hedges: Option<Watch>,
     pub deadlines: Option<Watch>,
+    has_watches: bool,
 }
 
 /// A timer that a policy has set.
@@ -37,7 +38,8 @@ impl Alarms {
         let afters = || system.hedges().map(|hedge| hedge.after);
         let hedges = afters().any(f64::is_finite).then(|| watch(afters().all_equal_value().ok()));
         let deadlines = system.conditions.deadline.map(|deadline| watch(Some(deadline)));
-        Self { timers: BinaryHeap::new(), set: 0, hedges, deadlines }
+        let has_watches = hedges.is_some() || deadlines.is_some();
+        Self { timers: BinaryHeap::new(), set: 0, hedges, deadlines, has_watches }
     }
 
     /// When the first of them is due. It is infinite if none is.
@@ -63,7 +65,7 @@ impl Alarms {
     /// Whether any of them could be due.
     #[inline(always)]
     pub fn are_set(&self) -> bool {
-        self.hedges.is_some() || self.deadlines.is_some() || !self.timers.is_empty()
+        self.has_watches || !self.timers.is_empty()
     }
 
     pub fn rebase(&mut self, elapsed: f64) {

@@ -2,11 +2,14 @@
 
 use std::ops::{Index, IndexMut, Range};
 
+use prefetch_index::prefetch_index;
+
 use super::{Assignment, JobId, Outcome, Span};
 use crate::model::{Progress, Request};
 
-/// The accounts of one job. What few jobs need is in boxes, so that the rest stays small.
+/// The accounts of one job. What few jobs need is in boxes, so that the rest fills only three lines of the cache.
 #[derive(Debug, Default)]
+#[repr(C, align(64))]
 pub struct Account {
     /// Its number in the records. To the ledger each stage is a job, and all stages of one job have the same number.
     pub number: u64,
@@ -25,6 +28,8 @@ pub struct Account {
     /// Tasks are handed out in order from this one on, unless each fork has its own.
     pub next_task: u32,
     pub results: u32,
+    /// A bit for each of its first 32 tasks, which is set once that has finished.
+    pub finished: u32,
     /// Whether it has succeeded or failed.
     pub is_done: bool,
     /// Whether it has enough results, and waits for the master to fetch them. To a policy it is done.
@@ -90,6 +95,23 @@ impl Account {
         self.allowed + self.paused().len() as u32
     }
 
+    /// Whether only forks of it can be waiting, and none has been withdrawn. That spares asking about each.
+    #[inline(always)]
+    pub fn wants_every_fork(&self) -> bool {
+        let is_whole = self.losses.is_none() && self.pauses.is_none();
+        self.allowed > 0 && is_whole && (self.coded.is_none() || self.results == 0)
+    }
+
+    /// Books the rest of the time of a task that leaves its seat.
+    #[inline(always)]
+    pub(super) fn release(&mut self, wasted: f64) {
+        // A task that has finished has just added to the cost alone, and to read both now would stall the processor.
+        if wasted != 0.0 {
+            (self.outcome.cost, self.outcome.waste) = (self.outcome.cost + wasted, self.outcome.waste + wasted);
+        }
+        self.occupied -= 1;
+    }
+
     /// Whether a `task` has neither started, nor been given up.
     pub fn is_unstarted(&self, task: usize) -> bool {
         let is_retried = self.retries().iter().any(|retry| retry.task as usize == task);
@@ -137,7 +159,6 @@ pub struct JobTable {
     pub unfinished: usize,
     pub fetching: usize,
     /// What jobs have left behind, which is kept so that a job allocates nothing.
-    pub spare_lists: Vec<Vec<Option<u32>>>,
     #[allow(clippy::vec_box)]
     pub spare_results: Vec<Box<CodedResults>>,
 }
@@ -168,6 +189,14 @@ impl JobTable {
         self.ids.clone().map(|job| (job, &self[job]))
     }
 
+    /// Brings the account of a `job` into the cache.
+    #[inline(always)]
+    pub fn prefetch(&self, job: JobId) {
+        // Its number comes first, and a line holds eight such words.
+        let words = std::slice::from_ref(&self[job].number);
+        (0..size_of::<Account>() / 8).step_by(8).for_each(|word| prefetch_index(words, word));
+    }
+
     #[inline(always)]
     pub fn push(&mut self, account: Account) -> JobId {
         if self.len() == self.ring.len() {
@@ -175,7 +204,9 @@ impl JobTable {
         }
         let job = self.ids.end;
         (self.ids.end, self.unfinished) = (job + 1, self.unfinished + 1);
-        self[job] = account;
+        // The list of seats is taken over from the last job in this place, so that a job allocates nothing.
+        let place = &mut self[job];
+        *place = Account { seats: std::mem::take(&mut place.seats), ..account };
         job
     }
 

@@ -206,13 +206,9 @@ impl Ledger {
         let &mut Account { number, request, results, outcome, .. } = job;
         let record = Record { job: number, arrival, request, has_started, results, outcome };
         (job.losses, job.pauses) = (None, None);
+        job.seats.clear();
         if let Some(coded) = job.coded.take() {
             self.jobs.spare_results.push(coded);
-        }
-        if has_started {
-            let mut seats = std::mem::take(&mut self.jobs[id].seats);
-            seats.clear();
-            self.jobs.spare_lists.push(seats);
         }
         self.jobs.ids.start += 1;
         Some(record)

@@ -4,6 +4,7 @@
 //! [is plain](Ledger::is_plain), and the tests for all that it lacks are compiled out. `false` is always right.
 
 mod alarms;
+mod cancellations;
 mod fetches;
 mod hedges;
 mod invariants;

@@ -29,6 +29,14 @@ pub enum Slot {
     Paused(u32),
 }
 
+impl Slot {
+    /// The number of the fork, or of the task.
+    pub fn number(self) -> u32 {
+        let (Self::Fork(number) | Self::Retry(number) | Self::Paused(number)) = self;
+        number
+    }
+}
+
 /// What a job went through. If it failed, `latency` is the time until then.
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
 pub struct Outcome {

@@ -3,7 +3,7 @@
 //! A task occupies a seat. Server i has the one seat i, unless servers are shared. Then each task gets a seat of its own,
 //! numbered from n on, so that every server that is up stays free.
 
-use super::{Ending, JobId};
+use super::{Ending, JobId, Task};
 
 /// Which of its job's tasks a seat runs. It decides the task's random numbers.
 #[derive(Debug, Clone, Copy, Default)]
@@ -20,8 +20,9 @@ pub struct Assignment {
     pub attempt: u32,
 }
 
-/// The task on a seat.
+/// The task on a seat. It fills one line of the cache.
 #[derive(Debug, Clone, Copy)]
+#[repr(align(64))]
 pub struct Occupant {
     pub job: JobId,
     pub assignment: Assignment,
@@ -40,6 +41,11 @@ impl Occupant {
     pub(super) fn new(job: JobId, assignment: Assignment, server: u32, now: f64) -> Self {
         let (state, ending) = (State::Running, Ending::Cancelled);
         Self { job, assignment, server, state, ending, start: now, since: now, useful_until: now }
+    }
+
+    /// The task as a policy sees it, if it has worked `until` that time.
+    pub(super) fn task_until(&self, until: f64) -> Task {
+        Task { job: self.job, server: self.server as usize, elapsed: until - self.start }
     }
 }
 

@@ -1,6 +1,7 @@
 //! A task from its start to its end, and what it adds to its job's accounts.
 
-use super::{Account, Command, Ending, JobId, Ledger, Occupant, Slot, Span, State, Task, rules::Rules};
+use super::{Account, Command, Ending, JobId, Ledger, Occupant, Slot, Span, State, Task};
+use super::{rules::Rules, servers::SharedSeats};
 use crate::model::{Cancel, Early};
 
 /// A task that is over.
@@ -17,50 +18,42 @@ impl Ledger {
     /// A task that comes with a slot is one that the job [wants](Self::wants). One without is the job's next.
     #[inline(always)]
     pub fn start<const PLAIN: bool>(&mut self, id: JobId, tasks: impl IntoIterator<Item = (Option<Slot>, usize)>) {
-        if self.jobs[id].started == 0 {
-            self.begin(id);
+        let Self { rules, jobs, servers, lookups, outbox, .. } = self;
+        let (job, now, origin, before) = (&mut jobs[id], self.now, self.origin, outbox.commands.len());
+        if job.started == 0 {
+            job.outcome.wait = now - job.arrival;
+            job.seats.resize(job.request.r as usize, None);
+            if !PLAIN && let Some(lookups) = lookups {
+                lookups.stop_waiting(id);
+                job.first_start = lookups.starts;
+            }
         }
-        let (job, servers, now, mut count) = (&mut self.jobs[id], &mut self.servers, self.now, 0);
-        for (slot, server) in tasks {
-            let may_reuse = self.rules.reuses_servers || matches!(slot, Some(Slot::Paused(_)));
+        outbox.commands.extend(tasks.into_iter().map(|(slot, server)| {
+            let may_reuse = rules.reuses_servers || matches!(slot, Some(Slot::Paused(_)));
             let is_new = || may_reuse || !job.seats.contains(&Some(server as u32));
             debug_assert!(servers.is_free(server) && is_new(), "job {id} on server {server}");
             let seat = if PLAIN { server } else { servers.take_seat(server) };
             let assignment = match slot {
                 Some(Slot::Paused(task)) => job.paused()[job.place_of_paused(task)].assignment,
                 Some(Slot::Retry(task)) => job.take_retry(task).expect("a retry that is wanted is on the list"),
-                Some(Slot::Fork(slot)) => self.rules.assign::<PLAIN>(job, Some(slot)),
-                None => self.rules.assign::<PLAIN>(job, None),
+                Some(Slot::Fork(slot)) => rules.assign::<PLAIN>(job, Some(slot)),
+                None => rules.assign::<PLAIN>(job, None),
             };
-            if !PLAIN && let Some(lookups) = &mut self.lookups {
+            if !PLAIN && let Some(lookups) = lookups {
                 lookups.note_start(id, server, seat == server);
             }
             job.seats[assignment.task as usize] = Some(seat as u32);
             let occupant = servers.seats[seat].insert(Occupant::new(id, assignment, server as u32, now));
             if !PLAIN && matches!(slot, Some(Slot::Paused(_))) {
-                job.resume(occupant, self.origin);
-                self.outbox.commands.push(Command::Resume { seat });
-            } else {
-                self.outbox.commands.push(Command::Start { seat });
+                job.resume(occupant, origin);
+                return Command::Resume { seat };
             }
-            count += 1;
-        }
-        (job.running, job.occupied) = (job.running + count, job.occupied + count);
-        servers.under_way += count as usize;
-        servers.idle -= if PLAIN || servers.shared.is_none() { count as usize } else { 0 };
-    }
-
-    /// A job's first task starts.
-    #[inline(always)]
-    fn begin(&mut self, id: JobId) {
-        let seats = self.jobs.spare_lists.pop().unwrap_or_default();
-        let job = &mut self.jobs[id];
-        (job.outcome.wait, job.seats) = (self.now - job.arrival, seats);
-        job.seats.resize(job.request.r as usize, None);
-        if let Some(lookups) = &mut self.lookups {
-            lookups.stop_waiting(id);
-            job.first_start = lookups.starts;
-        }
+            Command::Start { seat }
+        }));
+        let count = outbox.commands.len() - before;
+        (job.running, job.occupied) = (job.running + count as u32, job.occupied + count as u32);
+        servers.under_way += count;
+        servers.idle -= if PLAIN || servers.shared.is_none() { count } else { 0 };
     }
 
     #[inline(always)]
@@ -76,21 +69,12 @@ impl Ledger {
         self.servers.shared.iter_mut().for_each(|shared| *shared.unbooked(seat) += service);
     }
 
-    /// Takes the service that the task on a `seat` has had since it was last booked, at `useful_until`.
-    #[inline(always)]
-    fn take_service<const PLAIN: bool>(&mut self, seat: usize, useful_until: f64) -> f64 {
-        match &mut self.servers.shared {
-            Some(shared) if !PLAIN => std::mem::take(shared.unbooked(seat)),
-            _ => self.now - useful_until,
-        }
-    }
-
     /// The task on a `seat` has given a result. Gives the task if that was its last, and says if its job is complete.
     #[inline(always)]
     pub fn finish<const PLAIN: bool>(&mut self, seat: usize) -> (Option<Ended>, bool) {
         let occupant = self.servers.seats[seat].as_mut().expect("only a task that started can finish");
         debug_assert_eq!(occupant.state, State::Running);
-        let (id, assignment) = (occupant.job, occupant.assignment);
+        let (id, assignment, now) = (occupant.job, occupant.assignment, self.now);
         let job = &mut self.jobs[id];
         let result = Rules::result(&job.request, assignment.task, assignment.part);
         let of_kind = (!PLAIN).then(|| self.rules.of(&job.request));
@@ -99,6 +83,7 @@ impl Ledger {
         let is_over = PLAIN || occupant.assignment.part == each;
         if is_over {
             (occupant.ending, job.running) = (Ending::Finished, job.running - 1);
+            job.finished |= 1u32.unbounded_shl(assignment.task);
         }
         if !PLAIN && is_over && job.awaited > 0 {
             job.awaited -= 1;
@@ -107,10 +92,20 @@ impl Ledger {
 
         let mut completes = false;
         if !job.is_done && (PLAIN || self.rules.needs(job, result)) {
-            let booked_at = std::mem::replace(&mut occupant.useful_until, self.now);
-            let service = self.take_service::<PLAIN>(seat, booked_at);
-            let job = &mut self.jobs[id];
+            let since_booked = now - std::mem::replace(&mut occupant.useful_until, now);
+            let service = take_service::<PLAIN>(&mut self.servers.shared, seat, since_booked);
             (job.outcome.cost, job.results) = (job.outcome.cost + service, job.results + 1);
+            if PLAIN && !self.rules.holds {
+                // The server comes free at once, with nothing left to book.
+                let task = occupant.task_until(now);
+                (self.servers.seats[seat], job.occupied) = (None, job.occupied - 1);
+                (self.servers.under_way, self.servers.idle) = (self.servers.under_way - 1, self.servers.idle + 1);
+                completes = job.results >= needed;
+                if completes {
+                    self.close(id, self.rules.cancel);
+                }
+                return (Some(Ended { task, has_freed: true }), completes);
+            }
             completes = match job.coded {
                 Some(_) if !PLAIN => self.record_coded(id, result, service, each as usize),
                 _ => job.results >= needed,
@@ -119,7 +114,7 @@ impl Ledger {
                 self.close(id, self.rules.cancel);
             }
         }
-        (is_over.then(|| self.end::<PLAIN>(seat, self.now)), completes)
+        (is_over.then(|| self.end::<PLAIN>(seat, now)), completes)
     }
 
     /// Puts a `result`, which took `service` and is one of its task's `parts`, to its job's rule. Says whether that
@@ -182,7 +177,7 @@ impl Ledger {
     fn end<const PLAIN: bool>(&mut self, seat: usize, until: f64) -> Ended {
         let occupant = self.servers.seats[seat].as_mut().expect("only a task that started can end");
         (occupant.state, occupant.since) = (State::Held, self.now);
-        let task = Task { job: occupant.job, server: occupant.server as usize, elapsed: until - occupant.start };
+        let task = occupant.task_until(until);
         self.servers.under_way -= 1;
         let is_paused = !PLAIN && occupant.ending == Ending::Paused;
         let is_released = !self.rules.holds || is_paused || self.jobs[task.job].is_done;
@@ -193,13 +188,7 @@ impl Ledger {
     #[inline(always)]
     pub(super) fn vacate<const PLAIN: bool>(&mut self, seat: usize) -> bool {
         let Some(Occupant { job, server, useful_until, .. }) = self.servers.seats[seat] else { return false };
-        let wasted = self.take_service::<PLAIN>(seat, useful_until);
-        let job = &mut self.jobs[job];
-        // A task that has finished has just added to the cost alone, and to read both now would stall the processor.
-        if wasted != 0.0 {
-            (job.outcome.cost, job.outcome.waste) = (job.outcome.cost + wasted, job.outcome.waste + wasted);
-        }
-        job.occupied -= 1;
+        self.jobs[job].release(take_service::<PLAIN>(&mut self.servers.shared, seat, self.now - useful_until));
         if !PLAIN && self.outbox.spans.is_some() {
             self.keep_span(seat);
         }
@@ -234,51 +223,13 @@ impl Ledger {
             self.outbox.spans.iter_mut().for_each(|spans| spans.push(span));
         }
     }
+}
 
-    #[inline(always)]
-    pub fn has_needless<const PLAIN: bool>(&self) -> bool {
-        !self.outbox.closed.is_empty() || (!PLAIN && !self.outbox.copies.is_empty())
-    }
-
-    /// Cancels the tasks that their jobs no longer need, and frees the servers that those hold.
-    pub fn cancel_needless<const PLAIN: bool>(&mut self) {
-        while !PLAIN && let Some((id, task)) = self.outbox.copies.pop() {
-            if let Some(seat) = self.seat_of(id, task) {
-                self.call_off::<PLAIN>(id, seat, true);
-            }
-        }
-        while let Some((id, stops)) = self.outbox.closed.pop() {
-            while !PLAIN
-                && let Some(paused) = self.jobs[id].paused().last().filter(|_| stops || !self.rules.resumes_leftovers)
-            {
-                self.drop_paused(id, paused.assignment.task);
-            }
-            if self.jobs[id].occupied == 0 {
-                continue;
-            }
-            let seats = std::mem::take(&mut self.jobs[id].seats);
-            for &seat in seats.iter().flatten() {
-                self.call_off::<PLAIN>(id, seat as usize, stops);
-            }
-            self.jobs[id].seats = seats;
-        }
-    }
-
-    /// Does nothing unless the job still has the `seat`. A task that runs is left alone unless it `stops`.
-    #[inline(always)]
-    pub(super) fn call_off<const PLAIN: bool>(&mut self, id: JobId, seat: usize, stops: bool) {
-        let Some(task) = self.servers.seats[seat].as_mut().filter(|task| task.job == id) else { return };
-        let job = &mut self.jobs[id];
-        match task.state {
-            State::Running if stops => {
-                (task.state, task.since, job.running) = (State::Stopping, self.now, job.running - 1);
-                self.outbox.commands.push(Command::Cancel { seat });
-            }
-            State::Held if job.is_done => {
-                let has_freed = self.vacate::<PLAIN>(seat);
-                self.outbox.freed.extend(has_freed.then_some(seat));
-            }
-            _ => {}
-        }
+/// Takes the service that the task on a `seat` has had in the time `since_booked`. Unless servers are `shared`, that is all of it.
+#[inline(always)]
+fn take_service<const PLAIN: bool>(shared: &mut Option<SharedSeats>, seat: usize, since_booked: f64) -> f64 {
+    match shared {
+        Some(shared) if !PLAIN => std::mem::take(shared.unbooked(seat)),
+        _ => since_booked,
     }
 }

@@ -4,7 +4,7 @@ use super::{News, Policy, fcfs::Fcfs, filling::Filling, gang::Gang, pool::Pool, 
 use crate::error::Result;
 use crate::model::{Discipline, Order, Queue, System};
 use crate::numerics::{Purpose, Stream};
-use crate::simulator::cluster::{Cluster, JobId, Ledger};
+use crate::simulator::cluster::{Cluster, Ended, JobId, Ledger};
 use crate::simulator::registry::POLICIES;
 
 /// Those that are built in act on the ledger itself. Any other searches and acts through the validating view.
@@ -49,11 +49,12 @@ impl Chosen {
         })
     }
 
-    #[inline(always)]
+    /// The news that every job makes has shorter ways, below.
+    #[inline(never)]
     pub fn notify(&mut self, news: News, cluster: &mut Cluster) {
         match self {
             Self::Fcfs(policy) => policy.notify(news, &cluster.ledger),
-            Self::Gang(policy) => policy.notify(news),
+            Self::Gang(policy) => policy.notify(news, &cluster.ledger),
             Self::Reordering(policy) => policy.notify(news, cluster),
             Self::Ranked(policy) => policy.notify(news, &cluster.ledger),
             Self::Filling(policy) => policy.notify(news, &cluster.ledger),
@@ -62,12 +63,41 @@ impl Chosen {
         }
     }
 
-    /// Tells the [`News::Arrival`] of a `job`. A snapshot is slow to take so soon, and fcfs needs only the number.
+    /// Tells the [`News::Arrival`] of a `job`. A snapshot is slow to take so soon, and few need one.
     #[inline(always)]
     pub fn on_arrival(&mut self, job: JobId, cluster: &mut Cluster) {
         match self {
             Self::Fcfs(policy) => policy.on_arrival(job),
+            Self::Gang(policy) => policy.on_arrival(job, &cluster.ledger.jobs[job].request),
             _ => self.notify(News::Arrival(cluster.ledger.snapshot(job)), cluster),
+        }
+    }
+
+    /// Tells the [`News::TaskEnd`] of a task, and then the [`News::Free`] of its server, if that has come free.
+    #[inline(always)]
+    pub fn on_end(&mut self, Ended { task, has_freed }: Ended, has_finished: bool, cluster: &mut Cluster) {
+        match self {
+            Self::Fcfs(policy) => policy.on_end(task, has_freed, &cluster.ledger),
+            Self::Gang(policy) if has_freed => policy.on_free(task.server()),
+            Self::Gang(_) => {}
+            _ => self.notify_end(Ended { task, has_freed }, has_finished, cluster),
+        }
+    }
+
+    #[inline(never)]
+    fn notify_end(&mut self, Ended { task, has_freed }: Ended, has_finished: bool, cluster: &mut Cluster) {
+        self.notify(News::TaskEnd(task, has_finished), cluster);
+        if has_freed {
+            self.notify(News::Free(task.server()), cluster);
+        }
+    }
+
+    /// Tells the [`News::Free`] of a `server`.
+    #[inline(always)]
+    pub fn on_free(&mut self, server: usize, cluster: &mut Cluster) {
+        match self {
+            Self::Gang(policy) => policy.on_free(server),
+            _ => self.notify(News::Free(server), cluster),
         }
     }
 
@@ -85,6 +115,15 @@ impl Chosen {
         match self {
             Self::Fcfs(policy) => policy.schedule::<PLAIN>(&mut cluster.ledger),
             Self::Gang(policy) => policy.schedule::<PLAIN>(&mut cluster.ledger),
+            _ => self.schedule_any(cluster),
+        }
+    }
+
+    #[inline(never)]
+    fn schedule_any(&mut self, cluster: &mut Cluster) {
+        match self {
+            Self::Fcfs(policy) => policy.schedule::<false>(&mut cluster.ledger),
+            Self::Gang(policy) => policy.schedule::<false>(&mut cluster.ledger),
             Self::Reordering(policy) => policy.schedule(cluster),
             Self::Ranked(policy) => policy.schedule(&mut cluster.ledger),
             Self::Filling(policy) => policy.schedule(&mut cluster.ledger),

@@ -1,12 +1,12 @@
 //! A queue at every server. It is first come, first served, unless priorities or an order say otherwise.
 
-use std::collections::{HashSet, VecDeque};
+use std::collections::VecDeque;
 
 use super::forks::{Fork, Forks};
 use super::{News, placement::Placer, queues::Queues};
 use crate::model::{Busy, Placement, System};
 use crate::numerics::{Purpose, Stream};
-use crate::simulator::cluster::{Account, JobId, Ledger, Slot};
+use crate::simulator::cluster::{Account, JobId, Ledger, Slot, Task};
 
 /// Tasks that are sent out once all else at this instant has happened.
 #[derive(Clone, Copy)]
@@ -26,7 +26,6 @@ pub struct Fcfs {
     dispatches: VecDeque<Dispatch>,
     /// Lost tasks that no server can take until one of those that are down returns.
     stranded: Vec<Fork>,
-    down: HashSet<usize>,
     queues: Queues,
     scratch: Vec<Fork>,
 }
@@ -37,25 +36,24 @@ impl Fcfs {
         let forks = Forks::new(system, Placer::new(system, placement, seed, replication), retry_draws);
         let lots = Stream::new(seed, replication, Purpose::Order).generator();
         let (busy, retries, queues) = (system.conditions.busy, system.conditions.retries(), Queues::new(system, lots));
-        let (dispatches, stranded, down, scratch) = Default::default();
-        Self { forks, ties, busy, retries, dispatches, stranded, down, queues, scratch }
+        let (dispatches, stranded, scratch) = Default::default();
+        Self { forks, ties, busy, retries, dispatches, stranded, queues, scratch }
     }
 
-    #[inline(always)]
     pub fn notify(&mut self, news: News, ledger: &Ledger) {
         match news {
             News::Arrival(job) => self.on_arrival(job.id()),
-            News::TaskEnd(task, _) => self.forks.ended(task.job(), task.server(), ledger),
-            News::Free(server) => {
-                self.queues.call_next(server, ledger);
-                if !self.down.is_empty() {
-                    self.note_return(server);
-                }
-            }
+            News::TaskEnd(task, _) => self.on_end(task, false, ledger),
+            News::Free(server) => self.on_free(server, ledger),
             News::Taken(server) => self.note_outage(server),
             News::Failure(job) => self.forks.withdraw(job.id(), ledger),
             News::Timer(_) => {}
         }
+    }
+
+    /// Brings the queue of a `server` into the cache.
+    pub fn prefetch(&self, server: usize) {
+        self.queues.prefetch(server);
     }
 
     pub fn on_arrival(&mut self, job: JobId) {
@@ -67,18 +65,26 @@ impl Fcfs {
         self.dispatches.push_back(Dispatch::Hedge(job));
     }
 
-    fn note_outage(&mut self, server: usize) {
-        self.down.insert(server);
-        for fork in self.queues.drain(server) {
-            self.forks.leave(fork, false);
-            self.dispatches.push_back(Dispatch::Lost(fork));
+    /// A `task` has ended, and perhaps `has_freed` its server.
+    #[inline(always)]
+    pub fn on_end(&mut self, task: Task, has_freed: bool, ledger: &Ledger) {
+        self.forks.ended(task.job(), task.server(), ledger);
+        if has_freed {
+            self.queues.call_next(task.server(), ledger);
         }
     }
 
-    #[cold]
-    fn note_return(&mut self, server: usize) {
-        if self.down.remove(&server) {
+    fn on_free(&mut self, server: usize, ledger: &Ledger) {
+        if self.queues.is_down(server) {
             self.dispatches.extend(self.stranded.drain(..).map(Dispatch::Lost));
+        }
+        self.queues.call_next(server, ledger);
+    }
+
+    fn note_outage(&mut self, server: usize) {
+        for fork in self.queues.close(server) {
+            self.forks.leave(fork);
+            self.dispatches.push_back(Dispatch::Lost(fork));
         }
     }
 
@@ -111,30 +117,38 @@ impl Fcfs {
         }
     }
 
+    #[inline(always)]
     fn dispatch<const PLAIN: bool>(&mut self, dispatch: Dispatch, ledger: &mut Ledger) {
-        let mut forks = std::mem::take(&mut self.scratch);
-        forks.clear();
         match dispatch {
-            Dispatch::Arrival(job) => self.forks.on_arrival(job, ledger, &mut forks),
-            Dispatch::Hedge(job) => self.forks.on_hedge(job, ledger, &mut forks),
-            Dispatch::Lost(fork) => forks.extend(self.redirect(fork, ledger)),
-        }
-        for &fork in &forks {
-            let is_open = self.queues.is_open(fork.server as usize, ledger);
-            if is_open || (self.busy != Busy::Reject && ledger.servers.is_up(fork.server as usize)) {
-                self.queues.join::<PLAIN>(fork, is_open, ledger);
-                continue;
+            Dispatch::Arrival(job) => self.queues.join::<PLAIN>(self.forks.on_arrival(job, ledger), ledger),
+            Dispatch::Hedge(job) => {
+                self.forks.on_hedge(job, ledger, &mut self.scratch);
+                self.queues.join::<PLAIN>(self.scratch.iter().copied(), ledger);
             }
-            self.forks.leave(fork, false);
+            Dispatch::Lost(fork) => {
+                let fork = self.redirect(fork, ledger);
+                self.queues.join::<PLAIN>(fork, ledger);
+            }
+        }
+        if !self.queues.refused.is_empty() {
+            self.lose_refused(ledger);
+        }
+    }
+
+    /// Deals with the tasks that their servers have turned away.
+    #[inline(never)]
+    fn lose_refused(&mut self, ledger: &mut Ledger) {
+        for fork in self.queues.refused.drain(..) {
+            self.forks.leave(fork);
             match ledger.servers.is_up(fork.server as usize) {
                 true => ledger.lose(fork.job, fork.slot),
                 false => self.dispatches.push_front(Dispatch::Lost(fork)),
             }
         }
-        self.scratch = forks;
     }
 
     /// Where a task that was lost goes next, if anywhere.
+    #[inline(never)]
     fn redirect(&mut self, mut fork: Fork, ledger: &mut Ledger) -> Option<Fork> {
         if let Slot::Paused(task) = fork.slot {
             fork.slot = ledger.lose_paused(fork.job, task)?;
@@ -174,24 +188,35 @@ impl Fcfs {
             let (job, slot) = ledger.pause(server);
             let fork = Fork { job, slot, server: server as u32 };
             self.forks.rejoin(fork);
-            self.queues.join::<false>(fork, false, ledger);
+            self.queues.join::<false>([fork], ledger);
             has_paused = true;
         }
         has_paused
     }
 
     /// The same for the oldest job that has tasks ready. A task of no length may have made them needless.
+    #[inline]
     fn start_oldest<const PLAIN: bool>(&mut self, ledger: &mut Ledger) -> bool {
-        self.queues.take_oldest(&mut self.scratch);
-        let job = self.scratch[0].job;
-        // Only a code's results withdraw some tasks and leave others.
-        let are_all_wanted = |job: &Account| {
-            let is_whole = PLAIN || (job.pauses.is_none() && (job.coded.is_none() || job.results == 0));
-            job.allowed > 0 && job.request.r_f == job.request.r && is_whole
-        };
-        if self.forks.are_tracked() || !ledger.jobs.get(job).is_some_and(are_all_wanted) {
-            self.keep_starters(job, ledger);
+        let is_done_with_servers = PLAIN || (self.busy != Busy::Share && !self.queues.are_reordered());
+        let ready = self.queues.oldest();
+        let (job, count) = (ready[0].job, ready.len());
+        let all_start = |job: &Account| job.wants_every_fork() && job.request.r_f == job.request.r;
+        if is_done_with_servers && ledger.jobs.get(job).is_some_and(all_start) {
+            self.forks.start(job, ready);
+            ledger.start::<PLAIN>(job, ready.iter().map(|it| (Some(Slot::Fork(it.slot.number())), it.server as usize)));
+            self.queues.take(count);
+            return true;
         }
+        self.scratch.clear();
+        self.scratch.extend(ready);
+        self.queues.take(count);
+        self.start_some::<PLAIN>(job, ledger)
+    }
+
+    /// The same where the ready tasks of a `job`, which are in `scratch`, must be looked at one by one.
+    #[inline(never)]
+    fn start_some<const PLAIN: bool>(&mut self, job: JobId, ledger: &mut Ledger) -> bool {
+        self.keep_starters(job, ledger);
         if !PLAIN && self.busy == Busy::Share {
             self.scratch.iter().for_each(|task| self.queues.call_next(task.server as usize, ledger));
         }
@@ -220,10 +245,12 @@ impl Fcfs {
                 starts = wanted >= left || self.ties.uniform(job, slot as usize) * (*left as f64) < *wanted as f64;
                 (*wanted, *left) = (*wanted - usize::from(starts), *left - 1);
             }
-            if !starts {
+            if starts {
+                self.forks.start(job, &[task]);
+            } else {
                 self.queues.call_next(task.server as usize, ledger);
+                self.forks.leave(task);
             }
-            self.forks.leave(task, starts);
             starts
         });
     }

@@ -2,10 +2,12 @@
 
 use std::collections::{BTreeSet, VecDeque};
 
+use fixedbitset::FixedBitSet;
+
 use super::News;
-use crate::model::{Order, System};
+use crate::model::{Order, Request, System};
 use crate::numerics::{Stream, pick, shuffle_front};
-use crate::simulator::cluster::{Job, JobId, Ledger};
+use crate::simulator::cluster::{JobId, Ledger};
 
 /// Servers that share a queue: all n, or a group of r.
 #[derive(Default)]
@@ -29,6 +31,8 @@ pub struct Gang {
     pools: Vec<Pool>,
     /// Pools in which a job may now fit.
     changed: Vec<usize>,
+    /// A bit for each server of a pool, for sorting them.
+    marks: FixedBitSet,
 }
 
 impl Gang {
@@ -44,24 +48,17 @@ impl Gang {
             lots,
             pools,
             changed: Vec::new(),
+            marks: FixedBitSet::with_capacity(pool_size),
         }
     }
 
-    fn pool_of(&self, job: Job) -> usize {
-        if self.pools.len() == 1 { 0 } else { pick(self.placements.uniform(job.id(), 0), self.pools.len()) }
+    fn pool_of(&self, job: JobId) -> usize {
+        if self.pools.len() == 1 { 0 } else { pick(self.placements.uniform(job, 0), self.pools.len()) }
     }
 
-    #[inline(always)]
-    pub fn notify(&mut self, news: News) {
+    pub fn notify(&mut self, news: News, ledger: &Ledger) {
         match news {
-            News::Arrival(job) => {
-                let pool = self.pool_of(job);
-                self.pools[pool].queue.push_back((job.id(), job.r()));
-                self.pools[pool]
-                    .by_estimate
-                    .extend(self.is_shortest_first.then(|| (job.estimate().to_bits(), job.id())));
-                self.changed.push(pool);
-            }
+            News::Arrival(job) => self.on_arrival(job.id(), &ledger.jobs[job.id()].request),
             News::Free(server) => self.on_free(server),
             News::Taken(server) => {
                 let Some(pool) = self.pools.get_mut(server / self.pool_size) else { return };
@@ -69,7 +66,7 @@ impl Gang {
             }
             // Only a deadline fails a job that waits, so that is the oldest.
             News::Failure(job) if job.started() == 0 => {
-                let pool = self.pool_of(job);
+                let pool = self.pool_of(job.id());
                 self.pools[pool].queue.pop_front();
                 self.pools[pool].by_estimate.remove(&(job.estimate().to_bits(), job.id()));
                 self.changed.push(pool);
@@ -79,7 +76,17 @@ impl Gang {
     }
 
     #[inline(always)]
-    fn on_free(&mut self, server: usize) {
+    pub fn on_arrival(&mut self, job: JobId, request: &Request) {
+        let pool = self.pool_of(job);
+        self.pools[pool].queue.push_back((job, request.r as usize));
+        if self.is_shortest_first {
+            self.pools[pool].by_estimate.insert((request.estimate.to_bits(), job));
+        }
+        self.changed.push(pool);
+    }
+
+    #[inline(always)]
+    pub fn on_free(&mut self, server: usize) {
         let pool = if server < self.pool_size { 0 } else { server / self.pool_size };
         let Some(Pool { queue, free, .. }) = self.pools.get_mut(pool) else { return };
         match self.takes_lowest {
@@ -100,7 +107,7 @@ impl Gang {
                 queue.pop_front();
                 let job = by_estimate.pop_first().map_or(job, |(_, shortest)| shortest);
                 if let Some(lots) = self.lots {
-                    free.sort_unstable();
+                    sort_distinct(free, pool * self.pool_size, &mut self.marks);
                     shuffle_front(free, r, |slot| lots.uniform(job, slot));
                     free.reverse();
                 }
@@ -109,4 +116,15 @@ impl Gang {
             self.changed.pop();
         }
     }
+}
+
+/// Sorts distinct `servers`, which count from the `first`. Unless they are few, it is quicker to read them off the
+/// empty `marks` than to compare them.
+fn sort_distinct(servers: &mut Vec<usize>, first: usize, marks: &mut FixedBitSet) {
+    if servers.len() * 16 < marks.len() {
+        return servers.sort_unstable();
+    }
+    servers.drain(..).for_each(|server| marks.insert(server - first));
+    servers.extend(marks.ones().map(|server| first + server));
+    marks.clear();
 }

@@ -9,6 +9,7 @@ mod forks;
 mod free_servers;
 mod gang;
 mod interface;
+mod lines;
 mod placement;
 mod pool;
 mod queues;

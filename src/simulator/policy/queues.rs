@@ -1,20 +1,26 @@
 //! The queues of fcfs, and which of their tasks may start next.
 
-use std::collections::VecDeque;
+use prefetch_index::prefetch_index;
 
+use super::lines::{Line, Tickets};
 use super::{forks::Fork, wait_queue::WaitQueue};
-use crate::model::{System, TaskOrder};
+use crate::model::{Busy, System, TaskOrder};
 use crate::numerics::Rng;
-use crate::simulator::cluster::{JobId, Ledger, Slot, State};
+use crate::simulator::cluster::{Ledger, Slot, State};
 
 /// A queue for each server.
 pub struct Queues {
-    lines: Vec<Line>,
+    servers: Vec<Queue>,
+    tickets: Tickets,
     /// The heads of the free servers' queues. The first `taken` are spent, and the first `sorted` are in order.
     heads: Vec<Fork>,
     taken: usize,
     sorted: usize,
     reordered: Option<Reordered>,
+    /// Whether a busy server turns a task away.
+    rejects: bool,
+    /// The tasks that were turned away, or met a server that is down. The policy takes them out.
+    pub refused: Vec<Fork>,
 }
 
 /// The queues of a system in which a later task may go first. They take the place of the tasks of the lines.
@@ -27,12 +33,22 @@ struct Reordered {
     stirred: Vec<usize>,
 }
 
-#[derive(Clone, Default)]
-struct Line {
+#[derive(Clone, Copy, Default)]
+struct Queue {
     /// A withdrawn or cancelled task stays until it reaches the head, and is dropped there.
-    tasks: VecDeque<(JobId, Slot)>,
-    /// Whether its head has left it, and waits to be started.
-    is_called: bool,
+    line: Line,
+    status: Status,
+}
+
+/// What a task that comes to a server finds.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+enum Status {
+    /// The task would be the next to start there.
+    #[default]
+    Open,
+    /// The server runs a task, or has called one.
+    Busy,
+    Down,
 }
 
 impl Queues {
@@ -46,35 +62,58 @@ impl Queues {
             lots,
             stirred: Vec::new(),
         });
-        Self { lines: vec![Line::default(); n], heads: Vec::new(), taken: 0, sorted: 0, reordered }
+        let (servers, tickets) = (vec![Queue::default(); n], Tickets::new());
+        let (rejects, heads, refused) = (conditions.busy == Busy::Reject, Vec::new(), Vec::new());
+        Self { servers, tickets, heads, taken: 0, sorted: 0, reordered, rejects, refused }
     }
 
-    /// Whether a task that came now would be the next to start there.
-    pub fn is_open(&self, server: usize, ledger: &Ledger) -> bool {
-        ledger.servers.is_free(server) && !self.lines[server].is_called
+    pub fn prefetch(&self, server: usize) {
+        prefetch_index(&self.servers, server);
     }
 
+    pub fn is_down(&self, server: usize) -> bool {
+        self.servers[server].status == Status::Down
+    }
+
+    /// Some `forks` of one job come to their servers in order of their slots, and join the queues unless they are refused.
     #[inline(always)]
-    pub fn join<const PLAIN: bool>(&mut self, fork @ Fork { job, slot, server }: Fork, is_open: bool, ledger: &Ledger) {
-        if !PLAIN && let Some(reordered) = &mut self.reordered {
-            reordered.queues[server as usize].push((job, slot), 0, matches!(slot, Slot::Paused(_)), ledger);
-            return reordered.stirred.push(server as usize);
+    pub fn join<const PLAIN: bool>(&mut self, forks: impl IntoIterator<Item = Fork>, ledger: &Ledger) {
+        let (servers, rejects, are_alone) = (&mut self.servers[..], self.rejects, self.heads.is_empty());
+        for Fork { job, slot, server } in forks {
+            let Queue { line, status } = &mut servers[server as usize];
+            debug_assert!(*status != Status::Open || ledger.servers.is_free(server as usize));
+            let reordered = if PLAIN { None } else { self.reordered.as_mut() };
+            match (*status, reordered) {
+                (Status::Open, None) => {
+                    *status = Status::Busy;
+                    self.heads.push(Fork { job, slot, server });
+                }
+                _ if *status == Status::Down || (rejects && *status == Status::Busy) => {
+                    self.refused.push(Fork { job, slot, server })
+                }
+                (_, None) => self.tickets.push(line, job, slot),
+                (_, Some(reordered)) => {
+                    reordered.queues[server as usize].push((job, slot), 0, matches!(slot, Slot::Paused(_)), ledger);
+                    reordered.stirred.push(server as usize);
+                }
+            }
         }
-        let line = &mut self.lines[server as usize];
-        line.is_called |= is_open;
-        if is_open { self.heads.push(fork) } else { line.tasks.push_back((job, slot)) }
+        if are_alone {
+            self.sorted = self.heads.len();
+        }
     }
 
     /// Makes the next task in the queue of a free `server` ready.
     #[inline(always)]
     pub fn call_next(&mut self, server: usize, ledger: &Ledger) {
-        let line = &mut self.lines[server];
-        while let Some((job, slot)) = line.tasks.pop_front() {
+        debug_assert!(ledger.servers.is_free(server));
+        let Queue { line, status } = &mut self.servers[server];
+        while let Some((job, slot)) = self.tickets.pop(line) {
             if ledger.wants(job, slot) {
-                line.is_called = true;
                 return self.heads.push(Fork { job, slot, server: server as u32 });
             }
         }
+        *status = Status::Open;
         self.stir(server);
     }
 
@@ -93,23 +132,24 @@ impl Queues {
             if *preempts && running.is_some_and(|task| ledger.priority(task.job) < claim.priority) {
                 return Some(server);
             }
-            if ledger.servers.is_free(server) && !self.lines[server].is_called {
+            if self.servers[server].status == Status::Open {
                 let next = queues[server].take(*order, || lots.uniform(), ledger);
                 self.heads.extend(next.map(|(job, slot)| Fork { job, slot, server: server as u32 }));
-                self.lines[server].is_called = next.is_some();
+                self.servers[server].status = if next.is_some() { Status::Busy } else { Status::Open };
                 stirred.extend(next.is_none().then_some(server));
             }
         }
         None
     }
 
-    /// Takes all that waits at a server.
-    pub fn drain(&mut self, server: usize) -> impl Iterator<Item = Fork> {
-        let line = std::mem::take(&mut self.lines[server]);
+    /// A `server` has gone down. This takes all that waits at it.
+    pub fn close(&mut self, server: usize) -> impl Iterator<Item = Fork> {
+        let Queue { line, status } = &mut self.servers[server];
+        *status = Status::Down;
         let reordered = self.reordered.as_mut().map_or(Vec::new(), |it| it.queues[server].drain());
-        let waiting =
-            line.tasks.into_iter().chain(reordered).map(move |(job, slot)| Fork { job, slot, server: server as u32 });
-        self.heads.extract_if(.., move |it| it.server as usize == server).chain(waiting)
+        let waiting = std::iter::from_fn(|| self.tickets.pop(line)).chain(reordered);
+        let called = self.heads.extract_if(.., move |it| it.server as usize == server);
+        called.chain(waiting.map(move |(job, slot)| Fork { job, slot, server: server as u32 }))
     }
 
     pub fn are_reordered(&self) -> bool {
@@ -120,25 +160,31 @@ impl Queues {
         !self.heads.is_empty()
     }
 
-    /// Replaces `ready` by the ready tasks of the oldest job that has any, in order of their slots.
+    /// The ready tasks of the oldest job that has any, in order of their slots.
+    #[inline(always)]
+    pub fn oldest(&mut self) -> &[Fork] {
+        if self.sorted < self.heads.len() && self.heads.len() > 1 {
+            self.heads[self.taken..].sort_unstable_by_key(|it| (it.job, it.slot));
+            self.sorted = self.heads.len();
+        }
+        let heads = &self.heads[self.taken..];
+        let job = heads[0].job;
+        if heads[heads.len() - 1].job == job {
+            heads
+        } else {
+            &heads[..heads.iter().take_while(|it| it.job == job).count()]
+        }
+    }
+
+    /// Takes the `count` tasks that [`oldest`](Self::oldest) gave.
     ///
     /// Each of their servers that stays free must [call the next](Self::call_next).
     #[inline(always)]
-    pub fn take_oldest(&mut self, ready: &mut Vec<Fork>) {
-        if self.sorted < self.heads.len() && self.heads.len() > 1 {
-            self.heads[self.taken..].sort_unstable_by_key(|it| (it.job, it.slot));
-        }
-        ready.clear();
-        let (heads, job) = (&self.heads[self.taken..], self.heads[self.taken].job);
-        if heads[heads.len() - 1].job == job {
-            std::mem::swap(ready, &mut self.heads);
-            ready.drain(..self.taken);
+    pub fn take(&mut self, count: usize) {
+        self.taken += count;
+        if self.taken == self.heads.len() {
+            self.heads.clear();
             (self.taken, self.sorted) = (0, 0);
-        } else {
-            ready.extend(heads.iter().take_while(|it| it.job == job));
-            (self.taken, self.sorted) = (self.taken + ready.len(), self.heads.len());
         }
-        let lines = &mut self.lines[..];
-        ready.iter().for_each(|task| lines[task.server as usize].is_called = false);
     }
 }

@@ -6,48 +6,64 @@ use crate::numerics::pick;
 pub struct ShortestQueue {
     /// The server with the shortest queue comes first.
     servers: Vec<u32>,
-    /// Each server's place in that order, and its length.
-    places: Vec<(usize, usize)>,
+    queues: Vec<Queue>,
     /// For each length, where in that order the longer queues begin.
-    ends: Vec<usize>,
+    ends: Vec<u32>,
+}
+
+/// The queue of one server.
+#[derive(Clone, Copy)]
+struct Queue {
+    /// Its place in the order of lengths.
+    place: u32,
+    length: u32,
 }
 
 impl ShortestQueue {
     pub fn new(n: usize) -> Self {
-        let places = (0..n).map(|place| (place, 0)).collect();
-        Self { servers: (0..n as u32).collect(), places, ends: vec![n] }
+        let queues = (0..n as u32).map(|place| Queue { place, length: 0 }).collect();
+        Self { servers: (0..n as u32).collect(), queues, ends: vec![n as u32] }
     }
 
     /// Adds `count` servers to the empty `chosen`, shortest first. `uniform` is a number for each.
     pub fn shortest(&mut self, count: usize, uniform: impl Fn(usize) -> f64, chosen: &mut Vec<u32>) {
-        for slot in 0..count {
-            let equals = self.ends[self.places[self.servers[slot] as usize].1] - slot;
-            self.swap(slot, slot + pick(uniform(slot), equals));
-            chosen.push(self.servers[slot]);
-        }
+        chosen.extend((0..count).map(|slot| {
+            let equals = self.ends[self.length(self.servers[slot] as usize)] as usize - slot;
+            let server = self.servers[slot + pick(uniform(slot), equals)];
+            self.move_to(server as usize, slot as u32);
+            server
+        }));
     }
 
     pub fn length(&self, server: usize) -> usize {
-        self.places[server].1
+        self.queues[server].length as usize
     }
 
-    fn swap(&mut self, a: usize, b: usize) {
-        self.servers.swap(a, b);
-        [a, b].into_iter().for_each(|place| self.places[self.servers[place] as usize].0 = place);
+    /// A `server` changes places with the one that has this `place`.
+    #[inline(always)]
+    fn move_to(&mut self, server: usize, place: u32) {
+        let (servers, queues) = (&mut self.servers[..], &mut self.queues[..]);
+        let vacated = std::mem::replace(&mut queues[server].place, place);
+        let other = std::mem::replace(&mut servers[place as usize], server as u32);
+        (servers[vacated as usize], queues[other as usize].place) = (other, vacated);
     }
 
+    #[inline(always)]
     pub fn lengthen(&mut self, server: usize) {
-        let (place, length) = self.places[server];
+        let length = self.length(server);
+        self.queues[server].length += 1;
+        if length + 1 == self.ends.len() {
+            self.ends.push(self.servers.len() as u32);
+        }
         self.ends[length] -= 1;
-        self.swap(place, self.ends[length]);
-        self.places[server].1 += 1;
-        self.ends.resize(self.ends.len().max(length + 2), self.servers.len());
+        self.move_to(server, self.ends[length]);
     }
 
+    #[inline(always)]
     pub fn shorten(&mut self, server: usize) {
-        let (place, length) = self.places[server];
-        self.swap(place, self.ends[length - 1]);
-        self.ends[length - 1] += 1;
-        self.places[server].1 -= 1;
+        self.queues[server].length -= 1;
+        let length = self.length(server);
+        self.ends[length] += 1;
+        self.move_to(server, self.ends[length] - 1);
     }
 }

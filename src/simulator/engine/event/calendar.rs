@@ -2,11 +2,10 @@
 
 use std::cmp::Reverse;
 
-use fearless_simd::{Level, dispatch, f64x2, prelude::*};
+use prefetch_index::prefetch_index;
 
-use crate::numerics::{LANES, Lanes, earlier};
-
-const NEVER: Lanes = Lanes([f64::INFINITY; LANES]);
+use super::tournament::{NO_KEY, Tournament};
+use crate::numerics::earlier;
 
 /// Something that happens. At one instant the kinds come in this order, and ends in the order of their scheduling.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -34,6 +33,7 @@ impl Event {
         }
     }
 
+    #[inline(always)]
     fn of_leaf(leaf: usize) -> Self {
         leaf.checked_sub(Self::OTHERS.len()).map_or_else(|| Self::OTHERS[leaf], Self::End)
     }
@@ -45,52 +45,75 @@ impl Event {
 
 /// Events by time, kind and sequence. It holds each [`Event`] at most once.
 ///
-/// The times are the leaves of a tree in which a cell holds the least of eight, so a change takes O(log₈ tracks). Unlike
-/// a heap it cancels in place, and takes few branches that depend on a time.
+/// Each event has a leaf of a tournament. Its key there is its time, with the last bits replaced by the number of the
+/// leaf, so the least key names the next event. Only events whose keys are alike in all other bits are *close*, and must
+/// be told apart by their entries.
 pub struct Calendar {
-    /// Cell c stands for row c + 1.
-    rows: Vec<Lanes>,
-    first_leaf: usize,
-    next: f64,
-    /// The place of each leaf's event in the order of scheduling.
-    sequence: Vec<u64>,
+    keys: Tournament,
+    /// The bits of a key that hold its leaf.
+    leaf_bits: u64,
+    entries: Vec<Entry>,
     scheduled: u64,
+    /// No event comes before this time. It spares a second look at events that are close.
+    not_before: f64,
+    /// The leaves that were close to the least key when that was last looked into.
+    close: Vec<usize>,
     /// The leaves that tie in time and kind and are yet to be given out, with the first of them last.
     tied: Vec<usize>,
+}
+
+/// The event of one leaf.
+#[derive(Clone, Copy)]
+struct Entry {
+    /// It is infinite if the event is not in the calendar.
+    time: f64,
+    /// Its place in the order of scheduling.
+    sequence: u64,
 }
 
 impl Calendar {
     pub fn new(tracks: usize) -> Self {
         let leaves = Event::OTHERS.len() + tracks;
-        let first_leaf =
-            std::iter::successors(Some(LANES), |width| Some(width * LANES)).take_while(|&it| it < leaves).sum();
-        let rows = vec![NEVER; usize::div_ceil(first_leaf + leaves, LANES)];
-        Self { rows, first_leaf, next: f64::INFINITY, sequence: vec![0; leaves], scheduled: 0, tied: Vec::new() }
+        Self {
+            keys: Tournament::new(leaves),
+            leaf_bits: leaves.next_power_of_two() as u64 - 1,
+            entries: vec![Entry { time: f64::INFINITY, sequence: 0 }; leaves],
+            scheduled: 0,
+            not_before: 0.0,
+            close: Vec::new(),
+            tied: Vec::new(),
+        }
     }
 
-    /// When the `event` happens. It is infinite if that is not in the calendar.
-    fn time_of(&self, event: Event) -> f64 {
-        bytemuck::cast_slice(&self.rows)[self.first_leaf + event.leaf()]
+    /// The greatest key that is close to this one.
+    #[inline(always)]
+    fn last_close_to(&self, key: u64) -> u64 {
+        key | self.leaf_bits
     }
 
-    /// Adds an `event` that is not in the calendar.
+    /// Adds an `event` that is not in the calendar. At an infinite `time` it stays out.
     #[inline(always)]
     pub fn schedule(&mut self, event: Event, time: f64) {
-        debug_assert!(time >= 0.0 && self.time_of(event).is_infinite(), "{event:?} at {time}");
+        debug_assert!(time >= 0.0 && self.entries[event.leaf()].time.is_infinite(), "{event:?} at {time}");
         self.scheduled += 1;
-        (self.sequence[event.leaf()], self.next) = (self.scheduled, earlier(time, self.next));
-        let mut cell = self.first_leaf + event.leaf();
-        let cells: &mut [f64] = bytemuck::cast_slice_mut(&mut self.rows);
-        cells[cell] = time;
-        while let Some(parent) = (cell / LANES).checked_sub(1) {
-            (cells[parent], cell) = (earlier(cells[parent], time), parent);
+        self.entries[event.leaf()] = Entry { time, sequence: self.scheduled };
+        self.not_before = earlier(self.not_before, time);
+        self.insert_key(event.leaf(), time);
+    }
+
+    #[inline(always)]
+    fn insert_key(&mut self, leaf: usize, time: f64) {
+        // The bits of a negative zero would come last.
+        let bits = time.to_bits() << 1 >> 1;
+        if bits < NO_KEY {
+            self.keys.insert(leaf, bits & !self.leaf_bits | leaf as u64);
         }
     }
 
     /// Moves an `event` that is no end, whether it is in the calendar or not.
     #[inline(always)]
     pub fn reschedule(&mut self, event: Event, time: f64) {
-        if self.time_of(event) != time {
+        if self.entries[event.leaf()].time != time {
             self.cancel(event);
             self.schedule(event, time);
         }
@@ -99,103 +122,118 @@ impl Calendar {
     /// Gives the time at which the `event` would have happened.
     #[inline(always)]
     pub fn cancel(&mut self, event: Event) -> f64 {
-        let (cell, cells) = (self.first_leaf + event.leaf(), bytemuck::cast_slice_mut(&mut self.rows));
-        let time: f64 = std::mem::replace(&mut cells[cell], f64::INFINITY);
-        if time < f64::INFINITY && (cell / LANES).checked_sub(1).map_or(self.next, |parent| cells[parent]) >= time {
-            self.mend(cell / LANES);
-        }
-        time
+        self.keys.remove(event.leaf());
+        self.take_time(event.leaf())
     }
 
-    /// Works out the cells above a `row` whose least time may have risen.
     #[inline(always)]
-    fn mend(&mut self, mut row: usize) {
-        let rows = &mut self.rows[..];
-        loop {
-            let cells = &rows[row].0;
-            let pair =
-                |lane: usize| earlier(earlier(cells[lane], cells[lane + 2]), earlier(cells[lane + 4], cells[lane + 6]));
-            self.next = earlier(pair(0), pair(1));
-            let Some(parent) = row.checked_sub(1) else { return };
-            row = parent / LANES;
-            rows[row].0[parent % LANES] = self.next;
-        }
+    fn take_time(&mut self, leaf: usize) -> f64 {
+        std::mem::replace(&mut self.entries[leaf].time, f64::INFINITY)
     }
 
     /// When the next event happens. It is infinite if there is none.
-    pub fn next_time(&self) -> f64 {
-        self.next
+    pub fn next_time(&mut self) -> f64 {
+        self.close.clear();
+        if self.keys.least() < NO_KEY {
+            self.keys.list_up_to(self.last_close_to(self.keys.least()), &mut self.close);
+        }
+        self.not_before = self.close.iter().map(|&leaf| self.entries[leaf].time).fold(f64::INFINITY, earlier);
+        self.not_before
+    }
+
+    /// Takes the next event, and gives it with its time.
+    #[inline(always)]
+    pub fn pop(&mut self) -> Option<(f64, Event)> {
+        let leaf = match self.pop_lone() {
+            Some(leaf) => leaf,
+            None => self.pop_close(f64::MAX)?,
+        };
+        Some((self.take_time(leaf), Event::of_leaf(leaf)))
+    }
+
+    /// Takes the least key and gives its leaf, unless another is close to it.
+    #[inline(always)]
+    fn pop_lone(&mut self) -> Option<usize> {
+        let key = self.keys.least();
+        if !self.tied.is_empty() || key == NO_KEY {
+            return None;
+        }
+        let leaf = (key & self.leaf_bits) as usize;
+        self.keys.remove_least(leaf);
+        if self.keys.least() > self.last_close_to(key) {
+            return Some(leaf);
+        }
+        self.keys.insert(leaf, key);
+        None
+    }
+
+    /// It is false only if no event happens by `now`, and is quick to tell.
+    #[inline(always)]
+    pub fn may_have_due(&self, now: f64) -> bool {
+        self.keys.least() <= self.last_close_to(now.to_bits()) && self.not_before <= now
     }
 
     /// Takes the next event, if it happens by `now`.
-    #[inline(always)]
     pub fn pop_due(&mut self, now: f64) -> Option<Event> {
-        if self.next > now {
-            return None;
-        }
-        let leaf = if self.tied.is_empty() { self.find_next() } else { self.break_tie() };
-        let cell = self.first_leaf + leaf;
-        self.rows[cell / LANES].0[cell % LANES] = f64::INFINITY;
-        self.mend(cell / LANES);
+        let leaf = self.may_have_due(now).then(|| self.pop_close(now))??;
+        self.take_time(leaf);
         Some(Event::of_leaf(leaf))
     }
 
-    /// A bit for each cell of the row that holds the next time.
-    #[inline(always)]
-    fn matches(&self, row: usize) -> u32 {
-        let (cells, mut bits) = (&self.rows[row].0, 0);
-        dispatch!(Level::baseline(), simd => for pair in 0..LANES / 2 {
-            bits |= f64x2::from_slice(simd, &cells[2 * pair..][..2]).simd_le(self.next).to_bitmask() << (2 * pair);
-        });
-        bits as u32
-    }
-
-    #[inline(always)]
-    fn find_next(&mut self) -> usize {
-        let (mut row, mut ties) = (0, 0);
-        loop {
-            let matches = self.matches(row);
-            let cell = row * LANES + matches.trailing_zeros() as usize;
-            ties |= matches & (matches - 1);
-            match cell.checked_sub(self.first_leaf) {
-                None => row = cell + 1,
-                Some(leaf) if ties == 0 => return leaf,
-                Some(_) => return self.break_tie(),
-            }
+    /// Takes the key of the first of the events that are close and gives its leaf, if that happens by the `latest` time.
+    #[inline(never)]
+    fn pop_close(&mut self, latest: f64) -> Option<usize> {
+        let is_next = |calendar: &Self, leaf: usize| calendar.entries[leaf].time <= calendar.not_before;
+        if !self.tied.iter().rev().any(|&leaf| is_next(self, leaf)) {
+            self.next_time();
         }
-    }
-
-    /// The first of the leaves that hold the next time.
-    fn break_tie(&mut self) -> usize {
-        loop {
+        while self.not_before <= latest {
             match self.tied.pop() {
-                Some(leaf) if self.time_of(Event::of_leaf(leaf)) <= self.next => return leaf,
+                Some(leaf) if is_next(self, leaf) => {
+                    self.keys.remove(leaf);
+                    return Some(leaf);
+                }
                 // Its event has been cancelled since.
-                Some(_) => continue,
-                None => self.gather(0),
+                Some(_) => {}
+                None => self.line_up_ties(),
             }
-            // Later kinds are left where they are, as one end may lead to another at the same instant.
-            let kind = |&leaf: &usize| Event::of_leaf(leaf).kind();
-            let first = self.tied.iter().map(kind).min();
-            self.tied.retain(|leaf| Some(kind(leaf)) == first);
-            self.tied.sort_unstable_by_key(|&leaf| Reverse(self.sequence[leaf]));
         }
+        None
     }
 
-    fn gather(&mut self, row: usize) {
-        let matches = self.matches(row);
-        for cell in (0..LANES).rev().filter(|place| matches >> place & 1 == 1).map(|place| row * LANES + place) {
-            match cell.checked_sub(self.first_leaf) {
-                Some(leaf) => self.tied.push(leaf),
-                None => self.gather(cell + 1),
-            }
-        }
+    /// Puts in order those of the close events that come first in time and kind.
+    fn line_up_ties(&mut self) {
+        self.tied.extend(self.close.iter().filter(|&&leaf| self.entries[leaf].time <= self.not_before));
+        // Later kinds are left where they are, as one end may lead to another at the same instant.
+        let kind = |&leaf: &usize| Event::of_leaf(leaf).kind();
+        let first = self.tied.iter().map(kind).min();
+        self.tied.retain(|leaf| Some(kind(leaf)) == first);
+        self.tied.sort_unstable_by_key(|&leaf| Reverse(self.entries[leaf].sequence));
+    }
+
+    /// A track that will soon have an end, now that this `track` has had one. Few ends come without being named so.
+    #[inline(always)]
+    pub fn soon_after(&self, track: usize) -> Option<usize> {
+        let key = self.keys.least_near(Event::End(track).leaf());
+        ((key & self.leaf_bits) as usize).checked_sub(Event::OTHERS.len())
+    }
+
+    /// Brings what it knows of a `track` into the cache.
+    #[inline(always)]
+    pub fn prefetch(&self, track: usize) {
+        prefetch_index(&self.entries, Event::End(track).leaf());
+        self.keys.prefetch(Event::End(track).leaf());
     }
 
     /// Moves the origin of time forward by `elapsed`, before which nothing happens.
     pub fn rebase(&mut self, elapsed: f64) {
-        let times = self.rows.iter_mut().flat_map(|row| &mut row.0).chain([&mut self.next]);
-        times.for_each(|time| *time = (*time - elapsed).max(0.0));
+        self.keys.clear();
+        self.not_before = 0.0;
+        for leaf in 0..self.entries.len() {
+            let time = (self.entries[leaf].time - elapsed).max(0.0);
+            self.entries[leaf].time = time;
+            self.insert_key(leaf, time);
+        }
     }
 }
 

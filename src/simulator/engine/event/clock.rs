@@ -6,9 +6,9 @@ use crate::error::{Error, Result};
 use crate::simulator::engine::gaps::Gaps;
 
 impl Replication {
-    /// Moves on to the time of the next event.
+    /// Moves on to the time of the next event, and takes that from the calendar.
     #[inline(always)]
-    pub(super) fn advance_clock<const PLAIN: bool>(&mut self) -> Result<()> {
+    pub(super) fn advance_clock<const PLAIN: bool>(&mut self) -> Result<Event> {
         if self.ledger().jobs.len() == 0 && self.clock_limit.is_some() {
             self.skip_idle_time::<PLAIN>()?;
         }
@@ -16,15 +16,15 @@ impl Replication {
         if self.ledger().alarms.are_set() || (!PLAIN && self.stages.is_some()) {
             self.calendar.reschedule(Event::Timer, self.next_timer());
         }
-        debug_assert!(self.calendar.next_time() >= self.now * (1.0 - 1e-12), "the clock goes back from {}", self.now);
-        self.now = self.calendar.next_time();
-        if self.now == f64::INFINITY {
-            return Err(Error::failed("the clock passed 10³⁰⁸; use a longer unit of time"));
-        }
-        if self.now == self.arrivals.next {
+        if self.clock_limit.is_some_and(|limit| self.arrivals.next > limit) && self.arrivals.next < f64::INFINITY {
             self.set_clock_back();
         }
-        Ok(())
+        let Some((time, event)) = self.calendar.pop() else {
+            return Err(Error::failed("the clock passed 10³⁰⁸; use a longer unit of time"));
+        };
+        debug_assert!(time >= self.now * (1.0 - 1e-12), "the clock goes back from {}", self.now);
+        self.now = time;
+        Ok(event)
     }
 
     /// Nothing happens to an empty system, so its clock can start again at the next arrival.
@@ -71,13 +71,14 @@ impl Replication {
         Ok(())
     }
 
-    /// Makes the present instant, at which a job arrives, time 0, if the clock has passed its limit.
+    /// Makes the next arrival, which is past the clock's limit, time 0, if nothing happens before it.
     #[inline(never)]
     fn set_clock_back(&mut self) {
-        if self.is_saturated || self.clock_limit.is_none_or(|limit| self.now <= limit) {
+        let elapsed = self.arrivals.next;
+        if self.is_saturated || self.calendar.next_time() != elapsed {
             return;
         }
-        let elapsed = std::mem::take(&mut self.now);
+        self.now = 0.0;
         self.arrivals.restart_clock();
         self.calendar.rebase(elapsed);
         self.scheduler.ledger_mut().rebase(elapsed);

@@ -9,6 +9,7 @@ mod cursors;
 mod fetching;
 mod history;
 mod limits;
+mod lookahead;
 mod meter;
 mod outages;
 mod pausing;
@@ -21,6 +22,7 @@ mod staged_jobs;
 mod stages;
 mod steps;
 mod task_draws;
+mod tournament;
 mod transfers;
 
 pub use self::arrivals::ArrivalProcess;

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use super::activities::{Activities, Activity};
 use super::calendar::{Calendar, Event};
+use super::lookahead::{MANY_SERVERS, Upcoming};
 use super::{arrivals::ArrivalProcess, limits::check_backlog, outages::Outages, task_draws::TaskDraws};
 use super::{history::History, staged_jobs::StagedJobs, steps::Steps, transfers::Transfers};
 use crate::error::Result;
@@ -35,7 +36,8 @@ pub struct Replication {
     pub past: History,
     pub jobs: JobDraws,
     pub(super) tasks: TaskDraws,
-    commands: Vec<Command>,
+    /// It is `None` where looking ahead would gain nothing.
+    pub(super) upcoming: Option<Upcoming>,
     /// The clock is set back when it passes this. It is `None` if the times of arrival are given.
     pub(super) clock_limit: Option<f64>,
     /// Whether all jobs arrive at time 0, and never end.
@@ -77,7 +79,7 @@ impl Replication {
             arrivals: ArrivalProcess::new(workload, replication)?,
             jobs: JobDraws::new(workload, replication),
             tasks: TaskDraws::new(workload, replication),
-            commands: Vec::new(),
+            upcoming: (system.n >= MANY_SERVERS).then(Upcoming::default),
             clock_limit: timed.is_none().then(|| workload.clock_limit()),
             is_saturated: workload.is_saturated(),
             unused: system.n - system.servers_in_use(),
@@ -239,21 +241,25 @@ impl Replication {
         if self.is_saturated && self.needs_arrival() {
             self.scheduler.arrived::<PLAIN>(0.0, self.jobs.request(&self.workload, self.arrived()));
         } else {
-            self.advance_clock::<PLAIN>()?;
+            let event = self.advance_clock::<PLAIN>()?;
+            self.handle::<PLAIN>(event)?;
         }
         loop {
-            while let Some(event) = self.calendar.pop_due(self.now) {
-                self.handle::<PLAIN>(event)?;
+            if self.calendar.may_have_due(self.now) {
+                self.handle_due()?;
             }
             // The next stage arrives before the policy is asked, as any other job does.
             if !PLAIN && self.stages.is_some() {
                 self.begin_decoding()?;
-                if self.calendar.next_time() <= self.now {
+                if self.calendar.may_have_due(self.now) && self.calendar.next_time() <= self.now {
                     continue;
                 }
             }
-            self.scheduler.decide::<PLAIN>(self.now, &mut self.commands)?;
-            if !self.commands.is_empty() {
+            if PLAIN && !self.can_stop_slowly {
+                self.scheduler.cancel_at_once(|seat| _ = self.calendar.cancel(Event::End(seat)));
+            }
+            self.scheduler.decide::<PLAIN>(self.now)?;
+            if !self.ledger().outbox.commands.is_empty() {
                 self.apply_commands::<PLAIN>()?;
             } else if PLAIN || self.workload.script.is_none() || !self.report_death() {
                 break;
@@ -269,6 +275,15 @@ impl Replication {
         }
         if cfg!(debug_assertions) {
             self.ledger().check_invariants();
+        }
+        Ok(())
+    }
+
+    /// Handles the other events of this instant. Most instants have none.
+    #[inline(never)]
+    fn handle_due(&mut self) -> Result<()> {
+        while let Some(event) = self.calendar.pop_due(self.now) {
+            self.handle::<false>(event)?;
         }
         Ok(())
     }
@@ -309,7 +324,12 @@ impl Replication {
     fn handle<const PLAIN: bool>(&mut self, event: Event) -> Result<()> {
         match event {
             Event::End(track) if !PLAIN && self.activities.is_some() => self.end_activity(track)?,
-            Event::End(seat) => self.report_end::<PLAIN>(seat),
+            Event::End(seat) => {
+                if self.upcoming.is_some() {
+                    self.look_ahead(seat);
+                }
+                self.report_end::<PLAIN>(seat);
+            }
             Event::Outage => {
                 self.outages.iter_mut().try_for_each(|outages| outages.advance(self.now))?;
                 self.report_outages();
@@ -374,20 +394,31 @@ impl Replication {
 
     #[inline(always)]
     fn apply_commands<const PLAIN: bool>(&mut self) -> Result<()> {
-        let starts =
-            self.commands.iter().filter_map(|&it| if let Command::Start { seat } = it { Some(seat) } else { None });
-        self.tasks.prepare(&self.workload.system, self.scheduler.ledger(), starts, true)?;
-        let mut commands = std::mem::take(&mut self.commands);
-        for &command in &commands {
-            match command {
+        let ledger = self.scheduler.ledger();
+        let (commands, count) = (ledger.outbox.commands.iter(), ledger.outbox.commands.len());
+        let starts = commands.filter_map(|&it| if let Command::Start { seat } = it { Some(seat) } else { None });
+        self.tasks.prepare(&self.workload.system, ledger, starts, true)?;
+        let mut done = 0;
+        if PLAIN {
+            // This loop leaves the scheduler alone, and so need not look the commands up again.
+            for &command in &ledger.outbox.commands {
+                let Command::Start { seat } = command else { break };
+                let time = self.tasks.take_one(&self.workload.system, ledger, seat)?;
+                self.calendar.schedule(Event::End(seat), self.now + time);
+                done += 1;
+            }
+        }
+        for index in done..count {
+            match self.ledger().outbox.commands[index] {
                 Command::Start { seat } => self.start_task::<PLAIN>(seat)?,
                 Command::Cancel { seat } => self.cancel_task::<PLAIN>(seat),
+                _ if PLAIN => unreachable!("a plain system pauses no task"),
                 Command::Pause { seat } => self.pause_task(seat),
                 Command::Resume { seat } => self.resume_task(seat),
             }
         }
-        commands.clear();
-        self.commands = commands;
+        debug_assert_eq!(self.ledger().outbox.commands.len(), count, "a policy acts only when it is asked to");
+        self.scheduler.ledger_mut().outbox.commands.clear();
         Ok(())
     }
 
@@ -397,8 +428,8 @@ impl Replication {
         if !PLAIN && self.activities.is_some() {
             return self.start_activities(seat, true);
         }
-        let times = self.tasks.take(&self.workload.system, self.scheduler.ledger(), seat)?;
-        self.calendar.schedule(Event::End(seat), self.now + times[0]);
+        let time = self.tasks.take_one(&self.workload.system, self.scheduler.ledger(), seat)?;
+        self.calendar.schedule(Event::End(seat), self.now + time);
         Ok(())
     }
 

@@ -136,6 +136,15 @@ impl TaskDraws {
         Ok(&self.times[first..self.taken])
     }
 
+    /// The same for a task of one part.
+    #[inline(always)]
+    pub fn take_one(&mut self, system: &System, ledger: &Ledger, seat: usize) -> Result<f64> {
+        match self.prefetched.as_ref().and_then(|it| it.times.get(it.place(system, ledger.occupant(seat)))) {
+            Some(&time) => Ok(time),
+            None => Ok(self.take(system, ledger, seat)?[0]),
+        }
+    }
+
     /// The same for a task that is followed step by step, and `is_starting` or going on.
     pub fn take_steps(
         &mut self,
@@ -255,14 +264,19 @@ struct PrefetchedTimes {
 }
 
 impl PrefetchedTimes {
+    /// Where the time of a `task` is, or will be.
+    #[inline(always)]
+    fn place(&self, system: &System, task: &Occupant) -> usize {
+        (task.job - self.first) as usize * system.r_f + task.assignment.slot as usize
+    }
+
     /// No job before the `oldest` will start a task.
     #[inline(always)]
     fn time(&mut self, system: &System, task: &Occupant, oldest: JobId) -> Result<&f64> {
-        let place = |first: JobId| (task.job - first) as usize * system.r_f + task.assignment.slot as usize;
-        while place(self.first) >= self.times.len() {
+        while self.place(system, task) >= self.times.len() {
             self.extend(system, oldest)?;
         }
-        Ok(&self.times[place(self.first)])
+        Ok(&self.times[self.place(system, task)])
     }
 
     #[inline(never)]
