@@ -153,11 +153,11 @@ impl Scheduler {
         }
     }
 
-    /// Cancels the rest of a job that has just succeeded in one step, with no commands. Each seat whose task stops is
-    /// `dropped`. A caller whose tasks stop at once may call this before [`decide`](Self::decide), if it is plain.
+    /// Cancels the rest of a job that has just ended in one step, with no commands, and gives `dropped` each seat whose
+    /// task stops. It is a short cut for [`decide`](Self::decide), if the scheduler is plain and tasks stop at once.
     #[inline(always)]
-    pub fn cancel_at_once(&mut self, mut dropped: impl FnMut(usize)) {
-        let Some((job, held, running)) = self.cluster.ledger.take_lone_success() else { return };
+    pub fn cancel_at_once(&mut self, now: f64, mut dropped: impl FnMut(usize)) {
+        let Some((job, held, running)) = self.at(now).take_closed() else { return };
         for task in held {
             if let Some(task) = self.cluster.ledger.clear(job, task, State::Held) {
                 self.policy.on_free(task.server(), &mut self.cluster);

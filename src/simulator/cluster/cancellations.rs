@@ -2,8 +2,7 @@
 
 use super::{Command, JobId, Ledger, State, Task};
 
-/// Some of the tasks of a job, in order. Those past the 32nd are always among them.
-#[derive(Clone)]
+/// The tasks of a job that are worth looking at, in order: those with a bit, and all that come too late to have one.
 pub struct Candidates {
     bits: u32,
     later: std::ops::Range<usize>,
@@ -71,15 +70,17 @@ impl Ledger {
         }
     }
 
-    /// Takes the job that has just ended, if it is the only one, has succeeded, and stops its other tasks.
+    /// Takes the job that has just ended, if it is the only one and stops its other tasks.
     ///
-    /// It comes with the tasks that may hold their servers, and those that may run. To [clear](Self::clear) them
-    /// takes the place of [`cancel_needless`](Self::cancel_needless), if the ledger is plain and tasks stop at once.
+    /// It comes with the tasks that may hold their servers, and those that may run. If the ledger is plain and tasks stop
+    /// at once, to [clear](Self::clear) them does all that [`cancel_needless`](Self::cancel_needless) would lead to.
     #[inline(always)]
-    pub fn take_lone_success(&mut self) -> Option<(JobId, Candidates, Candidates)> {
+    pub fn take_closed(&mut self) -> Option<(JobId, Candidates, Candidates)> {
         let ([(id, true)], []) = (&self.outbox.closed[..], &self.outbox.failed[..]) else { return None };
-        // The tasks of a pool are cancelled in the order in which their job first came to their servers.
-        (!self.rules.reuses_servers).then_some(())?;
+        // A job in a pool stops its tasks in the order in which it first came to their servers.
+        if self.rules.reuses_servers {
+            return None;
+        }
         let (id, job) = (*id, &self.jobs[*id]);
         self.outbox.closed.clear();
         let tasks = job.seats.len();

@@ -23,11 +23,11 @@ pub struct Account {
     pub awaited: u32,
     pub started: u32,
     pub running: u32,
-    /// How many seats still run or hold one of its tasks, and one more while it `is_fetching`.
-    pub occupied: u32,
     /// Tasks are handed out in order from this one on, unless each fork has its own.
     pub next_task: u32,
     pub results: u32,
+    /// How many seats still run or hold one of its tasks, and one more while it `is_fetching`.
+    pub occupied: u32,
     /// A bit for each of its first 32 tasks, which is set once that has finished.
     pub finished: u32,
     /// Whether it has succeeded or failed.
@@ -158,7 +158,7 @@ pub struct JobTable {
     /// How many jobs are not done.
     pub unfinished: usize,
     pub fetching: usize,
-    /// What jobs have left behind, which is kept so that a job allocates nothing.
+    /// What coded jobs have left behind, which is kept so that a job allocates nothing.
     #[allow(clippy::vec_box)]
     pub spare_results: Vec<Box<CodedResults>>,
 }
@@ -204,9 +204,7 @@ impl JobTable {
         }
         let job = self.ids.end;
         (self.ids.end, self.unfinished) = (job + 1, self.unfinished + 1);
-        // The list of seats is taken over from the last job in this place, so that a job allocates nothing.
-        let place = &mut self[job];
-        *place = Account { seats: std::mem::take(&mut place.seats), ..account };
+        self[job] = account;
         job
     }
 

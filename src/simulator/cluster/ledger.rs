@@ -18,6 +18,8 @@ pub struct Ledger {
     pub alarms: Alarms,
     pub(super) lookups: Option<Lookups>,
     pub outbox: Outbox,
+    /// The lists of seats that jobs have left behind, which are kept so that a job allocates nothing.
+    pub(super) spare_lists: Vec<Vec<Option<u32>>>,
 }
 
 /// What has happened in the ledger that someone has yet to act on.
@@ -54,6 +56,7 @@ impl Ledger {
             alarms: Alarms::new(system),
             lookups: is_searched.then(|| Lookups::new(system.n)),
             outbox: Outbox::default(),
+            spare_lists: Vec::new(),
         }
     }
 
@@ -206,7 +209,10 @@ impl Ledger {
         let &mut Account { number, request, results, outcome, .. } = job;
         let record = Record { job: number, arrival, request, has_started, results, outcome };
         (job.losses, job.pauses) = (None, None);
-        job.seats.clear();
+        if has_started {
+            job.seats.clear();
+            self.spare_lists.push(std::mem::take(&mut job.seats));
+        }
         if let Some(coded) = job.coded.take() {
             self.jobs.spare_results.push(coded);
         }

@@ -18,10 +18,10 @@ impl Ledger {
     /// A task that comes with a slot is one that the job [wants](Self::wants). One without is the job's next.
     #[inline(always)]
     pub fn start<const PLAIN: bool>(&mut self, id: JobId, tasks: impl IntoIterator<Item = (Option<Slot>, usize)>) {
-        let Self { rules, jobs, servers, lookups, outbox, .. } = self;
+        let Self { rules, jobs, servers, lookups, outbox, spare_lists, .. } = self;
         let (job, now, origin, before) = (&mut jobs[id], self.now, self.origin, outbox.commands.len());
         if job.started == 0 {
-            job.outcome.wait = now - job.arrival;
+            (job.outcome.wait, job.seats) = (now - job.arrival, spare_lists.pop().unwrap_or_default());
             job.seats.resize(job.request.r as usize, None);
             if !PLAIN && let Some(lookups) = lookups {
                 lookups.stop_waiting(id);
@@ -225,7 +225,7 @@ impl Ledger {
     }
 }
 
-/// Takes the service that the task on a `seat` has had in the time `since_booked`. Unless servers are `shared`, that is all of it.
+/// Takes the service that the task on a `seat` has had `since_booked`. That is all the time, unless servers are `shared`.
 #[inline(always)]
 fn take_service<const PLAIN: bool>(shared: &mut Option<SharedSeats>, seat: usize, since_booked: f64) -> f64 {
     match shared {

@@ -9,7 +9,7 @@ use crate::simulator::registry::POLICIES;
 
 /// Those that are built in act on the ledger itself. Any other searches and acts through the validating view.
 ///
-/// Only the first three are inlined, as more would slow the engine's loop.
+/// Only the first two are inlined, as more would slow the engine's loop.
 pub enum Chosen {
     Fcfs(Box<Fcfs>),
     Gang(Box<Gang>),
@@ -49,8 +49,7 @@ impl Chosen {
         })
     }
 
-    /// The news that every job makes has shorter ways, below.
-    #[inline(never)]
+    #[inline(always)]
     pub fn notify(&mut self, news: News, cluster: &mut Cluster) {
         match self {
             Self::Fcfs(policy) => policy.notify(news, &cluster.ledger),
@@ -115,15 +114,14 @@ impl Chosen {
         match self {
             Self::Fcfs(policy) => policy.schedule::<PLAIN>(&mut cluster.ledger),
             Self::Gang(policy) => policy.schedule::<PLAIN>(&mut cluster.ledger),
-            _ => self.schedule_any(cluster),
+            _ => self.schedule_other(cluster),
         }
     }
 
     #[inline(never)]
-    fn schedule_any(&mut self, cluster: &mut Cluster) {
+    fn schedule_other(&mut self, cluster: &mut Cluster) {
         match self {
-            Self::Fcfs(policy) => policy.schedule::<false>(&mut cluster.ledger),
-            Self::Gang(policy) => policy.schedule::<false>(&mut cluster.ledger),
+            Self::Fcfs(_) | Self::Gang(_) => unreachable!("`schedule` calls these itself"),
             Self::Reordering(policy) => policy.schedule(cluster),
             Self::Ranked(policy) => policy.schedule(&mut cluster.ledger),
             Self::Filling(policy) => policy.schedule(&mut cluster.ledger),

@@ -40,6 +40,7 @@ impl Fcfs {
         Self { forks, ties, busy, retries, dispatches, stranded, queues, scratch }
     }
 
+    #[inline(never)]
     pub fn notify(&mut self, news: News, ledger: &Ledger) {
         match news {
             News::Arrival(job) => self.on_arrival(job.id()),
@@ -197,11 +198,12 @@ impl Fcfs {
     /// The same for the oldest job that has tasks ready. A task of no length may have made them needless.
     #[inline]
     fn start_oldest<const PLAIN: bool>(&mut self, ledger: &mut Ledger) -> bool {
-        let is_done_with_servers = PLAIN || (self.busy != Busy::Share && !self.queues.are_reordered());
+        // Otherwise a server must look at its queue again when a task has started on it.
+        let is_in_turn = PLAIN || (self.busy != Busy::Share && !self.queues.are_reordered());
         let ready = self.queues.oldest();
         let (job, count) = (ready[0].job, ready.len());
         let all_start = |job: &Account| job.wants_every_fork() && job.request.r_f == job.request.r;
-        if is_done_with_servers && ledger.jobs.get(job).is_some_and(all_start) {
+        if is_in_turn && ledger.jobs.get(job).is_some_and(all_start) {
             self.forks.start(job, ready);
             ledger.start::<PLAIN>(job, ready.iter().map(|it| (Some(Slot::Fork(it.slot.number())), it.server as usize)));
             self.queues.take(count);

@@ -56,6 +56,7 @@ impl Gang {
         if self.pools.len() == 1 { 0 } else { pick(self.placements.uniform(job, 0), self.pools.len()) }
     }
 
+    #[inline(never)]
     pub fn notify(&mut self, news: News, ledger: &Ledger) {
         match news {
             News::Arrival(job) => self.on_arrival(job.id(), &ledger.jobs[job.id()].request),

@@ -85,6 +85,6 @@ impl ArrivalProcess {
             self.gaps.resize(GAPS_AHEAD * every, 0.0);
             self.source.fill(workload, job * every as u64, &mut self.gaps)?;
         }
-        Ok(self.gaps[index * every..][..every].iter().sum())
+        Ok(if every == 1 { self.gaps[index] } else { self.gaps[index * every..][..every].iter().sum() })
     }
 }

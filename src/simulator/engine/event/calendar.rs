@@ -60,6 +60,8 @@ pub struct Calendar {
     close: Vec<usize>,
     /// The leaves that tie in time and kind and are yet to be given out, with the first of them last.
     tied: Vec<usize>,
+    /// Whether several events were close, or some of `tied` may be left. The next one is then sought among its entries.
+    is_crowded: bool,
 }
 
 /// The event of one leaf.
@@ -82,6 +84,7 @@ impl Calendar {
             not_before: 0.0,
             close: Vec::new(),
             tied: Vec::new(),
+            is_crowded: false,
         }
     }
 
@@ -122,8 +125,11 @@ impl Calendar {
     /// Gives the time at which the `event` would have happened.
     #[inline(always)]
     pub fn cancel(&mut self, event: Event) -> f64 {
-        self.keys.remove(event.leaf());
-        self.take_time(event.leaf())
+        let time = self.take_time(event.leaf());
+        if time < f64::INFINITY {
+            self.keys.remove(event.leaf());
+        }
+        time
     }
 
     #[inline(always)]
@@ -155,7 +161,7 @@ impl Calendar {
     #[inline(always)]
     fn pop_lone(&mut self) -> Option<usize> {
         let key = self.keys.least();
-        if !self.tied.is_empty() || key == NO_KEY {
+        if self.is_crowded || key == NO_KEY {
             return None;
         }
         let leaf = (key & self.leaf_bits) as usize;
@@ -173,6 +179,11 @@ impl Calendar {
         self.keys.least() <= self.last_close_to(now.to_bits()) && self.not_before <= now
     }
 
+    /// It is true only if an event happens before this `time`, and is quick to tell.
+    pub fn surely_has_before(&self, time: f64) -> bool {
+        self.last_close_to(self.keys.least()) < time.to_bits()
+    }
+
     /// Takes the next event, if it happens by `now`.
     pub fn pop_due(&mut self, now: f64) -> Option<Event> {
         let leaf = self.may_have_due(now).then(|| self.pop_close(now))??;
@@ -186,6 +197,7 @@ impl Calendar {
         let is_next = |calendar: &Self, leaf: usize| calendar.entries[leaf].time <= calendar.not_before;
         if !self.tied.iter().rev().any(|&leaf| is_next(self, leaf)) {
             self.next_time();
+            self.is_crowded = self.close.len() > 1 || !self.tied.is_empty();
         }
         while self.not_before <= latest {
             match self.tied.pop() {
@@ -249,4 +261,22 @@ fn ties_go_by_kind_and_then_by_sequence() {
     let rest = Vec::from_iter(std::iter::from_fn(|| calendar.pop_due(1.0)));
     assert_eq!(rest, [Event::End(20), Event::End(70), Event::Outage, Event::Timer, Event::Arrival]);
     assert_eq!(calendar.next_time(), 2.0);
+}
+
+#[test]
+fn times_that_differ_only_in_their_last_bits_come_in_order() {
+    for tracks in [20, 100, 3000] {
+        let mut calendar = Calendar::new(tracks);
+        let time = |track: usize| f64::from_bits(((track % 3) as f64).to_bits() + (track * 7 % 11) as u64);
+        (0..tracks).for_each(|track| calendar.schedule(Event::End(track), time(track)));
+        (0..tracks).step_by(5).for_each(|track| assert_eq!(calendar.cancel(Event::End(track)), time(track)));
+        let mut expected = Vec::from_iter((0..tracks).filter(|it| it % 5 > 0).map(|it| (time(it), Event::End(it))));
+        expected.sort_by(|a, b| a.0.total_cmp(&b.0));
+        let mut found = Vec::new();
+        while let Some((now, event)) = calendar.pop() {
+            found.push((now, event));
+            found.extend(std::iter::from_fn(|| calendar.pop_due(now)).map(|event| (now, event)));
+        }
+        assert_eq!(found, expected);
+    }
 }

@@ -75,7 +75,7 @@ impl Replication {
     #[inline(never)]
     fn set_clock_back(&mut self) {
         let elapsed = self.arrivals.next;
-        if self.is_saturated || self.calendar.next_time() != elapsed {
+        if self.is_saturated || self.calendar.surely_has_before(elapsed) || self.calendar.next_time() != elapsed {
             return;
         }
         self.now = 0.0;

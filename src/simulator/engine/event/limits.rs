@@ -64,11 +64,18 @@ pub fn check_room(workload: &Workload, replications: usize) -> Result<()> {
 #[inline(always)]
 pub fn check_backlog(workload: &Workload, ledger: &Ledger) -> Result<()> {
     let (system, backlog) = (&workload.system, ledger.jobs.len());
+    let is_full = backlog * (system.r_f + JOB_IN_FORKS) > MAX_BACKLOG;
+    if is_full || backlog > MOST_OVERTAKEN { check_long_backlog(workload, ledger, is_full) } else { Ok(()) }
+}
+
+/// The same for a backlog that is long, or `is_full`.
+#[inline(never)]
+fn check_long_backlog(workload: &Workload, ledger: &Ledger, is_full: bool) -> Result<()> {
+    let (system, backlog) = (&workload.system, ledger.jobs.len());
     if backlog > MOST_OVERTAKEN {
         check_starving(workload, ledger)?;
     }
     let bound = MAX_CONGESTION.0 + MAX_CONGESTION.1 * system.n + workload.backlog as usize;
-    let is_full = backlog * (system.r_f + JOB_IN_FORKS) > MAX_BACKLOG;
     if !is_full && backlog <= bound {
         return Ok(());
     }

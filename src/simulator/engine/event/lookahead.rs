@@ -4,12 +4,6 @@ use prefetch_index::prefetch_index;
 
 use super::replication::Replication;
 
-/// The tables of fewer servers than this stay in the cache.
-pub const MANY_SERVERS: usize = 4096;
-
-/// The seats whose tasks will end soon, with the one that was found last first.
-pub type Upcoming = [usize; 7];
-
 impl Replication {
     /// The task on a `seat` is about to end. Each step here reads what the step before fetched two events ago.
     #[inline(never)]

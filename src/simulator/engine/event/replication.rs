@@ -4,7 +4,6 @@ use std::collections::BTreeMap;
 
 use super::activities::{Activities, Activity};
 use super::calendar::{Calendar, Event};
-use super::lookahead::{MANY_SERVERS, Upcoming};
 use super::{arrivals::ArrivalProcess, limits::check_backlog, outages::Outages, task_draws::TaskDraws};
 use super::{history::History, staged_jobs::StagedJobs, steps::Steps, transfers::Transfers};
 use crate::error::Result;
@@ -14,6 +13,9 @@ use crate::simulator::cluster::{Account, Command, Fate, Health, JobId, Ledger, R
 use crate::simulator::engine::draws::JobDraws;
 use crate::simulator::engine::{Usage, Workload};
 use crate::simulator::scheduler::Scheduler;
+
+/// The tables of fewer servers than this stay in the cache, so looking ahead would gain nothing.
+const MANY_SERVERS: usize = 4096;
 
 /// One run from an empty system.
 pub struct Replication {
@@ -36,8 +38,8 @@ pub struct Replication {
     pub past: History,
     pub jobs: JobDraws,
     pub(super) tasks: TaskDraws,
-    /// It is `None` where looking ahead would gain nothing.
-    pub(super) upcoming: Option<Upcoming>,
+    /// If it looks ahead: some seats whose tasks will end soon, with the one that was found last first.
+    pub(super) upcoming: Option<[usize; 7]>,
     /// The clock is set back when it passes this. It is `None` if the times of arrival are given.
     pub(super) clock_limit: Option<f64>,
     /// Whether all jobs arrive at time 0, and never end.
@@ -79,7 +81,7 @@ impl Replication {
             arrivals: ArrivalProcess::new(workload, replication)?,
             jobs: JobDraws::new(workload, replication),
             tasks: TaskDraws::new(workload, replication),
-            upcoming: (system.n >= MANY_SERVERS).then(Upcoming::default),
+            upcoming: (system.n >= MANY_SERVERS).then(Default::default),
             clock_limit: timed.is_none().then(|| workload.clock_limit()),
             is_saturated: workload.is_saturated(),
             unused: system.n - system.servers_in_use(),
@@ -246,7 +248,7 @@ impl Replication {
         }
         loop {
             if self.calendar.may_have_due(self.now) {
-                self.handle_due()?;
+                self.handle_due::<PLAIN>()?;
             }
             // The next stage arrives before the policy is asked, as any other job does.
             if !PLAIN && self.stages.is_some() {
@@ -256,7 +258,7 @@ impl Replication {
                 }
             }
             if PLAIN && !self.can_stop_slowly {
-                self.scheduler.cancel_at_once(|seat| _ = self.calendar.cancel(Event::End(seat)));
+                self.scheduler.cancel_at_once(self.now, |seat| _ = self.calendar.cancel(Event::End(seat)));
             }
             self.scheduler.decide::<PLAIN>(self.now)?;
             if !self.ledger().outbox.commands.is_empty() {
@@ -281,9 +283,9 @@ impl Replication {
 
     /// Handles the other events of this instant. Most instants have none.
     #[inline(never)]
-    fn handle_due(&mut self) -> Result<()> {
+    fn handle_due<const PLAIN: bool>(&mut self) -> Result<()> {
         while let Some(event) = self.calendar.pop_due(self.now) {
-            self.handle::<false>(event)?;
+            self.handle::<PLAIN>(event)?;
         }
         Ok(())
     }
@@ -394,20 +396,10 @@ impl Replication {
 
     #[inline(always)]
     fn apply_commands<const PLAIN: bool>(&mut self) -> Result<()> {
-        let ledger = self.scheduler.ledger();
+        let (done, ledger) = (if PLAIN { self.start_prefetched() } else { 0 }, self.scheduler.ledger());
         let (commands, count) = (ledger.outbox.commands.iter(), ledger.outbox.commands.len());
         let starts = commands.filter_map(|&it| if let Command::Start { seat } = it { Some(seat) } else { None });
         self.tasks.prepare(&self.workload.system, ledger, starts, true)?;
-        let mut done = 0;
-        if PLAIN {
-            // This loop leaves the scheduler alone, and so need not look the commands up again.
-            for &command in &ledger.outbox.commands {
-                let Command::Start { seat } = command else { break };
-                let time = self.tasks.take_one(&self.workload.system, ledger, seat)?;
-                self.calendar.schedule(Event::End(seat), self.now + time);
-                done += 1;
-            }
-        }
         for index in done..count {
             match self.ledger().outbox.commands[index] {
                 Command::Start { seat } => self.start_task::<PLAIN>(seat)?,
@@ -422,14 +414,27 @@ impl Replication {
         Ok(())
     }
 
+    /// Carries out the commands up to the first that is not the start of a task whose time is at hand, and counts them.
+    #[inline(always)]
+    fn start_prefetched(&mut self) -> usize {
+        let (ledger, now) = (self.scheduler.ledger(), self.now);
+        let Some(time_of) = self.tasks.prefetched(&self.workload.system) else { return 0 };
+        for (done, &command) in ledger.outbox.commands.iter().enumerate() {
+            let Command::Start { seat } = command else { return done };
+            let Some(time) = time_of(ledger.occupant(seat)) else { return done };
+            self.calendar.schedule(Event::End(seat), now + time);
+        }
+        ledger.outbox.commands.len()
+    }
+
     /// Runs the parts that have been prepared for the task on a `seat`.
     #[inline(always)]
     fn start_task<const PLAIN: bool>(&mut self, seat: usize) -> Result<()> {
         if !PLAIN && self.activities.is_some() {
             return self.start_activities(seat, true);
         }
-        let time = self.tasks.take_one(&self.workload.system, self.scheduler.ledger(), seat)?;
-        self.calendar.schedule(Event::End(seat), self.now + time);
+        let times = self.tasks.take(&self.workload.system, self.scheduler.ledger(), seat)?;
+        self.calendar.schedule(Event::End(seat), self.now + times[0]);
         Ok(())
     }
 

@@ -136,15 +136,6 @@ impl TaskDraws {
         Ok(&self.times[first..self.taken])
     }
 
-    /// The same for a task of one part.
-    #[inline(always)]
-    pub fn take_one(&mut self, system: &System, ledger: &Ledger, seat: usize) -> Result<f64> {
-        match self.prefetched.as_ref().and_then(|it| it.times.get(it.place(system, ledger.occupant(seat)))) {
-            Some(&time) => Ok(time),
-            None => Ok(self.take(system, ledger, seat)?[0]),
-        }
-    }
-
     /// The same for a task that is followed step by step, and `is_starting` or going on.
     pub fn take_steps(
         &mut self,
@@ -162,6 +153,13 @@ impl TaskDraws {
         let overhead = self.overheads.as_ref().map_or(0.0, |overheads| overheads[self.taken]);
         let start = is_starting.then_some(Start { dispatch: dispatch[0], overhead });
         Ok(Drawn { times: self.take(system, ledger, seat)?, start })
+    }
+
+    /// If times are prefetched: a function that gives that of a task, unless it has yet to be drawn.
+    #[inline(always)]
+    pub fn prefetched(&self, system: &System) -> Option<impl Fn(&Occupant) -> Option<f64>> {
+        let (times, first, r_f) = self.prefetched.as_ref().map(|it| (&it.times[..], it.first, system.r_f))?;
+        Some(move |task: &Occupant| times.get(place(task, first, r_f)).copied())
     }
 
     fn draw_parts(&mut self, whole: &System, ledger: &Ledger) -> Result<()> {
@@ -263,20 +261,20 @@ struct PrefetchedTimes {
     times: Vec<f64>,
 }
 
-impl PrefetchedTimes {
-    /// Where the time of a `task` is, or will be.
-    #[inline(always)]
-    fn place(&self, system: &System, task: &Occupant) -> usize {
-        (task.job - self.first) as usize * system.r_f + task.assignment.slot as usize
-    }
+/// Where the time of a `task` is among those of the jobs from the `first` on, which have `r_f` each.
+#[inline(always)]
+fn place(task: &Occupant, first: JobId, r_f: usize) -> usize {
+    (task.job - first) as usize * r_f + task.assignment.slot as usize
+}
 
+impl PrefetchedTimes {
     /// No job before the `oldest` will start a task.
     #[inline(always)]
     fn time(&mut self, system: &System, task: &Occupant, oldest: JobId) -> Result<&f64> {
-        while self.place(system, task) >= self.times.len() {
+        while place(task, self.first, system.r_f) >= self.times.len() {
             self.extend(system, oldest)?;
         }
-        Ok(&self.times[self.place(system, task)])
+        Ok(&self.times[place(task, self.first, system.r_f)])
     }
 
     #[inline(never)]

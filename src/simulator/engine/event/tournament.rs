@@ -1,5 +1,6 @@
 //! A tree that keeps the least of many keys.
 
+use fearless_simd::{Level, dispatch, f64x2, prelude::*};
 use prefetch_index::prefetch_index;
 
 use crate::numerics::earlier;
@@ -31,8 +32,12 @@ impl<const COUNT: usize> Cells<COUNT> {
     }
 
     /// The cells whose keys are no greater than the `last`.
+    #[inline(always)]
     fn up_to(&self, last: u64) -> impl Iterator<Item = usize> + use<COUNT> {
-        let mut bits = self.0.iter().rfold(0u32, |bits, &key| bits << 1 | u32::from(key <= last));
+        let (pairs, last, mut bits) = (self.0.as_chunks::<2>().0, f64::from_bits(last), 0);
+        dispatch!(Level::baseline(), simd => for (index, pair) in pairs.iter().enumerate() {
+            bits |= f64x2::from_slice(simd, &pair.map(f64::from_bits)).simd_le(last).to_bitmask() << (2 * index);
+        });
         std::iter::from_fn(move || {
             let cell = (bits != 0).then(|| bits.trailing_zeros() as usize);
             bits &= bits.wrapping_sub(1);
