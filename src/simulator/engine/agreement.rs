@@ -128,7 +128,10 @@ fn add_code(kind: &mut System, up_to: &mut impl FnMut(usize) -> usize) {
         1 | 2 => Scheme::replication(k, r, None).completion,
         3 => {
             let (p, delay) = (k.div_ceil(2), kind.task.delay.clone().filter(|_| up_to(2) == 1));
-            let task = TaskTime::new(kind.task.work.clone().transformed(0.5, 0.0), delay);
+            // A machine may have slow spells in tasks of one size only.
+            let in_spells = AnyDistribution::in_order(vec![0.5, 0.0, 2.0], crate::model::RowOrder::Server);
+            let work = if up_to(3) == 1 { in_spells } else { kind.task.work.clone().transformed(0.5, 0.0) };
+            let task = TaskTime::new(work, delay);
             kind.uncoded = kind.rows_by_server().is_none().then_some((p, task));
             Scheme::systematic_matdot(p, r, None).completion
         }

@@ -199,7 +199,9 @@ impl TaskDraws {
                 let is_uncoded = |it: &Assignment| it.task as usize + it.part as usize * kind.r < *count;
                 for (i, assignment) in assignments().enumerate().filter(|(_, it)| is_uncoded(it)) {
                     let (mut work, mut delay) = ([uniform(assignment)], Vec::new());
-                    draw_work(task.terms(has_steps), &mut work, &mut delay, |_, _| self.coupled[i])?;
+                    // It is tied to other tasks only as far as a coded one would be.
+                    let coupled = |_, own| self.coupled.get(i).copied().unwrap_or(own);
+                    draw_work(task.terms(has_steps), &mut work, &mut delay, coupled)?;
                     (times[i], self.delays[i]) = (work[0], delay.pop().unwrap_or(0.0));
                 }
             }
