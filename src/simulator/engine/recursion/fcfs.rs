@@ -128,7 +128,7 @@ impl Queues for Fcfs {
     }
 
     #[inline(always)]
-    fn serve<S: Simd>(
+    fn serve<S: Simd, const PLAIN: bool>(
         &mut self,
         simd: S,
         arrival: Vector<S>,
@@ -143,7 +143,7 @@ impl Queues for Fcfs {
             self.free[..r_f].fill(Lanes::ZERO);
         }
         self.exchange(simd, job);
-        let left = race.run(simd, arrival, job, (&mut self.free[..r_f], &self.numbers), outcome);
+        let left = race.run::<S, PLAIN>(simd, arrival, job, (&mut self.free[..r_f], &self.numbers), outcome);
         if !matches!(self.placement, Placement::Fixed | Placement::Random) {
             self.exchange(simd, job);
         }

@@ -69,7 +69,7 @@ impl Queues for Gang {
     }
 
     #[inline(always)]
-    fn serve<S: Simd>(
+    fn serve<S: Simd, const PLAIN: bool>(
         &mut self,
         simd: S,
         arrival: Vector<S>,
@@ -79,29 +79,31 @@ impl Queues for Gang {
     ) -> Vector<S> {
         let (r, lanes) = (job.times.len(), mask64x8::from_bitmask(simd, job.lanes));
         let taken = if self.is_by_server { r } else { 1 };
-        let ready = self.head.as_ref().map_or(arrival, |head| head.load(simd).max(arrival));
+        let head = self.head.as_mut().filter(|_| !PLAIN);
+        let ready = head.as_ref().map_or(arrival, |head| head.load(simd).max(arrival));
         let (start, limit) = (self.places.take(simd, ready, taken, job), arrival + race.deadline);
-        if let Some(head) = &mut self.head {
+        if let Some(head) = head {
             head.store(lanes.select(start.min(limit), head.load(simd)));
         }
-        let left = match (&mut race.rule, self.places.numbers()) {
-            (Rule::Any(rule), []) if race.is_plain => {
+        let left = match (&mut race.rule, if PLAIN { &[] } else { self.places.numbers() }) {
+            (Rule::Any(rule), []) if PLAIN || race.is_plain => {
                 let run_time = rule.kth.select(simd, job.times);
                 self.run_plain(simd, (start, run_time), (job.times, rule.k), outcome);
                 outcome.latency.store(start - arrival + run_time);
                 outcome.wait.store(start - arrival);
                 start + run_time
             }
+            _ if PLAIN => unreachable!("any k tasks complete a plain job"),
             (_, numbers) => {
                 self.leaves[..r].fill(Lanes(start.to_array()));
-                race.run(simd, arrival, job, (&mut self.leaves[..r], numbers), outcome)
+                race.run::<S, false>(simd, arrival, job, (&mut self.leaves[..r], numbers), outcome)
             }
         };
         if !self.is_by_server {
             self.leaves[0].store(left);
         }
         // A job that reaches its deadline in the queue takes no place.
-        let started = if race.deadline.is_finite() { lanes & start.simd_lt(limit) } else { lanes };
+        let started = if !PLAIN && race.deadline.is_finite() { lanes & start.simd_lt(limit) } else { lanes };
         self.places.give_back(simd, &self.leaves[..taken], started, job);
         left
     }

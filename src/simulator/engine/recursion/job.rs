@@ -112,6 +112,7 @@ impl Uniforms {
 
     #[inline(always)]
     fn of(&self, job: usize) -> &[Lanes] {
-        &self.rows[job * self.slots..][..self.slots]
+        // What cannot panic is not worked out for a job that does not use it.
+        self.rows.get(job * self.slots..(job + 1) * self.slots).unwrap_or(&[])
     }
 }

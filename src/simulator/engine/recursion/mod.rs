@@ -59,6 +59,8 @@ struct Recursion<Q> {
     /// The requests of the jobs of the chunk.
     requests: Vec<[Request; LANES]>,
     can_stop_slowly: bool,
+    /// Whether its jobs may be [served](Queues::serve) with `PLAIN`.
+    is_plain: bool,
     next_job: u64,
     /// The last arrival.
     now: Lanes,
@@ -77,8 +79,10 @@ impl<Q: Queues> Recursion<Q> {
             (JobChunk::new(kind, *seed, first_replication, slots), race)
         };
         let requests_differ = system.mix.is_some() || system.conditions.access.is_some();
+        let kinds: Vec<_> = system.kinds().map(kind).collect();
         Self {
-            kinds: system.kinds().map(kind).collect(),
+            is_plain: system.mix.is_none() && !system.times_depend_on_server() && kinds[0].1.is_plain,
+            kinds,
             queues,
             workload: workload.clone(),
             source: Gaps::of_block(workload, first_replication),
@@ -104,7 +108,10 @@ impl<Q: Queues> Recursion<Q> {
         let size = if self.kinds.len() > 2 * LANES { 1 } else { size };
         for (done, chunk) in (0..).step_by(size).zip(jobs.chunks_mut(size)) {
             self.draw_chunk(chunk.len(), given.map(|times| &times[done * slots..]))?;
-            simd::dispatch!(simd => self.serve_chunk(simd, done, chunk));
+            match self.is_plain {
+                true => simd::dispatch!(simd => self.serve_chunk::<_, true>(simd, done, chunk)),
+                false => simd::dispatch!(simd => self.serve_chunk::<_, false>(simd, done, chunk)),
+            }
             self.next_job += chunk.len() as u64;
         }
         Ok(())
@@ -128,8 +135,8 @@ impl<Q: Queues> Recursion<Q> {
     }
 
     #[inline(always)]
-    fn serve_chunk<S: Simd>(&mut self, simd: S, first_gap: usize, outcomes: &mut [Outcomes]) {
-        let (limit, is_mixed) = (self.workload.clock_limit(), self.kinds.len() > 1);
+    fn serve_chunk<S: Simd, const PLAIN: bool>(&mut self, simd: S, first_gap: usize, outcomes: &mut [Outcomes]) {
+        let (limit, is_mixed) = (self.workload.clock_limit(), !PLAIN && self.kinds.len() > 1);
         let (mut now, mut horizon, mut of_kind) = (self.now.load(simd), self.horizon.load(simd), Outcomes::default());
         for (i, (outcome, requests)) in outcomes.iter_mut().zip(&self.requests).enumerate() {
             // Time in which the system is empty is skipped, so a long gap costs no precision.
@@ -143,14 +150,14 @@ impl<Q: Queues> Recursion<Q> {
                 let (kind, lanes) = if is_mixed { first_kind(requests, waiting) } else { (0, ALL_LANES) };
                 let (chunk, race) = &mut self.kinds[kind];
                 let target = if is_mixed { &mut of_kind } else { &mut *outcome };
-                let left = self.queues.serve(simd, now, chunk.job(i, lanes, requests), race, target);
+                let left = self.queues.serve::<S, PLAIN>(simd, now, chunk.job(i, lanes, requests), race, target);
                 horizon = mask64x8::from_bitmask(simd, lanes).select(horizon.max(left), horizon);
                 if is_mixed {
                     each_lane(lanes).for_each(|lane| outcome.set(lane, of_kind.get(lane)));
                 }
                 waiting &= !lanes;
             }
-            if self.can_stop_slowly {
+            if !PLAIN && self.can_stop_slowly {
                 outcome.stay.store(horizon - now);
             }
         }

@@ -13,7 +13,9 @@ pub trait Queues: Send {
     fn random_slots(&self, kind: &System) -> (usize, usize);
 
     /// Serves the next job, and returns the time at which it has left all its servers.
-    fn serve<S: Simd>(
+    ///
+    /// With `PLAIN`, all jobs are alike, their race [is plain](Race::is_plain), and no time depends on its server.
+    fn serve<S: Simd, const PLAIN: bool>(
         &mut self,
         simd: S,
         arrival: Vector<S>,

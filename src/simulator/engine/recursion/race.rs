@@ -59,8 +59,9 @@ impl Race {
     /// Runs a job on `servers`, which come free at those times. It needs their `numbers` if its times depend on those.
     ///
     /// It changes each time to that at which the job leaves the server, and returns when it has left them all.
+    /// `PLAIN` is as for [`Queues::serve`](super::queues::Queues::serve), and the job holds no server.
     #[inline(always)]
-    pub fn run<S: Simd>(
+    pub fn run<S: Simd, const PLAIN: bool>(
         &mut self,
         simd: S,
         arrival: Vector<S>,
@@ -68,10 +69,11 @@ impl Race {
         (servers, numbers): (&mut [Lanes], &[Lanes]),
         outcome: &mut Outcomes,
     ) -> Vector<S> {
-        if let Some(on_servers) = &mut self.on_servers {
+        let mut times = job.times;
+        if !PLAIN && let Some(on_servers) = &mut self.on_servers {
             on_servers.find(job, numbers);
+            times = &on_servers.times;
         }
-        let times = self.on_servers.as_ref().map_or(job.times, |it| &it.times);
         let mut first_start = Vector::splat(simd, f64::INFINITY);
         for ((free, end), time) in servers.iter_mut().zip(&mut self.ends).zip(times) {
             let start = free.load(simd).max(arrival);
@@ -86,7 +88,8 @@ impl Race {
         }
         outcome.wait.store(first_start - arrival);
         let rule = match &mut self.rule {
-            Rule::Any(rule) if self.is_plain && !self.holds => rule,
+            Rule::Any(rule) if PLAIN || (self.is_plain && !self.holds) => rule,
+            _ if PLAIN => unreachable!("any k tasks complete a plain job"),
             rule => {
                 let tasks = Ends { starts: servers, ends: &self.ends, times, lanes: job.lanes };
                 let verdict = rule.apply(simd, tasks, &mut self.needs);
