@@ -20,7 +20,7 @@ fn the_bytes_depend_on_neither_threads_nor_instruction_set() {
             "case": {"all": {}, "random": {"r_f": 14, "r": 11}, "groups": {"r": 12, "policy.placement": "group"},
                 "gang": {"r": 11, "policy": "gang:release=task"}, "batch": {"r": 11, "policy": "gang:queue=group", "run.batch": 7},
                 "stops": {"r": 12, "deadline": 4, "arrival_rate": 0.2, "overhead.cancel": "uniform:min=0,max=1"},
-                "classes": {"policy": "gang", "classes": [{"name": "a", "r": 11}, {"name": "b", "r": 10, "code": "replication:pieces=1"}]}}}}"#,
+                "classes": {"policy": "gang", "classes": [{"name": "a", "r": 11}, {"name": "b", "r": 10, "k": 3}]}}}}"#,
     );
     for engine in ["recursion", "event --jobs 500"] {
         let sweep = |threads, level| {

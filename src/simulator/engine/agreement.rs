@@ -102,7 +102,7 @@ fn add_reactions(system: &mut System, rng: &mut Rng, lattice: bool) {
             (kind.k, kind.task.work) = (up_to(kind.r), kind.task.work.clone().transformed(up_to(2) as f64, 0.0));
         }
         if kind.r == kind.r_f && up_to(2) == 1 {
-            add_code(kind, &mut up_to);
+            add_code(kind, &mut up_to, lattice);
         }
         let time =
             if lattice { AnyDistribution::discrete(vec![0.0, 0.25, 2.0]) } else { AnyDistribution::exponential(0.3) };
@@ -122,7 +122,7 @@ fn add_reactions(system: &mut System, rng: &mut Rng, lattice: bool) {
     }
 }
 
-fn add_code(kind: &mut System, up_to: &mut impl FnMut(usize) -> usize) {
+fn add_code(kind: &mut System, up_to: &mut impl FnMut(usize) -> usize, lattice: bool) {
     let (r, k) = (kind.r, kind.k);
     let completion = match up_to(7) {
         1 | 2 => Scheme::replication(k, r, None).completion,
@@ -130,7 +130,7 @@ fn add_code(kind: &mut System, up_to: &mut impl FnMut(usize) -> usize) {
             let (p, delay) = (k.div_ceil(2), kind.task.delay.clone().filter(|_| up_to(2) == 1));
             // A machine may have slow spells in tasks of one size only.
             let in_spells = AnyDistribution::in_order(vec![0.5, 0.0, 2.0], crate::model::RowOrder::Server);
-            let work = if up_to(3) == 1 { in_spells } else { kind.task.work.clone().transformed(0.5, 0.0) };
+            let work = if lattice && up_to(3) == 1 { in_spells } else { kind.task.work.clone().transformed(0.5, 0.0) };
             let task = TaskTime::new(work, delay);
             kind.uncoded = kind.rows_by_server().is_none().then_some((p, task));
             Scheme::systematic_matdot(p, r, None).completion
