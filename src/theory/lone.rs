@@ -72,7 +72,8 @@ impl LoneJob {
             Some(Kind { class: system.class_of(index), share, tasks, size, decode, table: OnceLock::new() })
         };
         let kinds = system.kinds().enumerate().map(kind).collect::<Option<_>>()?;
-        Some(Self { kinds, deadline: system.conditions.deadline.unwrap_or(f64::INFINITY) })
+        let deadline = system.conditions.deadline.unwrap_or(f64::INFINITY) + system.conditions.grace();
+        Some(Self { kinds, deadline })
     }
 
     /// The kinds of one `class` or of all classes, each with the share of its jobs that fail.

@@ -243,6 +243,11 @@ impl Conditions {
         self.failures.as_ref().is_some_and(|failures| failures.retries)
     }
 
+    /// A job that is this little past its deadline meets it, as only rounding puts 0.1 + 0.2 past 0.3.
+    pub fn grace(&self) -> f64 {
+        1e-9 * self.deadline.unwrap_or(0.0)
+    }
+
     /// Whether a job may end with no result.
     pub fn can_fail(&self) -> bool {
         self.deadline.is_some() || self.busy == Busy::Reject || (self.failures.is_some() && !self.retries())

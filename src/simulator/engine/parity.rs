@@ -93,7 +93,8 @@ impl Reconstruction {
                 (last, last_arrival, last_finish) = (place, arrival, end);
             }
         }
-        let (complete, deadline) = (others.max(finish(parity, arrival)), workload.system.conditions.deadline);
+        let (complete, conditions) = (others.max(finish(parity, arrival)), &workload.system.conditions);
+        let deadline = conditions.deadline.map(|deadline| deadline + conditions.grace());
         let is_used =
             complete + decoding < last_finish && deadline.is_none_or(|deadline| complete - last_arrival <= deadline);
         let reconstructed = is_used.then_some((last, complete + decoding - last_arrival));

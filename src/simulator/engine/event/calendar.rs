@@ -191,6 +191,16 @@ impl Calendar {
         Some(Event::of_leaf(leaf))
     }
 
+    /// Takes the first end, if it happens by the `latest` time, whatever other events come before it.
+    pub fn pop_end_by(&mut self, latest: f64) -> Option<Event> {
+        let (mut leaves, last) = (Vec::new(), self.last_close_to(latest.to_bits()));
+        (self.keys.least() <= last && last < NO_KEY).then(|| self.keys.list_up_to(last, &mut leaves))?;
+        let ends = leaves.into_iter().filter(|&leaf| leaf >= Event::OTHERS.len() && self.entries[leaf].time <= latest);
+        let first = ends.min_by_key(|&leaf| (self.entries[leaf].time.to_bits(), self.entries[leaf].sequence))?;
+        self.cancel(Event::of_leaf(first));
+        Some(Event::of_leaf(first))
+    }
+
     /// Takes the key of the first of the events that are close and gives its leaf, if that happens by the `latest` time.
     #[inline(never)]
     fn pop_close(&mut self, latest: f64) -> Option<usize> {

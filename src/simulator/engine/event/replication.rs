@@ -337,6 +337,9 @@ impl Replication {
                 self.report_outages();
             }
             Event::Timer => {
+                if self.system().conditions.deadline.is_some() {
+                    self.end_within_grace::<PLAIN>()?;
+                }
                 self.scheduler.fire_timers(self.now);
                 self.abandon_fetches();
                 self.begin_due_stages();
@@ -353,6 +356,15 @@ impl Replication {
                 self.arrivals.advance::<PLAIN>(&self.workload, self.now, self.arrived())?;
                 self.calendar.schedule(Event::Arrival, self.arrivals.next);
             }
+        }
+        Ok(())
+    }
+
+    /// What ends so soon that only rounding has put it after a deadline, ends now.
+    #[inline(never)]
+    fn end_within_grace<const PLAIN: bool>(&mut self) -> Result<()> {
+        while let Some(end) = self.calendar.pop_end_by(self.now + self.system().conditions.grace()) {
+            self.handle::<PLAIN>(end)?;
         }
         Ok(())
     }

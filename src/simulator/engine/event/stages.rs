@@ -61,8 +61,9 @@ impl Replication {
     pub(super) fn end_stage(&mut self, id: JobId, decoding: f64) -> Option<(f64, f64)> {
         let (now, stages, deadline) = (self.now, self.system().visits() as u32, self.system().conditions.deadline);
         let (number, fate) = (self.ledger().jobs[id].number, self.ledger().jobs[id].outcome.fate);
+        let grace = self.system().conditions.grace();
         let job = self.staged().job(number);
-        let (latency, fate, rest) = match deadline.filter(|&deadline| now + decoding > job.arrival + deadline) {
+        let (latency, fate, rest) = match deadline.filter(|&deadline| now + decoding > job.arrival + deadline + grace) {
             _ if fate == Fate::Failed || job.begun == stages => (now - job.arrival, fate, decoding),
             Some(deadline) => (deadline, Fate::Failed, (job.arrival + deadline - now).max(0.0)),
             None => {

@@ -38,7 +38,7 @@ impl Gang {
         }
     }
 
-    /// What [`Race::run`] does for a plain job, whose `run_time` is the same wherever and whenever it starts.
+    /// What [`Race::run`] does for a simple race, whose `run_time` is the same wherever and whenever it starts.
     #[inline(always)]
     fn run_plain<S: Simd>(
         &mut self,
@@ -86,7 +86,7 @@ impl Queues for Gang {
             head.store(lanes.select(start.min(limit), head.load(simd)));
         }
         let left = match (&mut race.rule, if PLAIN { &[] } else { self.places.numbers() }) {
-            (Rule::Any(rule), []) if PLAIN || race.is_plain => {
+            (Rule::Any(rule), []) if PLAIN || race.is_simple => {
                 let run_time = rule.kth.select(simd, job.times);
                 self.run_plain(simd, (start, run_time), (job.times, rule.k), outcome);
                 outcome.latency.store(start - arrival + run_time);

@@ -81,7 +81,7 @@ impl<Q: Queues> Recursion<Q> {
         let requests_differ = system.mix.is_some() || system.conditions.access.is_some();
         let kinds: Vec<_> = system.kinds().map(kind).collect();
         Self {
-            is_plain: system.mix.is_none() && !system.times_depend_on_server() && kinds[0].1.is_plain,
+            is_plain: system.mix.is_none() && !system.times_depend_on_server() && kinds[0].1.is_simple,
             kinds,
             queues,
             workload: workload.clone(),

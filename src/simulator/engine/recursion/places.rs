@@ -16,13 +16,15 @@ const MAX_SORTED: usize = 192;
 /// If a job takes at least one place in this many, finding them among all beats a heap.
 const MAX_SELECTED: usize = 16;
 
+type MinHeap = BinaryHeap<Reverse<u64>>;
+
 /// A job first [takes](Self::take) the places that come free first, and then [gives them back](Self::give_back).
 pub enum Places {
     /// Sets of r servers, each with its own queue.
     Groups(Vec<Lanes>),
     Sorted(Vec<Lanes>),
     /// The bits of times, which are not negative and so sort as their bits do. Each heap has those taken beside it.
-    Heaps(Box<[(BinaryHeap<Reverse<u64>>, Vec<u64>); LANES]>),
+    Heaps(Box<[(MinHeap, Vec<u64>); LANES]>),
     /// The same bits, in no order.
     Unsorted(Box<[Vec<u64>; LANES]>),
     /// The same where a job takes one place: full heaps with their roots at 1, padded with infinity.

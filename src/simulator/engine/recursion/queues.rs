@@ -14,7 +14,7 @@ pub trait Queues: Send {
 
     /// Serves the next job, and returns the time at which it has left all its servers.
     ///
-    /// With `PLAIN`, all jobs are alike, their race [is plain](Race::is_plain), and no time depends on its server.
+    /// With `PLAIN`, all jobs are alike, their race [is simple](Race::is_simple), and no time depends on its server.
     fn serve<S: Simd, const PLAIN: bool>(
         &mut self,
         simd: S,

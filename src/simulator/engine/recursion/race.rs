@@ -25,9 +25,10 @@ pub struct Race {
     holds: bool,
     /// It is infinite if there is none.
     pub deadline: f64,
+    grace: f64,
     stopping: Option<Cancellation>,
     /// Whether the job cannot fail, any k tasks complete it, and the others then stop at once.
-    pub is_plain: bool,
+    pub is_simple: bool,
     /// For each slot, when its task would end. It is infinite if the task is withdrawn for r earlier ones.
     ends: Vec<Lanes>,
     needs: Vec<Need>,
@@ -44,8 +45,9 @@ impl Race {
             cancel,
             holds: kind.holds_servers(),
             deadline: deadline.unwrap_or(f64::INFINITY),
+            grace: kind.conditions.grace(),
             stopping: kind.stopping.clone(),
-            is_plain: cancel == Cancel::All
+            is_simple: cancel == Cancel::All
                 && deadline.is_none()
                 && kind.stopping.is_none()
                 && kind.completion.is_none()
@@ -88,13 +90,15 @@ impl Race {
         }
         outcome.wait.store(first_start - arrival);
         let rule = match &mut self.rule {
-            Rule::Any(rule) if PLAIN || (self.is_plain && !self.holds) => rule,
+            Rule::Any(rule) if PLAIN || (self.is_simple && !self.holds) => rule,
             _ if PLAIN => unreachable!("any k tasks complete a plain job"),
             rule => {
                 let tasks = Ends { starts: servers, ends: &self.ends, times, lanes: job.lanes };
                 let verdict = rule.apply(simd, tasks, &mut self.needs);
                 let limit = arrival + self.deadline;
-                let fails = verdict.cutoff.simd_gt(limit);
+                // No task starts at the deadline, not even one of no length that would complete the job.
+                let starts_late = verdict.cutoff.simd_gt(verdict.done.max(limit));
+                let fails = starts_late | verdict.done.simd_gt(limit + self.grace);
                 if self.deadline.is_finite() {
                     outcome
                         .wait
@@ -110,7 +114,7 @@ impl Race {
             }
         };
 
-        // What follows is `settle` for the plain job, in a third of the time.
+        // What follows is `settle` for a simple race, in a third of the time.
         let (done, zero) = (rule.kth.select(simd, &self.ends), Vector::splat(simd, 0.0));
         let (mut cost, mut waste, mut finished) = (zero, zero, zero);
         for (free, end) in servers.iter_mut().zip(&self.ends) {
