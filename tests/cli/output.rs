@@ -299,3 +299,14 @@ fn the_best_r_of_a_closed_loop_has_the_most_throughput() {
     let table = desk.kofn(&format!("optimize {system}")).stdout;
     assert!(table.contains("a closed loop has no T̂") && !table.contains('∞'), "{table}");
 }
+
+#[test]
+fn a_rate_of_success_near_1_is_told_by_the_share_that_fails() {
+    let desk = Desk::new();
+    let system = "-n 1 -k 1 --lambda 0 --service exponential:mean=1 --set run.metric=success_rate";
+    // e⁻²⁰ and e⁻³⁰ of the jobs fail.
+    let text = desk.kofn(&format!("sweep {system} --vary deadline=20,30 --plot p.svg")).stdout;
+    assert!(text.contains("1 − 2.1e-9") && text.contains("1 − 9.4e-14"), "{text}");
+    assert!(desk.read("p.svg").contains("share of jobs that fail"));
+    assert!(desk.kofn(&format!("run {system} --set deadline=20")).stdout.contains("success_rate  1 − 2.1e-9"));
+}

@@ -19,6 +19,9 @@ pub struct Records<'a> {
     pub are_simulated: bool,
 }
 
+/// The share of the jobs that fail, which can be drawn where a rate of success is too near 1 for that.
+pub const FAILURE_RATE: &str = "failure_rate";
+
 /// One point of a figure, as serde writes it. A user may plot any field, by its dotted name.
 pub struct Record(pub Value);
 
@@ -42,6 +45,14 @@ pub fn band_name(mut intervals: impl Iterator<Item = Interval>) -> &'static str 
 }
 
 impl Record {
+    /// It adds the [`FAILURE_RATE`] to the `fields` of a report.
+    fn new(mut fields: Value) -> Self {
+        if let Some(rate) = interval(&fields["success_rate"]) {
+            fields[FAILURE_RATE] = serde_json::json!(rate.map(|rate| 1.0 - rate));
+        }
+        Self(fields)
+    }
+
     pub fn is(&self, status: Status) -> bool {
         self.0["status"] == status.to_string()
     }
@@ -79,6 +90,7 @@ pub fn title(name: &str) -> String {
         (Some(Metric::Traffic(_) | Metric::Bandwidth(_)), _) => name.into(),
         (Some(Metric::Busy(shared)), _) => format!("utilization of {shared}"),
         (Some(_), _) => name.split('.').rev().collect::<Vec<_>>().join(" "),
+        (_, FAILURE_RATE) => "share of jobs that fail".into(),
         (_, "t_hat") => "estimated latency T̂".into(),
         (_, "t_refined") => "refined estimate of latency".into(),
         (_, "c_hat") => "estimated cost Ĉ".into(),
@@ -124,7 +136,7 @@ fn names(key: &str, value: &Value) -> Vec<String> {
 
 impl<'a> Records<'a> {
     pub fn of<T: PointResult>(sweep: &'a Sweep<T>, are_simulated: bool) -> Self {
-        let points = sweep.points.iter().map(|point| Record(point.fields(&sweep.keys).into())).collect();
+        let points = sweep.points.iter().map(|point| Record::new(point.fields(&sweep.keys).into())).collect();
         Self { scenario: &sweep.scenario, keys: sweep.keys.clone(), points, are_simulated }
     }
 

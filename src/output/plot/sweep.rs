@@ -6,7 +6,7 @@ use super::axis::Axis;
 use super::curves::{Spot, Style};
 use super::figure::{Chart, Entry, Figure, Key, Panel, Shape, Stroke, Symbol};
 use super::palette::{self, GRAY};
-use super::records::{Record, Records, band_name, estimates_of, shown, title};
+use super::records::{FAILURE_RATE, Record, Records, band_name, estimates_of, shown, title};
 use crate::error::{Error, Result};
 use crate::model::Metric;
 use crate::numerics::{Interval, sort_by};
@@ -63,7 +63,9 @@ impl Roles {
             true => (subjects.into_iter().find(has).unwrap_or("latency.mean"), "cost.mean"),
             false => ("t_hat", "c_hat"),
         };
-        let y = choices.y.as_deref().unwrap_or(subject);
+        let are_rare = records.points.iter().any(|it| it.value(FAILURE_RATE).is_some_and(|it| 0.0 < it && it < 1e-4));
+        let y =
+            choices.y.as_deref().unwrap_or(if subject == "success_rate" && are_rare { FAILURE_RATE } else { subject });
         if !records.is_numeric(y) {
             let message = format!("`{y}` is not a number, so it cannot be y; make it x, the series or the panel");
             return Err(Error::input(message));
@@ -71,7 +73,7 @@ impl Roles {
         // Latency leaves out the jobs that fail, so it is shown above the share that succeed.
         let some_fail = records.points.iter().any(|point| point.value("success_rate").is_some_and(|rate| rate < 1.0));
         let cost = match y {
-            "success_rate" => "latency.mean",
+            "success_rate" | FAILURE_RATE => "latency.mean",
             _ if some_fail && y != cost => "success_rate",
             _ => cost,
         };

@@ -77,8 +77,8 @@ impl Finding {
             Observed::Number(None) => "null".into(),
             Observed::Number(Some(found)) if found.low == found.high => describe::label(&found.value.into()),
             Observed::Number(Some(found)) => {
-                let [value, low, high] =
-                    [found.value, found.low, found.high].map(|x| describe::number(x, describe::digits(Some(found))));
+                let text = |x| describe::metric(&self.expectation.key, x, describe::digits(Some(found)));
+                let [value, low, high] = [found.value, found.low, found.high].map(text);
                 format!("{value} ({low} to {high})")
             }
         };

@@ -17,6 +17,14 @@ pub fn number(x: f64, digits: usize) -> String {
     }
 }
 
+/// Writes a value of the metric of this `name`. A rate of success near 1 is told by the share that fails.
+pub fn metric(name: &str, x: f64, digits: usize) -> String {
+    match name.ends_with("success_rate") && 0.9999 < x && x < 1.0 {
+        true => format!("1 − {}", number(1.0 - x, 2)),
+        false => number(x, digits),
+    }
+}
+
 /// The number of significant digits that tells the ends of the `interval` apart.
 pub fn digits(interval: Option<Interval>) -> usize {
     let share = interval.map(|interval| interval.precision()).filter(|&share| share > 0.0);

@@ -19,6 +19,11 @@ pub fn value(found: Option<Interval>) -> String {
     number(found.map(|found| found.value), 4)
 }
 
+/// The same for the metric of this `name`, which may be a rate of success.
+pub fn metric(name: &str, found: Option<Interval>, digits: usize) -> String {
+    found.map_or(NONE.into(), |found| describe::metric(name, found.value, digits))
+}
+
 /// The half-width of a metric's interval, for the column `±`.
 pub fn half_width(found: Option<Interval>) -> String {
     found.map(|found| describe::number(found.half_width(), 2)).unwrap_or_default()
@@ -26,7 +31,13 @@ pub fn half_width(found: Option<Interval>) -> String {
 
 /// The two ends of an interval, unless they are equal.
 pub fn ends(interval: Interval, digits: usize) -> String {
-    let end = |x: f64| if x.is_finite() { describe::number(x, digits) } else { x.to_string().replace("inf", "∞") };
+    ends_of("", interval, digits)
+}
+
+/// The same for the metric of this `name`.
+pub fn ends_of(name: &str, interval: Interval, digits: usize) -> String {
+    let end =
+        |x: f64| if x.is_finite() { describe::metric(name, x, digits) } else { x.to_string().replace("inf", "∞") };
     if interval.low < interval.high {
         format!("{} to {}", end(interval.low), end(interval.high))
     } else {

@@ -50,8 +50,9 @@ fn shown(optimum: &Optimum) -> (Vec<&Candidate>, String) {
 fn candidates(optimum: &Optimum) -> Page {
     let ((shown, note), decisive) = (shown(optimum), optimum.decisive());
     let any = |has: &dyn Fn(&Candidate) -> bool| shown.iter().any(|it| has(it));
-    let metric =
-        |name: String| cells::column(name.clone(), move |it: &Candidate| cells::value(it.report.metric(&name)));
+    let metric = |name: String| {
+        cells::column(name.clone(), move |it: &Candidate| cells::metric(&name, it.report.metric(&name), 4))
+    };
     let key = |key: &String| {
         let key = key.clone();
         cells::column(describe::symbol(&key), move |it: &Candidate| describe::label(&it.point[&key]))

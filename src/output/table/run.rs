@@ -14,10 +14,11 @@ pub fn page(report: &Report) -> Page {
         if report.status == Status::Unstable && metric.needs_stability() && metric.level().is_some() {
             continue;
         }
-        let digits = describe::digits(interval);
+        let (name, digits) = (metric.to_string(), describe::digits(interval));
         let of_real_system = interval.map(|it| it.for_real_system());
-        let ends =
-            |found: Option<Interval>| found.map(|it| cells::ends(it, describe::digits(found))).unwrap_or_default();
+        let ends = |found: Option<Interval>| {
+            found.map(|it| cells::ends_of(&name, it, describe::digits(found))).unwrap_or_default()
+        };
         let estimate = match metric {
             _ if report.is_of_trace() || report.is_blank() => String::new(),
             Metric::MEAN_LATENCY if !report.lacks_t_hat() => {
@@ -30,9 +31,9 @@ pub fn page(report: &Report) -> Page {
             Metric::Bandwidth(_) => interval.map_or(String::new(), |it| cells::bit_rate(it.value)),
             _ => String::new(),
         };
-        let value = cells::number(interval.map(|interval| interval.value), digits);
+        let value = cells::metric(&name, interval, digits);
         let intervals = has_data.then(|| ends(of_real_system)).into_iter().chain([ends(interval)]);
-        rows.push([metric.to_string(), value].into_iter().chain(intervals).chain([estimate]).collect());
+        rows.push([name.clone(), value].into_iter().chain(intervals).chain([estimate]).collect());
     }
 
     let rate = cells::estimate(Some(report.arrival_rate), 4);

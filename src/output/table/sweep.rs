@@ -52,7 +52,7 @@ pub fn page(sweep: &Sweep) -> Page {
 /// The columns that some point of the `sweep` has a value for.
 fn columns(sweep: &Sweep, subject: Metric, some_fail: bool) -> Vec<Column> {
     let value = |name: String, digits| -> Column {
-        (name.clone(), Box::new(move |report| cells::number(report.metric(&name).map(|it| it.value), digits)))
+        (name.clone(), Box::new(move |report| cells::metric(&name, report.metric(&name), digits)))
     };
     let error = |name: String| -> Column {
         let (title, cell) = cells::error_column(sweep.results().filter_map(|report| report.metric(&name)));

@@ -61,7 +61,7 @@ fn with_values(optimum: &Optimum, candidate: &Candidate) -> String {
         let found = candidate.report.metric(&name);
         let ends = found.filter(|found| found.data_low.is_some()).map(|found| cells::ends(found.for_real_system(), 4));
         let ends = ends.filter(|ends| !ends.is_empty()).map_or(String::new(), |ends| format!(" ({ends})"));
-        format!("{} {}{ends}", printable(&name), cells::value(found))
+        format!("{} {}{ends}", printable(&name), cells::metric(&name, found, 4))
     };
     let is_vague = optimum.decisive().iter().any(|name| candidate.report.metric(name).is_none());
     let others = is_vague.then_some(Metric::MEAN_LATENCY).into_iter().chain([Metric::Cost]);
