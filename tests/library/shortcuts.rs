@@ -111,3 +111,47 @@ fn a_rare_miss_of_the_deadline_matches_theory() {
     let never = run(&format!("{keys} deadline=1000")).metric("success_rate").unwrap();
     assert!(never.value == 1.0 && (1.0 - 1e-13..1.0).contains(&never.low), "{never:?}");
 }
+
+#[test]
+fn a_run_that_splits_has_every_nearer_quantile() {
+    let report = run(&format!("{QUEUE} arrival_rate=0.8 run.metric=latency.p999999 run.precision=0.02"));
+    for (metric, share) in [("latency.p90", 0.1f64), ("latency.p99", 0.01), ("latency.p999", 0.001)] {
+        assert_agrees(&report, metric, -share.ln() / 0.2, 0.0, metric);
+    }
+    let tail = serde_json::to_value(&report).unwrap()["tail"].as_array().unwrap().clone();
+    assert_eq!(tail.last().unwrap()["share"], 1e-6);
+    assert!(tail.is_sorted_by_key(|point| point["latency"]["value"].as_f64()));
+}
+
+#[test]
+fn the_jobs_that_are_advised_are_enough_for_splitting() {
+    let keys = format!("{QUEUE} arrival_rate=0.6 run.metric={BILLIONTH} run.precision=0.02");
+    let short = run(&format!("{keys} run.max_jobs=1e6"));
+    let warning = short.warnings().iter().map(ToString::to_string).find(|it| it.contains("raise it to")).unwrap();
+    let advised = warning.split("raise it to ").nth(1).unwrap().split([' ', ',']).next().unwrap();
+    assert!(advised.parse::<f64>().unwrap() < 1e9, "{warning}");
+    let long = run(&format!("{keys} run.max_jobs={advised}"));
+    assert_eq!(long.status(), Status::Ok);
+    assert_agrees(&long, BILLIONTH, 1e9f64.ln() / 0.4, 0.0, "advised");
+}
+
+#[test]
+fn a_limit_of_time_that_is_not_reached_changes_no_far_quantile() {
+    let system = scenario(&format!("{QUEUE} arrival_rate=0.5 run.quantiles=[0.999999]"));
+    let [whole, in_passes] = [Runner::new(), Runner::new().seconds(1e6)].map(|runner| runner.run(&system).unwrap());
+    let [whole, in_passes] = [whole, in_passes].map(|it| it.metric("latency.p999999").unwrap());
+    assert_eq!(whole, in_passes);
+}
+
+#[test]
+fn a_job_that_ends_just_at_its_deadline_succeeds_however_its_times_round() {
+    // 0.1 + 0.2 is above 0.3 in floating point.
+    let keys = "n=1 k=1 deadline=0.3 overhead.task=0.2 service=empirical:samples=[0.05,0.1,0.15],exact=true";
+    for traffic in ["arrival_rate=0", "arrival_rate=0 run.jobs=1e5", "interarrival=0.7", "interarrival=0.3"] {
+        for engine in [Engine::Recursion, Engine::Event] {
+            let report = Runner::new().engine(engine).run(&scenario(&format!("{keys} {traffic}"))).unwrap();
+            assert_agrees(&report, "success_rate", 2.0 / 3.0, 0.0, traffic);
+            assert_agrees(&report, "latency.mean", 0.275, 0.0, traffic);
+        }
+    }
+}

@@ -100,8 +100,8 @@ impl Sample {
         Self { interval, errors: Vec::new(), own_error: interval.reach() / 2.0, allowance: 0.0 }
     }
 
-    /// The sample of an `interval` that was found apart from this number of `replications`.
-    pub fn apart(interval: Interval, replications: usize) -> Self {
+    /// The sample of an `interval` that was found without the run, which has this number of `replications`.
+    pub fn given(interval: Interval, replications: usize) -> Self {
         Self { errors: vec![0.0; replications], ..Self::unpaired(interval) }
     }
 

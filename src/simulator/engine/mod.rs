@@ -46,7 +46,7 @@ pub use replays::{Replays, is_random};
 pub use replications::{Replications, Unmet};
 pub use saturation::{Saturation, Saturations, Saturator};
 pub use script::{Death, Extent, Recorded, Redraw, Script};
-pub use splitting::Splitting;
+pub use splitting::{Lack, Splitting};
 pub use stopping::{Run, measure};
 pub use usage::Usage;
 pub use weighted::Weighted;

@@ -2,11 +2,12 @@
 
 use std::sync::Arc;
 
-use super::controlled::Fit;
-use super::controls::{ControlSums, Controls};
+use super::controlled::{Fit, Gain};
+use super::controls::{CONTROLS, ControlSums, Controls};
 use super::draws::{JobDraws, add_decoding};
 use super::gaps::Gaps;
 use super::outcomes::{Outcomes, Simulator};
+use super::splitting::Lack;
 use super::stopping::{Run, Tick};
 use super::tally::{Marks, Tally};
 use super::{Engine, Usage, Weighted, Workload};
@@ -24,7 +25,7 @@ const FEWEST: u64 = 30;
 /// Events that a run has not met change a quantile only if they delay this share of the jobs beyond it.
 const SLIGHT: f64 = 0.02;
 
-/// What a run cannot see for itself.
+/// What a run cannot see for itself, or only with more jobs.
 #[derive(Debug, Clone)]
 pub struct Unmet {
     pub allowances: Arc<Allowances>,
@@ -32,7 +33,9 @@ pub struct Unmet {
     /// If jobs never meet, and theory knows their quantiles.
     pub lone: Option<Arc<LoneJob>>,
     /// What an integral or splitting has found of all jobs. It stands unless the run knows better.
-    pub apart: Vec<(Metric, Interval)>,
+    pub shortcuts: Vec<(Metric, Interval)>,
+    /// What splitting has lacked, if anything.
+    pub lack: Option<Lack>,
     /// The inputs whose means are known, and the mean that they must narrow to be used.
     pub controls: Option<(Arc<Controls>, Metric)>,
 }
@@ -40,17 +43,17 @@ pub struct Unmet {
 impl Unmet {
     /// Only allowances, with no event simulated apart.
     pub fn new(allowances: Allowances) -> Self {
-        let (weighted, lone, apart, controls) = Default::default();
-        Self { allowances: allowances.into(), weighted, lone, apart, controls }
+        let (weighted, lone, shortcuts, lack, controls) = Default::default();
+        Self { allowances: allowances.into(), weighted, lone, shortcuts, lack, controls }
     }
 
-    pub fn found_apart(&self, metric: Metric) -> Option<Interval> {
-        self.apart.iter().find(|(other, _)| *other == metric).map(|&(_, found)| found)
+    pub fn by_shortcut(&self, metric: Metric) -> Option<Interval> {
+        self.shortcuts.iter().find(|(other, _)| *other == metric).map(|&(_, found)| found)
     }
 
     /// The part of the reach of a mean's interval that no number of jobs would reduce.
     pub fn irreducible_error(&self, metric: Metric) -> f64 {
-        match self.found_apart(metric) {
+        match self.by_shortcut(metric) {
             Some(_) => 0.0,
             None => self.allowances.irreducible(metric) + self.weighted.error(metric),
         }
@@ -66,7 +69,7 @@ pub struct Replications {
     pub(super) blocks: Vec<Block>,
     /// The pooled histograms of latencies and of waits as they stand: for all jobs, and then for each class.
     pooled: Vec<[Pooled; 2]>,
-    pub(super) fit: Option<Fit>,
+    fit: Option<Fit>,
 }
 
 /// Up to [`LANES`] replications that one thread advances together.
@@ -78,7 +81,7 @@ pub(super) struct Block {
     /// The tally of all jobs, and then that of each class and of each entry of `stages`.
     tallies: Vec<Tally>,
     marks: Marks,
-    pub(super) controls: Option<ControlSums>,
+    controls: Option<ControlSums>,
     /// What each lane had used at the end of its warm-up.
     unmeasured: Vec<Usage>,
     /// How far a saturated run has come: its last start or, where servers drift apart, its last finish.
@@ -157,7 +160,7 @@ impl Replications {
     }
 
     /// The totals behind a `metric` that is the mean of a time.
-    pub(super) fn totals_of(&self, class: Option<usize>, metric: Metric) -> Option<Totals> {
+    fn totals_of(&self, class: Option<usize>, metric: Metric) -> Option<Totals> {
         Some(match metric {
             Metric::Latency(Statistic::Mean) => self.totals(class, |tally| tally.sums.latency, Tally::succeeded),
             Metric::Wait(Statistic::Mean) => self.totals(class, |tally| tally.sums.wait, Tally::succeeded),
@@ -171,10 +174,26 @@ impl Replications {
         })
     }
 
-    /// The run's `own` sample of a `metric` of all jobs, or what was found apart from it if that is narrower.
+    /// The fit of the means so far to their controls, if they have any.
+    fn fit(&self) -> Option<Fit> {
+        let (_, subject) = self.unmet.controls.as_ref().filter(|_| self.count >= Fit::FEWEST_REPLICATIONS)?;
+        self.blocks.iter().all(|block| block.controls.is_some()).then_some(())?;
+        let control = |index: usize| -> Totals {
+            let sums = self.each(|block| block.controls.as_ref().map_or_else(Default::default, |it| it.sums[index]));
+            sums.zip(self.each(|block| block.tally(None).jobs)).collect()
+        };
+        Fit::new(&Vec::from_iter((0..CONTROLS).map(control)), &self.totals_of(None, *subject)?)
+    }
+
+    /// What the controls do for a `metric`, or will do once they are trusted.
+    pub fn gain(&self, metric: Metric) -> Option<Gain> {
+        Some(self.fit.as_ref()?.gain(&self.totals_of(None, metric)?))
+    }
+
+    /// The run's `own` sample of a `metric` of all jobs, or what a short cut has found if that is narrower.
     pub fn best_of(&self, metric: Metric, own: Option<Sample>) -> Option<Sample> {
-        let Some(apart) = self.unmet.found_apart(metric) else { return own };
-        own.filter(|own| own.interval().reach() < apart.reach()).or_else(|| Some(Sample::apart(apart, self.count)))
+        let Some(found) = self.unmet.by_shortcut(metric) else { return own };
+        own.filter(|own| own.interval().reach() < found.reach()).or_else(|| Some(Sample::given(found, self.count)))
     }
 
     /// The quantiles of waits, or else of latencies.
@@ -236,7 +255,7 @@ impl Replications {
 
     /// How many times the jobs so far it takes to have enough beyond a `metric`. It is 0 for any but a quantile of theirs.
     pub fn lacking_for_quantile(&self, metric: Metric) -> f64 {
-        let is_own = self.unmet.lone.is_none() && self.unmet.found_apart(metric).is_none() && self.successes(None) > 0;
+        let is_own = self.unmet.lone.is_none() && self.unmet.by_shortcut(metric).is_none() && self.successes(None) > 0;
         let lacking = |level| self.quantiles(None, matches!(metric, Metric::Wait(_))).lacking(level);
         metric.level().filter(|_| is_own).map_or(0.0, lacking)
     }
@@ -327,7 +346,9 @@ impl Replications {
             _ if metric.is_of_successes() && successes < FEWEST.min(self.jobs_of(class)) => None,
             _ if metric.is_mean() => {
                 let missed_gaps = if metric == Metric::Makespan { self.workload.missed_gaps(counted) } else { 0.0 };
-                self.totals_of(class, metric).map(|totals| self.mean(&totals, allowance() + missed_gaps))
+                let (totals, allowance) = (self.totals_of(class, metric)?, allowance() + missed_gaps);
+                let controlled = self.fit.as_ref().and_then(|fit| fit.mean(&totals, allowance));
+                Some(controlled.unwrap_or_else(|| totals.sample(allowance)))
             }
             Metric::Reconstructed => conditions.serving.as_ref().map(|_| reconstructed()),
             Metric::Accuracy => conditions.serving.as_ref()?.accuracy_at(reconstructed()),

@@ -4,7 +4,7 @@ use super::Simulation;
 use crate::model::Metric;
 use crate::numerics::{Interval, LEAST_INDEPENDENT_BEYOND, RESOLUTION};
 use crate::output::report::Report;
-use crate::simulator::{Gain, Length, Plan, Replications, Run, Shortfall};
+use crate::simulator::{Gain, Lack, Length, Plan, Replications, Run, Shortfall, Splitting};
 use crate::study::caveats;
 use crate::warning::Warning;
 
@@ -62,11 +62,13 @@ impl Simulation {
         let lacking = |precision: f64| ((precision - irreducible).max(0.0) / room).powi(2);
         let now = self.precision(found);
         let Some(Gain { narrowing, until_trusted }) = run.gain(self.known.subject) else { return Some(lacking(now)) };
+        // The run may end with controls or without them, whichever comes first. `now` has them if they are trusted.
         let narrowing = narrowing / self.scale(found);
-        let plain = if until_trusted <= 1.0 { now + narrowing } else { now };
+        let without = lacking(if until_trusted <= 1.0 { now + narrowing } else { now });
+        let with = lacking(if until_trusted <= 1.0 { now } else { now - narrowing }).max(until_trusted);
         let for_quantiles = self.known.metrics.iter().map(|&(metric, _)| run.lacking_for_quantile(metric));
-        let for_quantiles = for_quantiles.fold(0.0, f64::max).min(FOR_QUANTILES * lacking(plain));
-        Some(lacking(plain).min(lacking(plain - narrowing).max(until_trusted).max(for_quantiles)))
+        let for_quantiles = for_quantiles.fold(0.0, f64::max).min(FOR_QUANTILES * without);
+        Some(without.min(with.max(for_quantiles)))
     }
 
     /// The part of a `target` that is left for the run, beside the doubt of its load.
@@ -78,7 +80,7 @@ impl Simulation {
     /// The allowance of the subject, if it is too wide and the longest run that `length` allows would hardly narrow it.
     fn out_of_reach(&self, run: &Replications, length: Length) -> Option<f64> {
         let (subject, unmet) = (self.known.subject, &run.unmet);
-        unmet.found_apart(subject).is_none().then_some(())?;
+        unmet.by_shortcut(subject).is_none().then_some(())?;
         let tolerance = self.target(length)? * self.scale(run.estimate(subject)?);
         let [now, at_last] = [run.jobs(), length.most_jobs()].map(|jobs| unmet.allowances.of(subject, None, jobs));
         let is_reducible = at_last - unmet.allowances.irreducible(subject) > tolerance;
@@ -102,9 +104,13 @@ impl Simulation {
             shortfalls.retain(|it| !matches!(it, Shortfall::Jobs { .. }));
             shortfalls.push(Shortfall::MaxJobs { wanted: plan.least_jobs });
         }
+        if run.unmet.lack == Some(Lack::Time) && !shortfalls.iter().any(|it| matches!(it, Shortfall::Time { .. })) {
+            shortfalls = vec![Shortfall::Time { is_long }];
+        }
         let warning = |shortfall| match (shortfall, target) {
             (Shortfall::MaxJobs { wanted }, Some(target)) => {
-                caveats::max_jobs(subject, reached, self.jobs_for(run, target).max(wanted as f64), is_long)
+                let wanted = jobs_to_split(run, subject).unwrap_or(self.jobs_for(run, target).max(wanted as f64));
+                caveats::max_jobs(subject, reached, wanted.max(plan.least_jobs as f64), is_long)
             }
             _ => caveats::shortfall(shortfall, length),
         };
@@ -133,6 +139,12 @@ impl Simulation {
         let mut lengths = std::iter::successors(Some(run.jobs()), |jobs| jobs.checked_mul(2));
         lengths.find(is_enough).map_or(f64::INFINITY, |jobs| jobs as f64)
     }
+}
+
+/// The `run.max_jobs` that splitting takes, if it has lacked jobs to find the `subject` of a `run`.
+fn jobs_to_split(run: &Replications, subject: Metric) -> Option<f64> {
+    let Some(Lack::Jobs(jobs)) = run.unmet.lack else { return None };
+    Splitting::is_for(subject).then_some(jobs)
 }
 
 fn has_few_successes(run: &Replications) -> bool {

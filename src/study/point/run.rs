@@ -146,7 +146,10 @@ impl Simulation {
 /// The latency that each of a falling series of shares of the jobs exceeds, as far as the jobs can tell.
 pub fn tail(quantile: impl Fn(f64) -> Option<Interval>) -> Vec<TailPoint> {
     let step = |share: f64| Some(TailPoint { share, latency: quantile(1.0 - share)? });
-    tail_shares().map(step).skip_while(Option::is_none).map_while(|step| step).collect()
+    let mut tail = Vec::from_iter(tail_shares().map(step).skip_while(Option::is_none).map_while(|step| step));
+    // Where splitting takes over from the run, its first points may lie a little before the run's last.
+    tail.dedup_by(|next, last| next.latency.value < last.latency.value);
+    tail
 }
 
 pub fn tail_shares() -> impl Iterator<Item = f64> {

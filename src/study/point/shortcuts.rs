@@ -5,13 +5,11 @@ use std::sync::Arc;
 use super::{Simulation, tail_shares};
 use crate::error::Result;
 use crate::model::{Metric, Traffic};
-use crate::numerics::{Interval, unless_halted};
-use crate::simulator::{Controls, Length, Plan, Replications, Run, Splitting, Unmet};
+use crate::numerics::Interval;
+use crate::simulator::{Controls, Lack, Length, Plan, Replications, Run, Splitting, Unmet};
 use crate::theory::TheoryKind;
 
-/// A quantile that no more than this share of the jobs exceeds is found by splitting.
-const FAR: f64 = 1.001e-5;
-/// So is the rate of failure, if a run has seen fewer failures than this.
+/// The rate of failure is found by splitting, if a run has seen fewer failures than this.
 const FEW_FAILURES: u64 = 100;
 /// The relative error of an integral, and of one over the sum of a task's work and a random delay.
 const OF_INTEGRALS: f64 = 1e-8;
@@ -43,16 +41,19 @@ impl Simulation {
         else {
             return Ok(self.unmet(plan));
         };
-        let mut apart = integrals;
-        if self.is_settled_by(&apart) {
+        if self.is_settled_by(&integrals) {
             // Nor does any rare event need simulating then.
-            return Ok(Unmet { apart, lone: self.lone(plan), ..Unmet::new(self.allowances(plan.traffic)) });
+            return Ok(Unmet {
+                shortcuts: integrals,
+                lone: self.lone(plan),
+                ..Unmet::new(self.allowances(plan.traffic))
+            });
         }
-        apart.extend(unless_halted(self.far_quantiles(plan, target, max_jobs))?.unwrap_or_default());
-        let unmet = self.unmet(plan);
+        let mut unmet = Unmet { shortcuts: integrals, ..self.unmet(plan) };
+        self.add_far_quantiles(plan, (target, max_jobs), &mut unmet)?;
         let workload = subject.is_mean().then(|| unmet.weighted.leave_out(self.workload_of(plan)));
         let controls = workload.and_then(|workload| Controls::new(&workload, plan.traffic));
-        Ok(Unmet { apart, controls: controls.map(|controls| (Arc::new(controls), subject)), ..unmet })
+        Ok(Unmet { controls: controls.map(|controls| (Arc::new(controls), subject)), ..unmet })
     }
 
     /// Whether some `integrals` give the subject as precisely as it is wanted.
@@ -66,8 +67,8 @@ impl Simulation {
         self.experiment.fewest_samples().is_none()
     }
 
-    /// Quantiles by splitting, if a far one is asked for. They include those of the plotted tail.
-    fn far_quantiles(&self, plan: &Plan, target: f64, max_jobs: u64) -> Result<Vec<(Metric, Interval)>> {
+    /// Finds quantiles by splitting, if a far one is asked for. They include all nearer ones, and the plotted tail.
+    fn add_far_quantiles(&self, plan: &Plan, (target, max_jobs): (f64, u64), unmet: &mut Unmet) -> Result<()> {
         let (subject, listed) = (self.known.subject, self.known.metrics.iter().map(|it| it.0));
         // Any precision will do for a latency that the run is not about. Of such a wait, it takes what it gets.
         let precision = |metric| match metric {
@@ -75,14 +76,16 @@ impl Simulation {
             Metric::Latency(_) => Some((metric, 1.0)),
             _ => None,
         };
-        let wanted = Vec::from_iter(listed.clone().filter(|it| it.share_beyond() <= FAR).filter_map(precision));
+        let wanted = Vec::from_iter(listed.clone().filter(|it| Splitting::is_for(*it)).filter_map(precision));
         let farthest = wanted.iter().map(|(it, _)| it.share_beyond()).reduce(f64::min).filter(|_| self.may_split());
         let splitting = farthest.and_then(|share| Splitting::new(self.workload(), plan, share, max_jobs));
-        let Some((splitting, farthest)) = splitting.zip(farthest) else { return Ok(Vec::new()) };
+        let Some((mut splitting, farthest)) = splitting.zip(farthest) else { return Ok(()) };
 
         let plotted = tail_shares().map(|share| Metric::MEAN_LATENCY.at_level(1.0 - share));
-        let is_in_tail = |metric: &Metric| (farthest..=0.01).contains(&metric.share_beyond());
-        splitting.quantiles(&wanted, &Vec::from_iter(listed.chain(plotted).filter(is_in_tail)))
+        let nearer = listed.chain(plotted).filter(|it| it.level().is_some() && it.share_beyond() >= farthest);
+        unmet.shortcuts.extend(splitting.quantiles(&wanted, &Vec::from_iter(nearer))?);
+        unmet.lack = splitting.lack;
+        Ok(())
     }
 
     /// Finds the rate of success by splitting, if a `run` to a precision is about that and has seen few failures.
@@ -93,9 +96,10 @@ impl Simulation {
             && run.jobs() - run.successes(None) < FEW_FAILURES
             && self.may_split();
         let splitting = is_wanted.then(|| Splitting::of_failures(self.workload(), plan, max_jobs)).flatten();
-        let Some(splitting) = splitting else { return Ok(()) };
-        let rate = unless_halted(splitting.failure_rate(target))?.flatten();
-        run.unmet.apart.extend(rate.map(|rate| (Metric::SuccessRate, rate.map(|rate| 1.0 - rate))));
+        let Some(mut splitting) = splitting else { return Ok(()) };
+        let rate = splitting.failure_rate(target)?;
+        run.unmet.lack = run.unmet.lack.filter(|&lack| lack == Lack::Time).or(splitting.lack);
+        run.unmet.shortcuts.extend(rate.map(|rate| (Metric::SuccessRate, rate.map(|rate| 1.0 - rate))));
         Ok(())
     }
 }

@@ -39,6 +39,11 @@ impl Design {
         Self { workload, length, period, edges, floor }
     }
 
+    /// Whether the backlog is all of the system's state.
+    pub fn can_be_copied(&self) -> bool {
+        recursion::build(&self.workload, 0).backlog().is_some()
+    }
+
     /// The jobs that an ensemble simulates in a period.
     pub fn jobs(&self) -> u64 {
         let copies = self.edges.len() - 1;
@@ -82,13 +87,13 @@ pub struct Ensemble {
 }
 
 impl Ensemble {
-    /// It begins with one empty system. It is `None` if the state of that cannot be copied.
-    pub fn new(Design { workload, length, period, floor, .. }: &Design, index: usize) -> Option<Self> {
+    /// It begins with one empty system.
+    pub fn new(Design { workload, length, period, floor, .. }: &Design, index: usize) -> Self {
         let (system, first_replication) = (&workload.system, index * LANES);
         let mut simulator = recursion::build(workload, first_replication);
         let mut rng = Stream::new(workload.seed, index, Purpose::Splitting).generator();
-        let rows = simulator.backlog()?.len();
-        Some(Self {
+        let rows = simulator.backlog().unwrap_or_default().len();
+        Self {
             simulator,
             first_replication,
             next_job: 0,
@@ -101,7 +106,7 @@ impl Ensemble {
             backlogs: vec![0.0; rows],
             times: vec![Lanes::ZERO; period * system.r_f],
             outcomes: vec![Outcomes::default(); *period],
-        })
+        }
     }
 
     /// Goes on for this number of `periods`.

@@ -2,13 +2,13 @@
 
 use itertools::Itertools;
 
-use crate::model::{AnyDistribution, Distribution, System};
+use crate::model::{Distribution, System};
 use crate::numerics::{Rng, pick, shuffle_front};
 use crate::theory::{OrderStatistic, binomial};
 
 /// The chance of a job beyond the first threshold, and the factor by which that falls from one to the next.
-const FIRST_CHANCE: f64 = 1e-3;
-const STEP: f64 = 0.15;
+pub const FIRST_CHANCE: f64 = 1e-3;
+pub const STEP: f64 = 0.15;
 /// The times that are drawn ahead on each side of a threshold, one from each stratum.
 const STRATA: usize = 32;
 
@@ -87,16 +87,4 @@ impl LongJobs {
     pub fn ratio(&self, length: f64) -> f64 {
         self.levels.iter().take_while(|level| length > level.threshold).last().map_or(0.0, |level| level.ratio)
     }
-}
-
-/// Whether the rare values of an input that is not made longer are too slight to matter.
-///
-/// The tail of the latency falls at this `rate`, and the input's must fall twice as fast, down to the `least` chance.
-/// It is harmful by being short if it `is_a_gap`, and else by being long.
-pub fn is_tame(input: &AnyDistribution, is_a_gap: bool, rate: f64, least: f64) -> bool {
-    let input = OrderStatistic::single(input);
-    let harm = |chance: f64| if is_a_gap { -input.exceeded_by(1.0 - chance) } else { input.exceeded_by(chance) };
-    let (usual, chances) = (harm(FIRST_CHANCE), std::iter::successors(Some(1e-5), |chance| Some(chance * STEP)));
-    let is_slight = |chance: f64| 2.0 * rate * (harm(chance) - usual) <= (FIRST_CHANCE / chance).ln();
-    chances.take_while(|&chance| chance > least).all(is_slight)
 }

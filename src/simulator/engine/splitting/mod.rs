@@ -7,11 +7,12 @@ mod ensemble;
 mod long_jobs;
 
 use self::ensemble::{Design, Ensemble};
-use self::long_jobs::is_tame;
+use self::long_jobs::{FIRST_CHANCE, STEP};
 use super::{Plan, Workload};
 use crate::error::Result;
-use crate::model::{HasFeatures, Method, Metric, System, Traffic};
-use crate::numerics::{Interval, Purpose, Stream, Totals, WeightedTail, small_share, threads};
+use crate::model::{AnyDistribution, HasFeatures, Method, Metric, System, Traffic};
+use crate::numerics::{Interval, Purpose, Stream, Totals, WeightedTail, small_share, threads, unless_halted};
+use crate::theory::OrderStatistic;
 
 const ENSEMBLES: usize = 16;
 /// The periods of the warm-up. Each round then lasts as long as all before it, and only the last one is measured.
@@ -28,6 +29,8 @@ const DRAINS: f64 = 3.0;
 const UNDRAINED: f64 = 0.02;
 /// No lower rate of failure is told, as a rate of success could not show it.
 const RAREST_FAILURE: f64 = 1e-14;
+/// A short run cannot tell well how long a run it takes, so this many times that is advised.
+const MARGIN: f64 = 4.0;
 /// With more queues than this side by side, the whole backlog says too little of the few that a job meets.
 const MOST_QUEUES: usize = 8;
 /// The same for jobs that run side by side from one queue.
@@ -44,7 +47,10 @@ pub struct Splitting {
     least_warmup: f64,
     /// The most periods that it may take in all.
     budget: u64,
+    /// The same, if time is short. It ends the run, but changes nothing that comes before.
+    cap: u64,
     periods: u64,
+    pub lack: Option<Lack>,
 }
 
 /// What the last round has seen.
@@ -58,10 +64,23 @@ struct Round {
 enum Finding {
     Known(Interval),
     /// It takes about this many times the periods so far to know it.
-    Lacking(f64),
+    Unknown(f64),
+}
+
+/// Why splitting has found less than it was asked for, although it applies.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Lack {
+    /// It takes a `run.max_jobs` of about this.
+    Jobs(f64),
+    Time,
 }
 
 impl Splitting {
+    /// Whether a `metric` is a quantile so far out that it is worth splitting for.
+    pub fn is_for(metric: Metric) -> bool {
+        metric.share_beyond() <= 1.001e-5
+    }
+
     /// For events as rare as this `share` of the jobs, within `max_jobs`. It is `None` where splitting does not apply.
     pub fn new(workload: Workload, plan: &Plan, share: f64, max_jobs: u64) -> Option<Self> {
         let Traffic::Steady { arrival_rate, load, is_poisson, .. } = plan.traffic else { return None };
@@ -70,14 +89,14 @@ impl Splitting {
         let whole = Workload { arrivals: (whole.seed, 1), ..whole };
         let workload = if groups > 1 { whole.one_group() } else { whole };
         is_suited(&workload.system).then_some(())?;
-        let period = (plan.memory / PERIODS_TO_RELAX).max(1.0) as usize;
+        // So long a period is past any budget.
+        let period = (plan.memory / PERIODS_TO_RELAX).clamp(1.0, 1e12) as usize;
         let design = Design::new(workload, period, DEPTH * share);
-        let budget = max_jobs / design.jobs() / ENSEMBLES as u64;
-        (budget >= 2 * FIRST_PERIODS && design.length.typical() > 0.0).then_some(())?;
-        let ensembles = (0..ENSEMBLES).map(|index| Ensemble::new(&design, index)).collect::<Option<_>>()?;
+        (design.length.typical() > 0.0 && design.can_be_copied()).then_some(())?;
+        let [budget, cap] = [max_jobs, plan.cap.unwrap_or(u64::MAX)].map(|it| it / design.jobs() / ENSEMBLES as u64);
         let [draining, least_warmup] =
             [arrival_rate / (1.0 - load), plan.wanted_warmup as f64].map(|it| it / groups as f64);
-        Some(Self { design, ensembles, draining, least_warmup, budget, periods: 0 })
+        Some(Self { design, ensembles: Vec::new(), draining, least_warmup, budget, cap, periods: 0, lack: None })
     }
 
     /// The same, for the rate at which jobs miss their deadline.
@@ -86,31 +105,53 @@ impl Splitting {
     }
 
     /// Runs until it knows each `wanted` quantile to the precision beside it, and gives those of `all` that it trusts.
-    pub fn quantiles(mut self, wanted: &[(Metric, f64)], all: &[Metric]) -> Result<Vec<(Metric, Interval)>> {
+    pub fn quantiles(&mut self, wanted: &[(Metric, f64)], all: &[Metric]) -> Result<Vec<(Metric, Interval)>> {
         let round = self.run(|this, round| {
-            let lacking = |&(metric, precision)| this.quantile(round, metric).lacking(Interval::precision, precision);
-            wanted.iter().map(lacking).collect()
+            let growth = |&(metric, precision)| this.quantile(round, metric).growth(Interval::precision, precision);
+            wanted.iter().map(growth).collect()
         })?;
-        Ok(all.iter().filter_map(|&metric| Some((metric, self.quantile(&round, metric).known()?))).collect())
+        let known = |&metric: &Metric| Some((metric, self.quantile(round.as_ref()?, metric).known()?));
+        Ok(all.iter().filter_map(known).collect())
     }
 
     /// The share of the jobs that fail, with its logarithm to this `precision`.
-    pub fn failure_rate(mut self, precision: f64) -> Result<Option<Interval>> {
+    pub fn failure_rate(&mut self, precision: f64) -> Result<Option<Interval>> {
         let of_logarithm = |rate: &Interval| if rate.low > 0.0 { rate.map(|it| -it.ln()).precision() } else { 0.0 };
-        let round = self.run(|this, round| vec![this.failures(round).lacking(of_logarithm, precision)])?;
-        Ok(self.failures(&round).known())
+        let round = self.run(|this, round| vec![this.failures(round).growth(of_logarithm, precision)])?;
+        Ok(round.and_then(|round| self.failures(&round).known()))
     }
 
-    /// Doubles the run until none of the factors that it is `lacking` is above 1 and within its budget.
-    fn run(&mut self, lacking: impl Fn(&Self, &Round) -> Vec<f64>) -> Result<Round> {
-        self.advance(FIRST_PERIODS)?;
+    /// Doubles the run while some `growth` that it needs is within its budget. It gives the last whole round.
+    fn run(&mut self, growth: impl Fn(&Self, &Round) -> Vec<f64>) -> Result<Option<Round>> {
+        let mut last = None;
         loop {
-            let round = self.advance(self.periods)?;
-            let room = self.budget as f64 / self.periods as f64;
-            if room < 2.0 || !lacking(self, &round).into_iter().any(|factor| 1.0 < factor && factor <= room) {
-                return Ok(round);
+            let wanted = match &last {
+                Some(round) => {
+                    let factors = growth(self, round).into_iter().filter(|factor| 1.0 < *factor && factor.is_finite());
+                    let Some(least) = factors.reduce(f64::min) else { return Ok(last) };
+                    least.max(2.0) * self.periods as f64
+                }
+                None => 2.0 * FIRST_PERIODS as f64,
+            };
+            if wanted > self.budget as f64 {
+                self.lack = Some(Lack::Jobs(MARGIN * wanted * self.design.jobs() as f64 * ENSEMBLES as f64));
+                return Ok(last);
             }
+            let has_time = 2 * self.periods.max(FIRST_PERIODS) <= self.cap;
+            let Some(round) = has_time.then(|| unless_halted(self.next_round())).transpose()?.flatten() else {
+                self.lack = Some(Lack::Time);
+                return Ok(last);
+            };
+            last = Some(round);
         }
+    }
+
+    fn next_round(&mut self) -> Result<Round> {
+        if self.periods == 0 {
+            self.ensembles = (0..ENSEMBLES).map(|index| Ensemble::new(&self.design, index)).collect();
+            self.advance(FIRST_PERIODS)?;
+        }
+        self.advance(self.periods)
     }
 
     fn advance(&mut self, periods: u64) -> Result<Round> {
@@ -143,17 +184,18 @@ impl Splitting {
     /// Whether to trust what was `found` of the `share` of jobs that exceed a `latency`, which has this relative `error`.
     fn judge(&self, found: Interval, error: f64, (latency, share): (f64, f64)) -> Finding {
         let (Workload { system, gaps, .. }, length) = (&self.design.workload, &self.design.length);
-        let (rate, least) =
-            (-share.ln() / (latency - length.mean()).max(latency / 10.0), share * DEPTH / self.draining_of(latency));
+        // The tail falls at about this rate. A rare input matters down to the least chance, as it delays many jobs.
+        let rate = -share.ln() / (latency - length.mean()).max(latency / 10.0);
+        let least = share * DEPTH / self.draining_of(latency);
         let mut delays = system.stopping.iter().map(|stopping| &stopping.time).chain(&system.decode);
         if error.is_nan() || !is_tame(gaps, true, rate, least) || !delays.all(|it| is_tame(it, false, rate, least)) {
-            return Finding::Lacking(f64::INFINITY);
+            return Finding::Unknown(f64::INFINITY);
         }
         let warmup = (self.periods / 2) as f64 * self.design.period as f64;
         let wanted = self.draining_of(self.longest_backlog(latency, share)).max(self.least_warmup);
         match (wanted / warmup).max((error / MOST_ERROR).powi(2)) {
             ..=1.0 => Finding::Known(found),
-            lacking => Finding::Lacking(lacking),
+            growth => Finding::Unknown(growth),
         }
     }
 
@@ -179,11 +221,11 @@ impl Finding {
     }
 
     /// How many times the periods so far it takes for its `precision` to reach the `target`.
-    fn lacking(self, precision: impl Fn(&Interval) -> f64, target: f64) -> f64 {
+    fn growth(self, precision: impl Fn(&Interval) -> f64, target: f64) -> f64 {
         match self {
             // What is known is worth narrowing, even if the target is out of reach.
             Self::Known(found) => (precision(&found) / target).powi(2).min(2.0),
-            Self::Lacking(factor) => factor,
+            Self::Unknown(factor) => factor,
         }
     }
 }
@@ -194,4 +236,16 @@ fn is_suited(system: &System) -> bool {
     let most = if system.is_gang() && !system.is_grouped() { MOST_GANGS } else { MOST_QUEUES };
     let starting: f64 = (0..=r - k).map(|fork| (r - fork) as f64 / (r_f - fork) as f64).product();
     system.suits(Method::Splitting) && n <= most * r_f && starting >= LEAST_STARTING
+}
+
+/// Whether the rare values of an input that is not made longer are too slight to matter.
+///
+/// The tail of the latency falls at this `rate`, and the input's must fall twice as fast, down to the `least` chance.
+/// It is harmful by being short if it `is_a_gap`, and else by being long.
+fn is_tame(input: &AnyDistribution, is_a_gap: bool, rate: f64, least: f64) -> bool {
+    let input = OrderStatistic::single(input);
+    let harm = |chance: f64| if is_a_gap { -input.exceeded_by(1.0 - chance) } else { input.exceeded_by(chance) };
+    let (usual, chances) = (harm(FIRST_CHANCE), std::iter::successors(Some(1e-5), |chance| Some(chance * STEP)));
+    let is_slight = |chance: f64| 2.0 * rate * (harm(chance) - usual) <= (FIRST_CHANCE / chance).ln();
+    chances.take_while(|&chance| chance > least).all(is_slight)
 }
