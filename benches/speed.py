@@ -198,7 +198,8 @@ def sweep() -> None:
     share = ratio(cpu(f"{whole} --jobs 64"), cpu(whole), 7)
     print(f"the README's sweep: {share:.0%} of it is warm-up, capacity and theory")
     timing, needed = timed(kofn(whole)), 0.0
-    for point in json.loads(timing.output)["points"]:
+    # A run of so many jobs has no control variates, and nor has SimPy.
+    for point in json.loads(timed(kofn(f"{whole} --jobs 131072")).output)["points"]:
         if point["status"] == "ok":
             mean, error = latency(json.dumps(point))
             needed += point["warmup"] + point["jobs"] * (1.96 * error / mean / 0.01) ** 2
@@ -211,7 +212,9 @@ def sweep() -> None:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in [peers, realistic, distributions, threads, servers, width, estimate, sweep]}
+    parts = {
+        part.__name__: part for part in [peers, realistic, distributions, threads, servers, width, estimate, sweep]
+    }
     chosen = sys.argv[1:] or list(parts)
     if not set(chosen) <= set(parts):
         raise SystemExit(__doc__)
