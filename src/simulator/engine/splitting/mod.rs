@@ -89,7 +89,7 @@ impl Splitting {
         let whole = Workload { arrivals: (whole.seed, 1), ..whole };
         let workload = if groups > 1 { whole.one_group() } else { whole };
         is_suited(&workload.system).then_some(())?;
-        // So long a period is past any budget.
+        // The upper bound keeps the count of jobs from overflowing. No budget could pay for a period near it.
         let period = (plan.memory / PERIODS_TO_RELAX).clamp(1.0, 1e12) as usize;
         let design = Design::new(workload, period, DEPTH * share);
         (design.length.typical() > 0.0 && design.can_be_copied()).then_some(())?;
