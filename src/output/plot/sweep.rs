@@ -63,7 +63,10 @@ impl Roles {
             true => (subjects.into_iter().find(has).unwrap_or("latency.mean"), "cost.mean"),
             false => ("t_hat", "c_hat"),
         };
-        let are_rare = records.points.iter().any(|it| it.value(FAILURE_RATE).is_some_and(|it| 0.0 < it && it < 1e-4));
+        let are_rare = records
+            .points
+            .iter()
+            .any(|it| it.value(FAILURE_RATE).is_some_and(|it| 0.0 < it && it < describe::RARE_FAILURES));
         let y =
             choices.y.as_deref().unwrap_or(if subject == "success_rate" && are_rare { FAILURE_RATE } else { subject });
         if !records.is_numeric(y) {

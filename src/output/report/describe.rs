@@ -17,9 +17,12 @@ pub fn number(x: f64, digits: usize) -> String {
     }
 }
 
+/// Where a smaller share of the jobs fails, a rate of success is shown by that share.
+pub const RARE_FAILURES: f64 = 1e-4;
+
 /// Writes a value of the metric of this `name`. A rate of success near 1 is told by the share that fails.
 pub fn metric(name: &str, x: f64, digits: usize) -> String {
-    match name.ends_with("success_rate") && 0.9999 < x && x < 1.0 {
+    match name.ends_with("success_rate") && 1.0 - RARE_FAILURES < x && x < 1.0 {
         true => format!("1 − {}", number(1.0 - x, 2)),
         false => number(x, digits),
     }

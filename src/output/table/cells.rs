@@ -14,12 +14,7 @@ pub fn number(x: Option<f64>, digits: usize) -> String {
     x.map_or(NONE.into(), |x| describe::number(x, digits))
 }
 
-/// The value of a metric, or [`NONE`].
-pub fn value(found: Option<Interval>) -> String {
-    number(found.map(|found| found.value), 4)
-}
-
-/// The same for the metric of this `name`, which may be a rate of success.
+/// The value of the metric of this `name`, or [`NONE`].
 pub fn metric(name: &str, found: Option<Interval>, digits: usize) -> String {
     found.map_or(NONE.into(), |found| describe::metric(name, found.value, digits))
 }
@@ -29,13 +24,8 @@ pub fn half_width(found: Option<Interval>) -> String {
     found.map(|found| describe::number(found.half_width(), 2)).unwrap_or_default()
 }
 
-/// The two ends of an interval, unless they are equal.
-pub fn ends(interval: Interval, digits: usize) -> String {
-    ends_of("", interval, digits)
-}
-
-/// The same for the metric of this `name`.
-pub fn ends_of(name: &str, interval: Interval, digits: usize) -> String {
+/// The two ends of an interval of the metric of this `name`, unless they are equal.
+pub fn ends(name: &str, interval: Interval, digits: usize) -> String {
     let end =
         |x: f64| if x.is_finite() { describe::metric(name, x, digits) } else { x.to_string().replace("inf", "∞") };
     if interval.low < interval.high {
@@ -45,14 +35,19 @@ pub fn ends_of(name: &str, interval: Interval, digits: usize) -> String {
     }
 }
 
-/// The title of a column that says how far some metrics that were `found` may be off, and what writes its cells.
+/// The title of a column that says how far the values `found` for the metric of this `name` may be off.
 ///
-/// It has their data intervals, if they have any.
-pub fn error_column(mut found: impl Iterator<Item = Interval>) -> (&'static str, fn(Option<Interval>) -> String) {
-    match found.any(|it| it.data_low.is_some()) {
-        true => ("data interval", |found| found.map(|it| ends(it.for_real_system(), 4)).unwrap_or_default()),
-        false => ("±", half_width),
-    }
+/// It comes with what writes its cells, and has their data intervals, if they have any.
+pub fn error_column(
+    name: String,
+    mut found: impl Iterator<Item = Interval>,
+) -> (&'static str, Box<dyn Fn(Option<Interval>) -> String>) {
+    let has_data = found.any(|it| it.data_low.is_some());
+    let cell = move |found: Option<Interval>| match has_data {
+        true => found.map(|it| ends(&name, it.for_real_system(), 4)).unwrap_or_default(),
+        false => half_width(found),
+    };
+    (if has_data { "data interval" } else { "±" }, Box::new(cell))
 }
 
 /// A line for each file that was `read`.

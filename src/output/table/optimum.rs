@@ -20,7 +20,7 @@ pub fn page(sweep: &Sweep<Optimum>) -> Page {
 }
 
 fn value(candidate: &Candidate, metric: Metric) -> String {
-    cells::value(candidate.report.get(metric))
+    cells::metric(&metric.to_string(), candidate.report.get(metric), 4)
 }
 
 /// The candidates that get a row, and a note on the others.
@@ -119,7 +119,7 @@ fn designs(sweep: &Sweep<Optimum>) -> Page {
     let page = Page::of_points(sweep, &Vec::from_iter(titles.iter().map(String::as_str)), |_, optimum| {
         let chosen =
             |key| optimum.best().and_then(|best| best.point.get(key)).map_or(cells::NONE.into(), describe::label);
-        let found = |name: &String| cells::value(optimum.best().and_then(|best| best.report.metric(name)));
+        let found = |name: &String| cells::metric(name, optimum.best().and_then(|best| best.report.metric(name)), 4);
         let status = if optimum.status == Status::Ok { String::new() } else { optimum.status.to_string() };
         (keys.iter().map(chosen).chain(metrics.iter().map(found)).collect(), status)
     });
@@ -159,7 +159,9 @@ fn choices(sweep: &Sweep<Optimum>) -> Page {
         row.push(cell(best, &found));
         if samples.is_some() {
             let interval = best.and_then(|it| it.report.get(subject));
-            row.push(interval.map_or(cells::NONE.into(), |it| cells::ends(it.for_real_system(), 4)));
+            row.push(
+                interval.map_or(cells::NONE.into(), |it| cells::ends(&subject.to_string(), it.for_real_system(), 4)),
+            );
             row.push(optimum.data_confidence.map_or(cells::NONE.into(), |it| format!("{:.0}%", 100.0 * it)));
         }
         row.push(cell(best, &|it| value(it, Metric::Cost)));

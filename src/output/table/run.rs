@@ -17,7 +17,7 @@ pub fn page(report: &Report) -> Page {
         let (name, digits) = (metric.to_string(), describe::digits(interval));
         let of_real_system = interval.map(|it| it.for_real_system());
         let ends = |found: Option<Interval>| {
-            found.map(|it| cells::ends_of(&name, it, describe::digits(found))).unwrap_or_default()
+            found.map(|it| cells::ends(&name, it, describe::digits(found))).unwrap_or_default()
         };
         let estimate = match metric {
             _ if report.is_of_trace() || report.is_blank() => String::new(),
@@ -85,13 +85,15 @@ fn first_few(name: &str, mut values: impl Iterator<Item = String>) -> String {
 
 /// The tables of the classes and of the stages, or of how the system runs until it collapses.
 fn groups(report: &Report) -> Page {
-    let (error_title, error) = cells::error_column(report.groups.iter().filter_map(|it| it.get(Metric::MEAN_LATENCY)));
+    let means = report.groups.iter().filter_map(|it| it.get(Metric::MEAN_LATENCY));
+    let (error_title, error) = cells::error_column(Metric::MEAN_LATENCY.to_string(), means);
     let row = |group: &Group| {
         let (name, jobs) =
             (printable(group.path.last().map_or("", String::as_str)), cells::count(group.jobs.unwrap_or(0)));
         let others = [Metric::Latency(Statistic::Quantile(0.99)), Metric::Wait(Statistic::Mean), Metric::Cost];
-        let (mean, others) = (group.get(Metric::MEAN_LATENCY), others.map(|metric| cells::value(group.get(metric))));
-        [name, jobs, cells::value(mean), error(mean)].into_iter().chain(others).collect()
+        let value = |metric: Metric| cells::metric(&metric.to_string(), group.get(metric), 4);
+        let mean = [value(Metric::MEAN_LATENCY), error(group.get(Metric::MEAN_LATENCY))];
+        [name, jobs].into_iter().chain(mean).chain(others.map(value)).collect()
     };
     let table = |page: Page, groups: &[Group]| {
         let title = [("classes", "class"), ("stages", "stage")].into_iter().find(|it| it.0 == groups[0].path[0]);

@@ -55,7 +55,8 @@ fn columns(sweep: &Sweep, subject: Metric, some_fail: bool) -> Vec<Column> {
         (name.clone(), Box::new(move |report| cells::metric(&name, report.metric(&name), digits)))
     };
     let error = |name: String| -> Column {
-        let (title, cell) = cells::error_column(sweep.results().filter_map(|report| report.metric(&name)));
+        let (title, cell) =
+            cells::error_column(name.clone(), sweep.results().filter_map(|report| report.metric(&name)));
         (title.into(), Box::new(move |report| cell(report.metric(&name))))
     };
     let estimate = |name: &str, which: fn(&Estimate) -> Option<f64>, lacks: fn(&Report) -> bool| -> Option<Column> {

@@ -59,7 +59,8 @@ fn with_values(optimum: &Optimum, candidate: &Candidate) -> String {
     }
     let value = |name: String| {
         let found = candidate.report.metric(&name);
-        let ends = found.filter(|found| found.data_low.is_some()).map(|found| cells::ends(found.for_real_system(), 4));
+        let ends =
+            found.filter(|found| found.data_low.is_some()).map(|found| cells::ends(&name, found.for_real_system(), 4));
         let ends = ends.filter(|ends| !ends.is_empty()).map_or(String::new(), |ends| format!(" ({ends})"));
         format!("{} {}{ends}", printable(&name), cells::metric(&name, found, 4))
     };

@@ -3,7 +3,7 @@
 use super::{DIGITS, Simulation, share_of_servers, tidy};
 use crate::model::{Arrivals, Cancel, Conditions, Metric, Traffic};
 use crate::numerics::{Interval, round_to};
-use crate::output::report::Report;
+use crate::output::report::{Report, describe};
 use crate::simulator::{Plan, Replications, Run};
 use crate::study::load::{Basis, MOST_LOAD};
 
@@ -81,7 +81,9 @@ impl Simulation {
         (report.jobs, report.replications, report.warmup) = (replications.jobs(), replications.count(), plan.warmup);
         report.fill(&|class, metric| match found(class, metric)? {
             // The digits that matter are those of the share that fails.
-            rate if metric == Metric::SuccessRate && rate.low > 1.0 - 1e-6 => Some(rate.map(|it| round_to(it, 16))),
+            rate if metric == Metric::SuccessRate && rate.low > 1.0 - describe::RARE_FAILURES => {
+                Some(rate.map(|it| round_to(it, 16)))
+            }
             found => tidy(found),
         });
         report.bottleneck = replications.bottleneck();
