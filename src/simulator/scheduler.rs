@@ -157,18 +157,24 @@ impl Scheduler {
     /// task stops. It is a short cut for [`decide`](Self::decide), if the scheduler is plain and tasks stop at once.
     #[inline(always)]
     pub fn cancel_at_once(&mut self, now: f64, mut dropped: impl FnMut(usize)) {
-        let Some((job, held, running)) = self.at(now).take_closed() else { return };
-        for task in held {
+        let Some(job) = self.at(now).take_closed() else { return };
+        for task in self.ledger().candidates(job, State::Held) {
             if let Some(task) = self.cluster.ledger.clear(job, task, State::Held) {
                 self.policy.on_free(task.server(), &mut self.cluster);
             }
         }
-        for task in running {
+        for task in self.ledger().candidates(job, State::Running) {
             if let Some(task) = self.cluster.ledger.clear(job, task, State::Running) {
                 dropped(task.server());
                 self.ended::<true>(Ended { task, has_freed: true }, false);
             }
         }
+    }
+
+    /// It is true only if a plain scheduler that has just started tasks has no more to [`decide`](Self::decide).
+    #[inline(always)]
+    pub fn is_at_rest(&self) -> bool {
+        matches!(&self.policy, Chosen::Fcfs(policy) if policy.is_at_rest(self.ledger()))
     }
 
     /// Fills the outbox with commands: the cancellations that are due or, if none is, what the policy does next.
@@ -254,7 +260,7 @@ mod tests {
     fn servers(scheduler: &mut Scheduler, now: f64) -> Vec<usize> {
         let commands = decide(scheduler, now);
         let task = |seat| scheduler.ledger().occupant(seat).assignment.task;
-        let start = |command| if let Command::Start { seat } = command { (task(seat), seat) } else { panic!() };
+        let start = |command| if let Command::Start { seat, .. } = command { (task(seat), seat) } else { panic!() };
         let starts: std::collections::BTreeMap<_, _> = commands.into_iter().map(start).collect();
         starts.into_values().collect()
     }

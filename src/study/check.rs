@@ -195,7 +195,7 @@ fn gather(
         };
         // It leaves out the integrals, so that a check against theory tries the simulation.
         let unmet = point.aids(&plan, Vec::new())?;
-        let (report, _) = point.run((&plan, unmet), settings.length, lacking, on_progress)?;
+        let (report, _) = point.run(&plan, unmet, settings.length, lacking, on_progress)?;
         let has_trend = report.warnings.iter().any(|warning| warning.is(WarningCode::Trend));
         let holds = plan.shortfalls(report.jobs).next().is_none() && !has_trend;
         (report, holds)

@@ -93,7 +93,7 @@ impl Simulated {
             if own.replications <= 1 || own.replications == replications || self.workload.system.trace().is_none() {
                 return Ok(self.samples.clone());
             }
-            let mut run = Replays::new(self.workload.clone(), own.metrics.iter().map(|it| it.0).collect());
+            let mut run = Replays::new(self.workload.clone(), own.engine, own.metrics.iter().map(|it| it.0).collect());
             run.measure(own.jobs / own.replications as u64 * replications as u64, &|_| {})?;
             return Ok(samples(own, &self.workload.system, &run));
         };

@@ -27,17 +27,17 @@ pub fn replay(
     on_progress: ProgressFn<'_>,
 ) -> Result<Simulated> {
     let Experiment { system, settings, .. } = experiment;
-    engine.resolved(system)?;
+    let engine = engine.resolved_for(system, experiment.has_steps())?;
     system.require(Method::Allowance, "this version of the intervals")?;
-    let workload = workload(experiment);
+    let workload = Workload { has_steps: experiment.has_steps() && engine == Engine::Event, ..workload(experiment) };
     let trace = &system.trace().expect("only a trace is replayed").jobs;
     let span = trace[trace.len() - 1].arrival - trace[0].arrival;
     let arrival_rate = experiment.given_rate().unwrap_or((trace.len() - 1) as f64 / span);
-    let mut blank = Report::blank(experiment, Engine::Event, round_to(arrival_rate, 10), Estimate::NONE);
+    let mut blank = Report::blank(experiment, engine, round_to(arrival_rate, 10), Estimate::NONE);
     blank.list_metrics(experiment, &settings.quantiles);
     let jobs = trace.len() as u64;
     let metrics = blank.metrics.iter().map(|it| it.0).chain(tail_of(jobs).map(|it| it.1));
-    let mut replays = Replays::new(workload, metrics.collect());
+    let mut replays = Replays::new(workload, engine, metrics.collect());
 
     let most = (settings.length.most_jobs() / jobs).clamp(2, MOST_REPLAYS);
     let plan = Plan::of_trace(jobs, (FIRST_ROUND.0 / jobs).clamp(FIRST_ROUND.1[0], FIRST_ROUND.1[1]), settings.cap);
@@ -54,7 +54,7 @@ pub fn replay(
     if system.conditions.network.is_some() && !replays.workload.has_steps {
         // A few more replays follow each task step by step, so that all the others need not.
         let workload = Workload { has_steps: true, ..replays.workload.clone() };
-        let mut aside = Replays::without_allowances(workload, Metric::OF_NETWORK.into());
+        let mut aside = Replays::without_allowances(workload, Engine::Event, Metric::OF_NETWORK.into());
         if unless_halted(aside.measure(jobs * REPLAYS_ASIDE.min(replays.count() as u64), &|_| {}))?.is_some() {
             report.fill(&|class, metric| found(&aside, class, metric));
         }

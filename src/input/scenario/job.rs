@@ -1,5 +1,6 @@
 //! What a job is: what completes it, and where its times come from. With r, that makes a system.
 
+use std::hash::{DefaultHasher, Hasher};
 use std::sync::Arc;
 
 use super::distribution::DistributionSpec;
@@ -8,7 +9,7 @@ use super::keys::{AdaptKeys, Keys, LatencyEstimate};
 use super::machine_times::MachineTimes;
 use super::network::NetworkKeys;
 use super::reader::Reader;
-use super::{Recipe, format::out_of_range};
+use super::{Recipe, format::out_of_range, sources::Addend};
 use crate::error::{Error, Result};
 use crate::input::io::trace::Format;
 use crate::model::{
@@ -43,6 +44,8 @@ pub struct JobSpec {
     pub has_copies: bool,
     pub times: Times,
     pub overhead: Overhead,
+    /// `overhead.task` again, to add to the time of a task.
+    pub task_overhead: Option<Addend>,
     pub size: Option<AnyDistribution>,
     /// Whether `service` is the time of the whole job.
     pub is_split: bool,
@@ -131,6 +134,7 @@ impl JobSpec {
             class: 0,
             has_copies: keys.objects.is_some() && keys.stages.iter().all(|stage| stage.hedge.is_none()),
             times: machine.map_or(Times::Absent, Times::Machine),
+            task_overhead: task.clone().zip(keys.overhead.task.as_ref()).map(|(term, spec)| reader.addend(term, spec)),
             overhead: Overhead { task, cancel, decode },
             size,
             is_split: keys.split,
@@ -138,20 +142,15 @@ impl JobSpec {
             conditions,
             warnings: Vec::new(),
         };
-        job.with_service(keys.service.as_ref(), keys, reader)
+        job.with_service(keys.service.as_ref(), reader)
     }
 
     /// The same job, with the task times of `service` if that is given. It takes over the `reader`'s warnings.
-    pub(super) fn with_service(
-        mut self,
-        service: Option<&DistributionSpec>,
-        keys: &Keys,
-        reader: &mut Reader<'_>,
-    ) -> Result<Self> {
+    pub(super) fn with_service(mut self, service: Option<&DistributionSpec>, reader: &mut Reader<'_>) -> Result<Self> {
         if let Some(service) = service {
             let alone = reader.read(service)?;
-            let whole = match self.overhead.task.clone().zip(keys.overhead.task.as_ref()) {
-                Some((task, spec)) => reader.sum([service.fingerprint, spec.fingerprint], alone.clone(), task),
+            let whole = match &self.task_overhead {
+                Some(overhead) => overhead.added_to(alone.clone(), service.fingerprint),
                 None => alone.clone(),
             };
             if let Some(cancel) = &self.overhead.cancel {
@@ -234,7 +233,11 @@ impl JobSpec {
             (Times::Service { alone, .. }, _) if self.is_split => (alone.clone().transformed(1.0 / pieces, 0.0), None),
             (Times::Service { alone, whole }, _) => (alone.clone(), Some(whole.clone().transformed(1.0, transfer))),
             (Times::Machine(times), Some(work)) => match (!has_rates).then(|| times.whole(work, delay.is_some())) {
-                Some(Some(whole)) => (whole, None),
+                Some(Some(alone)) => {
+                    let fingerprint = || fingerprint_of(&alone.breakpoints());
+                    let whole = self.task_overhead.as_ref().map(|it| it.added_to(alone.clone(), fingerprint()));
+                    (alone, whole.map(|whole| whole.transformed(1.0, transfer)))
+                }
                 _ => {
                     let messages = times.messages(work, delay.is_some());
                     // The first term of a sum takes the number that a live run draws its own delay with.
@@ -396,4 +399,11 @@ pub fn check_threshold(k: Option<usize>, scheme: &Scheme) -> Result<()> {
 
 fn add(first: Option<AnyDistribution>, second: Option<AnyDistribution>) -> Option<AnyDistribution> {
     first.into_iter().chain(second).reduce(AnyDistribution::plus)
+}
+
+/// The fingerprint of a distribution that has these equally likely `times`.
+fn fingerprint_of(times: &[f64]) -> u64 {
+    let mut hasher = DefaultHasher::new();
+    hasher.write(bytemuck::cast_slice(times));
+    hasher.finish()
 }

@@ -38,11 +38,8 @@ impl Class {
                 return Err(Error::input("must be a name that no other class has").at(format!("classes.{index}.name")));
             }
             let counts = [own.k.or(keys.k), own.r.or(keys.r), own.r_f.or(keys.r_f)];
-            let job = JobSpec { k: counts[0], class: index, ..job.clone() }.with_service(
-                own.service.as_ref(),
-                keys,
-                reader,
-            )?;
+            let job =
+                JobSpec { k: counts[0], class: index, ..job.clone() }.with_service(own.service.as_ref(), reader)?;
             Ok(Self { job, counts, estimate: own.estimate })
         };
         keys.classes.iter().enumerate().map(class).collect()
@@ -51,7 +48,7 @@ impl Class {
     /// One `stage` of these jobs. The class gives the keys that it lacks.
     ///
     /// A code stands in place of `k` and `loads`, and `loads` in place of r. So the stage's own displace the class's.
-    fn at(&self, stage: &StageKeys, keys: &Keys, reader: &mut Reader<'_>) -> Result<Self> {
+    fn at(&self, stage: &StageKeys, reader: &mut Reader<'_>) -> Result<Self> {
         let (outer, [k, r, r_f]) = (&self.job, self.counts);
         let own_code = stage.code.as_ref().map(|code| Recipe::of(code, reader.sources.code.as_ref())).transpose()?;
         let (has_code, has_loads) = (own_code.is_some(), stage.loads.is_some());
@@ -66,7 +63,7 @@ impl Class {
             ..outer.clone()
         };
         Ok(Self {
-            job: job.with_service(stage.service.as_ref(), keys, reader)?,
+            job: job.with_service(stage.service.as_ref(), reader)?,
             counts: [k, r, r_f],
             estimate: self.estimate,
         })
@@ -140,7 +137,7 @@ fn entries(class: &Class, index: usize, keys: &Keys, reader: &mut Reader<'_>) ->
     }
     let entry = |(place, own): (usize, &StageKeys)| {
         let key = join("stages", place);
-        let built = class.at(own, keys, reader).and_then(|stage| stage.build(&key, [own.k, own.r, own.r_f]));
+        let built = class.at(own, reader).and_then(|stage| stage.build(&key, [own.k, own.r, own.r_f]));
         let placed = |error: Error| if error.place().starts_with(&key) { error } else { error.at(&key) };
         Ok((built.map_err(placed)?, own.repeat))
     };

@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::distribution::{COMMON, DistributionSpec, Family};
 use super::format::{self, join, missing, out_of_range};
 use super::sampled::{Sampled, Supposed};
-use super::sources::{Sources, Table};
+use super::sources::{Addend, Sources, Table};
 use crate::error::{Error, Result};
 use crate::input::io::Reading;
 use crate::input::io::samples::{self, SampleFile};
@@ -78,13 +78,10 @@ impl<'a> Reader<'a> {
         Ok(distribution)
     }
 
-    /// The sum of two distributions. `fingerprints` are those of their keys.
-    pub fn sum(&self, fingerprints: [u64; 2], first: AnyDistribution, second: AnyDistribution) -> AnyDistribution {
-        if self.supposed == Supposed::default() {
-            self.sources.sum(fingerprints, first, second)
-        } else {
-            first.plus(second)
-        }
+    /// A `term` to add to others, which was read from this `spec`.
+    pub fn addend(&self, term: AnyDistribution, spec: &DistributionSpec) -> Addend {
+        let is_as_given = self.supposed == Supposed::default();
+        Addend { term, memory: is_as_given.then(|| (self.sources.sum.clone(), spec.fingerprint)) }
     }
 
     /// Notes that a distribution rests on samples, and gives what it is supposed to be.

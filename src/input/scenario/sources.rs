@@ -24,8 +24,7 @@ pub struct Sources {
     pub rules: Arc<RecentRules>,
     samples: Cache<(PathBuf, Selection), Table>,
     traces: Cache<trace::Source, Arc<Rows>>,
-    /// The latest sum of two distributions, with their fingerprints.
-    sum: Mutex<Option<([u64; 2], AnyDistribution)>>,
+    pub sum: Arc<LatestSum>,
     /// The latest list of samples at each key.
     lists: Mutex<HashMap<String, Arc<Evidence>>>,
     /// The latest fit at each key, with its fingerprint.
@@ -40,6 +39,27 @@ pub struct Table {
     pub warnings: Vec<Warning>,
 }
 
+/// The latest sum of two distributions, with their fingerprints.
+pub type LatestSum = Mutex<Option<([u64; 2], AnyDistribution)>>;
+
+/// A distribution that is added to others. The sum is kept for the next point, as it takes a while to tabulate.
+#[derive(Debug, Clone)]
+pub struct Addend {
+    pub term: AnyDistribution,
+    /// Where the sum is kept, and the fingerprint of the term. It is `None` if fingerprints do not tell terms apart.
+    pub memory: Option<(Arc<LatestSum>, u64)>,
+}
+
+impl Addend {
+    /// Its sum with a `first` term, which has this `fingerprint`.
+    pub fn added_to(&self, first: AnyDistribution, fingerprint: u64) -> AnyDistribution {
+        let Some((latest, own)) = &self.memory else { return first.plus(self.term.clone()) };
+        let (mut latest, fingerprints) = (lock(latest), [fingerprint, *own]);
+        latest.take_if(|(other, _)| *other != fingerprints);
+        latest.get_or_insert_with(|| (fingerprints, first.plus(self.term.clone()))).1.clone()
+    }
+}
+
 impl Sources {
     pub fn new(custom: HashMap<&'static str, Arc<dyn Distribution>>, code: Option<Recipe>, tables: Tables) -> Self {
         Self { custom, code, tables, ..Self::default() }
@@ -48,13 +68,6 @@ impl Sources {
     /// The distribution that a program has passed for a `key`.
     pub fn custom(&self, key: &str) -> Result<AnyDistribution> {
         self.custom.get(key).cloned().map(AnyDistribution::shared).ok_or_else(|| code::not_passed(key))
-    }
-
-    /// The sum of two distributions. It is kept for the next point, as it takes a while to tabulate.
-    pub fn sum(&self, fingerprints: [u64; 2], first: AnyDistribution, second: AnyDistribution) -> AnyDistribution {
-        let mut latest = lock(&self.sum);
-        latest.take_if(|(other, _)| *other != fingerprints);
-        latest.get_or_insert_with(|| (fingerprints, first.plus(second))).1.clone()
     }
 
     /// The evidence of the `samples` at a `key`. It is kept for the next point, as they take a while to sort.

@@ -185,7 +185,7 @@ impl<'a> Driver<'a> {
             }
             for command in commands {
                 match command {
-                    Command::Start { seat: server } => self.ask(now, server)?,
+                    Command::Start { seat: server, .. } => self.ask(now, server)?,
                     Command::Cancel { seat: server } => self.connection.cancel(server),
                     Command::Pause { .. } | Command::Resume { .. } => {
                         let message = "paused a task, which a real worker cannot do; use `kofn run`";

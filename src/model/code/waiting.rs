@@ -72,7 +72,8 @@ impl Orders {
 pub struct RecentRules(Mutex<HashMap<String, (Completion, Option<Warning>)>>);
 
 impl RecentRules {
-    const MOST: usize = 16;
+    /// The most rules that are kept: of those that may wait, which hold a matrix each, and of all.
+    const MOST: (usize, usize) = (16, 1024);
 
     /// The [simulated rule](Scheme::simulated_completion) of a `scheme`, whose code was written as this `name`.
     pub fn of(&self, name: &impl Display, scheme: &Scheme) -> (Completion, Option<Warning>) {
@@ -85,7 +86,7 @@ impl RecentRules {
             return rule.clone();
         }
         let (rule, mut known) = (scheme.simulated_completion(), lock(&self.0));
-        if known.len() == Self::MOST {
+        if known.values().filter(|(rule, _)| rule.may_wait()).count() == Self::MOST.0 || known.len() == Self::MOST.1 {
             known.clear();
         }
         known.entry(key).or_insert(rule).clone()

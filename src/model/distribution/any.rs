@@ -158,6 +158,14 @@ impl AnyDistribution {
         Some(self.atoms.as_ref()?.iter().map(|atom| self.shift + self.factor * atom))
     }
 
+    /// Whether it has only a list of values, all of which are times.
+    pub fn lists_times(&self) -> bool {
+        let ends = self.atoms.as_deref().and_then(|atoms| atoms.first().zip(atoms.last()));
+        ends.is_some_and(|(least, most)| {
+            [least, most].iter().all(|&atom| (0.0..f64::INFINITY).contains(&(self.shift + self.factor * atom)))
+        })
+    }
+
     /// Its equally likely values, sorted, if there are very many; and what turns one into a time.
     pub fn many_atoms(&self) -> Option<(&[f64], impl Fn(f64) -> f64)> {
         let Self { shift, factor, .. } = *self;

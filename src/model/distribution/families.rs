@@ -5,7 +5,7 @@ use std::sync::Arc;
 use rand_distr::Distribution as _;
 
 use super::{Distribution, sample_by_fill};
-use crate::numerics::{Rng, companion, math, pick, simd};
+use crate::numerics::{LANES, Rng, companion, math, pick, simd};
 
 /// P(X > t) = exp(−t / mean).
 #[derive(Debug)]
@@ -187,6 +187,9 @@ impl Distribution for Empirical {
         // Apart from the picking, the loads are so few instructions that many wait for memory at once.
         let (samples, count) = (&self.samples[..], self.samples.len());
         simd::map_inlined!(values, |u| f64::from_bits(pick(u, count) as u64));
-        values.iter_mut().for_each(|value| *value = samples[value.to_bits() as usize]);
+        let look_up = |value: &mut f64| *value = samples[value.to_bits() as usize];
+        let (rows, rest) = values.as_chunks_mut::<LANES>();
+        rows.iter_mut().for_each(|row| row.iter_mut().for_each(look_up));
+        rest.iter_mut().for_each(look_up);
     }
 }

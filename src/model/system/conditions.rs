@@ -137,7 +137,7 @@ features! { OF_CONDITIONS:
         +TaskTime -Estimates -RunTime +LoneJob -Queueing -Capacity -Cost +InfiniteMean +Allowance
         -Relaxation -Monotone +Controls +Splitting];
     FAILURES = "failures", "failures", [
-        +Events -Recursion +Prefetch -Saturation -Scaling -NoPilot +Episodes -OneReplay +Optimize -Live +CodedMatrix
+        +Events +Recursion +Prefetch -Saturation -Scaling -NoPilot +Episodes -OneReplay +Optimize -Live +CodedMatrix
         +TaskTime -Estimates -RunTime -LoneJob -Queueing -Capacity -Cost +InfiniteMean +Allowance
         -Relaxation -Monotone +Controls -Splitting];
     RETRIES = "failures.lost", "retries", [

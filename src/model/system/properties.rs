@@ -191,7 +191,12 @@ impl System {
 
     /// The mean number of servers that a job is forked to, in all its stages.
     pub fn width(&self) -> f64 {
-        self.kinds().map(|(share, kind)| share * kind.r_f as f64).sum()
+        match self.trace() {
+            Some(Trace { jobs, .. }) => {
+                jobs.iter().map(|job| f64::from(job.request.r_f)).sum::<f64>() / jobs.len() as f64
+            }
+            None => self.kinds().map(|(share, kind)| share * kind.r_f as f64).sum(),
+        }
     }
 
     /// Whether every job has the same r_f, r and k.

@@ -181,9 +181,11 @@ impl Sample {
     }
 }
 
-/// The Euclidean norm. It uses `hypot`, as the squares of very long or very short times are not floats.
+/// The Euclidean norm. The squares of very long or very short times are not floats, so it counts in units of the largest.
 pub(super) fn length(parts: impl IntoIterator<Item = f64>) -> f64 {
-    parts.into_iter().fold(0.0, f64::hypot)
+    let parts = Vec::from_iter(parts);
+    let unit = parts.iter().fold(0.0, |largest, part| part.abs().max(largest)).clamp(f64::MIN_POSITIVE, f64::MAX);
+    unit * parts.iter().map(|part| (part / unit).powi(2)).fold(0.0, |sum, square| sum + square).sqrt()
 }
 
 /// The standard errors by which an estimate is too high with probability `risk`: Student's t.

@@ -1,26 +1,7 @@
 //! The tasks that their jobs no longer need.
 
 use super::{Command, JobId, Ledger, State, Task};
-
-/// The tasks of a job that are worth looking at, in order: those with a bit, and all that come too late to have one.
-pub struct Candidates {
-    bits: u32,
-    later: std::ops::Range<usize>,
-}
-
-impl Iterator for Candidates {
-    type Item = usize;
-
-    #[inline(always)]
-    fn next(&mut self) -> Option<usize> {
-        if self.bits == 0 {
-            return self.later.next();
-        }
-        let task = self.bits.trailing_zeros() as usize;
-        self.bits &= self.bits - 1;
-        Some(task)
-    }
-}
+use crate::numerics::set_bits;
 
 impl Ledger {
     #[inline(always)]
@@ -72,24 +53,27 @@ impl Ledger {
 
     /// Takes the job that has just ended, if it is the only one and stops its other tasks.
     ///
-    /// It comes with the tasks that may hold their servers, and those that may run. If the ledger is plain and tasks stop
-    /// at once, to [clear](Self::clear) them does all that [`cancel_needless`](Self::cancel_needless) would lead to.
+    /// If the ledger is plain and tasks stop at once, to [clear](Self::clear) its [candidates](Self::candidates) does all
+    /// that [`cancel_needless`](Self::cancel_needless) would lead to.
     #[inline(always)]
-    pub fn take_closed(&mut self) -> Option<(JobId, Candidates, Candidates)> {
+    pub fn take_closed(&mut self) -> Option<JobId> {
         let ([(id, true)], []) = (&self.outbox.closed[..], &self.outbox.failed[..]) else { return None };
         // A job in a pool stops its tasks in the order in which it first came to their servers.
         if self.rules.reuses_servers {
             return None;
         }
-        let (id, job) = (*id, &self.jobs[*id]);
+        let id = *id;
         self.outbox.closed.clear();
-        let tasks = job.seats.len();
-        let among = |bits: u32| Candidates {
-            bits: bits & !u32::MAX.unbounded_shl(tasks as u32),
-            later: u32::BITS as usize..tasks,
-        };
-        let held = if self.rules.holds { among(job.finished) } else { Candidates { bits: 0, later: 0..0 } };
-        Some((id, held, among(!job.finished)))
+        Some(id)
+    }
+
+    /// The tasks of a job that may be in this `state`, in order: those whose bits say so, and all that have no bit.
+    #[inline(always)]
+    pub fn candidates(&self, id: JobId, state: State) -> impl Iterator<Item = usize> + use<> {
+        let job = &self.jobs[id];
+        let tasks = if state == State::Held && !self.rules.holds { 0 } else { job.seats.len() };
+        let bits = if state == State::Held { job.finished } else { !job.finished };
+        set_bits(u64::from(bits & !u32::MAX.unbounded_shl(tasks as u32))).chain(u32::BITS as usize..tasks)
     }
 
     /// Frees the server of a `task` of a job that is done, if the task is still there in this `state`.

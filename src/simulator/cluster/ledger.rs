@@ -197,6 +197,8 @@ impl Ledger {
     /// Removes the oldest job, if it is done and has no more to do with any server. So jobs leave in order of arrival.
     #[inline(always)]
     pub fn retire(&mut self) -> Option<Record> {
+        // At most instants no job is done, and this is the quickest way to tell.
+        (self.jobs.unfinished < self.jobs.len()).then_some(())?;
         self.jobs
             .oldest()
             .filter(|job| job.is_done && job.occupied + job.waiting() == 0 && self.outbox.closed.is_empty())?;

@@ -8,8 +8,8 @@ pub type JobId = u64;
 /// What whoever runs the tasks must do with the [occupant](super::Ledger::occupant) of a seat.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Command {
-    /// Run the task, and report the end of each of its parts.
-    Start { seat: usize },
+    /// Run the task, which is in this `slot` of its job, and report the end of each of its parts.
+    Start { seat: usize, slot: u32 },
     /// Stop the task, and report when it has stopped.
     Cancel { seat: usize },
     /// Stop the task at once, keep what is left of its work, and report that it has stopped.

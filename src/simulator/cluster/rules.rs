@@ -98,17 +98,24 @@ impl Rules {
     }
 
     /// Picks the task of a `job` that starts in a `slot`, and counts it.
+    ///
+    /// The job's next task and its number of starts are given apart, so that they stay in registers from task to task.
     #[inline(always)]
-    pub fn assign<const PLAIN: bool>(&self, job: &mut Account, slot: Option<u32>) -> Assignment {
+    pub fn assign<const PLAIN: bool>(
+        &self,
+        job: &Account,
+        slot: Option<u32>,
+        [next_task, started]: &mut [u32; 2],
+    ) -> Assignment {
         let task = match slot {
             Some(slot) if job.request.r_f == job.request.r => slot,
-            _ if PLAIN => job.next_task,
-            _ => (job.next_task..job.request.r)
+            _ if PLAIN => *next_task,
+            _ => (*next_task..job.request.r)
                 .find(|&task| self.may_run(job, task))
                 .expect("a task that is allowed is needed"),
         };
-        let assignment = Assignment { task, slot: slot.unwrap_or(task), rank: job.started, part: 0, attempt: 0 };
-        (job.next_task, job.allowed, job.started) = (task + 1, job.allowed - 1, job.started + 1);
+        let assignment = Assignment { task, slot: slot.unwrap_or(task), rank: *started, part: 0, attempt: 0 };
+        (*next_task, *started) = (task + 1, *started + 1);
         assignment
     }
 }

@@ -28,6 +28,7 @@ impl Ledger {
                 job.first_start = lookups.starts;
             }
         }
+        let mut counts = [job.next_task, job.started];
         outbox.commands.extend(tasks.into_iter().map(|(slot, server)| {
             let may_reuse = rules.reuses_servers || matches!(slot, Some(Slot::Paused(_)));
             let is_new = || may_reuse || !job.seats.contains(&Some(server as u32));
@@ -36,8 +37,8 @@ impl Ledger {
             let assignment = match slot {
                 Some(Slot::Paused(task)) => job.paused()[job.place_of_paused(task)].assignment,
                 Some(Slot::Retry(task)) => job.take_retry(task).expect("a retry that is wanted is on the list"),
-                Some(Slot::Fork(slot)) => rules.assign::<PLAIN>(job, Some(slot)),
-                None => rules.assign::<PLAIN>(job, None),
+                Some(Slot::Fork(slot)) => rules.assign::<PLAIN>(job, Some(slot), &mut counts),
+                None => rules.assign::<PLAIN>(job, None, &mut counts),
             };
             if !PLAIN && let Some(lookups) = lookups {
                 lookups.note_start(id, server, seat == server);
@@ -48,12 +49,28 @@ impl Ledger {
                 job.resume(occupant, origin);
                 return Command::Resume { seat };
             }
-            Command::Start { seat }
+            Command::Start { seat, slot: assignment.slot }
         }));
+        job.allowed -= counts[1] - job.started;
+        [job.next_task, job.started] = counts;
         let count = outbox.commands.len() - before;
         (job.running, job.occupied) = (job.running + count as u32, job.occupied + count as u32);
         servers.under_way += count;
         servers.idle -= if PLAIN || servers.shared.is_none() { count } else { 0 };
+    }
+
+    /// The job whose tasks the commands start, if they do nothing else.
+    #[inline(always)]
+    pub fn sole_starter(&self) -> Option<JobId> {
+        // Starts come after all cancellations or before them, and those of one job come together.
+        let job = |command: &Command| {
+            if let Command::Start { seat, .. } = *command { Some(self.occupant(seat).job) } else { None }
+        };
+        match &self.outbox.commands[..] {
+            [only] => job(only),
+            [first, .., last] => job(first).filter(|&first| job(last) == Some(first)),
+            [] => None,
+        }
     }
 
     #[inline(always)]

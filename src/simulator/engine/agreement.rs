@@ -1,13 +1,15 @@
 //! The two engines, given the same draws, agree job by job.
 
 use super::outcomes::{Outcomes, Simulator};
-use super::{Workload, event::Events, recursion};
+use super::{FollowedRun, Workload, event::Events, recursion};
 use crate::Rng;
 use crate::model::{
     Access, AnyDistribution, Cancel, Cancellation, Completion, Discipline, Gamma, HasFeatures, Kind, Loads, Method,
-    Mix, Objects, Order, Pareto, Placement, Queue, Release, Request, Scheme, System, TaskTime, Uniform,
+    Mix, Objects, Order, Pareto, Placement, Queue, Release, Request, Scheme, Source, System, TaskTime, Trace,
+    TracedJob, Uniform,
 };
 use crate::numerics::{LANES, pick};
+use crate::theory::{OrderStatistic, alternating};
 
 const DISCIPLINES: [Discipline; 10] = [
     Discipline::Fcfs { placement: Placement::RoundRobin },
@@ -151,7 +153,7 @@ fn assert_agreement(workload: &Workload, jobs: usize, tolerance: f64) {
         outcomes
     };
     let by_events = outcomes(&mut Events::new(workload, 0, LANES).unwrap());
-    let by_recursion = outcomes(&mut *recursion::build(workload, 0));
+    let by_recursion = outcomes(&mut *recursion::build(workload, 0).unwrap());
     for (job, (a, b)) in by_events.iter().zip(&by_recursion).enumerate() {
         assert_eq!(a.fates, b.fates, "job {job}\n{workload:?}");
         for lane in 0..LANES {
@@ -191,6 +193,72 @@ fn in_saturation() {
         let workload = if workload.system.is_grouped() { workload.one_group() } else { workload };
         assert_agreement(&workload, 200, 1e-9);
     }
+}
+
+/// A random system under fcfs whose servers fail, from seldom to every few jobs.
+fn failing_workload(seed: u64) -> Workload {
+    let mut workload = random_workload(seed, 24, seed.is_multiple_of(3));
+    let mut rng = Rng::new(!seed << 8);
+    let mut up_to = |most: usize| 1 + pick(rng.uniform(), most);
+    let spells = [[0.25, 4.0, 200.0][up_to(3) - 1], [0.0, 0.01, 3.0][up_to(3) - 1]].map(|mean| match up_to(3) {
+        1 => AnyDistribution::constant(mean),
+        2 => AnyDistribution::new(Pareto { scale: 0.5, shape: 2.0 }).transformed(mean, 0.0),
+        _ => AnyDistribution::exponential(1.0).transformed(mean, 0.0),
+    });
+    workload.system.conditions.failures = Some(alternating(&spells.each_ref().map(OrderStatistic::single)).into());
+    // Some gaps are so long that the outages are drawn afresh.
+    Workload { gaps: workload.gaps.clone().transformed([1.0, 1.0, 1.0, 64.0][up_to(4) - 1], 0.0), ..workload }
+}
+
+#[test]
+fn when_servers_fail() {
+    let workloads = (0..6000).map(failing_workload).filter(|it| it.system.suits(Method::Recursion));
+    assert!(workloads.map(|workload| assert_agreement(&workload, 200, 1e-9)).count() > 500);
+}
+
+/// A trace of the jobs of a random system, with many a k and r where they have no code.
+fn traced_workload(seed: u64) -> Workload {
+    let mut workload = random_workload(seed, if seed.is_multiple_of(7) { 400 } else { 24 }, seed % 4 < 2);
+    let (system, mut rng) = (&mut workload.system, Rng::new(!seed << 16));
+    let alone = || vec![Kind { request: system.request(1.0), share: 1.0, system: system.clone() }];
+    let (kinds, mut arrival) = (system.mix.as_ref().map_or_else(alone, |mix| mix.kinds.clone()), 0.0);
+    let job = |job: usize| {
+        let Kind { system: kind, request, .. } = &kinds[pick(rng.uniform(), kinds.len())];
+        let r = 1 + pick(rng.uniform(), kind.r) as u32;
+        let own = Request { r_f: r, r, k: 1 + pick(rng.uniform(), r as usize) as u32, ..*request };
+        arrival += if job == 0 { 0.0 } else { workload.gaps.at(rng.uniform()) };
+        TracedJob { arrival, request: if kind.completion.is_some() { *request } else { own }, times: 0..0 }
+    };
+    let (jobs, is_timed, (times, latencies)) = (Vec::from_iter((0..150).map(job)), seed % 3 == 1, Default::default());
+    let Request { r_f, r, k, .. } = jobs[0].request;
+    [system.r_f, system.r, system.k] = [r_f, r, k].map(|count| count as usize);
+    let source = Source::Trace(Trace { jobs, is_timed, times, latencies, origin: 0.0 });
+    system.mix = Some(Mix { classes: Vec::new(), kinds, source, stages: None }.into());
+    system.amend(|it| it.decode = seed.is_multiple_of(5).then(|| AnyDistribution::exponential(0.5)));
+    let batch = workload.batch.filter(|&batch| batch == 1 && !is_timed);
+    Workload { batch, time_scale: f64::INFINITY, ..workload }
+}
+
+#[test]
+fn on_traces() {
+    let assert_agreement = |workload: Workload| {
+        let (mut replayer, mut jobs) = (recursion::Replayer::new(&workload), Vec::new());
+        replayer.replay(0, &mut |_, _, _| {}).unwrap();
+        let ends = replayer.replay(3, &mut |_, arrival, job| jobs.push((*arrival, *job))).unwrap();
+        let agree = |a: f64, b: f64| (a - b).abs() <= 1e-9 * (1.0 + a);
+        for lane in 0..LANES {
+            let mut run = FollowedRun::new(&workload, 3 + lane, false).unwrap();
+            for (arrival, outcomes) in &jobs {
+                let (record, own) = (run.next_job().unwrap(), (arrival.0[lane], outcomes.get(lane)));
+                let [a, b] = [(record.arrival, record.outcome), own]
+                    .map(|(arrival, it)| [arrival, it.latency, it.wait, it.cost, it.waste, f64::from(it.fate as u8)]);
+                assert!((0..a.len()).all(|i| agree(a[i], b[i])), "job {}: {a:?}, {b:?}\n{workload:?}", record.job);
+            }
+            assert!(agree(run.elapsed(), ends.0[lane]), "{workload:?}");
+        }
+    };
+    let workloads = (0..1500).map(traced_workload).filter(|it| it.system.suits(Method::Recursion));
+    assert!(workloads.map(assert_agreement).count() > 300);
 }
 
 #[test]

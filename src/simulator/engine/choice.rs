@@ -29,9 +29,12 @@ impl Engine {
     }
 
     /// The engine to run. It is never `Auto`, and never one that cannot simulate the system.
-    pub(crate) fn resolved(self, system: &System) -> Result<Self> {
+    ///
+    /// `Auto` takes the event engine for a run that `has_steps`, as only that can follow them.
+    pub(crate) fn resolved_for(self, system: &System, has_steps: bool) -> Result<Self> {
         system.require(Method::Events, "this version of the simulator")?;
         match (self, system.unsupported_by(Method::Recursion).next()) {
+            (Self::Auto, _) if has_steps => Ok(Self::Event),
             (Self::Auto, _) => Ok(Self::best_for(system)),
             (Self::Recursion, Some(Feature { name, .. })) => {
                 Err(Error::out_of_range(format!("the recursion cannot simulate {name}; use the engine `auto`")))
@@ -53,7 +56,7 @@ pub(super) fn simulator(
     let pool = |workload: &Workload| -> Result<Box<dyn Simulator>> {
         Ok(match engine {
             Engine::Event => Box::new(event::Events::new(workload, first_replication, lanes)?),
-            _ => recursion::build(workload, first_replication),
+            _ => recursion::build(workload, first_replication)?,
         })
     };
     let Some(parities) = workload.of_parities() else { return pool(workload) };

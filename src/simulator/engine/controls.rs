@@ -11,10 +11,12 @@ use super::{Workload, outcomes::Outcomes, recursion::Selector, times::draw};
 use crate::error::Result;
 use crate::model::{AnyDistribution, HasFeatures, Method, Traffic};
 use crate::numerics::{LANES, Lanes, Purpose, UniformBlock, Vector, simd};
-use crate::theory::OrderStatistic;
+use crate::theory::{OrderStatistic, exceeded_by_kth};
 
 /// This share of each input's draws is cut down to a cap. A correction for rarer draws would be an extrapolation.
 const CAPPED: f64 = 1e-3;
+/// Work that varies by less than this share of what its delay does would not repay drawing it again.
+const SLIGHT: f64 = 0.1;
 /// The queue that gives the weights is loaded no more than this.
 const MOST_LOAD: f64 = 0.98;
 
@@ -76,8 +78,14 @@ impl Controls {
     pub fn new(Workload { system, gaps, batch, .. }: &Workload, traffic: Traffic) -> Option<Self> {
         system.suits(Method::Controls).then_some(())?;
         let has_gaps = *batch != Some(1) && system.conditions.clients.is_none();
+        let spread = |time| {
+            let [high, low] = [CAPPED, 1.0 - CAPPED].map(|share| exceeded_by_kth(time, system.k, system.r, share));
+            high - low
+        };
+        let delay = system.task.delay.as_ref().filter(|_| system.job_size.is_none());
+        let work = Some(&system.task.work).filter(|work| delay.is_none_or(|it| spread(work) > SLIGHT * spread(it)));
         let inputs = [
-            Input::new(Some(&system.task.work), system.k, system.r),
+            Input::new(work, system.k, system.r),
             Input::new(system.job_size.as_ref(), 1, 1),
             Input::new(Some(gaps).filter(|_| has_gaps), 1, 1),
         ];

@@ -12,6 +12,7 @@ mod episodes;
 mod event;
 mod followed;
 mod gaps;
+mod outages;
 mod outcomes;
 mod parity;
 mod phase;

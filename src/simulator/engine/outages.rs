@@ -24,6 +24,8 @@ pub struct Outages {
     replication: usize,
     rng: Rng,
     servers: Vec<Server>,
+    /// When each server next goes down, in the time of the outages. It is −∞ while it is down.
+    up_until: Vec<f64>,
     /// The bits of the time of each server's next change, which sort as it does.
     changes: BinaryHeap<Reverse<(u64, usize)>>,
     /// The time of the outages at which the engine's clock reads 0.
@@ -53,6 +55,7 @@ impl Outages {
             replication,
             rng: Stream::new(workload.seed, replication, Purpose::Outage).generator(),
             servers: vec![Server::default(); workload.system.n],
+            up_until: vec![0.0; workload.system.n],
             changes: BinaryHeap::new(),
             offset: 0.0,
             changed: 0,
@@ -77,7 +80,7 @@ impl Outages {
         (self.offset, self.shared_phase) = (0.0, phase.map(|phase| phase * self.failures.cycle + lead));
         self.reset(offset);
         if self.failures.is_from_start || self.failures.spells().is_none() {
-            self.skip(lead);
+            self.skip(lead, lead);
         }
         Ok(())
     }
@@ -118,6 +121,7 @@ impl Outages {
     /// Puts a server in a `state` until the time `next`, and makes news of that. It changed a time `age` ago.
     fn enter(&mut self, index: usize, state: Server, next: f64, age: f64) {
         let was_down = std::mem::replace(&mut self.servers[index], state).is_down;
+        self.up_until[index] = if state.is_down { f64::NEG_INFINITY } else { next };
         self.changes.extend(next.is_finite().then_some(Reverse((next.to_bits(), index))));
         let is_kept_down = self.has_begun && self.planted.is_some_and(|planted| planted.server == index);
         if was_down && !is_kept_down {
@@ -136,6 +140,12 @@ impl Outages {
             1.. if self.failures.is_from_start => f64::INFINITY,
             _ => round as f64 * faults.span + if is_down { up } else { down },
         }
+    }
+
+    /// When a `server` next goes down, apart from any planted outage. It is −∞ while it is down.
+    #[inline(always)]
+    pub fn up_until(&self, server: usize) -> f64 {
+        self.up_until[server] - self.offset
     }
 
     /// When a server next goes down or comes up. It is infinite if none does.
@@ -198,15 +208,20 @@ impl Outages {
         self.planted = self.planted.map(|it| Planted { down: it.down - elapsed, up: it.up - elapsed, ..it });
     }
 
-    /// The same, where the system has been empty for all that time.
-    pub fn skip(&mut self, elapsed: f64) {
+    /// The longest that a system may be empty before its drawn outages are drawn afresh.
+    pub fn memory(&self) -> f64 {
+        FORGOTTEN * self.failures.cycle
+    }
+
+    /// The clock is set back by `elapsed`, and the system has been empty for the last `idle` time.
+    pub fn skip(&mut self, elapsed: f64, idle: f64) {
         self.rebase(elapsed);
         match &self.failures.source {
             _ if self.failures.is_from_start => {}
             OutageSource::Traced(faults) if elapsed > faults.span && faults.span > 0.0 => {
                 self.reset(self.offset % faults.span);
             }
-            OutageSource::Drawn(_) if elapsed > FORGOTTEN * self.failures.cycle => self.reset(0.0),
+            OutageSource::Drawn(_) if idle > self.memory() => self.reset(0.0),
             _ => {}
         }
     }

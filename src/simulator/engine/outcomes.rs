@@ -14,7 +14,7 @@ pub struct Outcomes {
     pub waste: Lanes,
     /// Where tasks take time to stop: from its arrival until it and all earlier jobs have left their servers.
     pub stay: Lanes,
-    /// How each ended. The recursion leaves these as they are, unless there is a deadline.
+    /// How each ended. The recursion leaves these as they are, unless jobs can fail.
     pub fates: [Fate; LANES],
 }
 

@@ -1,21 +1,26 @@
 //! Replays of a trace. Each gives one value of every metric.
 
+use std::ops::Range;
+
 use super::stopping::{Run, Tick};
-use super::{FollowedRun, Usage, Workload, traced_kind::TracedKind, usage};
+use super::{Engine, FollowedRun, Usage, Workload, recursion::Replayer, traced_kind::TracedKind, usage};
 use crate::error::Result;
 use crate::model::{
     Bottleneck, Conditions, Discipline, Feature, HasFeatures, Method, Metric, Placement, Queue, Statistic, System,
 };
-use crate::numerics::{Sample, Totals, Witness, threads};
-use crate::simulator::cluster::Fate;
+use crate::numerics::{LANES, Sample, Totals, Witness, earlier, later, threads};
+use crate::simulator::cluster::{Fate, Outcome};
 
 /// A job counts as running for at least this time in its slowdown.
 const SHORTEST_RUN: f64 = 10.0;
 const JOBS_PER_TICK: usize = 4096;
+/// A thread takes enough blocks at once for each lane to see this many jobs, which repays setting up their kinds.
+const JOBS_PER_TURN: usize = 1600;
 
 /// A run of a trace. It grows by more replications, as each is as long as the trace.
 pub struct Replays {
     pub workload: Workload,
+    engine: Engine,
     metrics: Vec<Metric>,
     rows: Vec<Row>,
     /// There are none if replays cannot differ.
@@ -34,7 +39,36 @@ struct Row {
     digest: u64,
 }
 
-/// What the jobs of one replay went through.
+/// One replay, as far as it has come.
+struct Course {
+    all: Jobs,
+    classes: Vec<Jobs>,
+    /// The first arrival, and the last time at which a job was done.
+    first: f64,
+    last: f64,
+    digest: u64,
+}
+
+impl Course {
+    #[inline]
+    fn note(&mut self, arrival: f64, class: u32, Outcome { latency, wait, cost, waste, fate }: Outcome) {
+        (self.first, self.last) = (earlier(self.first, arrival), later(self.last, arrival + latency));
+        self.digest = [latency, wait, cost, waste, f64::from(fate as u8)].into_iter().fold(self.digest, absorb);
+        for jobs in [&mut self.all].into_iter().chain(self.classes.get_mut(class as usize)) {
+            jobs.count += 1;
+            jobs.cost += cost;
+            jobs.waste += waste;
+            jobs.reconstructed += f64::from(fate == Fate::Reconstructed);
+            if fate != Fate::Failed {
+                jobs.latencies.push(latency);
+                jobs.waits.push(wait);
+                jobs.slowdown += (latency / (latency - wait).max(SHORTEST_RUN)).max(1.0);
+            }
+        }
+    }
+}
+
+/// What some jobs of one replay went through.
 #[derive(Default, Clone)]
 struct Jobs {
     count: usize,
@@ -48,15 +82,15 @@ struct Jobs {
 }
 
 impl Replays {
-    /// Replays that measure these `metrics`, of all jobs and of each class.
-    pub fn new(workload: Workload, metrics: Vec<Metric>) -> Self {
+    /// Replays that measure these `metrics`, of all jobs and of each class. `engine` is resolved.
+    pub fn new(workload: Workload, engine: Engine, metrics: Vec<Metric>) -> Self {
         let kinds = if is_random(&workload.system) { TracedKind::all(&workload) } else { Vec::new() };
-        Self { kinds, ..Self::without_allowances(workload, metrics) }
+        Self { kinds, ..Self::without_allowances(workload, engine, metrics) }
     }
 
     /// Replays whose intervals leave out the rare events that they may have missed.
-    pub fn without_allowances(workload: Workload, metrics: Vec<Metric>) -> Self {
-        Self { workload, metrics, rows: Vec::new(), kinds: Vec::new() }
+    pub fn without_allowances(workload: Workload, engine: Engine, metrics: Vec<Metric>) -> Self {
+        Self { workload, engine, metrics, rows: Vec::new(), kinds: Vec::new() }
     }
 
     pub fn count(&self) -> usize {
@@ -98,41 +132,64 @@ impl Replays {
         Ok(true)
     }
 
+    /// One replay on the event engine.
     fn replay(&self, replication: usize, tick: Tick<'_>) -> Result<Row> {
-        let system = &self.workload.system;
-        let mut run = FollowedRun::new(&self.workload, replication, false)?;
-        let (mut all, mut classes) = (Jobs::default(), vec![Jobs::default(); system.classes().len()]);
-        let (mut first, mut last, mut digest) = (f64::INFINITY, 0.0_f64, 0);
+        let (mut run, mut course) = (FollowedRun::new(&self.workload, replication, false)?, self.course());
         for index in 0..self.length() {
             let job = run.next_job()?;
-            let (latency, wait) = (job.outcome.latency, job.outcome.wait);
-            (first, last) = (first.min(job.arrival), last.max(job.arrival + latency));
-            let fate = f64::from(job.outcome.fate as u8);
-            digest = [latency, wait, job.outcome.cost, job.outcome.waste, fate].into_iter().fold(digest, absorb);
-            for jobs in [&mut all].into_iter().chain(classes.get_mut(job.request.class as usize)) {
-                jobs.count += 1;
-                jobs.cost += job.outcome.cost;
-                jobs.waste += job.outcome.waste;
-                jobs.reconstructed += f64::from(job.outcome.fate == Fate::Reconstructed);
-                if job.outcome.fate != Fate::Failed {
-                    jobs.latencies.push(latency);
-                    jobs.waits.push(wait);
-                    jobs.slowdown += (latency / (latency - wait).max(SHORTEST_RUN)).max(1.0);
-                }
-            }
-            if (index + 1) % JOBS_PER_TICK == 0 || index + 1 == self.length() {
-                tick((index % JOBS_PER_TICK + 1) as u64);
-            }
+            course.note(job.arrival, job.request.class, job.outcome);
+            self.report_progress(index, 1, tick);
         }
+        Ok(Row { adapted_r: run.run.adapted_r(), ..self.row(course, run.elapsed(), run.run.usage()) })
+    }
+
+    /// Some `replications` by the recursion, a block of lanes at a time.
+    fn replay_in_blocks(&self, replications: Range<usize>, tick: Tick<'_>) -> Result<Vec<Row>> {
+        let jobs = &self.workload.system.trace().expect("only a trace is replayed").jobs;
+        let (mut replayer, mut rows) = (Replayer::new(&self.workload), Vec::new());
+        for first in replications.clone().step_by(LANES) {
+            let mut courses = Vec::from_iter((first..replications.end).take(LANES).map(|_| self.course()));
+            let ends = replayer.replay(first, &mut |index, arrival, outcomes| {
+                for (lane, course) in courses.iter_mut().enumerate() {
+                    course.note(arrival.0[lane], jobs[index].request.class, outcomes.get(lane));
+                }
+                self.report_progress(index, courses.len(), tick);
+            })?;
+            rows.extend(courses.into_iter().zip(ends.0).map(|(course, end)| self.row(course, end, None)));
+        }
+        Ok(rows)
+    }
+
+    /// The job at this `index` is done in this number of `replays`.
+    fn report_progress(&self, index: usize, replays: usize, tick: Tick<'_>) {
+        if (index + 1).is_multiple_of(JOBS_PER_TICK) || index + 1 == self.length() {
+            tick(((index % JOBS_PER_TICK + 1) * replays) as u64);
+        }
+    }
+
+    fn course(&self) -> Course {
+        let with_room =
+            |jobs| Jobs { latencies: Vec::with_capacity(jobs), waits: Vec::with_capacity(jobs), ..Jobs::default() };
+        let (all, count) = (with_room(self.length()), self.workload.system.classes().len());
+        let classes = (0..count).map(|_| with_room(self.length().min(2 * self.length() / count))).collect();
+        Course { all, classes, first: f64::INFINITY, last: 0.0, digest: 0 }
+    }
+
+    /// What a replay has found, if its servers were all free after the time `elapsed`.
+    fn row(&self, course: Course, elapsed: f64, usage: Option<Usage>) -> Row {
+        let (system, Course { mut all, mut classes, first, last, digest }) = (&self.workload.system, course);
         for jobs in classes.iter_mut().chain([&mut all]) {
-            [&mut jobs.latencies, &mut jobs.waits].into_iter().for_each(|times| times.sort_unstable_by(f64::total_cmp));
+            // Times are not negative, and so sort as their bits do.
+            [&mut jobs.latencies, &mut jobs.waits]
+                .into_iter()
+                .for_each(|times| times.sort_unstable_by_key(|it| it.abs().to_bits()));
         }
         let (failures, origin) = (system.conditions.failures.as_ref(), system.trace().map_or(0.0, |it| it.origin));
         // Tasks may run on after the last job is done.
-        let (n, end) = (system.all_servers(), last.max(run.elapsed()));
+        let (n, end) = (system.all_servers(), last.max(elapsed));
         let up =
             failures.map_or(1.0, |it| it.availability_between(n, it.start(origin) + first, it.start(origin) + end));
-        let (usage, per_time) = (run.run.usage(), |sum: f64| if sum > 0.0 { sum / (end - first) } else { 0.0 });
+        let per_time = |sum: f64| if sum > 0.0 { sum / (end - first) } else { 0.0 };
         let used = |of: &dyn Fn(Usage) -> f64| (usage.map_or(f64::NAN, of), 1.0);
         let value = &|jobs: &Jobs, metric| match metric {
             Metric::Throughput => (all.latencies.len() as f64 / (last - first), 1.0),
@@ -148,7 +205,7 @@ impl Replays {
         let cells =
             [&all].into_iter().chain(&classes).flat_map(|jobs| self.metrics.iter().map(move |&it| value(jobs, it)));
         let cost = all.cost / all.count as f64;
-        Ok(Row { cells: cells.collect(), adapted_r: run.run.adapted_r(), usage, cost, digest })
+        Row { cells: cells.collect(), adapted_r: None, usage, cost, digest }
     }
 
     /// The allowance for the rare events that the replays so far may have missed.
@@ -165,8 +222,12 @@ impl Run for Replays {
 
     fn measure(&mut self, jobs: u64, tick: Tick<'_>) -> Result<()> {
         let more = self.count()..self.count() + jobs.div_ceil(self.length() as u64) as usize;
-        let rows = threads::map(more, |replication| self.replay(replication, tick));
-        rows.into_iter().try_for_each(|row| row.map(|row| self.rows.push(row)))
+        let together = if self.engine == Engine::Recursion { LANES * JOBS_PER_TURN.div_ceil(self.length()) } else { 1 };
+        let blocks = threads::map(more.clone().step_by(together), |first| match self.engine {
+            Engine::Recursion => self.replay_in_blocks(first..more.end.min(first + together), tick),
+            _ => Ok(vec![self.replay(first, tick)?]),
+        });
+        blocks.into_iter().try_for_each(|rows| rows.map(|rows| self.rows.extend(rows)))
     }
 
     fn salvage(&mut self) -> bool {

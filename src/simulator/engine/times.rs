@@ -17,7 +17,9 @@ pub fn draw_work(
     mut coupled: impl FnMut(usize, f64) -> f64,
 ) -> Result<()> {
     delays.clear();
-    if let Some(delay) = delay {
+    if let Some(constant) = delay.and_then(AnyDistribution::value) {
+        delays.resize(values.len(), constant);
+    } else if let Some(delay) = delay {
         delays.extend(&*values);
         simd::map(delays, addend);
         draw(delay, delays).map_err(|error| error.at("overhead.task"))?;
@@ -122,8 +124,11 @@ impl<const LANES: usize> SlotTimes<LANES> {
             rows.for_each(|(row, &count)| row.iter_mut().for_each(|time| *time *= count as f64));
         }
         if !system.times_depend_on_server() {
-            let delayed = times.iter_mut().zip(self.delays.drain(..));
-            delayed.for_each(|(time, delay)| *time = time_on_server(*time, 1.0, delay));
+            let delayed = times.iter_mut().zip(&self.delays);
+            simd::dispatch!(_simd => for (time, &delay) in delayed {
+                *time = time_on_server(*time, 1.0, delay);
+            });
+            self.delays.clear();
         }
         Ok(())
     }
@@ -134,7 +139,7 @@ pub fn draw(distribution: &AnyDistribution, values: &mut [f64]) -> Result<()> {
     distribution.fill(values);
     // The top bit is set by a sign, or by the carry from the exponent of infinity and NaN.
     let flags = |all: u64, x: &f64| all | x.to_bits() | x.to_bits().wrapping_add(1 << 52);
-    if simd::dispatch!(_simd => values.iter().fold(0, flags)) >> 63 == 0 {
+    if distribution.lists_times() || simd::dispatch!(_simd => values.iter().fold(0, flags)) >> 63 == 0 {
         return Ok(());
     }
     let Some(bad) = values.iter().find(|x| !(0.0..f64::INFINITY).contains(*x)) else { return Ok(()) };

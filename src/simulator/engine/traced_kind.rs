@@ -23,10 +23,15 @@ impl TracedKind {
         let mut kinds = BTreeMap::<_, Vec<&TracedJob>>::new();
         trace.jobs.iter().for_each(|job| kinds.entry((job.request.kind, job.times.is_empty())).or_default().push(job));
         let totals = by_class(workload, &trace.jobs);
-        kinds.values().filter_map(|jobs| Self::new(workload, trace, jobs, &totals)).collect()
+        let gap = match trace.is_timed {
+            true => (trace.jobs[trace.jobs.len() - 1].arrival - trace.jobs[0].arrival) / trace.jobs.len() as f64,
+            false => OrderStatistic::single(&workload.gaps).mean(),
+        };
+        kinds.values().filter_map(|jobs| Self::new(workload, (trace, gap), jobs, &totals)).collect()
     }
 
-    fn new(workload: &Workload, trace: &Trace, jobs: &[&TracedJob], totals: &[f64]) -> Option<Self> {
+    /// The jobs of the whole `trace` have this mean `gap`.
+    fn new(workload: &Workload, (trace, gap): (&Trace, f64), jobs: &[&TracedJob], totals: &[f64]) -> Option<Self> {
         let tightest = jobs.iter().min_by_key(|job| job.request.r - job.request.k)?;
         let request = tightest.request;
         // The kinds of a table stand for any k and r.
@@ -36,10 +41,6 @@ impl TracedKind {
             system.task.work = AnyDistribution::constant(trace.times.iter().sum::<f64>() / trace.times.len() as f64);
             system.service = system.task.whole(1.0);
         }
-        let gap = match trace.is_timed {
-            true => (trace.jobs.last()?.arrival - trace.jobs[0].arrival) / trace.jobs.len() as f64,
-            false => OrderStatistic::single(&workload.gaps).mean(),
-        };
         let (run_times, traffic) =
             (RunTime::all(&system), Traffic::Batches(workload.batch.unwrap_or(trace.jobs.len() as u64)));
         Some(Self {

@@ -89,6 +89,12 @@ impl Fcfs {
         }
     }
 
+    /// Whether it has no task to send out or to start, if the ledger is plain.
+    #[inline(always)]
+    pub fn is_at_rest(&self, ledger: &Ledger) -> bool {
+        self.dispatches.is_empty() && ledger.outbox.lost.is_empty() && !self.queues.has_ready()
+    }
+
     /// Starts the tasks of one job. Going job by job lets a task of no length end before the next job is looked at.
     #[inline(always)]
     pub fn schedule<const PLAIN: bool>(&mut self, ledger: &mut Ledger) {

@@ -66,7 +66,7 @@ impl Placer {
         matters && (system.is_grouped() || matches!(placement, Placement::Group | Placement::RoundRobin))
     }
 
-    /// Replaces `servers` by the job's, one for each slot. Only `idle` may give it fewer than r_f.
+    /// Replaces `servers`, which are none or those of an earlier job, by the job's, one for each slot. Only `idle` may give it fewer than r_f.
     #[inline(always)]
     pub fn place(&mut self, job: JobId, ledger: &Ledger, servers: &mut Vec<u32>) {
         let wanted = (ledger.jobs[job].request, ledger.servers_for(job));
@@ -83,6 +83,9 @@ impl Placer {
         servers: &mut Vec<u32>,
     ) {
         let (r_f, uniform) = (request.r_f as usize, |slot| self.draws.uniform(job, slot));
+        if matches!(self.rule, Rule::Groups(1)) && !self.shuffles && servers.len() == r_f {
+            return;
+        }
         servers.clear();
         match &mut self.rule {
             Rule::Groups(1) => servers.extend(0..r_f as u32),

@@ -115,7 +115,8 @@ impl Point<'_> {
         let run: Box<dyn Run> = match system.trace() {
             Some(trace) => {
                 let metrics = wanted.iter().map(|&(_, metric)| metric).chain([Metric::Cost]).collect();
-                let mut replays = Replays::without_allowances(workload, metrics);
+                let engine = Engine::Auto.resolved_for(system, has_steps)?;
+                let mut replays = Replays::without_allowances(workload, engine, metrics);
                 replays.measure(self.short_run().max(trace.jobs.len() as u64), &|_| {})?;
                 Box::new(replays)
             }

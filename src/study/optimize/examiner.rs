@@ -265,7 +265,7 @@ fn known_verdict(point: &Simulation, bound: &Bound) -> Option<bool> {
 fn run_steady(point: &Simulation, settings: &Settings, round: &Round) -> Result<((Report, Replications), bool)> {
     let each = (round.jobs / round.replications as u64).max(1);
     let run = |point: &Simulation, plan: Plan| {
-        point.run((&plan, point.unmet(&plan)), Length::Jobs(round.jobs), |_| None, &|_| {})
+        point.run(&plan, point.unmet(&plan), Length::Jobs(round.jobs), |_| None, &|_| {})
     };
     if let Some(full) = point.plan(settings) {
         // A candidate near its capacity has usually lost long before its warm-up would be over.

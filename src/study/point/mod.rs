@@ -62,8 +62,7 @@ impl Simulation {
     ) -> Result<(Self, Saturator)> {
         let basis = load::settle(&mut experiment)?;
         let system = &experiment.system;
-        let engine =
-            if engine == Engine::Auto && experiment.has_steps() { Engine::Event } else { engine.resolved(system)? };
+        let engine = engine.resolved_for(system, experiment.has_steps())?;
         system.require(Method::Allowance, "this version of the intervals")?;
         let run_times = RunTime::all(system);
         let mut saturator = Saturator::new(&experiment.saturations);

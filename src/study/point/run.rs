@@ -29,7 +29,7 @@ impl Simulation {
         let integrals = self.integrals(&plan);
         let (is_settled, unmet) = (self.is_settled_by(&integrals), self.aids(&plan, integrals)?);
         let plan = if is_settled && unmet.lone.is_some() { plan.shortened(&self.experiment.system) } else { plan };
-        let (report, run) = match self.run((&plan, unmet), length, |run| self.lacking(run, length), on_progress) {
+        let (report, run) = match self.run(&plan, unmet, length, |run| self.lacking(run, length), on_progress) {
             Err(error) if error.is_overflow() && self.trusts_growth() => return unrun(self.unstable()),
             Ok((report, _)) if report.status == Status::Unstable => return unrun(report),
             run => run?,
@@ -88,7 +88,8 @@ impl Simulation {
     /// Follows a `plan` of this point, with what it knows beforehand. For `lacking`, see [`engine::measure`].
     pub fn run(
         &self,
-        (plan, unmet): (&Plan, Unmet),
+        plan: &Plan,
+        unmet: Unmet,
         length: Length,
         lacking: impl Fn(&Replications) -> Option<f64>,
         on_progress: ProgressFn<'_>,

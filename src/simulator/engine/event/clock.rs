@@ -52,7 +52,7 @@ impl Replication {
             if is_new_batch {
                 outages.begin(&self.workload, job, 0.0)?
             } else {
-                outages.skip(elapsed)
+                outages.skip(elapsed, elapsed - busy)
             }
             self.report_outages();
         }

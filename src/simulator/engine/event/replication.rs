@@ -4,14 +4,14 @@ use std::collections::BTreeMap;
 
 use super::activities::{Activities, Activity};
 use super::calendar::{Calendar, Event};
-use super::{arrivals::ArrivalProcess, limits::check_backlog, outages::Outages, task_draws::TaskDraws};
+use super::{arrivals::ArrivalProcess, limits::check_backlog, task_draws::TaskDraws};
 use super::{history::History, staged_jobs::StagedJobs, steps::Steps, transfers::Transfers};
 use crate::error::Result;
 use crate::model::System;
 use crate::numerics::check_halt;
 use crate::simulator::cluster::{Account, Command, Fate, Health, JobId, Ledger, Record, Span, State};
 use crate::simulator::engine::draws::JobDraws;
-use crate::simulator::engine::{Usage, Workload};
+use crate::simulator::engine::{Usage, Workload, outages::Outages};
 use crate::simulator::scheduler::Scheduler;
 
 /// The tables of fewer servers than this stay in the cache, so looking ahead would gain nothing.
@@ -261,7 +261,11 @@ impl Replication {
                 self.scheduler.cancel_at_once(self.now, |seat| _ = self.calendar.cancel(Event::End(seat)));
             }
             self.scheduler.decide::<PLAIN>(self.now)?;
-            if !self.ledger().outbox.commands.is_empty() {
+            if PLAIN && self.start_prefetched().is_some() {
+                if self.scheduler.is_at_rest() && !self.calendar.may_have_due(self.now) {
+                    break;
+                }
+            } else if !self.ledger().outbox.commands.is_empty() {
                 self.apply_commands::<PLAIN>()?;
             } else if PLAIN || self.workload.script.is_none() || !self.report_death() {
                 break;
@@ -371,9 +375,9 @@ impl Replication {
 
     #[inline(always)]
     pub(super) fn report_end<const PLAIN: bool>(&mut self, seat: usize) {
-        match self.ledger().occupant(seat).state {
-            State::Stopping => self.scheduler.stopped::<PLAIN>(self.now, seat),
-            _ => _ = self.scheduler.finished::<PLAIN>(self.now, seat),
+        match (!PLAIN || self.can_stop_slowly) && self.ledger().occupant(seat).state == State::Stopping {
+            true => self.scheduler.stopped::<PLAIN>(self.now, seat),
+            false => _ = self.scheduler.finished::<PLAIN>(self.now, seat),
         }
     }
 
@@ -406,15 +410,15 @@ impl Replication {
         self.scheduler.went_down(self.now, server, is_for_good);
     }
 
-    #[inline(always)]
+    #[inline]
     fn apply_commands<const PLAIN: bool>(&mut self) -> Result<()> {
-        let (done, ledger) = (if PLAIN { self.start_prefetched() } else { 0 }, self.scheduler.ledger());
+        let ledger = self.scheduler.ledger();
         let (commands, count) = (ledger.outbox.commands.iter(), ledger.outbox.commands.len());
-        let starts = commands.filter_map(|&it| if let Command::Start { seat } = it { Some(seat) } else { None });
+        let starts = commands.filter_map(|&it| if let Command::Start { seat, .. } = it { Some(seat) } else { None });
         self.tasks.prepare(&self.workload.system, ledger, starts, true)?;
-        for index in done..count {
+        for index in 0..count {
             match self.ledger().outbox.commands[index] {
-                Command::Start { seat } => self.start_task::<PLAIN>(seat)?,
+                Command::Start { seat, .. } => self.start_task::<PLAIN>(seat)?,
                 Command::Cancel { seat } => self.cancel_task::<PLAIN>(seat),
                 _ if PLAIN => unreachable!("a plain system pauses no task"),
                 Command::Pause { seat } => self.pause_task(seat),
@@ -426,17 +430,26 @@ impl Replication {
         Ok(())
     }
 
-    /// Carries out the commands up to the first that is not the start of a task whose time is at hand, and counts them.
+    /// Starts the tasks of one job in one step, if the commands are no more than that and the times are at hand.
+    ///
+    /// It schedules only the finishes that can matter: a task that is sure to be cancelled needs no event.
     #[inline(always)]
-    fn start_prefetched(&mut self) -> usize {
+    fn start_prefetched(&mut self) -> Option<()> {
         let (ledger, now) = (self.scheduler.ledger(), self.now);
-        let Some(time_of) = self.tasks.prefetched(&self.workload.system) else { return 0 };
-        for (done, &command) in ledger.outbox.commands.iter().enumerate() {
-            let Command::Start { seat } = command else { return done };
-            let Some(time) = time_of(ledger.occupant(seat)) else { return done };
-            self.calendar.schedule(Event::End(seat), now + time);
+        let (job, prefetched) = (ledger.sole_starter()?, self.tasks.prefetched.as_ref()?);
+        let times = prefetched.of_job(job, self.workload.system.r_f)?;
+        let has_all = ledger.jobs[job].started as usize == times.len();
+        let latest = if has_all { now + prefetched.longest_run(job) } else { f64::INFINITY };
+        for &command in &ledger.outbox.commands {
+            let Command::Start { seat, slot } = command else { unreachable!("the commands only start tasks") };
+            debug_assert_eq!(ledger.occupant(seat).job, job);
+            let end = now + times[slot as usize];
+            if end <= latest {
+                self.calendar.schedule(Event::End(seat), end);
+            }
         }
-        ledger.outbox.commands.len()
+        self.scheduler.ledger_mut().outbox.commands.clear();
+        Some(())
     }
 
     /// Runs the parts that have been prepared for the task on a `seat`.

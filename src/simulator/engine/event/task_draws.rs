@@ -2,22 +2,20 @@
 
 use std::sync::Arc;
 
-use super::cursors::Cursors;
+use super::{cursors::Cursors, prefetched::PrefetchedTimes};
 use crate::error::Result;
 use crate::model::{Coupling, Grouped, HasFeatures, Method, System};
 use crate::numerics::{Purpose, Stream};
 use crate::simulator::cluster::{Account, Assignment, JobId, Ledger, Occupant, lot};
-use crate::simulator::engine::times::{SlotTimes, draw, draw_work, scale_by_sizes, time_on_server};
+use crate::simulator::engine::times::{draw, draw_work, scale_by_sizes, time_on_server};
 use crate::simulator::engine::{Extent, Script, Workload};
 
-/// About this many times are prefetched at once.
-const PREFETCHED: usize = 256;
 /// At most this many parts of a task are drawn at once.
 const PARTS_AHEAD: u32 = 16;
 
 /// Draws the times of tasks as they start, or takes them from those that were prefetched. Both give the same numbers.
 pub struct TaskDraws {
-    prefetched: Option<PrefetchedTimes>,
+    pub prefetched: Option<PrefetchedTimes>,
     size: Stream,
     group: Stream,
     service: Stream,
@@ -68,11 +66,7 @@ impl TaskDraws {
         let [size, group, service, cancel, dispatch] = purposes.map(|purpose| workload.stream(replication, purpose));
         // Where most forks never start, it would be a waste to draw them all.
         let is_worth_it = system.suits(Method::Prefetch) && system.r_f <= 2 * system.r && !has_steps;
-        let prefetched = (is_worth_it && script.is_none()).then(|| PrefetchedTimes {
-            slots: SlotTimes::new(system, *seed, replication),
-            first: 0,
-            times: Vec::new(),
-        });
+        let prefetched = (is_worth_it && script.is_none()).then(|| PrefetchedTimes::new(system, *seed, replication));
         let (parts, times, delays, coupled) = Default::default();
         let (cursors, overheads) = (Cursors::new(workload, replication), has_steps.then(Vec::new));
         Self {
@@ -153,13 +147,6 @@ impl TaskDraws {
         let overhead = self.overheads.as_ref().map_or(0.0, |overheads| overheads[self.taken]);
         let start = is_starting.then_some(Start { dispatch: dispatch[0], overhead });
         Ok(Drawn { times: self.take(system, ledger, seat)?, start })
-    }
-
-    /// If times are prefetched: a function that gives that of a task, unless it has yet to be drawn.
-    #[inline(always)]
-    pub fn prefetched(&self, system: &System) -> Option<impl Fn(&Occupant) -> Option<f64>> {
-        let (times, first, r_f) = self.prefetched.as_ref().map(|it| (&it.times[..], it.first, system.r_f))?;
-        Some(move |task: &Occupant| times.get(place(task, first, r_f)).copied())
     }
 
     fn draw_parts(&mut self, whole: &System, ledger: &Ledger) -> Result<()> {
@@ -254,40 +241,4 @@ impl TaskDraws {
 fn parts_ahead(system: &System, ledger: &Ledger, task: &Occupant) -> u32 {
     let kind = system.kind(ledger.jobs[task.job].request.kind as usize);
     kind.parts.map_or(1, |parts| PARTS_AHEAD.min(parts.each as u32 - task.assignment.part))
-}
-
-/// The times of every slot of the jobs from `first` on.
-struct PrefetchedTimes {
-    slots: SlotTimes<1>,
-    first: JobId,
-    times: Vec<f64>,
-}
-
-/// Where the time of a `task` is among those of the jobs from the `first` on, which have `r_f` each.
-#[inline(always)]
-fn place(task: &Occupant, first: JobId, r_f: usize) -> usize {
-    (task.job - first) as usize * r_f + task.assignment.slot as usize
-}
-
-impl PrefetchedTimes {
-    /// No job before the `oldest` will start a task.
-    #[inline(always)]
-    fn time(&mut self, system: &System, task: &Occupant, oldest: JobId) -> Result<&f64> {
-        while place(task, self.first, system.r_f) >= self.times.len() {
-            self.extend(system, oldest)?;
-        }
-        Ok(&self.times[place(task, self.first, system.r_f)])
-    }
-
-    #[inline(never)]
-    fn extend(&mut self, system: &System, oldest: JobId) -> Result<()> {
-        let spent = (oldest - self.first) as usize * system.r_f;
-        if 2 * spent >= self.times.len() {
-            self.times.drain(..spent.min(self.times.len()));
-            self.first = oldest;
-        }
-        let kept = self.times.len();
-        self.times.resize(kept + PREFETCHED.next_multiple_of(system.r_f), 0.0);
-        self.slots.draw(system, self.first + (kept / system.r_f) as JobId, &mut self.times[kept..])
-    }
 }

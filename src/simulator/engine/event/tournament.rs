@@ -1,9 +1,9 @@
 //! A tree that keeps the least of many keys.
 
-use fearless_simd::{Level, dispatch, f64x2, prelude::*};
+use fearless_simd::{Level, dispatch, f64x2, f64x8, prelude::*};
 use prefetch_index::prefetch_index;
 
-use crate::numerics::earlier;
+use crate::numerics::{earlier, set_bits};
 
 /// What an empty leaf holds. A key is less: it is the bits of a finite number that is not negative, which sort as it does.
 pub const NO_KEY: u64 = f64::INFINITY.to_bits();
@@ -20,15 +20,21 @@ struct Cells<const COUNT: usize>([u64; COUNT]);
 impl<const COUNT: usize> Cells<COUNT> {
     const EMPTY: Self = Self([NO_KEY; COUNT]);
 
+    /// The least key of the `FIRST` cells.
     #[inline(always)]
-    fn least(&self) -> u64 {
+    fn least<const FIRST: usize>(&self) -> u64 {
         // Every CPU can compare floats in vectors, but not integers of this size.
-        let (mut cells, mut width) = (self.0.map(f64::from_bits), COUNT);
-        while width > 1 {
-            width /= 2;
-            (0..width).for_each(|cell| cells[cell] = earlier(cells[cell], cells[cell + width]));
-        }
-        cells[0].to_bits()
+        let rows = self.0[..FIRST].as_chunks::<ROW>().0;
+        dispatch!(Level::baseline(), simd => {
+            let mut least = f64x8::from_slice(simd, bytemuck::cast_slice(&rows[0]));
+            for row in &rows[1..] {
+                least = least.min(f64x8::from_slice(simd, bytemuck::cast_slice(row)));
+            }
+            let (low, high) = least.split();
+            let (low, high) = low.min(high).split();
+            let least = low.min(high);
+            earlier(least[0], least[1]).to_bits()
+        })
     }
 
     /// The cells whose keys are no greater than the `last`.
@@ -38,11 +44,7 @@ impl<const COUNT: usize> Cells<COUNT> {
         dispatch!(Level::baseline(), simd => for (index, pair) in pairs.iter().enumerate() {
             bits |= f64x2::from_slice(simd, &pair.map(f64::from_bits)).simd_le(last).to_bitmask() << (2 * index);
         });
-        std::iter::from_fn(move || {
-            let cell = (bits != 0).then(|| bits.trailing_zeros() as usize);
-            bits &= bits.wrapping_sub(1);
-            cell
-        })
+        set_bits(bits)
     }
 }
 
@@ -56,6 +58,8 @@ pub struct Tournament {
     rows: Vec<Cells<ROW>>,
     first_leaf: usize,
     least: u64,
+    /// Whether the leaves fit in half the top.
+    is_narrow: bool,
 }
 
 impl Tournament {
@@ -63,7 +67,7 @@ impl Tournament {
         let widths = std::iter::successors(Some(TOP), |width| Some(width * ROW));
         let first_leaf = widths.take_while(|&width| width < leaves).sum();
         let rows = vec![Cells::EMPTY; usize::saturating_sub(first_leaf + leaves, TOP).div_ceil(ROW)];
-        Self { top: Cells::EMPTY, rows, first_leaf, least: NO_KEY }
+        Self { top: Cells::EMPTY, rows, first_leaf, least: NO_KEY, is_narrow: leaves <= TOP / 2 }
     }
 
     pub fn least(&self) -> u64 {
@@ -86,7 +90,7 @@ impl Tournament {
     #[inline(always)]
     pub fn remove(&mut self, leaf: usize) {
         if self.clear_path(leaf) <= self.least {
-            self.least = self.top.least();
+            self.sweep_top();
         }
     }
 
@@ -94,7 +98,12 @@ impl Tournament {
     #[inline(always)]
     pub fn remove_least(&mut self, leaf: usize) {
         self.clear_path(leaf);
-        self.least = self.top.least();
+        self.sweep_top();
+    }
+
+    #[inline(always)]
+    fn sweep_top(&mut self) {
+        self.least = if self.is_narrow { self.top.least::<{ TOP / 2 }>() } else { self.top.least::<TOP>() };
     }
 
     /// Empties a `leaf`, and works out the cells above it. Gives the key that the one at the top had.
@@ -105,7 +114,7 @@ impl Tournament {
             cell = below / ROW;
             let row = &mut self.rows[cell];
             row.0[below % ROW] = key;
-            key = row.least();
+            key = row.least::<ROW>();
         }
         std::mem::replace(&mut self.top.0[cell], key)
     }

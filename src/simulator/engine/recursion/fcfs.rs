@@ -2,11 +2,11 @@
 
 use fearless_simd::prelude::*;
 
-use super::job::{DrawnJob, each_lane};
+use super::job::DrawnJob;
 use super::queues::{Queues, rebase};
 use super::race::Race;
 use crate::model::{Servers, System};
-use crate::numerics::{LANES, Lanes, Vector, pick_each};
+use crate::numerics::{LANES, Lanes, Vector, pick_each, set_bits};
 use crate::simulator::engine::Workload;
 use crate::simulator::engine::outcomes::Outcomes;
 use crate::simulator::policy::{Placer, first_server};
@@ -14,7 +14,7 @@ use crate::simulator::policy::{Placer, first_server};
 pub struct Fcfs {
     /// When each server comes free. Placement moves the rows of a job's own to the front.
     free: Vec<Lanes>,
-    /// The number of the server in each row. It is empty unless the times of tasks depend on that.
+    /// The number of the server in each row. It is empty unless the times or the losses of tasks depend on that.
     numbers: Vec<Lanes>,
     placement: Placement,
 }
@@ -39,7 +39,7 @@ struct Lists {
 impl Lists {
     #[inline(never)]
     fn choose(&mut self, job: DrawnJob<'_>) {
-        for lane in each_lane(job.lanes) {
+        for lane in set_bits(job.lanes) {
             let ((placer, chosen), request) = (&mut self.lanes[lane], job.requests[lane]);
             let servers = Servers::of(self.system.conditions.access.as_deref(), request.set, self.system.n);
             placer.place_among(job.number, (request, servers), |_| true, chosen);
@@ -72,7 +72,7 @@ impl Placement {
                 }
             }
             Self::Listed(lists) => {
-                for lane in each_lane(job.lanes) {
+                for lane in set_bits(job.lanes) {
                     for (slot, &server) in lists.lanes[lane].1.iter().enumerate() {
                         cells.swap(slot * LANES + lane, (lists.system.r_f + server as usize) * LANES + lane);
                     }
@@ -104,7 +104,8 @@ impl Fcfs {
             std::array::from_fn(|lane| if is_listed { 0 } else { first_server(system, *seed, first + lane) });
         let number = |row: usize| Lanes(firsts.map(|first| ((first + row) % system.n) as f64));
         let numbers = std::iter::repeat_n(Lanes::ZERO, spare).chain((0..system.servers_in_use()).map(number));
-        let numbers = if system.times_depend_on_server() { numbers.collect() } else { Vec::new() };
+        let are_needed = system.times_depend_on_server() || system.conditions.failures.is_some();
+        let numbers = if are_needed { numbers.collect() } else { Vec::new() };
         Self { free: vec![Lanes::ZERO; spare + system.servers_in_use()], numbers, placement }
     }
 

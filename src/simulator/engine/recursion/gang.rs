@@ -104,7 +104,7 @@ impl Queues for Gang {
         }
         // A job that reaches its deadline in the queue takes no place.
         let started = if !PLAIN && race.deadline.is_finite() { lanes & start.simd_lt(limit) } else { lanes };
-        self.places.give_back(simd, &self.leaves[..taken], started, job);
+        self.places.give_back(simd, &self.leaves[..taken], (ready, started), job);
         left
     }
 

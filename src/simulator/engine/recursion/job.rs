@@ -1,5 +1,6 @@
 //! What is drawn for the jobs of a chunk.
 
+use super::losses::BlockOutages;
 use crate::error::Result;
 use crate::model::{Request, System};
 use crate::numerics::{LANES, Lanes, Purpose, UniformBlock};
@@ -21,15 +22,17 @@ pub struct DrawnJob<'a> {
     pub stops: &'a [Lanes],
     pub placements: &'a [Lanes],
     pub ties: &'a [Lanes],
+    pub outages: Option<&'a BlockOutages>,
 }
 
 pub const ALL_LANES: u64 = (1 << LANES) - 1;
 
-/// The lanes whose `bits` are set.
-#[inline(always)]
-pub fn each_lane(bits: u64) -> impl Iterator<Item = usize> {
-    let rests = std::iter::successors(Some(bits), |rest| Some(rest & rest.wrapping_sub(1)));
-    rests.take_while(|&rest| rest != 0).map(|rest| rest.trailing_zeros() as usize)
+impl<'a> DrawnJob<'a> {
+    /// A job for which nothing has been drawn.
+    #[inline(always)]
+    pub fn bare(number: u64, lanes: u64, requests: &'a [Request; LANES]) -> Self {
+        Self { number, lanes, requests, times: &[], delays: &[], stops: &[], placements: &[], ties: &[], outages: None }
+    }
 }
 
 /// The draws of a chunk of jobs, as if all were of one kind.
@@ -81,14 +84,12 @@ impl JobChunk {
     #[inline(always)]
     pub fn job<'a>(&'a self, place: usize, lanes: u64, requests: &'a [Request; LANES]) -> DrawnJob<'a> {
         DrawnJob {
-            number: self.first_job + place as u64,
-            lanes,
-            requests,
             times: &self.times[place * self.kind.r_f..][..self.kind.r_f],
             delays: self.slot_times.delays.get(place * self.kind.r_f * LANES..).unwrap_or(&[]),
             stops: self.stops.of(place),
             placements: self.placements.of(place),
             ties: self.ties.of(place),
+            ..DrawnJob::bare(self.first_job + place as u64, lanes, requests)
         }
     }
 }

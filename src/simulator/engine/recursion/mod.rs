@@ -6,24 +6,26 @@
 mod fcfs;
 mod gang;
 mod job;
+mod losses;
 mod numbered;
 mod places;
 mod queues;
 mod race;
+mod replay;
 mod rule;
 mod select;
 mod server_times;
 
 use fearless_simd::{mask64x8, prelude::*};
 
-use self::job::{ALL_LANES, JobChunk, each_lane};
-pub use self::select::Selector;
-use self::{queues::Queues, race::Race, server_times::ServerTimes};
+use self::job::{ALL_LANES, DrawnJob, JobChunk};
+use self::{losses::BlockOutages, queues::Queues, race::Race, server_times::ServerTimes};
+pub use self::{replay::Replayer, select::Selector};
 use super::outcomes::{Outcomes, Simulator};
 use super::{JobDraws, Workload, gaps::Gaps};
 use crate::error::Result;
 use crate::model::{Discipline, Request, System};
-use crate::numerics::{LANES, Lanes, Vector, later, simd};
+use crate::numerics::{LANES, Lanes, Vector, later, set_bits, simd};
 
 /// Rows of task times that are drawn at once. They should fit in the first-level cache.
 const CHUNK_ROWS: usize = 128;
@@ -37,14 +39,19 @@ pub trait Resumable: Simulator {
     fn resume(&mut self, times: &[Lanes], jobs: &mut [Outcomes]) -> Result<()>;
 }
 
-pub fn build(workload: &Workload, first_replication: usize) -> Box<dyn Resumable> {
-    match workload.system.discipline {
+pub fn build(workload: &Workload, first_replication: usize) -> Result<Box<dyn Resumable>> {
+    Ok(match workload.system.discipline {
         Discipline::Fcfs { placement } => {
             let queues = fcfs::Fcfs::new(workload, placement, first_replication);
-            Box::new(Recursion::new(queues, workload, first_replication))
+            Box::new(Recursion::new(queues, workload, first_replication)?)
         }
-        _ => Box::new(Recursion::new(gang::Gang::new(&workload.system), workload, first_replication)),
-    }
+        _ => Box::new(Recursion::new(gang::Gang::new(&workload.system), workload, first_replication)?),
+    })
+}
+
+/// A `kind` of job, with the conditions and the policy of the `whole` system.
+fn in_whole(kind: &System, whole: &System) -> System {
+    System { conditions: whole.conditions.clone(), discipline: whole.discipline.clone(), ..kind.clone() }
 }
 
 /// A block of replications. It draws jobs in chunks, and has the queues `Q` of a policy serve them.
@@ -58,6 +65,7 @@ struct Recursion<Q> {
     draws: Option<[JobDraws; LANES]>,
     /// The requests of the jobs of the chunk.
     requests: Vec<[Request; LANES]>,
+    outages: Option<BlockOutages>,
     can_stop_slowly: bool,
     /// Whether its jobs may be [served](Queues::serve) with `PLAIN`.
     is_plain: bool,
@@ -69,18 +77,16 @@ struct Recursion<Q> {
 }
 
 impl<Q: Queues> Recursion<Q> {
-    fn new(queues: Q, workload @ Workload { system, seed, .. }: &Workload, first_replication: usize) -> Self {
+    fn new(queues: Q, workload @ Workload { system, seed, .. }: &Workload, first_replication: usize) -> Result<Self> {
         let kind = |(_, kind): (f64, &System)| {
-            // The conditions and the policy are those of the whole system.
-            let (conditions, discipline) = (system.conditions.clone(), system.discipline.clone());
-            let kind = System { conditions, discipline, ..kind.clone() };
+            let kind = in_whole(kind, system);
             let on_servers = ServerTimes::new(&kind, system.n, *seed, first_replication);
             let (race, slots) = (Race::new(&kind, on_servers), queues.random_slots(&kind));
             (JobChunk::new(kind, *seed, first_replication, slots), race)
         };
         let requests_differ = system.mix.is_some() || system.conditions.access.is_some();
         let kinds: Vec<_> = system.kinds().map(kind).collect();
-        Self {
+        Ok(Self {
             is_plain: system.mix.is_none() && !system.times_depend_on_server() && kinds[0].1.is_simple,
             kinds,
             queues,
@@ -90,11 +96,12 @@ impl<Q: Queues> Recursion<Q> {
             draws: requests_differ
                 .then(|| std::array::from_fn(|lane| JobDraws::new(workload, first_replication + lane))),
             requests: Vec::new(),
+            outages: BlockOutages::new(workload, first_replication)?,
             can_stop_slowly: system.kinds().any(|(_, kind)| kind.stopping.is_some()),
             next_job: 0,
             now: Lanes::ZERO,
             horizon: Lanes::ZERO,
-        }
+        })
     }
 
     /// Serves the next `jobs`, whose task times may be `given`.
@@ -109,8 +116,8 @@ impl<Q: Queues> Recursion<Q> {
         for (done, chunk) in (0..).step_by(size).zip(jobs.chunks_mut(size)) {
             self.draw_chunk(chunk.len(), given.map(|times| &times[done * slots..]))?;
             match self.is_plain {
-                true => simd::dispatch!(simd => self.serve_chunk::<_, true>(simd, done, chunk)),
-                false => simd::dispatch!(simd => self.serve_chunk::<_, false>(simd, done, chunk)),
+                true => simd::dispatch!(simd => self.serve_chunk::<_, true>(simd, done, chunk))?,
+                false => simd::dispatch!(simd => self.serve_chunk::<_, false>(simd, done, chunk))?,
             }
             self.next_job += chunk.len() as u64;
         }
@@ -135,14 +142,25 @@ impl<Q: Queues> Recursion<Q> {
     }
 
     #[inline(always)]
-    fn serve_chunk<S: Simd, const PLAIN: bool>(&mut self, simd: S, first_gap: usize, outcomes: &mut [Outcomes]) {
+    fn serve_chunk<S: Simd, const PLAIN: bool>(
+        &mut self,
+        simd: S,
+        first_gap: usize,
+        outcomes: &mut [Outcomes],
+    ) -> Result<()> {
         let (limit, is_mixed) = (self.workload.clock_limit(), !PLAIN && self.kinds.len() > 1);
         let (mut now, mut horizon, mut of_kind) = (self.now.load(simd), self.horizon.load(simd), Outcomes::default());
         for (i, (outcome, requests)) in outcomes.iter_mut().zip(&self.requests).enumerate() {
             // Time in which the system is empty is skipped, so a long gap costs no precision.
-            now = (now + self.gaps[first_gap + i].load(simd)).min(horizon);
+            let due = now + self.gaps[first_gap + i].load(simd);
+            now = due.min(horizon);
+            if !PLAIN && let Some(outages) = &mut self.outages {
+                outages.reach(simd, &self.workload, self.next_job + i as u64, [now, due - now])?;
+            }
             if now.simd_gt(limit).any_true() {
-                self.queues.rebase(&Lanes(now.to_array()));
+                let (elapsed, last) = (Lanes(now.to_array()), Lanes(horizon.to_array()));
+                self.queues.rebase(&elapsed);
+                self.outages.iter_mut().for_each(|outages| outages.rebase(&elapsed, &last));
                 (now, horizon) = (Vector::splat(simd, 0.0), horizon - now);
             }
             let mut waiting = ALL_LANES;
@@ -150,10 +168,11 @@ impl<Q: Queues> Recursion<Q> {
                 let (kind, lanes) = if is_mixed { first_kind(requests, waiting) } else { (0, ALL_LANES) };
                 let (chunk, race) = &mut self.kinds[kind];
                 let target = if is_mixed { &mut of_kind } else { &mut *outcome };
-                let left = self.queues.serve::<S, PLAIN>(simd, now, chunk.job(i, lanes, requests), race, target);
+                let job = DrawnJob { outages: self.outages.as_ref(), ..chunk.job(i, lanes, requests) };
+                let left = self.queues.serve::<S, PLAIN>(simd, now, job, race, target);
                 horizon = mask64x8::from_bitmask(simd, lanes).select(horizon.max(left), horizon);
                 if is_mixed {
-                    each_lane(lanes).for_each(|lane| outcome.set(lane, of_kind.get(lane)));
+                    set_bits(lanes).for_each(|lane| outcome.set(lane, of_kind.get(lane)));
                 }
                 waiting &= !lanes;
             }
@@ -163,6 +182,7 @@ impl<Q: Queues> Recursion<Q> {
         }
         self.now.store(now);
         self.horizon.store(horizon);
+        Ok(())
     }
 }
 

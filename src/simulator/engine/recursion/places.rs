@@ -5,10 +5,10 @@ use std::collections::BinaryHeap;
 
 use fearless_simd::{mask64x8, prelude::*};
 
-use super::job::{DrawnJob, each_lane};
+use super::job::DrawnJob;
 use super::{numbered::Numbered, queues::rebase};
 use crate::model::System;
-use crate::numerics::{LANES, Lanes, Vector, pick};
+use crate::numerics::{LANES, Lanes, Vector, pick, set_bits};
 
 /// Past this many places, a heap in each lane beats sorted rows.
 const MAX_SORTED: usize = 192;
@@ -82,12 +82,12 @@ impl Places {
             }
             Self::Trees(trees) => last = trees.each_ref().map(|tree| f64::from_bits(tree[1])),
             Self::Unsorted(lanes) => {
-                for lane in each_lane(job.lanes) {
+                for lane in set_bits(job.lanes) {
                     last[lane] = f64::from_bits(*lanes[lane].select_nth_unstable(count - 1).1);
                 }
             }
             Self::Heaps(heaps) => {
-                for lane in each_lane(job.lanes) {
+                for lane in set_bits(job.lanes) {
                     let (heap, taken) = &mut heaps[lane];
                     taken.extend((0..count).filter_map(|_| heap.pop()).map(|Reverse(bits)| bits));
                     last[lane] = f64::from_bits(taken[count - 1]);
@@ -99,17 +99,33 @@ impl Places {
     }
 
     /// The places that a `job` has taken come free when it `leaves` them, in the lanes in which it has `started`.
+    ///
+    /// No later job is `ready` before it was.
     #[inline(always)]
-    pub fn give_back<S: Simd>(&mut self, simd: S, leaves: &[Lanes], started: mask64x8<S>, job: DrawnJob<'_>) {
+    pub fn give_back<S: Simd>(
+        &mut self,
+        simd: S,
+        leaves: &[Lanes],
+        (ready, started): (Vector<S>, mask64x8<S>),
+        job: DrawnJob<'_>,
+    ) {
         match self {
             Self::Sorted(free) => {
+                // Places that were free by then are all alike, and to take the last of those moves the fewest rows.
+                let mut idle = 0;
+                while leaves.len() > 1
+                    && free.get(idle + leaves.len()).is_some_and(|row| row.load(simd).simd_le(ready).all_true())
+                {
+                    idle += 1;
+                }
+                let free = &mut free[idle..];
                 for (place, leave) in leaves.iter().enumerate().rev() {
                     let time = started.select(leave.load(simd), free[place].load(simd));
                     insert(simd, &mut free[place..], time);
                 }
             }
             Self::Groups(free) => {
-                for lane in each_lane(started.to_bitmask()) {
+                for lane in set_bits(started.to_bitmask()) {
                     let group = pick(job.placements[0].0[lane], free.len());
                     free[group].0[lane] = leaves[0].0[lane];
                 }
@@ -119,19 +135,19 @@ impl Places {
                 replace_roots(trees, started.select(leaves[0].load(simd), roots).to_array().map(f64::to_bits));
             }
             Self::Unsorted(lanes) => {
-                for lane in each_lane(started.to_bitmask()) {
+                for lane in set_bits(started.to_bitmask()) {
                     lanes[lane].iter_mut().zip(leaves).for_each(|(place, leave)| *place = leave.0[lane].to_bits());
                 }
             }
             Self::Heaps(heaps) => {
-                for lane in each_lane(job.lanes) {
+                for lane in set_bits(job.lanes) {
                     let ((heap, taken), has_started) = (&mut heaps[lane], started.test(lane));
                     for (before, leave) in taken.drain(..).zip(leaves) {
                         heap.push(Reverse(if has_started { leave.0[lane].to_bits() } else { before }));
                     }
                 }
             }
-            Self::Numbered(servers) => each_lane(started.to_bitmask()).for_each(|lane| servers.give_back(lane, leaves)),
+            Self::Numbered(servers) => set_bits(started.to_bitmask()).for_each(|lane| servers.give_back(lane, leaves)),
         }
     }
 

@@ -2,15 +2,15 @@
 //!
 //! ```text
 //! end[s]   = start[s] + X[s], for the r earliest of the r_f starts
-//! done     = the time at which those ends meet the job's rule, or else its deadline
-//! leave[s] = min(end[s], done + the time to stop), where start[s] < done
+//! done     = the time at which those ends meet the job's rule, or else that at which it fails
+//! leave[s] = min(end[s], done + the time to stop, its server's outage), where start[s] < done
 //! ```
 
 use fearless_simd::{mask64x8, prelude::*};
 
 use super::job::DrawnJob;
 use super::rule::{Ends, Need, Rule};
-use super::{select::Selector, server_times::ServerTimes};
+use super::{losses::Losses, select::Selector, server_times::ServerTimes};
 use crate::model::{Cancel, Cancellation, System};
 use crate::numerics::{Lanes, Vector};
 use crate::simulator::cluster::Fate;
@@ -33,6 +33,7 @@ pub struct Race {
     ends: Vec<Lanes>,
     needs: Vec<Need>,
     on_servers: Option<ServerTimes>,
+    losses: Option<Losses>,
 }
 
 impl Race {
@@ -49,16 +50,18 @@ impl Race {
             stopping: kind.stopping.clone(),
             is_simple: cancel == Cancel::All
                 && deadline.is_none()
+                && kind.conditions.failures.is_none()
                 && kind.stopping.is_none()
                 && kind.completion.is_none()
                 && kind.rows_by_server().is_none(),
             ends: vec![Lanes::ZERO; kind.r_f],
             needs: vec![Need::default(); kind.r_f],
             on_servers,
+            losses: Losses::new(kind),
         }
     }
 
-    /// Runs a job on `servers`, which come free at those times. It needs their `numbers` if its times depend on those.
+    /// Runs a job on `servers`, which come free at those times. It needs their `numbers` if its fate depends on those.
     ///
     /// It changes each time to that at which the job leaves the server, and returns when it has left them all.
     /// `PLAIN` is as for [`Queues::serve`](super::queues::Queues::serve), and the job holds no server.
@@ -93,13 +96,18 @@ impl Race {
             Rule::Any(rule) if PLAIN || (self.is_simple && !self.holds) => rule,
             _ if PLAIN => unreachable!("any k tasks complete a plain job"),
             rule => {
-                let tasks = Ends { starts: servers, ends: &self.ends, times, lanes: job.lanes };
-                let verdict = rule.apply(simd, tasks, &mut self.needs);
-                let limit = arrival + self.deadline;
+                let mut limit = arrival + self.deadline;
+                if let Some((losses, outages)) = self.losses.as_mut().zip(job.outages) {
+                    let [first, hopeless] = losses.find(simd, (outages, arrival), (numbers, servers, &mut self.ends));
+                    (first_start, limit) = (first, limit.min(hopeless));
+                }
+                let ends = self.losses.as_ref().map_or(&self.ends, |losses| &losses.results);
+                let verdict =
+                    rule.apply(simd, Ends { starts: servers, ends, times, lanes: job.lanes }, &mut self.needs);
                 // No task starts at the deadline, not even one of no length that would complete the job.
                 let starts_late = verdict.cutoff.simd_gt(verdict.done.max(limit));
                 let fails = starts_late | verdict.done.simd_gt(limit + self.grace);
-                if self.deadline.is_finite() {
+                if self.deadline.is_finite() || self.losses.is_some() {
                     outcome
                         .wait
                         .store(first_start.simd_lt(limit).select(first_start - arrival, Vector::splat(simd, 0.0)));
@@ -157,6 +165,7 @@ impl Race {
                 stop += Vector::load_array(simd, rest) + job.stops[slot].load(simd);
             }
             let stop = end.simd_le(cancelled).select(end, stop);
+            let stop = if let Some(losses) = &self.losses { stop.min(losses.downs[slot].load(simd)) } else { stop };
             let runs = end.simd_lt(never) & start.simd_lt(cutoff);
             let leave = runs.select(if self.holds { stop.max(done) } else { stop }, start);
             left = runs.select(left.max(leave), left);

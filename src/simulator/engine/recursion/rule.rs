@@ -5,9 +5,9 @@ use std::collections::BinaryHeap;
 
 use fearless_simd::{mask64x8, prelude::*};
 
-use super::{job::each_lane, select::Selector};
+use super::select::Selector;
 use crate::model::{Completion, Early, Progress, System};
-use crate::numerics::{LANES, Lanes, Vector};
+use crate::numerics::{LANES, Lanes, Vector, set_bits};
 
 pub enum Rule {
     Any(AnyK),
@@ -184,7 +184,7 @@ impl InTurn {
     fn apply(&mut self, tasks: Ends<'_>, needs: &mut [Need]) -> [Lanes; 3] {
         needs.iter_mut().zip(tasks.starts).for_each(|(need, start)| need.useful_until = *start);
         let [mut done, mut cutoff, mut standby] = [Lanes::ZERO; 3];
-        for lane in each_lane(tasks.lanes) {
+        for lane in set_bits(tasks.lanes) {
             let key = |task: usize| (tasks.ends[task].0[lane].to_bits(), tasks.starts[task].0[lane].to_bits(), task);
             self.ends.clear();
             self.ends.extend((0..needs.len()).map(key).map(Reverse));

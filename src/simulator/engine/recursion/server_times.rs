@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use super::job::{DrawnJob, each_lane};
+use super::job::DrawnJob;
 use crate::model::{AnyDistribution, System, Walk};
-use crate::numerics::{LANES, Lanes, Purpose, Stream};
+use crate::numerics::{LANES, Lanes, Purpose, Stream, set_bits};
 use crate::simulator::engine::times::time_on_server;
 
 pub struct ServerTimes {
@@ -62,7 +62,7 @@ impl ServerTimes {
     #[inline(always)]
     pub fn note_start(&mut self, servers: &Lanes, lanes: u64) {
         let Some(cursors) = &mut self.cursors else { return };
-        for lane in each_lane(lanes) {
+        for lane in set_bits(lanes) {
             let Cursor { read, row, left } = &mut cursors.servers[servers.0[lane] as u32 as usize][lane];
             (*read, *row, *left) = (*read + 1, *row + 1, *left - 1);
         }

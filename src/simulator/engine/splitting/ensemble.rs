@@ -41,7 +41,7 @@ impl Design {
 
     /// Whether the backlog is all of the system's state.
     pub fn can_be_copied(&self) -> bool {
-        recursion::build(&self.workload, 0).backlog().is_some()
+        recursion::build(&self.workload, 0).is_ok_and(|mut it| it.backlog().is_some())
     }
 
     /// The jobs that an ensemble simulates in a period.
@@ -88,12 +88,12 @@ pub struct Ensemble {
 
 impl Ensemble {
     /// It begins with one empty system.
-    pub fn new(Design { workload, length, period, floor, .. }: &Design, index: usize) -> Self {
+    pub fn new(Design { workload, length, period, floor, .. }: &Design, index: usize) -> Result<Self> {
         let (system, first_replication) = (&workload.system, index * LANES);
-        let mut simulator = recursion::build(workload, first_replication);
+        let mut simulator = recursion::build(workload, first_replication)?;
         let mut rng = Stream::new(workload.seed, index, Purpose::Splitting).generator();
         let rows = simulator.backlog().unwrap_or_default().len();
-        Self {
+        Ok(Self {
             simulator,
             first_replication,
             next_job: 0,
@@ -106,7 +106,7 @@ impl Ensemble {
             backlogs: vec![0.0; rows],
             times: vec![Lanes::ZERO; period * system.r_f],
             outcomes: vec![Outcomes::default(); *period],
-        }
+        })
     }
 
     /// Goes on for this number of `periods`.

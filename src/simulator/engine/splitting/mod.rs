@@ -148,7 +148,7 @@ impl Splitting {
 
     fn next_round(&mut self) -> Result<Round> {
         if self.periods == 0 {
-            self.ensembles = (0..ENSEMBLES).map(|index| Ensemble::new(&self.design, index)).collect();
+            self.ensembles = (0..ENSEMBLES).map(|index| Ensemble::new(&self.design, index)).collect::<Result<_>>()?;
             self.advance(FIRST_PERIODS)?;
         }
         self.advance(self.periods)
