@@ -32,8 +32,8 @@ impl PrefetchedTimes {
     pub fn new(system @ &System { r_f, r, k, ref conditions, .. }: &System, seed: u64, replication: usize) -> Self {
         let any_k_suffice = k < r && r == r_f && system.completion.is_none() && conditions.failures.is_none();
         let stops_at_once = conditions.cancel == Cancel::All && system.stopping.is_none();
-        // Few hedged jobs start all their tasks, and very wide ones would be drawn too far ahead.
-        let is_worth_it = system.hedge.is_none() && r <= PREFETCHED * LANES;
+        // Elsewhere too few jobs start their tasks together. Very wide ones would be drawn too far ahead.
+        let is_worth_it = (system.is_gang() || system.is_grouped()) && r <= PREFETCHED * LANES;
         let run_times = (any_k_suffice && stops_at_once && is_worth_it).then(|| RunTimes {
             of_jobs: Vec::new(),
             kth: Selector::new(k, r),
@@ -48,10 +48,10 @@ impl PrefetchedTimes {
         self.times.get((job - self.first) as usize * r_f..)?.get(..r_f)
     }
 
-    /// How long a `job` may still take once all its tasks have started. Any that would end later is cancelled.
+    /// How long a `job` takes if its tasks start together, if any that would end later is sure to be cancelled.
     #[inline(always)]
-    pub fn longest_run(&self, job: JobId) -> f64 {
-        self.run_times.as_ref().map_or(f64::INFINITY, |it| it.of_jobs[(job - self.first) as usize])
+    pub fn run_time(&self, job: JobId) -> Option<f64> {
+        self.run_times.as_ref()?.of_jobs.get((job - self.first) as usize).copied()
     }
 
     /// The time of a `task`. No job before the `oldest` will start one.

@@ -8,7 +8,7 @@ use super::{arrivals::ArrivalProcess, limits::check_backlog, task_draws::TaskDra
 use super::{history::History, staged_jobs::StagedJobs, steps::Steps, transfers::Transfers};
 use crate::error::Result;
 use crate::model::System;
-use crate::numerics::check_halt;
+use crate::numerics::{check_halt, set_bits};
 use crate::simulator::cluster::{Account, Command, Fate, Health, JobId, Ledger, Record, Span, State};
 use crate::simulator::engine::draws::JobDraws;
 use crate::simulator::engine::{Usage, Workload, outages::Outages};
@@ -432,20 +432,29 @@ impl Replication {
 
     /// Starts the tasks of one job in one step, if the commands are no more than that and the times are at hand.
     ///
-    /// It schedules only the finishes that can matter: a task that is sure to be cancelled needs no event.
+    /// It schedules only the finishes that can matter: where all start together, those after the k-th need no event.
     #[inline(always)]
     fn start_prefetched(&mut self) -> Option<()> {
         let (ledger, now) = (self.scheduler.ledger(), self.now);
         let (job, prefetched) = (ledger.sole_starter()?, self.tasks.prefetched.as_ref()?);
         let times = prefetched.of_job(job, self.workload.system.r_f)?;
-        let has_all = ledger.jobs[job].started as usize == times.len();
-        let latest = if has_all { now + prefetched.longest_run(job) } else { f64::INFINITY };
-        for &command in &ledger.outbox.commands {
-            let Command::Start { seat, slot } = command else { unreachable!("the commands only start tasks") };
+        let commands = &ledger.outbox.commands[..];
+        let end_of = |command: &Command| {
+            let Command::Start { seat, slot } = *command else { unreachable!("the commands only start tasks") };
             debug_assert_eq!(ledger.occupant(seat).job, job);
-            let end = now + times[slot as usize];
-            if end <= latest {
-                self.calendar.schedule(Event::End(seat), end);
+            (Event::End(seat), now + times[slot as usize])
+        };
+        match prefetched.run_time(job).filter(|_| commands.len() == times.len()) {
+            None => commands.iter().map(end_of).for_each(|(event, end)| self.calendar.schedule(event, end)),
+            Some(run_time) => {
+                for commands in commands.chunks(u64::BITS as usize) {
+                    // A branch for each task would be mispredicted, and cost more than its event.
+                    let matters = |command| u64::from(end_of(command).1 <= now + run_time);
+                    for task in set_bits(commands.iter().rfold(0, |bits, command| bits << 1 | matters(command))) {
+                        let (event, end) = end_of(&commands[task]);
+                        self.calendar.schedule(event, end);
+                    }
+                }
             }
         }
         self.scheduler.ledger_mut().outbox.commands.clear();
