@@ -5,6 +5,7 @@ mod arrivals;
 mod calendar;
 mod clients;
 mod clock;
+mod commands;
 mod cursors;
 mod fetching;
 mod history;
