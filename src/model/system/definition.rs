@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use super::{
-    Adaptation, Cancel, Cancellation, Conditions, Discipline, Failures, Hedge, Order, Parts, Placement, Queue, Reach,
-    Release, Request, Stages, TaskTime, Trace, TracedJob,
+    Adaptation, Cancellation, Conditions, Discipline, Hedge, Order, Parts, Placement, Queue, Reach, Release, Request,
+    Stages, TaskTime, Trace,
 };
 use crate::model::code::{Completion, Early};
 use crate::model::distribution::{AnyDistribution, Coupling, RowOrder};
@@ -130,26 +130,6 @@ impl System {
         order == Order::Fcfs && self.n <= (32 * self.r).max(256)
     }
 
-    /// Whether a task's loss rests only on its own server's next outage, which ties with nothing, and any k others will do.
-    fn has_simple_losses(&self, failures: &Failures) -> bool {
-        let Conditions { cancel, access, serving, .. } = &self.conditions;
-        let is_steady = failures.spells().is_some() && !failures.is_from_start && failures.planted.is_none();
-        let is_blind = self.is_fcfs() && access.is_none() && serving.is_none() && self.trace().is_none();
-        let any_k_will_do = self.kinds().all(|(_, kind)| kind.r == kind.r_f && kind.completion.is_none());
-        is_steady && is_blind && any_k_will_do && *cancel == Cancel::All
-    }
-
-    /// Whether the times of a `trace` are drawn, a job differs from its kind only in k and r, and eight replays fit in memory.
-    fn has_simple_replays(&self, trace: &Trace) -> bool {
-        let fits = |&TracedJob { request: Request { kind, r_f, r, k, .. }, .. }: &TracedJob| {
-            let (kind, [r_f, r, k]) = (self.kind(kind as usize), [r_f, r, k].map(|count| count as usize));
-            let has_rule = kind.completion.is_some() || kind.uncoded.is_some();
-            r_f == r && if has_rule { (r, k) == (kind.r, kind.k) } else { r <= kind.r }
-        };
-        let is_alone = self.conditions.serving.is_none() && self.conditions.speeds.is_none() && !self.is_grouped();
-        is_alone && trace.times.is_empty() && trace.jobs.len() <= 1 << 20 && trace.jobs.iter().all(fits)
-    }
-
     #[deny(unused_variables)]
     fn own_features(&self) -> [Option<Feature>; 22] {
         // Every method supports the counts and the service time. `conditions` has its own features.
@@ -233,12 +213,8 @@ impl System {
                 .then_some(Feature::ROWS_OF_CLASSES),
             (self.rows_by_server().is_some() && (uncoded.is_some() || !self.has_simple_gangs()))
                 .then_some(Feature::INTRICATE_ROWS),
-            self.conditions
-                .failures
-                .as_ref()
-                .filter(|it| !self.has_simple_losses(it))
-                .map(|_| Feature::INTRICATE_LOSSES),
-            self.trace().filter(|it| !self.has_simple_replays(it)).map(|_| Feature::INTRICATE_TRACE),
+            self.obstacle_of_failures(),
+            self.obstacle_of_trace(),
         ]
     }
 }
@@ -359,8 +335,6 @@ features! { OF_JOBS:
     UNLIKE_FORKS = "r_f", "spare forks of tasks that are not all alike",
     CONFINED_GANGS = "policy", "gangs that may use only some servers",
     INTRICATE_ROWS = "service.order", "each server's own samples, beside uncoded tasks or this policy",
-    INTRICATE_LOSSES = "failures", "these failures, or failures with this policy, code or `cancel`",
-    INTRICATE_TRACE = "trace", "this trace, or a trace with these keys",
     ROWS_OF_CLASSES = "service.order", "samples in order for jobs of several kinds", [
         +Events -Recursion +Prefetch +Saturation +Scaling +NoPilot +Episodes +OneReplay +Optimize +Live +CodedMatrix
         +TaskTime +Estimates +RunTime +LoneJob +Queueing +Capacity +Cost +InfiniteMean +Allowance
@@ -374,7 +348,7 @@ features! { OF_JOBS:
 #[cfg(test)]
 impl Feature {
     pub fn all() -> impl Iterator<Item = Self> + Clone {
-        Self::OF_JOBS.iter().chain(Self::OF_CONDITIONS).copied()
+        Self::OF_JOBS.iter().chain(Self::OF_CONDITIONS).chain(Self::OBSTACLES).copied()
     }
 }
 

@@ -7,6 +7,7 @@ mod definition;
 mod discipline;
 mod failures;
 mod hedge;
+mod obstacles;
 mod pattern;
 mod properties;
 mod resources;
