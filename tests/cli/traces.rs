@@ -189,6 +189,53 @@ fn credence_rows_take_their_times_from_the_machine() {
 }
 
 #[test]
+fn drawn_times_are_replayed_by_either_engine() {
+    let desk = Desk::new();
+    // The jobs never meet, and the first is not the widest.
+    desk.write("t.csv", "arrival,r,k\n0,1,1\n100,4,2\n200,3,3\n");
+    let system = "run -n 4 --service exponential:rate=1 --set trace=t.csv --set run.replications=1001";
+    let [fast, slow] = ["auto", "event"].map(|engine| desk.json(&format!("{system} --engine {engine}")));
+    assert_eq!((&fast["engine"], &fast["replications"]), (&json!("recursion"), &json!(1001)));
+    let [value, low, other] = [(&fast, "value"), (&fast, "low"), (&slow, "value")]
+        .map(|(report, end)| report["latency"]["mean"][end].as_f64().unwrap());
+    let truth = (1.0 + (1.0 / 4.0 + 1.0 / 3.0) + (1.0 / 3.0 + 1.0 / 2.0 + 1.0)) / 3.0;
+    // Twice the reach of the interval is four standard errors.
+    assert!((value - truth).abs() < 2.0 * (value - low) && (value - other).abs() < 1e-9, "{value}, {other}");
+}
+
+#[test]
+fn a_clock_that_cannot_hold_the_tasks_is_an_error() {
+    let desk = Desk::new();
+    desk.write("far.csv", "arrival\n0\n9e7\n").write("near.csv", "arrival\n0\n1\n2\n");
+    for (keys, message) in [
+        ("far.csv --service exponential:mean=1e-9", "past the limit of 1e13 tasks"),
+        ("near.csv --service 1e308 --engine recursion", "the clock passed"),
+        ("near.csv --service 1e308 --engine event", "the clock passed"),
+    ] {
+        let ended = crate::finish(&mut desk.command(format!("run -n 2 -r 2 -k 2 --set trace={keys}").split(' ')), "");
+        assert!(ended.stderr.contains(message), "{keys}: {}", ended.stderr);
+    }
+}
+
+#[test]
+fn a_replay_that_runs_out_of_time_says_so() {
+    let desk = Desk::new();
+    desk.write("t.csv", "arrival\n0\n1\n2\n");
+    let line = "run -n 2 -r 2 -k 1 --service exponential:rate=1 --set trace=t.csv --seconds 1e-9";
+    assert!(crate::finish(&mut desk.command(line.split(' ')), "").stdout.contains("no replay has ended"));
+}
+
+#[test]
+fn a_very_long_product_costs_later_ones_no_digits() {
+    let desk = Desk::new();
+    desk.write("t.csv", "1000000,matdot,3\n10,uncoded,4\n").write("m.json", r#"{"product": {"per_flop": 1e-9}}"#);
+    let report = desk.json("run -n 4 --lambda 0 --machine m.json --set trace=t.csv --set trace.format=credence");
+    // A quarter of 2,000 flops, after 10⁹ s.
+    let time = report["classes"]["uncoded"]["latency"]["mean"]["value"].as_f64().unwrap();
+    assert!((time / 5e-7 - 1.0).abs() < 1e-9, "{time}");
+}
+
+#[test]
 fn a_trace_and_a_rate_from_the_command_line_displace_each_other() {
     let desk = Desk::new();
     desk.write("t.csv", SMALL)

@@ -234,7 +234,7 @@ impl JobSpec {
             (Times::Service { alone, whole }, _) => (alone.clone(), Some(whole.clone().transformed(1.0, transfer))),
             (Times::Machine(times), Some(work)) => match (!has_rates).then(|| times.whole(work, delay.is_some())) {
                 Some(Some(alone)) => {
-                    let fingerprint = || fingerprint_of(&alone.breakpoints());
+                    let fingerprint = || fingerprint_of(&alone);
                     let whole = self.task_overhead.as_ref().map(|it| it.added_to(alone.clone(), fingerprint()));
                     (alone, whole.map(|whole| whole.transformed(1.0, transfer)))
                 }
@@ -401,9 +401,10 @@ fn add(first: Option<AnyDistribution>, second: Option<AnyDistribution>) -> Optio
     first.into_iter().chain(second).reduce(AnyDistribution::plus)
 }
 
-/// The fingerprint of a distribution that has these equally likely `times`.
-fn fingerprint_of(times: &[f64]) -> u64 {
+/// The fingerprint of a machine's `task`, whose equally likely times say all about it.
+fn fingerprint_of(task: &AnyDistribution) -> u64 {
+    debug_assert!(task.many_atoms().is_some(), "a machine's task is a list of times");
     let mut hasher = DefaultHasher::new();
-    hasher.write(bytemuck::cast_slice(times));
+    hasher.write(bytemuck::cast_slice(&task.breakpoints()));
     hasher.finish()
 }

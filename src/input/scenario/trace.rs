@@ -17,12 +17,15 @@ use crate::model::{
     AnyDistribution, Completion, Discipline, Kind, Mix, Order, Request, Source, System, TaskTime, Trace, TracedJob,
 };
 use crate::numerics::sort_by;
+use crate::theory::exceeded_by_kth;
 use crate::warning::{Warning, WarningCode};
 
 /// The most kinds of job that a trace may have. The times of each are worked out before the run.
 const MAX_KINDS: usize = 10_000;
 /// A first arrival from here on is taken for a date.
 const EPOCH: f64 = 1e8;
+/// The latest arrival, in times of a typical task. The clock then still has three digits for such a task.
+const MAX_SPAN: f64 = 1e13;
 
 /// Turns the rows of a trace into jobs.
 struct Builder<'a> {
@@ -105,6 +108,7 @@ pub fn build(trace: &TraceKeys, job: &JobSpec, keys: &Keys, reader: &mut Reader<
 
     let mut built = builder.finish(jobs, latencies, origin);
     built.system = System { r_f: r_f as usize, r: r as usize, k: k as usize, ..built.system };
+    check_span(&built.system).map_err(|error| error.at(file).at("trace"))?;
     built.warnings.retain(|warning| !warning.is_of_estimates());
     built.warnings.extend(warnings.into_iter().chain(rows.warnings.iter().cloned()));
     Ok(built)
@@ -254,6 +258,27 @@ impl Builder<'_> {
             Mix { classes: self.names, kinds, source, stages: None },
         )
     }
+}
+
+/// Refuses a trace whose tasks would be lost in the rounding of its times of arrival.
+fn check_span(system: &System) -> Result<()> {
+    let Some(trace) = system.trace().filter(|trace| trace.is_timed) else { return Ok(()) };
+    let last = trace.jobs.last().map_or(0.0, |job| job.arrival);
+    let recorded = trace.times.iter().sum::<f64>() / trace.times.len().max(1) as f64;
+    let median = |time: &AnyDistribution| exceeded_by_kth(time, 1, 1, 0.5);
+    let of_kind = |(_, System { task, job_size, .. }): (f64, &System)| {
+        recorded.max(median(&task.work)) * job_size.as_ref().map_or(1.0, median)
+            + task.delay.as_ref().map_or(0.0, median)
+    };
+    let typical = system.kinds().map(of_kind).fold(0.0, f64::max);
+    if typical == 0.0 || last <= MAX_SPAN * typical {
+        return Ok(());
+    }
+    let message = format!(
+        "the last job comes at {last:e}, which is past the limit of {MAX_SPAN:e} tasks of {typical:.1e}; give arrivals and \
+         tasks in one unit, or lower `trace.arrival_scale`"
+    );
+    Err(Error::out_of_range(message))
 }
 
 /// When a job of the `kind` is complete, if its tasks start together and take these `times`: one for all, or one each.

@@ -35,13 +35,12 @@ pub fn ends(name: &str, interval: Interval, digits: usize) -> String {
     }
 }
 
+type ErrorCell = Box<dyn Fn(Option<Interval>) -> String>;
+
 /// The title of a column that says how far the values `found` for the metric of this `name` may be off.
 ///
 /// It comes with what writes its cells, and has their data intervals, if they have any.
-pub fn error_column(
-    name: String,
-    mut found: impl Iterator<Item = Interval>,
-) -> (&'static str, Box<dyn Fn(Option<Interval>) -> String>) {
+pub fn error_column(name: String, mut found: impl Iterator<Item = Interval>) -> (&'static str, ErrorCell) {
     let has_data = found.any(|it| it.data_low.is_some());
     let cell = move |found: Option<Interval>| match has_data {
         true => found.map(|it| ends(&name, it.for_real_system(), 4)).unwrap_or_default(),

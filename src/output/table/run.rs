@@ -44,6 +44,7 @@ pub fn page(report: &Report) -> Page {
         Status::Unstable if report.get(Metric::Capacity).is_none() || report.is_closed() => {
             format!("at λ = {rate}, the backlog keeps growing")
         }
+        _ if report.is_of_trace() && report.replications == 0 => "no replay has ended".into(),
         _ if report.is_of_trace() => {
             let jobs = report.jobs / report.replications as u64;
             let jobs = if jobs == 1 { "1 job".into() } else { format!("{} jobs", cells::count(jobs)) };

@@ -145,3 +145,8 @@ pub fn draw(distribution: &AnyDistribution, values: &mut [f64]) -> Result<()> {
     let Some(bad) = values.iter().find(|x| !(0.0..f64::INFINITY).contains(*x)) else { return Ok(()) };
     Err(Error::failed(format!("drew {bad}, but a time must be finite and not negative; change the distribution")))
 }
+
+/// The error of a run whose times add up to more than a float holds.
+pub fn clock_overflow() -> Error {
+    Error::failed("the clock passed 10³⁰⁸; use a longer unit of time")
+}

@@ -74,6 +74,8 @@ impl Placer {
     }
 
     /// The same with no ledger, for a job with this `request` that may use the `allowed` servers.
+    ///
+    /// With one group, the `servers` of an earlier job are left as they are.
     #[inline(always)]
     pub fn place_among(
         &mut self,

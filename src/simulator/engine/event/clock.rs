@@ -2,8 +2,8 @@
 
 use super::calendar::Event;
 use super::replication::Replication;
-use crate::error::{Error, Result};
-use crate::simulator::engine::gaps::Gaps;
+use crate::error::Result;
+use crate::simulator::engine::{gaps::Gaps, times::clock_overflow};
 
 impl Replication {
     /// Moves on to the time of the next event, and takes that from the calendar.
@@ -20,7 +20,7 @@ impl Replication {
             self.set_clock_back();
         }
         let Some((time, event)) = self.calendar.pop() else {
-            return Err(Error::failed("the clock passed 10³⁰⁸; use a longer unit of time"));
+            return Err(clock_overflow());
         };
         debug_assert!(time >= self.now * (1.0 - 1e-12), "the clock goes back from {}", self.now);
         self.now = time;

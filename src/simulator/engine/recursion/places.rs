@@ -100,7 +100,7 @@ impl Places {
 
     /// The places that a `job` has taken come free when it `leaves` them, in the lanes in which it has `started`.
     ///
-    /// No later job is `ready` before it was.
+    /// The job was `ready` to start at that time, and no later one will be ready sooner.
     #[inline(always)]
     pub fn give_back<S: Simd>(
         &mut self,

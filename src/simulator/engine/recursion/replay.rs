@@ -10,7 +10,7 @@ use crate::error::Result;
 use crate::model::{Discipline, Request, System, Trace};
 use crate::numerics::{LANES, Lanes, Purpose, UniformBlock, Vector, check_halt, simd};
 use crate::simulator::cluster::Fate;
-use crate::simulator::engine::times::{SlotTimes, draw};
+use crate::simulator::engine::times::{SlotTimes, clock_overflow, draw};
 use crate::simulator::engine::{JobDraws, Workload, gaps::Gaps, outcomes::Outcomes};
 
 /// The sorts of job that are kept have about this many tasks in all, at most.
@@ -62,7 +62,7 @@ struct Replay<'a, Q> {
     /// The last arrival, and when all the jobs so far will be done.
     now: Lanes,
     horizon: Lanes,
-    /// The time that those two leave out, so that a long gap or a long task costs later jobs no precision.
+    /// If gaps are drawn: the time that those two leave out, so that a long gap or task costs later jobs no precision.
     skipped: Lanes,
 }
 
@@ -150,7 +150,8 @@ impl<'a, Q: Queues> Replay<'a, Q> {
             let arrival = simd::dispatch!(simd => self.serve(simd, job, gap, &mut outcome))?;
             each(job, &arrival, &outcome);
         }
-        Ok(Lanes(std::array::from_fn(|lane| self.skipped.0[lane] + self.horizon.0[lane])))
+        let ends = Lanes(std::array::from_fn(|lane| self.skipped.0[lane] + self.horizon.0[lane]));
+        if ends.0.iter().all(|end| end.is_finite()) { Ok(ends) } else { Err(clock_overflow()) }
     }
 
     /// Serves a `job`, which comes after this `gap` unless it has its own time. Gives its arrival.
