@@ -45,6 +45,16 @@ fn the_bytes_depend_on_neither_threads_nor_instruction_set() {
         let first = run(1, "off");
         assert!(first.contains("latency") && run(2, "avx2") == first && run(7, "avx512") == first, "{service}");
     }
+    desk.write("t.csv", "arrival,r,k\n0,3,2\n0.5,7,4\n0.75,1,1\n2,5,5\n");
+    for keys in ["-r 3 -k 2 --lambda 1 --set failures.up=exponential:mean=9 --set failures.down=1", "--set trace=t.csv"]
+    {
+        let run = |threads, level| {
+            let arguments = format!("run -n 7 --service exponential:rate=1 {keys} --format json --threads {threads}");
+            finish(desk.command(arguments.split(' ')).env("KOFN_SIMD", level), "").stdout
+        };
+        let first = run(1, "off");
+        assert!(first.contains("recursion") && run(2, "avx2") == first && run(7, "avx512") == first, "{keys}");
+    }
 }
 
 #[test]

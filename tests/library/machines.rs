@@ -46,6 +46,22 @@ fn a_machine_gives_its_contention_to_hosts() {
 }
 
 #[test]
+fn each_point_of_a_sweep_adds_its_own_task_to_its_own_overhead() {
+    let scenario = kofn::Scenario::from_json(
+        r#"{"n": 1, "r": 1, "code": "uncoded", "arrival_rate": 0, "machine": {"product": {"per_flop": 5e-7}},
+            "sweep": {"case": {
+                "a": {"shape": "1x1000x1000", "overhead.task": "uniform:min=0,max=1"},
+                "b": {"shape": "2x1000x1000", "overhead.task": "uniform:min=0,max=1"},
+                "c": {"shape": "2x1000x1000", "overhead.task": "uniform:min=0,max=3"}}}}"#,
+    );
+    let sweep = kofn::Runner::new().threads(1).sweep(&scenario.unwrap()).unwrap();
+    assert_eq!(sweep.points().len(), 3);
+    for (point, truth) in sweep.points().iter().zip([1.5, 2.5, 3.5]) {
+        assert_agrees(point.result().unwrap(), "latency.mean", truth, 0.0, "");
+    }
+}
+
+#[test]
 fn a_master_on_the_host_decodes_on_its_cores() {
     let system = "n=1 k=1 service=1 overhead.decode=0.5 hosts.servers=1 hosts.cores=1";
     // The second task shares the core with the first decoding, which so takes 0.5 from it.
