@@ -220,8 +220,9 @@ fn a_clock_that_cannot_hold_the_tasks_is_an_error() {
 #[test]
 fn a_replay_that_runs_out_of_time_says_so() {
     let desk = Desk::new();
-    desk.write("t.csv", "arrival\n0\n1\n2\n");
-    let line = "run -n 2 -r 2 -k 1 --service exponential:rate=1 --set trace=t.csv --seconds 1e-9";
+    // One replay has 10⁹ tasks.
+    desk.write("t.csv", "arrival\n".to_owned() + &"0\n".repeat(100_000));
+    let line = "run -n 10000 -r 10000 -k 1 --service exponential:rate=1 --set trace=t.csv --seconds 0.001";
     assert!(crate::finish(&mut desk.command(line.split(' ')), "").stdout.contains("no replay has ended"));
 }
 
